@@ -1,0 +1,24 @@
+//! A headless voxel world: generation, light, saves and pictures.
+//!
+//! Everything starts from a [`World`], which any number of threads may share.
+
+mod blocks;
+mod chunk;
+mod error;
+mod generation;
+mod light;
+mod panics;
+mod parallel;
+mod pos;
+mod random;
+mod store;
+mod survey;
+mod version;
+mod world;
+
+pub use error::{Error, Result};
+pub use generation::Timings;
+pub use pos::BlockPos;
+pub use survey::{Stats, WorldHash};
+pub use version::version_lines;
+pub use world::{DEFAULT_SEED, Options, Progress, Saved, World};

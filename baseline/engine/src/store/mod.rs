@@ -1,0 +1,219 @@
+//! The save on disk: one redb database, changed only by whole transactions.
+
+mod bytes;
+pub mod column_format;
+mod file;
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use parking_lot::RwLock;
+use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition};
+
+use crate::chunk::Column;
+use crate::error::{Error, Result};
+use crate::panics;
+use crate::pos::ColumnPos;
+pub use bytes::compress;
+
+/// The version of the save format.
+pub const FORMAT: u64 = 1;
+
+/// `format` and `seed`.
+const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
+/// Compressed columns by `(z, x)`.
+const COLUMNS: TableDefinition<(i32, i32), &[u8]> = TableDefinition::new("columns");
+/// The keys of the columns that have had every pass.
+const GENERATED: TableDefinition<(i32, i32), ()> = TableDefinition::new("generated");
+
+type DbResult<T> = std::result::Result<T, redb::Error>;
+
+/// A column on its way to the store.
+pub struct ColumnRecord {
+    pub pos: ColumnPos,
+    pub is_generated: bool,
+    pub compressed: Vec<u8>,
+}
+
+/// Everything that one save writes.
+#[derive(Default)]
+pub struct Batch {
+    pub columns: Vec<ColumnRecord>,
+}
+
+impl Batch {
+    fn is_empty(&self) -> bool {
+        self.columns.is_empty()
+    }
+}
+
+/// An open save.
+pub struct Store {
+    path: PathBuf,
+    /// `None` after a failure: redb then refuses all work until it is opened again.
+    database: RwLock<Option<Database>>,
+    /// Keeps other processes out, also while the database is closed.
+    _lock: File,
+}
+
+impl Store {
+    /// Opens the save in `folder`, or creates one with `new_seed`. Returns it and its seed.
+    pub fn open(folder: &Path, new_seed: i64) -> Result<(Self, i64)> {
+        let store = Self {
+            _lock: file::lock_folder(folder)?,
+            path: folder.join("world.redb"),
+            database: RwLock::new(None),
+        };
+        if !store.path.exists() {
+            store.guarded("create", || file::create(&store.path, new_seed))?;
+        }
+        let setting = |name| {
+            let value = store.read(|save| Ok(save.open_table(META)?.get(name)?.map(|v| v.value())));
+            value?.ok_or_else(|| store.damaged(format!("it has no {name}")))
+        };
+        let found = setting("format")?;
+        if found > FORMAT {
+            let path = store.path.clone();
+            return Err(Error::NewerFormat { path, found });
+        }
+        let seed = setting("seed")? as i64;
+        Ok((store, seed))
+    }
+
+    pub fn column(&self, pos: ColumnPos) -> Result<Option<Column>> {
+        let compressed = self.read(|save| {
+            let columns = save.open_table(COLUMNS)?;
+            Ok(columns.get((pos.z, pos.x))?.map(|v| v.value().to_vec()))
+        })?;
+        let decode = |compressed: Vec<u8>| {
+            bytes::decompress(&compressed)
+                .and_then(|bytes| column_format::decode(pos, &bytes))
+                .ok_or_else(|| self.damaged(format!("column {} {} is unreadable", pos.x, pos.z)))
+        };
+        compressed.map(decode).transpose()
+    }
+
+    pub fn generated_columns(&self) -> Result<BTreeSet<ColumnPos>> {
+        self.read(|save| {
+            let mut positions = BTreeSet::new();
+            for entry in save.open_table(GENERATED)?.iter()? {
+                let (z, x) = entry?.0.value();
+                positions.insert(ColumnPos::new(x, z));
+            }
+            Ok(positions)
+        })
+    }
+
+    /// Writes all of `batch` or none of it.
+    pub fn write(&self, batch: &Batch) -> Result<()> {
+        if batch.is_empty() {
+            return Ok(());
+        }
+        self.with_database("write", |database| {
+            let save = file::begin_write(database)?;
+            write_columns(&save, &batch.columns)?;
+            Ok(save.commit()?)
+        })
+    }
+
+    fn read<T>(&self, work: impl FnOnce(&ReadTransaction) -> DbResult<T>) -> Result<T> {
+        self.with_database("read", |database| work(&database.begin_read()?))
+    }
+
+    fn with_database<T>(
+        &self,
+        action: &'static str,
+        work: impl FnOnce(&Database) -> DbResult<T>,
+    ) -> Result<T> {
+        let result = loop {
+            if let Some(database) = &*self.database.read() {
+                break self.guarded(action, || work(database));
+            }
+            let mut database = self.database.write();
+            if database.is_none() {
+                *database = Some(self.guarded("open", || file::open(&self.path))?);
+            }
+        };
+        if result.is_err() {
+            self.close();
+        }
+        result
+    }
+
+    fn close(&self) {
+        let mut database = self.database.write();
+        // Every save is already committed, so a close that goes wrong loses nothing.
+        let _ = panics::catch(|| *database = None);
+    }
+
+    /// Words redb's errors, and its panics, which damaged bytes can cause.
+    fn guarded<T>(&self, action: &'static str, work: impl FnOnce() -> DbResult<T>) -> Result<T> {
+        use io::ErrorKind::{InvalidData, UnexpectedEof};
+        match panics::catch(work).map_err(|message| self.damaged(message))? {
+            Ok(value) => Ok(value),
+            Err(redb::Error::DatabaseAlreadyOpen) => Err(Error::InUse(self.path.clone())),
+            Err(redb::Error::Io(cause)) if !matches!(cause.kind(), InvalidData | UnexpectedEof) => {
+                Err(Error::io(action, &self.path, cause))
+            }
+            Err(cause @ redb::Error::PreviousIo) => {
+                Err(Error::io(action, &self.path, io::Error::other(cause)))
+            }
+            Err(cause) => Err(self.damaged(cause.to_string())),
+        }
+    }
+
+    fn damaged(&self, cause: String) -> Error {
+        let path = self.path.clone();
+        Error::Damaged { path, cause }
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+fn write_columns(save: &redb::WriteTransaction, records: &[ColumnRecord]) -> DbResult<()> {
+    let mut columns = save.open_table(COLUMNS)?;
+    let mut generated = save.open_table(GENERATED)?;
+    for record in records {
+        let key = (record.pos.z, record.pos.x);
+        columns.insert(key, record.compressed.as_slice())?;
+        if record.is_generated {
+            generated.insert(key, ())?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_format_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, _) = Store::open(folder.path(), 1).unwrap();
+        let upgrade = |database: &Database| {
+            let save = database.begin_write()?;
+            save.open_table(META)?.insert("format", FORMAT + 1)?;
+            Ok(save.commit()?)
+        };
+        store.with_database("write", upgrade).unwrap();
+        drop(store);
+        let error = Store::open(folder.path(), 1).err().unwrap();
+        assert!(matches!(error, Error::NewerFormat { .. }), "{error}");
+    }
+
+    #[test]
+    fn a_panic_in_the_database_is_an_error_and_the_store_recovers() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, _) = Store::open(folder.path(), 1).unwrap();
+        let error = store.read::<()>(|_| panic!("bad page")).unwrap_err();
+        assert!(error.to_string().contains("is damaged: bad page"));
+        assert!(store.generated_columns().unwrap().is_empty());
+    }
+}

@@ -1,0 +1,30 @@
+//! Reports on all generated columns. They stream through the save and leave nothing loaded.
+
+mod hash;
+mod picture;
+mod stats;
+
+pub use hash::WorldHash;
+pub use stats::Stats;
+
+use crate::chunk::{ChunkStack, Heightmaps};
+use crate::error::{Error, Result};
+use crate::parallel;
+use crate::pos::ColumnPos;
+use crate::world::World;
+
+impl World {
+    /// Maps the generated columns at `positions`, in order.
+    fn survey<T: Send>(
+        &self,
+        positions: &[ColumnPos],
+        look: impl Fn(&ChunkStack, &Heightmaps) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let results = parallel::map(self.threads, positions, |&pos| {
+            let column = self.peek_column(pos)?.ok_or(Error::NotGenerated)?;
+            let heights = column.map.heights.read().clone();
+            Ok(look(column.chunks().ok_or(Error::NotGenerated)?, &heights))
+        });
+        results.into_iter().collect()
+    }
+}

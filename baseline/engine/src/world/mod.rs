@@ -1,0 +1,133 @@
+//! An open world: its loaded columns, its workers and its save.
+//!
+//! Locks are taken in the order of the fields of [`World`].
+
+mod area;
+mod gencaves;
+mod generate;
+mod save;
+
+use std::collections::{BTreeSet, HashMap};
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Arc;
+use std::thread;
+
+use parking_lot::{Mutex, RwLock};
+
+use crate::blocks::{AIR, Blocks};
+use crate::chunk::{Column, LayerKind};
+use crate::error::{Error, Result};
+use crate::generation::{Clock, Timings, Worker};
+use crate::pos::{BlockPos, ColumnPos};
+use crate::store::Store;
+pub use generate::Progress;
+pub use save::Saved;
+
+/// The seed of a new world for which none was given.
+pub const DEFAULT_SEED: i64 = 1_027_995_113;
+
+/// How to open a world.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The seed of a new world. A world that exists must have this seed, if one is given.
+    pub seed: Option<i64>,
+    /// The number of worker threads; one for each core if not given.
+    pub threads: Option<NonZeroUsize>,
+}
+
+/// A world, open for any number of threads. Dropping it does not save.
+pub struct World {
+    pub(crate) seed: i64,
+    pub(crate) threads: usize,
+    pub(crate) blocks: Blocks,
+    pub(crate) clock: Clock,
+    /// Whoever holds this is the only one generating.
+    pub(crate) workers: Mutex<Vec<Worker>>,
+    /// Held by a save, and by changes to live columns that no save may see half done.
+    pub(crate) saving: Mutex<()>,
+    /// Shared while a column moves to its next pass, and exclusive while a save copies columns.
+    /// A saved column therefore never lacks the light updates of a saved neighbour.
+    pub(crate) advancing: RwLock<()>,
+    /// A column stays loaded while anyone else holds its `Arc`.
+    pub(crate) columns: Mutex<HashMap<ColumnPos, Arc<Column>>>,
+    pub(crate) store: Store,
+}
+
+impl World {
+    /// Opens the world in `folder`, or creates one there.
+    pub fn open(folder: &Path, options: &Options) -> Result<Self> {
+        let (store, seed) = Store::open(folder, options.seed.unwrap_or(DEFAULT_SEED))?;
+        if let Some(asked) = options.seed.filter(|&asked| asked != seed) {
+            return Err(Error::WrongSeed { saved: seed, asked });
+        }
+        let cores = || thread::available_parallelism().ok();
+        let threads = options.threads.or_else(cores).map_or(1, NonZeroUsize::get);
+        Ok(Self {
+            seed,
+            threads,
+            blocks: Blocks::built_in(),
+            clock: Clock::default(),
+            workers: Mutex::new((0..threads).map(|_| Worker::new(seed)).collect()),
+            saving: Mutex::default(),
+            advancing: RwLock::default(),
+            columns: Mutex::default(),
+            store,
+        })
+    }
+
+    /// The seed that the world was created with.
+    pub fn seed(&self) -> i64 {
+        self.seed
+    }
+
+    /// The time spent in each pass since the world was opened.
+    pub fn timings(&self) -> Timings {
+        self.clock.read()
+    }
+
+    /// The name of the fluid at `pos`, or else of the block. It is `air` outside the world.
+    pub fn block_name(&self, pos: BlockPos) -> Result<&str> {
+        let column = self.column(pos.column())?;
+        let id = match column.get(LayerKind::Fluids, pos) {
+            AIR => column.get(LayerKind::Blocks, pos),
+            fluid => fluid,
+        };
+        Ok(&self.blocks.kind(id).name)
+    }
+
+    /// How many columns are in memory.
+    pub fn loaded_columns(&self) -> usize {
+        self.columns.lock().len()
+    }
+
+    /// Loads a column, which is empty if the save does not have it.
+    pub(crate) fn column(&self, pos: ColumnPos) -> Result<Arc<Column>> {
+        let mut columns = self.columns.lock();
+        if let Some(column) = columns.get(&pos) {
+            return Ok(Arc::clone(column));
+        }
+        let saved = self.store.column(pos)?;
+        let column = Arc::new(saved.unwrap_or_else(|| Column::empty(pos)));
+        columns.insert(pos, Arc::clone(&column));
+        Ok(column)
+    }
+
+    /// A column for reading only, which does not stay loaded for it.
+    pub(crate) fn peek_column(&self, pos: ColumnPos) -> Result<Option<Arc<Column>>> {
+        let loaded = self.columns.lock().get(&pos).cloned();
+        match loaded.filter(|column| column.is_generated()) {
+            Some(column) => Ok(Some(column)),
+            None => Ok(self.store.column(pos)?.map(Arc::new)),
+        }
+    }
+
+    /// The columns that have had every pass, loaded or not.
+    pub(crate) fn generated_columns(&self) -> Result<BTreeSet<ColumnPos>> {
+        let columns = self.columns.lock();
+        let mut positions = self.store.generated_columns()?;
+        let generated = columns.values().filter(|column| column.is_generated());
+        positions.extend(generated.map(|column| column.pos));
+        Ok(positions)
+    }
+}

@@ -1,0 +1,46 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Parser, value_parser};
+use world_engine::Options;
+
+/// A headless voxel world server. Type /help at its console for the commands.
+#[derive(Debug, Parser)]
+#[command(name = "world-server", version)]
+pub struct Args {
+    /// The world's folder, created if it is missing
+    #[arg(long, value_name = "DIR")]
+    pub world: PathBuf,
+
+    /// The seed of a new world
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    seed: Option<i64>,
+
+    /// Worker threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
+    threads: Option<u16>,
+
+    /// The time between automatic saves; 0 turns them off
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    autosave: u32,
+
+    /// Run this command instead of reading the console; may be repeated
+    #[arg(long, value_name = "COMMAND")]
+    pub run: Vec<String>,
+}
+
+impl Args {
+    pub fn options(&self) -> Options {
+        Options {
+            seed: self.seed,
+            threads: self.threads.and_then(|n| NonZeroUsize::new(n.into())),
+        }
+    }
+
+    pub fn autosave_interval(&self) -> Option<Duration> {
+        (self.autosave > 0).then(|| Duration::from_secs(self.autosave.into()))
+    }
+}

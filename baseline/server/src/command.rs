@@ -1,0 +1,148 @@
+//! Reads a line of the console.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+/// Each command's usage, and what it does.
+pub const HELP: &[(&str, &str)] = &[
+    ("/pregen R", "generate the columns within R of the origin"),
+    ("/wgen regen R", "generate them afresh"),
+    ("/dev gencaves [R]", "turn the caves into solid shapes"),
+    ("/hash", "print a fingerprint of the world"),
+    ("/stats", "count cave air, lava and lit cells"),
+    ("/timings", "print the time spent in each pass"),
+    ("/map FILE.png", "draw the world from above"),
+    ("/slice Y FILE.png", "draw a cut at height Y"),
+    ("/save [async]", "save now, or in the background"),
+    ("/unload", "save, and free the memory"),
+    ("/version", "name this build"),
+    ("/help", "list the commands"),
+    ("/stop", "save and exit"),
+];
+
+const DEFAULT_GENCAVES_RADIUS: u32 = 2;
+
+#[derive(Debug, PartialEq)]
+pub enum Command {
+    Pregen { radius: u32 },
+    Regen { radius: u32 },
+    GenCaves { radius: u32 },
+    Hash,
+    Stats,
+    Timings,
+    Map { file: PathBuf },
+    Slice { y: i32, file: PathBuf },
+    Save,
+    SaveAsync,
+    Unload,
+    Version,
+    Help,
+    Stop,
+}
+
+impl Command {
+    pub fn parse(line: &str) -> Result<Self, String> {
+        let mut words = Words(line.trim());
+        let name = words.next();
+        let is_named = |usage: &&str| usage.split(' ').next() == Some(name);
+        let Some(usage) = HELP.iter().map(|(usage, _)| *usage).find(is_named) else {
+            return Err("no such command. /help lists them".into());
+        };
+        Self::parse_arguments(name, &mut words)
+            .and_then(|command| words.end().map(|()| command))
+            .map_err(|problem| format!("{problem}. Usage: {usage}"))
+    }
+
+    fn parse_arguments(name: &str, words: &mut Words) -> Result<Self, String> {
+        Ok(match name {
+            "/pregen" => Self::Pregen {
+                radius: words.radius()?,
+            },
+            "/wgen" if words.take("regen") => Self::Regen {
+                radius: words.radius()?,
+            },
+            "/dev" if words.take("gencaves") => Self::GenCaves {
+                radius: match words.0 {
+                    "" => DEFAULT_GENCAVES_RADIUS,
+                    _ => words.radius()?,
+                },
+            },
+            "/hash" => Self::Hash,
+            "/stats" => Self::Stats,
+            "/timings" => Self::Timings,
+            "/map" => Self::Map {
+                file: words.file("png")?,
+            },
+            "/slice" => Self::Slice {
+                y: words.coordinate("Y")?,
+                file: words.file("png")?,
+            },
+            "/save" if words.take("async") => Self::SaveAsync,
+            "/save" => Self::Save,
+            "/unload" => Self::Unload,
+            "/version" => Self::Version,
+            "/help" => Self::Help,
+            "/stop" => Self::Stop,
+            _ => return Err("no such subcommand".into()),
+        })
+    }
+}
+
+/// The unread part of a line.
+struct Words<'a>(&'a str);
+
+impl<'a> Words<'a> {
+    /// The next word, which is empty at the end.
+    fn next(&mut self) -> &'a str {
+        let (word, rest) = self
+            .0
+            .split_once(char::is_whitespace)
+            .unwrap_or((self.0, ""));
+        self.0 = rest.trim_start();
+        word
+    }
+
+    /// Skips the next word if it is `keyword`.
+    fn take(&mut self, keyword: &str) -> bool {
+        let mut ahead = Words(self.0);
+        let found = ahead.next() == keyword;
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
+    fn radius(&mut self) -> Result<u32, String> {
+        self.number("R", "a whole number from 0 up")
+    }
+
+    fn coordinate(&mut self, name: &str) -> Result<i32, String> {
+        self.number(name, "a whole number")
+    }
+
+    fn number<T: FromStr>(&mut self, name: &str, kind: &str) -> Result<T, String> {
+        match self.next() {
+            "" => Err(format!("{name} is missing")),
+            word => word
+                .parse()
+                .map_err(|_| format!("{name} must be {kind}, not `{word}`")),
+        }
+    }
+
+    /// The rest of the line, so that a name may hold spaces. Asking for the extension keeps a slip
+    /// from overwriting some other file, such as the save.
+    fn file(&mut self, extension: &str) -> Result<PathBuf, String> {
+        let file = PathBuf::from(std::mem::take(&mut self.0).trim_matches('"'));
+        match file.extension() {
+            Some(found) if found.eq_ignore_ascii_case(extension) => Ok(file),
+            _ => Err(format!("a file name that ends in .{extension} is needed")),
+        }
+    }
+
+    fn end(&self) -> Result<(), String> {
+        match self.0 {
+            "" => Ok(()),
+            rest => Err(format!("`{rest}` is not expected")),
+        }
+    }
+}

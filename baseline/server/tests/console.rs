@@ -1,0 +1,133 @@
+//! The real program, run in a temporary folder.
+
+use std::fs;
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use tempfile::{TempDir, tempdir};
+
+struct Outcome {
+    code: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+fn server(folder: &TempDir, args: &[&str], input: &[u8]) -> Outcome {
+    let mut child = Command::new(env!("CARGO_BIN_EXE_world-server"))
+        .current_dir(folder)
+        .args(["--world", "world"])
+        .args(args)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child.stdin.take().unwrap().write_all(input).unwrap();
+    let output = child.wait_with_output().unwrap();
+    Outcome {
+        code: output.status.code(),
+        stdout: String::from_utf8(output.stdout).unwrap(),
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+fn run(folder: &TempDir, commands: &[&str]) -> Outcome {
+    let args: Vec<_> = commands.iter().flat_map(|&line| ["--run", line]).collect();
+    server(folder, &args, b"")
+}
+
+impl Outcome {
+    fn line(&self, start: &str) -> &str {
+        let found = self.stdout.lines().find(|line| line.starts_with(start));
+        found.unwrap_or_else(|| panic!("no `{start}` in:\n{}{}", self.stdout, self.stderr))
+    }
+}
+
+#[test]
+fn commands_run_in_order_and_the_world_is_saved_on_exit() {
+    let folder = tempdir().unwrap();
+    let first = run(&folder, &["/pregen 1", "/timings", "/hash", "/version"]);
+    assert_eq!(first.code, Some(0));
+    assert!(
+        first
+            .stdout
+            .starts_with("WorldReady\ngenerated 5 columns\n")
+    );
+    assert_eq!(first.line("columns"), "columns 5");
+    first.line("pass caves ");
+    first.line("world-engine ");
+
+    let again = [
+        "/dev gencaves",
+        "/save async",
+        "/wgen regen 1",
+        "/unload",
+        "/hash",
+    ];
+    let second = run(&folder, &again);
+    assert_eq!(second.code, Some(0));
+    assert_eq!(second.line("inverted"), "inverted the caves of 5 columns");
+    assert_eq!(second.line("hash "), first.line("hash "));
+    second.line("saved ");
+}
+
+#[test]
+fn pictures_are_written() {
+    let folder = tempdir().unwrap();
+    let outcome = run(
+        &folder,
+        &["/pregen 1", "/map my map.png", "/slice 11 cut.png"],
+    );
+    assert_eq!(outcome.line("wrote my"), "wrote my map.png (96 x 96)");
+    for name in ["my map.png", "cut.png"] {
+        let bytes = fs::read(folder.path().join(name)).unwrap();
+        assert!(bytes.starts_with(b"\x89PNG") && bytes.len() > 200);
+    }
+}
+
+#[test]
+fn a_bad_command_is_explained_and_the_rest_still_run() {
+    let cases = [
+        ("/map a.png", "no columns are generated there"),
+        ("/fly", "no such command"),
+        ("/pregen", "R is missing. Usage: /pregen R"),
+        ("/pregen -1", "R must be a whole number from 0 up"),
+        ("/pregen 4000000000", "the radius must be from 0 to 1000"),
+        ("/hash now", "`now` is not expected"),
+        ("/wgen", "no such subcommand. Usage: /wgen regen R"),
+        ("/slice 256 a.png", "the height must be from 0 to 255"),
+        ("/map world/world.redb", "a file name that ends in .png"),
+    ];
+    let folder = tempdir().unwrap();
+    let mut commands = Vec::from(cases.map(|(command, _)| command));
+    commands.extend(["/pregen 0", "/map missing/a.png"]);
+    let outcome = run(&folder, &commands);
+    assert_eq!(outcome.code, Some(1));
+    for (command, problem) in cases {
+        let expected = format!("error: {command}: {problem}");
+        assert!(outcome.stderr.contains(&expected), "{}", outcome.stderr);
+    }
+    assert!(outcome.stderr.contains("cannot write missing/a.png"));
+    assert_eq!(run(&folder, &["/stats"]).line("generated"), "generated 1");
+}
+
+#[test]
+fn the_console_reads_text_as_windows_saves_it() {
+    let script = "\u{feff}/pregen 0\r\n\r\n/stop\r\n/fly\r\n";
+    let utf16: Vec<_> = script.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for input in [script.as_bytes(), &utf16, b"/pregen 0"] {
+        let outcome = server(&tempdir().unwrap(), &[], input);
+        assert_eq!(outcome.stdout, "WorldReady\ngenerated 1 columns\n");
+        assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn a_world_keeps_its_seed() {
+    let folder = tempdir().unwrap();
+    assert_eq!(server(&folder, &["--seed", "-4"], b"").code, Some(0));
+    assert_eq!(server(&folder, &[], b"").code, Some(0));
+    let other = server(&folder, &["--seed", "5"], b"");
+    assert_eq!((other.code, other.stdout.as_str()), (Some(1), ""));
+    assert!(other.stderr.contains("this world has seed -4, not 5"));
+}
