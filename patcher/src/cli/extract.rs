@@ -1,0 +1,112 @@
+use serde_json::json;
+
+use super::ui::Ui;
+use crate::diagnostic::{Result, count};
+use crate::fork::extract::{Extracted, Options};
+use crate::model::route::{Action, Routed};
+
+/// Turn your edits of the tree into patches, each in its layer
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  patcher extract-patches                          each change goes to the layer that owns it
+  patcher extract-patches --default-layer light    and what no layer owns goes to `light`
+  patcher extract-patches --add-markers \"faster\"   mark the changes that lack a marker")]
+pub struct Args {
+    #[command(flatten)]
+    routing: RoutingArgs,
+    /// Undo changes that only re-indent lines of the baseline
+    #[arg(long)]
+    drop_whitespace: bool,
+    /// Extract although that may undo others' work, or the text looks like conflict markers
+    #[arg(long)]
+    force: bool,
+    /// Write nothing; exit 1 if there is anything to write
+    #[arg(long)]
+    check: bool,
+}
+
+#[derive(clap::Args)]
+pub struct RoutingArgs {
+    /// Send changes to this layer, unless a marker or a higher layer claims them
+    #[arg(long, value_name = "NAME")]
+    layer: Option<String>,
+    /// Send changes that nothing claims to this layer
+    #[arg(long, value_name = "NAME")]
+    default_layer: Option<String>,
+    /// Give each unmarked change a marker with this reason
+    #[arg(long, value_name = "REASON")]
+    add_markers: Option<String>,
+}
+
+impl RoutingArgs {
+    pub fn options(&self) -> Options {
+        Options {
+            layer: self.layer.clone(),
+            default_layer: self.default_layer.clone(),
+            add_markers: self.add_markers.clone(),
+            ..Options::default()
+        }
+    }
+}
+
+impl Args {
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let options = Options {
+            drop_whitespace: self.drop_whitespace,
+            force: self.force,
+            check: self.check,
+            ..self.routing.options()
+        };
+        show(ui, &ui.fork()?.extract(&options)?, self.check);
+        Ok(())
+    }
+}
+
+/// Says which change went to which layer.
+pub fn show(ui: &Ui, done: &Extracted, is_dry_run: bool) {
+    let mut routed: Vec<&Routed> = done.routed.iter().collect();
+    routed.sort_by_key(|routed| (routed.layer, &routed.path));
+    for changes in routed.chunk_by(|a, b| a.layer == b.layer) {
+        ui.say(format!("{}:", done.stack[changes[0].layer].name));
+        changes.iter().for_each(|change| ui.say(format!("  {}", describe(change))));
+    }
+    let (wrote, removed) = if is_dry_run { ("Would write", "remove") } else { ("Wrote", "removed") };
+    ui.say(match (done.written.len(), done.removed.len()) {
+        (0, 0) => "The layers already match the tree.".to_owned(),
+        (written, 0) => format!("{wrote} {} in the layers.", count(written, "file")),
+        (written, gone) => format!("{wrote} {} in the layers, and {removed} {gone}.", count(written, "file")),
+    });
+    if ui.json {
+        let changes = routed.iter().map(|change| {
+            let (kind, line) = kind_and_line(&change.action);
+            json!({ "path": change.path, "layer": done.stack[change.layer].name, "kind": kind, "line": line })
+        });
+        ui.field("changes", changes.collect::<Vec<_>>());
+    }
+    ui.field("written", &done.written);
+    ui.field("removed", &done.removed);
+}
+
+fn kind_and_line(action: &Action) -> (&'static str, Option<usize>) {
+    match action {
+        Action::Lines { line, .. } => ("lines", Some(*line)),
+        Action::Restored { line } => ("restored", Some(*line)),
+        Action::Added => ("added", None),
+        Action::Deleted => ("deleted", None),
+        Action::Replaced => ("replaced", None),
+        Action::Moved { .. } => ("moved", None),
+        Action::Mode => ("mode", None),
+        Action::Style => ("style", None),
+    }
+}
+
+fn describe(Routed { path, action, .. }: &Routed) -> String {
+    match action {
+        Action::Lines { line, added, removed } => format!("{path}:{line}  +{added} -{removed}"),
+        Action::Restored { line } => format!("{path}:{line}  back to the baseline"),
+        Action::Moved { from } => format!("{path}  moved from {from}"),
+        Action::Mode => format!("{path}  run bit"),
+        Action::Style => format!("{path}  BOM or line ends"),
+        Action::Added | Action::Deleted | Action::Replaced => format!("{path}  {}", kind_and_line(action).0),
+    }
+}

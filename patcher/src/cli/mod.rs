@@ -1,0 +1,118 @@
+//! The command line: one short file per command, each parsing, calling and rendering.
+
+mod adopt;
+mod blame;
+mod bootstrap;
+mod export;
+mod extract;
+mod import;
+mod init;
+mod layer;
+mod lock;
+mod manuals;
+mod merge_driver;
+mod mods;
+mod rebase;
+pub mod render;
+mod repair;
+mod review;
+mod status;
+pub mod ui;
+mod verify;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::Parser;
+
+use self::ui::Ui;
+use crate::diagnostic::{Result, USAGE};
+
+/// Keep a fork of a game as layers of patches
+#[derive(Parser)]
+#[command(name = "patcher", version, max_term_width = 100)]
+#[command(after_help = "Examples:
+  patcher init --baseline engine --tag MyFork   start a fork
+  patcher bootstrap --build                     generate the tree and build it
+  patcher extract-patches                       turn your edits of the tree into patches
+  patcher verify                                check the patches as a reviewer would
+
+Exit status: 0 when all is well, 1 when the fork has a problem, 2 when the command could not run.")]
+struct Cli {
+    /// Run as if started in this folder
+    #[arg(short = 'C', value_name = "DIR", global = true, display_order = 100)]
+    folder: Option<PathBuf>,
+    /// Print one JSON object on stdout
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Init(init::Args),
+    Adopt(adopt::Args),
+    Bootstrap(bootstrap::Args),
+    ExtractPatches(extract::Args),
+    Status(status::StatusArgs),
+    Diff(status::DiffArgs),
+    Blame(blame::Args),
+    Lock(lock::Args),
+    Verify(verify::Args),
+    Review(review::Args),
+    Repair(repair::Args),
+    MergeDriver(merge_driver::Args),
+    Rebase(rebase::Args),
+    Import(import::Args),
+    Export(export::Args),
+    Layer(layer::Args),
+    Mod(mods::Args),
+    Completions(manuals::CompletionsArgs),
+    Man(manuals::ManArgs),
+}
+
+impl Command {
+    fn run(&self, ui: &Ui) -> Result<()> {
+        match self {
+            Self::Init(args) => args.run(ui),
+            Self::Adopt(args) => args.run(ui),
+            Self::Bootstrap(args) => args.run(ui),
+            Self::ExtractPatches(args) => args.run(ui),
+            Self::Status(args) => args.run(ui),
+            Self::Diff(args) => args.run(ui),
+            Self::Blame(args) => args.run(ui),
+            Self::Lock(args) => args.run(ui),
+            Self::Verify(args) => args.run(ui),
+            Self::Review(args) => args.run(ui),
+            Self::Repair(args) => args.run(ui),
+            Self::MergeDriver(args) => args.run(ui),
+            Self::Rebase(args) => args.run(ui),
+            Self::Import(args) => args.run(ui),
+            Self::Export(args) => args.run(ui),
+            Self::Layer(args) => args.run(ui),
+            Self::Mod(args) => args.run(ui),
+            Self::Completions(args) => args.run(ui),
+            Self::Man(args) => args.run(ui),
+        }
+    }
+}
+
+pub fn run(arguments: Vec<OsString>) -> u8 {
+    match Cli::try_parse_from(&arguments) {
+        Ok(cli) => {
+            let ui = Ui::new(cli.folder.unwrap_or_else(|| ".".into()), cli.json);
+            let outcome = cli.command.run(&ui);
+            ui.finish(outcome)
+        }
+        Err(error) if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {
+            let text = error.to_string();
+            let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            Ui::new(".".into(), true).finish(Err(USAGE.error(message).help("see `patcher --help`").into()))
+        }
+        Err(error) => {
+            let _ = error.print();
+            if error.use_stderr() { USAGE.exit } else { 0 }
+        }
+    }
+}

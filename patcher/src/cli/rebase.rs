@@ -1,0 +1,17 @@
+use super::ui::Ui;
+use crate::diagnostic::{Result, USAGE};
+
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(&self, _ui: &Ui) -> Result<()> {
+        Err(USAGE.error("this command is not built yet").into())
+    }
+}
+
+/// Adds a rebase's conflicts to `status`. Says whether that is all there is to say.
+pub fn show_status(_ui: &Ui, _fork: &crate::fork::Fork) -> Result<bool> {
+    Ok(false)
+}

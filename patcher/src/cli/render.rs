@@ -1,0 +1,69 @@
+//! A diagnostic for a terminal, and for a script.
+
+use std::io::Write;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use serde_json::{Value, json};
+
+use crate::diagnostic::Diagnostic;
+
+/// Replaces the characters that a terminal would obey.
+pub fn printable(text: &str) -> String {
+    let visible = |c: char| match c {
+        '\n' | '\t' => c,
+        '\0'..' ' => char::from_u32(0x2400 + u32::from(c)).unwrap_or(c),
+        _ if c.is_control() => char::REPLACEMENT_CHARACTER,
+        _ => c,
+    };
+    text.chars().map(visible).collect()
+}
+
+/// In colour when stderr is a terminal and `NO_COLOR` is not set.
+pub fn to_stderr(diagnostics: &[Diagnostic]) {
+    let mut stderr = anstream::stderr().lock();
+    for diagnostic in diagnostics {
+        let _ = writeln!(stderr, "{}\n", render(diagnostic, &Renderer::styled()));
+    }
+}
+
+pub fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
+    let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
+    let mut group = Group::with_title(level.primary_title(printable(&diagnostic.message)).id(diagnostic.code.name));
+    if let Some(file) =
+        diagnostic.file.as_ref().filter(|&file| diagnostic.excerpts.first().is_none_or(|first| first.file != *file))
+    {
+        let origin = Origin::path(printable(file));
+        group = group.element(diagnostic.line.into_iter().fold(origin, Origin::line));
+    }
+    for (index, excerpt) in diagnostic.excerpts.iter().enumerate() {
+        let lines: Vec<String> =
+            excerpt.lines.iter().map(|line| printable(line).replace('\u{feff}', "<BOM>")).collect();
+        let start: usize = lines[..excerpt.focus].iter().map(|line| line.len() + 1).sum();
+        let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+        let annotation = kind.span(start..start + lines[excerpt.focus].len()).label(printable(&excerpt.label));
+        let snippet = Snippet::source(lines.join("\n")).path(printable(&excerpt.file)).line_start(excerpt.first_line);
+        group = group.element(snippet.fold(false).annotation(annotation));
+    }
+    let notes = diagnostic.notes.iter().map(|note| Level::NOTE.message(printable(note)));
+    let help = diagnostic.help.iter().map(|help| Level::HELP.message(printable(help)));
+    renderer.render(&[group.elements(notes.chain(help))])
+}
+
+pub fn json(diagnostic: &Diagnostic) -> Value {
+    let mut object = json!({
+        "severity": if diagnostic.is_error() { "error" } else { "warning" },
+        "code": diagnostic.code.name,
+        "message": diagnostic.message,
+    });
+    let notes = (!diagnostic.notes.is_empty()).then_some(&diagnostic.notes);
+    let optional = [
+        ("file", json!(diagnostic.file)),
+        ("line", json!(diagnostic.line)),
+        ("notes", json!(notes)),
+        ("help", json!(diagnostic.help)),
+    ];
+    for (name, value) in optional.into_iter().filter(|(_, value)| !value.is_null()) {
+        object[name] = value;
+    }
+    object
+}

@@ -1,0 +1,103 @@
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use clap::builder::styling::{AnsiColor, Style};
+use serde_json::json;
+
+use super::render::printable;
+use super::ui::Ui;
+use crate::diagnostic::{Result, count};
+use crate::fork::inspect::{EditKind, Status};
+use crate::settings::folder::real_path;
+
+/// List your unextracted edits, and say whether the tree is behind the patches
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  patcher status --json")]
+pub struct StatusArgs {}
+
+/// Show your unextracted edits as a unified diff
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  patcher diff fork/src")]
+pub struct DiffArgs {
+    /// Show only what lies in these files or folders of the tree
+    paths: Vec<PathBuf>,
+}
+
+fn fields(ui: &Ui, status: &Status) {
+    if ui.json {
+        ui.field(
+            "edits",
+            status.edits.iter().map(|(path, kind)| json!({ "path": path, "kind": kind })).collect::<Vec<_>>(),
+        );
+        ui.field("behind", status.behind);
+    }
+}
+
+impl StatusArgs {
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let fork = ui.fork()?;
+        if super::rebase::show_status(ui, &fork)? {
+            return Ok(());
+        }
+        let status = fork.status()?;
+        fields(ui, &status);
+        for (path, kind) in &status.edits {
+            let word = match kind {
+                EditKind::Modified => "modified",
+                EditKind::Added => "added",
+                EditKind::Deleted => "deleted",
+            };
+            ui.say(format!("{word:>9}  {path}"));
+        }
+        ui.say(match status.edits.len() {
+            0 if status.survey.tree.is_empty() => "There is no tree yet; `patcher bootstrap` generates it.".to_owned(),
+            0 => "No edits to extract.".to_owned(),
+            edits => {
+                format!("{} edited; `patcher extract-patches` turns the edits into patches.", count(edits, "file"))
+            }
+        });
+        if status.behind && !status.survey.tree.is_empty() {
+            ui.say("The tree is behind the patches; `patcher bootstrap` updates it and keeps your edits.");
+        }
+        if let Some(layer) = &status.survey.selection.upto {
+            ui.say(format!("The tree holds the layers up to `{layer}`."));
+        }
+        Ok(())
+    }
+}
+
+impl DiffArgs {
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let fork = ui.fork()?;
+        let mut status = fork.status()?;
+        let tree = real_path(&fork.tree_folder());
+        let wanted: Vec<_> = self.paths.iter().map(|path| real_path(&ui.path(path))).collect();
+        status.edits.retain(|(path, _)| {
+            wanted.is_empty() || wanted.iter().any(|wanted| tree.join(path.as_str()).starts_with(wanted))
+        });
+        fields(ui, &status);
+        let diff = status.edits.iter().map(|(path, _)| status.diff(path)).collect::<Result<Vec<_>>>()?.concat();
+        ui.field("diff", String::from_utf8_lossy(&diff));
+        write_diff(ui, &diff);
+        Ok(())
+    }
+}
+
+/// Byte for byte into a pipe; on a terminal, in colour and with control characters disarmed.
+pub fn write_diff(ui: &Ui, diff: &[u8]) {
+    if !std::io::stdout().is_terminal() {
+        return ui.write(diff);
+    }
+    let has_colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+    for line in String::from_utf8_lossy(diff).lines() {
+        let style = match line.as_bytes().first() {
+            _ if !has_colour => Style::new(),
+            Some(b'+') => AnsiColor::Green.on_default(),
+            Some(b'-') => AnsiColor::Red.on_default(),
+            Some(b'@') => AnsiColor::Cyan.on_default(),
+            Some(b' ') | None => Style::new(),
+            Some(_) => Style::new().bold(),
+        };
+        ui.write(format!("{style}{}{style:#}\n", printable(line)).as_bytes());
+    }
+}

@@ -1,0 +1,97 @@
+//! Where a command's results go: text for people, or one JSON object.
+
+use std::cell::RefCell;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value};
+
+use super::render;
+use crate::diagnostic::{IO, Result};
+use crate::feedback::Feedback;
+use crate::fork::Fork;
+
+pub struct Ui {
+    /// What paths on the command line are relative to.
+    pub folder: PathBuf,
+    pub json: bool,
+    pub feedback: Feedback,
+    fields: RefCell<Map<String, Value>>,
+    /// Printed after the diagnostics, where it is seen last.
+    output: RefCell<Vec<u8>>,
+}
+
+impl Ui {
+    pub fn new(folder: PathBuf, json: bool) -> Self {
+        Self { folder, json, feedback: Feedback::on_stderr(), fields: RefCell::default(), output: RefCell::default() }
+    }
+
+    pub fn fork(&self) -> Result<Fork<'_>> {
+        Fork::open(&self.folder, &self.feedback)
+    }
+
+    /// A path from the command line.
+    pub fn path(&self, path: &Path) -> PathBuf {
+        self.folder.join(path)
+    }
+
+    /// A line for people. Control characters in it are shown, not obeyed.
+    pub fn say(&self, line: impl AsRef<str>) {
+        self.write(format!("{}\n", render::printable(line.as_ref())).as_bytes());
+    }
+
+    /// Bytes for stdout, as they are.
+    pub fn write(&self, bytes: &[u8]) {
+        if !self.json {
+            self.output.borrow_mut().extend_from_slice(bytes);
+        }
+    }
+
+    /// A field of the `--json` object.
+    pub fn field(&self, name: &str, value: impl serde::Serialize) {
+        if self.json {
+            self.fields.borrow_mut().insert(name.to_owned(), serde_json::to_value(value).unwrap_or_default());
+        }
+    }
+
+    /// Prints what has been said so far, before something slow starts.
+    pub fn flush(&self) {
+        let output = self.output.take();
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(&output).and_then(|()| stdout.flush()) {
+            // A reader that has seen enough, as `head` has, is no failure.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                self.feedback.report(IO.error(format!("cannot write to stdout: {error}")))
+            }
+            _ => {}
+        }
+    }
+
+    /// Prints everything, and gives the exit status: that of the gravest error.
+    pub fn finish(self, outcome: Result<()>) -> u8 {
+        let mut diagnostics = self.feedback.take();
+        diagnostics.extend(outcome.err().into_iter().flat_map(|failure| failure.0));
+        // Many files can fail for one cause, such as a full disk.
+        diagnostics.dedup_by(|later, earlier| {
+            later == earlier || later.code == IO && earlier.code == IO && later.help == earlier.help
+        });
+        let status = diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.is_error())
+            .map(|error| error.code.exit)
+            .max()
+            .unwrap_or(0);
+        if self.json {
+            let mut object = self.fields.take();
+            object.insert("ok".to_owned(), (status == 0).into());
+            object.insert("diagnostics".to_owned(), diagnostics.iter().map(render::json).collect());
+            self.output.replace(format!("{}\n", Value::Object(object)).into_bytes());
+        } else {
+            render::to_stderr(&diagnostics);
+        }
+        self.flush();
+        let late = self.feedback.take();
+        render::to_stderr(&late);
+        if late.is_empty() { status } else { IO.exit }
+    }
+}

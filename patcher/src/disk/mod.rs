@@ -1,0 +1,69 @@
+//! The edge: everything that touches the file system.
+
+pub mod journal;
+pub mod pack;
+pub mod read;
+pub mod scan;
+pub mod sealed;
+pub mod state;
+pub mod write;
+
+use std::fs::{self, TryLockError};
+use std::path::{Path, PathBuf};
+
+use crate::diagnostic::{IoContext, Result};
+use crate::feedback::Feedback;
+
+pub const STORE_FOLDER: &str = ".patcher";
+
+/// The fork's `.patcher` folder, held by one command at a time.
+pub struct Store {
+    /// The fork's folder.
+    pub root: PathBuf,
+    pub folder: PathBuf,
+    /// Where fetched baselines are kept. A scratch copy of a fork points this at the original's.
+    pub baseline_cache: PathBuf,
+    /// Whether this file system can tell files that run from those that do not.
+    pub knows_run_bits: bool,
+    lock: fs::File,
+}
+
+impl Store {
+    /// Waits for any other command, then finishes what a killed one left half done.
+    pub fn open(root: &Path, feedback: &Feedback) -> Result<Self> {
+        let folder = root.join(STORE_FOLDER);
+        fs::create_dir_all(&folder).cannot("create", &folder)?;
+        let path = folder.join("lock");
+        let lock = fs::File::options().create(true).write(true).truncate(false).open(&path).cannot("open", &path)?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                feedback.notice("Waiting for another patcher command to finish");
+                lock.lock().cannot("lock", &path)?;
+            }
+            Err(TryLockError::Error(error)) => return Err(error).cannot("lock", &path),
+        }
+        // The lock file was created without a run bit; some file systems show one on everything.
+        let knows_run_bits = cfg!(unix) && !read::has_run_bit(&lock.metadata().cannot("inspect", &path)?);
+        let store =
+            Self { root: root.to_owned(), baseline_cache: folder.join("baselines"), folder, knows_run_bits, lock };
+        journal::recover(&store, feedback)?;
+        Ok(store)
+    }
+
+    pub fn ignores_case(&self) -> bool {
+        self.folder.join("LOCK").exists()
+    }
+
+    /// The file system's own idea of now, which lags the system clock by up to one tick.
+    fn now(&self) -> Option<fs::Metadata> {
+        self.lock.set_modified(std::time::SystemTime::now()).ok()?;
+        self.lock.metadata().ok()
+    }
+
+    /// A new folder for files that would otherwise be lost, as people should be told of it.
+    pub fn new_rescue_folder(&self) -> String {
+        let names = (1..).map(|number| format!("{STORE_FOLDER}/saved/{number}"));
+        names.into_iter().find(|name| !self.root.join(name).exists()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,100 @@
+//! Reads files without following links, and without holding large binaries in memory.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::diagnostic::{IoContext, LIMIT, Result};
+use crate::model::file::{Digest, Mode};
+use crate::model::text::has_utf16_bom;
+
+pub const MAX_TEXT_BYTES: u64 = 256 << 20;
+/// Binary files above this size are streamed.
+pub const SMALL_BYTES: u64 = 1 << 20;
+
+pub fn has_run_bit(metadata: &fs::Metadata) -> bool {
+    cfg_select! {
+        unix => { std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0 }
+        _ => { let _ = metadata; false }
+    }
+}
+
+/// `None` when there is no such file.
+pub fn optional(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Err(error) if is_absence(&error) => Ok(None),
+        read => read.map(Some).cannot("read", path),
+    }
+}
+
+pub fn is_absence(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// A file's bytes, or a link's target. `size` is what the file had when it was listed.
+pub fn bytes(path: &Path, mode: Mode, size: u64) -> Result<Vec<u8>> {
+    if mode == Mode::Link {
+        return Ok(fs::read_link(path).cannot("read the link", path)?.into_os_string().into_encoded_bytes());
+    }
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    // Through `take`, the read does not ask for the size again.
+    fs::File::open(path).and_then(|file| file.take(u64::MAX).read_to_end(&mut bytes)).cannot("read", path)?;
+    Ok(bytes)
+}
+
+/// Feeds a file to `consume` piece by piece, and gives its digest.
+pub fn stream(path: &Path, mut consume: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<Digest> {
+    let mut file = fs::File::open(path)?;
+    let mut hasher = blake3::Hasher::new();
+    let mut buffer = vec![0; 1 << 16];
+    loop {
+        match file.read(&mut buffer) {
+            Ok(0) => return Ok(hasher.finalize().into()),
+            Ok(length) => {
+                hasher.update(&buffer[..length]);
+                consume(&buffer[..length])?;
+            }
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// The digest of a large file, if it is binary. `name` is for the refusal of a text that is too large.
+pub fn digest_if_binary(path: &Path, name: &str, size: u64) -> Result<Option<Digest>> {
+    let (mut seen, mut has_nul, mut is_utf16) = (0, false, false);
+    let digest = stream(path, |piece| {
+        // UTF-32 starts like UTF-16, and counts as binary.
+        is_utf16 |= seen == 0 && has_utf16_bom(piece) && piece.get(2..4) != Some(b"\0\0");
+        has_nul |= memchr::memchr(0, piece).is_some();
+        seen += piece.len() as u64;
+        let is_text = is_utf16 || !has_nul && seen > MAX_TEXT_BYTES;
+        if is_text && size > MAX_TEXT_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+    });
+    match digest {
+        Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(too_large(name, size)),
+        digest => Ok(Some(digest.cannot("read", path)?).filter(|_| has_nul && !is_utf16)),
+    }
+}
+
+pub fn too_large(name: &str, size: u64) -> crate::diagnostic::Failure {
+    let error = LIMIT.error(format!(
+        "this file has {} MiB, and the limit for a text file or patch is 256 MiB",
+        size.div_ceil(1 << 20)
+    ));
+    error.in_file(name).help("split it, or list it under `ignore`").into()
+}
+
+/// The digest of the file or link at `path`; `None` for nothing, or a folder.
+pub fn digest_at(path: &Path) -> Result<Option<Digest>> {
+    match fs::symlink_metadata(path) {
+        Err(error) if is_absence(&error) => Ok(None),
+        Err(error) => Err(error).cannot("inspect", path),
+        Ok(metadata) if metadata.is_symlink() => Ok(Some(Digest::of(&bytes(path, Mode::Link, 0)?))),
+        Ok(metadata) if !metadata.is_file() => Ok(None),
+        Ok(metadata) if metadata.len() <= SMALL_BYTES => {
+            Ok(Some(Digest::of(&bytes(path, Mode::Regular, metadata.len())?)))
+        }
+        Ok(_) => stream(path, |_| Ok(())).map(Some).cannot("read", path),
+    }
+}

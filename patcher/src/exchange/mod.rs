@@ -1,0 +1,1 @@
+//! Moves patches into a fork from other tools, and out again.

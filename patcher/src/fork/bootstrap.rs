@@ -1,0 +1,199 @@
+//! Makes the tree match the baseline and the layers, keeping what was edited in it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+use super::generate::{Generation, files_in_the_way};
+use super::tree::{Outcome, Survey, assume_modes};
+use super::{Fork, lockfile, stage_kept_file};
+use crate::diagnostic::{Code, Diagnostic, Failure, Result, list_some};
+use crate::disk::journal::Transaction;
+use crate::disk::state::{Records, Selection, State};
+use crate::disk::write;
+use crate::model::family::OnMiss;
+use crate::model::path::TreePath;
+
+pub const STATE_LOST: Code = Code::problem("state-lost");
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub selection: Selection,
+    /// Discard edits, after saving them.
+    pub force: bool,
+    /// Write what applies, and conflict markers for the rest.
+    pub conflicts: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Bootstrapped {
+    /// How many files the layers generate.
+    pub files: usize,
+    pub written: usize,
+    pub removed: usize,
+    /// Unextracted edits that are still in the tree.
+    pub kept: Vec<TreePath>,
+    /// Where discarded edits were saved.
+    pub saved: Option<String>,
+}
+
+impl Fork<'_> {
+    /// With `options.conflicts` it succeeds despite conflicts, which it reports as errors.
+    pub fn bootstrap(&self, options: &Options) -> Result<Bootstrapped> {
+        crate::rebase::refuse_if_under_way(self)?;
+        let mut survey = self.survey(Some(options.selection.clone()))?;
+        let is_settled = |state: &&State| {
+            survey.is_current && state.is_clean && state.selection == options.selection && survey.inputs.lock.is_some()
+        };
+        if let Some(state) = survey.state.as_ref().filter(is_settled).filter(|_| !options.force) {
+            let kept = survey.edited(&state.files)?.into_iter().cloned().collect();
+            return Ok(Bootstrapped { files: state.files.len(), kept, ..Bootstrapped::default() });
+        }
+
+        let on_miss = if options.conflicts { OnMiss::DrawConflict } else { OnMiss::Skip };
+        let (locked, generation) =
+            rayon::join(|| self.check_lock(&survey.inputs), || self.generate(survey.library(), on_miss));
+        let mut generation = locked.and(generation)?;
+        let transaction = Transaction::begin(&self.store)?;
+        if survey.inputs.lock.is_none() {
+            survey.inputs.lock = Some(self.lock_for(&survey.inputs).to_toml());
+            stage_kept_file(&transaction, self.root(), ".", lockfile::FILE, survey.inputs.lock.clone())?;
+        }
+        if !self.store.knows_run_bits && survey.state.is_none() {
+            assume_modes(&mut survey.tree, &generation.files);
+        }
+        self.install(&survey, &mut generation, options, transaction)
+    }
+
+    /// Commits `transaction` together with the changes that bring the tree to `generation`.
+    pub fn install(
+        &self,
+        survey: &Survey,
+        generation: &mut Generation,
+        options: &Options,
+        transaction: Transaction,
+    ) -> Result<Bootstrapped> {
+        let (is_clean, draws_conflicts) = (generation.is_clean(), !generation.drawn.is_empty());
+        let lacks_something = generation.problems.iter().any(Diagnostic::is_error);
+        let mut diagnostics = generation.take_diagnostics();
+        if !options.conflicts {
+            self.feedback.sift(std::mem::take(&mut diagnostics))?;
+        }
+        let current = &generation.files;
+        let mut done = Bootstrapped { files: current.len(), ..Bootstrapped::default() };
+        let generated = survey.state.as_ref().map_or(current, |state| &state.files);
+        let outcomes = if options.force || survey.tree.is_empty() {
+            done.saved = self.save_edits(survey, generated)?;
+            survey.unlike(current).into_iter().map(|path| (path.clone(), Outcome::Update)).collect()
+        } else {
+            survey.reconcile(generated, current)?
+        };
+        done.kept = outcomes
+            .iter()
+            .filter(|(_, outcome)| !matches!(outcome, Outcome::Update))
+            .map(|(path, _)| path.clone())
+            .collect();
+        if survey.state.is_none() && !done.kept.is_empty() {
+            diagnostics
+                .into_iter()
+                .chain([left_alone(&done.kept)])
+                .for_each(|diagnostic| self.feedback.report(diagnostic));
+            return transaction.commit(None).map(|()| done);
+        }
+
+        let clashes = outcomes.values().filter_map(|outcome| match outcome {
+            Outcome::Clash(clash, _) => Some(Diagnostic::clone(clash)),
+            _ => None,
+        });
+        if options.conflicts {
+            diagnostics.extend(
+                clashes.map(|clash| clash.help("settle the file in the tree, then run `patcher extract-patches`")),
+            );
+        } else {
+            Failure::unless_empty(clashes.collect())?;
+        }
+        Failure::unless_empty(files_in_the_way(&paths_after(survey, current, &outcomes), &survey.inputs))?;
+        done.removed = outcomes
+            .iter()
+            .filter(|(path, outcome)| matches!(outcome, Outcome::Update) && !current.contains_key(*path))
+            .count();
+        done.written =
+            outcomes.values().filter(|outcome| !matches!(outcome, Outcome::Keep | Outcome::Clash(_, None))).count()
+                - done.removed;
+        self.stage_tree(survey, current, &outcomes, &transaction)?;
+
+        let state = State {
+            tree: survey.inputs.rules.tree.clone(),
+            selection: options.selection.clone(),
+            fingerprint: (!lacks_something).then(|| self.fingerprint(&survey.inputs)),
+            is_clean,
+            draws_conflicts,
+            files: std::mem::take(&mut generation.files),
+            pristine: std::mem::take(&mut generation.pristine),
+        };
+        transaction.commit(Some((state, &survey.pack)))?;
+        for diagnostic in diagnostics {
+            let is_drawn = draws_conflicts && diagnostic.help.as_ref().is_some_and(|help| help.contains("--conflicts"));
+            let help = "the tree has conflict markers there: resolve them, then run `patcher extract-patches`";
+            self.feedback.report(if is_drawn { diagnostic.help(help) } else { diagnostic });
+        }
+        Ok(done)
+    }
+
+    fn stage_tree(
+        &self,
+        survey: &Survey,
+        current: &Records,
+        outcomes: &BTreeMap<TreePath, Outcome>,
+        transaction: &Transaction,
+    ) -> Result<()> {
+        let progress = self.feedback.progress("Writing", outcomes.len());
+        if std::fs::symlink_metadata(self.tree_folder()).is_ok() {
+            return outcomes.par_iter().inspect(|_| progress.inc(1)).try_for_each(|(path, outcome)| match outcome {
+                Outcome::Update => survey.stage_update(transaction, path, current),
+                Outcome::Merge(file) | Outcome::Clash(_, Some(file)) => {
+                    survey.stage(transaction, path, Some(file), true)
+                }
+                Outcome::Keep | Outcome::Clash(_, None) => Ok(()),
+            });
+        }
+        let top = transaction.stage_folder(self.settings.tree.as_str())?;
+        let folders: BTreeSet<&str> = current.keys().flat_map(TreePath::folders).collect();
+        folders.into_iter().try_for_each(|folder| write::create_folders(&top.join(folder)))?;
+        let files: Vec<_> = current.iter().collect();
+        files
+            .into_par_iter()
+            .inspect(|_| progress.inc(1))
+            .try_for_each(|(path, record)| write::create(&top.join(path.as_str()), &survey.stored(record, path)?))
+    }
+
+    /// Copies the edited files to a new folder under `.patcher`, and names it.
+    fn save_edits(&self, survey: &Survey, generated: &Records) -> Result<Option<String>> {
+        let edited: Vec<_> =
+            survey.edited(generated)?.into_iter().filter_map(|path| Some((path, survey.tree.get(path)?))).collect();
+        if edited.is_empty() {
+            return Ok(None);
+        }
+        let folder = self.store.new_rescue_folder();
+        let copies = edited.into_iter().map(|(path, entry)| {
+            let copy = self.root().join(&folder).join(path.as_str());
+            write::create_with_folders(&copy, &entry.read()?).map(|()| copy)
+        });
+        write::sync_all(copies.collect::<Result<_>>()?).map(|()| Some(folder))
+    }
+}
+
+fn paths_after(survey: &Survey, current: &Records, outcomes: &BTreeMap<TreePath, Outcome>) -> BTreeMap<TreePath, ()> {
+    let stays = |path: &&TreePath| match outcomes.get(*path) {
+        None | Some(Outcome::Update) => current.contains_key(*path),
+        Some(_) => survey.tree.contains_key(*path),
+    };
+    current.keys().chain(outcomes.keys()).filter(stays).map(|path| (path.clone(), ())).collect()
+}
+
+fn left_alone(edited: &[TreePath]) -> Diagnostic {
+    STATE_LOST
+        .warning("the tree differs from the patches, and there is no record of how it was made; it is left as it is")
+        .note(format!("it differs in {}", list_some(edited)))
+        .help("run `patcher extract-patches` if these are your edits, or `patcher bootstrap --force` to set them aside")
+}

@@ -1,0 +1,1 @@
+//! Upkeep of the stack: `layer new`, `rename`, `move`, `remove` and `squash`.

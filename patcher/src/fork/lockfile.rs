@@ -1,0 +1,168 @@
+//! `patcher.lock`: which baseline the patches were made for.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::inputs::Inputs;
+use super::{Fork, stage_kept_file};
+use crate::diagnostic::{Code, Diagnostic, Failure, Result, collect_all, list_some};
+use crate::disk::journal::Transaction;
+use crate::disk::state::Selection;
+use crate::model::family::{Family, OnMiss};
+use crate::model::markers::{Excused, Level};
+use crate::model::path::TreePath;
+use crate::settings::baseline::Baseline;
+use crate::settings::document::{BAD_SETTING, Document, FORMAT};
+
+pub const FILE: &str = "patcher.lock";
+
+const BASELINE_CHANGED: Code = Code::problem("baseline-changed");
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lock {
+    format: u32,
+    #[serde(rename = "baseline")]
+    pub baselines: Vec<LockedBaseline>,
+    /// At marker level `new`, the violations that are let be.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unmarked: Excused,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct LockedBaseline {
+    pub name: String,
+    /// Of every path and its content without BOM and CRs.
+    pub hash: String,
+    /// The start of each file's hash, by its path below the mount, so that a difference can be named.
+    pub files: BTreeMap<String, String>,
+}
+
+impl Lock {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let document = Document::decode(FILE, bytes)?;
+        let help = |problem: Diagnostic| match problem.code {
+            BAD_SETTING => problem.help("restore the file from version control, or write it anew with `patcher lock`"),
+            _ => problem,
+        };
+        let lock: Self = document.parse().map_err(|failure| Failure(failure.0.into_iter().map(help).collect()))?;
+        document.check_format(lock.format).map(|()| lock)
+    }
+
+    pub fn to_toml(&self) -> Vec<u8> {
+        let body = toml::to_string(self).expect("strings and tables of strings are valid TOML");
+        format!("# Written by patcher. Commit it; `patcher lock` and `patcher rebase` update it.\n{body}").into_bytes()
+    }
+}
+
+impl LockedBaseline {
+    fn of(baseline: &Baseline, paths: &[TreePath], inputs: &Inputs) -> Self {
+        let mount = baseline.mount.as_ref().map_or(0, |mount| mount.as_str().len() + 1);
+        let mut hasher = blake3::Hasher::new();
+        let files = paths.iter().map(|path| {
+            let (name, digest) = (&path.as_str()[mount..], inputs.baseline[path].facts.normalised());
+            hasher.update(name.as_bytes()).update(b"\0").update(digest.as_bytes());
+            (name.to_owned(), digest.short())
+        });
+        let files = files.collect();
+        Self { name: baseline.name().to_owned(), hash: format!("blake3:{}", hasher.finalize()), files }
+    }
+}
+
+impl Fork<'_> {
+    /// The lock for the baselines in `inputs`, with no violation excused.
+    pub fn lock_for(&self, inputs: &Inputs) -> Lock {
+        let baselines = self.settings.baselines.iter().zip(&inputs.baseline_paths);
+        let baselines = baselines.map(|(baseline, paths)| LockedBaseline::of(baseline, paths, inputs)).collect();
+        Lock { format: FORMAT, baselines, unmarked: Excused::new() }
+    }
+
+    /// Fails when there is a lock, and a baseline is not the one that it records.
+    pub fn check_lock(&self, inputs: &Inputs) -> Result<()> {
+        let Some(bytes) = &inputs.lock else { return Ok(()) };
+        let (locked, actual) = rayon::join(|| Lock::parse(bytes), || self.lock_for(inputs));
+        let (locked, actual) = (locked?.baselines, actual.baselines);
+        let is_lone = locked.len() == 1 && actual.len() == 1;
+        let mut problems = Vec::new();
+        for (baseline, actual) in self.settings.baselines.iter().zip(&actual) {
+            problems.extend(match locked.iter().find(|locked| is_lone || locked.name == actual.name) {
+                Some(locked) => self.difference(baseline, locked, actual),
+                None => Some(BASELINE_CHANGED.error(format!("baseline `{}` is not in the lock", actual.name))),
+            });
+        }
+        for gone in locked.iter().filter(|locked| !is_lone && !actual.iter().any(|actual| actual.name == locked.name)) {
+            problems.push(
+                BASELINE_CHANGED.error(format!("the lock has a baseline `{}`, which the settings lack", gone.name)),
+            );
+        }
+        let help = "restore the baseline; or run `patcher rebase` to move the patches onto it; or `patcher lock` to accept it if every patch still applies";
+        Failure::unless_empty(problems.into_iter().map(|problem| problem.in_file(FILE).help(help)).collect())
+    }
+
+    fn difference(&self, baseline: &Baseline, locked: &LockedBaseline, actual: &LockedBaseline) -> Option<Diagnostic> {
+        if locked.hash == actual.hash {
+            return None;
+        }
+        let is_ignored = |name: &str| {
+            let path = TreePath::parse(name)
+                .map(|path| baseline.mount.as_ref().map_or(path.clone(), |mount| mount.join(&path)));
+            path.is_ok_and(|path| self.settings.ignore.covers(&path))
+        };
+        let (ignored, missing): (Vec<_>, Vec<_>) =
+            locked.files.keys().filter(|name| !actual.files.contains_key(*name)).partition(|name| is_ignored(name));
+        let differing =
+            actual.files.iter().filter(|(name, hash)| locked.files.get(*name) != Some(hash)).map(|(name, _)| name);
+        let (changed, added): (Vec<_>, Vec<_>) = differing.partition(|name| locked.files.contains_key(*name));
+        let lists = [("changed", changed), ("added", added), ("missing", missing)];
+        let notes: Vec<_> = lists
+            .iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(how, names)| format!("{how}: {}", list_some(names)))
+            .collect();
+        let error =
+            BASELINE_CHANGED.error(format!("`{}` is not the baseline that the patches were made for", actual.name));
+        (!notes.is_empty() || ignored.is_empty()).then(|| notes.into_iter().fold(error, Diagnostic::note))
+    }
+
+    /// Proves that every patch of the fork's layers applies, and gives the lock that says so.
+    pub fn proven_lock(&self, inputs: &Inputs) -> Result<Lock> {
+        let rules = &inputs.rules;
+        let records_violations = rules.markers.as_ref().is_some_and(|markers| markers.level == Level::New);
+        let outcomes: Vec<_> = inputs
+            .patched_groups()
+            .par_iter()
+            .map(|group| {
+                let family = Family::weave(&inputs.sources(group)?, &inputs.shown, rules, OnMiss::Skip);
+                let violations =
+                    if records_violations { family.all_violations(&inputs.shown, rules) } else { Vec::new() };
+                Ok((family.diagnostics(&inputs.shown, rules), violations))
+            })
+            .collect();
+        let (diagnostics, violations): (Vec<_>, Vec<_>) = collect_all(outcomes)?.into_iter().unzip();
+        self.feedback.sift(diagnostics.concat())?;
+        let mut lock = self.lock_for(inputs);
+        for violation in violations.into_iter().flatten() {
+            lock.unmarked.entry(violation.path).or_default().push(violation.fingerprint);
+        }
+        Ok(lock)
+    }
+
+    /// Accepts the baseline as it is now.
+    pub fn lock(&self) -> Result<Lock> {
+        crate::rebase::refuse_if_under_way(self)?;
+        let inputs = self.inputs(&Selection::default())?;
+        // A damaged lock is what this command mends, but one from a later release may hold more than we could write back.
+        if let Some(Err(failure)) = inputs.lock.as_deref().map(Lock::parse)
+            && failure.0.iter().any(|problem| problem.code != BAD_SETTING)
+        {
+            return Err(failure);
+        }
+        let lock = self.proven_lock(&inputs)?;
+        let transaction = Transaction::begin(&self.store)?;
+        stage_kept_file(&transaction, self.root(), ".", FILE, Some(lock.to_toml()))?;
+        transaction.commit(None).map(|()| lock)
+    }
+}

@@ -1,0 +1,120 @@
+//! Layers that do not see each other, which only mods can be, must not change the same thing.
+
+use super::Family;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::path::TreePath;
+use crate::model::rules::Rules;
+use crate::model::stack::{LayerId, LayerSet};
+use crate::model::weave::{Event, Lines, Weave};
+
+const CLASH: Code = Code::problem("mod-clash");
+
+struct Clashes<'a> {
+    layers: &'a LayerSet,
+    rules: &'a Rules,
+    found: Vec<Diagnostic>,
+}
+
+impl Family {
+    pub fn clashes(&self, layers: &LayerSet, rules: &Rules) -> Vec<Diagnostic> {
+        let mut clashes = Clashes { layers, rules, found: Vec::new() };
+        for (index, weave) in self.weaves.iter().enumerate() {
+            let touching = clashes.mods_touching(weave);
+            if touching.len() > 1 {
+                clashes.over_the_file(weave, &touching);
+                clashes.over_lines(weave);
+            }
+            let Some(path) = weave.path_in(layers) else { continue };
+            for other in self.weaves[..index].iter().filter(|other| other.path_in(layers) == Some(path)) {
+                let [first, second] =
+                    [other, weave].map(|weave| weave.layers().into_iter().rfind(|&layer| layers.contains(layer)));
+                if let Some(pair) = first.zip(second) {
+                    clashes.found.push(clashes.error(pair, "both put a file at", path));
+                }
+            }
+        }
+        clashes.found
+    }
+}
+
+impl Clashes<'_> {
+    fn mods_touching(&self, weave: &Weave) -> Vec<LayerId> {
+        let is_shown_mod = |layer: &LayerId| self.layers.contains(*layer) && self.rules.stack[*layer].is_mod;
+        if self.rules.stack.ids().next_back().is_none_or(|top| !self.rules.stack[top].is_mod) {
+            return Vec::new();
+        }
+        weave.layers().into_iter().filter(is_shown_mod).collect()
+    }
+
+    fn independent(&self, a: LayerId, b: LayerId) -> bool {
+        let stack = &self.rules.stack;
+        self.layers.contains(a) && self.layers.contains(b) && !stack.sees(a, b) && !stack.sees(b, a)
+    }
+
+    fn error(&self, (a, b): (LayerId, LayerId), what: &str, path: &TreePath) -> Diagnostic {
+        let (a, b) = (&self.rules.stack[a].name, &self.rules.stack[b].name);
+        CLASH
+            .error(format!("the mods `{a}` and `{b}` {what} `{path}`"))
+            .in_file(self.rules.tree_file(path))
+            .help(format!("disable one, as in `patcher mod disable {b}`, or make one depend on the other"))
+    }
+
+    fn over_the_file(&mut self, weave: &Weave, touching: &[LayerId]) {
+        let renames = |layer| weave.events.iter().any(|(by, event)| *by == layer && matches!(event, Event::Rename(_)));
+        let clash = weave.events.iter().find_map(|(layer, event)| {
+            let other = touching.iter().find(|&&other| {
+                self.independent(*layer, other)
+                    && (*event == Event::Delete || matches!(event, Event::Rename(_)) && renames(other))
+            })?;
+            Some((*layer, *other))
+        });
+        if let Some(pair) = clash {
+            self.found.push(self.error(
+                pair,
+                "cannot both apply, as the first deletes, replaces or moves",
+                weave.last_path(self.layers),
+            ));
+        }
+    }
+
+    fn over_lines(&mut self, weave: &Weave) {
+        let Some(text) = weave.text() else { return };
+        let mut previous = None;
+        for index in 0..text.lines.len() {
+            let pair = self.removed_twice(text, index).or_else(|| self.inserted_among_removed(text, index));
+            if let Some(pair) = pair.filter(|_| pair != previous) {
+                // The lines as the two mods' authors saw them.
+                let view = text.view(&self.rules.stack[pair.0].base);
+                let path = weave.last_path(self.layers);
+                let at = view.partition_point(|&shown| shown < index);
+                let error = self.error(pair, "change the same lines of", path);
+                self.found.push(error.quoting(
+                    &self.rules.tree_file(path),
+                    &text.slices(&view),
+                    at,
+                    "as it reads without the two",
+                ));
+            }
+            previous = pair;
+        }
+    }
+
+    fn removed_twice(&self, text: &Lines, index: usize) -> Option<(LayerId, LayerId)> {
+        let removers = &text.lines[index].removed_by;
+        removers.iter().find_map(|&a| Some((a, *removers.iter().find(|&&b| self.independent(a, b))?)))
+    }
+
+    fn inserted_among_removed(&self, text: &Lines, index: usize) -> Option<(LayerId, LayerId)> {
+        let adder = text.lines[index]
+            .added_by
+            .filter(|&layer| self.rules.stack[layer].is_mod && !text.lines[index].replaces)?;
+        let base = &self.rules.stack[adder].base;
+        let above = text.lines[..index].iter().rfind(|line| line.shows_in(base))?;
+        let below = text.lines[index..].iter().find(|line| line.shows_in(base))?;
+        let remover = above
+            .removed_by
+            .iter()
+            .find(|&&layer| self.independent(adder, layer) && below.removed_by.contains(&layer))?;
+        Some((adder, *remover))
+    }
+}

@@ -1,0 +1,220 @@
+//! Writes a layer's entries: the difference between the view below the layer and the view with it.
+
+use std::collections::BTreeMap;
+
+use super::{Entries, Family, Sources, unencodable};
+use crate::diagnostic::{Code, Result};
+use crate::model::file::{File, Mode};
+use crate::model::patch::{Operation, Patch};
+use crate::model::path::TreePath;
+use crate::model::rules::Rules;
+use crate::model::stack::{LayerId, LayerSet};
+use crate::model::text;
+use crate::model::weave::{Body, Weave};
+
+const UNSTORABLE: Code = Code::problem("unstorable");
+
+/// Whether a whole file in a layer could repeat this file's text where it must not be published.
+fn holds_vanilla_text(weave: &Weave, rules: &Rules) -> bool {
+    weave.creator.is_none() && weave.text().is_some() && !rules.is_public(&weave.path)
+}
+
+struct Storing<'a> {
+    family: &'a Family,
+    sources: &'a Sources,
+    rules: &'a Rules,
+    layer: LayerId,
+    base: &'a LayerSet,
+    through: LayerSet,
+}
+
+/// One side of a patch.
+struct Side {
+    mode: Mode,
+    /// Empty for a file that cannot be diffed.
+    body: Vec<u8>,
+}
+
+impl Side {
+    fn of(weave: &Weave, layers: &LayerSet) -> Self {
+        Self {
+            mode: weave.mode_in(layers),
+            body: weave.text().map(|text| text.body(&text.view(layers))).unwrap_or_default(),
+        }
+    }
+}
+
+impl Family {
+    /// The entries that make each of `layers` do what the weaves say.
+    /// An entry of `sources` that still does so is kept byte for byte.
+    pub fn store(&self, sources: &Sources, layers: &LayerSet, rules: &Rules) -> Result<Entries> {
+        let mut active: Vec<LayerId> =
+            self.weaves.iter().flat_map(Weave::layers).filter(|&layer| layers.contains(layer)).collect();
+        active.sort_unstable();
+        active.dedup();
+        let mut entries: Entries = sources.entries.clone();
+        entries.retain(|(layer, _), _| !layers.contains(*layer));
+        for layer in active {
+            let storing = Storing {
+                family: self,
+                sources,
+                rules,
+                layer,
+                base: &rules.stack[layer].base,
+                through: rules.stack.through(layer),
+            };
+            entries.extend(storing.entries()?.into_iter().map(|(name, file)| ((layer, name), file)));
+        }
+        Ok(entries)
+    }
+}
+
+impl Storing<'_> {
+    fn entries(&self) -> Result<BTreeMap<TreePath, File>> {
+        let mut entries = BTreeMap::new();
+        for (index, weave) in self.family.weaves.iter().enumerate() {
+            let entry = match (weave.path_in(self.base), weave.path_in(&self.through)) {
+                (None, None) => None,
+                (Some(path), None) if self.family.find(path, &self.through).is_some() => None,
+                (Some(path), None) => Some(self.deletion(path, weave)),
+                (_, Some(path)) if self.family.find(path, &self.through) != Some(index) => {
+                    let message =
+                        format!("layer `{}` would have two files at `{path}`", self.rules.stack[self.layer].name);
+                    let help = "send the new file to a layer above the one that deletes or moves the old file";
+                    return Err(UNSTORABLE.error(message).in_file(self.rules.tree_file(path)).help(help).into());
+                }
+                (before, Some(path)) => self.presence(before, path, weave)?,
+            };
+            entries.extend(entry);
+        }
+        Ok(entries)
+    }
+
+    /// The entry for a file that exists once the layer is applied.
+    fn presence(&self, before: Option<&TreePath>, path: &TreePath, weave: &Weave) -> Result<Option<(TreePath, File)>> {
+        let below = self.family.find(path, self.base).map(|index| &self.family.weaves[index]);
+        let displaced = below.filter(|old| old.path_in(&self.through).is_none());
+        let after = || Side::of(weave, &self.through);
+        if let Some(old) = displaced {
+            return match before {
+                // No header can move one file over another, and this layer has no other entry for the source.
+                Some(source) => Err(UNSTORABLE
+                    .error(format!(
+                        "layer `{}` cannot both delete `{path}` and move `{source}` there",
+                        self.rules.stack[self.layer].name
+                    ))
+                    .in_file(self.rules.tree_file(path))
+                    .help("send the move to a higher layer with `--layer`")
+                    .into()),
+                None => self.replacement(path, old, weave),
+            };
+        }
+        if let Some(source) = before {
+            let operation = if source == path { Operation::Modify } else { Operation::Rename(source.clone()) };
+            return Ok(self.patch(path, operation, &Side::of(weave, self.base), &after()));
+        }
+        if let Some(source) = &weave.copied_from
+            && let Some(file) = self.family.copy_source(source, self.base, self.sources)
+        {
+            let original = Weave::new(None, path.clone(), &file, weave.rule);
+            if can_be_diffed(&original, weave) {
+                return Ok(self.patch(
+                    path,
+                    Operation::Copy(source.clone()),
+                    &Side::of(&original, self.base),
+                    &after(),
+                ));
+            }
+        }
+        self.whole(path, weave).map(Some)
+    }
+
+    fn replacement(&self, path: &TreePath, old: &Weave, new: &Weave) -> Result<Option<(TreePath, File)>> {
+        let whole = self.whole(path, new)?;
+        let is_untouched = self.sources.entries.get(&(self.layer, whole.0.clone())) == Some(&whole.1);
+        let must_be_patch = old.text().is_none() || path.is_reserved_in_layers() || holds_vanilla_text(old, self.rules);
+        if can_be_diffed(old, new) && must_be_patch && !is_untouched {
+            return Ok(self.patch(path, Operation::Modify, &Side::of(old, self.base), &Side::of(new, &self.through)));
+        }
+        Ok(Some(whole))
+    }
+
+    fn whole(&self, path: &TreePath, weave: &Weave) -> Result<(TreePath, File)> {
+        let file = weave.file_in(&self.through).map_err(|error| unencodable(&self.rules.tree_file(path), &error))?;
+        let stored = self.stored(path).filter(|(patch, _)| patch.operation == Operation::Create);
+        let same = |patch: &Patch| {
+            patch.new_mode.unwrap_or(Mode::Regular) == file.mode && file.content == patch.created().into()
+        };
+        if let Some((_, entry)) = stored.filter(|(patch, _)| same(patch)) {
+            return Ok((path.patch_name(), entry.clone()));
+        }
+        if !path.is_reserved_in_layers() {
+            return Ok((path.clone(), file));
+        }
+        let bytes = file.content.bytes().ok_or_else(|| {
+            UNSTORABLE
+                .error("a large binary file cannot be stored under a name that layers reserve")
+                .in_file(self.rules.tree_file(path))
+                .help("give the file another name")
+        })?;
+        let hunks = self.rules.diff.hunks(b"", bytes);
+        Ok(self.written(
+            path,
+            Patch { operation: Operation::Create, new_mode: Some(file.mode), hunks, ..Patch::default() },
+        ))
+    }
+
+    fn deletion(&self, path: &TreePath, weave: &Weave) -> (TreePath, File) {
+        let before = Side::of(weave, self.base);
+        let still_fits = |patch: &Patch| {
+            patch.hunks.is_empty()
+                || patch.apply_unshifted(&text::lines(&before.body)).is_some_and(|rest| rest.is_empty())
+        };
+        match self.stored(path) {
+            Some((patch, entry)) if patch.operation == Operation::Delete && still_fits(patch) => {
+                (path.patch_name(), entry.clone())
+            }
+            _ => self
+                .written(path, Patch { operation: Operation::Delete, old_mode: Some(before.mode), ..Patch::default() }),
+        }
+    }
+
+    fn patch(&self, path: &TreePath, operation: Operation, before: &Side, after: &Side) -> Option<(TreePath, File)> {
+        let new_mode = (before.mode != after.mode).then_some(after.mode);
+        if let Some((patch, entry)) = self.stored(path)
+            && patch.operation == operation
+            && patch.new_mode.unwrap_or(before.mode) == after.mode
+            && patch.apply_unshifted(&text::lines(&before.body)).is_some_and(|body| body == after.body)
+        {
+            return Some((path.patch_name(), entry.clone()));
+        }
+        if operation == Operation::Modify && new_mode.is_none() && before.body == after.body {
+            return None;
+        }
+        let hunks = self.rules.diff.hunks(&before.body, &after.body);
+        Some(self.written(path, Patch { operation, old_mode: Some(before.mode), new_mode, hunks, ..Patch::default() }))
+    }
+
+    fn stored(&self, path: &TreePath) -> Option<(&Patch, &File)> {
+        let patch = self.family.patches.get(&(self.layer, path.clone()))?;
+        Some((patch, self.sources.entries.get(&(self.layer, path.patch_name()))?))
+    }
+
+    fn written(&self, path: &TreePath, mut patch: Patch) -> (TreePath, File) {
+        if let Some((old, _)) = self.stored(path) {
+            patch.description.clone_from(&old.description);
+        }
+        (path.patch_name(), File::regular(patch.write(path, self.rules.diff)))
+    }
+}
+
+/// Whether hunks and a mode header can turn one into the other.
+fn can_be_diffed(old: &Weave, new: &Weave) -> bool {
+    match (&old.body, &new.body) {
+        (Body::Text(_), Body::Text(_)) => true,
+        (Body::Opaque(old_content), Body::Opaque(new_content)) => {
+            old_content == new_content && (old.mode == Mode::Link) == (new.mode == Mode::Link)
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,134 @@
+//! A file's content and mode, apart from where it lives.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::text::{Text, TextRule};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Digest([u8; 32]);
+
+impl Digest {
+    pub fn of(bytes: &[u8]) -> Self {
+        blake3::hash(bytes).into()
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// Enough to tell a file from its other versions.
+    pub fn short(&self) -> String {
+        blake3::Hash::from(self.0).to_hex()[..16].to_owned()
+    }
+}
+
+impl From<blake3::Hash> for Digest {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(hash.into())
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        blake3::Hash::from(self.0).fmt(formatter)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    Regular,
+    Executable,
+    /// A symbolic link; the content is its target.
+    Link,
+}
+
+impl Mode {
+    pub fn git_octal(self) -> &'static str {
+        match self {
+            Self::Regular => "100644",
+            Self::Executable => "100755",
+            Self::Link => "120000",
+        }
+    }
+
+    pub fn from_git(bits: u32) -> Option<Self> {
+        match bits & 0o170_000 {
+            0o120_000 => Some(Self::Link),
+            0o100_000 if bits & 0o100 != 0 => Some(Self::Executable),
+            0o100_000 => Some(Self::Regular),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Content {
+    Bytes(Arc<Vec<u8>>),
+    /// A large binary file. The core only compares its digest; the edge streams it from `source`.
+    Streamed {
+        source: PathBuf,
+        digest: Digest,
+    },
+}
+
+impl Content {
+    pub fn digest(&self) -> Digest {
+        match self {
+            Self::Bytes(bytes) => Digest::of(bytes),
+            Self::Streamed { digest, .. } => *digest,
+        }
+    }
+
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes),
+            Self::Streamed { .. } => None,
+        }
+    }
+}
+
+impl PartialEq for Content {
+    fn eq(&self, other: &Self) -> bool {
+        match (self.bytes(), other.bytes()) {
+            (Some(ours), Some(theirs)) => ours == theirs,
+            _ => self.digest() == other.digest(),
+        }
+    }
+}
+
+impl From<Vec<u8>> for Content {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Bytes(Arc::new(bytes))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct File {
+    pub mode: Mode,
+    pub content: Content,
+}
+
+impl File {
+    pub fn regular(bytes: impl Into<Vec<u8>>) -> Self {
+        Self { mode: Mode::Regular, content: bytes.into().into() }
+    }
+
+    /// `None` for a binary file or a link.
+    pub fn text(&self, rule: TextRule) -> Option<Text> {
+        if self.mode == Mode::Link {
+            return None;
+        }
+        Text::decode(self.content.bytes()?, rule)
+    }
+
+    /// Whether the two differ at most in BOM, encoding and line ends.
+    pub fn reads_like(&self, other: &Self, rule: TextRule) -> bool {
+        self.mode == other.mode
+            && (self.content == other.content
+                || self.text(rule).zip(other.text(rule)).is_some_and(|(ours, theirs)| ours.body == theirs.body))
+    }
+}

@@ -1,0 +1,230 @@
+//! Three-way merges in which, unlike in git, changes on neighbouring lines combine.
+
+use std::ops::Range;
+
+use super::diff;
+use super::text::{self, is_significant};
+
+/// What the three parts of a conflict are called in its markers.
+pub struct Labels<'a> {
+    pub ours: &'a str,
+    pub base: &'a str,
+    pub theirs: &'a str,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Merged {
+    /// With markers around each conflict.
+    pub body: Vec<u8>,
+    /// For each conflict, the index of its first line in our text.
+    pub conflicts: Vec<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Ours,
+    Theirs,
+}
+
+struct Edit<'a> {
+    side: Side,
+    old: Range<usize>,
+    new: &'a [&'a [u8]],
+}
+
+pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], labels: &Labels) -> Merged {
+    let (base_lines, our_lines, their_lines) = (text::lines(base), text::lines(ours), text::lines(theirs));
+    let mut edits = Vec::new();
+    for (side, body, lines) in [(Side::Ours, ours, &our_lines), (Side::Theirs, theirs, &their_lines)] {
+        let changes = diff::changes(base, body).into_iter();
+        edits.extend(changes.map(|change| Edit { side, old: change.old, new: &lines[change.new] }));
+    }
+    edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
+
+    let mut merged = Merged { body: Vec::new(), conflicts: Vec::new() };
+    let (mut base_at, mut ours_at) = (0, 0);
+    for cluster in clusters(&edits, &base_lines) {
+        let span = cluster[0].old.start..cluster.iter().map(|edit| edit.old.end).max().unwrap_or(0);
+        push_lines(&mut merged.body, &base_lines[base_at..span.start]);
+        ours_at += span.start - base_at;
+        let [ours, theirs] = [Side::Ours, Side::Theirs]
+            .map(|side| applied(&base_lines, &span, cluster.iter().filter(|edit| edit.side == side)));
+        let original = &base_lines[span.clone()];
+        match resolve(cluster, original, &ours, &theirs) {
+            Some(lines) => push_lines(&mut merged.body, &lines),
+            None => {
+                merged.conflicts.push(ours_at);
+                push_lines(&mut merged.body, &[&draw_conflict(&ours, original, &theirs, labels)]);
+            }
+        }
+        (base_at, ours_at) = (span.end, ours_at + ours.len());
+    }
+    push_lines(&mut merged.body, &base_lines[base_at..]);
+    merged
+}
+
+/// Splits the sorted edits into groups that cannot be applied independently.
+fn clusters<'e, 'a>(edits: &'e [Edit<'a>], base: &[&'a [u8]]) -> Vec<&'e [Edit<'a>]> {
+    let mut clusters = Vec::new();
+    let (mut first, mut end) = (0, 0);
+    for (index, edit) in edits.iter().enumerate() {
+        let tied =
+            edit.old.start < end || edits[first..index].iter().rev().take(2).any(|above| entangled(above, edit, base));
+        if index > first && !tied {
+            clusters.push(&edits[first..index]);
+            first = index;
+        }
+        end = end.max(edit.old.end);
+    }
+    clusters.extend((first < edits.len()).then(|| &edits[first..]));
+    clusters
+}
+
+/// Whether two edits that share no line could still be one change, which must not be made twice.
+fn entangled<'a>(above: &Edit<'a>, below: &Edit<'a>, base: &[&'a [u8]]) -> bool {
+    if above.side == below.side || above.old.end > below.old.start {
+        return false;
+    }
+    if above.old.end == below.old.start {
+        let repeats = |inserted: &Edit, other: &Edit| {
+            inserted.old.is_empty() && inserted.new.iter().any(|line| is_significant(line) && other.new.contains(line))
+        };
+        if above.old.is_empty() && below.old.is_empty() || repeats(above, below) || repeats(below, above) {
+            return true;
+        }
+    }
+    // In repetitive text, two diffs can draw the same change at different places.
+    let span = above.old.start..below.old.end;
+    (above.old.len(), above.new.len()) == (below.old.len(), below.new.len())
+        && applied(base, &span, [above].into_iter()) == applied(base, &span, [below].into_iter())
+}
+
+fn applied<'e, 'a: 'e>(
+    base: &[&'a [u8]],
+    span: &Range<usize>,
+    edits: impl Iterator<Item = &'e Edit<'a>>,
+) -> Vec<&'a [u8]> {
+    let (mut lines, mut at) = (Vec::new(), span.start);
+    for edit in edits {
+        lines.extend(&base[at..edit.old.start]);
+        lines.extend(edit.new);
+        at = edit.old.end;
+    }
+    lines.extend(&base[at..span.end]);
+    lines
+}
+
+fn resolve<'a>(cluster: &[Edit], base: &[&'a [u8]], ours: &[&'a [u8]], theirs: &[&'a [u8]]) -> Option<Vec<&'a [u8]>> {
+    if ours == base || ours == theirs {
+        return Some(theirs.to_vec());
+    }
+    if theirs == base {
+        return Some(ours.to_vec());
+    }
+    // One side made the other's change and changed neighbouring lines as well.
+    if let [above, below] = cluster {
+        for (part, whole) in [(above, below), (below, above)] {
+            let at_start = part.old.start == whole.old.start && whole.new.starts_with(part.new);
+            let at_end = part.old.end == whole.old.end && whole.new.ends_with(part.new);
+            if part.old.len() < whole.old.len() && !part.new.is_empty() && (at_start || at_end) {
+                return Some(if whole.side == Side::Ours { ours } else { theirs }.to_vec());
+            }
+        }
+    }
+    if cluster.iter().any(|edit| edit.old.len() != edit.new.len()) {
+        return None;
+    }
+    (0..base.len()).map(|at| pick(base[at], ours[at], theirs[at])).collect()
+}
+
+/// Merges three values that have no parts; `None` when both sides changed it differently.
+pub fn pick<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
+    if ours == base {
+        Some(theirs)
+    } else if theirs == base || theirs == ours {
+        Some(ours)
+    } else {
+        None
+    }
+}
+
+/// Appends lines, first ending a last line that has stopped being the last.
+fn push_lines(body: &mut Vec<u8>, lines: &[&[u8]]) {
+    for line in lines {
+        if body.last().is_some_and(|&byte| byte != b'\n') {
+            body.push(b'\n');
+        }
+        body.extend_from_slice(line);
+    }
+}
+
+/// A conflict in git's diff3 style, which editors know.
+pub fn draw_conflict(ours: &[&[u8]], base: &[&[u8]], theirs: &[&[u8]], labels: &Labels) -> Vec<u8> {
+    let mut drawn = Vec::new();
+    let parts = [
+        (format!("<<<<<<< {}\n", labels.ours), ours),
+        (format!("||||||| {}\n", labels.base), base),
+        ("=======\n".to_owned(), theirs),
+        (format!(">>>>>>> {}\n", labels.theirs), &[]),
+    ];
+    for (marker, lines) in parts {
+        push_lines(&mut drawn, &[marker.as_bytes()]);
+        push_lines(&mut drawn, lines);
+    }
+    drawn
+}
+
+/// `=======` is not one: it also underlines headings.
+pub fn is_conflict_marker(line: &[u8]) -> bool {
+    [b"<<<<<<<", b"|||||||", b">>>>>>>"]
+        .iter()
+        .any(|marker| line.strip_prefix(*marker).is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_whitespace)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Merges texts written as one word a line; `None` on a conflict.
+    fn merged(base: &str, ours: &str, theirs: &str) -> Option<String> {
+        let body = |words: &str| words.split(' ').flat_map(|word| format!("{word}\n").into_bytes()).collect::<Vec<_>>();
+        let labels = Labels { ours: "ours", base: "base", theirs: "theirs" };
+        let [one_way, other_way] = [(ours, theirs), (theirs, ours)].map(|(ours, theirs)| {
+            let merged = merge(&body(base), &body(ours), &body(theirs), &labels);
+            merged.conflicts.is_empty().then(|| String::from_utf8(merged.body).unwrap().trim_end().replace('\n', " "))
+        });
+        assert_eq!(one_way, other_way);
+        one_way
+    }
+
+    #[test]
+    fn neighbouring_changes_combine() {
+        assert_eq!(merged("a b c", "a B c", "a b C").unwrap(), "a B C");
+        assert_eq!(merged("a b c", "a new b c", "a B c").unwrap(), "a new B c");
+        assert_eq!(merged("a b c", "a b new c", "a c").unwrap(), "a new c");
+    }
+
+    #[test]
+    fn a_change_that_both_made_is_made_once() {
+        assert_eq!(merged("a b c", "a B c", "a B C").unwrap(), "a B C");
+        assert_eq!(merged("a b c", "a new b c", "a new B c").unwrap(), "a new B c");
+        assert_eq!(merged("a b c d", "A B c d", "a B C d").unwrap(), "A B C d");
+    }
+
+    #[test]
+    fn real_clashes_conflict() {
+        assert_eq!(merged("a b c", "a X c", "a Y c"), None);
+        assert_eq!(merged("a b", "a x b", "a y b"), None);
+        assert_eq!(merged("a b", "a x b", "a x y b"), None);
+        assert_eq!(merged("a b c d", "a b new c d", "a d"), None);
+        assert_eq!(merged("a b c", "a c", "a B c"), None);
+    }
+
+    #[test]
+    fn markers_stand_on_lines_of_their_own() {
+        let labels = Labels { ours: "ours", base: "base", theirs: "theirs" };
+        let merged = merge(b"a\nb", b"a\nx", b"a\ny", &labels);
+        assert_eq!(merged.body, b"a\n<<<<<<< ours\nx\n||||||| base\nb\n=======\ny\n>>>>>>> theirs\n");
+        assert_eq!(merged.conflicts, [1]);
+    }
+}

@@ -1,0 +1,54 @@
+//! Sets of paths that cannot stand in one folder, here or on another system.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::path::TreePath;
+
+/// Pairs of a file and a path that needs it to be a folder.
+pub fn files_in_the_way<T>(files: &BTreeMap<TreePath, T>) -> Vec<(&TreePath, &TreePath)> {
+    let mut pairs: Vec<_> = files
+        .keys()
+        .filter_map(|path| Some((path.folders().find_map(|folder| files.get_key_value(folder))?.0, path)))
+        .collect();
+    pairs.dedup_by_key(|(file, _)| *file);
+    pairs
+}
+
+/// Pairs of paths that Windows and macOS take for one.
+pub fn case_collisions<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> Vec<(&'a str, &'a TreePath)> {
+    let mut spellings: HashMap<String, &str> = HashMap::new();
+    let mut collisions = Vec::new();
+    let mut previous = "";
+    for path in paths {
+        let is_new = |folder: &&str| !previous.strip_prefix(*folder).is_some_and(|rest| rest.starts_with('/'));
+        for part in path.folders().filter(is_new).chain([path.as_str()]) {
+            let first = *spellings.entry(part.to_lowercase()).or_insert(part);
+            if first != part {
+                collisions.push((first, path));
+                break;
+            }
+        }
+        previous = path.as_str();
+    }
+    collisions
+}
+
+/// Why Windows cannot create this path, if it cannot.
+pub fn windows_objection(path: &TreePath) -> Option<&'static str> {
+    path.as_str().split('/').find_map(|part| {
+        let stem = part.split('.').next().unwrap_or(part).to_ascii_uppercase();
+        let is_device = matches!(
+            stem.as_bytes(),
+            b"CON" | b"PRN" | b"AUX" | b"NUL" | [b'C', b'O', b'M', b'1'..=b'9'] | [b'L', b'P', b'T', b'1'..=b'9']
+        );
+        if is_device {
+            Some("it is the name of a device")
+        } else if part.ends_with(['.', ' ']) {
+            Some("it ends in a dot or a space")
+        } else if part.contains(|c: char| c < ' ' || r#"<>:"\|?*"#.contains(c)) {
+            Some(r#"it holds a control character or one of <>:"\|?*"#)
+        } else {
+            None
+        }
+    })
+}

@@ -1,0 +1,54 @@
+//! All that the core needs to know of a fork's settings.
+
+use super::markers::MarkerRules;
+use super::patch::DiffStyle;
+use super::path::{Patterns, TreePath};
+use super::stack::{LayerId, Stack};
+use super::text::TextRule;
+
+#[derive(Clone, Debug, Default)]
+pub struct TextRules {
+    pub exact: Patterns,
+    /// The first that matches counts.
+    pub encodings: Vec<(Patterns, &'static encoding_rs::Encoding)>,
+}
+
+impl TextRules {
+    pub fn rule(&self, path: &TreePath) -> TextRule {
+        if self.exact.covers(path) {
+            return TextRule::Exact;
+        }
+        let declared = self.encodings.iter().find(|(patterns, _)| patterns.covers(path));
+        declared.map_or(TextRule::Auto, |&(_, encoding)| TextRule::Legacy(encoding))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    pub stack: Stack,
+    /// The tree's folder as diagnostics name it.
+    pub tree: String,
+    pub text: TextRules,
+    pub diff: DiffStyle,
+    pub markers: Option<MarkerRules>,
+    /// Where each baseline is mounted (`None` at the top) and whether its text may be published.
+    pub mounts: Vec<(Option<TreePath>, bool)>,
+}
+
+impl Rules {
+    /// Whether the baseline's file at `path` may stand whole in a layer.
+    pub fn is_public(&self, path: &TreePath) -> bool {
+        let holds = |mount: &Option<TreePath>| {
+            mount.as_ref().is_none_or(|mount| path.folders().any(|folder| folder == mount.as_str()))
+        };
+        self.mounts.iter().filter(|(mount, _)| holds(mount)).max().is_some_and(|(_, public)| *public)
+    }
+
+    pub fn tree_file(&self, path: &TreePath) -> String {
+        format!("{}/{path}", self.tree)
+    }
+
+    pub fn layer_file(&self, layer: LayerId, name: &TreePath) -> String {
+        format!("{}/{name}", self.stack[layer].folder)
+    }
+}

@@ -1,0 +1,289 @@
+//! One file through all layers: every line that any of them had, with who added and removed it.
+//!
+//! The file as a set of layers leaves it, its *view*, is a filter on that list. So changing a low
+//! layer needs no step for those above: their patches are diffs between two views.
+
+use std::ops::Range;
+
+use super::file::{Content, File, Mode};
+use super::path::TreePath;
+use super::stack::{LayerId, LayerSet, Stack};
+use super::text::{Form, Text, TextRule, Unencodable, inherited_end};
+
+#[derive(Clone, Debug)]
+pub struct Weave {
+    /// `None` for a file of the baseline.
+    pub creator: Option<LayerId>,
+    /// Where the file started, and with what mode.
+    pub path: TreePath,
+    pub mode: Mode,
+    /// The file that the creator stores this one against.
+    pub copied_from: Option<TreePath>,
+    pub rule: TextRule,
+    pub body: Body,
+    /// In stack order.
+    pub events: Vec<(LayerId, Event)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Body {
+    Text(Lines),
+    /// A binary file or a link. No layer changes one: it deletes it and creates another.
+    Opaque(Content),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    Rename(TreePath),
+    SetMode(Mode),
+    Delete,
+}
+
+#[derive(Clone, Debug)]
+pub struct Lines {
+    pub form: Form,
+    pub lines: Vec<Line>,
+    store: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    text: Range<usize>,
+    pub crs: u32,
+    /// `None` for a line of the baseline.
+    pub added_by: Option<LayerId>,
+    pub removed_by: Vec<LayerId>,
+    /// It took the place of the lines before it, so nothing may come between them.
+    pub replaces: bool,
+}
+
+impl Line {
+    pub fn was_added_within(&self, layers: &LayerSet) -> bool {
+        self.added_by.is_none_or(|layer| layers.contains(layer))
+    }
+
+    pub fn shows_in(&self, layers: &LayerSet) -> bool {
+        self.was_added_within(layers) && !self.removed_by.iter().any(|&layer| layers.contains(layer))
+    }
+}
+
+impl Weave {
+    pub fn new(creator: Option<LayerId>, path: TreePath, file: &File, rule: TextRule) -> Self {
+        let body = match file.text(rule) {
+            Some(text) => Body::Text(Lines::new(text, creator)),
+            None => Body::Opaque(file.content.clone()),
+        };
+        Self { creator, path, mode: file.mode, copied_from: None, rule, body, events: Vec::new() }
+    }
+
+    /// The file's path in a view; `None` where it does not exist.
+    pub fn path_in(&self, layers: &LayerSet) -> Option<&TreePath> {
+        let exists = self.creator.is_none_or(|layer| layers.contains(layer)) && self.deleter(layers).is_none();
+        exists.then(|| self.last_path(layers))
+    }
+
+    /// The file's path in a view, or the one it had when it was deleted.
+    pub fn last_path(&self, layers: &LayerSet) -> &TreePath {
+        let renamed = self.events_in(layers).rev().find_map(|(_, event)| match event {
+            Event::Rename(path) => Some(path),
+            _ => None,
+        });
+        renamed.unwrap_or(&self.path)
+    }
+
+    pub fn mode_in(&self, layers: &LayerSet) -> Mode {
+        let set = self.events_in(layers).rev().find_map(|(_, event)| match event {
+            Event::SetMode(mode) => Some(*mode),
+            _ => None,
+        });
+        set.unwrap_or(self.mode)
+    }
+
+    pub fn deleter(&self, layers: &LayerSet) -> Option<LayerId> {
+        self.events_in(layers).find(|(_, event)| *event == Event::Delete).map(|(layer, _)| *layer)
+    }
+
+    pub fn events_in(&self, layers: &LayerSet) -> impl DoubleEndedIterator<Item = &(LayerId, Event)> {
+        self.events.iter().filter(|(layer, _)| layers.contains(*layer))
+    }
+
+    pub fn record(&mut self, layer: LayerId, event: Event) {
+        let at = self.events.partition_point(|(earlier, _)| *earlier <= layer);
+        self.events.insert(at, (layer, event));
+    }
+
+    pub fn text(&self) -> Option<&Lines> {
+        match &self.body {
+            Body::Text(lines) => Some(lines),
+            Body::Opaque(_) => None,
+        }
+    }
+
+    pub fn text_mut(&mut self) -> Option<&mut Lines> {
+        match &mut self.body {
+            Body::Text(lines) => Some(lines),
+            Body::Opaque(_) => None,
+        }
+    }
+
+    pub fn file_in(&self, layers: &LayerSet) -> Result<File, Unencodable> {
+        let content = match &self.body {
+            Body::Text(lines) => lines.text_in(layers).encode()?.into(),
+            Body::Opaque(content) => content.clone(),
+        };
+        Ok(File { mode: self.mode_in(layers), content })
+    }
+
+    /// Whether its BOM and line ends come from the baseline, so that changing them is no edit.
+    pub fn inherits_style(&self) -> bool {
+        (self.creator.is_none() || self.copied_from.is_some()) && self.rule != TextRule::Exact && self.text().is_some()
+    }
+
+    /// The layers that do anything to the file, in stack order.
+    pub fn layers(&self) -> Vec<LayerId> {
+        let mut layers: Vec<LayerId> =
+            self.creator.into_iter().chain(self.events.iter().map(|(layer, _)| *layer)).collect();
+        for line in self.text().map_or(&[][..], |text| &text.lines) {
+            for &layer in line.added_by.iter().chain(&line.removed_by) {
+                if !layers.contains(&layer) {
+                    layers.push(layer);
+                }
+            }
+        }
+        layers.sort_unstable();
+        layers.dedup();
+        layers
+    }
+}
+
+impl Lines {
+    pub fn new(text: Text, added_by: Option<LayerId>) -> Self {
+        let mut start = 0;
+        let lines = text.lines().into_iter().zip(&text.crs).map(|(line, &crs)| {
+            start += line.len();
+            Line { text: start - line.len()..start, crs, added_by, removed_by: Vec::new(), replaces: false }
+        });
+        Self { form: text.form, lines: lines.collect(), store: text.body }
+    }
+
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.store[self.lines[index].text.clone()]
+    }
+
+    /// The indexes of the lines that show.
+    pub fn view(&self, layers: &LayerSet) -> Vec<usize> {
+        let mut view = Vec::with_capacity(self.lines.len());
+        view.extend((0..self.lines.len()).filter(|&index| self.lines[index].shows_in(layers)));
+        view
+    }
+
+    pub fn slices(&self, view: &[usize]) -> Vec<&[u8]> {
+        view.iter().map(|&index| self.get(index)).collect()
+    }
+
+    pub fn body(&self, view: &[usize]) -> Vec<u8> {
+        let mut body = Vec::with_capacity(self.store.len());
+        for &index in view {
+            // A last line without a newline can be followed by another layer's line.
+            if body.last().is_some_and(|&byte| byte != b'\n') {
+                body.push(b'\n');
+            }
+            body.extend_from_slice(self.get(index));
+        }
+        body
+    }
+
+    pub fn text_in(&self, layers: &LayerSet) -> Text {
+        let view = self.view(layers);
+        Text { form: self.form, body: self.body(&view), crs: view.iter().map(|&index| self.lines[index].crs).collect() }
+    }
+
+    /// The number, from 1, that the line at `index` has or would have in a view.
+    pub fn line_number(&self, index: usize, layers: &LayerSet) -> usize {
+        1 + self.lines[..index].iter().filter(|line| line.shows_in(layers)).count()
+    }
+}
+
+/// Changes one view of a weave from top to bottom. Indexes hold until [`Splice::finish`].
+pub struct Splice<'a> {
+    pub text: &'a mut Lines,
+    pub view: Vec<usize>,
+    shown: &'a LayerSet,
+    stack: &'a Stack,
+    /// Each goes before the line of that index.
+    inserts: Vec<(usize, Line)>,
+    erased: Vec<usize>,
+    /// Later lines go no higher than this index.
+    pub floor: usize,
+}
+
+impl<'a> Splice<'a> {
+    pub fn new(text: &'a mut Lines, shown: &'a LayerSet, stack: &'a Stack) -> Self {
+        Self { view: text.view(shown), text, shown, stack, inserts: Vec::new(), erased: Vec::new(), floor: 0 }
+    }
+
+    /// The indexes from just after the shown line above `old` to the shown line below it.
+    pub fn region(&self, old: &Range<usize>) -> Range<usize> {
+        let start = old.start.checked_sub(1).map_or(0, |above| self.view[above] + 1);
+        start..self.view.get(old.end).copied().unwrap_or(self.text.lines.len())
+    }
+
+    /// Has `layer` replace the view's lines `old`.
+    pub fn replace(&mut self, layer: LayerId, old: Range<usize>, new: &[&[u8]]) {
+        let mut replaces = false;
+        for index in self.view[old.clone()].iter().copied() {
+            let line = &mut self.text.lines[index];
+            if line.added_by == Some(layer) {
+                replaces |= line.replaces;
+                self.erased.push(index);
+            } else {
+                replaces = true;
+                line.removed_by.push(layer);
+            }
+        }
+        let position = if old.is_empty() { self.insertion_point(layer, &old) } else { self.view[old.end - 1] + 1 };
+        self.floor = self.floor.max(position);
+        for (nth, content) in new.iter().enumerate() {
+            let crs = inherited_end(|at| Some(self.text.lines[*self.view.get(at)?].crs), &old, nth);
+            let start = self.text.store.len();
+            self.text.store.extend_from_slice(content);
+            let text = start..self.text.store.len();
+            self.inserts
+                .push((self.floor, Line { text, crs, added_by: Some(layer), removed_by: Vec::new(), replaces }));
+        }
+    }
+
+    /// Unseen layers may have lines in the same gap. An insertion goes after their replacements
+    /// of the line above, and mods that insert at one place stand in name order.
+    fn insertion_point(&self, layer: LayerId, old: &Range<usize>) -> usize {
+        let gap = self.region(old);
+        let comes_first = |line: &Line| {
+            line.added_by.filter(|&other| !self.shown.contains(other)).is_some_and(|other| {
+                let (ours, theirs) = (&self.stack[layer], &self.stack[other]);
+                line.replaces || ours.is_mod && theirs.is_mod && theirs.name < ours.name
+            })
+        };
+        gap.clone().rfind(|&index| comes_first(&self.text.lines[index])).map_or(gap.start, |index| index + 1)
+    }
+
+    /// Takes a line out of the weave, and so out of every layer.
+    pub fn erase(&mut self, index: usize) {
+        self.erased.push(index);
+    }
+
+    pub fn finish(mut self) {
+        self.erased.sort_unstable();
+        let mut inserts = self.inserts.into_iter().peekable();
+        let old = std::mem::take(&mut self.text.lines);
+        self.text.lines.reserve(old.len() + inserts.len());
+        for (index, line) in old.into_iter().enumerate() {
+            while let Some((_, new)) = inserts.next_if(|(before, _)| *before <= index) {
+                self.text.lines.push(new);
+            }
+            if self.erased.binary_search(&index).is_err() {
+                self.text.lines.push(line);
+            }
+        }
+        self.text.lines.extend(inserts.map(|(_, line)| line));
+    }
+}

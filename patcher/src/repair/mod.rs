@@ -1,0 +1,1 @@
+//! Mends damaged patch files, and merges two branches' versions of one.

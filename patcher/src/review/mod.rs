@@ -1,0 +1,1 @@
+//! Shows how the generated code differs between two revisions of a fork.

@@ -1,0 +1,64 @@
+//! A folder as the settings name it.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use serde::Deserialize;
+
+/// Relative to the fork's folder, or absolute; always with forward slashes.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(from = "String")]
+pub struct Folder(String);
+
+impl Folder {
+    pub fn new(text: &str) -> Self {
+        let is_absolute = text.starts_with(['/', '\\']);
+        let parts: Vec<_> = text.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
+        match (is_absolute, parts.join("/")) {
+            (true, joined) => Self(format!("/{joined}")),
+            (false, joined) if joined.is_empty() => Self(".".to_owned()),
+            (false, joined) => Self(joined),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Its last part.
+    pub fn name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The real path, with links followed as far as it exists.
+    pub fn resolve(&self, root: &Path) -> PathBuf {
+        real_path(&root.join(&self.0))
+    }
+}
+
+/// Like `canonicalize`, for a path whose end need not exist.
+pub fn real_path(path: &Path) -> PathBuf {
+    if let Ok(real) = path.canonicalize() {
+        return real;
+    }
+    let mut components = path.components();
+    let Some(last) = components.next_back() else { return PathBuf::new() };
+    let mut real = real_path(components.as_path());
+    match last {
+        Component::ParentDir => drop(real.pop()),
+        last => real.push(last),
+    }
+    real
+}
+
+impl From<String> for Folder {
+    fn from(text: String) -> Self {
+        Self::new(&text)
+    }
+}
+
+impl fmt::Display for Folder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}

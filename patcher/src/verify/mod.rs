@@ -1,0 +1,1 @@
+//! Checks a fork's patches from a pristine baseline.
