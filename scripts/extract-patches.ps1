@@ -1,0 +1,9 @@
+# Turns the edits in fork/ into patches. Arguments go to `patcher extract-patches`.
+$ErrorActionPreference = 'Stop'
+Push-Location (Join-Path $PSScriptRoot '..')
+try {
+    cargo extract-patches @args
+    exit $LASTEXITCODE
+} finally {
+    Pop-Location
+}

@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# Turns the edits in fork/ into patches. Arguments go to `patcher extract-patches`.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+exec cargo extract-patches "$@"
