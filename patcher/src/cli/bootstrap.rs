@@ -8,9 +8,10 @@ use crate::fork::bootstrap::Options;
 #[command(after_help = "Examples:
   patcher bootstrap --build        from a clean checkout to a built fork
   patcher bootstrap --upto caves   the tree as one layer leaves it
+  patcher bootstrap --with ores    try a mod that is disabled
   patcher bootstrap --conflicts    after a pull that clashes with your edits")]
 pub struct Args {
-    /// Then build the tree
+    /// Then build the tree, with the mods that are applied
     #[arg(long)]
     build: bool,
     /// Apply the layers up to this one, and no mods
@@ -34,7 +35,9 @@ impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let fork = ui.fork()?;
         let selection = Selection { upto: self.upto.clone(), with: self.with.clone(), without: self.without.clone() };
-        let done = fork.bootstrap(&Options { selection, force: self.force, conflicts: self.conflicts })?;
+        crate::mods::check_selection(&fork, &selection)?;
+        let options = Options { selection, force: self.force, conflicts: self.conflicts };
+        let done = fork.bootstrap(&options)?;
         let (tree, files) = (&fork.settings.tree, count(done.files, "file"));
         ui.say(match (done.written, done.removed) {
             (0, 0) => format!("Nothing to write in {tree}/ ({files})."),
@@ -53,7 +56,7 @@ impl Args {
         ui.field("saved", &done.saved);
         if self.build && !ui.feedback.has_errors() {
             ui.flush();
-            fork.build()?;
+            fork.build(&options.selection)?;
         }
         Ok(())
     }

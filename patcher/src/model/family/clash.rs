@@ -56,7 +56,9 @@ impl Clashes<'_> {
         CLASH
             .error(format!("the mods `{a}` and `{b}` {what} `{path}`"))
             .in_file(self.rules.tree_file(path))
-            .help(format!("disable one, as in `patcher mod disable {b}`, or make one depend on the other"))
+            .help(format!(
+                "disable one, as in `patcher mod disable {b}`; an author can make one depend on the other, or list it under `conflicts`"
+            ))
     }
 
     fn over_the_file(&mut self, weave: &Weave, touching: &[LayerId]) {
@@ -79,10 +81,11 @@ impl Clashes<'_> {
 
     fn over_lines(&mut self, weave: &Weave) {
         let Some(text) = weave.text() else { return };
-        let mut previous = None;
+        let mut previous = Vec::new();
         for index in 0..text.lines.len() {
-            let pair = self.removed_twice(text, index).or_else(|| self.inserted_among_removed(text, index));
-            if let Some(pair) = pair.filter(|_| pair != previous) {
+            let mut pairs = self.removed_twice(text, index);
+            pairs.extend(self.inserted_among_removed(text, index));
+            for &pair in pairs.iter().filter(|pair| !previous.contains(*pair)) {
                 // The lines as the two mods' authors saw them.
                 let view = text.view(&self.rules.stack[pair.0].base);
                 let path = weave.last_path(self.layers);
@@ -95,13 +98,14 @@ impl Clashes<'_> {
                     "as it reads without the two",
                 ));
             }
-            previous = pair;
+            previous = pairs;
         }
     }
 
-    fn removed_twice(&self, text: &Lines, index: usize) -> Option<(LayerId, LayerId)> {
+    fn removed_twice(&self, text: &Lines, index: usize) -> Vec<(LayerId, LayerId)> {
         let removers = &text.lines[index].removed_by;
-        removers.iter().find_map(|&a| Some((a, *removers.iter().find(|&&b| self.independent(a, b))?)))
+        let pairs = removers.iter().flat_map(|&a| removers.iter().map(move |&b| (a, b)));
+        pairs.filter(|&(a, b)| a < b && self.independent(a, b)).collect()
     }
 
     fn inserted_among_removed(&self, text: &Lines, index: usize) -> Option<(LayerId, LayerId)> {
