@@ -1,12 +1,131 @@
+use serde_json::json;
+
 use super::ui::Ui;
-use crate::diagnostic::{Result, USAGE};
+use crate::diagnostic::{Result, count};
+use crate::disk::state::Selection;
+use crate::fork::Fork;
+use crate::fork::layers::Position;
+
+/// Add, list, rename, reorder, remove or join layers
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  patcher layer new light --summary \"Lock-free light updates\"
+  patcher layer move light --before caves
+  patcher layer squash fixes --into caves")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Add an empty layer, by default on top
+    New {
+        name: String,
+        #[command(flatten)]
+        position: PositionArgs,
+        /// One line for its layer.toml
+        #[arg(long, value_name = "TEXT")]
+        summary: Option<String>,
+    },
+    /// List the layers, lowest first
+    List,
+    /// Rename a layer's folder, and the markers and settings that name it
+    Rename { name: String, new_name: String },
+    /// Move a layer, by default to the top, and refit the others
+    Move {
+        name: String,
+        #[command(flatten)]
+        position: PositionArgs,
+    },
+    /// Remove a layer, and refit those above it
+    Remove {
+        name: String,
+        /// Drop the changes that it holds, after saving its files under .patcher/
+        #[arg(long)]
+        force: bool,
+    },
+    /// Join a layer's changes to another's
+    Squash {
+        name: String,
+        /// The layer that takes them [default: the one below]
+        #[arg(long, value_name = "LAYER")]
+        into: Option<String>,
+    },
+}
 
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[group(multiple = false)]
+struct PositionArgs {
+    /// Put it directly below this layer
+    #[arg(long, value_name = "LAYER")]
+    before: Option<String>,
+    /// Put it directly above this layer
+    #[arg(long, value_name = "LAYER")]
+    after: Option<String>,
+}
+
+impl PositionArgs {
+    fn position(&self) -> Position<'_> {
+        self.before
+            .as_deref()
+            .map(Position::Before)
+            .or(self.after.as_deref().map(Position::After))
+            .unwrap_or(Position::Top)
+    }
+}
 
 impl Args {
-    pub fn run(&self, _ui: &Ui) -> Result<()> {
-        Err(USAGE.error("this command is not built yet").into())
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let fork = ui.fork()?;
+        let plan = match &self.action {
+            Action::List => return list(ui, &fork),
+            Action::New { name, position, summary } => {
+                fork.new_layer(name, &position.position(), summary.as_deref())?
+            }
+            Action::Rename { name, new_name } => fork.rename_layer(name, new_name)?,
+            Action::Move { name, position } => fork.move_layer(name, &position.position())?,
+            Action::Squash { name, into } => fork.squash_layer(name, into.as_deref())?,
+            Action::Remove { name, force } => {
+                let (plan, saved) = fork.remove_layer(name, *force)?;
+                saved.iter().for_each(|folder| ui.say(format!("Saved the layer's files in {folder}/.")));
+                ui.field("saved", saved);
+                plan
+            }
+        };
+        let folders: Vec<&str> = plan.iter().map(|planned| planned.folder.as_str()).collect();
+        ui.say(format!("The layers are now {}.", folders.join(", ")));
+        if !matches!(self.action, Action::New { .. } | Action::Move { .. }) {
+            ui.say("Run `patcher bootstrap` to bring the tree up to date.");
+        }
+        ui.field(
+            "layers",
+            plan.iter()
+                .map(|planned| json!({ "name": planned.folder.name(), "folder": planned.folder.as_str() }))
+                .collect::<Vec<_>>(),
+        );
+        Ok(())
     }
+}
+
+fn list(ui: &Ui, fork: &Fork) -> Result<()> {
+    let (stack, _, listings) = fork.scan_layers(&Selection::default())?;
+    let width = fork.settings.layers.iter().map(|folder| folder.name().chars().count()).max().unwrap_or(0);
+    let mut objects = Vec::new();
+    for (layer, listing) in stack.ids().map(|id| &stack[id]).zip(listings).filter(|(layer, _)| !layer.is_mod) {
+        let info = fork.layer_info(&layer.folder)?;
+        let files = listing.keys().filter(|name| name.as_str() != crate::settings::layer::FILE).count();
+        let is_default = fork.settings.default_layer.as_ref() == Some(&layer.name);
+        let flags = [(is_default, "[default] "), (info.frozen, "[frozen] ")]
+            .map(|(is_set, flag)| if is_set { flag } else { "" })
+            .concat();
+        let summary = info.summary.as_deref().unwrap_or_default();
+        ui.say(format!("{:width$}  {:>9}  {flags}{summary}", layer.name, count(files, "file")).trim_end());
+        objects.push(json!({
+            "name": layer.name, "folder": layer.folder, "files": files, "summary": info.summary,
+            "requires": info.requires, "frozen": info.frozen, "default": is_default,
+        }));
+    }
+    ui.field("layers", objects);
+    Ok(())
 }

@@ -108,7 +108,8 @@ impl Fork<'_> {
         Ok((stack, shown))
     }
 
-    fn scan_layers(&self, selection: &Selection) -> Result<(Stack, LayerSet, Vec<Listing>)> {
+    /// [`Fork::stack`], with each layer's files.
+    pub fn scan_layers(&self, selection: &Selection) -> Result<(Stack, LayerSet, Vec<Listing>)> {
         let (stack, shown) = self.stack(selection)?;
         let folders: Vec<&str> = stack.ids().map(|layer| stack[layer].folder.as_str()).collect();
         let listings: Vec<_> = folders

@@ -5,7 +5,7 @@ use super::bootstrap::STATE_LOST;
 use super::tree::{Survey, assume_modes};
 use crate::diagnostic::{Code, Diagnostic, Result, Severity};
 use crate::disk::scan::Entry;
-use crate::disk::state::{Records, Selection};
+use crate::disk::state::Records;
 use crate::model::diff;
 use crate::model::family::{Family, OnMiss};
 use crate::model::file::File;
@@ -82,7 +82,7 @@ impl Fork<'_> {
     /// Each line of the tree's file at `path`, with who wrote it.
     pub fn blame(&self, path: &TreePath) -> Result<Vec<(Author, Vec<u8>)>> {
         let state = self.state();
-        let inputs = self.inputs(state.as_ref().map_or(&Selection::default(), |state| &state.selection))?;
+        let inputs = self.inputs(&self.last_selection(state.as_ref()))?;
         self.check_lock(&inputs)?;
         let (rules, shown) = (&inputs.rules, &inputs.shown);
         let on_miss =

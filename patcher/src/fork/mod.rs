@@ -10,6 +10,7 @@ pub mod inspect;
 pub mod layers;
 pub mod lockfile;
 pub mod origins;
+pub mod restack;
 pub mod rewrite;
 pub mod tree;
 

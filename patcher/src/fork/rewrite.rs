@@ -9,7 +9,7 @@ use crate::model::merge::is_conflict_marker;
 use crate::model::path::TreePath;
 use crate::model::route::{Choices, Edits, Routed};
 use crate::model::rules::Rules;
-use crate::model::stack::{LayerId, LayerSet};
+use crate::model::stack::{LayerId, LayerSet, Stack};
 
 const UNRESOLVED: Code = Code::problem("conflict-markers");
 const UNPROVEN: Code = Code::problem("not-reproduced");
@@ -55,15 +55,8 @@ impl Rewrite<'_> {
                 }
             }
             let (layer, file) = &unfit[0];
-            let warning = MOD_UNFIT.warning(format!(
-                "the disabled mod `{}` does not fit this file, and is left as it is",
-                rules.stack[*layer].name
-            ));
-            diagnostics.push(warning.in_file(file).help(
-                "to mend it, run `patcher bootstrap --conflicts --with` that mod, resolve the markers, and extract",
-            ));
-            usable =
-                rules.stack.ids().filter(|&other| usable.contains(other) && !rules.stack.sees(other, *layer)).collect();
+            diagnostics.push(mod_unfit(&rules.stack[*layer].name, file));
+            usable = usable_without(&usable, *layer, &rules.stack);
         };
         Failure::unless_empty(routing.errors)?;
         let mut amended: Vec<TreePath> = routing.tidied.keys().cloned().collect();
@@ -71,14 +64,14 @@ impl Rewrite<'_> {
 
         let mut stored =
             Sources { baseline: sources.baseline.clone(), entries: family.store(sources, &usable, rules)? };
-        let (mut proof, mut files) = self.prove(&stored, &usable, &wanted)?;
+        let (mut proof, mut files) = prove(&stored, &usable, shown, &wanted, rules)?;
         if self.add_markers.is_some_and(|reason| proof.add_markers(reason, shown, rules)) {
             let marked: BTreeMap<_, _> =
                 proof.files(shown, rules)?.into_iter().map(|(path, generated)| (path, generated.file)).collect();
             amended
                 .extend(marked.iter().filter(|(path, file)| files[*path].file != **file).map(|(path, _)| path.clone()));
             stored.entries = proof.store(&stored, &usable, rules)?;
-            (proof, files) = self.prove(&stored, &usable, &marked)?;
+            (proof, files) = prove(&stored, &usable, shown, &marked, rules)?;
         }
         diagnostics.extend(proof.diagnostics(shown, rules));
         diagnostics.extend(proof.violations(shown, rules).into_iter().map(|violation| violation.diagnostic));
@@ -151,42 +144,55 @@ impl Rewrite<'_> {
         });
         markers.collect()
     }
+}
 
-    /// Applies the new entries as a fresh checkout would, and compares.
-    fn prove(
-        &self,
-        stored: &Sources,
-        usable: &LayerSet,
-        wanted: &BTreeMap<TreePath, File>,
-    ) -> Result<(Family, BTreeMap<TreePath, Generated>)> {
-        let (rules, shown) = (self.rules, &self.choices.shown);
-        let proof = Family::weave(stored, usable, rules, OnMiss::Skip);
-        Failure::unless_empty(proof.clashes(shown, rules))?;
-        let files = proof.files(shown, rules)?;
-        let is_reproduced = |path: &&TreePath| {
-            files
-                .get(*path)
-                .zip(wanted.get(*path))
-                .is_some_and(|(made, wanted)| made.file.reads_like(wanted, rules.text.rule(path)))
-        };
-        let failed = proof.problems.iter().find(|problem| problem.diagnostic.is_error());
-        let mut paths = wanted.keys().chain(files.keys());
-        let Some(path) = paths.find(|path| failed.is_some() || !is_reproduced(path)) else {
-            return Ok((proof, files));
-        };
-        let mut error = UNPROVEN
-            .error("no patches were found that give back this file, so none were written")
-            .in_file(rules.tree_file(path));
-        if let Some(problem) = failed {
-            error =
-                error.note(format!("in layer `{}`: {}", rules.stack[problem.layer].name, problem.diagnostic.message));
-        }
-        let has_mods = proof.weaves.iter().flat_map(|weave| weave.layers()).any(|layer| rules.stack[layer].is_mod);
-        let help = if has_mods {
-            "lines that mods insert at one place stand in the order of the mods' names: reorder yours, or extract in a tree without the other mods"
-        } else {
-            "extract the edit in smaller steps, or send all of it to the top layer with `--layer`"
-        };
-        Err(error.help(help).into())
+/// Applies the new entries as a fresh checkout would, and compares.
+pub fn prove(
+    stored: &Sources,
+    usable: &LayerSet,
+    shown: &LayerSet,
+    wanted: &BTreeMap<TreePath, File>,
+    rules: &Rules,
+) -> Result<(Family, BTreeMap<TreePath, Generated>)> {
+    let proof = Family::weave(stored, usable, rules, OnMiss::Skip);
+    Failure::unless_empty(proof.clashes(shown, rules))?;
+    let files = proof.files(shown, rules)?;
+    let is_reproduced = |path: &&TreePath| {
+        files
+            .get(*path)
+            .zip(wanted.get(*path))
+            .is_some_and(|(made, wanted)| made.file.reads_like(wanted, rules.text.rule(path)))
+    };
+    let failed = proof.problems.iter().find(|problem| problem.diagnostic.is_error());
+    let mut paths = wanted.keys().chain(files.keys());
+    let Some(path) = paths.find(|path| failed.is_some() || !is_reproduced(path)) else {
+        return Ok((proof, files));
+    };
+    let mut error = UNPROVEN
+        .error("no patches were found that give back this file, so none were written")
+        .in_file(rules.tree_file(path));
+    if let Some(problem) = failed {
+        error = error.note(format!("in layer `{}`: {}", rules.stack[problem.layer].name, problem.diagnostic.message));
     }
+    let has_mods = proof.weaves.iter().flat_map(|weave| weave.layers()).any(|layer| rules.stack[layer].is_mod);
+    let help = if has_mods {
+        "lines that mods insert at one place stand in the order of the mods' names: reorder yours, or extract in a tree without the other mods"
+    } else {
+        "extract the edit in smaller steps, or send all of it to the top layer with `--layer`"
+    };
+    Err(error.help(help).into())
+}
+
+pub fn mod_unfit(name: &str, file: &str) -> Diagnostic {
+    MOD_UNFIT
+        .warning(format!("the disabled mod `{name}` does not fit this file, and is left as it is"))
+        .in_file(file)
+        .help(format!(
+            "to mend it, run `patcher bootstrap --conflicts --with {name}`, resolve the markers, and extract"
+        ))
+}
+
+/// `usable` without a mod and those that depend on it.
+pub fn usable_without(usable: &LayerSet, unfit: LayerId, stack: &Stack) -> LayerSet {
+    stack.ids().filter(|&other| usable.contains(other) && !stack.sees(other, unfit)).collect()
 }

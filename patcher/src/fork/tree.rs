@@ -51,7 +51,7 @@ impl Fork<'_> {
         let ((state, selection, inputs), tree) = rayon::join(
             || {
                 let state = self.state();
-                let selection = selection.or_else(|| Some(state.as_ref()?.selection.clone())).unwrap_or_default();
+                let selection = selection.unwrap_or_else(|| self.last_selection(state.as_ref()));
                 let inputs = self.inputs(&selection).map(|inputs| (self.fingerprint(&inputs), inputs));
                 (state, selection, inputs)
             },
@@ -70,6 +70,13 @@ impl Fork<'_> {
             }
         }
         Ok(Survey { inputs, selection, tree, state, pack, is_current })
+    }
+
+    /// What the last bootstrap was asked for, less a layer that has since left the settings.
+    pub fn last_selection(&self, state: Option<&State>) -> Selection {
+        let mut selection = state.map(|state| state.selection.clone()).unwrap_or_default();
+        selection.upto.take_if(|name| !self.settings.layers.iter().any(|layer| layer.name() == name));
+        selection
     }
 
     pub fn scan_tree(&self) -> Result<Listing> {

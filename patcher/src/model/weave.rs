@@ -170,6 +170,12 @@ impl Lines {
         &self.store[self.lines[index].text.clone()]
     }
 
+    /// Changes a line's text in every layer that has it.
+    pub fn set(&mut self, index: usize, text: &[u8]) {
+        self.lines[index].text = self.store.len()..self.store.len() + text.len();
+        self.store.extend_from_slice(text);
+    }
+
     /// The indexes of the lines that show.
     pub fn view(&self, layers: &LayerSet) -> Vec<usize> {
         let mut view = Vec::with_capacity(self.lines.len());

@@ -30,6 +30,11 @@ impl Folder {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
+    /// All but its last part.
+    pub fn parent(&self) -> &str {
+        self.0.rsplit_once('/').map_or(".", |(parent, _)| parent)
+    }
+
     /// The real path, with links followed as far as it exists.
     pub fn resolve(&self, root: &Path) -> PathBuf {
         real_path(&root.join(&self.0))

@@ -5,6 +5,7 @@ pub mod checks;
 pub mod document;
 pub mod folder;
 pub mod layer;
+pub mod layer_list;
 pub mod mods;
 
 use std::collections::BTreeMap;

@@ -5,6 +5,7 @@
 mod apply;
 mod clash;
 mod explain;
+mod restack;
 mod store;
 
 use std::collections::BTreeMap;
