@@ -1,6 +1,6 @@
 //! Makes the tree match the baseline and the layers, keeping what was edited in it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
@@ -12,7 +12,7 @@ use crate::disk::journal::Transaction;
 use crate::disk::state::{Records, Selection, State};
 use crate::disk::write;
 use crate::model::family::OnMiss;
-use crate::model::path::TreePath;
+use crate::model::path::{TreePath, folders_of};
 
 pub const STATE_LOST: Code = Code::problem("state-lost");
 
@@ -158,8 +158,7 @@ impl Fork<'_> {
             });
         }
         let top = transaction.stage_folder(self.settings.tree.as_str())?;
-        let folders: BTreeSet<&str> = current.keys().flat_map(TreePath::folders).collect();
-        folders.into_iter().try_for_each(|folder| write::create_folders(&top.join(folder)))?;
+        folders_of(current.keys()).try_for_each(|folder| write::create_folders(&top.join(folder)))?;
         let files: Vec<_> = current.iter().collect();
         files
             .into_par_iter()

@@ -164,6 +164,7 @@ impl Fork<'_> {
             diff: settings.diff,
             markers,
             mounts: settings.baselines.iter().map(|baseline| (baseline.mount.clone(), baseline.public)).collect(),
+            baseline_folders: crate::model::path::folders_of(baseline.keys()).map(str::to_owned).collect(),
         };
         Ok(Inputs { rules, shown, baseline, baseline_paths, layer_files, lock, by_digest: OnceLock::new() })
     }

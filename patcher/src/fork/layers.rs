@@ -62,6 +62,7 @@ impl Fork<'_> {
         let parent = plan.last().map_or(PATCHES, |top| top.folder.parent()).to_owned();
         check_layer_count(plan.len() + names.len())?;
         for name in names {
+            check_name(name)?;
             let folder = Folder::new(&format!("{parent}/{name}"));
             self.check_free(&plan, &folder, !is_lone)?;
             plan.push(Planned { folder, was: None, absorbs: None });
@@ -79,7 +80,6 @@ impl Fork<'_> {
 
     fn check_free(&self, plan: &[Planned], folder: &Folder, must_be_empty: bool) -> Result<()> {
         let name = folder.name();
-        check_name(name)?;
         let is_mod = self.root().join(crate::settings::MODS_FOLDER).join(name).is_dir();
         if is_mod || plan.iter().any(|planned| planned.folder.name().eq_ignore_ascii_case(name)) {
             return Err(USAGE

@@ -196,3 +196,7 @@ pub fn mod_unfit(name: &str, file: &str) -> Diagnostic {
 pub fn usable_without(usable: &LayerSet, unfit: LayerId, stack: &Stack) -> LayerSet {
     stack.ids().filter(|&other| usable.contains(other) && !stack.sees(other, unfit)).collect()
 }
+
+#[cfg(test)]
+#[path = "rewrite_tests.rs"]
+mod tests;

@@ -82,6 +82,15 @@ impl<'de> Deserialize<'de> for TreePath {
     }
 }
 
+/// Each folder above any of the sorted `paths`, once, and before those inside it.
+pub fn folders_of<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> impl Iterator<Item = &'a str> {
+    let mut previous = "";
+    paths.into_iter().flat_map(move |path| {
+        let above = std::mem::replace(&mut previous, path.as_str());
+        path.folders().filter(move |folder| !above.strip_prefix(*folder).is_some_and(|rest| rest.starts_with('/')))
+    })
+}
+
 /// Patterns in gitignore syntax.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]

@@ -33,6 +33,8 @@ pub struct Rules {
     pub markers: Option<MarkerRules>,
     /// Where each baseline is mounted (`None` at the top) and whether its text may be published.
     pub mounts: Vec<(Option<TreePath>, bool)>,
+    /// A layer that puts a file in the place of one of these needs the name for the folder's deletions.
+    pub baseline_folders: std::collections::BTreeSet<String>,
 }
 
 impl Rules {

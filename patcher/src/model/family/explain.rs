@@ -45,6 +45,7 @@ pub fn placement(site: &Site, hunk: &Hunk, placement: &Placement) -> Option<Diag
     let stated = hunk.old_start + 1;
     let diagnostic = match placement {
         Placement::Stated(_) => return None,
+        Placement::Shifted(_) if site.has_failed_below => return None,
         Placement::Shifted(at) => {
             let warning = SHIFTED
                 .warning(format!(

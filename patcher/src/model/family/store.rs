@@ -148,7 +148,7 @@ impl Storing<'_> {
         if let Some((_, entry)) = stored.filter(|(patch, _)| same(patch)) {
             return Ok((path.patch_name(), entry.clone()));
         }
-        if !path.is_reserved_in_layers() {
+        if !path.is_reserved_in_layers() && !self.rules.baseline_folders.contains(path.as_str()) {
             return Ok((path.clone(), file));
         }
         let bytes = file.content.bytes().ok_or_else(|| {

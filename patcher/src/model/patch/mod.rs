@@ -8,6 +8,7 @@ mod write;
 
 pub use header::has_source_header;
 pub use place::{Edit, Miss, Placement};
+pub use quote::unquote;
 pub use write::DiffStyle;
 
 use super::file::Mode;

@@ -27,7 +27,8 @@ fn written_patches_are_read_back_by_us_and_by_diffy() {
             let read = Patch::parse("p", bytes, TextRule::Auto).unwrap();
             assert_eq!(read.apply_unshifted(&text::lines(&old)).as_ref(), Some(&new), "seed {seed}");
         }
-        if style.new_offsets {
+        // diffy cannot read `+_`, and misplaces insertions that have no context.
+        if style.new_offsets && style.context > 0 {
             let theirs = diffy::Patch::from_bytes(&written).unwrap();
             assert_eq!(diffy::apply_bytes(&old, &theirs).unwrap(), new, "seed {seed}");
         }

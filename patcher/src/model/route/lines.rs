@@ -182,7 +182,8 @@ impl<'r> Editing<'r, '_> {
         let mut named = vec![None; run.new.len()];
         for marker in self.markers.on(&run.new) {
             if let Some((name, _)) = &marker.layer {
-                named[marker.line - run.new.start] = self.router.resolve(name, &self.place(run));
+                let Some(layer) = self.router.resolve(name, &self.place(run)) else { return Vec::new() };
+                named[marker.line - run.new.start] = Some(layer);
             }
         }
         let writers: Vec<_> = run.old.clone().map(|at| self.writer(at)).collect();
@@ -265,7 +266,11 @@ impl<'r> Editing<'r, '_> {
             let lines: Vec<usize> = restored.map(|&(index, _)| index).collect();
             let mut neighbours = piece.old.start.checked_sub(1).into_iter().chain([piece.old.end]);
             let is_whole = !neighbours.any(|at| self.writer(at).is_some_and(|writer| leaves.contains(&writer)));
+            let strands_another = removed.iter().any(|(index, remover)| {
+                !leaves.contains(remover) && text.lines[*index].added_by.is_some_and(|adder| leaves.contains(&adder))
+            });
             let fits = is_whole
+                && !strands_another
                 && !leaves.is_empty()
                 && text.slices(&lines) == self.new[piece.new.clone()]
                 && self.router.may_leave(&leaves);
@@ -291,7 +296,7 @@ impl<'r> Editing<'r, '_> {
             answers.push(self.router.answer(claim));
         }
         let mut common = answers.iter().flatten().next().copied();
-        let first = fates[0].0.clone();
+        let Some(first) = fates.first().map(|(piece, _)| piece.clone()) else { return };
         for ((piece, fate), answer) in fates.into_iter().zip(answers) {
             common = answer.or(common);
             let claim = match fate {

@@ -1,0 +1,183 @@
+//! Seeded property tests of the edit, extract, bootstrap loop, in memory.
+
+use fastrand::Rng;
+
+use super::*;
+use crate::model::path::Patterns;
+use crate::model::route::Action;
+use crate::model::stack::Layer;
+use crate::model::text::{self, BOM};
+
+struct Model {
+    rules: Rules,
+    sources: Sources,
+    path: TreePath,
+}
+
+impl Model {
+    fn new(layers: usize, baseline: Vec<u8>) -> Self {
+        let mut rules = Rules::default();
+        for number in 0..layers {
+            let (name, base) = (format!("layer{number}"), rules.stack.all());
+            rules.stack.push(Layer { folder: name.clone(), name, base, is_mod: false, frozen: false });
+        }
+        let path = TreePath::parse("a.txt").unwrap();
+        let sources = Sources { baseline: [(path.clone(), File::regular(baseline))].into(), ..Sources::default() };
+        Self { rules, sources, path }
+    }
+
+    /// The file as a fresh bootstrap of `layers` gives it.
+    fn generate(&self, layers: &LayerSet) -> Vec<u8> {
+        let family = Family::weave(&self.sources, layers, &self.rules, OnMiss::Skip);
+        assert_eq!(family.diagnostics(layers, &self.rules), []);
+        family.files(layers, &self.rules).unwrap()[&self.path].file.content.bytes().unwrap().to_vec()
+    }
+
+    fn extract(&mut self, content: Option<Vec<u8>>, choices: &Choices) -> Result<Vec<Routed>> {
+        let files = content.map(|content| (self.path.clone(), Some(File::regular(content)))).into_iter().collect();
+        let rewrite = Rewrite { rules: &self.rules, choices, on_miss: OnMiss::Skip, add_markers: None, force: false };
+        let rewritten = rewrite.family(&self.sources, &Edits { files, ..Edits::default() })?;
+        self.sources.entries = rewritten.entries;
+        Ok(rewritten.routed)
+    }
+
+    /// For each line, how many more times it stands in the file with the layer than without.
+    fn effect(&self, layer: LayerId) -> BTreeMap<Vec<u8>, isize> {
+        let mut effect = BTreeMap::new();
+        for (layers, sign) in [(self.rules.stack.through(layer), 1), (self.rules.stack[layer].base.clone(), -1)] {
+            for line in text::lines(&self.generate(&layers)) {
+                *effect.entry(line.to_vec()).or_default() += sign;
+            }
+        }
+        effect.retain(|_, times| *times != 0);
+        effect
+    }
+}
+
+fn repetitive_line(random: &mut Rng) -> String {
+    format!("{}\n", random.choice(["}", "}", "", "{", "a();", "b();", "c();", "return;"]).unwrap())
+}
+
+fn edited(random: &mut Rng, text: &[u8], mut new_line: impl FnMut(&mut Rng) -> String) -> Vec<u8> {
+    let mut lines: Vec<Vec<u8>> = text::lines(text).into_iter().map(<[u8]>::to_vec).collect();
+    for _ in 0..random.usize(1..4) {
+        let start = random.usize(..=lines.len());
+        let end = lines.len().min(start + random.usize(..4));
+        let new: Vec<_> = (0..random.usize(..4)).map(|_| new_line(random).into_bytes()).collect();
+        lines.splice(start..end, new);
+    }
+    lines.concat()
+}
+
+#[test]
+fn layers_reproduce_the_tree_and_untouched_layers_keep_their_changes() {
+    let (mut accepted, mut refused) = (0, 0);
+    for seed in 0..80 {
+        let mut random = Rng::with_seed(seed);
+        let baseline: String = (0..30).map(|_| repetitive_line(&mut random)).collect();
+        let mut model = Model::new(random.usize(3..6), baseline.into_bytes());
+        let layers: Vec<LayerId> = model.rules.stack.ids().collect();
+        for step in 0..12 {
+            let is_partial = random.u8(..5) == 0;
+            let in_tree = if is_partial { &layers[..random.usize(1..layers.len())] } else { &layers[..] };
+            let shown: LayerSet = in_tree.iter().copied().collect();
+            let layer = random.choice(in_tree).copied().filter(|_| random.bool());
+            let choices = Choices { shown, layer, fallback: random.choice(in_tree).copied(), drop_whitespace: false };
+            let tree = edited(&mut random, &model.generate(&choices.shown), repetitive_line);
+            let effects: Vec<_> = layers.iter().map(|&layer| model.effect(layer)).collect();
+
+            let routed = match model.extract(Some(tree.clone()), &choices) {
+                Ok(routed) => routed,
+                Err(failure) => {
+                    let is_under_hidden = failure.0.iter().all(|error| error.code.name == "route-hidden-layer");
+                    assert!(is_partial && is_under_hidden, "seed {seed}, step {step}: {failure:?}");
+                    refused += 1;
+                    continue;
+                }
+            };
+            accepted += 1;
+            assert_eq!(model.generate(&choices.shown), tree, "seed {seed}, step {step}");
+            for (&layer, effect) in
+                layers.iter().zip(effects).filter(|(layer, _)| !routed.iter().any(|routed| routed.layer == **layer))
+            {
+                assert_eq!(model.effect(layer), effect, "seed {seed}, step {step}, {layer:?}");
+            }
+            let entries = model.sources.entries.clone();
+            model.extract(None, &choices).unwrap();
+            assert_eq!(model.sources.entries, entries, "seed {seed}, step {step}: a second extract changed the layers");
+        }
+    }
+    assert!(accepted > 5 * refused && refused > 0, "{accepted} accepted, {refused} refused");
+}
+
+#[test]
+fn editing_a_layers_own_line_changes_that_layer_alone() {
+    for seed in 0..150 {
+        let mut random = Rng::with_seed(seed);
+        let baseline: String = (0..30).map(|_| repetitive_line(&mut random)).collect();
+        let mut model = Model::new(4, baseline.into_bytes());
+        let (layers, shown): (Vec<LayerId>, _) = (model.rules.stack.ids().collect(), model.rules.stack.all());
+        for (number, &layer) in layers.iter().enumerate() {
+            let own_line = |random: &mut Rng| format!("layer{number} {}\n", random.u32(..));
+            let tree = edited(&mut random, &model.generate(&shown), own_line);
+            model
+                .extract(Some(tree), &Choices { shown: shown.clone(), layer: Some(layer), ..Choices::default() })
+                .unwrap();
+        }
+        let tree = String::from_utf8(model.generate(&shown)).unwrap();
+        let routed = model
+            .extract(Some(tree.replace("layer", "changed").into_bytes()), &Choices { shown, ..Choices::default() })
+            .unwrap();
+        for change in routed {
+            let Action::Lines { line, added, .. } = change.action else { panic!("seed {seed}: {change:?}") };
+            let name = &model.rules.stack[change.layer].name;
+            assert!(
+                tree.lines().skip(line - 1).take(added).all(|line| line.starts_with(name)),
+                "seed {seed}: {change:?}\n{tree}"
+            );
+        }
+    }
+}
+
+#[test]
+fn any_edit_round_trips_in_any_style() {
+    for seed in 0..600 {
+        let mut random = Rng::with_seed(seed);
+        let odd_line = |random: &mut Rng| {
+            format!("{}\n", random.choice(["é", "", " ", "x\ry", "-- ", "\\", "@@ -1 +1 @@", "€;"]).unwrap())
+        };
+        let (style, ends) = (random.u8(..6), random.choice(["\n", "\r\n", "\r\r\n"]).unwrap());
+        let save = |random: &mut Rng, body: &[u8]| {
+            let mut text = String::from_utf8(body.to_vec()).unwrap().replace('\n', ends);
+            if random.u8(..4) == 0 {
+                text.truncate(text.strip_suffix(ends).map_or(text.len(), str::len));
+            }
+            let utf16 = |order: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(order).collect();
+            match style {
+                0 => text.clone().into_bytes(),
+                1 | 2 => [BOM, text.as_bytes()].concat(),
+                3 => utf16(u16::to_le_bytes),
+                4 => utf16(u16::to_be_bytes),
+                _ => encoding_rs::WINDOWS_1252.encode(&text).0.into_owned(),
+            }
+        };
+        // The first line shows the style, and stays.
+        let body: String = (0..random.usize(..12)).map(|_| odd_line(&mut random)).collect();
+        let mut model = Model::new(1, save(&mut random, format!("first\nsecond\n{body}").as_bytes()));
+        let everything = Patterns::try_from(vec!["*".to_owned()]).unwrap();
+        match random.u8(..4) {
+            0 => model.rules.text.exact = everything,
+            1 if style == 5 => model.rules.text.encodings.push((everything, encoding_rs::WINDOWS_1252)),
+            _ => {}
+        }
+        model.rules.diff.context = random.u16(..5);
+        let shown = model.rules.stack.all();
+        let choices = Choices { shown: shown.clone(), fallback: model.rules.stack.ids().next(), ..Choices::default() };
+        for _ in 0..3 {
+            let body = [b"first\nsecond\n".to_vec(), edited(&mut random, body.as_bytes(), odd_line)].concat();
+            let tree = save(&mut random, &body);
+            model.extract(Some(tree.clone()), &choices).unwrap_or_else(|failure| panic!("seed {seed}: {failure:?}"));
+            assert_eq!(model.generate(&shown), tree, "seed {seed}");
+        }
+    }
+}
