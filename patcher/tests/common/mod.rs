@@ -124,7 +124,8 @@ impl Fixture {
 
     #[track_caller]
     pub fn json(&self, status: i32, arguments: &[&str]) -> Value {
-        let report: Value = serde_json::from_str(&self.exits(status, &[arguments, &["--json"]].concat()).stdout).unwrap();
+        let report: Value =
+            serde_json::from_str(&self.exits(status, &[arguments, &["--json"]].concat()).stdout).unwrap();
         assert_eq!(report["ok"], status == 0);
         report
     }

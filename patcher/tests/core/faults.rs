@@ -1,0 +1,132 @@
+//! Makes each write of a command fail, or stop the process dead, in turn.
+
+// Release builds have no seam to inject faults through.
+#![cfg(debug_assertions)]
+
+use crate::common::{Fixture, numbered, output_of};
+use crate::pull;
+
+/// Runs `command` on a copy of `fork` for each write that it makes and each kind of fault, and has `check` look at the result.
+fn at_every_write(fork: &Fixture, command: &[&str], check: impl Fn(&Fixture, &str, i32) + Sync) {
+    let attempt = |fault: &str| {
+        let copy = fork.copy();
+        // One thread makes the writes come in one order.
+        let output = output_of(copy.command(command).env("PATCHER_FAULT", fault).env("RAYON_NUM_THREADS", "1"));
+        assert!([0, 2, 137].contains(&output.status), "{fault}: {}", output.stderr);
+        check(&copy, fault, output.status);
+        output.status
+    };
+    let writes = (1..).take_while(|write| attempt(&format!("stop:{write}")) == 137).count();
+    assert!(writes > 8, "only {writes} writes");
+    std::thread::scope(|scope| {
+        for kind in ["fail", "full"] {
+            scope.spawn(move || (1..=writes).for_each(|write| _ = attempt(&format!("{kind}:{write}"))));
+        }
+    });
+}
+
+fn patched() -> Fixture {
+    let fork = Fixture::bootstrapped("", &[("a.rs", numbered(30)), ("b.rs", numbered(9)), ("old/c.rs", "c\n".into())]);
+    fork.edit("fork/b.rs", "n1", "patched");
+    fork.ok(&["extract-patches"]);
+    fork
+}
+
+/// Our edit of `a.rs` is unextracted, and a teammate has changed, added and deleted files.
+fn behind_with_an_edit() -> Fixture {
+    let fork = patched();
+    fork.edit("fork/a.rs", "n5", "mine");
+    pull(&fork, |teammate| {
+        teammate.edit("fork/a.rs", "n20", "theirs");
+        teammate.edit("fork/b.rs", "n9", "theirs");
+        teammate.remove("fork/old");
+        teammate.write("fork/new/d.rs", "d\n");
+    });
+    fork
+}
+
+#[test]
+fn a_first_bootstrap_gives_the_whole_tree_or_none() {
+    let fork = patched();
+    let (tree, patches) = (fork.files("fork"), fork.files("patches"));
+    for name in ["fork", ".patcher", "patcher.lock"] {
+        fork.remove(name);
+    }
+    at_every_write(&fork, &["bootstrap"], |fork, fault, _| {
+        assert!(!fork.has("fork") || fork.files("fork") == tree, "{fault}");
+        fork.run(&["extract-patches"]);
+        fork.ok(&["bootstrap"]);
+        assert_eq!(
+            (fork.files("fork"), fork.files("patches"), fork.has("patcher.lock")),
+            (tree.clone(), patches.clone(), true),
+            "{fault}"
+        );
+    });
+}
+
+/// After the fault, the user edits two files that the command was about to rewrite.
+fn recovers_with_later_edits(fork: &Fixture, fault: &str, next: &str) {
+    fork.edit("fork/a.rs", "n28", "later");
+    fork.edit("fork/b.rs", "n4", "later");
+    fork.ok(&[next]);
+    fork.ok(&["extract-patches"]);
+    fork.fresh(&[]);
+    let a = numbered(30).replace("n5", "mine").replace("n20", "theirs").replace("n28", "later");
+    let b = numbered(9).replace("n1", "patched").replace("n4", "later").replace("n9", "theirs");
+    assert_eq!(
+        fork.files("fork"),
+        [("a.rs".into(), a), ("b.rs".into(), b), ("new/d.rs".into(), "d\n".into())].into(),
+        "{fault}"
+    );
+}
+
+#[test]
+fn an_update_fails_whole_and_loses_no_edit() {
+    let fork = behind_with_an_edit();
+    let before = fork.files("fork");
+    at_every_write(&fork, &["bootstrap"], |fork, fault, status| {
+        if status == 2 && fault.starts_with("fail") {
+            assert_eq!(fork.files("fork"), before, "{fault}");
+        }
+        recovers_with_later_edits(fork, fault, "extract-patches");
+    });
+}
+
+#[test]
+fn an_extract_fails_whole_and_loses_no_edit_or_patch() {
+    let fork = behind_with_an_edit();
+    let before = (fork.files("fork"), fork.files("patches"));
+    at_every_write(&fork, &["extract-patches"], |fork, fault, status| {
+        if status == 2 && fault.starts_with("fail") {
+            assert_eq!((fork.files("fork"), fork.files("patches")), before, "{fault}");
+        }
+        recovers_with_later_edits(fork, fault, "bootstrap");
+    });
+}
+
+#[test]
+fn a_pull_after_an_interrupted_extract_is_not_overwritten() {
+    let fork = patched();
+    fork.edit("fork/b.rs", "n5", "mine");
+    let pulled = patched();
+    pulled.edit("fork/b.rs", "n9", "theirs");
+    pulled.ok(&["extract-patches"]);
+    at_every_write(&fork, &["extract-patches"], |copy, fault, _| {
+        // Git itself refuses to pull over a patch that has already changed.
+        if copy.files("patches") == fork.files("patches") {
+            copy.write("patches/b.rs.patch", pulled.read("patches/b.rs.patch"));
+            copy.ok(&["bootstrap"]);
+            assert_eq!(copy.text("fork/b.rs"), pulled.text("fork/b.rs").replace("n5", "mine"), "{fault}");
+        }
+    });
+}
+
+#[test]
+fn a_forced_bootstrap_saves_edits_before_it_discards_them() {
+    let fork = behind_with_an_edit();
+    at_every_write(&fork, &["bootstrap", "--force"], |fork, fault, _| {
+        fork.ok(&["status"]);
+        let copies = [fork.files("fork"), fork.files(".patcher/saved")];
+        assert!(copies.iter().flat_map(|files| files.values()).any(|content| content.contains("mine")), "{fault}");
+    });
+}

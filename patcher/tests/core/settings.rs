@@ -1,0 +1,103 @@
+//! `patcher.toml`, the lock and `init`.
+
+use crate::common::{Fixture, crlf, numbered};
+use crate::simple;
+
+#[test]
+fn init_starts_a_fork_and_adds_to_existing_git_files() {
+    let fork = Fixture::empty();
+    fork.write("the engine/Cargo.toml", "a = 1\n");
+    fork.write(".gitignore", crlf("*.log\n/fork/"));
+    fork.ok(&["init", "--baseline", "./the engine/", "--tag", "Mine"]);
+    assert_eq!(fork.text(".gitignore"), crlf("*.log\n/fork/\n/.patcher/\n"));
+    fork.ok(&["bootstrap"]);
+    fork.write("fork/target/out", "built");
+    fork.write("fork/Cargo.toml", "a = 2\n");
+    assert_eq!(fork.diagnostics(1, &["extract-patches"]), ["marker-missing fork/Cargo.toml:1"]);
+    fork.commit("start");
+    assert_eq!(fork.git(&["check-attr", "text", "whitespace", "--", "patches/a.patch"]).matches("unset").count(), 2);
+    fork.exits(2, &["init", "--baseline", "the engine"]);
+
+    for bad in [".", "missing"] {
+        let other = Fixture::empty();
+        other.exits(2, &["init", "--baseline", bad]);
+        assert_eq!(other.names("."), [""; 0]);
+    }
+}
+
+#[test]
+fn bad_settings_are_named_with_their_line() {
+    let cases = [
+        ("layer = []", "`layer`"),
+        ("layers = []", "no layer"),
+        ("layers = [\"a/x\", \"b/x\"]", "named `x`"),
+        ("layers = [\"p\", \"p/x\"]", "inside the layer"),
+        ("default_layer = \"none\"", "`none`"),
+        ("tree = \".\"", "the tree `.`"),
+        ("tree = \"x/../baseline/sub\"", "the baseline"),
+        ("tree = \".git\"", "`.git`"),
+        ("ignore = \"target/\"", "sequence"),
+        ("markers = { tags = [] }", "`tags`"),
+        ("markers = { tags = [\"T\"], level = \"loud\" }", "`loud`"),
+        ("text = { encodings = { \"*\" = \"klingon\" } }", "`klingon`"),
+        ("diff = { context = -1 }", "-1"),
+    ];
+    for (line, cause) in cases {
+        let fork = Fixture::new(line, &[("a.rs", "a\n")]);
+        let error = &fork.json(2, &["bootstrap", "--force"])["diagnostics"][0];
+        assert_eq!((&error["file"], &error["line"]), (&"patcher.toml".into(), &2.into()), "{line}");
+        assert!(error["message"].as_str().unwrap().contains(cause), "{error}");
+    }
+    assert_eq!(Fixture::empty().diagnostics(2, &["status"]), ["no-fork"]);
+}
+
+#[test]
+fn a_later_format_is_refused_by_name_in_every_file() {
+    for (name, command) in [
+        ("patcher.toml", "bootstrap"),
+        ("patcher.lock", "bootstrap"),
+        ("patcher.lock", "lock"),
+        ("patches/layer.toml", "bootstrap"),
+    ] {
+        let fork = simple("");
+        fork.write(name, "format = 7\nnew_key = true\n");
+        assert_eq!(fork.diagnostics(2, &[command]), [format!("newer-format {name}:1")]);
+    }
+}
+
+#[test]
+fn more_than_a_thousand_layers_are_refused() {
+    let layers =
+        |count: usize| format!("layers = {:?}", (0..count).map(|number| format!("p/{number}")).collect::<Vec<_>>());
+    assert!(Fixture::new(&layers(1001), &[("a", "a")]).exits(1, &["bootstrap"]).stderr.contains("1,000"));
+    let fork = simple(&layers(1000));
+    fork.edit("fork/a.rs", "n5", "x");
+    fork.ok(&["extract-patches", "--layer", "999"]);
+    assert_eq!(fork.names("p"), ["999/a.rs.patch"]);
+}
+
+/// These bytes are what format 1 looks like; forks that hold them must open in every release.
+#[test]
+fn format_one_opens() {
+    let fork = Fixture::new("", &[("a.rs", "a\r\n"), ("b.bin", "\0")]);
+    fork.write("patches/layer.toml", "format = 1\nsummary = \"s\"\nauthor = \"a\"\ndate = 2026-01-31\nnotes = \"n\"\nrequires = []\nfrozen = false\n");
+    fork.write("patcher.lock", include_str!("snapshots/format-1.lock"));
+    fork.ok(&["bootstrap"]);
+    fork.write("baseline/b.bin", "\0changed");
+    assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["baseline-changed patcher.lock"]);
+}
+
+#[test]
+fn several_baselines_are_mounted_and_ignoring_more_needs_no_new_lock() {
+    let fork = Fixture::empty();
+    let tables = "[[baseline]]\nname = \"api\"\npath = 'src\\api'\nmount = \"Api\"\n[[baseline]]\nname = \"game\"\npath = \"src/game\"\n";
+    fork.write("patcher.toml", format!("format = 1\n{tables}"));
+    for name in ["src/api/a.rs", "src/api/a.log", "src/game/a.rs"] {
+        fork.write(name, numbered(9));
+    }
+    fork.ok(&["bootstrap"]);
+    fork.edit("fork/Api/a.rs", "n5", "x");
+    fork.write("patcher.toml", format!("format = 1\nignore = [\"/Api/*.log\"]\n{tables}"));
+    fork.ok(&["extract-patches"]);
+    assert_eq!((fork.names("patches"), fork.has("fork/Api/a.log")), (vec!["Api/a.rs.patch".to_owned()], true));
+}
