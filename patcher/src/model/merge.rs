@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::diff;
 use super::text::{self, is_significant};
 
+/// How the merge driver labels the conflicts that it leaves in a patch's added lines.
+pub const UNMERGED: Labels = Labels { ours: "ours (patcher merge-driver)", base: "base", theirs: "theirs" };
+
 /// What the three parts of a conflict are called in its markers.
 pub struct Labels<'a> {
     pub ours: &'a str,

@@ -120,6 +120,9 @@ impl Applying<'_> {
             Err(failure) => return failure.0.into_iter().for_each(|problem| self.report(problem)),
         };
         if let Some(index) = self.subject(&patch) {
+            let drawn = self.on_miss == OnMiss::DrawConflict;
+            let unmerged = explain::unmerged(&self.name, &patch);
+            self.family.problems.extend(unmerged.map(|diagnostic| Problem { layer: self.layer, diagnostic, drawn }));
             if patch.operation != Operation::Create && !patch.hunks.is_empty() {
                 self.hunks(index, &patch);
             }

@@ -2,13 +2,15 @@
 
 use crate::diagnostic::{Code, Diagnostic, Excerpt, list_some};
 use crate::model::file::File;
-use crate::model::patch::{Hunk, Miss, Placement};
+use crate::model::merge::UNMERGED;
+use crate::model::patch::{Hunk, Miss, Patch, Placement, Sign};
 use crate::model::path::TreePath;
 use crate::model::text;
 
 pub const SHIFTED: Code = Code::problem("hunk-shifted");
 const MISMATCH: Code = Code::problem("hunk-mismatch");
 const AMBIGUOUS: Code = Code::problem("hunk-ambiguous");
+const UNRESOLVED: Code = Code::problem("patch-unmerged");
 const OVERLAP: Code = Code::problem("hunk-overlap");
 
 const RESOLVE: &str =
@@ -101,6 +103,16 @@ fn mismatch(site: &Site, hunk: &Hunk, closest: usize) -> Diagnostic {
     let error =
         site.quote_patch(error, line.patch_line, "the patch expects this line").excerpt(site.source_excerpt(at, label));
     note.into_iter().fold(error, Diagnostic::note)
+}
+
+/// The first conflict that the merge driver left in a patch.
+pub fn unmerged(patch_file: &str, patch: &Patch) -> Option<Diagnostic> {
+    let opens_conflict =
+        |text: &[u8]| text.trim_ascii_end().strip_prefix(b"<<<<<<< ") == Some(UNMERGED.ours.as_bytes());
+    let mut lines = patch.hunks.iter().flat_map(Hunk::lines);
+    let marker = lines.find(|line| line.sign == Sign::Added && opens_conflict(line.text))?;
+    let error = UNRESOLVED.error("the patch holds a conflict that a git merge left unresolved");
+    Some(error.at(patch_file, marker.patch_line + 1).help(RESOLVE))
 }
 
 pub fn incomplete_deletion(path: &TreePath) -> Diagnostic {

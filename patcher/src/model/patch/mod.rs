@@ -1,12 +1,15 @@
 //! One file's unified diff: reading it, writing it, and finding where its hunks belong.
 
 mod header;
+mod outline;
 mod parse;
 mod place;
 mod quote;
 mod write;
 
 pub use header::has_source_header;
+pub use outline::RawHunk;
+pub use parse::MAX_TRIMMED_CONTEXT;
 pub use place::{Edit, Miss, Placement};
 pub use quote::unquote;
 pub use write::DiffStyle;

@@ -14,10 +14,10 @@ const EMPTY: Code = Code::problem("patch-empty");
 const TRY_REPAIR: &str = "run `patcher repair`, which mends this where only one reading fits";
 
 /// Editors trim blank lines from the end of a file, and a blank context line is one.
-const MAX_TRIMMED_CONTEXT: usize = 3;
+pub const MAX_TRIMMED_CONTEXT: usize = 3;
 
 pub(super) struct Reader<'a> {
-    file: &'a str,
+    pub file: &'a str,
     pub lines: Vec<&'a [u8]>,
     pub at: usize,
 }
@@ -30,9 +30,9 @@ struct Reading {
     saved_with_crlf: bool,
 }
 
-struct Counts {
-    old: usize,
-    new: usize,
+pub(super) struct Counts {
+    pub old: usize,
+    pub new: usize,
 }
 
 impl Patch {
@@ -138,7 +138,7 @@ impl<'a> Reader<'a> {
     }
 
     /// `-- `, then text that cannot be the rest of a hunk.
-    fn at_signature(&self) -> bool {
+    pub fn at_signature(&self) -> bool {
         let rest = &self.lines[self.at + 1..];
         self.peek().is_some_and(|line| line.trim_ascii_end() == b"--")
             && rest.first().is_some_and(|line| !b" \r\n\\".contains(&line[0]))
@@ -267,7 +267,7 @@ impl<'a> Reader<'a> {
 }
 
 /// The index of the first old line, and the counts. The new start is redundant, and may be `_`.
-fn parse_hunk_header(line: &[u8]) -> Option<(usize, Counts)> {
+pub(super) fn parse_hunk_header(line: &[u8]) -> Option<(usize, Counts)> {
     let rest = line.strip_prefix(b"@@ -")?;
     let ranges = std::str::from_utf8(&rest[..memchr::memmem::find(rest, b" @@")?]).ok()?;
     let (old, new) = ranges.split_once(" +")?;
