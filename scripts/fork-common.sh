@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Sourced by the scripts that build or run the fork. It moves to the top of the checkout.
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+root=$PWD
+
+# Runs the patcher: the binary that $PATCHER names, or else this checkout's.
+patcher() {
+    if [[ -n ${PATCHER:-} ]]; then
+        "$PATCHER" "$@"
+    else
+        cargo run --manifest-path "$root/Cargo.toml" --release --locked --quiet --package patcher -- "$@"
+    fi
+}
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+# Builds the server of `baseline` or `fork` in release, and prints its path. The baseline's output
+# goes under target/, so that baseline/ stays pristine.
+build_server() {
+    local output=$root/fork/target
+    [[ $1 == fork ]] || output=$root/target/baseline
+    cargo build --release --locked --quiet --manifest-path "$root/$1/Cargo.toml" \
+        --target-dir "$output" --package world-server || fail "$1 does not build"
+    echo "$output/release/world-server"
+}
+
+# Sets $scratch to a new folder, which is removed when the script ends.
+make_scratch() {
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+}
