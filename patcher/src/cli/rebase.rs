@@ -1,17 +1,135 @@
-use super::ui::Ui;
-use crate::diagnostic::{Result, USAGE};
+use serde_json::json;
 
+use super::ui::Ui;
+use crate::diagnostic::{Result, count};
+use crate::fork::Fork;
+use crate::fork::extract::Options;
+use crate::rebase::{self, Rebased};
+
+/// Move the fork to a new baseline, merging each layer three ways
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  patcher rebase --onto ../engine-2.0   move to the release in that folder
+  patcher rebase --onto v2.0            move a git baseline to another revision
+  patcher rebase                        move to whatever patcher.toml names now
+  patcher rebase --continue             finish, once the conflicts are resolved")]
+#[command(group(clap::ArgGroup::new("finish").args(["resume", "park"]).conflicts_with_all(["onto", "name", "abort"])))]
+pub struct Args {
+    /// The new baseline: a folder, a git revision or a crate's version
+    #[arg(long, value_name = "SOURCE")]
+    onto: Option<String>,
+    /// The baseline to move, where there are several
+    #[arg(long, value_name = "BASELINE")]
+    name: Option<String>,
+    /// Take the resolutions into their layers, and finish
+    #[arg(long = "continue")]
+    resume: bool,
+    /// Finish now, and keep the unresolved conflicts as tracked files
+    #[arg(long)]
+    park: bool,
+    /// Put the tree back as it was
+    #[arg(long, conflicts_with_all = ["onto", "name"])]
+    abort: bool,
+    /// Send edits outside the conflicts to this layer
+    #[arg(long, value_name = "NAME", requires = "finish")]
+    layer: Option<String>,
+    /// Send edits outside the conflicts that no layer owns to this one
+    #[arg(long, value_name = "NAME", requires = "finish")]
+    default_layer: Option<String>,
+    /// Give each unmarked change a marker with this reason
+    #[arg(long, value_name = "REASON", requires = "finish")]
+    add_markers: Option<String>,
+    /// Take lines that look like conflict markers for ordinary text
+    #[arg(long, requires = "finish", conflicts_with = "park")]
+    force: bool,
+}
 
 impl Args {
-    pub fn run(&self, _ui: &Ui) -> Result<()> {
-        Err(USAGE.error("this command is not built yet").into())
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let fork = ui.fork()?;
+        if self.abort {
+            let saved = rebase::abort(&fork)?;
+            ui.say("Ended the rebase.");
+            show_saved(ui, saved.as_deref());
+        } else if self.resume || self.park {
+            let options = Options {
+                layer: self.layer.clone(),
+                default_layer: self.default_layer.clone(),
+                add_markers: self.add_markers.clone(),
+                force: self.force,
+                ..Options::default()
+            };
+            show(ui, &rebase::resume(&fork, &options, self.park)?);
+        } else if let Some(done) = rebase::start(&fork, self.onto.as_deref(), self.name.as_deref(), &ui.folder)? {
+            show(ui, &done);
+        } else {
+            ui.say("The patches are made for this baseline already; `--onto` names another.");
+            fields(ui, &Rebased { is_finished: true, ..Rebased::default() });
+        }
+        Ok(())
+    }
+}
+
+fn fields(ui: &Ui, done: &Rebased) {
+    ui.field("finished", done.is_finished);
+    ui.field("conflicts", &done.conflicts);
+    ui.field("moved", &done.moved);
+    ui.field("written", &done.written);
+    ui.field("removed", &done.removed);
+    ui.field("parked", &done.parked);
+    ui.field("saved", &done.saved);
+}
+
+fn show(ui: &Ui, done: &Rebased) {
+    fields(ui, done);
+    for (from, to) in &done.moved {
+        ui.say(format!("    moved  {from} -> {to}"));
+    }
+    if !done.is_finished {
+        let left = match done.conflicts.len() {
+            0 => "changes that need a marker".to_owned(),
+            files => format!("{} in conflict", count(files, "file")),
+        };
+        return ui.say(format!("The rebase stopped at {left}; `patcher status` shows how far you are."));
+    }
+    let (written, removed) = (count(done.written.len(), "file"), done.removed.len());
+    ui.say(format!("Rebased: wrote {written} in the layers, and removed {removed}."));
+    show_parked(ui, &done.parked);
+    show_saved(ui, done.saved.as_deref());
+}
+
+fn show_saved(ui: &Ui, folder: Option<&str>) {
+    ui.field("saved", folder);
+    if let Some(folder) = folder {
+        ui.say(format!("Saved your edited files in {folder}/."));
+    }
+}
+
+fn show_parked(ui: &Ui, parked: &[String]) {
+    ui.field("parked", parked);
+    parked.iter().for_each(|file| ui.say(format!("   parked  {file}")));
+    if !parked.is_empty() {
+        ui.say("Each `.conflict` file says how to finish it; `patcher verify` fails until none is left.");
     }
 }
 
 /// Adds a rebase's conflicts to `status`. Says whether that is all there is to say.
-pub fn show_status(_ui: &Ui, _fork: &crate::fork::Fork) -> Result<bool> {
-    Ok(false)
+pub fn show_status(ui: &Ui, fork: &Fork) -> Result<bool> {
+    show_parked(ui, &rebase::parked(fork)?);
+    let Some(progress) = rebase::progress(fork)? else { return Ok(false) };
+    let mut conflicts = Vec::new();
+    for (conflict, is_resolved) in &progress.conflicts {
+        let word = if *is_resolved { "resolved" } else { "conflict" };
+        ui.say(format!("{word:>9}  {} ({}: {})", conflict.path, conflict.whose(), conflict.reason));
+        conflicts.push(json!({ "path": conflict.path, "layers": conflict.layers, "resolved": is_resolved }));
+    }
+    ui.say(match progress.conflicts.iter().filter(|(_, is_resolved)| !is_resolved).count() {
+        0 => "A rebase is under way, with no conflict left; `patcher rebase --continue` finishes it.".to_owned(),
+        left => format!("A rebase is under way, with {} left to resolve.", count(left, "file")),
+    });
+    let edits: Vec<_> = progress.edits.iter().map(|(path, kind)| json!({ "path": path, "kind": kind })).collect();
+    ui.field("rebase", json!({ "conflicts": conflicts }));
+    ui.field("edits", edits);
+    ui.field("behind", false);
+    Ok(true)
 }

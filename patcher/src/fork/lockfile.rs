@@ -18,7 +18,7 @@ use crate::settings::document::{BAD_SETTING, Document, FORMAT};
 
 pub const FILE: &str = "patcher.lock";
 
-const BASELINE_CHANGED: Code = Code::problem("baseline-changed");
+pub const BASELINE_CHANGED: Code = Code::problem("baseline-changed");
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -35,6 +35,8 @@ pub struct Lock {
 #[serde(deny_unknown_fields)]
 pub struct LockedBaseline {
     pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mount: Option<TreePath>,
     /// Of every path and its content without BOM and CRs.
     pub hash: String,
     /// The start of each file's hash, by its path below the mount, so that a difference can be named.
@@ -59,6 +61,14 @@ impl Lock {
 }
 
 impl LockedBaseline {
+    /// Each file's path in the tree, with the start of its hash.
+    pub fn mounted_files(&self) -> impl Iterator<Item = (TreePath, &str)> {
+        self.files.iter().filter_map(|(name, hash)| {
+            let path = TreePath::parse(name).ok()?;
+            Some((self.mount.as_ref().map_or(path.clone(), |mount| mount.join(&path)), hash.as_str()))
+        })
+    }
+
     fn of(baseline: &Baseline, paths: &[TreePath], inputs: &Inputs) -> Self {
         let mount = baseline.mount.as_ref().map_or(0, |mount| mount.as_str().len() + 1);
         let mut hasher = blake3::Hasher::new();
@@ -68,7 +78,12 @@ impl LockedBaseline {
             (name.to_owned(), digest.short())
         });
         let files = files.collect();
-        Self { name: baseline.name().to_owned(), hash: format!("blake3:{}", hasher.finalize()), files }
+        Self {
+            name: baseline.name().to_owned(),
+            mount: baseline.mount.clone(),
+            hash: format!("blake3:{}", hasher.finalize()),
+            files,
+        }
     }
 }
 

@@ -32,38 +32,81 @@ enum Side {
 struct Edit<'a> {
     side: Side,
     old: Range<usize>,
-    new: &'a [&'a [u8]],
+    new: Vec<&'a [u8]>,
+}
+
+/// A stretch of the base that either side changed.
+pub struct Region<'a> {
+    pub base: Vec<&'a [u8]>,
+    pub ours: Vec<&'a [u8]>,
+    /// Indexes into their lines.
+    pub theirs: Range<usize>,
+    /// `None` for a conflict.
+    pub merged: Option<Vec<&'a [u8]>>,
 }
 
 pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], labels: &Labels) -> Merged {
-    let (base_lines, our_lines, their_lines) = (text::lines(base), text::lines(ours), text::lines(theirs));
+    let their_lines = text::lines(theirs);
+    let mut merged = Merged { body: Vec::new(), conflicts: Vec::new() };
+    let (mut theirs_at, mut ours_at) = (0, 0);
+    for region in regions(base, ours, theirs) {
+        push_lines(&mut merged.body, &their_lines[theirs_at..region.theirs.start]);
+        ours_at += region.theirs.start - theirs_at;
+        match &region.merged {
+            Some(lines) => push_lines(&mut merged.body, lines),
+            None => {
+                merged.conflicts.push(ours_at);
+                let drawn = draw_conflict(&region.ours, &region.base, &their_lines[region.theirs.clone()], labels);
+                push_lines(&mut merged.body, &[&drawn]);
+            }
+        }
+        (theirs_at, ours_at) = (region.theirs.end, ours_at + region.ours.len());
+    }
+    push_lines(&mut merged.body, &their_lines[theirs_at..]);
+    merged
+}
+
+/// What a merge is made of, from top to bottom. Between the regions, all three texts agree.
+pub fn regions<'a>(base: &'a [u8], ours: &'a [u8], theirs: &'a [u8]) -> Vec<Region<'a>> {
+    let base_lines = text::lines(base);
     let mut edits = Vec::new();
-    for (side, body, lines) in [(Side::Ours, ours, &our_lines), (Side::Theirs, theirs, &their_lines)] {
+    for (side, body) in [(Side::Ours, ours), (Side::Theirs, theirs)] {
+        let lines = text::lines(body);
         let changes = diff::changes(base, body).into_iter();
-        edits.extend(changes.map(|change| Edit { side, old: change.old, new: &lines[change.new] }));
+        edits.extend(changes.map(|change| Edit { side, old: change.old, new: lines[change.new].to_vec() }));
     }
     edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
 
-    let mut merged = Merged { body: Vec::new(), conflicts: Vec::new() };
-    let (mut base_at, mut ours_at) = (0, 0);
+    let mut regions = Vec::new();
+    let (mut base_at, mut theirs_at) = (0, 0);
     for cluster in clusters(&edits, &base_lines) {
         let span = cluster[0].old.start..cluster.iter().map(|edit| edit.old.end).max().unwrap_or(0);
-        push_lines(&mut merged.body, &base_lines[base_at..span.start]);
-        ours_at += span.start - base_at;
+        let start = theirs_at + span.start - base_at;
         let [ours, theirs] = [Side::Ours, Side::Theirs]
             .map(|side| applied(&base_lines, &span, cluster.iter().filter(|edit| edit.side == side)));
-        let original = &base_lines[span.clone()];
-        match resolve(cluster, original, &ours, &theirs) {
-            Some(lines) => push_lines(&mut merged.body, &lines),
-            None => {
-                merged.conflicts.push(ours_at);
-                push_lines(&mut merged.body, &[&draw_conflict(&ours, original, &theirs, labels)]);
-            }
+        let base = &base_lines[span.clone()];
+        (base_at, theirs_at) = (span.end, start + theirs.len());
+        let merged = resolve(cluster, base, &ours, &theirs);
+        if merged.is_some() || !is_line_for_line(cluster) {
+            regions.push(Region { base: base.to_vec(), ours, theirs: start..theirs_at, merged });
+            continue;
         }
-        (base_at, ours_at) = (span.end, ours_at + ours.len());
+        // The lines at either end that only they changed are no part of the conflict.
+        let first = (0..base.len()).find(|&at| ours[at] != base[at]).unwrap_or(0);
+        let end = (0..base.len()).rfind(|&at| ours[at] != base[at]).map_or(base.len(), |last| last + 1);
+        let parts = [(0..first, true), (first..end, false), (end..base.len(), true)];
+        regions.extend(parts.into_iter().filter(|(part, _)| !part.is_empty()).map(|(part, is_theirs)| Region {
+            base: base[part.clone()].to_vec(),
+            ours: ours[part.clone()].to_vec(),
+            theirs: start + part.start..start + part.end,
+            merged: is_theirs.then(|| theirs[part].to_vec()),
+        }));
     }
-    push_lines(&mut merged.body, &base_lines[base_at..]);
-    merged
+    regions
+}
+
+fn is_line_for_line(cluster: &[Edit]) -> bool {
+    cluster.iter().all(|edit| edit.old.len() == edit.new.len())
 }
 
 /// Splits the sorted edits into groups that cannot be applied independently.
@@ -95,11 +138,27 @@ fn entangled<'a>(above: &Edit<'a>, below: &Edit<'a>, base: &[&'a [u8]]) -> bool 
         if above.old.is_empty() && below.old.is_empty() || repeats(above, below) || repeats(below, above) {
             return true;
         }
+        if uproots(above, below, base) {
+            return true;
+        }
     }
     // In repetitive text, two diffs can draw the same change at different places.
     let span = above.old.start..below.old.end;
     (above.old.len(), above.new.len()) == (below.old.len(), below.new.len())
         && applied(base, &span, [above].into_iter()) == applied(base, &span, [below].into_iter())
+}
+
+/// Whether `above` takes away the indented block that its neighbour `below` changes. Merged, that
+/// change would land in whichever block came to stand there.
+fn uproots(above: &Edit, below: &Edit, base: &[&[u8]]) -> bool {
+    /// With this many lines gone, a new opening line is more likely another block's than the old one reworded.
+    const REWRITE: usize = 3;
+    let indent = |line: &[u8]| line.len() - line.trim_ascii_start().len();
+    let mut changed = base[below.old.clone()].iter().chain(&below.new);
+    let Some(depth) = changed.find(|line| is_significant(line)).map(|line| indent(line)) else { return false };
+    let opens = |lines: &[&[u8]]| lines.iter().any(|line| is_significant(line) && indent(line) < depth);
+    let removed = &base[above.old.clone()];
+    opens(removed) && (!opens(&above.new) || removed.iter().filter(|line| is_significant(line)).count() >= REWRITE)
 }
 
 fn applied<'e, 'a: 'e>(
@@ -110,7 +169,7 @@ fn applied<'e, 'a: 'e>(
     let (mut lines, mut at) = (Vec::new(), span.start);
     for edit in edits {
         lines.extend(&base[at..edit.old.start]);
-        lines.extend(edit.new);
+        lines.extend(&edit.new);
         at = edit.old.end;
     }
     lines.extend(&base[at..span.end]);
@@ -127,14 +186,14 @@ fn resolve<'a>(cluster: &[Edit], base: &[&'a [u8]], ours: &[&'a [u8]], theirs: &
     // One side made the other's change and changed neighbouring lines as well.
     if let [above, below] = cluster {
         for (part, whole) in [(above, below), (below, above)] {
-            let at_start = part.old.start == whole.old.start && whole.new.starts_with(part.new);
-            let at_end = part.old.end == whole.old.end && whole.new.ends_with(part.new);
+            let at_start = part.old.start == whole.old.start && whole.new.starts_with(&part.new);
+            let at_end = part.old.end == whole.old.end && whole.new.ends_with(&part.new);
             if part.old.len() < whole.old.len() && !part.new.is_empty() && (at_start || at_end) {
                 return Some(if whole.side == Side::Ours { ours } else { theirs }.to_vec());
             }
         }
     }
-    if cluster.iter().any(|edit| edit.old.len() != edit.new.len()) {
+    if !is_line_for_line(cluster) {
         return None;
     }
     (0..base.len()).map(|at| pick(base[at], ours[at], theirs[at])).collect()
@@ -152,7 +211,7 @@ pub fn pick<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
 }
 
 /// Appends lines, first ending a last line that has stopped being the last.
-fn push_lines(body: &mut Vec<u8>, lines: &[&[u8]]) {
+pub fn push_lines(body: &mut Vec<u8>, lines: &[&[u8]]) {
     for line in lines {
         if body.last().is_some_and(|&byte| byte != b'\n') {
             body.push(b'\n');
@@ -221,6 +280,13 @@ mod tests {
         assert_eq!(merged("a b", "a x b", "a x y b"), None);
         assert_eq!(merged("a b c d", "a b new c d", "a d"), None);
         assert_eq!(merged("a b c", "a c", "a B c"), None);
+    }
+
+    #[test]
+    fn a_change_does_not_outlive_the_block_that_it_lies_in() {
+        assert_eq!(merged("g{ \ta \tb }", "g{ \ta \tb \tnew }", "h{ \tx \ty }"), None);
+        assert_eq!(merged("if: \ta z", "if: \ta \tnew z", "z"), None);
+        assert_eq!(merged("g{ \ta }", "g{ \tnew \ta }", "G{ \ta }").unwrap(), "G{ \tnew \ta }");
     }
 
     #[test]
