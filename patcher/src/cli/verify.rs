@@ -1,12 +1,72 @@
 use super::ui::Ui;
-use crate::diagnostic::{Result, USAGE};
+use crate::diagnostic::{Code, Result};
+use crate::fork::find_root;
+use crate::verify::checklist::Report;
+use crate::verify::revision::History;
+use crate::verify::{self, Options, github, markdown};
 
+/// Check the patches as a reviewer would, from the pristine baseline in a scratch copy
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  patcher verify                                         apply, check, build, test and start
+  patcher verify --rev origin/topic --no-build           a stranger's change, running none of it
+  patcher verify --strict --each-layer --format github   in CI
+
+Verifying a revision runs its code with your rights, unless you pass --no-build.")]
+pub struct Args {
+    /// Verify this git revision, without a checkout. This runs its code, unless --no-build
+    #[arg(long, value_name = "REV")]
+    rev: Option<String>,
+    /// Skip the build, the tests and the smoke run
+    #[arg(long)]
+    no_build: bool,
+    /// Build and test after each layer, and name the one that fails
+    #[arg(long)]
+    each_layer: bool,
+    /// Fail on shifted hunks, trailing whitespace and new compiler warnings
+    #[arg(long)]
+    strict: bool,
+    /// Print the report in this form
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// For a pull request
+    Markdown,
+    /// Annotations for GitHub Actions
+    Github,
+}
 
 impl Args {
-    pub fn run(&self, _ui: &Ui) -> Result<()> {
-        Err(USAGE.error("this command is not built yet").into())
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let options = Options {
+            revision: self.rev.clone(),
+            no_build: self.no_build,
+            each_layer: self.each_layer,
+            strict: self.strict,
+        };
+        let report = verify::verify(&ui.folder, &options, &ui.feedback);
+        ui.field("revision", &report.revision);
+        ui.field("checks", report.checklist());
+        match self.format.filter(|_| !ui.json) {
+            None => report.lines().into_iter().for_each(|line| ui.say(line)),
+            Some(Format::Markdown) => ui.write(markdown::render(&report).as_bytes()),
+            Some(Format::Github) => return annotate(ui, &report),
+        }
+        report.diagnostics().for_each(|diagnostic| ui.feedback.report(diagnostic.clone()));
+        Ok(())
+    }
+}
+
+/// The runner obeys commands on stderr too, so the diagnostics, which quote users' text, do not go there.
+fn annotate(ui: &Ui, report: &Report) -> Result<()> {
+    let history = find_root(&ui.folder).and_then(|root| History::of(&root));
+    ui.write(github::render(report, &history.map(|history| history.subfolder).unwrap_or_default()).as_bytes());
+    let errors = report.diagnostics().filter(|diagnostic| diagnostic.is_error());
+    match errors.map(|error| error.code).max_by_key(|code: &Code| code.exit) {
+        Some(code) => Err(code.error("verification failed").help("see the annotations").into()),
+        None => Ok(()),
     }
 }

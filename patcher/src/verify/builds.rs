@@ -1,0 +1,331 @@
+//! Builds, tests and starts the fork in a scratch copy: once for each stage.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::checklist::{Check, Report};
+use super::compiler::{self, Remark};
+use super::run::{Plan, Run};
+use super::scratch::{self, Keep, Layout, Place, Scratch};
+use super::woven::Woven;
+use crate::diagnostic::{Code, Result, list_some};
+use crate::disk::Store;
+use crate::disk::state::Selection;
+use crate::feedback::Feedback;
+use crate::fork::Fork;
+use crate::model::file::{Content, File, Mode};
+use crate::model::path::TreePath;
+use crate::model::stack::LayerSet;
+use crate::mods::{self, Step};
+use crate::settings::document::Document;
+use crate::settings::folder::Folder;
+use crate::settings::{self, Settings};
+
+const BUILD_FAILED: Code = Code::problem("build-failed");
+const TESTS_FAILED: Code = Code::problem("tests-failed");
+
+/// One tree to be checked.
+pub struct Stage {
+    /// As in "`label` does not build".
+    label: String,
+    kind: Kind,
+    selection: Selection,
+    pub shown: LayerSet,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// Built for its warnings alone.
+    Baseline,
+    /// A layer below the top one, on those below it.
+    Layer,
+    Fork,
+    Mods,
+}
+
+/// The layers one by one if asked, then the whole fork, then each mod alone and all together.
+pub fn stages(fork: &Fork, woven: &Woven, each_layer: bool, report: &mut Report) -> Result<Vec<Stage>> {
+    let (stack, own) = (&woven.rules().stack, woven.layers());
+    let layers = stack.ids().filter(|&layer| own.contains(layer));
+    let mut stages: Vec<Stage> = layers
+        .map(|layer| Stage {
+            label: if each_layer { format!("layer `{}`", stack[layer].name) } else { "the fork".to_owned() },
+            kind: if stack.through(layer) == own { Kind::Fork } else { Kind::Layer },
+            selection: Selection { upto: Some(stack[layer].name.clone()), ..Selection::default() },
+            shown: stack.through(layer),
+        })
+        .filter(|stage| each_layer || stage.kind == Kind::Fork)
+        .collect();
+    let mods = mods::selections_to_verify(fork)?;
+    for (label, selection) in mods.into_iter().chain([("the enabled mods".to_owned(), Selection::default())]) {
+        let shown = match fork.stack(&selection) {
+            // The order of the mods depends on the selection; their names do not.
+            Ok((theirs, shown)) => {
+                theirs.ids().filter(|&id| shown.contains(id)).filter_map(|id| stack.find(&theirs[id].name)).collect()
+            }
+            Err(failure) => {
+                report.record(Check::Apply, failure.0);
+                continue;
+            }
+        };
+        if stages.iter().all(|stage| stage.shown != shown) {
+            stages.push(Stage { label, kind: Kind::Mods, selection, shown });
+        }
+    }
+    Ok(stages)
+}
+
+pub struct Builds<'a> {
+    woven: &'a Woven,
+    feedback: &'a Feedback,
+    /// With the tree and the checks' folder where a scratch copy has them.
+    settings: Settings,
+    tree: TreePath,
+    settings_source: String,
+    /// The folder that is copied.
+    root: PathBuf,
+    /// Its tree, which is never read.
+    real_tree: PathBuf,
+    /// The working copy's `.patcher`.
+    store: PathBuf,
+    baseline_cache: PathBuf,
+}
+
+impl<'a> Builds<'a> {
+    pub fn new(fork: &Fork, working: &Fork, woven: &'a Woven, feedback: &'a Feedback) -> Result<Self> {
+        let mut settings = fork.settings.clone();
+        let real_tree = settings.tree.resolve(fork.root());
+        // A tree that lies outside the fork's folder moves into the copy.
+        let tree = TreePath::parse(settings.tree.as_str()).or_else(|_| TreePath::parse("outside-tree"));
+        let tree = tree.expect("the second name is a plain one");
+        settings.tree = Folder::new(tree.as_str());
+        if let Some(dir) = &mut settings.checks.dir {
+            let real = dir.resolve(fork.root());
+            let in_tree = real.strip_prefix(&real_tree).map(|rest| Path::new(tree.as_str()).join(rest));
+            let inside = in_tree.or_else(|_| real.strip_prefix(fork.root()).map(Path::to_owned)).map_err(|_| {
+                let message =
+                    format!("the checks run in `{dir}`, which is outside the fork and so not in its scratch copy");
+                fork.document.error_near("dir", message).help("name the tree, or a folder in the fork's own")
+            })?;
+            *dir = Folder::new(&inside.to_string_lossy());
+        }
+        Ok(Self {
+            woven,
+            feedback,
+            settings,
+            tree,
+            settings_source: fork.document.source.clone(),
+            root: fork.root().to_owned(),
+            real_tree,
+            store: working.store.folder.clone(),
+            baseline_cache: working.store.baseline_cache.clone(),
+        })
+    }
+
+    pub fn run(&self, stages: &[Stage], report: &mut Report) -> Result<()> {
+        report.skip_builds("not set under [checks]");
+        if !self.has_anything_to_run(stages) {
+            return Ok(());
+        }
+        let place = Place::take(&self.store, self.feedback)?;
+        let mut beside =
+            scratch::read_layout(&self.root, &self.settings.ignore, &[self.real_tree.clone(), place.folder.clone()])?;
+        beside.retain(|path, _| {
+            let (path, tree) = (Path::new(path.as_str()), Path::new(self.tree.as_str()));
+            !path.starts_with(tree) && !tree.starts_with(path)
+        });
+
+        let mut warnings = Vec::new();
+        let mut is_fork_broken = false;
+        for stage in stages {
+            // A mod cannot be judged on a fork that does not build.
+            if stage.kind == Kind::Mods && is_fork_broken {
+                break;
+            }
+            let (does_build, remarks) = self.check(stage, &place.copy("fork"), &beside, report)?;
+            is_fork_broken |= stage.kind == Kind::Fork && !does_build;
+            warnings.push((stage, remarks));
+        }
+        if warnings.iter().any(|(_, remarks)| !remarks.is_empty()) {
+            self.compare_warnings(warnings, &place.copy("baseline"), &beside, report)?;
+        }
+        if report.built.len() > 1 {
+            report.describe(Check::Build, list_some(&report.built));
+        } else if report.has_run(Check::Build) {
+            report.describe(Check::Build, "");
+        }
+        Ok(())
+    }
+
+    fn has_anything_to_run(&self, stages: &[Stage]) -> bool {
+        let checks = &self.settings.checks;
+        let manifest = |path: &TreePath| path.file_name() == "Cargo.toml";
+        let inputs = &self.woven.inputs;
+        let folder = self.root.join(checks.dir.as_ref().unwrap_or(&self.settings.tree).as_str());
+        checks.smoke.is_some()
+            || checks.build(&folder).or(checks.test(&folder)).is_some()
+            || inputs.baseline.keys().chain(inputs.layer_files.keys()).any(manifest)
+            || stages.iter().any(|stage| stage.kind == Kind::Mods)
+    }
+
+    /// Fills `scratch` with the stage's tree and what lies `beside` it.
+    fn prepare(&self, stage: &Stage, scratch: &Scratch, beside: &Layout) -> Result<(Layout, Plan)> {
+        let mut layout = beside.clone();
+        for (path, entry) in self.woven.unpatched() {
+            let content = Content::Streamed { source: entry.location.clone(), digest: entry.facts.digest };
+            let file = if entry.mode == Mode::Link { entry.read()? } else { File { mode: entry.mode, content } };
+            layout.insert(self.tree.join(path), file);
+        }
+        layout.extend(self.woven.patched(&stage.shown)?.into_iter().map(|(path, file)| (self.tree.join(&path), file)));
+        let Settings { checks, ignore, .. } = &self.settings;
+        scratch.fill(&layout, &Keep { tree: &self.tree, always: &checks.cache, if_unchanged: ignore })?;
+
+        let folder = scratch.root.join(checks.dir.as_ref().unwrap_or(&self.settings.tree).as_str());
+        let step = |words| Step { folder: folder.clone(), words };
+        let mut plan = Plan {
+            environment: Vec::new(),
+            build: checks.build(&folder).map(step),
+            tests: checks.test(&folder).map(step).into_iter().collect(),
+            smoke: checks.smoke.clone().map(|smoke| (step(smoke.run.clone()), smoke)),
+        };
+        if stage.kind == Kind::Mods {
+            self.link_mods(stage, scratch, &mut plan)?;
+        }
+        Ok((layout, plan))
+    }
+
+    fn link_mods(&self, stage: &Stage, scratch: &Scratch, plan: &mut Plan) -> Result<()> {
+        let document = Document::decode(settings::FILE, self.settings_source.as_bytes())?;
+        let store = Store::open(&scratch.root, self.feedback)?;
+        let mut copy = Fork { store, settings: self.settings.clone(), document, feedback: self.feedback };
+        copy.store.baseline_cache.clone_from(&self.baseline_cache);
+        let Some(linked) = mods::build_plan(&copy, &stage.selection)? else { return Ok(()) };
+        // The user's environment can point the plan at a build folder of their own.
+        let confine =
+            |path: PathBuf| if path.starts_with(&scratch.root) { path } else { copy.checks_folder().join("target") };
+        plan.environment = linked.environment.into_iter().map(|(name, path)| (name, confine(path))).collect();
+        (plan.build, plan.tests) = (Some(linked.build), linked.tests);
+        if let Some(((step, _), run)) = plan.smoke.as_mut().zip(linked.run) {
+            *step = run;
+        }
+        Ok(())
+    }
+
+    /// Says whether the stage builds, and gives its warnings.
+    fn check(
+        &self,
+        stage: &Stage,
+        scratch: &Scratch,
+        beside: &Layout,
+        report: &mut Report,
+    ) -> Result<(bool, Vec<Remark>)> {
+        let (layout, plan) = match self.prepare(stage, scratch, beside) {
+            // A mod that cannot be linked is no reason to leave the others unchecked.
+            Err(failure) if failure.0.iter().all(|error| error.code.exit == 1) => {
+                report.record(Check::Build, failure.0);
+                return Ok((false, Vec::new()));
+            }
+            prepared => prepared?,
+        };
+        let mut run = Run::new(&plan, &stage.label, &scratch.root, &self.tree, self.feedback);
+        let mut outcomes = Vec::new();
+        if let Some(step) = &plan.build {
+            report.built.push(stage.label.clone());
+            outcomes.push((Check::Build, run.command("Building", step, BUILD_FAILED, "does not build")?));
+        }
+        let does_build = outcomes.iter().all(|(_, failure)| failure.is_none());
+        for step in plan.tests.iter().filter(|_| does_build) {
+            outcomes.push((Check::Tests, run.command("Testing", step, TESTS_FAILED, "fails its tests")?));
+        }
+        if let Some((step, smoke)) = plan.smoke.as_ref().filter(|_| does_build && stage.kind != Kind::Layer) {
+            outcomes.push((Check::Smoke, run.smoke(step, smoke)?));
+            report.describe(Check::Smoke, format!("it printed `{}`", smoke.ready));
+        }
+        if outcomes.iter().all(|(_, failure)| failure.is_none()) {
+            scratch.mark_passed(&layout)?;
+        }
+
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            run.listener.finish().into_iter().partition(|remark| remark.is_error);
+        let mut errors: Vec<_> = errors.iter().map(|error| error.diagnostic(self.woven, &stage.shown)).collect();
+        for (check, failure) in outcomes {
+            // What reads like an error in the output of a command that succeeded is none.
+            let causes = if failure.is_some() { std::mem::take(&mut errors) } else { Vec::new() };
+            report.record(check, causes.into_iter().chain(failure));
+            if check != Check::Smoke {
+                report.describe(check, "");
+            }
+        }
+        let unreached =
+            [(Check::Warnings, true), (Check::Tests, !plan.tests.is_empty()), (Check::Smoke, plan.smoke.is_some())];
+        for (check, _) in unreached.into_iter().filter(|&(_, is_set)| is_set && !does_build) {
+            if !report.has_run(check) {
+                report.describe(check, "not run, because it does not build");
+            }
+        }
+        if plan.build.is_some() && does_build {
+            report.record(Check::Warnings, []);
+            report.describe(Check::Warnings, "");
+        }
+        Ok((does_build, warnings))
+    }
+
+    /// Builds the baseline, in a copy of its own so that neither spoils the other's cache.
+    fn compare_warnings(
+        &self,
+        warnings: Vec<(&Stage, Vec<Remark>)>,
+        scratch: &Scratch,
+        beside: &Layout,
+        report: &mut Report,
+    ) -> Result<()> {
+        let (label, shown) = ("the baseline, for its warnings".to_owned(), LayerSet::default());
+        let baseline = Stage { label, kind: Kind::Baseline, selection: Selection::default(), shown };
+        let (layout, plan) = self.prepare(&baseline, scratch, beside)?;
+        let mut run = Run::new(&plan, &baseline.label, &scratch.root, &self.tree, self.feedback);
+        let mut is_broken = false;
+        for step in plan.build.clone().into_iter().chain(plan.tests.iter().cloned().map(without_running)) {
+            is_broken |= run.command("Building", &step, BUILD_FAILED, "")?.is_some();
+        }
+        if !is_broken {
+            scratch.mark_passed(&layout)?;
+        }
+        let mut known = HashMap::new();
+        for remark in run.listener.finish() {
+            *known.entry(remark.identity(self.woven, &baseline.shown)).or_insert(0) += 1;
+        }
+        report.describe(Check::Warnings, format!("the baseline has {}", known.values().sum::<usize>()));
+
+        for (stage, mut remarks) in warnings {
+            let mut excuses = known.clone();
+            // Of several alike, the ones on the baseline's own lines are the old ones.
+            remarks.sort_by_cached_key(|remark| remark.is_on_a_layers_line(self.woven, &stage.shown));
+            remarks.retain(|remark| match excuses.get_mut(&remark.identity(self.woven, &stage.shown)) {
+                Some(left @ 1..) => {
+                    *left -= 1;
+                    false
+                }
+                _ => true,
+            });
+            let diagnostics = remarks.iter().map(|remark| {
+                let mut diagnostic = remark.diagnostic(self.woven, &stage.shown);
+                diagnostic.notes.extend((report.built.len() > 1).then(|| format!("first seen with {}", stage.label)));
+                let doubt = "the baseline fails its own checks, so it may have this warning too";
+                diagnostic.notes.extend(is_broken.then(|| doubt.to_owned()));
+                diagnostic
+            });
+            report.record(Check::Warnings, diagnostics.collect::<Vec<_>>());
+        }
+        Ok(())
+    }
+}
+
+/// The test command, made to only compile if it is Cargo's.
+fn without_running(Step { folder, mut words }: Step) -> Step {
+    if compiler::ask_for_json(&mut words)
+        && !words.iter().any(|word| word == "--no-run" || word == "--doc")
+        && let Some(at) = words.iter().position(|word| word == "test")
+    {
+        words.insert(at + 1, "--no-run".to_owned());
+    }
+    Step { folder, words }
+}

@@ -1,0 +1,245 @@
+//! A fork as a git commit has it, read without a checkout. The commit may come from a stranger.
+
+use std::path::{Path, PathBuf};
+
+use git2::{Commit, ObjectType, Oid, Repository, Tree};
+use tempfile::TempDir;
+
+use crate::diagnostic::{Code, Failure, IO, IoContext, Result, collect_all};
+use crate::disk::scan::{Listing, Role, Scan};
+use crate::disk::{STORE_FOLDER, write};
+use crate::fork::Fork;
+use crate::model::file::{File, Mode};
+use crate::model::path::TreePath;
+use crate::settings::baseline::Baseline;
+use crate::settings::folder::{Folder, real_path};
+use crate::settings::{self, MODS_FOLDER};
+
+const BAD_REVISION: Code = Code::fatal("bad-revision");
+const UNSAFE: Code = Code::problem("unsafe-revision");
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Trust {
+    /// No command that the revision names is run.
+    DataOnly,
+    RunsCode,
+}
+
+/// The git repository that a fork lies in.
+pub struct History {
+    repository: Repository,
+    /// The fork's folder, from the top of the repository.
+    pub subfolder: PathBuf,
+}
+
+/// A revision's files in a temporary folder.
+pub struct Export {
+    /// The fork's folder in it.
+    root: PathBuf,
+    /// What stands for the top of the repository. Nothing outside is the revision's.
+    top: PathBuf,
+    _folder: TempDir,
+}
+
+fn unreadable(error: git2::Error) -> Failure {
+    let error = IO.error(format!("cannot read the repository: {}", error.message()));
+    error.help("fetch the revision in full, then try again").into()
+}
+
+fn refusal(file: impl std::fmt::Display, message: String) -> Failure {
+    UNSAFE.error(message).in_file(file).help("if you trust the revision, check it out and use the working copy").into()
+}
+
+impl History {
+    pub fn of(root: &Path) -> Result<Self> {
+        let repository = Repository::discover(root).map_err(|error| error.message().to_owned());
+        let found = repository.and_then(|repository| {
+            let top = repository.workdir().map(real_path).ok_or("the repository is bare")?;
+            let subfolder = root.strip_prefix(top).map_err(|_| "its working copy is elsewhere")?.to_owned();
+            Ok(Self { repository, subfolder })
+        });
+        found.map_err(|why| {
+            let error = BAD_REVISION.error(format!("the fork is in no git repository that can be read: {why}"));
+            error.help("revisions are git commits: commit the fork first").into()
+        })
+    }
+
+    pub fn commit(&self, name: &str) -> Result<Commit<'_>> {
+        self.repository.revparse_single(name).and_then(|object| object.peel_to_commit()).map_err(|error| {
+            BAD_REVISION
+                .error(format!("`{name}` names no commit: {}", error.message()))
+                .help("give a branch, a tag or a commit's id; fetch it first if it is someone else's")
+                .into()
+        })
+    }
+
+    #[allow(dead_code)]
+    pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Commit<'_>> {
+        let base = self.repository.merge_base(one, other).map_err(|_| {
+            BAD_REVISION
+                .error("the two revisions have no common ancestor")
+                .help("in a shallow clone, fetch more history; or compare them directly, as `A B`")
+        })?;
+        self.repository.find_commit(base).map_err(unreadable)
+    }
+
+    /// Writes the fork's folder, and those that its settings name elsewhere in the repository.
+    pub fn export(&self, commit: &Commit, working: &Fork) -> Result<Export> {
+        let store = &working.store.folder;
+        let folder = tempfile::Builder::new().prefix("revision-").tempdir_in(store).cannot("write in", store)?;
+        let top = real_path(folder.path());
+        let export = Export { root: real_path(&top.join(&self.subfolder)), top, _folder: folder };
+        let tree = commit.tree().map_err(unreadable)?;
+        if tree.get_path(&self.subfolder.join(settings::FILE)).is_err() {
+            let error = BAD_REVISION.error(format!("{:.10} has no `{}` here", commit.id().to_string(), settings::FILE));
+            return Err(error.help("name a revision from after the fork was started").into());
+        }
+        let mut links = Vec::new();
+        self.write_folder(&tree, &self.subfolder, &export, &mut links)?;
+        for named in export.named_folders() {
+            let place = named.resolve(&export.root);
+            if let Ok(path) = place.strip_prefix(&export.top)
+                && !place.starts_with(&export.root)
+                && !place.exists()
+            {
+                self.write_folder(&tree, path, &export, &mut links)?;
+            }
+        }
+        export.add_links(links).map(|()| export)
+    }
+
+    /// Does nothing if the revision has no folder at `path`.
+    fn write_folder(&self, top: &Tree, path: &Path, export: &Export, links: &mut Vec<(PathBuf, File)>) -> Result<()> {
+        let entry = top.get_path(path).ok().filter(|entry| entry.kind() == Some(ObjectType::Tree));
+        let id = if path.as_os_str().is_empty() { Some(top.id()) } else { entry.map(|entry| entry.id()) };
+        let mut pending: Vec<_> = id.map(|id| (id, export.top.join(path))).into_iter().collect();
+        while let Some((id, folder)) = pending.pop() {
+            write::create_folders(&folder)?;
+            for entry in &self.repository.find_tree(id).map_err(unreadable)? {
+                let name = String::from_utf8_lossy(entry.name_bytes());
+                if name.contains('/') || TreePath::parse(&name).is_err() {
+                    return Err(refusal(&name, "the revision holds a file name that could lead elsewhere".to_owned()));
+                }
+                // Bookkeeping is obeyed without question, so a revision brings none.
+                if name.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(STORE_FOLDER) {
+                    continue;
+                }
+                let place = folder.join(&*name);
+                match (entry.kind(), Mode::from_git(entry.filemode().cast_unsigned())) {
+                    (Some(ObjectType::Tree), _) => pending.push((entry.id(), place)),
+                    (Some(ObjectType::Blob), Some(mode)) => {
+                        let blob = self.repository.find_blob(entry.id()).map_err(unreadable)?;
+                        let file = File { mode, content: blob.content().to_vec().into() };
+                        if mode == Mode::Link { links.push((place, file)) } else { write::create(&place, &file)? }
+                    }
+                    // A submodule's files are not in the commit.
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The `[[baseline]]` tables as they are written.
+fn baseline_tables(source: &str) -> Vec<toml::Value> {
+    let table: toml::Table = source.parse().unwrap_or_default();
+    table.get("baseline").and_then(toml::Value::as_array).cloned().unwrap_or_default()
+}
+
+impl Export {
+    /// The layers and baselines. Settings that cannot be read name none; opening the fork reports them.
+    fn named_folders(&self) -> Vec<Folder> {
+        let bytes = std::fs::read(self.root.join(settings::FILE)).unwrap_or_default();
+        let document = settings::document::Document::decode(settings::FILE, &bytes);
+        let Ok(settings) = document.and_then(|document| document.parse::<settings::Settings>()) else {
+            return Vec::new();
+        };
+        settings.baselines.iter().filter_map(Baseline::folder).chain(&settings.layers).cloned().collect()
+    }
+
+    /// Links come last, when every folder exists, so nothing is ever written through one.
+    fn add_links(&self, links: Vec<(PathBuf, File)>) -> Result<()> {
+        links.iter().try_for_each(|(place, link)| write::create(place, link))?;
+        // In a layer or a baseline a link is only copied. These are the ones that would be followed.
+        let is_followed = |path: &Path| {
+            let name = path.to_string_lossy().to_ascii_lowercase();
+            ["patcher.toml", "patcher.lock", "layer.toml", "mod.toml"].iter().any(|file| name.ends_with(file))
+                || Path::new(&name).starts_with(MODS_FOLDER) && path.components().count() <= 3
+        };
+        let mut paths = links.iter().filter_map(|(place, _)| Some((place, place.strip_prefix(&self.root).ok()?)));
+        match paths.find(|(place, path)| is_followed(path) && !place.canonicalize().is_ok_and(|real| self.holds(&real)))
+        {
+            Some((_, path)) => Err(refusal(path.display(), "this link leads out of the revision".to_owned())),
+            None => Ok(()),
+        }
+    }
+
+    fn holds(&self, real: &Path) -> bool {
+        real.starts_with(&self.top)
+    }
+
+    /// The revision as a fork, with a listing of each of its baselines.
+    pub fn open<'a>(&self, working: &Fork<'a>, trust: Trust) -> Result<(Fork<'a>, Vec<Listing>)> {
+        // Without this, the search for the settings would go on to the working copy's.
+        if !self.root.join(settings::FILE).is_file() {
+            return Err(refusal(settings::FILE, "the revision's settings are not a file".to_owned()));
+        }
+        let mut fork = Fork::open(&self.root, working.feedback)?;
+        fork.store.baseline_cache.clone_from(&working.store.baseline_cache);
+        if let Some(layer) = fork.settings.layers.iter().find(|layer| !self.holds(&layer.resolve(&self.root))) {
+            return Err(refusal(settings::FILE, format!("the layer `{layer}` lies outside the revision")));
+        }
+        let tables = baseline_tables(&fork.document.source);
+        let listings = fork.settings.baselines.iter().zip(&tables).map(|(baseline, table)| {
+            let (folder, store) = match self.resolver(baseline, table, working, trust)? {
+                Resolver::Revision => (crate::sources::folder_of(&fork, baseline)?, &fork.store),
+                Resolver::WorkingCopy => (crate::sources::folder_of(working, baseline)?, &working.store),
+            };
+            let (mount, ignore) = (baseline.mount.as_ref(), &fork.settings.ignore);
+            let name = baseline.folder().map_or(baseline.name(), Folder::as_str);
+            Scan { folder: &folder, name, role: Role::Baseline, mount, ignore }.run(store)
+        });
+        let listings = collect_all(listings)?;
+        Ok((fork, listings))
+    }
+
+    fn resolver(&self, baseline: &Baseline, table: &toml::Value, working: &Fork, trust: Trust) -> Result<Resolver> {
+        let is_committed = |path: &Folder| {
+            let real = path.resolve(&self.root);
+            self.holds(&real) && real.exists()
+        };
+        let ours = baseline_tables(&working.document.source);
+        let is_ours = |keys: &[&str]| ours.iter().any(|our| keys.iter().all(|key| our.get(key) == table.get(key)));
+        if let Some(folder) = baseline.folder() {
+            return match (is_committed(folder), is_ours(&["path"])) {
+                (true, _) => Ok(Resolver::Revision),
+                // A submodule, or source that may not be committed. The lock tells whether it is the right one.
+                (false, true) => Ok(Resolver::WorkingCopy),
+                (false, false) => Err(refusal(
+                    settings::FILE,
+                    format!("the baseline `{folder}` is neither in the revision nor in the working copy's settings"),
+                )),
+            };
+        }
+        if table.get("command").is_some() {
+            // The same words could start a script that the revision changed, so they run in the working copy.
+            return match (is_ours(&["command", "inputs"]), trust) {
+                (true, _) => Ok(Resolver::WorkingCopy),
+                (false, Trust::RunsCode) => Ok(Resolver::Revision),
+                (false, Trust::DataOnly) => Err(refusal(
+                    settings::FILE,
+                    format!("baseline `{}` needs a command that the working copy's settings lack", baseline.name()),
+                )),
+            };
+        }
+        let archive = table.get("archive").and_then(toml::Value::as_str).map(Folder::new);
+        Ok(if archive.as_ref().is_some_and(is_committed) { Resolver::Revision } else { Resolver::WorkingCopy })
+    }
+}
+
+/// Whose folder a baseline's relative paths start from, and its command runs in.
+enum Resolver {
+    Revision,
+    WorkingCopy,
+}

@@ -1,0 +1,100 @@
+//! Runs one stage's commands in its scratch copy.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::compiler::{self, Listener};
+use super::github::harmless;
+use super::process::{Event, Process, Transcript};
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::feedback::Feedback;
+use crate::model::path::TreePath;
+use crate::mods::Step;
+use crate::settings::checks::Smoke;
+
+const SMOKE_FAILED: Code = Code::problem("smoke-failed");
+
+/// Each would send a command out of the scratch copy, to the user's build folder or repository.
+const REDIRECTING_VARIABLES: [&str; 6] = [
+    "CARGO_TARGET_DIR",
+    "CARGO_BUILD_TARGET_DIR",
+    "CARGO_BUILD_BUILD_DIR",
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+];
+
+/// How one stage is checked.
+pub struct Plan {
+    pub environment: Vec<(&'static str, PathBuf)>,
+    pub build: Option<Step>,
+    pub tests: Vec<Step>,
+    pub smoke: Option<(Step, Smoke)>,
+}
+
+pub struct Run<'a> {
+    plan: &'a Plan,
+    label: &'a str,
+    feedback: &'a Feedback,
+    pub listener: Listener<'a>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(plan: &'a Plan, label: &'a str, root: &'a Path, tree: &TreePath, feedback: &'a Feedback) -> Self {
+        let (tree, folder) = (root.join(tree.as_str()), root.to_owned());
+        Self {
+            plan,
+            label,
+            feedback,
+            listener: Listener { root, tree, folder, remarks: Vec::new(), previous: String::new() },
+        }
+    }
+
+    /// Runs `step` to its end. If it fails, gives an error that says that the stage `fails`.
+    pub fn command(&mut self, doing: &str, step: &Step, code: Code, fails: &str) -> Result<Option<Diagnostic>> {
+        self.listener.folder.clone_from(&step.folder);
+        let mut spoken = step.clone();
+        compiler::ask_for_json(&mut spoken.words);
+        let mut transcript = Transcript::default();
+        let fault = match self.start(doing, &spoken, Stdio::null()) {
+            Err(error) => Some(format!("could not be started: {error}")),
+            Ok(mut process) => loop {
+                match process.next()? {
+                    Event::Line(line) if self.listener.hear(&line) => transcript.push(&line),
+                    Event::Line(_) | Event::Quiet => {}
+                    Event::Exited(status) => break (!status.success()).then(|| format!("ended with {status}")),
+                }
+            },
+        };
+        Ok(fault.map(|fault| self.failure(code, fails, step, &fault, transcript)))
+    }
+
+    pub fn smoke(&self, step: &Step, smoke: &Smoke) -> Result<Option<Diagnostic>> {
+        let mut transcript = Transcript::default();
+        let fault = match self.start("Starting", step, Stdio::piped()) {
+            Err(error) => Some(format!("could not be started: {error}")),
+            Ok(process) => super::smoke::watch(smoke, process, &mut transcript)?,
+        };
+        Ok(fault.map(|fault| self.failure(SMOKE_FAILED, "fails its smoke run", step, &fault, transcript)))
+    }
+
+    fn start(&self, doing: &str, Step { folder, words }: &Step, input: Stdio) -> io::Result<Process> {
+        self.feedback.notice(&harmless(&format!("{doing} {}", self.label)));
+        // A relative program is meant from the folder that it runs in.
+        let mut command =
+            Command::new(if words[0].contains('/') { folder.join(&words[0]) } else { words[0].clone().into() });
+        for name in REDIRECTING_VARIABLES {
+            command.env_remove(name);
+        }
+        command.env("GIT_CEILING_DIRECTORIES", self.listener.root.parent().unwrap_or(folder));
+        command.args(&words[1..]).current_dir(folder).envs(self.plan.environment.iter().cloned());
+        Process::start(command, input)
+    }
+
+    fn failure(&self, code: Code, fails: &str, step: &Step, fault: &str, transcript: Transcript) -> Diagnostic {
+        code.error(format!("{} {fails}: `{}` {fault}", self.label, self.listener.relative(&step.words.join(" "))))
+            .note(self.listener.relative(&transcript.into_note()))
+            .help(format!("mend the cause, or the command under `[checks]`; it ran in {}", step.folder.display()))
+    }
+}
