@@ -70,6 +70,9 @@ pub enum Error {
     /// The operation needs columns that do not exist yet.
     #[error("no columns are generated there. Run /pregen first")]
     NotGenerated,
+    /// No edited cell has a surface in it.
+    #[error("there is no surface to export. Run /mine or /place first")]
+    NoSurface,
 }
 
 impl Error {

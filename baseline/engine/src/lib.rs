@@ -7,6 +7,7 @@ mod chunk;
 mod error;
 mod generation;
 mod light;
+mod mining;
 mod panics;
 mod parallel;
 mod pos;
@@ -19,6 +20,8 @@ mod world;
 pub use error::{Error, Result};
 pub use generation::Timings;
 pub use pos::BlockPos;
+#[doc(hidden)]
+pub use store::SaveStage;
 pub use survey::{Stats, WorldHash};
 pub use version::version_lines;
 pub use world::{DEFAULT_SEED, Options, Progress, Saved, World};

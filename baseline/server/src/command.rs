@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use world_engine::BlockPos;
+
 /// Each command's usage, and what it does.
 pub const HELP: &[(&str, &str)] = &[
     ("/pregen R", "generate the columns within R of the origin"),
@@ -13,6 +15,9 @@ pub const HELP: &[(&str, &str)] = &[
     ("/timings", "print the time spent in each pass"),
     ("/map FILE.png", "draw the world from above"),
     ("/slice Y FILE.png", "draw a cut at height Y"),
+    ("/mine X Y Z R", "dig out a sphere"),
+    ("/place X Y Z R", "fill a sphere"),
+    ("/mesh FILE.glb", "export the surface around the edits"),
     ("/save [async]", "save now, or in the background"),
     ("/unload", "save, and free the memory"),
     ("/version", "name this build"),
@@ -32,6 +37,9 @@ pub enum Command {
     Timings,
     Map { file: PathBuf },
     Slice { y: i32, file: PathBuf },
+    Mine { centre: BlockPos, radius: u32 },
+    Place { centre: BlockPos, radius: u32 },
+    Mesh { file: PathBuf },
     Save,
     SaveAsync,
     Unload,
@@ -77,6 +85,17 @@ impl Command {
                 y: words.coordinate("Y")?,
                 file: words.file("png")?,
             },
+            "/mine" => Self::Mine {
+                centre: words.position()?,
+                radius: words.radius()?,
+            },
+            "/place" => Self::Place {
+                centre: words.position()?,
+                radius: words.radius()?,
+            },
+            "/mesh" => Self::Mesh {
+                file: words.file("glb")?,
+            },
             "/save" if words.take("async") => Self::SaveAsync,
             "/save" => Self::Save,
             "/unload" => Self::Unload,
@@ -114,6 +133,11 @@ impl<'a> Words<'a> {
 
     fn radius(&mut self) -> Result<u32, String> {
         self.number("R", "a whole number from 0 up")
+    }
+
+    fn position(&mut self) -> Result<BlockPos, String> {
+        let [x, y, z] = ["X", "Y", "Z"].map(|name| self.coordinate(name));
+        Ok(BlockPos::new(x?, y?, z?))
     }
 
     fn coordinate(&mut self, name: &str) -> Result<i32, String> {

@@ -48,5 +48,5 @@ impl Saver {
 }
 
 pub fn describe(saved: Saved) -> String {
-    format!("saved {} columns", saved.columns)
+    format!("saved {} columns and {} cells", saved.columns, saved.cells)
 }

@@ -56,6 +56,19 @@ impl Session<'_> {
             Command::Timings => self.print_timings(),
             Command::Map { file } => self.print_picture(&file, world.draw_map(&file)?),
             Command::Slice { y, file } => self.print_picture(&file, world.draw_slice(y, &file)?),
+            Command::Mine { centre, radius } => {
+                output.say(format_args!("mined {} voxels", world.mine(centre, radius)?));
+            }
+            Command::Place { centre, radius } => {
+                output.say(format_args!(
+                    "placed {} voxels",
+                    world.place(centre, radius)?
+                ));
+            }
+            Command::Mesh { file } => {
+                let count = world.export_mesh(&file)?;
+                output.say(format_args!("wrote {} ({count} triangles)", file.display()));
+            }
             Command::Save => output.say(saver::describe(world.save()?)),
             Command::SaveAsync => self.saver.request(),
             Command::Unload => output.say(format_args!("unloaded {} columns", world.unload()?)),

@@ -86,9 +86,29 @@ fn pictures_are_written() {
 }
 
 #[test]
+fn edits_are_saved_and_exported() {
+    let folder = tempdir().unwrap();
+    let edits = ["/pregen 1", "/mine -9 50 9 4", "/place -9 47 9 2", "/hash"];
+    let first = run(&folder, &edits);
+    assert_eq!(first.line("mined"), "mined 257 voxels");
+    let second = run(&folder, &["/mesh cave.glb", "/hash"]);
+    assert_eq!(second.line("hash "), first.line("hash "));
+    let mesh = fs::read(folder.path().join("cave.glb")).unwrap();
+    assert!(mesh.starts_with(b"glTF"));
+}
+
+#[test]
 fn a_bad_command_is_explained_and_the_rest_still_run() {
     let cases = [
         ("/map a.png", "no columns are generated there"),
+        ("/mine 0 20 0 3", "no columns are generated there"),
+        ("/mine 0 20", "Z is missing. Usage: /mine X Y Z R"),
+        ("/place 0 20 0 33", "the radius must be from 1 to 32"),
+        (
+            "/place -2147483648 20 0 3",
+            "X must be from -32768 to 32768",
+        ),
+        ("/mesh a.glb", "there is no surface to export"),
         ("/fly", "no such command"),
         ("/pregen", "R is missing. Usage: /pregen R"),
         ("/pregen -1", "R must be a whole number from 0 up"),

@@ -1,8 +1,10 @@
 //! The save on disk: one redb database, changed only by whole transactions.
 
 mod bytes;
+pub mod cells;
 pub mod column_format;
 mod file;
+mod hook;
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -17,9 +19,11 @@ use crate::error::{Error, Result};
 use crate::panics;
 use crate::pos::ColumnPos;
 pub use bytes::compress;
+pub use cells::CellRecord;
+pub use hook::SaveStage;
 
-/// The version of the save format.
-pub const FORMAT: u64 = 1;
+/// The version of the save format. Format 1 has no cells.
+pub const FORMAT: u64 = 2;
 
 /// `format` and `seed`.
 const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
@@ -41,11 +45,12 @@ pub struct ColumnRecord {
 #[derive(Default)]
 pub struct Batch {
     pub columns: Vec<ColumnRecord>,
+    pub cells: Vec<CellRecord>,
 }
 
 impl Batch {
     fn is_empty(&self) -> bool {
-        self.columns.is_empty()
+        self.columns.is_empty() && self.cells.is_empty()
     }
 }
 
@@ -56,6 +61,7 @@ pub struct Store {
     database: RwLock<Option<Database>>,
     /// Keeps other processes out, also while the database is closed.
     _lock: File,
+    pub hook: hook::SaveHook,
 }
 
 impl Store {
@@ -65,6 +71,7 @@ impl Store {
             _lock: file::lock_folder(folder)?,
             path: folder.join("world.redb"),
             database: RwLock::new(None),
+            hook: hook::SaveHook::default(),
         };
         if !store.path.exists() {
             store.guarded("create", || file::create(&store.path, new_seed))?;
@@ -106,6 +113,12 @@ impl Store {
         })
     }
 
+    /// Tells the hook that a save is about to encode its cells.
+    pub fn begin_encoding(&self) -> Result<()> {
+        let allowed = self.hook.call(SaveStage::Encoding);
+        allowed.map_err(|cause| Error::io("write", &self.path, cause))
+    }
+
     /// Writes all of `batch` or none of it.
     pub fn write(&self, batch: &Batch) -> Result<()> {
         if batch.is_empty() {
@@ -114,6 +127,8 @@ impl Store {
         self.with_database("write", |database| {
             let save = file::begin_write(database)?;
             write_columns(&save, &batch.columns)?;
+            cells::write(&save, &batch.cells)?;
+            self.hook.call(SaveStage::Committing)?;
             Ok(save.commit()?)
         })
     }

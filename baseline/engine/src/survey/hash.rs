@@ -8,6 +8,7 @@ use crate::blocks::Blocks;
 use crate::chunk::{ChunkStack, Heightmaps, Layer, LayerKind};
 use crate::error::Result;
 use crate::pos::AREA;
+use crate::store::cells;
 use crate::world::World;
 
 /// Equal for worlds with equal contents, however they came about. It displays as hex.
@@ -21,7 +22,7 @@ impl fmt::Display for WorldHash {
 }
 
 impl World {
-    /// Hashes the contents of all generated columns.
+    /// Hashes the contents of all generated columns and edited cells.
     pub fn hash(&self) -> Result<WorldHash> {
         let positions = Vec::from_iter(self.generated_columns()?);
         let digests = self.survey(&positions, |chunks, heights| {
@@ -33,6 +34,11 @@ impl World {
             hasher.update(&pos.z.to_le_bytes());
             hasher.update(&digest.to_le_bytes());
         }
+        self.for_each_cell(|cell| {
+            let place = [cell.pos.x, cell.pos.y, cell.pos.z];
+            hasher.update(place.map(i32::to_le_bytes).as_flattened());
+            hasher.update(&cells::encode(&cell.data.read()));
+        })?;
         Ok(WorldHash(hasher.digest128()))
     }
 }

@@ -40,6 +40,7 @@ impl World {
         }
         workers[0].caves.fill = AIR;
         self.light(&mut workers, &area, &area.reschedule_light(self, &targets));
+        self.reset_cells_in(&targets)?;
         Ok(targets.len())
     }
 

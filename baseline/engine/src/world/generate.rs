@@ -49,7 +49,7 @@ impl World {
             self.shape(workers, area, tile);
             self.light(workers, area, &area.reschedule_light(self, tile));
             self.columns.lock().extend(area.columns.clone());
-            Ok(())
+            self.reset_cells_in(tile)
         })
     }
 

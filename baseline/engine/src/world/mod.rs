@@ -19,6 +19,7 @@ use crate::blocks::{AIR, Blocks};
 use crate::chunk::{Column, LayerKind};
 use crate::error::{Error, Result};
 use crate::generation::{Clock, Timings, Worker};
+use crate::mining::Mining;
 use crate::pos::{BlockPos, ColumnPos};
 use crate::store::Store;
 pub use generate::Progress;
@@ -46,6 +47,7 @@ pub struct World {
     pub(crate) workers: Mutex<Vec<Worker>>,
     /// Held by a save, and by changes to live columns that no save may see half done.
     pub(crate) saving: Mutex<()>,
+    pub(crate) mining: Mining,
     /// Shared while a column moves to its next pass, and exclusive while a save copies columns.
     /// A saved column therefore never lacks the light updates of a saved neighbour.
     pub(crate) advancing: RwLock<()>,
@@ -70,6 +72,7 @@ impl World {
             clock: Clock::default(),
             workers: Mutex::new((0..threads).map(|_| Worker::new(seed)).collect()),
             saving: Mutex::default(),
+            mining: Mining::new(threads),
             advancing: RwLock::default(),
             columns: Mutex::default(),
             store,

@@ -1,12 +1,15 @@
 //! Saving and unloading.
 
+use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::World;
 use crate::chunk::Column;
 use crate::error::{Error, Result};
+use crate::mining::HeldCells;
 use crate::parallel;
-use crate::store::{self, Batch, ColumnRecord, column_format};
+use crate::store::{self, Batch, ColumnRecord, SaveStage, column_format};
 
 /// What a save wrote.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,6 +17,10 @@ use crate::store::{self, Batch, ColumnRecord, column_format};
 pub struct Saved {
     /// Columns, unfinished ones at the edge included.
     pub columns: usize,
+    /// Density cells.
+    pub cells: usize,
+    /// How long edits and meshing stood still.
+    pub mining_paused: Duration,
 }
 
 /// A modified column as it was when a save began.
@@ -28,15 +35,23 @@ impl World {
     /// Writes everything that has changed, as one transaction.
     pub fn save(&self) -> Result<Saved> {
         let _one_at_a_time = self.saving.lock();
+        // Cells first, so that none is saved without the columns that it was made from.
+        let cells = HeldCells::take(&self.mining);
         let copies = self.copy_modified_columns();
-        let batch = Batch {
+        let mut batch = Batch {
             columns: parallel::map(self.threads, &copies, |copy| ColumnRecord {
                 pos: copy.column.pos,
                 is_generated: copy.is_generated,
                 compressed: store::compress(&copy.bytes),
             }),
+            cells: Vec::new(),
         };
-        if let Err(cause) = self.store.write(&batch) {
+        let written = self.store.begin_encoding().and_then(|()| {
+            batch.cells = cells.records(self.threads);
+            self.store.write(&batch)
+        });
+        let mining_paused = cells.finish(written.is_ok());
+        if let Err(cause) = written {
             for copy in &copies {
                 copy.column.map.mark_modified();
             }
@@ -44,12 +59,24 @@ impl World {
         }
         Ok(Saved {
             columns: copies.len(),
+            cells: batch.cells.len(),
+            mining_paused,
         })
+    }
+
+    /// For tests: calls `hook` at each stage of every later save, to hold it up or make it fail.
+    #[doc(hidden)]
+    pub fn set_save_hook(
+        &self,
+        hook: impl Fn(SaveStage) -> io::Result<()> + Send + Sync + 'static,
+    ) {
+        self.store.hook.set(Arc::new(hook));
     }
 
     /// Saves, then frees whatever is not in use. Returns the number of columns freed.
     pub fn unload(&self) -> Result<usize> {
         self.save()?;
+        self.mining.unload();
         let mut columns = self.columns.lock();
         let before = columns.len();
         // `get_mut` succeeds only if nobody holds the column, and then nobody can modify it.
