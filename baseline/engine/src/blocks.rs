@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::chunk::LayerKind;
+
 /// A block's number in chunks and in saves.
 pub type BlockId = u16;
 
@@ -21,12 +23,22 @@ pub const NEEDLES: BlockId = 11;
 pub const GLOWCAP: BlockId = 12;
 pub const WATER: BlockId = 13;
 pub const LAVA: BlockId = 14;
+/// The ids from here up are given to mods, and differ from world to world.
+pub const FIRST_MOD_BLOCK: BlockId = 256;
+
+/// The layer that holds a block.
+pub fn layer_of(id: BlockId) -> LayerKind {
+    match id {
+        WATER | LAVA => LayerKind::Fluids,
+        _ => LayerKind::Blocks,
+    }
+}
 
 /// The brightest level of sunlight and of block light.
 pub const MAX_LIGHT: u8 = 15;
 
 /// What all blocks with one id have in common.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BlockKind {
     pub name: Cow<'static, str>,
     pub color: [u8; 3],
@@ -87,6 +99,19 @@ impl Blocks {
         Self {
             kinds: BUILT_IN.to_vec(),
         }
+    }
+
+    /// The built-in blocks, and `added` from [`FIRST_MOD_BLOCK`] up.
+    pub fn with_mod_blocks(added: Vec<BlockKind>) -> Self {
+        let mut kinds = BUILT_IN.to_vec();
+        kinds.resize(FIRST_MOD_BLOCK.into(), UNKNOWN.clone());
+        kinds.extend(added);
+        Self { kinds }
+    }
+
+    pub fn id_of(&self, name: &str) -> Option<BlockId> {
+        let index = self.kinds.iter().position(|kind| kind.name == name)?;
+        Some(index as BlockId)
     }
 
     pub fn kind(&self, id: BlockId) -> &BlockKind {

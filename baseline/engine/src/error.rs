@@ -73,6 +73,14 @@ pub enum Error {
     /// No edited cell has a surface in it.
     #[error("there is no surface to export. Run /mine or /place first")]
     NoSurface,
+    /// A mod has a mistake, has panicked, or has failed one of its commands.
+    #[error("mod `{name}`: {problem}")]
+    Mod {
+        /// The mod's name.
+        name: String,
+        /// What went wrong, and where.
+        problem: String,
+    },
 }
 
 impl Error {

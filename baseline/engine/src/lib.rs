@@ -8,6 +8,7 @@ mod error;
 mod generation;
 mod light;
 mod mining;
+mod mods;
 mod panics;
 mod parallel;
 mod pos;
@@ -19,6 +20,7 @@ mod world;
 
 pub use error::{Error, Result};
 pub use generation::Timings;
+pub use mods::{Mod, ModCommand};
 pub use pos::BlockPos;
 #[doc(hidden)]
 pub use store::SaveStage;

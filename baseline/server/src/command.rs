@@ -20,10 +20,17 @@ pub const HELP: &[(&str, &str)] = &[
     ("/mesh FILE.glb", "export the surface around the edits"),
     ("/save [async]", "save now, or in the background"),
     ("/unload", "save, and free the memory"),
+    ("/mods", "list the loaded mods"),
     ("/version", "name this build"),
     ("/help", "list the commands"),
     ("/stop", "save and exit"),
 ];
+
+/// The usage of the built-in command with this name.
+pub fn usage(name: &str) -> Option<&'static str> {
+    let is_named = |usage: &&str| usage.split(' ').next() == Some(name);
+    HELP.iter().map(|(usage, _)| *usage).find(is_named)
+}
 
 const DEFAULT_GENCAVES_RADIUS: u32 = 2;
 
@@ -43,6 +50,7 @@ pub enum Command {
     Save,
     SaveAsync,
     Unload,
+    Mods,
     Version,
     Help,
     Stop,
@@ -52,8 +60,7 @@ impl Command {
     pub fn parse(line: &str) -> Result<Self, String> {
         let mut words = Words(line.trim());
         let name = words.next();
-        let is_named = |usage: &&str| usage.split(' ').next() == Some(name);
-        let Some(usage) = HELP.iter().map(|(usage, _)| *usage).find(is_named) else {
+        let Some(usage) = usage(name) else {
             return Err("no such command. /help lists them".into());
         };
         Self::parse_arguments(name, &mut words)
@@ -99,6 +106,7 @@ impl Command {
             "/save" if words.take("async") => Self::SaveAsync,
             "/save" => Self::Save,
             "/unload" => Self::Unload,
+            "/mods" => Self::Mods,
             "/version" => Self::Version,
             "/help" => Self::Help,
             "/stop" => Self::Stop,

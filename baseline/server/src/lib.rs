@@ -2,9 +2,11 @@
 
 mod args;
 mod command;
+mod mod_commands;
 mod output;
 mod saver;
 mod session;
+mod test_world;
 
 use std::io::{self, BufRead, BufReader};
 use std::process::ExitCode;
@@ -18,12 +20,17 @@ use args::Args;
 use output::Output;
 use saver::Saver;
 use session::Session;
+pub use test_world::TestWorld;
+pub use world_engine::Mod;
+pub use world_mod_embed::embed_data;
 
 /// Runs the server with the process's arguments, until its commands or its input end.
-pub fn run() -> ExitCode {
+///
+/// Each of `mods` must come after those that it depends on.
+pub fn run(mods: &[Mod]) -> ExitCode {
     let args = Args::parse();
     let output = Output::default();
-    match World::open(&args.world, &args.options()) {
+    match World::open_with_mods(&args.world, &args.options(), mods) {
         Ok(world) => serve(&world, &args, &output),
         Err(error) => output.fail(error),
     }
@@ -31,6 +38,7 @@ pub fn run() -> ExitCode {
 }
 
 fn serve(world: &World, args: &Args, output: &Output) {
+    mod_commands::warn_of_orphans(world, output);
     thread::scope(|scope| {
         let session = Session {
             world,
@@ -53,6 +61,7 @@ fn serve(world: &World, args: &Args, output: &Output) {
             "{cause}. The world stays as it was last saved"
         ));
     }
+    mod_commands::report_failures(world, output);
 }
 
 /// The lines of standard input, which may be a file with a byte order mark or in UTF-16.
@@ -60,8 +69,12 @@ fn console_lines(output: &Output) -> impl Iterator<Item = String> {
     let text = DecodeReaderBytesBuilder::new()
         .strip_bom(true)
         .build(io::stdin());
-    BufReader::new(text).split(b'\n').map_while(|line| {
-        let unreadable = |cause| output.fail(format_args!("cannot read the console: {cause}"));
-        Some(String::from_utf8_lossy(&line.map_err(unreadable).ok()?).into_owned())
-    })
+    let unreadable = |cause| output.fail(format_args!("cannot read the console: {cause}"));
+    let lines = BufReader::new(text).split(b'\n');
+    lines
+        .map_while(move |line| line.map_err(unreadable).ok())
+        .flat_map(|line| {
+            let text = String::from_utf8_lossy(&line);
+            text.split('\r').map(String::from).collect::<Vec<_>>()
+        })
 }

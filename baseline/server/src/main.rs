@@ -1,5 +1,5 @@
 //! The `world-server` program.
 
 fn main() -> std::process::ExitCode {
-    world_server::run()
+    world_server::run(&[])
 }

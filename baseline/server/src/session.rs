@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use world_engine::{Progress, Result, World};
 
 use crate::command::{Command, HELP};
+use crate::mod_commands;
 use crate::output::Output;
 use crate::saver::{self, Saver};
 
@@ -28,11 +29,14 @@ impl Session<'_> {
             let result = match Command::parse(line) {
                 Ok(Command::Stop) => return,
                 Ok(command) => self.execute(command).map_err(|error| error.to_string()),
-                Err(problem) => Err(problem),
+                Err(problem) => mod_commands::run(self.world, line)
+                    .unwrap_or(Err(problem))
+                    .map(|answer| answer.lines().for_each(|line| self.output.say(line))),
             };
             if let Err(problem) = result {
                 self.output.fail(format_args!("{line}: {problem}"));
             }
+            mod_commands::report_failures(self.world, self.output);
         }
     }
 
@@ -72,6 +76,7 @@ impl Session<'_> {
             Command::Save => output.say(saver::describe(world.save()?)),
             Command::SaveAsync => self.saver.request(),
             Command::Unload => output.say(format_args!("unloaded {} columns", world.unload()?)),
+            Command::Mods => mod_commands::list(world, output),
             Command::Version => output.say(world_engine::version_lines().join("\n")),
             Command::Help => self.print_help(),
             Command::Stop => {}
@@ -119,6 +124,11 @@ impl Session<'_> {
     fn print_help(&self) {
         for (usage, summary) in HELP {
             self.output.say(format_args!("{usage:<24}{summary}"));
+        }
+        for command in self.world.mod_commands() {
+            let usage = mod_commands::usage(self.world, command);
+            self.output
+                .say(format_args!("{usage:<23} {}", command.summary));
         }
     }
 }

@@ -135,11 +135,37 @@ fn a_bad_command_is_explained_and_the_rest_still_run() {
 fn the_console_reads_text_as_windows_saves_it() {
     let script = "\u{feff}/pregen 0\r\n\r\n/stop\r\n/fly\r\n";
     let utf16: Vec<_> = script.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for input in [script.as_bytes(), &utf16, b"/pregen 0"] {
+    for input in [
+        script.as_bytes(),
+        &utf16,
+        b"/pregen 0",
+        b"/pregen 0\r/stop\r",
+    ] {
         let outcome = server(&tempdir().unwrap(), &[], input);
         assert_eq!(outcome.stdout, "WorldReady\ngenerated 1 columns\n");
         assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
     }
+}
+
+#[test]
+fn a_world_opened_without_its_mod_says_so() {
+    use world_engine::{Options, World};
+    use world_server::{Mod, embed_data};
+
+    let folder = tempdir().unwrap();
+    let mods = [Mod::new("ores", "1.0.0").with_data(embed_data!("tests/mods/ores"))];
+    let path = folder.path().join("world");
+    let world = World::open_with_mods(&path, &Options::default(), &mods).unwrap();
+    world.pregen(0, |_| {}).unwrap();
+    world.save().unwrap();
+    let hash = world.hash().unwrap();
+    drop(world);
+
+    let outcome = run(&folder, &["/mods", "/hash"]);
+    assert_eq!(outcome.code, Some(0));
+    assert_eq!(outcome.stdout, format!("WorldReady\nmods 0\nhash {hash}\n"));
+    let warning = "mod `ores` is not loaded. The world keeps these blocks as they are: tin";
+    assert_eq!(outcome.stderr, format!("warning: {warning}\n"));
 }
 
 #[test]

@@ -41,17 +41,22 @@ impl Site<'_> {
     /// Brings down every height that points at a cell which has been emptied.
     pub fn lower_heightmaps(&mut self) {
         for (x, z) in footprint() {
-            let at = |y: u8| InColumn::new(x, y.into(), z);
-            let mut ground = self.heights.ground[z][x];
-            while ground > 0 && !self.is_solid(at(ground)) {
-                ground -= 1;
-            }
-            let mut surface = self.heights.surface[z][x];
-            while surface > ground && self.is_empty(at(surface)) {
-                surface -= 1;
-            }
-            self.heights.ground[z][x] = ground;
-            self.heights.surface[z][x] = surface;
+            self.lower_heights_at(x, z);
         }
+    }
+
+    #[inline]
+    pub fn lower_heights_at(&mut self, x: usize, z: usize) {
+        let at = |y: u8| InColumn::new(x, y.into(), z);
+        let mut ground = self.heights.ground[z][x];
+        while ground > 0 && !self.is_solid(at(ground)) {
+            ground -= 1;
+        }
+        let mut surface = self.heights.surface[z][x];
+        while surface > ground && self.is_empty(at(surface)) {
+            surface -= 1;
+        }
+        self.heights.ground[z][x] = ground;
+        self.heights.surface[z][x] = surface;
     }
 }

@@ -7,12 +7,14 @@ use super::{Clock, Site};
 use crate::blocks::Blocks;
 use crate::chunk::{ChunkAccess, ChunkStack, Heightmaps, Neighbourhood, Pass};
 use crate::light::Lighter;
+use crate::mods::ModPasses;
 
 /// One generator for each pass, with its scratch space. A world keeps its workers while it is open.
 pub struct Worker {
     terrain: TerrainGenerator,
     pub caves: CaveGenerator,
     vegetation: VegetationGenerator,
+    pub mods: ModPasses,
     pub lighter: Lighter,
 }
 
@@ -22,6 +24,7 @@ impl Worker {
             terrain: TerrainGenerator::new(seed),
             caves: CaveGenerator::new(seed),
             vegetation: VegetationGenerator::new(seed),
+            mods: ModPasses::default(),
             lighter: Lighter::new(),
         }
     }
@@ -62,7 +65,10 @@ impl Worker {
         match pass {
             Pass::Terrain => self.terrain.generate(&mut site),
             Pass::TerrainLate => self.caves.generate(&mut site),
-            Pass::Vegetation => self.vegetation.generate(&mut site),
+            Pass::Vegetation => {
+                self.vegetation.generate(&mut site);
+                self.mods.generate(&mut site);
+            }
             Pass::Light => self.lighter.light(around, blocks),
         }
     }

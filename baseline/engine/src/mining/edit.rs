@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use world_mod_api::Event;
+
 use super::cell::{CellData, CellPos, SIDE, SURFACE, State, offsets};
 use crate::error::{Result, in_range};
 use crate::pos::{BlockPos, HEIGHT};
@@ -32,12 +34,18 @@ impl World {
     /// Digs out the sphere around the block at `centre`, and cracks the voxels that line it. Those
     /// crumble when their hit points run out. Returns the number of voxels removed.
     pub fn mine(&self, centre: BlockPos, radius: u32) -> Result<usize> {
-        self.edit(Tool::Mine, Sphere::new(centre, radius)?)
+        let count = self.edit(Tool::Mine, Sphere::new(centre, radius)?)?;
+        let centre = centre.into();
+        self.announce(Event::Mined { centre, radius });
+        Ok(count)
     }
 
     /// Fills the sphere around the block at `centre`. Returns the number of voxels added.
     pub fn place(&self, centre: BlockPos, radius: u32) -> Result<usize> {
-        self.edit(Tool::Place, Sphere::new(centre, radius)?)
+        let count = self.edit(Tool::Place, Sphere::new(centre, radius)?)?;
+        let centre = centre.into();
+        self.announce(Event::Placed { centre, radius });
+        Ok(count)
     }
 
     fn edit(&self, tool: Tool, sphere: Sphere) -> Result<usize> {

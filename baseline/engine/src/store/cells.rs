@@ -4,10 +4,10 @@
 
 use std::collections::BTreeSet;
 
-use redb::{ReadOnlyTable, ReadTransaction, ReadableTable, TableDefinition, TableError};
+use redb::{ReadableTable, TableDefinition};
 
 use super::bytes::{self, Reader};
-use super::{DbResult, FORMAT, META, Store};
+use super::{DbResult, FORMAT, META, Store, optional_table};
 use crate::error::Result;
 use crate::mining::cell::{CellData, CellPos, State, VOXELS};
 
@@ -49,7 +49,7 @@ fn decode(bytes: &[u8]) -> Option<CellData> {
 
 impl Store {
     pub fn cell(&self, CellPos { x, y, z }: CellPos) -> Result<Option<CellData>> {
-        let compressed = self.read(|save| match open_table(save)? {
+        let compressed = self.read(|save| match optional_table(save, CELLS)? {
             Some(cells) => Ok(cells.get((x, y, z))?.map(|v| v.value().to_vec())),
             None => Ok(None),
         })?;
@@ -64,7 +64,7 @@ impl Store {
     pub fn cell_positions(&self) -> Result<BTreeSet<CellPos>> {
         self.read(|save| {
             let mut positions = BTreeSet::new();
-            if let Some(cells) = open_table(save)? {
+            if let Some(cells) = optional_table(save, CELLS)? {
                 for entry in cells.iter()? {
                     let (x, y, z) = entry?.0.value();
                     positions.insert(CellPos { x, y, z });
@@ -72,13 +72,6 @@ impl Store {
             }
             Ok(positions)
         })
-    }
-}
-
-fn open_table(save: &ReadTransaction) -> DbResult<Option<ReadOnlyTable<Key, &'static [u8]>>> {
-    match save.open_table(CELLS) {
-        Err(TableError::TableDoesNotExist(_)) => Ok(None),
-        table => Ok(Some(table?)),
     }
 }
 

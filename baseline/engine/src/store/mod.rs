@@ -5,6 +5,7 @@ pub mod cells;
 pub mod column_format;
 mod file;
 mod hook;
+mod mod_blocks;
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -188,6 +189,17 @@ impl Store {
 impl Drop for Store {
     fn drop(&mut self) {
         self.close();
+    }
+}
+
+/// Opens a table that a save lacks until it is first written.
+fn optional_table<K: redb::Key, V: redb::Value>(
+    save: &ReadTransaction,
+    table: TableDefinition<K, V>,
+) -> DbResult<Option<redb::ReadOnlyTable<K, V>>> {
+    match save.open_table(table) {
+        Err(redb::TableError::TableDoesNotExist(_)) => Ok(None),
+        table => Ok(Some(table?)),
     }
 }
 

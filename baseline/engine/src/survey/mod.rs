@@ -2,6 +2,7 @@
 
 mod hash;
 mod picture;
+mod search;
 mod stats;
 
 pub use hash::WorldHash;

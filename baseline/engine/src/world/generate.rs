@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use world_mod_api::Event;
+
 use super::World;
 use super::area::{Area, widen};
 use crate::chunk::{Column, Pass};
@@ -31,7 +33,7 @@ impl World {
         let generated = self.generated_columns()?;
         let tiles = tiles(radius, |pos| !generated.contains(&pos))?;
         self.for_each_tile(&tiles, report, |workers, area, tile| {
-            self.shape(workers, area, tile);
+            self.shape(workers, area, tile)?;
             let mut unlit = tile.to_vec();
             unlit.retain(|pos| !area.columns[pos].is_generated());
             self.light(workers, area, &unlit);
@@ -42,11 +44,13 @@ impl World {
     /// Generates the columns within `radius` of the origin afresh, and returns their number.
     pub fn regenerate(&self, radius: u32, report: impl FnMut(Progress)) -> Result<usize> {
         self.for_each_tile(&tiles(radius, |_| true)?, report, |workers, area, tile| {
+            // The old columns stay if a mod panics below, and must have their neighbours' light.
+            self.shape(workers, area, tile)?;
             let _no_saves = self.saving.lock();
             for &pos in tile {
                 area.columns.insert(pos, Arc::new(Column::empty(pos)));
             }
-            self.shape(workers, area, tile);
+            self.shape(workers, area, tile)?;
             self.light(workers, area, &area.reschedule_light(self, tile));
             self.columns.lock().extend(area.columns.clone());
             self.reset_cells_in(tile)
@@ -70,6 +74,9 @@ impl World {
             }
             work(&mut workers, &mut area, tile)?;
             drop((area, workers));
+            for corner in tile.iter().map(|pos| pos.corner().into()) {
+                self.announce(Event::ColumnGenerated { corner });
+            }
             done += tile.len();
             report(Progress { done, total });
         }
@@ -77,15 +84,18 @@ impl World {
     }
 
     /// Brings `tile` and its neighbours up to the Vegetation pass.
-    fn shape(&self, workers: &mut [Worker], area: &Area, tile: &[ColumnPos]) {
+    fn shape(&self, workers: &mut [Worker], area: &Area, tile: &[ColumnPos]) -> Result<()> {
         let mut missing = Vec::from_iter(widen(tile, 1));
         missing.retain(|pos| area.columns[pos].chunks().is_none());
-        parallel::map_with(workers, &missing, |worker, &pos| {
+        let results = parallel::map_with(workers, &missing, |worker, &pos| {
             let around = area.around(pos);
             let (chunks, heights) = worker.shape(around, &self.blocks, &self.clock);
+            worker.mods.check()?;
             let _advancing = self.advancing.read();
             around.centre().publish(chunks, heights);
+            Ok(())
         });
+        results.into_iter().collect()
     }
 
     /// Runs the Light pass on `positions`, whose neighbours must be shaped.
@@ -143,7 +153,7 @@ mod tests {
         let disc = tiles(2, |_| true).unwrap().concat();
         let singles: Vec<_> = disc.into_iter().rev().map(|pos| vec![pos]).collect();
         let one_by_one = |workers: &mut [Worker], area: &mut Area, tile: &[ColumnPos]| {
-            backwards.shape(workers, area, tile);
+            backwards.shape(workers, area, tile)?;
             backwards.light(workers, area, tile);
             Ok(())
         };

@@ -15,11 +15,12 @@ use std::thread;
 
 use parking_lot::{Mutex, RwLock};
 
-use crate::blocks::{AIR, Blocks};
+use crate::blocks::{AIR, BlockId, Blocks};
 use crate::chunk::{Column, LayerKind};
 use crate::error::{Error, Result};
 use crate::generation::{Clock, Timings, Worker};
 use crate::mining::Mining;
+use crate::mods::{self, Mod, ModPasses, Mods};
 use crate::pos::{BlockPos, ColumnPos};
 use crate::store::Store;
 pub use generate::Progress;
@@ -42,6 +43,7 @@ pub struct World {
     pub(crate) seed: i64,
     pub(crate) threads: usize,
     pub(crate) blocks: Blocks,
+    pub(crate) mods: Mods,
     pub(crate) clock: Clock,
     /// Whoever holds this is the only one generating.
     pub(crate) workers: Mutex<Vec<Worker>>,
@@ -59,18 +61,29 @@ pub struct World {
 impl World {
     /// Opens the world in `folder`, or creates one there.
     pub fn open(folder: &Path, options: &Options) -> Result<Self> {
+        Self::open_with_mods(folder, options, &[])
+    }
+
+    /// Opens or creates a world with `mods`, each after those that it depends on.
+    pub fn open_with_mods(folder: &Path, options: &Options, mods: &[Mod]) -> Result<Self> {
         let (store, seed) = Store::open(folder, options.seed.unwrap_or(DEFAULT_SEED))?;
         if let Some(asked) = options.seed.filter(|&asked| asked != seed) {
             return Err(Error::WrongSeed { saved: seed, asked });
         }
         let cores = || thread::available_parallelism().ok();
         let threads = options.threads.or_else(cores).map_or(1, NonZeroUsize::get);
+        let (blocks, mods) = mods::load(mods, &store)?;
+        let mut workers: Vec<_> = (0..threads).map(|_| Worker::new(seed)).collect();
+        for worker in &mut workers {
+            worker.mods = ModPasses::new(seed, &mods);
+        }
         Ok(Self {
             seed,
             threads,
-            blocks: Blocks::built_in(),
+            blocks,
+            mods,
             clock: Clock::default(),
-            workers: Mutex::new((0..threads).map(|_| Worker::new(seed)).collect()),
+            workers: Mutex::new(workers),
             saving: Mutex::default(),
             mining: Mining::new(threads),
             advancing: RwLock::default(),
@@ -91,12 +104,15 @@ impl World {
 
     /// The name of the fluid at `pos`, or else of the block. It is `air` outside the world.
     pub fn block_name(&self, pos: BlockPos) -> Result<&str> {
+        Ok(&self.blocks.kind(self.block_id(pos)?).name)
+    }
+
+    pub(crate) fn block_id(&self, pos: BlockPos) -> Result<BlockId> {
         let column = self.column(pos.column())?;
-        let id = match column.get(LayerKind::Fluids, pos) {
+        Ok(match column.get(LayerKind::Fluids, pos) {
             AIR => column.get(LayerKind::Blocks, pos),
             fluid => fluid,
-        };
-        Ok(&self.blocks.kind(id).name)
+        })
     }
 
     /// How many columns are in memory.

@@ -4,6 +4,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use world_mod_api::Event;
+
 use super::World;
 use crate::chunk::Column;
 use crate::error::{Error, Result};
@@ -57,6 +59,7 @@ impl World {
             }
             return Err(Error::NotSaved(Box::new(cause)));
         }
+        self.announce(Event::Saved);
         Ok(Saved {
             columns: copies.len(),
             cells: batch.cells.len(),

@@ -1,0 +1,83 @@
+//! A world for the tests of mods.
+
+use std::thread;
+
+use tempfile::TempDir;
+use world_engine::{BlockPos, Mod, Options, World};
+
+use crate::output::Output;
+use crate::saver::Saver;
+use crate::session::Session;
+
+/// A world with the default seed in a temporary folder, which goes when this is dropped.
+///
+/// ```
+/// use world_server::{Mod, TestWorld};
+///
+/// let greeter = Mod::new("greeter", "1.0.0").with_code(|registry| {
+///     registry.add_command("hello", "greet", |_, words| Ok(format!("hello {}", words[0])));
+/// });
+/// let world = TestWorld::new(&[greeter])?;
+/// world.run("/pregen 0")?;
+/// assert_eq!(world.run("/hello you")?, "hello you");
+/// assert_eq!(world.count("bedrock"), 32 * 32);
+/// # Ok::<(), String>(())
+/// ```
+pub struct TestWorld {
+    world: World,
+    folder: TempDir,
+}
+
+impl TestWorld {
+    /// Creates an empty world with `mods`, or returns the error that the server would print.
+    pub fn new(mods: &[Mod]) -> Result<Self, String> {
+        let folder = TempDir::new().map_err(|cause| cause.to_string())?;
+        Self::open(folder, mods)
+    }
+
+    /// Saves and closes the world, and opens it with other mods.
+    pub fn reopen(self, mods: &[Mod]) -> Result<Self, String> {
+        self.world.save().map_err(|error| error.to_string())?;
+        drop(self.world);
+        Self::open(self.folder, mods)
+    }
+
+    fn open(folder: TempDir, mods: &[Mod]) -> Result<Self, String> {
+        match World::open_with_mods(folder.path(), &Options::default(), mods) {
+            Ok(world) => Ok(Self { world, folder }),
+            Err(error) => Err(error.to_string()),
+        }
+    }
+
+    /// Runs a console command. Returns what it printed, or else its errors.
+    pub fn run(&self, command: &str) -> Result<String, String> {
+        let (world, output) = (&self.world, &Output::recording());
+        thread::scope(|scope| {
+            let saver = Saver::start(scope, world, output, None);
+            Session {
+                world,
+                output,
+                saver,
+            }
+            .run([command.to_owned()].into_iter());
+        });
+        output.recorded()
+    }
+
+    /// How many blocks of this name, such as `lava` or `mod:name`, the generated columns hold.
+    ///
+    /// # Panics
+    /// If the save cannot be read.
+    pub fn count(&self, name: &str) -> u64 {
+        self.world.count(name).expect("the save is readable")
+    }
+
+    /// The name of the fluid or block at a place.
+    ///
+    /// # Panics
+    /// If the save cannot be read.
+    pub fn block(&self, x: i32, y: i32, z: i32) -> &str {
+        let name = self.world.block_name(BlockPos::new(x, y, z));
+        name.expect("the save is readable")
+    }
+}
