@@ -10,7 +10,6 @@ fn longest_run_of_backticks(text: &str) -> usize {
 }
 
 /// `text` as inline code, where no markup, link or mention takes effect. Not for a table's cell.
-#[allow(dead_code)]
 pub fn code(text: &str) -> String {
     let text = printable(text).replace('\n', "␊");
     let ticks = "`".repeat(longest_run_of_backticks(&text) + 1);

@@ -73,7 +73,6 @@ impl History {
         })
     }
 
-    #[allow(dead_code)]
     pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Commit<'_>> {
         let base = self.repository.merge_base(one, other).map_err(|_| {
             BAD_REVISION

@@ -49,7 +49,6 @@ impl Woven {
         stack.ids().filter(|&layer| !stack[layer].is_mod).collect()
     }
 
-    #[allow(dead_code)]
     pub fn patched_paths(&self) -> BTreeSet<&TreePath> {
         self.family_of.keys().collect()
     }

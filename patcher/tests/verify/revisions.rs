@@ -1,0 +1,73 @@
+use crate::common::copy_folder;
+use crate::{patched, places, report, verify};
+
+#[test]
+fn a_revision_is_verified_without_a_checkout() {
+    let fork = patched("");
+    let good = fork.commit("good");
+    fork.edit("patches/a.rs.patch", " n4", "n4");
+    fork.commit("bad");
+    assert_eq!(report(&fork, 0, &["--rev", "HEAD~"])["revision"], good);
+    assert!(verify(&fork, 0, &["--rev", &good]).stderr.contains("runs its code"));
+    assert_eq!(verify(&fork, 0, &["--rev", &good, "--no-build"]).stderr, "");
+    assert_eq!(places(&report(&fork, 1, &["--rev", "HEAD"])), ["patch-no-prefix patches/a.rs.patch:7"]);
+    assert_eq!(places(&report(&fork, 2, &["--rev", "nowhere"])), ["bad-revision"]);
+    assert_eq!(fork.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_fork_in_a_subfolder_finds_its_baseline_beside_it_in_the_revision() {
+    let source = patched("");
+    let repository = source.beside("repository");
+    copy_folder(&source.root, &repository.path("game"));
+    std::fs::rename(repository.path("game/baseline"), repository.path("engine")).unwrap();
+    repository.edit("game/patcher.toml", "\"baseline\"", "\"../engine\"");
+    repository.commit("start");
+    repository.edit("engine/a.rs", "n5();", "changed();");
+    verify(&repository, 0, &["-C", "game", "--rev", "HEAD"]);
+    verify(&repository, 1, &["-C", "game"]);
+}
+
+#[test]
+fn a_baseline_that_is_not_committed_comes_from_the_working_copy() {
+    let fork = patched("");
+    fork.write(".gitignore", "/fork/\n/.patcher/\n/baseline/\n");
+    fork.commit("start");
+    verify(&fork, 0, &["--rev", "HEAD"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_revision_reaches_nothing_outside_itself() {
+    use std::os::unix::fs::symlink;
+    let fork = patched("[checks]\nbuild = [\"test\", \"-f\", \"a.rs\"]");
+    let outside = fork.beside("outside");
+    outside.write("private.txt", "private \n");
+    let (start, settings) = (fork.commit("start"), fork.text("patcher.toml"));
+    let with =
+        |line: String| fork.write("patcher.toml", settings.replace("format = 1", &format!("format = 1\n{line}")));
+    let try_revision = |status: i32, change: &dyn Fn()| {
+        change();
+        let revision = fork.commit("change");
+        fork.git(&["reset", "-q", "--hard", &start]);
+        let found = report(&fork, status, &["--rev", &revision]);
+        assert_eq!(outside.names("."), ["private.txt"]);
+        places(&found)
+    };
+    let link = |name: &str, target: &str| symlink(outside.path(target), fork.path(name)).unwrap();
+
+    try_revision(0, &|| with(format!("tree = {:?}", outside.root)));
+    try_revision(0, &|| {
+        with("tree = \"door/tree\"".to_owned());
+        link("door", ".");
+    });
+    assert_eq!(try_revision(1, &|| with(format!("layers = [{:?}]", outside.root))), ["unsafe-revision patcher.toml"]);
+    let linked_layer = try_revision(1, &|| {
+        with("layers = [\"door\"]".to_owned());
+        link("door", ".");
+    });
+    assert_eq!(linked_layer, ["unsafe-revision patcher.toml"]);
+    assert_eq!(try_revision(1, &|| link("patches/layer.toml", "private.txt")), ["unsafe-revision patches/layer.toml"]);
+    let elsewhere = settings.replace("\"baseline\"", &format!("{:?}", outside.root));
+    assert_eq!(try_revision(1, &|| fork.write("patcher.toml", &elsewhere)), ["unsafe-revision patcher.toml"]);
+}
