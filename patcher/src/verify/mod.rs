@@ -86,8 +86,7 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
 }
 
 fn refuse_parked(fork: &Fork, report: &mut Report) -> Result<()> {
-    let _ = fork;
-    let parked: Vec<String> = Vec::new();
+    let parked = crate::rebase::parked(fork)?;
     let total = count(parked.len(), "file");
     let errors = parked.into_iter().map(|file| {
         PARKED

@@ -163,7 +163,9 @@ impl Export {
         // In a layer or a baseline a link is only copied. These are the ones that would be followed.
         let is_followed = |path: &Path| {
             let name = path.to_string_lossy().to_ascii_lowercase();
-            ["patcher.toml", "patcher.lock", "layer.toml", "mod.toml"].iter().any(|file| name.ends_with(file))
+            ["patcher.toml", "patcher.lock", "layer.toml", "mod.toml", "rebase-parked"]
+                .iter()
+                .any(|file| name.ends_with(file))
                 || Path::new(&name).starts_with(MODS_FOLDER) && path.components().count() <= 3
         };
         let mut paths = links.iter().filter_map(|(place, _)| Some((place, place.strip_prefix(&self.root).ok()?)));

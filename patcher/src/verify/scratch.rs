@@ -159,7 +159,9 @@ impl Scratch {
         let is_kept = |path: &TreePath, is_folder: bool| {
             let in_tree = path.as_str().strip_prefix(keep.tree.as_str()).and_then(|rest| rest.strip_prefix('/'));
             let matches = |patterns: &Patterns| patterns.matches(in_tree.unwrap_or(path.as_str()), is_folder);
-            matches(keep.always) || is_unchanged && matches(keep.if_unchanged)
+            // In Cargo's folder only its caches stay, and not what a smoke run saved there.
+            let is_cargos = || self.root.join(path.as_str()).join(".rustc_info.json").is_file();
+            matches(keep.always) || is_unchanged && matches(keep.if_unchanged) && !is_cargos()
         };
         let folders: BTreeSet<&str> = layout.keys().flat_map(TreePath::folders).collect();
         self.sweep(&self.root, layout, &folders, &is_kept)?;

@@ -78,6 +78,18 @@ fn a_disabled_mods_patches_are_checked_too() {
 }
 
 #[test]
+fn it_fails_while_a_rebase_has_changes_parked() {
+    let fork = patched("");
+    fork.write("release/a.rs", numbered(40).replace("n5();", "theirs();"));
+    fork.exits(1, &["rebase", "--onto", "release"]);
+    fork.ok(&["rebase", "--park"]);
+    let found = places(&report(&fork, 1, &[]));
+    assert!(found.len() == 1 && found[0].starts_with("parked-changes rebase-parked/"), "{found:?}");
+    fork.remove("rebase-parked");
+    verify(&fork, 0, &[]);
+}
+
+#[test]
 fn a_bad_smoke_setting_names_its_line() {
     for smoke in [
         "run = [], ready = \"a\"",
