@@ -73,11 +73,7 @@ impl Fork<'_> {
         let edited = self.document.edited(|document| {
             layer_list::set_list(document, "layers", &items);
             if let Some(name) = self.settings.default_layer.as_deref() {
-                layer_list::set_string(
-                    document,
-                    "default_layer",
-                    new_name(plan, name).unwrap_or(plan[0].folder.name()),
-                );
+                layer_list::set_value(document, "default_layer", new_name(plan, name).unwrap_or(plan[0].folder.name()));
             }
         })?;
         stage_kept_file(transaction, self.root(), ".", crate::settings::FILE, Some(edited))
@@ -126,7 +122,7 @@ impl Fork<'_> {
                     layer_list::set_list(document, "requires", &requires);
                 }
                 if notes.len() > own.notes.iter().len() {
-                    layer_list::set_string(document, "notes", &notes.join("\n\n"));
+                    layer_list::set_value(document, "notes", &notes.join("\n\n"));
                 }
             })?;
             stage_kept_file(transaction, self.root(), planned.folder.as_str(), layer::FILE, Some(edited))?;

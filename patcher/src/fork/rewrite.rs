@@ -49,7 +49,11 @@ impl Rewrite<'_> {
             if unfit.is_empty() {
                 let wanted = self.wanted(&family, sources, edits)?;
                 let routing = family.route(edits, sources, self.choices, rules);
-                unfit.extend(routing.unfit_mods.iter().map(|(layer, path)| (*layer, rules.tree_file(path))));
+                // What goes to another mod leaves a mod's own ground as it was.
+                let disturbed = routing.unfit_mods.iter().filter(|(layer, path)| {
+                    routing.routed.iter().any(|edit| edit.path == *path && rules.stack.sees(*layer, edit.layer))
+                });
+                unfit.extend(disturbed.map(|(layer, path)| (*layer, rules.tree_file(path))));
                 if unfit.is_empty() {
                     break (family, routing, wanted);
                 }

@@ -47,9 +47,13 @@ fn default_timeout() -> Duration {
     Duration::from_secs(60)
 }
 
-fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+pub fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let words = Vec::<String>::deserialize(deserializer)?;
-    if words.is_empty() { Err(D::Error::custom("`run` needs a program, as in `[\"./server\"]`")) } else { Ok(words) }
+    if words.is_empty() {
+        Err(D::Error::custom("a command needs a program, as in `[\"./server\"]`"))
+    } else {
+        Ok(words)
+    }
 }
 
 fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

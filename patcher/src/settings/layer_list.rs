@@ -4,9 +4,9 @@ use toml_edit::{Array, DocumentMut, Item, RawString, Value};
 
 use super::folder::Folder;
 
-/// Sets a top-level string, keeping the comment beside it.
-pub fn set_string(document: &mut DocumentMut, key: &str, text: &str) {
-    let mut value = Value::from(text);
+/// Sets a top-level value, keeping the comment beside it.
+pub fn set_value(document: &mut DocumentMut, key: &str, value: impl Into<Value>) {
+    let mut value = value.into();
     if let Some(old) = document.get(key).and_then(Item::as_value) {
         *value.decor_mut() = old.decor().clone();
     }
