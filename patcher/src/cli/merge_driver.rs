@@ -1,12 +1,49 @@
-use super::ui::Ui;
-use crate::diagnostic::{Result, USAGE};
+use std::path::PathBuf;
 
+use super::ui::Ui;
+use crate::diagnostic::Result;
+use crate::repair::merge::{self, Files};
+
+/// Let git merge two branches' versions of a patch by merging the code that they produce
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  patcher merge-driver --install     once in each clone
+  patcher merge-driver %O %A %B %P   what git then runs")]
+pub struct Args {
+    /// Set up this repository's git config and the fork's .gitattributes
+    #[arg(long, conflicts_with = "base")]
+    install: bool,
+    /// The common ancestor's version (%O)
+    #[arg(required_unless_present = "install")]
+    base: Option<PathBuf>,
+    /// Our version, which the result replaces (%A)
+    #[arg(required_unless_present = "install")]
+    ours: Option<PathBuf>,
+    /// Their version (%B)
+    #[arg(required_unless_present = "install")]
+    theirs: Option<PathBuf>,
+    /// The patch's own path (%P)
+    #[arg(required_unless_present = "install")]
+    path: Option<PathBuf>,
+}
 
 impl Args {
-    pub fn run(&self, _ui: &Ui) -> Result<()> {
-        Err(USAGE.error("this command is not built yet").into())
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let (Some(base), Some(ours), Some(theirs), Some(path)) = (&self.base, &self.ours, &self.theirs, &self.path)
+        else {
+            return install(ui);
+        };
+        let files = Files { versions: [base, ours, theirs].map(|version| ui.path(version)), path: ui.path(path) };
+        let merged_as = merge::run(&files, &path.to_string_lossy(), &ui.feedback)?;
+        ui.field("merged_as", merged_as);
+        Ok(())
     }
+}
+
+fn install(ui: &Ui) -> Result<()> {
+    let driver = ui.fork()?.install_merge_driver()?;
+    ui.say("Git now merges this fork's patches as code.");
+    ui.say("Commit .gitattributes; each other clone runs `patcher merge-driver --install` once.");
+    ui.field("driver", driver);
+    Ok(())
 }

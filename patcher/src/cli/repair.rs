@@ -1,12 +1,40 @@
 use super::ui::Ui;
-use crate::diagnostic::{Result, USAGE};
+use crate::diagnostic::{Result, count};
+use crate::repair::Fix;
 
+/// Mend damaged, shifted or stale patch files where only one reading fits
 #[derive(clap::Args)]
-#[command(hide = true)]
+#[command(after_help = "Examples:
+  patcher repair                      after an editor or a script touched the patches
+  git merge topic && patcher repair   after a merge that changed a lower layer")]
 pub struct Args {}
 
 impl Args {
-    pub fn run(&self, _ui: &Ui) -> Result<()> {
-        Err(USAGE.error("this command is not built yet").into())
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let repaired = ui.fork()?.repair()?;
+        for patch in &repaired {
+            let done: Vec<&str> = patch.fixes.iter().copied().map(describe).collect();
+            ui.say(format!("{}: {}", patch.file, done.join(", ")));
+        }
+        if !repaired.is_empty() {
+            ui.say(format!("Repaired {}.", count(repaired.len(), "file")));
+        } else if !ui.feedback.has_errors() {
+            ui.say("Nothing to repair.");
+        }
+        ui.field("repaired", &repaired);
+        Ok(())
+    }
+}
+
+fn describe(fix: Fix) -> &'static str {
+    match fix {
+        Fix::Encoding => "converted from UTF-16",
+        Fix::Bom => "removed a BOM",
+        Fix::LineEnds => "changed CRLF to LF",
+        Fix::Prefixes => "put back missing prefixes",
+        Fix::Counts => "corrected line counts",
+        Fix::TrailingSpace => "took trailing spaces from the source (added lines stay as they are)",
+        Fix::Shifted => "renumbered shifted hunks",
+        Fix::StaleContext => "refreshed stale context",
     }
 }
