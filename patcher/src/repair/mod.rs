@@ -85,7 +85,7 @@ fn repair_family(
         let (Some(target), Some(bytes)) = (name.patch_target(), entry.content.bytes()) else { continue };
         let base = &rules.stack[*layer].base;
         let has_failed_below = refusals.iter().any(|(lower, _)| base.contains(*lower))
-            || family.problems.iter().any(|problem| base.contains(problem.layer) && problem.diagnostic.is_error());
+            || family.problems.iter().any(|problem| base.contains(problem.layer) && spoils_text(&problem.diagnostic));
         let source = operation_of(bytes)
             .filter(|_| !has_failed_below)
             .and_then(|operation| text_below(&family, &sources, rules, *layer, &target, &operation));
@@ -116,6 +116,12 @@ fn repair_family(
     let remaining = family.problems.into_iter().map(|problem| problem.diagnostic);
     let remaining: Vec<_> = remaining.filter(|problem| !is_explained(problem)).collect();
     Ok((repaired, refusals.into_iter().map(|(_, refusal)| refusal).chain(remaining).collect()))
+}
+
+/// A patch with an unresolved merge still applies. Fitting the layers above around its markers
+/// spares the user a second conflict inside the first.
+fn spoils_text(problem: &Diagnostic) -> bool {
+    problem.is_error() && problem.code.name != "patch-unmerged"
 }
 
 /// The text that a patch of `layer` applies to: empty for a binary file, and `None` where the file is missing.

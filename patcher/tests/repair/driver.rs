@@ -75,7 +75,7 @@ fn both_branches_add_the_patch_of_a_file_with_an_awkward_name() {
 #[test]
 fn a_conflict_is_resolved_in_the_tree() {
     let fork = Fixture::bootstrapped(TWO_LAYERS, &[("a.rs", numbered(40))]);
-    extract(&fork, "high", &[("n30();", "high();")]);
+    extract(&fork, "high", &[("n11();", "high();")]);
     share(&fork);
     diverge(
         &fork,
@@ -95,7 +95,7 @@ fn a_conflict_is_resolved_in_the_tree() {
     fork.ok(&["extract-patches"]);
     commit(&fork);
     assert!(fork.text("patches/low/a.rs.patch").contains("-n9();\n+both();\n n10"));
-    assert_eq!(settled(&fork, "a.rs"), numbered(40).replace("n9();", "both();").replace("n30();", "high();"));
+    assert_eq!(settled(&fork, "a.rs"), numbered(40).replace("n9();", "both();").replace("n11();", "high();"));
 }
 
 #[test]

@@ -114,8 +114,12 @@ fn a_wrong_start() {
 #[test]
 fn stripped_and_saved_anew_with_a_lost_prefix() {
     let share = mended_share(5, |rng, mut lines| {
+        // What an added line loses, nothing can bring back.
+        for line in lines.iter_mut().filter(|line| !line.starts_with('+')) {
+            *line = format!("{}\n", line.trim_end());
+        }
         drop_prefix(rng, &mut lines);
-        let text: String = lines.iter().map(|line| format!("{}\n", line.trim_end())).collect();
+        let text = lines.concat();
         match rng.usize(..3) {
             0 => format!("{BOM}{text}").into(),
             1 => crlf(&text).into(),

@@ -102,7 +102,9 @@ fn merged_share(seed: u64, has_source: bool, changes_below: bool) -> usize {
         let high = merged(&base[1], &ours[1], &theirs[1]);
         possible += usize::from(high.is_some());
         assert!(output.status < 2, "{}", output.stderr);
-        if output.status == 0 {
+        // As code, the fates of a line that the ancestor removed are insertions, and may well combine.
+        let has_removal = base[1].contains(&Some(String::new()));
+        if output.status == 0 && (high.is_some() || !has_removal) {
             result.write(&path, patch);
             expected.push((number, path, high.map(|high| text(&[lows[number][0].clone(), high]))));
         }

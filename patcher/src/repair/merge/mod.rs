@@ -63,7 +63,7 @@ pub fn run(files: &Files, name: &str, feedback: &Feedback) -> Result<MergedAs> {
         }
     });
     let (merged, merged_as) = match parsed {
-        Some((location, patches)) => (location.merge(&patches, name, feedback), MergedAs::Code),
+        Some((location, patches)) => (location.merge(&patches, feedback), MergedAs::Code),
         None => (merge_as_text(&versions, name, feedback)?, MergedAs::Text),
     };
     write::replace(&files.versions[1], merged).map(|()| merged_as)
@@ -112,7 +112,7 @@ impl Location {
         Ok(Versions { base, ours: parse(&versions[1])?, theirs: parse(&versions[2])? })
     }
 
-    fn merge(&self, versions: &Versions, name: &str, feedback: &Feedback) -> Vec<u8> {
+    fn merge(&self, versions: &Versions, feedback: &Feedback) -> Vec<u8> {
         let source = self.text_below(&versions.ours.operation);
         let combined = versions.combine(source.as_deref(), self.settings.diff);
         let checks = [
@@ -136,16 +136,13 @@ impl Location {
             feedback.report(CHECK.warning(message).in_file(self.file()).help(help));
         }
         if combined.has_conflicts {
-            let in_tree = format!("{}/{}", self.settings.tree, self.target);
-            feedback.report(
-                CONFLICT
-                    .error(format!("the two branches' changes to `{}` conflict", self.target))
-                    .in_file(self.file())
-                    .help(format!(
-                        "run `patcher bootstrap --conflicts`, resolve the markers in `{in_tree}`, \
-                         run `patcher extract-patches`, then `git add` the patch `{name}`"
-                    )),
+            let error = CONFLICT.error(format!("the two branches' changes to `{}` conflict", self.target));
+            let steps = format!(
+                "run `patcher repair` and `patcher bootstrap --conflicts`, resolve the markers in `{}/{}`, \
+                 run `patcher extract-patches`, then `git add` the patches",
+                self.settings.tree, self.target
             );
+            feedback.report(error.in_file(self.file()).help(steps));
         }
         combined.patch.write(&self.target, self.settings.diff)
     }
