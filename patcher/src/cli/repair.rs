@@ -30,7 +30,7 @@ fn describe(fix: Fix) -> &'static str {
     match fix {
         Fix::Encoding => "converted from UTF-16",
         Fix::Bom => "removed a BOM",
-        Fix::LineEnds => "changed CRLF to LF",
+        Fix::LineEnds => "changed line ends to LF",
         Fix::Prefixes => "put back missing prefixes",
         Fix::Counts => "corrected line counts",
         Fix::TrailingSpace => "took trailing spaces from the source (added lines stay as they are)",

@@ -58,9 +58,17 @@ struct Placed {
     fixes: Vec<Fix>,
 }
 
-/// A patch file as UTF-8 without a BOM.
+/// A patch file as UTF-8 without a BOM, and with LFs if it had only CRs.
 pub fn decoded(bytes: &[u8]) -> Vec<u8> {
-    text::trim_boms(text::from_utf16(bytes).as_deref().unwrap_or(bytes)).0.to_vec()
+    let mut decoded = text::trim_boms(text::from_utf16(bytes).as_deref().unwrap_or(bytes)).0.to_vec();
+    if has_only_crs(bytes) {
+        decoded.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+    }
+    decoded
+}
+
+fn has_only_crs(bytes: &[u8]) -> bool {
+    !bytes.contains(&b'\n') && bytes.contains(&b'\r')
 }
 
 impl Mending<'_> {
@@ -85,8 +93,9 @@ impl Mending<'_> {
             Some(result) => result,
             None => self.read(&saved_lines, patch.saved_with_crlf, &source, &mut fixes)?,
         };
-        if source.is_exact && patch.saved_with_crlf && result != self.source {
-            let message = "the patch was saved with CRLF, so nothing tells which of its file's own lines end in a CR";
+        let has_other_ends = patch.saved_with_crlf || has_only_crs(bytes);
+        if source.is_exact && has_other_ends && result != self.source {
+            let message = "the patch has converted line ends, so nothing tells which of its file's lines end in a CR";
             return Err(AMBIGUOUS.error(message).in_file(self.file).help(RESTORE).into());
         }
         if patch.operation != Operation::Delete {
@@ -110,7 +119,7 @@ impl Mending<'_> {
         let as_saved = [
             (Fix::Encoding, text::has_utf16_bom(bytes)),
             (Fix::Bom, bytes.starts_with(BOM) || !source.is_exact && fewer(&saved, BOM)),
-            (Fix::LineEnds, patch.saved_with_crlf || !source.is_exact && fewer(&saved, b"\r\n")),
+            (Fix::LineEnds, has_other_ends || !source.is_exact && fewer(&saved, b"\r\n")),
         ];
         fixes.extend(as_saved.into_iter().filter_map(|(fix, is_needed)| is_needed.then_some(fix)));
         Ok((!fixes.is_empty()).then(|| (written, fixes.into_iter().collect())))

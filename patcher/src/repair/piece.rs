@@ -79,9 +79,7 @@ impl<'a> Piece<'a> {
         let up = above.iter().rev().zip(self.above().iter().rev()).take_while(|(a, b)| a == b).count();
         let down = below.iter().zip(self.below()).take_while(|(a, b)| a == b).count();
         let intact = self.removed.start - up..self.removed.end + down;
-        if significant(&self.old[intact.clone()]).next().is_none() {
-            return None;
-        }
+        significant(&self.old[intact.clone()]).next()?;
         // Where new lines have come between an insertion's neighbours, it could go before or after them.
         let is_pinned = |touching: usize, neighbour: Option<&&[u8]>, side: &[&[u8]]| {
             touching > 0 || neighbour.map_or(side.is_empty(), |neighbour| !side.contains(neighbour))

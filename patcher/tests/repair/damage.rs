@@ -60,6 +60,7 @@ fn the_ways_in_which_a_file_is_saved() {
     fork.write(PATCH, format!("Why five.\n\n{}", fork.text(PATCH)));
     mends(&fork, |patch| format!("{BOM}{patch}"), &["bom"]);
     mends(&fork, crlf, &["line-ends"]);
+    mends(&fork, |patch| patch.replace('\n', "\r"), &["line-ends"]);
     mends(&fork, |patch| patch.replace("n4();\n", "n4();\r\n"), &["line-ends"]);
     mends(&fork, |patch| utf16(&crlf(&patch.replace(" n3", "n3"))), &["encoding", "line-ends", "prefixes"]);
 }

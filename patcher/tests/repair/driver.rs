@@ -171,6 +171,26 @@ fn each_branch_undoes_half_of_the_patch() {
 }
 
 #[test]
+fn a_mod_and_a_file_added_by_a_patch() {
+    let fork = patched(&[]);
+    fork.write("mods/extra/mod.toml", "name = \"extra\"\nversion = \"1.0.0\"\n");
+    fork.ok(&["bootstrap"]);
+    fork.write("fork/x.patch", "one\r\ntwo\r\n");
+    extract(&fork, "extra", &[("n5();", "five();")]);
+    share(&fork);
+    let change = |code, (old, new)| {
+        fork.edit("fork/x.patch", old, new);
+        extract(&fork, "extra", &[code]);
+    };
+    diverge(&fork, || change(("n6();", "six();"), ("one", "1")), || change(("n7();", "seven();"), ("two", "2")));
+    fork.git(&["merge", "theirs"]);
+    fork.ok(&["bootstrap"]);
+    assert!(fork.text("fork/a.rs").contains("five();\nsix();\nseven();\n"));
+    assert_eq!(fork.text("fork/x.patch"), "1\r\n2\r\n");
+    assert_eq!(fork.names("mods/extra/patches"), ["a.rs.patch", "x.patch.patch"]);
+}
+
+#[test]
 fn a_patch_file_outside_the_layers_is_merged_as_text() {
     for (theirs, is_clean) in [("n9();", true), ("n2();", false)] {
         let fork = patched(&[]);
