@@ -93,7 +93,7 @@ fn show(ui: &Ui, done: &Rebased) {
         return ui.say(format!("The rebase stopped at {left}; `patcher status` shows how far you are."));
     }
     let (written, removed) = (count(done.written.len(), "file"), done.removed.len());
-    ui.say(format!("Rebased: wrote {written} in the layers, and removed {removed}."));
+    ui.say(format!("Moved the baseline, the lock and the tree; wrote {written} in the layers, and removed {removed}."));
     show_parked(ui, &done.parked);
     show_saved(ui, done.saved.as_deref());
 }

@@ -13,8 +13,9 @@ use crate::disk::state::Selection;
 use crate::model::family::{Family, OnMiss};
 use crate::model::markers::{Excused, Level};
 use crate::model::path::TreePath;
-use crate::settings::baseline::Baseline;
+use crate::settings::baseline::{Baseline, Source};
 use crate::settings::document::{BAD_SETTING, Document, FORMAT};
+use crate::settings::folder::Folder;
 
 pub const FILE: &str = "patcher.lock";
 
@@ -39,8 +40,22 @@ pub struct LockedBaseline {
     pub mount: Option<TreePath>,
     /// Of every path and its content without BOM and CRs.
     pub hash: String,
+    /// The commit that a git source's `rev` stood for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// Where to get it again once the settings name another.
+    #[serde(default = "usual_source", skip_serializing_if = "is_usual_source")]
+    pub source: Source,
     /// The start of each file's hash, by its path below the mount, so that a difference can be named.
     pub files: BTreeMap<String, String>,
+}
+
+fn usual_source() -> Source {
+    Source::Path(Folder::new("baseline"))
+}
+
+fn is_usual_source(source: &Source) -> bool {
+    *source == usual_source()
 }
 
 impl Lock {
@@ -82,6 +97,8 @@ impl LockedBaseline {
             name: baseline.name().to_owned(),
             mount: baseline.mount.clone(),
             hash: format!("blake3:{}", hasher.finalize()),
+            commit: None,
+            source: baseline.source.clone(),
             files,
         }
     }
@@ -90,16 +107,21 @@ impl LockedBaseline {
 impl Fork<'_> {
     /// The lock for the baselines in `inputs`, with no violation excused.
     pub fn lock_for(&self, inputs: &Inputs) -> Lock {
-        let baselines = self.settings.baselines.iter().zip(&inputs.baseline_paths);
-        let baselines = baselines.map(|(baseline, paths)| LockedBaseline::of(baseline, paths, inputs)).collect();
+        let mut baselines = self.hashed_baselines(inputs);
+        baselines.iter_mut().for_each(|locked| locked.commit = crate::sources::known_commit(self, &locked.source));
         Lock { format: FORMAT, baselines, unmarked: Excused::new() }
+    }
+
+    fn hashed_baselines(&self, inputs: &Inputs) -> Vec<LockedBaseline> {
+        let baselines = self.settings.baselines.iter().zip(&inputs.baseline_paths);
+        baselines.map(|(baseline, paths)| LockedBaseline::of(baseline, paths, inputs)).collect()
     }
 
     /// Fails when there is a lock, and a baseline is not the one that it records.
     pub fn check_lock(&self, inputs: &Inputs) -> Result<()> {
         let Some(bytes) = &inputs.lock else { return Ok(()) };
-        let (locked, actual) = rayon::join(|| Lock::parse(bytes), || self.lock_for(inputs));
-        let (locked, actual) = (locked?.baselines, actual.baselines);
+        let (locked, actual) = rayon::join(|| Lock::parse(bytes), || self.hashed_baselines(inputs));
+        let locked = locked?.baselines;
         let is_lone = locked.len() == 1 && actual.len() == 1;
         let mut problems = Vec::new();
         for (baseline, actual) in self.settings.baselines.iter().zip(&actual) {

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use super::record::{Drafts, Shelf};
-use crate::diagnostic::{Code, Result, list_some};
+use super::target;
+use crate::diagnostic::{Code, Diagnostic, Result, list_some};
 use crate::disk::scan::{Entry, Facts, Listing, Role};
 use crate::disk::state::Selection;
 use crate::fork::Fork;
@@ -17,6 +18,8 @@ use crate::model::file::{File, Mode};
 use crate::model::patch::{Operation, Patch};
 use crate::model::path::TreePath;
 use crate::model::text::TextRule;
+use crate::settings::baseline::Source;
+use crate::sources;
 
 const OLD_LOST: Code = Code::problem("old-baseline-lost");
 
@@ -36,6 +39,8 @@ struct Search<'a> {
     fork: &'a Fork<'a>,
     found: Listing,
     missing: BTreeMap<TreePath, String>,
+    /// Why a source could not be fetched.
+    failures: Vec<String>,
 }
 
 impl Former {
@@ -43,16 +48,19 @@ impl Former {
         let files = lock.baselines.iter().flat_map(LockedBaseline::mounted_files);
         let files = files.filter(|(path, _)| !fork.settings.ignore.covers(path));
         let missing = files.map(|(path, hash)| (path, hash.to_owned())).collect();
-        let mut search = Search { fork, found: Listing::new(), missing };
+        let mut search = Search { fork, found: Listing::new(), missing, failures: Vec::new() };
         search.take_from(&Shelf::Old.list(fork)?);
         search.take_from(&survey.inputs.baseline);
         if !search.missing.is_empty() {
             search.in_the_tree(survey)?;
-            lock.baselines.iter().try_for_each(|locked| search.in_history(locked))?;
+            for locked in &lock.baselines {
+                search.at_the_source(locked)?;
+                search.in_history(locked)?;
+            }
             search.found.extend(Shelf::Old.list(fork)?);
         }
 
-        let Search { mut found, missing, .. } = search;
+        let Search { mut found, missing, failures, .. } = search;
         let (mut lost, mut needed) = (BTreeMap::new(), Vec::new());
         let layer_files = &survey.inputs.layer_files;
         for (path, hash) in missing {
@@ -71,7 +79,7 @@ impl Former {
                 .error("the old baseline's version of some patched files is not to be had, and a merge needs it")
                 .note(format!("they are {}", list_some(needed)))
                 .help("put the old baseline back, run `patcher bootstrap`, and only then bring in the new one");
-            return Err(error.in_file(lockfile::FILE).into());
+            return Err(failures.into_iter().fold(error, Diagnostic::note).in_file(lockfile::FILE).into());
         }
         Ok(Self { inputs: fork.inputs_on(vec![found], selection)?, lost })
     }
@@ -116,14 +124,39 @@ impl Search<'_> {
         Ok(())
     }
 
+    fn lacks_some_of(&self, locked: &LockedBaseline) -> bool {
+        locked.mounted_files().any(|(path, _)| self.missing.contains_key(&path))
+    }
+
+    /// The cache may still have the lock's source, or else that may be fetched again.
+    fn at_the_source(&mut self, locked: &LockedBaseline) -> Result<()> {
+        let is_command = matches!(locked.source, Source::Command { .. });
+        // A command's inputs may have been overwritten, so its outputs are known only by what they hold.
+        for folder in if is_command { sources::cached_outputs(self.fork) } else { Vec::new() } {
+            self.in_folder(locked, &folder)?;
+        }
+        if !self.lacks_some_of(locked) {
+            return Ok(());
+        }
+        match sources::fetch(self.fork, &locked.source, locked.commit.as_deref()) {
+            Ok(folder) => self.in_folder(locked, &folder)?,
+            Err(failure) => self.failures.extend(failure.0.into_iter().map(|error| error.message)),
+        }
+        Ok(())
+    }
+
+    fn in_folder(&mut self, locked: &LockedBaseline, folder: &Path) -> Result<()> {
+        if self.lacks_some_of(locked) {
+            self.take_from(&target::list(self.fork, folder, &locked.name, locked.mount.as_ref())?);
+        }
+        Ok(())
+    }
+
     /// Looks through the commits of the repository that holds the baseline's folder, newest first.
     fn in_history(&mut self, locked: &LockedBaseline) -> Result<()> {
-        let baselines = &self.fork.settings.baselines;
-        let baseline = baselines.iter().find(|baseline| baselines.len() == 1 || baseline.name() == locked.name);
-        let Some(folder) = baseline.and_then(|baseline| Some(baseline.folder()?.resolve(self.fork.root()))) else {
-            return Ok(());
-        };
-        let Ok(repository) = git2::Repository::discover(&folder) else { return Ok(()) };
+        let Some(folder) = locked.source.folder().map(|folder| folder.resolve(self.fork.root())) else { return Ok(()) };
+        let existing = folder.ancestors().find(|above| above.is_dir()).unwrap_or(&folder);
+        let Ok(repository) = git2::Repository::discover(existing) else { return Ok(()) };
         let top = repository.workdir().map(crate::settings::folder::real_path);
         let Some(below) = top.and_then(|top| folder.strip_prefix(top).ok()) else { return Ok(()) };
         let Ok(mut commits) = repository.revwalk() else { return Ok(()) };

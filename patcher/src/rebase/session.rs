@@ -65,6 +65,7 @@ impl<'a> Session<'a> {
         let plan = Planner { former, new: &new, unmarked: &route.old_lock.unmarked, drafts }.plan(fork.feedback)?;
         let mut lock = fork.lock_for(&new);
         lock.unmarked.clone_from(&plan.unmarked);
+        route.target.iter().try_for_each(|target| target.pin(fork, &mut lock))?;
         Ok(Self { route, plan, lock })
     }
 

@@ -1,0 +1,43 @@
+//! A published crate. Cargo fetches it, so the user's registries, mirrors and credentials count.
+
+use std::path::PathBuf;
+
+use cargo_metadata::MetadataCommand;
+use semver::Version;
+
+use super::{FETCH_FAILED, cache};
+use crate::diagnostic::Result;
+use crate::disk::write;
+use crate::fork::Fork;
+use crate::model::file::File;
+use crate::settings;
+
+/// What cargo adds when it unpacks or vendors a crate.
+const CARGO_NOTES: [&str; 2] = [".cargo-ok", ".cargo-checksum.json"];
+
+pub fn fetch(fork: &Fork, name: &str, version: &Version) -> Result<PathBuf> {
+    cache::folder(fork, &format!("crate-{name}-{version}"), |folder, scratch| {
+        fork.feedback.notice(&format!("Fetching {name} {version} with cargo"));
+        let manifest = format!(
+            "[workspace]\n[package]\nname = \"patcher-fetch\"\nedition = \"2021\"\n[lib]\npath = \"lib.rs\"\n\
+             [dependencies]\n{name} = {{ version = \"={version}\", default-features = false }}\n"
+        );
+        write::create(&scratch.join("Cargo.toml"), &File::regular(manifest))?;
+        write::create(&scratch.join("lib.rs"), &File::regular(""))?;
+        let failed = |cause: &str| {
+            let error = FETCH_FAILED.error(format!("cargo cannot fetch {name} {version}")).note(cause.trim());
+            error.in_file(settings::FILE).help("check `crate`, and that cargo is installed and reaches its registry")
+        };
+        // Cargo reads its settings from the folder that it runs in.
+        let metadata = MetadataCommand::new().manifest_path(scratch.join("Cargo.toml")).current_dir(fork.root()).exec();
+        let packages = metadata.map_err(|error| failed(&error.to_string()))?.packages;
+        let is_wanted = |package: &&cargo_metadata::Package| {
+            package.name.as_str() == name && package.version.cmp_precedence(version).is_eq() && package.source.is_some()
+        };
+        let unpacked = packages.iter().find(is_wanted).and_then(|package| package.manifest_path.parent());
+        let unpacked =
+            unpacked.ok_or_else(|| failed("the crate has no library, or cargo's settings patch it with a folder"))?;
+        write::copy_all(unpacked.as_std_path(), folder)?;
+        CARGO_NOTES.iter().try_for_each(|note| write::remove(&folder.join(note)))
+    })
+}
