@@ -191,6 +191,18 @@ fn a_mod_and_a_file_added_by_a_patch() {
 }
 
 #[test]
+fn an_undone_edit_stays_undone_although_the_other_branch_shifted_it() {
+    let fork = patched(&[]);
+    fork.remove("baseline");
+    let hunk = |line: usize, name: &str| format!("@@ -{line},3 +{line},3 @@\n {name}1\n-{name}2\n+new\n {name}3\n");
+    fork.write("base", hunk(5, "undone"));
+    fork.write("ours", hunk(20, "kept"));
+    fork.write("theirs", hunk(55, "undone"));
+    assert_eq!(fork.json(0, &["merge-driver", "base", "ours", "theirs", PATCH])["merged_as"], "code");
+    assert!(fork.text("ours").ends_with(&format!("+++ b/a.rs\n{}", hunk(20, "kept"))));
+}
+
+#[test]
 fn a_patch_file_outside_the_layers_is_merged_as_text() {
     for (theirs, is_clean) in [("n9();", true), ("n2();", false)] {
         let fork = patched(&[]);

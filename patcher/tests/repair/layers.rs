@@ -43,6 +43,8 @@ fn a_real_clash_with_a_lower_layer_is_refused() {
     refuses(&same_line, &["repair-no-fit patches/high/a.rs.patch:4"]);
     let same_gap = merged(&numbered(40), ("n20();", "n20();\nlow();"), ("n20();", "n20();\nhigh();"));
     refuses(&same_gap, &["repair-no-fit patches/high/a.rs.patch:4"]);
+    let before_braces = merged("a();\nb();\nc();\n}\n}\n", ("c();", "c();\nlow();"), ("c();", "c();\nhigh();"));
+    refuses(&before_braces, &["repair-no-fit patches/high/a.rs.patch:4"]);
 }
 
 #[test]
