@@ -1,12 +1,76 @@
-use super::ui::Ui;
-use crate::diagnostic::{Result, USAGE};
+use std::path::PathBuf;
 
+use super::import::shown;
+use super::ui::Ui;
+use crate::diagnostic::{IoContext, Result, count, list_some};
+use crate::exchange::adopt::{Compared, Layout, ORIGINALS, Options, adopt};
+use crate::settings::folder::Folder;
+
+/// Take over the fork in this folder from Stratum's, Paper's or tModLoader's scripts
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  patcher adopt --compare src/tModLoader
+  patcher adopt --baseline vanilla --compare src/minecraft --tree src/minecraft
+  patcher adopt --baseline Api=../api --baseline Game=decompiled --public Api")]
+pub struct Args {
+    /// Write nothing unless the result is this tree, which the old scripts made
+    #[arg(long, value_name = "TREE")]
+    compare: Option<PathBuf>,
+    /// The pristine source, and where it lands in the tree; repeat it for several
+    #[arg(long, value_name = "[MOUNT=]DIR")]
+    baseline: Vec<String>,
+    /// A baseline whose text may be published, by the last part of its mount or folder
+    #[arg(long, value_name = "NAME")]
+    public: Vec<String>,
+    /// The word in the fork's markers, if not the layout's own; repeat it for several
+    #[arg(long)]
+    tag: Vec<String>,
+    /// Where the tree is to be generated [default: fork]
+    #[arg(long, value_name = "DIR")]
+    tree: Option<String>,
+    /// The layout, if it is not detected rightly
+    #[arg(long)]
+    layout: Option<Layout>,
+    /// tModLoader's layers, lowest first, if their headers do not tell
+    #[arg(long, value_name = "LAYERS", value_delimiter = ',')]
+    order: Vec<String>,
+}
 
 impl Args {
-    pub fn run(&self, _ui: &Ui) -> Result<()> {
-        Err(USAGE.error("this command is not built yet").into())
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let options = Options {
+            layout: self.layout,
+            baselines: self.baseline.clone(),
+            public: self.public.clone(),
+            tags: self.tag.clone(),
+            tree: self.tree.clone(),
+            order: self.order.clone(),
+            compare: self.compare.as_ref().map(|tree| (ui.path(tree), shown(tree))),
+        };
+        let done = adopt(&ui.folder.canonicalize().cannot("enter", &ui.folder)?, &options, &ui.feedback)?;
+        let layers = list_some(done.layers.iter().map(Folder::name));
+        ui.say(format!("Adopted {}'s layout as {}: {layers}.", done.layout.name(), count(done.layers.len(), "layer")));
+        ui.say(format!("Kept {} byte for byte.", count(done.kept, "file")));
+        if !done.set_aside.is_empty() {
+            let (number, paths) = (count(done.set_aside.len(), "file"), list_some(&done.set_aside));
+            ui.say(format!("Moved {number} that no layer holds as they are to {ORIGINALS}/: {paths}."));
+        }
+        if done.unmarked > 0 {
+            ui.say(format!("Recorded {}; only new ones are errors.", count(done.unmarked, "marker violation")));
+        }
+        ui.say(match done.compared {
+            None => "The result was not compared with the old tree.".to_owned(),
+            Some(Compared { files, restyled: 0 }) => format!("The result is the old tree: {}.", count(files, "file")),
+            Some(Compared { files, restyled }) => format!(
+                "The result has the old tree's text: {}, {restyled} of them with the baseline's BOM or line ends instead.",
+                count(files, "file")
+            ),
+        });
+        ui.say("Next, run `patcher bootstrap`.");
+        ui.field("layout", done.layout);
+        ui.field("layers", done.layers.iter().map(Folder::as_str).collect::<Vec<_>>());
+        ui.field("set_aside", done.set_aside);
+        ui.field("compared", done.compared.map(|compared| compared.files));
+        Ok(())
     }
 }

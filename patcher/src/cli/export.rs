@@ -1,12 +1,74 @@
-use super::ui::Ui;
-use crate::diagnostic::{Result, USAGE};
+use std::path::{Path, PathBuf};
 
+use super::ui::Ui;
+use crate::diagnostic::{Result, count};
+
+/// Write the fork out as a tree, a quilt series, mail patches or git commits
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  patcher export tree ../copy
+  patcher export series ../game/patches/series   then, in ../game: quilt push -a
+  patcher export mailbox ../mail                 then, on the baseline: git am ../mail/*.patch
+  patcher export git ../history                  the baseline, and a commit for each layer")]
+pub struct Args {
+    #[command(subcommand)]
+    target: Target,
+}
+
+#[derive(clap::Subcommand)]
+enum Target {
+    /// Write the files that the layers make into a new folder
+    Tree {
+        #[arg(value_name = "DIR")]
+        copy: PathBuf,
+    },
+    /// Write a quilt series, and beside it a patch for each layer
+    Series { file: PathBuf },
+    /// Write a mail patch for each layer, named NNNN-layer.patch
+    Mailbox { dir: PathBuf },
+    /// Write a branch with a commit for each layer, into a new repository or one that exists
+    Git {
+        repo: PathBuf,
+        /// The new branch [default: `main` in a new repository, else `patcher-export`]
+        branch: Option<String>,
+    },
+}
 
 impl Args {
-    pub fn run(&self, _ui: &Ui) -> Result<()> {
-        Err(USAGE.error("this command is not built yet").into())
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let fork = ui.fork()?;
+        let patches = |folder: &Path, series: Option<&str>| {
+            let names = fork.export_patches(folder, series)?;
+            names.iter().for_each(|name| ui.say(name));
+            ui.say(format!("Exported {}.", count(names.len(), "layer")));
+            ui.field("patches", names);
+            Ok(())
+        };
+        match &self.target {
+            Target::Tree { copy } => {
+                let files = fork.export_tree(&ui.path(copy))?;
+                ui.say(format!("Wrote {} to {}.", count(files, "file"), copy.display()));
+                ui.field("files", files);
+                Ok(())
+            }
+            Target::Series { file } => {
+                let path = ui.path(file);
+                let is_folder = path.is_dir() || file.to_string_lossy().ends_with(std::path::is_separator);
+                match path.parent().zip(path.file_name()).filter(|_| !is_folder) {
+                    Some((folder, name)) => patches(folder, Some(&name.to_string_lossy())),
+                    None => patches(&path, Some("series")),
+                }
+            }
+            Target::Mailbox { dir } => patches(&ui.path(dir), None),
+            Target::Git { repo, branch } => {
+                let branch = fork.export_commits(&ui.path(repo), branch.as_deref())?;
+                let commits = count(branch.commits.len(), "commit");
+                ui.say(format!("Wrote branch `{}`: {commits} on the baseline, {:.10}.", branch.name, branch.base));
+                ui.field("branch", branch.name);
+                ui.field("base", branch.base);
+                ui.field("commits", branch.commits);
+                Ok(())
+            }
+        }
     }
 }

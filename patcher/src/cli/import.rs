@@ -1,12 +1,108 @@
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::extract::{RoutingArgs, show};
 use super::ui::Ui;
-use crate::diagnostic::{Result, USAGE};
+use crate::diagnostic::{Result, count};
+use crate::exchange::import::{Incoming, read_commits, read_mailbox, read_series};
+use crate::fork::extract::Options;
+use crate::model::path::TreePath;
+use crate::settings::folder::Folder;
+
+/// Take in an edited copy of the tree, a quilt series, mail patches or git commits
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  patcher import tree ../edited           route its differences, as an extract does
+  patcher import series debian/patches/series
+  patcher import mailbox ../outgoing      a layer for each mail in the folder
+  patcher import git ../game v1.2..mine   a layer for each commit")]
+pub struct Args {
+    #[command(subcommand)]
+    source: Source,
+}
+
+#[derive(clap::Subcommand)]
+enum Source {
+    /// Send the differences between a folder and the generated tree to the layers
+    Tree {
+        #[arg(value_name = "DIR")]
+        copy: PathBuf,
+        #[command(flatten)]
+        routing: RoutingArgs,
+        /// Import although that undoes the layers' work, or the text looks like conflict markers
+        #[arg(long)]
+        force: bool,
+    },
+    /// Add a layer for each patch of a quilt series
+    Series {
+        file: PathBuf,
+        /// Drop this many leading parts of each path, where the series does not say
+        #[arg(short = 'p', value_name = "N", default_value_t = 1)]
+        strip: usize,
+        #[command(flatten)]
+        layers: LayerArgs,
+    },
+    /// Add a layer for each mail in an mbox, or in a folder of patch files
+    Mailbox {
+        path: PathBuf,
+        /// Drop this many leading parts of each path
+        #[arg(short = 'p', value_name = "N", default_value_t = 1)]
+        strip: usize,
+        #[command(flatten)]
+        layers: LayerArgs,
+    },
+    /// Add a layer for each commit of a range
+    Git {
+        repo: PathBuf,
+        /// BASE..TIP, or BASE for all commits since it
+        range: String,
+        #[command(flatten)]
+        layers: LayerArgs,
+    },
+}
 
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+struct LayerArgs {
+    /// The folder of the tree that the patches' paths start from
+    #[arg(long, value_name = "DIR", value_parser = |text: &str| TreePath::parse(Folder::new(text).as_str()).map_err(|why| format!("the path {why}")))]
+    directory: Option<TreePath>,
+    /// Give each unmarked change a marker with this reason
+    #[arg(long, value_name = "REASON")]
+    add_markers: Option<String>,
+}
+
+/// A path from the command line, as diagnostics name it.
+pub fn shown(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
 
 impl Args {
-    pub fn run(&self, _ui: &Ui) -> Result<()> {
-        Err(USAGE.error("this command is not built yet").into())
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let fork = ui.fork()?;
+        let (patches, layers) = match &self.source {
+            Source::Tree { copy, routing, force } => {
+                let options = Options { force: *force, ..routing.options() };
+                show(ui, &fork.import_tree(&ui.path(copy), &shown(copy), &options)?, false);
+                return Ok(());
+            }
+            Source::Series { file, strip, layers } => (read_series(&ui.path(file), &shown(file), *strip)?, layers),
+            Source::Mailbox { path, strip, layers } => {
+                let mails = read_mailbox(&ui.path(path), &shown(path))?;
+                (mails.into_iter().map(|mail| Incoming { strip: *strip, ..mail }).collect(), layers)
+            }
+            Source::Git { repo, range, layers } => (read_commits(&ui.path(repo), range, &ui.feedback)?, layers),
+        };
+        let patches = patches.into_iter().map(|patch| Incoming { directory: layers.directory.clone(), ..patch });
+        let imported = fork.import_patches(patches.collect(), layers.add_markers.as_deref())?;
+        for layer in &imported {
+            ui.say(format!("{}  from {}", layer.folder, layer.source));
+        }
+        ui.say(format!("Added {}.", count(imported.len(), "layer")));
+        let layers = imported.iter().map(
+            |layer| json!({ "name": layer.folder.name(), "folder": layer.folder.as_str(), "source": layer.source }),
+        );
+        ui.field("layers", layers.collect::<Vec<_>>());
+        Ok(())
     }
 }

@@ -1,0 +1,250 @@
+//! A fork as it will be: its layers change here, in a scratch folder, before anything is staged.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use super::apply::{Files, Incoming};
+use crate::diagnostic::{Code, Diagnostic, Failure, IoContext, Result, collect_all, list_some};
+use crate::disk::journal::{Change, Transaction};
+use crate::disk::scan::{Entry, Facts, Role};
+use crate::disk::write;
+use crate::fork::Fork;
+use crate::fork::inputs::{Group, Inputs};
+use crate::fork::origins;
+use crate::fork::rewrite::Rewrite;
+use crate::fork::tree::Survey;
+use crate::model::family::{Family, OnMiss};
+use crate::model::file::{Digest, File};
+use crate::model::path::TreePath;
+use crate::model::route::{Choices, Edits, Routed};
+use crate::model::rules::Rules;
+use crate::model::stack::{Layer, LayerId, LayerSet, Stack};
+use crate::settings::folder::Folder;
+use crate::settings::layer::{self, LayerInfo};
+
+pub const SKIPPED: Code = Code::problem("import-skipped");
+
+pub struct Draft<'a> {
+    pub fork: &'a Fork<'a>,
+    pub survey: Survey,
+    scratch: Scratch,
+    /// The layers' files that were changed, each with what it was.
+    pub changed: BTreeMap<(LayerId, TreePath), Option<Digest>>,
+}
+
+/// Files are numbered, not named, so no path or link in a patch can lead out of the folder.
+struct Scratch {
+    folder: PathBuf,
+    files: usize,
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = write::remove_all(&self.folder);
+    }
+}
+
+impl Scratch {
+    fn keep(&mut self, name: &TreePath, file: &File) -> Result<Entry> {
+        self.files += 1;
+        let location = self.folder.join(self.files.to_string());
+        write::create(&location, file)?;
+        let is_patch = name.patch_target().is_some();
+        let mut facts = match file.content.bytes() {
+            Some(bytes) => Facts::of(bytes, Role::Layer, is_patch),
+            None => Facts::of_binary(file.content.digest()),
+        };
+        facts.is_binary &= !is_patch;
+        let size = std::fs::symlink_metadata(&location).cannot("inspect", &location)?.len();
+        Ok(Entry { location, mode: file.mode, size, facts })
+    }
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(fork: &'a Fork<'a>, survey: Survey) -> Result<Self> {
+        let folder = fork.store.folder.join("draft");
+        write::remove_all(&folder)?;
+        write::create_folders(&folder)?;
+        Ok(Self { fork, survey, scratch: Scratch { folder, files: 0 }, changed: BTreeMap::new() })
+    }
+
+    pub fn inputs(&self) -> &Inputs {
+        &self.survey.inputs
+    }
+
+    /// Makes `folders` the fork's own layers, below its mods, and gives their ids.
+    /// The present ones keep their places and files, whatever their new folders.
+    pub fn set_layers(&mut self, folders: &[Folder]) -> Result<Vec<LayerId>> {
+        let inputs = &mut self.survey.inputs;
+        let old = std::mem::take(&mut inputs.rules.stack);
+        let (mods, own): (Vec<LayerId>, Vec<LayerId>) = old.ids().partition(|&layer| old[layer].is_mod);
+        crate::settings::check_layer_count(folders.len() + mods.len())?;
+        let mut stack = Stack::default();
+        for (index, folder) in folders.iter().enumerate() {
+            let frozen = own.get(index).is_some_and(|&layer| old[layer].frozen);
+            let (name, folder) = (folder.name().to_owned(), folder.to_string());
+            stack.push(Layer { name, folder, base: stack.all(), is_mod: false, frozen });
+        }
+        let layers: Vec<LayerId> = stack.ids().collect();
+        let mut new_ids: BTreeMap<LayerId, LayerId> = own.into_iter().zip(stack.ids()).collect();
+        let with_own = |set: &LayerSet, new_ids: &BTreeMap<LayerId, LayerId>| -> LayerSet {
+            let members = new_ids.iter().filter(|(old, _)| set.contains(**old)).map(|(_, new)| new);
+            members.chain(&layers).copied().collect()
+        };
+        for layer in mods {
+            let base = with_own(&old[layer].base, &new_ids);
+            new_ids.insert(layer, stack.push(Layer { base, ..old[layer].clone() }));
+        }
+        inputs.shown = with_own(&inputs.shown, &new_ids);
+        inputs.layer_files.values_mut().flatten().for_each(|file| file.layer = new_ids[&file.layer]);
+        inputs.rules.stack = stack;
+        Ok(layers)
+    }
+
+    /// Puts a file into a layer as it is, or takes one out.
+    pub fn set_entry(&mut self, layer: LayerId, name: TreePath, entry: Option<Entry>) {
+        let old = self.inputs().layer_file(layer, &name).map(|entry| entry.facts.digest);
+        self.changed.entry((layer, name.clone())).or_insert(old);
+        self.survey.inputs.apply(vec![(layer, name, entry)]);
+    }
+
+    /// Those of `paths` that exist in a view.
+    pub fn files<'p>(&'p self, paths: impl IntoIterator<Item = &'p TreePath>, view: &LayerSet) -> Result<Files> {
+        let (inputs, rules) = (self.inputs(), &self.inputs().rules);
+        let family = |group: &Group| {
+            let family = Family::weave(&inputs.sources(group)?, view, rules, OnMiss::Skip);
+            Failure::unless_empty(family.diagnostics(view, rules).into_iter().filter(Diagnostic::is_error).collect())?;
+            family.files(view, rules)
+        };
+        let families = collect_all(inputs.groups(paths, &[]).par_iter().map(family).collect::<Vec<_>>())?;
+        Ok(families.into_iter().flatten().map(|(path, generated)| (path, generated.file)).collect())
+    }
+
+    /// Makes a patch the content of `layer`.
+    pub fn add_patch(&mut self, layer: LayerId, incoming: &Incoming) -> Result<()> {
+        let (rules, feedback) = (&self.inputs().rules, self.fork.feedback);
+        let is_ignored = |path: &TreePath| self.fork.settings.ignore.covers(path);
+        let (ignored, diffs): (Vec<_>, Vec<_>) =
+            incoming.locate()?.into_iter().partition(|diff| diff.paths().any(is_ignored));
+        if !ignored.is_empty() {
+            let paths = list_some(ignored.iter().filter_map(|diff| diff.paths().last()));
+            let warning = SKIPPED.warning(format!("changes to files under `ignore` are left out: {paths}"));
+            feedback.report(warning.in_file(&incoming.source).help("to keep them, change `ignore` before you import"));
+        }
+        let before = self.files(diffs.iter().flat_map(|diff| diff.paths()), &rules.stack[layer].base)?;
+        let edits = incoming.apply(&diffs, &before, &rules.text, feedback)?;
+        self.add_edits(layer, edits)
+    }
+
+    /// Sends `edits` of the tree as `layer` leaves it to that layer alone, whatever their markers say.
+    pub fn add_edits(&mut self, layer: LayerId, edits: Edits) -> Result<()> {
+        let rules = Rules { markers: None, ..self.frozen_below(layer) };
+        let choices = Choices { shown: rules.stack.through(layer), layer: Some(layer), ..Choices::default() };
+        let rewrite =
+            Rewrite { rules: &rules, choices: &choices, on_miss: OnMiss::Skip, add_markers: None, force: true };
+        self.route(edits, &rewrite, Some(layer)).map(drop)
+    }
+
+    /// Marks the unmarked changes of the layers from `lowest` up.
+    pub fn add_markers(&mut self, lowest: LayerId, reason: &str) -> Result<()> {
+        let rules = self.frozen_below(lowest);
+        let choices = Choices { shown: self.inputs().shown.clone(), ..Choices::default() };
+        let rewrite =
+            Rewrite { rules: &rules, choices: &choices, on_miss: OnMiss::Skip, add_markers: Some(reason), force: true };
+        self.rewrite(&self.inputs().patched_groups(), &Edits::default(), &rewrite, Some(lowest)).map(drop)
+    }
+
+    fn frozen_below(&self, lowest: LayerId) -> Rules {
+        let rules = &self.inputs().rules;
+        let mut stack = Stack::default();
+        for layer in rules.stack.ids() {
+            stack.push(Layer { frozen: layer < lowest || rules.stack[layer].frozen, ..rules.stack[layer].clone() });
+        }
+        Rules { stack, ..rules.clone() }
+    }
+
+    /// Routes `edits` as an extract does, finding moves and copies. Layers below `lowest` keep their bytes.
+    pub fn route(&mut self, mut edits: Edits, rewrite: &Rewrite, lowest: Option<LayerId>) -> Result<Vec<Routed>> {
+        let inputs = self.inputs();
+        let before = self.files(edits.files.keys(), &rewrite.choices.shown)?;
+        edits.files.retain(|path, file| before.get(path) != file.as_ref());
+        let (files, moves) = (&edits.files, &mut edits.moved_from);
+        let is_gone = |path: &TreePath| files.get(path).is_some_and(Option::is_none);
+        let mut sources = std::collections::BTreeSet::new();
+        moves.retain(|new, old| !before.contains_key(new) && is_gone(old) && sources.insert(old.clone()));
+
+        let present = files.iter().filter_map(|(path, file)| Some((path, file.clone()?)));
+        let added: origins::Files = present.filter(|(path, _)| !before.contains_key(*path)).collect();
+        let unexplained: origins::Files =
+            added.iter().filter(|(path, _)| !moves.contains_key(*path)).cloned().collect();
+        let deleted = before.iter().filter(|(path, _)| is_gone(path) && !sources.contains(*path));
+        moves.extend(inputs.find_moves(&deleted.map(|(path, file)| (path, file.clone())).collect(), &unexplained));
+        let resemblances = added.iter().map(|(path, _)| (*path).clone()).zip(inputs.find_resemblances(&added)?);
+        // A moved file is stored against its old self.
+        edits.resembles = resemblances.filter(|(path, _)| lowest.is_none() || !moves.contains_key(path)).collect();
+
+        let copies = edits.resembles.iter().filter_map(|(path, source)| Some((path, source.as_ref()?)));
+        let links: Vec<_> = edits.moved_from.iter().chain(copies).collect();
+        self.rewrite(&inputs.groups(edits.files.keys(), &links), &edits, rewrite, lowest)
+    }
+
+    fn rewrite(
+        &mut self,
+        groups: &[Group],
+        edits: &Edits,
+        rewrite: &Rewrite,
+        lowest: Option<LayerId>,
+    ) -> Result<Vec<Routed>> {
+        let inputs = self.inputs();
+        let family = |group: &Group| {
+            let sources = inputs.sources(group)?;
+            let edits = Edits {
+                files: within(&edits.files, group),
+                moved_from: within(&edits.moved_from, group),
+                resembles: within(&edits.resembles, group),
+            };
+            let rewritten = rewrite.family(&sources, &edits)?;
+            Ok((sources.entries, rewritten))
+        };
+        let mut routed = Vec::new();
+        for (old, new) in collect_all(groups.par_iter().map(family).collect::<Vec<_>>())? {
+            let gone = old.keys().filter(|key| !new.entries.contains_key(key));
+            let changed = new.entries.keys().filter(|key| old.get(key) != new.entries.get(key));
+            for key @ (layer, name) in gone.chain(changed).filter(|(layer, _)| Some(*layer) >= lowest) {
+                let entry = new.entries.get(key).map(|file| self.scratch.keep(name, file)).transpose()?;
+                self.set_entry(*layer, name.clone(), entry);
+            }
+            // The rest is found again when the finished draft is generated.
+            let is_news = |found: &Diagnostic| ["mod-unfit", "style-not-kept"].contains(&found.code.name);
+            new.diagnostics.into_iter().filter(is_news).for_each(|warning| self.fork.feedback.report(warning));
+            routed.extend(new.routed);
+        }
+        Ok(routed)
+    }
+
+    /// Stages every change to the layers, and lists the files written and those removed.
+    pub fn stage(&self, transaction: &Transaction) -> Result<(Vec<String>, Vec<String>)> {
+        let (inputs, mut written, mut removed) = (self.inputs(), Vec::new(), Vec::new());
+        for ((layer, name), &old) in &self.changed {
+            let new = inputs.layer_file(*layer, name).map(Entry::read).transpose()?;
+            if old.is_some() || new.is_some() {
+                let folder = &inputs.rules.stack[*layer].folder;
+                transaction.stage(&Change { folder, path: name, old, new: new.as_ref(), is_precious: true })?;
+                if new.is_some() { &mut written } else { &mut removed }.push(inputs.rules.layer_file(*layer, name));
+            }
+        }
+        Ok((written, removed))
+    }
+}
+
+/// Stages the `layer.toml` of a new layer.
+pub fn stage_info(transaction: &Transaction, folder: &Folder, info: &LayerInfo) -> Result<()> {
+    let (path, file) = (TreePath::parse(layer::FILE).expect("it is a plain name"), File::regular(info.to_toml()));
+    transaction.stage(&Change { folder: folder.as_str(), path: &path, old: None, new: Some(&file), is_precious: true })
+}
+
+fn within<T: Clone>(map: &BTreeMap<TreePath, T>, group: &Group) -> BTreeMap<TreePath, T> {
+    group.iter().filter_map(|path| Some((path.clone(), map.get(path)?.clone()))).collect()
+}

@@ -1,0 +1,75 @@
+//! Where an export goes: never over a file that is there, and gone again if it fails.
+
+use std::path::{Path, PathBuf};
+
+use crate::diagnostic::{Code, Result};
+use crate::disk::write;
+use crate::fork::Fork;
+use crate::model::file::File;
+use crate::settings::baseline::Baseline;
+use crate::settings::folder::{Folder, real_path};
+
+pub const OCCUPIED: Code = Code::problem("export-occupied");
+
+/// Dropping it without [`Output::keep`] removes what it created.
+pub struct Output {
+    pub folder: PathBuf,
+    created: Vec<PathBuf>,
+}
+
+impl Output {
+    pub fn new(fork: &Fork, folder: &Path) -> Result<Self> {
+        let (folder, settings) = (real_path(&std::path::absolute(folder).unwrap_or(folder.to_owned())), &fork.settings);
+        let fixed = [crate::disk::STORE_FOLDER, crate::settings::MODS_FOLDER].map(Folder::new);
+        let baselines = settings.baselines.iter().filter_map(Baseline::folder);
+        let mut own = settings.layers.iter().chain([&settings.tree]).chain(&fixed).chain(baselines);
+        if let Some(own) = own.find(|own| folder.starts_with(own.resolve(fork.root()))) {
+            let error =
+                OCCUPIED.error(format!("an export cannot go into `{own}`, where it would become part of the fork"));
+            return Err(error.help("name a folder elsewhere").into());
+        }
+        Ok(Self { folder, created: Vec::new() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        std::fs::read_dir(&self.folder).map_or(!self.folder.exists(), |mut entries| entries.next().is_none())
+    }
+
+    pub fn require_empty(&self) -> Result<()> {
+        if self.is_empty() {
+            return Ok(());
+        }
+        Err(OCCUPIED
+            .error(format!("{} is not an empty folder", self.folder.display()))
+            .help("name a new folder")
+            .into())
+    }
+
+    /// The path for something new, which counts as created from now on.
+    pub fn claim(&mut self, name: &str) -> Result<PathBuf> {
+        let path = self.folder.join(name);
+        let missing = path.ancestors().take_while(|above| above.symlink_metadata().is_err());
+        let Some(outermost) = missing.last() else {
+            let error = OCCUPIED.error(format!("{} exists, and an export replaces nothing", path.display()));
+            return Err(error.help("name a new folder, or remove the earlier export").into());
+        };
+        self.created.push(outermost.to_owned());
+        Ok(path)
+    }
+
+    pub fn create(&mut self, name: &str, file: &File) -> Result<()> {
+        write::create_with_folders(&self.claim(name)?, file)
+    }
+
+    pub fn keep(mut self) {
+        self.created.clear();
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        for path in self.created.iter().rev() {
+            let _ = write::remove_all(path);
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Reads what other tools write: diffs of several files, mail, and quilt's series. Bytes in, values out.
+
+mod diffs;
+mod mail;
+mod series;
+
+pub use diffs::{Body, FileDiff, Origin};
+pub use mail::{Message, messages};
+pub use series::series;
+
+use crate::diagnostic::Code;
+
+pub const UNREADABLE: Code = Code::problem("import-unreadable");
+
+/// A line without its end.
+fn content(line: &[u8]) -> &[u8] {
+    crate::model::text::trim_crs(line.strip_suffix(b"\n").unwrap_or(line)).0
+}

@@ -1,0 +1,215 @@
+use super::*;
+use common::MARKERS;
+
+const FIVE: &str = "--- a/a.rs\n+++ b/a.rs\n@@ -4,3 +4,3 @@\n n4();\n-n5();\n+five();\n n6();\n";
+
+fn small_fork(settings: &str) -> Fixture {
+    Fixture::bootstrapped(settings, &[("a.rs", numbered(30)), ("b.bin", "\0b".to_owned())])
+}
+
+fn mail(subject: &str, diff: &str) -> String {
+    format!(
+        "From 1234 Mon Sep 17 00:00:00 2001\nFrom: A Tester <a@example.invalid>\nSubject: [PATCH] {subject}\n\n{diff}"
+    )
+}
+
+#[test]
+fn commits_and_gits_mail_become_a_layer_each() {
+    let fork = Fixture::bootstrapped("", &awkward_baseline());
+    let repo = pristine(&fork, "repo");
+    repo.commit("Baseline");
+    first_changes(&repo, ".");
+    repo.git(&["add", "-A"]);
+    let author = "--author=Zoë Example <zoe@example.invalid>";
+    repo.git(&[
+        "commit",
+        "-qm",
+        "Deeper caves: für alle\n\nWhy.\n\n- a list",
+        author,
+        "--date=2024-02-29T23:30:00+05:45",
+    ]);
+    second_changes(&repo, ".");
+    repo.commit("Deeper caves: für alle");
+    repo.git(&["format-patch", "-o", "../mail", "--cover-letter", "HEAD~2"]);
+    repo.git(&["format-patch", "-o", "../attached", "--attach", "HEAD~2"]);
+    repo.git(&["format-patch", "--output=../mbox", "--from=Sender <s@example.invalid>", "HEAD~2"]);
+    let sources = [
+        &["git", "../repo", "HEAD~2"][..],
+        &["mailbox", "../mail"],
+        &["mailbox", "../attached"],
+        &["mailbox", "../mbox"],
+    ];
+    for (index, source) in sources.into_iter().enumerate() {
+        let fork = unpatched(&fork, &index.to_string());
+        fork.ok(&[&["import"], source].concat());
+        assert_eq!(fork.json(0, &["status"])["behind"], false);
+        fork.fresh(&[]);
+        assert_same_tree((&fork, "fork"), (&repo, "."));
+        let expected = "format = 1\nsummary = \"Deeper caves: für alle\"\nauthor = \"Zoë Example <zoe@example.invalid>\"\n\
+                        date = \"2024-02-29T23:30:00+05:45\"\nnotes = \"\"\"\nWhy.\n\n- a list\"\"\"\n";
+        assert_eq!(fork.text("patches/deeper-caves-f-r-alle/layer.toml"), expected, "{source:?}");
+        assert!(fork.text("patches/deeper-caves-f-r-alle-2/moved/here.rs.patch").contains("rename from moves.rs"));
+        assert!(!fork.text("patches/deeper-caves-f-r-alle/goes.rs.patch").contains("g1"));
+    }
+}
+
+#[test]
+fn a_series_reads_the_same_however_it_was_saved() {
+    let series = "# ours\n\n01-five.patch\nsub\\back.diff -p0 -R # undoes\n";
+    let back = "Description: Take back six\n It was wrong.\nAuthor: A Tester <a@example.invalid>\nLast-Update: 2020-01-02\n\
+                Index: a.rs\n====\n--- a.rs.orig\t2020-01-02\n+++ a.rs\t2020-01-02\n@@ -5,2 +5,3 @@\n five();\n-six();\n+n6();\n+n7();\n";
+    let savers: [fn(&str) -> Vec<u8>; 4] = [
+        |text| text.into(),
+        |text| format!("{BOM}{}", crlf(text)).into(),
+        |text| utf16(&crlf(text)),
+        |text| text.trim_end().into(),
+    ];
+    for save in savers {
+        let fork = small_fork("");
+        fork.write("../q/series", save(series));
+        fork.write("../q/01-five.patch", save(&format!("Five is better\n\nReally.\n\n{FIVE}")));
+        fork.write("../q/sub/back.diff", save(back));
+        fork.ok(&["import", "series", "../q/series"]);
+        assert_eq!(fork.text("fork/a.rs"), numbered(30).replace("n5();\nn6();\nn7();", "five();\nsix();"));
+        assert_eq!(
+            fork.text("patches/five/layer.toml"),
+            "format = 1\nsummary = \"Five is better\"\nnotes = \"Really.\"\n"
+        );
+        let expected = "format = 1\nsummary = \"Take back six\"\nauthor = \"A Tester <a@example.invalid>\"\n\
+                        date = \"2020-01-02\"\nnotes = \"It was wrong.\"\n";
+        assert_eq!(fork.text("patches/back/layer.toml"), expected);
+    }
+}
+
+#[test]
+fn an_encoded_mail_is_decoded() {
+    use base64::Engine;
+    let fork = small_fork("");
+    let body = base64::engine::general_purpose::STANDARD.encode([&b"Sch\xf6ner.\n---\n"[..], FIVE.as_bytes()].concat());
+    let headers = "From: =?ISO-8859-1?Q?Zo=EB?= <z@example.invalid>\nSubject: [PATCH v2 1/1] =?UTF-8?Q?F=C3=BCnf?= on\n two lines\n\
+                   Content-Type: text/plain; charset=ISO-8859-1\nContent-Transfer-Encoding: base64\n";
+    fork.write("../one.eml", crlf(&format!("{headers}\n{body}\n")));
+    let report = fork.json(0, &["import", "mailbox", "../one.eml"]);
+    let info = fork.text(&format!("{}/layer.toml", report["layers"][0]["folder"].as_str().unwrap()));
+    assert_eq!(
+        info,
+        "format = 1\nsummary = \"Fünf on two lines\"\nauthor = \"Zoë <z@example.invalid>\"\nnotes = \"Schöner.\"\n"
+    );
+    assert!(fork.text("fork/a.rs").contains("five();"));
+}
+
+#[test]
+fn lower_layers_and_unextracted_edits_are_left_alone() {
+    let fork = small_fork("# keep me");
+    fork.edit("fork/a.rs", "n5();", "five();");
+    fork.ok(&["extract-patches"]);
+    let lower = fork.files("patches");
+    fork.edit("fork/a.rs", "n25();", "mine();");
+    fork.write("../m", mail("Main", "--- a/a.rs\n+++ b/a.rs\n@@ -5 +5 @@\n-five();\n+n5();\n"));
+    fork.ok(&["import", "mailbox", "../m"]);
+    assert_eq!(fork.files("patches/main"), lower);
+    assert!(
+        fork.text("patcher.toml").contains("# keep me") && fork.text("patches/main-2/a.rs.patch").contains("+n5();")
+    );
+    assert_eq!(fork.text("fork/a.rs"), numbered(30).replace("n25();", "mine();"));
+    assert!(!fork.files("patches").values().any(|patch| patch.contains("mine")));
+}
+
+#[test]
+fn a_copy_of_vanilla_text_is_stored_against_it() {
+    let fork = small_fork("");
+    let lines: String = numbered(31).lines().map(|line| format!("+{line}\n")).collect();
+    fork.write("../m", mail("Copy", &format!("--- /dev/null\n+++ b/c.rs\n@@ -0,0 +1,31 @@\n{lines}")));
+    fork.ok(&["import", "mailbox", "../m"]);
+    assert_eq!(fork.text("fork/c.rs"), numbered(31));
+    let patch = fork.text("patches/copy/c.rs.patch");
+    assert!(patch.contains("copy from a.rs") && !patch.contains("n10();"), "{patch}");
+}
+
+#[test]
+fn a_bad_patch_is_named_by_file_and_line_and_nothing_is_imported() {
+    let git = |rest: &str| format!("diff --git a/b.bin b/b.bin\n{rest}");
+    let cases = [
+        // GNU patch would take this with fuzz.
+        (FIVE.replace(" n4", " other"), "hunk-mismatch ../m/2.patch:8"),
+        (FIVE.replace(" n6", "n6"), "patch-no-prefix ../m/2.patch:11"),
+        (format!("{FIVE}+surplus\n"), "patch-wrong-count ../m/2.patch:12"),
+        (format!("{FIVE}text\n@@ -9 +9 @@\n-n9();\n+nine();\n"), "import-unreadable ../m/2.patch:13"),
+        (FIVE.replace("/a.rs", "/missing.rs"), "import-misfit ../m/2.patch:5"),
+        ("--- /dev/null\n+++ b/a.rs\n@@ -0,0 +1 @@\n+x\n".to_owned(), "import-misfit ../m/2.patch:5"),
+        ("--- a/a.rs\n+++ /dev/null\n@@ -1 +0,0 @@\n-n1();\n".to_owned(), "import-misfit ../m/2.patch:5"),
+        ("--- /dev/null\n+++ b/../outside\n@@ -0,0 +1 @@\n+x\n".to_owned(), "unsafe-path ../m/2.patch:5"),
+        ("--- /dev/null\n+++ b/.git/config\n@@ -0,0 +1 @@\n+x\n".to_owned(), "unsafe-path ../m/2.patch:5"),
+        ("*** a/a.rs\n--- b/a.rs\n***************\n*** 1 ****\n".to_owned(), "import-unreadable ../m/2.patch:7"),
+        (git("index 1..2\nBinary files a/b.bin and b/b.bin differ\n"), "import-unreadable ../m/2.patch:5"),
+        // The first block's stream is cut short.
+        (git("GIT binary patch\nliteral 2\nDcmZQj\n\nliteral 0\nHcmV?d00001\n\n"), "import-unreadable ../m/2.patch:5"),
+        (git("GIT binary patch\nliteral 0\nHcmV?d00001\n\nliteral 0\nHcmV?d00001\n\n"), "import-misfit ../m/2.patch:5"),
+    ];
+    let fork = small_fork("");
+    fork.write("../m/1.patch", mail("Good", "--- a/a.rs\n+++ b/a.rs\n@@ -20 +20 @@\n-n20();\n+twenty();\n"));
+    let before = snapshot(&fork);
+    for (diff, expected) in cases {
+        fork.write("../m/2.patch", mail("Bad", &diff));
+        assert_eq!(fork.diagnostics(1, &["import", "mailbox", "../m"]), [expected]);
+        assert_eq!(snapshot(&fork), before);
+    }
+}
+
+#[test]
+fn no_file_is_written_through_a_link() {
+    let fork = small_fork("");
+    let link = "diff --git a/up b/up\nnew file mode 120000\n--- /dev/null\n+++ b/up\n@@ -0,0 +1 @@\n+../..\n\\ No newline at end of file\n";
+    fork.write("../m", mail("Link", link) + &mail("Through", "--- /dev/null\n+++ b/up/outside\n@@ -0,0 +1 @@\n+x\n"));
+    assert_eq!(fork.diagnostics(1, &["import", "mailbox", "../m"]), ["file-and-folder fork/up"]);
+    assert!(!fork.has("../outside") && !fork.has("patches"));
+}
+
+#[test]
+fn a_shifted_hunk_is_applied_with_a_warning_under_the_given_directory() {
+    let fork = Fixture::bootstrapped("", &[("game/a.rs", crlf(&format!("top();\n{}", numbered(9))))]);
+    fork.write("../m", mail("Five", FIVE));
+    assert_eq!(fork.diagnostics(0, &["import", "mailbox", "../m", "--directory", "game/"]), ["hunk-shifted ../m:7"]);
+    assert!(fork.text("fork/game/a.rs").contains("n4();\r\nfive();\r\n"));
+}
+
+#[test]
+fn unmarked_changes_are_refused_marked_or_left_to_the_lock() {
+    let fork = small_fork(MARKERS);
+    fork.write("../m", mail("Five", FIVE));
+    assert_eq!(fork.diagnostics(1, &["import", "mailbox", "../m"]), ["marker-missing fork/a.rs:5", "import-unmarked"]);
+    assert!(!fork.has("patches"));
+
+    let marked = fork.copy();
+    marked.ok(&["import", "mailbox", fork.path("../m").to_str().unwrap(), "--add-markers", "theirs"]);
+    assert!(marked.text("fork/a.rs").contains("// Tag: theirs\nfive();"));
+
+    fork.edit("patcher.toml", "[markers]", "[markers]\nlevel = \"new\"");
+    assert_eq!(fork.diagnostics(0, &["import", "mailbox", "../m"]), ["import-unmarked"]);
+    fork.exits(1, &["bootstrap"]);
+    fork.ok(&["lock"]);
+    fork.fresh(&[]);
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn a_killed_import_is_whole_or_absent() {
+    let start = small_fork("");
+    start.edit("fork/a.rs", "n15();", "lower();");
+    start.ok(&["extract-patches"]);
+    start.edit("fork/a.rs", "n25();", "mine();");
+    start.write("m", mail("Five", FIVE));
+    for write in (1..).step_by(3) {
+        let fork = start.copy();
+        let status =
+            common::output_of(fork.command(&["import", "mailbox", "m"]).env("PATCHER_FAULT", format!("stop:{write}")))
+                .status;
+        fork.ok(&["bootstrap"]);
+        let tree = fork.text("fork/a.rs");
+        assert!(tree.contains("mine();") && tree.contains("lower();"), "write {write}");
+        assert_eq!(tree.contains("five();"), fork.has("patches/five/layer.toml"), "write {write}");
+        if status == 0 {
+            return assert!(tree.contains("five();"));
+        }
+    }
+}
