@@ -1,12 +1,154 @@
-use super::ui::Ui;
-use crate::diagnostic::{Result, USAGE};
+use std::path::{Path, PathBuf};
 
+use super::ui::Ui;
+use crate::diagnostic::{Result, count};
+use crate::fork::Fork;
+use crate::mods::contents::Kind;
+use crate::mods::upkeep::{self, Description};
+use crate::mods::{add, pack, scaffold};
+
+/// Make, install and switch optional add-ons
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  patcher mod new lamps             start a mod; `patcher bootstrap --build` builds it in
+  patcher mod enable ores           turn one on, with what it depends on
+  patcher mod pack lamps            write lamps-0.1.0.zip, to give away
+  patcher mod add lamps-0.1.0.zip   install it in another fork")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Start a mod from the fork's scaffold
+    New {
+        name: String,
+        /// Start an empty mod to extract patches into, as in a fork without a scaffold
+        #[arg(long)]
+        patch: bool,
+    },
+    /// Show every mod, and what it holds
+    List,
+    /// Turn mods on, with those that they depend on
+    Enable {
+        #[arg(required = true, value_name = "MOD")]
+        names: Vec<String>,
+    },
+    /// Turn mods off, with those that depend on them
+    Disable {
+        #[arg(required = true, value_name = "MOD")]
+        names: Vec<String>,
+    },
+    /// Write a mod to one zip archive, the same bytes each time
+    Pack {
+        #[arg(value_name = "MOD")]
+        name: String,
+        /// The archive, or a folder for NAME-VERSION.zip
+        #[arg(long, short, value_name = "PATH", default_value = ".")]
+        output: PathBuf,
+    },
+    /// Install a mod, without running any of it
+    Add {
+        /// A folder, a zip or tar archive, or a git URL
+        source: String,
+        /// Replace an installed mod of that name, after saving it under .patcher/
+        #[arg(long)]
+        replace: bool,
+    },
+}
 
 impl Args {
-    pub fn run(&self, _ui: &Ui) -> Result<()> {
-        Err(USAGE.error("this command is not built yet").into())
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let fork = &ui.fork()?;
+        match &self.action {
+            Action::New { name, patch } => new(ui, fork, name, !patch && fork.settings.mods.scaffold.is_some()),
+            Action::List => list(ui, fork),
+            Action::Enable { names } => switch(ui, fork, names, true),
+            Action::Disable { names } => switch(ui, fork, names, false),
+            Action::Pack { name, output } => {
+                let packed = pack::pack(fork, name, &ui.path(output))?;
+                let archive: PathBuf = packed.archive.components().collect();
+                ui.say(format!("Packed {} into {}.", count(packed.files, "file"), archive.display()));
+                ui.field("archive", archive.to_string_lossy());
+                Ok(())
+            }
+            Action::Add { source, replace } => install(ui, fork, source, *replace),
+        }
     }
+}
+
+fn new(ui: &Ui, fork: &Fork, name: &str, uses_scaffold: bool) -> Result<()> {
+    let written = scaffold::create(fork, name, uses_scaffold)?;
+    written.iter().for_each(|file| ui.say(format!("Wrote {file}")));
+    ui.say(if uses_scaffold {
+        "Run `patcher bootstrap --build` to build the fork with it.".to_owned()
+    } else {
+        format!("Run `patcher bootstrap`, edit the tree, then run `patcher extract-patches --layer {name}`.")
+    });
+    ui.field("written", written);
+    Ok(())
+}
+
+fn list(ui: &Ui, fork: &Fork) -> Result<()> {
+    let mods = upkeep::list(fork)?;
+    let cells = |each: &Description| {
+        let state = if each.enabled { "enabled" } else { "disabled" };
+        [each.name.clone(), version(each), state.to_owned(), holdings(each), each.summary.clone().unwrap_or_default()]
+    };
+    let rows: Vec<_> = mods.iter().map(cells).collect();
+    let widths = [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    for [cells @ .., summary] in &rows {
+        let padded: String = cells.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        let summary: Vec<_> = summary.split_whitespace().collect();
+        ui.say(format!("{padded}{}", summary.join(" ")).trim_end());
+    }
+    if mods.is_empty() {
+        ui.say("The fork has no mods. `patcher mod new` and `patcher mod add` give it one.");
+    }
+    ui.field("mods", mods);
+    Ok(())
+}
+
+fn switch(ui: &Ui, fork: &Fork, names: &[String], enabled: bool) -> Result<()> {
+    let changed = upkeep::switch(fork, names, enabled)?;
+    let (verb, reason) = if enabled { ("Enabled", "as a dependency") } else { ("Disabled", "as it needs one of them") };
+    for name in &changed {
+        ui.say(if names.contains(name) { format!("{verb} {name}.") } else { format!("{verb} {name} too, {reason}.") });
+    }
+    ui.say(if changed.is_empty() {
+        "Nothing to change."
+    } else {
+        "Run `patcher bootstrap --build` for it to take effect."
+    });
+    ui.field("changed", changed);
+    Ok(())
+}
+
+fn install(ui: &Ui, fork: &Fork, source: &str, replace: bool) -> Result<()> {
+    let add::Added { description: added, saved } = add::add(fork, source, &ui.path(Path::new(source)), replace)?;
+    if let Some(folder) = &saved {
+        ui.say(format!("Saved the version that was installed in {folder}/."));
+    }
+    ui.say(format!("Installed {} {}, which holds {}.", added.name, version(&added), holdings(&added)));
+    if added.holds.contains(&Kind::Code) || added.holds.contains(&Kind::Patches) {
+        ui.say("Code and patches run with all your rights once you build them. Build only what you trust.");
+    }
+    ui.say(if added.enabled {
+        "It is enabled: run `patcher bootstrap --build` for it to take effect.".to_owned()
+    } else {
+        format!("It is disabled: run `patcher mod enable {}` to turn it on.", added.name)
+    });
+    ui.field("mod", added);
+    ui.field("saved", saved);
+    Ok(())
+}
+
+fn version(each: &Description) -> String {
+    each.version.as_ref().map_or("?".to_owned(), ToString::to_string)
+}
+
+fn holdings(each: &Description) -> String {
+    let kinds: Vec<_> = each.holds.iter().map(|kind| kind.name()).collect();
+    if kinds.is_empty() { "nothing".to_owned() } else { kinds.join(", ") }
 }

@@ -34,7 +34,6 @@ pub struct Step {
 
 /// How the fork is checked with mods, in place of `[checks]`.
 #[derive(Debug)]
-#[allow(dead_code)]
 pub struct BuildPlan {
     /// For every step.
     pub environment: Vec<(&'static str, PathBuf)>,
@@ -84,7 +83,6 @@ pub fn link(fork: &Fork, selection: &Selection) -> Result<Option<BuildPlan>> {
 }
 
 /// Like [`link`], for a scratch copy of a fork: it also gives each mod that is to be tested the glue's lock file.
-#[allow(dead_code)]
 pub fn build_plan(fork: &Fork, selection: &Selection) -> Result<Option<BuildPlan>> {
     let Some(plan) = link(fork, selection)? else { return Ok(None) };
     if let Some(lock) = read::optional(&plan.build.folder.join(CARGO_LOCK))? {

@@ -6,9 +6,16 @@ use semver::{Version, VersionReq};
 use serde::Deserialize;
 
 use crate::diagnostic::Result;
+use crate::model::path::TreePath;
 use crate::settings::document::{Document, FORMAT};
+use crate::settings::layer_list::set_value;
 
 pub const FILE: &str = "mod.toml";
+
+/// [`FILE`], among a mod's files.
+pub fn path() -> TreePath {
+    TreePath::parse(FILE).expect("a plain name")
+}
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -63,4 +70,9 @@ pub fn identity(name: &str) -> String {
 pub fn says_disabled(document: &Document) -> bool {
     let top = document.source.lines().take_while(|line| !line.trim_start().starts_with('['));
     top.filter_map(|line| line.parse::<toml::Table>().ok()).any(|table| table.get("enabled") == Some(&false.into()))
+}
+
+/// The manifest with `enabled` set, and all else as it was.
+pub fn with_enabled(document: &Document, enabled: bool) -> Result<Vec<u8>> {
+    document.edited(|manifest| set_value(manifest, "enabled", enabled))
 }

@@ -1,22 +1,23 @@
 //! Optional add-ons on top of the fork.
 
+pub mod add;
 mod catalog;
-mod contents;
+pub mod contents;
+mod incoming;
 mod link;
 mod manifest;
+pub mod pack;
 mod resolve;
+pub mod scaffold;
 mod template;
+pub mod upkeep;
 
 use self::catalog::{Catalog, Mod, Names};
-#[allow(unused_imports)]
-pub use self::link::{BuildPlan, Step, build_plan, link};
-use crate::diagnostic::{Result, USAGE, collect_all};
+pub use self::link::{Step, build_plan, link};
+use crate::diagnostic::{Result, USAGE, collect_all, list_some};
 use crate::disk::state::Selection;
 use crate::fork::Fork;
 use crate::model::stack::{Layer, LayerSet, Stack};
-
-/// The folder in a mod that is its layer.
-const PATCHES: &str = "patches";
 
 /// Pushes every mod, enabled or not, after its dependencies. Gives the fork's layers with the mods that `selection` applies.
 pub fn add_to_stack(fork: &Fork, stack: &mut Stack, selection: &Selection) -> Result<LayerSet> {
@@ -40,7 +41,7 @@ fn push(stack: &mut Stack, fork_layers: &LayerSet, each: &Mod) {
     let dependencies: Vec<_> = each.dependencies().filter_map(|name| stack.find(name)).collect();
     let is_seen = |&layer: &_| fork_layers.contains(layer) || dependencies.iter().any(|&mod_| stack.sees(mod_, layer));
     let base = stack.ids().filter(is_seen).collect();
-    let folder = format!("{}/{PATCHES}", catalog::folder_of(&each.name));
+    let folder = format!("{}/{}", catalog::folder_of(&each.name), contents::PATCHES);
     stack.push(Layer { name: each.name.clone(), folder, base, is_mod: true, frozen: false });
 }
 
@@ -60,7 +61,6 @@ pub fn check_selection(fork: &Fork, selection: &Selection) -> Result<()> {
 }
 
 /// Each mod alone with its dependencies, enabled or not, and then as many together as can be; each with a label.
-#[allow(dead_code)]
 pub fn selections_to_verify(fork: &Fork) -> Result<Vec<(String, Selection)>> {
     let catalog = Catalog::read(fork)?;
     let mut sets: Vec<_> =
@@ -80,7 +80,7 @@ pub fn selections_to_verify(fork: &Fork) -> Result<Vec<(String, Selection)>> {
         let left_out: Vec<_> = catalog.names().filter(|name| !together.contains(name)).collect();
         let label = match left_out.as_slice() {
             [] => "all mods together".to_owned(),
-            names => format!("all mods together but {}", crate::diagnostic::list_some(names)),
+            names => format!("all mods together but {}", list_some(names)),
         };
         sets.push((label, together));
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::catalog::{Catalog, Mod, Names, manifest_of};
+use super::catalog::{Catalog, Mod, Names, folder_of, manifest_of};
 use super::manifest::{Manifest, identity};
 use crate::diagnostic::{Code, Diagnostic, Failure, Result};
 use crate::settings::Settings;
@@ -10,7 +10,7 @@ use crate::settings::Settings;
 const DEPENDENCY: Code = Code::problem("mod-dependency");
 const CONFLICT: Code = Code::problem("mod-conflict");
 const CYCLE: Code = Code::problem("mod-cycle");
-pub const NAME_TAKEN: Code = Code::fatal("mod-name-taken");
+const NAME_TAKEN: Code = Code::fatal("mod-name-taken");
 
 impl Catalog {
     /// The mods of `applied` in order, or everything that keeps them from being applied.
@@ -47,6 +47,18 @@ impl Catalog {
                 order.push(each);
             }
         }
+    }
+
+    /// Fails if a new mod of this name would be mistaken for a layer or another mod, or lie in a folder that exists.
+    pub fn check_free(&self, name: &str, settings: &Settings) -> Result<()> {
+        let mut folders = self.names().chain(self.strays.iter().map(String::as_str));
+        let other = match folders.find(|other| identity(other) == identity(name)) {
+            Some(other) => Some(format!("`{}`", folder_of(other))),
+            None => namesake_layer(name, settings).map(|layer| format!("the layer `{layer}`")),
+        };
+        let Some(other) = other else { return Ok(()) };
+        let error = NAME_TAKEN.error(format!("the name `{name}` is taken by {other}"));
+        Err(error.help("choose another name, or move that away first").into())
     }
 
     fn unmet_dependencies(&self, manifest: &Manifest, applied: &Names) -> Vec<Diagnostic> {

@@ -15,7 +15,7 @@ use crate::fork::Fork;
 use crate::model::file::File;
 use crate::model::path::TreePath;
 use crate::model::text::{self, TextRule};
-use crate::settings::document::BAD_SETTING;
+use crate::settings::document::{BAD_SETTING, Document};
 use crate::settings::folder::Folder;
 
 /// Keeps tools from taking a template for the real thing; rendering drops it.
@@ -69,8 +69,9 @@ pub fn render(fork: &Fork, key: &str, folder: &Folder, subjects: &[Subject]) -> 
     let tree = if Path::new(tree).is_absolute() { tree.to_owned() } else { format!("{TO_ROOT}/{tree}") };
     let files = listing.iter().map(|(path, entry)| {
         let mut file = entry.read()?;
-        if let Some(source) = file.text(TextRule::Auto).and_then(|text| String::from_utf8(text.body).ok()) {
-            file.content = fill(&format!("{folder}/{path}"), &source, &tree, subjects)?.into_bytes().into();
+        if file.text(TextRule::Auto).is_some() {
+            let document = Document::decode(&format!("{folder}/{path}"), file.content.bytes().unwrap_or_default())?;
+            file.content = fill(&document.name, &document.source, &tree, subjects)?.into_bytes().into();
         }
         let bare = path.as_str().strip_suffix(SUFFIX).and_then(|bare| TreePath::parse(bare).ok());
         Ok((bare.unwrap_or_else(|| path.clone()), file))

@@ -12,7 +12,7 @@ pub struct ModSettings {
     /// The template of a new mod.
     pub scaffold: Option<Folder>,
     /// Runs in the rendered `link`.
-    #[serde(deserialize_with = "command")]
+    #[serde(deserialize_with = "super::checks::command")]
     pub build: Vec<String>,
     /// Runs in each mod that has a `Cargo.toml`. Empty for no tests.
     pub test: Vec<String>,
@@ -25,12 +25,4 @@ impl Default for ModSettings {
         let cargo = |subcommand: &str| vec!["cargo".to_owned(), subcommand.to_owned()];
         Self { link: None, scaffold: None, build: cargo("build"), test: cargo("test"), run: Vec::new() }
     }
-}
-
-fn command<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    let words = Vec::deserialize(deserializer)?;
-    if words.is_empty() {
-        return Err(serde::de::Error::custom("a command needs at least the program's name"));
-    }
-    Ok(words)
 }

@@ -148,3 +148,25 @@ fn a_mod_follows_a_file_that_another_moves() {
     assert_eq!(fork.names("fork"), ["b.rs"]);
     assert_eq!(fork.text("fork/b.rs"), changed(&[("n8(", "tin(")]));
 }
+
+#[test]
+fn what_goes_to_one_mod_never_unfits_a_disabled_one() {
+    let edits: [fn(&Fixture); 3] = [
+        |fork| fork.edit("fork/a.rs", "n8(", "sun("),
+        |fork| fork.remove("fork/a.rs"),
+        |fork| fork.write("fork/new.rs", "sun\n"),
+    ];
+    for edit in edits {
+        let fork = fork();
+        fork.write("baseline/other.rs", "");
+        replacing(&fork, "fog", 8, "enabled = false");
+        fork.write("mods/fog/patches/new.rs", "fog\n");
+        declare(&fork, "sun", "");
+        fork.ok(&["bootstrap"]);
+        let fog = fork.files("mods/fog");
+        edit(&fork);
+        assert_eq!(messages(&fork, 0, &["extract-patches", "--layer", "sun"]), [""; 0]);
+        assert_eq!(fork.files("mods/fog"), fog);
+        fork.round_trip(&[]);
+    }
+}

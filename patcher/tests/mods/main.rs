@@ -4,8 +4,12 @@
 mod common;
 
 mod commuting;
+mod linking;
 mod properties;
 mod resolution;
+mod sharing;
+mod tutorial;
+mod upkeep;
 
 use common::{Fixture, numbered};
 
