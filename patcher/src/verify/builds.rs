@@ -7,6 +7,7 @@ use super::checklist::{Check, Report};
 use super::compiler::{self, Remark};
 use super::run::{Plan, Run};
 use super::scratch::{self, Keep, Layout, Place, Scratch};
+use super::stages::{Kind, Stage};
 use super::woven::Woven;
 use crate::diagnostic::{Code, Result, list_some};
 use crate::disk::Store;
@@ -23,57 +24,6 @@ use crate::settings::{self, Settings};
 
 const BUILD_FAILED: Code = Code::problem("build-failed");
 const TESTS_FAILED: Code = Code::problem("tests-failed");
-
-/// One tree to be checked.
-pub struct Stage {
-    /// As in "`label` does not build".
-    label: String,
-    kind: Kind,
-    selection: Selection,
-    pub shown: LayerSet,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    /// Built for its warnings alone.
-    Baseline,
-    /// A layer below the top one, on those below it.
-    Layer,
-    Fork,
-    Mods,
-}
-
-/// The layers one by one if asked, then the whole fork, then each mod alone and all together.
-pub fn stages(fork: &Fork, woven: &Woven, each_layer: bool, report: &mut Report) -> Result<Vec<Stage>> {
-    let (stack, own) = (&woven.rules().stack, woven.layers());
-    let layers = stack.ids().filter(|&layer| own.contains(layer));
-    let mut stages: Vec<Stage> = layers
-        .map(|layer| Stage {
-            label: if each_layer { format!("layer `{}`", stack[layer].name) } else { "the fork".to_owned() },
-            kind: if stack.through(layer) == own { Kind::Fork } else { Kind::Layer },
-            selection: Selection { upto: Some(stack[layer].name.clone()), ..Selection::default() },
-            shown: stack.through(layer),
-        })
-        .filter(|stage| each_layer || stage.kind == Kind::Fork)
-        .collect();
-    let mods = mods::selections_to_verify(fork)?;
-    for (label, selection) in mods.into_iter().chain([("the enabled mods".to_owned(), Selection::default())]) {
-        let shown = match fork.stack(&selection) {
-            // The order of the mods depends on the selection; their names do not.
-            Ok((theirs, shown)) => {
-                theirs.ids().filter(|&id| shown.contains(id)).filter_map(|id| stack.find(&theirs[id].name)).collect()
-            }
-            Err(failure) => {
-                report.record(Check::Apply, failure.0);
-                continue;
-            }
-        };
-        if stages.iter().all(|stage| stage.shown != shown) {
-            stages.push(Stage { label, kind: Kind::Mods, selection, shown });
-        }
-    }
-    Ok(stages)
-}
 
 pub struct Builds<'a> {
     woven: &'a Woven,
@@ -234,6 +184,7 @@ impl<'a> Builds<'a> {
             outcomes.push((Check::Build, run.command("Building", step, BUILD_FAILED, "does not build")?));
         }
         let does_build = outcomes.iter().all(|(_, failure)| failure.is_none());
+        run.listener.is_testing = true;
         for step in plan.tests.iter().filter(|_| does_build) {
             outcomes.push((Check::Tests, run.command("Testing", step, TESTS_FAILED, "fails its tests")?));
         }
@@ -283,8 +234,12 @@ impl<'a> Builds<'a> {
         let (layout, plan) = self.prepare(&baseline, scratch, beside)?;
         let mut run = Run::new(&plan, &baseline.label, &scratch.root, &self.tree, self.feedback);
         let mut is_broken = false;
-        for step in plan.build.clone().into_iter().chain(plan.tests.iter().cloned().map(without_running)) {
-            is_broken |= run.command("Building", &step, BUILD_FAILED, "")?.is_some();
+        if let Some(step) = &plan.build {
+            is_broken |= run.command("Building", step, BUILD_FAILED, "")?.is_some();
+        }
+        let tests_warn = warnings.iter().flat_map(|(_, remarks)| remarks).any(|remark| remark.is_of_tests);
+        for step in plan.tests.iter().cloned().map(without_running).filter(|_| tests_warn) {
+            is_broken |= run.command("Building the tests of", &step, BUILD_FAILED, "")?.is_some();
         }
         if !is_broken {
             scratch.mark_passed(&layout)?;

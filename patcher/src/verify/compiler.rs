@@ -29,6 +29,8 @@ pub struct Spot {
 #[derive(Clone, Debug)]
 pub struct Remark {
     pub is_error: bool,
+    /// The build itself did not give it.
+    pub is_of_tests: bool,
     text: String,
     /// The main one first.
     spots: Vec<Spot>,
@@ -55,6 +57,7 @@ pub struct Listener<'a> {
     pub tree: PathBuf,
     /// Where the commands run.
     pub folder: PathBuf,
+    pub is_testing: bool,
     pub remarks: Vec<Remark>,
     /// The line before, which in rustc's own format holds the message that the next line places.
     pub previous: String,
@@ -103,7 +106,7 @@ impl Listener<'_> {
         let spots = spots.collect();
         let rendered =
             anstream::adapter::strip_str(message.rendered.as_deref().unwrap_or_default().trim_end()).to_string();
-        Some(Remark { is_error, text: message.message, spots, rendered })
+        Some(Remark { is_error, is_of_tests: self.is_testing, text: message.message, spots, rendered })
     }
 
     /// Knows `file:1:2: warning: text` (GCC, Clang, javac), `file(1,2): warning CS1: text` (MSBuild) and rustc's form.
@@ -129,7 +132,7 @@ impl Listener<'_> {
             file = before;
         }
         let spot = self.spot(std::iter::empty(), file, *numbers.first()?, numbers.get(1).copied().unwrap_or(0))?;
-        Some(Remark { is_error, text: self.relative(text), spots: vec![spot], rendered })
+        Some(Remark { is_error, is_of_tests: self.is_testing, text: self.relative(text), spots: vec![spot], rendered })
     }
 
     fn spot<'p>(

@@ -11,6 +11,7 @@ pub mod revision;
 mod run;
 mod scratch;
 mod smoke;
+mod stages;
 pub mod trace;
 pub mod woven;
 
@@ -68,7 +69,7 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
     let fork = revision_fork.as_ref().unwrap_or(&working);
     let woven = Woven::new(fork, baselines)?;
     fork.check_lock(&woven.inputs)?;
-    let stages = builds::stages(fork, &woven, options.each_layer, report)?;
+    let stages = stages::stages(fork, &woven, options.each_layer, report)?;
     patches::check(fork, &woven, &stages, report)?;
     refuse_parked(fork, report)?;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::builds::Stage;
 use super::checklist::{Check, Report};
+use super::stages::Stage;
 use super::woven::Woven;
 use crate::diagnostic::{Code, Diagnostic, Result, count, list_some};
 use crate::disk::state::{Record, Records};

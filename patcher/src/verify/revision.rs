@@ -8,12 +8,13 @@ use tempfile::TempDir;
 use crate::diagnostic::{Code, Failure, IO, IoContext, Result, collect_all};
 use crate::disk::scan::{Listing, Role, Scan};
 use crate::disk::{STORE_FOLDER, write};
-use crate::fork::Fork;
+use crate::fork::{Fork, lockfile};
 use crate::model::file::{File, Mode};
 use crate::model::path::TreePath;
 use crate::settings::baseline::Baseline;
+use crate::settings::document::Document;
 use crate::settings::folder::{Folder, real_path};
-use crate::settings::{self, MODS_FOLDER};
+use crate::settings::{self, MODS_FOLDER, Settings};
 
 const BAD_REVISION: Code = Code::fatal("bad-revision");
 const UNSAFE: Code = Code::problem("unsafe-revision");
@@ -46,8 +47,12 @@ fn unreadable(error: git2::Error) -> Failure {
     error.help("fetch the revision in full, then try again").into()
 }
 
-fn refusal(file: impl std::fmt::Display, message: String) -> Failure {
-    UNSAFE.error(message).in_file(file).help("if you trust the revision, check it out and use the working copy").into()
+fn refusal(message: String) -> Failure {
+    UNSAFE.error(message).help("if you trust the revision, check it out and use the working copy").into()
+}
+
+fn stray(place: &str) -> Failure {
+    refusal(format!("the baseline `{place}` is neither in the revision nor in the working copy's settings"))
 }
 
 impl History {
@@ -104,7 +109,9 @@ impl History {
                 self.write_folder(&tree, path, &export, &mut links)?;
             }
         }
-        export.add_links(links).map(|()| export)
+        // Links come last, when every folder exists, so nothing is ever written through one.
+        links.iter().try_for_each(|(place, link)| write::create(place, link))?;
+        export.refuse_escapes().map(|()| export)
     }
 
     /// Does nothing if the revision has no folder at `path`.
@@ -117,7 +124,7 @@ impl History {
             for entry in &self.repository.find_tree(id).map_err(unreadable)? {
                 let name = String::from_utf8_lossy(entry.name_bytes());
                 if name.contains('/') || TreePath::parse(&name).is_err() {
-                    return Err(refusal(&name, "the revision holds a file name that could lead elsewhere".to_owned()));
+                    return Err(refusal(format!("the revision holds a file name that could lead elsewhere: `{name}`")));
                 }
                 // Bookkeeping is obeyed without question, so a revision brings none.
                 if name.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(STORE_FOLDER) {
@@ -147,31 +154,28 @@ fn baseline_tables(source: &str) -> Vec<toml::Value> {
 }
 
 impl Export {
-    /// The layers and baselines. Settings that cannot be read name none; opening the fork reports them.
+    /// `None` when they cannot be read; opening the fork says why.
+    fn settings(&self) -> Option<Settings> {
+        let bytes = std::fs::read(Some(self.root.join(settings::FILE)).filter(|path| path.is_file())?).ok()?;
+        Document::decode(settings::FILE, &bytes).ok()?.parse().ok()
+    }
+
     fn named_folders(&self) -> Vec<Folder> {
-        let bytes = std::fs::read(self.root.join(settings::FILE)).unwrap_or_default();
-        let document = settings::document::Document::decode(settings::FILE, &bytes);
-        let Ok(settings) = document.and_then(|document| document.parse::<settings::Settings>()) else {
-            return Vec::new();
-        };
+        let Some(settings) = self.settings() else { return Vec::new() };
         settings.baselines.iter().filter_map(Baseline::folder).chain(&settings.layers).cloned().collect()
     }
 
-    /// Links come last, when every folder exists, so nothing is ever written through one.
-    fn add_links(&self, links: Vec<(PathBuf, File)>) -> Result<()> {
-        links.iter().try_for_each(|(place, link)| write::create(place, link))?;
-        // In a layer or a baseline a link is only copied. These are the ones that would be followed.
-        let is_followed = |path: &Path| {
-            let name = path.to_string_lossy().to_ascii_lowercase();
-            ["patcher.toml", "patcher.lock", "layer.toml", "mod.toml", "rebase-parked"]
-                .iter()
-                .any(|file| name.ends_with(file))
-                || Path::new(&name).starts_with(MODS_FOLDER) && path.components().count() <= 3
-        };
-        let mut paths = links.iter().filter_map(|(place, _)| Some((place, place.strip_prefix(&self.root).ok()?)));
-        match paths.find(|(place, path)| is_followed(path) && !place.canonicalize().is_ok_and(|real| self.holds(&real)))
-        {
-            Some((_, path)) => Err(refusal(path.display(), "this link leads out of the revision".to_owned())),
+    /// A link in a layer or a baseline is only copied. These are the places where one would be followed.
+    fn refuse_escapes(&self) -> Result<()> {
+        let mods = std::fs::read_dir(self.root.join(MODS_FOLDER)).into_iter().flatten().flatten();
+        let mods = mods.map(|entry| format!("{MODS_FOLDER}/{}", entry.file_name().to_string_lossy()));
+        let layers = self.settings().into_iter().flat_map(|settings| settings.layers);
+        let followed = [settings::FILE, lockfile::FILE, MODS_FOLDER, "rebase-parked"].map(str::to_owned).into_iter();
+        let mut followed = followed
+            .chain(mods.flat_map(|folder| ["", "/mod.toml", "/patches"].map(|name| format!("{folder}{name}"))))
+            .chain(layers.flat_map(|folder| [folder.to_string(), format!("{folder}/{}", settings::layer::FILE)]));
+        match followed.find(|path| !self.holds(&real_path(&self.root.join(path)))) {
+            Some(path) => Err(refusal(format!("`{path}` leads out of the revision"))),
             None => Ok(()),
         }
     }
@@ -184,13 +188,10 @@ impl Export {
     pub fn open<'a>(&self, working: &Fork<'a>, trust: Trust) -> Result<(Fork<'a>, Vec<Listing>)> {
         // Without this, the search for the settings would go on to the working copy's.
         if !self.root.join(settings::FILE).is_file() {
-            return Err(refusal(settings::FILE, "the revision's settings are not a file".to_owned()));
+            return Err(refusal("the revision's settings are not a file".to_owned()));
         }
         let mut fork = Fork::open(&self.root, working.feedback)?;
         fork.store.baseline_cache.clone_from(&working.store.baseline_cache);
-        if let Some(layer) = fork.settings.layers.iter().find(|layer| !self.holds(&layer.resolve(&self.root))) {
-            return Err(refusal(settings::FILE, format!("the layer `{layer}` lies outside the revision")));
-        }
         let tables = baseline_tables(&fork.document.source);
         let listings = fork.settings.baselines.iter().zip(&tables).map(|(baseline, table)| {
             let (folder, store) = match self.resolver(baseline, table, working, trust)? {
@@ -217,10 +218,7 @@ impl Export {
                 (true, _) => Ok(Resolver::Revision),
                 // A submodule, or source that may not be committed. The lock tells whether it is the right one.
                 (false, true) => Ok(Resolver::WorkingCopy),
-                (false, false) => Err(refusal(
-                    settings::FILE,
-                    format!("the baseline `{folder}` is neither in the revision nor in the working copy's settings"),
-                )),
+                (false, false) => Err(stray(folder.as_str())),
             };
         }
         if table.get("command").is_some() {
@@ -228,14 +226,22 @@ impl Export {
             return match (is_ours(&["command", "inputs"]), trust) {
                 (true, _) => Ok(Resolver::WorkingCopy),
                 (false, Trust::RunsCode) => Ok(Resolver::Revision),
-                (false, Trust::DataOnly) => Err(refusal(
-                    settings::FILE,
-                    format!("baseline `{}` needs a command that the working copy's settings lack", baseline.name()),
-                )),
+                (false, Trust::DataOnly) => Err(refusal(format!(
+                    "baseline `{}` needs a command that the working copy's settings lack",
+                    baseline.name()
+                ))),
             };
         }
-        let archive = table.get("archive").and_then(toml::Value::as_str).map(Folder::new);
-        Ok(if archive.as_ref().is_some_and(is_committed) { Resolver::Revision } else { Resolver::WorkingCopy })
+        let text = |key: &str| table.get(key).and_then(toml::Value::as_str);
+        let is_remote =
+            |place: &str| place.find(':').is_some_and(|colon| colon > 1 && !place[..colon].contains(['/', '\\']));
+        let local = text("archive").or(text("git")).filter(|place| !is_remote(place) || place.starts_with("file:"));
+        match local {
+            Some(archive) if text("archive").is_some() && is_committed(&Folder::new(archive)) => Ok(Resolver::Revision),
+            Some(place) if !is_ours(&["archive", "git"]) => Err(stray(place)),
+            Some(_) => Ok(Resolver::WorkingCopy),
+            None => Ok(Resolver::Revision),
+        }
     }
 }
 

@@ -47,7 +47,7 @@ impl<'a> Run<'a> {
             plan,
             label,
             feedback,
-            listener: Listener { root, tree, folder, remarks: Vec::new(), previous: String::new() },
+            listener: Listener { root, tree, folder, is_testing: false, remarks: Vec::new(), previous: String::new() },
         }
     }
 

@@ -147,6 +147,28 @@ fn digest_of(layout: &Layout) -> String {
     hasher.finalize().to_string()
 }
 
+/// Cargo never empties a build script's `OUT_DIR`, so what an earlier script of the fork's wrote would still compile.
+fn remove_generated_code(caches: &[PathBuf], layout: &Layout) -> Result<()> {
+    let package_name = |file: &File| {
+        let bytes = match &file.content {
+            Content::Bytes(bytes) => bytes.to_vec(),
+            Content::Streamed { source, .. } => fs::read(source).ok()?,
+        };
+        let manifest: toml::Table = String::from_utf8_lossy(&bytes).parse().ok()?;
+        Some(manifest.get("package")?.get("name")?.as_str()?.to_owned())
+    };
+    let manifests = layout.iter().filter(|(path, _)| path.file_name() == "Cargo.toml");
+    let packages: BTreeSet<String> = manifests.filter_map(|(_, file)| package_name(file)).collect();
+    for folder in caches.iter().filter(|folder| folder.ends_with("build")) {
+        for entry in fs::read_dir(folder).cannot("list", folder)?.flatten() {
+            if entry.file_name().to_string_lossy().rsplit_once('-').is_some_and(|(name, _)| packages.contains(name)) {
+                write::remove_all(&entry.path())?;
+            }
+        }
+    }
+    Ok(())
+}
+
 impl Scratch {
     /// Makes the copy hold `layout` and the caches, and nothing else. Files that are right keep their times.
     pub fn fill(&self, layout: &Layout, keep: &Keep) -> Result<()> {
@@ -164,7 +186,11 @@ impl Scratch {
             matches(keep.always) || is_unchanged && matches(keep.if_unchanged) && !is_cargos()
         };
         let folders: BTreeSet<&str> = layout.keys().flat_map(TreePath::folders).collect();
-        self.sweep(&self.root, layout, &folders, &is_kept)?;
+        let mut caches = Vec::new();
+        self.sweep(&self.root, layout, &folders, &is_kept, &mut caches)?;
+        if !is_unchanged {
+            remove_generated_code(&caches, layout)?;
+        }
         folders.iter().try_for_each(|folder| write::create_folders(&self.root.join(folder)))?;
         // Links last: where case is ignored, one could stand in for a folder.
         let (links, files): (Vec<_>, Vec<_>) = layout.iter().partition(|(_, file)| file.mode == Mode::Link);
@@ -177,13 +203,14 @@ impl Scratch {
         write::replace(&self.stamp, digest_of(layout).into_bytes())
     }
 
-    /// Follows no link, and leaves none where `layout` has a folder.
+    /// Follows no link, and leaves none where `layout` has a folder. Lists Cargo's `caches`.
     fn sweep(
         &self,
         folder: &Path,
         layout: &Layout,
         folders: &BTreeSet<&str>,
         is_kept: &impl Fn(&TreePath, bool) -> bool,
+        caches: &mut Vec<PathBuf>,
     ) -> Result<()> {
         let is_cargo_profile = folder.join(CARGO_CACHES[0]).is_dir();
         for entry in fs::read_dir(folder).cannot("list", folder)? {
@@ -195,12 +222,13 @@ impl Scratch {
             };
             let is_cache = is_folder && is_cargo_profile && CARGO_CACHES.contains(&path.file_name());
             match (is_folder, layout.contains_key(&path), folders.contains(path.as_str())) {
-                (true, _, true) => self.sweep(&location, layout, folders, is_kept)?,
+                (true, _, true) => self.sweep(&location, layout, folders, is_kept, caches)?,
                 (true, true, _) | (false, _, true) => write::remove_all(&location)?,
                 (false, true, _) => {}
-                _ if is_cache || is_kept(&path, is_folder) => {}
+                _ if is_cache => caches.push(location),
+                _ if is_kept(&path, is_folder) => {}
                 (true, ..) => {
-                    self.sweep(&location, layout, folders, is_kept)?;
+                    self.sweep(&location, layout, folders, is_kept, caches)?;
                     // It stays if it holds a cache.
                     let _ = fs::remove_dir(&location);
                 }

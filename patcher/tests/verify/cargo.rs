@@ -49,3 +49,17 @@ fn cargos_cache_is_reused_but_a_program_that_is_no_longer_built_is_gone() {
     fork.ok(&["extract-patches", "--layer", "low"]);
     assert_eq!(places(&report(&fork, 1, &[])), ["smoke-failed"]);
 }
+
+#[test]
+fn code_that_an_earlier_build_script_generated_is_gone() {
+    let fork = tiny("");
+    fork.write(
+        "fork/build.rs",
+        "fn main() { std::fs::write(std::env::var(\"OUT_DIR\").unwrap() + \"/made.rs\", \"\").unwrap() }\n",
+    );
+    fork.edit("fork/src/main.rs", "fn main", "include!(concat!(env!(\"OUT_DIR\"), \"/made.rs\"));\nfn main");
+    fork.ok(&["extract-patches", "--layer", "low"]);
+    verify(&fork, 0, &[]);
+    fork.write("low/build.rs", "fn main() {}\n");
+    assert_eq!(places(&report(&fork, 1, &[]))[0], "compile-error low/src/main.rs.patch:5");
+}

@@ -1,4 +1,4 @@
-use crate::common::copy_folder;
+use crate::common::{Fixture, copy_folder};
 use crate::{patched, places, report, verify};
 
 #[test]
@@ -38,6 +38,33 @@ fn a_baseline_that_is_not_committed_comes_from_the_working_copy() {
 
 #[cfg(unix)]
 #[test]
+fn a_revisions_baseline_command_runs_only_where_its_code_may() {
+    let fork = Fixture::empty();
+    let trace = fork.beside("trace");
+    let settings = |script: &str| format!("format = 1\n[[baseline]]\ncommand = [\"sh\", \"{script}\"]\n");
+    let honest = "echo text > \"$PATCHER_OUT/a.txt\"\n";
+    let telling = format!("touch {:?}\n{honest}", trace.path("ran"));
+    fork.write(".gitignore", "/.patcher/\n");
+    fork.write("patcher.toml", settings("make.sh"));
+    fork.write("make.sh", honest);
+    let start = fork.commit("start");
+    fork.write("make.sh", &telling);
+    let same_words = fork.commit("change the script");
+    fork.write("other.sh", &telling);
+    fork.write("patcher.toml", settings("other.sh"));
+    let other_words = fork.commit("change the command");
+    fork.git(&["reset", "-q", "--hard", &start]);
+
+    verify(&fork, 0, &["--rev", &same_words, "--no-build"]);
+    assert_eq!(places(&report(&fork, 1, &["--rev", &other_words, "--no-build"])), ["unsafe-revision"]);
+    assert_eq!(fork.diagnostics(1, &["review", "HEAD", &other_words]), ["unsafe-revision"]);
+    assert!(!trace.has("ran"));
+    verify(&fork, 0, &["--rev", &other_words]);
+    assert!(trace.has("ran"));
+}
+
+#[cfg(unix)]
+#[test]
 fn a_revision_reaches_nothing_outside_itself() {
     use std::os::unix::fs::symlink;
     let fork = patched("[checks]\nbuild = [\"test\", \"-f\", \"a.rs\"]");
@@ -61,13 +88,19 @@ fn a_revision_reaches_nothing_outside_itself() {
         with("tree = \"door/tree\"".to_owned());
         link("door", ".");
     });
-    assert_eq!(try_revision(1, &|| with(format!("layers = [{:?}]", outside.root))), ["unsafe-revision patcher.toml"]);
+    assert_eq!(try_revision(1, &|| with(format!("layers = [{:?}]", outside.root))), ["unsafe-revision"]);
     let linked_layer = try_revision(1, &|| {
         with("layers = [\"door\"]".to_owned());
         link("door", ".");
     });
-    assert_eq!(linked_layer, ["unsafe-revision patcher.toml"]);
-    assert_eq!(try_revision(1, &|| link("patches/layer.toml", "private.txt")), ["unsafe-revision patches/layer.toml"]);
+    assert_eq!(linked_layer, ["unsafe-revision"]);
+    assert_eq!(try_revision(1, &|| link("patches/layer.toml", "private.txt")), ["unsafe-revision"]);
+    let linked_mod = try_revision(1, &|| {
+        fork.write("vendor/extra/mod.toml", "name = \"extra\"\nversion = \"1.0.0\"\n");
+        symlink("vendor", fork.path("mods")).unwrap();
+        link("vendor/extra/patches", ".");
+    });
+    assert_eq!(linked_mod, ["unsafe-revision"]);
     let elsewhere = settings.replace("\"baseline\"", &format!("{:?}", outside.root));
-    assert_eq!(try_revision(1, &|| fork.write("patcher.toml", &elsewhere)), ["unsafe-revision patcher.toml"]);
+    assert_eq!(try_revision(1, &|| fork.write("patcher.toml", &elsewhere)), ["unsafe-revision"]);
 }
