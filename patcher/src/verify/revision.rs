@@ -11,10 +11,11 @@ use crate::disk::{STORE_FOLDER, write};
 use crate::fork::{Fork, lockfile};
 use crate::model::file::{File, Mode};
 use crate::model::path::TreePath;
-use crate::settings::baseline::Baseline;
+use crate::settings::baseline::{Baseline, Source};
 use crate::settings::document::Document;
 use crate::settings::folder::{Folder, real_path};
 use crate::settings::{self, MODS_FOLDER, Settings};
+use crate::sources;
 
 const BAD_REVISION: Code = Code::fatal("bad-revision");
 const UNSAFE: Code = Code::problem("unsafe-revision");
@@ -49,10 +50,6 @@ fn unreadable(error: git2::Error) -> Failure {
 
 fn refusal(message: String) -> Failure {
     UNSAFE.error(message).help("if you trust the revision, check it out and use the working copy").into()
-}
-
-fn stray(place: &str) -> Failure {
-    refusal(format!("the baseline `{place}` is neither in the revision nor in the working copy's settings"))
 }
 
 impl History {
@@ -147,12 +144,6 @@ impl History {
     }
 }
 
-/// The `[[baseline]]` tables as they are written.
-fn baseline_tables(source: &str) -> Vec<toml::Value> {
-    let table: toml::Table = source.parse().unwrap_or_default();
-    table.get("baseline").and_then(toml::Value::as_array).cloned().unwrap_or_default()
-}
-
 impl Export {
     /// `None` when they cannot be read; opening the fork says why.
     fn settings(&self) -> Option<Settings> {
@@ -192,61 +183,56 @@ impl Export {
         }
         let mut fork = Fork::open(&self.root, working.feedback)?;
         fork.store.baseline_cache.clone_from(&working.store.baseline_cache);
-        let tables = baseline_tables(&fork.document.source);
-        let listings = fork.settings.baselines.iter().zip(&tables).map(|(baseline, table)| {
-            let (folder, store) = match self.resolver(baseline, table, working, trust)? {
-                Resolver::Revision => (crate::sources::folder_of(&fork, baseline)?, &fork.store),
-                Resolver::WorkingCopy => (crate::sources::folder_of(working, baseline)?, &working.store),
-            };
+        let listings = fork.settings.baselines.iter().map(|baseline| {
+            let source = &baseline.source;
+            let owner = if self.supplies(source, working, trust)? { &fork } else { working };
+            let folder = sources::fetch(owner, source, sources::known_commit(&fork, source).as_deref())?;
             let (mount, ignore) = (baseline.mount.as_ref(), &fork.settings.ignore);
             let name = baseline.folder().map_or(baseline.name(), Folder::as_str);
-            Scan { folder: &folder, name, role: Role::Baseline, mount, ignore }.run(store)
+            Scan { folder: &folder, name, role: Role::Baseline, mount, ignore }.run(&owner.store)
         });
         let listings = collect_all(listings)?;
         Ok((fork, listings))
     }
 
-    fn resolver(&self, baseline: &Baseline, table: &toml::Value, working: &Fork, trust: Trust) -> Result<Resolver> {
-        let is_committed = |path: &Folder| {
-            let real = path.resolve(&self.root);
-            self.holds(&real) && real.exists()
-        };
-        let ours = baseline_tables(&working.document.source);
-        let is_ours = |keys: &[&str]| ours.iter().any(|our| keys.iter().all(|key| our.get(key) == table.get(key)));
-        if let Some(folder) = baseline.folder() {
-            return match (is_committed(folder), is_ours(&["path"])) {
-                (true, _) => Ok(Resolver::Revision),
-                // A submodule, or source that may not be committed. The lock tells whether it is the right one.
-                (false, true) => Ok(Resolver::WorkingCopy),
-                (false, false) => Err(stray(folder.as_str())),
-            };
-        }
-        if table.get("command").is_some() {
+    /// Whether the source's paths start from the revision's folder, and its command runs there; else the
+    /// working copy's folder serves, and the revision's lock tells whether that gave the right baseline.
+    fn supplies(&self, source: &Source, working: &Fork, trust: Trust) -> Result<bool> {
+        let ours = || working.settings.baselines.iter().map(|baseline| &baseline.source);
+        if let Source::Command { words, .. } = source {
             // The same words could start a script that the revision changed, so they run in the working copy.
-            return match (is_ours(&["command", "inputs"]), trust) {
-                (true, _) => Ok(Resolver::WorkingCopy),
-                (false, Trust::RunsCode) => Ok(Resolver::Revision),
-                (false, Trust::DataOnly) => Err(refusal(format!(
-                    "baseline `{}` needs a command that the working copy's settings lack",
-                    baseline.name()
-                ))),
-            };
+            let is_ours = ours().any(|our| our == source);
+            if !is_ours && trust == Trust::DataOnly {
+                let command = words.join(" ");
+                return Err(refusal(format!("its baseline runs `{command}`, and the working copy's settings differ")));
+            }
+            return Ok(!is_ours);
         }
-        let text = |key: &str| table.get(key).and_then(toml::Value::as_str);
-        let is_remote =
-            |place: &str| place.find(':').is_some_and(|colon| colon > 1 && !place[..colon].contains(['/', '\\']));
-        let local = text("archive").or(text("git")).filter(|place| !is_remote(place) || place.starts_with("file:"));
-        match local {
-            Some(archive) if text("archive").is_some() && is_committed(&Folder::new(archive)) => Ok(Resolver::Revision),
-            Some(place) if !is_ours(&["archive", "git"]) => Err(stray(place)),
-            Some(_) => Ok(Resolver::WorkingCopy),
-            None => Ok(Resolver::Revision),
+        let Some(place) = local_place(source) else { return Ok(true) };
+        let real = Folder::new(place).resolve(&self.root);
+        if self.holds(&real) && real.exists() && !matches!(source, Source::Git { .. }) {
+            return Ok(true);
         }
+        // A submodule, a repository beside the fork, or source that may not be committed.
+        if ours().any(|our| local_place(our) == Some(place)) {
+            return Ok(false);
+        }
+        Err(refusal(format!("the baseline `{place}` is neither in the revision nor in the working copy's settings")))
     }
 }
 
-/// Whose folder a baseline's relative paths start from, and its command runs in.
-enum Resolver {
-    Revision,
-    WorkingCopy,
+/// Where on this machine a source is read from.
+fn local_place(source: &Source) -> Option<&str> {
+    match source {
+        Source::Path(folder) => Some(folder.as_str()),
+        Source::Git { location, .. } | Source::Archive { location, .. } => {
+            let is_fetched = ["http://", "https://"].iter().any(|scheme| location.starts_with(scheme));
+            let has_host = location.split_once(':').is_some_and(|(host, _)| {
+                host.len() > 1 && !host.contains(['/', '\\']) && !host.eq_ignore_ascii_case("file")
+            });
+            let is_remote = is_fetched || has_host && matches!(source, Source::Git { .. });
+            (!is_remote).then_some(location.as_str())
+        }
+        Source::Crate { .. } | Source::Command { .. } => None,
+    }
 }

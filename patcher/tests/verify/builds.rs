@@ -107,3 +107,15 @@ fn another_compilers_new_warnings_are_traced() {
     let script = r#"awk '/five/ { print "a.rs(" NR ",1): warning CS1: odd" } /n30/ { print "a.rs:" NR ":1: warning: old" }' a.rs"#;
     assert_eq!(places(&report(&building("", script), 1, &["--strict"])), ["new-warning patches/a.rs.patch:9"]);
 }
+
+#[test]
+fn a_fork_with_mods_is_built_and_started_through_its_glue() {
+    let mods = "[mods]\nlink = \"glue\"\nbuild = [\"sh\", \"build.sh\"]\ntest = []\nrun = [\"cat\", \"built\"]";
+    let fork = patched(&format!("{mods}\n[checks]\nsmoke = {{ run = [\"echo\", \"Ready\"], ready = \"Ready\" }}"));
+    fork.write("mods/extra/mod.toml", "name = \"extra\"\nversion = \"1.0.0\"\nenabled = false\n");
+    fork.write("glue/build.sh", "echo Ready > built\n");
+    verify(&fork, 0, &[]);
+    fork.write("glue/build.sh", "true\n");
+    assert!(verify(&fork, 1, &[]).stderr.contains("mod `extra` fails its smoke run: `cat built`"));
+    assert!(!fork.has(".patcher/link"));
+}
