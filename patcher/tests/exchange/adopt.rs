@@ -19,7 +19,7 @@ fn adopt(fork: &Fixture, flags: &[&str]) -> serde_json::Value {
     }
     assert_eq!(fork.diagnostics(0, &["bootstrap"]), [""; 0]);
     assert_eq!(fork.files("fork"), fork.files("old"));
-    fork.ok(&["extract-patches", "--check"]);
+    fork.ok(&["verify", "--no-build"]);
     assert_eq!(fork.diagnostics(2, &["adopt"]), ["usage patcher.toml"]);
     report
 }
@@ -147,6 +147,16 @@ fn paper_gets_one_root_and_a_layer_for_each_feature() {
 }
 
 #[test]
+fn the_old_tree_can_stay_the_tree() {
+    let fork = paper();
+    fork.ok(&["adopt", "--tree", "old", "--compare", "old"]);
+    assert_eq!(fork.diagnostics(0, &["bootstrap"]), [""; 0]);
+    fork.edit("old/java/net/Level.java", "faster();", "fastest(); // Paper - why");
+    fork.ok(&["extract-patches"]);
+    assert!(fork.text("patches/features/faster-ticks/java/net/Level.java.patch").contains("+fastest();"));
+}
+
+#[test]
 fn a_patch_that_does_not_apply_is_named_where_it_lies() {
     let fork = paper();
     fork.edit("vanilla/java/net/Level.java", "n3();", "other();");
@@ -171,7 +181,7 @@ fn tmodloader() -> Fixture {
         ("patches/Core/Game/Moved.cs", words("o", 21)),
         ("patches/Core/removed_files.list", crlf("Game\\Old.cs\nGame/Gone.cs\n\n")),
         ("patches/Loader/Game/Main.cs.patch", patch("Core", "Loader", "ported();", "hooked();")),
-        ("patches/Loader/removed_files.list", "Game/Helper.cs".to_owned()),
+        ("patches/Loader/removed_files.list", "\rGame/Helper.cs\rGame/Helper.cs".to_owned()),
         ("old/Game/Main.cs", crlf(&numbered(20).replace("n2();", "hooked();"))),
         ("old/Game/Moved.cs", words("o", 21)),
     ])

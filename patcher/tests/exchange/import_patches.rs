@@ -116,6 +116,23 @@ fn lower_layers_and_unextracted_edits_are_left_alone() {
 }
 
 #[test]
+fn a_mod_is_rewritten_to_fit_and_exported_last() {
+    let fork = small_fork("");
+    fork.write("mods/extra/mod.toml", "name = \"extra\"\nversion = \"1.0.0\"\n");
+    fork.write(
+        "mods/extra/patches/a.rs.patch",
+        "--- a/a.rs\n+++ b/a.rs\n@@ -5,3 +5,3 @@\n n5();\n n6();\n-n7();\n+modded();\n",
+    );
+    fork.write("../m", mail("Five", FIVE));
+    fork.ok(&["import", "mailbox", "../m"]);
+    fork.fresh(&[]);
+    assert!(fork.text("fork/a.rs").contains("five();\nn6();\nmodded();"));
+    assert!(!fork.text("patches/five/a.rs.patch").contains("modded"));
+    let report = fork.json(0, &["export", "mailbox", "../out"]);
+    assert_eq!(report["patches"], serde_json::json!(["0001-five.patch", "0002-extra.patch"]));
+}
+
+#[test]
 fn a_copy_of_vanilla_text_is_stored_against_it() {
     let fork = small_fork("");
     let lines: String = numbered(31).lines().map(|line| format!("+{line}\n")).collect();
@@ -142,6 +159,7 @@ fn a_bad_patch_is_named_by_file_and_line_and_nothing_is_imported() {
         ("--- /dev/null\n+++ b/.git/config\n@@ -0,0 +1 @@\n+x\n".to_owned(), "unsafe-path ../m/2.patch:5"),
         ("*** a/a.rs\n--- b/a.rs\n***************\n*** 1 ****\n".to_owned(), "import-unreadable ../m/2.patch:7"),
         (git("index 1..2\nBinary files a/b.bin and b/b.bin differ\n"), "import-unreadable ../m/2.patch:5"),
+        (FIVE.replace('\n', "\r"), "import-unreadable ../m/2.patch:5"),
         // The first block's stream is cut short.
         (git("GIT binary patch\nliteral 2\nDcmZQj\n\nliteral 0\nHcmV?d00001\n\n"), "import-unreadable ../m/2.patch:5"),
         (git("GIT binary patch\nliteral 0\nHcmV?d00001\n\nliteral 0\nHcmV?d00001\n\n"), "import-misfit ../m/2.patch:5"),

@@ -121,7 +121,7 @@ impl Converter<'_, '_> {
         let text = Document::decode(list.as_str(), entry.read()?.content.bytes().unwrap_or_default())?.source;
         let base = &self.draft.inputs().rules.stack[layer].base;
         let mut paths = Vec::new();
-        for (name, line) in text.lines().map(str::trim).zip(1..).filter(|(name, _)| !name.is_empty()) {
+        for (name, line) in text.split(['\n', '\r']).map(str::trim).zip(1..).filter(|(name, _)| !name.is_empty()) {
             let path = TreePath::parse(&name.replace('\\', "/")).map_err(|why| {
                 let error = MISFIT.error(format!("the path `{name}` {why}")).at(list, line);
                 error.help("name the file by its path from the top of the tree")

@@ -110,6 +110,8 @@ impl<'a> Splitter<'a> {
             ("this hunk belongs to no file", "put its `---` and `+++` lines back, or remove the text above it")
         } else if line == b"***************" && self.starts(1, b"*** ") {
             ("this is a context diff", "make a unified diff, as `diff -u` and `quilt refresh -u` do")
+        } else if memchr::memmem::find(line, b"\r+++ ").is_some() {
+            ("this patch's lines end in CR alone", "save it with LF or CRLF line ends")
         } else if line.starts_with(b"diff --cc ") || line.starts_with(b"diff --combined ") {
             ("this is the combined diff of a merge", "import the commits with `patcher import git`")
         } else if line.starts_with(b"Binary files ") && line.ends_with(b" differ") {
