@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
+use super::contents::PATCHES;
 use super::manifest::{self, Manifest};
 use crate::diagnostic::{IoContext, Result, USAGE, list_some};
 use crate::disk::read::is_absence;
@@ -35,6 +36,11 @@ pub fn folder_of(name: &str) -> String {
 /// Relative to the fork's folder.
 pub fn manifest_of(name: &str) -> String {
     format!("{}/{}", folder_of(name), manifest::FILE)
+}
+
+/// Relative to the fork's folder.
+pub fn layer_of(name: &str) -> String {
+    format!("{}/{PATCHES}", folder_of(name))
 }
 
 impl Mod {

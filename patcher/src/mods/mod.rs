@@ -39,9 +39,10 @@ pub fn add_to_stack(fork: &Fork, stack: &mut Stack, selection: &Selection) -> Re
 
 fn push(stack: &mut Stack, fork_layers: &LayerSet, each: &Mod) {
     let dependencies: Vec<_> = each.dependencies().filter_map(|name| stack.find(name)).collect();
-    let is_seen = |&layer: &_| fork_layers.contains(layer) || dependencies.iter().any(|&mod_| stack.sees(mod_, layer));
+    let is_seen =
+        |&layer: &_| fork_layers.contains(layer) || dependencies.iter().any(|&needed| stack.sees(needed, layer));
     let base = stack.ids().filter(is_seen).collect();
-    let folder = format!("{}/{}", catalog::folder_of(&each.name), contents::PATCHES);
+    let folder = catalog::layer_of(&each.name);
     stack.push(Layer { name: each.name.clone(), folder, base, is_mod: true, frozen: false });
 }
 
@@ -65,6 +66,8 @@ pub fn selections_to_verify(fork: &Fork) -> Result<Vec<(String, Selection)>> {
     let catalog = Catalog::read(fork)?;
     let mut sets: Vec<_> =
         catalog.names().map(|name| (format!("mod `{name}`"), catalog.with_dependencies(name))).collect();
+    // Those that leave the tree as it is go first, and share one build of it.
+    sets.sort_by_cached_key(|(_, names)| names.iter().any(|name| fork.root().join(catalog::layer_of(name)).exists()));
 
     // Where two conflict, the one that is enabled is the one that people run.
     let mut candidates: Vec<&Mod> = catalog.mods.values().collect();

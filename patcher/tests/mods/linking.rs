@@ -138,10 +138,11 @@ fn verify_builds_each_mod_alone_and_then_as_many_as_go_together() {
     let fork = game("[checks]\nbuild = [\"cargo\", \"--version\"]\ntest = []");
     declare(&fork, "brass", "enabled = false\n[dependencies]\nzinc = \"1\"");
     declare(&fork, "fog", "enabled = false\nconflicts = [\"sun\"]");
+    fork.write("mods/fog/patches/fog.txt", "");
     declare(&fork, "sun", "");
     declare(&fork, "zinc", "enabled = false");
     fork.ok(&["bootstrap"]);
-    let built = ["the fork", "mod `brass`", "mod `fog`", "mod `sun`", "mod `zinc`", "all mods together but fog"];
+    let built = ["the fork", "mod `brass`", "mod `sun`", "mod `zinc`", "mod `fog`", "all mods together but fog"];
     let said = fork.ok(&["verify"]).stderr;
     assert_eq!(Vec::from_iter(said.lines().filter_map(|line| line.strip_prefix("Building "))), built);
 }
