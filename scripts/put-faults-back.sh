@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# Puts each known fault back into a copy of the fork, and shows that its regression test fails.
+# Usage: put-faults-back.sh [PATTERN]   Only the faults whose LAYER/NAME contains PATTERN.
+set -euo pipefail
+# shellcheck source=scripts/fork-common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
+
+pattern=${1:-}
+# Always the same place, so that a second run reuses the compiled dependencies.
+work=$root/target/faults
+tree=$work/tree
+log=$work/log
+caught=0
+missed=0
+
+# Unoptimised, because the engine is compiled once for each fault.
+cargo_test() {
+    (cd "$tree" && RUST_BACKTRACE=0 cargo test --locked --package world-engine --features loom \
+        --target-dir "$work/target" --config profile.dev.package.world-engine.opt-level=0 \
+        --config profile.dev.package.world-engine.debug=false "$@") >"$log" 2>&1
+}
+
+# Replaces the one place where FILE has OLD.
+replace() {
+    local file=$tree/engine/src/$1 old=$2 new=$3 text
+    text=$(<"$file")
+    [[ $text == *"$old"* && $text != *"$old"*"$old"* ]] ||
+        fail "$1 must have this text exactly once; update scripts/faults/$layer.sh: $old"
+    printf '%s\n' "${text%%"$old"*}$new${text#*"$old"}" >"$file"
+}
+
+# fault NAME TEST (FILE OLD NEW)...
+# TEST is in the layer's `tests` module, or is `loom::NAME`. Each FILE is under engine/src/.
+fault() {
+    local name=$layer/$1 test=$2 target=(--lib) path files=() file verdict
+    shift 2
+    [[ $name == *"$pattern"* ]] || return 0
+    path=stratum::${layer//-/_}::tests::$test
+    if [[ $test == loom::* ]]; then
+        target=(--test stratum_loom)
+        path=${test#loom::}
+    fi
+    while (($#)); do
+        replace "$1" "$2" "$3"
+        files+=("$1")
+        shift 3
+    done
+
+    if ! cargo_test "${target[@]}" --no-run; then
+        verdict="DOES NOT BUILD"
+    elif cargo_test "${target[@]}" -- --exact "$path" --nocapture; then
+        verdict="STILL PASSES"
+    elif grep -q '^running 1 test' "$log" && grep -q 'panicked at' "$log"; then
+        verdict=fails
+    else
+        verdict="CRASHES WITHOUT A PANIC"
+    fi
+    printf '%-44s %s %s\n' "$name" "$test" "$verdict"
+    if [[ $verdict == fails ]]; then
+        caught=$((caught + 1))
+    else
+        missed=$((missed + 1))
+        tail -n 30 "$log" >&2
+    fi
+    for file in "${files[@]}"; do
+        cp "$work/sound/$file" "$tree/engine/src/$file"
+    done
+}
+
+patcher bootstrap
+rm -rf "$tree" "$work/sound"
+mkdir -p "$tree"
+# With fresh times, or cargo could keep a build that still has a fault in it.
+tar -C fork --exclude=./target -cf - . | tar -C "$tree" -xmf -
+cp -R "$tree/engine/src" "$work/sound"
+
+if ! cargo_test --lib stratum:: || ! cargo_test --test stratum_loom; then
+    tail -n 60 "$log" >&2
+    fail "the tests must pass before any fault is put back"
+fi
+for list in scripts/faults/*.sh; do
+    layer=$(basename "$list" .sh)
+    # shellcheck source=/dev/null
+    source "$list"
+done
+
+((caught + missed > 0)) || fail "no fault's name contains '$pattern'"
+echo "$caught of $((caught + missed)) faults fail their test."
+((missed == 0))
