@@ -11,6 +11,8 @@ mod disk;
 mod exchange;
 mod feedback;
 mod fork;
+#[cfg(any(fuzzing, test))]
+pub mod fuzz;
 mod model;
 mod mods;
 mod rebase;

@@ -1,0 +1,90 @@
+//! What the targets in `fuzz/` run. Each takes any bytes, and panics only if it finds a fault.
+//!
+//! No release holds this module: it is built for fuzzing and for its own seeded test.
+
+use crate::disk::sealed::Sealed;
+use crate::disk::state::State;
+use crate::exchange::parse;
+use crate::fork::rewrite::Rewrite;
+use crate::model::family::{Family, OnMiss, Sources};
+use crate::model::file::{Digest, File};
+use crate::model::markers::{Level, MarkerRules};
+use crate::model::path::TreePath;
+use crate::model::route::{Choices, Edits};
+use crate::model::rules::Rules;
+use crate::model::stack::{Layer, LayerId};
+
+/// The input's two parts, which a line holding only `~` divides.
+fn halves(data: &[u8]) -> (&[u8], &[u8]) {
+    memchr::memmem::find(data, b"\n~\n").map_or((data, b""), |at| (&data[..=at], &data[at + 3..]))
+}
+
+fn fork_of_one(name: &str, baseline: &[u8]) -> (Rules, LayerId, TreePath, Sources) {
+    let mut rules = Rules::default();
+    let base = rules.stack.all();
+    let layer = rules.stack.push(Layer { name: "a".into(), folder: "a".into(), base, is_mod: false, frozen: false });
+    let path = TreePath::parse(name).expect("a plain name");
+    let sources = Sources { baseline: [(path.clone(), File::regular(baseline))].into(), ..Sources::default() };
+    (rules, layer, path, sources)
+}
+
+/// A patch, then the text that it is for. Whatever is wrong can be shown.
+pub fn patch(data: &[u8]) {
+    let (patch, source) = halves(data);
+    let (rules, layer, path, mut sources) = fork_of_one("a", source);
+    sources.entries.insert((layer, path.patch_name()), File::regular(patch));
+    for on_miss in [OnMiss::Skip, OnMiss::DrawConflict] {
+        let family = Family::weave(&sources, &rules.stack.all(), &rules, on_miss);
+        let _ = family.files(&rules.stack.all(), &rules);
+        for problem in &family.problems {
+            assert!(problem.diagnostic.file.is_some() && problem.diagnostic.help.is_some());
+            crate::cli::render::render(&problem.diagnostic, &annotate_snippets::Renderer::plain());
+        }
+    }
+}
+
+/// A byte that picks the language, a file, then its edited version. Any edit can be checked, marked and extracted.
+pub fn markers(data: &[u8]) {
+    const NAMES: [&str; 12] = ["a.rs", "a.cs", "a.cpp", "a.js", "a.py", "a.sh", "a.yml", "a.xml", "a.lua", "a.bat", "a.ps1", "a.properties"];
+    let Some((&language, data)) = data.split_first() else { return };
+    let (old, new) = halves(data);
+    let (mut rules, layer, path, sources) = fork_of_one(NAMES[usize::from(language) % NAMES.len()], old);
+    rules.markers = Some(MarkerRules { tags: vec!["Tag".into()], level: Level::Warn, ..MarkerRules::default() });
+    let choices = Choices { shown: rules.stack.all(), fallback: Some(layer), ..Choices::default() };
+    let add_markers = (language >= 128).then_some("why");
+    let rewrite = Rewrite { rules: &rules, choices: &choices, on_miss: OnMiss::Skip, add_markers, force: true };
+    let edits = Edits { files: [(path, Some(File::regular(new)))].into(), ..Edits::default() };
+    if let Err(failure) = rewrite.family(&sources, &edits) {
+        assert!(failure.0.iter().all(|error| ["route-unknown-layer", "unencodable"].contains(&error.code.name)), "{failure:?}");
+    }
+}
+
+/// A mailbox, a patch of several files, or a quilt series.
+pub fn mail(data: &[u8]) {
+    let _ = parse::series("series", data);
+    for message in parse::messages("mail", data).unwrap_or_default() {
+        message.diffs.iter().for_each(|diff| drop(diff.reversed()));
+    }
+}
+
+/// A state file's data. The checksum is made to fit, or nothing would get past it.
+pub fn state(data: &[u8]) {
+    if let Some(state) = State::unseal(&[State::HEADER.as_bytes(), Digest::of(data).as_bytes(), data].concat()) {
+        assert_eq!(State::unseal(&state.seal()), Some(state));
+    }
+}
+
+#[test]
+fn seeded_inputs_find_no_fault() {
+    const WORDS: [&str; 22] = [
+        "diff --git a/a b/a\n", "--- a/a\n+++ b/a\n", "@@ -1 +1 @@\n", "@@ -1,2 +_,2 @@\n", "-a\n", "+b\n", " a\n", "a\n", "\n~\n",
+        "\\ x\n", "\r", "\n", "\u{feff}", "// Tag", " start", " end", "(a)", "\"", "'", "/*", "Subject: s\n\n", "\0",
+    ];
+    for seed in 0..2000 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let words = (0..random.usize(..16)).flat_map(|_| WORDS[random.usize(..WORDS.len())].bytes());
+        let data: Vec<u8> = words.collect();
+        [patch, mail, state].iter().for_each(|target| target(&data));
+        markers(&[&[random.u8(..)], &data[..]].concat());
+    }
+}
