@@ -122,7 +122,7 @@ impl Fork<'_> {
                     layer_list::set_list(document, "requires", &requires);
                 }
                 if notes.len() > own.notes.iter().len() {
-                    layer_list::set_value(document, "notes", &notes.join("\n\n"));
+                    layer_list::set_value(document, "notes", notes.join("\n\n"));
                 }
             })?;
             stage_kept_file(transaction, self.root(), planned.folder.as_str(), layer::FILE, Some(edited))?;
