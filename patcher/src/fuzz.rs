@@ -45,7 +45,8 @@ pub fn patch(data: &[u8]) {
 
 /// A byte that picks the language, a file, then its edited version. Any edit can be checked, marked and extracted.
 pub fn markers(data: &[u8]) {
-    const NAMES: [&str; 12] = ["a.rs", "a.cs", "a.cpp", "a.js", "a.py", "a.sh", "a.yml", "a.xml", "a.lua", "a.bat", "a.ps1", "a.properties"];
+    const NAMES: [&str; 12] =
+        ["a.rs", "a.cs", "a.cpp", "a.js", "a.py", "a.sh", "a.yml", "a.xml", "a.lua", "a.bat", "a.ps1", "a.properties"];
     let Some((&language, data)) = data.split_first() else { return };
     let (old, new) = halves(data);
     let (mut rules, layer, path, sources) = fork_of_one(NAMES[usize::from(language) % NAMES.len()], old);
@@ -55,7 +56,10 @@ pub fn markers(data: &[u8]) {
     let rewrite = Rewrite { rules: &rules, choices: &choices, on_miss: OnMiss::Skip, add_markers, force: true };
     let edits = Edits { files: [(path, Some(File::regular(new)))].into(), ..Edits::default() };
     if let Err(failure) = rewrite.family(&sources, &edits) {
-        assert!(failure.0.iter().all(|error| ["route-unknown-layer", "unencodable"].contains(&error.code.name)), "{failure:?}");
+        assert!(
+            failure.0.iter().all(|error| ["route-unknown-layer", "unencodable"].contains(&error.code.name)),
+            "{failure:?}"
+        );
     }
 }
 
@@ -77,8 +81,28 @@ pub fn state(data: &[u8]) {
 #[test]
 fn seeded_inputs_find_no_fault() {
     const WORDS: [&str; 22] = [
-        "diff --git a/a b/a\n", "--- a/a\n+++ b/a\n", "@@ -1 +1 @@\n", "@@ -1,2 +_,2 @@\n", "-a\n", "+b\n", " a\n", "a\n", "\n~\n",
-        "\\ x\n", "\r", "\n", "\u{feff}", "// Tag", " start", " end", "(a)", "\"", "'", "/*", "Subject: s\n\n", "\0",
+        "diff --git a/a b/a\n",
+        "--- a/a\n+++ b/a\n",
+        "@@ -1 +1 @@\n",
+        "@@ -1,2 +_,2 @@\n",
+        "-a\n",
+        "+b\n",
+        " a\n",
+        "a\n",
+        "\n~\n",
+        "\\ x\n",
+        "\r",
+        "\n",
+        "\u{feff}",
+        "// Tag",
+        " start",
+        " end",
+        "(a)",
+        "\"",
+        "'",
+        "/*",
+        "Subject: s\n\n",
+        "\0",
     ];
     for seed in 0..2000 {
         let mut random = fastrand::Rng::with_seed(seed);

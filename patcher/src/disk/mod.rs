@@ -1,5 +1,6 @@
 //! The edge: everything that touches the file system.
 
+pub mod drafts;
 pub mod journal;
 pub mod pack;
 pub mod read;

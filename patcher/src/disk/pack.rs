@@ -3,9 +3,10 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
@@ -22,30 +23,32 @@ pub struct Span {
 
 pub struct Pack {
     path: PathBuf,
-    inner: Mutex<Inner>,
-}
-
-struct Inner {
     file: fs::File,
-    known: HashMap<Digest, Span>,
-    end: u64,
+    /// What the pack held when it was opened; indexed only by a command that adds to it.
+    inherited: Vec<(Digest, Span)>,
+    known: OnceLock<HashMap<Digest, Span>>,
+    end: AtomicU64,
 }
 
-impl Inner {
-    fn read(&mut self, span: Span) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; span.length as usize];
-        self.file.seek(SeekFrom::Start(span.start))?;
-        self.file.read_exact(&mut bytes).map(|()| bytes)
+/// Reads and writes at a position need no lock, so every thread can use the pack at once.
+fn read_at(file: &fs::File, span: Span) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; span.length as usize];
+    cfg_select! {
+        unix => { std::os::unix::fs::FileExt::read_exact_at(file, &mut bytes, span.start)?; }
+        // A short read fails the comparison that every caller makes.
+        _ => { std::os::windows::fs::FileExt::seek_read(file, &mut bytes, span.start)?; }
     }
+    Ok(bytes)
+}
 
-    fn append(&mut self, bytes: &[u8], digest: Digest) -> io::Result<Span> {
-        write::checkpoint()?;
-        self.file.seek(SeekFrom::Start(self.end))?;
-        self.file.write_all(bytes)?;
-        let span = Span { start: self.end, length: bytes.len() as u64 };
-        self.end += span.length;
-        self.known.insert(digest, span);
-        Ok(span)
+fn write_at(file: &fs::File, bytes: &[u8], start: u64) -> io::Result<()> {
+    write::checkpoint()?;
+    cfg_select! {
+        unix => { std::os::unix::fs::FileExt::write_all_at(file, bytes, start) }
+        _ => {
+            let written = std::os::windows::fs::FileExt::seek_write(file, bytes, start)?;
+            if written == bytes.len() { Ok(()) } else { Err(io::ErrorKind::WriteZero.into()) }
+        }
     }
 }
 
@@ -64,41 +67,40 @@ impl Pack {
             .open(&path)
             .cannot("open", &path)?;
         let records = state.into_iter().flat_map(State::records);
-        let known: HashMap<_, _> = records.filter_map(|record| Some((record.digest, record.packed?))).collect();
-        let spans = state.into_iter().flat_map(State::records).filter_map(|record| record.packed);
-        let end = spans.map(|span| span.start + span.length).max().unwrap_or(0);
-        Ok(Self { path, inner: Mutex::new(Inner { file, known, end }) })
-    }
-
-    fn inner(&self) -> MutexGuard<'_, Inner> {
-        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
+        let inherited: Vec<_> = records.filter_map(|record| Some((record.digest, record.packed?))).collect();
+        let end = inherited.iter().map(|(_, span)| span.start + span.length).max().unwrap_or(0).into();
+        Ok(Self { path, file, inherited, known: OnceLock::new(), end })
     }
 
     pub fn put(&self, bytes: &[u8], digest: Digest) -> Result<Span> {
-        let mut inner = self.inner();
-        match inner.known.get(&digest).copied() {
-            Some(span) if inner.read(span).is_ok_and(|stored| stored == bytes) => Ok(span),
-            _ => inner.append(bytes, digest).cannot("write", &self.path),
+        let known = self.known.get_or_init(|| self.inherited.iter().copied().collect());
+        if let Some(&span) =
+            known.get(&digest).filter(|&&span| read_at(&self.file, span).is_ok_and(|stored| stored == bytes))
+        {
+            return Ok(span);
         }
+        let length = bytes.len() as u64;
+        let start = self.end.fetch_add(length, Ordering::Relaxed);
+        write_at(&self.file, bytes, start).cannot("write", &self.path).map(|()| Span { start, length })
     }
 
     /// `None` when the record is not packed, or the pack is damaged.
     pub fn get(&self, record: &Record) -> Option<Vec<u8>> {
-        let bytes = self.inner().read(record.packed?).ok()?;
+        let bytes = read_at(&self.file, record.packed?).ok()?;
         (Digest::of(&bytes) == record.digest).then_some(bytes)
     }
 
     /// Once most of the pack is old versions, writes the rest to `path` and points `state` there.
-    pub fn compact_into(&self, state: &mut State, path: PathBuf) -> Result<bool> {
+    pub fn compact_into(&self, state: &mut State, path: PathBuf) -> Result<()> {
         const SLACK: u64 = 4 << 20;
         let live: u64 = state.records().filter_map(|record| record.packed).map(|span| span.length).sum();
-        if self.inner().end <= 2 * live + SLACK {
-            return Ok(false);
+        if self.end.load(Ordering::Relaxed) <= 2 * live + SLACK {
+            return Ok(());
         }
         let compact = Self::at(path, None)?;
         for record in state.files.values_mut().chain(state.pristine.values_mut()) {
             record.packed = self.get(record).map(|bytes| compact.put(&bytes, record.digest)).transpose()?;
         }
-        Ok(true)
+        Ok(())
     }
 }

@@ -47,7 +47,7 @@ impl Facts {
         let digest = Digest::of(bytes);
         let text =
             (role == Role::Baseline || memchr::memchr(0, bytes).is_some()).then(|| Text::decode(bytes, TextRule::Auto));
-        let is_binary = matches!(text, Some(None));
+        let is_binary = matches!(text, Some(None)) && !is_patch;
         let normalised = text.flatten().filter(|text| text.body != bytes).map(|text| Digest::of(&text.body));
         let patch =
             (is_patch && has_source_header(bytes)).then(|| Patch::parse("", bytes, TextRule::Auto).ok()).flatten();
@@ -210,22 +210,26 @@ impl Scan<'_> {
         if !self.folder.is_dir() {
             return Err(std::io::ErrorKind::NotADirectory.into()).cannot("list", self.folder);
         }
-        let mut files = Vec::new();
+        let (mut files, top) = (Vec::new(), self.folder.join("").as_os_str().len());
         let mut walk = walkdir::WalkDir::new(self.folder).min_depth(1).into_iter();
         while let Some(entry) = walk.next() {
             let entry = entry.map_err(std::io::Error::from).cannot("list", self.folder)?;
             let kind = entry.file_type();
-            let relative = entry.relative_path().to_string_lossy();
+            // Much quicker than `relative_path`, which compares the two paths part by part.
+            let bytes = &entry.path().as_os_str().as_encoded_bytes()[top..];
+            let relative = String::from_utf8_lossy(bytes);
             let mut path = self.mount.map_or_else(|| relative.to_string(), |mount| format!("{mount}/{relative}"));
             if cfg!(windows) {
                 path = path.replace('\\', "/");
             }
-            if entry.file_name().eq_ignore_ascii_case(".git") || self.is_ignored(&path, kind.is_dir()) {
+            if path.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(".git"))
+                || self.is_ignored(&path, kind.is_dir())
+            {
                 if kind.is_dir() {
                     walk.skip_current_dir();
                 }
             } else if kind.is_file() || kind.is_symlink() {
-                let parsed = entry.relative_path().to_str().ok_or("is not UTF-8").and_then(|_| TreePath::parse(&path));
+                let parsed = str::from_utf8(bytes).or(Err("is not UTF-8")).and_then(|_| TreePath::parse(&path));
                 files.push(match parsed {
                     Ok(path) => Ok((path, entry.into_path())),
                     Err(why) => Err(BAD_NAME
@@ -260,7 +264,6 @@ impl Scan<'_> {
         {
             return Ok(Facts::of_binary(digest));
         }
-        let facts = Facts::of(&read::bytes(&file.location, file.mode, file.size)?, self.role, is_patch);
-        Ok(Facts { is_binary: facts.is_binary && !is_patch, ..facts })
+        Ok(Facts::of(&read::bytes(&file.location, file.mode, file.size)?, self.role, is_patch))
     }
 }

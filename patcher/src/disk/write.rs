@@ -165,5 +165,15 @@ fn allow_absence(result: io::Result<()>) -> io::Result<()> {
 /// [`sync`] for many paths.
 pub fn sync_all(paths: Vec<std::path::PathBuf>) -> Result<()> {
     use rayon::prelude::*;
+    // Flushing their whole file system once is quicker than flushing many files one by one.
+    #[cfg(target_os = "linux")]
+    if paths.len() > 16 {
+        use std::os::unix::fs::MetadataExt;
+        let folders = paths.iter().filter_map(|path| path.parent());
+        let devices: std::collections::HashMap<u64, &Path> =
+            folders.filter_map(|folder| Some((folder.metadata().ok()?.dev(), folder))).collect();
+        let flush = |folder: &Path| checkpoint().and_then(|()| Ok(rustix::fs::syncfs(fs::File::open(folder)?)?));
+        return devices.into_values().try_for_each(|folder| flush(folder).cannot("flush", folder));
+    }
     paths.par_iter().try_for_each(|path| sync(path))
 }

@@ -1,15 +1,14 @@
 //! A fork as it will be: its layers change here, in a scratch folder, before anything is staged.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use rayon::prelude::*;
 
 use super::apply::{Files, Incoming};
-use crate::diagnostic::{Code, Diagnostic, Failure, IoContext, Result, collect_all, list_some};
+use crate::diagnostic::{Code, Diagnostic, Failure, Result, collect_all, list_some};
+use crate::disk::drafts::Drafts;
 use crate::disk::journal::{Change, Transaction};
-use crate::disk::scan::{Entry, Facts, Role};
-use crate::disk::write;
+use crate::disk::scan::Entry;
 use crate::fork::Fork;
 use crate::fork::inputs::{Group, Inputs};
 use crate::fork::origins;
@@ -29,45 +28,14 @@ pub const SKIPPED: Code = Code::problem("import-skipped");
 pub struct Draft<'a> {
     pub fork: &'a Fork<'a>,
     pub survey: Survey,
-    scratch: Scratch,
+    drafts: Drafts,
     /// The layers' files that were changed, each with what it was.
     pub changed: BTreeMap<(LayerId, TreePath), Option<Digest>>,
 }
 
-/// Files are numbered, not named, so no path or link in a patch can lead out of the folder.
-struct Scratch {
-    folder: PathBuf,
-    files: usize,
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        let _ = write::remove_all(&self.folder);
-    }
-}
-
-impl Scratch {
-    fn keep(&mut self, name: &TreePath, file: &File) -> Result<Entry> {
-        self.files += 1;
-        let location = self.folder.join(self.files.to_string());
-        write::create(&location, file)?;
-        let is_patch = name.patch_target().is_some();
-        let mut facts = match file.content.bytes() {
-            Some(bytes) => Facts::of(bytes, Role::Layer, is_patch),
-            None => Facts::of_binary(file.content.digest()),
-        };
-        facts.is_binary &= !is_patch;
-        let size = std::fs::symlink_metadata(&location).cannot("inspect", &location)?.len();
-        Ok(Entry { location, mode: file.mode, size, facts })
-    }
-}
-
 impl<'a> Draft<'a> {
     pub fn new(fork: &'a Fork<'a>, survey: Survey) -> Result<Self> {
-        let folder = fork.store.folder.join("draft");
-        write::remove_all(&folder)?;
-        write::create_folders(&folder)?;
-        Ok(Self { fork, survey, scratch: Scratch { folder, files: 0 }, changed: BTreeMap::new() })
+        Ok(Self { fork, survey, drafts: Drafts::new(&fork.store)?, changed: BTreeMap::new() })
     }
 
     pub fn inputs(&self) -> &Inputs {
@@ -213,7 +181,7 @@ impl<'a> Draft<'a> {
             let gone = old.keys().filter(|key| !new.entries.contains_key(key));
             let changed = new.entries.keys().filter(|key| old.get(key) != new.entries.get(key));
             for key @ (layer, name) in gone.chain(changed).filter(|(layer, _)| Some(*layer) >= lowest) {
-                let entry = new.entries.get(key).map(|file| self.scratch.keep(name, file)).transpose()?;
+                let entry = new.entries.get(key).map(|file| self.drafts.entry(name, file)).transpose()?;
                 self.set_entry(*layer, name.clone(), entry);
             }
             // The rest is found again when the finished draft is generated.

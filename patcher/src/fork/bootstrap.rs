@@ -83,7 +83,7 @@ impl Fork<'_> {
         let mut done = Bootstrapped { files: current.len(), ..Bootstrapped::default() };
         let generated = survey.state.as_ref().map_or(current, |state| &state.files);
         let outcomes = if options.force || survey.tree.is_empty() {
-            done.saved = self.save_edits(survey, generated)?;
+            done.saved = self.save(survey, survey.edited(generated)?)?;
             survey.unlike(current).into_iter().map(|path| (path.clone(), Outcome::Update)).collect()
         } else {
             survey.reconcile(generated, current)?
@@ -166,10 +166,9 @@ impl Fork<'_> {
             .try_for_each(|(path, record)| write::create(&top.join(path.as_str()), &survey.stored(record, path)?))
     }
 
-    /// Copies the edited files to a new folder under `.patcher`, and names it.
-    fn save_edits(&self, survey: &Survey, generated: &Records) -> Result<Option<String>> {
-        let edited: Vec<_> =
-            survey.edited(generated)?.into_iter().filter_map(|path| Some((path, survey.tree.get(path)?))).collect();
+    /// Copies those of `paths` that the tree has to a new folder under `.patcher`, and names it.
+    pub fn save(&self, survey: &Survey, paths: Vec<&TreePath>) -> Result<Option<String>> {
+        let edited: Vec<_> = paths.into_iter().filter_map(|path| survey.tree.get_key_value(path)).collect();
         if edited.is_empty() {
             return Ok(None);
         }

@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use super::Fork;
 use super::bootstrap::STATE_LOST;
 use super::inputs::{Group, Inputs, LayerFile, find_layer};
-use super::origins::Files;
 use super::rewrite::Rewrite;
 use super::tree::{Outcome, Survey, assume_modes};
 use crate::diagnostic::{Code, Diagnostic, Failure, Result, USAGE, collect_all, count, list_some};
@@ -234,7 +233,8 @@ impl Extraction<'_> {
             .filter(|(_, outcome)| !matches!(outcome, Outcome::Update))
             .map(|(path, _)| path)
             .collect();
-        self.origins = self.find_origins(&edited)?;
+        let presence = edited.iter().map(|&path| (path, self.survey.tree.contains_key(path)));
+        self.origins = self.survey.library().find_origins(self.current, presence, |path| self.edit(path))?;
         let resemblances = self.origins.resembles.iter().filter_map(|(path, source)| Some((path, source.as_ref()?)));
         let links: Vec<_> = self.origins.moved_from.iter().chain(resemblances).collect();
         let groups =
@@ -273,27 +273,6 @@ impl Extraction<'_> {
             Some(Outcome::Merge(file)) => Ok(Some(file.clone())),
             _ => self.survey.tree.get(path).map(Entry::read).transpose(),
         }
-    }
-
-    fn find_origins(&self, edited: &[&TreePath]) -> Result<Edits> {
-        let (inputs, tree) = (&self.survey.inputs, &self.survey.tree);
-        let is_vanilla = |path: &TreePath| {
-            inputs.baseline.contains_key(path) && self.current.get(path).is_some_and(|record| record.inherits_style)
-        };
-        let (mut deleted, mut ours): (Files, Files) = (Vec::new(), Vec::new());
-        for &path in edited.iter().filter(|path| tree.contains_key(**path) && !is_vanilla(path)) {
-            ours.extend(self.edit(path)?.map(|file| (path, file)));
-        }
-        let added: Files = ours.iter().filter(|(path, _)| !self.current.contains_key(*path)).cloned().collect();
-        for &path in edited.iter().filter(|path| !added.is_empty() && !tree.contains_key(**path)) {
-            deleted.extend(
-                self.current.get(path).and_then(|record| self.survey.library().file(record)).map(|file| (path, file)),
-            );
-        }
-        let moved_from = inputs.find_moves(&deleted, &added);
-        let sources = inputs.find_resemblances(&ours)?;
-        let resembles = ours.into_iter().map(|(path, _)| path.clone()).zip(sources).collect();
-        Ok(Edits { files: BTreeMap::new(), moved_from, resembles })
     }
 
     fn family(&self, group: &Group) -> Result<Finished> {

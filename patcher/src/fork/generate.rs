@@ -12,7 +12,7 @@ use crate::disk::pack::Pack;
 use crate::disk::scan::Entry;
 use crate::disk::state::{Record, Records};
 use crate::model::family::{Family, Generated, OnMiss, Sources};
-use crate::model::file::{File, Mode};
+use crate::model::file::{Digest, File, Mode};
 use crate::model::path::TreePath;
 use crate::model::portability;
 use crate::model::text::TextRule;
@@ -51,11 +51,14 @@ pub struct Library<'a> {
 
 impl Library<'_> {
     pub fn record(self, generated: &Generated) -> Result<Record> {
-        let Generated { file, inherits_style } = generated;
-        let digest = file.content.digest();
+        self.record_as(&generated.file, generated.file.content.digest(), generated.inherits_style)
+    }
+
+    /// Should the file have changed since `digest` was taken, reading the record back finds that out.
+    fn record_as(self, file: &File, digest: Digest, inherits_style: bool) -> Result<Record> {
         let bytes = file.content.bytes().filter(|_| self.inputs.binary_with(&digest).is_none());
         let packed = bytes.map(|bytes| self.pack.put(bytes, digest)).transpose()?;
-        Ok(Record { mode: file.mode, digest, inherits_style: *inherits_style, packed })
+        Ok(Record { mode: file.mode, digest, inherits_style, packed })
     }
 
     /// `None` when the content is no longer to be had.
@@ -75,7 +78,7 @@ impl Library<'_> {
             .filter(|(path, _)| !sources.entries.is_empty() && !self.inputs.baseline[*path].facts.is_binary);
         texts
             .map(|(path, file)| {
-                Ok((path.clone(), self.record(&Generated { file: file.clone(), inherits_style: true })?))
+                Ok((path.clone(), self.record_as(file, self.inputs.baseline[path].facts.digest, true)?))
             })
             .collect()
     }
@@ -86,7 +89,7 @@ impl Library<'_> {
             return Ok(Record { mode: entry.mode, digest, inherits_style: false, packed: None });
         }
         let inherits_style = entry.mode != Mode::Link && self.inputs.rules.text.rule(path) != TextRule::Exact;
-        self.record(&Generated { file: entry.read()?, inherits_style })
+        self.record_as(&entry.read()?, digest, inherits_style)
     }
 
     fn family(self, group: &Group, on_miss: OnMiss) -> Result<Generation> {

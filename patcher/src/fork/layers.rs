@@ -127,10 +127,9 @@ impl Fork<'_> {
         let folder = new.folder.clone();
         self.place(&mut plan, new, position)?;
         self.stage_new_layers(&transaction, &plan)?;
-        if let Some(summary) = summary {
-            let info = LayerInfo { summary: Some(summary.to_owned()), ..LayerInfo::default() };
-            stage_kept_file(&transaction, self.root(), folder.as_str(), layer::FILE, Some(info.to_toml()))?;
-        }
+        // Even with nothing to say, it makes the folder exist in version control.
+        let info = LayerInfo { summary: summary.map(str::to_owned), ..LayerInfo::default() };
+        stage_kept_file(&transaction, self.root(), folder.as_str(), layer::FILE, Some(info.to_toml()))?;
         transaction.commit(None).map(|()| plan)
     }
 

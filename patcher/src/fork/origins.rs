@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+use super::generate::Library;
 use super::inputs::Inputs;
 use crate::diagnostic::Result;
+use crate::disk::state::Records;
 use crate::model::file::File;
 use crate::model::likeness::Likeness;
 use crate::model::path::TreePath;
+use crate::model::route::Edits;
 
 /// Files by their paths in the tree.
 pub type Files<'a> = Vec<(&'a TreePath, File)>;
@@ -16,6 +19,32 @@ pub type Files<'a> = Vec<(&'a TreePath, File)>;
 /// More shared lines win, then the same file name.
 fn merit(shared: usize, old: &TreePath, new: &TreePath) -> (usize, bool) {
     (shared, old.file_name() == new.file_name())
+}
+
+impl Library<'_> {
+    /// The moves and resemblances among edits of the tree `current`. Each path comes with whether
+    /// it still exists; `read` gives its new content, and is not asked for files of the baseline.
+    pub fn find_origins<'p>(
+        self,
+        current: &Records,
+        edited: impl Iterator<Item = (&'p TreePath, bool)>,
+        read: impl Fn(&TreePath) -> Result<Option<File>>,
+    ) -> Result<Edits> {
+        let is_vanilla = |path: &TreePath| {
+            self.inputs.baseline.contains_key(path) && current.get(path).is_some_and(|record| record.inherits_style)
+        };
+        let (present, gone): (Vec<_>, Vec<_>) = edited.partition(|&(_, exists)| exists);
+        let mut ours = Files::new();
+        for (path, _) in present.into_iter().filter(|(path, _)| !is_vanilla(path)) {
+            ours.extend(read(path)?.map(|file| (path, file)));
+        }
+        let added: Files = ours.iter().filter(|(path, _)| !current.contains_key(*path)).cloned().collect();
+        let gone = gone.into_iter().filter(|_| !added.is_empty());
+        let deleted: Files = gone.filter_map(|(path, _)| Some((path, self.file(current.get(path)?)?))).collect();
+        let resembles =
+            ours.iter().map(|(path, _)| (*path).clone()).zip(self.inputs.find_resemblances(&ours)?).collect();
+        Ok(Edits { files: BTreeMap::new(), moved_from: self.inputs.find_moves(&deleted, &added), resembles })
+    }
 }
 
 impl Inputs {

@@ -189,12 +189,16 @@ impl Lines {
 
     pub fn body(&self, view: &[usize]) -> Vec<u8> {
         let mut body = Vec::with_capacity(self.store.len());
-        for &index in view {
+        // Most lines lie in the store as they do in the view, and are copied together.
+        let adjoin = |&above: &usize, &below: &usize| {
+            self.lines[above].text.end == self.lines[below].text.start && self.get(above).ends_with(b"\n")
+        };
+        for run in view.chunk_by(adjoin) {
             // A last line without a newline can be followed by another layer's line.
             if body.last().is_some_and(|&byte| byte != b'\n') {
                 body.push(b'\n');
             }
-            body.extend_from_slice(self.get(index));
+            body.extend_from_slice(&self.store[self.lines[run[0]].text.start..self.lines[run[run.len() - 1]].text.end]);
         }
         body
     }

@@ -10,7 +10,6 @@ use crate::disk::sealed::Sealed;
 use crate::disk::state::State;
 use crate::disk::write;
 use crate::fork::Fork;
-use crate::fork::tree::Survey;
 use crate::model::path::TreePath;
 
 /// Says where the edits that were made during the rebase are saved, if there were any.
@@ -27,7 +26,7 @@ pub fn abort(fork: &Fork) -> Result<Option<String>> {
         );
         return record::clear(fork).map(|()| None);
     };
-    let saved = save(fork, &survey, survey.edited(&during.files)?)?;
+    let saved = fork.save(&survey, survey.edited(&during.files)?)?;
     let (shelved, mut before) = (Shelf::Tree.list(fork)?, record.before);
     let created: BTreeSet<&TreePath> = record.created.iter().collect();
     let touched = survey.unlike(&during.files).into_iter().chain(shelved.keys()).chain(&record.created);
@@ -55,17 +54,4 @@ pub fn abort(fork: &Fork) -> Result<Option<String>> {
     }
     let _ = record::clear(fork);
     Ok(saved)
-}
-
-/// Copies files of the tree to a new folder under `.patcher`, and names it.
-pub fn save(fork: &Fork, survey: &Survey, paths: Vec<&TreePath>) -> Result<Option<String>> {
-    let folder = fork.store.new_rescue_folder();
-    let mut copies = Vec::new();
-    for (path, entry) in paths.into_iter().filter_map(|path| survey.tree.get_key_value(path)) {
-        let copy = fork.root().join(&folder).join(path.as_str());
-        write::create_with_folders(&copy, &entry.read()?)?;
-        copies.push(copy);
-    }
-    let folder = (!copies.is_empty()).then_some(folder);
-    write::sync_all(copies).map(|()| folder)
 }

@@ -5,9 +5,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use super::record::{Drafts, Shelf};
+use super::record::Shelf;
 use super::target;
 use crate::diagnostic::{Code, Diagnostic, Result, list_some};
+use crate::disk::drafts::Drafts;
 use crate::disk::scan::{Entry, Facts, Listing, Role};
 use crate::disk::state::Selection;
 use crate::fork::Fork;

@@ -21,11 +21,12 @@ use std::path::Path;
 pub use self::abort::abort;
 pub use self::conflict::Summary;
 use self::former::Former;
-pub use self::park::parked;
-use self::record::{Drafts, Record};
+pub use self::park::{FOLDER as PARKED_FOLDER, parked};
+use self::record::Record;
 use self::session::{Route, Session};
 use self::target::Target;
 use crate::diagnostic::{Code, Diagnostic, Failure, Result, USAGE, count, list_some};
+use crate::disk::drafts::Drafts;
 use crate::disk::scan::{Entry, Listing};
 use crate::disk::sealed::Sealed;
 use crate::disk::state::{Selection, State};
@@ -170,7 +171,7 @@ fn route<'a>(fork: &'a Fork<'a>) -> Result<Route<'a>> {
     let listing =
         |paths: &Vec<TreePath>| paths.iter().map(|path| (path.clone(), inputs.baseline[path].clone())).collect();
     let baselines = inputs.baseline_paths.iter().map(listing).collect();
-    let drafts = Drafts::new(fork)?;
+    let drafts = Drafts::new(&fork.store)?;
     let former = Former::find(fork, &survey, &old_lock, &selection, &drafts)?;
     Ok(Route { fork, survey, selection, old_lock, former, target: None, baselines, drafts })
 }

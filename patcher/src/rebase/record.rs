@@ -2,15 +2,14 @@
 //! without that, the rest of the folder means nothing.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
 use super::conflict::Summary;
 use super::target::Target;
-use crate::diagnostic::{IoContext, Result};
+use crate::diagnostic::Result;
 use crate::disk::journal::Transaction;
-use crate::disk::scan::{Entry, Facts, Listing, Role, Scan};
+use crate::disk::scan::{Listing, Role, Scan};
 use crate::disk::sealed::Sealed;
 use crate::disk::state::State;
 use crate::disk::write;
@@ -88,31 +87,4 @@ impl Shelf {
 /// Removes all that a rebase kept.
 pub fn clear(fork: &Fork) -> Result<()> {
     write::remove_all(&fork.root().join(FOLDER))
-}
-
-/// Holds the layers' new files until they are committed, so that they can be read like those on disk.
-pub struct Drafts {
-    folder: PathBuf,
-    count: AtomicUsize,
-}
-
-impl Drafts {
-    pub fn new(fork: &Fork) -> Result<Self> {
-        let folder = fork.root().join(FOLDER).join("drafts");
-        write::remove_all(&folder)?;
-        write::create_folders(&folder).map(|()| Self { folder, count: AtomicUsize::new(0) })
-    }
-
-    pub fn entry(&self, name: &TreePath, file: &File) -> Result<Entry> {
-        let location = self.folder.join(self.count.fetch_add(1, Ordering::Relaxed).to_string());
-        write::create(&location, file)?;
-        let is_patch = name.patch_target().is_some();
-        let mut facts = match file.content.bytes() {
-            Some(bytes) => Facts::of(bytes, Role::Layer, is_patch),
-            None => Facts::of_binary(file.content.digest()),
-        };
-        facts.is_binary &= !is_patch;
-        let size = std::fs::symlink_metadata(&location).cannot("inspect", &location)?.len();
-        Ok(Entry { location, mode: file.mode, size, facts })
-    }
 }

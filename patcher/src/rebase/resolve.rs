@@ -7,14 +7,13 @@ use rayon::prelude::*;
 
 use super::conflict::{Conflict, Disputed};
 use super::plan::draft;
-use super::record::Drafts;
 use crate::diagnostic::{Result, collect_all};
+use crate::disk::drafts::Drafts;
 use crate::disk::state::Records;
 use crate::fork::Fork;
 use crate::fork::extract::{LayerChange, Options};
 use crate::fork::generate::Library;
 use crate::fork::inputs::Group;
-use crate::fork::origins::Files;
 use crate::fork::rewrite::Rewrite;
 use crate::model::diff::{self, Change};
 use crate::model::family::OnMiss;
@@ -61,18 +60,9 @@ impl Resolver<'_> {
     }
 
     fn with_origins(&self, wanted: &Wanted) -> Result<Edits> {
-        let inputs = self.library.inputs;
-        let is_vanilla = |path: &TreePath| {
-            inputs.baseline.contains_key(path) && self.merged.get(path).is_some_and(|record| record.inherits_style)
-        };
-        let ours = wanted.iter().filter(|(path, _)| !is_vanilla(path));
-        let ours: Files = ours.filter_map(|(path, file)| Some((path, file.clone()?))).collect();
-        let added: Files = ours.iter().filter(|(path, _)| !self.merged.contains_key(*path)).cloned().collect();
-        let deleted = wanted.iter().filter(|(_, file)| file.is_none());
-        let deleted: Files =
-            deleted.filter_map(|(path, _)| Some((path, self.library.file(self.merged.get(path)?)?))).collect();
-        let resembles = ours.iter().map(|(path, _)| (*path).clone()).zip(inputs.find_resemblances(&ours)?).collect();
-        Ok(Edits { files: wanted.clone(), moved_from: inputs.find_moves(&deleted, &added), resembles })
+        let edited = wanted.iter().map(|(path, file)| (path, file.is_some()));
+        let origins = self.library.find_origins(self.merged, edited, |path| Ok(wanted[path].clone()))?;
+        Ok(Edits { files: wanted.clone(), ..origins })
     }
 
     /// Extracts in steps: one for each destination of the resolutions, and one for the rest.

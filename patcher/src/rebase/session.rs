@@ -9,11 +9,12 @@ use super::conflict::Conflict;
 use super::former::Former;
 use super::park::{self, Parker, Parking};
 use super::plan::{Plan, Planner};
-use super::record::{self, Drafts, Record, Shelf};
+use super::record::{self, Record, Shelf};
 use super::resolve::{Resolver, Wanted};
 use super::target::Target;
-use super::{Rebased, STALE, abort, unresolved};
+use super::{Rebased, STALE, unresolved};
 use crate::diagnostic::{Diagnostic, Failure, Result, list_some};
+use crate::disk::drafts::Drafts;
 use crate::disk::journal::{Change, Transaction};
 use crate::disk::scan::{Entry, Listing};
 use crate::disk::state::{Records, Selection, State};
@@ -215,7 +216,7 @@ impl<'a> Session<'a> {
             }
         };
         let discarded = edited.into_iter().filter(|path| set_back.contains(path) || companions.contains(path));
-        let saved = abort::save(fork, survey, discarded.collect())?;
+        let saved = fork.save(survey, discarded.collect())?;
         let kept = parked.into_values().flat_map(|parking| parking.kept).collect();
         Ok(Rebased { saved, ..self.commit(resolved, kept)? })
     }

@@ -121,7 +121,7 @@ fn repair_family(
 /// A patch with an unresolved merge still applies. Fitting the layers above around its markers
 /// spares the user a second conflict inside the first.
 fn spoils_text(problem: &Diagnostic) -> bool {
-    problem.is_error() && problem.code.name != "patch-unmerged"
+    problem.is_error() && problem.code != crate::model::family::UNMERGED_PATCH
 }
 
 /// The text that a patch of `layer` applies to: empty for a binary file, and `None` where the file is missing.

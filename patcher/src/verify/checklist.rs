@@ -7,7 +7,8 @@ use serde::Serialize;
 use crate::diagnostic::{Diagnostic, Failure, Severity, count};
 
 /// The warnings that `--strict` makes errors.
-const STRICT: [&str; 3] = ["hunk-shifted", super::patches::WHITESPACE.name, super::compiler::NEW_WARNING.name];
+const STRICT: [&str; 3] =
+    [crate::model::family::SHIFTED.name, super::patches::WHITESPACE.name, super::compiler::NEW_WARNING.name];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -27,8 +27,9 @@ const OUT_OF_DATE: Code = Code::problem("patches-out-of-date");
 pub fn check(fork: &Fork, woven: &Woven, stages: &[Stage], report: &mut Report) -> Result<()> {
     let rules = woven.rules();
     let problems = woven.families.iter().flat_map(|(_, family)| &family.problems);
-    let (shifted, problems): (Vec<_>, Vec<_>) =
-        problems.map(|problem| problem.diagnostic.clone()).partition(|problem| problem.code.name == "hunk-shifted");
+    let (shifted, problems): (Vec<_>, Vec<_>) = problems
+        .map(|problem| problem.diagnostic.clone())
+        .partition(|problem| problem.code == crate::model::family::SHIFTED);
     report.record(Check::Apply, problems);
     for stage in stages {
         report.record(Check::Apply, tree_problems(fork, woven, stage));

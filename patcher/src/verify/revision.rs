@@ -161,7 +161,8 @@ impl Export {
         let mods = std::fs::read_dir(self.root.join(MODS_FOLDER)).into_iter().flatten().flatten();
         let mods = mods.map(|entry| format!("{MODS_FOLDER}/{}", entry.file_name().to_string_lossy()));
         let layers = self.settings().into_iter().flat_map(|settings| settings.layers);
-        let followed = [settings::FILE, lockfile::FILE, MODS_FOLDER, "rebase-parked"].map(str::to_owned).into_iter();
+        let followed =
+            [settings::FILE, lockfile::FILE, MODS_FOLDER, crate::rebase::PARKED_FOLDER].map(str::to_owned).into_iter();
         let mut followed = followed
             .chain(mods.flat_map(|folder| ["", "/mod.toml", "/patches"].map(|name| format!("{folder}{name}"))))
             .chain(layers.flat_map(|folder| [folder.to_string(), format!("{folder}/{}", settings::layer::FILE)]));

@@ -96,7 +96,7 @@ impl Fixture {
         for role in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
         }
-        command.env_remove("CLICOLOR_FORCE");
+        command.env("XDG_CACHE_HOME", self.scratch.path().join("cache")).env_remove("CLICOLOR_FORCE");
         command
     }
 

@@ -12,6 +12,7 @@ mod routing;
 mod safety;
 mod settings;
 mod text;
+mod tutorial;
 mod upkeep;
 
 use common::{Fixture, MARKERS, numbered};

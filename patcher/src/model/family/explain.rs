@@ -10,7 +10,7 @@ use crate::model::text;
 pub const SHIFTED: Code = Code::problem("hunk-shifted");
 const MISMATCH: Code = Code::problem("hunk-mismatch");
 const AMBIGUOUS: Code = Code::problem("hunk-ambiguous");
-const UNRESOLVED: Code = Code::problem("patch-unmerged");
+pub const UNMERGED_PATCH: Code = Code::problem("patch-unmerged");
 const OVERLAP: Code = Code::problem("hunk-overlap");
 
 const RESOLVE: &str =
@@ -111,8 +111,13 @@ pub fn unmerged(patch_file: &str, patch: &Patch) -> Option<Diagnostic> {
         |text: &[u8]| text.trim_ascii_end().strip_prefix(b"<<<<<<< ") == Some(UNMERGED.ours.as_bytes());
     let mut lines = patch.hunks.iter().flat_map(Hunk::lines);
     let marker = lines.find(|line| line.sign == Sign::Added && opens_conflict(line.text))?;
-    let error = UNRESOLVED.error("the patch holds a conflict that a git merge left unresolved");
-    Some(error.at(patch_file, marker.patch_line + 1).help(RESOLVE))
+    let error = UNMERGED_PATCH.error("the patch holds a conflict that a git merge left unresolved");
+    Some(
+        error
+            .at(patch_file, marker.patch_line + 1)
+            .help(RESOLVE)
+            .note("where higher layers patch this file too, `patcher repair` first fits them around the conflict"),
+    )
 }
 
 pub fn incomplete_deletion(path: &TreePath) -> Diagnostic {

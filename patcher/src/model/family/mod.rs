@@ -10,6 +10,7 @@ mod store;
 
 use std::collections::BTreeMap;
 
+pub use self::explain::{SHIFTED, UNMERGED_PATCH};
 use super::file::File;
 use super::patch::Patch;
 use super::path::TreePath;
