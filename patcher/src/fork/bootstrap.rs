@@ -75,6 +75,10 @@ impl Fork<'_> {
     ) -> Result<Bootstrapped> {
         let (is_clean, draws_conflicts) = (generation.is_clean(), !generation.drawn.is_empty());
         let lacks_something = generation.problems.iter().any(Diagnostic::is_error);
+        for drawn in &mut generation.drawn {
+            drawn.help =
+                Some("the tree has conflict markers there: resolve them, then run `patcher extract-patches`".into());
+        }
         let mut diagnostics = generation.take_diagnostics();
         if !options.conflicts {
             self.feedback.sift(std::mem::take(&mut diagnostics))?;
@@ -132,11 +136,7 @@ impl Fork<'_> {
             pristine: std::mem::take(&mut generation.pristine),
         };
         transaction.commit(Some((state, &survey.pack)))?;
-        for diagnostic in diagnostics {
-            let is_drawn = draws_conflicts && diagnostic.help.as_ref().is_some_and(|help| help.contains("--conflicts"));
-            let help = "the tree has conflict markers there: resolve them, then run `patcher extract-patches`";
-            self.feedback.report(if is_drawn { diagnostic.help(help) } else { diagnostic });
-        }
+        diagnostics.into_iter().for_each(|diagnostic| self.feedback.report(diagnostic));
         Ok(done)
     }
 
