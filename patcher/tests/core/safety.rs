@@ -15,7 +15,10 @@ fn status_and_diff_show_edits_and_bootstrap_keeps_them() {
     fork.write("fork/c.rs", "c\n");
     let edited = fork.files("fork");
     let edits = json!([{ "path": "a.rs", "kind": "modified" }, { "path": "b.rs", "kind": "deleted" }, { "path": "c.rs", "kind": "added" }]);
-    assert_eq!(fork.json(0, &["status"]), json!({ "ok": true, "diagnostics": [], "edits": edits, "behind": false }));
+    assert_eq!(
+        fork.json(0, &["status"]),
+        json!({ "ok": true, "diagnostics": [], "edits": edits, "behind": false, "parked": [] })
+    );
     assert_eq!(
         fork.ok(&["diff", "fork/a.rs"]).stdout,
         "diff --git a/a.rs b/a.rs\n--- a/a.rs\n+++ b/a.rs\n@@ -1 +1 @@\n-a\n+A\n"
