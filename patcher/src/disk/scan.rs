@@ -187,60 +187,56 @@ impl Scan<'_> {
     }
 
     fn list(&self, store: &Store) -> Result<Vec<Found>> {
-        let found: Vec<_> = self
-            .walk()?
-            .into_par_iter()
-            .map(|(path, location)| {
-                let metadata = fs::symlink_metadata(&location).cannot("inspect", &location)?;
-                let mode = match (metadata.is_symlink(), store.knows_run_bits && read::has_run_bit(&metadata)) {
-                    (true, _) => Mode::Link,
-                    (false, true) => Mode::Executable,
-                    (false, false) => Mode::Regular,
-                };
-                Ok(Found { stamp: Stamp::of(path.as_str(), &metadata), size: metadata.len(), path, location, mode })
-            })
-            .collect();
-        collect_all(found)
-    }
-
-    fn walk(&self) -> Result<Vec<(TreePath, PathBuf)>> {
         if !self.folder.try_exists().cannot("inspect", self.folder)? {
             return Ok(Vec::new());
         }
-        if !self.folder.is_dir() {
-            return Err(std::io::ErrorKind::NotADirectory.into()).cannot("list", self.folder);
-        }
-        let (mut files, top) = (Vec::new(), self.folder.join("").as_os_str().len());
-        let mut walk = walkdir::WalkDir::new(self.folder).min_depth(1).into_iter();
-        while let Some(entry) = walk.next() {
-            let entry = entry.map_err(std::io::Error::from).cannot("list", self.folder)?;
-            let kind = entry.file_type();
-            // Much quicker than `relative_path`, which compares the two paths part by part.
-            let bytes = &entry.path().as_os_str().as_encoded_bytes()[top..];
-            let relative = String::from_utf8_lossy(bytes);
-            let mut path = self.mount.map_or_else(|| relative.to_string(), |mount| format!("{mount}/{relative}"));
-            if cfg!(windows) {
-                path = path.replace('\\', "/");
+        let prefix = self.mount.map(|mount| format!("{mount}/")).unwrap_or_default();
+        self.list_below(self.folder, prefix, store.knows_run_bits)
+    }
+
+    /// Unlike a walk by paths, this inspects each file through its open folder, and takes folders in parallel.
+    /// `path` is the folder's in the tree, with its last slash.
+    fn list_below(&self, folder: &Path, mut path: String, knows_run_bits: bool) -> Result<Vec<Found>> {
+        let (mut files, mut folders, prefix) = (Vec::new(), Vec::new(), path.len());
+        for entry in fs::read_dir(folder).cannot("list", folder)? {
+            let entry = entry.cannot("list", folder)?;
+            let (name, location) = (entry.file_name(), entry.path());
+            let kind = entry.file_type().cannot("inspect", &location)?;
+            path.truncate(prefix);
+            path += &name.to_string_lossy();
+            let is_special = !(kind.is_dir() || kind.is_file() || kind.is_symlink());
+            if is_special || name.eq_ignore_ascii_case(".git") || self.is_ignored(&path, kind.is_dir()) {
+                continue;
             }
-            if path.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(".git"))
-                || self.is_ignored(&path, kind.is_dir())
-            {
-                if kind.is_dir() {
-                    walk.skip_current_dir();
-                }
-            } else if kind.is_file() || kind.is_symlink() {
-                let parsed = str::from_utf8(bytes).or(Err("is not UTF-8")).and_then(|_| TreePath::parse(&path));
-                files.push(match parsed {
-                    Ok(path) => Ok((path, entry.into_path())),
-                    Err(why) => Err(BAD_NAME
-                        .error(format!("this file's name {why}"))
-                        .in_file(format!("{}/{relative}", self.name))
-                        .help("rename it, or list it under `ignore`")
-                        .into()),
-                });
+            let parsed = name.to_str().ok_or("is not UTF-8").and_then(|_| TreePath::parse(&path)).map_err(|why| {
+                let error = BAD_NAME.error(format!("this name {why}")).in_file(self.name_of(&location));
+                error.help("rename it, or list it under `ignore`")
+            })?;
+            if kind.is_dir() {
+                folders.push((location, format!("{path}/")));
+                continue;
             }
+            let metadata = entry.metadata().cannot("inspect", &location)?;
+            let mode = match (kind.is_symlink(), knows_run_bits && read::has_run_bit(&metadata)) {
+                (true, _) => Mode::Link,
+                (false, true) => Mode::Executable,
+                (false, false) => Mode::Regular,
+            };
+            files.push(Found {
+                stamp: Stamp::of(&path, &metadata),
+                size: metadata.len(),
+                path: parsed,
+                location,
+                mode,
+            });
         }
-        collect_all(files)
+        let below = folders.into_par_iter().map(|(folder, path)| self.list_below(&folder, path, knows_run_bits));
+        files.extend(collect_all(below.collect::<Vec<_>>())?.into_iter().flatten());
+        Ok(files)
+    }
+
+    fn name_of(&self, location: &Path) -> String {
+        format!("{}/{}", self.name, location.strip_prefix(self.folder).unwrap_or(location).display())
     }
 
     fn is_ignored(&self, path: &str, is_folder: bool) -> bool {
@@ -253,8 +249,7 @@ impl Scan<'_> {
 
     fn inspect(&self, file: &Found) -> Result<Facts> {
         let is_patch = self.role == Role::Layer && file.path.as_str().ends_with(".patch");
-        let name =
-            || format!("{}/{}", self.name, file.location.strip_prefix(self.folder).unwrap_or(&file.location).display());
+        let name = || self.name_of(&file.location);
         if is_patch && file.size > MAX_TEXT_BYTES {
             return Err(read::too_large(&name(), file.size));
         }

@@ -247,3 +247,22 @@ mod unix {
         assert_eq!((fork.names("outside"), fork.names("fork")), (vec!["secret".to_owned()], vec!["a.rs".to_owned()]));
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_is_not_utf8_is_refused_unless_ignored() {
+    use std::os::unix::ffi::OsStrExt;
+    let fork = simple("ignore = [\"*.tmp\"]");
+    let create = |name: &[u8]| std::fs::write(fork.path("fork").join(std::ffi::OsStr::from_bytes(name)), "x").unwrap();
+    create(b"\xff.tmp");
+    fork.ok(&["extract-patches"]);
+    create(b"\xff.rs");
+    assert_eq!(fork.diagnostics(1, &["extract-patches"]), ["bad-file-name fork/\u{fffd}.rs"]);
+}
+
+#[test]
+fn vanilla_text_that_cannot_be_stored_as_a_copy_is_refused() {
+    let fork = Fixture::bootstrapped("", &[("a.rs", numbered(20)), ("b.bin", "\0".into())]);
+    fork.write("fork/b.bin", numbered(20));
+    assert_eq!(fork.diagnostics(1, &["extract-patches"]), ["unstorable fork/b.bin"]);
+}

@@ -187,3 +187,14 @@ fn blame_names_layers_and_unextracted_edits() {
     fork.exits(2, &["blame", "baseline/src/a.rs"]);
     fork.exits(2, &["blame", "fork/none.rs"]);
 }
+
+#[test]
+fn a_file_moved_to_a_vacated_path_goes_above_the_layer_that_vacated_it() {
+    let fork = two_layers("default_layer = \"low\"");
+    let rename = |from: &str, to: &str| std::fs::rename(fork.path(from), fork.path(to)).unwrap();
+    rename("fork/a.rs", "fork/b.rs");
+    fork.round_trip(&["--layer", "high"]);
+    rename("fork/low.rs", "fork/a.rs");
+    fork.round_trip(&[]);
+    assert_eq!(fork.text("patches/high/a.rs"), "one();\ntwo();\n");
+}

@@ -126,17 +126,34 @@ impl Storing<'_> {
                 ));
             }
         }
-        self.whole(path, weave).map(Some)
+        self.whole(path, weave).and_then(|whole| self.without_leak(whole, path, weave)).map(Some)
+    }
+
+    /// Refuses to store whole a file that holds vanilla text.
+    fn without_leak(&self, whole: (TreePath, File), path: &TreePath, weave: &Weave) -> Result<(TreePath, File)> {
+        let Some(source) =
+            weave.copied_from.as_ref().filter(|source| weave.text().is_some() && !self.rules.is_public(source))
+        else {
+            return Ok(whole);
+        };
+        let error = UNSTORABLE
+            .error(format!("this file holds much of the baseline's `{source}`, and cannot be stored as a copy of it"))
+            .note("it takes the place of a binary file, or a layer has put one in the place of its source")
+            .help("give it another name, or extract the binary file's change to a layer of its own");
+        Err(error.in_file(self.rules.tree_file(path)).into())
     }
 
     fn replacement(&self, path: &TreePath, old: &Weave, new: &Weave) -> Result<Option<(TreePath, File)>> {
         let whole = self.whole(path, new)?;
         let is_untouched = self.sources.entries.get(&(self.layer, whole.0.clone())) == Some(&whole.1);
-        let must_be_patch = old.text().is_none() || path.is_reserved_in_layers() || holds_vanilla_text(old, self.rules);
+        let must_be_patch = old.text().is_none()
+            || new.copied_from.is_some()
+            || path.is_reserved_in_layers()
+            || holds_vanilla_text(old, self.rules);
         if can_be_diffed(old, new) && must_be_patch && !is_untouched {
             return Ok(self.patch(path, Operation::Modify, &Side::of(old, self.base), &Side::of(new, &self.through)));
         }
-        Ok(Some(whole))
+        self.without_leak(whole, path, new).map(Some)
     }
 
     fn whole(&self, path: &TreePath, weave: &Weave) -> Result<(TreePath, File)> {

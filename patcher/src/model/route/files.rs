@@ -17,10 +17,14 @@ impl Router<'_> {
         let mut subjects: Vec<(&TreePath, Option<&File>, Option<usize>)> =
             edits.files.iter().map(|(path, file)| (path, file.as_ref(), family.find(path, shown))).collect();
         for (path, from) in &edits.moved_from {
-            let was_here = self.deleted_at(family, path).is_some();
-            let moved = family
-                .find(from, shown)
-                .filter(|&index| !was_here && family.weaves[index].rule == self.rules.text.rule(path));
+            // Where another file has been, the path is not free in every layer: that is a deletion and an addition.
+            let was_here = |weave: &Weave| {
+                weave.path == *path || weave.events.iter().any(|(_, event)| *event == Event::Rename(path.clone()))
+            };
+            let moved = family.find(from, shown).filter(|&index| {
+                let mut others = family.weaves.iter().enumerate().filter(|(other, _)| *other != index);
+                !others.any(|(_, other)| was_here(other)) && family.weaves[index].rule == self.rules.text.rule(path)
+            });
             if let Some(index) = moved {
                 subjects.retain(|(deleted, ..)| *deleted != from);
                 subjects.iter_mut().filter(|(added, ..)| *added == path).for_each(|subject| subject.2 = Some(index));
