@@ -16,6 +16,9 @@ type Stack = stack::ConcurrentStack<Batch>;
 /// Loom fails the test if one is leaked, or is read with no ordering after its write.
 struct Batch(Track<UnsafeCell<u32>>);
 
+// SAFETY: the cell is written only when it is made, and loom checks every read.
+unsafe impl Sync for Batch {}
+
 fn batch(number: u32) -> Batch {
     Batch(Track::new(UnsafeCell::new(number)))
 }
