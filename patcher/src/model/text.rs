@@ -108,7 +108,8 @@ impl Text {
                 Self::normalised(&utf8, encoding)
             });
         }
-        if memchr::memchr(0, bytes).is_some() {
+        // Read as bytes, malformed UTF-16 could become well formed when its line ends change.
+        if has_utf16_bom(bytes) || memchr::memchr(0, bytes).is_some() {
             return None;
         }
         Some(match rule {
@@ -252,7 +253,8 @@ mod tests {
     }
 
     #[test]
-    fn nuls_and_utf32_are_binary() {
+    fn nuls_utf32_and_malformed_utf16_are_binary() {
+        assert_eq!(Text::decode(b"\xff\xfea\r\n", TextRule::Auto), None);
         assert_eq!(Text::decode(b"a\0b", TextRule::Auto), None);
         assert_eq!(Text::decode(b"\xff\xfe\0\0a\0\0\0", TextRule::Auto), None);
     }
