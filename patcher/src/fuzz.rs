@@ -4,14 +4,20 @@
 
 use crate::disk::sealed::Sealed;
 use crate::disk::state::State;
+use crate::diagnostic::Diagnostic;
+use crate::exchange::import::Incoming;
 use crate::exchange::parse;
+use crate::feedback::Feedback;
+use crate::model::patch::{DiffStyle, Operation, Patch};
+use crate::model::text::{self, Text, TextRule};
+use crate::repair::Mending;
 use crate::fork::rewrite::Rewrite;
 use crate::model::family::{Family, OnMiss, Sources};
 use crate::model::file::{Digest, File};
 use crate::model::markers::{Level, MarkerRules};
 use crate::model::path::TreePath;
 use crate::model::route::{Choices, Edits};
-use crate::model::rules::Rules;
+use crate::model::rules::{Rules, TextRules};
 use crate::model::stack::{Layer, LayerId};
 
 /// The input's two parts, which a line holding only `~` divides.
@@ -28,6 +34,11 @@ fn fork_of_one(name: &str, baseline: &[u8]) -> (Rules, LayerId, TreePath, Source
     (rules, layer, path, sources)
 }
 
+fn show(diagnostic: &Diagnostic) {
+    assert!(diagnostic.file.is_some() && diagnostic.help.is_some());
+    crate::cli::render::render(diagnostic, &annotate_snippets::Renderer::plain());
+}
+
 /// A patch, then the text that it is for. Whatever is wrong can be shown.
 pub fn patch(data: &[u8]) {
     let (patch, source) = halves(data);
@@ -36,10 +47,7 @@ pub fn patch(data: &[u8]) {
     for on_miss in [OnMiss::Skip, OnMiss::DrawConflict] {
         let family = Family::weave(&sources, &rules.stack.all(), &rules, on_miss);
         let _ = family.files(&rules.stack.all(), &rules);
-        for problem in &family.problems {
-            assert!(problem.diagnostic.file.is_some() && problem.diagnostic.help.is_some());
-            crate::cli::render::render(&problem.diagnostic, &annotate_snippets::Renderer::plain());
-        }
+        family.problems.iter().for_each(|problem| show(&problem.diagnostic));
     }
 }
 
@@ -63,11 +71,37 @@ pub fn markers(data: &[u8]) {
     }
 }
 
-/// A mailbox, a patch of several files, or a quilt series.
+/// A mailbox, a patch of several files or a quilt series, then the text of every file that it names.
 pub fn mail(data: &[u8]) {
-    let _ = parse::series("series", data);
-    for message in parse::messages("mail", data).unwrap_or_default() {
-        message.diffs.iter().for_each(|diff| drop(diff.reversed()));
+    let (mail, source) = halves(data);
+    let _ = parse::series("series", mail);
+    for message in parse::messages("mail", mail).unwrap_or_default() {
+        for is_reversed in [false, true] {
+            let incoming = Incoming { is_reversed, ..Incoming::new("mail".into(), "mail".into(), message.clone()) };
+            let diffs = incoming.locate().unwrap_or_default();
+            let before = diffs.iter().filter_map(|diff| Some((diff.old.clone()?, File::regular(source)))).collect();
+            if let Err(failure) = incoming.apply(&diffs, &before, &TextRules::default(), &Feedback::default()) {
+                failure.0.iter().for_each(show);
+            }
+        }
+    }
+}
+
+/// A damaged patch, then the text that it is for. What `repair` makes of it applies where it says.
+pub fn repair(data: &[u8]) {
+    let (patch, source) = halves(data);
+    let Some(source) = Text::decode(source, TextRule::Auto).map(|text| text.body) else { return };
+    let (target, rule) = (TreePath::parse("a").expect("a plain name"), TextRule::Auto);
+    let mending =
+        Mending { file: "a", target: &target, rule, style: DiffStyle::default(), source: &source, has_layer_below: true };
+    match mending.mend(patch) {
+        Ok(None) => {}
+        Ok(Some((mended, _))) => {
+            let mended = Patch::parse("a", &mended, rule).expect("a mended patch can be read");
+            let applies = mended.apply_unshifted(&text::lines(&source)).is_some();
+            assert!(applies || mended.operation == Operation::Create);
+        }
+        Err(failure) => failure.0.iter().for_each(show),
     }
 }
 
@@ -108,7 +142,7 @@ fn seeded_inputs_find_no_fault() {
         let mut random = fastrand::Rng::with_seed(seed);
         let words = (0..random.usize(..16)).flat_map(|_| WORDS[random.usize(..WORDS.len())].bytes());
         let data: Vec<u8> = words.collect();
-        [patch, mail, state].iter().for_each(|target| target(&data));
+        [patch, mail, repair, state].iter().for_each(|target| target(&data));
         markers(&[&[random.u8(..)], &data[..]].concat());
     }
 }

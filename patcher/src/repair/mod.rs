@@ -9,8 +9,7 @@ mod reading;
 use rayon::prelude::*;
 use serde::Serialize;
 
-pub use self::mend::Fix;
-use self::mend::Mending;
+pub use self::mend::{Fix, Mending};
 use crate::diagnostic::{Diagnostic, Result, collect_all};
 use crate::disk::journal::Transaction;
 use crate::disk::state::Selection;
