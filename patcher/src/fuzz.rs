@@ -2,23 +2,23 @@
 //!
 //! No release holds this module: it is built for fuzzing and for its own seeded test.
 
+use crate::diagnostic::Diagnostic;
 use crate::disk::sealed::Sealed;
 use crate::disk::state::State;
-use crate::diagnostic::Diagnostic;
 use crate::exchange::import::Incoming;
 use crate::exchange::parse;
 use crate::feedback::Feedback;
-use crate::model::patch::{DiffStyle, Operation, Patch};
-use crate::model::text::{self, Text, TextRule};
-use crate::repair::Mending;
 use crate::fork::rewrite::Rewrite;
 use crate::model::family::{Family, OnMiss, Sources};
 use crate::model::file::{Digest, File};
 use crate::model::markers::{Level, MarkerRules};
+use crate::model::patch::{DiffStyle, Operation, Patch};
 use crate::model::path::TreePath;
 use crate::model::route::{Choices, Edits};
 use crate::model::rules::{Rules, TextRules};
 use crate::model::stack::{Layer, LayerId};
+use crate::model::text::{self, Text, TextRule};
+use crate::repair::Mending;
 
 /// The input's two parts, which a line holding only `~` divides.
 fn halves(data: &[u8]) -> (&[u8], &[u8]) {
@@ -92,8 +92,14 @@ pub fn repair(data: &[u8]) {
     let (patch, source) = halves(data);
     let Some(source) = Text::decode(source, TextRule::Auto).map(|text| text.body) else { return };
     let (target, rule) = (TreePath::parse("a").expect("a plain name"), TextRule::Auto);
-    let mending =
-        Mending { file: "a", target: &target, rule, style: DiffStyle::default(), source: &source, has_layer_below: true };
+    let mending = Mending {
+        file: "a",
+        target: &target,
+        rule,
+        style: DiffStyle::default(),
+        source: &source,
+        has_layer_below: true,
+    };
     match mending.mend(patch) {
         Ok(None) => {}
         Ok(Some((mended, _))) => {

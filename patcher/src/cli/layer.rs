@@ -2,6 +2,7 @@ use serde_json::json;
 
 use super::ui::Ui;
 use crate::diagnostic::{Result, count};
+use crate::disk::scan::Role;
 use crate::disk::state::Selection;
 use crate::fork::Fork;
 use crate::fork::layers::Position;
@@ -109,10 +110,11 @@ impl Args {
 }
 
 fn list(ui: &Ui, fork: &Fork) -> Result<()> {
-    let (stack, _, listings) = fork.scan_layers(&Selection::default())?;
+    let (stack, _) = fork.stack(&Selection::default())?;
     let width = fork.settings.layers.iter().map(|folder| folder.name().chars().count()).max().unwrap_or(0);
     let mut objects = Vec::new();
-    for (layer, listing) in stack.ids().map(|id| &stack[id]).zip(listings).filter(|(layer, _)| !layer.is_mod) {
+    for layer in stack.ids().map(|id| &stack[id]).filter(|layer| !layer.is_mod) {
+        let listing = fork.scan(&fork.root().join(&layer.folder), &layer.folder, Role::Layer, None).run(&fork.store)?;
         let info = fork.layer_info(&layer.folder)?;
         let files = listing.keys().filter(|name| name.as_str() != crate::settings::layer::FILE).count();
         let is_default = fork.settings.default_layer.as_ref() == Some(&layer.name);

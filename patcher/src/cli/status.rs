@@ -7,7 +7,8 @@ use serde_json::json;
 use super::render::printable;
 use super::ui::Ui;
 use crate::diagnostic::{Result, count};
-use crate::fork::inspect::{EditKind, Status};
+use crate::fork::inspect::Status;
+use crate::fork::tree::EditKind;
 use crate::settings::folder::real_path;
 
 /// List your unextracted edits, and say whether the tree is behind the patches
@@ -50,16 +51,16 @@ impl StatusArgs {
             ui.say(format!("{word:>9}  {path}"));
         }
         ui.say(match status.edits.len() {
-            0 if status.survey.tree.is_empty() => "There is no tree yet; `patcher bootstrap` generates it.".to_owned(),
+            0 if !status.has_tree => "There is no tree yet; `patcher bootstrap` generates it.".to_owned(),
             0 => "No edits to extract.".to_owned(),
             edits => {
                 format!("{} edited; `patcher extract-patches` turns the edits into patches.", count(edits, "file"))
             }
         });
-        if status.behind && !status.survey.tree.is_empty() {
+        if status.behind && status.has_tree {
             ui.say("The tree is behind the patches; `patcher bootstrap` updates it and keeps your edits.");
         }
-        if let Some(layer) = &status.survey.selection.upto {
+        if let Some(layer) = &status.selection.upto {
             ui.say(format!("The tree holds the layers up to `{layer}`."));
         }
         Ok(())

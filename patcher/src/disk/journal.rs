@@ -106,7 +106,7 @@ impl<'a> Transaction<'a> {
         journal.steps.sort_by(|a, b| (&a.folder, &a.path).cmp(&(&b.folder, &b.path)));
         let staging = &self.staging;
         if let Some((mut state, pack)) = state {
-            pack.compact_into(&mut state, staging.folder.join("pack"))?;
+            pack.finish(&mut state, staging.folder.join("pack"))?;
             write::create(&staging.folder.join("state"), &File::regular(state.seal()))?;
         }
         let precious = journal.steps.iter().filter(|step| step.is_precious && step.new.is_some());

@@ -7,6 +7,7 @@ pub mod read;
 pub mod scan;
 pub mod sealed;
 pub mod state;
+pub mod walk;
 pub mod write;
 
 use std::fs::{self, TryLockError};
@@ -57,9 +58,9 @@ impl Store {
     }
 
     /// The file system's own idea of now, which lags the system clock by up to one tick.
-    fn now(&self) -> Option<fs::Metadata> {
+    pub fn now(&self) -> Option<walk::Stamp> {
         self.lock.set_modified(std::time::SystemTime::now()).ok()?;
-        self.lock.metadata().ok()
+        walk::Stamp::of("", &self.lock.metadata().ok()?)
     }
 
     /// A new folder for files that would otherwise be lost, as people should be told of it.

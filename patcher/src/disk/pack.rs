@@ -1,13 +1,12 @@
 //! The text of generated files, in one file that only grows. It is the base of three-way merges,
 //! and keeps a large fork out of memory while a command decides what to write.
 
-use std::collections::HashMap;
 use std::fs;
 use std::io;
 use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::state::{Record, State};
@@ -27,7 +26,23 @@ pub struct Pack {
     /// What the pack held when it was opened; indexed only by a command that adds to it.
     inherited: Vec<(Digest, Span)>,
     known: OnceLock<HashMap<Digest, Span>>,
-    end: AtomicU64,
+    tail: Mutex<Tail>,
+    /// Held, shared, while a former tail is on its way to the file.
+    writing: RwLock<()>,
+}
+
+/// The newest text, gathered because a few large writes cost far less than many small ones.
+struct Tail {
+    start: u64,
+    bytes: Vec<u8>,
+}
+
+impl Tail {
+    const FULL: usize = 256 << 10;
+
+    fn end(&self) -> u64 {
+        self.start + self.bytes.len() as u64
+    }
 }
 
 /// Reads and writes at a position need no lock, so every thread can use the pack at once.
@@ -68,39 +83,71 @@ impl Pack {
             .cannot("open", &path)?;
         let records = state.into_iter().flat_map(State::records);
         let inherited: Vec<_> = records.filter_map(|record| Some((record.digest, record.packed?))).collect();
-        let end = inherited.iter().map(|(_, span)| span.start + span.length).max().unwrap_or(0).into();
-        Ok(Self { path, file, inherited, known: OnceLock::new(), end })
+        let start = inherited.iter().map(|(_, span)| span.start + span.length).max().unwrap_or(0);
+        let tail = Mutex::new(Tail { start, bytes: Vec::new() });
+        Ok(Self { path, file, inherited, known: OnceLock::new(), tail, writing: RwLock::default() })
+    }
+
+    fn tail(&self) -> MutexGuard<'_, Tail> {
+        self.tail.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn put(&self, bytes: &[u8], digest: Digest) -> Result<Span> {
         let known = self.known.get_or_init(|| self.inherited.iter().copied().collect());
-        if let Some(&span) =
-            known.get(&digest).filter(|&&span| read_at(&self.file, span).is_ok_and(|stored| stored == bytes))
-        {
+        let is_intact = |span: &&Span| read_at(&self.file, **span).is_ok_and(|stored| stored == bytes);
+        if let Some(&span) = known.get(&digest).filter(is_intact) {
             return Ok(span);
         }
-        let length = bytes.len() as u64;
-        let start = self.end.fetch_add(length, Ordering::Relaxed);
-        write_at(&self.file, bytes, start).cannot("write", &self.path).map(|()| Span { start, length })
+        let mut tail = self.tail();
+        let span = Span { start: tail.end(), length: bytes.len() as u64 };
+        if tail.bytes.len() + bytes.len() <= Tail::FULL {
+            let room = Tail::FULL - tail.bytes.len();
+            tail.bytes.reserve_exact(room);
+            tail.bytes.extend_from_slice(bytes);
+            return Ok(span);
+        }
+        self.write_out(tail, bytes).map(|()| span)
+    }
+
+    /// Writes the tail and then `more`, while other threads fill the next tail.
+    fn write_out(&self, mut tail: MutexGuard<Tail>, more: &[u8]) -> Result<()> {
+        let next = Tail { start: tail.end() + more.len() as u64, bytes: Vec::new() };
+        let full = std::mem::replace(&mut *tail, next);
+        let _writing = self.writing.read();
+        drop(tail);
+        let parts =
+            [(&full.bytes[..], full.start), (more, full.end())].into_iter().filter(|(bytes, _)| !bytes.is_empty());
+        parts.into_iter().try_for_each(|(bytes, start)| write_at(&self.file, bytes, start)).cannot("write", &self.path)
+    }
+
+    fn read(&self, span: Span) -> Option<Vec<u8>> {
+        let tail = self.tail();
+        if let Some(offset) = span.start.checked_sub(tail.start) {
+            return Some(tail.bytes.get(offset as usize..)?.get(..span.length as usize)?.to_vec());
+        }
+        drop((tail, self.writing.write()));
+        read_at(&self.file, span).ok()
     }
 
     /// `None` when the record is not packed, or the pack is damaged.
     pub fn get(&self, record: &Record) -> Option<Vec<u8>> {
-        let bytes = read_at(&self.file, record.packed?).ok()?;
+        let bytes = self.read(record.packed?)?;
         (Digest::of(&bytes) == record.digest).then_some(bytes)
     }
 
-    /// Once most of the pack is old versions, writes the rest to `path` and points `state` there.
-    pub fn compact_into(&self, state: &mut State, path: PathBuf) -> Result<()> {
+    /// Writes what is still in memory. Once most of the pack is old versions, writes the rest to `path`,
+    /// and points `state` there.
+    pub fn finish(&self, state: &mut State, path: PathBuf) -> Result<()> {
         const SLACK: u64 = 4 << 20;
         let live: u64 = state.records().filter_map(|record| record.packed).map(|span| span.length).sum();
-        if self.end.load(Ordering::Relaxed) <= 2 * live + SLACK {
+        self.write_out(self.tail(), &[])?;
+        if self.tail().end() <= 2 * live + SLACK {
             return Ok(());
         }
         let compact = Self::at(path, None)?;
         for record in state.files.values_mut().chain(state.pristine.values_mut()) {
             record.packed = self.get(record).map(|bytes| compact.put(&bytes, record.digest)).transpose()?;
         }
-        Ok(())
+        compact.write_out(compact.tail(), &[])
     }
 }

@@ -64,10 +64,15 @@ fn create_unchecked(path: &Path, file: &File) -> io::Result<()> {
     }
 }
 
-/// Like [`create`], making the folders above it first.
+/// Like [`create`], making the folders above it if need be.
 pub fn create_with_folders(path: &Path, file: &File) -> Result<()> {
-    path.parent().map_or(Ok(()), create_folders)?;
-    create(path, file)
+    match checkpoint().and_then(|()| create_unchecked(path, file)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && path.symlink_metadata().is_err() => {
+            path.parent().map_or(Ok(()), create_folders)?;
+            create(path, file)
+        }
+        created => created.cannot("write", path),
+    }
 }
 
 /// Puts `bytes` at `path` in one step.

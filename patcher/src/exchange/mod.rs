@@ -16,7 +16,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use crate::diagnostic::{Code, Diagnostic, Failure, IoContext, Result, USAGE};
-use crate::disk::scan::{Listing, Role, Scan};
+use crate::disk::scan::{Listing, Role};
 use crate::fork::Fork;
 use crate::fork::generate::Generation;
 use crate::fork::tree::Survey;
@@ -52,6 +52,6 @@ impl Fork<'_> {
         if !folder.is_dir() {
             return Err(USAGE.error(format!("`{name}` is not a folder")).help("check the path").into());
         }
-        Scan { folder, name, role: Role::Tree, mount: None, ignore: &self.settings.ignore }.run(&self.store)
+        self.scan(folder, name, Role::Tree, None).run(&self.store)
     }
 }

@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use indicatif::ProgressBar;
 use rayon::prelude::*;
 
+use super::Fork;
 use super::generate::{Generation, files_in_the_way};
-use super::tree::{Outcome, Survey, assume_modes};
-use super::{Fork, lockfile, stage_kept_file};
+use super::glance::Look;
+use super::new_tree::NewTree;
+use super::tree::{Outcome, Survey};
 use crate::diagnostic::{Code, Diagnostic, Failure, Result, list_some};
 use crate::disk::journal::Transaction;
 use crate::disk::state::{Records, Selection, State};
 use crate::disk::write;
 use crate::model::family::OnMiss;
-use crate::model::path::{TreePath, folders_of};
+use crate::model::file::File;
+use crate::model::path::TreePath;
 
 pub const STATE_LOST: Code = Code::problem("state-lost");
 
@@ -41,7 +45,11 @@ impl Fork<'_> {
     /// With `options.conflicts` it succeeds despite conflicts, which it reports as errors.
     pub fn bootstrap(&self, options: &Options) -> Result<Bootstrapped> {
         crate::rebase::refuse_if_under_way(self)?;
-        let mut survey = self.survey(Some(options.selection.clone()))?;
+        let selection = Some(options.selection.clone());
+        let mut survey = match self.look(selection)? {
+            Look::AtRest(heading) => return Ok(Bootstrapped { files: heading.files, ..Bootstrapped::default() }),
+            Look::Surveyed(survey) => *survey,
+        };
         let is_settled = |state: &&State| {
             survey.is_current && state.is_clean && state.selection == options.selection && survey.inputs.lock.is_some()
         };
@@ -51,18 +59,17 @@ impl Fork<'_> {
         }
 
         let on_miss = if options.conflicts { OnMiss::DrawConflict } else { OnMiss::Skip };
-        let (locked, generation) =
-            rayon::join(|| self.check_lock(&survey.inputs), || self.generate(survey.library(), on_miss));
-        let mut generation = locked.and(generation)?;
         let transaction = Transaction::begin(&self.store)?;
-        if survey.inputs.lock.is_none() {
-            survey.inputs.lock = Some(self.lock_for(&survey.inputs).to_toml());
-            stage_kept_file(&transaction, self.root(), ".", lockfile::FILE, survey.inputs.lock.clone())?;
+        let new_tree = NewTree::begin(self, &transaction)?;
+        let write_early = |path: &TreePath, file: &File| new_tree.iter().for_each(|tree| tree.offer(path, file));
+        let generate = || self.generate_with(survey.library(), on_miss, &write_early);
+        let (locked, generation) = rayon::join(|| self.check_lock(&survey.inputs), generate);
+        let mut generation = locked.and(generation)?;
+        self.stage_missing_lock(&mut survey.inputs, &transaction)?;
+        if survey.state.is_none() {
+            survey.assume_modes(&generation.files);
         }
-        if !self.store.knows_run_bits && survey.state.is_none() {
-            assume_modes(&mut survey.tree, &generation.files);
-        }
-        self.install(&survey, &mut generation, options, transaction)
+        self.install(&survey, &mut generation, options, transaction, new_tree)
     }
 
     /// Commits `transaction` together with the changes that bring the tree to `generation`.
@@ -72,6 +79,7 @@ impl Fork<'_> {
         generation: &mut Generation,
         options: &Options,
         transaction: Transaction,
+        new_tree: Option<NewTree>,
     ) -> Result<Bootstrapped> {
         let (is_clean, draws_conflicts) = (generation.is_clean(), !generation.drawn.is_empty());
         let lacks_something = generation.problems.iter().any(Diagnostic::is_error);
@@ -124,7 +132,12 @@ impl Fork<'_> {
         done.written =
             outcomes.values().filter(|outcome| !matches!(outcome, Outcome::Keep | Outcome::Clash(_, None))).count()
                 - done.removed;
-        self.stage_tree(survey, current, &outcomes, &transaction)?;
+        let progress = self.feedback.progress("Writing", outcomes.len());
+        match new_tree {
+            Some(new_tree) => new_tree.complete(survey, current, &progress)?,
+            None => stage_changes(survey, current, &outcomes, &transaction, &progress)?,
+        }
+        drop(progress);
 
         let state = State {
             tree: survey.inputs.rules.tree.clone(),
@@ -140,32 +153,6 @@ impl Fork<'_> {
         Ok(done)
     }
 
-    fn stage_tree(
-        &self,
-        survey: &Survey,
-        current: &Records,
-        outcomes: &BTreeMap<TreePath, Outcome>,
-        transaction: &Transaction,
-    ) -> Result<()> {
-        let progress = self.feedback.progress("Writing", outcomes.len());
-        if std::fs::symlink_metadata(self.tree_folder()).is_ok() {
-            return outcomes.par_iter().inspect(|_| progress.inc(1)).try_for_each(|(path, outcome)| match outcome {
-                Outcome::Update => survey.stage_update(transaction, path, current),
-                Outcome::Merge(file) | Outcome::Clash(_, Some(file)) => {
-                    survey.stage(transaction, path, Some(file), true)
-                }
-                Outcome::Keep | Outcome::Clash(_, None) => Ok(()),
-            });
-        }
-        let top = transaction.stage_folder(self.settings.tree.as_str())?;
-        folders_of(current.keys()).try_for_each(|folder| write::create_folders(&top.join(folder)))?;
-        let files: Vec<_> = current.iter().collect();
-        files
-            .into_par_iter()
-            .inspect(|_| progress.inc(1))
-            .try_for_each(|(path, record)| write::create(&top.join(path.as_str()), &survey.stored(record, path)?))
-    }
-
     /// Copies those of `paths` that the tree has to a new folder under `.patcher`, and names it.
     pub fn save(&self, survey: &Survey, paths: Vec<&TreePath>) -> Result<Option<String>> {
         let edited: Vec<_> = paths.into_iter().filter_map(|path| survey.tree.get_key_value(path)).collect();
@@ -179,6 +166,20 @@ impl Fork<'_> {
         });
         write::sync_all(copies.collect::<Result<_>>()?).map(|()| Some(folder))
     }
+}
+
+fn stage_changes(
+    survey: &Survey,
+    current: &Records,
+    outcomes: &BTreeMap<TreePath, Outcome>,
+    transaction: &Transaction,
+    progress: &ProgressBar,
+) -> Result<()> {
+    outcomes.par_iter().inspect(|_| progress.inc(1)).try_for_each(|(path, outcome)| match outcome {
+        Outcome::Update => survey.stage_update(transaction, path, current),
+        Outcome::Merge(file) | Outcome::Clash(_, Some(file)) => survey.stage(transaction, path, Some(file), true),
+        Outcome::Keep | Outcome::Clash(_, None) => Ok(()),
+    })
 }
 
 fn paths_after(survey: &Survey, current: &Records, outcomes: &BTreeMap<TreePath, Outcome>) -> BTreeMap<TreePath, ()> {

@@ -6,14 +6,15 @@ use rayon::prelude::*;
 
 use super::Fork;
 use super::bootstrap::STATE_LOST;
+use super::glance::Look;
 use super::inputs::{Group, Inputs, LayerFile, find_layer};
 use super::rewrite::Rewrite;
-use super::tree::{Outcome, Survey, assume_modes};
+use super::tree::{Outcome, Survey};
 use crate::diagnostic::{Code, Diagnostic, Failure, Result, USAGE, collect_all, count, list_some};
 use crate::disk::journal::{Change, Transaction};
 use crate::disk::scan::{Entry, Facts};
 use crate::disk::state::Records;
-use crate::model::family::{Entries, OnMiss, target_of};
+use crate::model::family::{Entries, target_of};
 use crate::model::file::File;
 use crate::model::path::TreePath;
 use crate::model::route::{Choices, Edits, Routed};
@@ -71,7 +72,15 @@ struct Finished {
 impl Fork<'_> {
     pub fn extract(&self, options: &Options) -> Result<Extracted> {
         crate::rebase::refuse_if_under_way(self)?;
-        let mut survey = self.survey(None)?;
+        // Only a survey can check the options, as they name layers.
+        let has_no_options =
+            options.layer.is_none() && options.default_layer.is_none() && options.add_markers.is_none();
+        let mut survey = if has_no_options {
+            let Look::Surveyed(survey) = self.look(None)? else { return Ok(Extracted::default()) };
+            *survey
+        } else {
+            self.survey(None)?
+        };
         let choices = self.choices(&survey.inputs, options)?;
         if survey.tree.is_empty() && !survey.inputs.baseline.is_empty() {
             let error = NO_TREE.error(format!("there is no tree in `{}` to extract from", self.settings.tree));
@@ -79,7 +88,7 @@ impl Fork<'_> {
         }
         let has_state = survey.state.is_some();
         let mut state = survey.state.take().unwrap_or_default();
-        let on_miss = if state.draws_conflicts { OnMiss::DrawConflict } else { OnMiss::Skip };
+        let on_miss = state.on_miss();
         let mut generated = None;
         if !survey.is_current {
             self.check_lock(&survey.inputs)?;
@@ -89,8 +98,8 @@ impl Fork<'_> {
             generated = Some(std::mem::replace(&mut state.files, generation.files)).filter(|_| has_state);
             state.pristine = generation.pristine;
         }
-        if !self.store.knows_run_bits && !has_state {
-            assume_modes(&mut survey.tree, &state.files);
+        if !has_state {
+            survey.assume_modes(&state.files);
         }
         let outcomes = survey.reconcile(generated.as_ref().unwrap_or(&state.files), &state.files)?;
         let clashes = outcomes.values().filter_map(|outcome| {
@@ -142,6 +151,7 @@ impl Fork<'_> {
             state.fingerprint = Some(self.fingerprint(&survey.inputs));
             transaction.commit(Some((state, &survey.pack)))?;
         }
+        survey.discard();
         Ok(extracted)
     }
 

@@ -42,6 +42,9 @@ impl Generation {
     }
 }
 
+/// Is shown the generated files that are in memory anyway.
+pub type Take<'a> = &'a (dyn Fn(&TreePath, &File) + Sync);
+
 /// Turns files into records and back.
 #[derive(Clone, Copy)]
 pub struct Library<'a> {
@@ -83,16 +86,19 @@ impl Library<'_> {
             .collect()
     }
 
-    fn unpatched(self, path: &TreePath, entry: &Entry) -> Result<Record> {
-        let digest = entry.facts.digest;
+    fn unpatched(self, path: &TreePath, entry: &Entry, take: Take) -> Result<Record> {
         if entry.facts.is_binary {
-            return Ok(Record { mode: entry.mode, digest, inherits_style: false, packed: None });
+            return Ok(Record { mode: entry.mode, digest: entry.facts.digest, inherits_style: false, packed: None });
         }
         let inherits_style = entry.mode != Mode::Link && self.inputs.rules.text.rule(path) != TextRule::Exact;
-        self.record_as(&entry.read()?, digest, inherits_style)
+        let file = entry.read()?;
+        if file.content.digest() == entry.facts.digest {
+            take(path, &file);
+        }
+        self.record_as(&file, entry.facts.digest, inherits_style)
     }
 
-    fn family(self, group: &Group, on_miss: OnMiss) -> Result<Generation> {
+    fn family(self, group: &Group, on_miss: OnMiss, take: Take) -> Result<Generation> {
         let Inputs { rules, shown, .. } = self.inputs;
         let sources = self.inputs.sources(group)?;
         let family = Family::weave(&sources, shown, rules, on_miss);
@@ -106,6 +112,7 @@ impl Library<'_> {
             family.violations(shown, rules).into_iter().map(|violation| violation.diagnostic).collect();
         match family.files(shown, rules) {
             Ok(files) => {
+                files.iter().for_each(|(path, generated)| take(path, &generated.file));
                 generation.files =
                     files.into_iter().map(|(path, file)| Ok((path, self.record(&file)?))).collect::<Result<_>>()?
             }
@@ -118,14 +125,19 @@ impl Library<'_> {
 impl Fork<'_> {
     /// Fails only when it cannot read or write; what is wrong with the patches is in the result.
     pub fn generate(&self, library: Library, on_miss: OnMiss) -> Result<Generation> {
+        self.generate_with(library, on_miss, &|_, _| {})
+    }
+
+    pub fn generate_with(&self, library: Library, on_miss: OnMiss, take: Take) -> Result<Generation> {
         let inputs = library.inputs;
         let groups = inputs.patched_groups();
         let patched: BTreeSet<&TreePath> = groups.iter().flatten().collect();
         let unpatched: Vec<_> = inputs.baseline.iter().filter(|(path, _)| !patched.contains(path)).collect();
         let progress = self.feedback.progress("Applying", groups.len() + unpatched.len());
         let families: Vec<_> =
-            groups.par_iter().map(|group| library.family(group, on_miss)).inspect(|_| progress.inc(1)).collect();
-        let files = unpatched.into_par_iter().map(|(path, entry)| Ok((path.clone(), library.unpatched(path, entry)?)));
+            groups.par_iter().map(|group| library.family(group, on_miss, take)).inspect(|_| progress.inc(1)).collect();
+        let files =
+            unpatched.into_par_iter().map(|(path, entry)| Ok((path.clone(), library.unpatched(path, entry, take)?)));
         let mut whole =
             Generation { files: files.inspect(|_| progress.inc(1)).collect::<Result<_>>()?, ..Generation::default() };
         for family in collect_all(families).map_err(first_only)? {

@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use super::{Fork, lockfile};
 use crate::diagnostic::{Code, Failure, Result, USAGE, collect_all};
 use crate::disk::read;
-use crate::disk::scan::{Entry, Listing, Role, Scan};
+use crate::disk::scan::{Entry, Listing, Role};
 use crate::disk::state::Selection;
+use crate::disk::walk::Walk;
 use crate::model::family::{Sources, target_of};
 use crate::model::file::Digest;
 use crate::model::markers::Level;
@@ -43,33 +44,57 @@ pub struct Inputs {
     by_digest: OnceLock<HashMap<Digest, Entry>>,
 }
 
+/// The inputs before any file of a baseline or layer is read.
+pub(super) struct InputWalks {
+    pub baselines: Vec<Walk>,
+    /// One for each layer of `stack`.
+    pub layers: Vec<Walk>,
+    pub stack: Stack,
+    pub shown: LayerSet,
+    pub lock: Option<Vec<u8>>,
+}
+
 /// The paths of one family.
 pub type Group = BTreeSet<TreePath>;
 
 impl Fork<'_> {
     /// Does not compare the baseline with the lock; see [`Fork::check_lock`].
     pub fn inputs(&self, selection: &Selection) -> Result<Inputs> {
-        let (baselines, layers) = rayon::join(|| self.scan_baselines(), || self.scan_layers(selection));
-        self.assemble(baselines?, layers?)
+        self.read_inputs(self.walk_inputs(selection)?)
     }
 
     /// The inputs with other baselines, one for each of the settings, in place of those that the settings name.
     pub fn inputs_on(&self, baselines: Vec<Listing>, selection: &Selection) -> Result<Inputs> {
-        self.assemble(baselines, self.scan_layers(selection)?)
+        let InputWalks { stack, shown, layers, lock, .. } = self.walk_layers(selection)?;
+        self.assemble(baselines, self.read_all(layers)?, stack, shown, lock)
     }
 
     pub fn scan_baselines(&self) -> Result<Vec<Listing>> {
+        self.read_all(self.walk_baselines()?)
+    }
+
+    pub(super) fn walk_inputs(&self, selection: &Selection) -> Result<InputWalks> {
+        let (baselines, rest) = rayon::join(|| self.walk_baselines(), || self.walk_layers(selection));
+        Ok(InputWalks { baselines: baselines?, ..rest? })
+    }
+
+    pub(super) fn read_inputs(
+        &self,
+        InputWalks { baselines, layers, stack, shown, lock }: InputWalks,
+    ) -> Result<Inputs> {
+        let (baselines, layers) = rayon::join(|| self.read_all(baselines), || self.read_all(layers));
+        self.assemble(baselines?, layers?, stack, shown, lock)
+    }
+
+    fn read_all(&self, walks: Vec<Walk>) -> Result<Vec<Listing>> {
+        collect_all(walks.into_par_iter().map(|walk| walk.read(&self.store)).collect::<Vec<_>>())
+    }
+
+    fn walk_baselines(&self) -> Result<Vec<Walk>> {
         collect_all(self.settings.baselines.iter().map(|baseline| {
             let folder = crate::sources::folder_of(self, baseline)?;
             let name = baseline.folder().map_or(baseline.name(), |folder| folder.as_str());
-            Scan {
-                folder: &folder,
-                name,
-                role: Role::Baseline,
-                mount: baseline.mount.as_ref(),
-                ignore: &self.settings.ignore,
-            }
-            .run(&self.store)
+            self.scan(&folder, name, Role::Baseline, baseline.mount.as_ref()).walk(&self.store)
         }))
     }
 
@@ -108,31 +133,23 @@ impl Fork<'_> {
         Ok((stack, shown))
     }
 
-    /// [`Fork::stack`], with each layer's files.
-    pub fn scan_layers(&self, selection: &Selection) -> Result<(Stack, LayerSet, Vec<Listing>)> {
+    /// All but the baselines.
+    fn walk_layers(&self, selection: &Selection) -> Result<InputWalks> {
         let (stack, shown) = self.stack(selection)?;
         let folders: Vec<&str> = stack.ids().map(|layer| stack[layer].folder.as_str()).collect();
-        let listings: Vec<_> = folders
-            .into_par_iter()
-            .map(|name| {
-                Scan {
-                    folder: &self.root().join(name),
-                    name,
-                    role: Role::Layer,
-                    mount: None,
-                    ignore: &self.settings.ignore,
-                }
-                .run(&self.store)
-            })
-            .collect();
-        let listings = collect_all(listings)?;
-        Ok((stack, shown, listings))
+        let walk = |name| self.scan(&self.root().join(name), name, Role::Layer, None).walk(&self.store);
+        let layers = collect_all(folders.into_par_iter().map(walk).collect::<Vec<_>>())?;
+        let lock = read::optional(&self.root().join(lockfile::FILE))?;
+        Ok(InputWalks { baselines: Vec::new(), layers, stack, shown, lock })
     }
 
     fn assemble(
         &self,
         baselines: Vec<Listing>,
-        (stack, shown, listings): (Stack, LayerSet, Vec<Listing>),
+        listings: Vec<Listing>,
+        stack: Stack,
+        shown: LayerSet,
+        lock: Option<Vec<u8>>,
     ) -> Result<Inputs> {
         let settings = &self.settings;
         let mut layer_files: BTreeMap<TreePath, Vec<LayerFile>> = BTreeMap::new();
@@ -151,7 +168,6 @@ impl Fork<'_> {
             }
             baseline.append(&mut listing);
         }
-        let lock = read::optional(&self.root().join(lockfile::FILE))?;
         let mut markers = settings.markers.clone();
         if let Some((markers, lock)) = markers.as_mut().filter(|markers| markers.level == Level::New).zip(lock.as_ref())
         {
@@ -171,36 +187,49 @@ impl Fork<'_> {
 
     /// Changes whenever anything does that the tree or its diagnostics depend on.
     pub fn fingerprint(&self, inputs: &Inputs) -> Digest {
-        let mut data = Vec::with_capacity(128 * inputs.baseline.len());
+        const BATCH: usize = 32 << 10;
+        let stack = &inputs.rules.stack;
+        let mut hasher = blake3::Hasher::new();
+        let mut data = self.fingerprint_start(stack, &inputs.shown, inputs.lock.as_deref());
         let mut add = |parts: &[&[u8]]| {
-            for part in parts {
-                data.extend_from_slice(&part.len().to_le_bytes());
-                data.extend_from_slice(part);
+            push_parts(&mut data, parts);
+            if data.len() >= BATCH {
+                hasher.update(&data);
+                data.clear();
             }
         };
-        add(&[
-            env!("CARGO_PKG_VERSION").as_bytes(),
-            self.document.source.as_bytes(),
-            inputs.lock.as_deref().unwrap_or_default(),
-        ]);
-        let stack = &inputs.rules.stack;
-        for layer in stack.ids() {
-            let base: Vec<u8> =
-                stack.ids().filter(|_| stack[layer].is_mod).map(|other| u8::from(stack.sees(layer, other))).collect();
-            add(&[stack[layer].folder.as_bytes(), &[u8::from(inputs.shown.contains(layer))], &base]);
-        }
         for (path, entry) in &inputs.baseline {
             add(&[path.as_str().as_bytes(), &[entry.mode as u8], entry.facts.digest.as_bytes()]);
         }
         for LayerFile { layer, name, entry } in inputs.layer_files.values().flatten() {
-            add(&[
-                stack[*layer].folder.as_bytes(),
-                name.as_str().as_bytes(),
-                &[entry.mode as u8],
-                entry.facts.digest.as_bytes(),
-            ]);
+            let folder = stack[*layer].folder.as_bytes();
+            add(&[folder, name.as_str().as_bytes(), &[entry.mode as u8], entry.facts.digest.as_bytes()]);
         }
-        Digest::of(&data)
+        hasher.update(&data).finalize().into()
+    }
+
+    /// What a fingerprint covers besides the files of the baselines and the layers.
+    pub(super) fn fingerprint_start(&self, stack: &Stack, shown: &LayerSet, lock: Option<&[u8]>) -> Vec<u8> {
+        let mut data = Vec::new();
+        let version = env!("CARGO_PKG_VERSION").as_bytes();
+        push_parts(
+            &mut data,
+            &[version, self.document.source.as_bytes(), Digest::of(lock.unwrap_or_default()).as_bytes()],
+        );
+        for layer in stack.ids() {
+            let base: Vec<u8> =
+                stack.ids().filter(|_| stack[layer].is_mod).map(|other| u8::from(stack.sees(layer, other))).collect();
+            push_parts(&mut data, &[stack[layer].folder.as_bytes(), &[u8::from(shown.contains(layer))], &base]);
+        }
+        data
+    }
+}
+
+/// Each with its length, so that no two lists give the same bytes.
+fn push_parts(data: &mut Vec<u8>, parts: &[&[u8]]) {
+    for part in parts {
+        data.extend_from_slice(&(part.len() as u32).to_le_bytes());
+        data.extend_from_slice(part);
     }
 }
 

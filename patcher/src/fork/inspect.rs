@@ -2,10 +2,11 @@
 
 use super::Fork;
 use super::bootstrap::STATE_LOST;
-use super::tree::{Survey, assume_modes};
+use super::glance::Look;
+use super::tree::{EditKind, Survey};
 use crate::diagnostic::{Code, Diagnostic, Result, Severity};
 use crate::disk::scan::Entry;
-use crate::disk::state::Records;
+use crate::disk::state::{Heading, Records, Selection, State};
 use crate::model::diff;
 use crate::model::family::{Family, OnMiss};
 use crate::model::file::File;
@@ -15,21 +16,15 @@ use crate::model::text::TextRule;
 
 const NOT_BLAMABLE: Code = Code::fatal("not-a-text-file");
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum EditKind {
-    Modified,
-    Added,
-    Deleted,
-}
-
 /// The tree beside what was generated.
 pub struct Status {
-    pub survey: Survey,
-    generated: Records,
     pub edits: Vec<(TreePath, EditKind)>,
+    pub has_tree: bool,
     /// A bootstrap would change the tree.
     pub behind: bool,
+    pub selection: Selection,
+    /// The tree and what was generated, unless the fork is at rest.
+    sides: Option<(Box<Survey>, Records)>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -43,15 +38,16 @@ pub enum Author {
 impl Fork<'_> {
     /// Problems with the patches are warnings here: this is how people find out where they stand.
     pub fn status(&self) -> Result<Status> {
-        let mut survey = self.survey(None)?;
+        let mut survey = match self.look(None)? {
+            Look::Surveyed(survey) => survey,
+            Look::AtRest(Heading { selection, .. }) => {
+                return Ok(Status { edits: Vec::new(), has_tree: true, behind: false, selection, sides: None });
+            }
+        };
         let state = survey.state.take();
         let (mut behind, mut current) = (survey.tree.is_empty() && !survey.inputs.baseline.is_empty(), None);
         if !survey.is_current && !survey.tree.is_empty() {
-            let on_miss = if state.as_ref().is_some_and(|state| state.draws_conflicts) {
-                OnMiss::DrawConflict
-            } else {
-                OnMiss::Skip
-            };
+            let on_miss = state.as_ref().map_or(OnMiss::Skip, State::on_miss);
             let generation = self.generate(survey.library(), on_miss)?;
             let problems = self.check_lock(&survey.inputs).map_or_else(|failure| failure.0, |()| generation.problems);
             let errors: Vec<_> = problems.into_iter().filter(Diagnostic::is_error).collect();
@@ -62,31 +58,23 @@ impl Fork<'_> {
         }
         let is_state_lost = state.is_none();
         let generated = state.map(|state| state.files).or(current).unwrap_or_default();
-        if is_state_lost && !self.store.knows_run_bits {
-            assume_modes(&mut survey.tree, &generated);
-        }
-        let kind = |path: &TreePath| match (generated.contains_key(path), survey.tree.contains_key(path)) {
-            (true, true) => EditKind::Modified,
-            (true, false) => EditKind::Deleted,
-            (false, _) => EditKind::Added,
-        };
-        let edits: Vec<_> = survey.edited(&generated)?.into_iter().map(|path| (path.clone(), kind(path))).collect();
+        survey.assume_modes(&generated);
+        let edits = survey.edits(&generated)?;
         if is_state_lost && !edits.is_empty() {
             self.feedback.report(STATE_LOST.warning(
                 "there is no record of how the tree was made, so it is compared with the patches as they are now",
             ));
         }
-        Ok(Status { survey, generated, edits, behind })
+        let (has_tree, selection) = (!survey.tree.is_empty(), survey.selection.clone());
+        Ok(Status { edits, has_tree, behind, selection, sides: Some((survey, generated)) })
     }
 
     /// Each line of the tree's file at `path`, with who wrote it.
     pub fn blame(&self, path: &TreePath) -> Result<Vec<(Author, Vec<u8>)>> {
-        let state = self.state();
-        let inputs = self.inputs(&self.last_selection(state.as_ref()))?;
+        let Survey { inputs, tree, state, .. } = self.survey(None)?;
         self.check_lock(&inputs)?;
         let (rules, shown) = (&inputs.rules, &inputs.shown);
-        let on_miss =
-            if state.is_some_and(|state| state.draws_conflicts) { OnMiss::DrawConflict } else { OnMiss::Skip };
+        let on_miss = state.as_ref().map_or(OnMiss::Skip, State::on_miss);
         let family = Family::weave(&inputs.sources(&inputs.groups([path], &[])[0])?, shown, rules, on_miss);
         self.feedback.sift(
             family.problems.iter().filter(|problem| !problem.drawn).map(|problem| problem.diagnostic.clone()).collect(),
@@ -95,7 +83,7 @@ impl Fork<'_> {
         let woven = family.find(path, shown).and_then(|index| family.weaves[index].text());
         let view = woven.map(|text| text.view(shown)).unwrap_or_default();
         let generated = woven.map(|text| text.body(&view));
-        let on_disk = self.scan_tree()?.get(path).map(Entry::read).transpose()?;
+        let on_disk = tree.get(path).map(Entry::read).transpose()?;
         let body = on_disk.map_or(generated.clone(), |file| Some(file.text(rules.text.rule(path))?.body)).ok_or_else(
             || {
                 NOT_BLAMABLE
@@ -123,16 +111,17 @@ fn same_files(a: &Records, b: &Records) -> bool {
 impl Status {
     /// The edit at `path` as a unified diff.
     pub fn diff(&self, path: &TreePath) -> Result<Vec<u8>> {
-        let record = self.generated.get(path);
-        let new = self.survey.tree.get(path).map(Entry::read).transpose()?;
-        let old = record.map(|record| self.survey.library().file(record));
+        let Some((survey, generated)) = &self.sides else { return Ok(Vec::new()) };
+        let record = generated.get(path);
+        let new = survey.tree.get(path).map(Entry::read).transpose()?;
+        let old = record.map(|record| survey.library().file(record));
         if old == Some(None) {
             return Ok(format!(
                 "diff --git a/{path} b/{path}\nThe file differs from a version that is no longer kept\n"
             )
             .into_bytes());
         }
-        Ok(file_diff(path, old.flatten().as_ref(), new.as_ref(), self.survey.inputs.rules.text.rule(path)))
+        Ok(file_diff(path, old.flatten().as_ref(), new.as_ref(), survey.inputs.rules.text.rule(path)))
     }
 }
 

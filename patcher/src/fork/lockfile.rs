@@ -112,6 +112,14 @@ impl Fork<'_> {
         Lock { format: FORMAT, baselines, unmarked: Excused::new() }
     }
 
+    pub fn stage_missing_lock(&self, inputs: &mut Inputs, transaction: &Transaction) -> Result<()> {
+        if inputs.lock.is_some() {
+            return Ok(());
+        }
+        inputs.lock = Some(self.lock_for(inputs).to_toml());
+        stage_kept_file(transaction, self.root(), ".", FILE, inputs.lock.clone())
+    }
+
     fn hashed_baselines(&self, inputs: &Inputs) -> Vec<LockedBaseline> {
         let baselines = self.settings.baselines.iter().zip(&inputs.baseline_paths);
         baselines.map(|(baseline, paths)| LockedBaseline::of(baseline, paths, inputs)).collect()

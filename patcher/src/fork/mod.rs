@@ -4,11 +4,13 @@ pub mod bootstrap;
 pub mod build;
 pub mod extract;
 pub mod generate;
+pub mod glance;
 pub mod init;
 pub mod inputs;
 pub mod inspect;
 pub mod layers;
 pub mod lockfile;
+pub mod new_tree;
 pub mod origins;
 pub mod restack;
 pub mod rewrite;
@@ -18,6 +20,7 @@ use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Code, IoContext, Result};
 use crate::disk::journal::{Change, Transaction};
+use crate::disk::scan::{Role, Scan};
 use crate::disk::sealed::Sealed;
 use crate::disk::state::State;
 use crate::disk::{Store, read};
@@ -66,6 +69,11 @@ impl<'a> Fork<'a> {
 
     pub fn tree_folder(&self) -> PathBuf {
         self.root().join(self.settings.tree.as_str())
+    }
+
+    /// A scan that leaves out what the settings ignore. `name` is the folder as diagnostics give it.
+    pub fn scan<'s>(&'s self, folder: &'s Path, name: &'s str, role: Role, mount: Option<&'s TreePath>) -> Scan<'s> {
+        Scan { folder, name, role, mount, ignore: &self.settings.ignore }
     }
 
     /// What the tree was last generated from, unless that is lost.

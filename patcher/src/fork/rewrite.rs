@@ -110,28 +110,32 @@ impl Rewrite<'_> {
 
     /// The family's files as the tree has them.
     fn wanted(&self, family: &Family, sources: &Sources, edits: &Edits) -> Result<BTreeMap<TreePath, File>> {
-        let mut wanted: BTreeMap<_, _> = family
-            .files(&self.choices.shown, self.rules)?
-            .into_iter()
-            .map(|(path, generated)| (path, generated.file))
-            .collect();
-        let has_drawn = family.problems.iter().any(|problem| problem.drawn && problem.diagnostic.is_error());
-        // Some files speak of conflict markers. Only those that are new are unresolved.
-        let innocent: usize = if has_drawn { &sources.baseline } else { &wanted }
-            .iter()
-            .map(|(path, file)| self.conflict_markers(path, file).len())
-            .sum();
+        let shown = &self.choices.shown;
+        let generated = || -> Result<BTreeMap<TreePath, File>> {
+            Ok(family.files(shown, self.rules)?.into_iter().map(|(path, generated)| (path, generated.file)).collect())
+        };
+        let mut paths = family.weaves.iter().filter_map(|weave| weave.path_in(shown));
+        let mut wanted = if paths.all(|path| edits.files.contains_key(path)) { BTreeMap::new() } else { generated()? };
         for (path, file) in &edits.files {
             match file {
                 Some(file) => wanted.insert(path.clone(), file.clone()),
                 None => wanted.remove(path),
             };
         }
-        let found: Vec<Vec<Diagnostic>> = wanted.iter().map(|(path, file)| self.conflict_markers(path, file)).collect();
-        if found.iter().map(Vec::len).sum::<usize>() > innocent && (has_drawn || !self.force) {
-            return Err(Failure(found.into_iter().filter_map(|markers| markers.into_iter().next()).collect()));
+        let markers_in = |files: &BTreeMap<TreePath, File>| -> Vec<Vec<Diagnostic>> {
+            files.iter().map(|(path, file)| self.conflict_markers(path, file)).collect()
+        };
+        let found = markers_in(&wanted);
+        let has_drawn = family.problems.iter().any(|problem| problem.drawn && problem.diagnostic.is_error());
+        if found.iter().all(Vec::is_empty) || self.force && !has_drawn {
+            return Ok(wanted);
         }
-        Ok(wanted)
+        // Some files speak of conflict markers. Only those that are new are unresolved.
+        let innocent = if has_drawn { markers_in(&sources.baseline) } else { markers_in(&generated()?) };
+        if found.iter().flatten().count() <= innocent.iter().flatten().count() {
+            return Ok(wanted);
+        }
+        Err(Failure(found.into_iter().filter_map(|markers| markers.into_iter().next()).collect()))
     }
 
     fn conflict_markers(&self, path: &TreePath, file: &File) -> Vec<Diagnostic> {

@@ -6,12 +6,14 @@ use rayon::prelude::*;
 
 use super::Fork;
 use super::generate::Library;
+use super::glance::Glance;
 use super::inputs::Inputs;
 use crate::diagnostic::{Code, Diagnostic, IO, Result};
 use crate::disk::journal::{Change, Transaction};
 use crate::disk::pack::Pack;
-use crate::disk::scan::{Listing, Role, Scan};
+use crate::disk::scan::{Listing, Role};
 use crate::disk::state::{Record, Records, Selection, State};
+use crate::disk::walk::Walk;
 use crate::model::file::{File, Mode};
 use crate::model::merge::{self, Labels};
 use crate::model::path::TreePath;
@@ -30,6 +32,15 @@ pub struct Survey {
     pub pack: Pack,
     /// The inputs are the very ones that generated `state.files`.
     pub is_current: bool,
+    knows_run_bits: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EditKind {
+    Modified,
+    Added,
+    Deleted,
 }
 
 /// What becomes of one path when the edits are carried over to what the layers make now.
@@ -48,61 +59,53 @@ pub enum Outcome {
 impl Fork<'_> {
     /// Without a `selection`, goes by that of the last bootstrap.
     pub fn survey(&self, selection: Option<Selection>) -> Result<Survey> {
-        let ((state, selection, inputs), tree) = rayon::join(
-            || {
-                let state = self.state();
-                let selection = selection.unwrap_or_else(|| self.last_selection(state.as_ref()));
-                let inputs = self.inputs(&selection).map(|inputs| (self.fingerprint(&inputs), inputs));
-                (state, selection, inputs)
-            },
-            || self.scan_tree(),
+        self.survey_from(self.glance(selection)?.0)
+    }
+
+    pub(super) fn survey_from(&self, Glance { selection, inputs, tree }: Glance) -> Result<Survey> {
+        let (inputs, (state, tree)) = rayon::join(
+            || self.read_inputs(inputs).map(|inputs| (self.fingerprint(&inputs), inputs)),
+            || rayon::join(|| self.state(), || tree.read(&self.store)),
         );
-        let ((fingerprint, inputs), mut tree) = (inputs?, tree?);
-        let mut state = state.filter(|_| !tree.is_empty());
+        let ((fingerprint, inputs), tree) = (inputs?, tree?);
+        let state = state.filter(|_| !tree.is_empty());
         let pack = Pack::open(&self.store, state.as_ref())?;
         let is_current = state.as_ref().is_some_and(|state| state.fingerprint == Some(fingerprint));
-        if let Some(state) = &mut state {
+        let knows_run_bits = self.store.knows_run_bits;
+        let mut survey = Survey { inputs, selection, tree, state: None, pack, is_current, knows_run_bits };
+        if let Some(mut state) = state {
             if !is_current {
                 state.files.retain(|path, _| !self.settings.ignore.covers(path));
             }
-            if !self.store.knows_run_bits {
-                assume_modes(&mut tree, &state.files);
-            }
+            survey.assume_modes(&state.files);
+            survey.state = Some(state);
         }
-        Ok(Survey { inputs, selection, tree, state, pack, is_current })
+        Ok(survey)
     }
 
-    /// What the last bootstrap was asked for, less a layer that has since left the settings.
-    pub fn last_selection(&self, state: Option<&State>) -> Selection {
-        let mut selection = state.map(|state| state.selection.clone()).unwrap_or_default();
-        selection.upto.take_if(|name| !self.settings.layers.iter().any(|layer| layer.name() == name));
-        selection
-    }
-
-    pub fn scan_tree(&self) -> Result<Listing> {
-        let scan = Scan {
-            folder: &self.tree_folder(),
-            name: self.settings.tree.as_str(),
-            role: Role::Tree,
-            mount: None,
-            ignore: &self.settings.ignore,
-        };
-        scan.run(&self.store)
-    }
-}
-
-/// Where the file system keeps no run bits or links, their absence is no edit.
-pub fn assume_modes(tree: &mut Listing, generated: &Records) {
-    for (path, entry) in tree.iter_mut().filter(|(_, entry)| entry.mode != Mode::Link) {
-        entry.mode = generated
-            .get(path)
-            .map(|record| record.mode)
-            .filter(|&mode| mode != Mode::Link || !cfg!(unix))
-            .unwrap_or(entry.mode);
+    pub(super) fn walk_tree(&self) -> Result<Walk> {
+        self.scan(&self.tree_folder(), self.settings.tree.as_str(), Role::Tree, None).walk(&self.store)
     }
 }
 
 impl Survey {
+    /// Where the file system keeps no run bits or links, their absence is no edit.
+    pub fn assume_modes(&mut self, generated: &Records) {
+        if self.knows_run_bits {
+            return;
+        }
+        for (path, entry) in self.tree.iter_mut().filter(|(_, entry)| entry.mode != Mode::Link) {
+            let mode = generated.get(path).map(|record| record.mode);
+            entry.mode = mode.filter(|&mode| mode != Mode::Link || !cfg!(unix)).unwrap_or(entry.mode);
+        }
+    }
+
+    /// Frees the listings on another thread, which a command that is about to end need not wait for.
+    pub fn discard(self) {
+        let Self { inputs, tree, state, .. } = self;
+        rayon::spawn(move || drop((inputs, tree, state)));
+    }
+
     pub fn library(&self) -> Library<'_> {
         Library { inputs: &self.inputs, pack: &self.pack }
     }
@@ -143,6 +146,16 @@ impl Survey {
         suspects
             .filter_map(|path| self.holds(path, generated.get(path)).map(|same| (!same).then_some(path)).transpose())
             .collect()
+    }
+
+    /// [`Survey::edited`], with what was done at each path.
+    pub fn edits(&self, generated: &Records) -> Result<Vec<(TreePath, EditKind)>> {
+        let kind = |path: &TreePath| match (generated.contains_key(path), self.tree.contains_key(path)) {
+            (true, true) => EditKind::Modified,
+            (true, false) => EditKind::Deleted,
+            (false, _) => EditKind::Added,
+        };
+        Ok(self.edited(generated)?.into_iter().map(|path| (path.clone(), kind(path))).collect())
     }
 
     /// The three-way merge of the tree as `generated`, as it is, and as the layers make it now.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use foldhash::{HashMap, HashMapExt};
 use similar::{Algorithm, DiffOp, DiffTag, TextDiff};
 
 use super::text::{self, is_significant};
@@ -15,14 +16,94 @@ pub struct Change {
 
 /// The runs that turn `old` into `new`, in order, with kept lines between any two.
 pub fn changes(old: &[u8], new: &[u8]) -> Vec<Change> {
-    if old == new {
-        return Vec::new();
+    if old == new { Vec::new() } else { between(&text::lines(old), &text::lines(new)) }
+}
+
+/// [`changes`], for texts that are split into lines already.
+pub fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
+    let (mut changes, mut from) = (Vec::new(), (0, 0));
+    for anchor in anchors(old, new).into_iter().chain([(old.len(), new.len())]) {
+        if old[from.0..anchor.0] != new[from.1..anchor.1] {
+            // With the anchors on either side, which no change can slide past.
+            let start = (from.0.saturating_sub(1), from.1.saturating_sub(1));
+            let stretch = (&old[start.0..old.len().min(anchor.0 + 1)], &new[start.1..new.len().min(anchor.1 + 1)]);
+            let runs = only_run(stretch.0, stretch.1).map_or_else(|| searched(stretch.0, stretch.1), |run| vec![run]);
+            changes.extend(runs.into_iter().map(|Change { old, new }| Change {
+                old: start.0 + old.start..start.0 + old.end,
+                new: start.1 + new.start..start.1 + new.end,
+            }));
+        }
+        from = (anchor.0 + 1, anchor.1 + 1);
     }
+    changes
+}
+
+/// The most lines that stand once in each text, and in the same order, by their indexes in the two.
+/// They cut a diff into stretches so short that most need no search.
+fn anchors(old: &[&[u8]], new: &[&[u8]]) -> Vec<(usize, usize)> {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Partner {
+        None,
+        One(usize),
+        Unusable,
+    }
+    let mut first_of = HashMap::with_capacity(old.len());
+    let mut partners = vec![Partner::None; old.len()];
+    for (at, line) in old.iter().enumerate() {
+        let first = if is_significant(line) { *first_of.entry(*line).or_insert(at) } else { at };
+        if first != at || !is_significant(line) {
+            (partners[first], partners[at]) = (Partner::Unusable, Partner::Unusable);
+        }
+    }
+    for (at, line) in new.iter().enumerate() {
+        if let Some(&first) = first_of.get(line) {
+            partners[first] = if partners[first] == Partner::None { Partner::One(at) } else { Partner::Unusable };
+        }
+    }
+    let pairs = partners.into_iter().enumerate().filter_map(|(old, partner)| match partner {
+        Partner::One(new) => Some((old, new)),
+        _ => None,
+    });
+    longest_rising(pairs.collect())
+}
+
+/// The longest selection of `pairs` in which the second numbers rise.
+fn longest_rising(pairs: Vec<(usize, usize)>) -> Vec<(usize, usize)> {
+    if pairs.is_sorted_by_key(|pair| pair.1) {
+        return pairs;
+    }
+    // For each length, the pair on which a selection that long ends lowest; for each pair, the one before it.
+    let (mut ends, mut before) = (Vec::<usize>::new(), Vec::with_capacity(pairs.len()));
+    for (index, pair) in pairs.iter().enumerate() {
+        let length = ends.partition_point(|&end| pairs[end].1 < pair.1);
+        before.push(length.checked_sub(1).map(|shorter| ends[shorter]));
+        ends.splice(length..ends.len().min(length + 1), [index]);
+    }
+    let mut rising: Vec<_> =
+        std::iter::successors(ends.last().copied(), |&index| before[index]).map(|index| pairs[index]).collect();
+    rising.reverse();
+    rising
+}
+
+/// The one run between the two, if it keeps no line and could be drawn nowhere else.
+fn only_run(old: &[&[u8]], new: &[&[u8]]) -> Option<Change> {
+    const MOST_COMPARISONS: usize = 400;
+    let above = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+    let below = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+    // Where the two overlap, the run can slide.
+    let (removed, added) = (old.get(above..old.len() - below)?, new.get(above..new.len() - below)?);
+    let is_plain = removed.len() * added.len() <= MOST_COMPARISONS && !removed.iter().any(|line| added.contains(line));
+    is_plain.then(|| Change { old: above..above + removed.len(), new: above..above + added.len() })
+}
+
+fn searched(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
+    let (old_text, new_text) = (old.concat(), new.concat());
     // Only `diff_lines` has the indent heuristic, but it would end a line at a lone CR.
-    if has_lone_cr(old) || has_lone_cr(new) {
-        return runs(&similar::capture_diff_slices(Algorithm::Histogram, &text::lines(old), &text::lines(new)));
+    if has_lone_cr(&old_text) || has_lone_cr(&new_text) {
+        return runs(&similar::capture_diff_slices(Algorithm::Histogram, old, new));
     }
-    runs(TextDiff::configure().algorithm(Algorithm::Histogram).indent_heuristic(true).diff_lines(old, new).ops())
+    let mut config = TextDiff::configure();
+    runs(config.algorithm(Algorithm::Histogram).indent_heuristic(true).diff_lines(&old_text[..], &new_text[..]).ops())
 }
 
 fn has_lone_cr(text: &[u8]) -> bool {
@@ -51,4 +132,43 @@ pub fn joined<'c>(changes: &'c [Change], new_lines: &[&[u8]]) -> Vec<&'c [Change
     changes
         .chunk_by(|above, below| !new_lines[above.new.end..below.new.start].iter().any(|line| is_significant(line)))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn random_lines(random: &mut fastrand::Rng) -> Vec<u8> {
+        let kinds = random.u8(2..40);
+        let line = |kind: u8| if kind < 2 { ["\n", "}\n"][usize::from(kind)].to_owned() } else { format!("a{kind}\n") };
+        (0..random.usize(..25)).flat_map(|_| line(random.u8(..kinds)).into_bytes()).collect()
+    }
+
+    #[test]
+    fn the_runs_stand_apart_and_turn_one_text_into_the_other() {
+        for seed in 0..3000 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (old, new) = (random_lines(&mut random), random_lines(&mut random));
+            let (mut lines, new_lines, runs) = (text::lines(&old), text::lines(&new), changes(&old, &new));
+            assert!(runs.is_sorted_by(|above, below| above.old.end < below.old.start), "seed {seed}");
+            for Change { old, new } in runs.into_iter().rev() {
+                assert!(!old.is_empty() || !new.is_empty(), "seed {seed}");
+                lines.splice(old, new_lines[new].iter().copied());
+            }
+            assert_eq!(lines, new_lines, "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn a_new_method_is_drawn_whole() {
+        let method = |name: &str| format!("[Test]\nvoid {name}()\n{{\n    Run();\n}}\n\n");
+        let (old, new) = (method("A") + &method("C"), method("A") + &method("B") + &method("C"));
+        assert_eq!(changes(old.as_bytes(), new.as_bytes()), [Change { old: 6..6, new: 6..12 }]);
+    }
+
+    #[test]
+    fn the_smaller_of_two_swapped_blocks_is_the_one_that_moves() {
+        let moved = [Change { old: 0..1, new: 0..0 }, Change { old: 4..4, new: 3..4 }];
+        assert_eq!(changes(b"a\nb\nc\nd\n", b"b\nc\nd\na\n"), moved);
+    }
 }

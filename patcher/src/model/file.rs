@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::text::{Text, TextRule};
+use super::text::{self, Text, TextRule};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Digest([u8; 32]);
@@ -125,10 +125,14 @@ impl File {
         Text::decode(self.content.bytes()?, rule)
     }
 
+    pub fn is_text(&self) -> bool {
+        self.mode != Mode::Link && self.content.bytes().is_some_and(text::is_text)
+    }
+
     /// Whether the two differ at most in BOM, encoding and line ends.
     pub fn reads_like(&self, other: &Self, rule: TextRule) -> bool {
-        self.mode == other.mode
-            && (self.content == other.content
-                || self.text(rule).zip(other.text(rule)).is_some_and(|(ours, theirs)| ours.body == theirs.body))
+        let have_one_body =
+            || self.text(rule).zip(other.text(rule)).is_some_and(|(ours, theirs)| ours.body == theirs.body);
+        self.mode == other.mode && (self.content == other.content || have_one_body())
     }
 }

@@ -77,8 +77,22 @@ impl Borrow<str> for TreePath {
 
 impl<'de> Deserialize<'de> for TreePath {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        Self::parse(&text).map_err(|why| serde::de::Error::custom(format!("the path `{text}` {why}")))
+        deserializer.deserialize_str(PathVisitor)
+    }
+}
+
+/// Reads a path without first copying it to a `String`.
+struct PathVisitor;
+
+impl serde::de::Visitor<'_> for PathVisitor {
+    type Value = TreePath;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a path")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<TreePath, E> {
+        TreePath::parse(text).map_err(|why| E::custom(format!("the path `{text}` {why}")))
     }
 }
 

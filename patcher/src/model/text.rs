@@ -74,6 +74,16 @@ pub fn has_utf16_bom(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff")
 }
 
+/// Whether [`Text::decode`] takes the bytes, by any rule.
+pub fn is_text(bytes: &[u8]) -> bool {
+    if has_utf16_bom(bytes) { from_utf16(bytes).is_some() } else { memchr::memchr(0, bytes).is_none() }
+}
+
+/// A line without its LF, and without the CRs before that.
+pub fn without_end(line: &[u8]) -> &[u8] {
+    trim_crs(line.strip_suffix(b"\n").unwrap_or(line)).0
+}
+
 /// Splits off the CRs at the end of `text`.
 pub fn trim_crs(text: &[u8]) -> (&[u8], usize) {
     let crs = text.iter().rev().take_while(|&&byte| byte == b'\r').count();
@@ -158,26 +168,7 @@ impl Text {
     }
 
     pub fn encode(&self) -> Result<Vec<u8>, Unencodable> {
-        let mut bytes = BOM.repeat(self.form.boms);
-        bytes.reserve(self.body.len() + self.crs.len());
-        for (line, &crs) in self.lines().into_iter().zip(&self.crs) {
-            match line.strip_suffix(b"\n") {
-                Some(content) if crs > 0 => {
-                    bytes.extend_from_slice(content);
-                    bytes.extend(std::iter::repeat_n(b'\r', crs as usize));
-                    bytes.push(b'\n');
-                }
-                _ => bytes.extend_from_slice(line),
-            }
-        }
-        if self.form.encoding == Encoding::Bytes {
-            return Ok(bytes);
-        }
-        let encoding = self.form.encoding;
-        encoding.encode(&bytes).ok_or_else(|| Unencodable {
-            encoding: encoding.name(),
-            line: 1 + lines(&bytes).iter().take_while(|line| encoding.encode(line).is_some()).count(),
-        })
+        self.form.encode(&self.lines(), self.crs.iter().copied())
     }
 
     /// `body` in this text's style: kept lines keep their ends, and new ones follow [`inherited_end`].
@@ -193,6 +184,28 @@ impl Text {
         }
         crs.extend(&self.crs[kept_from..]);
         Self { form: self.form, body, crs }
+    }
+}
+
+impl Form {
+    /// The file that holds `lines`, with so many CRs before the LF of each.
+    pub fn encode(self, lines: &[&[u8]], crs: impl Iterator<Item = u32>) -> Result<Vec<u8>, Unencodable> {
+        let mut bytes = BOM.repeat(self.boms);
+        bytes.reserve(lines.iter().map(|line| line.len() + 1).sum());
+        for (line, crs) in lines.iter().zip(crs) {
+            bytes.extend_from_slice(line);
+            if crs > 0 && bytes.pop_if(|last| *last == b'\n').is_some() {
+                (0..crs).for_each(|_| bytes.push(b'\r'));
+                bytes.push(b'\n');
+            }
+        }
+        if self.encoding == Encoding::Bytes {
+            return Ok(bytes);
+        }
+        self.encoding.encode(&bytes).ok_or_else(|| Unencodable {
+            encoding: self.encoding.name(),
+            line: 1 + self::lines(&bytes).iter().take_while(|line| self.encoding.encode(line).is_some()).count(),
+        })
     }
 }
 

@@ -43,6 +43,7 @@ pub enum Event {
 pub struct Lines {
     pub form: Form,
     pub lines: Vec<Line>,
+    /// An LF follows each text that has none of its own.
     store: Vec<u8>,
 }
 
@@ -128,10 +129,18 @@ impl Weave {
 
     pub fn file_in(&self, layers: &LayerSet) -> Result<File, Unencodable> {
         let content = match &self.body {
-            Body::Text(lines) => lines.text_in(layers).encode()?.into(),
+            Body::Text(lines) => {
+                let view = lines.view(layers);
+                lines.form.encode(&lines.read(&view), view.iter().map(|&index| lines.lines[index].crs))?.into()
+            }
             Body::Opaque(content) => content.clone(),
         };
         Ok(File { mode: self.mode_in(layers), content })
+    }
+
+    /// The text of a view; `None` for a binary file or a link.
+    pub fn body_in(&self, layers: &LayerSet) -> Option<Vec<u8>> {
+        self.text().map(|text| text.body(&text.view(layers)))
     }
 
     /// Whether its BOM and line ends come from the baseline, so that changing them is no edit.
@@ -163,7 +172,19 @@ impl Lines {
             start += line.len();
             Line { text: start - line.len()..start, crs, added_by, removed_by: Vec::new(), replaces: false }
         });
-        Self { form: text.form, lines: lines.collect(), store: text.body }
+        let mut woven = Self { form: text.form, lines: lines.collect(), store: text.body };
+        woven.keep(&[]);
+        woven
+    }
+
+    /// Adds a line's text to the store, and says where it is.
+    fn keep(&mut self, text: &[u8]) -> Range<usize> {
+        let start = self.store.len();
+        self.store.extend_from_slice(text);
+        if self.store.last() != Some(&b'\n') {
+            self.store.push(b'\n');
+        }
+        start..start + text.len()
     }
 
     pub fn get(&self, index: usize) -> &[u8] {
@@ -172,8 +193,7 @@ impl Lines {
 
     /// Changes a line's text in every layer that has it.
     pub fn set(&mut self, index: usize, text: &[u8]) {
-        self.lines[index].text = self.store.len()..self.store.len() + text.len();
-        self.store.extend_from_slice(text);
+        self.lines[index].text = self.keep(text);
     }
 
     /// The indexes of the lines that show.
@@ -185,6 +205,15 @@ impl Lines {
 
     pub fn slices(&self, view: &[usize]) -> Vec<&[u8]> {
         view.iter().map(|&index| self.get(index)).collect()
+    }
+
+    /// The lines of [`Lines::body`]: unlike in [`Lines::slices`], only the last can lack its LF.
+    pub fn read(&self, view: &[usize]) -> Vec<&[u8]> {
+        let mut lines = self.slices(view);
+        for (line, &index) in lines.iter_mut().zip(view).rev().skip(1).filter(|(line, _)| !line.ends_with(b"\n")) {
+            *line = &self.store[self.lines[index].text.start..=self.lines[index].text.end];
+        }
+        lines
     }
 
     pub fn body(&self, view: &[usize]) -> Vec<u8> {
@@ -255,9 +284,7 @@ impl<'a> Splice<'a> {
         self.floor = self.floor.max(position);
         for (nth, content) in new.iter().enumerate() {
             let crs = inherited_end(|at| Some(self.text.lines[*self.view.get(at)?].crs), &old, nth);
-            let start = self.text.store.len();
-            self.text.store.extend_from_slice(content);
-            let text = start..self.text.store.len();
+            let text = self.text.keep(content);
             self.inserts
                 .push((self.floor, Line { text, crs, added_by: Some(layer), removed_by: Vec::new(), replaces }));
         }

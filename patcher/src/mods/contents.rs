@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::diagnostic::{Code, Result, collect_all};
 use crate::disk::read;
-use crate::disk::scan::{Listing, Role, Scan};
+use crate::disk::scan::{Listing, Role};
 use crate::fork::Fork;
 use crate::model::file::Mode;
 use crate::model::path::TreePath;
@@ -68,8 +68,8 @@ impl Kind {
 pub fn list(fork: &Fork, folder: &Path, name: &str) -> Result<Listing> {
     // Below a mount, the patterns that are tied to the top of the tree match nothing.
     let mount = TreePath::parse("mod").expect("a plain name");
-    let scan = Scan { folder, name, role: Role::Layer, mount: Some(&mount), ignore: &fork.settings.ignore };
-    let listing: Listing = scan
+    let listing: Listing = fork
+        .scan(folder, name, Role::Layer, Some(&mount))
         .run(&fork.store)?
         .into_iter()
         .filter_map(|(path, entry)| Some((TreePath::parse(path.as_str().split_once('/')?.1).ok()?, entry)))

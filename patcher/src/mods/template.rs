@@ -10,7 +10,7 @@ use std::path::Path;
 use super::catalog::folder_of;
 use super::manifest::identity;
 use crate::diagnostic::{Result, collect_all};
-use crate::disk::scan::{Role, Scan};
+use crate::disk::scan::Role;
 use crate::fork::Fork;
 use crate::model::file::File;
 use crate::model::path::TreePath;
@@ -58,9 +58,7 @@ struct Line<'a> {
 /// The files of the template in `folder`, which the setting `key` names, filled in for `subjects`.
 pub fn render(fork: &Fork, key: &str, folder: &Folder, subjects: &[Subject]) -> Result<BTreeMap<TreePath, File>> {
     let location = fork.root().join(folder.as_str());
-    let scan =
-        Scan { folder: &location, name: folder.as_str(), role: Role::Tree, mount: None, ignore: &fork.settings.ignore };
-    let listing = scan.run(&fork.store)?;
+    let listing = fork.scan(&location, folder.as_str(), Role::Tree, None).run(&fork.store)?;
     if listing.is_empty() {
         let error = fork.document.error_near(key, format!("there is no template in `{folder}`"));
         return Err(error.help(format!("correct `{key}` under `[mods]`, or restore the folder")).into());

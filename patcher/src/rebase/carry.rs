@@ -89,10 +89,6 @@ struct Step<'a> {
     through: LayerSet,
 }
 
-pub fn body_in(weave: &Weave, layers: &LayerSet) -> Option<Vec<u8>> {
-    weave.text().map(|text| text.body(&text.view(layers)))
-}
-
 impl Crossing<'_> {
     pub fn carry(&self) -> Result<Carried> {
         let mut carried = Carried::default();
@@ -106,7 +102,7 @@ impl Crossing<'_> {
         for (index, weave) in self.old.weaves.iter().enumerate().filter(|(_, weave)| weave.creator.is_none()) {
             let Some(heir) = carried.family.find(self.new_path(&weave.path), &nothing) else { continue };
             heirs[index].push(heir);
-            carried.origins.entry(heir).and_modify(|origin| origin.old = body_in(weave, &nothing).unwrap_or_default());
+            carried.origins.entry(heir).and_modify(|origin| origin.old = weave.body_in(&nothing).unwrap_or_default());
         }
         let mut layers: Vec<LayerId> = self.old.weaves.iter().flat_map(Weave::layers).collect();
         layers.sort_unstable();
@@ -227,7 +223,7 @@ impl<'a> Step<'a> {
         let base = self.base;
         let is_renamed = old.path_in(base) != Some(path);
         let new_path = if is_renamed { path.clone() } else { self.weave(heir).last_path(base).clone() };
-        let bodies = body_in(old, base).zip(body_in(old, &self.through));
+        let bodies = old.body_in(base).zip(old.body_in(&self.through));
         if let Some((before, after)) = bodies.filter(|(before, after)| before != after) {
             if self.weave(heir).text().is_none() {
                 return self.insist(index, &new_path, Some(heir), Cause::NotText).map(Some);
@@ -334,7 +330,7 @@ impl<'a> Step<'a> {
         let is_in_the_way = |&other: &usize| other != heir && weaves[other].path_in(&self.through) == Some(&path);
         let Some(occupant) = (0..weaves.len()).find(is_in_the_way) else { return Ok(()) };
         let (ours, theirs) = (self.file(&weaves[heir], &self.through)?, self.below(occupant)?);
-        let bodies = body_in(&weaves[heir], &self.through).zip(body_in(&weaves[occupant], self.base));
+        let bodies = weaves[heir].body_in(&self.through).zip(weaves[occupant].body_in(self.base));
         self.weave(heir).record(layer, Event::Delete);
         self.carried.clashes.retain(|clash| (clash.weave, clash.layer) != (heir, layer));
         if let Some((our_body, their_body)) = bodies {
@@ -362,7 +358,7 @@ impl<'a> Step<'a> {
     }
 
     fn merge(&mut self, heir: usize, before: &[u8], after: &[u8]) {
-        let theirs = body_in(&self.carried.family.weaves[heir], &self.seen(heir)).unwrap_or_default();
+        let theirs = self.carried.family.weaves[heir].body_in(&self.seen(heir)).unwrap_or_default();
         self.splice(heir, &theirs, merge::regions(before, after, &theirs), Cause::SameLines);
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::carry::{Carried, Cause, Clash, Extent, Origin, body_in};
+use super::carry::{Carried, Cause, Clash, Extent, Origin};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::model::diff::{self, Change};
 use crate::model::family::unencodable;
@@ -212,8 +212,7 @@ impl Drawing<'_> {
         let mut spans = Vec::new();
         for clashes in self.clashes.chunk_by(|a, b| a.layer == b.layer) {
             let layer = clashes[0].layer;
-            let body =
-                body_in(&self.carried.family.weaves[weave], &self.rules.stack.through(layer)).unwrap_or_default();
+            let body = self.carried.family.weaves[weave].body_in(&self.rules.stack.through(layer)).unwrap_or_default();
             let (lines, above) = (text::lines(&body), diff::changes(&body, top));
             for clash in clashes {
                 let Extent::Lines { ours, base, theirs } = &clash.extent else { continue };

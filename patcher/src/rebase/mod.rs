@@ -33,9 +33,9 @@ use crate::disk::state::{Selection, State};
 use crate::fork::Fork;
 use crate::fork::extract::Options;
 use crate::fork::generate::Library;
-use crate::fork::inspect::EditKind;
+
 use crate::fork::lockfile::{self, BASELINE_CHANGED, Lock};
-use crate::fork::tree::{Survey, assume_modes};
+use crate::fork::tree::{EditKind, Survey};
 use crate::model::family::OnMiss;
 use crate::model::path::TreePath;
 use crate::model::rules::Rules;
@@ -130,14 +130,9 @@ pub fn progress(fork: &Fork) -> Result<Option<Progress>> {
     let (record, survey) = (load_record(fork)?, fork.survey(None)?);
     let open = unresolved(&record.conflicts, &survey.tree, &survey.inputs.rules)?;
     let written = fork.state().unwrap_or_default().files;
-    let kind = |path: &TreePath| match (written.contains_key(path), survey.tree.contains_key(path)) {
-        (true, true) => EditKind::Modified,
-        (true, false) => EditKind::Deleted,
-        (false, _) => EditKind::Added,
-    };
     Ok(Some(Progress {
         conflicts: record.conflicts.iter().map(|found| (found.clone(), !open.contains_key(&found.path))).collect(),
-        edits: survey.edited(&written)?.into_iter().map(|path| (path.clone(), kind(path))).collect(),
+        edits: survey.edits(&written)?,
     }))
 }
 
@@ -199,9 +194,7 @@ fn unedited_state(route: &mut Route) -> Result<State> {
         None if survey.tree.is_empty() => (state.files, state.fingerprint) = Default::default(),
         None => {
             state.files = fork.generate(Library { inputs: &former.inputs, pack: &survey.pack }, OnMiss::Skip)?.files;
-            if !fork.store.knows_run_bits {
-                assume_modes(&mut survey.tree, &state.files);
-            }
+            survey.assume_modes(&state.files);
         }
     }
     let edited = Survey::edited(survey, &state.files)?;

@@ -9,7 +9,7 @@ use super::STALE;
 use super::record::Shelf;
 use crate::diagnostic::{Result, USAGE, list_some};
 use crate::disk::journal::{Change, Transaction};
-use crate::disk::scan::{Entry, Listing, Role, Scan};
+use crate::disk::scan::{Entry, Listing, Role};
 use crate::fork::lockfile::Lock;
 use crate::fork::{Fork, stage_kept_file};
 use crate::model::path::TreePath;
@@ -159,7 +159,7 @@ fn stage_folder(
 
 /// The files of a baseline that lies in `folder`, by their paths in the tree.
 pub fn list(fork: &Fork, folder: &Path, name: &str, mount: Option<&TreePath>) -> Result<Listing> {
-    Scan { folder, name, role: Role::Baseline, mount, ignore: &fork.settings.ignore }.run(&fork.store)
+    fork.scan(folder, name, Role::Baseline, mount).run(&fork.store)
 }
 
 fn scan_folder(fork: &Fork, baseline: &Baseline, name: &str, folder: &Path) -> Result<Listing> {

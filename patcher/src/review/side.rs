@@ -7,7 +7,7 @@ use git2::Commit;
 
 use super::changes::Revision;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::disk::scan::{Listing, Role, Scan};
+use crate::disk::scan::{Listing, Role};
 use crate::fork::Fork;
 use crate::model::path::TreePath;
 use crate::model::stack::{LayerId, LayerSet};
@@ -67,14 +67,7 @@ impl Side {
         for layer in stack.ids().filter(|&layer| stack[layer].is_mod) {
             let name = format!("{MODS_FOLDER}/{}", stack[layer].name);
             let (folder, mount) = (fork.root().join(&name), TreePath::parse(&name).ok());
-            let scan = Scan {
-                folder: &folder,
-                name: &name,
-                role: Role::Tree,
-                mount: mount.as_ref(),
-                ignore: &fork.settings.ignore,
-            };
-            let mut listing = scan.run(&fork.store)?;
+            let mut listing = fork.scan(&folder, &name, Role::Tree, mount.as_ref()).run(&fork.store)?;
             listing.retain(|path, _| !path.folders().any(|folder| folder == stack[layer].folder));
             mod_files.insert(layer, listing);
         }
@@ -159,7 +152,7 @@ impl<'a> Version<'a> {
 
     /// Empty for a binary file.
     pub fn body(&self) -> Vec<u8> {
-        self.weave.text().map(|text| text.body(&text.view(&self.shown))).unwrap_or_default()
+        self.weave.body_in(&self.shown).unwrap_or_default()
     }
 
     /// The same file before any layer.

@@ -159,8 +159,7 @@ fn leaks(woven: &Woven) -> Result<Vec<Diagnostic>> {
 
 /// One warning for each entry that adds lines with a space or tab at their end.
 fn whitespace(sources: &Sources, family: &Family, rules: &Rules) -> Vec<Diagnostic> {
-    let is_faulty =
-        |line: &[u8]| matches!(text::trim_crs(line.strip_suffix(b"\n").unwrap_or(line)).0.last(), Some(b' ' | b'\t'));
+    let is_faulty = |line: &[u8]| matches!(text::without_end(line).last(), Some(b' ' | b'\t'));
     let warnings = sources.entries.iter().filter_map(|((layer, name), entry)| {
         let target = target_of(name);
         let is_whole = target == *name;

@@ -6,7 +6,7 @@ use git2::{Commit, ObjectType, Oid, Repository, Tree};
 use tempfile::TempDir;
 
 use crate::diagnostic::{Code, Failure, IO, IoContext, Result, collect_all};
-use crate::disk::scan::{Listing, Role, Scan};
+use crate::disk::scan::{Listing, Role};
 use crate::disk::{STORE_FOLDER, write};
 use crate::fork::{Fork, lockfile};
 use crate::model::file::{File, Mode};
@@ -188,9 +188,8 @@ impl Export {
             let source = &baseline.source;
             let owner = if self.supplies(source, working, trust)? { &fork } else { working };
             let folder = sources::fetch(owner, source, sources::known_commit(&fork, source).as_deref())?;
-            let (mount, ignore) = (baseline.mount.as_ref(), &fork.settings.ignore);
             let name = baseline.folder().map_or(baseline.name(), Folder::as_str);
-            Scan { folder: &folder, name, role: Role::Baseline, mount, ignore }.run(&owner.store)
+            fork.scan(&folder, name, Role::Baseline, baseline.mount.as_ref()).run(&owner.store)
         });
         let listings = collect_all(listings)?;
         Ok((fork, listings))

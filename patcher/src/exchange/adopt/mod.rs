@@ -22,7 +22,7 @@ use crate::disk::state::Selection;
 use crate::disk::{STORE_FOLDER, Store, write};
 use crate::feedback::Feedback;
 use crate::fork::init::stage_git_files;
-use crate::fork::tree::assume_modes;
+
 use crate::fork::{Fork, lockfile, stage_kept_file};
 use crate::model::family::target_of;
 use crate::model::path::TreePath;
@@ -101,11 +101,9 @@ fn open_and_adopt(root: &Path, options: &Options, feedback: &Feedback) -> Result
 
     let generated = fork.generate_whole(&draft.survey)?.files;
     let mut compared = None;
-    if let Some((mut tree, (_, name))) = old_tree.zip(options.compare.as_ref()) {
-        if !fork.store.knows_run_bits {
-            assume_modes(&mut tree, &generated);
-        }
+    if let Some((tree, (_, name))) = old_tree.zip(options.compare.as_ref()) {
         draft.survey.tree = tree;
+        draft.survey.assume_modes(&generated);
         compared = Some(compare::compare(&draft.survey, name, &generated)?);
     }
     let lock = fork.proven_lock(draft.inputs())?;

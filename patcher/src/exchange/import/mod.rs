@@ -19,9 +19,10 @@ use crate::disk::state::Selection;
 use crate::feedback::Feedback;
 use crate::fork::extract::{Extracted, Options};
 use crate::fork::layers::check_name;
+use crate::fork::new_tree::NewTree;
 use crate::fork::rewrite::Rewrite;
-use crate::fork::tree::assume_modes;
-use crate::fork::{Fork, bootstrap, lockfile, stage_kept_file};
+
+use crate::fork::{Fork, bootstrap};
 use crate::model::family::OnMiss;
 use crate::model::markers::Level;
 use crate::model::route::{Action, Edits, Routed};
@@ -82,9 +83,7 @@ impl Fork<'_> {
             let error = UNDOES.error(format!("`{name}` has none of the tree's files"));
             return Err(error.help("name the folder that stands for the top of the tree").into());
         }
-        if !self.store.knows_run_bits {
-            assume_modes(&mut survey.tree, &generated);
-        }
+        survey.assume_modes(&generated);
         let files = survey.edited(&generated)?.into_iter().map(|path| {
             let file = survey.tree.get(path).map(Entry::read).transpose()?;
             Ok((path.clone(), file))
@@ -99,7 +98,7 @@ impl Fork<'_> {
         if patches.is_empty() {
             return Err(USAGE.error("there is no change to import").help("check the path or the range").into());
         }
-        let selection = Selection { upto: None, ..self.last_selection(self.state().as_ref()) };
+        let selection = Selection { upto: None, ..self.last_selection() };
         let mut draft = Draft::new(self, self.survey(Some(selection))?)?;
         self.check_lock(draft.inputs())?;
         self.choices(draft.inputs(), &Options { add_markers: add_markers.map(str::to_owned), ..Options::default() })?;
@@ -142,16 +141,14 @@ impl Fork<'_> {
         let mut generation = self.generate_whole(survey)?;
         let level = survey.inputs.rules.markers.as_ref().map(|markers| markers.level);
         generation.violations = explain_unmarked(std::mem::take(&mut generation.violations), level);
-        if survey.inputs.lock.is_none() {
-            survey.inputs.lock = Some(self.lock_for(&survey.inputs).to_toml());
-            stage_kept_file(&transaction, self.root(), ".", lockfile::FILE, survey.inputs.lock.clone())?;
-        }
+        self.stage_missing_lock(&mut survey.inputs, &transaction)?;
         let options = bootstrap::Options { selection: survey.selection.clone(), ..bootstrap::Options::default() };
         let with_own_help = |problem: Diagnostic| match problem.code.name {
             "edit-clash" => problem.help("nothing was imported: extract or undo your edit, then import again"),
             _ => problem,
         };
-        let installed = self.install(survey, &mut generation, &options, transaction);
+        let new_tree = NewTree::begin(self, &transaction)?;
+        let installed = self.install(survey, &mut generation, &options, transaction, new_tree);
         installed.map(drop).map_err(|failure| Failure(failure.0.into_iter().map(with_own_help).collect()))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! [`Patch::parse`]: crate::model::patch::Patch::parse
 
-use super::{UNREADABLE, content};
+use super::UNREADABLE;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::file::Mode;
 use crate::model::patch::unquote;
@@ -85,7 +85,7 @@ pub fn split(file: &str, bytes: &[u8], offset: usize) -> Result<Split> {
 
 impl<'a> Splitter<'a> {
     fn peek(&self, ahead: usize) -> Option<&'a [u8]> {
-        self.lines.get(self.at + ahead).map(|line| content(line))
+        self.lines.get(self.at + ahead).map(|line| text::without_end(line))
     }
 
     fn starts(&self, ahead: usize, prefix: &[u8]) -> bool {

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use mail_parser::decoders::{base64::base64_decode, quoted_printable::quoted_printable_decode};
 use mail_parser::{MessageParser, MessagePart, MimeHeaders};
 
+use super::UNREADABLE;
 use super::diffs::{self, FileDiff};
-use super::{UNREADABLE, content};
 use crate::diagnostic::Result;
 use crate::exchange::description::{self, LAYER_HEADER};
 use crate::model::text;
@@ -101,7 +101,7 @@ fn message(file: &str, lines: &[&[u8]], offset: usize) -> Result<Message> {
     let lines = text::lines(preamble.trim_start_matches('\n').as_bytes());
     let (repeated, prose) = lines.split_at(header_length(&lines));
     remarks += &message.read_headers(repeated);
-    let is_prose = |line: &&&[u8]| content(line).trim_ascii_end() != b"---" && !opens_diff(line);
+    let is_prose = |line: &&&[u8]| line.trim_ascii_end() != b"---" && !opens_diff(line);
     let prose: Vec<u8> = prose.iter().take_while(is_prose).flat_map(|line| line.iter().copied()).collect();
     description::add_text(
         &mut message.info,

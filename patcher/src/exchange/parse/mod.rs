@@ -11,8 +11,3 @@ pub use series::series;
 use crate::diagnostic::Code;
 
 pub const UNREADABLE: Code = Code::problem("import-unreadable");
-
-/// A line without its end.
-fn content(line: &[u8]) -> &[u8] {
-    crate::model::text::trim_crs(line.strip_suffix(b"\n").unwrap_or(line)).0
-}

@@ -234,21 +234,10 @@ impl Applying<'_> {
             let message = format!("the patch has hunks, but `{source_path}` is a binary file or a link");
             return self.report(BINARY_TARGET.error(message).help("put the new file in the layer whole"));
         };
-        let source = lines.body(&lines.view(shown));
-        let source = text::lines(&source);
+        let source = lines.read(&lines.view(shown));
         let placements = patch.place(&source);
         let draws = self.on_miss == OnMiss::DrawConflict && patch.operation != Operation::Delete;
         let drawn = if draws { draw_misses(patch, &placements, &source, &self.name) } else { Vec::new() };
-        let mut edits = patch.edits(&placements);
-        let mut leftover = None;
-        if patch.operation == Operation::Delete {
-            leftover = Some(source.len() - edits.iter().map(|edit| edit.old.len()).sum::<usize>());
-        } else {
-            edits.extend(drawn.iter().map(|(old, body)| Edit { old: old.clone(), new: text::lines(body) }));
-            edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
-            splice(lines, shown, self.rules, self.layer, edits);
-        }
-
         let has_failed_below = self
             .family
             .problems
@@ -267,6 +256,15 @@ impl Applying<'_> {
             .zip(&placements)
             .filter_map(|(hunk, placed)| explain::placement(&site, hunk, placed))
             .collect();
+        let mut edits = patch.edits(&placements);
+        let mut leftover = None;
+        if patch.operation == Operation::Delete {
+            leftover = Some(source.len() - edits.iter().map(|edit| edit.old.len()).sum::<usize>());
+        } else {
+            edits.extend(drawn.iter().map(|(old, body)| Edit { old: old.clone(), new: text::lines(body) }));
+            edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
+            splice(lines, shown, self.rules, self.layer, edits);
+        }
         let all_placed = !reports.iter().any(Diagnostic::is_error);
         self.family.problems.extend(reports.into_iter().map(|diagnostic| Problem {
             layer: self.layer,

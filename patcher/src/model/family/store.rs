@@ -9,7 +9,7 @@ use crate::model::patch::{Operation, Patch};
 use crate::model::path::TreePath;
 use crate::model::rules::Rules;
 use crate::model::stack::{LayerId, LayerSet};
-use crate::model::text;
+
 use crate::model::weave::{Body, Weave};
 
 const UNSTORABLE: Code = Code::problem("unstorable");
@@ -29,18 +29,16 @@ struct Storing<'a> {
 }
 
 /// One side of a patch.
-struct Side {
+struct Side<'a> {
     mode: Mode,
     /// Empty for a file that cannot be diffed.
-    body: Vec<u8>,
+    lines: Vec<&'a [u8]>,
 }
 
-impl Side {
-    fn of(weave: &Weave, layers: &LayerSet) -> Self {
-        Self {
-            mode: weave.mode_in(layers),
-            body: weave.text().map(|text| text.body(&text.view(layers))).unwrap_or_default(),
-        }
+impl<'a> Side<'a> {
+    fn of(weave: &'a Weave, layers: &LayerSet) -> Self {
+        let lines = weave.text().map(|text| text.read(&text.view(layers))).unwrap_or_default();
+        Self { mode: weave.mode_in(layers), lines }
     }
 }
 
@@ -184,8 +182,7 @@ impl Storing<'_> {
     fn deletion(&self, path: &TreePath, weave: &Weave) -> (TreePath, File) {
         let before = Side::of(weave, self.base);
         let still_fits = |patch: &Patch| {
-            patch.hunks.is_empty()
-                || patch.apply_unshifted(&text::lines(&before.body)).is_some_and(|rest| rest.is_empty())
+            patch.hunks.is_empty() || patch.apply_unshifted(&before.lines).is_some_and(|rest| rest.is_empty())
         };
         match self.stored(path) {
             Some((patch, entry)) if patch.operation == Operation::Delete && still_fits(patch) => {
@@ -201,14 +198,14 @@ impl Storing<'_> {
         if let Some((patch, entry)) = self.stored(path)
             && patch.operation == operation
             && patch.new_mode.unwrap_or(before.mode) == after.mode
-            && patch.apply_unshifted(&text::lines(&before.body)).is_some_and(|body| body == after.body)
+            && patch.apply_unshifted(&before.lines).is_some_and(|body| body == after.lines.concat())
         {
             return Some((path.patch_name(), entry.clone()));
         }
-        if operation == Operation::Modify && new_mode.is_none() && before.body == after.body {
+        if operation == Operation::Modify && new_mode.is_none() && before.lines == after.lines {
             return None;
         }
-        let hunks = self.rules.diff.hunks(&before.body, &after.body);
+        let hunks = self.rules.diff.hunks_between(&before.lines, &after.lines);
         Some(self.written(path, Patch { operation, old_mode: Some(before.mode), new_mode, hunks, ..Patch::default() }))
     }
 

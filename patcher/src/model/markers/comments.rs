@@ -13,16 +13,16 @@ pub struct Comments<'a> {
     text: &'a [u8],
     at: usize,
     /// The bytes that can open a comment or a literal.
-    openers: [bool; 256],
+    openers: Vec<u8>,
 }
 
 impl<'a> Comments<'a> {
     pub fn new(syntax: &'a Syntax, text: &'a [u8]) -> Self {
-        let mut openers = [false; 256];
         let blocks = syntax.block.iter().map(|(open, _)| open);
-        for opener in syntax.line.iter().chain(blocks).chain(syntax.strings.iter().map(|quote| &quote.open)) {
-            openers[usize::from(opener.as_bytes()[0])] = true;
-        }
+        let all = syntax.line.iter().chain(blocks).chain(syntax.strings.iter().map(|quote| &quote.open));
+        let mut openers: Vec<u8> = all.map(|opener| opener.as_bytes()[0]).collect();
+        openers.sort_unstable();
+        openers.dedup();
         Self { syntax, text, at: 0, openers }
     }
 
@@ -148,7 +148,11 @@ impl Iterator for Comments<'_> {
 
     fn next(&mut self) -> Option<Range<usize>> {
         loop {
-            self.at += self.text.get(self.at..)?.iter().position(|&byte| self.openers[usize::from(byte)])?;
+            let rest = self.text.get(self.at..)?;
+            self.at += match self.openers[..] {
+                [first, second, third] => memchr::memchr3(first, second, third, rest),
+                _ => rest.iter().position(|byte| self.openers.iter().any(|opener| opener == byte)),
+            }?;
             if let Some(comment) = self.block_comment().or_else(|| self.line_comment()) {
                 return Some(comment);
             }

@@ -69,7 +69,7 @@ impl Patch {
 impl<'a> Reader<'a> {
     /// The current line without its end.
     pub fn peek(&self) -> Option<&'a [u8]> {
-        self.lines.get(self.at).map(|line| trim_crs(line.strip_suffix(b"\n").unwrap_or(line)).0)
+        self.lines.get(self.at).map(|line| text::without_end(line))
     }
 
     pub fn starts(&self, ahead: usize, prefix: &[u8]) -> bool {

@@ -26,12 +26,14 @@ impl Default for DiffStyle {
 impl DiffStyle {
     /// The hunks that turn one normalised text into another.
     pub fn hunks(self, old: &[u8], new: &[u8]) -> Vec<Hunk> {
+        self.hunks_between(&text::lines(old), &text::lines(new))
+    }
+
+    pub fn hunks_between(self, old: &[&[u8]], new: &[&[u8]]) -> Vec<Hunk> {
         let context = usize::from(self.context);
-        let changes = diff::changes(old, new);
-        let (old, new) = (text::lines(old), text::lines(new));
-        changes
+        diff::between(old, new)
             .chunk_by(|above, below| below.old.start - above.old.end <= 2 * context)
-            .map(|changes| hunk(changes, &old, &new, context))
+            .map(|changes| hunk(changes, old, new, context))
             .collect()
     }
 }

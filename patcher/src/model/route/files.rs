@@ -237,7 +237,7 @@ impl Router<'_> {
 /// Whether changing lines and mode can turn the weave's file into `file`.
 fn can_become(weave: &Weave, file: &File) -> bool {
     match &weave.body {
-        Body::Text(_) => file.text(weave.rule).is_some(),
+        Body::Text(_) => file.is_text(),
         Body::Opaque(content) => *content == file.content && (weave.mode == Mode::Link) == (file.mode == Mode::Link),
     }
 }

@@ -41,23 +41,25 @@ impl Router<'_> {
         let (shown, rules) = (&self.choices.shown, self.rules);
         let (creator, touching) = (weave.creator, weave.layers());
         let Some((mut edited, text)) = file.text(weave.rule).zip(weave.text_mut()) else { return };
-        let before = text.text_in(shown);
         if self.choices.drop_whitespace {
-            edited = self.without_reindents(text, &before, edited, path, file);
+            edited = self.without_reindents(text, &text.text_in(shown), edited, path, file);
         }
+        let new = edited.lines();
+        let reads_as_edited = |layers: &LayerSet| text.read(&text.view(layers)) == new;
         let is_pristine = creator.is_none()
-            && before.body != edited.body
-            && text.body(&text.view(&LayerSet::default())) == edited.body;
+            && !touching.is_empty()
+            && reads_as_edited(&LayerSet::default())
+            && !reads_as_edited(shown);
         if is_pristine && touching.iter().all(|&layer| shown.contains(layer)) && self.may_leave(&touching) {
             *text = Lines::new(text.text_in(&LayerSet::default()), None);
             return touching.into_iter().for_each(|layer| self.note(path, layer, Action::Restored { line: 1 }, true));
         }
 
         let markers = rules.markers.as_ref().map(|markers| markers.scan(path, &edited.body)).unwrap_or_default();
-        let new = edited.lines();
         let splice = Splice::new(text, shown, &rules.stack);
-        let mut runs = diff::changes(&before.body, &edited.body);
-        slide::slide(&mut runs, &before.lines(), &new, &splice, &markers);
+        let old = splice.text.read(&splice.view);
+        let mut runs = diff::between(&old, &new);
+        slide::slide(&mut runs, &old, &new, &splice, &markers);
         let errors = self.routing.errors.len();
         Editing { router: self, splice, path, creator, owner, new: &new, markers: &markers, runs: &runs }.route();
         if let Some(creator) = creator.filter(|_| self.routing.errors.len() == errors) {
