@@ -4,7 +4,6 @@
 //! put it in place. A failure undoes them; after a kill, the next command carries them on. Each step
 //! checks what it is about to replace, so a file that was edited in between is left alone.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -47,6 +46,13 @@ struct Step {
     old: Option<Digest>,
     new: Option<Digest>,
     is_precious: bool,
+}
+
+impl Step {
+    /// A path of the step's folder, as diagnostics name it.
+    fn name(&self, path: &str) -> String {
+        if self.folder == "." { path.to_owned() } else { format!("{}/{path}", self.folder) }
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -110,11 +116,16 @@ impl<'a> Transaction<'a> {
             write::create(&staging.folder.join("state"), &File::regular(state.seal()))?;
         }
         let precious = journal.steps.iter().filter(|step| step.is_precious && step.new.is_some());
-        write::sync_all(precious.map(|step| staging.staged(step)).collect())?;
-        write::replace(&staging.journal(), journal.seal())?;
-
-        let outcome = staging
-            .carry_out(&journal)
+        let mut flushed: Vec<PathBuf> = precious.map(|step| staging.staged(step)).collect();
+        let draft = staging.folder.join("journal-draft");
+        write::create(&draft, &File::regular(journal.seal()))?;
+        // After a power cut, steps that only make sense together need their journal.
+        let needs_journal = journal.steps.len() > 1 && journal.steps.iter().any(|step| step.is_precious);
+        flushed.extend(needs_journal.then(|| draft.clone()));
+        write::sync_all(flushed)?;
+        write::rename(&draft, &staging.journal())?;
+        let outcome = if needs_journal { write::sync(&staging.folder) } else { Ok(()) }
+            .and_then(|()| staging.carry_out(&journal, journal.steps.iter().collect()))
             .and_then(|blocked| Failure::unless_empty(blocked.into_iter().flat_map(|(_, why)| why.0).collect()));
         if let Err(failure) = outcome.and_then(|()| staging.install_state()) {
             // If undoing fails too, the journal stays and the next command goes forward instead.
@@ -140,7 +151,12 @@ pub fn recover(store: &Store, feedback: &Feedback) -> Result<()> {
     let staging = Staging::new(store);
     if let Some(journal) = Journal::load(&staging.journal()) {
         feedback.notice("Finishing an interrupted command");
-        let blocked = staging.carry_out(&journal)?;
+        let pending = journal.steps.iter().filter(|step| !staging.is_done(step));
+        // What was not flushed may have come back from a power cut empty.
+        let is_whole = |step: &&Step| step.new.is_none() || read::digest_at(&staging.staged(step)) == Ok(step.new);
+        let (whole, damaged): (Vec<_>, Vec<_>) = pending.partition(is_whole);
+        let mut blocked = staging.carry_out(&journal, whole)?;
+        blocked.extend(damaged.into_iter().map(|step| (Some(step), changed(&step.name(step.path.as_str())))));
         if !blocked.is_empty() {
             staging.make_do_without(&journal, &blocked, feedback)?;
         }
@@ -183,7 +199,7 @@ impl<'a> Staging<'a> {
         if step.new.is_some() { !exists(&self.staged(step)) } else { exists(&self.backup(step)) }
     }
 
-    fn carry_out<'j>(&self, journal: &'j Journal) -> Result<Vec<Blocked<'j>>> {
+    fn carry_out<'j>(&self, journal: &'j Journal, pending: Vec<&'j Step>) -> Result<Vec<Blocked<'j>>> {
         let mut blocked = Vec::new();
         if let Some(folder) = journal.new_folder.as_ref().filter(|_| exists(&self.whole_folder())) {
             let target = self.store.root.join(folder);
@@ -195,27 +211,26 @@ impl<'a> Staging<'a> {
             }
         }
         // Removals first: a file may make way for a folder, or a folder for a file.
-        let (removals, writes): (Vec<&Step>, Vec<&Step>) = journal.steps.iter().partition(|step| step.new.is_none());
-        for steps in [removals, writes] {
-            let outcomes: Vec<_> = steps
-                .par_iter()
-                .filter(|step| !self.is_done(step))
-                .map(|&step| Ok(self.step(step)?.map(|why| (Some(step), why))))
-                .collect();
-            blocked.extend(collect_all(outcomes).map_err(first_only)?.into_iter().flatten());
-            steps.iter().filter(|step| step.new.is_none()).for_each(|step| self.prune(step));
-        }
+        let (removals, writes): (Vec<&Step>, Vec<&Step>) = pending.into_iter().partition(|step| step.new.is_none());
+        let take = |steps: Vec<&'j Step>| {
+            let outcomes = steps.into_par_iter().map(|step| Ok(self.step(step)?.map(|why| (Some(step), why))));
+            collect_all(outcomes.collect::<Vec<_>>()).map(|outcomes| outcomes.into_iter().flatten()).map_err(first_only)
+        };
+        blocked.extend(take(removals)?);
+        journal.steps.iter().filter(|step| step.new.is_none()).for_each(|step| self.prune(step));
+        blocked.extend(take(writes)?);
         let precious = journal.steps.iter().filter(|step| step.is_precious);
-        let folders: BTreeSet<PathBuf> =
+        let mut folders: Vec<PathBuf> =
             precious.filter_map(|step| Some(self.target(step).parent()?.to_owned())).collect();
-        write::sync_all(folders.into_iter().collect())?;
+        folders.dedup();
+        write::sync_all(folders)?;
         Ok(blocked)
     }
 
     /// Gives the reason if the step cannot be taken.
     fn step(&self, step: &Step) -> Result<Option<Failure>> {
         let (target, top) = (self.target(step), self.store.root.join(&step.folder));
-        let name = |path: &str| if step.folder == "." { path.to_owned() } else { format!("{}/{path}", step.folder) };
+        let name = |path: &str| step.name(path);
         let in_the_way = |path: &str, what: &str| {
             let error = IN_THE_WAY.error(format!("{what} stands where `{}` must go", name(step.path.as_str())));
             Ok(Some(error.in_file(name(path)).help("move it away, then try again").into()))
@@ -237,7 +252,9 @@ impl<'a> Staging<'a> {
             (None, Some(_)) if exists(&target) && !write::remove_if_empty(&target) => {
                 return in_the_way(step.path.as_str(), "a folder");
             }
-            (None, Some(_)) => target.parent().map_or(Ok(()), write::create_folders)?,
+            (None, Some(_)) => {
+                target.parent().filter(|folder| !folder.is_dir()).map_or(Ok(()), write::create_folders)?
+            }
         }
         write::rename(&self.staged(step), &target).map(|()| None)
     }

@@ -120,7 +120,9 @@ impl Pack {
         parts.into_iter().try_for_each(|(bytes, start)| write_at(&self.file, bytes, start)).cannot("write", &self.path)
     }
 
-    fn read(&self, span: Span) -> Option<Vec<u8>> {
+    /// What lies at the record's place, which in a damaged pack is something else.
+    pub fn get_unchecked(&self, record: &Record) -> Option<Vec<u8>> {
+        let span = record.packed?;
         let tail = self.tail();
         if let Some(offset) = span.start.checked_sub(tail.start) {
             return Some(tail.bytes.get(offset as usize..)?.get(..span.length as usize)?.to_vec());
@@ -131,7 +133,7 @@ impl Pack {
 
     /// `None` when the record is not packed, or the pack is damaged.
     pub fn get(&self, record: &Record) -> Option<Vec<u8>> {
-        let bytes = self.read(record.packed?)?;
+        let bytes = self.get_unchecked(record)?;
         (Digest::of(&bytes) == record.digest).then_some(bytes)
     }
 

@@ -36,10 +36,19 @@ pub fn bytes(path: &Path, mode: Mode, size: u64) -> Result<Vec<u8>> {
     if mode == Mode::Link {
         return Ok(fs::read_link(path).cannot("read the link", path)?.into_os_string().into_encoded_bytes());
     }
-    let mut bytes = Vec::with_capacity(size as usize + 1);
-    // Through `take`, the read does not ask for the size again.
-    fs::File::open(path).and_then(|file| file.take(u64::MAX).read_to_end(&mut bytes)).cannot("read", path)?;
-    Ok(bytes)
+    let read = || {
+        let (mut file, mut bytes) = (fs::File::open(path)?, vec![0; size as usize + 1]);
+        let length = file
+            .read(&mut bytes)
+            .or_else(|error| if error.kind() == io::ErrorKind::Interrupted { Ok(0) } else { Err(error) })?;
+        bytes.truncate(length);
+        // A read that had room for more, and gave just the size that is expected, met the file's end.
+        if length as u64 != size || size == 0 {
+            file.read_to_end(&mut bytes)?;
+        }
+        Ok(bytes)
+    };
+    read().cannot("read", path)
 }
 
 /// Feeds a file to `consume` piece by piece, and gives its digest.

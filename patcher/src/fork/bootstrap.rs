@@ -69,7 +69,9 @@ impl Fork<'_> {
         if survey.state.is_none() {
             survey.assume_modes(&generation.files);
         }
-        self.install(&survey, &mut generation, options, transaction, new_tree)
+        let done = self.install(&survey, &mut generation, options, transaction, new_tree);
+        survey.discard();
+        done
     }
 
     /// Commits `transaction` together with the changes that bring the tree to `generation`.

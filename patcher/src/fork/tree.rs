@@ -17,7 +17,7 @@ use crate::disk::walk::Walk;
 use crate::model::file::{File, Mode};
 use crate::model::merge::{self, Labels};
 use crate::model::path::TreePath;
-use crate::model::text::Text;
+use crate::model::text::{self, Text};
 
 const CLASH: Code = Code::problem("edit-clash");
 
@@ -120,6 +120,11 @@ impl Survey {
             return Ok(record.mode == entry.mode && record.digest == entry.facts.digest);
         }
         let working = entry.read()?;
+        // Against a damaged pack the answer is "edited" either way.
+        let sides = self.pack.get_unchecked(record).zip(working.content.bytes());
+        if sides.is_some_and(|(generated, working)| text::plainly_differ(&generated, working)) {
+            return Ok(false);
+        }
         Ok(self.library().file(record).is_some_and(|file| file.reads_like(&working, self.inputs.rules.text.rule(path))))
     }
 

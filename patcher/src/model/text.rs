@@ -55,14 +55,25 @@ pub struct Unencodable {
 pub fn lines(text: &[u8]) -> Vec<&[u8]> {
     let mut lines = Vec::with_capacity(text.len() / 24 + 1);
     let mut start = 0;
-    for end in memchr::memchr_iter(b'\n', text) {
-        lines.push(&text[start..=end]);
-        start = end + 1;
+    // Lines are short, so one search for each would cost more than marking every LF of a block at once.
+    for (index, block) in text.as_chunks::<64>().0.iter().enumerate() {
+        let mut line_feeds = line_feed_bits(block);
+        while line_feeds != 0 {
+            let end = 64 * index + line_feeds.trailing_zeros() as usize + 1;
+            lines.push(&text[start..end]);
+            (start, line_feeds) = (end, line_feeds & (line_feeds - 1));
+        }
     }
-    if start < text.len() {
-        lines.push(&text[start..]);
-    }
+    lines.extend(text[start..].split_inclusive(|&byte| byte == b'\n'));
     lines
+}
+
+fn line_feed_bits(block: &[u8; 64]) -> u64 {
+    /// Multiplying by this gathers the low bits of a word's eight bytes in its top byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let flags = block.map(|byte| u8::from(byte == b'\n'));
+    let words = flags.as_chunks::<8>().0.iter().map(|word| u64::from_le_bytes(*word).wrapping_mul(GATHER) >> 56);
+    words.rfold(0, |bits, word| bits << 8 | word)
 }
 
 /// Neither blank nor only punctuation.
@@ -77,6 +88,13 @@ pub fn has_utf16_bom(bytes: &[u8]) -> bool {
 /// Whether [`Text::decode`] takes the bytes, by any rule.
 pub fn is_text(bytes: &[u8]) -> bool {
     if has_utf16_bom(bytes) { from_utf16(bytes).is_some() } else { memchr::memchr(0, bytes).is_none() }
+}
+
+/// A quick proof, where there is one, that two texts differ in more than their style.
+pub fn plainly_differ(ours: &[u8], theirs: &[u8]) -> bool {
+    let first = ours.iter().zip(theirs).find(|(ours, theirs)| ours != theirs);
+    let is_plain = |byte: &u8| matches!(byte, b'\t' | b' '..=b'~');
+    first.is_some_and(|(ours, theirs)| is_plain(ours) && is_plain(theirs))
 }
 
 /// A line without its LF, and without the CRs before that.
@@ -262,6 +280,15 @@ mod tests {
             let text = Text::decode(bytes, rule).unwrap();
             assert_eq!(text.body, body);
             assert_eq!(text.encode().unwrap(), bytes);
+        }
+    }
+
+    #[test]
+    fn lines_end_at_each_lf_wherever_it_lies() {
+        for seed in 0..500 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let text: Vec<u8> = (0..random.usize(..300)).map(|_| b"\n\n\r\x8a\x0bab"[random.usize(..7)]).collect();
+            assert_eq!(lines(&text), text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>(), "seed {seed}");
         }
     }
 

@@ -130,3 +130,20 @@ fn a_forced_bootstrap_saves_edits_before_it_discards_them() {
         assert!(copies.iter().flat_map(|files| files.values()).any(|content| content.contains("mine")), "{fault}");
     });
 }
+
+#[test]
+fn staged_files_that_a_power_cut_emptied_never_reach_the_tree() {
+    let fork = behind_with_an_edit();
+    let finished = fork.copy();
+    finished.ok(&["bootstrap"]);
+    at_every_write(&fork, &["bootstrap"], |fork, fault, _| {
+        // The merged file is flushed before its journal counts; the others are not.
+        for (name, content) in fork.files(".patcher/staging") {
+            if name.ends_with(".new") && !content.contains("mine") {
+                fork.write(&format!(".patcher/staging/{name}"), "");
+            }
+        }
+        fork.ok(&["bootstrap"]);
+        assert_eq!(fork.files("fork"), finished.files("fork"), "{fault}");
+    });
+}

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod caches;
 mod command_line;
 mod faults;
 mod files;

@@ -86,6 +86,12 @@ pub struct HunkLine<'a> {
 }
 
 impl Hunk {
+    /// With room for about so many lines.
+    fn with_room(old_start: usize, header_line: usize, lines: usize) -> Self {
+        const USUAL_LINE: usize = 48;
+        Self { old_start, header_line, text: Vec::with_capacity(lines * USUAL_LINE), lines: Vec::with_capacity(lines) }
+    }
+
     pub fn push(&mut self, sign: Sign, text: &[u8], patch_line: usize) {
         self.push_parts(sign, text, b"", patch_line);
     }

@@ -150,7 +150,7 @@ impl<'a> Reader<'a> {
             self.error(MALFORMED, "this hunk header cannot be read", "expected `@@ -LINE,COUNT +LINE,COUNT @@`")
                 .help("lines are counted from 1; restore the patch from version control, or correct the numbers")
         })?;
-        let mut hunk = Hunk { old_start, header_line: self.at, ..Hunk::default() };
+        let mut hunk = Hunk::with_room(old_start, self.at, counts.old.max(counts.new).min(64) + 4);
         self.at += 1;
         let mut seen = Counts { old: 0, new: 0 };
         while seen.old < counts.old || seen.new < counts.new {

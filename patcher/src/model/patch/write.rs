@@ -40,7 +40,15 @@ impl DiffStyle {
 
 fn hunk(changes: &[Change], old: &[&[u8]], new: &[&[u8]], context: usize) -> Hunk {
     let mut at = changes[0].old.start.saturating_sub(context);
-    let mut hunk = Hunk { old_start: at, ..Hunk::default() };
+    let mut hunk = Hunk::with_room(
+        at,
+        0,
+        changes
+            .iter()
+            .map(|change| change.old.len() + change.new.len() + 2 * context)
+            .sum::<usize>()
+            .min(old.len() + new.len()),
+    );
     let mut push = |sign, lines: &[&[u8]]| lines.iter().for_each(|line| hunk.push(sign, line, 0));
     for change in changes {
         push(Sign::Context, &old[at..change.old.start]);
@@ -56,6 +64,7 @@ impl Patch {
     pub fn write(&self, target: &TreePath, style: DiffStyle) -> Vec<u8> {
         let mut written = self.description.clone();
         written.extend_from_slice(self.header(target).as_bytes());
+        written.reserve(self.hunks.iter().map(|hunk| hunk.text.len() + hunk.lines.len() + 32).sum());
         let mut growth = 0;
         for hunk in &self.hunks {
             let (old_count, new_count) = (hunk.old_lines().count(), hunk.new_lines().count());
