@@ -8,7 +8,8 @@ patcher() {
     if [[ -n ${PATCHER:-} ]]; then
         "$PATCHER" "$@"
     else
-        cargo run --manifest-path "$root/Cargo.toml" --release --locked --quiet --package patcher -- "$@"
+        cargo run --manifest-path "$root/Cargo.toml" --target-dir "$root/target" --release --locked --quiet \
+            --package patcher -- "$@"
     fi
 }
 

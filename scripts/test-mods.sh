@@ -2,16 +2,9 @@
 # Builds a server with the mods that are named, or with all, and runs rustfmt, clippy and their tests.
 # Afterwards the tree and its server have the enabled mods again. $PATCHER may name the patcher to use.
 set -euo pipefail
-cd "$(dirname "${BASH_SOURCE[0]}")/.."
-export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$PWD/fork/target}"
-
-run_patcher() {
-    if [[ -n "${PATCHER:-}" ]]; then
-        "$PATCHER" "$@"
-    else
-        cargo run --release --locked --quiet --target-dir target --package patcher -- "$@"
-    fi
-}
+# shellcheck source=scripts/fork-common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
+export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$root/fork/target}"
 
 # In the release profile, everything shares the server's build of the engine.
 lint() {
@@ -26,17 +19,14 @@ if ((${#mods[@]} == 0)); then
 fi
 
 world="$(mktemp -d)"
-trap 'rm -rf "$world"; run_patcher bootstrap --build' EXIT
-run_patcher bootstrap --build "${mods[@]/#/--with=}"
+trap 'rm -rf "$world"; patcher bootstrap --build' EXIT
+patcher bootstrap --build "${mods[@]/#/--with=}"
 loaded="$("$CARGO_TARGET_DIR/release/world-server" --world "$world" --run "/pregen 1" --run /mods)"
 lint .patcher/link
 
 for mod in "${mods[@]}"; do
     echo "Checking $mod"
-    if ! grep -q "^mod $mod " <<<"$loaded"; then
-        echo "error: the server did not load $mod" >&2
-        exit 1
-    fi
+    grep -q "^mod $mod " <<<"$loaded" || fail "the server did not load $mod"
     if [[ -d "mods/$mod/patches" ]]; then
         cargo fmt --manifest-path fork/Cargo.toml --all --check
         lint fork --workspace --locked

@@ -47,7 +47,7 @@ impl Args {
             order: self.order.clone(),
             compare: self.compare.as_ref().map(|tree| (ui.path(tree), shown(tree))),
         };
-        let done = adopt(&ui.folder.canonicalize().cannot("enter", &ui.folder)?, &options, &ui.feedback)?;
+        let done = adopt(&dunce::canonicalize(&ui.folder).cannot("enter", &ui.folder)?, &options, &ui.feedback)?;
         let layers = list_some(done.layers.iter().map(Folder::name));
         ui.say(format!("Adopted {}'s layout as {}: {layers}.", done.layout.name(), count(done.layers.len(), "layer")));
         ui.say(format!("Kept {} byte for byte.", count(done.kept, "file")));

@@ -15,7 +15,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let root = ui.folder.canonicalize().cannot("enter", &ui.folder)?;
+        let root = dunce::canonicalize(&ui.folder).cannot("enter", &ui.folder)?;
         crate::fork::init::init(&root, &self.baseline, self.tag.as_deref(), &ui.feedback)?;
         ui.say("Wrote patcher.toml. Run `patcher bootstrap` to generate the tree in fork/.");
         Ok(())

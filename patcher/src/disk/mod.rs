@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{IoContext, Result};
 use crate::feedback::Feedback;
+use crate::model::path::TreePath;
 
 pub const STORE_FOLDER: &str = ".patcher";
 
@@ -61,6 +62,19 @@ impl Store {
     pub fn now(&self) -> Option<walk::Stamp> {
         self.lock.set_modified(std::time::SystemTime::now()).ok()?;
         walk::Stamp::of("", &self.lock.metadata().ok()?)
+    }
+
+    /// Copies files into `folder`, at or below a [`Store::new_rescue_folder`], and flushes them.
+    pub fn rescue<'a>(
+        &self,
+        folder: &str,
+        files: impl IntoIterator<Item = (&'a TreePath, &'a scan::Entry)>,
+    ) -> Result<()> {
+        let copies = files.into_iter().map(|(path, entry)| {
+            let copy = self.root.join(folder).join(path.as_str());
+            write::create_with_folders(&copy, &entry.read()?).map(|()| copy)
+        });
+        write::sync_all(copies.collect::<Result<_>>()?)
     }
 
     /// A new folder for files that would otherwise be lost, as people should be told of it.

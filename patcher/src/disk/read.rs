@@ -27,6 +27,15 @@ pub fn optional(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
+/// A text file that the user names. `name` is for the refusal of one that is too large.
+pub fn text_file(path: &Path, name: &str) -> Result<Vec<u8>> {
+    let size = fs::metadata(path).cannot("read", path)?.len();
+    if size > MAX_TEXT_BYTES {
+        return Err(too_large(name, size));
+    }
+    fs::read(path).cannot("read", path)
+}
+
 pub fn is_absence(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }

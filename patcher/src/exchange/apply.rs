@@ -9,7 +9,7 @@ use crate::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
 use crate::feedback::Feedback;
 use crate::model::family::{Family, OnMiss, Sources};
 use crate::model::file::{File, Mode};
-use crate::model::patch::Patch;
+use crate::model::patch::{Patch, UNSAFE_PATH};
 use crate::model::path::TreePath;
 use crate::model::route::Edits;
 use crate::model::rules::{Rules, TextRules};
@@ -17,7 +17,6 @@ use crate::model::stack::{Layer, LayerSet};
 use crate::model::text::{self, TextRule};
 
 pub const MISFIT: Code = Code::problem("import-misfit");
-const UNSAFE_PATH: Code = Code::problem("unsafe-path");
 
 const CHECK_BASE: &str = "import onto the baseline and the layers that the patch was made for, or correct the patch";
 const CHECK_PATHS: &str = "if the patch's paths start elsewhere than the tree's, pass `-p` or `--directory`";

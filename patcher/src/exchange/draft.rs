@@ -12,14 +12,15 @@ use crate::disk::scan::Entry;
 use crate::fork::Fork;
 use crate::fork::inputs::{Group, Inputs};
 use crate::fork::origins;
+use crate::fork::restack::{Planned, restacked};
 use crate::fork::rewrite::Rewrite;
 use crate::fork::tree::Survey;
-use crate::model::family::{Family, OnMiss};
+use crate::model::family::{Family, OnMiss, changed_entries};
 use crate::model::file::{Digest, File};
 use crate::model::path::TreePath;
 use crate::model::route::{Choices, Edits, Routed};
 use crate::model::rules::Rules;
-use crate::model::stack::{Layer, LayerId, LayerSet, Stack};
+use crate::model::stack::{LayerId, LayerSet};
 use crate::settings::folder::Folder;
 use crate::settings::layer::{self, LayerInfo};
 
@@ -42,30 +43,15 @@ impl<'a> Draft<'a> {
         &self.survey.inputs
     }
 
-    /// Makes `folders` the fork's own layers, below its mods, and gives their ids.
-    /// The present ones keep their places and files, whatever their new folders.
-    pub fn set_layers(&mut self, folders: &[Folder]) -> Result<Vec<LayerId>> {
+    /// Makes `plan` the fork's own layers, below its mods, and gives their ids. It keeps every layer that has files.
+    pub fn set_layers(&mut self, plan: &[Planned]) -> Result<Vec<LayerId>> {
         let inputs = &mut self.survey.inputs;
-        let old = std::mem::take(&mut inputs.rules.stack);
-        let (mods, own): (Vec<LayerId>, Vec<LayerId>) = old.ids().partition(|&layer| old[layer].is_mod);
-        crate::settings::check_layer_count(folders.len() + mods.len())?;
-        let mut stack = Stack::default();
-        for (index, folder) in folders.iter().enumerate() {
-            let frozen = own.get(index).is_some_and(|&layer| old[layer].frozen);
-            let (name, folder) = (folder.name().to_owned(), folder.to_string());
-            stack.push(Layer { name, folder, base: stack.all(), is_mod: false, frozen });
-        }
-        let layers: Vec<LayerId> = stack.ids().collect();
-        let mut new_ids: BTreeMap<LayerId, LayerId> = own.into_iter().zip(stack.ids()).collect();
-        let with_own = |set: &LayerSet, new_ids: &BTreeMap<LayerId, LayerId>| -> LayerSet {
-            let members = new_ids.iter().filter(|(old, _)| set.contains(**old)).map(|(_, new)| new);
-            members.chain(&layers).copied().collect()
-        };
-        for layer in mods {
-            let base = with_own(&old[layer].base, &new_ids);
-            new_ids.insert(layer, stack.push(Layer { base, ..old[layer].clone() }));
-        }
-        inputs.shown = with_own(&inputs.shown, &new_ids);
+        let old = &inputs.rules.stack;
+        crate::settings::check_layer_count(plan.len() + old.ids().filter(|&layer| old[layer].is_mod).count())?;
+        let (stack, new_ids) = restacked(old, plan);
+        let layers: Vec<LayerId> = stack.ids().take(plan.len()).collect();
+        let shown = new_ids.iter().filter(|(old, _)| inputs.shown.contains(**old)).map(|(_, new)| new);
+        inputs.shown = shown.chain(&layers).copied().collect();
         inputs.layer_files.values_mut().flatten().for_each(|file| file.layer = new_ids[&file.layer]);
         inputs.rules.stack = stack;
         Ok(layers)
@@ -125,12 +111,7 @@ impl<'a> Draft<'a> {
     }
 
     fn frozen_below(&self, lowest: LayerId) -> Rules {
-        let rules = &self.inputs().rules;
-        let mut stack = Stack::default();
-        for layer in rules.stack.ids() {
-            stack.push(Layer { frozen: layer < lowest || rules.stack[layer].frozen, ..rules.stack[layer].clone() });
-        }
-        Rules { stack, ..rules.clone() }
+        self.inputs().rules.with_frozen(|layer, is_frozen| is_frozen || layer < lowest)
     }
 
     /// Routes `edits` as an extract does, finding moves and copies. Layers below `lowest` keep their bytes.
@@ -178,9 +159,9 @@ impl<'a> Draft<'a> {
         };
         let mut routed = Vec::new();
         for (old, new) in collect_all(groups.par_iter().map(family).collect::<Vec<_>>())? {
-            let gone = old.keys().filter(|key| !new.entries.contains_key(key));
-            let changed = new.entries.keys().filter(|key| old.get(key) != new.entries.get(key));
-            for key @ (layer, name) in gone.chain(changed).filter(|(layer, _)| Some(*layer) >= lowest) {
+            for key @ (layer, name) in
+                changed_entries(&old, &new.entries).into_iter().filter(|(layer, _)| Some(*layer) >= lowest)
+            {
                 let entry = new.entries.get(key).map(|file| self.drafts.entry(name, file)).transpose()?;
                 self.set_entry(*layer, name.clone(), entry);
             }

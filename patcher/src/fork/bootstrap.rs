@@ -13,7 +13,7 @@ use super::tree::{Outcome, Survey};
 use crate::diagnostic::{Code, Diagnostic, Failure, Result, list_some};
 use crate::disk::journal::Transaction;
 use crate::disk::state::{Records, Selection, State};
-use crate::disk::write;
+
 use crate::model::family::OnMiss;
 use crate::model::file::File;
 use crate::model::path::TreePath;
@@ -162,11 +162,7 @@ impl Fork<'_> {
             return Ok(None);
         }
         let folder = self.store.new_rescue_folder();
-        let copies = edited.into_iter().map(|(path, entry)| {
-            let copy = self.root().join(&folder).join(path.as_str());
-            write::create_with_folders(&copy, &entry.read()?).map(|()| copy)
-        });
-        write::sync_all(copies.collect::<Result<_>>()?).map(|()| Some(folder))
+        self.store.rescue(&folder, edited).map(|()| Some(folder))
     }
 }
 

@@ -1,14 +1,33 @@
 //! `bootstrap --build`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::Fork;
 use crate::diagnostic::{Code, IoContext, Result, USAGE};
 use crate::disk::state::Selection;
-use crate::mods::{self, Step};
+use crate::mods;
 
-const BUILD_FAILED: Code = Code::problem("build-failed");
+pub const BUILD_FAILED: Code = Code::problem("build-failed");
+
+/// One command, and where it runs.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub folder: PathBuf,
+    /// The program, then its arguments.
+    pub words: Vec<String>,
+}
+
+impl Step {
+    pub fn command(&self) -> Command {
+        let (folder, program) = (&self.folder, &self.words[0]);
+        // A relative program is meant from the folder that it runs in.
+        let mut command =
+            Command::new(if program.contains(['/', '\\']) { folder.join(program) } else { program.into() });
+        command.args(&self.words[1..]).current_dir(folder);
+        command
+    }
+}
 
 impl Fork<'_> {
     /// Where the build, the tests and the smoke run start.
@@ -18,26 +37,19 @@ impl Fork<'_> {
 
     /// Builds the tree that `selection` generated, with the output on stderr. Other commands may run meanwhile.
     pub fn build(self, selection: &Selection) -> Result<()> {
-        let (Step { folder, words }, environment) = match mods::link(&self, selection)? {
+        let (step, environment) = match mods::link(&self, selection)? {
             Some(plan) => (plan.build, plan.environment),
             None => (self.plain_build()?, Vec::new()),
         };
         drop(self);
-        // A relative program is meant from the folder that it runs in.
-        let program = if words[0].contains('/') { folder.join(&words[0]) } else { PathBuf::from(&words[0]) };
-        let status = Command::new(&program)
-            .args(&words[1..])
-            .current_dir(&folder)
-            .envs(environment)
-            .stdin(Stdio::null())
-            .stdout(std::io::stderr())
-            .status();
-        let status = status.cannot("run", &program)?;
+        let mut command = step.command();
+        let status = command.envs(environment).stdin(Stdio::null()).stdout(std::io::stderr()).status();
+        let status = status.cannot("run", Path::new(command.get_program()))?;
         if status.success() {
             return Ok(());
         }
         Err(BUILD_FAILED
-            .error(format!("`{}` failed with {status}", words.join(" ")))
+            .error(format!("`{}` failed with {status}", step.words.join(" ")))
             .help("its output stands above; the tree is up to date")
             .into())
     }

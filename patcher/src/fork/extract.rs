@@ -14,14 +14,14 @@ use crate::diagnostic::{Code, Diagnostic, Failure, Result, USAGE, collect_all, c
 use crate::disk::journal::{Change, Transaction};
 use crate::disk::scan::{Entry, Facts};
 use crate::disk::state::Records;
-use crate::model::family::{Entries, target_of};
+use crate::model::family::{Entries, changed_entries, target_of};
 use crate::model::file::File;
 use crate::model::path::TreePath;
 use crate::model::route::{Choices, Edits, Routed};
 use crate::model::stack::{LayerId, Stack};
 
 const NO_TREE: Code = Code::problem("no-tree");
-const OUT_OF_DATE: Code = Code::problem("patches-out-of-date");
+pub const OUT_OF_DATE: Code = Code::problem("patches-out-of-date");
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -332,8 +332,7 @@ impl Inputs {
         new: &Entries,
         transaction: Option<&Transaction>,
     ) -> Result<Vec<LayerChange>> {
-        let keys: BTreeSet<_> = old.keys().chain(new.keys()).filter(|key| old.get(key) != new.get(key)).collect();
-        let changes = keys.into_iter().map(|key @ (layer, name)| {
+        let changes = changed_entries(old, new).into_iter().map(|key @ (layer, name)| {
             let folder = &self.rules.stack[*layer].folder;
             let change = Change {
                 folder,

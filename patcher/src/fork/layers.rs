@@ -5,8 +5,10 @@ use super::restack::Planned;
 use super::{Fork, stage_kept_file};
 use crate::diagnostic::{Code, Result, USAGE};
 use crate::disk::journal::Transaction;
+use crate::disk::scan::{Role, Scan};
 use crate::disk::state::Selection;
 use crate::disk::write;
+use crate::model::path::Patterns;
 use crate::settings::check_layer_count;
 use crate::settings::folder::Folder;
 use crate::settings::layer::{self, LayerInfo};
@@ -183,7 +185,9 @@ impl Fork<'_> {
         self.stage_restack(&transaction, &plan)?;
         let saved = self.holds_files(&folder).then(|| self.store.new_rescue_folder());
         if let Some(saved) = &saved {
-            write::copy_all(&folder.resolve(self.root()), &self.root().join(saved))?;
+            let (location, ignore) = (folder.resolve(self.root()), &Patterns::default());
+            let scan = Scan { ignore, ..self.scan(&location, folder.as_str(), Role::Layer, None) };
+            self.store.rescue(saved, &scan.run(&self.store)?)?;
         }
         Ok((self.finish_restack(transaction, plan)?, saved))
     }

@@ -42,7 +42,7 @@ pub struct Fork<'a> {
 
 /// The nearest folder at or above `start` that holds a `patcher.toml`.
 pub fn find_root(start: &Path) -> Result<PathBuf> {
-    let start = start.canonicalize().cannot("enter", start)?;
+    let start = dunce::canonicalize(start).cannot("enter", start)?;
     let root = start.ancestors().find(|folder| folder.join(settings::FILE).is_file());
     root.map(Path::to_owned).ok_or_else(|| {
         NO_FORK

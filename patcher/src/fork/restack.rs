@@ -131,7 +131,8 @@ impl Fork<'_> {
     }
 }
 
-fn restacked(old: &Stack, plan: &[Planned]) -> (Stack, BTreeMap<LayerId, LayerId>) {
+/// The stack that `plan` makes of `old`, and where each old layer is in it.
+pub fn restacked(old: &Stack, plan: &[Planned]) -> (Stack, BTreeMap<LayerId, LayerId>) {
     let (mut stack, mut mapping) = (Stack::default(), BTreeMap::new());
     for planned in plan {
         let layer = Layer {
@@ -139,7 +140,7 @@ fn restacked(old: &Stack, plan: &[Planned]) -> (Stack, BTreeMap<LayerId, LayerId
             folder: planned.folder.to_string(),
             base: stack.all(),
             is_mod: false,
-            frozen: false,
+            frozen: planned.was.as_ref().and_then(|was| old.find(was.name())).is_some_and(|was| old[was].frozen),
         };
         let id = stack.push(layer);
         mapping.extend(planned.predecessors().filter_map(|folder| Some((old.find(folder.name())?, id))));

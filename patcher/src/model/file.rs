@@ -55,6 +55,10 @@ impl Mode {
         }
     }
 
+    pub fn from_git_octal(octal: &[u8]) -> Option<Self> {
+        Self::from_git(u32::from_str_radix(str::from_utf8(octal.trim_ascii()).ok()?, 8).ok()?)
+    }
+
     pub fn from_git(bits: u32) -> Option<Self> {
         match bits & 0o170_000 {
             0o120_000 => Some(Self::Link),

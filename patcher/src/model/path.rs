@@ -41,6 +41,11 @@ impl TreePath {
         self.0.match_indices('/').map(|(end, _)| &self.0[..end])
     }
 
+    /// Those of [`TreePath::folders`] that do not hold `other` too.
+    pub fn folders_apart_from<'a>(&'a self, other: &'a str) -> impl Iterator<Item = &'a str> {
+        self.folders().filter(move |folder| !other.strip_prefix(*folder).is_some_and(|rest| rest.starts_with('/')))
+    }
+
     pub fn join(&self, below: &Self) -> Self {
         Self(format!("{self}/{below}").into())
     }
@@ -99,10 +104,7 @@ impl serde::de::Visitor<'_> for PathVisitor {
 /// Each folder above any of the sorted `paths`, once, and before those inside it.
 pub fn folders_of<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> impl Iterator<Item = &'a str> {
     let mut previous = "";
-    paths.into_iter().flat_map(move |path| {
-        let above = std::mem::replace(&mut previous, path.as_str());
-        path.folders().filter(move |folder| !above.strip_prefix(*folder).is_some_and(|rest| rest.starts_with('/')))
-    })
+    paths.into_iter().flat_map(move |path| path.folders_apart_from(std::mem::replace(&mut previous, path.as_str())))
 }
 
 /// Patterns in gitignore syntax.

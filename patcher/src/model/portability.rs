@@ -20,8 +20,7 @@ pub fn case_collisions<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> Vec
     let mut collisions = Vec::new();
     let mut previous = "";
     for path in paths {
-        let is_new = |folder: &&str| !previous.strip_prefix(*folder).is_some_and(|rest| rest.starts_with('/'));
-        for part in path.folders().filter(is_new).chain([path.as_str()]) {
+        for part in path.folders_apart_from(previous).chain([path.as_str()]) {
             let first = *spellings.entry(part.to_lowercase()).or_insert(part);
             if first != part {
                 collisions.push((first, path));

@@ -3,7 +3,7 @@
 use super::markers::MarkerRules;
 use super::patch::DiffStyle;
 use super::path::{Patterns, TreePath};
-use super::stack::{LayerId, Stack};
+use super::stack::{Layer, LayerId, Stack};
 use super::text::TextRule;
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +44,15 @@ impl Rules {
             mount.as_ref().is_none_or(|mount| path.folders().any(|folder| folder == mount.as_str()))
         };
         self.mounts.iter().filter(|(mount, _)| holds(mount)).max().is_some_and(|(_, public)| *public)
+    }
+
+    /// `is_frozen` is given each layer, and whether it is frozen now.
+    pub fn with_frozen(&self, is_frozen: impl Fn(LayerId, bool) -> bool) -> Self {
+        let mut stack = Stack::default();
+        for layer in self.stack.ids() {
+            stack.push(Layer { frozen: is_frozen(layer, self.stack[layer].frozen), ..self.stack[layer].clone() });
+        }
+        Self { stack, ..self.clone() }
     }
 
     pub fn tree_file(&self, path: &TreePath) -> String {

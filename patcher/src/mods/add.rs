@@ -49,7 +49,9 @@ pub fn add(fork: &Fork, source: &str, location: &Path, replace: bool) -> Result<
                 files.insert(manifest::path(), File::regular(manifest::with_enabled(&document, old.enabled)?));
             }
             old_files = contents::list(fork, &fork.root().join(&target), &target)?;
-            saved = Some(save(fork, &old.name, &old_files)?);
+            // It may hold edits that exist nowhere else.
+            let folder = saved.insert(format!("{}/{}", fork.store.new_rescue_folder(), old.name));
+            fork.store.rescue(folder, &old_files)?;
         }
         Some(old) => return Err(already_installed(old).into()),
     }
@@ -64,16 +66,6 @@ fn already_installed(old: &Mod) -> Diagnostic {
         .error(format!("the mod `{}` is already installed{}", old.name, version.unwrap_or_default()))
         .in_file(folder_of(&old.name))
         .help("pass `--replace`, which saves the installed one under `.patcher/` first")
-}
-
-/// It may hold edits that exist nowhere else.
-fn save(fork: &Fork, name: &str, files: &Listing) -> Result<String> {
-    let folder = format!("{}/{name}", fork.store.new_rescue_folder());
-    let copies = files.iter().map(|(path, entry)| {
-        let copy = fork.root().join(&folder).join(path.as_str());
-        write::create_with_folders(&copy, &entry.read()?).map(|()| copy)
-    });
-    write::sync_all(copies.collect::<Result<_>>()?).map(|()| folder)
 }
 
 fn install(fork: &Fork, folder: &str, old: &Listing, new: &Files) -> Result<()> {

@@ -14,6 +14,7 @@ use crate::diagnostic::{Code, IoContext, Result, collect_all, list_some};
 use crate::disk::state::Selection;
 use crate::disk::{read, write};
 use crate::fork::Fork;
+use crate::fork::build::Step;
 use crate::model::file::File;
 use crate::model::path::TreePath;
 
@@ -23,14 +24,6 @@ const UNLINKED: Code = Code::problem("mod-unlinked");
 const GLUE_FOLDER: &str = "link";
 /// Beside the glue: the files that it was last rendered to, by which to tell them from what a build adds.
 const RENDERED_FOLDER: &str = "link-rendered";
-
-/// One command, and where it runs.
-#[derive(Clone, Debug)]
-pub struct Step {
-    pub folder: PathBuf,
-    /// The program, then its arguments.
-    pub words: Vec<String>,
-}
 
 /// How the fork is checked with mods, in place of `[checks]`.
 #[derive(Debug)]

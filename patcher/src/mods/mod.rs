@@ -13,7 +13,7 @@ mod template;
 pub mod upkeep;
 
 use self::catalog::{Catalog, Mod, Names};
-pub use self::link::{Step, build_plan, link};
+pub use self::link::{build_plan, link};
 use crate::diagnostic::{Result, USAGE, collect_all, list_some};
 use crate::disk::state::Selection;
 use crate::fork::Fork;

@@ -14,7 +14,7 @@ use crate::feedback::Feedback;
 use crate::fork::extract::LayerChange;
 use crate::fork::inputs::{Group, Inputs};
 use crate::fork::rewrite::{mod_unfit, prove, usable_without};
-use crate::model::family::{Entries, Family, OnMiss, Sources};
+use crate::model::family::{Entries, Family, OnMiss, Sources, changed_entries};
 use crate::model::markers::{Excused, Level};
 use crate::model::stack::{LayerId, LayerSet};
 
@@ -133,8 +133,7 @@ impl Planner<'_> {
 
 /// What turns a family's `old` entries into `new`.
 pub fn draft(drafts: &Drafts, old: &Entries, new: &Entries) -> Result<Vec<LayerChange>> {
-    let keys: BTreeSet<_> = old.keys().chain(new.keys()).filter(|key| old.get(key) != new.get(key)).collect();
-    let changes = keys.into_iter().map(|key @ (layer, name)| {
+    let changes = changed_entries(old, new).into_iter().map(|key @ (layer, name)| {
         Ok((*layer, name.clone(), new.get(key).map(|file| drafts.entry(name, file)).transpose()?))
     });
     changes.collect()

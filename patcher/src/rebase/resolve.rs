@@ -22,7 +22,7 @@ use crate::model::merge::push_lines;
 use crate::model::path::TreePath;
 use crate::model::route::{Choices, Edits};
 use crate::model::rules::Rules;
-use crate::model::stack::{Layer, LayerId, Stack};
+use crate::model::stack::LayerId;
 
 /// The files that the user wants, where those may not be the merged ones; `None` for no file.
 pub type Wanted = BTreeMap<TreePath, Option<File>>;
@@ -92,7 +92,8 @@ impl Resolver<'_> {
             sources.entries = rewrite.family(&sources, edits)?.entries;
             Ok(())
         };
-        let thawed = thawed(&inputs.rules);
+        // A frozen layer has to move with the rest, so it takes its resolutions too.
+        let thawed = inputs.rules.with_frozen(|_, _| false);
         for (destination, edits) in &steps {
             let (layer, fallback) = match *destination {
                 Destination::Layer(layer) => (Some(layer), Some(layer)),
@@ -150,13 +151,4 @@ fn destination(disputed: &Disputed, change: &Change) -> Destination {
     let layers: BTreeSet<LayerId> = nearest().flat_map(|span| span.layers.iter().copied()).collect();
     let lowest = *layers.first().expect("a conflict has a span, and a span a layer");
     if least <= 1 && layers.len() == 1 { Destination::Layer(lowest) } else { Destination::Owner(lowest) }
-}
-
-/// A frozen layer has to move with the rest, so it takes its resolutions too.
-fn thawed(rules: &Rules) -> Rules {
-    let mut stack = Stack::default();
-    for layer in rules.stack.ids() {
-        stack.push(Layer { frozen: false, ..rules.stack[layer].clone() });
-    }
-    Rules { stack, ..rules.clone() }
 }

@@ -41,9 +41,9 @@ impl Folder {
     }
 }
 
-/// Like `canonicalize`, for a path whose end need not exist.
+/// Like `canonicalize`, for a path whose end need not exist. On Windows it has no `\\?\`, which many tools refuse.
 pub fn real_path(path: &Path) -> PathBuf {
-    if let Ok(real) = path.canonicalize() {
+    if let Ok(real) = dunce::canonicalize(path) {
         return real;
     }
     let mut components = path.components();

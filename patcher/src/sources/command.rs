@@ -1,13 +1,14 @@
 //! A baseline that a program makes, such as a decompiler.
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use super::{FETCH_FAILED, cache};
 use crate::diagnostic::{IoContext, Result};
 use crate::disk::read;
 use crate::disk::scan::{Role, Scan};
 use crate::fork::Fork;
+use crate::fork::build::Step;
 use crate::model::path::Patterns;
 use crate::settings::{self, folder::Folder};
 
@@ -22,10 +23,8 @@ pub fn run(fork: &Fork, words: &[String], inputs: &[String]) -> Result<PathBuf> 
     cache::folder(fork, &format!("{PREFIX}{}", cache::key(facts.iter().map(String::as_str))), |folder, _| {
         let program = &words[0];
         fork.feedback.notice(&format!("Running `{program}` to make the baseline"));
-        let path = if program.contains(['/', '\\']) { fork.root().join(program) } else { program.into() };
-        let status = Command::new(path)
-            .args(&words[1..])
-            .current_dir(fork.root())
+        let status = Step { folder: fork.root().to_owned(), words: words.to_vec() }
+            .command()
             .env("PATCHER_OUT", folder)
             .stdin(Stdio::null())
             // Our own stdout may be JSON.

@@ -49,3 +49,13 @@ pub fn fetch(fork: &Fork, source: &Source, commit: Option<&str>) -> Result<PathB
         Source::Command { words, inputs } => command::run(fork, words, inputs),
     }
 }
+
+/// Where on this machine a source is read from.
+pub fn local_place(source: &Source) -> Option<&str> {
+    match source {
+        Source::Path(folder) => Some(folder.as_str()),
+        Source::Git { location, .. } if !git::is_remote(location) => Some(location),
+        Source::Archive { location, .. } if !http::is_url(location) => Some(location),
+        _ => None,
+    }
+}

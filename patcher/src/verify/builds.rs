@@ -14,15 +14,15 @@ use crate::disk::Store;
 use crate::disk::state::Selection;
 use crate::feedback::Feedback;
 use crate::fork::Fork;
+use crate::fork::build::{BUILD_FAILED, Step};
 use crate::model::file::{Content, File, Mode};
 use crate::model::path::TreePath;
 use crate::model::stack::LayerSet;
-use crate::mods::{self, Step};
+use crate::mods;
 use crate::settings::document::Document;
 use crate::settings::folder::Folder;
 use crate::settings::{self, Settings};
 
-const BUILD_FAILED: Code = Code::problem("build-failed");
 const TESTS_FAILED: Code = Code::problem("tests-failed");
 
 pub struct Builds<'a> {

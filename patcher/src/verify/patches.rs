@@ -1,7 +1,5 @@
 //! The checks that run none of the fork's code.
 
-use std::collections::BTreeSet;
-
 use rayon::prelude::*;
 
 use super::checklist::{Check, Report};
@@ -10,8 +8,9 @@ use super::woven::Woven;
 use crate::diagnostic::{Code, Diagnostic, Result, count, list_some};
 use crate::disk::state::{Record, Records};
 use crate::fork::Fork;
+use crate::fork::extract::OUT_OF_DATE;
 use crate::fork::origins::Files;
-use crate::model::family::{Family, Sources, target_of};
+use crate::model::family::{Family, Sources, changed_entries, target_of};
 use crate::model::file::{Digest, Mode};
 use crate::model::patch::{Hunk, Sign};
 use crate::model::path::TreePath;
@@ -22,7 +21,6 @@ use crate::model::weave::Weave;
 
 pub const WHITESPACE: Code = Code::problem("trailing-whitespace");
 const LEAK: Code = Code::problem("vanilla-leak");
-const OUT_OF_DATE: Code = Code::problem("patches-out-of-date");
 
 pub fn check(fork: &Fork, woven: &Woven, stages: &[Stage], report: &mut Report) -> Result<()> {
     let rules = woven.rules();
@@ -79,9 +77,8 @@ fn rewrites(sources: &Sources, family: &Family, rules: &Rules) -> Vec<Diagnostic
         Ok(stored) => stored,
         Err(failure) => return failure.0,
     };
-    let keys: BTreeSet<_> = stored.keys().chain(sources.entries.keys()).collect();
-    let differing = keys.into_iter().filter(|key| stored.get(key) != sources.entries.get(key));
-    differing
+    changed_entries(&sources.entries, &stored)
+        .into_iter()
         .map(|(layer, name)| rules.layer_file(*layer, name))
         .filter(|file| !family.problems.iter().any(|problem| problem.diagnostic.file.as_ref() == Some(file)))
         .map(|file| {

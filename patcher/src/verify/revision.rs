@@ -208,31 +208,15 @@ impl Export {
             }
             return Ok(!is_ours);
         }
-        let Some(place) = local_place(source) else { return Ok(true) };
+        let Some(place) = sources::local_place(source) else { return Ok(true) };
         let real = Folder::new(place).resolve(&self.root);
         if self.holds(&real) && real.exists() && !matches!(source, Source::Git { .. }) {
             return Ok(true);
         }
         // A submodule, a repository beside the fork, or source that may not be committed.
-        if ours().any(|our| local_place(our) == Some(place)) {
+        if ours().any(|our| sources::local_place(our) == Some(place)) {
             return Ok(false);
         }
         Err(refusal(format!("the baseline `{place}` is neither in the revision nor in the working copy's settings")))
-    }
-}
-
-/// Where on this machine a source is read from.
-fn local_place(source: &Source) -> Option<&str> {
-    match source {
-        Source::Path(folder) => Some(folder.as_str()),
-        Source::Git { location, .. } | Source::Archive { location, .. } => {
-            let is_fetched = ["http://", "https://"].iter().any(|scheme| location.starts_with(scheme));
-            let has_host = location.split_once(':').is_some_and(|(host, _)| {
-                host.len() > 1 && !host.contains(['/', '\\']) && !host.eq_ignore_ascii_case("file")
-            });
-            let is_remote = is_fetched || has_host && matches!(source, Source::Git { .. });
-            (!is_remote).then_some(location.as_str())
-        }
-        Source::Crate { .. } | Source::Command { .. } => None,
     }
 }

@@ -2,15 +2,15 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use super::compiler::{self, Listener};
 use super::github::harmless;
 use super::process::{Event, Process, Transcript};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::feedback::Feedback;
+use crate::fork::build::Step;
 use crate::model::path::TreePath;
-use crate::mods::Step;
 use crate::settings::checks::Smoke;
 
 const SMOKE_FAILED: Code = Code::problem("smoke-failed");
@@ -79,16 +79,14 @@ impl<'a> Run<'a> {
         Ok(fault.map(|fault| self.failure(SMOKE_FAILED, "fails its smoke run", step, &fault, transcript)))
     }
 
-    fn start(&self, doing: &str, Step { folder, words }: &Step, input: Stdio) -> io::Result<Process> {
+    fn start(&self, doing: &str, step: &Step, input: Stdio) -> io::Result<Process> {
         self.feedback.notice(&harmless(&format!("{doing} {}", self.label)));
-        // A relative program is meant from the folder that it runs in.
-        let mut command =
-            Command::new(if words[0].contains('/') { folder.join(&words[0]) } else { words[0].clone().into() });
+        let mut command = step.command();
         for name in REDIRECTING_VARIABLES {
             command.env_remove(name);
         }
-        command.env("GIT_CEILING_DIRECTORIES", self.listener.root.parent().unwrap_or(folder));
-        command.args(&words[1..]).current_dir(folder).envs(self.plan.environment.iter().cloned());
+        command.env("GIT_CEILING_DIRECTORIES", self.listener.root.parent().unwrap_or(&step.folder));
+        command.envs(self.plan.environment.iter().cloned());
         Process::start(command, input)
     }
 

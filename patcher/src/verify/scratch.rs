@@ -112,7 +112,7 @@ fn read_file(location: &Path, root: &Path) -> Result<File> {
     let metadata = fs::symlink_metadata(location).cannot("inspect", location)?;
     if metadata.is_symlink() {
         // From the copy, a relative link that leaves the fork would lead nowhere.
-        let target = match location.canonicalize() {
+        let target = match dunce::canonicalize(location) {
             Ok(real) if !real.starts_with(root) => real.into_os_string().into_encoded_bytes(),
             _ => read::bytes(location, Mode::Link, 0)?,
         };

@@ -45,7 +45,7 @@ pub struct Fixture {
 impl Fixture {
     pub fn empty() -> Self {
         let scratch = Arc::new(tempfile::tempdir().unwrap());
-        let root = scratch.path().canonicalize().unwrap().join("a fork");
+        let root = dunce::canonicalize(scratch.path()).unwrap().join("a fork");
         fs::create_dir(&root).unwrap();
         Self { root, scratch }
     }

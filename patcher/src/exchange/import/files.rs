@@ -5,17 +5,9 @@ use std::path::Path;
 
 use super::Incoming;
 use crate::diagnostic::{IoContext, Result, collect_all};
-use crate::disk::read::{self, MAX_TEXT_BYTES};
+use crate::disk::read;
 use crate::exchange::description::title_of_file;
 use crate::exchange::parse::{self, UNREADABLE};
-
-fn read_patch(path: &Path, name: &str) -> Result<Vec<u8>> {
-    let size = fs::metadata(path).cannot("read", path)?.len();
-    if size > MAX_TEXT_BYTES {
-        return Err(read::too_large(name, size));
-    }
-    fs::read(path).cannot("read", path)
-}
 
 /// The names of a folder's mail patches, by their numbers and then by name.
 pub fn mail_files(folder: &Path) -> Result<Vec<String>> {
@@ -41,7 +33,7 @@ pub fn read_mailbox(path: &Path, name: &str) -> Result<Vec<Incoming>> {
 }
 
 fn read_mails(path: &Path, name: &str) -> Result<Vec<Incoming>> {
-    let messages = parse::messages(name, &read_patch(path, name)?)?.into_iter().map(|message| {
+    let messages = parse::messages(name, &read::text_file(path, name)?)?.into_iter().map(|message| {
         let subject =
             message.info.summary.as_deref().filter(|subject| subject.contains(|c: char| c.is_ascii_alphanumeric()));
         Incoming::new(name.to_owned(), subject.unwrap_or(title_of_file(name)).to_owned(), message)
@@ -55,7 +47,7 @@ pub fn read_series(path: &Path, name: &str, strip: usize) -> Result<Vec<Incoming
         return read_series(&path.join("series"), &format!("{}/series", name.trim_end_matches('/')), strip);
     }
     let above = name.rfind('/').map_or("", |slash| &name[..=slash]);
-    let listed = parse::series(name, &read_patch(path, name)?)?.into_iter().map(|listed| {
+    let listed = parse::series(name, &read::text_file(path, name)?)?.into_iter().map(|listed| {
         // Quilt lets the series stand beside the folder `patches` as well as in it.
         let mut places = [listed.name.clone(), format!("patches/{}", listed.name)].into_iter();
         let file = places.find(|file| path.with_file_name(file).is_file()).ok_or_else(|| {
@@ -63,7 +55,7 @@ pub fn read_series(path: &Path, name: &str, strip: usize) -> Result<Vec<Incoming
             error.at(name, listed.line).help("correct the name, or put a `#` before it")
         })?;
         let source = format!("{above}{file}");
-        let messages = parse::messages(&source, &read_patch(&path.with_file_name(&file), &source)?)?;
+        let messages = parse::messages(&source, &read::text_file(&path.with_file_name(&file), &source)?)?;
         let patches = messages.into_iter().map(|message| Incoming {
             strip: listed.strip.unwrap_or(strip),
             is_reversed: listed.is_reversed,

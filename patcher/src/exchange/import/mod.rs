@@ -20,6 +20,7 @@ use crate::feedback::Feedback;
 use crate::fork::extract::{Extracted, Options};
 use crate::fork::layers::check_name;
 use crate::fork::new_tree::NewTree;
+use crate::fork::restack::Planned;
 use crate::fork::rewrite::Rewrite;
 
 use crate::fork::{Fork, bootstrap};
@@ -112,8 +113,7 @@ impl Fork<'_> {
                 || !is_lone && self.root().join(parent).join(name).exists()
         });
         let plan = self.plan_new_layers(&names.iter().map(String::as_str).collect::<Vec<_>>())?;
-        let folders: Vec<Folder> = plan.iter().map(|planned| planned.folder.clone()).collect();
-        let layers = draft.set_layers(&folders)?.split_off(present.len());
+        let layers = draft.set_layers(&plan)?.split_off(present.len());
         let progress = self.feedback.progress("Importing", patches.len());
         for (&layer, patch) in layers.iter().zip(&patches) {
             draft.add_patch(layer, patch)?;
@@ -128,7 +128,7 @@ impl Fork<'_> {
         self.stage_new_layers(&transaction, &plan)?;
         draft.stage(&transaction)?;
         let mut imported = Vec::new();
-        for (folder, patch) in folders.into_iter().skip(present.len()).zip(patches) {
+        for (Planned { folder, .. }, patch) in plan.into_iter().skip(present.len()).zip(patches) {
             stage_info(&transaction, &folder, &patch.message.info)?;
             imported.push(Imported { folder, source: patch.source });
         }

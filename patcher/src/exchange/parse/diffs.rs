@@ -5,7 +5,7 @@
 use super::UNREADABLE;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::file::Mode;
-use crate::model::patch::unquote;
+use crate::model::patch::{hunk_ranges, unquote};
 use crate::model::text;
 
 /// What a patch does to one file. Names are as written, with their prefixes.
@@ -182,9 +182,8 @@ impl<'a> Splitter<'a> {
     }
 
     fn mode(&self, octal: &[u8]) -> Result<Mode> {
-        let bits = str::from_utf8(octal.trim_ascii()).ok().and_then(|octal| u32::from_str_radix(octal, 8).ok());
         let help = "a layer holds files and links, but no submodules: take this diff out of the patch";
-        bits.and_then(Mode::from_git).ok_or_else(|| self.error("this is not the mode of a file", help).into())
+        Mode::from_git_octal(octal).ok_or_else(|| self.error("this is not the mode of a file", help).into())
     }
 
     fn unquoted(&self, name: &[u8]) -> Result<String> {
@@ -250,14 +249,6 @@ impl<'a> Splitter<'a> {
         }
         Body::Binary(self.lines[start..self.at].concat())
     }
-}
-
-/// The two ranges of a `@@` line without their signs, and what follows them.
-fn hunk_ranges(line: &[u8]) -> Option<(&str, &str, &[u8])> {
-    let rest = line.strip_prefix(b"@@ -")?;
-    let (ranges, rest) = rest.split_at(memchr::memmem::find(rest, b" @@")?);
-    let (old, new) = str::from_utf8(ranges).ok()?.split_once(" +")?;
-    Some((old, new, rest))
 }
 
 fn hunk_counts(line: &[u8]) -> Option<(usize, usize)> {

@@ -8,7 +8,7 @@ mod explain;
 mod restack;
 mod store;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::explain::{SHIFTED, UNMERGED_PATCH};
 use super::file::File;
@@ -24,6 +24,11 @@ const UNENCODABLE: Code = Code::problem("unencodable");
 
 /// A layer's files, by their names in the layer.
 pub type Entries = BTreeMap<(LayerId, TreePath), File>;
+
+/// The entries that differ between the two, or that only one has.
+pub fn changed_entries<'a>(old: &'a Entries, new: &'a Entries) -> BTreeSet<&'a (LayerId, TreePath)> {
+    old.keys().chain(new.keys()).filter(|key| old.get(key) != new.get(key)).collect()
+}
 
 /// What is on disk for a family.
 #[derive(Clone, Debug, Default)]

@@ -8,7 +8,7 @@ use crate::model::file::Mode;
 use crate::model::path::TreePath;
 use crate::model::text::{self, has_utf16_bom};
 
-const UNSAFE_PATH: Code = Code::problem("unsafe-path");
+pub const UNSAFE_PATH: Code = Code::problem("unsafe-path");
 
 /// A quick test for whether a patch may read a file other than its target.
 pub fn has_source_header(bytes: &[u8]) -> bool {
@@ -98,8 +98,7 @@ impl Reader<'_> {
     }
 
     fn mode(&self, octal: &[u8]) -> Result<Mode> {
-        let bits = std::str::from_utf8(octal.trim_ascii()).ok().and_then(|octal| u32::from_str_radix(octal, 8).ok());
-        bits.and_then(Mode::from_git).ok_or_else(|| {
+        Mode::from_git_octal(octal).ok_or_else(|| {
             self.error(MALFORMED, "this is not the mode of a file", "unknown mode")
                 .help("write 100644, or 100755 for a file that runs")
                 .into()

@@ -7,9 +7,9 @@ mod place;
 mod quote;
 mod write;
 
-pub use header::has_source_header;
+pub use header::{UNSAFE_PATH, has_source_header};
 pub use outline::RawHunk;
-pub use parse::MAX_TRIMMED_CONTEXT;
+pub use parse::{MAX_TRIMMED_CONTEXT, hunk_ranges};
 pub use place::{Edit, Miss, Placement};
 pub use quote::unquote;
 pub use write::DiffStyle;

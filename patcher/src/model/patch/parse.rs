@@ -268,9 +268,7 @@ impl<'a> Reader<'a> {
 
 /// The index of the first old line, and the counts. The new start is redundant, and may be `_`.
 pub(super) fn parse_hunk_header(line: &[u8]) -> Option<(usize, Counts)> {
-    let rest = line.strip_prefix(b"@@ -")?;
-    let ranges = std::str::from_utf8(&rest[..memchr::memmem::find(rest, b" @@")?]).ok()?;
-    let (old, new) = ranges.split_once(" +")?;
+    let (old, new, _) = hunk_ranges(line)?;
     let number = |digits: &str| digits.parse::<u32>().ok().map(|number| number as usize);
     let (old_start, old_count) = old.split_once(',').unwrap_or((old, "1"));
     let (new_start, new_count) = new.split_once(',').unwrap_or((new, "1"));
@@ -280,4 +278,12 @@ pub(super) fn parse_hunk_header(line: &[u8]) -> Option<(usize, Counts)> {
     let counts = Counts { old: number(old_count)?, new: number(new_count)? };
     let start = number(old_start)?.checked_sub(usize::from(counts.old > 0))?;
     Some((start, counts))
+}
+
+/// The two ranges of a `@@` line without their signs, and what follows them.
+pub fn hunk_ranges(line: &[u8]) -> Option<(&str, &str, &[u8])> {
+    let rest = line.strip_prefix(b"@@ -")?;
+    let (ranges, rest) = rest.split_at(memchr::memmem::find(rest, b" @@")?);
+    let (old, new) = str::from_utf8(ranges).ok()?.split_once(" +")?;
+    Some((old, new, rest))
 }

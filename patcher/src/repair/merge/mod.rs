@@ -11,7 +11,7 @@ use git2::{MergeFileInput, MergeFileOptions};
 use serde::Serialize;
 
 use self::combine::Versions;
-use crate::diagnostic::{Code, IO, IoContext, Result, collect_all};
+use crate::diagnostic::{Code, IO, Result, collect_all};
 use crate::disk::state::Selection;
 use crate::disk::{read, write};
 use crate::feedback::Feedback;
@@ -51,7 +51,7 @@ struct Location {
 
 /// A conflict is reported as an error, after the result is written. `name` is the patch's, for diagnostics.
 pub fn run(files: &Files, name: &str, feedback: &Feedback) -> Result<MergedAs> {
-    let versions = collect_all(files.versions.iter().map(|path| read_version(path)))?;
+    let versions = collect_all(files.versions.iter().map(|path| read::text_file(path, &path.to_string_lossy())))?;
     let in_layer = Location::of(&real_path(&files.path), feedback);
     let parsed = in_layer.and_then(|location| match location.parse(&versions) {
         Ok(patches) => Some((location, patches)),
@@ -67,14 +67,6 @@ pub fn run(files: &Files, name: &str, feedback: &Feedback) -> Result<MergedAs> {
         None => (merge_as_text(&versions, name, feedback)?, MergedAs::Text),
     };
     write::replace(&files.versions[1], merged).map(|()| merged_as)
-}
-
-fn read_version(path: &Path) -> Result<Vec<u8>> {
-    let size = std::fs::metadata(path).cannot("read", path)?.len();
-    if size > read::MAX_TEXT_BYTES {
-        return Err(read::too_large(&path.to_string_lossy(), size));
-    }
-    std::fs::read(path).cannot("read", path)
 }
 
 impl Location {

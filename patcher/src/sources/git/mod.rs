@@ -22,6 +22,12 @@ fn is_commit_id(text: &str) -> bool {
     text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
+/// As git tells them apart: `host:path` has its colon before any slash, and `C:` is a drive.
+pub fn is_remote(location: &str) -> bool {
+    let before_colon = location.split_once(':').map(|(before, _)| before);
+    before_colon.is_some_and(|before| before.len() > 1 && before != "file" && !before.contains(['/', '\\']))
+}
+
 /// The file that remembers what a tag or branch stood for.
 fn memo(fork: &Fork, location: &str, rev: &str) -> PathBuf {
     fork.store.baseline_cache.join(format!("rev-{}", cache::key([location, rev])))
@@ -78,18 +84,12 @@ impl Origin<'_> {
         FETCH_FAILED.error(message).in_file(settings::FILE).help(help).into()
     }
 
-    /// As git tells them apart: `host:path` has its colon before any slash, and `C:` is a drive.
-    fn is_remote(&self) -> bool {
-        let before_colon = self.location.split_once(':').map(|(before, _)| before);
-        before_colon.is_some_and(|before| before.len() > 1 && before != "file" && !before.contains(['/', '\\']))
-    }
-
     /// A repository that holds `rev`, and its commit.
     fn find(&self, rev: &str) -> Result<(Repository, Oid)> {
         let resolve = |repository: &Repository| Some(repository.revparse_single(rev).ok()?.peel_to_commit().ok()?.id());
         let repository = self.open()?;
-        let mut found = resolve(&repository).filter(|_| !self.is_remote() || is_commit_id(rev));
-        if found.is_none() && self.is_remote() {
+        let mut found = resolve(&repository).filter(|_| !is_remote(self.location) || is_commit_id(rev));
+        if found.is_none() && is_remote(self.location) {
             self.fork.feedback.notice(&format!("Fetching {rev} from {}", http::without_credentials(self.location)));
             let mirrored = |names: &[String]| names.iter().map(|name| format!("+{name}:{name}")).collect::<Vec<_>>();
             let named = ["refs/tags/", "refs/heads/", ""].map(|prefix| format!("{prefix}{rev}"));
@@ -121,7 +121,7 @@ impl Origin<'_> {
 
     /// A local repository itself; for a remote one, our mirror of it.
     fn open(&self) -> Result<Repository> {
-        let folder = if self.is_remote() {
+        let folder = if is_remote(self.location) {
             cache::folder(self.fork, &format!("mirror-{}", cache::key([self.location])), |folder, _| {
                 Repository::init_bare(folder).map(drop).map_err(|error| self.failed(&error))
             })?
