@@ -56,6 +56,8 @@ pub struct Line {
     pub removed_by: Vec<LayerId>,
     /// It took the place of the lines before it, so nothing may come between them.
     pub replaces: bool,
+    /// It stands in a drawn conflict, and is not of the side that the failed hunk wants.
+    pub is_scaffolding: bool,
 }
 
 impl Line {
@@ -170,7 +172,14 @@ impl Lines {
         let mut start = 0;
         let lines = text.lines().into_iter().zip(&text.crs).map(|(line, &crs)| {
             start += line.len();
-            Line { text: start - line.len()..start, crs, added_by, removed_by: Vec::new(), replaces: false }
+            Line {
+                text: start - line.len()..start,
+                crs,
+                added_by,
+                removed_by: Vec::new(),
+                replaces: false,
+                is_scaffolding: false,
+            }
         });
         let mut woven = Self { form: text.form, lines: lines.collect(), store: text.body };
         woven.keep(&[]);
@@ -285,8 +294,17 @@ impl<'a> Splice<'a> {
         for (nth, content) in new.iter().enumerate() {
             let crs = inherited_end(|at| Some(self.text.lines[*self.view.get(at)?].crs), &old, nth);
             let text = self.text.keep(content);
-            self.inserts
-                .push((self.floor, Line { text, crs, added_by: Some(layer), removed_by: Vec::new(), replaces }));
+            let line =
+                Line { text, crs, added_by: Some(layer), removed_by: Vec::new(), replaces, is_scaffolding: false };
+            self.inserts.push((self.floor, line));
+        }
+    }
+
+    /// [`Splice::replace`] with a drawn conflict, whose last side has `wanted` lines.
+    pub fn draw(&mut self, layer: LayerId, old: Range<usize>, conflict: &[&[u8]], wanted: usize) {
+        self.replace(layer, old, conflict);
+        for (from_end, (_, line)) in self.inserts.iter_mut().rev().take(conflict.len()).enumerate() {
+            line.is_scaffolding = !(1..=wanted).contains(&from_end);
         }
     }
 

@@ -138,3 +138,19 @@ fn an_oversized_patch_is_refused_unread() {
     std::fs::File::options().write(true).open(fork.path("patches/s.rs.patch")).unwrap().set_len(257 << 20).unwrap();
     assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["limit patches/s.rs.patch"]);
 }
+
+#[test]
+fn a_higher_hunk_applies_around_and_inside_a_conflict_that_is_drawn_below_it() {
+    let fork = Fixture::new("layers = [\"patches/low\", \"patches/high\"]", &[("a.rs", numbered(6))]);
+    fork.write("patches/low/a.rs.patch", "@@ -2,3 +2,4 @@\n n2();\n-stale();\n+one();\n+two();\n n4();\n");
+    fork.write("patches/high/a.rs.patch", "@@ -2,5 +2,5 @@\n n2();\n one();\n-two();\n+2();\n n4();\n-n5();\n+5();\n");
+    assert_eq!(fork.diagnostics(1, &["bootstrap", "--conflicts"]), ["hunk-mismatch patches/low/a.rs.patch:3"]);
+    let above = "<<<<<<< the file now\nn3();\n||||||| what the hunk expects\nstale();\n=======\n";
+    let below = ">>>>>>> patches/low/a.rs.patch\n";
+    assert_eq!(fork.text("fork/a.rs"), format!("n1();\nn2();\n{above}one();\n2();\n{below}n4();\n5();\nn6();\n"));
+    fork.edit("fork/a.rs", above, "");
+    fork.edit("fork/a.rs", below, "");
+    fork.round_trip(&[]);
+    assert_eq!(crate::changes(&fork, "patches/low/a.rs.patch"), "-n3();|+one();|+two();");
+    assert_eq!(crate::changes(&fork, "patches/high/a.rs.patch"), "-two();|+2();|-n5();|+5();");
+}

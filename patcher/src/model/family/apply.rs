@@ -1,5 +1,7 @@
 //! Weaves a family from the baseline's files and the layers' entries.
 
+use std::ops::Range;
+
 use super::explain::{self, Site};
 use super::{Family, OnMiss, Problem, Sources, target_of};
 use crate::diagnostic::{Code, Diagnostic};
@@ -10,7 +12,7 @@ use crate::model::path::TreePath;
 use crate::model::rules::Rules;
 use crate::model::stack::{LayerId, LayerSet};
 use crate::model::text::{self, TextRule};
-use crate::model::weave::{Body, Event, Lines, Splice, Weave};
+use crate::model::weave::{Body, Event, Splice, Weave};
 
 const NO_TARGET: Code = Code::problem("target-missing");
 const TARGET_EXISTS: Code = Code::problem("target-exists");
@@ -234,7 +236,10 @@ impl Applying<'_> {
             let message = format!("the patch has hunks, but `{source_path}` is a binary file or a link");
             return self.report(BINARY_TARGET.error(message).help("put the new file in the layer whole"));
         };
-        let source = lines.read(&lines.view(shown));
+        // The patch was written for a file in which every lower hunk had its way.
+        let mut view = lines.view(shown);
+        view.retain(|&index| !lines.lines[index].is_scaffolding);
+        let source = lines.read(&view);
         let placements = patch.place(&source);
         let draws = self.on_miss == OnMiss::DrawConflict && patch.operation != Operation::Delete;
         let drawn = if draws { draw_misses(patch, &placements, &source, &self.name) } else { Vec::new() };
@@ -256,14 +261,14 @@ impl Applying<'_> {
             .zip(&placements)
             .filter_map(|(hunk, placed)| explain::placement(&site, hunk, placed))
             .collect();
-        let mut edits = patch.edits(&placements);
+        let edits = patch.edits(&placements);
         let mut leftover = None;
         if patch.operation == Operation::Delete {
             leftover = Some(source.len() - edits.iter().map(|edit| edit.old.len()).sum::<usize>());
         } else {
-            edits.extend(drawn.iter().map(|(old, body)| Edit { old: old.clone(), new: text::lines(body) }));
-            edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
-            splice(lines, shown, self.rules, self.layer, edits);
+            let mut splice = Splice::new(lines, shown, &self.rules.stack);
+            splice.view = view;
+            carry_out(splice, self.layer, edits, &drawn);
         }
         let all_placed = !reports.iter().any(Diagnostic::is_error);
         self.family.problems.extend(reports.into_iter().map(|diagnostic| Problem {
@@ -284,21 +289,30 @@ impl Applying<'_> {
     }
 }
 
-fn splice(lines: &mut Lines, shown: &LayerSet, rules: &Rules, layer: LayerId, edits: Vec<Edit>) {
-    let mut splice = Splice::new(lines, shown, &rules.stack);
-    for edit in edits {
-        splice.replace(layer, edit.old, &edit.new);
+/// A conflict in the place of a hunk that missed.
+struct Drawn {
+    /// The source lines nearest to the hunk.
+    old: Range<usize>,
+    text: Vec<u8>,
+    /// How many lines the hunk's own side has.
+    wanted: usize,
+}
+
+fn carry_out(mut splice: Splice, layer: LayerId, edits: Vec<Edit>, drawn: &[Drawn]) {
+    let conflicts =
+        drawn.iter().map(|drawn| (Edit { old: drawn.old.clone(), new: text::lines(&drawn.text) }, Some(drawn.wanted)));
+    let mut edits: Vec<_> = edits.into_iter().map(|edit| (edit, None)).chain(conflicts).collect();
+    edits.sort_by_key(|(edit, _)| (edit.old.start, edit.old.end));
+    for (edit, wanted) in edits {
+        match wanted {
+            Some(wanted) => splice.draw(layer, edit.old, &edit.new, wanted),
+            None => splice.replace(layer, edit.old, &edit.new),
+        }
     }
     splice.finish();
 }
 
-/// For each hunk that missed, the source lines nearest to it and the conflict to put in their place.
-fn draw_misses(
-    patch: &Patch,
-    placements: &[Placement],
-    source: &[&[u8]],
-    name: &str,
-) -> Vec<(std::ops::Range<usize>, Vec<u8>)> {
+fn draw_misses(patch: &Patch, placements: &[Placement], source: &[&[u8]], name: &str) -> Vec<Drawn> {
     let mut taken = patch.edits(placements);
     let mut drawn = Vec::new();
     for (hunk, placement) in patch.hunks.iter().zip(placements) {
@@ -309,13 +323,14 @@ fn draw_misses(
             old = other.old.end..other.old.end;
         }
         let labels = Labels { ours: "the file now", base: "what the hunk expects", theirs: name };
-        drawn.push((old.clone(), draw_conflict(&source[old.clone()], &expected, &wanted, &labels)));
+        let text = draw_conflict(&source[old.clone()], &expected, &wanted, &labels);
+        drawn.push(Drawn { old: old.clone(), text, wanted: wanted.len() });
         taken.push(Edit { old, new: Vec::new() });
     }
     drawn
 }
 
-type Sides<'a> = (std::ops::Range<usize>, Vec<&'a [u8]>, Vec<&'a [u8]>);
+type Sides<'a> = (Range<usize>, Vec<&'a [u8]>, Vec<&'a [u8]>);
 
 /// The source range, old side and new side of a hunk, without the lines that all three start or end with.
 fn trimmed_sides<'a>(hunk: &'a Hunk, miss: &Miss, source: &[&[u8]]) -> Sides<'a> {
