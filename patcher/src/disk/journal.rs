@@ -100,6 +100,11 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
+    /// Takes back what was staged for `folder`.
+    pub fn withdraw(&self, folder: &str) {
+        self.journal.lock().unwrap_or_else(PoisonError::into_inner).steps.retain(|step| step.folder != folder);
+    }
+
     /// Gives an empty folder to fill, which becomes `folder` in a single rename.
     pub fn stage_folder(&self, folder: &str) -> Result<PathBuf> {
         self.journal.lock().unwrap_or_else(PoisonError::into_inner).new_folder = Some(folder.to_owned());

@@ -102,6 +102,15 @@ pub fn without_end(line: &[u8]) -> &[u8] {
     trim_crs(line.strip_suffix(b"\n").unwrap_or(line)).0
 }
 
+/// Whether its lines end as on the classic Mac OS.
+pub fn has_only_crs(text: &[u8]) -> bool {
+    !text.contains(&b'\n') && text.contains(&b'\r')
+}
+
+pub fn swapped(text: &[u8], old: u8, new: u8) -> Vec<u8> {
+    text.iter().map(|&byte| if byte == old { new } else { byte }).collect()
+}
+
 /// Splits off the CRs at the end of `text`.
 pub fn trim_crs(text: &[u8]) -> (&[u8], usize) {
     let crs = text.iter().rev().take_while(|&&byte| byte == b'\r').count();

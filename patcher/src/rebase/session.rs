@@ -24,7 +24,7 @@ use crate::fork::inputs::Inputs;
 use crate::fork::lockfile::{self, Lock};
 use crate::fork::tree::Survey;
 use crate::fork::{Fork, stage_kept_file};
-use crate::model::family::{Generated, OnMiss};
+use crate::model::family::{Generated, MOD_CLASH, OnMiss};
 use crate::model::file::File;
 use crate::model::path::TreePath;
 
@@ -90,7 +90,13 @@ impl<'a> Session<'a> {
         }
         let generation = fork.generate(Library { inputs: &inputs, pack: &survey.pack }, OnMiss::Skip)?;
         let problems = errors(&generation.problems).into_iter();
-        Failure::unless_empty(problems.map(|problem| problem.note("it would be so on the new baseline")).collect())?;
+        let explained = problems.map(|problem| match problem.note("it would be so on the new baseline") {
+    clash if clash.code == MOD_CLASH => clash.help(
+        "disable one of the two, bootstrap and rebase again; then mend it from `patcher bootstrap --conflicts --with MOD`",
+    ),
+    problem => problem,
+});
+        Failure::unless_empty(explained.collect())?;
         Ok(Prospect { changes, inputs, generation })
     }
 

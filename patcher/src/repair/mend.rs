@@ -11,7 +11,7 @@ use crate::diagnostic::{Code, Diagnostic, Result, collect_all, list_some};
 use crate::model::merge::is_conflict_marker;
 use crate::model::patch::{DiffStyle, Edit, Hunk, HunkLine, Operation, Patch, RawHunk, Sign};
 use crate::model::path::TreePath;
-use crate::model::text::{self, BOM, TextRule};
+use crate::model::text::{self, BOM, TextRule, has_only_crs};
 
 const AMBIGUOUS: Code = Code::problem("repair-ambiguous");
 const TRUNCATED: Code = Code::problem("repair-truncated");
@@ -60,15 +60,8 @@ struct Placed {
 
 /// A patch file as UTF-8 without a BOM, and with LFs if it had only CRs.
 pub fn decoded(bytes: &[u8]) -> Vec<u8> {
-    let mut decoded = text::trim_boms(text::from_utf16(bytes).as_deref().unwrap_or(bytes)).0.to_vec();
-    if has_only_crs(bytes) {
-        decoded.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
-    }
-    decoded
-}
-
-fn has_only_crs(bytes: &[u8]) -> bool {
-    !bytes.contains(&b'\n') && bytes.contains(&b'\r')
+    let decoded = text::trim_boms(text::from_utf16(bytes).as_deref().unwrap_or(bytes)).0.to_vec();
+    if has_only_crs(bytes) { text::swapped(&decoded, b'\r', b'\n') } else { decoded }
 }
 
 impl Mending<'_> {

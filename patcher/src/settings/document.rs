@@ -19,6 +19,8 @@ pub struct Document {
     /// With LF line ends and no BOM.
     pub source: String,
     style: Text,
+    /// Its lines end in a CR alone.
+    has_only_crs: bool,
 }
 
 impl Document {
@@ -26,9 +28,18 @@ impl Document {
         // What is neither UTF-8 nor UTF-16 was most likely saved as "ANSI" on Windows.
         let rule =
             if str::from_utf8(bytes).is_ok() { TextRule::Auto } else { TextRule::Legacy(encoding_rs::WINDOWS_1252) };
-        let style = Text::decode(bytes, rule)
+        let mut style = Text::decode(bytes, rule)
             .ok_or_else(|| BAD_SETTING.error("this is not a text file").in_file(name).help("save it as UTF-8"))?;
-        Ok(Self { name: name.to_owned(), source: String::from_utf8_lossy(&style.body).into_owned(), style })
+        let has_only_crs = text::has_only_crs(&style.body);
+        if has_only_crs {
+            style = style.with_body(text::swapped(&style.body, b'\r', b'\n'));
+        }
+        Ok(Self {
+            name: name.to_owned(),
+            source: String::from_utf8_lossy(&style.body).into_owned(),
+            style,
+            has_only_crs,
+        })
     }
 
     /// `T` must have a `format` field.
@@ -84,7 +95,8 @@ impl Document {
         let mut document =
             self.source.parse().map_err(|error: toml_edit::TomlError| self.error_at(0, error.message()))?;
         change(&mut document);
-        let edited = self.style.with_body(document.to_string().into_bytes());
+        let body = document.to_string().into_bytes();
+        let edited = self.style.with_body(if self.has_only_crs { text::swapped(&body, b'\n', b'\r') } else { body });
         edited.encode().map_err(|error| unencodable(&self.name, &error).into())
     }
 }

@@ -237,6 +237,19 @@ mod unix {
     }
 
     #[test]
+    fn a_new_tree_is_not_written_through_one_of_its_own_links() {
+        let fork = Fixture::new("", &[("a.rs", "a\n")]);
+        fork.write("outside/secret", "x\n");
+        // With one thread the layers' files come before the baseline's.
+        fork.write("baseline/door/planted", "x\n");
+        fork.write("patches/harmless", "x\n");
+        symlink(fork.path("outside"), fork.path("patches/door")).unwrap();
+        let output = crate::common::output_of(fork.command(&["bootstrap"]).env("RAYON_NUM_THREADS", "1"));
+        assert!(output.status == 1 && output.stderr.contains("file-and-folder"), "{output:?}");
+        assert_eq!((fork.names("outside"), fork.has("fork")), (vec!["secret".to_owned()], false));
+    }
+
+    #[test]
     fn an_ignored_link_is_no_way_out_of_the_tree() {
         let fork = simple("ignore = [\"door\", \"!door/\"]");
         fork.write("outside/secret", "x\n");

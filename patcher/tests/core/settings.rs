@@ -101,3 +101,14 @@ fn several_baselines_are_mounted_and_ignoring_more_needs_no_new_lock() {
     fork.ok(&["extract-patches"]);
     assert_eq!((fork.names("patches"), fork.has("fork/Api/a.log")), (vec!["Api/a.rs.patch".to_owned()], true));
 }
+
+#[test]
+fn settings_whose_lines_end_in_cr_alone_are_read_and_stay_so() {
+    let fork = simple("# ours");
+    fork.write("patcher.toml", fork.text("patcher.toml").replace('\n', "\r"));
+    fork.ok(&["layer", "new", "extra"]);
+    let settings = fork.text("patcher.toml");
+    assert!(settings.contains("\r# ours\r") && settings.contains("patches/extra") && !settings.contains('\n'));
+    fork.edit("patcher.toml", "path =", "paths =");
+    assert_eq!(fork.diagnostics(2, &["status"]), ["bad-setting patcher.toml:5"]);
+}

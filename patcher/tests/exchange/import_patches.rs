@@ -231,3 +231,42 @@ fn a_killed_import_is_whole_or_absent() {
         }
     }
 }
+
+const ADDS_A_LINE: &str = "--- a/a.rs\n+++ b/a.rs\n@@ -5,2 +5,3 @@\n n5();\n+new();\n n6();\n";
+
+#[test]
+fn a_mods_shifted_patch_is_refitted_once_while_the_lone_layer_moves() {
+    let fork = small_fork("");
+    fork.write("patches/b.rs", "ours\n");
+    fork.write("mods/x/mod.toml", "name = \"x\"\nversion = \"1.0.0\"\n");
+    fork.write("mods/x/patches/a.rs.patch", "@@ -7 +7 @@\n-n9();\n+x();\n");
+    fork.write("../more.patch", ADDS_A_LINE);
+    fork.ok(&["import", "mailbox", "../more.patch"]);
+    assert!(fork.has("patches/main/b.rs") && fork.text("fork/a.rs").contains("new();\nn6();\nn7();\nn8();\nx();\n"));
+    assert_eq!(fork.diagnostics(0, &["extract-patches", "--check"]), [""; 0]);
+}
+
+#[test]
+fn headers_are_found_below_any_first_line() {
+    let as_mail = "From: Fork <fork@example.invalid>\nSubject: [PATCH] More room\n\n";
+    let texts = [
+        format!("From\u{a0}1234\u{a0}Mon\u{a0}Sep\u{a0}17\u{a0}00:00:00\u{a0}2001\n{as_mail}"),
+        format!("\x1b[33mFrom 1234 Mon Sep 17 00:00:00 2001\x1b[m\n{as_mail}"),
+        // As `git show` prints a commit.
+        "commit 1234\nAuthor: Fork <fork@example.invalid>\n\n    More room\n\n".to_owned(),
+    ];
+    for text in texts {
+        let fork = small_fork("");
+        fork.write("../1.patch", format!("{text}{ADDS_A_LINE}"));
+        fork.ok(&["import", "mailbox", "../1.patch"]);
+        let info = "format = 1\nsummary = \"More room\"\nauthor = \"Fork <fork@example.invalid>\"\n";
+        assert_eq!(fork.text("patches/more-room/layer.toml"), info, "{text:?}");
+    }
+}
+
+#[test]
+fn a_diff_with_colour_codes_is_refused_by_name() {
+    let fork = small_fork("");
+    fork.write("../1.patch", "Subject: x\n\n\x1b[1m--- a/a.rs\x1b[m\n\x1b[1m+++ b/a.rs\x1b[m\n");
+    assert_eq!(fork.diagnostics(1, &["import", "mailbox", "../1.patch"]), ["import-unreadable ../1.patch:3"]);
+}

@@ -161,3 +161,26 @@ fn a_file_whose_merged_part_cannot_stand_alone_is_parked_whole() {
     assert_eq!(fork.text("rebase-parked/patches/a.rs.patch"), patch);
     assert_settled(&fork);
 }
+
+#[test]
+fn two_mods_at_odds_with_one_upstream_change_are_named_and_move_one_at_a_time() {
+    let fork = patched();
+    for (name, line) in [("x", 10), ("y", 11)] {
+        fork.write(&format!("mods/{name}/mod.toml"), format!("name = \"{name}\"\nversion = \"1.0.0\"\n"));
+        fork.write(
+            &format!("mods/{name}/patches/a.rs.patch"),
+            format!("@@ -{line} +{line} @@\n-n{line}();\n+{name}();\n"),
+        );
+    }
+    fork.ok(&["bootstrap"]);
+    fork.write("../next/a.rs", numbered(40).replace("n10();\nn11();", "upstream();"));
+    let before = everything(&fork);
+    let refusal = fork.exits(1, &ONTO).stderr;
+    assert!(refusal.contains("`x` and `y`") && refusal.contains("rebase again"), "{refusal}");
+    assert_eq!(everything(&fork), before);
+
+    fork.ok(&["mod", "disable", "y"]);
+    fork.ok(&["bootstrap"]);
+    let stopped = fork.diagnostics(1, &ONTO);
+    assert_eq!(stopped, ["mod-unfit mods/y/patches/a.rs.patch", "rebase-conflict fork/a.rs:10"]);
+}

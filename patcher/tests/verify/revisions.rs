@@ -104,3 +104,28 @@ fn a_revision_reaches_nothing_outside_itself() {
     let elsewhere = settings.replace("\"baseline\"", &format!("{:?}", outside.root));
     assert_eq!(try_revision(1, &|| fork.write("patcher.toml", &elsewhere)), ["unsafe-revision"]);
 }
+
+#[test]
+fn each_revision_gets_the_fetched_baseline_that_its_lock_names() {
+    let fork = Fixture::empty();
+    let upstream = fork.beside("upstream");
+    upstream.write("a.rs", "old();\n");
+    upstream.commit("one");
+    fork.write("patcher.toml", "format = 1\n[[baseline]]\ngit = \"../upstream\"\nrev = \"main\"\n");
+    fork.write(".gitignore", "/fork/\n/.patcher/\n");
+    fork.write("patches/a.rs.patch", "@@ -1 +1,2 @@\n old();\n+ours();\n");
+    fork.ok(&["bootstrap"]);
+    fork.commit("on one");
+    // The branch moves on, to text that the first revision's patch does not fit.
+    upstream.write("a.rs", "new();\n");
+    upstream.commit("two");
+    fork.write("patches/a.rs.patch", "@@ -1 +1,2 @@\n new();\n+ours();\n");
+    for name in ["patcher.lock", ".patcher", "fork"] {
+        fork.remove(name);
+    }
+    fork.ok(&["bootstrap"]);
+    fork.commit("on two");
+    for revision in ["HEAD~", "HEAD"] {
+        verify(&fork, 0, &["--rev", revision, "--no-build"]);
+    }
+}

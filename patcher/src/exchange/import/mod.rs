@@ -126,6 +126,9 @@ impl Fork<'_> {
 
         let transaction = Transaction::begin(&self.store)?;
         self.stage_new_layers(&transaction, &plan)?;
+        // Moving a lone layer refits the mods too, but only the draft knows what they have to fit.
+        let stack = &draft.inputs().rules.stack;
+        stack.ids().filter(|&layer| stack[layer].is_mod).for_each(|layer| transaction.withdraw(&stack[layer].folder));
         draft.stage(&transaction)?;
         let mut imported = Vec::new();
         for (Planned { folder, .. }, patch) in plan.into_iter().skip(present.len()).zip(patches) {

@@ -112,6 +112,8 @@ impl<'a> Splitter<'a> {
             ("this is a context diff", "make a unified diff, as `diff -u` and `quilt refresh -u` do")
         } else if memchr::memmem::find(line, b"\r+++ ").is_some() {
             ("this patch's lines end in CR alone", "save it with LF or CRLF line ends")
+        } else if line.starts_with(b"\x1b[") && memchr::memmem::find(line, b"m--- ").is_some() {
+            ("this patch holds a terminal's colour codes", "make it again with `--no-color`")
         } else if line.starts_with(b"diff --cc ") || line.starts_with(b"diff --combined ") {
             ("this is the combined diff of a merge", "import the commits with `patcher import git`")
         } else if line.starts_with(b"Binary files ") && line.ends_with(b" differ") {

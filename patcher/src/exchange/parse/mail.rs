@@ -57,12 +57,18 @@ fn key(line: &[u8]) -> Option<String> {
 fn header_length(lines: &[&[u8]]) -> usize {
     let continues = |line: &[u8]| b" \t".contains(&line[0]) && !is_blank(line);
     let length = lines.iter().take_while(|line| key(line).is_some() || continues(line)).count();
-    let describes = |line: &&[u8]| key(line).is_some_and(|key| ["subject", "from", "description"].contains(&&*key));
+    let describes =
+        |line: &&[u8]| key(line).is_some_and(|key| ["subject", "from", "author", "description"].contains(&&*key));
     if lines[..length].iter().any(describes) { length } else { 0 }
 }
 
 fn message(file: &str, lines: &[&[u8]], offset: usize) -> Result<Message> {
-    let skipped = if opens_mail(lines) { 1 } else { lines.iter().take_while(|line| is_blank(line)).count() };
+    let blank = lines.iter().take_while(|line| is_blank(line)).count();
+    // Above the headers may stand an mbox's `From` line in whatever state, or `commit ID`.
+    let first = anstream::adapter::strip_str(&String::from_utf8_lossy(lines[blank])).to_string();
+    let is_opening = matches!(first.split_whitespace().next(), Some("From" | "commit"));
+    let has_opening = opens_mail(lines) || is_opening && header_length(&lines[blank + 1..]) > 0;
+    let skipped = blank + usize::from(has_opening);
     let (headers, body) = lines[skipped..].split_at(header_length(&lines[skipped..]));
     let mut message = Message { line: offset + 1, ..Message::default() };
     let mut remarks = message.read_headers(headers);

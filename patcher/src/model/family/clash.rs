@@ -7,7 +7,7 @@ use crate::model::rules::Rules;
 use crate::model::stack::{LayerId, LayerSet};
 use crate::model::weave::{Event, Lines, Weave};
 
-const CLASH: Code = Code::problem("mod-clash");
+pub const CLASH: Code = Code::problem("mod-clash");
 
 struct Clashes<'a> {
     layers: &'a LayerSet,

@@ -10,6 +10,7 @@ mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use self::clash::CLASH as MOD_CLASH;
 pub use self::explain::{SHIFTED, UNMERGED_PATCH};
 use super::file::File;
 use super::patch::Patch;
