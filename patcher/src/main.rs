@@ -1,6 +1,7 @@
-/// The commands are short, and the system's allocator spends much of them taking fresh pages one by one.
+mod allocator;
+
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 fn main() -> std::process::ExitCode {
     patcher::run(std::env::args_os()).into()

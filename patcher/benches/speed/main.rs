@@ -55,27 +55,21 @@ impl Bench {
             bench.write("pristine", source, &source.pristine);
             bench.write("edited", source, source.patched());
             bench.write("repository", source, source.patched());
+            bench.write("whole/baseline", source, &source.pristine);
+            bench.write("whole/fork", source, source.patched());
         }
         corpus::write(&bench.root, "ours/patcher.toml", SETTINGS);
         bench.extract_everything();
         let patches: Vec<u8> = bench.patches().flat_map(|patch| fs::read(patch).unwrap()).collect();
         fs::write(bench.root.join("all.patch"), &patches).unwrap();
-        for words in [
-            &["init", "-q"][..],
-            &["add", "-A"],
-            &[
-                "-c",
-                "gc.auto=0",
-                "-c",
-                "user.name=bench",
-                "-c",
-                "user.email=bench@example.invalid",
-                "commit",
-                "-qm",
-                "tree",
-            ],
-        ] {
-            bench.run("repository", "git", words);
+        for (source, patch) in bench.sources.iter().filter(|source| source.edited.is_some()).zip(bench.patches()) {
+            bench.write("whole/patches", source, &fs::read_to_string(patch).unwrap());
+        }
+        for repository in ["repository", "whole"] {
+            let commit = "-c gc.auto=0 -c user.name=bench -c user.email=bench@example.invalid commit -qm tree";
+            for words in ["init -q", "add -A", commit] {
+                bench.run(repository, "git", &words.split(' ').collect::<Vec<_>>());
+            }
         }
         let megabytes = |bytes: usize| bytes as f64 / 1e6;
         let baseline = bench.sources.iter().map(|source| source.styled(&source.pristine).len()).sum();
@@ -190,16 +184,22 @@ impl Bench {
         self.settle();
         self.patcher("status");
         self.git_status();
+        self.git_status_of_all();
     }
 
     fn git_status(&self) -> Cost {
         self.run("repository", "git", &["status"])
     }
+
+    /// Of the baseline and the patches as well as the tree, which is what `patcher status` looks at.
+    fn git_status_of_all(&self) -> Cost {
+        self.run("whole", "git", &["status"])
+    }
 }
 
 type Job = fn(&Bench) -> Cost;
 
-const JOBS: [(&str, Job, &str, Job); 7] = [
+const JOBS: [(&str, Job, &str, Job); 9] = [
     ("clean `bootstrap`", Bench::clean_bootstrap, "`cp -a`, one `git apply`", Bench::copy_and_apply_at_once),
     ("clean `bootstrap`", Bench::clean_bootstrap, "`cp -a`, a `git apply` per patch", Bench::copy_and_apply_each),
     ("clean `bootstrap`", Bench::clean_bootstrap, "`cp -a` alone", Bench::copy),
@@ -212,6 +212,13 @@ const JOBS: [(&str, Job, &str, Job); 7] = [
     ),
     ("`status`", |bench| bench.patcher("status"), "`git status`", Bench::git_status),
     ("`bootstrap`, nothing to do", |bench| bench.patcher("bootstrap"), "`git status`", Bench::git_status),
+    (
+        "`status`, one edit",
+        |bench| bench.with_one_edit(|| bench.patcher("status")),
+        "`git status`",
+        |bench| bench.with_one_edit(|| bench.git_status()),
+    ),
+    ("`status`", |bench| bench.patcher("status"), "`git status` of all the fork's files", Bench::git_status_of_all),
 ];
 
 /// The median time, in milliseconds, and the highest peak, in megabytes.

@@ -22,7 +22,8 @@ pub struct Span {
 
 pub struct Pack {
     path: PathBuf,
-    file: fs::File,
+    /// `None` once a compacted pack is to take its place: Windows cannot always replace a file that is open.
+    file: RwLock<Option<fs::File>>,
     /// What the pack held when it was opened; indexed only by a command that adds to it.
     inherited: Vec<(Digest, Span)>,
     known: OnceLock<HashMap<Digest, Span>>,
@@ -85,7 +86,11 @@ impl Pack {
         let inherited: Vec<_> = records.filter_map(|record| Some((record.digest, record.packed?))).collect();
         let start = inherited.iter().map(|(_, span)| span.start + span.length).max().unwrap_or(0);
         let tail = Mutex::new(Tail { start, bytes: Vec::new() });
-        Ok(Self { path, file, inherited, known: OnceLock::new(), tail, writing: RwLock::default() })
+        Ok(Self { path, file: Some(file).into(), inherited, known: OnceLock::new(), tail, writing: RwLock::default() })
+    }
+
+    fn with_file<T>(&self, access: impl FnOnce(&fs::File) -> io::Result<T>) -> io::Result<T> {
+        access(self.file.read().unwrap_or_else(PoisonError::into_inner).as_ref().ok_or(io::ErrorKind::NotFound)?)
     }
 
     fn tail(&self) -> MutexGuard<'_, Tail> {
@@ -94,7 +99,7 @@ impl Pack {
 
     pub fn put(&self, bytes: &[u8], digest: Digest) -> Result<Span> {
         let known = self.known.get_or_init(|| self.inherited.iter().copied().collect());
-        let is_intact = |span: &&Span| read_at(&self.file, **span).is_ok_and(|stored| stored == bytes);
+        let is_intact = |span: &&Span| self.with_file(|file| read_at(file, **span)).is_ok_and(|stored| stored == bytes);
         if let Some(&span) = known.get(&digest).filter(is_intact) {
             return Ok(span);
         }
@@ -115,9 +120,10 @@ impl Pack {
         let full = std::mem::replace(&mut *tail, next);
         let _writing = self.writing.read();
         drop(tail);
-        let parts =
+        let mut parts =
             [(&full.bytes[..], full.start), (more, full.end())].into_iter().filter(|(bytes, _)| !bytes.is_empty());
-        parts.into_iter().try_for_each(|(bytes, start)| write_at(&self.file, bytes, start)).cannot("write", &self.path)
+        self.with_file(|file| parts.try_for_each(|(bytes, start)| write_at(file, bytes, start)))
+            .cannot("write", &self.path)
     }
 
     /// What lies at the record's place, which in a damaged pack is something else.
@@ -128,7 +134,7 @@ impl Pack {
             return Some(tail.bytes.get(offset as usize..)?.get(..span.length as usize)?.to_vec());
         }
         drop((tail, self.writing.write()));
-        read_at(&self.file, span).ok()
+        self.with_file(|file| read_at(file, span)).ok()
     }
 
     /// `None` when the record is not packed, or the pack is damaged.
@@ -150,6 +156,7 @@ impl Pack {
         for record in state.files.values_mut().chain(state.pristine.values_mut()) {
             record.packed = self.get(record).map(|bytes| compact.put(&bytes, record.digest)).transpose()?;
         }
+        *self.file.write().unwrap_or_else(PoisonError::into_inner) = None;
         compact.write_out(compact.tail(), &[])
     }
 }

@@ -21,6 +21,13 @@ pub fn changes(old: &[u8], new: &[u8]) -> Vec<Change> {
 
 /// [`changes`], for texts that are split into lines already.
 pub fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
+    /// Enough of what is the same at either end for a change to slide to its best place.
+    const MARGIN: usize = 128;
+    let (above, _) = same_at_the_ends(old, new);
+    let (_, below) = same_at_the_ends(&old[above..], &new[above..]);
+    let (skipped, below) = (above.saturating_sub(MARGIN), below.saturating_sub(MARGIN));
+    let (old, new) = (&old[skipped..old.len() - below], &new[skipped..new.len() - below]);
+
     let (mut changes, mut from) = (Vec::new(), (0, 0));
     for anchor in anchors(old, new).into_iter().chain([(old.len(), new.len())]) {
         if old[from.0..anchor.0] != new[from.1..anchor.1] {
@@ -28,14 +35,21 @@ pub fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
             let start = (from.0.saturating_sub(1), from.1.saturating_sub(1));
             let stretch = (&old[start.0..old.len().min(anchor.0 + 1)], &new[start.1..new.len().min(anchor.1 + 1)]);
             let runs = only_run(stretch.0, stretch.1).map_or_else(|| searched(stretch.0, stretch.1), |run| vec![run]);
-            changes.extend(runs.into_iter().map(|Change { old, new }| Change {
-                old: start.0 + old.start..start.0 + old.end,
-                new: start.1 + new.start..start.1 + new.end,
-            }));
+            let moved = |range: Range<usize>, by: usize| skipped + by + range.start..skipped + by + range.end;
+            changes.extend(
+                runs.into_iter().map(|run| Change { old: moved(run.old, start.0), new: moved(run.new, start.1) }),
+            );
         }
         from = (anchor.0 + 1, anchor.1 + 1);
     }
     changes
+}
+
+/// How many lines the two start with, and end with, in common. Those may overlap.
+fn same_at_the_ends(old: &[&[u8]], new: &[&[u8]]) -> (usize, usize) {
+    let above = old.iter().zip(new).take_while(|(old, new)| old == new);
+    let below = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new);
+    (above.count(), below.count())
 }
 
 /// The most lines that stand once in each text, and in the same order, by their indexes in the two.
@@ -88,8 +102,7 @@ fn longest_rising(pairs: Vec<(usize, usize)>) -> Vec<(usize, usize)> {
 /// The one run between the two, if it keeps no line and could be drawn nowhere else.
 fn only_run(old: &[&[u8]], new: &[&[u8]]) -> Option<Change> {
     const MOST_COMPARISONS: usize = 400;
-    let above = old.iter().zip(new).take_while(|(old, new)| old == new).count();
-    let below = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+    let (above, below) = same_at_the_ends(old, new);
     // Where the two overlap, the run can slide.
     let (removed, added) = (old.get(above..old.len() - below)?, new.get(above..new.len() - below)?);
     let is_plain = removed.len() * added.len() <= MOST_COMPARISONS && !removed.iter().any(|line| added.contains(line));
@@ -146,9 +159,10 @@ mod tests {
 
     #[test]
     fn the_runs_stand_apart_and_turn_one_text_into_the_other() {
-        for seed in 0..3000 {
+        for seed in 0..1500 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (old, new) = (random_lines(&mut random), random_lines(&mut random));
+            let [head, tail] = [(); 2].map(|()| b"same\n".repeat(random.usize(..2) * 140));
+            let [old, new] = [(); 2].map(|()| [&head[..], &random_lines(&mut random), &tail].concat());
             let (mut lines, new_lines, runs) = (text::lines(&old), text::lines(&new), changes(&old, &new));
             assert!(runs.is_sorted_by(|above, below| above.old.end < below.old.start), "seed {seed}");
             for Change { old, new } in runs.into_iter().rev() {

@@ -8,6 +8,7 @@ mod linking;
 mod properties;
 mod resolution;
 mod sharing;
+#[cfg(unix)]
 mod tutorial;
 mod upkeep;
 

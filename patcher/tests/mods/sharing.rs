@@ -5,7 +5,7 @@ use std::io::{Cursor, Write};
 use serde_json::json;
 
 use crate::common::{Fixture, output_of};
-use crate::{changed, declare, fork, messages, replacing};
+use crate::{changed, declare, fork, replacing};
 
 /// A fork with the mod `tin`, which has a bit of everything.
 fn author() -> Fixture {
@@ -148,8 +148,8 @@ fn links_may_not_lead_outside() {
         symlink("..", author.path("mods/tin/data/top")).unwrap();
         symlink(target, author.path(&format!("mods/tin/{link}"))).unwrap();
         let expected = [format!("mod-leads-outside: the link `{link}` leads outside the mod, to `{target}`")];
-        assert_eq!(messages(&author, 1, &["mod", "pack", "tin"]), expected);
-        assert_eq!(messages(&player, 1, &["mod", "add", &path_in(&author, "mods/tin")]), expected);
+        assert_eq!(crate::messages(&author, 1, &["mod", "pack", "tin"]), expected);
+        assert_eq!(crate::messages(&player, 1, &["mod", "add", &path_in(&author, "mods/tin")]), expected);
         assert!(!player.has("mods"));
     }
 

@@ -13,7 +13,6 @@ fn blocks(page: &str) -> Vec<(&str, &str)> {
 }
 
 #[test]
-#[cfg(unix)]
 #[ignore = "builds the engine"]
 fn the_tutorial_does_what_it_says() {
     let repository = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
