@@ -42,7 +42,8 @@ pub fn is_absence(error: &io::Error) -> bool {
 
 /// A file's bytes, or a link's target. `size` is what the file had when it was listed.
 pub fn bytes(path: &Path, mode: Mode, size: u64) -> Result<Vec<u8>> {
-    if mode == Mode::Link {
+    // On Windows, a link that the patcher wrote is a file that holds its target.
+    if mode == Mode::Link && (cfg!(unix) || path.is_symlink()) {
         return Ok(fs::read_link(path).cannot("read the link", path)?.into_os_string().into_encoded_bytes());
     }
     let read = || {
