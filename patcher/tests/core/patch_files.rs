@@ -154,3 +154,17 @@ fn a_higher_hunk_applies_around_and_inside_a_conflict_that_is_drawn_below_it() {
     assert_eq!(crate::changes(&fork, "patches/low/a.rs.patch"), "-n3();|+one();|+two();");
     assert_eq!(crate::changes(&fork, "patches/high/a.rs.patch"), "-two();|+2();|-n5();|+5();");
 }
+
+#[test]
+fn damage_that_repair_mends_is_sent_there() {
+    let patch = "diff --git a/a.rs b/a.rs\n--- a/a.rs\n+++ b/a.rs\n@@ -2,2 +2,2 @@\n n2();\n-n3();\n+three();\n";
+    for damaged in [patch.replace('\n', "\r"), patch.replace("n2();", "n2();  ")] {
+        let fork = Fixture::new("", &[("a.rs", numbered(5))]);
+        fork.write("patches/a.rs.patch", &damaged);
+        let help = fork.json(1, &["bootstrap"])["diagnostics"][0]["help"].to_string();
+        assert!(help.contains("patcher repair"), "{damaged:?}: {help}");
+        fork.ok(&["repair"]);
+        fork.ok(&["bootstrap"]);
+        assert_eq!(fork.text("fork/a.rs"), numbered(5).replace("n3", "three"));
+    }
+}

@@ -102,7 +102,12 @@ fn mismatch(site: &Site, hunk: &Hunk, closest: usize) -> Diagnostic {
     };
     let error =
         site.quote_patch(error, line.patch_line, "the patch expects this line").excerpt(site.source_excerpt(at, label));
-    note.into_iter().fold(error, Diagnostic::note)
+    match note {
+        Some(note) => error
+            .note(note)
+            .help(format!("run `patcher repair`, which mends white space at the ends of lines; or {RESOLVE}")),
+        None => error,
+    }
 }
 
 /// The first conflict that the merge driver left in a patch.

@@ -41,6 +41,9 @@ impl Patch {
         let utf8 = text::from_utf16(bytes);
         let lines = text::lines(trim_boms(utf8.as_deref().unwrap_or(bytes)).0);
         let mut reader = Reader { file, lines, at: 0 };
+        if matches!(reader.lines[..], [only] if text::has_only_crs(only)) {
+            return Err(MALFORMED.error("this patch's lines end in CR alone").at(file, 1).help(TRY_REPAIR).into());
+        }
         let mut patch = reader.header()?;
         let reading = Reading {
             exact: rule == TextRule::Exact || patch.operation == Operation::Create,
