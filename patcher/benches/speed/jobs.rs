@@ -1,0 +1,205 @@
+//! One generated fork, and each job on it with what it costs.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use wait4::Wait4;
+
+use crate::corpus::{self, Source};
+
+const SETTINGS: &str = "format = 1\n[[baseline]]\npath = \"baseline\"\n[markers]\ntags = [\"Fork\"]\n";
+
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    pub time: Duration,
+    pub peak_bytes: u64,
+}
+
+impl std::ops::Add for Cost {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { time: self.time + other.time, peak_bytes: self.peak_bytes.max(other.peak_bytes) }
+    }
+}
+
+/// A child's peak memory starts from its parent's, so commands are started by a small copy of this program.
+pub fn measure(words: &[String]) {
+    let began = Instant::now();
+    let output = fs::File::create(std::env::var_os("BENCH_OUTPUT").unwrap()).unwrap();
+    let used = Command::new(&words[0]).args(&words[1..]).stdout(output).spawn().unwrap().wait4().unwrap();
+    let time = began.elapsed();
+    // `git diff --no-index` exits 1 when the two differ.
+    assert!(used.status.success() || words.iter().any(|word| word == "--no-index"), "{words:?} failed");
+    println!("{} {}", time.as_nanos(), used.rusage.maxrss);
+}
+
+/// The fork in `ours/`, and beside it the same text with LF and no BOM for the peers.
+pub struct Bench {
+    root: PathBuf,
+    sources: Vec<Source>,
+}
+
+impl Bench {
+    pub fn new(root: PathBuf, scale: usize) -> Self {
+        let _ = fs::remove_dir_all(&root);
+        let bench = Self { root, sources: corpus::generate(scale) };
+        for source in &bench.sources {
+            bench.write("ours/baseline", source, &source.styled(&source.pristine));
+            bench.write("pristine", source, &source.pristine);
+            bench.write("edited", source, source.patched());
+            bench.write("repository", source, source.patched());
+            bench.write("whole/baseline", source, &source.pristine);
+            bench.write("whole/fork", source, source.patched());
+        }
+        corpus::write(&bench.root, "ours/patcher.toml", SETTINGS);
+        bench.extract_everything();
+        let patches: Vec<u8> = bench.patches().flat_map(|patch| fs::read(patch).unwrap()).collect();
+        fs::write(bench.root.join("all.patch"), &patches).unwrap();
+        for (source, patch) in bench.sources.iter().filter(|source| source.edited.is_some()).zip(bench.patches()) {
+            bench.write("whole/patches", source, &fs::read_to_string(patch).unwrap());
+        }
+        for repository in ["repository", "whole"] {
+            let commit = "-c gc.auto=0 -c user.name=bench -c user.email=bench@example.invalid commit -qm tree";
+            for words in ["init -q", "add -A", commit] {
+                bench.run(repository, "git", &words.split(' ').collect::<Vec<_>>());
+            }
+        }
+        let megabytes = |bytes: usize| bytes as f64 / 1e6;
+        let baseline = bench.sources.iter().map(|source| source.styled(&source.pristine).len()).sum();
+        println!(
+            "{} files, {:.1} MB; {} patches, {:.1} MB",
+            bench.sources.len(),
+            megabytes(baseline),
+            bench.patches().count(),
+            megabytes(patches.len())
+        );
+        bench
+    }
+
+    fn write(&self, folder: &str, source: &Source, content: &str) {
+        corpus::write(&self.root.join(folder), &source.path, content);
+    }
+
+    fn patches(&self) -> impl Iterator<Item = PathBuf> {
+        self.sources
+            .iter()
+            .filter(|source| source.edited.is_some())
+            .map(|source| self.root.join(format!("ours/patches/{}.patch", source.path)))
+    }
+
+    fn run(&self, folder: &str, program: &str, arguments: &[&str]) -> Cost {
+        let output = Command::new(std::env::current_exe().unwrap())
+            .args(["--measure", program])
+            .args(arguments)
+            .current_dir(self.root.join(folder))
+            .env("BENCH_OUTPUT", self.root.join("output"))
+            .env("GIT_CONFIG_GLOBAL", self.root.join("no-gitconfig"))
+            .env("GIT_CEILING_DIRECTORIES", &self.root)
+            .stderr(Stdio::inherit())
+            .output()
+            .unwrap();
+        let numbers: Vec<u64> = String::from_utf8(output.stdout)
+            .unwrap()
+            .split_whitespace()
+            .map(|number| number.parse().unwrap())
+            .collect();
+        Cost { time: Duration::from_nanos(numbers[0]), peak_bytes: numbers[1] }
+    }
+
+    pub fn patcher(&self, command: &str) -> Cost {
+        self.run("ours", env!("CARGO_BIN_EXE_patcher"), &[command])
+    }
+
+    /// Sets folders aside, since ext4 is slow to create files just after many were removed.
+    fn clear(&self, folders: &[&str]) {
+        let trash = tempfile::tempdir_in(&self.root).unwrap().keep();
+        for (number, folder) in folders.iter().enumerate() {
+            let _ = fs::rename(self.root.join(folder), trash.join(number.to_string()));
+        }
+        self.settle();
+    }
+
+    /// Nobody is to pay for the writes of the set-up.
+    fn settle(&self) {
+        self.run(".", "sync", &[]);
+    }
+
+    pub fn clean_bootstrap(&self) -> Cost {
+        self.clear(&["ours/fork", "ours/.patcher"]);
+        self.patcher("bootstrap")
+    }
+
+    pub fn copy(&self) -> Cost {
+        self.clear(&["copy"]);
+        self.run(".", "cp", &["-a", "pristine", "copy"])
+    }
+
+    pub fn copy_and_apply_at_once(&self) -> Cost {
+        self.copy() + self.run("copy", "git", &["apply", "../all.patch"])
+    }
+
+    pub fn copy_and_apply_each(&self) -> Cost {
+        self.patches()
+            .fold(self.copy(), |cost, patch| cost + self.run("copy", "git", &["apply", patch.to_str().unwrap()]))
+    }
+
+    pub fn extract_everything(&self) -> Cost {
+        self.clear(&["ours/patches"]);
+        self.clean_bootstrap();
+        for source in self.sources.iter().filter(|source| source.edited.is_some()) {
+            self.write("ours/fork", source, &source.styled(source.patched()));
+        }
+        self.settle();
+        self.patcher("extract-patches")
+    }
+
+    pub fn diff_everything(&self) -> Cost {
+        self.run(".", "git", &["diff", "--no-index", "pristine", "edited"])
+    }
+
+    /// Runs `job` after one file was edited in both trees, and takes the edit back.
+    pub fn with_one_edit(&self, job: impl Fn() -> Cost) -> Cost {
+        let source = &self.sources[0];
+        let save = |text: &str| {
+            self.write("ours/fork", source, &source.styled(text));
+            self.write("repository", source, text);
+        };
+        self.warm();
+        save(&source.patched().replacen("faster", "much faster", 1));
+        let cost = job();
+        save(source.patched());
+        self.patcher("extract-patches");
+        cost
+    }
+
+    /// Both tools have looked at the tree before, as they have in daily use.
+    pub fn warm(&self) {
+        self.settle();
+        self.patcher("status");
+        self.git_status();
+        self.git_status_of_all();
+    }
+
+    pub fn git_status(&self) -> Cost {
+        self.run("repository", "git", &["status"])
+    }
+
+    /// Of the baseline and the patches as well as the tree, which is what `patcher status` looks at.
+    pub fn git_status_of_all(&self) -> Cost {
+        self.run("whole", "git", &["status"])
+    }
+
+    pub fn git_status_and_diff(&self) -> Cost {
+        self.git_status() + self.run("repository", "git", &["diff"])
+    }
+
+    pub fn assert_tree_is_right(&self) {
+        for source in &self.sources {
+            let generated = fs::read_to_string(self.root.join("ours/fork").join(&source.path)).unwrap();
+            assert_eq!(generated, source.styled(source.patched()));
+        }
+    }
+}
