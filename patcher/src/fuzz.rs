@@ -57,6 +57,10 @@ pub fn markers(data: &[u8]) {
         ["a.rs", "a.cs", "a.cpp", "a.js", "a.py", "a.sh", "a.yml", "a.xml", "a.lua", "a.bat", "a.ps1", "a.properties"];
     let Some((&language, data)) = data.split_first() else { return };
     let (old, new) = halves(data);
+    // In the baseline's style, without its first BOM, this would read as UTF-16. It is rightly refused.
+    if new.starts_with(text::BOM) && text::has_utf16_bom(text::trim_boms(new).0) {
+        return;
+    }
     let (mut rules, layer, path, sources) = fork_of_one(NAMES[usize::from(language) % NAMES.len()], old);
     rules.markers = Some(MarkerRules { tags: vec!["Tag".into()], level: Level::Warn, ..MarkerRules::default() });
     let choices = Choices { shown: rules.stack.all(), fallback: Some(layer), ..Choices::default() };
