@@ -130,10 +130,13 @@ impl Pack {
     pub fn get_unchecked(&self, record: &Record) -> Option<Vec<u8>> {
         let span = record.packed?;
         let tail = self.tail();
-        if let Some(offset) = span.start.checked_sub(tail.start) {
-            return Some(tail.bytes.get(offset as usize..)?.get(..span.length as usize)?.to_vec());
+        let offset = span.start.checked_sub(tail.start);
+        if let Some(bytes) = offset.and_then(|offset| tail.bytes.get(offset as usize..)?.get(..span.length as usize)) {
+            return Some(bytes.to_vec());
         }
-        drop((tail, self.writing.write()));
+        drop(tail);
+        // Waits for text that is on its way to the file.
+        drop(self.writing.write());
         self.with_file(|file| read_at(file, span)).ok()
     }
 

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::Fork;
 use super::tree::Survey;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Failure, Result};
 use crate::disk::journal::Transaction;
 use crate::disk::state::Records;
 use crate::disk::write;
@@ -19,6 +19,8 @@ use crate::model::path::TreePath;
 pub struct NewTree {
     top: PathBuf,
     written: Mutex<HashSet<TreePath>>,
+    /// It waits for the check of the paths, which can explain it better.
+    failure: OnceLock<Failure>,
 }
 
 impl NewTree {
@@ -27,26 +29,29 @@ impl NewTree {
         if fork.tree_folder().symlink_metadata().is_ok() {
             return Ok(None);
         }
-        Ok(Some(Self { top: transaction.stage_folder(fork.settings.tree.as_str())?, written: Mutex::default() }))
+        let top = transaction.stage_folder(fork.settings.tree.as_str())?;
+        Ok(Some(Self { top, written: Mutex::default(), failure: OnceLock::new() }))
     }
 
-    /// Writes a file if it can. The paths are not checked yet, so a link has to wait: another path could lead through it.
+    /// Writes a file. A link has to wait until the paths are checked, as another could lead through it.
     pub fn offer(&self, path: &TreePath, file: &File) {
-        if file.mode != Mode::Link && write::create_with_folders(&self.top.join(path.as_str()), file).is_ok() {
-            self.written.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone());
+        if file.mode == Mode::Link {
+            return;
+        }
+        match write::create_with_folders(&self.top.join(path.as_str()), file) {
+            Ok(()) => _ = self.written.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone()),
+            Err(failure) => _ = self.failure.set(failure),
         }
     }
 
     /// Writes the rest of `files`, whose paths have been checked.
     pub fn complete(self, survey: &Survey, files: &Records, progress: &ProgressBar) -> Result<()> {
+        self.failure.into_inner().map_or(Ok(()), Err)?;
         let written = self.written.into_inner().unwrap_or_else(PoisonError::into_inner);
         progress.inc(written.len() as u64);
         let rest: Vec<_> = files.iter().filter(|(path, _)| !written.contains(*path)).collect();
         rest.into_par_iter().inspect(|_| progress.inc(1)).try_for_each(|(path, record)| {
-            let location = self.top.join(path.as_str());
-            // A write that failed may have left a part.
-            write::remove(&location)?;
-            write::create_with_folders(&location, &survey.stored(record, path)?)
+            write::create_with_folders(&self.top.join(path.as_str()), &survey.stored(record, path)?)
         })
     }
 }

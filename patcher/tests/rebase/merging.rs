@@ -175,3 +175,12 @@ fn disabled_mods_are_rewritten_or_left_with_a_warning() {
     fork.fresh(&["--with", "fits"]);
     assert_eq!(fork.text("fork/a.rs"), with(&[(4, "theirs"), (5, "fits"), (20, "ours"), (30, "theirs too")]));
 }
+
+#[test]
+fn the_old_text_is_found_although_its_folder_was_overwritten_and_the_tree_deleted() {
+    let fork = patched();
+    fork.remove("fork");
+    fork.write("baseline/a.rs", with(&[(19, "theirs")]));
+    fork.ok(&["rebase"]);
+    assert_eq!(fork.text("fork/a.rs"), with(&[(19, "theirs"), (20, "ours")]));
+}
