@@ -1,12 +1,9 @@
 //! The program's allocator. A program that calls the library keeps its own.
 
-use std::alloc::{GlobalAlloc, Layout};
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::Write;
 
-use mimalloc::MiMalloc;
-
-/// The commands are short, and the system's allocator spends much of them taking fresh pages one by one.
-/// Where memory runs out, this one explains that instead of aborting.
+/// The system's, except that running out of memory is explained instead of aborting.
 pub struct Allocator;
 
 /// To the fork, ending here is a kill, which the next command recovers from.
@@ -22,21 +19,21 @@ fn granted(memory: *mut u8) -> *mut u8 {
     memory
 }
 
-// SAFETY: each method hands its arguments to `MiMalloc`, whose contract is the same, and returns what that gives.
+// SAFETY: each method hands its arguments to `System`, whose contract is the same, and returns what that gives.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        granted(unsafe { MiMalloc.alloc(layout) })
+        granted(unsafe { System.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        granted(unsafe { MiMalloc.alloc_zeroed(layout) })
+        granted(unsafe { System.alloc_zeroed(layout) })
     }
 
     unsafe fn realloc(&self, memory: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        granted(unsafe { MiMalloc.realloc(memory, layout, new_size) })
+        granted(unsafe { System.realloc(memory, layout, new_size) })
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        unsafe { MiMalloc.dealloc(memory, layout) }
+        unsafe { System.dealloc(memory, layout) }
     }
 }
