@@ -94,6 +94,18 @@ fn a_file_can_be_moved_over_one_that_the_layer_deleted() {
 }
 
 #[test]
+fn a_file_added_where_one_moved_away_does_not_shadow_it_once_that_is_deleted() {
+    let fork = crate::simple("");
+    std::fs::rename(fork.path("fork/a.rs"), fork.path("fork/moved.rs")).unwrap();
+    fork.round_trip(&[]);
+    fork.write("fork/a.rs", "ours();\n");
+    fork.round_trip(&[]);
+    fork.remove("fork/moved.rs");
+    fork.round_trip(&[]);
+    assert_eq!(fork.diagnostics(0, &["verify", "--no-build"]), [""; 0]);
+}
+
+#[test]
 fn files_and_folders_can_swap_places() {
     let fork = Fixture::bootstrapped("", &[("file", "a\n"), ("folder/inner/x", "b\n")]);
     let pristine = fork.copy();

@@ -143,7 +143,12 @@ impl Storing<'_> {
 
     fn replacement(&self, path: &TreePath, old: &Weave, new: &Weave) -> Result<Option<(TreePath, File)>> {
         let whole = self.whole(path, new)?;
-        let is_untouched = self.sources.entries.get(&(self.layer, whole.0.clone())) == Some(&whole.1);
+        // While the layer moved the old file away, its whole file replaced nothing.
+        let moved_old_away = |((layer, _), patch): (&(LayerId, TreePath), &Patch)| {
+            *layer == self.layer && patch.operation == Operation::Rename(path.clone())
+        };
+        let is_untouched = self.sources.entries.get(&(self.layer, whole.0.clone())) == Some(&whole.1)
+            && !self.family.patches.iter().any(moved_old_away);
         let must_be_patch = old.text().is_none()
             || new.copied_from.is_some()
             || path.is_reserved_in_layers()
