@@ -6,7 +6,7 @@ root=$PWD
 # Runs the patcher: the binary that $PATCHER names, or else this checkout's.
 patcher() {
     if [[ -n ${PATCHER:-} ]]; then
-        "$PATCHER" "$@"
+        command "$PATCHER" "$@"
     else
         cargo run --manifest-path "$root/Cargo.toml" --target-dir "$root/target" --release --locked --quiet \
             --package patcher -- "$@"
