@@ -2,7 +2,7 @@
 $ErrorActionPreference = 'Stop'
 Push-Location (Join-Path $PSScriptRoot '..')
 try {
-    cargo bootstrap --build @args
+    & (Join-Path $PSScriptRoot "patcher.ps1") bootstrap --build @args
     exit $LASTEXITCODE
 } finally {
     Pop-Location

@@ -2,7 +2,7 @@
 $ErrorActionPreference = 'Stop'
 Push-Location (Join-Path $PSScriptRoot '..')
 try {
-    cargo extract-patches @args
+    & (Join-Path $PSScriptRoot "patcher.ps1") extract-patches @args
     exit $LASTEXITCODE
 } finally {
     Pop-Location

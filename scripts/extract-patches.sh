@@ -2,4 +2,4 @@
 # Turns the edits in fork/ into patches. Arguments go to `patcher extract-patches`.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
-exec cargo extract-patches "$@"
+exec scripts/patcher.sh extract-patches "$@"

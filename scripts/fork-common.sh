@@ -8,8 +8,7 @@ patcher() {
     if [[ -n ${PATCHER:-} ]]; then
         command "$PATCHER" "$@"
     else
-        cargo run --manifest-path "$root/Cargo.toml" --target-dir "$root/target" --release --locked --quiet \
-            --package patcher -- "$@"
+        "$root/scripts/patcher.sh" "$@"
     fi
 }
 

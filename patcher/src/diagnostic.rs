@@ -46,6 +46,18 @@ pub const USAGE: Code = Code::fatal("usage");
 pub const IO: Code = Code::fatal("io");
 pub const LIMIT: Code = Code::problem("limit");
 
+/// Its exit status is its own, so that a script can build the full program and try again.
+pub const NEEDS_FULL_BUILD: Code = Code { name: "needs-full-build", exit: 3 };
+
+/// `what` is the subject of a sentence.
+#[cfg(not(feature = "full"))]
+pub fn needs_full_build(what: &str) -> Failure {
+    NEEDS_FULL_BUILD
+        .error(format!("{what} needs the feature `full`, which this patcher was built without"))
+        .help("use `scripts/patcher.sh`, which builds it, or install it with `cargo install --locked --path patcher`")
+        .into()
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Warning,

@@ -7,7 +7,7 @@ use crate::disk::sealed::Sealed;
 use crate::disk::state::State;
 use crate::exchange::import::Incoming;
 use crate::exchange::parse;
-use crate::feedback::Feedback;
+
 use crate::fork::rewrite::Rewrite;
 use crate::model::family::{Family, OnMiss, Sources};
 use crate::model::file::{Digest, File};
@@ -84,9 +84,8 @@ pub fn mail(data: &[u8]) {
             let incoming = Incoming { is_reversed, ..Incoming::new("mail".into(), "mail".into(), message.clone()) };
             let diffs = incoming.locate().unwrap_or_default();
             let before = diffs.iter().filter_map(|diff| Some((diff.old.clone()?, File::regular(source)))).collect();
-            if let Err(failure) = incoming.apply(&diffs, &before, &TextRules::default(), &Feedback::default()) {
-                failure.0.iter().for_each(show);
-            }
+            let (_, diagnostics) = incoming.apply(&diffs, &before, &TextRules::default());
+            diagnostics.iter().for_each(|(diagnostic, _)| show(diagnostic));
         }
     }
 }

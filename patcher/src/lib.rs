@@ -4,19 +4,25 @@
 //! Rust programs, such as an `xtask`, through [`run`].
 
 #![warn(missing_docs)]
+// What only the full build uses is left in place, and judged there.
+#![cfg_attr(not(feature = "full"), allow(dead_code, unused_imports))]
 
 mod cli;
 mod diagnostic;
 mod disk;
+#[cfg(feature = "full")]
 mod exchange;
 mod feedback;
 mod fork;
-#[cfg(any(fuzzing, test))]
+#[cfg(all(feature = "full", any(fuzzing, test)))]
 pub mod fuzz;
+#[cfg(feature = "full")]
+mod git;
 mod model;
 mod mods;
 mod rebase;
 mod repair;
+#[cfg(feature = "full")]
 mod review;
 mod settings;
 mod sources;
@@ -26,6 +32,7 @@ use std::ffi::OsString;
 
 /// Runs one `patcher` command line, the program's name first, and gives its exit status:
 /// 0 when all is well, 1 when the fork has a problem, and 2 when the command could not run.
+/// A build without the feature `full` gives 3 for a command that needs it.
 ///
 /// It prints to this process's stdout and stderr, and never changes its current folder.
 ///

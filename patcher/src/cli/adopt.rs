@@ -50,14 +50,18 @@ impl Args {
         let done = adopt(&dunce::canonicalize(&ui.folder).cannot("enter", &ui.folder)?, &options, &ui.feedback)?;
         let layers = list_some(done.layers.iter().map(Folder::name));
         ui.say(format!("Adopted {}'s layout as {}: {layers}.", done.layout.name(), count(done.layers.len(), "layer")));
+        if !done.baselines.is_empty() {
+            ui.say(format!("The pristine source is in {}.", list_some(&done.baselines)));
+        }
+        if !done.passed_over.is_empty() {
+            ui.say(format!("Passed over what is no layer: {}.", list_some(&done.passed_over)));
+        }
         ui.say(format!("Kept {} byte for byte.", count(done.kept, "file")));
         if !done.set_aside.is_empty() {
             let (number, paths) = (count(done.set_aside.len(), "file"), list_some(&done.set_aside));
             ui.say(format!("Moved {number} that no layer holds as they are to {ORIGINALS}/: {paths}."));
         }
-        if done.unmarked > 0 {
-            ui.say(format!("Recorded {}; only new ones are errors.", count(done.unmarked, "marker violation")));
-        }
+        super::lock::say_excuses(ui, &done.excuses);
         ui.say(match done.compared {
             None => "The result was not compared with the old tree.".to_owned(),
             Some(Compared { files, restyled: 0 }) => format!("The result is the old tree: {}.", count(files, "file")),
@@ -69,6 +73,7 @@ impl Args {
         ui.say("Next, run `patcher bootstrap`.");
         ui.field("layout", done.layout);
         ui.field("layers", done.layers.iter().map(Folder::as_str).collect::<Vec<_>>());
+        ui.field("passed_over", done.passed_over.iter().map(Folder::as_str).collect::<Vec<_>>());
         ui.field("set_aside", done.set_aside);
         ui.field("compared", done.compared.map(|compared| compared.files));
         Ok(())

@@ -1,5 +1,6 @@
 use super::ui::Ui;
 use crate::diagnostic::{Result, count};
+use crate::model::excuses::Excuses;
 
 /// Accept the baseline as it is now, if every patch still applies
 #[derive(clap::Args)]
@@ -12,10 +13,17 @@ impl Args {
         for baseline in &lock.baselines {
             ui.say(format!("Locked `{}`: {}.", baseline.name, count(baseline.files.len(), "file")));
         }
-        let unmarked: usize = lock.unmarked.values().map(Vec::len).sum();
-        if unmarked > 0 {
-            ui.say(format!("Recorded {}; only new ones are errors.", count(unmarked, "marker violation")));
-        }
+        say_excuses(ui, &lock.excuses());
         Ok(())
+    }
+}
+
+pub fn say_excuses(ui: &Ui, excuses: &Excuses) {
+    let [unmarked, spaces] = [&excuses.unmarked, &excuses.whitespace].map(|all| all.values().map(Vec::len).sum());
+    if unmarked > 0 {
+        ui.say(format!("Recorded {}; only new ones are errors.", count(unmarked, "marker violation")));
+    }
+    if spaces > 0 {
+        ui.say(format!("Recorded {} with trailing whitespace; `verify` reports only new ones.", count(spaces, "line")));
     }
 }

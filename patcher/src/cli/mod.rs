@@ -1,20 +1,28 @@
 //! The command line: one short file per command, each parsing, calling and rendering.
 
+#[cfg(feature = "full")]
 mod adopt;
 mod blame;
 mod bootstrap;
+#[cfg(feature = "full")]
 mod export;
 mod extract;
+#[cfg(feature = "full")]
 mod import;
 mod init;
 mod layer;
+#[cfg(not(feature = "full"))]
+mod light;
 mod lock;
+#[cfg(feature = "full")]
 mod manuals;
+#[cfg(feature = "full")]
 mod merge_driver;
 mod mods;
 mod rebase;
 pub mod render;
 mod repair;
+#[cfg(feature = "full")]
 mod review;
 mod status;
 pub mod ui;
@@ -25,6 +33,10 @@ use std::path::PathBuf;
 
 use clap::Parser;
 
+#[cfg(not(feature = "full"))]
+use self::light::{
+    self as adopt, self as export, self as import, self as manuals, self as merge_driver, self as review,
+};
 use self::ui::Ui;
 use crate::diagnostic::{Result, USAGE};
 

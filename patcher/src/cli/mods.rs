@@ -5,7 +5,7 @@ use crate::diagnostic::{Result, count};
 use crate::fork::Fork;
 use crate::mods::contents::Kind;
 use crate::mods::upkeep::{self, Description};
-use crate::mods::{add, pack, scaffold};
+use crate::mods::{add, scaffold};
 
 /// Make, install and switch optional add-ons
 #[derive(clap::Args)]
@@ -66,8 +66,11 @@ impl Args {
             Action::List => list(ui, fork),
             Action::Enable { names } => switch(ui, fork, names, true),
             Action::Disable { names } => switch(ui, fork, names, false),
+            #[cfg(not(feature = "full"))]
+            Action::Pack { .. } => Err(crate::diagnostic::needs_full_build("packing a mod")),
+            #[cfg(feature = "full")]
             Action::Pack { name, output } => {
-                let packed = pack::pack(fork, name, &ui.path(output))?;
+                let packed = crate::mods::pack::pack(fork, name, &ui.path(output))?;
                 let archive: PathBuf = packed.archive.components().collect();
                 ui.say(format!("Packed {} into {}.", count(packed.files, "file"), archive.display()));
                 ui.field("archive", archive.to_string_lossy());

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use super::render;
-use crate::diagnostic::{IO, Result};
+use crate::diagnostic::{IO, NEEDS_FULL_BUILD, Result};
 use crate::feedback::Feedback;
 use crate::fork::Fork;
 
@@ -81,6 +81,10 @@ impl Ui {
             .map(|error| error.code.exit)
             .max()
             .unwrap_or(0);
+        // The script that sets this is about to run the command again, and that run gives the report.
+        if status == NEEDS_FULL_BUILD.exit && std::env::var_os("PATCHER_WILL_REBUILD").is_some() {
+            return status;
+        }
         if self.json {
             let mut object = self.fields.take();
             object.insert("ok".to_owned(), (status == 0).into());

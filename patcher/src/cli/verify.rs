@@ -2,7 +2,7 @@ use super::ui::Ui;
 use crate::diagnostic::{Code, Result};
 use crate::fork::find_root;
 use crate::verify::checklist::Report;
-use crate::verify::revision::History;
+
 use crate::verify::{self, Options, github, markdown};
 
 /// Check the patches as a reviewer would, from the pristine baseline in a scratch copy
@@ -62,8 +62,10 @@ impl Args {
 
 /// The runner obeys commands on stderr too, so the diagnostics, which quote users' text, do not go there.
 fn annotate(ui: &Ui, report: &Report) -> Result<()> {
-    let history = find_root(&ui.folder).and_then(|root| History::of(&root));
-    ui.write(github::render(report, &history.map(|history| history.subfolder).unwrap_or_default()).as_bytes());
+    let root = find_root(&ui.folder).unwrap_or_default();
+    let top = root.ancestors().find(|folder| folder.join(".git").exists());
+    let subfolder = top.and_then(|top| root.strip_prefix(top).ok()).unwrap_or(std::path::Path::new(""));
+    ui.write(github::render(report, subfolder).as_bytes());
     let errors = report.diagnostics().filter(|diagnostic| diagnostic.is_error());
     match errors.map(|error| error.code).max_by_key(|code: &Code| code.exit) {
         Some(code) => Err(code.error("verification failed").help("see the annotations").into()),

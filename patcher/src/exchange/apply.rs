@@ -6,10 +6,10 @@ use super::binary::{self, Refusal};
 use super::parse::{Body, FileDiff, Message, Origin, UNREADABLE};
 use super::whole_content;
 use crate::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
-use crate::feedback::Feedback;
+
 use crate::model::family::{Family, OnMiss, Sources};
 use crate::model::file::{File, Mode};
-use crate::model::patch::{Patch, UNSAFE_PATH};
+use crate::model::patch::{Patch, Sign, UNSAFE_PATH};
 use crate::model::path::TreePath;
 use crate::model::route::Edits;
 use crate::model::rules::{Rules, TextRules};
@@ -48,6 +48,14 @@ pub struct Located {
 impl Located {
     pub fn paths(&self) -> impl Iterator<Item = &TreePath> {
         self.old.iter().chain(&self.new)
+    }
+
+    /// Whether the old file lacks its last newline, if the diff speaks of that at all.
+    pub fn old_file_ends_bare(&self) -> Option<bool> {
+        let Body::Hunks { text, .. } = &self.diff.body else { return None };
+        let patch = Patch::parse("", text, TextRule::Exact).ok()?;
+        let mut bare = patch.hunks.last()?.lines().filter(|line| !line.text.ends_with(b"\n")).peekable();
+        bare.peek().is_some().then(|| bare.any(|line| line.sign != Sign::Added))
     }
 }
 
@@ -91,16 +99,27 @@ impl Incoming {
         Ok(self.directory.as_ref().map_or(path.clone(), |directory| directory.join(&path)))
     }
 
-    /// `before` holds those of the named files that exist.
-    pub fn apply(&self, diffs: &[Located], before: &Files, text: &TextRules, feedback: &Feedback) -> Result<Edits> {
+    /// `before` holds those of the named files that exist. Gives the edits that fit, and all that there is to
+    /// say of each file, with its path.
+    pub fn apply<'d>(
+        &self,
+        diffs: &'d [Located],
+        before: &Files,
+        text: &TextRules,
+    ) -> (Edits, Vec<(Diagnostic, &'d Located)>) {
         let renames = diffs.iter().filter(|located| located.diff.origin == Origin::Renamed);
         let moved_away = renames.filter_map(|located| located.old.clone()).collect();
-        let mut applying = Applying { incoming: self, before, text, feedback, moved_away, edits: Edits::default() };
-        collect_all(diffs.iter().map(|located| applying.file(located)))?;
-        for source in applying.moved_away {
+        let mut applying =
+            Applying { incoming: self, before, text, moved_away, edits: Edits::default(), of_hunks: Vec::new() };
+        let mut diagnostics = Vec::new();
+        for located in diffs {
+            let refusals = applying.file(located).err().into_iter().flat_map(|failure| failure.0);
+            diagnostics.extend(applying.of_hunks.drain(..).chain(refusals).map(|diagnostic| (diagnostic, located)));
+        }
+        for source in applying.moved_away.into_iter().filter(|source| before.contains_key(source)) {
             applying.edits.files.entry(source).or_insert(None);
         }
-        Ok(applying.edits)
+        (applying.edits, diagnostics)
     }
 }
 
@@ -108,10 +127,12 @@ struct Applying<'a> {
     incoming: &'a Incoming,
     before: &'a Files,
     text: &'a TextRules,
-    feedback: &'a Feedback,
+
     /// As in git, all renames happen at once, so two files can swap names.
     moved_away: BTreeSet<TreePath>,
     edits: Edits,
+    /// About the hunks of the file in hand. Those that fit are applied all the same.
+    of_hunks: Vec<Diagnostic>,
 }
 
 impl Applying<'_> {
@@ -123,7 +144,8 @@ impl Applying<'_> {
     }
 
     fn file(&mut self, Located { diff, old, new }: &Located) -> Result<()> {
-        let misfit = |message: String, help: &str| self.incoming.error(MISFIT, diff, message).help(help);
+        let incoming = self.incoming;
+        let misfit = |message: String, help: &str| incoming.error(MISFIT, diff, message).help(help);
         let (mut old, mut new) = (old.as_ref(), new.as_ref());
         if diff.origin == Origin::Same && old.and(new).is_some() {
             // Names such as `a.rs.orig` and `a.rs` stand for one file.
@@ -156,6 +178,7 @@ impl Applying<'_> {
             file.text(self.text.rule(path)).map_or(file.content.bytes() == Some(b""), |text| text.body.is_empty())
         };
         match new {
+            None if self.of_hunks.iter().any(Diagnostic::is_error) => {}
             None if matches!(diff.body, Body::Hunks { .. }) && !is_empty(&patched) => {
                 return Err(misfit(
                     format!("the patch deletes `{path}`, which has more lines than it lists"),
@@ -177,9 +200,9 @@ impl Applying<'_> {
         Ok(())
     }
 
-    fn content(&self, diff: &FileDiff, path: &TreePath, original: &File) -> Result<File> {
-        let error =
-            |code, message: String, help: &str| Failure::from(self.incoming.error(code, diff, message).help(help));
+    fn content(&mut self, diff: &FileDiff, path: &TreePath, original: &File) -> Result<File> {
+        let incoming = self.incoming;
+        let error = |code, message: String, help: &str| Failure::from(incoming.error(code, diff, message).help(help));
         match &diff.body {
             Body::None => Ok(original.clone()),
             Body::Omitted if diff.new.name.is_none() => Ok(original.clone()),
@@ -192,7 +215,7 @@ impl Applying<'_> {
                 Some(bytes) => Ok(File::regular(bytes)),
                 None => {
                     let (patched, diagnostics) = patch_text(text, path, original, self.text);
-                    self.feedback.sift(diagnostics.into_iter().map(|found| self.relocated(found, *line)).collect())?;
+                    self.of_hunks = diagnostics.into_iter().map(|found| self.relocated(found, *line)).collect();
                     Ok(patched)
                 }
             },

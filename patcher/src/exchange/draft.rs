@@ -1,6 +1,6 @@
 //! A fork as it will be: its layers change here, in a scratch folder, before anything is staged.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
@@ -15,6 +15,7 @@ use crate::fork::origins;
 use crate::fork::restack::{Planned, restacked};
 use crate::fork::rewrite::Rewrite;
 use crate::fork::tree::Survey;
+use crate::model::excuses::Excuses;
 use crate::model::family::{Family, OnMiss, changed_entries};
 use crate::model::file::{Digest, File};
 use crate::model::path::TreePath;
@@ -30,13 +31,29 @@ pub struct Draft<'a> {
     pub fork: &'a Fork<'a>,
     pub survey: Survey,
     drafts: Drafts,
+    has_amended_lock: bool,
+    /// What did not fit. The draft goes on without it, so that one run reports it all.
+    pub misfits: Vec<Diagnostic>,
+    /// The files that lack something for that reason.
+    pub spoiled: BTreeSet<TreePath>,
+    /// Those that the layer in hand adds to them.
+    spoiling: Vec<TreePath>,
     /// The layers' files that were changed, each with what it was.
     pub changed: BTreeMap<(LayerId, TreePath), Option<Digest>>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(fork: &'a Fork<'a>, survey: Survey) -> Result<Self> {
-        Ok(Self { fork, survey, drafts: Drafts::new(&fork.store)?, changed: BTreeMap::new() })
+        Ok(Self {
+            fork,
+            survey,
+            drafts: Drafts::new(&fork.store)?,
+            has_amended_lock: false,
+            misfits: Vec::new(),
+            spoiled: BTreeSet::new(),
+            spoiling: Vec::new(),
+            changed: BTreeMap::new(),
+        })
     }
 
     pub fn inputs(&self) -> &Inputs {
@@ -66,29 +83,82 @@ impl<'a> Draft<'a> {
 
     /// Those of `paths` that exist in a view.
     pub fn files<'p>(&'p self, paths: impl IntoIterator<Item = &'p TreePath>, view: &LayerSet) -> Result<Files> {
+        let (files, errors) = self.what_fits(paths, view)?;
+        Failure::unless_empty(errors).map(|()| files)
+    }
+
+    /// [`Draft::files`] without the hunks that fail, and their errors.
+    pub fn what_fits<'p>(
+        &'p self,
+        paths: impl IntoIterator<Item = &'p TreePath>,
+        view: &LayerSet,
+    ) -> Result<(Files, Vec<Diagnostic>)> {
         let (inputs, rules) = (self.inputs(), &self.inputs().rules);
         let family = |group: &Group| {
             let family = Family::weave(&inputs.sources(group)?, view, rules, OnMiss::Skip);
-            Failure::unless_empty(family.diagnostics(view, rules).into_iter().filter(Diagnostic::is_error).collect())?;
-            family.files(view, rules)
+            Ok((family.files(view, rules)?, family.diagnostics(view, rules)))
         };
         let families = collect_all(inputs.groups(paths, &[]).par_iter().map(family).collect::<Vec<_>>())?;
-        Ok(families.into_iter().flatten().map(|(path, generated)| (path, generated.file)).collect())
+        let (files, diagnostics): (Vec<_>, Vec<_>) = families.into_iter().unzip();
+        let files = files.into_iter().flatten().map(|(path, generated)| (path, generated.file)).collect();
+        Ok((files, diagnostics.into_iter().flatten().filter(Diagnostic::is_error).collect()))
+    }
+
+    /// Notes an error of the layer in hand, which leaves `paths` other than they should be.
+    pub fn misfit<'p>(&mut self, mut error: Diagnostic, paths: impl IntoIterator<Item = &'p TreePath>) {
+        let first = self.spoiling.len();
+        self.spoiling.extend(paths.into_iter().cloned());
+        if self.spoiling[first..].iter().any(|path| self.spoiled.contains(path)) {
+            error = error.note("an earlier patch failed on this file, and may be the cause");
+        }
+        self.misfits.push(error);
+    }
+
+    /// Ends a layer: from here on, its misfits may be the cause of others.
+    pub fn spoil_misfits(&mut self) {
+        self.spoiled.extend(self.spoiling.drain(..));
+    }
+
+    /// Makes misfits of a failure, unless it is one that no patch is to blame for.
+    pub fn go_on_after<'p, T>(
+        &mut self,
+        outcome: Result<T>,
+        paths: impl IntoIterator<Item = &'p TreePath> + Clone,
+    ) -> Result<Option<T>> {
+        match outcome {
+            Err(failure) if failure.0.iter().all(|error| error.code.exit == 1) => {
+                failure.0.into_iter().for_each(|error| self.misfit(error, paths.clone()));
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
+    pub fn require_fit(&mut self) -> Result<()> {
+        Failure::unless_empty(std::mem::take(&mut self.misfits))
     }
 
     /// Makes a patch the content of `layer`.
     pub fn add_patch(&mut self, layer: LayerId, incoming: &Incoming) -> Result<()> {
+        let Some(diffs) = self.go_on_after(incoming.locate(), [])? else { return Ok(()) };
         let (rules, feedback) = (&self.inputs().rules, self.fork.feedback);
         let is_ignored = |path: &TreePath| self.fork.settings.ignore.covers(path);
-        let (ignored, diffs): (Vec<_>, Vec<_>) =
-            incoming.locate()?.into_iter().partition(|diff| diff.paths().any(is_ignored));
+        let (ignored, diffs): (Vec<_>, Vec<_>) = diffs.into_iter().partition(|diff| diff.paths().any(is_ignored));
         if !ignored.is_empty() {
             let paths = list_some(ignored.iter().filter_map(|diff| diff.paths().last()));
             let warning = SKIPPED.warning(format!("changes to files under `ignore` are left out: {paths}"));
             feedback.report(warning.in_file(&incoming.source).help("to keep them, change `ignore` before you import"));
         }
         let before = self.files(diffs.iter().flat_map(|diff| diff.paths()), &rules.stack[layer].base)?;
-        let edits = incoming.apply(&diffs, &before, &rules.text, feedback)?;
+        let (edits, diagnostics) = incoming.apply(&diffs, &before, &rules.text);
+        for (diagnostic, diff) in diagnostics {
+            if diagnostic.is_error() {
+                self.misfit(diagnostic, diff.paths());
+            } else if !diff.paths().any(|path| self.spoiled.contains(path)) {
+                feedback.report(diagnostic);
+            }
+        }
+        self.spoil_misfits();
         self.add_edits(layer, edits)
     }
 
@@ -121,7 +191,7 @@ impl<'a> Draft<'a> {
         edits.files.retain(|path, file| before.get(path) != file.as_ref());
         let (files, moves) = (&edits.files, &mut edits.moved_from);
         let is_gone = |path: &TreePath| files.get(path).is_some_and(Option::is_none);
-        let mut sources = std::collections::BTreeSet::new();
+        let mut sources = BTreeSet::new();
         moves.retain(|new, old| !before.contains_key(new) && is_gone(old) && sources.insert(old.clone()));
 
         let present = files.iter().filter_map(|(path, file)| Some((path, file.clone()?)));
@@ -157,7 +227,7 @@ impl<'a> Draft<'a> {
             let rewritten = rewrite.family(&sources, &edits)?;
             Ok((sources.entries, rewritten))
         };
-        let mut routed = Vec::new();
+        let (mut routed, mut excuses) = (Vec::new(), Excuses::default());
         for (old, new) in collect_all(groups.par_iter().map(family).collect::<Vec<_>>())? {
             for key @ (layer, name) in
                 changed_entries(&old, &new.entries).into_iter().filter(|(layer, _)| Some(*layer) >= lowest)
@@ -169,7 +239,9 @@ impl<'a> Draft<'a> {
             let is_news = |found: &Diagnostic| ["mod-unfit", "style-not-kept"].contains(&found.code.name);
             new.diagnostics.into_iter().filter(is_news).for_each(|warning| self.fork.feedback.report(warning));
             routed.extend(new.routed);
+            excuses.extend(new.excuses);
         }
+        self.has_amended_lock |= self.survey.inputs.amend_excuses(excuses)?;
         Ok(routed)
     }
 
@@ -183,6 +255,15 @@ impl<'a> Draft<'a> {
                 transaction.stage(&Change { folder, path: name, old, new: new.as_ref(), is_precious: true })?;
                 if new.is_some() { &mut written } else { &mut removed }.push(inputs.rules.layer_file(*layer, name));
             }
+        }
+        if self.has_amended_lock {
+            crate::fork::stage_kept_file(
+                transaction,
+                self.fork.root(),
+                ".",
+                crate::fork::lockfile::FILE,
+                inputs.lock.clone(),
+            )?;
         }
         Ok((written, removed))
     }

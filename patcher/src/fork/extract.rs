@@ -14,6 +14,7 @@ use crate::diagnostic::{Code, Diagnostic, Failure, Result, USAGE, collect_all, c
 use crate::disk::journal::{Change, Transaction};
 use crate::disk::scan::{Entry, Facts};
 use crate::disk::state::Records;
+use crate::model::excuses::Excuses;
 use crate::model::family::{Entries, changed_entries, target_of};
 use crate::model::file::File;
 use crate::model::path::TreePath;
@@ -66,6 +67,7 @@ struct Finished {
     files: Records,
     pristine: Records,
     routed: Vec<Routed>,
+    excuses: Excuses,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -132,7 +134,7 @@ impl Fork<'_> {
             state.files.remove(path);
             state.pristine.remove(path);
         }
-        let Finished { changes, files, pristine, routed, mut diagnostics } = finished;
+        let Finished { changes, files, pristine, routed, excuses, mut diagnostics } = finished;
         state.files.extend(files);
         state.pristine.extend(pristine);
         if adds_paths || !state.is_clean {
@@ -147,6 +149,15 @@ impl Fork<'_> {
         let extracted = self.summarise(&survey.inputs, &changes, routed, options.check);
         if let Some(transaction) = transaction {
             survey.inputs.apply(changes);
+            if survey.inputs.amend_excuses(excuses)? {
+                super::stage_kept_file(
+                    &transaction,
+                    self.root(),
+                    ".",
+                    super::lockfile::FILE,
+                    survey.inputs.lock.clone(),
+                )?;
+            }
             (state.tree, state.draws_conflicts) = (self.settings.tree.to_string(), false);
             state.fingerprint = Some(self.fingerprint(&survey.inputs));
             transaction.commit(Some((state, &survey.pack)))?;
@@ -266,6 +277,7 @@ impl Extraction<'_> {
             whole.files.extend(family.files);
             whole.pristine.extend(family.pristine);
             whole.routed.extend(family.routed);
+            whole.excuses.extend(family.excuses);
             whole.diagnostics.extend(family.diagnostics);
         }
         // The tree catches up with the layers in the same step, so that one state describes both.
@@ -319,6 +331,7 @@ impl Extraction<'_> {
             files,
             pristine: library.pristine(&sources)?,
             routed: rewritten.routed,
+            excuses: rewritten.excuses,
             diagnostics: rewritten.diagnostics,
         })
     }

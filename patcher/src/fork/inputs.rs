@@ -13,7 +13,7 @@ use crate::disk::state::Selection;
 use crate::disk::walk::Walk;
 use crate::model::family::{Sources, target_of};
 use crate::model::file::Digest;
-use crate::model::markers::Level;
+
 use crate::model::path::TreePath;
 use crate::model::rules::Rules;
 use crate::model::stack::{Layer, LayerId, LayerSet, Stack};
@@ -92,7 +92,7 @@ impl Fork<'_> {
 
     fn walk_baselines(&self) -> Result<Vec<Walk>> {
         collect_all(self.settings.baselines.iter().map(|baseline| {
-            let folder = crate::sources::folder_of(self, baseline)?;
+            let folder = self.fetcher().fetch(&baseline.source, self.known_commit(&baseline.source).as_deref())?;
             let name = baseline.folder().map_or(baseline.name(), |folder| folder.as_str());
             self.scan(&folder, name, Role::Baseline, baseline.mount.as_ref()).walk(&self.store)
         }))
@@ -168,17 +168,13 @@ impl Fork<'_> {
             }
             baseline.append(&mut listing);
         }
-        let mut markers = settings.markers.clone();
-        if let Some((markers, lock)) = markers.as_mut().filter(|markers| markers.level == Level::New).zip(lock.as_ref())
-        {
-            markers.excused = lockfile::Lock::parse(lock).map(|lock| lock.unmarked).unwrap_or_default();
-        }
         let rules = Rules {
             stack,
             tree: settings.tree.to_string(),
             text: settings.text.clone(),
             diff: settings.diff,
-            markers,
+            markers: settings.markers.clone(),
+            excuses: lock.as_deref().map(lockfile::Lock::excuses_in).unwrap_or_default(),
             mounts: settings.baselines.iter().map(|baseline| (baseline.mount.clone(), baseline.public)).collect(),
             baseline_folders: crate::model::path::folders_of(baseline.keys()).map(str::to_owned).collect(),
         };

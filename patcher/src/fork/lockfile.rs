@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::inputs::Inputs;
+use super::inputs::{Group, Inputs};
 use super::{Fork, stage_kept_file};
 use crate::diagnostic::{Code, Diagnostic, Failure, Result, collect_all, list_some};
 use crate::disk::journal::Transaction;
 use crate::disk::state::Selection;
+use crate::model::excuses::{Excuses, Fingerprints, Tally, Version, fingerprints_of};
 use crate::model::family::{Family, OnMiss};
-use crate::model::markers::{Excused, Level};
 use crate::model::path::TreePath;
 use crate::settings::baseline::{Baseline, Source};
 use crate::settings::document::{BAD_SETTING, Document, FORMAT};
@@ -29,7 +29,10 @@ pub struct Lock {
     pub baselines: Vec<LockedBaseline>,
     /// At marker level `new`, the violations that are let be.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub unmarked: Excused,
+    pub unmarked: Fingerprints,
+    /// The added lines whose white space at the end is let be.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub trailing_whitespace: Fingerprints,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -67,6 +70,24 @@ impl Lock {
         };
         let lock: Self = document.parse().map_err(|failure| Failure(failure.0.into_iter().map(help).collect()))?;
         document.check_format(lock.format).map(|()| lock)
+    }
+
+    /// What the lock in `bytes` excuses. A damaged one excuses nothing.
+    pub fn excuses_in(bytes: &[u8]) -> Excuses {
+        // Most locks have none, and are long.
+        let may_have_any = crate::model::text::has_utf16_bom(bytes)
+            || ["unmarked", "trailing_whitespace"]
+                .iter()
+                .any(|key| memchr::memmem::find(bytes, key.as_bytes()).is_some());
+        may_have_any.then(|| Self::parse(bytes).ok()).flatten().map(|lock| lock.excuses()).unwrap_or_default()
+    }
+
+    pub fn excuses(&self) -> Excuses {
+        Excuses { unmarked: self.unmarked.clone(), whitespace: self.trailing_whitespace.clone() }
+    }
+
+    pub fn with_excuses(self, Excuses { unmarked, whitespace }: Excuses) -> Self {
+        Self { unmarked, trailing_whitespace: whitespace, ..self }
     }
 
     pub fn to_toml(&self) -> Vec<u8> {
@@ -108,8 +129,8 @@ impl Fork<'_> {
     /// The lock for the baselines in `inputs`, with no violation excused.
     pub fn lock_for(&self, inputs: &Inputs) -> Lock {
         let mut baselines = self.hashed_baselines(inputs);
-        baselines.iter_mut().for_each(|locked| locked.commit = crate::sources::known_commit(self, &locked.source));
-        Lock { format: FORMAT, baselines, unmarked: Excused::new() }
+        baselines.iter_mut().for_each(|locked| locked.commit = self.known_commit(&locked.source));
+        Lock { format: FORMAT, baselines, unmarked: Fingerprints::new(), trailing_whitespace: Fingerprints::new() }
     }
 
     pub fn stage_missing_lock(&self, inputs: &mut Inputs, transaction: &Transaction) -> Result<()> {
@@ -175,24 +196,26 @@ impl Fork<'_> {
     /// Proves that every patch of the fork's layers applies, and gives the lock that says so.
     pub fn proven_lock(&self, inputs: &Inputs) -> Result<Lock> {
         let rules = &inputs.rules;
-        let records_violations = rules.markers.as_ref().is_some_and(|markers| markers.level == Level::New);
-        let outcomes: Vec<_> = inputs
-            .patched_groups()
-            .par_iter()
-            .map(|group| {
-                let family = Family::weave(&inputs.sources(group)?, &inputs.shown, rules, OnMiss::Skip);
-                let violations =
-                    if records_violations { family.all_violations(&inputs.shown, rules) } else { Vec::new() };
-                Ok((family.diagnostics(&inputs.shown, rules), violations))
-            })
-            .collect();
-        let (diagnostics, violations): (Vec<_>, Vec<_>) = collect_all(outcomes)?.into_iter().unzip();
+        // A fork that wants every change marked has inherited nothing.
+        let inherits = rules.markers.is_none() || rules.excuses_markers();
+        let family = |group: &Group| {
+            let sources = inputs.sources(group)?;
+            let family = Family::weave(&sources, &inputs.shown, rules, OnMiss::Skip);
+            let version = Version { family: &family, sources: &sources, layers: &inputs.shown, rules };
+            let (mut whitespace, mut tally) = (version.whitespace(), Tally::new(&rules.excuses.whitespace));
+            whitespace.retain(|finding| inherits || tally.take(finding));
+            let unmarked = fingerprints_of(if inherits { version.unmarked() } else { Vec::new() });
+            Ok((
+                family.diagnostics(&inputs.shown, rules),
+                Excuses { unmarked, whitespace: fingerprints_of(whitespace) },
+            ))
+        };
+        let families = collect_all(inputs.patched_groups().par_iter().map(family).collect::<Vec<_>>())?;
+        let (diagnostics, found): (Vec<_>, Vec<_>) = families.into_iter().unzip();
         self.feedback.sift(diagnostics.concat())?;
-        let mut lock = self.lock_for(inputs);
-        for violation in violations.into_iter().flatten() {
-            lock.unmarked.entry(violation.path).or_default().push(violation.fingerprint);
-        }
-        Ok(lock)
+        let mut excuses = Excuses::default();
+        found.into_iter().for_each(|of_family| excuses.extend(of_family));
+        Ok(self.lock_for(inputs).with_excuses(excuses))
     }
 
     /// Accepts the baseline as it is now.
@@ -209,5 +232,15 @@ impl Fork<'_> {
         let transaction = Transaction::begin(&self.store)?;
         stage_kept_file(&transaction, self.root(), ".", FILE, Some(lock.to_toml()))?;
         transaction.commit(None).map(|()| lock)
+    }
+}
+
+impl Inputs {
+    /// Changes some of the lock's excuses. Says whether there were any to change.
+    pub fn amend_excuses(&mut self, changed: Excuses) -> Result<bool> {
+        let Some(lock) = self.lock.as_deref().filter(|_| !changed.is_empty()) else { return Ok(false) };
+        self.rules.excuses.amend(changed);
+        self.lock = Some(Lock::parse(lock)?.with_excuses(self.rules.excuses.clone()).to_toml());
+        Ok(true)
     }
 }

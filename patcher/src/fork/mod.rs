@@ -27,8 +27,10 @@ use crate::disk::{Store, read};
 use crate::feedback::Feedback;
 use crate::model::file::{Digest, File};
 use crate::model::path::TreePath;
+use crate::settings::baseline::Source;
 use crate::settings::document::Document;
 use crate::settings::{self, Settings};
+use crate::sources::{Access, Fetcher};
 
 const NO_FORK: Code = Code::fatal("no-fork");
 
@@ -74,6 +76,19 @@ impl<'a> Fork<'a> {
     /// A scan that leaves out what the settings ignore. `name` is the folder as diagnostics give it.
     pub fn scan<'s>(&'s self, folder: &'s Path, name: &'s str, role: Role, mount: Option<&'s TreePath>) -> Scan<'s> {
         Scan { folder, name, role, mount, ignore: &self.settings.ignore }
+    }
+
+    pub fn fetcher(&self) -> Fetcher<'_> {
+        let Self { store, document, feedback, .. } = self;
+        Fetcher { store, root: self.root(), document, access: Access::AsUser, feedback }
+    }
+
+    /// The commit that a git source stands for, if that is settled without asking its repository.
+    pub fn known_commit(&self, source: &Source) -> Option<String> {
+        self.fetcher().known_commit(source, || {
+            let lock = lockfile::Lock::parse(&read::optional(&self.root().join(lockfile::FILE)).ok()??).ok()?;
+            lock.baselines.into_iter().find(|locked| locked.source == *source)?.commit
+        })
     }
 
     /// What the tree was last generated from, unless that is lost.

@@ -10,6 +10,7 @@ use super::{Fork, stage_kept_file};
 use crate::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
 use crate::disk::journal::{Change, Transaction};
 use crate::disk::state::Selection;
+use crate::model::excuses::{Cause, Excuses, Version};
 use crate::model::family::{Entries, Family, OnMiss, Sources};
 use crate::model::rules::Rules;
 use crate::model::stack::{Layer, LayerId, LayerSet, Stack};
@@ -50,18 +51,29 @@ struct Restack<'a> {
     /// With the new stack.
     rules: Rules,
     mapping: BTreeMap<LayerId, LayerId>,
+    /// The old layers that are squashed into others.
+    absorbed: LayerSet,
     transaction: &'a Transaction<'a>,
 }
 
 impl Fork<'_> {
     /// Stages the layers' files, their `layer.toml` and the settings as `plan` has them. The tree is left behind.
     pub fn stage_restack(&self, transaction: &Transaction, plan: &[Planned]) -> Result<()> {
-        let inputs = self.inputs(&Selection::default())?;
+        let mut inputs = self.inputs(&Selection::default())?;
         self.check_lock(&inputs)?;
         let (stack, mapping) = restacked(&inputs.rules.stack, plan);
-        let restack = Restack { inputs: &inputs, rules: Rules { stack, ..inputs.rules.clone() }, mapping, transaction };
+        let absorbed =
+            plan.iter().filter_map(|planned| inputs.rules.stack.find(planned.absorbs.as_ref()?.name())).collect();
+        let restack =
+            Restack { inputs: &inputs, rules: Rules { stack, ..inputs.rules.clone() }, mapping, absorbed, transaction };
         let outcomes: Vec<_> = inputs.patched_groups().par_iter().map(|group| restack.family(group)).collect();
-        self.feedback.sift(collect_all(outcomes)?.concat())?;
+        let (diagnostics, changed): (Vec<_>, Vec<_>) = collect_all(outcomes)?.into_iter().unzip();
+        self.feedback.sift(diagnostics.concat())?;
+        let mut excuses = Excuses::default();
+        changed.into_iter().for_each(|of_family| excuses.extend(of_family));
+        if inputs.amend_excuses(excuses)? {
+            stage_kept_file(transaction, self.root(), ".", super::lockfile::FILE, inputs.lock)?;
+        }
         self.stage_layer_infos(transaction, plan)?;
         self.stage_layer_list(transaction, plan)
     }
@@ -155,8 +167,8 @@ pub fn restacked(old: &Stack, plan: &[Planned]) -> (Stack, BTreeMap<LayerId, Lay
 }
 
 impl Restack<'_> {
-    /// Gives marker violations and warnings.
-    fn family(&self, group: &Group) -> Result<Vec<Diagnostic>> {
+    /// Gives marker violations and warnings, and the records of the lock that change.
+    fn family(&self, group: &Group) -> Result<(Vec<Diagnostic>, Excuses)> {
         let (old, new) = (&self.inputs.rules, &self.rules);
         let sources = self.inputs.sources(group)?;
         let mut diagnostics = Vec::new();
@@ -186,7 +198,8 @@ impl Restack<'_> {
                 return Err(Failure(family.diagnostics(&self.inputs.shown, old)));
             }
         };
-        family.relabel(&self.mapping);
+        let (before, old_layers) = (family.clone(), usable.clone());
+        family.relabel(&self.mapping, &self.absorbed);
         for (&was, &is) in self.mapping.iter().filter(|(was, is)| old.stack[**was].name != new.stack[**is].name) {
             family.rename_in_markers(&old.stack[was].name, &new.stack[is].name, new);
         }
@@ -194,17 +207,27 @@ impl Restack<'_> {
             self.mapping.iter().filter(|(was, _)| layers.contains(**was)).map(|(_, is)| *is).collect()
         };
         let (usable, shown) = (carried(&usable), carried(&self.inputs.shown));
-        let entries = sources
-            .entries
-            .iter()
+        let mut entries: Vec<_> = sources.entries.iter().collect();
+        entries.sort_by_key(|((layer, _), _)| !self.absorbed.contains(*layer));
+        let entries = entries
+            .into_iter()
             .filter_map(|((layer, name), file)| Some(((*self.mapping.get(layer)?, name.clone()), file.clone())));
         let mut stored = Sources { baseline: sources.baseline.clone(), entries: entries.collect() };
         stored.entries = family.store(&stored, &usable, new)?;
 
         let wanted = family.files(&shown, new)?.into_iter().map(|(path, generated)| (path, generated.file)).collect();
         let (proof, _) = super::rewrite::prove(&stored, &usable, &shown, &wanted, new)?;
-        diagnostics.extend(proof.violations(&shown, new).into_iter().map(|violation| violation.diagnostic));
-        self.stage(&sources.entries, &stored.entries).map(|()| diagnostics)
+        let excuses = Excuses::carried(
+            Version { family: &before, sources: &sources, layers: &old_layers, rules: old },
+            Version { family: &proof, sources: &stored, layers: &usable, rules: new },
+            Cause::Restacking,
+        );
+        let mut new = std::borrow::Cow::Borrowed(new);
+        if !excuses.is_empty() {
+            new.to_mut().excuses.amend(excuses.clone());
+        }
+        diagnostics.extend(proof.violations(&shown, &new).into_iter().map(|violation| violation.diagnostic));
+        self.stage(&sources.entries, &stored.entries).map(|()| (diagnostics, excuses))
     }
 
     fn stage(&self, old: &Entries, new: &Entries) -> Result<()> {

@@ -1,8 +1,10 @@
 //! Takes the edits of one family into its layers, and proves the result before anything is written.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::diagnostic::{Code, Diagnostic, Failure, Result};
+use crate::model::excuses::{Cause, Excuses, Version};
 use crate::model::family::{Entries, Family, Generated, OnMiss, Sources};
 use crate::model::file::File;
 use crate::model::merge::is_conflict_marker;
@@ -34,6 +36,8 @@ pub struct Rewritten {
     /// The paths where that is not what the user wrote, because the user asked for more.
     pub amended: Vec<TreePath>,
     pub routed: Vec<Routed>,
+    /// The lock's records that have to change with them.
+    pub excuses: Excuses,
     /// Marker violations, and warnings.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -69,6 +73,12 @@ impl Rewrite<'_> {
         let mut stored =
             Sources { baseline: sources.baseline.clone(), entries: family.store(sources, &usable, rules)? };
         let (mut proof, mut files) = prove(&stored, &usable, shown, &wanted, rules)?;
+        let excuses = self.carry_excuses(sources, Version { family: &proof, sources: &stored, layers: &usable, rules });
+        let mut rules = Cow::Borrowed(rules);
+        if !excuses.is_empty() {
+            rules.to_mut().excuses.amend(excuses.clone());
+        }
+        let rules = &*rules;
         if self.add_markers.is_some_and(|reason| proof.add_markers(reason, shown, rules)) {
             let marked: BTreeMap<_, _> =
                 proof.files(shown, rules)?.into_iter().map(|(path, generated)| (path, generated.file)).collect();
@@ -91,7 +101,16 @@ impl Rewrite<'_> {
                 .in_file(rules.tree_file(path))
                 .help("if they matter, list the file under `exact` in `[text]`")
         }));
-        Ok(Rewritten { entries: stored.entries, files, amended, routed: routing.routed, diagnostics })
+        Ok(Rewritten { entries: stored.entries, files, amended, routed: routing.routed, excuses, diagnostics })
+    }
+
+    fn carry_excuses(&self, sources: &Sources, after: Version) -> Excuses {
+        let before = Version { sources, ..after };
+        if !before.has_excuses() || sources.entries == after.sources.entries {
+            return Excuses::default();
+        }
+        let family = Family::weave(sources, after.layers, self.rules, OnMiss::Skip);
+        Excuses::carried(Version { family: &family, ..before }, after, Cause::Edits)
     }
 
     /// The mods outside the tree that do not apply. Any other patch that does not is an error.

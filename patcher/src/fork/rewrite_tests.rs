@@ -181,3 +181,37 @@ fn any_edit_round_trips_in_any_style() {
         }
     }
 }
+
+/// A patch of `old` with its changes drawn at random, as no diff program would.
+fn oddly_drawn(random: &mut Rng, old: &[String], far_from: usize) -> String {
+    let mut patch = String::from("--- a\n+++ b\n");
+    for start in (0..old.len() - 12).step_by(12).filter(|start| start.abs_diff(far_from) > 16) {
+        let mut rows = vec![format!(" {}", old[start]), format!("+{}", repetitive_line(random))];
+        for line in &old[start + 1..start + 8] {
+            rows.push(format!("{}{line}", if random.u8(..3) == 0 { '-' } else { ' ' }));
+            rows.extend((random.u8(..3) == 0).then(|| format!("+{}", repetitive_line(random))));
+        }
+        let new_count = rows.iter().filter(|row| !row.starts_with('-')).count();
+        patch += &format!("@@ -{},8 +_,{new_count} @@\n{}", start + 1, rows.concat());
+    }
+    patch
+}
+
+#[test]
+fn a_new_line_far_from_any_hunk_leaves_them_all_as_they_are() {
+    for seed in 0..300 {
+        let mut random = Rng::with_seed(seed);
+        let mut old: Vec<String> = (0..120).map(|_| repetitive_line(&mut random)).collect();
+        let far = random.usize(20..100);
+        old[far] = "landmark\n".to_owned();
+        let (mut model, patch) = (Model::new(1, old.concat().into_bytes()), oddly_drawn(&mut random, &old, far));
+        let (layer, shown) = (model.rules.stack.ids().next(), model.rules.stack.all());
+        let key = (layer.unwrap(), model.path.patch_name());
+        model.sources.entries.insert(key.clone(), File::regular(patch.clone()));
+        let tree = String::from_utf8(model.generate(&shown)).unwrap().replace("landmark\n", "landmark\nnew\n");
+        model.extract(Some(tree.into_bytes()), &Choices { shown, layer, ..Choices::default() }).unwrap();
+        let written = String::from_utf8(model.sources.entries[&key].content.bytes().unwrap().to_vec()).unwrap();
+        let others: Vec<&str> = written.split("@@ -").filter(|hunk| !hunk.contains("+new\n")).collect();
+        assert_eq!(others.join("@@ -"), patch, "seed {seed}");
+    }
+}

@@ -14,6 +14,25 @@ pub struct Change {
     pub new: Range<usize>,
 }
 
+impl Change {
+    /// The same run, in texts that have so many more lines above it.
+    pub fn shifted(self, old: usize, new: usize) -> Self {
+        Self { old: old + self.old.start..old + self.old.end, new: new + self.new.start..new + self.new.end }
+    }
+}
+
+/// Makes one of the runs that have no kept line between them.
+pub fn fused(mut runs: Vec<Change>) -> Vec<Change> {
+    runs.dedup_by(|below, above| {
+        let touches = above.old.end == below.old.start;
+        if touches {
+            (above.old.end, above.new.end) = (below.old.end, below.new.end);
+        }
+        touches
+    });
+    runs
+}
+
 /// The runs that turn `old` into `new`, in order, with kept lines between any two.
 pub fn changes(old: &[u8], new: &[u8]) -> Vec<Change> {
     if old == new { Vec::new() } else { between(&text::lines(old), &text::lines(new)) }
@@ -35,10 +54,7 @@ pub fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
             let start = (from.0.saturating_sub(1), from.1.saturating_sub(1));
             let stretch = (&old[start.0..old.len().min(anchor.0 + 1)], &new[start.1..new.len().min(anchor.1 + 1)]);
             let runs = only_run(stretch.0, stretch.1).map_or_else(|| searched(stretch.0, stretch.1), |run| vec![run]);
-            let moved = |range: Range<usize>, by: usize| skipped + by + range.start..skipped + by + range.end;
-            changes.extend(
-                runs.into_iter().map(|run| Change { old: moved(run.old, start.0), new: moved(run.new, start.1) }),
-            );
+            changes.extend(runs.into_iter().map(|run| run.shifted(skipped + start.0, skipped + start.1)));
         }
         from = (anchor.0 + 1, anchor.1 + 1);
     }

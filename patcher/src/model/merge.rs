@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::diff;
+use super::diff::{self, Change};
 use super::text::{self, is_significant};
 
 /// How the merge driver labels the conflicts that it leaves in a patch's added lines.
@@ -46,10 +46,14 @@ pub struct Region<'a> {
 }
 
 pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], labels: &Labels) -> Merged {
+    drawn(&regions(base, ours, theirs), theirs, labels)
+}
+
+fn drawn(regions: &[Region], theirs: &[u8], labels: &Labels) -> Merged {
     let their_lines = text::lines(theirs);
     let mut merged = Merged { body: Vec::new(), conflicts: Vec::new() };
     let (mut theirs_at, mut ours_at) = (0, 0);
-    for region in regions(base, ours, theirs) {
+    for region in regions {
         push_lines(&mut merged.body, &their_lines[theirs_at..region.theirs.start]);
         ours_at += region.theirs.start - theirs_at;
         match &region.merged {
@@ -68,12 +72,27 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], labels: &Labels) -> Merged
 
 /// What a merge is made of, from top to bottom. Between the regions, all three texts agree.
 pub fn regions<'a>(base: &'a [u8], ours: &'a [u8], theirs: &'a [u8]) -> Vec<Region<'a>> {
+    regions_with(base, (ours, diff::changes(base, ours)), theirs)
+}
+
+/// [`regions`], cut along `our_runs` if that gives the same text. A patch then keeps the way that it is drawn.
+pub fn regions_along<'a>(base: &'a [u8], ours: &'a [u8], theirs: &'a [u8], our_runs: Vec<Change>) -> Vec<Region<'a>> {
+    let diffed = diff::changes(base, ours);
+    let is_drawn_alike = diffed == our_runs;
+    let usual = regions_with(base, (ours, diffed), theirs);
+    if is_drawn_alike {
+        return usual;
+    }
+    let own = regions_with(base, (ours, our_runs), theirs);
+    if drawn(&own, theirs, &UNMERGED) == drawn(&usual, theirs, &UNMERGED) { own } else { usual }
+}
+
+fn regions_with<'a>(base: &'a [u8], ours: (&'a [u8], Vec<Change>), theirs: &'a [u8]) -> Vec<Region<'a>> {
     let base_lines = text::lines(base);
     let mut edits = Vec::new();
-    for (side, body) in [(Side::Ours, ours), (Side::Theirs, theirs)] {
+    for (side, (body, runs)) in [(Side::Ours, ours), (Side::Theirs, (theirs, diff::changes(base, theirs)))] {
         let lines = text::lines(body);
-        let changes = diff::changes(base, body).into_iter();
-        edits.extend(changes.map(|change| Edit { side, old: change.old, new: lines[change.new].to_vec() }));
+        edits.extend(runs.into_iter().map(|run| Edit { side, old: run.old, new: lines[run.new].to_vec() }));
     }
     edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
 

@@ -1,6 +1,7 @@
 //! The pure core: values in, values out. Nothing here reads a file, a clock or the environment.
 
 pub mod diff;
+pub mod excuses;
 pub mod family;
 pub mod file;
 pub mod likeness;

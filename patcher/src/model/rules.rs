@@ -1,6 +1,7 @@
 //! All that the core needs to know of a fork's settings.
 
-use super::markers::MarkerRules;
+use super::excuses::Excuses;
+use super::markers::{Level, MarkerRules};
 use super::patch::DiffStyle;
 use super::path::{Patterns, TreePath};
 use super::stack::{Layer, LayerId, Stack};
@@ -31,6 +32,7 @@ pub struct Rules {
     pub text: TextRules,
     pub diff: DiffStyle,
     pub markers: Option<MarkerRules>,
+    pub excuses: Excuses,
     /// Where each baseline is mounted (`None` at the top) and whether its text may be published.
     pub mounts: Vec<(Option<TreePath>, bool)>,
     /// A layer that puts a file in the place of one of these needs the name for the folder's deletions.
@@ -44,6 +46,11 @@ impl Rules {
             mount.as_ref().is_none_or(|mount| path.folders().any(|folder| folder == mount.as_str()))
         };
         self.mounts.iter().filter(|(mount, _)| holds(mount)).max().is_some_and(|(_, public)| *public)
+    }
+
+    /// Whether the lock may excuse marker violations.
+    pub fn excuses_markers(&self) -> bool {
+        self.markers.as_ref().is_some_and(|markers| markers.level == Level::New)
     }
 
     /// `is_frozen` is given each layer, and whether it is frozen now.

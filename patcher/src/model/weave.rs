@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::diff::Change;
 use super::file::{Content, File, Mode};
 use super::path::TreePath;
 use super::stack::{LayerId, LayerSet, Stack};
@@ -210,6 +211,23 @@ impl Lines {
         let mut view = Vec::with_capacity(self.lines.len());
         view.extend((0..self.lines.len()).filter(|&index| self.lines[index].shows_in(layers)));
         view
+    }
+
+    /// The runs that turn one view into another, as the layers between them drew their changes.
+    pub fn changes(below: &[usize], above: &[usize]) -> Vec<Change> {
+        let (mut runs, mut old, mut new) = (Vec::new(), 0, 0);
+        while old < below.len() || new < above.len() {
+            let start = (old, new);
+            while below.get(old) != above.get(new) {
+                let next = |view: &[usize], at: usize| view.get(at).copied().unwrap_or(usize::MAX);
+                if next(below, old) < next(above, new) { old += 1 } else { new += 1 }
+            }
+            if start != (old, new) {
+                runs.push(Change { old: start.0..old, new: start.1..new });
+            }
+            (old, new) = (old + 1, new + 1);
+        }
+        runs
     }
 
     pub fn slices(&self, view: &[usize]) -> Vec<&[u8]> {

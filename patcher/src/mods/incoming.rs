@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::manifest;
 use super::upkeep::NOT_A_MOD;
-use crate::diagnostic::{Diagnostic, Failure, IO, IoContext, Result, USAGE};
+use crate::diagnostic::{Diagnostic, Failure, IO, IoContext, NEEDS_FULL_BUILD, Result, USAGE};
 use crate::disk::write;
 use crate::fork::Fork;
 use crate::settings::baseline::Source;
@@ -46,7 +46,7 @@ impl Incoming {
         write::remove_all(&self.scratch)?;
         write::create_folders(&self.scratch)?;
         self.folder.clone_from(&self.scratch);
-        sources::unpack(archive, &Unpacker { folder: &self.scratch, source: &self.name })
+        sources::unpack(archive, &Unpacker::new(&self.scratch, &self.name))
             .map_err(|failure| reworded(failure, "nothing was installed; ask the mod's author for a sound archive"))
     }
 
@@ -81,7 +81,7 @@ fn is_bare_repository(path: &Path) -> bool {
 /// The repository is always asked, so that a branch gives its newest commit.
 fn clone(fork: &Fork, url: &str, rev: &str) -> Result<PathBuf> {
     let source = Source::Git { location: url.to_owned(), rev: rev.to_owned() };
-    sources::latest_commit(fork, url, rev).and_then(|commit| sources::fetch(fork, &source, Some(&commit))).map_err(
+    fork.fetcher().latest_commit(url, rev).and_then(|commit| fork.fetcher().fetch(&source, Some(&commit))).map_err(
         |failure| reworded(failure, "check the URL, which must be a git repository's; download an archive first"),
     )
 }
@@ -89,7 +89,7 @@ fn clone(fork: &Fork, url: &str, rev: &str) -> Result<PathBuf> {
 /// The fetching code speaks of baselines and the settings that name them.
 fn reworded(failure: Failure, help: &str) -> Failure {
     let reword = |error: Diagnostic| match error.code {
-        IO => error,
+        IO | NEEDS_FULL_BUILD => error,
         _ => Diagnostic { file: None, ..error }.help(help),
     };
     Failure(failure.0.into_iter().map(reword).collect())

@@ -6,6 +6,7 @@ pub mod contents;
 mod incoming;
 mod link;
 mod manifest;
+#[cfg(feature = "full")]
 pub mod pack;
 mod resolve;
 pub mod scaffold;

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::moves::Moves;
 use crate::diagnostic::Result;
-use crate::model::diff;
+use crate::model::diff::{self, Change};
 use crate::model::family::{Entries, Family, Sources, unencodable};
 use crate::model::file::{File, Mode};
 use crate::model::merge::{self, Region};
@@ -17,7 +17,7 @@ use crate::model::path::TreePath;
 use crate::model::rules::Rules;
 use crate::model::stack::{LayerId, LayerSet};
 use crate::model::text;
-use crate::model::weave::{Event, Splice, Weave};
+use crate::model::weave::{Event, Lines, Splice, Weave};
 
 /// Why a layer and upstream cannot both have their way.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,8 +64,6 @@ pub struct Carried {
     pub origins: BTreeMap<usize, Origin>,
     /// Changes that went with a file that both upstream and a higher layer delete.
     pub moot: Vec<(LayerId, TreePath)>,
-    /// What stood above each patch that has to be written afresh, by its new target.
-    descriptions: Vec<(LayerId, TreePath, Vec<u8>)>,
 }
 
 /// A family before the rebase, and the new baseline's files for it.
@@ -120,13 +118,7 @@ impl Crossing<'_> {
 
     /// What `layers` are to hold for the family. Other layers keep what they have.
     pub fn entries(&self, carried: &Carried, layers: &LayerSet) -> Result<Entries> {
-        let mut entries = carried.family.store(self.new_sources, layers, self.rules)?;
-        for (layer, target, description) in &carried.descriptions {
-            if let Some(entry) = entries.get_mut(&(*layer, target.patch_name())) {
-                entry.content = [description, entry.content.bytes().unwrap_or_default()].concat().into();
-            }
-        }
-        Ok(entries)
+        carried.family.store(self.new_sources, layers, self.rules)
     }
 }
 
@@ -228,7 +220,8 @@ impl<'a> Step<'a> {
             if self.weave(heir).text().is_none() {
                 return self.insist(index, &new_path, Some(heir), Cause::NotText).map(Some);
             }
-            self.merge(heir, &before, &after);
+            let runs = old.text().map(|text| Lines::changes(&text.view(base), &text.view(&self.through)));
+            self.merge(heir, &before, &after, runs.unwrap_or_default());
         }
         if is_renamed {
             self.weave(heir).record(layer, Event::Rename(new_path.clone()));
@@ -255,7 +248,7 @@ impl<'a> Step<'a> {
     /// The layer's patch of `old_path` may still apply, but its header no longer holds.
     fn write_afresh(&mut self, old_path: &TreePath, new_path: TreePath) {
         if let Some(patch) = self.carried.family.patches.remove(&(self.layer, old_path.clone())) {
-            self.carried.descriptions.push((self.layer, new_path, patch.description));
+            self.carried.family.former_patches.push(((self.layer, new_path), patch));
         }
     }
 
@@ -318,7 +311,7 @@ impl<'a> Step<'a> {
         theirs.text(rule)?;
         let mode = merge::pick(before.mode, ours.mode, theirs.mode).unwrap_or(ours.mode);
         let added = self.add(index, path, &File { mode, ..theirs.clone() });
-        self.merge(added, &old_text.body, &our_text.body);
+        self.merge(added, &old_text.body, &our_text.body, diff::changes(&old_text.body, &our_text.body));
         self.carried.origins.insert(added, Origin { old: old_text.body, new: theirs.clone() });
         Some(added)
     }
@@ -357,9 +350,9 @@ impl<'a> Step<'a> {
         if self.carried.family.weaves[heir].creator == Some(self.layer) { &self.through } else { self.base }.clone()
     }
 
-    fn merge(&mut self, heir: usize, before: &[u8], after: &[u8]) {
+    fn merge(&mut self, heir: usize, before: &[u8], after: &[u8], runs: Vec<Change>) {
         let theirs = self.carried.family.weaves[heir].body_in(&self.seen(heir)).unwrap_or_default();
-        self.splice(heir, &theirs, merge::regions(before, after, &theirs), Cause::SameLines);
+        self.splice(heir, &theirs, merge::regions_along(before, after, &theirs, runs), Cause::SameLines);
     }
 
     fn splice(&mut self, heir: usize, theirs: &[u8], regions: Vec<Region>, cause: Cause) {

@@ -56,6 +56,7 @@ impl Former {
             search.in_the_tree(survey)?;
             for locked in &lock.baselines {
                 search.at_the_source(locked)?;
+                #[cfg(feature = "full")]
                 search.in_history(locked)?;
             }
             search.found.extend(Shelf::Old.list(fork)?);
@@ -74,6 +75,10 @@ impl Former {
                 }
                 _ => needed.push(path),
             }
+        }
+        #[cfg(not(feature = "full"))]
+        if !needed.is_empty() {
+            return Err(crate::diagnostic::needs_full_build("looking for the old baseline in git's history"));
         }
         if !needed.is_empty() {
             let error = OLD_LOST
@@ -133,13 +138,13 @@ impl Search<'_> {
     fn at_the_source(&mut self, locked: &LockedBaseline) -> Result<()> {
         let is_command = matches!(locked.source, Source::Command { .. });
         // A command's inputs may have been overwritten, so its outputs are known only by what they hold.
-        for folder in if is_command { sources::cached_outputs(self.fork) } else { Vec::new() } {
+        for folder in if is_command { sources::cached_outputs(&self.fork.fetcher()) } else { Vec::new() } {
             self.in_folder(locked, &folder)?;
         }
         if !self.lacks_some_of(locked) {
             return Ok(());
         }
-        match sources::fetch(self.fork, &locked.source, locked.commit.as_deref()) {
+        match self.fork.fetcher().fetch(&locked.source, locked.commit.as_deref()) {
             Ok(folder) => self.in_folder(locked, &folder)?,
             Err(failure) => self.failures.extend(failure.0.into_iter().map(|error| error.message)),
         }
@@ -154,6 +159,7 @@ impl Search<'_> {
     }
 
     /// Looks through the commits of the repository that holds the baseline's folder, newest first.
+    #[cfg(feature = "full")]
     fn in_history(&mut self, locked: &LockedBaseline) -> Result<()> {
         let Some(folder) = locked.source.folder().map(|folder| folder.resolve(self.fork.root())) else { return Ok(()) };
         let existing = folder.ancestors().find(|above| above.is_dir()).unwrap_or(&folder);
@@ -181,11 +187,13 @@ impl Search<'_> {
     }
 }
 
+#[cfg(feature = "full")]
 fn subtree<'r>(repository: &'r git2::Repository, commit: git2::Oid, folder: &Path) -> Option<git2::Tree<'r>> {
     let top = repository.find_commit(commit).ok()?.tree().ok()?;
     if folder.as_os_str().is_empty() { Some(top) } else { repository.find_tree(top.get_path(folder).ok()?.id()).ok() }
 }
 
+#[cfg(feature = "full")]
 fn blob(repository: &git2::Repository, tree: &git2::Tree, path: &str) -> Option<File> {
     let entry = tree.get_path(Path::new(path)).ok()?;
     let content = repository.find_blob(entry.id()).ok()?.content().to_vec().into();

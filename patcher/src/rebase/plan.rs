@@ -14,8 +14,8 @@ use crate::feedback::Feedback;
 use crate::fork::extract::LayerChange;
 use crate::fork::inputs::{Group, Inputs};
 use crate::fork::rewrite::{mod_unfit, prove, usable_without};
+use crate::model::excuses::{Cause, Excuses, Fingerprints, Version, fingerprints_of};
 use crate::model::family::{Entries, Family, OnMiss, Sources, changed_entries};
-use crate::model::markers::{Excused, Level};
 use crate::model::stack::{LayerId, LayerSet};
 
 const MOOT: Code = Code::problem("rebase-dropped");
@@ -27,7 +27,8 @@ pub struct Plan {
     /// Each with the paths of its family on the old baseline.
     pub conflicts: Vec<(Conflict, Group)>,
     pub moves: Moves,
-    pub unmarked: Excused,
+    /// What the new lock excuses.
+    pub excuses: Excuses,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -35,8 +36,7 @@ pub struct Planner<'a> {
     pub former: &'a Former,
     /// The old layers on the new baseline.
     pub new: &'a Inputs,
-    /// From the old lock.
-    pub unmarked: &'a Excused,
+
     pub drafts: &'a Drafts,
 }
 
@@ -53,7 +53,7 @@ impl Planner<'_> {
         for family in collect_all(families)? {
             whole.changes.extend(family.changes);
             whole.conflicts.extend(family.conflicts);
-            whole.unmarked.extend(family.unmarked);
+            whole.excuses.extend(family.excuses);
             whole.warnings.extend(family.warnings);
         }
         whole.conflicts.sort_by(|(a, _), (b, _)| a.summary.path.cmp(&b.summary.path));
@@ -84,7 +84,8 @@ impl Planner<'_> {
             let proof = self.prove(&carried, &stored, &usable)?;
             plan.changes = draft(self.drafts, &old_sources.entries, &stored.entries)?;
             plan.conflicts = carried.conflicts(shown, rules)?.into_iter().map(|found| (found, group.clone())).collect();
-            plan.unmarked = self.excuse(group, moves, &old, &proof);
+            let before = Version { family: &old, sources: &old_sources, layers: &usable, rules };
+            plan.excuses = self.excuse(group, before, Version { family: &proof, sources: &stored, ..before });
             plan.warnings.extend(carried.moot.iter().map(|(layer, path)| {
                 MOOT.warning(format!(
                     "upstream and a higher layer both delete `{path}`, so this change to it is dropped"
@@ -114,20 +115,20 @@ impl Planner<'_> {
         Ok(proof)
     }
 
-    /// The family's records of unmarked changes. A merge can reshape such a change, which stays excused.
-    fn excuse(&self, group: &Group, moves: &Moves, old: &Family, new: &Family) -> Excused {
+    /// The family's records in the lock. A merge can move or reshape a change, which stays excused.
+    fn excuse(&self, group: &Group, before: Version, after: Version) -> Excuses {
         let Inputs { rules, shown, .. } = self.new;
-        let records = group.iter().filter_map(|path| Some((path, self.unmarked.get(path)?)));
-        let mut excused: Excused =
-            records.map(|(path, records)| (moves.get(path).unwrap_or(path).clone(), records.clone())).collect();
-        let is_in_force = rules.markers.as_ref().is_some_and(|markers| markers.level == Level::New);
-        if is_in_force && !excused.is_empty() && old.violations(shown, rules).is_empty() {
-            excused.clear();
-            for violation in new.all_violations(shown, rules) {
-                excused.entry(violation.path).or_default().push(violation.fingerprint);
-            }
+        let of_family =
+            |all: &Fingerprints| group.iter().filter_map(|path| Some((path.clone(), all.get(path)?.clone()))).collect();
+        let mut excuses =
+            Excuses { unmarked: of_family(&rules.excuses.unmarked), whitespace: of_family(&rules.excuses.whitespace) };
+        excuses.amend(Excuses::carried(before, after, Cause::Restacking));
+        // The lines that a change removes are upstream's now, so they cannot tell that it is the same change.
+        if rules.excuses_markers() && !excuses.unmarked.is_empty() && before.family.violations(shown, rules).is_empty()
+        {
+            excuses.unmarked = fingerprints_of(Version { layers: shown, ..after }.unmarked());
         }
-        excused
+        excuses
     }
 }
 

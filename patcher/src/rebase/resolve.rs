@@ -16,6 +16,7 @@ use crate::fork::generate::Library;
 use crate::fork::inputs::Group;
 use crate::fork::rewrite::Rewrite;
 use crate::model::diff::{self, Change};
+use crate::model::excuses::Excuses;
 use crate::model::family::OnMiss;
 use crate::model::file::File;
 use crate::model::merge::push_lines;
@@ -47,7 +48,7 @@ pub struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    pub fn resolve(&self, fork: &Fork, wanted: &Wanted) -> Result<Vec<LayerChange>> {
+    pub fn resolve(&self, fork: &Fork, wanted: &Wanted) -> Result<(Vec<LayerChange>, Excuses)> {
         let inputs = self.library.inputs;
         let choices = fork.choices(inputs, self.options)?;
         let edits = self.with_origins(wanted)?;
@@ -56,7 +57,12 @@ impl Resolver<'_> {
         let unmarked = inputs.layer_files.keys().filter(|_| self.options.add_markers.is_some());
         let groups = inputs.groups(wanted.keys().chain(unmarked), &links);
         let families: Vec<_> = groups.par_iter().map(|group| self.family(group, &edits, &choices)).collect();
-        Ok(collect_all(families)?.concat())
+        let (mut changes, mut excuses) = (Vec::new(), Excuses::default());
+        for (of_family, changed) in collect_all(families)? {
+            changes.extend(of_family);
+            excuses.extend(changed);
+        }
+        Ok((changes, excuses))
     }
 
     fn with_origins(&self, wanted: &Wanted) -> Result<Edits> {
@@ -66,7 +72,7 @@ impl Resolver<'_> {
     }
 
     /// Extracts in steps: one for each destination of the resolutions, and one for the rest.
-    fn family(&self, group: &Group, edits: &Edits, choices: &Choices) -> Result<Vec<LayerChange>> {
+    fn family(&self, group: &Group, edits: &Edits, choices: &Choices) -> Result<(Vec<LayerChange>, Excuses)> {
         let inputs = self.library.inputs;
         let (mut steps, mut rest) = (BTreeMap::<Destination, Edits>::new(), Edits::default());
         for (path, file) in group.iter().filter_map(|path| edits.files.get_key_value(path)) {
@@ -86,10 +92,15 @@ impl Resolver<'_> {
         }
 
         let original = inputs.sources(group)?;
-        let mut sources = original.clone();
+        let (mut sources, mut excuses) = (original.clone(), Excuses::default());
         let mut extract = |rules: &Rules, choices: &Choices, edits: &Edits, add_markers| -> Result<()> {
-            let rewrite = Rewrite { rules, choices, on_miss: OnMiss::Skip, add_markers, force: self.options.force };
-            sources.entries = rewrite.family(&sources, edits)?.entries;
+            let mut rules = rules.clone();
+            rules.excuses.amend(excuses.clone());
+            let rewrite =
+                Rewrite { rules: &rules, choices, on_miss: OnMiss::Skip, add_markers, force: self.options.force };
+            let rewritten = rewrite.family(&sources, edits)?;
+            sources.entries = rewritten.entries;
+            excuses.extend(rewritten.excuses);
             Ok(())
         };
         // A frozen layer has to move with the rest, so it takes its resolutions too.
@@ -111,7 +122,7 @@ impl Resolver<'_> {
                 self.options.add_markers.as_deref(),
             )?;
         }
-        draft(self.drafts, &original.entries, &sources.entries)
+        Ok((draft(self.drafts, &original.entries, &sources.entries)?, excuses))
     }
 
     fn chosen_fallback(&self, choices: &Choices) -> Option<LayerId> {

@@ -24,6 +24,7 @@ use crate::fork::inputs::Inputs;
 use crate::fork::lockfile::{self, Lock};
 use crate::fork::tree::Survey;
 use crate::fork::{Fork, stage_kept_file};
+use crate::model::excuses::Excuses;
 use crate::model::family::{Generated, MOD_CLASH, OnMiss};
 use crate::model::file::File;
 use crate::model::path::TreePath;
@@ -63,9 +64,8 @@ impl<'a> Session<'a> {
     pub fn plan(route: Route<'a>) -> Result<Self> {
         let Route { fork, former, drafts, .. } = &route;
         let new = fork.inputs_on(route.baselines.clone(), &route.selection)?;
-        let plan = Planner { former, new: &new, unmarked: &route.old_lock.unmarked, drafts }.plan(fork.feedback)?;
-        let mut lock = fork.lock_for(&new);
-        lock.unmarked.clone_from(&plan.unmarked);
+        let plan = Planner { former, new: &new, drafts }.plan(fork.feedback)?;
+        let mut lock = fork.lock_for(&new).with_excuses(plan.excuses.clone());
         route.target.iter().try_for_each(|target| target.pin(fork, &mut lock))?;
         Ok(Self { route, plan, lock })
     }
@@ -79,15 +79,14 @@ impl<'a> Session<'a> {
     }
 
     /// Fails unless the layers apply after the merge and `resolutions`.
-    fn prospect(&self, resolutions: Vec<LayerChange>) -> Result<Prospect> {
+    fn prospect(&self, (resolutions, excuses): (Vec<LayerChange>, Excuses)) -> Result<Prospect> {
         let Route { fork, baselines, selection, survey, .. } = &self.route;
         let changes = [self.plan.changes.clone(), resolutions].concat();
         let mut inputs = fork.inputs_on(baselines.clone(), selection)?;
         inputs.apply(changes.clone());
         inputs.lock = Some(self.lock.to_toml());
-        if let Some(markers) = &mut inputs.rules.markers {
-            markers.excused.clone_from(&self.lock.unmarked);
-        }
+        inputs.rules.excuses = self.lock.excuses();
+        inputs.amend_excuses(excuses)?;
         let generation = fork.generate(Library { inputs: &inputs, pack: &survey.pack }, OnMiss::Skip)?;
         let problems = errors(&generation.problems).into_iter();
         let explained = problems.map(|problem| match problem.note("it would be so on the new baseline") {
@@ -113,7 +112,7 @@ impl<'a> Session<'a> {
 
     /// `before` is the state that an abort goes back to.
     pub fn start(self, before: State) -> Result<Rebased> {
-        let merged = self.prospect(Vec::new())?;
+        let merged = self.prospect(Default::default())?;
         if self.plan.conflicts.is_empty() && errors(&merged.generation.violations).is_empty() {
             return self.commit(merged, BTreeMap::new());
         }
@@ -164,7 +163,7 @@ impl<'a> Session<'a> {
     /// Finishes with what the tree holds. With `parks`, conflicts that are still there are kept for later.
     pub fn resume(self, options: &Options, parks: bool) -> Result<Rebased> {
         let Route { fork, survey, drafts, .. } = &self.route;
-        let merged = self.prospect(Vec::new())?;
+        let merged = self.prospect(Default::default())?;
         let drawn = self.drawn(&merged)?;
         require_same(survey.state.as_ref().map(|state| &state.files), &drawn)?;
         let summaries: Vec<_> = self.conflicts().map(|conflict| conflict.summary.clone()).collect();

@@ -13,9 +13,9 @@ use crate::disk::scan::{Entry, Listing, Role};
 use crate::fork::lockfile::Lock;
 use crate::fork::{Fork, stage_kept_file};
 use crate::model::path::TreePath;
+use crate::settings;
 use crate::settings::baseline::{Baseline, Source};
 use crate::settings::folder::real_path;
-use crate::{settings, sources};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Target {
@@ -62,7 +62,7 @@ impl Target {
                 Kind::Folder { removed: listing.keys().filter(|path| !new.contains_key(*path)).cloned().collect() }
             }
             Source::Git { location, .. } => {
-                Kind::Revision { rev: onto.to_owned(), commit: sources::latest_commit(fork, location, onto)? }
+                Kind::Revision { rev: onto.to_owned(), commit: fork.fetcher().latest_commit(location, onto)? }
             }
             Source::Crate { name, .. } => {
                 Kind::Crate(if onto.contains('@') { onto.to_owned() } else { format!("{name}@{onto}") })
@@ -103,7 +103,7 @@ impl Target {
             removed.iter().for_each(|path| drop(listing.remove(path)));
             return Shelf::New.list(fork).map(|changed| listing.extend(changed));
         }
-        let folder = sources::fetch(fork, &source, commit.as_deref())?;
+        let folder = fork.fetcher().fetch(&source, commit.as_deref())?;
         list(fork, &folder, &self.name, baseline.mount.as_ref()).map(|fetched| *listing = fetched)
     }
 

@@ -8,8 +8,9 @@ use super::home::{Home, Source};
 use super::piece::{Piece, applied};
 use super::reading::{Body, Doubt};
 use crate::diagnostic::{Code, Diagnostic, Result, collect_all, list_some};
+use crate::model::diff::Change;
 use crate::model::merge::is_conflict_marker;
-use crate::model::patch::{DiffStyle, Edit, Hunk, HunkLine, Operation, Patch, RawHunk, Sign};
+use crate::model::patch::{DiffStyle, Edit, Hunk, HunkLine, Operation, Patch, RawHunk, Sign, runs_made_by};
 use crate::model::path::TreePath;
 use crate::model::text::{self, BOM, TextRule, has_only_crs};
 
@@ -79,11 +80,14 @@ impl Mending<'_> {
         if saved_lines.iter().any(|line| is_conflict_marker(line)) {
             return parsed.map(|_| None);
         }
-        let sound = parsed.as_ref().ok().and_then(|patch| patch.apply_unshifted(&source.lines));
+        let sound = parsed.as_ref().ok().and_then(|patch| {
+            let result = patch.apply_unshifted(&source.lines)?;
+            Some((result, runs_made_by(&patch.edits(&patch.place(&source.lines)))))
+        });
         let is_sound = sound.is_some();
         let mut fixes = BTreeSet::new();
-        let result = match sound {
-            Some(result) => result,
+        let (result, mut runs) = match sound {
+            Some(read) => read,
             None => self.read(&saved_lines, patch.saved_with_crlf, &source, &mut fixes)?,
         };
         let has_other_ends = patch.saved_with_crlf || has_only_crs(bytes);
@@ -92,7 +96,10 @@ impl Mending<'_> {
             return Err(AMBIGUOUS.error(message).in_file(self.file).help(RESTORE).into());
         }
         if patch.operation != Operation::Delete {
-            patch.hunks = self.style.hunks(self.source, &result);
+            // Each change is drawn as it was, since the lock knows the changes that it excuses by that.
+            let new = text::lines(&result);
+            runs.retain(|run| source.lines[run.old.clone()] != new[run.new.clone()] && result != self.source);
+            patch.hunks = self.style.hunks_of(&source.lines, &new, &runs);
         } else if !result.is_empty() && result != self.source {
             return Ok(None);
         }
@@ -118,8 +125,14 @@ impl Mending<'_> {
         Ok((!fixes.is_empty()).then(|| (written, fixes.into_iter().collect())))
     }
 
-    /// The text that a damaged patch gives.
-    fn read(&self, saved: &[&[u8]], has_crlf: bool, source: &Source, fixes: &mut BTreeSet<Fix>) -> Result<Vec<u8>> {
+    /// The text that a damaged patch gives, and the runs by which it does.
+    fn read(
+        &self,
+        saved: &[&[u8]],
+        has_crlf: bool,
+        source: &Source,
+        fixes: &mut BTreeSet<Fix>,
+    ) -> Result<(Vec<u8>, Vec<Change>)> {
         let ends_mid_line = saved.last().is_some_and(|line| !line.ends_with(b"\n"));
         let without_cr = |line: &&[u8]| match line.strip_suffix(b"\r\n").filter(|_| has_crlf) {
             Some(content) => [content, b"\n"].concat(),
@@ -142,7 +155,9 @@ impl Mending<'_> {
         fixes.extend(placed.iter().flat_map(|placed| &placed.fixes));
         let edits = placed.iter().flat_map(|placed| placed.hunk.edits(0).into_iter().zip(&placed.starts));
         let edits = edits.map(|(edit, &at)| Edit { old: at..at + edit.old.len(), new: edit.new });
-        applied(&source.lines, edits.collect()).ok_or_else(|| {
+        let mut edits: Vec<Edit> = edits.collect();
+        edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
+        applied(&source.lines, edits.clone()).map(|result| (result, runs_made_by(&edits))).ok_or_else(|| {
             let message = "two hunks change the same lines, or one goes on after a last line that has no newline";
             NO_FIT.error(message).in_file(self.file).help(RESOLVE).into()
         })

@@ -2,6 +2,7 @@
 
 mod home;
 mod mend;
+#[cfg(feature = "full")]
 pub mod merge;
 mod piece;
 mod reading;

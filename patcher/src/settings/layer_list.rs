@@ -4,6 +4,9 @@ use toml_edit::{Array, DocumentMut, Item, RawString, Value};
 
 use super::folder::Folder;
 
+/// A list that would be longer gets a line for each item.
+const LONGEST_LINE: usize = 100;
+
 /// Sets a top-level value, keeping the comment beside it.
 pub fn set_value(document: &mut DocumentMut, key: &str, value: impl Into<Value>) {
     let mut value = value.into();
@@ -29,7 +32,8 @@ pub fn set_list(document: &mut DocumentMut, key: &str, items: &[(Option<&str>, &
     let mut new: Array = items.iter().map(|(_, text)| *text).collect();
     *new.decor_mut() = old.decor().clone();
     let (opening, mut rows, closing) = rows(&old);
-    if closing.is_some() || old.iter().any(|value| value.to_string().contains('\n')) {
+    let is_long = key.len() + new.to_string().len() > LONGEST_LINE;
+    if is_long || closing.is_some() || old.iter().any(|value| value.to_string().contains('\n')) {
         let indent = rows
             .first()
             .and_then(|row| row.above.rsplit('\n').next())

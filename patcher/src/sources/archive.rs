@@ -6,24 +6,26 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::FETCH_FAILED;
-use super::cache::{self, Unpacker};
-use super::http::{self, Client};
+use super::location::{Location, without_credentials};
+use super::unpack::Unpacker;
+use super::web::Client;
+use super::{Access, FETCH_FAILED, Fetcher, cache};
 use crate::diagnostic::{Code, Failure, IoContext, Result};
 use crate::disk::{read, write};
-use crate::fork::Fork;
 use crate::model::file::Mode;
 use crate::settings;
 
 const WRONG_CHECKSUM: Code = Code::problem("checksum-mismatch");
 
-pub fn fetch(fork: &Fork, location: &str, sha256: &str) -> Result<PathBuf> {
-    cache::folder(fork, &format!("archive-{sha256}"), |folder, scratch| {
-        let source = http::without_credentials(location);
-        let path = if http::is_url(location) {
-            download(fork, location, &scratch.join("download"))?
-        } else {
-            fork.root().join(http::local_path(location))
+/// A stranger's server could send for ever.
+const LARGEST_ANONYMOUS_DOWNLOAD: u64 = 4 << 30;
+
+pub fn fetch(fetcher: &Fetcher, location: &str, sha256: &str) -> Result<PathBuf> {
+    cache::folder(fetcher.store, &format!("archive-{sha256}"), |folder, scratch| {
+        let source = without_credentials(location);
+        let path = match Location::of_archive(location) {
+            Location::Local(path) => fetcher.root.join(path),
+            _ => download(fetcher, location, &scratch.join("download"))?,
         };
         let mut hasher = Sha256::new();
         let hashed = read::stream(&path, |piece| {
@@ -40,19 +42,20 @@ pub fn fetch(fork: &Fork, location: &str, sha256: &str) -> Result<PathBuf> {
                 .help("get the archive again; or, if you trust this one, put its checksum in the settings");
             return Err(error.in_file(settings::FILE).into());
         }
-        unpack(&path, &Unpacker { folder, source: &source })
+        unpack(&path, &Unpacker::new(folder, &source))
     })
 }
 
-fn download(fork: &Fork, url: &str, path: &Path) -> Result<PathBuf> {
-    let shown = http::without_credentials(url);
+fn download(fetcher: &Fetcher, url: &str, path: &Path) -> Result<PathBuf> {
+    let shown = without_credentials(url);
     let failed = |cause: io::Error| -> Failure {
         let error = FETCH_FAILED.error(format!("cannot download {shown}: {cause}")).in_file(settings::FILE);
-        error.help("check `archive` and your connection, then try again; a path to a copy of the file works too").into()
+        let help = "check `archive` and your connection, then try again; a path to a copy of the file works too";
+        fetcher.explain_access(error.help(help)).into()
     };
-    fork.feedback.notice(&format!("Downloading {shown}"));
-    let body = Client::new(url).get("").map_err(failed)?.into_body();
-    let progress = fork.feedback.progress("KiB", (body.content_length().unwrap_or(0) >> 10) as usize);
+    fetcher.feedback.notice(&format!("Downloading {shown}"));
+    let body = Client::new(url, fetcher.logins()).get("").map_err(failed)?.into_body();
+    let progress = fetcher.feedback.progress("KiB", (body.content_length().unwrap_or(0) >> 10) as usize);
     let mut file = write::checkpoint().and_then(|()| fs::File::create(path)).cannot("write", path)?;
     let (mut reader, mut buffer, mut received) = (body.into_reader(), vec![0; 1 << 16], 0);
     loop {
@@ -63,6 +66,9 @@ fn download(fork: &Fork, url: &str, path: &Path) -> Result<PathBuf> {
         }
         file.write_all(&buffer[..length]).cannot("write", path)?;
         received += length as u64;
+        if fetcher.access == Access::Anonymous && received > LARGEST_ANONYMOUS_DOWNLOAD {
+            return Err(failed(io::Error::other("it has more than 4 GiB")));
+        }
         progress.set_position(received >> 10);
     }
 }
@@ -71,6 +77,7 @@ fn download(fork: &Fork, url: &str, path: &Path) -> Result<PathBuf> {
 pub fn unpack(path: &Path, unpacker: &Unpacker) -> Result<()> {
     let (mut file, mut start) = (fs::File::open(path).cannot("read", path)?, Vec::new());
     Read::by_ref(&mut file).take(512).read_to_end(&mut start).and_then(|_| file.rewind()).cannot("read", path)?;
+    unpacker.allowance.grant(file.metadata().cannot("inspect", path)?.len());
     let file = BufReader::new(file);
     match &start[..] {
         _ if start.get(257..262) == Some(b"ustar") => untar(file, unpacker),

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use super::{FETCH_FAILED, cache};
+use super::{FETCH_FAILED, Fetcher, cache};
 use crate::diagnostic::{IoContext, Result};
 use crate::disk::read;
 use crate::disk::scan::{Role, Scan};
-use crate::fork::Fork;
 use crate::fork::build::Step;
 use crate::model::path::Patterns;
 use crate::settings::{self, folder::Folder};
@@ -15,15 +14,15 @@ use crate::settings::{self, folder::Folder};
 const PREFIX: &str = "command-";
 
 /// Runs the command, unless it has run with these words and inputs before.
-pub fn run(fork: &Fork, words: &[String], inputs: &[String]) -> Result<PathBuf> {
+pub fn run(fetcher: &Fetcher, words: &[String], inputs: &[String]) -> Result<PathBuf> {
     let mut facts = vec![cache::key(words.iter().map(String::as_str))];
     for input in inputs {
-        facts.extend(describe(fork, Folder::new(input).as_str())?);
+        facts.extend(describe(fetcher, Folder::new(input).as_str())?);
     }
-    cache::folder(fork, &format!("{PREFIX}{}", cache::key(facts.iter().map(String::as_str))), |folder, _| {
+    cache::folder(fetcher.store, &format!("{PREFIX}{}", cache::key(facts.iter().map(String::as_str))), |folder, _| {
         let program = &words[0];
-        fork.feedback.notice(&format!("Running `{program}` to make the baseline"));
-        let status = Step { folder: fork.root().to_owned(), words: words.to_vec() }
+        fetcher.feedback.notice(&format!("Running `{program}` to make the baseline"));
+        let status = Step { folder: fetcher.root.to_owned(), words: words.to_vec() }
             .command()
             .env("PATCHER_OUT", folder)
             .stdin(Stdio::null())
@@ -42,18 +41,18 @@ pub fn run(fork: &Fork, words: &[String], inputs: &[String]) -> Result<PathBuf> 
 }
 
 /// The name and digest of an input, or of each file in it.
-fn describe(fork: &Fork, name: &str) -> Result<Vec<String>> {
-    let path = fork.root().join(name);
+fn describe(fetcher: &Fetcher, name: &str) -> Result<Vec<String>> {
+    let path = fetcher.root.join(name);
     if !path.is_dir() {
         let digest = read::stream(&path, |_| Ok(())).cannot("read the command's input", &path)?;
         return Ok(vec![format!("{digest} {name}")]);
     }
     let scan = Scan { folder: &path, name, role: Role::Tree, mount: None, ignore: &Patterns::default() };
-    Ok(scan.run(&fork.store)?.iter().map(|(below, entry)| format!("{} {name}/{below}", entry.facts.digest)).collect())
+    Ok(scan.run(fetcher.store)?.iter().map(|(below, entry)| format!("{} {name}/{below}", entry.facts.digest)).collect())
 }
 
 /// What any command has made so far.
-pub fn cached_outputs(fork: &Fork) -> Vec<PathBuf> {
-    let entries = fork.store.baseline_cache.read_dir().into_iter().flatten().flatten();
+pub fn cached_outputs(fetcher: &Fetcher) -> Vec<PathBuf> {
+    let entries = fetcher.store.baseline_cache.read_dir().into_iter().flatten().flatten();
     entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)).map(|entry| entry.path()).collect()
 }

@@ -1,61 +1,151 @@
 //! Where a baseline's files come from. What is not a folder of the user's is fetched once, into the cache.
 
+#[cfg(feature = "full")]
 mod archive;
 mod cache;
 mod command;
+#[cfg(feature = "full")]
 mod git;
-mod http;
+mod location;
 mod package;
+mod unpack;
+#[cfg(feature = "full")]
+mod web;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use self::archive::unpack;
-pub use self::cache::Unpacker;
 pub use self::command::cached_outputs;
-pub use self::git::latest_commit;
-pub use self::http::without_credentials;
-use crate::diagnostic::{Code, Result};
-use crate::fork::Fork;
-use crate::settings::baseline::{Baseline, Source};
+pub use self::location::{Location, without_credentials};
+pub use self::unpack::{Allowance, Unpacker};
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::disk::{Store, write};
+use crate::feedback::Feedback;
+use crate::settings::baseline::Source;
+use crate::settings::document::Document;
 
 const FETCH_FAILED: Code = Code::fatal("fetch-failed");
 
-/// A folder that holds the baseline.
-pub fn folder_of(fork: &Fork, baseline: &Baseline) -> Result<PathBuf> {
-    fetch(fork, &baseline.source, known_commit(fork, &baseline.source).as_deref())
+/// Whether the user's passwords, keys and tokens may be used.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    AsUser,
+    /// For a source that only a revision under review names.
+    Anonymous,
 }
 
-/// The commit that a git source stands for, if that is settled without asking its repository.
-pub fn known_commit(fork: &Fork, source: &Source) -> Option<String> {
-    let Source::Git { location, rev } = source else { return None };
-    git::known_commit(fork, location, rev)
+#[derive(Clone, Copy)]
+pub struct Fetcher<'a> {
+    /// Holds the cache.
+    pub store: &'a Store,
+    /// Where paths start and programs run. Git and Cargo read their settings there.
+    pub root: &'a Path,
+    /// The settings that name the sources.
+    pub document: &'a Document,
+    pub access: Access,
+    pub feedback: &'a Feedback,
 }
 
-/// A folder that holds `source`; for a git source, at `commit` if one is given.
-pub fn fetch(fork: &Fork, source: &Source, commit: Option<&str>) -> Result<PathBuf> {
-    match source {
-        Source::Path(name) => {
-            let folder = fork.root().join(name.as_str());
-            if folder.is_dir() {
-                return Ok(folder);
+impl Fetcher<'_> {
+    /// A folder that holds `source`; for a git source, at `commit` if one is given.
+    pub fn fetch(&self, source: &Source, commit: Option<&str>) -> Result<PathBuf> {
+        match source {
+            Source::Path(name) => {
+                let folder = self.root.join(name.as_str());
+                if folder.is_dir() {
+                    return Ok(folder);
+                }
+                let error =
+                    self.document.error_near(&format!("\"{name}\""), format!("the baseline `{name}` is not a folder"));
+                Err(error.help("put the pristine source there, or correct `path`").into())
             }
-            let error =
-                fork.document.error_near(&format!("\"{name}\""), format!("the baseline `{name}` is not a folder"));
-            Err(error.help("put the pristine source there, or correct `path`").into())
+            Source::Git { location, rev } => {
+                let pinned = commit.filter(|commit| is_commit_id(commit));
+                let (commit, folder) = git::fetch(self, location, rev, pinned)?;
+                if pinned.is_none() {
+                    write::replace(&self.memo(location, rev), commit.into_bytes())?;
+                }
+                Ok(folder)
+            }
+            Source::Archive { location, sha256 } => archive::fetch(self, location, sha256),
+            Source::Crate { name, version } => package::fetch(self, name, version),
+            Source::Command { words, inputs } => command::run(self, words, inputs),
         }
-        Source::Git { location, rev } => git::fetch(fork, location, rev, commit),
-        Source::Archive { location, sha256 } => archive::fetch(fork, location, sha256),
-        Source::Crate { name, version } => package::fetch(fork, name, version),
-        Source::Command { words, inputs } => command::run(fork, words, inputs),
+    }
+
+    /// The commit that `rev` stands for now.
+    pub fn latest_commit(&self, location: &str, rev: &str) -> Result<String> {
+        if is_commit_id(rev) {
+            return Ok(rev.to_ascii_lowercase());
+        }
+        Ok(git::fetch(self, location, rev, None)?.0)
+    }
+
+    /// The commit that a git source stands for, if that is settled without asking its repository.
+    /// A branch moves, so what the lock has comes first: every clone of the fork gets the same files.
+    pub fn known_commit(&self, source: &Source, locked: impl FnOnce() -> Option<String>) -> Option<String> {
+        let Source::Git { location, rev } = source else { return None };
+        let remembered = || std::fs::read_to_string(self.memo(location, rev)).ok();
+        let commit = is_commit_id(rev).then(|| rev.clone()).or_else(locked).or_else(remembered);
+        commit.filter(|commit| is_commit_id(commit)).map(|commit| commit.to_ascii_lowercase())
+    }
+
+    /// The file that remembers what a tag or branch stood for.
+    fn memo(&self, location: &str, rev: &str) -> PathBuf {
+        self.store.baseline_cache.join(format!("rev-{}", cache::key([location, rev])))
+    }
+
+    #[cfg(feature = "full")]
+    fn logins(&self) -> web::Logins {
+        match self.access {
+            Access::AsUser => web::Logins::AsSetUpIn(self.root.to_owned()),
+            Access::Anonymous => web::Logins::None,
+        }
+    }
+
+    /// Adds to the error of a fetch that it was made without a login, if it was.
+    fn explain_access(&self, error: Diagnostic) -> Diagnostic {
+        match self.access {
+            Access::AsUser => error,
+            Access::Anonymous => error
+                .note("only the revision names this source, so it gets none of your logins")
+                .help("if it needs one and you trust the revision, check that out and use the working copy"),
+        }
     }
 }
 
-/// Where on this machine a source is read from.
-pub fn local_place(source: &Source) -> Option<&str> {
+fn is_commit_id(text: &str) -> bool {
+    text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Where a source is read from; `None` for one that a program provides.
+pub fn location_of(source: &Source) -> Option<Location> {
     match source {
-        Source::Path(folder) => Some(folder.as_str()),
-        Source::Git { location, .. } if !git::is_remote(location) => Some(location),
-        Source::Archive { location, .. } if !http::is_url(location) => Some(location),
-        _ => None,
+        Source::Path(folder) => Some(Location::Local(folder.as_str().into())),
+        Source::Git { location, .. } => Some(Location::of_repository(location)),
+        Source::Archive { location, .. } => Some(Location::of_archive(location)),
+        Source::Crate { .. } | Source::Command { .. } => None,
+    }
+}
+
+#[cfg(not(feature = "full"))]
+mod archive {
+    use super::*;
+
+    pub fn fetch(_: &Fetcher, _: &str, _: &str) -> Result<PathBuf> {
+        Err(crate::diagnostic::needs_full_build("a baseline that is an archive"))
+    }
+
+    pub fn unpack(_: &Path, _: &Unpacker) -> Result<()> {
+        Err(crate::diagnostic::needs_full_build("unpacking an archive"))
+    }
+}
+
+#[cfg(not(feature = "full"))]
+mod git {
+    use super::*;
+
+    pub fn fetch(_: &Fetcher, _: &str, _: &str, _: Option<&str>) -> Result<(String, PathBuf)> {
+        Err(crate::diagnostic::needs_full_build("reading a git repository"))
     }
 }

@@ -5,19 +5,18 @@ use std::path::PathBuf;
 use cargo_metadata::MetadataCommand;
 use semver::Version;
 
-use super::{FETCH_FAILED, cache};
+use super::{FETCH_FAILED, Fetcher, cache};
 use crate::diagnostic::Result;
 use crate::disk::write;
-use crate::fork::Fork;
 use crate::model::file::File;
 use crate::settings;
 
 /// What cargo adds when it unpacks or vendors a crate.
 const CARGO_NOTES: [&str; 2] = [".cargo-ok", ".cargo-checksum.json"];
 
-pub fn fetch(fork: &Fork, name: &str, version: &Version) -> Result<PathBuf> {
-    cache::folder(fork, &format!("crate-{name}-{version}"), |folder, scratch| {
-        fork.feedback.notice(&format!("Fetching {name} {version} with cargo"));
+pub fn fetch(fetcher: &Fetcher, name: &str, version: &Version) -> Result<PathBuf> {
+    cache::folder(fetcher.store, &format!("crate-{name}-{version}"), |folder, scratch| {
+        fetcher.feedback.notice(&format!("Fetching {name} {version} with cargo"));
         let manifest = format!(
             "[workspace]\n[package]\nname = \"patcher-fetch\"\nedition = \"2021\"\n[lib]\npath = \"lib.rs\"\n\
              [dependencies]\n{name} = {{ version = \"={version}\", default-features = false }}\n"
@@ -29,7 +28,8 @@ pub fn fetch(fork: &Fork, name: &str, version: &Version) -> Result<PathBuf> {
             error.in_file(settings::FILE).help("check `crate`, and that cargo is installed and reaches its registry")
         };
         // Cargo reads its settings from the folder that it runs in.
-        let metadata = MetadataCommand::new().manifest_path(scratch.join("Cargo.toml")).current_dir(fork.root()).exec();
+        let metadata =
+            MetadataCommand::new().manifest_path(scratch.join("Cargo.toml")).current_dir(fetcher.root).exec();
         let packages = metadata.map_err(|error| failed(&error.to_string()))?.packages;
         let is_wanted = |package: &&cargo_metadata::Package| {
             package.name.as_str() == name && package.version.cmp_precedence(version).is_eq() && package.source.is_some()

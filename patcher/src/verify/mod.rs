@@ -7,6 +7,7 @@ pub mod github;
 pub mod markdown;
 mod patches;
 mod process;
+#[cfg(feature = "full")]
 pub mod revision;
 mod run;
 mod scratch;
@@ -19,6 +20,7 @@ use std::path::Path;
 
 use self::builds::Builds;
 use self::checklist::{Check, Report};
+#[cfg(feature = "full")]
 use self::revision::{History, Trust};
 use self::woven::Woven;
 use crate::diagnostic::{Code, Result, count};
@@ -48,9 +50,13 @@ pub fn verify(start: &Path, options: &Options, feedback: &Feedback) -> Report {
 
 fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report) -> Result<()> {
     let working = Fork::open(start, feedback)?;
+    #[cfg(feature = "full")]
     let mut export = None;
     let (revision_fork, baselines) = match &options.revision {
         None => (None, working.scan_baselines()?),
+        #[cfg(not(feature = "full"))]
+        Some(_) => return Err(crate::diagnostic::needs_full_build("verifying a revision")),
+        #[cfg(feature = "full")]
         Some(name) => {
             let history = History::of(working.root())?;
             let commit = history.commit(name)?;

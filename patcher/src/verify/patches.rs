@@ -10,13 +10,13 @@ use crate::disk::state::{Record, Records};
 use crate::fork::Fork;
 use crate::fork::extract::OUT_OF_DATE;
 use crate::fork::origins::Files;
-use crate::model::family::{Family, Sources, changed_entries, target_of};
+use crate::model::excuses::{Tally, TrailingSpace, Version};
+use crate::model::family::{Family, Sources, changed_entries};
 use crate::model::file::{Digest, Mode};
-use crate::model::patch::{Hunk, Sign};
 use crate::model::path::TreePath;
 use crate::model::rules::Rules;
 use crate::model::stack::LayerId;
-use crate::model::text::{self, TextRule};
+use crate::model::text::TextRule;
 use crate::model::weave::Weave;
 
 pub const WHITESPACE: Code = Code::problem("trailing-whitespace");
@@ -102,7 +102,7 @@ fn markers(woven: &Woven, report: &mut Report) {
         let violations: Vec<_> = found.filter(|violation| only.is_none_or(|layer| layer == violation.layer)).collect();
         for violation in &violations {
             let Diagnostic { file: Some(file), line: Some(line), .. } = &violation.diagnostic else { continue };
-            let origin = woven.trace(&violation.path, *line, &view);
+            let origin = woven.trace(&violation.finding.path, *line, &view);
             report.origins.extend(origin.map(|origin| ((file.clone(), Some(*line)), origin.location)));
         }
         report.record(Check::Markers, violations.into_iter().map(|violation| violation.diagnostic));
@@ -154,32 +154,22 @@ fn leaks(woven: &Woven) -> Result<Vec<Diagnostic>> {
     Ok(leaks)
 }
 
-/// One warning for each entry that adds lines with a space or tab at their end.
+/// One warning for each entry that adds lines with a space or tab at their end, unless the lock excuses them.
 fn whitespace(sources: &Sources, family: &Family, rules: &Rules) -> Vec<Diagnostic> {
-    let is_faulty = |line: &[u8]| matches!(text::without_end(line).last(), Some(b' ' | b'\t'));
-    let warnings = sources.entries.iter().filter_map(|((layer, name), entry)| {
-        let target = target_of(name);
-        let is_whole = target == *name;
-        // A diff's context ends as its source does, and a whole copy of a public file is not the layer's text.
-        if target.patch_target().is_some() || is_whole && sources.baseline.contains_key(name) {
-            return None;
-        }
-        let text = entry.text(if is_whole { rules.text.rule(name) } else { TextRule::Auto })?;
-        let lines = text.lines();
-        let faulty: Vec<usize> = if is_whole {
-            (0..lines.len()).filter(|&index| is_faulty(lines[index])).collect()
-        } else {
-            let hunk_lines = family.patches.get(&(*layer, target))?.hunks.iter().flat_map(Hunk::lines);
-            let added = hunk_lines.filter(|line| line.sign == Sign::Added && is_faulty(line.text));
-            added.map(|line| line.patch_line).collect()
-        };
-        let (&first, others) = faulty.split_first()?;
+    let all = rules.stack.all();
+    let mut faulty = Version { family, sources, layers: &all, rules }.trailing_spaces();
+    let mut tally = Tally::new(&rules.excuses.whitespace);
+    faulty.retain(|space| !tally.take(&space.finding));
+    let warnings = faulty.chunk_by(|a, b| (a.layer, a.name) == (b.layer, b.name)).map(|of_entry| {
+        let TrailingSpace { layer, name, line: first, .. } = of_entry[0];
+        let rule = if name.patch_target().is_some() { TextRule::Auto } else { rules.text.rule(name) };
+        let text = sources.entries[&(layer, name.clone())].text(rule).unwrap_or_default();
         let warning = WHITESPACE
-            .warning(format!("layer `{}` adds trailing whitespace", rules.stack[*layer].name))
-            .quoting(&rules.layer_file(*layer, name), &lines, first, "at the end of this line")
+            .warning(format!("layer `{}` adds trailing whitespace", rules.stack[layer].name))
+            .quoting(&rules.layer_file(layer, name), &text.lines(), first, "at the end of this line")
             .help("trim it in the tree, then run `patcher extract-patches`");
-        let also = list_some(others.iter().map(|index| index + 1));
-        Some(if others.is_empty() { warning } else { warning.note(format!("also on lines {also}")) })
+        let also = list_some(of_entry[1..].iter().map(|space| space.line + 1));
+        if also.is_empty() { warning } else { warning.note(format!("also on lines {also}")) }
     });
     warnings.collect()
 }

@@ -5,17 +5,18 @@ use std::path::{Path, PathBuf};
 use git2::{Commit, ObjectType, Oid, Repository, Tree};
 use tempfile::TempDir;
 
-use crate::diagnostic::{Code, Failure, IO, IoContext, Result, collect_all};
+use crate::diagnostic::{Code, Failure, IoContext, Result, collect_all};
 use crate::disk::scan::{Listing, Role};
 use crate::disk::{STORE_FOLDER, write};
 use crate::fork::{Fork, lockfile};
+use crate::git::{self, unreadable};
 use crate::model::file::{File, Mode};
 use crate::model::path::TreePath;
 use crate::settings::baseline::{Baseline, Source};
 use crate::settings::document::Document;
 use crate::settings::folder::{Folder, real_path};
 use crate::settings::{self, MODS_FOLDER, Settings};
-use crate::sources;
+use crate::sources::{self, Access, Fetcher, Location};
 
 const BAD_REVISION: Code = Code::fatal("bad-revision");
 const UNSAFE: Code = Code::problem("unsafe-revision");
@@ -41,11 +42,6 @@ pub struct Export {
     /// What stands for the top of the repository. Nothing outside is the revision's.
     top: PathBuf,
     _folder: TempDir,
-}
-
-fn unreadable(error: git2::Error) -> Failure {
-    let error = IO.error(format!("cannot read the repository: {}", error.message()));
-    error.help("fetch the revision in full, then try again").into()
 }
 
 fn refusal(message: String) -> Failure {
@@ -115,32 +111,22 @@ impl History {
     fn write_folder(&self, top: &Tree, path: &Path, export: &Export, links: &mut Vec<(PathBuf, File)>) -> Result<()> {
         let entry = top.get_path(path).ok().filter(|entry| entry.kind() == Some(ObjectType::Tree));
         let id = if path.as_os_str().is_empty() { Some(top.id()) } else { entry.map(|entry| entry.id()) };
-        let mut pending: Vec<_> = id.map(|id| (id, export.top.join(path))).into_iter().collect();
-        while let Some((id, folder)) = pending.pop() {
-            write::create_folders(&folder)?;
-            for entry in &self.repository.find_tree(id).map_err(unreadable)? {
-                let name = String::from_utf8_lossy(entry.name_bytes());
-                if name.contains('/') || TreePath::parse(&name).is_err() {
-                    return Err(refusal(format!("the revision holds a file name that could lead elsewhere: `{name}`")));
-                }
-                // Bookkeeping is obeyed without question, so a revision brings none.
-                if name.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(STORE_FOLDER) {
-                    continue;
-                }
-                let place = folder.join(&*name);
-                match (entry.kind(), Mode::from_git(entry.filemode().cast_unsigned())) {
-                    (Some(ObjectType::Tree), _) => pending.push((entry.id(), place)),
-                    (Some(ObjectType::Blob), Some(mode)) => {
-                        let blob = self.repository.find_blob(entry.id()).map_err(unreadable)?;
-                        let file = File { mode, content: blob.content().to_vec().into() };
-                        if mode == Mode::Link { links.push((place, file)) } else { write::create(&place, &file)? }
-                    }
-                    // A submodule's files are not in the commit.
-                    _ => {}
-                }
+        let Some(id) = id else { return Ok(()) };
+        git::each_file(&self.repository, id, "the revision", |name, mode, content| {
+            let name = String::from_utf8_lossy(name);
+            if TreePath::parse(&name).is_err() {
+                return Err(refusal(format!("the revision holds a file name that could lead elsewhere: `{name}`")));
             }
-        }
-        Ok(())
+            // Bookkeeping is obeyed without question, so a revision brings none.
+            if name.split('/').any(|part| part.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(STORE_FOLDER)) {
+                return Ok(());
+            }
+            let (place, file) = (export.top.join(path).join(&*name), File { mode, content: content.to_vec().into() });
+            if mode != Mode::Link {
+                return write::create_with_folders(&place, &file);
+            }
+            place.parent().map_or(Ok(()), write::create_folders).map(|()| links.push((place, file)))
+        })
     }
 }
 
@@ -158,15 +144,23 @@ impl Export {
 
     /// A link in a layer or a baseline is only copied. These are the places where one would be followed.
     fn refuse_escapes(&self) -> Result<()> {
+        // Each is checked before it is read to find the next.
+        self.require_inside(
+            [settings::FILE, lockfile::FILE, MODS_FOLDER, crate::rebase::PARKED_FOLDER].map(str::to_owned),
+        )?;
         let mods = std::fs::read_dir(self.root.join(MODS_FOLDER)).into_iter().flatten().flatten();
         let mods = mods.map(|entry| format!("{MODS_FOLDER}/{}", entry.file_name().to_string_lossy()));
+        self.require_inside(
+            mods.flat_map(|folder| ["", "/mod.toml", "/patches"].map(|name| format!("{folder}{name}"))),
+        )?;
         let layers = self.settings().into_iter().flat_map(|settings| settings.layers);
-        let followed =
-            [settings::FILE, lockfile::FILE, MODS_FOLDER, crate::rebase::PARKED_FOLDER].map(str::to_owned).into_iter();
-        let mut followed = followed
-            .chain(mods.flat_map(|folder| ["", "/mod.toml", "/patches"].map(|name| format!("{folder}{name}"))))
-            .chain(layers.flat_map(|folder| [folder.to_string(), format!("{folder}/{}", settings::layer::FILE)]));
-        match followed.find(|path| !self.holds(&real_path(&self.root.join(path)))) {
+        self.require_inside(
+            layers.flat_map(|folder| [folder.to_string(), format!("{folder}/{}", settings::layer::FILE)]),
+        )
+    }
+
+    fn require_inside(&self, paths: impl IntoIterator<Item = String>) -> Result<()> {
+        match paths.into_iter().find(|path| !self.holds(&real_path(&self.root.join(path)))) {
             Some(path) => Err(refusal(format!("`{path}` leads out of the revision"))),
             None => Ok(()),
         }
@@ -186,37 +180,59 @@ impl Export {
         fork.store.baseline_cache.clone_from(&working.store.baseline_cache);
         let listings = fork.settings.baselines.iter().map(|baseline| {
             let source = &baseline.source;
-            let owner = if self.supplies(source, working, trust)? { &fork } else { working };
-            let folder = sources::fetch(owner, source, sources::known_commit(&fork, source).as_deref())?;
+            let fetcher = self.fetcher_for(source, &fork, working, trust)?;
+            let folder = fetcher.fetch(source, fork.known_commit(source).as_deref())?;
             let name = baseline.folder().map_or(baseline.name(), Folder::as_str);
-            fork.scan(&folder, name, Role::Baseline, baseline.mount.as_ref()).run(&owner.store)
+            fork.scan(&folder, name, Role::Baseline, baseline.mount.as_ref()).run(fetcher.store)
         });
         let listings = collect_all(listings)?;
         Ok((fork, listings))
     }
 
-    /// Whether the source's paths start from the revision's folder, and its command runs there; else the
-    /// working copy's folder serves, and the revision's lock tells whether that gave the right baseline.
-    fn supplies(&self, source: &Source, working: &Fork, trust: Trust) -> Result<bool> {
-        let ours = || working.settings.baselines.iter().map(|baseline| &baseline.source);
-        if let Source::Command { words, .. } = source {
-            // The same words could start a script that the revision changed, so they run in the working copy.
-            let is_ours = ours().any(|our| our == source);
-            if !is_ours && trust == Trust::DataOnly {
-                let command = words.join(" ");
-                return Err(refusal(format!("its baseline runs `{command}`, and the working copy's settings differ")));
+    /// Who provides one of the revision's sources. Where that is the working copy, the revision's lock
+    /// tells whether it gave the right baseline.
+    fn fetcher_for<'f>(
+        &self,
+        source: &Source,
+        revision: &'f Fork,
+        working: &'f Fork,
+        trust: Trust,
+    ) -> Result<Fetcher<'f>> {
+        let is_ours = working.settings.baselines.iter().any(|ours| is_same_origin(&ours.source, source));
+        match (source, sources::location_of(source)) {
+            (Source::Command { words, .. }, _) if !is_ours && trust == Trust::DataOnly => {
+                Err(refusal(format!("its baseline runs `{}`, and the working copy's settings differ", words.join(" "))))
             }
-            return Ok(!is_ours);
+            // In the revision's folder the same words could start a changed script, and Cargo would obey its settings.
+            (_, None) if is_ours || trust == Trust::DataOnly => Ok(working.fetcher()),
+            (_, None) => Ok(revision.fetcher()),
+            (_, Some(Location::Local(path))) => {
+                let real = real_path(&self.root.join(&path));
+                if self.holds(&real) && real.exists() && !matches!(source, Source::Git { .. }) {
+                    Ok(revision.fetcher())
+                } else if is_ours {
+                    // A submodule, a repository beside the fork, or source that may not be committed.
+                    Ok(working.fetcher())
+                } else {
+                    let path = path.display();
+                    Err(refusal(format!(
+                        "the baseline `{path}` is neither in the revision nor in the working copy's settings"
+                    )))
+                }
+            }
+            (_, Some(_)) => {
+                Ok(Fetcher { access: if is_ours { Access::AsUser } else { Access::Anonymous }, ..working.fetcher() })
+            }
         }
-        let Some(place) = sources::local_place(source) else { return Ok(true) };
-        let real = Folder::new(place).resolve(&self.root);
-        if self.holds(&real) && real.exists() && !matches!(source, Source::Git { .. }) {
-            return Ok(true);
-        }
-        // A submodule, a repository beside the fork, or source that may not be committed.
-        if ours().any(|our| sources::local_place(our) == Some(place)) {
-            return Ok(false);
-        }
-        Err(refusal(format!("the baseline `{place}` is neither in the revision nor in the working copy's settings")))
+    }
+}
+
+/// Whether the two are read from one place in one way, whatever release of it they name.
+fn is_same_origin(one: &Source, other: &Source) -> bool {
+    match (one, other) {
+        (Source::Git { location: one, .. }, Source::Git { location: other, .. })
+        | (Source::Archive { location: one, .. }, Source::Archive { location: other, .. })
+        | (Source::Crate { name: one, .. }, Source::Crate { name: other, .. }) => one == other,
+        _ => one == other,
     }
 }

@@ -7,6 +7,7 @@ mod caches;
 mod command_line;
 mod faults;
 mod files;
+mod inherited;
 mod limits;
 mod markers;
 mod patch_files;

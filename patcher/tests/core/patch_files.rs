@@ -105,7 +105,7 @@ fn a_shifted_hunk_warns_and_extract_renumbers_it_keeping_the_description() {
     assert_eq!(fork.diagnostics(0, &["bootstrap"]), ["hunk-shifted patches/s.rs.patch:4"]);
     assert_eq!(fork.text("fork/s.rs"), "new\nA\nx\ny\nx\n");
     fork.round_trip(&[]);
-    assert!(fork.text("patches/s.rs.patch").starts_with("Why.\ndiff --git"));
+    assert!(fork.text("patches/s.rs.patch").starts_with("Why.\n--- "));
     assert_eq!(fork.diagnostics(0, &["bootstrap"]), [""; 0]);
 }
 

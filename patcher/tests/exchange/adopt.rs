@@ -161,7 +161,13 @@ fn a_patch_that_does_not_apply_is_named_where_it_lies() {
     let fork = paper();
     fork.edit("vanilla/java/net/Level.java", "n3();", "other();");
     let before = fork.files(".");
-    assert_eq!(fork.diagnostics(1, &["adopt"]), ["hunk-mismatch patches/sources/net/Level.java.patch:7"]);
+    assert_eq!(
+        fork.diagnostics(1, &["adopt"]),
+        [
+            "hunk-mismatch patches/sources/net/Level.java.patch:7",
+            "hunk-mismatch patches/features/0001-Faster-ticks.patch:14"
+        ]
+    );
     assert_eq!(fork.files("."), before);
 }
 
@@ -221,4 +227,70 @@ fn a_killed_adoption_is_finished_by_the_next() {
             break;
         }
     }
+}
+
+#[test]
+fn every_misfit_and_difference_is_reported_in_one_run() {
+    let fork = paper();
+    fork.edit("vanilla/resources/data/loot.json", "1", "9");
+    fork.edit("patches/features/0001-Faster-ticks.patch", " n3();", " stale();");
+    fork.write("patches/sources/net/Damaged.java.patch", "--- a/x\n+++ b/x\n@@ nonsense\n");
+    fork.write("old/java/io/New.java", "class Other {\n}\n");
+    let before = fork.files(".");
+    let expected = [
+        "patch-malformed patches/sources/net/Damaged.java.patch:3",
+        "hunk-mismatch patches/resources/data/loot.json.patch:5",
+        "hunk-mismatch patches/features/0001-Faster-ticks.patch:16",
+        "adopt-differs old/java/io/New.java:1",
+    ];
+    assert_eq!(fork.diagnostics(1, &["adopt", "--compare", "old"]), expected);
+    assert_eq!(fork.files("."), before);
+}
+
+#[test]
+fn a_feature_knows_that_an_added_file_lacks_its_last_newline() {
+    let fork = paper();
+    let mail = "From: A <a@example.invalid>\nSubject: [PATCH] Grow\n\n--- a/io/New.java\n+++ b/io/New.java\n\
+@@ -1,2 +1,3 @@\n class New {\n-}\n\\ No newline at end of file\n+int size;\n+}\n";
+    fork.write("patches/features/0002-Grow.patch", mail);
+    fork.write("old/java/io/New.java", "class New {\nint size;\n}\n");
+    adopt(&fork, &[]);
+}
+
+#[test]
+fn stratums_working_copy_is_not_its_baseline() {
+    let fork = stratum();
+    fork.write("baseline/Lib/World.cs", fork.read("old/Lib/World.cs"));
+    assert!(fork.ok(&["adopt"]).stdout.contains("is in .baseline/Api, .baseline/Lib."));
+}
+
+#[test]
+fn patches_that_lead_to_the_baseline_are_no_layer() {
+    let step =
+        |from: &str, to: &str| format!("--- src/{from}\\A.cs\n+++ src/{to}\\A.cs\n@@ -1,1 +_,1 @@\n-{from}\n+{to}\n");
+    let fork = with_files(&[
+        ("src/plain/A.cs", "plain\n".to_owned()),
+        ("patches/Shop/A.cs.patch", step("shop", "plain")),
+        ("patches/Loader/A.cs.patch", step("plain", "Loader")),
+        ("old/A.cs", "Loader\n".to_owned()),
+    ]);
+    assert_eq!(adopt(&fork, &[])["passed_over"], serde_json::json!(["patches/Shop"]));
+    assert_eq!(fork.text("patches/Shop/A.cs.patch"), step("shop", "plain"));
+}
+
+#[test]
+fn a_difference_that_cannot_be_seen_is_put_in_words() {
+    for (old, words) in [("ours();", "only the last newline differs"), ("ours(); \r\n", "only white space differs")] {
+        let fork = stratum();
+        fork.write("old/Lib/Ours.cs", old);
+        assert!(fork.exits(1, &["adopt", "--compare", "old"]).stderr.contains(words));
+    }
+}
+
+#[test]
+fn inherited_trailing_whitespace_passes_a_strict_verify() {
+    let fork = stratum();
+    fork.edit("patches/Lib/World.cs.patch", "+two();", "+two(); ");
+    fork.ok(&["adopt"]);
+    fork.ok(&["verify", "--strict", "--no-build"]);
 }

@@ -270,3 +270,47 @@ fn a_diff_with_colour_codes_is_refused_by_name() {
     fork.write("../1.patch", "Subject: x\n\n\x1b[1m--- a/a.rs\x1b[m\n\x1b[1m+++ b/a.rs\x1b[m\n");
     assert_eq!(fork.diagnostics(1, &["import", "mailbox", "../1.patch"]), ["import-unreadable ../1.patch:3"]);
 }
+
+fn short_mail(subject: &str, diff: &str) -> String {
+    format!("From: A <a@example.invalid>\nSubject: [PATCH] {subject}\n\n{diff}")
+}
+
+#[test]
+fn submodules_in_a_mail_are_left_out() {
+    let fork = Fixture::bootstrapped("", &[("a", "one\n")]);
+    let moved = "diff --git a/lib b/lib\nindex 1..2 160000\n--- a/lib\n+++ b/lib\n@@ -1 +1 @@\n-Subproject commit 1\n+Subproject commit 2\n";
+    let added = "diff --git a/new b/new\nnew file mode 160000\nindex 0..2\n--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+Subproject commit 2\n";
+    fork.write("in/1.patch", short_mail("Two", &format!("{moved}{added}--- a/a\n+++ b/a\n@@ -1 +1 @@\n-one\n+two\n")));
+    assert_eq!(
+        fork.diagnostics(0, &["import", "mailbox", "in"]),
+        ["import-skipped in/1.patch:4", "import-skipped in/1.patch:11"]
+    );
+    assert_eq!(fork.files("fork"), [("a".to_owned(), "two\n".to_owned())].into());
+}
+
+#[test]
+fn the_misfits_of_all_mails_are_reported_in_one_run() {
+    let fork = Fixture::bootstrapped("", &[("a", "one\n"), ("b", "one\n")]);
+    let change =
+        |file: &str, old: &str, new: &str| format!("--- a/{file}\n+++ b/{file}\n@@ -1 +1 @@\n-{old}\n+{new}\n");
+    fork.write("in/1.patch", short_mail("First", &(change("a", "stale", "two") + &change("b", "one", "two"))));
+    fork.write("in/2.patch", short_mail("Second", &change("b", "two", "three")));
+    fork.write("in/3.patch", short_mail("Third", &change("missing", "one", "two")));
+    let before = snapshot(&fork);
+    assert_eq!(
+        fork.diagnostics(1, &["import", "mailbox", "in"]),
+        ["hunk-mismatch in/1.patch:7", "import-misfit in/3.patch:4"]
+    );
+    assert_eq!(snapshot(&fork), before);
+}
+
+#[test]
+fn many_layers_get_a_line_each_in_the_settings() {
+    let fork = Fixture::bootstrapped("", &[("a", "one\n")]);
+    for number in 0..9 {
+        let diff = format!("--- /dev/null\n+++ b/{number}\n@@ -0,0 +1 @@\n+text\n");
+        fork.write(&format!("in/{number}.patch"), short_mail(&format!("Feature {number}"), &diff));
+    }
+    fork.ok(&["import", "mailbox", "in"]);
+    assert!(fork.text("patcher.toml").contains("[\n    \"patches/feature-0\",\n    \"patches/feature-1\",\n"));
+}

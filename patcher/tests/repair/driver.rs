@@ -199,7 +199,7 @@ fn an_undone_edit_stays_undone_although_the_other_branch_shifted_it() {
     fork.write("ours", hunk(20, "kept"));
     fork.write("theirs", hunk(55, "undone"));
     assert_eq!(fork.json(0, &["merge-driver", "base", "ours", "theirs", PATCH])["merged_as"], "code");
-    assert!(fork.text("ours").ends_with(&format!("+++ b/a.rs\n{}", hunk(20, "kept"))));
+    assert_eq!(fork.text("ours"), hunk(20, "kept"));
 }
 
 #[test]

@@ -4,15 +4,15 @@ use sha2::{Digest, Sha256};
 use tar::EntryType::{self, Link, Regular, Symlink};
 
 use crate::common::Fixture;
-use crate::server::serve;
-use crate::{fork_of, online};
+use crate::server::{UNAUTHORIZED, serve};
+use crate::{Machine, connected, ends_with, fork_of, online};
 
-fn sha256(bytes: &[u8]) -> String {
+pub fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// The text of a link is its target.
-fn tar(entries: &[(&str, EntryType, &str)]) -> Vec<u8> {
+pub fn tar(entries: &[(&str, EntryType, &str)]) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
     for &(name, kind, text) in entries {
         let (mut header, content) = (tar::Header::new_gnu(), if kind == Regular { text } else { "" });
@@ -107,4 +107,69 @@ fn a_download_is_whole_or_an_error() {
     fork.edit("patcher.toml", "/cut", "/whole");
     online(&fork, 0, &["bootstrap"]);
     assert_eq!(fork.text("fork/a.rs"), "a\n");
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn fork_of_url(url: &str, archive: &[u8]) -> Fixture {
+    fork_of(&format!("archive = '{url}'\nsha256 = '{}'", sha256(archive)))
+}
+
+#[test]
+fn a_download_is_hashed_as_it_is_stored() {
+    let archive = gzip(&tar(&[("a", Regular, "text")]));
+    let answer = [b"200 OK\r\nContent-Encoding: gzip\r\n\r\n", &archive[..]].concat();
+    let fork = fork_of_url(&format!("http://{}/a.tar.gz", serve(move |_| answer.clone())), &archive);
+    online(&fork, 0, &["bootstrap"]);
+}
+
+#[test]
+fn a_proxy_is_chosen_for_each_step_and_asked_as_curl_asks() {
+    let archive = tar(&[("a", Regular, "text")]);
+    let answer = [b"200 OK\r\n\r\n", &archive[..]].concat();
+    let direct = serve(move |_| answer.clone());
+    let proxy =
+        serve(move |request| match (request.target(), request.header("host"), request.header("proxy-authorization")) {
+            ("http://far.invalid/a?b", Some("far.invalid"), Some("Basic dTpw")) => {
+                format!("302 Found\r\nLocation: http://{direct}/\r\n\r\n").into_bytes()
+            }
+            _ => b"403 Forbidden\r\n\r\n".to_vec(),
+        });
+    let fork = fork_of_url("http://far.invalid/a?b", &archive);
+    let mut command = connected(&fork, &["bootstrap"]);
+    assert!(ends_with(2, command.env("http_proxy", format!("u:p@{proxy}"))).stderr.contains("403"));
+    ends_with(0, command.env("no_proxy", "localhost, 127.0.0.0/8"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_login_does_not_follow_a_redirect_to_another_server() {
+    let archive = tar(&[("a", Regular, "text")]);
+    let answer = [b"200 OK\r\n\r\n", &archive[..]].concat();
+    let other =
+        serve(move |request| if request.login().is_some() { b"400 Leaked\r\n\r\n".to_vec() } else { answer.clone() });
+    let own = serve(move |request| match (request.login().as_deref(), request.target()) {
+        (Some("me:p@ss"), "/a/b") => b"302 Found\r\nLocation: ../c\r\n\r\n".to_vec(),
+        (Some("me:p@ss"), "/c") => format!("302 Found\r\nLocation: http://{other}/\r\n\r\n").into_bytes(),
+        _ => UNAUTHORIZED.to_vec(),
+    });
+    for machine in Machine::BOTH {
+        let fork = fork_of_url(&format!("http://{own}/a/b"), &archive);
+        fork.write(".gitconfig", format!("[credential]\n{}", crate::git::helper_for(&own)));
+        machine.run(&fork, 0, &["bootstrap"]);
+    }
+}
+
+#[test]
+fn an_archive_that_unpacks_past_the_limit_is_refused() {
+    let (text, names): (_, Vec<String>) = ("a".repeat(1 << 20), (0..300).map(|name| name.to_string()).collect());
+    let links = names.iter().map(|name| (name.as_str(), Link, "first"));
+    let fork =
+        fork_with(&gzip(&tar(&[("first", Regular, text.as_str())].into_iter().chain(links).collect::<Vec<_>>())));
+    assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["limit"]);
+    assert_nothing_is_kept(&fork);
 }

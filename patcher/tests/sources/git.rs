@@ -1,12 +1,9 @@
-use std::io::Write;
-use std::process::Stdio;
-
 use crate::common::{Fixture, crlf, numbered};
-use crate::server::serve;
-use crate::{fork_of, online};
+use crate::server::{GitHost, serve_git};
+use crate::{Machine, connected, ends_with, fork_of};
 
 /// A repository with the tag `v1` and a later commit on `main`, and the two commits.
-fn vendor() -> (Fixture, [String; 2]) {
+pub fn vendor() -> (Fixture, [String; 2]) {
     let vendor = Fixture::empty();
     vendor.write("a.rs", crlf(&numbered(40)));
     let old = vendor.commit("One");
@@ -59,54 +56,116 @@ fn the_lock_pins_a_branch_and_finds_the_old_baseline_for_a_fresh_clone() {
     assert_eq!(fork.text("fork/a.rs"), merged());
 }
 
-/// Serves the repository at `/.git` through `git http-backend`, to `me` with the password `p@ss`.
-fn serve_git(vendor: Fixture) -> String {
-    serve(move |request| {
-        if request.header("authorization") != Some("Basic bWU6cEBzcw==") {
-            return b"401 Unauthorized\r\n\r\n".to_vec();
+#[test]
+fn http_takes_credentials_from_the_url() {
+    let (vendor, [old, _]) = vendor();
+    let GitHost { address, .. } = serve_git(vendor, true);
+    for machine in Machine::BOTH {
+        for rev in ["v1", &old, &old[..10], "main~1"] {
+            let fork = fork_of(&format!("git = 'http://me:p%40ss@{address}/.git'\nrev = '{rev}'"));
+            machine.run(&fork, 0, &["bootstrap"]);
+            patch(&fork);
+            machine.run(&fork, 0, &["rebase", "--onto", "main"]);
+            assert_eq!(fork.text("fork/a.rs"), merged(), "{machine:?} {rev}");
+            assert!(machine.run(&fork, 2, &["rebase", "--onto", "v9"]).stderr.contains("it has no revision `v9`"));
         }
-        let words: Vec<&str> = request.head.split(' ').collect();
-        let (path, query) = words[1].split_once('?').unwrap_or((words[1], ""));
-        let mut backend = vendor.tool("git");
-        backend.arg("http-backend").env("GIT_PROJECT_ROOT", &vendor.root).env("GIT_HTTP_EXPORT_ALL", "1");
-        backend.envs([("REQUEST_METHOD", words[0]), ("PATH_INFO", path), ("QUERY_STRING", query)]);
-        backend.env("CONTENT_TYPE", request.header("content-type").unwrap_or_default());
-        let mut child = backend.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(&request.body).unwrap();
-        [b"200 OK\r\n", &child.wait_with_output().unwrap().stdout[..]].concat()
-    })
+    }
+}
+
+/// Answers with the right login only when it is asked for the right host, as `git credential-store` does.
+pub fn helper_for(address: &str) -> String {
+    format!(
+        "helper = \"!f() {{ while read l; do [ \\\"$l\\\" = host={address} ] && p=p@ss; done; echo username=me; echo password=${{p:-other}}; }}; f\"\n"
+    )
+}
+
+#[cfg(unix)]
+#[test]
+fn every_helper_is_asked_for_the_login_of_that_very_host() {
+    let host = serve_git(vendor().0, true);
+    let (address, helper) = (&host.address, helper_for(&host.address));
+    let settings = [
+        (".gitconfig", format!("[credential]\n{helper}helper = !true\n")),
+        (".gitconfig", format!("[credential \"http://{address}\"]\n{helper}")),
+        (".git/config", format!("[credential]\n{helper}")),
+    ];
+    for machine in Machine::BOTH {
+        for (file, config) in &settings {
+            let fork = fork_of(&format!("git = 'http://{address}/.git'\nrev = 'HEAD'"));
+            fork.git(&["init", "-q"]);
+            machine.run(&fork, 2, &["bootstrap"]);
+            fork.write(file, config);
+            machine.run(&fork, 0, &["bootstrap"]);
+            assert!(fork.text("fork/a.rs").contains("theirs"));
+        }
+    }
+    assert_eq!(host.logins(), ["me:p@ss"]);
 }
 
 #[test]
-fn http_takes_credentials_from_the_url_or_the_helper() {
+fn git_fetches_no_history_and_takes_a_shallow_server() {
     let (vendor, [old, _]) = vendor();
-    let server = serve_git(vendor);
-    for rev in ["v1", &old, &old[..10]] {
-        let fork = fork_of(&format!("git = 'http://me:p%40ss@{server}/.git'\nrev = '{rev}'"));
-        online(&fork, 0, &["bootstrap"]);
-        patch(&fork);
-        online(&fork, 0, &["rebase", "--onto", "main"]);
-        assert_eq!(fork.text("fork/a.rs"), merged());
-    }
-    let fork = fork_of(&format!("git = 'http://{server}/.git'\nrev = 'HEAD'"));
-    assert!(online(&fork, 2, &["bootstrap"]).stderr.contains("401"));
-    if cfg!(unix) {
-        fork.write(".gitconfig", "[credential]\nhelper = \"!printf 'username=me\\\\npassword=p@ss\\\\n' #\"\n");
-        online(&fork, 0, &["bootstrap"]);
+    let shallow = vendor.beside("shallow");
+    shallow.git(&["clone", "-q", "--depth=1", &format!("file://{}", vendor.root.display()), "."]);
+    // A fetch of the whole history would fail here.
+    vendor.remove(&format!(".git/objects/{}", vendor.git(&["rev-parse", &format!("{old}:a.rs")]).split_at(2).0));
+    for repository in [vendor, shallow] {
+        let fork = fork_of(&format!("git = 'http://{}/.git'\nrev = 'main'", serve_git(repository, false).address));
+        Machine::WithGit.run(&fork, 0, &["bootstrap"]);
         assert!(fork.text("fork/a.rs").contains("theirs"));
     }
+}
+
+#[test]
+fn a_fresh_clone_gets_the_locked_commit_of_a_pull_ref_that_has_moved() {
+    for machine in Machine::BOTH {
+        let (vendor, _) = vendor();
+        let offer = |text: &str| {
+            vendor.git(&["checkout", "-q", "--detach"]);
+            vendor.write("a.rs", text);
+            vendor.git(&["update-ref", "refs/pull/1/head", &vendor.commit(text)]);
+        };
+        offer("first");
+        let host = serve_git(vendor.beside("a fork"), false);
+        let fork = fork_of(&format!("git = 'http://{}/.git'\nrev = 'refs/pull/1/head'", host.address));
+        machine.run(&fork, 0, &["bootstrap"]);
+        offer("second");
+        vendor.git(&["checkout", "-q", "main"]);
+        [".patcher", "fork"].iter().for_each(|folder| fork.remove(folder));
+        machine.run(&fork, 0, &["bootstrap"]);
+        assert_eq!(fork.text("fork/a.rs"), "first");
+    }
+}
+
+#[test]
+fn an_address_cannot_name_a_program() {
+    let fork = fork_of("git = 'ext::touch ran'\nrev = 'main'");
+    fork.write(".gitconfig", "[protocol]\nallow = always\n");
+    Machine::WithGit.run(&fork, 2, &["bootstrap"]);
+    assert!(!fork.has("ran"));
 }
 
 #[cfg(unix)]
 #[test]
 fn ssh_goes_through_the_users_program() {
     let (vendor, _) = vendor();
+    let backend = std::path::PathBuf::from(vendor.git(&["--exec-path"]));
     for (address, login) in [("me@localhost:", "me@localhost"), ("ssh://localhost:2222", "-p 2222 localhost")] {
-        let fork = fork_of(&format!("git = '{address}{}'\nrev = 'v1'", vendor.root.display()));
-        fork.write("stand-in", "echo \"$@\" > asked\nfor last; do :; done\nexec sh -c \"git ${last#git-}\"\n");
-        let output = crate::common::output_of(fork.command(&["bootstrap"]).env("GIT_SSH_COMMAND", "sh stand-in"));
-        assert_eq!(output.status, 0, "{}", output.stderr);
-        assert_eq!(fork.text("asked"), format!("{login} git-upload-pack '{}'\n", vendor.root.display()));
-        assert_eq!(fork.text("fork/a.rs"), crlf(&numbered(40)));
+        for machine in Machine::BOTH {
+            let fork = fork_of(&format!("git = '{address}{}'\nrev = 'v1'", vendor.root.display()));
+            let script =
+                format!("echo \"$@\" > asked\nfor last; do :; done\nexec /bin/sh -c \"{}/$last\"\n", backend.display());
+            fork.write("stand-in", script);
+            let mut command = connected(&fork, &["bootstrap"]);
+            if machine == Machine::WithGit {
+                fork.write(".gitconfig", "[core]\nsshCommand = sh stand-in\n");
+            } else {
+                std::os::unix::fs::symlink("/bin/sh", fork.path("sh")).unwrap();
+                command.env("GIT_SSH_COMMAND", "sh stand-in").env("PATH", &fork.root);
+            }
+            ends_with(0, &mut command);
+            assert!(fork.text("asked").ends_with(&format!("{login} git-upload-pack '{}'\n", vendor.root.display())));
+            assert_eq!(fork.text("fork/a.rs"), crlf(&numbered(40)));
+        }
     }
 }

@@ -7,6 +7,9 @@ mod archives;
 mod git;
 mod programs;
 mod server;
+mod strangers;
+
+use std::process::Command;
 
 use common::{Fixture, Output, output_of};
 
@@ -20,16 +23,50 @@ fn set_source(fork: &Fixture, source: &str) {
     fork.write("patcher.toml", format!("format = 1\n[[baseline]]\n{source}\n"));
 }
 
-/// Runs patcher with no proxy, and with the fork's folder for a home.
-#[track_caller]
-fn online(fork: &Fixture, status: i32, arguments: &[&str]) -> Output {
+/// Patcher with no proxy, and with the fork's folder for a home.
+fn connected(fork: &Fixture, arguments: &[&str]) -> Command {
     let mut command = fork.command(arguments);
-    for proxy in ["http_proxy", "https_proxy", "all_proxy"] {
+    for proxy in ["http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
         command.env_remove(proxy).env_remove(proxy.to_uppercase());
     }
-    let output = output_of(command.env("HOME", &fork.root).env_remove("XDG_CONFIG_HOME"));
+    command.env("HOME", &fork.root).env_remove("XDG_CONFIG_HOME").env("GIT_CONFIG_GLOBAL", fork.path(".gitconfig"));
+    command.env("GIT_TERMINAL_PROMPT", "0");
+    command
+}
+
+#[track_caller]
+fn ends_with(status: i32, command: &mut Command) -> Output {
+    let output = output_of(command);
     assert_eq!(output.status, status, "{}", output.stderr);
     output
+}
+
+#[track_caller]
+fn online(fork: &Fixture, status: i32, arguments: &[&str]) -> Output {
+    ends_with(status, &mut connected(fork, arguments))
+}
+
+/// What fetches a repository.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Machine {
+    WithGit,
+    WithoutGit,
+}
+
+impl Machine {
+    const BOTH: [Self; 2] = [Self::WithGit, Self::WithoutGit];
+
+    #[track_caller]
+    fn run(self, fork: &Fixture, status: i32, arguments: &[&str]) -> Output {
+        let mut command = connected(fork, arguments);
+        if self == Self::WithoutGit {
+            let programs = fork.beside("programs").root;
+            #[cfg(unix)]
+            let _ = std::os::unix::fs::symlink("/bin/sh", programs.join("sh"));
+            command.env("PATH", programs);
+        }
+        ends_with(status, &mut command)
+    }
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Compares what the adopted layers make with the tree that the old scripts gave.
 
+use std::collections::BTreeSet;
+
 use crate::diagnostic::{Code, Diagnostic, Failure, Result};
 use crate::disk::state::Records;
 use crate::fork::tree::Survey;
-use crate::model::diff;
 use crate::model::path::TreePath;
+use crate::model::{diff, text};
 
 const DIFFERS: Code = Code::problem("adopt-differs");
 
@@ -14,9 +16,13 @@ pub struct Compared {
     pub restyled: usize,
 }
 
-/// `survey.tree` is the old tree, and `name` its folder.
-pub fn compare(survey: &Survey, name: &str, generated: &Records) -> Result<Compared> {
-    let differences = survey.edited(generated)?.into_iter().map(|path| difference(survey, name, path, generated));
+/// `survey.tree` is the old tree, and `name` its folder. The `spoiled` files are known to differ.
+pub fn compare(survey: &Survey, name: &str, generated: &Records, spoiled: &BTreeSet<TreePath>) -> Result<Compared> {
+    let differences = survey
+        .edited(generated)?
+        .into_iter()
+        .filter(|path| !spoiled.contains(*path))
+        .map(|path| difference(survey, name, path, generated));
     Failure::unless_empty(differences.collect::<Result<_>>()?)?;
     Ok(Compared { files: generated.len(), restyled: survey.unlike(generated).len() })
 }
@@ -48,12 +54,29 @@ fn difference(survey: &Survey, name: &str, path: &TreePath, generated: &Records)
             error("the layers give this added file another BOM or other line ends", "save its source as it is here")
         }
         Some(change) => {
-            let theirs =
-                new.lines().get(change.new.start).map(|line| String::from_utf8_lossy(line).trim_end().to_owned());
-            let note = theirs
-                .map_or("there the layers' file ends".to_owned(), |line| format!("there the layers have: {line:.200}"));
+            let note = describe(old.lines().get(change.old.start).copied(), new.lines().get(change.new.start).copied());
             let error = error("the layers give this file other text", regenerate);
             error.quoting(&file, &old.lines(), change.old.start, "the first difference").note(note)
         }
     })
+}
+
+/// What the layers have in place of the old tree's line. Where the two would look the same, it is put in words.
+fn describe(old: Option<&[u8]>, new: Option<&[u8]>) -> String {
+    let Some(new) = new else { return "there the layers' file ends".to_owned() };
+    let shown = String::from_utf8_lossy(text::without_end(new));
+    match old {
+        Some(old) if text::without_end(old) == text::without_end(new) => {
+            let (has, lacks) = if new.ends_with(b"\n") {
+                ("the layers' file", "the old one")
+            } else {
+                ("the old file", "the layers' one")
+            };
+            format!("only the last newline differs: {has} ends with one, and {lacks} does not")
+        }
+        Some(old) if old.trim_ascii() == new.trim_ascii() => {
+            format!("only white space differs: there the layers have {shown:.200?}")
+        }
+        _ => format!("there the layers have: {shown:.200}"),
+    }
 }

@@ -34,6 +34,8 @@ pub struct Converter<'a, 'f> {
     pub layout: Layout,
     /// The tree that the old scripts gave.
     pub old_tree: Option<&'a Listing>,
+    /// Whether a file lacks its last newline, where the first git patch above these layers to reach its end says so.
+    pub ends_bare: BTreeMap<TreePath, bool>,
 }
 
 impl Converter<'_, '_> {
@@ -50,12 +52,15 @@ impl Converter<'_, '_> {
             let name = root.map_or(name.clone(), |root| root.join(&name));
             let is_patch = !is_all_whole && name.patch_target().is_some();
             if self.layout == Layout::Tmodloader && name.as_str() == REMOVED_FILES {
-                edits.files.extend(self.removed(layer, &path, &entry)?.into_iter().map(|path| (path, None)));
+                let removed = self.removed(layer, &path, &entry);
+                edits.files.extend(self.draft.go_on_after(removed, [])?.into_iter().flatten().map(|path| (path, None)));
             } else if is_patch {
                 let target = target_of(&name);
-                match self.with_final_newline_settled(layer, &target, &path, &entry)? {
+                let parsed = self.parse(&target, &path, &entry);
+                let Some(patch) = self.draft.go_on_after(parsed, [&target])? else { continue };
+                match self.with_final_newline_settled(layer, &target, &patch, &entry)? {
                     Some(file) => drop(edits.files.insert(target, Some(file))),
-                    None => match self.parse(&target, &path, &entry)? {
+                    None => match patch {
                         patch if patch.operation == Operation::Create => {
                             let file =
                                 File { mode: patch.new_mode.unwrap_or(Mode::Regular), content: patch.created().into() };
@@ -84,25 +89,34 @@ impl Converter<'_, '_> {
                 None => self.draft.set_entry(layer, target.patch_name(), Some(entry)),
             }
         }
-        self.check(layer, &old_files)?;
+        self.check(layer, &old_files, &mut edits)?;
         self.draft.add_edits(layer, edits).map(|()| old_files)
     }
 
-    /// Applies the patches that were kept. One that fails is named where it lies now, not where it would go.
-    fn check(&self, layer: LayerId, old_files: &[OldFile]) -> Result<()> {
+    /// Applies the patches that were kept. One that fails is named where it lies now, not where it would go,
+    /// and gives way to `edits` that make what does fit of it.
+    fn check(&mut self, layer: LayerId, old_files: &[OldFile], edits: &mut Edits) -> Result<()> {
         let rules = &self.draft.inputs().rules;
         let placed = || old_files.iter().filter_map(|file| Some((&file.place.as_ref()?.1, &file.path)));
         let targets: Vec<TreePath> = placed().filter_map(|(name, _)| name.patch_target()).collect();
-        let Err(mut failure) = self.draft.files(&targets, &rules.stack.through(layer)) else { return Ok(()) };
-        let old_paths: BTreeMap<_, _> = placed().map(|(name, path)| (rules.layer_file(layer, name), path)).collect();
-        for problem in &mut failure.0 {
+        let (mut files, problems) = self.draft.what_fits(&targets, &rules.stack.through(layer))?;
+        let old_paths: BTreeMap<_, _> =
+            placed().map(|(name, path)| (rules.layer_file(layer, name), (name, path))).collect();
+        for mut problem in problems {
+            let failed = problem.file.as_ref().and_then(|file| old_paths.get(file)).map(|(name, _)| *name);
             let names = problem.file.iter_mut().chain(problem.excerpts.iter_mut().map(|excerpt| &mut excerpt.file));
             for name in names {
-                *name = old_paths.get(name).map_or(name.clone(), |path| path.to_string());
+                *name = old_paths.get(name).map_or(name.clone(), |(_, path)| path.to_string());
             }
-            problem.help = Some(CHECK_BASELINE.to_owned());
+            let target = failed.map(target_of);
+            self.draft.misfit(problem.help(CHECK_BASELINE), target.as_ref());
+            if let Some((name, target)) = failed.zip(target) {
+                self.draft.set_entry(layer, name.clone(), None);
+                edits.files.extend(files.remove(&target).map(|file| (target, Some(file))));
+            }
         }
-        Err(failure)
+        self.draft.spoil_misfits();
+        Ok(())
     }
 
     fn may_replace_whole(&self, path: &TreePath) -> bool {
@@ -136,18 +150,19 @@ impl Converter<'_, '_> {
     }
 
     /// Paper's and tModLoader's tools compare lines without their ends, so their patches never say whether a file's
-    /// last line has one. Where that matters, gives the patched file, ending as in the old tree or else as it did.
+    /// last line has one. Where that matters, gives the patched file, ending as a later patch
+    /// or the old tree says, or else as it did.
     fn with_final_newline_settled(
         &self,
         layer: LayerId,
         target: &TreePath,
-        path: &TreePath,
+        patch: &Patch,
         entry: &Entry,
     ) -> Result<Option<File>> {
         let rules = &self.draft.inputs().rules;
         let text_of = |file: &File| file.text(rules.text.rule(target));
         let is_bare = |text: &Text| text.body.last().is_some_and(|&byte| byte != b'\n');
-        let patch = self.parse(target, path, entry)?;
+
         let says_so = patch.hunks.iter().flat_map(|hunk| hunk.lines()).any(|line| !line.text.ends_with(b"\n"));
         if self.layout == Layout::Stratum
             || says_so
@@ -159,7 +174,8 @@ impl Converter<'_, '_> {
         let source = self.draft.files([target], &rules.stack[layer].base)?.remove(target);
         let source_text = source.as_ref().and_then(text_of);
         let was_bare = source_text.as_ref().is_some_and(is_bare);
-        let ends_bare = in_old_tree.as_ref().and_then(text_of).as_ref().map_or(was_bare, is_bare);
+        let in_old_tree = in_old_tree.as_ref().and_then(text_of).as_ref().map(is_bare);
+        let ends_bare = self.ends_bare.get(target).copied().or(in_old_tree).unwrap_or(was_bare);
         if !was_bare && !ends_bare {
             return Ok(None);
         }

@@ -39,6 +39,8 @@ pub struct OldFork {
     pub folders: Vec<Folder>,
     /// The pristine source, where the patches name it.
     pub vanilla: Option<String>,
+    /// The folders of `patches` that are no layers, and stay as they are.
+    pub passed_over: Vec<Folder>,
 }
 
 /// The names of the folders in `folder`, hidden ones aside, in order.
@@ -69,9 +71,21 @@ impl OldFork {
             let error = UNCLEAR.error("there is no folder `patches` here");
             return Err(error.help("run this in the folder that holds it, such as `paper-server`").into());
         }
-        let names = subfolders(&patches)?;
+        let all = subfolders(&patches)?;
+        let steps: Vec<Option<(String, String)>> = all.iter().map(|name| step_of(&patches.join(name))).collect();
+        // A set of patches can turn another edition of the game into the one that the layers start from.
+        let leads_to_baseline = |name: &String, step: &Option<(String, String)>| {
+            let starts_a_chain = |to: &String| !all.contains(to) && steps.iter().flatten().any(|(from, _)| from == to);
+            !order.contains(name) && step.as_ref().is_some_and(|(_, to)| starts_a_chain(to))
+        };
+        let layers = all.iter().zip(&steps).filter(|(name, step)| !leads_to_baseline(name, step));
+        let below = |name: &String, step: &Option<(String, String)>| {
+            step.clone().filter(|(_, to)| to == name).map(|(from, _)| from)
+        };
+        let (names, links): (Vec<String>, Vec<Option<String>>) =
+            layers.map(|(name, step)| (name.clone(), below(name, step))).unzip();
         let has = |name: &str| names.iter().any(|other| other == name);
-        let links: Vec<Option<String>> = names.iter().map(|name| layer_below(&patches, name)).collect();
+
         let is_chain = links.iter().any(Option::is_some)
             || names.iter().any(|name| patches.join(name).join(REMOVED_FILES).is_file());
         let is_paper = (has("sources") || has("features"))
@@ -85,7 +99,7 @@ impl OldFork {
         };
         let layout = layout.unwrap_or(detected);
         let in_patches = |name: &str| Folder::new(&format!("patches/{name}"));
-        let (folders, vanilla) = match layout {
+        let (folders, vanilla): (Vec<Folder>, _) = match layout {
             Layout::Stratum => {
                 let sources = root.join(STRATUM_SOURCES).is_dir().then_some(STRATUM_SOURCES);
                 (["patches"].into_iter().chain(sources).map(Folder::new).collect(), None)
@@ -99,21 +113,25 @@ impl OldFork {
                 (chain.iter().map(|&index| in_patches(&names[index])).collect(), vanilla)
             }
         };
-        Ok(Self { layout, folders, vanilla })
+        let is_layer = |folder: &Folder| {
+            layout == Layout::Stratum || folders.contains(folder) || folder.as_str() == PAPER_FEATURES
+        };
+        let passed_over = all.iter().map(|name| in_patches(name)).filter(|folder| !is_layer(folder)).collect();
+        Ok(Self { layout, folders, vanilla, passed_over })
     }
 }
 
-/// The `BELOW` of a layer whose patches read `--- src/BELOW/…` and `+++ src/LAYER/…`.
-fn layer_below(patches: &Path, layer: &str) -> Option<String> {
+/// The `FROM` and `TO` of a folder whose patches read `--- src/FROM/…` and `+++ src/TO/…`.
+fn step_of(folder: &Path) -> Option<(String, String)> {
     const SAMPLES: usize = 20;
-    let files = walkdir::WalkDir::new(patches.join(layer)).sort_by_file_name().into_iter().flatten();
+    let files = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
     let samples = files.filter(|entry| entry.path().extension().is_some_and(|extension| extension == "patch"));
     samples.take(SAMPLES).find_map(|entry| {
         let body = Text::decode(&std::fs::read(entry.path()).ok()?, TextRule::Auto)?.body;
         let text = String::from_utf8_lossy(&body).replace('\\', "/");
         let named = |start: &str| text.lines().find_map(|line| Some(line.strip_prefix(start)?.split_once('/')?.0));
-        let below = named("--- src/").filter(|below| *below != layer && named("+++ src/") == Some(layer))?;
-        Some(below.to_owned())
+        let (from, to) = named("--- src/").zip(named("+++ src/")).filter(|(from, to)| from != to)?;
+        Some((from.to_owned(), to.to_owned()))
     })
 }
 

@@ -53,12 +53,16 @@ pub struct Options {
 pub struct Adopted {
     pub layout: Layout,
     pub layers: Vec<Folder>,
+    /// The folders that hold the pristine source.
+    pub baselines: Vec<Folder>,
+    /// The folders of `patches` that are no layers.
+    pub passed_over: Vec<Folder>,
     /// How many of the old files the layers hold byte for byte.
     pub kept: usize,
     /// The others, by their old paths.
     pub set_aside: Vec<TreePath>,
-    /// How many marker violations the lock excuses.
-    pub unmarked: usize,
+    /// What the lock lets be.
+    pub excuses: crate::model::excuses::Excuses,
     pub compared: Option<Compared>,
 }
 
@@ -93,7 +97,8 @@ fn open_and_adopt(root: &Path, options: &Options, feedback: &Feedback) -> Result
     let fork = Fork { settings: Settings::read(&document, root)?, store, document, feedback };
     let old_tree = options.compare.as_ref().map(|(folder, name)| fork.scan_copy(folder, name)).transpose()?;
     let mut draft = Draft::new(&fork, fork.survey(Some(Selection::default()))?)?;
-    let mut converter = Converter { draft: &mut draft, layout: old.layout, old_tree: old_tree.as_ref() };
+    let mut converter =
+        Converter { draft: &mut draft, layout: old.layout, old_tree: old_tree.as_ref(), ends_bare: BTreeMap::new() };
     let mut old_files = fill_layers(&mut converter, old.folders.len(), &features)?;
     if has_features {
         old_files.extend(feature_files(&fork)?);
@@ -104,8 +109,12 @@ fn open_and_adopt(root: &Path, options: &Options, feedback: &Feedback) -> Result
     if let Some((tree, (_, name))) = old_tree.zip(options.compare.as_ref()) {
         draft.survey.tree = tree;
         draft.survey.assume_modes(&generated);
-        compared = Some(compare::compare(&draft.survey, name, &generated)?);
+        match compare::compare(&draft.survey, name, &generated, &draft.spoiled) {
+            Ok(same) => compared = Some(same),
+            Err(differences) => draft.misfits.extend(differences.0),
+        }
     }
+    draft.require_fit()?;
     let lock = fork.proven_lock(draft.inputs())?;
 
     let transaction = Transaction::begin(&fork.store)?;
@@ -117,8 +126,18 @@ fn open_and_adopt(root: &Path, options: &Options, feedback: &Feedback) -> Result
     }
     let set_aside = stage_layers(&transaction, &draft, &old_files)?;
     transaction.commit(None)?;
-    let unmarked = lock.unmarked.values().map(Vec::len).sum();
-    Ok(Adopted { layout: old.layout, layers, kept: old_files.len() - set_aside.len(), set_aside, unmarked, compared })
+    let excuses = lock.excuses();
+    let baselines = fork.settings.baselines.iter().filter_map(|baseline| baseline.folder().cloned()).collect();
+    Ok(Adopted {
+        layout: old.layout,
+        layers,
+        baselines,
+        passed_over: old.passed_over,
+        kept: old_files.len() - set_aside.len(),
+        set_aside,
+        excuses,
+        compared,
+    })
 }
 
 /// Empties the layers, which were read as if they were ours, and fills them again from the bottom.
@@ -145,6 +164,13 @@ fn fill_layers(converter: &mut Converter, folders: usize, features: &[Incoming])
             }
             let usual = if name == "sources" { "java" } else { name };
             root = root_of(targets.into_iter(), &converter.draft.inputs().baseline, usual);
+            for feature in features.iter().filter(|_| name == "sources") {
+                for located in (Incoming { directory: root.clone(), ..feature.clone() }).locate()? {
+                    if let Some((is_bare, path)) = located.old_file_ends_bare().zip(located.old) {
+                        converter.ends_bare.entry(path).or_insert(is_bare);
+                    }
+                }
+            }
         }
         old_files.extend(converter.layer(layer, root.as_ref(), files)?);
         source_root.get_or_insert(root);

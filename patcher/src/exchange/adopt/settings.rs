@@ -142,7 +142,8 @@ fn baseline_tables(root: &Path, old: &OldFork, options: &Options) -> Result<Arra
 
 /// A usual folder for the pristine source. If it holds nothing but several projects, each is a baseline.
 fn find_baselines(root: &Path, old: &OldFork) -> Result<Vec<Mounted>> {
-    let usual: Vec<&str> = old.vanilla.as_deref().into_iter().chain(["baseline", ".baseline", "vanilla"]).collect();
+    // Stratum has both: `baseline` is where the decompiled projects are edited.
+    let usual: Vec<&str> = old.vanilla.as_deref().into_iter().chain([".baseline", "baseline", "vanilla"]).collect();
     let found = usual.iter().find(|name| root.join(name).is_dir()).ok_or_else(|| {
         let error = UNCLEAR
             .error("the pristine source is not to be found")

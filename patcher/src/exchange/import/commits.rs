@@ -6,7 +6,7 @@ use git2::{Commit, DiffFile, DiffFindOptions, DiffOptions, FileMode, Repository,
 
 use super::Incoming;
 use crate::diagnostic::Result;
-use crate::exchange::draft::SKIPPED;
+
 use crate::exchange::export::diff::{Dialect, FileChange};
 use crate::exchange::parse::{self, Message, UNREADABLE};
 use crate::exchange::{description, git_error};
@@ -53,8 +53,7 @@ fn patch_of(repository: &Repository, commit: &Commit, feedback: &Feedback) -> Re
         let mode = match file.mode() {
             _ if !file.exists() => return Ok(None),
             FileMode::Commit => {
-                let warning = SKIPPED.warning(format!("the submodule `{shown}` is left out")).in_file(&source);
-                feedback.report(warning.help("make it a `[[baseline]]` of its own, with a `mount`"));
+                feedback.report(super::submodule_left_out(&shown).in_file(&source));
                 return Ok(None);
             }
             FileMode::Link => Mode::Link,

@@ -120,6 +120,7 @@ impl Fork<'_> {
             progress.inc(1);
         }
         drop(progress);
+        draft.require_fit()?;
         if let Some(reason) = add_markers {
             draft.add_markers(layers[0], reason)?;
         }
@@ -174,8 +175,15 @@ fn explain_unmarked(mut violations: Vec<Diagnostic>, level: Option<Level>) -> Ve
     violations
 }
 
-/// Leaves out cover letters and empty commits, and says so.
+/// Leaves out submodules, cover letters and empty commits, and says so.
 pub fn without_empty(mut patches: Vec<Incoming>, feedback: &Feedback) -> Vec<Incoming> {
+    for patch in &mut patches {
+        for diff in patch.message.diffs.extract_if(.., |diff| diff.is_submodule) {
+            let name = diff.new.name.or(diff.old.name).unwrap_or_default();
+            let path = name.splitn(patch.strip + 1, '/').last().unwrap_or_default();
+            feedback.report(submodule_left_out(path).at(&patch.source, diff.line));
+        }
+    }
     for empty in patches.extract_if(.., |patch| patch.message.diffs.is_empty()) {
         let warning = SKIPPED.warning(format!("`{}` holds no diff, and gets no layer", empty.title));
         feedback
@@ -197,4 +205,10 @@ pub fn layer_names(patches: &[Incoming], is_taken: impl Fn(&str) -> bool) -> Vec
         names.extend(candidates.find(is_free));
     }
     names
+}
+
+fn submodule_left_out(path: &str) -> Diagnostic {
+    SKIPPED
+        .warning(format!("the submodule `{path}` is left out"))
+        .help("make it a `[[baseline]]` of its own, with a `mount`")
 }

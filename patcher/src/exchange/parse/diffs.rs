@@ -17,6 +17,8 @@ pub struct FileDiff {
     pub new: Side,
     pub origin: Origin,
     pub body: Body,
+    /// Its hunk names commits, not lines of a file.
+    pub is_submodule: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -159,7 +161,10 @@ impl<'a> Splitter<'a> {
 
     fn git_header_line(&self, diff: &mut FileDiff) -> Result<bool> {
         let after = |key: &str| self.peek(0)?.strip_prefix(key.as_bytes());
-        if let Some(mode) = after("new file mode ") {
+        let names_a_mode = ["new file mode ", "deleted file mode ", "index "].iter().any(|key| after(key).is_some());
+        if names_a_mode && self.peek(0).is_some_and(|line| line.ends_with(b" 160000")) {
+            diff.is_submodule = true;
+        } else if let Some(mode) = after("new file mode ") {
             (diff.old.name, diff.new.mode) = (None, Some(self.mode(mode)?));
         } else if let Some(mode) = after("deleted file mode ") {
             (diff.new.name, diff.old.mode) = (None, Some(self.mode(mode)?));
@@ -184,7 +189,7 @@ impl<'a> Splitter<'a> {
     }
 
     fn mode(&self, octal: &[u8]) -> Result<Mode> {
-        let help = "a layer holds files and links, but no submodules: take this diff out of the patch";
+        let help = "a layer holds only files and links: correct the mode, or take this diff out of the patch";
         Mode::from_git_octal(octal).ok_or_else(|| self.error("this is not the mode of a file", help).into())
     }
 

@@ -118,7 +118,7 @@ impl Applying<'_> {
     fn patch(&mut self) {
         let bytes = self.entry.content.bytes().unwrap_or_default();
         let patch = match Patch::parse(&self.name, bytes, self.rules.text.rule(&self.target)) {
-            Ok(patch) => patch,
+            Ok(patch) => Patch { saved: Some(self.entry.content.clone()), ..patch },
             Err(failure) => return failure.0.into_iter().for_each(|problem| self.report(problem)),
         };
         if let Some(index) = self.subject(&patch) {

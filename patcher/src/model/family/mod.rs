@@ -51,6 +51,8 @@ pub struct Family {
     pub weaves: Vec<Weave>,
     /// The patches that could be read, by layer and target.
     pub patches: BTreeMap<(LayerId, TreePath), Patch>,
+    /// Patches whose changes a layer now holds under another name, or in another patch; by where they went.
+    pub former_patches: Vec<((LayerId, TreePath), Patch)>,
     pub problems: Vec<Problem>,
 }
 

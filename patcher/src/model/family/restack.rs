@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Family;
 use crate::model::path::TreePath;
 use crate::model::rules::Rules;
-use crate::model::stack::{LayerId, Stack};
+use crate::model::stack::{LayerId, LayerSet, Stack};
 use crate::model::text;
 use crate::model::weave::{Event, Lines, Weave};
 
@@ -36,7 +36,8 @@ impl Family {
         })
     }
 
-    pub fn relabel(&mut self, mapping: &Mapping) {
+    /// Where two layers become one and both patch a file, the patch of the `absorbed` one gives way.
+    pub fn relabel(&mut self, mapping: &Mapping, absorbed: &LayerSet) {
         let survives = |layer: Option<LayerId>| layer.is_none_or(|layer| mapping.contains_key(&layer));
         self.weaves.retain(|weave| survives(weave.creator));
         for weave in &mut self.weaves {
@@ -51,9 +52,12 @@ impl Family {
                 line.removed_by = line.removed_by.iter().filter_map(|layer| mapping.get(layer).copied()).collect();
             }
         }
-        let patches = std::mem::take(&mut self.patches).into_iter();
-        self.patches =
-            patches.filter_map(|((layer, path), patch)| Some(((*mapping.get(&layer)?, path), patch))).collect();
+        let mut patches: Vec<_> = std::mem::take(&mut self.patches).into_iter().collect();
+        patches.sort_by_key(|((layer, _), _)| !absorbed.contains(*layer));
+        for ((layer, path), patch) in patches {
+            let Some(key) = mapping.get(&layer).map(|&new| (new, path)) else { continue };
+            self.former_patches.extend(self.patches.insert(key.clone(), patch).map(|former| (key, former)));
+        }
     }
 
     /// Makes the layers' markers that name `old` name `new`.

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use super::{Entries, Family, Sources, unencodable};
 use crate::diagnostic::{Code, Result};
+use crate::model::diff::Change;
 use crate::model::file::{File, Mode};
-use crate::model::patch::{Operation, Patch};
+use crate::model::patch::{Drawing, Operation, Patch};
 use crate::model::path::TreePath;
 use crate::model::rules::Rules;
 use crate::model::stack::{LayerId, LayerSet};
 
-use crate::model::weave::{Body, Weave};
+use crate::model::text::has_utf16_bom;
+use crate::model::weave::{Body, Lines, Weave};
 
 const UNSTORABLE: Code = Code::problem("unstorable");
 
@@ -33,12 +35,15 @@ struct Side<'a> {
     mode: Mode,
     /// Empty for a file that cannot be diffed.
     lines: Vec<&'a [u8]>,
+    /// The indexes of those in the weave.
+    view: Vec<usize>,
 }
 
 impl<'a> Side<'a> {
     fn of(weave: &'a Weave, layers: &LayerSet) -> Self {
-        let lines = weave.text().map(|text| text.read(&text.view(layers))).unwrap_or_default();
-        Self { mode: weave.mode_in(layers), lines }
+        let view = weave.text().map(|text| text.view(layers)).unwrap_or_default();
+        let lines = weave.text().map(|text| text.read(&view)).unwrap_or_default();
+        Self { mode: weave.mode_in(layers), lines, view }
     }
 }
 
@@ -109,19 +114,17 @@ impl Storing<'_> {
         }
         if let Some(source) = before {
             let operation = if source == path { Operation::Modify } else { Operation::Rename(source.clone()) };
-            return Ok(self.patch(path, operation, &Side::of(weave, self.base), &after()));
+            let (before, after) = (Side::of(weave, self.base), after());
+            return Ok(self.patch(path, operation, &before, &after, || Lines::changes(&before.view, &after.view)));
         }
         if let Some(source) = &weave.copied_from
             && let Some(file) = self.family.copy_source(source, self.base, self.sources)
         {
             let original = Weave::new(None, path.clone(), &file, weave.rule);
             if can_be_diffed(&original, weave) {
-                return Ok(self.patch(
-                    path,
-                    Operation::Copy(source.clone()),
-                    &Side::of(&original, self.base),
-                    &after(),
-                ));
+                let (before, after) = (Side::of(&original, self.base), after());
+                let operation = Operation::Copy(source.clone());
+                return Ok(self.patch(path, operation, &before, &after, || self.locate_runs(&before, &after)));
             }
         }
         self.whole(path, weave).and_then(|whole| self.without_leak(whole, path, weave)).map(Some)
@@ -154,7 +157,8 @@ impl Storing<'_> {
             || path.is_reserved_in_layers()
             || holds_vanilla_text(old, self.rules);
         if can_be_diffed(old, new) && must_be_patch && !is_untouched {
-            return Ok(self.patch(path, Operation::Modify, &Side::of(old, self.base), &Side::of(new, &self.through)));
+            let (before, after) = (Side::of(old, self.base), Side::of(new, &self.through));
+            return Ok(self.patch(path, Operation::Modify, &before, &after, || self.locate_runs(&before, &after)));
         }
         self.without_leak(whole, path, new).map(Some)
     }
@@ -168,7 +172,10 @@ impl Storing<'_> {
         if let Some((_, entry)) = stored.filter(|(patch, _)| same(patch)) {
             return Ok((path.patch_name(), entry.clone()));
         }
-        if !path.is_reserved_in_layers() && !self.rules.baseline_folders.contains(path.as_str()) {
+        // A file that another tool added with a patch stays a patch, so that an edit shows as one.
+        let stays_a_patch =
+            stored.is_some() && weave.text().is_some() && !file.content.bytes().is_some_and(has_utf16_bom);
+        if !stays_a_patch && !path.is_reserved_in_layers() && !self.rules.baseline_folders.contains(path.as_str()) {
             return Ok((path.clone(), file));
         }
         let bytes = file.content.bytes().ok_or_else(|| {
@@ -198,7 +205,15 @@ impl Storing<'_> {
         }
     }
 
-    fn patch(&self, path: &TreePath, operation: Operation, before: &Side, after: &Side) -> Option<(TreePath, File)> {
+    /// `align` gives the runs between the two sides as the layer has had them so far.
+    fn patch(
+        &self,
+        path: &TreePath,
+        operation: Operation,
+        before: &Side,
+        after: &Side,
+        align: impl FnOnce() -> Vec<Change>,
+    ) -> Option<(TreePath, File)> {
         let new_mode = (before.mode != after.mode).then_some(after.mode);
         if let Some((patch, entry)) = self.stored(path)
             && patch.operation == operation
@@ -210,8 +225,22 @@ impl Storing<'_> {
         if operation == Operation::Modify && new_mode.is_none() && before.lines == after.lines {
             return None;
         }
-        let hunks = self.rules.diff.hunks_between(&before.lines, &after.lines);
+        let models = self.models();
+        let aligned = if models.is_empty() { Vec::new() } else { align() };
+        let hunks = Drawing::new(&before.lines, &after.lines, &models).hunks(&aligned, self.rules.diff);
         Some(self.written(path, Patch { operation, old_mode: Some(before.mode), new_mode, hunks, ..Patch::default() }))
+    }
+
+    /// The patches that the layer had for this family.
+    fn models(&self) -> Vec<&Patch> {
+        let former = self.family.former_patches.iter().map(|(key, patch)| (key, patch));
+        let all = self.family.patches.iter().chain(former);
+        all.filter(|((layer, _), _)| *layer == self.layer).map(|(_, patch)| patch).collect()
+    }
+
+    /// For two sides that share no weave, as a copy and its source.
+    fn locate_runs(&self, before: &Side, after: &Side) -> Vec<Change> {
+        Drawing::locate(&before.lines, &after.lines, &self.models())
     }
 
     fn stored(&self, path: &TreePath) -> Option<(&Patch, &File)> {
@@ -220,10 +249,14 @@ impl Storing<'_> {
     }
 
     fn written(&self, path: &TreePath, mut patch: Patch) -> (TreePath, File) {
-        if let Some((old, _)) = self.stored(path) {
-            patch.description.clone_from(&old.description);
-        }
-        (path.patch_name(), File::regular(patch.write(path, self.rules.diff)))
+        let own = self.stored(path).map(|(own, _)| own);
+        let former = self.family.former_patches.iter().filter(|((layer, to), _)| (*layer, to) == (self.layer, path));
+        let described = own.into_iter().chain(former.map(|(_, patch)| patch));
+        patch.description = described.flat_map(|patch| patch.description.clone()).collect();
+        let mut others = self.models();
+        others.retain(|other| own.is_none_or(|own| !std::ptr::eq(own, *other)));
+        let written = patch.write_over(own, &others, path, self.rules.text.rule(path), self.rules.diff);
+        (path.patch_name(), File::regular(written))
     }
 }
 

@@ -7,8 +7,8 @@ use super::syntax::Syntax;
 use super::{Kind, Level, MarkerRules, Markers};
 use crate::diagnostic::{Code, Diagnostic, Excerpt, Severity};
 use crate::model::diff::{self, Change};
+use crate::model::excuses::{Finding, Tally};
 use crate::model::family::Family;
-use crate::model::file::Digest;
 use crate::model::path::TreePath;
 use crate::model::rules::Rules;
 use crate::model::stack::{LayerId, LayerSet};
@@ -20,9 +20,7 @@ const UNMATCHED: Code = Code::problem("marker-unmatched");
 #[derive(Clone, Debug)]
 pub struct Violation {
     pub layer: LayerId,
-    pub path: TreePath,
-    /// Of the change's text, so that it holds wherever the change moves.
-    pub fingerprint: String,
+    pub finding: Finding,
     pub diagnostic: Diagnostic,
     weave: usize,
     /// For a missing marker, the line of the layer's view above which one belongs.
@@ -62,20 +60,11 @@ impl Family {
         violations
     }
 
-    /// The violations that count at the fork's level.
+    /// The violations that the lock does not excuse.
     pub fn violations(&self, shown: &LayerSet, rules: &Rules) -> Vec<Violation> {
         let mut violations = self.all_violations(shown, rules);
-        if let Some(markers) = rules.markers.as_ref().filter(|markers| markers.level == Level::New) {
-            let mut used: Vec<(TreePath, String)> = Vec::new();
-            violations.retain(|violation| {
-                let key = (violation.path.clone(), violation.fingerprint.clone());
-                let recorded =
-                    markers.excused.get(&key.0).into_iter().flatten().filter(|known| **known == key.1).count();
-                let counts = used.iter().filter(|earlier| **earlier == key).count() >= recorded;
-                used.push(key);
-                counts
-            });
-        }
+        let mut tally = Tally::new(&rules.excuses.unmarked);
+        violations.retain(|violation| !rules.excuses_markers() || !tally.take(&violation.finding));
         violations
     }
 
@@ -86,7 +75,7 @@ impl Family {
         let mut added = false;
         // From the top layer down, so that the gaps of those below still hold.
         for group in violations.chunk_by(|a, b| (a.weave, a.layer) == (b.weave, b.layer)).rev() {
-            let Violation { layer, weave, ref path, .. } = group[0];
+            let Violation { layer, weave, finding: Finding { ref path, .. }, .. } = group[0];
             let Some(text) = self.weaves[weave].text_mut().filter(|_| !rules.stack[layer].frozen) else { continue };
             let through = rules.stack.through(layer);
             let body = text.body(&text.view(&through));
@@ -151,7 +140,7 @@ impl<'a> Checking<'a> {
 
     fn violations(self) -> Vec<Violation> {
         let found = self.markers.scan_with(self.syntax, &self.text.body(&self.view));
-        let runs = self.runs();
+        let runs = Lines::changes(&self.below, &self.view);
         let mut violations: Vec<_> = diff::joined(&runs, &self.text.slices(&self.view))
             .into_iter()
             .filter(|change| {
@@ -161,23 +150,6 @@ impl<'a> Checking<'a> {
             .collect();
         violations.extend(self.unmatched(&found));
         violations
-    }
-
-    /// The layer's runs, as its patch has them.
-    fn runs(&self) -> Vec<Change> {
-        let (mut runs, mut old, mut new) = (Vec::new(), 0, 0);
-        while old < self.below.len() || new < self.view.len() {
-            let start = (old, new);
-            while self.below.get(old) != self.view.get(new) {
-                let next = |view: &[usize], at: usize| view.get(at).copied().unwrap_or(usize::MAX);
-                if next(&self.below, old) < next(&self.view, new) { old += 1 } else { new += 1 }
-            }
-            if start != (old, new) {
-                runs.push(Change { old: start.0..old, new: start.1..new });
-            }
-            (old, new) = (old + 1, new + 1);
-        }
-        runs
     }
 
     fn missing(&self, change: &[Change]) -> Violation {
@@ -196,7 +168,7 @@ impl<'a> Checking<'a> {
             change.iter().flat_map(|run| [side(&self.below, &run.old), side(&self.view, &run.new)]).collect();
         let first = &change[0];
         let index = if first.new.is_empty() { self.below[first.old.start] } else { self.view[first.new.start] };
-        self.violation(error, label, index, &content.join(&b'\0'), Some(first.new.start))
+        self.violation(error, label, index, Finding::of_change(self.path, &content), Some(first.new.start))
     }
 
     /// Starts and ends without a partner that had one, or were absent, below this layer.
@@ -213,13 +185,20 @@ impl<'a> Checking<'a> {
             let error = UNMATCHED
                 .error(format!("`{tag} {has}` has no `{tag} {lacks}` in layer `{}`", self.rules.stack[self.layer].name))
                 .help(format!("add the `{tag} {lacks}`, or remove this marker; both belong in one layer"));
-            self.violation(error, "this marker", index, self.text.get(index), None)
+            self.violation(error, "this marker", index, Finding::of_line(self.path, self.text.get(index)), None)
         });
         violations.collect()
     }
 
     /// `index` is the weave's line to point at. People look for it in the tree, so it gets the tree's number.
-    fn violation(&self, error: Diagnostic, label: &str, index: usize, content: &[u8], gap: Option<usize>) -> Violation {
+    fn violation(
+        &self,
+        error: Diagnostic,
+        label: &str,
+        index: usize,
+        finding: Finding,
+        gap: Option<usize>,
+    ) -> Violation {
         const NEARBY: usize = 3;
         let file = self.rules.tree_file(self.path);
         let line = self.text.line_number(index, self.shown);
@@ -233,8 +212,7 @@ impl<'a> Checking<'a> {
         let severity = if self.markers.level == Level::Warn { Severity::Warning } else { Severity::Error };
         Violation {
             layer: self.layer,
-            path: self.path.clone(),
-            fingerprint: Digest::of(content).short(),
+            finding,
             diagnostic: error.at(file, line).excerpt(excerpt).with_severity(severity),
             weave: self.weave,
             gap,

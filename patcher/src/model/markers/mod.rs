@@ -4,7 +4,6 @@ mod check;
 mod comments;
 mod syntax;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::Deserialize;
@@ -22,9 +21,6 @@ pub enum Level {
     New,
 }
 
-/// For each file, the fingerprints of the violations that are let be.
-pub type Excused = BTreeMap<TreePath, Vec<String>>;
-
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MarkerRules {
@@ -34,8 +30,6 @@ pub struct MarkerRules {
     pub level: Level,
     #[serde(default)]
     pub exempt: Patterns,
-    #[serde(skip)]
-    pub excused: Excused,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

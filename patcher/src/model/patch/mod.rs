@@ -1,5 +1,7 @@
 //! One file's unified diff: reading it, writing it, and finding where its hunks belong.
 
+mod amend;
+mod draw;
 mod header;
 mod outline;
 mod parse;
@@ -7,14 +9,15 @@ mod place;
 mod quote;
 mod write;
 
+pub use draw::Drawing;
 pub use header::{UNSAFE_PATH, has_source_header};
 pub use outline::RawHunk;
 pub use parse::{MAX_TRIMMED_CONTEXT, hunk_ranges};
-pub use place::{Edit, Miss, Placement};
+pub use place::{Edit, Miss, Placement, runs_made_by};
 pub use quote::unquote;
 pub use write::DiffStyle;
 
-use super::file::Mode;
+use super::file::{Content, Mode};
 use super::path::TreePath;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +32,8 @@ pub struct Patch {
     pub hunks: Vec<Hunk>,
     /// An editor or a checkout gave the patch's own lines CRLF ends.
     pub saved_with_crlf: bool,
+    /// The file that it was read from, where a rewrite may want its bytes.
+    pub saved: Option<Content>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -69,7 +74,7 @@ struct StoredLine {
     patch_line: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sign {
     Context,
     Removed,
@@ -94,6 +99,10 @@ impl Hunk {
 
     pub fn push(&mut self, sign: Sign, text: &[u8], patch_line: usize) {
         self.push_parts(sign, text, b"", patch_line);
+    }
+
+    fn push_all(&mut self, sign: Sign, lines: &[&[u8]]) {
+        lines.iter().for_each(|line| self.push(sign, line, 0));
     }
 
     fn push_parts(&mut self, sign: Sign, content: &[u8], line_end: &[u8], patch_line: usize) {

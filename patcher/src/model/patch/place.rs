@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::{Hunk, Patch, Sign};
+use crate::model::diff::{self, Change};
 use crate::model::text::is_significant;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +54,41 @@ pub struct Edit<'a> {
 impl Edit<'_> {
     pub fn overlaps(&self, other: &Self) -> bool {
         self.old == other.old || self.old.start < other.old.end && other.old.start < self.old.end
+    }
+}
+
+/// The runs that sorted `edits` make, with the lines that they add counted in the result.
+pub fn runs_made_by(edits: &[Edit]) -> Vec<Change> {
+    let (mut old_end, mut new_end) = (0, 0);
+    let runs = edits.iter().map(|edit| {
+        let start = new_end + edit.old.start - old_end;
+        (old_end, new_end) = (edit.old.end, start + edit.new.len());
+        Change { old: edit.old.clone(), new: start..new_end }
+    });
+    diff::fused(runs.collect())
+}
+
+/// Finds runs of lines in a text without reading all of it for each.
+pub struct LineIndex<'a> {
+    lines: &'a [&'a [u8]],
+    places: foldhash::HashMap<&'a [u8], Vec<usize>>,
+}
+
+impl<'a> LineIndex<'a> {
+    pub fn new(lines: &'a [&'a [u8]]) -> Self {
+        let mut places = foldhash::HashMap::<_, Vec<usize>>::default();
+        lines.iter().enumerate().for_each(|(at, line)| places.entry(*line).or_default().push(at));
+        Self { lines, places }
+    }
+
+    /// Every place at which all of `wanted` stands, in order. Empty for no lines.
+    pub fn starts_of(&self, wanted: &[&[u8]]) -> Vec<usize> {
+        let places = wanted.iter().map(|line| self.places.get(line).map_or(&[][..], Vec::as_slice));
+        let Some((offset, rarest)) = places.enumerate().min_by_key(|(_, places)| places.len()) else {
+            return Vec::new();
+        };
+        let starts = rarest.iter().filter_map(|at| at.checked_sub(offset));
+        starts.filter(|&start| self.lines[start..].starts_with(wanted)).collect()
     }
 }
 

@@ -4,10 +4,9 @@ use serde::Deserialize;
 
 use super::quote::quote;
 use super::{Hunk, Operation, Patch, Sign};
-use crate::model::diff::{self, Change};
+
 use crate::model::file::Mode;
 use crate::model::path::TreePath;
-use crate::model::text;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,69 +22,86 @@ impl Default for DiffStyle {
     }
 }
 
-impl DiffStyle {
-    /// The hunks that turn one normalised text into another.
-    pub fn hunks(self, old: &[u8], new: &[u8]) -> Vec<Hunk> {
-        self.hunks_between(&text::lines(old), &text::lines(new))
+/// The choices that the format leaves open.
+#[derive(Clone, Copy)]
+pub(super) struct HunkFormat {
+    pub has_new_start: bool,
+    /// We leave out the space, which editors trim and git warns of.
+    pub indents_blank_lines: bool,
+}
+
+/// The lines of one side that a hunk covers.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Extent {
+    start: usize,
+    pub count: usize,
+}
+
+/// What a hunk's header must say.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Numbers {
+    pub old: Extent,
+    pub new: Extent,
+}
+
+impl Extent {
+    /// Counted from 1; where there are no lines, that of the line above.
+    pub fn stated_start(self) -> usize {
+        self.start + usize::from(self.count > 0)
     }
 
-    pub fn hunks_between(self, old: &[&[u8]], new: &[&[u8]]) -> Vec<Hunk> {
-        let context = usize::from(self.context);
-        diff::between(old, new)
-            .chunk_by(|above, below| below.old.start - above.old.end <= 2 * context)
-            .map(|changes| hunk(changes, old, new, context))
-            .collect()
+    fn stated(self) -> String {
+        match self.count {
+            1 => self.stated_start().to_string(),
+            count => format!("{},{count}", self.stated_start()),
+        }
     }
 }
 
-fn hunk(changes: &[Change], old: &[&[u8]], new: &[&[u8]], context: usize) -> Hunk {
-    let mut at = changes[0].old.start.saturating_sub(context);
-    let mut hunk = Hunk::with_room(
-        at,
-        0,
-        changes
-            .iter()
-            .map(|change| change.old.len() + change.new.len() + 2 * context)
-            .sum::<usize>()
-            .min(old.len() + new.len()),
-    );
-    let mut push = |sign, lines: &[&[u8]]| lines.iter().for_each(|line| hunk.push(sign, line, 0));
-    for change in changes {
-        push(Sign::Context, &old[at..change.old.start]);
-        push(Sign::Removed, &old[change.old.clone()]);
-        push(Sign::Added, &new[change.new.clone()]);
-        at = change.old.end;
+impl Hunk {
+    /// `heading` starts with the ` @@` that closes the numbers.
+    pub(super) fn write(&self, numbers: Numbers, heading: &[u8], format: HunkFormat, written: &mut Vec<u8>) {
+        let new = if format.has_new_start { numbers.new.stated() } else { format!("_,{}", numbers.new.count) };
+        written.extend_from_slice(format!("@@ -{} +{new}", numbers.old.stated()).as_bytes());
+        written.extend_from_slice(heading);
+        written.push(b'\n');
+        for line in self.lines() {
+            match line.sign {
+                Sign::Context if line.text == b"\n" && !format.indents_blank_lines => {}
+                Sign::Context => written.push(b' '),
+                Sign::Removed => written.push(b'-'),
+                Sign::Added => written.push(b'+'),
+            }
+            written.extend_from_slice(line.text);
+            if !line.text.ends_with(b"\n") {
+                written.extend_from_slice(b"\n\\ No newline at end of file\n");
+            }
+        }
     }
-    push(Sign::Context, &old[at..old.len().min(at + context)]);
-    hunk
 }
 
 impl Patch {
     pub fn write(&self, target: &TreePath, style: DiffStyle) -> Vec<u8> {
-        let mut written = self.description.clone();
-        written.extend_from_slice(self.header(target).as_bytes());
+        let mut written = self.head(target);
         written.reserve(self.hunks.iter().map(|hunk| hunk.text.len() + hunk.lines.len() + 32).sum());
-        let mut growth = 0;
-        for hunk in &self.hunks {
-            let (old_count, new_count) = (hunk.old_lines().count(), hunk.new_lines().count());
-            let old = range(Some(hunk.old_start), old_count);
-            let new = range(style.new_offsets.then(|| hunk.old_start.saturating_add_signed(growth)), new_count);
-            written.extend_from_slice(format!("@@ -{old} +{new} @@\n").as_bytes());
-            growth += new_count as isize - old_count as isize;
-            for line in hunk.lines() {
-                match line.sign {
-                    Sign::Context if line.text == b"\n" => {}
-                    Sign::Context => written.push(b' '),
-                    Sign::Removed => written.push(b'-'),
-                    Sign::Added => written.push(b'+'),
-                }
-                written.extend_from_slice(line.text);
-                if !line.text.ends_with(b"\n") {
-                    written.extend_from_slice(b"\n\\ No newline at end of file\n");
-                }
-            }
-        }
+        let format = HunkFormat { has_new_start: style.new_offsets, indents_blank_lines: false };
+        self.numbered_hunks().for_each(|(hunk, numbers)| hunk.write(numbers, b" @@", format, &mut written));
         written
+    }
+
+    pub(super) fn numbered_hunks(&self) -> impl Iterator<Item = (&Hunk, Numbers)> {
+        let mut growth = 0;
+        self.hunks.iter().map(move |hunk| {
+            let old = Extent { start: hunk.old_start, count: hunk.old_lines().count() };
+            let new = Extent { start: hunk.old_start.saturating_add_signed(growth), count: hunk.new_lines().count() };
+            growth += new.count as isize - old.count as isize;
+            (hunk, Numbers { old, new })
+        })
+    }
+
+    /// All that stands above the first hunk.
+    pub(super) fn head(&self, target: &TreePath) -> Vec<u8> {
+        [&self.description, self.header(target).as_bytes()].concat()
     }
 
     fn header(&self, target: &TreePath) -> String {
@@ -119,14 +135,5 @@ impl Patch {
             header += &format!("--- {old_name}{}\n+++ {new_name}{}\n", tab(&old_name), tab(&new_name));
         }
         header
-    }
-}
-
-fn range(start: Option<usize>, count: usize) -> String {
-    match (start, count) {
-        (None, _) => format!("_,{count}"),
-        (Some(start), 0) => format!("{start},0"),
-        (Some(start), 1) => format!("{}", start + 1),
-        (Some(start), _) => format!("{},{count}", start + 1),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::model::patch::{DiffStyle, Edit, Hunk, Patch};
+use crate::model::patch::{DiffStyle, Drawing, Edit, Hunk, Patch};
 use crate::model::text;
 use crate::repair::piece::applied;
 
@@ -90,11 +90,12 @@ impl<'a> Canvas<'a> {
         texts.collect()
     }
 
-    /// The hunks that give each region its text.
-    pub fn hunks(&self, texts: &[Vec<u8>], style: DiffStyle) -> Vec<Hunk> {
+    /// The hunks that give each region its text, drawn as in `models` where those have them.
+    pub fn hunks(&self, texts: &[Vec<u8>], models: &[&Patch], style: DiffStyle) -> Vec<Hunk> {
         let mut hunks = Vec::new();
         for (region, text) in self.regions.iter().zip(texts) {
-            for mut hunk in style.hunks(&self.lines[region.lines.clone()].concat(), text) {
+            let (old, new) = (&self.lines[region.lines.clone()], text::lines(text));
+            for mut hunk in Drawing::new(old, &new, models).hunks(&Drawing::locate(old, &new, models), style) {
                 hunk.old_start += region.first_in_file;
                 hunks.push(hunk);
             }

@@ -105,11 +105,11 @@ fn merge_code(versions: [&Patch; 3], source: Option<&[u8]>, style: DiffStyle) ->
         *text = merged.body;
     }
     let hunks = &mut combined.patch.hunks;
-    *hunks = canvas.hunks(&texts, style);
+    *hunks = canvas.hunks(&texts, &[ours, theirs], style);
     if !others.carried.is_empty() {
         let canvas = Canvas::quoted_by(&[theirs])?;
         let edits = others.carried.iter().map(|piece| Some(piece.edit(canvas.index_of(piece.stated)?)));
-        hunks.extend(canvas.hunks(&canvas.texts(&edits.collect::<Option<Vec<_>>>()?)?, style));
+        hunks.extend(canvas.hunks(&canvas.texts(&edits.collect::<Option<Vec<_>>>()?)?, &[theirs], style));
         hunks.sort_by_key(|hunk| hunk.old_start);
     }
     if !others.conflicts.is_empty() {

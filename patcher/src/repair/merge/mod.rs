@@ -98,7 +98,10 @@ impl Location {
     }
 
     fn parse(&self, versions: &[Vec<u8>]) -> Result<Versions> {
-        let parse = |bytes: &[u8]| Patch::parse(&self.file(), bytes, self.settings.text.rule(&self.target));
+        let parse = |bytes: &[u8]| {
+            let patch = Patch::parse(&self.file(), bytes, self.settings.text.rule(&self.target));
+            patch.map(|patch| Patch { saved: Some(bytes.to_vec().into()), ..patch })
+        };
         // Git gives an empty ancestor where both branches added the patch.
         let base = (!versions[0].is_empty()).then(|| parse(&versions[0])).transpose()?;
         Ok(Versions { base, ours: parse(&versions[1])?, theirs: parse(&versions[2])? })
@@ -136,7 +139,8 @@ impl Location {
             );
             feedback.report(error.in_file(self.file()).help(steps));
         }
-        combined.patch.write(&self.target, self.settings.diff)
+        let rule = self.settings.text.rule(&self.target);
+        combined.patch.write_over(Some(&versions.ours), &[&versions.theirs], &self.target, rule, self.settings.diff)
     }
 
     /// The text below the layer in the working copy, if it is to be had without fetching or running anything.

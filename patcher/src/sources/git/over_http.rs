@@ -6,16 +6,23 @@ use std::sync::{Arc, Mutex, PoisonError};
 use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream};
 use ureq::BodyReader;
 
-use crate::sources::http::Client;
+use crate::sources::web::{Client, Logins};
 
 /// The client outlives an exchange, with the redirect and the credentials that the first one found.
-#[derive(Default)]
-pub struct Http(Arc<Mutex<Option<Client>>>);
+pub struct Http {
+    client: Arc<Mutex<Option<Client>>>,
+    logins: Logins,
+}
+
+impl Http {
+    pub fn new(logins: Logins) -> Self {
+        Self { client: Arc::default(), logins }
+    }
+}
 
 /// Collects what is written, and sends it at the first read.
 struct Exchange {
     client: Arc<Mutex<Option<Client>>>,
-    url: String,
     service: Service,
     request: Vec<u8>,
     response: Option<BodyReader<'static>>,
@@ -23,8 +30,9 @@ struct Exchange {
 
 impl SmartSubtransport for Http {
     fn action(&self, url: &str, service: Service) -> Result<Box<dyn SmartSubtransportStream>, git2::Error> {
-        let url = url.trim_end_matches('/').to_owned();
-        Ok(Box::new(Exchange { client: self.0.clone(), url, service, request: Vec::new(), response: None }))
+        let mut client = self.client.lock().unwrap_or_else(PoisonError::into_inner);
+        client.get_or_insert_with(|| Client::new(url.trim_end_matches('/'), self.logins.clone()));
+        Ok(Box::new(Exchange { client: self.client.clone(), service, request: Vec::new(), response: None }))
     }
 
     fn close(&self) -> Result<(), git2::Error> {
@@ -35,7 +43,7 @@ impl SmartSubtransport for Http {
 impl Exchange {
     fn send(&self) -> io::Result<BodyReader<'static>> {
         let mut client = self.client.lock().unwrap_or_else(PoisonError::into_inner);
-        let client = client.get_or_insert_with(|| Client::new(&self.url));
+        let client = client.as_mut().ok_or(io::ErrorKind::NotConnected)?;
         let response = match self.service {
             Service::UploadPackLs => client.get("/info/refs?service=git-upload-pack")?,
             _ => client.post("/git-upload-pack", "application/x-git-upload-pack-request", &self.request)?,

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use git2::transport::{Service, SmartSubtransport, SmartSubtransportStream};
 
-use crate::sources::http::percent_decoded;
+use crate::sources::location::percent_decoded;
 
 pub struct Ssh;
 
