@@ -154,3 +154,13 @@ fn excuses_hold_through_move_squash_rebase_and_repair() {
     fork.ok(&["repair"]);
     fork.ok(&["verify", "--strict", "--no-build"]);
 }
+
+#[test]
+fn a_line_added_to_a_change_is_the_only_new_line_of_its_patch() {
+    for old in ["extra();\n", "done();\n"] {
+        let fork = foreign_fork("", "patches");
+        fork.edit("fork/a.rs", old, &format!("more();\n{old}"));
+        fork.round_trip(&[]);
+        assert!(fork.text("patches/a.rs.patch").contains(&FOREIGN.replace(old, &format!("more();\n+{old}"))), "{old}");
+    }
+}

@@ -6,21 +6,29 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::place::{LineIndex, runs_made_by};
 use super::{DiffStyle, Hunk, Patch, Sign};
 use crate::model::diff::{self, Change};
+use crate::model::text::{self, is_significant};
 
 /// The lines that a run removes, and those that it adds.
 type RunText<'a> = (Vec<&'a [u8]>, Vec<&'a [u8]>);
+
+/// Some tools mix the `-` and `+` lines of a run. For each removed line, how many added ones stand above it.
+type Order = Vec<usize>;
 
 /// Two texts, and the patches whose way of drawing the difference is to be kept.
 pub struct Drawing<'a> {
     old: &'a [&'a [u8]],
     new: &'a [&'a [u8]],
-    /// For each run that those patches have, the order of its `-` and `+` lines.
-    known_runs: HashMap<RunText<'a>, Vec<Sign>>,
+    /// The runs that those patches have.
+    known_runs: HashMap<RunText<'a>, Order>,
+    /// For the lines that one of those runs removes, the lines that it adds.
+    known_replacements: HashMap<Vec<&'a [u8]>, Vec<&'a [u8]>>,
+    /// The significant lines that they add.
+    known_lines: HashSet<&'a [u8]>,
     /// Their hunks in order, by the first run of each.
     known_hunks: HashMap<RunText<'a>, VecDeque<&'a Hunk>>,
 }
@@ -34,29 +42,41 @@ struct Frame<'a> {
     intact: Option<&'a Hunk>,
 }
 
-fn runs_of(hunk: &Hunk) -> Vec<(RunText<'_>, Vec<Sign>)> {
+fn runs_of(hunk: &Hunk) -> Vec<(RunText<'_>, Order)> {
     let lines: Vec<_> = hunk.lines().collect();
     let runs = lines.split(|line| line.sign == Sign::Context).filter(|run| !run.is_empty());
     runs.map(|run| {
         let side = |sign| run.iter().filter(|line| line.sign == sign).map(|line| line.text).collect();
-        ((side(Sign::Removed), side(Sign::Added)), run.iter().map(|line| line.sign).collect())
+        let removed_at = (0..run.len()).filter(|&at| run[at].sign == Sign::Removed);
+        ((side(Sign::Removed), side(Sign::Added)), removed_at.enumerate().map(|(nth, at)| at - nth).collect())
     })
     .collect()
 }
 
-fn size(runs: &[Change]) -> usize {
-    runs.iter().map(|run| run.old.len() + run.new.len()).sum()
+fn ends_bare(lines: &[&[u8]]) -> bool {
+    lines.last().is_some_and(|line| !line.ends_with(b"\n"))
 }
 
 impl<'a> Drawing<'a> {
     pub fn new(old: &'a [&'a [u8]], new: &'a [&'a [u8]], models: &[&'a Patch]) -> Self {
-        let mut drawing = Self { old, new, known_runs: HashMap::default(), known_hunks: HashMap::default() };
+        let mut drawing = Self {
+            old,
+            new,
+            known_runs: HashMap::default(),
+            known_replacements: HashMap::default(),
+            known_lines: HashSet::default(),
+            known_hunks: HashMap::default(),
+        };
         for hunk in models.iter().flat_map(|patch| &patch.hunks) {
             let runs = runs_of(hunk);
             if let Some((first, _)) = runs.first() {
                 drawing.known_hunks.entry(first.clone()).or_default().push_back(hunk);
             }
-            drawing.known_runs.extend(runs);
+            for ((removed, added), order) in runs {
+                drawing.known_lines.extend(added.iter().filter(|line| is_significant(line)));
+                drawing.known_replacements.insert(removed.clone(), added.clone());
+                drawing.known_runs.insert((removed, added), order);
+            }
         }
         drawing
     }
@@ -109,22 +129,55 @@ impl<'a> Drawing<'a> {
         runs.into_iter().map(|run| run.shifted(old.start, new.start)).collect()
     }
 
+    /// The order of a run that the models have, if with other added lines. `None` for any other run.
+    fn known_order(&self, run: &Change) -> Option<Order> {
+        if self.known_runs.is_empty() {
+            return None;
+        }
+        let text @ (removed, added) = &self.text_of(run);
+        if let Some(order) = self.known_runs.get(text) {
+            return Some(order.clone());
+        }
+        if removed.is_empty() {
+            return added.iter().any(|line| self.known_lines.contains(line)).then(Vec::new);
+        }
+        let was_added = self.known_replacements.get(removed)?;
+        let (edits, removed_lines): (_, HashSet<_>) = (diff::between(was_added, added), removed.iter().collect());
+        if edits.iter().flat_map(|edit| &added[edit.new.clone()]).any(|line| removed_lines.contains(line)) {
+            // A line was put back, and is a change no longer.
+            return None;
+        }
+        let moved = |&at: &usize| match edits[..edits.partition_point(|edit| edit.old.start < at)].last() {
+            Some(edit) => edit.new.end + at.saturating_sub(edit.old.end),
+            None => at,
+        };
+        Some(self.known_runs[&(removed.clone(), was_added.clone())].iter().map(moved).collect())
+    }
+
     fn runs_to_keep(&self, aligned: &[Change]) -> Vec<Change> {
         // The line above a run differs when it has gained or lost its newline.
         let follows_a_kept_line = |run: &Change| self.old[..run.old.start].last() == self.new[..run.new.start].last();
-        let is_known = |run: &&Change| follows_a_kept_line(run) && self.known_runs.contains_key(&self.text_of(run));
         let mut kept = Vec::new();
         for change in diff::joined(aligned, self.new) {
-            let known: Vec<&Change> = change.iter().filter(is_known).collect();
-            let (first, last) = (&change[0], &change[change.len() - 1]);
+            let known: Vec<&Change> =
+                change.iter().filter(|run| follows_a_kept_line(run) && self.known_order(run).is_some()).collect();
+            let is_untouched = || change.iter().all(|run| self.known_runs.contains_key(&self.text_of(run)));
             // An edit can cancel a neighbouring run, as when a brace goes back to where it was.
-            let shrinks =
-                || size(&self.diff(first.old.start..last.old.end, first.new.start..last.new.end)) < size(change);
-            if known.len() == change.len() || !known.is_empty() && !shrinks() {
+            if !known.is_empty() && (is_untouched() || !self.could_be_smaller(change, known.len() == change.len())) {
                 kept.extend(known.into_iter().cloned());
             }
         }
         kept
+    }
+
+    /// Another tool's choice of blank lines and braces stands while `is_familiar`, even where ours is shorter.
+    fn could_be_smaller(&self, change: &[Change], is_familiar: bool) -> bool {
+        let size = |runs: &[Change]| {
+            let lines = runs.iter().flat_map(|run| self.old[run.old.clone()].iter().chain(&self.new[run.new.clone()]));
+            lines.filter(|line| !is_familiar || is_significant(line)).count()
+        };
+        let (first, last) = (&change[0], &change[change.len() - 1]);
+        size(&self.diff(first.old.start..last.old.end, first.new.start..last.new.end)) < size(change)
     }
 
     /// All runs, given some. The line on either side of those stays unchanged, so that none grows.
@@ -198,14 +251,16 @@ impl<'a> Drawing<'a> {
         let mut hunk = Hunk::with_room(at, 0, frame.old.len() + runs.iter().map(|run| run.new.len()).sum::<usize>());
         for run in runs {
             hunk.push_all(Sign::Context, &self.old[at..run.old.start]);
-            let (mut removed, mut added) = (&self.old[run.old.clone()], &self.new[run.new.clone()]);
-            let order = (!self.known_runs.is_empty()).then(|| self.known_runs.get(&self.text_of(run))).flatten();
-            for &sign in order.into_iter().flatten() {
-                let side = if sign == Sign::Removed { &mut removed } else { &mut added };
-                hunk.push_all(sign, side.split_off(..1).unwrap_or_default());
+            let (order, added, mut written) =
+                (self.known_order(run).unwrap_or_default(), &self.new[run.new.clone()], 0);
+            for (nth, line) in self.old[run.old.clone()].iter().enumerate() {
+                // Nothing can follow an added line that lacks its newline.
+                let above = order.get(nth).map_or(0, |&above| above.min(added.len() - usize::from(ends_bare(added))));
+                hunk.push_all(Sign::Added, &added[written..above.max(written)]);
+                written = above.max(written);
+                hunk.push(Sign::Removed, line, 0);
             }
-            hunk.push_all(Sign::Removed, removed);
-            hunk.push_all(Sign::Added, added);
+            hunk.push_all(Sign::Added, &added[written..]);
             at = run.old.end;
         }
         hunk.push_all(Sign::Context, &self.old[at..frame.old.end]);
@@ -227,7 +282,7 @@ impl Frame<'_> {
 impl DiffStyle {
     /// The hunks that turn one normalised text into another.
     pub fn hunks(self, old: &[u8], new: &[u8]) -> Vec<Hunk> {
-        let (old, new) = (crate::model::text::lines(old), crate::model::text::lines(new));
+        let (old, new) = (text::lines(old), text::lines(new));
         Drawing::new(&old, &new, &[]).hunks(&[], self)
     }
 
