@@ -14,7 +14,8 @@ mod disk;
 mod exchange;
 mod feedback;
 mod fork;
-#[cfg(all(feature = "full", any(fuzzing, test)))]
+#[cfg(any(feature = "fuzzing", all(test, feature = "full")))]
+#[doc(hidden)]
 pub mod fuzz;
 #[cfg(feature = "full")]
 mod git;

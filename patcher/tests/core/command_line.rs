@@ -69,14 +69,13 @@ fn every_command_has_an_example_a_man_page_and_completions() {
 #[test]
 fn the_reference_lists_every_diagnostic_code_with_its_exit_status() {
     let package = Path::new(env!("CARGO_MANIFEST_DIR"));
-    // The published package has no manual beside it.
-    let Ok(reference) = std::fs::read_to_string(package.join("../docs/diagnostics.md")) else { return };
+    let reference = std::fs::read_to_string(package.join("../docs/diagnostics.md")).unwrap();
     let mut declared = BTreeSet::new();
     for entry in
         walkdir::WalkDir::new(package.join("src")).into_iter().flatten().filter(|entry| entry.file_type().is_file())
     {
         let source = std::fs::read_to_string(entry.path()).unwrap();
-        for (constructor, status) in [("Code::problem(\"", "1"), ("Code::fatal(\"", "2")] {
+        for (constructor, status) in [("Code::problem(\"", "1"), ("Code::fatal(\"", "2"), ("Code { name: \"", "3")] {
             declared.extend(
                 source.split(constructor).skip(1).map(|rest| format!("`{}` {status}", rest.split('"').next().unwrap())),
             );
@@ -87,4 +86,21 @@ fn the_reference_lists_every_diagnostic_code_with_its_exit_status() {
         .filter(|line| line.starts_with("| `"))
         .map(|line| line.split('|').skip(1).take(2).map(str::trim).collect::<Vec<_>>().join(" "));
     assert_eq!(rows.map(|row| row.replace("` warning", "` 1")).collect::<BTreeSet<_>>(), declared);
+}
+
+/// A stand-in for cargo plays both builds.
+#[cfg(unix)]
+#[test]
+fn the_script_builds_the_full_program_only_when_a_command_needs_it() {
+    use std::os::unix::fs::PermissionsExt;
+    let script = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../scripts/patcher.sh");
+    let folder = Fixture::empty();
+    let cargo = "#!/bin/sh\ncase \"$*\" in\n*--no-default-features*review) exit 3;;\n*--no-default-features*) echo light; exit 1;;\nesac\necho full\n";
+    folder.write("cargo", cargo);
+    std::fs::set_permissions(folder.path("cargo"), PermissionsExt::from_mode(0o755)).unwrap();
+    for (command, status, said) in [("status", 1, "light\n"), ("review", 0, "full\n")] {
+        let path = format!("{}:{}", folder.root.display(), std::env::var("PATH").unwrap());
+        let output = output_of(folder.tool("bash").arg(&script).arg(command).env("PATH", path));
+        assert_eq!((output.status, &*output.stdout), (status, said));
+    }
 }
