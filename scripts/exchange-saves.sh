@@ -40,3 +40,11 @@ by_baseline=$(hash_after baseline fork "${second[@]}")
 same "both extend the other's alike" "$by_baseline" "$by_fork"
 same "the baseline gets its world back" "$by_fork" "$(hash_after baseline baseline)"
 same "the fork gets its world back" "$by_baseline" "$(hash_after fork fork)"
+
+# A mined world in format 2, as the release saved it. Never update it.
+released=$root/scripts/released-world
+for side in baseline fork; do
+    mkdir "$scratch/released-$side"
+    gzip --decompress --stdout "$released/world.redb.gz" >"$scratch/released-$side/world.redb"
+    same "the $side opens a released world" "$(<"$released/hash")" "$(hash_after "$side" "released-$side")"
+done

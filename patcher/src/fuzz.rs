@@ -2,23 +2,24 @@
 //!
 //! No release holds this module: it is built for fuzzing and for its own seeded test.
 
-use crate::diagnostic::Diagnostic;
-use crate::disk::sealed::Sealed;
-use crate::disk::state::State;
-use crate::exchange::import::Incoming;
-use crate::exchange::parse;
-
-use crate::fork::rewrite::Rewrite;
-use crate::model::family::{Family, OnMiss, Sources};
-use crate::model::file::{Digest, File};
-use crate::model::markers::{Level, MarkerRules};
-use crate::model::patch::{DiffStyle, Operation, Patch};
-use crate::model::path::TreePath;
-use crate::model::route::{Choices, Edits};
-use crate::model::rules::{Rules, TextRules};
-use crate::model::stack::{Layer, LayerId};
-use crate::model::text::{self, Text, TextRule};
-use crate::repair::Mending;
+use crate::core::diagnostic::Diagnostic;
+use crate::core::exchange::apply::Incoming;
+use crate::core::exchange::parse;
+use crate::core::family::{Family, OnMiss, Sources};
+use crate::core::file::{Digest, File};
+use crate::core::markers::{Level, MarkerRules};
+use crate::core::patch::{DiffStyle, Operation, Patch};
+use crate::core::path::TreePath;
+use crate::core::repair::Mending;
+use crate::core::rewrite::Rewrite;
+use crate::core::route::{Choices, Edits};
+use crate::core::rules::{Rules, TextRules};
+use crate::core::stack::{Layer, LayerId};
+use crate::core::text::{
+    Text, TextRule, {self},
+};
+use crate::sys::checksummed::Checksummed;
+use crate::sys::state::State;
 
 /// The input's two parts, which a line holding only `~` divides.
 fn halves(data: &[u8]) -> (&[u8], &[u8]) {
@@ -65,7 +66,14 @@ pub fn markers(data: &[u8]) {
     rules.markers = Some(MarkerRules { tags: vec!["Tag".into()], level: Level::Warn, ..MarkerRules::default() });
     let choices = Choices { shown: rules.stack.all(), fallback: Some(layer), ..Choices::default() };
     let add_markers = (language >= 128).then_some("why");
-    let rewrite = Rewrite { rules: &rules, choices: &choices, on_miss: OnMiss::Skip, add_markers, force: true };
+    let rewrite = Rewrite {
+        rules: &rules,
+        choices: &choices,
+        on_miss: OnMiss::Skip,
+        add_markers,
+        force: true,
+        is_proven_later: false,
+    };
     let edits = Edits { files: [(path, Some(File::regular(new)))].into(), ..Edits::default() };
     if let Err(failure) = rewrite.family(&sources, &edits) {
         assert!(

@@ -4,30 +4,21 @@
 //! Rust programs, such as an `xtask`, through [`run`].
 
 #![warn(missing_docs)]
+// `clippy.toml` lists what only `sys` may do.
+#![warn(clippy::disallowed_macros, clippy::disallowed_methods)]
 // What only the full build uses is left in place, and judged there.
 #![cfg_attr(not(feature = "full"), allow(dead_code, unused_imports))]
 
 mod cli;
-mod diagnostic;
-mod disk;
-#[cfg(feature = "full")]
-mod exchange;
-mod feedback;
-mod fork;
+mod core;
 #[cfg(any(feature = "fuzzing", all(test, feature = "full")))]
 #[doc(hidden)]
 pub mod fuzz;
-#[cfg(feature = "full")]
-mod git;
-mod model;
-mod mods;
-mod rebase;
-mod repair;
-#[cfg(feature = "full")]
-mod review;
-mod settings;
+mod ops;
+mod snapshot;
 mod sources;
-mod verify;
+mod sys;
+mod workspace;
 
 use std::ffi::OsString;
 

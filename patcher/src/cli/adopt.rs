@@ -2,9 +2,10 @@ use std::path::PathBuf;
 
 use super::import::shown;
 use super::ui::Ui;
-use crate::diagnostic::{IoContext, Result, count, list_some};
-use crate::exchange::adopt::{Compared, Layout, ORIGINALS, Options, adopt};
-use crate::settings::folder::Folder;
+use crate::core::diagnostic::{Result, count, list_some};
+use crate::core::folder::Folder;
+use crate::ops::adopt::{Compared, Layout, ORIGINALS, Options, adopt};
+use crate::sys::path;
 
 /// Take over the fork in this folder from Stratum's, Paper's or tModLoader's scripts
 #[derive(clap::Args)]
@@ -47,7 +48,7 @@ impl Args {
             order: self.order.clone(),
             compare: self.compare.as_ref().map(|tree| (ui.path(tree), shown(tree))),
         };
-        let done = adopt(&dunce::canonicalize(&ui.folder).cannot("enter", &ui.folder)?, &options, &ui.feedback)?;
+        let done = adopt(&path::enter(&ui.folder)?, &options, &ui.command, &ui.feedback)?;
         let layers = list_some(done.layers.iter().map(Folder::name));
         ui.say(format!("Adopted {}'s layout as {}: {layers}.", done.layout.name(), count(done.layers.len(), "layer")));
         if !done.baselines.is_empty() {

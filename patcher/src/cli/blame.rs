@@ -3,10 +3,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::ui::Ui;
-use crate::diagnostic::{Result, USAGE};
-use crate::fork::inspect::Author;
-use crate::model::path::TreePath;
-use crate::settings::folder::real_path;
+use crate::core::diagnostic::{Result, USAGE};
+use crate::ops::blame::{Author, blame};
 
 /// Show each line of a file with the layer that wrote it
 #[derive(clap::Args)]
@@ -18,17 +16,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let fork = ui.fork()?;
-        let file = real_path(&ui.path(&self.file));
-        let inside = file.strip_prefix(real_path(&fork.tree_folder())).ok().and_then(|path| path.to_str());
-        let path = inside
-            .and_then(|path| TreePath::parse(&path.replace(std::path::MAIN_SEPARATOR, "/")).ok())
-            .ok_or_else(|| {
-                USAGE
-                    .error(format!("`{}` is not in the tree", self.file.display()))
-                    .help(format!("name a file in `{}/`, by its path from the current folder", fork.settings.tree))
-            })?;
-        let lines = fork.blame(&path)?;
+        let workspace = ui.workspace()?;
+        let setup = workspace.setup()?;
+        let whole = || USAGE.error("this is the tree's folder").help("name a file in it");
+        let path = setup.path_in_tree(&ui.folder, &self.file)?.ok_or_else(whole)?;
+        let lines = blame(&setup, &path)?;
         fn label(author: &Author) -> &str {
             match author {
                 Author::Baseline => "",

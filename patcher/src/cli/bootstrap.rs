@@ -1,7 +1,8 @@
+use super::tree;
 use super::ui::Ui;
-use crate::diagnostic::{Result, count};
-use crate::disk::state::Selection;
-use crate::fork::bootstrap::Options;
+use crate::core::diagnostic::{Result, count};
+use crate::core::stack::Selection;
+use crate::ops::bootstrap::{Options, bootstrap};
 
 /// Make the tree match the baseline and the layers, keeping your edits
 #[derive(clap::Args)]
@@ -33,30 +34,31 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let fork = ui.fork()?;
+        let workspace = ui.workspace()?;
         let selection = Selection { upto: self.upto.clone(), with: self.with.clone(), without: self.without.clone() };
-        crate::mods::check_selection(&fork, &selection)?;
+
         let options = Options { selection, force: self.force, conflicts: self.conflicts };
-        let done = fork.bootstrap(&options)?;
-        let (tree, files) = (&fork.settings.tree, count(done.files, "file"));
-        ui.say(match (done.written, done.removed) {
-            (0, 0) => format!("Nothing to write in {tree}/ ({files})."),
-            (written, 0) => format!("Wrote {written} of {files} in {tree}/."),
-            (written, removed) => format!("Wrote {written} of {files} in {tree}/, and removed {removed}."),
+        let (folder, done) = bootstrap(&workspace, &options)?;
+        let files = count(done.files, "file");
+        ui.say(match (done.written.len(), done.removed.len()) {
+            (0, 0) => format!("Nothing to write in {folder}/ ({files})."),
+            (written, 0) => format!("Wrote {written} of {files} in {folder}/."),
+            (written, removed) => format!("Wrote {written} of {files} in {folder}/, and removed {removed}."),
         });
         if !done.kept.is_empty() {
             ui.say(format!("Kept your edits of {}; `patcher status` lists them.", count(done.kept.len(), "file")));
         }
         if let Some(folder) = &done.saved {
-            ui.say(format!("Saved your edited files in {folder}/."));
+            ui.say(format!("Saved your edited files in {folder}/; `patcher undo` brings your edits back."));
         }
-        ui.field("written", done.written);
-        ui.field("removed", done.removed);
+        tree::show_lost(ui, &done.lost);
+        ui.field("written", done.written.len());
+        ui.field("removed", done.removed.len());
         ui.field("kept", &done.kept);
         ui.field("saved", &done.saved);
         if self.build && !ui.feedback.has_errors() {
             ui.flush();
-            fork.build(&options.selection)?;
+            workspace.build(&options.selection)?;
         }
         Ok(())
     }

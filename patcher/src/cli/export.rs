@@ -1,7 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use super::ui::Ui;
-use crate::diagnostic::{Result, count};
+use crate::core::diagnostic::{Result, count};
+use crate::ops::export;
+use crate::sys::path;
 
 /// Write the fork out as a tree, a quilt series, mail patches or git commits
 #[derive(clap::Args)]
@@ -36,9 +38,9 @@ enum Target {
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let fork = ui.fork()?;
+        let workspace = ui.workspace()?;
         let patches = |folder: &Path, series: Option<&str>| {
-            let names = fork.export_patches(folder, series)?;
+            let names = export::export_patches(&workspace, folder, series)?;
             names.iter().for_each(|name| ui.say(name));
             ui.say(format!("Exported {}.", count(names.len(), "layer")));
             ui.field("patches", names);
@@ -46,14 +48,14 @@ impl Args {
         };
         match &self.target {
             Target::Tree { copy } => {
-                let files = fork.export_tree(&ui.path(copy))?;
+                let files = export::export_tree(&workspace, &ui.path(copy))?;
                 ui.say(format!("Wrote {} to {}.", count(files, "file"), copy.display()));
                 ui.field("files", files);
                 Ok(())
             }
             Target::Series { file } => {
                 let path = ui.path(file);
-                let is_folder = path.is_dir() || file.to_string_lossy().ends_with(std::path::is_separator);
+                let is_folder = path::is_folder(&path) || file.to_string_lossy().ends_with(std::path::is_separator);
                 match path.parent().zip(path.file_name()).filter(|_| !is_folder) {
                     Some((folder, name)) => patches(folder, Some(&name.to_string_lossy())),
                     None => patches(&path, Some("series")),
@@ -61,7 +63,7 @@ impl Args {
             }
             Target::Mailbox { dir } => patches(&ui.path(dir), None),
             Target::Git { repo, branch } => {
-                let branch = fork.export_commits(&ui.path(repo), branch.as_deref())?;
+                let branch = export::export_commits(&workspace, &ui.path(repo), branch.as_deref())?;
                 let commits = count(branch.commits.len(), "commit");
                 ui.say(format!("Wrote branch `{}`: {commits} on the baseline, {:.10}.", branch.name, branch.base));
                 ui.field("branch", branch.name);

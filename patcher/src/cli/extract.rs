@@ -1,9 +1,12 @@
 use serde_json::json;
 
+use super::tree;
 use super::ui::Ui;
-use crate::diagnostic::{Result, count};
-use crate::fork::extract::{Extracted, Options};
-use crate::model::route::{Action, Routed};
+use crate::core::diagnostic::{Result, count};
+use crate::core::route::{Action, Routed};
+use crate::ops::extract::extract;
+use crate::workspace::Committed;
+use crate::workspace::routing::{Extracted, RoutingOptions};
 
 /// Turn your edits of the tree into patches, each in its layer
 #[derive(clap::Args)]
@@ -17,7 +20,7 @@ pub struct Args {
     /// Undo changes that only re-indent lines of the baseline
     #[arg(long)]
     drop_whitespace: bool,
-    /// Extract although that may undo others' work, or the text looks like conflict markers
+    /// Extract although that may undo others' work, most of the tree is gone, or the text looks like conflict markers
     #[arg(long)]
     force: bool,
     /// Write nothing; exit 1 if there is anything to write
@@ -39,25 +42,21 @@ pub struct RoutingArgs {
 }
 
 impl RoutingArgs {
-    pub fn options(&self) -> Options {
-        Options {
+    pub fn options(&self) -> RoutingOptions {
+        RoutingOptions {
             layer: self.layer.clone(),
             default_layer: self.default_layer.clone(),
             add_markers: self.add_markers.clone(),
-            ..Options::default()
+            ..RoutingOptions::default()
         }
     }
 }
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let options = Options {
-            drop_whitespace: self.drop_whitespace,
-            force: self.force,
-            check: self.check,
-            ..self.routing.options()
-        };
-        show(ui, &ui.fork()?.extract(&options)?, self.check);
+        let options =
+            RoutingOptions { drop_whitespace: self.drop_whitespace, force: self.force, ..self.routing.options() };
+        show(ui, &extract(&ui.workspace()?, &options, self.check)?, self.check);
         Ok(())
     }
 }
@@ -71,11 +70,14 @@ pub fn show(ui: &Ui, done: &Extracted, is_dry_run: bool) {
         changes.iter().for_each(|change| ui.say(format!("  {}", describe(change))));
     }
     let (wrote, removed) = if is_dry_run { ("Would write", "remove") } else { ("Wrote", "removed") };
-    ui.say(match (done.written.len(), done.removed.len()) {
+    let Committed { written, removed: dropped, tree } = &done.committed;
+    ui.say(match (written.len(), dropped.len()) {
+        (0, 0) if !(tree.written.is_empty() && tree.removed.is_empty()) => "Nothing to write in the layers.".to_owned(),
         (0, 0) => "The layers already match the tree.".to_owned(),
         (written, 0) => format!("{wrote} {} in the layers.", count(written, "file")),
         (written, gone) => format!("{wrote} {} in the layers, and {removed} {gone}.", count(written, "file")),
     });
+    tree::show_changes(ui, tree, is_dry_run);
     if ui.json {
         let changes = routed.iter().map(|change| {
             let (kind, line) = kind_and_line(&change.action);
@@ -83,8 +85,8 @@ pub fn show(ui: &Ui, done: &Extracted, is_dry_run: bool) {
         });
         ui.field("changes", changes.collect::<Vec<_>>());
     }
-    ui.field("written", &done.written);
-    ui.field("removed", &done.removed);
+    ui.field("written", written);
+    ui.field("removed", dropped);
 }
 
 fn kind_and_line(action: &Action) -> (&'static str, Option<usize>) {

@@ -3,12 +3,15 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::extract::{RoutingArgs, show};
+use super::tree;
 use super::ui::Ui;
-use crate::diagnostic::{Result, count};
-use crate::exchange::import::{Incoming, read_commits, read_mailbox, read_series};
-use crate::fork::extract::Options;
-use crate::model::path::TreePath;
-use crate::settings::folder::Folder;
+use crate::core::diagnostic::{Result, count};
+use crate::core::exchange::apply::Incoming;
+use crate::core::folder::Folder;
+use crate::core::path::TreePath;
+use crate::ops::import::{import_patches, import_tree, read_commits};
+use crate::workspace::intake::files::{read_mailbox, read_series};
+use crate::workspace::routing::RoutingOptions;
 
 /// Take in an edited copy of the tree, a quilt series, mail patches or git commits
 #[derive(clap::Args)]
@@ -79,11 +82,11 @@ pub fn shown(path: &Path) -> String {
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let fork = ui.fork()?;
+        let workspace = ui.workspace()?;
         let (patches, layers) = match &self.source {
             Source::Tree { copy, routing, force } => {
-                let options = Options { force: *force, ..routing.options() };
-                show(ui, &fork.import_tree(&ui.path(copy), &shown(copy), &options)?, false);
+                let options = RoutingOptions { force: *force, ..routing.options() };
+                show(ui, &import_tree(&workspace, &ui.path(copy), &shown(copy), &options)?, false);
                 return Ok(());
             }
             Source::Series { file, strip, layers } => (read_series(&ui.path(file), &shown(file), *strip)?, layers),
@@ -94,11 +97,12 @@ impl Args {
             Source::Git { repo, range, layers } => (read_commits(&ui.path(repo), range, &ui.feedback)?, layers),
         };
         let patches = patches.into_iter().map(|patch| Incoming { directory: layers.directory.clone(), ..patch });
-        let imported = fork.import_patches(patches.collect(), layers.add_markers.as_deref())?;
+        let (imported, report) = import_patches(&workspace, patches.collect(), layers.add_markers.as_deref())?;
         for layer in &imported {
             ui.say(format!("{}  from {}", layer.folder, layer.source));
         }
         ui.say(format!("Added {}.", count(imported.len(), "layer")));
+        tree::show_changes(ui, &report, false);
         let layers = imported.iter().map(
             |layer| json!({ "name": layer.folder.name(), "folder": layer.folder.as_str(), "source": layer.source }),
         );

@@ -1,5 +1,6 @@
 use super::ui::Ui;
-use crate::diagnostic::{IoContext, Result};
+use crate::core::diagnostic::Result;
+use crate::sys::path;
 
 /// Start a fork in this folder
 #[derive(clap::Args)]
@@ -15,8 +16,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let root = dunce::canonicalize(&ui.folder).cannot("enter", &ui.folder)?;
-        crate::fork::init::init(&root, &self.baseline, self.tag.as_deref(), &ui.feedback)?;
+        let root = path::enter(&ui.folder)?;
+        crate::ops::init::init(&root, &self.baseline, self.tag.as_deref(), &ui.command, &ui.feedback)?;
         ui.say("Wrote patcher.toml. Run `patcher bootstrap` to generate the tree in fork/.");
         Ok(())
     }

@@ -1,11 +1,10 @@
 use serde_json::json;
 
 use super::ui::Ui;
-use crate::diagnostic::{Result, count};
-use crate::disk::scan::Role;
-use crate::disk::state::Selection;
-use crate::fork::Fork;
-use crate::fork::layers::Position;
+use crate::core::diagnostic::{Result, count};
+use crate::ops::layer;
+use crate::ops::layer::{Listed, Position};
+use crate::snapshot::setup::Setup;
 
 /// Add, list, rename, reorder, remove or join layers
 #[derive(clap::Args)]
@@ -78,18 +77,20 @@ impl PositionArgs {
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let fork = ui.fork()?;
+        let workspace = &ui.workspace()?;
         let plan = match &self.action {
-            Action::List => return list(ui, &fork),
+            Action::List => return list(ui, &workspace.setup()?),
             Action::New { name, position, summary } => {
-                fork.new_layer(name, &position.position(), summary.as_deref())?
+                layer::new(workspace, name, &position.position(), summary.as_deref())?
             }
-            Action::Rename { name, new_name } => fork.rename_layer(name, new_name)?,
-            Action::Move { name, position } => fork.move_layer(name, &position.position())?,
-            Action::Squash { name, into } => fork.squash_layer(name, into.as_deref())?,
+            Action::Rename { name, new_name } => layer::rename(workspace, name, new_name)?,
+            Action::Move { name, position } => layer::reorder(workspace, name, &position.position())?,
+            Action::Squash { name, into } => layer::squash(workspace, name, into.as_deref())?,
             Action::Remove { name, force } => {
-                let (plan, saved) = fork.remove_layer(name, *force)?;
-                saved.iter().for_each(|folder| ui.say(format!("Saved the layer's files in {folder}/.")));
+                let (plan, saved) = layer::remove(workspace, name, *force)?;
+                saved.iter().for_each(|folder| {
+                    ui.say(format!("Saved the layer's files in {folder}/; `patcher undo` brings it back."))
+                });
                 ui.field("saved", saved);
                 plan
             }
@@ -109,22 +110,18 @@ impl Args {
     }
 }
 
-fn list(ui: &Ui, fork: &Fork) -> Result<()> {
-    let (stack, _) = fork.stack(&Selection::default())?;
-    let width = fork.settings.layers.iter().map(|folder| folder.name().chars().count()).max().unwrap_or(0);
+fn list(ui: &Ui, setup: &Setup) -> Result<()> {
+    let layers = layer::list(setup)?;
+    let width = layers.iter().map(|layer| layer.folder.name().chars().count()).max().unwrap_or(0);
     let mut objects = Vec::new();
-    for layer in stack.ids().map(|id| &stack[id]).filter(|layer| !layer.is_mod) {
-        let listing = fork.scan(&fork.root().join(&layer.folder), &layer.folder, Role::Layer, None).run(&fork.store)?;
-        let info = fork.layer_info(&layer.folder)?;
-        let files = listing.keys().filter(|name| name.as_str() != crate::settings::layer::FILE).count();
-        let is_default = fork.settings.default_layer.as_ref() == Some(&layer.name);
+    for Listed { folder, files, info, is_default } in layers {
         let flags = [(is_default, "[default] "), (info.frozen, "[frozen] ")]
             .map(|(is_set, flag)| if is_set { flag } else { "" })
             .concat();
         let summary = info.summary.as_deref().unwrap_or_default();
-        ui.say(format!("{:width$}  {:>9}  {flags}{summary}", layer.name, count(files, "file")).trim_end());
+        ui.say(format!("{:width$}  {:>9}  {flags}{summary}", folder.name(), count(files, "file")).trim_end());
         objects.push(json!({
-            "name": layer.name, "folder": layer.folder, "files": files, "summary": info.summary,
+            "name": folder.name(), "folder": folder.as_str(), "files": files, "summary": info.summary,
             "requires": info.requires, "frozen": info.frozen, "default": is_default,
         }));
     }

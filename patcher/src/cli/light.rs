@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use super::ui::Ui;
-use crate::diagnostic::{Result, needs_full_build};
+use crate::core::diagnostic::{Result, needs_full_build};
 
 /// Not in this build, which lacks the feature `full`
 #[derive(clap::Args)]

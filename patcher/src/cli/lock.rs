@@ -1,6 +1,6 @@
 use super::ui::Ui;
-use crate::diagnostic::{Result, count};
-use crate::model::excuses::Excuses;
+use crate::core::diagnostic::{Result, count};
+use crate::core::excuses::Excuses;
 
 /// Accept the baseline as it is now, if every patch still applies
 #[derive(clap::Args)]
@@ -9,7 +9,7 @@ pub struct Args {}
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let lock = ui.fork()?.lock()?;
+        let lock = crate::ops::lock::lock(&ui.workspace()?)?;
         for baseline in &lock.baselines {
             ui.say(format!("Locked `{}`: {}.", baseline.name, count(baseline.files.len(), "file")));
         }

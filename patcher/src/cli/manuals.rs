@@ -4,7 +4,7 @@ use clap::CommandFactory;
 
 use super::Cli;
 use super::ui::Ui;
-use crate::diagnostic::{IoContext, Result};
+use crate::core::diagnostic::{IoContext, Result};
 
 /// Print a completion script for your shell
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ impl CompletionsArgs {
 impl ManArgs {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let folder = ui.path(&self.output);
-        crate::disk::write::create_folders(&folder)?;
+        crate::sys::write::create_folders(&folder)?;
         clap_mangen::generate_to(Cli::command(), &folder).cannot("write to", &folder)?;
         ui.say(format!("Wrote the man pages to {}.", self.output.display()));
         Ok(())

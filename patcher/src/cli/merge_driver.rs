@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use super::ui::Ui;
-use crate::diagnostic::Result;
-use crate::repair::merge::{self, Files};
+use crate::core::diagnostic::Result;
+use crate::ops::merge_driver;
+use crate::ops::merge_driver::Handover;
 
 /// Let git merge two branches' versions of a patch by merging the code that they produce
 #[derive(clap::Args)]
@@ -33,15 +34,15 @@ impl Args {
         else {
             return install(ui);
         };
-        let files = Files { versions: [base, ours, theirs].map(|version| ui.path(version)), path: ui.path(path) };
-        let merged_as = merge::run(&files, &path.to_string_lossy(), &ui.feedback)?;
+        let files = Handover { versions: [base, ours, theirs].map(|version| ui.path(version)), path: ui.path(path) };
+        let merged_as = merge_driver::run(&files, &path.to_string_lossy(), &ui.feedback)?;
         ui.field("merged_as", merged_as);
         Ok(())
     }
 }
 
 fn install(ui: &Ui) -> Result<()> {
-    let driver = ui.fork()?.install_merge_driver()?;
+    let driver = merge_driver::install(&ui.workspace()?)?;
     ui.say("Git now merges this fork's patches as code.");
     ui.say("Commit .gitattributes; each other clone runs `patcher merge-driver --install` once.");
     ui.field("driver", driver);

@@ -1,5 +1,7 @@
 //! The command line: one short file per command, each parsing, calling and rendering.
 
+#![allow(clippy::disallowed_methods, reason = "it prints, and reads its environment")]
+
 #[cfg(feature = "full")]
 mod adopt;
 mod blame;
@@ -7,6 +9,7 @@ mod bootstrap;
 #[cfg(feature = "full")]
 mod export;
 mod extract;
+mod history;
 #[cfg(feature = "full")]
 mod import;
 mod init;
@@ -22,9 +25,11 @@ mod mods;
 mod rebase;
 pub mod render;
 mod repair;
+mod restore;
 #[cfg(feature = "full")]
 mod review;
 mod status;
+mod tree;
 pub mod ui;
 mod verify;
 
@@ -34,11 +39,20 @@ use std::path::PathBuf;
 use clap::Parser;
 
 #[cfg(not(feature = "full"))]
-use self::light::{
-    self as adopt, self as export, self as import, self as manuals, self as merge_driver, self as review,
-};
+use self::light as adopt;
+#[cfg(not(feature = "full"))]
+use self::light as export;
+#[cfg(not(feature = "full"))]
+use self::light as import;
+#[cfg(not(feature = "full"))]
+use self::light as manuals;
+#[cfg(not(feature = "full"))]
+use self::light as merge_driver;
+#[cfg(not(feature = "full"))]
+use self::light as review;
 use self::ui::Ui;
-use crate::diagnostic::{Result, USAGE};
+use crate::core::diagnostic::{Result, USAGE};
+use crate::core::location::without_credentials;
 
 /// Keep a fork of a game as layers of patches
 #[derive(Parser)]
@@ -70,6 +84,10 @@ enum Command {
     Status(status::StatusArgs),
     Diff(status::DiffArgs),
     Blame(blame::Args),
+    Restore(restore::Args),
+    History(history::ListArgs),
+    Undo(history::UndoArgs),
+    Redo(history::RedoArgs),
     Lock(lock::Args),
     Verify(verify::Args),
     Review(review::Args),
@@ -94,6 +112,10 @@ impl Command {
             Self::Status(args) => args.run(ui),
             Self::Diff(args) => args.run(ui),
             Self::Blame(args) => args.run(ui),
+            Self::Restore(args) => args.run(ui),
+            Self::History(args) => args.run(ui),
+            Self::Undo(args) => args.run(ui),
+            Self::Redo(args) => args.run(ui),
             Self::Lock(args) => args.run(ui),
             Self::Verify(args) => args.run(ui),
             Self::Review(args) => args.run(ui),
@@ -113,18 +135,33 @@ impl Command {
 pub fn run(arguments: Vec<OsString>) -> u8 {
     match Cli::try_parse_from(&arguments) {
         Ok(cli) => {
-            let ui = Ui::new(cli.folder.unwrap_or_else(|| ".".into()), cli.json);
+            let ui = Ui::new(cli.folder.unwrap_or_else(|| ".".into()), cli.json, command_line(&arguments));
             let outcome = cli.command.run(&ui);
             ui.finish(outcome)
         }
         Err(error) if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {
             let text = error.to_string();
             let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            Ui::new(".".into(), true).finish(Err(USAGE.error(message).help("see `patcher --help`").into()))
+            Ui::new(".".into(), true, String::new())
+                .finish(Err(USAGE.error(message).help("see `patcher --help`").into()))
         }
         Err(error) => {
             let _ = error.print();
-            if error.use_stderr() { USAGE.exit } else { 0 }
+            if error.use_stderr() { ui::exit_status(USAGE) } else { 0 }
         }
     }
+}
+
+/// Without the program, the options that every command takes, and any password in an address.
+fn command_line(arguments: &[OsString]) -> String {
+    let (mut words, mut kept) = (arguments.iter().skip(1).map(|word| word.to_string_lossy()), Vec::new());
+    while let Some(word) = words.next() {
+        match &*word {
+            "-C" => drop(words.next()),
+            _ if word == "--json" || word.starts_with("-C") => {}
+            _ if word.is_empty() || word.contains(char::is_whitespace) => kept.push(format!("{word:?}")),
+            _ => kept.push(without_credentials(&word)),
+        }
+    }
+    kept.join(" ")
 }

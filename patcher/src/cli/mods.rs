@@ -1,11 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use super::ui::Ui;
-use crate::diagnostic::{Result, count};
-use crate::fork::Fork;
-use crate::mods::contents::Kind;
-use crate::mods::upkeep::{self, Description};
-use crate::mods::{add, scaffold};
+use crate::core::diagnostic::{Result, count};
+use crate::ops::mods::upkeep::{
+    Description, {self},
+};
+use crate::ops::mods::{add, scaffold};
+use crate::snapshot::mods::contents::Holding;
+use crate::snapshot::setup::Setup;
+use crate::workspace::Workspace;
 
 /// Make, install and switch optional add-ons
 #[derive(clap::Args)]
@@ -60,29 +63,30 @@ enum Action {
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let fork = &ui.fork()?;
+        let workspace = &ui.workspace()?;
+        let setup = &workspace.setup()?;
         match &self.action {
-            Action::New { name, patch } => new(ui, fork, name, !patch && fork.settings.mods.scaffold.is_some()),
-            Action::List => list(ui, fork),
-            Action::Enable { names } => switch(ui, fork, names, true),
-            Action::Disable { names } => switch(ui, fork, names, false),
+            Action::New { name, patch } => new(ui, workspace, name, !patch && setup.settings.mods.scaffold.is_some()),
+            Action::List => list(ui, setup),
+            Action::Enable { names } => switch(ui, workspace, names, true),
+            Action::Disable { names } => switch(ui, workspace, names, false),
             #[cfg(not(feature = "full"))]
-            Action::Pack { .. } => Err(crate::diagnostic::needs_full_build("packing a mod")),
+            Action::Pack { .. } => Err(crate::core::diagnostic::needs_full_build("packing a mod")),
             #[cfg(feature = "full")]
             Action::Pack { name, output } => {
-                let packed = crate::mods::pack::pack(fork, name, &ui.path(output))?;
+                let packed = crate::ops::mods::pack::pack(setup, name, &ui.path(output))?;
                 let archive: PathBuf = packed.archive.components().collect();
                 ui.say(format!("Packed {} into {}.", count(packed.files, "file"), archive.display()));
                 ui.field("archive", archive.to_string_lossy());
                 Ok(())
             }
-            Action::Add { source, replace } => install(ui, fork, source, *replace),
+            Action::Add { source, replace } => install(ui, workspace, source, *replace),
         }
     }
 }
 
-fn new(ui: &Ui, fork: &Fork, name: &str, uses_scaffold: bool) -> Result<()> {
-    let written = scaffold::create(fork, name, uses_scaffold)?;
+fn new(ui: &Ui, workspace: &Workspace, name: &str, uses_scaffold: bool) -> Result<()> {
+    let written = scaffold::create(workspace, name, uses_scaffold)?;
     written.iter().for_each(|file| ui.say(format!("Wrote {file}")));
     ui.say(if uses_scaffold {
         "Run `patcher bootstrap --build` to build the fork with it.".to_owned()
@@ -93,8 +97,8 @@ fn new(ui: &Ui, fork: &Fork, name: &str, uses_scaffold: bool) -> Result<()> {
     Ok(())
 }
 
-fn list(ui: &Ui, fork: &Fork) -> Result<()> {
-    let mods = upkeep::list(fork)?;
+fn list(ui: &Ui, setup: &Setup) -> Result<()> {
+    let mods = upkeep::list(setup)?;
     let cells = |each: &Description| {
         let state = if each.enabled { "enabled" } else { "disabled" };
         [each.name.clone(), version(each), state.to_owned(), holdings(each), each.summary.clone().unwrap_or_default()]
@@ -113,8 +117,8 @@ fn list(ui: &Ui, fork: &Fork) -> Result<()> {
     Ok(())
 }
 
-fn switch(ui: &Ui, fork: &Fork, names: &[String], enabled: bool) -> Result<()> {
-    let changed = upkeep::switch(fork, names, enabled)?;
+fn switch(ui: &Ui, workspace: &Workspace, names: &[String], enabled: bool) -> Result<()> {
+    let changed = upkeep::switch(workspace, names, enabled)?;
     let (verb, reason) = if enabled { ("Enabled", "as a dependency") } else { ("Disabled", "as it needs one of them") };
     for name in &changed {
         ui.say(if names.contains(name) { format!("{verb} {name}.") } else { format!("{verb} {name} too, {reason}.") });
@@ -128,13 +132,13 @@ fn switch(ui: &Ui, fork: &Fork, names: &[String], enabled: bool) -> Result<()> {
     Ok(())
 }
 
-fn install(ui: &Ui, fork: &Fork, source: &str, replace: bool) -> Result<()> {
-    let add::Added { description: added, saved } = add::add(fork, source, &ui.path(Path::new(source)), replace)?;
+fn install(ui: &Ui, workspace: &Workspace, source: &str, replace: bool) -> Result<()> {
+    let add::Added { description: added, saved } = add::add(workspace, source, &ui.path(Path::new(source)), replace)?;
     if let Some(folder) = &saved {
         ui.say(format!("Saved the version that was installed in {folder}/."));
     }
     ui.say(format!("Installed {} {}, which holds {}.", added.name, version(&added), holdings(&added)));
-    if added.holds.contains(&Kind::Code) || added.holds.contains(&Kind::Patches) {
+    if added.holds.contains(&Holding::Code) || added.holds.contains(&Holding::Patches) {
         ui.say("Code and patches run with all your rights once you build them. Build only what you trust.");
     }
     ui.say(if added.enabled {

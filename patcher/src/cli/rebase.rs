@@ -1,10 +1,13 @@
 use serde_json::json;
 
 use super::ui::Ui;
-use crate::diagnostic::{Result, count};
-use crate::fork::Fork;
-use crate::fork::extract::Options;
-use crate::rebase::{self, Rebased};
+use crate::core::diagnostic::{Result, count};
+use crate::ops::rebase::{
+    Rebased, {self},
+};
+use crate::ops::status::rebase_progress;
+use crate::snapshot::setup::Setup;
+use crate::workspace::routing::RoutingOptions;
 
 /// Move the fork to a new baseline, merging each layer three ways
 #[derive(clap::Args)]
@@ -46,21 +49,21 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let fork = ui.fork()?;
+        let workspace = ui.workspace()?;
         if self.abort {
-            let saved = rebase::abort(&fork)?;
+            let saved = rebase::abort(&workspace)?;
             ui.say("Ended the rebase.");
             show_saved(ui, saved.as_deref());
         } else if self.resume || self.park {
-            let options = Options {
+            let options = RoutingOptions {
                 layer: self.layer.clone(),
                 default_layer: self.default_layer.clone(),
                 add_markers: self.add_markers.clone(),
                 force: self.force,
-                ..Options::default()
+                ..RoutingOptions::default()
             };
-            show(ui, &rebase::resume(&fork, &options, self.park)?);
-        } else if let Some(done) = rebase::start(&fork, self.onto.as_deref(), self.name.as_deref(), &ui.folder)? {
+            show(ui, &rebase::resume(&workspace, &options, self.park)?);
+        } else if let Some(done) = rebase::start(&workspace, self.onto.as_deref(), self.name.as_deref(), &ui.folder)? {
             show(ui, &done);
         } else {
             ui.say("The patches are made for this baseline already; `--onto` names another.");
@@ -114,9 +117,9 @@ fn show_parked(ui: &Ui, parked: &[String]) {
 }
 
 /// Adds a rebase's conflicts to `status`. Says whether that is all there is to say.
-pub fn show_status(ui: &Ui, fork: &Fork) -> Result<bool> {
-    show_parked(ui, &rebase::parked(fork)?);
-    let Some(progress) = rebase::progress(fork)? else { return Ok(false) };
+pub fn show_status(ui: &Ui, setup: &Setup) -> Result<bool> {
+    show_parked(ui, &setup.files.parked()?);
+    let Some(progress) = rebase_progress(setup)? else { return Ok(false) };
     let mut conflicts = Vec::new();
     for (conflict, is_resolved) in &progress.conflicts {
         let word = if *is_resolved { "resolved" } else { "conflict" };

@@ -5,18 +5,8 @@ use std::io::Write;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde_json::{Value, json};
 
-use crate::diagnostic::Diagnostic;
-
-/// Replaces the characters that a terminal would obey.
-pub fn printable(text: &str) -> String {
-    let visible = |c: char| match c {
-        '\n' | '\t' => c,
-        '\0'..' ' => char::from_u32(0x2400 + u32::from(c)).unwrap_or(c),
-        _ if c.is_control() => char::REPLACEMENT_CHARACTER,
-        _ => c,
-    };
-    text.chars().map(visible).collect()
-}
+use crate::core::diagnostic::Diagnostic;
+use crate::core::printable::printable;
 
 /// In colour when stderr is a terminal and `NO_COLOR` is not set.
 pub fn to_stderr(diagnostics: &[Diagnostic]) {

@@ -1,6 +1,6 @@
 use super::ui::Ui;
-use crate::diagnostic::{Result, count};
-use crate::repair::Fix;
+use crate::core::diagnostic::{Result, count};
+use crate::core::repair::Fix;
 
 /// Mend damaged, shifted or stale patch files where only one reading fits
 #[derive(clap::Args)]
@@ -11,7 +11,7 @@ pub struct Args {}
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let repaired = ui.fork()?.repair()?;
+        let repaired = crate::ops::repair::repair(&ui.workspace()?)?;
         for patch in &repaired {
             let done: Vec<&str> = patch.fixes.iter().copied().map(describe).collect();
             ui.say(format!("{}: {}", patch.file, done.join(", ")));

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use clap::builder::styling::{AnsiColor, Style};
 use serde_json::json;
 
-use super::render::printable;
 use super::ui::Ui;
-use crate::diagnostic::{Result, count};
-use crate::fork::inspect::Status;
-use crate::fork::tree::EditKind;
-use crate::settings::folder::real_path;
+use crate::core::diagnostic::{Result, count};
+use crate::core::printable::printable;
+use crate::ops::status::Status;
+use crate::sys::path::real_path;
+use crate::workspace::working_copy::EditKind;
 
 /// List your unextracted edits, and say whether the tree is behind the patches
 #[derive(clap::Args)]
@@ -36,11 +36,12 @@ fn fields(ui: &Ui, status: &Status) {
 
 impl StatusArgs {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let fork = ui.fork()?;
-        if super::rebase::show_status(ui, &fork)? {
+        let workspace = ui.workspace()?;
+        let setup = workspace.setup()?;
+        if super::rebase::show_status(ui, &setup)? {
             return Ok(());
         }
-        let status = fork.status()?;
+        let status = crate::ops::status::status(&setup)?;
         fields(ui, &status);
         for (path, kind) in &status.edits {
             let word = match kind {
@@ -69,15 +70,17 @@ impl StatusArgs {
 
 impl DiffArgs {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let fork = ui.fork()?;
-        let mut status = fork.status()?;
-        let tree = real_path(&fork.tree_folder());
+        let workspace = ui.workspace()?;
+        let setup = workspace.setup()?;
+        let mut status = crate::ops::status::status(&setup)?;
+        let tree = real_path(&setup.tree_folder());
         let wanted: Vec<_> = self.paths.iter().map(|path| real_path(&ui.path(path))).collect();
         status.edits.retain(|(path, _)| {
             wanted.is_empty() || wanted.iter().any(|wanted| tree.join(path.as_str()).starts_with(wanted))
         });
         fields(ui, &status);
-        let diff = status.edits.iter().map(|(path, _)| status.diff(path)).collect::<Result<Vec<_>>>()?.concat();
+        let diff =
+            status.edits.iter().map(|(path, _)| status.diff(path, &ui.feedback)).collect::<Result<Vec<_>>>()?.concat();
         ui.field("diff", String::from_utf8_lossy(&diff));
         write_diff(ui, &diff);
         Ok(())

@@ -1,33 +1,46 @@
 //! Where a command's results go: text for people, or one JSON object.
 
 use std::cell::RefCell;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
 use super::render;
-use crate::diagnostic::{IO, NEEDS_FULL_BUILD, Result};
-use crate::feedback::Feedback;
-use crate::fork::Fork;
+use crate::core::diagnostic::{Code, Gravity, IO, NEEDS_FULL_BUILD, Result};
+use crate::core::printable::printable;
+use crate::sys::feedback::Feedback;
+use crate::workspace::{Workspace, find_root};
 
 pub struct Ui {
     /// What paths on the command line are relative to.
     pub folder: PathBuf,
     pub json: bool,
     pub feedback: Feedback,
+    /// The command line, as the history is to show it.
+    pub command: String,
     fields: RefCell<Map<String, Value>>,
     /// Printed after the diagnostics, where it is seen last.
     output: RefCell<Vec<u8>>,
 }
 
 impl Ui {
-    pub fn new(folder: PathBuf, json: bool) -> Self {
-        Self { folder, json, feedback: Feedback::on_stderr(), fields: RefCell::default(), output: RefCell::default() }
+    pub fn new(folder: PathBuf, json: bool, command: String) -> Self {
+        Self {
+            folder,
+            json,
+            command,
+            feedback: Feedback::on_stderr(),
+            fields: RefCell::default(),
+            output: RefCell::default(),
+        }
     }
 
-    pub fn fork(&self) -> Result<Fork<'_>> {
-        Fork::open(&self.folder, &self.feedback)
+    /// Opens the fork that the current folder lies in.
+    pub fn workspace(&self) -> Result<Workspace<'_>> {
+        Workspace::open(&find_root(&self.folder)?, &self.command, &self.feedback)
     }
 
     /// A path from the command line.
@@ -37,7 +50,7 @@ impl Ui {
 
     /// A line for people. Control characters in it are shown, not obeyed.
     pub fn say(&self, line: impl AsRef<str>) {
-        self.write(format!("{}\n", render::printable(line.as_ref())).as_bytes());
+        self.write(format!("{}\n", printable(line.as_ref())).as_bytes());
     }
 
     /// Bytes for stdout, as they are.
@@ -78,11 +91,11 @@ impl Ui {
         let status = diagnostics
             .iter()
             .filter(|diagnostic| diagnostic.is_error())
-            .map(|error| error.code.exit)
+            .map(|error| exit_status(error.code))
             .max()
             .unwrap_or(0);
         // The script that sets this is about to run the command again, and that run gives the report.
-        if status == NEEDS_FULL_BUILD.exit && std::env::var_os("PATCHER_WILL_REBUILD").is_some() {
+        if status == exit_status(NEEDS_FULL_BUILD) && std::env::var_os("PATCHER_WILL_REBUILD").is_some() {
             return status;
         }
         if self.json {
@@ -96,6 +109,14 @@ impl Ui {
         self.flush();
         let late = self.feedback.take();
         render::to_stderr(&late);
-        if late.is_empty() { status } else { IO.exit }
+        if late.is_empty() { status } else { exit_status(IO) }
+    }
+}
+
+pub fn exit_status(code: Code) -> u8 {
+    match code.gravity {
+        Gravity::Problem => 1,
+        Gravity::Fatal => 2,
+        Gravity::LightBuild => 3,
     }
 }

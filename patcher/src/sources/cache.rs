@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::Result;
-use crate::disk::{Store, write};
-use crate::model::file::Digest;
+use super::Fetcher;
+use crate::core::diagnostic::Result;
+use crate::core::file::Digest;
+use crate::sys::{path, write};
 
 /// A name for the cache that depends on every one of `parts`.
 pub fn key<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
@@ -14,12 +15,13 @@ pub fn key<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
 
 /// The cache's folder `name`. If it is not there yet, `fill` makes it in the first folder that it is given,
 /// and may use the second as it likes.
-pub fn folder(store: &Store, name: &str, fill: impl FnOnce(&Path, &Path) -> Result<()>) -> Result<PathBuf> {
-    let folder = store.baseline_cache.join(name);
-    if folder.is_dir() {
+pub fn folder(fetcher: &Fetcher, name: &str, fill: impl FnOnce(&Path, &Path) -> Result<()>) -> Result<PathBuf> {
+    let folder = fetcher.store.baseline_cache.join(name);
+    if path::is_folder(&folder) {
         return Ok(folder);
     }
-    let scratch = store.baseline_cache.join(format!("partial-{name}"));
+    fetcher.require_access()?;
+    let scratch = fetcher.store.baseline_cache.join(format!("partial-{name}"));
     let files = scratch.join("files");
     write::remove_all(&scratch)?;
     let filled = write::create_folders(&files)

@@ -6,23 +6,18 @@ mod cache;
 mod command;
 #[cfg(feature = "full")]
 mod git;
-mod location;
 mod package;
-mod unpack;
-#[cfg(feature = "full")]
-mod web;
+pub mod spec;
 
 use std::path::{Path, PathBuf};
 
-pub use self::archive::unpack;
 pub use self::command::cached_outputs;
-pub use self::location::{Location, without_credentials};
-pub use self::unpack::{Allowance, Unpacker};
-use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::disk::{Store, write};
-use crate::feedback::Feedback;
-use crate::settings::baseline::Source;
-use crate::settings::document::Document;
+use crate::core::diagnostic::{Code, Diagnostic, Result};
+use crate::core::document::Document;
+use crate::core::location::{Location, is_commit_id};
+use crate::sources::spec::Source;
+use crate::sys::feedback::Feedback;
+use crate::sys::{Store, path, read, write};
 
 const FETCH_FAILED: Code = Code::fatal("fetch-failed");
 
@@ -32,6 +27,8 @@ pub enum Access {
     AsUser,
     /// For a source that only a revision under review names.
     Anonymous,
+    /// Nothing is fetched or run: only what the cache has is to be had.
+    CacheOnly,
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +49,7 @@ impl Fetcher<'_> {
         match source {
             Source::Path(name) => {
                 let folder = self.root.join(name.as_str());
-                if folder.is_dir() {
+                if path::is_folder(&folder) {
                     return Ok(folder);
                 }
                 let error =
@@ -85,7 +82,7 @@ impl Fetcher<'_> {
     /// A branch moves, so what the lock has comes first: every clone of the fork gets the same files.
     pub fn known_commit(&self, source: &Source, locked: impl FnOnce() -> Option<String>) -> Option<String> {
         let Source::Git { location, rev } = source else { return None };
-        let remembered = || std::fs::read_to_string(self.memo(location, rev)).ok();
+        let remembered = || String::from_utf8(read::optional(&self.memo(location, rev)).ok()??).ok();
         let commit = is_commit_id(rev).then(|| rev.clone()).or_else(locked).or_else(remembered);
         commit.filter(|commit| is_commit_id(commit)).map(|commit| commit.to_ascii_lowercase())
     }
@@ -96,26 +93,27 @@ impl Fetcher<'_> {
     }
 
     #[cfg(feature = "full")]
-    fn logins(&self) -> web::Logins {
+    fn logins(&self) -> crate::sys::web::Logins {
         match self.access {
-            Access::AsUser => web::Logins::AsSetUpIn(self.root.to_owned()),
-            Access::Anonymous => web::Logins::None,
+            Access::AsUser => crate::sys::web::Logins::AsSetUpIn(self.root.to_owned()),
+            Access::Anonymous | Access::CacheOnly => crate::sys::web::Logins::None,
         }
+    }
+
+    fn require_access(&self) -> Result<()> {
+        let error = FETCH_FAILED.error("the baseline has not been fetched yet").help("run `patcher bootstrap`");
+        if self.access == Access::CacheOnly { Err(error.into()) } else { Ok(()) }
     }
 
     /// Adds to the error of a fetch that it was made without a login, if it was.
     fn explain_access(&self, error: Diagnostic) -> Diagnostic {
         match self.access {
-            Access::AsUser => error,
+            Access::AsUser | Access::CacheOnly => error,
             Access::Anonymous => error
                 .note("only the revision names this source, so it gets none of your logins")
                 .help("if it needs one and you trust the revision, check that out and use the working copy"),
         }
     }
-}
-
-fn is_commit_id(text: &str) -> bool {
-    text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// Where a source is read from; `None` for one that a program provides.
@@ -130,22 +128,18 @@ pub fn location_of(source: &Source) -> Option<Location> {
 
 #[cfg(not(feature = "full"))]
 mod archive {
-    use super::*;
+    use crate::sources::*;
 
     pub fn fetch(_: &Fetcher, _: &str, _: &str) -> Result<PathBuf> {
-        Err(crate::diagnostic::needs_full_build("a baseline that is an archive"))
-    }
-
-    pub fn unpack(_: &Path, _: &Unpacker) -> Result<()> {
-        Err(crate::diagnostic::needs_full_build("unpacking an archive"))
+        Err(crate::core::diagnostic::needs_full_build("a baseline that is an archive"))
     }
 }
 
 #[cfg(not(feature = "full"))]
 mod git {
-    use super::*;
+    use crate::sources::*;
 
     pub fn fetch(_: &Fetcher, _: &str, _: &str, _: Option<&str>) -> Result<(String, PathBuf)> {
-        Err(crate::diagnostic::needs_full_build("reading a git repository"))
+        Err(crate::core::diagnostic::needs_full_build("reading a git repository"))
     }
 }

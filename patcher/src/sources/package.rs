@@ -2,20 +2,19 @@
 
 use std::path::PathBuf;
 
-use cargo_metadata::MetadataCommand;
 use semver::Version;
 
 use super::{FETCH_FAILED, Fetcher, cache};
-use crate::diagnostic::Result;
-use crate::disk::write;
-use crate::model::file::File;
-use crate::settings;
+use crate::core::diagnostic::Result;
+use crate::core::file::File;
+use crate::core::names::SETTINGS_FILE;
+use crate::sys::{process, write};
 
 /// What cargo adds when it unpacks or vendors a crate.
 const CARGO_NOTES: [&str; 2] = [".cargo-ok", ".cargo-checksum.json"];
 
 pub fn fetch(fetcher: &Fetcher, name: &str, version: &Version) -> Result<PathBuf> {
-    cache::folder(fetcher.store, &format!("crate-{name}-{version}"), |folder, scratch| {
+    cache::folder(fetcher, &format!("crate-{name}-{version}"), |folder, scratch| {
         fetcher.feedback.notice(&format!("Fetching {name} {version} with cargo"));
         let manifest = format!(
             "[workspace]\n[package]\nname = \"patcher-fetch\"\nedition = \"2021\"\n[lib]\npath = \"lib.rs\"\n\
@@ -25,11 +24,9 @@ pub fn fetch(fetcher: &Fetcher, name: &str, version: &Version) -> Result<PathBuf
         write::create(&scratch.join("lib.rs"), &File::regular(""))?;
         let failed = |cause: &str| {
             let error = FETCH_FAILED.error(format!("cargo cannot fetch {name} {version}")).note(cause.trim());
-            error.in_file(settings::FILE).help("check `crate`, and that cargo is installed and reaches its registry")
+            error.in_file(SETTINGS_FILE).help("check `crate`, and that cargo is installed and reaches its registry")
         };
-        // Cargo reads its settings from the folder that it runs in.
-        let metadata =
-            MetadataCommand::new().manifest_path(scratch.join("Cargo.toml")).current_dir(fetcher.root).exec();
+        let metadata = process::cargo_metadata(&scratch.join("Cargo.toml"), fetcher.root, true);
         let packages = metadata.map_err(|error| failed(&error.to_string()))?.packages;
         let is_wanted = |package: &&cargo_metadata::Package| {
             package.name.as_str() == name && package.version.cmp_precedence(version).is_eq() && package.source.is_some()

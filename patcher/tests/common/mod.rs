@@ -205,6 +205,22 @@ impl Fixture {
         files.filter(|(name, _)| !name.starts_with(".git/")).collect()
     }
 
+    /// All that is not bookkeeping.
+    pub fn everything(&self) -> Files {
+        self.files(".").into_iter().filter(|(name, _)| !name.starts_with(".patcher/")).collect()
+    }
+
+    /// The paths of the unextracted edits.
+    #[track_caller]
+    pub fn edits(&self) -> Vec<String> {
+        self.json(0, &["status"])["edits"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|edit| edit["path"].as_str().unwrap().to_owned())
+            .collect()
+    }
+
     pub fn names(&self, folder: &str) -> Vec<String> {
         self.files(folder).into_keys().collect()
     }

@@ -19,9 +19,8 @@ fn at_rest() -> Fixture {
     fork.write("mods/extra/patches/extra.rs", "extra\n");
     fork.ok(&["bootstrap"]);
     // That takes until the file system's clock has moved past every file.
-    while !fork.has(".patcher/rest") {
-        fork.ok(&["status"]);
-    }
+    let is_at_rest = |_| fork.run(&["status"]).status == 0 && fork.has(".patcher/rest");
+    assert!((0..2000).any(is_at_rest), "the fork is never found at rest");
     fork
 }
 

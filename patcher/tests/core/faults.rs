@@ -147,3 +147,37 @@ fn staged_files_that_a_power_cut_emptied_never_reach_the_tree() {
         assert_eq!(fork.files("fork"), finished.files("fork"), "{fault}");
     });
 }
+
+#[test]
+fn an_undo_and_a_redo_happen_whole_and_once() {
+    let fork = behind_with_an_edit();
+    let before = fork.everything();
+    fork.ok(&["extract-patches"]);
+    let after = fork.everything();
+    for (command, opposite, from, to) in [("undo", "redo", &after, &before), ("redo", "undo", &before, &after)] {
+        at_every_write(&fork, &[command], |fork, fault, _| {
+            let newest = fork.json(0, &["history"])["operations"][0]["command"].clone();
+            if fork.everything() == *from {
+                assert_ne!(newest, command, "{fault}");
+                fork.ok(&[command]);
+            }
+            assert_eq!(fork.everything(), *to, "{fault}");
+            fork.ok(&[opposite]);
+            assert_eq!(fork.everything(), *from, "{fault}");
+        });
+        fork.ok(&[command]);
+    }
+}
+
+#[test]
+fn a_command_that_was_interrupted_can_be_undone() {
+    let fork = behind_with_an_edit();
+    let before = fork.everything();
+    at_every_write(&fork, &["bootstrap", "--force"], |fork, fault, _| {
+        fork.ok(&["status"]);
+        if fork.everything() != before {
+            fork.ok(&["undo"]);
+        }
+        assert_eq!((fork.everything(), fork.edits()), (before.clone(), vec!["a.rs".to_owned()]), "{fault}");
+    });
+}

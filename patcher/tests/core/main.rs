@@ -3,20 +3,25 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod architecture;
 mod caches;
 mod command_line;
 mod faults;
 mod files;
+mod history;
 mod inherited;
 mod limits;
 mod markers;
 mod patch_files;
+mod random_history;
+mod restore;
 mod routing;
 mod safety;
 mod settings;
 mod text;
 mod tutorial;
 mod upkeep;
+mod writing;
 
 use common::{Fixture, MARKERS, numbered};
 

@@ -165,7 +165,10 @@ fn what_goes_to_one_mod_never_unfits_a_disabled_one() {
         fork.ok(&["bootstrap"]);
         let fog = fork.files("mods/fog");
         edit(&fork);
-        assert_eq!(messages(&fork, 0, &["extract-patches", "--layer", "sun"]), [""; 0]);
+        let warnings = messages(&fork, 0, &["extract-patches", "--layer", "sun"]);
+        // The two cannot be applied together, which is all that there is to say.
+        assert!(warnings.iter().all(|warning| warning.starts_with("mod-clash")), "{warnings:?}");
+        assert_eq!(warnings, messages(&fork, 1, &["verify", "--no-build"]));
         assert_eq!(fork.files("mods/fog"), fog);
         fork.round_trip(&[]);
     }

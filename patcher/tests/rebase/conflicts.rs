@@ -3,17 +3,17 @@
 use serde_json::json;
 
 use crate::common::{Fixture, MARKERS, crlf, numbered};
-use crate::{CONTINUE, ONTO, assert_settled, everything, layered, patched, with};
+use crate::{CONTINUE, ONTO, assert_settled, layered, patched, with};
 
 #[test]
 fn a_conflict_changes_only_the_tree_until_it_is_resolved() {
     let fork = patched();
     fork.write("../next/a.rs", with(&[(20, "theirs")]));
-    let mut before = everything(&fork);
+    let mut before = fork.everything();
     assert_eq!(fork.diagnostics(1, &ONTO), ["rebase-conflict fork/a.rs:20"]);
     let drawn = "<<<<<<< layer patches\nours\n||||||| old baseline\nn20();\n=======\ntheirs\n>>>>>>> new baseline";
     before.insert("fork/a.rs".into(), with(&[(20, drawn)]));
-    assert_eq!(everything(&fork), before);
+    assert_eq!(fork.everything(), before);
     for command in [&["bootstrap"][..], &["extract-patches"], &["lock"], &ONTO] {
         assert_eq!(fork.diagnostics(1, command), ["rebase-under-way"]);
     }
@@ -36,12 +36,12 @@ fn abort_is_exact_and_saves_what_was_edited() {
     fork.write("fork/b.rs", "other\r\n");
     fork.write("../next/a.rs", with(&[(20, "theirs")]));
     fork.write("../next/added.rs", "theirs\n");
-    let before = everything(&fork);
+    let before = fork.everything();
     fork.exits(1, &ONTO);
     fork.write("fork/a.rs", "half done\n");
     fork.write("fork/notes.txt", "mine\n");
     let saved = fork.json(0, &["rebase", "--abort"])["saved"].as_str().unwrap().to_owned();
-    assert_eq!(everything(&fork), before);
+    assert_eq!(fork.everything(), before);
     assert_eq!(fork.files(&saved).into_values().collect::<Vec<_>>(), ["half done\n", "mine\n"]);
     assert_eq!(fork.json(0, &["status"])["edits"], json!([]));
 }
@@ -174,10 +174,10 @@ fn two_mods_at_odds_with_one_upstream_change_are_named_and_move_one_at_a_time() 
     }
     fork.ok(&["bootstrap"]);
     fork.write("../next/a.rs", numbered(40).replace("n10();\nn11();", "upstream();"));
-    let before = everything(&fork);
+    let before = fork.everything();
     let refusal = fork.exits(1, &ONTO).stderr;
     assert!(refusal.contains("`x` and `y`") && refusal.contains("rebase again"), "{refusal}");
-    assert_eq!(everything(&fork), before);
+    assert_eq!(fork.everything(), before);
 
     fork.ok(&["mod", "disable", "y"]);
     fork.ok(&["bootstrap"]);

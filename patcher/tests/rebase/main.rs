@@ -9,7 +9,7 @@ mod own_fork;
 mod random;
 mod recovery;
 
-use common::{Files, Fixture, numbered};
+use common::{Fixture, numbered};
 
 const TWO_LAYERS: &str = "layers = [\"patches/low\", \"patches/high\"]";
 const ONTO: [&str; 3] = ["rebase", "--onto", "../next"];
@@ -37,11 +37,6 @@ fn layered(low: &str, high: &str) -> Fixture {
         fork.ok(&["extract-patches", "--layer", layer]);
     }
     fork
-}
-
-/// All that is not bookkeeping.
-fn everything(fork: &Fixture) -> Files {
-    fork.files(".").into_iter().filter(|(name, _)| !name.starts_with(".patcher/")).collect()
 }
 
 /// Requires that a clean checkout gives the tree as it is, and that nothing is left to do.

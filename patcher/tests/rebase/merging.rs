@@ -1,7 +1,7 @@
 //! Rebases that need no help.
 
 use crate::common::{BOM, Fixture, MARKERS, crlf, numbered, utf16};
-use crate::{CONTINUE, ONTO, assert_settled, everything, layered, patched, with};
+use crate::{CONTINUE, ONTO, assert_settled, layered, patched, with};
 
 #[test]
 fn a_new_neighbour_bom_and_line_ends_are_no_conflict() {
@@ -82,9 +82,9 @@ fn layers_stay_apart_and_edits_stop_it() {
     let fork = layered(&with(&[(10, "low")]), &with(&[(10, "low"), (12, "high")]));
     fork.write("../next/a.rs", with(&[(11, "theirs")]));
     fork.edit("fork/a.rs", "n30();", "mine");
-    let before = everything(&fork);
+    let before = fork.everything();
     assert_eq!(fork.diagnostics(1, &ONTO), ["rebase-not-ready"]);
-    assert_eq!(everything(&fork), before);
+    assert_eq!(fork.everything(), before);
     fork.edit("fork/a.rs", "mine", "n30();");
     fork.ok(&ONTO);
     fork.fresh(&["--upto", "low"]);

@@ -1,0 +1,66 @@
+use super::ui::Ui;
+use crate::core::diagnostic::{Result, count, list_some};
+use crate::ops::history;
+use crate::ops::history::Described;
+use crate::workspace::Workspace;
+use crate::workspace::history::Direction;
+
+/// List the commands that changed something, newest first
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  patcher history --json")]
+pub struct ListArgs {}
+
+/// Take back the newest command that is not yet undone, keeping your edits since
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  patcher undo && patcher extract-patches --layer light   extract into another layer"
+)]
+pub struct UndoArgs {}
+
+/// Take back the last undo
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  patcher redo")]
+pub struct RedoArgs {}
+
+fn open(ui: &Ui) -> Result<Workspace<'_>> {
+    Workspace::open(&history::find_root(&ui.folder)?, &ui.command, &ui.feedback)
+}
+
+impl ListArgs {
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        let operations = history::list(&open(ui)?)?;
+        let digits = operations.first().map_or(0, |newest| newest.id.to_string().len());
+        for Described { id, command, files, undone, of } in &operations {
+            let of = of.map(|of| format!(" of {of}")).unwrap_or_default();
+            let undone = if *undone { ", undone" } else { "" };
+            ui.say(format!("{id:>digits$}  {command}{of}  ({}{undone})", count(files.len(), "file")));
+        }
+        if operations.is_empty() {
+            ui.say("No command has changed anything yet.");
+        }
+        ui.field("operations", operations);
+        Ok(())
+    }
+}
+
+impl UndoArgs {
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        take_back(ui, Direction::Undo, "Undid", "redo")
+    }
+}
+
+impl RedoArgs {
+    pub fn run(&self, ui: &Ui) -> Result<()> {
+        take_back(ui, Direction::Redo, "Redid", "undo")
+    }
+}
+
+fn take_back(ui: &Ui, direction: Direction, did: &str, opposite: &str) -> Result<()> {
+    let done = history::take_back(&open(ui)?, direction)?;
+    ui.say(format!("{did} `{}`; `patcher {opposite}` takes that back.", done.command));
+    if !done.files.is_empty() {
+        ui.say(format!("It had changed {}: {}.", count(done.files.len(), "file"), list_some(&done.files)));
+    }
+    ui.field("operation", done);
+    Ok(())
+}

@@ -1,0 +1,33 @@
+//! What a command says of its changes to the tree.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::ui::Ui;
+use crate::core::diagnostic::{count, list_some};
+use crate::core::path::TreePath;
+use crate::workspace::TreeReport;
+
+/// For a command whose job is something else.
+pub fn show_changes(ui: &Ui, report: &TreeReport, is_dry_run: bool) {
+    let changed: BTreeSet<&TreePath> = report.written.iter().chain(&report.removed).collect();
+    let (number, names) = (count(changed.len(), "file"), list_some(&changed));
+    if is_dry_run && !changed.is_empty() {
+        ui.say(format!("Would change {number} in the tree: {names}."));
+    } else if !changed.is_empty() {
+        ui.say(format!("Changed {number} in the tree: {names}. `patcher undo` takes the command back."));
+    }
+    ui.field("tree", json!({ "written": report.written, "removed": report.removed }));
+    show_lost(ui, if is_dry_run { &[] } else { &report.lost });
+}
+
+pub fn show_lost(ui: &Ui, lost: &[TreePath]) {
+    if !lost.is_empty() {
+        ui.say(format!(
+            "The layers were changed from outside, and no longer hold some text that was in {}. If it is yours, `patcher undo` brings it back as an edit.",
+            list_some(lost)
+        ));
+    }
+    ui.field("lost", lost);
+}

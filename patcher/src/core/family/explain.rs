@@ -1,0 +1,132 @@
+//! Says why a hunk did not apply where it claims to.
+
+use crate::core::diagnostic::{Code, Diagnostic, Excerpt, list_some};
+use crate::core::file::File;
+use crate::core::merge::UNMERGED;
+use crate::core::patch::{Hunk, Miss, Patch, Placement, Sign};
+use crate::core::path::TreePath;
+use crate::core::text;
+
+pub const SHIFTED: Code = Code::problem("hunk-shifted");
+const MISMATCH: Code = Code::problem("hunk-mismatch");
+const AMBIGUOUS: Code = Code::problem("hunk-ambiguous");
+pub const UNMERGED_PATCH: Code = Code::problem("patch-unmerged");
+const OVERLAP: Code = Code::problem("hunk-overlap");
+
+const RESOLVE: &str =
+    "run `patcher bootstrap --conflicts`, resolve the markers in the tree, then run `patcher extract-patches`";
+
+pub struct Site<'a> {
+    pub patch_file: &'a str,
+    pub entry: &'a File,
+    pub source_path: &'a TreePath,
+    /// The file as the layers below leave it.
+    pub source: &'a [&'a [u8]],
+    pub has_failed_below: bool,
+}
+
+impl Site<'_> {
+    fn quote_patch(&self, diagnostic: Diagnostic, index: usize, label: &str) -> Diagnostic {
+        let bytes = self.entry.content.bytes().unwrap_or_default();
+        let utf8 = text::from_utf16(bytes);
+        diagnostic.quoting(
+            self.patch_file,
+            &text::lines(text::trim_boms(utf8.as_deref().unwrap_or(bytes)).0),
+            index,
+            label,
+        )
+    }
+
+    fn source_excerpt(&self, index: usize, label: &str) -> Option<Excerpt> {
+        Excerpt::around(&format!("{} before this layer", self.source_path), self.source, index, label)
+    }
+}
+
+pub fn placement(site: &Site, hunk: &Hunk, placement: &Placement) -> Option<Diagnostic> {
+    let path = site.source_path;
+    let stated = hunk.old_start + 1;
+    let diagnostic = match placement {
+        Placement::Stated(_) => return None,
+        Placement::Shifted(_) if site.has_failed_below => return None,
+        Placement::Shifted(at) => {
+            let warning = SHIFTED
+                .warning(format!(
+                    "the hunk states line {stated} of `{path}`, and was applied at line {}, its only match",
+                    at + 1
+                ))
+                .help("run `patcher extract-patches` to renumber it");
+            return Some(warning.at(site.patch_file, hunk.header_line + 1));
+        }
+        Placement::Missed(Miss::Nowhere { closest }) => mismatch(site, hunk, *closest),
+        Placement::Missed(Miss::Ambiguous(places)) => {
+            let error = AMBIGUOUS
+                .error(format!("the hunk does not match at line {stated} of `{path}`, and matches at several others"));
+            site.quote_patch(error, hunk.header_line, "this hunk")
+                .excerpt(site.source_excerpt(places[0], "the closest match starts here"))
+                .note(format!("it matches at lines {}", list_some(places.iter().map(|at| at + 1))))
+                .help(format!("put the right line in its header; or {RESOLVE}"))
+        }
+        Placement::Missed(Miss::Overlap(at)) => {
+            let error = OVERLAP.error(format!("the hunk changes lines of `{path}` that an earlier hunk changes"));
+            site.quote_patch(error, hunk.header_line, "this hunk")
+                .excerpt(site.source_excerpt(*at, "it matches here"))
+                .help(format!("remove it if it stands twice; or {RESOLVE}"))
+        }
+    };
+    Some(if site.has_failed_below {
+        diagnostic.note("a patch of a lower layer failed on this file, and may be the cause")
+    } else {
+        diagnostic
+    })
+}
+
+fn mismatch(site: &Site, hunk: &Hunk, closest: usize) -> Diagnostic {
+    let error = MISMATCH.error(format!("the hunk does not match `{}`", site.source_path)).help(RESOLVE);
+    let differing = hunk.old_lines().zip(closest..).find(|(line, at)| site.source.get(*at) != Some(&line.text));
+    let Some((line, at)) = differing else {
+        return site.quote_patch(
+            error,
+            hunk.header_line,
+            "it reaches past the end of the file, or would join two lines there",
+        );
+    };
+    let (label, note) = match site.source.get(at) {
+        None => ("the closest match runs past this last line", None),
+        Some(found) => {
+            let invisible = found.trim_ascii() == line.text.trim_ascii();
+            (
+                "the closest match has this instead",
+                invisible.then_some("the two differ only in white space or in the line's end"),
+            )
+        }
+    };
+    let error =
+        site.quote_patch(error, line.patch_line, "the patch expects this line").excerpt(site.source_excerpt(at, label));
+    match note {
+        Some(note) => error
+            .note(note)
+            .help(format!("run `patcher repair`, which mends white space at the ends of lines; or {RESOLVE}")),
+        None => error,
+    }
+}
+
+/// The first conflict that the merge driver left in a patch.
+pub fn unmerged(patch_file: &str, patch: &Patch) -> Option<Diagnostic> {
+    let opens_conflict =
+        |text: &[u8]| text.trim_ascii_end().strip_prefix(b"<<<<<<< ") == Some(UNMERGED.ours.as_bytes());
+    let mut lines = patch.hunks.iter().flat_map(Hunk::lines);
+    let marker = lines.find(|line| line.sign == Sign::Added && opens_conflict(line.text))?;
+    let error = UNMERGED_PATCH.error("the patch holds a conflict that a git merge left unresolved");
+    Some(
+        error
+            .at(patch_file, marker.patch_line + 1)
+            .help(RESOLVE)
+            .note("where higher layers patch this file too, `patcher repair` first fits them around the conflict"),
+    )
+}
+
+pub fn incomplete_deletion(path: &TreePath) -> Diagnostic {
+    MISMATCH
+        .error(format!("the patch deletes `{path}`, which has more lines than it lists"))
+        .help("remove the patch; if the file should still go, delete it in the tree and run `patcher extract-patches`")
+}

@@ -1,0 +1,111 @@
+//! What the text of `git = …` or `archive = …` stands for.
+//!
+//! Whoever judges a source and whoever reads it ask this one parser, so they cannot disagree.
+
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Location {
+    /// From the fork's folder, or absolute.
+    Local(PathBuf),
+    Http,
+    Ssh,
+    /// `git://`, which knows no logins.
+    GitDaemon,
+    /// Another scheme, or `helper::address`. For those, git starts a program that the address names.
+    Unsupported,
+}
+
+impl Location {
+    /// As git tells them apart: `host:path` has its colon before any slash, and `C:` is a drive.
+    pub fn of_repository(text: &str) -> Self {
+        let Some((before, after)) = text.split_once(':') else { return Self::Local(text.into()) };
+        if before.len() < 2 || before.contains(['/', '\\']) {
+            return Self::Local(text.into());
+        }
+        match (&*before.to_ascii_lowercase(), after.strip_prefix("//")) {
+            ("file", Some(rest)) => Self::Local(path_in_url(rest)),
+            ("file", None) => Self::Local(text.into()),
+            ("http" | "https", Some(_)) => Self::Http,
+            ("ssh" | "git+ssh" | "ssh+git", Some(_)) => Self::Ssh,
+            ("git", Some(_)) => Self::GitDaemon,
+            (_, Some(_)) => Self::Unsupported,
+            // The colons of an IPv6 address stand in brackets.
+            _ if before.starts_with('-') || after.starts_with(':') && !before.contains('[') => Self::Unsupported,
+            _ => Self::Ssh,
+        }
+    }
+
+    /// Only `Local` or `Http`: any other text with a colon is a file's name.
+    pub fn of_archive(text: &str) -> Self {
+        match Self::of_repository(text) {
+            location @ (Self::Local(_) | Self::Http) => location,
+            _ => Self::Local(text.into()),
+        }
+    }
+}
+
+pub fn is_commit_id(text: &str) -> bool {
+    text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// `rest` is what follows `file://`.
+fn path_in_url(rest: &str) -> PathBuf {
+    let path = percent_decoded(rest.strip_prefix("localhost").unwrap_or(rest));
+    // `file:///C:/x` means `C:/x`.
+    if cfg!(windows) && path.get(2..3) == Some(":") { path[1..].into() } else { path.into() }
+}
+
+pub fn percent_decoded(text: &str) -> String {
+    let mut pieces = text.split('%');
+    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        let digits = piece.get(..2).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+            Some(byte) => bytes.extend([byte].iter().chain(&piece.as_bytes()[2..])),
+            None => bytes.extend(b"%".iter().chain(piece.as_bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// A web address without its `user:password@`, and that part.
+pub fn split_credentials(url: &str) -> (String, Option<&str>) {
+    let parts = url.split_once("://").filter(|_| Location::of_repository(url) == Location::Http);
+    let parts = parts.and_then(|(scheme, rest)| {
+        let at = rest.split(['/', '?', '#']).next()?.rfind('@')?;
+        Some((format!("{scheme}://{}", &rest[at + 1..]), Some(&rest[..at])))
+    });
+    parts.unwrap_or_else(|| (url.to_owned(), None))
+}
+
+/// For messages, which end up in logs.
+pub fn without_credentials(location: &str) -> String {
+    split_credentials(location).0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Location::{
+        *, {self},
+    };
+
+    #[test]
+    fn each_form_of_address_is_told_apart() {
+        let cases = [
+            ("../a:b", Local("../a:b".into())),
+            ("C:/x", Local("C:/x".into())),
+            ("FILE:///a%20b", Local("/a b".into())),
+            ("HTTPS://host/x", Http),
+            ("me@host:x", Ssh),
+            ("me@[::1]:x", Ssh),
+            ("git://host/x", GitDaemon),
+            ("ext::sh -c x", Unsupported),
+            ("ftp://host/x", Unsupported),
+            ("-oProxyCommand=x:y", Unsupported),
+        ];
+        for (text, location) in cases {
+            assert_eq!(Location::of_repository(text), location, "{text}");
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! One file's unified diff: reading it, writing it, and finding where its hunks belong.
+
+mod amend;
+mod draw;
+mod git_header;
+mod header;
+mod outline;
+mod parse;
+mod place;
+mod quote;
+mod write;
+
+pub use draw::Drawing;
+pub use git_header::HeaderLine;
+pub use header::{UNSAFE_PATH, has_source_header};
+pub use outline::RawHunk;
+pub use parse::{MAX_TRIMMED_CONTEXT, hunk_ranges};
+pub use place::{Miss, Placement};
+pub use quote::unquote;
+pub use write::DiffStyle;
+
+use super::file::{Content, Mode};
+use super::path::TreePath;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Patch {
+    /// The text above the first header, with LF line ends. A rewrite keeps it.
+    pub description: Vec<u8>,
+    pub operation: Operation,
+    /// The mode before, where the patch states one.
+    pub old_mode: Option<Mode>,
+    /// The mode after, where the patch sets one.
+    pub new_mode: Option<Mode>,
+    pub hunks: Vec<Hunk>,
+    /// An editor or a checkout gave the patch's own lines CRLF ends.
+    pub saved_with_crlf: bool,
+    /// The file that it was read from, where a rewrite may want its bytes.
+    pub saved: Option<Content>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Operation {
+    #[default]
+    Modify,
+    Create,
+    Delete,
+    Rename(TreePath),
+    Copy(TreePath),
+}
+
+impl Operation {
+    /// The other file that the operation reads.
+    pub fn source(&self) -> Option<&TreePath> {
+        match self {
+            Self::Rename(source) | Self::Copy(source) => Some(source),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Hunk {
+    /// The index of the first old line, or of the line that a bare insertion goes before.
+    pub old_start: usize,
+    /// The index of the `@@` line in the patch file.
+    pub header_line: usize,
+    text: Vec<u8>,
+    lines: Vec<StoredLine>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct StoredLine {
+    sign: Sign,
+    /// Where the line ends in the hunk's `text`; it starts where the one before ends.
+    end: usize,
+    patch_line: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sign {
+    Context,
+    Removed,
+    Added,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct HunkLine<'a> {
+    pub sign: Sign,
+    /// With its LF, unless it is a last line that has none.
+    pub text: &'a [u8],
+    /// Its index in the patch file.
+    pub patch_line: usize,
+}
+
+impl Hunk {
+    /// With room for about so many lines.
+    fn with_room(old_start: usize, header_line: usize, lines: usize) -> Self {
+        const USUAL_LINE: usize = 48;
+        Self { old_start, header_line, text: Vec::with_capacity(lines * USUAL_LINE), lines: Vec::with_capacity(lines) }
+    }
+
+    pub fn push(&mut self, sign: Sign, text: &[u8], patch_line: usize) {
+        self.push_parts(sign, text, b"", patch_line);
+    }
+
+    fn push_all(&mut self, sign: Sign, lines: &[&[u8]]) {
+        lines.iter().for_each(|line| self.push(sign, line, 0));
+    }
+
+    fn push_parts(&mut self, sign: Sign, content: &[u8], line_end: &[u8], patch_line: usize) {
+        self.text.extend_from_slice(content);
+        self.text.extend_from_slice(line_end);
+        self.lines.push(StoredLine { sign, end: self.text.len(), patch_line });
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = HunkLine<'_>> {
+        let mut start = 0;
+        self.lines.iter().map(move |line| HunkLine {
+            sign: line.sign,
+            text: &self.text[std::mem::replace(&mut start, line.end)..line.end],
+            patch_line: line.patch_line,
+        })
+    }
+
+    pub fn old_lines(&self) -> impl Iterator<Item = HunkLine<'_>> {
+        self.lines().filter(|line| line.sign != Sign::Added)
+    }
+
+    pub fn new_lines(&self) -> impl Iterator<Item = HunkLine<'_>> {
+        self.lines().filter(|line| line.sign != Sign::Removed)
+    }
+}
+
+impl Patch {
+    /// The content of the file that a `Create` patch adds.
+    pub fn created(&self) -> Vec<u8> {
+        self.hunks.iter().flat_map(Hunk::new_lines).flat_map(|line| line.text).copied().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests;

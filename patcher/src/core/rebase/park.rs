@@ -1,0 +1,88 @@
+//! Conflicts that a rebase left for later, as tracked files.
+
+use super::conflict::{Conflict, DIVIDER};
+use crate::core::family::Entries;
+use crate::core::file::File;
+use crate::core::merge::is_conflict_marker;
+use crate::core::names::PARKED_FOLDER;
+use crate::core::path::TreePath;
+use crate::core::rules::Rules;
+use crate::core::text::{TextRule, push_lines};
+
+const HEADER: &str = "patcher parked conflict, format 1";
+
+/// One file's conflicts, settled upstream's way for now.
+pub struct Parking {
+    /// What the tree gets.
+    pub file: Option<File>,
+    /// By their paths in [`PARKED_FOLDER`].
+    pub kept: Vec<(TreePath, File)>,
+}
+
+pub struct Parker<'a> {
+    pub conflict: &'a Conflict,
+    pub rules: &'a Rules,
+}
+
+impl Parker<'_> {
+    /// Parks the conflicts that are still drawn in `current`, and keeps the rest of it. `None` when
+    /// the conflict is about the whole file, or its markers are no longer complete.
+    pub fn lines(&self, current: &File) -> Option<Parking> {
+        self.conflict.lines.as_ref()?;
+        let rule: TextRule = self.rules.text.rule(&self.conflict.summary.path);
+        let text = current.text(rule)?;
+        let lines = text.lines();
+        let (mut body, mut blocks, mut rest) = (Vec::new(), Vec::new(), &lines[..]);
+        while let Some(start) = rest.iter().position(|line| line.starts_with(b"<<<<<<< layer")) {
+            let end = start + rest[start..].iter().position(|line| line.starts_with(b">>>>>>> new baseline"))?;
+            let block = &rest[start..=end];
+            let base = block.iter().position(|line| line.starts_with(b"|||||||")).unwrap_or(0);
+            let mut dividers = (base..block.len()).filter(|&at| block[at].trim_ascii_end() == DIVIDER.trim_ascii_end());
+            let (Some(divider), None) = (dividers.next(), dividers.next()) else { return None };
+            push_lines(&mut body, &rest[..start]);
+            let line = 1 + memchr::memchr_iter(b'\n', &body).count();
+            blocks.extend_from_slice(format!("\nAt line {line}:\n").as_bytes());
+            push_lines(&mut blocks, block);
+            push_lines(&mut body, &block[divider + 1..block.len() - 1]);
+            rest = &rest[end + 1..];
+        }
+        push_lines(&mut body, rest);
+        let file = File { mode: current.mode, content: text.with_body(body).encode().ok()?.into() };
+        let is_complete = !blocks.is_empty() && !rest.iter().any(|line| is_conflict_marker(line));
+        let state = "The tree has the new baseline's side of each conflict below.";
+        (is_complete && self.conflict.summary.error(Some(&file), false, self.rules).is_none())
+            .then(|| Parking { file: Some(file), kept: vec![self.note(state, &blocks)] })
+    }
+
+    /// Parks all that the layers did to the file: its family's `old_entries`.
+    pub fn whole(&self, old_entries: Entries) -> Parking {
+        let mut kept = Vec::new();
+        let mut list = String::from("\n");
+        for ((layer, name), file) in old_entries {
+            let path = below(&format!("{}/{name}", self.rules.stack[layer].name));
+            list += &format!("    {PARKED_FOLDER}/{path}\n");
+            kept.push((path, file));
+        }
+        let state =
+            "The tree is as the new baseline has it. What the layers held is in the files below; remove them too.";
+        kept.push(self.note(state, list.as_bytes()));
+        Parking { file: self.conflict.upstream.clone(), kept }
+    }
+
+    fn note(&self, state: &str, details: &[u8]) -> (TreePath, File) {
+        let summary = &self.conflict.summary;
+        let (file, layer) = (self.rules.tree_file(&summary.path), &summary.layers[0]);
+        let head = format!(
+            "{HEADER}\n\n{file} conflicts in {}: {}.\n\
+             To finish: make the change in the tree, run `patcher extract-patches --default-layer {layer}`, \
+             and remove this file.\n{state}\n",
+            summary.whose(),
+            summary.reason,
+        );
+        (below(&format!("{layer}/{}.conflict", summary.path)), File::regular([head.as_bytes(), details].concat()))
+    }
+}
+
+fn below(path: &str) -> TreePath {
+    TreePath::parse(path).expect("a layer's name is a folder's, and the rest is a valid path")
+}

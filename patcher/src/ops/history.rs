@@ -1,0 +1,91 @@
+//! `history`, `undo` and `redo`.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::core::diagnostic::{Code, Diagnostic, Result, Severity};
+use crate::core::names::{SETTINGS_FILE, STORE_FOLDER};
+use crate::snapshot::setup::no_fork;
+use crate::sys::path;
+use crate::workspace::history::operation::Operation;
+use crate::workspace::history::{Direction, Log, LogEntry};
+use crate::workspace::{Guard, Intent, Workspace, history};
+
+const NO_HISTORY: Code = Code::problem("nothing-to-undo");
+const DAMAGED: Code = Code::problem("history-damaged");
+
+#[derive(Serialize)]
+pub struct Described {
+    pub id: u64,
+    pub command: String,
+    /// By their paths from the fork's folder.
+    pub files: Vec<String>,
+    /// Its changes have been taken back.
+    pub undone: bool,
+    /// For an undo or a redo, the command that it is of.
+    pub of: Option<u64>,
+}
+
+/// Like [`workspace::find_root`]; but after an undo of `init` or `adopt`, only the history tells where a fork was.
+pub fn find_root(start: &Path) -> Result<PathBuf> {
+    let start = path::enter(start)?;
+    let is_root = |folder: &&Path| {
+        path::is_file(&folder.join(SETTINGS_FILE)) || path::is_folder(&folder.join(STORE_FOLDER).join(history::FOLDER))
+    };
+    start.ancestors().find(is_root).map(Path::to_owned).ok_or_else(|| no_fork(&start))
+}
+
+/// Newest first.
+pub fn list(workspace: &Workspace) -> Result<Vec<Described>> {
+    let log = Log::read(&workspace.store)?;
+    let described = log.0.iter().rev().filter_map(|&entry| match entry.load(&workspace.store) {
+        Some(operation) => Some(describe(&log, entry, &operation)),
+        None => {
+            workspace.feedback.report(damaged(entry).with_severity(Severity::Warning));
+            None
+        }
+    });
+    Ok(described.collect())
+}
+
+fn describe(log: &Log, entry: LogEntry, operation: &Operation) -> Described {
+    Described {
+        id: entry.id,
+        command: operation.command.clone(),
+        files: operation.changed_files(),
+        undone: log.is_undone(entry),
+        of: entry.reverses.map(|_| log.origin(entry).id),
+    }
+}
+
+fn damaged(entry: LogEntry) -> Diagnostic {
+    DAMAGED
+        .error(format!("the record of operation {} is damaged, or a later release of patcher wrote it", entry.id))
+        .in_file(format!("{STORE_FOLDER}/{}", entry.folder()))
+        .help("the folder holds the files that it replaced; move it away to go on to the operation before")
+}
+
+/// Gives the command that was undone or redone, and the files that this changed.
+pub fn take_back(workspace: &Workspace, direction: Direction) -> Result<Described> {
+    let store = &workspace.store;
+    let log = Log::read(store)?;
+    let entry = log.next(direction).ok_or_else(|| {
+        let verb = if direction == Direction::Undo { "undo" } else { "redo" };
+        NO_HISTORY.error(format!("there is nothing to {verb}")).help("`patcher history` lists what was done")
+    })?;
+    let operation = entry.load(store).ok_or_else(|| damaged(entry))?;
+    // It brings back the fork as it was, sound or not.
+    let intent = Intent { waives: &[Guard::NoRebase, Guard::Lock, Guard::Proof], ..Intent::default() };
+    workspace.transact(intent, |draft| draft.reverse(entry, &operation, direction))?;
+
+    let origin = log.origin(entry);
+    let command = origin.load(store).map_or(operation.command.clone(), |origin| origin.command);
+    Ok(Described {
+        id: origin.id,
+        command,
+        files: operation.changed_files(),
+        undone: direction == Direction::Undo,
+        of: None,
+    })
+}

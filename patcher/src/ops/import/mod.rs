@@ -1,0 +1,114 @@
+//! Takes an edited copy of the tree into the layers, or patches into new ones.
+
+mod commits;
+mod tree;
+
+pub use self::commits::read_commits;
+pub use self::tree::import_tree;
+use crate::core::diagnostic::{Code, Diagnostic, Result, USAGE, count, list_some};
+use crate::core::exchange::apply::Incoming;
+use crate::core::folder::Folder;
+use crate::core::markers::Level;
+use crate::core::names::{LAYER_FILE, MODS_FOLDER};
+use crate::core::rules::Rules;
+use crate::core::stack::{LayerId, Selection};
+use crate::sys::path;
+use crate::workspace::draft::Draft;
+use crate::workspace::intake::{Intake, layer_names, without_empty};
+use crate::workspace::layer_plan::PATCHES;
+use crate::workspace::routing::RoutingOptions;
+use crate::workspace::{Committed, Intent, TreePlan, TreeReport, Workspace, glance, working_copy};
+
+const UNMARKED: Code = Code::problem("import-unmarked");
+
+/// A layer that a patch became.
+pub struct Imported {
+    pub folder: Folder,
+    pub source: String,
+}
+
+/// Writes the layers together with the tree, which keeps its edits as it does after a pull.
+fn import<T>(
+    workspace: &Workspace,
+    selection: Option<Selection>,
+    change: impl FnOnce(&mut Draft) -> Result<T>,
+) -> Result<(T, Committed)> {
+    let intent = Intent { selection, explain_violations: Some(explain_unmarked), ..Intent::default() };
+    let imported = workspace.transact(intent, |draft| {
+        draft.working()?;
+        draft.plan_tree(TreePlan::Update { force: false, conflicts: false });
+        change(draft)
+    });
+    let with_own_help = |problem: Diagnostic| match problem.code {
+        working_copy::CLASH => problem.help("nothing was imported: extract or undo your edit, then import again"),
+        _ => problem,
+    };
+    imported.map_err(|failure| failure.map(with_own_help))
+}
+
+/// Puts a layer for each patch on top of the fork's own.
+pub fn import_patches(
+    workspace: &Workspace,
+    patches: Vec<Incoming>,
+    add_markers: Option<&str>,
+) -> Result<(Vec<Imported>, TreeReport)> {
+    let selection = Selection { upto: None, ..glance::last_selection(&workspace.setup()?) };
+    let (imported, committed) = import(workspace, Some(selection), |draft| {
+        let patches = without_empty(patches, workspace.feedback);
+        if patches.is_empty() {
+            return Err(USAGE.error("there is no change to import").help("check the path or the range").into());
+        }
+        RoutingOptions { add_markers: add_markers.map(str::to_owned), ..RoutingOptions::default() }
+            .choices(&*draft.snapshot()?)?;
+        let (present, folders) = add_layers(draft, &patches)?;
+        let layers: Vec<LayerId> = draft.snapshot()?.rules.stack.ids().skip(present).collect();
+
+        let (mut intake, progress) = (Intake::new(draft), workspace.feedback.progress("Importing", patches.len()));
+        for (&layer, patch) in layers.iter().zip(&patches) {
+            intake.add_patch(layer, patch)?;
+            progress.inc(1);
+        }
+        intake.require_fit()?;
+        add_markers.map_or(Ok(()), |reason| intake.add_markers(layers[0], reason))?;
+        Ok(folders.into_iter().zip(patches).map(|(folder, patch)| Imported { folder, source: patch.source }).collect())
+    })?;
+    Ok((imported, committed.tree))
+}
+
+/// Adds an empty layer for each patch. Gives the number of layers below them, and their folders.
+fn add_layers(draft: &mut Draft, patches: &[Incoming]) -> Result<(usize, Vec<Folder>)> {
+    let setup = draft.setup()?;
+    let present: Vec<Folder> = setup.plan_new_layers(&[])?.into_iter().map(|planned| planned.folder).collect();
+    let is_lone = present != setup.settings.layers;
+    let parent = present.last().map_or(PATCHES, |top| top.parent());
+    let names = layer_names(patches, |name| {
+        present.iter().any(|folder| folder.name().eq_ignore_ascii_case(name))
+            || path::exists(&setup.root().join(MODS_FOLDER).join(name))
+            || !is_lone && path::exists(&setup.root().join(parent).join(name))
+    });
+    let plan = setup.plan_new_layers(&names.iter().map(String::as_str).collect::<Vec<_>>())?;
+    draft.add_layers(&plan)?;
+    let folders: Vec<Folder> = plan.into_iter().skip(present.len()).map(|planned| planned.folder).collect();
+    for (folder, patch) in folders.iter().zip(patches) {
+        draft.put_document(folder.as_str(), LAYER_FILE, Some(patch.message.info.to_toml()))?;
+    }
+    Ok((present.len(), folders))
+}
+
+/// Others' patches rarely bear our markers. At level `new` they come in, as `patcher lock` can only excuse them then.
+fn explain_unmarked(mut violations: Vec<Diagnostic>, rules: &Rules) -> Vec<Diagnostic> {
+    let number = count(violations.len(), "marker violation");
+    match rules.markers.as_ref().map(|markers| markers.level).filter(|_| !violations.is_empty()) {
+        Some(Level::Error) => violations.push(UNMARKED.error(format!("nothing was imported, because of {number}")).help(
+            "pass `--add-markers REASON`; or set `level = \"new\"` under `[markers]`, import again, and run `patcher lock`",
+        )),
+        Some(Level::New) => {
+            let places = violations.iter().filter_map(|found| Some(format!("{}:{}", found.file.as_ref()?, found.line?)));
+            let warning = UNMARKED.warning(format!("the layers now have {number}, which `bootstrap` and `verify` refuse"));
+            let help = "run `patcher lock` to let them be, or `patcher extract-patches --add-markers REASON`";
+            violations = vec![warning.note(list_some(places)).help(help)];
+        }
+        Some(Level::Warn) | None => {}
+    }
+    violations
+}

@@ -1,0 +1,176 @@
+//! The git merge driver.
+
+mod install;
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+pub use self::install::install;
+use crate::core::diagnostic::{Code, IO, Result, collect_all};
+use crate::core::document::Document;
+use crate::core::family::{Family, OnMiss};
+use crate::core::folder::Folder;
+use crate::core::names::{MODS_FOLDER, SETTINGS_FILE};
+use crate::core::patch::{Operation, Patch};
+use crate::core::path::TreePath;
+use crate::core::repair::combine::Versions;
+use crate::core::stack::Selection;
+use crate::snapshot::settings::Settings;
+use crate::sys::feedback::Feedback;
+use crate::sys::path::real_path;
+use crate::sys::{git, path, read, write};
+use crate::workspace::Workspace;
+
+const CONFLICT: Code = Code::problem("merge-conflict");
+const CHECK: Code = Code::problem("merge-needs-check");
+
+/// What git hands over.
+pub struct Handover {
+    /// The common ancestor's, ours and theirs. The result replaces ours.
+    pub versions: [PathBuf; 3],
+    /// Where the result will stand.
+    pub path: PathBuf,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MergedAs {
+    Code,
+    Text,
+}
+
+/// Where in a fork a patch lies.
+struct PatchSite {
+    root: PathBuf,
+    settings: Settings,
+    layer: Folder,
+    target: TreePath,
+}
+
+/// A conflict is reported as an error, after the result is written. `name` is the patch's, for diagnostics.
+pub fn run(files: &Handover, name: &str, feedback: &Feedback) -> Result<MergedAs> {
+    let versions = collect_all(files.versions.iter().map(|path| read::text_file(path, &path.to_string_lossy())))?;
+    let in_layer = PatchSite::of(&real_path(&files.path), feedback);
+    let parsed = in_layer.and_then(|location| match location.parse(&versions) {
+        Ok(patches) => Some((location, patches)),
+        Err(failure) => {
+            let warning = CHECK.warning("a version of this patch cannot be read, so it was merged as text");
+            let warning = warning.in_file(location.file()).note(&failure.0[0].message);
+            feedback.report(warning.help("run `patcher repair` after the merge"));
+            None
+        }
+    });
+    let (merged, merged_as) = match parsed {
+        Some((location, patches)) => (location.merge(&patches, feedback), MergedAs::Code),
+        None => (merge_as_text(&versions, name, feedback)?, MergedAs::Text),
+    };
+    write::replace(&files.versions[1], merged).map(|()| merged_as)
+}
+
+impl PatchSite {
+    /// `None` for a file outside any layer.
+    fn of(path: &Path, feedback: &Feedback) -> Option<Self> {
+        path.ancestors().skip(1).find_map(|root| {
+            let bytes = read::optional(&root.join(SETTINGS_FILE)).ok()??;
+            let settings = Document::decode(SETTINGS_FILE, &bytes).and_then(|document| Settings::read(document, root));
+            let Ok(settings) = settings else {
+                let warning = CHECK.warning("the settings cannot be read, so this fork's patches are merged as text");
+                feedback.report(warning.in_file(SETTINGS_FILE).help("run `patcher status` to see why"));
+                return None;
+            };
+            let in_mods = path.strip_prefix(root.join(MODS_FOLDER)).ok().and_then(|rest| rest.iter().next()?.to_str());
+            let of_mod = in_mods.map(|name| Folder::new(&format!("{MODS_FOLDER}/{name}/patches")));
+            let (layer, target) = settings.layers.iter().cloned().chain(of_mod).find_map(|layer| {
+                let name = path::tree_path(path.strip_prefix(layer.resolve(root)).ok()?)?;
+                Some((layer, name.patch_target()?))
+            })?;
+            Some(Self { root: root.to_owned(), settings, layer, target })
+        })
+    }
+
+    /// The patch's path from the fork's folder.
+    fn file(&self) -> String {
+        format!("{}/{}", self.layer, self.target.patch_name())
+    }
+
+    fn parse(&self, versions: &[Vec<u8>]) -> Result<Versions> {
+        let parse = |bytes: &[u8]| {
+            let patch = Patch::parse(&self.file(), bytes, self.settings.text.rule(&self.target));
+            patch.map(|patch| Patch { saved: Some(bytes.to_vec().into()), ..patch })
+        };
+        // Git gives an empty ancestor where both branches added the patch.
+        let base = (!versions[0].is_empty()).then(|| parse(&versions[0])).transpose()?;
+        Ok(Versions { base, ours: parse(&versions[1])?, theirs: parse(&versions[2])? })
+    }
+
+    fn merge(&self, versions: &Versions, feedback: &Feedback) -> Vec<u8> {
+        let source = self.text_below(&versions.ours.operation);
+        let combined = versions.combine(source.as_deref(), self.settings.diff);
+        let checks = [
+            (
+                combined.has_both_descriptions,
+                "both branches changed the same lines of the description, so it now holds both versions",
+                "edit the text at the top of the patch",
+            ),
+            (
+                combined.is_approximate,
+                "the branches differ in what lies below this patch, so its hunks may be shifted or stale",
+                "run `patcher repair` after the merge",
+            ),
+            (
+                combined.is_void,
+                "between them the branches undid all that this patch did",
+                "remove it with `git rm` after the merge",
+            ),
+        ];
+        for (_, message, help) in checks.into_iter().filter(|(applies, ..)| *applies) {
+            feedback.report(CHECK.warning(message).in_file(self.file()).help(help));
+        }
+        if combined.has_conflicts {
+            let error = CONFLICT.error(format!("the two branches' changes to `{}` conflict", self.target));
+            let steps = format!(
+                "run `patcher repair` and `patcher bootstrap --conflicts`, resolve the markers in `{}/{}`, \
+                 run `patcher extract-patches`, then `git add` the patches",
+                self.settings.tree, self.target
+            );
+            feedback.report(error.in_file(self.file()).help(steps));
+        }
+        let rule = self.settings.text.rule(&self.target);
+        combined.patch.write_over(Some(&versions.ours), &[&versions.theirs], &self.target, rule, self.settings.diff)
+    }
+
+    /// The text below the layer in the working copy, if it is to be had without fetching or running anything.
+    fn text_below(&self, operation: &Operation) -> Option<Vec<u8>> {
+        if self.settings.baselines.iter().any(|baseline| baseline.folder().is_none()) {
+            return None;
+        }
+        let silent = Feedback::default();
+        let workspace = Workspace::open(&self.root, "", &silent).ok()?;
+        let snapshot = workspace.setup().ok()?.snapshot(&Selection::default()).ok()?;
+        let rules = &snapshot.rules;
+        let layer = rules.stack.ids().find(|&layer| rules.stack[layer].folder == self.layer.as_str())?;
+        let sources =
+            snapshot.sources(snapshot.groups([operation.source().unwrap_or(&self.target)], &[]).first()?).ok()?;
+        let family = Family::weave(&sources, &rules.stack[layer].base, rules, OnMiss::Skip);
+        if family.problems.iter().any(|problem| problem.diagnostic.is_error()) {
+            return None;
+        }
+        crate::core::repair::text_below(&family, &sources, rules, layer, &self.target, operation)
+    }
+}
+
+/// What git would do without a driver.
+fn merge_as_text(versions: &[Vec<u8>], name: &str, feedback: &Feedback) -> Result<Vec<u8>> {
+    let conflict = CONFLICT.error("the two branches' versions of this file conflict as text").in_file(name);
+    if versions.iter().any(|version| version.contains(&0)) {
+        feedback.report(conflict.help("it cannot hold markers, so ours was kept: choose a version, then `git add` it"));
+        return Ok(versions[1].clone());
+    }
+    let (merged, is_clean) = git::merge_text([&versions[0], &versions[1], &versions[2]])
+        .map_err(|why| IO.error(format!("cannot merge this file: {why}")).in_file(name).help("merge it by hand"))?;
+    if !is_clean {
+        feedback.report(conflict.help("resolve the markers in the file, then `git add` it"));
+    }
+    Ok(merged)
+}

@@ -1,0 +1,40 @@
+//! The `mod` commands.
+
+pub mod add;
+mod incoming;
+#[cfg(feature = "full")]
+pub mod pack;
+pub mod scaffold;
+pub mod upkeep;
+
+use crate::core::path::TreePath;
+use crate::snapshot::files::Pending;
+use crate::snapshot::mods::catalog::{folder_of, layer_of};
+use crate::snapshot::mods::contents;
+use crate::sys::scan::{Entry, Listing, Role};
+use crate::workspace::draft::Draft;
+use crate::workspace::{Guard, Intent};
+
+/// A mod may be installed before it fits, and needs no baseline for that. What `verify` would reject is a warning.
+fn intent() -> Intent {
+    Intent { is_offline: true, ..Intent::on_layers(&[Guard::Lock, Guard::Proof]) }
+}
+
+/// Turns the files `old` of a mod into `new`.
+fn put_mod(draft: &mut Draft, name: &str, old: &Listing, new: &Listing) {
+    let layer = TreePath::known(contents::PATCHES);
+    for path in old.keys().chain(new.keys()) {
+        let (folder, role, below) = match path.folders().next() == Some(contents::PATCHES) {
+            true => (layer_of(name), Role::Layer, TreePath::known(path.below(Some(&layer)))),
+            false => (folder_of(name), Role::Tree, path.clone()),
+        };
+        draft.put(Pending {
+            folder,
+            path: below,
+            role,
+            old: old.get(path).map(Entry::identity),
+            new: new.get(path).cloned(),
+        });
+    }
+    draft.vacate(&layer_of(name));
+}

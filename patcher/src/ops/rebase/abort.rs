@@ -1,0 +1,60 @@
+//! Puts the tree back as it was before the rebase.
+
+use std::collections::BTreeMap;
+
+use super::{intent, require_under_way};
+use crate::core::diagnostic::Result;
+use crate::sys::scan::{Entry, Listing};
+use crate::sys::state::State;
+use crate::workspace::rebase_record::{RebaseRecord, STALE, Shelf};
+use crate::workspace::working_copy::{WorkingCopy, stored_state};
+use crate::workspace::{TreePlan, TreeWrite, Workspace, rebase_record};
+
+/// Says where the edits that were made during the rebase are saved, if there were any.
+pub fn abort(workspace: &Workspace) -> Result<Option<String>> {
+    require_under_way(workspace)?;
+    let (saved, _) = workspace.transact(intent(workspace, true)?, |draft| {
+        let (setup, working) = (draft.setup()?, draft.working()?);
+        let shelved = Shelf::Tree.list(draft.files())?;
+        rebase_record::clear(draft)?;
+        let (Ok(record), Some(during)) = (RebaseRecord::read(&workspace.store), stored_state(&setup)) else {
+            let warning = STALE.warning(
+                "the rebase is ended, but its record is damaged or another release's, so the tree is as it was",
+            );
+            draft.report(
+                warning.help("run `patcher bootstrap --force` to set the tree's edits aside and generate it again"),
+            );
+            return Ok(None);
+        };
+        let saved = draft.rescue(None, working.entries_at(working.edited(&during.files)?));
+        if shelved.is_empty() && record.created.len() == during.files.len() {
+            draft.vacate(setup.settings.tree.as_str());
+        }
+        draft.plan_tree(way_back(&working, record, during, &shelved)?);
+        Ok(saved)
+    })?;
+    Ok(saved)
+}
+
+fn way_back(working: &WorkingCopy, record: RebaseRecord, during: State, shelved: &Listing) -> Result<TreePlan> {
+    let mut writes = BTreeMap::new();
+    writes.extend(record.created.into_iter().map(|path| (path, TreeWrite::Edited(None))));
+    writes.extend(shelved.iter().map(|(path, entry)| (path.clone(), TreeWrite::Edited(Some(entry.clone())))));
+    for path in working.unlike(&during.files) {
+        if !writes.contains_key(path) {
+            let file = during.files.get(path).map(|record| working.blobs().stored(record, path)).transpose()?;
+            writes.insert(path.clone(), TreeWrite::Edited(file.map(Entry::of_tree)));
+        }
+    }
+    // The pack may have been compacted since, which moves the texts that the old state points to.
+    let mut before = record.before;
+    for (path, record) in before.files.iter_mut().filter(|(_, record)| record.packed.is_some()) {
+        if let Some(same) = during.files.get(path).filter(|now| now.digest == record.digest) {
+            record.packed = same.packed;
+        } else if let Some(entry) = shelved.get(path).filter(|entry| entry.facts.digest == record.digest) {
+            record.packed =
+                entry.read()?.content.bytes().map(|bytes| working.pack.put(bytes, record.digest)).transpose()?;
+        }
+    }
+    Ok(TreePlan::Set { writes, state: Some(State { pristine: during.pristine, ..before }) })
+}

@@ -1,0 +1,153 @@
+//! Moves the fork to a new baseline.
+//!
+//! `old_baseline` and `target` find the two baselines, `merged` moves the layers, and `stop` and `resume` deal with conflicts.
+
+mod abort;
+mod merged;
+mod old_baseline;
+mod resume;
+mod stop;
+mod target;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub use self::abort::abort;
+use self::merged::Merged;
+use self::old_baseline::OldBaseline;
+pub use self::resume::resume;
+use crate::core::diagnostic::{Code, Failure, Result, USAGE, count, errors_among, list_some};
+use crate::core::family::OnMiss;
+use crate::core::names::LOCK_FILE;
+use crate::core::path::TreePath;
+use crate::core::rebase::moves::Moves;
+use crate::core::stack::Selection;
+use crate::snapshot::Snapshot;
+use crate::snapshot::lock::{BASELINE_CHANGED, Lock};
+use crate::snapshot::setup::Setup;
+use crate::sys::state::State;
+use crate::workspace::draft::Draft;
+use crate::workspace::generate::BlobStore;
+use crate::workspace::working_copy::{WorkingCopy, stored_state};
+use crate::workspace::{Committed, Guard, Intent, TreePlan, Workspace, glance, rebase_record};
+
+const NOT_READY: Code = Code::problem("rebase-not-ready");
+
+#[derive(Debug, Default)]
+pub struct Rebased {
+    /// Otherwise it waits for `--continue`.
+    pub is_finished: bool,
+    pub conflicts: Vec<TreePath>,
+    /// The patched files that upstream moved: the new path by the old.
+    pub moved: BTreeMap<TreePath, TreePath>,
+    /// Files of the layers, by their paths from the fork's folder.
+    pub written: Vec<String>,
+    pub removed: Vec<String>,
+    pub parked: Vec<String>,
+    /// Where edits that parking set back were saved.
+    pub saved: Option<String>,
+}
+
+/// The baseline is not the lock's, or is about to change.
+fn intent(workspace: &Workspace, is_under_way: bool) -> Result<Intent> {
+    // Every layer has to move, so each must be able to show its conflicts.
+    let selection = Selection { upto: None, ..glance::last_selection(&workspace.setup()?) };
+    let waives: &[Guard] = if is_under_way { &[Guard::Lock, Guard::NoRebase] } else { &[Guard::Lock] };
+    Ok(Intent { selection: Some(selection), waives, ..Intent::default() })
+}
+
+fn require_under_way(workspace: &Workspace) -> Result<()> {
+    let error = USAGE.error("no rebase is under way").help("start one with `patcher rebase --onto SOURCE`");
+    if rebase_record::is_under_way(&workspace.store) { Ok(()) } else { Err(error.into()) }
+}
+
+/// `onto` is as the user gave it in the folder `from`. Gives `None` when there is nothing to move to.
+pub fn start(workspace: &Workspace, onto: Option<&str>, name: Option<&str>, from: &Path) -> Result<Option<Rebased>> {
+    let (done, committed) = workspace.transact(intent(workspace, false)?, |draft| {
+        let setup = draft.setup()?;
+        let chosen = (onto.is_some() || name.is_some()).then(|| target::choose(&setup.settings, name)).transpose()?;
+        refuse_if_parked(&setup)?;
+        let working = draft.working()?;
+        let old_lock = old_lock(&working.snapshot)?;
+        if !has_work(&old_lock, &working.snapshot, chosen)? && onto.is_none() {
+            return Ok(None);
+        }
+        rebase_record::clear(draft)?;
+        let old = OldBaseline::find(draft, &old_lock)?;
+        let before = unedited_state(&setup, &working, &old)?;
+        let target = chosen.zip(onto).map(|(index, onto)| target::open(draft, index, onto, from)).transpose()?;
+
+        let mut moved = draft.clone();
+        let merged = Merged::work_out(&mut moved, &old, target.as_ref())?;
+        if merged.conflicts.is_empty() && errors_among(&merged.proof.generation.violations).is_empty() {
+            *draft = moved;
+            return finish(draft, merged.moves).map(Some);
+        }
+        moved.reports().iter().for_each(|warning| draft.report(warning.clone()));
+        stop::stop(draft, merged, target, before).map(Some)
+    })?;
+    Ok(done.map(|done| done.with_files(committed)))
+}
+
+/// Has the tree follow the layers, and ends the rebase.
+fn finish(draft: &mut Draft, moved: Moves) -> Result<Rebased> {
+    rebase_record::clear(draft)?;
+    draft.plan_tree(TreePlan::Replace);
+    Ok(Rebased { is_finished: true, moved, ..Rebased::default() })
+}
+
+impl Rebased {
+    fn with_files(self, Committed { written, removed, .. }: Committed) -> Self {
+        Self { written, removed, ..self }
+    }
+}
+
+fn old_lock(snapshot: &Snapshot) -> Result<Lock> {
+    snapshot.lock.as_deref().map_or_else(|| Ok(snapshot.new_lock()), Lock::parse)
+}
+
+fn refuse_if_parked(setup: &Setup) -> Result<()> {
+    let parked = setup.files.parked()?;
+    if parked.is_empty() {
+        return Ok(());
+    }
+    let error = NOT_READY.error("conflicts of the last rebase are still parked").note(list_some(parked));
+    Err(error.help("finish each as its `.conflict` file says, and remove it").into())
+}
+
+/// Whether the settings name other baselines than the lock. Fails if one of those is not the `chosen` one.
+fn has_work(old_lock: &Lock, snapshot: &Snapshot, chosen: Option<usize>) -> Result<bool> {
+    let (locked, named) = (&old_lock.baselines, snapshot.new_lock().baselines);
+    let is_other =
+        |&(index, baseline): &(usize, _)| chosen.is_some_and(|chosen| chosen != index) && !locked.contains(baseline);
+    let strays = named.iter().enumerate().filter(is_other).map(|(_, baseline)| {
+        BASELINE_CHANGED
+            .error(format!("baseline `{}` has changed too", baseline.name))
+            .in_file(LOCK_FILE)
+            .help("restore it, or run `patcher rebase` with no other argument to move every baseline that changed")
+    });
+    Failure::unless_empty(strays.collect()).map(|()| *locked != named)
+}
+
+/// What the tree was generated from. Fails if it has been edited since.
+fn unedited_state(setup: &Setup, working: &WorkingCopy, old: &OldBaseline) -> Result<State> {
+    let mut state =
+        stored_state(setup).unwrap_or_else(|| State { tree: setup.settings.tree.to_string(), ..State::default() });
+    match &working.state {
+        Some(known) => state.files.clone_from(&known.files),
+        None if working.tree.is_empty() => (state.files, state.fingerprint) = Default::default(),
+        None => {
+            let blobs = BlobStore { snapshot: &old.snapshot, pack: &working.pack };
+            state.files = blobs.generate(OnMiss::Skip, setup.files.feedback)?.files;
+        }
+    }
+    let edited = working.edited(&state.files)?;
+    if edited.is_empty() {
+        return Ok(state);
+    }
+    let error = NOT_READY
+        .error(format!("the tree has unextracted edits in {}", count(edited.len(), "file")))
+        .note(list_some(edited))
+        .help("on the old baseline, run `patcher extract-patches`, or `patcher bootstrap --force` to set them aside");
+    Err(error.into())
+}

@@ -1,0 +1,186 @@
+//! Finds the baseline that the lock describes, once the settings or the folder no longer give it.
+//!
+//! A file may come from anywhere, since each is checked against the lock's hash.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use crate::core::diagnostic::{Code, Diagnostic, Result, list_some};
+use crate::core::file::File;
+use crate::core::names::LOCK_FILE;
+use crate::core::patch::{Operation, Patch};
+use crate::core::path::TreePath;
+use crate::core::text::TextRule;
+use crate::snapshot::Snapshot;
+use crate::snapshot::lock::{Lock, LockedBaseline};
+use crate::snapshot::setup::Setup;
+use crate::sources;
+use crate::sources::spec::Source;
+use crate::sys::scan::{Entry, Listing, Role};
+use crate::workspace::draft::Draft;
+use crate::workspace::rebase_record::Shelf;
+use crate::workspace::working_copy::{WorkingCopy, stored_state};
+
+const OLD_LOST: Code = Code::problem("old-baseline-lost");
+
+pub struct OldBaseline {
+    /// The layers on the old baseline.
+    pub snapshot: Snapshot,
+    /// Files of it that are nowhere to be had, with their hashes. No layer needs their content.
+    pub lost: BTreeMap<TreePath, String>,
+}
+
+struct Search<'a> {
+    setup: &'a Setup<'a>,
+    found: Listing,
+    /// What was found where it may not be when the rebase goes on.
+    to_shelve: Listing,
+    missing: BTreeMap<TreePath, String>,
+    /// Why a source could not be fetched.
+    failures: Vec<String>,
+}
+
+impl OldBaseline {
+    pub fn find(draft: &mut Draft, lock: &Lock) -> Result<Self> {
+        let (setup, working) = (&draft.setup()?, &*draft.working()?);
+        let files = lock.baselines.iter().flat_map(LockedBaseline::mounted_files);
+        let files = files.filter(|(path, _)| !setup.settings.ignore.covers(path));
+        let missing = files.map(|(path, hash)| (path, hash.to_owned())).collect();
+        let mut search =
+            Search { setup, found: Listing::new(), to_shelve: Listing::new(), missing, failures: Vec::new() };
+        search.take_from(&Shelf::Old.list(&setup.files)?);
+        search.take_from(&working.snapshot.baseline);
+        if !search.missing.is_empty() {
+            search.in_the_tree(working)?;
+            for locked in &lock.baselines {
+                search.at_the_source(locked)?;
+                #[cfg(feature = "full")]
+                search.in_history(locked);
+            }
+        }
+
+        let Search { mut found, to_shelve, missing, failures, .. } = search;
+        found.extend(to_shelve.clone());
+        Shelf::Old.put(draft, to_shelve)?;
+        let (mut lost, mut needed) = (BTreeMap::new(), Vec::new());
+        let layer_files = &working.snapshot.layer_files;
+        for (path, hash) in missing {
+            let is_source = layer_files.values().flatten().any(|file| file.entry.facts.source.as_ref() == Some(&path));
+            match layer_files.get(&path) {
+                None if !is_source => drop(lost.insert(path, hash)),
+                Some(files) if !is_source && files.iter().all(|file| ignores_content(&file.entry)) => {
+                    // A stand-in that equals nothing: enough to see that upstream changed the file.
+                    found.insert(path.clone(), Entry::of_tree(File::regular(format!("\0{hash}"))));
+                }
+                _ => needed.push(path),
+            }
+        }
+        #[cfg(not(feature = "full"))]
+        if !needed.is_empty() {
+            return Err(crate::core::diagnostic::needs_full_build("looking for the old baseline in git's history"));
+        }
+        if !needed.is_empty() {
+            let error = OLD_LOST
+                .error("the old baseline's version of some patched files is not to be had, and a merge needs it")
+                .note(format!("they are {}", list_some(needed)))
+                .help("put the old baseline back, run `patcher bootstrap`, and only then bring in the new one");
+            return Err(failures.into_iter().fold(error, Diagnostic::note).in_file(LOCK_FILE).into());
+        }
+        Ok(Self { snapshot: working.snapshot.with_baseline(found), lost })
+    }
+}
+
+/// Whether a layer's entry deletes its file or replaces it with a binary one.
+fn ignores_content(entry: &Entry) -> bool {
+    let patch = || Patch::parse("", entry.read().ok()?.content.bytes()?, TextRule::Auto).ok();
+    entry.facts.is_binary || patch().is_some_and(|patch| patch.operation == Operation::Delete && patch.hunks.is_empty())
+}
+
+impl Search<'_> {
+    /// Takes what a baseline's listing has: at the same path, or else at another.
+    fn take_from(&mut self, listing: &Listing) {
+        let hash = |entry: &Entry| entry.facts.normalised().short();
+        let by_hash: HashMap<String, &Entry> = listing.values().map(|entry| (hash(entry), entry)).collect();
+        self.missing.retain(|path, wanted| {
+            let entry = listing.get(path).filter(|entry| hash(entry) == *wanted).or(by_hash.get(wanted).copied());
+            self.found.extend(entry.map(|entry| (path.clone(), entry.clone())));
+            entry.is_none()
+        });
+    }
+
+    /// Takes `file` if it is the one that is missing at `path`.
+    fn offer(&mut self, path: &TreePath, file: Option<File>) {
+        let entry = file.map(|file| Entry::new(file, path, Role::Baseline));
+        if let Some(entry) = entry.filter(|entry| self.missing.get(path) == Some(&entry.facts.normalised().short())) {
+            self.missing.remove(path);
+            self.to_shelve.insert(path.clone(), entry);
+        }
+    }
+
+    /// The last bootstrap kept the text of the patched files, and the others stand in the tree.
+    fn in_the_tree(&mut self, working: &WorkingCopy) -> Result<()> {
+        let state = stored_state(self.setup).unwrap_or_default();
+        let binaries = working.tree.values().filter(|entry| entry.facts.is_binary);
+        let binaries: HashMap<String, &Entry> = binaries.map(|entry| (entry.facts.digest.short(), entry)).collect();
+        for (path, hash) in self.missing.clone() {
+            let record = state.pristine.get(&path).or(state.files.get(&path));
+            self.offer(&path, record.and_then(|record| working.blobs().file(record)));
+            let entry = binaries.get(&hash).copied().or(working.tree.get(&path));
+            self.offer(&path, entry.filter(|_| self.missing.contains_key(&path)).map(Entry::read).transpose()?);
+        }
+        Ok(())
+    }
+
+    fn lacks_some_of(&self, locked: &LockedBaseline) -> bool {
+        locked.mounted_files().any(|(path, _)| self.missing.contains_key(&path))
+    }
+
+    /// The cache may still have the lock's source, or else that may be fetched again.
+    fn at_the_source(&mut self, locked: &LockedBaseline) -> Result<()> {
+        let is_command = matches!(locked.source, Source::Command { .. });
+        // A command's inputs may have been overwritten, so its outputs are known only by what they hold.
+        for folder in if is_command { sources::cached_outputs(&self.setup.fetcher()) } else { Vec::new() } {
+            self.in_folder(locked, &folder)?;
+        }
+        if !self.lacks_some_of(locked) {
+            return Ok(());
+        }
+        match self.setup.fetcher().fetch(&locked.source, locked.commit.as_deref()) {
+            Ok(folder) => self.in_folder(locked, &folder)?,
+            Err(failure) => self.failures.extend(failure.0.into_iter().map(|error| error.message)),
+        }
+        Ok(())
+    }
+
+    fn in_folder(&mut self, locked: &LockedBaseline, folder: &Path) -> Result<()> {
+        if self.lacks_some_of(locked) {
+            self.take_from(&self.setup.list(folder, &locked.name, Role::Baseline, locked.mount.as_ref())?);
+        }
+        Ok(())
+    }
+
+    /// Looks through the commits of the repository that holds the baseline's folder, newest first.
+    #[cfg(feature = "full")]
+    fn in_history(&mut self, locked: &LockedBaseline) {
+        let folder = locked.source.folder().map(|folder| folder.resolve(self.setup.root()));
+        let Some(repository) = folder.and_then(|folder| crate::sys::git::repository::Repository::of(&folder).ok())
+        else {
+            return;
+        };
+        let mut wanted: Vec<TreePath> = locked.mounted_files().map(|(path, _)| path).collect();
+        let mut seen = std::collections::HashSet::new();
+        for commit in repository.log() {
+            wanted.retain(|path| self.missing.contains_key(path));
+            if wanted.is_empty() {
+                break;
+            }
+            if let Ok(Some(tree)) = repository.folder(commit, &repository.subfolder)
+                && seen.insert(tree)
+            {
+                wanted
+                    .iter()
+                    .for_each(|path| self.offer(path, repository.file(tree, path.below(locked.mount.as_ref()))));
+            }
+        }
+    }
+}

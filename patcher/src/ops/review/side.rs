@@ -1,0 +1,163 @@
+//! One of the two revisions, woven.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::changes::Revision;
+use crate::core::diagnostic::{Diagnostic, Result};
+use crate::core::names::MODS_FOLDER;
+use crate::core::path::TreePath;
+use crate::core::stack::{LayerId, LayerSet, Selection};
+use crate::core::weave::{Event, Weave};
+use crate::snapshot::Snapshot;
+use crate::snapshot::revision::{Export, Trust};
+use crate::snapshot::setup::Setup;
+use crate::snapshot::woven::Woven;
+use crate::sys::git::repository::{Commit, Repository};
+use crate::sys::scan::{Listing, Role};
+
+pub struct ReviewSide {
+    pub revision: Revision,
+    pub woven: Woven,
+    /// Without comments and layout.
+    pub settings: toml::Table,
+    /// What keeps the tree from being the one that the revision means.
+    pub problems: Vec<Diagnostic>,
+    /// What each mod holds besides its patches, by path from the fork's folder.
+    mod_files: BTreeMap<LayerId, Listing>,
+    /// Keeps the files that the listings point at.
+    _export: Option<Export>,
+}
+
+/// A file as some layers of one side leave it.
+#[derive(Clone)]
+pub struct FileVersion<'a> {
+    pub side: &'a ReviewSide,
+    pub weave: Cow<'a, Weave>,
+    pub shown: LayerSet,
+}
+
+pub type FileVersions<'a> = BTreeMap<TreePath, FileVersion<'a>>;
+
+impl ReviewSide {
+    pub fn of_working_copy(setup: &Setup) -> Result<Self> {
+        Self::new(
+            setup,
+            setup.snapshot(&Selection::default())?,
+            Revision { name: "the working copy".to_owned(), commit: None },
+        )
+    }
+
+    pub fn of_commit(working: &Setup, repository: &Repository, name: &str, commit: Commit) -> Result<Self> {
+        let export = Export::of(repository, commit, working.files.store)?;
+        let revision = Revision { name: name.to_owned(), commit: Some(commit.id()) };
+        let side =
+            export.load(working, Trust::DataOnly).and_then(|(setup, snapshot)| Self::new(&setup, snapshot, revision));
+        let side = side.map_err(|failure| failure.map(|error| error.note(format!("this is in {name}"))))?;
+        Ok(Self { _export: Some(export), ..side })
+    }
+
+    fn new(setup: &Setup, snapshot: Snapshot, revision: Revision) -> Result<Self> {
+        let woven = Woven::new(snapshot, setup.files.feedback)?;
+        let mut problems = woven.snapshot.check_lock().err().map_or_else(Vec::new, |failure| failure.0);
+        let of_patches = woven.families.iter().flat_map(|(_, family)| &family.problems);
+        problems.extend(of_patches.map(|problem| problem.diagnostic.clone()).filter(Diagnostic::is_error));
+
+        let stack = &woven.rules().stack;
+        let mut mod_files = BTreeMap::new();
+        for layer in stack.ids().filter(|&layer| stack[layer].is_mod) {
+            let name = format!("{MODS_FOLDER}/{}", stack[layer].name);
+            let (folder, mount) = (setup.root().join(&name), TreePath::parse(&name).ok());
+            let mut listing = setup.list(&folder, &name, Role::Tree, mount.as_ref())?;
+            listing.retain(|path, _| !path.folders().any(|folder| folder == stack[layer].folder));
+            mod_files.insert(layer, listing);
+        }
+        let settings = setup.settings.document.source.parse().unwrap_or_default();
+        Ok(Self { revision, woven, settings, problems, mod_files, _export: None })
+    }
+
+    pub fn name_of(&self, layer: LayerId) -> &str {
+        &self.woven.rules().stack[layer].name
+    }
+
+    pub fn find_mod(&self, name: &str) -> Option<LayerId> {
+        let stack = &self.woven.rules().stack;
+        stack.find(name).filter(|&layer| stack[layer].is_mod)
+    }
+
+    /// The paths of the families that `layer` has a file in.
+    pub fn paths_touched_by(&self, layer: LayerId) -> impl Iterator<Item = &TreePath> {
+        let families = self.woven.families.iter();
+        let touched = families.filter(move |(sources, _)| sources.entries.keys().any(|(other, _)| *other == layer));
+        touched.flat_map(|(_, family)| &family.weaves).flat_map(|weave| {
+            let renames = weave
+                .events
+                .iter()
+                .filter_map(|(_, event)| if let Event::Rename(path) = event { Some(path) } else { None });
+            renames.chain([&weave.path])
+        })
+    }
+
+    /// Those of `paths` that exist in the tree that `shown` makes.
+    pub fn versions(&self, paths: &BTreeSet<&TreePath>, shown: &LayerSet) -> Result<FileVersions<'_>> {
+        let mut versions = FileVersions::new();
+        for &path in paths {
+            let weave = match (self.woven.family(path), self.woven.snapshot.baseline.get(path)) {
+                (Some(family), _) => family.find(path, shown).map(|index| Cow::Borrowed(&family.weaves[index])),
+                (None, Some(entry)) => {
+                    Some(Cow::Owned(Weave::new(None, path.clone(), &entry.read()?, self.woven.rules().text.rule(path))))
+                }
+                (None, None) => None,
+            };
+            versions.extend(weave.map(|weave| (path.clone(), FileVersion { side: self, weave, shown: shown.clone() })));
+        }
+        Ok(versions)
+    }
+
+    /// A mod's own files, as if its layer added them.
+    pub fn mod_versions(&self, layer: LayerId) -> Result<FileVersions<'_>> {
+        let rules = self.woven.rules();
+        let versions = self.mod_files.get(&layer).into_iter().flatten().map(|(path, entry)| {
+            let weave = Cow::Owned(Weave::new(Some(layer), path.clone(), &entry.read()?, rules.text.rule(path)));
+            Ok((path.clone(), FileVersion { side: self, weave, shown: rules.stack.through(layer) }))
+        });
+        versions.collect()
+    }
+
+    /// The layer of `shown` that deletes the file which `other`, of the other side, is a version of.
+    pub fn deleter_of(&self, other: &FileVersion, shown: &LayerSet) -> Option<&str> {
+        let weaves = &self.woven.family(&other.weave.path)?.weaves;
+        let mut same = weaves.iter().filter(|weave| {
+            weave.path == other.weave.path && weave.creator.map(|layer| self.name_of(layer)) == other.creator()
+        });
+        same.find_map(|weave| weave.deleter(shown)).map(|layer| self.name_of(layer))
+    }
+}
+
+impl<'a> FileVersion<'a> {
+    pub fn path(&self) -> &TreePath {
+        self.weave.last_path(&self.shown)
+    }
+
+    pub fn creator(&self) -> Option<&'a str> {
+        self.weave.creator.map(|layer| self.side.name_of(layer))
+    }
+
+    /// The last layer that did to the file something of which `is_wanted` holds.
+    pub fn last_to(&self, is_wanted: fn(&Event) -> bool) -> Option<&'a str> {
+        self.weave
+            .events_in(&self.shown)
+            .rfind(|(_, event)| is_wanted(event))
+            .map(|(layer, _)| self.side.name_of(*layer))
+    }
+
+    /// Empty for a binary file.
+    pub fn body(&self) -> Vec<u8> {
+        self.weave.body_in(&self.shown).unwrap_or_default()
+    }
+
+    /// The same file before any layer.
+    pub fn pristine(&self) -> Self {
+        Self { shown: LayerSet::default(), ..self.clone() }
+    }
+}

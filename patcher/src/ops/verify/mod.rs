@@ -1,0 +1,112 @@
+//! Judges a fork's patches as a reviewer would: from the pristine baseline, never from the user's tree.
+
+mod builds;
+pub mod checklist;
+mod compiler;
+mod patches;
+mod run;
+mod smoke;
+
+use std::path::Path;
+
+use self::builds::Builds;
+use self::checklist::{Check, Report};
+use crate::core::diagnostic::{Code, Result, count};
+use crate::core::stack::Selection;
+use crate::snapshot::Snapshot;
+use crate::snapshot::setup::Setup;
+use crate::snapshot::stages::stages;
+use crate::snapshot::woven::Woven;
+use crate::sys::feedback::Feedback;
+use crate::workspace::{Workspace, find_root};
+
+const PARKED: Code = Code::problem("parked-changes");
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub revision: Option<String>,
+    pub no_build: bool,
+    pub each_layer: bool,
+    pub strict: bool,
+}
+
+/// Verifies the fork that `start` lies in. Whatever stops the run is in the report too.
+pub fn verify(start: &Path, options: &Options, feedback: &Feedback) -> Report {
+    let mut report = Report::new(options.strict);
+    let outcome = run(start, options, feedback, &mut report);
+    report.record(Check::Apply, feedback.take());
+    if let Err(failure) = outcome {
+        report.stop(failure);
+    }
+    report
+}
+
+fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report) -> Result<()> {
+    let workspace = Workspace::open(&find_root(start)?, "", feedback)?;
+    let working = workspace.setup()?;
+    let (setup, snapshot, _export) = match &options.revision {
+        None => (working.clone(), working.snapshot(&Selection::default())?, None),
+        Some(name) => load_revision(&working, name, options, report)?,
+    };
+    snapshot.check_lock()?;
+    let woven = Woven::new(snapshot, feedback)?;
+    let (stages, problems) = stages(&setup, &woven.rules().stack, options.each_layer)?;
+    report.record(Check::Apply, problems);
+    patches::check(&woven, &stages, report)?;
+    refuse_parked(&setup, report)?;
+
+    if options.no_build {
+        report.skip_builds("not run, because of --no-build");
+    } else if report.has_failed(Check::Apply) {
+        report.skip_builds("not run, because the patches do not apply");
+    } else {
+        let builds = Builds::new(&setup, &woven, feedback)?;
+        // Builds are slow, and the user's other commands need not wait for them.
+        drop((setup, working));
+        drop(workspace);
+        builds.run(&stages, report)?;
+    }
+    Ok(())
+}
+
+/// The export holds the revision's files until it is dropped.
+#[cfg(feature = "full")]
+fn load_revision<'a>(
+    working: &Setup<'a>,
+    name: &str,
+    options: &Options,
+    report: &mut Report,
+) -> Result<(Setup<'a>, Snapshot, Option<impl Sized + use<>>)> {
+    use crate::snapshot::revision::{Export, Trust};
+
+    let repository = crate::sys::git::repository::Repository::of(working.root())?;
+    let commit = repository.commit(name)?;
+    report.revision = Some(commit.id());
+    if !options.no_build {
+        working.files.feedback.notice(&format!(
+            "Verifying {:.10} runs its code with your rights; `--no-build` runs none of it",
+            commit.id()
+        ));
+    }
+    let export = Export::of(&repository, commit, working.files.store)?;
+    let (setup, snapshot) = export.load(working, if options.no_build { Trust::DataOnly } else { Trust::RunsCode })?;
+    Ok((setup, snapshot, Some(export)))
+}
+
+#[cfg(not(feature = "full"))]
+fn load_revision<'a>(_: &Setup<'a>, _: &str, _: &Options, _: &mut Report) -> Result<(Setup<'a>, Snapshot, Option<()>)> {
+    Err(crate::core::diagnostic::needs_full_build("verifying a revision"))
+}
+
+fn refuse_parked(setup: &Setup, report: &mut Report) -> Result<()> {
+    let parked = setup.files.parked()?;
+    let total = count(parked.len(), "file");
+    let errors = parked.into_iter().map(|file| {
+        PARKED
+            .error(format!("a rebase is not finished: it parked changes in {total}"))
+            .in_file(file)
+            .help("make the change in the tree, run `patcher extract-patches`, and delete this file")
+    });
+    report.record(Check::Apply, errors);
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! Runs one stage's commands in its scratch copy.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use super::compiler::{
+    Listener, {self},
+};
+use crate::core::diagnostic::{Code, Diagnostic, Result};
+use crate::core::path::TreePath;
+use crate::core::printable::harmless;
+use crate::snapshot::settings::checks::Smoke;
+use crate::sys::feedback::Feedback;
+use crate::sys::process::Step;
+use crate::sys::process::supervised::{Process, ProcessEvent, Transcript};
+
+const SMOKE_FAILED: Code = Code::problem("smoke-failed");
+
+/// Each would send a command out of the scratch copy, to the user's build folder or repository.
+const REDIRECTING_VARIABLES: [&str; 6] = [
+    "CARGO_TARGET_DIR",
+    "CARGO_BUILD_TARGET_DIR",
+    "CARGO_BUILD_BUILD_DIR",
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+];
+
+/// How one stage is checked.
+pub struct CheckPlan {
+    pub environment: Vec<(&'static str, PathBuf)>,
+    pub build: Option<Step>,
+    pub tests: Vec<Step>,
+    pub smoke: Option<(Step, Smoke)>,
+}
+
+pub struct Run<'a> {
+    plan: &'a CheckPlan,
+    label: &'a str,
+    feedback: &'a Feedback,
+    pub listener: Listener<'a>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(plan: &'a CheckPlan, label: &'a str, root: &'a Path, tree: &TreePath, feedback: &'a Feedback) -> Self {
+        let (tree, folder) = (root.join(tree.as_str()), root.to_owned());
+        Self {
+            plan,
+            label,
+            feedback,
+            listener: Listener { root, tree, folder, is_testing: false, remarks: Vec::new(), previous: String::new() },
+        }
+    }
+
+    /// Runs `step` to its end. If it fails, gives an error that says that the stage `fails`.
+    pub fn command(&mut self, doing: &str, step: &Step, code: Code, fails: &str) -> Result<Option<Diagnostic>> {
+        self.listener.folder.clone_from(&step.folder);
+        let mut spoken = step.clone();
+        compiler::ask_for_json(&mut spoken.words);
+        let mut transcript = Transcript::default();
+        let fault = match self.start(doing, &spoken, Stdio::null()) {
+            Err(error) => Some(format!("could not be started: {error}")),
+            Ok(mut process) => loop {
+                match process.next()? {
+                    ProcessEvent::Line(line) if self.listener.hear(&line) => transcript.push(&line),
+                    ProcessEvent::Line(_) | ProcessEvent::Quiet => {}
+                    ProcessEvent::Exited(status) => break (!status.success()).then(|| format!("ended with {status}")),
+                }
+            },
+        };
+        Ok(fault.map(|fault| self.failure(code, fails, step, &fault, transcript)))
+    }
+
+    pub fn smoke(&self, step: &Step, smoke: &Smoke) -> Result<Option<Diagnostic>> {
+        let mut transcript = Transcript::default();
+        let fault = match self.start("Starting", step, Stdio::piped()) {
+            Err(error) => Some(format!("could not be started: {error}")),
+            Ok(process) => super::smoke::watch(smoke, process, &mut transcript)?,
+        };
+        Ok(fault.map(|fault| self.failure(SMOKE_FAILED, "fails its smoke run", step, &fault, transcript)))
+    }
+
+    fn start(&self, doing: &str, step: &Step, input: Stdio) -> io::Result<Process> {
+        self.feedback.notice(&harmless(&format!("{doing} {}", self.label)));
+        let mut command = step.command();
+        for name in REDIRECTING_VARIABLES {
+            command.env_remove(name);
+        }
+        command.env("GIT_CEILING_DIRECTORIES", self.listener.root.parent().unwrap_or(&step.folder));
+        command.envs(self.plan.environment.iter().cloned());
+        Process::start(command, input)
+    }
+
+    fn failure(&self, code: Code, fails: &str, step: &Step, fault: &str, transcript: Transcript) -> Diagnostic {
+        code.error(format!("{} {fails}: `{}` {fault}", self.label, self.listener.relative(&step.words.join(" "))))
+            .note(self.listener.relative(&transcript.into_note()))
+            .help(format!("mend the cause, or the command under `[checks]`; it ran in {}", step.folder.display()))
+    }
+}

@@ -1,0 +1,129 @@
+//! A fork's folder as a command sees it: what is on disk, with what the command is about to write laid over it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::core::diagnostic::Result;
+use crate::core::document::Document;
+use crate::core::file::Identity;
+use crate::core::layer_info::LayerInfo;
+use crate::core::names::{LAYER_FILE, PARKED_FOLDER};
+use crate::core::path::TreePath;
+use crate::sources::Access;
+use crate::sources::spec::Source;
+use crate::sys::feedback::Feedback;
+use crate::sys::scan::{Entry, Listing, Role, Scan};
+use crate::sys::walk::Walk;
+use crate::sys::{Store, path, read};
+
+#[derive(Clone)]
+pub struct Files<'a> {
+    pub root: PathBuf,
+    /// Holds the caches. For a revision, it is the working copy's.
+    pub store: &'a Store,
+    pub feedback: &'a Feedback,
+    pub access: Access,
+    /// The commits that git sources are about to be locked at.
+    pub pins: Vec<(Source, String)>,
+    /// By where they will be.
+    pending: Arc<BTreeMap<PathBuf, Pending>>,
+}
+
+/// A change to one file that is not written yet.
+#[derive(Clone)]
+pub struct Pending {
+    /// From the fork's folder.
+    pub folder: String,
+    pub path: TreePath,
+    /// What `folder` is. [`Role::Tree`] also stands for any file that is neither a layer's nor a baseline's.
+    pub role: Role,
+    pub old: Option<Identity>,
+    /// `None` removes the file.
+    pub new: Option<Entry>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(store: &'a Store, feedback: &'a Feedback) -> Self {
+        Self {
+            root: store.root.clone(),
+            store,
+            feedback,
+            access: Access::AsUser,
+            pins: Vec::new(),
+            pending: Arc::default(),
+        }
+    }
+
+    pub fn put(&mut self, mut change: Pending) {
+        let (location, pending) =
+            (self.root.join(&change.folder).join(change.path.as_str()), Arc::make_mut(&mut self.pending));
+        if let Some(earlier) = pending.remove(&location) {
+            change.old = earlier.old;
+        }
+        if change.old != change.new.as_ref().map(Entry::identity) {
+            pending.insert(location, change);
+        }
+    }
+
+    pub fn pending(&self) -> impl Iterator<Item = &Pending> {
+        self.pending.values()
+    }
+
+    /// The pending changes in `folder`, by their paths from it.
+    fn pending_in<'s>(&'s self, folder: &'s Path) -> impl Iterator<Item = (TreePath, Option<&'s Entry>)> {
+        let inside = self
+            .pending
+            .range(folder.to_owned()..)
+            .map_while(move |(location, change)| Some((location.strip_prefix(folder).ok()?, change)));
+        inside.filter_map(|(below, change)| Some((path::tree_path(below)?, change.new.as_ref())))
+    }
+
+    /// A small file by its path from the fork's folder, if it exists.
+    pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let location = self.root.join(name);
+        let Some(change) = self.pending.get(&location) else { return read::optional(&location) };
+        let file = change.new.as_ref().map(|entry| read::loaded(&entry.read()?)).transpose()?;
+        Ok(file.and_then(|file| Some(file.content.bytes()?.to_vec())))
+    }
+
+    pub fn read_document(&self, name: &str) -> Result<Option<Document>> {
+        self.read(name)?.map(|bytes| Document::decode(name, &bytes)).transpose()
+    }
+
+    pub fn layer_info(&self, folder: &str) -> Result<LayerInfo> {
+        let document = self.read_document(&format!("{folder}/{LAYER_FILE}"))?;
+        document.as_ref().map_or_else(|| Ok(LayerInfo::default()), LayerInfo::read)
+    }
+
+    /// The names of the folders in `folder`, hidden ones aside.
+    pub fn folders_in(&self, folder: &str) -> Result<BTreeSet<String>> {
+        let top = self.root.join(folder);
+        let on_disk = path::names_in(&top)?.into_iter().filter(|name| path::is_folder(&top.join(name)));
+        let coming = self.pending_in(&top).filter_map(|(path, _)| Some(path.folders().next()?.to_owned()));
+        Ok(on_disk.chain(coming).filter(|name| !name.starts_with('.')).collect())
+    }
+
+    /// Every file in one of the fork's folders, whatever the settings ignore.
+    pub fn list_all(&self, folder: &str, role: Role) -> Result<Listing> {
+        self.list(Scan::of_all(&self.root.join(folder), folder, role).walk(self.store)?)
+    }
+
+    pub fn list(&self, walk: Walk) -> Result<Listing> {
+        let (folder, mount) = (walk.folder.clone(), walk.mount.clone());
+        let mut listing = walk.read(self.store)?;
+        for (path, new) in self.pending_in(&folder) {
+            let path = path.mounted_at(mount.as_ref());
+            match new {
+                Some(entry) => listing.insert(path, entry.clone()),
+                None => listing.remove(&path),
+            };
+        }
+        Ok(listing)
+    }
+
+    /// The files that a rebase parked, by their paths from the fork's folder.
+    pub fn parked(&self) -> Result<Vec<String>> {
+        Ok(self.list_all(PARKED_FOLDER, Role::Tree)?.keys().map(|path| format!("{PARKED_FOLDER}/{path}")).collect())
+    }
+}

@@ -1,0 +1,54 @@
+//! One digest of all that a tree and its diagnostics depend on.
+
+use super::settings::Settings;
+use super::{LayerFile, Snapshot};
+use crate::core::file::Digest;
+use crate::core::stack::{LayerSet, Stack};
+
+impl Snapshot {
+    pub fn fingerprint(&self) -> Digest {
+        const BATCH: usize = 32 << 10;
+        let stack = &self.rules.stack;
+        let mut hasher = blake3::Hasher::new();
+        let mut data = start(&self.settings, stack, &self.shown, self.lock.as_deref());
+        let mut add = |parts: &[&[u8]]| {
+            push_parts(&mut data, parts);
+            if data.len() >= BATCH {
+                hasher.update(&data);
+                data.clear();
+            }
+        };
+        for (path, entry) in self.baseline.iter() {
+            add(&[path.as_str().as_bytes(), &[entry.mode as u8], entry.facts.digest.as_bytes()]);
+        }
+        for LayerFile { layer, name, entry } in self.layer_files.values().flatten() {
+            let folder = stack[*layer].folder.as_bytes();
+            add(&[folder, name.as_str().as_bytes(), &[entry.mode as u8], entry.facts.digest.as_bytes()]);
+        }
+        hasher.update(&data).finalize().into()
+    }
+}
+
+/// What a fingerprint covers besides the files of the baselines and the layers.
+pub fn start(settings: &Settings, stack: &Stack, shown: &LayerSet, lock: Option<&[u8]>) -> Vec<u8> {
+    let mut data = Vec::new();
+    let version = env!("CARGO_PKG_VERSION").as_bytes();
+    push_parts(
+        &mut data,
+        &[version, settings.document.source.as_bytes(), Digest::of(lock.unwrap_or_default()).as_bytes()],
+    );
+    for layer in stack.ids() {
+        let base: Vec<u8> =
+            stack.ids().filter(|_| stack[layer].is_mod).map(|other| u8::from(stack.sees(layer, other))).collect();
+        push_parts(&mut data, &[stack[layer].folder.as_bytes(), &[u8::from(shown.contains(layer))], &base]);
+    }
+    data
+}
+
+/// Each with its length, so that no two lists give the same bytes.
+fn push_parts(data: &mut Vec<u8>, parts: &[&[u8]]) {
+    for part in parts {
+        data.extend_from_slice(&(part.len() as u32).to_le_bytes());
+        data.extend_from_slice(part);
+    }
+}

@@ -1,0 +1,140 @@
+//! The one way from a fork's files to a [`Snapshot`]. It has two halves, so that a command can stop after the first.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::lock::Lock;
+use super::setup::Setup;
+use super::{LayerFile, Snapshot};
+use crate::core::diagnostic::{Code, Result, collect_all};
+use crate::core::family::target_of;
+use crate::core::folder::Folder;
+use crate::core::names::{LAYER_FILE, LOCK_FILE, SETTINGS_FILE};
+use crate::core::path::TreePath;
+use crate::core::rules::Rules;
+use crate::core::stack::{LayerSet, Selection, Stack};
+use crate::sources::spec::{Baseline, Source};
+use crate::sys::scan::{Listing, Role};
+use crate::sys::walk::Walk;
+
+const SHARED_PATH: Code = Code::fatal("baselines-overlap");
+
+/// A fork before any file of a baseline or layer is read.
+pub struct InputWalks {
+    /// For each baseline of the settings, with the commit that it is at if it is a git source.
+    baselines: Vec<(Walk, Option<String>)>,
+    pub layers: LayerWalks,
+}
+
+pub struct LayerWalks {
+    /// One for each layer of `stack`.
+    walks: Vec<Walk>,
+    pub selection: Selection,
+    pub stack: Stack,
+    pub shown: LayerSet,
+    pub lock: Option<Vec<u8>>,
+}
+
+impl InputWalks {
+    pub fn all(&self) -> impl Iterator<Item = &Walk> {
+        self.baselines.iter().map(|(walk, _)| walk).chain(&self.layers.walks)
+    }
+}
+
+/// Gives the folder that holds a source; for a git source, at the commit if one is given.
+pub type Fetch<'f> = &'f (dyn Fn(&Source, Option<&str>) -> Result<PathBuf> + Sync);
+
+impl Setup<'_> {
+    /// Does not compare the baseline with the lock; see [`Snapshot::check_lock`].
+    pub fn snapshot(&self, selection: &Selection) -> Result<Snapshot> {
+        self.read_inputs(self.walk_inputs(selection)?)
+    }
+
+    pub fn walk_inputs(&self, selection: &Selection) -> Result<InputWalks> {
+        self.walk_inputs_with(selection, &|source, commit| self.fetcher().fetch(source, commit))
+    }
+
+    pub fn walk_inputs_with(&self, selection: &Selection, fetch: Fetch) -> Result<InputWalks> {
+        let walk_baseline = |baseline: &Baseline| {
+            let known = self.known_commit(&baseline.source);
+            let folder = fetch(&baseline.source, known.as_deref())?;
+            let name = baseline.folder().map_or(baseline.name(), Folder::as_str);
+            let walk = self.walk(&folder, name, Role::Baseline, baseline.mount.as_ref())?;
+            Ok((walk, known.or_else(|| self.known_commit(&baseline.source))))
+        };
+        let (baselines, layers) = rayon::join(
+            || collect_all(self.settings.baselines.iter().map(walk_baseline)),
+            || self.walk_layers(selection),
+        );
+        Ok(InputWalks { baselines: baselines?, layers: layers? })
+    }
+
+    fn walk_layers(&self, selection: &Selection) -> Result<LayerWalks> {
+        let (stack, shown) = self.stack(selection)?;
+        let folders: Vec<&str> = stack.ids().map(|layer| stack[layer].folder.as_str()).collect();
+        let walk = |name| self.walk(&self.root().join(name), name, Role::Layer, None);
+        let walks = collect_all(folders.into_par_iter().map(walk).collect::<Vec<_>>())?;
+        Ok(LayerWalks { walks, selection: selection.clone(), stack, shown, lock: self.files.read(LOCK_FILE)? })
+    }
+
+    pub fn read_inputs(&self, InputWalks { baselines, layers }: InputWalks) -> Result<Snapshot> {
+        let LayerWalks { walks, selection, stack, shown, lock } = layers;
+        let (baselines, commits) = baselines.into_iter().unzip();
+        let (baselines, layers) = rayon::join(|| self.read_all(baselines), || self.read_all(walks));
+        let (baseline, baseline_paths) = self.join_baselines(baselines?)?;
+
+        let mut layer_files: BTreeMap<TreePath, Vec<LayerFile>> = BTreeMap::new();
+        for (layer, listing) in stack.ids().zip(layers?) {
+            for (name, entry) in listing.into_iter().filter(|(name, _)| name.as_str() != LAYER_FILE) {
+                layer_files.entry(target_of(&name)).or_default().push(LayerFile { layer, name, entry });
+            }
+        }
+        let settings = Arc::clone(&self.settings);
+        let rules = Rules {
+            stack,
+            tree: settings.tree.to_string(),
+            text: settings.text.clone(),
+            diff: settings.diff,
+            markers: settings.markers.clone(),
+            excuses: lock.as_deref().map(Lock::excuses_in).unwrap_or_default(),
+            mounts: settings.baselines.iter().map(|baseline| (baseline.mount.clone(), baseline.public)).collect(),
+            baseline_folders: super::folders_in(&baseline),
+        };
+        Ok(Snapshot {
+            settings,
+            rules,
+            selection,
+            shown,
+            layer_files,
+            lock,
+            commits,
+            baseline: Arc::new(baseline),
+            baseline_paths: Arc::new(baseline_paths),
+            ignores_case: self.files.store.ignores_case(),
+            binaries: Arc::default(),
+            resemblances: Arc::default(),
+        })
+    }
+
+    fn read_all(&self, walks: Vec<Walk>) -> Result<Vec<Listing>> {
+        collect_all(walks.into_par_iter().map(|walk| self.files.list(walk)).collect::<Vec<_>>())
+    }
+
+    /// One listing of them all, and the paths of each.
+    fn join_baselines(&self, listings: Vec<Listing>) -> Result<(Listing, Vec<Vec<TreePath>>)> {
+        let paths = listings.iter().map(|listing| listing.keys().cloned().collect()).collect();
+        let mut joined = Listing::new();
+        for (mut listing, baseline) in listings.into_iter().zip(&self.settings.baselines) {
+            if let Some(path) = listing.keys().find(|path| joined.contains_key(*path)) {
+                let error =
+                    SHARED_PATH.error(format!("baseline `{}` and an earlier one both have `{path}`", baseline.name()));
+                return Err(error.in_file(SETTINGS_FILE).help("give them different values for `mount`").into());
+            }
+            joined.append(&mut listing);
+        }
+        Ok((joined, paths))
+    }
+}

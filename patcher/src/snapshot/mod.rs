@@ -1,0 +1,172 @@
+//! Reading a fork. [`files::Files`] gives a [`setup::Setup`], and that a [`Snapshot`]. Nothing here changes one.
+
+pub mod files;
+pub mod fingerprint;
+pub mod load;
+pub mod lock;
+pub mod mods;
+pub mod origins;
+pub mod paths;
+#[cfg(feature = "full")]
+pub mod revision;
+pub mod settings;
+pub mod setup;
+pub mod stages;
+pub mod trace;
+pub mod woven;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use self::lock::Lock;
+use self::origins::Resemblances;
+use self::settings::Settings;
+use crate::core::diagnostic::{Diagnostic, Result, collect_all};
+use crate::core::family::{Family, Group, OnMiss, Sources, target_of};
+use crate::core::file::{Digest, FileMap};
+use crate::core::path::{TreePath, folders_of};
+use crate::core::rules::Rules;
+use crate::core::stack::{LayerId, LayerSet, Selection};
+use crate::sys::scan::{Entry, Listing};
+
+/// A file of a layer.
+#[derive(Clone, Debug)]
+pub struct LayerFile {
+    pub layer: LayerId,
+    pub name: TreePath,
+    pub entry: Entry,
+}
+
+/// Everything that the tree is generated from, at one moment. Files are listed, and read when they are needed.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub settings: Arc<Settings>,
+    pub rules: Rules,
+    pub selection: Selection,
+    /// The layers and mods that the selection applies.
+    pub shown: LayerSet,
+    /// All baselines, by path in the tree.
+    pub baseline: Arc<Listing>,
+    /// For each baseline of the settings, its paths in the tree.
+    pub baseline_paths: Arc<Vec<Vec<TreePath>>>,
+    /// By the path in the tree that they stand for.
+    pub layer_files: BTreeMap<TreePath, Vec<LayerFile>>,
+    pub lock: Option<Vec<u8>>,
+    /// For each baseline of the settings that is a git source, its commit.
+    commits: Vec<Option<String>>,
+    ignores_case: bool,
+    binaries: Arc<OnceLock<HashMap<Digest, Entry>>>,
+    resemblances: Arc<Resemblances>,
+}
+
+fn folders_in(baseline: &Listing) -> BTreeSet<String> {
+    folders_of(baseline.keys()).map(str::to_owned).collect()
+}
+
+impl Snapshot {
+    /// The families that hold `seeds`. `links` ties paths together beyond the layers' renames and copies.
+    pub fn groups<'p>(
+        &'p self,
+        seeds: impl IntoIterator<Item = &'p TreePath>,
+        links: &[(&'p TreePath, &'p TreePath)],
+    ) -> Vec<Group> {
+        let stored = self.layer_files.iter().flat_map(|(target, files)| {
+            files.iter().filter_map(move |file| Some((target, file.entry.facts.source.as_ref()?)))
+        });
+        let mut neighbours: HashMap<&TreePath, Vec<&TreePath>> = HashMap::new();
+        for (a, b) in stored.chain(links.iter().copied()) {
+            neighbours.entry(a).or_default().push(b);
+            neighbours.entry(b).or_default().push(a);
+        }
+        let mut grouped = BTreeSet::new();
+        let mut groups = Vec::new();
+        for seed in seeds {
+            let (mut group, mut pending) = (Group::new(), vec![seed]);
+            while let Some(path) = pending.pop() {
+                if grouped.insert(path) {
+                    group.insert(path.clone());
+                    pending.extend(neighbours.get(path).into_iter().flatten());
+                }
+            }
+            groups.extend((!group.is_empty()).then_some(group));
+        }
+        groups
+    }
+
+    /// The families that any layer touches.
+    pub fn patched_groups(&self) -> Vec<Group> {
+        self.groups(self.layer_files.keys(), &[])
+    }
+
+    pub fn sources(&self, group: &Group) -> Result<Sources> {
+        let mut sources = Sources::default();
+        for path in group {
+            if let Some(entry) = self.baseline.get(path) {
+                sources.baseline.insert(path.clone(), entry.read()?);
+            }
+            for file in self.layer_files.get(path).into_iter().flatten() {
+                sources.entries.insert((file.layer, file.name.clone()), file.entry.read()?);
+            }
+        }
+        Ok(sources)
+    }
+
+    pub fn layer_file(&self, layer: LayerId, name: &TreePath) -> Option<&Entry> {
+        let files = self.layer_files.get(&target_of(name))?;
+        files.iter().find(|file| file.layer == layer && file.name == *name).map(|file| &file.entry)
+    }
+
+    /// A binary file of the baseline or a layer that has this content.
+    pub fn binary_with(&self, digest: &Digest) -> Option<&Entry> {
+        let index = self.binaries.get_or_init(|| {
+            let entries = self.baseline.values().chain(self.layer_files.values().flatten().map(|file| &file.entry));
+            entries.filter(|entry| entry.facts.is_binary).map(|entry| (entry.facts.digest, entry.clone())).collect()
+        });
+        index.get(digest)
+    }
+
+    /// The same layers on another baseline.
+    pub fn with_baseline(&self, baseline: Listing) -> Self {
+        let mut other = Self { binaries: Arc::default(), resemblances: Arc::default(), ..self.clone() };
+        other.rules.baseline_folders = folders_in(&baseline);
+        Self { baseline: Arc::new(baseline), ..other }
+    }
+
+    /// With one file of a layer put in, replaced or taken out.
+    pub fn with_entry(mut self, layer: LayerId, name: TreePath, entry: Option<Entry>) -> Self {
+        let target = target_of(&name);
+        let mut files = self.layer_files.remove(&target).unwrap_or_default();
+        files.retain(|file| (file.layer, &file.name) != (layer, &name));
+        files.extend(entry.map(|entry| LayerFile { layer, name, entry }));
+        files.sort_by(|a, b| (a.layer, &a.name).cmp(&(b.layer, &b.name)));
+        if !files.is_empty() {
+            self.layer_files.insert(target, files);
+        }
+        Self { binaries: Arc::default(), ..self }
+    }
+
+    pub fn with_lock(mut self, lock: &Lock) -> Self {
+        self.rules.excuses = lock.excuses();
+        Self { lock: Some(lock.to_toml()), ..self }
+    }
+
+    /// The files that `view` makes of the families that hold `paths`, and the errors of the hunks that are left out.
+    pub fn files_in<'p>(
+        &'p self,
+        paths: impl IntoIterator<Item = &'p TreePath>,
+        view: &LayerSet,
+    ) -> Result<(FileMap, Vec<Diagnostic>)> {
+        let family = |group: &Group| {
+            let family = Family::weave(&self.sources(group)?, view, &self.rules, OnMiss::Skip);
+            Ok((family.plain_files(view, &self.rules)?, family.diagnostics(view, &self.rules)))
+        };
+        let families = collect_all(self.groups(paths, &[]).par_iter().map(family).collect::<Vec<_>>())?;
+        let (files, diagnostics): (Vec<_>, Vec<_>) = families.into_iter().unzip();
+        Ok((
+            files.into_iter().flatten().collect(),
+            diagnostics.into_iter().flatten().filter(Diagnostic::is_error).collect(),
+        ))
+    }
+}

@@ -1,0 +1,95 @@
+//! What a mod's folder holds.
+
+use std::path::Path;
+
+use crate::core::diagnostic::{Code, Result, collect_all};
+use crate::core::document::Document;
+use crate::core::file::Mode;
+use crate::core::path::TreePath;
+use crate::snapshot::setup::Setup;
+use crate::sys::scan::{Listing, Role};
+use crate::sys::{path, read};
+
+const LEADS_OUTSIDE: Code = Code::problem("mod-leads-outside");
+
+/// The folder in a mod that is its layer.
+pub const PATCHES: &str = "patches";
+const DATA: &str = "data";
+pub const CARGO_MANIFEST: &str = "Cargo.toml";
+pub const CARGO_LOCK: &str = "Cargo.lock";
+
+/// Whether the mod has a library, which a build would compile and run.
+/// This only reads, as it is asked of mods that nobody trusts yet; and no other mod is ever linked.
+pub fn has_code(folder: &Path) -> bool {
+    let Ok(Some(bytes)) = read::optional(&folder.join(CARGO_MANIFEST)) else { return false };
+    let table = Document::decode(CARGO_MANIFEST, &bytes).ok().and_then(|document| document.source.parse().ok());
+    let has_only_tests = |table: toml::Table| table.contains_key("package") && !table.contains_key("lib");
+    path::exists(&folder.join("src/lib.rs")) || !table.is_some_and(has_only_tests)
+}
+
+/// For players, who decide by it how far to trust a mod.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Holding {
+    Code,
+    Patches,
+    Data,
+    /// A Cargo package that is never linked.
+    Tests,
+}
+
+impl Holding {
+    pub fn all_in(folder: &Path) -> Vec<Self> {
+        let has_files = |name: &str| path::files_below(&folder.join(name)).next().is_some();
+        let has_code = has_code(folder);
+        let kinds = [
+            (Self::Code, has_code),
+            (Self::Patches, has_files(PATCHES)),
+            (Self::Data, has_files(DATA)),
+            (Self::Tests, !has_code && path::exists(&folder.join(CARGO_MANIFEST))),
+        ];
+        kinds.into_iter().filter_map(|(kind, is_held)| is_held.then_some(kind)).collect()
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Code => "code",
+            Self::Patches => "patches",
+            Self::Data => "data",
+            Self::Tests => "tests",
+        }
+    }
+}
+
+/// The files that make up the mod in `folder`, without build output. `name` is for diagnostics.
+/// Fails if a link among them leads outside.
+pub fn list(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
+    // Below a mount, the patterns that are tied to the top of the tree match nothing.
+    let mount = TreePath::known("mod");
+    let listing: Listing = setup
+        .list(folder, name, Role::Layer, Some(&mount))?
+        .into_iter()
+        .filter_map(|(path, entry)| Some((TreePath::parse(path.as_str().split_once('/')?.1).ok()?, entry)))
+        .filter(|(path, _)| path.as_str() != CARGO_LOCK && !path.as_str().starts_with("target/"))
+        .collect();
+    let links = listing.iter().filter(|(_, entry)| entry.mode == Mode::Link);
+    collect_all(links.map(|(path, entry)| {
+        let target = String::from_utf8_lossy(entry.read()?.content.bytes().unwrap_or_default()).into_owned();
+        if stays_inside(path, &target) {
+            return Ok(());
+        }
+        let error = LEADS_OUTSIDE.error(format!("the link `{path}` leads outside the mod, to `{target}`"));
+        Err(error.in_file(format!("{name}/{path}")).help("put the file itself in the link's place").into())
+    }))?;
+    Ok(listing)
+}
+
+/// A `..` counts only at the start: after a name it could climb out of wherever another link led.
+fn stays_inside(link: &TreePath, target: &str) -> bool {
+    // A link in the layer is copied to the tree, where it lies one folder higher.
+    let depth = link.folders().filter(|&folder| folder != PATCHES).count();
+    let parts: Vec<&str> = target.split(['/', '\\']).filter(|&part| part != ".").collect();
+    let climb = parts.iter().take_while(|&&part| part == "..").count();
+    let is_absolute = target.starts_with(['/', '\\']) || target.contains(':');
+    !is_absolute && climb <= depth && !parts[climb..].contains(&"..")
+}

@@ -1,0 +1,161 @@
+//! `patcher.toml`.
+
+pub mod checks;
+pub mod mods;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use self::checks::Checks;
+use crate::core::diagnostic::{Diagnostic, Failure, LIMIT, Result};
+use crate::core::document::Document;
+use crate::core::folder::Folder;
+use crate::core::markers::MarkerRules;
+use crate::core::names::{MODS_FOLDER, SETTINGS_FILE, STORE_FOLDER};
+use crate::core::patch::DiffStyle;
+use crate::core::path::Patterns;
+use crate::core::rules::TextRules;
+use crate::core::stack::MAX_LAYERS;
+use crate::sources::spec;
+use crate::sources::spec::Baseline;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    format: u32,
+    #[serde(default = "default_tree")]
+    pub tree: Folder,
+    #[serde(default = "default_layers")]
+    pub layers: Vec<Folder>,
+    pub default_layer: Option<String>,
+    #[serde(default)]
+    pub ignore: Patterns,
+    #[serde(rename = "baseline")]
+    pub baselines: Vec<Baseline>,
+    pub markers: Option<MarkerRules>,
+    #[serde(default)]
+    pub diff: DiffStyle,
+    #[serde(default, deserialize_with = "text_rules")]
+    pub text: TextRules,
+    #[serde(default)]
+    pub checks: Checks,
+    #[serde(default)]
+    pub mods: mods::ModSettings,
+    /// What they were read from.
+    #[serde(skip)]
+    pub document: Document,
+}
+
+fn default_tree() -> Folder {
+    Folder::new("fork")
+}
+
+fn default_layers() -> Vec<Folder> {
+    vec![Folder::new("patches")]
+}
+
+fn text_rules<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<TextRules, D::Error> {
+    use serde::de::Error;
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Table {
+        exact: Patterns,
+        encodings: BTreeMap<String, String>,
+    }
+    let Table { exact, encodings } = Table::deserialize(deserializer)?;
+    let mut declared: Vec<_> = encodings.into_iter().collect();
+    declared.sort_by_key(|(pattern, _)| std::cmp::Reverse(pattern.len()));
+    let encodings = declared.into_iter().map(|(pattern, label)| {
+        let encoding = encoding_rs::Encoding::for_label(label.as_bytes()).filter(|encoding| encoding.output_encoding() == *encoding);
+        let unknown = || D::Error::custom(format!("`{label}` is not an encoding that can be declared, as `windows-1252` or `shift_jis` are; UTF-16 is known by its BOM"));
+        Ok((Patterns::try_from(vec![pattern]).map_err(D::Error::custom)?, encoding.ok_or_else(unknown)?))
+    });
+    Ok(TextRules { exact, encodings: encodings.collect::<std::result::Result<_, D::Error>>()? })
+}
+
+impl Settings {
+    /// `root` is the fork's folder.
+    pub fn read(document: Document, root: &Path) -> Result<Self> {
+        let settings: Self = document.parse()?;
+        document.check_format(settings.format)?;
+        check_layer_count(settings.layers.len())?;
+        let mut problems = spec::problems(&settings.baselines, &document);
+        problems.extend(settings.naming_problems(&document));
+        problems.extend(settings.overlaps(&document, root));
+        Failure::unless_empty(problems).map(|()| Self { document, ..settings })
+    }
+
+    fn naming_problems(&self, document: &Document) -> Vec<Diagnostic> {
+        let mut problems = Vec::new();
+        if self.layers.is_empty() {
+            problems.push(
+                document
+                    .error_near("layers", "there is no layer")
+                    .help("list at least one folder, as in `layers = [\"patches\"]`"),
+            );
+        }
+        for (index, layer) in self.layers.iter().enumerate() {
+            if self.layers[..index].iter().any(|earlier| earlier.name().eq_ignore_ascii_case(layer.name())) {
+                let message = format!("two layers are named `{}`", layer.name());
+                problems.push(
+                    document
+                        .error_near(layer.as_str(), message)
+                        .help("a layer's name is its folder's: rename one of the folders"),
+                );
+            }
+        }
+        if let Some(name) =
+            self.default_layer.as_ref().filter(|name| !self.layers.iter().any(|layer| layer.name() == *name))
+        {
+            let error = document
+                .error_near("default_layer", format!("`default_layer` names `{name}`, which is not in `layers`"));
+            problems.push(error.help("write the last part of a layer's folder"));
+        }
+        if self
+            .markers
+            .as_ref()
+            .is_some_and(|markers| markers.tags.is_empty() || markers.tags.iter().any(|tag| !is_tag(tag)))
+        {
+            let error =
+                document.error_near("tags", "`tags` needs at least one tag, and none that is blank or spans lines");
+            problems.push(error.help("write your fork's name, as in `tags = [\"Stratum\"]`"));
+        }
+        problems
+    }
+
+    /// The patcher writes to the tree and the layers, so neither may share files with anything else.
+    fn overlaps(&self, document: &Document, root: &Path) -> Vec<Diagnostic> {
+        let fixed = [STORE_FOLDER, ".git", MODS_FOLDER, SETTINGS_FILE].map(Folder::new);
+        let written =
+            [("the tree", &self.tree)].into_iter().chain(self.layers.iter().map(|layer| ("the layer", layer)));
+        let read = self.baselines.iter().filter_map(Baseline::folder).map(|folder| ("the baseline", folder));
+        let read = read.chain(fixed.iter().map(|folder| ("the fork's", folder)));
+        let places: Vec<_> = written.chain(read).map(|(role, folder)| (role, folder, folder.resolve(root))).collect();
+        let overlapping =
+            places[..=self.layers.len()].iter().enumerate().filter_map(|(index, (role, folder, path))| {
+                let (other_role, other, _) = places[index + 1..]
+                    .iter()
+                    .find(|(.., other)| other.starts_with(path) || path.starts_with(other))?;
+                let error = document.error_near(
+                    &format!("\"{folder}\""),
+                    format!("{role} `{folder}` holds or lies inside {other_role} `{other}`"),
+                );
+                Some(error.help("give each a folder of its own, side by side"))
+            });
+        overlapping.collect()
+    }
+}
+
+pub fn is_tag(tag: &str) -> bool {
+    !tag.is_empty() && tag.trim() == tag && !tag.contains(char::is_control)
+}
+
+pub fn check_layer_count(layers: usize) -> Result<()> {
+    if layers <= MAX_LAYERS {
+        return Ok(());
+    }
+    let error = LIMIT.error(format!("the fork has {layers} layers and mods, and the limit is 1,000"));
+    Err(error.in_file(SETTINGS_FILE).help("put the patches of several layers into one").into())
+}

@@ -1,0 +1,407 @@
+//! Changes many files as one step.
+//!
+//! New content is staged first, so a full disk changes nothing. A journal then lists the renames that
+//! put it in place. A failure undoes them; after a kill, the next command carries them on. Each step
+//! checks what it is about to replace, so a file that was edited in between is left alone.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::checksummed::Checksummed;
+use super::pack::Pack;
+use super::scan::Entry;
+use super::state::State;
+use super::{Store, read, write};
+use crate::core::diagnostic::{Code, Failure, Result, collect_all, list_some};
+use crate::core::file::{Digest, File};
+use crate::core::path::TreePath;
+use crate::sys::feedback::Feedback;
+
+const IN_THE_WAY: Code = Code::problem("path-in-the-way");
+const CHANGED: Code = Code::problem("changed-meanwhile");
+const RECOVERED: Code = Code::problem("recovered");
+
+/// One file's change.
+pub struct Replacement<'a> {
+    /// Relative to the fork's folder. Created if need be, and never removed.
+    pub folder: &'a str,
+    pub path: &'a TreePath,
+    /// What must be there now.
+    pub old: Option<Digest>,
+    /// `None` removes the file.
+    pub new: Option<&'a Entry>,
+    /// It exists nowhere else, so it is flushed to disk before anything relies on it.
+    pub is_precious: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct JournalStep {
+    id: usize,
+    folder: String,
+    path: TreePath,
+    old: Option<Digest>,
+    new: Option<Digest>,
+    is_precious: bool,
+}
+
+impl JournalStep {
+    fn backup_name(&self) -> String {
+        format!("{}.old", self.id)
+    }
+
+    /// A path of the step's folder, as diagnostics name it.
+    fn name(&self, path: &str) -> String {
+        if self.folder == "." { path.to_owned() } else { format!("{}/{path}", self.folder) }
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Journal {
+    /// A folder that did not exist, staged whole.
+    new_folder: Option<String>,
+    steps: Vec<JournalStep>,
+}
+
+impl Checksummed for Journal {
+    const HEADER: &str = "patcher journal 1\n";
+}
+
+const KEEPING: &str = "keeping";
+
+/// What is to outlast a transaction.
+#[derive(Serialize, Deserialize)]
+pub struct Keeping {
+    /// From `.patcher`.
+    pub folder: String,
+    /// The replaced files that are not worth keeping.
+    pub discarded: Vec<String>,
+}
+
+impl Checksummed for Keeping {
+    const HEADER: &str = "patcher keeping 1\n";
+}
+
+/// Where a transaction keeps its files.
+struct Staging<'a> {
+    store: &'a Store,
+    folder: PathBuf,
+}
+
+/// Dropping it uncommitted changes nothing.
+pub struct Transaction<'a> {
+    staging: Staging<'a>,
+    next_id: AtomicUsize,
+    journal: Mutex<Journal>,
+}
+
+impl<'a> Transaction<'a> {
+    pub fn begin(store: &'a Store) -> Result<Self> {
+        let staging = Staging::new(store);
+        write::create_folders(&staging.folder)?;
+        Ok(Self { staging, next_id: AtomicUsize::new(0), journal: Mutex::default() })
+    }
+
+    /// Gives the name under which [`Transaction::keep_as`] keeps the file that is replaced.
+    pub fn stage(&self, change: &Replacement) -> Result<String> {
+        let step = JournalStep {
+            id: self.next_id.fetch_add(1, Ordering::Relaxed),
+            folder: change.folder.to_owned(),
+            path: change.path.clone(),
+            old: change.old,
+            new: change.new.map(|entry| entry.facts.digest),
+            is_precious: change.is_precious,
+        };
+        change.new.map_or(Ok(()), |entry| write::create(&self.staging.staged(&step), &entry.unread()?))?;
+        let backup = step.backup_name();
+        self.journal.lock().unwrap_or_else(PoisonError::into_inner).steps.push(step);
+        Ok(backup)
+    }
+
+    /// Adds a file to what [`Transaction::keep_as`] keeps.
+    pub fn attach(&self, name: &str, file: &File) -> Result<()> {
+        write::create(&self.staging.folder.join(name), file)
+    }
+
+    /// Once the changes are made, the files that they replaced become `keeping.folder`, in one rename.
+    pub fn keep_as(&self, keeping: &Keeping) -> Result<()> {
+        self.attach(KEEPING, &File::regular(keeping.seal()))
+    }
+
+    /// Gives an empty folder to fill, which becomes `folder` in a single rename.
+    pub fn stage_folder(&self, folder: &str) -> Result<PathBuf> {
+        self.journal.lock().unwrap_or_else(PoisonError::into_inner).new_folder = Some(folder.to_owned());
+        write::create_folders(&self.staging.whole_folder()).map(|()| self.staging.whole_folder())
+    }
+
+    /// `state`, with the pack that it refers to, takes effect together with the changes.
+    pub fn commit(mut self, state: Option<(State, &Pack)>) -> Result<()> {
+        let mut journal = std::mem::take(self.journal.get_mut().unwrap_or_else(PoisonError::into_inner));
+        journal.steps.sort_by(|a, b| (&a.folder, &a.path).cmp(&(&b.folder, &b.path)));
+        let staging = &self.staging;
+        if let Some((mut state, pack)) = state {
+            pack.finish(&mut state, staging.folder.join("pack"))?;
+            write::create(&staging.folder.join("state"), &File::regular(state.seal()))?;
+        }
+        let precious = journal.steps.iter().filter(|step| step.is_precious && step.new.is_some());
+        let mut flushed: Vec<PathBuf> = precious.map(|step| staging.staged(step)).collect();
+        let draft = staging.folder.join("journal-draft");
+        write::create(&draft, &File::regular(journal.seal()))?;
+        // After a power cut, steps that only make sense together need their journal.
+        let needs_journal = journal.steps.len() > 1 && journal.steps.iter().any(|step| step.is_precious);
+        flushed.extend(needs_journal.then(|| draft.clone()));
+        write::sync_all(flushed)?;
+        write::rename(&draft, &staging.journal())?;
+        let outcome = if needs_journal { write::sync(&staging.folder) } else { Ok(()) }
+            .and_then(|()| staging.carry_out(&journal, journal.steps.iter().collect()))
+            .and_then(|blocked| Failure::unless_empty(blocked.into_iter().flat_map(|(_, why)| why.0).collect()));
+        if let Err(failure) = outcome.and_then(|()| staging.install_state()) {
+            // If undoing fails too, the journal stays and the next command goes forward instead.
+            let _ = staging.undo(&journal).and_then(|()| write::remove(&staging.journal()));
+            return Err(failure);
+        }
+        // Everything is in place; a journal that stays is found to be done.
+        let _ = staging.close();
+        Ok(())
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        if self.staging.folder.exists() && !self.staging.journal().exists() {
+            let _ = write::remove_all(&self.staging.folder);
+        }
+    }
+}
+
+/// Finishes the transaction of a command that was killed, if there is one.
+pub fn recover(store: &Store, feedback: &Feedback) -> Result<()> {
+    let staging = Staging::new(store);
+    if let Some(journal) = Journal::load(&staging.journal()) {
+        feedback.notice("Finishing an interrupted command");
+        let pending = journal.steps.iter().filter(|step| !staging.is_done(step));
+        // What was not flushed may have come back from a power cut empty.
+        let is_whole =
+            |step: &&JournalStep| step.new.is_none() || read::digest_at(&staging.staged(step)) == Ok(step.new);
+        let (whole, damaged): (Vec<_>, Vec<_>) = pending.partition(is_whole);
+        let mut blocked = staging.carry_out(&journal, whole)?;
+        blocked.extend(damaged.into_iter().map(|step| (Some(step), changed(&step.name(step.path.as_str())))));
+        if !blocked.is_empty() {
+            staging.make_do_without(&journal, &blocked, feedback)?;
+        }
+        staging.install_state()?;
+        staging.close()?;
+    }
+    write::remove_all(&staging.folder)
+}
+
+/// A step that found something else in its place; `None` stands for the new folder.
+type Blocked<'j> = (Option<&'j JournalStep>, Failure);
+
+impl<'a> Staging<'a> {
+    fn new(store: &'a Store) -> Self {
+        Self { store, folder: store.folder.join("staging") }
+    }
+
+    fn journal(&self) -> PathBuf {
+        self.folder.join("journal")
+    }
+
+    fn whole_folder(&self) -> PathBuf {
+        self.folder.join("folder")
+    }
+
+    fn staged(&self, step: &JournalStep) -> PathBuf {
+        self.folder.join(format!("{}.new", step.id))
+    }
+
+    fn backup(&self, step: &JournalStep) -> PathBuf {
+        self.folder.join(step.backup_name())
+    }
+
+    fn target(&self, step: &JournalStep) -> PathBuf {
+        self.store.root.join(&step.folder).join(step.path.as_str())
+    }
+
+    /// Each step is one rename, so the staging folder itself shows how far things got.
+    fn is_done(&self, step: &JournalStep) -> bool {
+        if step.new.is_some() { !exists(&self.staged(step)) } else { exists(&self.backup(step)) }
+    }
+
+    fn carry_out<'j>(&self, journal: &'j Journal, pending: Vec<&'j JournalStep>) -> Result<Vec<Blocked<'j>>> {
+        let mut blocked = Vec::new();
+        if let Some(folder) = journal.new_folder.as_ref().filter(|_| exists(&self.whole_folder())) {
+            let target = self.store.root.join(folder);
+            if exists(&target) {
+                blocked.push((None, changed(folder)));
+            } else {
+                target.parent().map_or(Ok(()), write::create_folders)?;
+                write::rename(&self.whole_folder(), &target)?;
+            }
+        }
+        // Removals first: a file may make way for a folder, or a folder for a file.
+        let (removals, writes): (Vec<&JournalStep>, Vec<&JournalStep>) =
+            pending.into_iter().partition(|step| step.new.is_none());
+        let take = |steps: Vec<&'j JournalStep>| {
+            let outcomes = steps.into_par_iter().map(|step| Ok(self.step(step)?.map(|why| (Some(step), why))));
+            collect_all(outcomes.collect::<Vec<_>>()).map(|outcomes| outcomes.into_iter().flatten()).map_err(first_only)
+        };
+        blocked.extend(take(removals)?);
+        journal.steps.iter().filter(|step| step.new.is_none()).for_each(|step| self.prune(step));
+        blocked.extend(take(writes)?);
+        let precious = journal.steps.iter().filter(|step| step.is_precious);
+        let mut folders: Vec<PathBuf> =
+            precious.filter_map(|step| Some(self.target(step).parent()?.to_owned())).collect();
+        folders.dedup();
+        write::sync_all(folders)?;
+        Ok(blocked)
+    }
+
+    /// Gives the reason if the step cannot be taken.
+    fn step(&self, step: &JournalStep) -> Result<Option<Failure>> {
+        let (target, top) = (self.target(step), self.store.root.join(&step.folder));
+        let name = |path: &str| step.name(path);
+        let in_the_way = |path: &str, what: &str| {
+            let error = IN_THE_WAY.error(format!("{what} stands where `{}` must go", name(step.path.as_str())));
+            Ok(Some(error.in_file(name(path)).help("move it away, then try again").into()))
+        };
+        let is_no_folder =
+            |folder: &&str| fs::symlink_metadata(top.join(folder)).is_ok_and(|metadata| !metadata.is_dir());
+        if let Some(folder) = step.path.folders().find(is_no_folder) {
+            return if step.new.is_some() { in_the_way(folder, "a file or link") } else { Ok(None) };
+        }
+        let found = read::digest_at(&target)?;
+        if found != step.old && found != step.new {
+            return Ok(Some(changed(&name(step.path.as_str()))));
+        }
+        match (found, step.new) {
+            (None, None) => return Ok(None),
+            (Some(_), None) => return write::rename(&target, &self.backup(step)).map(|()| None),
+            (Some(_), Some(_)) if exists(&self.backup(step)) => {}
+            (Some(_), Some(_)) => write::duplicate(&target, &self.backup(step))?,
+            (None, Some(_)) if exists(&target) && !write::remove_if_empty(&target) => {
+                return in_the_way(step.path.as_str(), "a folder");
+            }
+            (None, Some(_)) => {
+                target.parent().filter(|folder| !folder.is_dir()).map_or(Ok(()), write::create_folders)?
+            }
+        }
+        write::rename(&self.staged(step), &target).map(|()| None)
+    }
+
+    fn prune(&self, step: &JournalStep) {
+        let top = self.store.root.join(&step.folder);
+        let _ = step.path.folders().rev().try_for_each(|folder| fs::remove_dir(top.join(folder)));
+    }
+
+    fn undo(&self, journal: &Journal) -> Result<()> {
+        let (removals, writes): (Vec<&JournalStep>, Vec<&JournalStep>) =
+            journal.steps.iter().filter(|step| self.is_done(step)).partition(|step| step.new.is_none());
+        for step in writes {
+            if exists(&self.backup(step)) {
+                // Staged again first, so that the target is never missing.
+                write::duplicate(&self.target(step), &self.staged(step))?;
+                write::rename(&self.backup(step), &self.target(step))?;
+            } else {
+                write::rename(&self.target(step), &self.staged(step))?;
+            }
+        }
+        journal.steps.iter().filter(|step| step.old.is_none()).for_each(|step| self.prune(step));
+        for step in removals {
+            self.target(step).parent().map_or(Ok(()), write::create_folders)?;
+            write::rename(&self.backup(step), &self.target(step))?;
+        }
+        match journal.new_folder.as_ref().filter(|_| !exists(&self.whole_folder())) {
+            Some(folder) => write::rename(&self.store.root.join(folder), &self.whole_folder()),
+            None => Ok(()),
+        }
+    }
+
+    /// Ends the transaction, by moving or removing its journal.
+    fn close(&self) -> Result<()> {
+        let Some(Keeping { folder, discarded }) = Keeping::load(&self.folder.join(KEEPING)) else {
+            return write::remove(&self.journal());
+        };
+        let kept = self.store.folder.join(folder);
+        kept.parent().filter(|parent| !parent.is_dir()).map_or(Ok(()), write::create_folders)?;
+        write::rename(&self.folder, &kept)?;
+        // What stays of these only takes space.
+        let names = discarded.par_iter().map(String::as_str).chain(["journal", KEEPING]);
+        names.for_each(|name| drop(fs::remove_file(kept.join(name))));
+        Ok(())
+    }
+
+    /// The pack goes first: a state that meets the wrong pack finds no merge base, and refuses to merge.
+    fn install_state(&self) -> Result<()> {
+        let staged = ["pack", "state"].into_iter().filter(|name| exists(&self.folder.join(name)));
+        staged.into_iter().try_for_each(|name| write::rename(&self.folder.join(name), &self.store.folder.join(name)))
+    }
+
+    /// Keeps what could not be written, and corrects the staged state so that it claims nothing untrue.
+    fn make_do_without(&self, journal: &Journal, blocked: &[Blocked], feedback: &Feedback) -> Result<()> {
+        let steps: Vec<&JournalStep> = blocked.iter().filter_map(|(step, _)| *step).collect();
+        let staged_state = self.folder.join("state");
+        if let Some(mut state) = State::load(&staged_state) {
+            let old = State::load(&State::path(self.store)).unwrap_or_default();
+            if steps.len() == blocked.len() && steps.iter().all(|step| step.folder == state.tree) {
+                steps.iter().for_each(|step| copy_record(&old, &mut state, &step.path));
+            } else {
+                // The layers did not get everything, so the tree's edits must still count as edits.
+                let new = std::mem::replace(&mut state, old);
+                let written = journal
+                    .steps
+                    .iter()
+                    .filter(|step| step.folder == new.tree && !step.is_precious && self.is_done(step));
+                written.for_each(|step| copy_record(&new, &mut state, &step.path));
+            }
+            state.fingerprint = None;
+            write::remove(&self.folder.join("pack"))?;
+            write::replace(&staged_state, state.seal())?;
+        }
+        let rescue = self.store.new_rescue_folder();
+        let precious: Vec<_> = steps.iter().filter(|step| step.is_precious && step.new.is_some()).collect();
+        for step in &precious {
+            let saved = self
+                .store
+                .root
+                .join(&rescue)
+                .join(step.folder.rsplit('/').next().unwrap_or_default())
+                .join(step.path.as_str());
+            saved.parent().map_or(Ok(()), write::create_folders)?;
+            write::copy_all(&self.staged(step), &saved)?;
+        }
+        let names = list_some(blocked.iter().flat_map(|(_, why)| &why.0).filter_map(|why| why.file.as_ref()));
+        let mut warning =
+            RECOVERED.warning(format!("a command was interrupted; what has changed since is left as it is: {names}"));
+        if !precious.is_empty() {
+            warning = warning.note(format!("what it was about to write there is in `{rescue}`"));
+        }
+        feedback.report(warning.help("run that command again"));
+        Ok(())
+    }
+}
+
+fn copy_record(from: &State, to: &mut State, path: &TreePath) {
+    match from.files.get(path) {
+        Some(record) => to.files.insert(path.clone(), record.clone()),
+        None => to.files.remove(path),
+    };
+}
+
+fn exists(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok()
+}
+
+fn changed(name: &str) -> Failure {
+    CHANGED.error("this changed while the command ran, so nothing was written").in_file(name).help("try again").into()
+}
+
+/// A full disk fails every write; one error says it.
+pub fn first_only(mut failure: Failure) -> Failure {
+    failure.0.truncate(1);
+    failure
+}

@@ -1,0 +1,84 @@
+//! What the file system says of a path.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use super::read;
+use crate::core::diagnostic::{IoContext, Result};
+use crate::core::folder::Folder;
+use crate::core::path::TreePath;
+
+impl Folder {
+    /// The real path, with links followed as far as it exists.
+    pub fn resolve(&self, root: &Path) -> PathBuf {
+        real_path(&root.join(self.as_str()))
+    }
+}
+
+/// Like `canonicalize`, for a path whose end need not exist. On Windows it has no `\\?\`, which many tools refuse.
+pub fn real_path(path: &Path) -> PathBuf {
+    if let Ok(real) = dunce::canonicalize(path) {
+        return real;
+    }
+    let mut components = path.components();
+    let Some(last) = components.next_back() else { return PathBuf::new() };
+    let mut real = real_path(components.as_path());
+    match last {
+        Component::ParentDir => drop(real.pop()),
+        last => real.push(last),
+    }
+    real
+}
+
+/// The real path of a folder that must exist.
+pub fn enter(folder: &Path) -> Result<PathBuf> {
+    dunce::canonicalize(folder).cannot("enter", folder)
+}
+
+pub fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).cannot("find", path)
+}
+
+/// These three follow links.
+pub fn is_folder(path: &Path) -> bool {
+    path.is_dir()
+}
+
+pub fn is_file(path: &Path) -> bool {
+    path.is_file()
+}
+
+pub fn exists(path: &Path) -> bool {
+    path.exists()
+}
+
+/// Whether anything has this name, if only a link to nothing.
+pub fn is_taken(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+pub fn is_link(path: &Path) -> bool {
+    path.is_symlink()
+}
+
+/// The names in a folder, in order. A missing folder has none.
+pub fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let entries: Vec<fs::DirEntry> = match fs::read_dir(folder) {
+        Err(error) if read::is_absence(&error) => Vec::new(),
+        entries => entries.and_then(Iterator::collect).cannot("list", folder)?,
+    };
+    let mut names: Vec<String> = entries.iter().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    names.sort();
+    Ok(names)
+}
+
+/// The files and links at any depth in a folder, by their paths from it, in order. What cannot be listed is left out.
+pub fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| entry.relative_path().to_owned())
+}
+
+/// A relative path of this system as a path of the tree.
+pub fn tree_path(relative: &Path) -> Option<TreePath> {
+    TreePath::parse(&relative.to_str()?.replace(std::path::MAIN_SEPARATOR, "/")).ok()
+}

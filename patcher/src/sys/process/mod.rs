@@ -1,0 +1,78 @@
+//! The one way to start another program.
+
+pub mod supervised;
+
+use std::ffi::OsStr;
+use std::io;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Output, Stdio};
+
+use crate::core::diagnostic::{IoContext, Result};
+
+/// One command, and where it runs.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub folder: PathBuf,
+    /// The program, then its arguments.
+    pub words: Vec<String>,
+}
+
+impl Step {
+    pub fn command(&self) -> Command {
+        command(&self.folder, &self.words)
+    }
+}
+
+/// The program `words[0]` with the other words as its arguments. No shell reads them.
+pub fn command(folder: &Path, words: &[impl AsRef<OsStr>]) -> Command {
+    let program = Path::new(&words[0]);
+    // A relative program is meant from the folder that it runs in.
+    let mut command =
+        Command::new(if program.components().count() > 1 { folder.join(program) } else { program.into() });
+    command.args(&words[1..]).current_dir(folder).stdin(Stdio::null());
+    command
+}
+
+pub trait Run {
+    /// Runs to its end with its output on stderr, as our own stdout may be JSON.
+    fn aloud(&mut self) -> io::Result<ExitStatus>;
+
+    /// Runs to its end with `input`, which must be short, and gives what it printed.
+    fn answer(&mut self, input: &str) -> io::Result<Output>;
+}
+
+impl Run for Command {
+    fn aloud(&mut self) -> io::Result<ExitStatus> {
+        self.stdout(io::stderr()).status()
+    }
+
+    fn answer(&mut self, input: &str) -> io::Result<Output> {
+        let mut child = self.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        // It need not read its input.
+        let _ = child.stdin.take().map(|mut pipe| pipe.write_all(input.as_bytes()));
+        child.wait_with_output()
+    }
+}
+
+/// Runs `cargo metadata` in `folder`, where Cargo reads its settings.
+pub fn cargo_metadata(
+    manifest: &Path,
+    folder: &Path,
+    with_dependencies: bool,
+) -> cargo_metadata::Result<cargo_metadata::Metadata> {
+    let mut cargo = cargo_metadata::MetadataCommand::new();
+    cargo.manifest_path(manifest).current_dir(folder);
+    if with_dependencies { cargo.exec() } else { cargo.no_deps().exec() }
+}
+
+/// This program as a shell can find it: by name where `PATH` leads here, which outlasts a move.
+pub fn this_program() -> Result<PathBuf> {
+    let this = std::env::current_exe().cannot("find", Path::new("this program"))?;
+    let name = format!("patcher{}", std::env::consts::EXE_SUFFIX);
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let found = std::env::split_paths(&path).map(|folder| folder.join(&name)).find(|program| program.is_file());
+    let is_on_path =
+        found.is_some_and(|found| found.is_absolute() && found.canonicalize().ok() == this.canonicalize().ok());
+    Ok(if is_on_path { "patcher".into() } else { this })
+}

@@ -1,0 +1,218 @@
+//! Runs a check's command, reads it line by line, and leaves none of its children behind.
+
+use std::collections::VecDeque;
+use std::io::{
+    Read, Write, {self},
+};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{
+    Receiver, RecvTimeoutError, SyncSender, {self},
+};
+use std::time::{Duration, Instant};
+
+use crate::core::diagnostic::{Code, Result};
+
+const INTERRUPTED: Code = Code::fatal("interrupted");
+
+const TICK: Duration = Duration::from_millis(20);
+/// How long a program has to stop by itself once it is asked to.
+pub const GRACE: Duration = Duration::from_secs(2);
+/// Output without line ends is cut into lines of this size.
+const LONGEST_LINE: usize = 4 << 20;
+
+static IS_RUNNING: AtomicBool = AtomicBool::new(false);
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// The command is in a process group of its own, which the terminal's Ctrl-C does not reach.
+fn catch_signals() {
+    static CAUGHT: Once = Once::new();
+    CAUGHT.call_once(|| {
+        // A program that embeds the patcher may have its own handler.
+        let _ = ctrlc::set_handler(|| {
+            IS_INTERRUPTED.store(true, Ordering::SeqCst);
+            if !IS_RUNNING.load(Ordering::SeqCst) {
+                std::process::exit(130);
+            }
+        });
+    });
+}
+
+pub enum ProcessEvent {
+    /// Of stdout or stderr, without its end.
+    Line(String),
+    /// Nothing for a moment.
+    Quiet,
+    /// It has ended, and all of its output has been given.
+    Exited(ExitStatus),
+}
+
+pub struct Process {
+    child: Child,
+    /// Pieces of output, each with the index of its stream.
+    pieces: Receiver<(usize, Vec<u8>)>,
+    unfinished: [Vec<u8>; 2],
+    lines: VecDeque<String>,
+    ended: Option<(ExitStatus, Instant)>,
+}
+
+fn forward(stream: usize, mut pipe: impl Read + Send + 'static, sender: SyncSender<(usize, Vec<u8>)>) {
+    std::thread::spawn(move || {
+        let mut buffer = [0; 1 << 14];
+        loop {
+            match pipe.read(&mut buffer) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Ok(length @ 1..) if sender.send((stream, buffer[..length].to_vec())).is_ok() => {}
+                _ => break,
+            }
+        }
+    });
+}
+
+impl Process {
+    pub fn start(mut command: Command, input: Stdio) -> io::Result<Self> {
+        catch_signals();
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        IS_RUNNING.store(true, Ordering::SeqCst);
+        let spawned = command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = spawned.inspect_err(|_| IS_RUNNING.store(false, Ordering::SeqCst))?;
+        let (sender, pieces) = mpsc::sync_channel(16);
+        if let Some((stdout, stderr)) = child.stdout.take().zip(child.stderr.take()) {
+            forward(0, stdout, sender.clone());
+            forward(1, stderr, sender);
+        }
+        Ok(Self { child, pieces, unfinished: Default::default(), lines: VecDeque::new(), ended: None })
+    }
+
+    /// Returns within a moment. Fails only when the user interrupts.
+    pub fn next(&mut self) -> Result<ProcessEvent> {
+        if IS_INTERRUPTED.load(Ordering::SeqCst) {
+            return Err(INTERRUPTED.error("interrupted").help("run `patcher verify` again for a verdict").into());
+        }
+        if self.lines.is_empty() {
+            let is_closed = self.receive();
+            if self.ended.is_none()
+                && let Ok(Some(status)) = self.child.try_wait()
+            {
+                self.ended = Some((status, Instant::now()));
+                // What it left running would keep the pipes open.
+                self.signal(true);
+            }
+            match self.ended {
+                Some((status, when)) if self.lines.is_empty() && (is_closed || when.elapsed() > GRACE) => {
+                    let rest = self.unfinished.iter_mut().find(|rest| !rest.is_empty()).map(std::mem::take);
+                    return Ok(rest.map_or(ProcessEvent::Exited(status), |rest| ProcessEvent::Line(plain(&rest))));
+                }
+                None if is_closed => std::thread::sleep(TICK / 4),
+                _ => {}
+            }
+        }
+        Ok(self.lines.pop_front().map_or(ProcessEvent::Quiet, ProcessEvent::Line))
+    }
+
+    /// Says whether both streams are closed.
+    fn receive(&mut self) -> bool {
+        let (stream, piece) = match self.pieces.recv_timeout(TICK) {
+            Ok(received) => received,
+            Err(error) => return error == RecvTimeoutError::Disconnected,
+        };
+        let unfinished = &mut self.unfinished[stream];
+        for part in piece.split_inclusive(|&byte| byte == b'\n') {
+            unfinished.extend_from_slice(part);
+            if part.ends_with(b"\n") || unfinished.len() > LONGEST_LINE {
+                self.lines.push_back(plain(&std::mem::take(unfinished)));
+            }
+        }
+        false
+    }
+
+    /// Takes a line that has no end yet, such as a prompt, if `is_wanted`.
+    pub fn take_unfinished(&mut self, is_wanted: impl Fn(&str) -> bool) -> Option<String> {
+        let found = self.unfinished.iter_mut().find(|rest| !rest.is_empty() && is_wanted(&plain(rest)))?;
+        Some(plain(&std::mem::take(found)))
+    }
+
+    /// Writes without waiting for the program to read. Its input ends when the returned value is dropped.
+    pub fn send(&mut self, text: String) -> mpsc::Sender<()> {
+        let (holder, held) = mpsc::channel();
+        if let Some(mut input) = self.child.stdin.take() {
+            std::thread::spawn(move || input.write_all(text.as_bytes()).map(|()| held.recv()));
+        }
+        holder
+    }
+
+    fn signal(&self, is_final: bool) {
+        cfg_select! {
+            unix => {
+                use rustix::process::{Pid, Signal, kill_process_group};
+                let signal = if is_final { Signal::KILL } else { Signal::TERM };
+                let _ = kill_process_group(Pid::from_child(&self.child), signal);
+            }
+            _ => {
+                // It finds the children through their parent, so it must not wait for the parent to end.
+                if !is_final {
+                    let _ = super::command(std::path::Path::new("."), &["taskkill", "/T", "/F", "/PID", &self.child.id().to_string()]).output();
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if self.ended.is_none() {
+            self.signal(false);
+            let asked = Instant::now();
+            while matches!(self.child.try_wait(), Ok(None)) && asked.elapsed() < GRACE {
+                if self.receive() {
+                    std::thread::sleep(TICK / 4);
+                }
+                self.lines.clear();
+            }
+            self.signal(true);
+            let _ = self.child.kill();
+            let _ = self.child.wait();
+        }
+        IS_RUNNING.store(false, Ordering::SeqCst);
+    }
+}
+
+/// A line as text, without its end and without colours.
+fn plain(line: &[u8]) -> String {
+    let text = String::from_utf8_lossy(line);
+    anstream::adapter::strip_str(text.trim_end_matches(['\r', '\n'])).to_string()
+}
+
+/// The start and the end of a command's output, for its diagnostic.
+#[derive(Default)]
+pub struct Transcript {
+    lines: VecDeque<String>,
+    omitted: usize,
+}
+
+impl Transcript {
+    const HEAD: usize = 20;
+    const TAIL: usize = 80;
+    const WIDTH: usize = 500;
+
+    pub fn push(&mut self, line: &str) {
+        self.lines.push_back(line[..line.floor_char_boundary(Self::WIDTH)].to_owned());
+        if self.lines.len() > Self::HEAD + Self::TAIL {
+            self.lines.remove(Self::HEAD);
+            self.omitted += 1;
+        }
+    }
+
+    pub fn into_note(mut self) -> String {
+        if self.omitted > 0 {
+            self.lines
+                .insert(Self::HEAD, format!("[{} left out]", crate::core::diagnostic::count(self.omitted, "line")));
+        }
+        match Vec::from(self.lines).join("\n").trim_end() {
+            "" => "it printed nothing".to_owned(),
+            text => format!("it printed:\n{text}"),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Writes out files that come from outside: inside one folder, and within a limit.
+
+use std::cell::Cell;
+use std::fs;
+use std::io::{
+    Read, {self},
+};
+use std::path::{Path, PathBuf};
+
+use crate::core::diagnostic::{Code, Failure, IoContext, LIMIT, Result};
+use crate::core::file::{File, Mode};
+use crate::core::path::TreePath;
+use crate::sys::write;
+
+pub const BAD_CONTENT: Code = Code::problem("bad-source-content");
+
+/// Longer than any system lets a link's target be.
+const LONGEST_LINK: u64 = 1 << 16;
+
+/// How much may still be unpacked. A few kilobytes, packed or repeated, could otherwise fill the disk.
+pub struct Allowance(Cell<u64>);
+
+impl Allowance {
+    const FREE: u64 = 256 << 20;
+    const RATIO: u64 = 100;
+    /// What a file or folder costs besides its content.
+    pub const ENTRY: u64 = 1 << 10;
+
+    pub fn new() -> Self {
+        Self(Cell::new(Self::FREE))
+    }
+
+    /// Allows for so many more bytes of the source itself.
+    pub fn grant(&self, packed: u64) {
+        self.0.update(|left| left.saturating_add(packed.saturating_mul(Self::RATIO)));
+    }
+
+    /// `source` is for the refusal.
+    pub fn spend(&self, unpacked: u64, source: &str) -> Result<()> {
+        let left = self.0.get().checked_sub(unpacked).ok_or_else(|| {
+            LIMIT
+                .error(format!("{source} unpacks past the limit of 256 MiB plus 100 times its own size"))
+                .help("if you trust it, unpack it yourself, and name the folder instead")
+        })?;
+        self.0.set(left);
+        Ok(())
+    }
+}
+
+/// Writes files whose names come from outside, and keeps each inside `folder`.
+pub struct Unpacker<'a> {
+    folder: &'a Path,
+    /// The source, for messages.
+    source: &'a str,
+    pub allowance: Allowance,
+}
+
+impl<'a> Unpacker<'a> {
+    pub fn new(folder: &'a Path, source: &'a str) -> Self {
+        Self { folder, source, allowance: Allowance::new() }
+    }
+
+    pub fn damaged(&self, cause: impl std::fmt::Display) -> Failure {
+        let error = BAD_CONTENT.error(format!("cannot unpack {}: {cause}", self.source));
+        error.help("use an intact zip, tar or tar.gz; or unpack it yourself, and name the folder as `path`").into()
+    }
+
+    fn refuse(&self, name: &str, why: &str) -> Failure {
+        let error = BAD_CONTENT.error(format!("the entry `{name}` of {} {why}", self.source));
+        error.help("nothing was unpacked; get the baseline from a source without such entries").into()
+    }
+
+    /// Where an entry goes. `None` for the top folder, and for what lies in `.git`.
+    pub fn place(&self, name: &[u8]) -> Result<Option<PathBuf>> {
+        // Each folder on the way may have to be made, too.
+        let depth = 1 + memchr::memchr_iter(b'/', name).count() as u64;
+        self.allowance.spend(Allowance::ENTRY + depth * name.len() as u64, self.source)?;
+        let name =
+            str::from_utf8(name).map_err(|_| self.refuse(&String::from_utf8_lossy(name), "is not named in UTF-8"))?;
+        let has_drive = name.as_bytes().get(1..3).is_some_and(|rest| rest == b":/" || rest == b":\\");
+        if name.starts_with(['/', '\\']) || has_drive || name.split(['/', '\\']).any(|part| part == "..") {
+            return Err(self.refuse(name, "leads outside it"));
+        }
+        let parts: Vec<&str> = name.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        if parts.is_empty() || parts.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+            return Ok(None);
+        }
+        let path = TreePath::parse(&parts.join("/")).map_err(|why| self.refuse(name, why))?;
+        // Asks the disk, which alone knows what names it takes to be the same.
+        let is_no_folder =
+            |above: &&str| fs::symlink_metadata(self.folder.join(above)).is_ok_and(|found| !found.is_dir());
+        match path.folders().find(is_no_folder) {
+            Some(above) => Err(self.refuse(name, &format!("leads through `{above}`, which is a link or a file"))),
+            None => Ok(Some(self.folder.join(path.as_str()))),
+        }
+    }
+
+    /// Of two entries with one name the later counts, as in tar.
+    pub fn add(&self, name: &[u8], mode: Mode, mut content: impl Read) -> Result<()> {
+        let Some(path) = self.place(name)? else { return Ok(()) };
+        if fs::symlink_metadata(&path).is_ok_and(|found| found.is_dir()) {
+            return Err(self.refuse(&String::from_utf8_lossy(name), "is both a file and a folder"));
+        }
+        write::remove_all(&path)?;
+        let mut start = Vec::new();
+        content.by_ref().take(LONGEST_LINK).read_to_end(&mut start).map_err(|error| self.damaged(error))?;
+        self.allowance.spend(start.len() as u64, self.source)?;
+        write::create_with_folders(&path, &File { mode, content: start.into() })?;
+        if mode == Mode::Link {
+            return Ok(());
+        }
+        let mut rest = content.take(self.allowance.0.get().saturating_add(1));
+        match fs::File::options().append(true).open(&path).and_then(|mut file| io::copy(&mut rest, &mut file)) {
+            Err(error) if error.raw_os_error().is_none() => Err(self.damaged(error)),
+            copied => self.allowance.spend(copied.cannot("write", &path)?, self.source),
+        }
+    }
+
+    /// Adds a copy of the earlier entry `original`, for a hard link.
+    pub fn repeat(&self, name: &[u8], original: &[u8]) -> Result<()> {
+        let is_file = |path: &PathBuf| fs::symlink_metadata(path).is_ok_and(|found| found.is_file());
+        let Some(path) = self.place(name)? else { return Ok(()) };
+        let original = self.place(original)?.filter(is_file);
+        let original =
+            original.ok_or_else(|| self.refuse(&String::from_utf8_lossy(name), "links to no file before it"))?;
+        if original == path {
+            return Ok(());
+        }
+        self.allowance.spend(fs::metadata(&original).cannot("inspect", &original)?.len(), self.source)?;
+        write::remove_all(&path)?;
+        path.parent().map_or(Ok(()), write::create_folders)?;
+        write::copy_all(&original, &path)
+    }
+}

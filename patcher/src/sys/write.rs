@@ -1,0 +1,197 @@
+//! Every change to the file system goes through here, so that tests can make each one fail in turn.
+
+use std::fs;
+use std::io::{
+    Write, {self},
+};
+use std::path::Path;
+
+use super::read;
+use crate::core::diagnostic::{IoContext, Result};
+use crate::core::file::{Content, File, Mode};
+
+/// In a debug build, `PATCHER_FAULT=fail:N` fails the Nth write, `full:N` that one and all later
+/// ones, and `stop:N` ends the process just before it, as a kill would.
+pub fn checkpoint() -> io::Result<()> {
+    #[cfg(debug_assertions)]
+    {
+        use std::sync::LazyLock;
+        use std::sync::atomic::{AtomicUsize, Ordering};
+        static WRITES: AtomicUsize = AtomicUsize::new(0);
+        static FAULT: LazyLock<Option<(String, usize)>> = LazyLock::new(|| {
+            let setting = std::env::var("PATCHER_FAULT").ok()?;
+            let (kind, number) = setting.split_once(':')?;
+            Some((kind.to_owned(), number.parse().ok()?))
+        });
+        if let Some((kind, at)) = &*FAULT {
+            let write = WRITES.fetch_add(1, Ordering::SeqCst) + 1;
+            if kind == "stop" && write >= *at {
+                std::process::exit(137);
+            }
+            if write == *at || kind == "full" && write > *at {
+                return Err(io::ErrorKind::StorageFull.into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Creates a file or link where nothing is yet.
+pub fn create(path: &Path, file: &File) -> Result<()> {
+    checkpoint().and_then(|()| create_unchecked(path, file)).cannot("write", path)
+}
+
+fn create_unchecked(path: &Path, file: &File) -> io::Result<()> {
+    let mut options = fs::File::options();
+    options.write(true).create_new(true);
+    // Elsewhere a link becomes a file that holds its target, as in git.
+    #[cfg(unix)]
+    {
+        use std::os::unix::ffi::OsStrExt;
+        use std::os::unix::fs::OpenOptionsExt;
+        if let (Mode::Link, Some(target)) = (file.mode, file.content.bytes()) {
+            return std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(target), path);
+        }
+        options.mode(if file.mode == Mode::Executable { 0o777 } else { 0o666 });
+    }
+    let mut created = options.open(path)?;
+    checkpoint()?;
+    match &file.content {
+        Content::Bytes(bytes) => created.write_all(bytes),
+        Content::Streamed { source, digest } if read::stream(source, |piece| created.write_all(piece))? == *digest => {
+            Ok(())
+        }
+        Content::Streamed { source, .. } => {
+            Err(io::Error::other(format!("{} changed while it was being copied", source.display())))
+        }
+    }
+}
+
+/// Like [`create`], making the folders above it if need be.
+pub fn create_with_folders(path: &Path, file: &File) -> Result<()> {
+    match checkpoint().and_then(|()| create_unchecked(path, file)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && path.symlink_metadata().is_err() => {
+            path.parent().map_or(Ok(()), create_folders)?;
+            create(path, file)
+        }
+        created => created.cannot("write", path),
+    }
+}
+
+/// Puts `bytes` at `path` in one step.
+pub fn replace(path: &Path, bytes: Vec<u8>) -> Result<()> {
+    let temporary = path.with_added_extension("patcher-new");
+    remove(&temporary)?;
+    create(&temporary, &File::regular(bytes))?;
+    rename(&temporary, path)
+}
+
+/// Writes to whatever `path` is, even a link or a device, as a shell's `>` does.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
+    checkpoint().and_then(|()| fs::write(path, bytes)).cannot("write", path)
+}
+
+/// Removes `folder` if it is empty, and then likewise those above it, up to `top`.
+pub fn remove_empty_folders(folder: &Path, top: &Path) {
+    let _ = folder.ancestors().take_while(|above| *above != top && above.starts_with(top)).try_for_each(fs::remove_dir);
+}
+
+/// Across file systems this is a copy, and `to` still changes in one step.
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    match checkpoint().and_then(|()| fs::rename(from, to)) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            let temporary = to.with_added_extension("patcher-new");
+            remove_all(&temporary)?;
+            copy_all(from, &temporary)?;
+            rename(&temporary, to)?;
+            remove_all(from)
+        }
+        renamed => renamed.cannot("write", to),
+    }
+}
+
+/// Gives the file at `from` a second name, or where the file system has none, a copy.
+pub fn duplicate(from: &Path, to: &Path) -> Result<()> {
+    checkpoint().cannot("write", to)?;
+    if !from.is_symlink() && fs::hard_link(from, to).is_ok() {
+        return Ok(());
+    }
+    copy_all(from, to)
+}
+
+/// Copies a file, a link or a whole folder, following no link.
+pub fn copy_all(from: &Path, to: &Path) -> Result<()> {
+    let metadata = fs::symlink_metadata(from).cannot("inspect", from)?;
+    if metadata.is_symlink() {
+        create(to, &File { mode: Mode::Link, content: read::bytes(from, Mode::Link, 0)?.into() })
+    } else if metadata.is_dir() {
+        create_folders(to)?;
+        fs::read_dir(from).cannot("list", from)?.try_for_each(|entry| {
+            let name = entry.cannot("list", from)?.file_name();
+            copy_all(&from.join(&name), &to.join(&name))
+        })
+    } else {
+        checkpoint().and_then(|()| fs::copy(from, to)).map(drop).cannot("write", to)
+    }
+}
+
+pub fn create_folders(path: &Path) -> Result<()> {
+    checkpoint().and_then(|()| fs::create_dir_all(path)).cannot("create the folder", path)
+}
+
+/// Succeeds when nothing is there.
+pub fn remove(path: &Path) -> Result<()> {
+    allow_absence(checkpoint().and_then(|()| fs::remove_file(path))).cannot("remove", path)
+}
+
+/// Removes a file, or a folder with all that it holds.
+pub fn remove_all(path: &Path) -> Result<()> {
+    match fs::symlink_metadata(path) {
+        Ok(metadata) if metadata.is_dir() => {
+            allow_absence(checkpoint().and_then(|()| fs::remove_dir_all(path))).cannot("remove", path)
+        }
+        Ok(_) => remove(path),
+        Err(error) => allow_absence(Err(error)).cannot("inspect", path),
+    }
+}
+
+/// Removes a folder if it holds no file at any depth. Says whether it is gone.
+pub fn remove_if_empty(folder: &Path) -> bool {
+    let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
+    fs::read_dir(folder).is_ok_and(|mut entries| {
+        entries.all(|entry| entry.is_ok_and(|entry| is_folder(&entry) && remove_if_empty(&entry.path())))
+    }) && fs::remove_dir(folder).is_ok()
+}
+
+/// Waits until a file's content or a folder's names would survive a loss of power.
+pub fn sync(path: &Path) -> Result<()> {
+    // Windows cannot flush a folder, and flushes only files that are open for writing.
+    if path.is_symlink() || cfg!(windows) && path.is_dir() {
+        return Ok(());
+    }
+    let synced = checkpoint().and_then(|()| fs::File::options().read(true).write(cfg!(windows)).open(path)?.sync_all());
+    match synced {
+        Err(error) if matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput) => Ok(()),
+        synced => allow_absence(synced).cannot("flush", path),
+    }
+}
+
+fn allow_absence(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if read::is_absence(&error) { Ok(()) } else { Err(error) })
+}
+
+/// [`sync`] for many paths.
+pub fn sync_all(paths: Vec<std::path::PathBuf>) -> Result<()> {
+    use rayon::prelude::*;
+    // Flushing their whole file system once is quicker than flushing many files one by one.
+    #[cfg(target_os = "linux")]
+    if paths.len() > 16 {
+        use std::os::unix::fs::MetadataExt;
+        let folders = paths.iter().filter_map(|path| path.parent());
+        let devices: std::collections::HashMap<u64, &Path> =
+            folders.filter_map(|folder| Some((folder.metadata().ok()?.dev(), folder))).collect();
+        let flush = |folder: &Path| checkpoint().and_then(|()| Ok(rustix::fs::syncfs(fs::File::open(folder)?)?));
+        return devices.into_values().try_for_each(|folder| flush(folder).cannot("flush", folder));
+    }
+    paths.par_iter().try_for_each(|path| sync(path))
+}

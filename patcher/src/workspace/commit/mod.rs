@@ -1,0 +1,142 @@
+//! Writes a draft: the one place that begins a transaction.
+
+mod lost;
+mod new_tree;
+mod stage;
+pub mod tree;
+
+use std::sync::Arc;
+
+use self::tree::TreeReport;
+use super::Guard;
+use super::draft::Draft;
+use super::draft::proof::Proof;
+use crate::core::diagnostic::{Diagnostic, Failure, Result, Severity, errors_among};
+use crate::core::stack::Layer;
+use crate::snapshot::Snapshot;
+use crate::snapshot::files::Pending;
+use crate::sys::journal::Transaction;
+use crate::sys::scan::Role;
+
+/// What a draft changed; after a dry run, what it would change.
+#[derive(Default)]
+pub struct Committed {
+    /// Files of the layers, by their paths from the fork's folder.
+    pub written: Vec<String>,
+    pub removed: Vec<String>,
+    pub tree: TreeReport,
+}
+
+pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
+    if draft.is_blank() {
+        snapshot_to_compare(draft)?.map_or(Ok(()), |snapshot| snapshot.check_lock())?;
+        pass_on_reports(draft);
+        return Ok(Committed::default());
+    }
+    let store = draft.files.store;
+    let transaction = (!draft.intent.is_dry_run).then(|| Transaction::begin(store)).transpose()?;
+    let to_compare = snapshot_to_compare(draft)?;
+    let (locked, change) = rayon::join(
+        || to_compare.map_or(Ok(()), |snapshot| snapshot.check_lock()),
+        || tree::work_out(draft, transaction.as_ref()),
+    );
+    let mut change = locked.and(change)?;
+
+    let mut committed = Committed::default();
+    for Pending { folder, path, new, .. } in draft.files.pending().filter(|change| change.role == Role::Layer) {
+        if new.is_some() { &mut committed.written } else { &mut committed.removed }.push(format!("{folder}/{path}"));
+    }
+    committed.tree = std::mem::take(&mut change.report);
+    if let Some(transaction) = transaction {
+        stage::write(draft, change, transaction, command)?;
+    }
+    pass_on_reports(draft);
+    Ok(committed)
+}
+
+/// The snapshot whose baseline is still to be compared with the lock, if there is one.
+fn snapshot_to_compare(draft: &mut Draft) -> Result<Option<Arc<Snapshot>>> {
+    let reads_baseline = draft.snapshot.is_some() || draft.working.is_some() || draft.needs_proof();
+    // The last command compared these very inputs.
+    let is_known = draft.working.as_ref().is_some_and(|working| working.is_current);
+    (draft.intent.keeps(Guard::Lock) && reads_baseline && !is_known).then(|| draft.snapshot()).transpose()
+}
+
+fn pass_on_reports(draft: &mut Draft) {
+    std::mem::take(&mut draft.reports).into_iter().for_each(|warning| draft.feedback().report(warning));
+}
+
+/// Completes the failure of a command that did not get as far as writing.
+pub fn explain(draft: &mut Draft, mut failure: Failure) -> Failure {
+    if !failure.is_the_forks() {
+        return failure;
+    }
+    // On the wrong baseline, anything can go wrong.
+    let loaded = draft.snapshot.as_ref().filter(|_| draft.intent.keeps(Guard::Lock));
+    if let Some(Err(cause)) = loaded.map(|snapshot| snapshot.check_lock()) {
+        return cause;
+    }
+    // One run reports all that an extract has against the edits.
+    if draft.has_promises()
+        && let Ok(proof) = draft.prove(None)
+    {
+        failure.0.extend(errors_among(&proof.generation.violations));
+    }
+    failure
+}
+
+/// Fails for what the proof found, or keeps it as warnings. Takes the generation's diagnostics.
+fn judge(draft: &mut Draft, proof: &mut Proof) -> Result<()> {
+    let snapshot = draft.snapshot()?;
+    if let Some(explain) = draft.intent.explain_violations {
+        proof.generation.violations = explain(std::mem::take(&mut proof.generation.violations), &snapshot.rules);
+    }
+    let (mut errors, warnings): (Vec<_>, Vec<_>) =
+        proof.generation.take_diagnostics().into_iter().partition(Diagnostic::is_error);
+    let is_strict = draft.intent.keeps(Guard::Proof);
+    warnings
+        .into_iter()
+        .filter(|_| is_strict)
+        .chain(proof.warnings.drain(..))
+        .for_each(|warning| draft.feedback().report(warning));
+
+    let mut tolerated = Vec::new();
+    for (layer, fault) in proof.faults.drain(..) {
+        match layer.filter(|&layer| !snapshot.shown.contains(layer)).map(|layer| &snapshot.rules.stack[layer]) {
+            Some(Layer { is_mod: true, name, .. }) if draft.has_warned_of_mod(name) => {}
+            Some(Layer { is_mod: true, name, .. }) => tolerated.push(fault.note(format!("this is in the mod `{name}`, which is not applied"))),
+            Some(Layer { name, .. }) => errors.push(
+                fault
+                    .note(format!("it would be so in layer `{name}`, which the tree was generated without"))
+                    .help("run `patcher bootstrap --conflicts` to get the whole tree with your edit in it, and extract from there"),
+            ),
+            None if errors.contains(&fault) => {}
+            None => errors.push(fault),
+        }
+    }
+    if is_strict {
+        Failure::unless_empty(std::mem::take(&mut errors))?;
+    }
+    for fault in errors.into_iter().chain(tolerated) {
+        if !draft.reports.iter().any(|known| known.is_error() && known.file == fault.file) {
+            draft.report(fault.with_severity(Severity::Warning).note("`patcher verify` fails until this is mended"));
+        }
+    }
+    Ok(())
+}
+
+/// Proves a draft that makes no tree. Without [`Guard::Proof`], a fork that cannot be read is no reason to stop.
+fn prove_alone(draft: &mut Draft) -> Result<()> {
+    if !draft.needs_proof() {
+        return Ok(());
+    }
+    if !draft.intent.keeps(Guard::Proof) {
+        let Ok(snapshot) = draft.snapshot() else { return Ok(()) };
+        if let Err(failure) = snapshot.check_lock() {
+            failure.0.into_iter().for_each(|error| draft.report(error.with_severity(Severity::Warning)));
+            return Ok(());
+        }
+    }
+    let mut proof = draft.prove(None)?;
+    judge(draft, &mut proof)
+}

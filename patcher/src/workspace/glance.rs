@@ -1,0 +1,105 @@
+//! The first look at a fork, which reads none of its files. When they are all as a command last
+//! found them, with the tree just as it was generated, that look is the whole answer.
+
+use serde::{Deserialize, Serialize};
+
+use super::working_copy::WorkingCopy;
+use crate::core::diagnostic::Result;
+use crate::core::file::Digest;
+use crate::core::stack::Selection;
+use crate::snapshot::fingerprint;
+use crate::snapshot::load::{InputWalks, LayerWalks};
+use crate::snapshot::settings::Settings;
+use crate::snapshot::setup::Setup;
+use crate::sys::checksummed::Checksummed;
+use crate::sys::scan::Role;
+use crate::sys::state::{Heading, State};
+use crate::sys::walk::Walk;
+use crate::sys::write;
+
+pub enum Look<W> {
+    /// The tree is what the inputs generate, and they give no diagnostic.
+    AtRest(Heading),
+    Busy(W),
+}
+
+pub(super) struct Glance {
+    pub inputs: InputWalks,
+    pub tree: Walk,
+    heading: Option<Heading>,
+}
+
+/// The signature of the fork when it was last found at rest.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Rest(Digest);
+
+impl Checksummed for Rest {
+    const HEADER: &str = "patcher rest 1\n";
+}
+
+impl Glance {
+    /// Without a `selection`, goes by that of the last bootstrap.
+    pub fn of(setup: &Setup, selection: Option<Selection>) -> Result<Self> {
+        let walk_inputs = || {
+            let heading = heading(setup);
+            let selection = selection.unwrap_or_else(|| selection_of(heading.as_ref(), &setup.settings));
+            (heading, setup.walk_inputs(&selection))
+        };
+        let walk_tree = || setup.walk(&setup.tree_folder(), setup.settings.tree.as_str(), Role::Tree, None);
+        let ((heading, inputs), tree) = rayon::join(walk_inputs, walk_tree);
+        Ok(Self { inputs: inputs?, tree: tree?, heading })
+    }
+
+    fn walks(&self) -> impl Iterator<Item = &Walk> {
+        self.inputs.all().chain([&self.tree])
+    }
+
+    /// `None` unless the last command left the tree clean, with the same selection.
+    fn signature(&self, setup: &Setup) -> Option<Rest> {
+        let LayerWalks { selection, stack, shown, lock, .. } = &self.inputs.layers;
+        let heading = self.heading.as_ref().filter(|heading| heading.is_clean && heading.selection == *selection)?;
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(heading.fingerprint?.as_bytes()).update(&[u8::from(setup.files.store.knows_run_bits)]);
+        hasher.update(&fingerprint::start(&setup.settings, stack, shown, Some(lock.as_ref()?)));
+        self.walks().try_for_each(|walk| walk.sign(&mut hasher))?;
+        Some(Rest(hasher.finalize().into()))
+    }
+}
+
+fn heading(setup: &Setup) -> Option<Heading> {
+    Heading::load(&State::path(setup.files.store)).filter(|heading| heading.tree == setup.settings.tree.as_str())
+}
+
+/// What the last bootstrap was asked for.
+pub fn last_selection(setup: &Setup) -> Selection {
+    selection_of(heading(setup).as_ref(), &setup.settings)
+}
+
+fn selection_of(heading: Option<&Heading>, settings: &Settings) -> Selection {
+    let mut selection = heading.map(|heading| heading.selection.clone()).unwrap_or_default();
+    forget_missing_layer(&mut selection, settings);
+    selection
+}
+
+/// A layer may have left the settings since it was selected.
+pub fn forget_missing_layer(selection: &mut Selection, settings: &Settings) {
+    selection.upto.take_if(|name| !settings.layers.iter().any(|layer| layer.name() == name));
+}
+
+/// Like [`WorkingCopy::load`], for a command that has nothing to do in a fork at rest.
+pub fn look(setup: &Setup, selection: Option<Selection>) -> Result<Look<Box<WorkingCopy>>> {
+    let (mut glance, store) = (Glance::of(setup, selection)?, setup.files.store);
+    let (signature, memo) = (glance.signature(setup), store.folder.join("rest"));
+    if let Some(heading) = glance.heading.take().filter(|_| signature.is_some() && signature == Rest::load(&memo)) {
+        return Ok(Look::AtRest(heading));
+    }
+    // Asked before any file is read, so that a write during the read cannot hide.
+    let is_settled = store.now().is_some_and(|now| glance.walks().all(|walk| walk.is_settled(&now)));
+    let working = WorkingCopy::read(setup, glance)?;
+    let is_at_rest = |state: &State| working.is_current && working.unlike(&state.files).is_empty();
+    if let Some(signature) = signature.filter(|_| is_settled && working.state.as_ref().is_some_and(is_at_rest)) {
+        // Without it the next command is slower, and no less right.
+        let _ = write::replace(&memo, signature.seal());
+    }
+    Ok(Look::Busy(Box::new(working)))
+}

@@ -1,0 +1,114 @@
+//! Changing a fork. A command fills a [`Draft`], and [`Workspace::transact`] is the only way to write one.
+
+pub mod build;
+mod commit;
+pub mod draft;
+pub mod generate;
+pub mod git_files;
+pub mod glance;
+pub mod history;
+#[cfg(feature = "full")]
+pub mod intake;
+pub mod layer_plan;
+pub mod places;
+pub mod rebase_record;
+pub mod routing;
+pub mod working_copy;
+
+use std::path::{Path, PathBuf};
+
+pub use self::commit::Committed;
+pub use self::commit::tree::{TreePlan, TreeReport, TreeWrite};
+use self::draft::Draft;
+use crate::core::diagnostic::{Diagnostic, Result};
+use crate::core::names::SETTINGS_FILE;
+use crate::core::rules::Rules;
+use crate::core::stack::Selection;
+use crate::snapshot::files::Files;
+use crate::snapshot::setup::{Setup, no_fork};
+use crate::sys::feedback::Feedback;
+use crate::sys::{Store, path};
+
+/// An open fork. No other command runs on it until this is dropped.
+pub struct Workspace<'a> {
+    pub store: Store,
+    pub feedback: &'a Feedback,
+    /// The command line, as the history is to show it.
+    command: &'a str,
+}
+
+/// A check that every change gets, unless its command waives it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Guard {
+    /// No rebase is under way.
+    NoRebase,
+    /// If the command reads the baseline, that is the one which the lock records.
+    Lock,
+    /// `verify --no-build` accepts the layers' files that change. If this is waived, each fault is a warning.
+    Proof,
+}
+
+/// How a command wants its draft handled.
+#[derive(Clone, Default)]
+pub struct Intent {
+    /// Without one, that of the last bootstrap.
+    pub selection: Option<Selection>,
+    pub waives: &'static [Guard],
+    /// No baseline is fetched or made for it.
+    pub is_offline: bool,
+    /// Everything is checked, and nothing is written.
+    pub is_dry_run: bool,
+    /// Rewords or softens the marker violations that would stop it.
+    pub explain_violations: Option<Explanation>,
+}
+
+type Explanation = fn(Vec<Diagnostic>, &Rules) -> Vec<Diagnostic>;
+
+impl Intent {
+    /// For a command that has nothing to do with the tree: it sees all layers and the enabled mods.
+    pub fn on_layers(waives: &'static [Guard]) -> Self {
+        Self { selection: Some(Selection::default()), waives, ..Self::default() }
+    }
+
+    fn keeps(&self, guard: Guard) -> bool {
+        !self.waives.contains(&guard)
+    }
+}
+
+/// The nearest folder at or above `start` that holds a `patcher.toml`.
+pub fn find_root(start: &Path) -> Result<PathBuf> {
+    let start = path::enter(start)?;
+    let root = start.ancestors().find(|folder| path::is_file(&folder.join(SETTINGS_FILE)));
+    root.map(Path::to_owned).ok_or_else(|| no_fork(&start))
+}
+
+impl<'a> Workspace<'a> {
+    /// `root` need not hold a fork yet.
+    pub fn open(root: &Path, command: &'a str, feedback: &'a Feedback) -> Result<Self> {
+        Ok(Self { store: Store::open(root, feedback)?, feedback, command })
+    }
+
+    pub fn files(&self) -> Files<'_> {
+        Files::new(&self.store, self.feedback)
+    }
+
+    pub fn setup(&self) -> Result<Setup<'_>> {
+        Setup::read(self.files())
+    }
+
+    /// Lets `change` fill a draft; then guards, proves, writes and records it, all or nothing.
+    pub fn transact<'w, T>(
+        &'w self,
+        intent: Intent,
+        change: impl FnOnce(&mut Draft<'w>) -> Result<T>,
+    ) -> Result<(T, Committed)> {
+        if intent.keeps(Guard::NoRebase) {
+            rebase_record::refuse_if_under_way(&self.store)?;
+        }
+        let mut draft = Draft::new(self.files(), intent);
+        let value = change(&mut draft).map_err(|failure| commit::explain(&mut draft, failure))?;
+        let committed = commit::commit(&mut draft, self.command)?;
+        draft.discard();
+        Ok((value, committed))
+    }
+}

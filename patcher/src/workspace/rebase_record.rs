@@ -1,0 +1,139 @@
+//! What a rebase keeps in `.patcher/rebase`. It is under way for as long as the record is there;
+//! without that, the rest of the folder means nothing.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::draft::Draft;
+use crate::core::diagnostic::{Code, Diagnostic, Result};
+use crate::core::path::TreePath;
+use crate::core::rebase::conflict::ConflictSummary;
+use crate::core::rules::Rules;
+use crate::snapshot::files::Files;
+use crate::sys::checksummed::Checksummed;
+use crate::sys::scan::{Entry, Listing, Role};
+use crate::sys::state::State;
+use crate::sys::{Store, path};
+
+const UNDER_WAY: Code = Code::problem("rebase-under-way");
+pub const STALE: Code = Code::problem("rebase-stale");
+const FOLDER: &str = ".patcher/rebase";
+const RECORD: &str = "record";
+
+#[derive(Serialize, Deserialize)]
+pub struct RebaseRecord {
+    pub target: Option<Target>,
+    pub conflicts: Vec<ConflictSummary>,
+    /// The state to go back to.
+    pub before: State,
+    /// The paths that the tree lacked.
+    pub created: Vec<TreePath>,
+}
+
+impl Checksummed for RebaseRecord {
+    const HEADER: &str = "patcher rebase 1\n";
+}
+
+/// The baseline that `--onto` names.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Target {
+    /// The baseline's name.
+    pub name: String,
+    pub kind: TargetKind,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum TargetKind {
+    /// The baseline's own folder without these files, and with those of [`Shelf::New`].
+    Folder { removed: Vec<TreePath> },
+    /// Another `rev` of its repository, and the commit that this stood for when the rebase began.
+    Revision { rev: String, commit: String },
+    /// As in `name@1.2.3`.
+    Crate(String),
+}
+
+impl RebaseRecord {
+    pub fn path(store: &Store) -> PathBuf {
+        store.root.join(FOLDER).join(RECORD)
+    }
+
+    pub fn read(store: &Store) -> Result<Self> {
+        Self::load(&Self::path(store)).ok_or_else(|| {
+            let error = STALE.error("the record of the rebase is damaged, or another release of patcher wrote it");
+            error.help("go on with that release, or run `patcher rebase --abort`").into()
+        })
+    }
+
+    pub fn put(&self, draft: &mut Draft) -> Result<()> {
+        draft.put_document(FOLDER, RECORD, Some(self.seal()))
+    }
+}
+
+pub fn is_under_way(store: &Store) -> bool {
+    path::exists(&RebaseRecord::path(store))
+}
+
+pub fn refuse_if_under_way(store: &Store) -> Result<()> {
+    let help = "`patcher status` lists what is left; end it with `patcher rebase --continue`, `--park` or `--abort`";
+    if is_under_way(store) { Err(UNDER_WAY.error("a rebase is under way").help(help).into()) } else { Ok(()) }
+}
+
+/// One error for each file that is still in conflict.
+pub fn unresolved(
+    conflicts: &[ConflictSummary],
+    tree: &Listing,
+    rules: &Rules,
+) -> Result<BTreeMap<TreePath, Diagnostic>> {
+    let mut open = BTreeMap::new();
+    for conflict in conflicts {
+        let file = tree.get(&conflict.path).map(Entry::read).transpose()?;
+        let has_companion = conflict.companion.as_ref().is_some_and(|companion| tree.contains_key(companion));
+        open.extend(conflict.error(file.as_ref(), has_companion, rules).map(|error| (conflict.path.clone(), error)));
+    }
+    Ok(open)
+}
+
+/// Files that a rebase sets aside, by their paths in the tree.
+#[derive(Clone, Copy)]
+pub enum Shelf {
+    /// Those of the old baseline that its folder no longer has.
+    Old,
+    /// Those in which the folder of `--onto` differs from the baseline's.
+    New,
+    /// Those of the tree that the rebase replaced.
+    Tree,
+}
+
+impl Shelf {
+    fn name(self) -> String {
+        let part = match self {
+            Self::Old => "old",
+            Self::New => "new",
+            Self::Tree => "tree",
+        };
+        format!("{FOLDER}/{part}")
+    }
+
+    pub fn put(self, draft: &mut Draft, files: Listing) -> Result<()> {
+        let mut old = self.list(draft.files())?;
+        old.retain(|path, _| files.contains_key(path));
+        draft.put_listing(&self.name(), Role::Tree, &old, &files);
+        Ok(())
+    }
+
+    pub fn list(self, files: &Files) -> Result<Listing> {
+        files.list_all(&self.name(), Role::Baseline)
+    }
+}
+
+/// Removes all that a rebase kept, which ends it.
+pub fn clear(draft: &mut Draft) -> Result<()> {
+    for shelf in [Shelf::Old, Shelf::New, Shelf::Tree] {
+        let old = shelf.list(draft.files())?;
+        draft.put_listing(&shelf.name(), Role::Tree, &old, &Listing::new());
+    }
+    draft.vacate(FOLDER);
+    draft.put_document(FOLDER, RECORD, None)
+}

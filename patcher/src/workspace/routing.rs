@@ -1,0 +1,102 @@
+//! What the user says about where edits go, for every command that takes edits into the layers.
+
+use std::collections::BTreeMap;
+
+use super::commit::Committed;
+use super::generate::BlobStore;
+use crate::core::diagnostic::{Failure, Result, USAGE};
+use crate::core::family::OnMiss;
+use crate::core::path::TreePath;
+use crate::core::rewrite::Rewrite;
+use crate::core::route::{Choices, Edits, Routed};
+use crate::core::rules::Rules;
+use crate::core::stack::{LayerId, Stack};
+use crate::snapshot::Snapshot;
+use crate::snapshot::origins::{TreeEdits, Was};
+use crate::sys::state::Records;
+
+#[derive(Clone, Debug, Default)]
+pub struct RoutingOptions {
+    pub layer: Option<String>,
+    pub default_layer: Option<String>,
+    /// The reason to give in markers that are missing.
+    pub add_markers: Option<String>,
+    pub drop_whitespace: bool,
+    /// Go on although that may undo work, or the text looks like conflict markers.
+    pub force: bool,
+}
+
+/// Which edit went to which layer, and what was written.
+pub struct Extracted {
+    pub stack: Stack,
+    pub routed: Vec<Routed>,
+    pub committed: Committed,
+}
+
+impl RoutingOptions {
+    /// Checks the options against the fork.
+    pub fn choices(&self, snapshot: &Snapshot) -> Result<Choices> {
+        let (stack, shown) = (&snapshot.rules.stack, &snapshot.shown);
+        if let Some(reason) = &self.add_markers {
+            if snapshot.rules.markers.is_none() {
+                return Err(USAGE
+                    .error("`--add-markers` needs a tag")
+                    .help("add a `[markers]` table with `tags` to `patcher.toml`")
+                    .into());
+            }
+            if reason.trim().is_empty() || reason.contains(char::is_control) {
+                return Err(USAGE
+                    .error("the reason for `--add-markers` must be one line of text")
+                    .help("say in a few words why the code changes")
+                    .into());
+            }
+        }
+        let named = |name: &Option<String>| {
+            let layer = name.as_deref().map(|name| stack.named(name)).transpose()?;
+            match layer.filter(|&layer| !shown.contains(layer)) {
+                Some(layer) => Err(Failure::from(
+                    USAGE
+                        .error(format!("the tree was generated without `{}`", stack[layer].name))
+                        .help("run `patcher bootstrap` with it first"),
+                )),
+                None => Ok(layer),
+            }
+        };
+        let own: Vec<LayerId> = stack.ids().filter(|&layer| shown.contains(layer) && !stack[layer].is_mod).collect();
+        let preset = snapshot
+            .settings
+            .default_layer
+            .as_deref()
+            .and_then(|name| stack.find(name))
+            .filter(|layer| own.contains(layer));
+        let implied = preset.or((own.len() == 1).then(|| own[0])).filter(|&layer| !stack[layer].frozen);
+        Ok(Choices {
+            shown: shown.clone(),
+            layer: named(&self.layer)?,
+            fallback: named(&self.default_layer)?.or(implied),
+            drop_whitespace: self.drop_whitespace,
+        })
+    }
+
+    /// The result is proven when its draft is written.
+    pub fn rewrite<'a>(&'a self, rules: &'a Rules, choices: &'a Choices, on_miss: OnMiss) -> Rewrite<'a> {
+        Rewrite {
+            rules,
+            choices,
+            on_miss,
+            add_markers: self.add_markers.as_deref(),
+            force: self.force,
+            is_proven_later: true,
+        }
+    }
+}
+
+/// The moves and resemblances among `edits` of the tree `current`, whose files `blobs` holds.
+pub fn find_origins(blobs: BlobStore, current: &Records, edits: &TreeEdits) -> Result<Edits> {
+    let was = |path: &TreePath| match current.get(path) {
+        None => Was::Nothing,
+        Some(record) if record.inherits_style && blobs.snapshot.baseline.contains_key(path) => Was::Settled,
+        Some(_) => Was::Ours,
+    };
+    blobs.snapshot.find_origins(edits, BTreeMap::new(), was, |path| blobs.file(current.get(path)?))
+}

@@ -1,0 +1,313 @@
+//! The tree on disk, compared with what was generated and with what the layers make now.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use super::generate::{BlobStore, Generation};
+use super::glance::Glance;
+use crate::core::diagnostic::{Code, Diagnostic, Result};
+use crate::core::family::OnMiss;
+use crate::core::file::{File, Mode};
+use crate::core::merge::{FileMerge, Labels, merge_file};
+use crate::core::path::TreePath;
+use crate::core::stack::Selection;
+use crate::core::text::{self};
+use crate::snapshot::Snapshot;
+use crate::snapshot::origins::TreeEdits;
+use crate::snapshot::setup::Setup;
+use crate::sys::checksummed::Checksummed;
+use crate::sys::feedback::Feedback;
+use crate::sys::pack::Pack;
+use crate::sys::scan::{Entry, Listing};
+use crate::sys::state::{Record, Records, State};
+
+pub const CLASH: Code = Code::problem("edit-clash");
+pub const STATE_LOST: Code = Code::problem("state-lost");
+const NO_TREE: Code = Code::problem("no-tree");
+
+/// What a command starts from.
+pub struct WorkingCopy {
+    pub snapshot: Arc<Snapshot>,
+    /// Empty when there is no tree.
+    pub tree: Listing,
+    /// `None` when it is lost, or there is no tree for it to describe.
+    pub state: Option<State>,
+    pub pack: Arc<Pack>,
+    /// The inputs are the very ones that generated `state.files`.
+    pub is_current: bool,
+    regenerated: OnceLock<Generation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EditKind {
+    Modified,
+    Added,
+    Deleted,
+}
+
+/// What becomes of one path when the edits are carried over to what the layers make now.
+#[derive(Debug)]
+pub enum Outcome {
+    /// Not edited, and out of date.
+    Update,
+    /// Edited, and the layers have nothing new for it.
+    Keep,
+    /// Edited, and merged with what is new.
+    Merge(File),
+    /// Edited, and at odds with what is new; for text, here with conflict markers.
+    Clash(Box<Diagnostic>, Option<File>),
+}
+
+/// What the tree was last generated from, unless that is lost. The tree itself may be gone.
+pub fn stored_state(setup: &Setup) -> Option<State> {
+    State::load(&State::path(setup.files.store)).filter(|state| state.tree == setup.settings.tree.as_str())
+}
+
+impl WorkingCopy {
+    /// Without a `selection`, goes by that of the last bootstrap.
+    pub fn load(setup: &Setup, selection: Option<Selection>) -> Result<Self> {
+        Self::read(setup, Glance::of(setup, selection)?)
+    }
+
+    pub(super) fn read(setup: &Setup, Glance { inputs, tree, .. }: Glance) -> Result<Self> {
+        let store = setup.files.store;
+        let (snapshot, (state, tree)) = rayon::join(
+            || setup.read_inputs(inputs).map(|snapshot| (snapshot.fingerprint(), snapshot)),
+            || rayon::join(|| stored_state(setup), || tree.read(store)),
+        );
+        let ((fingerprint, snapshot), tree) = (snapshot?, tree?);
+        let mut state = state.filter(|_| !tree.is_empty());
+        let pack = Arc::new(Pack::open(store, state.as_ref())?);
+        let is_current = state.as_ref().is_some_and(|state| state.fingerprint == Some(fingerprint));
+        if let Some(state) = state.as_mut().filter(|_| !is_current) {
+            state.files.retain(|path, _| !setup.settings.ignore.covers(path));
+        }
+        let mut working =
+            Self { snapshot: Arc::new(snapshot), tree, state, pack, is_current, regenerated: OnceLock::new() };
+        if !store.knows_run_bits {
+            working.tree = with_assumed_modes(working.tree.clone(), working.generated(setup.files.feedback)?);
+        }
+        Ok(working)
+    }
+
+    /// A tree that lies outside the fork, to be compared with `generated`.
+    #[cfg(feature = "full")]
+    pub fn of_copy(
+        setup: &Setup,
+        mut tree: Listing,
+        snapshot: Arc<Snapshot>,
+        pack: Arc<Pack>,
+        generated: &Records,
+    ) -> Self {
+        if !setup.files.store.knows_run_bits {
+            tree = with_assumed_modes(tree, generated);
+        }
+        Self { snapshot, tree, state: None, pack, is_current: false, regenerated: OnceLock::new() }
+    }
+
+    /// Whether the tree is missing, and not merely made of nothing.
+    pub fn lacks_tree(&self) -> bool {
+        self.tree.is_empty() && !self.snapshot.baseline.is_empty()
+    }
+
+    /// `purpose` completes "there is no tree in `fork` to …".
+    pub fn require_tree(&self, purpose: &str) -> Result<()> {
+        let error = NO_TREE.error(format!("there is no tree in `{}` to {purpose}", self.snapshot.rules.tree));
+        if self.lacks_tree() { Err(error.help("run `patcher bootstrap`").into()) } else { Ok(()) }
+    }
+
+    pub fn on_miss(&self) -> OnMiss {
+        self.state.as_ref().map_or(OnMiss::Skip, State::on_miss)
+    }
+
+    /// What the inputs generate now.
+    pub fn regenerate(&self, feedback: &Feedback) -> Result<&Generation> {
+        if let Some(generation) = self.regenerated.get() {
+            return Ok(generation);
+        }
+        let generation = self.blobs().generate(self.on_miss(), feedback)?;
+        Ok(self.regenerated.get_or_init(|| generation))
+    }
+
+    /// The files of [`WorkingCopy::regenerate`], which mostly need no generating.
+    pub fn current(&self, feedback: &Feedback) -> Result<&Records> {
+        match self.state.as_ref().filter(|_| self.is_current) {
+            Some(state) => Ok(&state.files),
+            None => Ok(&self.regenerate(feedback)?.files),
+        }
+    }
+
+    /// What an edit is a difference from: the tree as it was generated, or if that is not known, as it would be.
+    pub fn generated(&self, feedback: &Feedback) -> Result<&Records> {
+        static NONE: Records = Records::new();
+        match &self.state {
+            Some(state) => Ok(&state.files),
+            None if self.tree.is_empty() => Ok(&NONE),
+            None => self.current(feedback),
+        }
+    }
+
+    /// Those of `paths` that the tree has.
+    pub fn entries_at<'p>(&self, paths: impl IntoIterator<Item = &'p TreePath>) -> Listing {
+        paths.into_iter().filter_map(|path| Some((path.clone(), self.tree.get(path)?.clone()))).collect()
+    }
+
+    pub fn blobs(&self) -> BlobStore<'_> {
+        BlobStore { snapshot: &self.snapshot, pack: &self.pack }
+    }
+
+    /// Whether the tree's file at `path` is what `record` describes, BOM and line ends aside where they are no edit.
+    fn holds(&self, path: &TreePath, record: Option<&Record>) -> Result<bool> {
+        let (record, entry) = match (record, self.tree.get(path)) {
+            (Some(record), Some(entry)) => (record, entry),
+            (record, entry) => return Ok(record.is_none() && entry.is_none()),
+        };
+        if record.mode != entry.mode || record.digest == entry.facts.digest || !record.inherits_style {
+            return Ok(record.mode == entry.mode && record.digest == entry.facts.digest);
+        }
+        let working = entry.read()?;
+        // Against a damaged pack the answer is "edited" either way.
+        let sides = self.pack.get_unchecked(record).zip(working.content.bytes());
+        if sides.is_some_and(|(generated, working)| text::plainly_differ(&generated, working)) {
+            return Ok(false);
+        }
+        Ok(self.blobs().file(record).is_some_and(|file| file.reads_like(&working, self.snapshot.rules.text.rule(path))))
+    }
+
+    /// The paths at which the tree's bytes or modes are not those of `records`.
+    pub fn unlike<'a>(&'a self, records: &'a Records) -> Vec<&'a TreePath> {
+        let mut tree = self.tree.iter().peekable();
+        let mut paths = Vec::new();
+        for (path, record) in records {
+            while let Some((added, _)) = tree.next_if(|(other, _)| *other < path) {
+                paths.push(added);
+            }
+            let entry = tree.next_if(|(other, _)| *other == path);
+            if entry.is_none_or(|(_, entry)| (entry.mode, entry.facts.digest) != (record.mode, record.digest)) {
+                paths.push(path);
+            }
+        }
+        paths.extend(tree.map(|(added, _)| added));
+        paths
+    }
+
+    /// The paths at which the tree has been edited, if `generated` is what it was.
+    pub fn edited<'a>(&'a self, generated: &'a Records) -> Result<Vec<&'a TreePath>> {
+        let suspects = self.unlike(generated).into_par_iter();
+        suspects
+            .filter_map(|path| self.holds(path, generated.get(path)).map(|same| (!same).then_some(path)).transpose())
+            .collect()
+    }
+
+    /// [`WorkingCopy::edited`], with what was done at each path.
+    pub fn edits(&self, generated: &Records) -> Result<Vec<(TreePath, EditKind)>> {
+        let kind = |path: &TreePath| match (generated.contains_key(path), self.tree.contains_key(path)) {
+            (true, true) => EditKind::Modified,
+            (true, false) => EditKind::Deleted,
+            (false, _) => EditKind::Added,
+        };
+        Ok(self.edited(generated)?.into_iter().map(|path| (path.clone(), kind(path))).collect())
+    }
+
+    /// The three-way merge of the tree as `generated`, as it is, and as the layers make it now. `blobs` holds `current`.
+    pub fn reconcile(
+        &self,
+        generated: &Records,
+        current: &Records,
+        blobs: BlobStore,
+    ) -> Result<BTreeMap<TreePath, Outcome>> {
+        let edited: BTreeSet<&TreePath> = self.edited(generated)?.into_iter().collect();
+        if std::ptr::eq(generated, current) {
+            return Ok(edited.into_iter().map(|path| (path.clone(), Outcome::Keep)).collect());
+        }
+        let is_new =
+            |path: &TreePath| generated.get(path).map(Record::identity) != current.get(path).map(Record::identity);
+        let outcome = |path: &TreePath| {
+            Ok(match (edited.contains(path), is_new(path)) {
+                (false, is_new) => is_new.then_some(Outcome::Update),
+                (true, false) => Some(Outcome::Keep),
+                (true, true) if self.holds(path, current.get(path))? => None,
+                (true, true) => Some(self.merge(path, generated.get(path), current.get(path), blobs)?),
+            })
+        };
+        let paths: BTreeSet<&TreePath> = self.unlike(current).into_iter().collect();
+        paths
+            .into_par_iter()
+            .filter_map(|path| outcome(path).map(|outcome| Some((path.clone(), outcome?))).transpose())
+            .collect()
+    }
+
+    /// The files that the user wants where `outcomes` have an edit.
+    pub fn wanted(&self, outcomes: &BTreeMap<TreePath, Outcome>) -> TreeEdits {
+        let edits = outcomes.iter().filter_map(|(path, outcome)| match outcome {
+            Outcome::Update => None,
+            Outcome::Merge(file) => Some((path.clone(), Some(Entry::of_tree(file.clone())))),
+            Outcome::Keep | Outcome::Clash(..) => Some((path.clone(), self.tree.get(path).cloned())),
+        });
+        edits.collect()
+    }
+
+    fn merge(
+        &self,
+        path: &TreePath,
+        generated: Option<&Record>,
+        current: Option<&Record>,
+        blobs: BlobStore,
+    ) -> Result<Outcome> {
+        let name = self.snapshot.rules.tree_file(path);
+        let clash = |why: &str| {
+            CLASH.error(format!("your edit of `{path}` clashes with the patches: {why}")).in_file(&name).help(
+                "run `patcher bootstrap --conflicts` to resolve it in the tree, or `patcher bootstrap --force` to set all your edits aside",
+            )
+        };
+        let unmergeable = |why: &str| Ok(Outcome::Clash(Box::new(clash(why)), None));
+        let (Some(entry), Some(current)) = (self.tree.get(path), current) else {
+            return unmergeable(if current.is_some() {
+                "you deleted the file, and they changed it"
+            } else {
+                "they delete or move the file"
+            });
+        };
+        let (ours, theirs) = (entry.read()?, blobs.stored(current, path)?);
+        let (rule, base) = (self.snapshot.rules.text.rule(path), generated.and_then(|old| self.blobs().file(old)));
+        let labels = Labels { ours: "your edit", base: "as generated", theirs: "the patches" };
+        match merge_file(
+            (generated.map(Record::identity), base.as_ref()),
+            &ours,
+            &theirs,
+            rule,
+            !current.inherits_style,
+            &labels,
+        ) {
+            FileMerge::Clean(file) => Ok(Outcome::Merge(file)),
+            FileMerge::Impossible(why) => unmergeable(why),
+            FileMerge::Conflicted { drawn, line } => {
+                let why = if generated.is_some() { "both changed the same lines" } else { "both added the file" };
+                let error =
+                    clash(why).quoting(&name, &ours.text(rule).unwrap_or_default().lines(), line, "the first clash");
+                Ok(Outcome::Clash(Box::new(error), Some(drawn)))
+            }
+        }
+    }
+}
+
+pub fn clashes(outcomes: &BTreeMap<TreePath, Outcome>) -> Vec<Diagnostic> {
+    outcomes
+        .values()
+        .filter_map(
+            |outcome| if let Outcome::Clash(clash, _) = outcome { Some(Diagnostic::clone(clash)) } else { None },
+        )
+        .collect()
+}
+
+/// Where the file system keeps no run bits or links, their absence is no edit.
+fn with_assumed_modes(mut tree: Listing, generated: &Records) -> Listing {
+    for (path, entry) in tree.iter_mut().filter(|(_, entry)| entry.mode != Mode::Link) {
+        let mode = generated.get(path).map(|record| record.mode);
+        entry.mode = mode.filter(|&mode| mode != Mode::Link || !cfg!(unix)).unwrap_or(entry.mode);
+    }
+    tree
+}
