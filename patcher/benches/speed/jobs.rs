@@ -1,5 +1,6 @@
 //! One generated fork, and each job on it with what it costs.
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -40,12 +41,15 @@ pub fn measure(words: &[String]) {
 pub struct Bench {
     root: PathBuf,
     sources: Vec<Source>,
+    /// The patcher that jobs run.
+    program: RefCell<String>,
 }
 
 impl Bench {
     pub fn new(root: PathBuf, scale: usize) -> Self {
         let _ = fs::remove_dir_all(&root);
-        let bench = Self { root, sources: corpus::generate(scale) };
+        let bench =
+            Self { root, sources: corpus::generate(scale), program: env!("CARGO_BIN_EXE_patcher").to_owned().into() };
         for source in &bench.sources {
             bench.write("ours/baseline", source, &source.styled(&source.pristine));
             bench.write("pristine", source, &source.pristine);
@@ -110,7 +114,15 @@ impl Bench {
     }
 
     pub fn patcher(&self, command: &str) -> Cost {
-        self.run("ours", env!("CARGO_BIN_EXE_patcher"), &[command])
+        self.run("ours", &self.program.borrow(), &[command])
+    }
+
+    /// Runs `job` with another build of the patcher.
+    pub fn with_program(&self, program: &str, job: impl Fn(&Self) -> Cost) -> Cost {
+        let own = self.program.replace(program.to_owned());
+        let cost = job(self);
+        self.program.replace(own);
+        cost
     }
 
     /// Sets folders aside, since ext4 is slow to create files just after many were removed.

@@ -75,12 +75,14 @@ fn median_milliseconds(costs: &[Cost]) -> f64 {
 impl Race {
     /// Every round has each tool at each size, so that a machine whose speed drifts favours none.
     fn run(&self, benches: &[(usize, Bench)], rounds: usize) {
-        let mut costs = vec![(Vec::new(), vec![Vec::new(); self.peers.len()]); benches.len()];
+        let other = std::env::var("BENCH_AGAINST").ok();
+        let mut costs = vec![(Vec::new(), vec![Vec::new(); self.peers.len() + 1]); benches.len()];
         benches.iter().for_each(|(_, bench)| bench.warm());
         for _ in 0..rounds {
             for ((scale, bench), (ours, theirs)) in benches.iter().zip(&mut costs) {
                 for _ in 0..self.laps {
                     ours.push((self.ours)(bench));
+                    theirs[self.peers.len()].extend(other.iter().map(|other| bench.with_program(other, self.ours)));
                     for ((name, peer), costs) in self.peers.iter().zip(theirs.iter_mut()) {
                         costs.extend((*scale == 1 || *name != SLOWEST_PEER).then(|| peer(bench)));
                     }
@@ -91,7 +93,8 @@ impl Race {
             let time = median_milliseconds(ours);
             let growth = time / median_milliseconds(&costs[0].0);
             let peak = ours.iter().map(|cost| cost.peak_bytes / 1_000_000).max().unwrap_or(0);
-            for ((peer, _), costs) in self.peers.iter().zip(theirs).filter(|(_, costs)| !costs.is_empty()) {
+            let peers = self.peers.iter().map(|(name, _)| *name).chain(["the other patcher"]);
+            for (peer, costs) in peers.zip(theirs).filter(|(_, costs)| !costs.is_empty()) {
                 let (name, peer_time) = (self.name, median_milliseconds(costs));
                 let ratio = peer_time / time;
                 println!(

@@ -1,9 +1,8 @@
 //! Discards edits, or puts the vanilla text back as an edit.
 
-use crate::core::diagnostic::Failure;
 use std::path::Path;
 
-use crate::core::diagnostic::{Result, USAGE, collect_all, count};
+use crate::core::diagnostic::{Failure, Result, USAGE, collect_all, count};
 use crate::core::family::{Family, OnMiss, unencodable};
 use crate::core::file::File;
 use crate::core::path::TreePath;

@@ -6,7 +6,7 @@ use super::new_tree::NewTree;
 use super::{judge, lost, prove_alone};
 use crate::core::diagnostic::{Diagnostic, Failure, Result, list_some};
 use crate::core::family::OnMiss;
-use crate::core::file::Identity;
+use crate::core::file::{Digest, Identity};
 use crate::core::path::TreePath;
 use crate::snapshot::Snapshot;
 use crate::sys::journal::Transaction;
@@ -102,11 +102,11 @@ impl TreeWrite {
     }
 }
 
-fn state_of(snapshot: &Snapshot, generation: Generation, is_clean: bool) -> State {
+fn state_of(snapshot: &Snapshot, fingerprint: Digest, generation: Generation, is_clean: bool) -> State {
     State {
         tree: snapshot.rules.tree.clone(),
         selection: snapshot.selection.clone(),
-        fingerprint: Some(snapshot.fingerprint()),
+        fingerprint: Some(fingerprint),
         is_clean,
         draws_conflicts: false,
         files: generation.files,
@@ -129,7 +129,8 @@ fn generate(draft: &mut Draft, conflicts: bool, new_tree: Option<&NewTree>) -> R
         draft.reports.extend(generation.take_diagnostics());
     }
     judge(draft, &mut proof)?;
-    let state = state_of(&*draft.snapshot()?, proof.generation, is_clean);
+    let snapshot = draft.snapshot()?;
+    let state = state_of(&snapshot, snapshot.fingerprint(), proof.generation, is_clean);
     Ok(State { fingerprint: state.fingerprint.filter(|_| is_whole), draws_conflicts, ..state })
 }
 
@@ -210,10 +211,12 @@ fn absorb(draft: &mut Draft, outdated: BTreeSet<TreePath>) -> Result<TreeChange>
     let (working, feedback) = (draft.working()?, draft.feedback());
     let mut proof = draft.prove(Some(&working.pack))?;
     let snapshot = draft.snapshot()?;
-    let (mut files, mut pristine, was_clean) = match working.state.as_ref().filter(|_| working.is_current) {
-        Some(state) => (state.files.clone(), state.pristine.clone(), state.is_clean),
-        None => working.regenerate(feedback).map(|now| (now.files.clone(), now.pristine.clone(), now.is_clean()))?,
+    let before = || match working.state.as_ref().filter(|_| working.is_current) {
+        Some(state) => Ok((state.files.clone(), state.pristine.clone(), state.is_clean)),
+        None => working.regenerate(feedback).map(|now| (now.files.clone(), now.pristine.clone(), now.is_clean())),
     };
+    let (before, fingerprint) = rayon::join(before, || snapshot.fingerprint());
+    let (mut files, mut pristine, was_clean) = before?;
     let generation = &mut proof.generation;
     let adds_paths = generation.files.keys().any(|path| !files.contains_key(path));
     for (all, proven) in [(&mut files, &mut generation.files), (&mut pristine, &mut generation.pristine)] {
@@ -232,7 +235,7 @@ fn absorb(draft: &mut Draft, outdated: BTreeSet<TreePath>) -> Result<TreeChange>
     let lost = lost::find(draft, &writes, working.current(feedback)?)?;
     Ok(TreeChange {
         writes,
-        state: Some(state_of(&snapshot, proof.generation, is_clean)),
+        state: Some(state_of(&snapshot, fingerprint, proof.generation, is_clean)),
         lost,
         ..TreeChange::default()
     })
