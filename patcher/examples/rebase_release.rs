@@ -17,8 +17,8 @@ const PATCHED: usize = 500;
 const BUSY_SHARE: f64 = 0.3;
 
 const WORDS: [&str; 16] = [
-    "block", "chunk", "entity", "world", "player", "light", "tick", "pos", "item", "slot", "face", "region", "stack",
-    "speed", "health", "radius",
+    "block", "chunk", "entity", "world", "player", "light", "tick", "pos", "item", "slot", "face",
+    "region", "stack", "speed", "health", "radius",
 ];
 
 /// One line of code. `id` holds through a release, and through a fork.
@@ -43,11 +43,20 @@ struct Author(Rng);
 
 impl Author {
     fn name(&mut self) -> String {
-        format!("{}_{}", WORDS[self.0.usize(..WORDS.len())], WORDS[self.0.usize(..WORDS.len())])
+        format!(
+            "{}_{}",
+            WORDS[self.0.usize(..WORDS.len())],
+            WORDS[self.0.usize(..WORDS.len())]
+        )
     }
 
     fn line(&mut self, method: u64, text: String, is_statement: bool) -> Line {
-        Line { id: self.0.u64(..), method, text, is_statement }
+        Line {
+            id: self.0.u64(..),
+            method,
+            text,
+            is_statement,
+        }
     }
 
     /// A fifth of the statements are stock phrases, which mislead a diff as they do in real code.
@@ -66,19 +75,32 @@ impl Author {
     fn method(&mut self) -> Vec<Line> {
         let id = self.0.u64(..);
         let head = format!("    public void {}(int {})", self.name(), self.name());
-        let mut lines =
-            vec![Line { id, method: id, text: head, is_statement: false }, self.line(id, "    {".into(), false)];
+        let mut lines = vec![
+            Line {
+                id,
+                method: id,
+                text: head,
+                is_statement: false,
+            },
+            self.line(id, "    {".into(), false),
+        ];
         for _ in 0..self.0.usize(3..14) {
             if self.0.usize(..5) > 0 {
                 lines.push(self.statement(id, "        "));
                 continue;
             }
             let test = format!("        if ({} != null)", self.name());
-            lines.extend([self.line(id, test, false), self.line(id, "        {".into(), false)]);
+            lines.extend([
+                self.line(id, test, false),
+                self.line(id, "        {".into(), false),
+            ]);
             (0..self.0.usize(1..4)).for_each(|_| lines.push(self.statement(id, "            ")));
             lines.push(self.line(id, "        }".into(), false));
         }
-        lines.extend([self.line(id, "    }".into(), false), self.line(id, String::new(), false)]);
+        lines.extend([
+            self.line(id, "    }".into(), false),
+            self.line(id, String::new(), false),
+        ]);
         lines
     }
 
@@ -87,13 +109,22 @@ impl Author {
         let mut lines = old.to_vec();
         for _ in 0..self.0.usize(1..=most) {
             let only_busy = self.0.f64() < BUSY_SHARE;
-            let places =
-                (0..lines.len()).filter(|&at| lines[at].is_statement && (!only_busy || lines[at].method == busy));
-            let Some(at) = self.0.choice(places.collect::<Vec<_>>()) else { continue };
+            let places = (0..lines.len())
+                .filter(|&at| lines[at].is_statement && (!only_busy || lines[at].method == busy));
+            let Some(at) = self.0.choice(places.collect::<Vec<_>>()) else {
+                continue;
+            };
             let Line { method, text, .. } = lines[at].clone();
             let indent = &text[..text.len() - text.trim_start().len()];
-            let run = lines[at..].iter().take(self.0.usize(1..=3)).take_while(|line| line.is_statement).count();
-            let start = lines.iter().position(|line| line.method == method).unwrap_or(at);
+            let run = lines[at..]
+                .iter()
+                .take(self.0.usize(1..=3))
+                .take_while(|line| line.is_statement)
+                .count();
+            let start = lines
+                .iter()
+                .position(|line| line.method == method)
+                .unwrap_or(at);
             let (range, count) = match self.0.usize(..if is_fork { 16 } else { 20 }) {
                 0..6 => (at..at + 1, 1),
                 6..9 => (at..at, self.0.usize(1..=4)),
@@ -132,24 +163,50 @@ impl Author {
     }
 
     fn game(&mut self) -> Vec<Source> {
-        let [changed, moved, patched] = [CHANGED, MOVED, PATCHED].map(|count| self.some_files(count));
+        let [changed, moved, patched] =
+            [CHANGED, MOVED, PATCHED].map(|count| self.some_files(count));
         let source = |file| {
-            let mut old = vec![self.line(0, format!("using Game;\n\npublic class Part{file}\n{{"), false)];
+            let mut old = vec![self.line(
+                0,
+                format!("using Game;\n\npublic class Part{file}\n{{"),
+                false,
+            )];
             (0..self.0.usize(3..18)).for_each(|_| old.extend(self.method()));
             let busy = old[self.0.usize(1..old.len())].method;
             old.push(self.line(0, "}".into(), false));
-            let ours = if patched.contains(&file) { self.edit(&old, busy, 5, true) } else { old.clone() };
-            let new = if changed.contains(&file) { self.edit(&old, busy, 8, false) } else { old.clone() };
+            let ours = if patched.contains(&file) {
+                self.edit(&old, busy, 5, true)
+            } else {
+                old.clone()
+            };
+            let new = if changed.contains(&file) {
+                self.edit(&old, busy, 8, false)
+            } else {
+                old.clone()
+            };
             let old_path = format!("{}/Part{file}.cs", WORDS[file % WORDS.len()]);
-            let new_path = if moved.contains(&file) { format!("moved/{old_path}") } else { old_path.clone() };
-            Source { old_path, new_path, old, ours, new }
+            let new_path = if moved.contains(&file) {
+                format!("moved/{old_path}")
+            } else {
+                old_path.clone()
+            };
+            Source {
+                old_path,
+                new_path,
+                old,
+                ours,
+                new,
+            }
         };
         (0..FILES).map(source).collect()
     }
 }
 
 fn text(lines: &[Line]) -> String {
-    lines.iter().map(|line| format!("{}\n", line.text)).collect()
+    lines
+        .iter()
+        .map(|line| format!("{}\n", line.text))
+        .collect()
 }
 
 impl Source {
@@ -161,7 +218,8 @@ impl Source {
         ];
         versions.into_iter().try_for_each(|(version, name, lines)| {
             let path = folder.join(version).join(name);
-            fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(path, text(lines)))
+            fs::create_dir_all(path.parent().unwrap_or(folder))
+                .and_then(|()| fs::write(path, text(lines)))
         })
     }
 
@@ -169,24 +227,42 @@ impl Source {
     /// method and in the order of both sides. Where both added lines at one place, either may come first.
     fn is_merged_in(&self, merged: &str) -> bool {
         let has = |lines: &[Line], line: &Line| lines.iter().any(|other| other.id == line.id);
-        let ours: Vec<&Line> = self.ours.iter().filter(|line| has(&self.new, line) || !has(&self.old, line)).collect();
-        let new: Vec<&Line> = self.new.iter().filter(|line| has(&self.ours, line) || !has(&self.old, line)).collect();
+        let ours: Vec<&Line> = self
+            .ours
+            .iter()
+            .filter(|line| has(&self.new, line) || !has(&self.old, line))
+            .collect();
+        let new: Vec<&Line> = self
+            .new
+            .iter()
+            .filter(|line| has(&self.ours, line) || !has(&self.old, line))
+            .collect();
         let (mut ours, mut new, mut rest, mut method) = (&ours[..], &new[..], merged, 0);
         loop {
-            let comes_next = |line: &&&Line| !has(&self.old, line) && rest.starts_with(&format!("{}\n", line.text));
-            let line = if let Some(hook) = ours.first().filter(comes_next).filter(|hook| hook.method == method) {
+            let comes_next = |line: &&&Line| {
+                !has(&self.old, line) && rest.starts_with(&format!("{}\n", line.text))
+            };
+            let line = if let Some(hook) = ours
+                .first()
+                .filter(comes_next)
+                .filter(|hook| hook.method == method)
+            {
                 ours = &ours[1..];
                 hook
             } else if let Some(theirs) = new.first().filter(comes_next) {
                 new = &new[1..];
                 theirs
-            } else if let Some((kept, _)) = ours.first().zip(new.first()).filter(|(a, b)| a.id == b.id) {
+            } else if let Some((kept, _)) =
+                ours.first().zip(new.first()).filter(|(a, b)| a.id == b.id)
+            {
                 (ours, new) = (&ours[1..], &new[1..]);
                 kept
             } else {
                 return ours.is_empty() && new.is_empty() && rest.is_empty();
             };
-            let Some(after) = rest.strip_prefix(&format!("{}\n", line.text)) else { return false };
+            let Some(after) = rest.strip_prefix(&format!("{}\n", line.text)) else {
+                return false;
+            };
             (rest, method) = (after, line.method);
         }
     }
@@ -196,10 +272,18 @@ fn check(game: &[Source], folder: &Path) {
     let (mut conflicts, mut lost, mut wrong) = (0, 0, 0);
     for source in game {
         // A tool that misses a move leaves our file at its old path, as a conflict without markers.
-        let is_left_behind = source.old_path != source.new_path && folder.join(&source.old_path).exists();
-        let path = if is_left_behind { &source.old_path } else { &source.new_path };
+        let is_left_behind =
+            source.old_path != source.new_path && folder.join(&source.old_path).exists();
+        let path = if is_left_behind {
+            &source.old_path
+        } else {
+            &source.new_path
+        };
         let merged = fs::read_to_string(folder.join(path)).unwrap_or_default();
-        let mut hooks = source.ours.iter().filter(|line| line.text.contains("// Fork"));
+        let mut hooks = source
+            .ours
+            .iter()
+            .filter(|line| line.text.contains("// Fork"));
         lost += usize::from(!hooks.all(|hook| merged.contains(&hook.text)));
         if is_left_behind || merged.contains("<<<<<<<") {
             conflicts += 1;
@@ -208,16 +292,22 @@ fn check(game: &[Source], folder: &Path) {
             wrong += 1;
         }
     }
-    println!("{conflicts} files in conflict, {lost} with a change lost, {wrong} merged otherwise than expected");
+    println!(
+        "{conflicts} files in conflict, {lost} with a change lost, {wrong} merged otherwise than expected"
+    );
 }
 
 fn main() -> io::Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let usage = || io::Error::other("usage: rebase_release write|check DIR SEED");
-    let [action, folder, seed] = &arguments[..] else { return Err(usage()) };
+    let [action, folder, seed] = &arguments[..] else {
+        return Err(usage());
+    };
     let game = Author(Rng::with_seed(seed.parse().map_err(|_| usage())?)).game();
     match &action[..] {
-        "write" => game.iter().try_for_each(|source| source.write(Path::new(folder)))?,
+        "write" => game
+            .iter()
+            .try_for_each(|source| source.write(Path::new(folder)))?,
         "check" => check(&game, Path::new(folder)),
         _ => return Err(usage()),
     }

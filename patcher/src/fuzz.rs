@@ -29,9 +29,18 @@ fn halves(data: &[u8]) -> (&[u8], &[u8]) {
 fn fork_of_one(name: &str, baseline: &[u8]) -> (Rules, LayerId, TreePath, Sources) {
     let mut rules = Rules::default();
     let base = rules.stack.all();
-    let layer = rules.stack.push(Layer { name: "a".into(), folder: "a".into(), base, is_mod: false, frozen: false });
+    let layer = rules.stack.push(Layer {
+        name: "a".into(),
+        folder: "a".into(),
+        base,
+        is_mod: false,
+        frozen: false,
+    });
     let path = TreePath::parse(name).expect("a plain name");
-    let sources = Sources { baseline: [(path.clone(), File::regular(baseline))].into(), ..Sources::default() };
+    let sources = Sources {
+        baseline: [(path.clone(), File::regular(baseline))].into(),
+        ..Sources::default()
+    };
     (rules, layer, path, sources)
 }
 
@@ -44,27 +53,55 @@ fn show(diagnostic: &Diagnostic) {
 pub fn patch(data: &[u8]) {
     let (patch, source) = halves(data);
     let (rules, layer, path, mut sources) = fork_of_one("a", source);
-    sources.entries.insert((layer, path.patch_name()), File::regular(patch));
+    sources
+        .entries
+        .insert((layer, path.patch_name()), File::regular(patch));
     for on_miss in [OnMiss::Skip, OnMiss::DrawConflict] {
         let family = Family::weave(&sources, &rules.stack.all(), &rules, on_miss);
         let _ = family.files(&rules.stack.all(), &rules);
-        family.problems.iter().for_each(|problem| show(&problem.diagnostic));
+        family
+            .problems
+            .iter()
+            .for_each(|problem| show(&problem.diagnostic));
     }
 }
 
 /// A byte that picks the language, a file, then its edited version. Any edit can be checked, marked and extracted.
 pub fn markers(data: &[u8]) {
-    const NAMES: [&str; 12] =
-        ["a.rs", "a.cs", "a.cpp", "a.js", "a.py", "a.sh", "a.yml", "a.xml", "a.lua", "a.bat", "a.ps1", "a.properties"];
-    let Some((&language, data)) = data.split_first() else { return };
+    const NAMES: [&str; 12] = [
+        "a.rs",
+        "a.cs",
+        "a.cpp",
+        "a.js",
+        "a.py",
+        "a.sh",
+        "a.yml",
+        "a.xml",
+        "a.lua",
+        "a.bat",
+        "a.ps1",
+        "a.properties",
+    ];
+    let Some((&language, data)) = data.split_first() else {
+        return;
+    };
     let (old, new) = halves(data);
     // In the baseline's style, without its first BOM, this would read as UTF-16. It is rightly refused.
     if new.starts_with(text::BOM) && text::has_utf16_bom(text::trim_boms(new).0) {
         return;
     }
-    let (mut rules, layer, path, sources) = fork_of_one(NAMES[usize::from(language) % NAMES.len()], old);
-    rules.markers = Some(MarkerRules { tags: vec!["Tag".into()], level: Level::Warn, ..MarkerRules::default() });
-    let choices = Choices { shown: rules.stack.all(), fallback: Some(layer), ..Choices::default() };
+    let (mut rules, layer, path, sources) =
+        fork_of_one(NAMES[usize::from(language) % NAMES.len()], old);
+    rules.markers = Some(MarkerRules {
+        tags: vec!["Tag".into()],
+        level: Level::Warn,
+        ..MarkerRules::default()
+    });
+    let choices = Choices {
+        shown: rules.stack.all(),
+        fallback: Some(layer),
+        ..Choices::default()
+    };
     let add_markers = (language >= 128).then_some("why");
     let rewrite = Rewrite {
         rules: &rules,
@@ -74,10 +111,16 @@ pub fn markers(data: &[u8]) {
         force: true,
         is_proven_later: false,
     };
-    let edits = Edits { files: [(path, Some(File::regular(new)))].into(), ..Edits::default() };
+    let edits = Edits {
+        files: [(path, Some(File::regular(new)))].into(),
+        ..Edits::default()
+    };
     if let Err(failure) = rewrite.family(&sources, &edits) {
         assert!(
-            failure.0.iter().all(|error| ["route-unknown-layer", "unencodable"].contains(&error.code.name)),
+            failure
+                .0
+                .iter()
+                .all(|error| ["route-unknown-layer", "unencodable"].contains(&error.code.name)),
             "{failure:?}"
         );
     }
@@ -89,11 +132,19 @@ pub fn mail(data: &[u8]) {
     let _ = parse::series("series", mail);
     for message in parse::messages("mail", mail).unwrap_or_default() {
         for is_reversed in [false, true] {
-            let incoming = Incoming { is_reversed, ..Incoming::new("mail".into(), "mail".into(), message.clone()) };
+            let incoming = Incoming {
+                is_reversed,
+                ..Incoming::new("mail".into(), "mail".into(), message.clone())
+            };
             let diffs = incoming.locate().unwrap_or_default();
-            let before = diffs.iter().filter_map(|diff| Some((diff.old.clone()?, File::regular(source)))).collect();
+            let before = diffs
+                .iter()
+                .filter_map(|diff| Some((diff.old.clone()?, File::regular(source))))
+                .collect();
             let (_, diagnostics) = incoming.apply(&diffs, &before, &TextRules::default());
-            diagnostics.iter().for_each(|(diagnostic, _)| show(diagnostic));
+            diagnostics
+                .iter()
+                .for_each(|(diagnostic, _)| show(diagnostic));
         }
     }
 }
@@ -101,7 +152,9 @@ pub fn mail(data: &[u8]) {
 /// A damaged patch, then the text that it is for. What `repair` makes of it applies where it says.
 pub fn repair(data: &[u8]) {
     let (patch, source) = halves(data);
-    let Some(source) = Text::decode(source, TextRule::Auto).map(|text| text.body) else { return };
+    let Some(source) = Text::decode(source, TextRule::Auto).map(|text| text.body) else {
+        return;
+    };
     let (target, rule) = (TreePath::parse("a").expect("a plain name"), TextRule::Auto);
     let mending = Mending {
         file: "a",
@@ -124,7 +177,9 @@ pub fn repair(data: &[u8]) {
 
 /// A state file's data. The checksum is made to fit, or nothing would get past it.
 pub fn state(data: &[u8]) {
-    if let Some(state) = State::unseal(&[State::HEADER.as_bytes(), Digest::of(data).as_bytes(), data].concat()) {
+    if let Some(state) =
+        State::unseal(&[State::HEADER.as_bytes(), Digest::of(data).as_bytes(), data].concat())
+    {
         assert_eq!(State::unseal(&state.seal()), Some(state));
     }
 }
@@ -157,9 +212,12 @@ fn seeded_inputs_find_no_fault() {
     ];
     for seed in 0..2000 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let words = (0..random.usize(..16)).flat_map(|_| WORDS[random.usize(..WORDS.len())].bytes());
+        let words =
+            (0..random.usize(..16)).flat_map(|_| WORDS[random.usize(..WORDS.len())].bytes());
         let data: Vec<u8> = words.collect();
-        [patch, mail, repair, state].iter().for_each(|target| target(&data));
+        [patch, mail, repair, state]
+            .iter()
+            .for_each(|target| target(&data));
         markers(&[&[random.u8(..)], &data[..]].concat());
     }
 }

@@ -8,8 +8,8 @@ use fastrand::Rng;
 const FILES: usize = 1800;
 const PATCHED: usize = 800;
 const WORDS: [&str; 16] = [
-    "block", "chunk", "entity", "world", "player", "light", "item", "tick", "pos", "face", "mesh", "stack", "climate",
-    "region", "slot", "path",
+    "block", "chunk", "entity", "world", "player", "light", "item", "tick", "pos", "face", "mesh",
+    "stack", "climate", "region", "slot", "path",
 ];
 
 pub struct Source {
@@ -23,7 +23,11 @@ pub struct Source {
 impl Source {
     /// `text` as this file is saved in the baseline and the tree.
     pub fn styled(&self, text: &str) -> String {
-        if self.is_windows_style { format!("\u{feff}{}", text.replace('\n', "\r\n")) } else { text.to_owned() }
+        if self.is_windows_style {
+            format!("\u{feff}{}", text.replace('\n', "\r\n"))
+        } else {
+            text.to_owned()
+        }
     }
 
     pub fn patched(&self) -> &str {
@@ -32,7 +36,11 @@ impl Source {
 }
 
 fn name(random: &mut Rng) -> String {
-    format!("{}{}", WORDS[random.usize(..WORDS.len())], random.u16(..300))
+    format!(
+        "{}{}",
+        WORDS[random.usize(..WORDS.len())],
+        random.u16(..300)
+    )
 }
 
 fn statement(random: &mut Rng) -> String {
@@ -53,18 +61,27 @@ fn source(random: &mut Rng, number: usize, is_patched: bool) -> Source {
     let methods = 3 + (random.f64().powi(3) * if is_patched { 90.0 } else { 40.0 }) as usize;
     for method in 0..methods {
         let opening = format!("\tpublic void Handle{method}(int {})\n\t{{\n", name(random));
-        let body: Vec<String> = (0..random.usize(3..14)).map(|_| statement(random)).collect();
+        let body: Vec<String> = (0..random.usize(3..14))
+            .map(|_| statement(random))
+            .collect();
         let mut changed = body.clone();
         if method == 0 || random.u8(..100) < 37 {
             let at = random.usize(..body.len());
             let new: String = (0..random.usize(1..7)).map(|_| statement(random)).collect();
-            changed.splice(at..at + random.usize(..2), [format!("\t\t// Fork start: faster\n{new}\t\t// Fork end\n")]);
+            changed.splice(
+                at..at + random.usize(..2),
+                [format!("\t\t// Fork start: faster\n{new}\t\t// Fork end\n")],
+            );
         }
         pristine += &format!("{opening}{}\t}}\n\n", body.concat());
         edited += &format!("{opening}{}\t}}\n\n", changed.concat());
     }
     Source {
-        path: format!("Module{}/Area{}/Type{number}.cs", number / 360, number / 15 % 24),
+        path: format!(
+            "Module{}/Area{}/Type{number}.cs",
+            number / 360,
+            number / 15 % 24
+        ),
         pristine: pristine + "}\n",
         edited: is_patched.then(|| edited + "}\n"),
         is_windows_style: random.u8(..100) < 85,
@@ -73,7 +90,9 @@ fn source(random: &mut Rng, number: usize, is_patched: bool) -> Source {
 
 pub fn generate(scale: usize) -> Vec<Source> {
     let mut random = Rng::with_seed(1);
-    (0..FILES * scale).map(|number| source(&mut random, number, number * PATCHED % FILES < PATCHED)).collect()
+    (0..FILES * scale)
+        .map(|number| source(&mut random, number, number * PATCHED % FILES < PATCHED))
+        .collect()
 }
 
 pub fn write(folder: &Path, path: &str, content: &str) {

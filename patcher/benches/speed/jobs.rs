@@ -10,7 +10,8 @@ use wait4::Wait4;
 
 use crate::corpus::{self, Source};
 
-const SETTINGS: &str = "format = 1\n[[baseline]]\npath = \"baseline\"\n[markers]\ntags = [\"Fork\"]\n";
+const SETTINGS: &str =
+    "format = 1\n[[baseline]]\npath = \"baseline\"\n[markers]\ntags = [\"Fork\"]\n";
 
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
@@ -22,7 +23,10 @@ impl std::ops::Add for Cost {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { time: self.time + other.time, peak_bytes: self.peak_bytes.max(other.peak_bytes) }
+        Self {
+            time: self.time + other.time,
+            peak_bytes: self.peak_bytes.max(other.peak_bytes),
+        }
     }
 }
 
@@ -30,10 +34,19 @@ impl std::ops::Add for Cost {
 pub fn measure(words: &[String]) {
     let began = Instant::now();
     let output = fs::File::create(std::env::var_os("BENCH_OUTPUT").unwrap()).unwrap();
-    let used = Command::new(&words[0]).args(&words[1..]).stdout(output).spawn().unwrap().wait4().unwrap();
+    let used = Command::new(&words[0])
+        .args(&words[1..])
+        .stdout(output)
+        .spawn()
+        .unwrap()
+        .wait4()
+        .unwrap();
     let time = began.elapsed();
     // `git diff --no-index` exits 1 when the two differ.
-    assert!(used.status.success() || words.iter().any(|word| word == "--no-index"), "{words:?} failed");
+    assert!(
+        used.status.success() || words.iter().any(|word| word == "--no-index"),
+        "{words:?} failed"
+    );
     println!("{} {}", time.as_nanos(), used.rusage.maxrss);
 }
 
@@ -48,8 +61,11 @@ pub struct Bench {
 impl Bench {
     pub fn new(root: PathBuf, scale: usize) -> Self {
         let _ = fs::remove_dir_all(&root);
-        let bench =
-            Self { root, sources: corpus::generate(scale), program: env!("CARGO_BIN_EXE_patcher").to_owned().into() };
+        let bench = Self {
+            root,
+            sources: corpus::generate(scale),
+            program: env!("CARGO_BIN_EXE_patcher").to_owned().into(),
+        };
         for source in &bench.sources {
             bench.write("ours/baseline", source, &source.styled(&source.pristine));
             bench.write("pristine", source, &source.pristine);
@@ -60,9 +76,17 @@ impl Bench {
         }
         corpus::write(&bench.root, "ours/patcher.toml", SETTINGS);
         bench.extract_everything();
-        let patches: Vec<u8> = bench.patches().flat_map(|patch| fs::read(patch).unwrap()).collect();
+        let patches: Vec<u8> = bench
+            .patches()
+            .flat_map(|patch| fs::read(patch).unwrap())
+            .collect();
         fs::write(bench.root.join("all.patch"), &patches).unwrap();
-        for (source, patch) in bench.sources.iter().filter(|source| source.edited.is_some()).zip(bench.patches()) {
+        for (source, patch) in bench
+            .sources
+            .iter()
+            .filter(|source| source.edited.is_some())
+            .zip(bench.patches())
+        {
             bench.write("whole/patches", source, &fs::read_to_string(patch).unwrap());
         }
         for repository in ["repository", "whole"] {
@@ -72,7 +96,11 @@ impl Bench {
             }
         }
         let megabytes = |bytes: usize| bytes as f64 / 1e6;
-        let baseline = bench.sources.iter().map(|source| source.styled(&source.pristine).len()).sum();
+        let baseline = bench
+            .sources
+            .iter()
+            .map(|source| source.styled(&source.pristine).len())
+            .sum();
         println!(
             "{} files, {:.1} MB; {} patches, {:.1} MB",
             bench.sources.len(),
@@ -91,7 +119,10 @@ impl Bench {
         self.sources
             .iter()
             .filter(|source| source.edited.is_some())
-            .map(|source| self.root.join(format!("ours/patches/{}.patch", source.path)))
+            .map(|source| {
+                self.root
+                    .join(format!("ours/patches/{}.patch", source.path))
+            })
     }
 
     fn run(&self, folder: &str, program: &str, arguments: &[&str]) -> Cost {
@@ -110,7 +141,10 @@ impl Bench {
             .split_whitespace()
             .map(|number| number.parse().unwrap())
             .collect();
-        Cost { time: Duration::from_nanos(numbers[0]), peak_bytes: numbers[1] }
+        Cost {
+            time: Duration::from_nanos(numbers[0]),
+            peak_bytes: numbers[1],
+        }
     }
 
     pub fn patcher(&self, command: &str) -> Cost {
@@ -154,8 +188,9 @@ impl Bench {
     }
 
     pub fn copy_and_apply_each(&self) -> Cost {
-        self.patches()
-            .fold(self.copy(), |cost, patch| cost + self.run("copy", "git", &["apply", patch.to_str().unwrap()]))
+        self.patches().fold(self.copy(), |cost, patch| {
+            cost + self.run("copy", "git", &["apply", patch.to_str().unwrap()])
+        })
     }
 
     pub fn extract_everything(&self) -> Cost {
@@ -210,7 +245,8 @@ impl Bench {
 
     pub fn assert_tree_is_right(&self) {
         for source in &self.sources {
-            let generated = fs::read_to_string(self.root.join("ours/fork").join(&source.path)).unwrap();
+            let generated =
+                fs::read_to_string(self.root.join("ours/fork").join(&source.path)).unwrap();
             assert_eq!(generated, source.styled(source.patched()));
         }
     }

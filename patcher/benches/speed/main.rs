@@ -43,19 +43,26 @@ const RACES: [Race; 6] = [
     Race {
         name: "`extract-patches`, one edit",
         ours: |bench| bench.with_one_edit(|| bench.patcher("extract-patches")),
-        peers: &[("`git status`, `git diff`", |bench| bench.with_one_edit(|| bench.git_status_and_diff()))],
+        peers: &[("`git status`, `git diff`", |bench| {
+            bench.with_one_edit(|| bench.git_status_and_diff())
+        })],
         laps: 2,
     },
     Race {
         name: "`status`",
         ours: |bench| bench.patcher("status"),
-        peers: &[("`git status`", Bench::git_status), ("`git status` of the same files", Bench::git_status_of_all)],
+        peers: &[
+            ("`git status`", Bench::git_status),
+            ("`git status` of the same files", Bench::git_status_of_all),
+        ],
         laps: 5,
     },
     Race {
         name: "`status`, one edit",
         ours: |bench| bench.with_one_edit(|| bench.patcher("status")),
-        peers: &[("`git status`", |bench| bench.with_one_edit(|| bench.git_status()))],
+        peers: &[("`git status`", |bench| {
+            bench.with_one_edit(|| bench.git_status())
+        })],
         laps: 2,
     },
     Race {
@@ -82,7 +89,11 @@ impl Race {
             for ((scale, bench), (ours, theirs)) in benches.iter().zip(&mut costs) {
                 for _ in 0..self.laps {
                     ours.push((self.ours)(bench));
-                    theirs[self.peers.len()].extend(other.iter().map(|other| bench.with_program(other, self.ours)));
+                    theirs[self.peers.len()].extend(
+                        other
+                            .iter()
+                            .map(|other| bench.with_program(other, self.ours)),
+                    );
                     for ((name, peer), costs) in self.peers.iter().zip(theirs.iter_mut()) {
                         costs.extend((*scale == 1 || *name != SLOWEST_PEER).then(|| peer(bench)));
                     }
@@ -92,8 +103,16 @@ impl Race {
         for ((scale, _), (ours, theirs)) in benches.iter().zip(&costs) {
             let time = median_milliseconds(ours);
             let growth = time / median_milliseconds(&costs[0].0);
-            let peak = ours.iter().map(|cost| cost.peak_bytes / 1_000_000).max().unwrap_or(0);
-            let peers = self.peers.iter().map(|(name, _)| *name).chain(["the other patcher"]);
+            let peak = ours
+                .iter()
+                .map(|cost| cost.peak_bytes / 1_000_000)
+                .max()
+                .unwrap_or(0);
+            let peers = self
+                .peers
+                .iter()
+                .map(|(name, _)| *name)
+                .chain(["the other patcher"]);
             for (peer, costs) in peers.zip(theirs).filter(|(_, costs)| !costs.is_empty()) {
                 let (name, peer_time) = (self.name, median_milliseconds(costs));
                 let ratio = peer_time / time;
@@ -114,12 +133,24 @@ fn main() {
         _ => {}
     }
     let scratch = tempfile::tempdir().unwrap();
-    let root = std::env::var_os("BENCH_DIR").map_or_else(|| scratch.path().to_owned(), PathBuf::from);
-    let rounds = std::env::var("BENCH_RUNS").map_or(5, |runs| runs.parse().expect("BENCH_RUNS is a number"));
-    let scales = if std::env::var("BENCH_SCALES").as_deref() == Ok("1") { &[1][..] } else { &[1, 10] };
-    let benches: Vec<_> =
-        scales.iter().map(|&scale| (scale, Bench::new(root.join(scale.to_string()), scale))).collect();
-    println!("\n| job | size | ms | peer | peer's ms | times as fast | peak MB | against size 1 |\n|-|-|-|-|-|-|-|-|");
+    let root =
+        std::env::var_os("BENCH_DIR").map_or_else(|| scratch.path().to_owned(), PathBuf::from);
+    let rounds =
+        std::env::var("BENCH_RUNS").map_or(5, |runs| runs.parse().expect("BENCH_RUNS is a number"));
+    let scales = if std::env::var("BENCH_SCALES").as_deref() == Ok("1") {
+        &[1][..]
+    } else {
+        &[1, 10]
+    };
+    let benches: Vec<_> = scales
+        .iter()
+        .map(|&scale| (scale, Bench::new(root.join(scale.to_string()), scale)))
+        .collect();
+    println!(
+        "\n| job | size | ms | peer | peer's ms | times as fast | peak MB | against size 1 |\n|-|-|-|-|-|-|-|-|"
+    );
     RACES.iter().for_each(|race| race.run(&benches, rounds));
-    benches.iter().for_each(|(_, bench)| bench.assert_tree_is_right());
+    benches
+        .iter()
+        .for_each(|(_, bench)| bench.assert_tree_is_right());
 }

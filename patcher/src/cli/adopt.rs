@@ -46,21 +46,44 @@ impl Args {
             tags: self.tag.clone(),
             tree: self.tree.clone(),
             order: self.order.clone(),
-            compare: self.compare.as_ref().map(|tree| (ui.path(tree), shown(tree))),
+            compare: self
+                .compare
+                .as_ref()
+                .map(|tree| (ui.path(tree), shown(tree))),
         };
-        let done = adopt(&path::enter(&ui.folder)?, &options, &ui.command, &ui.feedback)?;
+        let done = adopt(
+            &path::enter(&ui.folder)?,
+            &options,
+            &ui.command,
+            &ui.feedback,
+        )?;
         let layers = list_some(done.layers.iter().map(Folder::name));
-        ui.say(format!("Adopted {}'s layout as {}: {layers}.", done.layout.name(), count(done.layers.len(), "layer")));
+        ui.say(format!(
+            "Adopted {}'s layout as {}: {layers}.",
+            done.layout.name(),
+            count(done.layers.len(), "layer")
+        ));
         if !done.baselines.is_empty() {
-            ui.say(format!("The pristine source is in {}.", list_some(&done.baselines)));
+            ui.say(format!(
+                "The pristine source is in {}.",
+                list_some(&done.baselines)
+            ));
         }
         if !done.passed_over.is_empty() {
-            ui.say(format!("Passed over what is no layer: {}.", list_some(&done.passed_over)));
+            ui.say(format!(
+                "Passed over what is no layer: {}.",
+                list_some(&done.passed_over)
+            ));
         }
         ui.say(format!("Kept {} byte for byte.", count(done.kept, "file")));
         if !done.set_aside.is_empty() {
-            let (number, paths) = (count(done.set_aside.len(), "file"), list_some(&done.set_aside));
-            ui.say(format!("Moved {number} that no layer holds as they are to {ORIGINALS}/: {paths}."));
+            let (number, paths) = (
+                count(done.set_aside.len(), "file"),
+                list_some(&done.set_aside),
+            );
+            ui.say(format!(
+                "Moved {number} that no layer holds as they are to {ORIGINALS}/: {paths}."
+            ));
         }
         super::lock::say_excuses(ui, &done.excuses);
         ui.say(match done.compared {
@@ -73,8 +96,17 @@ impl Args {
         });
         ui.say("Next, run `patcher bootstrap`.");
         ui.field("layout", done.layout);
-        ui.field("layers", done.layers.iter().map(Folder::as_str).collect::<Vec<_>>());
-        ui.field("passed_over", done.passed_over.iter().map(Folder::as_str).collect::<Vec<_>>());
+        ui.field(
+            "layers",
+            done.layers.iter().map(Folder::as_str).collect::<Vec<_>>(),
+        );
+        ui.field(
+            "passed_over",
+            done.passed_over
+                .iter()
+                .map(Folder::as_str)
+                .collect::<Vec<_>>(),
+        );
         ui.field("set_aside", done.set_aside);
         ui.field("compared", done.compared.map(|compared| compared.files));
         Ok(())

@@ -35,21 +35,36 @@ pub struct Args {
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let workspace = ui.workspace()?;
-        let selection = Selection { upto: self.upto.clone(), with: self.with.clone(), without: self.without.clone() };
+        let selection = Selection {
+            upto: self.upto.clone(),
+            with: self.with.clone(),
+            without: self.without.clone(),
+        };
 
-        let options = Options { selection, force: self.force, conflicts: self.conflicts };
+        let options = Options {
+            selection,
+            force: self.force,
+            conflicts: self.conflicts,
+        };
         let (folder, done) = bootstrap(&workspace, &options)?;
         let files = count(done.files, "file");
         ui.say(match (done.written.len(), done.removed.len()) {
             (0, 0) => format!("Nothing to write in {folder}/ ({files})."),
             (written, 0) => format!("Wrote {written} of {files} in {folder}/."),
-            (written, removed) => format!("Wrote {written} of {files} in {folder}/, and removed {removed}."),
+            (written, removed) => {
+                format!("Wrote {written} of {files} in {folder}/, and removed {removed}.")
+            }
         });
         if !done.kept.is_empty() {
-            ui.say(format!("Kept your edits of {}; `patcher status` lists them.", count(done.kept.len(), "file")));
+            ui.say(format!(
+                "Kept your edits of {}; `patcher status` lists them.",
+                count(done.kept.len(), "file")
+            ));
         }
         if let Some(folder) = &done.saved {
-            ui.say(format!("Saved your edited files in {folder}/; `patcher undo` brings your edits back."));
+            ui.say(format!(
+                "Saved your edited files in {folder}/; `patcher undo` brings your edits back."
+            ));
         }
         tree::show_lost(ui, &done.lost);
         ui.field("written", done.written.len());

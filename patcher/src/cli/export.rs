@@ -49,13 +49,18 @@ impl Args {
         match &self.target {
             Target::Tree { copy } => {
                 let files = export::export_tree(&workspace, &ui.path(copy))?;
-                ui.say(format!("Wrote {} to {}.", count(files, "file"), copy.display()));
+                ui.say(format!(
+                    "Wrote {} to {}.",
+                    count(files, "file"),
+                    copy.display()
+                ));
                 ui.field("files", files);
                 Ok(())
             }
             Target::Series { file } => {
                 let path = ui.path(file);
-                let is_folder = path::is_folder(&path) || file.to_string_lossy().ends_with(std::path::is_separator);
+                let is_folder = path::is_folder(&path)
+                    || file.to_string_lossy().ends_with(std::path::is_separator);
                 match path.parent().zip(path.file_name()).filter(|_| !is_folder) {
                     Some((folder, name)) => patches(folder, Some(&name.to_string_lossy())),
                     None => patches(&path, Some("series")),
@@ -65,7 +70,10 @@ impl Args {
             Target::Git { repo, branch } => {
                 let branch = export::export_commits(&workspace, &ui.path(repo), branch.as_deref())?;
                 let commits = count(branch.commits.len(), "commit");
-                ui.say(format!("Wrote branch `{}`: {commits} on the baseline, {:.10}.", branch.name, branch.base));
+                ui.say(format!(
+                    "Wrote branch `{}`: {commits} on the baseline, {:.10}.",
+                    branch.name, branch.base
+                ));
                 ui.field("branch", branch.name);
                 ui.field("base", branch.base);
                 ui.field("commits", branch.commits);

@@ -54,9 +54,16 @@ impl RoutingArgs {
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let options =
-            RoutingOptions { drop_whitespace: self.drop_whitespace, force: self.force, ..self.routing.options() };
-        show(ui, &extract(&ui.workspace()?, &options, self.check)?, self.check);
+        let options = RoutingOptions {
+            drop_whitespace: self.drop_whitespace,
+            force: self.force,
+            ..self.routing.options()
+        };
+        show(
+            ui,
+            &extract(&ui.workspace()?, &options, self.check)?,
+            self.check,
+        );
         Ok(())
     }
 }
@@ -67,15 +74,30 @@ pub fn show(ui: &Ui, done: &Extracted, is_dry_run: bool) {
     routed.sort_by_key(|routed| (routed.layer, &routed.path));
     for changes in routed.chunk_by(|a, b| a.layer == b.layer) {
         ui.say(format!("{}:", done.stack[changes[0].layer].name));
-        changes.iter().for_each(|change| ui.say(format!("  {}", describe(change))));
+        changes
+            .iter()
+            .for_each(|change| ui.say(format!("  {}", describe(change))));
     }
-    let (wrote, removed) = if is_dry_run { ("Would write", "remove") } else { ("Wrote", "removed") };
-    let Committed { written, removed: dropped, tree } = &done.committed;
+    let (wrote, removed) = if is_dry_run {
+        ("Would write", "remove")
+    } else {
+        ("Wrote", "removed")
+    };
+    let Committed {
+        written,
+        removed: dropped,
+        tree,
+    } = &done.committed;
     ui.say(match (written.len(), dropped.len()) {
-        (0, 0) if !(tree.written.is_empty() && tree.removed.is_empty()) => "Nothing to write in the layers.".to_owned(),
+        (0, 0) if !(tree.written.is_empty() && tree.removed.is_empty()) => {
+            "Nothing to write in the layers.".to_owned()
+        }
         (0, 0) => "The layers already match the tree.".to_owned(),
         (written, 0) => format!("{wrote} {} in the layers.", count(written, "file")),
-        (written, gone) => format!("{wrote} {} in the layers, and {removed} {gone}.", count(written, "file")),
+        (written, gone) => format!(
+            "{wrote} {} in the layers, and {removed} {gone}.",
+            count(written, "file")
+        ),
     });
     tree::show_changes(ui, tree, is_dry_run);
     if ui.json {
@@ -104,11 +126,17 @@ fn kind_and_line(action: &Action) -> (&'static str, Option<usize>) {
 
 fn describe(Routed { path, action, .. }: &Routed) -> String {
     match action {
-        Action::Lines { line, added, removed } => format!("{path}:{line}  +{added} -{removed}"),
+        Action::Lines {
+            line,
+            added,
+            removed,
+        } => format!("{path}:{line}  +{added} -{removed}"),
         Action::Restored { line } => format!("{path}:{line}  back to the baseline"),
         Action::Moved { from } => format!("{path}  moved from {from}"),
         Action::Mode => format!("{path}  run bit"),
         Action::Style => format!("{path}  BOM or line ends"),
-        Action::Added | Action::Deleted | Action::Replaced => format!("{path}  {}", kind_and_line(action).0),
+        Action::Added | Action::Deleted | Action::Replaced => {
+            format!("{path}  {}", kind_and_line(action).0)
+        }
     }
 }

@@ -29,11 +29,23 @@ fn open(ui: &Ui) -> Result<Workspace<'_>> {
 impl ListArgs {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let operations = history::list(&open(ui)?)?;
-        let digits = operations.first().map_or(0, |newest| newest.id.to_string().len());
-        for Described { id, command, files, undone, of } in &operations {
+        let digits = operations
+            .first()
+            .map_or(0, |newest| newest.id.to_string().len());
+        for Described {
+            id,
+            command,
+            files,
+            undone,
+            of,
+        } in &operations
+        {
             let of = of.map(|of| format!(" of {of}")).unwrap_or_default();
             let undone = if *undone { ", undone" } else { "" };
-            ui.say(format!("{id:>digits$}  {command}{of}  ({}{undone})", count(files.len(), "file")));
+            ui.say(format!(
+                "{id:>digits$}  {command}{of}  ({}{undone})",
+                count(files.len(), "file")
+            ));
         }
         if operations.is_empty() {
             ui.say("No command has changed anything yet.");
@@ -57,9 +69,16 @@ impl RedoArgs {
 
 fn take_back(ui: &Ui, direction: Direction, did: &str, opposite: &str) -> Result<()> {
     let done = history::take_back(&open(ui)?, direction)?;
-    ui.say(format!("{did} `{}`; `patcher {opposite}` takes that back.", done.command));
+    ui.say(format!(
+        "{did} `{}`; `patcher {opposite}` takes that back.",
+        done.command
+    ));
     if !done.files.is_empty() {
-        ui.say(format!("It had changed {}: {}.", count(done.files.len(), "file"), list_some(&done.files)));
+        ui.say(format!(
+            "It had changed {}: {}.",
+            count(done.files.len(), "file"),
+            list_some(&done.files)
+        ));
     }
     ui.field("operation", done);
     Ok(())

@@ -77,27 +77,64 @@ struct LayerArgs {
 
 /// A path from the command line, as diagnostics name it.
 pub fn shown(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    path.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let workspace = ui.workspace()?;
         let (patches, layers) = match &self.source {
-            Source::Tree { copy, routing, force } => {
-                let options = RoutingOptions { force: *force, ..routing.options() };
-                show(ui, &import_tree(&workspace, &ui.path(copy), &shown(copy), &options)?, false);
+            Source::Tree {
+                copy,
+                routing,
+                force,
+            } => {
+                let options = RoutingOptions {
+                    force: *force,
+                    ..routing.options()
+                };
+                show(
+                    ui,
+                    &import_tree(&workspace, &ui.path(copy), &shown(copy), &options)?,
+                    false,
+                );
                 return Ok(());
             }
-            Source::Series { file, strip, layers } => (read_series(&ui.path(file), &shown(file), *strip)?, layers),
-            Source::Mailbox { path, strip, layers } => {
+            Source::Series {
+                file,
+                strip,
+                layers,
+            } => (read_series(&ui.path(file), &shown(file), *strip)?, layers),
+            Source::Mailbox {
+                path,
+                strip,
+                layers,
+            } => {
                 let mails = read_mailbox(&ui.path(path), &shown(path))?;
-                (mails.into_iter().map(|mail| Incoming { strip: *strip, ..mail }).collect(), layers)
+                (
+                    mails
+                        .into_iter()
+                        .map(|mail| Incoming {
+                            strip: *strip,
+                            ..mail
+                        })
+                        .collect(),
+                    layers,
+                )
             }
-            Source::Git { repo, range, layers } => (read_commits(&ui.path(repo), range, &ui.feedback)?, layers),
+            Source::Git {
+                repo,
+                range,
+                layers,
+            } => (read_commits(&ui.path(repo), range, &ui.feedback)?, layers),
         };
-        let patches = patches.into_iter().map(|patch| Incoming { directory: layers.directory.clone(), ..patch });
-        let (imported, report) = import_patches(&workspace, patches.collect(), layers.add_markers.as_deref())?;
+        let patches = patches.into_iter().map(|patch| Incoming {
+            directory: layers.directory.clone(),
+            ..patch
+        });
+        let (imported, report) =
+            import_patches(&workspace, patches.collect(), layers.add_markers.as_deref())?;
         for layer in &imported {
             ui.say(format!("{}  from {}", layer.folder, layer.source));
         }

@@ -17,7 +17,13 @@ pub struct Args {
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let root = path::enter(&ui.folder)?;
-        crate::ops::init::init(&root, &self.baseline, self.tag.as_deref(), &ui.command, &ui.feedback)?;
+        crate::ops::init::init(
+            &root,
+            &self.baseline,
+            self.tag.as_deref(),
+            &ui.command,
+            &ui.feedback,
+        )?;
         ui.say("Wrote patcher.toml. Run `patcher bootstrap` to generate the tree in fork/.");
         Ok(())
     }

@@ -80,16 +80,22 @@ impl Args {
         let workspace = &ui.workspace()?;
         let plan = match &self.action {
             Action::List => return list(ui, &workspace.setup()?),
-            Action::New { name, position, summary } => {
-                layer::new(workspace, name, &position.position(), summary.as_deref())?
-            }
+            Action::New {
+                name,
+                position,
+                summary,
+            } => layer::new(workspace, name, &position.position(), summary.as_deref())?,
             Action::Rename { name, new_name } => layer::rename(workspace, name, new_name)?,
-            Action::Move { name, position } => layer::reorder(workspace, name, &position.position())?,
+            Action::Move { name, position } => {
+                layer::reorder(workspace, name, &position.position())?
+            }
             Action::Squash { name, into } => layer::squash(workspace, name, into.as_deref())?,
             Action::Remove { name, force } => {
                 let (plan, saved) = layer::remove(workspace, name, *force)?;
                 saved.iter().for_each(|folder| {
-                    ui.say(format!("Saved the layer's files in {folder}/; `patcher undo` brings it back."))
+                    ui.say(format!(
+                        "Saved the layer's files in {folder}/; `patcher undo` brings it back."
+                    ))
                 });
                 ui.field("saved", saved);
                 plan
@@ -112,14 +118,31 @@ impl Args {
 
 fn list(ui: &Ui, setup: &Setup) -> Result<()> {
     let layers = layer::list(setup)?;
-    let width = layers.iter().map(|layer| layer.folder.name().chars().count()).max().unwrap_or(0);
+    let width = layers
+        .iter()
+        .map(|layer| layer.folder.name().chars().count())
+        .max()
+        .unwrap_or(0);
     let mut objects = Vec::new();
-    for Listed { folder, files, info, is_default } in layers {
+    for Listed {
+        folder,
+        files,
+        info,
+        is_default,
+    } in layers
+    {
         let flags = [(is_default, "[default] "), (info.frozen, "[frozen] ")]
             .map(|(is_set, flag)| if is_set { flag } else { "" })
             .concat();
         let summary = info.summary.as_deref().unwrap_or_default();
-        ui.say(format!("{:width$}  {:>9}  {flags}{summary}", folder.name(), count(files, "file")).trim_end());
+        ui.say(
+            format!(
+                "{:width$}  {:>9}  {flags}{summary}",
+                folder.name(),
+                count(files, "file")
+            )
+            .trim_end(),
+        );
         objects.push(json!({
             "name": folder.name(), "folder": folder.as_str(), "files": files, "summary": info.summary,
             "requires": info.requires, "frozen": info.frozen, "default": is_default,

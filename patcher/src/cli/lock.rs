@@ -11,7 +11,11 @@ impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let lock = crate::ops::lock::lock(&ui.workspace()?)?;
         for baseline in &lock.baselines {
-            ui.say(format!("Locked `{}`: {}.", baseline.name, count(baseline.files.len(), "file")));
+            ui.say(format!(
+                "Locked `{}`: {}.",
+                baseline.name,
+                count(baseline.files.len(), "file")
+            ));
         }
         say_excuses(ui, &lock.excuses());
         Ok(())
@@ -19,11 +23,18 @@ impl Args {
 }
 
 pub fn say_excuses(ui: &Ui, excuses: &Excuses) {
-    let [unmarked, spaces] = [&excuses.unmarked, &excuses.whitespace].map(|all| all.values().map(Vec::len).sum());
+    let [unmarked, spaces] =
+        [&excuses.unmarked, &excuses.whitespace].map(|all| all.values().map(Vec::len).sum());
     if unmarked > 0 {
-        ui.say(format!("Recorded {}; only new ones are errors.", count(unmarked, "marker violation")));
+        ui.say(format!(
+            "Recorded {}; only new ones are errors.",
+            count(unmarked, "marker violation")
+        ));
     }
     if spaces > 0 {
-        ui.say(format!("Recorded {} with trailing whitespace; `verify` reports only new ones.", count(spaces, "line")));
+        ui.say(format!(
+            "Recorded {} with trailing whitespace; `verify` reports only new ones.",
+            count(spaces, "line")
+        ));
     }
 }

@@ -8,7 +8,9 @@ use crate::core::diagnostic::{IoContext, Result};
 
 /// Print a completion script for your shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  patcher completions bash > ~/.local/share/bash-completion/completions/patcher")]
+#[command(
+    after_help = "Example:\n  patcher completions bash > ~/.local/share/bash-completion/completions/patcher"
+)]
 pub struct CompletionsArgs {
     shell: clap_complete::Shell,
 }

@@ -30,11 +30,15 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let (Some(base), Some(ours), Some(theirs), Some(path)) = (&self.base, &self.ours, &self.theirs, &self.path)
+        let (Some(base), Some(ours), Some(theirs), Some(path)) =
+            (&self.base, &self.ours, &self.theirs, &self.path)
         else {
             return install(ui);
         };
-        let files = Handover { versions: [base, ours, theirs].map(|version| ui.path(version)), path: ui.path(path) };
+        let files = Handover {
+            versions: [base, ours, theirs].map(|version| ui.path(version)),
+            path: ui.path(path),
+        };
         let merged_as = merge_driver::run(&files, &path.to_string_lossy(), &ui.feedback)?;
         ui.field("merged_as", merged_as);
         Ok(())

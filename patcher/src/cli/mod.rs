@@ -1,6 +1,9 @@
 //! The command line: one short file per command, each parsing, calling and rendering.
 
-#![allow(clippy::disallowed_methods, reason = "it prints, and reads its environment")]
+#![allow(
+    clippy::disallowed_methods,
+    reason = "it prints, and reads its environment"
+)]
 
 #[cfg(feature = "full")]
 mod adopt;
@@ -135,31 +138,52 @@ impl Command {
 pub fn run(arguments: Vec<OsString>) -> u8 {
     match Cli::try_parse_from(&arguments) {
         Ok(cli) => {
-            let ui = Ui::new(cli.folder.unwrap_or_else(|| ".".into()), cli.json, command_line(&arguments));
+            let ui = Ui::new(
+                cli.folder.unwrap_or_else(|| ".".into()),
+                cli.json,
+                command_line(&arguments),
+            );
             let outcome = cli.command.run(&ui);
             ui.finish(outcome)
         }
-        Err(error) if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {
+        Err(error)
+            if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") =>
+        {
             let text = error.to_string();
-            let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            Ui::new(".".into(), true, String::new())
-                .finish(Err(USAGE.error(message).help("see `patcher --help`").into()))
+            let message = text
+                .split("\n\n")
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
+            Ui::new(".".into(), true, String::new()).finish(Err(USAGE
+                .error(message)
+                .help("see `patcher --help`")
+                .into()))
         }
         Err(error) => {
             let _ = error.print();
-            if error.use_stderr() { ui::exit_status(USAGE) } else { 0 }
+            if error.use_stderr() {
+                ui::exit_status(USAGE)
+            } else {
+                0
+            }
         }
     }
 }
 
 /// Without the program, the options that every command takes, and any password in an address.
 fn command_line(arguments: &[OsString]) -> String {
-    let (mut words, mut kept) = (arguments.iter().skip(1).map(|word| word.to_string_lossy()), Vec::new());
+    let (mut words, mut kept) = (
+        arguments.iter().skip(1).map(|word| word.to_string_lossy()),
+        Vec::new(),
+    );
     while let Some(word) = words.next() {
         match &*word {
             "-C" => drop(words.next()),
             _ if word == "--json" || word.starts_with("-C") => {}
-            _ if word.is_empty() || word.contains(char::is_whitespace) => kept.push(format!("{word:?}")),
+            _ if word.is_empty() || word.contains(char::is_whitespace) => {
+                kept.push(format!("{word:?}"))
+            }
             _ => kept.push(without_credentials(&word)),
         }
     }

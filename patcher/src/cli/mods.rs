@@ -66,7 +66,12 @@ impl Args {
         let workspace = &ui.workspace()?;
         let setup = &workspace.setup()?;
         match &self.action {
-            Action::New { name, patch } => new(ui, workspace, name, !patch && setup.settings.mods.scaffold.is_some()),
+            Action::New { name, patch } => new(
+                ui,
+                workspace,
+                name,
+                !patch && setup.settings.mods.scaffold.is_some(),
+            ),
             Action::List => list(ui, setup),
             Action::Enable { names } => switch(ui, workspace, names, true),
             Action::Disable { names } => switch(ui, workspace, names, false),
@@ -76,7 +81,11 @@ impl Args {
             Action::Pack { name, output } => {
                 let packed = crate::ops::mods::pack::pack(setup, name, &ui.path(output))?;
                 let archive: PathBuf = packed.archive.components().collect();
-                ui.say(format!("Packed {} into {}.", count(packed.files, "file"), archive.display()));
+                ui.say(format!(
+                    "Packed {} into {}.",
+                    count(packed.files, "file"),
+                    archive.display()
+                ));
                 ui.field("archive", archive.to_string_lossy());
                 Ok(())
             }
@@ -87,7 +96,9 @@ impl Args {
 
 fn new(ui: &Ui, workspace: &Workspace, name: &str, uses_scaffold: bool) -> Result<()> {
     let written = scaffold::create(workspace, name, uses_scaffold)?;
-    written.iter().for_each(|file| ui.say(format!("Wrote {file}")));
+    written
+        .iter()
+        .for_each(|file| ui.say(format!("Wrote {file}")));
     ui.say(if uses_scaffold {
         "Run `patcher bootstrap --build` to build the fork with it.".to_owned()
     } else {
@@ -101,12 +112,23 @@ fn list(ui: &Ui, setup: &Setup) -> Result<()> {
     let mods = upkeep::list(setup)?;
     let cells = |each: &Description| {
         let state = if each.enabled { "enabled" } else { "disabled" };
-        [each.name.clone(), version(each), state.to_owned(), holdings(each), each.summary.clone().unwrap_or_default()]
+        [
+            each.name.clone(),
+            version(each),
+            state.to_owned(),
+            holdings(each),
+            each.summary.clone().unwrap_or_default(),
+        ]
     };
     let rows: Vec<_> = mods.iter().map(cells).collect();
-    let widths = [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    let widths =
+        [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
     for [cells @ .., summary] in &rows {
-        let padded: String = cells.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        let padded: String = cells
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:width$}  "))
+            .collect();
         let summary: Vec<_> = summary.split_whitespace().collect();
         ui.say(format!("{padded}{}", summary.join(" ")).trim_end());
     }
@@ -119,9 +141,17 @@ fn list(ui: &Ui, setup: &Setup) -> Result<()> {
 
 fn switch(ui: &Ui, workspace: &Workspace, names: &[String], enabled: bool) -> Result<()> {
     let changed = upkeep::switch(workspace, names, enabled)?;
-    let (verb, reason) = if enabled { ("Enabled", "as a dependency") } else { ("Disabled", "as it needs one of them") };
+    let (verb, reason) = if enabled {
+        ("Enabled", "as a dependency")
+    } else {
+        ("Disabled", "as it needs one of them")
+    };
     for name in &changed {
-        ui.say(if names.contains(name) { format!("{verb} {name}.") } else { format!("{verb} {name} too, {reason}.") });
+        ui.say(if names.contains(name) {
+            format!("{verb} {name}.")
+        } else {
+            format!("{verb} {name} too, {reason}.")
+        });
     }
     ui.say(if changed.is_empty() {
         "Nothing to change."
@@ -133,18 +163,31 @@ fn switch(ui: &Ui, workspace: &Workspace, names: &[String], enabled: bool) -> Re
 }
 
 fn install(ui: &Ui, workspace: &Workspace, source: &str, replace: bool) -> Result<()> {
-    let add::Added { description: added, saved } = add::add(workspace, source, &ui.path(Path::new(source)), replace)?;
+    let add::Added {
+        description: added,
+        saved,
+    } = add::add(workspace, source, &ui.path(Path::new(source)), replace)?;
     if let Some(folder) = &saved {
-        ui.say(format!("Saved the version that was installed in {folder}/."));
+        ui.say(format!(
+            "Saved the version that was installed in {folder}/."
+        ));
     }
-    ui.say(format!("Installed {} {}, which holds {}.", added.name, version(&added), holdings(&added)));
+    ui.say(format!(
+        "Installed {} {}, which holds {}.",
+        added.name,
+        version(&added),
+        holdings(&added)
+    ));
     if added.holds.contains(&Holding::Code) || added.holds.contains(&Holding::Patches) {
         ui.say("Code and patches run with all your rights once you build them. Build only what you trust.");
     }
     ui.say(if added.enabled {
         "It is enabled: run `patcher bootstrap --build` for it to take effect.".to_owned()
     } else {
-        format!("It is disabled: run `patcher mod enable {}` to turn it on.", added.name)
+        format!(
+            "It is disabled: run `patcher mod enable {}` to turn it on.",
+            added.name
+        )
     });
     ui.field("mod", added);
     ui.field("saved", saved);
@@ -152,10 +195,16 @@ fn install(ui: &Ui, workspace: &Workspace, source: &str, replace: bool) -> Resul
 }
 
 fn version(each: &Description) -> String {
-    each.version.as_ref().map_or("?".to_owned(), ToString::to_string)
+    each.version
+        .as_ref()
+        .map_or("?".to_owned(), ToString::to_string)
 }
 
 fn holdings(each: &Description) -> String {
     let kinds: Vec<_> = each.holds.iter().map(|kind| kind.name()).collect();
-    if kinds.is_empty() { "nothing".to_owned() } else { kinds.join(", ") }
+    if kinds.is_empty() {
+        "nothing".to_owned()
+    } else {
+        kinds.join(", ")
+    }
 }

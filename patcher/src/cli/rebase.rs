@@ -63,11 +63,22 @@ impl Args {
                 ..RoutingOptions::default()
             };
             show(ui, &rebase::resume(&workspace, &options, self.park)?);
-        } else if let Some(done) = rebase::start(&workspace, self.onto.as_deref(), self.name.as_deref(), &ui.folder)? {
+        } else if let Some(done) = rebase::start(
+            &workspace,
+            self.onto.as_deref(),
+            self.name.as_deref(),
+            &ui.folder,
+        )? {
             show(ui, &done);
         } else {
             ui.say("The patches are made for this baseline already; `--onto` names another.");
-            fields(ui, &Rebased { is_finished: true, ..Rebased::default() });
+            fields(
+                ui,
+                &Rebased {
+                    is_finished: true,
+                    ..Rebased::default()
+                },
+            );
         }
         Ok(())
     }
@@ -93,7 +104,9 @@ fn show(ui: &Ui, done: &Rebased) {
             0 => "changes that need a marker".to_owned(),
             files => format!("{} in conflict", count(files, "file")),
         };
-        return ui.say(format!("The rebase stopped at {left}; `patcher status` shows how far you are."));
+        return ui.say(format!(
+            "The rebase stopped at {left}; `patcher status` shows how far you are."
+        ));
     }
     let (written, removed) = (count(done.written.len(), "file"), done.removed.len());
     ui.say(format!("Moved the baseline, the lock and the tree; wrote {written} in the layers, and removed {removed}."));
@@ -110,7 +123,9 @@ fn show_saved(ui: &Ui, folder: Option<&str>) {
 
 fn show_parked(ui: &Ui, parked: &[String]) {
     ui.field("parked", parked);
-    parked.iter().for_each(|file| ui.say(format!("   parked  {file}")));
+    parked
+        .iter()
+        .for_each(|file| ui.say(format!("   parked  {file}")));
     if !parked.is_empty() {
         ui.say("Each `.conflict` file says how to finish it; `patcher verify` fails until none is left.");
     }
@@ -119,18 +134,31 @@ fn show_parked(ui: &Ui, parked: &[String]) {
 /// Adds a rebase's conflicts to `status`. Says whether that is all there is to say.
 pub fn show_status(ui: &Ui, setup: &Setup) -> Result<bool> {
     show_parked(ui, &setup.files.parked()?);
-    let Some(progress) = rebase_progress(setup)? else { return Ok(false) };
+    let Some(progress) = rebase_progress(setup)? else {
+        return Ok(false);
+    };
     let mut conflicts = Vec::new();
     for (conflict, is_resolved) in &progress.conflicts {
         let word = if *is_resolved { "resolved" } else { "conflict" };
-        ui.say(format!("{word:>9}  {} ({}: {})", conflict.path, conflict.whose(), conflict.reason));
-        conflicts.push(json!({ "path": conflict.path, "layers": conflict.layers, "resolved": is_resolved }));
+        ui.say(format!(
+            "{word:>9}  {} ({}: {})",
+            conflict.path,
+            conflict.whose(),
+            conflict.reason
+        ));
+        conflicts.push(
+            json!({ "path": conflict.path, "layers": conflict.layers, "resolved": is_resolved }),
+        );
     }
     ui.say(match progress.conflicts.iter().filter(|(_, is_resolved)| !is_resolved).count() {
         0 => "A rebase is under way, with no conflict left; `patcher rebase --continue` finishes it.".to_owned(),
         left => format!("A rebase is under way, with {} left to resolve.", count(left, "file")),
     });
-    let edits: Vec<_> = progress.edits.iter().map(|(path, kind)| json!({ "path": path, "kind": kind })).collect();
+    let edits: Vec<_> = progress
+        .edits
+        .iter()
+        .map(|(path, kind)| json!({ "path": path, "kind": kind }))
+        .collect();
     ui.field("rebase", json!({ "conflicts": conflicts }));
     ui.field("edits", edits);
     ui.field("behind", false);

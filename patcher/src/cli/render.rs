@@ -17,25 +17,56 @@ pub fn to_stderr(diagnostics: &[Diagnostic]) {
 }
 
 pub fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
-    let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
-    let mut group = Group::with_title(level.primary_title(printable(&diagnostic.message)).id(diagnostic.code.name));
-    if let Some(file) =
-        diagnostic.file.as_ref().filter(|&file| diagnostic.excerpts.first().is_none_or(|first| first.file != *file))
-    {
+    let level = if diagnostic.is_error() {
+        Level::ERROR
+    } else {
+        Level::WARNING
+    };
+    let mut group = Group::with_title(
+        level
+            .primary_title(printable(&diagnostic.message))
+            .id(diagnostic.code.name),
+    );
+    if let Some(file) = diagnostic.file.as_ref().filter(|&file| {
+        diagnostic
+            .excerpts
+            .first()
+            .is_none_or(|first| first.file != *file)
+    }) {
         let origin = Origin::path(printable(file));
         group = group.element(diagnostic.line.into_iter().fold(origin, Origin::line));
     }
     for (index, excerpt) in diagnostic.excerpts.iter().enumerate() {
-        let lines: Vec<String> =
-            excerpt.lines.iter().map(|line| printable(line).replace('\u{feff}', "<BOM>")).collect();
-        let start: usize = lines[..excerpt.focus].iter().map(|line| line.len() + 1).sum();
-        let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-        let annotation = kind.span(start..start + lines[excerpt.focus].len()).label(printable(&excerpt.label));
-        let snippet = Snippet::source(lines.join("\n")).path(printable(&excerpt.file)).line_start(excerpt.first_line);
+        let lines: Vec<String> = excerpt
+            .lines
+            .iter()
+            .map(|line| printable(line).replace('\u{feff}', "<BOM>"))
+            .collect();
+        let start: usize = lines[..excerpt.focus]
+            .iter()
+            .map(|line| line.len() + 1)
+            .sum();
+        let kind = if index == 0 {
+            AnnotationKind::Primary
+        } else {
+            AnnotationKind::Context
+        };
+        let annotation = kind
+            .span(start..start + lines[excerpt.focus].len())
+            .label(printable(&excerpt.label));
+        let snippet = Snippet::source(lines.join("\n"))
+            .path(printable(&excerpt.file))
+            .line_start(excerpt.first_line);
         group = group.element(snippet.fold(false).annotation(annotation));
     }
-    let notes = diagnostic.notes.iter().map(|note| Level::NOTE.message(printable(note)));
-    let help = diagnostic.help.iter().map(|help| Level::HELP.message(printable(help)));
+    let notes = diagnostic
+        .notes
+        .iter()
+        .map(|note| Level::NOTE.message(printable(note)));
+    let help = diagnostic
+        .help
+        .iter()
+        .map(|help| Level::HELP.message(printable(help)));
     renderer.render(&[group.elements(notes.chain(help))])
 }
 

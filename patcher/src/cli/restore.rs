@@ -20,8 +20,12 @@ pub struct Args {
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let done = restore(&ui.workspace()?, &ui.folder, &self.places, self.baseline)?;
-        done.written.iter().for_each(|path| ui.say(format!(" restored  {path}")));
-        done.removed.iter().for_each(|path| ui.say(format!("  removed  {path}")));
+        done.written
+            .iter()
+            .for_each(|path| ui.say(format!(" restored  {path}")));
+        done.removed
+            .iter()
+            .for_each(|path| ui.say(format!("  removed  {path}")));
         ui.say(match (done.written.len() + done.removed.len(), self.baseline) {
             (0, _) => "Nothing to restore there.",
             (_, false) => "`patcher undo` brings your edits back.",

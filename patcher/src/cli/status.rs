@@ -28,7 +28,11 @@ fn fields(ui: &Ui, status: &Status) {
     if ui.json {
         ui.field(
             "edits",
-            status.edits.iter().map(|(path, kind)| json!({ "path": path, "kind": kind })).collect::<Vec<_>>(),
+            status
+                .edits
+                .iter()
+                .map(|(path, kind)| json!({ "path": path, "kind": kind }))
+                .collect::<Vec<_>>(),
         );
         ui.field("behind", status.behind);
     }
@@ -52,10 +56,15 @@ impl StatusArgs {
             ui.say(format!("{word:>9}  {path}"));
         }
         ui.say(match status.edits.len() {
-            0 if !status.has_tree => "There is no tree yet; `patcher bootstrap` generates it.".to_owned(),
+            0 if !status.has_tree => {
+                "There is no tree yet; `patcher bootstrap` generates it.".to_owned()
+            }
             0 => "No edits to extract.".to_owned(),
             edits => {
-                format!("{} edited; `patcher extract-patches` turns the edits into patches.", count(edits, "file"))
+                format!(
+                    "{} edited; `patcher extract-patches` turns the edits into patches.",
+                    count(edits, "file")
+                )
             }
         });
         if status.behind && status.has_tree {
@@ -74,13 +83,24 @@ impl DiffArgs {
         let setup = workspace.setup()?;
         let mut status = crate::ops::status::status(&setup)?;
         let tree = real_path(&setup.tree_folder());
-        let wanted: Vec<_> = self.paths.iter().map(|path| real_path(&ui.path(path))).collect();
+        let wanted: Vec<_> = self
+            .paths
+            .iter()
+            .map(|path| real_path(&ui.path(path)))
+            .collect();
         status.edits.retain(|(path, _)| {
-            wanted.is_empty() || wanted.iter().any(|wanted| tree.join(path.as_str()).starts_with(wanted))
+            wanted.is_empty()
+                || wanted
+                    .iter()
+                    .any(|wanted| tree.join(path.as_str()).starts_with(wanted))
         });
         fields(ui, &status);
-        let diff =
-            status.edits.iter().map(|(path, _)| status.diff(path, &ui.feedback)).collect::<Result<Vec<_>>>()?.concat();
+        let diff = status
+            .edits
+            .iter()
+            .map(|(path, _)| status.diff(path, &ui.feedback))
+            .collect::<Result<Vec<_>>>()?
+            .concat();
         ui.field("diff", String::from_utf8_lossy(&diff));
         write_diff(ui, &diff);
         Ok(())
@@ -92,7 +112,8 @@ pub fn write_diff(ui: &Ui, diff: &[u8]) {
     if !std::io::stdout().is_terminal() {
         return ui.write(diff);
     }
-    let has_colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+    let has_colour =
+        anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
     for line in String::from_utf8_lossy(diff).lines() {
         let style = match line.as_bytes().first() {
             _ if !has_colour => Style::new(),

@@ -16,9 +16,14 @@ pub fn show_changes(ui: &Ui, report: &TreeReport, is_dry_run: bool) {
     if is_dry_run && !changed.is_empty() {
         ui.say(format!("Would change {number} in the tree: {names}."));
     } else if !changed.is_empty() {
-        ui.say(format!("Changed {number} in the tree: {names}. `patcher undo` takes the command back."));
+        ui.say(format!(
+            "Changed {number} in the tree: {names}. `patcher undo` takes the command back."
+        ));
     }
-    ui.field("tree", json!({ "written": report.written, "removed": report.removed }));
+    ui.field(
+        "tree",
+        json!({ "written": report.written, "removed": report.removed }),
+    );
     show_lost(ui, if is_dry_run { &[] } else { &report.lost });
 }
 

@@ -63,7 +63,10 @@ impl Ui {
     /// A field of the `--json` object.
     pub fn field(&self, name: &str, value: impl serde::Serialize) {
         if self.json {
-            self.fields.borrow_mut().insert(name.to_owned(), serde_json::to_value(value).unwrap_or_default());
+            self.fields.borrow_mut().insert(
+                name.to_owned(),
+                serde_json::to_value(value).unwrap_or_default(),
+            );
         }
     }
 
@@ -73,9 +76,9 @@ impl Ui {
         let mut stdout = io::stdout().lock();
         match stdout.write_all(&output).and_then(|()| stdout.flush()) {
             // A reader that has seen enough, as `head` has, is no failure.
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                self.feedback.report(IO.error(format!("cannot write to stdout: {error}")))
-            }
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => self
+                .feedback
+                .report(IO.error(format!("cannot write to stdout: {error}"))),
             _ => {}
         }
     }
@@ -95,21 +98,31 @@ impl Ui {
             .max()
             .unwrap_or(0);
         // The script that sets this is about to run the command again, and that run gives the report.
-        if status == exit_status(NEEDS_FULL_BUILD) && std::env::var_os("PATCHER_WILL_REBUILD").is_some() {
+        if status == exit_status(NEEDS_FULL_BUILD)
+            && std::env::var_os("PATCHER_WILL_REBUILD").is_some()
+        {
             return status;
         }
         if self.json {
             let mut object = self.fields.take();
             object.insert("ok".to_owned(), (status == 0).into());
-            object.insert("diagnostics".to_owned(), diagnostics.iter().map(render::json).collect());
-            self.output.replace(format!("{}\n", Value::Object(object)).into_bytes());
+            object.insert(
+                "diagnostics".to_owned(),
+                diagnostics.iter().map(render::json).collect(),
+            );
+            self.output
+                .replace(format!("{}\n", Value::Object(object)).into_bytes());
         } else {
             render::to_stderr(&diagnostics);
         }
         self.flush();
         let late = self.feedback.take();
         render::to_stderr(&late);
-        if late.is_empty() { status } else { exit_status(IO) }
+        if late.is_empty() {
+            status
+        } else {
+            exit_status(IO)
+        }
     }
 }
 

@@ -26,11 +26,17 @@ pub enum Gravity {
 
 impl Code {
     pub const fn problem(name: &'static str) -> Self {
-        Self { name, gravity: Gravity::Problem }
+        Self {
+            name,
+            gravity: Gravity::Problem,
+        }
     }
 
     pub const fn fatal(name: &'static str) -> Self {
-        Self { name, gravity: Gravity::Fatal }
+        Self {
+            name,
+            gravity: Gravity::Fatal,
+        }
     }
 
     pub fn error(self, message: impl Into<String>) -> Diagnostic {
@@ -55,7 +61,10 @@ pub const USAGE: Code = Code::fatal("usage");
 pub const IO: Code = Code::fatal("io");
 pub const LIMIT: Code = Code::problem("limit");
 
-pub const NEEDS_FULL_BUILD: Code = Code { name: "needs-full-build", gravity: Gravity::LightBuild };
+pub const NEEDS_FULL_BUILD: Code = Code {
+    name: "needs-full-build",
+    gravity: Gravity::LightBuild,
+};
 
 /// `what` is the subject of a sentence.
 #[cfg(not(feature = "full"))]
@@ -135,7 +144,8 @@ impl Diagnostic {
 
     /// Places the diagnostic on `lines[index]` of `file`, and quotes it.
     pub fn quoting(self, file: &str, lines: &[&[u8]], index: usize, label: &str) -> Self {
-        self.at(file, index + 1).excerpt(Excerpt::around(file, lines, index, label))
+        self.at(file, index + 1)
+            .excerpt(Excerpt::around(file, lines, index, label))
     }
 
     pub fn excerpt(mut self, excerpt: Option<Excerpt>) -> Self {
@@ -165,7 +175,9 @@ pub struct Failure(pub Vec<Diagnostic>);
 impl Failure {
     /// Whether the fork is at fault throughout, and not the system or the command line.
     pub fn is_the_forks(&self) -> bool {
-        self.0.iter().all(|error| error.code.gravity == Gravity::Problem)
+        self.0
+            .iter()
+            .all(|error| error.code.gravity == Gravity::Problem)
     }
 
     pub fn map(self, change: impl FnMut(Diagnostic) -> Diagnostic) -> Self {
@@ -174,7 +186,11 @@ impl Failure {
 
     /// Fails when there is anything in `problems`.
     pub fn unless_empty(problems: Vec<Diagnostic>) -> Result<()> {
-        if problems.is_empty() { Ok(()) } else { Err(Self(problems)) }
+        if problems.is_empty() {
+            Ok(())
+        } else {
+            Err(Self(problems))
+        }
     }
 }
 
@@ -185,7 +201,11 @@ impl From<Diagnostic> for Failure {
 }
 
 pub fn errors_among(diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
-    diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).cloned().collect()
+    diagnostics
+        .iter()
+        .filter(|diagnostic| diagnostic.is_error())
+        .cloned()
+        .collect()
 }
 
 /// Like `collect`, but goes on after a failure so that one run reports them all.
@@ -204,7 +224,11 @@ pub fn collect_all<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Ve
 pub fn list_some<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 10;
     let mut items = items.into_iter();
-    let names: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    let names: Vec<String> = items
+        .by_ref()
+        .take(SHOWN)
+        .map(|item| item.to_string())
+        .collect();
     match items.count() {
         0 => names.join(", "),
         more => format!("{} and {more} more", names.join(", ")),
@@ -225,12 +249,16 @@ impl<T> IoContext<T> for io::Result<T> {
     fn cannot(self, action: &str, path: &Path) -> Result<T> {
         self.map_err(|error| {
             let help = match error.kind() {
-                io::ErrorKind::PermissionDenied => "check its permissions and those of its folder, then try again",
+                io::ErrorKind::PermissionDenied => {
+                    "check its permissions and those of its folder, then try again"
+                }
                 io::ErrorKind::StorageFull => "free some disk space, then try again",
                 io::ErrorKind::NotFound => "check the path, then try again",
                 _ => "remove the cause, then try again",
             };
-            IO.error(format!("cannot {action} {}: {error}", path.display())).help(help).into()
+            IO.error(format!("cannot {action} {}: {error}", path.display()))
+                .help(help)
+                .into()
         })
     }
 }

@@ -19,7 +19,10 @@ pub struct Change {
 impl Change {
     /// The same run, in texts that have so many more lines above it.
     pub fn shifted(self, old: usize, new: usize) -> Self {
-        Self { old: old + self.old.start..old + self.old.end, new: new + self.new.start..new + self.new.end }
+        Self {
+            old: old + self.old.start..old + self.old.end,
+            new: new + self.new.start..new + self.new.end,
+        }
     }
 }
 
@@ -37,7 +40,11 @@ pub fn fused(mut runs: Vec<Change>) -> Vec<Change> {
 
 /// The runs that turn `old` into `new`, in order, with kept lines between any two.
 pub fn changes(old: &[u8], new: &[u8]) -> Vec<Change> {
-    if old == new { Vec::new() } else { between(&text::lines(old), &text::lines(new)) }
+    if old == new {
+        Vec::new()
+    } else {
+        between(&text::lines(old), &text::lines(new))
+    }
 }
 
 /// [`changes`], for texts that are split into lines already.
@@ -47,16 +54,29 @@ pub fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
     let (above, _) = same_at_the_ends(old, new);
     let (_, below) = same_at_the_ends(&old[above..], &new[above..]);
     let (skipped, below) = (above.saturating_sub(MARGIN), below.saturating_sub(MARGIN));
-    let (old, new) = (&old[skipped..old.len() - below], &new[skipped..new.len() - below]);
+    let (old, new) = (
+        &old[skipped..old.len() - below],
+        &new[skipped..new.len() - below],
+    );
 
     let (mut changes, mut from) = (Vec::new(), (0, 0));
-    for anchor in anchors(old, new).into_iter().chain([(old.len(), new.len())]) {
+    for anchor in anchors(old, new)
+        .into_iter()
+        .chain([(old.len(), new.len())])
+    {
         if old[from.0..anchor.0] != new[from.1..anchor.1] {
             // With the anchors on either side, which no change can slide past.
             let start = (from.0.saturating_sub(1), from.1.saturating_sub(1));
-            let stretch = (&old[start.0..old.len().min(anchor.0 + 1)], &new[start.1..new.len().min(anchor.1 + 1)]);
-            let runs = only_run(stretch.0, stretch.1).map_or_else(|| searched(stretch.0, stretch.1), |run| vec![run]);
-            changes.extend(runs.into_iter().map(|run| run.shifted(skipped + start.0, skipped + start.1)));
+            let stretch = (
+                &old[start.0..old.len().min(anchor.0 + 1)],
+                &new[start.1..new.len().min(anchor.1 + 1)],
+            );
+            let runs = only_run(stretch.0, stretch.1)
+                .map_or_else(|| searched(stretch.0, stretch.1), |run| vec![run]);
+            changes.extend(
+                runs.into_iter()
+                    .map(|run| run.shifted(skipped + start.0, skipped + start.1)),
+            );
         }
         from = (anchor.0 + 1, anchor.1 + 1);
     }
@@ -66,7 +86,11 @@ pub fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
 /// How many lines the two start with, and end with, in common. Those may overlap.
 fn same_at_the_ends(old: &[&[u8]], new: &[&[u8]]) -> (usize, usize) {
     let above = old.iter().zip(new).take_while(|(old, new)| old == new);
-    let below = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new);
+    let below = old
+        .iter()
+        .rev()
+        .zip(new.iter().rev())
+        .take_while(|(old, new)| old == new);
     (above.count(), below.count())
 }
 
@@ -82,20 +106,31 @@ fn anchors(old: &[&[u8]], new: &[&[u8]]) -> Vec<(usize, usize)> {
     let mut first_of = HashMap::with_capacity(old.len());
     let mut partners = vec![Partner::None; old.len()];
     for (at, line) in old.iter().enumerate() {
-        let first = if is_significant(line) { *first_of.entry(*line).or_insert(at) } else { at };
+        let first = if is_significant(line) {
+            *first_of.entry(*line).or_insert(at)
+        } else {
+            at
+        };
         if first != at || !is_significant(line) {
             (partners[first], partners[at]) = (Partner::Unusable, Partner::Unusable);
         }
     }
     for (at, line) in new.iter().enumerate() {
         if let Some(&first) = first_of.get(line) {
-            partners[first] = if partners[first] == Partner::None { Partner::One(at) } else { Partner::Unusable };
+            partners[first] = if partners[first] == Partner::None {
+                Partner::One(at)
+            } else {
+                Partner::Unusable
+            };
         }
     }
-    let pairs = partners.into_iter().enumerate().filter_map(|(old, partner)| match partner {
-        Partner::One(new) => Some((old, new)),
-        _ => None,
-    });
+    let pairs = partners
+        .into_iter()
+        .enumerate()
+        .filter_map(|(old, partner)| match partner {
+            Partner::One(new) => Some((old, new)),
+            _ => None,
+        });
     longest_rising(pairs.collect())
 }
 
@@ -111,8 +146,9 @@ fn longest_rising(pairs: Vec<(usize, usize)>) -> Vec<(usize, usize)> {
         before.push(length.checked_sub(1).map(|shorter| ends[shorter]));
         ends.splice(length..ends.len().min(length + 1), [index]);
     }
-    let mut rising: Vec<_> =
-        std::iter::successors(ends.last().copied(), |&index| before[index]).map(|index| pairs[index]).collect();
+    let mut rising: Vec<_> = std::iter::successors(ends.last().copied(), |&index| before[index])
+        .map(|index| pairs[index])
+        .collect();
     rising.reverse();
     rising
 }
@@ -122,19 +158,36 @@ fn only_run(old: &[&[u8]], new: &[&[u8]]) -> Option<Change> {
     const MOST_COMPARISONS: usize = 400;
     let (above, below) = same_at_the_ends(old, new);
     // Where the two overlap, the run can slide.
-    let (removed, added) = (old.get(above..old.len() - below)?, new.get(above..new.len() - below)?);
-    let is_plain = removed.len() * added.len() <= MOST_COMPARISONS && !removed.iter().any(|line| added.contains(line));
-    is_plain.then(|| Change { old: above..above + removed.len(), new: above..above + added.len() })
+    let (removed, added) = (
+        old.get(above..old.len() - below)?,
+        new.get(above..new.len() - below)?,
+    );
+    let is_plain = removed.len() * added.len() <= MOST_COMPARISONS
+        && !removed.iter().any(|line| added.contains(line));
+    is_plain.then(|| Change {
+        old: above..above + removed.len(),
+        new: above..above + added.len(),
+    })
 }
 
 fn searched(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
     let (old_text, new_text) = (old.concat(), new.concat());
     // Only `diff_lines` has the indent heuristic, but it would end a line at a lone CR.
     if has_lone_cr(&old_text) || has_lone_cr(&new_text) {
-        return runs(&similar::capture_diff_slices(Algorithm::Histogram, old, new));
+        return runs(&similar::capture_diff_slices(
+            Algorithm::Histogram,
+            old,
+            new,
+        ));
     }
     let mut config = TextDiff::configure();
-    runs(config.algorithm(Algorithm::Histogram).indent_heuristic(true).diff_lines(&old_text[..], &new_text[..]).ops())
+    runs(
+        config
+            .algorithm(Algorithm::Histogram)
+            .indent_heuristic(true)
+            .diff_lines(&old_text[..], &new_text[..])
+            .ops(),
+    )
 }
 
 fn has_lone_cr(text: &[u8]) -> bool {
@@ -145,13 +198,18 @@ fn runs(ops: &[DiffOp]) -> Vec<Change> {
     let mut changes: Vec<Change> = Vec::new();
     let (mut old_at, mut new_at) = (0, 0);
     for op in ops {
-        let (old, new) = (old_at..old_at + op.old_range().len(), new_at..new_at + op.new_range().len());
+        let (old, new) = (
+            old_at..old_at + op.old_range().len(),
+            new_at..new_at + op.new_range().len(),
+        );
         (old_at, new_at) = (old.end, new.end);
         if op.tag() == DiffTag::Equal {
             continue;
         }
         match changes.last_mut() {
-            Some(last) if last.old.end == old.start => (last.old.end, last.new.end) = (old.end, new.end),
+            Some(last) if last.old.end == old.start => {
+                (last.old.end, last.new.end) = (old.end, new.end)
+            }
             _ => changes.push(Change { old, new }),
         }
     }
@@ -161,7 +219,11 @@ fn runs(ops: &[DiffOp]) -> Vec<Change> {
 /// Groups the runs that have only blank or punctuation-only lines between them: a reader sees one change.
 pub fn joined<'c>(changes: &'c [Change], new_lines: &[&[u8]]) -> Vec<&'c [Change]> {
     changes
-        .chunk_by(|above, below| !new_lines[above.new.end..below.new.start].iter().any(|line| is_significant(line)))
+        .chunk_by(|above, below| {
+            !new_lines[above.new.end..below.new.start]
+                .iter()
+                .any(|line| is_significant(line))
+        })
         .collect()
 }
 
@@ -171,8 +233,16 @@ mod tests {
 
     fn random_lines(random: &mut fastrand::Rng) -> Vec<u8> {
         let kinds = random.u8(2..40);
-        let line = |kind: u8| if kind < 2 { ["\n", "}\n"][usize::from(kind)].to_owned() } else { format!("a{kind}\n") };
-        (0..random.usize(..25)).flat_map(|_| line(random.u8(..kinds)).into_bytes()).collect()
+        let line = |kind: u8| {
+            if kind < 2 {
+                ["\n", "}\n"][usize::from(kind)].to_owned()
+            } else {
+                format!("a{kind}\n")
+            }
+        };
+        (0..random.usize(..25))
+            .flat_map(|_| line(random.u8(..kinds)).into_bytes())
+            .collect()
     }
 
     #[test]
@@ -180,9 +250,14 @@ mod tests {
         for seed in 0..1500 {
             let mut random = fastrand::Rng::with_seed(seed);
             let [head, tail] = [(); 2].map(|()| b"same\n".repeat(random.usize(..2) * 140));
-            let [old, new] = [(); 2].map(|()| [&head[..], &random_lines(&mut random), &tail].concat());
-            let (mut lines, new_lines, runs) = (text::lines(&old), text::lines(&new), changes(&old, &new));
-            assert!(runs.is_sorted_by(|above, below| above.old.end < below.old.start), "seed {seed}");
+            let [old, new] =
+                [(); 2].map(|()| [&head[..], &random_lines(&mut random), &tail].concat());
+            let (mut lines, new_lines, runs) =
+                (text::lines(&old), text::lines(&new), changes(&old, &new));
+            assert!(
+                runs.is_sorted_by(|above, below| above.old.end < below.old.start),
+                "seed {seed}"
+            );
             for Change { old, new } in runs.into_iter().rev() {
                 assert!(!old.is_empty() || !new.is_empty(), "seed {seed}");
                 lines.splice(old, new_lines[new].iter().copied());
@@ -194,13 +269,31 @@ mod tests {
     #[test]
     fn a_new_method_is_drawn_whole() {
         let method = |name: &str| format!("[Test]\nvoid {name}()\n{{\n    Run();\n}}\n\n");
-        let (old, new) = (method("A") + &method("C"), method("A") + &method("B") + &method("C"));
-        assert_eq!(changes(old.as_bytes(), new.as_bytes()), [Change { old: 6..6, new: 6..12 }]);
+        let (old, new) = (
+            method("A") + &method("C"),
+            method("A") + &method("B") + &method("C"),
+        );
+        assert_eq!(
+            changes(old.as_bytes(), new.as_bytes()),
+            [Change {
+                old: 6..6,
+                new: 6..12
+            }]
+        );
     }
 
     #[test]
     fn the_smaller_of_two_swapped_blocks_is_the_one_that_moves() {
-        let moved = [Change { old: 0..1, new: 0..0 }, Change { old: 4..4, new: 3..4 }];
+        let moved = [
+            Change {
+                old: 0..1,
+                new: 0..0,
+            },
+            Change {
+                old: 4..4,
+                new: 3..4,
+            },
+        ];
         assert_eq!(changes(b"a\nb\nc\nd\n", b"b\nc\nd\na\n"), moved);
     }
 }

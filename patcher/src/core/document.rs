@@ -29,10 +29,17 @@ pub struct Document {
 impl Document {
     pub fn decode(name: &str, bytes: &[u8]) -> Result<Self> {
         // What is neither UTF-8 nor UTF-16 was most likely saved as "ANSI" on Windows.
-        let rule =
-            if str::from_utf8(bytes).is_ok() { TextRule::Auto } else { TextRule::Legacy(encoding_rs::WINDOWS_1252) };
-        let mut style = Text::decode(bytes, rule)
-            .ok_or_else(|| BAD_SETTING.error("this is not a text file").in_file(name).help("save it as UTF-8"))?;
+        let rule = if str::from_utf8(bytes).is_ok() {
+            TextRule::Auto
+        } else {
+            TextRule::Legacy(encoding_rs::WINDOWS_1252)
+        };
+        let mut style = Text::decode(bytes, rule).ok_or_else(|| {
+            BAD_SETTING
+                .error("this is not a text file")
+                .in_file(name)
+                .help("save it as UTF-8")
+        })?;
         let has_only_crs = text::has_only_crs(&style.body);
         if has_only_crs {
             style = style.with_body(text::swapped(&style.body, b'\r', b'\n'));
@@ -53,16 +60,22 @@ impl Document {
                 format: u32,
             }
             // A later format may have keys that this one lacks; its number is the better explanation.
-            let newer =
-                toml::from_str(&self.source).ok().and_then(|Versioned { format }| self.check_format(format).err());
-            newer.unwrap_or_else(|| self.error_at(error.span().map_or(0, |span| span.start), error.message()).into())
+            let newer = toml::from_str(&self.source)
+                .ok()
+                .and_then(|Versioned { format }| self.check_format(format).err());
+            newer.unwrap_or_else(|| {
+                self.error_at(error.span().map_or(0, |span| span.start), error.message())
+                    .into()
+            })
         })
     }
 
     pub fn check_format(&self, format: u32) -> Result<()> {
         let error = match format {
             FORMAT => return Ok(()),
-            0 => self.error_near("format", "there is no format 0").help(format!("write `format = {FORMAT}`")),
+            0 => self
+                .error_near("format", "there is no format 0")
+                .help(format!("write `format = {FORMAT}`")),
             _ => Diagnostic {
                 code: NEWER_FORMAT,
                 ..self.error_near(
@@ -77,8 +90,18 @@ impl Document {
 
     /// An error on the first line that holds `needle` outside a comment.
     pub fn error_near(&self, needle: &str, message: impl Into<String>) -> Diagnostic {
-        let is_live = |at: &usize| !self.source[..*at].rsplit('\n').next().is_some_and(|before| before.contains('#'));
-        match self.source.match_indices(needle).map(|(at, _)| at).find(is_live) {
+        let is_live = |at: &usize| {
+            !self.source[..*at]
+                .rsplit('\n')
+                .next()
+                .is_some_and(|before| before.contains('#'))
+        };
+        match self
+            .source
+            .match_indices(needle)
+            .map(|(at, _)| at)
+            .find(is_live)
+        {
             Some(at) => self.error_at(at, message),
             None => BAD_SETTING.error(message).in_file(&self.name),
         }
@@ -95,11 +118,19 @@ impl Document {
 
     /// The file after `change`, with its comments, encoding and line ends.
     pub fn edited(&self, change: impl FnOnce(&mut toml_edit::DocumentMut)) -> Result<Vec<u8>> {
-        let mut document =
-            self.source.parse().map_err(|error: toml_edit::TomlError| self.error_at(0, error.message()))?;
+        let mut document = self
+            .source
+            .parse()
+            .map_err(|error: toml_edit::TomlError| self.error_at(0, error.message()))?;
         change(&mut document);
         let body = document.to_string().into_bytes();
-        let edited = self.style.with_body(if self.has_only_crs { text::swapped(&body, b'\n', b'\r') } else { body });
-        edited.encode().map_err(|error| unencodable(&self.name, &error).into())
+        let edited = self.style.with_body(if self.has_only_crs {
+            text::swapped(&body, b'\n', b'\r')
+        } else {
+            body
+        });
+        edited
+            .encode()
+            .map_err(|error| unencodable(&self.name, &error).into())
     }
 }

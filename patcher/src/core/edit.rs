@@ -39,17 +39,33 @@ pub fn apply<'e, 'a: 'e>(
 /// join a line to a last line that has no newline.
 pub fn apply_checked(source: &[&[u8]], mut edits: Vec<Edit>) -> Option<Vec<u8>> {
     edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
-    if edits.windows(2).any(|pair| pair[0].overlaps(&pair[1])) || edits.iter().any(|edit| edit.old.end > source.len()) {
+    if edits.windows(2).any(|pair| pair[0].overlaps(&pair[1]))
+        || edits.iter().any(|edit| edit.old.end > source.len())
+    {
         return None;
     }
     let lines = apply(source, 0..source.len(), &edits);
-    lines.iter().rev().skip(1).all(|line| line.ends_with(b"\n")).then(|| lines.concat())
+    lines
+        .iter()
+        .rev()
+        .skip(1)
+        .all(|line| line.ends_with(b"\n"))
+        .then(|| lines.concat())
 }
 
 /// The text of `old` with some of the runs that turn it into `new`.
-pub fn apply_runs<'r>(old: &[&[u8]], new: &[&[u8]], runs: impl IntoIterator<Item = &'r Change>) -> Vec<u8> {
-    let edits: Vec<Edit> =
-        runs.into_iter().map(|run| Edit { old: run.old.clone(), new: new[run.new.clone()].to_vec() }).collect();
+pub fn apply_runs<'r>(
+    old: &[&[u8]],
+    new: &[&[u8]],
+    runs: impl IntoIterator<Item = &'r Change>,
+) -> Vec<u8> {
+    let edits: Vec<Edit> = runs
+        .into_iter()
+        .map(|run| Edit {
+            old: run.old.clone(),
+            new: new[run.new.clone()].to_vec(),
+        })
+        .collect();
     let mut body = Vec::new();
     push_lines(&mut body, &apply(old, 0..old.len(), &edits));
     body
@@ -61,7 +77,10 @@ pub fn runs_made_by(edits: &[Edit]) -> Vec<Change> {
     let runs = edits.iter().map(|edit| {
         let start = new_end + edit.old.start - old_end;
         (old_end, new_end) = (edit.old.end, start + edit.new.len());
-        Change { old: edit.old.clone(), new: start..new_end }
+        Change {
+            old: edit.old.clone(),
+            new: start..new_end,
+        }
     });
     diff::fused(runs.collect())
 }

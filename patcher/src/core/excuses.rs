@@ -35,13 +35,27 @@ pub struct Finding {
 impl Finding {
     /// `sides` has the old and the new text of each run in turn.
     pub fn of_change(path: &TreePath, sides: &[Vec<u8>]) -> Self {
-        let signed = sides.iter().zip([Sign::Removed, Sign::Added].into_iter().cycle());
-        let lines = signed.flat_map(|(side, sign)| text::lines(side).into_iter().map(move |line| bare(sign, line)));
-        Self { path: path.clone(), fingerprint: Digest::of(&sides.join(&0)).short(), lines: lines.collect() }
+        let signed = sides
+            .iter()
+            .zip([Sign::Removed, Sign::Added].into_iter().cycle());
+        let lines = signed.flat_map(|(side, sign)| {
+            text::lines(side)
+                .into_iter()
+                .map(move |line| bare(sign, line))
+        });
+        Self {
+            path: path.clone(),
+            fingerprint: Digest::of(&sides.join(&0)).short(),
+            lines: lines.collect(),
+        }
     }
 
     pub fn of_line(path: &TreePath, line: &[u8]) -> Self {
-        Self { path: path.clone(), fingerprint: Digest::of(line).short(), lines: vec![bare(Sign::Added, line)] }
+        Self {
+            path: path.clone(),
+            fingerprint: Digest::of(line).short(),
+            lines: vec![bare(Sign::Added, line)],
+        }
     }
 }
 
@@ -51,7 +65,10 @@ fn bare(sign: Sign, line: &[u8]) -> (Sign, Vec<u8>) {
 
 pub fn fingerprints_of(findings: impl IntoIterator<Item = Finding>) -> Fingerprints {
     let mut fingerprints = Fingerprints::new();
-    for Finding { path, fingerprint, .. } in findings {
+    for Finding {
+        path, fingerprint, ..
+    } in findings
+    {
         fingerprints.entry(path).or_default().push(fingerprint);
     }
     fingerprints
@@ -65,14 +82,25 @@ pub struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn new(excused: &'a Fingerprints) -> Self {
-        Self { excused, left: HashMap::new() }
+        Self {
+            excused,
+            left: HashMap::new(),
+        }
     }
 
     /// Says whether there is an excuse left for `finding`.
     pub fn take(&mut self, finding: &Finding) -> bool {
-        let Some((path, all)) = self.excused.get_key_value(&finding.path) else { return false };
-        let left = self.left.entry(path).or_insert_with(|| Bag::of(all.iter().map(String::as_str)));
-        let known = left.0.get_key_value(finding.fingerprint.as_str()).map(|(&known, _)| known);
+        let Some((path, all)) = self.excused.get_key_value(&finding.path) else {
+            return false;
+        };
+        let left = self
+            .left
+            .entry(path)
+            .or_insert_with(|| Bag::of(all.iter().map(String::as_str)));
+        let known = left
+            .0
+            .get_key_value(finding.fingerprint.as_str())
+            .map(|(&known, _)| known);
         known.is_some_and(|known| left.take_all([known]))
     }
 }
@@ -83,14 +111,18 @@ struct Bag<T>(HashMap<T, usize>);
 impl<T: std::hash::Hash + Eq> Bag<T> {
     fn of(items: impl IntoIterator<Item = T>) -> Self {
         let mut counts = HashMap::new();
-        items.into_iter().for_each(|item| *counts.entry(item).or_default() += 1);
+        items
+            .into_iter()
+            .for_each(|item| *counts.entry(item).or_default() += 1);
         Self(counts)
     }
 
     /// Takes every one of `items`, or none.
     fn take_all(&mut self, items: impl IntoIterator<Item = T>) -> bool {
         let wanted = Self::of(items).0;
-        let has_all = wanted.iter().all(|(item, times)| self.0.get(item).is_some_and(|left| left >= times));
+        let has_all = wanted
+            .iter()
+            .all(|(item, times)| self.0.get(item).is_some_and(|left| left >= times));
         for (item, times) in wanted.into_iter().filter(|_| has_all) {
             self.0.entry(item).and_modify(|left| *left -= times);
         }
@@ -118,28 +150,51 @@ pub struct Version<'a> {
 
 impl<'a> Version<'a> {
     pub fn unmarked(self) -> Vec<Finding> {
-        self.family.all_violations(self.layers, self.rules).into_iter().map(|violation| violation.finding).collect()
+        self.family
+            .all_violations(self.layers, self.rules)
+            .into_iter()
+            .map(|violation| violation.finding)
+            .collect()
     }
 
     pub fn trailing_spaces(self) -> Vec<TrailingSpace<'a>> {
         let mut found = Vec::new();
-        for ((layer, name), entry) in self.sources.entries.iter().filter(|((layer, _), _)| self.layers.contains(*layer))
+        for ((layer, name), entry) in self
+            .sources
+            .entries
+            .iter()
+            .filter(|((layer, _), _)| self.layers.contains(*layer))
         {
             let target = target_of(name);
             let mut check = |line: usize, text: &[u8]| {
                 let text = text::without_end(text);
                 if matches!(text.last(), Some(b' ' | b'\t')) {
-                    found.push(TrailingSpace { layer: *layer, name, line, finding: Finding::of_line(&target, text) });
+                    found.push(TrailingSpace {
+                        layer: *layer,
+                        name,
+                        line,
+                        finding: Finding::of_line(&target, text),
+                    });
                 }
             };
             // A diff's context ends as its source does, and a whole copy of a public file is not the layer's text.
-            if target.patch_target().is_some() || self.sources.baseline.contains_key(name) && target == *name {
+            if target.patch_target().is_some()
+                || self.sources.baseline.contains_key(name) && target == *name
+            {
                 continue;
             } else if target == *name {
                 let whole = entry.text(self.rules.text.rule(name)).unwrap_or_default();
-                whole.lines().into_iter().enumerate().for_each(|(index, line)| check(index, line));
+                whole
+                    .lines()
+                    .into_iter()
+                    .enumerate()
+                    .for_each(|(index, line)| check(index, line));
             } else if let Some(patch) = self.family.patches.get(&(*layer, target.clone())) {
-                let added = patch.hunks.iter().flat_map(Hunk::lines).filter(|line| line.sign == Sign::Added);
+                let added = patch
+                    .hunks
+                    .iter()
+                    .flat_map(Hunk::lines)
+                    .filter(|line| line.sign == Sign::Added);
                 added.for_each(|line| check(line.patch_line, line.text));
             }
         }
@@ -147,12 +202,24 @@ impl<'a> Version<'a> {
     }
 
     pub fn whitespace(self) -> Vec<Finding> {
-        self.trailing_spaces().into_iter().map(|space| space.finding).collect()
+        self.trailing_spaces()
+            .into_iter()
+            .map(|space| space.finding)
+            .collect()
     }
 
     fn changed_lines(self) -> Bag<(Sign, Vec<u8>)> {
-        let lines = self.family.patches.values().flat_map(|patch| &patch.hunks).flat_map(Hunk::lines);
-        Bag::of(lines.filter(|line| line.sign != Sign::Context).map(|line| bare(line.sign, line.text)))
+        let lines = self
+            .family
+            .patches
+            .values()
+            .flat_map(|patch| &patch.hunks)
+            .flat_map(Hunk::lines);
+        Bag::of(
+            lines
+                .filter(|line| line.sign != Sign::Context)
+                .map(|line| bare(line.sign, line.text)),
+        )
     }
 
     pub fn has_excuses(self) -> bool {
@@ -160,7 +227,12 @@ impl<'a> Version<'a> {
     }
 
     fn has_any(self, excused: &Fingerprints) -> bool {
-        !excused.is_empty() && self.sources.entries.keys().any(|(_, name)| excused.contains_key(&target_of(name)))
+        !excused.is_empty()
+            && self
+                .sources
+                .entries
+                .keys()
+                .any(|(_, name)| excused.contains_key(&target_of(name)))
     }
 }
 
@@ -176,17 +248,33 @@ pub enum Cause {
 impl Excuses {
     /// The records that must change for `after` to have the excuses of `before`. Mostly there are none.
     pub fn carried(before: Version, after: Version, cause: Cause) -> Self {
-        let (Self { unmarked, whitespace }, mut changed) = (&before.rules.excuses, Self::default());
+        let (
+            Self {
+                unmarked,
+                whitespace,
+            },
+            mut changed,
+        ) = (&before.rules.excuses, Self::default());
         if before.rules.excuses_markers() && before.has_any(unmarked) {
             let mut left = None;
             let is_unedited = |finding: &Finding| {
                 let left = left.get_or_insert_with(|| after.changed_lines());
                 cause == Cause::Restacking || left.take_all(finding.lines.iter().cloned())
             };
-            changed.unmarked = carry(unmarked, || before.unmarked(), after.unmarked(), is_unedited);
+            changed.unmarked = carry(
+                unmarked,
+                || before.unmarked(),
+                after.unmarked(),
+                is_unedited,
+            );
         }
         if before.has_any(whitespace) {
-            changed.whitespace = carry(whitespace, || before.whitespace(), after.whitespace(), |_| true);
+            changed.whitespace = carry(
+                whitespace,
+                || before.whitespace(),
+                after.whitespace(),
+                |_| true,
+            );
         }
         changed
     }
@@ -204,7 +292,9 @@ impl Excuses {
     /// Takes over the records that `changed` has. An empty one goes.
     pub fn amend(&mut self, changed: Self) {
         self.extend(changed);
-        [&mut self.unmarked, &mut self.whitespace].into_iter().for_each(|all| all.retain(|_, list| !list.is_empty()));
+        [&mut self.unmarked, &mut self.whitespace]
+            .into_iter()
+            .for_each(|all| all.retain(|_, list| !list.is_empty()));
     }
 }
 
@@ -216,13 +306,24 @@ fn carry(
     is_unedited: impl FnMut(&Finding) -> bool,
 ) -> Fingerprints {
     let mut tally = Tally::new(excused);
-    let (kept, mut new): (Vec<_>, Vec<_>) = after.into_iter().partition(|finding| tally.take(finding));
+    let (kept, mut new): (Vec<_>, Vec<_>) =
+        after.into_iter().partition(|finding| tally.take(finding));
     if new.is_empty() {
         return Fingerprints::new();
     }
-    let gone: Vec<Finding> = before().into_iter().filter(|finding| tally.take(finding)).collect();
-    let mut changed: Fingerprints = gone.iter().map(|finding| (finding.path.clone(), Vec::new())).collect();
-    let mut lines = Bag::of(gone.into_iter().filter(is_unedited).flat_map(|finding| finding.lines));
+    let gone: Vec<Finding> = before()
+        .into_iter()
+        .filter(|finding| tally.take(finding))
+        .collect();
+    let mut changed: Fingerprints = gone
+        .iter()
+        .map(|finding| (finding.path.clone(), Vec::new()))
+        .collect();
+    let mut lines = Bag::of(
+        gone.into_iter()
+            .filter(is_unedited)
+            .flat_map(|finding| finding.lines),
+    );
     new.retain(|finding| lines.take_all(finding.lines.iter().cloned()));
     if new.is_empty() {
         return Fingerprints::new();

@@ -132,11 +132,17 @@ pub struct File {
 
 impl File {
     pub fn regular(bytes: impl Into<Vec<u8>>) -> Self {
-        Self { mode: Mode::Regular, content: bytes.into().into() }
+        Self {
+            mode: Mode::Regular,
+            content: bytes.into().into(),
+        }
     }
 
     pub fn identity(&self) -> Identity {
-        Identity { mode: self.mode, digest: self.content.digest() }
+        Identity {
+            mode: self.mode,
+            digest: self.content.digest(),
+        }
     }
 
     /// `None` for a binary file or a link.
@@ -153,8 +159,11 @@ impl File {
 
     /// Whether the two differ at most in BOM, encoding and line ends.
     pub fn reads_like(&self, other: &Self, rule: TextRule) -> bool {
-        let have_one_body =
-            || self.text(rule).zip(other.text(rule)).is_some_and(|(ours, theirs)| ours.body == theirs.body);
+        let have_one_body = || {
+            self.text(rule)
+                .zip(other.text(rule))
+                .is_some_and(|(ours, theirs)| ours.body == theirs.body)
+        };
         self.mode == other.mode && (self.content == other.content || have_one_body())
     }
 }

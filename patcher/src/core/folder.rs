@@ -12,7 +12,10 @@ pub struct Folder(String);
 impl Folder {
     pub fn new(text: &str) -> Self {
         let is_absolute = text.starts_with(['/', '\\']);
-        let parts: Vec<_> = text.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
+        let parts: Vec<_> = text
+            .split(['/', '\\'])
+            .filter(|part| !matches!(*part, "" | "."))
+            .collect();
         match (is_absolute, parts.join("/")) {
             (true, joined) => Self(format!("/{joined}")),
             (false, joined) if joined.is_empty() => Self(".".to_owned()),

@@ -21,11 +21,15 @@ pub struct LayerInfo {
 }
 
 /// People write a date with or without quotes.
-fn date<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Option<String>, D::Error> {
+fn date<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Option<String>, D::Error> {
     match toml::Value::deserialize(deserializer)? {
         toml::Value::String(text) => Ok(Some(text)),
         toml::Value::Datetime(date) => Ok(Some(date.to_string())),
-        _ => Err(serde::de::Error::custom("expected a date, as in 2026-01-31")),
+        _ => Err(serde::de::Error::custom(
+            "expected a date, as in 2026-01-31",
+        )),
     }
 }
 
@@ -50,6 +54,8 @@ impl LayerInfo {
     }
 
     pub fn to_toml(&self) -> Vec<u8> {
-        toml::to_string(self).expect("strings and lists of strings are valid TOML").into_bytes()
+        toml::to_string(self)
+            .expect("strings and lists of strings are valid TOML")
+            .into_bytes()
     }
 }

@@ -19,7 +19,9 @@ pub enum Location {
 impl Location {
     /// As git tells them apart: `host:path` has its colon before any slash, and `C:` is a drive.
     pub fn of_repository(text: &str) -> Self {
-        let Some((before, after)) = text.split_once(':') else { return Self::Local(text.into()) };
+        let Some((before, after)) = text.split_once(':') else {
+            return Self::Local(text.into());
+        };
         if before.len() < 2 || before.contains(['/', '\\']) {
             return Self::Local(text.into());
         }
@@ -31,7 +33,9 @@ impl Location {
             ("git", Some(_)) => Self::GitDaemon,
             (_, Some(_)) => Self::Unsupported,
             // The colons of an IPv6 address stand in brackets.
-            _ if before.starts_with('-') || after.starts_with(':') && !before.contains('[') => Self::Unsupported,
+            _ if before.starts_with('-') || after.starts_with(':') && !before.contains('[') => {
+                Self::Unsupported
+            }
             _ => Self::Ssh,
         }
     }
@@ -53,14 +57,20 @@ pub fn is_commit_id(text: &str) -> bool {
 fn path_in_url(rest: &str) -> PathBuf {
     let path = percent_decoded(rest.strip_prefix("localhost").unwrap_or(rest));
     // `file:///C:/x` means `C:/x`.
-    if cfg!(windows) && path.get(2..3) == Some(":") { path[1..].into() } else { path.into() }
+    if cfg!(windows) && path.get(2..3) == Some(":") {
+        path[1..].into()
+    } else {
+        path.into()
+    }
 }
 
 pub fn percent_decoded(text: &str) -> String {
     let mut pieces = text.split('%');
     let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
     for piece in pieces {
-        let digits = piece.get(..2).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        let digits = piece
+            .get(..2)
+            .filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
         match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
             Some(byte) => bytes.extend([byte].iter().chain(&piece.as_bytes()[2..])),
             None => bytes.extend(b"%".iter().chain(piece.as_bytes())),
@@ -71,7 +81,9 @@ pub fn percent_decoded(text: &str) -> String {
 
 /// A web address without its `user:password@`, and that part.
 pub fn split_credentials(url: &str) -> (String, Option<&str>) {
-    let parts = url.split_once("://").filter(|_| Location::of_repository(url) == Location::Http);
+    let parts = url
+        .split_once("://")
+        .filter(|_| Location::of_repository(url) == Location::Http);
     let parts = parts.and_then(|(scheme, rest)| {
         let at = rest.split(['/', '?', '#']).next()?.rfind('@')?;
         Some((format!("{scheme}://{}", &rest[at + 1..]), Some(&rest[..at])))

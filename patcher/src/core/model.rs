@@ -23,22 +23,43 @@ impl Model {
         let mut rules = Rules::default();
         for number in 0..layers {
             let (name, base) = (format!("layer{number}"), rules.stack.all());
-            rules.stack.push(Layer { folder: name.clone(), name, base, is_mod: false, frozen: false });
+            rules.stack.push(Layer {
+                folder: name.clone(),
+                name,
+                base,
+                is_mod: false,
+                frozen: false,
+            });
         }
         let path = TreePath::parse("a.txt").unwrap();
-        let sources = Sources { baseline: [(path.clone(), File::regular(baseline))].into(), ..Sources::default() };
-        Self { rules, sources, path }
+        let sources = Sources {
+            baseline: [(path.clone(), File::regular(baseline))].into(),
+            ..Sources::default()
+        };
+        Self {
+            rules,
+            sources,
+            path,
+        }
     }
 
     /// The file as a fresh bootstrap of `layers` gives it.
     pub fn generate(&self, layers: &LayerSet) -> Vec<u8> {
         let family = Family::weave(&self.sources, layers, &self.rules, OnMiss::Skip);
         assert_eq!(family.diagnostics(layers, &self.rules), []);
-        family.files(layers, &self.rules).unwrap()[&self.path].file.content.bytes().unwrap().to_vec()
+        family.files(layers, &self.rules).unwrap()[&self.path]
+            .file
+            .content
+            .bytes()
+            .unwrap()
+            .to_vec()
     }
 
     pub fn extract(&mut self, content: Option<Vec<u8>>, choices: &Choices) -> Result<Vec<Routed>> {
-        let files = content.map(|content| (self.path.clone(), Some(File::regular(content)))).into_iter().collect();
+        let files = content
+            .map(|content| (self.path.clone(), Some(File::regular(content))))
+            .into_iter()
+            .collect();
         let rewrite = Rewrite {
             rules: &self.rules,
             choices,
@@ -47,7 +68,13 @@ impl Model {
             force: false,
             is_proven_later: false,
         };
-        let rewritten = rewrite.family(&self.sources, &Edits { files, ..Edits::default() })?;
+        let rewritten = rewrite.family(
+            &self.sources,
+            &Edits {
+                files,
+                ..Edits::default()
+            },
+        )?;
         self.sources.entries = rewritten.entries;
         Ok(rewritten.routed)
     }
@@ -63,14 +90,21 @@ impl Model {
 
     /// Extracts `content` into the layer with this index.
     pub fn edit(&mut self, index: usize, content: Vec<u8>) {
-        let choices = Choices { shown: self.rules.stack.all(), layer: Some(self.layer(index)), ..Choices::default() };
+        let choices = Choices {
+            shown: self.rules.stack.all(),
+            layer: Some(self.layer(index)),
+            ..Choices::default()
+        };
         self.extract(Some(content), &choices).unwrap();
     }
 
     /// For each line, how many more times it stands in the file with the layer than without.
     pub fn effect(&self, layer: LayerId) -> BTreeMap<Vec<u8>, isize> {
         let mut effect = BTreeMap::new();
-        for (layers, sign) in [(self.rules.stack.through(layer), 1), (self.rules.stack[layer].base.clone(), -1)] {
+        for (layers, sign) in [
+            (self.rules.stack.through(layer), 1),
+            (self.rules.stack[layer].base.clone(), -1),
+        ] {
             for line in text::lines(&self.generate(&layers)) {
                 *effect.entry(line.to_vec()).or_default() += sign;
             }
@@ -83,7 +117,10 @@ impl Model {
 /// Twenty numbered lines, with some replaced.
 pub fn numbered(changes: &[(usize, &str)]) -> Vec<u8> {
     let line = |number| {
-        changes.iter().find(|(at, _)| *at == number).map_or(format!("line {number}\n"), |(_, text)| format!("{text}\n"))
+        changes
+            .iter()
+            .find(|(at, _)| *at == number)
+            .map_or(format!("line {number}\n"), |(_, text)| format!("{text}\n"))
     };
     (1..=20).map(line).collect::<String>().into_bytes()
 }

@@ -48,7 +48,11 @@ impl TreePath {
 
     /// Those of [`TreePath::folders`] that do not hold `other` too.
     pub fn folders_apart_from<'a>(&'a self, other: &'a str) -> impl Iterator<Item = &'a str> {
-        self.folders().filter(move |folder| !other.strip_prefix(*folder).is_some_and(|rest| rest.starts_with('/')))
+        self.folders().filter(move |folder| {
+            !other
+                .strip_prefix(*folder)
+                .is_some_and(|rest| rest.starts_with('/'))
+        })
     }
 
     /// A baseline's file by its path in the tree. Without a `mount`, the baseline lies at the top.
@@ -120,9 +124,13 @@ impl serde::de::Visitor<'_> for PathVisitor {
 }
 
 /// Each folder above any of the sorted `paths`, once, and before those inside it.
-pub fn folders_of<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> impl Iterator<Item = &'a str> {
+pub fn folders_of<'a>(
+    paths: impl IntoIterator<Item = &'a TreePath>,
+) -> impl Iterator<Item = &'a str> {
     let mut previous = "";
-    paths.into_iter().flat_map(move |path| path.folders_apart_from(std::mem::replace(&mut previous, path.as_str())))
+    paths.into_iter().flat_map(move |path| {
+        path.folders_apart_from(std::mem::replace(&mut previous, path.as_str()))
+    })
 }
 
 /// Patterns in gitignore syntax.
@@ -136,12 +144,15 @@ impl Patterns {
     /// Whether `path` or a folder above it matches.
     pub fn covers(&self, path: &TreePath) -> bool {
         self.0.is_some()
-            && (path.folders().any(|folder| self.matches(folder, true)) || self.matches(path.as_str(), false))
+            && (path.folders().any(|folder| self.matches(folder, true))
+                || self.matches(path.as_str(), false))
     }
 
     /// Whether `path` itself matches; for a walk that has already tested its folders.
     pub fn matches(&self, path: &str, is_folder: bool) -> bool {
-        self.0.as_ref().is_some_and(|patterns| patterns.matched(path, is_folder).is_ignore())
+        self.0
+            .as_ref()
+            .is_some_and(|patterns| patterns.matched(path, is_folder).is_ignore())
     }
 }
 
@@ -166,7 +177,17 @@ mod tests {
 
     #[test]
     fn no_path_leads_outside() {
-        for bad in ["", "/etc", "a/../b", "..", "a//b", "a/", "./a", ".git/config", "x/.GIT/hooks"] {
+        for bad in [
+            "",
+            "/etc",
+            "a/../b",
+            "..",
+            "a//b",
+            "a/",
+            "./a",
+            ".git/config",
+            "x/.GIT/hooks",
+        ] {
             assert!(TreePath::parse(bad).is_err(), "{bad}");
         }
         assert!(TreePath::parse("..a/.gitignore").is_ok());
@@ -174,7 +195,12 @@ mod tests {
 
     #[test]
     fn patterns_cover_what_lies_in_a_matching_folder() {
-        let patterns = Patterns::try_from(vec!["target/".to_owned(), "*.user".into(), "!keep.user".into()]).unwrap();
+        let patterns = Patterns::try_from(vec![
+            "target/".to_owned(),
+            "*.user".into(),
+            "!keep.user".into(),
+        ])
+        .unwrap();
         let covers = |path| patterns.covers(&TreePath::parse(path).unwrap());
         assert!(covers("a/target/out") && covers("deep/x.user"));
         assert!(!covers("target") && !covers("keep.user"));

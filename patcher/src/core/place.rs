@@ -22,13 +22,25 @@ impl Place {
         let (first, last) = numbers.split_once('-').unwrap_or((numbers, numbers));
         let (first, last): (usize, usize) = first.parse().ok().zip(last.parse().ok())?;
         let wrong = || {
-            USAGE.error(format!("`{numbers}` names no lines")).help("count from 1, and put the first line first").into()
+            USAGE
+                .error(format!("`{numbers}` names no lines"))
+                .help("count from 1, and put the first line first")
+                .into()
         };
-        Some((path, if (1..=last).contains(&first) { Ok(first - 1..last) } else { Err(wrong()) }))
+        Some((
+            path,
+            if (1..=last).contains(&first) {
+                Ok(first - 1..last)
+            } else {
+                Err(wrong())
+            },
+        ))
     }
 
     pub fn holds(&self, path: &TreePath) -> bool {
-        self.path.as_ref().is_none_or(|own| own == path || path.folders().any(|folder| folder == own.as_str()))
+        self.path
+            .as_ref()
+            .is_none_or(|own| own == path || path.folders().any(|folder| folder == own.as_str()))
     }
 }
 
@@ -43,7 +55,10 @@ fn runs_on(runs: &[Change], lines: &Range<usize>) -> Vec<Change> {
             return (lines.start < run.new.start && run.new.start < lines.end).then(|| run.clone());
         }
         (start < end).then(|| match run.old.len() {
-            0 => Change { old: run.old.clone(), new: start..end },
+            0 => Change {
+                old: run.old.clone(),
+                new: start..end,
+            },
             length if length == run.new.len() => Change {
                 old: run.old.start + start - run.new.start..run.old.start + end - run.new.start,
                 new: start..end,
@@ -52,8 +67,13 @@ fn runs_on(runs: &[Change], lines: &Range<usize>) -> Vec<Change> {
         })
     };
     let found: Vec<Change> = runs.iter().filter_map(within).collect();
-    let is_beside = |run: &&Change| run.new.is_empty() && [lines.start, lines.end].contains(&run.new.start);
-    if found.is_empty() { runs.iter().filter(is_beside).cloned().collect() } else { found }
+    let is_beside =
+        |run: &&Change| run.new.is_empty() && [lines.start, lines.end].contains(&run.new.start);
+    if found.is_empty() {
+        runs.iter().filter(is_beside).cloned().collect()
+    } else {
+        found
+    }
 }
 
 /// The text `new` without those of its differences from `old` that lie on one of `ranges`.
@@ -61,14 +81,21 @@ pub fn take_back(old: &[u8], new: &[u8], mut ranges: Vec<Range<usize>>) -> Vec<u
     ranges.sort_by_key(|range| range.start);
     ranges.dedup_by(|later, earlier| {
         let touch = later.start <= earlier.end;
-        earlier.end = if touch { earlier.end.max(later.end) } else { earlier.end };
+        earlier.end = if touch {
+            earlier.end.max(later.end)
+        } else {
+            earlier.end
+        };
         touch
     });
     let runs = diff::changes(old, new);
     let mut reversed: Vec<Change> = ranges
         .iter()
         .flat_map(|range| runs_on(&runs, range))
-        .map(|run| Change { old: run.new, new: run.old })
+        .map(|run| Change {
+            old: run.new,
+            new: run.old,
+        })
         .collect();
     // A run that is taken whole can lie on two ranges.
     reversed.dedup();

@@ -8,14 +8,23 @@ use super::path::TreePath;
 pub fn files_in_the_way<T>(files: &BTreeMap<TreePath, T>) -> Vec<(&TreePath, &TreePath)> {
     let mut pairs: Vec<_> = files
         .keys()
-        .filter_map(|path| Some((path.folders().find_map(|folder| files.get_key_value(folder))?.0, path)))
+        .filter_map(|path| {
+            Some((
+                path.folders()
+                    .find_map(|folder| files.get_key_value(folder))?
+                    .0,
+                path,
+            ))
+        })
         .collect();
     pairs.dedup_by_key(|(file, _)| *file);
     pairs
 }
 
 /// Pairs of paths that Windows and macOS take for one.
-pub fn case_collisions<'a>(paths: impl IntoIterator<Item = &'a TreePath>) -> Vec<(&'a str, &'a TreePath)> {
+pub fn case_collisions<'a>(
+    paths: impl IntoIterator<Item = &'a TreePath>,
+) -> Vec<(&'a str, &'a TreePath)> {
     let mut spellings: HashMap<String, &str> = HashMap::new();
     let mut collisions = Vec::new();
     let mut previous = "";
@@ -38,7 +47,12 @@ pub fn windows_objection(path: &TreePath) -> Option<&'static str> {
         let stem = part.split('.').next().unwrap_or(part).to_ascii_uppercase();
         let is_device = matches!(
             stem.as_bytes(),
-            b"CON" | b"PRN" | b"AUX" | b"NUL" | [b'C', b'O', b'M', b'1'..=b'9'] | [b'L', b'P', b'T', b'1'..=b'9']
+            b"CON"
+                | b"PRN"
+                | b"AUX"
+                | b"NUL"
+                | [b'C', b'O', b'M', b'1'..=b'9']
+                | [b'L', b'P', b'T', b'1'..=b'9']
         );
         if is_device {
             Some("it is the name of a device")

@@ -24,7 +24,11 @@ pub struct Planned {
 
 impl Planned {
     pub fn unchanged(folder: &Folder) -> Self {
-        Self { folder: folder.clone(), was: Some(folder.clone()), absorbs: None }
+        Self {
+            folder: folder.clone(),
+            was: Some(folder.clone()),
+            absorbs: None,
+        }
     }
 
     pub fn predecessors(&self) -> impl Iterator<Item = &Folder> {
@@ -48,16 +52,32 @@ fn restacked(old: &Stack, plan: &[Planned]) -> (Stack, BTreeMap<LayerId, LayerId
             folder: planned.folder.to_string(),
             base: stack.all(),
             is_mod: false,
-            frozen: planned.was.as_ref().and_then(|was| old.find(was.name())).is_some_and(|was| old[was].frozen),
+            frozen: planned
+                .was
+                .as_ref()
+                .and_then(|was| old.find(was.name()))
+                .is_some_and(|was| old[was].frozen),
         };
         let id = stack.push(layer);
-        mapping.extend(planned.predecessors().filter_map(|folder| Some((old.find(folder.name())?, id))));
+        mapping.extend(
+            planned
+                .predecessors()
+                .filter_map(|folder| Some((old.find(folder.name())?, id))),
+        );
     }
     let fork = stack.all();
     for layer in old.ids().filter(|&layer| old[layer].is_mod) {
-        let dependencies = old.ids().filter(|&other| old[other].is_mod && old[layer].base.contains(other));
+        let dependencies = old
+            .ids()
+            .filter(|&other| old[other].is_mod && old[layer].base.contains(other));
         let base = dependencies.fold(fork.clone(), |base, other| base.with(mapping[&other]));
-        mapping.insert(layer, stack.push(Layer { base, ..old[layer].clone() }));
+        mapping.insert(
+            layer,
+            stack.push(Layer {
+                base,
+                ..old[layer].clone()
+            }),
+        );
     }
     (stack, mapping)
 }
@@ -75,8 +95,20 @@ pub struct Restack<'a> {
 impl<'a> Restack<'a> {
     pub fn new(old: &'a Rules, shown: &'a LayerSet, plan: &[Planned]) -> Self {
         let (stack, mapping) = restacked(&old.stack, plan);
-        let absorbed = plan.iter().filter_map(|planned| old.stack.find(planned.absorbs.as_ref()?.name())).collect();
-        Self { old, shown, new: Rules { stack, ..old.clone() }, mapping, absorbed }
+        let absorbed = plan
+            .iter()
+            .filter_map(|planned| old.stack.find(planned.absorbs.as_ref()?.name()))
+            .collect();
+        Self {
+            old,
+            shown,
+            new: Rules {
+                stack,
+                ..old.clone()
+            },
+            mapping,
+            absorbed,
+        }
     }
 
     /// The result speaks of the layers of the new stack.
@@ -85,34 +117,69 @@ impl<'a> Restack<'a> {
         let (before, fitting, unfit) = self.weave(sources)?;
         let mut family = before.clone();
         family.relabel(&self.mapping, &self.absorbed);
-        for (&was, &is) in self.mapping.iter().filter(|(was, is)| old.stack[**was].name != new.stack[**is].name) {
+        for (&was, &is) in self
+            .mapping
+            .iter()
+            .filter(|(was, is)| old.stack[**was].name != new.stack[**is].name)
+        {
             family.rename_in_markers(&old.stack[was].name, &new.stack[is].name, new);
         }
 
         // Where two layers become one, the file of the one that stays is the one that is rewritten.
         let mut entries: Vec<_> = sources.entries.iter().collect();
         entries.sort_by_key(|((layer, _), _)| !self.absorbed.contains(*layer));
-        let entries = entries
-            .into_iter()
-            .filter_map(|((layer, name), file)| Some(((*self.mapping.get(layer)?, name.clone()), file.clone())));
-        let mut stored = Sources { baseline: sources.baseline.clone(), entries: entries.collect() };
+        let entries = entries.into_iter().filter_map(|((layer, name), file)| {
+            Some(((*self.mapping.get(layer)?, name.clone()), file.clone()))
+        });
+        let mut stored = Sources {
+            baseline: sources.baseline.clone(),
+            entries: entries.collect(),
+        };
         let (usable, shown) = (self.carried(&fitting), self.carried(self.shown));
         stored.entries = family.store(&stored, &usable, new)?;
 
-        let proof = prove(&stored, &usable, &shown, &family.plain_files(&shown, new)?, new)?;
+        let proof = prove(
+            &stored,
+            &usable,
+            &shown,
+            &family.plain_files(&shown, new)?,
+            new,
+        )?;
         let excuses = Excuses::carried(
-            Version { family: &before, sources, layers: &fitting, rules: old },
-            Version { family: &proof, sources: &stored, layers: &usable, rules: new },
+            Version {
+                family: &before,
+                sources,
+                layers: &fitting,
+                rules: old,
+            },
+            Version {
+                family: &proof,
+                sources: &stored,
+                layers: &usable,
+                rules: new,
+            },
             Cause::Restacking,
         );
         let file = old.tree_file(group.first().expect("a group has a path"));
-        let unfit_mods = unfit.into_iter().map(|layer| (self.mapping[&layer], file.clone())).collect();
-        Ok(Rewritten { entries: stored.entries, excuses, unfit_mods, ..Rewritten::default() })
+        let unfit_mods = unfit
+            .into_iter()
+            .map(|layer| (self.mapping[&layer], file.clone()))
+            .collect();
+        Ok(Rewritten {
+            entries: stored.entries,
+            excuses,
+            unfit_mods,
+            ..Rewritten::default()
+        })
     }
 
     /// Where `layers` are in the new stack.
     fn carried(&self, layers: &LayerSet) -> LayerSet {
-        self.mapping.iter().filter(|(was, _)| layers.contains(**was)).map(|(_, is)| *is).collect()
+        self.mapping
+            .iter()
+            .filter(|(was, _)| layers.contains(**was))
+            .map(|(_, is)| *is)
+            .collect()
     }
 
     /// The family with all the layers that can be carried over, those layers, and the mods that cannot.
@@ -122,7 +189,9 @@ impl<'a> Restack<'a> {
             let family = Family::weave(sources, &usable, self.old, OnMiss::Skip);
             let failed = family.errors().next().map(|problem| problem.layer);
             let dependent = family.broken_dependency(stack, &self.new.stack, &self.mapping);
-            let Some(layer) = failed.or(dependent.map(|(upper, ..)| upper)) else { return Ok((family, usable, unfit)) };
+            let Some(layer) = failed.or(dependent.map(|(upper, ..)| upper)) else {
+                return Ok((family, usable, unfit));
+            };
             if !self.shown.contains(layer) {
                 unfit.push(layer);
                 usable = stack.without(&usable, layer);

@@ -21,7 +21,10 @@ impl TextRules {
         if self.exact.covers(path) {
             return TextRule::Exact;
         }
-        let declared = self.encodings.iter().find(|(patterns, _)| patterns.covers(path));
+        let declared = self
+            .encodings
+            .iter()
+            .find(|(patterns, _)| patterns.covers(path));
         declared.map_or(TextRule::Auto, |&(_, encoding)| TextRule::Legacy(encoding))
     }
 }
@@ -45,9 +48,15 @@ impl Rules {
     /// Whether the baseline's file at `path` may stand whole in a layer.
     pub fn is_public(&self, path: &TreePath) -> bool {
         let holds = |mount: &Option<TreePath>| {
-            mount.as_ref().is_none_or(|mount| path.folders().any(|folder| folder == mount.as_str()))
+            mount
+                .as_ref()
+                .is_none_or(|mount| path.folders().any(|folder| folder == mount.as_str()))
         };
-        self.mounts.iter().filter(|(mount, _)| holds(mount)).max().is_some_and(|(_, public)| *public)
+        self.mounts
+            .iter()
+            .filter(|(mount, _)| holds(mount))
+            .max()
+            .is_some_and(|(_, public)| *public)
     }
 
     /// With some of the lock's excuses changed.
@@ -61,16 +70,24 @@ impl Rules {
 
     /// Whether the lock may excuse marker violations.
     pub fn excuses_markers(&self) -> bool {
-        self.markers.as_ref().is_some_and(|markers| markers.level == Level::New)
+        self.markers
+            .as_ref()
+            .is_some_and(|markers| markers.level == Level::New)
     }
 
     /// `is_frozen` is given each layer, and whether it is frozen now.
     pub fn with_frozen(&self, is_frozen: impl Fn(LayerId, bool) -> bool) -> Self {
         let mut stack = Stack::default();
         for layer in self.stack.ids() {
-            stack.push(Layer { frozen: is_frozen(layer, self.stack[layer].frozen), ..self.stack[layer].clone() });
+            stack.push(Layer {
+                frozen: is_frozen(layer, self.stack[layer].frozen),
+                ..self.stack[layer].clone()
+            });
         }
-        Self { stack, ..self.clone() }
+        Self {
+            stack,
+            ..self.clone()
+        }
     }
 
     pub fn tree_file(&self, path: &TreePath) -> String {

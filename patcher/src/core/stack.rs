@@ -98,7 +98,9 @@ impl Stack {
 
     /// `layers` without `unfit` and all that is written against it.
     pub fn without(&self, layers: &LayerSet, unfit: LayerId) -> LayerSet {
-        self.ids().filter(|&other| layers.contains(other) && !self.sees(other, unfit)).collect()
+        self.ids()
+            .filter(|&other| layers.contains(other) && !self.sees(other, unfit))
+            .collect()
     }
 
     /// The layer with its base.
@@ -113,7 +115,11 @@ impl Stack {
 
     /// The names of the layers in `set`, for a message.
     pub fn names(&self, set: &LayerSet) -> String {
-        crate::core::diagnostic::list_some(self.ids().filter(|&id| set.contains(id)).map(|id| &self[id].name))
+        crate::core::diagnostic::list_some(
+            self.ids()
+                .filter(|&id| set.contains(id))
+                .map(|id| &self[id].name),
+        )
     }
 }
 

@@ -72,7 +72,11 @@ fn line_feed_bits(block: &[u8; 64]) -> u64 {
     /// Multiplying by this gathers the low bits of a word's eight bytes in its top byte.
     const GATHER: u64 = 0x0102_0408_1020_4080;
     let flags = block.map(|byte| u8::from(byte == b'\n'));
-    let words = flags.as_chunks::<8>().0.iter().map(|word| u64::from_le_bytes(*word).wrapping_mul(GATHER) >> 56);
+    let words = flags
+        .as_chunks::<8>()
+        .0
+        .iter()
+        .map(|word| u64::from_le_bytes(*word).wrapping_mul(GATHER) >> 56);
     words.rfold(0, |bits, word| bits << 8 | word)
 }
 
@@ -88,7 +92,8 @@ pub fn push_lines(body: &mut Vec<u8>, lines: &[&[u8]]) {
 
 /// Neither blank nor only punctuation.
 pub fn is_significant(line: &[u8]) -> bool {
-    line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+    line.iter()
+        .any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
 }
 
 pub fn has_utf16_bom(bytes: &[u8]) -> bool {
@@ -97,12 +102,19 @@ pub fn has_utf16_bom(bytes: &[u8]) -> bool {
 
 /// Whether [`Text::decode`] takes the bytes, by any rule.
 pub fn is_text(bytes: &[u8]) -> bool {
-    if has_utf16_bom(bytes) { from_utf16(bytes).is_some() } else { memchr::memchr(0, bytes).is_none() }
+    if has_utf16_bom(bytes) {
+        from_utf16(bytes).is_some()
+    } else {
+        memchr::memchr(0, bytes).is_none()
+    }
 }
 
 /// A quick proof, where there is one, that two texts differ in more than their style.
 pub fn plainly_differ(ours: &[u8], theirs: &[u8]) -> bool {
-    let first = ours.iter().zip(theirs).find(|(ours, theirs)| ours != theirs);
+    let first = ours
+        .iter()
+        .zip(theirs)
+        .find(|(ours, theirs)| ours != theirs);
     let is_plain = |byte: &u8| matches!(byte, b'\t' | b' '..=b'~');
     first.is_some_and(|(ours, theirs)| is_plain(ours) && is_plain(theirs))
 }
@@ -118,7 +130,9 @@ pub fn has_only_crs(text: &[u8]) -> bool {
 }
 
 pub fn swapped(text: &[u8], old: u8, new: u8) -> Vec<u8> {
-    text.iter().map(|&byte| if byte == old { new } else { byte }).collect()
+    text.iter()
+        .map(|&byte| if byte == old { new } else { byte })
+        .collect()
 }
 
 /// Splits off the CRs at the end of `text`.
@@ -148,7 +162,9 @@ impl Text {
     /// `None` when the bytes are binary.
     pub fn decode(bytes: &[u8], rule: TextRule) -> Option<Self> {
         if let Some(utf8) = from_utf16(bytes) {
-            let encoding = Encoding::Utf16 { big_endian: bytes[0] == 0xfe };
+            let encoding = Encoding::Utf16 {
+                big_endian: bytes[0] == 0xfe,
+            };
             return Some(if rule == TextRule::Exact {
                 Self::verbatim(bytes)
             } else {
@@ -175,7 +191,11 @@ impl Text {
     }
 
     fn verbatim(bytes: &[u8]) -> Self {
-        Self { form: Form::default(), body: bytes.to_vec(), crs: vec![0; lines(bytes).len()] }
+        Self {
+            form: Form::default(),
+            body: bytes.to_vec(),
+            crs: vec![0; lines(bytes).len()],
+        }
     }
 
     fn normalised(text: &[u8], encoding: Encoding) -> Self {
@@ -197,7 +217,11 @@ impl Text {
                 }
             }
         }
-        Self { form: Form { encoding, boms }, body, crs }
+        Self {
+            form: Form { encoding, boms },
+            body,
+            crs,
+        }
     }
 
     pub fn lines(&self) -> Vec<&[u8]> {
@@ -215,18 +239,27 @@ impl Text {
         for change in diff::changes(&self.body, &body) {
             crs.extend(&self.crs[kept_from..change.old.start]);
             crs.extend(
-                (0..change.new.len()).map(|nth| inherited_end(|at| self.crs.get(at).copied(), &change.old, nth)),
+                (0..change.new.len())
+                    .map(|nth| inherited_end(|at| self.crs.get(at).copied(), &change.old, nth)),
             );
             kept_from = change.old.end;
         }
         crs.extend(&self.crs[kept_from..]);
-        Self { form: self.form, body, crs }
+        Self {
+            form: self.form,
+            body,
+            crs,
+        }
     }
 }
 
 impl Form {
     /// The file that holds `lines`, with so many CRs before the LF of each.
-    pub fn encode(self, lines: &[&[u8]], crs: impl Iterator<Item = u32>) -> Result<Vec<u8>, Unencodable> {
+    pub fn encode(
+        self,
+        lines: &[&[u8]],
+        crs: impl Iterator<Item = u32>,
+    ) -> Result<Vec<u8>, Unencodable> {
         let mut bytes = BOM.repeat(self.boms);
         bytes.reserve(lines.iter().map(|line| line.len() + 1).sum());
         for (line, crs) in lines.iter().zip(crs) {
@@ -241,13 +274,20 @@ impl Form {
         }
         self.encoding.encode(&bytes).ok_or_else(|| Unencodable {
             encoding: self.encoding.name(),
-            line: 1 + self::lines(&bytes).iter().take_while(|line| self.encoding.encode(line).is_some()).count(),
+            line: 1 + self::lines(&bytes)
+                .iter()
+                .take_while(|line| self.encoding.encode(line).is_some())
+                .count(),
         })
     }
 }
 
 /// The end of the `nth` line that replaces the lines `old`: that of the line it replaces, else of the one before.
-pub fn inherited_end(end_of: impl Fn(usize) -> Option<u32>, old: &std::ops::Range<usize>, nth: usize) -> u32 {
+pub fn inherited_end(
+    end_of: impl Fn(usize) -> Option<u32>,
+    old: &std::ops::Range<usize>,
+    nth: usize,
+) -> u32 {
     end_of((old.start + nth).min(old.end.saturating_sub(1))).unwrap_or(0)
 }
 
@@ -266,12 +306,17 @@ impl Encoding {
             Self::Bytes => Some(utf8.to_vec()),
             // encoding_rs has no UTF-16 encoder.
             Self::Utf16 { big_endian } => {
-                let order = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
+                let order = if big_endian {
+                    u16::to_be_bytes
+                } else {
+                    u16::to_le_bytes
+                };
                 Some(text.encode_utf16().flat_map(order).collect())
             }
             Self::Legacy(encoding) => {
                 let (bytes, _, unmappable) = encoding.encode(text);
-                let faithful = !unmappable && encoding.decode_without_bom_handling(&bytes).0 == text;
+                let faithful =
+                    !unmappable && encoding.decode_without_bom_handling(&bytes).0 == text;
                 faithful.then(|| Cow::into_owned(bytes))
             }
         }
@@ -286,7 +331,11 @@ mod tests {
     fn every_style_is_written_back_unchanged() {
         let sjis = TextRule::Legacy(encoding_rs::SHIFT_JIS);
         let cases: [(&[u8], TextRule, &[u8]); 7] = [
-            (b"\xef\xbb\xbf\xef\xbb\xbfa\r\r\nb\nc\r", TextRule::Auto, b"a\nb\nc\r"),
+            (
+                b"\xef\xbb\xbf\xef\xbb\xbfa\r\r\nb\nc\r",
+                TextRule::Auto,
+                b"a\nb\nc\r",
+            ),
             (b"\xff\xfea\0\r\0\n\0", TextRule::Auto, b"a\n"),
             (b"\xfe\xff\0a\0\n", TextRule::Auto, b"a\n"),
             (b"\xef\xbb\xbfa\r\n", TextRule::Exact, b"\xef\xbb\xbfa\r\n"),
@@ -306,8 +355,15 @@ mod tests {
     fn lines_end_at_each_lf_wherever_it_lies() {
         for seed in 0..500 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let text: Vec<u8> = (0..random.usize(..300)).map(|_| b"\n\n\r\x8a\x0bab"[random.usize(..7)]).collect();
-            assert_eq!(lines(&text), text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>(), "seed {seed}");
+            let text: Vec<u8> = (0..random.usize(..300))
+                .map(|_| b"\n\n\r\x8a\x0bab"[random.usize(..7)])
+                .collect();
+            assert_eq!(
+                lines(&text),
+                text.split_inclusive(|&byte| byte == b'\n')
+                    .collect::<Vec<_>>(),
+                "seed {seed}"
+            );
         }
     }
 
@@ -322,7 +378,13 @@ mod tests {
     fn a_character_that_the_encoding_lacks_names_its_line() {
         let text = Text::decode(b"a\n", TextRule::Legacy(encoding_rs::WINDOWS_1252)).unwrap();
         let error = text.with_body("a\n日\n".into()).encode().unwrap_err();
-        assert_eq!(error, Unencodable { encoding: "windows-1252", line: 2 });
+        assert_eq!(
+            error,
+            Unencodable {
+                encoding: "windows-1252",
+                line: 2
+            }
+        );
     }
 
     #[test]

@@ -28,7 +28,11 @@ struct Row {
 
 /// Sets a top-level list of strings. Each of `items` is the text that it had, if any, and its new text.
 pub fn set_list(document: &mut DocumentMut, key: &str, items: &[(Option<&str>, &str)]) {
-    let old = document.get(key).and_then(Item::as_array).cloned().unwrap_or_default();
+    let old = document
+        .get(key)
+        .and_then(Item::as_array)
+        .cloned()
+        .unwrap_or_default();
     let mut new: Array = items.iter().map(|(_, text)| *text).collect();
     *new.decor_mut() = old.decor().clone();
     let (opening, mut rows, closing) = rows(&old);
@@ -46,7 +50,10 @@ pub fn set_list(document: &mut DocumentMut, key: &str, items: &[(Option<&str>, &
                 .iter()
                 .position(|row| was.is_some_and(|was| Folder::new(&row.text) == Folder::new(was)))
                 .map(|index| rows.remove(index));
-            let Row { above, beside, .. } = row.unwrap_or(Row { above: indent.clone(), ..Row::default() });
+            let Row { above, beside, .. } = row.unwrap_or(Row {
+                above: indent.clone(),
+                ..Row::default()
+            });
             value.decor_mut().set_prefix(format!("{line_end}\n{above}"));
             line_end = beside;
         }
@@ -56,8 +63,13 @@ pub fn set_list(document: &mut DocumentMut, key: &str, items: &[(Option<&str>, &
             .flat_map(|row| row.above.lines().chain([row.beside.as_str()]))
             .map(str::trim)
             .filter(|line| !line.is_empty());
-        let orphans: String = orphans.map(|comment| format!("{indent}{comment}\n")).collect();
-        new.set_trailing(format!("{line_end}\n{orphans}{}", closing.unwrap_or_default()));
+        let orphans: String = orphans
+            .map(|comment| format!("{indent}{comment}\n"))
+            .collect();
+        new.set_trailing(format!(
+            "{line_end}\n{orphans}{}",
+            closing.unwrap_or_default()
+        ));
         new.set_trailing_comma(true);
     }
     document[key] = Item::Value(new.into());
@@ -65,7 +77,11 @@ pub fn set_list(document: &mut DocumentMut, key: &str, items: &[(Option<&str>, &
 
 /// The rest of the line that opens the list, its rows, and the lines before its end.
 fn rows(array: &Array) -> (String, Vec<Row>, Option<String>) {
-    let raw = |text: Option<&RawString>| text.and_then(RawString::as_str).unwrap_or_default().to_owned();
+    let raw = |text: Option<&RawString>| {
+        text.and_then(RawString::as_str)
+            .unwrap_or_default()
+            .to_owned()
+    };
     let (mut opening, mut rows, mut pending) = (String::new(), Vec::<Row>::new(), String::new());
     // TOML gives a comment after a comma to the next item.
     let mut end_line = |rows: &mut Vec<Row>, between: String| {
@@ -74,8 +90,13 @@ fn rows(array: &Array) -> (String, Vec<Row>, Option<String>) {
         Some(below.to_owned())
     };
     for value in array {
-        let above = end_line(&mut rows, pending + &raw(value.decor().prefix())).unwrap_or_else(|| "    ".to_owned());
-        rows.push(Row { text: value.as_str().unwrap_or_default().to_owned(), above, beside: String::new() });
+        let above = end_line(&mut rows, pending + &raw(value.decor().prefix()))
+            .unwrap_or_else(|| "    ".to_owned());
+        rows.push(Row {
+            text: value.as_str().unwrap_or_default().to_owned(),
+            above,
+            beside: String::new(),
+        });
         pending = raw(value.decor().suffix());
     }
     let closing = end_line(&mut rows, pending + &raw(Some(array.trailing())));

@@ -67,7 +67,8 @@ impl Line {
     }
 
     pub fn shows_in(&self, layers: &LayerSet) -> bool {
-        self.was_added_within(layers) && !self.removed_by.iter().any(|&layer| layers.contains(layer))
+        self.was_added_within(layers)
+            && !self.removed_by.iter().any(|&layer| layers.contains(layer))
     }
 }
 
@@ -77,42 +78,66 @@ impl Weave {
             Some(text) => Body::Text(Lines::new(text, creator)),
             None => Body::Opaque(file.content.clone()),
         };
-        Self { creator, path, mode: file.mode, copied_from: None, rule, body, events: Vec::new() }
+        Self {
+            creator,
+            path,
+            mode: file.mode,
+            copied_from: None,
+            rule,
+            body,
+            events: Vec::new(),
+        }
     }
 
     /// The file's path in a view; `None` where it does not exist.
     pub fn path_in(&self, layers: &LayerSet) -> Option<&TreePath> {
-        let exists = self.creator.is_none_or(|layer| layers.contains(layer)) && self.deleter(layers).is_none();
+        let exists = self.creator.is_none_or(|layer| layers.contains(layer))
+            && self.deleter(layers).is_none();
         exists.then(|| self.last_path(layers))
     }
 
     /// The file's path in a view, or the one it had when it was deleted.
     pub fn last_path(&self, layers: &LayerSet) -> &TreePath {
-        let renamed = self.events_in(layers).rev().find_map(|(_, event)| match event {
-            Event::Rename(path) => Some(path),
-            _ => None,
-        });
+        let renamed = self
+            .events_in(layers)
+            .rev()
+            .find_map(|(_, event)| match event {
+                Event::Rename(path) => Some(path),
+                _ => None,
+            });
         renamed.unwrap_or(&self.path)
     }
 
     pub fn mode_in(&self, layers: &LayerSet) -> Mode {
-        let set = self.events_in(layers).rev().find_map(|(_, event)| match event {
-            Event::SetMode(mode) => Some(*mode),
-            _ => None,
-        });
+        let set = self
+            .events_in(layers)
+            .rev()
+            .find_map(|(_, event)| match event {
+                Event::SetMode(mode) => Some(*mode),
+                _ => None,
+            });
         set.unwrap_or(self.mode)
     }
 
     pub fn deleter(&self, layers: &LayerSet) -> Option<LayerId> {
-        self.events_in(layers).find(|(_, event)| *event == Event::Delete).map(|(layer, _)| *layer)
+        self.events_in(layers)
+            .find(|(_, event)| *event == Event::Delete)
+            .map(|(layer, _)| *layer)
     }
 
-    pub fn events_in(&self, layers: &LayerSet) -> impl DoubleEndedIterator<Item = &(LayerId, Event)> {
-        self.events.iter().filter(|(layer, _)| layers.contains(*layer))
+    pub fn events_in(
+        &self,
+        layers: &LayerSet,
+    ) -> impl DoubleEndedIterator<Item = &(LayerId, Event)> {
+        self.events
+            .iter()
+            .filter(|(layer, _)| layers.contains(*layer))
     }
 
     pub fn record(&mut self, layer: LayerId, event: Event) {
-        let at = self.events.partition_point(|(earlier, _)| *earlier <= layer);
+        let at = self
+            .events
+            .partition_point(|(earlier, _)| *earlier <= layer);
         self.events.insert(at, (layer, event));
     }
 
@@ -134,11 +159,20 @@ impl Weave {
         let content = match &self.body {
             Body::Text(lines) => {
                 let view = lines.view(layers);
-                lines.form.encode(&lines.read(&view), view.iter().map(|&index| lines.lines[index].crs))?.into()
+                lines
+                    .form
+                    .encode(
+                        &lines.read(&view),
+                        view.iter().map(|&index| lines.lines[index].crs),
+                    )?
+                    .into()
             }
             Body::Opaque(content) => content.clone(),
         };
-        Ok(File { mode: self.mode_in(layers), content })
+        Ok(File {
+            mode: self.mode_in(layers),
+            content,
+        })
     }
 
     /// The text of a view; `None` for a binary file or a link.
@@ -148,13 +182,18 @@ impl Weave {
 
     /// Whether its BOM and line ends come from the baseline, so that changing them is no edit.
     pub fn inherits_style(&self) -> bool {
-        (self.creator.is_none() || self.copied_from.is_some()) && self.rule != TextRule::Exact && self.text().is_some()
+        (self.creator.is_none() || self.copied_from.is_some())
+            && self.rule != TextRule::Exact
+            && self.text().is_some()
     }
 
     /// The layers that do anything to the file, in stack order.
     pub fn layers(&self) -> Vec<LayerId> {
-        let mut layers: Vec<LayerId> =
-            self.creator.into_iter().chain(self.events.iter().map(|(layer, _)| *layer)).collect();
+        let mut layers: Vec<LayerId> = self
+            .creator
+            .into_iter()
+            .chain(self.events.iter().map(|(layer, _)| *layer))
+            .collect();
         for line in self.text().map_or(&[][..], |text| &text.lines) {
             for &layer in line.added_by.iter().chain(&line.removed_by) {
                 if !layers.contains(&layer) {
@@ -182,7 +221,11 @@ impl Lines {
                 is_scaffolding: false,
             }
         });
-        let mut woven = Self { form: text.form, lines: lines.collect(), store: text.body };
+        let mut woven = Self {
+            form: text.form,
+            lines: lines.collect(),
+            store: text.body,
+        };
         woven.keep(&[]);
         woven
     }
@@ -220,10 +263,17 @@ impl Lines {
             let start = (old, new);
             while below.get(old) != above.get(new) {
                 let next = |view: &[usize], at: usize| view.get(at).copied().unwrap_or(usize::MAX);
-                if next(below, old) < next(above, new) { old += 1 } else { new += 1 }
+                if next(below, old) < next(above, new) {
+                    old += 1
+                } else {
+                    new += 1
+                }
             }
             if start != (old, new) {
-                runs.push(Change { old: start.0..old, new: start.1..new });
+                runs.push(Change {
+                    old: start.0..old,
+                    new: start.1..new,
+                });
             }
             (old, new) = (old + 1, new + 1);
         }
@@ -237,7 +287,13 @@ impl Lines {
     /// The lines of [`Lines::body`]: unlike in [`Lines::slices`], only the last can lack its LF.
     pub fn read(&self, view: &[usize]) -> Vec<&[u8]> {
         let mut lines = self.slices(view);
-        for (line, &index) in lines.iter_mut().zip(view).rev().skip(1).filter(|(line, _)| !line.ends_with(b"\n")) {
+        for (line, &index) in lines
+            .iter_mut()
+            .zip(view)
+            .rev()
+            .skip(1)
+            .filter(|(line, _)| !line.ends_with(b"\n"))
+        {
             *line = &self.store[self.lines[index].text.start..=self.lines[index].text.end];
         }
         lines
@@ -247,26 +303,36 @@ impl Lines {
         let mut body = Vec::with_capacity(self.store.len());
         // Most lines lie in the store as they do in the view, and are copied together.
         let adjoin = |&above: &usize, &below: &usize| {
-            self.lines[above].text.end == self.lines[below].text.start && self.get(above).ends_with(b"\n")
+            self.lines[above].text.end == self.lines[below].text.start
+                && self.get(above).ends_with(b"\n")
         };
         for run in view.chunk_by(adjoin) {
             // A last line without a newline can be followed by another layer's line.
             if body.last().is_some_and(|&byte| byte != b'\n') {
                 body.push(b'\n');
             }
-            body.extend_from_slice(&self.store[self.lines[run[0]].text.start..self.lines[run[run.len() - 1]].text.end]);
+            body.extend_from_slice(
+                &self.store[self.lines[run[0]].text.start..self.lines[run[run.len() - 1]].text.end],
+            );
         }
         body
     }
 
     pub fn text_in(&self, layers: &LayerSet) -> Text {
         let view = self.view(layers);
-        Text { form: self.form, body: self.body(&view), crs: view.iter().map(|&index| self.lines[index].crs).collect() }
+        Text {
+            form: self.form,
+            body: self.body(&view),
+            crs: view.iter().map(|&index| self.lines[index].crs).collect(),
+        }
     }
 
     /// The number, from 1, that the line at `index` has or would have in a view.
     pub fn line_number(&self, index: usize, layers: &LayerSet) -> usize {
-        1 + self.lines[..index].iter().filter(|line| line.shows_in(layers)).count()
+        1 + self.lines[..index]
+            .iter()
+            .filter(|line| line.shows_in(layers))
+            .count()
     }
 }
 
@@ -285,13 +351,29 @@ pub struct Splice<'a> {
 
 impl<'a> Splice<'a> {
     pub fn new(text: &'a mut Lines, shown: &'a LayerSet, stack: &'a Stack) -> Self {
-        Self { view: text.view(shown), text, shown, stack, inserts: Vec::new(), erased: Vec::new(), floor: 0 }
+        Self {
+            view: text.view(shown),
+            text,
+            shown,
+            stack,
+            inserts: Vec::new(),
+            erased: Vec::new(),
+            floor: 0,
+        }
     }
 
     /// The indexes from just after the shown line above `old` to the shown line below it.
     pub fn region(&self, old: &Range<usize>) -> Range<usize> {
-        let start = old.start.checked_sub(1).map_or(0, |above| self.view[above] + 1);
-        start..self.view.get(old.end).copied().unwrap_or(self.text.lines.len())
+        let start = old
+            .start
+            .checked_sub(1)
+            .map_or(0, |above| self.view[above] + 1);
+        start
+            ..self
+                .view
+                .get(old.end)
+                .copied()
+                .unwrap_or(self.text.lines.len())
     }
 
     /// Has `layer` replace the view's lines `old`.
@@ -307,13 +389,27 @@ impl<'a> Splice<'a> {
                 line.removed_by.push(layer);
             }
         }
-        let position = if old.is_empty() { self.insertion_point(layer, &old) } else { self.view[old.end - 1] + 1 };
+        let position = if old.is_empty() {
+            self.insertion_point(layer, &old)
+        } else {
+            self.view[old.end - 1] + 1
+        };
         self.floor = self.floor.max(position);
         for (nth, content) in new.iter().enumerate() {
-            let crs = inherited_end(|at| Some(self.text.lines[*self.view.get(at)?].crs), &old, nth);
+            let crs = inherited_end(
+                |at| Some(self.text.lines[*self.view.get(at)?].crs),
+                &old,
+                nth,
+            );
             let text = self.text.keep(content);
-            let line =
-                Line { text, crs, added_by: Some(layer), removed_by: Vec::new(), replaces, is_scaffolding: false };
+            let line = Line {
+                text,
+                crs,
+                added_by: Some(layer),
+                removed_by: Vec::new(),
+                replaces,
+                is_scaffolding: false,
+            };
             self.inserts.push((self.floor, line));
         }
     }
@@ -321,7 +417,13 @@ impl<'a> Splice<'a> {
     /// [`Splice::replace`] with a drawn conflict, whose last side has `wanted` lines.
     pub fn draw(&mut self, layer: LayerId, old: Range<usize>, conflict: &[&[u8]], wanted: usize) {
         self.replace(layer, old, conflict);
-        for (from_end, (_, line)) in self.inserts.iter_mut().rev().take(conflict.len()).enumerate() {
+        for (from_end, (_, line)) in self
+            .inserts
+            .iter_mut()
+            .rev()
+            .take(conflict.len())
+            .enumerate()
+        {
             line.is_scaffolding = !(1..=wanted).contains(&from_end);
         }
     }
@@ -331,12 +433,16 @@ impl<'a> Splice<'a> {
     fn insertion_point(&self, layer: LayerId, old: &Range<usize>) -> usize {
         let gap = self.region(old);
         let comes_first = |line: &Line| {
-            line.added_by.filter(|&other| !self.shown.contains(other)).is_some_and(|other| {
-                let (ours, theirs) = (&self.stack[layer], &self.stack[other]);
-                line.replaces || ours.is_mod && theirs.is_mod && theirs.name < ours.name
-            })
+            line.added_by
+                .filter(|&other| !self.shown.contains(other))
+                .is_some_and(|other| {
+                    let (ours, theirs) = (&self.stack[layer], &self.stack[other]);
+                    line.replaces || ours.is_mod && theirs.is_mod && theirs.name < ours.name
+                })
         };
-        gap.clone().rfind(|&index| comes_first(&self.text.lines[index])).map_or(gap.start, |index| index + 1)
+        gap.clone()
+            .rfind(|&index| comes_first(&self.text.lines[index]))
+            .map_or(gap.start, |index| index + 1)
     }
 
     /// Takes a line out of the weave, and so out of every layer.

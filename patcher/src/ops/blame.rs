@@ -25,17 +25,32 @@ pub fn blame(setup: &Setup, path: &TreePath) -> Result<Vec<(Author, Vec<u8>)>> {
     snapshot.check_lock()?;
     let (rules, shown) = (&snapshot.rules, &snapshot.shown);
 
-    let family = Family::weave(&snapshot.sources(&snapshot.groups([path], &[])[0])?, shown, rules, on_miss);
+    let family = Family::weave(
+        &snapshot.sources(&snapshot.groups([path], &[])[0])?,
+        shown,
+        rules,
+        on_miss,
+    );
     setup.files.feedback.sift(
-        family.problems.iter().filter(|problem| !problem.drawn).map(|problem| problem.diagnostic.clone()).collect(),
+        family
+            .problems
+            .iter()
+            .filter(|problem| !problem.drawn)
+            .map(|problem| problem.diagnostic.clone())
+            .collect(),
     )?;
 
-    let woven = family.find(path, shown).and_then(|index| family.weaves[index].text());
+    let woven = family
+        .find(path, shown)
+        .and_then(|index| family.weaves[index].text());
     let view = woven.map(|text| text.view(shown)).unwrap_or_default();
     let generated = woven.map(|text| text.body(&view));
     let on_disk = tree.get(path).map(Entry::read).transpose()?;
-    let body =
-        on_disk.map_or(generated.clone(), |file| Some(file.text(rules.text.rule(path))?.body)).ok_or_else(|| {
+    let body = on_disk
+        .map_or(generated.clone(), |file| {
+            Some(file.text(rules.text.rule(path))?.body)
+        })
+        .ok_or_else(|| {
             NOT_BLAMABLE
                 .error(format!("`{path}` is not a text file of the tree"))
                 .help("give its path from the current folder")
@@ -43,11 +58,23 @@ pub fn blame(setup: &Setup, path: &TreePath) -> Result<Vec<(Author, Vec<u8>)>> {
     let writer = |index: &usize| {
         woven
             .and_then(|text| text.lines[*index].added_by)
-            .map_or(Author::Baseline, |layer| Author::Layer(rules.stack[layer].name.clone()))
+            .map_or(Author::Baseline, |layer| {
+                Author::Layer(rules.stack[layer].name.clone())
+            })
     };
     let mut authors: Vec<Author> = view.iter().map(writer).collect();
-    for change in diff::changes(&generated.unwrap_or_default(), &body).into_iter().rev() {
+    for change in diff::changes(&generated.unwrap_or_default(), &body)
+        .into_iter()
+        .rev()
+    {
         authors.splice(change.old, change.new.map(|_| Author::Tree));
     }
-    Ok(authors.into_iter().zip(crate::core::text::lines(&body).into_iter().map(<[u8]>::to_vec)).collect())
+    Ok(authors
+        .into_iter()
+        .zip(
+            crate::core::text::lines(&body)
+                .into_iter()
+                .map(<[u8]>::to_vec),
+        )
+        .collect())
 }

@@ -18,13 +18,19 @@ pub struct Options {
 
 /// Also gives the tree's folder. With `options.conflicts` it succeeds despite conflicts, which it reports as errors.
 pub fn bootstrap(workspace: &Workspace, options: &Options) -> Result<(Folder, TreeReport)> {
-    let intent = Intent { selection: Some(options.selection.clone()), ..Intent::default() };
+    let intent = Intent {
+        selection: Some(options.selection.clone()),
+        ..Intent::default()
+    };
     let ((folder, settled), committed) = workspace.transact(intent, |draft| {
         let setup = draft.setup()?;
         mods::check_selection(&setup, &options.selection)?;
         let settled = settled(draft, options)?;
         if settled.is_none() {
-            draft.plan_tree(TreePlan::Update { force: options.force, conflicts: options.conflicts });
+            draft.plan_tree(TreePlan::Update {
+                force: options.force,
+                conflicts: options.conflicts,
+            });
         }
         Ok((setup.settings.tree.clone(), settled))
     })?;
@@ -34,13 +40,24 @@ pub fn bootstrap(workspace: &Workspace, options: &Options) -> Result<(Folder, Tr
 /// What there is to say if the tree was generated from these very inputs, and needs no work.
 fn settled(draft: &mut Draft, options: &Options) -> Result<Option<TreeReport>> {
     let working = match draft.look()? {
-        Look::AtRest(heading) => return Ok(Some(TreeReport { files: heading.files, ..TreeReport::default() })),
+        Look::AtRest(heading) => {
+            return Ok(Some(TreeReport {
+                files: heading.files,
+                ..TreeReport::default()
+            }));
+        }
         Look::Busy(working) => working,
     };
     let is_current = working.is_current && working.snapshot.lock.is_some() && !options.force;
-    let state =
-        working.state.as_ref().filter(|state| is_current && state.is_clean && state.selection == options.selection);
+    let state = working
+        .state
+        .as_ref()
+        .filter(|state| is_current && state.is_clean && state.selection == options.selection);
     let Some(state) = state else { return Ok(None) };
     let kept = working.edited(&state.files)?.into_iter().cloned().collect();
-    Ok(Some(TreeReport { files: state.files.len(), kept, ..TreeReport::default() }))
+    Ok(Some(TreeReport {
+        files: state.files.len(),
+        kept,
+        ..TreeReport::default()
+    }))
 }

@@ -19,32 +19,62 @@ const MASS_DELETION: Code = Code::problem("mass-deletion");
 
 /// With `check` it writes nothing, and reports an error if there is anything to write.
 pub fn extract(workspace: &Workspace, options: &RoutingOptions, check: bool) -> Result<Extracted> {
-    let ((stack, routed), committed) =
-        workspace.transact(Intent { is_dry_run: check, ..Intent::default() }, |draft| {
+    let ((stack, routed), committed) = workspace.transact(
+        Intent {
+            is_dry_run: check,
+            ..Intent::default()
+        },
+        |draft| {
             // Options name layers, which only a loaded fork can check.
-            let has_options =
-                options.layer.is_some() || options.default_layer.is_some() || options.add_markers.is_some();
-            let working = match if has_options { Look::Busy(draft.working()?) } else { draft.look()? } {
+            let has_options = options.layer.is_some()
+                || options.default_layer.is_some()
+                || options.add_markers.is_some();
+            let working = match if has_options {
+                Look::Busy(draft.working()?)
+            } else {
+                draft.look()?
+            } {
                 Look::AtRest(_) => return Ok(Default::default()),
                 Look::Busy(working) => working,
             };
-            Ok((working.snapshot.rules.stack.clone(), take_edits(draft, &working, options)?))
-        })?;
+            Ok((
+                working.snapshot.rules.stack.clone(),
+                take_edits(draft, &working, options)?,
+            ))
+        },
+    )?;
     let changed: Vec<_> = committed.written.iter().chain(&committed.removed).collect();
     if check && !changed.is_empty() {
-        let error = OUT_OF_DATE.error(format!("extracting would change {}", count(changed.len(), "file")));
-        workspace.feedback.report(error.note(list_some(changed)).help("run `patcher extract-patches`"));
+        let error = OUT_OF_DATE.error(format!(
+            "extracting would change {}",
+            count(changed.len(), "file")
+        ));
+        workspace.feedback.report(
+            error
+                .note(list_some(changed))
+                .help("run `patcher extract-patches`"),
+        );
     }
-    Ok(Extracted { stack, routed, committed })
+    Ok(Extracted {
+        stack,
+        routed,
+        committed,
+    })
 }
 
-fn take_edits(draft: &mut Draft, working: &WorkingCopy, options: &RoutingOptions) -> Result<Vec<Routed>> {
+fn take_edits(
+    draft: &mut Draft,
+    working: &WorkingCopy,
+    options: &RoutingOptions,
+) -> Result<Vec<Routed>> {
     let (snapshot, feedback) = (&working.snapshot, draft.feedback());
     let choices = options.choices(snapshot)?;
     working.require_tree("extract from")?;
     let is_clean = match working.state.as_ref().filter(|_| working.is_current) {
         Some(state) => state.is_clean,
-        None => working.regenerate(feedback).and_then(|now| now.require_whole().map(|()| now.is_clean()))?,
+        None => working
+            .regenerate(feedback)
+            .and_then(|now| now.require_whole().map(|()| now.is_clean()))?,
     };
     let current = working.current(feedback)?;
     let outcomes = working.reconcile(working.generated(feedback)?, current, working.blobs())?;
@@ -61,23 +91,41 @@ fn take_edits(draft: &mut Draft, working: &WorkingCopy, options: &RoutingOptions
     let rewrite = options.rewrite(&snapshot.rules, &choices, working.on_miss());
     // Unless it is clean, families without edits have something to renumber or report.
     let Taken { routed, amended } =
-        draft.route(&edits, &origins, !is_clean, |_, sources, edits| rewrite.family(sources, edits))?;
+        draft.route(&edits, &origins, !is_clean, |_, sources, edits| {
+            rewrite.family(sources, edits)
+        })?;
     if working.state.is_none() {
         feedback.sift(doubts_without_state(&routed, snapshot, options.force))?;
     }
     // The tree catches up with the layers in the same step, so that one state describes both.
-    let behind = outcomes.into_iter().filter(|(_, outcome)| !matches!(outcome, Outcome::Keep)).map(|(path, _)| path);
-    draft.plan_tree(TreePlan::Absorb { outdated: behind.chain(amended).collect() });
+    let behind = outcomes
+        .into_iter()
+        .filter(|(_, outcome)| !matches!(outcome, Outcome::Keep))
+        .map(|(path, _)| path);
+    draft.plan_tree(TreePlan::Absorb {
+        outdated: behind.chain(amended).collect(),
+    });
     Ok(routed)
 }
 
 /// A tree that a clean-up or a failed copy all but emptied looks like the deletion of everything.
-fn refuse_mass_deletion(snapshot: &Snapshot, current: &Records, edits: &TreeEdits, origins: &Edits) -> Result<()> {
+fn refuse_mass_deletion(
+    snapshot: &Snapshot,
+    current: &Records,
+    edits: &TreeEdits,
+    origins: &Edits,
+) -> Result<()> {
     const MANY: usize = 10;
     let moved: BTreeSet<&TreePath> = origins.moved_from.values().collect();
-    let deleted: Vec<_> =
-        edits.iter().filter(|(path, edit)| edit.is_none() && !moved.contains(path)).map(|(path, _)| path).collect();
-    let patched: Vec<_> = deleted.iter().filter(|path| snapshot.layer_files.contains_key(**path)).collect();
+    let deleted: Vec<_> = edits
+        .iter()
+        .filter(|(path, edit)| edit.is_none() && !moved.contains(path))
+        .map(|(path, _)| path)
+        .collect();
+    let patched: Vec<_> = deleted
+        .iter()
+        .filter(|path| snapshot.layer_files.contains_key(**path))
+        .collect();
     let left = current.len().saturating_sub(deleted.len());
     let is_all_but_emptied = deleted.len() > (MANY * left).max(1);
     if !is_all_but_emptied || patched.is_empty() && (left > 0 || deleted.len() < MANY) {
@@ -88,15 +136,21 @@ fn refuse_mass_deletion(snapshot: &Snapshot, current: &Records, edits: &TreeEdit
         .in_file(&snapshot.rules.tree)
         .help("run `patcher bootstrap --force` to get them back, or pass `--force` here if you mean to delete them");
     if !patched.is_empty() {
-        error = error.note(format!("extracting would drop the layers' work on {}", list_some(patched)));
+        error = error.note(format!(
+            "extracting would drop the layers' work on {}",
+            list_some(patched)
+        ));
     }
     Err(error.into())
 }
 
 /// Without the record of the last bootstrap, a teammate's change that the tree lacks looks like our undoing it.
 fn doubts_without_state(routed: &[Routed], snapshot: &Snapshot, force: bool) -> Vec<Diagnostic> {
-    let undone: BTreeSet<_> =
-        routed.iter().filter(|routed| routed.undoes && !force).map(|routed| (&routed.path, routed.layer)).collect();
+    let undone: BTreeSet<_> = routed
+        .iter()
+        .filter(|routed| routed.undoes && !force)
+        .map(|routed| (&routed.path, routed.layer))
+        .collect();
     let errors = undone.into_iter().map(|(path, layer)| {
         STATE_LOST
             .error(format!("extracting would undo work of layer `{}` in `{path}`", snapshot.rules.stack[layer].name))
@@ -107,5 +161,7 @@ fn doubts_without_state(routed: &[Routed], snapshot: &Snapshot, force: bool) -> 
     let warning = STATE_LOST.warning(
         "there is no record of how the tree was made, so every difference from the patches counts as your edit",
     );
-    errors.chain((!routed.is_empty()).then_some(warning)).collect()
+    errors
+        .chain((!routed.is_empty()).then_some(warning))
+        .collect()
 }

@@ -31,21 +31,32 @@ pub struct Described {
 pub fn find_root(start: &Path) -> Result<PathBuf> {
     let start = path::enter(start)?;
     let is_root = |folder: &&Path| {
-        path::is_file(&folder.join(SETTINGS_FILE)) || path::is_folder(&folder.join(STORE_FOLDER).join(history::FOLDER))
+        path::is_file(&folder.join(SETTINGS_FILE))
+            || path::is_folder(&folder.join(STORE_FOLDER).join(history::FOLDER))
     };
-    start.ancestors().find(is_root).map(Path::to_owned).ok_or_else(|| no_fork(&start))
+    start
+        .ancestors()
+        .find(is_root)
+        .map(Path::to_owned)
+        .ok_or_else(|| no_fork(&start))
 }
 
 /// Newest first.
 pub fn list(workspace: &Workspace) -> Result<Vec<Described>> {
     let log = Log::read(&workspace.store)?;
-    let described = log.0.iter().rev().filter_map(|&entry| match entry.load(&workspace.store) {
-        Some(operation) => Some(describe(&log, entry, &operation)),
-        None => {
-            workspace.feedback.report(damaged(entry).with_severity(Severity::Warning));
-            None
-        }
-    });
+    let described = log
+        .0
+        .iter()
+        .rev()
+        .filter_map(|&entry| match entry.load(&workspace.store) {
+            Some(operation) => Some(describe(&log, entry, &operation)),
+            None => {
+                workspace
+                    .feedback
+                    .report(damaged(entry).with_severity(Severity::Warning));
+                None
+            }
+        });
     Ok(described.collect())
 }
 
@@ -71,16 +82,27 @@ pub fn take_back(workspace: &Workspace, direction: Direction) -> Result<Describe
     let store = &workspace.store;
     let log = Log::read(store)?;
     let entry = log.next(direction).ok_or_else(|| {
-        let verb = if direction == Direction::Undo { "undo" } else { "redo" };
-        NO_HISTORY.error(format!("there is nothing to {verb}")).help("`patcher history` lists what was done")
+        let verb = if direction == Direction::Undo {
+            "undo"
+        } else {
+            "redo"
+        };
+        NO_HISTORY
+            .error(format!("there is nothing to {verb}"))
+            .help("`patcher history` lists what was done")
     })?;
     let operation = entry.load(store).ok_or_else(|| damaged(entry))?;
     // It brings back the fork as it was, sound or not.
-    let intent = Intent { waives: &[Guard::NoRebase, Guard::Lock, Guard::Proof], ..Intent::default() };
+    let intent = Intent {
+        waives: &[Guard::NoRebase, Guard::Lock, Guard::Proof],
+        ..Intent::default()
+    };
     workspace.transact(intent, |draft| draft.reverse(entry, &operation, direction))?;
 
     let origin = log.origin(entry);
-    let command = origin.load(store).map_or(operation.command.clone(), |origin| origin.command);
+    let command = origin
+        .load(store)
+        .map_or(operation.command.clone(), |origin| origin.command);
     Ok(Described {
         id: origin.id,
         command,

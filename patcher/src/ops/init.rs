@@ -11,7 +11,13 @@ use crate::sys::feedback::Feedback;
 use crate::sys::path;
 use crate::workspace::{Intent, Workspace, git_files};
 
-pub fn init(root: &Path, baseline: &str, tag: Option<&str>, command: &str, feedback: &Feedback) -> Result<()> {
+pub fn init(
+    root: &Path,
+    baseline: &str,
+    tag: Option<&str>,
+    command: &str,
+    feedback: &Feedback,
+) -> Result<()> {
     if path::exists(&root.join(SETTINGS_FILE)) {
         return Err(USAGE
             .error("this folder already holds a fork")
@@ -43,7 +49,11 @@ pub fn init(root: &Path, baseline: &str, tag: Option<&str>, command: &str, feedb
         source += &format!(
             "\n[markers]\ntags = [{}]\n{}",
             quoted(tag),
-            if is_cargo { "exempt = [\"Cargo.lock\"]\n" } else { "" }
+            if is_cargo {
+                "exempt = [\"Cargo.lock\"]\n"
+            } else {
+                ""
+            }
         );
     }
     // Before the fork is opened, which leaves a folder behind.

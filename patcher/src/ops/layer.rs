@@ -32,10 +32,18 @@ pub struct Listed {
 pub fn list(setup: &Setup) -> Result<Vec<Listed>> {
     setup.stack(&Selection::default())?;
     let describe = |folder: &Folder| {
-        let listing = setup.list(&setup.root().join(folder.as_str()), folder.as_str(), Role::Layer, None)?;
+        let listing = setup.list(
+            &setup.root().join(folder.as_str()),
+            folder.as_str(),
+            Role::Layer,
+            None,
+        )?;
         Ok(Listed {
             folder: folder.clone(),
-            files: listing.keys().filter(|name| name.as_str() != LAYER_FILE).count(),
+            files: listing
+                .keys()
+                .filter(|name| name.as_str() != LAYER_FILE)
+                .count(),
             info: setup.files.layer_info(folder.as_str())?,
             is_default: setup.settings.default_layer.as_deref() == Some(folder.name()),
         })
@@ -44,14 +52,25 @@ pub fn list(setup: &Setup) -> Result<Vec<Listed>> {
 }
 
 fn index_in(setup: &Setup, plan: &[Planned], name: &str) -> Result<usize> {
-    if let Some(index) = plan.iter().position(|planned| planned.folder.name() == name) {
+    if let Some(index) = plan
+        .iter()
+        .position(|planned| planned.folder.name() == name)
+    {
         return Ok(index);
     }
     setup.stack(&Selection::default())?.0.named(name)?;
-    Err(USAGE.error(format!("`{name}` cannot be used here")).help("name another of the fork's own layers").into())
+    Err(USAGE
+        .error(format!("`{name}` cannot be used here"))
+        .help("name another of the fork's own layers")
+        .into())
 }
 
-fn place(setup: &Setup, plan: &mut Vec<Planned>, layer: Planned, position: &Position) -> Result<()> {
+fn place(
+    setup: &Setup,
+    plan: &mut Vec<Planned>,
+    layer: Planned,
+    position: &Position,
+) -> Result<()> {
     let index = match position {
         Position::Top => plan.len(),
         Position::Before(other) => index_in(setup, plan, other)?,
@@ -62,7 +81,12 @@ fn place(setup: &Setup, plan: &mut Vec<Planned>, layer: Planned, position: &Posi
 }
 
 /// Gives the new stack, as the others below do.
-pub fn new(workspace: &Workspace, name: &str, position: &Position, summary: Option<&str>) -> Result<Vec<Planned>> {
+pub fn new(
+    workspace: &Workspace,
+    name: &str,
+    position: &Position,
+    summary: Option<&str>,
+) -> Result<Vec<Planned>> {
     let (plan, _) = workspace.transact(Intent::on_layers(&[]), |draft| {
         let setup = draft.setup()?;
         let mut plan = setup.plan_new_layers(&[name])?;
@@ -71,8 +95,13 @@ pub fn new(workspace: &Workspace, name: &str, position: &Position, summary: Opti
         place(&setup, &mut plan, new, position)?;
         draft.add_layers(&plan)?;
         // Even with nothing to say, it makes the folder exist in version control.
-        let info = LayerInfo { summary: summary.map(str::to_owned), ..LayerInfo::default() };
-        draft.put_document(folder.as_str(), LAYER_FILE, Some(info.to_toml())).map(|()| plan)
+        let info = LayerInfo {
+            summary: summary.map(str::to_owned),
+            ..LayerInfo::default()
+        };
+        draft
+            .put_document(folder.as_str(), LAYER_FILE, Some(info.to_toml()))
+            .map(|()| plan)
     })?;
     Ok(plan)
 }
@@ -96,7 +125,14 @@ pub fn rename(workspace: &Workspace, old: &str, new: &str) -> Result<Vec<Planned
         let index = index_in(setup, plan, old)?;
         let is_lone = plan[index].folder.as_str() == PATCHES;
         check_name(new)?;
-        let folder = Folder::new(&format!("{}/{new}", if is_lone { PATCHES } else { plan[index].folder.parent() }));
+        let folder = Folder::new(&format!(
+            "{}/{new}",
+            if is_lone {
+                PATCHES
+            } else {
+                plan[index].folder.parent()
+            }
+        ));
         setup.check_free(plan, &folder, !is_lone)?;
         plan[index].folder = folder;
         Ok(())
@@ -115,16 +151,27 @@ pub fn squash(workspace: &Workspace, name: &str, into: Option<&str>) -> Result<V
     restack(workspace, |_, setup, plan| {
         let index = index_in(setup, plan, name)?;
         let squashed = plan.remove(index);
-        let lowest = || USAGE.error(format!("no layer lies below `{name}`")).help("name one with `--into`").into();
-        let target =
-            into.map_or_else(|| index.checked_sub(1).ok_or_else(lowest), |into| index_in(setup, plan, into))?;
+        let lowest = || {
+            USAGE
+                .error(format!("no layer lies below `{name}`"))
+                .help("name one with `--into`")
+                .into()
+        };
+        let target = into.map_or_else(
+            || index.checked_sub(1).ok_or_else(lowest),
+            |into| index_in(setup, plan, into),
+        )?;
         plan[target].absorbs = squashed.was;
         Ok(())
     })
 }
 
 /// Also gives the folder that the layer's files were saved in, if it had any.
-pub fn remove(workspace: &Workspace, name: &str, force: bool) -> Result<(Vec<Planned>, Option<String>)> {
+pub fn remove(
+    workspace: &Workspace,
+    name: &str,
+    force: bool,
+) -> Result<(Vec<Planned>, Option<String>)> {
     let mut saved = None;
     let plan = restack(workspace, |draft, setup, plan| {
         let folder = plan.remove(index_in(setup, plan, name)?).folder;
@@ -134,12 +181,26 @@ pub fn remove(workspace: &Workspace, name: &str, force: bool) -> Result<(Vec<Pla
             } else {
                 ("default", "change `default_layer` in `patcher.toml` first")
             };
-            return Err(USAGE.error(format!("`{name}` is the {role} layer")).help(help).into());
+            return Err(USAGE
+                .error(format!("`{name}` is the {role} layer"))
+                .help(help)
+                .into());
         }
         let snapshot = draft.snapshot()?;
-        if !force && snapshot.layer_files.values().flatten().any(|file| snapshot.rules.stack[file.layer].name == name) {
-            let help = "pass `--force` to drop its changes, or keep them with `patcher layer squash`";
-            return Err(NOT_EMPTY.error(format!("layer `{name}` holds changes")).in_file(&folder).help(help).into());
+        if !force
+            && snapshot
+                .layer_files
+                .values()
+                .flatten()
+                .any(|file| snapshot.rules.stack[file.layer].name == name)
+        {
+            let help =
+                "pass `--force` to drop its changes, or keep them with `patcher layer squash`";
+            return Err(NOT_EMPTY
+                .error(format!("layer `{name}` holds changes"))
+                .in_file(&folder)
+                .help(help)
+                .into());
         }
         saved = draft.rescue(None, setup.files.list_all(folder.as_str(), Role::Layer)?);
         Ok(())

@@ -7,18 +7,19 @@ use crate::workspace::{Guard, Intent, Workspace};
 
 pub fn lock(workspace: &Workspace) -> Result<Lock> {
     // What else is wrong with the layers may be mended only once their baseline is accepted.
-    let (lock, _) = workspace.transact(Intent::on_layers(&[Guard::Lock, Guard::Proof]), |draft| {
-        let snapshot = draft.snapshot()?;
-        // A damaged lock is what this command mends, but one from a later release may hold more than we could write back.
-        if let Some(Err(failure)) = snapshot.lock.as_deref().map(Lock::parse)
-            && failure.0.iter().any(|problem| problem.code != BAD_SETTING)
-        {
-            return Err(failure);
-        }
-        let lock = snapshot.proven_lock(draft.feedback())?;
-        draft.put_lock(&lock)?;
-        draft.prove_all();
-        Ok(lock)
-    })?;
+    let (lock, _) =
+        workspace.transact(Intent::on_layers(&[Guard::Lock, Guard::Proof]), |draft| {
+            let snapshot = draft.snapshot()?;
+            // A damaged lock is what this command mends, but one from a later release may hold more than we could write back.
+            if let Some(Err(failure)) = snapshot.lock.as_deref().map(Lock::parse)
+                && failure.0.iter().any(|problem| problem.code != BAD_SETTING)
+            {
+                return Err(failure);
+            }
+            let lock = snapshot.proven_lock(draft.feedback())?;
+            draft.put_lock(&lock)?;
+            draft.prove_all();
+            Ok(lock)
+        })?;
     Ok(lock)
 }

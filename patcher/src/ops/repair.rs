@@ -16,11 +16,16 @@ pub fn repair(workspace: &Workspace) -> Result<Vec<Repaired>> {
         let snapshot = draft.snapshot()?;
         draft.rewrite("Repairing", &groups(&snapshot)?, |_, sources| {
             let (rewritten, of_family) = repair_family(sources, &snapshot.rules);
-            repaired.lock().unwrap_or_else(PoisonError::into_inner).extend(of_family);
+            repaired
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .extend(of_family);
             Ok(rewritten)
         })
     })?;
-    let mut repaired = repaired.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let mut repaired = repaired
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner);
     repaired.sort_by(|a, b| a.file.cmp(&b.file));
     Ok(repaired)
 }
@@ -29,12 +34,27 @@ pub fn repair(workspace: &Workspace) -> Result<Vec<Repaired>> {
 fn groups(snapshot: &Snapshot) -> Result<Vec<Group>> {
     let mut links = Vec::new();
     for (target, files) in &snapshot.layer_files {
-        for LayerFile { entry, .. } in files.iter().filter(|file| file.name.patch_target().is_some()) {
+        for LayerFile { entry, .. } in files
+            .iter()
+            .filter(|file| file.name.patch_target().is_some())
+        {
             let file = entry.read()?;
-            let operation = file.content.bytes().filter(|bytes| has_source_header(bytes)).and_then(operation_of);
-            links.extend(operation.as_ref().and_then(Operation::source).map(|source| (target, source.clone())));
+            let operation = file
+                .content
+                .bytes()
+                .filter(|bytes| has_source_header(bytes))
+                .and_then(operation_of);
+            links.extend(
+                operation
+                    .as_ref()
+                    .and_then(Operation::source)
+                    .map(|source| (target, source.clone())),
+            );
         }
     }
-    let links: Vec<_> = links.iter().map(|(target, source)| (*target, source)).collect();
+    let links: Vec<_> = links
+        .iter()
+        .map(|(target, source)| (*target, source))
+        .collect();
     Ok(snapshot.groups(snapshot.layer_files.keys(), &links))
 }

@@ -16,30 +16,57 @@ use crate::workspace::working_copy::{STATE_LOST, WorkingCopy};
 use crate::workspace::{Guard, Intent, TreePlan, TreeReport, TreeWrite, Workspace};
 
 /// `texts` are places as the user wrote them in the folder `from`.
-pub fn restore(workspace: &Workspace, from: &Path, texts: &[String], to_baseline: bool) -> Result<TreeReport> {
+pub fn restore(
+    workspace: &Workspace,
+    from: &Path,
+    texts: &[String],
+    to_baseline: bool,
+) -> Result<TreeReport> {
     // What the tree was generated as is on record, whatever the baseline is now or is about to be.
-    let waives: &[Guard] = if to_baseline { &[] } else { &[Guard::NoRebase, Guard::Lock] };
-    let ((), committed) = workspace.transact(Intent { waives, ..Intent::default() }, |draft| {
-        let (setup, working) = (draft.setup()?, draft.working()?);
-        let places = collect_all(texts.iter().map(|text| setup.place(from, text)))?;
-        working.require_tree("restore")?;
-        let generated = working.generated(draft.feedback())?;
-        collect_all(places.iter().zip(texts).map(|(place, text)| check(place, text, &working, generated)))?;
+    let waives: &[Guard] = if to_baseline {
+        &[]
+    } else {
+        &[Guard::NoRebase, Guard::Lock]
+    };
+    let ((), committed) = workspace.transact(
+        Intent {
+            waives,
+            ..Intent::default()
+        },
+        |draft| {
+            let (setup, working) = (draft.setup()?, draft.working()?);
+            let places = collect_all(texts.iter().map(|text| setup.place(from, text)))?;
+            working.require_tree("restore")?;
+            let generated = working.generated(draft.feedback())?;
+            collect_all(
+                places
+                    .iter()
+                    .zip(texts)
+                    .map(|(place, text)| check(place, text, &working, generated)),
+            )?;
 
-        let wanted =
-            if to_baseline { vanilla(&working, &places)? } else { as_generated(&working, generated, &places)? };
-        let writes = wanted.into_iter().map(|(path, wanted)| {
-            let restored = within_places(&working, &path, wanted, &places)?;
-            Ok((path, TreeWrite::Edited(restored)))
-        });
-        draft.plan_tree(TreePlan::Set { writes: collect_all(writes)?.into_iter().collect(), state: None });
-        Ok(())
-    })?;
+            let wanted = if to_baseline {
+                vanilla(&working, &places)?
+            } else {
+                as_generated(&working, generated, &places)?
+            };
+            let writes = wanted.into_iter().map(|(path, wanted)| {
+                let restored = within_places(&working, &path, wanted, &places)?;
+                Ok((path, TreeWrite::Edited(restored)))
+            });
+            draft.plan_tree(TreePlan::Set {
+                writes: collect_all(writes)?.into_iter().collect(),
+                state: None,
+            });
+            Ok(())
+        },
+    )?;
     Ok(committed.tree)
 }
 
 fn check(place: &Place, text: &str, working: &WorkingCopy, generated: &Records) -> Result<()> {
-    let refuse = |why: &str, help: &str| Err(USAGE.error(format!("`{text}` {why}")).help(help).into());
+    let refuse =
+        |why: &str, help: &str| Err(USAGE.error(format!("`{text}` {why}")).help(help).into());
     let Some(lines) = &place.lines else {
         let is_known = working
             .tree
@@ -50,17 +77,33 @@ fn check(place: &Place, text: &str, working: &WorkingCopy, generated: &Records) 
         return if is_known {
             Ok(())
         } else {
-            refuse("names no file of the tree", "check the path; `patcher status` lists your edits")
+            refuse(
+                "names no file of the tree",
+                "check the path; `patcher status` lists your edits",
+            )
         };
     };
-    let file = place.path.as_ref().and_then(|path| working.tree.get_key_value(path));
+    let file = place
+        .path
+        .as_ref()
+        .and_then(|path| working.tree.get_key_value(path));
     let text = file
-        .map(|(path, entry)| entry.read().map(|file| file.text(working.snapshot.rules.text.rule(path))))
+        .map(|(path, entry)| {
+            entry
+                .read()
+                .map(|file| file.text(working.snapshot.rules.text.rule(path)))
+        })
         .transpose()?;
     match text.flatten().map(|text| text.lines().len()) {
-        None => refuse("names lines, but no text file of the tree", "leave out the numbers"),
+        None => refuse(
+            "names lines, but no text file of the tree",
+            "leave out the numbers",
+        ),
         Some(length) if lines.start >= length => refuse(
-            &format!("lies past the end of the file, which has {}", count(length, "line")),
+            &format!(
+                "lies past the end of the file, which has {}",
+                count(length, "line")
+            ),
             "count the lines as the tree has them",
         ),
         Some(_) => Ok(()),
@@ -72,13 +115,23 @@ fn is_named(path: &TreePath, places: &[Place]) -> bool {
 }
 
 fn as_generated(working: &WorkingCopy, generated: &Records, places: &[Place]) -> Result<TreeEdits> {
-    let edited = working.edited(generated)?.into_iter().filter(|path| is_named(path, places));
+    let edited = working
+        .edited(generated)?
+        .into_iter()
+        .filter(|path| is_named(path, places));
     let files = edited.map(|path| {
         let gone = || -> Failure {
-            let error = STATE_LOST.error("the version that this file was generated as is no longer kept");
-            error.in_file(working.snapshot.rules.tree_file(path)).help("run `patcher bootstrap`, then try again").into()
+            let error =
+                STATE_LOST.error("the version that this file was generated as is no longer kept");
+            error
+                .in_file(working.snapshot.rules.tree_file(path))
+                .help("run `patcher bootstrap`, then try again")
+                .into()
         };
-        let file = generated.get(path).map(|record| working.blobs().file(record).ok_or_else(gone)).transpose()?;
+        let file = generated
+            .get(path)
+            .map(|record| working.blobs().file(record).ok_or_else(gone))
+            .transpose()?;
         Ok((path.clone(), file.map(Entry::of_tree)))
     });
     Ok(collect_all(files)?.into_iter().collect())
@@ -86,15 +139,39 @@ fn as_generated(working: &WorkingCopy, generated: &Records, places: &[Place]) ->
 
 /// A file that a layer moved gets the text of its old self, unless the places hold that too.
 fn vanilla(working: &WorkingCopy, places: &[Place]) -> Result<TreeEdits> {
-    let Snapshot { baseline, rules, shown, layer_files, .. } = &*working.snapshot;
-    let named = working.tree.keys().chain(baseline.keys()).filter(|path| is_named(path, places));
-    let mut wanted: TreeEdits = named.map(|path| (path.clone(), baseline.get(path).cloned())).collect();
+    let Snapshot {
+        baseline,
+        rules,
+        shown,
+        layer_files,
+        ..
+    } = &*working.snapshot;
+    let named = working
+        .tree
+        .keys()
+        .chain(baseline.keys())
+        .filter(|path| is_named(path, places));
+    let mut wanted: TreeEdits = named
+        .map(|path| (path.clone(), baseline.get(path).cloned()))
+        .collect();
     let may_have_moved = layer_files.iter().filter(|(path, files)| {
         wanted.contains_key(*path) && files.iter().any(|file| file.entry.facts.source.is_some())
     });
-    for group in working.snapshot.groups(may_have_moved.map(|(path, _)| path).collect::<Vec<_>>(), &[]) {
-        let family = Family::weave(&working.snapshot.sources(&group)?, shown, rules, OnMiss::Skip);
-        for weave in family.weaves.iter().filter(|weave| weave.creator.is_none() && !is_named(&weave.path, places)) {
+    for group in working.snapshot.groups(
+        may_have_moved.map(|(path, _)| path).collect::<Vec<_>>(),
+        &[],
+    ) {
+        let family = Family::weave(
+            &working.snapshot.sources(&group)?,
+            shown,
+            rules,
+            OnMiss::Skip,
+        );
+        for weave in family
+            .weaves
+            .iter()
+            .filter(|weave| weave.creator.is_none() && !is_named(&weave.path, places))
+        {
             if let Some(file) = weave.path_in(shown).and_then(|path| wanted.get_mut(path)) {
                 *file = baseline.get(&weave.path).cloned();
             }
@@ -110,17 +187,35 @@ fn within_places(
     wanted: Option<Entry>,
     places: &[Place],
 ) -> Result<Option<Entry>> {
-    let ranges: Option<Vec<_>> =
-        places.iter().filter(|place| place.holds(path)).map(|place| place.lines.clone()).collect();
-    let Some((ranges, entry)) = ranges.zip(working.tree.get(path)) else { return Ok(wanted) };
+    let ranges: Option<Vec<_>> = places
+        .iter()
+        .filter(|place| place.holds(path))
+        .map(|place| place.lines.clone())
+        .collect();
+    let Some((ranges, entry)) = ranges.zip(working.tree.get(path)) else {
+        return Ok(wanted);
+    };
     let (rules, file) = (&working.snapshot.rules, entry.read()?);
     let text_of = |file: &File| file.text(rules.text.rule(path)).unwrap_or_default();
-    let (now, wanted) =
-        (text_of(&file), wanted.map(|entry| entry.read()).transpose()?.as_ref().map(text_of).unwrap_or_default());
+    let (now, wanted) = (
+        text_of(&file),
+        wanted
+            .map(|entry| entry.read())
+            .transpose()?
+            .as_ref()
+            .map(text_of)
+            .unwrap_or_default(),
+    );
     let body = place::take_back(&wanted.body, &now.body, ranges);
     if body == now.body {
         return Ok(Some(entry.clone()));
     }
-    let bytes = now.with_body(body).encode().map_err(|error| unencodable(&rules.tree_file(path), &error))?;
-    Ok(Some(Entry::of_tree(File { mode: file.mode, content: bytes.into() })))
+    let bytes = now
+        .with_body(body)
+        .encode()
+        .map_err(|error| unencodable(&rules.tree_file(path), &error))?;
+    Ok(Some(Entry::of_tree(File {
+        mode: file.mode,
+        content: bytes.into(),
+    })))
 }

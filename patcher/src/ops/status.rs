@@ -40,17 +40,30 @@ pub fn status(setup: &Setup) -> Result<Status> {
     let working = match glance::look(setup, None)? {
         Look::Busy(working) => working,
         Look::AtRest(Heading { selection, .. }) => {
-            return Ok(Status { edits: Vec::new(), has_tree: true, behind: false, selection, working: None });
+            return Ok(Status {
+                edits: Vec::new(),
+                has_tree: true,
+                behind: false,
+                selection,
+                working: None,
+            });
         }
     };
     let (mut behind, feedback) = (working.lacks_tree(), setup.files.feedback);
     if !working.is_current && !working.tree.is_empty() {
         let generation = working.regenerate(feedback)?;
-        let errors =
-            working.snapshot.check_lock().map_or_else(|failure| failure.0, |()| errors_among(&generation.problems));
+        let errors = working
+            .snapshot
+            .check_lock()
+            .map_or_else(|failure| failure.0, |()| errors_among(&generation.problems));
         behind = !errors.is_empty()
-            || working.state.as_ref().is_some_and(|state| !same_files(&state.files, &generation.files));
-        errors.into_iter().for_each(|error| feedback.report(error.with_severity(Severity::Warning)));
+            || working
+                .state
+                .as_ref()
+                .is_some_and(|state| !same_files(&state.files, &generation.files));
+        errors
+            .into_iter()
+            .for_each(|error| feedback.report(error.with_severity(Severity::Warning)));
     }
     let edits = working.edits(working.generated(feedback)?)?;
     if working.state.is_none() && !edits.is_empty() {
@@ -59,7 +72,13 @@ pub fn status(setup: &Setup) -> Result<Status> {
         ));
     }
     let (has_tree, selection) = (!working.tree.is_empty(), working.snapshot.selection.clone());
-    Ok(Status { edits, has_tree, behind, selection, working: Some(working) })
+    Ok(Status {
+        edits,
+        has_tree,
+        behind,
+        selection,
+        working: Some(working),
+    })
 }
 
 /// `None` when no rebase is under way.
@@ -67,10 +86,18 @@ pub fn rebase_progress(setup: &Setup) -> Result<Option<RebaseProgress>> {
     if !rebase_record::is_under_way(setup.files.store) {
         return Ok(None);
     }
-    let (record, working) = (RebaseRecord::read(setup.files.store)?, WorkingCopy::load(setup, None)?);
-    let open = rebase_record::unresolved(&record.conflicts, &working.tree, &working.snapshot.rules)?;
+    let (record, working) = (
+        RebaseRecord::read(setup.files.store)?,
+        WorkingCopy::load(setup, None)?,
+    );
+    let open =
+        rebase_record::unresolved(&record.conflicts, &working.tree, &working.snapshot.rules)?;
     Ok(Some(RebaseProgress {
-        conflicts: record.conflicts.iter().map(|found| (found.clone(), !open.contains_key(&found.path))).collect(),
+        conflicts: record
+            .conflicts
+            .iter()
+            .map(|found| (found.clone(), !open.contains_key(&found.path)))
+            .collect(),
         edits: working.edits(&stored_state(setup).unwrap_or_default().files)?,
     }))
 }
@@ -78,7 +105,9 @@ pub fn rebase_progress(setup: &Setup) -> Result<Option<RebaseProgress>> {
 impl Status {
     /// The edit at `path` as a unified diff.
     pub fn diff(&self, path: &TreePath, feedback: &Feedback) -> Result<Vec<u8>> {
-        let Some(working) = &self.working else { return Ok(Vec::new()) };
+        let Some(working) = &self.working else {
+            return Ok(Vec::new());
+        };
         let record = working.generated(feedback)?.get(path);
         let new = working.tree.get(path).map(Entry::read).transpose()?;
         let old = record.map(|record| working.blobs().file(record));
@@ -88,29 +117,50 @@ impl Status {
             )
             .into_bytes());
         }
-        Ok(file_diff(path, old.flatten().as_ref(), new.as_ref(), working.snapshot.rules.text.rule(path)))
+        Ok(file_diff(
+            path,
+            old.flatten().as_ref(),
+            new.as_ref(),
+            working.snapshot.rules.text.rule(path),
+        ))
     }
 }
 
 /// A diff for people to read: of normalised text, with a line in place of what hunks cannot show.
-pub fn file_diff(path: &TreePath, old: Option<&File>, new: Option<&File>, rule: TextRule) -> Vec<u8> {
+pub fn file_diff(
+    path: &TreePath,
+    old: Option<&File>,
+    new: Option<&File>,
+    rule: TextRule,
+) -> Vec<u8> {
     let style = DiffStyle::default();
     let operation = match (old, new) {
         (None, _) => Operation::Create,
         (_, None) => Operation::Delete,
         _ => Operation::Modify,
     };
-    let body = |file: Option<&File>| file.map_or(Some(Vec::new()), |file| Some(file.text(rule)?.body));
+    let body =
+        |file: Option<&File>| file.map_or(Some(Vec::new()), |file| Some(file.text(rule)?.body));
     let bodies = body(old).zip(body(new));
-    let hunks = bodies.as_ref().map(|(old, new)| style.hunks(old, new)).unwrap_or_default();
+    let hunks = bodies
+        .as_ref()
+        .map(|(old, new)| style.hunks(old, new))
+        .unwrap_or_default();
     let (old_mode, new_mode) = (old.map(|file| file.mode), new.map(|file| file.mode));
     let remark = match old.zip(new) {
         Some((old, new)) if old.content == new.content => String::new(),
         _ if bodies.is_none() => format!("Binary files a/{path} and b/{path} differ\n"),
-        Some(_) if hunks.is_empty() => "Only the BOM, the encoding or the line ends differ\n".to_owned(),
+        Some(_) if hunks.is_empty() => {
+            "Only the BOM, the encoding or the line ends differ\n".to_owned()
+        }
         _ => String::new(),
     };
-    let patch =
-        Patch { operation, old_mode, new_mode: new_mode.filter(|_| new_mode != old_mode), hunks, ..Patch::default() };
+    let patch = Patch {
+        operation,
+        old_mode,
+        new_mode: new_mode.filter(|_| new_mode != old_mode),
+        hunks,
+        ..Patch::default()
+    };
     [patch.write(path, style), remark.into_bytes()].concat()
 }

@@ -56,8 +56,10 @@ impl<'a> Files<'a> {
     }
 
     pub fn put(&mut self, mut change: Pending) {
-        let (location, pending) =
-            (self.root.join(&change.folder).join(change.path.as_str()), Arc::make_mut(&mut self.pending));
+        let (location, pending) = (
+            self.root.join(&change.folder).join(change.path.as_str()),
+            Arc::make_mut(&mut self.pending),
+        );
         if let Some(earlier) = pending.remove(&location) {
             change.old = earlier.old;
         }
@@ -71,37 +73,59 @@ impl<'a> Files<'a> {
     }
 
     /// The pending changes in `folder`, by their paths from it.
-    fn pending_in<'s>(&'s self, folder: &'s Path) -> impl Iterator<Item = (TreePath, Option<&'s Entry>)> {
-        let inside = self
-            .pending
-            .range(folder.to_owned()..)
-            .map_while(move |(location, change)| Some((location.strip_prefix(folder).ok()?, change)));
+    fn pending_in<'s>(
+        &'s self,
+        folder: &'s Path,
+    ) -> impl Iterator<Item = (TreePath, Option<&'s Entry>)> {
+        let inside =
+            self.pending
+                .range(folder.to_owned()..)
+                .map_while(move |(location, change)| {
+                    Some((location.strip_prefix(folder).ok()?, change))
+                });
         inside.filter_map(|(below, change)| Some((path::tree_path(below)?, change.new.as_ref())))
     }
 
     /// A small file by its path from the fork's folder, if it exists.
     pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
         let location = self.root.join(name);
-        let Some(change) = self.pending.get(&location) else { return read::optional(&location) };
-        let file = change.new.as_ref().map(|entry| read::loaded(&entry.read()?)).transpose()?;
+        let Some(change) = self.pending.get(&location) else {
+            return read::optional(&location);
+        };
+        let file = change
+            .new
+            .as_ref()
+            .map(|entry| read::loaded(&entry.read()?))
+            .transpose()?;
         Ok(file.and_then(|file| Some(file.content.bytes()?.to_vec())))
     }
 
     pub fn read_document(&self, name: &str) -> Result<Option<Document>> {
-        self.read(name)?.map(|bytes| Document::decode(name, &bytes)).transpose()
+        self.read(name)?
+            .map(|bytes| Document::decode(name, &bytes))
+            .transpose()
     }
 
     pub fn layer_info(&self, folder: &str) -> Result<LayerInfo> {
         let document = self.read_document(&format!("{folder}/{LAYER_FILE}"))?;
-        document.as_ref().map_or_else(|| Ok(LayerInfo::default()), LayerInfo::read)
+        document
+            .as_ref()
+            .map_or_else(|| Ok(LayerInfo::default()), LayerInfo::read)
     }
 
     /// The names of the folders in `folder`, hidden ones aside.
     pub fn folders_in(&self, folder: &str) -> Result<BTreeSet<String>> {
         let top = self.root.join(folder);
-        let on_disk = path::names_in(&top)?.into_iter().filter(|name| path::is_folder(&top.join(name)));
-        let coming = self.pending_in(&top).filter_map(|(path, _)| Some(path.folders().next()?.to_owned()));
-        Ok(on_disk.chain(coming).filter(|name| !name.starts_with('.')).collect())
+        let on_disk = path::names_in(&top)?
+            .into_iter()
+            .filter(|name| path::is_folder(&top.join(name)));
+        let coming = self
+            .pending_in(&top)
+            .filter_map(|(path, _)| Some(path.folders().next()?.to_owned()));
+        Ok(on_disk
+            .chain(coming)
+            .filter(|name| !name.starts_with('.'))
+            .collect())
     }
 
     /// Every file in one of the fork's folders, whatever the settings ignore.
@@ -124,6 +148,10 @@ impl<'a> Files<'a> {
 
     /// The files that a rebase parked, by their paths from the fork's folder.
     pub fn parked(&self) -> Result<Vec<String>> {
-        Ok(self.list_all(PARKED_FOLDER, Role::Tree)?.keys().map(|path| format!("{PARKED_FOLDER}/{path}")).collect())
+        Ok(self
+            .list_all(PARKED_FOLDER, Role::Tree)?
+            .keys()
+            .map(|path| format!("{PARKED_FOLDER}/{path}"))
+            .collect())
     }
 }

@@ -19,11 +19,20 @@ impl Snapshot {
             }
         };
         for (path, entry) in self.baseline.iter() {
-            add(&[path.as_str().as_bytes(), &[entry.mode as u8], entry.facts.digest.as_bytes()]);
+            add(&[
+                path.as_str().as_bytes(),
+                &[entry.mode as u8],
+                entry.facts.digest.as_bytes(),
+            ]);
         }
         for LayerFile { layer, name, entry } in self.layer_files.values().flatten() {
             let folder = stack[*layer].folder.as_bytes();
-            add(&[folder, name.as_str().as_bytes(), &[entry.mode as u8], entry.facts.digest.as_bytes()]);
+            add(&[
+                folder,
+                name.as_str().as_bytes(),
+                &[entry.mode as u8],
+                entry.facts.digest.as_bytes(),
+            ]);
         }
         hasher.update(&data).finalize().into()
     }
@@ -35,12 +44,26 @@ pub fn start(settings: &Settings, stack: &Stack, shown: &LayerSet, lock: Option<
     let version = env!("CARGO_PKG_VERSION").as_bytes();
     push_parts(
         &mut data,
-        &[version, settings.document.source.as_bytes(), Digest::of(lock.unwrap_or_default()).as_bytes()],
+        &[
+            version,
+            settings.document.source.as_bytes(),
+            Digest::of(lock.unwrap_or_default()).as_bytes(),
+        ],
     );
     for layer in stack.ids() {
-        let base: Vec<u8> =
-            stack.ids().filter(|_| stack[layer].is_mod).map(|other| u8::from(stack.sees(layer, other))).collect();
-        push_parts(&mut data, &[stack[layer].folder.as_bytes(), &[u8::from(shown.contains(layer))], &base]);
+        let base: Vec<u8> = stack
+            .ids()
+            .filter(|_| stack[layer].is_mod)
+            .map(|other| u8::from(stack.sees(layer, other)))
+            .collect();
+        push_parts(
+            &mut data,
+            &[
+                stack[layer].folder.as_bytes(),
+                &[u8::from(shown.contains(layer))],
+                &base,
+            ],
+        );
     }
     data
 }

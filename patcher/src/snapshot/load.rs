@@ -40,7 +40,10 @@ pub struct LayerWalks {
 
 impl InputWalks {
     pub fn all(&self) -> impl Iterator<Item = &Walk> {
-        self.baselines.iter().map(|(walk, _)| walk).chain(&self.layers.walks)
+        self.baselines
+            .iter()
+            .map(|(walk, _)| walk)
+            .chain(&self.layers.walks)
     }
 }
 
@@ -54,7 +57,9 @@ impl Setup<'_> {
     }
 
     pub fn walk_inputs(&self, selection: &Selection) -> Result<InputWalks> {
-        self.walk_inputs_with(selection, &|source, commit| self.fetcher().fetch(source, commit))
+        self.walk_inputs_with(selection, &|source, commit| {
+            self.fetcher().fetch(source, commit)
+        })
     }
 
     pub fn walk_inputs_with(&self, selection: &Selection, fetch: Fetch) -> Result<InputWalks> {
@@ -69,27 +74,51 @@ impl Setup<'_> {
             || collect_all(self.settings.baselines.iter().map(walk_baseline)),
             || self.walk_layers(selection),
         );
-        Ok(InputWalks { baselines: baselines?, layers: layers? })
+        Ok(InputWalks {
+            baselines: baselines?,
+            layers: layers?,
+        })
     }
 
     fn walk_layers(&self, selection: &Selection) -> Result<LayerWalks> {
         let (stack, shown) = self.stack(selection)?;
-        let folders: Vec<&str> = stack.ids().map(|layer| stack[layer].folder.as_str()).collect();
+        let folders: Vec<&str> = stack
+            .ids()
+            .map(|layer| stack[layer].folder.as_str())
+            .collect();
         let walk = |name| self.walk(&self.root().join(name), name, Role::Layer, None);
         let walks = collect_all(folders.into_par_iter().map(walk).collect::<Vec<_>>())?;
-        Ok(LayerWalks { walks, selection: selection.clone(), stack, shown, lock: self.files.read(LOCK_FILE)? })
+        Ok(LayerWalks {
+            walks,
+            selection: selection.clone(),
+            stack,
+            shown,
+            lock: self.files.read(LOCK_FILE)?,
+        })
     }
 
     pub fn read_inputs(&self, InputWalks { baselines, layers }: InputWalks) -> Result<Snapshot> {
-        let LayerWalks { walks, selection, stack, shown, lock } = layers;
+        let LayerWalks {
+            walks,
+            selection,
+            stack,
+            shown,
+            lock,
+        } = layers;
         let (baselines, commits) = baselines.into_iter().unzip();
         let (baselines, layers) = rayon::join(|| self.read_all(baselines), || self.read_all(walks));
         let (baseline, baseline_paths) = self.join_baselines(baselines?)?;
 
         let mut layer_files: BTreeMap<TreePath, Vec<LayerFile>> = BTreeMap::new();
         for (layer, listing) in stack.ids().zip(layers?) {
-            for (name, entry) in listing.into_iter().filter(|(name, _)| name.as_str() != LAYER_FILE) {
-                layer_files.entry(target_of(&name)).or_default().push(LayerFile { layer, name, entry });
+            for (name, entry) in listing
+                .into_iter()
+                .filter(|(name, _)| name.as_str() != LAYER_FILE)
+            {
+                layer_files
+                    .entry(target_of(&name))
+                    .or_default()
+                    .push(LayerFile { layer, name, entry });
             }
         }
         let settings = Arc::clone(&self.settings);
@@ -100,7 +129,11 @@ impl Setup<'_> {
             diff: settings.diff,
             markers: settings.markers.clone(),
             excuses: lock.as_deref().map(Lock::excuses_in).unwrap_or_default(),
-            mounts: settings.baselines.iter().map(|baseline| (baseline.mount.clone(), baseline.public)).collect(),
+            mounts: settings
+                .baselines
+                .iter()
+                .map(|baseline| (baseline.mount.clone(), baseline.public))
+                .collect(),
             baseline_folders: super::folders_in(&baseline),
         };
         Ok(Snapshot {
@@ -120,18 +153,31 @@ impl Setup<'_> {
     }
 
     fn read_all(&self, walks: Vec<Walk>) -> Result<Vec<Listing>> {
-        collect_all(walks.into_par_iter().map(|walk| self.files.list(walk)).collect::<Vec<_>>())
+        collect_all(
+            walks
+                .into_par_iter()
+                .map(|walk| self.files.list(walk))
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// One listing of them all, and the paths of each.
     fn join_baselines(&self, listings: Vec<Listing>) -> Result<(Listing, Vec<Vec<TreePath>>)> {
-        let paths = listings.iter().map(|listing| listing.keys().cloned().collect()).collect();
+        let paths = listings
+            .iter()
+            .map(|listing| listing.keys().cloned().collect())
+            .collect();
         let mut joined = Listing::new();
         for (mut listing, baseline) in listings.into_iter().zip(&self.settings.baselines) {
             if let Some(path) = listing.keys().find(|path| joined.contains_key(*path)) {
-                let error =
-                    SHARED_PATH.error(format!("baseline `{}` and an earlier one both have `{path}`", baseline.name()));
-                return Err(error.in_file(SETTINGS_FILE).help("give them different values for `mount`").into());
+                let error = SHARED_PATH.error(format!(
+                    "baseline `{}` and an earlier one both have `{path}`",
+                    baseline.name()
+                ));
+                return Err(error
+                    .in_file(SETTINGS_FILE)
+                    .help("give them different values for `mount`")
+                    .into());
             }
             joined.append(&mut listing);
         }

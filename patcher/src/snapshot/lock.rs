@@ -62,7 +62,9 @@ impl Lock {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let document = Document::decode(LOCK_FILE, bytes)?;
         let help = |problem: Diagnostic| match problem.code {
-            BAD_SETTING => problem.help("restore the file from version control, or write it anew with `patcher lock`"),
+            BAD_SETTING => problem.help(
+                "restore the file from version control, or write it anew with `patcher lock`",
+            ),
             _ => problem,
         };
         let lock: Self = document.parse().map_err(|failure| failure.map(help))?;
@@ -76,15 +78,32 @@ impl Lock {
             || ["unmarked", "trailing_whitespace"]
                 .iter()
                 .any(|key| memchr::memmem::find(bytes, key.as_bytes()).is_some());
-        may_have_any.then(|| Self::parse(bytes).ok()).flatten().map(|lock| lock.excuses()).unwrap_or_default()
+        may_have_any
+            .then(|| Self::parse(bytes).ok())
+            .flatten()
+            .map(|lock| lock.excuses())
+            .unwrap_or_default()
     }
 
     pub fn excuses(&self) -> Excuses {
-        Excuses { unmarked: self.unmarked.clone(), whitespace: self.trailing_whitespace.clone() }
+        Excuses {
+            unmarked: self.unmarked.clone(),
+            whitespace: self.trailing_whitespace.clone(),
+        }
     }
 
-    pub fn with_excuses(self, Excuses { unmarked, whitespace }: Excuses) -> Self {
-        Self { unmarked, trailing_whitespace: whitespace, ..self }
+    pub fn with_excuses(
+        self,
+        Excuses {
+            unmarked,
+            whitespace,
+        }: Excuses,
+    ) -> Self {
+        Self {
+            unmarked,
+            trailing_whitespace: whitespace,
+            ..self
+        }
     }
 
     pub fn to_toml(&self) -> Vec<u8> {
@@ -105,8 +124,14 @@ impl LockedBaseline {
     fn of(baseline: &Baseline, paths: &[TreePath], snapshot: &Snapshot) -> Self {
         let mut hasher = blake3::Hasher::new();
         let files = paths.iter().map(|path| {
-            let (name, digest) = (path.below(baseline.mount.as_ref()), snapshot.baseline[path].facts.normalised());
-            hasher.update(name.as_bytes()).update(b"\0").update(digest.as_bytes());
+            let (name, digest) = (
+                path.below(baseline.mount.as_ref()),
+                snapshot.baseline[path].facts.normalised(),
+            );
+            hasher
+                .update(name.as_bytes())
+                .update(b"\0")
+                .update(digest.as_bytes());
             (name.to_owned(), digest.short())
         });
         let files = files.collect();
@@ -125,38 +150,76 @@ impl Snapshot {
     /// The lock for the baselines as they are, with nothing excused.
     pub fn new_lock(&self) -> Lock {
         let mut baselines = self.hashed_baselines();
-        baselines.iter_mut().zip(&self.commits).for_each(|(locked, commit)| locked.commit.clone_from(commit));
-        Lock { format: FORMAT, baselines, unmarked: Fingerprints::new(), trailing_whitespace: Fingerprints::new() }
+        baselines
+            .iter_mut()
+            .zip(&self.commits)
+            .for_each(|(locked, commit)| locked.commit.clone_from(commit));
+        Lock {
+            format: FORMAT,
+            baselines,
+            unmarked: Fingerprints::new(),
+            trailing_whitespace: Fingerprints::new(),
+        }
     }
 
     fn hashed_baselines(&self) -> Vec<LockedBaseline> {
-        let baselines = self.settings.baselines.iter().zip(self.baseline_paths.iter());
-        baselines.map(|(baseline, paths)| LockedBaseline::of(baseline, paths, self)).collect()
+        let baselines = self
+            .settings
+            .baselines
+            .iter()
+            .zip(self.baseline_paths.iter());
+        baselines
+            .map(|(baseline, paths)| LockedBaseline::of(baseline, paths, self))
+            .collect()
     }
 
     /// Fails when there is a lock, and a baseline is not the one that it records.
     pub fn check_lock(&self) -> Result<()> {
-        let Some(bytes) = &self.lock else { return Ok(()) };
+        let Some(bytes) = &self.lock else {
+            return Ok(());
+        };
         let (locked, actual) = rayon::join(|| Lock::parse(bytes), || self.hashed_baselines());
         let locked = locked?.baselines;
         let is_lone = locked.len() == 1 && actual.len() == 1;
         let mut problems = Vec::new();
         for (baseline, actual) in self.settings.baselines.iter().zip(&actual) {
-            problems.extend(match locked.iter().find(|locked| is_lone || locked.name == actual.name) {
-                Some(locked) => self.difference(baseline, locked, actual),
-                None => Some(BASELINE_CHANGED.error(format!("baseline `{}` is not in the lock", actual.name))),
-            });
-        }
-        for gone in locked.iter().filter(|locked| !is_lone && !actual.iter().any(|actual| actual.name == locked.name)) {
-            problems.push(
-                BASELINE_CHANGED.error(format!("the lock has a baseline `{}`, which the settings lack", gone.name)),
+            problems.extend(
+                match locked
+                    .iter()
+                    .find(|locked| is_lone || locked.name == actual.name)
+                {
+                    Some(locked) => self.difference(baseline, locked, actual),
+                    None => Some(
+                        BASELINE_CHANGED
+                            .error(format!("baseline `{}` is not in the lock", actual.name)),
+                    ),
+                },
             );
         }
+        for gone in locked
+            .iter()
+            .filter(|locked| !is_lone && !actual.iter().any(|actual| actual.name == locked.name))
+        {
+            problems.push(BASELINE_CHANGED.error(format!(
+                "the lock has a baseline `{}`, which the settings lack",
+                gone.name
+            )));
+        }
         let help = "restore the baseline; or run `patcher rebase` to move the patches onto it; or `patcher lock` to accept it if every patch still applies";
-        Failure::unless_empty(problems.into_iter().map(|problem| problem.in_file(LOCK_FILE).help(help)).collect())
+        Failure::unless_empty(
+            problems
+                .into_iter()
+                .map(|problem| problem.in_file(LOCK_FILE).help(help))
+                .collect(),
+        )
     }
 
-    fn difference(&self, baseline: &Baseline, locked: &LockedBaseline, actual: &LockedBaseline) -> Option<Diagnostic> {
+    fn difference(
+        &self,
+        baseline: &Baseline,
+        locked: &LockedBaseline,
+        actual: &LockedBaseline,
+    ) -> Option<Diagnostic> {
         if locked.hash == actual.hash {
             return None;
         }
@@ -164,20 +227,30 @@ impl Snapshot {
             let path = TreePath::parse(name).map(|path| path.mounted_at(baseline.mount.as_ref()));
             path.is_ok_and(|path| self.settings.ignore.covers(&path))
         };
-        let (ignored, missing): (Vec<_>, Vec<_>) =
-            locked.files.keys().filter(|name| !actual.files.contains_key(*name)).partition(|name| is_ignored(name));
-        let differing =
-            actual.files.iter().filter(|(name, hash)| locked.files.get(*name) != Some(hash)).map(|(name, _)| name);
-        let (changed, added): (Vec<_>, Vec<_>) = differing.partition(|name| locked.files.contains_key(*name));
+        let (ignored, missing): (Vec<_>, Vec<_>) = locked
+            .files
+            .keys()
+            .filter(|name| !actual.files.contains_key(*name))
+            .partition(|name| is_ignored(name));
+        let differing = actual
+            .files
+            .iter()
+            .filter(|(name, hash)| locked.files.get(*name) != Some(hash))
+            .map(|(name, _)| name);
+        let (changed, added): (Vec<_>, Vec<_>) =
+            differing.partition(|name| locked.files.contains_key(*name));
         let lists = [("changed", changed), ("added", added), ("missing", missing)];
         let notes: Vec<_> = lists
             .iter()
             .filter(|(_, names)| !names.is_empty())
             .map(|(how, names)| format!("{how}: {}", list_some(names)))
             .collect();
-        let error =
-            BASELINE_CHANGED.error(format!("`{}` is not the baseline that the patches were made for", actual.name));
-        (!notes.is_empty() || ignored.is_empty()).then(|| notes.into_iter().fold(error, Diagnostic::note))
+        let error = BASELINE_CHANGED.error(format!(
+            "`{}` is not the baseline that the patches were made for",
+            actual.name
+        ));
+        (!notes.is_empty() || ignored.is_empty())
+            .then(|| notes.into_iter().fold(error, Diagnostic::note))
     }
 
     /// Proves that every patch of the fork's layers applies, and gives the lock that says so.
@@ -188,17 +261,40 @@ impl Snapshot {
         let family = |group: &Group| {
             let sources = self.sources(group)?;
             let family = Family::weave(&sources, &self.shown, rules, OnMiss::Skip);
-            let version = Version { family: &family, sources: &sources, layers: &self.shown, rules };
-            let (mut whitespace, mut tally) = (version.whitespace(), Tally::new(&rules.excuses.whitespace));
+            let version = Version {
+                family: &family,
+                sources: &sources,
+                layers: &self.shown,
+                rules,
+            };
+            let (mut whitespace, mut tally) =
+                (version.whitespace(), Tally::new(&rules.excuses.whitespace));
             whitespace.retain(|finding| inherits || tally.take(finding));
-            let unmarked = fingerprints_of(if inherits { version.unmarked() } else { Vec::new() });
-            Ok((family.diagnostics(&self.shown, rules), Excuses { unmarked, whitespace: fingerprints_of(whitespace) }))
+            let unmarked = fingerprints_of(if inherits {
+                version.unmarked()
+            } else {
+                Vec::new()
+            });
+            Ok((
+                family.diagnostics(&self.shown, rules),
+                Excuses {
+                    unmarked,
+                    whitespace: fingerprints_of(whitespace),
+                },
+            ))
         };
-        let families = collect_all(self.patched_groups().par_iter().map(family).collect::<Vec<_>>())?;
+        let families = collect_all(
+            self.patched_groups()
+                .par_iter()
+                .map(family)
+                .collect::<Vec<_>>(),
+        )?;
         let (diagnostics, found): (Vec<_>, Vec<_>) = families.into_iter().unzip();
         feedback.sift(diagnostics.concat())?;
         let mut excuses = Excuses::default();
-        found.into_iter().for_each(|of_family| excuses.extend(of_family));
+        found
+            .into_iter()
+            .for_each(|of_family| excuses.extend(of_family));
         Ok(self.new_lock().with_excuses(excuses))
     }
 }

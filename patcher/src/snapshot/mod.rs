@@ -73,7 +73,9 @@ impl Snapshot {
         links: &[(&'p TreePath, &'p TreePath)],
     ) -> Vec<Group> {
         let stored = self.layer_files.iter().flat_map(|(target, files)| {
-            files.iter().filter_map(move |file| Some((target, file.entry.facts.source.as_ref()?)))
+            files
+                .iter()
+                .filter_map(move |file| Some((target, file.entry.facts.source.as_ref()?)))
         });
         let mut neighbours: HashMap<&TreePath, Vec<&TreePath>> = HashMap::new();
         for (a, b) in stored.chain(links.iter().copied()) {
@@ -107,7 +109,9 @@ impl Snapshot {
                 sources.baseline.insert(path.clone(), entry.read()?);
             }
             for file in self.layer_files.get(path).into_iter().flatten() {
-                sources.entries.insert((file.layer, file.name.clone()), file.entry.read()?);
+                sources
+                    .entries
+                    .insert((file.layer, file.name.clone()), file.entry.read()?);
             }
         }
         Ok(sources)
@@ -115,23 +119,39 @@ impl Snapshot {
 
     pub fn layer_file(&self, layer: LayerId, name: &TreePath) -> Option<&Entry> {
         let files = self.layer_files.get(&target_of(name))?;
-        files.iter().find(|file| file.layer == layer && file.name == *name).map(|file| &file.entry)
+        files
+            .iter()
+            .find(|file| file.layer == layer && file.name == *name)
+            .map(|file| &file.entry)
     }
 
     /// A binary file of the baseline or a layer that has this content.
     pub fn binary_with(&self, digest: &Digest) -> Option<&Entry> {
         let index = self.binaries.get_or_init(|| {
-            let entries = self.baseline.values().chain(self.layer_files.values().flatten().map(|file| &file.entry));
-            entries.filter(|entry| entry.facts.is_binary).map(|entry| (entry.facts.digest, entry.clone())).collect()
+            let entries = self
+                .baseline
+                .values()
+                .chain(self.layer_files.values().flatten().map(|file| &file.entry));
+            entries
+                .filter(|entry| entry.facts.is_binary)
+                .map(|entry| (entry.facts.digest, entry.clone()))
+                .collect()
         });
         index.get(digest)
     }
 
     /// The same layers on another baseline.
     pub fn with_baseline(&self, baseline: Listing) -> Self {
-        let mut other = Self { binaries: Arc::default(), resemblances: Arc::default(), ..self.clone() };
+        let mut other = Self {
+            binaries: Arc::default(),
+            resemblances: Arc::default(),
+            ..self.clone()
+        };
         other.rules.baseline_folders = folders_in(&baseline);
-        Self { baseline: Arc::new(baseline), ..other }
+        Self {
+            baseline: Arc::new(baseline),
+            ..other
+        }
     }
 
     /// With one file of a layer put in, replaced or taken out.
@@ -144,12 +164,18 @@ impl Snapshot {
         if !files.is_empty() {
             self.layer_files.insert(target, files);
         }
-        Self { binaries: Arc::default(), ..self }
+        Self {
+            binaries: Arc::default(),
+            ..self
+        }
     }
 
     pub fn with_lock(mut self, lock: &Lock) -> Self {
         self.rules.excuses = lock.excuses();
-        Self { lock: Some(lock.to_toml()), ..self }
+        Self {
+            lock: Some(lock.to_toml()),
+            ..self
+        }
     }
 
     /// The files that `view` makes of the families that hold `paths`, and the errors of the hunks that are left out.
@@ -160,13 +186,25 @@ impl Snapshot {
     ) -> Result<(FileMap, Vec<Diagnostic>)> {
         let family = |group: &Group| {
             let family = Family::weave(&self.sources(group)?, view, &self.rules, OnMiss::Skip);
-            Ok((family.plain_files(view, &self.rules)?, family.diagnostics(view, &self.rules)))
+            Ok((
+                family.plain_files(view, &self.rules)?,
+                family.diagnostics(view, &self.rules),
+            ))
         };
-        let families = collect_all(self.groups(paths, &[]).par_iter().map(family).collect::<Vec<_>>())?;
+        let families = collect_all(
+            self.groups(paths, &[])
+                .par_iter()
+                .map(family)
+                .collect::<Vec<_>>(),
+        )?;
         let (files, diagnostics): (Vec<_>, Vec<_>) = families.into_iter().unzip();
         Ok((
             files.into_iter().flatten().collect(),
-            diagnostics.into_iter().flatten().filter(Diagnostic::is_error).collect(),
+            diagnostics
+                .into_iter()
+                .flatten()
+                .filter(Diagnostic::is_error)
+                .collect(),
         ))
     }
 }

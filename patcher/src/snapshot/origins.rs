@@ -42,28 +42,59 @@ impl Snapshot {
     ) -> Result<Edits> {
         let mut sources = BTreeSet::new();
         let is_deleted = |path: &TreePath| matches!(edits.get(path), Some(None));
-        stated.retain(|new, old| was(new) == Was::Nothing && is_deleted(old) && sources.insert(old.clone()));
+        stated.retain(|new, old| {
+            was(new) == Was::Nothing && is_deleted(old) && sources.insert(old.clone())
+        });
 
         let unsettled = edits.iter().filter(|(path, _)| was(path) != Was::Settled);
         let ours: FileList =
-            collect_all(unsettled.filter_map(|(path, entry)| Some(entry.as_ref()?.read().map(|file| (path, file)))))?;
-        let is_unexplained = |path: &TreePath| was(path) == Was::Nothing && !stated.contains_key(path);
-        let added: FileList = ours.iter().filter(|(path, _)| is_unexplained(path)).cloned().collect();
-        let deleted = edits.keys().filter(|path| !added.is_empty() && is_deleted(path) && !sources.contains(*path));
-        let deleted: FileList = deleted.filter_map(|path| Some((path, old_file(path)?))).collect();
+            collect_all(unsettled.filter_map(|(path, entry)| {
+                Some(entry.as_ref()?.read().map(|file| (path, file)))
+            }))?;
+        let is_unexplained =
+            |path: &TreePath| was(path) == Was::Nothing && !stated.contains_key(path);
+        let added: FileList = ours
+            .iter()
+            .filter(|(path, _)| is_unexplained(path))
+            .cloned()
+            .collect();
+        let deleted = edits
+            .keys()
+            .filter(|path| !added.is_empty() && is_deleted(path) && !sources.contains(*path));
+        let deleted: FileList = deleted
+            .filter_map(|path| Some((path, old_file(path)?)))
+            .collect();
 
         stated.extend(likeness::find_moves(&deleted, &added, &self.rules.text));
-        let resembles = ours.iter().map(|(path, _)| (*path).clone()).zip(self.find_resemblances(&ours)?).collect();
-        Ok(Edits { files: BTreeMap::new(), moved_from: stated, resembles })
+        let resembles = ours
+            .iter()
+            .map(|(path, _)| (*path).clone())
+            .zip(self.find_resemblances(&ours)?)
+            .collect();
+        Ok(Edits {
+            files: BTreeMap::new(),
+            moved_from: stated,
+            resembles,
+        })
     }
 
     /// For each of `files`, the baseline file that holds half its lines, if one does and is not public.
     pub fn find_resemblances(&self, files: &FileList) -> Result<Vec<Option<TreePath>>> {
-        let known = || self.resemblances.lock().unwrap_or_else(PoisonError::into_inner);
-        let keys: Vec<_> =
-            files.iter().map(|(path, file)| (path.file_name().to_owned(), file.content.digest())).collect();
-        let (new_keys, new_files): (Vec<_>, FileList) =
-            keys.iter().cloned().zip(files.iter().cloned()).filter(|(key, _)| !known().contains_key(key)).unzip();
+        let known = || {
+            self.resemblances
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        let keys: Vec<_> = files
+            .iter()
+            .map(|(path, file)| (path.file_name().to_owned(), file.content.digest()))
+            .collect();
+        let (new_keys, new_files): (Vec<_>, FileList) = keys
+            .iter()
+            .cloned()
+            .zip(files.iter().cloned())
+            .filter(|(key, _)| !known().contains_key(key))
+            .unzip();
         let found = self.search_baseline(&new_files)?;
         known().extend(new_keys.into_iter().zip(found));
         Ok(keys.iter().map(|key| known()[key].clone()).collect())
@@ -74,18 +105,30 @@ impl Snapshot {
         let likeness = Likeness::new(bodies.iter().map(Vec::as_slice));
         let mut best = vec![None; files.len()];
         if !likeness.is_empty() {
-            let candidates =
-                self.baseline.par_iter().filter(|(path, entry)| !entry.facts.is_binary && !self.rules.is_public(path));
+            let candidates = self
+                .baseline
+                .par_iter()
+                .filter(|(path, entry)| !entry.facts.is_binary && !self.rules.is_public(path));
             let matches = candidates.map(|(path, entry)| {
                 let text = entry.read()?.text(self.rules.text.rule(path));
-                Ok((path, text.map(|text| likeness.matches(&text.body)).unwrap_or_default()))
+                Ok((
+                    path,
+                    text.map(|text| likeness.matches(&text.body))
+                        .unwrap_or_default(),
+                ))
             });
             for (old, found) in matches.collect::<Result<Vec<_>>>()? {
                 for (new, shared) in found {
-                    best[new] = best[new].max(Some((likeness::merit(shared, old, files[new].0), Reverse(old))));
+                    best[new] = best[new].max(Some((
+                        likeness::merit(shared, old, files[new].0),
+                        Reverse(old),
+                    )));
                 }
             }
         }
-        Ok(best.into_iter().map(|found| found.map(|(_, old)| old.0.clone())).collect())
+        Ok(best
+            .into_iter()
+            .map(|found| found.map(|(_, old)| old.0.clone()))
+            .collect())
     }
 }

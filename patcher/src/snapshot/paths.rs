@@ -15,30 +15,59 @@ impl Snapshot {
     pub fn path_problems<T>(&self, files: &BTreeMap<TreePath, T>) -> Vec<Diagnostic> {
         let mut problems = self.files_in_the_way(files);
         let mut objection = |path: &TreePath, fails_here: bool, is_ours: bool, message: String| {
-            let severity = if fails_here { Severity::Error } else { Severity::Warning };
-            let problem = UNPORTABLE.error(message).with_severity(severity).in_file(self.rules.tree_file(path));
-            problems.extend((fails_here || is_ours).then(|| problem.help("rename it, or list it under `ignore`")));
+            let severity = if fails_here {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
+            let problem = UNPORTABLE
+                .error(message)
+                .with_severity(severity)
+                .in_file(self.rules.tree_file(path));
+            problems.extend(
+                (fails_here || is_ours)
+                    .then(|| problem.help("rename it, or list it under `ignore`")),
+            );
         };
         let is_added = |path: &str| files.contains_key(path) && !self.baseline.contains_key(path);
         for (first, path) in portability::case_collisions(files.keys()) {
-            let message = format!("`{path}` collides with `{first}` where case is ignored, as on Windows and macOS");
-            objection(path, self.ignores_case, is_added(first) || is_added(path.as_str()), message);
+            let message = format!(
+                "`{path}` collides with `{first}` where case is ignored, as on Windows and macOS"
+            );
+            objection(
+                path,
+                self.ignores_case,
+                is_added(first) || is_added(path.as_str()),
+                message,
+            );
         }
-        for path in files.keys().filter(|path| cfg!(windows) || is_added(path.as_str())) {
+        for path in files
+            .keys()
+            .filter(|path| cfg!(windows) || is_added(path.as_str()))
+        {
             if let Some(why) = portability::windows_objection(path) {
-                objection(path, cfg!(windows), true, format!("Windows cannot create `{path}`: {why}"));
+                objection(
+                    path,
+                    cfg!(windows),
+                    true,
+                    format!("Windows cannot create `{path}`: {why}"),
+                );
             }
         }
         problems
     }
 
     pub fn files_in_the_way<T>(&self, files: &BTreeMap<TreePath, T>) -> Vec<Diagnostic> {
-        let problems = portability::files_in_the_way(files).into_iter().map(|(file, inside)| {
-            FILE_AND_FOLDER
-                .error(format!("`{file}` is a file or link, but `{inside}` needs it to be a folder"))
-                .in_file(self.rules.tree_file(file))
-                .help("rename or remove one of the two")
-        });
+        let problems = portability::files_in_the_way(files)
+            .into_iter()
+            .map(|(file, inside)| {
+                FILE_AND_FOLDER
+                    .error(format!(
+                        "`{file}` is a file or link, but `{inside}` needs it to be a folder"
+                    ))
+                    .in_file(self.rules.tree_file(file))
+                    .help("rename or remove one of the two")
+            });
         problems.collect()
     }
 }

@@ -26,8 +26,13 @@ pub struct Setup<'a> {
 
 impl<'a> Setup<'a> {
     pub fn read(files: Files<'a>) -> Result<Self> {
-        let document = files.read_document(SETTINGS_FILE)?.ok_or_else(|| no_fork(&files.root))?;
-        Ok(Self { settings: Arc::new(Settings::read(document, &files.root)?), files })
+        let document = files
+            .read_document(SETTINGS_FILE)?
+            .ok_or_else(|| no_fork(&files.root))?;
+        Ok(Self {
+            settings: Arc::new(Settings::read(document, &files.root)?),
+            files,
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -40,41 +45,102 @@ impl<'a> Setup<'a> {
 
     /// Where the build, the tests and the smoke run start.
     pub fn checks_folder(&self) -> PathBuf {
-        self.root().join(self.settings.checks.dir.as_ref().unwrap_or(&self.settings.tree).as_str())
+        self.root().join(
+            self.settings
+                .checks
+                .dir
+                .as_ref()
+                .unwrap_or(&self.settings.tree)
+                .as_str(),
+        )
     }
 
     /// Leaves out what the settings ignore. `name` is the folder as diagnostics give it.
-    pub fn walk(&self, folder: &Path, name: &str, role: Role, mount: Option<&TreePath>) -> Result<Walk> {
-        Scan { folder, name, role, mount, ignore: &self.settings.ignore }.walk(self.files.store)
+    pub fn walk(
+        &self,
+        folder: &Path,
+        name: &str,
+        role: Role,
+        mount: Option<&TreePath>,
+    ) -> Result<Walk> {
+        Scan {
+            folder,
+            name,
+            role,
+            mount,
+            ignore: &self.settings.ignore,
+        }
+        .walk(self.files.store)
     }
 
-    pub fn list(&self, folder: &Path, name: &str, role: Role, mount: Option<&TreePath>) -> Result<Listing> {
+    pub fn list(
+        &self,
+        folder: &Path,
+        name: &str,
+        role: Role,
+        mount: Option<&TreePath>,
+    ) -> Result<Listing> {
         self.files.list(self.walk(folder, name, role, mount)?)
     }
 
     pub fn fetcher(&self) -> Fetcher<'_> {
-        let Files { store, access, feedback, .. } = self.files;
-        Fetcher { store, root: self.root(), document: &self.settings.document, access, feedback }
+        let Files {
+            store,
+            access,
+            feedback,
+            ..
+        } = self.files;
+        Fetcher {
+            store,
+            root: self.root(),
+            document: &self.settings.document,
+            access,
+            feedback,
+        }
     }
 
     /// The commit that a git source stands for, if that is settled without asking its repository.
     pub fn known_commit(&self, source: &Source) -> Option<String> {
-        let pinned = || Some(self.files.pins.iter().find(|(pinned, _)| pinned == source)?.1.clone());
+        let pinned = || {
+            Some(
+                self.files
+                    .pins
+                    .iter()
+                    .find(|(pinned, _)| pinned == source)?
+                    .1
+                    .clone(),
+            )
+        };
         let locked = || {
             let lock = Lock::parse(&self.files.read(LOCK_FILE).ok()??).ok()?;
-            lock.baselines.into_iter().find(|locked| locked.source == *source)?.commit
+            lock.baselines
+                .into_iter()
+                .find(|locked| locked.source == *source)?
+                .commit
         };
-        self.fetcher().known_commit(source, || pinned().or_else(locked))
+        self.fetcher()
+            .known_commit(source, || pinned().or_else(locked))
     }
 
     /// The fork's layers and then its mods, with those that `selection` applies.
     pub fn stack(&self, selection: &Selection) -> Result<(Stack, LayerSet)> {
-        let infos = collect_all(self.settings.layers.iter().map(|folder| self.files.layer_info(folder.as_str())))?;
+        let infos = collect_all(
+            self.settings
+                .layers
+                .iter()
+                .map(|folder| self.files.layer_info(folder.as_str())),
+        )?;
         let (mut stack, mut problems) = (Stack::default(), Vec::new());
         for (folder, info) in self.settings.layers.iter().zip(infos) {
-            for missing in info.requires.iter().filter(|name| stack.find(name).is_none()) {
-                let error =
-                    REQUIRES.error(format!("layer `{}` requires `{missing}`, which is not below it", folder.name()));
+            for missing in info
+                .requires
+                .iter()
+                .filter(|name| stack.find(name).is_none())
+            {
+                let error = REQUIRES.error(format!(
+                    "layer `{}` requires `{missing}`, which is not below it",
+                    folder.name()
+                ));
                 problems.push(
                     error
                         .in_file(format!("{folder}/{LAYER_FILE}"))
@@ -90,7 +156,11 @@ impl<'a> Setup<'a> {
             });
         }
         Failure::unless_empty(problems)?;
-        let upto = selection.upto.as_deref().map(|name| stack.named(name)).transpose()?;
+        let upto = selection
+            .upto
+            .as_deref()
+            .map(|name| stack.named(name))
+            .transpose()?;
         let with_mods = mods::add_to_stack(self, &mut stack, selection)?;
         let shown = upto.map_or(with_mods, |top| stack.through(top));
         Ok((stack, shown))
@@ -100,7 +170,10 @@ impl<'a> Setup<'a> {
 pub fn no_fork(start: &Path) -> Failure {
     const NO_FORK: Code = Code::fatal("no-fork");
     NO_FORK
-        .error(format!("there is no `{SETTINGS_FILE}` in {} or a folder above it", start.display()))
+        .error(format!(
+            "there is no `{SETTINGS_FILE}` in {} or a folder above it",
+            start.display()
+        ))
         .help("go to the fork's folder, or start a fork with `patcher init --baseline DIR`")
         .into()
 }

@@ -31,9 +31,15 @@ impl Woven {
             Ok((sources, family))
         });
         let families = collect_all(families.collect::<Vec<_>>())?;
-        let paths =
-            groups.into_iter().zip(0..).flat_map(|(group, index)| group.into_iter().zip(std::iter::repeat(index)));
-        Ok(Self { snapshot, families, family_of: paths.collect() })
+        let paths = groups
+            .into_iter()
+            .zip(0..)
+            .flat_map(|(group, index)| group.into_iter().zip(std::iter::repeat(index)));
+        Ok(Self {
+            snapshot,
+            families,
+            family_of: paths.collect(),
+        })
     }
 
     pub fn rules(&self) -> &Rules {
@@ -55,12 +61,23 @@ impl Woven {
 
     /// The baseline's files that no layer touches.
     pub fn unpatched(&self) -> impl Iterator<Item = (&TreePath, &crate::sys::scan::Entry)> {
-        self.snapshot.baseline.iter().filter(|(path, _)| !self.family_of.contains_key(*path))
+        self.snapshot
+            .baseline
+            .iter()
+            .filter(|(path, _)| !self.family_of.contains_key(*path))
     }
 
     /// The rest of the tree, as `shown` makes it.
     pub fn patched(&self, shown: &LayerSet) -> Result<BTreeMap<TreePath, File>> {
-        let files: Vec<_> = self.families.par_iter().map(|(_, family)| family.files(shown, self.rules())).collect();
-        Ok(collect_all(files)?.into_iter().flatten().map(|(path, generated)| (path, generated.file)).collect())
+        let files: Vec<_> = self
+            .families
+            .par_iter()
+            .map(|(_, family)| family.files(shown, self.rules()))
+            .collect();
+        Ok(collect_all(files)?
+            .into_iter()
+            .flatten()
+            .map(|(path, generated)| (path, generated.file))
+            .collect())
     }
 }

@@ -26,7 +26,11 @@ pub fn fetch(fetcher: &Fetcher, location: &str, sha256: &str) -> Result<PathBuf>
             Ok(())
         });
         hashed.cannot("read the archive", &path)?;
-        let actual: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        let actual: String = hasher
+            .finalize()
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
         if actual != sha256 {
             let error = WRONG_CHECKSUM
                 .error(format!("{source} is not the archive that `sha256` describes"))

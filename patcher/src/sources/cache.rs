@@ -9,13 +9,20 @@ use crate::sys::{path, write};
 
 /// A name for the cache that depends on every one of `parts`.
 pub fn key<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let data: String = parts.into_iter().map(|part| format!("{}:{part}", part.len())).collect();
+    let data: String = parts
+        .into_iter()
+        .map(|part| format!("{}:{part}", part.len()))
+        .collect();
     Digest::of(data.as_bytes()).to_string()[..32].to_owned()
 }
 
 /// The cache's folder `name`. If it is not there yet, `fill` makes it in the first folder that it is given,
 /// and may use the second as it likes.
-pub fn folder(fetcher: &Fetcher, name: &str, fill: impl FnOnce(&Path, &Path) -> Result<()>) -> Result<PathBuf> {
+pub fn folder(
+    fetcher: &Fetcher,
+    name: &str,
+    fill: impl FnOnce(&Path, &Path) -> Result<()>,
+) -> Result<PathBuf> {
     let folder = fetcher.store.baseline_cache.join(name);
     if path::is_folder(&folder) {
         return Ok(folder);

@@ -18,19 +18,35 @@ pub fn run(fetcher: &Fetcher, words: &[String], inputs: &[String]) -> Result<Pat
     for input in inputs {
         facts.extend(describe(fetcher, Folder::new(input).as_str())?);
     }
-    cache::folder(fetcher, &format!("{PREFIX}{}", cache::key(facts.iter().map(String::as_str))), |folder, _| {
-        let program = &words[0];
-        fetcher.feedback.notice(&format!("Running `{program}` to make the baseline"));
-        let status = process::command(fetcher.root, words).env("PATCHER_OUT", folder).aloud();
-        let (what, help) = match status {
-            Err(error) => (format!("cannot be started: {error}"), "install it, or correct `command`"),
-            Ok(status) if !status.success() => (format!("failed ({status})"), "see its output above"),
-            Ok(_) if !path::names_in(folder)?.is_empty() => return Ok(()),
-            Ok(_) => ("wrote no file".to_owned(), "have it fill the folder that `$PATCHER_OUT` names"),
-        };
-        let error = FETCH_FAILED.error(format!("the baseline's command `{program}` {what}"));
-        Err(error.in_file(SETTINGS_FILE).help(help).into())
-    })
+    cache::folder(
+        fetcher,
+        &format!("{PREFIX}{}", cache::key(facts.iter().map(String::as_str))),
+        |folder, _| {
+            let program = &words[0];
+            fetcher
+                .feedback
+                .notice(&format!("Running `{program}` to make the baseline"));
+            let status = process::command(fetcher.root, words)
+                .env("PATCHER_OUT", folder)
+                .aloud();
+            let (what, help) = match status {
+                Err(error) => (
+                    format!("cannot be started: {error}"),
+                    "install it, or correct `command`",
+                ),
+                Ok(status) if !status.success() => {
+                    (format!("failed ({status})"), "see its output above")
+                }
+                Ok(_) if !path::names_in(folder)?.is_empty() => return Ok(()),
+                Ok(_) => (
+                    "wrote no file".to_owned(),
+                    "have it fill the folder that `$PATCHER_OUT` names",
+                ),
+            };
+            let error = FETCH_FAILED.error(format!("the baseline's command `{program}` {what}"));
+            Err(error.in_file(SETTINGS_FILE).help(help).into())
+        },
+    )
 }
 
 /// The name and digest of an input, or of each file in it.
@@ -41,12 +57,20 @@ fn describe(fetcher: &Fetcher, name: &str) -> Result<Vec<String>> {
         return Ok(vec![format!("{digest} {name}")]);
     }
     let scan = Scan::of_all(&path, name, Role::Tree);
-    Ok(scan.run(fetcher.store)?.iter().map(|(below, entry)| format!("{} {name}/{below}", entry.facts.digest)).collect())
+    Ok(scan
+        .run(fetcher.store)?
+        .iter()
+        .map(|(below, entry)| format!("{} {name}/{below}", entry.facts.digest))
+        .collect())
 }
 
 /// What any command has made so far.
 pub fn cached_outputs(fetcher: &Fetcher) -> Vec<PathBuf> {
     let cache = &fetcher.store.baseline_cache;
     let names = path::names_in(cache).unwrap_or_default();
-    names.iter().filter(|name| name.starts_with(PREFIX)).map(|name| cache.join(name)).collect()
+    names
+        .iter()
+        .filter(|name| name.starts_with(PREFIX))
+        .map(|name| cache.join(name))
+        .collect()
 }

@@ -10,25 +10,56 @@ use crate::sys::git::fetch::{NotFetched, Remote};
 use crate::sys::path;
 
 /// The commit that `rev` stands for, or else `pinned`, and the cache's folder with its files.
-pub fn fetch(fetcher: &Fetcher, location: &str, rev: &str, pinned: Option<&str>) -> Result<(String, PathBuf)> {
-    let Fetcher { store, root, feedback, .. } = *fetcher;
+pub fn fetch(
+    fetcher: &Fetcher,
+    location: &str,
+    rev: &str,
+    pinned: Option<&str>,
+) -> Result<(String, PathBuf)> {
+    let Fetcher {
+        store,
+        root,
+        feedback,
+        ..
+    } = *fetcher;
     let name = |commit: &str| format!("git-{commit}");
-    let pinned = pinned.or(is_commit_id(rev).then_some(rev)).map(str::to_ascii_lowercase);
-    if let Some(commit) = pinned.as_ref().filter(|commit| path::is_folder(&store.baseline_cache.join(name(commit)))) {
+    let pinned = pinned
+        .or(is_commit_id(rev).then_some(rev))
+        .map(str::to_ascii_lowercase);
+    if let Some(commit) = pinned
+        .as_ref()
+        .filter(|commit| path::is_folder(&store.baseline_cache.join(name(commit))))
+    {
         return Ok((commit.clone(), store.baseline_cache.join(name(commit))));
     }
     fetcher.require_access()?;
-    let (source, mirror) =
-        (without_credentials(location), store.baseline_cache.join(format!("mirror-{}", cache::key([location]))));
-    let remote =
-        Remote { location, rev, pinned: pinned.as_deref(), root, logins: fetcher.logins(), mirror, store, feedback };
+    let (source, mirror) = (
+        without_credentials(location),
+        store
+            .baseline_cache
+            .join(format!("mirror-{}", cache::key([location]))),
+    );
+    let remote = Remote {
+        location,
+        rev,
+        pinned: pinned.as_deref(),
+        root,
+        logins: fetcher.logins(),
+        mirror,
+        store,
+        feedback,
+    };
     let fetched = remote.fetch().map_err(|why| match why {
         NotFetched::Local(failure) => failure,
         NotFetched::Unreachable(cause, help) => {
-            let error = FETCH_FAILED.error(format!("cannot fetch {source}: {cause}")).in_file(SETTINGS_FILE);
+            let error = FETCH_FAILED
+                .error(format!("cannot fetch {source}: {cause}"))
+                .in_file(SETTINGS_FILE);
             fetcher.explain_access(error.help(help)).into()
         }
     })?;
-    let folder = cache::folder(fetcher, &name(&fetched.id()), |folder, _| fetched.unpack(folder, &source))?;
+    let folder = cache::folder(fetcher, &name(&fetched.id()), |folder, _| {
+        fetched.unpack(folder, &source)
+    })?;
     Ok((fetched.id(), folder))
 }

@@ -52,9 +52,13 @@ impl Fetcher<'_> {
                 if path::is_folder(&folder) {
                     return Ok(folder);
                 }
-                let error =
-                    self.document.error_near(&format!("\"{name}\""), format!("the baseline `{name}` is not a folder"));
-                Err(error.help("put the pristine source there, or correct `path`").into())
+                let error = self.document.error_near(
+                    &format!("\"{name}\""),
+                    format!("the baseline `{name}` is not a folder"),
+                );
+                Err(error
+                    .help("put the pristine source there, or correct `path`")
+                    .into())
             }
             Source::Git { location, rev } => {
                 let pinned = commit.filter(|commit| is_commit_id(commit));
@@ -80,16 +84,30 @@ impl Fetcher<'_> {
 
     /// The commit that a git source stands for, if that is settled without asking its repository.
     /// A branch moves, so what the lock has comes first: every clone of the fork gets the same files.
-    pub fn known_commit(&self, source: &Source, locked: impl FnOnce() -> Option<String>) -> Option<String> {
-        let Source::Git { location, rev } = source else { return None };
-        let remembered = || String::from_utf8(read::optional(&self.memo(location, rev)).ok()??).ok();
-        let commit = is_commit_id(rev).then(|| rev.clone()).or_else(locked).or_else(remembered);
-        commit.filter(|commit| is_commit_id(commit)).map(|commit| commit.to_ascii_lowercase())
+    pub fn known_commit(
+        &self,
+        source: &Source,
+        locked: impl FnOnce() -> Option<String>,
+    ) -> Option<String> {
+        let Source::Git { location, rev } = source else {
+            return None;
+        };
+        let remembered =
+            || String::from_utf8(read::optional(&self.memo(location, rev)).ok()??).ok();
+        let commit = is_commit_id(rev)
+            .then(|| rev.clone())
+            .or_else(locked)
+            .or_else(remembered);
+        commit
+            .filter(|commit| is_commit_id(commit))
+            .map(|commit| commit.to_ascii_lowercase())
     }
 
     /// The file that remembers what a tag or branch stood for.
     fn memo(&self, location: &str, rev: &str) -> PathBuf {
-        self.store.baseline_cache.join(format!("rev-{}", cache::key([location, rev])))
+        self.store
+            .baseline_cache
+            .join(format!("rev-{}", cache::key([location, rev])))
     }
 
     #[cfg(feature = "full")]
@@ -101,8 +119,14 @@ impl Fetcher<'_> {
     }
 
     fn require_access(&self) -> Result<()> {
-        let error = FETCH_FAILED.error("the baseline has not been fetched yet").help("run `patcher bootstrap`");
-        if self.access == Access::CacheOnly { Err(error.into()) } else { Ok(()) }
+        let error = FETCH_FAILED
+            .error("the baseline has not been fetched yet")
+            .help("run `patcher bootstrap`");
+        if self.access == Access::CacheOnly {
+            Err(error.into())
+        } else {
+            Ok(())
+        }
     }
 
     /// Adds to the error of a fetch that it was made without a login, if it was.
@@ -131,7 +155,9 @@ mod archive {
     use crate::sources::*;
 
     pub fn fetch(_: &Fetcher, _: &str, _: &str) -> Result<PathBuf> {
-        Err(crate::core::diagnostic::needs_full_build("a baseline that is an archive"))
+        Err(crate::core::diagnostic::needs_full_build(
+            "a baseline that is an archive",
+        ))
     }
 }
 
@@ -140,6 +166,8 @@ mod git {
     use crate::sources::*;
 
     pub fn fetch(_: &Fetcher, _: &str, _: &str, _: Option<&str>) -> Result<(String, PathBuf)> {
-        Err(crate::core::diagnostic::needs_full_build("reading a git repository"))
+        Err(crate::core::diagnostic::needs_full_build(
+            "reading a git repository",
+        ))
     }
 }

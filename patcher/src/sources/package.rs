@@ -14,27 +14,47 @@ use crate::sys::{process, write};
 const CARGO_NOTES: [&str; 2] = [".cargo-ok", ".cargo-checksum.json"];
 
 pub fn fetch(fetcher: &Fetcher, name: &str, version: &Version) -> Result<PathBuf> {
-    cache::folder(fetcher, &format!("crate-{name}-{version}"), |folder, scratch| {
-        fetcher.feedback.notice(&format!("Fetching {name} {version} with cargo"));
-        let manifest = format!(
-            "[workspace]\n[package]\nname = \"patcher-fetch\"\nedition = \"2021\"\n[lib]\npath = \"lib.rs\"\n\
+    cache::folder(
+        fetcher,
+        &format!("crate-{name}-{version}"),
+        |folder, scratch| {
+            fetcher
+                .feedback
+                .notice(&format!("Fetching {name} {version} with cargo"));
+            let manifest = format!(
+                "[workspace]\n[package]\nname = \"patcher-fetch\"\nedition = \"2021\"\n[lib]\npath = \"lib.rs\"\n\
              [dependencies]\n{name} = {{ version = \"={version}\", default-features = false }}\n"
-        );
-        write::create(&scratch.join("Cargo.toml"), &File::regular(manifest))?;
-        write::create(&scratch.join("lib.rs"), &File::regular(""))?;
-        let failed = |cause: &str| {
-            let error = FETCH_FAILED.error(format!("cargo cannot fetch {name} {version}")).note(cause.trim());
-            error.in_file(SETTINGS_FILE).help("check `crate`, and that cargo is installed and reaches its registry")
-        };
-        let metadata = process::cargo_metadata(&scratch.join("Cargo.toml"), fetcher.root, true);
-        let packages = metadata.map_err(|error| failed(&error.to_string()))?.packages;
-        let is_wanted = |package: &&cargo_metadata::Package| {
-            package.name.as_str() == name && package.version.cmp_precedence(version).is_eq() && package.source.is_some()
-        };
-        let unpacked = packages.iter().find(is_wanted).and_then(|package| package.manifest_path.parent());
-        let unpacked =
-            unpacked.ok_or_else(|| failed("the crate has no library, or cargo's settings patch it with a folder"))?;
-        write::copy_all(unpacked.as_std_path(), folder)?;
-        CARGO_NOTES.iter().try_for_each(|note| write::remove(&folder.join(note)))
-    })
+            );
+            write::create(&scratch.join("Cargo.toml"), &File::regular(manifest))?;
+            write::create(&scratch.join("lib.rs"), &File::regular(""))?;
+            let failed = |cause: &str| {
+                let error = FETCH_FAILED
+                    .error(format!("cargo cannot fetch {name} {version}"))
+                    .note(cause.trim());
+                error
+                    .in_file(SETTINGS_FILE)
+                    .help("check `crate`, and that cargo is installed and reaches its registry")
+            };
+            let metadata = process::cargo_metadata(&scratch.join("Cargo.toml"), fetcher.root, true);
+            let packages = metadata
+                .map_err(|error| failed(&error.to_string()))?
+                .packages;
+            let is_wanted = |package: &&cargo_metadata::Package| {
+                package.name.as_str() == name
+                    && package.version.cmp_precedence(version).is_eq()
+                    && package.source.is_some()
+            };
+            let unpacked = packages
+                .iter()
+                .find(is_wanted)
+                .and_then(|package| package.manifest_path.parent());
+            let unpacked = unpacked.ok_or_else(|| {
+                failed("the crate has no library, or cargo's settings patch it with a folder")
+            })?;
+            write::copy_all(unpacked.as_std_path(), folder)?;
+            CARGO_NOTES
+                .iter()
+                .try_for_each(|note| write::remove(&folder.join(note)))
+        },
+    )
 }

@@ -23,10 +23,22 @@ pub struct Baseline {
 #[serde(try_from = "Table", into = "Table")]
 pub enum Source {
     Path(Folder),
-    Git { location: String, rev: String },
-    Archive { location: String, sha256: String },
-    Crate { name: String, version: semver::Version },
-    Command { words: Vec<String>, inputs: Vec<String> },
+    Git {
+        location: String,
+        rev: String,
+    },
+    Archive {
+        location: String,
+        sha256: String,
+    },
+    Crate {
+        name: String,
+        version: semver::Version,
+    },
+    Command {
+        words: Vec<String>,
+        inputs: Vec<String>,
+    },
 }
 
 /// A table as it is written.
@@ -66,23 +78,51 @@ impl TryFrom<Table> for Source {
     type Error = String;
 
     fn try_from(table: Table) -> Result<Self, String> {
-        let Table { path, git, mut rev, archive, mut sha256, package, command, mut inputs, .. } = table;
+        let Table {
+            path,
+            git,
+            mut rev,
+            archive,
+            mut sha256,
+            package,
+            command,
+            mut inputs,
+            ..
+        } = table;
         let source = match (path, git, archive, package, command) {
             (Some(path), None, None, None, None) => Self::Path(path.into()),
             (None, Some(location), None, None, None) => {
                 let rev = rev.take().filter(|rev| !rev.is_empty());
-                Self::Git { location, rev: rev.ok_or("`git` needs `rev`: a commit, a tag or a branch")? }
+                Self::Git {
+                    location,
+                    rev: rev.ok_or("`git` needs `rev`: a commit, a tag or a branch")?,
+                }
             }
             (None, None, Some(location), None, None) => {
-                let is_checksum = |text: &String| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-                let sha256 =
-                    sha256.take().filter(is_checksum).ok_or("`archive` needs `sha256`: 64 hexadecimal digits")?;
-                Self::Archive { location, sha256: sha256.to_ascii_lowercase() }
+                let is_checksum = |text: &String| {
+                    text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+                };
+                let sha256 = sha256
+                    .take()
+                    .filter(is_checksum)
+                    .ok_or("`archive` needs `sha256`: 64 hexadecimal digits")?;
+                Self::Archive {
+                    location,
+                    sha256: sha256.to_ascii_lowercase(),
+                }
             }
             (None, None, None, Some(package), None) => Self::of_crate(&package)?,
-            (None, None, None, None, Some(words)) if words.is_empty() => return Err("`command` is empty".into()),
-            (None, None, None, None, Some(words)) => Self::Command { words, inputs: inputs.take().unwrap_or_default() },
-            _ => return Err("a baseline needs exactly one of `path`, `git`, `archive`, `crate` and `command`".into()),
+            (None, None, None, None, Some(words)) if words.is_empty() => {
+                return Err("`command` is empty".into());
+            }
+            (None, None, None, None, Some(words)) => Self::Command {
+                words,
+                inputs: inputs.take().unwrap_or_default(),
+            },
+            _ => return Err(
+                "a baseline needs exactly one of `path`, `git`, `archive`, `crate` and `command`"
+                    .into(),
+            ),
         };
         let strays = [
             (rev.is_some(), "rev", "git"),
@@ -100,11 +140,29 @@ impl From<Source> for Table {
     fn from(source: Source) -> Self {
         let empty = Self::default();
         match source {
-            Source::Path(folder) => Self { path: Some(folder.to_string()), ..empty },
-            Source::Git { location, rev } => Self { git: Some(location), rev: Some(rev), ..empty },
-            Source::Archive { location, sha256 } => Self { archive: Some(location), sha256: Some(sha256), ..empty },
-            Source::Crate { name, version } => Self { package: Some(format!("{name}@{version}")), ..empty },
-            Source::Command { words, inputs } => Self { command: Some(words), inputs: Some(inputs), ..empty },
+            Source::Path(folder) => Self {
+                path: Some(folder.to_string()),
+                ..empty
+            },
+            Source::Git { location, rev } => Self {
+                git: Some(location),
+                rev: Some(rev),
+                ..empty
+            },
+            Source::Archive { location, sha256 } => Self {
+                archive: Some(location),
+                sha256: Some(sha256),
+                ..empty
+            },
+            Source::Crate { name, version } => Self {
+                package: Some(format!("{name}@{version}")),
+                ..empty
+            },
+            Source::Command { words, inputs } => Self {
+                command: Some(words),
+                inputs: Some(inputs),
+                ..empty
+            },
         }
     }
 }
@@ -112,23 +170,38 @@ impl From<Source> for Table {
 impl Source {
     pub fn of_crate(text: &str) -> Result<Self, String> {
         let is_name = |name: &str| {
-            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+            !name.is_empty()
+                && name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
         };
         let parts = text.split_once('@').filter(|(name, _)| is_name(name));
-        let source =
-            parts.and_then(|(name, version)| Some(Self::Crate { name: name.into(), version: version.parse().ok()? }));
-        source.ok_or_else(|| format!("`{text}` is not a crate with its full version, as in `name@1.2.3`"))
+        let source = parts.and_then(|(name, version)| {
+            Some(Self::Crate {
+                name: name.into(),
+                version: version.parse().ok()?,
+            })
+        });
+        source.ok_or_else(|| {
+            format!("`{text}` is not a crate with its full version, as in `name@1.2.3`")
+        })
     }
 
     /// The user's folder that holds it, if it is not fetched.
     pub fn folder(&self) -> Option<&Folder> {
-        if let Self::Path(folder) = self { Some(folder) } else { None }
+        if let Self::Path(folder) = self {
+            Some(folder)
+        } else {
+            None
+        }
     }
 }
 
 fn mount<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<TreePath>, D::Error> {
     let folder = Folder::deserialize(deserializer)?;
-    let parsed = (folder.as_str() != ".").then(|| TreePath::parse(folder.as_str())).transpose();
+    let parsed = (folder.as_str() != ".")
+        .then(|| TreePath::parse(folder.as_str()))
+        .transpose();
     parsed.map_err(|why| serde::de::Error::custom(format!("the mount `{folder}` {why}")))
 }
 
@@ -144,12 +217,19 @@ impl Baseline {
 }
 
 pub fn problems(baselines: &[Baseline], document: &Document) -> Vec<Diagnostic> {
-    let error = |message: &str, help: &str| vec![document.error_near("baseline", message).help(help)];
+    let error =
+        |message: &str, help: &str| vec![document.error_near("baseline", message).help(help)];
     let is_ambiguous = |(index, baseline): (usize, &Baseline)| {
-        baseline.name.is_none() || baselines[..index].iter().any(|earlier| earlier.name == baseline.name)
+        baseline.name.is_none()
+            || baselines[..index]
+                .iter()
+                .any(|earlier| earlier.name == baseline.name)
     };
     match baselines.len() {
-        0 => error("there is no baseline", "add a `[[baseline]]` table with a `path`"),
+        0 => error(
+            "there is no baseline",
+            "add a `[[baseline]]` table with a `path`",
+        ),
         2.. if baselines.iter().enumerate().any(is_ambiguous) => error(
             "with several baselines, each needs a name of its own",
             "add `name = \"…\"` to each `[[baseline]]` table",

@@ -16,8 +16,14 @@ use crate::core::file::{Content, Mode};
 /// Goes by the content: a URL need not end in the file's name.
 pub fn unpack(path: &Path, unpacker: &Unpacker) -> Result<()> {
     let (mut file, mut start) = (fs::File::open(path).cannot("read", path)?, Vec::new());
-    Read::by_ref(&mut file).take(512).read_to_end(&mut start).and_then(|_| file.rewind()).cannot("read", path)?;
-    unpacker.allowance.grant(file.metadata().cannot("inspect", path)?.len());
+    Read::by_ref(&mut file)
+        .take(512)
+        .read_to_end(&mut start)
+        .and_then(|_| file.rewind())
+        .cannot("read", path)?;
+    unpacker
+        .allowance
+        .grant(file.metadata().cannot("inspect", path)?.len());
     let file = BufReader::new(file);
     match &start[..] {
         _ if start.get(257..262) == Some(b"ustar") => untar(file, unpacker),
@@ -28,20 +34,33 @@ pub fn unpack(path: &Path, unpacker: &Unpacker) -> Result<()> {
 }
 
 fn file_mode(bits: u32) -> Mode {
-    if bits & 0o100 == 0 { Mode::Regular } else { Mode::Executable }
+    if bits & 0o100 == 0 {
+        Mode::Regular
+    } else {
+        Mode::Executable
+    }
 }
 
 fn unzip(file: impl Read + Seek, unpacker: &Unpacker) -> Result<()> {
     let mut archive = zip::ZipArchive::new(file).map_err(|error| unpacker.damaged(error))?;
     for index in 0..archive.len() {
-        let entry = archive.by_index(index).map_err(|error| unpacker.damaged(error))?;
+        let entry = archive
+            .by_index(index)
+            .map_err(|error| unpacker.damaged(error))?;
         // Some Windows tools write their own separator.
-        let name = entry.name().map_err(|error| unpacker.damaged(error))?.replace('\\', "/");
+        let name = entry
+            .name()
+            .map_err(|error| unpacker.damaged(error))?
+            .replace('\\', "/");
         if entry.is_dir() {
             unpacker.place(name.as_bytes())?;
             continue;
         }
-        let mode = if entry.is_symlink() { Mode::Link } else { file_mode(entry.unix_mode().unwrap_or(0)) };
+        let mode = if entry.is_symlink() {
+            Mode::Link
+        } else {
+            file_mode(entry.unix_mode().unwrap_or(0))
+        };
         unpacker.add(name.as_bytes(), mode, entry)?;
     }
     Ok(())
@@ -52,8 +71,10 @@ fn untar(file: impl Read, unpacker: &Unpacker) -> Result<()> {
     let mut archive = tar::Archive::new(file);
     for entry in archive.entries().map_err(|error| unpacker.damaged(error))? {
         let entry = entry.map_err(|error| unpacker.damaged(error))?;
-        let (name, target) =
-            (entry.path_bytes().into_owned(), entry.link_name_bytes().unwrap_or_default().into_owned());
+        let (name, target) = (
+            entry.path_bytes().into_owned(),
+            entry.link_name_bytes().unwrap_or_default().into_owned(),
+        );
         match entry.header().entry_type() {
             Regular | Continuous | GNUSparse if !name.ends_with(b"/") => {
                 unpacker.add(&name, file_mode(entry.header().mode().unwrap_or(0)), entry)?
@@ -70,22 +91,39 @@ fn untar(file: impl Read, unpacker: &Unpacker) -> Result<()> {
 
 /// Its bytes follow from the files' names, modes and contents alone. All lies in the one folder `name`.
 pub fn zipped(name: &str, listing: &Listing) -> Result<Vec<u8>> {
-    let plain = SimpleFileOptions::default().last_modified_time(DateTime::default()).system(System::Unix);
+    let plain = SimpleFileOptions::default()
+        .last_modified_time(DateTime::default())
+        .system(System::Unix);
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     for (path, entry) in listing {
         let (path, file) = (format!("{name}/{path}"), entry.read()?);
-        let permissions = if entry.mode == Mode::Executable { 0o755 } else { 0o644 };
+        let permissions = if entry.mode == Mode::Executable {
+            0o755
+        } else {
+            0o644
+        };
         let mut add = || -> io::Result<()> {
             if let (Mode::Link, Some(target)) = (file.mode, file.content.bytes()) {
                 return Ok(zip.add_symlink(&path, String::from_utf8_lossy(target), plain)?);
             }
-            zip.start_file(&path, plain.unix_permissions(permissions).large_file(entry.size >= u32::MAX.into()))?;
+            zip.start_file(
+                &path,
+                plain
+                    .unix_permissions(permissions)
+                    .large_file(entry.size >= u32::MAX.into()),
+            )?;
             match &file.content {
                 Content::Bytes(bytes) => zip.write_all(bytes),
-                Content::Streamed { source, .. } => read::stream(source, |piece| zip.write_all(piece)).map(drop),
+                Content::Streamed { source, .. } => {
+                    read::stream(source, |piece| zip.write_all(piece)).map(drop)
+                }
             }
         };
         add().cannot("pack", Path::new(&path))?;
     }
-    Ok(zip.finish().map_err(io::Error::from).cannot("pack", Path::new(name))?.into_inner())
+    Ok(zip
+        .finish()
+        .map_err(io::Error::from)
+        .cannot("pack", Path::new(name))?
+        .into_inner())
 }

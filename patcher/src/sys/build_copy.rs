@@ -33,26 +33,43 @@ pub struct BuildFolder {
 }
 
 fn user_cache() -> Option<PathBuf> {
-    let variable = |name: &str| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let variable = |name: &str| {
+        std::env::var_os(name)
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+    };
     let usual = || match std::env::consts::OS {
         "windows" => variable("LOCALAPPDATA"),
         "macos" => Some(variable("HOME")?.join("Library/Caches")),
         _ => Some(variable("HOME")?.join(".cache")),
     };
-    let folder = variable("XDG_CACHE_HOME").or_else(usual)?.join("patcher").join("verify");
-    fs::create_dir_all(&folder).ok().map(|()| real_path(&folder))
+    let folder = variable("XDG_CACHE_HOME")
+        .or_else(usual)?
+        .join("patcher")
+        .join("verify");
+    fs::create_dir_all(&folder)
+        .ok()
+        .map(|()| real_path(&folder))
 }
 
 fn open_lock(folder: &Path) -> std::io::Result<fs::File> {
-    fs::File::options().create(true).write(true).truncate(false).open(folder.join("lock"))
+    fs::File::options()
+        .create(true)
+        .write(true)
+        .truncate(false)
+        .open(folder.join("lock"))
 }
 
 impl BuildFolder {
     /// `store` is the fork's `.patcher`, which serves when the user has no cache folder.
     pub fn take(store: &Path, feedback: &Feedback) -> Result<Self> {
         let name = Digest::of(store.as_os_str().as_encoded_bytes()).short();
-        let shared = user_cache().inspect(|cache| remove_abandoned(cache)).map(|cache| cache.join(name));
-        let folder = shared.filter(|folder| fs::create_dir_all(folder).is_ok()).unwrap_or_else(|| store.join("verify"));
+        let shared = user_cache()
+            .inspect(|cache| remove_abandoned(cache))
+            .map(|cache| cache.join(name));
+        let folder = shared
+            .filter(|folder| fs::create_dir_all(folder).is_ok())
+            .unwrap_or_else(|| store.join("verify"));
         write::create_folders(&folder)?;
         let lock = open_lock(&folder).cannot("lock", &folder)?;
         if lock.try_lock().is_err() {
@@ -61,18 +78,32 @@ impl BuildFolder {
         }
         let receipt = store.join(RECEIPT);
         write::replace(&receipt, folder.to_string_lossy().as_bytes().to_vec())?;
-        write::replace(&folder.join(OWNER), receipt.to_string_lossy().as_bytes().to_vec())?;
-        Ok(Self { folder, _lock: lock })
+        write::replace(
+            &folder.join(OWNER),
+            receipt.to_string_lossy().as_bytes().to_vec(),
+        )?;
+        Ok(Self {
+            folder,
+            _lock: lock,
+        })
     }
 
     pub fn copy(&self, name: &str) -> BuildCopy {
-        BuildCopy { root: self.folder.join(name), stamp: self.folder.join(format!("{name}.passed")) }
+        BuildCopy {
+            root: self.folder.join(name),
+            stamp: self.folder.join(format!("{name}.passed")),
+        }
     }
 }
 
 /// Frees the places of forks that are gone, or whose `.patcher` was deleted.
 fn remove_abandoned(cache: &Path) {
-    for place in fs::read_dir(cache).into_iter().flatten().flatten().map(|entry| entry.path()) {
+    for place in fs::read_dir(cache)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+    {
         if fs::read_to_string(place.join(OWNER)).is_ok_and(|receipt| !Path::new(&receipt).exists())
             && let Ok(lock) = open_lock(&place)
             && lock.try_lock().is_ok()
@@ -97,11 +128,16 @@ pub fn read_layout(root: &Path, ignore: &Patterns, skipped: &[PathBuf]) -> Resul
         };
         match tree_path(entry.relative_path()).filter(|path| !is_left_out(path)) {
             None if kind.is_dir() => walk.skip_current_dir(),
-            Some(path) if kind.is_file() || kind.is_symlink() => found.push((path, entry.into_path())),
+            Some(path) if kind.is_file() || kind.is_symlink() => {
+                found.push((path, entry.into_path()))
+            }
             _ => {}
         }
     }
-    found.into_par_iter().map(|(path, location)| Ok((path, read_file(&location, root)?))).collect()
+    found
+        .into_par_iter()
+        .map(|(path, location)| Ok((path, read_file(&location, root)?)))
+        .collect()
 }
 
 fn read_file(location: &Path, root: &Path) -> Result<File> {
@@ -112,11 +148,24 @@ fn read_file(location: &Path, root: &Path) -> Result<File> {
             Ok(real) if !real.starts_with(root) => real.into_os_string().into_encoded_bytes(),
             _ => read::bytes(location, Mode::Link, 0)?,
         };
-        return Ok(File { mode: Mode::Link, content: target.into() });
+        return Ok(File {
+            mode: Mode::Link,
+            content: target.into(),
+        });
     }
-    let mode = if read::has_run_bit(&metadata) { Mode::Executable } else { Mode::Regular };
+    let mode = if read::has_run_bit(&metadata) {
+        Mode::Executable
+    } else {
+        Mode::Regular
+    };
     let digest = read::stream(location, |_| Ok(())).cannot("read", location)?;
-    Ok(File { mode, content: Content::Streamed { source: location.to_owned(), digest } })
+    Ok(File {
+        mode,
+        content: Content::Streamed {
+            source: location.to_owned(),
+            digest,
+        },
+    })
 }
 
 /// One copy of the fork.
@@ -138,7 +187,10 @@ pub struct Keep<'a> {
 fn digest_of(layout: &CopyContents) -> String {
     let mut hasher = blake3::Hasher::new();
     for (path, file) in layout {
-        hasher.update(path.as_str().as_bytes()).update(&[0, file.mode as u8]).update(file.content.digest().as_bytes());
+        hasher
+            .update(path.as_str().as_bytes())
+            .update(&[0, file.mode as u8])
+            .update(file.content.digest().as_bytes());
     }
     hasher.finalize().to_string()
 }
@@ -153,11 +205,20 @@ fn remove_generated_code(caches: &[PathBuf], layout: &CopyContents) -> Result<()
         let manifest: toml::Table = String::from_utf8_lossy(&bytes).parse().ok()?;
         Some(manifest.get("package")?.get("name")?.as_str()?.to_owned())
     };
-    let manifests = layout.iter().filter(|(path, _)| path.file_name() == "Cargo.toml");
-    let packages: BTreeSet<String> = manifests.filter_map(|(_, file)| package_name(file)).collect();
+    let manifests = layout
+        .iter()
+        .filter(|(path, _)| path.file_name() == "Cargo.toml");
+    let packages: BTreeSet<String> = manifests
+        .filter_map(|(_, file)| package_name(file))
+        .collect();
     for folder in caches.iter().filter(|folder| folder.ends_with("build")) {
         for entry in fs::read_dir(folder).cannot("list", folder)?.flatten() {
-            if entry.file_name().to_string_lossy().rsplit_once('-').is_some_and(|(name, _)| packages.contains(name)) {
+            if entry
+                .file_name()
+                .to_string_lossy()
+                .rsplit_once('-')
+                .is_some_and(|(name, _)| packages.contains(name))
+            {
                 write::remove_all(&entry.path())?;
             }
         }
@@ -168,17 +229,27 @@ fn remove_generated_code(caches: &[PathBuf], layout: &CopyContents) -> Result<()
 impl BuildCopy {
     /// Makes the copy hold `layout` and the caches, and nothing else. Files that are right keep their times.
     pub fn fill(&self, layout: &CopyContents, keep: &Keep) -> Result<()> {
-        let is_unchanged = read::optional(&self.stamp)?.is_some_and(|stamp| stamp == digest_of(layout).as_bytes());
+        let is_unchanged =
+            read::optional(&self.stamp)?.is_some_and(|stamp| stamp == digest_of(layout).as_bytes());
         write::remove(&self.stamp)?;
         if self.root.is_symlink() {
             write::remove(&self.root)?;
         }
         write::create_folders(&self.root)?;
         let is_kept = |path: &TreePath, is_folder: bool| {
-            let in_tree = path.as_str().strip_prefix(keep.tree.as_str()).and_then(|rest| rest.strip_prefix('/'));
-            let matches = |patterns: &Patterns| patterns.matches(in_tree.unwrap_or(path.as_str()), is_folder);
+            let in_tree = path
+                .as_str()
+                .strip_prefix(keep.tree.as_str())
+                .and_then(|rest| rest.strip_prefix('/'));
+            let matches =
+                |patterns: &Patterns| patterns.matches(in_tree.unwrap_or(path.as_str()), is_folder);
             // In Cargo's folder only its caches stay, and not what a smoke run saved there.
-            let is_cargos = || self.root.join(path.as_str()).join(".rustc_info.json").is_file();
+            let is_cargos = || {
+                self.root
+                    .join(path.as_str())
+                    .join(".rustc_info.json")
+                    .is_file()
+            };
             matches(keep.always) || is_unchanged && matches(keep.if_unchanged) && !is_cargos()
         };
         let folders: BTreeSet<&str> = layout.keys().flat_map(TreePath::folders).collect();
@@ -187,12 +258,17 @@ impl BuildCopy {
         if !is_unchanged {
             remove_generated_code(&caches, layout)?;
         }
-        folders.iter().try_for_each(|folder| write::create_folders(&self.root.join(folder)))?;
+        folders
+            .iter()
+            .try_for_each(|folder| write::create_folders(&self.root.join(folder)))?;
         // Links last: where case is ignored, one could stand in for a folder.
-        let (links, files): (Vec<_>, Vec<_>) = layout.iter().partition(|(_, file)| file.mode == Mode::Link);
-        [files, links]
-            .into_iter()
-            .try_for_each(|batch| batch.into_par_iter().try_for_each(|(path, file)| self.put(path, file)))
+        let (links, files): (Vec<_>, Vec<_>) =
+            layout.iter().partition(|(_, file)| file.mode == Mode::Link);
+        [files, links].into_iter().try_for_each(|batch| {
+            batch
+                .into_par_iter()
+                .try_for_each(|(path, file)| self.put(path, file))
+        })
     }
 
     pub fn mark_passed(&self, layout: &CopyContents) -> Result<()> {
@@ -211,13 +287,21 @@ impl BuildCopy {
         let is_cargo_profile = folder.join(CARGO_CACHES[0]).is_dir();
         for entry in fs::read_dir(folder).cannot("list", folder)? {
             let entry = entry.cannot("list", folder)?;
-            let (location, is_folder) = (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            let (location, is_folder) = (
+                entry.path(),
+                entry.file_type().is_ok_and(|kind| kind.is_dir()),
+            );
             let Some(path) = location.strip_prefix(&self.root).ok().and_then(tree_path) else {
                 write::remove_all(&location)?;
                 continue;
             };
-            let is_cache = is_folder && is_cargo_profile && CARGO_CACHES.contains(&path.file_name());
-            match (is_folder, layout.contains_key(&path), folders.contains(path.as_str())) {
+            let is_cache =
+                is_folder && is_cargo_profile && CARGO_CACHES.contains(&path.file_name());
+            match (
+                is_folder,
+                layout.contains_key(&path),
+                folders.contains(path.as_str()),
+            ) {
                 (true, _, true) => self.sweep(&location, layout, folders, is_kept, caches)?,
                 (true, true, _) | (false, _, true) => write::remove_all(&location)?,
                 (false, true, _) => {}

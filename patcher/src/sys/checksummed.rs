@@ -17,14 +17,17 @@ pub trait Checksummed: Serialize + DeserializeOwned {
 
     fn seal(&self) -> Vec<u8> {
         let start = [Self::HEADER.as_bytes(), &[0; CHECKSUM_BYTES]].concat();
-        let mut sealed = postcard::to_extend(self, start).expect("bookkeeping holds nothing that postcard refuses");
+        let mut sealed = postcard::to_extend(self, start)
+            .expect("bookkeeping holds nothing that postcard refuses");
         let (checksum, data) = sealed[Self::HEADER.len()..].split_at_mut(CHECKSUM_BYTES);
         checksum.copy_from_slice(Digest::of(data).as_bytes());
         sealed
     }
 
     fn unseal(bytes: &[u8]) -> Option<Self> {
-        let (checksum, data) = bytes.strip_prefix(Self::HEADER.as_bytes())?.split_at_checked(CHECKSUM_BYTES)?;
+        let (checksum, data) = bytes
+            .strip_prefix(Self::HEADER.as_bytes())?
+            .split_at_checked(CHECKSUM_BYTES)?;
         (Digest::of(data).as_bytes() == checksum).then(|| postcard::from_bytes(data).ok())?
     }
 

@@ -16,7 +16,10 @@ pub struct Feedback {
 
 impl Feedback {
     pub fn on_stderr() -> Self {
-        Self { talks: true, ..Self::default() }
+        Self {
+            talks: true,
+            ..Self::default()
+        }
     }
 
     /// Records a diagnostic without stopping. An error among them fails the command at its end.
@@ -26,7 +29,8 @@ impl Feedback {
 
     /// Records the warnings among `diagnostics`, and fails with the errors.
     pub fn sift(&self, diagnostics: Vec<Diagnostic>) -> Result<()> {
-        let (errors, warnings): (Vec<_>, Vec<_>) = diagnostics.into_iter().partition(Diagnostic::is_error);
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            diagnostics.into_iter().partition(Diagnostic::is_error);
         self.diagnostics().extend(warnings);
         Failure::unless_empty(errors)
     }
@@ -61,6 +65,8 @@ impl Feedback {
     }
 
     fn diagnostics(&self) -> MutexGuard<'_, Vec<Diagnostic>> {
-        self.diagnostics.lock().unwrap_or_else(PoisonError::into_inner)
+        self.diagnostics
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -56,7 +56,11 @@ impl JournalStep {
 
     /// A path of the step's folder, as diagnostics name it.
     fn name(&self, path: &str) -> String {
-        if self.folder == "." { path.to_owned() } else { format!("{}/{path}", self.folder) }
+        if self.folder == "." {
+            path.to_owned()
+        } else {
+            format!("{}/{path}", self.folder)
+        }
     }
 }
 
@@ -103,7 +107,11 @@ impl<'a> Transaction<'a> {
     pub fn begin(store: &'a Store) -> Result<Self> {
         let staging = Staging::new(store);
         write::create_folders(&staging.folder)?;
-        Ok(Self { staging, next_id: AtomicUsize::new(0), journal: Mutex::default() })
+        Ok(Self {
+            staging,
+            next_id: AtomicUsize::new(0),
+            journal: Mutex::default(),
+        })
     }
 
     /// Gives the name under which [`Transaction::keep_as`] keeps the file that is replaced.
@@ -116,9 +124,15 @@ impl<'a> Transaction<'a> {
             new: change.new.map(|entry| entry.facts.digest),
             is_precious: change.is_precious,
         };
-        change.new.map_or(Ok(()), |entry| write::create(&self.staging.staged(&step), &entry.unread()?))?;
+        change.new.map_or(Ok(()), |entry| {
+            write::create(&self.staging.staged(&step), &entry.unread()?)
+        })?;
         let backup = step.backup_name();
-        self.journal.lock().unwrap_or_else(PoisonError::into_inner).steps.push(step);
+        self.journal
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .steps
+            .push(step);
         Ok(backup)
     }
 
@@ -134,34 +148,55 @@ impl<'a> Transaction<'a> {
 
     /// Gives an empty folder to fill, which becomes `folder` in a single rename.
     pub fn stage_folder(&self, folder: &str) -> Result<PathBuf> {
-        self.journal.lock().unwrap_or_else(PoisonError::into_inner).new_folder = Some(folder.to_owned());
+        self.journal
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .new_folder = Some(folder.to_owned());
         write::create_folders(&self.staging.whole_folder()).map(|()| self.staging.whole_folder())
     }
 
     /// `state`, with the pack that it refers to, takes effect together with the changes.
     pub fn commit(mut self, state: Option<(State, &Pack)>) -> Result<()> {
-        let mut journal = std::mem::take(self.journal.get_mut().unwrap_or_else(PoisonError::into_inner));
-        journal.steps.sort_by(|a, b| (&a.folder, &a.path).cmp(&(&b.folder, &b.path)));
+        let mut journal = std::mem::take(
+            self.journal
+                .get_mut()
+                .unwrap_or_else(PoisonError::into_inner),
+        );
+        journal
+            .steps
+            .sort_by(|a, b| (&a.folder, &a.path).cmp(&(&b.folder, &b.path)));
         let staging = &self.staging;
         if let Some((mut state, pack)) = state {
             pack.finish(&mut state, staging.folder.join("pack"))?;
             write::create(&staging.folder.join("state"), &File::regular(state.seal()))?;
         }
-        let precious = journal.steps.iter().filter(|step| step.is_precious && step.new.is_some());
+        let precious = journal
+            .steps
+            .iter()
+            .filter(|step| step.is_precious && step.new.is_some());
         let mut flushed: Vec<PathBuf> = precious.map(|step| staging.staged(step)).collect();
         let draft = staging.folder.join("journal-draft");
         write::create(&draft, &File::regular(journal.seal()))?;
         // After a power cut, steps that only make sense together need their journal.
-        let needs_journal = journal.steps.len() > 1 && journal.steps.iter().any(|step| step.is_precious);
+        let needs_journal =
+            journal.steps.len() > 1 && journal.steps.iter().any(|step| step.is_precious);
         flushed.extend(needs_journal.then(|| draft.clone()));
         write::sync_all(flushed)?;
         write::rename(&draft, &staging.journal())?;
-        let outcome = if needs_journal { write::sync(&staging.folder) } else { Ok(()) }
-            .and_then(|()| staging.carry_out(&journal, journal.steps.iter().collect()))
-            .and_then(|blocked| Failure::unless_empty(blocked.into_iter().flat_map(|(_, why)| why.0).collect()));
+        let outcome = if needs_journal {
+            write::sync(&staging.folder)
+        } else {
+            Ok(())
+        }
+        .and_then(|()| staging.carry_out(&journal, journal.steps.iter().collect()))
+        .and_then(|blocked| {
+            Failure::unless_empty(blocked.into_iter().flat_map(|(_, why)| why.0).collect())
+        });
         if let Err(failure) = outcome.and_then(|()| staging.install_state()) {
             // If undoing fails too, the journal stays and the next command goes forward instead.
-            let _ = staging.undo(&journal).and_then(|()| write::remove(&staging.journal()));
+            let _ = staging
+                .undo(&journal)
+                .and_then(|()| write::remove(&staging.journal()));
             return Err(failure);
         }
         // Everything is in place; a journal that stays is found to be done.
@@ -185,11 +220,16 @@ pub fn recover(store: &Store, feedback: &Feedback) -> Result<()> {
         feedback.notice("Finishing an interrupted command");
         let pending = journal.steps.iter().filter(|step| !staging.is_done(step));
         // What was not flushed may have come back from a power cut empty.
-        let is_whole =
-            |step: &&JournalStep| step.new.is_none() || read::digest_at(&staging.staged(step)) == Ok(step.new);
+        let is_whole = |step: &&JournalStep| {
+            step.new.is_none() || read::digest_at(&staging.staged(step)) == Ok(step.new)
+        };
         let (whole, damaged): (Vec<_>, Vec<_>) = pending.partition(is_whole);
         let mut blocked = staging.carry_out(&journal, whole)?;
-        blocked.extend(damaged.into_iter().map(|step| (Some(step), changed(&step.name(step.path.as_str())))));
+        blocked.extend(
+            damaged
+                .into_iter()
+                .map(|step| (Some(step), changed(&step.name(step.path.as_str())))),
+        );
         if !blocked.is_empty() {
             staging.make_do_without(&journal, &blocked, feedback)?;
         }
@@ -204,7 +244,10 @@ type Blocked<'j> = (Option<&'j JournalStep>, Failure);
 
 impl<'a> Staging<'a> {
     fn new(store: &'a Store) -> Self {
-        Self { store, folder: store.folder.join("staging") }
+        Self {
+            store,
+            folder: store.folder.join("staging"),
+        }
     }
 
     fn journal(&self) -> PathBuf {
@@ -229,12 +272,24 @@ impl<'a> Staging<'a> {
 
     /// Each step is one rename, so the staging folder itself shows how far things got.
     fn is_done(&self, step: &JournalStep) -> bool {
-        if step.new.is_some() { !exists(&self.staged(step)) } else { exists(&self.backup(step)) }
+        if step.new.is_some() {
+            !exists(&self.staged(step))
+        } else {
+            exists(&self.backup(step))
+        }
     }
 
-    fn carry_out<'j>(&self, journal: &'j Journal, pending: Vec<&'j JournalStep>) -> Result<Vec<Blocked<'j>>> {
+    fn carry_out<'j>(
+        &self,
+        journal: &'j Journal,
+        pending: Vec<&'j JournalStep>,
+    ) -> Result<Vec<Blocked<'j>>> {
         let mut blocked = Vec::new();
-        if let Some(folder) = journal.new_folder.as_ref().filter(|_| exists(&self.whole_folder())) {
+        if let Some(folder) = journal
+            .new_folder
+            .as_ref()
+            .filter(|_| exists(&self.whole_folder()))
+        {
             let target = self.store.root.join(folder);
             if exists(&target) {
                 blocked.push((None, changed(folder)));
@@ -247,15 +302,24 @@ impl<'a> Staging<'a> {
         let (removals, writes): (Vec<&JournalStep>, Vec<&JournalStep>) =
             pending.into_iter().partition(|step| step.new.is_none());
         let take = |steps: Vec<&'j JournalStep>| {
-            let outcomes = steps.into_par_iter().map(|step| Ok(self.step(step)?.map(|why| (Some(step), why))));
-            collect_all(outcomes.collect::<Vec<_>>()).map(|outcomes| outcomes.into_iter().flatten()).map_err(first_only)
+            let outcomes = steps
+                .into_par_iter()
+                .map(|step| Ok(self.step(step)?.map(|why| (Some(step), why))));
+            collect_all(outcomes.collect::<Vec<_>>())
+                .map(|outcomes| outcomes.into_iter().flatten())
+                .map_err(first_only)
         };
         blocked.extend(take(removals)?);
-        journal.steps.iter().filter(|step| step.new.is_none()).for_each(|step| self.prune(step));
+        journal
+            .steps
+            .iter()
+            .filter(|step| step.new.is_none())
+            .for_each(|step| self.prune(step));
         blocked.extend(take(writes)?);
         let precious = journal.steps.iter().filter(|step| step.is_precious);
-        let mut folders: Vec<PathBuf> =
-            precious.filter_map(|step| Some(self.target(step).parent()?.to_owned())).collect();
+        let mut folders: Vec<PathBuf> = precious
+            .filter_map(|step| Some(self.target(step).parent()?.to_owned()))
+            .collect();
         folders.dedup();
         write::sync_all(folders)?;
         Ok(blocked)
@@ -266,13 +330,26 @@ impl<'a> Staging<'a> {
         let (target, top) = (self.target(step), self.store.root.join(&step.folder));
         let name = |path: &str| step.name(path);
         let in_the_way = |path: &str, what: &str| {
-            let error = IN_THE_WAY.error(format!("{what} stands where `{}` must go", name(step.path.as_str())));
-            Ok(Some(error.in_file(name(path)).help("move it away, then try again").into()))
+            let error = IN_THE_WAY.error(format!(
+                "{what} stands where `{}` must go",
+                name(step.path.as_str())
+            ));
+            Ok(Some(
+                error
+                    .in_file(name(path))
+                    .help("move it away, then try again")
+                    .into(),
+            ))
         };
-        let is_no_folder =
-            |folder: &&str| fs::symlink_metadata(top.join(folder)).is_ok_and(|metadata| !metadata.is_dir());
+        let is_no_folder = |folder: &&str| {
+            fs::symlink_metadata(top.join(folder)).is_ok_and(|metadata| !metadata.is_dir())
+        };
         if let Some(folder) = step.path.folders().find(is_no_folder) {
-            return if step.new.is_some() { in_the_way(folder, "a file or link") } else { Ok(None) };
+            return if step.new.is_some() {
+                in_the_way(folder, "a file or link")
+            } else {
+                Ok(None)
+            };
         }
         let found = read::digest_at(&target)?;
         if found != step.old && found != step.new {
@@ -286,21 +363,29 @@ impl<'a> Staging<'a> {
             (None, Some(_)) if exists(&target) && !write::remove_if_empty(&target) => {
                 return in_the_way(step.path.as_str(), "a folder");
             }
-            (None, Some(_)) => {
-                target.parent().filter(|folder| !folder.is_dir()).map_or(Ok(()), write::create_folders)?
-            }
+            (None, Some(_)) => target
+                .parent()
+                .filter(|folder| !folder.is_dir())
+                .map_or(Ok(()), write::create_folders)?,
         }
         write::rename(&self.staged(step), &target).map(|()| None)
     }
 
     fn prune(&self, step: &JournalStep) {
         let top = self.store.root.join(&step.folder);
-        let _ = step.path.folders().rev().try_for_each(|folder| fs::remove_dir(top.join(folder)));
+        let _ = step
+            .path
+            .folders()
+            .rev()
+            .try_for_each(|folder| fs::remove_dir(top.join(folder)));
     }
 
     fn undo(&self, journal: &Journal) -> Result<()> {
-        let (removals, writes): (Vec<&JournalStep>, Vec<&JournalStep>) =
-            journal.steps.iter().filter(|step| self.is_done(step)).partition(|step| step.new.is_none());
+        let (removals, writes): (Vec<&JournalStep>, Vec<&JournalStep>) = journal
+            .steps
+            .iter()
+            .filter(|step| self.is_done(step))
+            .partition(|step| step.new.is_none());
         for step in writes {
             if exists(&self.backup(step)) {
                 // Staged again first, so that the target is never missing.
@@ -310,12 +395,22 @@ impl<'a> Staging<'a> {
                 write::rename(&self.target(step), &self.staged(step))?;
             }
         }
-        journal.steps.iter().filter(|step| step.old.is_none()).for_each(|step| self.prune(step));
+        journal
+            .steps
+            .iter()
+            .filter(|step| step.old.is_none())
+            .for_each(|step| self.prune(step));
         for step in removals {
-            self.target(step).parent().map_or(Ok(()), write::create_folders)?;
+            self.target(step)
+                .parent()
+                .map_or(Ok(()), write::create_folders)?;
             write::rename(&self.backup(step), &self.target(step))?;
         }
-        match journal.new_folder.as_ref().filter(|_| !exists(&self.whole_folder())) {
+        match journal
+            .new_folder
+            .as_ref()
+            .filter(|_| !exists(&self.whole_folder()))
+        {
             Some(folder) => write::rename(&self.store.root.join(folder), &self.whole_folder()),
             None => Ok(()),
         }
@@ -327,35 +422,50 @@ impl<'a> Staging<'a> {
             return write::remove(&self.journal());
         };
         let kept = self.store.folder.join(folder);
-        kept.parent().filter(|parent| !parent.is_dir()).map_or(Ok(()), write::create_folders)?;
+        kept.parent()
+            .filter(|parent| !parent.is_dir())
+            .map_or(Ok(()), write::create_folders)?;
         write::rename(&self.folder, &kept)?;
         // What stays of these only takes space.
-        let names = discarded.par_iter().map(String::as_str).chain(["journal", KEEPING]);
+        let names = discarded
+            .par_iter()
+            .map(String::as_str)
+            .chain(["journal", KEEPING]);
         names.for_each(|name| drop(fs::remove_file(kept.join(name))));
         Ok(())
     }
 
     /// The pack goes first: a state that meets the wrong pack finds no merge base, and refuses to merge.
     fn install_state(&self) -> Result<()> {
-        let staged = ["pack", "state"].into_iter().filter(|name| exists(&self.folder.join(name)));
-        staged.into_iter().try_for_each(|name| write::rename(&self.folder.join(name), &self.store.folder.join(name)))
+        let staged = ["pack", "state"]
+            .into_iter()
+            .filter(|name| exists(&self.folder.join(name)));
+        staged.into_iter().try_for_each(|name| {
+            write::rename(&self.folder.join(name), &self.store.folder.join(name))
+        })
     }
 
     /// Keeps what could not be written, and corrects the staged state so that it claims nothing untrue.
-    fn make_do_without(&self, journal: &Journal, blocked: &[Blocked], feedback: &Feedback) -> Result<()> {
+    fn make_do_without(
+        &self,
+        journal: &Journal,
+        blocked: &[Blocked],
+        feedback: &Feedback,
+    ) -> Result<()> {
         let steps: Vec<&JournalStep> = blocked.iter().filter_map(|(step, _)| *step).collect();
         let staged_state = self.folder.join("state");
         if let Some(mut state) = State::load(&staged_state) {
             let old = State::load(&State::path(self.store)).unwrap_or_default();
             if steps.len() == blocked.len() && steps.iter().all(|step| step.folder == state.tree) {
-                steps.iter().for_each(|step| copy_record(&old, &mut state, &step.path));
+                steps
+                    .iter()
+                    .for_each(|step| copy_record(&old, &mut state, &step.path));
             } else {
                 // The layers did not get everything, so the tree's edits must still count as edits.
                 let new = std::mem::replace(&mut state, old);
-                let written = journal
-                    .steps
-                    .iter()
-                    .filter(|step| step.folder == new.tree && !step.is_precious && self.is_done(step));
+                let written = journal.steps.iter().filter(|step| {
+                    step.folder == new.tree && !step.is_precious && self.is_done(step)
+                });
                 written.for_each(|step| copy_record(&new, &mut state, &step.path));
             }
             state.fingerprint = None;
@@ -363,7 +473,10 @@ impl<'a> Staging<'a> {
             write::replace(&staged_state, state.seal())?;
         }
         let rescue = self.store.new_rescue_folder();
-        let precious: Vec<_> = steps.iter().filter(|step| step.is_precious && step.new.is_some()).collect();
+        let precious: Vec<_> = steps
+            .iter()
+            .filter(|step| step.is_precious && step.new.is_some())
+            .collect();
         for step in &precious {
             let saved = self
                 .store
@@ -374,9 +487,15 @@ impl<'a> Staging<'a> {
             saved.parent().map_or(Ok(()), write::create_folders)?;
             write::copy_all(&self.staged(step), &saved)?;
         }
-        let names = list_some(blocked.iter().flat_map(|(_, why)| &why.0).filter_map(|why| why.file.as_ref()));
-        let mut warning =
-            RECOVERED.warning(format!("a command was interrupted; what has changed since is left as it is: {names}"));
+        let names = list_some(
+            blocked
+                .iter()
+                .flat_map(|(_, why)| &why.0)
+                .filter_map(|why| why.file.as_ref()),
+        );
+        let mut warning = RECOVERED.warning(format!(
+            "a command was interrupted; what has changed since is left as it is: {names}"
+        ));
         if !precious.is_empty() {
             warning = warning.note(format!("what it was about to write there is in `{rescue}`"));
         }
@@ -397,7 +516,11 @@ fn exists(path: &Path) -> bool {
 }
 
 fn changed(name: &str) -> Failure {
-    CHANGED.error("this changed while the command ran, so nothing was written").in_file(name).help("try again").into()
+    CHANGED
+        .error("this changed while the command ran, so nothing was written")
+        .in_file(name)
+        .help("try again")
+        .into()
 }
 
 /// A full disk fails every write; one error says it.

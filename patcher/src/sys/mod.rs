@@ -51,7 +51,12 @@ impl Store {
         let folder = root.join(STORE_FOLDER);
         fs::create_dir_all(&folder).cannot("create", &folder)?;
         let path = folder.join("lock");
-        let lock = fs::File::options().create(true).write(true).truncate(false).open(&path).cannot("open", &path)?;
+        let lock = fs::File::options()
+            .create(true)
+            .write(true)
+            .truncate(false)
+            .open(&path)
+            .cannot("open", &path)?;
         match lock.try_lock() {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => {
@@ -61,9 +66,15 @@ impl Store {
             Err(TryLockError::Error(error)) => return Err(error).cannot("lock", &path),
         }
         // The lock file was created without a run bit; some file systems show one on everything.
-        let knows_run_bits = cfg!(unix) && !read::has_run_bit(&lock.metadata().cannot("inspect", &path)?);
-        let store =
-            Self { root: root.to_owned(), baseline_cache: folder.join("baselines"), folder, knows_run_bits, lock };
+        let knows_run_bits =
+            cfg!(unix) && !read::has_run_bit(&lock.metadata().cannot("inspect", &path)?);
+        let store = Self {
+            root: root.to_owned(),
+            baseline_cache: folder.join("baselines"),
+            folder,
+            knows_run_bits,
+            lock,
+        };
         journal::recover(&store, feedback)?;
         scratch::remove_abandoned(&store);
         Ok(store)
@@ -95,6 +106,9 @@ impl Store {
     /// A new folder for files that would otherwise be lost, as people should be told of it.
     pub fn new_rescue_folder(&self) -> String {
         let names = (1..).map(|number| format!("{STORE_FOLDER}/saved/{number}"));
-        names.into_iter().find(|name| !self.root.join(name).exists()).unwrap_or_default()
+        names
+            .into_iter()
+            .find(|name| !self.root.join(name).exists())
+            .unwrap_or_default()
     }
 }

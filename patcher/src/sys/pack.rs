@@ -82,14 +82,36 @@ impl Pack {
             .open(&path)
             .cannot("open", &path)?;
         let records = state.into_iter().flat_map(State::records);
-        let inherited: Vec<_> = records.filter_map(|record| Some((record.digest, record.packed?))).collect();
-        let start = inherited.iter().map(|(_, span)| span.start + span.length).max().unwrap_or(0);
-        let tail = Mutex::new(Tail { start, bytes: Vec::new() });
-        Ok(Self { path, file: Some(file).into(), inherited, known: OnceLock::new(), tail, writing: RwLock::default() })
+        let inherited: Vec<_> = records
+            .filter_map(|record| Some((record.digest, record.packed?)))
+            .collect();
+        let start = inherited
+            .iter()
+            .map(|(_, span)| span.start + span.length)
+            .max()
+            .unwrap_or(0);
+        let tail = Mutex::new(Tail {
+            start,
+            bytes: Vec::new(),
+        });
+        Ok(Self {
+            path,
+            file: Some(file).into(),
+            inherited,
+            known: OnceLock::new(),
+            tail,
+            writing: RwLock::default(),
+        })
     }
 
     fn with_file<T>(&self, access: impl FnOnce(&fs::File) -> io::Result<T>) -> io::Result<T> {
-        access(self.file.read().unwrap_or_else(PoisonError::into_inner).as_ref().ok_or(io::ErrorKind::NotFound)?)
+        access(
+            self.file
+                .read()
+                .unwrap_or_else(PoisonError::into_inner)
+                .as_ref()
+                .ok_or(io::ErrorKind::NotFound)?,
+        )
     }
 
     fn tail(&self) -> MutexGuard<'_, Tail> {
@@ -97,14 +119,21 @@ impl Pack {
     }
 
     pub fn put(&self, bytes: &[u8], digest: Digest) -> Result<PackSpan> {
-        let known = self.known.get_or_init(|| self.inherited.iter().copied().collect());
-        let is_intact =
-            |span: &&PackSpan| self.with_file(|file| read_at(file, **span)).is_ok_and(|stored| stored == bytes);
+        let known = self
+            .known
+            .get_or_init(|| self.inherited.iter().copied().collect());
+        let is_intact = |span: &&PackSpan| {
+            self.with_file(|file| read_at(file, **span))
+                .is_ok_and(|stored| stored == bytes)
+        };
         if let Some(&span) = known.get(&digest).filter(is_intact) {
             return Ok(span);
         }
         let mut tail = self.tail();
-        let span = PackSpan { start: tail.end(), length: bytes.len() as u64 };
+        let span = PackSpan {
+            start: tail.end(),
+            length: bytes.len() as u64,
+        };
         if tail.bytes.len() + bytes.len() <= Tail::FULL {
             let room = Tail::FULL - tail.bytes.len();
             tail.bytes.reserve_exact(room);
@@ -116,12 +145,16 @@ impl Pack {
 
     /// Writes the tail and then `more`, while other threads fill the next tail.
     fn write_out(&self, mut tail: MutexGuard<Tail>, more: &[u8]) -> Result<()> {
-        let next = Tail { start: tail.end() + more.len() as u64, bytes: Vec::new() };
+        let next = Tail {
+            start: tail.end() + more.len() as u64,
+            bytes: Vec::new(),
+        };
         let full = std::mem::replace(&mut *tail, next);
         let _writing = self.writing.read();
         drop(tail);
-        let mut parts =
-            [(&full.bytes[..], full.start), (more, full.end())].into_iter().filter(|(bytes, _)| !bytes.is_empty());
+        let mut parts = [(&full.bytes[..], full.start), (more, full.end())]
+            .into_iter()
+            .filter(|(bytes, _)| !bytes.is_empty());
         self.with_file(|file| parts.try_for_each(|(bytes, start)| write_at(file, bytes, start)))
             .cannot("write", &self.path)
     }
@@ -131,7 +164,11 @@ impl Pack {
         let span = record.packed?;
         let tail = self.tail();
         let offset = span.start.checked_sub(tail.start);
-        if let Some(bytes) = offset.and_then(|offset| tail.bytes.get(offset as usize..)?.get(..span.length as usize)) {
+        if let Some(bytes) = offset.and_then(|offset| {
+            tail.bytes
+                .get(offset as usize..)?
+                .get(..span.length as usize)
+        }) {
             return Some(bytes.to_vec());
         }
         drop(tail);
@@ -150,14 +187,21 @@ impl Pack {
     /// and points `state` there.
     pub fn finish(&self, state: &mut State, path: PathBuf) -> Result<()> {
         const SLACK: u64 = 4 << 20;
-        let live: u64 = state.records().filter_map(|record| record.packed).map(|span| span.length).sum();
+        let live: u64 = state
+            .records()
+            .filter_map(|record| record.packed)
+            .map(|span| span.length)
+            .sum();
         self.write_out(self.tail(), &[])?;
         if self.tail().end() <= 2 * live + SLACK {
             return Ok(());
         }
         let compact = Self::at(path, None)?;
         for record in state.files.values_mut().chain(state.pristine.values_mut()) {
-            record.packed = self.get(record).map(|bytes| compact.put(&bytes, record.digest)).transpose()?;
+            record.packed = self
+                .get(record)
+                .map(|bytes| compact.put(&bytes, record.digest))
+                .transpose()?;
         }
         *self.file.write().unwrap_or_else(PoisonError::into_inner) = None;
         compact.write_out(compact.tail(), &[])

@@ -21,7 +21,9 @@ pub fn real_path(path: &Path) -> PathBuf {
         return real;
     }
     let mut components = path.components();
-    let Some(last) = components.next_back() else { return PathBuf::new() };
+    let Some(last) = components.next_back() else {
+        return PathBuf::new();
+    };
     let mut real = real_path(components.as_path());
     match last {
         Component::ParentDir => drop(real.pop()),
@@ -67,15 +69,23 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
         Err(error) if read::is_absence(&error) => Vec::new(),
         entries => entries.and_then(Iterator::collect).cannot("list", folder)?,
     };
-    let mut names: Vec<String> = entries.iter().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    let mut names: Vec<String> = entries
+        .iter()
+        .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        .collect();
     names.sort();
     Ok(names)
 }
 
 /// The files and links at any depth in a folder, by their paths from it, in order. What cannot be listed is left out.
 pub fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
-    entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| entry.relative_path().to_owned())
+    let entries = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    entries
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(|entry| entry.relative_path().to_owned())
 }
 
 /// A relative path of this system as a path of the tree.

@@ -39,20 +39,30 @@ pub fn text_file(path: &Path, name: &str) -> Result<Vec<u8>> {
 }
 
 pub fn is_absence(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+    matches!(
+        error.kind(),
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+    )
 }
 
 /// A file's bytes, or a link's target. `size` is what the file had when it was listed.
 pub fn bytes(path: &Path, mode: Mode, size: u64) -> Result<Vec<u8>> {
     // On Windows, a link that the patcher wrote is a file that holds its target.
     if mode == Mode::Link && (cfg!(unix) || path.is_symlink()) {
-        return Ok(fs::read_link(path).cannot("read the link", path)?.into_os_string().into_encoded_bytes());
+        return Ok(fs::read_link(path)
+            .cannot("read the link", path)?
+            .into_os_string()
+            .into_encoded_bytes());
     }
     let read = || {
         let (mut file, mut bytes) = (fs::File::open(path)?, vec![0; size as usize + 1]);
-        let length = file
-            .read(&mut bytes)
-            .or_else(|error| if error.kind() == io::ErrorKind::Interrupted { Ok(0) } else { Err(error) })?;
+        let length = file.read(&mut bytes).or_else(|error| {
+            if error.kind() == io::ErrorKind::Interrupted {
+                Ok(0)
+            } else {
+                Err(error)
+            }
+        })?;
         bytes.truncate(length);
         // A read that had room for more, and gave just the size that is expected, met the file's end.
         if length as u64 != size || size == 0 {
@@ -90,7 +100,11 @@ pub fn digest_if_binary(path: &Path, name: &str, size: u64) -> Result<Option<Dig
         has_nul |= memchr::memchr(0, piece).is_some();
         seen += piece.len() as u64;
         let is_text = is_utf16 || !has_nul && seen > MAX_TEXT_BYTES;
-        if is_text && size > MAX_TEXT_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+        if is_text && size > MAX_TEXT_BYTES {
+            Err(io::ErrorKind::FileTooLarge.into())
+        } else {
+            Ok(())
+        }
     });
     match digest {
         Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(too_large(name, size)),
@@ -103,7 +117,10 @@ pub fn too_large(name: &str, size: u64) -> crate::core::diagnostic::Failure {
         "this file has {} MiB, and the limit for a text file or patch is 256 MiB",
         size.div_ceil(1 << 20)
     ));
-    error.in_file(name).help("split it, or list it under `ignore`").into()
+    error
+        .in_file(name)
+        .help("split it, or list it under `ignore`")
+        .into()
 }
 
 /// The digest of the file or link at `path`; `None` for nothing, or a folder.
@@ -112,7 +129,9 @@ pub fn digest_at(path: &Path) -> Result<Option<Digest>> {
 }
 
 pub fn identity_at(path: &Path) -> Result<Option<Identity>> {
-    let Some((mode, size)) = mode_and_size(path)? else { return Ok(None) };
+    let Some((mode, size)) = mode_and_size(path)? else {
+        return Ok(None);
+    };
     let digest = if mode == Mode::Link || size <= SMALL_BYTES {
         Digest::of(&bytes(path, mode, size)?)
     } else {
@@ -139,8 +158,9 @@ pub fn mode_and_size(path: &Path) -> Result<Option<(Mode, u64)>> {
 pub fn loaded(file: &File) -> Result<File> {
     match &file.content {
         Content::Bytes(_) => Ok(file.clone()),
-        Content::Streamed { source, .. } => {
-            Ok(File { mode: file.mode, content: fs::read(source).cannot("read", source)?.into() })
-        }
+        Content::Streamed { source, .. } => Ok(File {
+            mode: file.mode,
+            content: fs::read(source).cannot("read", source)?.into(),
+        }),
     }
 }

@@ -44,17 +44,31 @@ impl Facts {
 
     pub fn of(bytes: &[u8], role: Role, is_patch: bool) -> Self {
         let digest = Digest::of(bytes);
-        let text =
-            (role == Role::Baseline || memchr::memchr(0, bytes).is_some()).then(|| Text::decode(bytes, TextRule::Auto));
+        let text = (role == Role::Baseline || memchr::memchr(0, bytes).is_some())
+            .then(|| Text::decode(bytes, TextRule::Auto));
         let is_binary = matches!(text, Some(None)) && !is_patch;
-        let normalised = text.flatten().filter(|text| text.body != bytes).map(|text| Digest::of(&text.body));
-        let patch =
-            (is_patch && has_source_header(bytes)).then(|| Patch::parse("", bytes, TextRule::Auto).ok()).flatten();
-        Self { digest, is_binary, normalised, source: patch.and_then(|patch| patch.operation.source().cloned()) }
+        let normalised = text
+            .flatten()
+            .filter(|text| text.body != bytes)
+            .map(|text| Digest::of(&text.body));
+        let patch = (is_patch && has_source_header(bytes))
+            .then(|| Patch::parse("", bytes, TextRule::Auto).ok())
+            .flatten();
+        Self {
+            digest,
+            is_binary,
+            normalised,
+            source: patch.and_then(|patch| patch.operation.source().cloned()),
+        }
     }
 
     pub fn of_binary(digest: Digest) -> Self {
-        Self { digest, is_binary: true, normalised: None, source: None }
+        Self {
+            digest,
+            is_binary: true,
+            normalised: None,
+            source: None,
+        }
     }
 }
 
@@ -78,7 +92,11 @@ impl Entry {
     /// For a file that is to be stored under `name`.
     pub fn new(file: File, name: &TreePath, role: Role) -> Self {
         let facts = match file.content.bytes() {
-            Some(bytes) => Facts::of(bytes, role, role == Role::Layer && name.patch_target().is_some()),
+            Some(bytes) => Facts::of(
+                bytes,
+                role,
+                role == Role::Layer && name.patch_target().is_some(),
+            ),
             None => Facts::of_binary(file.content.digest()),
         };
         Self::held(file, facts)
@@ -92,24 +110,42 @@ impl Entry {
 
     /// For a file of the tree whose digest is known.
     pub fn with_digest(file: File, digest: Digest) -> Self {
-        let facts = Facts { is_binary: !file.is_text(), ..Facts::of_binary(digest) };
+        let facts = Facts {
+            is_binary: !file.is_text(),
+            ..Facts::of_binary(digest)
+        };
         Self::held(file, facts)
     }
 
     fn held(File { mode, content }: File, facts: Facts) -> Self {
         let size = content.bytes().map_or(0, |bytes| bytes.len() as u64);
-        Self { whereabouts: Whereabouts::Held(content), mode, size, facts }
+        Self {
+            whereabouts: Whereabouts::Held(content),
+            mode,
+            size,
+            facts,
+        }
     }
 
     /// The file or link at `location`, which is to be stored under `name`. `None` for nothing, or a folder.
     pub fn at(location: &Path, name: &TreePath, role: Role) -> Result<Option<Self>> {
-        let Some((mode, size)) = read::mode_and_size(location)? else { return Ok(None) };
+        let Some((mode, size)) = read::mode_and_size(location)? else {
+            return Ok(None);
+        };
         let facts = inspect(location, || name.to_string(), mode, size, role)?;
-        Ok(Some(Self { whereabouts: Whereabouts::OnDisk(location.to_owned()), mode, size, facts }))
+        Ok(Some(Self {
+            whereabouts: Whereabouts::OnDisk(location.to_owned()),
+            mode,
+            size,
+            facts,
+        }))
     }
 
     pub fn identity(&self) -> Identity {
-        Identity { mode: self.mode, digest: self.facts.digest }
+        Identity {
+            mode: self.mode,
+            digest: self.facts.digest,
+        }
     }
 
     /// A large binary file is left on disk.
@@ -117,11 +153,17 @@ impl Entry {
         let content = match &self.whereabouts {
             Whereabouts::Held(content) => content.clone(),
             Whereabouts::OnDisk(location) if self.facts.is_binary && self.size > SMALL_BYTES => {
-                Content::Streamed { source: location.clone(), digest: self.facts.digest }
+                Content::Streamed {
+                    source: location.clone(),
+                    digest: self.facts.digest,
+                }
             }
             Whereabouts::OnDisk(location) => read::bytes(location, self.mode, self.size)?.into(),
         };
-        Ok(File { mode: self.mode, content })
+        Ok(File {
+            mode: self.mode,
+            content,
+        })
     }
 
     /// For a file that is only to be copied. The copy fails if the file has changed since it was listed.
@@ -129,7 +171,10 @@ impl Entry {
         match &self.whereabouts {
             Whereabouts::OnDisk(location) if self.mode != Mode::Link => Ok(File {
                 mode: self.mode,
-                content: Content::Streamed { source: location.clone(), digest: self.facts.digest },
+                content: Content::Streamed {
+                    source: location.clone(),
+                    digest: self.facts.digest,
+                },
             }),
             _ => self.read(),
         }
@@ -159,7 +204,13 @@ impl Checksummed for Cache {
 
 impl Cache {
     fn get(&self, stamp: &Stamp) -> Option<&Facts> {
-        Some(&self.0[self.0.binary_search_by(|(other, _)| other.cmp(stamp)).ok()?].1)
+        Some(
+            &self.0[self
+                .0
+                .binary_search_by(|(other, _)| other.cmp(stamp))
+                .ok()?]
+            .1,
+        )
     }
 }
 
@@ -167,7 +218,13 @@ impl<'a> Scan<'a> {
     /// A scan that ignores nothing.
     pub fn of_all(folder: &'a Path, name: &'a str, role: Role) -> Self {
         static NOTHING: Patterns = Patterns::NONE;
-        Self { folder, name, role, mount: None, ignore: &NOTHING }
+        Self {
+            folder,
+            name,
+            role,
+            mount: None,
+            ignore: &NOTHING,
+        }
     }
 
     /// A missing folder is an empty one.
@@ -178,18 +235,33 @@ impl<'a> Scan<'a> {
 
 impl Walk {
     pub fn read(mut self, store: &Store) -> Result<Listing> {
-        self.files.iter_mut().for_each(|files| files.sort_unstable_by(|a, b| a.path.cmp(&b.path)));
+        self.files
+            .iter_mut()
+            .for_each(|files| files.sort_unstable_by(|a, b| a.path.cmp(&b.path)));
         let found: Vec<&Found> = self.files.iter().flatten().collect();
-        let cache_path = store.folder.join("scans").join(format!("{:016x}", hash((&self.folder, self.role))));
+        let cache_path = store
+            .folder
+            .join("scans")
+            .join(format!("{:016x}", hash((&self.folder, self.role))));
         let cache = Cache::load(&cache_path).unwrap_or_default();
         let cached = |file: &Found| cache.get(file.stamp.as_ref()?);
         let known: Vec<Option<&Facts>> = found.iter().map(|file| cached(file)).collect();
-        let misses: Vec<&Found> =
-            found.iter().zip(&known).filter(|(_, facts)| facts.is_none()).map(|(file, _)| *file).collect();
+        let misses: Vec<&Found> = found
+            .iter()
+            .zip(&known)
+            .filter(|(_, facts)| facts.is_none())
+            .map(|(file, _)| *file)
+            .collect();
 
         // Taken before the files are read, so that a write during the read cannot hide.
         let now = (!misses.is_empty()).then(|| store.now()).flatten();
-        let mut read = collect_all(misses.par_iter().map(|file| self.inspect(file)).collect::<Vec<_>>())?.into_iter();
+        let mut read = collect_all(
+            misses
+                .par_iter()
+                .map(|file| self.inspect(file))
+                .collect::<Vec<_>>(),
+        )?
+        .into_iter();
         let mut entries = Vec::with_capacity(found.len());
         entries.extend(found.iter().zip(known).filter_map(|(&file, facts)| {
             let facts = facts.cloned().or_else(|| read.next())?;
@@ -204,13 +276,23 @@ impl Walk {
             ))
         }));
 
-        let settled = |file: &Found| file.stamp.filter(|stamp| now.is_some_and(|now| stamp.is_settled(&now)));
+        let settled = |file: &Found| {
+            file.stamp
+                .filter(|stamp| now.is_some_and(|now| stamp.is_settled(&now)))
+        };
         // A few files are read again sooner than the whole cache is written.
-        let saving: u64 = misses.iter().filter(|file| settled(file).is_some()).map(|file| file.size + 4096).sum();
+        let saving: u64 = misses
+            .iter()
+            .filter(|file| settled(file).is_some())
+            .map(|file| file.size + 4096)
+            .sum();
         if saving > 64 * found.len() as u64 && !scratch::holds(store, &self.folder) {
             let stamped = found.iter().zip(&entries);
-            let mut fresh =
-                Cache(stamped.filter_map(|(file, (_, entry))| Some((settled(file)?, entry.facts.clone()))).collect());
+            let mut fresh = Cache(
+                stamped
+                    .filter_map(|(file, (_, entry))| Some((settled(file)?, entry.facts.clone())))
+                    .collect(),
+            );
             fresh.0.sort_unstable_by_key(|(stamp, _)| *stamp);
             // Without the cache the next command is slower, and no less right.
             let _ = write::create_folders(&store.folder.join("scans"))
@@ -225,18 +307,31 @@ impl Walk {
     }
 
     fn location(&self, file: &Found) -> PathBuf {
-        let mut location = PathBuf::with_capacity(self.folder.as_os_str().len() + 1 + self.below(file).len());
+        let mut location =
+            PathBuf::with_capacity(self.folder.as_os_str().len() + 1 + self.below(file).len());
         location.extend([self.folder.as_path(), Path::new(self.below(file))]);
         location
     }
 
     fn inspect(&self, file: &Found) -> Result<Facts> {
-        inspect(&self.location(file), || format!("{}/{}", self.name, self.below(file)), file.mode, file.size, self.role)
+        inspect(
+            &self.location(file),
+            || format!("{}/{}", self.name, self.below(file)),
+            file.mode,
+            file.size,
+            self.role,
+        )
     }
 }
 
 /// `name` gives the file as diagnostics name it.
-fn inspect(location: &Path, name: impl Fn() -> String, mode: Mode, size: u64, role: Role) -> Result<Facts> {
+fn inspect(
+    location: &Path,
+    name: impl Fn() -> String,
+    mode: Mode,
+    size: u64,
+    role: Role,
+) -> Result<Facts> {
     let is_patch = role == Role::Layer && name().ends_with(".patch");
     if is_patch && size > MAX_TEXT_BYTES {
         return Err(read::too_large(&name(), size));
@@ -247,5 +342,9 @@ fn inspect(location: &Path, name: impl Fn() -> String, mode: Mode, size: u64, ro
     {
         return Ok(Facts::of_binary(digest));
     }
-    Ok(Facts::of(&read::bytes(location, mode, size)?, role, is_patch))
+    Ok(Facts::of(
+        &read::bytes(location, mode, size)?,
+        role,
+        is_patch,
+    ))
 }

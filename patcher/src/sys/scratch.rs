@@ -23,12 +23,21 @@ pub struct Scratch {
 impl Scratch {
     pub fn new(store: &Store) -> Result<Self> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let outer =
-            store.folder.join(format!("{PREFIX}{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed)));
+        let outer = store.folder.join(format!(
+            "{PREFIX}{}-{}",
+            std::process::id(),
+            COUNT.fetch_add(1, Ordering::Relaxed)
+        ));
         let (folder, marker) = (outer.join("files"), outer.join(IN_USE));
         write::create_folders(&folder)?;
-        let in_use = fs::File::create(&marker).and_then(|file| file.lock().map(|()| file)).cannot("lock", &marker)?;
-        Ok(Self { folder: real_path(&folder), outer, in_use: Some(in_use) })
+        let in_use = fs::File::create(&marker)
+            .and_then(|file| file.lock().map(|()| file))
+            .cannot("lock", &marker)?;
+        Ok(Self {
+            folder: real_path(&folder),
+            outer,
+            in_use: Some(in_use),
+        })
     }
 }
 
@@ -41,13 +50,20 @@ impl Drop for Scratch {
 
 /// Whether `folder` lies in one of them, so that nothing about it is worth remembering.
 pub fn holds(store: &Store, folder: &Path) -> bool {
-    let first = folder.strip_prefix(&store.folder).ok().and_then(|below| below.iter().next());
+    let first = folder
+        .strip_prefix(&store.folder)
+        .ok()
+        .and_then(|below| below.iter().next());
     first.is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
 }
 
 /// A `verify` that is building has let go of the store, but not of its folder.
 pub fn remove_abandoned(store: &Store) {
-    for name in path::names_in(&store.folder).unwrap_or_default().iter().filter(|name| name.starts_with(PREFIX)) {
+    for name in path::names_in(&store.folder)
+        .unwrap_or_default()
+        .iter()
+        .filter(|name| name.starts_with(PREFIX))
+    {
         let folder = store.folder.join(name);
         if fs::File::open(folder.join(IN_USE)).map_or(true, |marker| marker.try_lock().is_ok()) {
             let _ = write::remove_all(&folder);

@@ -25,7 +25,10 @@ pub struct Record {
 
 impl Record {
     pub fn identity(&self) -> Identity {
-        Identity { mode: self.mode, digest: self.digest }
+        Identity {
+            mode: self.mode,
+            digest: self.digest,
+        }
     }
 }
 
@@ -33,7 +36,9 @@ pub type Records = BTreeMap<TreePath, Record>;
 
 pub fn same_files(a: &Records, b: &Records) -> bool {
     a.len() == b.len()
-        && a.iter().zip(b).all(|((a_path, a), (b_path, b))| a_path == b_path && a.identity() == b.identity())
+        && a.iter()
+            .zip(b)
+            .all(|((a_path, a), (b_path, b))| a_path == b_path && a.identity() == b.identity())
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -82,7 +87,11 @@ impl Checksummed for Heading {
 impl State {
     /// What the tree was generated with, so that generating it again gives the same.
     pub fn on_miss(&self) -> OnMiss {
-        if self.draws_conflicts { OnMiss::DrawConflict } else { OnMiss::Skip }
+        if self.draws_conflicts {
+            OnMiss::DrawConflict
+        } else {
+            OnMiss::Skip
+        }
     }
 
     pub fn path(store: &Store) -> PathBuf {
@@ -100,18 +109,46 @@ mod tests {
 
     #[test]
     fn a_heading_is_the_start_of_a_state() {
-        let record = Record { mode: Mode::Link, digest: Digest::of(b"a"), inherits_style: true, packed: None };
+        let record = Record {
+            mode: Mode::Link,
+            digest: Digest::of(b"a"),
+            inherits_style: true,
+            packed: None,
+        };
         let state = State {
             tree: "tree".into(),
-            selection: Selection { upto: Some("a".into()), with: vec!["b".into()], without: Vec::new() },
+            selection: Selection {
+                upto: Some("a".into()),
+                with: vec!["b".into()],
+                without: Vec::new(),
+            },
             fingerprint: Some(Digest::of(b"b")),
             is_clean: true,
-            files: (0..300).map(|name| (TreePath::parse(&name.to_string()).unwrap(), record.clone())).collect(),
+            files: (0..300)
+                .map(|name| (TreePath::parse(&name.to_string()).unwrap(), record.clone()))
+                .collect(),
             ..State::default()
         };
         let heading = Heading::unseal(&state.seal());
         assert_eq!(State::unseal(&state.seal()).as_ref(), Some(&state));
-        let State { tree, selection, fingerprint, is_clean, draws_conflicts, .. } = state;
-        assert_eq!(heading, Some(Heading { tree, selection, fingerprint, is_clean, draws_conflicts, files: 300 }));
+        let State {
+            tree,
+            selection,
+            fingerprint,
+            is_clean,
+            draws_conflicts,
+            ..
+        } = state;
+        assert_eq!(
+            heading,
+            Some(Heading {
+                tree,
+                selection,
+                fingerprint,
+                is_clean,
+                draws_conflicts,
+                files: 300
+            })
+        );
     }
 }

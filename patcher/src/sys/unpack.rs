@@ -32,14 +32,17 @@ impl Allowance {
 
     /// Allows for so many more bytes of the source itself.
     pub fn grant(&self, packed: u64) {
-        self.0.update(|left| left.saturating_add(packed.saturating_mul(Self::RATIO)));
+        self.0
+            .update(|left| left.saturating_add(packed.saturating_mul(Self::RATIO)));
     }
 
     /// `source` is for the refusal.
     pub fn spend(&self, unpacked: u64, source: &str) -> Result<()> {
         let left = self.0.get().checked_sub(unpacked).ok_or_else(|| {
             LIMIT
-                .error(format!("{source} unpacks past the limit of 256 MiB plus 100 times its own size"))
+                .error(format!(
+                    "{source} unpacks past the limit of 256 MiB plus 100 times its own size"
+                ))
                 .help("if you trust it, unpack it yourself, and name the folder instead")
         })?;
         self.0.set(left);
@@ -57,7 +60,11 @@ pub struct Unpacker<'a> {
 
 impl<'a> Unpacker<'a> {
     pub fn new(folder: &'a Path, source: &'a str) -> Self {
-        Self { folder, source, allowance: Allowance::new() }
+        Self {
+            folder,
+            source,
+            allowance: Allowance::new(),
+        }
     }
 
     pub fn damaged(&self, cause: impl std::fmt::Display) -> Failure {
@@ -67,66 +74,110 @@ impl<'a> Unpacker<'a> {
 
     fn refuse(&self, name: &str, why: &str) -> Failure {
         let error = BAD_CONTENT.error(format!("the entry `{name}` of {} {why}", self.source));
-        error.help("nothing was unpacked; get the baseline from a source without such entries").into()
+        error
+            .help("nothing was unpacked; get the baseline from a source without such entries")
+            .into()
     }
 
     /// Where an entry goes. `None` for the top folder, and for what lies in `.git`.
     pub fn place(&self, name: &[u8]) -> Result<Option<PathBuf>> {
         // Each folder on the way may have to be made, too.
         let depth = 1 + memchr::memchr_iter(b'/', name).count() as u64;
-        self.allowance.spend(Allowance::ENTRY + depth * name.len() as u64, self.source)?;
-        let name =
-            str::from_utf8(name).map_err(|_| self.refuse(&String::from_utf8_lossy(name), "is not named in UTF-8"))?;
-        let has_drive = name.as_bytes().get(1..3).is_some_and(|rest| rest == b":/" || rest == b":\\");
-        if name.starts_with(['/', '\\']) || has_drive || name.split(['/', '\\']).any(|part| part == "..") {
+        self.allowance
+            .spend(Allowance::ENTRY + depth * name.len() as u64, self.source)?;
+        let name = str::from_utf8(name)
+            .map_err(|_| self.refuse(&String::from_utf8_lossy(name), "is not named in UTF-8"))?;
+        let has_drive = name
+            .as_bytes()
+            .get(1..3)
+            .is_some_and(|rest| rest == b":/" || rest == b":\\");
+        if name.starts_with(['/', '\\'])
+            || has_drive
+            || name.split(['/', '\\']).any(|part| part == "..")
+        {
             return Err(self.refuse(name, "leads outside it"));
         }
-        let parts: Vec<&str> = name.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        let parts: Vec<&str> = name
+            .split('/')
+            .filter(|part| !matches!(*part, "" | "."))
+            .collect();
         if parts.is_empty() || parts.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
             return Ok(None);
         }
         let path = TreePath::parse(&parts.join("/")).map_err(|why| self.refuse(name, why))?;
         // Asks the disk, which alone knows what names it takes to be the same.
-        let is_no_folder =
-            |above: &&str| fs::symlink_metadata(self.folder.join(above)).is_ok_and(|found| !found.is_dir());
+        let is_no_folder = |above: &&str| {
+            fs::symlink_metadata(self.folder.join(above)).is_ok_and(|found| !found.is_dir())
+        };
         match path.folders().find(is_no_folder) {
-            Some(above) => Err(self.refuse(name, &format!("leads through `{above}`, which is a link or a file"))),
+            Some(above) => Err(self.refuse(
+                name,
+                &format!("leads through `{above}`, which is a link or a file"),
+            )),
             None => Ok(Some(self.folder.join(path.as_str()))),
         }
     }
 
     /// Of two entries with one name the later counts, as in tar.
     pub fn add(&self, name: &[u8], mode: Mode, mut content: impl Read) -> Result<()> {
-        let Some(path) = self.place(name)? else { return Ok(()) };
+        let Some(path) = self.place(name)? else {
+            return Ok(());
+        };
         if fs::symlink_metadata(&path).is_ok_and(|found| found.is_dir()) {
-            return Err(self.refuse(&String::from_utf8_lossy(name), "is both a file and a folder"));
+            return Err(self.refuse(
+                &String::from_utf8_lossy(name),
+                "is both a file and a folder",
+            ));
         }
         write::remove_all(&path)?;
         let mut start = Vec::new();
-        content.by_ref().take(LONGEST_LINK).read_to_end(&mut start).map_err(|error| self.damaged(error))?;
+        content
+            .by_ref()
+            .take(LONGEST_LINK)
+            .read_to_end(&mut start)
+            .map_err(|error| self.damaged(error))?;
         self.allowance.spend(start.len() as u64, self.source)?;
-        write::create_with_folders(&path, &File { mode, content: start.into() })?;
+        write::create_with_folders(
+            &path,
+            &File {
+                mode,
+                content: start.into(),
+            },
+        )?;
         if mode == Mode::Link {
             return Ok(());
         }
         let mut rest = content.take(self.allowance.0.get().saturating_add(1));
-        match fs::File::options().append(true).open(&path).and_then(|mut file| io::copy(&mut rest, &mut file)) {
+        match fs::File::options()
+            .append(true)
+            .open(&path)
+            .and_then(|mut file| io::copy(&mut rest, &mut file))
+        {
             Err(error) if error.raw_os_error().is_none() => Err(self.damaged(error)),
-            copied => self.allowance.spend(copied.cannot("write", &path)?, self.source),
+            copied => self
+                .allowance
+                .spend(copied.cannot("write", &path)?, self.source),
         }
     }
 
     /// Adds a copy of the earlier entry `original`, for a hard link.
     pub fn repeat(&self, name: &[u8], original: &[u8]) -> Result<()> {
-        let is_file = |path: &PathBuf| fs::symlink_metadata(path).is_ok_and(|found| found.is_file());
-        let Some(path) = self.place(name)? else { return Ok(()) };
+        let is_file =
+            |path: &PathBuf| fs::symlink_metadata(path).is_ok_and(|found| found.is_file());
+        let Some(path) = self.place(name)? else {
+            return Ok(());
+        };
         let original = self.place(original)?.filter(is_file);
-        let original =
-            original.ok_or_else(|| self.refuse(&String::from_utf8_lossy(name), "links to no file before it"))?;
+        let original = original.ok_or_else(|| {
+            self.refuse(&String::from_utf8_lossy(name), "links to no file before it")
+        })?;
         if original == path {
             return Ok(());
         }
-        self.allowance.spend(fs::metadata(&original).cannot("inspect", &original)?.len(), self.source)?;
+        self.allowance.spend(
+            fs::metadata(&original).cannot("inspect", &original)?.len(),
+            self.source,
+        )?;
         write::remove_all(&path)?;
         path.parent().map_or(Ok(()), write::create_folders)?;
         write::copy_all(&original, &path)

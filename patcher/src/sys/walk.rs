@@ -52,12 +52,27 @@ impl Stamp {
         const COARSEST_TICK: i64 = 2;
         let (seconds, nanoseconds) = self.changed;
         let is_coarse = nanoseconds % 1_000_000 == 0;
-        (if is_coarse { seconds + COARSEST_TICK } else { seconds }, nanoseconds) < now.changed
+        (
+            if is_coarse {
+                seconds + COARSEST_TICK
+            } else {
+                seconds
+            },
+            nanoseconds,
+        ) < now.changed
     }
 
     fn numbers(&self) -> [u64; 7] {
-        let times = [self.modified.0, self.modified.1, self.changed.0, self.changed.1].map(i64::cast_unsigned);
-        [self.path, self.inode, self.size, times[0], times[1], times[2], times[3]]
+        let times = [
+            self.modified.0,
+            self.modified.1,
+            self.changed.0,
+            self.changed.1,
+        ]
+        .map(i64::cast_unsigned);
+        [
+            self.path, self.inode, self.size, times[0], times[1], times[2], times[3],
+        ]
     }
 }
 
@@ -89,7 +104,13 @@ impl Walk {
     /// Feeds `hasher` all that a change to these files would alter. `None` on a system without stamps.
     pub fn sign(&self, hasher: &mut blake3::Hasher) -> Option<()> {
         const BATCH: usize = 16 << 10;
-        let mut bytes = self.files.iter().map(Vec::len).sum::<usize>().to_le_bytes().to_vec();
+        let mut bytes = self
+            .files
+            .iter()
+            .map(Vec::len)
+            .sum::<usize>()
+            .to_le_bytes()
+            .to_vec();
         for file in self.files.iter().flatten() {
             bytes.extend_from_slice(file.stamp?.numbers().map(u64::to_le_bytes).as_flattened());
             if bytes.len() >= BATCH {
@@ -102,17 +123,27 @@ impl Walk {
     }
 
     pub fn is_settled(&self, now: &Stamp) -> bool {
-        self.files.iter().flatten().all(|file| file.stamp.is_some_and(|stamp| stamp.is_settled(now)))
+        self.files
+            .iter()
+            .flatten()
+            .all(|file| file.stamp.is_some_and(|stamp| stamp.is_settled(now)))
     }
 }
 
 impl Scan<'_> {
     /// A missing folder is an empty one.
     pub fn walk(&self, store: &Store) -> Result<Walk> {
-        let prefix = self.mount.map(|mount| format!("{mount}/")).unwrap_or_default();
+        let prefix = self
+            .mount
+            .map(|mount| format!("{mount}/"))
+            .unwrap_or_default();
 
         let exists = self.folder.try_exists().cannot("inspect", self.folder)?;
-        let files = if exists { self.walk_below(self.folder, prefix, store.knows_run_bits)? } else { Vec::new() };
+        let files = if exists {
+            self.walk_below(self.folder, prefix, store.knows_run_bits)?
+        } else {
+            Vec::new()
+        };
         Ok(Walk {
             folder: self.folder.to_owned(),
             name: self.name.to_owned(),
@@ -124,43 +155,80 @@ impl Scan<'_> {
 
     /// Unlike a walk by paths, this inspects each file through its open folder, and takes folders in parallel.
     /// `path` is the folder's in the tree, with its last slash.
-    fn walk_below(&self, folder: &Path, mut path: String, knows_run_bits: bool) -> Result<Vec<Vec<Found>>> {
+    fn walk_below(
+        &self,
+        folder: &Path,
+        mut path: String,
+        knows_run_bits: bool,
+    ) -> Result<Vec<Vec<Found>>> {
         let (mut files, mut folders, prefix) = (Vec::new(), Vec::new(), path.len());
         for entry in fs::read_dir(folder).cannot("list", folder)? {
             let entry = entry.cannot("list", folder)?;
             let name = entry.file_name();
-            let kind = entry.file_type().or_else(|error| Err(error).cannot("inspect", &entry.path()))?;
+            let kind = entry
+                .file_type()
+                .or_else(|error| Err(error).cannot("inspect", &entry.path()))?;
             path.truncate(prefix);
             path += &name.to_string_lossy();
             let is_special = !(kind.is_dir() || kind.is_file() || kind.is_symlink());
-            if is_special || name.eq_ignore_ascii_case(".git") || self.is_ignored(&path, kind.is_dir()) {
+            if is_special
+                || name.eq_ignore_ascii_case(".git")
+                || self.is_ignored(&path, kind.is_dir())
+            {
                 continue;
             }
-            let parsed = name.to_str().ok_or("is not UTF-8").and_then(|_| TreePath::parse(&path)).map_err(|why| {
-                let below = &path[self.mount.map_or(0, |mount| mount.as_str().len() + 1)..];
-                let error = BAD_NAME.error(format!("this name {why}")).in_file(format!("{}/{below}", self.name));
-                error.help("rename it, or list it under `ignore`")
-            })?;
+            let parsed = name
+                .to_str()
+                .ok_or("is not UTF-8")
+                .and_then(|_| TreePath::parse(&path))
+                .map_err(|why| {
+                    let below = &path[self.mount.map_or(0, |mount| mount.as_str().len() + 1)..];
+                    let error = BAD_NAME
+                        .error(format!("this name {why}"))
+                        .in_file(format!("{}/{below}", self.name));
+                    error.help("rename it, or list it under `ignore`")
+                })?;
             if kind.is_dir() {
                 folders.push((format!("{path}/"), entry.path()));
                 continue;
             }
-            let metadata = entry.metadata().or_else(|error| Err(error).cannot("inspect", &entry.path()))?;
-            let mode = match (kind.is_symlink(), knows_run_bits && read::has_run_bit(&metadata)) {
+            let metadata = entry
+                .metadata()
+                .or_else(|error| Err(error).cannot("inspect", &entry.path()))?;
+            let mode = match (
+                kind.is_symlink(),
+                knows_run_bits && read::has_run_bit(&metadata),
+            ) {
                 (true, _) => Mode::Link,
                 (false, true) => Mode::Executable,
                 (false, false) => Mode::Regular,
             };
-            files.push(Found { stamp: Stamp::of(&path, &metadata), size: metadata.len(), path: parsed, mode });
+            files.push(Found {
+                stamp: Stamp::of(&path, &metadata),
+                size: metadata.len(),
+                path: parsed,
+                mode,
+            });
         }
         folders.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
-        let below = folders.into_par_iter().map(|(path, folder)| self.walk_below(&folder, path, knows_run_bits));
-        Ok([files].into_iter().chain(collect_all(below.collect::<Vec<_>>())?.into_iter().flatten()).collect())
+        let below = folders
+            .into_par_iter()
+            .map(|(path, folder)| self.walk_below(&folder, path, knows_run_bits));
+        Ok([files]
+            .into_iter()
+            .chain(
+                collect_all(below.collect::<Vec<_>>())?
+                    .into_iter()
+                    .flatten(),
+            )
+            .collect())
     }
 
     pub fn is_ignored(&self, path: &str, is_folder: bool) -> bool {
         // An ignore rule speaks of the tree: it hides no patch, and no `layer.toml`.
-        let is_ours = self.role == Role::Layer && !is_folder && (path.ends_with(".patch") || path == LAYER_FILE);
+        let is_ours = self.role == Role::Layer
+            && !is_folder
+            && (path.ends_with(".patch") || path == LAYER_FILE);
         path.ends_with(".patcher-new") || !is_ours && self.ignore.matches(path, is_folder)
     }
 }

@@ -38,7 +38,9 @@ pub fn checkpoint() -> io::Result<()> {
 
 /// Creates a file or link where nothing is yet.
 pub fn create(path: &Path, file: &File) -> Result<()> {
-    checkpoint().and_then(|()| create_unchecked(path, file)).cannot("write", path)
+    checkpoint()
+        .and_then(|()| create_unchecked(path, file))
+        .cannot("write", path)
 }
 
 fn create_unchecked(path: &Path, file: &File) -> io::Result<()> {
@@ -52,25 +54,34 @@ fn create_unchecked(path: &Path, file: &File) -> io::Result<()> {
         if let (Mode::Link, Some(target)) = (file.mode, file.content.bytes()) {
             return std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(target), path);
         }
-        options.mode(if file.mode == Mode::Executable { 0o777 } else { 0o666 });
+        options.mode(if file.mode == Mode::Executable {
+            0o777
+        } else {
+            0o666
+        });
     }
     let mut created = options.open(path)?;
     checkpoint()?;
     match &file.content {
         Content::Bytes(bytes) => created.write_all(bytes),
-        Content::Streamed { source, digest } if read::stream(source, |piece| created.write_all(piece))? == *digest => {
+        Content::Streamed { source, digest }
+            if read::stream(source, |piece| created.write_all(piece))? == *digest =>
+        {
             Ok(())
         }
-        Content::Streamed { source, .. } => {
-            Err(io::Error::other(format!("{} changed while it was being copied", source.display())))
-        }
+        Content::Streamed { source, .. } => Err(io::Error::other(format!(
+            "{} changed while it was being copied",
+            source.display()
+        ))),
     }
 }
 
 /// Like [`create`], making the folders above it if need be.
 pub fn create_with_folders(path: &Path, file: &File) -> Result<()> {
     match checkpoint().and_then(|()| create_unchecked(path, file)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound && path.symlink_metadata().is_err() => {
+        Err(error)
+            if error.kind() == io::ErrorKind::NotFound && path.symlink_metadata().is_err() =>
+        {
             path.parent().map_or(Ok(()), create_folders)?;
             create(path, file)
         }
@@ -88,12 +99,17 @@ pub fn replace(path: &Path, bytes: Vec<u8>) -> Result<()> {
 
 /// Writes to whatever `path` is, even a link or a device, as a shell's `>` does.
 pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
-    checkpoint().and_then(|()| fs::write(path, bytes)).cannot("write", path)
+    checkpoint()
+        .and_then(|()| fs::write(path, bytes))
+        .cannot("write", path)
 }
 
 /// Removes `folder` if it is empty, and then likewise those above it, up to `top`.
 pub fn remove_empty_folders(folder: &Path, top: &Path) {
-    let _ = folder.ancestors().take_while(|above| *above != top && above.starts_with(top)).try_for_each(fs::remove_dir);
+    let _ = folder
+        .ancestors()
+        .take_while(|above| *above != top && above.starts_with(top))
+        .try_for_each(fs::remove_dir);
 }
 
 /// Across file systems this is a copy, and `to` still changes in one step.
@@ -123,20 +139,33 @@ pub fn duplicate(from: &Path, to: &Path) -> Result<()> {
 pub fn copy_all(from: &Path, to: &Path) -> Result<()> {
     let metadata = fs::symlink_metadata(from).cannot("inspect", from)?;
     if metadata.is_symlink() {
-        create(to, &File { mode: Mode::Link, content: read::bytes(from, Mode::Link, 0)?.into() })
+        create(
+            to,
+            &File {
+                mode: Mode::Link,
+                content: read::bytes(from, Mode::Link, 0)?.into(),
+            },
+        )
     } else if metadata.is_dir() {
         create_folders(to)?;
-        fs::read_dir(from).cannot("list", from)?.try_for_each(|entry| {
-            let name = entry.cannot("list", from)?.file_name();
-            copy_all(&from.join(&name), &to.join(&name))
-        })
+        fs::read_dir(from)
+            .cannot("list", from)?
+            .try_for_each(|entry| {
+                let name = entry.cannot("list", from)?.file_name();
+                copy_all(&from.join(&name), &to.join(&name))
+            })
     } else {
-        checkpoint().and_then(|()| fs::copy(from, to)).map(drop).cannot("write", to)
+        checkpoint()
+            .and_then(|()| fs::copy(from, to))
+            .map(drop)
+            .cannot("write", to)
     }
 }
 
 pub fn create_folders(path: &Path) -> Result<()> {
-    checkpoint().and_then(|()| fs::create_dir_all(path)).cannot("create the folder", path)
+    checkpoint()
+        .and_then(|()| fs::create_dir_all(path))
+        .cannot("create the folder", path)
 }
 
 /// Succeeds when nothing is there.
@@ -148,7 +177,8 @@ pub fn remove(path: &Path) -> Result<()> {
 pub fn remove_all(path: &Path) -> Result<()> {
     match fs::symlink_metadata(path) {
         Ok(metadata) if metadata.is_dir() => {
-            allow_absence(checkpoint().and_then(|()| fs::remove_dir_all(path))).cannot("remove", path)
+            allow_absence(checkpoint().and_then(|()| fs::remove_dir_all(path)))
+                .cannot("remove", path)
         }
         Ok(_) => remove(path),
         Err(error) => allow_absence(Err(error)).cannot("inspect", path),
@@ -159,7 +189,9 @@ pub fn remove_all(path: &Path) -> Result<()> {
 pub fn remove_if_empty(folder: &Path) -> bool {
     let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
     fs::read_dir(folder).is_ok_and(|mut entries| {
-        entries.all(|entry| entry.is_ok_and(|entry| is_folder(&entry) && remove_if_empty(&entry.path())))
+        entries.all(|entry| {
+            entry.is_ok_and(|entry| is_folder(&entry) && remove_if_empty(&entry.path()))
+        })
     }) && fs::remove_dir(folder).is_ok()
 }
 
@@ -169,15 +201,34 @@ pub fn sync(path: &Path) -> Result<()> {
     if path.is_symlink() || cfg!(windows) && path.is_dir() {
         return Ok(());
     }
-    let synced = checkpoint().and_then(|()| fs::File::options().read(true).write(cfg!(windows)).open(path)?.sync_all());
+    let synced = checkpoint().and_then(|()| {
+        fs::File::options()
+            .read(true)
+            .write(cfg!(windows))
+            .open(path)?
+            .sync_all()
+    });
     match synced {
-        Err(error) if matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput) => Ok(()),
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput
+            ) =>
+        {
+            Ok(())
+        }
         synced => allow_absence(synced).cannot("flush", path),
     }
 }
 
 fn allow_absence(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| if read::is_absence(&error) { Ok(()) } else { Err(error) })
+    result.or_else(|error| {
+        if read::is_absence(&error) {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// [`sync`] for many paths.
@@ -188,10 +239,15 @@ pub fn sync_all(paths: Vec<std::path::PathBuf>) -> Result<()> {
     if paths.len() > 16 {
         use std::os::unix::fs::MetadataExt;
         let folders = paths.iter().filter_map(|path| path.parent());
-        let devices: std::collections::HashMap<u64, &Path> =
-            folders.filter_map(|folder| Some((folder.metadata().ok()?.dev(), folder))).collect();
-        let flush = |folder: &Path| checkpoint().and_then(|()| Ok(rustix::fs::syncfs(fs::File::open(folder)?)?));
-        return devices.into_values().try_for_each(|folder| flush(folder).cannot("flush", folder));
+        let devices: std::collections::HashMap<u64, &Path> = folders
+            .filter_map(|folder| Some((folder.metadata().ok()?.dev(), folder)))
+            .collect();
+        let flush = |folder: &Path| {
+            checkpoint().and_then(|()| Ok(rustix::fs::syncfs(fs::File::open(folder)?)?))
+        };
+        return devices
+            .into_values()
+            .try_for_each(|folder| flush(folder).cannot("flush", folder));
     }
     paths.par_iter().try_for_each(|path| sync(path))
 }

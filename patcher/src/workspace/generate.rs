@@ -32,23 +32,48 @@ pub struct Generation {
 
 impl Generation {
     /// The diagnostics of a family's layers in `shown`, and the files that they make.
-    pub fn of_family(family: &Family, shown: &LayerSet, rules: &Rules) -> (Self, BTreeMap<TreePath, Generated>) {
+    pub fn of_family(
+        family: &Family,
+        shown: &LayerSet,
+        rules: &Rules,
+    ) -> (Self, BTreeMap<TreePath, Generated>) {
         let mut generation = Self::default();
-        for problem in family.problems.iter().filter(|problem| shown.contains(problem.layer)) {
+        for problem in family
+            .problems
+            .iter()
+            .filter(|problem| shown.contains(problem.layer))
+        {
             let is_drawn = problem.drawn && problem.diagnostic.is_error();
-            if is_drawn { &mut generation.drawn } else { &mut generation.problems }.push(problem.diagnostic.clone());
+            if is_drawn {
+                &mut generation.drawn
+            } else {
+                &mut generation.problems
+            }
+            .push(problem.diagnostic.clone());
         }
         generation.problems.extend(family.clashes(shown, rules));
-        generation.violations =
-            family.violations(shown, rules).into_iter().map(|violation| violation.diagnostic).collect();
-        let files = family.files(shown, rules).map_err(|failure| generation.problems.extend(failure.0));
+        generation.violations = family
+            .violations(shown, rules)
+            .into_iter()
+            .map(|violation| violation.diagnostic)
+            .collect();
+        let files = family
+            .files(shown, rules)
+            .map_err(|failure| generation.problems.extend(failure.0));
         (generation, files.unwrap_or_default())
     }
 
     pub fn extend(&mut self, mut other: Self) {
         // Joining two large maps is quicker than inserting, and adding a few keys to one is not.
-        for (ours, theirs) in [(&mut self.files, &mut other.files), (&mut self.pristine, &mut other.pristine)] {
-            if theirs.len() > ours.len() { ours.append(theirs) } else { ours.extend(std::mem::take(theirs)) }
+        for (ours, theirs) in [
+            (&mut self.files, &mut other.files),
+            (&mut self.pristine, &mut other.pristine),
+        ] {
+            if theirs.len() > ours.len() {
+                ours.append(theirs)
+            } else {
+                ours.extend(std::mem::take(theirs))
+            }
         }
         self.problems.extend(other.problems);
         self.drawn.extend(other.drawn);
@@ -65,7 +90,10 @@ impl Generation {
     }
 
     pub fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
-        [&mut self.problems, &mut self.drawn, &mut self.violations].into_iter().flat_map(std::mem::take).collect()
+        [&mut self.problems, &mut self.drawn, &mut self.violations]
+            .into_iter()
+            .flat_map(std::mem::take)
+            .collect()
     }
 }
 
@@ -81,29 +109,56 @@ pub struct BlobStore<'a> {
 
 impl BlobStore<'_> {
     pub fn record(self, generated: &Generated) -> Result<Record> {
-        self.record_as(&generated.file, generated.file.content.digest(), generated.inherits_style)
+        self.record_as(
+            &generated.file,
+            generated.file.content.digest(),
+            generated.inherits_style,
+        )
     }
 
     /// Should the file have changed since `digest` was taken, reading the record back finds that out.
     fn record_as(self, file: &File, digest: Digest, inherits_style: bool) -> Result<Record> {
-        let bytes = file.content.bytes().filter(|_| self.snapshot.binary_with(&digest).is_none());
-        let packed = bytes.map(|bytes| self.pack.put(bytes, digest)).transpose()?;
-        Ok(Record { mode: file.mode, digest, inherits_style, packed })
+        let bytes = file
+            .content
+            .bytes()
+            .filter(|_| self.snapshot.binary_with(&digest).is_none());
+        let packed = bytes
+            .map(|bytes| self.pack.put(bytes, digest))
+            .transpose()?;
+        Ok(Record {
+            mode: file.mode,
+            digest,
+            inherits_style,
+            packed,
+        })
     }
 
     /// `None` when the content is no longer to be had.
     pub fn file(self, record: &Record) -> Option<File> {
         let content = match self.pack.get(record) {
             Some(bytes) => bytes.into(),
-            None => self.snapshot.binary_with(&record.digest)?.read().ok()?.content,
+            None => {
+                self.snapshot
+                    .binary_with(&record.digest)?
+                    .read()
+                    .ok()?
+                    .content
+            }
         };
-        Some(File { mode: record.mode, content })
+        Some(File {
+            mode: record.mode,
+            content,
+        })
     }
 
     /// [`BlobStore::file`], for a record that this command generated.
     pub fn stored(self, record: &Record, path: &TreePath) -> Result<File> {
         self.file(record).ok_or_else(|| {
-            IO.error(format!("the source of `{path}` changed while the command ran")).help("try again").into()
+            IO.error(format!(
+                "the source of `{path}` changed while the command ran"
+            ))
+            .help("try again")
+            .into()
         })
     }
 
@@ -114,29 +169,39 @@ impl BlobStore<'_> {
         generation: &mut Generation,
     ) -> Result<()> {
         generation.pristine = self.pristine(sources)?;
-        generation.files =
-            files.iter().map(|(path, file)| Ok((path.clone(), self.record(file)?))).collect::<Result<_>>()?;
+        generation.files = files
+            .iter()
+            .map(|(path, file)| Ok((path.clone(), self.record(file)?)))
+            .collect::<Result<_>>()?;
         Ok(())
     }
 
     /// The records of a family's baseline files, if a layer touches it.
     fn pristine(self, sources: &Sources) -> Result<Records> {
-        let texts = sources
-            .baseline
-            .iter()
-            .filter(|(path, _)| !sources.entries.is_empty() && !self.snapshot.baseline[*path].facts.is_binary);
+        let texts = sources.baseline.iter().filter(|(path, _)| {
+            !sources.entries.is_empty() && !self.snapshot.baseline[*path].facts.is_binary
+        });
         texts
             .map(|(path, file)| {
-                Ok((path.clone(), self.record_as(file, self.snapshot.baseline[path].facts.digest, true)?))
+                Ok((
+                    path.clone(),
+                    self.record_as(file, self.snapshot.baseline[path].facts.digest, true)?,
+                ))
             })
             .collect()
     }
 
     fn unpatched(self, path: &TreePath, entry: &Entry, take: Take) -> Result<Record> {
         if entry.facts.is_binary {
-            return Ok(Record { mode: entry.mode, digest: entry.facts.digest, inherits_style: false, packed: None });
+            return Ok(Record {
+                mode: entry.mode,
+                digest: entry.facts.digest,
+                inherits_style: false,
+                packed: None,
+            });
         }
-        let inherits_style = entry.mode != Mode::Link && self.snapshot.rules.text.rule(path) != TextRule::Exact;
+        let inherits_style =
+            entry.mode != Mode::Link && self.snapshot.rules.text.rule(path) != TextRule::Exact;
         let file = entry.read()?;
         if file.content.digest() == entry.facts.digest {
             take(path, &file);
@@ -147,16 +212,25 @@ impl BlobStore<'_> {
     fn family(self, group: &Group, on_miss: OnMiss, take: Take) -> Result<Generation> {
         let Snapshot { rules, shown, .. } = self.snapshot;
         let sources = self.snapshot.sources(group)?;
-        let (mut generation, files) =
-            Generation::of_family(&Family::weave(&sources, shown, rules, on_miss), shown, rules);
-        files.iter().for_each(|(path, generated)| take(path, &generated.file));
-        self.record_family(&sources, &files, &mut generation).map(|()| generation)
+        let (mut generation, files) = Generation::of_family(
+            &Family::weave(&sources, shown, rules, on_miss),
+            shown,
+            rules,
+        );
+        files
+            .iter()
+            .for_each(|(path, generated)| take(path, &generated.file));
+        self.record_family(&sources, &files, &mut generation)
+            .map(|()| generation)
     }
 
     /// Fails only when it cannot read or write; what is wrong with the patches is in the result.
     pub fn generate(self, on_miss: OnMiss, feedback: &Feedback) -> Result<Generation> {
-        let mut generation = self.generate_except(&BTreeSet::new(), on_miss, &|_, _| {}, feedback)?;
-        generation.problems.extend(self.snapshot.path_problems(&generation.files));
+        let mut generation =
+            self.generate_except(&BTreeSet::new(), on_miss, &|_, _| {}, feedback)?;
+        generation
+            .problems
+            .extend(self.snapshot.path_problems(&generation.files));
         Ok(generation)
     }
 
@@ -169,18 +243,37 @@ impl BlobStore<'_> {
         feedback: &Feedback,
     ) -> Result<Generation> {
         let snapshot = self.snapshot;
-        let groups = snapshot.groups(snapshot.layer_files.keys().filter(|path| !done.contains(*path)), &[]);
+        let groups = snapshot.groups(
+            snapshot
+                .layer_files
+                .keys()
+                .filter(|path| !done.contains(*path)),
+            &[],
+        );
         let patched: BTreeSet<&TreePath> = groups.iter().flatten().chain(done).collect();
-        let unpatched: Vec<_> = snapshot.baseline.iter().filter(|(path, _)| !patched.contains(path)).collect();
+        let unpatched: Vec<_> = snapshot
+            .baseline
+            .iter()
+            .filter(|(path, _)| !patched.contains(path))
+            .collect();
         let progress = feedback.progress("Applying", groups.len() + unpatched.len());
 
-        let families: Vec<_> =
-            groups.par_iter().map(|group| self.family(group, on_miss, take)).inspect(|_| progress.inc(1)).collect();
-        let files =
-            unpatched.into_par_iter().map(|(path, entry)| Ok((path.clone(), self.unpatched(path, entry, take)?)));
-        let mut whole =
-            Generation { files: files.inspect(|_| progress.inc(1)).collect::<Result<_>>()?, ..Generation::default() };
-        collect_all(families).map_err(first_only)?.into_iter().for_each(|family| whole.extend(family));
+        let families: Vec<_> = groups
+            .par_iter()
+            .map(|group| self.family(group, on_miss, take))
+            .inspect(|_| progress.inc(1))
+            .collect();
+        let files = unpatched
+            .into_par_iter()
+            .map(|(path, entry)| Ok((path.clone(), self.unpatched(path, entry, take)?)));
+        let mut whole = Generation {
+            files: files.inspect(|_| progress.inc(1)).collect::<Result<_>>()?,
+            ..Generation::default()
+        };
+        collect_all(families)
+            .map_err(first_only)?
+            .into_iter()
+            .for_each(|family| whole.extend(family));
         Ok(whole)
     }
 }

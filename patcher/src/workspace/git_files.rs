@@ -10,7 +10,11 @@ pub fn add_rules(draft: &mut Draft) -> Result<()> {
     let settings = draft.setup()?.settings;
     let ignored = [format!("/{}/", settings.tree), format!("/{STORE_FOLDER}/")];
     // Added files are kept byte for byte too, so the rule covers the whole of each layer.
-    let mut tops: Vec<&str> = settings.layers.iter().filter_map(|layer| layer.as_str().split('/').next()).collect();
+    let mut tops: Vec<&str> = settings
+        .layers
+        .iter()
+        .filter_map(|layer| layer.as_str().split('/').next())
+        .collect();
     tops.extend([MODS_FOLDER]);
     tops.dedup();
     let pattern = |top: &str| format!("/{}/**", top.replace(' ', "[[:space:]]"));
@@ -24,15 +28,32 @@ pub fn add_rules(draft: &mut Draft) -> Result<()> {
 
 /// Appends those of `wanted` that a file of the fork's folder lacks.
 pub fn add_lines(draft: &mut Draft, name: &str, wanted: &[String]) -> Result<()> {
-    let unreadable = || USAGE.error("lines cannot be added to this file").in_file(name).help("save it as UTF-8");
-    let text = Text::decode(&draft.files().read(name)?.unwrap_or_default(), TextRule::Auto).ok_or_else(unreadable)?;
+    let unreadable = || {
+        USAGE
+            .error("lines cannot be added to this file")
+            .in_file(name)
+            .help("save it as UTF-8")
+    };
+    let text = Text::decode(
+        &draft.files().read(name)?.unwrap_or_default(),
+        TextRule::Auto,
+    )
+    .ok_or_else(unreadable)?;
     let mut body = text.body.clone();
-    for line in wanted.iter().filter(|line| !text.lines().iter().any(|present| present.trim_ascii() == line.as_bytes()))
-    {
+    for line in wanted.iter().filter(|line| {
+        !text
+            .lines()
+            .iter()
+            .any(|present| present.trim_ascii() == line.as_bytes())
+    }) {
         if body.last().is_some_and(|&byte| byte != b'\n') {
             body.push(b'\n');
         }
         body.extend_from_slice(format!("{line}\n").as_bytes());
     }
-    draft.put_document(".", name, Some(text.with_body(body).encode().map_err(|_| unreadable())?))
+    draft.put_document(
+        ".",
+        name,
+        Some(text.with_body(body).encode().map_err(|_| unreadable())?),
+    )
 }

@@ -42,12 +42,24 @@ impl Glance {
     pub fn of(setup: &Setup, selection: Option<Selection>) -> Result<Self> {
         let walk_inputs = || {
             let heading = heading(setup);
-            let selection = selection.unwrap_or_else(|| selection_of(heading.as_ref(), &setup.settings));
+            let selection =
+                selection.unwrap_or_else(|| selection_of(heading.as_ref(), &setup.settings));
             (heading, setup.walk_inputs(&selection))
         };
-        let walk_tree = || setup.walk(&setup.tree_folder(), setup.settings.tree.as_str(), Role::Tree, None);
+        let walk_tree = || {
+            setup.walk(
+                &setup.tree_folder(),
+                setup.settings.tree.as_str(),
+                Role::Tree,
+                None,
+            )
+        };
         let ((heading, inputs), tree) = rayon::join(walk_inputs, walk_tree);
-        Ok(Self { inputs: inputs?, tree: tree?, heading })
+        Ok(Self {
+            inputs: inputs?,
+            tree: tree?,
+            heading,
+        })
     }
 
     fn walks(&self) -> impl Iterator<Item = &Walk> {
@@ -56,18 +68,35 @@ impl Glance {
 
     /// `None` unless the last command left the tree clean, with the same selection.
     fn signature(&self, setup: &Setup) -> Option<Rest> {
-        let LayerWalks { selection, stack, shown, lock, .. } = &self.inputs.layers;
-        let heading = self.heading.as_ref().filter(|heading| heading.is_clean && heading.selection == *selection)?;
+        let LayerWalks {
+            selection,
+            stack,
+            shown,
+            lock,
+            ..
+        } = &self.inputs.layers;
+        let heading = self
+            .heading
+            .as_ref()
+            .filter(|heading| heading.is_clean && heading.selection == *selection)?;
         let mut hasher = blake3::Hasher::new();
-        hasher.update(heading.fingerprint?.as_bytes()).update(&[u8::from(setup.files.store.knows_run_bits)]);
-        hasher.update(&fingerprint::start(&setup.settings, stack, shown, Some(lock.as_ref()?)));
+        hasher
+            .update(heading.fingerprint?.as_bytes())
+            .update(&[u8::from(setup.files.store.knows_run_bits)]);
+        hasher.update(&fingerprint::start(
+            &setup.settings,
+            stack,
+            shown,
+            Some(lock.as_ref()?),
+        ));
         self.walks().try_for_each(|walk| walk.sign(&mut hasher))?;
         Some(Rest(hasher.finalize().into()))
     }
 }
 
 fn heading(setup: &Setup) -> Option<Heading> {
-    Heading::load(&State::path(setup.files.store)).filter(|heading| heading.tree == setup.settings.tree.as_str())
+    Heading::load(&State::path(setup.files.store))
+        .filter(|heading| heading.tree == setup.settings.tree.as_str())
 }
 
 /// What the last bootstrap was asked for.
@@ -76,28 +105,40 @@ pub fn last_selection(setup: &Setup) -> Selection {
 }
 
 fn selection_of(heading: Option<&Heading>, settings: &Settings) -> Selection {
-    let mut selection = heading.map(|heading| heading.selection.clone()).unwrap_or_default();
+    let mut selection = heading
+        .map(|heading| heading.selection.clone())
+        .unwrap_or_default();
     forget_missing_layer(&mut selection, settings);
     selection
 }
 
 /// A layer may have left the settings since it was selected.
 pub fn forget_missing_layer(selection: &mut Selection, settings: &Settings) {
-    selection.upto.take_if(|name| !settings.layers.iter().any(|layer| layer.name() == name));
+    selection
+        .upto
+        .take_if(|name| !settings.layers.iter().any(|layer| layer.name() == name));
 }
 
 /// Like [`WorkingCopy::load`], for a command that has nothing to do in a fork at rest.
 pub fn look(setup: &Setup, selection: Option<Selection>) -> Result<Look<Box<WorkingCopy>>> {
     let (mut glance, store) = (Glance::of(setup, selection)?, setup.files.store);
     let (signature, memo) = (glance.signature(setup), store.folder.join("rest"));
-    if let Some(heading) = glance.heading.take().filter(|_| signature.is_some() && signature == Rest::load(&memo)) {
+    if let Some(heading) = glance
+        .heading
+        .take()
+        .filter(|_| signature.is_some() && signature == Rest::load(&memo))
+    {
         return Ok(Look::AtRest(heading));
     }
     // Asked before any file is read, so that a write during the read cannot hide.
-    let is_settled = store.now().is_some_and(|now| glance.walks().all(|walk| walk.is_settled(&now)));
+    let is_settled = store
+        .now()
+        .is_some_and(|now| glance.walks().all(|walk| walk.is_settled(&now)));
     let working = WorkingCopy::read(setup, glance)?;
     let is_at_rest = |state: &State| working.is_current && working.unlike(&state.files).is_empty();
-    if let Some(signature) = signature.filter(|_| is_settled && working.state.as_ref().is_some_and(is_at_rest)) {
+    if let Some(signature) =
+        signature.filter(|_| is_settled && working.state.as_ref().is_some_and(is_at_rest))
+    {
         // Without it the next command is slower, and no less right.
         let _ = write::replace(&memo, signature.seal());
     }

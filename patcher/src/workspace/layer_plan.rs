@@ -13,8 +13,10 @@ pub const PATCHES: &str = "patches";
 
 /// A name has to be a folder on every system, and stand in a marker's brackets.
 pub fn check_name(name: &str) -> Result<()> {
-    let is_plain =
-        name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    let is_plain = name.starts_with(char::is_alphanumeric)
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_.".contains(c));
     let is_portable = crate::core::path::TreePath::parse(name)
         .is_ok_and(|path| crate::core::portability::windows_objection(&path).is_none());
     if is_plain && is_portable {
@@ -28,12 +30,18 @@ pub fn check_name(name: &str) -> Result<()> {
 
 impl Setup<'_> {
     pub fn unchanged_plan(&self) -> Vec<Planned> {
-        self.settings.layers.iter().map(Planned::unchanged).collect()
+        self.settings
+            .layers
+            .iter()
+            .map(Planned::unchanged)
+            .collect()
     }
 
     /// Whether a layer's folder holds any file.
     pub fn holds_files(&self, folder: &Folder) -> bool {
-        path::files_below(&self.root().join(folder.as_str())).next().is_some()
+        path::files_below(&self.root().join(folder.as_str()))
+            .next()
+            .is_some()
     }
 
     /// The stack with new layers on top. A lone `patches` layer makes room: it moves to `patches/main`, or goes if it is empty.
@@ -44,13 +52,20 @@ impl Setup<'_> {
             plan[0].folder = Folder::new(&format!("{PATCHES}/main"));
             plan.retain(|_| self.holds_files(&self.settings.layers[0]));
         }
-        let parent = plan.last().map_or(PATCHES, |top| top.folder.parent()).to_owned();
+        let parent = plan
+            .last()
+            .map_or(PATCHES, |top| top.folder.parent())
+            .to_owned();
         check_layer_count(plan.len() + names.len())?;
         for name in names {
             check_name(name)?;
             let folder = Folder::new(&format!("{parent}/{name}"));
             self.check_free(&plan, &folder, !is_lone)?;
-            plan.push(Planned { folder, was: None, absorbs: None });
+            plan.push(Planned {
+                folder,
+                was: None,
+                absorbs: None,
+            });
         }
         Ok(plan)
     }
@@ -58,17 +73,26 @@ impl Setup<'_> {
     pub fn check_free(&self, plan: &[Planned], folder: &Folder, must_be_empty: bool) -> Result<()> {
         let name = folder.name();
         let is_mod = path::is_folder(&self.root().join(MODS_FOLDER).join(name));
-        if is_mod || plan.iter().any(|planned| planned.folder.name().eq_ignore_ascii_case(name)) {
+        if is_mod
+            || plan
+                .iter()
+                .any(|planned| planned.folder.name().eq_ignore_ascii_case(name))
+        {
             return Err(USAGE
                 .error(format!("a layer or mod is already named `{name}`"))
                 .help("choose another name")
                 .into());
         }
-        let is_taken = folder.resolve(self.root()).starts_with(self.settings.tree.resolve(self.root()))
+        let is_taken = folder
+            .resolve(self.root())
+            .starts_with(self.settings.tree.resolve(self.root()))
             || folder.as_str() == MODS_FOLDER;
         if is_taken || must_be_empty && self.holds_files(folder) {
             let help = "choose another name; to make a folder of patches a layer, add it to `layers` in `patcher.toml`";
-            return Err(USAGE.error(format!("the folder `{folder}` is in use")).help(help).into());
+            return Err(USAGE
+                .error(format!("the folder `{folder}` is in use"))
+                .help(help)
+                .into());
         }
         Ok(())
     }

@@ -67,7 +67,11 @@ type Explanation = fn(Vec<Diagnostic>, &Rules) -> Vec<Diagnostic>;
 impl Intent {
     /// For a command that has nothing to do with the tree: it sees all layers and the enabled mods.
     pub fn on_layers(waives: &'static [Guard]) -> Self {
-        Self { selection: Some(Selection::default()), waives, ..Self::default() }
+        Self {
+            selection: Some(Selection::default()),
+            waives,
+            ..Self::default()
+        }
     }
 
     fn keeps(&self, guard: Guard) -> bool {
@@ -78,14 +82,20 @@ impl Intent {
 /// The nearest folder at or above `start` that holds a `patcher.toml`.
 pub fn find_root(start: &Path) -> Result<PathBuf> {
     let start = path::enter(start)?;
-    let root = start.ancestors().find(|folder| path::is_file(&folder.join(SETTINGS_FILE)));
+    let root = start
+        .ancestors()
+        .find(|folder| path::is_file(&folder.join(SETTINGS_FILE)));
     root.map(Path::to_owned).ok_or_else(|| no_fork(&start))
 }
 
 impl<'a> Workspace<'a> {
     /// `root` need not hold a fork yet.
     pub fn open(root: &Path, command: &'a str, feedback: &'a Feedback) -> Result<Self> {
-        Ok(Self { store: Store::open(root, feedback)?, feedback, command })
+        Ok(Self {
+            store: Store::open(root, feedback)?,
+            feedback,
+            command,
+        })
     }
 
     pub fn files(&self) -> Files<'_> {

@@ -61,8 +61,12 @@ impl RebaseRecord {
 
     pub fn read(store: &Store) -> Result<Self> {
         Self::load(&Self::path(store)).ok_or_else(|| {
-            let error = STALE.error("the record of the rebase is damaged, or another release of patcher wrote it");
-            error.help("go on with that release, or run `patcher rebase --abort`").into()
+            let error = STALE.error(
+                "the record of the rebase is damaged, or another release of patcher wrote it",
+            );
+            error
+                .help("go on with that release, or run `patcher rebase --abort`")
+                .into()
         })
     }
 
@@ -77,7 +81,11 @@ pub fn is_under_way(store: &Store) -> bool {
 
 pub fn refuse_if_under_way(store: &Store) -> Result<()> {
     let help = "`patcher status` lists what is left; end it with `patcher rebase --continue`, `--park` or `--abort`";
-    if is_under_way(store) { Err(UNDER_WAY.error("a rebase is under way").help(help).into()) } else { Ok(()) }
+    if is_under_way(store) {
+        Err(UNDER_WAY.error("a rebase is under way").help(help).into())
+    } else {
+        Ok(())
+    }
 }
 
 /// One error for each file that is still in conflict.
@@ -89,8 +97,15 @@ pub fn unresolved(
     let mut open = BTreeMap::new();
     for conflict in conflicts {
         let file = tree.get(&conflict.path).map(Entry::read).transpose()?;
-        let has_companion = conflict.companion.as_ref().is_some_and(|companion| tree.contains_key(companion));
-        open.extend(conflict.error(file.as_ref(), has_companion, rules).map(|error| (conflict.path.clone(), error)));
+        let has_companion = conflict
+            .companion
+            .as_ref()
+            .is_some_and(|companion| tree.contains_key(companion));
+        open.extend(
+            conflict
+                .error(file.as_ref(), has_companion, rules)
+                .map(|error| (conflict.path.clone(), error)),
+        );
     }
     Ok(open)
 }

@@ -56,20 +56,28 @@ impl RoutingOptions {
             match layer.filter(|&layer| !shown.contains(layer)) {
                 Some(layer) => Err(Failure::from(
                     USAGE
-                        .error(format!("the tree was generated without `{}`", stack[layer].name))
+                        .error(format!(
+                            "the tree was generated without `{}`",
+                            stack[layer].name
+                        ))
                         .help("run `patcher bootstrap` with it first"),
                 )),
                 None => Ok(layer),
             }
         };
-        let own: Vec<LayerId> = stack.ids().filter(|&layer| shown.contains(layer) && !stack[layer].is_mod).collect();
+        let own: Vec<LayerId> = stack
+            .ids()
+            .filter(|&layer| shown.contains(layer) && !stack[layer].is_mod)
+            .collect();
         let preset = snapshot
             .settings
             .default_layer
             .as_deref()
             .and_then(|name| stack.find(name))
             .filter(|layer| own.contains(layer));
-        let implied = preset.or((own.len() == 1).then(|| own[0])).filter(|&layer| !stack[layer].frozen);
+        let implied = preset
+            .or((own.len() == 1).then(|| own[0]))
+            .filter(|&layer| !stack[layer].frozen);
         Ok(Choices {
             shown: shown.clone(),
             layer: named(&self.layer)?,
@@ -79,7 +87,12 @@ impl RoutingOptions {
     }
 
     /// The result is proven when its draft is written.
-    pub fn rewrite<'a>(&'a self, rules: &'a Rules, choices: &'a Choices, on_miss: OnMiss) -> Rewrite<'a> {
+    pub fn rewrite<'a>(
+        &'a self,
+        rules: &'a Rules,
+        choices: &'a Choices,
+        on_miss: OnMiss,
+    ) -> Rewrite<'a> {
         Rewrite {
             rules,
             choices,
@@ -95,8 +108,14 @@ impl RoutingOptions {
 pub fn find_origins(blobs: BlobStore, current: &Records, edits: &TreeEdits) -> Result<Edits> {
     let was = |path: &TreePath| match current.get(path) {
         None => Was::Nothing,
-        Some(record) if record.inherits_style && blobs.snapshot.baseline.contains_key(path) => Was::Settled,
+        Some(record) if record.inherits_style && blobs.snapshot.baseline.contains_key(path) => {
+            Was::Settled
+        }
         Some(_) => Was::Ours,
     };
-    blobs.snapshot.find_origins(edits, BTreeMap::new(), was, |path| blobs.file(current.get(path)?))
+    blobs
+        .snapshot
+        .find_origins(edits, BTreeMap::new(), was, |path| {
+            blobs.file(current.get(path)?)
+        })
 }

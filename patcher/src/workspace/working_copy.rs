@@ -63,7 +63,8 @@ pub enum Outcome {
 
 /// What the tree was last generated from, unless that is lost. The tree itself may be gone.
 pub fn stored_state(setup: &Setup) -> Option<State> {
-    State::load(&State::path(setup.files.store)).filter(|state| state.tree == setup.settings.tree.as_str())
+    State::load(&State::path(setup.files.store))
+        .filter(|state| state.tree == setup.settings.tree.as_str())
 }
 
 impl WorkingCopy {
@@ -75,20 +76,37 @@ impl WorkingCopy {
     pub(super) fn read(setup: &Setup, Glance { inputs, tree, .. }: Glance) -> Result<Self> {
         let store = setup.files.store;
         let (snapshot, (state, tree)) = rayon::join(
-            || setup.read_inputs(inputs).map(|snapshot| (snapshot.fingerprint(), snapshot)),
+            || {
+                setup
+                    .read_inputs(inputs)
+                    .map(|snapshot| (snapshot.fingerprint(), snapshot))
+            },
             || rayon::join(|| stored_state(setup), || tree.read(store)),
         );
         let ((fingerprint, snapshot), tree) = (snapshot?, tree?);
         let mut state = state.filter(|_| !tree.is_empty());
         let pack = Arc::new(Pack::open(store, state.as_ref())?);
-        let is_current = state.as_ref().is_some_and(|state| state.fingerprint == Some(fingerprint));
+        let is_current = state
+            .as_ref()
+            .is_some_and(|state| state.fingerprint == Some(fingerprint));
         if let Some(state) = state.as_mut().filter(|_| !is_current) {
-            state.files.retain(|path, _| !setup.settings.ignore.covers(path));
+            state
+                .files
+                .retain(|path, _| !setup.settings.ignore.covers(path));
         }
-        let mut working =
-            Self { snapshot: Arc::new(snapshot), tree, state, pack, is_current, regenerated: OnceLock::new() };
+        let mut working = Self {
+            snapshot: Arc::new(snapshot),
+            tree,
+            state,
+            pack,
+            is_current,
+            regenerated: OnceLock::new(),
+        };
         if !store.knows_run_bits {
-            working.tree = with_assumed_modes(working.tree.clone(), working.generated(setup.files.feedback)?);
+            working.tree = with_assumed_modes(
+                working.tree.clone(),
+                working.generated(setup.files.feedback)?,
+            );
         }
         Ok(working)
     }
@@ -105,7 +123,14 @@ impl WorkingCopy {
         if !setup.files.store.knows_run_bits {
             tree = with_assumed_modes(tree, generated);
         }
-        Self { snapshot, tree, state: None, pack, is_current: false, regenerated: OnceLock::new() }
+        Self {
+            snapshot,
+            tree,
+            state: None,
+            pack,
+            is_current: false,
+            regenerated: OnceLock::new(),
+        }
     }
 
     /// Whether the tree is missing, and not merely made of nothing.
@@ -115,8 +140,15 @@ impl WorkingCopy {
 
     /// `purpose` completes "there is no tree in `fork` to …".
     pub fn require_tree(&self, purpose: &str) -> Result<()> {
-        let error = NO_TREE.error(format!("there is no tree in `{}` to {purpose}", self.snapshot.rules.tree));
-        if self.lacks_tree() { Err(error.help("run `patcher bootstrap`").into()) } else { Ok(()) }
+        let error = NO_TREE.error(format!(
+            "there is no tree in `{}` to {purpose}",
+            self.snapshot.rules.tree
+        ));
+        if self.lacks_tree() {
+            Err(error.help("run `patcher bootstrap`").into())
+        } else {
+            Ok(())
+        }
     }
 
     pub fn on_miss(&self) -> OnMiss {
@@ -152,11 +184,17 @@ impl WorkingCopy {
 
     /// Those of `paths` that the tree has.
     pub fn entries_at<'p>(&self, paths: impl IntoIterator<Item = &'p TreePath>) -> Listing {
-        paths.into_iter().filter_map(|path| Some((path.clone(), self.tree.get(path)?.clone()))).collect()
+        paths
+            .into_iter()
+            .filter_map(|path| Some((path.clone(), self.tree.get(path)?.clone())))
+            .collect()
     }
 
     pub fn blobs(&self) -> BlobStore<'_> {
-        BlobStore { snapshot: &self.snapshot, pack: &self.pack }
+        BlobStore {
+            snapshot: &self.snapshot,
+            pack: &self.pack,
+        }
     }
 
     /// Whether the tree's file at `path` is what `record` describes, BOM and line ends aside where they are no edit.
@@ -165,7 +203,10 @@ impl WorkingCopy {
             (Some(record), Some(entry)) => (record, entry),
             (record, entry) => return Ok(record.is_none() && entry.is_none()),
         };
-        if record.mode != entry.mode || record.digest == entry.facts.digest || !record.inherits_style {
+        if record.mode != entry.mode
+            || record.digest == entry.facts.digest
+            || !record.inherits_style
+        {
             return Ok(record.mode == entry.mode && record.digest == entry.facts.digest);
         }
         let working = entry.read()?;
@@ -174,7 +215,10 @@ impl WorkingCopy {
         if sides.is_some_and(|(generated, working)| text::plainly_differ(&generated, working)) {
             return Ok(false);
         }
-        Ok(self.blobs().file(record).is_some_and(|file| file.reads_like(&working, self.snapshot.rules.text.rule(path))))
+        Ok(self
+            .blobs()
+            .file(record)
+            .is_some_and(|file| file.reads_like(&working, self.snapshot.rules.text.rule(path))))
     }
 
     /// The paths at which the tree's bytes or modes are not those of `records`.
@@ -186,7 +230,9 @@ impl WorkingCopy {
                 paths.push(added);
             }
             let entry = tree.next_if(|(other, _)| *other == path);
-            if entry.is_none_or(|(_, entry)| (entry.mode, entry.facts.digest) != (record.mode, record.digest)) {
+            if entry.is_none_or(|(_, entry)| {
+                (entry.mode, entry.facts.digest) != (record.mode, record.digest)
+            }) {
                 paths.push(path);
             }
         }
@@ -198,18 +244,27 @@ impl WorkingCopy {
     pub fn edited<'a>(&'a self, generated: &'a Records) -> Result<Vec<&'a TreePath>> {
         let suspects = self.unlike(generated).into_par_iter();
         suspects
-            .filter_map(|path| self.holds(path, generated.get(path)).map(|same| (!same).then_some(path)).transpose())
+            .filter_map(|path| {
+                self.holds(path, generated.get(path))
+                    .map(|same| (!same).then_some(path))
+                    .transpose()
+            })
             .collect()
     }
 
     /// [`WorkingCopy::edited`], with what was done at each path.
     pub fn edits(&self, generated: &Records) -> Result<Vec<(TreePath, EditKind)>> {
-        let kind = |path: &TreePath| match (generated.contains_key(path), self.tree.contains_key(path)) {
-            (true, true) => EditKind::Modified,
-            (true, false) => EditKind::Deleted,
-            (false, _) => EditKind::Added,
-        };
-        Ok(self.edited(generated)?.into_iter().map(|path| (path.clone(), kind(path))).collect())
+        let kind =
+            |path: &TreePath| match (generated.contains_key(path), self.tree.contains_key(path)) {
+                (true, true) => EditKind::Modified,
+                (true, false) => EditKind::Deleted,
+                (false, _) => EditKind::Added,
+            };
+        Ok(self
+            .edited(generated)?
+            .into_iter()
+            .map(|path| (path.clone(), kind(path)))
+            .collect())
     }
 
     /// The three-way merge of the tree as `generated`, as it is, and as the layers make it now. `blobs` holds `current`.
@@ -221,22 +276,32 @@ impl WorkingCopy {
     ) -> Result<BTreeMap<TreePath, Outcome>> {
         let edited: BTreeSet<&TreePath> = self.edited(generated)?.into_iter().collect();
         if std::ptr::eq(generated, current) {
-            return Ok(edited.into_iter().map(|path| (path.clone(), Outcome::Keep)).collect());
+            return Ok(edited
+                .into_iter()
+                .map(|path| (path.clone(), Outcome::Keep))
+                .collect());
         }
-        let is_new =
-            |path: &TreePath| generated.get(path).map(Record::identity) != current.get(path).map(Record::identity);
+        let is_new = |path: &TreePath| {
+            generated.get(path).map(Record::identity) != current.get(path).map(Record::identity)
+        };
         let outcome = |path: &TreePath| {
             Ok(match (edited.contains(path), is_new(path)) {
                 (false, is_new) => is_new.then_some(Outcome::Update),
                 (true, false) => Some(Outcome::Keep),
                 (true, true) if self.holds(path, current.get(path))? => None,
-                (true, true) => Some(self.merge(path, generated.get(path), current.get(path), blobs)?),
+                (true, true) => {
+                    Some(self.merge(path, generated.get(path), current.get(path), blobs)?)
+                }
             })
         };
         let paths: BTreeSet<&TreePath> = self.unlike(current).into_iter().collect();
         paths
             .into_par_iter()
-            .filter_map(|path| outcome(path).map(|outcome| Some((path.clone(), outcome?))).transpose())
+            .filter_map(|path| {
+                outcome(path)
+                    .map(|outcome| Some((path.clone(), outcome?)))
+                    .transpose()
+            })
             .collect()
     }
 
@@ -245,7 +310,9 @@ impl WorkingCopy {
         let edits = outcomes.iter().filter_map(|(path, outcome)| match outcome {
             Outcome::Update => None,
             Outcome::Merge(file) => Some((path.clone(), Some(Entry::of_tree(file.clone())))),
-            Outcome::Keep | Outcome::Clash(..) => Some((path.clone(), self.tree.get(path).cloned())),
+            Outcome::Keep | Outcome::Clash(..) => {
+                Some((path.clone(), self.tree.get(path).cloned()))
+            }
         });
         edits.collect()
     }
@@ -272,8 +339,15 @@ impl WorkingCopy {
             });
         };
         let (ours, theirs) = (entry.read()?, blobs.stored(current, path)?);
-        let (rule, base) = (self.snapshot.rules.text.rule(path), generated.and_then(|old| self.blobs().file(old)));
-        let labels = Labels { ours: "your edit", base: "as generated", theirs: "the patches" };
+        let (rule, base) = (
+            self.snapshot.rules.text.rule(path),
+            generated.and_then(|old| self.blobs().file(old)),
+        );
+        let labels = Labels {
+            ours: "your edit",
+            base: "as generated",
+            theirs: "the patches",
+        };
         match merge_file(
             (generated.map(Record::identity), base.as_ref()),
             &ours,
@@ -285,9 +359,17 @@ impl WorkingCopy {
             FileMerge::Clean(file) => Ok(Outcome::Merge(file)),
             FileMerge::Impossible(why) => unmergeable(why),
             FileMerge::Conflicted { drawn, line } => {
-                let why = if generated.is_some() { "both changed the same lines" } else { "both added the file" };
-                let error =
-                    clash(why).quoting(&name, &ours.text(rule).unwrap_or_default().lines(), line, "the first clash");
+                let why = if generated.is_some() {
+                    "both changed the same lines"
+                } else {
+                    "both added the file"
+                };
+                let error = clash(why).quoting(
+                    &name,
+                    &ours.text(rule).unwrap_or_default().lines(),
+                    line,
+                    "the first clash",
+                );
                 Ok(Outcome::Clash(Box::new(error), Some(drawn)))
             }
         }
@@ -297,17 +379,26 @@ impl WorkingCopy {
 pub fn clashes(outcomes: &BTreeMap<TreePath, Outcome>) -> Vec<Diagnostic> {
     outcomes
         .values()
-        .filter_map(
-            |outcome| if let Outcome::Clash(clash, _) = outcome { Some(Diagnostic::clone(clash)) } else { None },
-        )
+        .filter_map(|outcome| {
+            if let Outcome::Clash(clash, _) = outcome {
+                Some(Diagnostic::clone(clash))
+            } else {
+                None
+            }
+        })
         .collect()
 }
 
 /// Where the file system keeps no run bits or links, their absence is no edit.
 fn with_assumed_modes(mut tree: Listing, generated: &Records) -> Listing {
-    for (path, entry) in tree.iter_mut().filter(|(_, entry)| entry.mode != Mode::Link) {
+    for (path, entry) in tree
+        .iter_mut()
+        .filter(|(_, entry)| entry.mode != Mode::Link)
+    {
         let mode = generated.get(path).map(|record| record.mode);
-        entry.mode = mode.filter(|&mode| mode != Mode::Link || !cfg!(unix)).unwrap_or(entry.mode);
+        entry.mode = mode
+            .filter(|&mode| mode != Mode::Link || !cfg!(unix))
+            .unwrap_or(entry.mode);
     }
     tree
 }

@@ -16,7 +16,9 @@ pub const MARKERS: &str = "[markers]\ntags = [\"Tag\"]\n";
 
 /// Source text in which no two lines are alike: `n1();`, `n2();` and so on.
 pub fn numbered(count: usize) -> String {
-    (1..=count).map(|number| format!("n{number}();\n")).collect()
+    (1..=count)
+        .map(|number| format!("n{number}();\n"))
+        .collect()
 }
 
 pub fn crlf(text: &str) -> String {
@@ -24,7 +26,10 @@ pub fn crlf(text: &str) -> String {
 }
 
 pub fn utf16(text: &str) -> Vec<u8> {
-    format!("{BOM}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    format!("{BOM}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
 }
 
 /// File contents by path. Bytes that are not UTF-8 are shown as escapes, so that a failed comparison reads well.
@@ -53,7 +58,10 @@ impl Fixture {
     /// `settings` is put after `format`: top-level keys first, then whole tables.
     pub fn new<C: AsRef<[u8]>>(settings: &str, baseline: &[(&str, C)]) -> Self {
         let fixture = Self::empty();
-        fixture.write("patcher.toml", format!("format = 1\n{settings}\n[[baseline]]\npath = \"baseline\"\n"));
+        fixture.write(
+            "patcher.toml",
+            format!("format = 1\n{settings}\n[[baseline]]\npath = \"baseline\"\n"),
+        );
         fixture.write(".gitignore", "/fork/\n/.patcher/\n");
         for (name, content) in baseline {
             fixture.write(&format!("baseline/{name}"), content);
@@ -71,7 +79,10 @@ impl Fixture {
     pub fn beside(&self, name: &str) -> Self {
         let root = self.root.with_file_name(name);
         fs::create_dir_all(&root).unwrap();
-        Self { root, scratch: self.scratch.clone() }
+        Self {
+            root,
+            scratch: self.scratch.clone(),
+        }
     }
 
     /// A copy of everything, in a scratch folder of its own.
@@ -87,16 +98,31 @@ impl Fixture {
 
     /// `program` in the fork's folder, blind to the user's git settings, with `patcher` on its path.
     pub fn tool(&self, program: &str) -> Command {
-        let binary = Path::new(env!("CARGO_BIN_EXE_patcher")).parent().unwrap().to_owned();
+        let binary = Path::new(env!("CARGO_BIN_EXE_patcher"))
+            .parent()
+            .unwrap()
+            .to_owned();
         let path = std::env::var_os("PATH").unwrap_or_default();
         let mut command = Command::new(program);
         command.current_dir(&self.root).stdin(Stdio::null());
-        command.env("PATH", std::env::join_paths([binary].into_iter().chain(std::env::split_paths(&path))).unwrap());
-        command.env("GIT_CONFIG_GLOBAL", self.scratch.path().join("no-gitconfig")).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env(
+            "PATH",
+            std::env::join_paths([binary].into_iter().chain(std::env::split_paths(&path))).unwrap(),
+        );
+        command
+            .env(
+                "GIT_CONFIG_GLOBAL",
+                self.scratch.path().join("no-gitconfig"),
+            )
+            .env("GIT_CONFIG_NOSYSTEM", "1");
         for role in ["AUTHOR", "COMMITTER"] {
-            command.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
+            command
+                .env(format!("GIT_{role}_NAME"), "test")
+                .env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
         }
-        command.env("XDG_CACHE_HOME", self.scratch.path().join("cache")).env_remove("CLICOLOR_FORCE");
+        command
+            .env("XDG_CACHE_HOME", self.scratch.path().join("cache"))
+            .env_remove("CLICOLOR_FORCE");
         command
     }
 
@@ -113,7 +139,14 @@ impl Fixture {
     #[track_caller]
     pub fn exits(&self, status: i32, arguments: &[&str]) -> Output {
         let output = self.run(arguments);
-        assert_eq!(output.status, status, "patcher {}:\n{}{}", arguments.join(" "), output.stderr, output.stdout);
+        assert_eq!(
+            output.status,
+            status,
+            "patcher {}:\n{}{}",
+            arguments.join(" "),
+            output.stderr,
+            output.stdout
+        );
         output
     }
 
@@ -124,8 +157,12 @@ impl Fixture {
 
     #[track_caller]
     pub fn json(&self, status: i32, arguments: &[&str]) -> Value {
-        let report: Value =
-            serde_json::from_str(&self.exits(status, &[arguments, &["--json"]].concat()).stdout).unwrap();
+        let report: Value = serde_json::from_str(
+            &self
+                .exits(status, &[arguments, &["--json"]].concat())
+                .stdout,
+        )
+        .unwrap();
         assert_eq!(report["ok"], status == 0);
         report
     }
@@ -135,17 +172,35 @@ impl Fixture {
     pub fn diagnostics(&self, status: i32, arguments: &[&str]) -> Vec<String> {
         let report = self.json(status, arguments);
         let describe = |diagnostic: &Value| {
-            let file = diagnostic["file"].as_str().map(|file| format!(" {file}")).unwrap_or_default();
-            let line = diagnostic["line"].as_u64().map(|line| format!(":{line}")).unwrap_or_default();
+            let file = diagnostic["file"]
+                .as_str()
+                .map(|file| format!(" {file}"))
+                .unwrap_or_default();
+            let line = diagnostic["line"]
+                .as_u64()
+                .map(|line| format!(":{line}"))
+                .unwrap_or_default();
             format!("{}{file}{line}", diagnostic["code"].as_str().unwrap())
         };
-        report["diagnostics"].as_array().unwrap().iter().map(describe).collect()
+        report["diagnostics"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(describe)
+            .collect()
     }
 
     #[track_caller]
     pub fn git(&self, arguments: &[&str]) -> String {
         let output = output_of(self.tool("git").args(arguments));
-        assert_eq!(output.status, 0, "git {}:\n{}{}", arguments.join(" "), output.stderr, output.stdout);
+        assert_eq!(
+            output.status,
+            0,
+            "git {}:\n{}{}",
+            arguments.join(" "),
+            output.stderr,
+            output.stdout
+        );
         output.stdout.trim().to_owned()
     }
 
@@ -196,18 +251,33 @@ impl Fixture {
 
     pub fn files(&self, folder: &str) -> Files {
         let top = self.path(folder);
-        let entries = walkdir::WalkDir::new(&top).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        let entries = walkdir::WalkDir::new(&top)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
         let files = entries.map(|entry| {
             let bytes = fs::read(entry.path()).unwrap();
-            let name = entry.relative_path().to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-            (name, String::from_utf8(bytes).unwrap_or_else(|error| error.as_bytes().escape_ascii().to_string()))
+            let name = entry
+                .relative_path()
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/");
+            (
+                name,
+                String::from_utf8(bytes)
+                    .unwrap_or_else(|error| error.as_bytes().escape_ascii().to_string()),
+            )
         });
-        files.filter(|(name, _)| !name.starts_with(".git/")).collect()
+        files
+            .filter(|(name, _)| !name.starts_with(".git/"))
+            .collect()
     }
 
     /// All that is not bookkeeping.
     pub fn everything(&self) -> Files {
-        self.files(".").into_iter().filter(|(name, _)| !name.starts_with(".patcher/")).collect()
+        self.files(".")
+            .into_iter()
+            .filter(|(name, _)| !name.starts_with(".patcher/"))
+            .collect()
     }
 
     /// The paths of the unextracted edits.
@@ -246,9 +316,15 @@ impl Fixture {
 }
 
 pub fn output_of(command: &mut Command) -> Output {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Output { status: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    Output {
+        status: output.status.code().unwrap_or(-1),
+        stdout: text(&output.stdout),
+        stderr: text(&output.stderr),
+    }
 }
 
 pub fn copy_folder(from: &Path, to: &Path) {

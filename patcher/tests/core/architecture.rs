@@ -3,32 +3,57 @@
 use std::path::Path;
 
 /// Each may use only those after it.
-const TIERS: [&str; 7] = ["cli", "ops", "workspace", "snapshot", "sources", "sys", "core"];
+const TIERS: [&str; 7] = [
+    "cli",
+    "ops",
+    "workspace",
+    "snapshot",
+    "sources",
+    "sys",
+    "core",
+];
 
 /// Each source file of a tier by its path from `src/`, without its comments.
 fn sources() -> Vec<(String, String)> {
     let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let files = walkdir::WalkDir::new(&top).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let files = walkdir::WalkDir::new(&top)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
     let sources = files.map(|entry| {
         let text = std::fs::read_to_string(entry.path()).unwrap();
-        let code = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
-        (entry.relative_path().to_string_lossy().replace('\\', "/"), code)
+        let code = text
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("//"))
+            .collect();
+        (
+            entry.relative_path().to_string_lossy().replace('\\', "/"),
+            code,
+        )
     });
-    let sources: Vec<(String, String)> = sources.filter(|(name, _): &(String, _)| name.contains('/')).collect();
+    let sources: Vec<(String, String)> = sources
+        .filter(|(name, _): &(String, _)| name.contains('/'))
+        .collect();
     assert!(sources.len() > 100);
     sources
 }
 
 /// The paths that `code` names from the top of the crate, also by way of `super`. Each is cut at a brace.
 fn named_paths<'a>(file: &'a str, code: &'a str) -> Vec<Vec<&'a str>> {
-    let module: Vec<&str> = file.trim_end_matches(".rs").trim_end_matches("/mod").split('/').collect();
+    let module: Vec<&str> = file
+        .trim_end_matches(".rs")
+        .trim_end_matches("/mod")
+        .split('/')
+        .collect();
     let words = code.split(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'));
     let paths = words.filter_map(|word| {
         let parts: Vec<&str> = word.split("::").collect();
         let climbs = parts.iter().take_while(|&&part| part == "super").count();
         match parts[0] {
             "crate" if parts.len() > 1 => Some(parts[1..].to_vec()),
-            "super" if parts.len() > 1 => Some([&module[..module.len() - climbs], &parts[climbs..]].concat()),
+            "super" if parts.len() > 1 => {
+                Some([&module[..module.len() - climbs], &parts[climbs..]].concat())
+            }
             _ => None,
         }
     });
@@ -72,6 +97,11 @@ fn each_kind_of_work_has_one_home() {
             .map(|(file, _)| file)
             .collect();
         assert!(!users.is_empty(), "nothing uses `{name}`");
-        assert!(users.iter().all(|file| allowed.iter().any(|home| file.starts_with(home))), "`{name}`: {users:?}");
+        assert!(
+            users
+                .iter()
+                .all(|file| allowed.iter().any(|home| file.starts_with(home))),
+            "`{name}`: {users:?}"
+        );
     }
 }

@@ -15,7 +15,10 @@ fn at_rest() -> Fixture {
     let fork = Fixture::bootstrapped("", &[("src/a.rs", numbered(30)), ("b.rs", numbered(9))]);
     fork.edit("fork/src/a.rs", "n10", "ours");
     fork.ok(&["extract-patches"]);
-    fork.write("mods/extra/mod.toml", "name = \"extra\"\nversion = \"1.0.0\"\nenabled = false\n");
+    fork.write(
+        "mods/extra/mod.toml",
+        "name = \"extra\"\nversion = \"1.0.0\"\nenabled = false\n",
+    );
     fork.write("mods/extra/patches/extra.rs", "extra\n");
     fork.ok(&["bootstrap"]);
     // That takes until the file system's clock has moved past every file.
@@ -28,7 +31,12 @@ fn at_rest() -> Fixture {
 fn edit_unseen(fork: &Fixture, name: &str, old: &str, new: &str) {
     let modified = fork.path(name).metadata().unwrap().modified().unwrap();
     fork.edit(name, old, new);
-    fs::File::options().write(true).open(fork.path(name)).unwrap().set_modified(modified).unwrap();
+    fs::File::options()
+        .write(true)
+        .open(fork.path(name))
+        .unwrap()
+        .set_modified(modified)
+        .unwrap();
 }
 
 type Change = fn(&Fixture);
@@ -36,7 +44,9 @@ type Change = fn(&Fixture);
 #[test]
 fn a_fork_at_rest_gets_the_same_answers_without_a_file_being_read() {
     let fork = at_rest();
-    let answers = || ["status", "diff", "bootstrap", "extract-patches"].map(|command| fork.json(0, &[command]));
+    let answers = || {
+        ["status", "diff", "bootstrap", "extract-patches"].map(|command| fork.json(0, &[command]))
+    };
     // A command that read the files would write their digests here again.
     fork.remove(".patcher/scans");
     let quick = answers();
@@ -49,23 +59,41 @@ fn a_fork_at_rest_gets_the_same_answers_without_a_file_being_read() {
 #[test]
 fn every_kind_of_edit_ends_the_rest() {
     let edits: [(Change, &str, &str); 5] = [
-        (|fork| edit_unseen(fork, "fork/src/a.rs", "n5(", "m5("), "src/a.rs", "modified"),
         (
-            |fork| fs::set_permissions(fork.path("fork/b.rs"), PermissionsExt::from_mode(0o755)).unwrap(),
+            |fork| edit_unseen(fork, "fork/src/a.rs", "n5(", "m5("),
+            "src/a.rs",
+            "modified",
+        ),
+        (
+            |fork| {
+                fs::set_permissions(fork.path("fork/b.rs"), PermissionsExt::from_mode(0o755))
+                    .unwrap()
+            },
             "b.rs",
             "modified",
         ),
-        (|fork| fork.write("fork/src/new/c.rs", ""), "src/new/c.rs", "added"),
+        (
+            |fork| fork.write("fork/src/new/c.rs", ""),
+            "src/new/c.rs",
+            "added",
+        ),
         (|fork| fork.remove("fork/b.rs"), "b.rs", "deleted"),
         // A folder's files keep their times when it is renamed.
-        (|fork| fs::rename(fork.path("fork/src"), fork.path("fork/lib")).unwrap(), "lib/a.rs", "added"),
+        (
+            |fork| fs::rename(fork.path("fork/src"), fork.path("fork/lib")).unwrap(),
+            "lib/a.rs",
+            "added",
+        ),
     ];
     for (edit, path, kind) in edits {
         let fork = at_rest();
         edit(&fork);
         // The first look must not take the edited fork for one at rest either.
         for _ in 0..3 {
-            assert_eq!(fork.json(0, &["status"])["edits"][0], json!({ "path": path, "kind": kind }));
+            assert_eq!(
+                fork.json(0, &["status"])["edits"][0],
+                json!({ "path": path, "kind": kind })
+            );
         }
     }
 }
@@ -77,7 +105,13 @@ fn every_kind_of_new_input_ends_the_rest() {
         |fork| fork.write("patches/c.rs", "c\n"),
         |fork| edit_unseen(fork, "baseline/b.rs", "n5", "m5"),
         |fork| fork.edit("mods/extra/mod.toml", "false", "true"),
-        |fork| fork.edit("patcher.toml", "format = 1", "format = 1\nlayers = [\"other\"]"),
+        |fork| {
+            fork.edit(
+                "patcher.toml",
+                "format = 1",
+                "format = 1\nlayers = [\"other\"]",
+            )
+        },
         |fork| fork.edit("patcher.lock", "format = 1", "format = 0"),
     ];
     for (index, change) in changes.into_iter().enumerate() {

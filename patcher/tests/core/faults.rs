@@ -11,22 +11,41 @@ fn at_every_write(fork: &Fixture, command: &[&str], check: impl Fn(&Fixture, &st
     let attempt = |fault: &str| {
         let copy = fork.copy();
         // One thread makes the writes come in one order.
-        let output = output_of(copy.command(command).env("PATCHER_FAULT", fault).env("RAYON_NUM_THREADS", "1"));
-        assert!([0, 2, 137].contains(&output.status), "{fault}: {}", output.stderr);
+        let output = output_of(
+            copy.command(command)
+                .env("PATCHER_FAULT", fault)
+                .env("RAYON_NUM_THREADS", "1"),
+        );
+        assert!(
+            [0, 2, 137].contains(&output.status),
+            "{fault}: {}",
+            output.stderr
+        );
         check(&copy, fault, output.status);
         output.status
     };
-    let writes = (1..).take_while(|write| attempt(&format!("stop:{write}")) == 137).count();
+    let writes = (1..)
+        .take_while(|write| attempt(&format!("stop:{write}")) == 137)
+        .count();
     assert!(writes > 8, "only {writes} writes");
     std::thread::scope(|scope| {
         for kind in ["fail", "full"] {
-            scope.spawn(move || (1..=writes).for_each(|write| _ = attempt(&format!("{kind}:{write}"))));
+            scope.spawn(move || {
+                (1..=writes).for_each(|write| _ = attempt(&format!("{kind}:{write}")))
+            });
         }
     });
 }
 
 fn patched() -> Fixture {
-    let fork = Fixture::bootstrapped("", &[("a.rs", numbered(30)), ("b.rs", numbered(9)), ("old/c.rs", "c\n".into())]);
+    let fork = Fixture::bootstrapped(
+        "",
+        &[
+            ("a.rs", numbered(30)),
+            ("b.rs", numbered(9)),
+            ("old/c.rs", "c\n".into()),
+        ],
+    );
     fork.edit("fork/b.rs", "n1", "patched");
     fork.ok(&["extract-patches"]);
     fork
@@ -57,7 +76,11 @@ fn a_first_bootstrap_gives_the_whole_tree_or_none() {
         fork.run(&["extract-patches"]);
         fork.ok(&["bootstrap"]);
         assert_eq!(
-            (fork.files("fork"), fork.files("patches"), fork.has("patcher.lock")),
+            (
+                fork.files("fork"),
+                fork.files("patches"),
+                fork.has("patcher.lock")
+            ),
             (tree.clone(), patches.clone(), true),
             "{fault}"
         );
@@ -71,11 +94,22 @@ fn recovers_with_later_edits(fork: &Fixture, fault: &str, next: &str) {
     fork.ok(&[next]);
     fork.ok(&["extract-patches"]);
     fork.fresh(&[]);
-    let a = numbered(30).replace("n5", "mine").replace("n20", "theirs").replace("n28", "later");
-    let b = numbered(9).replace("n1", "patched").replace("n4", "later").replace("n9", "theirs");
+    let a = numbered(30)
+        .replace("n5", "mine")
+        .replace("n20", "theirs")
+        .replace("n28", "later");
+    let b = numbered(9)
+        .replace("n1", "patched")
+        .replace("n4", "later")
+        .replace("n9", "theirs");
     assert_eq!(
         fork.files("fork"),
-        [("a.rs".into(), a), ("b.rs".into(), b), ("new/d.rs".into(), "d\n".into())].into(),
+        [
+            ("a.rs".into(), a),
+            ("b.rs".into(), b),
+            ("new/d.rs".into(), "d\n".into())
+        ]
+        .into(),
         "{fault}"
     );
 }
@@ -98,7 +132,11 @@ fn an_extract_fails_whole_and_loses_no_edit_or_patch() {
     let before = (fork.files("fork"), fork.files("patches"));
     at_every_write(&fork, &["extract-patches"], |fork, fault, status| {
         if status == 2 && fault.starts_with("fail") {
-            assert_eq!((fork.files("fork"), fork.files("patches")), before, "{fault}");
+            assert_eq!(
+                (fork.files("fork"), fork.files("patches")),
+                before,
+                "{fault}"
+            );
         }
         recovers_with_later_edits(fork, fault, "bootstrap");
     });
@@ -116,7 +154,11 @@ fn a_pull_after_an_interrupted_extract_is_not_overwritten() {
         if copy.files("patches") == fork.files("patches") {
             copy.write("patches/b.rs.patch", pulled.read("patches/b.rs.patch"));
             copy.ok(&["bootstrap"]);
-            assert_eq!(copy.text("fork/b.rs"), pulled.text("fork/b.rs").replace("n5", "mine"), "{fault}");
+            assert_eq!(
+                copy.text("fork/b.rs"),
+                pulled.text("fork/b.rs").replace("n5", "mine"),
+                "{fault}"
+            );
         }
     });
 }
@@ -127,7 +169,13 @@ fn a_forced_bootstrap_saves_edits_before_it_discards_them() {
     at_every_write(&fork, &["bootstrap", "--force"], |fork, fault, _| {
         fork.ok(&["status"]);
         let copies = [fork.files("fork"), fork.files(".patcher/saved")];
-        assert!(copies.iter().flat_map(|files| files.values()).any(|content| content.contains("mine")), "{fault}");
+        assert!(
+            copies
+                .iter()
+                .flat_map(|files| files.values())
+                .any(|content| content.contains("mine")),
+            "{fault}"
+        );
     });
 }
 
@@ -154,7 +202,10 @@ fn an_undo_and_a_redo_happen_whole_and_once() {
     let before = fork.everything();
     fork.ok(&["extract-patches"]);
     let after = fork.everything();
-    for (command, opposite, from, to) in [("undo", "redo", &after, &before), ("redo", "undo", &before, &after)] {
+    for (command, opposite, from, to) in [
+        ("undo", "redo", &after, &before),
+        ("redo", "undo", &before, &after),
+    ] {
         at_every_write(&fork, &[command], |fork, fault, _| {
             let newest = fork.json(0, &["history"])["operations"][0]["command"].clone();
             if fork.everything() == *from {
@@ -178,6 +229,10 @@ fn a_command_that_was_interrupted_can_be_undone() {
         if fork.everything() != before {
             fork.ok(&["undo"]);
         }
-        assert_eq!((fork.everything(), fork.edits()), (before.clone(), vec!["a.rs".to_owned()]), "{fault}");
+        assert_eq!(
+            (fork.everything(), fork.edits()),
+            (before.clone(), vec!["a.rs".to_owned()]),
+            "{fault}"
+        );
     });
 }

@@ -10,9 +10,17 @@ fn a_written_patch_is_in_gits_format_and_git_applies_it() {
     fork.round_trip(&[]);
     let expected = "diff --git a/my src/a.rs b/my src/a.rs\n--- a/my src/a.rs\t\n+++ b/my src/a.rs\t\n@@ -1,4 +1,4 @@\n a\n\n-b\n+B\n c\n";
     assert_eq!(fork.text("patches/my src/a.rs.patch"), expected);
-    let applied =
-        output_of(fork.tool("git").current_dir(fork.path("baseline")).args(["apply", "../patches/my src/a.rs.patch"]));
-    assert_eq!(fork.files("baseline"), fork.files("fork"), "{}", applied.stderr);
+    let applied = output_of(
+        fork.tool("git")
+            .current_dir(fork.path("baseline"))
+            .args(["apply", "../patches/my src/a.rs.patch"]),
+    );
+    assert_eq!(
+        fork.files("baseline"),
+        fork.files("fork"),
+        "{}",
+        applied.stderr
+    );
 }
 
 #[test]
@@ -20,27 +28,54 @@ fn the_diff_settings_shape_the_hunks() {
     let fork = simple("[diff]\ncontext = 1\nnew_offsets = false");
     fork.edit("fork/a.rs", "n5();", "x();\ny();");
     fork.round_trip(&[]);
-    assert!(fork.text("patches/a.rs.patch").ends_with("@@ -4,3 +_,4 @@\n n4();\n-n5();\n+x();\n+y();\n n6();\n"));
+    assert!(
+        fork.text("patches/a.rs.patch")
+            .ends_with("@@ -4,3 +_,4 @@\n n4();\n-n5();\n+x();\n+y();\n n6();\n")
+    );
 }
 
 #[test]
 fn added_files_are_whole_and_a_deletion_holds_no_text() {
-    let fork = Fixture::bootstrapped("", &[("gone.rs", "vanilla\n"), ("emptied.rs", "x\n"), ("icon.png", "\0one")]);
+    let fork = Fixture::bootstrapped(
+        "",
+        &[
+            ("gone.rs", "vanilla\n"),
+            ("emptied.rs", "x\n"),
+            ("icon.png", "\0one"),
+        ],
+    );
     fork.remove("fork/gone.rs");
     fork.write("fork/emptied.rs", "");
     fork.write("fork/icon.png", "\0two");
     fork.write("fork/deep/new.rs", "\u{feff}ours\r\n");
     fork.write("fork/deep/empty", "");
     fork.round_trip(&[]);
-    assert_eq!(fork.names("patches"), ["deep/empty", "deep/new.rs", "emptied.rs.patch", "gone.rs.patch", "icon.png"]);
-    assert_eq!(fork.text("patches/gone.rs.patch"), "diff --git a/gone.rs b/gone.rs\ndeleted file mode 100644\n");
+    assert_eq!(
+        fork.names("patches"),
+        [
+            "deep/empty",
+            "deep/new.rs",
+            "emptied.rs.patch",
+            "gone.rs.patch",
+            "icon.png"
+        ]
+    );
+    assert_eq!(
+        fork.text("patches/gone.rs.patch"),
+        "diff --git a/gone.rs b/gone.rs\ndeleted file mode 100644\n"
+    );
 }
 
 #[test]
 fn taking_every_edit_back_empties_the_layer() {
     let fork = Fixture::bootstrapped(
         "",
-        &[("a.rs", numbered(30)), ("b.rs", "b\n".into()), ("c.bin", "\0c".into()), ("d/e.rs", "e\n".into())],
+        &[
+            ("a.rs", numbered(30)),
+            ("b.rs", "b\n".into()),
+            ("c.bin", "\0c".into()),
+            ("d/e.rs", "e\n".into()),
+        ],
     );
     fork.edit("fork/a.rs", "n5", "x");
     fork.remove("fork/b.rs");
@@ -59,34 +94,64 @@ fn moves_and_copies_are_stored_against_the_baseline() {
     let other = numbered(20).replace('n', "m");
     let fork = Fixture::bootstrapped(
         "",
-        &[("a.rs", numbered(20)), ("b.rs", other.clone()), ("tiny", "t\n".into()), ("c.bin", "\0c".into())],
+        &[
+            ("a.rs", numbered(20)),
+            ("b.rs", other.clone()),
+            ("tiny", "t\n".into()),
+            ("c.bin", "\0c".into()),
+        ],
     );
     fork.remove("fork/a.rs");
     fork.write("fork/to/a.rs", numbered(20).replace("n2(", "x("));
     fork.write("fork/copy.rs", other.replace("m2(", "y("));
     fork.edit("fork/b.rs", "m18", "z");
     for name in ["tiny", "c.bin"] {
-        std::fs::rename(fork.path("fork").join(name), fork.path("fork/to").join(name)).unwrap();
+        std::fs::rename(
+            fork.path("fork").join(name),
+            fork.path("fork/to").join(name),
+        )
+        .unwrap();
     }
     fork.round_trip(&[]);
     assert_eq!(
         fork.names("patches"),
-        ["b.rs.patch", "copy.rs.patch", "to/a.rs.patch", "to/c.bin.patch", "to/tiny.patch"]
+        [
+            "b.rs.patch",
+            "copy.rs.patch",
+            "to/a.rs.patch",
+            "to/c.bin.patch",
+            "to/tiny.patch"
+        ]
     );
-    assert!(fork.text("patches/to/a.rs.patch").contains("rename from a.rs\nrename to to/a.rs\n"));
-    assert!(fork.text("patches/copy.rs.patch").contains("copy from b.rs\n"));
+    assert!(
+        fork.text("patches/to/a.rs.patch")
+            .contains("rename from a.rs\nrename to to/a.rs\n")
+    );
+    assert!(
+        fork.text("patches/copy.rs.patch")
+            .contains("copy from b.rs\n")
+    );
     assert_eq!(changes(&fork, "patches/copy.rs.patch"), "-m2();|+y();");
 
     // A new file may take the place of one that moved, and a copy may stop resembling its source.
     fork.write("fork/a.rs", "another\n");
     fork.write("fork/copy.rs", "all ours\n");
     fork.round_trip(&[]);
-    assert_eq!((fork.text("patches/a.rs"), fork.text("patches/copy.rs")), ("another\n".into(), "all ours\n".into()));
+    assert_eq!(
+        (fork.text("patches/a.rs"), fork.text("patches/copy.rs")),
+        ("another\n".into(), "all ours\n".into())
+    );
 }
 
 #[test]
 fn a_file_can_be_moved_over_one_that_the_layer_deleted() {
-    let fork = Fixture::bootstrapped("", &[("a.rs", numbered(20)), ("b.rs", numbered(20).replace('n', "m"))]);
+    let fork = Fixture::bootstrapped(
+        "",
+        &[
+            ("a.rs", numbered(20)),
+            ("b.rs", numbered(20).replace('n', "m")),
+        ],
+    );
     fork.remove("fork/a.rs");
     fork.round_trip(&[]);
     std::fs::rename(fork.path("fork/b.rs"), fork.path("fork/a.rs")).unwrap();
@@ -122,15 +187,30 @@ fn files_and_folders_can_swap_places() {
 #[test]
 fn reserved_names_are_added_by_patches_byte_for_byte() {
     let fork = Fixture::bootstrapped("", &[("x.patch", "old\n"), ("größe/-洞 窟.rs", "old\n")]);
-    for name in ["docs/fix.patch", "layer.toml", "sub/.gitignore", ".gitattributes"] {
-        fork.write(&format!("fork/{name}"), format!("\u{feff}{}{name}", crlf("-- \n\n@@ -1 +1 @@\n")));
+    for name in [
+        "docs/fix.patch",
+        "layer.toml",
+        "sub/.gitignore",
+        ".gitattributes",
+    ] {
+        fork.write(
+            &format!("fork/{name}"),
+            format!("\u{feff}{}{name}", crlf("-- \n\n@@ -1 +1 @@\n")),
+        );
     }
     fork.write("fork/empty.patch", "");
     fork.write("fork/x.patch", "\0binary now");
     fork.write("fork/größe/-洞 窟.rs", "new\n");
     fork.round_trip(&[]);
-    assert!(fork.names("patches").iter().all(|name| name.ends_with(".patch")));
-    assert!(fork.text("patches/layer.toml.patch").contains("--- /dev/null"));
+    assert!(
+        fork.names("patches")
+            .iter()
+            .all(|name| name.ends_with(".patch"))
+    );
+    assert!(
+        fork.text("patches/layer.toml.patch")
+            .contains("--- /dev/null")
+    );
 }
 
 #[test]
@@ -148,14 +228,21 @@ fn a_large_binary_is_replaced_and_moved() {
 fn only_the_ignore_setting_ignores() {
     let fork = Fixture::bootstrapped(
         "ignore = [\"out/\"]",
-        &[(".gitignore", "*.gen\n"), ("out/old", "x"), (".git/HEAD", "x")],
+        &[
+            (".gitignore", "*.gen\n"),
+            ("out/old", "x"),
+            (".git/HEAD", "x"),
+        ],
     );
     assert_eq!(fork.names("fork"), [".gitignore"]);
     fork.write("fork/out/built", "x");
     fork.write("fork/kept.gen", "x");
     fork.ok(&["extract-patches"]);
     fork.ok(&["bootstrap", "--force"]);
-    assert_eq!((fork.names("patches"), fork.has("fork/out/built")), (vec!["kept.gen".to_owned()], true));
+    assert_eq!(
+        (fork.names("patches"), fork.has("fork/out/built")),
+        (vec!["kept.gen".to_owned()], true)
+    );
 }
 
 #[test]
@@ -204,7 +291,11 @@ mod unix {
         chmod(&fork, "baseline/cleared", 0o755);
         fork.ok(&["bootstrap"]);
         fork.write("fork/added", "d\n");
-        for (name, mode) in [("fork/set", 0o755), ("fork/added", 0o755), ("fork/cleared", 0o444)] {
+        for (name, mode) in [
+            ("fork/set", 0o755),
+            ("fork/added", 0o755),
+            ("fork/cleared", 0o444),
+        ] {
             chmod(&fork, name, mode);
         }
         fork.round_trip(&[]);
@@ -212,8 +303,18 @@ mod unix {
             ["kept", "set", "added", "cleared"].map(|name| runs(&fork, &format!("fork/{name}"))),
             [true, true, true, false]
         );
-        assert_eq!(fork.text("patches/set.patch"), "diff --git a/set b/set\nold mode 100644\nnew mode 100755\n");
-        assert!(!fork.path("fork/kept").metadata().unwrap().permissions().readonly());
+        assert_eq!(
+            fork.text("patches/set.patch"),
+            "diff --git a/set b/set\nold mode 100644\nnew mode 100755\n"
+        );
+        assert!(
+            !fork
+                .path("fork/kept")
+                .metadata()
+                .unwrap()
+                .permissions()
+                .readonly()
+        );
     }
 
     #[test]
@@ -235,16 +336,26 @@ mod unix {
         symlink("nowhere", fork.path("baseline/changed")).unwrap();
         fork.ok(&["bootstrap"]);
         fork.remove("fork/changed");
-        for (target, name) in [("a.rs", "fork/changed"), ("/absolute", "fork/added"), ("a.rs", "fork/link.patch")] {
+        for (target, name) in [
+            ("a.rs", "fork/changed"),
+            ("/absolute", "fork/added"),
+            ("a.rs", "fork/link.patch"),
+        ] {
             symlink(target, fork.path(name)).unwrap();
         }
         fork.round_trip(&[]);
-        let targets =
-            ["door", "changed", "added", "link.patch"].map(|name| fs::read_link(fork.path("fork").join(name)).unwrap());
-        assert_eq!(targets.map(|target| target.display().to_string()), ["../outside", "a.rs", "/absolute", "a.rs"]);
+        let targets = ["door", "changed", "added", "link.patch"]
+            .map(|name| fs::read_link(fork.path("fork").join(name)).unwrap());
+        assert_eq!(
+            targets.map(|target| target.display().to_string()),
+            ["../outside", "a.rs", "/absolute", "a.rs"]
+        );
 
         fork.write("patches/door/planted", "x\n");
-        assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["file-and-folder fork/door"]);
+        assert_eq!(
+            fork.diagnostics(1, &["bootstrap"]),
+            ["file-and-folder fork/door"]
+        );
         assert_eq!(fork.names("outside"), ["secret"]);
     }
 
@@ -256,9 +367,16 @@ mod unix {
         fork.write("baseline/door/planted", "x\n");
         fork.write("patches/harmless", "x\n");
         symlink(fork.path("outside"), fork.path("patches/door")).unwrap();
-        let output = crate::common::output_of(fork.command(&["bootstrap"]).env("RAYON_NUM_THREADS", "1"));
-        assert!(output.status == 1 && output.stderr.contains("file-and-folder"), "{output:?}");
-        assert_eq!((fork.names("outside"), fork.has("fork")), (vec!["secret".to_owned()], false));
+        let output =
+            crate::common::output_of(fork.command(&["bootstrap"]).env("RAYON_NUM_THREADS", "1"));
+        assert!(
+            output.status == 1 && output.stderr.contains("file-and-folder"),
+            "{output:?}"
+        );
+        assert_eq!(
+            (fork.names("outside"), fork.has("fork")),
+            (vec!["secret".to_owned()], false)
+        );
     }
 
     #[test]
@@ -268,8 +386,14 @@ mod unix {
         symlink("../outside", fork.path("fork/door")).unwrap();
         fork.write("patches/door/planted", "x\n");
         fork.write("patches/harmless", "x\n");
-        assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["path-in-the-way fork/door"]);
-        assert_eq!((fork.names("outside"), fork.names("fork")), (vec!["secret".to_owned()], vec!["a.rs".to_owned()]));
+        assert_eq!(
+            fork.diagnostics(1, &["bootstrap"]),
+            ["path-in-the-way fork/door"]
+        );
+        assert_eq!(
+            (fork.names("outside"), fork.names("fork")),
+            (vec!["secret".to_owned()], vec!["a.rs".to_owned()])
+        );
     }
 }
 
@@ -278,16 +402,28 @@ mod unix {
 fn a_name_that_is_not_utf8_is_refused_unless_ignored() {
     use std::os::unix::ffi::OsStrExt;
     let fork = simple("ignore = [\"*.tmp\"]");
-    let create = |name: &[u8]| std::fs::write(fork.path("fork").join(std::ffi::OsStr::from_bytes(name)), "x").unwrap();
+    let create = |name: &[u8]| {
+        std::fs::write(
+            fork.path("fork").join(std::ffi::OsStr::from_bytes(name)),
+            "x",
+        )
+        .unwrap()
+    };
     create(b"\xff.tmp");
     fork.ok(&["extract-patches"]);
     create(b"\xff.rs");
-    assert_eq!(fork.diagnostics(1, &["extract-patches"]), ["bad-file-name fork/\u{fffd}.rs"]);
+    assert_eq!(
+        fork.diagnostics(1, &["extract-patches"]),
+        ["bad-file-name fork/\u{fffd}.rs"]
+    );
 }
 
 #[test]
 fn vanilla_text_that_cannot_be_stored_as_a_copy_is_refused() {
     let fork = Fixture::bootstrapped("", &[("a.rs", numbered(20)), ("b.bin", "\0".into())]);
     fork.write("fork/b.bin", numbered(20));
-    assert_eq!(fork.diagnostics(1, &["extract-patches"]), ["unstorable fork/b.bin"]);
+    assert_eq!(
+        fork.diagnostics(1, &["extract-patches"]),
+        ["unstorable fork/b.bin"]
+    );
 }

@@ -7,7 +7,12 @@ use crate::{pull, simple, two_layers};
 
 fn commands(fork: &Fixture) -> Vec<String> {
     let history = fork.json(0, &["history"]);
-    history["operations"].as_array().unwrap().iter().map(|each| each["command"].as_str().unwrap().to_owned()).collect()
+    history["operations"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|each| each["command"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
@@ -20,9 +25,20 @@ fn the_history_lists_what_changed_something() {
     }
     fork.ok(&["layer", "new", "top", "--summary", "two words"]);
     fork.ok(&["undo"]);
-    assert_eq!(commands(&fork), ["undo", "layer new top --summary \"two words\"", "extract-patches", "bootstrap"]);
+    assert_eq!(
+        commands(&fork),
+        [
+            "undo",
+            "layer new top --summary \"two words\"",
+            "extract-patches",
+            "bootstrap"
+        ]
+    );
     let operations = &fork.json(0, &["history"])["operations"];
-    assert_eq!((&operations[0]["of"], &operations[1]["undone"]), (&json!(3), &json!(true)));
+    assert_eq!(
+        (&operations[0]["of"], &operations[1]["undone"]),
+        (&json!(3), &json!(true))
+    );
     assert_eq!(operations[2]["files"], json!(["patches/a.rs.patch"]));
 }
 
@@ -38,7 +54,10 @@ fn undo_goes_back_to_before_the_fork_and_redo_returns() {
         fork.ok(&[command]);
         fork.ok(&[command]);
         assert_eq!(fork.diagnostics(1, &[command]), ["nothing-to-undo"]);
-        assert_eq!((fork.everything(), fork.has("fork")), (state, command == "redo"));
+        assert_eq!(
+            (fork.everything(), fork.has("fork")),
+            (state, command == "redo")
+        );
     }
 }
 
@@ -54,10 +73,20 @@ fn edits_made_since_are_merged_or_stop_the_undo() {
 
     fork.write("fork/a.rs", numbered(30).replace("n6(", "later("));
     fork.ok(&["undo"]);
-    assert_eq!(fork.text("fork/a.rs"), numbered(30).replace("n5(", "discarded(").replace("n6(", "later("));
+    assert_eq!(
+        fork.text("fork/a.rs"),
+        numbered(30)
+            .replace("n5(", "discarded(")
+            .replace("n6(", "later(")
+    );
     fork.edit("fork/a.rs", "n20", "latest");
     fork.ok(&["redo"]);
-    assert_eq!(fork.text("fork/a.rs"), numbered(30).replace("n6(", "later(").replace("n20", "latest"));
+    assert_eq!(
+        fork.text("fork/a.rs"),
+        numbered(30)
+            .replace("n6(", "later(")
+            .replace("n20", "latest")
+    );
 }
 
 #[test]
@@ -73,7 +102,10 @@ fn a_pull_is_never_overwritten() {
     let fork = two_layers("");
     fork.edit("patches/high/a.rs.patch", "high()", "pulled()");
     let before = fork.everything();
-    assert_eq!(fork.diagnostics(1, &["undo"]), ["undo-blocked patches/high/a.rs.patch"]);
+    assert_eq!(
+        fork.diagnostics(1, &["undo"]),
+        ["undo-blocked patches/high/a.rs.patch"]
+    );
     assert_eq!(fork.everything(), before);
 }
 
@@ -97,11 +129,15 @@ fn text_that_git_took_from_the_layers_comes_back_as_an_edit() {
         fork.remove("patches");
         let said = fork.ok(&[command]).stdout;
         assert!(
-            said.contains("a.rs, new.png, new.rs. If it is yours, `patcher undo`") && !said.contains("already"),
+            said.contains("a.rs, new.png, new.rs. If it is yours, `patcher undo`")
+                && !said.contains("already"),
             "{said}"
         );
         fork.ok(&["undo"]);
-        assert_eq!((fork.files("fork"), fork.edits()), (tree, ["a.rs", "new.png", "new.rs"].map(String::from).into()));
+        assert_eq!(
+            (fork.files("fork"), fork.edits()),
+            (tree, ["a.rs", "new.png", "new.rs"].map(String::from).into())
+        );
         fork.round_trip(&[]);
     }
 }
@@ -110,14 +146,19 @@ fn text_that_git_took_from_the_layers_comes_back_as_an_edit() {
 fn text_that_is_still_kept_somewhere_is_not_called_lost() {
     let fork = two_layers("default_layer = \"low\"");
     let lost = |arguments: &[&str]| fork.json(0, arguments)["lost"].clone();
-    pull(&fork, |teammate| teammate.edit("fork/a.rs", "n25();", "theirs(); // Tag"));
+    pull(&fork, |teammate| {
+        teammate.edit("fork/a.rs", "n25();", "theirs(); // Tag")
+    });
     assert_eq!(lost(&["bootstrap"]), json!([]));
     assert_eq!(lost(&["bootstrap", "--upto", "low"]), json!([]));
     fork.ok(&["bootstrap"]);
     fork.ok(&["layer", "remove", "high", "--force"]);
     assert_eq!(lost(&["bootstrap"]), json!([]));
     fork.ok(&["undo"]);
-    assert_eq!((fork.edits().len(), &fork.json(0, &["status"])["behind"]), (0, &json!(true)));
+    assert_eq!(
+        (fork.edits().len(), &fork.json(0, &["status"])["behind"]),
+        (0, &json!(true))
+    );
 }
 
 #[test]
@@ -140,7 +181,11 @@ fn the_history_holds_no_copy_of_what_can_be_generated() {
     fork.ok(&["bootstrap"]);
     fork.ok(&["undo"]);
     let kept = fork.files(".patcher/history");
-    assert!(kept.len() >= 6 && kept.values().all(|content| !content.contains("n30();")), "{:?}", kept.keys());
+    assert!(
+        kept.len() >= 6 && kept.values().all(|content| !content.contains("n30();")),
+        "{:?}",
+        kept.keys()
+    );
 }
 
 #[test]
@@ -164,10 +209,19 @@ fn a_damaged_history_changes_nothing() {
     }
     let before = fork.everything();
     fork.write(".patcher/history/3/0.old", "damaged");
-    assert_eq!(fork.diagnostics(1, &["undo"]), ["undo-blocked patches/a.rs.patch"]);
+    assert_eq!(
+        fork.diagnostics(1, &["undo"]),
+        ["undo-blocked patches/a.rs.patch"]
+    );
     fork.write(".patcher/history/3/operation", "damaged");
-    assert_eq!(fork.diagnostics(1, &["undo"]), ["history-damaged .patcher/history/3"]);
-    assert_eq!(fork.diagnostics(0, &["history"]), ["history-damaged .patcher/history/3"]);
+    assert_eq!(
+        fork.diagnostics(1, &["undo"]),
+        ["history-damaged .patcher/history/3"]
+    );
+    assert_eq!(
+        fork.diagnostics(0, &["history"]),
+        ["history-damaged .patcher/history/3"]
+    );
     assert_eq!(fork.everything(), before);
 }
 
@@ -182,6 +236,12 @@ fn modes_and_links_come_back() {
     symlink("a.rs", fork.path("fork/link")).unwrap();
     fork.ok(&["bootstrap", "--force"]);
     fork.ok(&["undo"]);
-    assert_eq!(script.metadata().unwrap().permissions().mode() & 0o100, 0o100);
-    assert_eq!(fork.path("fork/link").read_link().unwrap().to_str(), Some("a.rs"));
+    assert_eq!(
+        script.metadata().unwrap().permissions().mode() & 0o100,
+        0o100
+    );
+    assert_eq!(
+        fork.path("fork/link").read_link().unwrap().to_str(),
+        Some("a.rs")
+    );
 }

@@ -15,7 +15,12 @@ fn capped(fork: &Fixture, command: &str) -> Output {
 
 /// Pads the file with NULs.
 fn grow(fork: &Fixture, name: &str, mebibytes: u64) {
-    fs::File::options().write(true).open(fork.path(name)).unwrap().set_len(mebibytes << 20).unwrap();
+    fs::File::options()
+        .write(true)
+        .open(fork.path(name))
+        .unwrap()
+        .set_len(mebibytes << 20)
+        .unwrap();
 }
 
 #[test]
@@ -25,7 +30,10 @@ fn a_binary_file_larger_than_memory_is_copied_and_replaced() {
     assert_eq!(capped(&fork, "bootstrap").status, 0);
     grow(&fork, "fork/big.bin", 81);
     assert_eq!(capped(&fork, "extract-patches").status, 0);
-    assert_eq!(fork.path("patches/big.bin").metadata().unwrap().len(), 81 << 20);
+    assert_eq!(
+        fork.path("patches/big.bin").metadata().unwrap().len(),
+        81 << 20
+    );
 }
 
 #[test]
@@ -35,7 +43,10 @@ fn text_and_patches_over_the_limit_are_refused_by_name() {
         fork.write(name, b"\xff\xfea\0");
         grow(&fork, name, 257);
         let output = capped(&fork, "bootstrap");
-        assert!(output.status == 1 && output.stderr.contains("256 MiB") && output.stderr.contains(name), "{output:?}");
+        assert!(
+            output.status == 1 && output.stderr.contains("256 MiB") && output.stderr.contains(name),
+            "{output:?}"
+        );
     }
 }
 
@@ -44,6 +55,9 @@ fn running_out_of_memory_is_explained_and_loses_no_edit() {
     let fork = Fixture::bootstrapped("", &[("a.rs", numbered(9))]);
     fork.write("fork/a.rs", "\n".repeat(3 << 20));
     let output = capped(&fork, "extract-patches");
-    assert!(output.status == 2 && output.stderr.starts_with("error[io]: out of memory"), "{output:?}");
+    assert!(
+        output.status == 2 && output.stderr.starts_with("error[io]: out of memory"),
+        "{output:?}"
+    );
     assert_eq!(fork.json(0, &["status"])["edits"][0]["path"], "a.rs");
 }

@@ -32,7 +32,9 @@ fn simple(settings: &str) -> Fixture {
 
 /// `low` changes line 10 and adds `low.rs`; `high` changes line 12, within the context of that hunk.
 fn two_layers(top: &str) -> Fixture {
-    let fork = simple(&format!("layers = [\"patches/low\", \"patches/high\"]\n{top}\n{MARKERS}"));
+    let fork = simple(&format!(
+        "layers = [\"patches/low\", \"patches/high\"]\n{top}\n{MARKERS}"
+    ));
     fork.edit("fork/a.rs", "n10();", "low(); // Tag: ten");
     fork.write("fork/low.rs", "one();\ntwo();\n");
     fork.ok(&["extract-patches", "--layer", "low"]);
@@ -45,7 +47,10 @@ fn two_layers(top: &str) -> Fixture {
 fn changes(fork: &Fixture, patch: &str) -> String {
     let text = fork.text(patch);
     let hunks = text.lines().skip_while(|line| !line.starts_with("@@"));
-    hunks.filter(|line| line.starts_with(['+', '-'])).collect::<Vec<_>>().join("|")
+    hunks
+        .filter(|line| line.starts_with(['+', '-']))
+        .collect::<Vec<_>>()
+        .join("|")
 }
 
 /// Brings a teammate's edit into the layers, and leaves the tree as it is.

@@ -49,7 +49,11 @@ fn some_files_need_none() {
 
 #[test]
 fn markers_are_added_in_each_files_syntax_where_that_is_safe() {
-    let files = [("a.rs", "{\r\n    a();\r\n}\r\n"), ("b.xml", "<?xml 1?>\n<b/>\n"), ("c.toml", "c = 1\nd = 1\n")];
+    let files = [
+        ("a.rs", "{\r\n    a();\r\n}\r\n"),
+        ("b.xml", "<?xml 1?>\n<b/>\n"),
+        ("c.toml", "c = 1\nd = 1\n"),
+    ];
     let fork = Fixture::bootstrapped(MARKERS, &files);
     fork.edit("fork/a.rs", "a()", "x()");
     fork.edit("fork/b.xml", "1", "2");
@@ -60,12 +64,18 @@ fn markers_are_added_in_each_files_syntax_where_that_is_safe() {
         "<?xml 2?>\n<!-- Tag: faster -->\n<b/>\n",
         "c = 1\n# Tag: faster\n",
     ];
-    assert_eq!(fork.files("fork").into_values().collect::<Vec<_>>(), expected);
+    assert_eq!(
+        fork.files("fork").into_values().collect::<Vec<_>>(),
+        expected
+    );
     fork.round_trip(&[]);
 
     let fork = Fixture::bootstrapped(MARKERS, &[("a.py", "s = '''\ntext\n'''\n")]);
     fork.edit("fork/a.py", "text", "other");
-    assert_eq!(fork.diagnostics(1, &["extract-patches", "--add-markers", "why"]), ["marker-missing fork/a.py:2"]);
+    assert_eq!(
+        fork.diagnostics(1, &["extract-patches", "--add-markers", "why"]),
+        ["marker-missing fork/a.py:2"]
+    );
     fork.exits(2, &["extract-patches", "--add-markers", "two\nlines"]);
 }
 
@@ -73,8 +83,14 @@ fn markers_are_added_in_each_files_syntax_where_that_is_safe() {
 fn the_level_decides_what_a_violation_does() {
     let fork = simple(&format!("{MARKERS}level = \"warn\""));
     fork.edit("fork/a.rs", "n5", "old");
-    assert_eq!(fork.diagnostics(0, &["extract-patches"]), ["marker-missing fork/a.rs:5"]);
-    assert_eq!(fork.diagnostics(0, &["bootstrap"]), ["marker-missing fork/a.rs:5"]);
+    assert_eq!(
+        fork.diagnostics(0, &["extract-patches"]),
+        ["marker-missing fork/a.rs:5"]
+    );
+    assert_eq!(
+        fork.diagnostics(0, &["bootstrap"]),
+        ["marker-missing fork/a.rs:5"]
+    );
 
     fork.edit("patcher.toml", "warn", "new");
     fork.remove("fork");
@@ -85,7 +101,10 @@ fn the_level_decides_what_a_violation_does() {
     fork.edit("fork/a.rs", "n1();", "// Tag: shifts the old change\nn1();");
     fork.round_trip(&[]);
     fork.edit("fork/a.rs", "n20", "new");
-    assert_eq!(fork.diagnostics(1, &["extract-patches"]), ["marker-missing fork/a.rs:21"]);
+    assert_eq!(
+        fork.diagnostics(1, &["extract-patches"]),
+        ["marker-missing fork/a.rs:21"]
+    );
 }
 
 #[test]

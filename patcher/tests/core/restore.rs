@@ -5,7 +5,14 @@ use crate::{simple, two_layers};
 
 #[test]
 fn a_folder_loses_its_edits_and_the_rest_keeps_them() {
-    let fork = Fixture::bootstrapped("", &[("src/a.rs", "a\n"), ("src/b.bin", "\0b"), ("src2/c.rs", "c\n")]);
+    let fork = Fixture::bootstrapped(
+        "",
+        &[
+            ("src/a.rs", "a\n"),
+            ("src/b.bin", "\0b"),
+            ("src2/c.rs", "c\n"),
+        ],
+    );
     let generated = fork.files("fork/src");
     for edited in ["src/a.rs", "src/new.rs", "src2/c.rs"] {
         fork.write(&format!("fork/{edited}"), "edit\n");
@@ -13,7 +20,10 @@ fn a_folder_loses_its_edits_and_the_rest_keeps_them() {
     fork.remove("fork/src/b.bin");
     let edited = fork.files("fork");
     fork.ok(&["-C", "fork", "restore", "src"]);
-    assert_eq!((fork.files("fork/src"), fork.edits()), (generated, vec!["src2/c.rs".to_owned()]));
+    assert_eq!(
+        (fork.files("fork/src"), fork.edits()),
+        (generated, vec!["src2/c.rs".to_owned()])
+    );
     fork.ok(&["undo"]);
     assert_eq!(fork.files("fork"), edited);
 }
@@ -31,8 +41,16 @@ fn only_the_edits_on_the_named_lines_go() {
     let fork = Fixture::bootstrapped("", &[("a.rs", crlf("1\n2\n3\n4\n5\n"))]);
     for (edited, lines, restored) in cases {
         fork.write("fork/a.rs", crlf(edited));
-        fork.ok(&["restore", &format!("fork/a.rs:{lines}"), &format!("fork/a.rs:{lines}")]);
-        assert_eq!(fork.text("fork/a.rs"), crlf(restored), "{edited:?} at {lines}");
+        fork.ok(&[
+            "restore",
+            &format!("fork/a.rs:{lines}"),
+            &format!("fork/a.rs:{lines}"),
+        ]);
+        assert_eq!(
+            fork.text("fork/a.rs"),
+            crlf(restored),
+            "{edited:?} at {lines}"
+        );
     }
 }
 
@@ -40,9 +58,15 @@ fn only_the_edits_on_the_named_lines_go() {
 fn the_baseline_comes_back_as_an_edit() {
     let fork = two_layers("");
     fork.ok(&["restore", "--baseline", "fork/a.rs:12"]);
-    assert_eq!(fork.text("fork/a.rs"), numbered(30).replace("n10();", "low(); // Tag: ten"));
+    assert_eq!(
+        fork.text("fork/a.rs"),
+        numbered(30).replace("n10();", "low(); // Tag: ten")
+    );
     fork.ok(&["restore", "--baseline", "fork"]);
-    assert_eq!((fork.files("fork"), fork.edits().len()), (fork.files("baseline"), 2));
+    assert_eq!(
+        (fork.files("fork"), fork.edits().len()),
+        (fork.files("baseline"), 2)
+    );
     fork.round_trip(&[]);
     assert_eq!(fork.names("patches"), [""; 0]);
 }
@@ -54,15 +78,29 @@ fn a_moved_file_gets_the_vanilla_text_of_its_old_self() {
     fork.write("fork/b.rs", numbered(30).replace("n5", "five"));
     fork.ok(&["extract-patches"]);
     fork.ok(&["restore", "--baseline", "fork/b.rs"]);
-    assert_eq!(fork.files("fork"), [("b.rs".to_owned(), numbered(30))].into());
+    assert_eq!(
+        fork.files("fork"),
+        [("b.rs".to_owned(), numbered(30))].into()
+    );
 }
 
 #[test]
 fn a_wrong_place_restores_nothing() {
     let fork = simple("");
     fork.edit("fork/a.rs", "n5", "mine");
-    for place in ["fork/nothing.rs", "baseline/a.rs", "fork/a.rs:0", "fork/a.rs:9-3", "fork/a.rs:31", "fork:1-2"] {
-        assert_eq!(fork.diagnostics(2, &["restore", "fork/a.rs", place]), ["usage"], "{place}");
+    for place in [
+        "fork/nothing.rs",
+        "baseline/a.rs",
+        "fork/a.rs:0",
+        "fork/a.rs:9-3",
+        "fork/a.rs:31",
+        "fork:1-2",
+    ] {
+        assert_eq!(
+            fork.diagnostics(2, &["restore", "fork/a.rs", place]),
+            ["usage"],
+            "{place}"
+        );
     }
     assert_eq!(fork.edits(), ["a.rs"]);
 }

@@ -24,7 +24,13 @@ fn one_extract_updates_several_layers_and_says_so() {
         said,
         "low:\n  a.rs:10  +1 -1\n  low.rs:2  +1 -1\nhigh:\n  a.rs:12  +1 -1\nWrote 3 files in the layers.\n"
     );
-    assert_eq!([low(&fork), high(&fork)], ["-n10();|+lower(); // Tag: ten", "-n12();|+higher(); // Tag: twelve"]);
+    assert_eq!(
+        [low(&fork), high(&fork)],
+        [
+            "-n10();|+lower(); // Tag: ten",
+            "-n12();|+higher(); // Tag: twelve"
+        ]
+    );
 }
 
 #[test]
@@ -46,10 +52,22 @@ fn the_marker_then_the_flag_then_the_owner_then_the_default_decide() {
         [json!([20, "low"]), json!([2, "high"]), json!([12, "high"])]
     );
     fork.edit("fork/a.rs", "low()", "overridden()");
-    assert_eq!(layers(fork.json(0, &["extract-patches", "--layer", "high"])), [json!([10, "high"])]);
+    assert_eq!(
+        layers(fork.json(0, &["extract-patches", "--layer", "high"])),
+        [json!([10, "high"])]
+    );
     fork.edit("fork/a.rs", "n25();", "rest(); // Tag: why");
-    assert_eq!(layers(fork.json(1, &["extract-patches", "--check", "--default-layer", "high"])), [json!([25, "high"])]);
-    assert_eq!(layers(fork.json(0, &["extract-patches"])), [json!([25, "low"])]);
+    assert_eq!(
+        layers(fork.json(
+            1,
+            &["extract-patches", "--check", "--default-layer", "high"]
+        )),
+        [json!([25, "high"])]
+    );
+    assert_eq!(
+        layers(fork.json(0, &["extract-patches"])),
+        [json!([25, "low"])]
+    );
 }
 
 #[test]
@@ -81,9 +99,16 @@ fn a_block_takes_what_is_changed_inside_it() {
     fork.round_trip(&[]);
     fork.edit("fork/a.rs", "n24();", "later();");
     // The diff could as well put this block's lines before the end of the other.
-    fork.edit("fork/a.rs", "// Tag end\n", "// Tag end\n// Tag start: next\nnext();\n// Tag end\n");
+    fork.edit(
+        "fork/a.rs",
+        "// Tag end\n",
+        "// Tag end\n// Tag start: next\nnext();\n// Tag end\n",
+    );
     fork.round_trip(&[]);
-    assert!(low(&fork).ends_with("+// Tag(low) start: why|-n22();|+inside();|-n24();|+later();|+// Tag end"));
+    assert!(
+        low(&fork)
+            .ends_with("+// Tag(low) start: why|-n22();|+inside();|-n24();|+later();|+// Tag end")
+    );
     assert!(high(&fork).contains("+next();"));
 }
 
@@ -105,10 +130,15 @@ fn a_change_over_two_layers_is_split_where_lines_pair_up_else_goes_to_the_highes
 #[test]
 fn neighbouring_new_lines_go_to_the_layers_that_they_name() {
     let fork = two_layers("");
-    fork.edit("fork/a.rs", "n20();", "n20();\n// Tag(high): a\na();\n// Tag(low): b\nb();");
+    fork.edit(
+        "fork/a.rs",
+        "n20();",
+        "n20();\n// Tag(high): a\na();\n// Tag(low): b\nb();",
+    );
     fork.round_trip(&[]);
     assert!(
-        low(&fork).ends_with("ten|+// Tag(low): b|+b();") && high(&fork).ends_with("twelve|+// Tag(high): a|+a();")
+        low(&fork).ends_with("ten|+// Tag(low): b|+b();")
+            && high(&fork).ends_with("twelve|+// Tag(high): a|+a();")
     );
 }
 
@@ -119,7 +149,10 @@ fn restoring_the_baseline_leaves_every_layer() {
     fork.round_trip(&["--layer", "high"]);
     fork.edit("fork/a.rs", "again(); // Tag: ten", "n10();");
     fork.round_trip(&[]);
-    assert_eq!((fork.has("patches/low/a.rs.patch"), high(&fork).as_str()), (false, "-n12();|+high(); // Tag: twelve"));
+    assert_eq!(
+        (fork.has("patches/low/a.rs.patch"), high(&fork).as_str()),
+        (false, "-n12();|+high(); // Tag: twelve")
+    );
 }
 
 #[test]
@@ -139,7 +172,15 @@ fn an_added_file_is_patched_moved_and_deleted_through_the_layers() {
     fork.round_trip(&[]);
     std::fs::rename(fork.path("fork/low.rs"), fork.path("fork/moved.rs")).unwrap();
     fork.round_trip(&[]);
-    assert_eq!(fork.names("patches"), ["high/a.rs.patch", "high/moved.rs.patch", "low/a.rs.patch", "low/moved.rs"]);
+    assert_eq!(
+        fork.names("patches"),
+        [
+            "high/a.rs.patch",
+            "high/moved.rs.patch",
+            "low/a.rs.patch",
+            "low/moved.rs"
+        ]
+    );
     assert_eq!(fork.text("patches/low/moved.rs"), "one();\ntwo();\n");
     fork.remove("fork/moved.rs");
     fork.round_trip(&[]);
@@ -152,7 +193,11 @@ fn a_frozen_layer_changes_only_when_named() {
     fork.write("patches/low/layer.toml", "frozen = true\n");
     let frozen = fork.files("patches/low");
     fork.edit("fork/a.rs", "low()", "over()");
-    assert!(fork.exits(1, &["extract-patches"]).stderr.contains("frozen"));
+    assert!(
+        fork.exits(1, &["extract-patches"])
+            .stderr
+            .contains("frozen")
+    );
     let named = fork.copy();
     fork.round_trip(&["--default-layer", "high"]);
     assert_eq!(fork.files("patches/low"), frozen);
@@ -165,12 +210,22 @@ fn upto_keeps_the_upper_layers_and_guards_their_lines() {
     let fork = two_layers("");
     fork.ok(&["bootstrap", "--upto", "low"]);
     fork.edit("fork/a.rs", "n12();", "clash(); // Tag: why");
-    assert_eq!(fork.diagnostics(1, &["extract-patches"]), ["route-hidden-layer fork/a.rs:12"]);
-    fork.edit("fork/a.rs", "clash(); // Tag: why", "n12();\nbelow(); // Tag: why");
+    assert_eq!(
+        fork.diagnostics(1, &["extract-patches"]),
+        ["route-hidden-layer fork/a.rs:12"]
+    );
+    fork.edit(
+        "fork/a.rs",
+        "clash(); // Tag: why",
+        "n12();\nbelow(); // Tag: why",
+    );
     fork.ok(&["extract-patches"]);
     assert_eq!(fork.json(0, &["status"])["behind"], false);
     fork.ok(&["bootstrap"]);
-    assert!(fork.text("fork/a.rs").contains("high(); // Tag: twelve\nbelow();"));
+    assert!(
+        fork.text("fork/a.rs")
+            .contains("high(); // Tag: twelve\nbelow();")
+    );
 }
 
 #[test]
@@ -183,7 +238,10 @@ fn blame_names_layers_and_unextracted_edits() {
         fork.ok(&["-C", "fork/src", "blame", "a.rs"]).stdout,
         "         1 | a\npatches  2 | B // Tag\n(edited) 3 | C\n"
     );
-    assert_eq!(fork.json(0, &["blame", "fork/src/a.rs"])["lines"][1]["layer"], "patches");
+    assert_eq!(
+        fork.json(0, &["blame", "fork/src/a.rs"])["lines"][1]["layer"],
+        "patches"
+    );
     fork.exits(2, &["blame", "baseline/src/a.rs"]);
     fork.exits(2, &["blame", "fork/none.rs"]);
 }

@@ -13,9 +13,17 @@ fn init_starts_a_fork_and_adds_to_existing_git_files() {
     fork.ok(&["bootstrap"]);
     fork.write("fork/target/out", "built");
     fork.write("fork/Cargo.toml", "a = 2\n");
-    assert_eq!(fork.diagnostics(1, &["extract-patches"]), ["marker-missing fork/Cargo.toml:1"]);
+    assert_eq!(
+        fork.diagnostics(1, &["extract-patches"]),
+        ["marker-missing fork/Cargo.toml:1"]
+    );
     fork.commit("start");
-    assert_eq!(fork.git(&["check-attr", "text", "whitespace", "--", "patches/a.patch"]).matches("unset").count(), 2);
+    assert_eq!(
+        fork.git(&["check-attr", "text", "whitespace", "--", "patches/a.patch"])
+            .matches("unset")
+            .count(),
+        2
+    );
     fork.exits(2, &["init", "--baseline", "the engine"]);
 
     for bad in [".", "missing"] {
@@ -39,14 +47,24 @@ fn bad_settings_are_named_with_their_line() {
         ("ignore = \"target/\"", "sequence"),
         ("markers = { tags = [] }", "`tags`"),
         ("markers = { tags = [\"T\"], level = \"loud\" }", "`loud`"),
-        ("text = { encodings = { \"*\" = \"klingon\" } }", "`klingon`"),
+        (
+            "text = { encodings = { \"*\" = \"klingon\" } }",
+            "`klingon`",
+        ),
         ("diff = { context = -1 }", "-1"),
     ];
     for (line, cause) in cases {
         let fork = Fixture::new(line, &[("a.rs", "a\n")]);
         let error = &fork.json(2, &["bootstrap", "--force"])["diagnostics"][0];
-        assert_eq!((&error["file"], &error["line"]), (&"patcher.toml".into(), &2.into()), "{line}");
-        assert!(error["message"].as_str().unwrap().contains(cause), "{error}");
+        assert_eq!(
+            (&error["file"], &error["line"]),
+            (&"patcher.toml".into(), &2.into()),
+            "{line}"
+        );
+        assert!(
+            error["message"].as_str().unwrap().contains(cause),
+            "{error}"
+        );
     }
     assert_eq!(Fixture::empty().diagnostics(2, &["status"]), ["no-fork"]);
 }
@@ -61,15 +79,29 @@ fn a_later_format_is_refused_by_name_in_every_file() {
     ] {
         let fork = simple("");
         fork.write(name, "format = 7\nnew_key = true\n");
-        assert_eq!(fork.diagnostics(2, &[command]), [format!("newer-format {name}:1")]);
+        assert_eq!(
+            fork.diagnostics(2, &[command]),
+            [format!("newer-format {name}:1")]
+        );
     }
 }
 
 #[test]
 fn more_than_a_thousand_layers_are_refused() {
-    let layers =
-        |count: usize| format!("layers = {:?}", (0..count).map(|number| format!("p/{number}")).collect::<Vec<_>>());
-    assert!(Fixture::new(&layers(1001), &[("a", "a")]).exits(1, &["bootstrap"]).stderr.contains("1,000"));
+    let layers = |count: usize| {
+        format!(
+            "layers = {:?}",
+            (0..count)
+                .map(|number| format!("p/{number}"))
+                .collect::<Vec<_>>()
+        )
+    };
+    assert!(
+        Fixture::new(&layers(1001), &[("a", "a")])
+            .exits(1, &["bootstrap"])
+            .stderr
+            .contains("1,000")
+    );
     let fork = simple(&layers(1000));
     fork.edit("fork/a.rs", "n5", "x");
     fork.ok(&["extract-patches", "--layer", "999"]);
@@ -84,7 +116,10 @@ fn format_one_opens() {
     fork.write("patcher.lock", include_str!("snapshots/format-1.lock"));
     fork.ok(&["bootstrap"]);
     fork.write("baseline/b.bin", "\0changed");
-    assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["baseline-changed patcher.lock"]);
+    assert_eq!(
+        fork.diagnostics(1, &["bootstrap"]),
+        ["baseline-changed patcher.lock"]
+    );
 }
 
 #[test]
@@ -97,18 +132,34 @@ fn several_baselines_are_mounted_and_ignoring_more_needs_no_new_lock() {
     }
     fork.ok(&["bootstrap"]);
     fork.edit("fork/Api/a.rs", "n5", "x");
-    fork.write("patcher.toml", format!("format = 1\nignore = [\"/Api/*.log\"]\n{tables}"));
+    fork.write(
+        "patcher.toml",
+        format!("format = 1\nignore = [\"/Api/*.log\"]\n{tables}"),
+    );
     fork.ok(&["extract-patches"]);
-    assert_eq!((fork.names("patches"), fork.has("fork/Api/a.log")), (vec!["Api/a.rs.patch".to_owned()], true));
+    assert_eq!(
+        (fork.names("patches"), fork.has("fork/Api/a.log")),
+        (vec!["Api/a.rs.patch".to_owned()], true)
+    );
 }
 
 #[test]
 fn settings_whose_lines_end_in_cr_alone_are_read_and_stay_so() {
     let fork = simple("# ours");
-    fork.write("patcher.toml", fork.text("patcher.toml").replace('\n', "\r"));
+    fork.write(
+        "patcher.toml",
+        fork.text("patcher.toml").replace('\n', "\r"),
+    );
     fork.ok(&["layer", "new", "extra"]);
     let settings = fork.text("patcher.toml");
-    assert!(settings.contains("\r# ours\r") && settings.contains("patches/extra") && !settings.contains('\n'));
+    assert!(
+        settings.contains("\r# ours\r")
+            && settings.contains("patches/extra")
+            && !settings.contains('\n')
+    );
     fork.edit("patcher.toml", "path =", "paths =");
-    assert_eq!(fork.diagnostics(2, &["status"]), ["bad-setting patcher.toml:5"]);
+    assert_eq!(
+        fork.diagnostics(2, &["status"]),
+        ["bad-setting patcher.toml:5"]
+    );
 }

@@ -6,25 +6,44 @@ use crate::common::{BOM, Fixture, crlf, numbered, utf16};
 #[test]
 fn the_tree_keeps_its_style_and_the_patch_has_none() {
     let mixed = format!("{BOM}{}{}", crlf("a\nb\n"), "c\nd");
-    let fork = Fixture::bootstrapped("", &[("mixed", mixed.into_bytes()), ("wide", utf16("a\r\nb\r\n"))]);
+    let fork = Fixture::bootstrapped(
+        "",
+        &[("mixed", mixed.into_bytes()), ("wide", utf16("a\r\nb\r\n"))],
+    );
     fork.write("fork/mixed", format!("{BOM}A\r\nmore\r\nb\r\nC\nd"));
     fork.write("fork/wide", utf16("a\r\n🌋\r\n"));
     fork.round_trip(&[]);
     assert_eq!(changes(&fork, "patches/mixed.patch"), "-a|+A|+more|-c|+C");
     assert_eq!(changes(&fork, "patches/wide.patch"), "-b|+🌋");
-    assert!(fork.files("patches").values().all(|patch| !patch.contains(['\r', '\u{feff}'])));
+    assert!(
+        fork.files("patches")
+            .values()
+            .all(|patch| !patch.contains(['\r', '\u{feff}']))
+    );
 }
 
 #[test]
 fn saving_in_another_style_is_no_edit_of_a_baseline_file() {
-    let fork = Fixture::bootstrapped("", &[("a", format!("{BOM}{}", crlf(&numbered(9)))), ("b", numbered(9))]);
+    let fork = Fixture::bootstrapped(
+        "",
+        &[
+            ("a", format!("{BOM}{}", crlf(&numbered(9)))),
+            ("b", numbered(9)),
+        ],
+    );
     fork.write("fork/a", numbered(9).replace("n5", "x"));
     fork.write("fork/b", utf16(&crlf(&numbered(9))));
-    assert_eq!(fork.json(0, &["status"])["edits"], serde_json::json!([{ "path": "a", "kind": "modified" }]));
+    assert_eq!(
+        fork.json(0, &["status"])["edits"],
+        serde_json::json!([{ "path": "a", "kind": "modified" }])
+    );
     fork.ok(&["extract-patches"]);
     assert_eq!(fork.json(0, &["status"])["edits"], serde_json::json!([]));
     fork.fresh(&[]);
-    assert_eq!(fork.text("fork/a"), format!("{BOM}{}", crlf(&numbered(9).replace("n5", "x"))));
+    assert_eq!(
+        fork.text("fork/a"),
+        format!("{BOM}{}", crlf(&numbered(9).replace("n5", "x")))
+    );
     assert_eq!(fork.names("patches"), ["a.patch"]);
 }
 
@@ -35,28 +54,50 @@ fn it_is_an_edit_of_an_added_or_exact_file() {
     fork.round_trip(&[]);
     fork.write("fork/ours", format!("{BOM}a\r\nb\n"));
     fork.write("fork/run.bat", format!("{BOM}a\r\nb\n"));
-    assert!(fork.round_trip(&[]).stdout.contains("ours  BOM or line ends"));
-    assert!(fork.text("patches/run.bat.patch").ends_with(&format!("-a\n+{BOM}a\r\n b\n")));
+    assert!(
+        fork.round_trip(&[])
+            .stdout
+            .contains("ours  BOM or line ends")
+    );
+    assert!(
+        fork.text("patches/run.bat.patch")
+            .ends_with(&format!("-a\n+{BOM}a\r\n b\n"))
+    );
 }
 
 #[test]
 fn a_copy_that_cannot_keep_its_line_ends_says_so() {
     let fork = Fixture::bootstrapped("", &[("a.sh", crlf(&numbered(20)))]);
     fork.write("fork/b.sh", numbered(20));
-    assert_eq!(fork.diagnostics(0, &["extract-patches"]), ["style-not-kept fork/b.sh"]);
+    assert_eq!(
+        fork.diagnostics(0, &["extract-patches"]),
+        ["style-not-kept fork/b.sh"]
+    );
 }
 
 #[test]
 fn a_declared_encoding_gives_utf8_patches() {
     let settings = "[text]\nencodings = { \"*\" = \"shift_jis\", \"west/**\" = \"windows-1252\" }";
-    let fork = Fixture::bootstrapped(settings, &[("west/a", &b"\xf6\n"[..]), ("b", b"\x93\xfa\n")]);
+    let fork = Fixture::bootstrapped(
+        settings,
+        &[("west/a", &b"\xf6\n"[..]), ("b", b"\x93\xfa\n")],
+    );
     fork.write("fork/west/a", b"\x80\n");
     fork.write("fork/b", b"\x96\x7b\n");
     fork.round_trip(&[]);
-    assert_eq!([changes(&fork, "patches/west/a.patch"), changes(&fork, "patches/b.patch")], ["-ö|+€", "-日|+本"]);
+    assert_eq!(
+        [
+            changes(&fork, "patches/west/a.patch"),
+            changes(&fork, "patches/b.patch")
+        ],
+        ["-ö|+€", "-日|+本"]
+    );
 
     fork.edit("patches/west/a.patch", "€", "日");
-    assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["unencodable fork/west/a:1"]);
+    assert_eq!(
+        fork.diagnostics(1, &["bootstrap"]),
+        ["unencodable fork/west/a:1"]
+    );
 }
 
 #[test]

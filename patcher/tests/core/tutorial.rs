@@ -7,15 +7,37 @@ use crate::common::{Fixture, output_of};
 #[test]
 fn the_tutorial_does_what_it_says() {
     // The published package has no manual beside it.
-    let Ok(page) = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/tutorial.md")) else { return };
-    let blocks: Vec<_> = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect();
-    let script: String = blocks.iter().filter(|(language, _)| *language == "sh").map(|(_, code)| *code).collect();
+    let Ok(page) =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/tutorial.md"))
+    else {
+        return;
+    };
+    let blocks: Vec<_> = page
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| block.split_once('\n'))
+        .collect();
+    let script: String = blocks
+        .iter()
+        .filter(|(language, _)| *language == "sh")
+        .map(|(_, code)| *code)
+        .collect();
     let folder = Fixture::empty();
     let output = output_of(folder.tool("sh").args(["-ec", &script]));
     assert_eq!(output.status, 0, "{}", output.stderr);
     for (_, shown) in blocks.iter().filter(|(language, _)| *language != "sh") {
-        assert!(output.stdout.contains(shown), "{shown}\nis not in\n{}", output.stdout);
+        assert!(
+            output.stdout.contains(shown),
+            "{shown}\nis not in\n{}",
+            output.stdout
+        );
     }
     let tree = folder.text("my-fork/fork/Sea.cs");
-    assert!(["= 70", "= 38", "= 12"].iter().all(|value| tree.contains(value)), "{tree}");
+    assert!(
+        ["= 70", "= 38", "= 12"]
+            .iter()
+            .all(|value| tree.contains(value)),
+        "{tree}"
+    );
 }

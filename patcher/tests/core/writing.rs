@@ -20,15 +20,27 @@ fn every_writer_is_refused_during_a_rebase() {
         layer remove high --force;mod new x;mod disable extra;mod enable extra;mod add other;import tree next;\
         import mailbox mail;restore --baseline fork";
     for writer in writers.split(';') {
-        assert_eq!(fork.diagnostics(1, &writer.split(' ').collect::<Vec<_>>()), ["rebase-under-way"], "{writer}");
+        assert_eq!(
+            fork.diagnostics(1, &writer.split(' ').collect::<Vec<_>>()),
+            ["rebase-under-way"],
+            "{writer}"
+        );
     }
     assert_eq!(fork.everything(), before);
 }
 
 #[test]
 fn a_tree_that_is_all_but_gone_needs_force() {
-    let files: Vec<_> = (0..30).map(|number| (format!("f{number}.rs"), format!("{number}\n"))).collect();
-    let fork = Fixture::bootstrapped("", &files.iter().map(|(name, text)| (name.as_str(), text)).collect::<Vec<_>>());
+    let files: Vec<_> = (0..30)
+        .map(|number| (format!("f{number}.rs"), format!("{number}\n")))
+        .collect();
+    let fork = Fixture::bootstrapped(
+        "",
+        &files
+            .iter()
+            .map(|(name, text)| (name.as_str(), text))
+            .collect::<Vec<_>>(),
+    );
     fork.write("fork/f1.rs", "ours\n");
     fork.ok(&["extract-patches"]);
 
@@ -41,7 +53,10 @@ fn a_tree_that_is_all_but_gone_needs_force() {
     for stray in [".DS_Store", "f2.rs"] {
         fork.remove("fork");
         fork.write(&format!("fork/{stray}"), "2\n");
-        assert_eq!(fork.diagnostics(1, &["extract-patches"]), ["mass-deletion fork"]);
+        assert_eq!(
+            fork.diagnostics(1, &["extract-patches"]),
+            ["mass-deletion fork"]
+        );
     }
     assert_eq!(fork.names("patches"), ["f1.rs.patch"]);
     fork.round_trip(&["--force"]);
@@ -53,9 +68,15 @@ fn what_an_option_changes_in_the_tree_is_named_and_can_be_undone() {
     let indented = "if a:\n    b()\n    c()\n";
     fork.write("fork/a.py", indented);
     let said = fork.ok(&["extract-patches", "--drop-whitespace"]).stdout;
-    assert!(said.contains("in the tree: a.py. `patcher undo`") && !said.contains("already"), "{said}");
+    assert!(
+        said.contains("in the tree: a.py. `patcher undo`") && !said.contains("already"),
+        "{said}"
+    );
     fork.ok(&["undo"]);
-    assert_eq!((fork.text("fork/a.py"), fork.edits()), (indented.to_owned(), vec!["a.py".to_owned()]));
+    assert_eq!(
+        (fork.text("fork/a.py"), fork.edits()),
+        (indented.to_owned(), vec!["a.py".to_owned()])
+    );
 }
 
 #[test]
@@ -77,7 +98,10 @@ fn an_older_copy_needs_force_and_a_new_edit_of_our_lines_does_not() {
         work(&fork);
         fork.ok(&["extract-patches"]);
         let refusal = fork.diagnostics(1, &["import", "tree", "copy"]);
-        assert!(refusal.len() == 1 && refusal[0].starts_with("import-undoes"), "{case}: {refusal:?}");
+        assert!(
+            refusal.len() == 1 && refusal[0].starts_with("import-undoes"),
+            "{case}: {refusal:?}"
+        );
         fork.ok(&["import", "tree", "copy", "--force"]);
         fork.edit("copy/a.rs", "five", "fresh");
         fork.ok(&["import", "tree", "copy"]);
@@ -87,13 +111,21 @@ fn an_older_copy_needs_force_and_a_new_edit_of_our_lines_does_not() {
 
 #[test]
 fn an_extract_after_upto_leaves_the_layers_above_marked() {
-    let fork = Fixture::bootstrapped(&format!("{TWO_LAYERS}{MARKERS}"), &[("a.cs", "if (x)\n{\n    Run();\n}\n")]);
+    let fork = Fixture::bootstrapped(
+        &format!("{TWO_LAYERS}{MARKERS}"),
+        &[("a.cs", "if (x)\n{\n    Run();\n}\n")],
+    );
     fork.write("fork/a.cs", "if (y)\n{\n    Run(y); // Tag: y\n}\n");
     fork.ok(&["extract-patches", "--layer", "high"]);
     fork.ok(&["bootstrap", "--upto", "low"]);
     fork.edit("fork/a.cs", "{\n", "{\n    Log(); // Tag: log\n");
     let refusal = &fork.json(1, &["extract-patches", "--layer", "low"])["diagnostics"][0];
-    assert!(refusal["notes"].to_string().contains("layer `high`, which the tree was generated without"), "{refusal}");
+    assert!(
+        refusal["notes"]
+            .to_string()
+            .contains("layer `high`, which the tree was generated without"),
+        "{refusal}"
+    );
     fork.ok(&["verify", "--no-build"]);
 }
 
@@ -104,7 +136,10 @@ fn an_extract_after_upto_puts_no_file_in_the_way_of_the_layers_above() {
     fork.ok(&["extract-patches", "--layer", "high"]);
     fork.ok(&["bootstrap", "--upto", "low"]);
     fork.write("fork/new", "low\n");
-    assert_eq!(fork.diagnostics(1, &["extract-patches", "--layer", "low"]), ["file-and-folder fork/new"]);
+    assert_eq!(
+        fork.diagnostics(1, &["extract-patches", "--layer", "low"]),
+        ["file-and-folder fork/new"]
+    );
 }
 
 #[test]
@@ -115,18 +150,33 @@ fn a_file_of_ours_that_upstream_takes_over_is_stored_against_that() {
     fork.ok(&["extract-patches"]);
     fork.write("next/a.rs", numbered(30));
     fork.write("next/theirs.rs", format!("upstream();\n{ours}"));
-    assert_eq!(fork.diagnostics(0, &["rebase", "--onto", "next"]), ["vanilla-leak patches/ours.rs.patch"]);
-    assert_eq!((fork.names("patches"), fork.text("fork/ours.rs")), (vec!["ours.rs.patch".to_owned()], ours));
+    assert_eq!(
+        fork.diagnostics(0, &["rebase", "--onto", "next"]),
+        ["vanilla-leak patches/ours.rs.patch"]
+    );
+    assert_eq!(
+        (fork.names("patches"), fork.text("fork/ours.rs")),
+        (vec!["ours.rs.patch".to_owned()], ours)
+    );
     fork.ok(&["verify", "--strict", "--no-build"]);
 }
 
 #[test]
 fn a_mod_that_does_not_fit_is_installed_with_a_warning() {
     let fork = simple("");
-    fork.write("other/mod.toml", "name = \"other\"\nversion = \"1.0.0\"\nenabled = false\n");
-    fork.write("other/patches/a.rs.patch", "--- a/a.rs\n+++ b/a.rs\n@@ -1 +1 @@\n-missing();\n+ours();\n");
+    fork.write(
+        "other/mod.toml",
+        "name = \"other\"\nversion = \"1.0.0\"\nenabled = false\n",
+    );
+    fork.write(
+        "other/patches/a.rs.patch",
+        "--- a/a.rs\n+++ b/a.rs\n@@ -1 +1 @@\n-missing();\n+ours();\n",
+    );
     let warnings = fork.diagnostics(0, &["mod", "add", "other"]);
-    assert_eq!((warnings.len(), &warnings), (1, &fork.diagnostics(1, &["verify", "--no-build"])));
+    assert_eq!(
+        (warnings.len(), &warnings),
+        (1, &fork.diagnostics(1, &["verify", "--no-build"]))
+    );
 }
 
 #[test]

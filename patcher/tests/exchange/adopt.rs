@@ -4,7 +4,9 @@ use super::*;
 
 fn with_files(files: &[(&str, String)]) -> Fixture {
     let fork = Fixture::empty();
-    files.iter().for_each(|(name, content)| fork.write(name, content));
+    files
+        .iter()
+        .for_each(|(name, content)| fork.write(name, content));
     fork
 }
 
@@ -35,15 +37,31 @@ fn stratum() -> Fixture {
         (".baseline/Api/Open.cs", words("o", 30)),
         ("patches/Lib/World.cs.patch", patch.to_owned()),
         ("patches/README.md", "How to patch\n".to_owned()),
-        ("old/Lib/World.cs", windows(&numbered(30).replace("n2();", "two();"))),
+        (
+            "old/Lib/World.cs",
+            windows(&numbered(30).replace("n2();", "two();")),
+        ),
     ];
     let whole = [
-        (["sources/Lib/Ours.cs", "old/Lib/Ours.cs"], crlf("ours();\n")),
-        (["sources/Lib/.gitignore", "old/Lib/.gitignore"], "*.log\n".to_owned()),
-        (["sources/Lib/Secret.cs", "old/Lib/Secret.cs"], words("s", 31)),
+        (
+            ["sources/Lib/Ours.cs", "old/Lib/Ours.cs"],
+            crlf("ours();\n"),
+        ),
+        (
+            ["sources/Lib/.gitignore", "old/Lib/.gitignore"],
+            "*.log\n".to_owned(),
+        ),
+        (
+            ["sources/Lib/Secret.cs", "old/Lib/Secret.cs"],
+            words("s", 31),
+        ),
         (["sources/Api/Open.cs", "old/Api/Open.cs"], words("o", 31)),
     ];
-    files.extend(whole.iter().flat_map(|(names, content)| names.map(|name| (name, content.clone()))));
+    files.extend(
+        whole
+            .iter()
+            .flat_map(|(names, content)| names.map(|name| (name, content.clone()))),
+    );
     with_files(&files)
 }
 
@@ -54,16 +72,38 @@ fn stratum_keeps_its_patches_and_hides_vanilla_text() {
     let report = adopt(&fork, &["--public", "Api"]);
     assert_eq!(report["layout"], "stratum");
     assert_eq!(fork.read("patches/Lib/World.cs.patch"), patch);
-    assert_eq!(fork.names("sources"), ["Api/Open.cs", "Lib/.gitignore.patch", "Lib/Ours.cs", "Lib/Secret.cs.patch"]);
-    assert_eq!(fork.names("before-adopt"), ["patches/README.md", "sources/Lib/.gitignore", "sources/Lib/Secret.cs"]);
+    assert_eq!(
+        fork.names("sources"),
+        [
+            "Api/Open.cs",
+            "Lib/.gitignore.patch",
+            "Lib/Ours.cs",
+            "Lib/Secret.cs.patch"
+        ]
+    );
+    assert_eq!(
+        fork.names("before-adopt"),
+        [
+            "patches/README.md",
+            "sources/Lib/.gitignore",
+            "sources/Lib/Secret.cs"
+        ]
+    );
     assert!(
-        fork.text("patcher.toml").contains("[checks]\ndir = \".\"\nbuild = [\"dotnet\", \"build\", \"Game.slnx\"]")
+        fork.text("patcher.toml")
+            .contains("[checks]\ndir = \".\"\nbuild = [\"dotnet\", \"build\", \"Game.slnx\"]")
     );
 
     fork.edit("fork/Lib/World.cs", "n20();", "twenty();");
-    assert_eq!(fork.diagnostics(1, &["extract-patches"]), ["marker-missing fork/Lib/World.cs:20"]);
+    assert_eq!(
+        fork.diagnostics(1, &["extract-patches"]),
+        ["marker-missing fork/Lib/World.cs:20"]
+    );
     fork.ok(&["extract-patches", "--add-markers", "why"]);
-    assert!(fork.text("patches/Lib/World.cs.patch").contains("@@ -15,11 +15,12 @@"));
+    assert!(
+        fork.text("patches/Lib/World.cs.patch")
+            .contains("@@ -15,11 +15,12 @@")
+    );
 }
 
 #[test]
@@ -77,7 +117,12 @@ fn a_comparison_names_each_difference_and_writes_nothing() {
     let before = fork.files(".");
     let mut found = fork.diagnostics(1, &["adopt", "--compare", "old"]);
     found.retain(|diagnostic| diagnostic != "adopt-stray");
-    let files = ["Api/Open.cs", "Lib/Extra.cs", "Lib/Ours.cs", "Lib/World.cs:9"];
+    let files = [
+        "Api/Open.cs",
+        "Lib/Extra.cs",
+        "Lib/Ours.cs",
+        "Lib/World.cs:9",
+    ];
     assert_eq!(found, files.map(|file| format!("adopt-differs old/{file}")));
     assert_eq!(fork.files("."), before);
 }
@@ -87,10 +132,24 @@ fn baselines_come_from_flags_or_the_settings() {
     let fork = stratum();
     std::fs::rename(fork.path(".baseline"), fork.path("elsewhere")).unwrap();
     assert_eq!(fork.diagnostics(2, &["adopt"]), ["adopt-unclear"]);
-    adopt(&fork.copy(), &["--baseline", "Lib=elsewhere/Lib", "--baseline", "elsewhere/Api"]);
-    fork.write("patcher.toml", crlf("format = 1\n\n# decompiled by hand\n[[baseline]]\npath = \"elsewhere\"\n"));
+    adopt(
+        &fork.copy(),
+        &[
+            "--baseline",
+            "Lib=elsewhere/Lib",
+            "--baseline",
+            "elsewhere/Api",
+        ],
+    );
+    fork.write(
+        "patcher.toml",
+        crlf("format = 1\n\n# decompiled by hand\n[[baseline]]\npath = \"elsewhere\"\n"),
+    );
     adopt(&fork, &[]);
-    assert!(fork.text("patcher.toml").contains("# decompiled by hand\r\n"));
+    assert!(
+        fork.text("patcher.toml")
+            .contains("# decompiled by hand\r\n")
+    );
 }
 
 fn paper() -> Fixture {
@@ -119,7 +178,10 @@ fn paper() -> Fixture {
             "--- a/data/loot.json\n+++ b/data/loot.json\n@@ -1,3 +_,3 @@\n {\n-1\n+2\n }\n",
         ),
         text("patches/features/0001-Faster-ticks.patch", feature),
-        ("old/java/net/Level.java", numbered(20).replace("n2();", "faster();")),
+        (
+            "old/java/net/Level.java",
+            numbered(20).replace("n2();", "faster();"),
+        ),
         text("old/java/io/New.java", "class New {\n}\n"),
         text("old/java/io/Bare.java", "class Bare {}"),
         text("old/resources/data/loot.json", "{\n2\n}"),
@@ -133,14 +195,28 @@ fn paper_gets_one_root_and_a_layer_for_each_feature() {
     let report = adopt(&fork, &[]);
     assert_eq!(
         report["layers"],
-        serde_json::json!(["patches/sources", "patches/resources", "patches/features/faster-ticks"])
+        serde_json::json!([
+            "patches/sources",
+            "patches/resources",
+            "patches/features/faster-ticks"
+        ])
     );
     assert_eq!(
         fork.names("patches/sources"),
-        ["java/io/Bare.java", "java/io/New.java.patch", "java/net/Level.java.patch"]
+        [
+            "java/io/Bare.java",
+            "java/io/New.java.patch",
+            "java/net/Level.java.patch"
+        ]
     );
-    assert_eq!(fork.read("patches/sources/java/net/Level.java.patch"), patch);
-    assert!(fork.text("patches/features/faster-ticks/java/net/Level.java.patch").contains("+_,"));
+    assert_eq!(
+        fork.read("patches/sources/java/net/Level.java.patch"),
+        patch
+    );
+    assert!(
+        fork.text("patches/features/faster-ticks/java/net/Level.java.patch")
+            .contains("+_,")
+    );
     let info = "format = 1\nsummary = \"Faster ticks\"\nauthor = \"A Tester <a@example.invalid>\"\n\
                 date = \"2016-03-01T23:09:29-06:00\"\nnotes = \"Skips idle chunks.\"\n";
     assert_eq!(fork.text("patches/features/faster-ticks/layer.toml"), info);
@@ -151,9 +227,16 @@ fn the_old_tree_can_stay_the_tree() {
     let fork = paper();
     fork.ok(&["adopt", "--tree", "old", "--compare", "old"]);
     assert_eq!(fork.diagnostics(0, &["bootstrap"]), [""; 0]);
-    fork.edit("old/java/net/Level.java", "faster();", "fastest(); // Paper - why");
+    fork.edit(
+        "old/java/net/Level.java",
+        "faster();",
+        "fastest(); // Paper - why",
+    );
     fork.ok(&["extract-patches"]);
-    assert!(fork.text("patches/features/faster-ticks/java/net/Level.java.patch").contains("+fastest();"));
+    assert!(
+        fork.text("patches/features/faster-ticks/java/net/Level.java.patch")
+            .contains("+fastest();")
+    );
 }
 
 #[test]
@@ -181,14 +264,32 @@ fn tmodloader() -> Fixture {
         ("src/decompiled/Game/Main.cs", crlf(&numbered(20))),
         ("src/decompiled/Game/Old.cs", words("o", 20)),
         ("src/decompiled/Game/Gone.cs", words("g", 20)),
-        ("patches/Vanilla/Game/Main.cs.patch", patch("decompiled", "Vanilla", "n2();", "fixed();")),
+        (
+            "patches/Vanilla/Game/Main.cs.patch",
+            patch("decompiled", "Vanilla", "n2();", "fixed();"),
+        ),
         ("patches/Vanilla/Game/Helper.cs", crlf("helper();\n")),
-        ("patches/Core/Game/Main.cs.patch", patch("Vanilla", "Core", "fixed();", "ported();")),
+        (
+            "patches/Core/Game/Main.cs.patch",
+            patch("Vanilla", "Core", "fixed();", "ported();"),
+        ),
         ("patches/Core/Game/Moved.cs", words("o", 21)),
-        ("patches/Core/removed_files.list", crlf("Game\\Old.cs\nGame/Gone.cs\n\n")),
-        ("patches/Loader/Game/Main.cs.patch", patch("Core", "Loader", "ported();", "hooked();")),
-        ("patches/Loader/removed_files.list", "\rGame/Helper.cs\rGame/Helper.cs".to_owned()),
-        ("old/Game/Main.cs", crlf(&numbered(20).replace("n2();", "hooked();"))),
+        (
+            "patches/Core/removed_files.list",
+            crlf("Game\\Old.cs\nGame/Gone.cs\n\n"),
+        ),
+        (
+            "patches/Loader/Game/Main.cs.patch",
+            patch("Core", "Loader", "ported();", "hooked();"),
+        ),
+        (
+            "patches/Loader/removed_files.list",
+            "\rGame/Helper.cs\rGame/Helper.cs".to_owned(),
+        ),
+        (
+            "old/Game/Main.cs",
+            crlf(&numbered(20).replace("n2();", "hooked();")),
+        ),
         ("old/Game/Moved.cs", words("o", 21)),
     ])
 }
@@ -198,10 +299,23 @@ fn tmodloaders_chain_is_ordered_by_its_headers() {
     let fork = tmodloader();
     let lowest = fork.files("patches/Vanilla");
     let report = adopt(&fork, &[]);
-    assert_eq!(report["layers"], serde_json::json!(["patches/Vanilla", "patches/Core", "patches/Loader"]));
+    assert_eq!(
+        report["layers"],
+        serde_json::json!(["patches/Vanilla", "patches/Core", "patches/Loader"])
+    );
     assert_eq!(fork.files("patches/Vanilla"), lowest);
-    assert_eq!(fork.names("patches/Core"), ["Game/Gone.cs.patch", "Game/Main.cs.patch", "Game/Moved.cs.patch"]);
-    assert!(fork.text("patches/Core/Game/Moved.cs.patch").contains("rename from Game/Old.cs"));
+    assert_eq!(
+        fork.names("patches/Core"),
+        [
+            "Game/Gone.cs.patch",
+            "Game/Main.cs.patch",
+            "Game/Moved.cs.patch"
+        ]
+    );
+    assert!(
+        fork.text("patches/Core/Game/Moved.cs.patch")
+            .contains("rename from Game/Old.cs")
+    );
 }
 
 #[test]
@@ -220,7 +334,11 @@ fn a_killed_adoption_is_finished_by_the_next() {
     whole.ok(&["adopt"]);
     for write in (1..).step_by(5) {
         let fork = paper();
-        let status = common::output_of(fork.command(&["adopt"]).env("PATCHER_FAULT", format!("stop:{write}"))).status;
+        let status = common::output_of(
+            fork.command(&["adopt"])
+                .env("PATCHER_FAULT", format!("stop:{write}")),
+        )
+        .status;
         fork.run(&["adopt"]);
         assert_eq!(snapshot(&fork), snapshot(&whole), "write {write}");
         if status == 0 {
@@ -233,8 +351,15 @@ fn a_killed_adoption_is_finished_by_the_next() {
 fn every_misfit_and_difference_is_reported_in_one_run() {
     let fork = paper();
     fork.edit("vanilla/resources/data/loot.json", "1", "9");
-    fork.edit("patches/features/0001-Faster-ticks.patch", " n3();", " stale();");
-    fork.write("patches/sources/net/Damaged.java.patch", "--- a/x\n+++ b/x\n@@ nonsense\n");
+    fork.edit(
+        "patches/features/0001-Faster-ticks.patch",
+        " n3();",
+        " stale();",
+    );
+    fork.write(
+        "patches/sources/net/Damaged.java.patch",
+        "--- a/x\n+++ b/x\n@@ nonsense\n",
+    );
     fork.write("old/java/io/New.java", "class Other {\n}\n");
     let before = fork.files(".");
     let expected = [
@@ -243,7 +368,10 @@ fn every_misfit_and_difference_is_reported_in_one_run() {
         "hunk-mismatch patches/features/0001-Faster-ticks.patch:16",
         "adopt-differs old/java/io/New.java:1",
     ];
-    assert_eq!(fork.diagnostics(1, &["adopt", "--compare", "old"]), expected);
+    assert_eq!(
+        fork.diagnostics(1, &["adopt", "--compare", "old"]),
+        expected
+    );
     assert_eq!(fork.files("."), before);
 }
 
@@ -261,29 +389,44 @@ fn a_feature_knows_that_an_added_file_lacks_its_last_newline() {
 fn stratums_working_copy_is_not_its_baseline() {
     let fork = stratum();
     fork.write("baseline/Lib/World.cs", fork.read("old/Lib/World.cs"));
-    assert!(fork.ok(&["adopt"]).stdout.contains("is in .baseline/Api, .baseline/Lib."));
+    assert!(
+        fork.ok(&["adopt"])
+            .stdout
+            .contains("is in .baseline/Api, .baseline/Lib.")
+    );
 }
 
 #[test]
 fn patches_that_lead_to_the_baseline_are_no_layer() {
-    let step =
-        |from: &str, to: &str| format!("--- src/{from}\\A.cs\n+++ src/{to}\\A.cs\n@@ -1,1 +_,1 @@\n-{from}\n+{to}\n");
+    let step = |from: &str, to: &str| {
+        format!("--- src/{from}\\A.cs\n+++ src/{to}\\A.cs\n@@ -1,1 +_,1 @@\n-{from}\n+{to}\n")
+    };
     let fork = with_files(&[
         ("src/plain/A.cs", "plain\n".to_owned()),
         ("patches/Shop/A.cs.patch", step("shop", "plain")),
         ("patches/Loader/A.cs.patch", step("plain", "Loader")),
         ("old/A.cs", "Loader\n".to_owned()),
     ]);
-    assert_eq!(adopt(&fork, &[])["passed_over"], serde_json::json!(["patches/Shop"]));
+    assert_eq!(
+        adopt(&fork, &[])["passed_over"],
+        serde_json::json!(["patches/Shop"])
+    );
     assert_eq!(fork.text("patches/Shop/A.cs.patch"), step("shop", "plain"));
 }
 
 #[test]
 fn a_difference_that_cannot_be_seen_is_put_in_words() {
-    for (old, words) in [("ours();", "only the last newline differs"), ("ours(); \r\n", "only white space differs")] {
+    for (old, words) in [
+        ("ours();", "only the last newline differs"),
+        ("ours(); \r\n", "only white space differs"),
+    ] {
         let fork = stratum();
         fork.write("old/Lib/Ours.cs", old);
-        assert!(fork.exits(1, &["adopt", "--compare", "old"]).stderr.contains(words));
+        assert!(
+            fork.exits(1, &["adopt", "--compare", "old"])
+                .stderr
+                .contains(words)
+        );
     }
 }
 

@@ -8,11 +8,21 @@ const FIRST_LOG: &str = "Zoë Example <zoe@example.invalid>|2024-02-29T23:30:00-
 fn git_am_takes_the_mails_without_any_flag() {
     let fork = awkward_fork();
     let report = fork.json(0, &["export", "mailbox", "../mail"]);
-    assert_eq!(report["patches"], serde_json::json!(["0001-first.patch", "0002-second.patch"]));
+    assert_eq!(
+        report["patches"],
+        serde_json::json!(["0001-first.patch", "0002-second.patch"])
+    );
     for flags in [&[][..], &["--keep-cr"]] {
         let repo = pristine(&fork, &format!("repo{}", flags.len()));
         repo.commit("Baseline");
-        repo.git(&[&["am"], flags, &["../mail/0001-first.patch", "../mail/0002-second.patch"]].concat());
+        repo.git(
+            &[
+                &["am"],
+                flags,
+                &["../mail/0001-first.patch", "../mail/0002-second.patch"],
+            ]
+            .concat(),
+        );
         assert_same_tree((&repo, "."), (&fork, "fork"));
         assert_eq!(repo.git(&["log", "-1", LOG, "HEAD~"]), FIRST_LOG);
     }
@@ -24,14 +34,26 @@ fn every_export_comes_back_as_the_same_layers() {
     fork.ok(&["export", "mailbox", "../mail"]);
     fork.ok(&["export", "series", "../quilt/series"]);
     fork.ok(&["export", "git", "../repo"]);
-    for source in [&["mailbox", "../mail"][..], &["series", "../quilt/series"], &["git", "../repo", "HEAD~2..HEAD"]] {
+    for source in [
+        &["mailbox", "../mail"][..],
+        &["series", "../quilt/series"],
+        &["git", "../repo", "HEAD~2..HEAD"],
+    ] {
         let other = unpatched(&fork, &format!("from {}", source[0]));
         let report = other.json(0, &[&["import"], source].concat());
         assert_same_tree((&other, "fork"), (&fork, "fork"));
         let folder = |index: usize| report["layers"][index]["folder"].as_str().unwrap();
-        assert_eq!(other.files(folder(0)), fork.files("patches/first"), "{source:?}");
+        assert_eq!(
+            other.files(folder(0)),
+            fork.files("patches/first"),
+            "{source:?}"
+        );
         other.remove(&format!("{}/layer.toml", folder(1)));
-        assert_eq!(other.files(folder(1)), fork.files("patches/second"), "{source:?}");
+        assert_eq!(
+            other.files(folder(1)),
+            fork.files("patches/second"),
+            "{source:?}"
+        );
         assert!(source[0] == "git" || folder(0) == "patches/first");
     }
 }
@@ -57,15 +79,24 @@ fn a_repository_that_exists_only_gains_a_branch() {
     repo.write("a.rs", "work in progress\n");
     assert_eq!(fork.json(0, &["export", "git", "../repo"])["base"], head);
     assert_eq!(repo.git(&["status", "--porcelain"]), "M a.rs");
-    assert_eq!(repo.git(&["rev-parse", "patcher-export~2", "HEAD"]), format!("{head}\n{head}"));
-    assert_eq!(fork.diagnostics(1, &["export", "git", "../repo", "main"]), ["export-occupied"]);
+    assert_eq!(
+        repo.git(&["rev-parse", "patcher-export~2", "HEAD"]),
+        format!("{head}\n{head}")
+    );
+    assert_eq!(
+        fork.diagnostics(1, &["export", "git", "../repo", "main"]),
+        ["export-occupied"]
+    );
 }
 
 #[test]
 fn a_tree_is_exported_without_unextracted_edits() {
     let fork = awkward_fork();
     fork.edit("fork/a.rs", "n20();", "mine();");
-    assert_eq!(fork.diagnostics(0, &["export", "tree", "../copy"]), ["export-incomplete"]);
+    assert_eq!(
+        fork.diagnostics(0, &["export", "tree", "../copy"]),
+        ["export-incomplete"]
+    );
     fork.edit("fork/a.rs", "mine();", "n20();");
     assert_same_tree((&fork, "../copy"), (&fork, "fork"));
 }
@@ -83,8 +114,14 @@ fn nothing_of_the_users_is_replaced_and_a_refused_export_leaves_nothing() {
         ["mailbox", "patches/first/x"],
         ["tree", "fork/x"],
     ] {
-        assert_eq!(fork.diagnostics(1, &[&["export"], &target[..]].concat()), ["export-occupied"]);
-        assert_eq!(fork.files("../out"), [("0002-second.patch".to_owned(), "mine\n".to_owned())].into());
+        assert_eq!(
+            fork.diagnostics(1, &[&["export"], &target[..]].concat()),
+            ["export-occupied"]
+        );
+        assert_eq!(
+            fork.files("../out"),
+            [("0002-second.patch".to_owned(), "mine\n".to_owned())].into()
+        );
     }
     assert_eq!(snapshot(&fork), before);
 }
@@ -94,7 +131,8 @@ fn a_description_cannot_pass_for_a_diff_or_a_header() {
     let fork = Fixture::bootstrapped("", &[("a.rs", numbered(9))]);
     fork.edit("fork/a.rs", "n5();", "five();");
     fork.ok(&["extract-patches"]);
-    let notes = "From: other\\n---\\n--- a/a.rs\\n+++ b/a.rs\\n@@ -1 +1 @@\\n-n1();\\n+one();\\nThe end.";
+    let notes =
+        "From: other\\n---\\n--- a/a.rs\\n+++ b/a.rs\\n@@ -1 +1 @@\\n-n1();\\n+one();\\nThe end.";
     fork.write(
         "patches/layer.toml",
         format!("summary = \"Two\\nlines\"\nauthor = \"Example, A. (ed.)\"\ndate = 2020-01-02\nnotes = \"{notes}\"\n"),
@@ -105,5 +143,8 @@ fn a_description_cannot_pass_for_a_diff_or_a_header() {
     repo.git(&["am", "../mail/0001-patches.patch"]);
     assert_eq!(repo.files("."), fork.files("fork"));
     let log = repo.git(&["log", "-1", "--format=%an|%as|%s|%b"]);
-    assert!(log.starts_with("Example, A. (ed.)|2020-01-02|Two lines|") && log.ends_with("The end."), "{log}");
+    assert!(
+        log.starts_with("Example, A. (ed.)|2020-01-02|Two lines|") && log.ends_with("The end."),
+        "{log}"
+    );
 }

@@ -14,7 +14,9 @@ use common::{BOM, Fixture, crlf, numbered, utf16};
 /// Bytes that are binary, and too irregular to compress away.
 fn noise(seed: u64, length: usize) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(seed);
-    [0].into_iter().chain(std::iter::repeat_with(|| random.u8(..)).take(length)).collect()
+    [0].into_iter()
+        .chain(std::iter::repeat_with(|| random.u8(..)).take(length))
+        .collect()
 }
 
 fn words(word: &str, count: usize) -> String {
@@ -25,7 +27,10 @@ fn words(word: &str, count: usize) -> String {
 fn awkward_baseline() -> Vec<(&'static str, Vec<u8>)> {
     vec![
         ("a.rs", numbered(30).into()),
-        ("windows.cs", format!("{BOM}{}", crlf(&words("w", 30))).into()),
+        (
+            "windows.cs",
+            format!("{BOM}{}", crlf(&words("w", 30))).into(),
+        ),
         ("wide.txt", utf16(&crlf(&words("u", 5)))),
         ("latin.txt", b"gr\xf6\xdfe\nzwei\n".to_vec()),
         ("moves.rs", words("m", 20).into()),
@@ -41,11 +46,18 @@ fn awkward_baseline() -> Vec<(&'static str, Vec<u8>)> {
 fn first_changes(fixture: &Fixture, folder: &str) {
     let path = |name: &str| format!("{folder}/{name}");
     fixture.edit(&path("a.rs"), "n5();", "five(); ");
-    fixture.edit(&path("windows.cs"), "w1();", &format!("first(a = {});", "long ".repeat(30)));
+    fixture.edit(
+        &path("windows.cs"),
+        "w1();",
+        &format!("first(a = {});", "long ".repeat(30)),
+    );
     fixture.write(&path("wide.txt"), utf16(&crlf(&words("u", 6))));
     fixture.write(&path("latin.txt"), b"gr\xf6\xdfer\nzwei\n");
     fixture.write(&path("with space/é.txt"), "++ b/x\n\nlast");
-    fixture.write(&path("picture.bin"), [noise(1, 3000), noise(2, 40)].concat());
+    fixture.write(
+        &path("picture.bin"),
+        [noise(1, 3000), noise(2, 40)].concat(),
+    );
     fixture.write(&path("new/ours.txt"), "mixed\r\nends\n");
     fixture.write(&path("new/nothing"), "");
     fixture.write(&path(".gitignore"), "*.log\n");
@@ -64,7 +76,11 @@ fn second_changes(fixture: &Fixture, folder: &str) {
     #[cfg(unix)]
     {
         use std::os::unix::fs::{PermissionsExt, symlink};
-        std::fs::set_permissions(fixture.path(&path("run.sh")), PermissionsExt::from_mode(0o755)).unwrap();
+        std::fs::set_permissions(
+            fixture.path(&path("run.sh")),
+            PermissionsExt::from_mode(0o755),
+        )
+        .unwrap();
         symlink("a.rs", fixture.path(&path("link"))).unwrap();
     }
 }
@@ -83,7 +99,10 @@ fn assert_same_tree(ours: (&Fixture, &str), theirs: (&Fixture, &str)) {
         use std::os::unix::fs::MetadataExt;
         let extras = |(fixture, folder): (&Fixture, &str)| {
             let script = fixture.path(folder).join("run.sh").metadata().ok();
-            (script.map(|metadata| metadata.mode() & 0o100), fixture.path(folder).join("link").read_link().ok())
+            (
+                script.map(|metadata| metadata.mode() & 0o100),
+                fixture.path(folder).join("link").read_link().ok(),
+            )
         };
         assert_eq!(extras(ours), extras(theirs));
     }
@@ -101,7 +120,10 @@ A second paragraph, naïvely."""
 
 /// A fork whose layers `first` and `second` make those two steps.
 fn awkward_fork() -> Fixture {
-    let fork = Fixture::bootstrapped("layers = [\"patches/first\", \"patches/second\"]", &awkward_baseline());
+    let fork = Fixture::bootstrapped(
+        "layers = [\"patches/first\", \"patches/second\"]",
+        &awkward_baseline(),
+    );
     first_changes(&fork, "fork");
     fork.ok(&["extract-patches", "--layer", "first"]);
     second_changes(&fork, "fork");

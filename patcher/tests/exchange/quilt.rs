@@ -4,8 +4,17 @@ use super::*;
 
 #[track_caller]
 fn quilt(folder: &Fixture, arguments: &[&str]) {
-    let output = common::output_of(folder.tool("quilt").args(["--quiltrc", "-"]).args(arguments));
-    assert_eq!(output.status, 0, "quilt {arguments:?}:\n{}{}", output.stdout, output.stderr);
+    let output = common::output_of(
+        folder
+            .tool("quilt")
+            .args(["--quiltrc", "-"])
+            .args(arguments),
+    );
+    assert_eq!(
+        output.status, 0,
+        "quilt {arguments:?}:\n{}{}",
+        output.stdout, output.stderr
+    );
 }
 
 #[test]

@@ -10,7 +10,10 @@ fn neighbouring_lines_combine() {
     replacing(&fork, "fog", 9, "");
     inserting(&fork, "ash", 8, "");
     assert!(fork.diagnostics(0, &["bootstrap"]).is_empty());
-    assert_eq!(fork.text("fork/a.rs"), changed(&[("n8();", "tin();\nash();"), ("n9(", "fog(")]));
+    assert_eq!(
+        fork.text("fork/a.rs"),
+        changed(&[("n8();", "tin();\nash();"), ("n9(", "fog(")])
+    );
 }
 
 #[test]
@@ -22,7 +25,10 @@ fn insertions_at_one_place_stand_in_name_order() {
     // Its dependency has it applied last.
     inserting(&fork, "ash", 8, "[dependencies]\nzinc = \"1\"");
     fork.ok(&["bootstrap"]);
-    assert_eq!(fork.text("fork/a.rs"), changed(&[("n8();", "n8();\nash();\nfog();\ntin();")]));
+    assert_eq!(
+        fork.text("fork/a.rs"),
+        changed(&[("n8();", "n8();\nash();\nfog();\ntin();")])
+    );
 }
 
 #[test]
@@ -52,7 +58,10 @@ fn an_edit_that_would_tie_two_mods_is_refused() {
     let before = fork.files("mods");
     fork.edit("fork/a.rs", "fog(); // Tag(fog)", "tin(); // Tag(tin)");
     let said = messages(&fork, 1, &["extract-patches"]);
-    assert!(said[0].contains("`tin`") && said[0].contains("`fog`, on which it does not depend"), "{said:?}");
+    assert!(
+        said[0].contains("`tin`") && said[0].contains("`fog`, on which it does not depend"),
+        "{said:?}"
+    );
     assert_eq!(fork.files("mods"), before);
 }
 
@@ -65,8 +74,16 @@ fn a_change_of_the_fork_refits_enabled_and_disabled_mods() {
     fork.edit("fork/a.rs", "n1();", "top();\nn1();");
     fork.edit("fork/a.rs", "n7(", "ours(");
     fork.round_trip(&[]);
-    assert!(fork.diagnostics(0, &["bootstrap", "--with", "fog"]).is_empty());
-    let expected = changed(&[("n1();", "top();\nn1();"), ("n7(", "ours("), ("n8(", "fog("), ("n10(", "tin(")]);
+    assert!(
+        fork.diagnostics(0, &["bootstrap", "--with", "fog"])
+            .is_empty()
+    );
+    let expected = changed(&[
+        ("n1();", "top();\nn1();"),
+        ("n7(", "ours("),
+        ("n8(", "fog("),
+        ("n10(", "tin("),
+    ]);
     assert_eq!(fork.text("fork/a.rs"), expected);
 }
 
@@ -78,7 +95,10 @@ fn a_disabled_mod_that_cannot_be_refitted_is_warned_of_and_left_alone() {
     let before = fork.files("mods");
     fork.edit("fork/a.rs", "n8(", "ours(");
     let said = messages(&fork, 0, &["extract-patches"]);
-    assert!(said.len() == 1 && said[0].starts_with("mod-unfit: the disabled mod `fog`"), "{said:?}");
+    assert!(
+        said.len() == 1 && said[0].starts_with("mod-unfit: the disabled mod `fog`"),
+        "{said:?}"
+    );
     assert_eq!(fork.files("mods"), before);
     fork.exits(1, &["bootstrap", "--with", "fog"]);
 }
@@ -88,9 +108,15 @@ fn a_clash_names_both_mods_and_shows_the_line() {
     let fork = fork();
     replacing(&fork, "fog", 8, "");
     replacing(&fork, "tin", 8, "");
-    assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["mod-clash fork/a.rs:8"]);
+    assert_eq!(
+        fork.diagnostics(1, &["bootstrap"]),
+        ["mod-clash fork/a.rs:8"]
+    );
     let said = fork.exits(1, &["bootstrap"]).stderr;
-    assert!(said.contains("`fog` and `tin`") && said.contains("n8();"), "{said}");
+    assert!(
+        said.contains("`fog` and `tin`") && said.contains("n8();"),
+        "{said}"
+    );
     assert!(!fork.has("fork"));
     fork.ok(&["bootstrap", "--without", "fog"]);
 }
@@ -101,7 +127,10 @@ fn every_pair_that_clashes_is_reported() {
     for name in ["ash", "fog", "tin"] {
         replacing(&fork, name, 8, "");
     }
-    assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["mod-clash fork/a.rs:8"; 3]);
+    assert_eq!(
+        fork.diagnostics(1, &["bootstrap"]),
+        ["mod-clash fork/a.rs:8"; 3]
+    );
 }
 
 #[test]
@@ -123,7 +152,10 @@ fn whole_files_clash_too() {
         [("new.rs", "fog\n"), ("new.rs", "tin\n")],
         [
             ("a.rs.patch", deletion),
-            ("a.rs.patch", "--- a/a.rs\n+++ b/a.rs\n@@ -1,2 +1,2 @@\n-n1();\n+tin();\n n2();\n"),
+            (
+                "a.rs.patch",
+                "--- a/a.rs\n+++ b/a.rs\n@@ -1,2 +1,2 @@\n-n1();\n+tin();\n n2();\n",
+            ),
         ],
         [("a.rs", "\0fog"), ("a.rs", "\0tin")],
     ];
@@ -134,7 +166,11 @@ fn whole_files_clash_too() {
             fork.write(&format!("mods/{name}/patches/{file}"), content);
         }
         let said = messages(&fork, 1, &["bootstrap"]);
-        assert!(said.iter().all(|said| said.starts_with("mod-clash: the mods `fog` and `tin`")), "{said:?}");
+        assert!(
+            said.iter()
+                .all(|said| said.starts_with("mod-clash: the mods `fog` and `tin`")),
+            "{said:?}"
+        );
     }
 }
 
@@ -143,7 +179,10 @@ fn a_mod_follows_a_file_that_another_moves() {
     let fork = fork();
     replacing(&fork, "tin", 8, "");
     declare(&fork, "fog", "");
-    fork.write("mods/fog/patches/b.rs.patch", "diff --git a/a.rs b/b.rs\nrename from a.rs\nrename to b.rs\n");
+    fork.write(
+        "mods/fog/patches/b.rs.patch",
+        "diff --git a/a.rs b/b.rs\nrename from a.rs\nrename to b.rs\n",
+    );
     fork.ok(&["bootstrap"]);
     assert_eq!(fork.names("fork"), ["b.rs"]);
     assert_eq!(fork.text("fork/b.rs"), changed(&[("n8(", "tin(")]));
@@ -167,7 +206,12 @@ fn what_goes_to_one_mod_never_unfits_a_disabled_one() {
         edit(&fork);
         let warnings = messages(&fork, 0, &["extract-patches", "--layer", "sun"]);
         // The two cannot be applied together, which is all that there is to say.
-        assert!(warnings.iter().all(|warning| warning.starts_with("mod-clash")), "{warnings:?}");
+        assert!(
+            warnings
+                .iter()
+                .all(|warning| warning.starts_with("mod-clash")),
+            "{warnings:?}"
+        );
         assert_eq!(warnings, messages(&fork, 1, &["verify", "--no-build"]));
         assert_eq!(fork.files("mods/fog"), fog);
         fork.round_trip(&[]);

@@ -30,7 +30,9 @@ fn random_mods(random: &mut fastrand::Rng) -> Vec<Changes> {
             let text = format!("{name}{line}();\n");
             if line < LINES && !is_taken[line] && random.bool() {
                 is_taken[line] = true;
-                changes.replaced.insert(line, (random.u8(..4) > 0).then_some(text));
+                changes
+                    .replaced
+                    .insert(line, (random.u8(..4) > 0).then_some(text));
             } else {
                 changes.inserted_before.insert(line, text);
             }
@@ -53,7 +55,13 @@ fn combined(mods: &[Changes], applied: &[usize]) -> String {
 
 fn bootstrap(fork: &Fixture, applied: &[usize]) {
     let arguments = applied.iter().flat_map(|&index| ["--with", NAMES[index]]);
-    let diagnostics = fork.diagnostics(0, &["bootstrap"].into_iter().chain(arguments).collect::<Vec<_>>());
+    let diagnostics = fork.diagnostics(
+        0,
+        &["bootstrap"]
+            .into_iter()
+            .chain(arguments)
+            .collect::<Vec<_>>(),
+    );
     assert!(diagnostics.is_empty(), "{diagnostics:?}");
 }
 
@@ -76,20 +84,43 @@ fn mods_made_alone_combine_in_any_subset_and_stay_independent_when_edited_togeth
 
         let together = random_subset(random);
         bootstrap(&fork, &together);
-        assert_eq!(fork.text("fork/a.rs"), combined(&mods, &together), "seed {seed}");
+        assert_eq!(
+            fork.text("fork/a.rs"),
+            combined(&mods, &together),
+            "seed {seed}"
+        );
         for &index in &together {
-            let Changes { replaced, inserted_before } = &mut mods[index];
-            for text in replaced.values_mut().flatten().chain(inserted_before.values_mut()).filter(|_| random.bool()) {
+            let Changes {
+                replaced,
+                inserted_before,
+            } = &mut mods[index];
+            for text in replaced
+                .values_mut()
+                .flatten()
+                .chain(inserted_before.values_mut())
+                .filter(|_| random.bool())
+            {
                 text.insert_str(0, "edited_");
             }
         }
         fork.write("fork/a.rs", combined(&mods, &together));
-        assert!(fork.diagnostics(0, &["extract-patches"]).is_empty(), "seed {seed}");
+        assert!(
+            fork.diagnostics(0, &["extract-patches"]).is_empty(),
+            "seed {seed}"
+        );
         assert!(fork.names("patches").is_empty(), "seed {seed}");
 
-        for applied in [random_subset(random), random_subset(random), (0..NAMES.len()).collect()] {
+        for applied in [
+            random_subset(random),
+            random_subset(random),
+            (0..NAMES.len()).collect(),
+        ] {
             bootstrap(&fork, &applied);
-            assert_eq!(fork.text("fork/a.rs"), combined(&mods, &applied), "seed {seed}, mods {applied:?}");
+            assert_eq!(
+                fork.text("fork/a.rs"),
+                combined(&mods, &applied),
+                "seed {seed}, mods {applied:?}"
+            );
         }
     }
 }

@@ -47,7 +47,11 @@ fn a_mod_is_written_against_its_dependencies_and_theirs() {
 fn every_refusal_names_both_mods() {
     let needs = |name: &str, range: &str| format!("[dependencies]\n{name} = \"{range}\"");
     let cases = [
-        (needs("gone", "1"), String::new(), "mod-dependency: the mod `tin` needs `gone` ^1, which is not installed"),
+        (
+            needs("gone", "1"),
+            String::new(),
+            "mod-dependency: the mod `tin` needs `gone` ^1, which is not installed",
+        ),
         (
             needs("fog", "1.3"),
             String::new(),
@@ -58,7 +62,11 @@ fn every_refusal_names_both_mods() {
             "enabled = false".into(),
             "mod-dependency: the mod `tin` needs `fog` ^1, which is disabled",
         ),
-        ("conflicts = [\"fog\"]".into(), String::new(), "mod-conflict: the mod `tin` conflicts with `fog`"),
+        (
+            "conflicts = [\"fog\"]".into(),
+            String::new(),
+            "mod-conflict: the mod `tin` conflicts with `fog`",
+        ),
         (
             "conflicts = [\"fog\"]".into(),
             "conflicts = [\"tin\"]".into(),
@@ -69,7 +77,11 @@ fn every_refusal_names_both_mods() {
             needs("tin", "1"),
             "mod-cycle: mods depend on each other in a cycle: `fog` needs `tin` needs `fog`",
         ),
-        (needs("tin", "1"), needs("tin", "1"), "mod-cycle: mods depend on each other in a cycle: `tin` needs `tin`"),
+        (
+            needs("tin", "1"),
+            needs("tin", "1"),
+            "mod-cycle: mods depend on each other in a cycle: `tin` needs `tin`",
+        ),
     ];
     for (tin, fog, expected) in cases {
         let fork = fork();
@@ -86,25 +98,47 @@ fn leaving_out_a_dependency_is_refused() {
     declare(&fork, "fog", "");
     declare(&fork, "tin", "[dependencies]\nfog = \"*\"");
     let said = messages(&fork, 1, &["bootstrap", "--without", "fog"]);
-    assert_eq!(said, ["mod-dependency: the mod `tin` needs `fog` *, which `--without` leaves out"]);
+    assert_eq!(
+        said,
+        ["mod-dependency: the mod `tin` needs `fog` *, which `--without` leaves out"]
+    );
 }
 
 #[test]
 fn no_problem_of_a_disabled_mod_stops_anybody() {
     let fork = fork();
     replacing(&fork, "tin", 4, "conflicts = [\"lonely\"]");
-    declare(&fork, "lonely", "enabled = false\n[dependencies]\ngone = \"1\"");
-    declare(&fork, "loop", "enabled = false\n[dependencies]\nloop = \"1\"");
+    declare(
+        &fork,
+        "lonely",
+        "enabled = false\n[dependencies]\ngone = \"1\"",
+    );
+    declare(
+        &fork,
+        "loop",
+        "enabled = false\n[dependencies]\nloop = \"1\"",
+    );
     declare(&fork, "patches", "enabled = false");
-    declare(&fork, "future", "format = 9\nenabled = false # for now\nnew_key = 1");
-    declare(&fork, "garbled", "enabled = false\nsummary = \"never closed");
+    declare(
+        &fork,
+        "future",
+        "format = 9\nenabled = false # for now\nnew_key = 1",
+    );
+    declare(
+        &fork,
+        "garbled",
+        "enabled = false\nsummary = \"never closed",
+    );
     declare(&fork, "torn", "enabled = false");
     fork.write("mods/torn/patches/b.rs.patch", "no patch at all\n");
     fork.write("mods/leftover/target/junk", "");
     assert!(fork.diagnostics(0, &["bootstrap"]).is_empty());
     fork.edit("fork/a.rs", "n30(", "mine(");
     fork.round_trip(&[]);
-    assert_eq!(fork.diagnostics(2, &["bootstrap", "--with", "future"]), ["newer-format mods/future/mod.toml:3"]);
+    assert_eq!(
+        fork.diagnostics(2, &["bootstrap", "--with", "future"]),
+        ["newer-format mods/future/mod.toml:3"]
+    );
 }
 
 #[test]
@@ -112,14 +146,20 @@ fn a_bad_manifest_is_shown_by_line() {
     let cases = [
         ("name = \"tin\"\nversion = \"1.0\"\n", 2),
         ("name = \"tin\"\nversion = \"1.0.0\"\nenable = true\n", 3),
-        ("name = \"tin\"\nversion = \"1.0.0\"\n[dependencies]\nfog = \"newest\"\n", 4),
+        (
+            "name = \"tin\"\nversion = \"1.0.0\"\n[dependencies]\nfog = \"newest\"\n",
+            4,
+        ),
         ("version = \"1.0.0\"\nname = \"lead\"\n", 2),
         ("version = \"1.0.0\"\nname = \"../tin\"\n", 2),
     ];
     for (manifest, line) in cases {
         let fork = fork();
         fork.write("mods/tin/mod.toml", manifest);
-        assert_eq!(fork.diagnostics(2, &["bootstrap"]), [format!("bad-setting mods/tin/mod.toml:{line}")]);
+        assert_eq!(
+            fork.diagnostics(2, &["bootstrap"]),
+            [format!("bad-setting mods/tin/mod.toml:{line}")]
+        );
         fork.ok(&["bootstrap", "--without", "tin"]);
     }
 }
@@ -127,7 +167,10 @@ fn a_bad_manifest_is_shown_by_line() {
 #[test]
 fn a_manifest_is_read_however_it_was_saved() {
     let manifest = "format = 1\nname = \"tin\"\nversion = \"1.0.0\"\nsummary = \"étain\"\n";
-    for bytes in [format!("{BOM}{}", crlf(manifest)).into_bytes(), utf16(&crlf(manifest))] {
+    for bytes in [
+        format!("{BOM}{}", crlf(manifest)).into_bytes(),
+        utf16(&crlf(manifest)),
+    ] {
         let fork = fork();
         replacing(&fork, "tin", 4, "");
         fork.write("mods/tin/mod.toml", bytes);
@@ -153,8 +196,14 @@ fn names_are_unique_among_layers_and_mods() {
 fn a_mistyped_selection_is_wrong_usage() {
     let fork = fork();
     declare(&fork, "tin", "");
-    assert_eq!(messages(&fork, 2, &["bootstrap", "--without", "tim"]), ["usage: there is no mod `tim`"]);
-    assert_eq!(fork.diagnostics(2, &["bootstrap", "--with", "tin", "--without", "tin"]), ["usage"]);
+    assert_eq!(
+        messages(&fork, 2, &["bootstrap", "--without", "tim"]),
+        ["usage: there is no mod `tim`"]
+    );
+    assert_eq!(
+        fork.diagnostics(2, &["bootstrap", "--with", "tin", "--without", "tin"]),
+        ["usage"]
+    );
 }
 
 #[test]
@@ -175,7 +224,11 @@ fn layers_and_mods_share_one_limit() {
     let fork = fork();
     declare(&fork, "m999", "");
     for number in 1..999 {
-        declare(&fork, &format!("m{number}"), &format!("[dependencies]\nm{} = \"1\"", number + 1));
+        declare(
+            &fork,
+            &format!("m{number}"),
+            &format!("[dependencies]\nm{} = \"1\"", number + 1),
+        );
     }
     fork.ok(&["bootstrap"]);
     declare(&fork, "one-more", "enabled = false");

@@ -9,7 +9,11 @@ use crate::common::{Fixture, copy_folder, output_of};
 
 /// The language and the text of each fenced block.
 fn blocks(page: &str) -> Vec<(&str, &str)> {
-    page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()).collect()
+    page.split("```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap())
+        .collect()
 }
 
 #[test]
@@ -20,8 +24,9 @@ fn the_tutorial_does_what_it_says() {
     for file in ["patcher.toml", "patcher.lock"] {
         std::fs::copy(repository.join(file), fork.path(file)).unwrap();
     }
-    for folder in
-        ["baseline", "patches", "mods", "scripts"].into_iter().filter(|folder| repository.join(folder).exists())
+    for folder in ["baseline", "patches", "mods", "scripts"]
+        .into_iter()
+        .filter(|folder| repository.join(folder).exists())
     {
         copy_folder(&repository.join(folder), &fork.path(folder));
     }
@@ -32,9 +37,15 @@ fn the_tutorial_does_what_it_says() {
         match language {
             "sh" => {
                 let mut shell = fork.tool("bash");
-                shell.args(["-euc", text]).env("PATCHER", "patcher").env_remove("CARGO_TARGET_DIR");
+                shell
+                    .args(["-euc", text])
+                    .env("PATCHER", "patcher")
+                    .env_remove("CARGO_TARGET_DIR");
                 // The engine's dependencies are then compiled once, not in every run.
-                shell.env("CARGO_BUILD_BUILD_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("tutorial"));
+                shell.env(
+                    "CARGO_BUILD_BUILD_DIR",
+                    Path::new(env!("CARGO_TARGET_TMPDIR")).join("tutorial"),
+                );
                 let output = output_of(&mut shell);
                 printed = output.stdout + &output.stderr;
                 assert_eq!(output.status, 0, "{text}\n{printed}");
@@ -44,7 +55,13 @@ fn the_tutorial_does_what_it_says() {
                     assert!(printed.contains(line), "`{line}` is not in:\n{printed}");
                 }
             }
-            _ => fork.write(text.lines().next().unwrap().trim_start_matches(['#', '/', ' ']), text),
+            _ => fork.write(
+                text.lines()
+                    .next()
+                    .unwrap()
+                    .trim_start_matches(['#', '/', ' ']),
+                text,
+            ),
         }
     }
     assert!(!printed.is_empty());

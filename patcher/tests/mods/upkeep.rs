@@ -6,9 +6,18 @@ use crate::common::{Fixture, crlf, numbered, utf16};
 use crate::{changed, declare, fork, messages, replacing};
 
 fn scaffolded() -> Fixture {
-    let fork = Fixture::new("[mods]\nscaffold = \"mods/.start\"", &[("a.rs", numbered(40))]);
-    fork.write("mods/.start/Cargo.toml.in", "name = \"{{crate.name}}\"\napi = \"{{tree}}/api\"\n");
-    fork.write("mods/.start/src/lib.rs", "// {{ mod.name }} {{mod.version}} is {{crate.ident}}\nformat!(\"{{}}\");\n");
+    let fork = Fixture::new(
+        "[mods]\nscaffold = \"mods/.start\"",
+        &[("a.rs", numbered(40))],
+    );
+    fork.write(
+        "mods/.start/Cargo.toml.in",
+        "name = \"{{crate.name}}\"\napi = \"{{tree}}/api\"\n",
+    );
+    fork.write(
+        "mods/.start/src/lib.rs",
+        "// {{ mod.name }} {{mod.version}} is {{crate.ident}}\nformat!(\"{{}}\");\n",
+    );
     fork
 }
 
@@ -19,17 +28,30 @@ fn without_a_scaffold_a_new_mod_takes_patches() {
     fork.ok(&["bootstrap"]);
     fork.edit("fork/a.rs", "n4(", "tin(");
     fork.round_trip(&["--layer", "tin"]);
-    assert_eq!(fork.names("mods"), ["tin/mod.toml", "tin/patches/a.rs.patch"]);
+    assert_eq!(
+        fork.names("mods"),
+        ["tin/mod.toml", "tin/patches/a.rs.patch"]
+    );
     assert_eq!(fork.text("fork/a.rs"), changed(&[("n4(", "tin(")]));
 }
 
 #[test]
 fn a_new_mod_is_the_scaffold_filled_in() {
     let fork = scaffolded();
-    let written = json!(["mods/tin-ore/Cargo.toml", "mods/tin-ore/mod.toml", "mods/tin-ore/src/lib.rs"]);
+    let written = json!([
+        "mods/tin-ore/Cargo.toml",
+        "mods/tin-ore/mod.toml",
+        "mods/tin-ore/src/lib.rs"
+    ]);
     assert_eq!(fork.json(0, &["mod", "new", "tin-ore"])["written"], written);
-    assert_eq!(fork.text("mods/tin-ore/Cargo.toml"), "name = \"mod-tin-ore\"\napi = \"../../fork/api\"\n");
-    assert_eq!(fork.text("mods/tin-ore/src/lib.rs"), "// tin-ore 0.1.0 is mod_tin_ore\nformat!(\"{{}}\");\n");
+    assert_eq!(
+        fork.text("mods/tin-ore/Cargo.toml"),
+        "name = \"mod-tin-ore\"\napi = \"../../fork/api\"\n"
+    );
+    assert_eq!(
+        fork.text("mods/tin-ore/src/lib.rs"),
+        "// tin-ore 0.1.0 is mod_tin_ore\nformat!(\"{{}}\");\n"
+    );
 
     fork.ok(&["mod", "new", "fog", "--patch"]);
     assert_eq!(fork.names("mods/fog"), ["mod.toml"]);
@@ -38,7 +60,10 @@ fn a_new_mod_is_the_scaffold_filled_in() {
 #[test]
 fn a_template_is_read_however_it_was_saved() {
     let fork = scaffolded();
-    fork.write("mods/.start/src/lib.rs", utf16(&crlf("// {{mod.name}}\n// é\n")));
+    fork.write(
+        "mods/.start/src/lib.rs",
+        utf16(&crlf("// {{mod.name}}\n// é\n")),
+    );
     fork.write("mods/.start/Cargo.toml.in", b"# \xe9 {{mod.name}}\r\n");
     fork.ok(&["mod", "new", "tin"]);
     assert_eq!(fork.text("mods/tin/src/lib.rs"), "// tin\n// é\n");
@@ -52,10 +77,18 @@ fn a_new_mod_needs_a_plain_name_that_is_free() {
     fork.write("mods/notes/todo.txt", "mine\n");
     let before = fork.files("mods");
     for name in ["../out", "a b", "Tin", "", "nul", ".hidden"] {
-        assert_eq!(fork.diagnostics(2, &["mod", "new", name]), ["usage"], "{name}");
+        assert_eq!(
+            fork.diagnostics(2, &["mod", "new", name]),
+            ["usage"],
+            "{name}"
+        );
     }
     for name in ["tin-ore", "tin_ore", "patches", "notes"] {
-        assert_eq!(fork.diagnostics(2, &["mod", "new", name]), ["mod-name-taken"], "{name}");
+        assert_eq!(
+            fork.diagnostics(2, &["mod", "new", name]),
+            ["mod-name-taken"],
+            "{name}"
+        );
     }
     assert_eq!(fork.files("mods"), before);
 }
@@ -63,7 +96,12 @@ fn a_new_mod_needs_a_plain_name_that_is_free() {
 #[test]
 fn the_list_says_what_each_mod_holds_and_warns_of_the_broken() {
     let fork = fork();
-    replacing(&fork, "fog", 4, "summary = \"\"\"Mist\n\\u001b[2J\"\"\"\nconflicts = [\"sun\"]");
+    replacing(
+        &fork,
+        "fog",
+        4,
+        "summary = \"\"\"Mist\n\\u001b[2J\"\"\"\nconflicts = [\"sun\"]",
+    );
     declare(&fork, "tin", "enabled = false\n[dependencies]\nfog = \"1\"");
     for file in ["data/tin.toml", "Cargo.toml", "src/lib.rs"] {
         fork.write(&format!("mods/tin/{file}"), "");
@@ -74,41 +112,82 @@ fn the_list_says_what_each_mod_holds_and_warns_of_the_broken() {
 
     let listed = fork.ok(&["mod", "list"]).stdout;
     let lines: Vec<_> = listed.lines().collect();
-    assert!(lines[0].starts_with("fog  1.2.0  enabled   patches     Mist ") && !listed.contains('\u{1b}'), "{listed}");
-    assert_eq!(lines[1..], ["odd  ?      disabled  tests", "tin  1.2.0  disabled  code, data"]);
+    assert!(
+        lines[0].starts_with("fog  1.2.0  enabled   patches     Mist ")
+            && !listed.contains('\u{1b}'),
+        "{listed}"
+    );
+    assert_eq!(
+        lines[1..],
+        [
+            "odd  ?      disabled  tests",
+            "tin  1.2.0  disabled  code, data"
+        ]
+    );
     let tin = json!({
         "name": "tin", "version": "1.2.0", "summary": null, "enabled": false,
         "holds": ["code", "data"], "dependencies": { "fog": "^1" }, "conflicts": [],
     });
     assert_eq!(fork.json(0, &["mod", "list"])["mods"][2], tin);
-    assert_eq!(fork.diagnostics(0, &["mod", "list"]), ["bad-setting mods/odd/mod.toml:1", "not-a-mod mods/stray"]);
+    assert_eq!(
+        fork.diagnostics(0, &["mod", "list"]),
+        ["bad-setting mods/odd/mod.toml:1", "not-a-mod mods/stray"]
+    );
 }
 
 #[test]
 fn switching_keeps_comments_encoding_and_line_ends() {
     let manifest = |line: &str| {
-        utf16(&crlf(&format!("# Tin\nname = \"tin\" # short\nversion = \"1.0.0\"\n{line}\n[dependencies] # none\n")))
+        utf16(&crlf(&format!(
+            "# Tin\nname = \"tin\" # short\nversion = \"1.0.0\"\n{line}\n[dependencies] # none\n"
+        )))
     };
     let fork = fork();
     fork.write("mods/tin/mod.toml", manifest(""));
     fork.ok(&["mod", "disable", "tin"]);
-    assert_eq!(fork.read("mods/tin/mod.toml"), manifest("enabled = false\n"));
+    assert_eq!(
+        fork.read("mods/tin/mod.toml"),
+        manifest("enabled = false\n")
+    );
 
-    fork.write("mods/tin/mod.toml", manifest("# above\nenabled  =  false # beside"));
+    fork.write(
+        "mods/tin/mod.toml",
+        manifest("# above\nenabled  =  false # beside"),
+    );
     fork.ok(&["mod", "enable", "tin"]);
-    assert_eq!(fork.read("mods/tin/mod.toml"), manifest("# above\nenabled  =  true # beside"));
+    assert_eq!(
+        fork.read("mods/tin/mod.toml"),
+        manifest("# above\nenabled  =  true # beside")
+    );
 }
 
 #[test]
 fn enabling_takes_dependencies_along_and_disabling_takes_dependents() {
     let fork = fork();
     declare(&fork, "zinc", "enabled = false");
-    declare(&fork, "melt", "enabled = false\n[dependencies]\nzinc = \"1\"");
-    declare(&fork, "brass", "enabled = false\n[dependencies]\nmelt = \"1\"");
-    assert_eq!(fork.json(0, &["mod", "enable", "brass"])["changed"], json!(["brass", "melt", "zinc"]));
+    declare(
+        &fork,
+        "melt",
+        "enabled = false\n[dependencies]\nzinc = \"1\"",
+    );
+    declare(
+        &fork,
+        "brass",
+        "enabled = false\n[dependencies]\nmelt = \"1\"",
+    );
+    assert_eq!(
+        fork.json(0, &["mod", "enable", "brass"])["changed"],
+        json!(["brass", "melt", "zinc"])
+    );
     fork.ok(&["bootstrap"]);
-    assert_eq!(fork.json(0, &["mod", "disable", "melt"])["changed"], json!(["brass", "melt"]));
-    assert_eq!(fork.json(0, &["mod", "disable", "melt"])["changed"], json!([]));
+    assert_eq!(
+        fork.json(0, &["mod", "disable", "melt"])["changed"],
+        json!(["brass", "melt"])
+    );
+    assert_eq!(
+        fork.json(0, &["mod", "disable", "melt"])["changed"],
+        json!([])
+    );
     fork.ok(&["bootstrap"]);
 }
 
@@ -120,7 +199,10 @@ fn enabling_warns_of_a_conflict_and_an_unknown_name_changes_nothing() {
     let before = fork.files("mods");
     fork.exits(2, &["mod", "enable", "sun", "moon"]);
     assert_eq!(fork.files("mods"), before);
-    assert_eq!(messages(&fork, 0, &["mod", "enable", "sun"]), ["mod-conflict: the mod `sun` conflicts with `fog`"]);
+    assert_eq!(
+        messages(&fork, 0, &["mod", "enable", "sun"]),
+        ["mod-conflict: the mod `sun` conflicts with `fog`"]
+    );
 }
 
 #[test]

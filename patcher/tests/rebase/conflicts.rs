@@ -18,15 +18,27 @@ fn a_conflict_changes_only_the_tree_until_it_is_resolved() {
         assert_eq!(fork.diagnostics(1, command), ["rebase-under-way"]);
     }
     fork.write("fork/a.rs", with(&[(20, "ours\n=======\ntheirs")]));
-    assert_eq!(fork.diagnostics(1, &CONTINUE), ["rebase-conflict fork/a.rs:21"]);
+    assert_eq!(
+        fork.diagnostics(1, &CONTINUE),
+        ["rebase-conflict fork/a.rs:21"]
+    );
 
     fork.remove("../next");
     fork.write("fork/a.rs", crlf(&with(&[(20, "both")])));
     let status = fork.json(0, &["status"]);
-    assert_eq!(status["rebase"]["conflicts"], json!([{ "path": "a.rs", "layers": ["patches"], "resolved": true }]));
-    assert_eq!(status["edits"], json!([{ "path": "a.rs", "kind": "modified" }]));
+    assert_eq!(
+        status["rebase"]["conflicts"],
+        json!([{ "path": "a.rs", "layers": ["patches"], "resolved": true }])
+    );
+    assert_eq!(
+        status["edits"],
+        json!([{ "path": "a.rs", "kind": "modified" }])
+    );
     fork.ok(&CONTINUE);
-    assert_eq!((fork.text("baseline/a.rs"), fork.text("fork/a.rs")), (with(&[(20, "theirs")]), with(&[(20, "both")])));
+    assert_eq!(
+        (fork.text("baseline/a.rs"), fork.text("fork/a.rs")),
+        (with(&[(20, "theirs")]), with(&[(20, "both")]))
+    );
     assert_settled(&fork);
 }
 
@@ -40,16 +52,25 @@ fn abort_is_exact_and_saves_what_was_edited() {
     fork.exits(1, &ONTO);
     fork.write("fork/a.rs", "half done\n");
     fork.write("fork/notes.txt", "mine\n");
-    let saved = fork.json(0, &["rebase", "--abort"])["saved"].as_str().unwrap().to_owned();
+    let saved = fork.json(0, &["rebase", "--abort"])["saved"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     assert_eq!(fork.everything(), before);
-    assert_eq!(fork.files(&saved).into_values().collect::<Vec<_>>(), ["half done\n", "mine\n"]);
+    assert_eq!(
+        fork.files(&saved).into_values().collect::<Vec<_>>(),
+        ["half done\n", "mine\n"]
+    );
     assert_eq!(fork.json(0, &["status"])["edits"], json!([]));
 }
 
 #[test]
 fn each_resolution_goes_to_the_layer_that_conflicted_even_a_frozen_one() {
     for second in [11, 30] {
-        let fork = layered(&with(&[(10, "low")]), &with(&[(10, "low"), (second, "high")]));
+        let fork = layered(
+            &with(&[(10, "low")]),
+            &with(&[(10, "low"), (second, "high")]),
+        );
         fork.write("patches/low/layer.toml", "frozen = true\n");
         fork.write("../next/a.rs", with(&[(10, "first"), (second, "second")]));
         assert_eq!(fork.diagnostics(1, &ONTO), ["rebase-conflict fork/a.rs:10"]);
@@ -59,7 +80,10 @@ fn each_resolution_goes_to_the_layer_that_conflicted_even_a_frozen_one() {
         assert_eq!(fork.text("fork/a.rs"), resolved);
         assert_settled(&fork);
         fork.fresh(&["--upto", "low"]);
-        assert_eq!(fork.text("fork/a.rs"), with(&[(10, "first low"), (second, "second")]));
+        assert_eq!(
+            fork.text("fork/a.rs"),
+            with(&[(10, "first low"), (second, "second")])
+        );
     }
 }
 
@@ -85,10 +109,20 @@ fn files_that_both_added_or_that_we_deleted_conflict() {
     fork.write("fork/new.rs", "same\nours\n");
     fork.remove("fork/b.rs");
     fork.ok(&["extract-patches"]);
-    for (name, text) in [("a.rs", &numbered(40)[..]), ("b.rs", "changed\n"), ("new.rs", "same\ntheirs\n")] {
+    for (name, text) in [
+        ("a.rs", &numbered(40)[..]),
+        ("b.rs", "changed\n"),
+        ("new.rs", "same\ntheirs\n"),
+    ] {
         fork.write(&format!("../next/{name}"), text);
     }
-    assert_eq!(fork.diagnostics(1, &ONTO), ["rebase-conflict fork/b.rs:1", "rebase-conflict fork/new.rs:2"]);
+    assert_eq!(
+        fork.diagnostics(1, &ONTO),
+        [
+            "rebase-conflict fork/b.rs:1",
+            "rebase-conflict fork/new.rs:2"
+        ]
+    );
     fork.write("fork/b.rs", "changed\n");
     fork.write("fork/new.rs", "same\nours\ntheirs\n");
     fork.ok(&CONTINUE);
@@ -104,12 +138,18 @@ fn a_binary_conflict_waits_until_upstreams_side_is_removed() {
         fork.ok(&["extract-patches"]);
         fork.write("../next/logo.bin", "\0theirs");
         fork.exits(1, &ONTO);
-        assert_eq!(fork.diagnostics(1, &CONTINUE), ["rebase-conflict fork/logo.bin"]);
+        assert_eq!(
+            fork.diagnostics(1, &CONTINUE),
+            ["rebase-conflict fork/logo.bin"]
+        );
         assert_eq!(fork.text("fork/logo.bin.upstream-side"), "\0theirs");
         fork.remove("fork/logo.bin.upstream-side");
         fork.write("fork/logo.bin", choice);
         fork.ok(&CONTINUE);
-        assert_eq!((fork.text("fork/logo.bin"), fork.names("patches").len()), (choice.to_owned(), kept));
+        assert_eq!(
+            (fork.text("fork/logo.bin"), fork.names("patches").len()),
+            (choice.to_owned(), kept)
+        );
         assert_settled(&fork);
     }
 }
@@ -141,7 +181,10 @@ fn parking_keeps_what_merged_and_what_was_resolved() {
     );
     assert_settled(&fork);
     let note = "rebase-parked/patches/a.rs.conflict";
-    assert!(fork.text(note).contains("At line 20:\n<<<<<<< layer patches\nours\n"));
+    assert!(
+        fork.text(note)
+            .contains("At line 20:\n<<<<<<< layer patches\nours\n")
+    );
     assert_eq!(fork.json(0, &["status"])["parked"], json!([note]));
     fork.exits(1, &["verify", "--no-build"]);
     fork.remove(note);
@@ -151,7 +194,10 @@ fn parking_keeps_what_merged_and_what_was_resolved() {
 #[test]
 fn a_file_whose_merged_part_cannot_stand_alone_is_parked_whole() {
     let fork = Fixture::bootstrapped(MARKERS, &[("a.rs", numbered(40))]);
-    fork.write("fork/a.rs", with(&[(10, "// Tag start: why\nours"), (20, "n20();\n// Tag end")]));
+    fork.write(
+        "fork/a.rs",
+        with(&[(10, "// Tag start: why\nours"), (20, "n20();\n// Tag end")]),
+    );
     fork.ok(&["extract-patches"]);
     let patch = fork.text("patches/a.rs.patch");
     fork.write("../next/a.rs", with(&[(10, "theirs")]));
@@ -166,21 +212,36 @@ fn a_file_whose_merged_part_cannot_stand_alone_is_parked_whole() {
 fn two_mods_at_odds_with_one_upstream_change_are_named_and_move_one_at_a_time() {
     let fork = patched();
     for (name, line) in [("x", 10), ("y", 11)] {
-        fork.write(&format!("mods/{name}/mod.toml"), format!("name = \"{name}\"\nversion = \"1.0.0\"\n"));
+        fork.write(
+            &format!("mods/{name}/mod.toml"),
+            format!("name = \"{name}\"\nversion = \"1.0.0\"\n"),
+        );
         fork.write(
             &format!("mods/{name}/patches/a.rs.patch"),
             format!("@@ -{line} +{line} @@\n-n{line}();\n+{name}();\n"),
         );
     }
     fork.ok(&["bootstrap"]);
-    fork.write("../next/a.rs", numbered(40).replace("n10();\nn11();", "upstream();"));
+    fork.write(
+        "../next/a.rs",
+        numbered(40).replace("n10();\nn11();", "upstream();"),
+    );
     let before = fork.everything();
     let refusal = fork.exits(1, &ONTO).stderr;
-    assert!(refusal.contains("`x` and `y`") && refusal.contains("rebase again"), "{refusal}");
+    assert!(
+        refusal.contains("`x` and `y`") && refusal.contains("rebase again"),
+        "{refusal}"
+    );
     assert_eq!(fork.everything(), before);
 
     fork.ok(&["mod", "disable", "y"]);
     fork.ok(&["bootstrap"]);
     let stopped = fork.diagnostics(1, &ONTO);
-    assert_eq!(stopped, ["mod-unfit mods/y/patches/a.rs.patch", "rebase-conflict fork/a.rs:10"]);
+    assert_eq!(
+        stopped,
+        [
+            "mod-unfit mods/y/patches/a.rs.patch",
+            "rebase-conflict fork/a.rs:10"
+        ]
+    );
 }

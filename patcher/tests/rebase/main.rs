@@ -17,7 +17,9 @@ const CONTINUE: [&str; 2] = ["rebase", "--continue"];
 
 /// Forty numbered lines, with some replaced.
 fn with(changes: &[(usize, &str)]) -> String {
-    changes.iter().fold(numbered(40), |text, (line, new)| text.replace(&format!("n{line}();\n"), &format!("{new}\n")))
+    changes.iter().fold(numbered(40), |text, (line, new)| {
+        text.replace(&format!("n{line}();\n"), &format!("{new}\n"))
+    })
 }
 
 /// A fork whose one layer changes line 20 of `a.rs`.
@@ -43,8 +45,14 @@ fn layered(low: &str, high: &str) -> Fixture {
 #[track_caller]
 fn assert_settled(fork: &Fixture) {
     let (tree, status) = (fork.files("fork"), fork.json(0, &["status"]));
-    assert_eq!((status["edits"].to_string(), status["behind"].as_bool()), ("[]".to_owned(), Some(false)));
+    assert_eq!(
+        (status["edits"].to_string(), status["behind"].as_bool()),
+        ("[]".to_owned(), Some(false))
+    );
     fork.fresh(&[]);
     assert_eq!(fork.files("fork"), tree);
-    assert_eq!(fork.diagnostics(0, &["extract-patches", "--check"]), [""; 0]);
+    assert_eq!(
+        fork.diagnostics(0, &["extract-patches", "--check"]),
+        [""; 0]
+    );
 }

@@ -13,7 +13,10 @@ fn edited(text: &str, author: &str, random: &mut fastrand::Rng) -> String {
     for edit in 0..random.usize(1..4) {
         let start = random.usize(..=lines.len());
         let end = lines.len().min(start + random.usize(..4));
-        lines.splice(start..end, (0..random.usize(..3)).map(|line| format!("{author}{edit}x{line}\n")));
+        lines.splice(
+            start..end,
+            (0..random.usize(..3)).map(|line| format!("{author}{edit}x{line}\n")),
+        );
     }
     lines.concat()
 }
@@ -37,14 +40,36 @@ fn settled(text: &str, takes_ours: bool) -> String {
 /// Requires that `merged` has what `side` added to `base`, lacks what it removed, and keeps its order.
 #[track_caller]
 fn assert_holds(merged: &str, base: &str, side: &str) {
-    let [in_merged, in_base, in_side] = [merged, base, side].map(|text| text.lines().collect::<BTreeSet<_>>());
+    let [in_merged, in_base, in_side] =
+        [merged, base, side].map(|text| text.lines().collect::<BTreeSet<_>>());
     let context = format!("side:\n{side}\nmerged:\n{merged}");
-    assert_eq!(in_merged.len(), merged.lines().count(), "a line stands twice; {context}");
-    assert!(in_side.difference(&in_base).all(|line| in_merged.contains(line)), "a line is lost; {context}");
-    assert!(in_base.difference(&in_side).all(|line| !in_merged.contains(line)), "a line is back; {context}");
-    let shared =
-        |text: &str| text.lines().filter(|line| in_merged.contains(line) && in_side.contains(line)).collect::<String>();
-    assert_eq!(shared(merged), shared(side), "a line is misplaced; {context}");
+    assert_eq!(
+        in_merged.len(),
+        merged.lines().count(),
+        "a line stands twice; {context}"
+    );
+    assert!(
+        in_side
+            .difference(&in_base)
+            .all(|line| in_merged.contains(line)),
+        "a line is lost; {context}"
+    );
+    assert!(
+        in_base
+            .difference(&in_side)
+            .all(|line| !in_merged.contains(line)),
+        "a line is back; {context}"
+    );
+    let shared = |text: &str| {
+        text.lines()
+            .filter(|line| in_merged.contains(line) && in_side.contains(line))
+            .collect::<String>()
+    };
+    assert_eq!(
+        shared(merged),
+        shared(side),
+        "a line is misplaced; {context}"
+    );
 }
 
 #[test]
@@ -52,7 +77,13 @@ fn no_change_is_lost_or_misplaced() {
     for (seed, takes_ours) in [(1, true), (2, false), (3, true), (4, false)] {
         let (mut random, base) = (fastrand::Rng::with_seed(seed), numbered(24));
         let names: Vec<String> = (0..FILES).map(|file| format!("{file}.rs")).collect();
-        let fork = Fixture::bootstrapped(TWO_LAYERS, &names.iter().map(|name| (&name[..], &base)).collect::<Vec<_>>());
+        let fork = Fixture::bootstrapped(
+            TWO_LAYERS,
+            &names
+                .iter()
+                .map(|name| (&name[..], &base))
+                .collect::<Vec<_>>(),
+        );
         for layer in ["low", "high"] {
             for (name, text) in fork.files("fork") {
                 fork.write(&format!("fork/{name}"), edited(&text, layer, &mut random));
@@ -60,13 +91,19 @@ fn no_change_is_lost_or_misplaced() {
             fork.ok(&["extract-patches", "--layer", layer]);
         }
         let ours = fork.files("fork");
-        names.iter().for_each(|name| fork.write(&format!("../next/{name}"), edited(&base, "up", &mut random)));
+        names.iter().for_each(|name| {
+            fork.write(&format!("../next/{name}"), edited(&base, "up", &mut random))
+        });
         let conflicts = fork.json(1, &ONTO)["conflicts"].as_array().unwrap().len();
         assert!((FILES / 10..FILES * 9 / 10).contains(&conflicts));
 
         for (name, drawn) in fork.files("fork") {
             assert_holds(&settled(&drawn, true), &base, &ours[&name]);
-            assert_holds(&settled(&drawn, false), &base, &fork.text(&format!("../next/{name}")));
+            assert_holds(
+                &settled(&drawn, false),
+                &base,
+                &fork.text(&format!("../next/{name}")),
+            );
             fork.write(&format!("fork/{name}"), settled(&drawn, takes_ours));
         }
         let resolved = fork.files("fork");
@@ -75,7 +112,10 @@ fn no_change_is_lost_or_misplaced() {
         assert_settled(&fork);
         for (layer, other) in [("low", "high"), ("high", "low")] {
             for patch in fork.files(&format!("patches/{layer}")).values() {
-                assert!(!patch.contains(&format!("\n+{other}")), "`{layer}` took a line of `{other}`:\n{patch}");
+                assert!(
+                    !patch.contains(&format!("\n+{other}")),
+                    "`{layer}` took a line of `{other}`:\n{patch}"
+                );
             }
         }
     }

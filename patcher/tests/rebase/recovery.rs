@@ -20,11 +20,16 @@ fn survives_every_fault(fork: &Fixture, arguments: &[&str], status: i32) {
         assert_eq!(copy.has(".patcher/rebase/record"), status == 1, "{fault}");
         ended
     };
-    let writes = (1..).take_while(|write| run(format!("stop:{write}")) == 137).count();
+    let writes = (1..)
+        .take_while(|write| run(format!("stop:{write}")) == 137)
+        .count();
     assert!(writes > 10);
     for write in 1..=writes {
         // The two differ only in whether the undoing fails too, so they take turns.
-        run(format!("{}:{write}", if write % 2 == 0 { "fail" } else { "full" }));
+        run(format!(
+            "{}:{write}",
+            if write % 2 == 0 { "fail" } else { "full" }
+        ));
     }
 }
 
@@ -65,7 +70,11 @@ fn an_edit_after_a_kill_is_merged_or_refused_for_the_true_reason() {
     let mut carried_on = 0;
     for write in 1.. {
         let copy = fork.copy();
-        if output_of(copy.command(&["rebase", "--onto", "next"]).env("PATCHER_FAULT", format!("stop:{write}"))).status
+        if output_of(
+            copy.command(&["rebase", "--onto", "next"])
+                .env("PATCHER_FAULT", format!("stop:{write}")),
+        )
+        .status
             != 137
         {
             break;

@@ -8,25 +8,42 @@ use crate::common::{Fixture, copy_folder, numbered};
 
 fn stored(name: &str) -> Fixture {
     let fork = Fixture::empty();
-    copy_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/stored").join(name), &fork.root);
+    copy_folder(
+        &Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests/released/stored")
+            .join(name),
+        &fork.root,
+    );
     fork
 }
 
 /// What the fork does to `a.rs`, on the release of the baseline that has `five` as its fifth line.
 fn patched(five: &str) -> String {
-    let text = numbered(30).replace("n5();", five).replace("n12();", "inherited();");
-    text.replace("n20();", "high(); // Tag: twenty").replace("n28();", "extra(); // Tag: of the mod")
+    let text = numbered(30)
+        .replace("n5();", five)
+        .replace("n12();", "inherited();");
+    text.replace("n20();", "high(); // Tag: twenty")
+        .replace("n28();", "extra(); // Tag: of the mod")
 }
 
 #[test]
 fn an_edit_that_was_pending_is_extracted() {
     let fork = stored("at-work");
-    assert_eq!(fork.json(0, &["status"])["edits"], json!([{ "path": "b.rs", "kind": "modified" }]));
-    assert_eq!(fork.json(0, &["layer", "list"])["layers"][1]["summary"], "The upper one");
+    assert_eq!(
+        fork.json(0, &["status"])["edits"],
+        json!([{ "path": "b.rs", "kind": "modified" }])
+    );
+    assert_eq!(
+        fork.json(0, &["layer", "list"])["layers"][1]["summary"],
+        "The upper one"
+    );
     let lock = fork.text("patcher.lock");
     fork.round_trip(&["--layer", "high"]);
     assert_eq!(fork.text("fork/a.rs"), patched("low(); // Tag: five"));
-    assert!(fork.text("patches/high/b.rs.patch").contains("+pending(); // Tag"));
+    assert!(
+        fork.text("patches/high/b.rs.patch")
+            .contains("+pending(); // Tag")
+    );
     assert_eq!(fork.text("patcher.lock"), lock);
     fork.ok(&["verify", "--strict", "--no-build"]);
 }
@@ -34,13 +51,19 @@ fn an_edit_that_was_pending_is_extracted() {
 #[test]
 fn a_rebase_that_was_under_way_goes_on() {
     let fork = stored("rebasing");
-    assert_eq!(fork.json(0, &["status"])["rebase"]["conflicts"][0]["resolved"], false);
+    assert_eq!(
+        fork.json(0, &["status"])["rebase"]["conflicts"][0]["resolved"],
+        false
+    );
     let resolved = patched("both(); // Tag: five").replace("n1();", "first();");
     fork.write("fork/a.rs", &resolved);
     fork.ok(&["rebase", "--continue"]);
     fork.fresh(&[]);
     assert_eq!(fork.text("fork/a.rs"), resolved);
-    assert!(fork.text("patches/low/a.rs.patch").contains("-theirs();\n+both();"));
+    assert!(
+        fork.text("patches/low/a.rs.patch")
+            .contains("-theirs();\n+both();")
+    );
     fork.ok(&["verify", "--strict", "--no-build"]);
 }
 
@@ -56,7 +79,10 @@ fn a_rebase_that_was_under_way_is_aborted() {
 fn parked_conflicts_are_still_asked_for() {
     let fork = stored("parked");
     let note = "rebase-parked/low/a.rs.conflict";
-    assert_eq!(fork.diagnostics(1, &["verify", "--no-build"]), [format!("parked-changes {note}")]);
+    assert_eq!(
+        fork.diagnostics(1, &["verify", "--no-build"]),
+        [format!("parked-changes {note}")]
+    );
     fork.ok(&["bootstrap"]);
     fork.edit("fork/a.rs", "theirs();", "both(); // Tag: five");
     fork.ok(&["extract-patches", "--default-layer", "low"]);

@@ -15,15 +15,29 @@ impl Story {
     fn run(&mut self, line: &str) {
         let words: Vec<&str> = line.split(' ').collect();
         let copy = self.fork.copy();
-        let (json, text) = (copy.run(&[&words[..], &["--json"]].concat()), self.fork.run(&words));
+        let (json, text) = (
+            copy.run(&[&words[..], &["--json"]].concat()),
+            self.fork.run(&words),
+        );
         assert_eq!(json.status, text.status, "{line}");
-        let json = json.stdout.replace(&copy.root.display().to_string(), "ROOT");
-        write!(self.told, "$ patcher {line}\n{}{}exit {}\n{json}\n", text.stderr, text.stdout, text.status).unwrap();
+        let json = json
+            .stdout
+            .replace(&copy.root.display().to_string(), "ROOT");
+        write!(
+            self.told,
+            "$ patcher {line}\n{}{}exit {}\n{json}\n",
+            text.stderr, text.stdout, text.status
+        )
+        .unwrap();
     }
 
     fn show(&mut self, folder: &str) {
         for (name, content) in self.fork.files(folder) {
-            let name = if name.is_empty() { folder.to_owned() } else { format!("{folder}/{name}") };
+            let name = if name.is_empty() {
+                folder.to_owned()
+            } else {
+                format!("{folder}/{name}")
+            };
             write!(self.told, "$ cat {name}\n{content}\n").unwrap();
         }
     }
@@ -33,19 +47,36 @@ impl Story {
         self.fork.git(&["init", "-qb", "main"]);
         self.fork.git(&["add", "-A"]);
         let mut commit = self.fork.tool("git");
-        let dated = ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2026-01-01T00:00:00Z"));
-        assert!(commit.args(["commit", "-qm", "Work"]).envs(dated).status().unwrap().success());
+        let dated =
+            ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2026-01-01T00:00:00Z"));
+        assert!(
+            commit
+                .args(["commit", "-qm", "Work"])
+                .envs(dated)
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 }
 
 #[cfg(unix)]
 #[test]
 fn every_command_says_what_it_did() {
-    let mut story = Story { fork: Fixture::empty(), told: String::new() };
+    let mut story = Story {
+        fork: Fixture::empty(),
+        told: String::new(),
+    };
     let fork = story.fork.beside("a fork");
     fork.write("baseline/a.rs", numbered(30));
     fork.write("baseline/old.rs", "old\n");
-    for line in ["status", "init --baseline baseline --tag Tag", "status", "bootstrap", "bootstrap"] {
+    for line in [
+        "status",
+        "init --baseline baseline --tag Tag",
+        "status",
+        "bootstrap",
+        "bootstrap",
+    ] {
         story.run(line);
     }
 
@@ -93,14 +124,23 @@ fn every_command_says_what_it_did() {
     story.show("mail");
 
     fork.edit("patches/high/a.rs.patch", "@@ -18,7", "@@ -18,9");
-    ["bootstrap", "verify --no-build --format github", "repair"].into_iter().for_each(|line| story.run(line));
+    ["bootstrap", "verify --no-build --format github", "repair"]
+        .into_iter()
+        .for_each(|line| story.run(line));
     fork.edit("copy/a.rs", "n27();", "copied(); // Tag");
     story.run("import tree copy --layer high");
     fork.edit("fork/a.rs", "n1();", "discarded();");
-    ["bootstrap --force", "layer remove high", "layer remove high --force", "bootstrap"]
+    [
+        "bootstrap --force",
+        "layer remove high",
+        "layer remove high --force",
+        "bootstrap",
+    ]
+    .into_iter()
+    .for_each(|line| story.run(line));
+    ["import mailbox mail/0002-high.patch", "layer squash high"]
         .into_iter()
         .for_each(|line| story.run(line));
-    ["import mailbox mail/0002-high.patch", "layer squash high"].into_iter().for_each(|line| story.run(line));
 
     fork.write("next/a.rs", numbered(31).replace("n5();", "theirs();"));
     let upstream = [
@@ -117,15 +157,28 @@ fn every_command_says_what_it_did() {
         "lock",
     ];
     upstream.into_iter().for_each(|line| story.run(line));
-    for stored in ["patcher.toml", "patcher.lock", ".gitignore", ".gitattributes", "patches", "mods", "rebase-parked"] {
+    for stored in [
+        "patcher.toml",
+        "patcher.lock",
+        ".gitignore",
+        ".gitattributes",
+        "patches",
+        "mods",
+        "rebase-parked",
+    ] {
         story.show(stored);
     }
 
     let told = story.told.replace(&fork.root.display().to_string(), "ROOT");
-    let golden = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/transcript.txt");
+    let golden =
+        std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/transcript.txt");
     if std::env::var_os("BLESS").is_some() {
         std::fs::write(&golden, &told).unwrap();
     }
     let expected = std::fs::read_to_string(golden).unwrap();
-    assert!(told == expected, "{}", similar::TextDiff::from_lines(&expected, &told).unified_diff());
+    assert!(
+        told == expected,
+        "{}",
+        similar::TextDiff::from_lines(&expected, &told).unified_diff()
+    );
 }

@@ -10,7 +10,10 @@ use crate::{PATCH, extract, patched, refuses};
 fn mends<D: AsRef<[u8]>>(fork: &Fixture, damage: impl Fn(&str) -> D, fixes: &[&str]) {
     let good = fork.text(PATCH);
     fork.write(PATCH, damage(&good));
-    assert_eq!(fork.json(0, &["repair"])["repaired"], json!([{ "file": PATCH, "fixes": fixes }]));
+    assert_eq!(
+        fork.json(0, &["repair"])["repaired"],
+        json!([{ "file": PATCH, "fixes": fixes }])
+    );
     assert_eq!(fork.text(PATCH), good);
 }
 
@@ -26,31 +29,67 @@ fn with_source(source: &str, old: &str, new: &str) -> Fixture {
 
 #[test]
 fn a_bom_followed_by_a_brace_without_a_prefix() {
-    let fork = with_source(&crlf(&format!("{BOM}class A\n{{\n    int x = 1;\n}}\n")), "x = 1", "x = 2");
-    mends(&fork, |patch| patch.replace(" class A\n {", &format!(" {BOM}class A\n{{")), &["bom", "prefixes"]);
+    let fork = with_source(
+        &crlf(&format!("{BOM}class A\n{{\n    int x = 1;\n}}\n")),
+        "x = 1",
+        "x = 2",
+    );
+    mends(
+        &fork,
+        |patch| patch.replace(" class A\n {", &format!(" {BOM}class A\n{{")),
+        &["bom", "prefixes"],
+    );
     let fork = with_source(&format!("{BOM}{{\n  \"x\": 1\n}}\n"), "1", "2");
-    mends(&fork, |patch| patch.replace("\n {", &format!("\n{BOM}{{")), &["bom", "prefixes"]);
+    mends(
+        &fork,
+        |patch| patch.replace("\n {", &format!("\n{BOM}{{")),
+        &["bom", "prefixes"],
+    );
 }
 
 #[test]
 fn prefixes_and_counts() {
     let fork = five();
     for line in [" n4", "-n5", "+five"] {
-        mends(&fork, |patch| patch.replace(line, &line[1..]), &["prefixes"]);
+        mends(
+            &fork,
+            |patch| patch.replace(line, &line[1..]),
+            &["prefixes"],
+        );
     }
     mends(&fork, |patch| patch.replace("\n ", "\n"), &["prefixes"]);
     for counts in ["-2,7 +2,9", "-2,7 +2,6", "-2,3 +2,3", "-2,8 +2,8"] {
-        mends(&fork, |patch| patch.replace("-2,7 +2,7", counts), &["counts"]);
+        mends(
+            &fork,
+            |patch| patch.replace("-2,7 +2,7", counts),
+            &["counts"],
+        );
     }
-    mends(&fork, |patch| patch.replace(" n4", "n4").replace("+2,7", "+2,9"), &["prefixes", "counts"]);
-    mends(&fork, |patch| patch.replace(" n4", "n4").replace("-2,7", "-9,7"), &["prefixes", "shifted"]);
+    mends(
+        &fork,
+        |patch| patch.replace(" n4", "n4").replace("+2,7", "+2,9"),
+        &["prefixes", "counts"],
+    );
+    mends(
+        &fork,
+        |patch| patch.replace(" n4", "n4").replace("-2,7", "-9,7"),
+        &["prefixes", "shifted"],
+    );
 }
 
 #[test]
 fn a_bare_line_that_looks_prefixed() {
-    let fork = with_source("list:\n- one\n  two\n++three\nfour\n  five\n", "  five", "  5");
+    let fork = with_source(
+        "list:\n- one\n  two\n++three\nfour\n  five\n",
+        "  five",
+        "  5",
+    );
     for line in ["   two", " ++three", "-  five", "+  5"] {
-        mends(&fork, |patch| patch.replace(line, &line[1..]), &["prefixes"]);
+        mends(
+            &fork,
+            |patch| patch.replace(line, &line[1..]),
+            &["prefixes"],
+        );
     }
 }
 
@@ -61,14 +100,27 @@ fn the_ways_in_which_a_file_is_saved() {
     mends(&fork, |patch| format!("{BOM}{patch}"), &["bom"]);
     mends(&fork, crlf, &["line-ends"]);
     mends(&fork, |patch| patch.replace('\n', "\r"), &["line-ends"]);
-    mends(&fork, |patch| patch.replace("n4();\n", "n4();\r\n"), &["line-ends"]);
-    mends(&fork, |patch| utf16(&crlf(&patch.replace(" n3", "n3"))), &["encoding", "line-ends", "prefixes"]);
+    mends(
+        &fork,
+        |patch| patch.replace("n4();\n", "n4();\r\n"),
+        &["line-ends"],
+    );
+    mends(
+        &fork,
+        |patch| utf16(&crlf(&patch.replace(" n3", "n3"))),
+        &["encoding", "line-ends", "prefixes"],
+    );
 }
 
 #[test]
 fn stripped_trailing_spaces() {
     let fork = with_source("a();  \n\t\nb(); \nc();\n", "b(); ", "B();");
-    let strip = |patch: &str| patch.lines().map(|line| format!("{}\n", line.trim_end())).collect::<String>();
+    let strip = |patch: &str| {
+        patch
+            .lines()
+            .map(|line| format!("{}\n", line.trim_end()))
+            .collect::<String>()
+    };
     mends(&fork, strip, &["trailing-space"]);
 }
 
@@ -76,9 +128,15 @@ fn stripped_trailing_spaces() {
 fn a_line_added_by_hand_is_counted() {
     let fork = five();
     fork.edit(PATCH, "+five();\n", "+five();\n+more();\n");
-    assert_eq!(fork.ok(&["repair"]).stdout, "patches/a.rs.patch: corrected line counts\nRepaired 1 file.\n");
+    assert_eq!(
+        fork.ok(&["repair"]).stdout,
+        "patches/a.rs.patch: corrected line counts\nRepaired 1 file.\n"
+    );
     fork.ok(&["bootstrap"]);
-    assert_eq!(fork.text("fork/a.rs"), numbered(40).replace("n5();", "five();\nmore();"));
+    assert_eq!(
+        fork.text("fork/a.rs"),
+        numbered(40).replace("n5();", "five();\nmore();")
+    );
 }
 
 #[test]
@@ -105,11 +163,17 @@ fn a_bare_line_that_the_counts_do_not_settle() {
 #[test]
 fn bare_lines_that_could_each_be_context_or_added() {
     let fork = with_source("a\nb\nc\n}\nd\ne\nf\n", "}\n", "}\nnew\n}\n");
-    fork.write(PATCH, "@@ -1,7 +1,9 @@\n a\n b\n c\n}\n+new\n}\n d\n e\n f\n");
+    fork.write(
+        PATCH,
+        "@@ -1,7 +1,9 @@\n a\n b\n c\n}\n+new\n}\n d\n e\n f\n",
+    );
     // Here both readings give one text.
     fork.ok(&["repair"]);
     fork.ok(&["extract-patches", "--check"]);
-    fork.write(PATCH, "@@ -1,7 +1,12 @@\n a\n b\n c\n}\n+new\n}\n d\n e\n f\n");
+    fork.write(
+        PATCH,
+        "@@ -1,7 +1,12 @@\n a\n b\n c\n}\n+new\n}\n d\n e\n f\n",
+    );
     refuses(&fork, &["repair-ambiguous patches/a.rs.patch:5"]);
 }
 
@@ -117,9 +181,21 @@ fn bare_lines_that_could_each_be_context_or_added() {
 fn a_patch_cut_off_anywhere_in_its_hunk() {
     let fork = patched(&[("n5();", "five();"), ("n11();", "eleven();")]);
     let good = fork.text(PATCH);
-    for end in [" n3();\n", "-n5();\n", "+five();\n", " n8();\n", " n10();\n", "+eleven();\n", " n13();\n", " n14("] {
+    for end in [
+        " n3();\n",
+        "-n5();\n",
+        "+five();\n",
+        " n8();\n",
+        " n10();\n",
+        "+eleven();\n",
+        " n13();\n",
+        " n14(",
+    ] {
         fork.write(PATCH, &good[..good.find(end).unwrap() + end.len()]);
-        assert!(fork.diagnostics(1, &["repair"])[0].starts_with("repair-truncated"), "{end}");
+        assert!(
+            fork.diagnostics(1, &["repair"])[0].starts_with("repair-truncated"),
+            "{end}"
+        );
     }
     let fork = patched(&[("n40();\n", "n40();\none();\ntwo();\n")]);
     fork.edit(PATCH, "+two();\n", "");
@@ -128,7 +204,11 @@ fn a_patch_cut_off_anywhere_in_its_hunk() {
 
 #[test]
 fn a_hunk_with_one_home_or_two() {
-    mends(&five(), |patch| patch.replace("-2,7", "-20,7"), &["shifted"]);
+    mends(
+        &five(),
+        |patch| patch.replace("-2,7", "-20,7"),
+        &["shifted"],
+    );
     let fork = Fixture::new("", &[("a.rs", "top\nx\ny\nmiddle\nx\ny\n")]);
     fork.write(PATCH, "@@ -1,2 +1,2 @@\n x\n-y\n+z\n");
     refuses(&fork, &["repair-ambiguous patches/a.rs.patch:1"]);
@@ -145,7 +225,13 @@ fn a_lost_hunk_header_and_conflict_markers() {
     refuses(&fork, &["patch-malformed patches/a.rs.patch:4"]);
     fork.write(PATCH, good.replace("@@ -27,7 +27,7 @@\n", ""));
     refuses(&fork, &["repair-no-fit patches/a.rs.patch:4"]);
-    fork.write(PATCH, good.replace("+five();\n", "<<<<<<< a\n+five();\n=======\n+5\n>>>>>>> b\n"));
+    fork.write(
+        PATCH,
+        good.replace(
+            "+five();\n",
+            "<<<<<<< a\n+five();\n=======\n+5\n>>>>>>> b\n",
+        ),
+    );
     refuses(&fork, &["patch-conflicted patches/a.rs.patch:9"]);
 }
 
@@ -180,12 +266,23 @@ fn a_damaged_rename_finds_its_source() {
 #[test]
 fn a_failed_write_changes_no_patch() {
     let fork = Fixture::new("", &[("a.rs", "a\n"), ("b.rs", "a\n")]);
-    ["patches/a.rs.patch", "patches/b.rs.patch"].iter().for_each(|name| fork.write(name, "@@ -1 +1 @@\n-a\nb\n"));
+    ["patches/a.rs.patch", "patches/b.rs.patch"]
+        .iter()
+        .for_each(|name| fork.write(name, "@@ -1 +1 @@\n-a\nb\n"));
     let damaged = fork.files("patches");
     let failures = (1..20).filter(|nth| {
         let fork = fork.copy();
-        let status = fork.command(&["repair"]).env("PATCHER_FAULT", format!("fail:{nth}")).output().unwrap().status;
-        let unchanged = fork.files("patches").into_iter().filter(|(name, patch)| damaged[name] == *patch).count();
+        let status = fork
+            .command(&["repair"])
+            .env("PATCHER_FAULT", format!("fail:{nth}"))
+            .output()
+            .unwrap()
+            .status;
+        let unchanged = fork
+            .files("patches")
+            .into_iter()
+            .filter(|(name, patch)| damaged[name] == *patch)
+            .count();
         assert_eq!(unchanged, if status.success() { 0 } else { 2 });
         !status.success()
     });

@@ -28,7 +28,11 @@ fn diverge(fork: &Fixture, ours: impl Fn(), theirs: impl Fn()) {
 fn diverged(base: &[(&str, &str)], ours: (&str, &str), theirs: (&str, &str)) -> Fixture {
     let fork = patched(base);
     share(&fork);
-    diverge(&fork, || extract(&fork, "patches", &[ours]), || extract(&fork, "patches", &[theirs]));
+    diverge(
+        &fork,
+        || extract(&fork, "patches", &[ours]),
+        || extract(&fork, "patches", &[theirs]),
+    );
     fork
 }
 
@@ -50,10 +54,15 @@ fn settled(fork: &Fixture, file: &str) -> String {
 #[test]
 fn merge_rebase_and_cherry_pick_combine_neighbouring_changes() {
     for command in ["merge", "rebase", "cherry-pick"] {
-        let fork = diverged(&[("n5();", "five();")], ("n20();", "ours();\nmore();"), ("n21();", "theirs();"));
+        let fork = diverged(
+            &[("n5();", "five();")],
+            ("n20();", "ours();\nmore();"),
+            ("n21();", "theirs();"),
+        );
         fork.git(&[command, "theirs"]);
-        let expected =
-            numbered(40).replace("n5();", "five();").replace("n20();\nn21();", "ours();\nmore();\ntheirs();");
+        let expected = numbered(40)
+            .replace("n5();", "five();")
+            .replace("n20();\nn21();", "ours();\nmore();\ntheirs();");
         assert_eq!(settled(&fork, "a.rs"), expected);
     }
 }
@@ -67,9 +76,18 @@ fn both_branches_add_the_patch_of_a_file_with_an_awkward_name() {
         fork.edit(&format!("fork/{name}"), old, new);
         fork.ok(&["extract-patches"]);
     };
-    diverge(&fork, || change("n7();", "ours();"), || change("n9();", "theirs();"));
+    diverge(
+        &fork,
+        || change("n7();", "ours();"),
+        || change("n9();", "theirs();"),
+    );
     fork.git(&["merge", "theirs"]);
-    assert_eq!(settled(&fork, name), numbered(40).replace("n7();", "ours();").replace("n9();", "theirs();"));
+    assert_eq!(
+        settled(&fork, name),
+        numbered(40)
+            .replace("n7();", "ours();")
+            .replace("n9();", "theirs();")
+    );
 }
 
 #[test]
@@ -82,20 +100,34 @@ fn a_conflict_is_resolved_in_the_tree() {
         || extract(&fork, "low", &[("n9();", "ours();")]),
         || extract(&fork, "low", &[("n9();", "theirs();")]),
     );
-    assert!(conflicting_merge(&fork).stderr.contains("patcher bootstrap --conflicts"));
+    assert!(
+        conflicting_merge(&fork)
+            .stderr
+            .contains("patcher bootstrap --conflicts")
+    );
     for command in ["bootstrap", "verify", "repair"] {
-        assert!(fork.diagnostics(1, &[command]).contains(&"patch-unmerged patches/low/a.rs.patch:8".to_owned()));
+        assert!(
+            fork.diagnostics(1, &[command])
+                .contains(&"patch-unmerged patches/low/a.rs.patch:8".to_owned())
+        );
     }
 
     fork.exits(1, &["bootstrap", "--conflicts"]);
     fork.exits(1, &["extract-patches"]);
-    let conflict =
-        "<<<<<<< ours (patcher merge-driver)\nours();\n||||||| base\nn9();\n=======\ntheirs();\n>>>>>>> theirs\n";
+    let conflict = "<<<<<<< ours (patcher merge-driver)\nours();\n||||||| base\nn9();\n=======\ntheirs();\n>>>>>>> theirs\n";
     fork.edit("fork/a.rs", conflict, "both();\n");
     fork.ok(&["extract-patches"]);
     commit(&fork);
-    assert!(fork.text("patches/low/a.rs.patch").contains("-n9();\n+both();\n n10"));
-    assert_eq!(settled(&fork, "a.rs"), numbered(40).replace("n9();", "both();").replace("n11();", "high();"));
+    assert!(
+        fork.text("patches/low/a.rs.patch")
+            .contains("-n9();\n+both();\n n10")
+    );
+    assert_eq!(
+        settled(&fork, "a.rs"),
+        numbered(40)
+            .replace("n9();", "both();")
+            .replace("n11();", "high();")
+    );
 }
 
 #[test]
@@ -104,24 +136,50 @@ fn a_changed_lower_layer_leaves_work_for_repair() {
     extract(&fork, "high", &[("n20();", "old();")]);
     share(&fork);
     let theirs = || {
-        extract(&fork, "low", &[("n2();", "n2();\ntop();"), ("n18();", "low();")]);
+        extract(
+            &fork,
+            "low",
+            &[("n2();", "n2();\ntop();"), ("n18();", "low();")],
+        );
         extract(&fork, "high", &[("n33();", "theirs();")]);
     };
-    diverge(&fork, || extract(&fork, "high", &[("old();", "ours();")]), theirs);
+    diverge(
+        &fork,
+        || extract(&fork, "high", &[("old();", "ours();")]),
+        theirs,
+    );
     fork.git(&["merge", "theirs"]);
     fork.ok(&["repair"]);
-    let edits = [("n2();", "n2();\ntop();"), ("n18();", "low();"), ("n20();", "ours();"), ("n33();", "theirs();")];
-    assert_eq!(settled(&fork, "a.rs"), edits.iter().fold(numbered(40), |text, (old, new)| text.replace(old, new)));
+    let edits = [
+        ("n2();", "n2();\ntop();"),
+        ("n18();", "low();"),
+        ("n20();", "ours();"),
+        ("n33();", "theirs();"),
+    ];
+    assert_eq!(
+        settled(&fork, "a.rs"),
+        edits
+            .iter()
+            .fold(numbered(40), |text, (old, new)| text.replace(old, new))
+    );
 }
 
 #[test]
 fn a_rename_a_mode_and_a_description_meet_an_edit() {
-    let fork = patched(&[("n5();", "five();"), ("n15();", "fifteen();"), ("n25();", "twenty_five();")]);
+    let fork = patched(&[
+        ("n5();", "five();"),
+        ("n15();", "fifteen();"),
+        ("n25();", "twenty_five();"),
+    ]);
     share(&fork);
     let theirs = || {
         std::fs::rename(fork.path("fork/a.rs"), fork.path("fork/b.rs")).unwrap();
         fork.ok(&["extract-patches"]);
-        fork.edit("patches/b.rs.patch", "rename from", "old mode 100644\nnew mode 100755\nrename from");
+        fork.edit(
+            "patches/b.rs.patch",
+            "rename from",
+            "old mode 100644\nnew mode 100755\nrename from",
+        );
     };
     let ours = || {
         extract(&fork, "patches", &[("n6();", "six();")]);
@@ -130,7 +188,8 @@ fn a_rename_a_mode_and_a_description_meet_an_edit() {
     diverge(&fork, ours, theirs);
     fork.git(&["merge", "theirs"]);
     assert!(settled(&fork, "b.rs").contains("five();\nsix();\n") && !fork.has("fork/a.rs"));
-    let header = "Why.\ndiff --git a/a.rs b/b.rs\nold mode 100644\nnew mode 100755\nrename from a.rs\n";
+    let header =
+        "Why.\ndiff --git a/a.rs b/b.rs\nold mode 100644\nnew mode 100755\nrename from a.rs\n";
     assert!(fork.text("patches/b.rs.patch").starts_with(header));
 }
 
@@ -139,7 +198,11 @@ fn clashing_descriptions_are_both_kept() {
     let fork = patched(&[("n5();", "five();")]);
     let patch = fork.text(PATCH);
     share(&fork);
-    diverge(&fork, || fork.write(PATCH, format!("Ours.\n{patch}")), || fork.write(PATCH, format!("Theirs.\n{patch}")));
+    diverge(
+        &fork,
+        || fork.write(PATCH, format!("Ours.\n{patch}")),
+        || fork.write(PATCH, format!("Theirs.\n{patch}")),
+    );
     fork.git(&["merge", "theirs"]);
     assert_eq!(fork.text(PATCH), format!("Ours.\nTheirs.\n{patch}"));
 }
@@ -153,19 +216,28 @@ fn a_deletion_against_an_edit_is_settled_in_the_tree() {
         fork.remove("fork/a.rs");
         fork.ok(&["extract-patches"]);
     };
-    diverge(&fork, delete, || extract(&fork, "patches", &[("n9();", "nine();")]));
+    diverge(&fork, delete, || {
+        extract(&fork, "patches", &[("n9();", "nine();")])
+    });
     let deletion = fork.text(PATCH);
     conflicting_merge(&fork);
     fork.exits(1, &["bootstrap", "--conflicts"]);
     let shown = fork.text("fork/a.rs");
-    assert!(shown.contains("This side deletes this file") && shown.contains("nine();"), "{shown}");
+    assert!(
+        shown.contains("This side deletes this file") && shown.contains("nine();"),
+        "{shown}"
+    );
     delete();
     assert_eq!(fork.text(PATCH), deletion);
 }
 
 #[test]
 fn each_branch_undoes_half_of_the_patch() {
-    let fork = diverged(&[("n5();", "five();"), ("n25();", "other();")], ("five();", "n5();"), ("other();", "n25();"));
+    let fork = diverged(
+        &[("n5();", "five();"), ("n25();", "other();")],
+        ("five();", "n5();"),
+        ("other();", "n25();"),
+    );
     fork.git(&["merge", "theirs"]);
     assert_eq!(settled(&fork, "a.rs"), numbered(40));
 }
@@ -173,7 +245,10 @@ fn each_branch_undoes_half_of_the_patch() {
 #[test]
 fn a_mod_and_a_file_added_by_a_patch() {
     let fork = patched(&[]);
-    fork.write("mods/extra/mod.toml", "name = \"extra\"\nversion = \"1.0.0\"\n");
+    fork.write(
+        "mods/extra/mod.toml",
+        "name = \"extra\"\nversion = \"1.0.0\"\n",
+    );
     fork.ok(&["bootstrap"]);
     fork.write("fork/x.patch", "one\r\ntwo\r\n");
     extract(&fork, "extra", &[("n5();", "five();")]);
@@ -182,23 +257,38 @@ fn a_mod_and_a_file_added_by_a_patch() {
         fork.edit("fork/x.patch", old, new);
         extract(&fork, "extra", &[code]);
     };
-    diverge(&fork, || change(("n6();", "six();"), ("one", "1")), || change(("n7();", "seven();"), ("two", "2")));
+    diverge(
+        &fork,
+        || change(("n6();", "six();"), ("one", "1")),
+        || change(("n7();", "seven();"), ("two", "2")),
+    );
     fork.git(&["merge", "theirs"]);
     fork.ok(&["bootstrap"]);
-    assert!(fork.text("fork/a.rs").contains("five();\nsix();\nseven();\n"));
+    assert!(
+        fork.text("fork/a.rs")
+            .contains("five();\nsix();\nseven();\n")
+    );
     assert_eq!(fork.text("fork/x.patch"), "1\r\n2\r\n");
-    assert_eq!(fork.names("mods/extra/patches"), ["a.rs.patch", "x.patch.patch"]);
+    assert_eq!(
+        fork.names("mods/extra/patches"),
+        ["a.rs.patch", "x.patch.patch"]
+    );
 }
 
 #[test]
 fn an_undone_edit_stays_undone_although_the_other_branch_shifted_it() {
     let fork = patched(&[]);
     fork.remove("baseline");
-    let hunk = |line: usize, name: &str| format!("@@ -{line},3 +{line},3 @@\n {name}1\n-{name}2\n+new\n {name}3\n");
+    let hunk = |line: usize, name: &str| {
+        format!("@@ -{line},3 +{line},3 @@\n {name}1\n-{name}2\n+new\n {name}3\n")
+    };
     fork.write("base", hunk(5, "undone"));
     fork.write("ours", hunk(20, "kept"));
     fork.write("theirs", hunk(55, "undone"));
-    assert_eq!(fork.json(0, &["merge-driver", "base", "ours", "theirs", PATCH])["merged_as"], "code");
+    assert_eq!(
+        fork.json(0, &["merge-driver", "base", "ours", "theirs", PATCH])["merged_as"],
+        "code"
+    );
     assert_eq!(fork.text("ours"), hunk(20, "kept"));
 }
 
@@ -208,16 +298,34 @@ fn a_patch_file_outside_the_layers_is_merged_as_text() {
         let fork = patched(&[]);
         fork.write("notes/x.patch", numbered(9));
         share(&fork);
-        diverge(&fork, || fork.edit("notes/x.patch", "n2();", "ours"), || fork.edit("notes/x.patch", theirs, "theirs"));
-        assert_eq!(output_of(fork.tool("git").args(["merge", "theirs"])).status == 0, is_clean);
-        let both = if is_clean { "ours" } else { "<<<<<<< ours\nours\n=======\ntheirs\n>>>>>>> theirs" };
-        assert_eq!(fork.text("notes/x.patch"), numbered(9).replace("n2();", both).replace(theirs, "theirs"));
+        diverge(
+            &fork,
+            || fork.edit("notes/x.patch", "n2();", "ours"),
+            || fork.edit("notes/x.patch", theirs, "theirs"),
+        );
+        assert_eq!(
+            output_of(fork.tool("git").args(["merge", "theirs"])).status == 0,
+            is_clean
+        );
+        let both = if is_clean {
+            "ours"
+        } else {
+            "<<<<<<< ours\nours\n=======\ntheirs\n>>>>>>> theirs"
+        };
+        assert_eq!(
+            fork.text("notes/x.patch"),
+            numbered(9).replace("n2();", both).replace(theirs, "theirs")
+        );
     }
 }
 
 #[test]
 fn without_the_driver_git_merges_as_ever() {
-    let fork = diverged(&[("n5();", "five();")], ("n20();", "ours();"), ("n21();", "theirs();"));
+    let fork = diverged(
+        &[("n5();", "five();")],
+        ("n20();", "ours();"),
+        ("n21();", "theirs();"),
+    );
     fork.git(&["config", "--remove-section", "merge.patcher"]);
     conflicting_merge(&fork);
     assert!(fork.text(PATCH).contains("\n<<<<<<< HEAD\n"));
@@ -226,21 +334,34 @@ fn without_the_driver_git_merges_as_ever() {
 #[test]
 fn installing_needs_a_repository_and_can_be_repeated() {
     let fork = patched(&[]);
-    assert!(fork.exits(2, &["merge-driver", "--install"]).stderr.contains("git init"));
+    assert!(
+        fork.exits(2, &["merge-driver", "--install"])
+            .stderr
+            .contains("git init")
+    );
     assert!(!fork.has(".gitattributes"));
     fork.write(".gitattributes", "*.png binary");
     share(&fork);
     let config = fork.text("../.git/config");
     fork.ok(&["merge-driver", "--install"]);
     assert_eq!(fork.text("../.git/config"), config);
-    assert_eq!(fork.text(".gitattributes"), "*.png binary\n*.patch merge=patcher\n");
+    assert_eq!(
+        fork.text(".gitattributes"),
+        "*.png binary\n*.patch merge=patcher\n"
+    );
 }
 
 #[test]
 fn a_patcher_that_is_not_on_the_path_is_named_in_full() {
     let fork = diverged(&[], ("n20();", "ours();"), ("n21();", "theirs();"));
-    assert_eq!(output_of(fork.command(&["merge-driver", "--install"]).env("PATH", "")).status, 0);
-    assert!(fork.git(&["config", "merge.patcher.driver"]).starts_with('\''));
+    assert_eq!(
+        output_of(fork.command(&["merge-driver", "--install"]).env("PATH", "")).status,
+        0
+    );
+    assert!(
+        fork.git(&["config", "merge.patcher.driver"])
+            .starts_with('\'')
+    );
     fork.git(&["merge", "theirs"]);
     assert!(settled(&fork, "a.rs").contains("ours();\ntheirs();\n"));
 }

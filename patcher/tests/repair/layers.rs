@@ -31,9 +31,15 @@ fn stale_context_is_refreshed() {
     ];
     for (low, high) in cases {
         let fork = merged(&numbered(40), low, high);
-        assert_eq!(fork.json(0, &["repair"])["repaired"], json!([{ "file": HIGH, "fixes": ["stale-context"] }]));
+        assert_eq!(
+            fork.json(0, &["repair"])["repaired"],
+            json!([{ "file": HIGH, "fixes": ["stale-context"] }])
+        );
         assert!(fork.diagnostics(0, &["bootstrap"]).is_empty());
-        assert_eq!(fork.text("fork/a.rs"), numbered(40).replace(low.0, low.1).replace(high.0, high.1));
+        assert_eq!(
+            fork.text("fork/a.rs"),
+            numbered(40).replace(low.0, low.1).replace(high.0, high.1)
+        );
     }
 }
 
@@ -41,20 +47,38 @@ fn stale_context_is_refreshed() {
 fn a_real_clash_with_a_lower_layer_is_refused() {
     let same_line = merged(&numbered(40), ("n20();", "low();"), ("n20();", "high();"));
     refuses(&same_line, &["repair-no-fit patches/high/a.rs.patch:4"]);
-    let same_gap = merged(&numbered(40), ("n20();", "n20();\nlow();"), ("n20();", "n20();\nhigh();"));
+    let same_gap = merged(
+        &numbered(40),
+        ("n20();", "n20();\nlow();"),
+        ("n20();", "n20();\nhigh();"),
+    );
     refuses(&same_gap, &["repair-no-fit patches/high/a.rs.patch:4"]);
-    let before_braces = merged("a();\nb();\nc();\n}\n}\n", ("c();", "c();\nlow();"), ("c();", "c();\nhigh();"));
+    let before_braces = merged(
+        "a();\nb();\nc();\n}\n}\n",
+        ("c();", "c();\nlow();"),
+        ("c();", "c();\nhigh();"),
+    );
     refuses(&before_braces, &["repair-no-fit patches/high/a.rs.patch:4"]);
 }
 
 #[test]
 fn a_hunk_does_not_move_to_a_lookalike() {
     let block = "a();\nb();\nc();\nx();\nd();\ne();\nf();\n";
-    let (low, high) = (("one\na();\nb();\nc();\nx();", "one\na();\nb();\nc();\nlow();"), "high();");
+    let (low, high) = (
+        (
+            "one\na();\nb();\nc();\nx();",
+            "one\na();\nb();\nc();\nlow();",
+        ),
+        "high();",
+    );
     let high = (low.0, &*low.0.replace("x();", high));
     let twin = merged(&format!("one\n{block}two\n{block}"), low, high);
     refuses(&twin, &["repair-ambiguous patches/high/a.rs.patch:4"]);
-    let lookalike = merged(&format!("one\n{block}two\n{}", block.replace("f()", "g()")), low, high);
+    let lookalike = merged(
+        &format!("one\n{block}two\n{}", block.replace("f()", "g()")),
+        low,
+        high,
+    );
     refuses(&lookalike, &["repair-no-fit patches/high/a.rs.patch:4"]);
 }
 
@@ -72,15 +96,24 @@ fn layers_and_disabled_mods_are_mended_from_the_bottom() {
     let fork = Fixture::bootstrapped(TWO_LAYERS, &[("a.rs", numbered(40))]);
     extract(&fork, "low", &[("n5();", "low();")]);
     extract(&fork, "high", &[("n6();", "high();")]);
-    fork.write("mods/extra/mod.toml", "name = \"extra\"\nversion = \"1.0.0\"\nenabled = false\n");
-    fork.write("mods/extra/patches/a.rs.patch", "@@ -5,2 +5,3 @@\nlow();\n+extra();\n high();\n");
+    fork.write(
+        "mods/extra/mod.toml",
+        "name = \"extra\"\nversion = \"1.0.0\"\nenabled = false\n",
+    );
+    fork.write(
+        "mods/extra/patches/a.rs.patch",
+        "@@ -5,2 +5,3 @@\nlow();\n+extra();\n high();\n",
+    );
     let good = fork.files("patches");
     fork.edit(LOW, "+low", "low");
     fork.edit(HIGH, " low", "low");
     assert!(fork.ok(&["repair"]).stdout.ends_with("Repaired 3 files.\n"));
     assert_eq!(fork.files("patches"), good);
     fork.ok(&["bootstrap", "--with", "extra"]);
-    assert!(fork.text("fork/a.rs").contains("low();\nextra();\nhigh();\n"));
+    assert!(
+        fork.text("fork/a.rs")
+            .contains("low();\nextra();\nhigh();\n")
+    );
 }
 
 #[test]

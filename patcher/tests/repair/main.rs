@@ -20,9 +20,13 @@ const TWO_LAYERS: &str = "layers = [\"patches/low\", \"patches/high\"]";
 impl Fixture {
     /// The files that a command's diagnostics name, whatever its exit status.
     fn files_with_problems(&self, command: &str) -> BTreeSet<String> {
-        let report: serde_json::Value = serde_json::from_str(&self.run(&[command, "--json"]).stdout).unwrap();
+        let report: serde_json::Value =
+            serde_json::from_str(&self.run(&[command, "--json"]).stdout).unwrap();
         let problems = report["diagnostics"].as_array().unwrap();
-        problems.iter().map(|problem| problem["file"].as_str().unwrap().to_owned()).collect()
+        problems
+            .iter()
+            .map(|problem| problem["file"].as_str().unwrap().to_owned())
+            .collect()
     }
 }
 
@@ -34,7 +38,9 @@ fn patched(edits: &[(&str, &str)]) -> Fixture {
 }
 
 fn extract(fork: &Fixture, layer: &str, edits: &[(&str, &str)]) {
-    edits.iter().for_each(|(old, new)| fork.edit("fork/a.rs", old, new));
+    edits
+        .iter()
+        .for_each(|(old, new)| fork.edit("fork/a.rs", old, new));
     fork.ok(&["extract-patches", "--layer", layer]);
 }
 

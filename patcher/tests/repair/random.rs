@@ -3,7 +3,18 @@
 use fastrand::Rng;
 
 /// Blank, repeated, or easy to take for a line of a patch.
-const AWKWARD: [&str; 10] = ["", "", "}", "    }", "{", "- item", "++count;", " one space", "return;", "-- "];
+const AWKWARD: [&str; 10] = [
+    "",
+    "",
+    "}",
+    "    }",
+    "{",
+    "- item",
+    "++count;",
+    " one space",
+    "return;",
+    "-- ",
+];
 
 pub fn line(rng: &mut Rng) -> String {
     match rng.usize(..10) {
@@ -21,11 +32,16 @@ pub fn source(rng: &mut Rng) -> Vec<String> {
 pub fn edit(rng: &mut Rng, lines: &mut Vec<String>) {
     let start = rng.usize(..=lines.len());
     let end = lines.len().min(start + rng.usize(..3));
-    let new: Vec<String> = (0..rng.usize(usize::from(start == end)..3)).map(|_| line(rng)).collect();
+    let new: Vec<String> = (0..rng.usize(usize::from(start == end)..3))
+        .map(|_| line(rng))
+        .collect();
     lines.splice(start..end, new);
 }
 
 /// `PATCHER_TEST_SEED` tries other cases.
 pub fn seeded(seed: u64) -> Rng {
-    Rng::with_seed(std::env::var("PATCHER_TEST_SEED").map_or(seed, |other| seed + 100 * other.parse::<u64>().unwrap()))
+    Rng::with_seed(
+        std::env::var("PATCHER_TEST_SEED")
+            .map_or(seed, |other| seed + 100 * other.parse::<u64>().unwrap()),
+    )
 }

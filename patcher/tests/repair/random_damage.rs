@@ -10,7 +10,10 @@ const FILES: usize = 150;
 /// Damages a patch in each of many files, and gives the share of them, in percent, that was mended.
 fn mended_share(seed: u64, damage: impl Fn(&mut Rng, Vec<String>) -> Vec<u8>) -> usize {
     let mut rng = random::seeded(seed);
-    let fork = Fixture::new::<&str>("layers = [\"patches/empty\", \"patches/top\"]\ndefault_layer = \"top\"", &[]);
+    let fork = Fixture::new::<&str>(
+        "layers = [\"patches/empty\", \"patches/top\"]\ndefault_layer = \"top\"",
+        &[],
+    );
     let mut edited = Vec::new();
     for number in 0..FILES {
         let mut lines = random::source(&mut rng);
@@ -23,7 +26,10 @@ fn mended_share(seed: u64, damage: impl Fn(&mut Rng, Vec<String>) -> Vec<u8>) ->
         edited.push(lines.concat());
     }
     fork.ok(&["bootstrap"]);
-    edited.iter().enumerate().for_each(|(number, text)| fork.write(&format!("fork/{number}"), text));
+    edited
+        .iter()
+        .enumerate()
+        .for_each(|(number, text)| fork.write(&format!("fork/{number}"), text));
     fork.ok(&["extract-patches"]);
 
     let written = fork.files("patches/top");
@@ -33,7 +39,10 @@ fn mended_share(seed: u64, damage: impl Fn(&mut Rng, Vec<String>) -> Vec<u8>) ->
     }
     let damaged = fork.files("patches/top");
     let refused = fork.files_with_problems("repair");
-    let refused: Vec<&str> = refused.iter().map(|file| file.strip_prefix("patches/top/").unwrap()).collect();
+    let refused: Vec<&str> = refused
+        .iter()
+        .map(|file| file.strip_prefix("patches/top/").unwrap())
+        .collect();
     let after = fork.files("patches/top");
     for name in &refused {
         assert_eq!(after[*name], damaged[*name]);
@@ -43,8 +52,15 @@ fn mended_share(seed: u64, damage: impl Fn(&mut Rng, Vec<String>) -> Vec<u8>) ->
     assert!(fork.diagnostics(0, &["bootstrap"]).is_empty());
     for (number, text) in edited.iter().enumerate() {
         let name = format!("{number}.patch");
-        let (written, damaged) = (written.get(&name).map_or("", |x| x), damaged.get(&name).map_or("", |x| x));
-        assert_eq!(fork.text(&format!("fork/{number}")), *text, "written:\n{written}\ndamaged:\n{damaged}");
+        let (written, damaged) = (
+            written.get(&name).map_or("", |x| x),
+            damaged.get(&name).map_or("", |x| x),
+        );
+        assert_eq!(
+            fork.text(&format!("fork/{number}")),
+            *text,
+            "written:\n{written}\ndamaged:\n{damaged}"
+        );
     }
     100 * (written.len() - refused.len()) / written.len()
 }
@@ -54,7 +70,11 @@ fn is_header(line: &str) -> bool {
 }
 
 fn pick(rng: &mut Rng, lines: &[String], wanted: impl Fn(&str) -> bool) -> Option<usize> {
-    rng.choice((3..lines.len()).filter(|&index| wanted(&lines[index])).collect::<Vec<_>>())
+    rng.choice(
+        (3..lines.len())
+            .filter(|&index| wanted(&lines[index]))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn drop_prefix(rng: &mut Rng, lines: &mut [String]) {
@@ -68,11 +88,20 @@ fn drop_prefix(rng: &mut Rng, lines: &mut [String]) {
 /// Changes the `nth` number of a hunk header, from 0 for the old start to 3 for the new count.
 fn renumber(rng: &mut Rng, lines: &mut [String], nth: usize) {
     let index = pick(rng, lines, is_header).unwrap();
-    let ranges =
-        lines[index].split(' ').skip(1).take(2).map(|range| range[1..].split_once(',').unwrap_or((&range[1..], "1")));
-    let mut numbers: Vec<usize> = ranges.flat_map(<[&str; 2]>::from).map(|number| number.parse().unwrap()).collect();
+    let ranges = lines[index]
+        .split(' ')
+        .skip(1)
+        .take(2)
+        .map(|range| range[1..].split_once(',').unwrap_or((&range[1..], "1")));
+    let mut numbers: Vec<usize> = ranges
+        .flat_map(<[&str; 2]>::from)
+        .map(|number| number.parse().unwrap())
+        .collect();
     numbers[nth] = (numbers[nth] + rng.usize(..9)).saturating_sub(4).max(1);
-    lines[index] = format!("@@ -{},{} +{},{} @@\n", numbers[0], numbers[1], numbers[2], numbers[3]);
+    lines[index] = format!(
+        "@@ -{},{} +{},{} @@\n",
+        numbers[0], numbers[1], numbers[2], numbers[3]
+    );
 }
 
 #[test]
@@ -87,7 +116,11 @@ fn one_lost_prefix() {
 #[test]
 fn every_context_prefix_lost() {
     let share = mended_share(2, |_, lines| {
-        lines.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<String>().into()
+        lines
+            .iter()
+            .map(|line| line.strip_prefix(' ').unwrap_or(line))
+            .collect::<String>()
+            .into()
     });
     assert!(share > 60, "{share}");
 }
@@ -133,9 +166,15 @@ fn stripped_and_saved_anew_with_a_lost_prefix() {
 fn cut_off_inside_a_hunk() {
     mended_share(6, |rng, lines| {
         // Cut at the end of a hunk's last line that is not blank, or within it, a patch can be a sound one.
-        let goes_on =
-            |index: &usize| lines[index + 1..].iter().take_while(|line| !is_header(line)).any(|line| line != "\n");
-        let last = rng.choice((3..lines.len()).filter(goes_on).collect::<Vec<_>>()).unwrap();
+        let goes_on = |index: &usize| {
+            lines[index + 1..]
+                .iter()
+                .take_while(|line| !is_header(line))
+                .any(|line| line != "\n")
+        };
+        let last = rng
+            .choice((3..lines.len()).filter(goes_on).collect::<Vec<_>>())
+            .unwrap();
         let text = lines[..=last].concat();
         text[..text.len() - rng.usize(..lines[last].len().min(3))].into()
     });

@@ -18,10 +18,21 @@ type Version = [Layer; 2];
 fn reworked(rng: &mut Rng, layer: &Layer, free: impl Fn(usize) -> bool) -> Layer {
     let mut layer = layer.clone();
     for _ in 0..rng.usize(1..4) {
-        let changed = (0..LINES).filter(|&at| layer[at].is_some()).collect::<Vec<_>>();
-        let at = rng.choice(changed).filter(|_| rng.usize(..4) == 0).unwrap_or_else(|| rng.usize(..LINES));
+        let changed = (0..LINES)
+            .filter(|&at| layer[at].is_some())
+            .collect::<Vec<_>>();
+        let at = rng
+            .choice(changed)
+            .filter(|_| rng.usize(..4) == 0)
+            .unwrap_or_else(|| rng.usize(..LINES));
         let new = format!("new{}();\n", rng.u32(..));
-        let fate = [None, Some(String::new()), Some(format!("{new}also_{new}")), Some(new)][rng.usize(..4)].clone();
+        let fate = [
+            None,
+            Some(String::new()),
+            Some(format!("{new}also_{new}")),
+            Some(new),
+        ][rng.usize(..4)]
+        .clone();
         if free(at) {
             layer[at] = fate;
         }
@@ -30,7 +41,14 @@ fn reworked(rng: &mut Rng, layer: &Layer, free: impl Fn(usize) -> bool) -> Layer
 }
 
 fn text(layers: &[Layer]) -> String {
-    (0..LINES).map(|at| layers.iter().find_map(|layer| layer[at].clone()).unwrap_or(format!("n{at}();\n"))).collect()
+    (0..LINES)
+        .map(|at| {
+            layers
+                .iter()
+                .find_map(|layer| layer[at].clone())
+                .unwrap_or(format!("n{at}();\n"))
+        })
+        .collect()
 }
 
 /// `None` where both sides gave one line different fates.
@@ -38,7 +56,12 @@ fn merged(base: &Layer, ours: &Layer, theirs: &Layer) -> Option<Layer> {
     let fates = base.iter().zip(ours).zip(theirs);
     fates
         .map(|((base, ours), theirs)| {
-            if ours == base { Some(theirs) } else { (theirs == base || theirs == ours).then_some(ours) }.cloned()
+            if ours == base {
+                Some(theirs)
+            } else {
+                (theirs == base || theirs == ours).then_some(ours)
+            }
+            .cloned()
         })
         .collect()
 }
@@ -60,9 +83,19 @@ fn fork_of<'v>(versions: impl Iterator<Item = &'v Version> + Clone) -> Fixture {
 /// Runs the driver as git would, in `fork`, and gives the patch that it leaves.
 fn drive(fork: &Fixture, sides: &[Fixture; 3], path: &str) -> (Output, Vec<u8>) {
     for (side, name) in sides.iter().zip(["O", "A", "B"]) {
-        fork.write(name, if side.has(path) { side.read(path) } else { Vec::new() });
+        fork.write(
+            name,
+            if side.has(path) {
+                side.read(path)
+            } else {
+                Vec::new()
+            },
+        );
     }
-    (output_of(&mut fork.command(&["merge-driver", "O", "A", "B", path])), fork.read("A"))
+    (
+        output_of(&mut fork.command(&["merge-driver", "O", "A", "B", path])),
+        fork.read("A"),
+    )
 }
 
 /// Gives the share, in percent, of the merges without a clash that went through.
@@ -73,10 +106,14 @@ fn merged_share(seed: u64, has_source: bool, changes_below: bool) -> usize {
         // Each line is one layer's to change, and the layers' lines are never neighbours.
         let is_low = |at: usize| at % 8 == 3;
         let is_high = |at: usize| !(2..=4).contains(&(at % 8));
-        let base = [reworked(&mut rng, &vec![None; LINES], is_low), reworked(&mut rng, &vec![None; LINES], is_high)];
+        let base = [
+            reworked(&mut rng, &vec![None; LINES], is_low),
+            reworked(&mut rng, &vec![None; LINES], is_high),
+        ];
         let [ours, theirs] = [3, 11].map(|own| {
-            let low =
-                (0..6).fold(base[0].clone(), |low, _| reworked(&mut rng, &low, |at| changes_below && at % 16 == own));
+            let low = (0..6).fold(base[0].clone(), |low, _| {
+                reworked(&mut rng, &low, |at| changes_below && at % 16 == own)
+            });
             [low, reworked(&mut rng, &base[1], is_high)]
         });
         cases.push([base, ours, theirs]);
@@ -84,7 +121,12 @@ fn merged_share(seed: u64, has_source: bool, changes_below: bool) -> usize {
     let sides = [0, 1, 2].map(|side| fork_of(cases.iter().map(move |case| &case[side])));
     let lows: Vec<Version> = cases
         .iter()
-        .map(|[base, ours, theirs]| [merged(&base[0], &ours[0], &theirs[0]).unwrap(), vec![None; LINES]])
+        .map(|[base, ours, theirs]| {
+            [
+                merged(&base[0], &ours[0], &theirs[0]).unwrap(),
+                vec![None; LINES],
+            ]
+        })
         .collect();
     let result = fork_of(lows.iter());
     let working = sides[1].copy();
@@ -106,7 +148,11 @@ fn merged_share(seed: u64, has_source: bool, changes_below: bool) -> usize {
         let has_removal = base[1].contains(&Some(String::new()));
         if output.status == 0 && (high.is_some() || !has_removal) {
             result.write(&path, patch);
-            expected.push((number, path, high.map(|high| text(&[lows[number][0].clone(), high]))));
+            expected.push((
+                number,
+                path,
+                high.map(|high| text(&[lows[number][0].clone(), high])),
+            ));
         }
     }
     if changes_below {
@@ -117,9 +163,20 @@ fn merged_share(seed: u64, has_source: bool, changes_below: bool) -> usize {
     }
     assert!(result.diagnostics(0, &["bootstrap"]).is_empty());
     for (number, path, text) in &expected {
-        let shown = |side: &Fixture| if side.has(path) { side.text(path) } else { String::new() };
+        let shown = |side: &Fixture| {
+            if side.has(path) {
+                side.text(path)
+            } else {
+                String::new()
+            }
+        };
         let versions = sides.each_ref().map(shown).join("\n");
-        assert_eq!(Some(result.text(&format!("fork/{number}"))), *text, "{versions}\n{}", shown(&result));
+        assert_eq!(
+            Some(result.text(&format!("fork/{number}"))),
+            *text,
+            "{versions}\n{}",
+            shown(&result)
+        );
     }
     100 * expected.len() / possible
 }
@@ -168,7 +225,11 @@ fn on_repetitive_text() {
 
     let (working, result) = (ours.copy(), ours.copy());
     let sides = [base, ours, theirs];
-    let is_in_both = |number: &usize| sides[1..].iter().all(|side| side.has(&format!("patches/{number}.patch")));
+    let is_in_both = |number: &usize| {
+        sides[1..]
+            .iter()
+            .all(|side| side.has(&format!("patches/{number}.patch")))
+    };
     let mut compared = Vec::new();
     for number in (0..FILES).filter(is_in_both) {
         let (path, file) = (format!("patches/{number}.patch"), format!("fork/{number}"));
@@ -177,10 +238,15 @@ fn on_repetitive_text() {
             result.write(&path, patch);
             compared.push(file);
         } else {
-            assert!(output.status == 1 && code.text(&file).contains("<<<<<<<"), "{file}: {output:?}");
+            assert!(
+                output.status == 1 && code.text(&file).contains("<<<<<<<"),
+                "{file}: {output:?}"
+            );
         }
     }
     assert!(result.diagnostics(0, &["bootstrap"]).is_empty());
     assert!(compared.len() > FILES / 2);
-    compared.iter().for_each(|file| assert_eq!(result.text(file), code.text(file)));
+    compared
+        .iter()
+        .for_each(|file| assert_eq!(result.text(file), code.text(file)));
 }

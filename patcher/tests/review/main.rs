@@ -10,14 +10,22 @@ mod formats;
 
 use common::{Fixture, MARKERS, numbered};
 
-const HOSTILE: &str =
-    "</td></table></script><script>document.title = 'ran'</script><img src=x onerror=alert(1)> &amp; ```";
+const HOSTILE: &str = "</td></table></script><script>document.title = 'ran'</script><img src=x onerror=alert(1)> &amp; ```";
 
 /// A committed fork in which `low` changes line 5 of `a.rs`, and `high` line 20.
 fn two_layers() -> Fixture {
-    let other: String = (1..=20).map(|number| format!("other{number}();\n")).collect();
-    let baseline = [("a.rs", numbered(40)), ("b.rs", other), ("logo.png", "\0old".to_owned())];
-    let fork = Fixture::bootstrapped(&format!("layers = [\"low\", \"high\"]\n{MARKERS}level = \"warn\""), &baseline);
+    let other: String = (1..=20)
+        .map(|number| format!("other{number}();\n"))
+        .collect();
+    let baseline = [
+        ("a.rs", numbered(40)),
+        ("b.rs", other),
+        ("logo.png", "\0old".to_owned()),
+    ];
+    let fork = Fixture::bootstrapped(
+        &format!("layers = [\"low\", \"high\"]\n{MARKERS}level = \"warn\""),
+        &baseline,
+    );
     change(&fork, "low", "n5();", "five(); // Tag: low");
     change(&fork, "high", "n20();", "twenty(); // Tag: high");
     fork.commit("start");
@@ -36,10 +44,18 @@ fn outline(fork: &Fixture, revisions: &[&str]) -> Vec<String> {
     let mut outline = Vec::new();
     for layer in items(&fork.json(0, &[&["review"], revisions].concat())["layers"]) {
         for file in items(&layer["files"]) {
-            outline.push(format!("{}: {} {}", layer["name"], file["kind"], file["path"]).replace('"', ""));
-            let lines = items(&file["hunks"]).into_iter().flat_map(|hunk| items(&hunk["lines"]));
+            outline.push(
+                format!("{}: {} {}", layer["name"], file["kind"], file["path"]).replace('"', ""),
+            );
+            let lines = items(&file["hunks"])
+                .into_iter()
+                .flat_map(|hunk| items(&hunk["lines"]));
             outline.extend(lines.filter(|line| line["kind"] != "context").map(|line| {
-                format!("{}{}", if line["kind"] == "added" { '+' } else { '-' }, line["text"].as_str().unwrap())
+                format!(
+                    "{}{}",
+                    if line["kind"] == "added" { '+' } else { '-' },
+                    line["text"].as_str().unwrap()
+                )
             }));
         }
     }

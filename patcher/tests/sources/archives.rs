@@ -8,17 +8,25 @@ use crate::server::{UNAUTHORIZED, serve};
 use crate::{Machine, connected, ends_with, fork_of, online};
 
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// The text of a link is its target.
 pub fn tar(entries: &[(&str, EntryType, &str)]) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
     for &(name, kind, text) in entries {
-        let (mut header, content) = (tar::Header::new_gnu(), if kind == Regular { text } else { "" });
+        let (mut header, content) = (
+            tar::Header::new_gnu(),
+            if kind == Regular { text } else { "" },
+        );
         // The builder's own setter refuses the names that these tests need.
         header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
-        header.set_link_name_literal(if kind == Regular { "" } else { text }).unwrap();
+        header
+            .set_link_name_literal(if kind == Regular { "" } else { text })
+            .unwrap();
         header.set_entry_type(kind);
         header.set_mode(0o644);
         header.set_size(content.len() as u64);
@@ -30,20 +38,28 @@ pub fn tar(entries: &[(&str, EntryType, &str)]) -> Vec<u8> {
 
 fn zip(name: &str, text: &str) -> Vec<u8> {
     let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    writer.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+    writer
+        .start_file(name, zip::write::SimpleFileOptions::default())
+        .unwrap();
     writer.write_all(text.as_bytes()).unwrap();
     writer.finish().unwrap().into_inner()
 }
 
 fn fork_with(archive: &[u8]) -> Fixture {
-    let fork = fork_of(&format!("archive = 'release'\nsha256 = '{}'", sha256(archive)));
+    let fork = fork_of(&format!(
+        "archive = 'release'\nsha256 = '{}'",
+        sha256(archive)
+    ));
     fork.write("release", archive);
     fork
 }
 
 #[track_caller]
 fn assert_nothing_is_kept(fork: &Fixture) {
-    assert_eq!((fork.names(".patcher/baselines"), fork.has("fork")), (Vec::new(), false));
+    assert_eq!(
+        (fork.names(".patcher/baselines"), fork.has("fork")),
+        (Vec::new(), false)
+    );
 }
 
 #[test]
@@ -66,7 +82,10 @@ fn each_kind_is_unpacked_once() {
 fn a_wrong_checksum_unpacks_nothing() {
     let fork = fork_with(&zip("a.rs", "a\n"));
     fork.write("release", zip("a.rs", "b\n"));
-    assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["checksum-mismatch patcher.toml"]);
+    assert_eq!(
+        fork.diagnostics(1, &["bootstrap"]),
+        ["checksum-mismatch patcher.toml"]
+    );
     assert_nothing_is_kept(&fork);
 }
 
@@ -97,12 +116,25 @@ fn a_download_is_whole_or_an_error() {
     let archive = zip("a.rs", "a\n");
     let checksum = sha256(&archive);
     let server = serve(move |request| {
-        let sent = if request.head.contains("/cut") { archive.len() / 2 } else { archive.len() };
-        [format!("200 OK\r\nContent-Length: {}\r\n\r\n", archive.len()).as_bytes(), &archive[..sent]].concat()
+        let sent = if request.head.contains("/cut") {
+            archive.len() / 2
+        } else {
+            archive.len()
+        };
+        [
+            format!("200 OK\r\nContent-Length: {}\r\n\r\n", archive.len()).as_bytes(),
+            &archive[..sent],
+        ]
+        .concat()
     });
-    let fork = fork_of(&format!("archive = 'http://me:secret@{server}/cut'\nsha256 = '{checksum}'"));
+    let fork = fork_of(&format!(
+        "archive = 'http://me:secret@{server}/cut'\nsha256 = '{checksum}'"
+    ));
     let said = online(&fork, 2, &["bootstrap"]).stderr;
-    assert!(said.contains("broke off") && !said.contains("secret"), "{said}");
+    assert!(
+        said.contains("broke off") && !said.contains("secret"),
+        "{said}"
+    );
     assert_nothing_is_kept(&fork);
     fork.edit("patcher.toml", "/cut", "/whole");
     online(&fork, 0, &["bootstrap"]);
@@ -116,14 +148,20 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn fork_of_url(url: &str, archive: &[u8]) -> Fixture {
-    fork_of(&format!("archive = '{url}'\nsha256 = '{}'", sha256(archive)))
+    fork_of(&format!(
+        "archive = '{url}'\nsha256 = '{}'",
+        sha256(archive)
+    ))
 }
 
 #[test]
 fn a_download_is_hashed_as_it_is_stored() {
     let archive = gzip(&tar(&[("a", Regular, "text")]));
     let answer = [b"200 OK\r\nContent-Encoding: gzip\r\n\r\n", &archive[..]].concat();
-    let fork = fork_of_url(&format!("http://{}/a.tar.gz", serve(move |_| answer.clone())), &archive);
+    let fork = fork_of_url(
+        &format!("http://{}/a.tar.gz", serve(move |_| answer.clone())),
+        &archive,
+    );
     online(&fork, 0, &["bootstrap"]);
 }
 
@@ -132,16 +170,25 @@ fn a_proxy_is_chosen_for_each_step_and_asked_as_curl_asks() {
     let archive = tar(&[("a", Regular, "text")]);
     let answer = [b"200 OK\r\n\r\n", &archive[..]].concat();
     let direct = serve(move |_| answer.clone());
-    let proxy =
-        serve(move |request| match (request.target(), request.header("host"), request.header("proxy-authorization")) {
+    let proxy = serve(move |request| {
+        match (
+            request.target(),
+            request.header("host"),
+            request.header("proxy-authorization"),
+        ) {
             ("http://far.invalid/a?b", Some("far.invalid"), Some("Basic dTpw")) => {
                 format!("302 Found\r\nLocation: http://{direct}/\r\n\r\n").into_bytes()
             }
             _ => b"403 Forbidden\r\n\r\n".to_vec(),
-        });
+        }
+    });
     let fork = fork_of_url("http://far.invalid/a?b", &archive);
     let mut command = connected(&fork, &["bootstrap"]);
-    assert!(ends_with(2, command.env("http_proxy", format!("u:p@{proxy}"))).stderr.contains("403"));
+    assert!(
+        ends_with(2, command.env("http_proxy", format!("u:p@{proxy}")))
+            .stderr
+            .contains("403")
+    );
     ends_with(0, command.env("no_proxy", "localhost, 127.0.0.0/8"));
 }
 
@@ -150,26 +197,43 @@ fn a_proxy_is_chosen_for_each_step_and_asked_as_curl_asks() {
 fn a_login_does_not_follow_a_redirect_to_another_server() {
     let archive = tar(&[("a", Regular, "text")]);
     let answer = [b"200 OK\r\n\r\n", &archive[..]].concat();
-    let other =
-        serve(move |request| if request.login().is_some() { b"400 Leaked\r\n\r\n".to_vec() } else { answer.clone() });
-    let own = serve(move |request| match (request.login().as_deref(), request.target()) {
-        (Some("me:p@ss"), "/a/b") => b"302 Found\r\nLocation: ../c\r\n\r\n".to_vec(),
-        (Some("me:p@ss"), "/c") => format!("302 Found\r\nLocation: http://{other}/\r\n\r\n").into_bytes(),
-        _ => UNAUTHORIZED.to_vec(),
+    let other = serve(move |request| {
+        if request.login().is_some() {
+            b"400 Leaked\r\n\r\n".to_vec()
+        } else {
+            answer.clone()
+        }
     });
+    let own = serve(
+        move |request| match (request.login().as_deref(), request.target()) {
+            (Some("me:p@ss"), "/a/b") => b"302 Found\r\nLocation: ../c\r\n\r\n".to_vec(),
+            (Some("me:p@ss"), "/c") => {
+                format!("302 Found\r\nLocation: http://{other}/\r\n\r\n").into_bytes()
+            }
+            _ => UNAUTHORIZED.to_vec(),
+        },
+    );
     for machine in Machine::BOTH {
         let fork = fork_of_url(&format!("http://{own}/a/b"), &archive);
-        fork.write(".gitconfig", format!("[credential]\n{}", crate::git::helper_for(&own)));
+        fork.write(
+            ".gitconfig",
+            format!("[credential]\n{}", crate::git::helper_for(&own)),
+        );
         machine.run(&fork, 0, &["bootstrap"]);
     }
 }
 
 #[test]
 fn an_archive_that_unpacks_past_the_limit_is_refused() {
-    let (text, names): (_, Vec<String>) = ("a".repeat(1 << 20), (0..300).map(|name| name.to_string()).collect());
+    let (text, names): (_, Vec<String>) = (
+        "a".repeat(1 << 20),
+        (0..300).map(|name| name.to_string()).collect(),
+    );
     let links = names.iter().map(|name| (name.as_str(), Link, "first"));
-    let fork =
-        fork_with(&gzip(&tar(&[("first", Regular, text.as_str())].into_iter().chain(links).collect::<Vec<_>>())));
+    let fork = fork_with(&gzip(&tar(&[("first", Regular, text.as_str())]
+        .into_iter()
+        .chain(links)
+        .collect::<Vec<_>>())));
     assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["limit"]);
     assert_nothing_is_kept(&fork);
 }

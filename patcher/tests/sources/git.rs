@@ -19,20 +19,34 @@ fn patch(fork: &Fixture) {
 }
 
 fn merged() -> String {
-    crlf(&numbered(40).replace("n2();", "theirs").replace("n20();", "ours"))
+    crlf(
+        &numbered(40)
+            .replace("n2();", "theirs")
+            .replace("n20();", "ours"),
+    )
 }
 
 #[test]
 fn a_commit_is_read_raw_rebased_and_then_needs_no_repository() {
     let (vendor, [old, new]) = vendor();
     let fork = fork_of(
-        &format!("git = 'file://{}'\nrev = '{old}' # keep me", vendor.root.display()).replace("a fork", "a%20fork"),
+        &format!(
+            "git = 'file://{}'\nrev = '{old}' # keep me",
+            vendor.root.display()
+        )
+        .replace("a fork", "a%20fork"),
     );
     fork.ok(&["bootstrap"]);
     patch(&fork);
-    assert_eq!(fork.diagnostics(2, &["rebase", "--onto", "v9"]), ["fetch-failed patcher.toml"]);
+    assert_eq!(
+        fork.diagnostics(2, &["rebase", "--onto", "v9"]),
+        ["fetch-failed patcher.toml"]
+    );
     fork.ok(&["rebase", "--onto", &new]);
-    assert!(fork.text("patcher.toml").contains(&format!("rev = \"{new}\" # keep me")));
+    assert!(
+        fork.text("patcher.toml")
+            .contains(&format!("rev = \"{new}\" # keep me"))
+    );
     vendor.remove(".git");
     fork.remove("fork");
     fork.ok(&["bootstrap"]);
@@ -43,7 +57,10 @@ fn a_commit_is_read_raw_rebased_and_then_needs_no_repository() {
 fn the_lock_pins_a_branch_and_finds_the_old_baseline_for_a_fresh_clone() {
     let (vendor, [old, _]) = vendor();
     vendor.git(&["branch", "stable", &old]);
-    let fork = fork_of(&format!("git = '{}'\nrev = 'stable'", vendor.root.display()));
+    let fork = fork_of(&format!(
+        "git = '{}'\nrev = 'stable'",
+        vendor.root.display()
+    ));
     fork.ok(&["bootstrap"]);
     patch(&fork);
     vendor.git(&["branch", "-f", "stable", "main"]);
@@ -62,12 +79,19 @@ fn http_takes_credentials_from_the_url() {
     let GitHost { address, .. } = serve_git(vendor, true);
     for machine in Machine::BOTH {
         for rev in ["v1", &old, &old[..10], "main~1"] {
-            let fork = fork_of(&format!("git = 'http://me:p%40ss@{address}/.git'\nrev = '{rev}'"));
+            let fork = fork_of(&format!(
+                "git = 'http://me:p%40ss@{address}/.git'\nrev = '{rev}'"
+            ));
             machine.run(&fork, 0, &["bootstrap"]);
             patch(&fork);
             machine.run(&fork, 0, &["rebase", "--onto", "main"]);
             assert_eq!(fork.text("fork/a.rs"), merged(), "{machine:?} {rev}");
-            assert!(machine.run(&fork, 2, &["rebase", "--onto", "v9"]).stderr.contains("it has no revision `v9`"));
+            assert!(
+                machine
+                    .run(&fork, 2, &["rebase", "--onto", "v9"])
+                    .stderr
+                    .contains("it has no revision `v9`")
+            );
         }
     }
 }
@@ -85,8 +109,14 @@ fn every_helper_is_asked_for_the_login_of_that_very_host() {
     let host = serve_git(vendor().0, true);
     let (address, helper) = (&host.address, helper_for(&host.address));
     let settings = [
-        (".gitconfig", format!("[credential]\n{helper}helper = !true\n")),
-        (".gitconfig", format!("[credential \"http://{address}\"]\n{helper}")),
+        (
+            ".gitconfig",
+            format!("[credential]\n{helper}helper = !true\n"),
+        ),
+        (
+            ".gitconfig",
+            format!("[credential \"http://{address}\"]\n{helper}"),
+        ),
         (".git/config", format!("[credential]\n{helper}")),
     ];
     for machine in Machine::BOTH {
@@ -106,11 +136,26 @@ fn every_helper_is_asked_for_the_login_of_that_very_host() {
 fn git_fetches_no_history_and_takes_a_shallow_server() {
     let (vendor, [old, _]) = vendor();
     let shallow = vendor.beside("shallow");
-    shallow.git(&["clone", "-q", "--depth=1", &format!("file://{}", vendor.root.display()), "."]);
+    shallow.git(&[
+        "clone",
+        "-q",
+        "--depth=1",
+        &format!("file://{}", vendor.root.display()),
+        ".",
+    ]);
     // A fetch of the whole history would fail here.
-    vendor.remove(&format!(".git/objects/{}", vendor.git(&["rev-parse", &format!("{old}:a.rs")]).split_at(2).0));
+    vendor.remove(&format!(
+        ".git/objects/{}",
+        vendor
+            .git(&["rev-parse", &format!("{old}:a.rs")])
+            .split_at(2)
+            .0
+    ));
     for repository in [vendor, shallow] {
-        let fork = fork_of(&format!("git = 'http://{}/.git'\nrev = 'main'", serve_git(repository, false).address));
+        let fork = fork_of(&format!(
+            "git = 'http://{}/.git'\nrev = 'main'",
+            serve_git(repository, false).address
+        ));
         Machine::WithGit.run(&fork, 0, &["bootstrap"]);
         assert!(fork.text("fork/a.rs").contains("theirs"));
     }
@@ -127,11 +172,16 @@ fn a_fresh_clone_gets_the_locked_commit_of_a_pull_ref_that_has_moved() {
         };
         offer("first");
         let host = serve_git(vendor.beside("a fork"), false);
-        let fork = fork_of(&format!("git = 'http://{}/.git'\nrev = 'refs/pull/1/head'", host.address));
+        let fork = fork_of(&format!(
+            "git = 'http://{}/.git'\nrev = 'refs/pull/1/head'",
+            host.address
+        ));
         machine.run(&fork, 0, &["bootstrap"]);
         offer("second");
         vendor.git(&["checkout", "-q", "main"]);
-        [".patcher", "fork"].iter().for_each(|folder| fork.remove(folder));
+        [".patcher", "fork"]
+            .iter()
+            .for_each(|folder| fork.remove(folder));
         machine.run(&fork, 0, &["bootstrap"]);
         assert_eq!(fork.text("fork/a.rs"), "first");
     }
@@ -150,21 +200,34 @@ fn an_address_cannot_name_a_program() {
 fn ssh_goes_through_the_users_program() {
     let (vendor, _) = vendor();
     let backend = std::path::PathBuf::from(vendor.git(&["--exec-path"]));
-    for (address, login) in [("me@localhost:", "me@localhost"), ("ssh://localhost:2222", "-p 2222 localhost")] {
+    for (address, login) in [
+        ("me@localhost:", "me@localhost"),
+        ("ssh://localhost:2222", "-p 2222 localhost"),
+    ] {
         for machine in Machine::BOTH {
-            let fork = fork_of(&format!("git = '{address}{}'\nrev = 'v1'", vendor.root.display()));
-            let script =
-                format!("echo \"$@\" > asked\nfor last; do :; done\nexec /bin/sh -c \"{}/$last\"\n", backend.display());
+            let fork = fork_of(&format!(
+                "git = '{address}{}'\nrev = 'v1'",
+                vendor.root.display()
+            ));
+            let script = format!(
+                "echo \"$@\" > asked\nfor last; do :; done\nexec /bin/sh -c \"{}/$last\"\n",
+                backend.display()
+            );
             fork.write("stand-in", script);
             let mut command = connected(&fork, &["bootstrap"]);
             if machine == Machine::WithGit {
                 fork.write(".gitconfig", "[core]\nsshCommand = sh stand-in\n");
             } else {
                 std::os::unix::fs::symlink("/bin/sh", fork.path("sh")).unwrap();
-                command.env("GIT_SSH_COMMAND", "sh stand-in").env("PATH", &fork.root);
+                command
+                    .env("GIT_SSH_COMMAND", "sh stand-in")
+                    .env("PATH", &fork.root);
             }
             ends_with(0, &mut command);
-            assert!(fork.text("asked").ends_with(&format!("{login} git-upload-pack '{}'\n", vendor.root.display())));
+            assert!(fork.text("asked").ends_with(&format!(
+                "{login} git-upload-pack '{}'\n",
+                vendor.root.display()
+            )));
             assert_eq!(fork.text("fork/a.rs"), crlf(&numbered(40)));
         }
     }

@@ -20,7 +20,10 @@ fn fork_of(source: &str) -> Fixture {
 }
 
 fn set_source(fork: &Fixture, source: &str) {
-    fork.write("patcher.toml", format!("format = 1\n[[baseline]]\n{source}\n"));
+    fork.write(
+        "patcher.toml",
+        format!("format = 1\n[[baseline]]\n{source}\n"),
+    );
 }
 
 /// Patcher with no proxy, and with the fork's folder for a home.
@@ -29,7 +32,10 @@ fn connected(fork: &Fixture, arguments: &[&str]) -> Command {
     for proxy in ["http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
         command.env_remove(proxy).env_remove(proxy.to_uppercase());
     }
-    command.env("HOME", &fork.root).env_remove("XDG_CONFIG_HOME").env("GIT_CONFIG_GLOBAL", fork.path(".gitconfig"));
+    command
+        .env("HOME", &fork.root)
+        .env_remove("XDG_CONFIG_HOME")
+        .env("GIT_CONFIG_GLOBAL", fork.path(".gitconfig"));
     command.env("GIT_TERMINAL_PROMPT", "0");
     command
 }
@@ -71,9 +77,19 @@ impl Machine {
 
 #[test]
 fn keys_that_do_not_go_together_are_bad_settings() {
-    let sources =
-        ["", "git = 'x'", "path = 'x'\nrev = 'y'", "path = 'x'\ncrate = 'a@1.0.0'", "crate = 'a@1'", "command = []"];
+    let sources = [
+        "",
+        "git = 'x'",
+        "path = 'x'\nrev = 'y'",
+        "path = 'x'\ncrate = 'a@1.0.0'",
+        "crate = 'a@1'",
+        "command = []",
+    ];
     for source in sources.into_iter().chain(["archive = 'x'\nsha256 = 'abc'"]) {
-        assert_eq!(fork_of(source).diagnostics(2, &["bootstrap"]), ["bad-setting patcher.toml:2"], "{source}");
+        assert_eq!(
+            fork_of(source).diagnostics(2, &["bootstrap"]),
+            ["bad-setting patcher.toml:2"],
+            "{source}"
+        );
     }
 }

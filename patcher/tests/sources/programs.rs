@@ -15,31 +15,45 @@ fn cargo_fetches_a_crate_as_its_settings_say() {
             &format!("vendor/{version}/Cargo.toml"),
             format!("[package]\nname = 'engine'\nversion = '{version}'\n"),
         );
-        fork.write(&format!("vendor/{version}/.cargo-checksum.json"), r#"{"files":{},"package":null}"#);
+        fork.write(
+            &format!("vendor/{version}/.cargo-checksum.json"),
+            r#"{"files":{},"package":null}"#,
+        );
         fork.write(&format!("vendor/{version}/src/lib.rs"), text);
     }
     fork.ok(&["bootstrap"]);
     assert_eq!(fork.names("fork"), ["Cargo.toml", "src/lib.rs"]);
     fork.edit("fork/src/lib.rs", "n20();", "ours");
     fork.ok(&["extract-patches"]);
-    assert_eq!(fork.diagnostics(2, &["rebase", "--onto", "9.0.0"]), ["fetch-failed patcher.toml"]);
+    assert_eq!(
+        fork.diagnostics(2, &["rebase", "--onto", "9.0.0"]),
+        ["fetch-failed patcher.toml"]
+    );
     fork.ok(&["rebase", "--onto", "1.1.0"]);
     assert!(fork.text("patcher.toml").contains("engine@1.1.0"));
-    assert_eq!(fork.text("fork/src/lib.rs"), numbered(41).replace("n20();", "ours"));
+    assert_eq!(
+        fork.text("fork/src/lib.rs"),
+        numbered(41).replace("n20();", "ours")
+    );
 }
 
 #[cfg(unix)]
 #[test]
 fn a_command_runs_again_only_when_its_inputs_change() {
     let script = "echo ran | tee -a runs; cp game/a.dll \"$PATCHER_OUT/a.cs\"";
-    let fork = fork_of(&format!("command = ['sh', '-c', '{script}']\ninputs = ['game']"));
+    let fork = fork_of(&format!(
+        "command = ['sh', '-c', '{script}']\ninputs = ['game']"
+    ));
     fork.write("game/a.dll", numbered(40));
     fork.json(0, &["bootstrap"]);
     fork.edit("fork/a.cs", "n20();", "ours");
     fork.ok(&["extract-patches"]);
     assert_eq!(fork.text("runs"), "ran\n");
     fork.write("game/a.dll", numbered(41));
-    assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["baseline-changed patcher.lock"]);
+    assert_eq!(
+        fork.diagnostics(1, &["bootstrap"]),
+        ["baseline-changed patcher.lock"]
+    );
     fork.remove(".patcher/state");
     fork.ok(&["rebase"]);
     assert_eq!(
@@ -53,7 +67,10 @@ fn a_command_runs_again_only_when_its_inputs_change() {
 fn a_command_that_fails_or_writes_nothing_leaves_no_cache() {
     for script in ["touch \"$PATCHER_OUT/half\"; exit 3", "true"] {
         let fork = fork_of(&format!("command = ['sh', '-c', '{script}']"));
-        assert_eq!(fork.diagnostics(2, &["bootstrap"]), ["fetch-failed patcher.toml"]);
+        assert_eq!(
+            fork.diagnostics(2, &["bootstrap"]),
+            ["fetch-failed patcher.toml"]
+        );
         assert_eq!(fork.names(".patcher/baselines"), [""; 0]);
     }
 }

@@ -18,7 +18,10 @@ pub struct Request {
 impl Request {
     pub fn header(&self, name: &str) -> Option<&str> {
         let headers = self.head.lines().filter_map(|line| line.split_once(": "));
-        headers.into_iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+        headers
+            .into_iter()
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value)
     }
 
     /// What it asks for.
@@ -29,7 +32,12 @@ impl Request {
     /// As `user:password`.
     pub fn login(&self) -> Option<String> {
         let encoded = self.header("authorization")?.strip_prefix("Basic ")?;
-        String::from_utf8(base64::engine::general_purpose::STANDARD.decode(encoded).ok()?).ok()
+        String::from_utf8(
+            base64::engine::general_purpose::STANDARD
+                .decode(encoded)
+                .ok()?,
+        )
+        .ok()
     }
 }
 
@@ -39,10 +47,17 @@ pub fn serve(answer: impl Fn(&Request) -> Vec<u8> + Send + 'static) -> String {
     let address = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            let (mut reader, mut request) =
-                (BufReader::new(&stream), Request { head: String::new(), body: Vec::new() });
+            let (mut reader, mut request) = (
+                BufReader::new(&stream),
+                Request {
+                    head: String::new(),
+                    body: Vec::new(),
+                },
+            );
             while reader.read_line(&mut request.head).unwrap() > "\r\n".len() {}
-            let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
+            let length = request
+                .header("content-length")
+                .map_or(0, |length| length.parse().unwrap());
             reader.take(length).read_to_end(&mut request.body).unwrap();
             let _ = (&stream).write_all(&[b"HTTP/1.0 ", &answer(&request)[..]].concat());
         }
@@ -77,17 +92,35 @@ pub fn serve_git(vendor: Fixture, is_private: bool) -> GitHost {
         if is_private && request.login().as_deref() != Some("me:p@ss") {
             return UNAUTHORIZED.to_vec();
         }
-        let (path, query) = request.target().split_once('?').unwrap_or((request.target(), ""));
+        let (path, query) = request
+            .target()
+            .split_once('?')
+            .unwrap_or((request.target(), ""));
         let mut backend = vendor.tool("git");
-        backend.arg("http-backend").env("GIT_PROJECT_ROOT", &vendor.root).env("GIT_HTTP_EXPORT_ALL", "1");
+        backend
+            .arg("http-backend")
+            .env("GIT_PROJECT_ROOT", &vendor.root)
+            .env("GIT_HTTP_EXPORT_ALL", "1");
         backend.envs([
             ("REQUEST_METHOD", request.head.split(' ').next().unwrap()),
             ("PATH_INFO", path),
             ("QUERY_STRING", query),
         ]);
-        backend.env("CONTENT_TYPE", request.header("content-type").unwrap_or_default());
-        let mut child = backend.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(&request.body).unwrap();
+        backend.env(
+            "CONTENT_TYPE",
+            request.header("content-type").unwrap_or_default(),
+        );
+        let mut child = backend
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(&request.body)
+            .unwrap();
         [b"200 OK\r\n", &child.wait_with_output().unwrap().stdout[..]].concat()
     });
     GitHost { address, logins }

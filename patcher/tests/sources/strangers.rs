@@ -34,10 +34,16 @@ fn cargo_does_not_read_the_revisions_settings() {
         set_source(&fork, "crate = 'game@1.0.0'");
         let config = "[build]\nrustc = './note'\n[source.crates-io]\nreplace-with = 'here'\n[source.here]\ndirectory = 'vendor'\n";
         fork.write(".cargo/config.toml", config);
-        fork.write("vendor/game/Cargo.toml", "[package]\nname = 'game'\nversion = '1.0.0'\n");
+        fork.write(
+            "vendor/game/Cargo.toml",
+            "[package]\nname = 'game'\nversion = '1.0.0'\n",
+        );
         fork.write("vendor/game/src/lib.rs", "");
         fork.write("vendor/game/.cargo-checksum.json", r#"{"files":{}}"#);
-        fork.write("note", format!("#!/bin/sh\necho > '{}'\nexit 1\n", mark.display()));
+        fork.write(
+            "note",
+            format!("#!/bin/sh\necho > '{}'\nexit 1\n", mark.display()),
+        );
         std::fs::set_permissions(fork.path("note"), PermissionsExt::from_mode(0o755)).unwrap();
     });
     for command in [&VERIFY[..], &["review", "main", "offered"]] {
@@ -65,7 +71,11 @@ fn no_spelling_of_a_path_leads_outside() {
             set_source(&fork, &source);
             fork.write(&format!("file:{folder}/secret.tar"), "a decoy");
         });
-        assert_eq!(fork.diagnostics(1, &VERIFY), ["unsafe-revision"], "{source}");
+        assert_eq!(
+            fork.diagnostics(1, &VERIFY),
+            ["unsafe-revision"],
+            "{source}"
+        );
     }
 }
 
@@ -75,7 +85,10 @@ fn a_source_that_only_the_revision_names_gets_no_login() {
     let host = serve_git(vendor().0, true);
     let address = &host.address;
     let repository = |rev: &str| format!("git = 'http://{address}/.git'\nrev = '{rev}'");
-    let download = format!("archive = 'http://{address}/.git/HEAD'\nsha256 = '{}'", sha256(b""));
+    let download = format!(
+        "archive = 'http://{address}/.git/HEAD'\nsha256 = '{}'",
+        sha256(b"")
+    );
     let config = format!(
         "[credential]\n{}[http]\nextraHeader = Authorization: Basic bWU6cEBzcw==\n\
 [url \"http://me:p%40ss@{address}/\"]\ninsteadOf = http://{address}/\n",
@@ -87,13 +100,21 @@ fn a_source_that_only_the_revision_names_gets_no_login() {
             offer(&fork, || set_source(&fork, &source));
             fork.write(".gitconfig", &config);
             fork.write(".netrc", "machine 127.0.0.1 login me password p@ss\n");
-            assert!(machine.run(&fork, 2, &VERIFY).stderr.contains("none of your logins"));
+            assert!(
+                machine
+                    .run(&fork, 2, &VERIFY)
+                    .stderr
+                    .contains("none of your logins")
+            );
             assert_eq!(host.logins(), [""; 0], "{machine:?} {source}");
         }
         // Another release of the fork's own baseline is no other source.
         let fork = fork_of(&repository("v1"));
         offer(&fork, || set_source(&fork, &repository("main")));
-        fork.write(".gitconfig", format!("[credential]\n{}", helper_for(address)));
+        fork.write(
+            ".gitconfig",
+            format!("[credential]\n{}", helper_for(address)),
+        );
         machine.run(&fork, 0, &VERIFY);
         assert_eq!(host.logins(), ["me:p@ss"]);
     }
@@ -103,10 +124,18 @@ fn a_source_that_only_the_revision_names_gets_no_login() {
 fn a_public_source_needs_no_login_and_ssh_is_one() {
     let fork = plain_fork();
     let address = serve_git(vendor().0, false).address;
-    offer(&fork, || set_source(&fork, &format!("git = 'http://{address}/.git'\nrev = 'v1'")));
+    offer(&fork, || {
+        set_source(&fork, &format!("git = 'http://{address}/.git'\nrev = 'v1'"))
+    });
     online(&fork, 0, &VERIFY);
-    offer(&fork, || set_source(&fork, "git = 'localhost:x'\nrev = 'main'"));
-    let said = ends_with(2, connected(&fork, &VERIFY).env("GIT_SSH_COMMAND", "touch ran; false")).stderr;
+    offer(&fork, || {
+        set_source(&fork, "git = 'localhost:x'\nrev = 'main'")
+    });
+    let said = ends_with(
+        2,
+        connected(&fork, &VERIFY).env("GIT_SSH_COMMAND", "touch ran; false"),
+    )
+    .stderr;
     assert!(said.contains("ssh would log in as you") && !fork.has("ran"));
 }
 
@@ -120,9 +149,20 @@ fn a_commit_that_repeats_its_folders_without_end_is_refused() {
     let mut tree = head.tree().unwrap();
     for _ in 0..30 {
         let mut builder = repository.treebuilder(Some(&head.tree().unwrap())).unwrap();
-        ["a", "b"].iter().for_each(|name| drop(builder.insert(name, tree.id(), 0o040_000).unwrap()));
+        ["a", "b"]
+            .iter()
+            .for_each(|name| drop(builder.insert(name, tree.id(), 0o040_000).unwrap()));
         tree = repository.find_tree(builder.write().unwrap()).unwrap();
     }
-    repository.commit(Some("refs/heads/offered"), &head.author(), &head.author(), "", &tree, &[]).unwrap();
+    repository
+        .commit(
+            Some("refs/heads/offered"),
+            &head.author(),
+            &head.author(),
+            "",
+            &tree,
+            &[],
+        )
+        .unwrap();
     assert_eq!(fork.diagnostics(1, &VERIFY), ["limit"]);
 }

@@ -3,15 +3,16 @@ use crate::{patched, places, report, status_of, verify};
 
 /// Settings whose build is `script`, which lies beside the tree.
 fn building(top: &str, script: &str) -> Fixture {
-    let fork = patched(&format!("{top}\n[checks]\nbuild = [\"sh\", \"../build.sh\"]"));
+    let fork = patched(&format!(
+        "{top}\n[checks]\nbuild = [\"sh\", \"../build.sh\"]"
+    ));
     fork.write("build.sh", script);
     fork
 }
 
 #[test]
 fn the_build_sees_the_forks_layout_and_nothing_of_the_users_tree() {
-    let script =
-        "grep -q five a.rs && ! grep -q edited a.rs && test ! -e ../.git -a ! -e ../out -a ! -e ../../../patcher.toml";
+    let script = "grep -q five a.rs && ! grep -q edited a.rs && test ! -e ../.git -a ! -e ../out -a ! -e ../../../patcher.toml";
     let fork = building("ignore = [\"out/\"]", script);
     fork.commit("start");
     fork.edit("fork/a.rs", "n9();", "edited();");
@@ -21,22 +22,40 @@ fn the_build_sees_the_forks_layout_and_nothing_of_the_users_tree() {
 
 #[test]
 fn a_failed_check_has_its_output_and_stops_those_after_it() {
-    let fork = patched("[checks]\nbuild = [\"sh\", \"-c\", \"seq 1000 >&2; exit 1\"]\ntest = [\"true\"]");
+    let fork =
+        patched("[checks]\nbuild = [\"sh\", \"-c\", \"seq 1000 >&2; exit 1\"]\ntest = [\"true\"]");
     let found = report(&fork, 1, &[]);
     let output = found["diagnostics"][0]["notes"][0].as_str().unwrap();
-    assert!(output.contains(":\n1\n2\n") && output.contains("[900 lines left out]") && output.ends_with("\n1000"));
-    assert_eq!([status_of(&found, "build"), status_of(&found, "tests")], ["failed", "skipped"]);
+    assert!(
+        output.contains(":\n1\n2\n")
+            && output.contains("[900 lines left out]")
+            && output.ends_with("\n1000")
+    );
+    assert_eq!(
+        [status_of(&found, "build"), status_of(&found, "tests")],
+        ["failed", "skipped"]
+    );
     verify(&fork, 0, &["--no-build"]);
 
-    assert_eq!(places(&report(&patched("[checks]\ntest = [\"false\"]"), 1, &[])), ["tests-failed"]);
-    assert!(verify(&patched("[checks]\nbuild = [\"./absent\"]"), 1, &[]).stderr.contains("could not be started"));
+    assert_eq!(
+        places(&report(&patched("[checks]\ntest = [\"false\"]"), 1, &[])),
+        ["tests-failed"]
+    );
+    assert!(
+        verify(&patched("[checks]\nbuild = [\"./absent\"]"), 1, &[])
+            .stderr
+            .contains("could not be started")
+    );
 }
 
 #[test]
 fn products_are_reused_until_a_source_changes() {
     let fork = building("ignore = [\"out/\"]", "");
     let log = fork.beside("log");
-    let script = format!("echo $(ls out junk) >> {:?}; mkdir -p out; touch out/program junk", log.path("seen"));
+    let script = format!(
+        "echo $(ls out junk) >> {:?}; mkdir -p out; touch out/program junk",
+        log.path("seen")
+    );
     fork.write("build.sh", script);
     verify(&fork, 0, &[]);
     verify(&fork, 0, &[]);
@@ -49,7 +68,10 @@ fn products_are_reused_until_a_source_changes() {
 
 #[test]
 fn what_a_failed_run_left_cannot_make_the_next_pass() {
-    let fork = building("ignore = [\"done\"]", "test -e done || { touch done; echo changed > a.rs; exit 1; }");
+    let fork = building(
+        "ignore = [\"done\"]",
+        "test -e done || { touch done; echo changed > a.rs; exit 1; }",
+    );
     verify(&fork, 1, &[]);
     verify(&fork, 1, &[]);
     fork.write("build.sh", "grep -q five a.rs && test -e extra");
@@ -65,7 +87,11 @@ fn the_scratch_copy_of_a_fork_that_is_gone_is_freed() {
     verify(&fork, 0, &[]);
     let other = fork.beside("other");
     crate::common::copy_folder(&fork.root, &other.root);
-    let copies = || std::fs::read_dir(fork.beside("cache").path("patcher/verify")).unwrap().count();
+    let copies = || {
+        std::fs::read_dir(fork.beside("cache").path("patcher/verify"))
+            .unwrap()
+            .count()
+    };
     verify(&other, 0, &[]);
     assert_eq!(copies(), 2);
     fork.remove(".patcher");
@@ -75,20 +101,27 @@ fn the_scratch_copy_of_a_fork_that_is_gone_is_freed() {
 
 #[test]
 fn each_layer_must_build_on_those_below() {
-    let settings =
-        "layers = [\"low\", \"high\"]\n[checks]\nbuild = [\"sh\", \"-c\", \"test ! -e call -o -e definition\"]";
+    let settings = "layers = [\"low\", \"high\"]\n[checks]\nbuild = [\"sh\", \"-c\", \"test ! -e call -o -e definition\"]";
     let fork = Fixture::new(settings, &[("a.rs", numbered(3))]);
     fork.write("low/call", "");
     fork.write("high/definition", "");
     verify(&fork, 0, &[]);
     let found = report(&fork, 1, &["--each-layer"]);
     assert_eq!(places(&found), ["build-failed"]);
-    assert!(found["diagnostics"][0]["message"].as_str().unwrap().starts_with("layer `low` does not build"));
+    assert!(
+        found["diagnostics"][0]["message"]
+            .as_str()
+            .unwrap()
+            .starts_with("layer `low` does not build")
+    );
 }
 
 #[test]
 fn each_mod_is_built_alone_and_all_together() {
-    let fork = building("", "test ! -e left -o ! -e right && test ! -e needy -o -e left");
+    let fork = building(
+        "",
+        "test ! -e left -o ! -e right && test ! -e needy -o -e left",
+    );
     for name in ["left", "needy", "right"] {
         fork.write(
             &format!("mods/{name}/mod.toml"),
@@ -97,25 +130,43 @@ fn each_mod_is_built_alone_and_all_together() {
         fork.write(&format!("mods/{name}/patches/{name}"), "");
     }
     let found = report(&fork, 1, &[]);
-    let messages = found["diagnostics"].as_array().unwrap().iter().map(|error| error["message"].as_str().unwrap());
-    let subjects: Vec<_> = messages.map(|message| message.split(" does not build").next().unwrap()).collect();
+    let messages = found["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|error| error["message"].as_str().unwrap());
+    let subjects: Vec<_> = messages
+        .map(|message| message.split(" does not build").next().unwrap())
+        .collect();
     assert_eq!(subjects, ["mod `needy`", "all mods together"]);
 }
 
 #[test]
 fn another_compilers_new_warnings_are_traced() {
     let script = r#"awk '/five/ { print "a.rs(" NR ",1): warning CS1: odd" } /n30/ { print "a.rs:" NR ":1: warning: old" }' a.rs"#;
-    assert_eq!(places(&report(&building("", script), 1, &["--strict"])), ["new-warning patches/a.rs.patch:9"]);
+    assert_eq!(
+        places(&report(&building("", script), 1, &["--strict"])),
+        ["new-warning patches/a.rs.patch:9"]
+    );
 }
 
 #[test]
 fn a_fork_with_mods_is_built_and_started_through_its_glue() {
     let mods = "[mods]\nlink = \"glue\"\nbuild = [\"sh\", \"build.sh\"]\ntest = []\nrun = [\"cat\", \"built\"]";
-    let fork = patched(&format!("{mods}\n[checks]\nsmoke = {{ run = [\"echo\", \"Ready\"], ready = \"Ready\" }}"));
-    fork.write("mods/extra/mod.toml", "name = \"extra\"\nversion = \"1.0.0\"\nenabled = false\n");
+    let fork = patched(&format!(
+        "{mods}\n[checks]\nsmoke = {{ run = [\"echo\", \"Ready\"], ready = \"Ready\" }}"
+    ));
+    fork.write(
+        "mods/extra/mod.toml",
+        "name = \"extra\"\nversion = \"1.0.0\"\nenabled = false\n",
+    );
     fork.write("glue/build.sh", "echo Ready > built\n");
     verify(&fork, 0, &[]);
     fork.write("glue/build.sh", "true\n");
-    assert!(verify(&fork, 1, &[]).stderr.contains("mod `extra` fails its smoke run: `cat built`"));
+    assert!(
+        verify(&fork, 1, &[])
+            .stderr
+            .contains("mod `extra` fails its smoke run: `cat built`")
+    );
     assert!(!fork.has(".patcher/link"));
 }

@@ -10,7 +10,9 @@ fn annotations_point_at_committed_files_from_the_top_of_the_repository() {
     repository.commit("start");
     let output = verify(&repository, 1, &["-C", "a,b", "--format", "github"]);
     assert!(
-        output.stdout.starts_with("::error file=a%2Cb/patches/a.rs.patch,line=9,title=marker-missing::"),
+        output
+            .stdout
+            .starts_with("::error file=a%2Cb/patches/a.rs.patch,line=9,title=marker-missing::"),
         "{output:?}"
     );
 }
@@ -19,11 +21,21 @@ fn annotations_point_at_committed_files_from_the_top_of_the_repository() {
 #[test]
 fn a_checks_output_stays_text() {
     let fork = patched("[checks]\ntest = [\"sh\", \"../noise.sh\"]");
-    fork.write("noise.sh", "printf '::notice::planted\\n100%%\\n```\\n# planted\\n\\033[2Jx\\n'; exit 3");
+    fork.write(
+        "noise.sh",
+        "printf '::notice::planted\\n100%%\\n```\\n# planted\\n\\033[2Jx\\n'; exit 3",
+    );
     let github = verify(&fork, 1, &["--format", "github"]);
-    let lines: Vec<_> =
-        github.stdout.lines().chain(github.stderr.lines()).filter(|line| line.contains("planted")).collect();
-    assert!(lines.len() == 1 && lines[0].starts_with("::error title=tests-failed::"), "{github:?}");
+    let lines: Vec<_> = github
+        .stdout
+        .lines()
+        .chain(github.stderr.lines())
+        .filter(|line| line.contains("planted"))
+        .collect();
+    assert!(
+        lines.len() == 1 && lines[0].starts_with("::error title=tests-failed::"),
+        "{github:?}"
+    );
     assert!(lines[0].contains("%0A::notice::planted%0A100%25%0A"));
 
     let markdown = verify(&fork, 1, &["--format", "markdown"]);

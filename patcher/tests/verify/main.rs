@@ -47,12 +47,28 @@ fn report(fork: &Fixture, status: i32, arguments: &[&str]) -> Value {
 /// Each diagnostic as `code file:line`.
 fn places(report: &Value) -> Vec<String> {
     let place = |found: &Value| {
-        let parts = [("code", ""), ("file", " "), ("line", ":")].into_iter().filter(|(key, _)| !found[key].is_null());
-        parts.map(|(key, lead)| format!("{lead}{}", found[key].to_string().trim_matches('"'))).collect()
+        let parts = [("code", ""), ("file", " "), ("line", ":")]
+            .into_iter()
+            .filter(|(key, _)| !found[key].is_null());
+        parts
+            .map(|(key, lead)| format!("{lead}{}", found[key].to_string().trim_matches('"')))
+            .collect()
     };
-    report["diagnostics"].as_array().unwrap().iter().map(place).collect()
+    report["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(place)
+        .collect()
 }
 
 fn status_of<'a>(report: &'a Value, check: &str) -> &'a str {
-    report["checks"].as_array().unwrap().iter().find(|item| item["name"] == check).unwrap()["status"].as_str().unwrap()
+    report["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|item| item["name"] == check)
+        .unwrap()["status"]
+        .as_str()
+        .unwrap()
 }

@@ -8,10 +8,20 @@ fn a_revision_is_verified_without_a_checkout() {
     fork.edit("patches/a.rs.patch", " n4", "n4");
     fork.commit("bad");
     assert_eq!(report(&fork, 0, &["--rev", "HEAD~"])["revision"], good);
-    assert!(verify(&fork, 0, &["--rev", &good]).stderr.contains("runs its code"));
+    assert!(
+        verify(&fork, 0, &["--rev", &good])
+            .stderr
+            .contains("runs its code")
+    );
     assert_eq!(verify(&fork, 0, &["--rev", &good, "--no-build"]).stderr, "");
-    assert_eq!(places(&report(&fork, 1, &["--rev", "HEAD"])), ["patch-no-prefix patches/a.rs.patch:7"]);
-    assert_eq!(places(&report(&fork, 2, &["--rev", "nowhere"])), ["bad-revision"]);
+    assert_eq!(
+        places(&report(&fork, 1, &["--rev", "HEAD"])),
+        ["patch-no-prefix patches/a.rs.patch:7"]
+    );
+    assert_eq!(
+        places(&report(&fork, 2, &["--rev", "nowhere"])),
+        ["bad-revision"]
+    );
     assert_eq!(fork.git(&["status", "--porcelain"]), "");
 }
 
@@ -41,7 +51,8 @@ fn a_baseline_that_is_not_committed_comes_from_the_working_copy() {
 fn a_revisions_baseline_command_runs_only_where_its_code_may() {
     let fork = Fixture::empty();
     let trace = fork.beside("trace");
-    let settings = |script: &str| format!("format = 1\n[[baseline]]\ncommand = [\"sh\", \"{script}\"]\n");
+    let settings =
+        |script: &str| format!("format = 1\n[[baseline]]\ncommand = [\"sh\", \"{script}\"]\n");
     let honest = "echo text > \"$PATCHER_OUT/a.txt\"\n";
     let telling = format!("touch {:?}\n{honest}", trace.path("ran"));
     fork.write(".gitignore", "/.patcher/\n");
@@ -56,8 +67,14 @@ fn a_revisions_baseline_command_runs_only_where_its_code_may() {
     fork.git(&["reset", "-q", "--hard", &start]);
 
     verify(&fork, 0, &["--rev", &same_words, "--no-build"]);
-    assert_eq!(places(&report(&fork, 1, &["--rev", &other_words, "--no-build"])), ["unsafe-revision"]);
-    assert_eq!(fork.diagnostics(1, &["review", "HEAD", &other_words]), ["unsafe-revision"]);
+    assert_eq!(
+        places(&report(&fork, 1, &["--rev", &other_words, "--no-build"])),
+        ["unsafe-revision"]
+    );
+    assert_eq!(
+        fork.diagnostics(1, &["review", "HEAD", &other_words]),
+        ["unsafe-revision"]
+    );
     assert!(!trace.has("ran"));
     verify(&fork, 0, &["--rev", &other_words]);
     assert!(trace.has("ran"));
@@ -71,8 +88,12 @@ fn a_revision_reaches_nothing_outside_itself() {
     let outside = fork.beside("outside");
     outside.write("private.txt", "private \n");
     let (start, settings) = (fork.commit("start"), fork.text("patcher.toml"));
-    let with =
-        |line: String| fork.write("patcher.toml", settings.replace("format = 1", &format!("format = 1\n{line}")));
+    let with = |line: String| {
+        fork.write(
+            "patcher.toml",
+            settings.replace("format = 1", &format!("format = 1\n{line}")),
+        )
+    };
     let try_revision = |status: i32, change: &dyn Fn()| {
         change();
         let revision = fork.commit("change");
@@ -88,21 +109,33 @@ fn a_revision_reaches_nothing_outside_itself() {
         with("tree = \"door/tree\"".to_owned());
         link("door", ".");
     });
-    assert_eq!(try_revision(1, &|| with(format!("layers = [{:?}]", outside.root))), ["unsafe-revision"]);
+    assert_eq!(
+        try_revision(1, &|| with(format!("layers = [{:?}]", outside.root))),
+        ["unsafe-revision"]
+    );
     let linked_layer = try_revision(1, &|| {
         with("layers = [\"door\"]".to_owned());
         link("door", ".");
     });
     assert_eq!(linked_layer, ["unsafe-revision"]);
-    assert_eq!(try_revision(1, &|| link("patches/layer.toml", "private.txt")), ["unsafe-revision"]);
+    assert_eq!(
+        try_revision(1, &|| link("patches/layer.toml", "private.txt")),
+        ["unsafe-revision"]
+    );
     let linked_mod = try_revision(1, &|| {
-        fork.write("vendor/extra/mod.toml", "name = \"extra\"\nversion = \"1.0.0\"\n");
+        fork.write(
+            "vendor/extra/mod.toml",
+            "name = \"extra\"\nversion = \"1.0.0\"\n",
+        );
         symlink("vendor", fork.path("mods")).unwrap();
         link("vendor/extra/patches", ".");
     });
     assert_eq!(linked_mod, ["unsafe-revision"]);
     let elsewhere = settings.replace("\"baseline\"", &format!("{:?}", outside.root));
-    assert_eq!(try_revision(1, &|| fork.write("patcher.toml", &elsewhere)), ["unsafe-revision"]);
+    assert_eq!(
+        try_revision(1, &|| fork.write("patcher.toml", &elsewhere)),
+        ["unsafe-revision"]
+    );
 }
 
 #[test]
@@ -111,7 +144,10 @@ fn each_revision_gets_the_fetched_baseline_that_its_lock_names() {
     let upstream = fork.beside("upstream");
     upstream.write("a.rs", "old();\n");
     upstream.commit("one");
-    fork.write("patcher.toml", "format = 1\n[[baseline]]\ngit = \"../upstream\"\nrev = \"main\"\n");
+    fork.write(
+        "patcher.toml",
+        "format = 1\n[[baseline]]\ngit = \"../upstream\"\nrev = \"main\"\n",
+    );
     fork.write(".gitignore", "/fork/\n/.patcher/\n");
     fork.write("patches/a.rs.patch", "@@ -1 +1,2 @@\n old();\n+ours();\n");
     fork.ok(&["bootstrap"]);

@@ -30,7 +30,10 @@ static CLASSES: LazyLock<Vec<(Scope, &str)>> = LazyLock::new(|| {
         ("support", "t"),
         ("markup.heading", "k"),
     ];
-    classes.into_iter().filter_map(|(scope, class)| Some((Scope::new(scope).ok()?, class))).collect()
+    classes
+        .into_iter()
+        .filter_map(|(scope, class)| Some((Scope::new(scope).ok()?, class)))
+        .collect()
 });
 
 pub type Colours = Vec<(Range<usize>, &'static str)>;
@@ -46,7 +49,9 @@ pub fn syntax_of(path: &str) -> Option<&'static SyntaxReference> {
         "toml" => "py",
         extension => extension,
     };
-    SYNTAXES.find_syntax_by_extension(name).or_else(|| SYNTAXES.find_syntax_by_extension(extension))
+    SYNTAXES
+        .find_syntax_by_extension(name)
+        .or_else(|| SYNTAXES.find_syntax_by_extension(extension))
 }
 
 /// Colours consecutive lines. What stands above them is not read, so that the time goes by the size of the change.
@@ -57,9 +62,14 @@ pub struct Painter {
 
 impl Painter {
     pub fn new(syntax: Option<&SyntaxReference>, first_line: &str) -> Self {
-        let mut painter = Self { state: syntax.map(ParseState::new), scopes: ScopeStack::new() };
+        let mut painter = Self {
+            state: syntax.map(ParseState::new),
+            scopes: ScopeStack::new(),
+        };
         let start = first_line.trim_start();
-        if first_line.starts_with([' ', '\t']) && (start == "*" || start.starts_with("* ") || start.starts_with("*/")) {
+        if first_line.starts_with([' ', '\t'])
+            && (start == "*" || start.starts_with("* ") || start.starts_with("*/"))
+        {
             painter.paint("/*");
         }
         painter
@@ -68,18 +78,27 @@ impl Painter {
     pub fn paint(&mut self, text: &str) -> Colours {
         let line = format!("{text}\n");
         let state = self.state.as_mut().filter(|_| text.len() <= LONGEST_LINE);
-        let Some(operations) = state.and_then(|state| state.parse_line(&line, &SYNTAXES).ok()) else {
+        let Some(operations) = state.and_then(|state| state.parse_line(&line, &SYNTAXES).ok())
+        else {
             return Vec::new();
         };
         let mut colours = Colours::new();
         for (range, operation) in ScopeRangeIterator::new(&operations, &line) {
             let _ = self.scopes.apply(operation);
-            let fitting = CLASSES
-                .iter()
-                .find(|(prefix, _)| self.scopes.as_slice().iter().any(|&scope| prefix.is_prefix_of(scope)));
+            let fitting = CLASSES.iter().find(|(prefix, _)| {
+                self.scopes
+                    .as_slice()
+                    .iter()
+                    .any(|&scope| prefix.is_prefix_of(scope))
+            });
             let range = range.start.min(text.len())..range.end.min(text.len());
-            match (fitting.filter(|(_, class)| !class.is_empty() && !range.is_empty()), colours.last_mut()) {
-                (Some((_, class)), Some((last, same))) if last.end == range.start && same == class => {
+            match (
+                fitting.filter(|(_, class)| !class.is_empty() && !range.is_empty()),
+                colours.last_mut(),
+            ) {
+                (Some((_, class)), Some((last, same)))
+                    if last.end == range.start && same == class =>
+                {
                     last.end = range.end
                 }
                 (Some((_, class)), _) => colours.push((range, class)),
@@ -113,7 +132,10 @@ pub fn changed_words(old: &str, new: &str) -> Option<[Vec<Range<usize>>; 2]> {
     let words = [tokens(old), tokens(new)];
     let (mut changed, mut at, mut same) = ([Vec::new(), Vec::new()], [0, 0], 0);
     for operation in similar::capture_diff_slices(Algorithm::Myers, &words[0], &words[1]) {
-        for (side, range) in [operation.old_range(), operation.new_range()].into_iter().enumerate() {
+        for (side, range) in [operation.old_range(), operation.new_range()]
+            .into_iter()
+            .enumerate()
+        {
             let part = words[side].get(range).unwrap_or_default();
             let bytes = at[side]..at[side] + part.iter().map(|word| word.len()).sum::<usize>();
             at[side] = bytes.end;

@@ -39,11 +39,23 @@ struct Table {
 }
 
 pub fn render(review: &Review) -> String {
-    let tables = review.layers.par_iter().map(|layer| layer.files.par_iter().map(table).collect()).collect();
+    let tables = review
+        .layers
+        .par_iter()
+        .map(|layer| layer.files.par_iter().map(table).collect())
+        .collect();
     // Browsers hash the script with LF line ends, however this file was checked out.
     let script = SCRIPT.replace('\r', "");
     let script_hash = base64::engine::general_purpose::STANDARD.encode(Sha256::digest(&script));
-    Page { review, tables, style: STYLE, script, script_hash }.render().expect("a string takes any text")
+    Page {
+        review,
+        tables,
+        style: STYLE,
+        script,
+        script_hash,
+    }
+    .render()
+    .expect("a string takes any text")
 }
 
 /// One side of a row.
@@ -55,16 +67,35 @@ struct Cell<'a> {
 }
 
 fn table(file: &ReviewedFile) -> Table {
-    let is_one_sided = |sign| file.hunks.iter().flat_map(|hunk| &hunk.lines).all(|line| line.sign == sign);
-    let is_split = !(file.kind == ChangeKind::Added && is_one_sided(Sign::Added) || file.kind == ChangeKind::Deleted);
-    let mut table = Table { markup: String::new(), rows: 0, is_split };
+    let is_one_sided = |sign| {
+        file.hunks
+            .iter()
+            .flat_map(|hunk| &hunk.lines)
+            .all(|line| line.sign == sign)
+    };
+    let is_split = !(file.kind == ChangeKind::Added && is_one_sided(Sign::Added)
+        || file.kind == ChangeKind::Deleted);
+    let mut table = Table {
+        markup: String::new(),
+        rows: 0,
+        is_split,
+    };
     for hunk in &file.hunks {
         let rows = side_by_side(hunk, &file.path);
         table.rows += rows.len() + 1;
         let markup = &mut table.markup;
-        *markup +=
-            &format!("<tbody tabindex=\"-1\"><tr class=\"why\"><td colspan=\"{}\">", if is_split { 4 } else { 2 });
-        *markup += &format!("line {}", hunk.lines.iter().find_map(|line| line.new).or(hunk.lines[0].old).unwrap_or(1));
+        *markup += &format!(
+            "<tbody tabindex=\"-1\"><tr class=\"why\"><td colspan=\"{}\">",
+            if is_split { 4 } else { 2 }
+        );
+        *markup += &format!(
+            "line {}",
+            hunk.lines
+                .iter()
+                .find_map(|line| line.new)
+                .or(hunk.lines[0].old)
+                .unwrap_or(1)
+        );
         for reason in &hunk.reasons {
             *markup += " <q>";
             push_text(markup, reason);
@@ -84,20 +115,34 @@ fn table(file: &ReviewedFile) -> Table {
 fn side_by_side<'a>(hunk: &'a DiffHunk, path: &str) -> Vec<[Option<Cell<'a>>; 2]> {
     let painter = || Painter::new(colours::syntax_of(path), &hunk.lines[0].text);
     let (mut old, mut new) = (painter(), painter());
-    let last_removed = hunk.lines.iter().rposition(|line| line.sign == Sign::Removed);
-    let cell = |line: &'a DiffLine, number, colours| Cell { line, number, colours, words: Vec::new() };
+    let last_removed = hunk
+        .lines
+        .iter()
+        .rposition(|line| line.sign == Sign::Removed);
+    let cell = |line: &'a DiffLine, number, colours| Cell {
+        line,
+        number,
+        colours,
+        words: Vec::new(),
+    };
     let (mut rows, mut removed, mut added) = (Vec::new(), Vec::new(), Vec::new());
     for (index, line) in hunk.lines.iter().enumerate() {
         match line.sign {
             Sign::Removed => removed.push(cell(line, line.old, old.paint(&line.text))),
             Sign::Added => added.push(cell(line, line.new, new.paint(&line.text))),
             Sign::Context => {
-                rows.extend(paired(std::mem::take(&mut removed), std::mem::take(&mut added)));
+                rows.extend(paired(
+                    std::mem::take(&mut removed),
+                    std::mem::take(&mut added),
+                ));
                 if Some(index) < last_removed {
                     old.paint(&line.text);
                 }
                 let colours = new.paint(&line.text);
-                rows.push([Some(cell(line, line.old, colours.clone())), Some(cell(line, line.new, colours))]);
+                rows.push([
+                    Some(cell(line, line.old, colours.clone())),
+                    Some(cell(line, line.new, colours)),
+                ]);
             }
         }
     }
@@ -110,7 +155,12 @@ fn paired<'a>(mut removed: Vec<Cell<'a>>, mut added: Vec<Cell<'a>>) -> Vec<[Opti
     let (mut anchors, mut next) = (Vec::new(), 0);
     for (index, old) in removed.iter_mut().enumerate() {
         let mut candidates = (next..added.len()).take(PAIRING_REACH);
-        let found = candidates.find_map(|at| Some((at, colours::changed_words(&old.line.text, &added[at].line.text)?)));
+        let found = candidates.find_map(|at| {
+            Some((
+                at,
+                colours::changed_words(&old.line.text, &added[at].line.text)?,
+            ))
+        });
         if let Some((at, words)) = found {
             [old.words, added[at].words] = words;
             anchors.push((index, at));
@@ -118,21 +168,39 @@ fn paired<'a>(mut removed: Vec<Cell<'a>>, mut added: Vec<Cell<'a>>) -> Vec<[Opti
         }
     }
     anchors.push((removed.len(), added.len()));
-    let (mut removed, mut added) =
-        (removed.into_iter().enumerate().peekable(), added.into_iter().enumerate().peekable());
+    let (mut removed, mut added) = (
+        removed.into_iter().enumerate().peekable(),
+        added.into_iter().enumerate().peekable(),
+    );
     let mut rows = Vec::new();
     for (old_end, new_end) in anchors {
         rows.extend(std::iter::from_fn(|| {
-            let row = [removed.next_if(|(at, _)| *at < old_end), added.next_if(|(at, _)| *at < new_end)];
-            row.iter().any(Option::is_some).then(|| row.map(|cell| Some(cell?.1)))
+            let row = [
+                removed.next_if(|(at, _)| *at < old_end),
+                added.next_if(|(at, _)| *at < new_end),
+            ];
+            row.iter()
+                .any(Option::is_some)
+                .then(|| row.map(|cell| Some(cell?.1)))
         }));
-        rows.extend(removed.next().zip(added.next()).map(|((_, old), (_, new))| [Some(old), Some(new)]));
+        rows.extend(
+            removed
+                .next()
+                .zip(added.next())
+                .map(|((_, old), (_, new))| [Some(old), Some(new)]),
+        );
     }
     rows
 }
 
 fn push_cell(markup: &mut String, cell: Option<&Cell>) {
-    let Some(Cell { line, number, colours, words }) = cell else {
+    let Some(Cell {
+        line,
+        number,
+        colours,
+        words,
+    }) = cell
+    else {
         return markup.push_str("<td class=\"gap\" colspan=\"2\">");
     };
     let class = match line.sign {
@@ -140,14 +208,26 @@ fn push_cell(markup: &mut String, cell: Option<&Cell>) {
         Sign::Removed => " class=\"del\"",
         Sign::Added => " class=\"add\"",
     };
-    *markup += &format!("<th{class}>{}<td{class}>", number.map(|number| number.to_string()).unwrap_or_default());
+    *markup += &format!(
+        "<th{class}>{}<td{class}>",
+        number.map(|number| number.to_string()).unwrap_or_default()
+    );
     let ranges = colours.iter().map(|(range, _)| range).chain(words);
-    let mut cuts: Vec<usize> = ranges.flat_map(|range| [range.start, range.end]).chain([0, line.text.len()]).collect();
+    let mut cuts: Vec<usize> = ranges
+        .flat_map(|range| [range.start, range.end])
+        .chain([0, line.text.len()])
+        .collect();
     cuts.sort_unstable();
     cuts.dedup();
     for piece in cuts.windows(2) {
-        let colour = colours.iter().find(|(range, _)| range.contains(&piece[0])).map(|(_, class)| *class);
-        let word = words.iter().any(|range| range.contains(&piece[0])).then_some("w");
+        let colour = colours
+            .iter()
+            .find(|(range, _)| range.contains(&piece[0]))
+            .map(|(_, class)| *class);
+        let word = words
+            .iter()
+            .any(|range| range.contains(&piece[0]))
+            .then_some("w");
         let classes = colour.into_iter().chain(word).collect::<Vec<_>>().join(" ");
         if classes.is_empty() {
             push_text(markup, &line.text[piece[0]..piece[1]]);
@@ -165,8 +245,7 @@ fn push_cell(markup: &mut String, cell: Option<&Cell>) {
 /// Characters that are invisible, or that reorder the text around them, can make code read as what it is not.
 fn push_text(markup: &mut String, text: &str) {
     for c in text.chars() {
-        let is_hidden =
-            matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
+        let is_hidden = matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
         match c {
             '&' => *markup += "&amp;",
             '<' => *markup += "&lt;",

@@ -14,18 +14,29 @@ fn longest_run_of_backticks(text: &str) -> usize {
 pub fn code(text: &str) -> String {
     let text = printable(text).replace('\n', "␊");
     let ticks = "`".repeat(longest_run_of_backticks(&text) + 1);
-    let padding = if ticks.len() > 1 || text.is_empty() { " " } else { "" };
+    let padding = if ticks.len() > 1 || text.is_empty() {
+        " "
+    } else {
+        ""
+    };
     format!("{ticks}{padding}{text}{padding}{ticks}")
 }
 
 /// `text` as a block that none of its lines can close.
 pub fn fenced(language: &str, text: &str) -> String {
     let fence = "`".repeat(longest_run_of_backticks(text).max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}\n", printable(text.trim_end_matches('\n')))
+    format!(
+        "{fence}{language}\n{}\n{fence}\n",
+        printable(text.trim_end_matches('\n'))
+    )
 }
 
 pub fn render(report: &Report) -> String {
-    let revision = report.revision.as_ref().map(|id| format!(" at {id:.10}")).unwrap_or_default();
+    let revision = report
+        .revision
+        .as_ref()
+        .map(|id| format!(" at {id:.10}"))
+        .unwrap_or_default();
     let mut page = format!("## {}{revision}\n\n", report.verdict());
     for item in report.checklist() {
         let (tick, remark) = match item.status {

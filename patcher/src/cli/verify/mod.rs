@@ -60,7 +60,9 @@ impl Args {
             Some(Format::Markdown) => ui.write(markdown::render(&report).as_bytes()),
             Some(Format::Github) => return annotate(ui, &report),
         }
-        report.diagnostics().for_each(|diagnostic| ui.feedback.report(diagnostic.clone()));
+        report
+            .diagnostics()
+            .for_each(|diagnostic| ui.feedback.report(diagnostic.clone()));
         Ok(())
     }
 }
@@ -68,12 +70,24 @@ impl Args {
 /// The runner obeys commands on stderr too, so the diagnostics, which quote users' text, do not go there.
 fn annotate(ui: &Ui, report: &Report) -> Result<()> {
     let root = find_root(&ui.folder).unwrap_or_default();
-    let top = root.ancestors().find(|folder| path::exists(&folder.join(".git")));
-    let subfolder = top.and_then(|top| root.strip_prefix(top).ok()).unwrap_or(std::path::Path::new(""));
+    let top = root
+        .ancestors()
+        .find(|folder| path::exists(&folder.join(".git")));
+    let subfolder = top
+        .and_then(|top| root.strip_prefix(top).ok())
+        .unwrap_or(std::path::Path::new(""));
     ui.write(github::render(report, subfolder).as_bytes());
-    let errors = report.diagnostics().filter(|diagnostic| diagnostic.is_error());
-    match errors.map(|error| error.code).max_by_key(|code: &Code| code.gravity) {
-        Some(code) => Err(code.error("verification failed").help("see the annotations").into()),
+    let errors = report
+        .diagnostics()
+        .filter(|diagnostic| diagnostic.is_error());
+    match errors
+        .map(|error| error.code)
+        .max_by_key(|code: &Code| code.gravity)
+    {
+        Some(code) => Err(code
+            .error("verification failed")
+            .help("see the annotations")
+            .into()),
         None => Ok(()),
     }
 }

@@ -21,8 +21,10 @@ use crate::core::text::{
 
 pub const MISFIT: Code = Code::problem("import-misfit");
 
-const CHECK_BASE: &str = "import onto the baseline and the layers that the patch was made for, or correct the patch";
-const CHECK_PATHS: &str = "if the patch's paths start elsewhere than the tree's, pass `-p` or `--directory`";
+const CHECK_BASE: &str =
+    "import onto the baseline and the layers that the patch was made for, or correct the patch";
+const CHECK_PATHS: &str =
+    "if the patch's paths start elsewhere than the tree's, pass `-p` or `--directory`";
 
 /// A patch that is to become a layer.
 #[derive(Clone, Debug)]
@@ -58,17 +60,33 @@ impl Located {
 
     /// Whether the old file lacks its last newline, if the diff speaks of that at all.
     pub fn old_file_ends_bare(&self) -> Option<bool> {
-        let DiffBody::Hunks { text, .. } = &self.diff.body else { return None };
+        let DiffBody::Hunks { text, .. } = &self.diff.body else {
+            return None;
+        };
         let patch = Patch::parse("", text, TextRule::Exact).ok()?;
-        let mut bare = patch.hunks.last()?.lines().filter(|line| !line.text.ends_with(b"\n")).peekable();
-        bare.peek().is_some().then(|| bare.any(|line| line.sign != Sign::Added))
+        let mut bare = patch
+            .hunks
+            .last()?
+            .lines()
+            .filter(|line| !line.text.ends_with(b"\n"))
+            .peekable();
+        bare.peek()
+            .is_some()
+            .then(|| bare.any(|line| line.sign != Sign::Added))
     }
 }
 
 impl Incoming {
     /// A patch as git writes it.
     pub fn new(source: String, title: String, message: Message) -> Self {
-        Self { source, title, message, strip: 1, directory: None, is_reversed: false }
+        Self {
+            source,
+            title,
+            message,
+            strip: 1,
+            directory: None,
+            is_reversed: false,
+        }
     }
 
     fn error(&self, code: Code, diff: &FileDiff, message: String) -> Diagnostic {
@@ -76,16 +94,30 @@ impl Incoming {
     }
 
     fn placed(&self, diagnostic: Diagnostic, line: usize) -> Diagnostic {
-        diagnostic.at(&self.source, if self.message.is_encoded { self.message.line } else { line })
+        diagnostic.at(
+            &self.source,
+            if self.message.is_encoded {
+                self.message.line
+            } else {
+                line
+            },
+        )
     }
 
     pub fn locate(&self) -> Result<Vec<Located>> {
         collect_all(self.message.diffs.iter().map(|diff| {
-            let diff = if self.is_reversed { diff.reversed() } else { diff.clone() };
-            let [old, new] = [&diff.old, &diff.new].map(|side| side.name.as_deref().map(|name| self.path(&diff, name)));
+            let diff = if self.is_reversed {
+                diff.reversed()
+            } else {
+                diff.clone()
+            };
+            let [old, new] = [&diff.old, &diff.new]
+                .map(|side| side.name.as_deref().map(|name| self.path(&diff, name)));
             let (old, new) = match (old, new) {
                 // As in `diff ../pristine/a.rs a.rs`: one good name is enough.
-                (Some(Ok(path)), Some(Err(_))) | (Some(Err(_)), Some(Ok(path))) if diff.origin == Relation::Same => {
+                (Some(Ok(path)), Some(Err(_))) | (Some(Err(_)), Some(Ok(path)))
+                    if diff.origin == Relation::Same =>
+                {
                     (Some(path.clone()), Some(path))
                 }
                 (old, new) => (old.transpose()?, new.transpose()?),
@@ -95,14 +127,24 @@ impl Incoming {
     }
 
     fn path(&self, diff: &FileDiff, name: &str) -> Result<TreePath> {
-        let strip = self.strip.saturating_sub(usize::from(diff.origin != Relation::Same));
-        let parts: Vec<&str> = name.split('/').skip(strip).filter(|part| *part != ".").collect();
+        let strip = self
+            .strip
+            .saturating_sub(usize::from(diff.origin != Relation::Same));
+        let parts: Vec<&str> = name
+            .split('/')
+            .skip(strip)
+            .filter(|part| *part != ".")
+            .collect();
         let path = TreePath::parse(&parts.join("/")).map_err(|why| {
             let message = format!("the path `{name}`, without {strip} of its leading parts, {why}");
-            self.error(UNSAFE_PATH, diff, message)
-                .help(format!("a patch can only name files in the tree; {CHECK_PATHS}"))
+            self.error(UNSAFE_PATH, diff, message).help(format!(
+                "a patch can only name files in the tree; {CHECK_PATHS}"
+            ))
         })?;
-        Ok(self.directory.as_ref().map_or(path.clone(), |directory| directory.join(&path)))
+        Ok(self
+            .directory
+            .as_ref()
+            .map_or(path.clone(), |directory| directory.join(&path)))
     }
 
     /// `before` holds those of the named files that exist. Gives the edits that fit, and all that there is to
@@ -113,16 +155,38 @@ impl Incoming {
         before: &FileMap,
         text: &TextRules,
     ) -> (Edits, Vec<(Diagnostic, &'d Located)>) {
-        let renames = diffs.iter().filter(|located| located.diff.origin == Relation::Renamed);
+        let renames = diffs
+            .iter()
+            .filter(|located| located.diff.origin == Relation::Renamed);
         let moved_away = renames.filter_map(|located| located.old.clone()).collect();
-        let mut applying =
-            ApplyingDiffs { incoming: self, before, text, moved_away, edits: Edits::default(), of_hunks: Vec::new() };
+        let mut applying = ApplyingDiffs {
+            incoming: self,
+            before,
+            text,
+            moved_away,
+            edits: Edits::default(),
+            of_hunks: Vec::new(),
+        };
         let mut diagnostics = Vec::new();
         for located in diffs {
-            let refusals = applying.file(located).err().into_iter().flat_map(|failure| failure.0);
-            diagnostics.extend(applying.of_hunks.drain(..).chain(refusals).map(|diagnostic| (diagnostic, located)));
+            let refusals = applying
+                .file(located)
+                .err()
+                .into_iter()
+                .flat_map(|failure| failure.0);
+            diagnostics.extend(
+                applying
+                    .of_hunks
+                    .drain(..)
+                    .chain(refusals)
+                    .map(|diagnostic| (diagnostic, located)),
+            );
         }
-        for source in applying.moved_away.into_iter().filter(|source| before.contains_key(source)) {
+        for source in applying
+            .moved_away
+            .into_iter()
+            .filter(|source| before.contains_key(source))
+        {
             applying.edits.files.entry(source).or_insert(None);
         }
         (applying.edits, diagnostics)
@@ -145,7 +209,10 @@ impl ApplyingDiffs<'_> {
     fn current(&self, path: &TreePath) -> Option<&File> {
         match self.edits.files.get(path) {
             Some(edited) => edited.as_ref(),
-            None => self.before.get(path).filter(|_| !self.moved_away.contains(path)),
+            None => self
+                .before
+                .get(path)
+                .filter(|_| !self.moved_away.contains(path)),
         }
     }
 
@@ -155,7 +222,10 @@ impl ApplyingDiffs<'_> {
         let (mut old, mut new) = (old.as_ref(), new.as_ref());
         if diff.origin == Relation::Same && old.and(new).is_some() {
             // Names such as `a.rs.orig` and `a.rs` stand for one file.
-            let existing = new.into_iter().chain(old).find(|path| self.current(path).is_some());
+            let existing = new
+                .into_iter()
+                .chain(old)
+                .find(|path| self.current(path).is_some());
             new = existing.or(new);
             old = new.filter(|_| existing.is_some() || !starts_from_nothing(diff));
         } else if diff.origin == Relation::Copied && self.incoming.is_reversed {
@@ -168,20 +238,36 @@ impl ApplyingDiffs<'_> {
         let original = match old {
             None => File::regular(Vec::new()),
             Some(path) => {
-                let found = if diff.origin == Relation::Same { self.current(path) } else { self.before.get(path) };
-                found
-                    .cloned()
-                    .ok_or_else(|| misfit(format!("the patch is for `{path}`, which the fork lacks"), CHECK_PATHS))?
+                let found = if diff.origin == Relation::Same {
+                    self.current(path)
+                } else {
+                    self.before.get(path)
+                };
+                found.cloned().ok_or_else(|| {
+                    misfit(
+                        format!("the patch is for `{path}`, which the fork lacks"),
+                        CHECK_PATHS,
+                    )
+                })?
             }
         };
         if let Some(path) = new.filter(|&path| old != Some(path) && self.current(path).is_some()) {
-            return Err(misfit(format!("the patch creates `{path}`, which the fork already has"), CHECK_BASE).into());
+            return Err(misfit(
+                format!("the patch creates `{path}`, which the fork already has"),
+                CHECK_BASE,
+            )
+            .into());
         }
-        let Some(path) = old.or(new) else { return Ok(()) };
+        let Some(path) = old.or(new) else {
+            return Ok(());
+        };
         let mut patched = self.content(diff, path, &original)?;
         patched.mode = diff.new.mode.unwrap_or(original.mode);
         let is_empty = |file: &File| {
-            file.text(self.text.rule(path)).map_or(file.content.bytes() == Some(b""), |text| text.body.is_empty())
+            file.text(self.text.rule(path))
+                .map_or(file.content.bytes() == Some(b""), |text| {
+                    text.body.is_empty()
+                })
         };
         match new {
             None if self.of_hunks.iter().any(Diagnostic::is_error) => {}
@@ -195,12 +281,21 @@ impl ApplyingDiffs<'_> {
             None => drop(self.edits.files.insert(path.clone(), None)),
             Some(new) => {
                 if patched.mode == Mode::Link
-                    && patched.content.bytes().is_none_or(|to| to.is_empty() || to.contains(&0))
+                    && patched
+                        .content
+                        .bytes()
+                        .is_none_or(|to| to.is_empty() || to.contains(&0))
                 {
-                    return Err(misfit(format!("the link `{new}` would point to no path"), "correct the patch").into());
+                    return Err(misfit(
+                        format!("the link `{new}` would point to no path"),
+                        "correct the patch",
+                    )
+                    .into());
                 }
                 self.edits.files.insert(new.clone(), Some(patched));
-                self.edits.moved_from.extend((diff.origin == Relation::Renamed).then(|| (new.clone(), path.clone())));
+                self.edits.moved_from.extend(
+                    (diff.origin == Relation::Renamed).then(|| (new.clone(), path.clone())),
+                );
             }
         }
         Ok(())
@@ -208,7 +303,9 @@ impl ApplyingDiffs<'_> {
 
     fn content(&mut self, diff: &FileDiff, path: &TreePath, original: &File) -> Result<File> {
         let incoming = self.incoming;
-        let error = |code, message: String, help: &str| Failure::from(incoming.error(code, diff, message).help(help));
+        let error = |code, message: String, help: &str| {
+            Failure::from(incoming.error(code, diff, message).help(help))
+        };
         match &diff.body {
             DiffBody::None => Ok(original.clone()),
             DiffBody::Omitted if diff.new.name.is_none() => Ok(original.clone()),
@@ -221,21 +318,34 @@ impl ApplyingDiffs<'_> {
                 Some(bytes) => Ok(File::regular(bytes)),
                 None => {
                     let (patched, diagnostics) = patch_text(text, path, original, self.text);
-                    self.of_hunks = diagnostics.into_iter().map(|found| self.relocated(found, *line)).collect();
+                    self.of_hunks = diagnostics
+                        .into_iter()
+                        .map(|found| self.relocated(found, *line))
+                        .collect();
                     Ok(patched)
                 }
             },
             DiffBody::Binary(body) => {
                 let original = whole_content(original);
                 // A longer id is a SHA-256.
-                let id = diff.old.id.as_ref().filter(|id| diff.old.name.is_some() && id.len() <= 40);
+                let id = diff
+                    .old
+                    .id
+                    .as_ref()
+                    .filter(|id| diff.old.name.is_some() && id.len() <= 40);
                 let fits = id.is_none_or(|id| binary::blob_id(original).starts_with(id));
                 match binary::apply(body, original, self.incoming.is_reversed) {
                     Ok(bytes) if fits => Ok(File::regular(bytes)),
-                    Err(BinaryRefusal::Damaged) => {
-                        Err(error(UNREADABLE, format!("the binary patch of `{path}` is damaged"), "make it again"))
-                    }
-                    _ => Err(error(MISFIT, format!("the binary patch was made for another `{path}`"), CHECK_BASE)),
+                    Err(BinaryRefusal::Damaged) => Err(error(
+                        UNREADABLE,
+                        format!("the binary patch of `{path}` is damaged"),
+                        "make it again",
+                    )),
+                    _ => Err(error(
+                        MISFIT,
+                        format!("the binary patch was made for another `{path}`"),
+                        CHECK_BASE,
+                    )),
                 }
             }
         }
@@ -244,7 +354,11 @@ impl ApplyingDiffs<'_> {
     /// Turns a diagnostic about one file's piece, which starts at `first_line`, into one about the whole patch.
     fn relocated(&self, mut diagnostic: Diagnostic, first_line: usize) -> Diagnostic {
         let piece = diagnostic.file.take();
-        for excerpt in diagnostic.excerpts.iter_mut().filter(|excerpt| Some(&excerpt.file) == piece.as_ref()) {
+        for excerpt in diagnostic
+            .excerpts
+            .iter_mut()
+            .filter(|excerpt| Some(&excerpt.file) == piece.as_ref())
+        {
             // The piece's first two lines are not the patch's own.
             let made_up = 3usize.saturating_sub(excerpt.first_line).min(excerpt.focus);
             excerpt.lines.drain(..made_up);
@@ -254,7 +368,9 @@ impl ApplyingDiffs<'_> {
         }
         let help = match diagnostic.code.name {
             _ if !diagnostic.is_error() => "check that place in the tree",
-            name if name.starts_with("patch-") => "the patch is damaged: correct it, or make it again",
+            name if name.starts_with("patch-") => {
+                "the patch is damaged: correct it, or make it again"
+            }
             _ => CHECK_BASE,
         };
         let line = first_line + diagnostic.line.unwrap_or(1) - 1;
@@ -273,14 +389,28 @@ fn patch_bytes(hunks: &[u8], original: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Applies hunks as a layer's are applied: whatever the BOM and line ends, and at their only other match.
-pub fn patch_text(hunks: &[u8], path: &TreePath, original: &File, text: &TextRules) -> (File, Vec<Diagnostic>) {
-    let mut rules = Rules { text: text.clone(), ..Rules::default() };
+pub fn patch_text(
+    hunks: &[u8],
+    path: &TreePath,
+    original: &File,
+    text: &TextRules,
+) -> (File, Vec<Diagnostic>) {
+    let mut rules = Rules {
+        text: text.clone(),
+        ..Rules::default()
+    };
     if str::from_utf8(hunks).is_err() {
         // The hunks are in the file's own encoding.
         rules.text.encodings.clear();
     }
     let (name, folder) = (String::new(), String::new());
-    let layer = rules.stack.push(Layer { name, folder, base: LayerSet::default(), is_mod: false, frozen: false });
+    let layer = rules.stack.push(Layer {
+        name,
+        folder,
+        base: LayerSet::default(),
+        is_mod: false,
+        frozen: false,
+    });
     let sources = Sources {
         baseline: [(path.clone(), original.clone())].into(),
         entries: [((layer, path.patch_name()), File::regular(hunks))].into(),
@@ -288,6 +418,14 @@ pub fn patch_text(hunks: &[u8], path: &TreePath, original: &File, text: &TextRul
     let all = rules.stack.all();
     let family = Family::weave(&sources, &all, &rules, OnMiss::Skip);
     let mut diagnostics = family.diagnostics(&all, &rules);
-    let patched = family.files(&all, &rules).map_err(|failure| diagnostics.extend(failure.0)).ok();
-    (patched.and_then(|mut files| files.remove(path)).map_or(original.clone(), |made| made.file), diagnostics)
+    let patched = family
+        .files(&all, &rules)
+        .map_err(|failure| diagnostics.extend(failure.0))
+        .ok();
+    (
+        patched
+            .and_then(|mut files| files.remove(path))
+            .map_or(original.clone(), |made| made.file),
+        diagnostics,
+    )
 }

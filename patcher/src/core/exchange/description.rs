@@ -14,9 +14,16 @@ const NO_ADDRESS: &str = "unknown@example.invalid";
 /// Text in `charset`; without one, UTF-8 or else what Windows calls "ANSI".
 pub fn decode(bytes: &[u8], charset: Option<&str>) -> String {
     let stated = charset.and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
-    match (stated.filter(|&encoding| encoding != encoding_rs::UTF_8), str::from_utf8(bytes)) {
+    match (
+        stated.filter(|&encoding| encoding != encoding_rs::UTF_8),
+        str::from_utf8(bytes),
+    ) {
         (None, Ok(text)) => text.to_owned(),
-        (stated, _) => stated.unwrap_or(encoding_rs::WINDOWS_1252).decode_without_bom_handling(bytes).0.into_owned(),
+        (stated, _) => stated
+            .unwrap_or(encoding_rs::WINDOWS_1252)
+            .decode_without_bom_handling(bytes)
+            .0
+            .into_owned(),
     }
 }
 
@@ -33,12 +40,20 @@ pub fn add_text(info: &mut LayerInfo, text: &str) {
 }
 
 fn one_line(text: &str) -> String {
-    text.split(char::is_control).map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+    text.split(char::is_control)
+        .map(str::trim)
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// The summary on one line, or else the layer's name.
 pub fn subject(info: &LayerInfo, layer: &str) -> String {
-    info.summary.as_deref().map(one_line).filter(|summary| !summary.is_empty()).unwrap_or_else(|| one_line(layer))
+    info.summary
+        .as_deref()
+        .map(one_line)
+        .filter(|summary| !summary.is_empty())
+        .unwrap_or_else(|| one_line(layer))
 }
 
 /// `Name <address>`, or the part of it that is known.
@@ -54,10 +69,18 @@ pub fn author(name: &str, address: &str) -> Option<String> {
 pub fn name_and_address(info: &LayerInfo) -> (String, String) {
     let author = info.author.as_deref().unwrap_or_default();
     let is_address = author.contains('@') && !author.contains(' ');
-    let (name, address) = author.rsplit_once('<').unwrap_or(if is_address { (author, author) } else { (author, "") });
+    let (name, address) = author.rsplit_once('<').unwrap_or(if is_address {
+        (author, author)
+    } else {
+        (author, "")
+    });
     let or = |text: &str, default: &str| {
         let text = one_line(&text.replace(['<', '>'], ""));
-        if text.contains(char::is_alphanumeric) { text } else { default.to_owned() }
+        if text.contains(char::is_alphanumeric) {
+            text
+        } else {
+            default.to_owned()
+        }
     };
     (or(name, NO_NAME), or(address, NO_ADDRESS))
 }
@@ -65,9 +88,15 @@ pub fn name_and_address(info: &LayerInfo) -> (String, String) {
 /// A date as in `2026-01-31`, `2026-01-31T12:00:00+01:00` or a mail's header.
 pub fn parse_date(text: &str) -> Option<DateTime> {
     let text = text.trim();
-    let date = match text.split_at_checked("2026-01-31".len()).filter(|(day, _)| day.get(4..5) == Some("-")) {
+    let date = match text
+        .split_at_checked("2026-01-31".len())
+        .filter(|(day, _)| day.get(4..5) == Some("-"))
+    {
         Some((day, "")) => DateTime::parse_rfc3339(&format!("{day}T00:00:00Z")),
-        Some((day, time)) => DateTime::parse_rfc3339(&format!("{day}T{}", time.trim_start_matches(['T', 't', ' ']))),
+        Some((day, time)) => DateTime::parse_rfc3339(&format!(
+            "{day}T{}",
+            time.trim_start_matches(['T', 't', ' '])
+        )),
         None => DateTime::parse_rfc822(&format!("{text}\n")),
     };
     date.filter(DateTime::is_valid)
@@ -75,7 +104,9 @@ pub fn parse_date(text: &str) -> Option<DateTime> {
 
 /// A header's date for `layer.toml`. One that is no mail's stays as it was written.
 pub fn stored_date(text: &str) -> String {
-    parse_date(text).filter(|_| text.contains(':')).map_or_else(|| text.to_owned(), |date| date.to_rfc3339())
+    parse_date(text)
+        .filter(|_| text.contains(':'))
+        .map_or_else(|| text.to_owned(), |date| date.to_rfc3339())
 }
 
 /// A commit's time: seconds since 1970, and the minutes by which its zone is ahead of UTC.
@@ -84,21 +115,40 @@ pub type GitTime = (i64, i32);
 pub fn date_of((seconds, minutes): GitTime) -> Option<String> {
     const YEAR_3000: i64 = 32_503_680_000;
 
-    let local = Some(seconds).filter(|seconds| (0..YEAR_3000).contains(seconds))? + i64::from(minutes) * 60;
+    let local =
+        Some(seconds).filter(|seconds| (0..YEAR_3000).contains(seconds))? + i64::from(minutes) * 60;
     let (tz_hour, tz_minute) = ((minutes.abs() / 60) as u8, (minutes.abs() % 60) as u8);
-    Some(DateTime { tz_before_gmt: minutes < 0, tz_hour, tz_minute, ..DateTime::from_timestamp(local) }.to_rfc3339())
+    Some(
+        DateTime {
+            tz_before_gmt: minutes < 0,
+            tz_hour,
+            tz_minute,
+            ..DateTime::from_timestamp(local)
+        }
+        .to_rfc3339(),
+    )
 }
 
 pub fn git_time(date: &DateTime) -> GitTime {
     let minutes = i32::from(date.tz_hour) * 60 + i32::from(date.tz_minute);
-    (date.to_timestamp(), if date.tz_before_gmt { -minutes } else { minutes })
+    (
+        date.to_timestamp(),
+        if date.tz_before_gmt {
+            -minutes
+        } else {
+            minutes
+        },
+    )
 }
 
 /// A short folder name for a layer that `title` describes.
 pub fn slug(title: &str) -> String {
     const LONGEST: usize = 48;
     let mut slug = String::new();
-    for word in title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+    for word in title
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+    {
         if slug.is_empty() {
             slug += &word[..word.len().min(LONGEST)];
         } else if slug.len() + word.len() < LONGEST {
@@ -107,13 +157,22 @@ pub fn slug(title: &str) -> String {
             break;
         }
     }
-    if slug.is_empty() { "patch".to_owned() } else { slug.to_lowercase() }
+    if slug.is_empty() {
+        "patch".to_owned()
+    } else {
+        slug.to_lowercase()
+    }
 }
 
 /// A patch file's name without its folders, its number and its extension.
 pub fn title_of_file(name: &str) -> &str {
     let name = name.rsplit('/').next().unwrap_or(name);
-    let stem = [".patch", ".diff", ".eml"].iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name);
-    let numbered = stem.split_once(['-', '_']).filter(|(number, _)| number.bytes().all(|byte| byte.is_ascii_digit()));
+    let stem = [".patch", ".diff", ".eml"]
+        .iter()
+        .find_map(|extension| name.strip_suffix(extension))
+        .unwrap_or(name);
+    let numbered = stem
+        .split_once(['-', '_'])
+        .filter(|(number, _)| number.bytes().all(|byte| byte.is_ascii_digit()));
     numbered.map_or(stem, |(_, title)| title)
 }

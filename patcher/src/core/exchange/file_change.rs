@@ -27,17 +27,39 @@ impl FileChange {
             (Some((path, _)), None) => (Operation::Delete, path),
             (Some((source, old)), Some((path, new))) => {
                 let changes_kind = (old.mode == Mode::Link) != (new.mode == Mode::Link);
-                if changes_kind || dialect == Dialect::Quilt && (source != path || new.mode == Mode::Link) {
-                    let (deletion, creation) = (Self { new: None, ..self.clone() }, Self { old: None, ..self.clone() });
+                if changes_kind
+                    || dialect == Dialect::Quilt && (source != path || new.mode == Mode::Link)
+                {
+                    let (deletion, creation) = (
+                        Self {
+                            new: None,
+                            ..self.clone()
+                        },
+                        Self {
+                            old: None,
+                            ..self.clone()
+                        },
+                    );
                     return [deletion.write(dialect), creation.write(dialect)].concat();
                 }
-                (if source == path { Operation::Modify } else { Operation::Rename(source.clone()) }, path)
+                (
+                    if source == path {
+                        Operation::Modify
+                    } else {
+                        Operation::Rename(source.clone())
+                    },
+                    path,
+                )
             }
         };
         let [old, new] = [&self.old, &self.new].map(|side| side.as_ref().map(|(_, file)| file));
         let (old_mode, new_mode) = (old.map(|file| file.mode), new.map(|file| file.mode));
-        let mut patch =
-            Patch { operation, old_mode, new_mode: new_mode.filter(|_| new_mode != old_mode), ..Patch::default() };
+        let mut patch = Patch {
+            operation,
+            old_mode,
+            new_mode: new_mode.filter(|_| new_mode != old_mode),
+            ..Patch::default()
+        };
         let style = DiffStyle::default();
         let mut written = patch.write(target, style);
         let (old, new) = (old.map(whole_content), new.map(whole_content));
@@ -46,8 +68,11 @@ impl FileChange {
         }
 
         let header_length = written.len();
-        let [old_id, new_id] = [&old, &new].map(|bytes| bytes.map_or("0".repeat(40), binary::blob_id));
-        let mode = old_mode.filter(|_| old_mode == new_mode).map(|mode| format!(" {}", mode.git_octal()));
+        let [old_id, new_id] =
+            [&old, &new].map(|bytes| bytes.map_or("0".repeat(40), binary::blob_id));
+        let mode = old_mode
+            .filter(|_| old_mode == new_mode)
+            .map(|mode| format!(" {}", mode.git_octal()));
         written.extend(format!("index {old_id}..{new_id}{}\n", mode.unwrap_or_default()).bytes());
         let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
         if dialect == Dialect::Git && (old.contains(&0) || new.contains(&0)) {

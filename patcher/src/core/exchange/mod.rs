@@ -14,5 +14,7 @@ use super::file::File;
 
 /// A diff needs all of a file, so callers load even those that are streamed elsewhere.
 fn whole_content(file: &File) -> &[u8] {
-    file.content.bytes().expect("a file that is diffed has been loaded")
+    file.content
+        .bytes()
+        .expect("a file that is diffed has been loaded")
 }

@@ -24,7 +24,12 @@ pub struct ExportedLayer {
 /// `number` counts from 1, up to `total`.
 pub fn write(layer: &ExportedLayer, number: usize, total: usize, dialect: Dialect) -> Vec<u8> {
     let mut body = String::new();
-    for line in layer.info.notes.iter().flat_map(|notes| notes.trim_end().lines().chain([""])) {
+    for line in layer
+        .info
+        .notes
+        .iter()
+        .flat_map(|notes| notes.trim_end().lines().chain([""]))
+    {
         body.extend([if looks_like_a_diff(line) { "> " } else { "" }, line, "\n"]);
     }
     let mut body = (body + "---\n").into_bytes();
@@ -35,7 +40,13 @@ pub fn write(layer: &ExportedLayer, number: usize, total: usize, dialect: Dialec
     let (name, address) = description::name_and_address(&layer.info);
     let subject = description::subject(&layer.info, &layer.name);
     let is_mail = dialect == Dialect::Git;
-    let word = |text: &str| if is_mail { header_text(text) } else { text.to_owned() };
+    let word = |text: &str| {
+        if is_mail {
+            header_text(text)
+        } else {
+            text.to_owned()
+        }
+    };
     let name = match word(&name) {
         plain if plain == name && name.contains(|c| "()[]:;@\\,\"".contains(c)) => {
             format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""))
@@ -44,14 +55,27 @@ pub fn write(layer: &ExportedLayer, number: usize, total: usize, dialect: Dialec
     };
     let mut headers = Vec::from_iter(is_mail.then(|| FIRST_LINE.to_owned()));
     headers.push(format!("From: {name} <{address}>"));
-    headers.extend(layer.date.as_ref().map(|date| format!("Date: {}", date.to_rfc822())));
-    let tag = if is_mail { format!("[PATCH {number}/{total}] ") } else { String::new() };
+    headers.extend(
+        layer
+            .date
+            .as_ref()
+            .map(|date| format!("Date: {}", date.to_rfc822())),
+    );
+    let tag = if is_mail {
+        format!("[PATCH {number}/{total}] ")
+    } else {
+        String::new()
+    };
     headers.push(format!("Subject: {tag}{}", word(&subject)));
     headers.push(format!("{LAYER_HEADER}: {}", word(&layer.name)));
     if is_mail {
         // Unless it is given `--keep-cr`, `git am` drops every CR that it can see.
         let hides_crs = body.contains(&b'\r');
-        let encoding = if hides_crs { "quoted-printable" } else { "8bit" };
+        let encoding = if hides_crs {
+            "quoted-printable"
+        } else {
+            "8bit"
+        };
         headers.push("MIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8".to_owned());
         headers.push(format!("Content-Transfer-Encoding: {encoding}"));
         body.extend(b"-- \npatcher\n\n");
@@ -64,9 +88,22 @@ pub fn write(layer: &ExportedLayer, number: usize, total: usize, dialect: Dialec
 
 /// Whether git, GNU patch or an import would take this line of a description for the end of it.
 fn looks_like_a_diff(line: &str) -> bool {
-    let starts = ["---", "+++ ", "*** ", "@@ -", "diff -", "Index: ", "Binary files ", "GIT binary patch"];
-    starts.iter().any(|start| line.trim_start().starts_with(start))
-        || ["From:", "Subject:", "Date:"].iter().any(|start| line.starts_with(start))
+    let starts = [
+        "---",
+        "+++ ",
+        "*** ",
+        "@@ -",
+        "diff -",
+        "Index: ",
+        "Binary files ",
+        "GIT binary patch",
+    ];
+    starts
+        .iter()
+        .any(|start| line.trim_start().starts_with(start))
+        || ["From:", "Subject:", "Date:"]
+            .iter()
+            .any(|start| line.starts_with(start))
         || line.starts_with("From ") && line.contains(':')
 }
 
@@ -79,7 +116,10 @@ fn header_text(text: &str) -> String {
     let (mut words, mut rest) = (Vec::new(), text);
     while !rest.is_empty() {
         let (word, after) = rest.split_at(rest.floor_char_boundary(BYTES_PER_WORD));
-        words.push(format!("=?UTF-8?B?{}?=", base64::engine::general_purpose::STANDARD.encode(word)));
+        words.push(format!(
+            "=?UTF-8?B?{}?=",
+            base64::engine::general_purpose::STANDARD.encode(word)
+        ));
         rest = after;
     }
     words.join("\n ")

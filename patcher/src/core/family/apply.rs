@@ -43,14 +43,24 @@ struct Applying<'a> {
 impl Family {
     /// Applies the entries of `layers`. What fails is left out, and listed in `problems`.
     pub fn weave(sources: &Sources, layers: &LayerSet, rules: &Rules, on_miss: OnMiss) -> Self {
-        let pristine =
-            sources.baseline.iter().map(|(path, file)| Weave::new(None, path.clone(), file, rules.text.rule(path)));
-        let mut family = Self { weaves: pristine.collect(), ..Self::default() };
-        let entries: Vec<_> = sources.entries.iter().filter(|((layer, _), _)| layers.contains(*layer)).collect();
+        let pristine = sources
+            .baseline
+            .iter()
+            .map(|(path, file)| Weave::new(None, path.clone(), file, rules.text.rule(path)));
+        let mut family = Self {
+            weaves: pristine.collect(),
+            ..Self::default()
+        };
+        let entries: Vec<_> = sources
+            .entries
+            .iter()
+            .filter(|((layer, _), _)| layers.contains(*layer))
+            .collect();
         for entries in entries.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
             // A file can be added where the same layer moves another away, so whole files come last.
-            let (patches, whole): (Vec<_>, Vec<_>) =
-                entries.iter().partition(|((_, name), _)| name.patch_target().is_some());
+            let (patches, whole): (Vec<_>, Vec<_>) = entries
+                .iter()
+                .partition(|((_, name), _)| name.patch_target().is_some());
             for &((layer, name), entry) in patches.into_iter().chain(whole) {
                 let mut applying = Applying {
                     family: &mut family,
@@ -63,14 +73,23 @@ impl Family {
                     name: rules.layer_file(*layer, name),
                     entry,
                 };
-                if name.patch_target().is_some() { applying.patch() } else { applying.whole() }
+                if name.patch_target().is_some() {
+                    applying.patch()
+                } else {
+                    applying.whole()
+                }
             }
         }
         family
     }
 
     /// What a copy starts from: the file below the layer, or else the baseline's.
-    pub(super) fn copy_source(&self, source: &TreePath, base: &LayerSet, sources: &Sources) -> Option<File> {
+    pub(super) fn copy_source(
+        &self,
+        source: &TreePath,
+        base: &LayerSet,
+        sources: &Sources,
+    ) -> Option<File> {
         match self.find(source, base) {
             Some(index) => self.weaves[index].file_in(base).ok(),
             None => sources.baseline.get(source).cloned(),
@@ -80,25 +99,44 @@ impl Family {
 
 impl Applying<'_> {
     fn report(&mut self, diagnostic: Diagnostic) {
-        let diagnostic = if diagnostic.file.is_some() { diagnostic } else { diagnostic.in_file(&self.name) };
-        self.family.problems.push(Problem { layer: self.layer, diagnostic, drawn: false });
+        let diagnostic = if diagnostic.file.is_some() {
+            diagnostic
+        } else {
+            diagnostic.in_file(&self.name)
+        };
+        self.family.problems.push(Problem {
+            layer: self.layer,
+            diagnostic,
+            drawn: false,
+        });
     }
 
     /// The weave that is at the target both below this layer and, so far, in it.
     fn occupant(&self) -> Option<usize> {
-        self.family.find(&self.target, &self.rules.stack.through(self.layer))
+        self.family
+            .find(&self.target, &self.rules.stack.through(self.layer))
     }
 
     fn whole(&mut self) {
-        if self.family.patches.contains_key(&(self.layer, self.target.clone())) {
-            let message = format!("the layer holds `{}` both whole and as a patch", self.target);
+        if self
+            .family
+            .patches
+            .contains_key(&(self.layer, self.target.clone()))
+        {
+            let message = format!(
+                "the layer holds `{}` both whole and as a patch",
+                self.target
+            );
             return self.report(DUPLICATE.error(message).help("remove one of the two"));
         }
         let weave = self.new_weave(self.entry);
         if let Some(index) = self.occupant() {
             let old = &mut self.family.weaves[index];
             old.record(self.layer, Event::Delete);
-            if let Some(&writer) = old.layers().iter().rfind(|&&layer| self.base.contains(layer))
+            if let Some(&writer) = old
+                .layers()
+                .iter()
+                .rfind(|&&layer| self.base.contains(layer))
                 && old.text().is_some()
                 && weave.text().is_some()
             {
@@ -117,19 +155,38 @@ impl Applying<'_> {
     }
 
     fn new_weave(&self, file: &File) -> Weave {
-        Weave::new(Some(self.layer), self.target.clone(), file, self.rules.text.rule(&self.target))
+        Weave::new(
+            Some(self.layer),
+            self.target.clone(),
+            file,
+            self.rules.text.rule(&self.target),
+        )
     }
 
     fn patch(&mut self) {
         let bytes = self.entry.content.bytes().unwrap_or_default();
         let patch = match Patch::parse(&self.name, bytes, self.rules.text.rule(&self.target)) {
-            Ok(patch) => Patch { saved: Some(self.entry.content.clone()), ..patch },
-            Err(failure) => return failure.0.into_iter().for_each(|problem| self.report(problem)),
+            Ok(patch) => Patch {
+                saved: Some(self.entry.content.clone()),
+                ..patch
+            },
+            Err(failure) => {
+                return failure
+                    .0
+                    .into_iter()
+                    .for_each(|problem| self.report(problem));
+            }
         };
         if let Some(index) = self.subject(&patch) {
             let drawn = self.on_miss == OnMiss::DrawConflict;
             let unmerged = explain::unmerged(&self.name, &patch);
-            self.family.problems.extend(unmerged.map(|diagnostic| Problem { layer: self.layer, diagnostic, drawn }));
+            self.family
+                .problems
+                .extend(unmerged.map(|diagnostic| Problem {
+                    layer: self.layer,
+                    diagnostic,
+                    drawn,
+                }));
             if patch.operation != Operation::Create && !patch.hunks.is_empty() {
                 self.hunks(index, &patch);
             }
@@ -142,7 +199,9 @@ impl Applying<'_> {
                 _ => {}
             }
         }
-        self.family.patches.insert((self.layer, self.target.clone()), patch);
+        self.family
+            .patches
+            .insert((self.layer, self.target.clone()), patch);
     }
 
     /// Carries out the patch's operation, and gives the weave that its hunks are for.
@@ -155,11 +214,17 @@ impl Applying<'_> {
                 Some(index)
             }
             Operation::Create => {
-                let file = File { mode: patch.new_mode.unwrap_or(Mode::Regular), content: patch.created().into() };
+                let file = File {
+                    mode: patch.new_mode.unwrap_or(Mode::Regular),
+                    content: patch.created().into(),
+                };
                 let weave = self.new_weave(&file);
                 // Under a reserved name, this is the only way to replace a file that cannot be diffed.
                 match self.occupant().map(|index| &mut self.family.weaves[index]) {
-                    Some(old) if self.target.is_reserved_in_layers() && old.text().and(weave.text()).is_none() => {
+                    Some(old)
+                        if self.target.is_reserved_in_layers()
+                            && old.text().and(weave.text()).is_none() =>
+                    {
                         old.record(self.layer, Event::Delete);
                     }
                     _ => self.require_vacant()?,
@@ -187,7 +252,10 @@ impl Applying<'_> {
             return self.existing(source);
         };
         self.require_vacant()?;
-        let weave = Weave { copied_from: Some(source.clone()), ..self.new_weave(&file) };
+        let weave = Weave {
+            copied_from: Some(source.clone()),
+            ..self.new_weave(&file)
+        };
         self.family.weaves.push(weave);
         Some(self.family.weaves.len() - 1)
     }
@@ -206,7 +274,11 @@ impl Applying<'_> {
         let weave = &self.family.weaves[index];
         if weave.layers().contains(&self.layer) {
             let message = format!("another patch of this layer also changes or moves `{path}`");
-            self.report(DUPLICATE.error(message).help("remove one of the two, or make the rename a copy"));
+            self.report(
+                DUPLICATE
+                    .error(message)
+                    .help("remove one of the two, or make the rename a copy"),
+            );
             return None;
         }
         Some(index)
@@ -215,17 +287,27 @@ impl Applying<'_> {
     /// The target must be free once the layer's own renames are done.
     fn require_vacant(&mut self) -> Option<()> {
         let moves_target_away = |((layer, name), entry): (&(LayerId, TreePath), &File)| {
-            let parsed = || Patch::parse("", entry.content.bytes().unwrap_or_default(), TextRule::Auto);
+            let parsed = || {
+                Patch::parse(
+                    "",
+                    entry.content.bytes().unwrap_or_default(),
+                    TextRule::Auto,
+                )
+            };
             *layer == self.layer
                 && name.patch_target().is_some()
-                && parsed().is_ok_and(|patch| patch.operation == Operation::Rename(self.target.clone()))
+                && parsed()
+                    .is_ok_and(|patch| patch.operation == Operation::Rename(self.target.clone()))
         };
         if self.occupant().is_none() || self.sources.entries.iter().any(moves_target_away) {
             return Some(());
         }
         self.report(
             TARGET_EXISTS
-                .error(format!("the patch creates `{}`, which the baseline or a layer below already has", self.target))
+                .error(format!(
+                    "the patch creates `{}`, which the baseline or a layer below already has",
+                    self.target
+                ))
                 .help("remove the patch, and make its changes to that file in the tree"),
         );
         None
@@ -235,11 +317,20 @@ impl Applying<'_> {
         let through = self.rules.stack.through(self.layer);
         let weave = &mut self.family.weaves[index];
         // A copy's lines are the layer's own from the start.
-        let shown = if weave.creator == Some(self.layer) { &through } else { self.base };
+        let shown = if weave.creator == Some(self.layer) {
+            &through
+        } else {
+            self.base
+        };
         let (source_path, rule) = (weave.last_path(self.base).clone(), weave.rule);
         let Body::Text(lines) = &mut weave.body else {
-            let message = format!("the patch has hunks, but `{source_path}` is a binary file or a link");
-            return self.report(BINARY_TARGET.error(message).help("put the new file in the layer whole"));
+            let message =
+                format!("the patch has hunks, but `{source_path}` is a binary file or a link");
+            return self.report(
+                BINARY_TARGET
+                    .error(message)
+                    .help("put the new file in the layer whole"),
+            );
         };
         // The patch was written for a file in which every lower hunk had its way.
         let mut view = lines.view(shown);
@@ -247,7 +338,11 @@ impl Applying<'_> {
         let source = lines.read(&view);
         let placements = patch.place(&source);
         let draws = self.on_miss == OnMiss::DrawConflict && patch.operation != Operation::Delete;
-        let drawn = if draws { draw_misses(patch, &placements, &source, &self.name) } else { Vec::new() };
+        let drawn = if draws {
+            draw_misses(patch, &placements, &source, &self.name)
+        } else {
+            Vec::new()
+        };
         let has_failed_below = self
             .family
             .problems
@@ -276,11 +371,13 @@ impl Applying<'_> {
             carry_out(splice, self.layer, edits, &drawn);
         }
         let all_placed = !reports.iter().any(Diagnostic::is_error);
-        self.family.problems.extend(reports.into_iter().map(|diagnostic| Problem {
-            layer: self.layer,
-            diagnostic,
-            drawn: draws,
-        }));
+        self.family
+            .problems
+            .extend(reports.into_iter().map(|diagnostic| Problem {
+                layer: self.layer,
+                diagnostic,
+                drawn: draws,
+            }));
         if all_placed && leftover.is_some_and(|lines| lines > 0) {
             self.report(explain::incomplete_deletion(&source_path));
         }
@@ -304,9 +401,20 @@ struct Drawn {
 }
 
 fn carry_out(mut splice: Splice, layer: LayerId, edits: Vec<Edit>, drawn: &[Drawn]) {
-    let conflicts =
-        drawn.iter().map(|drawn| (Edit { old: drawn.old.clone(), new: text::lines(&drawn.text) }, Some(drawn.wanted)));
-    let mut edits: Vec<_> = edits.into_iter().map(|edit| (edit, None)).chain(conflicts).collect();
+    let conflicts = drawn.iter().map(|drawn| {
+        (
+            Edit {
+                old: drawn.old.clone(),
+                new: text::lines(&drawn.text),
+            },
+            Some(drawn.wanted),
+        )
+    });
+    let mut edits: Vec<_> = edits
+        .into_iter()
+        .map(|edit| (edit, None))
+        .chain(conflicts)
+        .collect();
     edits.sort_by_key(|(edit, _)| (edit.old.start, edit.old.end));
     for (edit, wanted) in edits {
         match wanted {
@@ -317,20 +425,41 @@ fn carry_out(mut splice: Splice, layer: LayerId, edits: Vec<Edit>, drawn: &[Draw
     splice.finish();
 }
 
-fn draw_misses(patch: &Patch, placements: &[Placement], source: &[&[u8]], name: &str) -> Vec<Drawn> {
+fn draw_misses(
+    patch: &Patch,
+    placements: &[Placement],
+    source: &[&[u8]],
+    name: &str,
+) -> Vec<Drawn> {
     let mut taken = patch.edits(placements);
     let mut drawn = Vec::new();
     for (hunk, placement) in patch.hunks.iter().zip(placements) {
-        let Placement::Missed(miss) = placement else { continue };
+        let Placement::Missed(miss) = placement else {
+            continue;
+        };
         let (mut old, expected, wanted) = trimmed_sides(hunk, miss, source);
         // Beside what another hunk changed, rather than over it.
-        while let Some(other) = taken.iter().find(|edit| edit.old.start < old.end && old.start < edit.old.end) {
+        while let Some(other) = taken
+            .iter()
+            .find(|edit| edit.old.start < old.end && old.start < edit.old.end)
+        {
             old = other.old.end..other.old.end;
         }
-        let labels = Labels { ours: "the file now", base: "what the hunk expects", theirs: name };
+        let labels = Labels {
+            ours: "the file now",
+            base: "what the hunk expects",
+            theirs: name,
+        };
         let text = draw_conflict(&source[old.clone()], &expected, &wanted, &labels);
-        drawn.push(Drawn { old: old.clone(), text, wanted: wanted.len() });
-        taken.push(Edit { old, new: Vec::new() });
+        drawn.push(Drawn {
+            old: old.clone(),
+            text,
+            wanted: wanted.len(),
+        });
+        taken.push(Edit {
+            old,
+            new: Vec::new(),
+        });
     }
     drawn
 }

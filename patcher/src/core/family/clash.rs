@@ -17,19 +17,34 @@ struct Clashes<'a> {
 
 impl Family {
     pub fn clashes(&self, layers: &LayerSet, rules: &Rules) -> Vec<Diagnostic> {
-        let mut clashes = Clashes { layers, rules, found: Vec::new() };
+        let mut clashes = Clashes {
+            layers,
+            rules,
+            found: Vec::new(),
+        };
         for (index, weave) in self.weaves.iter().enumerate() {
             let touching = clashes.mods_touching(weave);
             if touching.len() > 1 {
                 clashes.over_the_file(weave, &touching);
                 clashes.over_lines(weave);
             }
-            let Some(path) = weave.path_in(layers) else { continue };
-            for other in self.weaves[..index].iter().filter(|other| other.path_in(layers) == Some(path)) {
-                let [first, second] =
-                    [other, weave].map(|weave| weave.layers().into_iter().rfind(|&layer| layers.contains(layer)));
+            let Some(path) = weave.path_in(layers) else {
+                continue;
+            };
+            for other in self.weaves[..index]
+                .iter()
+                .filter(|other| other.path_in(layers) == Some(path))
+            {
+                let [first, second] = [other, weave].map(|weave| {
+                    weave
+                        .layers()
+                        .into_iter()
+                        .rfind(|&layer| layers.contains(layer))
+                });
                 if let Some(pair) = first.zip(second) {
-                    clashes.found.push(clashes.error(pair, "both put a file at", path));
+                    clashes
+                        .found
+                        .push(clashes.error(pair, "both put a file at", path));
                 }
             }
         }
@@ -39,8 +54,15 @@ impl Family {
 
 impl Clashes<'_> {
     fn mods_touching(&self, weave: &Weave) -> Vec<LayerId> {
-        let is_shown_mod = |layer: &LayerId| self.layers.contains(*layer) && self.rules.stack[*layer].is_mod;
-        if self.rules.stack.ids().next_back().is_none_or(|top| !self.rules.stack[top].is_mod) {
+        let is_shown_mod =
+            |layer: &LayerId| self.layers.contains(*layer) && self.rules.stack[*layer].is_mod;
+        if self
+            .rules
+            .stack
+            .ids()
+            .next_back()
+            .is_none_or(|top| !self.rules.stack[top].is_mod)
+        {
             return Vec::new();
         }
         weave.layers().into_iter().filter(is_shown_mod).collect()
@@ -62,11 +84,17 @@ impl Clashes<'_> {
     }
 
     fn over_the_file(&mut self, weave: &Weave, touching: &[LayerId]) {
-        let renames = |layer| weave.events.iter().any(|(by, event)| *by == layer && matches!(event, Event::Rename(_)));
+        let renames = |layer| {
+            weave
+                .events
+                .iter()
+                .any(|(by, event)| *by == layer && matches!(event, Event::Rename(_)))
+        };
         let clash = weave.events.iter().find_map(|(layer, event)| {
             let other = touching.iter().find(|&&other| {
                 self.independent(*layer, other)
-                    && (*event == Event::Delete || matches!(event, Event::Rename(_)) && renames(other))
+                    && (*event == Event::Delete
+                        || matches!(event, Event::Rename(_)) && renames(other))
             })?;
             Some((*layer, *other))
         });
@@ -104,8 +132,12 @@ impl Clashes<'_> {
 
     fn removed_twice(&self, text: &Lines, index: usize) -> Vec<(LayerId, LayerId)> {
         let removers = &text.lines[index].removed_by;
-        let pairs = removers.iter().flat_map(|&a| removers.iter().map(move |&b| (a, b)));
-        pairs.filter(|&(a, b)| a < b && self.independent(a, b)).collect()
+        let pairs = removers
+            .iter()
+            .flat_map(|&a| removers.iter().map(move |&b| (a, b)));
+        pairs
+            .filter(|&(a, b)| a < b && self.independent(a, b))
+            .collect()
     }
 
     fn inserted_among_removed(&self, text: &Lines, index: usize) -> Option<(LayerId, LayerId)> {
@@ -113,8 +145,12 @@ impl Clashes<'_> {
             .added_by
             .filter(|&layer| self.rules.stack[layer].is_mod && !text.lines[index].replaces)?;
         let base = &self.rules.stack[adder].base;
-        let above = text.lines[..index].iter().rfind(|line| line.shows_in(base))?;
-        let below = text.lines[index..].iter().find(|line| line.shows_in(base))?;
+        let above = text.lines[..index]
+            .iter()
+            .rfind(|line| line.shows_in(base))?;
+        let below = text.lines[index..]
+            .iter()
+            .find(|line| line.shows_in(base))?;
         let remover = above
             .removed_by
             .iter()

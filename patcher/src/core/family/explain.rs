@@ -13,8 +13,7 @@ const AMBIGUOUS: Code = Code::problem("hunk-ambiguous");
 pub const UNMERGED_PATCH: Code = Code::problem("patch-unmerged");
 const OVERLAP: Code = Code::problem("hunk-overlap");
 
-const RESOLVE: &str =
-    "run `patcher bootstrap --conflicts`, resolve the markers in the tree, then run `patcher extract-patches`";
+const RESOLVE: &str = "run `patcher bootstrap --conflicts`, resolve the markers in the tree, then run `patcher extract-patches`";
 
 pub struct Site<'a> {
     pub patch_file: &'a str,
@@ -38,7 +37,12 @@ impl Site<'_> {
     }
 
     fn source_excerpt(&self, index: usize, label: &str) -> Option<Excerpt> {
-        Excerpt::around(&format!("{} before this layer", self.source_path), self.source, index, label)
+        Excerpt::around(
+            &format!("{} before this layer", self.source_path),
+            self.source,
+            index,
+            label,
+        )
     }
 }
 
@@ -63,11 +67,16 @@ pub fn placement(site: &Site, hunk: &Hunk, placement: &Placement) -> Option<Diag
                 .error(format!("the hunk does not match at line {stated} of `{path}`, and matches at several others"));
             site.quote_patch(error, hunk.header_line, "this hunk")
                 .excerpt(site.source_excerpt(places[0], "the closest match starts here"))
-                .note(format!("it matches at lines {}", list_some(places.iter().map(|at| at + 1))))
+                .note(format!(
+                    "it matches at lines {}",
+                    list_some(places.iter().map(|at| at + 1))
+                ))
                 .help(format!("put the right line in its header; or {RESOLVE}"))
         }
         Placement::Missed(Miss::Overlap(at)) => {
-            let error = OVERLAP.error(format!("the hunk changes lines of `{path}` that an earlier hunk changes"));
+            let error = OVERLAP.error(format!(
+                "the hunk changes lines of `{path}` that an earlier hunk changes"
+            ));
             site.quote_patch(error, hunk.header_line, "this hunk")
                 .excerpt(site.source_excerpt(*at, "it matches here"))
                 .help(format!("remove it if it stands twice; or {RESOLVE}"))
@@ -81,8 +90,13 @@ pub fn placement(site: &Site, hunk: &Hunk, placement: &Placement) -> Option<Diag
 }
 
 fn mismatch(site: &Site, hunk: &Hunk, closest: usize) -> Diagnostic {
-    let error = MISMATCH.error(format!("the hunk does not match `{}`", site.source_path)).help(RESOLVE);
-    let differing = hunk.old_lines().zip(closest..).find(|(line, at)| site.source.get(*at) != Some(&line.text));
+    let error = MISMATCH
+        .error(format!("the hunk does not match `{}`", site.source_path))
+        .help(RESOLVE);
+    let differing = hunk
+        .old_lines()
+        .zip(closest..)
+        .find(|(line, at)| site.source.get(*at) != Some(&line.text));
     let Some((line, at)) = differing else {
         return site.quote_patch(
             error,
@@ -100,20 +114,22 @@ fn mismatch(site: &Site, hunk: &Hunk, closest: usize) -> Diagnostic {
             )
         }
     };
-    let error =
-        site.quote_patch(error, line.patch_line, "the patch expects this line").excerpt(site.source_excerpt(at, label));
+    let error = site
+        .quote_patch(error, line.patch_line, "the patch expects this line")
+        .excerpt(site.source_excerpt(at, label));
     match note {
-        Some(note) => error
-            .note(note)
-            .help(format!("run `patcher repair`, which mends white space at the ends of lines; or {RESOLVE}")),
+        Some(note) => error.note(note).help(format!(
+            "run `patcher repair`, which mends white space at the ends of lines; or {RESOLVE}"
+        )),
         None => error,
     }
 }
 
 /// The first conflict that the merge driver left in a patch.
 pub fn unmerged(patch_file: &str, patch: &Patch) -> Option<Diagnostic> {
-    let opens_conflict =
-        |text: &[u8]| text.trim_ascii_end().strip_prefix(b"<<<<<<< ") == Some(UNMERGED.ours.as_bytes());
+    let opens_conflict = |text: &[u8]| {
+        text.trim_ascii_end().strip_prefix(b"<<<<<<< ") == Some(UNMERGED.ours.as_bytes())
+    };
     let mut lines = patch.hunks.iter().flat_map(Hunk::lines);
     let marker = lines.find(|line| line.sign == Sign::Added && opens_conflict(line.text))?;
     let error = UNMERGED_PATCH.error("the patch holds a conflict that a git merge left unresolved");

@@ -30,8 +30,14 @@ pub type Group = BTreeSet<TreePath>;
 pub type Entries = BTreeMap<(LayerId, TreePath), File>;
 
 /// The entries that differ between the two, or that only one has.
-pub fn changed_entries<'a>(old: &'a Entries, new: &'a Entries) -> BTreeSet<&'a (LayerId, TreePath)> {
-    old.keys().chain(new.keys()).filter(|key| old.get(key) != new.get(key)).collect()
+pub fn changed_entries<'a>(
+    old: &'a Entries,
+    new: &'a Entries,
+) -> BTreeSet<&'a (LayerId, TreePath)> {
+    old.keys()
+        .chain(new.keys())
+        .filter(|key| old.get(key) != new.get(key))
+        .collect()
 }
 
 /// What is on disk for a family.
@@ -83,13 +89,23 @@ pub fn target_of(name: &TreePath) -> TreePath {
 impl Family {
     /// The index of the weave that is at `path` in a view.
     pub fn find(&self, path: &TreePath, layers: &LayerSet) -> Option<usize> {
-        self.weaves.iter().position(|weave| weave.path_in(layers) == Some(path))
+        self.weaves
+            .iter()
+            .position(|weave| weave.path_in(layers) == Some(path))
     }
 
     pub fn files(&self, layers: &LayerSet, rules: &Rules) -> Result<BTreeMap<TreePath, Generated>> {
         let files = self.weaves.iter().filter_map(|weave| {
             let path = weave.path_in(layers)?;
-            let generated = |file| (path.clone(), Generated { file, inherits_style: weave.inherits_style() });
+            let generated = |file| {
+                (
+                    path.clone(),
+                    Generated {
+                        file,
+                        inherits_style: weave.inherits_style(),
+                    },
+                )
+            };
             Some(
                 weave
                     .file_in(layers)
@@ -102,7 +118,11 @@ impl Family {
 
     /// [`Family::files`], without what is known of their style.
     pub fn plain_files(&self, layers: &LayerSet, rules: &Rules) -> Result<FileMap> {
-        Ok(self.files(layers, rules)?.into_iter().map(|(path, generated)| (path, generated.file)).collect())
+        Ok(self
+            .files(layers, rules)?
+            .into_iter()
+            .map(|(path, generated)| (path, generated.file))
+            .collect())
     }
 
     /// The layers that do anything to any of its files, in stack order.
@@ -111,13 +131,21 @@ impl Family {
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Problem> {
-        self.problems.iter().filter(|problem| problem.diagnostic.is_error())
+        self.problems
+            .iter()
+            .filter(|problem| problem.diagnostic.is_error())
     }
 
     /// The problems of the layers in `layers`, and the clashes between them.
     pub fn diagnostics(&self, layers: &LayerSet, rules: &Rules) -> Vec<Diagnostic> {
-        let problems = self.problems.iter().filter(|problem| layers.contains(problem.layer));
-        problems.map(|problem| problem.diagnostic.clone()).chain(self.clashes(layers, rules)).collect()
+        let problems = self
+            .problems
+            .iter()
+            .filter(|problem| layers.contains(problem.layer));
+        problems
+            .map(|problem| problem.diagnostic.clone())
+            .chain(self.clashes(layers, rules))
+            .collect()
     }
 }
 

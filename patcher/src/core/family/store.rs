@@ -36,9 +36,19 @@ struct PatchSide<'a> {
 
 impl<'a> PatchSide<'a> {
     fn of(weave: &'a Weave, layers: &LayerSet) -> Self {
-        let view = weave.text().map(|text| text.view(layers)).unwrap_or_default();
-        let lines = weave.text().map(|text| text.read(&view)).unwrap_or_default();
-        Self { mode: weave.mode_in(layers), lines, view }
+        let view = weave
+            .text()
+            .map(|text| text.view(layers))
+            .unwrap_or_default();
+        let lines = weave
+            .text()
+            .map(|text| text.read(&view))
+            .unwrap_or_default();
+        Self {
+            mode: weave.mode_in(layers),
+            lines,
+            view,
+        }
     }
 }
 
@@ -46,8 +56,12 @@ impl Family {
     /// The entries that make each of `layers` do what the weaves say.
     /// An entry of `sources` that still does so is kept byte for byte.
     pub fn store(&self, sources: &Sources, layers: &LayerSet, rules: &Rules) -> Result<Entries> {
-        let mut active: Vec<LayerId> =
-            self.weaves.iter().flat_map(Weave::layers).filter(|&layer| layers.contains(layer)).collect();
+        let mut active: Vec<LayerId> = self
+            .weaves
+            .iter()
+            .flat_map(Weave::layers)
+            .filter(|&layer| layers.contains(layer))
+            .collect();
         active.sort_unstable();
         active.dedup();
         let mut entries: Entries = sources.entries.clone();
@@ -61,7 +75,12 @@ impl Family {
                 base: &rules.stack[layer].base,
                 through: rules.stack.through(layer),
             };
-            entries.extend(storing.entries()?.into_iter().map(|(name, file)| ((layer, name), file)));
+            entries.extend(
+                storing
+                    .entries()?
+                    .into_iter()
+                    .map(|(name, file)| ((layer, name), file)),
+            );
         }
         Ok(entries)
     }
@@ -76,10 +95,16 @@ impl Storing<'_> {
                 (Some(path), None) if self.family.find(path, &self.through).is_some() => None,
                 (Some(path), None) => Some(self.deletion(path, weave)),
                 (_, Some(path)) if self.family.find(path, &self.through) != Some(index) => {
-                    let message =
-                        format!("layer `{}` would have two files at `{path}`", self.rules.stack[self.layer].name);
+                    let message = format!(
+                        "layer `{}` would have two files at `{path}`",
+                        self.rules.stack[self.layer].name
+                    );
                     let help = "send the new file to a layer above the one that deletes or moves the old file";
-                    return Err(UNSTORABLE.error(message).in_file(self.rules.tree_file(path)).help(help).into());
+                    return Err(UNSTORABLE
+                        .error(message)
+                        .in_file(self.rules.tree_file(path))
+                        .help(help)
+                        .into());
                 }
                 (before, Some(path)) => self.presence(before, path, weave)?,
             };
@@ -89,8 +114,16 @@ impl Storing<'_> {
     }
 
     /// The entry for a file that exists once the layer is applied.
-    fn presence(&self, before: Option<&TreePath>, path: &TreePath, weave: &Weave) -> Result<Option<(TreePath, File)>> {
-        let below = self.family.find(path, self.base).map(|index| &self.family.weaves[index]);
+    fn presence(
+        &self,
+        before: Option<&TreePath>,
+        path: &TreePath,
+        weave: &Weave,
+    ) -> Result<Option<(TreePath, File)>> {
+        let below = self
+            .family
+            .find(path, self.base)
+            .map(|index| &self.family.weaves[index]);
         let displaced = below.filter(|old| old.path_in(&self.through).is_none());
         let after = || PatchSide::of(weave, &self.through);
         if let Some(old) = displaced {
@@ -108,9 +141,15 @@ impl Storing<'_> {
             };
         }
         if let Some(source) = before {
-            let operation = if source == path { Operation::Modify } else { Operation::Rename(source.clone()) };
+            let operation = if source == path {
+                Operation::Modify
+            } else {
+                Operation::Rename(source.clone())
+            };
             let (before, after) = (PatchSide::of(weave, self.base), after());
-            return Ok(self.patch(path, operation, &before, &after, || Lines::changes(&before.view, &after.view)));
+            return Ok(self.patch(path, operation, &before, &after, || {
+                Lines::changes(&before.view, &after.view)
+            }));
         }
         if let Some(source) = &weave.copied_from
             && let Some(file) = self.family.copy_source(source, self.base, self.sources)
@@ -119,16 +158,27 @@ impl Storing<'_> {
             if can_be_diffed(&original, weave) {
                 let (before, after) = (PatchSide::of(&original, self.base), after());
                 let operation = Operation::Copy(source.clone());
-                return Ok(self.patch(path, operation, &before, &after, || self.locate_runs(&before, &after)));
+                return Ok(self.patch(path, operation, &before, &after, || {
+                    self.locate_runs(&before, &after)
+                }));
             }
         }
-        self.whole(path, weave).and_then(|whole| self.without_leak(whole, path, weave)).map(Some)
+        self.whole(path, weave)
+            .and_then(|whole| self.without_leak(whole, path, weave))
+            .map(Some)
     }
 
     /// Refuses to store whole a file that holds vanilla text.
-    fn without_leak(&self, whole: (TreePath, File), path: &TreePath, weave: &Weave) -> Result<(TreePath, File)> {
-        let Some(source) =
-            weave.copied_from.as_ref().filter(|source| weave.text().is_some() && !self.rules.is_public(source))
+    fn without_leak(
+        &self,
+        whole: (TreePath, File),
+        path: &TreePath,
+        weave: &Weave,
+    ) -> Result<(TreePath, File)> {
+        let Some(source) = weave
+            .copied_from
+            .as_ref()
+            .filter(|source| weave.text().is_some() && !self.rules.is_public(source))
         else {
             return Ok(whole);
         };
@@ -139,38 +189,58 @@ impl Storing<'_> {
         Err(error.in_file(self.rules.tree_file(path)).into())
     }
 
-    fn replacement(&self, path: &TreePath, old: &Weave, new: &Weave) -> Result<Option<(TreePath, File)>> {
+    fn replacement(
+        &self,
+        path: &TreePath,
+        old: &Weave,
+        new: &Weave,
+    ) -> Result<Option<(TreePath, File)>> {
         let whole = self.whole(path, new)?;
         // While the layer moved the old file away, its whole file replaced nothing.
         let moved_old_away = |((layer, _), patch): (&(LayerId, TreePath), &Patch)| {
             *layer == self.layer && patch.operation == Operation::Rename(path.clone())
         };
-        let is_untouched = self.sources.entries.get(&(self.layer, whole.0.clone())) == Some(&whole.1)
+        let is_untouched = self.sources.entries.get(&(self.layer, whole.0.clone()))
+            == Some(&whole.1)
             && !self.family.patches.iter().any(moved_old_away);
         let must_be_patch = old.text().is_none()
             || new.copied_from.is_some()
             || path.is_reserved_in_layers()
             || audit::is_vanilla(old, self.rules);
         if can_be_diffed(old, new) && must_be_patch && !is_untouched {
-            let (before, after) = (PatchSide::of(old, self.base), PatchSide::of(new, &self.through));
-            return Ok(self.patch(path, Operation::Modify, &before, &after, || self.locate_runs(&before, &after)));
+            let (before, after) = (
+                PatchSide::of(old, self.base),
+                PatchSide::of(new, &self.through),
+            );
+            return Ok(self.patch(path, Operation::Modify, &before, &after, || {
+                self.locate_runs(&before, &after)
+            }));
         }
         self.without_leak(whole, path, new).map(Some)
     }
 
     fn whole(&self, path: &TreePath, weave: &Weave) -> Result<(TreePath, File)> {
-        let file = weave.file_in(&self.through).map_err(|error| unencodable(&self.rules.tree_file(path), &error))?;
-        let stored = self.stored(path).filter(|(patch, _)| patch.operation == Operation::Create);
+        let file = weave
+            .file_in(&self.through)
+            .map_err(|error| unencodable(&self.rules.tree_file(path), &error))?;
+        let stored = self
+            .stored(path)
+            .filter(|(patch, _)| patch.operation == Operation::Create);
         let same = |patch: &Patch| {
-            patch.new_mode.unwrap_or(Mode::Regular) == file.mode && file.content == patch.created().into()
+            patch.new_mode.unwrap_or(Mode::Regular) == file.mode
+                && file.content == patch.created().into()
         };
         if let Some((_, entry)) = stored.filter(|(patch, _)| same(patch)) {
             return Ok((path.patch_name(), entry.clone()));
         }
         // A file that another tool added with a patch stays a patch, so that an edit shows as one.
-        let stays_a_patch =
-            stored.is_some() && weave.text().is_some() && !file.content.bytes().is_some_and(has_utf16_bom);
-        if !stays_a_patch && !path.is_reserved_in_layers() && !self.rules.baseline_folders.contains(path.as_str()) {
+        let stays_a_patch = stored.is_some()
+            && weave.text().is_some()
+            && !file.content.bytes().is_some_and(has_utf16_bom);
+        if !stays_a_patch
+            && !path.is_reserved_in_layers()
+            && !self.rules.baseline_folders.contains(path.as_str())
+        {
             return Ok((path.clone(), file));
         }
         let bytes = file.content.bytes().ok_or_else(|| {
@@ -182,21 +252,35 @@ impl Storing<'_> {
         let hunks = self.rules.diff.hunks(b"", bytes);
         Ok(self.written(
             path,
-            Patch { operation: Operation::Create, new_mode: Some(file.mode), hunks, ..Patch::default() },
+            Patch {
+                operation: Operation::Create,
+                new_mode: Some(file.mode),
+                hunks,
+                ..Patch::default()
+            },
         ))
     }
 
     fn deletion(&self, path: &TreePath, weave: &Weave) -> (TreePath, File) {
         let before = PatchSide::of(weave, self.base);
         let still_fits = |patch: &Patch| {
-            patch.hunks.is_empty() || patch.apply_unshifted(&before.lines).is_some_and(|rest| rest.is_empty())
+            patch.hunks.is_empty()
+                || patch
+                    .apply_unshifted(&before.lines)
+                    .is_some_and(|rest| rest.is_empty())
         };
         match self.stored(path) {
             Some((patch, entry)) if patch.operation == Operation::Delete && still_fits(patch) => {
                 (path.patch_name(), entry.clone())
             }
-            _ => self
-                .written(path, Patch { operation: Operation::Delete, old_mode: Some(before.mode), ..Patch::default() }),
+            _ => self.written(
+                path,
+                Patch {
+                    operation: Operation::Delete,
+                    old_mode: Some(before.mode),
+                    ..Patch::default()
+                },
+            ),
         }
     }
 
@@ -213,7 +297,9 @@ impl Storing<'_> {
         if let Some((patch, entry)) = self.stored(path)
             && patch.operation == operation
             && patch.new_mode.unwrap_or(before.mode) == after.mode
-            && patch.apply_unshifted(&before.lines).is_some_and(|body| body == after.lines.concat())
+            && patch
+                .apply_unshifted(&before.lines)
+                .is_some_and(|body| body == after.lines.concat())
         {
             return Some((path.patch_name(), entry.clone()));
         }
@@ -221,16 +307,36 @@ impl Storing<'_> {
             return None;
         }
         let models = self.models();
-        let aligned = if models.is_empty() { Vec::new() } else { align() };
-        let hunks = Drawing::new(&before.lines, &after.lines, &models).hunks(&aligned, self.rules.diff);
-        Some(self.written(path, Patch { operation, old_mode: Some(before.mode), new_mode, hunks, ..Patch::default() }))
+        let aligned = if models.is_empty() {
+            Vec::new()
+        } else {
+            align()
+        };
+        let hunks =
+            Drawing::new(&before.lines, &after.lines, &models).hunks(&aligned, self.rules.diff);
+        Some(self.written(
+            path,
+            Patch {
+                operation,
+                old_mode: Some(before.mode),
+                new_mode,
+                hunks,
+                ..Patch::default()
+            },
+        ))
     }
 
     /// The patches that the layer had for this family.
     fn models(&self) -> Vec<&Patch> {
-        let former = self.family.former_patches.iter().map(|(key, patch)| (key, patch));
+        let former = self
+            .family
+            .former_patches
+            .iter()
+            .map(|(key, patch)| (key, patch));
         let all = self.family.patches.iter().chain(former);
-        all.filter(|((layer, _), _)| *layer == self.layer).map(|(_, patch)| patch).collect()
+        all.filter(|((layer, _), _)| *layer == self.layer)
+            .map(|(_, patch)| patch)
+            .collect()
     }
 
     /// For two sides that share no weave, as a copy and its source.
@@ -240,17 +346,32 @@ impl Storing<'_> {
 
     fn stored(&self, path: &TreePath) -> Option<(&Patch, &File)> {
         let patch = self.family.patches.get(&(self.layer, path.clone()))?;
-        Some((patch, self.sources.entries.get(&(self.layer, path.patch_name()))?))
+        Some((
+            patch,
+            self.sources.entries.get(&(self.layer, path.patch_name()))?,
+        ))
     }
 
     fn written(&self, path: &TreePath, mut patch: Patch) -> (TreePath, File) {
         let own = self.stored(path).map(|(own, _)| own);
-        let former = self.family.former_patches.iter().filter(|((layer, to), _)| (*layer, to) == (self.layer, path));
+        let former = self
+            .family
+            .former_patches
+            .iter()
+            .filter(|((layer, to), _)| (*layer, to) == (self.layer, path));
         let described = own.into_iter().chain(former.map(|(_, patch)| patch));
-        patch.description = described.flat_map(|patch| patch.description.clone()).collect();
+        patch.description = described
+            .flat_map(|patch| patch.description.clone())
+            .collect();
         let mut others = self.models();
         others.retain(|other| own.is_none_or(|own| !std::ptr::eq(own, *other)));
-        let written = patch.write_over(own, &others, path, self.rules.text.rule(path), self.rules.diff);
+        let written = patch.write_over(
+            own,
+            &others,
+            path,
+            self.rules.text.rule(path),
+            self.rules.diff,
+        );
         (path.patch_name(), File::regular(written))
     }
 }

@@ -46,12 +46,26 @@ struct Checking<'a> {
 impl Family {
     /// Every violation in the layers of `shown`, those that the lock excuses included.
     pub fn all_violations(&self, shown: &LayerSet, rules: &Rules) -> Vec<Violation> {
-        let Some(markers) = &rules.markers else { return Vec::new() };
+        let Some(markers) = &rules.markers else {
+            return Vec::new();
+        };
         let mut violations = Vec::new();
-        for (index, weave) in self.weaves.iter().enumerate().filter(|(_, weave)| weave.creator.is_none()) {
-            let is_unsettled =
-                |layer| self.problems.iter().any(|problem| problem.layer == layer && problem.diagnostic.is_error());
-            for layer in weave.layers().into_iter().filter(|&layer| shown.contains(layer) && !is_unsettled(layer)) {
+        for (index, weave) in self
+            .weaves
+            .iter()
+            .enumerate()
+            .filter(|(_, weave)| weave.creator.is_none())
+        {
+            let is_unsettled = |layer| {
+                self.problems
+                    .iter()
+                    .any(|problem| problem.layer == layer && problem.diagnostic.is_error())
+            };
+            for layer in weave
+                .layers()
+                .into_iter()
+                .filter(|&layer| shown.contains(layer) && !is_unsettled(layer))
+            {
                 violations.extend(
                     Checking::new(markers, rules, shown, layer, index, weave)
                         .map(Checking::violations)
@@ -72,23 +86,52 @@ impl Family {
 
     /// Puts a marker above each unmarked change where a comment can safely stand. Says whether it added any.
     pub fn add_markers(&mut self, reason: &str, shown: &LayerSet, rules: &Rules) -> bool {
-        let Some(markers) = &rules.markers else { return false };
+        let Some(markers) = &rules.markers else {
+            return false;
+        };
         let violations = self.violations(shown, rules);
         let mut added = false;
         // From the top layer down, so that the gaps of those below still hold.
-        for group in violations.chunk_by(|a, b| (a.weave, a.layer) == (b.weave, b.layer)).rev() {
-            let Violation { layer, weave, finding: Finding { ref path, .. }, .. } = group[0];
-            let Some(text) = self.weaves[weave].text_mut().filter(|_| !rules.stack[layer].frozen) else { continue };
+        for group in violations
+            .chunk_by(|a, b| (a.weave, a.layer) == (b.weave, b.layer))
+            .rev()
+        {
+            let Violation {
+                layer,
+                weave,
+                finding: Finding { ref path, .. },
+                ..
+            } = group[0];
+            let Some(text) = self.weaves[weave]
+                .text_mut()
+                .filter(|_| !rules.stack[layer].frozen)
+            else {
+                continue;
+            };
             let through = rules.stack.through(layer);
             let body = text.body(&text.view(&through));
             let lines = crate::core::text::lines(&body);
-            let Some(syntax) = Syntax::of(path, &body) else { continue };
-            let Some(comment) = syntax.comment(&format!("{}: {reason}", markers.tags[0])) else { continue };
+            let Some(syntax) = Syntax::of(path, &body) else {
+                continue;
+            };
+            let Some(comment) = syntax.comment(&format!("{}: {reason}", markers.tags[0])) else {
+                continue;
+            };
             let mut splice = Splice::new(text, &through, &rules.stack);
-            for gap in group.iter().filter_map(|violation| safe_gap(syntax, &lines, violation.gap?)) {
+            for gap in group
+                .iter()
+                .filter_map(|violation| safe_gap(syntax, &lines, violation.gap?))
+            {
                 let model = lines.get(gap).or(lines.last()).copied().unwrap_or_default();
-                let indent = model.iter().take_while(|byte| b" \t".contains(byte)).count();
-                splice.replace(layer, gap..gap, &[&[&model[..indent], comment.as_bytes(), b"\n"].concat()]);
+                let indent = model
+                    .iter()
+                    .take_while(|byte| b" \t".contains(byte))
+                    .count();
+                splice.replace(
+                    layer,
+                    gap..gap,
+                    &[&[&model[..indent], comment.as_bytes(), b"\n"].concat()],
+                );
                 added = true;
             }
             splice.finish();
@@ -100,15 +143,22 @@ impl Family {
 /// Where a comment line for the change at `gap` changes nothing else, if anywhere.
 fn safe_gap(syntax: &Syntax, lines: &[&[u8]], gap: usize) -> Option<usize> {
     let must_stay_first = |line: &&[u8]| line.starts_with(b"#!") || line.starts_with(b"<?");
-    let gap = if gap == 0 && lines.first().is_some_and(must_stay_first) { 1 } else { gap };
+    let gap = if gap == 0 && lines.first().is_some_and(must_stay_first) {
+        1
+    } else {
+        gap
+    };
     let mut above = lines[..gap].concat();
     let continues = above.trim_ascii_end().ends_with(b"\\");
-    let in_tag = syntax.line.is_empty() && memchr::memrchr(b'<', &above) > memchr::memrchr(b'>', &above);
+    let in_tag =
+        syntax.line.is_empty() && memchr::memrchr(b'<', &above) > memchr::memrchr(b'>', &above);
     // A probe that is read as a comment of its own stands in no string and no other comment.
     above.push(b'\n');
     let start = above.len();
     above.extend_from_slice(syntax.comment("probe")?.as_bytes());
-    let is_in_code = Comments::new(syntax, &above).last().is_some_and(|comment| comment.start > start);
+    let is_in_code = Comments::new(syntax, &above)
+        .last()
+        .is_some_and(|comment| comment.start > start);
     (is_in_code && !continues && !in_tag).then_some(gap)
 }
 
@@ -141,12 +191,16 @@ impl<'a> Checking<'a> {
     }
 
     fn violations(self) -> Vec<Violation> {
-        let found = self.markers.scan_with(self.syntax, &self.text.body(&self.view));
+        let found = self
+            .markers
+            .scan_with(self.syntax, &self.text.body(&self.view));
         let runs = Lines::changes(&self.below, &self.view);
         let mut violations: Vec<_> = diff::joined(&runs, &self.text.slices(&self.view))
             .into_iter()
             .filter(|change| {
-                !change.iter().any(|run| !found.on(&run.new).is_empty() || found.block_around(&run.new).is_some())
+                !change.iter().any(|run| {
+                    !found.on(&run.new).is_empty() || found.block_around(&run.new).is_some()
+                })
             })
             .map(|change| self.missing(change))
             .collect();
@@ -156,21 +210,47 @@ impl<'a> Checking<'a> {
 
     fn missing(&self, change: &[Change]) -> Violation {
         let tag = &self.markers.tags[0];
-        let example = self.syntax.comment(&format!("{tag}: why")).unwrap_or_default();
+        let example = self
+            .syntax
+            .comment(&format!("{tag}: why"))
+            .unwrap_or_default();
         let (label, advice) = if change.iter().all(|run| run.new.is_empty()) {
-            ("lines were removed above this one", "leave a line in their place")
+            (
+                "lines were removed above this one",
+                "leave a line in their place",
+            )
         } else {
-            ("the change starts here", "end a changed line with, or put above it,")
+            (
+                "the change starts here",
+                "end a changed line with, or put above it,",
+            )
         };
         let error = MISSING
-            .error(format!("a change of layer `{}` has no `{tag}` marker", self.rules.stack[self.layer].name))
-            .help(format!("{advice} `{example}`; or run `patcher extract-patches --add-markers REASON`"));
+            .error(format!(
+                "a change of layer `{}` has no `{tag}` marker",
+                self.rules.stack[self.layer].name
+            ))
+            .help(format!(
+                "{advice} `{example}`; or run `patcher extract-patches --add-markers REASON`"
+            ));
         let side = |view: &[usize], range: &Range<usize>| self.text.body(&view[range.clone()]);
-        let content: Vec<_> =
-            change.iter().flat_map(|run| [side(&self.below, &run.old), side(&self.view, &run.new)]).collect();
+        let content: Vec<_> = change
+            .iter()
+            .flat_map(|run| [side(&self.below, &run.old), side(&self.view, &run.new)])
+            .collect();
         let first = &change[0];
-        let index = if first.new.is_empty() { self.below[first.old.start] } else { self.view[first.new.start] };
-        self.violation(error, label, index, Finding::of_change(self.path, &content), Some(first.new.start))
+        let index = if first.new.is_empty() {
+            self.below[first.old.start]
+        } else {
+            self.view[first.new.start]
+        };
+        self.violation(
+            error,
+            label,
+            index,
+            Finding::of_change(self.path, &content),
+            Some(first.new.start),
+        )
     }
 
     /// Starts and ends without a partner that had one, or were absent, below this layer.
@@ -178,17 +258,40 @@ impl<'a> Checking<'a> {
         if found.unmatched.is_empty() {
             return Vec::new();
         }
-        let before = self.markers.scan_with(self.syntax, &self.text.body(&self.below));
-        let inherited: Vec<usize> = before.unmatched.iter().map(|&index| self.below[before.all[index].line]).collect();
+        let before = self
+            .markers
+            .scan_with(self.syntax, &self.text.body(&self.below));
+        let inherited: Vec<usize> = before
+            .unmatched
+            .iter()
+            .map(|&index| self.below[before.all[index].line])
+            .collect();
         let markers = found.unmatched.iter().map(|&index| &found.all[index]);
-        let violations = markers.filter(|marker| !inherited.contains(&self.view[marker.line])).map(|marker| {
-            let (tag, index) = (&self.markers.tags[marker.tag], self.view[marker.line]);
-            let (has, lacks) = if marker.kind == MarkerKind::Start { ("start", "end") } else { ("end", "start") };
-            let error = UNMATCHED
-                .error(format!("`{tag} {has}` has no `{tag} {lacks}` in layer `{}`", self.rules.stack[self.layer].name))
-                .help(format!("add the `{tag} {lacks}`, or remove this marker; both belong in one layer"));
-            self.violation(error, "this marker", index, Finding::of_line(self.path, self.text.get(index)), None)
-        });
+        let violations = markers
+            .filter(|marker| !inherited.contains(&self.view[marker.line]))
+            .map(|marker| {
+                let (tag, index) = (&self.markers.tags[marker.tag], self.view[marker.line]);
+                let (has, lacks) = if marker.kind == MarkerKind::Start {
+                    ("start", "end")
+                } else {
+                    ("end", "start")
+                };
+                let error = UNMATCHED
+                    .error(format!(
+                        "`{tag} {has}` has no `{tag} {lacks}` in layer `{}`",
+                        self.rules.stack[self.layer].name
+                    ))
+                    .help(format!(
+                        "add the `{tag} {lacks}`, or remove this marker; both belong in one layer"
+                    ));
+                self.violation(
+                    error,
+                    "this marker",
+                    index,
+                    Finding::of_line(self.path, self.text.get(index)),
+                    None,
+                )
+            });
         violations.collect()
     }
 
@@ -209,13 +312,25 @@ impl<'a> Checking<'a> {
         nearby.reverse();
         let above = nearby.len();
         nearby.extend((index..self.text.lines.len()).filter(shows).take(NEARBY));
-        let excerpt = Excerpt::around(&file, &self.text.slices(&nearby), above, label)
-            .map(|excerpt| Excerpt { first_line: excerpt.first_line + line - 1 - above, ..excerpt });
-        let severity = if self.markers.level == Level::Warn { Severity::Warning } else { Severity::Error };
+        let excerpt =
+            Excerpt::around(&file, &self.text.slices(&nearby), above, label).map(|excerpt| {
+                Excerpt {
+                    first_line: excerpt.first_line + line - 1 - above,
+                    ..excerpt
+                }
+            });
+        let severity = if self.markers.level == Level::Warn {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
         Violation {
             layer: self.layer,
             finding,
-            diagnostic: error.at(file, line).excerpt(excerpt).with_severity(severity),
+            diagnostic: error
+                .at(file, line)
+                .excerpt(excerpt)
+                .with_severity(severity),
             weave: self.weave,
             gap,
         }

@@ -66,7 +66,9 @@ pub struct Markers {
 impl MarkerRules {
     /// Empty for a file whose type has no known comments.
     pub fn scan(&self, path: &TreePath, body: &[u8]) -> Markers {
-        Syntax::of(path, body).map(|syntax| self.scan_with(syntax, body)).unwrap_or_default()
+        Syntax::of(path, body)
+            .map(|syntax| self.scan_with(syntax, body))
+            .unwrap_or_default()
     }
 
     fn scan_with(&self, syntax: &Syntax, body: &[u8]) -> Markers {
@@ -80,11 +82,19 @@ impl MarkerRules {
         let (mut line, mut counted) = (0, 0);
         for (at, tag) in hits {
             while comments.next_if(|comment| comment.end <= at).is_some() {}
-            let Some(comment) = comments.peek().filter(|comment| comment.start <= at) else { continue };
+            let Some(comment) = comments.peek().filter(|comment| comment.start <= at) else {
+                continue;
+            };
             line += memchr::memchr_iter(b'\n', &body[counted..at]).count();
             counted = at;
-            let line_end = memchr::memchr(b'\n', &body[at..comment.end]).map_or(comment.end, |length| at + length);
-            markers.all.extend(read_marker(&body[..line_end], at..at + self.tags[tag].len(), line, tag));
+            let line_end = memchr::memchr(b'\n', &body[at..comment.end])
+                .map_or(comment.end, |length| at + length);
+            markers.all.extend(read_marker(
+                &body[..line_end],
+                at..at + self.tags[tag].len(),
+                line,
+                tag,
+            ));
         }
         markers.pair_blocks(self.tags.len());
         markers
@@ -104,18 +114,27 @@ fn read_marker(text: &[u8], word: Range<usize>, line: usize, tag: usize) -> Opti
         } else {
             &text[..text.len().min(4)]
         });
-        if last { text.chars().next_back() } else { text.chars().next() }
-            .is_some_and(|c| c.is_alphanumeric() || c == '_')
+        if last {
+            text.chars().next_back()
+        } else {
+            text.chars().next()
+        }
+        .is_some_and(|c| c.is_alphanumeric() || c == '_')
     };
     if touches_letter(&text[..word.start], true) || touches_letter(after, false) {
         return None;
     }
     let mut at = word.end;
-    let name_length = after.strip_prefix(b"(").and_then(|rest| memchr::memchr(b')', rest));
+    let name_length = after
+        .strip_prefix(b"(")
+        .and_then(|rest| memchr::memchr(b')', rest));
     let layer = name_length.filter(|&length| length > 0).map(|length| {
         let range = at + 1..at + 1 + length;
         at = range.end + 1;
-        (String::from_utf8_lossy(text[range.clone()].trim_ascii()).into_owned(), range)
+        (
+            String::from_utf8_lossy(text[range.clone()].trim_ascii()).into_owned(),
+            range,
+        )
     });
     let next = text[at..].trim_ascii_start();
     let keyword = |keyword: &[u8]| {
@@ -130,7 +149,13 @@ fn read_marker(text: &[u8], word: Range<usize>, line: usize, tag: usize) -> Opti
         (_, Some(rest)) => (MarkerKind::End, rest),
         _ => (MarkerKind::Line, next),
     };
-    Some(Marker { line, tag, kind, layer, rest: text.len() - rest.len()..text.len() })
+    Some(Marker {
+        line,
+        tag,
+        kind,
+        layer,
+        rest: text.len() - rest.len()..text.len(),
+    })
 }
 
 impl Markers {
@@ -158,9 +183,13 @@ impl Markers {
     /// An empty range is the gap above that line.
     pub fn block_around(&self, lines: &Range<usize>) -> Option<&Marker> {
         let holds = |&&(start, end): &&(usize, usize)| {
-            self.all[start].line < lines.start && self.all[end].line >= lines.start.max(lines.end.saturating_sub(1))
+            self.all[start].line < lines.start
+                && self.all[end].line >= lines.start.max(lines.end.saturating_sub(1))
         };
-        self.blocks.iter().find(holds).map(|&(start, _)| &self.all[start])
+        self.blocks
+            .iter()
+            .find(holds)
+            .map(|&(start, _)| &self.all[start])
     }
 }
 

@@ -1,14 +1,20 @@
 use super::*;
 
 fn scan(name: &str, text: &str) -> Markers {
-    let rules = MarkerRules { tags: vec!["Tag".into(), "Other".into()], ..MarkerRules::default() };
+    let rules = MarkerRules {
+        tags: vec!["Tag".into(), "Other".into()],
+        ..MarkerRules::default()
+    };
     rules.scan(&TreePath::parse(name).unwrap(), text.as_bytes())
 }
 
 #[test]
 fn a_tag_counts_only_in_a_comment() {
     let real = [
-        ("a.rs", r#"fn f<'a>(x: &'a str) -> char { '"' } // Tag: why"#),
+        (
+            "a.rs",
+            r#"fn f<'a>(x: &'a str) -> char { '"' } // Tag: why"#,
+        ),
         ("a.rs", r##"let s = r#"a"b\"#; /* /* inner */ Tag */"##),
         ("a.cs", r#"var p = @"C:\"; // see Tag - why"#),
         ("a.cpp", r#"auto s = R"x(")x"; int n = 1'000; // Tag"#),
@@ -39,15 +45,30 @@ fn a_tag_counts_only_in_a_comment() {
 
 #[test]
 fn only_a_keyword_straight_after_the_tag_opens_or_closes() {
-    let found = scan("a.rs", "// Tag(low) start: a\n// Tag: start\n// Tag start-up\n// Tag ending\n/* Tag end*/\n");
+    let found = scan(
+        "a.rs",
+        "// Tag(low) start: a\n// Tag: start\n// Tag start-up\n// Tag ending\n/* Tag end*/\n",
+    );
     let kinds: Vec<_> = found.all.iter().map(|marker| marker.kind).collect();
-    assert_eq!(kinds, [MarkerKind::Start, MarkerKind::Line, MarkerKind::Line, MarkerKind::Line, MarkerKind::End]);
+    assert_eq!(
+        kinds,
+        [
+            MarkerKind::Start,
+            MarkerKind::Line,
+            MarkerKind::Line,
+            MarkerKind::Line,
+            MarkerKind::End
+        ]
+    );
     assert_eq!(found.all[0].layer.as_ref().unwrap().0, "low");
 }
 
 #[test]
 fn blocks_nest_and_are_matched_per_tag() {
-    let found = scan("a.rs", "// Tag start\n// Tag start\n// Other end\n// Tag end\nx\n// Tag end\n");
+    let found = scan(
+        "a.rs",
+        "// Tag start\n// Tag start\n// Other end\n// Tag end\nx\n// Tag end\n",
+    );
     assert_eq!(found.blocks, [(1, 3), (0, 4)]);
     assert_eq!(found.unmatched, [2]);
     assert_eq!(found.block_around(&(4..5)).unwrap().line, 0);

@@ -25,22 +25,40 @@ pub fn merge_file(
     keeps_our_style: bool,
     labels: &Labels,
 ) -> FileMerge {
-    let mode = ancestor.and_then(|old| pick(old.mode, ours.mode, theirs.mode)).unwrap_or(ours.mode);
+    let mode = ancestor
+        .and_then(|old| pick(old.mode, ours.mode, theirs.mode))
+        .unwrap_or(ours.mode);
     let their_digest = theirs.content.digest();
-    if let Some(digest) = ancestor.and_then(|old| pick(old.digest, ours.content.digest(), their_digest)) {
-        let content = if digest == their_digest { &theirs.content } else { &ours.content };
-        return FileMerge::Clean(File { mode, content: content.clone() });
+    if let Some(digest) =
+        ancestor.and_then(|old| pick(old.digest, ours.content.digest(), their_digest))
+    {
+        let content = if digest == their_digest {
+            &theirs.content
+        } else {
+            &ours.content
+        };
+        return FileMerge::Clean(File {
+            mode,
+            content: content.clone(),
+        });
     }
     let Some((our_text, their_text)) = ours.text(rule).zip(theirs.text(rule)) else {
         return FileMerge::Impossible("both changed a file that is not text");
     };
     let base = base.and_then(|base| base.text(rule)).unwrap_or_default();
     let merge = Merge::new(&base.body, &our_text.body, &their_text.body);
-    let is_restyled = keeps_our_style && base.with_body(our_text.body.clone()).encode() != our_text.encode();
-    let Ok(bytes) = if is_restyled { &our_text } else { &their_text }.with_body(merge.draw(labels)).encode() else {
+    let is_restyled =
+        keeps_our_style && base.with_body(our_text.body.clone()).encode() != our_text.encode();
+    let Ok(bytes) = if is_restyled { &our_text } else { &their_text }
+        .with_body(merge.draw(labels))
+        .encode()
+    else {
         return FileMerge::Impossible("the file's encoding cannot hold both");
     };
-    let file = File { mode, content: bytes.into() };
+    let file = File {
+        mode,
+        content: bytes.into(),
+    };
     match merge.conflicts().first() {
         None => FileMerge::Clean(file),
         Some(&line) => FileMerge::Conflicted { drawn: file, line },

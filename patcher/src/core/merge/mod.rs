@@ -15,7 +15,11 @@ use super::text::{
 };
 
 /// How the merge driver labels the conflicts that it leaves in a patch's added lines.
-pub const UNMERGED: Labels = Labels { ours: "ours (patcher merge-driver)", base: "base", theirs: "theirs" };
+pub const UNMERGED: Labels = Labels {
+    ours: "ours (patcher merge-driver)",
+    base: "base",
+    theirs: "theirs",
+};
 
 /// What the three parts of a conflict are called in its markers.
 pub struct Labels<'a> {
@@ -65,13 +69,20 @@ impl<'a> Merge<'a> {
 
     /// The same merge, cut along `our_runs` if that gives the same text. A patch then keeps the way that it is drawn.
     pub fn along(base: &'a [u8], ours: &'a [u8], theirs: &'a [u8], our_runs: Vec<Change>) -> Self {
-        let with = |runs| Self { regions: regions_with(base, (ours, runs), theirs), their_lines: text::lines(theirs) };
+        let with = |runs| Self {
+            regions: regions_with(base, (ours, runs), theirs),
+            their_lines: text::lines(theirs),
+        };
         let diffed = diff::changes(base, ours);
         if diffed == our_runs {
             return with(diffed);
         }
         let (own, usual) = (with(our_runs), with(diffed));
-        if own.draw(&UNMERGED) == usual.draw(&UNMERGED) { own } else { usual }
+        if own.draw(&UNMERGED) == usual.draw(&UNMERGED) {
+            own
+        } else {
+            usual
+        }
     }
 
     /// For each conflict, the index of its first line in our text.
@@ -93,7 +104,10 @@ impl<'a> Merge<'a> {
             let theirs = &self.their_lines[region.theirs.clone()];
             match &region.merged {
                 Some(lines) => push_lines(&mut body, lines),
-                None => push_lines(&mut body, &[&draw_conflict(&region.ours, &region.base, theirs, labels)]),
+                None => push_lines(
+                    &mut body,
+                    &[&draw_conflict(&region.ours, &region.base, theirs, labels)],
+                ),
             }
             at = region.theirs.end;
         }
@@ -102,14 +116,22 @@ impl<'a> Merge<'a> {
     }
 }
 
-fn regions_with<'a>(base: &'a [u8], ours: (&'a [u8], Vec<Change>), theirs: &'a [u8]) -> Vec<Region<'a>> {
+fn regions_with<'a>(
+    base: &'a [u8],
+    ours: (&'a [u8], Vec<Change>),
+    theirs: &'a [u8],
+) -> Vec<Region<'a>> {
     let base_lines = text::lines(base);
     let mut edits = Vec::new();
     for (is_ours, (body, runs)) in [(true, ours), (false, (theirs, diff::changes(base, theirs)))] {
         let lines = text::lines(body);
-        edits.extend(
-            runs.into_iter().map(|run| SideEdit { is_ours, edit: Edit { old: run.old, new: lines[run.new].to_vec() } }),
-        );
+        edits.extend(runs.into_iter().map(|run| SideEdit {
+            is_ours,
+            edit: Edit {
+                old: run.old,
+                new: lines[run.new].to_vec(),
+            },
+        }));
     }
     edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
 
@@ -118,25 +140,46 @@ fn regions_with<'a>(base: &'a [u8], ours: (&'a [u8], Vec<Change>), theirs: &'a [
     for cluster in clusters(&edits, &base_lines) {
         let span = cluster[0].old.start..cluster.iter().map(|edit| edit.old.end).max().unwrap_or(0);
         let start = theirs_at + span.start - base_at;
-        let of_side = |is_ours| cluster.iter().filter(move |edit| edit.is_ours == is_ours).map(|edit| &edit.edit);
-        let [ours, theirs] = [true, false].map(|is_ours| edit::apply(&base_lines, span.clone(), of_side(is_ours)));
+        let of_side = |is_ours| {
+            cluster
+                .iter()
+                .filter(move |edit| edit.is_ours == is_ours)
+                .map(|edit| &edit.edit)
+        };
+        let [ours, theirs] =
+            [true, false].map(|is_ours| edit::apply(&base_lines, span.clone(), of_side(is_ours)));
         let base = &base_lines[span.clone()];
         (base_at, theirs_at) = (span.end, start + theirs.len());
         let merged = resolve(cluster, base, &ours, &theirs);
         if merged.is_some() || !is_line_for_line(cluster) {
-            regions.push(Region { base: base.to_vec(), ours, theirs: start..theirs_at, merged });
+            regions.push(Region {
+                base: base.to_vec(),
+                ours,
+                theirs: start..theirs_at,
+                merged,
+            });
             continue;
         }
         // The lines at either end that only they changed are no part of the conflict.
-        let first = (0..base.len()).find(|&at| ours[at] != base[at]).unwrap_or(0);
-        let end = (0..base.len()).rfind(|&at| ours[at] != base[at]).map_or(base.len(), |last| last + 1);
-        let parts = [(0..first, true), (first..end, false), (end..base.len(), true)];
-        regions.extend(parts.into_iter().filter(|(part, _)| !part.is_empty()).map(|(part, is_theirs)| Region {
-            base: base[part.clone()].to_vec(),
-            ours: ours[part.clone()].to_vec(),
-            theirs: start + part.start..start + part.end,
-            merged: is_theirs.then(|| theirs[part].to_vec()),
-        }));
+        let first = (0..base.len())
+            .find(|&at| ours[at] != base[at])
+            .unwrap_or(0);
+        let end = (0..base.len())
+            .rfind(|&at| ours[at] != base[at])
+            .map_or(base.len(), |last| last + 1);
+        let parts = [
+            (0..first, true),
+            (first..end, false),
+            (end..base.len(), true),
+        ];
+        regions.extend(parts.into_iter().filter(|(part, _)| !part.is_empty()).map(
+            |(part, is_theirs)| Region {
+                base: base[part.clone()].to_vec(),
+                ours: ours[part.clone()].to_vec(),
+                theirs: start + part.start..start + part.end,
+                merged: is_theirs.then(|| theirs[part].to_vec()),
+            },
+        ));
     }
     regions
 }
@@ -150,8 +193,12 @@ fn clusters<'e, 'a>(edits: &'e [SideEdit<'a>], base: &[&'a [u8]]) -> Vec<&'e [Si
     let mut clusters = Vec::new();
     let (mut first, mut end) = (0, 0);
     for (index, edit) in edits.iter().enumerate() {
-        let tied =
-            edit.old.start < end || edits[first..index].iter().rev().take(2).any(|above| entangled(above, edit, base));
+        let tied = edit.old.start < end
+            || edits[first..index]
+                .iter()
+                .rev()
+                .take(2)
+                .any(|above| entangled(above, edit, base));
         if index > first && !tied {
             clusters.push(&edits[first..index]);
             first = index;
@@ -169,9 +216,16 @@ fn entangled<'a>(above: &SideEdit<'a>, below: &SideEdit<'a>, base: &[&'a [u8]]) 
     }
     if above.old.end == below.old.start {
         let repeats = |inserted: &SideEdit, other: &SideEdit| {
-            inserted.old.is_empty() && inserted.new.iter().any(|line| is_significant(line) && other.new.contains(line))
+            inserted.old.is_empty()
+                && inserted
+                    .new
+                    .iter()
+                    .any(|line| is_significant(line) && other.new.contains(line))
         };
-        if above.old.is_empty() && below.old.is_empty() || repeats(above, below) || repeats(below, above) {
+        if above.old.is_empty() && below.old.is_empty()
+            || repeats(above, below)
+            || repeats(below, above)
+        {
             return true;
         }
         if uproots(above, below, base) {
@@ -191,10 +245,21 @@ fn uproots(above: &SideEdit, below: &SideEdit, base: &[&[u8]]) -> bool {
     const REWRITE: usize = 3;
     let indent = |line: &[u8]| line.len() - line.trim_ascii_start().len();
     let mut changed = base[below.old.clone()].iter().chain(&below.new);
-    let Some(depth) = changed.find(|line| is_significant(line)).map(|line| indent(line)) else { return false };
-    let opens = |lines: &[&[u8]]| lines.iter().any(|line| is_significant(line) && indent(line) < depth);
+    let Some(depth) = changed
+        .find(|line| is_significant(line))
+        .map(|line| indent(line))
+    else {
+        return false;
+    };
+    let opens = |lines: &[&[u8]]| {
+        lines
+            .iter()
+            .any(|line| is_significant(line) && indent(line) < depth)
+    };
     let removed = &base[above.old.clone()];
-    opens(removed) && (!opens(&above.new) || removed.iter().filter(|line| is_significant(line)).count() >= REWRITE)
+    opens(removed)
+        && (!opens(&above.new)
+            || removed.iter().filter(|line| is_significant(line)).count() >= REWRITE)
 }
 
 fn resolve<'a>(
@@ -222,7 +287,9 @@ fn resolve<'a>(
     if !is_line_for_line(cluster) {
         return None;
     }
-    (0..base.len()).map(|at| pick(base[at], ours[at], theirs[at])).collect()
+    (0..base.len())
+        .map(|at| pick(base[at], ours[at], theirs[at]))
+        .collect()
 }
 
 /// Merges three values that have no parts; `None` when both sides changed it differently.
@@ -254,9 +321,10 @@ pub fn draw_conflict(ours: &[&[u8]], base: &[&[u8]], theirs: &[&[u8]], labels: &
 
 /// `=======` is not one: it also underlines headings.
 pub fn is_conflict_marker(line: &[u8]) -> bool {
-    [b"<<<<<<<", b"|||||||", b">>>>>>>"]
-        .iter()
-        .any(|marker| line.strip_prefix(*marker).is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_whitespace)))
+    [b"<<<<<<<", b"|||||||", b">>>>>>>"].iter().any(|marker| {
+        line.strip_prefix(*marker)
+            .is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))
+    })
 }
 
 #[cfg(test)]
@@ -265,15 +333,26 @@ mod tests {
 
     /// Merges texts written as one word a line; `None` on a conflict.
     fn merged(base: &str, ours: &str, theirs: &str) -> Option<String> {
-        let body = |words: &str| words.split(' ').flat_map(|word| format!("{word}\n").into_bytes()).collect::<Vec<_>>();
-        let labels = Labels { ours: "ours", base: "base", theirs: "theirs" };
+        let body = |words: &str| {
+            words
+                .split(' ')
+                .flat_map(|word| format!("{word}\n").into_bytes())
+                .collect::<Vec<_>>()
+        };
+        let labels = Labels {
+            ours: "ours",
+            base: "base",
+            theirs: "theirs",
+        };
         let [one_way, other_way] = [(ours, theirs), (theirs, ours)].map(|(ours, theirs)| {
             let [base, ours, theirs] = [base, ours, theirs].map(body);
             let merge = Merge::new(&base, &ours, &theirs);
-            merge
-                .conflicts()
-                .is_empty()
-                .then(|| String::from_utf8(merge.draw(&labels)).unwrap().trim_end().replace('\n', " "))
+            merge.conflicts().is_empty().then(|| {
+                String::from_utf8(merge.draw(&labels))
+                    .unwrap()
+                    .trim_end()
+                    .replace('\n', " ")
+            })
         });
         assert_eq!(one_way, other_way);
         one_way
@@ -289,7 +368,10 @@ mod tests {
     #[test]
     fn a_change_that_both_made_is_made_once() {
         assert_eq!(merged("a b c", "a B c", "a B C").unwrap(), "a B C");
-        assert_eq!(merged("a b c", "a new b c", "a new B c").unwrap(), "a new B c");
+        assert_eq!(
+            merged("a b c", "a new b c", "a new B c").unwrap(),
+            "a new B c"
+        );
         assert_eq!(merged("a b c d", "A B c d", "a B C d").unwrap(), "A B C d");
     }
 
@@ -304,16 +386,29 @@ mod tests {
 
     #[test]
     fn a_change_does_not_outlive_the_block_that_it_lies_in() {
-        assert_eq!(merged("g{ \ta \tb }", "g{ \ta \tb \tnew }", "h{ \tx \ty }"), None);
+        assert_eq!(
+            merged("g{ \ta \tb }", "g{ \ta \tb \tnew }", "h{ \tx \ty }"),
+            None
+        );
         assert_eq!(merged("if: \ta z", "if: \ta \tnew z", "z"), None);
-        assert_eq!(merged("g{ \ta }", "g{ \tnew \ta }", "G{ \ta }").unwrap(), "G{ \tnew \ta }");
+        assert_eq!(
+            merged("g{ \ta }", "g{ \tnew \ta }", "G{ \ta }").unwrap(),
+            "G{ \tnew \ta }"
+        );
     }
 
     #[test]
     fn markers_stand_on_lines_of_their_own() {
-        let labels = Labels { ours: "ours", base: "base", theirs: "theirs" };
+        let labels = Labels {
+            ours: "ours",
+            base: "base",
+            theirs: "theirs",
+        };
         let merge = Merge::new(b"a\nb", b"a\nx", b"a\ny");
-        assert_eq!(merge.draw(&labels), b"a\n<<<<<<< ours\nx\n||||||| base\nb\n=======\ny\n>>>>>>> theirs\n");
+        assert_eq!(
+            merge.draw(&labels),
+            b"a\n<<<<<<< ours\nx\n||||||| base\nb\n=======\ny\n>>>>>>> theirs\n"
+        );
         assert_eq!(merge.conflicts(), [1]);
     }
 }

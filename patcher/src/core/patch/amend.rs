@@ -36,36 +36,79 @@ impl<'a> Saved<'a> {
         let utf8 = text::from_utf16(bytes);
         let is_exact = rule == TextRule::Exact || patch.operation == Operation::Create;
         let raw = text::lines(text::trim_boms(utf8.as_deref().unwrap_or(bytes)).0);
-        let first_hunk = patch.hunks.first().map_or(raw.len(), |hunk| hunk.header_line);
+        let first_hunk = patch
+            .hunks
+            .first()
+            .map_or(raw.len(), |hunk| hunk.header_line);
         let plain = |index: usize| {
-            let Some(line) = raw[index].strip_suffix(b"\n") else { return raw[index].to_vec() };
+            let Some(line) = raw[index].strip_suffix(b"\n") else {
+                return raw[index].to_vec();
+            };
             // The CRs of a last line that has no newline are text.
-            let keeps_crs = index > first_hunk && (is_exact || raw.get(index + 1).is_some_and(|next| next[0] == b'\\'));
-            let line = if patch.saved_with_crlf { line.strip_suffix(b"\r").unwrap_or(line) } else { line };
-            [if keeps_crs { line } else { text::trim_crs(line).0 }, b"\n"].concat()
+            let keeps_crs = index > first_hunk
+                && (is_exact || raw.get(index + 1).is_some_and(|next| next[0] == b'\\'));
+            let line = if patch.saved_with_crlf {
+                line.strip_suffix(b"\r").unwrap_or(line)
+            } else {
+                line
+            };
+            [
+                if keeps_crs {
+                    line
+                } else {
+                    text::trim_crs(line).0
+                },
+                b"\n",
+            ]
+            .concat()
         };
         let mut lines: Vec<Vec<u8>> = (0..raw.len()).map(plain).collect();
         let (mut hunks, mut end) = (Vec::new(), first_hunk);
-        let mut format = HunkFormat { has_new_start: true, indents_blank_lines: false };
+        let mut format = HunkFormat {
+            has_new_start: true,
+            indents_blank_lines: false,
+        };
         for (index, (hunk, numbers)) in patch.numbered_hunks().enumerate() {
             let (mut last, mut trimmed) = (hunk.header_line, 0);
             for line in hunk.lines() {
                 let saved = &mut lines[line.patch_line];
                 if line.patch_line <= last {
                     trimmed += 1;
-                } else if saved.get(1..).is_some_and(|rest| rest.starts_with(BOM)) && !line.text.starts_with(BOM) {
+                } else if saved.get(1..).is_some_and(|rest| rest.starts_with(BOM))
+                    && !line.text.starts_with(BOM)
+                {
                     *saved = [&saved[..1], text::trim_boms(&saved[1..]).0].concat();
                 }
                 format.indents_blank_lines |= line.sign == Sign::Context && saved == b" \n";
                 last = line.patch_line;
             }
-            let notes = lines[last + 1..].iter().take_while(|line| line.starts_with(b"\\ ")).count();
-            end = patch.hunks.get(index + 1).map_or(last + 1 + notes, |next| next.header_line);
-            let (header, body) = (lines[hunk.header_line].clone(), lines[hunk.header_line + 1..end].concat());
+            let notes = lines[last + 1..]
+                .iter()
+                .take_while(|line| line.starts_with(b"\\ "))
+                .count();
+            end = patch
+                .hunks
+                .get(index + 1)
+                .map_or(last + 1 + notes, |next| next.header_line);
+            let (header, body) = (
+                lines[hunk.header_line].clone(),
+                lines[hunk.header_line + 1..end].concat(),
+            );
             format.has_new_start &= !hunk_ranges(&header)?.1.starts_with('_');
-            hunks.push(SavedHunk { hunk, numbers, header, body, trimmed });
+            hunks.push(SavedHunk {
+                hunk,
+                numbers,
+                header,
+                body,
+                trimmed,
+            });
         }
-        Some(Self { head: lines[..first_hunk].concat(), hunks, tail: lines[end..].concat(), format })
+        Some(Self {
+            head: lines[..first_hunk].concat(),
+            hunks,
+            tail: lines[end..].concat(),
+            format,
+        })
     }
 }
 
@@ -76,13 +119,22 @@ impl SavedHunk<'_> {
     }
 
     fn renumbered(&self, numbers: Numbers, format: HunkFormat) -> Vec<u8> {
-        let Some((old, new, rest)) = hunk_ranges(&self.header).filter(|_| numbers != self.numbers) else {
+        let Some((old, new, rest)) = hunk_ranges(&self.header).filter(|_| numbers != self.numbers)
+        else {
             return self.header.clone();
         };
         let count = |range: &str| range.find(',').map(|comma| range[comma..].to_owned());
-        let old = format!("{}{}", numbers.old.stated_start(), count(old).unwrap_or_default());
+        let old = format!(
+            "{}{}",
+            numbers.old.stated_start(),
+            count(old).unwrap_or_default()
+        );
         let new = match format.has_new_start {
-            true => format!("{}{}", numbers.new.stated_start(), count(new).unwrap_or_default()),
+            true => format!(
+                "{}{}",
+                numbers.new.stated_start(),
+                count(new).unwrap_or_default()
+            ),
             false => format!("_,{}", numbers.new.count),
         };
         [format!("@@ -{old} +{new}").as_bytes(), rest].concat()
@@ -109,14 +161,23 @@ impl Patch {
         style: DiffStyle,
     ) -> Vec<u8> {
         let own = own.and_then(|own| Some((own, Saved::of(own, rule)?)));
-        let others: Vec<Saved> = others.iter().filter_map(|other| Saved::of(other, rule)).collect();
+        let others: Vec<Saved> = others
+            .iter()
+            .filter_map(|other| Saved::of(other, rule))
+            .collect();
         let models = || own.iter().map(|(_, saved)| saved).chain(&others);
-        let Some(mut format) = models().next().map(|saved| saved.format) else { return self.write(target, style) };
+        let Some(mut format) = models().next().map(|saved| saved.format) else {
+            return self.write(target, style);
+        };
         format.has_new_start &= style.new_offsets;
 
-        let (mut unchanged, mut by_opening) = (HashMap::<_, Vec<&SavedHunk>>::default(), HashMap::default());
+        let (mut unchanged, mut by_opening) =
+            (HashMap::<_, Vec<&SavedHunk>>::default(), HashMap::default());
         for saved in models().flat_map(|saved| &saved.hunks).rev() {
-            unchanged.entry(signed_lines(saved.hunk)).or_default().push(saved);
+            unchanged
+                .entry(signed_lines(saved.hunk))
+                .or_default()
+                .push(saved);
             by_opening.insert(opening(saved.hunk), saved);
         }
         let mut written = match own.as_ref().filter(|(own, _)| self.has_the_header_of(own)) {
@@ -125,16 +186,25 @@ impl Patch {
         };
         let mut trimmed = 0;
         let mut finish_hunk = |written: &mut Vec<u8>, next_trimmed: usize| {
-            written.extend(written.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
+            written.extend(
+                written
+                    .last()
+                    .is_some_and(|&last| last != b'\n')
+                    .then_some(b'\n'),
+            );
             written.extend(b"\n".repeat(std::mem::replace(&mut trimmed, next_trimmed)));
         };
         for (hunk, numbers) in self.numbered_hunks() {
             let same = unchanged.get_mut(&signed_lines(hunk)).and_then(Vec::pop);
             finish_hunk(&mut written, same.map_or(0, |saved| saved.trimmed));
             match same {
-                Some(saved) => written.extend([saved.renumbered(numbers, format), saved.body.clone()].concat()),
+                Some(saved) => {
+                    written.extend([saved.renumbered(numbers, format), saved.body.clone()].concat())
+                }
                 None => {
-                    let heading = by_opening.get(&opening(hunk)).map_or(&b" @@"[..], |saved| saved.heading());
+                    let heading = by_opening
+                        .get(&opening(hunk))
+                        .map_or(&b" @@"[..], |saved| saved.heading());
                     hunk.write(numbers, heading, format, &mut written);
                 }
             }
@@ -149,8 +219,13 @@ impl Patch {
     /// Whether the lines above the first hunk of `old` say all that ours must.
     fn has_the_header_of(&self, old: &Self) -> bool {
         let has_same_modes = match self.operation {
-            Operation::Create => self.new_mode.unwrap_or(Mode::Regular) == old.new_mode.unwrap_or(Mode::Regular),
-            _ => self.new_mode == old.new_mode && (self.new_mode.is_none() || self.old_mode == old.old_mode),
+            Operation::Create => {
+                self.new_mode.unwrap_or(Mode::Regular) == old.new_mode.unwrap_or(Mode::Regular)
+            }
+            _ => {
+                self.new_mode == old.new_mode
+                    && (self.new_mode.is_none() || self.old_mode == old.old_mode)
+            }
         };
         (&self.description, &self.operation) == (&old.description, &old.operation)
             && self.hunks.is_empty() == old.hunks.is_empty()

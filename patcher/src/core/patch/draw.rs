@@ -49,11 +49,21 @@ struct Frame<'a> {
 
 fn runs_of(hunk: &Hunk) -> Vec<(RunText<'_>, Order)> {
     let lines: Vec<_> = hunk.lines().collect();
-    let runs = lines.split(|line| line.sign == Sign::Context).filter(|run| !run.is_empty());
+    let runs = lines
+        .split(|line| line.sign == Sign::Context)
+        .filter(|run| !run.is_empty());
     runs.map(|run| {
-        let side = |sign| run.iter().filter(|line| line.sign == sign).map(|line| line.text).collect();
+        let side = |sign| {
+            run.iter()
+                .filter(|line| line.sign == sign)
+                .map(|line| line.text)
+                .collect()
+        };
         let removed_at = (0..run.len()).filter(|&at| run[at].sign == Sign::Removed);
-        ((side(Sign::Removed), side(Sign::Added)), removed_at.enumerate().map(|(nth, at)| at - nth).collect())
+        (
+            (side(Sign::Removed), side(Sign::Added)),
+            removed_at.enumerate().map(|(nth, at)| at - nth).collect(),
+        )
     })
     .collect()
 }
@@ -75,11 +85,19 @@ impl<'a> Drawing<'a> {
         for hunk in models.iter().flat_map(|patch| &patch.hunks) {
             let runs = runs_of(hunk);
             if let Some((first, _)) = runs.first() {
-                drawing.known_hunks.entry(first.clone()).or_default().push_back(hunk);
+                drawing
+                    .known_hunks
+                    .entry(first.clone())
+                    .or_default()
+                    .push_back(hunk);
             }
             for ((removed, added), order) in runs {
-                drawing.known_lines.extend(added.iter().filter(|line| is_significant(line)));
-                drawing.known_replacements.insert(removed.clone(), added.clone());
+                drawing
+                    .known_lines
+                    .extend(added.iter().filter(|line| is_significant(line)));
+                drawing
+                    .known_replacements
+                    .insert(removed.clone(), added.clone());
                 drawing.known_runs.insert((removed, added), order);
             }
         }
@@ -91,39 +109,62 @@ impl<'a> Drawing<'a> {
     pub fn hunks(mut self, aligned: &[Change], style: DiffStyle) -> Vec<Hunk> {
         let runs = self.around(&self.runs_to_keep(aligned));
         let frames = self.frames(&runs, usize::from(style.context));
-        frames.iter().map(|frame| self.fill(frame, &runs[frame.runs.clone()])).collect()
+        frames
+            .iter()
+            .map(|frame| self.fill(frame, &runs[frame.runs.clone()]))
+            .collect()
     }
 
     /// An alignment for [`Drawing::hunks`] where no weave gives one. It has the runs of each model's hunk
     /// whose two sides stand once in the two texts, at the place where a diff has the same change.
     pub fn locate(old: &[&[u8]], new: &[&[u8]], models: &[&Patch]) -> Vec<Change> {
-        let (in_old, in_new, diffed) = (LineIndex::new(old), LineIndex::new(new), diff::between(old, new));
+        let (in_old, in_new, diffed) = (
+            LineIndex::new(old),
+            LineIndex::new(new),
+            diff::between(old, new),
+        );
         // Whether the diff has come as far in the new text as `at` says, when it reaches that old line.
         let agrees = |at: (usize, usize)| {
             let above = diffed[..diffed.partition_point(|run| run.old.end <= at.0)].last();
             let near = diffed[diffed.partition_point(|run| run.old.end < at.0)..].first();
             above.map_or(at.0, |run| at.0 - run.old.end + run.new.end) == at.1
-                || near.is_some_and(|run| run.old.start <= at.0 && (run.new.start..=run.new.end).contains(&at.1))
+                || near.is_some_and(|run| {
+                    run.old.start <= at.0 && (run.new.start..=run.new.end).contains(&at.1)
+                })
         };
         let mut found: Vec<(Change, Vec<Change>)> = Vec::new();
         for hunk in models.iter().flat_map(|patch| &patch.hunks) {
             let old_side: Vec<_> = hunk.old_lines().map(|line| line.text).collect();
             let new_side: Vec<_> = hunk.new_lines().map(|line| line.text).collect();
             let (olds, news) = (in_old.starts_of(&old_side), in_new.starts_of(&new_side));
-            let (&[old_start], &[new_start]) = (&olds[..], &news[..]) else { continue };
-            let whole = Change { old: 0..old_side.len(), new: 0..new_side.len() }.shifted(old_start, new_start);
-            if agrees((whole.old.start, whole.new.start)) && agrees((whole.old.end, whole.new.end)) {
-                let runs = runs_made_by(&hunk.edits(0)).into_iter().map(|run| run.shifted(old_start, new_start));
+            let (&[old_start], &[new_start]) = (&olds[..], &news[..]) else {
+                continue;
+            };
+            let whole = Change {
+                old: 0..old_side.len(),
+                new: 0..new_side.len(),
+            }
+            .shifted(old_start, new_start);
+            if agrees((whole.old.start, whole.new.start)) && agrees((whole.old.end, whole.new.end))
+            {
+                let runs = runs_made_by(&hunk.edits(0))
+                    .into_iter()
+                    .map(|run| run.shifted(old_start, new_start));
                 found.push((whole, runs.collect()));
             }
         }
         found.sort_by_key(|(whole, _)| whole.old.start);
-        found.dedup_by(|(below, _), (above, _)| below.old.start < above.old.end || below.new.start < above.new.end);
+        found.dedup_by(|(below, _), (above, _)| {
+            below.old.start < above.old.end || below.new.start < above.new.end
+        });
         diff::fused(found.into_iter().flat_map(|(_, runs)| runs).collect())
     }
 
     fn text_of(&self, run: &Change) -> RunText<'a> {
-        (self.old[run.old.clone()].to_vec(), self.new[run.new.clone()].to_vec())
+        (
+            self.old[run.old.clone()].to_vec(),
+            self.new[run.new.clone()].to_vec(),
+        )
     }
 
     fn diff(&self, old: Range<usize>, new: Range<usize>) -> Vec<Change> {
@@ -131,7 +172,9 @@ impl<'a> Drawing<'a> {
             return Vec::new();
         }
         let runs = diff::between(&self.old[old.clone()], &self.new[new.clone()]);
-        runs.into_iter().map(|run| run.shifted(old.start, new.start)).collect()
+        runs.into_iter()
+            .map(|run| run.shifted(old.start, new.start))
+            .collect()
     }
 
     /// The order of a run that the models have, if with other added lines. `None` for any other run.
@@ -144,31 +187,54 @@ impl<'a> Drawing<'a> {
             return Some(order.clone());
         }
         if removed.is_empty() {
-            return added.iter().any(|line| self.known_lines.contains(line)).then(Vec::new);
+            return added
+                .iter()
+                .any(|line| self.known_lines.contains(line))
+                .then(Vec::new);
         }
         let was_added = self.known_replacements.get(removed)?;
-        let (edits, removed_lines): (_, HashSet<_>) = (diff::between(was_added, added), removed.iter().collect());
-        if edits.iter().flat_map(|edit| &added[edit.new.clone()]).any(|line| removed_lines.contains(line)) {
+        let (edits, removed_lines): (_, HashSet<_>) =
+            (diff::between(was_added, added), removed.iter().collect());
+        if edits
+            .iter()
+            .flat_map(|edit| &added[edit.new.clone()])
+            .any(|line| removed_lines.contains(line))
+        {
             // A line was put back, and is a change no longer.
             return None;
         }
-        let moved = |&at: &usize| match edits[..edits.partition_point(|edit| edit.old.start < at)].last() {
-            Some(edit) => edit.new.end + at.saturating_sub(edit.old.end),
-            None => at,
-        };
-        Some(self.known_runs[&(removed.clone(), was_added.clone())].iter().map(moved).collect())
+        let moved =
+            |&at: &usize| match edits[..edits.partition_point(|edit| edit.old.start < at)].last() {
+                Some(edit) => edit.new.end + at.saturating_sub(edit.old.end),
+                None => at,
+            };
+        Some(
+            self.known_runs[&(removed.clone(), was_added.clone())]
+                .iter()
+                .map(moved)
+                .collect(),
+        )
     }
 
     fn runs_to_keep(&self, aligned: &[Change]) -> Vec<Change> {
         // The line above a run differs when it has gained or lost its newline.
-        let follows_a_kept_line = |run: &Change| self.old[..run.old.start].last() == self.new[..run.new.start].last();
+        let follows_a_kept_line =
+            |run: &Change| self.old[..run.old.start].last() == self.new[..run.new.start].last();
         let mut kept = Vec::new();
         for change in diff::joined(aligned, self.new) {
-            let known: Vec<&Change> =
-                change.iter().filter(|run| follows_a_kept_line(run) && self.known_order(run).is_some()).collect();
-            let is_untouched = || change.iter().all(|run| self.known_runs.contains_key(&self.text_of(run)));
+            let known: Vec<&Change> = change
+                .iter()
+                .filter(|run| follows_a_kept_line(run) && self.known_order(run).is_some())
+                .collect();
+            let is_untouched = || {
+                change
+                    .iter()
+                    .all(|run| self.known_runs.contains_key(&self.text_of(run)))
+            };
             // An edit can cancel a neighbouring run, as when a brace goes back to where it was.
-            if !known.is_empty() && (is_untouched() || !self.could_be_smaller(change, known.len() == change.len())) {
+            if !known.is_empty()
+                && (is_untouched() || !self.could_be_smaller(change, known.len() == change.len()))
+            {
                 kept.extend(known.into_iter().cloned());
             }
         }
@@ -178,11 +244,18 @@ impl<'a> Drawing<'a> {
     /// Another tool's choice of blank lines and braces stands while `is_familiar`, even where ours is shorter.
     fn could_be_smaller(&self, change: &[Change], is_familiar: bool) -> bool {
         let size = |runs: &[Change]| {
-            let lines = runs.iter().flat_map(|run| self.old[run.old.clone()].iter().chain(&self.new[run.new.clone()]));
-            lines.filter(|line| !is_familiar || is_significant(line)).count()
+            let lines = runs.iter().flat_map(|run| {
+                self.old[run.old.clone()]
+                    .iter()
+                    .chain(&self.new[run.new.clone()])
+            });
+            lines
+                .filter(|line| !is_familiar || is_significant(line))
+                .count()
         };
         let (first, last) = (&change[0], &change[change.len() - 1]);
-        size(&self.diff(first.old.start..last.old.end, first.new.start..last.new.end)) < size(change)
+        size(&self.diff(first.old.start..last.old.end, first.new.start..last.new.end))
+            < size(change)
     }
 
     /// All runs, given some. The line on either side of those stays unchanged, so that none grows.
@@ -196,8 +269,11 @@ impl<'a> Drawing<'a> {
             let spare = usize::from(run.old.start > from.0 && run.new.start > from.1);
             runs.extend(self.diff(from.0..run.old.start - spare, from.1..run.new.start - spare));
             runs.push(run.clone());
-            let spare =
-                usize::from(self.old.get(run.old.end).is_some_and(|line| self.new.get(run.new.end) == Some(line)));
+            let spare = usize::from(
+                self.old
+                    .get(run.old.end)
+                    .is_some_and(|line| self.new.get(run.new.end) == Some(line)),
+            );
             from = (run.old.end + spare, run.new.end + spare);
         }
         runs.extend(self.diff(from.0..self.old.len(), from.1..self.new.len()));
@@ -209,14 +285,19 @@ impl<'a> Drawing<'a> {
         let mut next = 0;
         while let Some(run) = runs.get(next) {
             let mut frame = self.intact_frame(runs, next).unwrap_or_else(|| Frame {
-                old: run.old.start.saturating_sub(context)..self.old.len().min(run.old.end + context),
+                old: run.old.start.saturating_sub(context)
+                    ..self.old.len().min(run.old.end + context),
                 runs: next..next + 1,
                 intact: None,
             });
             next = frame.runs.end;
             while let Some(above) = frames.pop_if(|above| above.must_join(&frame)) {
                 let old = above.old.start.min(frame.old.start)..above.old.end.max(frame.old.end);
-                frame = Frame { old, runs: above.runs.start..frame.runs.end, intact: None };
+                frame = Frame {
+                    old,
+                    runs: above.runs.start..frame.runs.end,
+                    intact: None,
+                };
             }
             frames.push(frame);
         }
@@ -232,35 +313,66 @@ impl<'a> Drawing<'a> {
         }
         let (text, old, new) = (self.text_of(&runs[first]), self.old, self.new);
         let candidates = self.known_hunks.get_mut(&text)?;
-        let (index, frame) = candidates.iter().take(CANDIDATES).enumerate().find_map(|(index, &hunk)| {
-            let leading = hunk.lines().take_while(|line| line.sign == Sign::Context).count();
-            let start = runs[first].old.start.checked_sub(leading)?;
-            let (edits, end) = (hunk.edits(start), start + hunk.old_lines().count());
-            let own_runs = runs.get(first..first + edits.len())?;
-            let is_intact = hunk.old_lines().map(|line| line.text).eq(old.get(start..end)?.iter().copied())
-                && edits
-                    .iter()
-                    .zip(own_runs)
-                    .all(|(edit, run)| edit.old == run.old && edit.new == new[run.new.clone()]);
-            is_intact.then(|| (index, Frame { old: start..end, runs: first..first + edits.len(), intact: Some(hunk) }))
-        })?;
+        let (index, frame) =
+            candidates
+                .iter()
+                .take(CANDIDATES)
+                .enumerate()
+                .find_map(|(index, &hunk)| {
+                    let leading = hunk
+                        .lines()
+                        .take_while(|line| line.sign == Sign::Context)
+                        .count();
+                    let start = runs[first].old.start.checked_sub(leading)?;
+                    let (edits, end) = (hunk.edits(start), start + hunk.old_lines().count());
+                    let own_runs = runs.get(first..first + edits.len())?;
+                    let is_intact = hunk
+                        .old_lines()
+                        .map(|line| line.text)
+                        .eq(old.get(start..end)?.iter().copied())
+                        && edits.iter().zip(own_runs).all(|(edit, run)| {
+                            edit.old == run.old && edit.new == new[run.new.clone()]
+                        });
+                    is_intact.then(|| {
+                        (
+                            index,
+                            Frame {
+                                old: start..end,
+                                runs: first..first + edits.len(),
+                                intact: Some(hunk),
+                            },
+                        )
+                    })
+                })?;
         candidates.remove(index);
         Some(frame)
     }
 
     fn fill(&self, frame: &Frame, runs: &[Change]) -> Hunk {
         if let Some(hunk) = frame.intact {
-            return Hunk { old_start: frame.old.start, ..hunk.clone() };
+            return Hunk {
+                old_start: frame.old.start,
+                ..hunk.clone()
+            };
         }
         let mut at = frame.old.start;
-        let mut hunk = Hunk::with_room(at, 0, frame.old.len() + runs.iter().map(|run| run.new.len()).sum::<usize>());
+        let mut hunk = Hunk::with_room(
+            at,
+            0,
+            frame.old.len() + runs.iter().map(|run| run.new.len()).sum::<usize>(),
+        );
         for run in runs {
             hunk.push_all(Sign::Context, &self.old[at..run.old.start]);
-            let (order, added, mut written) =
-                (self.known_order(run).unwrap_or_default(), &self.new[run.new.clone()], 0);
+            let (order, added, mut written) = (
+                self.known_order(run).unwrap_or_default(),
+                &self.new[run.new.clone()],
+                0,
+            );
             for (nth, line) in self.old[run.old.clone()].iter().enumerate() {
                 // Nothing can follow an added line that lacks its newline.
-                let above = order.get(nth).map_or(0, |&above| above.min(added.len() - usize::from(ends_bare(added))));
+                let above = order.get(nth).map_or(0, |&above| {
+                    above.min(added.len() - usize::from(ends_bare(added)))
+                });
                 hunk.push_all(Sign::Added, &added[written..above.max(written)]);
                 written = above.max(written);
                 hunk.push(Sign::Removed, line, 0);
@@ -278,7 +390,9 @@ impl Frame<'_> {
     fn must_join(&self, below: &Self) -> bool {
         match (self.intact, below.intact) {
             (None, None) => self.old.end >= below.old.start,
-            (Some(above), Some(other)) if above.old_start + self.old.len() > other.old_start => false,
+            (Some(above), Some(other)) if above.old_start + self.old.len() > other.old_start => {
+                false
+            }
             _ => self.old.end > below.old.start,
         }
     }
@@ -295,6 +409,9 @@ impl DiffStyle {
     pub fn hunks_of(self, old: &[&[u8]], new: &[&[u8]], runs: &[Change]) -> Vec<Hunk> {
         let mut drawing = Drawing::new(old, new, &[]);
         let frames = drawing.frames(runs, usize::from(self.context));
-        frames.iter().map(|frame| drawing.fill(frame, &runs[frame.runs.clone()])).collect()
+        frames
+            .iter()
+            .map(|frame| drawing.fill(frame, &runs[frame.runs.clone()]))
+            .collect()
     }
 }

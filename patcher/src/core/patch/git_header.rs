@@ -28,11 +28,15 @@ impl<'a> HeaderLine<'a> {
             .or(after("copy from ").map(Self::CopyFrom))
             .or(after("rename to ").or(after("copy to ")).map(Self::To))
             .or(after("index ").map(Self::Index))
-            .or(after("similarity index ").or(after("dissimilarity index ")).map(|_| Self::Similarity))
+            .or(after("similarity index ")
+                .or(after("dissimilarity index "))
+                .map(|_| Self::Similarity))
     }
 
     pub fn is_of_a_submodule(self) -> bool {
-        matches!(self, Self::NewFile(b"160000") | Self::DeletedFile(b"160000"))
-            || matches!(self, Self::Index(rest) if rest.ends_with(b" 160000"))
+        matches!(
+            self,
+            Self::NewFile(b"160000") | Self::DeletedFile(b"160000")
+        ) || matches!(self, Self::Index(rest) if rest.ends_with(b" 160000"))
     }
 }

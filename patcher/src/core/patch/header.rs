@@ -42,7 +42,11 @@ impl Reader<'_> {
         if self.starts(0, b"@@ -") && !patch.description.trim_ascii().is_empty() {
             // Without a header, a first hunk that lost its `@@` line would pass for a description.
             return Err(self
-                .error(MALFORMED, "text stands above the first hunk, but no `---` and `+++` lines", "the first hunk")
+                .error(
+                    MALFORMED,
+                    "text stands above the first hunk, but no `---` and `+++` lines",
+                    "the first hunk",
+                )
                 .help("put the `---` and `+++` lines back, or remove the text")
                 .into());
         }
@@ -72,7 +76,9 @@ impl Reader<'_> {
     }
 
     fn git_header_line(&self, patch: &mut Patch) -> Result<bool> {
-        let Some(line) = self.peek() else { return Ok(false) };
+        let Some(line) = self.peek() else {
+            return Ok(false);
+        };
         match HeaderLine::parse(line) {
             Some(HeaderLine::NewFile(mode)) => {
                 (patch.operation, patch.new_mode) = (Operation::Create, Some(self.mode(mode)?))
@@ -82,13 +88,21 @@ impl Reader<'_> {
             }
             Some(HeaderLine::OldMode(mode)) => patch.old_mode = Some(self.mode(mode)?),
             Some(HeaderLine::NewMode(mode)) => patch.new_mode = Some(self.mode(mode)?),
-            Some(HeaderLine::RenameFrom(name)) => patch.operation = Operation::Rename(self.source(name)?),
-            Some(HeaderLine::CopyFrom(name)) => patch.operation = Operation::Copy(self.source(name)?),
+            Some(HeaderLine::RenameFrom(name)) => {
+                patch.operation = Operation::Rename(self.source(name)?)
+            }
+            Some(HeaderLine::CopyFrom(name)) => {
+                patch.operation = Operation::Copy(self.source(name)?)
+            }
             Some(HeaderLine::To(_) | HeaderLine::Index(_) | HeaderLine::Similarity) => {}
             None if line.starts_with(b"Binary files ") && patch.operation == Operation::Delete => {}
             None if line.starts_with(b"Binary files ") || line.starts_with(b"GIT binary patch") => {
                 return Err(self
-                    .error(MALFORMED, "a layer cannot hold a binary diff", "this starts one")
+                    .error(
+                        MALFORMED,
+                        "a layer cannot hold a binary diff",
+                        "this starts one",
+                    )
                     .help("put the binary file in the layer whole, under its own name")
                     .into());
             }
@@ -108,9 +122,13 @@ impl Reader<'_> {
     fn source(&self, name: &[u8]) -> Result<TreePath> {
         let name = unquote(text::trim_crs(name).0).ok_or("is badly quoted, or not UTF-8");
         name.and_then(|name| TreePath::parse(&name)).map_err(|why| {
-            self.error(UNSAFE_PATH, format!("the path of the source file {why}"), "not a path inside the tree")
-                .help("name the file by its path from the top of the tree")
-                .into()
+            self.error(
+                UNSAFE_PATH,
+                format!("the path of the source file {why}"),
+                "not a path inside the tree",
+            )
+            .help("name the file by its path from the top of the tree")
+            .into()
         })
     }
 }

@@ -96,7 +96,12 @@ impl Hunk {
     /// With room for about so many lines.
     fn with_room(old_start: usize, header_line: usize, lines: usize) -> Self {
         const USUAL_LINE: usize = 48;
-        Self { old_start, header_line, text: Vec::with_capacity(lines * USUAL_LINE), lines: Vec::with_capacity(lines) }
+        Self {
+            old_start,
+            header_line,
+            text: Vec::with_capacity(lines * USUAL_LINE),
+            lines: Vec::with_capacity(lines),
+        }
     }
 
     pub fn push(&mut self, sign: Sign, text: &[u8], patch_line: usize) {
@@ -110,7 +115,11 @@ impl Hunk {
     fn push_parts(&mut self, sign: Sign, content: &[u8], line_end: &[u8], patch_line: usize) {
         self.text.extend_from_slice(content);
         self.text.extend_from_slice(line_end);
-        self.lines.push(StoredLine { sign, end: self.text.len(), patch_line });
+        self.lines.push(StoredLine {
+            sign,
+            end: self.text.len(),
+            patch_line,
+        });
     }
 
     pub fn lines(&self) -> impl Iterator<Item = HunkLine<'_>> {
@@ -134,7 +143,12 @@ impl Hunk {
 impl Patch {
     /// The content of the file that a `Create` patch adds.
     pub fn created(&self) -> Vec<u8> {
-        self.hunks.iter().flat_map(Hunk::new_lines).flat_map(|line| line.text).copied().collect()
+        self.hunks
+            .iter()
+            .flat_map(Hunk::new_lines)
+            .flat_map(|line| line.text)
+            .copied()
+            .collect()
     }
 }
 

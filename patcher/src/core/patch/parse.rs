@@ -44,7 +44,11 @@ impl Patch {
         let lines = text::lines(trim_boms(utf8.as_deref().unwrap_or(bytes)).0);
         let mut reader = Reader { file, lines, at: 0 };
         if matches!(reader.lines[..], [only] if text::has_only_crs(only)) {
-            return Err(MALFORMED.error("this patch's lines end in CR alone").at(file, 1).help(TRY_REPAIR).into());
+            return Err(MALFORMED
+                .error("this patch's lines end in CR alone")
+                .at(file, 1)
+                .help(TRY_REPAIR)
+                .into());
         }
         let mut patch = reader.header()?;
         let reading = LineReading {
@@ -57,7 +61,10 @@ impl Patch {
                 Ok(Some(hunk)) => patch.hunks.push(hunk),
                 Ok(None) => break,
                 Err(failure) => {
-                    let goes_on = failure.0.iter().all(|problem| [NO_PREFIX, WRONG_COUNT].contains(&problem.code));
+                    let goes_on = failure
+                        .0
+                        .iter()
+                        .all(|problem| [NO_PREFIX, WRONG_COUNT].contains(&problem.code));
                     problems.extend(failure.0);
                     if !goes_on || !reader.skip_to_hunk() {
                         break;
@@ -78,15 +85,24 @@ impl<'a> Reader<'a> {
     }
 
     pub fn starts(&self, ahead: usize, prefix: &[u8]) -> bool {
-        self.lines.get(self.at + ahead).is_some_and(|line| line.starts_with(prefix))
+        self.lines
+            .get(self.at + ahead)
+            .is_some_and(|line| line.starts_with(prefix))
     }
 
     pub fn error(&self, code: Code, message: impl Into<String>, label: &str) -> Diagnostic {
         self.error_at(self.at, code, message, label)
     }
 
-    fn error_at(&self, index: usize, code: Code, message: impl Into<String>, label: &str) -> Diagnostic {
-        code.error(message).quoting(self.file, &self.lines, index, label)
+    fn error_at(
+        &self,
+        index: usize,
+        code: Code,
+        message: impl Into<String>,
+        label: &str,
+    ) -> Diagnostic {
+        code.error(message)
+            .quoting(self.file, &self.lines, index, label)
     }
 
     pub fn not_a_patch(&self) -> Failure {
@@ -116,7 +132,9 @@ impl<'a> Reader<'a> {
         while self.peek().is_some_and(|line| line.trim_ascii().is_empty()) {
             self.at += 1;
         }
-        let Some(line) = self.peek() else { return Ok(None) };
+        let Some(line) = self.peek() else {
+            return Ok(None);
+        };
         self.refuse_conflict_marker()?;
         if line.starts_with(b"@@") {
             return self.hunk(reading).map(Some);
@@ -133,11 +151,20 @@ impl<'a> Reader<'a> {
                 "the hunk has more lines than its header counts",
                 "this line is past the end of the hunk",
             )
-            .excerpt(Excerpt::around(self.file, &self.lines, hunk.header_line, "the header"))
+            .excerpt(Excerpt::around(
+                self.file,
+                &self.lines,
+                hunk.header_line,
+                "the header",
+            ))
             .help(TRY_REPAIR)
         } else {
-            self.error(MALFORMED, "this line belongs to no hunk", "expected a `@@` line")
-                .help("remove the line, or put back the `@@` header above it")
+            self.error(
+                MALFORMED,
+                "this line belongs to no hunk",
+                "expected a `@@` line",
+            )
+            .help("remove the line, or put back the `@@` header above it")
         };
         Err(problem.into())
     }
@@ -145,8 +172,11 @@ impl<'a> Reader<'a> {
     /// `-- `, then text that cannot be the rest of a hunk.
     pub fn at_signature(&self) -> bool {
         let rest = &self.lines[self.at + 1..];
-        self.peek().is_some_and(|line| line.trim_ascii_end() == b"--")
-            && rest.first().is_some_and(|line| !b" \r\n\\".contains(&line[0]))
+        self.peek()
+            .is_some_and(|line| line.trim_ascii_end() == b"--")
+            && rest
+                .first()
+                .is_some_and(|line| !b" \r\n\\".contains(&line[0]))
             && !rest.iter().any(|line| b"+-@".contains(&line[0]))
     }
 
@@ -170,7 +200,10 @@ impl<'a> Reader<'a> {
             seen.new += usize::from(in_new);
         }
         let missing = counts.old - seen.old;
-        if missing != counts.new - seen.new || missing > MAX_TRIMMED_CONTEXT || missing > 0 && self.peek().is_some() {
+        if missing != counts.new - seen.new
+            || missing > MAX_TRIMMED_CONTEXT
+            || missing > 0 && self.peek().is_some()
+        {
             return Err(self.wrong_count(&hunk, &counts));
         }
         for _ in 0..missing {
@@ -181,7 +214,9 @@ impl<'a> Reader<'a> {
 
     /// The sign of the current line; `None` where the hunk's lines have run out.
     fn sign(&self) -> Result<Option<Sign>> {
-        let Some(line) = self.peek() else { return Ok(None) };
+        let Some(line) = self.peek() else {
+            return Ok(None);
+        };
         Ok(Some(match line.first() {
             None | Some(b' ') => Sign::Context,
             Some(b'-') => Sign::Removed,
@@ -190,9 +225,17 @@ impl<'a> Reader<'a> {
             _ => {
                 self.refuse_conflict_marker()?;
                 let mut problem = self
-                    .error(NO_PREFIX, "a line of this hunk has no prefix", "expected ` `, `+` or `-` before this")
-                    .help(format!("if the line is unchanged, put a space before it; or {TRY_REPAIR}"));
-                if memchr::memmem::find(self.lines[self.at - 1], text::BOM).is_some() || line.starts_with(text::BOM) {
+                    .error(
+                        NO_PREFIX,
+                        "a line of this hunk has no prefix",
+                        "expected ` `, `+` or `-` before this",
+                    )
+                    .help(format!(
+                        "if the line is unchanged, put a space before it; or {TRY_REPAIR}"
+                    ));
+                if memchr::memmem::find(self.lines[self.at - 1], text::BOM).is_some()
+                    || line.starts_with(text::BOM)
+                {
                     problem = problem.note("an invisible byte order mark stands here too; a tool that stumbled on it may have dropped the prefix");
                 }
                 return Err(problem.into());
@@ -206,7 +249,11 @@ impl<'a> Reader<'a> {
         if reading.saved_with_crlf {
             line = line.strip_suffix(b"\r").unwrap_or(line);
         }
-        let mut content = if line.starts_with(b"\r") { line } else { line.get(1..).unwrap_or_default() };
+        let mut content = if line.starts_with(b"\r") {
+            line
+        } else {
+            line.get(1..).unwrap_or_default()
+        };
         let has_end = !self.starts(1, b"\\ ");
         if !reading.exact {
             if has_end {
@@ -224,8 +271,14 @@ impl<'a> Reader<'a> {
     }
 
     fn wrong_count(&self, hunk: &Hunk, counts: &Counts) -> Failure {
-        let body = self.lines[hunk.header_line + 1..].iter().take_while(|line| b" +-\\\r\n".contains(&line[0]));
-        let having = |other: u8| body.clone().filter(|line| line[0] != other && line[0] != b'\\').count();
+        let body = self.lines[hunk.header_line + 1..]
+            .iter()
+            .take_while(|line| b" +-\\\r\n".contains(&line[0]));
+        let having = |other: u8| {
+            body.clone()
+                .filter(|line| line[0] != other && line[0] != b'\\')
+                .count()
+        };
         let label = format!(
             "counts {} old and {} new lines, but {} and {} follow",
             counts.old,
@@ -233,9 +286,14 @@ impl<'a> Reader<'a> {
             having(b'+'),
             having(b'-')
         );
-        self.error_at(hunk.header_line, WRONG_COUNT, "the hunk's header does not match its lines", &label)
-            .help(TRY_REPAIR)
-            .into()
+        self.error_at(
+            hunk.header_line,
+            WRONG_COUNT,
+            "the hunk's header does not match its lines",
+            &label,
+        )
+        .help(TRY_REPAIR)
+        .into()
     }
 
     /// Refuses patches that are well formed but do nothing, or contradict themselves.
@@ -246,22 +304,37 @@ impl<'a> Reader<'a> {
             && lines().all(|line| line.sign == Sign::Context)
         {
             return Err(self
-                .error_at(0, EMPTY, "this patch changes nothing", "no `+` or `-` line follows")
+                .error_at(
+                    0,
+                    EMPTY,
+                    "this patch changes nothing",
+                    "no `+` or `-` line follows",
+                )
                 .help("remove the file, or restore it from version control")
                 .into());
         }
         let (only, message) = match patch.operation {
-            Operation::Create => (Sign::Added, "a patch that adds a file cannot have old lines"),
-            Operation::Delete => (Sign::Removed, "a patch that deletes a file cannot keep or add lines"),
+            Operation::Create => (
+                Sign::Added,
+                "a patch that adds a file cannot have old lines",
+            ),
+            Operation::Delete => (
+                Sign::Removed,
+                "a patch that deletes a file cannot keep or add lines",
+            ),
             _ => return Ok(()),
         };
         let last = lines().last().map(|line| line.patch_line);
-        let is_cut_short = |line: &super::HunkLine| !line.text.ends_with(b"\n") && Some(line.patch_line) != last;
+        let is_cut_short =
+            |line: &super::HunkLine| !line.text.ends_with(b"\n") && Some(line.patch_line) != last;
         match lines().find(|line| line.sign != only || is_cut_short(line)) {
             None => Ok(()),
             Some(line) => {
-                let message =
-                    if line.sign == only { "only the last line of a file can lack its newline" } else { message };
+                let message = if line.sign == only {
+                    "only the last line of a file can lack its newline"
+                } else {
+                    message
+                };
                 Err(self
                     .error_at(line.patch_line, MALFORMED, message, "this line")
                     .help("restore the patch from version control, or correct its header")
@@ -280,7 +353,10 @@ pub(super) fn parse_hunk_header(line: &[u8]) -> Option<(usize, Counts)> {
     if new_start != "_" {
         number(new_start)?;
     }
-    let counts = Counts { old: number(old_count)?, new: number(new_count)? };
+    let counts = Counts {
+        old: number(old_count)?,
+        new: number(new_count)?,
+    };
     let start = number(old_start)?.checked_sub(usize::from(counts.old > 0))?;
     Some((start, counts))
 }

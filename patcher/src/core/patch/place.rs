@@ -53,18 +53,26 @@ pub struct LineIndex<'a> {
 impl<'a> LineIndex<'a> {
     pub fn new(lines: &'a [&'a [u8]]) -> Self {
         let mut places = foldhash::HashMap::<_, Vec<usize>>::default();
-        lines.iter().enumerate().for_each(|(at, line)| places.entry(*line).or_default().push(at));
+        lines
+            .iter()
+            .enumerate()
+            .for_each(|(at, line)| places.entry(*line).or_default().push(at));
         Self { lines, places }
     }
 
     /// Every place at which all of `wanted` stands, in order. Empty for no lines.
     pub fn starts_of(&self, wanted: &[&[u8]]) -> Vec<usize> {
-        let places = wanted.iter().map(|line| self.places.get(line).map_or(&[][..], Vec::as_slice));
-        let Some((offset, rarest)) = places.enumerate().min_by_key(|(_, places)| places.len()) else {
+        let places = wanted
+            .iter()
+            .map(|line| self.places.get(line).map_or(&[][..], Vec::as_slice));
+        let Some((offset, rarest)) = places.enumerate().min_by_key(|(_, places)| places.len())
+        else {
             return Vec::new();
         };
         let starts = rarest.iter().filter_map(|at| at.checked_sub(offset));
-        starts.filter(|&start| self.lines[start..].starts_with(wanted)).collect()
+        starts
+            .filter(|&start| self.lines[start..].starts_with(wanted))
+            .collect()
     }
 }
 
@@ -75,7 +83,10 @@ impl Hunk {
         let mut in_run = false;
         for line in self.lines() {
             if line.sign != Sign::Context && !in_run {
-                edits.push(Edit { old: at..at, new: Vec::new() });
+                edits.push(Edit {
+                    old: at..at,
+                    new: Vec::new(),
+                });
             }
             in_run = line.sign != Sign::Context;
             at += usize::from(line.sign != Sign::Added);
@@ -93,7 +104,10 @@ impl Hunk {
             return false;
         }
         // A line without its newline must stay the last, or two lines would be joined.
-        let mut ends = self.new_lines().map(|line| line.text.ends_with(b"\n")).peekable();
+        let mut ends = self
+            .new_lines()
+            .map(|line| line.text.ends_with(b"\n"))
+            .peekable();
         if ends.peek().is_some() && at > 0 && !source[at - 1].ends_with(b"\n") {
             return false;
         }
@@ -113,10 +127,15 @@ impl Patch {
             if let Some(at) = placement.position() {
                 let edits = hunk.edits(at);
                 let slot = |edit: &Edit| {
-                    taken.partition_point(|other| (other.old.start, other.old.end) < (edit.old.start, edit.old.end))
+                    taken.partition_point(|other| {
+                        (other.old.start, other.old.end) < (edit.old.start, edit.old.end)
+                    })
                 };
                 let collides = |edit: &Edit| {
-                    taken[slot(edit).saturating_sub(1)..].iter().take(2).any(|other| other.overlaps(edit))
+                    taken[slot(edit).saturating_sub(1)..]
+                        .iter()
+                        .take(2)
+                        .any(|other| other.overlaps(edit))
                 };
                 if edits.iter().any(collides) {
                     placement = Placement::Missed(Miss::Overlap(at));
@@ -136,8 +155,11 @@ impl Patch {
 
     /// The edits of the hunks that were placed, in the source's order.
     pub fn edits(&self, placements: &[Placement]) -> Vec<Edit<'_>> {
-        let placed =
-            self.hunks.iter().zip(placements).filter_map(|(hunk, placement)| Some(hunk.edits(placement.position()?)));
+        let placed = self
+            .hunks
+            .iter()
+            .zip(placements)
+            .filter_map(|(hunk, placement)| Some(hunk.edits(placement.position()?)));
         let mut edits: Vec<_> = placed.flatten().collect();
         edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
         edits
@@ -146,7 +168,10 @@ impl Patch {
     /// The patched text, if every hunk applies on the very line that it states.
     pub fn apply_unshifted(&self, source: &[&[u8]]) -> Option<Vec<u8>> {
         let placements = self.place(source);
-        if !placements.iter().all(|placement| matches!(placement, Placement::Stated(_))) {
+        if !placements
+            .iter()
+            .all(|placement| matches!(placement, Placement::Stated(_)))
+        {
             return None;
         }
         Some(edit::apply(source, 0..source.len(), &self.edits(&placements)).concat())
@@ -156,16 +181,28 @@ impl Patch {
 fn locate(hunk: &Hunk, source: &[&[u8]], expected: usize) -> Placement {
     let old: Vec<&[u8]> = hunk.old_lines().map(|line| line.text).collect();
     // Paper numbers an insertion into an empty file from 1.
-    let expected = if source.is_empty() && expected == 1 { 0 } else { expected };
+    let expected = if source.is_empty() && expected == 1 {
+        0
+    } else {
+        expected
+    };
     if hunk.fits(&old, source, expected) {
         return Placement::Stated(expected);
     }
     // A hunk with no old lines matches anywhere, which says nothing.
-    let candidates = if old.is_empty() { 0..0 } else { 0..source.len() };
-    let mut places: Vec<usize> = candidates.filter(|&at| hunk.fits(&old, source, at)).collect();
+    let candidates = if old.is_empty() {
+        0..0
+    } else {
+        0..source.len()
+    };
+    let mut places: Vec<usize> = candidates
+        .filter(|&at| hunk.fits(&old, source, at))
+        .collect();
     places.sort_by_key(|at| at.abs_diff(expected));
     match places[..] {
-        [] => Placement::Missed(Miss::Nowhere { closest: closest(&old, source, expected) }),
+        [] => Placement::Missed(Miss::Nowhere {
+            closest: closest(&old, source, expected),
+        }),
         [only] => Placement::Shifted(only),
         _ => Placement::Missed(Miss::Ambiguous(places)),
     }
@@ -180,9 +217,16 @@ fn closest(old: &[&[u8]], source: &[&[u8]], expected: usize) -> usize {
     }
     let mut votes = vec![0usize; source.len()];
     for (at, line) in source.iter().enumerate() {
-        for offset in offsets.get(line.trim_ascii()).into_iter().flatten().take(MAX_VOTES_PER_LINE) {
+        for offset in offsets
+            .get(line.trim_ascii())
+            .into_iter()
+            .flatten()
+            .take(MAX_VOTES_PER_LINE)
+        {
             votes[at.saturating_sub(*offset)] += if is_significant(line) { 4 } else { 1 };
         }
     }
-    (0..source.len()).max_by_key(|&at| (votes[at], std::cmp::Reverse(at.abs_diff(expected)))).unwrap_or(0)
+    (0..source.len())
+        .max_by_key(|&at| (votes[at], std::cmp::Reverse(at.abs_diff(expected))))
+        .unwrap_or(0)
 }

@@ -39,9 +39,11 @@ pub fn unquote(text: &[u8]) -> Option<String> {
     while let Some(byte) = bytes.next() {
         name.push(match byte {
             b'\\' => match bytes.next()? {
-                first @ b'0'..=b'3' => {
-                    u8::from_str_radix(std::str::from_utf8(&[first, bytes.next()?, bytes.next()?]).ok()?, 8).ok()?
-                }
+                first @ b'0'..=b'3' => u8::from_str_radix(
+                    std::str::from_utf8(&[first, bytes.next()?, bytes.next()?]).ok()?,
+                    8,
+                )
+                .ok()?,
                 letter => ESCAPES.iter().find(|&&(_, known)| known == letter)?.0,
             },
             _ => byte,

@@ -17,7 +17,10 @@ pub struct DiffStyle {
 
 impl Default for DiffStyle {
     fn default() -> Self {
-        Self { context: 3, new_offsets: true }
+        Self {
+            context: 3,
+            new_offsets: true,
+        }
     }
 }
 
@@ -59,8 +62,18 @@ impl Extent {
 
 impl Hunk {
     /// `heading` starts with the ` @@` that closes the numbers.
-    pub(super) fn write(&self, numbers: Numbers, heading: &[u8], format: HunkFormat, written: &mut Vec<u8>) {
-        let new = if format.has_new_start { numbers.new.stated() } else { format!("_,{}", numbers.new.count) };
+    pub(super) fn write(
+        &self,
+        numbers: Numbers,
+        heading: &[u8],
+        format: HunkFormat,
+        written: &mut Vec<u8>,
+    ) {
+        let new = if format.has_new_start {
+            numbers.new.stated()
+        } else {
+            format!("_,{}", numbers.new.count)
+        };
         written.extend_from_slice(format!("@@ -{} +{new}", numbers.old.stated()).as_bytes());
         written.extend_from_slice(heading);
         written.push(b'\n');
@@ -82,17 +95,32 @@ impl Hunk {
 impl Patch {
     pub fn write(&self, target: &TreePath, style: DiffStyle) -> Vec<u8> {
         let mut written = self.head(target);
-        written.reserve(self.hunks.iter().map(|hunk| hunk.text.len() + hunk.lines.len() + 32).sum());
-        let format = HunkFormat { has_new_start: style.new_offsets, indents_blank_lines: false };
-        self.numbered_hunks().for_each(|(hunk, numbers)| hunk.write(numbers, b" @@", format, &mut written));
+        written.reserve(
+            self.hunks
+                .iter()
+                .map(|hunk| hunk.text.len() + hunk.lines.len() + 32)
+                .sum(),
+        );
+        let format = HunkFormat {
+            has_new_start: style.new_offsets,
+            indents_blank_lines: false,
+        };
+        self.numbered_hunks()
+            .for_each(|(hunk, numbers)| hunk.write(numbers, b" @@", format, &mut written));
         written
     }
 
     pub(super) fn numbered_hunks(&self) -> impl Iterator<Item = (&Hunk, Numbers)> {
         let mut growth = 0;
         self.hunks.iter().map(move |hunk| {
-            let old = Extent { start: hunk.old_start, count: hunk.old_lines().count() };
-            let new = Extent { start: hunk.old_start.saturating_add_signed(growth), count: hunk.new_lines().count() };
+            let old = Extent {
+                start: hunk.old_start,
+                count: hunk.old_lines().count(),
+            };
+            let new = Extent {
+                start: hunk.old_start.saturating_add_signed(growth),
+                count: hunk.new_lines().count(),
+            };
             growth += new.count as isize - old.count as isize;
             (hunk, Numbers { old, new })
         })
@@ -105,7 +133,8 @@ impl Patch {
 
     fn header(&self, target: &TreePath) -> String {
         let source = self.operation.source().unwrap_or(target);
-        let (mut old_name, mut new_name) = (quote(&format!("a/{source}")), quote(&format!("b/{target}")));
+        let (mut old_name, mut new_name) =
+            (quote(&format!("a/{source}")), quote(&format!("b/{target}")));
         let mut header = format!("diff --git {old_name} {new_name}\n");
         let octal = |mode: Option<Mode>| mode.unwrap_or(Mode::Regular).git_octal();
         match &self.operation {
@@ -119,19 +148,34 @@ impl Patch {
             }
             operation => {
                 if self.new_mode.is_some() {
-                    header += &format!("old mode {}\nnew mode {}\n", octal(self.old_mode), octal(self.new_mode));
+                    header += &format!(
+                        "old mode {}\nnew mode {}\n",
+                        octal(self.old_mode),
+                        octal(self.new_mode)
+                    );
                 }
                 if operation.source().is_some() {
-                    let verb = if matches!(operation, Operation::Copy(_)) { "copy" } else { "rename" };
-                    header +=
-                        &format!("{verb} from {}\n{verb} to {}\n", quote(source.as_str()), quote(target.as_str()));
+                    let verb = if matches!(operation, Operation::Copy(_)) {
+                        "copy"
+                    } else {
+                        "rename"
+                    };
+                    header += &format!(
+                        "{verb} from {}\n{verb} to {}\n",
+                        quote(source.as_str()),
+                        quote(target.as_str())
+                    );
                 }
             }
         }
         if !self.hunks.is_empty() {
             // GNU patch ends a name at its first space unless a tab follows it.
             let tab = |name: &str| if name.contains(' ') { "\t" } else { "" };
-            header += &format!("--- {old_name}{}\n+++ {new_name}{}\n", tab(&old_name), tab(&new_name));
+            header += &format!(
+                "--- {old_name}{}\n+++ {new_name}{}\n",
+                tab(&old_name),
+                tab(&new_name)
+            );
         }
         header
     }

@@ -80,14 +80,27 @@ fn looks_like_marker(line: &[u8]) -> bool {
 }
 
 fn count_markers(body: &[u8]) -> usize {
-    text::lines(body).into_iter().filter(|line| looks_like_marker(line)).count()
+    text::lines(body)
+        .into_iter()
+        .filter(|line| looks_like_marker(line))
+        .count()
 }
 
 impl ConflictSummary {
     /// The error to report, unless the conflict is resolved in `file`, the tree's file at its path.
-    pub fn error(&self, file: Option<&File>, has_companion: bool, rules: &Rules) -> Option<Diagnostic> {
+    pub fn error(
+        &self,
+        file: Option<&File>,
+        has_companion: bool,
+        rules: &Rules,
+    ) -> Option<Diagnostic> {
         let name = rules.tree_file(&self.path);
-        let error = CONFLICT.error(format!("`{}` conflicts in {}: {}", self.path, self.whose(), self.reason));
+        let error = CONFLICT.error(format!(
+            "`{}` conflicts in {}: {}",
+            self.path,
+            self.whose(),
+            self.reason
+        ));
         if let Some(companion) = self.companion.as_ref().map(TreePath::file_name) {
             let help = format!(
                 "leave the file as you want it and remove `{companion}`, which holds upstream's side; then run `patcher rebase --continue`"
@@ -99,11 +112,16 @@ impl ConflictSummary {
             return None;
         }
         let lines = text.lines();
-        let first = lines.iter().position(|line| line.starts_with(b"<<<<<<< layer"));
+        let first = lines
+            .iter()
+            .position(|line| line.starts_with(b"<<<<<<< layer"));
         let first = first.or_else(|| lines.iter().position(|line| looks_like_marker(line)))?;
-        let help =
-            "resolve the markers or delete the file, then run `patcher rebase --continue`; or `--park` or `--abort`";
-        Some(error.quoting(&name, &lines, first, "the first conflict").help(help))
+        let help = "resolve the markers or delete the file, then run `patcher rebase --continue`; or `--park` or `--abort`";
+        Some(
+            error
+                .quoting(&name, &lines, first, "the first conflict")
+                .help(help),
+        )
     }
 
     pub fn whose(&self) -> String {
@@ -112,7 +130,11 @@ impl ConflictSummary {
 }
 
 fn whose(layers: &[String]) -> String {
-    format!("{} {}", if layers.len() == 1 { "layer" } else { "layers" }, layers.join(", "))
+    format!(
+        "{} {}",
+        if layers.len() == 1 { "layer" } else { "layers" },
+        layers.join(", ")
+    )
 }
 
 struct ConflictDrawing<'a> {
@@ -127,10 +149,18 @@ impl Carried {
     pub fn conflicts(&self, shown: &LayerSet, rules: &Rules) -> Result<Vec<Conflict>> {
         let mut by_path: BTreeMap<&TreePath, Vec<&Clash>> = BTreeMap::new();
         for clash in &self.clashes {
-            by_path.entry(self.family.weaves[clash.weave].last_path(shown)).or_default().push(clash);
+            by_path
+                .entry(self.family.weaves[clash.weave].last_path(shown))
+                .or_default()
+                .push(clash);
         }
-        let drawings =
-            by_path.into_iter().map(|(path, clashes)| ConflictDrawing { carried: self, shown, rules, path, clashes });
+        let drawings = by_path.into_iter().map(|(path, clashes)| ConflictDrawing {
+            carried: self,
+            shown,
+            rules,
+            path,
+            clashes,
+        });
         drawings.map(|drawing| drawing.conflict()).collect()
     }
 }
@@ -139,8 +169,13 @@ impl ConflictDrawing<'_> {
     fn conflict(&self) -> Result<Conflict> {
         let (family, rule) = (&self.carried.family, self.rules.text.rule(self.path));
         let index = family.find(self.path, self.shown);
-        let ours = family.files(self.shown, self.rules)?.remove(self.path).map(|generated| generated.file);
-        let is_whole = |clash: &&&Clash| matches!(clash.extent, ClashExtent::File { .. }) || Some(clash.weave) != index;
+        let ours = family
+            .files(self.shown, self.rules)?
+            .remove(self.path)
+            .map(|generated| generated.file);
+        let is_whole = |clash: &&&Clash| {
+            matches!(clash.extent, ClashExtent::File { .. }) || Some(clash.weave) != index
+        };
         let whole = self.clashes.iter().rfind(is_whole);
         let main = whole.unwrap_or(&self.clashes[0]);
         let origin = self.carried.origins.get(&main.weave);
@@ -158,19 +193,32 @@ impl ConflictDrawing<'_> {
             companion: None,
             innocent: 0,
         };
-        let mut conflict = Conflict { summary, layer: layers[0], drawn: Vec::new(), upstream, lines: None };
+        let mut conflict = Conflict {
+            summary,
+            layer: layers[0],
+            drawn: Vec::new(),
+            upstream,
+            lines: None,
+        };
 
-        let texts =
-            [&ours, &conflict.upstream].map(|side| side.as_ref().map_or(Some(Text::default()), |file| file.text(rule)));
+        let texts = [&ours, &conflict.upstream].map(|side| {
+            side.as_ref()
+                .map_or(Some(Text::default()), |file| file.text(rule))
+        });
         // In an `exact` file, a BOM or UTF-16 would end up in the middle of the markers.
         let is_drawable = |text: &Text| !text::has_utf16_bom(&text.body);
-        let (Some(model), [Some(our_text), Some(their_text)]) =
-            (ours.as_ref().or(conflict.upstream.as_ref()), texts.map(|text| text.filter(is_drawable)))
-        else {
+        let (Some(model), [Some(our_text), Some(their_text)]) = (
+            ours.as_ref().or(conflict.upstream.as_ref()),
+            texts.map(|text| text.filter(is_drawable)),
+        ) else {
             return Ok(self.with_companion(conflict, ours));
         };
         let spans = if whole.is_none() {
-            self.spans(main.weave, &our_text.body, origin.map(|origin| (origin, &their_text)))
+            self.spans(
+                main.weave,
+                &our_text.body,
+                origin.map(|origin| (origin, &their_text)),
+            )
         } else {
             vec![DisputedSpan {
                 ours: 0..our_text.crs.len(),
@@ -181,23 +229,48 @@ impl ConflictDrawing<'_> {
         };
         let theirs: usize = spans.iter().map(|span| count_markers(&span.theirs)).sum();
         conflict.summary.innocent = count_markers(&our_text.body) + theirs;
-        let style = if ours.is_some() { &our_text } else { &their_text };
+        let style = if ours.is_some() {
+            &our_text
+        } else {
+            &their_text
+        };
         let drawn = style.with_body(self.draw(&our_text, &spans)).encode();
         let drawn = drawn.map_err(|error| unencodable(&self.rules.tree_file(self.path), &error))?;
-        conflict.drawn.push((self.path.clone(), File { mode: model.mode, content: drawn.into() }));
-        conflict.lines = whole.is_none().then_some(Disputed { ours: our_text, spans });
+        conflict.drawn.push((
+            self.path.clone(),
+            File {
+                mode: model.mode,
+                content: drawn.into(),
+            },
+        ));
+        conflict.lines = whole.is_none().then_some(Disputed {
+            ours: our_text,
+            spans,
+        });
         Ok(conflict)
     }
 
     fn names(&self, layers: &[LayerId]) -> Vec<String> {
-        layers.iter().map(|&layer| self.rules.stack[layer].name.clone()).collect()
+        layers
+            .iter()
+            .map(|&layer| self.rules.stack[layer].name.clone())
+            .collect()
     }
 
     fn with_companion(&self, mut conflict: Conflict, ours: Option<File>) -> Conflict {
-        let name = TreePath::parse(&format!("{}.upstream-side", self.path)).expect("a longer name is as valid");
-        let note = || File::regular("Upstream has no such file. Keep ours or delete it, then remove this one.\n");
-        conflict.drawn.extend(ours.map(|ours| (self.path.clone(), ours)));
-        conflict.drawn.push((name.clone(), conflict.upstream.clone().unwrap_or_else(note)));
+        let name = TreePath::parse(&format!("{}.upstream-side", self.path))
+            .expect("a longer name is as valid");
+        let note = || {
+            File::regular(
+                "Upstream has no such file. Keep ours or delete it, then remove this one.\n",
+            )
+        };
+        conflict
+            .drawn
+            .extend(ours.map(|ours| (self.path.clone(), ours)));
+        conflict
+            .drawn
+            .push((name.clone(), conflict.upstream.clone().unwrap_or_else(note)));
         conflict.summary.companion = Some(name);
         conflict
     }
@@ -205,11 +278,22 @@ impl ConflictDrawing<'_> {
     fn draw(&self, ours: &Text, spans: &[DisputedSpan]) -> Vec<u8> {
         let (lines, mut body, mut at) = (ours.lines(), Vec::new(), 0);
         for span in spans {
-            let labels =
-                Labels { ours: &whose(&self.names(&span.layers)), base: "old baseline", theirs: "new baseline" };
+            let labels = Labels {
+                ours: &whose(&self.names(&span.layers)),
+                base: "old baseline",
+                theirs: "new baseline",
+            };
             let (base, theirs) = (text::lines(&span.base), text::lines(&span.theirs));
             push_lines(&mut body, &lines[at..span.ours.start]);
-            push_lines(&mut body, &[&draw_conflict(&lines[span.ours.clone()], &base, &theirs, &labels)]);
+            push_lines(
+                &mut body,
+                &[&draw_conflict(
+                    &lines[span.ours.clone()],
+                    &base,
+                    &theirs,
+                    &labels,
+                )],
+            );
             at = span.ours.end;
         }
         push_lines(&mut body, &lines[at..]);
@@ -217,14 +301,23 @@ impl ConflictDrawing<'_> {
     }
 
     /// Where the clashes lie in `top`, the text with all shown layers. No two overlap.
-    fn spans(&self, weave: usize, top: &[u8], origin: Option<(&Ancestry, &Text)>) -> Vec<DisputedSpan> {
+    fn spans(
+        &self,
+        weave: usize,
+        top: &[u8],
+        origin: Option<(&Ancestry, &Text)>,
+    ) -> Vec<DisputedSpan> {
         let mut spans = Vec::new();
         for clashes in self.clashes.chunk_by(|a, b| a.layer == b.layer) {
             let layer = clashes[0].layer;
-            let body = self.carried.family.weaves[weave].body_in(&self.rules.stack.through(layer)).unwrap_or_default();
+            let body = self.carried.family.weaves[weave]
+                .body_in(&self.rules.stack.through(layer))
+                .unwrap_or_default();
             let (lines, above) = (text::lines(&body), diff::changes(&body, top));
             for clash in clashes {
-                let ClashExtent::Lines { ours, base, theirs } = &clash.extent else { continue };
+                let ClashExtent::Lines { ours, base, theirs } = &clash.extent else {
+                    continue;
+                };
                 // A higher layer's change may reach across the clash's edge. Then all three sides grow.
                 let Change { old: wide, new } = project(&above, ours, false);
                 let widened = |side: &[u8]| {
@@ -243,7 +336,10 @@ impl ConflictDrawing<'_> {
         }
         loop {
             spans.sort_by_key(|span| (span.ours.start, span.ours.end));
-            let Some(at) = spans.windows(2).position(|pair| overlap(&pair[0].ours, &pair[1].ours)) else {
+            let Some(at) = spans
+                .windows(2)
+                .position(|pair| overlap(&pair[0].ours, &pair[1].ours))
+            else {
                 return spans;
             };
             let other = spans.remove(at + 1);
@@ -276,10 +372,22 @@ impl DisputedSpan {
 fn project(changes: &[Change], range: &Range<usize>, takes_neighbours: bool) -> Change {
     let reach = usize::from(takes_neighbours);
     let above = changes.partition_point(|change| change.old.end + reach <= range.start);
-    let end = above + changes[above..].partition_point(|change| change.old.start < range.end + reach);
+    let end =
+        above + changes[above..].partition_point(|change| change.old.start < range.end + reach);
     let within = &changes[above..end];
-    let old = within.first().map_or(range.start, |first| first.old.start.min(range.start))
-        ..within.last().map_or(range.end, |last| last.old.end.max(range.end));
-    let shifted = |at: usize, passed: &[Change]| passed.last().map_or(at, |last| at - last.old.end + last.new.end);
-    Change { new: shifted(old.start, &changes[..above])..shifted(old.end, &changes[..end]), old }
+    let old = within
+        .first()
+        .map_or(range.start, |first| first.old.start.min(range.start))
+        ..within
+            .last()
+            .map_or(range.end, |last| last.old.end.max(range.end));
+    let shifted = |at: usize, passed: &[Change]| {
+        passed
+            .last()
+            .map_or(at, |last| at - last.old.end + last.new.end)
+    };
+    Change {
+        new: shifted(old.start, &changes[..above])..shifted(old.end, &changes[..end]),
+        old,
+    }
 }

@@ -28,31 +28,67 @@ impl Merger<'_> {
         old_sources: &Sources,
         new_sources: &Sources,
     ) -> Result<(Rewritten, Vec<Conflict>)> {
-        let Self { rules, shown, moves } = *self;
+        let Self {
+            rules,
+            shown,
+            moves,
+        } = *self;
         let (mut usable, mut unfit_mods) = (rules.stack.all(), Vec::new());
         loop {
             let old = Family::weave(old_sources, &usable, rules, OnMiss::Skip);
             let fatal = old.errors().filter(|problem| shown.contains(problem.layer));
             let note = "a rebase starts from patches that apply to the old baseline";
-            Failure::unless_empty(fatal.map(|problem| problem.diagnostic.clone().note(note)).collect())?;
-            let crossing = Crossing { old: &old, old_sources, new_sources, moves, rules };
+            Failure::unless_empty(
+                fatal
+                    .map(|problem| problem.diagnostic.clone().note(note))
+                    .collect(),
+            )?;
+            let crossing = Crossing {
+                old: &old,
+                old_sources,
+                new_sources,
+                moves,
+                rules,
+            };
             let carried = crossing.carry()?;
-            let troubled =
-                old.errors().map(|problem| problem.layer).chain(carried.clashes.iter().map(|clash| clash.layer));
+            let troubled = old
+                .errors()
+                .map(|problem| problem.layer)
+                .chain(carried.clashes.iter().map(|clash| clash.layer));
             if let Some(unfit) = troubled.filter(|&layer| !shown.contains(layer)).min() {
-                let entry = old_sources.entries.keys().find(|(owner, _)| *owner == unfit);
+                let entry = old_sources
+                    .entries
+                    .keys()
+                    .find(|(owner, _)| *owner == unfit);
                 unfit_mods.push((
                     unfit,
-                    entry.map_or(rules.stack[unfit].folder.clone(), |(_, name)| rules.layer_file(unfit, name)),
+                    entry.map_or(rules.stack[unfit].folder.clone(), |(_, name)| {
+                        rules.layer_file(unfit, name)
+                    }),
                 ));
                 usable = rules.stack.without(&usable, unfit);
                 continue;
             }
-            let stored =
-                Sources { baseline: new_sources.baseline.clone(), entries: crossing.entries(&carried, &usable)? };
+            let stored = Sources {
+                baseline: new_sources.baseline.clone(),
+                entries: crossing.entries(&carried, &usable)?,
+            };
             let proof = self.prove(&carried, &stored, &usable)?;
-            let before = Version { family: &old, sources: old_sources, layers: &usable, rules };
-            let excuses = self.excuses(group, before, Version { family: &proof, sources: &stored, ..before });
+            let before = Version {
+                family: &old,
+                sources: old_sources,
+                layers: &usable,
+                rules,
+            };
+            let excuses = self.excuses(
+                group,
+                before,
+                Version {
+                    family: &proof,
+                    sources: &stored,
+                    ..before
+                },
+            );
             let dropped = carried.moot.iter().map(|(layer, path)| {
                 MOOT.warning(format!(
                     "upstream and a higher layer both delete `{path}`, so this change to it is dropped"
@@ -73,8 +109,19 @@ impl Merger<'_> {
     /// Applies the new entries as a fresh checkout would, and compares what each layer leaves with its merge.
     fn prove(&self, carried: &Carried, stored: &Sources, usable: &LayerSet) -> Result<Family> {
         let mut proof = Family::default();
-        for through in carried.family.layers().into_iter().map(|layer| self.rules.stack.through(layer)) {
-            proof = prove(stored, usable, &through, &carried.family.plain_files(&through, self.rules)?, self.rules)?;
+        for through in carried
+            .family
+            .layers()
+            .into_iter()
+            .map(|layer| self.rules.stack.through(layer))
+        {
+            proof = prove(
+                stored,
+                usable,
+                &through,
+                &carried.family.plain_files(&through, self.rules)?,
+                self.rules,
+            )?;
         }
         Ok(proof)
     }
@@ -82,14 +129,26 @@ impl Merger<'_> {
     /// The family's records in the lock that change. A merge can move or reshape a change, which stays excused.
     fn excuses(&self, group: &Group, before: Version, after: Version) -> Excuses {
         let mut changed = Excuses::carried(before, after, Cause::Restacking);
-        let excused: Vec<_> = group.iter().filter(|path| self.rules.excuses.unmarked.contains_key(*path)).collect();
+        let excused: Vec<_> = group
+            .iter()
+            .filter(|path| self.rules.excuses.unmarked.contains_key(*path))
+            .collect();
         // The lines that a change removes are upstream's now, so they cannot tell that it is the same change.
         if self.rules.excuses_markers()
             && !excused.is_empty()
             && before.family.violations(self.shown, self.rules).is_empty()
         {
-            changed.unmarked = excused.into_iter().map(|path| (path.clone(), Vec::new())).collect();
-            changed.unmarked.extend(fingerprints_of(Version { layers: self.shown, ..after }.unmarked()));
+            changed.unmarked = excused
+                .into_iter()
+                .map(|path| (path.clone(), Vec::new()))
+                .collect();
+            changed.unmarked.extend(fingerprints_of(
+                Version {
+                    layers: self.shown,
+                    ..after
+                }
+                .unmarked(),
+            ));
         }
         changed
     }

@@ -33,12 +33,24 @@ impl Parker<'_> {
         let text = current.text(rule)?;
         let lines = text.lines();
         let (mut body, mut blocks, mut rest) = (Vec::new(), Vec::new(), &lines[..]);
-        while let Some(start) = rest.iter().position(|line| line.starts_with(b"<<<<<<< layer")) {
-            let end = start + rest[start..].iter().position(|line| line.starts_with(b">>>>>>> new baseline"))?;
+        while let Some(start) = rest
+            .iter()
+            .position(|line| line.starts_with(b"<<<<<<< layer"))
+        {
+            let end = start
+                + rest[start..]
+                    .iter()
+                    .position(|line| line.starts_with(b">>>>>>> new baseline"))?;
             let block = &rest[start..=end];
-            let base = block.iter().position(|line| line.starts_with(b"|||||||")).unwrap_or(0);
-            let mut dividers = (base..block.len()).filter(|&at| block[at].trim_ascii_end() == DIVIDER.trim_ascii_end());
-            let (Some(divider), None) = (dividers.next(), dividers.next()) else { return None };
+            let base = block
+                .iter()
+                .position(|line| line.starts_with(b"|||||||"))
+                .unwrap_or(0);
+            let mut dividers = (base..block.len())
+                .filter(|&at| block[at].trim_ascii_end() == DIVIDER.trim_ascii_end());
+            let (Some(divider), None) = (dividers.next(), dividers.next()) else {
+                return None;
+            };
             push_lines(&mut body, &rest[..start]);
             let line = 1 + memchr::memchr_iter(b'\n', &body).count();
             blocks.extend_from_slice(format!("\nAt line {line}:\n").as_bytes());
@@ -47,11 +59,22 @@ impl Parker<'_> {
             rest = &rest[end + 1..];
         }
         push_lines(&mut body, rest);
-        let file = File { mode: current.mode, content: text.with_body(body).encode().ok()?.into() };
+        let file = File {
+            mode: current.mode,
+            content: text.with_body(body).encode().ok()?.into(),
+        };
         let is_complete = !blocks.is_empty() && !rest.iter().any(|line| is_conflict_marker(line));
         let state = "The tree has the new baseline's side of each conflict below.";
-        (is_complete && self.conflict.summary.error(Some(&file), false, self.rules).is_none())
-            .then(|| Parking { file: Some(file), kept: vec![self.note(state, &blocks)] })
+        (is_complete
+            && self
+                .conflict
+                .summary
+                .error(Some(&file), false, self.rules)
+                .is_none())
+        .then(|| Parking {
+            file: Some(file),
+            kept: vec![self.note(state, &blocks)],
+        })
     }
 
     /// Parks all that the layers did to the file: its family's `old_entries`.
@@ -63,10 +86,12 @@ impl Parker<'_> {
             list += &format!("    {PARKED_FOLDER}/{path}\n");
             kept.push((path, file));
         }
-        let state =
-            "The tree is as the new baseline has it. What the layers held is in the files below; remove them too.";
+        let state = "The tree is as the new baseline has it. What the layers held is in the files below; remove them too.";
         kept.push(self.note(state, list.as_bytes()));
-        Parking { file: self.conflict.upstream.clone(), kept }
+        Parking {
+            file: self.conflict.upstream.clone(),
+            kept,
+        }
     }
 
     fn note(&self, state: &str, details: &[u8]) -> (TreePath, File) {
@@ -79,7 +104,10 @@ impl Parker<'_> {
             summary.whose(),
             summary.reason,
         );
-        (below(&format!("{layer}/{}.conflict", summary.path)), File::regular([head.as_bytes(), details].concat()))
+        (
+            below(&format!("{layer}/{}.conflict", summary.path)),
+            File::regular([head.as_bytes(), details].concat()),
+        )
     }
 }
 

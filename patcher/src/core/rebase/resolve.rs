@@ -38,10 +38,21 @@ impl Resolver<'_> {
     /// `merged` has the layers with every conflict settled our way, and `edits` the files that the user wants instead.
     /// It extracts in steps: one for each destination of the resolutions, and one for the rest.
     pub fn family(&self, group: &Group, merged: &Sources, edits: &Edits) -> Result<Rewritten> {
-        let Rewrite { rules, choices, add_markers, .. } = self.rewrite;
+        let Rewrite {
+            rules,
+            choices,
+            add_markers,
+            ..
+        } = self.rewrite;
         let (mut steps, mut rest) = (BTreeMap::<Destination, Edits>::new(), Edits::default());
-        for (path, file) in group.iter().filter_map(|path| edits.files.get_key_value(path)) {
-            let is_moved = edits.moved_from.iter().any(|(to, from)| to == path || from == path);
+        for (path, file) in group
+            .iter()
+            .filter_map(|path| edits.files.get_key_value(path))
+        {
+            let is_moved = edits
+                .moved_from
+                .iter()
+                .any(|(to, from)| to == path || from == path);
             let stages = match self.conflicts.get(path).filter(|_| !is_moved) {
                 Some(conflict) => self.stages(conflict, file.as_ref()),
                 None => Vec::new(),
@@ -52,19 +63,36 @@ impl Resolver<'_> {
                 last.files.insert(path.clone(), stage);
             }
             last.files.insert(path.clone(), file.clone());
-            last.moved_from.extend(edits.moved_from.get(path).map(|from| (path.clone(), from.clone())));
-            last.resembles.extend(edits.resembles.get(path).map(|source| (path.clone(), source.clone())));
+            last.moved_from.extend(
+                edits
+                    .moved_from
+                    .get(path)
+                    .map(|from| (path.clone(), from.clone())),
+            );
+            last.resembles.extend(
+                edits
+                    .resembles
+                    .get(path)
+                    .map(|source| (path.clone(), source.clone())),
+            );
         }
 
         let (mut sources, mut done) = (merged.clone(), Rewritten::default());
-        let mut extract = |rules: &Rules, choices: &Choices, edits: &Edits, add_markers| -> Result<()> {
-            let rules = &rules.amended(&done.excuses);
-            let step = Rewrite { rules, choices, add_markers, ..self.rewrite }.family(&sources, edits)?;
-            sources.entries = step.entries;
-            done.excuses.extend(step.excuses);
-            done.unfit_mods.extend(step.unfit_mods);
-            Ok(())
-        };
+        let mut extract =
+            |rules: &Rules, choices: &Choices, edits: &Edits, add_markers| -> Result<()> {
+                let rules = &rules.amended(&done.excuses);
+                let step = Rewrite {
+                    rules,
+                    choices,
+                    add_markers,
+                    ..self.rewrite
+                }
+                .family(&sources, edits)?;
+                sources.entries = step.entries;
+                done.excuses.extend(step.excuses);
+                done.unfit_mods.extend(step.unfit_mods);
+                Ok(())
+            };
         // A frozen layer has to move with the rest, so it takes its resolutions too.
         let thawed = rules.with_frozen(|_, _| false);
         for (destination, edits) in &steps {
@@ -72,30 +100,75 @@ impl Resolver<'_> {
                 Destination::Layer(layer) => (Some(layer), Some(layer)),
                 Destination::Owner(layer) => (choices.layer, self.chosen_fallback.or(Some(layer))),
             };
-            extract(&thawed, &Choices { layer, fallback, ..choices.clone() }, edits, None)?;
+            extract(
+                &thawed,
+                &Choices {
+                    layer,
+                    fallback,
+                    ..choices.clone()
+                },
+                edits,
+                None,
+            )?;
         }
         if !rest.files.is_empty() || add_markers.is_some() {
-            let conflicted = group.iter().find_map(|path| Some(self.conflicts.get(path)?.layer));
+            let conflicted = group
+                .iter()
+                .find_map(|path| Some(self.conflicts.get(path)?.layer));
             let fallback = self.chosen_fallback.or(conflicted).or(choices.fallback);
-            extract(rules, &Choices { fallback, ..choices.clone() }, &rest, add_markers)?;
+            extract(
+                rules,
+                &Choices {
+                    fallback,
+                    ..choices.clone()
+                },
+                &rest,
+                add_markers,
+            )?;
         }
-        Ok(Rewritten { entries: sources.entries, ..done })
+        Ok(Rewritten {
+            entries: sources.entries,
+            ..done
+        })
     }
 
     /// The file on its way from our side of the conflict to `resolved`, one destination's changes at a time.
-    fn stages(&self, conflict: &Conflict, resolved: Option<&File>) -> Vec<(Destination, Option<File>)> {
+    fn stages(
+        &self,
+        conflict: &Conflict,
+        resolved: Option<&File>,
+    ) -> Vec<(Destination, Option<File>)> {
         let at_once = || vec![(Destination::Layer(conflict.layer), resolved.cloned())];
-        let text = resolved.and_then(|file| file.text(self.rewrite.rules.text.rule(&conflict.summary.path)));
-        let (Some(disputed), Some(resolved), Some(text)) = (&conflict.lines, resolved, text) else { return at_once() };
+        let text = resolved
+            .and_then(|file| file.text(self.rewrite.rules.text.rule(&conflict.summary.path)));
+        let (Some(disputed), Some(resolved), Some(text)) = (&conflict.lines, resolved, text) else {
+            return at_once();
+        };
         let (old, new) = (disputed.ours.lines(), text.lines());
         let changes = diff::changes(&disputed.ours.body, &text.body);
-        let destinations: Vec<Destination> = changes.iter().map(|change| destination(disputed, change)).collect();
-        let stages = destinations.iter().collect::<BTreeSet<_>>().into_iter().map(|&reached| {
-            let runs = changes.iter().zip(&destinations).filter(|(_, destination)| **destination <= reached);
-            let body = edit::apply_runs(&old, &new, runs.map(|(run, _)| run));
-            let content = text.with_body(body).encode().ok()?.into();
-            Some((reached, Some(File { mode: resolved.mode, content })))
-        });
+        let destinations: Vec<Destination> = changes
+            .iter()
+            .map(|change| destination(disputed, change))
+            .collect();
+        let stages = destinations
+            .iter()
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|&reached| {
+                let runs = changes
+                    .iter()
+                    .zip(&destinations)
+                    .filter(|(_, destination)| **destination <= reached);
+                let body = edit::apply_runs(&old, &new, runs.map(|(run, _)| run));
+                let content = text.with_body(body).encode().ok()?.into();
+                Some((
+                    reached,
+                    Some(File {
+                        mode: resolved.mode,
+                        content,
+                    }),
+                ))
+            });
         stages.collect::<Option<_>>().unwrap_or_else(at_once)
     }
 }
@@ -103,11 +176,31 @@ impl Resolver<'_> {
 fn destination(disputed: &Disputed, change: &Change) -> Destination {
     // 0 for lines in the span, 1 for lines or a gap that touch it, and so on.
     let distance = |span: &std::ops::Range<usize>| {
-        (span.start + 1).saturating_sub(change.old.end).max((change.old.start + 1).saturating_sub(span.end))
+        (span.start + 1)
+            .saturating_sub(change.old.end)
+            .max((change.old.start + 1).saturating_sub(span.end))
     };
-    let least = disputed.spans.iter().map(|span| distance(&span.ours)).min().unwrap_or(0);
-    let nearest = || disputed.spans.iter().filter(|span| distance(&span.ours) == least);
-    let layers: BTreeSet<LayerId> = nearest().flat_map(|span| span.layers.iter().copied()).collect();
-    let lowest = *layers.first().expect("a conflict has a span, and a span a layer");
-    if least <= 1 && layers.len() == 1 { Destination::Layer(lowest) } else { Destination::Owner(lowest) }
+    let least = disputed
+        .spans
+        .iter()
+        .map(|span| distance(&span.ours))
+        .min()
+        .unwrap_or(0);
+    let nearest = || {
+        disputed
+            .spans
+            .iter()
+            .filter(|span| distance(&span.ours) == least)
+    };
+    let layers: BTreeSet<LayerId> = nearest()
+        .flat_map(|span| span.layers.iter().copied())
+        .collect();
+    let lowest = *layers
+        .first()
+        .expect("a conflict has a span, and a span a layer");
+    if least <= 1 && layers.len() == 1 {
+        Destination::Layer(lowest)
+    } else {
+        Destination::Owner(lowest)
+    }
 }

@@ -25,13 +25,38 @@ fn patched() -> Model {
 /// Moves `model` onto a release that has only the file `name`.
 fn rebase(model: &mut Model, name: &str, text: Vec<u8>) -> Vec<Conflict> {
     let (path, file) = (TreePath::known(name), File::regular(text));
-    let (gone, added) = (vec![(&model.path, model.sources.baseline[&model.path].clone())], vec![(&path, file.clone())]);
-    let moves = if path == model.path { Moves::new() } else { moves::find(gone, added, &model.rules.text) };
-    let new = Sources { baseline: [(path.clone(), file)].into(), entries: model.sources.entries.clone() };
-    let merger = Merger { rules: &model.rules, shown: &model.rules.stack.all(), moves: &moves };
-    let (rewritten, conflicts) =
-        merger.family(&[model.path.clone(), path.clone()].into(), &model.sources, &new).unwrap();
-    (model.sources, model.path) = (Sources { entries: rewritten.entries, ..new }, path);
+    let (gone, added) = (
+        vec![(&model.path, model.sources.baseline[&model.path].clone())],
+        vec![(&path, file.clone())],
+    );
+    let moves = if path == model.path {
+        Moves::new()
+    } else {
+        moves::find(gone, added, &model.rules.text)
+    };
+    let new = Sources {
+        baseline: [(path.clone(), file)].into(),
+        entries: model.sources.entries.clone(),
+    };
+    let merger = Merger {
+        rules: &model.rules,
+        shown: &model.rules.stack.all(),
+        moves: &moves,
+    };
+    let (rewritten, conflicts) = merger
+        .family(
+            &[model.path.clone(), path.clone()].into(),
+            &model.sources,
+            &new,
+        )
+        .unwrap();
+    (model.sources, model.path) = (
+        Sources {
+            entries: rewritten.entries,
+            ..new
+        },
+        path,
+    );
     conflicts
 }
 
@@ -40,23 +65,43 @@ fn each_layer_keeps_its_change_in_a_file_that_moved_and_changed() {
     let mut model = patched();
     assert!(rebase(&mut model, "new/a.txt", numbered(&[(4, "theirs")])).is_empty());
     assert_eq!(model.through(0), numbered(&[(4, "theirs"), (5, "low")]));
-    assert_eq!(model.through(1), numbered(&[(4, "theirs"), (5, "low"), (6, "high")]));
+    assert_eq!(
+        model.through(1),
+        numbered(&[(4, "theirs"), (5, "low"), (6, "high")])
+    );
 }
 
 #[test]
 fn a_change_that_upstream_made_too_leaves_its_layer() {
     let mut model = patched();
     assert!(rebase(&mut model, "a.txt", numbered(&[(5, "low")])).is_empty());
-    assert_eq!(model.sources.entries.keys().map(|(layer, _)| *layer).collect::<Vec<_>>(), [model.layer(1)]);
+    assert_eq!(
+        model
+            .sources
+            .entries
+            .keys()
+            .map(|(layer, _)| *layer)
+            .collect::<Vec<_>>(),
+        [model.layer(1)]
+    );
 }
 
 #[test]
 fn a_resolution_goes_to_the_layer_that_conflicted() {
     let mut model = patched();
     let conflicts = rebase(&mut model, "a.txt", numbered(&[(5, "theirs")]));
-    assert_eq!(conflicts.iter().map(|conflict| conflict.layer).collect::<Vec<_>>(), [model.layer(0)]);
+    assert_eq!(
+        conflicts
+            .iter()
+            .map(|conflict| conflict.layer)
+            .collect::<Vec<_>>(),
+        [model.layer(0)]
+    );
 
-    let choices = Choices { shown: model.rules.stack.all(), ..Choices::default() };
+    let choices = Choices {
+        shown: model.rules.stack.all(),
+        ..Choices::default()
+    };
     let resolver = Resolver {
         rewrite: Rewrite {
             rules: &model.rules,
@@ -70,17 +115,37 @@ fn a_resolution_goes_to_the_layer_that_conflicted() {
         conflicts: [(&model.path, &conflicts[0])].into(),
     };
     let resolved = File::regular(numbered(&[(5, "both"), (6, "high")]));
-    let edits = Edits { files: [(model.path.clone(), Some(resolved))].into(), ..Edits::default() };
-    model.sources.entries = resolver.family(&[model.path.clone()].into(), &model.sources, &edits).unwrap().entries;
-    assert_eq!((model.through(0), model.through(1)), (numbered(&[(5, "both")]), numbered(&[(5, "both"), (6, "high")])));
+    let edits = Edits {
+        files: [(model.path.clone(), Some(resolved))].into(),
+        ..Edits::default()
+    };
+    model.sources.entries = resolver
+        .family(&[model.path.clone()].into(), &model.sources, &edits)
+        .unwrap()
+        .entries;
+    assert_eq!(
+        (model.through(0), model.through(1)),
+        (
+            numbered(&[(5, "both")]),
+            numbered(&[(5, "both"), (6, "high")])
+        )
+    );
 }
 
 #[test]
 fn parking_takes_upstreams_side_and_keeps_ours_in_a_note() {
     let mut model = patched();
     let conflict = &rebase(&mut model, "a.txt", numbered(&[(6, "theirs")]))[0];
-    let parking = Parker { conflict, rules: &model.rules }.lines(&conflict.drawn[0].1).unwrap();
-    assert_eq!(parking.file, Some(File::regular(numbered(&[(5, "low"), (6, "theirs")]))));
+    let parking = Parker {
+        conflict,
+        rules: &model.rules,
+    }
+    .lines(&conflict.drawn[0].1)
+    .unwrap();
+    assert_eq!(
+        parking.file,
+        Some(File::regular(numbered(&[(5, "low"), (6, "theirs")])))
+    );
     let (name, note) = &parking.kept[0];
     assert_eq!(name.as_str(), "layer1/a.txt.conflict");
     assert!(String::from_utf8_lossy(note.content.bytes().unwrap()).contains("\nhigh\n"));

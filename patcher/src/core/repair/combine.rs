@@ -28,8 +28,14 @@ impl Versions {
     /// `source` is the text below the patch in the working copy, which is trusted only if ours fits it.
     pub fn combine(&self, source: Option<&[u8]>, style: DiffStyle) -> Combined {
         let nothing = Patch::default();
-        let versions @ [base, ours, theirs] = [self.base.as_ref().unwrap_or(&nothing), &self.ours, &self.theirs];
-        let mut combined = self.merged(versions, source, style).unwrap_or_else(|| self.irreconcilable());
+        let versions @ [base, ours, theirs] = [
+            self.base.as_ref().unwrap_or(&nothing),
+            &self.ours,
+            &self.theirs,
+        ];
+        let mut combined = self
+            .merged(versions, source, style)
+            .unwrap_or_else(|| self.irreconcilable());
         let description = Merge::new(&base.description, &ours.description, &theirs.description);
         combined.has_both_descriptions = !description.conflicts().is_empty();
         combined.patch.description = if combined.has_both_descriptions {
@@ -41,25 +47,49 @@ impl Versions {
     }
 
     /// `None` where the versions differ in more than code.
-    fn merged(&self, versions: [&Patch; 3], source: Option<&[u8]>, style: DiffStyle) -> Option<Combined> {
+    fn merged(
+        &self,
+        versions: [&Patch; 3],
+        source: Option<&[u8]>,
+        style: DiffStyle,
+    ) -> Option<Combined> {
         let [base, ours, theirs] = versions;
-        let is_rewritten = |patch: &Patch| matches!(patch.operation, Operation::Create | Operation::Delete);
-        if ours.operation != theirs.operation && (self.base.is_none() || versions.into_iter().any(is_rewritten)) {
-            let [base, ours, theirs] = versions.map(|patch| (&patch.operation, patch.new_mode, changes(patch)));
-            let patch = if pick(&base, &ours, &theirs)? == &ours { &self.ours } else { &self.theirs };
-            return Some(Combined { patch: patch.clone(), ..Combined::default() });
+        let is_rewritten =
+            |patch: &Patch| matches!(patch.operation, Operation::Create | Operation::Delete);
+        if ours.operation != theirs.operation
+            && (self.base.is_none() || versions.into_iter().any(is_rewritten))
+        {
+            let [base, ours, theirs] =
+                versions.map(|patch| (&patch.operation, patch.new_mode, changes(patch)));
+            let patch = if pick(&base, &ours, &theirs)? == &ours {
+                &self.ours
+            } else {
+                &self.theirs
+            };
+            return Some(Combined {
+                patch: patch.clone(),
+                ..Combined::default()
+            });
         }
         let operation = pick(&base.operation, &ours.operation, &theirs.operation)?.clone();
         if operation == Operation::Delete {
-            return Some(Combined { patch: ours.clone(), ..Combined::default() });
+            return Some(Combined {
+                patch: ours.clone(),
+                ..Combined::default()
+            });
         }
         let new_mode = pick(base.new_mode, ours.new_mode, theirs.new_mode)?;
         let mut combined = merge_code(versions, source, style)?;
         let patch = &mut combined.patch;
         (patch.operation, patch.new_mode) = (operation, new_mode);
         patch.old_mode = ours.old_mode.or(theirs.old_mode);
-        if patch.operation == Operation::Modify && patch.new_mode.is_none() && patch.hunks.is_empty() {
-            patch.hunks.push(void_hunk(ours).or_else(|| void_hunk(theirs))?);
+        if patch.operation == Operation::Modify
+            && patch.new_mode.is_none()
+            && patch.hunks.is_empty()
+        {
+            patch
+                .hunks
+                .push(void_hunk(ours).or_else(|| void_hunk(theirs))?);
             combined.is_void = true;
         }
         Some(combined)
@@ -68,18 +98,25 @@ impl Versions {
     /// One side's patch, with a conflict at its top that says what each side does.
     fn irreconcilable(&self) -> Combined {
         let keeps_ours = self.ours.operation != Operation::Delete;
-        let [ours, theirs] = [(&self.ours, keeps_ours), (&self.theirs, !keeps_ours)].map(|(patch, is_kept)| {
-            let added = changes(patch).into_iter().filter(|(sign, _)| *sign == Sign::Added && !is_kept);
-            [summary(patch, is_kept).as_bytes()]
-                .into_iter()
-                .chain(added.map(|(_, text)| text))
-                .collect::<Vec<_>>()
-                .concat()
-        });
+        let [ours, theirs] =
+            [(&self.ours, keeps_ours), (&self.theirs, !keeps_ours)].map(|(patch, is_kept)| {
+                let added = changes(patch)
+                    .into_iter()
+                    .filter(|(sign, _)| *sign == Sign::Added && !is_kept);
+                [summary(patch, is_kept).as_bytes()]
+                    .into_iter()
+                    .chain(added.map(|(_, text)| text))
+                    .collect::<Vec<_>>()
+                    .concat()
+            });
         let conflict = draw_conflict(&[&ours], &[], &[&theirs], &UNMERGED);
         let mut patch = if keeps_ours { &self.ours } else { &self.theirs }.clone();
         prepend(&mut patch, &conflict);
-        Combined { patch, has_conflicts: true, ..Combined::default() }
+        Combined {
+            patch,
+            has_conflicts: true,
+            ..Combined::default()
+        }
     }
 }
 
@@ -92,9 +129,16 @@ fn merge_code(versions: [&Patch; 3], source: Option<&[u8]>, style: DiffStyle) ->
         .or_else(|| SparseBase::quoted_by(&versions).filter(|_| is_aligned()))
         .or_else(|| SparseBase::quoted_by(&[ours]))?;
     let in_place = sparse.edits_of(base).zip(sparse.edits_of(theirs));
-    let mut combined = Combined { is_approximate: in_place.is_none(), ..Combined::default() };
+    let mut combined = Combined {
+        is_approximate: in_place.is_none(),
+        ..Combined::default()
+    };
     let others = match in_place {
-        Some((base, theirs)) => Transplanted { base, theirs, ..Transplanted::default() },
+        Some((base, theirs)) => Transplanted {
+            base,
+            theirs,
+            ..Transplanted::default()
+        },
         None => transplant(&sparse, versions),
     };
     let (base_texts, their_texts) = (sparse.texts(&others.base)?, sparse.texts(&others.theirs)?);
@@ -108,8 +152,15 @@ fn merge_code(versions: [&Patch; 3], source: Option<&[u8]>, style: DiffStyle) ->
     *hunks = sparse.hunks(&texts, &[ours, theirs], style);
     if !others.carried.is_empty() {
         let sparse = SparseBase::quoted_by(&[theirs])?;
-        let edits = others.carried.iter().map(|piece| Some(piece.edit(sparse.index_of(piece.stated)?)));
-        hunks.extend(sparse.hunks(&sparse.texts(&edits.collect::<Option<Vec<_>>>()?)?, &[theirs], style));
+        let edits = others
+            .carried
+            .iter()
+            .map(|piece| Some(piece.edit(sparse.index_of(piece.stated)?)));
+        hunks.extend(sparse.hunks(
+            &sparse.texts(&edits.collect::<Option<Vec<_>>>()?)?,
+            &[theirs],
+            style,
+        ));
         hunks.sort_by_key(|hunk| hunk.old_start);
     }
     if !others.conflicts.is_empty() {
@@ -122,7 +173,10 @@ fn merge_code(versions: [&Patch; 3], source: Option<&[u8]>, style: DiffStyle) ->
 /// A patch's added and removed lines.
 fn changes(patch: &Patch) -> Vec<(Sign, &[u8])> {
     let lines = patch.hunks.iter().flat_map(Hunk::lines);
-    lines.filter(|line| line.sign != Sign::Context).map(|line| (line.sign, line.text)).collect()
+    lines
+        .filter(|line| line.sign != Sign::Context)
+        .map(|line| (line.sign, line.text))
+        .collect()
 }
 
 fn summary(patch: &Patch, is_kept: bool) -> String {
@@ -133,25 +187,50 @@ fn summary(patch: &Patch, is_kept: bool) -> String {
         Operation::Rename(source) => format!("moves `{source}` here"),
         Operation::Copy(source) => format!("copies `{source}` here"),
     };
-    let mode = patch.new_mode.map(|mode| format!(", with mode {}", mode.git_octal())).unwrap_or_default();
-    format!("This side {does}{mode}{}.\n", if is_kept { "; the rest of the file is its version" } else { "" })
+    let mode = patch
+        .new_mode
+        .map(|mode| format!(", with mode {}", mode.git_octal()))
+        .unwrap_or_default();
+    format!(
+        "This side {does}{mode}{}.\n",
+        if is_kept {
+            "; the rest of the file is its version"
+        } else {
+            ""
+        }
+    )
 }
 
 /// Has the patch add `text` at the top of its file.
 fn prepend(patch: &mut Patch, text: &[u8]) {
     let mut hunk = Hunk::default();
-    crate::core::text::lines(text).into_iter().for_each(|line| hunk.push(Sign::Added, line, 0));
-    if patch.hunks.first().is_some_and(|first| first.old_start == 0) {
-        patch.hunks.remove(0).lines().for_each(|line| hunk.push(line.sign, line.text, 0));
+    crate::core::text::lines(text)
+        .into_iter()
+        .for_each(|line| hunk.push(Sign::Added, line, 0));
+    if patch
+        .hunks
+        .first()
+        .is_some_and(|first| first.old_start == 0)
+    {
+        patch
+            .hunks
+            .remove(0)
+            .lines()
+            .for_each(|line| hunk.push(line.sign, line.text, 0));
     }
     patch.hunks.insert(0, hunk);
 }
 
 /// Replaces a line that `patch` quotes with itself.
 fn void_hunk(patch: &Patch) -> Option<Hunk> {
-    let (start, line) = patch.hunks.iter().find_map(|hunk| Some((hunk.old_start, hunk.old_lines().next()?)))?;
+    let (start, line) = patch
+        .hunks
+        .iter()
+        .find_map(|hunk| Some((hunk.old_start, hunk.old_lines().next()?)))?;
     let mut hunk = Hunk::default();
     hunk.old_start = start;
-    [Sign::Removed, Sign::Added].into_iter().for_each(|sign| hunk.push(sign, line.text, 0));
+    [Sign::Removed, Sign::Added]
+        .into_iter()
+        .for_each(|sign| hunk.push(sign, line.text, 0));
     Some(hunk)
 }

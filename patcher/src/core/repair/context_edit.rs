@@ -49,25 +49,38 @@ impl<'a> ContextEdit<'a> {
     }
 
     pub fn edit(&self, at: usize) -> Edit<'a> {
-        Edit { old: at..at + self.removed.len(), new: self.added.clone() }
+        Edit {
+            old: at..at + self.removed.len(),
+            new: self.added.clone(),
+        }
     }
 
     /// Whether every line matches when the edit starts at `at`.
     pub fn fits(&self, source: &[&[u8]], at: usize) -> bool {
-        at.checked_sub(self.removed.start).is_some_and(|first| source[first..].starts_with(&self.old))
+        at.checked_sub(self.removed.start)
+            .is_some_and(|first| source[first..].starts_with(&self.old))
     }
 
     /// The one place for the edit. The lines that it removes must be intact, and most of its context near.
     pub fn home(&self, source: &[&[u8]]) -> Option<usize> {
-        let homes: Vec<_> = (0..=source.len()).filter_map(|at| Some((at, self.intact_around(source, at)?))).collect();
-        let whole: Vec<_> = homes.iter().filter(|(_, intact)| intact.len() == self.old.len()).collect();
+        let homes: Vec<_> = (0..=source.len())
+            .filter_map(|at| Some((at, self.intact_around(source, at)?)))
+            .collect();
+        let whole: Vec<_> = homes
+            .iter()
+            .filter(|(_, intact)| intact.len() == self.old.len())
+            .collect();
         if let [(at, _)] = whole[..] {
             return Some(*at);
         }
-        let [(at, intact)] = &homes[..] else { return None };
+        let [(at, intact)] = &homes[..] else {
+            return None;
+        };
         // The real home may be a lookalike in which the very lines to be removed have changed.
         let is_rival = |first: usize| {
-            let shares = |nth: usize| is_significant(self.old[nth]) && source.get(first + nth) == Some(&self.old[nth]);
+            let shares = |nth: usize| {
+                is_significant(self.old[nth]) && source.get(first + nth) == Some(&self.old[nth])
+            };
             first + self.removed.start != *at && intact.clone().any(shares)
         };
         (!near_matches(&self.old, source).any(is_rival)).then_some(*at)
@@ -77,8 +90,17 @@ impl<'a> ContextEdit<'a> {
     fn intact_around(&self, source: &[&[u8]], at: usize) -> Option<Range<usize>> {
         let (above, rest) = source.split_at(at);
         let below = rest.strip_prefix(self.removed_lines())?;
-        let up = above.iter().rev().zip(self.above().iter().rev()).take_while(|(a, b)| a == b).count();
-        let down = below.iter().zip(self.below()).take_while(|(a, b)| a == b).count();
+        let up = above
+            .iter()
+            .rev()
+            .zip(self.above().iter().rev())
+            .take_while(|(a, b)| a == b)
+            .count();
+        let down = below
+            .iter()
+            .zip(self.below())
+            .take_while(|(a, b)| a == b)
+            .count();
         let intact = self.removed.start - up..self.removed.end + down;
         significant(&self.old[intact.clone()]).next()?;
         // Where new lines have come between an insertion's neighbours, it could go before or after them.
@@ -86,13 +108,18 @@ impl<'a> ContextEdit<'a> {
             touching > 0 || neighbour.map_or(side.is_empty(), |neighbour| !side.contains(neighbour))
         };
         if self.removed.is_empty()
-            && !(is_pinned(up, self.above().last(), above) && is_pinned(down, self.below().first(), below))
+            && !(is_pinned(up, self.above().last(), above)
+                && is_pinned(down, self.below().first(), below))
         {
             return None;
         }
         let near_above = &above[at.saturating_sub(self.above().len() + DRIFT)..];
         let near_below = &below[..below.len().min(self.below().len() + DRIFT)];
-        let lost = |context: &[&[u8]], near: &[&[u8]]| significant(context).filter(|line| !near.contains(line)).count();
+        let lost = |context: &[&[u8]], near: &[&[u8]]| {
+            significant(context)
+                .filter(|line| !near.contains(line))
+                .count()
+        };
         let lost = lost(self.above(), near_above) + lost(self.below(), near_below);
         (2 * lost < significant(&self.old).count()).then_some(intact)
     }
@@ -106,6 +133,11 @@ pub fn significant<'a>(lines: &[&'a [u8]]) -> impl Iterator<Item = &'a [u8]> {
 pub fn near_matches(old: &[&[u8]], source: &[&[u8]]) -> impl Iterator<Item = usize> {
     let total = significant(old).count();
     (0..source.len()).filter(move |&first| {
-        2 * old.iter().zip(&source[first..]).filter(|(a, b)| a == b && is_significant(a)).count() > total
+        2 * old
+            .iter()
+            .zip(&source[first..])
+            .filter(|(a, b)| a == b && is_significant(a))
+            .count()
+            > total
     })
 }

@@ -24,12 +24,17 @@ impl TextBelow<'_> {
     pub fn has(&self, at: usize, text: &[u8]) -> bool {
         let bare = |line| trim_boms(line).0.trim_ascii_end();
         self.lines.get(at).is_some_and(|&line| {
-            line == text || !self.is_exact && bare(line) == bare(text) && line.ends_with(b"\n") == text.ends_with(b"\n")
+            line == text
+                || !self.is_exact
+                    && bare(line) == bare(text)
+                    && line.ends_with(b"\n") == text.ends_with(b"\n")
         })
     }
 
     pub fn has_exactly(&self, hunk: &Hunk, start: usize) -> bool {
-        hunk.old_lines().zip(start..).all(|(line, at)| self.lines.get(at) == Some(&line.text))
+        hunk.old_lines()
+            .zip(start..)
+            .all(|(line, at)| self.lines.get(at) == Some(&line.text))
     }
 
     pub fn home(&self, hunk: &Hunk, expected: usize) -> HunkMatch {
@@ -37,17 +42,29 @@ impl TextBelow<'_> {
             return HunkMatch::At(expected);
         }
         let old: Vec<&[u8]> = hunk.old_lines().map(|line| line.text).collect();
-        let fits = |start: &usize| !old.is_empty() && old.iter().zip(*start..).all(|(line, at)| self.has(at, line));
+        let fits = |start: &usize| {
+            !old.is_empty()
+                && old
+                    .iter()
+                    .zip(*start..)
+                    .all(|(line, at)| self.has(at, line))
+        };
         let homes: Vec<usize> = (0..self.lines.len()).filter(fits).collect();
         match homes[..] {
             [] => HunkMatch::Nowhere,
-            _ if homes.contains(&expected) && !homes.iter().any(|&at| self.has_exactly(hunk, at)) => {
+            _ if homes.contains(&expected)
+                && !homes.iter().any(|&at| self.has_exactly(hunk, at)) =>
+            {
                 HunkMatch::At(expected)
             }
             [only] => {
                 // The hunk's own place may have gone stale, leaving a twin further off as its only match.
                 let is_nearer = |at: &usize| at.abs_diff(expected) < only.abs_diff(expected);
-                match self.may_have_changed.then(|| near_matches(&old, &self.lines).find(is_nearer)).flatten() {
+                match self
+                    .may_have_changed
+                    .then(|| near_matches(&old, &self.lines).find(is_nearer))
+                    .flatten()
+                {
                     Some(stale) => HunkMatch::Several(vec![stale, only]),
                     None => HunkMatch::At(only),
                 }

@@ -23,8 +23,7 @@ const TRUNCATED: Code = Code::problem("repair-truncated");
 const NO_FIT: Code = Code::problem("repair-no-fit");
 
 const RESTORE: &str = "restore the patch from version control, or correct it by hand";
-const RESOLVE: &str =
-    "run `patcher bootstrap --conflicts`, resolve the markers in the tree, then run `patcher extract-patches`";
+const RESOLVE: &str = "run `patcher bootstrap --conflicts`, resolve the markers in the tree, then run `patcher extract-patches`";
 
 /// How much of a stale hunk is searched for on either side of each edit.
 const REACH: usize = 10;
@@ -65,8 +64,14 @@ struct Placed {
 
 /// A patch file as UTF-8 without a BOM, and with LFs if it had only CRs.
 pub fn decoded(bytes: &[u8]) -> Vec<u8> {
-    let decoded = text::trim_boms(text::from_utf16(bytes).as_deref().unwrap_or(bytes)).0.to_vec();
-    if has_only_crs(bytes) { text::swapped(&decoded, b'\r', b'\n') } else { decoded }
+    let decoded = text::trim_boms(text::from_utf16(bytes).as_deref().unwrap_or(bytes))
+        .0
+        .to_vec();
+    if has_only_crs(bytes) {
+        text::swapped(&decoded, b'\r', b'\n')
+    } else {
+        decoded
+    }
 }
 
 impl Mending<'_> {
@@ -86,7 +91,10 @@ impl Mending<'_> {
         }
         let sound = parsed.as_ref().ok().and_then(|patch| {
             let result = patch.apply_unshifted(&source.lines)?;
-            Some((result, runs_made_by(&patch.edits(&patch.place(&source.lines)))))
+            Some((
+                result,
+                runs_made_by(&patch.edits(&patch.place(&source.lines))),
+            ))
         });
         let is_sound = sound.is_some();
         let mut fixes = BTreeSet::new();
@@ -97,35 +105,59 @@ impl Mending<'_> {
         let has_other_ends = patch.saved_with_crlf || has_only_crs(bytes);
         if source.is_exact && has_other_ends && result != self.source {
             let message = "the patch has converted line ends, so nothing tells which of its file's lines end in a CR";
-            return Err(AMBIGUOUS.error(message).in_file(self.file).help(RESTORE).into());
+            return Err(AMBIGUOUS
+                .error(message)
+                .in_file(self.file)
+                .help(RESTORE)
+                .into());
         }
         if patch.operation != Operation::Delete {
             // Each change is drawn as it was, since the lock knows the changes that it excuses by that.
             let new = text::lines(&result);
-            runs.retain(|run| source.lines[run.old.clone()] != new[run.new.clone()] && result != self.source);
+            runs.retain(|run| {
+                source.lines[run.old.clone()] != new[run.new.clone()] && result != self.source
+            });
             patch.hunks = self.style.hunks_of(&source.lines, &new, &runs);
         } else if !result.is_empty() && result != self.source {
             return Ok(None);
         }
-        if patch.operation == Operation::Modify && patch.new_mode.is_none() && patch.hunks.is_empty() {
-            let error = NO_FIT.error("once mended, this patch would change nothing").in_file(self.file);
+        if patch.operation == Operation::Modify
+            && patch.new_mode.is_none()
+            && patch.hunks.is_empty()
+        {
+            let error = NO_FIT
+                .error("once mended, this patch would change nothing")
+                .in_file(self.file);
             return if is_sound {
                 Ok(None)
             } else {
-                Err(error.help("remove it, or restore it from version control").into())
+                Err(error
+                    .help("remove it, or restore it from version control")
+                    .into())
             };
         }
 
         let written = patch.write(self.target, self.style);
         let fewer = |old: &[u8], needle: &[u8]| {
-            memchr::memmem::find_iter(&written, needle).count() < memchr::memmem::find_iter(old, needle).count()
+            memchr::memmem::find_iter(&written, needle).count()
+                < memchr::memmem::find_iter(old, needle).count()
         };
         let as_saved = [
             (Fix::Encoding, text::has_utf16_bom(bytes)),
-            (Fix::Bom, bytes.starts_with(BOM) || !source.is_exact && fewer(&saved, BOM)),
-            (Fix::LineEnds, has_other_ends || !source.is_exact && fewer(&saved, b"\r\n")),
+            (
+                Fix::Bom,
+                bytes.starts_with(BOM) || !source.is_exact && fewer(&saved, BOM),
+            ),
+            (
+                Fix::LineEnds,
+                has_other_ends || !source.is_exact && fewer(&saved, b"\r\n"),
+            ),
         ];
-        fixes.extend(as_saved.into_iter().filter_map(|(fix, is_needed)| is_needed.then_some(fix)));
+        fixes.extend(
+            as_saved
+                .into_iter()
+                .filter_map(|(fix, is_needed)| is_needed.then_some(fix)),
+        );
         Ok((!fixes.is_empty()).then(|| (written, fixes.into_iter().collect())))
     }
 
@@ -148,17 +180,32 @@ impl Mending<'_> {
         let mut shift = 0;
         let placed = collect_all(raws.iter().enumerate().map(|(index, raw)| {
             let is_last = index + 1 == raws.len();
-            let site = DamagedHunk { file: self.file, target: self.target, lines: &lines, raw, source };
+            let site = DamagedHunk {
+                file: self.file,
+                target: self.target,
+                lines: &lines,
+                raw,
+                source,
+            };
             let body = DamagedBody::new(raw, source, usize::from(self.style.context), is_last);
             // Paper numbers an insertion into an empty file from 1.
-            let expected = if source.lines.is_empty() { 0 } else { raw.old_start.saturating_add_signed(shift) };
+            let expected = if source.lines.is_empty() {
+                0
+            } else {
+                raw.old_start.saturating_add_signed(shift)
+            };
             let placed = site.place(&body, expected, is_last && ends_mid_line)?;
             shift = placed.shift;
             Ok(placed)
         }))?;
         fixes.extend(placed.iter().flat_map(|placed| &placed.fixes));
-        let edits = placed.iter().flat_map(|placed| placed.hunk.edits(0).into_iter().zip(&placed.starts));
-        let edits = edits.map(|(edit, &at)| Edit { old: at..at + edit.old.len(), new: edit.new });
+        let edits = placed
+            .iter()
+            .flat_map(|placed| placed.hunk.edits(0).into_iter().zip(&placed.starts));
+        let edits = edits.map(|(edit, &at)| Edit {
+            old: at..at + edit.old.len(),
+            new: edit.new,
+        });
         let mut edits: Vec<Edit> = edits.collect();
         edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
         edit::apply_checked(&source.lines, edits.clone()).map(|result| (result, runs_made_by(&edits))).ok_or_else(
@@ -182,7 +229,9 @@ struct DamagedHunk<'a> {
 
 impl DamagedHunk<'_> {
     fn place(&self, body: &DamagedBody, expected: usize, ends_mid_line: bool) -> Result<Placed> {
-        let Some((hunk, is_complete)) = body.as_written() else { return self.read(body, expected) };
+        let Some((hunk, is_complete)) = body.as_written() else {
+            return self.read(body, expected);
+        };
         match self.source.home(&hunk, expected) {
             HunkMatch::At(start) => return Ok(self.placed_at(hunk, start, Vec::new())),
             HunkMatch::Several(homes) => return Err(self.several_homes(&homes).into()),
@@ -201,44 +250,85 @@ impl DamagedHunk<'_> {
         if ends_mid_line {
             return Err(self.explain(&Doubt::Truncated).into());
         }
-        self.placed_by_its_edits(hunk).ok_or_else(|| self.explain(&Doubt::NoFit).help(RESOLVE).into())
+        self.placed_by_its_edits(hunk)
+            .ok_or_else(|| self.explain(&Doubt::NoFit).help(RESOLVE).into())
     }
 
     fn read(&self, body: &DamagedBody, expected: usize) -> Result<Placed> {
         let reading = body.read(expected).map_err(|doubt| self.explain(&doubt))?;
-        let fixes = [(!reading.bare.is_empty(), Fix::Prefixes), (reading.is_recounted, Fix::Counts)];
-        let fixes = fixes.into_iter().filter_map(|(is_needed, fix)| is_needed.then_some(fix)).collect();
+        let fixes = [
+            (!reading.bare.is_empty(), Fix::Prefixes),
+            (reading.is_recounted, Fix::Counts),
+        ];
+        let fixes = fixes
+            .into_iter()
+            .filter_map(|(is_needed, fix)| is_needed.then_some(fix))
+            .collect();
         Ok(self.placed_at(reading.hunk, reading.start, fixes))
     }
 
     fn placed_at(&self, hunk: Hunk, start: usize, mut fixes: Vec<Fix>) -> Placed {
         fixes.extend((start != hunk.old_start).then_some(Fix::Shifted));
-        let differs =
-            |(line, at): (HunkLine, usize)| text::trim_boms(line.text).0 != text::trim_boms(self.source.lines[at]).0;
-        fixes.extend(hunk.old_lines().zip(start..).any(differs).then_some(Fix::TrailingSpace));
-        let starts = hunk.edits(start).iter().map(|edit| edit.old.start).collect();
-        Placed { starts, shift: start as isize - hunk.old_start as isize, hunk, fixes }
+        let differs = |(line, at): (HunkLine, usize)| {
+            text::trim_boms(line.text).0 != text::trim_boms(self.source.lines[at]).0
+        };
+        fixes.extend(
+            hunk.old_lines()
+                .zip(start..)
+                .any(differs)
+                .then_some(Fix::TrailingSpace),
+        );
+        let starts = hunk
+            .edits(start)
+            .iter()
+            .map(|edit| edit.old.start)
+            .collect();
+        Placed {
+            starts,
+            shift: start as isize - hunk.old_start as isize,
+            hunk,
+            fixes,
+        }
     }
 
     fn placed_by_its_edits(&self, hunk: Hunk) -> Option<Placed> {
         // Where every byte counts, context that differs may show that a tool changed the added lines too.
         let is_trimmed = |line: &[u8]| {
-            self.source.lines.iter().any(|other| *other != line && other.trim_ascii_end() == line.trim_ascii_end())
+            self.source
+                .lines
+                .iter()
+                .any(|other| *other != line && other.trim_ascii_end() == line.trim_ascii_end())
         };
-        if !self.source.may_have_changed || self.source.is_exact && hunk.old_lines().any(|line| is_trimmed(line.text)) {
+        if !self.source.may_have_changed
+            || self.source.is_exact && hunk.old_lines().any(|line| is_trimmed(line.text))
+        {
             return None;
         }
         let pieces = ContextEdit::all_of(&hunk, REACH);
-        let starts: Vec<usize> = pieces.iter().map(|piece| piece.home(&self.source.lines)).collect::<Option<_>>()?;
+        let starts: Vec<usize> = pieces
+            .iter()
+            .map(|piece| piece.home(&self.source.lines))
+            .collect::<Option<_>>()?;
         let shift = *starts.last()? as isize - pieces.last()?.stated as isize;
-        starts.is_sorted().then(|| Placed { hunk, starts, shift, fixes: vec![Fix::StaleContext] })
+        starts.is_sorted().then(|| Placed {
+            hunk,
+            starts,
+            shift,
+            fixes: vec![Fix::StaleContext],
+        })
     }
 
     fn several_homes(&self, homes: &[usize]) -> Diagnostic {
         AMBIGUOUS
-            .error(format!("the hunk could belong at several places in `{}`", self.target))
+            .error(format!(
+                "the hunk could belong at several places in `{}`",
+                self.target
+            ))
             .quoting(self.file, self.lines, self.raw.header_line, "this hunk")
-            .note(format!("it could start at lines {}", list_some(homes.iter().map(|at| at + 1))))
+            .note(format!(
+                "it could start at lines {}",
+                list_some(homes.iter().map(|at| at + 1))
+            ))
             .help(format!("put the right line in its header; or {RESOLVE}"))
     }
 
@@ -247,18 +337,33 @@ impl DamagedHunk<'_> {
         let no_fit = format!("no reading of the hunk fits `{}` beyond doubt", self.target);
         let (code, message, line, label) = match *doubt {
             Doubt::NoFit => (NO_FIT, no_fit.as_str(), header, "this hunk"),
-            Doubt::Several(line) => (AMBIGUOUS, "the hunk can be read in more than one way", line, "they differ here"),
+            Doubt::Several(line) => (
+                AMBIGUOUS,
+                "the hunk can be read in more than one way",
+                line,
+                "they differ here",
+            ),
             Doubt::Unconfirmed(line) => (
                 AMBIGUOUS,
                 "a line has no prefix, and the header's counts do not show that it is a change",
                 line,
                 "expected ` `, `+` or `-` before this",
             ),
-            Doubt::Truncated => {
-                (TRUNCATED, "the hunk may have lost its end", header + self.raw.lines.len(), "it breaks off here")
-            }
-            Doubt::TooDamaged => (AMBIGUOUS, "the hunk has too many possible readings", header, "this hunk"),
+            Doubt::Truncated => (
+                TRUNCATED,
+                "the hunk may have lost its end",
+                header + self.raw.lines.len(),
+                "it breaks off here",
+            ),
+            Doubt::TooDamaged => (
+                AMBIGUOUS,
+                "the hunk has too many possible readings",
+                header,
+                "this hunk",
+            ),
         };
-        code.error(message).quoting(self.file, self.lines, line, label).help(RESTORE)
+        code.error(message)
+            .quoting(self.file, self.lines, line, label)
+            .help(RESTORE)
     }
 }

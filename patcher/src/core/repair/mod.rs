@@ -32,7 +32,9 @@ pub struct Repaired {
 
 /// What a patch does to its file, however damaged its hunks are.
 pub fn operation_of(patch: &[u8]) -> Option<Operation> {
-    Patch::outline("", &text::lines(&mend::decoded(patch))).ok().map(|(header, _)| header.operation)
+    Patch::outline("", &text::lines(&mend::decoded(patch)))
+        .ok()
+        .map(|(header, _)| header.operation)
 }
 
 /// Goes from the bottom up, so that each patch is judged against mended layers.
@@ -43,13 +45,20 @@ pub fn repair_family(original: &Sources, rules: &Rules) -> (Rewritten, Vec<Repai
     let mut family = weave(&sources);
     let (mut repaired, mut refusals) = (Vec::new(), Vec::<(LayerId, Diagnostic)>::new());
     for ((layer, name), entry) in &original.entries {
-        let (Some(target), Some(bytes)) = (name.patch_target(), entry.content.bytes()) else { continue };
+        let (Some(target), Some(bytes)) = (name.patch_target(), entry.content.bytes()) else {
+            continue;
+        };
         let base = &rules.stack[*layer].base;
         let has_failed_below = refusals.iter().any(|(lower, _)| base.contains(*lower))
-            || family.problems.iter().any(|problem| base.contains(problem.layer) && spoils_text(&problem.diagnostic));
+            || family
+                .problems
+                .iter()
+                .any(|problem| base.contains(problem.layer) && spoils_text(&problem.diagnostic));
         let source = operation_of(bytes)
             .filter(|_| !has_failed_below)
-            .and_then(|operation| text_below(&family, &sources, rules, *layer, &target, &operation));
+            .and_then(|operation| {
+                text_below(&family, &sources, rules, *layer, &target, &operation)
+            });
         let Some(source) = source else { continue };
         let file = rules.layer_file(*layer, name);
         let mending = Mending {
@@ -63,7 +72,13 @@ pub fn repair_family(original: &Sources, rules: &Rules) -> (Rewritten, Vec<Repai
         match mending.mend(bytes) {
             Ok(None) => {}
             Ok(Some((mended, fixes))) => {
-                sources.entries.insert((*layer, name.clone()), File { mode: entry.mode, content: mended.into() });
+                sources.entries.insert(
+                    (*layer, name.clone()),
+                    File {
+                        mode: entry.mode,
+                        content: mended.into(),
+                    },
+                );
                 family = weave(&sources);
                 repaired.push(Repaired { file, fixes });
             }
@@ -72,11 +87,29 @@ pub fn repair_family(original: &Sources, rules: &Rules) -> (Rewritten, Vec<Repai
     }
 
     // A refusal says more than the error that it could not remove, whose advice is to run this command.
-    let is_explained = |problem: &Diagnostic| refusals.iter().any(|(_, refusal)| refusal.file == problem.file);
-    let remaining = family.problems.into_iter().map(|problem| problem.diagnostic);
+    let is_explained = |problem: &Diagnostic| {
+        refusals
+            .iter()
+            .any(|(_, refusal)| refusal.file == problem.file)
+    };
+    let remaining = family
+        .problems
+        .into_iter()
+        .map(|problem| problem.diagnostic);
     let remaining: Vec<_> = remaining.filter(|problem| !is_explained(problem)).collect();
-    let diagnostics = refusals.into_iter().map(|(_, refusal)| refusal).chain(remaining).collect();
-    (Rewritten { entries: sources.entries, diagnostics, ..Rewritten::default() }, repaired)
+    let diagnostics = refusals
+        .into_iter()
+        .map(|(_, refusal)| refusal)
+        .chain(remaining)
+        .collect();
+    (
+        Rewritten {
+            entries: sources.entries,
+            diagnostics,
+            ..Rewritten::default()
+        },
+        repaired,
+    )
 }
 
 /// A patch with an unresolved merge still applies. Fitting the layers above around its markers

@@ -79,7 +79,12 @@ impl Reading {
 }
 
 impl<'a> DamagedBody<'a> {
-    pub fn new(raw: &'a RawHunk<'a>, source: &'a TextBelow<'a>, context: usize, is_last: bool) -> Self {
+    pub fn new(
+        raw: &'a RawHunk<'a>,
+        source: &'a TextBelow<'a>,
+        context: usize,
+        is_last: bool,
+    ) -> Self {
         let mut lines = Vec::new();
         let mut rest = raw.lines.iter().zip(raw.header_line + 1..).peekable();
         while let Some((line, patch_line)) = rest.next() {
@@ -88,24 +93,53 @@ impl<'a> DamagedBody<'a> {
             if !source.is_exact {
                 text = trim_boms(if has_end { trim_crs(text).0 } else { text }).0;
             }
-            lines.push(DamagedLine { text: [text, if has_end { b"\n" } else { b"" }].concat(), patch_line });
+            lines.push(DamagedLine {
+                text: [text, if has_end { b"\n" } else { b"" }].concat(),
+                patch_line,
+            });
         }
         let written = lines.len();
-        let solid = lines.iter().rposition(|line| !line.is_blank()).map_or(0, |last| last + 1);
-        let trimmed = || DamagedLine { text: b"\n".to_vec(), patch_line: raw.header_line + raw.lines.len() };
-        lines.extend(std::iter::repeat_with(trimmed).take(if is_last { MAX_TRIMMED_CONTEXT } else { 0 }));
-        Self { raw, source, lines, written, solid, context }
+        let solid = lines
+            .iter()
+            .rposition(|line| !line.is_blank())
+            .map_or(0, |last| last + 1);
+        let trimmed = || DamagedLine {
+            text: b"\n".to_vec(),
+            patch_line: raw.header_line + raw.lines.len(),
+        };
+        lines.extend(std::iter::repeat_with(trimmed).take(if is_last {
+            MAX_TRIMMED_CONTEXT
+        } else {
+            0
+        }));
+        Self {
+            raw,
+            source,
+            lines,
+            written,
+            solid,
+            context,
+        }
     }
 
     /// The hunk, if every line has a prefix and the counts are right; and whether all its lines stand in the file.
     pub fn as_written(&self) -> Option<(Hunk, bool)> {
-        let signs: Option<Vec<Sign>> = self.lines[..self.solid].iter().map(|line| Some(line.as_written()?.0)).collect();
+        let signs: Option<Vec<Sign>> = self.lines[..self.solid]
+            .iter()
+            .map(|line| Some(line.as_written()?.0))
+            .collect();
         let signs = signs?;
         let without = |other: Sign| signs.iter().filter(|&&sign| sign != other).count();
         let blanks = self.raw.old_count.checked_sub(without(Sign::Added))?;
         let length = self.solid + blanks;
-        (without(Sign::Removed) + blanks == self.raw.new_count && length <= self.lines.len())
-            .then(|| (self.hunk(length, &[], self.raw.old_start), length <= self.written))
+        (without(Sign::Removed) + blanks == self.raw.new_count && length <= self.lines.len()).then(
+            || {
+                (
+                    self.hunk(length, &[], self.raw.old_start),
+                    length <= self.written,
+                )
+            },
+        )
     }
 
     fn hunk(&self, length: usize, bare: &[(usize, Sign)], start: usize) -> Hunk {
@@ -113,9 +147,18 @@ impl<'a> DamagedBody<'a> {
         (hunk.old_start, hunk.header_line) = (self.raw.old_start, self.raw.header_line);
         let mut opens_file = start == 0 && !self.source.is_exact;
         for (index, line) in self.lines[..length].iter().enumerate() {
-            let lost = bare.iter().find(|(at, _)| *at == index).map(|(_, sign)| (*sign, &line.text[..]));
-            let Some((sign, text)) = lost.or(line.as_written()) else { continue };
-            hunk.push(sign, if opens_file { trim_boms(text).0 } else { text }, line.patch_line);
+            let lost = bare
+                .iter()
+                .find(|(at, _)| *at == index)
+                .map(|(_, sign)| (*sign, &line.text[..]));
+            let Some((sign, text)) = lost.or(line.as_written()) else {
+                continue;
+            };
+            hunk.push(
+                sign,
+                if opens_file { trim_boms(text).0 } else { text },
+                line.patch_line,
+            );
             opens_file &= sign == Sign::Removed;
         }
         hunk
@@ -128,15 +171,26 @@ impl<'a> DamagedBody<'a> {
             Err(doubt @ (Doubt::NoFit | Doubt::Unconfirmed(_))) => doubt,
             settled => return settled,
         };
-        let Some(first) = self.lines.iter().find(|line| !line.text.starts_with(b"+")) else { return Err(doubt) };
+        let Some(first) = self.lines.iter().find(|line| !line.text.starts_with(b"+")) else {
+            return Err(doubt);
+        };
         let is_first = |at: &usize| {
-            self.source.has(*at, &first.text) || first.as_written().is_some_and(|(_, text)| self.source.has(*at, text))
+            self.source.has(*at, &first.text)
+                || first
+                    .as_written()
+                    .is_some_and(|(_, text)| self.source.has(*at, text))
         };
         let mut readings = Vec::new();
         for start in (0..self.source.lines.len()).filter(is_first) {
             readings.extend(self.readings(start, &mut steps)?);
         }
-        self.choose(readings).map_err(|elsewhere| if matches!(elsewhere, Doubt::NoFit) { doubt } else { elsewhere })
+        self.choose(readings).map_err(|elsewhere| {
+            if matches!(elsewhere, Doubt::NoFit) {
+                doubt
+            } else {
+                elsewhere
+            }
+        })
     }
 
     /// For each pair of counts that the lines can have at `start`, the readings with the fewest bare lines.
@@ -149,17 +203,27 @@ impl<'a> DamagedBody<'a> {
                 let is_recounted = (old, new) != (self.raw.old_count, self.raw.new_count);
                 // With no counts to go by, the hunk takes the blank lines at its end for as long as they match.
                 let is_whole = length == self.written
-                    || length < self.written && !self.source.has(start + old, &self.lines[length].text);
+                    || length < self.written
+                        && !self.source.has(start + old, &self.lines[length].text);
                 for bare in alike.iter().filter(|_| !is_recounted || is_whole) {
                     *steps += length;
                     let hunk = self.hunk(length, bare, start);
-                    readings.push(Reading { hunk, start, bare: bare.clone(), is_recounted });
+                    readings.push(Reading {
+                        hunk,
+                        start,
+                        bare: bare.clone(),
+                        is_recounted,
+                    });
                 }
             }
             if length < self.lines.len() {
                 states = self.advance(&states, length, start);
             }
-            *steps += states.values().flatten().map(|bare| 1 + bare.len()).sum::<usize>();
+            *steps += states
+                .values()
+                .flatten()
+                .map(|bare| 1 + bare.len())
+                .sum::<usize>();
             if *steps > MAX_STEPS {
                 return Err(Doubt::TooDamaged);
             }
@@ -173,7 +237,10 @@ impl<'a> DamagedBody<'a> {
         let mut ways: Vec<(Sign, &[u8], bool)> = Vec::new();
         ways.extend(line.as_written().map(|(sign, text)| (sign, text, false)));
         if index < self.written {
-            ways.extend([Sign::Context, Sign::Removed, Sign::Added].map(|sign| (sign, &line.text[..], true)));
+            ways.extend(
+                [Sign::Context, Sign::Removed, Sign::Added]
+                    .map(|sign| (sign, &line.text[..], true)),
+            );
         }
         let mut next = States::new();
         for (&(old, new), alike) in states {
@@ -181,12 +248,19 @@ impl<'a> DamagedBody<'a> {
                 if sign != Sign::Added && !self.source.has(start + old, text) {
                     continue;
                 }
-                let counts = (old + usize::from(sign != Sign::Added), new + usize::from(sign != Sign::Removed));
+                let counts = (
+                    old + usize::from(sign != Sign::Added),
+                    new + usize::from(sign != Sign::Removed),
+                );
                 let best = next.entry(counts).or_default();
                 let faults = alike[0].len() + usize::from(is_bare);
                 best.retain(|bare| bare.len() <= faults);
                 if best.first().is_none_or(|bare| bare.len() == faults) {
-                    best.extend(alike.iter().map(|bare| [bare, &[(index, sign)][..usize::from(is_bare)]].concat()));
+                    best.extend(
+                        alike
+                            .iter()
+                            .map(|bare| [bare, &[(index, sign)][..usize::from(is_bare)]].concat()),
+                    );
                     best.truncate(MAX_READINGS_ALIKE);
                 }
             }
@@ -195,16 +269,27 @@ impl<'a> DamagedBody<'a> {
     }
 
     fn choose(&self, mut readings: Vec<Reading>) -> Result<Reading, Doubt> {
-        let fewest = readings.iter().map(Reading::faults).min().ok_or(Doubt::NoFit)?;
+        let fewest = readings
+            .iter()
+            .map(Reading::faults)
+            .min()
+            .ok_or(Doubt::NoFit)?;
         // Context of the usual length settles a tie. Without it, one fault fewer is too little to go on.
-        if readings.iter().any(|reading| reading.faults() == fewest && self.has_full_context(reading)) {
+        if readings
+            .iter()
+            .any(|reading| reading.faults() == fewest && self.has_full_context(reading))
+        {
             readings.retain(|reading| reading.faults() == fewest && self.has_full_context(reading));
         } else {
-            readings.retain(|reading| reading.faults() <= fewest + usize::from(self.has_full_context(reading)));
+            readings.retain(|reading| {
+                reading.faults() <= fewest + usize::from(self.has_full_context(reading))
+            });
         }
         let guessed = |reading: &Reading| {
             let change = reading.bare.iter().find(|(_, sign)| *sign != Sign::Context);
-            change.filter(|_| reading.is_recounted).map(|(index, _)| &self.lines[*index])
+            change
+                .filter(|_| reading.is_recounted)
+                .map(|(index, _)| &self.lines[*index])
         };
         if readings.iter().all(|reading| guessed(reading).is_some()) {
             let line = guessed(&readings[0]).filter(|line| line.as_written().is_none());
@@ -213,33 +298,65 @@ impl<'a> DamagedBody<'a> {
         if readings.len() >= MAX_READINGS_ALIKE {
             return Err(Doubt::TooDamaged);
         }
-        let result = |reading: &Reading| edit::apply_checked(&self.source.lines, reading.hunk.edits(reading.start));
+        let result = |reading: &Reading| {
+            edit::apply_checked(&self.source.lines, reading.hunk.edits(reading.start))
+        };
         let first = &readings[0];
-        if let Some(other) = readings[1..].iter().find(|other| result(other) != result(first)) {
-            let differing = first.hunk.lines().zip(other.hunk.lines()).find(|(a, b)| a.sign != b.sign);
-            return Err(Doubt::Several(differing.map_or(self.raw.header_line, |(line, _)| line.patch_line)));
+        if let Some(other) = readings[1..]
+            .iter()
+            .find(|other| result(other) != result(first))
+        {
+            let differing = first
+                .hunk
+                .lines()
+                .zip(other.hunk.lines())
+                .find(|(a, b)| a.sign != b.sign);
+            return Err(Doubt::Several(
+                differing.map_or(self.raw.header_line, |(line, _)| line.patch_line),
+            ));
         }
-        if readings.iter().any(|reading| self.may_be_truncated(reading)) {
+        if readings
+            .iter()
+            .any(|reading| self.may_be_truncated(reading))
+        {
             return Err(Doubt::Truncated);
         }
         Ok(readings.swap_remove(0))
     }
 
     fn has_full_context(&self, reading: &Reading) -> bool {
-        let leading = reading.hunk.lines().take_while(|line| line.sign == Sign::Context).count();
+        let leading = reading
+            .hunk
+            .lines()
+            .take_while(|line| line.sign == Sign::Context)
+            .count();
         (leading >= self.context || reading.start == 0) && self.has_full_tail(reading)
     }
 
     fn has_full_tail(&self, reading: &Reading) -> bool {
-        let trailing = reading.hunk.lines().fold(0, |run, line| if line.sign == Sign::Context { run + 1 } else { 0 });
+        let trailing = reading.hunk.lines().fold(0, |run, line| {
+            if line.sign == Sign::Context {
+                run + 1
+            } else {
+                0
+            }
+        });
         trailing >= self.context || reading.end() == self.source.lines.len()
     }
 
     /// Whether the header could be right, and the hunk's end lost.
     fn may_be_truncated(&self, reading: &Reading) -> bool {
-        let old = self.raw.old_count.checked_sub(reading.hunk.old_lines().count());
-        let new = self.raw.new_count.checked_sub(reading.hunk.new_lines().count());
-        let (Some(old), Some(new), true) = (old, new, reading.is_recounted) else { return false };
+        let old = self
+            .raw
+            .old_count
+            .checked_sub(reading.hunk.old_lines().count());
+        let new = self
+            .raw
+            .new_count
+            .checked_sub(reading.hunk.new_lines().count());
+        let (Some(old), Some(new), true) = (old, new, reading.is_recounted) else {
+            return false;
+        };
         let has_room_for_a_change = old.min(new) >= self.context && old.max(new) > self.context;
         let (end, length) = (reading.end() + old, self.source.lines.len());
         end == length || !self.has_full_tail(reading) || end < length && has_room_for_a_change

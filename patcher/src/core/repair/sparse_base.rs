@@ -27,7 +27,14 @@ struct Region {
 impl<'a> SparseBase<'a> {
     pub fn whole(source: &'a [u8]) -> Self {
         let lines = text::lines(source);
-        Self { regions: vec![Region { first_in_file: 0, lines: 0..lines.len() }], lines, is_whole: true }
+        Self {
+            regions: vec![Region {
+                first_in_file: 0,
+                lines: 0..lines.len(),
+            }],
+            lines,
+            is_whole: true,
+        }
     }
 
     /// `None` if the patches disagree about a line, and so were written for different files.
@@ -38,7 +45,10 @@ impl<'a> SparseBase<'a> {
         let mut spans: Vec<Range<usize>> = Vec::new();
         for hunk in hunks {
             for (line, at) in hunk.old_lines().zip(hunk.old_start..) {
-                if known.insert(at, line.text).is_some_and(|other| other != line.text) {
+                if known
+                    .insert(at, line.text)
+                    .is_some_and(|other| other != line.text)
+                {
                     return None;
                 }
             }
@@ -54,16 +64,27 @@ impl<'a> SparseBase<'a> {
         let (mut lines, mut regions) = (Vec::new(), Vec::new());
         for span in spans {
             lines.extend((!regions.is_empty()).then_some(GAP));
-            regions.push(Region { first_in_file: span.start, lines: lines.len()..lines.len() + span.len() });
+            regions.push(Region {
+                first_in_file: span.start,
+                lines: lines.len()..lines.len() + span.len(),
+            });
             lines.extend(known.range(span).map(|(_, line)| *line));
         }
-        Some(Self { lines, is_whole: false, regions })
+        Some(Self {
+            lines,
+            is_whole: false,
+            regions,
+        })
     }
 
     /// Where on the sparse a line of the file is, or the end of a region.
     pub fn index_of(&self, line_in_file: usize) -> Option<usize> {
-        let region = self.regions.iter().rfind(|region| region.first_in_file <= line_in_file)?;
-        Some(region.lines.start + line_in_file - region.first_in_file).filter(|&index| index <= region.lines.end)
+        let region = self
+            .regions
+            .iter()
+            .rfind(|region| region.first_in_file <= line_in_file)?;
+        Some(region.lines.start + line_in_file - region.first_in_file)
+            .filter(|&index| index <= region.lines.end)
     }
 
     /// The patch's edits, if each hunk matches where it says.
@@ -71,7 +92,11 @@ impl<'a> SparseBase<'a> {
         let mut edits = Vec::new();
         for hunk in &patch.hunks {
             let start = self.index_of(hunk.old_start)?;
-            if !hunk.old_lines().zip(start..).all(|(line, at)| self.lines.get(at) == Some(&line.text)) {
+            if !hunk
+                .old_lines()
+                .zip(start..)
+                .all(|(line, at)| self.lines.get(at) == Some(&line.text))
+            {
                 return None;
             }
             edits.extend(hunk.edits(start));
@@ -82,9 +107,15 @@ impl<'a> SparseBase<'a> {
     /// The text of each region after `edits`.
     pub fn texts(&self, edits: &[Edit]) -> Option<Vec<Vec<u8>>> {
         let texts = self.regions.iter().map(|Region { lines, .. }| {
-            let inside = edits.iter().filter(|edit| (lines.start..=lines.end).contains(&edit.old.start));
-            let relative = |edit: &Edit<'_>| edit.old.start - lines.start..edit.old.end - lines.start;
-            let inside = inside.map(|edit| Edit { old: relative(edit), new: edit.new.clone() });
+            let inside = edits
+                .iter()
+                .filter(|edit| (lines.start..=lines.end).contains(&edit.old.start));
+            let relative =
+                |edit: &Edit<'_>| edit.old.start - lines.start..edit.old.end - lines.start;
+            let inside = inside.map(|edit| Edit {
+                old: relative(edit),
+                new: edit.new.clone(),
+            });
             edit::apply_checked(&self.lines[lines.clone()], inside.collect())
         });
         texts.collect()
@@ -95,7 +126,9 @@ impl<'a> SparseBase<'a> {
         let mut hunks = Vec::new();
         for (region, text) in self.regions.iter().zip(texts) {
             let (old, new) = (&self.lines[region.lines.clone()], text::lines(text));
-            for mut hunk in Drawing::new(old, &new, models).hunks(&Drawing::locate(old, &new, models), style) {
+            for mut hunk in
+                Drawing::new(old, &new, models).hunks(&Drawing::locate(old, &new, models), style)
+            {
                 hunk.old_start += region.first_in_file;
                 hunks.push(hunk);
             }

@@ -14,7 +14,8 @@ fn patched() -> Model {
 
 fn damage(model: &mut Model, layer: usize, old: &str, new: &str) {
     let key = (model.layer(layer), model.path.patch_name());
-    let text = String::from_utf8_lossy(model.sources.entries[&key].content.bytes().unwrap()).replace(old, new);
+    let text = String::from_utf8_lossy(model.sources.entries[&key].content.bytes().unwrap())
+        .replace(old, new);
     model.sources.entries.insert(key, File::regular(text));
 }
 
@@ -25,8 +26,14 @@ fn every_layer_is_mended_against_the_mended_ones_below() {
     damage(&mut model, 0, "-2,7", "-2,9");
     damage(&mut model, 1, "\n", "\r\n");
     let (rewritten, repaired) = repair_family(&model.sources, &model.rules);
-    assert_eq!((rewritten.entries, rewritten.diagnostics), (sound, Vec::new()));
-    assert!(matches!((&repaired[0].fixes[..], &repaired[1].fixes[..]), ([Fix::Counts], [Fix::LineEnds])));
+    assert_eq!(
+        (rewritten.entries, rewritten.diagnostics),
+        (sound, Vec::new())
+    );
+    assert!(matches!(
+        (&repaired[0].fixes[..], &repaired[1].fixes[..]),
+        ([Fix::Counts], [Fix::LineEnds])
+    ));
 }
 
 #[test]
@@ -44,7 +51,11 @@ fn a_hunk_whose_own_lines_are_gone_is_refused_and_left_as_it_is() {
     let (rewritten, repaired) = repair_family(&model.sources, &model.rules);
     assert!(repaired.is_empty() && rewritten.entries == model.sources.entries);
     assert_eq!(
-        rewritten.diagnostics.iter().map(|error| error.file.as_deref()).collect::<Vec<_>>(),
+        rewritten
+            .diagnostics
+            .iter()
+            .map(|error| error.file.as_deref())
+            .collect::<Vec<_>>(),
         [Some("layer1/a.txt.patch")]
     );
 }

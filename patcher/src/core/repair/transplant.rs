@@ -26,19 +26,24 @@ struct Located<'a> {
 }
 
 fn pieces(patch: &Patch) -> impl Iterator<Item = ContextEdit<'_>> {
-    patch.hunks.iter().flat_map(|hunk| ContextEdit::all_of(hunk, REACH))
+    patch
+        .hunks
+        .iter()
+        .flat_map(|hunk| ContextEdit::all_of(hunk, REACH))
 }
 
 impl ContextEdit<'_> {
     /// Whether the two make the same change, and could be at the same place.
     fn is_twin(&self, other: &ContextEdit) -> bool {
         (self.removed_lines(), &self.added) == (other.removed_lines(), &other.added)
-            && (self.old == other.old || significant(&self.old).any(|line| other.old.contains(&line)))
+            && (self.old == other.old
+                || significant(&self.old).any(|line| other.old.contains(&line)))
     }
 
     /// Whether one could be the other, reworked.
     fn resembles(&self, other: &ContextEdit) -> bool {
-        let shared = |ours: &[&[u8]], theirs: &[&[u8]]| ours == theirs && significant(ours).next().is_some();
+        let shared =
+            |ours: &[&[u8]], theirs: &[&[u8]]| ours == theirs && significant(ours).next().is_some();
         self.is_twin(other)
             || shared(self.above(), other.above())
             || shared(self.below(), other.below())
@@ -49,15 +54,24 @@ impl ContextEdit<'_> {
 /// Whether an edit of `base` turns up on other lines in `side`, a sign that the file below has changed.
 pub fn has_shifted(base: &Patch, side: &Patch) -> bool {
     let (base, side): (Vec<_>, Vec<_>) = (pieces(base).collect(), pieces(side).collect());
-    let lacks = |pieces: &[ContextEdit], stated: usize| pieces.iter().all(|piece| piece.stated != stated);
+    let lacks =
+        |pieces: &[ContextEdit], stated: usize| pieces.iter().all(|piece| piece.stated != stated);
     let mut gone = base.iter().filter(|piece| lacks(&side, piece.stated));
-    gone.any(|gone| side.iter().any(|piece| gone.resembles(piece) && lacks(&base, piece.stated)))
+    gone.any(|gone| {
+        side.iter()
+            .any(|piece| gone.resembles(piece) && lacks(&base, piece.stated))
+    })
 }
 
 fn locate<'a>(sparse: &SparseBase, patch: &'a Patch) -> Vec<Located<'a>> {
     let located = pieces(patch).map(|piece| {
-        let stated = sparse.index_of(piece.stated).filter(|&at| piece.fits(&sparse.lines, at));
-        Located { at: stated.or_else(|| piece.home(&sparse.lines)), piece }
+        let stated = sparse
+            .index_of(piece.stated)
+            .filter(|&at| piece.fits(&sparse.lines, at));
+        Located {
+            at: stated.or_else(|| piece.home(&sparse.lines)),
+            piece,
+        }
     });
     located.collect()
 }
@@ -66,32 +80,52 @@ fn locate<'a>(sparse: &SparseBase, patch: &'a Patch) -> Vec<Located<'a>> {
 fn follow_twins(sparse: &SparseBase, edits: &mut [Located], others: &[Located]) {
     for index in 0..edits.len() {
         let piece = &edits[index].piece;
-        let places = others.iter().filter(|other| other.piece.is_twin(piece)).filter_map(|twin| twin.at);
+        let places = others
+            .iter()
+            .filter(|other| other.piece.is_twin(piece))
+            .filter_map(|twin| twin.at);
         let mut free = places.filter(|&at| edits.iter().all(|edit| edit.at != Some(at)));
-        let place = edits[index].at.or_else(|| free.find(|&at| sparse.lines[at..].starts_with(piece.removed_lines())));
+        let place = edits[index]
+            .at
+            .or_else(|| free.find(|&at| sparse.lines[at..].starts_with(piece.removed_lines())));
         edits[index].at = place;
     }
 }
 
 fn edits<'a>(located: &[Located<'a>]) -> Vec<Edit<'a>> {
-    located.iter().filter_map(|edit| Some(edit.piece.edit(edit.at?))).collect()
+    located
+        .iter()
+        .filter_map(|edit| Some(edit.piece.edit(edit.at?)))
+        .collect()
 }
 
 /// `sparse` is one that `ours` fits.
-pub fn transplant<'a>(sparse: &SparseBase, [base, ours, theirs]: [&'a Patch; 3]) -> Transplanted<'a> {
+pub fn transplant<'a>(
+    sparse: &SparseBase,
+    [base, ours, theirs]: [&'a Patch; 3],
+) -> Transplanted<'a> {
     let [mut base, ours, mut theirs] = [base, ours, theirs].map(|patch| locate(sparse, patch));
     follow_twins(sparse, &mut base, &ours);
     follow_twins(sparse, &mut base, &theirs);
     follow_twins(sparse, &mut theirs, &base);
 
-    let mut done = Transplanted { base: edits(&base), ..Transplanted::default() };
+    let mut done = Transplanted {
+        base: edits(&base),
+        ..Transplanted::default()
+    };
     let others = [edits(&base), edits(&ours)].concat();
-    let mut placeless: Vec<&ContextEdit> =
-        base.iter().filter(|edit| edit.at.is_none()).map(|edit| &edit.piece).collect();
+    let mut placeless: Vec<&ContextEdit> = base
+        .iter()
+        .filter(|edit| edit.at.is_none())
+        .map(|edit| &edit.piece)
+        .collect();
     for Located { piece, at } in &theirs {
         let is_sure = |at: usize| sparse.is_whole && piece.fits(&sparse.lines, at);
-        let meets_another =
-            |at: usize| others.iter().any(|other| other.old.start <= at + piece.removed.len() && at <= other.old.end);
+        let meets_another = |at: usize| {
+            others
+                .iter()
+                .any(|other| other.old.start <= at + piece.removed.len() && at <= other.old.end)
+        };
         if let Some(at) = at.filter(|&at| is_sure(at) || meets_another(at)) {
             done.theirs.push(piece.edit(at));
         } else if let Some(twin) = placeless.iter().position(|old| old.is_twin(piece)) {
@@ -104,15 +138,24 @@ pub fn transplant<'a>(sparse: &SparseBase, [base, ours, theirs]: [&'a Patch; 3])
 
     // The merge on the sparse cannot see what both sides did to an edit that is not on it in full.
     let is_carried = |old: &&ContextEdit| done.carried.iter().any(|piece| piece.resembles(old));
-    let reworked = base.iter().filter(|edit| edit.at.is_some()).map(|edit| &edit.piece).filter(is_carried);
+    let reworked = base
+        .iter()
+        .filter(|edit| edit.at.is_some())
+        .map(|edit| &edit.piece)
+        .filter(is_carried);
     for old in placeless.iter().copied().chain(reworked) {
         let [ours, theirs] = [&ours, &theirs].map(|side| {
             let alike = side.iter().filter(|edit| edit.piece.resembles(old));
-            (alike.clone().any(|edit| edit.piece.is_twin(old)), alike.flat_map(|edit| edit.piece.added.clone()))
+            (
+                alike.clone().any(|edit| edit.piece.is_twin(old)),
+                alike.flat_map(|edit| edit.piece.added.clone()),
+            )
         });
-        let (is_kept, ours, theirs): (_, Vec<_>, Vec<_>) = (ours.0 || theirs.0, ours.1.collect(), theirs.1.collect());
+        let (is_kept, ours, theirs): (_, Vec<_>, Vec<_>) =
+            (ours.0 || theirs.0, ours.1.collect(), theirs.1.collect());
         if !is_kept && ours != theirs {
-            done.conflicts.extend(draw_conflict(&ours, &old.added, &theirs, &UNMERGED));
+            done.conflicts
+                .extend(draw_conflict(&ours, &old.added, &theirs, &UNMERGED));
         }
     }
     done

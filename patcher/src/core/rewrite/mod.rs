@@ -60,7 +60,10 @@ impl Rewrite<'_> {
                 let routing = family.route(edits, sources, self.choices, rules);
                 // What goes to another mod leaves a mod's own ground as it was.
                 let disturbed = routing.unfit_mods.iter().filter(|(layer, path)| {
-                    routing.routed.iter().any(|edit| edit.path == *path && rules.stack.sees(*layer, edit.layer))
+                    routing
+                        .routed
+                        .iter()
+                        .any(|edit| edit.path == *path && rules.stack.sees(*layer, edit.layer))
                 });
                 unfit.extend(disturbed.map(|(layer, path)| (*layer, rules.tree_file(path))));
                 if unfit.is_empty() {
@@ -74,21 +77,50 @@ impl Rewrite<'_> {
         let mut amended: Vec<TreePath> = routing.tidied.keys().cloned().collect();
         wanted.extend(routing.tidied);
 
-        let mut stored =
-            Sources { baseline: sources.baseline.clone(), entries: family.store(sources, &usable, rules)? };
-        let before = Version { family: &family, sources, layers: &usable, rules };
+        let mut stored = Sources {
+            baseline: sources.baseline.clone(),
+            entries: family.store(sources, &usable, rules)?,
+        };
+        let before = Version {
+            family: &family,
+            sources,
+            layers: &usable,
+            rules,
+        };
         let (mut excuses, mut diagnostics) = (Excuses::default(), Vec::new());
         if !self.is_proven_later || self.add_markers.is_some() || before.has_excuses() {
             let mut proof = prove(&stored, &usable, shown, &wanted, rules)?;
-            excuses = carry_excuses(sources, Version { family: &proof, sources: &stored, ..before });
-            let files = proof.files(shown, rules)?;
-            let edited = edits.files.keys().filter(|path| !self.is_proven_later && !amended.contains(path));
-            diagnostics.extend(
-                edited.filter_map(|path| style_lost(&proof, files.get(path)?, wanted.get(path)?, path, shown, rules)),
+            excuses = carry_excuses(
+                sources,
+                Version {
+                    family: &proof,
+                    sources: &stored,
+                    ..before
+                },
             );
-            if self.add_markers.is_some_and(|reason| proof.add_markers(reason, shown, &rules.amended(&excuses))) {
-                for (path, marked) in
-                    proof.plain_files(shown, rules)?.into_iter().filter(|(path, file)| files[path].file != *file)
+            let files = proof.files(shown, rules)?;
+            let edited = edits
+                .files
+                .keys()
+                .filter(|path| !self.is_proven_later && !amended.contains(path));
+            diagnostics.extend(edited.filter_map(|path| {
+                style_lost(
+                    &proof,
+                    files.get(path)?,
+                    wanted.get(path)?,
+                    path,
+                    shown,
+                    rules,
+                )
+            }));
+            if self
+                .add_markers
+                .is_some_and(|reason| proof.add_markers(reason, shown, &rules.amended(&excuses)))
+            {
+                for (path, marked) in proof
+                    .plain_files(shown, rules)?
+                    .into_iter()
+                    .filter(|(path, file)| files[path].file != *file)
                 {
                     amended.push(path.clone());
                     wanted.insert(path, marked);
@@ -112,10 +144,17 @@ impl Rewrite<'_> {
     /// The mods outside the tree that do not apply. Any other patch that does not is an error.
     fn broken_mods(&self, family: &Family) -> Result<Vec<(LayerId, String)>> {
         let (mut mods, mut errors) = (Vec::new(), Vec::new());
-        for problem in family.problems.iter().filter(|problem| problem.diagnostic.is_error()) {
+        for problem in family
+            .problems
+            .iter()
+            .filter(|problem| problem.diagnostic.is_error())
+        {
             let is_shown = self.choices.shown.contains(problem.layer);
             if !is_shown && self.rules.stack[problem.layer].is_mod {
-                mods.push((problem.layer, problem.diagnostic.file.clone().unwrap_or_default()));
+                mods.push((
+                    problem.layer,
+                    problem.diagnostic.file.clone().unwrap_or_default(),
+                ));
             } else if !(is_shown && problem.drawn) {
                 errors.push(problem.diagnostic.clone());
             }
@@ -127,8 +166,15 @@ impl Rewrite<'_> {
     fn wanted(&self, family: &Family, sources: &Sources, edits: &Edits) -> Result<FileMap> {
         let shown = &self.choices.shown;
         let generated = || family.plain_files(shown, self.rules);
-        let mut paths = family.weaves.iter().filter_map(|weave| weave.path_in(shown));
-        let mut wanted = if paths.all(|path| edits.files.contains_key(path)) { BTreeMap::new() } else { generated()? };
+        let mut paths = family
+            .weaves
+            .iter()
+            .filter_map(|weave| weave.path_in(shown));
+        let mut wanted = if paths.all(|path| edits.files.contains_key(path)) {
+            BTreeMap::new()
+        } else {
+            generated()?
+        };
         for (path, file) in &edits.files {
             match file {
                 Some(file) => wanted.insert(path.clone(), file.clone()),
@@ -136,26 +182,46 @@ impl Rewrite<'_> {
             };
         }
         let markers_in = |files: &FileMap| -> Vec<Vec<Diagnostic>> {
-            files.iter().map(|(path, file)| self.conflict_markers(path, file)).collect()
+            files
+                .iter()
+                .map(|(path, file)| self.conflict_markers(path, file))
+                .collect()
         };
         let found = markers_in(&wanted);
-        let has_drawn = family.problems.iter().any(|problem| problem.drawn && problem.diagnostic.is_error());
+        let has_drawn = family
+            .problems
+            .iter()
+            .any(|problem| problem.drawn && problem.diagnostic.is_error());
         if found.iter().all(Vec::is_empty) || self.force && !has_drawn {
             return Ok(wanted);
         }
         // Some files speak of conflict markers. Only those that are new are unresolved.
-        let innocent = if has_drawn { markers_in(&sources.baseline) } else { markers_in(&generated()?) };
+        let innocent = if has_drawn {
+            markers_in(&sources.baseline)
+        } else {
+            markers_in(&generated()?)
+        };
         if found.iter().flatten().count() <= innocent.iter().flatten().count() {
             return Ok(wanted);
         }
-        Err(Failure(found.into_iter().filter_map(|markers| markers.into_iter().next()).collect()))
+        Err(Failure(
+            found
+                .into_iter()
+                .filter_map(|markers| markers.into_iter().next())
+                .collect(),
+        ))
     }
 
     fn conflict_markers(&self, path: &TreePath, file: &File) -> Vec<Diagnostic> {
         let bytes = file.content.bytes().unwrap_or_default();
         let may_have_any = crate::core::text::has_utf16_bom(bytes)
-            || [b"<<<<<<<", b"|||||||", b">>>>>>>"].iter().any(|marker| memchr::memmem::find(bytes, *marker).is_some());
-        let text = may_have_any.then(|| file.text(self.rules.text.rule(path))).flatten().unwrap_or_default();
+            || [b"<<<<<<<", b"|||||||", b">>>>>>>"]
+                .iter()
+                .any(|marker| memchr::memmem::find(bytes, *marker).is_some());
+        let text = may_have_any
+            .then(|| file.text(self.rules.text.rule(path)))
+            .flatten()
+            .unwrap_or_default();
         let lines = text.lines();
         let markers = (0..lines.len()).filter(|&index| is_conflict_marker(lines[index])).map(|index| {
             UNRESOLVED
@@ -174,7 +240,14 @@ fn carry_excuses(sources: &Sources, after: Version) -> Excuses {
         return Excuses::default();
     }
     let family = Family::weave(sources, after.layers, after.rules, OnMiss::Skip);
-    Excuses::carried(Version { family: &family, ..before }, after, Cause::Edits)
+    Excuses::carried(
+        Version {
+            family: &family,
+            ..before
+        },
+        after,
+        Cause::Edits,
+    )
 }
 
 /// The warning for a file of our own that comes out with the right text, but in another style than was `wanted`.
@@ -186,7 +259,9 @@ pub fn style_lost(
     shown: &LayerSet,
     rules: &Rules,
 ) -> Option<Diagnostic> {
-    let is_ours = proof.find(path, shown).is_some_and(|index| proof.weaves[index].creator.is_some());
+    let is_ours = proof
+        .find(path, shown)
+        .is_some_and(|index| proof.weaves[index].creator.is_some());
     (is_ours && made.file != *wanted).then(|| {
 STYLE_LOST
 .warning("the text is kept, but a patch makes this file, so its BOM and line ends will be those of the file that is patched")
@@ -196,7 +271,13 @@ STYLE_LOST
 }
 
 /// Applies the new entries as a fresh checkout would, and compares.
-pub fn prove(stored: &Sources, usable: &LayerSet, shown: &LayerSet, wanted: &FileMap, rules: &Rules) -> Result<Family> {
+pub fn prove(
+    stored: &Sources,
+    usable: &LayerSet,
+    shown: &LayerSet,
+    wanted: &FileMap,
+    rules: &Rules,
+) -> Result<Family> {
     let proof = Family::weave(stored, usable, rules, OnMiss::Skip);
     Failure::unless_empty(proof.clashes(shown, rules))?;
     let files = proof.files(shown, rules)?;
@@ -205,7 +286,11 @@ pub fn prove(stored: &Sources, usable: &LayerSet, shown: &LayerSet, wanted: &Fil
         sides.is_some_and(|(made, wanted)| made.file.reads_like(wanted, rules.text.rule(path)))
     };
     let has_failed = proof.errors().next().is_some();
-    match wanted.keys().chain(files.keys()).find(|path| has_failed || !is_reproduced(path)) {
+    match wanted
+        .keys()
+        .chain(files.keys())
+        .find(|path| has_failed || !is_reproduced(path))
+    {
         Some(path) => Err(not_reproduced(&proof, path, rules).into()),
         None => Ok(proof),
     }
@@ -216,9 +301,15 @@ pub fn not_reproduced(proof: &Family, path: &TreePath, rules: &Rules) -> Diagnos
         .error("no patches were found that give back this file, so none were written")
         .in_file(rules.tree_file(path));
     if let Some(problem) = proof.errors().next() {
-        error = error.note(format!("in layer `{}`: {}", rules.stack[problem.layer].name, problem.diagnostic.message));
+        error = error.note(format!(
+            "in layer `{}`: {}",
+            rules.stack[problem.layer].name, problem.diagnostic.message
+        ));
     }
-    let has_mods = proof.layers().into_iter().any(|layer| rules.stack[layer].is_mod);
+    let has_mods = proof
+        .layers()
+        .into_iter()
+        .any(|layer| rules.stack[layer].is_mod);
     let help = if has_mods {
         "lines that mods insert at one place stand in the order of the mods' names: reorder yours, or extract in a tree without the other mods"
     } else {

@@ -39,10 +39,18 @@ enum Fate {
 }
 
 impl Router<'_> {
-    pub(super) fn lines(&mut self, weave: &mut Weave, path: &TreePath, file: &File, owner: Option<LayerId>) {
+    pub(super) fn lines(
+        &mut self,
+        weave: &mut Weave,
+        path: &TreePath,
+        file: &File,
+        owner: Option<LayerId>,
+    ) {
         let (shown, rules) = (&self.choices.shown, self.rules);
         let (creator, touching) = (weave.creator, weave.layers());
-        let Some((mut edited, text)) = file.text(weave.rule).zip(weave.text_mut()) else { return };
+        let Some((mut edited, text)) = file.text(weave.rule).zip(weave.text_mut()) else {
+            return;
+        };
         if self.choices.drop_whitespace {
             edited = self.without_reindents(text, &text.text_in(shown), edited, path, file);
         }
@@ -52,18 +60,37 @@ impl Router<'_> {
             && !touching.is_empty()
             && reads_as_edited(&LayerSet::default())
             && !reads_as_edited(shown);
-        if is_pristine && touching.iter().all(|&layer| shown.contains(layer)) && self.may_leave(&touching) {
+        if is_pristine
+            && touching.iter().all(|&layer| shown.contains(layer))
+            && self.may_leave(&touching)
+        {
             *text = Lines::new(text.text_in(&LayerSet::default()), None);
-            return touching.into_iter().for_each(|layer| self.note(path, layer, Action::Restored { line: 1 }, true));
+            return touching
+                .into_iter()
+                .for_each(|layer| self.note(path, layer, Action::Restored { line: 1 }, true));
         }
 
-        let markers = rules.markers.as_ref().map(|markers| markers.scan(path, &edited.body)).unwrap_or_default();
+        let markers = rules
+            .markers
+            .as_ref()
+            .map(|markers| markers.scan(path, &edited.body))
+            .unwrap_or_default();
         let splice = Splice::new(text, shown, &rules.stack);
         let old = splice.text.read(&splice.view);
         let mut runs = diff::between(&old, &new);
         slide::slide(&mut runs, &old, &new, &splice, &markers);
         let errors = self.routing.errors.len();
-        Editing { router: self, splice, path, creator, owner, new: &new, markers: &markers, runs: &runs }.route();
+        Editing {
+            router: self,
+            splice,
+            path,
+            creator,
+            owner,
+            new: &new,
+            markers: &markers,
+            runs: &runs,
+        }
+        .route();
         if let Some(creator) = creator.filter(|_| self.routing.errors.len() == errors) {
             let is_own_style = !weave.inherits_style();
             self.restyle(weave, creator, is_own_style, &edited, path);
@@ -71,17 +98,30 @@ impl Router<'_> {
     }
 
     /// An added file is kept byte for byte, so its BOM and line ends are edits too. Only its creator can hold them.
-    fn restyle(&mut self, weave: &mut Weave, creator: LayerId, is_own_style: bool, edited: &Text, path: &TreePath) {
+    fn restyle(
+        &mut self,
+        weave: &mut Weave,
+        creator: LayerId,
+        is_own_style: bool,
+        edited: &Text,
+        path: &TreePath,
+    ) {
         let Some(text) = weave.text_mut() else { return };
         let view = text.view(&self.choices.shown);
         let has_end = |index: usize| text.get(index).ends_with(b"\n");
         let differs = |(&index, &crs): (&usize, &u32)| {
-            text.lines[index].added_by == Some(creator) && has_end(index) && text.lines[index].crs != crs
+            text.lines[index].added_by == Some(creator)
+                && has_end(index)
+                && text.lines[index].crs != crs
         };
         let is_restyled = text.form != edited.form || view.iter().zip(&edited.crs).any(differs);
         if is_restyled
             && is_own_style
-            && !self.routing.routed.iter().any(|routed| routed.path == *path && routed.layer == creator)
+            && !self
+                .routing
+                .routed
+                .iter()
+                .any(|routed| routed.path == *path && routed.layer == creator)
         {
             if !self.is_open(creator) {
                 let error = super::NO_LAYER.error(format!(
@@ -96,25 +136,43 @@ impl Router<'_> {
             self.note(path, creator, Action::Style, true);
         }
         text.form = edited.form;
-        if is_restyled && let Some(&crs) = edited.crs.first().filter(|&first| edited.crs.iter().all(|crs| crs == first))
+        if is_restyled
+            && let Some(&crs) = edited
+                .crs
+                .first()
+                .filter(|&first| edited.crs.iter().all(|crs| crs == first))
         {
             text.lines.iter_mut().for_each(|line| line.crs = crs);
         }
-        view.into_iter().zip(&edited.crs).for_each(|(index, &crs)| text.lines[index].crs = crs);
+        view.into_iter()
+            .zip(&edited.crs)
+            .for_each(|(index, &crs)| text.lines[index].crs = crs);
     }
 
     /// Undoes the changes that do nothing but re-indent lines of the baseline.
-    fn without_reindents(&mut self, text: &Lines, before: &Text, edited: Text, path: &TreePath, file: &File) -> Text {
+    fn without_reindents(
+        &mut self,
+        text: &Lines,
+        before: &Text,
+        edited: Text,
+        path: &TreePath,
+        file: &File,
+    ) -> Text {
         let view = text.view(&self.choices.shown);
         let (old, mut new) = (before.lines(), edited.lines());
-        let unindented =
-            |line: &[u8]| line.iter().position(|byte| !b" \t".contains(byte)).map(|start| line[start..].to_vec());
+        let unindented = |line: &[u8]| {
+            line.iter()
+                .position(|byte| !b" \t".contains(byte))
+                .map(|start| line[start..].to_vec())
+        };
         let runs = diff::changes(&before.body, &edited.body);
         for change in diff::joined(&runs, &new) {
             let (first, last) = (&change[0], &change[change.len() - 1]);
             let (was, is) = (first.old.start..last.old.end, first.new.start..last.new.end);
-            let is_vanilla =
-                change.iter().flat_map(|run| run.old.clone()).all(|at| text.lines[view[at]].added_by.is_none());
+            let is_vanilla = change
+                .iter()
+                .flat_map(|run| run.old.clone())
+                .all(|at| text.lines[view[at]].added_by.is_none());
             if is_vanilla
                 && old[was.clone()]
                     .iter()
@@ -124,10 +182,19 @@ impl Router<'_> {
                 new[is].copy_from_slice(&old[was]);
             }
         }
-        let tidied = Text { body: new.concat(), ..edited.clone() };
+        let tidied = Text {
+            body: new.concat(),
+            ..edited.clone()
+        };
         match tidied.encode() {
             Ok(bytes) if tidied != edited => {
-                self.routing.tidied.insert(path.clone(), File { mode: file.mode, content: bytes.into() });
+                self.routing.tidied.insert(
+                    path.clone(),
+                    File {
+                        mode: file.mode,
+                        content: bytes.into(),
+                    },
+                );
                 tidied
             }
             _ => edited,
@@ -161,7 +228,10 @@ impl<'r> Editing<'r, '_> {
         };
         let runs = self.runs.chunk_by(|above, below| {
             let gap = above.new.end..below.new.start;
-            !self.new[gap.clone()].iter().any(|line| is_significant(line)) || in_new_block(&gap)
+            !self.new[gap.clone()]
+                .iter()
+                .any(|line| is_significant(line))
+                || in_new_block(&gap)
         });
         runs.collect()
     }
@@ -169,7 +239,9 @@ impl<'r> Editing<'r, '_> {
     /// Where a line of the edited text stands in the view; `None` for a new line.
     fn old_index(&self, line: usize) -> Option<usize> {
         match self.runs[..self.runs.partition_point(|run| run.new.start <= line)].last() {
-            Some(run) => line.checked_sub(run.new.end).map(|below| run.old.end + below),
+            Some(run) => line
+                .checked_sub(run.new.end)
+                .map(|below| run.old.end + below),
             None => Some(line),
         }
     }
@@ -179,14 +251,19 @@ impl<'r> Editing<'r, '_> {
     }
 
     fn place(&self, piece: &Change) -> EditSite<'r> {
-        EditSite { path: self.path, line: Some((self.new, piece.new.start)) }
+        EditSite {
+            path: self.path,
+            line: Some((self.new, piece.new.start)),
+        }
     }
 
     fn pieces(&mut self, run: &Change) -> Vec<(Change, Fate)> {
         let mut named = vec![None; run.new.len()];
         for marker in self.markers.on(&run.new) {
             if let Some((name, _)) = &marker.layer {
-                let Some(layer) = self.router.resolve(name, &self.place(run)) else { return Vec::new() };
+                let Some(layer) = self.router.resolve(name, &self.place(run)) else {
+                    return Vec::new();
+                };
                 named[marker.line - run.new.start] = Some(layer);
             }
         }
@@ -200,37 +277,71 @@ impl<'r> Editing<'r, '_> {
                 ..self.claim(piece)
             }),
         };
-        pieces.into_iter().map(|piece| (piece.clone(), fate(&piece))).collect()
+        pieces
+            .into_iter()
+            .map(|piece| (piece.clone(), fate(&piece)))
+            .collect()
     }
 
     fn has_own_marker(&self, piece: &Change) -> bool {
-        self.markers.on(&piece.new).iter().any(|marker| marker.kind != MarkerKind::End)
+        self.markers
+            .on(&piece.new)
+            .iter()
+            .any(|marker| marker.kind != MarkerKind::End)
     }
 
     fn claim(&self, piece: &Change) -> Claim {
-        let mut writers: Vec<LayerId> = piece.old.clone().filter_map(|at| self.writer(at)).collect();
+        let mut writers: Vec<LayerId> =
+            piece.old.clone().filter_map(|at| self.writer(at)).collect();
         if piece.old.is_empty() {
-            let above = piece.old.start.checked_sub(1).and_then(|above| self.writer(above));
+            let above = piece
+                .old
+                .start
+                .checked_sub(1)
+                .and_then(|above| self.writer(above));
             writers.extend(above.filter(|_| above == self.writer(piece.old.end)));
         }
         let put_back = self.put_back(piece).map(|(_, remover)| remover);
-        let mut owners: Vec<LayerId> = writers.iter().copied().chain(put_back).max().into_iter().collect();
-        let block_writer =
-            self.markers.block_around(&piece.new).and_then(|start| self.writer(self.old_index(start.line)?));
+        let mut owners: Vec<LayerId> = writers
+            .iter()
+            .copied()
+            .chain(put_back)
+            .max()
+            .into_iter()
+            .collect();
+        let block_writer = self
+            .markers
+            .block_around(&piece.new)
+            .and_then(|start| self.writer(self.old_index(start.line)?));
         owners.extend(block_writer.into_iter().chain(self.owner));
         // With no marker of its own, the change needs the block's, which lower layers lack.
         writers.extend(block_writer.filter(|_| writers.is_empty() && !self.has_own_marker(piece)));
         writers.extend(self.creator);
         writers.sort_unstable();
         writers.dedup();
-        Claim { named: None, writers, owners }
+        Claim {
+            named: None,
+            writers,
+            owners,
+        }
     }
 
     /// The lines that shown layers removed where the piece is, each with its remover.
     fn removed_near(&self, piece: &Change) -> impl Iterator<Item = (usize, LayerId)> {
         let (shown, lines) = (&self.router.choices.shown, &self.splice.text.lines);
-        let region = self.splice.region(&piece.old).filter(|&index| lines[index].was_added_within(shown));
-        region.filter_map(|index| Some((index, *lines[index].removed_by.iter().find(|&&layer| shown.contains(layer))?)))
+        let region = self
+            .splice
+            .region(&piece.old)
+            .filter(|&index| lines[index].was_added_within(shown));
+        region.filter_map(|index| {
+            Some((
+                index,
+                *lines[index]
+                    .removed_by
+                    .iter()
+                    .find(|&&layer| shown.contains(layer))?,
+            ))
+        })
     }
 
     /// A removed line that the piece puts back, and the layer that removed it.
@@ -249,29 +360,53 @@ impl<'r> Editing<'r, '_> {
             return None;
         }
         let text = &*self.splice.text;
-        let writers: Vec<LayerId> = piece.old.clone().map(|at| self.writer(at)).collect::<Option<_>>()?;
+        let writers: Vec<LayerId> = piece
+            .old
+            .clone()
+            .map(|at| self.writer(at))
+            .collect::<Option<_>>()?;
         let removed: Vec<(usize, LayerId)> = self.removed_near(piece).collect();
         let removers = || removed.iter().map(|&(_, remover)| remover);
-        let mut candidates = vec![writers.clone(), writers.iter().copied().chain(removers()).collect()];
-        candidates.extend(removers().filter(|_| writers.is_empty()).map(|remover| vec![remover]));
+        let mut candidates = vec![
+            writers.clone(),
+            writers.iter().copied().chain(removers()).collect(),
+        ];
+        candidates.extend(
+            removers()
+                .filter(|_| writers.is_empty())
+                .map(|remover| vec![remover]),
+        );
         candidates.dedup();
         candidates.into_iter().find_map(|mut leaves| {
             // A layer that changed another's line takes that one with it.
             while let Some(lower) = removed.iter().find_map(|(index, remover)| {
-                text.lines[*index].added_by.filter(|lower| leaves.contains(remover) && !leaves.contains(lower))
+                text.lines[*index]
+                    .added_by
+                    .filter(|lower| leaves.contains(remover) && !leaves.contains(lower))
             }) {
                 leaves.push(lower);
             }
             leaves.sort_unstable();
             leaves.dedup();
-            let restored = removed
-                .iter()
-                .filter(|(index, remover)| text.lines[*index].added_by.is_none() && leaves.contains(remover));
+            let restored = removed.iter().filter(|(index, remover)| {
+                text.lines[*index].added_by.is_none() && leaves.contains(remover)
+            });
             let lines: Vec<usize> = restored.map(|&(index, _)| index).collect();
-            let mut neighbours = piece.old.start.checked_sub(1).into_iter().chain([piece.old.end]);
-            let is_whole = !neighbours.any(|at| self.writer(at).is_some_and(|writer| leaves.contains(&writer)));
+            let mut neighbours = piece
+                .old
+                .start
+                .checked_sub(1)
+                .into_iter()
+                .chain([piece.old.end]);
+            let is_whole = !neighbours.any(|at| {
+                self.writer(at)
+                    .is_some_and(|writer| leaves.contains(&writer))
+            });
             let strands_another = removed.iter().any(|(index, remover)| {
-                !leaves.contains(remover) && text.lines[*index].added_by.is_some_and(|adder| leaves.contains(&adder))
+                !leaves.contains(remover)
+                    && text.lines[*index]
+                        .added_by
+                        .is_some_and(|adder| leaves.contains(&adder))
             });
             let fits = is_whole
                 && !strands_another
@@ -284,7 +419,13 @@ impl<'r> Editing<'r, '_> {
 
     /// Settles the pieces of one change. A piece that nothing claims goes with the others.
     fn carry_out(&mut self, mut fates: Vec<(Change, Fate)>) {
-        let claim_of = |(_, fate): &(Change, Fate)| if let Fate::Route(claim) = fate { claim.named } else { None };
+        let claim_of = |(_, fate): &(Change, Fate)| {
+            if let Fate::Route(claim) = fate {
+                claim.named
+            } else {
+                None
+            }
+        };
         let mut named = fates.iter().find_map(claim_of);
         let mut answers = Vec::new();
         for (piece, fate) in &mut fates {
@@ -300,21 +441,31 @@ impl<'r> Editing<'r, '_> {
             answers.push(self.router.answer(claim));
         }
         let mut common = answers.iter().flatten().next().copied();
-        let Some(first) = fates.first().map(|(piece, _)| piece.clone()) else { return };
+        let Some(first) = fates.first().map(|(piece, _)| piece.clone()) else {
+            return;
+        };
         for ((piece, fate), answer) in fates.into_iter().zip(answers) {
             common = answer.or(common);
             let claim = match fate {
                 Fate::Restore(restoration)
-                    if restoration.lines.first().is_none_or(|&index| index >= self.splice.floor) =>
+                    if restoration
+                        .lines
+                        .first()
+                        .is_none_or(|&index| index >= self.splice.floor) =>
                 {
                     self.restore(&piece, &restoration);
                     continue;
                 }
                 // An earlier piece's lines already stand below these, so they are written anew.
-                Fate::Restore(restoration) => Claim { named: restoration.leaves.last().copied(), ..self.claim(&piece) },
+                Fate::Restore(restoration) => Claim {
+                    named: restoration.leaves.last().copied(),
+                    ..self.claim(&piece)
+                },
                 Fate::Route(claim) => claim,
             };
-            let answer = answer.or(claim.named).or(common.filter(|&layer| self.router.can_take(layer, &claim)));
+            let answer = answer
+                .or(claim.named)
+                .or(common.filter(|&layer| self.router.can_take(layer, &claim)));
             let place = self.place(if common.is_none() { &first } else { &piece });
             if let Some(layer) = self.router.settle(answer, &claim, &place) {
                 self.write(&piece, layer);
@@ -326,38 +477,69 @@ impl<'r> Editing<'r, '_> {
         self.disturb_hidden(piece);
         for index in self.splice.region(&piece.old) {
             let line = &mut self.splice.text.lines[index];
-            if line.added_by.is_some_and(|layer| restoration.leaves.contains(&layer)) {
+            if line
+                .added_by
+                .is_some_and(|layer| restoration.leaves.contains(&layer))
+            {
                 self.splice.erase(index);
             } else if restoration.lines.contains(&index) {
-                line.removed_by.retain(|layer| !restoration.leaves.contains(layer));
+                line.removed_by
+                    .retain(|layer| !restoration.leaves.contains(layer));
                 self.splice.floor = index + 1;
             }
         }
         for &layer in &restoration.leaves {
-            self.router.note(self.path, layer, Action::Restored { line: piece.new.start + 1 }, true);
+            self.router.note(
+                self.path,
+                layer,
+                Action::Restored {
+                    line: piece.new.start + 1,
+                },
+                true,
+            );
         }
     }
 
     fn write(&mut self, piece: &Change, layer: LayerId) {
         self.disturb_hidden(piece);
         let put_back = self.put_back(piece);
-        if let Some((index, _)) = put_back.filter(|&(_, remover)| piece.old.is_empty() && remover == layer) {
+        if let Some((index, _)) =
+            put_back.filter(|&(_, remover)| piece.old.is_empty() && remover == layer)
+        {
             // Beside the removed line, where the layer's own diff will see that nothing changed.
             self.splice.floor = self.splice.floor.max(index + 1);
         }
         let undoes = put_back.is_some() || piece.old.clone().any(|at| self.writer(at).is_some());
-        self.splice.replace(layer, piece.old.clone(), &self.new[piece.new.clone()]);
-        let action = Action::Lines { line: piece.new.start + 1, added: piece.new.len(), removed: piece.old.len() };
+        self.splice
+            .replace(layer, piece.old.clone(), &self.new[piece.new.clone()]);
+        let action = Action::Lines {
+            line: piece.new.start + 1,
+            added: piece.new.len(),
+            removed: piece.old.len(),
+        };
         self.router.note(self.path, layer, action, undoes);
     }
 
     /// Reports the layers outside the tree that change the piece's lines, or the two around it.
     fn disturb_hidden(&mut self, piece: &Change) {
-        let removers =
-            |at: usize| self.splice.view.get(at).map_or(&[][..], |&index| &self.splice.text.lines[index].removed_by);
+        let removers = |at: usize| {
+            self.splice
+                .view
+                .get(at)
+                .map_or(&[][..], |&index| &self.splice.text.lines[index].removed_by)
+        };
         let mut hidden: Vec<LayerId> = piece.old.clone().flat_map(removers).copied().collect();
-        if let Some(above) = piece.old.start.checked_sub(1).filter(|_| piece.old.is_empty()) {
-            hidden.extend(removers(above).iter().filter(|layer| removers(piece.old.end).contains(layer)));
+        if let Some(above) = piece
+            .old
+            .start
+            .checked_sub(1)
+            .filter(|_| piece.old.is_empty())
+        {
+            hidden.extend(
+                removers(above)
+                    .iter()
+                    .filter(|layer| removers(piece.old.end).contains(layer)),
+            );
         }
         hidden.retain(|&layer| !self.router.choices.shown.contains(layer));
         for layer in hidden {

@@ -44,14 +44,23 @@ pub struct Edits {
 impl Edits {
     /// The pairs of paths that the moves and resemblances put into one family.
     pub fn links(&self) -> Vec<(&TreePath, &TreePath)> {
-        let copies = self.resembles.iter().filter_map(|(path, source)| Some((path, source.as_ref()?)));
+        let copies = self
+            .resembles
+            .iter()
+            .filter_map(|(path, source)| Some((path, source.as_ref()?)));
         self.moved_from.iter().chain(copies).collect()
     }
 
     /// What concerns `paths`.
     pub fn within(&self, paths: &BTreeSet<TreePath>) -> Self {
-        fn part<T: Clone>(all: &BTreeMap<TreePath, T>, paths: &BTreeSet<TreePath>) -> BTreeMap<TreePath, T> {
-            paths.iter().filter_map(|path| Some((path.clone(), all.get(path)?.clone()))).collect()
+        fn part<T: Clone>(
+            all: &BTreeMap<TreePath, T>,
+            paths: &BTreeSet<TreePath>,
+        ) -> BTreeMap<TreePath, T> {
+            paths
+                .iter()
+                .filter_map(|path| Some((path.clone(), all.get(path)?.clone())))
+                .collect()
         }
         Self {
             files: part(&self.files, paths),
@@ -129,8 +138,18 @@ struct EditSite<'a> {
 
 impl Family {
     /// Afterwards, unless there are errors, the view of `choices.shown` is the edited tree.
-    pub fn route(&mut self, edits: &Edits, sources: &Sources, choices: &Choices, rules: &Rules) -> Routing {
-        let mut router = Router { rules, choices, routing: Routing::default() };
+    pub fn route(
+        &mut self,
+        edits: &Edits,
+        sources: &Sources,
+        choices: &Choices,
+        rules: &Rules,
+    ) -> Routing {
+        let mut router = Router {
+            rules,
+            choices,
+            routing: Routing::default(),
+        };
         router.files(self, edits, sources);
         router.routing
     }
@@ -142,59 +161,94 @@ impl Router<'_> {
     }
 
     fn can_take(&self, layer: LayerId, claim: &Claim) -> bool {
-        claim.writers.iter().all(|&writer| self.rules.stack.sees(layer, writer))
+        claim
+            .writers
+            .iter()
+            .all(|&writer| self.rules.stack.sees(layer, writer))
     }
 
     fn is_open(&self, layer: LayerId) -> bool {
-        !self.rules.stack[layer].frozen || self.choices.layer == Some(layer) || self.choices.fallback == Some(layer)
+        !self.rules.stack[layer].frozen
+            || self.choices.layer == Some(layer)
+            || self.choices.fallback == Some(layer)
     }
 
     /// The layer that the marker, `--layer` or ownership gives, in that order.
     fn answer(&self, claim: &Claim) -> Option<LayerId> {
-        let chosen = self.choices.layer.filter(|&layer| self.can_take(layer, claim));
+        let chosen = self
+            .choices
+            .layer
+            .filter(|&layer| self.can_take(layer, claim));
         let highest = claim.writers.iter().max();
         let owners = claim.owners.iter().chain(highest).copied();
-        claim
-            .named
-            .or(chosen)
-            .or_else(|| owners.into_iter().find(|&owner| self.is_open(owner) && Some(&owner) >= highest))
+        claim.named.or(chosen).or_else(|| {
+            owners
+                .into_iter()
+                .find(|&owner| self.is_open(owner) && Some(&owner) >= highest)
+        })
     }
 
     /// Checks an answer, or the fallback in its absence. Reports why there is no layer.
-    fn settle(&mut self, answer: Option<LayerId>, claim: &Claim, place: &EditSite) -> Option<LayerId> {
+    fn settle(
+        &mut self,
+        answer: Option<LayerId>,
+        claim: &Claim,
+        place: &EditSite,
+    ) -> Option<LayerId> {
         let Some(layer) = answer.or(self.choices.fallback).or(self.choices.layer) else {
             let stack = &self.rules.stack;
-            let tag = self
-                .rules
-                .markers
-                .as_ref()
-                .map(|markers| format!(", name it in the marker, as in `{}(NAME): why`", markers.tags[0]));
+            let tag = self.rules.markers.as_ref().map(|markers| {
+                format!(
+                    ", name it in the marker, as in `{}(NAME): why`",
+                    markers.tags[0]
+                )
+            });
             let mut error = NO_LAYER
                 .error("no layer owns this change")
-                .note(format!("the layers are {}", stack.names(&self.choices.shown)))
+                .note(format!(
+                    "the layers are {}",
+                    stack.names(&self.choices.shown)
+                ))
                 .help(format!(
                     "pass `--default-layer NAME` or `--layer NAME`{}, or set `default_layer`",
                     tag.unwrap_or_default()
                 ));
-            if let Some(&frozen) = claim.writers.iter().chain(&claim.owners).find(|&&layer| stack[layer].frozen) {
-                error = error.note(format!("`{}` wrote these lines, but is frozen", self.name(frozen)));
+            if let Some(&frozen) = claim
+                .writers
+                .iter()
+                .chain(&claim.owners)
+                .find(|&&layer| stack[layer].frozen)
+            {
+                error = error.note(format!(
+                    "`{}` wrote these lines, but is frozen",
+                    self.name(frozen)
+                ));
             }
             self.refuse(error, place);
             return None;
         };
-        let Some(&writer) = claim.writers.iter().rfind(|&&writer| !self.rules.stack.sees(layer, writer)) else {
+        let Some(&writer) = claim
+            .writers
+            .iter()
+            .rfind(|&&writer| !self.rules.stack.sees(layer, writer))
+        else {
             return Some(layer);
         };
         let (ours, theirs) = (self.name(layer), self.name(writer));
-        let (relation, help) = if self.rules.stack[layer].is_mod && self.rules.stack[writer].is_mod {
+        let (relation, help) = if self.rules.stack[layer].is_mod && self.rules.stack[writer].is_mod
+        {
             (
                 "on which it does not depend",
-                format!("extract each mod's part on its own, or make `{ours}` depend on `{theirs}`"),
+                format!(
+                    "extract each mod's part on its own, or make `{ours}` depend on `{theirs}`"
+                ),
             )
         } else {
             (
                 "which lies above it",
-                format!("send it to `{theirs}`, or make it in a tree from `patcher bootstrap --upto {ours}`"),
+                format!(
+                    "send it to `{theirs}`, or make it in a tree from `patcher bootstrap --upto {ours}`"
+                ),
             )
         };
         self.refuse(
@@ -216,12 +270,21 @@ impl Router<'_> {
         if let Some(layer) = layer.filter(|&layer| self.choices.shown.contains(layer)) {
             return Some(layer);
         }
-        let what = if layer.is_some() { "which the tree was generated without" } else { "which is no layer" };
+        let what = if layer.is_some() {
+            "which the tree was generated without"
+        } else {
+            "which is no layer"
+        };
         let help = format!(
             "name one of {}; or add a layer with `patcher layer new`",
             self.rules.stack.names(&self.choices.shown)
         );
-        self.refuse(UNKNOWN_LAYER.error(format!("the marker names `{name}`, {what}")).help(help), place);
+        self.refuse(
+            UNKNOWN_LAYER
+                .error(format!("the marker names `{name}`, {what}"))
+                .help(help),
+            place,
+        );
         None
     }
 
@@ -248,6 +311,11 @@ impl Router<'_> {
     }
 
     fn note(&mut self, path: &TreePath, layer: LayerId, action: Action, undoes: bool) {
-        self.routing.routed.push(Routed { path: path.clone(), layer, action, undoes });
+        self.routing.routed.push(Routed {
+            path: path.clone(),
+            layer,
+            action,
+            undoes,
+        });
     }
 }

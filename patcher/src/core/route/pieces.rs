@@ -9,8 +9,12 @@ type Owner = Option<LayerId>;
 
 /// `writers` has an item for each old line of the run, `named` for each new line.
 pub fn split(run: &Change, writers: &[Owner], named: &[Owner]) -> Vec<Change> {
-    let is_mixed =
-        |layers: &[Owner]| layers.iter().flatten().any(|layer| Some(layer) != layers.iter().flatten().next());
+    let is_mixed = |layers: &[Owner]| {
+        layers
+            .iter()
+            .flatten()
+            .any(|layer| Some(layer) != layers.iter().flatten().next())
+    };
     let piece = |old: Range<usize>, new: Range<usize>| Change {
         old: run.old.start + old.start..run.old.start + old.end,
         new: run.new.start + new.start..run.new.start + new.end,
@@ -23,20 +27,33 @@ pub fn split(run: &Change, writers: &[Owner], named: &[Owner]) -> Vec<Change> {
     }
     if writers.len() == named.len() && !writers.iter().all(Option::is_none) {
         let pairs: Vec<_> = writers.iter().zip(named).collect();
-        return stretches(&pairs).map(|pair| piece(pair.clone(), pair)).collect();
+        return stretches(&pairs)
+            .map(|pair| piece(pair.clone(), pair))
+            .collect();
     }
     // A marker speaks for the lines below it, up to the next one.
     let (named, writers) = (filled(named), filled(writers));
     let (new, old): (Vec<_>, Vec<_>) = (stretches(&named).collect(), stretches(&writers).collect());
-    if new.iter().map(|part| named[part.start]).eq(old.iter().map(|part| writers[part.start])) {
-        return old.into_iter().zip(new).map(|(old, new)| piece(old, new)).collect();
+    if new
+        .iter()
+        .map(|part| named[part.start])
+        .eq(old.iter().map(|part| writers[part.start]))
+    {
+        return old
+            .into_iter()
+            .zip(new)
+            .map(|(old, new)| piece(old, new))
+            .collect();
     }
     // The old lines go with the lowest layer that can see them all.
     let highest = writers.iter().max().copied().flatten();
     let rank = |part: &Range<usize>| (named[part.start] < highest, named[part.start]);
     let taker = (0..new.len()).min_by_key(|&at| rank(&new[at])).unwrap_or(0);
     let old_for = |at: usize| if at <= taker { 0 } else { writers.len() }..if at < taker { 0 } else { writers.len() };
-    new.into_iter().enumerate().map(|(at, new)| piece(old_for(at), new)).collect()
+    new.into_iter()
+        .enumerate()
+        .map(|(at, new)| piece(old_for(at), new))
+        .collect()
 }
 
 /// The ranges over which `items` stays the same.

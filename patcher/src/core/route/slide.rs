@@ -8,7 +8,13 @@ use crate::core::weave::Splice;
 /// Further than this, a slide would only cost time.
 const MAX_SLIDE: usize = 100;
 
-pub fn slide(runs: &mut [Change], old: &[&[u8]], new: &[&[u8]], splice: &Splice, markers: &Markers) {
+pub fn slide(
+    runs: &mut [Change],
+    old: &[&[u8]],
+    new: &[&[u8]],
+    splice: &Splice,
+    markers: &Markers,
+) {
     for index in 0..runs.len() {
         let run = runs[index].clone();
         let (lines, range) = match (run.old.is_empty(), run.new.is_empty()) {
@@ -16,13 +22,21 @@ pub fn slide(runs: &mut [Change], old: &[&[u8]], new: &[&[u8]], splice: &Splice,
             (false, true) => (old, &run.old),
             _ => continue,
         };
-        let room_above =
-            run.old.start - index.checked_sub(1).map_or(0, |above| runs[above].old.end + 1).min(run.old.start);
-        let room_below = runs.get(index + 1).map_or(old.len(), |below| below.old.start - 1).saturating_sub(run.old.end);
-        let up =
-            (1..=room_above.min(MAX_SLIDE)).take_while(|by| lines[range.start - by] == lines[range.end - by]).count();
-        let down =
-            (0..room_below.min(MAX_SLIDE)).take_while(|by| lines[range.start + by] == lines[range.end + by]).count();
+        let room_above = run.old.start
+            - index
+                .checked_sub(1)
+                .map_or(0, |above| runs[above].old.end + 1)
+                .min(run.old.start);
+        let room_below = runs
+            .get(index + 1)
+            .map_or(old.len(), |below| below.old.start - 1)
+            .saturating_sub(run.old.end);
+        let up = (1..=room_above.min(MAX_SLIDE))
+            .take_while(|by| lines[range.start - by] == lines[range.end - by])
+            .count();
+        let down = (0..room_below.min(MAX_SLIDE))
+            .take_while(|by| lines[range.start + by] == lines[range.end + by])
+            .count();
         if up + down == 0 {
             continue;
         }
@@ -30,10 +44,13 @@ pub fn slide(runs: &mut [Change], old: &[&[u8]], new: &[&[u8]], splice: &Splice,
             let shift = |range: &std::ops::Range<usize>| {
                 range.start.saturating_add_signed(by)..range.end.saturating_add_signed(by)
             };
-            Change { old: shift(&run.old), new: shift(&run.new) }
+            Change {
+                old: shift(&run.old),
+                new: shift(&run.new),
+            }
         };
-        let best =
-            (-(up as isize)..=down as isize).max_by_key(|&by| (merit(&moved(by), new, splice, markers), -by.abs()));
+        let best = (-(up as isize)..=down as isize)
+            .max_by_key(|&by| (merit(&moved(by), new, splice, markers), -by.abs()));
         runs[index] = moved(best.unwrap_or(0));
     }
 }
@@ -43,15 +60,26 @@ fn merit(run: &Change, new: &[&[u8]], splice: &Splice, markers: &Markers) -> u8 
     if run.new.is_empty() {
         let writer = |at: usize| text.lines[splice.view[at]].added_by;
         return u8::from(
-            writer(run.old.start).is_some() && run.old.clone().all(|at| writer(at) == writer(run.old.start)),
+            writer(run.old.start).is_some()
+                && run
+                    .old
+                    .clone()
+                    .all(|at| writer(at) == writer(run.old.start)),
         );
     }
-    let removed = splice.region(&run.old).filter(|&index| !text.lines[index].removed_by.is_empty());
-    let is_put_back = removed.map(|index| text.get(index)).eq(new[run.new.clone()].iter().copied());
-    let depth = markers.on(&run.new).iter().try_fold(0usize, |depth, marker| match marker.kind {
-        MarkerKind::Line => Some(depth),
-        MarkerKind::Start => Some(depth + 1),
-        MarkerKind::End => depth.checked_sub(1),
-    });
+    let removed = splice
+        .region(&run.old)
+        .filter(|&index| !text.lines[index].removed_by.is_empty());
+    let is_put_back = removed
+        .map(|index| text.get(index))
+        .eq(new[run.new.clone()].iter().copied());
+    let depth = markers
+        .on(&run.new)
+        .iter()
+        .try_fold(0usize, |depth, marker| match marker.kind {
+            MarkerKind::Line => Some(depth),
+            MarkerKind::Start => Some(depth + 1),
+            MarkerKind::End => depth.checked_sub(1),
+        });
     2 * u8::from(is_put_back) + u8::from(depth == Some(0))
 }

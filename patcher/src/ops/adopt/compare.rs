@@ -29,19 +29,35 @@ pub fn compare(
         .filter(|path| !spoiled.contains(*path))
         .map(|path| difference(working, name, path, generated));
     Failure::unless_empty(differences.collect::<Result<_>>()?)?;
-    Ok(Compared { files: generated.len(), restyled: working.unlike(generated).len() })
+    Ok(Compared {
+        files: generated.len(),
+        restyled: working.unlike(generated).len(),
+    })
 }
 
-fn difference(working: &WorkingCopy, name: &str, path: &TreePath, generated: &Records) -> Result<Diagnostic> {
+fn difference(
+    working: &WorkingCopy,
+    name: &str,
+    path: &TreePath,
+    generated: &Records,
+) -> Result<Diagnostic> {
     let file = format!("{}/{path}", name.trim_end_matches('/'));
     let error = |message: &str, help: &str| DIFFERS.error(message).in_file(&file).help(help);
     let regenerate = "generate the old tree afresh from these patches, and check that the baseline is the one it uses";
     let (old, new) = match (working.tree.get(path), generated.get(path)) {
         (Some(old), Some(new)) => (old.read()?, working.blobs().stored(new, path)?),
-        (None, _) => return Ok(error("the layers make this file, and the old tree lacks it", regenerate)),
+        (None, _) => {
+            return Ok(error(
+                "the layers make this file, and the old tree lacks it",
+                regenerate,
+            ));
+        }
         (_, None) => {
             let help = "if a build or an editor wrote it, remove it or list it under `ignore` in a `patcher.toml`";
-            return Ok(error("the old tree has this file, and the layers do not make it", help));
+            return Ok(error(
+                "the old tree has this file, and the layers do not make it",
+                help,
+            ));
         }
     };
     if old.content == new.content {
@@ -55,20 +71,33 @@ fn difference(working: &WorkingCopy, name: &str, path: &TreePath, generated: &Re
         return Ok(error("the layers give this file other content", regenerate));
     };
     Ok(match diff::changes(&old.body, &new.body).first() {
-        None => {
-            error("the layers give this added file another BOM or other line ends", "save its source as it is here")
-        }
+        None => error(
+            "the layers give this added file another BOM or other line ends",
+            "save its source as it is here",
+        ),
         Some(change) => {
-            let note = describe(old.lines().get(change.old.start).copied(), new.lines().get(change.new.start).copied());
+            let note = describe(
+                old.lines().get(change.old.start).copied(),
+                new.lines().get(change.new.start).copied(),
+            );
             let error = error("the layers give this file other text", regenerate);
-            error.quoting(&file, &old.lines(), change.old.start, "the first difference").note(note)
+            error
+                .quoting(
+                    &file,
+                    &old.lines(),
+                    change.old.start,
+                    "the first difference",
+                )
+                .note(note)
         }
     })
 }
 
 /// What the layers have in place of the old tree's line. Where the two would look the same, it is put in words.
 fn describe(old: Option<&[u8]>, new: Option<&[u8]>) -> String {
-    let Some(new) = new else { return "there the layers' file ends".to_owned() };
+    let Some(new) = new else {
+        return "there the layers' file ends".to_owned();
+    };
     let shown = String::from_utf8_lossy(text::without_end(new));
     match old {
         Some(old) if text::without_end(old) == text::without_end(new) => {

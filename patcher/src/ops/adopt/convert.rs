@@ -44,7 +44,12 @@ pub struct Converter<'a, 'w> {
 
 impl Converter<'_, '_> {
     /// `files` are those of the layer's folder, and their paths start at `root` in the tree.
-    pub fn layer(&mut self, layer: LayerId, root: Option<&TreePath>, files: Listing) -> Result<Vec<OldFile>> {
+    pub fn layer(
+        &mut self,
+        layer: LayerId,
+        root: Option<&TreePath>,
+        files: Listing,
+    ) -> Result<Vec<OldFile>> {
         let folder = self.snapshot.rules.stack[layer].folder.clone();
         let folder = TreePath::parse(&folder).expect("the old folders lie in the fork's");
         let is_all_whole = self.layout == Layout::Stratum && folder.as_str() == STRATUM_SOURCES;
@@ -57,42 +62,70 @@ impl Converter<'_, '_> {
             let is_patch = !is_all_whole && name.patch_target().is_some();
             if self.layout == Layout::Tmodloader && name.as_str() == REMOVED_FILES {
                 let removed = self.removed(layer, &path, &entry);
-                edits
-                    .files
-                    .extend(self.intake.go_on_after(removed, [])?.into_iter().flatten().map(|path| (path, None)));
+                edits.files.extend(
+                    self.intake
+                        .go_on_after(removed, [])?
+                        .into_iter()
+                        .flatten()
+                        .map(|path| (path, None)),
+                );
             } else if is_patch {
                 let target = target_of(&name);
                 let parsed = self.parse(&target, &path, &entry);
-                let Some(patch) = self.intake.go_on_after(parsed, [&target])? else { continue };
+                let Some(patch) = self.intake.go_on_after(parsed, [&target])? else {
+                    continue;
+                };
                 match self.with_final_newline_settled(layer, &target, &patch, &entry)? {
                     Some(file) => drop(edits.files.insert(target, Some(file))),
                     None => match patch {
                         patch if patch.operation == Operation::Create => {
-                            let file =
-                                File { mode: patch.new_mode.unwrap_or(Mode::Regular), content: patch.created().into() };
+                            let file = File {
+                                mode: patch.new_mode.unwrap_or(Mode::Regular),
+                                content: patch.created().into(),
+                            };
                             created.push((target, file, entry.clone()));
                         }
-                        _ => self.intake.draft.put_entry(layer, name.clone(), Some(entry.clone()))?,
+                        _ => {
+                            self.intake
+                                .draft
+                                .put_entry(layer, name.clone(), Some(entry.clone()))?
+                        }
                     },
                 }
             } else if !holds_whole_files {
-                old_files.push(OldFile { path, entry, place: None });
+                old_files.push(OldFile {
+                    path,
+                    entry,
+                    place: None,
+                });
                 continue;
             } else if self.may_replace_whole(&name) {
-                self.intake.draft.put_entry(layer, name.clone(), Some(entry.clone()))?;
+                self.intake
+                    .draft
+                    .put_entry(layer, name.clone(), Some(entry.clone()))?;
             } else {
                 edits.files.insert(name.clone(), Some(entry.read()?));
             }
-            old_files.push(OldFile { path, entry, place: Some((layer, name)) });
+            old_files.push(OldFile {
+                path,
+                entry,
+                place: Some((layer, name)),
+            });
         }
 
         // A new file's patch can hold vanilla text as a whole file can.
-        let new_files: FileList = created.iter().map(|(target, file, _)| (target, file.clone())).collect();
+        let new_files: FileList = created
+            .iter()
+            .map(|(target, file, _)| (target, file.clone()))
+            .collect();
         let resemblances = self.snapshot.find_resemblances(&new_files)?;
         for ((target, file, entry), resembles) in created.into_iter().zip(resemblances) {
             match resembles {
                 Some(_) => drop(edits.files.insert(target, Some(file))),
-                None => self.intake.draft.put_entry(layer, target.patch_name(), Some(entry))?,
+                None => self
+                    .intake
+                    .draft
+                    .put_entry(layer, target.patch_name(), Some(entry))?,
             }
         }
         self.check(layer, &old_files, &mut edits)?;
@@ -104,22 +137,41 @@ impl Converter<'_, '_> {
     fn check(&mut self, layer: LayerId, old_files: &[OldFile], edits: &mut Edits) -> Result<()> {
         let snapshot = self.intake.draft.snapshot()?;
         let rules = &snapshot.rules;
-        let placed = || old_files.iter().filter_map(|file| Some((&file.place.as_ref()?.1, &file.path)));
-        let targets: Vec<TreePath> = placed().filter_map(|(name, _)| name.patch_target()).collect();
+        let placed = || {
+            old_files
+                .iter()
+                .filter_map(|file| Some((&file.place.as_ref()?.1, &file.path)))
+        };
+        let targets: Vec<TreePath> = placed()
+            .filter_map(|(name, _)| name.patch_target())
+            .collect();
         let (mut files, problems) = snapshot.files_in(&targets, &rules.stack.through(layer))?;
-        let old_paths: BTreeMap<_, _> =
-            placed().map(|(name, path)| (rules.layer_file(layer, name), (name, path))).collect();
+        let old_paths: BTreeMap<_, _> = placed()
+            .map(|(name, path)| (rules.layer_file(layer, name), (name, path)))
+            .collect();
         for mut problem in problems {
-            let failed = problem.file.as_ref().and_then(|file| old_paths.get(file)).map(|(name, _)| *name);
-            let names = problem.file.iter_mut().chain(problem.excerpts.iter_mut().map(|excerpt| &mut excerpt.file));
+            let failed = problem
+                .file
+                .as_ref()
+                .and_then(|file| old_paths.get(file))
+                .map(|(name, _)| *name);
+            let names = problem
+                .file
+                .iter_mut()
+                .chain(problem.excerpts.iter_mut().map(|excerpt| &mut excerpt.file));
             for name in names {
-                *name = old_paths.get(name).map_or(name.clone(), |(_, path)| path.to_string());
+                *name = old_paths
+                    .get(name)
+                    .map_or(name.clone(), |(_, path)| path.to_string());
             }
             let target = failed.map(target_of);
-            self.intake.misfit(problem.help(CHECK_BASELINE), target.as_ref());
+            self.intake
+                .misfit(problem.help(CHECK_BASELINE), target.as_ref());
             if let Some((name, target)) = failed.zip(target) {
                 self.intake.draft.put_entry(layer, name.clone(), None)?;
-                edits.files.extend(files.remove(&target).map(|file| (target, Some(file))));
+                edits
+                    .files
+                    .extend(files.remove(&target).map(|file| (target, Some(file))));
             }
         }
         self.intake.spoil_misfits();
@@ -128,28 +180,50 @@ impl Converter<'_, '_> {
 
     fn may_replace_whole(&self, path: &TreePath) -> bool {
         let snapshot = &self.snapshot;
-        snapshot.baseline.contains_key(path) && snapshot.rules.is_public(path) && !path.is_reserved_in_layers()
+        snapshot.baseline.contains_key(path)
+            && snapshot.rules.is_public(path)
+            && !path.is_reserved_in_layers()
     }
 
     /// `path` names the patch in diagnostics.
     fn parse(&self, target: &TreePath, path: &TreePath, entry: &Entry) -> Result<Patch> {
         let rule = self.snapshot.rules.text.rule(target);
-        Patch::parse(path.as_str(), entry.read()?.content.bytes().unwrap_or_default(), rule)
+        Patch::parse(
+            path.as_str(),
+            entry.read()?.content.bytes().unwrap_or_default(),
+            rule,
+        )
     }
 
     /// The files that a `removed_files.list` names. Those that are already gone get a warning.
     fn removed(&mut self, layer: LayerId, list: &TreePath, entry: &Entry) -> Result<Vec<TreePath>> {
-        let text = Document::decode(list.as_str(), entry.read()?.content.bytes().unwrap_or_default())?.source;
+        let text = Document::decode(
+            list.as_str(),
+            entry.read()?.content.bytes().unwrap_or_default(),
+        )?
+        .source;
 
         let mut paths = Vec::new();
-        for (name, line) in text.split(['\n', '\r']).map(str::trim).zip(1..).filter(|(name, _)| !name.is_empty()) {
+        for (name, line) in text
+            .split(['\n', '\r'])
+            .map(str::trim)
+            .zip(1..)
+            .filter(|(name, _)| !name.is_empty())
+        {
             let path = TreePath::parse(&name.replace('\\', "/")).map_err(|why| {
-                let error = MISFIT.error(format!("the path `{name}` {why}")).at(list, line);
+                let error = MISFIT
+                    .error(format!("the path `{name}` {why}"))
+                    .at(list, line);
                 error.help("name the file by its path from the top of the tree")
             })?;
             if !self.intake.files_below(layer, [&path])?.contains_key(&path) {
-                let warning = MISFIT.warning(format!("`{path}` is to be removed, but is not there")).at(list, line);
-                self.intake.draft.feedback().report(warning.help("if it should be, check the baseline and `ignore`"));
+                let warning = MISFIT
+                    .warning(format!("`{path}` is to be removed, but is not there"))
+                    .at(list, line);
+                self.intake
+                    .draft
+                    .feedback()
+                    .report(warning.help("if it should be, check the baseline and `ignore`"));
             }
             paths.push(path);
         }
@@ -170,70 +244,108 @@ impl Converter<'_, '_> {
         let text_of = |file: &File| file.text(rules.text.rule(target));
         let is_bare = |text: &Text| text.body.last().is_some_and(|&byte| byte != b'\n');
 
-        let says_so = patch.hunks.iter().flat_map(|hunk| hunk.lines()).any(|line| !line.text.ends_with(b"\n"));
+        let says_so = patch
+            .hunks
+            .iter()
+            .flat_map(|hunk| hunk.lines())
+            .any(|line| !line.text.ends_with(b"\n"));
         if self.layout == Layout::Stratum
             || says_so
             || !matches!(patch.operation, Operation::Create | Operation::Modify)
         {
             return Ok(None);
         }
-        let in_old_tree = self.old_tree.and_then(|tree| tree.get(target)).map(Entry::read).transpose()?;
+        let in_old_tree = self
+            .old_tree
+            .and_then(|tree| tree.get(target))
+            .map(Entry::read)
+            .transpose()?;
         let source = self.intake.files_below(layer, [target])?.remove(target);
         let source_text = source.as_ref().and_then(text_of);
         let was_bare = source_text.as_ref().is_some_and(is_bare);
         let in_old_tree = in_old_tree.as_ref().and_then(text_of).as_ref().map(is_bare);
-        let ends_bare = self.ends_bare.get(target).copied().or(in_old_tree).unwrap_or(was_bare);
+        let ends_bare = self
+            .ends_bare
+            .get(target)
+            .copied()
+            .or(in_old_tree)
+            .unwrap_or(was_bare);
         if !was_bare && !ends_bare {
             return Ok(None);
         }
 
         let patched = match (&patch.operation, source.zip(source_text)) {
-            (Operation::Create, None) => {
-                File { mode: patch.new_mode.unwrap_or(Mode::Regular), content: patch.created().into() }
-            }
+            (Operation::Create, None) => File {
+                mode: patch.new_mode.unwrap_or(Mode::Regular),
+                content: patch.created().into(),
+            },
             (Operation::Modify, Some((source, text))) => {
                 let hunks = entry.read()?;
                 let apply = |file: &File| {
-                    let (patched, found) =
-                        patch_text(hunks.content.bytes().unwrap_or_default(), target, file, &rules.text);
+                    let (patched, found) = patch_text(
+                        hunks.content.bytes().unwrap_or_default(),
+                        target,
+                        file,
+                        &rules.text,
+                    );
                     (!found.iter().any(Diagnostic::is_error)).then_some(patched)
                 };
                 if was_bare == ends_bare && apply(&source).is_some() {
                     return Ok(None);
                 }
                 // A patch that fails even so is kept, and reported with the others.
-                let Some(patched) = with_ending(&source, &text, b"\n").as_ref().and_then(apply) else {
+                let Some(patched) = with_ending(&source, &text, b"\n").as_ref().and_then(apply)
+                else {
                     return Ok(None);
                 };
                 patched
             }
             _ => return Ok(None),
         };
-        Ok(text_of(&patched).and_then(|text| with_ending(&patched, &text, if ends_bare { b"" } else { b"\n" })))
+        Ok(text_of(&patched)
+            .and_then(|text| with_ending(&patched, &text, if ends_bare { b"" } else { b"\n" })))
     }
 }
 
 fn with_ending(file: &File, text: &Text, ending: &[u8]) -> Option<File> {
     let body = [text.body.strip_suffix(b"\n").unwrap_or(&text.body), ending].concat();
-    Some(File { mode: file.mode, content: text.with_body(body).encode().ok()?.into() })
+    Some(File {
+        mode: file.mode,
+        content: text.with_body(body).encode().ok()?.into(),
+    })
 }
 
 /// The folder of the tree under which the baseline has most of `targets`; `None` for the top.
 /// If it has none of them anywhere, that is a folder named `usual`, if there is one.
-pub fn root_of(targets: impl Iterator<Item = TreePath>, baseline: &Listing, usual: &str) -> Option<TreePath> {
+pub fn root_of(
+    targets: impl Iterator<Item = TreePath>,
+    baseline: &Listing,
+    usual: &str,
+) -> Option<TreePath> {
     let targets: std::collections::BTreeSet<TreePath> = targets.collect();
     let mut votes: BTreeMap<&str, usize> = BTreeMap::new();
     for path in baseline.keys() {
-        let splits = path.folders().map(|folder| (folder, &path.as_str()[folder.len() + 1..]));
-        for (folder, _) in [("", path.as_str())].into_iter().chain(splits).filter(|(_, rest)| targets.contains(*rest)) {
+        let splits = path
+            .folders()
+            .map(|folder| (folder, &path.as_str()[folder.len() + 1..]));
+        for (folder, _) in [("", path.as_str())]
+            .into_iter()
+            .chain(splits)
+            .filter(|(_, rest)| targets.contains(*rest))
+        {
             *votes.entry(folder).or_default() += 1;
         }
     }
     let is_usual = |folder: &&str| folder.rsplit('/').next() == Some(usual);
-    let best =
-        votes.into_iter().max_by_key(|(folder, votes)| (*votes, is_usual(folder), std::cmp::Reverse(folder.len())));
-    let root = best
-        .map(|(folder, _)| folder)
-        .or_else(|| baseline.keys().flat_map(TreePath::folders).filter(is_usual).min_by_key(|folder| folder.len()));
+    let best = votes
+        .into_iter()
+        .max_by_key(|(folder, votes)| (*votes, is_usual(folder), std::cmp::Reverse(folder.len())));
+    let root = best.map(|(folder, _)| folder).or_else(|| {
+        baseline
+            .keys()
+            .flat_map(TreePath::folders)
+            .filter(is_usual)
+            .min_by_key(|folder| folder.len())
+    });
     TreePath::parse(root?).ok()
 }

@@ -65,29 +65,44 @@ impl OldFork {
         let patches = root.join("patches");
         if !path::is_folder(&patches) {
             let error = UNCLEAR.error("there is no folder `patches` here");
-            return Err(error.help("run this in the folder that holds it, such as `paper-server`").into());
+            return Err(error
+                .help("run this in the folder that holds it, such as `paper-server`")
+                .into());
         }
         let all = subfolders(&patches)?;
-        let steps: Vec<Option<(String, String)>> = all.iter().map(|name| step_of(&patches.join(name))).collect();
+        let steps: Vec<Option<(String, String)>> = all
+            .iter()
+            .map(|name| step_of(&patches.join(name)))
+            .collect();
         // A set of patches can turn another edition of the game into the one that the layers start from.
         let leads_to_baseline = |name: &String, step: &Option<(String, String)>| {
-            let starts_a_chain = |to: &String| !all.contains(to) && steps.iter().flatten().any(|(from, _)| from == to);
+            let starts_a_chain = |to: &String| {
+                !all.contains(to) && steps.iter().flatten().any(|(from, _)| from == to)
+            };
             !order.contains(name) && step.as_ref().is_some_and(|(_, to)| starts_a_chain(to))
         };
-        let layers = all.iter().zip(&steps).filter(|(name, step)| !leads_to_baseline(name, step));
+        let layers = all
+            .iter()
+            .zip(&steps)
+            .filter(|(name, step)| !leads_to_baseline(name, step));
         let below = |name: &String, step: &Option<(String, String)>| {
-            step.clone().filter(|(_, to)| to == name).map(|(from, _)| from)
+            step.clone()
+                .filter(|(_, to)| to == name)
+                .map(|(from, _)| from)
         };
-        let (names, links): (Vec<String>, Vec<Option<String>>) =
-            layers.map(|(name, step)| (name.clone(), below(name, step))).unzip();
+        let (names, links): (Vec<String>, Vec<Option<String>>) = layers
+            .map(|(name, step)| (name.clone(), below(name, step)))
+            .unzip();
         let has = |name: &str| names.iter().any(|other| other == name);
 
         let is_chain = links.iter().any(Option::is_some)
-            || names.iter().any(|name| path::is_file(&patches.join(name).join(REMOVED_FILES)));
-        let is_paper = (has("sources") || has("features"))
-            && names
+            || names
                 .iter()
-                .all(|name| ["sources", "resources", "features", "rejected", "unapplied"].contains(&&**name));
+                .any(|name| path::is_file(&patches.join(name).join(REMOVED_FILES)));
+        let is_paper = (has("sources") || has("features"))
+            && names.iter().all(|name| {
+                ["sources", "resources", "features", "rejected", "unapplied"].contains(&&**name)
+            });
         let detected = match (is_chain, is_paper) {
             (true, _) => Layout::Tmodloader,
             (_, true) => Layout::Paper,
@@ -97,36 +112,73 @@ impl OldFork {
         let in_patches = |name: &str| Folder::new(&format!("patches/{name}"));
         let (folders, vanilla): (Vec<Folder>, _) = match layout {
             Layout::Stratum => {
-                let sources = path::is_folder(&root.join(STRATUM_SOURCES)).then_some(STRATUM_SOURCES);
-                (["patches"].into_iter().chain(sources).map(Folder::new).collect(), None)
+                let sources =
+                    path::is_folder(&root.join(STRATUM_SOURCES)).then_some(STRATUM_SOURCES);
+                (
+                    ["patches"]
+                        .into_iter()
+                        .chain(sources)
+                        .map(Folder::new)
+                        .collect(),
+                    None,
+                )
             }
-            Layout::Paper => {
-                (["sources"].into_iter().chain(has("resources").then_some("resources")).map(in_patches).collect(), None)
-            }
+            Layout::Paper => (
+                ["sources"]
+                    .into_iter()
+                    .chain(has("resources").then_some("resources"))
+                    .map(in_patches)
+                    .collect(),
+                None,
+            ),
             Layout::Tmodloader => {
                 let chain = chain(&names, &links, order)?;
                 let vanilla = links[chain[0]].as_ref().map(|below| format!("src/{below}"));
-                (chain.iter().map(|&index| in_patches(&names[index])).collect(), vanilla)
+                (
+                    chain
+                        .iter()
+                        .map(|&index| in_patches(&names[index]))
+                        .collect(),
+                    vanilla,
+                )
             }
         };
         let is_layer = |folder: &Folder| {
-            layout == Layout::Stratum || folders.contains(folder) || folder.as_str() == PAPER_FEATURES
+            layout == Layout::Stratum
+                || folders.contains(folder)
+                || folder.as_str() == PAPER_FEATURES
         };
-        let passed_over = all.iter().map(|name| in_patches(name)).filter(|folder| !is_layer(folder)).collect();
-        Ok(Self { layout, folders, vanilla, passed_over })
+        let passed_over = all
+            .iter()
+            .map(|name| in_patches(name))
+            .filter(|folder| !is_layer(folder))
+            .collect();
+        Ok(Self {
+            layout,
+            folders,
+            vanilla,
+            passed_over,
+        })
     }
 }
 
 /// The `FROM` and `TO` of a folder whose patches read `--- src/FROM/…` and `+++ src/TO/…`.
 fn step_of(folder: &Path) -> Option<(String, String)> {
     const SAMPLES: usize = 20;
-    let samples =
-        path::files_below(folder).filter(|file| file.extension().is_some_and(|extension| extension == "patch"));
+    let samples = path::files_below(folder).filter(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "patch")
+    });
     samples.take(SAMPLES).find_map(|file| {
         let body = Text::decode(&read::optional(&folder.join(file)).ok()??, TextRule::Auto)?.body;
         let text = String::from_utf8_lossy(&body).replace('\\', "/");
-        let named = |start: &str| text.lines().find_map(|line| Some(line.strip_prefix(start)?.split_once('/')?.0));
-        let (from, to) = named("--- src/").zip(named("+++ src/")).filter(|(from, to)| from != to)?;
+        let named = |start: &str| {
+            text.lines()
+                .find_map(|line| Some(line.strip_prefix(start)?.split_once('/')?.0))
+        };
+        let (from, to) = named("--- src/")
+            .zip(named("+++ src/"))
+            .filter(|(from, to)| from != to)?;
         Some((from.to_owned(), to.to_owned()))
     })
 }
@@ -135,8 +187,12 @@ fn step_of(folder: &Path) -> Option<(String, String)> {
 fn chain(names: &[String], links: &[Option<String>], order: &[String]) -> Result<Vec<usize>> {
     let index_of = |name: &String| names.iter().position(|other| other == name);
     let unclear = |message: &str| {
-        let error = UNCLEAR.error(message).note(format!("the folders in `patches` are {}", list_some(names)));
-        error.help("list the layers, lowest first, as in `--order Terraria,tModLoader`").into()
+        let error = UNCLEAR
+            .error(message)
+            .note(format!("the folders in `patches` are {}", list_some(names)));
+        error
+            .help("list the layers, lowest first, as in `--order Terraria,tModLoader`")
+            .into()
     };
     if !order.is_empty() {
         return order
@@ -147,9 +203,14 @@ fn chain(names: &[String], links: &[Option<String>], order: &[String]) -> Result
     }
     let down_from = |top: usize| {
         let below = |layer: &usize| links[*layer].as_ref().and_then(index_of);
-        std::iter::successors(Some(top), below).take(names.len() + 1).collect::<Vec<_>>()
+        std::iter::successors(Some(top), below)
+            .take(names.len() + 1)
+            .collect::<Vec<_>>()
     };
-    let whole = (0..names.len()).map(down_from).find(|chain| chain.len() == names.len());
-    let whole = whole.ok_or_else(|| unclear("the patches' headers do not put all layers in one chain"))?;
+    let whole = (0..names.len())
+        .map(down_from)
+        .find(|chain| chain.len() == names.len());
+    let whole =
+        whole.ok_or_else(|| unclear("the patches' headers do not put all layers in one chain"))?;
     Ok(whole.into_iter().rev().collect())
 }

@@ -72,14 +72,21 @@ pub struct Adopted {
 }
 
 /// Writes settings, lock and layers, or nothing. The tree is left to `bootstrap`.
-pub fn adopt(root: &Path, options: &Options, command: &str, feedback: &Feedback) -> Result<Adopted> {
+pub fn adopt(
+    root: &Path,
+    options: &Options,
+    command: &str,
+    feedback: &Feedback,
+) -> Result<Adopted> {
     let store = root.join(STORE_FOLDER);
     let had_store = path::exists(&store);
     // Opening it first finishes an adoption that was killed.
     let outcome = Workspace::open(root, command, feedback).and_then(|workspace| {
         // What the old scripts let pass is adopted, with a warning.
         let intent = Intent::on_layers(&[Guard::Lock, Guard::Proof]);
-        workspace.transact(intent, |draft| convert_fork(draft, root, options)).map(|(adopted, _)| adopted)
+        workspace
+            .transact(intent, |draft| convert_fork(draft, root, options))
+            .map(|(adopted, _)| adopted)
     });
     // Staged files that are still there belong to a journal, which the next command needs.
     if outcome.is_err() && !had_store && !path::exists(&store.join("staging")) {
@@ -92,22 +99,45 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
     let present = settings::present(root)?;
     let old = OldFork::detect(root, options.layout, &options.order)?;
     let has_features = old.layout == Layout::Paper && path::is_folder(&root.join(PAPER_FEATURES));
-    let features = if has_features { read_mailbox(&root.join(PAPER_FEATURES), PAPER_FEATURES)? } else { Vec::new() };
+    let features = if has_features {
+        read_mailbox(&root.join(PAPER_FEATURES), PAPER_FEATURES)?
+    } else {
+        Vec::new()
+    };
     let features = without_empty(features, draft.feedback());
     let names = layer_names(&features, |name| {
-        old.folders.iter().any(|folder| folder.name() == name) || path::exists(&root.join(PAPER_FEATURES).join(name))
+        old.folders.iter().any(|folder| folder.name() == name)
+            || path::exists(&root.join(PAPER_FEATURES).join(name))
     });
-    let feature_folders = names.iter().map(|name| Folder::new(&format!("{PAPER_FEATURES}/{name}")));
+    let feature_folders = names
+        .iter()
+        .map(|name| Folder::new(&format!("{PAPER_FEATURES}/{name}")));
     let layers: Vec<Folder> = old.folders.iter().cloned().chain(feature_folders).collect();
 
-    let mails = if has_features { feature_files(draft.files())? } else { Vec::new() };
-    draft.put_document(".", SETTINGS_FILE, Some(settings::adopted(root, &present, &old, &layers, options)?))?;
+    let mails = if has_features {
+        feature_files(draft.files())?
+    } else {
+        Vec::new()
+    };
+    draft.put_document(
+        ".",
+        SETTINGS_FILE,
+        Some(settings::adopted(root, &present, &old, &layers, options)?),
+    )?;
     git_files::add_rules(draft)?;
     for (folder, feature) in layers[old.folders.len()..].iter().zip(&features) {
-        draft.put_document(folder.as_str(), LAYER_FILE, Some(feature.message.info.to_toml()))?;
+        draft.put_document(
+            folder.as_str(),
+            LAYER_FILE,
+            Some(feature.message.info.to_toml()),
+        )?;
     }
     let (setup, snapshot) = (draft.setup()?, draft.snapshot()?);
-    let old_tree = options.compare.as_ref().map(|(folder, name)| list_copy(&setup, folder, name)).transpose()?;
+    let old_tree = options
+        .compare
+        .as_ref()
+        .map(|(folder, name)| list_copy(&setup, folder, name))
+        .transpose()?;
     let mut converter = Converter {
         intake: Intake::new(draft),
         snapshot,
@@ -133,11 +163,18 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
     }
     old_files.extend(mails);
     let set_aside = set_aside(draft, &snapshot, &old_files);
-    old.folders.iter().for_each(|folder| draft.vacate(folder.as_str()));
+    old.folders
+        .iter()
+        .for_each(|folder| draft.vacate(folder.as_str()));
     Ok(Adopted {
         layout: old.layout,
         layers,
-        baselines: setup.settings.baselines.iter().filter_map(|baseline| baseline.folder().cloned()).collect(),
+        baselines: setup
+            .settings
+            .baselines
+            .iter()
+            .filter_map(|baseline| baseline.folder().cloned())
+            .collect(),
         passed_over: old.passed_over,
         kept: old_files.len() - set_aside.len(),
         set_aside,
@@ -147,46 +184,82 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
 }
 
 /// Fails with every patch that did not fit, and every difference from `old_tree`, which comes with its folder's name.
-fn check_result(intake: &mut Intake, old_tree: Option<(Listing, &str)>) -> Result<Option<Compared>> {
+fn check_result(
+    intake: &mut Intake,
+    old_tree: Option<(Listing, &str)>,
+) -> Result<Option<Compared>> {
     let (setup, snapshot) = (intake.draft.setup()?, intake.draft.snapshot()?);
     let store = setup.files.store;
-    let pack = Arc::new(Pack::open(store, State::load(&State::path(store)).as_ref())?);
-    let generation = BlobStore { snapshot: &snapshot, pack: &pack }.generate(OnMiss::Skip, setup.files.feedback)?;
+    let pack = Arc::new(Pack::open(
+        store,
+        State::load(&State::path(store)).as_ref(),
+    )?);
+    let generation = BlobStore {
+        snapshot: &snapshot,
+        pack: &pack,
+    }
+    .generate(OnMiss::Skip, setup.files.feedback)?;
     generation.require_whole()?;
     let compared = old_tree.and_then(|(tree, name)| {
         let copy = WorkingCopy::of_copy(&setup, tree, snapshot, pack, &generation.files);
         let compared = compare::compare(&copy, name, &generation.files, &intake.spoiled);
-        compared.map_err(|differences| intake.misfits.extend(differences.0)).ok()
+        compared
+            .map_err(|differences| intake.misfits.extend(differences.0))
+            .ok()
     });
     intake.require_fit().map(|()| compared)
 }
 
 /// Empties the layers, which were read as if they were ours, and fills them again from the bottom.
 /// The first `folders` come from the old folders, and the rest from `features`.
-fn fill_layers(converter: &mut Converter, folders: usize, features: &[Incoming]) -> Result<Vec<OldFile>> {
+fn fill_layers(
+    converter: &mut Converter,
+    folders: usize,
+    features: &[Incoming],
+) -> Result<Vec<OldFile>> {
     let snapshot = Arc::clone(&converter.snapshot);
     let stack = &snapshot.rules.stack;
     let mut listings: BTreeMap<LayerId, Listing> = BTreeMap::new();
-    for LayerFile { layer, name, entry } in
-        snapshot.layer_files.values().flatten().filter(|file| !stack[file.layer].is_mod)
+    for LayerFile { layer, name, entry } in snapshot
+        .layer_files
+        .values()
+        .flatten()
+        .filter(|file| !stack[file.layer].is_mod)
     {
-        listings.entry(*layer).or_default().insert(name.clone(), entry.clone());
-        converter.intake.draft.put_entry(*layer, name.clone(), None)?;
+        listings
+            .entry(*layer)
+            .or_default()
+            .insert(name.clone(), entry.clone());
+        converter
+            .intake
+            .draft
+            .put_entry(*layer, name.clone(), None)?;
     }
 
     let (mut old_files, mut source_root) = (Vec::new(), None);
     for layer in stack.ids().take(folders) {
         let (files, mut root) = (listings.remove(&layer).unwrap_or_default(), None);
         if converter.layout == Layout::Paper {
-            let (mut targets, name): (Vec<TreePath>, _) = (files.keys().map(target_of).collect(), &*stack[layer].name);
+            let (mut targets, name): (Vec<TreePath>, _) =
+                (files.keys().map(target_of).collect(), &*stack[layer].name);
             // The features patch the same files as `sources`.
             for feature in features.iter().filter(|_| name == "sources") {
-                targets.extend(feature.locate()?.into_iter().filter_map(|located| located.old));
+                targets.extend(
+                    feature
+                        .locate()?
+                        .into_iter()
+                        .filter_map(|located| located.old),
+                );
             }
             let usual = if name == "sources" { "java" } else { name };
             root = root_of(targets.into_iter(), &snapshot.baseline, usual);
             for feature in features.iter().filter(|_| name == "sources") {
-                for located in (Incoming { directory: root.clone(), ..feature.clone() }).locate()? {
+                for located in (Incoming {
+                    directory: root.clone(),
+                    ..feature.clone()
+                })
+                .locate()?
+                {
                     if let Some((is_bare, path)) = located.old_file_ends_bare().zip(located.old) {
                         converter.ends_bare.entry(path).or_insert(is_bare);
                     }
@@ -196,32 +269,59 @@ fn fill_layers(converter: &mut Converter, folders: usize, features: &[Incoming])
         old_files.extend(converter.layer(layer, root.as_ref(), files)?);
         source_root.get_or_insert(root);
     }
-    let strays: Vec<_> = old_files.iter().filter(|file| file.place.is_none()).map(|file| &file.path).collect();
+    let strays: Vec<_> = old_files
+        .iter()
+        .filter(|file| file.place.is_none())
+        .map(|file| &file.path)
+        .collect();
     if !strays.is_empty() {
-        let warning = STRAY.warning(format!("these lie among the patches, but are none: {}", list_some(strays)));
+        let warning = STRAY.warning(format!(
+            "these lie among the patches, but are none: {}",
+            list_some(strays)
+        ));
         converter
             .intake
             .draft
             .feedback()
-            .report(warning.help(format!("in a layer they would join the tree, so they go to `{ORIGINALS}`")));
+            .report(warning.help(format!(
+                "in a layer they would join the tree, so they go to `{ORIGINALS}`"
+            )));
     }
     for (layer, feature) in stack.ids().skip(folders).zip(features) {
-        converter.intake.add_patch(layer, &Incoming { directory: source_root.clone().flatten(), ..feature.clone() })?;
+        converter.intake.add_patch(
+            layer,
+            &Incoming {
+                directory: source_root.clone().flatten(),
+                ..feature.clone()
+            },
+        )?;
     }
     Ok(old_files)
 }
 
 fn feature_files(files: &Files) -> Result<Vec<OldFile>> {
-    let (mut listing, folder) = (files.list_all(PAPER_FEATURES, Role::Layer)?, TreePath::known(PAPER_FEATURES));
-    let mails =
-        mail_files(&files.root.join(PAPER_FEATURES))?.into_iter().filter_map(|name| listing.remove_entry(&*name));
-    Ok(mails.map(|(name, entry)| OldFile { path: folder.join(&name), entry, place: None }).collect())
+    let (mut listing, folder) = (
+        files.list_all(PAPER_FEATURES, Role::Layer)?,
+        TreePath::known(PAPER_FEATURES),
+    );
+    let mails = mail_files(&files.root.join(PAPER_FEATURES))?
+        .into_iter()
+        .filter_map(|name| listing.remove_entry(&*name));
+    Ok(mails
+        .map(|(name, entry)| OldFile {
+            path: folder.join(&name),
+            entry,
+            place: None,
+        })
+        .collect())
 }
 
 /// Copies the old files that the layers of `snapshot` do not hold byte for byte, and lists them.
 fn set_aside(draft: &mut Draft, snapshot: &Snapshot, old_files: &[OldFile]) -> Vec<TreePath> {
     let changed = old_files.iter().filter(|OldFile { entry, place, .. }| {
-        let in_layer = place.as_ref().and_then(|(layer, name)| snapshot.layer_file(*layer, name));
+        let in_layer = place
+            .as_ref()
+            .and_then(|(layer, name)| snapshot.layer_file(*layer, name));
         in_layer.is_none_or(|new| new.facts.digest != entry.facts.digest)
     });
     let paths = changed.map(|OldFile { path, entry, .. }| {

@@ -33,11 +33,23 @@ fn generate(workspace: &Workspace) -> Result<(WorkingCopy, Records)> {
     working.snapshot.check_lock()?;
     let generation = working.blobs().generate(OnMiss::Skip, workspace.feedback)?;
     generation.require_whole()?;
-    let generated = working.state.as_ref().map_or(&generation.files, |state| &state.files);
-    let edited = if working.tree.is_empty() { Vec::new() } else { working.edited(generated)? };
+    let generated = working
+        .state
+        .as_ref()
+        .map_or(&generation.files, |state| &state.files);
+    let edited = if working.tree.is_empty() {
+        Vec::new()
+    } else {
+        working.edited(generated)?
+    };
     if !edited.is_empty() {
-        let warning = LEFT_OUT.warning(format!("edits that are not extracted are left out: {}", list_some(edited)));
-        workspace.feedback.report(warning.help("to include them, run `patcher extract-patches` first"));
+        let warning = LEFT_OUT.warning(format!(
+            "edits that are not extracted are left out: {}",
+            list_some(edited)
+        ));
+        workspace
+            .feedback
+            .report(warning.help("to include them, run `patcher extract-patches` first"));
     }
     Ok((working, generation.files))
 }
@@ -53,27 +65,54 @@ pub fn export_tree(workspace: &Workspace, folder: &Path) -> Result<usize> {
 }
 
 /// Writes a patch for each layer into `folder`, and gives their names. With `series`, that file lists them for quilt.
-pub fn export_patches(workspace: &Workspace, folder: &Path, series: Option<&str>) -> Result<Vec<String>> {
+pub fn export_patches(
+    workspace: &Workspace,
+    folder: &Path,
+    series: Option<&str>,
+) -> Result<Vec<String>> {
     let mut output = Destination::new(&workspace.setup()?, folder)?;
     let layers = exported_layers(workspace, &generate(workspace)?.0.snapshot)?;
-    let dialect = if series.is_some() { Dialect::Quilt } else { Dialect::Git };
+    let dialect = if series.is_some() {
+        Dialect::Quilt
+    } else {
+        Dialect::Git
+    };
     let mut names = Vec::new();
     for (layer, number) in layers.iter().zip(1..) {
         // Quilt ends a name at a space, and a line at a `#`.
-        let name = format!("{number:04}-{}.patch", layer.name.replace(|c: char| c.is_whitespace() || c == '#', "-"));
-        output.create(&name, &File::regular(write_mail::write(layer, number, layers.len(), dialect)))?;
+        let name = format!(
+            "{number:04}-{}.patch",
+            layer
+                .name
+                .replace(|c: char| c.is_whitespace() || c == '#', "-")
+        );
+        output.create(
+            &name,
+            &File::regular(write_mail::write(layer, number, layers.len(), dialect)),
+        )?;
         names.push(name);
     }
     if let Some(series) = series {
-        output.create(series, &File::regular(names.iter().flat_map(|name| [name, "\n"]).collect::<String>()))?;
+        output.create(
+            series,
+            &File::regular(
+                names
+                    .iter()
+                    .flat_map(|name| [name, "\n"])
+                    .collect::<String>(),
+            ),
+        )?;
     }
     output.keep();
     Ok(names)
 }
 
 fn exported_layers(workspace: &Workspace, snapshot: &Snapshot) -> Result<Vec<ExportedLayer>> {
-    let families: Vec<_> =
-        snapshot.patched_groups().par_iter().map(|group| changes_by_layer(snapshot, group)).collect();
+    let families: Vec<_> = snapshot
+        .patched_groups()
+        .par_iter()
+        .map(|group| changes_by_layer(snapshot, group))
+        .collect();
     let mut changes: BTreeMap<LayerId, Vec<FileChange>> = BTreeMap::new();
     for (layer, change) in collect_all(families)?.into_iter().flatten() {
         changes.entry(layer).or_default().push(change);
@@ -83,20 +122,30 @@ fn exported_layers(workspace: &Workspace, snapshot: &Snapshot) -> Result<Vec<Exp
         let info = workspace.files().layer_info(&layer.folder)?;
         let date = info.date.as_deref().and_then(description::parse_date);
         if let Some(text) = info.date.as_ref().filter(|_| date.is_none()) {
-            let warning = LEFT_OUT.warning(format!("the date `{text}` cannot be read, and is left out"));
+            let warning =
+                LEFT_OUT.warning(format!("the date `{text}` cannot be read, and is left out"));
             let file = format!("{}/{}", layer.folder, LAYER_FILE);
-            workspace
-                .feedback
-                .report(warning.in_file(file).help("write it as in 2026-01-31 or 2026-01-31T12:00:00+01:00"));
+            workspace.feedback.report(
+                warning
+                    .in_file(file)
+                    .help("write it as in 2026-01-31 or 2026-01-31T12:00:00+01:00"),
+            );
         }
         changes.sort_by_key(|change| change.new.is_some());
-        Ok(ExportedLayer { name: layer.name.clone(), info, date, changes })
+        Ok(ExportedLayer {
+            name: layer.name.clone(),
+            info,
+            date,
+            changes,
+        })
     });
     collect_all(layers)
 }
 
 fn write_tree(output: &mut Destination, working: &WorkingCopy, files: &Records) -> Result<()> {
-    files.iter().try_for_each(|(path, record)| output.create(path.as_str(), &working.blobs().stored(record, path)?))
+    files.iter().try_for_each(|(path, record)| {
+        output.create(path.as_str(), &working.blobs().stored(record, path)?)
+    })
 }
 
 /// What each applied layer does to a family. A mod's changes are given against all before it, other mods too.
@@ -109,18 +158,33 @@ fn changes_by_layer(snapshot: &Snapshot, group: &Group) -> Result<Vec<(LayerId, 
         let below = view.clone();
         view.insert(layer);
         let after = family.plain_files(&view, rules)?;
-        let moves = family.weaves.iter().filter_map(|weave| weave.path_in(&view).zip(weave.path_in(&below)));
-        let moved_from: BTreeMap<_, _> =
-            moves.filter(|(new, old)| !before.contains_key(*new) && !after.contains_key(*old)).collect();
+        let moves = family
+            .weaves
+            .iter()
+            .filter_map(|weave| weave.path_in(&view).zip(weave.path_in(&below)));
+        let moved_from: BTreeMap<_, _> = moves
+            .filter(|(new, old)| !before.contains_key(*new) && !after.contains_key(*old))
+            .collect();
         for (path, file) in &after {
             let old = before.remove_entry(*moved_from.get(path).unwrap_or(&path));
             let new = Some((path.clone(), file.clone()));
             changes.extend((old != new).then_some((layer, FileChange { old, new })));
         }
-        changes.extend(before.into_iter().map(|old| (layer, FileChange { old: Some(old), new: None })));
+        changes.extend(before.into_iter().map(|old| {
+            (
+                layer,
+                FileChange {
+                    old: Some(old),
+                    new: None,
+                },
+            )
+        }));
         before = after;
     }
-    for (_, file) in changes.iter_mut().flat_map(|(_, change)| change.old.iter_mut().chain(&mut change.new)) {
+    for (_, file) in changes
+        .iter_mut()
+        .flat_map(|(_, change)| change.old.iter_mut().chain(&mut change.new))
+    {
         *file = read::loaded(file)?;
     }
     Ok(changes)

@@ -24,17 +24,27 @@ impl Destination {
         let (folder, settings) = (real_path(&path::absolute(folder)?), &setup.settings);
         let fixed = [STORE_FOLDER, MODS_FOLDER].map(Folder::new);
         let baselines = settings.baselines.iter().filter_map(Baseline::folder);
-        let mut own = settings.layers.iter().chain([&settings.tree]).chain(&fixed).chain(baselines);
+        let mut own = settings
+            .layers
+            .iter()
+            .chain([&settings.tree])
+            .chain(&fixed)
+            .chain(baselines);
         if let Some(own) = own.find(|own| folder.starts_with(own.resolve(setup.root()))) {
-            let error =
-                OCCUPIED.error(format!("an export cannot go into `{own}`, where it would become part of the fork"));
+            let error = OCCUPIED.error(format!(
+                "an export cannot go into `{own}`, where it would become part of the fork"
+            ));
             return Err(error.help("name a folder elsewhere").into());
         }
-        Ok(Self { folder, created: Vec::new() })
+        Ok(Self {
+            folder,
+            created: Vec::new(),
+        })
     }
 
     pub fn is_empty(&self) -> bool {
-        !path::is_file(&self.folder) && path::names_in(&self.folder).is_ok_and(|names| names.is_empty())
+        !path::is_file(&self.folder)
+            && path::names_in(&self.folder).is_ok_and(|names| names.is_empty())
     }
 
     pub fn require_empty(&self) -> Result<()> {
@@ -52,8 +62,13 @@ impl Destination {
         let path = self.folder.join(name);
         let missing = path.ancestors().take_while(|above| !path::is_taken(above));
         let Some(outermost) = missing.last() else {
-            let error = OCCUPIED.error(format!("{} exists, and an export replaces nothing", path.display()));
-            return Err(error.help("name a new folder, or remove the earlier export").into());
+            let error = OCCUPIED.error(format!(
+                "{} exists, and an export replaces nothing",
+                path.display()
+            ));
+            return Err(error
+                .help("name a new folder, or remove the earlier export")
+                .into());
         };
         self.created.push(outermost.to_owned());
         Ok(path)

@@ -21,31 +21,57 @@ pub fn read_commits(path: &Path, range: &str, feedback: &Feedback) -> Result<Vec
 
 /// The commit's parent need not be the fork's tree, so its files become hunks, which are applied like any other.
 fn patch_of(
-    Logged { name: source, author, time, message: text, changes }: Logged,
+    Logged {
+        name: source,
+        author,
+        time,
+        message: text,
+        changes,
+    }: Logged,
     feedback: &Feedback,
 ) -> Result<Incoming> {
     let side = |side: Option<LoggedFile>| -> Result<Option<(TreePath, File)>> {
-        let Some(LoggedFile { path, file }) = side else { return Ok(None) };
+        let Some(LoggedFile { path, file }) = side else {
+            return Ok(None);
+        };
         let shown = String::from_utf8_lossy(&path);
         let Some(file) = file else {
             feedback.report(submodule_left_out(&shown).in_file(&source));
             return Ok(None);
         };
-        let path = str::from_utf8(&path).map_err(|_| "is not UTF-8").and_then(TreePath::parse).map_err(|why| {
-            UNREADABLE
-                .error(format!("the path `{shown}` {why}"))
-                .in_file(&source)
-                .help("rename the file in that commit")
-        })?;
+        let path = str::from_utf8(&path)
+            .map_err(|_| "is not UTF-8")
+            .and_then(TreePath::parse)
+            .map_err(|why| {
+                UNREADABLE
+                    .error(format!("the path `{shown}` {why}"))
+                    .in_file(&source)
+                    .help("rename the file in that commit")
+            })?;
         Ok(Some((path, file)))
     };
     let mut written = Vec::new();
     for [old, new] in changes {
-        written.extend(FileChange { old: side(old)?, new: side(new)? }.write(Dialect::Git));
+        written.extend(
+            FileChange {
+                old: side(old)?,
+                new: side(new)?,
+            }
+            .write(Dialect::Git),
+        );
     }
-    let mut message = parse::messages(&source, &written)?.pop().unwrap_or(Message { line: 1, ..Message::default() });
+    let mut message = parse::messages(&source, &written)?
+        .pop()
+        .unwrap_or(Message {
+            line: 1,
+            ..Message::default()
+        });
     message.info.author = description::author(&author.0, &author.1);
     message.info.date = description::date_of(time);
     description::add_text(&mut message.info, &text);
-    Ok(Incoming::new(source, message.info.summary.clone().unwrap_or_default(), message))
+    Ok(Incoming::new(
+        source,
+        message.info.summary.clone().unwrap_or_default(),
+        message,
+    ))
 }

@@ -33,14 +33,23 @@ fn import<T>(
     selection: Option<Selection>,
     change: impl FnOnce(&mut Draft) -> Result<T>,
 ) -> Result<(T, Committed)> {
-    let intent = Intent { selection, explain_violations: Some(explain_unmarked), ..Intent::default() };
+    let intent = Intent {
+        selection,
+        explain_violations: Some(explain_unmarked),
+        ..Intent::default()
+    };
     let imported = workspace.transact(intent, |draft| {
         draft.working()?;
-        draft.plan_tree(TreePlan::Update { force: false, conflicts: false });
+        draft.plan_tree(TreePlan::Update {
+            force: false,
+            conflicts: false,
+        });
         change(draft)
     });
     let with_own_help = |problem: Diagnostic| match problem.code {
-        working_copy::CLASH => problem.help("nothing was imported: extract or undo your edit, then import again"),
+        working_copy::CLASH => {
+            problem.help("nothing was imported: extract or undo your edit, then import again")
+        }
         _ => problem,
     };
     imported.map_err(|failure| failure.map(with_own_help))
@@ -52,25 +61,44 @@ pub fn import_patches(
     patches: Vec<Incoming>,
     add_markers: Option<&str>,
 ) -> Result<(Vec<Imported>, TreeReport)> {
-    let selection = Selection { upto: None, ..glance::last_selection(&workspace.setup()?) };
+    let selection = Selection {
+        upto: None,
+        ..glance::last_selection(&workspace.setup()?)
+    };
     let (imported, committed) = import(workspace, Some(selection), |draft| {
         let patches = without_empty(patches, workspace.feedback);
         if patches.is_empty() {
-            return Err(USAGE.error("there is no change to import").help("check the path or the range").into());
+            return Err(USAGE
+                .error("there is no change to import")
+                .help("check the path or the range")
+                .into());
         }
-        RoutingOptions { add_markers: add_markers.map(str::to_owned), ..RoutingOptions::default() }
-            .choices(&*draft.snapshot()?)?;
+        RoutingOptions {
+            add_markers: add_markers.map(str::to_owned),
+            ..RoutingOptions::default()
+        }
+        .choices(&*draft.snapshot()?)?;
         let (present, folders) = add_layers(draft, &patches)?;
         let layers: Vec<LayerId> = draft.snapshot()?.rules.stack.ids().skip(present).collect();
 
-        let (mut intake, progress) = (Intake::new(draft), workspace.feedback.progress("Importing", patches.len()));
+        let (mut intake, progress) = (
+            Intake::new(draft),
+            workspace.feedback.progress("Importing", patches.len()),
+        );
         for (&layer, patch) in layers.iter().zip(&patches) {
             intake.add_patch(layer, patch)?;
             progress.inc(1);
         }
         intake.require_fit()?;
         add_markers.map_or(Ok(()), |reason| intake.add_markers(layers[0], reason))?;
-        Ok(folders.into_iter().zip(patches).map(|(folder, patch)| Imported { folder, source: patch.source }).collect())
+        Ok(folders
+            .into_iter()
+            .zip(patches)
+            .map(|(folder, patch)| Imported {
+                folder,
+                source: patch.source,
+            })
+            .collect())
     })?;
     Ok((imported, committed.tree))
 }
@@ -78,19 +106,33 @@ pub fn import_patches(
 /// Adds an empty layer for each patch. Gives the number of layers below them, and their folders.
 fn add_layers(draft: &mut Draft, patches: &[Incoming]) -> Result<(usize, Vec<Folder>)> {
     let setup = draft.setup()?;
-    let present: Vec<Folder> = setup.plan_new_layers(&[])?.into_iter().map(|planned| planned.folder).collect();
+    let present: Vec<Folder> = setup
+        .plan_new_layers(&[])?
+        .into_iter()
+        .map(|planned| planned.folder)
+        .collect();
     let is_lone = present != setup.settings.layers;
     let parent = present.last().map_or(PATCHES, |top| top.parent());
     let names = layer_names(patches, |name| {
-        present.iter().any(|folder| folder.name().eq_ignore_ascii_case(name))
+        present
+            .iter()
+            .any(|folder| folder.name().eq_ignore_ascii_case(name))
             || path::exists(&setup.root().join(MODS_FOLDER).join(name))
             || !is_lone && path::exists(&setup.root().join(parent).join(name))
     });
     let plan = setup.plan_new_layers(&names.iter().map(String::as_str).collect::<Vec<_>>())?;
     draft.add_layers(&plan)?;
-    let folders: Vec<Folder> = plan.into_iter().skip(present.len()).map(|planned| planned.folder).collect();
+    let folders: Vec<Folder> = plan
+        .into_iter()
+        .skip(present.len())
+        .map(|planned| planned.folder)
+        .collect();
     for (folder, patch) in folders.iter().zip(patches) {
-        draft.put_document(folder.as_str(), LAYER_FILE, Some(patch.message.info.to_toml()))?;
+        draft.put_document(
+            folder.as_str(),
+            LAYER_FILE,
+            Some(patch.message.info.to_toml()),
+        )?;
     }
     Ok((present.len(), folders))
 }

@@ -9,17 +9,38 @@ use crate::workspace::{Guard, Intent, Workspace, git_files};
 pub fn install(workspace: &Workspace) -> Result<String> {
     // Git quotes what it puts in place of each `%`.
     let driver = format!("{} merge-driver -- %O %A %B %P", program()?);
-    workspace.transact(Intent { waives: &[Guard::NoRebase], ..Intent::default() }, |draft| {
-        git_files::add_lines(draft, ".gitattributes", &["*.patch merge=patcher".to_owned()])?;
-        let settings =
-            [("merge.patcher.name", "merges patches by the code that they produce"), ("merge.patcher.driver", &driver)];
-        config::set_locally(draft.setup()?.root(), &settings)
-    })?;
+    workspace.transact(
+        Intent {
+            waives: &[Guard::NoRebase],
+            ..Intent::default()
+        },
+        |draft| {
+            git_files::add_lines(
+                draft,
+                ".gitattributes",
+                &["*.patch merge=patcher".to_owned()],
+            )?;
+            let settings = [
+                (
+                    "merge.patcher.name",
+                    "merges patches by the code that they produce",
+                ),
+                ("merge.patcher.driver", &driver),
+            ];
+            config::set_locally(draft.setup()?.root(), &settings)
+        },
+    )?;
     Ok(driver)
 }
 
 /// This program, quoted for git's shell.
 fn program() -> Result<String> {
-    let this = process::this_program()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    Ok(if this == "patcher" { this } else { format!("'{}'", this.replace('\'', r"'\''").replace('%', "%%")) })
+    let this = process::this_program()?
+        .to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/");
+    Ok(if this == "patcher" {
+        this
+    } else {
+        format!("'{}'", this.replace('\'', r"'\''").replace('%', "%%"))
+    })
 }

@@ -50,12 +50,18 @@ struct PatchSite {
 
 /// A conflict is reported as an error, after the result is written. `name` is the patch's, for diagnostics.
 pub fn run(files: &Handover, name: &str, feedback: &Feedback) -> Result<MergedAs> {
-    let versions = collect_all(files.versions.iter().map(|path| read::text_file(path, &path.to_string_lossy())))?;
+    let versions = collect_all(
+        files
+            .versions
+            .iter()
+            .map(|path| read::text_file(path, &path.to_string_lossy())),
+    )?;
     let in_layer = PatchSite::of(&real_path(&files.path), feedback);
     let parsed = in_layer.and_then(|location| match location.parse(&versions) {
         Ok(patches) => Some((location, patches)),
         Err(failure) => {
-            let warning = CHECK.warning("a version of this patch cannot be read, so it was merged as text");
+            let warning =
+                CHECK.warning("a version of this patch cannot be read, so it was merged as text");
             let warning = warning.in_file(location.file()).note(&failure.0[0].message);
             feedback.report(warning.help("run `patcher repair` after the merge"));
             None
@@ -73,19 +79,40 @@ impl PatchSite {
     fn of(path: &Path, feedback: &Feedback) -> Option<Self> {
         path.ancestors().skip(1).find_map(|root| {
             let bytes = read::optional(&root.join(SETTINGS_FILE)).ok()??;
-            let settings = Document::decode(SETTINGS_FILE, &bytes).and_then(|document| Settings::read(document, root));
+            let settings = Document::decode(SETTINGS_FILE, &bytes)
+                .and_then(|document| Settings::read(document, root));
             let Ok(settings) = settings else {
-                let warning = CHECK.warning("the settings cannot be read, so this fork's patches are merged as text");
-                feedback.report(warning.in_file(SETTINGS_FILE).help("run `patcher status` to see why"));
+                let warning = CHECK.warning(
+                    "the settings cannot be read, so this fork's patches are merged as text",
+                );
+                feedback.report(
+                    warning
+                        .in_file(SETTINGS_FILE)
+                        .help("run `patcher status` to see why"),
+                );
                 return None;
             };
-            let in_mods = path.strip_prefix(root.join(MODS_FOLDER)).ok().and_then(|rest| rest.iter().next()?.to_str());
+            let in_mods = path
+                .strip_prefix(root.join(MODS_FOLDER))
+                .ok()
+                .and_then(|rest| rest.iter().next()?.to_str());
             let of_mod = in_mods.map(|name| Folder::new(&format!("{MODS_FOLDER}/{name}/patches")));
-            let (layer, target) = settings.layers.iter().cloned().chain(of_mod).find_map(|layer| {
-                let name = path::tree_path(path.strip_prefix(layer.resolve(root)).ok()?)?;
-                Some((layer, name.patch_target()?))
-            })?;
-            Some(Self { root: root.to_owned(), settings, layer, target })
+            let (layer, target) =
+                settings
+                    .layers
+                    .iter()
+                    .cloned()
+                    .chain(of_mod)
+                    .find_map(|layer| {
+                        let name = path::tree_path(path.strip_prefix(layer.resolve(root)).ok()?)?;
+                        Some((layer, name.patch_target()?))
+                    })?;
+            Some(Self {
+                root: root.to_owned(),
+                settings,
+                layer,
+                target,
+            })
         })
     }
 
@@ -97,11 +124,20 @@ impl PatchSite {
     fn parse(&self, versions: &[Vec<u8>]) -> Result<Versions> {
         let parse = |bytes: &[u8]| {
             let patch = Patch::parse(&self.file(), bytes, self.settings.text.rule(&self.target));
-            patch.map(|patch| Patch { saved: Some(bytes.to_vec().into()), ..patch })
+            patch.map(|patch| Patch {
+                saved: Some(bytes.to_vec().into()),
+                ..patch
+            })
         };
         // Git gives an empty ancestor where both branches added the patch.
-        let base = (!versions[0].is_empty()).then(|| parse(&versions[0])).transpose()?;
-        Ok(Versions { base, ours: parse(&versions[1])?, theirs: parse(&versions[2])? })
+        let base = (!versions[0].is_empty())
+            .then(|| parse(&versions[0]))
+            .transpose()?;
+        Ok(Versions {
+            base,
+            ours: parse(&versions[1])?,
+            theirs: parse(&versions[2])?,
+        })
     }
 
     fn merge(&self, versions: &Versions, feedback: &Feedback) -> Vec<u8> {
@@ -128,7 +164,10 @@ impl PatchSite {
             feedback.report(CHECK.warning(message).in_file(self.file()).help(help));
         }
         if combined.has_conflicts {
-            let error = CONFLICT.error(format!("the two branches' changes to `{}` conflict", self.target));
+            let error = CONFLICT.error(format!(
+                "the two branches' changes to `{}` conflict",
+                self.target
+            ));
             let steps = format!(
                 "run `patcher repair` and `patcher bootstrap --conflicts`, resolve the markers in `{}/{}`, \
                  run `patcher extract-patches`, then `git add` the patches",
@@ -137,23 +176,50 @@ impl PatchSite {
             feedback.report(error.in_file(self.file()).help(steps));
         }
         let rule = self.settings.text.rule(&self.target);
-        combined.patch.write_over(Some(&versions.ours), &[&versions.theirs], &self.target, rule, self.settings.diff)
+        combined.patch.write_over(
+            Some(&versions.ours),
+            &[&versions.theirs],
+            &self.target,
+            rule,
+            self.settings.diff,
+        )
     }
 
     /// The text below the layer in the working copy, if it is to be had without fetching or running anything.
     fn text_below(&self, operation: &Operation) -> Option<Vec<u8>> {
-        if self.settings.baselines.iter().any(|baseline| baseline.folder().is_none()) {
+        if self
+            .settings
+            .baselines
+            .iter()
+            .any(|baseline| baseline.folder().is_none())
+        {
             return None;
         }
         let silent = Feedback::default();
         let workspace = Workspace::open(&self.root, "", &silent).ok()?;
-        let snapshot = workspace.setup().ok()?.snapshot(&Selection::default()).ok()?;
+        let snapshot = workspace
+            .setup()
+            .ok()?
+            .snapshot(&Selection::default())
+            .ok()?;
         let rules = &snapshot.rules;
-        let layer = rules.stack.ids().find(|&layer| rules.stack[layer].folder == self.layer.as_str())?;
-        let sources =
-            snapshot.sources(snapshot.groups([operation.source().unwrap_or(&self.target)], &[]).first()?).ok()?;
+        let layer = rules
+            .stack
+            .ids()
+            .find(|&layer| rules.stack[layer].folder == self.layer.as_str())?;
+        let sources = snapshot
+            .sources(
+                snapshot
+                    .groups([operation.source().unwrap_or(&self.target)], &[])
+                    .first()?,
+            )
+            .ok()?;
         let family = Family::weave(&sources, &rules.stack[layer].base, rules, OnMiss::Skip);
-        if family.problems.iter().any(|problem| problem.diagnostic.is_error()) {
+        if family
+            .problems
+            .iter()
+            .any(|problem| problem.diagnostic.is_error())
+        {
             return None;
         }
         crate::core::repair::text_below(&family, &sources, rules, layer, &self.target, operation)
@@ -162,13 +228,23 @@ impl PatchSite {
 
 /// What git would do without a driver.
 fn merge_as_text(versions: &[Vec<u8>], name: &str, feedback: &Feedback) -> Result<Vec<u8>> {
-    let conflict = CONFLICT.error("the two branches' versions of this file conflict as text").in_file(name);
+    let conflict = CONFLICT
+        .error("the two branches' versions of this file conflict as text")
+        .in_file(name);
     if versions.iter().any(|version| version.contains(&0)) {
-        feedback.report(conflict.help("it cannot hold markers, so ours was kept: choose a version, then `git add` it"));
+        feedback.report(
+            conflict.help(
+                "it cannot hold markers, so ours was kept: choose a version, then `git add` it",
+            ),
+        );
         return Ok(versions[1].clone());
     }
-    let (merged, is_clean) = git::merge_text([&versions[0], &versions[1], &versions[2]])
-        .map_err(|why| IO.error(format!("cannot merge this file: {why}")).in_file(name).help("merge it by hand"))?;
+    let (merged, is_clean) =
+        git::merge_text([&versions[0], &versions[1], &versions[2]]).map_err(|why| {
+            IO.error(format!("cannot merge this file: {why}"))
+                .in_file(name)
+                .help("merge it by hand")
+        })?;
     if !is_clean {
         feedback.report(conflict.help("resolve the markers in the file, then `git add` it"));
     }

@@ -31,8 +31,10 @@ pub fn add(workspace: &Workspace, source: &str, location: &Path, replace: bool) 
         let incoming = IncomingMod::fetch(setup, source, location)?;
         let mut files = contents::list(setup, &incoming.folder, &incoming.name)?;
         let manifest_name = format!("{}/{}", incoming.name, manifest::FILE);
-        let document =
-            Document::decode(&manifest_name, &read::text_file(&incoming.folder.join(manifest::FILE), &manifest_name)?)?;
+        let document = Document::decode(
+            &manifest_name,
+            &read::text_file(&incoming.folder.join(manifest::FILE), &manifest_name)?,
+        )?;
         let new = Manifest::read(&document)?;
 
         let (catalog, target) = (Catalog::read(setup)?, folder_of(&new.name));
@@ -44,7 +46,10 @@ pub fn add(workspace: &Workspace, source: &str, location: &Path, replace: bool) 
                 if old.enabled != new.enabled.unwrap_or(true) {
                     files.insert(
                         manifest::path(),
-                        Entry::of_tree(File::regular(manifest::with_enabled(&document, old.enabled)?)),
+                        Entry::of_tree(File::regular(manifest::with_enabled(
+                            &document,
+                            old.enabled,
+                        )?)),
                     );
                 }
                 old_files = contents::list(setup, &setup.root().join(&target), &target)?;
@@ -56,13 +61,23 @@ pub fn add(workspace: &Workspace, source: &str, location: &Path, replace: bool) 
         put_mod(draft, &new.name, &old_files, &files);
         Ok((new.name, saved, incoming))
     })?;
-    Ok(Added { description: Description::of(setup, read_and_warn(setup)?.find(&name)?), saved })
+    Ok(Added {
+        description: Description::of(setup, read_and_warn(setup)?.find(&name)?),
+        saved,
+    })
 }
 
 fn already_installed(old: &Mod) -> Diagnostic {
-    let version = old.manifest.as_ref().map(|manifest| format!(", in version {}", manifest.version));
+    let version = old
+        .manifest
+        .as_ref()
+        .map(|manifest| format!(", in version {}", manifest.version));
     INSTALLED
-        .error(format!("the mod `{}` is already installed{}", old.name, version.unwrap_or_default()))
+        .error(format!(
+            "the mod `{}` is already installed{}",
+            old.name,
+            version.unwrap_or_default()
+        ))
         .in_file(folder_of(&old.name))
         .help("pass `--replace`, which saves the installed one under `.patcher/` first")
 }

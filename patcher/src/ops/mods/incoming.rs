@@ -25,7 +25,11 @@ pub struct IncomingMod {
 impl IncomingMod {
     /// `path` is what `source` means if it is no URL.
     pub fn fetch(setup: &Setup, source: &str, path: &Path) -> Result<Self> {
-        let mut incoming = Self { folder: path.to_owned(), name: without_credentials(source), scratch: None };
+        let mut incoming = Self {
+            folder: path.to_owned(),
+            name: without_credentials(source),
+            scratch: None,
+        };
         if is_bare_repository(path) {
             incoming.folder = clone(setup, &path::absolute(path)?.to_string_lossy(), "HEAD")?;
         } else if path::is_file(path) {
@@ -33,7 +37,9 @@ impl IncomingMod {
         } else if !path::is_folder(path) {
             if !source.contains(':') || Path::new(source).is_absolute() {
                 let error = USAGE.error(format!("there is no file or folder `{source}`"));
-                return Err(error.help("name a mod's folder, its archive, or a git URL").into());
+                return Err(error
+                    .help("name a mod's folder, its archive, or a git URL")
+                    .into());
             }
             let (url, rev) = source.rsplit_once('#').unwrap_or((source, "HEAD"));
             incoming.folder = clone(setup, url, rev)?;
@@ -44,32 +50,55 @@ impl IncomingMod {
 
     #[cfg(feature = "full")]
     fn unpack(&mut self, archive: &Path, store: &Store) -> Result<()> {
-        self.folder.clone_from(&self.scratch.insert(Scratch::new(store)?).folder);
-        crate::sys::archive::unpack(archive, &Unpacker::new(&self.folder, &self.name))
-            .map_err(|failure| reworded(failure, "nothing was installed; ask the mod's author for a sound archive"))
+        self.folder
+            .clone_from(&self.scratch.insert(Scratch::new(store)?).folder);
+        crate::sys::archive::unpack(archive, &Unpacker::new(&self.folder, &self.name)).map_err(
+            |failure| {
+                reworded(
+                    failure,
+                    "nothing was installed; ask the mod's author for a sound archive",
+                )
+            },
+        )
     }
 
     #[cfg(not(feature = "full"))]
     fn unpack(&mut self, _: &Path, _: &Store) -> Result<()> {
-        Err(crate::core::diagnostic::needs_full_build("reading an archive"))
+        Err(crate::core::diagnostic::needs_full_build(
+            "reading an archive",
+        ))
     }
 
     /// The mod is at the top, or in the only folder there that has a manifest.
     fn find_mod(&self) -> Result<PathBuf> {
         let is_mod = |folder: &PathBuf| {
-            matches!(read::mode_and_size(&folder.join(manifest::FILE)), Ok(Some((Mode::Regular | Mode::Executable, _))))
+            matches!(
+                read::mode_and_size(&folder.join(manifest::FILE)),
+                Ok(Some((Mode::Regular | Mode::Executable, _)))
+            )
         };
         if is_mod(&self.folder) {
             return Ok(self.folder.clone());
         }
-        let inside = path::names_in(&self.folder)?.into_iter().map(|name| self.folder.join(name));
-        let mut mods: Vec<PathBuf> = inside.filter(|folder| !path::is_link(folder)).filter(is_mod).collect();
+        let inside = path::names_in(&self.folder)?
+            .into_iter()
+            .map(|name| self.folder.join(name));
+        let mut mods: Vec<PathBuf> = inside
+            .filter(|folder| !path::is_link(folder))
+            .filter(is_mod)
+            .collect();
         let (what, help) = match mods.len() {
             1 => return Ok(mods.remove(0)),
-            0 => ("no mod".to_owned(), "a mod has a `mod.toml` at its top, or in one folder there"),
+            0 => (
+                "no mod".to_owned(),
+                "a mod has a `mod.toml` at its top, or in one folder there",
+            ),
             many => (format!("{many} mods"), "add their folders one by one"),
         };
-        Err(NOT_A_MOD.error(format!("`{}` holds {what}", self.name)).help(help).into())
+        Err(NOT_A_MOD
+            .error(format!("`{}` holds {what}", self.name))
+            .help(help)
+            .into())
     }
 }
 
@@ -79,17 +108,31 @@ fn is_bare_repository(path: &Path) -> bool {
 
 /// The repository is always asked, so that a branch gives its newest commit.
 fn clone(setup: &Setup, url: &str, rev: &str) -> Result<PathBuf> {
-    let source = Source::Git { location: url.to_owned(), rev: rev.to_owned() };
-    setup.fetcher().latest_commit(url, rev).and_then(|commit| setup.fetcher().fetch(&source, Some(&commit))).map_err(
-        |failure| reworded(failure, "check the URL, which must be a git repository's; download an archive first"),
-    )
+    let source = Source::Git {
+        location: url.to_owned(),
+        rev: rev.to_owned(),
+    };
+    setup
+        .fetcher()
+        .latest_commit(url, rev)
+        .and_then(|commit| setup.fetcher().fetch(&source, Some(&commit)))
+        .map_err(|failure| {
+            reworded(
+                failure,
+                "check the URL, which must be a git repository's; download an archive first",
+            )
+        })
 }
 
 /// The fetching code speaks of baselines and the settings that name them.
 fn reworded(failure: Failure, help: &str) -> Failure {
     let reword = |error: Diagnostic| match error.code {
         IO | NEEDS_FULL_BUILD => error,
-        _ => Diagnostic { file: None, ..error }.help(help),
+        _ => Diagnostic {
+            file: None,
+            ..error
+        }
+        .help(help),
     };
     failure.map(reword)
 }

@@ -17,7 +17,10 @@ use crate::workspace::{Guard, Intent};
 
 /// A mod may be installed before it fits, and needs no baseline for that. What `verify` would reject is a warning.
 fn intent() -> Intent {
-    Intent { is_offline: true, ..Intent::on_layers(&[Guard::Lock, Guard::Proof]) }
+    Intent {
+        is_offline: true,
+        ..Intent::on_layers(&[Guard::Lock, Guard::Proof])
+    }
 }
 
 /// Turns the files `old` of a mod into `new`.
@@ -25,7 +28,11 @@ fn put_mod(draft: &mut Draft, name: &str, old: &Listing, new: &Listing) {
     let layer = TreePath::known(contents::PATCHES);
     for path in old.keys().chain(new.keys()) {
         let (folder, role, below) = match path.folders().next() == Some(contents::PATCHES) {
-            true => (layer_of(name), Role::Layer, TreePath::known(path.below(Some(&layer)))),
+            true => (
+                layer_of(name),
+                Role::Layer,
+                TreePath::known(path.below(Some(&layer))),
+            ),
             false => (folder_of(name), Role::Tree, path.clone()),
         };
         draft.put(Pending {

@@ -38,8 +38,12 @@ impl Description {
             summary: manifest.and_then(|manifest| manifest.summary.clone()),
             enabled: each.enabled,
             holds: Holding::all_in(&setup.root().join(folder_of(&each.name))),
-            dependencies: manifest.map(|manifest| manifest.dependencies.clone()).unwrap_or_default(),
-            conflicts: manifest.map(|manifest| manifest.conflicts.clone()).unwrap_or_default(),
+            dependencies: manifest
+                .map(|manifest| manifest.dependencies.clone())
+                .unwrap_or_default(),
+            conflicts: manifest
+                .map(|manifest| manifest.conflicts.clone())
+                .unwrap_or_default(),
         }
     }
 }
@@ -48,12 +52,25 @@ impl Description {
 pub fn list(setup: &Setup) -> Result<Vec<Description>> {
     let catalog = read_and_warn(setup)?;
     let disabled = catalog.mods.values().filter(|each| !each.enabled);
-    disabled.filter_map(|each| each.manifest.clone().err()).for_each(|failure| warn(setup, failure));
+    disabled
+        .filter_map(|each| each.manifest.clone().err())
+        .for_each(|failure| warn(setup, failure));
     for stray in &catalog.strays {
-        let warning = NOT_A_MOD.warning(format!("this folder has no `{}`, so it is not a mod", manifest::FILE));
-        setup.files.feedback.report(warning.in_file(folder_of(stray)).help("install a mod with `patcher mod add`"));
+        let warning = NOT_A_MOD.warning(format!(
+            "this folder has no `{}`, so it is not a mod",
+            manifest::FILE
+        ));
+        setup.files.feedback.report(
+            warning
+                .in_file(folder_of(stray))
+                .help("install a mod with `patcher mod add`"),
+        );
     }
-    Ok(catalog.mods.values().map(|each| Description::of(setup, each)).collect())
+    Ok(catalog
+        .mods
+        .values()
+        .map(|each| Description::of(setup, each))
+        .collect())
 }
 
 /// Enables mods with what they depend on, or disables them with what depends on them. Gives those that changed.
@@ -68,14 +85,22 @@ fn put_switches(draft: &mut Draft, names: &[String], enabled: bool) -> Result<Ve
     collect_all(names.iter().map(|name| catalog.find(name)))?;
     let named: Names = names.iter().map(String::as_str).collect();
     let mut affected: Names = if enabled {
-        named.iter().flat_map(|name| catalog.with_dependencies(name)).collect()
+        named
+            .iter()
+            .flat_map(|name| catalog.with_dependencies(name))
+            .collect()
     } else {
-        catalog.names().filter(|name| !catalog.with_dependencies(name).is_disjoint(&named)).collect()
+        catalog
+            .names()
+            .filter(|name| !catalog.with_dependencies(name).is_disjoint(&named))
+            .collect()
     };
     affected.retain(|&name| catalog.mods[name].enabled != enabled);
 
     for &name in &affected {
-        let Some(document) = setup.files.read_document(&manifest_of(name))? else { continue };
+        let Some(document) = setup.files.read_document(&manifest_of(name))? else {
+            continue;
+        };
         // Unless its syntax is broken, even a manifest that cannot be used can be switched off.
         let edited = manifest::with_enabled(&document, enabled)
             .map_err(|failure| catalog.mods[name].manifest.clone().err().unwrap_or(failure))?;
@@ -88,7 +113,8 @@ fn put_switches(draft: &mut Draft, names: &[String], enabled: bool) -> Result<Ve
 /// The mods as they are now, with a warning for each thing that would stop a bootstrap before it reads their patches.
 pub(super) fn read_and_warn(setup: &Setup) -> Result<Catalog> {
     let catalog = Catalog::read(setup)?;
-    if let Err(failure) = catalog.resolve(&catalog.selected(&Selection::default()), &setup.settings) {
+    if let Err(failure) = catalog.resolve(&catalog.selected(&Selection::default()), &setup.settings)
+    {
         warn(setup, failure);
     }
     Ok(catalog)
@@ -101,5 +127,10 @@ pub(super) fn check_room(setup: &Setup, catalog: &Catalog, name: &str) -> Result
 }
 
 fn warn(setup: &Setup, failure: Failure) {
-    failure.0.into_iter().for_each(|error| setup.files.feedback.report(error.with_severity(Severity::Warning)));
+    failure.0.into_iter().for_each(|error| {
+        setup
+            .files
+            .feedback
+            .report(error.with_severity(Severity::Warning))
+    });
 }

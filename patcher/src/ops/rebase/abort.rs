@@ -36,25 +36,64 @@ pub fn abort(workspace: &Workspace) -> Result<Option<String>> {
     Ok(saved)
 }
 
-fn way_back(working: &WorkingCopy, record: RebaseRecord, during: State, shelved: &Listing) -> Result<TreePlan> {
+fn way_back(
+    working: &WorkingCopy,
+    record: RebaseRecord,
+    during: State,
+    shelved: &Listing,
+) -> Result<TreePlan> {
     let mut writes = BTreeMap::new();
-    writes.extend(record.created.into_iter().map(|path| (path, TreeWrite::Edited(None))));
-    writes.extend(shelved.iter().map(|(path, entry)| (path.clone(), TreeWrite::Edited(Some(entry.clone())))));
+    writes.extend(
+        record
+            .created
+            .into_iter()
+            .map(|path| (path, TreeWrite::Edited(None))),
+    );
+    writes.extend(
+        shelved
+            .iter()
+            .map(|(path, entry)| (path.clone(), TreeWrite::Edited(Some(entry.clone())))),
+    );
     for path in working.unlike(&during.files) {
         if !writes.contains_key(path) {
-            let file = during.files.get(path).map(|record| working.blobs().stored(record, path)).transpose()?;
+            let file = during
+                .files
+                .get(path)
+                .map(|record| working.blobs().stored(record, path))
+                .transpose()?;
             writes.insert(path.clone(), TreeWrite::Edited(file.map(Entry::of_tree)));
         }
     }
     // The pack may have been compacted since, which moves the texts that the old state points to.
     let mut before = record.before;
-    for (path, record) in before.files.iter_mut().filter(|(_, record)| record.packed.is_some()) {
-        if let Some(same) = during.files.get(path).filter(|now| now.digest == record.digest) {
+    for (path, record) in before
+        .files
+        .iter_mut()
+        .filter(|(_, record)| record.packed.is_some())
+    {
+        if let Some(same) = during
+            .files
+            .get(path)
+            .filter(|now| now.digest == record.digest)
+        {
             record.packed = same.packed;
-        } else if let Some(entry) = shelved.get(path).filter(|entry| entry.facts.digest == record.digest) {
-            record.packed =
-                entry.read()?.content.bytes().map(|bytes| working.pack.put(bytes, record.digest)).transpose()?;
+        } else if let Some(entry) = shelved
+            .get(path)
+            .filter(|entry| entry.facts.digest == record.digest)
+        {
+            record.packed = entry
+                .read()?
+                .content
+                .bytes()
+                .map(|bytes| working.pack.put(bytes, record.digest))
+                .transpose()?;
         }
     }
-    Ok(TreePlan::Set { writes, state: Some(State { pristine: during.pristine, ..before }) })
+    Ok(TreePlan::Set {
+        writes,
+        state: Some(State {
+            pristine: during.pristine,
+            ..before
+        }),
+    })
 }

@@ -40,33 +40,65 @@ impl Merged {
         draft.prove_all();
 
         let moves = find_moves(old, &new.baseline)?;
-        let groups = old.snapshot.groups(old.snapshot.layer_files.keys(), &moves.iter().collect::<Vec<_>>());
-        let (merger, conflicts) =
-            (Merger { rules: &new.rules, shown: &new.shown, moves: &moves }, Mutex::new(Vec::new()));
+        let groups = old.snapshot.groups(
+            old.snapshot.layer_files.keys(),
+            &moves.iter().collect::<Vec<_>>(),
+        );
+        let (merger, conflicts) = (
+            Merger {
+                rules: &new.rules,
+                shown: &new.shown,
+                moves: &moves,
+            },
+            Mutex::new(Vec::new()),
+        );
         draft.rewrite("Merging", &groups, |group, new_sources| {
-            let (rewritten, found) = merger.family(group, &old.snapshot.sources(group)?, new_sources)?;
+            let (rewritten, found) =
+                merger.family(group, &old.snapshot.sources(group)?, new_sources)?;
             conflicts
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
                 .extend(found.into_iter().map(|conflict| (conflict, group.clone())));
             Ok(rewritten)
         })?;
-        let mut conflicts = conflicts.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut conflicts = conflicts
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         conflicts.sort_by(|(a, _), (b, _)| a.summary.path.cmp(&b.summary.path));
         let proof = generate(draft)?;
-        Ok(Self { conflicts, moves, snapshot: draft.snapshot()?, proof })
+        Ok(Self {
+            conflicts,
+            moves,
+            snapshot: draft.snapshot()?,
+            proof,
+        })
     }
 
     pub fn summaries(&self) -> Vec<ConflictSummary> {
-        self.conflicts.iter().map(|(conflict, _)| conflict.summary.clone()).collect()
+        self.conflicts
+            .iter()
+            .map(|(conflict, _)| conflict.summary.clone())
+            .collect()
     }
 
     /// The merged tree with the conflicts drawn in it.
     pub fn drawn(&self, blobs: BlobStore) -> Result<Records> {
         let mut records = self.proof.generation.files.clone();
-        for (path, file) in self.conflicts.iter().flat_map(|(conflict, _)| &conflict.drawn) {
-            let inherits_style = records.get(path).is_some_and(|record| record.inherits_style);
-            records.insert(path.clone(), blobs.record(&Generated { file: file.clone(), inherits_style })?);
+        for (path, file) in self
+            .conflicts
+            .iter()
+            .flat_map(|(conflict, _)| &conflict.drawn)
+        {
+            let inherits_style = records
+                .get(path)
+                .is_some_and(|record| record.inherits_style);
+            records.insert(
+                path.clone(),
+                blobs.record(&Generated {
+                    file: file.clone(),
+                    inherits_style,
+                })?,
+            );
         }
         Ok(records)
     }
@@ -83,17 +115,34 @@ pub fn generate(draft: &mut Draft) -> Result<Arc<Proof>> {
         problem => problem,
     }
     };
-    proof.generation.require_whole().map_err(|failure| failure.map(explain)).map(|()| proof)
+    proof
+        .generation
+        .require_whole()
+        .map_err(|failure| failure.map(explain))
+        .map(|()| proof)
 }
 
 /// Where the files that the layers use have gone. Files that they do not use compete for the same places.
-fn find_moves(OldBaseline { snapshot: old, lost }: &OldBaseline, new: &Listing) -> Result<Moves> {
+fn find_moves(
+    OldBaseline {
+        snapshot: old,
+        lost,
+    }: &OldBaseline,
+    new: &Listing,
+) -> Result<Moves> {
     let used: BTreeSet<TreePath> = old.patched_groups().into_iter().flatten().collect();
     let is_gone = |path: &TreePath| !new.contains_key(path);
-    if !used.iter().any(|path| old.baseline.contains_key(path) && is_gone(path)) {
+    if !used
+        .iter()
+        .any(|path| old.baseline.contains_key(path) && is_gone(path))
+    {
         return Ok(Moves::new());
     }
-    let taken: HashSet<&str> = lost.iter().filter(|(path, _)| is_gone(path)).map(|(_, hash)| &hash[..]).collect();
+    let taken: HashSet<&str> = lost
+        .iter()
+        .filter(|(path, _)| is_gone(path))
+        .map(|(_, hash)| &hash[..])
+        .collect();
     let gone = old.baseline.iter().filter(|(path, _)| is_gone(path));
     let added = new.iter().filter(|(path, entry)| {
         !old.baseline.contains_key(*path)
@@ -101,15 +150,24 @@ fn find_moves(OldBaseline { snapshot: old, lost }: &OldBaseline, new: &Listing) 
             && !taken.contains(&entry.facts.normalised().short()[..])
     });
     let read = |(path, entry): (_, &Entry)| Ok((path, entry.read()?));
-    let mut moves =
-        moves::find(gone.map(read).collect::<Result<_>>()?, added.map(read).collect::<Result<_>>()?, &old.rules.text);
+    let mut moves = moves::find(
+        gone.map(read).collect::<Result<_>>()?,
+        added.map(read).collect::<Result<_>>()?,
+        &old.rules.text,
+    );
     moves.retain(|from, to| used.contains(from) && is_free(old, from, to));
     Ok(moves)
 }
 
 /// Whether the layers have nothing at `to`, unless they make the very same move.
 fn is_free(old: &Snapshot, from: &TreePath, to: &TreePath) -> bool {
-    let Some(lowest) = old.layer_files.get(to).and_then(|files| files.first()) else { return true };
-    let patch = lowest.entry.read().ok().and_then(|file| Patch::parse("", file.content.bytes()?, TextRule::Auto).ok());
+    let Some(lowest) = old.layer_files.get(to).and_then(|files| files.first()) else {
+        return true;
+    };
+    let patch = lowest
+        .entry
+        .read()
+        .ok()
+        .and_then(|file| Patch::parse("", file.content.bytes()?, TextRule::Auto).ok());
     patch.is_some_and(|patch| patch.operation == Operation::Rename(from.clone()))
 }

@@ -51,21 +51,45 @@ pub struct Rebased {
 /// The baseline is not the lock's, or is about to change.
 fn intent(workspace: &Workspace, is_under_way: bool) -> Result<Intent> {
     // Every layer has to move, so each must be able to show its conflicts.
-    let selection = Selection { upto: None, ..glance::last_selection(&workspace.setup()?) };
-    let waives: &[Guard] = if is_under_way { &[Guard::Lock, Guard::NoRebase] } else { &[Guard::Lock] };
-    Ok(Intent { selection: Some(selection), waives, ..Intent::default() })
+    let selection = Selection {
+        upto: None,
+        ..glance::last_selection(&workspace.setup()?)
+    };
+    let waives: &[Guard] = if is_under_way {
+        &[Guard::Lock, Guard::NoRebase]
+    } else {
+        &[Guard::Lock]
+    };
+    Ok(Intent {
+        selection: Some(selection),
+        waives,
+        ..Intent::default()
+    })
 }
 
 fn require_under_way(workspace: &Workspace) -> Result<()> {
-    let error = USAGE.error("no rebase is under way").help("start one with `patcher rebase --onto SOURCE`");
-    if rebase_record::is_under_way(&workspace.store) { Ok(()) } else { Err(error.into()) }
+    let error = USAGE
+        .error("no rebase is under way")
+        .help("start one with `patcher rebase --onto SOURCE`");
+    if rebase_record::is_under_way(&workspace.store) {
+        Ok(())
+    } else {
+        Err(error.into())
+    }
 }
 
 /// `onto` is as the user gave it in the folder `from`. Gives `None` when there is nothing to move to.
-pub fn start(workspace: &Workspace, onto: Option<&str>, name: Option<&str>, from: &Path) -> Result<Option<Rebased>> {
+pub fn start(
+    workspace: &Workspace,
+    onto: Option<&str>,
+    name: Option<&str>,
+    from: &Path,
+) -> Result<Option<Rebased>> {
     let (done, committed) = workspace.transact(intent(workspace, false)?, |draft| {
         let setup = draft.setup()?;
-        let chosen = (onto.is_some() || name.is_some()).then(|| target::choose(&setup.settings, name)).transpose()?;
+        let chosen = (onto.is_some() || name.is_some())
+            .then(|| target::choose(&setup.settings, name))
+            .transpose()?;
         refuse_if_parked(&setup)?;
         let working = draft.working()?;
         let old_lock = old_lock(&working.snapshot)?;
@@ -75,15 +99,23 @@ pub fn start(workspace: &Workspace, onto: Option<&str>, name: Option<&str>, from
         rebase_record::clear(draft)?;
         let old = OldBaseline::find(draft, &old_lock)?;
         let before = unedited_state(&setup, &working, &old)?;
-        let target = chosen.zip(onto).map(|(index, onto)| target::open(draft, index, onto, from)).transpose()?;
+        let target = chosen
+            .zip(onto)
+            .map(|(index, onto)| target::open(draft, index, onto, from))
+            .transpose()?;
 
         let mut moved = draft.clone();
         let merged = Merged::work_out(&mut moved, &old, target.as_ref())?;
-        if merged.conflicts.is_empty() && errors_among(&merged.proof.generation.violations).is_empty() {
+        if merged.conflicts.is_empty()
+            && errors_among(&merged.proof.generation.violations).is_empty()
+        {
             *draft = moved;
             return finish(draft, merged.moves).map(Some);
         }
-        moved.reports().iter().for_each(|warning| draft.report(warning.clone()));
+        moved
+            .reports()
+            .iter()
+            .for_each(|warning| draft.report(warning.clone()));
         stop::stop(draft, merged, target, before).map(Some)
     })?;
     Ok(done.map(|done| done.with_files(committed)))
@@ -93,17 +125,33 @@ pub fn start(workspace: &Workspace, onto: Option<&str>, name: Option<&str>, from
 fn finish(draft: &mut Draft, moved: Moves) -> Result<Rebased> {
     rebase_record::clear(draft)?;
     draft.plan_tree(TreePlan::Replace);
-    Ok(Rebased { is_finished: true, moved, ..Rebased::default() })
+    Ok(Rebased {
+        is_finished: true,
+        moved,
+        ..Rebased::default()
+    })
 }
 
 impl Rebased {
-    fn with_files(self, Committed { written, removed, .. }: Committed) -> Self {
-        Self { written, removed, ..self }
+    fn with_files(
+        self,
+        Committed {
+            written, removed, ..
+        }: Committed,
+    ) -> Self {
+        Self {
+            written,
+            removed,
+            ..self
+        }
     }
 }
 
 fn old_lock(snapshot: &Snapshot) -> Result<Lock> {
-    snapshot.lock.as_deref().map_or_else(|| Ok(snapshot.new_lock()), Lock::parse)
+    snapshot
+        .lock
+        .as_deref()
+        .map_or_else(|| Ok(snapshot.new_lock()), Lock::parse)
 }
 
 fn refuse_if_parked(setup: &Setup) -> Result<()> {
@@ -111,15 +159,20 @@ fn refuse_if_parked(setup: &Setup) -> Result<()> {
     if parked.is_empty() {
         return Ok(());
     }
-    let error = NOT_READY.error("conflicts of the last rebase are still parked").note(list_some(parked));
-    Err(error.help("finish each as its `.conflict` file says, and remove it").into())
+    let error = NOT_READY
+        .error("conflicts of the last rebase are still parked")
+        .note(list_some(parked));
+    Err(error
+        .help("finish each as its `.conflict` file says, and remove it")
+        .into())
 }
 
 /// Whether the settings name other baselines than the lock. Fails if one of those is not the `chosen` one.
 fn has_work(old_lock: &Lock, snapshot: &Snapshot, chosen: Option<usize>) -> Result<bool> {
     let (locked, named) = (&old_lock.baselines, snapshot.new_lock().baselines);
-    let is_other =
-        |&(index, baseline): &(usize, _)| chosen.is_some_and(|chosen| chosen != index) && !locked.contains(baseline);
+    let is_other = |&(index, baseline): &(usize, _)| {
+        chosen.is_some_and(|chosen| chosen != index) && !locked.contains(baseline)
+    };
     let strays = named.iter().enumerate().filter(is_other).map(|(_, baseline)| {
         BASELINE_CHANGED
             .error(format!("baseline `{}` has changed too", baseline.name))
@@ -131,13 +184,18 @@ fn has_work(old_lock: &Lock, snapshot: &Snapshot, chosen: Option<usize>) -> Resu
 
 /// What the tree was generated from. Fails if it has been edited since.
 fn unedited_state(setup: &Setup, working: &WorkingCopy, old: &OldBaseline) -> Result<State> {
-    let mut state =
-        stored_state(setup).unwrap_or_else(|| State { tree: setup.settings.tree.to_string(), ..State::default() });
+    let mut state = stored_state(setup).unwrap_or_else(|| State {
+        tree: setup.settings.tree.to_string(),
+        ..State::default()
+    });
     match &working.state {
         Some(known) => state.files.clone_from(&known.files),
         None if working.tree.is_empty() => (state.files, state.fingerprint) = Default::default(),
         None => {
-            let blobs = BlobStore { snapshot: &old.snapshot, pack: &working.pack };
+            let blobs = BlobStore {
+                snapshot: &old.snapshot,
+                pack: &working.pack,
+            };
             state.files = blobs.generate(OnMiss::Skip, setup.files.feedback)?.files;
         }
     }

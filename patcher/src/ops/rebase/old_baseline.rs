@@ -43,11 +43,19 @@ struct Search<'a> {
 impl OldBaseline {
     pub fn find(draft: &mut Draft, lock: &Lock) -> Result<Self> {
         let (setup, working) = (&draft.setup()?, &*draft.working()?);
-        let files = lock.baselines.iter().flat_map(LockedBaseline::mounted_files);
+        let files = lock
+            .baselines
+            .iter()
+            .flat_map(LockedBaseline::mounted_files);
         let files = files.filter(|(path, _)| !setup.settings.ignore.covers(path));
         let missing = files.map(|(path, hash)| (path, hash.to_owned())).collect();
-        let mut search =
-            Search { setup, found: Listing::new(), to_shelve: Listing::new(), missing, failures: Vec::new() };
+        let mut search = Search {
+            setup,
+            found: Listing::new(),
+            to_shelve: Listing::new(),
+            missing,
+            failures: Vec::new(),
+        };
         search.take_from(&Shelf::Old.list(&setup.files)?);
         search.take_from(&working.snapshot.baseline);
         if !search.missing.is_empty() {
@@ -59,51 +67,81 @@ impl OldBaseline {
             }
         }
 
-        let Search { mut found, to_shelve, missing, failures, .. } = search;
+        let Search {
+            mut found,
+            to_shelve,
+            missing,
+            failures,
+            ..
+        } = search;
         found.extend(to_shelve.clone());
         Shelf::Old.put(draft, to_shelve)?;
         let (mut lost, mut needed) = (BTreeMap::new(), Vec::new());
         let layer_files = &working.snapshot.layer_files;
         for (path, hash) in missing {
-            let is_source = layer_files.values().flatten().any(|file| file.entry.facts.source.as_ref() == Some(&path));
+            let is_source = layer_files
+                .values()
+                .flatten()
+                .any(|file| file.entry.facts.source.as_ref() == Some(&path));
             match layer_files.get(&path) {
                 None if !is_source => drop(lost.insert(path, hash)),
-                Some(files) if !is_source && files.iter().all(|file| ignores_content(&file.entry)) => {
+                Some(files)
+                    if !is_source && files.iter().all(|file| ignores_content(&file.entry)) =>
+                {
                     // A stand-in that equals nothing: enough to see that upstream changed the file.
-                    found.insert(path.clone(), Entry::of_tree(File::regular(format!("\0{hash}"))));
+                    found.insert(
+                        path.clone(),
+                        Entry::of_tree(File::regular(format!("\0{hash}"))),
+                    );
                 }
                 _ => needed.push(path),
             }
         }
         #[cfg(not(feature = "full"))]
         if !needed.is_empty() {
-            return Err(crate::core::diagnostic::needs_full_build("looking for the old baseline in git's history"));
+            return Err(crate::core::diagnostic::needs_full_build(
+                "looking for the old baseline in git's history",
+            ));
         }
         if !needed.is_empty() {
             let error = OLD_LOST
                 .error("the old baseline's version of some patched files is not to be had, and a merge needs it")
                 .note(format!("they are {}", list_some(needed)))
                 .help("put the old baseline back, run `patcher bootstrap`, and only then bring in the new one");
-            return Err(failures.into_iter().fold(error, Diagnostic::note).in_file(LOCK_FILE).into());
+            return Err(failures
+                .into_iter()
+                .fold(error, Diagnostic::note)
+                .in_file(LOCK_FILE)
+                .into());
         }
-        Ok(Self { snapshot: working.snapshot.with_baseline(found), lost })
+        Ok(Self {
+            snapshot: working.snapshot.with_baseline(found),
+            lost,
+        })
     }
 }
 
 /// Whether a layer's entry deletes its file or replaces it with a binary one.
 fn ignores_content(entry: &Entry) -> bool {
     let patch = || Patch::parse("", entry.read().ok()?.content.bytes()?, TextRule::Auto).ok();
-    entry.facts.is_binary || patch().is_some_and(|patch| patch.operation == Operation::Delete && patch.hunks.is_empty())
+    entry.facts.is_binary
+        || patch()
+            .is_some_and(|patch| patch.operation == Operation::Delete && patch.hunks.is_empty())
 }
 
 impl Search<'_> {
     /// Takes what a baseline's listing has: at the same path, or else at another.
     fn take_from(&mut self, listing: &Listing) {
         let hash = |entry: &Entry| entry.facts.normalised().short();
-        let by_hash: HashMap<String, &Entry> = listing.values().map(|entry| (hash(entry), entry)).collect();
+        let by_hash: HashMap<String, &Entry> =
+            listing.values().map(|entry| (hash(entry), entry)).collect();
         self.missing.retain(|path, wanted| {
-            let entry = listing.get(path).filter(|entry| hash(entry) == *wanted).or(by_hash.get(wanted).copied());
-            self.found.extend(entry.map(|entry| (path.clone(), entry.clone())));
+            let entry = listing
+                .get(path)
+                .filter(|entry| hash(entry) == *wanted)
+                .or(by_hash.get(wanted).copied());
+            self.found
+                .extend(entry.map(|entry| (path.clone(), entry.clone())));
             entry.is_none()
         });
     }
@@ -111,7 +149,9 @@ impl Search<'_> {
     /// Takes `file` if it is the one that is missing at `path`.
     fn offer(&mut self, path: &TreePath, file: Option<File>) {
         let entry = file.map(|file| Entry::new(file, path, Role::Baseline));
-        if let Some(entry) = entry.filter(|entry| self.missing.get(path) == Some(&entry.facts.normalised().short())) {
+        if let Some(entry) =
+            entry.filter(|entry| self.missing.get(path) == Some(&entry.facts.normalised().short()))
+        {
             self.missing.remove(path);
             self.to_shelve.insert(path.clone(), entry);
         }
@@ -121,40 +161,68 @@ impl Search<'_> {
     fn in_the_tree(&mut self, working: &WorkingCopy) -> Result<()> {
         let state = stored_state(self.setup).unwrap_or_default();
         let binaries = working.tree.values().filter(|entry| entry.facts.is_binary);
-        let binaries: HashMap<String, &Entry> = binaries.map(|entry| (entry.facts.digest.short(), entry)).collect();
+        let binaries: HashMap<String, &Entry> = binaries
+            .map(|entry| (entry.facts.digest.short(), entry))
+            .collect();
         for (path, hash) in self.missing.clone() {
             let record = state.pristine.get(&path).or(state.files.get(&path));
-            self.offer(&path, record.and_then(|record| working.blobs().file(record)));
+            self.offer(
+                &path,
+                record.and_then(|record| working.blobs().file(record)),
+            );
             let entry = binaries.get(&hash).copied().or(working.tree.get(&path));
-            self.offer(&path, entry.filter(|_| self.missing.contains_key(&path)).map(Entry::read).transpose()?);
+            self.offer(
+                &path,
+                entry
+                    .filter(|_| self.missing.contains_key(&path))
+                    .map(Entry::read)
+                    .transpose()?,
+            );
         }
         Ok(())
     }
 
     fn lacks_some_of(&self, locked: &LockedBaseline) -> bool {
-        locked.mounted_files().any(|(path, _)| self.missing.contains_key(&path))
+        locked
+            .mounted_files()
+            .any(|(path, _)| self.missing.contains_key(&path))
     }
 
     /// The cache may still have the lock's source, or else that may be fetched again.
     fn at_the_source(&mut self, locked: &LockedBaseline) -> Result<()> {
         let is_command = matches!(locked.source, Source::Command { .. });
         // A command's inputs may have been overwritten, so its outputs are known only by what they hold.
-        for folder in if is_command { sources::cached_outputs(&self.setup.fetcher()) } else { Vec::new() } {
+        for folder in if is_command {
+            sources::cached_outputs(&self.setup.fetcher())
+        } else {
+            Vec::new()
+        } {
             self.in_folder(locked, &folder)?;
         }
         if !self.lacks_some_of(locked) {
             return Ok(());
         }
-        match self.setup.fetcher().fetch(&locked.source, locked.commit.as_deref()) {
+        match self
+            .setup
+            .fetcher()
+            .fetch(&locked.source, locked.commit.as_deref())
+        {
             Ok(folder) => self.in_folder(locked, &folder)?,
-            Err(failure) => self.failures.extend(failure.0.into_iter().map(|error| error.message)),
+            Err(failure) => self
+                .failures
+                .extend(failure.0.into_iter().map(|error| error.message)),
         }
         Ok(())
     }
 
     fn in_folder(&mut self, locked: &LockedBaseline, folder: &Path) -> Result<()> {
         if self.lacks_some_of(locked) {
-            self.take_from(&self.setup.list(folder, &locked.name, Role::Baseline, locked.mount.as_ref())?);
+            self.take_from(&self.setup.list(
+                folder,
+                &locked.name,
+                Role::Baseline,
+                locked.mount.as_ref(),
+            )?);
         }
         Ok(())
     }
@@ -162,8 +230,12 @@ impl Search<'_> {
     /// Looks through the commits of the repository that holds the baseline's folder, newest first.
     #[cfg(feature = "full")]
     fn in_history(&mut self, locked: &LockedBaseline) {
-        let folder = locked.source.folder().map(|folder| folder.resolve(self.setup.root()));
-        let Some(repository) = folder.and_then(|folder| crate::sys::git::repository::Repository::of(&folder).ok())
+        let folder = locked
+            .source
+            .folder()
+            .map(|folder| folder.resolve(self.setup.root()));
+        let Some(repository) =
+            folder.and_then(|folder| crate::sys::git::repository::Repository::of(&folder).ok())
         else {
             return;
         };
@@ -177,9 +249,12 @@ impl Search<'_> {
             if let Ok(Some(tree)) = repository.folder(commit, &repository.subfolder)
                 && seen.insert(tree)
             {
-                wanted
-                    .iter()
-                    .for_each(|path| self.offer(path, repository.file(tree, path.below(locked.mount.as_ref()))));
+                wanted.iter().for_each(|path| {
+                    self.offer(
+                        path,
+                        repository.file(tree, path.below(locked.mount.as_ref())),
+                    )
+                });
             }
         }
     }

@@ -23,7 +23,8 @@ use crate::workspace::rebase_record::{RebaseRecord, STALE, unresolved};
 use crate::workspace::routing::{RoutingOptions, find_origins};
 use crate::workspace::working_copy::{Outcome, WorkingCopy};
 
-const START_AGAIN: &str = "run `patcher rebase --abort`, which saves your resolutions, and start again";
+const START_AGAIN: &str =
+    "run `patcher rebase --abort`, which saves your resolutions, and start again";
 
 struct Resumption<'a> {
     merged: &'a Merged,
@@ -45,13 +46,24 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
         let old = OldBaseline::find(draft, &old_lock(&working.snapshot)?)?;
         let merged = Merged::work_out(draft, &old, record.target.as_ref())?;
         let mut wanted = edits(&working, &merged, &record.before)?;
-        let (edited, summaries) = (wanted.keys().cloned().collect::<Vec<_>>(), merged.summaries());
+        let (edited, summaries) = (
+            wanted.keys().cloned().collect::<Vec<_>>(),
+            merged.summaries(),
+        );
         let open = unresolved(&summaries, &working.tree, &merged.snapshot.rules)?;
         if !parks && !options.force {
             Failure::unless_empty(open.values().cloned().collect())?;
         }
-        let companions: BTreeSet<_> = summaries.iter().filter_map(|summary| summary.companion.as_ref()).collect();
-        wanted.extend(summaries.iter().map(|summary| (summary.path.clone(), working.tree.get(&summary.path).cloned())));
+        let companions: BTreeSet<_> = summaries
+            .iter()
+            .filter_map(|summary| summary.companion.as_ref())
+            .collect();
+        wanted.extend(summaries.iter().map(|summary| {
+            (
+                summary.path.clone(),
+                working.tree.get(&summary.path).cloned(),
+            )
+        }));
         wanted.retain(|path, _| !companions.contains(path));
 
         let mut resumption = Resumption {
@@ -62,17 +74,32 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
             parked: BTreeMap::new(),
             set_back: BTreeSet::new(),
         };
-        open.keys().filter(|_| parks).try_for_each(|path| resumption.park(path, false))?;
+        open.keys()
+            .filter(|_| parks)
+            .try_for_each(|path| resumption.park(path, false))?;
         *draft = resumption.resolve(draft)?;
 
-        let Resumption { parked, set_back, .. } = resumption;
-        let discarded = edited.iter().filter(|path| set_back.contains(path) || companions.contains(path));
+        let Resumption {
+            parked, set_back, ..
+        } = resumption;
+        let discarded = edited
+            .iter()
+            .filter(|path| set_back.contains(path) || companions.contains(path));
         let saved = draft.rescue(None, working.entries_at(discarded));
         let kept = parked.into_values().flat_map(|parking| parking.kept);
-        let kept: Listing = kept.map(|(path, file)| (path, Entry::of_tree(file))).collect();
+        let kept: Listing = kept
+            .map(|(path, file)| (path, Entry::of_tree(file)))
+            .collect();
         draft.put_listing(PARKED_FOLDER, Role::Tree, &Listing::new(), &kept);
-        let parked = kept.keys().map(|path| format!("{PARKED_FOLDER}/{path}")).collect();
-        Ok(Rebased { parked, saved, ..finish(draft, merged.moves)? })
+        let parked = kept
+            .keys()
+            .map(|path| format!("{PARKED_FOLDER}/{path}"))
+            .collect();
+        Ok(Rebased {
+            parked,
+            saved,
+            ..finish(draft, merged.moves)?
+        })
     })?;
     Ok(done.with_files(committed))
 }
@@ -80,28 +107,46 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
 /// What the user made of the tree that the rebase wrote. Against any other merge, that would undo someone's work.
 fn edits(working: &WorkingCopy, merged: &Merged, before: &State) -> Result<TreeEdits> {
     let help = format!("undo that change; or {START_AGAIN}");
-    let gone = || STALE.error("the tree that the rebase wrote, or the record of it, is gone").help(&help);
+    let gone = || {
+        STALE
+            .error("the tree that the rebase wrote, or the record of it, is gone")
+            .help(&help)
+    };
     let written = &working.state.as_ref().ok_or_else(gone)?.files;
-    let blobs = BlobStore { snapshot: &merged.snapshot, pack: &working.pack };
+    let blobs = BlobStore {
+        snapshot: &merged.snapshot,
+        pack: &working.pack,
+    };
     let drawn = merged.drawn(blobs)?;
 
     let identity = |records: &Records, path: &TreePath| records.get(path).map(Record::identity);
-    let differing: BTreeSet<&TreePath> =
-        written.keys().chain(drawn.keys()).filter(|path| identity(written, path) != identity(&drawn, path)).collect();
+    let differing: BTreeSet<&TreePath> = written
+        .keys()
+        .chain(drawn.keys())
+        .filter(|path| identity(written, path) != identity(&drawn, path))
+        .collect();
     // A rebase that was killed leaves alone the files that were edited before it could be carried on.
-    let (unwritten, stale): (Vec<_>, Vec<_>) =
-        differing.into_iter().partition(|path| identity(written, path) == identity(&before.files, path));
+    let (unwritten, stale): (Vec<_>, Vec<_>) = differing
+        .into_iter()
+        .partition(|path| identity(written, path) == identity(&before.files, path));
     if !stale.is_empty() {
-        let error = STALE.error("the baseline, the layers or the settings have changed since the rebase began");
-        return Err(error.note(format!("the merge now differs in {}", list_some(stale))).help(help).into());
+        let error = STALE
+            .error("the baseline, the layers or the settings have changed since the rebase began");
+        return Err(error
+            .note(format!("the merge now differs in {}", list_some(stale)))
+            .help(help)
+            .into());
     }
     let outcomes = working.reconcile(written, &drawn, blobs)?;
     let is_in_conflict = |path: &TreePath| {
-        merged.conflicts.iter().any(|(conflict, _)| conflict.drawn.iter().any(|(drawn, _)| drawn == path))
+        merged
+            .conflicts
+            .iter()
+            .any(|(conflict, _)| conflict.drawn.iter().any(|(drawn, _)| drawn == path))
     };
-    let unmergeable = unwritten
-        .into_iter()
-        .filter(|path| is_in_conflict(path) || matches!(outcomes.get(*path), Some(Outcome::Clash(..))));
+    let unmergeable = unwritten.into_iter().filter(|path| {
+        is_in_conflict(path) || matches!(outcomes.get(*path), Some(Outcome::Clash(..)))
+    });
     let errors = unmergeable.map(|path| {
         let error = STALE.error("this file is from before the rebase, which was interrupted or has new changes for it, and the two do not merge");
         error.in_file(merged.snapshot.rules.tree_file(path)).help(START_AGAIN)
@@ -112,12 +157,26 @@ fn edits(working: &WorkingCopy, merged: &Merged, before: &State) -> Result<TreeE
 impl Resumption<'_> {
     /// Settles the conflicts of a file upstream's way for now: unless `whole`, only those that are still drawn in it.
     fn park(&mut self, path: &TreePath, whole: bool) -> Result<()> {
-        let Some((conflict, group)) = self.merged.conflicts.iter().find(|(conflict, _)| conflict.summary.path == *path)
+        let Some((conflict, group)) = self
+            .merged
+            .conflicts
+            .iter()
+            .find(|(conflict, _)| conflict.summary.path == *path)
         else {
             return Ok(());
         };
-        let (parker, path) = (Parker { conflict, rules: &self.old.rules }, &conflict.summary.path);
-        let current = self.wanted[path].as_ref().filter(|_| !whole).map(Entry::read).transpose()?;
+        let (parker, path) = (
+            Parker {
+                conflict,
+                rules: &self.old.rules,
+            },
+            &conflict.summary.path,
+        );
+        let current = self.wanted[path]
+            .as_ref()
+            .filter(|_| !whole)
+            .map(Entry::read)
+            .transpose()?;
         let parking = match current.and_then(|current| parker.lines(&current)) {
             Some(parking) => parking,
             None => {
@@ -125,7 +184,8 @@ impl Resumption<'_> {
                 parker.whole(self.old.sources(group)?.entries)
             }
         };
-        self.wanted.insert(path.clone(), parking.file.clone().map(Entry::of_tree));
+        self.wanted
+            .insert(path.clone(), parking.file.clone().map(Entry::of_tree));
         self.parked.insert(path, parking);
         Ok(())
     }
@@ -139,31 +199,61 @@ impl Resumption<'_> {
             // What merged may make no sense alone, as when a block lost its start marker. Then all of the file waits.
             let is_broken = |path: &&TreePath| {
                 let name = Some(self.merged.snapshot.rules.tree_file(path));
-                !self.set_back.contains(path) && violations.iter().any(|violation| violation.file == name)
+                !self.set_back.contains(path)
+                    && violations.iter().any(|violation| violation.file == name)
             };
             let broken: Vec<&TreePath> = self.parked.keys().copied().filter(is_broken).collect();
             if broken.is_empty() {
                 return Ok(attempt);
             }
-            broken.into_iter().try_for_each(|path| self.park(path, true))?;
+            broken
+                .into_iter()
+                .try_for_each(|path| self.park(path, true))?;
         }
     }
 
     fn take_in(&self, draft: &mut Draft) -> Result<()> {
-        let (Merged { snapshot, proof, conflicts, .. }, working) = (self.merged, draft.working()?);
+        let (
+            Merged {
+                snapshot,
+                proof,
+                conflicts,
+                ..
+            },
+            working,
+        ) = (self.merged, draft.working()?);
         let choices = self.options.choices(snapshot)?;
         let resolver = Resolver {
             rewrite: Rewrite {
                 is_proven_later: false,
-                ..self.options.rewrite(&snapshot.rules, &choices, OnMiss::Skip)
+                ..self
+                    .options
+                    .rewrite(&snapshot.rules, &choices, OnMiss::Skip)
             },
-            chosen_fallback: choices.fallback.filter(|_| self.options.default_layer.is_some()),
-            conflicts: conflicts.iter().map(|(conflict, _)| (&conflict.summary.path, conflict)).collect(),
+            chosen_fallback: choices
+                .fallback
+                .filter(|_| self.options.default_layer.is_some()),
+            conflicts: conflicts
+                .iter()
+                .map(|(conflict, _)| (&conflict.summary.path, conflict))
+                .collect(),
         };
-        let origins = find_origins(BlobStore { snapshot, pack: &working.pack }, &proof.generation.files, &self.wanted)?;
+        let origins = find_origins(
+            BlobStore {
+                snapshot,
+                pack: &working.pack,
+            },
+            &proof.generation.files,
+            &self.wanted,
+        )?;
         let marks_all = self.options.add_markers.is_some();
         draft
-            .route(&self.wanted, &origins, marks_all, |group, sources, edits| resolver.family(group, sources, edits))
+            .route(
+                &self.wanted,
+                &origins,
+                marks_all,
+                |group, sources, edits| resolver.family(group, sources, edits),
+            )
             .map(drop)
     }
 }

@@ -15,26 +15,62 @@ use crate::workspace::rebase_record::{RebaseRecord, Shelf, Target};
 use crate::workspace::{TreePlan, TreeWrite};
 
 /// `before` is the state that an abort goes back to.
-pub fn stop(draft: &mut Draft, merged: Merged, target: Option<Target>, before: State) -> Result<Rebased> {
+pub fn stop(
+    draft: &mut Draft,
+    merged: Merged,
+    target: Option<Target>,
+    before: State,
+) -> Result<Rebased> {
     let working = draft.working()?;
-    let (blobs, rules) = (BlobStore { snapshot: &merged.snapshot, pack: &working.pack }, &merged.snapshot.rules);
+    let (blobs, rules) = (
+        BlobStore {
+            snapshot: &merged.snapshot,
+            pack: &working.pack,
+        },
+        &merged.snapshot.rules,
+    );
     let files = merged.drawn(blobs)?;
     let changed = working.unlike(&files);
     let write = |path: &TreePath| -> Result<TreeWrite> {
         match files.get(path).filter(|record| record.packed.is_none()) {
             // A binary file comes from the new baseline, which this draft does not have.
-            Some(record) => Ok(TreeWrite::Edited(Some(Entry::with_digest(blobs.stored(record, path)?, record.digest)))),
+            Some(record) => Ok(TreeWrite::Edited(Some(Entry::with_digest(
+                blobs.stored(record, path)?,
+                record.digest,
+            )))),
             None => Ok(TreeWrite::Generated),
         }
     };
-    let writes = changed.iter().map(|&path| Ok((path.clone(), write(path)?))).collect::<Result<_>>()?;
-    let created = changed.iter().filter(|path| !working.tree.contains_key(**path)).map(|&path| path.clone()).collect();
+    let writes = changed
+        .iter()
+        .map(|&path| Ok((path.clone(), write(path)?)))
+        .collect::<Result<_>>()?;
+    let created = changed
+        .iter()
+        .filter(|path| !working.tree.contains_key(**path))
+        .map(|&path| path.clone())
+        .collect();
     Shelf::Tree.put(draft, working.entries_at(changed))?;
 
     let (selection, pristine) = (merged.snapshot.selection.clone(), before.pristine.clone());
-    let state = State { tree: rules.tree.clone(), selection, files, pristine, ..State::default() };
-    draft.plan_tree(TreePlan::Set { writes, state: Some(state) });
-    RebaseRecord { target, conflicts: merged.summaries(), before, created }.put(draft)?;
+    let state = State {
+        tree: rules.tree.clone(),
+        selection,
+        files,
+        pristine,
+        ..State::default()
+    };
+    draft.plan_tree(TreePlan::Set {
+        writes,
+        state: Some(state),
+    });
+    RebaseRecord {
+        target,
+        conflicts: merged.summaries(),
+        before,
+        created,
+    }
+    .put(draft)?;
 
     let mut conflicts = Vec::new();
     for (Conflict { summary, drawn, .. }, _) in &merged.conflicts {
@@ -46,9 +82,20 @@ pub fn stop(draft: &mut Draft, merged: Merged, target: Option<Target>, before: S
     }
     let names: BTreeSet<String> = conflicts.iter().map(|path| rules.tree_file(path)).collect();
     for violation in errors_among(&merged.proof.generation.violations) {
-        if violation.file.as_ref().is_none_or(|file| !names.contains(file)) {
-            draft.report(violation.help("put the marker right in the tree, then run `patcher rebase --continue`"));
+        if violation
+            .file
+            .as_ref()
+            .is_none_or(|file| !names.contains(file))
+        {
+            draft
+                .report(violation.help(
+                    "put the marker right in the tree, then run `patcher rebase --continue`",
+                ));
         }
     }
-    Ok(Rebased { conflicts, moved: merged.moves, ..Rebased::default() })
+    Ok(Rebased {
+        conflicts,
+        moved: merged.moves,
+        ..Rebased::default()
+    })
 }

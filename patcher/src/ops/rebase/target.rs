@@ -20,12 +20,21 @@ use crate::workspace::rebase_record::{STALE, Shelf, Target, TargetKind};
 pub fn choose(settings: &Settings, name: Option<&str>) -> Result<usize> {
     let baselines = &settings.baselines;
     let (found, message) = match name {
-        Some(name) => {
-            (baselines.iter().position(|baseline| baseline.name() == name), format!("there is no baseline `{name}`"))
-        }
-        None => ((baselines.len() == 1).then_some(0), "the fork has several baselines".to_owned()),
+        Some(name) => (
+            baselines
+                .iter()
+                .position(|baseline| baseline.name() == name),
+            format!("there is no baseline `{name}`"),
+        ),
+        None => (
+            (baselines.len() == 1).then_some(0),
+            "the fork has several baselines".to_owned(),
+        ),
     };
-    let help = format!("pass `--name` with one of {}", list_some(baselines.iter().map(Baseline::name)));
+    let help = format!(
+        "pass `--name` with one of {}",
+        list_some(baselines.iter().map(Baseline::name))
+    );
     found.ok_or_else(|| USAGE.error(message).help(help).into())
 }
 
@@ -40,28 +49,46 @@ pub fn open(draft: &mut Draft, index: usize, onto: &str, from: &Path) -> Result<
             for path in &snapshot.baseline_paths[index] {
                 match new.get(path).map(Entry::identity) {
                     None => removed.push(path.clone()),
-                    Some(identity) if identity == snapshot.baseline[path].identity() => drop(new.remove(path)),
+                    Some(identity) if identity == snapshot.baseline[path].identity() => {
+                        drop(new.remove(path))
+                    }
                     Some(_) => {}
                 }
             }
             Shelf::New.put(draft, new)?;
             TargetKind::Folder { removed }
         }
-        Source::Git { location, .. } => {
-            TargetKind::Revision { rev: onto.to_owned(), commit: setup.fetcher().latest_commit(location, onto)? }
-        }
+        Source::Git { location, .. } => TargetKind::Revision {
+            rev: onto.to_owned(),
+            commit: setup.fetcher().latest_commit(location, onto)?,
+        },
         Source::Crate { name, .. } => {
-            let package = if onto.contains('@') { onto.to_owned() } else { format!("{name}@{onto}") };
-            Source::of_crate(&package)
-                .map_err(|why| USAGE.error(why).help("give `--onto` a version, as in `1.2.3`"))?;
+            let package = if onto.contains('@') {
+                onto.to_owned()
+            } else {
+                format!("{name}@{onto}")
+            };
+            Source::of_crate(&package).map_err(|why| {
+                USAGE
+                    .error(why)
+                    .help("give `--onto` a version, as in `1.2.3`")
+            })?;
             TargetKind::Crate(package)
         }
         Source::Archive { .. } | Source::Command { .. } => {
-            let error = USAGE.error(format!("`--onto` cannot name a new release of `{}`", baseline.name()));
-            return Err(error.help("put it in `patcher.toml`, and run `patcher rebase` without `--onto`").into());
+            let error = USAGE.error(format!(
+                "`--onto` cannot name a new release of `{}`",
+                baseline.name()
+            ));
+            return Err(error
+                .help("put it in `patcher.toml`, and run `patcher rebase` without `--onto`")
+                .into());
         }
     };
-    Ok(Target { name: baseline.name().to_owned(), kind })
+    Ok(Target {
+        name: baseline.name().to_owned(),
+        kind,
+    })
 }
 
 /// Makes `target` the draft's baseline.
@@ -69,16 +96,28 @@ pub fn apply(draft: &mut Draft, target: &Target) -> Result<()> {
     let settings = draft.setup()?.settings;
     let index = choose(&settings, Some(&target.name))?;
     let (key, text) = match (&target.kind, &settings.baselines[index].source) {
-        (TargetKind::Folder { removed }, Source::Path(folder)) => return replace_files(draft, index, folder, removed),
+        (TargetKind::Folder { removed }, Source::Path(folder)) => {
+            return replace_files(draft, index, folder, removed);
+        }
         (TargetKind::Revision { rev, commit }, Source::Git { location, .. }) => {
-            draft.pin(Source::Git { location: location.clone(), rev: rev.clone() }, commit.clone());
+            draft.pin(
+                Source::Git {
+                    location: location.clone(),
+                    rev: rev.clone(),
+                },
+                commit.clone(),
+            );
             ("rev", rev)
         }
         (TargetKind::Crate(package), Source::Crate { .. }) => ("crate", package),
         _ => {
-            let error =
-                STALE.error(format!("`{}` has become another kind of baseline since the rebase began", target.name));
-            return Err(error.help("undo that change, or run `patcher rebase --abort`").into());
+            let error = STALE.error(format!(
+                "`{}` has become another kind of baseline since the rebase began",
+                target.name
+            ));
+            return Err(error
+                .help("undo that change, or run `patcher rebase --abort`")
+                .into());
         }
     };
     let edited = settings.document.edited(|document| {
@@ -91,7 +130,12 @@ pub fn apply(draft: &mut Draft, target: &Target) -> Result<()> {
     draft.put_document(".", SETTINGS_FILE, Some(edited))
 }
 
-fn replace_files(draft: &mut Draft, index: usize, folder: &Folder, removed: &[TreePath]) -> Result<()> {
+fn replace_files(
+    draft: &mut Draft,
+    index: usize,
+    folder: &Folder,
+    removed: &[TreePath],
+) -> Result<()> {
     let (snapshot, changed) = (draft.snapshot()?, Shelf::New.list(draft.files())?);
     let mount = snapshot.settings.baselines[index].mount.as_ref();
     for path in removed.iter().chain(changed.keys()) {
@@ -112,17 +156,33 @@ fn replace_files(draft: &mut Draft, index: usize, folder: &Folder, removed: &[Tr
 
 fn scan_folder(setup: &Setup, baseline: &Baseline, name: &str, folder: &Path) -> Result<Listing> {
     let refuse = |why: &str| {
-        Err(USAGE.error(format!("`{name}` {why}")).help("give `--onto` a folder that holds the new release").into())
+        Err(USAGE
+            .error(format!("`{name}` {why}"))
+            .help("give `--onto` a folder that holds the new release")
+            .into())
     };
     if !path::is_folder(folder) {
         return refuse("is not a folder");
     }
-    let own = baseline.folder().filter(|own| own.resolve(setup.root()) != folder);
-    let mut written = setup.settings.layers.iter().chain([&setup.settings.tree]).chain(own);
+    let own = baseline
+        .folder()
+        .filter(|own| own.resolve(setup.root()) != folder);
+    let mut written = setup
+        .settings
+        .layers
+        .iter()
+        .chain([&setup.settings.tree])
+        .chain(own);
     let overlaps = |other: &Path| other.starts_with(folder) || folder.starts_with(other);
     if let Some(other) = written.find(|other| overlaps(&other.resolve(setup.root()))) {
-        return refuse(&format!("holds or lies inside `{other}`, which the rebase changes"));
+        return refuse(&format!(
+            "holds or lies inside `{other}`, which the rebase changes"
+        ));
     }
     let listing = setup.list(folder, name, Role::Baseline, baseline.mount.as_ref())?;
-    if listing.is_empty() { refuse("holds no files") } else { Ok(listing) }
+    if listing.is_empty() {
+        refuse("holds no files")
+    } else {
+        Ok(listing)
+    }
 }

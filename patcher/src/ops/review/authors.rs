@@ -30,21 +30,40 @@ type Removals<'v, 'a> = HashMap<(&'v [u8], Option<&'a str>), &'a str>;
 impl<'v, 'a> Reading<'v, 'a> {
     fn of(version: &'v FileVersion<'a>) -> Option<Self> {
         let text = version.weave.text()?;
-        Some(Self { version, text, view: text.view(&version.shown) })
+        Some(Self {
+            version,
+            text,
+            view: text.view(&version.shown),
+        })
     }
 
     fn writer(&self, index: usize) -> Option<&'a str> {
-        self.text.lines[index].added_by.map(|layer| self.version.side.name_of(layer))
+        self.text.lines[index]
+            .added_by
+            .map(|layer| self.version.side.name_of(layer))
     }
 
     /// The lines that layers took out among the shown lines `range`, or right beside them.
     fn removals(&self, range: &Range<usize>) -> Removals<'v, 'a> {
         let FileVersion { side, shown, .. } = self.version;
-        let start = range.start.checked_sub(1).map_or(0, |above| self.view[above] + 1);
-        let end = self.view.get(range.end).copied().unwrap_or(self.text.lines.len());
+        let start = range
+            .start
+            .checked_sub(1)
+            .map_or(0, |above| self.view[above] + 1);
+        let end = self
+            .view
+            .get(range.end)
+            .copied()
+            .unwrap_or(self.text.lines.len());
         let removed = (start..end).filter_map(|index| {
-            let remover = self.text.lines[index].removed_by.iter().find(|&&layer| shown.contains(layer))?;
-            Some(((self.text.get(index), self.writer(index)), side.name_of(*remover)))
+            let remover = self.text.lines[index]
+                .removed_by
+                .iter()
+                .find(|&&layer| shown.contains(layer))?;
+            Some((
+                (self.text.get(index), self.writer(index)),
+                side.name_of(*remover),
+            ))
         });
         removed.collect()
     }
@@ -52,7 +71,10 @@ impl<'v, 'a> Reading<'v, 'a> {
     /// Why the shown line `at` is not in the other version: a layer removes it there, or one wrote it here.
     fn cause(&self, at: usize, removed_there: &Removals<'_, 'a>) -> Option<&'a str> {
         let index = self.view[at];
-        removed_there.get(&(self.text.get(index), self.writer(index))).copied().or(self.writer(index))
+        removed_there
+            .get(&(self.text.get(index), self.writer(index)))
+            .copied()
+            .or(self.writer(index))
     }
 
     /// The layer with a change closest to the shown line `at`, and how far that is.
@@ -93,7 +115,10 @@ fn line(sign: Sign, old: Option<usize>, new: Option<usize>, text: &[u8]) -> Diff
 pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<Row<'a>> {
     let (old_body, new_body) = (old.body(), new.body());
     let changes = diff::changes(&old_body, &new_body);
-    let Some((before, after)) = Reading::of(old).zip(Reading::of(new)).filter(|_| !changes.is_empty()) else {
+    let Some((before, after)) = Reading::of(old)
+        .zip(Reading::of(new))
+        .filter(|_| !changes.is_empty())
+    else {
         return Vec::new();
     };
     let (old_lines, new_lines) = (text::lines(&old_body), text::lines(&new_body));
@@ -106,25 +131,43 @@ pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<Row<'a>> {
     let (mut rows, mut old_at, mut new_at) = (Vec::new(), 0, 0);
     for change in changes {
         rows.extend((old_at..change.old.start).zip(new_at..).map(same));
-        let (removed_now, removed_before) = (after.removals(&change.new), before.removals(&change.old));
+        let (removed_now, removed_before) =
+            (after.removals(&change.new), before.removals(&change.old));
         let removed = change.old.clone().map(|at| {
             let line = line(Sign::Removed, Some(at), None, old_lines[at]);
-            (Row { line, author: before.cause(at, &removed_now) }, upstream_removed.contains(old_lines[at]))
+            (
+                Row {
+                    line,
+                    author: before.cause(at, &removed_now),
+                },
+                upstream_removed.contains(old_lines[at]),
+            )
         });
         let added = change.new.clone().map(|at| {
             let line = line(Sign::Added, None, Some(at), new_lines[at]);
-            (Row { line, author: after.cause(at, &removed_before) }, upstream_added.contains(new_lines[at]))
+            (
+                Row {
+                    line,
+                    author: after.cause(at, &removed_before),
+                },
+                upstream_added.contains(new_lines[at]),
+            )
         });
         let run: Vec<_> = removed.chain(added).collect();
         // Among equal lines, such as `}`, the diff can pick the baseline's where the patch has its own.
         let neighbour = run.iter().find_map(|(row, _)| row.author).or_else(|| {
-            let nearest = after.nearest(change.new.start).into_iter().chain(before.nearest(change.old.start));
-            nearest.min_by_key(|(distance, _)| *distance).map(|(_, layer)| layer)
+            let nearest = after
+                .nearest(change.new.start)
+                .into_iter()
+                .chain(before.nearest(change.old.start));
+            nearest
+                .min_by_key(|(distance, _)| *distance)
+                .map(|(_, layer)| layer)
         });
-        rows.extend(
-            run.into_iter()
-                .map(|(row, is_upstream)| Row { author: row.author.or(neighbour.filter(|_| !is_upstream)), ..row }),
-        );
+        rows.extend(run.into_iter().map(|(row, is_upstream)| Row {
+            author: row.author.or(neighbour.filter(|_| !is_upstream)),
+            ..row
+        }));
         (old_at, new_at) = (change.old.end, change.new.end);
     }
     rows.extend((old_at..old_lines.len()).zip(new_at..).map(same));

@@ -99,7 +99,10 @@ fn sign_name<S: serde::Serializer>(sign: &Sign, serializer: S) -> Result<S::Ok, 
 
 impl Review {
     pub fn drop_source(&mut self) {
-        self.layers.iter_mut().flat_map(|layer| &mut layer.files).for_each(|file| file.hunks.clear());
+        self.layers
+            .iter_mut()
+            .flat_map(|layer| &mut layer.files)
+            .for_each(|file| file.hunks.clear());
     }
 
     /// What a reader should know besides the layers' changes. None of it is users' text.
@@ -109,12 +112,23 @@ impl Review {
             format!("The baseline changed ({modified} modified, {added} added, {deleted} deleted); that is not shown.")
         });
         let others = [
-            (self.settings_changed, "The settings in patcher.toml changed; they can name commands that verify runs."),
-            (!self.is_complete, "A revision does not apply cleanly, so this may lack something or show too much."),
+            (
+                self.settings_changed,
+                "The settings in patcher.toml changed; they can name commands that verify runs.",
+            ),
+            (
+                !self.is_complete,
+                "A revision does not apply cleanly, so this may lack something or show too much.",
+            ),
         ];
         baseline
             .into_iter()
-            .chain(others.iter().filter(|(holds, _)| *holds).map(|(_, text)| text.to_string()))
+            .chain(
+                others
+                    .iter()
+                    .filter(|(holds, _)| *holds)
+                    .map(|(_, text)| text.to_string()),
+            )
             .collect()
     }
 
@@ -124,9 +138,14 @@ impl Review {
         }
         let files = || self.layers.iter().flat_map(|layer| &layer.files);
         let paths: std::collections::BTreeSet<_> = files().map(|file| &file.path).collect();
-        let (added, removed) =
-            files().fold((0, 0), |(added, removed), file| (added + file.added, removed + file.removed));
-        format!("{} in {}, +{added} -{removed}", count(paths.len(), "file"), count(self.layers.len(), "layer"))
+        let (added, removed) = files().fold((0, 0), |(added, removed), file| {
+            (added + file.added, removed + file.removed)
+        });
+        format!(
+            "{} in {}, +{added} -{removed}",
+            count(paths.len(), "file"),
+            count(self.layers.len(), "layer")
+        )
     }
 }
 
@@ -160,8 +179,10 @@ impl ChangeKind {
 impl ReviewedFile {
     /// Such as `added, binary`. It leaves out where a moved file came from.
     pub fn description(&self) -> String {
-        let is_restyled =
-            self.kind == ChangeKind::Modified && !self.binary && self.mode.is_none() && self.added + self.removed == 0;
+        let is_restyled = self.kind == ChangeKind::Modified
+            && !self.binary
+            && self.mode.is_none()
+            && self.added + self.removed == 0;
         let words = [
             Some(self.kind.name()),
             self.binary.then_some("binary"),

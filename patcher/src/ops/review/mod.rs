@@ -19,21 +19,36 @@ use crate::sys::git::repository::Repository;
 pub fn review(working: &Setup, old: &str, new: Option<&str>) -> Result<Review> {
     let repository = Repository::of(working.root())?;
 
-    let (old, new) = match (old.split_once("..").filter(|_| repository.commit(old).is_err()), new) {
+    let (old, new) = match (
+        old.split_once("..")
+            .filter(|_| repository.commit(old).is_err()),
+        new,
+    ) {
         (None, new) => ((old.to_owned(), repository.commit(old)?), new),
         (Some((from, to)), None) => match to.strip_prefix('.').map(or_head) {
             Some(to) => {
-                let base = repository.merge_base(repository.commit(or_head(from))?, repository.commit(to)?)?;
-                ((format!("merge base with {}", or_head(from)), base), Some(to))
+                let base = repository
+                    .merge_base(repository.commit(or_head(from))?, repository.commit(to)?)?;
+                (
+                    (format!("merge base with {}", or_head(from)), base),
+                    Some(to),
+                )
             }
-            None => ((or_head(from).to_owned(), repository.commit(or_head(from))?), Some(or_head(to))),
+            None => (
+                (or_head(from).to_owned(), repository.commit(or_head(from))?),
+                Some(or_head(to)),
+            ),
         },
         (Some(_), Some(_)) => {
-            let error = USAGE.error(format!("`{old}` names both revisions, and another follows it"));
+            let error = USAGE.error(format!(
+                "`{old}` names both revisions, and another follows it"
+            ));
             return Err(error.help("write `A...B` or `A B`").into());
         }
     };
-    let new = new.map(|name| repository.commit(name).map(|commit| (name, commit))).transpose()?;
+    let new = new
+        .map(|name| repository.commit(name).map(|commit| (name, commit)))
+        .transpose()?;
     let old = ReviewSide::of_commit(working, &repository, &old.0, old.1)?;
     let new = match new {
         Some((name, commit)) => ReviewSide::of_commit(working, &repository, name, commit)?,
@@ -42,8 +57,14 @@ pub fn review(working: &Setup, old: &str, new: Option<&str>) -> Result<Review> {
     // A change may well be the one that mends the old side.
     for (side, severity) in [(&old, Severity::Warning), (&new, Severity::Error)] {
         for problem in &side.problems {
-            let note = format!("this is in {}, so the review may lack something or show too much", side.revision.name);
-            working.files.feedback.report(problem.clone().with_severity(severity).note(note));
+            let note = format!(
+                "this is in {}, so the review may lack something or show too much",
+                side.revision.name
+            );
+            working
+                .files
+                .feedback
+                .report(problem.clone().with_severity(severity).note(note));
         }
     }
     Ok(Review {
@@ -59,10 +80,15 @@ pub fn review(working: &Setup, old: &str, new: Option<&str>) -> Result<Review> {
 fn baseline_change(old: &ReviewSide, new: &ReviewSide) -> Option<BaselineChange> {
     let (old, new) = (&old.woven.snapshot.baseline, &new.woven.snapshot.baseline);
     let added = new.keys().filter(|path| !old.contains_key(*path)).count();
-    let changed = new
-        .iter()
-        .filter(|(path, entry)| old.get(*path).is_some_and(|was| was.facts.normalised() != entry.facts.normalised()));
-    let change = BaselineChange { modified: changed.count(), added, deleted: old.len() + added - new.len() };
+    let changed = new.iter().filter(|(path, entry)| {
+        old.get(*path)
+            .is_some_and(|was| was.facts.normalised() != entry.facts.normalised())
+    });
+    let change = BaselineChange {
+        modified: changed.count(),
+        added,
+        deleted: old.len() + added - new.len(),
+    };
     (change.modified + change.added + change.deleted > 0).then_some(change)
 }
 

@@ -44,24 +44,51 @@ impl ReviewSide {
         Self::new(
             setup,
             setup.snapshot(&Selection::default())?,
-            Revision { name: "the working copy".to_owned(), commit: None },
+            Revision {
+                name: "the working copy".to_owned(),
+                commit: None,
+            },
         )
     }
 
-    pub fn of_commit(working: &Setup, repository: &Repository, name: &str, commit: Commit) -> Result<Self> {
+    pub fn of_commit(
+        working: &Setup,
+        repository: &Repository,
+        name: &str,
+        commit: Commit,
+    ) -> Result<Self> {
         let export = Export::of(repository, commit, working.files.store)?;
-        let revision = Revision { name: name.to_owned(), commit: Some(commit.id()) };
+        let revision = Revision {
+            name: name.to_owned(),
+            commit: Some(commit.id()),
+        };
+        let side = export
+            .load(working, Trust::DataOnly)
+            .and_then(|(setup, snapshot)| Self::new(&setup, snapshot, revision));
         let side =
-            export.load(working, Trust::DataOnly).and_then(|(setup, snapshot)| Self::new(&setup, snapshot, revision));
-        let side = side.map_err(|failure| failure.map(|error| error.note(format!("this is in {name}"))))?;
-        Ok(Self { _export: Some(export), ..side })
+            side.map_err(|failure| failure.map(|error| error.note(format!("this is in {name}"))))?;
+        Ok(Self {
+            _export: Some(export),
+            ..side
+        })
     }
 
     fn new(setup: &Setup, snapshot: Snapshot, revision: Revision) -> Result<Self> {
         let woven = Woven::new(snapshot, setup.files.feedback)?;
-        let mut problems = woven.snapshot.check_lock().err().map_or_else(Vec::new, |failure| failure.0);
-        let of_patches = woven.families.iter().flat_map(|(_, family)| &family.problems);
-        problems.extend(of_patches.map(|problem| problem.diagnostic.clone()).filter(Diagnostic::is_error));
+        let mut problems = woven
+            .snapshot
+            .check_lock()
+            .err()
+            .map_or_else(Vec::new, |failure| failure.0);
+        let of_patches = woven
+            .families
+            .iter()
+            .flat_map(|(_, family)| &family.problems);
+        problems.extend(
+            of_patches
+                .map(|problem| problem.diagnostic.clone())
+                .filter(Diagnostic::is_error),
+        );
 
         let stack = &woven.rules().stack;
         let mut mod_files = BTreeMap::new();
@@ -73,7 +100,14 @@ impl ReviewSide {
             mod_files.insert(layer, listing);
         }
         let settings = setup.settings.document.source.parse().unwrap_or_default();
-        Ok(Self { revision, woven, settings, problems, mod_files, _export: None })
+        Ok(Self {
+            revision,
+            woven,
+            settings,
+            problems,
+            mod_files,
+            _export: None,
+        })
     }
 
     pub fn name_of(&self, layer: LayerId) -> &str {
@@ -88,28 +122,55 @@ impl ReviewSide {
     /// The paths of the families that `layer` has a file in.
     pub fn paths_touched_by(&self, layer: LayerId) -> impl Iterator<Item = &TreePath> {
         let families = self.woven.families.iter();
-        let touched = families.filter(move |(sources, _)| sources.entries.keys().any(|(other, _)| *other == layer));
-        touched.flat_map(|(_, family)| &family.weaves).flat_map(|weave| {
-            let renames = weave
-                .events
-                .iter()
-                .filter_map(|(_, event)| if let Event::Rename(path) = event { Some(path) } else { None });
-            renames.chain([&weave.path])
-        })
+        let touched = families
+            .filter(move |(sources, _)| sources.entries.keys().any(|(other, _)| *other == layer));
+        touched
+            .flat_map(|(_, family)| &family.weaves)
+            .flat_map(|weave| {
+                let renames = weave.events.iter().filter_map(|(_, event)| {
+                    if let Event::Rename(path) = event {
+                        Some(path)
+                    } else {
+                        None
+                    }
+                });
+                renames.chain([&weave.path])
+            })
     }
 
     /// Those of `paths` that exist in the tree that `shown` makes.
-    pub fn versions(&self, paths: &BTreeSet<&TreePath>, shown: &LayerSet) -> Result<FileVersions<'_>> {
+    pub fn versions(
+        &self,
+        paths: &BTreeSet<&TreePath>,
+        shown: &LayerSet,
+    ) -> Result<FileVersions<'_>> {
         let mut versions = FileVersions::new();
         for &path in paths {
-            let weave = match (self.woven.family(path), self.woven.snapshot.baseline.get(path)) {
-                (Some(family), _) => family.find(path, shown).map(|index| Cow::Borrowed(&family.weaves[index])),
-                (None, Some(entry)) => {
-                    Some(Cow::Owned(Weave::new(None, path.clone(), &entry.read()?, self.woven.rules().text.rule(path))))
-                }
+            let weave = match (
+                self.woven.family(path),
+                self.woven.snapshot.baseline.get(path),
+            ) {
+                (Some(family), _) => family
+                    .find(path, shown)
+                    .map(|index| Cow::Borrowed(&family.weaves[index])),
+                (None, Some(entry)) => Some(Cow::Owned(Weave::new(
+                    None,
+                    path.clone(),
+                    &entry.read()?,
+                    self.woven.rules().text.rule(path),
+                ))),
                 (None, None) => None,
             };
-            versions.extend(weave.map(|weave| (path.clone(), FileVersion { side: self, weave, shown: shown.clone() })));
+            versions.extend(weave.map(|weave| {
+                (
+                    path.clone(),
+                    FileVersion {
+                        side: self,
+                        weave,
+                        shown: shown.clone(),
+                    },
+                )
+            }));
         }
         Ok(versions)
     }
@@ -117,10 +178,27 @@ impl ReviewSide {
     /// A mod's own files, as if its layer added them.
     pub fn mod_versions(&self, layer: LayerId) -> Result<FileVersions<'_>> {
         let rules = self.woven.rules();
-        let versions = self.mod_files.get(&layer).into_iter().flatten().map(|(path, entry)| {
-            let weave = Cow::Owned(Weave::new(Some(layer), path.clone(), &entry.read()?, rules.text.rule(path)));
-            Ok((path.clone(), FileVersion { side: self, weave, shown: rules.stack.through(layer) }))
-        });
+        let versions = self
+            .mod_files
+            .get(&layer)
+            .into_iter()
+            .flatten()
+            .map(|(path, entry)| {
+                let weave = Cow::Owned(Weave::new(
+                    Some(layer),
+                    path.clone(),
+                    &entry.read()?,
+                    rules.text.rule(path),
+                ));
+                Ok((
+                    path.clone(),
+                    FileVersion {
+                        side: self,
+                        weave,
+                        shown: rules.stack.through(layer),
+                    },
+                ))
+            });
         versions.collect()
     }
 
@@ -128,9 +206,11 @@ impl ReviewSide {
     pub fn deleter_of(&self, other: &FileVersion, shown: &LayerSet) -> Option<&str> {
         let weaves = &self.woven.family(&other.weave.path)?.weaves;
         let mut same = weaves.iter().filter(|weave| {
-            weave.path == other.weave.path && weave.creator.map(|layer| self.name_of(layer)) == other.creator()
+            weave.path == other.weave.path
+                && weave.creator.map(|layer| self.name_of(layer)) == other.creator()
         });
-        same.find_map(|weave| weave.deleter(shown)).map(|layer| self.name_of(layer))
+        same.find_map(|weave| weave.deleter(shown))
+            .map(|layer| self.name_of(layer))
     }
 }
 
@@ -158,6 +238,9 @@ impl<'a> FileVersion<'a> {
 
     /// The same file before any layer.
     pub fn pristine(&self) -> Self {
-        Self { shown: LayerSet::default(), ..self.clone() }
+        Self {
+            shown: LayerSet::default(),
+            ..self.clone()
+        }
     }
 }

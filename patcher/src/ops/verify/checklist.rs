@@ -8,8 +8,11 @@ use crate::core::diagnostic::{Diagnostic, Failure, Gravity, Severity, count};
 use crate::snapshot::trace::FileLine;
 
 /// The warnings that `--strict` makes errors.
-const STRICT: [&str; 3] =
-    [crate::core::family::SHIFTED.name, crate::core::audit::WHITESPACE.name, super::compiler::NEW_WARNING.name];
+const STRICT: [&str; 3] = [
+    crate::core::family::SHIFTED.name,
+    crate::core::audit::WHITESPACE.name,
+    super::compiler::NEW_WARNING.name,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -26,7 +29,13 @@ pub enum Check {
 }
 
 impl Check {
-    const OF_PATCHES: [Self; 5] = [Self::Apply, Self::Extract, Self::Markers, Self::Leaks, Self::Whitespace];
+    const OF_PATCHES: [Self; 5] = [
+        Self::Apply,
+        Self::Extract,
+        Self::Markers,
+        Self::Leaks,
+        Self::Whitespace,
+    ];
     const OF_BUILDS: [Self; 4] = [Self::Build, Self::Warnings, Self::Tests, Self::Smoke];
 
     pub fn claim(self) -> &'static str {
@@ -80,18 +89,26 @@ pub struct Report {
 
 impl Report {
     pub(super) fn new(strict: bool) -> Self {
-        Self { strict, ..Self::default() }
+        Self {
+            strict,
+            ..Self::default()
+        }
     }
 
     /// Notes that `check` ran, and adds what it has not found before.
-    pub(super) fn record(&mut self, check: Check, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+    pub(super) fn record(
+        &mut self,
+        check: Check,
+        diagnostics: impl IntoIterator<Item = Diagnostic>,
+    ) {
         let found = self.findings.entry(check).or_default();
         for mut diagnostic in diagnostics {
             if self.strict && STRICT.contains(&diagnostic.code.name) {
                 diagnostic.severity = Severity::Error;
             }
             let repeats = |old: &Diagnostic| {
-                (old.line, &old.file, &old.message) == (diagnostic.line, &diagnostic.file, &diagnostic.message)
+                (old.line, &old.file, &old.message)
+                    == (diagnostic.line, &diagnostic.file, &diagnostic.message)
             };
             if !found.iter().any(repeats) {
                 found.push(diagnostic);
@@ -105,14 +122,25 @@ impl Report {
     }
 
     pub(super) fn skip_builds(&mut self, why: &str) {
-        Check::OF_BUILDS.into_iter().for_each(|check| self.describe(check, why));
+        Check::OF_BUILDS
+            .into_iter()
+            .for_each(|check| self.describe(check, why));
     }
 
     pub(super) fn stop(&mut self, failure: Failure) {
-        let (problems, fatal): (Vec<_>, Vec<_>) =
-            failure.0.into_iter().partition(|error| error.code.gravity == Gravity::Problem);
+        let (problems, fatal): (Vec<_>, Vec<_>) = failure
+            .0
+            .into_iter()
+            .partition(|error| error.code.gravity == Gravity::Problem);
         if !problems.is_empty() {
-            self.record(if self.built.is_empty() { Check::Apply } else { Check::Build }, problems);
+            self.record(
+                if self.built.is_empty() {
+                    Check::Apply
+                } else {
+                    Check::Build
+                },
+                problems,
+            );
         }
         self.fatal.extend(fatal);
     }
@@ -122,7 +150,9 @@ impl Report {
     }
 
     pub(super) fn has_failed(&self, check: Check) -> bool {
-        self.findings.get(&check).is_some_and(|found| found.iter().any(Diagnostic::is_error))
+        self.findings
+            .get(&check)
+            .is_some_and(|found| found.iter().any(Diagnostic::is_error))
     }
 
     pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
@@ -132,24 +162,42 @@ impl Report {
     /// Empty when the run could not be finished.
     pub fn checklist(&self) -> Vec<Item> {
         let checks = Check::OF_PATCHES.into_iter().chain(Check::OF_BUILDS);
-        checks.filter(|_| self.fatal.is_empty()).map(|check| self.item(check)).collect()
+        checks
+            .filter(|_| self.fatal.is_empty())
+            .map(|check| self.item(check))
+            .collect()
     }
 
     fn item(&self, name: Check) -> Item {
         let detail = self.details.get(&name).cloned();
         let Some(found) = self.findings.get(&name) else {
-            return Item { name, status: CheckStatus::Skipped, detail: detail.unwrap_or_else(|| "not run".to_owned()) };
+            return Item {
+                name,
+                status: CheckStatus::Skipped,
+                detail: detail.unwrap_or_else(|| "not run".to_owned()),
+            };
         };
-        let (status, detail) = match found.iter().filter(|diagnostic| diagnostic.is_error()).count() {
+        let (status, detail) = match found
+            .iter()
+            .filter(|diagnostic| diagnostic.is_error())
+            .count()
+        {
             0 if found.is_empty() => (CheckStatus::Passed, detail.unwrap_or_default()),
             0 => (CheckStatus::Warned, count(found.len(), "warning")),
             errors => (CheckStatus::Failed, count(errors, "error")),
         };
-        Item { name, status, detail }
+        Item {
+            name,
+            status,
+            detail,
+        }
     }
 
     pub fn verdict(&self) -> &'static str {
-        match (self.diagnostics().any(Diagnostic::is_error), self.diagnostics().next()) {
+        match (
+            self.diagnostics().any(Diagnostic::is_error),
+            self.diagnostics().next(),
+        ) {
             (true, _) => "Verification failed",
             (false, Some(_)) => "Verified, with warnings",
             (false, None) => "Verified",
@@ -165,10 +213,21 @@ impl Report {
                 CheckStatus::Failed => "FAIL",
                 CheckStatus::Skipped => "skip",
             };
-            let detail = if item.detail.is_empty() { String::new() } else { format!(": {}", item.detail) };
+            let detail = if item.detail.is_empty() {
+                String::new()
+            } else {
+                format!(": {}", item.detail)
+            };
             format!("{word:>4}  {}{detail}", item.name.claim())
         };
-        let verdict = self.fatal.is_empty().then(|| format!("{}.", self.verdict()));
-        self.checklist().into_iter().map(line).chain(verdict).collect()
+        let verdict = self
+            .fatal
+            .is_empty()
+            .then(|| format!("{}.", self.verdict()));
+        self.checklist()
+            .into_iter()
+            .map(line)
+            .chain(verdict)
+            .collect()
     }
 }

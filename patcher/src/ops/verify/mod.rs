@@ -45,7 +45,11 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
     let workspace = Workspace::open(&find_root(start)?, "", feedback)?;
     let working = workspace.setup()?;
     let (setup, snapshot, _export) = match &options.revision {
-        None => (working.clone(), working.snapshot(&Selection::default())?, None),
+        None => (
+            working.clone(),
+            working.snapshot(&Selection::default())?,
+            None,
+        ),
         Some(name) => load_revision(&working, name, options, report)?,
     };
     snapshot.check_lock()?;
@@ -89,13 +93,27 @@ fn load_revision<'a>(
         ));
     }
     let export = Export::of(&repository, commit, working.files.store)?;
-    let (setup, snapshot) = export.load(working, if options.no_build { Trust::DataOnly } else { Trust::RunsCode })?;
+    let (setup, snapshot) = export.load(
+        working,
+        if options.no_build {
+            Trust::DataOnly
+        } else {
+            Trust::RunsCode
+        },
+    )?;
     Ok((setup, snapshot, Some(export)))
 }
 
 #[cfg(not(feature = "full"))]
-fn load_revision<'a>(_: &Setup<'a>, _: &str, _: &Options, _: &mut Report) -> Result<(Setup<'a>, Snapshot, Option<()>)> {
-    Err(crate::core::diagnostic::needs_full_build("verifying a revision"))
+fn load_revision<'a>(
+    _: &Setup<'a>,
+    _: &str,
+    _: &Options,
+    _: &mut Report,
+) -> Result<(Setup<'a>, Snapshot, Option<()>)> {
+    Err(crate::core::diagnostic::needs_full_build(
+        "verifying a revision",
+    ))
 }
 
 fn refuse_parked(setup: &Setup, report: &mut Report) -> Result<()> {
@@ -103,9 +121,13 @@ fn refuse_parked(setup: &Setup, report: &mut Report) -> Result<()> {
     let total = count(parked.len(), "file");
     let errors = parked.into_iter().map(|file| {
         PARKED
-            .error(format!("a rebase is not finished: it parked changes in {total}"))
+            .error(format!(
+                "a rebase is not finished: it parked changes in {total}"
+            ))
             .in_file(file)
-            .help("make the change in the tree, run `patcher extract-patches`, and delete this file")
+            .help(
+                "make the change in the tree, run `patcher extract-patches`, and delete this file",
+            )
     });
     report.record(Check::Apply, errors);
     Ok(())

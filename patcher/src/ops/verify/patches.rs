@@ -12,7 +12,10 @@ use crate::snapshot::woven::Woven;
 
 pub fn check(woven: &Woven, stages: &[Stage], report: &mut Report) -> Result<()> {
     let rules = woven.rules();
-    let problems = woven.families.iter().flat_map(|(_, family)| &family.problems);
+    let problems = woven
+        .families
+        .iter()
+        .flat_map(|(_, family)| &family.problems);
     let (shifted, problems): (Vec<_>, Vec<_>) = problems
         .map(|problem| problem.diagnostic.clone())
         .partition(|problem| problem.code == crate::core::family::SHIFTED);
@@ -22,7 +25,10 @@ pub fn check(woven: &Woven, stages: &[Stage], report: &mut Report) -> Result<()>
     }
     let entries = woven.snapshot.layer_files.values().map(Vec::len).sum();
     let layers = rules.stack.ids().count();
-    report.describe(Check::Apply, format!("{} in {}", count(entries, "file"), count(layers, "layer")));
+    report.describe(
+        Check::Apply,
+        format!("{} in {}", count(entries, "file"), count(layers, "layer")),
+    );
 
     if report.has_failed(Check::Apply) && shifted.is_empty() {
         report.describe(Check::Extract, "not run, because the patches do not apply");
@@ -31,7 +37,9 @@ pub fn check(woven: &Woven, stages: &[Stage], report: &mut Report) -> Result<()>
             .families
             .par_iter()
             .flat_map_iter(|(sources, family)| {
-                audit::rewrites(sources, family, rules).into_iter().map(|(_, error)| error)
+                audit::rewrites(sources, family, rules)
+                    .into_iter()
+                    .map(|(_, error)| error)
             })
             .collect();
         report.record(Check::Extract, shifted.into_iter().chain(rewrites));
@@ -40,19 +48,29 @@ pub fn check(woven: &Woven, stages: &[Stage], report: &mut Report) -> Result<()>
     report.record(Check::Leaks, leaks(woven)?);
     report.record(
         Check::Whitespace,
-        woven.families.iter().flat_map(|(sources, family)| audit::whitespace(sources, family, rules)),
+        woven
+            .families
+            .iter()
+            .flat_map(|(sources, family)| audit::whitespace(sources, family, rules)),
     );
     Ok(())
 }
 
 /// What keeps the stage's tree from being written, although each patch applies.
 fn tree_problems(woven: &Woven, stage: &Stage) -> Vec<Diagnostic> {
-    let clashes = woven.families.iter().flat_map(|(_, family)| family.clashes(&stage.shown, woven.rules()));
+    let clashes = woven
+        .families
+        .iter()
+        .flat_map(|(_, family)| family.clashes(&stage.shown, woven.rules()));
     let problems = match woven.patched(&stage.shown) {
         Err(failure) => failure.0,
         Ok(patched) => {
-            let paths = patched.keys().chain(woven.unpatched().map(|(path, _)| path));
-            woven.snapshot.path_problems(&paths.map(|path| (path.clone(), ())).collect())
+            let paths = patched
+                .keys()
+                .chain(woven.unpatched().map(|(path, _)| path));
+            woven
+                .snapshot
+                .path_problems(&paths.map(|path| (path.clone(), ())).collect())
         }
     };
     clashes.chain(problems).collect()
@@ -65,47 +83,95 @@ fn markers(woven: &Woven, report: &mut Report) {
     }
     // Lines are numbered as in a bootstrapped tree; those of a disabled mod, as in a tree with that mod.
     let disabled = rules.stack.ids().filter(|&layer| !shown.contains(layer));
-    let views =
-        [(None, shown.clone())].into_iter().chain(disabled.map(|layer| (Some(layer), rules.stack.through(layer))));
+    let views = [(None, shown.clone())]
+        .into_iter()
+        .chain(disabled.map(|layer| (Some(layer), rules.stack.through(layer))));
     for (only, view) in views {
-        let found = woven.families.par_iter().flat_map_iter(|(_, family)| family.violations(&view, rules));
-        let violations: Vec<_> = found.filter(|violation| only.is_none_or(|layer| layer == violation.layer)).collect();
+        let found = woven
+            .families
+            .par_iter()
+            .flat_map_iter(|(_, family)| family.violations(&view, rules));
+        let violations: Vec<_> = found
+            .filter(|violation| only.is_none_or(|layer| layer == violation.layer))
+            .collect();
         for violation in &violations {
-            let Diagnostic { file: Some(file), line: Some(line), .. } = &violation.diagnostic else { continue };
+            let Diagnostic {
+                file: Some(file),
+                line: Some(line),
+                ..
+            } = &violation.diagnostic
+            else {
+                continue;
+            };
             let origin = woven.trace(&violation.finding.path, *line, &view);
-            report.origins.extend(origin.map(|origin| ((file.clone(), Some(*line)), origin.location)));
+            report
+                .origins
+                .extend(origin.map(|origin| ((file.clone(), Some(*line)), origin.location)));
         }
-        report.record(Check::Markers, violations.into_iter().map(|violation| violation.diagnostic));
+        report.record(
+            Check::Markers,
+            violations.into_iter().map(|violation| violation.diagnostic),
+        );
     }
 }
 
 fn leaks(woven: &Woven) -> Result<Vec<Diagnostic>> {
     let rules = woven.rules();
     let leak = |layer, path: &TreePath, message| {
-        audit::leak(woven.snapshot.layer_file(layer, path).is_some(), layer, path, message, rules)
+        audit::leak(
+            woven.snapshot.layer_file(layer, path).is_some(),
+            layer,
+            path,
+            message,
+            rules,
+        )
     };
-    let (mut leaks, mut added, mut authors, mut deleted) = (Vec::new(), FileList::new(), Vec::new(), FileList::new());
+    let (mut leaks, mut added, mut authors, mut deleted) =
+        (Vec::new(), FileList::new(), Vec::new(), FileList::new());
     for (sources, family) in &woven.families {
-        leaks.extend(audit::shadows(sources, family, rules).into_iter().map(|(_, leak)| leak));
-        for weave in family.weaves.iter().filter(|weave| weave.text().is_some() && weave.copied_from.is_none()) {
+        leaks.extend(
+            audit::shadows(sources, family, rules)
+                .into_iter()
+                .map(|(_, leak)| leak),
+        );
+        for weave in family
+            .weaves
+            .iter()
+            .filter(|weave| weave.text().is_some() && weave.copied_from.is_none())
+        {
             let Some(layer) = weave.creator else {
-                let is_gone = audit::is_vanilla(weave, rules) && weave.path_in(&woven.layers()).is_none();
-                deleted.extend(is_gone.then(|| (&weave.path, sources.baseline[&weave.path].clone())));
+                let is_gone =
+                    audit::is_vanilla(weave, rules) && weave.path_in(&woven.layers()).is_none();
+                deleted
+                    .extend(is_gone.then(|| (&weave.path, sources.baseline[&weave.path].clone())));
                 continue;
             };
             if audit::shadowed_by(weave, family, rules).is_none() {
-                added.extend(weave.file_in(&rules.stack.through(layer)).ok().map(|file| (&weave.path, file)));
+                added.extend(
+                    weave
+                        .file_in(&rules.stack.through(layer))
+                        .ok()
+                        .map(|file| (&weave.path, file)),
+                );
                 authors.resize(added.len(), layer);
             }
         }
     }
     let moves = likeness::find_moves(&deleted, &added, &rules.text);
-    for (((path, _), layer), source) in added.iter().zip(authors).zip(woven.snapshot.find_resemblances(&added)?) {
+    for (((path, _), layer), source) in added
+        .iter()
+        .zip(authors)
+        .zip(woven.snapshot.find_resemblances(&added)?)
+    {
         if let Some(source) = source {
             leaks.push(leak(layer, path, audit::resemblance(&source)));
         } else if let Some(source) = moves.get(*path) {
             // A short file can be copied in one extract and its source deleted in the next, so this is no error.
-            let moved = leak(layer, path, format!("this whole file is the baseline's `{source}` in a new place"));
+            let moved = leak(
+                layer,
+                path,
+                format!("this whole file is the baseline's `{source}` in a new place"),
+            );
             leaks.push(moved.with_severity(crate::core::diagnostic::Severity::Warning));
         }
     }

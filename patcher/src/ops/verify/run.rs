@@ -43,18 +43,37 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(plan: &'a CheckPlan, label: &'a str, root: &'a Path, tree: &TreePath, feedback: &'a Feedback) -> Self {
+    pub fn new(
+        plan: &'a CheckPlan,
+        label: &'a str,
+        root: &'a Path,
+        tree: &TreePath,
+        feedback: &'a Feedback,
+    ) -> Self {
         let (tree, folder) = (root.join(tree.as_str()), root.to_owned());
         Self {
             plan,
             label,
             feedback,
-            listener: Listener { root, tree, folder, is_testing: false, remarks: Vec::new(), previous: String::new() },
+            listener: Listener {
+                root,
+                tree,
+                folder,
+                is_testing: false,
+                remarks: Vec::new(),
+                previous: String::new(),
+            },
         }
     }
 
     /// Runs `step` to its end. If it fails, gives an error that says that the stage `fails`.
-    pub fn command(&mut self, doing: &str, step: &Step, code: Code, fails: &str) -> Result<Option<Diagnostic>> {
+    pub fn command(
+        &mut self,
+        doing: &str,
+        step: &Step,
+        code: Code,
+        fails: &str,
+    ) -> Result<Option<Diagnostic>> {
         self.listener.folder.clone_from(&step.folder);
         let mut spoken = step.clone();
         compiler::ask_for_json(&mut spoken.words);
@@ -65,7 +84,9 @@ impl<'a> Run<'a> {
                 match process.next()? {
                     ProcessEvent::Line(line) if self.listener.hear(&line) => transcript.push(&line),
                     ProcessEvent::Line(_) | ProcessEvent::Quiet => {}
-                    ProcessEvent::Exited(status) => break (!status.success()).then(|| format!("ended with {status}")),
+                    ProcessEvent::Exited(status) => {
+                        break (!status.success()).then(|| format!("ended with {status}"));
+                    }
                 }
             },
         };
@@ -78,23 +99,49 @@ impl<'a> Run<'a> {
             Err(error) => Some(format!("could not be started: {error}")),
             Ok(process) => super::smoke::watch(smoke, process, &mut transcript)?,
         };
-        Ok(fault.map(|fault| self.failure(SMOKE_FAILED, "fails its smoke run", step, &fault, transcript)))
+        Ok(fault.map(|fault| {
+            self.failure(
+                SMOKE_FAILED,
+                "fails its smoke run",
+                step,
+                &fault,
+                transcript,
+            )
+        }))
     }
 
     fn start(&self, doing: &str, step: &Step, input: Stdio) -> io::Result<Process> {
-        self.feedback.notice(&harmless(&format!("{doing} {}", self.label)));
+        self.feedback
+            .notice(&harmless(&format!("{doing} {}", self.label)));
         let mut command = step.command();
         for name in REDIRECTING_VARIABLES {
             command.env_remove(name);
         }
-        command.env("GIT_CEILING_DIRECTORIES", self.listener.root.parent().unwrap_or(&step.folder));
+        command.env(
+            "GIT_CEILING_DIRECTORIES",
+            self.listener.root.parent().unwrap_or(&step.folder),
+        );
         command.envs(self.plan.environment.iter().cloned());
         Process::start(command, input)
     }
 
-    fn failure(&self, code: Code, fails: &str, step: &Step, fault: &str, transcript: Transcript) -> Diagnostic {
-        code.error(format!("{} {fails}: `{}` {fault}", self.label, self.listener.relative(&step.words.join(" "))))
-            .note(self.listener.relative(&transcript.into_note()))
-            .help(format!("mend the cause, or the command under `[checks]`; it ran in {}", step.folder.display()))
+    fn failure(
+        &self,
+        code: Code,
+        fails: &str,
+        step: &Step,
+        fault: &str,
+        transcript: Transcript,
+    ) -> Diagnostic {
+        code.error(format!(
+            "{} {fails}: `{}` {fault}",
+            self.label,
+            self.listener.relative(&step.words.join(" "))
+        ))
+        .note(self.listener.relative(&transcript.into_note()))
+        .help(format!(
+            "mend the cause, or the command under `[checks]`; it ran in {}",
+            step.folder.display()
+        ))
     }
 }

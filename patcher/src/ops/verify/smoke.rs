@@ -9,7 +9,11 @@ use crate::sys::process::supervised::{GRACE, Process, ProcessEvent, Transcript};
 
 /// `None` when it passes; else what went wrong, to follow the command's name in a sentence.
 #[expect(clippy::disallowed_methods, reason = "a timeout needs the clock")]
-pub fn watch(smoke: &Smoke, mut process: Process, transcript: &mut Transcript) -> Result<Option<String>> {
+pub fn watch(
+    smoke: &Smoke,
+    mut process: Process,
+    transcript: &mut Transcript,
+) -> Result<Option<String>> {
     let started = Instant::now();
     let mut awaited: VecDeque<&String> = [&smoke.ready].into_iter().chain(&smoke.expect).collect();
     let mut input = None;
@@ -20,12 +24,16 @@ pub fn watch(smoke: &Smoke, mut process: Process, transcript: &mut Transcript) -
         let line = match process.next()? {
             ProcessEvent::Line(line) => Some(line),
             ProcessEvent::Quiet => process.take_unfinished(|text| {
-                fault_in(text).is_some() || awaited.front().is_some_and(|phrase| text.contains(*phrase))
+                fault_in(text).is_some()
+                    || awaited.front().is_some_and(|phrase| text.contains(*phrase))
             }),
             ProcessEvent::Exited(status) => {
                 return Ok(match awaited.front() {
-                    Some(phrase) => Some(format!("ended with {status} before it printed `{phrase}`")),
-                    None => (!status.success()).then(|| format!("ended with {status} after it was sent its input")),
+                    Some(phrase) => {
+                        Some(format!("ended with {status} before it printed `{phrase}`"))
+                    }
+                    None => (!status.success())
+                        .then(|| format!("ended with {status} after it was sent its input")),
                 });
             }
         };
@@ -35,20 +43,28 @@ pub fn watch(smoke: &Smoke, mut process: Process, transcript: &mut Transcript) -
                 return Ok(Some(format!("printed `{phrase}`")));
             }
             let mut rest = line.as_str();
-            while let Some((_, after)) = awaited.front().and_then(|phrase| rest.split_once(*phrase)) {
+            while let Some((_, after)) = awaited.front().and_then(|phrase| rest.split_once(*phrase))
+            {
                 rest = after;
                 awaited.pop_front();
-                input.get_or_insert_with(|| process.send(smoke.send.iter().map(|line| format!("{line}\n")).collect()));
+                input.get_or_insert_with(|| {
+                    process.send(smoke.send.iter().map(|line| format!("{line}\n")).collect())
+                });
             }
         }
         match awaited.front() {
             Some(phrase) if started.elapsed() > smoke.timeout => {
                 transcript.push(&process.take_unfinished(|_| true).unwrap_or_default());
-                return Ok(Some(format!("did not print `{phrase}` within {} s", smoke.timeout.as_secs_f64())));
+                return Ok(Some(format!(
+                    "did not print `{phrase}` within {} s",
+                    smoke.timeout.as_secs_f64()
+                )));
             }
             Some(_) => {}
             None if smoke.send.is_empty() || !smoke.expect.is_empty() => return Ok(None),
-            None if lingers_since.get_or_insert_with(Instant::now).elapsed() > GRACE => return Ok(None),
+            None if lingers_since.get_or_insert_with(Instant::now).elapsed() > GRACE => {
+                return Ok(None);
+            }
             None => input = None,
         }
     }

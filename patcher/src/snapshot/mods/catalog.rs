@@ -48,24 +48,43 @@ impl Mod {
     fn read(setup: &Setup, name: String) -> Option<Self> {
         let document = match setup.files.read_document(&manifest_of(&name)).transpose()? {
             Ok(document) => document,
-            Err(failure) => return Some(Self { name, enabled: true, manifest: Err(failure) }),
+            Err(failure) => {
+                return Some(Self {
+                    name,
+                    enabled: true,
+                    manifest: Err(failure),
+                });
+            }
         };
         let manifest = Manifest::read(&document).and_then(|manifest| {
             if manifest.name == name {
                 return Ok(manifest);
             }
-            let message = format!("the mod `{}` lies in a folder named `{name}`", manifest.name);
-            Err(document.error_near("name", message).help("give the folder and the mod the same name").into())
+            let message = format!(
+                "the mod `{}` lies in a folder named `{name}`",
+                manifest.name
+            );
+            Err(document
+                .error_near("name", message)
+                .help("give the folder and the mod the same name")
+                .into())
         });
         let enabled = match &manifest {
             Ok(manifest) => manifest.enabled.unwrap_or(true),
             Err(_) => !manifest::says_disabled(&document),
         };
-        Some(Self { name, enabled, manifest })
+        Some(Self {
+            name,
+            enabled,
+            manifest,
+        })
     }
 
     pub fn dependencies(&self) -> impl Iterator<Item = &str> {
-        self.manifest.iter().flat_map(|manifest| manifest.dependencies.keys()).map(String::as_str)
+        self.manifest
+            .iter()
+            .flat_map(|manifest| manifest.dependencies.keys())
+            .map(String::as_str)
     }
 }
 
@@ -90,7 +109,10 @@ impl Catalog {
             } else {
                 format!("the mods are {}", list_some(self.mods.keys()))
             };
-            USAGE.error(format!("there is no mod `{name}`")).help(help).into()
+            USAGE
+                .error(format!("there is no mod `{name}`"))
+                .help(help)
+                .into()
         })
     }
 
@@ -105,13 +127,25 @@ impl Catalog {
                 && (each.enabled || selection.with.contains(&each.name))
                 && !selection.without.contains(&each.name)
         };
-        self.mods.values().filter(is_selected).map(|each| each.name.as_str()).collect()
+        self.mods
+            .values()
+            .filter(is_selected)
+            .map(|each| each.name.as_str())
+            .collect()
     }
 
     /// The selection that applies exactly `names`.
     pub fn selection_of(&self, names: &Names) -> Selection {
-        let (with, without) = self.mods.keys().cloned().partition(|name| names.contains(name.as_str()));
-        Selection { upto: None, with, without }
+        let (with, without) = self
+            .mods
+            .keys()
+            .cloned()
+            .partition(|name| names.contains(name.as_str()));
+        Selection {
+            upto: None,
+            with,
+            without,
+        }
     }
 
     /// A mod with all that it depends on, directly or not, as far as the fork has them.

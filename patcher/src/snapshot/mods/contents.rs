@@ -21,9 +21,14 @@ pub const CARGO_LOCK: &str = "Cargo.lock";
 /// Whether the mod has a library, which a build would compile and run.
 /// This only reads, as it is asked of mods that nobody trusts yet; and no other mod is ever linked.
 pub fn has_code(folder: &Path) -> bool {
-    let Ok(Some(bytes)) = read::optional(&folder.join(CARGO_MANIFEST)) else { return false };
-    let table = Document::decode(CARGO_MANIFEST, &bytes).ok().and_then(|document| document.source.parse().ok());
-    let has_only_tests = |table: toml::Table| table.contains_key("package") && !table.contains_key("lib");
+    let Ok(Some(bytes)) = read::optional(&folder.join(CARGO_MANIFEST)) else {
+        return false;
+    };
+    let table = Document::decode(CARGO_MANIFEST, &bytes)
+        .ok()
+        .and_then(|document| document.source.parse().ok());
+    let has_only_tests =
+        |table: toml::Table| table.contains_key("package") && !table.contains_key("lib");
     path::exists(&folder.join("src/lib.rs")) || !table.is_some_and(has_only_tests)
 }
 
@@ -46,9 +51,15 @@ impl Holding {
             (Self::Code, has_code),
             (Self::Patches, has_files(PATCHES)),
             (Self::Data, has_files(DATA)),
-            (Self::Tests, !has_code && path::exists(&folder.join(CARGO_MANIFEST))),
+            (
+                Self::Tests,
+                !has_code && path::exists(&folder.join(CARGO_MANIFEST)),
+            ),
         ];
-        kinds.into_iter().filter_map(|(kind, is_held)| is_held.then_some(kind)).collect()
+        kinds
+            .into_iter()
+            .filter_map(|(kind, is_held)| is_held.then_some(kind))
+            .collect()
     }
 
     pub fn name(self) -> &'static str {
@@ -69,17 +80,28 @@ pub fn list(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
     let listing: Listing = setup
         .list(folder, name, Role::Layer, Some(&mount))?
         .into_iter()
-        .filter_map(|(path, entry)| Some((TreePath::parse(path.as_str().split_once('/')?.1).ok()?, entry)))
+        .filter_map(|(path, entry)| {
+            Some((
+                TreePath::parse(path.as_str().split_once('/')?.1).ok()?,
+                entry,
+            ))
+        })
         .filter(|(path, _)| path.as_str() != CARGO_LOCK && !path.as_str().starts_with("target/"))
         .collect();
     let links = listing.iter().filter(|(_, entry)| entry.mode == Mode::Link);
     collect_all(links.map(|(path, entry)| {
-        let target = String::from_utf8_lossy(entry.read()?.content.bytes().unwrap_or_default()).into_owned();
+        let target =
+            String::from_utf8_lossy(entry.read()?.content.bytes().unwrap_or_default()).into_owned();
         if stays_inside(path, &target) {
             return Ok(());
         }
-        let error = LEADS_OUTSIDE.error(format!("the link `{path}` leads outside the mod, to `{target}`"));
-        Err(error.in_file(format!("{name}/{path}")).help("put the file itself in the link's place").into())
+        let error = LEADS_OUTSIDE.error(format!(
+            "the link `{path}` leads outside the mod, to `{target}`"
+        ));
+        Err(error
+            .in_file(format!("{name}/{path}"))
+            .help("put the file itself in the link's place")
+            .into())
     }))?;
     Ok(listing)
 }
@@ -88,7 +110,10 @@ pub fn list(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
 fn stays_inside(link: &TreePath, target: &str) -> bool {
     // A link in the layer is copied to the tree, where it lies one folder higher.
     let depth = link.folders().filter(|&folder| folder != PATCHES).count();
-    let parts: Vec<&str> = target.split(['/', '\\']).filter(|&part| part != ".").collect();
+    let parts: Vec<&str> = target
+        .split(['/', '\\'])
+        .filter(|&part| part != ".")
+        .collect();
     let climb = parts.iter().take_while(|&&part| part == "..").count();
     let is_absolute = target.starts_with(['/', '\\']) || target.contains(':');
     !is_absolute && climb <= depth && !parts[climb..].contains(&"..")

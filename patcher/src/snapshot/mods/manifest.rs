@@ -37,9 +37,15 @@ fn current_format() -> u32 {
     FORMAT
 }
 
-fn version<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Version, D::Error> {
+fn version<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Version, D::Error> {
     let text = String::deserialize(deserializer)?;
-    let error = |_| serde::de::Error::custom(format!("`{text}` is not a version of three numbers, such as `1.0.0`"));
+    let error = |_| {
+        serde::de::Error::custom(format!(
+            "`{text}` is not a version of three numbers, such as `1.0.0`"
+        ))
+    };
     text.parse().map_err(error)
 }
 
@@ -48,8 +54,13 @@ impl Manifest {
         let manifest: Self = document.parse()?;
         document.check_format(manifest.format)?;
         if !is_name(&manifest.name) {
-            let error = document.error_near("name", format!("`{}` cannot be a mod's name", manifest.name));
-            return Err(error.help("use letters, digits, `-` and `_`, and start with a letter or digit").into());
+            let error = document.error_near(
+                "name",
+                format!("`{}` cannot be a mod's name", manifest.name),
+            );
+            return Err(error
+                .help("use letters, digits, `-` and `_`, and start with a letter or digit")
+                .into());
         }
         Ok(manifest)
     }
@@ -58,7 +69,9 @@ impl Manifest {
 /// A name is also a folder, a word in markers, and part of an identifier in generated code.
 pub fn is_name(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && text.chars().all(|character| character.is_ascii_alphanumeric() || matches!(character, '-' | '_'))
+        && text
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || matches!(character, '-' | '_'))
 }
 
 /// What two names must differ in: some file systems ignore case, and identifiers have no `-`.
@@ -68,8 +81,12 @@ pub fn identity(name: &str) -> String {
 
 /// Whether a manifest that cannot be read at least says plainly that the mod is off.
 pub fn says_disabled(document: &Document) -> bool {
-    let top = document.source.lines().take_while(|line| !line.trim_start().starts_with('['));
-    top.filter_map(|line| line.parse::<toml::Table>().ok()).any(|table| table.get("enabled") == Some(&false.into()))
+    let top = document
+        .source
+        .lines()
+        .take_while(|line| !line.trim_start().starts_with('['));
+    top.filter_map(|line| line.parse::<toml::Table>().ok())
+        .any(|table| table.get("enabled") == Some(&false.into()))
 }
 
 /// The manifest with `enabled` set, and all else as it was.

@@ -21,21 +21,36 @@ pub fn add_to_stack(setup: &Setup, stack: &mut Stack, selection: &Selection) -> 
     let shown = stack.all();
 
     // The others are there to be refitted. They come last, so that they have no say in where the applied mods' lines go.
-    let is_spare = |name: &&str| !applied.contains(name) && resolve::namesake_layer(name, &setup.settings).is_none();
+    let is_spare = |name: &&str| {
+        !applied.contains(name) && resolve::namesake_layer(name, &setup.settings).is_none()
+    };
     let (spare, tangled) = catalog.order(&catalog.names().filter(is_spare).collect());
-    for each in spare.into_iter().chain(tangled.into_iter().map(|name| &catalog.mods[name])) {
+    for each in spare
+        .into_iter()
+        .chain(tangled.into_iter().map(|name| &catalog.mods[name]))
+    {
         push(stack, &layers, each);
     }
     Ok(shown)
 }
 
 fn push(stack: &mut Stack, fork_layers: &LayerSet, each: &Mod) {
-    let dependencies: Vec<_> = each.dependencies().filter_map(|name| stack.find(name)).collect();
-    let is_seen =
-        |&layer: &_| fork_layers.contains(layer) || dependencies.iter().any(|&needed| stack.sees(needed, layer));
+    let dependencies: Vec<_> = each
+        .dependencies()
+        .filter_map(|name| stack.find(name))
+        .collect();
+    let is_seen = |&layer: &_| {
+        fork_layers.contains(layer) || dependencies.iter().any(|&needed| stack.sees(needed, layer))
+    };
     let base = stack.ids().filter(is_seen).collect();
     let folder = catalog::layer_of(&each.name);
-    stack.push(Layer { name: each.name.clone(), folder, base, is_mod: true, frozen: false });
+    stack.push(Layer {
+        name: each.name.clone(),
+        folder,
+        base,
+        is_mod: true,
+        frozen: false,
+    });
 }
 
 /// Refuses a selection from the command line that names a mod wrongly. A remembered one is never checked.
@@ -44,11 +59,22 @@ pub fn check_selection(setup: &Setup, selection: &Selection) -> Result<()> {
         return Ok(());
     }
     let catalog = Catalog::read(setup)?;
-    collect_all(selection.with.iter().chain(&selection.without).map(|name| catalog.find(name)))?;
-    match selection.with.iter().find(|name| selection.without.contains(name)) {
-        Some(name) => {
-            Err(USAGE.error(format!("both `--with` and `--without` name `{name}`")).help("drop one of them").into())
-        }
+    collect_all(
+        selection
+            .with
+            .iter()
+            .chain(&selection.without)
+            .map(|name| catalog.find(name)),
+    )?;
+    match selection
+        .with
+        .iter()
+        .find(|name| selection.without.contains(name))
+    {
+        Some(name) => Err(USAGE
+            .error(format!("both `--with` and `--without` name `{name}`"))
+            .help("drop one of them")
+            .into()),
         None => Ok(()),
     }
 }
@@ -56,11 +82,15 @@ pub fn check_selection(setup: &Setup, selection: &Selection) -> Result<()> {
 /// Each mod alone with its dependencies, enabled or not, and then as many together as can be; each with a label.
 pub fn selections_to_verify(setup: &Setup) -> Result<Vec<(String, Selection)>> {
     let catalog = Catalog::read(setup)?;
-    let mut sets: Vec<_> =
-        catalog.names().map(|name| (format!("mod `{name}`"), catalog.with_dependencies(name))).collect();
+    let mut sets: Vec<_> = catalog
+        .names()
+        .map(|name| (format!("mod `{name}`"), catalog.with_dependencies(name)))
+        .collect();
     // Those that leave the tree as it is go first, and share one build of it.
     sets.sort_by_cached_key(|(_, names)| {
-        names.iter().any(|name| path::exists(&setup.root().join(catalog::layer_of(name))))
+        names
+            .iter()
+            .any(|name| path::exists(&setup.root().join(catalog::layer_of(name))))
     });
 
     // Where two conflict, the one that is enabled is the one that people run.
@@ -74,12 +104,18 @@ pub fn selections_to_verify(setup: &Setup) -> Result<Vec<(String, Selection)>> {
         }
     }
     if !together.is_empty() && sets.iter().all(|(_, names)| *names != together) {
-        let left_out: Vec<_> = catalog.names().filter(|name| !together.contains(name)).collect();
+        let left_out: Vec<_> = catalog
+            .names()
+            .filter(|name| !together.contains(name))
+            .collect();
         let label = match left_out.as_slice() {
             [] => "all mods together".to_owned(),
             names => format!("all mods together but {}", list_some(names)),
         };
         sets.push((label, together));
     }
-    Ok(sets.into_iter().map(|(label, names)| (label, catalog.selection_of(&names))).collect())
+    Ok(sets
+        .into_iter()
+        .map(|(label, names)| (label, catalog.selection_of(&names)))
+        .collect())
 }

@@ -34,10 +34,12 @@ impl Catalog {
     /// each round by name. No third mod can therefore change the order of two.
     /// What lies in or behind a cycle is given apart.
     pub fn order<'n>(&self, names: &Names<'n>) -> (Vec<&Mod>, Names<'n>) {
-        let mut waiting: Vec<(&str, &Mod)> = names.iter().map(|&name| (name, &self.mods[name])).collect();
+        let mut waiting: Vec<(&str, &Mod)> =
+            names.iter().map(|&name| (name, &self.mods[name])).collect();
         let (mut order, mut left) = (Vec::new(), names.clone());
         loop {
-            let is_ready = |(_, each): &mut (&str, &Mod)| !each.dependencies().any(|name| left.contains(name));
+            let is_ready =
+                |(_, each): &mut (&str, &Mod)| !each.dependencies().any(|name| left.contains(name));
             let round: Vec<_> = waiting.extract_if(.., is_ready).collect();
             if round.is_empty() {
                 return (order, left);
@@ -58,29 +60,44 @@ impl Catalog {
         };
         let Some(other) = other else { return Ok(()) };
         let error = NAME_TAKEN.error(format!("the name `{name}` is taken by {other}"));
-        Err(error.help("choose another name, or move that away first").into())
+        Err(error
+            .help("choose another name, or move that away first")
+            .into())
     }
 
     fn unmet_dependencies(&self, manifest: &Manifest, applied: &Names) -> Vec<Diagnostic> {
         let name = &manifest.name;
         let unmet = manifest.dependencies.iter().filter_map(|(needed, range)| {
             let (state, remedy) = match self.mods.get(needed) {
-                None => ("which is not installed".to_owned(), "install it with `patcher mod add`".to_owned()),
-                Some(Mod { manifest: Ok(found), .. }) if !range.matches(&found.version) => (
+                None => (
+                    "which is not installed".to_owned(),
+                    "install it with `patcher mod add`".to_owned(),
+                ),
+                Some(Mod {
+                    manifest: Ok(found),
+                    ..
+                }) if !range.matches(&found.version) => (
                     format!("but version {} is installed", found.version),
                     "install a version that fits with `patcher mod add --replace`".to_owned(),
                 ),
                 Some(_) if applied.contains(needed.as_str()) => return None,
-                Some(Mod { enabled: true, .. }) => {
-                    ("which `--without` leaves out".to_owned(), format!("bootstrap without `--without {needed}`"))
-                }
+                Some(Mod { enabled: true, .. }) => (
+                    "which `--without` leaves out".to_owned(),
+                    format!("bootstrap without `--without {needed}`"),
+                ),
                 Some(_) => (
                     "which is disabled".to_owned(),
                     format!("run `patcher mod enable {needed}`, bootstrap `--with {needed}`"),
                 ),
             };
-            let error = DEPENDENCY.error(format!("the mod `{name}` needs `{needed}` {range}, {state}"));
-            Some(error.in_file(manifest_of(name)).help(format!("{remedy}, or do without `{name}`")))
+            let error = DEPENDENCY.error(format!(
+                "the mod `{name}` needs `{needed}` {range}, {state}"
+            ));
+            Some(
+                error
+                    .in_file(manifest_of(name))
+                    .help(format!("{remedy}, or do without `{name}`")),
+            )
         });
         unmet.collect()
     }
@@ -88,15 +105,24 @@ impl Catalog {
     fn conflicts(&self, manifest: &Manifest, applied: &Names) -> Vec<Diagnostic> {
         let name = &manifest.name;
         let is_reported_there = |other: &String| {
-            other <= name && self.mods[other].manifest.as_ref().is_ok_and(|theirs| theirs.conflicts.contains(name))
+            other <= name
+                && self.mods[other]
+                    .manifest
+                    .as_ref()
+                    .is_ok_and(|theirs| theirs.conflicts.contains(name))
         };
-        let others = manifest.conflicts.iter().filter(|other| applied.contains(other.as_str()));
-        let errors = others.filter(|other| !is_reported_there(other)).map(|other| {
-            CONFLICT
-                .error(format!("the mod `{name}` conflicts with `{other}`"))
-                .in_file(manifest_of(name))
-                .help(format!("disable one, as in `patcher mod disable {other}`"))
-        });
+        let others = manifest
+            .conflicts
+            .iter()
+            .filter(|other| applied.contains(other.as_str()));
+        let errors = others
+            .filter(|other| !is_reported_there(other))
+            .map(|other| {
+                CONFLICT
+                    .error(format!("the mod `{name}` conflicts with `{other}`"))
+                    .in_file(manifest_of(name))
+                    .help(format!("disable one, as in `patcher mod disable {other}`"))
+            });
         errors.collect()
     }
 
@@ -107,13 +133,25 @@ impl Catalog {
             let (mut trail, mut next) = (Vec::new(), start);
             while visited.insert(next) {
                 trail.push(next);
-                next = self.mods[next].dependencies().find(|name| tangled.contains(name)).unwrap_or(next);
+                next = self.mods[next]
+                    .dependencies()
+                    .find(|name| tangled.contains(name))
+                    .unwrap_or(next);
             }
-            let Some(entry) = trail.iter().position(|&name| name == next) else { continue };
-            let cycle: Vec<_> = trail[entry..].iter().chain([&next]).map(|name| format!("`{name}`")).collect();
+            let Some(entry) = trail.iter().position(|&name| name == next) else {
+                continue;
+            };
+            let cycle: Vec<_> = trail[entry..]
+                .iter()
+                .chain([&next])
+                .map(|name| format!("`{name}`"))
+                .collect();
             errors.push(
                 CYCLE
-                    .error(format!("mods depend on each other in a cycle: {}", cycle.join(" needs ")))
+                    .error(format!(
+                        "mods depend on each other in a cycle: {}",
+                        cycle.join(" needs ")
+                    ))
                     .in_file(manifest_of(next))
                     .help("drop one of these dependencies, or make one mod of them"),
             );
@@ -124,16 +162,26 @@ impl Catalog {
 
 /// The layer, if any, that a mod of this name would be mistaken for.
 pub fn namesake_layer<'s>(name: &str, settings: &'s Settings) -> Option<&'s str> {
-    settings.layers.iter().map(|layer| layer.name()).find(|layer| layer.eq_ignore_ascii_case(name))
+    settings
+        .layers
+        .iter()
+        .map(|layer| layer.name())
+        .find(|layer| layer.eq_ignore_ascii_case(name))
 }
 
 fn name_problems(applied: &Names, settings: &Settings) -> Vec<Diagnostic> {
     let mut seen = BTreeMap::new();
     let problems = applied.iter().filter_map(|&name| {
         let layer = namesake_layer(name, settings).map(|layer| format!("the layer `{layer}`"));
-        let other = layer.or(seen.insert(identity(name), name).map(|other| format!("the mod `{other}`")))?;
+        let other = layer.or(seen
+            .insert(identity(name), name)
+            .map(|other| format!("the mod `{other}`")))?;
         let error = NAME_TAKEN.error(format!("the mod `{name}` is named like {other}"));
-        Some(error.in_file(manifest_of(name)).help("rename one of the two, or disable the mod"))
+        Some(
+            error
+                .in_file(manifest_of(name))
+                .help("rename one of the two, or disable the mod"),
+        )
     });
     problems.collect()
 }

@@ -51,7 +51,9 @@ fn default_timeout() -> Duration {
 pub fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let words = Vec::<String>::deserialize(deserializer)?;
     if words.is_empty() {
-        Err(D::Error::custom("a command needs a program, as in `[\"./server\"]`"))
+        Err(D::Error::custom(
+            "a command needs a program, as in `[\"./server\"]`",
+        ))
     } else {
         Ok(words)
     }
@@ -59,12 +61,18 @@ pub fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
 
 fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     let duration = Duration::try_from_secs_f64(f64::deserialize(deserializer)?).ok();
-    duration.filter(|duration| !duration.is_zero()).ok_or_else(|| D::Error::custom("expected seconds, more than 0"))
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or_else(|| D::Error::custom("expected seconds, more than 0"))
 }
 
 /// Output is searched line by line, and an empty text would be found in any.
 fn one_line<E: Error>(text: String) -> Result<String, E> {
-    if text.is_empty() || text.contains('\n') { Err(E::custom("expected one line of text")) } else { Ok(text) }
+    if text.is_empty() || text.contains('\n') {
+        Err(E::custom("expected one line of text"))
+    } else {
+        Ok(text)
+    }
 }
 
 fn phrase<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
@@ -99,6 +107,7 @@ impl Checks {
 fn or_cargo(command: Option<&[String]>, subcommand: &str, folder: &Path) -> Option<Vec<String>> {
     match command {
         Some(command) => (!command.is_empty()).then(|| command.to_vec()),
-        None => path::is_file(&folder.join("Cargo.toml")).then(|| vec!["cargo".to_owned(), subcommand.to_owned()]),
+        None => path::is_file(&folder.join("Cargo.toml"))
+            .then(|| vec!["cargo".to_owned(), subcommand.to_owned()]),
     }
 }

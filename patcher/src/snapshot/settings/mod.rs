@@ -56,7 +56,9 @@ fn default_layers() -> Vec<Folder> {
     vec![Folder::new("patches")]
 }
 
-fn text_rules<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<TextRules, D::Error> {
+fn text_rules<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<TextRules, D::Error> {
     use serde::de::Error;
     #[derive(Default, Deserialize)]
     #[serde(default, deny_unknown_fields)]
@@ -72,7 +74,10 @@ fn text_rules<'de, D: serde::Deserializer<'de>>(deserializer: D) -> std::result:
         let unknown = || D::Error::custom(format!("`{label}` is not an encoding that can be declared, as `windows-1252` or `shift_jis` are; UTF-16 is known by its BOM"));
         Ok((Patterns::try_from(vec![pattern]).map_err(D::Error::custom)?, encoding.ok_or_else(unknown)?))
     });
-    Ok(TextRules { exact, encodings: encodings.collect::<std::result::Result<_, D::Error>>()? })
+    Ok(TextRules {
+        exact,
+        encodings: encodings.collect::<std::result::Result<_, D::Error>>()?,
+    })
 }
 
 impl Settings {
@@ -84,7 +89,10 @@ impl Settings {
         let mut problems = spec::problems(&settings.baselines, &document);
         problems.extend(settings.naming_problems(&document));
         problems.extend(settings.overlaps(&document, root));
-        Failure::unless_empty(problems).map(|()| Self { document, ..settings })
+        Failure::unless_empty(problems).map(|()| Self {
+            document,
+            ..settings
+        })
     }
 
     fn naming_problems(&self, document: &Document) -> Vec<Diagnostic> {
@@ -97,7 +105,10 @@ impl Settings {
             );
         }
         for (index, layer) in self.layers.iter().enumerate() {
-            if self.layers[..index].iter().any(|earlier| earlier.name().eq_ignore_ascii_case(layer.name())) {
+            if self.layers[..index]
+                .iter()
+                .any(|earlier| earlier.name().eq_ignore_ascii_case(layer.name()))
+            {
                 let message = format!("two layers are named `{}`", layer.name());
                 problems.push(
                     document
@@ -106,20 +117,24 @@ impl Settings {
                 );
             }
         }
-        if let Some(name) =
-            self.default_layer.as_ref().filter(|name| !self.layers.iter().any(|layer| layer.name() == *name))
+        if let Some(name) = self
+            .default_layer
+            .as_ref()
+            .filter(|name| !self.layers.iter().any(|layer| layer.name() == *name))
         {
-            let error = document
-                .error_near("default_layer", format!("`default_layer` names `{name}`, which is not in `layers`"));
+            let error = document.error_near(
+                "default_layer",
+                format!("`default_layer` names `{name}`, which is not in `layers`"),
+            );
             problems.push(error.help("write the last part of a layer's folder"));
         }
-        if self
-            .markers
-            .as_ref()
-            .is_some_and(|markers| markers.tags.is_empty() || markers.tags.iter().any(|tag| !is_tag(tag)))
-        {
-            let error =
-                document.error_near("tags", "`tags` needs at least one tag, and none that is blank or spans lines");
+        if self.markers.as_ref().is_some_and(|markers| {
+            markers.tags.is_empty() || markers.tags.iter().any(|tag| !is_tag(tag))
+        }) {
+            let error = document.error_near(
+                "tags",
+                "`tags` needs at least one tag, and none that is blank or spans lines",
+            );
             problems.push(error.help("write your fork's name, as in `tags = [\"Stratum\"]`"));
         }
         problems
@@ -128,13 +143,21 @@ impl Settings {
     /// The patcher writes to the tree and the layers, so neither may share files with anything else.
     fn overlaps(&self, document: &Document, root: &Path) -> Vec<Diagnostic> {
         let fixed = [STORE_FOLDER, ".git", MODS_FOLDER, SETTINGS_FILE].map(Folder::new);
-        let written =
-            [("the tree", &self.tree)].into_iter().chain(self.layers.iter().map(|layer| ("the layer", layer)));
-        let read = self.baselines.iter().filter_map(Baseline::folder).map(|folder| ("the baseline", folder));
+        let written = [("the tree", &self.tree)]
+            .into_iter()
+            .chain(self.layers.iter().map(|layer| ("the layer", layer)));
+        let read = self
+            .baselines
+            .iter()
+            .filter_map(Baseline::folder)
+            .map(|folder| ("the baseline", folder));
         let read = read.chain(fixed.iter().map(|folder| ("the fork's", folder)));
-        let places: Vec<_> = written.chain(read).map(|(role, folder)| (role, folder, folder.resolve(root))).collect();
-        let overlapping =
-            places[..=self.layers.len()].iter().enumerate().filter_map(|(index, (role, folder, path))| {
+        let places: Vec<_> = written
+            .chain(read)
+            .map(|(role, folder)| (role, folder, folder.resolve(root)))
+            .collect();
+        let overlapping = places[..=self.layers.len()].iter().enumerate().filter_map(
+            |(index, (role, folder, path))| {
                 let (other_role, other, _) = places[index + 1..]
                     .iter()
                     .find(|(.., other)| other.starts_with(path) || path.starts_with(other))?;
@@ -143,7 +166,8 @@ impl Settings {
                     format!("{role} `{folder}` holds or lies inside {other_role} `{other}`"),
                 );
                 Some(error.help("give each a folder of its own, side by side"))
-            });
+            },
+        );
         overlapping.collect()
     }
 }
@@ -156,6 +180,11 @@ pub fn check_layer_count(layers: usize) -> Result<()> {
     if layers <= MAX_LAYERS {
         return Ok(());
     }
-    let error = LIMIT.error(format!("the fork has {layers} layers and mods, and the limit is 1,000"));
-    Err(error.in_file(SETTINGS_FILE).help("put the patches of several layers into one").into())
+    let error = LIMIT.error(format!(
+        "the fork has {layers} layers and mods, and the limit is 1,000"
+    ));
+    Err(error
+        .in_file(SETTINGS_FILE)
+        .help("put the patches of several layers into one")
+        .into())
 }

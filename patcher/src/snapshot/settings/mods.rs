@@ -23,6 +23,12 @@ pub struct ModSettings {
 impl Default for ModSettings {
     fn default() -> Self {
         let cargo = |subcommand: &str| vec!["cargo".to_owned(), subcommand.to_owned()];
-        Self { link: None, scaffold: None, build: cargo("build"), test: cargo("test"), run: Vec::new() }
+        Self {
+            link: None,
+            scaffold: None,
+            build: cargo("build"),
+            test: cargo("test"),
+            run: Vec::new(),
+        }
     }
 }

@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use git2::{Index, IndexEntry, IndexTime, Oid, Reference, Repository, RepositoryInitOptions, Signature, Time};
+use git2::{
+    Index, IndexEntry, IndexTime, Oid, Reference, Repository, RepositoryInitOptions, Signature,
+    Time,
+};
 
 use super::git_error;
 use crate::core::diagnostic::{Failure, Result};
@@ -19,7 +22,10 @@ pub struct BranchWriter {
 }
 
 fn unwritable(error: git2::Error) -> Failure {
-    git_error("write to the repository", "check its permissions and the disk's space, then try again")(error)
+    git_error(
+        "write to the repository",
+        "check its permissions and the disk's space, then try again",
+    )(error)
 }
 
 fn reference(branch: &str) -> String {
@@ -34,7 +40,11 @@ impl BranchWriter {
     pub fn in_new_repository(folder: &Path, branch: &str) -> Result<Self> {
         let mut options = RepositoryInitOptions::new();
         Self::new(
-            Repository::init_opts(folder, options.initial_head(branch).external_template(false)).map_err(unwritable)?,
+            Repository::init_opts(
+                folder,
+                options.initial_head(branch).external_template(false),
+            )
+            .map_err(unwritable)?,
         )
     }
 
@@ -44,7 +54,11 @@ impl BranchWriter {
     }
 
     fn new(repository: Repository) -> Result<Self> {
-        Ok(Self { repository, index: Index::new().map_err(unwritable)?, tip: None })
+        Ok(Self {
+            repository,
+            index: Index::new().map_err(unwritable)?,
+            tip: None,
+        })
     }
 
     pub fn has_branch(&self, branch: &str) -> bool {
@@ -53,8 +67,12 @@ impl BranchWriter {
 
     pub fn put(&mut self, path: &TreePath, file: &File) -> Result<()> {
         let entry = IndexEntry {
-            id: self.repository.blob(read::loaded(file)?.content.bytes().unwrap_or_default()).map_err(unwritable)?,
-            mode: u32::from_str_radix(file.mode.git_octal(), 8).expect("modes are written in octal"),
+            id: self
+                .repository
+                .blob(read::loaded(file)?.content.bytes().unwrap_or_default())
+                .map_err(unwritable)?,
+            mode: u32::from_str_radix(file.mode.git_octal(), 8)
+                .expect("modes are written in octal"),
             path: path.as_str().into(),
             ctime: IndexTime::new(0, 0),
             mtime: IndexTime::new(0, 0),
@@ -70,14 +88,25 @@ impl BranchWriter {
     }
 
     pub fn remove(&mut self, path: &TreePath) -> Result<()> {
-        self.index.remove(Path::new(path.as_str()), 0).map_err(unwritable)
+        self.index
+            .remove(Path::new(path.as_str()), 0)
+            .map_err(unwritable)
     }
 
     /// Goes on from `HEAD` if that has exactly the files that were put so far, and gives its id.
     pub fn continue_from_head(&mut self) -> Result<Option<String>> {
-        let tree = self.index.write_tree_to(&self.repository).map_err(unwritable)?;
-        let head = self.repository.head().and_then(|head| head.peel_to_commit()).ok();
-        self.tip = head.filter(|head| head.tree_id() == tree).map(|head| head.id());
+        let tree = self
+            .index
+            .write_tree_to(&self.repository)
+            .map_err(unwritable)?;
+        let head = self
+            .repository
+            .head()
+            .and_then(|head| head.peel_to_commit())
+            .ok();
+        self.tip = head
+            .filter(|head| head.tree_id() == tree)
+            .map(|head| head.id());
         Ok(self.tip.map(|tip| tip.to_string()))
     }
 
@@ -90,12 +119,26 @@ impl BranchWriter {
     ) -> Result<String> {
         let mut commit = || {
             let author = match time {
-                Some((seconds, minutes)) => Signature::new(&name, &address, &Time::new(seconds, minutes))?,
+                Some((seconds, minutes)) => {
+                    Signature::new(&name, &address, &Time::new(seconds, minutes))?
+                }
                 None => Signature::now(&name, &address)?,
             };
-            let tree = self.repository.find_tree(self.index.write_tree_to(&self.repository)?)?;
-            let parent = self.tip.map(|tip| self.repository.find_commit(tip)).transpose()?;
-            self.repository.commit(None, &author, &author, message, &tree, parent.as_ref().as_slice())
+            let tree = self
+                .repository
+                .find_tree(self.index.write_tree_to(&self.repository)?)?;
+            let parent = self
+                .tip
+                .map(|tip| self.repository.find_commit(tip))
+                .transpose()?;
+            self.repository.commit(
+                None,
+                &author,
+                &author,
+                message,
+                &tree,
+                parent.as_ref().as_slice(),
+            )
         };
         let id = commit().map_err(unwritable)?;
         Ok(self.tip.insert(id).to_string())
@@ -105,7 +148,8 @@ impl BranchWriter {
     pub fn finish(self, branch: &str, fills_index: bool) -> Result<()> {
         let Some(tip) = self.tip else { return Ok(()) };
         let finish = || {
-            self.repository.reference(&reference(branch), tip, false, "patcher export")?;
+            self.repository
+                .reference(&reference(branch), tip, false, "patcher export")?;
             if !fills_index {
                 return Ok(());
             }

@@ -8,13 +8,21 @@ use crate::core::diagnostic::{IO, Result, USAGE};
 
 /// The keys that match the regular expression `pattern`, with their values, in the order in which they hold in `folder`.
 pub fn settings(folder: &Path, pattern: &str) -> Vec<(String, String)> {
-    let config =
-        Repository::discover(folder).and_then(|repository| repository.config()).or_else(|_| Config::open_default());
+    let config = Repository::discover(folder)
+        .and_then(|repository| repository.config())
+        .or_else(|_| Config::open_default());
     let mut found = Vec::new();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let _ = config.and_then(|config| {
         config.entries(Some(pattern))?.for_each(|entry| {
-            found.push((text(entry.name_bytes()), text(if entry.has_value() { entry.value_bytes() } else { b"" })));
+            found.push((
+                text(entry.name_bytes()),
+                text(if entry.has_value() {
+                    entry.value_bytes()
+                } else {
+                    b""
+                }),
+            ));
         })
     });
     found
@@ -30,11 +38,16 @@ pub fn set_locally(folder: &Path, settings: &[(&str, &str)]) -> Result<()> {
     })?;
     let configure = || {
         let mut config = repository.config()?.open_level(ConfigLevel::Local)?;
-        settings.iter().try_for_each(|(key, value)| config.set_str(key, value))
+        settings
+            .iter()
+            .try_for_each(|(key, value)| config.set_str(key, value))
     };
     configure().map_err(|error| {
-        IO.error(format!("cannot change the repository's config: {}", error.message()))
-            .help("remove the cause, then try again")
-            .into()
+        IO.error(format!(
+            "cannot change the repository's config: {}",
+            error.message()
+        ))
+        .help("remove the cause, then try again")
+        .into()
     })
 }

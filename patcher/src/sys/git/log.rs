@@ -10,7 +10,8 @@ use crate::core::exchange::description;
 use crate::core::exchange::description::GitTime;
 use crate::core::file::{File, Mode};
 
-const DAMAGED: &str = "check the repository with `git fsck`; a shallow clone may lack the commit's parent";
+const DAMAGED: &str =
+    "check the repository with `git fsck`; a shallow clone may lack the commit's parent";
 
 /// A commit, and how it differs from its first parent.
 pub struct Logged {
@@ -30,17 +31,29 @@ pub struct LoggedFile {
 }
 
 /// Gives each commit of `range` to `convert`, oldest first.
-pub fn read_commits<T>(path: &Path, range: &str, convert: impl Fn(Logged) -> Result<T>) -> Result<Vec<T>> {
-    let repository = Repository::open(path)
-        .map_err(git_error(&format!("open the repository {}", path.display()), "name the folder that holds `.git`"))?;
+pub fn read_commits<T>(
+    path: &Path,
+    range: &str,
+    convert: impl Fn(Logged) -> Result<T>,
+) -> Result<Vec<T>> {
+    let repository = Repository::open(path).map_err(git_error(
+        &format!("open the repository {}", path.display()),
+        "name the folder that holds `.git`",
+    ))?;
     let commits = walk(&repository, range).map_err(git_error(
         &format!("list the commits of `{range}`"),
         "write `BASE..TIP`, where BASE is the commit that the fork's tree stands for",
     ))?;
-    commits.iter().map(|commit| convert(read(&repository, commit)?)).collect()
+    commits
+        .iter()
+        .map(|commit| convert(read(&repository, commit)?))
+        .collect()
 }
 
-fn walk<'r>(repository: &'r Repository, range: &str) -> std::result::Result<Vec<Commit<'r>>, git2::Error> {
+fn walk<'r>(
+    repository: &'r Repository,
+    range: &str,
+) -> std::result::Result<Vec<Commit<'r>>, git2::Error> {
     let mut ends = repository.revparse(range)?;
     if ends.mode().contains(RevparseMode::SINGLE) {
         // As `git format-patch` reads it.
@@ -61,16 +74,32 @@ fn read(repository: &Repository, commit: &Commit) -> Result<Logged> {
     let unreadable = git_error(&format!("read {name}"), DAMAGED);
     let side = |side: DiffFile| -> Result<Option<LoggedFile>> {
         let read = |mode| {
-            Ok(File { mode, content: repository.find_blob(side.id()).map_err(&unreadable)?.content().to_vec().into() })
+            Ok(File {
+                mode,
+                content: repository
+                    .find_blob(side.id())
+                    .map_err(&unreadable)?
+                    .content()
+                    .to_vec()
+                    .into(),
+            })
         };
-        let file: Result<Option<File>> =
-            Mode::from_git(side.mode().into()).filter(|_| side.exists()).map(read).transpose();
-        Ok(side.exists().then_some(LoggedFile { path: side.path_bytes().unwrap_or_default().to_vec(), file: file? }))
+        let file: Result<Option<File>> = Mode::from_git(side.mode().into())
+            .filter(|_| side.exists())
+            .map(read)
+            .transpose();
+        Ok(side.exists().then_some(LoggedFile {
+            path: side.path_bytes().unwrap_or_default().to_vec(),
+            file: file?,
+        }))
     };
     let diff = changes(repository, commit).map_err(&unreadable)?;
-    let changes =
-        diff.deltas().map(|delta| Ok([side(delta.old_file())?, side(delta.new_file())?])).collect::<Result<_>>()?;
-    let decode = |bytes: &[u8]| description::decode(bytes, commit.message_encoding().ok().flatten());
+    let changes = diff
+        .deltas()
+        .map(|delta| Ok([side(delta.old_file())?, side(delta.new_file())?]))
+        .collect::<Result<_>>()?;
+    let decode =
+        |bytes: &[u8]| description::decode(bytes, commit.message_encoding().ok().flatten());
     let author = commit.author();
     Ok(Logged {
         name,
@@ -81,10 +110,17 @@ fn read(repository: &Repository, commit: &Commit) -> Result<Logged> {
     })
 }
 
-fn changes<'r>(repository: &'r Repository, commit: &Commit) -> std::result::Result<git2::Diff<'r>, git2::Error> {
-    let before = (commit.parent_count() > 0).then(|| commit.parent(0)?.tree()).transpose()?;
+fn changes<'r>(
+    repository: &'r Repository,
+    commit: &Commit,
+) -> std::result::Result<git2::Diff<'r>, git2::Error> {
+    let before = (commit.parent_count() > 0)
+        .then(|| commit.parent(0)?.tree())
+        .transpose()?;
     let mut options = DiffOptions::new();
     options.ignore_filemode(false);
-    let mut diff = repository.diff_tree_to_tree(before.as_ref(), Some(&commit.tree()?), Some(&mut options))?;
-    diff.find_similar(Some(DiffFindOptions::new().renames(true))).map(|()| diff)
+    let mut diff =
+        repository.diff_tree_to_tree(before.as_ref(), Some(&commit.tree()?), Some(&mut options))?;
+    diff.find_similar(Some(DiffFindOptions::new().renames(true)))
+        .map(|()| diff)
 }

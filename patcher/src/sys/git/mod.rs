@@ -40,7 +40,9 @@ pub fn command_in(folder: &Path) -> Command {
 
 fn unreadable(error: git2::Error) -> Failure {
     let error = IO.error(format!("cannot read the repository: {}", error.message()));
-    error.help("fetch the revision in full, then try again").into()
+    error
+        .help("fetch the revision in full, then try again")
+        .into()
 }
 
 /// Gives `visit` the path, mode and raw bytes of each file below `tree`. A submodule has none here.
@@ -81,7 +83,12 @@ const REPOSITORY: Code = Code::fatal("repository");
 /// Turns git's error into "cannot `action`: cause".
 fn git_error(action: &str, help: &str) -> impl Fn(git2::Error) -> Failure + use<> {
     let (action, help) = (action.to_owned(), help.to_owned());
-    move |error| REPOSITORY.error(format!("cannot {action}: {}", error.message())).help(&help).into()
+    move |error| {
+        REPOSITORY
+            .error(format!("cannot {action}: {}", error.message()))
+            .help(&help)
+            .into()
+    }
 }
 
 /// What git would make of three versions of a file without a merge driver, and whether that is free of conflicts.
@@ -94,7 +101,8 @@ pub fn merge_text(versions: [&[u8]; 3]) -> std::result::Result<(Vec<u8>, bool), 
     let mut options = git2::MergeFileOptions::new();
     options.our_label("ours").their_label("theirs");
     // Unlike `merge_file`, this starts libgit2.
-    let merged = git2::Config::new().and_then(|_| git2::merge_file(&base, &ours, &theirs, Some(&mut options)));
+    let merged = git2::Config::new()
+        .and_then(|_| git2::merge_file(&base, &ours, &theirs, Some(&mut options)));
     merged
         .map(|merged| (merged.content().to_vec(), merged.is_automergeable()))
         .map_err(|error| error.message().to_owned())

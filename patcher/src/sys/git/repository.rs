@@ -33,16 +33,33 @@ pub struct GitTree(Oid);
 impl Repository {
     /// `root` need not exist.
     pub fn of(root: &Path) -> Result<Self> {
-        let repository = git2::Repository::discover(root.ancestors().find(|above| above.is_dir()).unwrap_or(root))
-            .map_err(|error| error.message().to_owned());
+        let repository = git2::Repository::discover(
+            root.ancestors()
+                .find(|above| above.is_dir())
+                .unwrap_or(root),
+        )
+        .map_err(|error| error.message().to_owned());
         let found = repository.and_then(|repository| {
-            let top = repository.workdir().map(real_path).ok_or("the repository is bare")?;
-            let subfolder = root.strip_prefix(top).map_err(|_| "its working copy is elsewhere")?.to_owned();
-            Ok(Self { repository, subfolder })
+            let top = repository
+                .workdir()
+                .map(real_path)
+                .ok_or("the repository is bare")?;
+            let subfolder = root
+                .strip_prefix(top)
+                .map_err(|_| "its working copy is elsewhere")?
+                .to_owned();
+            Ok(Self {
+                repository,
+                subfolder,
+            })
         });
         found.map_err(|why| {
-            let error = BAD_REVISION.error(format!("the fork is in no git repository that can be read: {why}"));
-            error.help("revisions are git commits: commit the fork first").into()
+            let error = BAD_REVISION.error(format!(
+                "the fork is in no git repository that can be read: {why}"
+            ));
+            error
+                .help("revisions are git commits: commit the fork first")
+                .into()
         })
     }
 
@@ -60,23 +77,33 @@ impl Repository {
     }
 
     pub fn merge_base(&self, one: Commit, other: Commit) -> Result<Commit> {
-        self.repository.merge_base(one.0, other.0).map(Commit).map_err(|_| {
-            BAD_REVISION
+        self.repository
+            .merge_base(one.0, other.0)
+            .map(Commit)
+            .map_err(|_| {
+                BAD_REVISION
                 .error("the two revisions have no common ancestor")
                 .help("in a shallow clone, fetch more history; or compare them directly, as `A B`")
                 .into()
-        })
+            })
     }
 
     /// `HEAD` and its ancestors, newest first.
     pub fn log(&self) -> impl Iterator<Item = Commit> {
-        let walk = self.repository.revwalk().and_then(|mut walk| walk.push_head().map(|()| walk));
+        let walk = self
+            .repository
+            .revwalk()
+            .and_then(|mut walk| walk.push_head().map(|()| walk));
         walk.into_iter().flatten().flatten().map(Commit)
     }
 
     /// `path` is from the top of the repository.
     pub fn folder(&self, commit: Commit, path: &Path) -> Result<Option<GitTree>> {
-        let top = self.repository.find_commit(commit.0).and_then(|commit| commit.tree()).map_err(unreadable)?;
+        let top = self
+            .repository
+            .find_commit(commit.0)
+            .and_then(|commit| commit.tree())
+            .map_err(unreadable)?;
         if path.as_os_str().is_empty() {
             return Ok(Some(GitTree(top.id())));
         }
@@ -88,13 +115,31 @@ impl Repository {
     }
 
     pub fn file(&self, folder: GitTree, path: &str) -> Option<File> {
-        let entry = self.repository.find_tree(folder.0).ok()?.get_path(Path::new(path)).ok()?;
-        let content = self.repository.find_blob(entry.id()).ok()?.content().to_vec().into();
-        Some(File { mode: Mode::from_git(entry.filemode().cast_unsigned())?, content })
+        let entry = self
+            .repository
+            .find_tree(folder.0)
+            .ok()?
+            .get_path(Path::new(path))
+            .ok()?;
+        let content = self
+            .repository
+            .find_blob(entry.id())
+            .ok()?
+            .content()
+            .to_vec()
+            .into();
+        Some(File {
+            mode: Mode::from_git(entry.filemode().cast_unsigned())?,
+            content,
+        })
     }
 
     /// Gives `visit` the path, mode and raw bytes of each file in `folder`.
-    pub fn each_file(&self, folder: GitTree, visit: impl FnMut(&[u8], Mode, &[u8]) -> Result<()>) -> Result<()> {
+    pub fn each_file(
+        &self,
+        folder: GitTree,
+        visit: impl FnMut(&[u8], Mode, &[u8]) -> Result<()>,
+    ) -> Result<()> {
         each_file(&self.repository, folder.0, "the revision", visit)
     }
 }

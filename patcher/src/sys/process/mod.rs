@@ -28,9 +28,15 @@ impl Step {
 pub fn command(folder: &Path, words: &[impl AsRef<OsStr>]) -> Command {
     let program = Path::new(&words[0]);
     // A relative program is meant from the folder that it runs in.
-    let mut command =
-        Command::new(if program.components().count() > 1 { folder.join(program) } else { program.into() });
-    command.args(&words[1..]).current_dir(folder).stdin(Stdio::null());
+    let mut command = Command::new(if program.components().count() > 1 {
+        folder.join(program)
+    } else {
+        program.into()
+    });
+    command
+        .args(&words[1..])
+        .current_dir(folder)
+        .stdin(Stdio::null());
     command
 }
 
@@ -48,9 +54,16 @@ impl Run for Command {
     }
 
     fn answer(&mut self, input: &str) -> io::Result<Output> {
-        let mut child = self.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child = self
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
         // It need not read its input.
-        let _ = child.stdin.take().map(|mut pipe| pipe.write_all(input.as_bytes()));
+        let _ = child
+            .stdin
+            .take()
+            .map(|mut pipe| pipe.write_all(input.as_bytes()));
         child.wait_with_output()
     }
 }
@@ -63,7 +76,11 @@ pub fn cargo_metadata(
 ) -> cargo_metadata::Result<cargo_metadata::Metadata> {
     let mut cargo = cargo_metadata::MetadataCommand::new();
     cargo.manifest_path(manifest).current_dir(folder);
-    if with_dependencies { cargo.exec() } else { cargo.no_deps().exec() }
+    if with_dependencies {
+        cargo.exec()
+    } else {
+        cargo.no_deps().exec()
+    }
 }
 
 /// This program as a shell can find it: by name where `PATH` leads here, which outlasts a move.
@@ -71,8 +88,11 @@ pub fn this_program() -> Result<PathBuf> {
     let this = std::env::current_exe().cannot("find", Path::new("this program"))?;
     let name = format!("patcher{}", std::env::consts::EXE_SUFFIX);
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let found = std::env::split_paths(&path).map(|folder| folder.join(&name)).find(|program| program.is_file());
-    let is_on_path =
-        found.is_some_and(|found| found.is_absolute() && found.canonicalize().ok() == this.canonicalize().ok());
+    let found = std::env::split_paths(&path)
+        .map(|folder| folder.join(&name))
+        .find(|program| program.is_file());
+    let is_on_path = found.is_some_and(|found| {
+        found.is_absolute() && found.canonicalize().ok() == this.canonicalize().ok()
+    });
     Ok(if is_on_path { "patcher".into() } else { this })
 }

@@ -57,7 +57,11 @@ pub struct Process {
     ended: Option<(ExitStatus, Instant)>,
 }
 
-fn forward(stream: usize, mut pipe: impl Read + Send + 'static, sender: SyncSender<(usize, Vec<u8>)>) {
+fn forward(
+    stream: usize,
+    mut pipe: impl Read + Send + 'static,
+    sender: SyncSender<(usize, Vec<u8>)>,
+) {
     std::thread::spawn(move || {
         let mut buffer = [0; 1 << 14];
         loop {
@@ -76,20 +80,33 @@ impl Process {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         IS_RUNNING.store(true, Ordering::SeqCst);
-        let spawned = command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let spawned = command
+            .stdin(input)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
         let mut child = spawned.inspect_err(|_| IS_RUNNING.store(false, Ordering::SeqCst))?;
         let (sender, pieces) = mpsc::sync_channel(16);
         if let Some((stdout, stderr)) = child.stdout.take().zip(child.stderr.take()) {
             forward(0, stdout, sender.clone());
             forward(1, stderr, sender);
         }
-        Ok(Self { child, pieces, unfinished: Default::default(), lines: VecDeque::new(), ended: None })
+        Ok(Self {
+            child,
+            pieces,
+            unfinished: Default::default(),
+            lines: VecDeque::new(),
+            ended: None,
+        })
     }
 
     /// Returns within a moment. Fails only when the user interrupts.
     pub fn next(&mut self) -> Result<ProcessEvent> {
         if IS_INTERRUPTED.load(Ordering::SeqCst) {
-            return Err(INTERRUPTED.error("interrupted").help("run `patcher verify` again for a verdict").into());
+            return Err(INTERRUPTED
+                .error("interrupted")
+                .help("run `patcher verify` again for a verdict")
+                .into());
         }
         if self.lines.is_empty() {
             let is_closed = self.receive();
@@ -101,15 +118,26 @@ impl Process {
                 self.signal(true);
             }
             match self.ended {
-                Some((status, when)) if self.lines.is_empty() && (is_closed || when.elapsed() > GRACE) => {
-                    let rest = self.unfinished.iter_mut().find(|rest| !rest.is_empty()).map(std::mem::take);
-                    return Ok(rest.map_or(ProcessEvent::Exited(status), |rest| ProcessEvent::Line(plain(&rest))));
+                Some((status, when))
+                    if self.lines.is_empty() && (is_closed || when.elapsed() > GRACE) =>
+                {
+                    let rest = self
+                        .unfinished
+                        .iter_mut()
+                        .find(|rest| !rest.is_empty())
+                        .map(std::mem::take);
+                    return Ok(rest.map_or(ProcessEvent::Exited(status), |rest| {
+                        ProcessEvent::Line(plain(&rest))
+                    }));
                 }
                 None if is_closed => std::thread::sleep(TICK / 4),
                 _ => {}
             }
         }
-        Ok(self.lines.pop_front().map_or(ProcessEvent::Quiet, ProcessEvent::Line))
+        Ok(self
+            .lines
+            .pop_front()
+            .map_or(ProcessEvent::Quiet, ProcessEvent::Line))
     }
 
     /// Says whether both streams are closed.
@@ -130,7 +158,10 @@ impl Process {
 
     /// Takes a line that has no end yet, such as a prompt, if `is_wanted`.
     pub fn take_unfinished(&mut self, is_wanted: impl Fn(&str) -> bool) -> Option<String> {
-        let found = self.unfinished.iter_mut().find(|rest| !rest.is_empty() && is_wanted(&plain(rest)))?;
+        let found = self
+            .unfinished
+            .iter_mut()
+            .find(|rest| !rest.is_empty() && is_wanted(&plain(rest)))?;
         Some(plain(&std::mem::take(found)))
     }
 
@@ -198,7 +229,8 @@ impl Transcript {
     const WIDTH: usize = 500;
 
     pub fn push(&mut self, line: &str) {
-        self.lines.push_back(line[..line.floor_char_boundary(Self::WIDTH)].to_owned());
+        self.lines
+            .push_back(line[..line.floor_char_boundary(Self::WIDTH)].to_owned());
         if self.lines.len() > Self::HEAD + Self::TAIL {
             self.lines.remove(Self::HEAD);
             self.omitted += 1;
@@ -207,8 +239,13 @@ impl Transcript {
 
     pub fn into_note(mut self) -> String {
         if self.omitted > 0 {
-            self.lines
-                .insert(Self::HEAD, format!("[{} left out]", crate::core::diagnostic::count(self.omitted, "line")));
+            self.lines.insert(
+                Self::HEAD,
+                format!(
+                    "[{} left out]",
+                    crate::core::diagnostic::count(self.omitted, "line")
+                ),
+            );
         }
         match Vec::from(self.lines).join("\n").trim_end() {
             "" => "it printed nothing".to_owned(),

@@ -25,8 +25,15 @@ pub struct Login {
 
 impl Login {
     pub fn header(&self) -> String {
-        let both = format!("{}:{}", self.user, self.password.as_deref().unwrap_or_default());
-        format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(both))
+        let both = format!(
+            "{}:{}",
+            self.user,
+            self.password.as_deref().unwrap_or_default()
+        );
+        format!(
+            "Basic {}",
+            base64::engine::general_purpose::STANDARD.encode(both)
+        )
     }
 }
 
@@ -36,11 +43,14 @@ impl Logins {
     }
 
     pub(super) fn find(&self, uri: &Uri, user: Option<&str>) -> Option<Login> {
-        let Self::AsSetUpIn(folder) = self else { return None };
+        let Self::AsSetUpIn(folder) = self else {
+            return None;
+        };
         // A line end in a name would start another field of the question, such as another host.
         let user = user.filter(|user| !user.contains(char::is_control));
         let mut git = crate::sys::git::command_in(folder);
-        git.args(["credential", "fill"]).env("GIT_TERMINAL_PROMPT", "0");
+        git.args(["credential", "fill"])
+            .env("GIT_TERMINAL_PROMPT", "0");
         let path = format!("path={}\n", uri.path().trim_start_matches('/'));
         match ask(git, &(question(uri, user) + &path)) {
             Ok(answer) => login_in(&answer, user),
@@ -51,9 +61,18 @@ impl Logins {
 
 /// Always with the host: asked for none, a helper gives out any login that it has.
 fn question(uri: &Uri, user: Option<&str>) -> String {
-    let port = uri.port().map(|port| format!(":{port}")).unwrap_or_default();
-    let user = user.map(|user| format!("username={user}\n")).unwrap_or_default();
-    format!("protocol={}\nhost={}{port}\n{user}", uri.scheme_str().unwrap_or_default(), uri.host().unwrap_or("-"))
+    let port = uri
+        .port()
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
+    let user = user
+        .map(|user| format!("username={user}\n"))
+        .unwrap_or_default();
+    format!(
+        "protocol={}\nhost={}{port}\n{user}",
+        uri.scheme_str().unwrap_or_default(),
+        uri.host().unwrap_or("-")
+    )
 }
 
 /// Fails when the program cannot be started.
@@ -63,7 +82,10 @@ fn ask(mut command: Command, question: &str) -> std::io::Result<String> {
 
 fn login_in(answer: &str, user: Option<&str>) -> Option<Login> {
     let field = |name: &str| answer.lines().find_map(|line| line.strip_prefix(name));
-    Some(Login { user: field("username=").or(user)?.to_owned(), password: Some(field("password=")?.to_owned()) })
+    Some(Login {
+        user: field("username=").or(user)?.to_owned(),
+        password: Some(field("password=")?.to_owned()),
+    })
 }
 
 /// Runs the helpers itself, in the order of the settings.
@@ -71,7 +93,9 @@ fn without_git(folder: &Path, uri: &Uri, user: Option<&str>) -> Option<Login> {
     let (mut helpers, mut preset) = (Vec::new(), None);
     for (key, value) in git::config::settings(folder, "^credential\\.") {
         let key = &key["credential.".len()..];
-        match key.rsplit_once('.').map_or(Some(key), |(scope, name)| covers(scope, uri).then_some(name)) {
+        match key.rsplit_once('.').map_or(Some(key), |(scope, name)| {
+            covers(scope, uri).then_some(name)
+        }) {
             Some("helper") if value.is_empty() => helpers.clear(),
             Some("helper") => helpers.push(value),
             Some("username") => preset = Some(value),
@@ -88,16 +112,26 @@ fn without_git(folder: &Path, uri: &Uri, user: Option<&str>) -> Option<Login> {
         };
         let shell = process::command(folder, &["sh", "-c", &format!("{words} get")]);
         // Windows has no `sh` where it has no git.
-        let plain = process::command(folder, &words.split_whitespace().chain(["get"]).collect::<Vec<_>>());
+        let plain = process::command(
+            folder,
+            &words.split_whitespace().chain(["get"]).collect::<Vec<_>>(),
+        );
         let question = question(uri, user);
-        login_in(&ask(shell, &question).or_else(|_| ask(plain, &question)).ok()?, user)
+        login_in(
+            &ask(shell, &question)
+                .or_else(|_| ask(plain, &question))
+                .ok()?,
+            user,
+        )
     })
 }
 
 /// Whether the `scope` of `credential.SCOPE.helper` holds `uri`.
 fn covers(scope: &str, uri: &Uri) -> bool {
     scope.parse::<Uri>().is_ok_and(|scope| {
-        Server::of(&scope).ok().is_some_and(|server| Server::of(uri).is_ok_and(|ours| ours == server))
+        Server::of(&scope)
+            .ok()
+            .is_some_and(|server| Server::of(uri).is_ok_and(|ours| ours == server))
             && Path::new(uri.path()).starts_with(scope.path())
     })
 }

@@ -27,20 +27,35 @@ const MOST_REDIRECTS: usize = 10;
 const LARGEST_ANONYMOUS_DOWNLOAD: u64 = 4 << 30;
 
 /// Writes what `url` gives to a new file. The inner error is the server's or the connection's.
-pub fn download(url: &str, logins: Logins, path: &Path, feedback: &Feedback) -> Result<io::Result<()>> {
-    let limit = if logins.is_anonymous() { LARGEST_ANONYMOUS_DOWNLOAD } else { u64::MAX };
+pub fn download(
+    url: &str,
+    logins: Logins,
+    path: &Path,
+    feedback: &Feedback,
+) -> Result<io::Result<()>> {
+    let limit = if logins.is_anonymous() {
+        LARGEST_ANONYMOUS_DOWNLOAD
+    } else {
+        u64::MAX
+    };
     let body = match Client::new(url, logins).get("") {
         Ok(response) => response.into_body(),
         Err(cause) => return Ok(Err(cause)),
     };
     let progress = feedback.progress("KiB", (body.content_length().unwrap_or(0) >> 10) as usize);
-    let mut file = write::checkpoint().and_then(|()| fs::File::create(path)).cannot("write", path)?;
+    let mut file = write::checkpoint()
+        .and_then(|()| fs::File::create(path))
+        .cannot("write", path)?;
     let (mut reader, mut buffer, mut received) = (body.into_reader(), vec![0; 1 << 16], 0);
     while received <= limit {
         let length = match reader.read(&mut buffer) {
             Ok(0) => return Ok(Ok(())),
             Ok(length) => length,
-            Err(cause) => return Ok(Err(io::Error::other(format!("it broke off after {received} bytes ({cause})")))),
+            Err(cause) => {
+                return Ok(Err(io::Error::other(format!(
+                    "it broke off after {received} bytes ({cause})"
+                ))));
+            }
         };
         file.write_all(&buffer[..length]).cannot("write", path)?;
         received += length as u64;
@@ -70,26 +85,44 @@ impl Server {
         let (is_secure, usual_port) = match uri.scheme_str() {
             Some("https") => (true, 443),
             Some("http") => (false, 80),
-            _ => return Err(io::Error::other("this leads to no `http` or `https` address")),
+            _ => {
+                return Err(io::Error::other(
+                    "this leads to no `http` or `https` address",
+                ));
+            }
         };
         let host = uri.host().unwrap_or_default().to_ascii_lowercase();
-        Ok(Self { is_secure, host, port: uri.port_u16().unwrap_or(usual_port) })
+        Ok(Self {
+            is_secure,
+            host,
+            port: uri.port_u16().unwrap_or(usual_port),
+        })
     }
 }
 
 fn parse(url: &str) -> io::Result<Uri> {
-    url.parse().map_err(|error| io::Error::other(format!("the address cannot be read: {error}")))
+    url.parse()
+        .map_err(|error| io::Error::other(format!("the address cannot be read: {error}")))
 }
 
 impl Client {
     pub fn new(url: &str, logins: Logins) -> Self {
         let (url, written) = split_credentials(url);
         let login = written.map(|both| {
-            let (user, password) = both.split_once(':').map_or((both, None), |(user, password)| (user, Some(password)));
-            Login { user: percent_decoded(user), password: password.map(percent_decoded) }
+            let (user, password) = both
+                .split_once(':')
+                .map_or((both, None), |(user, password)| (user, Some(password)));
+            Login {
+                user: percent_decoded(user),
+                password: password.map(percent_decoded),
+            }
         });
         let server = parse(&url).and_then(|uri| Server::of(&uri)).ok();
-        Self { url, logins, login: server.zip(login) }
+        Self {
+            url,
+            logins,
+            login: server.zip(login),
+        }
     }
 
     /// Follows redirects, also for later requests. A refusal is tried once more with the login that git has.
@@ -100,28 +133,47 @@ impl Client {
             if response.status() == StatusCode::UNAUTHORIZED && self.find_login(&uri)? {
                 response = self.send(&uri, None)?;
             }
-            let target = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection());
+            let target = response
+                .headers()
+                .get(header::LOCATION)
+                .filter(|_| response.status().is_redirection());
             let Some(target) = target else {
                 if let Some(moved) = uri.to_string().strip_suffix(suffix) {
                     moved.clone_into(&mut self.url);
                 }
                 return self.successful(response);
             };
-            let next = parse(&redirected(&uri, &String::from_utf8_lossy(target.as_bytes())))?;
+            let next = parse(&redirected(
+                &uri,
+                &String::from_utf8_lossy(target.as_bytes()),
+            ))?;
             if Server::of(&uri)?.is_secure && !Server::of(&next)?.is_secure {
-                return Err(io::Error::other("the server redirects from https to plain http"));
+                return Err(io::Error::other(
+                    "the server redirects from https to plain http",
+                ));
             }
             uri = next;
         }
         Err(io::Error::other("the server redirects too often"))
     }
 
-    pub fn post(&self, suffix: &str, content_type: &str, body: &[u8]) -> io::Result<Response<Body>> {
-        self.successful(self.send(&parse(&format!("{}{suffix}", self.url))?, Some((content_type, body)))?)
+    pub fn post(
+        &self,
+        suffix: &str,
+        content_type: &str,
+        body: &[u8],
+    ) -> io::Result<Response<Body>> {
+        self.successful(self.send(
+            &parse(&format!("{}{suffix}", self.url))?,
+            Some((content_type, body)),
+        )?)
     }
 
     fn login_for(&self, server: &Server) -> Option<&Login> {
-        self.login.as_ref().filter(|(own, _)| own == server).map(|(_, login)| login)
+        self.login
+            .as_ref()
+            .filter(|(own, _)| own == server)
+            .map(|(_, login)| login)
     }
 
     /// Says whether there is a login that has not been tried.
@@ -131,7 +183,9 @@ impl Client {
         if known.is_some_and(|login| login.password.is_some()) {
             return Ok(false);
         }
-        let Some(found) = self.logins.find(uri, known.map(|login| &*login.user)) else { return Ok(false) };
+        let Some(found) = self.logins.find(uri, known.map(|login| &*login.user)) else {
+            return Ok(false);
+        };
         self.login = Some((server, found));
         Ok(true)
     }
@@ -140,7 +194,11 @@ impl Client {
     fn send(&self, uri: &Uri, content: Option<(&str, &[u8])>) -> io::Result<Response<Body>> {
         let server = Server::of(uri)?;
         let config = Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .tls_config(
+                TlsConfig::builder()
+                    .root_certs(RootCerts::PlatformVerifier)
+                    .build(),
+            )
             .http_status_as_error(false)
             // Each step of a redirect has its own proxy and login.
             .max_redirects(0)
@@ -157,8 +215,13 @@ impl Client {
         let (agent, request) = proxy::route(config, &server, request)?;
         let response = match content {
             None => agent.run(request.body(()).map_err(io::Error::other)?),
-            Some((kind, body)) => agent
-                .run(request.method("POST").header(header::CONTENT_TYPE, kind).body(body).map_err(io::Error::other)?),
+            Some((kind, body)) => agent.run(
+                request
+                    .method("POST")
+                    .header(header::CONTENT_TYPE, kind)
+                    .body(body)
+                    .map_err(io::Error::other)?,
+            ),
         };
         response.map_err(io::Error::other)
     }
@@ -172,22 +235,36 @@ impl Client {
             }
             _ => "",
         };
-        Err(io::Error::other(format!("the server answered {status}{advice}")))
+        Err(io::Error::other(format!(
+            "the server answered {status}{advice}"
+        )))
     }
 }
 
 /// Where the `Location` header `target` leads from `uri`.
 fn redirected(uri: &Uri, target: &str) -> String {
-    let target = target.split('#').next().unwrap_or_default().replace(' ', "%20");
+    let target = target
+        .split('#')
+        .next()
+        .unwrap_or_default()
+        .replace(' ', "%20");
     let scheme = uri.scheme_str().unwrap_or_default();
-    if target.split(['/', '?']).next().is_some_and(|first| first.contains(':')) {
+    if target
+        .split(['/', '?'])
+        .next()
+        .is_some_and(|first| first.contains(':'))
+    {
         return split_credentials(&target).0;
     }
     if target.starts_with("//") {
         return split_credentials(&format!("{scheme}:{target}")).0;
     }
     let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
-    let mut parts: Vec<&str> = if path.starts_with('/') { Vec::new() } else { uri.path().split('/').collect() };
+    let mut parts: Vec<&str> = if path.starts_with('/') {
+        Vec::new()
+    } else {
+        uri.path().split('/').collect()
+    };
     if !path.is_empty() {
         parts.pop();
         for part in path.split('/') {
@@ -198,7 +275,11 @@ fn redirected(uri: &Uri, target: &str) -> String {
             }
         }
     }
-    format!("{scheme}://{}{}{query}", uri.authority().map_or("", |authority| authority.as_str()), parts.join("/"))
+    format!(
+        "{scheme}://{}{}{query}",
+        uri.authority().map_or("", |authority| authority.as_str()),
+        parts.join("/")
+    )
 }
 
 #[cfg(test)]

@@ -46,11 +46,21 @@ pub fn link(setup: &Setup, selection: &Selection) -> Result<Option<BuildPlan>> {
     let applied = catalog.resolve(&catalog.selected(selection), &setup.settings)?;
     let location = |each: &Mod| setup.root().join(folder_of(&each.name));
     let Some(template) = settings.link.as_ref().filter(|_| !applied.is_empty()) else {
-        let unlinked: Vec<_> = applied.iter().filter(|each| has_code(&location(each))).map(|each| &each.name).collect();
+        let unlinked: Vec<_> = applied
+            .iter()
+            .filter(|each| has_code(&location(each)))
+            .map(|each| &each.name)
+            .collect();
         if !unlinked.is_empty() {
-            let message =
-                format!("the fork does not say how mods are linked, so it lacks the code of {}", list_some(unlinked));
-            setup.files.feedback.report(UNLINKED.warning(message).help("set `link` under `[mods]` in `patcher.toml`"));
+            let message = format!(
+                "the fork does not say how mods are linked, so it lacks the code of {}",
+                list_some(unlinked)
+            );
+            setup.files.feedback.report(
+                UNLINKED
+                    .warning(message)
+                    .help("set `link` under `[mods]` in `patcher.toml`"),
+            );
         }
         return Ok(None);
     };
@@ -60,30 +70,53 @@ pub fn link(setup: &Setup, selection: &Selection) -> Result<Option<BuildPlan>> {
     let mut environment = Vec::new();
     if let Some(workspace) = tree_workspace(setup) {
         // The tree's versions of its dependencies, and what is already built of them.
-        if let Some(lock) = read::optional(workspace.workspace_root.join(CARGO_LOCK).as_std_path())? {
-            files.entry(TreePath::parse(CARGO_LOCK).expect("a plain name")).or_insert(File::regular(lock));
+        if let Some(lock) = read::optional(workspace.workspace_root.join(CARGO_LOCK).as_std_path())?
+        {
+            files
+                .entry(TreePath::parse(CARGO_LOCK).expect("a plain name"))
+                .or_insert(File::regular(lock));
         }
         environment.push(("CARGO_TARGET_DIR", workspace.target_directory.into()));
     }
     let glue = setup.files.store.folder.join(GLUE_FOLDER);
-    write_glue(&glue, &setup.files.store.folder.join(RENDERED_FOLDER), &files)?;
+    write_glue(
+        &glue,
+        &setup.files.store.folder.join(RENDERED_FOLDER),
+        &files,
+    )?;
 
-    let step = |folder: PathBuf, words: &[String]| (!words.is_empty()).then(|| Step { folder, words: words.to_vec() });
-    let packages =
-        applied.iter().map(|each| location(each)).filter(|folder| path::is_file(&folder.join(CARGO_MANIFEST)));
+    let step = |folder: PathBuf, words: &[String]| {
+        (!words.is_empty()).then(|| Step {
+            folder,
+            words: words.to_vec(),
+        })
+    };
+    let packages = applied
+        .iter()
+        .map(|each| location(each))
+        .filter(|folder| path::is_file(&folder.join(CARGO_MANIFEST)));
     Ok(Some(BuildPlan {
         environment,
-        tests: packages.filter_map(|folder| step(folder, &settings.test)).collect(),
+        tests: packages
+            .filter_map(|folder| step(folder, &settings.test))
+            .collect(),
         run: step(glue.clone(), &settings.run),
-        build: Step { folder: glue, words: settings.build.clone() },
+        build: Step {
+            folder: glue,
+            words: settings.build.clone(),
+        },
     }))
 }
 
 /// Like [`link`], for a scratch copy of a fork: it also gives each mod that is to be tested the glue's lock file.
 pub fn build_plan(setup: &Setup, selection: &Selection) -> Result<Option<BuildPlan>> {
-    let Some(plan) = link(setup, selection)? else { return Ok(None) };
+    let Some(plan) = link(setup, selection)? else {
+        return Ok(None);
+    };
     if let Some(lock) = read::optional(&plan.build.folder.join(CARGO_LOCK))? {
-        plan.tests.iter().try_for_each(|test| write::replace(&test.folder.join(CARGO_LOCK), lock.clone()))?;
+        plan.tests
+            .iter()
+            .try_for_each(|test| write::replace(&test.folder.join(CARGO_LOCK), lock.clone()))?;
     }
     Ok(Some(plan))
 }
@@ -100,30 +133,44 @@ fn subject(setup: &Setup, each: &Mod) -> Result<Subject> {
     Ok(Subject {
         name: each.name.clone(),
         version: each.manifest.clone()?.version.to_string(),
-        package: has_code.then(|| library_package(setup, &each.name)).transpose()?,
+        package: has_code
+            .then(|| library_package(setup, &each.name))
+            .transpose()?,
     })
 }
 
 fn library_package(setup: &Setup, name: &str) -> Result<String> {
     let file = format!("{}/{CARGO_MANIFEST}", folder_of(name));
     let unusable = |why: String| {
-        let error = BAD_CRATE.error(format!("the crate of the mod `{name}` cannot be linked")).in_file(&file);
-        error.note(why.trim()).help(format!("correct it, or run `patcher mod disable {name}`"))
+        let error = BAD_CRATE
+            .error(format!("the crate of the mod `{name}` cannot be linked"))
+            .in_file(&file);
+        error
+            .note(why.trim())
+            .help(format!("correct it, or run `patcher mod disable {name}`"))
     };
     let manifest = setup.root().join(&file);
     // This reads manifests only: it fetches nothing, writes no lock file and runs no build script.
     let metadata = match process::cargo_metadata(&manifest, setup.root(), false) {
         Ok(metadata) => metadata,
-        Err(cargo_metadata::Error::Io(error)) => return Err(error).cannot("run", Path::new("cargo")),
+        Err(cargo_metadata::Error::Io(error)) => {
+            return Err(error).cannot("run", Path::new("cargo"));
+        }
         Err(cargo_metadata::Error::CargoMetadata { stderr }) => return Err(unusable(stderr).into()),
         Err(error) => return Err(unusable(error.to_string()).into()),
     };
 
     let library = metadata.packages.iter().find(|package| {
         real_path(package.manifest_path.as_std_path()) == real_path(&manifest)
-            && package.targets.iter().any(|target| target.is_lib() || target.is_rlib())
+            && package
+                .targets
+                .iter()
+                .any(|target| target.is_lib() || target.is_rlib())
     });
-    Ok(library.ok_or_else(|| unusable("it is not a package with a library".to_owned()))?.name.to_string())
+    Ok(library
+        .ok_or_else(|| unusable("it is not a package with a library".to_owned()))?
+        .name
+        .to_string())
 }
 
 /// Touches only the files that are rendered differently than last time, so that builds stay incremental

@@ -58,41 +58,74 @@ struct TemplateLine<'a> {
 }
 
 /// The files of the template in `folder`, which the setting `key` names, filled in for `subjects`.
-pub fn render(setup: &Setup, key: &str, folder: &Folder, subjects: &[Subject]) -> Result<BTreeMap<TreePath, File>> {
+pub fn render(
+    setup: &Setup,
+    key: &str,
+    folder: &Folder,
+    subjects: &[Subject],
+) -> Result<BTreeMap<TreePath, File>> {
     let location = setup.root().join(folder.as_str());
     let listing = setup.list(&location, folder.as_str(), Role::Tree, None)?;
     if listing.is_empty() {
-        let error = setup.settings.document.error_near(key, format!("there is no template in `{folder}`"));
-        return Err(error.help(format!("correct `{key}` under `[mods]`, or restore the folder")).into());
+        let error = setup
+            .settings
+            .document
+            .error_near(key, format!("there is no template in `{folder}`"));
+        return Err(error
+            .help(format!(
+                "correct `{key}` under `[mods]`, or restore the folder"
+            ))
+            .into());
     }
     let tree = setup.settings.tree.as_str();
-    let tree = if Path::new(tree).is_absolute() { tree.to_owned() } else { format!("{TO_ROOT}/{tree}") };
+    let tree = if Path::new(tree).is_absolute() {
+        tree.to_owned()
+    } else {
+        format!("{TO_ROOT}/{tree}")
+    };
     let files = listing.iter().map(|(path, entry)| {
         let mut file = entry.read()?;
         if file.text(TextRule::Auto).is_some() {
-            let document = Document::decode(&format!("{folder}/{path}"), file.content.bytes().unwrap_or_default())?;
-            file.content = fill(&document.name, &document.source, &tree, subjects)?.into_bytes().into();
+            let document = Document::decode(
+                &format!("{folder}/{path}"),
+                file.content.bytes().unwrap_or_default(),
+            )?;
+            file.content = fill(&document.name, &document.source, &tree, subjects)?
+                .into_bytes()
+                .into();
         }
-        let bare = path.as_str().strip_suffix(SUFFIX).and_then(|bare| TreePath::parse(bare).ok());
+        let bare = path
+            .as_str()
+            .strip_suffix(SUFFIX)
+            .and_then(|bare| TreePath::parse(bare).ok());
         Ok((bare.unwrap_or_else(|| path.clone()), file))
     });
     Ok(collect_all(files)?.into_iter().collect())
 }
 
 fn fill(file: &str, source: &str, tree: &str, subjects: &[Subject]) -> Result<String> {
-    let lines = collect_all(source.split_inclusive('\n').enumerate().map(|(index, text)| {
-        TemplateLine::parse(text).map_err(|unknown| {
-            let known = PLACEHOLDERS.map(|(name, _)| name).join(", ");
-            let error = BAD_SETTING.error(format!("there is no placeholder `{unknown}`"));
-            error
-                .quoting(file, &text::lines(source.as_bytes()), index, "here")
-                .help(format!("use one of {known}"))
-                .into()
-        })
-    }))?;
+    let lines = collect_all(
+        source
+            .split_inclusive('\n')
+            .enumerate()
+            .map(|(index, text)| {
+                TemplateLine::parse(text).map_err(|unknown| {
+                    let known = PLACEHOLDERS.map(|(name, _)| name).join(", ");
+                    let error = BAD_SETTING.error(format!("there is no placeholder `{unknown}`"));
+                    error
+                        .quoting(file, &text::lines(source.as_bytes()), index, "here")
+                        .help(format!("use one of {known}"))
+                        .into()
+                })
+            }),
+    )?;
     let mut filled = String::new();
     for run in lines.chunk_by(|above, below| above.is_repeated() && below.is_repeated()) {
-        let rounds = if run[0].is_repeated() { subjects.iter().map(Some).collect() } else { vec![None] };
+        let rounds = if run[0].is_repeated() {
+            subjects.iter().map(Some).collect()
+        } else {
+            vec![None]
+        };
         for subject in rounds {
             filled.extend(run.iter().filter_map(|line| line.fill(tree, subject)));
         }
@@ -105,9 +138,12 @@ impl<'a> TemplateLine<'a> {
     fn parse(text: &'a str) -> std::result::Result<Self, &'a str> {
         let mut placeholders = Vec::new();
         for (close, _) in text.match_indices("}}") {
-            let Some(open) = text[..close].rfind("{{") else { continue };
+            let Some(open) = text[..close].rfind("{{") else {
+                continue;
+            };
             let name = text[open + 2..close].trim();
-            let is_ours = (name.starts_with("mod.") || name.starts_with("crate.")) && !name.contains('}');
+            let is_ours =
+                (name.starts_with("mod.") || name.starts_with("crate.")) && !name.contains('}');
             match PLACEHOLDERS.iter().find(|(known, _)| *known == name) {
                 Some(&(_, placeholder)) => placeholders.push((open..close + 2, placeholder)),
                 None if is_ours => return Err(name),
@@ -118,7 +154,9 @@ impl<'a> TemplateLine<'a> {
     }
 
     fn is_repeated(&self) -> bool {
-        self.placeholders.iter().any(|(_, placeholder)| *placeholder != Placeholder::Tree)
+        self.placeholders
+            .iter()
+            .any(|(_, placeholder)| *placeholder != Placeholder::Tree)
     }
 
     /// `None` when the line speaks of a crate, and the mod has none.
@@ -146,5 +184,9 @@ impl<'a> TemplateLine<'a> {
 
 /// Fit to stand between double quotes in Rust, TOML, JSON and the C family.
 fn escaped(value: &str) -> String {
-    value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n").replace('\r', r"\r")
+    value
+        .replace('\\', r"\\")
+        .replace('"', "\\\"")
+        .replace('\n', r"\n")
+        .replace('\r', r"\r")
 }

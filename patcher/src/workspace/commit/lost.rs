@@ -24,35 +24,74 @@ pub fn find(
     current: &Records,
 ) -> Result<BTreeMap<TreePath, Option<Record>>> {
     let (working, store) = (draft.working()?, draft.files.store);
-    let Some(state) = working.state.as_ref().filter(|_| !working.is_current) else { return Ok(BTreeMap::new()) };
+    let Some(state) = working.state.as_ref().filter(|_| !working.is_current) else {
+        return Ok(BTreeMap::new());
+    };
     let snapshot = &working.snapshot;
     let was_vanilla = |path: &TreePath, old: &Record| {
-        old.packed.is_some() && snapshot.baseline.contains_key(path) && !state.pristine.contains_key(path)
+        old.packed.is_some()
+            && snapshot.baseline.contains_key(path)
+            && !state.pristine.contains_key(path)
     };
     let outdated = writes
         .keys()
         .filter_map(|path| state.files.get_key_value(path))
-        .filter(|(path, old)| current.get(*path).is_none_or(|new| new.digest != old.digest) && !was_vanilla(path, old));
+        .filter(|(path, old)| {
+            current
+                .get(*path)
+                .is_none_or(|new| new.digest != old.digest)
+                && !was_vanilla(path, old)
+        });
     let outdated: BTreeMap<&TreePath, &Record> = outdated.collect();
     if outdated.is_empty() {
         return Ok(BTreeMap::new());
     }
 
-    let earlier = history::earlier_versions(store, Since::LastGeneration, |path| outdated.contains_key(path));
+    let earlier = history::earlier_versions(store, Since::LastGeneration, |path| {
+        outdated.contains_key(path)
+    });
     let groups = snapshot.groups(outdated.keys().copied(), &[]);
     let lost_in = |group: &Group| {
         let sources = snapshot.sources(group)?;
-        let pristine = group.iter().filter_map(|path| working.blobs().file(state.pristine.get(path)?));
-        let holders = sources.baseline.into_values().chain(sources.entries.into_values()).chain(pristine);
-        let holders: Vec<File> =
-            holders.chain(group.iter().filter_map(|path| earlier.get(path)).flatten().cloned()).collect();
+        let pristine = group
+            .iter()
+            .filter_map(|path| working.blobs().file(state.pristine.get(path)?));
+        let holders = sources
+            .baseline
+            .into_values()
+            .chain(sources.entries.into_values())
+            .chain(pristine);
+        let holders: Vec<File> = holders
+            .chain(
+                group
+                    .iter()
+                    .filter_map(|path| earlier.get(path))
+                    .flatten()
+                    .cloned(),
+            )
+            .collect();
         let is_lost = |path: &&TreePath| {
-            outdated.get(*path).is_some_and(|old| match working.blobs().file(old) {
-                Some(file) => !likeness::is_held_by(&file, &holders, snapshot.rules.text.rule(path)),
-                None => holders.iter().all(|holder| holder.content.digest() != old.digest),
-            })
+            outdated
+                .get(*path)
+                .is_some_and(|old| match working.blobs().file(old) {
+                    Some(file) => {
+                        !likeness::is_held_by(&file, &holders, snapshot.rules.text.rule(path))
+                    }
+                    None => holders
+                        .iter()
+                        .all(|holder| holder.content.digest() != old.digest),
+                })
         };
-        Ok(group.iter().filter(is_lost).map(|path| (path.clone(), current.get(path).cloned())).collect::<Vec<_>>())
+        Ok(group
+            .iter()
+            .filter(is_lost)
+            .map(|path| (path.clone(), current.get(path).cloned()))
+            .collect::<Vec<_>>())
     };
-    Ok(collect_all(groups.par_iter().map(lost_in).collect::<Vec<_>>())?.into_iter().flatten().collect())
+    Ok(
+        collect_all(groups.par_iter().map(lost_in).collect::<Vec<_>>())?
+            .into_iter()
+            .flatten()
+            .collect(),
+    )
 }

@@ -34,7 +34,9 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
         return Ok(Committed::default());
     }
     let store = draft.files.store;
-    let transaction = (!draft.intent.is_dry_run).then(|| Transaction::begin(store)).transpose()?;
+    let transaction = (!draft.intent.is_dry_run)
+        .then(|| Transaction::begin(store))
+        .transpose()?;
     let to_compare = snapshot_to_compare(draft)?;
     let (locked, change) = rayon::join(
         || to_compare.map_or(Ok(()), |snapshot| snapshot.check_lock()),
@@ -43,8 +45,19 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
     let mut change = locked.and(change)?;
 
     let mut committed = Committed::default();
-    for Pending { folder, path, new, .. } in draft.files.pending().filter(|change| change.role == Role::Layer) {
-        if new.is_some() { &mut committed.written } else { &mut committed.removed }.push(format!("{folder}/{path}"));
+    for Pending {
+        folder, path, new, ..
+    } in draft
+        .files
+        .pending()
+        .filter(|change| change.role == Role::Layer)
+    {
+        if new.is_some() {
+            &mut committed.written
+        } else {
+            &mut committed.removed
+        }
+        .push(format!("{folder}/{path}"));
     }
     committed.tree = std::mem::take(&mut change.report);
     if let Some(transaction) = transaction {
@@ -58,12 +71,19 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
 fn snapshot_to_compare(draft: &mut Draft) -> Result<Option<Arc<Snapshot>>> {
     let reads_baseline = draft.snapshot.is_some() || draft.working.is_some() || draft.needs_proof();
     // The last command compared these very inputs.
-    let is_known = draft.working.as_ref().is_some_and(|working| working.is_current);
-    (draft.intent.keeps(Guard::Lock) && reads_baseline && !is_known).then(|| draft.snapshot()).transpose()
+    let is_known = draft
+        .working
+        .as_ref()
+        .is_some_and(|working| working.is_current);
+    (draft.intent.keeps(Guard::Lock) && reads_baseline && !is_known)
+        .then(|| draft.snapshot())
+        .transpose()
 }
 
 fn pass_on_reports(draft: &mut Draft) {
-    std::mem::take(&mut draft.reports).into_iter().for_each(|warning| draft.feedback().report(warning));
+    std::mem::take(&mut draft.reports)
+        .into_iter()
+        .for_each(|warning| draft.feedback().report(warning));
 }
 
 /// Completes the failure of a command that did not get as far as writing.
@@ -72,7 +92,10 @@ pub fn explain(draft: &mut Draft, mut failure: Failure) -> Failure {
         return failure;
     }
     // On the wrong baseline, anything can go wrong.
-    let loaded = draft.snapshot.as_ref().filter(|_| draft.intent.keeps(Guard::Lock));
+    let loaded = draft
+        .snapshot
+        .as_ref()
+        .filter(|_| draft.intent.keeps(Guard::Lock));
     if let Some(Err(cause)) = loaded.map(|snapshot| snapshot.check_lock()) {
         return cause;
     }
@@ -89,10 +112,16 @@ pub fn explain(draft: &mut Draft, mut failure: Failure) -> Failure {
 fn judge(draft: &mut Draft, proof: &mut Proof) -> Result<()> {
     let snapshot = draft.snapshot()?;
     if let Some(explain) = draft.intent.explain_violations {
-        proof.generation.violations = explain(std::mem::take(&mut proof.generation.violations), &snapshot.rules);
+        proof.generation.violations = explain(
+            std::mem::take(&mut proof.generation.violations),
+            &snapshot.rules,
+        );
     }
-    let (mut errors, warnings): (Vec<_>, Vec<_>) =
-        proof.generation.take_diagnostics().into_iter().partition(Diagnostic::is_error);
+    let (mut errors, warnings): (Vec<_>, Vec<_>) = proof
+        .generation
+        .take_diagnostics()
+        .into_iter()
+        .partition(Diagnostic::is_error);
     let is_strict = draft.intent.keeps(Guard::Proof);
     warnings
         .into_iter()
@@ -118,8 +147,16 @@ fn judge(draft: &mut Draft, proof: &mut Proof) -> Result<()> {
         Failure::unless_empty(std::mem::take(&mut errors))?;
     }
     for fault in errors.into_iter().chain(tolerated) {
-        if !draft.reports.iter().any(|known| known.is_error() && known.file == fault.file) {
-            draft.report(fault.with_severity(Severity::Warning).note("`patcher verify` fails until this is mended"));
+        if !draft
+            .reports
+            .iter()
+            .any(|known| known.is_error() && known.file == fault.file)
+        {
+            draft.report(
+                fault
+                    .with_severity(Severity::Warning)
+                    .note("`patcher verify` fails until this is mended"),
+            );
         }
     }
     Ok(())
@@ -131,9 +168,14 @@ fn prove_alone(draft: &mut Draft) -> Result<()> {
         return Ok(());
     }
     if !draft.intent.keeps(Guard::Proof) {
-        let Ok(snapshot) = draft.snapshot() else { return Ok(()) };
+        let Ok(snapshot) = draft.snapshot() else {
+            return Ok(());
+        };
         if let Err(failure) = snapshot.check_lock() {
-            failure.0.into_iter().for_each(|error| draft.report(error.with_severity(Severity::Warning)));
+            failure
+                .0
+                .into_iter()
+                .for_each(|error| draft.report(error.with_severity(Severity::Warning)));
             return Ok(());
         }
     }

@@ -30,7 +30,11 @@ impl NewTree {
             return Ok(None);
         }
         let top = transaction.stage_folder(setup.settings.tree.as_str())?;
-        Ok(Some(Self { top, written: Mutex::default(), failure: OnceLock::new() }))
+        Ok(Some(Self {
+            top,
+            written: Mutex::default(),
+            failure: OnceLock::new(),
+        }))
     }
 
     /// Writes a file. A link has to wait until the paths are checked, as another could lead through it.
@@ -39,7 +43,13 @@ impl NewTree {
             return;
         }
         match write::create_with_folders(&self.top.join(path.as_str()), file) {
-            Ok(()) => _ = self.written.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone()),
+            Ok(()) => {
+                _ = self
+                    .written
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .insert(path.clone())
+            }
             Err(failure) => _ = self.failure.set(failure),
         }
     }
@@ -47,11 +57,22 @@ impl NewTree {
     /// Writes the rest of `files`, whose paths have been checked.
     pub fn complete(self, blobs: BlobStore, files: &Records, progress: &ProgressBar) -> Result<()> {
         self.failure.into_inner().map_or(Ok(()), Err)?;
-        let written = self.written.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let written = self
+            .written
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         progress.inc(written.len() as u64);
-        let rest: Vec<_> = files.iter().filter(|(path, _)| !written.contains(*path)).collect();
-        rest.into_par_iter().inspect(|_| progress.inc(1)).try_for_each(|(path, record)| {
-            write::create_with_folders(&self.top.join(path.as_str()), &blobs.stored(record, path)?)
-        })
+        let rest: Vec<_> = files
+            .iter()
+            .filter(|(path, _)| !written.contains(*path))
+            .collect();
+        rest.into_par_iter()
+            .inspect(|_| progress.inc(1))
+            .try_for_each(|(path, record)| {
+                write::create_with_folders(
+                    &self.top.join(path.as_str()),
+                    &blobs.stored(record, path)?,
+                )
+            })
     }
 }

@@ -18,23 +18,58 @@ use crate::workspace::history::operation::{FileStep, Transition, TreeSteps};
 use crate::workspace::history::recorder::Recorder;
 use crate::workspace::working_copy::WorkingCopy;
 
-pub fn write(draft: &mut Draft, mut change: TreeChange, transaction: Transaction, command: &str) -> Result<()> {
+pub fn write(
+    draft: &mut Draft,
+    mut change: TreeChange,
+    transaction: Transaction,
+    command: &str,
+) -> Result<()> {
     let (store, recorder) = (draft.files.store, Recorder::new(&transaction));
     let pending: Vec<&Pending> = draft.files.pending().collect();
-    let files = pending.into_par_iter().map(|Pending { folder, path, role, old, new }| {
-        let replacement =
-            Replacement { folder, path, old: old.map(|old| old.digest), new: new.as_ref(), is_precious: true };
-        recorder.replaced(transaction.stage(&replacement)?, *old, true);
-        let step = Transition { path: path.clone(), old: *old, new: new.as_ref().map(Entry::identity) };
-        Ok(FileStep { folder: folder.clone(), role: *role, step })
-    });
+    let files = pending.into_par_iter().map(
+        |Pending {
+             folder,
+             path,
+             role,
+             old,
+             new,
+         }| {
+            let replacement = Replacement {
+                folder,
+                path,
+                old: old.map(|old| old.digest),
+                new: new.as_ref(),
+                is_precious: true,
+            };
+            recorder.replaced(transaction.stage(&replacement)?, *old, true);
+            let step = Transition {
+                path: path.clone(),
+                old: *old,
+                new: new.as_ref().map(Entry::identity),
+            };
+            Ok(FileStep {
+                folder: folder.clone(),
+                role: *role,
+                step,
+            })
+        },
+    );
     let files = files.collect::<Result<_>>()?;
     let has_tree = change.state.is_some() || !change.writes.is_empty();
-    let tree = has_tree.then(|| stage_tree(draft, &mut change, &transaction, &recorder)).transpose()?;
+    let tree = has_tree
+        .then(|| stage_tree(draft, &mut change, &transaction, &recorder))
+        .transpose()?;
     recorder.finish(store, command, files, tree, draft.reverses)?;
 
-    draft.rescues.iter().try_for_each(|(folder, files)| store.rescue(folder, files))?;
-    transaction.commit(change.state.zip(draft.working.as_ref().map(|working| &*working.pack)))?;
+    draft
+        .rescues
+        .iter()
+        .try_for_each(|(folder, files)| store.rescue(folder, files))?;
+    transaction.commit(
+        change
+            .state
+            .zip(draft.working.as_ref().map(|working| &*working.pack)),
+    )?;
     for folder in draft.vacated.iter().map(|folder| store.root.join(folder)) {
         if write::remove_if_empty(&folder)
             && let Some(above) = folder.parent()
@@ -53,9 +88,18 @@ fn stage_tree(
     recorder: &Recorder,
 ) -> Result<TreeSteps> {
     let working = draft.working()?;
-    let snapshot = draft.snapshot.clone().unwrap_or_else(|| Arc::clone(&working.snapshot));
-    let blobs = BlobStore { snapshot: &snapshot, pack: &working.pack };
-    let (folder, files) = (&working.snapshot.rules.tree, change.state.as_ref().map(|state| &state.files));
+    let snapshot = draft
+        .snapshot
+        .clone()
+        .unwrap_or_else(|| Arc::clone(&working.snapshot));
+    let blobs = BlobStore {
+        snapshot: &snapshot,
+        pack: &working.pack,
+    };
+    let (folder, files) = (
+        &working.snapshot.rules.tree,
+        change.state.as_ref().map(|state| &state.files),
+    );
     let progress = draft.feedback().progress("Writing", change.writes.len());
     let is_staged_whole = change.new_tree.is_some();
     if let Some((new_tree, files)) = change.new_tree.take().zip(files) {
@@ -73,20 +117,38 @@ fn stage_tree(
         if is_staged_whole {
             return Ok(step);
         }
-        let record = files.or(old_state.map(|state| &state.files)).and_then(|files| files.get(path));
+        let record = files
+            .or(old_state.map(|state| &state.files))
+            .and_then(|files| files.get(path));
         let new = match (write, record) {
             (TreeWrite::Edited(entry), _) => entry.clone(),
-            (_, Some(record)) => Some(Entry::with_digest(blobs.stored(record, path)?, record.digest)),
+            (_, Some(record)) => Some(Entry::with_digest(
+                blobs.stored(record, path)?,
+                record.digest,
+            )),
             (_, None) => None,
         };
-        let (old, is_precious) = (step.old.map(|old| old.digest), !matches!(write, TreeWrite::Generated));
-        let backup = transaction.stage(&Replacement { folder, path, old, new: new.as_ref(), is_precious })?;
-        let was_generated = old_state.and_then(|state| state.files.get(path)).map(Record::identity) == step.old;
+        let (old, is_precious) = (
+            step.old.map(|old| old.digest),
+            !matches!(write, TreeWrite::Generated),
+        );
+        let backup = transaction.stage(&Replacement {
+            folder,
+            path,
+            old,
+            new: new.as_ref(),
+            is_precious,
+        })?;
+        let was_generated = old_state
+            .and_then(|state| state.files.get(path))
+            .map(Record::identity)
+            == step.old;
         recorder.replaced(backup, step.old, !(is_reproducible && was_generated));
         // An undo merges later edits against it.
-        if let Some(entry) = new
-            .filter(|entry| !entry.facts.is_binary && record.is_none_or(|record| record.digest != entry.facts.digest))
-        {
+        if let Some(entry) = new.filter(|entry| {
+            !entry.facts.is_binary
+                && record.is_none_or(|record| record.digest != entry.facts.digest)
+        }) {
             recorder.keep(entry.facts.digest, || entry.read().ok())?;
         }
         progress.inc(1);
@@ -98,13 +160,19 @@ fn stage_tree(
         .as_ref()
         .map(|new| recorder.state_before(&working, new, &change.lost, is_reproducible))
         .transpose()?;
-    Ok(TreeSteps { folder: folder.clone(), files: steps, state })
+    Ok(TreeSteps {
+        folder: folder.clone(),
+        files: steps,
+        state,
+    })
 }
 
 /// Whether the fork as it was can generate the old tree again, so that the history need not keep that.
 fn is_reproducible(draft: &mut Draft, working: &WorkingCopy) -> Result<bool> {
-    let Some(state) =
-        working.state.as_ref().filter(|state| !working.is_current && state.selection != working.snapshot.selection)
+    let Some(state) = working
+        .state
+        .as_ref()
+        .filter(|state| !working.is_current && state.selection != working.snapshot.selection)
     else {
         return Ok(working.is_current);
     };

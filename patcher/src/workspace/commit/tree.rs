@@ -32,7 +32,10 @@ pub enum TreePlan {
     /// It becomes what the draft generates. The command has taken in or saved its edits.
     Replace,
     /// It gets these files, and with a `state`, another record of how it was made.
-    Set { writes: BTreeMap<TreePath, TreeWrite>, state: Option<State> },
+    Set {
+        writes: BTreeMap<TreePath, TreeWrite>,
+        state: Option<State>,
+    },
 }
 
 #[derive(Clone)]
@@ -76,17 +79,25 @@ pub(super) fn work_out(draft: &mut Draft, transaction: Option<&Transaction>) -> 
         TreePlan::Update { force, conflicts } => update(draft, force, conflicts, transaction)?,
         TreePlan::Absorb { outdated } => absorb(draft, outdated)?,
         TreePlan::Replace => replace(draft)?,
-        TreePlan::Set { writes, state } => {
-            prove_alone(draft).map(|()| TreeChange { writes, state, ..TreeChange::default() })?
-        }
+        TreePlan::Set { writes, state } => prove_alone(draft).map(|()| TreeChange {
+            writes,
+            state,
+            ..TreeChange::default()
+        })?,
     };
     let working = draft.working()?;
     let files = change.state.as_ref().map(|state| &state.files);
-    change.writes.retain(|path, write| write.identity(path, files) != working.tree.get(path).map(Entry::identity));
+    change.writes.retain(|path, write| {
+        write.identity(path, files) != working.tree.get(path).map(Entry::identity)
+    });
     for (path, write) in &change.writes {
         let report = &mut change.report;
-        if write.identity(path, files).is_some() { &mut report.written } else { &mut report.removed }
-            .push(path.clone());
+        if write.identity(path, files).is_some() {
+            &mut report.written
+        } else {
+            &mut report.removed
+        }
+        .push(path.clone());
     }
     change.report.lost = change.lost.keys().cloned().collect();
     Ok(change)
@@ -102,7 +113,12 @@ impl TreeWrite {
     }
 }
 
-fn state_of(snapshot: &Snapshot, fingerprint: Digest, generation: Generation, is_clean: bool) -> State {
+fn state_of(
+    snapshot: &Snapshot,
+    fingerprint: Digest,
+    generation: Generation,
+    is_clean: bool,
+) -> State {
     State {
         tree: snapshot.rules.tree.clone(),
         selection: snapshot.selection.clone(),
@@ -116,44 +132,88 @@ fn state_of(snapshot: &Snapshot, fingerprint: Digest, generation: Generation, is
 
 /// The whole tree that the draft makes, once it has passed the proof.
 fn generate(draft: &mut Draft, conflicts: bool, new_tree: Option<&NewTree>) -> Result<State> {
-    let on_miss = if conflicts { OnMiss::DrawConflict } else { OnMiss::Skip };
-    let generated =
-        draft.generate_with(on_miss, &|path, file| new_tree.iter().for_each(|tree| tree.offer(path, file)))?;
+    let on_miss = if conflicts {
+        OnMiss::DrawConflict
+    } else {
+        OnMiss::Skip
+    };
+    let generated = draft.generate_with(on_miss, &|path, file| {
+        new_tree.iter().for_each(|tree| tree.offer(path, file))
+    })?;
     let mut proof = draft.take_generated(generated);
     let generation = &mut proof.generation;
-    let (is_clean, is_whole, draws_conflicts) =
-        (generation.is_clean(), generation.require_whole().is_ok(), !generation.drawn.is_empty());
+    let (is_clean, is_whole, draws_conflicts) = (
+        generation.is_clean(),
+        generation.require_whole().is_ok(),
+        !generation.drawn.is_empty(),
+    );
     if conflicts {
-        let help = "the tree has conflict markers there: resolve them, then run `patcher extract-patches`";
-        generation.drawn.iter_mut().for_each(|drawn| drawn.help = Some(help.to_owned()));
+        let help =
+            "the tree has conflict markers there: resolve them, then run `patcher extract-patches`";
+        generation
+            .drawn
+            .iter_mut()
+            .for_each(|drawn| drawn.help = Some(help.to_owned()));
         draft.reports.extend(generation.take_diagnostics());
     }
     judge(draft, &mut proof)?;
     let snapshot = draft.snapshot()?;
-    let state = state_of(&snapshot, snapshot.fingerprint(), proof.generation, is_clean);
-    Ok(State { fingerprint: state.fingerprint.filter(|_| is_whole), draws_conflicts, ..state })
+    let state = state_of(
+        &snapshot,
+        snapshot.fingerprint(),
+        proof.generation,
+        is_clean,
+    );
+    Ok(State {
+        fingerprint: state.fingerprint.filter(|_| is_whole),
+        draws_conflicts,
+        ..state
+    })
 }
 
-fn update(draft: &mut Draft, force: bool, conflicts: bool, transaction: Option<&Transaction>) -> Result<TreeChange> {
+fn update(
+    draft: &mut Draft,
+    force: bool,
+    conflicts: bool,
+    transaction: Option<&Transaction>,
+) -> Result<TreeChange> {
     let (working, setup) = (draft.working()?, draft.setup()?);
-    if let Some(lock) =
-        Some(draft.snapshot()?).filter(|snapshot| snapshot.lock.is_none()).map(|snapshot| snapshot.new_lock())
+    if let Some(lock) = Some(draft.snapshot()?)
+        .filter(|snapshot| snapshot.lock.is_none())
+        .map(|snapshot| snapshot.new_lock())
     {
         draft.put_lock(&lock)?;
     }
-    let new_tree = transaction.map(|transaction| NewTree::begin(&setup, transaction)).transpose()?.flatten();
+    let new_tree = transaction
+        .map(|transaction| NewTree::begin(&setup, transaction))
+        .transpose()?
+        .flatten();
     let state = generate(draft, conflicts, new_tree.as_ref())?;
     let (snapshot, current) = (draft.snapshot()?, &state.files);
-    let mut report = TreeReport { files: current.len(), ..TreeReport::default() };
+    let mut report = TreeReport {
+        files: current.len(),
+        ..TreeReport::default()
+    };
 
     let generated = working.state.as_ref().map_or(current, |state| &state.files);
     let outcomes: BTreeMap<TreePath, Outcome> = if force || working.tree.is_empty() {
         if force {
             report.saved = draft.rescue(None, working.entries_at(working.edited(generated)?));
         }
-        working.unlike(current).into_iter().map(|path| (path.clone(), Outcome::Update)).collect()
+        working
+            .unlike(current)
+            .into_iter()
+            .map(|path| (path.clone(), Outcome::Update))
+            .collect()
     } else {
-        working.reconcile(generated, current, BlobStore { snapshot: &snapshot, pack: &working.pack })?
+        working.reconcile(
+            generated,
+            current,
+            BlobStore {
+                snapshot: &snapshot,
+                pack: &working.pack,
+            },
+        )?
     };
     report.kept = outcomes
         .iter()
@@ -162,29 +222,52 @@ fn update(draft: &mut Draft, force: bool, conflicts: bool, transaction: Option<&
         .collect();
     if working.state.is_none() && !report.kept.is_empty() {
         draft.report(left_alone(&report.kept));
-        return Ok(TreeChange { report, ..TreeChange::default() });
+        return Ok(TreeChange {
+            report,
+            ..TreeChange::default()
+        });
     }
     if conflicts {
         let help = "settle the file in the tree, then run `patcher extract-patches`";
-        draft.reports.extend(clashes(&outcomes).into_iter().map(|clash| clash.help(help)));
+        draft
+            .reports
+            .extend(clashes(&outcomes).into_iter().map(|clash| clash.help(help)));
     } else {
         Failure::unless_empty(clashes(&outcomes))?;
     }
     if !report.kept.is_empty() {
-        Failure::unless_empty(snapshot.files_in_the_way(&paths_after(&working, current, &outcomes)))?;
+        Failure::unless_empty(
+            snapshot.files_in_the_way(&paths_after(&working, current, &outcomes)),
+        )?;
     }
 
-    let writes = outcomes.into_iter().filter_map(|(path, outcome)| match outcome {
-        Outcome::Update => Some((path, TreeWrite::Generated)),
-        Outcome::Merge(file) | Outcome::Clash(_, Some(file)) => {
-            Some((path, TreeWrite::Edited(Some(Entry::of_tree(file)))))
-        }
-        Outcome::Keep | Outcome::Clash(_, None) => None,
-    });
+    let writes = outcomes
+        .into_iter()
+        .filter_map(|(path, outcome)| match outcome {
+            Outcome::Update => Some((path, TreeWrite::Generated)),
+            Outcome::Merge(file) | Outcome::Clash(_, Some(file)) => {
+                Some((path, TreeWrite::Edited(Some(Entry::of_tree(file)))))
+            }
+            Outcome::Keep | Outcome::Clash(_, None) => None,
+        });
     let writes: BTreeMap<_, _> = writes.collect();
     let changes_layers = draft.needs_proof() && working.state.is_some();
-    let lost = lost::find(draft, &writes, if changes_layers { working.current(draft.feedback())? } else { current })?;
-    Ok(TreeChange { writes, state: Some(state), new_tree, lost, report })
+    let lost = lost::find(
+        draft,
+        &writes,
+        if changes_layers {
+            working.current(draft.feedback())?
+        } else {
+            current
+        },
+    )?;
+    Ok(TreeChange {
+        writes,
+        state: Some(state),
+        new_tree,
+        lost,
+        report,
+    })
 }
 
 fn paths_after(
@@ -196,7 +279,12 @@ fn paths_after(
         None | Some(Outcome::Update) => current.contains_key(*path),
         Some(_) => working.tree.contains_key(*path),
     };
-    current.keys().chain(outcomes.keys()).filter(stays).map(|path| (path.clone(), ())).collect()
+    current
+        .keys()
+        .chain(outcomes.keys())
+        .filter(stays)
+        .map(|path| (path.clone(), ()))
+        .collect()
 }
 
 fn left_alone(edited: &[TreePath]) -> Diagnostic {
@@ -213,25 +301,48 @@ fn absorb(draft: &mut Draft, outdated: BTreeSet<TreePath>) -> Result<TreeChange>
     let snapshot = draft.snapshot()?;
     let before = || match working.state.as_ref().filter(|_| working.is_current) {
         Some(state) => Ok((state.files.clone(), state.pristine.clone(), state.is_clean)),
-        None => working.regenerate(feedback).map(|now| (now.files.clone(), now.pristine.clone(), now.is_clean())),
+        None => working
+            .regenerate(feedback)
+            .map(|now| (now.files.clone(), now.pristine.clone(), now.is_clean())),
     };
     let (before, fingerprint) = rayon::join(before, || snapshot.fingerprint());
     let (mut files, mut pristine, was_clean) = before?;
     let generation = &mut proof.generation;
-    let adds_paths = generation.files.keys().any(|path| !files.contains_key(path));
-    for (all, proven) in [(&mut files, &mut generation.files), (&mut pristine, &mut generation.pristine)] {
-        proof.paths.iter().filter(|path| !proven.contains_key(*path)).for_each(|path| _ = all.remove(path));
+    let adds_paths = generation
+        .files
+        .keys()
+        .any(|path| !files.contains_key(path));
+    for (all, proven) in [
+        (&mut files, &mut generation.files),
+        (&mut pristine, &mut generation.pristine),
+    ] {
+        proof
+            .paths
+            .iter()
+            .filter(|path| !proven.contains_key(*path))
+            .for_each(|path| _ = all.remove(path));
         all.extend(std::mem::take(proven));
         std::mem::swap(all, proven);
     }
     if adds_paths || !was_clean {
-        generation.problems.extend(snapshot.path_problems(&generation.files));
+        generation
+            .problems
+            .extend(snapshot.path_problems(&generation.files));
     }
     let is_clean = generation.is_clean();
     judge(draft, &mut proof)?;
 
-    let write = |path: &TreePath| if proof.paths.contains(path) { TreeWrite::Absorbed } else { TreeWrite::Generated };
-    let writes = outdated.into_iter().map(|path| (path.clone(), write(&path))).collect();
+    let write = |path: &TreePath| {
+        if proof.paths.contains(path) {
+            TreeWrite::Absorbed
+        } else {
+            TreeWrite::Generated
+        }
+    };
+    let writes = outdated
+        .into_iter()
+        .map(|path| (path.clone(), write(&path)))
+        .collect();
     let lost = lost::find(draft, &writes, working.current(feedback)?)?;
     Ok(TreeChange {
         writes,
@@ -243,6 +354,14 @@ fn absorb(draft: &mut Draft, outdated: BTreeSet<TreePath>) -> Result<TreeChange>
 
 fn replace(draft: &mut Draft) -> Result<TreeChange> {
     let (working, state) = (draft.working()?, generate(draft, false, None)?);
-    let writes = working.unlike(&state.files).into_iter().map(|path| (path.clone(), TreeWrite::Generated)).collect();
-    Ok(TreeChange { writes, state: Some(state), ..TreeChange::default() })
+    let writes = working
+        .unlike(&state.files)
+        .into_iter()
+        .map(|path| (path.clone(), TreeWrite::Generated))
+        .collect();
+    Ok(TreeChange {
+        writes,
+        state: Some(state),
+        ..TreeChange::default()
+    })
 }

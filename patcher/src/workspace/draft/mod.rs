@@ -113,9 +113,15 @@ impl<'w> Draft<'w> {
             return Ok(Arc::clone(snapshot));
         }
         let setup = self.setup()?;
-        let mut selection = self.intent.selection.get_or_insert_with(|| glance::last_selection(&setup)).clone();
+        let mut selection = self
+            .intent
+            .selection
+            .get_or_insert_with(|| glance::last_selection(&setup))
+            .clone();
         glance::forget_missing_layer(&mut selection, &setup.settings);
-        Ok(Arc::clone(self.snapshot.insert(Arc::new(setup.snapshot(&selection)?))))
+        Ok(Arc::clone(
+            self.snapshot.insert(Arc::new(setup.snapshot(&selection)?)),
+        ))
     }
 
     /// The tree, and the fork without the changes.
@@ -129,14 +135,20 @@ impl<'w> Draft<'w> {
 
     /// [`Draft::working`], for a command that has nothing to do in a fork at rest.
     pub fn look(&mut self) -> Result<Look<Arc<WorkingCopy>>> {
-        Ok(match glance::look(&self.setup_on_disk()?, self.intent.selection.clone())? {
-            Look::AtRest(heading) => Look::AtRest(heading),
-            Look::Busy(working) => Look::Busy(self.keep(*working)),
-        })
+        Ok(
+            match glance::look(&self.setup_on_disk()?, self.intent.selection.clone())? {
+                Look::AtRest(heading) => Look::AtRest(heading),
+                Look::Busy(working) => Look::Busy(self.keep(*working)),
+            },
+        )
     }
 
     pub(super) fn setup_on_disk(&mut self) -> Result<Setup<'w>> {
-        if self.is_unchanged() { self.setup() } else { Setup::read(Files::new(self.files.store, self.feedback())) }
+        if self.is_unchanged() {
+            self.setup()
+        } else {
+            Setup::read(Files::new(self.files.store, self.feedback()))
+        }
     }
 
     fn keep(&mut self, working: WorkingCopy) -> Arc<WorkingCopy> {
@@ -168,7 +180,8 @@ impl<'w> Draft<'w> {
 
     /// Changes any file of the fork but the tree's.
     pub fn put(&mut self, change: Pending) {
-        let is_read_by_snapshots = !(change.folder.starts_with(STORE_FOLDER) || change.folder == PARKED_FOLDER);
+        let is_read_by_snapshots =
+            !(change.folder.starts_with(STORE_FOLDER) || change.folder == PARKED_FOLDER);
         if is_read_by_snapshots {
             (self.settings, self.snapshot, self.generated) = (None, None, None);
         }
@@ -176,41 +189,84 @@ impl<'w> Draft<'w> {
     }
 
     /// Writes or removes a small file that people keep, such as the settings or a `layer.toml`.
-    pub fn put_document(&mut self, folder: &str, name: &str, content: Option<Vec<u8>>) -> Result<()> {
+    pub fn put_document(
+        &mut self,
+        folder: &str,
+        name: &str,
+        content: Option<Vec<u8>>,
+    ) -> Result<()> {
         let change = self.document_change(folder, name, content)?;
         self.put(change);
         Ok(())
     }
 
-    fn document_change(&self, folder: &str, name: &str, content: Option<Vec<u8>>) -> Result<Pending> {
+    fn document_change(
+        &self,
+        folder: &str,
+        name: &str,
+        content: Option<Vec<u8>>,
+    ) -> Result<Pending> {
         let (path, role) = (TreePath::known(name), Role::Tree);
         let old = read::identity_at(&self.files.root.join(folder).join(name))?;
-        let mode = old.map(|old| old.mode).filter(|&mode| mode != Mode::Link).unwrap_or(Mode::Regular);
-        let new = content.map(|bytes| Entry::new(File { mode, content: bytes.into() }, &path, role));
-        Ok(Pending { folder: folder.to_owned(), path, role, old, new })
+        let mode = old
+            .map(|old| old.mode)
+            .filter(|&mode| mode != Mode::Link)
+            .unwrap_or(Mode::Regular);
+        let new = content.map(|bytes| {
+            Entry::new(
+                File {
+                    mode,
+                    content: bytes.into(),
+                },
+                &path,
+                role,
+            )
+        });
+        Ok(Pending {
+            folder: folder.to_owned(),
+            path,
+            role,
+            old,
+            new,
+        })
     }
 
     /// Turns the files `old` of `folder` into `new`.
     pub fn put_listing(&mut self, folder: &str, role: Role, old: &Listing, new: &Listing) {
         for path in old.keys().chain(new.keys()) {
             let (old, new) = (old.get(path).map(Entry::identity), new.get(path).cloned());
-            self.put(Pending { folder: folder.to_owned(), path: path.clone(), role, old, new });
+            self.put(Pending {
+                folder: folder.to_owned(),
+                path: path.clone(),
+                role,
+                old,
+                new,
+            });
         }
     }
 
     /// Puts a file into a layer of [`Draft::snapshot`] as it is, or takes one out.
     pub fn put_entry(&mut self, layer: LayerId, name: TreePath, new: Option<Entry>) -> Result<()> {
         let snapshot = self.take_snapshot()?;
-        let (folder, old) =
-            (snapshot.rules.stack[layer].folder.clone(), snapshot.layer_file(layer, &name).map(Entry::identity));
-        self.files.put(Pending { folder, path: name.clone(), role: Role::Layer, old, new: new.clone() });
+        let (folder, old) = (
+            snapshot.rules.stack[layer].folder.clone(),
+            snapshot.layer_file(layer, &name).map(Entry::identity),
+        );
+        self.files.put(Pending {
+            folder,
+            path: name.clone(),
+            role: Role::Layer,
+            old,
+            new: new.clone(),
+        });
         self.snapshot = Some(Arc::new(snapshot.with_entry(layer, name, new)));
         Ok(())
     }
 
     pub fn put_lock(&mut self, lock: &Lock) -> Result<()> {
         let snapshot = self.take_snapshot()?.with_lock(lock);
-        self.files.put(self.document_change(".", LOCK_FILE, snapshot.lock.clone())?);
+        self.files
+            .put(self.document_change(".", LOCK_FILE, snapshot.lock.clone())?);
         self.snapshot = Some(Arc::new(snapshot));
         Ok(())
     }
@@ -276,7 +332,13 @@ impl<'w> Draft<'w> {
 
     /// Frees the listings on another thread, which a command that is about to end need not wait for.
     pub(super) fn discard(self) {
-        let Self { snapshot, generated, working, claims, .. } = self;
+        let Self {
+            snapshot,
+            generated,
+            working,
+            claims,
+            ..
+        } = self;
         rayon::spawn(move || drop((snapshot, generated, working, claims)));
     }
 }

@@ -64,16 +64,31 @@ impl Draft<'_> {
         self.generate_with(OnMiss::Skip, &|_, _| {})
     }
 
-    pub(in crate::workspace) fn generate_with(&mut self, on_miss: OnMiss, take: Take) -> Result<Arc<Proof>> {
+    pub(in crate::workspace) fn generate_with(
+        &mut self,
+        on_miss: OnMiss,
+        take: Take,
+    ) -> Result<Arc<Proof>> {
         if let Some(generated) = &self.generated {
             return Ok(Arc::clone(generated));
         }
         let working = self.working()?;
         let mut proof = self.prove(Some(&working.pack))?;
         let snapshot = self.snapshot()?;
-        let blobs = BlobStore { snapshot: &snapshot, pack: &working.pack };
-        proof.generation.extend(blobs.generate_except(&proof.paths, on_miss, take, self.feedback())?);
-        proof.generation.problems.extend(snapshot.path_problems(&proof.generation.files));
+        let blobs = BlobStore {
+            snapshot: &snapshot,
+            pack: &working.pack,
+        };
+        proof.generation.extend(blobs.generate_except(
+            &proof.paths,
+            on_miss,
+            take,
+            self.feedback(),
+        )?);
+        proof
+            .generation
+            .problems
+            .extend(snapshot.path_problems(&proof.generation.files));
         Ok(Arc::clone(self.generated.insert(Arc::new(proof))))
     }
 
@@ -91,11 +106,24 @@ impl Draft<'_> {
             (proof, leaks) = self.attempt(pack)?;
         }
         let snapshot = self.snapshot()?;
-        for Leak { layer, path, source, .. } in leaks {
+        for Leak {
+            layer,
+            path,
+            source,
+            ..
+        } in leaks
+        {
             let is_whole = snapshot.layer_file(layer, &path).is_some();
-            proof
-                .faults
-                .push((Some(layer), audit::leak(is_whole, layer, &path, audit::resemblance(&source), &snapshot.rules)));
+            proof.faults.push((
+                Some(layer),
+                audit::leak(
+                    is_whole,
+                    layer,
+                    &path,
+                    audit::resemblance(&source),
+                    &snapshot.rules,
+                ),
+            ));
         }
         Ok(proof)
     }
@@ -105,19 +133,39 @@ impl Draft<'_> {
             return Ok(Default::default());
         }
         let (setup, snapshot) = (self.setup()?, self.snapshot()?);
-        self.claims.covers_all |= self.files.pending().any(|change| change.role == Role::Baseline);
-        let in_layers = self.files.pending().filter(|change| change.role == Role::Layer);
+        self.claims.covers_all |= self
+            .files
+            .pending()
+            .any(|change| change.role == Role::Baseline);
+        let in_layers = self
+            .files
+            .pending()
+            .filter(|change| change.role == Role::Layer);
         let changed = in_layers.map(|change| target_of(&change.path)).collect();
-        let mut prover = Prover { snapshot: &snapshot, claims: &self.claims, changed, pack, mod_sets: Vec::new() };
+        let mut prover = Prover {
+            snapshot: &snapshot,
+            claims: &self.claims,
+            changed,
+            pack,
+            mod_sets: Vec::new(),
+        };
         let groups = prover.groups();
         if groups.iter().any(|group| prover.has_several_mods(group)) {
             let (stages, _) = stages(&setup, &snapshot.rules.stack, false)?;
-            prover.mod_sets =
-                stages.into_iter().map(|stage| stage.shown).filter(|set| *set != snapshot.shown).collect();
+            prover.mod_sets = stages
+                .into_iter()
+                .map(|stage| stage.shown)
+                .filter(|set| *set != snapshot.shown)
+                .collect();
         }
 
         let mut proof = Proof::default();
-        for family in collect_all(groups.par_iter().map(|group| prover.family(group)).collect::<Vec<_>>())? {
+        for family in collect_all(
+            groups
+                .par_iter()
+                .map(|group| prover.family(group))
+                .collect::<Vec<_>>(),
+        )? {
             proof.generation.extend(family.generation);
             proof.faults.extend(family.faults);
             proof.warnings.extend(family.warnings);
@@ -127,23 +175,51 @@ impl Draft<'_> {
         proof.paths = groups.into_iter().flatten().collect();
         // With a pack, a tree is generated, and its paths are checked there.
         if pack.is_none() || snapshot.selection.upto.is_some() {
-            proof.faults.extend(snapshot.files_in_the_way(&proof.own_paths).into_iter().map(|error| (None, error)));
+            proof.faults.extend(
+                snapshot
+                    .files_in_the_way(&proof.own_paths)
+                    .into_iter()
+                    .map(|error| (None, error)),
+            );
         }
         let whole_files = std::mem::take(&mut proof.whole_files);
-        let sources =
-            snapshot.find_resemblances(&whole_files.iter().map(|(_, path, file)| (path, file.clone())).collect())?;
+        let sources = snapshot.find_resemblances(
+            &whole_files
+                .iter()
+                .map(|(_, path, file)| (path, file.clone()))
+                .collect(),
+        )?;
         let leaks = whole_files.into_iter().zip(sources);
         Ok((
             proof,
             leaks
-                .filter_map(|((layer, path, file), source)| Some(Leak { layer, path, file, source: source? }))
+                .filter_map(|((layer, path, file), source)| {
+                    Some(Leak {
+                        layer,
+                        path,
+                        file,
+                        source: source?,
+                    })
+                })
                 .collect(),
         ))
     }
 
-    fn conceal(&mut self, Leak { layer, path, file, source }: &Leak) -> Result<()> {
+    fn conceal(
+        &mut self,
+        Leak {
+            layer,
+            path,
+            file,
+            source,
+        }: &Leak,
+    ) -> Result<()> {
         let rules = self.snapshot()?.rules.with_frozen(|_, _| false);
-        let choices = Choices { shown: rules.stack.through(*layer), layer: Some(*layer), ..Choices::default() };
+        let choices = Choices {
+            shown: rules.stack.through(*layer),
+            layer: Some(*layer),
+            ..Choices::default()
+        };
         let rewrite = Rewrite {
             rules: &rules,
             choices: &choices,
@@ -153,8 +229,13 @@ impl Draft<'_> {
             is_proven_later: false,
         };
         let edits = TreeEdits::from([(path.clone(), Some(Entry::of_tree(file.clone())))]);
-        let origins = Edits { resembles: [(path.clone(), Some(source.clone()))].into(), ..Edits::default() };
-        self.route(&edits, &origins, false, |_, sources, edits| rewrite.family(sources, edits))?;
+        let origins = Edits {
+            resembles: [(path.clone(), Some(source.clone()))].into(),
+            ..Edits::default()
+        };
+        self.route(&edits, &origins, false, |_, sources, edits| {
+            rewrite.family(sources, edits)
+        })?;
 
         let patch = rules.layer_file(*layer, &path.patch_name());
         if !path::is_taken(&self.files.root.join(&patch)) {
@@ -175,20 +256,38 @@ struct Leak {
 impl Prover<'_> {
     /// The families that change, and those whose files could stand in their way.
     fn groups(&self) -> Vec<Group> {
-        let Snapshot { baseline, layer_files, .. } = self.snapshot;
-        let changed =
-            self.changed.iter().filter(|path| !baseline.contains_key(*path) || !layer_files.contains_key(*path));
-        let neighbours =
-            changed.flat_map(|path| above_or_below(path, baseline).chain(above_or_below(path, layer_files)));
+        let Snapshot {
+            baseline,
+            layer_files,
+            ..
+        } = self.snapshot;
+        let changed = self
+            .changed
+            .iter()
+            .filter(|path| !baseline.contains_key(*path) || !layer_files.contains_key(*path));
+        let neighbours = changed.flat_map(|path| {
+            above_or_below(path, baseline).chain(above_or_below(path, layer_files))
+        });
         let all = layer_files.keys().filter(|_| self.claims.covers_all);
-        let seeds: BTreeSet<&TreePath> =
-            self.changed.iter().chain(&self.claims.rewritten).chain(neighbours).chain(all).collect();
+        let seeds: BTreeSet<&TreePath> = self
+            .changed
+            .iter()
+            .chain(&self.claims.rewritten)
+            .chain(neighbours)
+            .chain(all)
+            .collect();
         self.snapshot.groups(seeds, &[])
     }
 
     fn has_several_mods(&self, group: &Group) -> bool {
-        let files = group.iter().filter_map(|path| self.snapshot.layer_files.get(path)).flatten();
-        files.filter(|file| self.snapshot.rules.stack[file.layer].is_mod).nth(1).is_some()
+        let files = group
+            .iter()
+            .filter_map(|path| self.snapshot.layer_files.get(path))
+            .flatten();
+        files
+            .filter(|file| self.snapshot.rules.stack[file.layer].is_mod)
+            .nth(1)
+            .is_some()
     }
 
     fn family(&self, group: &Group) -> Result<Proof> {
@@ -196,28 +295,68 @@ impl Prover<'_> {
         let sources = self.snapshot.sources(group)?;
         let family = Family::weave(&sources, &rules.stack.all(), rules, OnMiss::Skip);
         let (generation, files) = Generation::of_family(&family, shown, rules);
-        let mut proof = Proof { generation, faults: audit::hidden_faults(&family, shown, rules), ..Proof::default() };
-        proof.faults.extend(audit::shadows(&sources, &family, rules));
-        if group.iter().any(|path| self.changed.contains(path) && !self.claims.rewritten.contains(path)) {
-            proof.faults.extend(audit::rewrites(&sources, &family, rules));
+        let mut proof = Proof {
+            generation,
+            faults: audit::hidden_faults(&family, shown, rules),
+            ..Proof::default()
+        };
+        proof
+            .faults
+            .extend(audit::shadows(&sources, &family, rules));
+        if group
+            .iter()
+            .any(|path| self.changed.contains(path) && !self.claims.rewritten.contains(path))
+        {
+            proof
+                .faults
+                .extend(audit::rewrites(&sources, &family, rules));
         }
-        let top_mod = family.layers().into_iter().rfind(|&layer| rules.stack[layer].is_mod && !shown.contains(layer));
-        for clash in self.mod_sets.iter().filter(|_| top_mod.is_some()).flat_map(|set| family.clashes(set, rules)) {
+        let top_mod = family
+            .layers()
+            .into_iter()
+            .rfind(|&layer| rules.stack[layer].is_mod && !shown.contains(layer));
+        for clash in self
+            .mod_sets
+            .iter()
+            .filter(|_| top_mod.is_some())
+            .flat_map(|set| family.clashes(set, rules))
+        {
             proof.faults.push((top_mod, clash));
         }
 
         if let Some(pack) = self.pack {
-            BlobStore { snapshot: self.snapshot, pack }.record_family(&sources, &files, &mut proof.generation)?;
+            BlobStore {
+                snapshot: self.snapshot,
+                pack,
+            }
+            .record_family(&sources, &files, &mut proof.generation)?;
         }
-        for (path, promised) in group.iter().filter_map(|path| self.claims.promised.get_key_value(path)) {
-            self.check_promise(&family, path, promised.as_ref(), files.get(path), &mut proof)?;
+        for (path, promised) in group
+            .iter()
+            .filter_map(|path| self.claims.promised.get_key_value(path))
+        {
+            self.check_promise(
+                &family,
+                path,
+                promised.as_ref(),
+                files.get(path),
+                &mut proof,
+            )?;
         }
         let own = rules.stack.own_layers();
-        proof.own_paths = family.weaves.iter().filter_map(|weave| Some((weave.path_in(&own)?.clone(), ()))).collect();
+        proof.own_paths = family
+            .weaves
+            .iter()
+            .filter_map(|weave| Some((weave.path_in(&own)?.clone(), ())))
+            .collect();
         proof.whole_files = audit::whole_files(&family, rules)
             .filter(|(_, weave)| self.claims.covers_all || self.changed.contains(&weave.path))
             .filter_map(|(layer, weave)| {
-                Some((layer, weave.path.clone(), weave.file_in(&rules.stack.through(layer)).ok()?))
+                Some((
+                    layer,
+                    weave.path.clone(),
+                    weave.file_in(&rules.stack.through(layer)).ok()?,
+                ))
             })
             .collect();
         Ok(proof)
@@ -233,12 +372,16 @@ impl Prover<'_> {
     ) -> Result<()> {
         let Snapshot { rules, shown, .. } = self.snapshot;
         let recorded = proof.generation.files.get(path).map(Record::identity);
-        if promised.map(Entry::identity) == recorded.or_else(|| made.map(|made| made.file.identity())) {
+        if promised.map(Entry::identity)
+            == recorded.or_else(|| made.map(|made| made.file.identity()))
+        {
             return Ok(());
         }
         match promised.map(Entry::read).transpose()?.zip(made) {
             Some((wanted, made)) if made.file.reads_like(&wanted, rules.text.rule(path)) => {
-                proof.warnings.extend(style_lost(family, made, &wanted, path, shown, rules));
+                proof
+                    .warnings
+                    .extend(style_lost(family, made, &wanted, path, shown, rules));
                 Ok(())
             }
             _ => Err(not_reproduced(family, path, rules).into()),
@@ -251,7 +394,10 @@ fn above_or_below<'m, T>(
     path: &TreePath,
     files: &'m BTreeMap<TreePath, T>,
 ) -> impl Iterator<Item = &'m TreePath> + use<'m, T> {
-    let above: Vec<_> = path.folders().filter_map(|folder| Some(files.get_key_value(folder)?.0)).collect();
+    let above: Vec<_> = path
+        .folders()
+        .filter_map(|folder| Some(files.get_key_value(folder)?.0))
+        .collect();
     // `0` follows `/`.
     let (first, end) = (format!("{path}/"), format!("{path}0"));
     let below = files.range::<str, _>((Bound::Included(&*first), Bound::Excluded(&*end)));

@@ -52,13 +52,18 @@ impl Draft<'_> {
         family: impl Fn(&Group, &Sources, &Edits) -> Result<Rewritten> + Sync,
     ) -> Result<Taken> {
         let snapshot = self.snapshot()?;
-        let groups =
-            snapshot.groups(edits.keys().chain(snapshot.layer_files.keys().filter(|_| all_families)), &origins.links());
+        let groups = snapshot.groups(
+            edits
+                .keys()
+                .chain(snapshot.layer_files.keys().filter(|_| all_families)),
+            &origins.links(),
+        );
         drop(snapshot);
         self.rewrite_with("Extracting", &groups, edits, |group, sources| {
             let mut own = origins.within(group);
             for (path, entry) in group.iter().filter_map(|path| edits.get_key_value(path)) {
-                own.files.insert(path.clone(), entry.as_ref().map(Entry::read).transpose()?);
+                own.files
+                    .insert(path.clone(), entry.as_ref().map(Entry::read).transpose()?);
             }
             family(group, sources, &own)
         })
@@ -72,28 +77,43 @@ impl Draft<'_> {
         edits: &TreeEdits,
         family: impl Fn(&Group, &Sources) -> Result<Rewritten> + Sync,
     ) -> Result<Taken> {
-        let (snapshot, progress) = (self.snapshot()?, self.feedback().progress(doing, groups.len()));
+        let (snapshot, progress) = (
+            self.snapshot()?,
+            self.feedback().progress(doing, groups.len()),
+        );
         let outcomes = groups.par_iter().inspect(|_| progress.inc(1)).map(|group| {
             let sources = snapshot.sources(group)?;
-            family(group, &sources).map(|rewritten| FamilyChange::of(group, &sources.entries, rewritten, edits))
+            family(group, &sources)
+                .map(|rewritten| FamilyChange::of(group, &sources.entries, rewritten, edits))
         });
         let outcomes: Vec<Result<FamilyChange>> = outcomes.collect();
         let stack = snapshot.rules.stack.clone();
         drop(snapshot);
 
-        let (mut taken, mut excuses, mut errors) = (Taken::default(), Excuses::default(), Vec::new());
+        let (mut taken, mut excuses, mut errors) =
+            (Taken::default(), Excuses::default(), Vec::new());
         for (group, outcome) in groups.iter().zip(outcomes) {
-            let Ok(FamilyChange { entries, promised, rest }) = outcome.map_err(|failure| errors.extend(failure.0))
+            let Ok(FamilyChange {
+                entries,
+                promised,
+                rest,
+            }) = outcome.map_err(|failure| errors.extend(failure.0))
             else {
                 continue;
             };
             if !(entries.is_empty() && promised.is_empty()) {
                 self.claims.rewritten.extend(group.iter().cloned());
             }
-            entries.into_iter().try_for_each(|(layer, name, entry)| self.put_entry(layer, name, entry))?;
+            entries
+                .into_iter()
+                .try_for_each(|(layer, name, entry)| self.put_entry(layer, name, entry))?;
             self.claims.promised.extend(promised);
-            rest.unfit_mods.iter().for_each(|(layer, file)| self.warn_of_mod(&stack[*layer].name, file));
-            rest.diagnostics.into_iter().for_each(|found| self.report(found));
+            rest.unfit_mods
+                .iter()
+                .for_each(|(layer, file)| self.warn_of_mod(&stack[*layer].name, file));
+            rest.diagnostics
+                .into_iter()
+                .for_each(|found| self.report(found));
             excuses.extend(rest.excuses);
             taken.routed.extend(rest.routed);
             taken.amended.extend(rest.amended);
@@ -106,7 +126,15 @@ impl Draft<'_> {
         if changed.is_empty() {
             return Ok(());
         }
-        let Some(lock) = self.snapshot()?.lock.as_deref().map(Lock::parse).transpose()? else { return Ok(()) };
+        let Some(lock) = self
+            .snapshot()?
+            .lock
+            .as_deref()
+            .map(Lock::parse)
+            .transpose()?
+        else {
+            return Ok(());
+        };
         let mut excuses = lock.excuses();
         excuses.amend(changed);
         self.put_lock(&lock.with_excuses(excuses))
@@ -116,11 +144,20 @@ impl Draft<'_> {
 impl FamilyChange {
     fn of(group: &Group, old: &Entries, mut rest: Rewritten, edits: &TreeEdits) -> Self {
         let new = std::mem::take(&mut rest.entries);
-        let entries = changed_entries(old, &new).into_iter().map(|key @ (layer, name)| {
-            (*layer, name.clone(), new.get(key).map(|file| Entry::new(file.clone(), name, Role::Layer)))
-        });
+        let entries = changed_entries(old, &new)
+            .into_iter()
+            .map(|key @ (layer, name)| {
+                (
+                    *layer,
+                    name.clone(),
+                    new.get(key)
+                        .map(|file| Entry::new(file.clone(), name, Role::Layer)),
+                )
+            });
         // An edit's own entry stands for its file, which then need not stay in memory.
-        let promise = |path: &TreePath, files: &FileMap| match edits.get(path).filter(|_| !rest.amended.contains(path))
+        let promise = |path: &TreePath, files: &FileMap| match edits
+            .get(path)
+            .filter(|_| !rest.amended.contains(path))
         {
             Some(edit) => edit.clone(),
             None => files.get(path).map(|file| Entry::of_tree(file.clone())),
@@ -128,8 +165,17 @@ impl FamilyChange {
         let files = rest.files.take();
         let promised = files
             .iter()
-            .flat_map(|files| group.iter().map(|path| (path.clone(), promise(path, files))).collect::<Vec<_>>())
+            .flat_map(|files| {
+                group
+                    .iter()
+                    .map(|path| (path.clone(), promise(path, files)))
+                    .collect::<Vec<_>>()
+            })
             .collect();
-        Self { entries: entries.collect(), promised, rest }
+        Self {
+            entries: entries.collect(),
+            promised,
+            rest,
+        }
     }
 }

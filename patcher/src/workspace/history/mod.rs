@@ -50,19 +50,34 @@ impl LogEntry {
         let parts: Vec<&str> = name.split('-').collect();
         let reverses = match parts[1..] {
             [] => None,
-            ["undo", target] => Some(Reversal { direction: Direction::Undo, target: target.parse().ok()? }),
-            ["redo", target] => Some(Reversal { direction: Direction::Redo, target: target.parse().ok()? }),
+            ["undo", target] => Some(Reversal {
+                direction: Direction::Undo,
+                target: target.parse().ok()?,
+            }),
+            ["redo", target] => Some(Reversal {
+                direction: Direction::Redo,
+                target: target.parse().ok()?,
+            }),
             _ => return None,
         };
-        Some(Self { id: parts[0].parse().ok()?, reverses })
+        Some(Self {
+            id: parts[0].parse().ok()?,
+            reverses,
+        })
     }
 
     /// From `.patcher`.
     pub fn folder(self) -> String {
         match self.reverses {
             None => format!("{FOLDER}/{}", self.id),
-            Some(Reversal { direction: Direction::Undo, target }) => format!("{FOLDER}/{}-undo-{target}", self.id),
-            Some(Reversal { direction: Direction::Redo, target }) => format!("{FOLDER}/{}-redo-{target}", self.id),
+            Some(Reversal {
+                direction: Direction::Undo,
+                target,
+            }) => format!("{FOLDER}/{}-undo-{target}", self.id),
+            Some(Reversal {
+                direction: Direction::Redo,
+                target,
+            }) => format!("{FOLDER}/{}-redo-{target}", self.id),
         }
     }
 
@@ -80,12 +95,18 @@ impl LogEntry {
         name: &TreePath,
         role: Role,
     ) -> Option<Entry> {
-        let location = store.folder.join(self.folder()).join(operation.kept.get(&digest)?);
-        Entry::at(&location, name, role).ok()?.filter(|entry| entry.facts.digest == digest)
+        let location = store
+            .folder
+            .join(self.folder())
+            .join(operation.kept.get(&digest)?);
+        Entry::at(&location, name, role)
+            .ok()?
+            .filter(|entry| entry.facts.digest == digest)
     }
 
     fn is_undo(self) -> bool {
-        self.reverses.is_some_and(|reversal| reversal.direction == Direction::Undo)
+        self.reverses
+            .is_some_and(|reversal| reversal.direction == Direction::Undo)
     }
 }
 
@@ -94,15 +115,21 @@ pub struct Log(pub Vec<LogEntry>);
 
 impl Log {
     pub fn read(store: &Store) -> Result<Self> {
-        let mut entries: Vec<_> =
-            path::names_in(&store.folder.join(FOLDER))?.iter().filter_map(|name| LogEntry::parse(name)).collect();
+        let mut entries: Vec<_> = path::names_in(&store.folder.join(FOLDER))?
+            .iter()
+            .filter_map(|name| LogEntry::parse(name))
+            .collect();
         entries.sort_by_key(|entry| entry.id);
         Ok(Self(entries))
     }
 
     /// The operation that took `entry` back.
     fn reversal_of(&self, entry: LogEntry) -> Option<LogEntry> {
-        self.0.iter().copied().find(|later| later.reverses.is_some_and(|reversal| reversal.target == entry.id))
+        self.0.iter().copied().find(|later| {
+            later
+                .reverses
+                .is_some_and(|reversal| reversal.target == entry.id)
+        })
     }
 
     /// Whether its changes are gone: it was taken back, and that was not taken back in turn.
@@ -113,22 +140,41 @@ impl Log {
     /// The command that `entry` undid or redid in the end; for any other entry, itself.
     pub fn origin(&self, entry: LogEntry) -> LogEntry {
         let target = |entry: &LogEntry| {
-            self.0.iter().copied().find(|earlier| Some(earlier.id) == entry.reverses.map(|reversal| reversal.target))
+            self.0
+                .iter()
+                .copied()
+                .find(|earlier| Some(earlier.id) == entry.reverses.map(|reversal| reversal.target))
         };
-        std::iter::successors(Some(entry), target).last().unwrap_or(entry)
+        std::iter::successors(Some(entry), target)
+            .last()
+            .unwrap_or(entry)
     }
 
     /// What an undo or a redo would take back.
     pub fn next(&self, direction: Direction) -> Option<LogEntry> {
-        let mut open = self.0.iter().copied().rev().filter(|&entry| self.reversal_of(entry).is_none());
+        let mut open = self
+            .0
+            .iter()
+            .copied()
+            .rev()
+            .filter(|&entry| self.reversal_of(entry).is_none());
         open.find(|entry| entry.is_undo() == (direction == Direction::Redo))
     }
 }
 
 /// What stays only takes space, so a failure here is none of the command's.
 pub(super) fn prune(store: &Store) {
-    let Ok(Log(entries)) = Log::read(store) else { return };
-    let Some(oldest) = entries.iter().rev().filter(|entry| entry.reverses.is_none()).nth(KEPT - 1) else { return };
+    let Ok(Log(entries)) = Log::read(store) else {
+        return;
+    };
+    let Some(oldest) = entries
+        .iter()
+        .rev()
+        .filter(|entry| entry.reverses.is_none())
+        .nth(KEPT - 1)
+    else {
+        return;
+    };
     for entry in entries.iter().filter(|entry| entry.id < oldest.id) {
         let _ = write::remove_all(&store.folder.join(entry.folder()));
     }
@@ -148,16 +194,33 @@ pub fn earlier_versions(
     is_wanted: impl Fn(&TreePath) -> bool,
 ) -> BTreeMap<TreePath, Vec<File>> {
     let entries = Log::read(store).map(|log| log.0).unwrap_or_default();
-    let operations = entries.into_iter().rev().filter_map(|entry| Some((entry, entry.load(store)?)));
-    let generates = |operation: &Operation| operation.tree.as_ref().is_some_and(|tree| tree.state.is_some());
+    let operations = entries
+        .into_iter()
+        .rev()
+        .filter_map(|entry| Some((entry, entry.load(store)?)));
+    let generates = |operation: &Operation| {
+        operation
+            .tree
+            .as_ref()
+            .is_some_and(|tree| tree.state.is_some())
+    };
     let mut versions: BTreeMap<TreePath, Vec<File>> = BTreeMap::new();
-    for (entry, operation) in operations.take_while(|(_, operation)| since == Since::Ever || !generates(operation)) {
-        for FileStep { step, role, .. } in operation.files.iter().filter(|file| file.role == Role::Layer) {
+    for (entry, operation) in
+        operations.take_while(|(_, operation)| since == Since::Ever || !generates(operation))
+    {
+        for FileStep { step, role, .. } in operation
+            .files
+            .iter()
+            .filter(|file| file.role == Role::Layer)
+        {
             let target = target_of(&step.path);
             let old = step.old.filter(|_| is_wanted(&target));
-            if let Some(file) =
-                old.and_then(|old| entry.kept(store, &operation, old.digest, &step.path, *role)?.read().ok())
-            {
+            if let Some(file) = old.and_then(|old| {
+                entry
+                    .kept(store, &operation, old.digest, &step.path, *role)?
+                    .read()
+                    .ok()
+            }) {
                 versions.entry(target).or_default().push(file);
             }
         }

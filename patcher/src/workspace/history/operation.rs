@@ -56,7 +56,12 @@ pub enum StateBefore {
     /// There was a tree, and no record of it.
     Lost,
     /// It differed from the new one in these records.
-    Differing { selection: Selection, draws_conflicts: bool, files: Vec<RecordStep>, pristine: Vec<RecordStep> },
+    Differing {
+        selection: Selection,
+        draws_conflicts: bool,
+        files: Vec<RecordStep>,
+        pristine: Vec<RecordStep>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,16 +75,27 @@ pub struct RecordStep {
 impl FileStep {
     /// From the fork's folder.
     pub fn name(&self) -> String {
-        if self.folder == "." { self.step.path.to_string() } else { format!("{}/{}", self.folder, self.step.path) }
+        if self.folder == "." {
+            self.step.path.to_string()
+        } else {
+            format!("{}/{}", self.folder, self.step.path)
+        }
     }
 }
 
 impl Operation {
     /// The user's files that it changed, by their paths from the fork's folder.
     pub fn changed_files(&self) -> Vec<String> {
-        let outside = self.files.iter().filter(|file| !file.folder.starts_with(STORE_FOLDER)).map(FileStep::name);
-        let in_tree =
-            self.tree.iter().flat_map(|tree| tree.files.iter().map(|step| format!("{}/{}", tree.folder, step.path)));
+        let outside = self
+            .files
+            .iter()
+            .filter(|file| !file.folder.starts_with(STORE_FOLDER))
+            .map(FileStep::name);
+        let in_tree = self.tree.iter().flat_map(|tree| {
+            tree.files
+                .iter()
+                .map(|step| format!("{}/{}", tree.folder, step.path))
+        });
         outside.chain(in_tree).collect()
     }
 }

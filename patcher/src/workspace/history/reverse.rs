@@ -42,37 +42,85 @@ struct Surroundings<'a> {
 
 impl Draft<'_> {
     /// Fails, naming each file, if that would overwrite what happened since.
-    pub fn reverse(&mut self, entry: LogEntry, operation: &Operation, direction: Direction) -> Result<()> {
-        self.reverses = Some(Reversal { direction, target: entry.id });
-        let verb = if direction == Direction::Undo { "undo" } else { "redo" };
-        let reverser = Reverser { store: self.files.store, entry, operation, verb };
-        let working = operation.tree.as_ref().map(|_| self.working()).transpose()?;
-        for change in collect_all(operation.files.iter().map(|file| reverser.file(file)))?.into_iter().flatten() {
+    pub fn reverse(
+        &mut self,
+        entry: LogEntry,
+        operation: &Operation,
+        direction: Direction,
+    ) -> Result<()> {
+        self.reverses = Some(Reversal {
+            direction,
+            target: entry.id,
+        });
+        let verb = if direction == Direction::Undo {
+            "undo"
+        } else {
+            "redo"
+        };
+        let reverser = Reverser {
+            store: self.files.store,
+            entry,
+            operation,
+            verb,
+        };
+        let working = operation
+            .tree
+            .as_ref()
+            .map(|_| self.working())
+            .transpose()?;
+        for change in collect_all(operation.files.iter().map(|file| reverser.file(file)))?
+            .into_iter()
+            .flatten()
+        {
             if change.new.is_none() && change.folder != "." {
                 self.vacate(&change.folder);
             }
             self.put(change);
         }
-        operation.tree.as_ref().zip(working).map_or(Ok(()), |(steps, working)| reverser.tree(self, steps, &working))
+        operation
+            .tree
+            .as_ref()
+            .zip(working)
+            .map_or(Ok(()), |(steps, working)| {
+                reverser.tree(self, steps, &working)
+            })
     }
 }
 
 impl Reverser<'_> {
     fn blocked(&self, file: String, why: &str, help: &str) -> Failure {
-        BLOCKED.error(format!("cannot {} this file: {why}", self.verb)).in_file(file).help(help).into()
+        BLOCKED
+            .error(format!("cannot {} this file: {why}", self.verb))
+            .in_file(file)
+            .help(help)
+            .into()
     }
 
     fn gone(&self, file: String) -> Failure {
-        let help = "if the layers or the baseline were changed since, as by a pull, take that back first";
-        self.blocked(file, "its earlier version can no longer be generated, and is not in the history", help)
+        let help =
+            "if the layers or the baseline were changed since, as by a pull, take that back first";
+        self.blocked(
+            file,
+            "its earlier version can no longer be generated, and is not in the history",
+            help,
+        )
     }
 
     fn kept(&self, wanted: Identity, name: &TreePath, role: Role) -> Option<Entry> {
-        let entry = self.entry.kept(self.store, self.operation, wanted.digest, name, role)?;
+        let entry = self
+            .entry
+            .kept(self.store, self.operation, wanted.digest, name, role)?;
         if entry.mode == wanted.mode {
             return Some(entry);
         }
-        Some(Entry::new(File { mode: wanted.mode, ..entry.read().ok()? }, name, role))
+        Some(Entry::new(
+            File {
+                mode: wanted.mode,
+                ..entry.read().ok()?
+            },
+            name,
+            role,
+        ))
     }
 
     /// `None` when the file is already as it was.
@@ -80,7 +128,8 @@ impl Reverser<'_> {
         let now = read::identity_at(&self.store.root.join(file.name()))?;
         let digest = |identity: Option<Identity>| identity.map(|identity| identity.digest);
         if digest(now) != digest(step.new) {
-            let help = "put it back as the command left it, or make the change that you want by hand";
+            let help =
+                "put it back as the command left it, or make the change that you want by hand";
             let is_done = digest(now) == digest(step.old);
             return if is_done {
                 Ok(None)
@@ -88,9 +137,20 @@ impl Reverser<'_> {
                 Err(self.blocked(file.name(), "something else has changed it since", help))
             };
         }
-        let new =
-            step.old.map(|old| self.kept(old, &step.path, *role).ok_or_else(|| self.gone(file.name()))).transpose()?;
-        Ok(Some(Pending { folder: folder.clone(), path: step.path.clone(), role: *role, old: now, new }))
+        let new = step
+            .old
+            .map(|old| {
+                self.kept(old, &step.path, *role)
+                    .ok_or_else(|| self.gone(file.name()))
+            })
+            .transpose()?;
+        Ok(Some(Pending {
+            folder: folder.clone(),
+            path: step.path.clone(),
+            role: *role,
+            old: now,
+            new,
+        }))
     }
 
     fn tree(&self, draft: &mut Draft, steps: &TreeSteps, working: &WorkingCopy) -> Result<()> {
@@ -102,20 +162,43 @@ impl Reverser<'_> {
             ));
         }
         let mut on_miss = working.on_miss();
-        if let Some(StateBefore::Differing { selection, draws_conflicts, .. }) = &steps.state {
+        if let Some(StateBefore::Differing {
+            selection,
+            draws_conflicts,
+            ..
+        }) = &steps.state
+        {
             draft.select(selection.clone());
-            on_miss = if *draws_conflicts { OnMiss::DrawConflict } else { OnMiss::Skip };
+            on_miss = if *draws_conflicts {
+                OnMiss::DrawConflict
+            } else {
+                OnMiss::Skip
+            };
         }
         let restored = draft.snapshot().ok().and_then(|snapshot| {
-            let generation =
-                BlobStore { snapshot: &snapshot, pack: &working.pack }.generate(on_miss, draft.feedback()).ok()?;
+            let generation = BlobStore {
+                snapshot: &snapshot,
+                pack: &working.pack,
+            }
+            .generate(on_miss, draft.feedback())
+            .ok()?;
             Some((snapshot, generation))
         });
         let around = Surroundings { working, restored };
 
-        let state = steps.state.as_ref().map(|before| self.state(before, &around)).transpose()?;
-        let writes = steps.files.par_iter().map(|step| self.tree_file(step, state.as_ref(), &around));
-        let writes = collect_all(writes.collect::<Vec<_>>())?.into_iter().flatten().collect();
+        let state = steps
+            .state
+            .as_ref()
+            .map(|before| self.state(before, &around))
+            .transpose()?;
+        let writes = steps
+            .files
+            .par_iter()
+            .map(|step| self.tree_file(step, state.as_ref(), &around));
+        let writes = collect_all(writes.collect::<Vec<_>>())?
+            .into_iter()
+            .flatten()
+            .collect();
         draft.vacate(&steps.folder);
         draft.plan_tree(TreePlan::Set { writes, state });
         Ok(())
@@ -128,16 +211,39 @@ impl Reverser<'_> {
         Surroundings { working, restored }: &Surroundings,
     ) -> Option<File> {
         let is_wanted = |record: &&Record| record.digest == wanted.digest;
-        let in_state = || working.blobs().file(working.state.as_ref()?.files.get(path).filter(is_wanted)?);
+        let in_state = || {
+            working
+                .blobs()
+                .file(working.state.as_ref()?.files.get(path).filter(is_wanted)?)
+        };
         let generated = || {
             let (snapshot, generation) = restored.as_ref()?;
-            let vanilla =
-                || snapshot.baseline.get(path).filter(|entry| entry.facts.digest == wanted.digest)?.read().ok();
+            let vanilla = || {
+                snapshot
+                    .baseline
+                    .get(path)
+                    .filter(|entry| entry.facts.digest == wanted.digest)?
+                    .read()
+                    .ok()
+            };
             let record = generation.files.get(path).filter(is_wanted);
-            record.and_then(|record| BlobStore { snapshot, pack: &working.pack }.file(record)).or_else(vanilla)
+            record
+                .and_then(|record| {
+                    BlobStore {
+                        snapshot,
+                        pack: &working.pack,
+                    }
+                    .file(record)
+                })
+                .or_else(vanilla)
         };
-        let file = generated().or_else(in_state).or_else(|| self.kept(wanted, path, Role::Tree)?.read().ok())?;
-        Some(File { mode: wanted.mode, ..file })
+        let file = generated()
+            .or_else(in_state)
+            .or_else(|| self.kept(wanted, path, Role::Tree)?.read().ok())?;
+        Some(File {
+            mode: wanted.mode,
+            ..file
+        })
     }
 
     /// The three-way merge of the file as the operation left it, as it is, and as it was.
@@ -147,62 +253,100 @@ impl Reverser<'_> {
         state: Option<&State>,
         around: &Surroundings,
     ) -> Result<Option<(TreePath, TreeWrite)>> {
-        let (rules, now) = (&around.working.snapshot.rules, around.working.tree.get(path));
+        let (rules, now) = (
+            &around.working.snapshot.rules,
+            around.working.tree.get(path),
+        );
         let (name, identity) = (rules.tree_file(path), now.map(Entry::identity));
         if identity == *old {
             return Ok(None);
         }
-        let is_packed = |record: &Record| Some(record.identity()) == *old && record.packed.is_some();
-        if identity == *new && state.is_some_and(|state| state.files.get(path).map_or(old.is_none(), is_packed)) {
+        let is_packed =
+            |record: &Record| Some(record.identity()) == *old && record.packed.is_some();
+        if identity == *new
+            && state.is_some_and(|state| state.files.get(path).map_or(old.is_none(), is_packed))
+        {
             return Ok(Some((path.clone(), TreeWrite::Generated)));
         }
         let read = |version: Option<Identity>| {
             version
-                .map(|version| self.content(path, version, around).ok_or_else(|| self.gone(name.clone())))
+                .map(|version| {
+                    self.content(path, version, around)
+                        .ok_or_else(|| self.gone(name.clone()))
+                })
                 .transpose()
         };
         let clash = |why: &str| {
             let help = "take that edit back, as with `patcher restore`, then try again";
-            self.blocked(name.clone(), &format!("it was edited since, and {why}"), help)
+            self.blocked(
+                name.clone(),
+                &format!("it was edited since, and {why}"),
+                help,
+            )
         };
         let before = read(*old)?;
         if identity == *new {
-            return Ok(Some((path.clone(), TreeWrite::Edited(before.map(Entry::of_tree)))));
+            return Ok(Some((
+                path.clone(),
+                TreeWrite::Edited(before.map(Entry::of_tree)),
+            )));
         }
         let (ours, base) = (now.map(Entry::read).transpose()?, read(*new).ok().flatten());
         let rule = rules.text.rule(path);
         let merged = match (ours, before) {
             (Some(ours), before)
-                if base.as_ref().is_some_and(|base| base.reads_like(&ours, rule)) && before.is_none() =>
+                if base
+                    .as_ref()
+                    .is_some_and(|base| base.reads_like(&ours, rule))
+                    && before.is_none() =>
             {
                 None
             }
             (Some(_), None) => return Err(clash("would be removed")),
             (None, _) => return Err(clash("is gone")),
             (Some(ours), Some(before)) => {
-                let labels = Labels { ours: "", base: "", theirs: "" };
+                let labels = Labels {
+                    ours: "",
+                    base: "",
+                    theirs: "",
+                };
                 match merge_file((*new, base.as_ref()), &ours, &before, rule, true, &labels) {
                     FileMerge::Clean(file) => Some(file),
                     FileMerge::Impossible(why) => return Err(clash(why)),
                     FileMerge::Conflicted { line, .. } => {
-                        return Err(clash("the same lines would change")
-                            .map(|error| Diagnostic { line: Some(line + 1), ..error }));
+                        return Err(
+                            clash("the same lines would change").map(|error| Diagnostic {
+                                line: Some(line + 1),
+                                ..error
+                            }),
+                        );
                     }
                 }
             }
         };
-        Ok(Some((path.clone(), TreeWrite::Edited(merged.map(Entry::of_tree)))))
+        Ok(Some((
+            path.clone(),
+            TreeWrite::Edited(merged.map(Entry::of_tree)),
+        )))
     }
 
     fn state(&self, before: &StateBefore, around: &Surroundings) -> Result<State> {
         let (working, tree) = (around.working, around.working.snapshot.rules.tree.clone());
         let (selection, draws_conflicts, files, pristine) = match before {
-            StateBefore::Empty => return Ok(State { tree, ..State::default() }),
+            StateBefore::Empty => {
+                return Ok(State {
+                    tree,
+                    ..State::default()
+                });
+            }
             // A state that names no tree says nothing about this one.
             StateBefore::Lost => return Ok(State::default()),
-            StateBefore::Differing { selection, draws_conflicts, files, pristine } => {
-                (selection.clone(), *draws_conflicts, files, pristine)
-            }
+            StateBefore::Differing {
+                selection,
+                draws_conflicts,
+                files,
+                pristine,
+            } => (selection.clone(), *draws_conflicts, files, pristine),
         };
         let mut state = State {
             tree,
@@ -213,8 +357,10 @@ impl Reverser<'_> {
             ..working.state.clone().unwrap_or_default()
         };
         collect_all(files.iter().map(|step| {
-            let (name, now) =
-                (working.snapshot.rules.tree_file(&step.path), state.files.get(&step.path).map(Record::identity));
+            let (name, now) = (
+                working.snapshot.rules.tree_file(&step.path),
+                state.files.get(&step.path).map(Record::identity),
+            );
             if now != step.new && working.state.is_none() {
                 return Err(self.blocked(
                     name,
@@ -229,7 +375,11 @@ impl Reverser<'_> {
                     "make the change that you want by hand",
                 ));
             }
-            if self.restore_record(step, &mut state.files, around)? { Ok(()) } else { Err(self.gone(name)) }
+            if self.restore_record(step, &mut state.files, around)? {
+                Ok(())
+            } else {
+                Err(self.gone(name))
+            }
         }))?;
         for step in pristine {
             // A rebase has other places to look for what is missing here.
@@ -243,7 +393,8 @@ impl Reverser<'_> {
             && same_files(&generation.files, &state.files)
             && snapshot.check_lock().is_ok()
         {
-            (state.fingerprint, state.is_clean) = (Some(snapshot.fingerprint()), generation.is_clean());
+            (state.fingerprint, state.is_clean) =
+                (Some(snapshot.fingerprint()), generation.is_clean());
         }
         Ok(state)
     }
@@ -260,7 +411,9 @@ impl Reverser<'_> {
             return Ok(true);
         };
         if record.packed.is_some() {
-            let Some(file) = self.content(path, record.identity(), around) else { return Ok(false) };
+            let Some(file) = self.content(path, record.identity(), around) else {
+                return Ok(false);
+            };
             record.packed = read::loaded(&file)?
                 .content
                 .bytes()

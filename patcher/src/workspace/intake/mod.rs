@@ -37,7 +37,12 @@ pub struct Intake<'d, 'w> {
 
 impl<'d, 'w> Intake<'d, 'w> {
     pub fn new(draft: &'d mut Draft<'w>) -> Self {
-        Self { draft, misfits: Vec::new(), spoiled: BTreeSet::new(), spoiling: Vec::new() }
+        Self {
+            draft,
+            misfits: Vec::new(),
+            spoiled: BTreeSet::new(),
+            spoiling: Vec::new(),
+        }
     }
 
     /// Those of `paths` that exist below `layer`, with the rest of their families.
@@ -47,15 +52,23 @@ impl<'d, 'w> Intake<'d, 'w> {
         paths: impl IntoIterator<Item = &'p TreePath>,
     ) -> Result<FileMap> {
         let (snapshot, paths) = (self.draft.snapshot()?, Vec::from_iter(paths));
-        let (files, errors) = snapshot.files_in(paths.iter().copied(), &snapshot.rules.stack[layer].base)?;
+        let (files, errors) =
+            snapshot.files_in(paths.iter().copied(), &snapshot.rules.stack[layer].base)?;
         Failure::unless_empty(errors).map(|()| files)
     }
 
     /// Notes an error of the layer in hand, which leaves `paths` other than they should be.
-    pub fn misfit<'p>(&mut self, mut error: Diagnostic, paths: impl IntoIterator<Item = &'p TreePath>) {
+    pub fn misfit<'p>(
+        &mut self,
+        mut error: Diagnostic,
+        paths: impl IntoIterator<Item = &'p TreePath>,
+    ) {
         let first = self.spoiling.len();
         self.spoiling.extend(paths.into_iter().cloned());
-        if self.spoiling[first..].iter().any(|path| self.spoiled.contains(path)) {
+        if self.spoiling[first..]
+            .iter()
+            .any(|path| self.spoiled.contains(path))
+        {
             error = error.note("an earlier patch failed on this file, and may be the cause");
         }
         self.misfits.push(error);
@@ -74,7 +87,10 @@ impl<'d, 'w> Intake<'d, 'w> {
     ) -> Result<Option<T>> {
         match outcome {
             Err(failure) if failure.is_the_forks() => {
-                failure.0.into_iter().for_each(|error| self.misfit(error, paths.clone()));
+                failure
+                    .0
+                    .into_iter()
+                    .for_each(|error| self.misfit(error, paths.clone()));
                 Ok(None)
             }
             outcome => outcome.map(Some),
@@ -87,18 +103,34 @@ impl<'d, 'w> Intake<'d, 'w> {
 
     /// Makes a patch the content of `layer`.
     pub fn add_patch(&mut self, layer: LayerId, incoming: &Incoming) -> Result<()> {
-        let Some(diffs) = self.go_on_after(incoming.locate(), [])? else { return Ok(()) };
+        let Some(diffs) = self.go_on_after(incoming.locate(), [])? else {
+            return Ok(());
+        };
         let (settings, feedback) = (self.draft.setup()?.settings, self.draft.feedback());
         let is_ignored = |path: &TreePath| settings.ignore.covers(path);
-        let (ignored, diffs): (Vec<_>, Vec<_>) = diffs.into_iter().partition(|diff| diff.paths().any(is_ignored));
+        let (ignored, diffs): (Vec<_>, Vec<_>) = diffs
+            .into_iter()
+            .partition(|diff| diff.paths().any(is_ignored));
         if !ignored.is_empty() {
             let paths = list_some(ignored.iter().filter_map(|diff| diff.paths().last()));
-            let warning = SKIPPED.warning(format!("changes to files under `ignore` are left out: {paths}"));
-            feedback.report(warning.in_file(&incoming.source).help("to keep them, change `ignore` before you import"));
+            let warning = SKIPPED.warning(format!(
+                "changes to files under `ignore` are left out: {paths}"
+            ));
+            feedback.report(
+                warning
+                    .in_file(&incoming.source)
+                    .help("to keep them, change `ignore` before you import"),
+            );
         }
         let mut before = self.files_below(layer, diffs.iter().flat_map(|diff| diff.paths()))?;
-        for path in diffs.iter().filter(|diff| diff.reads_content()).flat_map(|diff| diff.paths()) {
-            before.get_mut(path).map_or(Ok(()), |file| read::loaded(file).map(|loaded| *file = loaded))?;
+        for path in diffs
+            .iter()
+            .filter(|diff| diff.reads_content())
+            .flat_map(|diff| diff.paths())
+        {
+            before.get_mut(path).map_or(Ok(()), |file| {
+                read::loaded(file).map(|loaded| *file = loaded)
+            })?;
         }
         let (edits, diagnostics) = incoming.apply(&diffs, &before, &settings.text);
         for (diagnostic, diff) in diagnostics {
@@ -113,18 +145,44 @@ impl<'d, 'w> Intake<'d, 'w> {
     }
 
     /// Sends `edits` of the tree as `layer` leaves it to that layer alone, whatever their markers say.
-    pub fn add_edits(&mut self, layer: LayerId, Edits { files, moved_from, .. }: Edits) -> Result<()> {
+    pub fn add_edits(
+        &mut self,
+        layer: LayerId,
+        Edits {
+            files, moved_from, ..
+        }: Edits,
+    ) -> Result<()> {
         let snapshot = self.draft.snapshot()?;
-        let rules = Rules { markers: None, ..frozen_below(layer, &snapshot.rules) };
-        let choices = Choices { shown: rules.stack.through(layer), layer: Some(layer), ..Choices::default() };
+        let rules = Rules {
+            markers: None,
+            ..frozen_below(layer, &snapshot.rules)
+        };
+        let choices = Choices {
+            shown: rules.stack.through(layer),
+            layer: Some(layer),
+            ..Choices::default()
+        };
         let (before, errors) = snapshot.files_in(files.keys(), &choices.shown)?;
         Failure::unless_empty(errors)?;
-        let changed = files.into_iter().filter(|(path, file)| before.get(path) != file.as_ref());
-        let edits: TreeEdits = changed.map(|(path, file)| (path, file.map(Entry::of_tree))).collect();
-        let was = |path: &TreePath| if before.contains_key(path) { Was::Settled } else { Was::Nothing };
-        let mut origins = snapshot.find_origins(&edits, moved_from, was, |path| before.get(path).cloned())?;
+        let changed = files
+            .into_iter()
+            .filter(|(path, file)| before.get(path) != file.as_ref());
+        let edits: TreeEdits = changed
+            .map(|(path, file)| (path, file.map(Entry::of_tree)))
+            .collect();
+        let was = |path: &TreePath| {
+            if before.contains_key(path) {
+                Was::Settled
+            } else {
+                Was::Nothing
+            }
+        };
+        let mut origins =
+            snapshot.find_origins(&edits, moved_from, was, |path| before.get(path).cloned())?;
         // A moved file is stored against its old self.
-        origins.resembles.retain(|path, _| !origins.moved_from.contains_key(path));
+        origins
+            .resembles
+            .retain(|path, _| !origins.moved_from.contains_key(path));
         drop(snapshot);
         self.route(&edits, &origins, layer, &forced(&rules, &choices, None))
     }
@@ -132,19 +190,46 @@ impl<'d, 'w> Intake<'d, 'w> {
     /// Marks the unmarked changes of the layers from `lowest` up.
     pub fn add_markers(&mut self, lowest: LayerId, reason: &str) -> Result<()> {
         let snapshot = self.draft.snapshot()?;
-        let (rules, choices) =
-            (frozen_below(lowest, &snapshot.rules), Choices { shown: snapshot.shown.clone(), ..Choices::default() });
-        self.route(&TreeEdits::new(), &Edits::default(), lowest, &forced(&rules, &choices, Some(reason)))
+        let (rules, choices) = (
+            frozen_below(lowest, &snapshot.rules),
+            Choices {
+                shown: snapshot.shown.clone(),
+                ..Choices::default()
+            },
+        );
+        self.route(
+            &TreeEdits::new(),
+            &Edits::default(),
+            lowest,
+            &forced(&rules, &choices, Some(reason)),
+        )
     }
 
     /// The layers below `lowest` keep their bytes.
-    fn route(&mut self, edits: &TreeEdits, origins: &Edits, lowest: LayerId, rewrite: &Rewrite) -> Result<()> {
-        let routed = self.draft.route(edits, origins, rewrite.add_markers.is_some(), |_, sources, edits| {
-            let mut rewritten = rewrite.family(sources, edits)?;
-            rewritten.entries.retain(|(layer, _), _| *layer >= lowest);
-            rewritten.entries.extend(sources.entries.clone().into_iter().filter(|((layer, _), _)| *layer < lowest));
-            Ok(rewritten)
-        });
+    fn route(
+        &mut self,
+        edits: &TreeEdits,
+        origins: &Edits,
+        lowest: LayerId,
+        rewrite: &Rewrite,
+    ) -> Result<()> {
+        let routed = self.draft.route(
+            edits,
+            origins,
+            rewrite.add_markers.is_some(),
+            |_, sources, edits| {
+                let mut rewritten = rewrite.family(sources, edits)?;
+                rewritten.entries.retain(|(layer, _), _| *layer >= lowest);
+                rewritten.entries.extend(
+                    sources
+                        .entries
+                        .clone()
+                        .into_iter()
+                        .filter(|((layer, _), _)| *layer < lowest),
+                );
+                Ok(rewritten)
+            },
+        );
         routed.map(drop)
     }
 }
@@ -154,13 +239,23 @@ fn frozen_below(lowest: LayerId, rules: &Rules) -> Rules {
 }
 
 fn forced<'a>(rules: &'a Rules, choices: &'a Choices, add_markers: Option<&'a str>) -> Rewrite<'a> {
-    Rewrite { rules, choices, on_miss: OnMiss::Skip, add_markers, force: true, is_proven_later: false }
+    Rewrite {
+        rules,
+        choices,
+        on_miss: OnMiss::Skip,
+        add_markers,
+        force: true,
+        is_proven_later: false,
+    }
 }
 
 /// Lists a tree that lies outside the fork, as if it were the fork's own.
 pub fn list_copy(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
     if !path::is_folder(folder) {
-        return Err(USAGE.error(format!("`{name}` is not a folder")).help("check the path").into());
+        return Err(USAGE
+            .error(format!("`{name}` is not a folder"))
+            .help("check the path")
+            .into());
     }
     setup.list(folder, name, Role::Tree, None)
 }
@@ -175,9 +270,15 @@ pub fn without_empty(mut patches: Vec<Incoming>, feedback: &Feedback) -> Vec<Inc
         }
     }
     for empty in patches.extract_if(.., |patch| patch.message.diffs.is_empty()) {
-        let warning = SKIPPED.warning(format!("`{}` holds no diff, and gets no layer", empty.title));
-        feedback
-            .report(warning.at(empty.source, empty.message.line).help("a cover letter or an empty commit needs none"));
+        let warning = SKIPPED.warning(format!(
+            "`{}` holds no diff, and gets no layer",
+            empty.title
+        ));
+        feedback.report(
+            warning
+                .at(empty.source, empty.message.line)
+                .help("a cover letter or an empty commit needs none"),
+        );
     }
     patches
 }
@@ -186,12 +287,20 @@ pub fn without_empty(mut patches: Vec<Incoming>, feedback: &Feedback) -> Vec<Inc
 pub fn layer_names(patches: &[Incoming], is_taken: impl Fn(&str) -> bool) -> Vec<String> {
     let mut names: Vec<String> = Vec::new();
     for patch in patches {
-        let exported = patch.message.layer.clone().filter(|name| check_name(name).is_ok());
+        let exported = patch
+            .message
+            .layer
+            .clone()
+            .filter(|name| check_name(name).is_ok());
         let stem = exported.unwrap_or_else(|| description::slug(&patch.title));
         let is_free = |name: &String| {
-            check_name(name).is_ok() && !is_taken(name) && !names.iter().any(|other| other.eq_ignore_ascii_case(name))
+            check_name(name).is_ok()
+                && !is_taken(name)
+                && !names.iter().any(|other| other.eq_ignore_ascii_case(name))
         };
-        let mut candidates = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+        let mut candidates = [stem.clone()]
+            .into_iter()
+            .chain((2..).map(|number| format!("{stem}-{number}")));
         names.extend(candidates.find(is_free));
     }
     names

@@ -68,8 +68,16 @@ struct Splitter<'a> {
 
 /// `bytes` start after `offset` lines of `file`.
 pub fn split(file: &str, bytes: &[u8], offset: usize) -> Result<Split> {
-    let mut splitter = Splitter { file, lines: text::lines(bytes), at: 0, offset };
-    let mut split = Split { preamble: Vec::new(), diffs: Vec::new() };
+    let mut splitter = Splitter {
+        file,
+        lines: text::lines(bytes),
+        at: 0,
+        offset,
+    };
+    let mut split = Split {
+        preamble: Vec::new(),
+        diffs: Vec::new(),
+    };
     while let Some(line) = splitter.peek(0) {
         if line.starts_with(b"diff --git ") || splitter.at_names() {
             split.diffs.push(splitter.file_diff()?);
@@ -87,11 +95,14 @@ pub fn split(file: &str, bytes: &[u8], offset: usize) -> Result<Split> {
 
 impl<'a> Splitter<'a> {
     fn peek(&self, ahead: usize) -> Option<&'a [u8]> {
-        self.lines.get(self.at + ahead).map(|line| text::without_end(line))
+        self.lines
+            .get(self.at + ahead)
+            .map(|line| text::without_end(line))
     }
 
     fn starts(&self, ahead: usize, prefix: &[u8]) -> bool {
-        self.peek(ahead).is_some_and(|line| line.starts_with(prefix))
+        self.peek(ahead)
+            .is_some_and(|line| line.starts_with(prefix))
     }
 
     fn at_names(&self) -> bool {
@@ -103,23 +114,44 @@ impl<'a> Splitter<'a> {
     }
 
     fn error(&self, message: &str, help: &str) -> Diagnostic {
-        UNREADABLE.error(message).at(self.file, self.line()).help(help)
+        UNREADABLE
+            .error(message)
+            .at(self.file, self.line())
+            .help(help)
     }
 
     /// Text between diffs is passed over, but not a change that would be lost with it.
     fn refuse_stray(&self, line: &[u8]) -> Result<()> {
         let (message, help) = if hunk_counts(line).is_some() || line == b"GIT binary patch" {
-            ("this hunk belongs to no file", "put its `---` and `+++` lines back, or remove the text above it")
+            (
+                "this hunk belongs to no file",
+                "put its `---` and `+++` lines back, or remove the text above it",
+            )
         } else if line == b"***************" && self.starts(1, b"*** ") {
-            ("this is a context diff", "make a unified diff, as `diff -u` and `quilt refresh -u` do")
+            (
+                "this is a context diff",
+                "make a unified diff, as `diff -u` and `quilt refresh -u` do",
+            )
         } else if memchr::memmem::find(line, b"\r+++ ").is_some() {
-            ("this patch's lines end in CR alone", "save it with LF or CRLF line ends")
+            (
+                "this patch's lines end in CR alone",
+                "save it with LF or CRLF line ends",
+            )
         } else if line.starts_with(b"\x1b[") && memchr::memmem::find(line, b"m--- ").is_some() {
-            ("this patch holds a terminal's colour codes", "make it again with `--no-color`")
+            (
+                "this patch holds a terminal's colour codes",
+                "make it again with `--no-color`",
+            )
         } else if line.starts_with(b"diff --cc ") || line.starts_with(b"diff --combined ") {
-            ("this is the combined diff of a merge", "import the commits with `patcher import git`")
+            (
+                "this is the combined diff of a merge",
+                "import the commits with `patcher import git`",
+            )
         } else if line.starts_with(b"Binary files ") && line.ends_with(b" differ") {
-            ("the patch lacks this binary file's content", "make the patch with `git diff --binary`")
+            (
+                "the patch lacks this binary file's content",
+                "make the patch with `git diff --binary`",
+            )
         } else {
             return Ok(());
         };
@@ -127,8 +159,14 @@ impl<'a> Splitter<'a> {
     }
 
     fn file_diff(&mut self) -> Result<FileDiff> {
-        let mut diff = FileDiff { line: self.line(), ..FileDiff::default() };
-        if let Some(names) = self.peek(0).and_then(|line| line.strip_prefix(b"diff --git ")) {
+        let mut diff = FileDiff {
+            line: self.line(),
+            ..FileDiff::default()
+        };
+        if let Some(names) = self
+            .peek(0)
+            .and_then(|line| line.strip_prefix(b"diff --git "))
+        {
             (diff.old.name, diff.new.name) = git_names(names).unzip();
             self.at += 1;
             while self.git_header_line(&mut diff)? {
@@ -137,7 +175,8 @@ impl<'a> Splitter<'a> {
         }
         if self.at_names() {
             if diff.origin == Relation::Same {
-                (diff.old.name, diff.new.name) = (self.name(0, b"@@ -0,0 ")?, self.name(1, b" +0,0 @@")?);
+                (diff.old.name, diff.new.name) =
+                    (self.name(0, b"@@ -0,0 ")?, self.name(1, b" +0,0 @@")?);
             }
             diff.body = self.hunks();
         } else if self.starts(0, b"GIT binary patch") {
@@ -151,32 +190,47 @@ impl<'a> Splitter<'a> {
             "this header names no file"
         } else if diff.origin != Relation::Same && !has_both_names {
             "this rename or copy lacks one of its two names"
-        } else if has_both_names && (diff.origin, &diff.body, diff.new.mode) == (Relation::Same, &DiffBody::None, None)
+        } else if has_both_names
+            && (diff.origin, &diff.body, diff.new.mode) == (Relation::Same, &DiffBody::None, None)
         {
             "no change follows this header"
         } else {
             return Ok(diff);
         };
-        Err(UNREADABLE.error(problem).at(self.file, diff.line).help("the patch is damaged: make it again").into())
+        Err(UNREADABLE
+            .error(problem)
+            .at(self.file, diff.line)
+            .help("the patch is damaged: make it again")
+            .into())
     }
 
     fn git_header_line(&self, diff: &mut FileDiff) -> Result<bool> {
-        let Some(line) = self.peek(0).and_then(HeaderLine::parse) else { return Ok(false) };
+        let Some(line) = self.peek(0).and_then(HeaderLine::parse) else {
+            return Ok(false);
+        };
         match line {
             _ if line.is_of_a_submodule() => diff.is_submodule = true,
-            HeaderLine::NewFile(mode) => (diff.old.name, diff.new.mode) = (None, Some(self.mode(mode)?)),
-            HeaderLine::DeletedFile(mode) => (diff.new.name, diff.old.mode) = (None, Some(self.mode(mode)?)),
+            HeaderLine::NewFile(mode) => {
+                (diff.old.name, diff.new.mode) = (None, Some(self.mode(mode)?))
+            }
+            HeaderLine::DeletedFile(mode) => {
+                (diff.new.name, diff.old.mode) = (None, Some(self.mode(mode)?))
+            }
             HeaderLine::OldMode(mode) => diff.old.mode = Some(self.mode(mode)?),
             HeaderLine::NewMode(mode) => diff.new.mode = Some(self.mode(mode)?),
             HeaderLine::RenameFrom(name) => {
                 (diff.origin, diff.old.name) = (Relation::Renamed, Some(self.unquoted(name)?))
             }
-            HeaderLine::CopyFrom(name) => (diff.origin, diff.old.name) = (Relation::Copied, Some(self.unquoted(name)?)),
+            HeaderLine::CopyFrom(name) => {
+                (diff.origin, diff.old.name) = (Relation::Copied, Some(self.unquoted(name)?))
+            }
             HeaderLine::To(name) => diff.new.name = Some(self.unquoted(name)?),
             HeaderLine::Index(ids) => {
                 let ids = String::from_utf8_lossy(ids);
                 let ids = ids.split(' ').next().and_then(|ids| ids.split_once(".."));
-                (diff.old.id, diff.new.id) = ids.map(|(old, new)| (old.to_owned(), new.to_owned())).unzip();
+                (diff.old.id, diff.new.id) = ids
+                    .map(|(old, new)| (old.to_owned(), new.to_owned()))
+                    .unzip();
             }
             HeaderLine::Similarity => {}
         }
@@ -185,11 +239,18 @@ impl<'a> Splitter<'a> {
 
     fn mode(&self, octal: &[u8]) -> Result<Mode> {
         let help = "a layer holds only files and links: correct the mode, or take this diff out of the patch";
-        Mode::from_git_octal(octal).ok_or_else(|| self.error("this is not the mode of a file", help).into())
+        Mode::from_git_octal(octal)
+            .ok_or_else(|| self.error("this is not the mode of a file", help).into())
     }
 
     fn unquoted(&self, name: &[u8]) -> Result<String> {
-        let error = || self.error("a file's name is badly quoted, or not UTF-8", "save the patch as UTF-8").into();
+        let error = || {
+            self.error(
+                "a file's name is badly quoted, or not UTF-8",
+                "save the patch as UTF-8",
+            )
+            .into()
+        };
         unquote(name).ok_or_else(error)
     }
 
@@ -197,30 +258,44 @@ impl<'a> Splitter<'a> {
     fn name(&self, ahead: usize, no_lines: &[u8]) -> Result<Option<String>> {
         let mut fields = self.peek(ahead).unwrap_or_default()[4..].split(|&byte| byte == b'\t');
         let written = fields.next().unwrap_or_default().trim_ascii();
-        let is_epoch =
-            fields.next().is_some_and(|date| date.starts_with(b"1970-01-01") || date.starts_with(b"1969-12-31"));
-        let is_empty = self.peek(2).is_some_and(|header| memchr::memmem::find(header, no_lines).is_some());
+        let is_epoch = fields
+            .next()
+            .is_some_and(|date| date.starts_with(b"1970-01-01") || date.starts_with(b"1969-12-31"));
+        let is_empty = self
+            .peek(2)
+            .is_some_and(|header| memchr::memmem::find(header, no_lines).is_some());
         if written == b"/dev/null" || is_epoch && is_empty {
             return Ok(None);
         }
         let name = self.unquoted(written)?;
-        Ok(Some(if written.starts_with(b"\"") { name } else { name.replace('\\', "/") }))
+        Ok(Some(if written.starts_with(b"\"") {
+            name
+        } else {
+            name.replace('\\', "/")
+        }))
     }
 
     /// Goes by the hunks' counts, as a removed line can look like a header.
     fn hunks(&mut self) -> DiffBody {
         let line = self.line();
-        let mut text = if self.lines[self.at].ends_with(b"\r\n") { "--- a\r\n+++ b\r\n" } else { "--- a\n+++ b\n" }
-            .as_bytes()
-            .to_vec();
+        let mut text = if self.lines[self.at].ends_with(b"\r\n") {
+            "--- a\r\n+++ b\r\n"
+        } else {
+            "--- a\n+++ b\n"
+        }
+        .as_bytes()
+        .to_vec();
         self.at += 2;
         let start = self.at;
         let (mut old, mut new) = (0usize, 0usize);
         while let Some(line) = self.peek(0) {
             let is_inside = old > 0 || new > 0;
-            let is_signature = line.trim_ascii_end() == b"--" && !self.starts(1, b"+") && !self.starts(1, b"-");
+            let is_signature =
+                line.trim_ascii_end() == b"--" && !self.starts(1, b"+") && !self.starts(1, b"-");
             if !is_inside
-                && (is_signature || self.at_names() || line.first().is_some_and(|sign| !b" +-@\\".contains(sign)))
+                && (is_signature
+                    || self.at_names()
+                    || line.first().is_some_and(|sign| !b" +-@\\".contains(sign)))
             {
                 break;
             }
@@ -244,7 +319,10 @@ impl<'a> Splitter<'a> {
         self.at += 1;
         while self.starts(0, b"literal ") || self.starts(0, b"delta ") {
             self.at += 1;
-            while self.peek(0).is_some_and(|line| !line.is_empty() && !line.contains(&b' ')) {
+            while self
+                .peek(0)
+                .is_some_and(|line| !line.is_empty() && !line.contains(&b' '))
+            {
                 self.at += 1;
             }
             self.at += usize::from(self.peek(0) == Some(b""));
@@ -255,28 +333,46 @@ impl<'a> Splitter<'a> {
 
 fn hunk_counts(line: &[u8]) -> Option<(usize, usize)> {
     let (old, new, _) = hunk_ranges(line)?;
-    let count = |range: &str| range.split_once(',').map_or(Some(1), |(_, count)| count.parse().ok());
+    let count = |range: &str| {
+        range
+            .split_once(',')
+            .map_or(Some(1), |(_, count)| count.parse().ok())
+    };
     count(old).zip(count(new))
 }
 
 /// The names on a `diff --git` line, if they are those of one file. Either may hold spaces.
 fn git_names(names: &[u8]) -> Option<(String, String)> {
     const LONGEST_PATH: usize = 4096;
-    let without_prefix = |name: &str| name.split_once('/').map_or(name, |(_, rest)| rest).to_owned();
-    memchr::memchr_iter(b' ', names).filter(|_| names.len() < 8 * LONGEST_PATH).find_map(|space| {
-        let (old, new) = (unquote(&names[..space])?, unquote(&names[space + 1..])?);
-        (without_prefix(&old) == without_prefix(&new)).then_some((old, new))
-    })
+    let without_prefix = |name: &str| {
+        name.split_once('/')
+            .map_or(name, |(_, rest)| rest)
+            .to_owned()
+    };
+    memchr::memchr_iter(b' ', names)
+        .filter(|_| names.len() < 8 * LONGEST_PATH)
+        .find_map(|space| {
+            let (old, new) = (unquote(&names[..space])?, unquote(&names[space + 1..])?);
+            (without_prefix(&old) == without_prefix(&new)).then_some((old, new))
+        })
 }
 
 impl FileDiff {
     /// The diff that takes this one back. A binary body stays as it is, since it holds both directions.
     pub fn reversed(&self) -> Self {
-        let mut reversed = Self { old: self.new.clone(), new: self.old.clone(), ..self.clone() };
+        let mut reversed = Self {
+            old: self.new.clone(),
+            new: self.old.clone(),
+            ..self.clone()
+        };
         if let DiffBody::Hunks { text, .. } = &mut reversed.body {
             let lines = text::lines(text);
             let (header, hunks) = lines.split_at(2);
-            *text = header.concat().into_iter().chain(hunks.iter().flat_map(|line| reversed_line(line))).collect();
+            *text = header
+                .concat()
+                .into_iter()
+                .chain(hunks.iter().flat_map(|line| reversed_line(line)))
+                .collect();
         }
         reversed
     }

@@ -34,11 +34,17 @@ pub struct Message {
 pub fn messages(file: &str, bytes: &[u8]) -> Result<Vec<Message>> {
     let utf8 = text::from_utf16(bytes);
     let lines = text::lines(text::trim_boms(utf8.as_deref().unwrap_or(bytes)).0);
-    let mut starts: Vec<usize> = (1..lines.len()).filter(|&index| opens_mail(&lines[index..])).collect();
+    let mut starts: Vec<usize> = (1..lines.len())
+        .filter(|&index| opens_mail(&lines[index..]))
+        .collect();
     starts.insert(0, 0);
     starts.push(lines.len());
-    let ranges = starts.windows(2).filter(|range| lines[range[0]..range[1]].iter().any(|line| !is_blank(line)));
-    ranges.map(|range| message(file, &lines[range[0]..range[1]], range[0])).collect()
+    let ranges = starts
+        .windows(2)
+        .filter(|range| lines[range[0]..range[1]].iter().any(|line| !is_blank(line)));
+    ranges
+        .map(|range| message(file, &lines[range[0]..range[1]], range[0]))
+        .collect()
 }
 
 fn is_blank(line: &[u8]) -> bool {
@@ -54,17 +60,30 @@ fn opens_mail(lines: &[&[u8]]) -> bool {
 /// The name of the header on this line, in lower case.
 fn key(line: &[u8]) -> Option<String> {
     let name = &line[..memchr::memchr(b':', line)?];
-    let is_name = !name.is_empty() && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'-');
-    is_name.then(|| String::from_utf8_lossy(name).to_lowercase()).filter(|name| name != "index")
+    let is_name = !name.is_empty()
+        && name
+            .iter()
+            .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    is_name
+        .then(|| String::from_utf8_lossy(name).to_lowercase())
+        .filter(|name| name != "index")
 }
 
 /// How many of `lines` are headers that describe a patch, as a mail's or Debian's do.
 fn header_length(lines: &[&[u8]]) -> usize {
     let continues = |line: &[u8]| b" \t".contains(&line[0]) && !is_blank(line);
-    let length = lines.iter().take_while(|line| key(line).is_some() || continues(line)).count();
-    let describes =
-        |line: &&[u8]| key(line).is_some_and(|key| ["subject", "from", "author", "description"].contains(&&*key));
-    if lines[..length].iter().any(describes) { length } else { 0 }
+    let length = lines
+        .iter()
+        .take_while(|line| key(line).is_some() || continues(line))
+        .count();
+    let describes = |line: &&[u8]| {
+        key(line).is_some_and(|key| ["subject", "from", "author", "description"].contains(&&*key))
+    };
+    if lines[..length].iter().any(describes) {
+        length
+    } else {
+        0
+    }
 }
 
 fn message(file: &str, lines: &[&[u8]], offset: usize) -> Result<Message> {
@@ -75,31 +94,51 @@ fn message(file: &str, lines: &[&[u8]], offset: usize) -> Result<Message> {
     let has_opening = opens_mail(lines) || is_opening && header_length(&lines[blank + 1..]) > 0;
     let skipped = blank + usize::from(has_opening);
     let (headers, body) = lines[skipped..].split_at(header_length(&lines[skipped..]));
-    let mut message = Message { line: offset + 1, ..Message::default() };
+    let mut message = Message {
+        line: offset + 1,
+        ..Message::default()
+    };
     let mut remarks = message.read_headers(headers);
     let body_offset = offset + skipped + headers.len();
 
     let (raw, body) = (lines[skipped..].concat(), body.concat());
-    let is_mime = headers.iter().any(|line| key(line).is_some_and(|key| key.starts_with("content-")));
-    let mail = is_mime.then(|| MessageParser::default().parse(&raw)).flatten();
+    let is_mime = headers
+        .iter()
+        .any(|line| key(line).is_some_and(|key| key.starts_with("content-")));
+    let mail = is_mime
+        .then(|| MessageParser::default().parse(&raw))
+        .flatten();
     let mut parts = Vec::new();
     match mail.as_ref().map(|mail| &mail.parts[..]) {
         None | Some([]) => parts.push((None, &body[..], body_offset)),
         Some([only]) => parts.push((Some(only), &body[..], body_offset)),
         Some(several) => {
-            for part in several.iter().filter(|part| !part.is_multipart() && !part.is_content_type("text", "html")) {
+            for part in several
+                .iter()
+                .filter(|part| !part.is_multipart() && !part.is_content_type("text", "html"))
+            {
                 let (start, end) = (part.offset_body as usize, part.offset_end as usize);
-                let above = memchr::memchr_iter(b'\n', raw.get(..start).unwrap_or_default()).count();
-                parts.push((Some(part), raw.get(start..end).unwrap_or_default(), offset + skipped + above));
+                let above =
+                    memchr::memchr_iter(b'\n', raw.get(..start).unwrap_or_default()).count();
+                parts.push((
+                    Some(part),
+                    raw.get(start..end).unwrap_or_default(),
+                    offset + skipped + above,
+                ));
             }
         }
     }
     let mut preamble = None;
     for (part, bytes, above) in parts {
-        let decoded = part.map_or(Some(Cow::Borrowed(bytes)), |part| decode(part, bytes)).ok_or_else(|| {
-            let error = UNREADABLE.error("this mail's body is not in the encoding that its header states");
-            error.at(file, message.line).help("save the mail again, unchanged")
-        })?;
+        let decoded = part
+            .map_or(Some(Cow::Borrowed(bytes)), |part| decode(part, bytes))
+            .ok_or_else(|| {
+                let error = UNREADABLE
+                    .error("this mail's body is not in the encoding that its header states");
+                error
+                    .at(file, message.line)
+                    .help("save the mail again, unchanged")
+            })?;
         message.is_encoded |= matches!(decoded, Cow::Owned(_));
         let split = diffs::split(file, &decoded, above)?;
         let charset = part.and_then(|part| part.content_type()?.attribute("charset"));
@@ -113,10 +152,17 @@ fn message(file: &str, lines: &[&[u8]], offset: usize) -> Result<Message> {
     let (repeated, prose) = lines.split_at(header_length(&lines));
     remarks += &message.read_headers(repeated);
     let is_prose = |line: &&&[u8]| line.trim_ascii_end() != b"---" && !opens_diff(line);
-    let prose: Vec<u8> = prose.iter().take_while(is_prose).flat_map(|line| line.iter().copied()).collect();
+    let prose: Vec<u8> = prose
+        .iter()
+        .take_while(is_prose)
+        .flat_map(|line| line.iter().copied())
+        .collect();
     description::add_text(
         &mut message.info,
-        &format!("{remarks}\n{}", String::from_utf8_lossy(&prose).trim_start_matches('\n')),
+        &format!(
+            "{remarks}\n{}",
+            String::from_utf8_lossy(&prose).trim_start_matches('\n')
+        ),
     );
     Ok(message)
 }
@@ -128,11 +174,19 @@ fn opens_diff(line: &[u8]) -> bool {
 
 /// Undoes the transfer encoding alone: a diff's bytes must not be converted to another character set.
 fn decode<'a>(part: &MessagePart, bytes: &'a [u8]) -> Option<Cow<'a, [u8]>> {
-    match part.content_transfer_encoding().map(str::to_lowercase).as_deref() {
+    match part
+        .content_transfer_encoding()
+        .map(str::to_lowercase)
+        .as_deref()
+    {
         Some("base64") => base64_decode(bytes).map(Cow::Owned),
         Some("quoted-printable") => {
             // A CR that belongs to the text is written `=0D`; the others end the mail's own lines.
-            let bare: Vec<u8> = bytes.iter().copied().filter(|&byte| byte != b'\r').collect();
+            let bare: Vec<u8> = bytes
+                .iter()
+                .copied()
+                .filter(|&byte| byte != b'\r')
+                .collect();
             quoted_printable_decode(&bare).map(Cow::Owned)
         }
         _ => Some(Cow::Borrowed(bytes)),
@@ -146,21 +200,37 @@ impl Message {
         for header in lines.chunk_by(|_, next| key(next).is_none()) {
             let Some(key) = key(header[0]) else { continue };
             let written = description::decode(&header.concat(), None).replace("\r\n", "\n");
-            let value = written.split_once(':').map_or("", |(_, value)| value.trim());
+            let value = written
+                .split_once(':')
+                .map_or("", |(_, value)| value.trim());
             // Each header is decoded as a subject or a sender, whatever it is called.
             let as_header = |name: &str| format!("{name}: {value}\n\n");
-            let decoded = || Some(MessageParser::default().parse(&as_header("Subject"))?.subject()?.to_owned());
+            let decoded = || {
+                Some(
+                    MessageParser::default()
+                        .parse(&as_header("Subject"))?
+                        .subject()?
+                        .to_owned(),
+                )
+            };
             match &*key {
-                "subject" => self.info.summary = decoded().map(|subject| without_tags(&subject).to_owned()),
+                "subject" => {
+                    self.info.summary = decoded().map(|subject| without_tags(&subject).to_owned())
+                }
                 "from" | "author" => self.info.author = author(&as_header("From")),
                 "date" | "last-update" => self.info.date = Some(description::stored_date(value)),
                 "description" => {
-                    let mut lines = value.lines().map(|line| line.strip_prefix(' ').unwrap_or(line));
+                    let mut lines = value
+                        .lines()
+                        .map(|line| line.strip_prefix(' ').unwrap_or(line));
                     self.info.summary = lines.next().map(str::to_owned);
-                    remarks.extend(lines.flat_map(|line| [if line == "." { "" } else { line }, "\n"]));
+                    remarks
+                        .extend(lines.flat_map(|line| [if line == "." { "" } else { line }, "\n"]));
                 }
                 _ if key.eq_ignore_ascii_case(LAYER_HEADER) => self.layer = decoded(),
-                _ if key.starts_with("bug") || ["origin", "forwarded", "applied-upstream"].contains(&&*key) => {
+                _ if key.starts_with("bug")
+                    || ["origin", "forwarded", "applied-upstream"].contains(&&*key) =>
+                {
                     remarks += &written;
                 }
                 _ => {}
@@ -173,11 +243,20 @@ impl Message {
 fn author(header: &str) -> Option<String> {
     let mail = MessageParser::default().parse(header)?;
     let sender = mail.from()?.first()?;
-    description::author(sender.name().unwrap_or_default(), sender.address().unwrap_or_default())
+    description::author(
+        sender.name().unwrap_or_default(),
+        sender.address().unwrap_or_default(),
+    )
 }
 
 /// A subject without `[PATCH 1/2]` before it.
 fn without_tags(subject: &str) -> &str {
-    let tagged = subject.trim().strip_prefix('[').and_then(|rest| rest.split_once(']'));
-    tagged.filter(|(tag, _)| tag.contains("PATCH")).map_or(subject, |(_, rest)| rest).trim()
+    let tagged = subject
+        .trim()
+        .strip_prefix('[')
+        .and_then(|rest| rest.split_once(']'));
+    tagged
+        .filter(|(tag, _)| tag.contains("PATCH"))
+        .map_or(subject, |(_, rest)| rest)
+        .trim()
 }

@@ -16,25 +16,49 @@ pub struct Listed {
 
 /// `file` names the series in diagnostics.
 pub fn series(file: &str, bytes: &[u8]) -> Result<Vec<Listed>> {
-    let unreadable = |_| UNREADABLE.error("this is not a text file").in_file(file).help("save it as UTF-8");
+    let unreadable = |_| {
+        UNREADABLE
+            .error("this is not a text file")
+            .in_file(file)
+            .help("save it as UTF-8")
+    };
     let source = Document::decode(file, bytes).map_err(unreadable)?.source;
-    let listed = source.split(['\n', '\r']).zip(1..).filter_map(|(text, line)| {
-        let words: Vec<&str> = text.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
-        (!words.is_empty()).then(|| {
-            entry(&words, line).map_err(|option| {
-                let error = UNREADABLE.error(format!("`{option}` is not an option that a series can give a patch"));
-                error.at(file, line).help("after the patch's name, write `-pN`, `-R` or both").into()
+    let listed = source
+        .split(['\n', '\r'])
+        .zip(1..)
+        .filter_map(|(text, line)| {
+            let words: Vec<&str> = text
+                .split_whitespace()
+                .take_while(|word| !word.starts_with('#'))
+                .collect();
+            (!words.is_empty()).then(|| {
+                entry(&words, line).map_err(|option| {
+                    let error = UNREADABLE.error(format!(
+                        "`{option}` is not an option that a series can give a patch"
+                    ));
+                    error
+                        .at(file, line)
+                        .help("after the patch's name, write `-pN`, `-R` or both")
+                        .into()
+                })
             })
-        })
-    });
+        });
     collect_all(listed)
 }
 
 /// Fails with the option that is unknown.
 fn entry<'a>(words: &[&'a str], line: usize) -> std::result::Result<Listed, &'a str> {
-    let name_length = 1 + words[1..].iter().take_while(|word| !word.starts_with('-')).count();
+    let name_length = 1 + words[1..]
+        .iter()
+        .take_while(|word| !word.starts_with('-'))
+        .count();
     let (name, options) = words.split_at(name_length);
-    let mut listed = Listed { name: name.join(" ").replace('\\', "/"), line, strip: None, is_reversed: false };
+    let mut listed = Listed {
+        name: name.join(" ").replace('\\', "/"),
+        line,
+        strip: None,
+        is_reversed: false,
+    };
     let mut options = options.iter().copied();
     while let Some(option) = options.next() {
         let number = match option {
@@ -46,7 +70,11 @@ fn entry<'a>(words: &[&'a str], line: usize) -> std::result::Result<Listed, &'a 
             "-pab" => Some("1"),
             _ => option.strip_prefix("-p"),
         };
-        listed.strip = Some(number.and_then(|number| number.parse().ok()).ok_or(option)?);
+        listed.strip = Some(
+            number
+                .and_then(|number| number.parse().ok())
+                .ok_or(option)?,
+        );
     }
     Ok(listed)
 }

@@ -3,9 +3,14 @@
 use std::cell::RefCell;
 use std::sync::OnceLock;
 
-use git2::{AutotagOption, Config, ErrorClass, FetchOptions, FetchPrune, RemoteCallbacks, Repository, transport};
+use git2::{
+    AutotagOption, Config, ErrorClass, FetchOptions, FetchPrune, RemoteCallbacks, Repository,
+    transport,
+};
 
-use super::{ALL_BRANCHES_AND_TAGS, REMOTE_HEAD, Refusal, Remote, Transport, Want, over_http, over_ssh};
+use super::{
+    ALL_BRANCHES_AND_TAGS, REMOTE_HEAD, Refusal, Remote, Transport, Want, over_http, over_ssh,
+};
 use crate::sys::web::Logins;
 
 thread_local! {
@@ -26,15 +31,25 @@ impl Transport for Builtin<'_> {
             Want::Commit(id) => (vec![format!("+{id}:refs/commits/{id}")], id),
             Want::Reference("HEAD") => (vec![head], REMOTE_HEAD),
             Want::Reference(name) => {
-                let full = ["refs/tags/", "refs/heads/", "refs/", ""].map(|prefix| format!("{prefix}{name}"));
+                let full = ["refs/tags/", "refs/heads/", "refs/", ""]
+                    .map(|prefix| format!("{prefix}{name}"));
                 let full = full.iter().filter(|full| full.starts_with("refs/"));
                 (full.map(|full| format!("+{full}:{full}")).collect(), name)
             }
-            Want::Everything => (ALL_BRANCHES_AND_TAGS.map(str::to_owned).into_iter().chain([head]).collect(), ""),
+            Want::Everything => (
+                ALL_BRANCHES_AND_TAGS
+                    .map(str::to_owned)
+                    .into_iter()
+                    .chain([head])
+                    .collect(),
+                "",
+            ),
         };
         match self.fetch(mirror, &refspecs) {
             Ok(()) => Ok(name.to_owned()),
-            Err(error) if matches!(want, Want::Commit(_)) && error.class() == ErrorClass::Invalid => {
+            Err(error)
+                if matches!(want, Want::Commit(_)) && error.class() == ErrorClass::Invalid =>
+            {
                 Err(Refusal::NotOffered)
             }
             Err(error) => Err(Refusal::Failed(error.message().to_owned())),
@@ -58,8 +73,13 @@ impl Builtin<'_> {
             true
         });
         let mut options = FetchOptions::new();
-        options.remote_callbacks(callbacks).download_tags(AutotagOption::None).prune(FetchPrune::On);
-        mirror.remote_anonymous(self.0.location)?.fetch(refspecs, Some(&mut options), None)
+        options
+            .remote_callbacks(callbacks)
+            .download_tags(AutotagOption::None)
+            .prune(FetchPrune::On);
+        mirror
+            .remote_anonymous(self.0.location)?
+            .fetch(refspecs, Some(&mut options), None)
     }
 }
 
@@ -70,7 +90,11 @@ fn register_transports() -> Result<(), git2::Error> {
         let registered = ["http", "https", "ssh"].into_iter().try_for_each(|scheme| {
             let open = move |remote: &git2::Remote| match scheme {
                 "ssh" => transport::Transport::smart(remote, false, over_ssh::Ssh),
-                _ => transport::Transport::smart(remote, true, over_http::Http::new(LOGINS.with_borrow(Clone::clone))),
+                _ => transport::Transport::smart(
+                    remote,
+                    true,
+                    over_http::Http::new(LOGINS.with_borrow(Clone::clone)),
+                ),
             };
             // SAFETY: this must not race with the creation of a transport. Ours are all created in
             // `fetch`, which first waits for this to end.
@@ -78,5 +102,7 @@ fn register_transports() -> Result<(), git2::Error> {
         });
         registered.err().map(|error| error.message().to_owned())
     });
-    failure.as_deref().map_or(Ok(()), |message| Err(git2::Error::from_str(message)))
+    failure
+        .as_deref()
+        .map_or(Ok(()), |message| Err(git2::Error::from_str(message)))
 }

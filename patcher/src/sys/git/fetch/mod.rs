@@ -47,7 +47,12 @@ trait Transport {
     fn can_be_shallow(&self) -> bool;
 
     /// Gives a revision by which `repository` then knows a wanted reference.
-    fn download(&self, repository: &Repository, want: Want, is_shallow: bool) -> std::result::Result<String, Refusal>;
+    fn download(
+        &self,
+        repository: &Repository,
+        want: Want,
+        is_shallow: bool,
+    ) -> std::result::Result<String, Refusal>;
 }
 
 /// A revision of a repository, which may also lie on this machine.
@@ -95,27 +100,49 @@ impl Fetched {
 
     /// `source` names the repository in errors.
     pub fn unpack(&self, folder: &Path, source: &str) -> Result<()> {
-        let (tree, unpacker) =
-            (self.repository.find_commit(self.id).map_err(super::unreadable)?.tree_id(), Unpacker::new(folder, source));
+        let (tree, unpacker) = (
+            self.repository
+                .find_commit(self.id)
+                .map_err(super::unreadable)?
+                .tree_id(),
+            Unpacker::new(folder, source),
+        );
         super::each_file(&self.repository, tree, source, |name, mode, content| {
             // The walk has its own limit, by what the repository stores.
-            unpacker.allowance.grant((content.len() + name.len()) as u64);
+            unpacker
+                .allowance
+                .grant((content.len() + name.len()) as u64);
             unpacker.add(name, mode, content)
         })
     }
 }
 
 fn failed(cause: &str) -> NotFetched {
-    NotFetched::Unreachable(cause.to_owned(), "check `git`, your connection and your access, then try again")
+    NotFetched::Unreachable(
+        cause.to_owned(),
+        "check `git`, your connection and your access, then try again",
+    )
 }
 
 fn empty_repository(folder: &Path) -> Fetching<Repository> {
-    Repository::init_opts(folder, RepositoryInitOptions::new().bare(true).external_template(false))
-        .map_err(|error| failed(error.message()))
+    Repository::init_opts(
+        folder,
+        RepositoryInitOptions::new()
+            .bare(true)
+            .external_template(false),
+    )
+    .map_err(|error| failed(error.message()))
 }
 
 fn resolve(repository: &Repository, rev: &str) -> Option<Oid> {
-    Some(repository.revparse_single(rev).ok()?.peel_to_commit().ok()?.id())
+    Some(
+        repository
+            .revparse_single(rev)
+            .ok()?
+            .peel_to_commit()
+            .ok()?
+            .id(),
+    )
 }
 
 impl Remote<'_> {
@@ -125,7 +152,11 @@ impl Remote<'_> {
             Location::Local(path) => {
                 let opened = Repository::open(self.root.join(path));
                 let repository = opened.map_err(|error| failed(error.message()))?;
-                resolve(&repository, wanted).map(|id| Fetched { repository, id, _scratch: None })
+                resolve(&repository, wanted).map(|id| Fetched {
+                    repository,
+                    id,
+                    _scratch: None,
+                })
             }
             Location::Unsupported => {
                 let help = "use an `https://`, `ssh://` or `git://` address, or a path";
@@ -147,22 +178,44 @@ impl Remote<'_> {
     fn find_remotely(&self) -> Fetching<Option<Fetched>> {
         let mirror = self.mirror()?;
         if let Some(id) = self.pinned.and_then(|commit| resolve(&mirror, commit)) {
-            return Ok(Some(Fetched { repository: mirror, id, _scratch: None }));
+            return Ok(Some(Fetched {
+                repository: mirror,
+                id,
+                _scratch: None,
+            }));
         }
-        self.feedback.notice(&format!("Fetching {} from {}", self.rev, without_credentials(self.location)));
+        self.feedback.notice(&format!(
+            "Fetching {} from {}",
+            self.rev,
+            without_credentials(self.location)
+        ));
         let transport: Box<dyn Transport> = match Program::find(self) {
             Some(program) => Box::new(program),
             None => Box::new(Builtin(self)),
         };
-        let is_name = !is_commit_id(self.rev) && Reference::is_valid_name(&format!("refs/{}", self.rev));
+        let is_name =
+            !is_commit_id(self.rev) && Reference::is_valid_name(&format!("refs/{}", self.rev));
         let reference = is_name.then_some(Want::Reference(self.rev));
-        let narrow: Vec<Want> = self.pinned.map(Want::Commit).into_iter().chain(reference).collect();
-        let shallow = narrow.iter().filter(|_| transport.can_be_shallow()).map(|&want| (want, true));
-        let deep = narrow.iter().chain([&Want::Everything]).map(|&want| (want, false));
+        let narrow: Vec<Want> = self
+            .pinned
+            .map(Want::Commit)
+            .into_iter()
+            .chain(reference)
+            .collect();
+        let shallow = narrow
+            .iter()
+            .filter(|_| transport.can_be_shallow())
+            .map(|&want| (want, true));
+        let deep = narrow
+            .iter()
+            .chain([&Want::Everything])
+            .map(|&want| (want, false));
         for (want, is_shallow) in shallow.chain(deep) {
             let scratch = is_shallow.then(|| Scratch::new(self.store)).transpose()?;
-            let repository =
-                scratch.as_ref().map_or_else(|| self.mirror(), |scratch| empty_repository(&scratch.folder))?;
+            let repository = scratch.as_ref().map_or_else(
+                || self.mirror(),
+                |scratch| empty_repository(&scratch.folder),
+            )?;
             let name = match (transport.download(&repository, want, is_shallow), want) {
                 (Err(Refusal::Failed(cause)), _) => return Err(failed(&cause)),
                 (Err(Refusal::NotOffered), _) => continue,
@@ -170,14 +223,19 @@ impl Remote<'_> {
                 (Ok(_), _) => self.rev.to_owned(),
             };
             if let Some(id) = resolve(&repository, self.pinned.unwrap_or(&name)) {
-                return Ok(Some(Fetched { repository, id, _scratch: scratch }));
+                return Ok(Some(Fetched {
+                    repository,
+                    id,
+                    _scratch: scratch,
+                }));
             }
         }
         Ok(None)
     }
 
     fn mirror(&self) -> Fetching<Repository> {
-        let mirror = Repository::open_bare(&self.mirror).or_else(|_| empty_repository(&self.mirror))?;
+        let mirror =
+            Repository::open_bare(&self.mirror).or_else(|_| empty_repository(&self.mirror))?;
         let _ = mirror.reference_symbolic("HEAD", REMOTE_HEAD, true, "");
         Ok(mirror)
     }

@@ -18,7 +18,10 @@ pub struct Http {
 
 impl Http {
     pub fn new(logins: Logins) -> Self {
-        Self { client: Arc::default(), logins }
+        Self {
+            client: Arc::default(),
+            logins,
+        }
     }
 }
 
@@ -31,10 +34,19 @@ struct Exchange {
 }
 
 impl SmartSubtransport for Http {
-    fn action(&self, url: &str, service: Service) -> Result<Box<dyn SmartSubtransportStream>, git2::Error> {
+    fn action(
+        &self,
+        url: &str,
+        service: Service,
+    ) -> Result<Box<dyn SmartSubtransportStream>, git2::Error> {
         let mut client = self.client.lock().unwrap_or_else(PoisonError::into_inner);
         client.get_or_insert_with(|| Client::new(url.trim_end_matches('/'), self.logins.clone()));
-        Ok(Box::new(Exchange { client: self.client.clone(), service, request: Vec::new(), response: None }))
+        Ok(Box::new(Exchange {
+            client: self.client.clone(),
+            service,
+            request: Vec::new(),
+            response: None,
+        }))
     }
 
     fn close(&self) -> Result<(), git2::Error> {
@@ -48,10 +60,20 @@ impl Exchange {
         let client = client.as_mut().ok_or(io::ErrorKind::NotConnected)?;
         let response = match self.service {
             Service::UploadPackLs => client.get("/info/refs?service=git-upload-pack")?,
-            _ => client.post("/git-upload-pack", "application/x-git-upload-pack-request", &self.request)?,
+            _ => client.post(
+                "/git-upload-pack",
+                "application/x-git-upload-pack-request",
+                &self.request,
+            )?,
         };
-        if !response.body().mime_type().is_some_and(|kind| kind.starts_with("application/x-git-upload-pack")) {
-            return Err(io::Error::other("the server does not speak git's smart protocol at this address"));
+        if !response
+            .body()
+            .mime_type()
+            .is_some_and(|kind| kind.starts_with("application/x-git-upload-pack"))
+        {
+            return Err(io::Error::other(
+                "the server does not speak git's smart protocol at this address",
+            ));
         }
         Ok(response.into_body().into_reader())
     }
@@ -61,7 +83,9 @@ impl Read for Exchange {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match &mut self.response {
             Some(response) => response.read(buffer),
-            None => self.send().and_then(|response| self.response.insert(response).read(buffer)),
+            None => self
+                .send()
+                .and_then(|response| self.response.insert(response).read(buffer)),
         }
     }
 }
