@@ -115,10 +115,11 @@ fn the_reference_lists_every_diagnostic_code_with_its_exit_status() {
         .filter(|entry| entry.file_type().is_file())
     {
         let source = std::fs::read_to_string(entry.path()).unwrap();
+        let source: String = source.split_whitespace().collect();
         for (constructor, status) in [
             ("Code::problem(\"", "1"),
             ("Code::fatal(\"", "2"),
-            ("Code { name: \"", "3"),
+            ("Code{name:\"", "3"),
         ] {
             declared.extend(
                 source
