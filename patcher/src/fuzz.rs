@@ -36,7 +36,7 @@ fn fork_of_one(name: &str, baseline: &[u8]) -> (Rules, LayerId, TreePath, Source
         is_mod: false,
         frozen: false,
     });
-    let path = TreePath::parse(name).expect("a plain name");
+    let path = TreePath::known(name);
     let sources = Sources {
         baseline: [(path.clone(), File::regular(baseline))].into(),
         ..Sources::default()
@@ -155,7 +155,7 @@ pub fn repair(data: &[u8]) {
     let Some(source) = Text::decode(source, TextRule::Auto).map(|text| text.body) else {
         return;
     };
-    let (target, rule) = (TreePath::parse("a").expect("a plain name"), TextRule::Auto);
+    let (target, rule) = (TreePath::known("a"), TextRule::Auto);
     let mending = Mending {
         file: "a",
         target: &target,

@@ -134,26 +134,16 @@ fn leaks(woven: &Woven) -> Result<Vec<Diagnostic>> {
                 .into_iter()
                 .map(|(_, leak)| leak),
         );
-        for weave in family
-            .weaves
-            .iter()
-            .filter(|weave| weave.text().is_some() && weave.copied_from.is_none())
-        {
-            let Some(layer) = weave.creator else {
-                let is_gone =
-                    audit::is_vanilla(weave, rules) && weave.path_in(&woven.layers()).is_none();
-                deleted
-                    .extend(is_gone.then(|| (&weave.path, sources.baseline[&weave.path].clone())));
-                continue;
-            };
-            if audit::shadowed_by(weave, family, rules).is_none() {
-                added.extend(
-                    weave
-                        .file_in(&rules.stack.through(layer))
-                        .ok()
-                        .map(|file| (&weave.path, file)),
-                );
-                authors.resize(added.len(), layer);
+        let gone = family.weaves.iter().filter(|weave| {
+            audit::is_vanilla(weave, rules)
+                && weave.copied_from.is_none()
+                && weave.path_in(&woven.layers()).is_none()
+        });
+        deleted.extend(gone.map(|weave| (&weave.path, sources.baseline[&weave.path].clone())));
+        for (layer, weave) in audit::whole_files(family, rules) {
+            if let Ok(file) = weave.file_in(&rules.stack.through(layer)) {
+                added.push((&weave.path, file));
+                authors.push(layer);
             }
         }
     }

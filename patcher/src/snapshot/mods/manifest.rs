@@ -14,7 +14,7 @@ pub const FILE: &str = "mod.toml";
 
 /// [`FILE`], among a mod's files.
 pub fn path() -> TreePath {
-    TreePath::parse(FILE).expect("a plain name")
+    TreePath::known(FILE)
 }
 
 #[derive(Clone, Debug, Deserialize)]

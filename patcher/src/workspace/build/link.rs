@@ -73,7 +73,7 @@ pub fn link(setup: &Setup, selection: &Selection) -> Result<Option<BuildPlan>> {
         if let Some(lock) = read::optional(workspace.workspace_root.join(CARGO_LOCK).as_std_path())?
         {
             files
-                .entry(TreePath::parse(CARGO_LOCK).expect("a plain name"))
+                .entry(TreePath::known(CARGO_LOCK))
                 .or_insert(File::regular(lock));
         }
         environment.push(("CARGO_TARGET_DIR", workspace.target_directory.into()));
