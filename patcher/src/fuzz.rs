@@ -2,15 +2,18 @@
 //!
 //! No release holds this module: it is built for fuzzing and for its own seeded test.
 
+use crate::core::code::Syntax;
 use crate::core::diagnostic::Diagnostic;
 use crate::core::exchange::apply::Incoming;
 use crate::core::exchange::parse;
 use crate::core::family::{Family, OnMiss, Sources};
 use crate::core::file::{Digest, File};
 use crate::core::markers::{Level, MarkerRules};
+use crate::core::merge::{Merge, Method, UNMERGED};
 use crate::core::patch::{DiffStyle, Operation, Patch};
 use crate::core::path::TreePath;
 use crate::core::repair::Mending;
+use crate::core::repair::settings::merge_settings;
 use crate::core::rewrite::Rewrite;
 use crate::core::route::{Choices, Edits};
 use crate::core::rules::{Rules, TextRules};
@@ -20,6 +23,7 @@ use crate::core::text::{
 };
 use crate::sys::checksummed::Checksummed;
 use crate::sys::state::State;
+use crate::workspace::history::operation;
 
 /// The input's two parts, which a line holding only `~` divides.
 fn halves(data: &[u8]) -> (&[u8], &[u8]) {
@@ -168,7 +172,9 @@ pub fn repair(data: &[u8]) {
         Ok(None) => {}
         Ok(Some((mended, _))) => {
             let mended = Patch::parse("a", &mended, rule).expect("a mended patch can be read");
-            let applies = mended.apply_unshifted(&text::lines(&source)).is_some();
+            let applies = mended
+                .apply_unshifted(&text::lines(&source), Syntax::or_plain(mending.target))
+                .is_some();
             assert!(applies || mended.operation == Operation::Create);
         }
         Err(failure) => failure.0.iter().for_each(show),
@@ -181,6 +187,61 @@ pub fn state(data: &[u8]) {
         State::unseal(&[State::HEADER.as_bytes(), Digest::of(data).as_bytes(), data].concat())
     {
         assert_eq!(State::unseal(&state.seal()), Some(state));
+    }
+}
+
+/// A common start, then a base, ours and theirs, then a common end. Sharing those keeps the three alike.
+fn versions(data: &[u8]) -> [Vec<u8>; 3] {
+    let (start, rest) = halves(data);
+    let (base, rest) = halves(rest);
+    let (ours, rest) = halves(rest);
+    let (theirs, end) = halves(rest);
+    [base, ours, theirs].map(|middle| [start, middle, end].concat())
+}
+
+/// A byte that picks the language, then [`versions`]. Any text can be read as code and merged, and a side that stands alone wins.
+pub fn merge(data: &[u8]) {
+    const KINDS: [&str; 14] = [
+        "java", "cs", "rs", "cpp", "kt", "js", "tsx", "go", "py", "lua", "xml", "yml", "md", "txt",
+    ];
+    let Some((&language, data)) = data.split_first() else {
+        return;
+    };
+    let syntax = Syntax::or_plain(&TreePath::known(&format!(
+        "a.{}",
+        KINDS[usize::from(language) % KINDS.len()]
+    )));
+    let [base, ours, theirs] = &versions(data);
+    let merged = |texts: [&Vec<u8>; 3]| {
+        Merge::new(texts.map(Vec::as_slice), syntax, Method::Settling).draw(&UNMERGED)
+    };
+    merged([base, ours, theirs]);
+    for alone in [[base, ours, base], [base, base, ours], [base, ours, ours]] {
+        assert_eq!(merged(alone), *ours);
+    }
+}
+
+/// [`versions`] of a `patcher.toml`. Whatever is merged of them is TOML.
+pub fn settings(data: &[u8]) {
+    let texts = versions(data).map(|text| String::from_utf8_lossy(&text).into_owned());
+    if let Some(merged) = merge_settings(texts.each_ref().map(String::as_str)) {
+        assert!(
+            merged.text.parse::<toml::Table>().is_ok(),
+            "{}",
+            merged.text
+        );
+    }
+}
+
+/// The data of an operation in the history, as for [`state`].
+pub fn history(data: &[u8]) {
+    let header = operation::Operation::HEADER.as_bytes();
+    if let Some(read) =
+        operation::Operation::unseal(&[header, Digest::of(data).as_bytes(), data].concat())
+    {
+        let again =
+            operation::Operation::unseal(&read.seal()).expect("what was written can be read");
+        assert_eq!(again.changed_files(), read.changed_files());
     }
 }
 
@@ -215,9 +276,10 @@ fn seeded_inputs_find_no_fault() {
         let words =
             (0..random.usize(..16)).flat_map(|_| WORDS[random.usize(..WORDS.len())].bytes());
         let data: Vec<u8> = words.collect();
-        [patch, mail, repair, state]
+        [patch, mail, repair, state, settings, history]
             .iter()
             .for_each(|target| target(&data));
-        markers(&[&[random.u8(..)], &data[..]].concat());
+        let data = [&[random.u8(..)], &data[..]].concat();
+        [markers, merge].iter().for_each(|target| target(&data));
     }
 }

@@ -3,52 +3,17 @@
 use std::cell::RefCell;
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-
-use wait4::Wait4;
 
 use crate::corpus::{self, Source};
+use crate::cost::{self, Cost};
 
 const SETTINGS: &str =
     "format = 1\n[[baseline]]\npath = \"baseline\"\n[markers]\ntags = [\"Fork\"]\n";
 
-#[derive(Clone, Copy, Default)]
-pub struct Cost {
-    pub time: Duration,
-    pub peak_bytes: u64,
-}
-
-impl std::ops::Add for Cost {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            time: self.time + other.time,
-            peak_bytes: self.peak_bytes.max(other.peak_bytes),
-        }
-    }
-}
-
-/// A child's peak memory starts from its parent's, so commands are started by a small copy of this program.
-pub fn measure(words: &[String]) {
-    let began = Instant::now();
-    let output = fs::File::create(std::env::var_os("BENCH_OUTPUT").unwrap()).unwrap();
-    let used = Command::new(&words[0])
-        .args(&words[1..])
-        .stdout(output)
-        .spawn()
-        .unwrap()
-        .wait4()
-        .unwrap();
-    let time = began.elapsed();
-    // `git diff --no-index` exits 1 when the two differ.
-    assert!(
-        used.status.success() || words.iter().any(|word| word == "--no-index"),
-        "{words:?} failed"
-    );
-    println!("{} {}", time.as_nanos(), used.rusage.maxrss);
-}
+/// The same fork with its patches dealt out to many layers, and that again with `git_in_tree`.
+pub const LAYERED: &str = "layered";
+pub const WITH_GIT: &str = "layered-with-git";
+const LAYERS: usize = 66;
 
 /// The fork in `ours/`, and beside it the same text with LF and no BOM for the peers.
 pub struct Bench {
@@ -95,6 +60,9 @@ impl Bench {
                 bench.run(repository, "git", &words.split(' ').collect::<Vec<_>>());
             }
         }
+        for (folder, git_in_tree) in [(LAYERED, false), (WITH_GIT, true)] {
+            bench.lay_out_in_layers(folder, git_in_tree);
+        }
         let megabytes = |bytes: usize| bytes as f64 / 1e6;
         let baseline = bench
             .sources
@@ -109,6 +77,46 @@ impl Bench {
             megabytes(patches.len())
         );
         bench
+    }
+
+    fn lay_out_in_layers(&self, folder: &str, git_in_tree: bool) {
+        let layers: Vec<_> = (0..LAYERS)
+            .map(|number| format!("patches/layer{number}"))
+            .collect();
+        let patched = self.sources.iter().filter(|source| source.edited.is_some());
+        for ((source, patch), layer) in patched.zip(self.patches()).zip(layers.iter().cycle()) {
+            corpus::write(
+                &self.root.join(folder).join(layer),
+                &format!("{}.patch", source.path),
+                &fs::read_to_string(patch).unwrap(),
+            );
+        }
+        let settings = SETTINGS.replace("\"baseline\"", "\"../ours/baseline\"");
+        corpus::write(
+            &self.root.join(folder),
+            "patcher.toml",
+            &format!("git_in_tree = {git_in_tree}\nlayers = {layers:?}\n{settings}"),
+        );
+        self.run(folder, &self.program.borrow(), &["bootstrap"]);
+    }
+
+    /// The edit is new each time, and in the lowest layer, so that every layer's commit is written anew.
+    pub fn extract_in_layers(&self, folder: &str) -> Cost {
+        let file = self
+            .root
+            .join(folder)
+            .join("fork")
+            .join(&self.sources[0].path);
+        self.settle();
+        self.run(folder, &self.program.borrow(), &["status"]);
+        fs::write(
+            &file,
+            fs::read_to_string(&file)
+                .unwrap()
+                .replacen("faster", "much faster", 1),
+        )
+        .unwrap();
+        self.run(folder, &self.program.borrow(), &["extract-patches"])
     }
 
     fn write(&self, folder: &str, source: &Source, content: &str) {
@@ -126,25 +134,13 @@ impl Bench {
     }
 
     fn run(&self, folder: &str, program: &str, arguments: &[&str]) -> Cost {
-        let output = Command::new(std::env::current_exe().unwrap())
-            .args(["--measure", program])
-            .args(arguments)
-            .current_dir(self.root.join(folder))
-            .env("BENCH_OUTPUT", self.root.join("output"))
-            .env("GIT_CONFIG_GLOBAL", self.root.join("no-gitconfig"))
-            .env("GIT_CEILING_DIRECTORIES", &self.root)
-            .stderr(Stdio::inherit())
-            .output()
-            .unwrap();
-        let numbers: Vec<u64> = String::from_utf8(output.stdout)
-            .unwrap()
-            .split_whitespace()
-            .map(|number| number.parse().unwrap())
-            .collect();
-        Cost {
-            time: Duration::from_nanos(numbers[0]),
-            peak_bytes: numbers[1],
-        }
+        // `git diff --no-index` exits 1 when the two differ.
+        cost::of(
+            &self.root,
+            folder,
+            &[&[program], arguments].concat(),
+            arguments.contains(&"--no-index").into(),
+        )
     }
 
     pub fn patcher(&self, command: &str) -> Cost {
@@ -213,6 +209,7 @@ impl Bench {
         let save = |text: &str| {
             self.write("ours/fork", source, &source.styled(text));
             self.write("repository", source, text);
+            self.write("whole/fork", source, text);
         };
         self.warm();
         save(&source.patched().replacen("faster", "much faster", 1));

@@ -1,14 +1,18 @@
-//! Times the patcher beside `cp` and `git` on a generated fork: `cargo bench --bench speed`.
+//! Times the patcher beside `cp` and `git` on a generated fork, and then against itself at ten times
+//! the size: `cargo bench --bench speed`.
 //!
 //! `BENCH_RUNS` sets the number of rounds, `BENCH_DIR` the folder to work in (which is then kept),
-//! and `BENCH_SCALES=1` leaves out the fork of ten times the size.
+//! `BENCH_ONLY` a part of the names of the jobs to run (or `races` or `growth`), and `BENCH_SCALES=1` leaves out the fork of ten times the size.
 
 mod corpus;
+mod cost;
+mod growth;
 mod jobs;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use jobs::{Bench, Cost};
+use cost::{Cost, median_milliseconds, peak_megabytes};
+use jobs::{Bench, LAYERED, WITH_GIT};
 
 type Job = fn(&Bench) -> Cost;
 
@@ -23,7 +27,7 @@ struct Race {
 /// At ten times the size it would only take ten times as long.
 const SLOWEST_PEER: &str = "`cp -a`, a `git apply` per patch";
 
-const RACES: [Race; 6] = [
+const RACES: [Race; 7] = [
     Race {
         name: "clean `bootstrap`",
         ours: Bench::clean_bootstrap,
@@ -49,35 +53,37 @@ const RACES: [Race; 6] = [
         laps: 2,
     },
     Race {
+        name: "`extract-patches`, one edit, `git_in_tree`",
+        ours: |bench| bench.extract_in_layers(WITH_GIT),
+        peers: &[("the same without it", |bench| {
+            bench.extract_in_layers(LAYERED)
+        })],
+        laps: 3,
+    },
+    Race {
         name: "`status`",
         ours: |bench| bench.patcher("status"),
         peers: &[
-            ("`git status`", Bench::git_status),
             ("`git status` of the same files", Bench::git_status_of_all),
+            ("`git status` of the tree alone", Bench::git_status),
         ],
         laps: 5,
     },
     Race {
         name: "`status`, one edit",
         ours: |bench| bench.with_one_edit(|| bench.patcher("status")),
-        peers: &[("`git status`", |bench| {
-            bench.with_one_edit(|| bench.git_status())
+        peers: &[("`git status` of the same files", |bench| {
+            bench.with_one_edit(|| bench.git_status_of_all())
         })],
         laps: 2,
     },
     Race {
         name: "`bootstrap`, nothing to do",
         ours: |bench| bench.patcher("bootstrap"),
-        peers: &[("`git status`", Bench::git_status)],
+        peers: &[("`git status` of the same files", Bench::git_status_of_all)],
         laps: 5,
     },
 ];
-
-fn median_milliseconds(costs: &[Cost]) -> f64 {
-    let mut times: Vec<_> = costs.iter().map(|cost| cost.time).collect();
-    times.sort();
-    times[times.len() / 2].as_secs_f64() * 1e3
-}
 
 impl Race {
     /// Every round has each tool at each size, so that a machine whose speed drifts favours none.
@@ -103,11 +109,7 @@ impl Race {
         for ((scale, _), (ours, theirs)) in benches.iter().zip(&costs) {
             let time = median_milliseconds(ours);
             let growth = time / median_milliseconds(&costs[0].0);
-            let peak = ours
-                .iter()
-                .map(|cost| cost.peak_bytes / 1_000_000)
-                .max()
-                .unwrap_or(0);
+            let peak = peak_megabytes(ours);
             let peers = self
                 .peers
                 .iter()
@@ -117,7 +119,7 @@ impl Race {
                 let (name, peer_time) = (self.name, median_milliseconds(costs));
                 let ratio = peer_time / time;
                 println!(
-                    "| {name} | {scale} | {time:.1} | {peer} | {peer_time:.1} | {ratio:.2} | {peak} | {growth:.1} |"
+                    "| {name} | {scale} | {time:.1} | {peer} | {peer_time:.1} | {ratio:.2} | {peak:.0} | {growth:.1} |"
                 );
             }
         }
@@ -127,7 +129,7 @@ impl Race {
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.split_first() {
-        Some((flag, words)) if flag == "--measure" => return jobs::measure(words),
+        Some((flag, words)) if flag == "--measure" => return cost::measure(words),
         // `cargo test --all-targets` starts this program too, without the flag.
         _ if !arguments.iter().any(|argument| argument == "--bench") => return,
         _ => {}
@@ -137,6 +139,18 @@ fn main() {
         std::env::var_os("BENCH_DIR").map_or_else(|| scratch.path().to_owned(), PathBuf::from);
     let rounds =
         std::env::var("BENCH_RUNS").map_or(5, |runs| runs.parse().expect("BENCH_RUNS is a number"));
+    let only = std::env::var("BENCH_ONLY").unwrap_or_default();
+    let races: Vec<_> = RACES
+        .iter()
+        .filter(|race| race.name.contains(&only) || only == "races")
+        .collect();
+    if !races.is_empty() {
+        run_races(&root, &races, rounds);
+    }
+    growth::run(&root.join("growth"), &only, rounds);
+}
+
+fn run_races(root: &Path, races: &[&Race], rounds: usize) {
     let scales = if std::env::var("BENCH_SCALES").as_deref() == Ok("1") {
         &[1][..]
     } else {
@@ -149,7 +163,7 @@ fn main() {
     println!(
         "\n| job | size | ms | peer | peer's ms | times as fast | peak MB | against size 1 |\n|-|-|-|-|-|-|-|-|"
     );
-    RACES.iter().for_each(|race| race.run(&benches, rounds));
+    races.iter().for_each(|race| race.run(&benches, rounds));
     benches
         .iter()
         .for_each(|(_, bench)| bench.assert_tree_is_right());

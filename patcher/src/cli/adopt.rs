@@ -7,19 +7,30 @@ use crate::core::folder::Folder;
 use crate::ops::adopt::{Compared, Layout, ORIGINALS, Options, adopt};
 use crate::sys::path;
 
-/// Take over the fork in this folder from Stratum's, Paper's or tModLoader's scripts
+/// Take over the fork in this folder from Stratum's, Paper's or tModLoader's scripts, or from folders of mail
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher adopt --compare src/tModLoader
   patcher adopt --baseline vanilla --compare src/minecraft --tree src/minecraft
   patcher adopt --baseline Api=../api --baseline Game=decompiled --public Api")]
 pub struct Args {
-    /// Write nothing unless the result is this tree, which the old scripts made
+    /// Write nothing unless the result is this tree, which the old scripts made; `.` finds each project where they left it
     #[arg(long, value_name = "TREE")]
     compare: Option<PathBuf>,
     /// The pristine source, and where it lands in the tree; repeat it for several
     #[arg(long, value_name = "[MOUNT=]DIR")]
     baseline: Vec<String>,
+    /// The repository of the pristine source
+    #[arg(
+        long,
+        value_name = "URL",
+        requires = "rev",
+        conflicts_with = "baseline"
+    )]
+    git: Option<String>,
+    /// Its commit, tag or branch
+    #[arg(long, requires = "git")]
+    rev: Option<String>,
     /// A baseline whose text may be published, by the last part of its mount or folder
     #[arg(long, value_name = "NAME")]
     public: Vec<String>,
@@ -35,6 +46,9 @@ pub struct Args {
     /// tModLoader's layers, lowest first, if their headers do not tell
     #[arg(long, value_name = "LAYERS", value_delimiter = ',')]
     order: Vec<String>,
+    /// Keep the tree a git repository, with a commit for each layer
+    #[arg(long)]
+    git_in_tree: bool,
 }
 
 impl Args {
@@ -46,6 +60,8 @@ impl Args {
             tags: self.tag.clone(),
             tree: self.tree.clone(),
             order: self.order.clone(),
+            git_in_tree: self.git_in_tree,
+            git: self.git.clone().zip(self.rev.clone()),
             compare: self
                 .compare
                 .as_ref()

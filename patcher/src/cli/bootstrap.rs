@@ -9,6 +9,7 @@ use crate::ops::bootstrap::{Options, bootstrap};
 #[command(after_help = "Examples:
   patcher bootstrap --build        from a clean checkout to a built fork
   patcher bootstrap --upto caves   the tree as one layer leaves it
+  patcher bootstrap --without fog  all layers but one
   patcher bootstrap --with ores    try a mod that is disabled
   patcher bootstrap --conflicts    after a pull that clashes with your edits")]
 pub struct Args {
@@ -21,8 +22,8 @@ pub struct Args {
     /// Apply this mod although it is disabled
     #[arg(long, value_name = "MOD")]
     with: Vec<String>,
-    /// Leave this mod out although it is enabled
-    #[arg(long, value_name = "MOD")]
+    /// Leave out this layer, or this mod although it is enabled
+    #[arg(long, value_name = "NAME")]
     without: Vec<String>,
     /// Discard unextracted edits, after saving them under .patcher/
     #[arg(long)]
@@ -30,6 +31,9 @@ pub struct Args {
     /// Write what applies, and conflict markers for the rest
     #[arg(long)]
     conflicts: bool,
+    /// Fetch the baselines, or run their programs, again
+    #[arg(long)]
+    refetch: bool,
 }
 
 impl Args {
@@ -45,6 +49,7 @@ impl Args {
             selection,
             force: self.force,
             conflicts: self.conflicts,
+            refetch: self.refetch,
         };
         let (folder, done) = bootstrap(&workspace, &options)?;
         let files = count(done.files, "file");

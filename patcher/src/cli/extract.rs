@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::tree;
 use super::ui::Ui;
-use crate::core::diagnostic::{Result, count};
+use crate::core::diagnostic::{Result, count, list_some};
 use crate::core::route::{Action, Routed};
 use crate::ops::extract::extract;
 use crate::workspace::Committed;
@@ -13,8 +13,12 @@ use crate::workspace::routing::{Extracted, RoutingOptions};
 #[command(after_help = "Examples:
   patcher extract-patches                          each change goes to the layer that owns it
   patcher extract-patches --default-layer light    and what no layer owns goes to `light`
+  patcher extract-patches fork/src/a.rs:10-20      only the edits on these lines
   patcher extract-patches --add-markers \"faster\"   mark the changes that lack a marker")]
 pub struct Args {
+    /// Take only the edits there: a file, a folder, or lines as in `fork/a.rs:10-20`
+    #[arg(value_name = "PLACE")]
+    places: Vec<String>,
     #[command(flatten)]
     routing: RoutingArgs,
     /// Undo changes that only re-indent lines of the baseline
@@ -59,25 +63,51 @@ impl Args {
             force: self.force,
             ..self.routing.options()
         };
-        show(
-            ui,
-            &extract(&ui.workspace()?, &options, self.check)?,
+        let done = extract(
+            &ui.workspace()?,
+            &options,
+            (&ui.folder, &self.places),
             self.check,
-        );
+        )?;
+        show(ui, &done, self.check);
+        let kept = &done.committed.tree.kept;
+        if !kept.is_empty() {
+            ui.say(format!(
+                "Your other edits stay in the tree: {}.",
+                list_some(kept)
+            ));
+        }
+        if !self.places.is_empty() {
+            ui.field("kept", kept);
+        }
         Ok(())
     }
 }
 
-/// Says which change went to which layer.
-pub fn show(ui: &Ui, done: &Extracted, is_dry_run: bool) {
+/// Lists the changes under a `heading` for each layer's name.
+pub fn show_routed(ui: &Ui, done: &Extracted, heading: impl Fn(&str) -> String) {
     let mut routed: Vec<&Routed> = done.routed.iter().collect();
     routed.sort_by_key(|routed| (routed.layer, &routed.path));
     for changes in routed.chunk_by(|a, b| a.layer == b.layer) {
-        ui.say(format!("{}:", done.stack[changes[0].layer].name));
+        ui.say(heading(&done.stack[changes[0].layer].name));
         changes
             .iter()
             .for_each(|change| ui.say(format!("  {}", describe(change))));
     }
+    if ui.json {
+        let changes = routed.iter().map(|change| {
+            let (kind, line) = kind_and_line(&change.action);
+            json!({ "path": change.path, "layer": done.stack[change.layer].name, "kind": kind, "line": line })
+        });
+        ui.field("changes", changes.collect::<Vec<_>>());
+    }
+    ui.field("written", &done.committed.written);
+    ui.field("removed", &done.committed.removed);
+}
+
+/// Says which change went to which layer.
+pub fn show(ui: &Ui, done: &Extracted, is_dry_run: bool) {
+    show_routed(ui, done, |name| format!("{name}:"));
     let (wrote, removed) = if is_dry_run {
         ("Would write", "remove")
     } else {
@@ -89,7 +119,7 @@ pub fn show(ui: &Ui, done: &Extracted, is_dry_run: bool) {
         tree,
     } = &done.committed;
     ui.say(match (written.len(), dropped.len()) {
-        (0, 0) if !(tree.written.is_empty() && tree.removed.is_empty()) => {
+        (0, 0) if !(tree.written.is_empty() && tree.removed.is_empty() && tree.kept.is_empty()) => {
             "Nothing to write in the layers.".to_owned()
         }
         (0, 0) => "The layers already match the tree.".to_owned(),
@@ -100,15 +130,6 @@ pub fn show(ui: &Ui, done: &Extracted, is_dry_run: bool) {
         ),
     });
     tree::show_changes(ui, tree, is_dry_run);
-    if ui.json {
-        let changes = routed.iter().map(|change| {
-            let (kind, line) = kind_and_line(&change.action);
-            json!({ "path": change.path, "layer": done.stack[change.layer].name, "kind": kind, "line": line })
-        });
-        ui.field("changes", changes.collect::<Vec<_>>());
-    }
-    ui.field("written", written);
-    ui.field("removed", dropped);
 }
 
 fn kind_and_line(action: &Action) -> (&'static str, Option<usize>) {

@@ -10,7 +10,7 @@ use crate::core::exchange::apply::Incoming;
 use crate::core::folder::Folder;
 use crate::core::path::TreePath;
 use crate::ops::import::{import_patches, import_tree, read_commits};
-use crate::workspace::intake::files::{read_mailbox, read_series};
+use crate::workspace::intake::files::{download_mailbox, read_mailbox, read_series};
 use crate::workspace::routing::RoutingOptions;
 
 /// Take in an edited copy of the tree, a quilt series, mail patches or git commits
@@ -111,7 +111,12 @@ impl Args {
                 strip,
                 layers,
             } => {
-                let mails = read_mailbox(&ui.path(path), &shown(path))?;
+                let name = path.to_string_lossy();
+                let mails = if name.starts_with("https://") || name.starts_with("http://") {
+                    download_mailbox(&name, &workspace.store, &ui.feedback)?
+                } else {
+                    read_mailbox(&ui.path(path), &shown(path), &ui.feedback)?
+                };
                 (
                     mails
                         .into_iter()

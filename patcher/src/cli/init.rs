@@ -1,29 +1,91 @@
 use super::ui::Ui;
-use crate::core::diagnostic::Result;
+use crate::core::diagnostic::{Result, USAGE};
+use crate::core::names::SETTINGS_FILE;
+use crate::ops::init::{Options, Origin, add_git_rules, init};
 use crate::sys::path;
 
-/// Start a fork in this folder
+/// Start a fork in this folder; or, without a source, add the rules for git that its settings need
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  patcher init --baseline engine --tag MyFork")]
+#[command(after_help = "Examples:
+  patcher init --baseline engine --tag MyFork
+  patcher init --git https://example.com/game.git --rev v1.2
+  patcher init --crate engine@1.2.3          in a Cargo project that depends on it")]
 pub struct Args {
     /// The folder that holds the pristine source
-    #[arg(long, value_name = "DIR")]
-    baseline: String,
+    #[arg(long, value_name = "DIR", group = "source")]
+    baseline: Option<String>,
+    /// The repository that holds it
+    #[arg(
+        long,
+        value_name = "URL",
+        group = "source",
+        group = "repository",
+        requires = "rev"
+    )]
+    git: Option<String>,
+    /// The zip, tar or tar.gz file that holds it
+    #[arg(long, value_name = "URL", group = "source")]
+    archive: Option<String>,
+    /// The published crate that it is
+    #[arg(long = "crate", value_name = "NAME@VERSION", group = "source")]
+    package: Option<String>,
+    /// The folder or repository of the patcher fork whose tree it is
+    #[arg(long, value_name = "URL", group = "source", group = "repository")]
+    fork: Option<String>,
+    /// The commit, tag or branch of --git or --fork
+    #[arg(long, requires = "repository")]
+    rev: Option<String>,
     /// Require a comment with this word on every change to a baseline file
-    #[arg(long)]
+    #[arg(long, requires = "source")]
     tag: Option<String>,
+    /// Keep the tree a git repository, with a commit for each layer
+    #[arg(long, requires = "source")]
+    git_in_tree: bool,
 }
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let root = path::enter(&ui.folder)?;
-        crate::ops::init::init(
-            &root,
-            &self.baseline,
-            self.tag.as_deref(),
-            &ui.command,
-            &ui.feedback,
-        )?;
+        let origins = [
+            self.baseline.as_deref().map(Origin::Folder),
+            self.git.as_deref().map(Origin::Git),
+            self.archive.as_deref().map(Origin::Archive),
+            self.package.as_deref().map(Origin::Crate),
+            self.fork.as_deref().map(Origin::Fork),
+        ];
+        let Some(origin) = origins.into_iter().flatten().next() else {
+            if !path::is_file(&root.join(SETTINGS_FILE)) {
+                let error = USAGE.error("a new fork needs its pristine source");
+                return Err(error
+                    .help("name it with `--baseline`, `--git`, `--archive`, `--crate` or `--fork`")
+                    .into());
+            }
+            let was_missing = add_git_rules(&ui.workspace()?)?;
+            ui.say(if was_missing {
+                "Added the missing rules to .gitignore and .gitattributes."
+            } else {
+                "Git has its rules already."
+            });
+            return Ok(());
+        };
+        let options = Options {
+            origin,
+            rev: self.rev.as_deref(),
+            tag: self.tag.as_deref(),
+            git_in_tree: self.git_in_tree,
+        };
+        let started = init(&root, &options, &ui.command, &ui.feedback)?;
+        if let Some(sha256) = &started.sha256 {
+            ui.say(format!(
+                "The archive's SHA-256 is {sha256}; compare it with its publisher's."
+            ));
+        }
+        if started.strips_top_folder {
+            ui.say("It holds a single folder, which `strip = 1` drops.");
+        }
+        if started.patches_the_project {
+            ui.say("Cargo.toml now takes the crate from fork/, and `patcher verify` builds this project.");
+        }
         ui.say("Wrote patcher.toml. Run `patcher bootstrap` to generate the tree in fork/.");
         Ok(())
     }

@@ -1,15 +1,24 @@
 use serde_json::json;
 
+use super::status::write_diff;
 use super::ui::Ui;
+use super::{extract, tree};
 use crate::core::diagnostic::{Result, count};
+use crate::core::patch::{ReadableDiff, Sign};
 use crate::ops::layer;
-use crate::ops::layer::{Listed, Position};
+use crate::ops::layer::{Listed, Position, Removal, Removed};
 use crate::snapshot::setup::Setup;
+use crate::workspace::routing::Extracted;
 
-/// Add, list, rename, reorder, remove or join layers
+/// Of layers, in one sentence.
+const MOST_NAMED: usize = 12;
+
+/// Add, read, rename, reorder, remove or join layers, and move changes between them
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher layer new light --summary \"Lock-free light updates\"
+  patcher layer show light --stat
+  patcher layer take fork/src/cave.rs:40-52 --into caves
   patcher layer move light --before caves
   patcher layer squash fixes --into caves")]
 pub struct Args {
@@ -30,6 +39,25 @@ enum Action {
     },
     /// List the layers, lowest first
     List,
+    /// Print a layer's description, and all its changes as one diff
+    Show {
+        name: String,
+        /// List the files, with their numbers of added and removed lines
+        #[arg(long)]
+        stat: bool,
+    },
+    /// Move the changes at some places of the tree to another layer or mod
+    Take {
+        /// A file, a folder, or lines as in `fork/a.rs:10-20`
+        #[arg(required = true, value_name = "PLACE")]
+        places: Vec<String>,
+        /// The layer that gets them
+        #[arg(long, value_name = "LAYER")]
+        into: String,
+        /// Move only this layer's changes
+        #[arg(long, value_name = "LAYER")]
+        from: Option<String>,
+    },
     /// Rename a layer's folder, and the markers and settings that name it
     Rename { name: String, new_name: String },
     /// Move a layer, by default to the top, and refit the others
@@ -44,6 +72,9 @@ enum Action {
         /// Drop the changes that it holds, after saving its files under .patcher/
         #[arg(long)]
         force: bool,
+        /// The same, and leave conflict markers in the tree where other layers built on it
+        #[arg(long)]
+        conflicts: bool,
     },
     /// Join a layer's changes to another's
     Squash {
@@ -80,6 +111,11 @@ impl Args {
         let workspace = &ui.workspace()?;
         let plan = match &self.action {
             Action::List => return list(ui, &workspace.setup()?),
+            Action::Show { name, stat } => return show(ui, &workspace.setup()?, name, *stat),
+            Action::Take { places, into, from } => {
+                return layer::take(workspace, &ui.folder, places, into, from.as_deref())
+                    .map(|done| show_taken(ui, &done, into));
+            }
             Action::New {
                 name,
                 position,
@@ -90,8 +126,20 @@ impl Args {
                 layer::reorder(workspace, name, &position.position())?
             }
             Action::Squash { name, into } => layer::squash(workspace, name, into.as_deref())?,
-            Action::Remove { name, force } => {
-                let (plan, saved) = layer::remove(workspace, name, *force)?;
+            Action::Remove {
+                name,
+                force,
+                conflicts,
+            } => {
+                let removal = match (force, conflicts) {
+                    (_, true) => Removal::DrawConflicts,
+                    (true, false) => Removal::DropChanges,
+                    (false, false) => Removal::OnlyIfEmpty,
+                };
+                let Removed { plan, saved, tree } = layer::remove(workspace, name, removal)?;
+                if *conflicts {
+                    tree::show_changes(ui, &tree, false);
+                }
                 saved.iter().for_each(|folder| {
                     ui.say(format!(
                         "Saved the layer's files in {folder}/; `patcher undo` brings it back."
@@ -102,8 +150,23 @@ impl Args {
             }
         };
         let folders: Vec<&str> = plan.iter().map(|planned| planned.folder.as_str()).collect();
-        ui.say(format!("The layers are now {}.", folders.join(", ")));
-        if !matches!(self.action, Action::New { .. } | Action::Move { .. }) {
+        ui.say(if folders.len() <= MOST_NAMED {
+            format!("The layers are now {}.", folders.join(", "))
+        } else {
+            format!(
+                "There are now {} layers; `patcher layer list` names them.",
+                folders.len()
+            )
+        });
+        if !matches!(
+            self.action,
+            Action::New { .. }
+                | Action::Move { .. }
+                | Action::Remove {
+                    conflicts: true,
+                    ..
+                }
+        ) {
             ui.say("Run `patcher bootstrap` to bring the tree up to date.");
         }
         ui.field(
@@ -149,5 +212,73 @@ fn list(ui: &Ui, setup: &Setup) -> Result<()> {
         }));
     }
     ui.field("layers", objects);
+    Ok(())
+}
+
+fn show_taken(ui: &Ui, done: &Extracted, into: &str) {
+    extract::show_routed(ui, done, |from| format!("From {from} to {into}:"));
+    ui.say(format!(
+        "Moved {}; the tree's code is the same.",
+        count(done.routed.len(), "change")
+    ));
+    tree::show_changes(ui, &done.committed.tree, false);
+}
+
+fn show(ui: &Ui, setup: &Setup, name: &str, is_stat: bool) -> Result<()> {
+    let (info, diffs) = layer::show(setup, name)?;
+    ui.say(format!("Layer:    {name}"));
+    let requires = Some(info.requires.join(", ")).filter(|names| !names.is_empty());
+    for (label, value) in [
+        ("Author:", &info.author),
+        ("Date:", &info.date),
+        ("Requires:", &requires),
+    ] {
+        value
+            .iter()
+            .for_each(|value| ui.say(format!("{label:9} {value}")));
+    }
+    for text in [&info.summary, &info.notes].into_iter().flatten() {
+        ui.say("");
+        // Indented, so that no line of it reads as part of the diff.
+        text.lines()
+            .for_each(|line| ui.say(format!("    {line}").trim_end()));
+    }
+    ui.say("");
+    let counts = |diff: &ReadableDiff| [Sign::Added, Sign::Removed].map(|sign| diff.count(sign));
+    let whole: Vec<u8> = diffs.iter().flat_map(ReadableDiff::write).collect();
+    if is_stat {
+        let mut total = [0, 0];
+        for diff in &diffs {
+            let [added, removed] = counts(diff);
+            ui.say(format!(
+                "{:>6} {:>6}  {}",
+                format!("+{added}"),
+                format!("-{removed}"),
+                diff.path
+            ));
+            total = [total[0] + added, total[1] + removed];
+        }
+        ui.say(format!(
+            "{}, +{} -{}",
+            count(diffs.len(), "file"),
+            total[0],
+            total[1]
+        ));
+    } else {
+        write_diff(ui, &whole);
+    }
+    let files = diffs.iter().map(
+        |diff| json!({ "path": diff.path, "added": counts(diff)[0], "removed": counts(diff)[1] }),
+    );
+    ui.field("files", files.collect::<Vec<_>>());
+    ui.field("diff", String::from_utf8_lossy(&whole));
+    for (field, value) in [
+        ("summary", &info.summary),
+        ("author", &info.author),
+        ("date", &info.date),
+        ("notes", &info.notes),
+    ] {
+        ui.field(field, value);
+    }
     Ok(())
 }

@@ -7,6 +7,7 @@
 
 #[cfg(feature = "full")]
 mod adopt;
+mod bisect;
 mod blame;
 mod bootstrap;
 #[cfg(feature = "full")]
@@ -93,6 +94,7 @@ enum Command {
     Redo(history::RedoArgs),
     Lock(lock::Args),
     Verify(verify::Args),
+    Bisect(bisect::Args),
     Review(review::Args),
     Repair(repair::Args),
     MergeDriver(merge_driver::Args),
@@ -121,6 +123,7 @@ impl Command {
             Self::Redo(args) => args.run(ui),
             Self::Lock(args) => args.run(ui),
             Self::Verify(args) => args.run(ui),
+            Self::Bisect(args) => args.run(ui),
             Self::Review(args) => args.run(ui),
             Self::Repair(args) => args.run(ui),
             Self::MergeDriver(args) => args.run(ui),

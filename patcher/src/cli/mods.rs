@@ -1,14 +1,18 @@
+use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use super::ui::Ui;
 use crate::core::diagnostic::{Result, count};
+use crate::ops::mods::sync::{self, Aim};
 use crate::ops::mods::upkeep::{
     Description, {self},
 };
-use crate::ops::mods::{add, scaffold};
+use crate::ops::mods::{add, remove, scaffold};
 use crate::snapshot::mods::contents::Holding;
 use crate::snapshot::setup::Setup;
 use crate::workspace::Workspace;
+
+const TAKE_EFFECT: &str = "Run `patcher bootstrap --build` for it to take effect.";
 
 /// Make, install and switch optional add-ons
 #[derive(clap::Args)]
@@ -16,7 +20,8 @@ use crate::workspace::Workspace;
   patcher mod new lamps             start a mod; `patcher bootstrap --build` builds it in
   patcher mod enable ores           turn one on, with what it depends on
   patcher mod pack lamps            write lamps-0.1.0.zip, to give away
-  patcher mod add lamps-0.1.0.zip   install it in another fork")]
+  patcher mod add lamps-0.1.0.zip   install it in another fork
+  patcher mod sync                  install what mods/mods.toml records")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
@@ -59,6 +64,19 @@ enum Action {
         #[arg(long)]
         replace: bool,
     },
+    /// Install exactly the mods that mods/mods.toml records
+    Sync,
+    /// Install recorded mods as their sources are now
+    Update {
+        /// [default: all]
+        #[arg(value_name = "MOD")]
+        names: Vec<String>,
+    },
+    /// Delete mods and their records, after saving them under .patcher/
+    Remove {
+        #[arg(required = true, value_name = "MOD")]
+        names: Vec<String>,
+    },
 }
 
 impl Args {
@@ -90,6 +108,19 @@ impl Args {
                 Ok(())
             }
             Action::Add { source, replace } => install(ui, workspace, source, *replace),
+            Action::Sync => bring(ui, workspace, &[], Aim::Recorded),
+            Action::Update { names } => bring(ui, workspace, names, Aim::Newest),
+            Action::Remove { names } => {
+                let saved = remove::remove(workspace, names)?;
+                ui.say(format!("Removed {}.", names.join(", ")));
+                saved
+                    .iter()
+                    .for_each(|folder| ui.say(format!("Saved the files in {folder}/.")));
+                ui.say(TAKE_EFFECT);
+                ui.field("removed", names);
+                ui.field("saved", saved);
+                Ok(())
+            }
         }
     }
 }
@@ -116,7 +147,7 @@ fn list(ui: &Ui, setup: &Setup) -> Result<()> {
             each.name.clone(),
             version(each),
             state.to_owned(),
-            holdings(each),
+            holdings(&each.holds),
             each.summary.clone().unwrap_or_default(),
         ]
     };
@@ -156,7 +187,7 @@ fn switch(ui: &Ui, workspace: &Workspace, names: &[String], enabled: bool) -> Re
     ui.say(if changed.is_empty() {
         "Nothing to change."
     } else {
-        "Run `patcher bootstrap --build` for it to take effect."
+        TAKE_EFFECT
     });
     ui.field("changed", changed);
     Ok(())
@@ -176,11 +207,9 @@ fn install(ui: &Ui, workspace: &Workspace, source: &str, replace: bool) -> Resul
         "Installed {} {}, which holds {}.",
         added.name,
         version(&added),
-        holdings(&added)
+        holdings(&added.holds)
     ));
-    if added.holds.contains(&Holding::Code) || added.holds.contains(&Holding::Patches) {
-        ui.say("Code and patches run with all your rights once you build them. Build only what you trust.");
-    }
+    warn_of_trust(ui, &added.holds);
     ui.say(if added.enabled {
         "It is enabled: run `patcher bootstrap --build` for it to take effect.".to_owned()
     } else {
@@ -194,14 +223,51 @@ fn install(ui: &Ui, workspace: &Workspace, source: &str, replace: bool) -> Resul
     Ok(())
 }
 
+fn warn_of_trust(ui: &Ui, holds: &[Holding]) {
+    if holds.contains(&Holding::Code) || holds.contains(&Holding::Patches) {
+        ui.say("Code and patches run with all your rights once you build them. Build only what you trust.");
+    }
+}
+
+fn bring(ui: &Ui, workspace: &Workspace, names: &[String], aim: Aim) -> Result<()> {
+    let changes = sync::bring(workspace, names, aim)?;
+    for change in &changes {
+        let (name, to, holds) = (&change.name, &change.to, holdings(&change.holds));
+        let from = change.from.as_ref().unwrap_or(to);
+        let done = match change.direction() {
+            None => format!("Installed {name} {to}"),
+            Some(Ordering::Greater) => format!("Updated {name} from {from} to {to}"),
+            Some(Ordering::Less) => format!("Downgraded {name} from {from} to {to}"),
+            Some(Ordering::Equal) => format!("Replaced the files of {name} {to}"),
+        };
+        ui.say(format!("{done}, which holds {holds}."));
+        change.saved.iter().for_each(|folder| {
+            ui.say(format!(
+                "Saved the version that was installed in {folder}/."
+            ))
+        });
+    }
+    warn_of_trust(
+        ui,
+        &Vec::from_iter(changes.iter().flat_map(|change| change.holds.clone())),
+    );
+    ui.say(if changes.is_empty() {
+        "Nothing to change."
+    } else {
+        TAKE_EFFECT
+    });
+    ui.field("changed", changes);
+    Ok(())
+}
+
 fn version(each: &Description) -> String {
     each.version
         .as_ref()
         .map_or("?".to_owned(), ToString::to_string)
 }
 
-fn holdings(each: &Description) -> String {
-    let kinds: Vec<_> = each.holds.iter().map(|kind| kind.name()).collect();
+fn holdings(holds: &[Holding]) -> String {
+    let kinds: Vec<_> = holds.iter().map(|kind| kind.name()).collect();
     if kinds.is_empty() {
         "nothing".to_owned()
     } else {

@@ -1,3 +1,5 @@
+use crate::core::merge::Rule;
+use crate::core::rebase::report::{Obsolete, Report, Settled};
 use serde_json::json;
 
 use super::ui::Ui;
@@ -8,6 +10,7 @@ use crate::ops::rebase::{
 use crate::ops::status::rebase_progress;
 use crate::snapshot::setup::Setup;
 use crate::workspace::routing::RoutingOptions;
+use std::collections::BTreeMap;
 
 /// Move the fork to a new baseline, merging each layer three ways
 #[derive(clap::Args)]
@@ -88,6 +91,16 @@ fn fields(ui: &Ui, done: &Rebased) {
     ui.field("finished", done.is_finished);
     ui.field("conflicts", &done.conflicts);
     ui.field("moved", &done.moved);
+    ui.field("settled", &done.report.settled);
+    ui.field("obsolete", &done.report.obsolete);
+    ui.field(
+        "followed",
+        done.report
+            .followed
+            .iter()
+            .cloned()
+            .collect::<BTreeMap<_, _>>(),
+    );
     ui.field("written", &done.written);
     ui.field("removed", &done.removed);
     ui.field("parked", &done.parked);
@@ -99,6 +112,7 @@ fn show(ui: &Ui, done: &Rebased) {
     for (from, to) in &done.moved {
         ui.say(format!("    moved  {from} -> {to}"));
     }
+    show_report(ui, &done.report);
     if !done.is_finished {
         let left = match done.conflicts.len() {
             0 => "changes that need a marker".to_owned(),
@@ -112,6 +126,38 @@ fn show(ui: &Ui, done: &Rebased) {
     ui.say(format!("Moved the baseline, the lock and the tree; wrote {written} in the layers, and removed {removed}."));
     show_parked(ui, &done.parked);
     show_saved(ui, done.saved.as_deref());
+}
+
+fn show_report(ui: &Ui, report: &Report) {
+    for (copy, source) in &report.followed {
+        ui.say(format!(
+            " followed  {copy} got upstream's changes to {source}, of which it is a copy"
+        ));
+    }
+    for Settled {
+        path,
+        line,
+        rule,
+        layer,
+    } in &report.settled
+    {
+        let what = match rule {
+            Rule::SameChange => "upstream made our change",
+            Rule::Imports => "both added imports",
+            Rule::Members => "both added members",
+            Rule::ListItems => "both added items to a list",
+            Rule::WhiteSpace => "one side changed only white space",
+            Rule::Words => "the two changed different words of the line",
+        };
+        ui.say(format!("  settled  {path}:{line} (layer {layer}: {what})"));
+    }
+    for Obsolete { path, line, layer } in &report.obsolete {
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        ui.say(match path {
+            Some(path) => format!(" obsolete  {path}{line} (layer {layer}: upstream has this change now)"),
+            None => format!(" obsolete  layer {layer} has nothing left; `patcher layer remove {layer}` removes it"),
+        });
+    }
 }
 
 fn show_saved(ui: &Ui, folder: Option<&str>) {

@@ -6,7 +6,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use serde_json::{Value, json};
 
 use crate::core::diagnostic::Diagnostic;
-use crate::core::printable::printable;
+use crate::core::printable::{one_line, printable};
 
 /// In colour when stderr is a terminal and `NO_COLOR` is not set.
 pub fn to_stderr(diagnostics: &[Diagnostic]) {
@@ -24,7 +24,7 @@ pub fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
     };
     let mut group = Group::with_title(
         level
-            .primary_title(printable(&diagnostic.message))
+            .primary_title(one_line(&diagnostic.message))
             .id(diagnostic.code.name),
     );
     if let Some(file) = diagnostic.file.as_ref().filter(|&file| {
@@ -33,7 +33,7 @@ pub fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
             .first()
             .is_none_or(|first| first.file != *file)
     }) {
-        let origin = Origin::path(printable(file));
+        let origin = Origin::path(one_line(file));
         group = group.element(diagnostic.line.into_iter().fold(origin, Origin::line));
     }
     for (index, excerpt) in diagnostic.excerpts.iter().enumerate() {
@@ -53,9 +53,9 @@ pub fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
         };
         let annotation = kind
             .span(start..start + lines[excerpt.focus].len())
-            .label(printable(&excerpt.label));
+            .label(one_line(&excerpt.label));
         let snippet = Snippet::source(lines.join("\n"))
-            .path(printable(&excerpt.file))
+            .path(one_line(&excerpt.file))
             .line_start(excerpt.first_line);
         group = group.element(snippet.fold(false).annotation(annotation));
     }
@@ -66,7 +66,7 @@ pub fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
     let help = diagnostic
         .help
         .iter()
-        .map(|help| Level::HELP.message(printable(help)));
+        .map(|help| Level::HELP.message(one_line(help)));
     renderer.render(&[group.elements(notes.chain(help))])
 }
 

@@ -35,6 +35,7 @@ fn describe(fix: Fix) -> &'static str {
         Fix::Counts => "corrected line counts",
         Fix::TrailingSpace => "took trailing spaces from the source (added lines stay as they are)",
         Fix::Shifted => "renumbered shifted hunks",
+        Fix::Merged => "merged with a lower layer's change",
         Fix::StaleContext => "refreshed stale context",
     }
 }

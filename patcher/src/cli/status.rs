@@ -5,7 +5,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use serde_json::json;
 
 use super::ui::Ui;
-use crate::core::diagnostic::{Result, count};
+use crate::core::diagnostic::{Result, count, list_some};
 use crate::core::printable::printable;
 use crate::ops::status::Status;
 use crate::sys::path::real_path;
@@ -72,6 +72,12 @@ impl StatusArgs {
         }
         if let Some(layer) = &status.selection.upto {
             ui.say(format!("The tree holds the layers up to `{layer}`."));
+        }
+        if !status.selection.without.is_empty() {
+            ui.say(format!(
+                "The tree was generated without {}.",
+                list_some(&status.selection.without)
+            ));
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::render;
 use crate::core::diagnostic::{Code, Gravity, IO, NEEDS_FULL_BUILD, Result};
-use crate::core::printable::printable;
+use crate::core::printable::one_line;
 use crate::sys::feedback::Feedback;
 use crate::workspace::{Workspace, find_root};
 
@@ -50,7 +50,7 @@ impl Ui {
 
     /// A line for people. Control characters in it are shown, not obeyed.
     pub fn say(&self, line: impl AsRef<str>) {
-        self.write(format!("{}\n", printable(line.as_ref())).as_bytes());
+        self.write(format!("{}\n", one_line(line.as_ref())).as_bytes());
     }
 
     /// Bytes for stdout, as they are.

@@ -11,7 +11,7 @@ use super::weave::Weave;
 
 pub const OUT_OF_DATE: Code = Code::problem("patches-out-of-date");
 pub const WHITESPACE: Code = Code::problem("trailing-whitespace");
-const LEAK: Code = Code::problem("vanilla-leak");
+pub const LEAK: Code = Code::problem("vanilla-leak");
 
 /// The entries that an extract would write anew, besides those that have a diagnostic of their own.
 pub fn rewrites(

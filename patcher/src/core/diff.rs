@@ -49,6 +49,62 @@ pub fn changes(old: &[u8], new: &[u8]) -> Vec<Change> {
 
 /// [`changes`], for texts that are split into lines already.
 pub fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
+    let runs = anchored(old, new);
+    let size = |run: &Change| run.old.len() + run.new.len();
+    let close = runs
+        .chunk_by(|above, below| below.old.start - above.old.end < size(above).min(size(below)));
+    close
+        .flat_map(|runs| tightened(old, new, runs).unwrap_or_else(|| runs.to_vec()))
+        .collect()
+}
+
+/// A line that stands once is kept at any price, even if it moved past many that stand more often.
+/// Gives the runs without that preference, if they are less than half as much to read.
+fn tightened(old: &[&[u8]], new: &[&[u8]], runs: &[Change]) -> Option<Vec<Change>> {
+    let [first, .., last] = runs else { return None };
+    let changed = |runs: &[Change]| {
+        let removed = runs
+            .iter()
+            .flat_map(|run| &old[run.old.clone()])
+            .map(|line| (*line, 0));
+        let added = runs
+            .iter()
+            .flat_map(|run| &new[run.new.clone()])
+            .map(|line| (*line, 1));
+        removed
+            .chain(added)
+            .filter(|(line, _)| is_significant(line))
+            .collect::<Vec<_>>()
+    };
+    let (lines, mut counts) = (changed(runs), HashMap::<_, [usize; 2]>::new());
+    lines
+        .iter()
+        .for_each(|&(line, side)| counts.entry(line).or_default()[side] += 1);
+    let needless: usize = counts
+        .values()
+        .map(|&[removed, added]| 2 * removed.min(added))
+        .sum();
+    if 2 * needless <= lines.len() {
+        return None;
+    }
+    let (removed, added) = (
+        &old[first.old.start..last.old.end],
+        &new[first.new.start..last.new.end],
+    );
+    let tight = self::runs(&similar::capture_diff_slices(
+        Algorithm::Myers,
+        removed,
+        added,
+    ));
+    let tight: Vec<_> = tight
+        .into_iter()
+        .map(|run| run.shifted(first.old.start, first.new.start))
+        .collect();
+    (2 * changed(&tight).len() < lines.len()).then_some(tight)
+}
+
+/// A diff that keeps the lines which stand once in each text.
+pub fn anchored(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
     /// Enough of what is the same at either end for a change to slide to its best place.
     const MARGIN: usize = 128;
     let (above, _) = same_at_the_ends(old, new);
@@ -264,6 +320,26 @@ mod tests {
             }
             assert_eq!(lines, new_lines, "seed {seed}");
         }
+    }
+
+    #[test]
+    fn a_line_that_moves_past_repeated_ones_is_all_that_changes() {
+        let block = "draw();\nstep();\n".repeat(20);
+        let (old, new) = (
+            format!("top\nsetup\n{block}end\n"),
+            format!("top\n{block}setup\nend\n"),
+        );
+        let moved = [
+            Change {
+                old: 1..2,
+                new: 1..1,
+            },
+            Change {
+                old: 42..42,
+                new: 41..42,
+            },
+        ];
+        assert_eq!(changes(old.as_bytes(), new.as_bytes()), moved);
     }
 
     #[test]

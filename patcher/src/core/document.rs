@@ -123,7 +123,11 @@ impl Document {
             .parse()
             .map_err(|error: toml_edit::TomlError| self.error_at(0, error.message()))?;
         change(&mut document);
-        let body = document.to_string().into_bytes();
+        self.with_source(document.to_string().into_bytes())
+    }
+
+    /// Another text in this file's encoding and line ends.
+    pub fn with_source(&self, body: Vec<u8>) -> Result<Vec<u8>> {
         let edited = self.style.with_body(if self.has_only_crs {
             text::swapped(&body, b'\n', b'\r')
         } else {

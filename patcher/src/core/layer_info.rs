@@ -18,6 +18,24 @@ pub struct LayerInfo {
     pub requires: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub frozen: bool,
+    /// The patch file that it was imported from, so that an export can give that name again.
+    pub file: Option<String>,
+    pub mail: Option<MailForm>,
+}
+
+/// How `git format-patch` wrote the mail that a layer was imported from.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct MailForm {
+    /// On its first line.
+    pub commit: String,
+    /// In the brackets before its subject.
+    pub tag: Option<String>,
+    /// Of the ids on its `index` lines.
+    pub id_length: usize,
+    /// It lists its files below a `---` line.
+    pub stat: bool,
+    pub signature: Option<String>,
 }
 
 /// People write a date with or without quotes.
@@ -43,6 +61,8 @@ impl Default for LayerInfo {
             notes: None,
             requires: Vec::new(),
             frozen: false,
+            file: None,
+            mail: None,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The pure core: values in, values out. Nothing here reads a file, a clock or the environment.
 
 pub mod audit;
+pub mod code;
 pub mod diagnostic;
 pub mod diff;
 pub mod document;
@@ -13,6 +14,7 @@ pub mod file;
 pub mod folder;
 pub mod layer_info;
 pub mod likeness;
+pub mod litter;
 pub mod location;
 pub mod markers;
 pub mod merge;
@@ -26,11 +28,13 @@ pub mod portability;
 pub mod printable;
 pub mod rebase;
 pub mod repair;
+pub mod replace;
 pub mod restack;
 pub mod rewrite;
 pub mod route;
 pub mod rules;
 pub mod stack;
+pub mod take;
 pub mod text;
 pub mod toml_edits;
 pub mod weave;

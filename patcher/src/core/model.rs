@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use fastrand::Rng;
+
 use super::diagnostic::Result;
 use super::family::{Family, OnMiss, Sources};
 use super::file::File;
@@ -123,4 +125,30 @@ pub fn numbered(changes: &[(usize, &str)]) -> Vec<u8> {
             .map_or(format!("line {number}\n"), |(_, text)| format!("{text}\n"))
     };
     (1..=20).map(line).collect::<String>().into_bytes()
+}
+
+pub fn repetitive_line(random: &mut Rng) -> String {
+    format!(
+        "{}\n",
+        random
+            .choice(["}", "}", "", "{", "a();", "b();", "c();", "return;"])
+            .unwrap()
+    )
+}
+
+pub fn edited(
+    random: &mut Rng,
+    text: &[u8],
+    mut new_line: impl FnMut(&mut Rng) -> String,
+) -> Vec<u8> {
+    let mut lines: Vec<Vec<u8>> = text::lines(text).into_iter().map(<[u8]>::to_vec).collect();
+    for _ in 0..random.usize(1..4) {
+        let start = random.usize(..=lines.len());
+        let end = lines.len().min(start + random.usize(..4));
+        let new: Vec<_> = (0..random.usize(..4))
+            .map(|_| new_line(random).into_bytes())
+            .collect();
+        lines.splice(start..end, new);
+    }
+    lines.concat()
 }

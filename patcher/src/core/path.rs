@@ -136,10 +136,13 @@ pub fn folders_of<'a>(
 /// Patterns in gitignore syntax.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
-pub struct Patterns(Option<Gitignore>);
+pub struct Patterns(
+    Option<Gitignore>,
+    #[cfg_attr(not(feature = "full"), expect(dead_code))] Vec<String>,
+);
 
 impl Patterns {
-    pub const NONE: Self = Self(None);
+    pub const NONE: Self = Self(None, Vec::new());
 
     /// Whether `path` or a folder above it matches.
     pub fn covers(&self, path: &TreePath) -> bool {
@@ -150,9 +153,21 @@ impl Patterns {
 
     /// Whether `path` itself matches; for a walk that has already tested its folders.
     pub fn matches(&self, path: &str, is_folder: bool) -> bool {
-        self.0
-            .as_ref()
-            .is_some_and(|patterns| patterns.matched(path, is_folder).is_ignore())
+        self.rule_for(path, is_folder).is_some()
+    }
+
+    /// The rule by which `path` itself matches.
+    pub fn rule_for(&self, path: &str, is_folder: bool) -> Option<&str> {
+        let matched = self.0.as_ref()?.matched(path, is_folder);
+        matched
+            .inner()
+            .filter(|_| matched.is_ignore())
+            .map(|glob| glob.original())
+    }
+
+    #[cfg(feature = "full")]
+    pub fn rules(&self) -> &[String] {
+        &self.1
     }
 }
 
@@ -161,13 +176,13 @@ impl TryFrom<Vec<String>> for Patterns {
 
     fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
         if patterns.is_empty() {
-            return Ok(Self(None));
+            return Ok(Self::NONE);
         }
         let mut builder = GitignoreBuilder::new(".");
         for pattern in &patterns {
             builder.add_line(None, pattern)?;
         }
-        Ok(Self(Some(builder.build()?)))
+        Ok(Self(Some(builder.build()?), patterns))
     }
 }
 

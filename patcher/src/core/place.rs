@@ -44,6 +44,15 @@ impl Place {
     }
 }
 
+/// The lines of `path` that `places` name; `None` if one names all of it.
+pub fn lines_named(places: &[Place], path: &TreePath) -> Option<Vec<Range<usize>>> {
+    places
+        .iter()
+        .filter(|place| place.holds(path))
+        .map(|place| place.lines.clone())
+        .collect()
+}
+
 /// The parts of `runs` that lie on `lines` of their new side.
 ///
 /// An insertion, or a run that replaces line for line, is cut at the edges; any other run is taken whole.
@@ -76,8 +85,8 @@ fn runs_on(runs: &[Change], lines: &Range<usize>) -> Vec<Change> {
     }
 }
 
-/// The text `new` without those of its differences from `old` that lie on one of `ranges`.
-pub fn take_back(old: &[u8], new: &[u8], mut ranges: Vec<Range<usize>>) -> Vec<u8> {
+/// The differences between `old` and `new` that lie on one of `ranges` of `new`.
+fn runs_within(old: &[u8], new: &[u8], mut ranges: Vec<Range<usize>>) -> Vec<Change> {
     ranges.sort_by_key(|range| range.start);
     ranges.dedup_by(|later, earlier| {
         let touch = later.start <= earlier.end;
@@ -89,15 +98,49 @@ pub fn take_back(old: &[u8], new: &[u8], mut ranges: Vec<Range<usize>>) -> Vec<u
         touch
     });
     let runs = diff::changes(old, new);
-    let mut reversed: Vec<Change> = ranges
+    let mut found: Vec<Change> = ranges
         .iter()
         .flat_map(|range| runs_on(&runs, range))
+        .collect();
+    // A run that is taken whole can lie on two ranges.
+    found.dedup();
+    found
+}
+
+/// The text `new` without those of its differences from `old` that lie on one of `ranges`.
+pub fn take_back(old: &[u8], new: &[u8], ranges: Vec<Range<usize>>) -> Vec<u8> {
+    let runs = runs_within(old, new, ranges).into_iter();
+    let reversed: Vec<_> = runs
         .map(|run| Change {
             old: run.new,
             new: run.old,
         })
         .collect();
-    // A run that is taken whole can lie on two ranges.
-    reversed.dedup();
     edit::apply_runs(&text::lines(new), &text::lines(old), &reversed)
+}
+
+/// The text `old` with only those of its differences from `new` that lie on one of `ranges` of `new`.
+pub fn take_only(old: &[u8], new: &[u8], ranges: Vec<Range<usize>>) -> Vec<u8> {
+    edit::apply_runs(
+        &text::lines(old),
+        &text::lines(new),
+        &runs_within(old, new, ranges),
+    )
+}
+
+/// The lines of `old` that stand on `ranges` of `new`, or that the lines there replaced.
+pub fn before_edits(old: &[u8], new: &[u8], ranges: &[Range<usize>]) -> Vec<Range<usize>> {
+    let (runs, length) = (diff::changes(old, new), text::lines(old).len());
+    let origin =
+        |line: usize| match runs[..runs.partition_point(|run| run.new.start <= line)].last() {
+            Some(run) if line < run.new.end => run.old.clone(),
+            run => {
+                let old = run.map_or(line, |run| run.old.end + (line - run.new.end));
+                old..old.saturating_add(1)
+            }
+        };
+    let found = ranges
+        .iter()
+        .map(|range| origin(range.start).start..length.min(origin(range.end - 1).end));
+    found.filter(|range| !range.is_empty()).collect()
 }

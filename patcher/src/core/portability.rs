@@ -2,7 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::path::TreePath;
+
+/// In bytes. Linux allows no more in the name of a file.
+pub const LONGEST_NAME: usize = 255;
 
 /// Pairs of a file and a path that needs it to be a folder.
 pub fn files_in_the_way<T>(files: &BTreeMap<TreePath, T>) -> Vec<(&TreePath, &TreePath)> {
@@ -39,6 +44,15 @@ pub fn case_collisions<'a>(
         previous = path.as_str();
     }
     collisions
+}
+
+/// Pairs of names that look the same, and differ only in how their accents are encoded. macOS takes them for one.
+pub fn unicode_twins<'a>(names: impl Iterator<Item = &'a str>) -> Vec<(&'a str, &'a str)> {
+    let mut spellings: HashMap<String, &str> = HashMap::new();
+    let pairs = names
+        .filter(|name| !name.is_ascii())
+        .map(|name| (*spellings.entry(name.nfc().collect()).or_insert(name), name));
+    pairs.filter(|(first, name)| first != name).collect()
 }
 
 /// Why Windows cannot create this path, if it cannot.

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::diagnostic::{Code, Failure, Result};
+use super::diagnostic::Result;
 use super::excuses::{Cause, Excuses, Version};
-use super::family::{Family, Group, OnMiss, Sources};
+use super::family::dependence::Fitting;
+use super::family::{Family, Group, Sources};
 use super::folder::Folder;
 use super::rewrite::{Rewritten, prove};
 use super::rules::Rules;
 use super::stack::{Layer, LayerId, LayerSet, Stack};
-
-pub const DEPENDS: Code = Code::problem("layer-depends");
 
 /// One layer of the new stack.
 #[derive(Clone, Debug)]
@@ -90,6 +89,8 @@ pub struct Restack<'a> {
     mapping: BTreeMap<LayerId, LayerId>,
     /// The old layers that are squashed into others.
     absorbed: LayerSet,
+    /// A layer that is removed although others build on it.
+    pub torn_out: Option<LayerId>,
 }
 
 impl<'a> Restack<'a> {
@@ -108,14 +109,19 @@ impl<'a> Restack<'a> {
             },
             mapping,
             absorbed,
+            torn_out: None,
         }
     }
 
     /// The result speaks of the layers of the new stack.
     pub fn family(&self, group: &Group, sources: &Sources) -> Result<Rewritten> {
         let (old, new) = (self.old, &self.new);
-        let (before, fitting, unfit) = self.weave(sources)?;
-        let mut family = before.clone();
+        let Fitting {
+            family: before,
+            layers: fitting,
+            unfit,
+            outcome: mut family,
+        } = self.weave(sources)?;
         family.relabel(&self.mapping, &self.absorbed);
         for (&was, &is) in self
             .mapping
@@ -182,31 +188,37 @@ impl<'a> Restack<'a> {
             .collect()
     }
 
-    /// The family with all the layers that can be carried over, those layers, and the mods that cannot.
-    fn weave(&self, sources: &Sources) -> Result<(Family, LayerSet, Vec<LayerId>)> {
-        let (stack, mut usable, mut unfit) = (&self.old.stack, self.old.stack.all(), Vec::new());
-        loop {
-            let family = Family::weave(sources, &usable, self.old, OnMiss::Skip);
-            let failed = family.errors().next().map(|problem| problem.layer);
-            let dependent = family.broken_dependency(stack, &self.new.stack, &self.mapping);
-            let Some(layer) = failed.or(dependent.map(|(upper, ..)| upper)) else {
-                return Ok((family, usable, unfit));
-            };
-            if !self.shown.contains(layer) {
-                unfit.push(layer);
-                usable = stack.without(&usable, layer);
-            } else if let Some((upper, lower, path)) = dependent.filter(|_| failed.is_none()) {
-                let (upper, lower) = (&stack[upper].name, &stack[lower].name);
-                return Err(DEPENDS
-                    .error(format!(
-                        "`{upper}` builds on what `{lower}` does to `{path}`, and would no longer have it below"
-                    ))
-                    .in_file(self.old.tree_file(path))
-                    .help("`patcher blame` shows the lines; undo that dependence in the tree, or squash the two")
-                    .into());
-            } else {
-                return Err(Failure(family.diagnostics(self.shown, self.old)));
+    /// The outcome is the family that is to be relabelled.
+    fn weave(&self, sources: &Sources) -> Result<Fitting<Family>> {
+        let stack = &self.old.stack;
+        Family::fitting(sources, self.shown, self.old, |woven| {
+            let mut family = woven.clone();
+            if let Some(layer) = self.torn_out {
+                family.draw_removal(layer, self.shown, stack);
             }
-        }
+            let broken = family.broken_dependences(stack, &self.new.stack, &self.mapping);
+            let help = match self.torn_out {
+                Some(_) => {
+                    "no conflict can be drawn there: undo that dependence in the tree, or squash the two"
+                }
+                None if broken
+                    .iter()
+                    .all(|found| self.mapping.contains_key(&found.lower)) =>
+                {
+                    "move the other layer too, or move those lines to it with `patcher layer take`"
+                }
+                None => "pass `--conflicts` to resolve that in the tree, or squash the two",
+            };
+            let errors = family.dependence_errors(
+                broken,
+                "and would no longer have it below",
+                self.shown,
+                self.old,
+            );
+            let errors = errors
+                .into_iter()
+                .map(|(layer, error)| (layer, error.help(help)));
+            (family, errors.collect())
+        })
     }
 }

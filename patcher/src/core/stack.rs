@@ -22,6 +22,20 @@ impl LayerSet {
         self.0[usize::from(layer.0 / 64)] |= 1 << (layer.0 % 64);
     }
 
+    /// In stack order.
+    pub fn iter(&self) -> impl Iterator<Item = LayerId> {
+        self.0
+            .iter()
+            .zip((0..).step_by(64))
+            .flat_map(|(&word, first)| {
+                let words =
+                    std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+                words
+                    .take_while(|&rest| rest != 0)
+                    .map(move |rest| LayerId(first + rest.trailing_zeros() as u16))
+            })
+    }
+
     pub fn with(&self, layer: LayerId) -> Self {
         let mut set = self.clone();
         set.insert(layer);
@@ -101,6 +115,22 @@ impl Stack {
         self.ids()
             .filter(|&other| layers.contains(other) && !self.sees(other, unfit))
             .collect()
+    }
+
+    /// `layers` and all that they are written against.
+    pub fn with_bases(&self, layers: &LayerSet) -> LayerSet {
+        let mut all = layers.clone();
+        for layer in self.ids().rev().filter(|&layer| layers.contains(layer)) {
+            all.0
+                .iter_mut()
+                .zip(self[layer].base.0)
+                .for_each(|(word, base)| *word |= base);
+            // One of the fork's own has all the rest in its base.
+            if !self[layer].is_mod {
+                break;
+            }
+        }
+        all
     }
 
     /// The layer with its base.

@@ -28,6 +28,16 @@ struct Row {
 
 /// Sets a top-level list of strings. Each of `items` is the text that it had, if any, and its new text.
 pub fn set_list(document: &mut DocumentMut, key: &str, items: &[(Option<&str>, &str)]) {
+    set_merged_list(document, key, items, &Array::new());
+}
+
+/// [`set_list`], where an item that is new here keeps the comments that it has in `other`.
+pub fn set_merged_list(
+    document: &mut DocumentMut,
+    key: &str,
+    items: &[(Option<&str>, &str)],
+    other: &Array,
+) {
     let old = document
         .get(key)
         .and_then(Item::as_array)
@@ -36,7 +46,13 @@ pub fn set_list(document: &mut DocumentMut, key: &str, items: &[(Option<&str>, &
     let mut new: Array = items.iter().map(|(_, text)| *text).collect();
     *new.decor_mut() = old.decor().clone();
     let (opening, mut rows, closing) = rows(&old);
-    let is_long = key.len() + new.to_string().len() > LONGEST_LINE;
+    let (_, mut new_rows, other_closing) = self::rows(other);
+    new_rows.retain(|new| {
+        rows.iter().all(|row| row.text != new.text)
+            && items.iter().any(|(_, text)| *text == new.text)
+    });
+    rows.extend(new_rows);
+    let is_long = other_closing.is_some() || key.len() + new.to_string().len() > LONGEST_LINE;
     if is_long || closing.is_some() || old.iter().any(|value| value.to_string().contains('\n')) {
         let indent = rows
             .first()

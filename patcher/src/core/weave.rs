@@ -189,21 +189,17 @@ impl Weave {
 
     /// The layers that do anything to the file, in stack order.
     pub fn layers(&self) -> Vec<LayerId> {
-        let mut layers: Vec<LayerId> = self
+        let mut layers: LayerSet = self
             .creator
             .into_iter()
             .chain(self.events.iter().map(|(layer, _)| *layer))
             .collect();
         for line in self.text().map_or(&[][..], |text| &text.lines) {
             for &layer in line.added_by.iter().chain(&line.removed_by) {
-                if !layers.contains(&layer) {
-                    layers.push(layer);
-                }
+                layers.insert(layer);
             }
         }
-        layers.sort_unstable();
-        layers.dedup();
-        layers
+        layers.iter().collect()
     }
 }
 
@@ -240,6 +236,18 @@ impl Lines {
         start..start + text.len()
     }
 
+    /// A line that is still to be put among `lines`.
+    pub fn new_line(&mut self, text: &[u8], layer: LayerId, crs: u32) -> Line {
+        Line {
+            text: self.keep(text),
+            crs,
+            added_by: Some(layer),
+            removed_by: Vec::new(),
+            replaces: false,
+            is_scaffolding: false,
+        }
+    }
+
     pub fn get(&self, index: usize) -> &[u8] {
         &self.store[self.lines[index].text.clone()]
     }
@@ -252,7 +260,11 @@ impl Lines {
     /// The indexes of the lines that show.
     pub fn view(&self, layers: &LayerSet) -> Vec<usize> {
         let mut view = Vec::with_capacity(self.lines.len());
-        view.extend((0..self.lines.len()).filter(|&index| self.lines[index].shows_in(layers)));
+        for (index, line) in self.lines.iter().enumerate() {
+            if line.shows_in(layers) {
+                view.push(index);
+            }
+        }
         view
     }
 
@@ -401,14 +413,9 @@ impl<'a> Splice<'a> {
                 &old,
                 nth,
             );
-            let text = self.text.keep(content);
             let line = Line {
-                text,
-                crs,
-                added_by: Some(layer),
-                removed_by: Vec::new(),
                 replaces,
-                is_scaffolding: false,
+                ..self.text.new_line(content, layer, crs)
             };
             self.inserts.push((self.floor, line));
         }

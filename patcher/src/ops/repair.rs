@@ -1,9 +1,10 @@
 //! Mends damaged patch files.
 
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use crate::core::diagnostic::Result;
-use crate::core::family::Group;
+use crate::core::family::{Entries, Group};
 use crate::core::patch::{Operation, has_source_header};
 use crate::core::repair::{Repaired, operation_of, repair_family};
 use crate::snapshot::{LayerFile, Snapshot};
@@ -13,9 +14,12 @@ use crate::workspace::{Guard, Intent, Workspace};
 pub fn repair(workspace: &Workspace) -> Result<Vec<Repaired>> {
     let repaired = Mutex::new(Vec::new());
     workspace.transact(Intent::on_layers(&[Guard::Proof]), |draft| {
-        let snapshot = draft.snapshot()?;
-        draft.rewrite("Repairing", &groups(&snapshot)?, |_, sources| {
-            let (rewritten, of_family) = repair_family(sources, &snapshot.rules);
+        let (setup, snapshot) = (draft.setup()?, draft.snapshot()?);
+        let root = setup.root();
+        draft.rewrite("Repairing", &groups(&snapshot)?, |group, sources| {
+            let (rewritten, of_family) = repair_family(sources, &snapshot.rules, || {
+                committed(root, &snapshot, group)
+            });
             repaired
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
@@ -28,6 +32,50 @@ pub fn repair(workspace: &Workspace) -> Result<Vec<Repaired>> {
         .unwrap_or_else(PoisonError::into_inner);
     repaired.sort_by(|a, b| a.file.cmp(&b.file));
     Ok(repaired)
+}
+
+/// The different states of a family's entries in the latest commits, and in one that git is merging.
+#[cfg(feature = "full")]
+fn committed(root: &Path, snapshot: &Snapshot, group: &Group) -> Vec<Entries> {
+    use crate::sys::git::repository::Repository;
+    const COMMITS: usize = 500;
+    let Ok(repository) = Repository::of(root) else {
+        return Vec::new();
+    };
+    let stack = &snapshot.rules.stack;
+    let incoming = ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "ORIG_HEAD"]
+        .into_iter()
+        .filter_map(|name| repository.commit(name).ok());
+    let mut states = Vec::new();
+    for commit in incoming.chain(repository.log().take(COMMITS)) {
+        let mut entries = Entries::new();
+        for layer in stack.ids() {
+            let Ok(Some(folder)) =
+                repository.folder(commit, &repository.subfolder.join(&stack[layer].folder))
+            else {
+                continue;
+            };
+            let names = group
+                .iter()
+                .flat_map(|path| [path.clone(), path.patch_name()]);
+            entries.extend(names.filter_map(|name| {
+                Some((
+                    (layer, name.clone()),
+                    repository.file(folder, name.as_str())?,
+                ))
+            }));
+        }
+        if !states.contains(&entries) {
+            states.push(entries);
+        }
+    }
+    states
+}
+
+/// The light build reads no commits.
+#[cfg(not(feature = "full"))]
+fn committed(_: &Path, _: &Snapshot, _: &Group) -> Vec<Entries> {
+    Vec::new()
 }
 
 /// The patched families. The listing does not know what a rename or copy reads once its hunks are damaged.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::core::diagnostic::{Failure, Result, USAGE, collect_all, count};
+use crate::core::diagnostic::{Failure, Result, collect_all};
 use crate::core::family::{Family, OnMiss, unencodable};
 use crate::core::file::File;
 use crate::core::path::TreePath;
@@ -35,15 +35,8 @@ pub fn restore(
         },
         |draft| {
             let (setup, working) = (draft.setup()?, draft.working()?);
-            let places = collect_all(texts.iter().map(|text| setup.place(from, text)))?;
-            working.require_tree("restore")?;
+            let places = working.places(&setup, from, texts, "restore")?;
             let generated = working.generated(draft.feedback())?;
-            collect_all(
-                places
-                    .iter()
-                    .zip(texts)
-                    .map(|(place, text)| check(place, text, &working, generated)),
-            )?;
 
             let wanted = if to_baseline {
                 vanilla(&working, &places)?
@@ -62,52 +55,6 @@ pub fn restore(
         },
     )?;
     Ok(committed.tree)
-}
-
-fn check(place: &Place, text: &str, working: &WorkingCopy, generated: &Records) -> Result<()> {
-    let refuse =
-        |why: &str, help: &str| Err(USAGE.error(format!("`{text}` {why}")).help(help).into());
-    let Some(lines) = &place.lines else {
-        let is_known = working
-            .tree
-            .keys()
-            .chain(generated.keys())
-            .chain(working.snapshot.baseline.keys())
-            .any(|path| place.holds(path));
-        return if is_known {
-            Ok(())
-        } else {
-            refuse(
-                "names no file of the tree",
-                "check the path; `patcher status` lists your edits",
-            )
-        };
-    };
-    let file = place
-        .path
-        .as_ref()
-        .and_then(|path| working.tree.get_key_value(path));
-    let text = file
-        .map(|(path, entry)| {
-            entry
-                .read()
-                .map(|file| file.text(working.snapshot.rules.text.rule(path)))
-        })
-        .transpose()?;
-    match text.flatten().map(|text| text.lines().len()) {
-        None => refuse(
-            "names lines, but no text file of the tree",
-            "leave out the numbers",
-        ),
-        Some(length) if lines.start >= length => refuse(
-            &format!(
-                "lies past the end of the file, which has {}",
-                count(length, "line")
-            ),
-            "count the lines as the tree has them",
-        ),
-        Some(_) => Ok(()),
-    }
 }
 
 fn is_named(path: &TreePath, places: &[Place]) -> bool {
@@ -187,11 +134,7 @@ fn within_places(
     wanted: Option<Entry>,
     places: &[Place],
 ) -> Result<Option<Entry>> {
-    let ranges: Option<Vec<_>> = places
-        .iter()
-        .filter(|place| place.holds(path))
-        .map(|place| place.lines.clone())
-        .collect();
+    let ranges = place::lines_named(places, path);
     let Some((ranges, entry)) = ranges.zip(working.tree.get(path)) else {
         return Ok(wanted);
     };

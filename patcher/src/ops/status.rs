@@ -1,12 +1,10 @@
 //! `status` and `diff`.
 
 use crate::core::diagnostic::{Result, Severity, errors_among};
-use crate::core::file::File;
-use crate::core::patch::{DiffStyle, Operation, Patch};
+use crate::core::patch::ReadableDiff;
 use crate::core::path::TreePath;
 use crate::core::rebase::conflict::ConflictSummary;
 use crate::core::stack::Selection;
-use crate::core::text::TextRule;
 use crate::snapshot::setup::Setup;
 use crate::sys::feedback::Feedback;
 use crate::sys::scan::Entry;
@@ -117,50 +115,7 @@ impl Status {
             )
             .into_bytes());
         }
-        Ok(file_diff(
-            path,
-            old.flatten().as_ref(),
-            new.as_ref(),
-            working.snapshot.rules.text.rule(path),
-        ))
+        let rule = working.snapshot.rules.text.rule(path);
+        Ok(ReadableDiff::new(path, old.flatten().as_ref(), new.as_ref(), rule).write())
     }
-}
-
-/// A diff for people to read: of normalised text, with a line in place of what hunks cannot show.
-pub fn file_diff(
-    path: &TreePath,
-    old: Option<&File>,
-    new: Option<&File>,
-    rule: TextRule,
-) -> Vec<u8> {
-    let style = DiffStyle::default();
-    let operation = match (old, new) {
-        (None, _) => Operation::Create,
-        (_, None) => Operation::Delete,
-        _ => Operation::Modify,
-    };
-    let body =
-        |file: Option<&File>| file.map_or(Some(Vec::new()), |file| Some(file.text(rule)?.body));
-    let bodies = body(old).zip(body(new));
-    let hunks = bodies
-        .as_ref()
-        .map(|(old, new)| style.hunks(old, new))
-        .unwrap_or_default();
-    let (old_mode, new_mode) = (old.map(|file| file.mode), new.map(|file| file.mode));
-    let remark = match old.zip(new) {
-        Some((old, new)) if old.content == new.content => String::new(),
-        _ if bodies.is_none() => format!("Binary files a/{path} and b/{path} differ\n"),
-        Some(_) if hunks.is_empty() => {
-            "Only the BOM, the encoding or the line ends differ\n".to_owned()
-        }
-        _ => String::new(),
-    };
-    let patch = Patch {
-        operation,
-        old_mode,
-        new_mode: new_mode.filter(|_| new_mode != old_mode),
-        hunks,
-        ..Patch::default()
-    };
-    [patch.write(path, style), remark.into_bytes()].concat()
 }

@@ -1,5 +1,6 @@
 //! A fork's folder as a command sees it: what is on disk, with what the command is about to write laid over it.
 
+use std::collections::btree_map::Entry as Slot;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -26,6 +27,8 @@ pub struct Files<'a> {
     pub access: Access,
     /// The commits that git sources are about to be locked at.
     pub pins: Vec<(Source, String)>,
+    /// The forks that are being read and stand on this one: the folder of each, and what it calls its parent.
+    pub descendants: Vec<(PathBuf, String)>,
     /// By where they will be.
     pending: Arc<BTreeMap<PathBuf, Pending>>,
 }
@@ -51,6 +54,7 @@ impl<'a> Files<'a> {
             feedback,
             access: Access::AsUser,
             pins: Vec::new(),
+            descendants: Vec::new(),
             pending: Arc::default(),
         }
     }
@@ -60,11 +64,14 @@ impl<'a> Files<'a> {
             self.root.join(&change.folder).join(change.path.as_str()),
             Arc::make_mut(&mut self.pending),
         );
-        if let Some(earlier) = pending.remove(&location) {
-            change.old = earlier.old;
+        let slot = pending.entry(location);
+        if let Slot::Occupied(earlier) = &slot {
+            change.old = earlier.get().old;
         }
         if change.old != change.new.as_ref().map(Entry::identity) {
-            pending.insert(location, change);
+            slot.insert_entry(change);
+        } else if let Slot::Occupied(earlier) = slot {
+            earlier.remove();
         }
     }
 

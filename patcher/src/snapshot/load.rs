@@ -10,13 +10,14 @@ use super::lock::Lock;
 use super::setup::Setup;
 use super::{LayerFile, Snapshot};
 use crate::core::diagnostic::{Code, Result, collect_all};
+use crate::core::document::Document;
 use crate::core::family::target_of;
 use crate::core::folder::Folder;
 use crate::core::names::{LAYER_FILE, LOCK_FILE, SETTINGS_FILE};
 use crate::core::path::TreePath;
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerSet, Selection, Stack};
-use crate::sources::spec::{Baseline, Source};
+use crate::sources::spec::Baseline;
 use crate::sys::scan::{Listing, Role};
 use crate::sys::walk::Walk;
 
@@ -26,6 +27,8 @@ const SHARED_PATH: Code = Code::fatal("baselines-overlap");
 pub struct InputWalks {
     /// For each baseline of the settings, with the commit that it is at if it is a git source.
     baselines: Vec<(Walk, Option<String>)>,
+    /// For each, its `remove_list`.
+    pub removal_lists: Vec<Option<Document>>,
     pub layers: LayerWalks,
 }
 
@@ -47,8 +50,8 @@ impl InputWalks {
     }
 }
 
-/// Gives the folder that holds a source; for a git source, at the commit if one is given.
-pub type Fetch<'f> = &'f (dyn Fn(&Source, Option<&str>) -> Result<PathBuf> + Sync);
+/// Does what [`Setup::provide`] does.
+pub type Fetch<'f> = &'f (dyn Fn(&Baseline, Option<&str>) -> Result<PathBuf> + Sync);
 
 impl Setup<'_> {
     /// Does not compare the baseline with the lock; see [`Snapshot::check_lock`].
@@ -57,16 +60,19 @@ impl Setup<'_> {
     }
 
     pub fn walk_inputs(&self, selection: &Selection) -> Result<InputWalks> {
-        self.walk_inputs_with(selection, &|source, commit| {
-            self.fetcher().fetch(source, commit)
+        self.walk_inputs_with(selection, &|baseline, commit| {
+            self.provide(&baseline.source, &baseline.steps, commit)
         })
     }
 
     pub fn walk_inputs_with(&self, selection: &Selection, fetch: Fetch) -> Result<InputWalks> {
         let walk_baseline = |baseline: &Baseline| {
             let known = self.known_commit(&baseline.source);
-            let folder = fetch(&baseline.source, known.as_deref())?;
-            let name = baseline.folder().map_or(baseline.name(), Folder::as_str);
+            let folder = fetch(baseline, known.as_deref())?;
+            let name = baseline
+                .folder()
+                .filter(|_| baseline.steps.keep_the_layout())
+                .map_or(baseline.name(), Folder::as_str);
             let walk = self.walk(&folder, name, Role::Baseline, baseline.mount.as_ref())?;
             Ok((walk, known.or_else(|| self.known_commit(&baseline.source))))
         };
@@ -76,6 +82,12 @@ impl Setup<'_> {
         );
         Ok(InputWalks {
             baselines: baselines?,
+            removal_lists: collect_all(
+                self.settings
+                    .baselines
+                    .iter()
+                    .map(|baseline| self.removal_list(baseline)),
+            )?,
             layers: layers?,
         })
     }
@@ -97,7 +109,14 @@ impl Setup<'_> {
         })
     }
 
-    pub fn read_inputs(&self, InputWalks { baselines, layers }: InputWalks) -> Result<Snapshot> {
+    pub fn read_inputs(
+        &self,
+        InputWalks {
+            baselines,
+            removal_lists,
+            layers,
+        }: InputWalks,
+    ) -> Result<Snapshot> {
         let LayerWalks {
             walks,
             selection,
@@ -105,9 +124,23 @@ impl Setup<'_> {
             shown,
             lock,
         } = layers;
+        let baseline_tops = baselines
+            .iter()
+            .map(|(walk, _)| walk.folder.clone())
+            .collect();
         let (baselines, commits) = baselines.into_iter().unzip();
         let (baselines, layers) = rayon::join(|| self.read_all(baselines), || self.read_all(walks));
-        let (baseline, baseline_paths) = self.join_baselines(baselines?)?;
+        let (mut baselines, mut idle_rules) = (baselines?, Vec::new());
+        for ((baseline, list), listing) in self
+            .settings
+            .baselines
+            .iter()
+            .zip(&removal_lists)
+            .zip(&mut baselines)
+        {
+            idle_rules.extend(self.apply_rules(baseline, list.as_ref(), listing)?);
+        }
+        let (baseline, baseline_paths) = self.join_baselines(baselines)?;
 
         let mut layer_files: BTreeMap<TreePath, Vec<LayerFile>> = BTreeMap::new();
         for (layer, listing) in stack.ids().zip(layers?) {
@@ -144,6 +177,9 @@ impl Setup<'_> {
             layer_files,
             lock,
             commits,
+            baseline_tops,
+            idle_rules,
+            fetched: Arc::clone(&self.files.store.fetched),
             baseline: Arc::new(baseline),
             baseline_paths: Arc::new(baseline_paths),
             ignores_case: self.files.store.ignores_case(),

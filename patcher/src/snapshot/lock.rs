@@ -1,11 +1,13 @@
 //! `patcher.lock`: which baseline the patches were made for.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Snapshot;
+use super::mishaps::{FETCH_LFS, FETCH_SUBMODULE, is_lfs_pointer};
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all, list_some};
 use crate::core::document::{BAD_SETTING, Document, FORMAT};
 use crate::core::excuses::{Excuses, Fingerprints, Tally, Version, fingerprints_of};
@@ -13,8 +15,10 @@ use crate::core::family::{Family, Group, OnMiss};
 use crate::core::folder::Folder;
 use crate::core::names::LOCK_FILE;
 use crate::core::path::TreePath;
-use crate::sources::spec::{Baseline, Source};
+use crate::core::portability::unicode_twins;
+use crate::sources::spec::{Baseline, Source, Steps};
 use crate::sys::feedback::Feedback;
+use crate::sys::path;
 
 pub const BASELINE_CHANGED: Code = Code::problem("baseline-changed");
 
@@ -46,6 +50,8 @@ pub struct LockedBaseline {
     /// Where to get it again once the settings name another.
     #[serde(default = "usual_source", skip_serializing_if = "is_usual_source")]
     pub source: Source,
+    #[serde(default, skip_serializing_if = "Steps::are_none")]
+    pub steps: Steps,
     /// The start of each file's hash, by its path below the mount, so that a difference can be named.
     pub files: BTreeMap<String, String>,
 }
@@ -141,6 +147,7 @@ impl LockedBaseline {
             hash: format!("blake3:{}", hasher.finalize()),
             commit: None,
             source: baseline.source.clone(),
+            steps: baseline.steps.clone(),
             files,
         }
     }
@@ -209,7 +216,14 @@ impl Snapshot {
         Failure::unless_empty(
             problems
                 .into_iter()
-                .map(|problem| problem.in_file(LOCK_FILE).help(help))
+                .map(|problem| {
+                    if problem.help.is_some() {
+                        problem
+                    } else {
+                        problem.help(help)
+                    }
+                    .in_file(LOCK_FILE)
+                })
                 .collect(),
         )
     }
@@ -239,6 +253,7 @@ impl Snapshot {
             .map(|(name, _)| name);
         let (changed, added): (Vec<_>, Vec<_>) =
             differing.partition(|name| locked.files.contains_key(*name));
+        let cause = self.cause_of_difference(baseline, [&changed, &added, &missing]);
         let lists = [("changed", changed), ("added", added), ("missing", missing)];
         let notes: Vec<_> = lists
             .iter()
@@ -249,8 +264,76 @@ impl Snapshot {
             "`{}` is not the baseline that the patches were made for",
             actual.name
         ));
+        if baseline.source.is_made(&baseline.steps) && !notes.is_empty() {
+            self.fetched.refuse_programs_output();
+        }
+        let error = match cause {
+            Some((cause, help)) => error.note(cause).help(help),
+            None => error,
+        };
         (!notes.is_empty() || ignored.is_empty())
             .then(|| notes.into_iter().fold(error, Diagnostic::note))
+    }
+
+    /// What a checkout may have done to make these files differ, and its remedy. A rebase would be the wrong one.
+    fn cause_of_difference(
+        &self,
+        baseline: &Baseline,
+        [changed, added, missing]: [&Vec<&String>; 3],
+    ) -> Option<(String, &'static str)> {
+        let entry = |name: &str| {
+            self.baseline.get(
+                &TreePath::parse(name)
+                    .ok()?
+                    .mounted_at(baseline.mount.as_ref()),
+            )
+        };
+        if let Some(name) = changed
+            .iter()
+            .find(|name| entry(name).is_some_and(is_lfs_pointer))
+        {
+            return Some((
+                format!("`{name}` is a Git LFS pointer, and not the file that it stands for"),
+                FETCH_LFS,
+            ));
+        }
+        if let Some((_, name)) =
+            unicode_twins(missing.iter().chain(added).map(|name| name.as_str())).first()
+        {
+            let cause = format!(
+                "`{name}` has its accents in the other Unicode normal form, as after a copy from macOS"
+            );
+            return Some((
+                cause,
+                "rename it to the spelling that the lock has, or check the baseline out again",
+            ));
+        }
+        if baseline.source.is_made(&baseline.steps)
+            && !matches!(baseline.source, Source::Fork { .. })
+        {
+            let help = "if its inputs are new, run `patcher rebase`; if the program or its locale is at fault, mend that and run `patcher bootstrap --refetch`";
+            return Some(("a program makes this baseline".to_owned(), help));
+        }
+        let top = &self.baseline_tops[self
+            .settings
+            .baselines
+            .iter()
+            .position(|other| std::ptr::eq(other, baseline))?];
+        let mut folders = missing
+            .iter()
+            .flat_map(|name| Path::new(name).ancestors().skip(1));
+        let empty = folders.find(|folder| {
+            path::is_folder(&top.join(folder))
+                && path::names_in(&top.join(folder)).is_ok_and(|names| names.is_empty())
+        })?;
+        let name = Path::new(baseline.folder()?.as_str()).join(empty);
+        Some((
+            format!(
+                "`{}` is empty, as a submodule is that is not checked out",
+                name.display()
+            ),
+            FETCH_SUBMODULE,
+        ))
     }
 
     /// Proves that every patch of the fork's layers applies, and gives the lock that says so.

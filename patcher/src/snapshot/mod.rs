@@ -4,18 +4,23 @@ pub mod files;
 pub mod fingerprint;
 pub mod load;
 pub mod lock;
+pub mod mishaps;
 pub mod mods;
 pub mod origins;
+mod parent;
 pub mod paths;
+mod pruning;
 #[cfg(feature = "full")]
 pub mod revision;
 pub mod settings;
 pub mod setup;
 pub mod stages;
 pub mod trace;
+mod unlisted;
 pub mod woven;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
@@ -29,6 +34,7 @@ use crate::core::file::{Digest, FileMap};
 use crate::core::path::{TreePath, folders_of};
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, LayerSet, Selection};
+use crate::sys::fetched::Fetched;
 use crate::sys::scan::{Entry, Listing};
 
 /// A file of a layer.
@@ -56,6 +62,11 @@ pub struct Snapshot {
     pub lock: Option<Vec<u8>>,
     /// For each baseline of the settings that is a git source, its commit.
     commits: Vec<Option<String>>,
+    /// For each baseline of the settings, the folder that it was read from.
+    baseline_tops: Vec<PathBuf>,
+    /// A warning for each of the baselines' rules that matches nothing.
+    pub idle_rules: Vec<Diagnostic>,
+    fetched: Arc<Fetched>,
     ignores_case: bool,
     binaries: Arc<OnceLock<HashMap<Digest, Entry>>>,
     resemblances: Arc<Resemblances>,

@@ -65,7 +65,12 @@ impl Snapshot {
             .filter_map(|path| Some((path, old_file(path)?)))
             .collect();
 
-        stated.extend(likeness::find_moves(&deleted, &added, &self.rules.text));
+        stated.extend(likeness::find_moves(
+            &deleted,
+            &added,
+            &self.rules.text,
+            &likeness::Measure::default(),
+        ));
         let resembles = ours
             .iter()
             .map(|(path, _)| (*path).clone())
@@ -102,7 +107,12 @@ impl Snapshot {
 
     fn search_baseline(&self, files: &FileList) -> Result<Vec<Option<TreePath>>> {
         let bodies = likeness::bodies(files, &self.rules.text);
-        let likeness = Likeness::new(bodies.iter().map(Vec::as_slice));
+        let likeness = Likeness::new(
+            files
+                .iter()
+                .zip(&bodies)
+                .map(|((path, _), body)| (path.file_name(), &body[..])),
+        );
         let mut best = vec![None; files.len()];
         if !likeness.is_empty() {
             let candidates = self
@@ -113,17 +123,26 @@ impl Snapshot {
                 let text = entry.read()?.text(self.rules.text.rule(path));
                 Ok((
                     path,
-                    text.map(|text| likeness.matches(&text.body))
+                    text.map(|text| likeness.matches(path.file_name(), &text.body))
                         .unwrap_or_default(),
                 ))
             });
+            let mut best_of_class = vec![None; likeness.classes.len()];
             for (old, found) in matches.collect::<Result<Vec<_>>>()? {
-                for (new, shared) in found {
-                    best[new] = best[new].max(Some((
-                        likeness::merit(shared, old, files[new].0),
-                        Reverse(old),
-                    )));
+                for (found, best) in [
+                    (found.files, &mut best),
+                    (found.classes, &mut best_of_class),
+                ] {
+                    found.into_iter().for_each(|(at, merit)| {
+                        best[at] = best[at].max(Some((merit, Reverse(old))))
+                    });
                 }
+            }
+            for (class, found) in likeness.classes.iter().zip(best_of_class) {
+                class
+                    .members
+                    .iter()
+                    .for_each(|&new| best[new] = best[new].max(found));
             }
         }
         Ok(best

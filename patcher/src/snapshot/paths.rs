@@ -54,6 +54,31 @@ impl Snapshot {
                 );
             }
         }
+        let names = self
+            .baseline
+            .keys()
+            .chain(self.layer_files.keys())
+            .map(TreePath::as_str);
+        for (_, name) in portability::unicode_twins(names) {
+            for file in self
+                .layer_files
+                .get(name)
+                .into_iter()
+                .flatten()
+                .take(1)
+                .filter(|_| !self.baseline.contains_key(name))
+            {
+                let message = format!(
+                    "`{name}` looks like the name of another file, but has its accents in the other Unicode normal form"
+                );
+                problems.push(
+                    UNPORTABLE
+                        .warning(message)
+                        .in_file(self.rules.layer_file(file.layer, &file.name))
+                        .help("if one file is meant, give both the baseline's spelling"),
+                );
+            }
+        }
         problems
     }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Snapshot;
+use super::files::Files;
 use super::settings::Settings;
 use super::setup::Setup;
 use crate::core::diagnostic::{Code, Failure, Result};
@@ -16,12 +17,13 @@ use crate::core::names::{
 use crate::core::path::TreePath;
 use crate::core::stack::Selection;
 use crate::sources;
-use crate::sources::spec::{Baseline, Source};
+use crate::sources::spec::{Baseline, Source, Steps};
 use crate::sources::{Access, Fetcher};
+use crate::sys::git::filters::Filtered;
 use crate::sys::git::repository::{BAD_REVISION, Commit, Repository};
 use crate::sys::path::real_path;
 use crate::sys::scratch::Scratch;
-use crate::sys::{Store, path, read, write};
+use crate::sys::{path, read, write};
 
 const UNSAFE: Code = Code::problem("unsafe-revision");
 
@@ -36,8 +38,12 @@ pub enum Trust {
 pub struct Export {
     /// The fork's folder in it.
     root: PathBuf,
-    /// Its folder stands for the top of the repository. Nothing outside is the revision's.
-    top: Scratch,
+    /// It stands for the top of the repository. Nothing outside is the revision's.
+    top: PathBuf,
+    /// The revision's files, from the fork's folder.
+    pub names: Vec<String>,
+    /// `None` for a parent fork, whose folder is another's.
+    _scratch: Option<Scratch>,
 }
 
 fn refusal(message: String) -> Failure {
@@ -49,7 +55,7 @@ fn refusal(message: String) -> Failure {
 
 impl Export {
     /// Writes the fork's folder, and those that its settings name elsewhere in the repository.
-    pub fn of(repository: &Repository, commit: Commit, store: &Store) -> Result<Self> {
+    pub fn of(repository: &Repository, commit: Commit, files: &Files) -> Result<Self> {
         let folder = repository.folder(commit, &repository.subfolder)?;
         if folder
             .and_then(|folder| repository.file(folder, SETTINGS_FILE))
@@ -61,20 +67,26 @@ impl Export {
                 .help("name a revision from after the fork was started")
                 .into());
         }
-        let top = Scratch::new(store)?;
-        let export = Self {
-            root: real_path(&top.folder.join(&repository.subfolder)),
-            top,
+        let scratch = Scratch::new(files.store)?;
+        let mut export = Self {
+            root: real_path(&scratch.folder.join(&repository.subfolder)),
+            top: scratch.folder.clone(),
+            names: Vec::new(),
+            _scratch: Some(scratch),
         };
         let mut links = Vec::new();
-        export.write_folder(repository, commit, &repository.subfolder, &mut links)?;
+        export.names =
+            export.write_folder(repository, commit, &repository.subfolder, &mut links, files)?;
         for named in export.named_folders() {
             let place = named.resolve(&export.root);
-            if let Ok(path) = place.strip_prefix(&export.top.folder)
+            if let Ok(path) = place.strip_prefix(&export.top)
                 && !place.starts_with(&export.root)
                 && !path::exists(&place)
             {
-                export.write_folder(repository, commit, path, &mut links)?;
+                let names = export.write_folder(repository, commit, path, &mut links, files)?;
+                export
+                    .names
+                    .extend(names.iter().map(|name| format!("{named}/{name}")));
             }
         }
         // Links come last, when every folder exists, so nothing is ever written through one.
@@ -84,19 +96,22 @@ impl Export {
         export.refuse_escapes().map(|()| export)
     }
 
-    /// Does nothing if the revision has no folder at `path`.
+    /// Gives the names of the files in it: none if the revision has no folder at `path`.
     fn write_folder(
         &self,
         repository: &Repository,
         commit: Commit,
         path: &Path,
         links: &mut Vec<(PathBuf, File)>,
-    ) -> Result<()> {
+        files: &Files,
+    ) -> Result<Vec<String>> {
         let Some(folder) = repository.folder(commit, path)? else {
-            return Ok(());
+            return Ok(Vec::new());
         };
+        let (mut names, mut filtered) = (Vec::new(), Filtered::new(repository));
         repository.each_file(folder, |name, mode, content| {
             let name = String::from_utf8_lossy(name);
+            names.push(name.to_string());
             if TreePath::parse(&name).is_err() {
                 return Err(refusal(format!(
                     "the revision holds a file name that could lead elsewhere: `{name}`"
@@ -110,20 +125,25 @@ impl Export {
                 return Ok(());
             }
             let (place, file) = (
-                self.top.folder.join(path).join(&*name),
+                self.top.join(path).join(&*name),
                 File {
                     mode,
                     content: content.to_vec().into(),
                 },
             );
             if mode != Mode::Link {
+                filtered.consider(path.join(&*name), mode, content);
                 return write::create_with_folders(&place, &file);
             }
             place
                 .parent()
                 .map_or(Ok(()), write::create_folders)
                 .map(|()| links.push((place, file)))
-        })
+        })?;
+        if let Some(warning) = filtered.check_out(&self.top, files.store)? {
+            files.feedback.report(warning);
+        }
+        Ok(names)
     }
 
     /// `None` when they cannot be read; opening the fork says why.
@@ -139,12 +159,18 @@ impl Export {
         let Some(settings) = self.settings() else {
             return Vec::new();
         };
-        settings
+        let named = settings
             .baselines
             .iter()
-            .filter_map(Baseline::folder)
-            .chain(&settings.layers)
-            .cloned()
+            .filter_map(|baseline| match &baseline.source {
+                Source::Fork {
+                    location,
+                    rev: None,
+                } => Some(Folder::new(location)),
+                source => source.folder().cloned(),
+            });
+        named
+            .chain(settings.layers.iter().chain([&settings.tree]).cloned())
             .collect()
     }
 
@@ -160,6 +186,13 @@ impl Export {
         self.require_inside(mods.flat_map(|folder| {
             ["", "/mod.toml", "/patches"].map(|name| format!("{folder}{name}"))
         }))?;
+        let baselines = self
+            .settings()
+            .into_iter()
+            .flat_map(|settings| settings.baselines);
+        self.require_inside(
+            baselines.filter_map(|baseline| Some(baseline.remove_list?.to_string())),
+        )?;
         let layers = self
             .settings()
             .into_iter()
@@ -180,7 +213,7 @@ impl Export {
     }
 
     fn holds(&self, real: &Path) -> bool {
-        real.starts_with(&self.top.folder)
+        real.starts_with(&self.top)
     }
 
     pub fn load<'a>(&self, working: &Setup<'a>, trust: Trust) -> Result<(Setup<'a>, Snapshot)> {
@@ -190,12 +223,79 @@ impl Export {
         let mut files = working.files.clone();
         files.root.clone_from(&self.root);
         let setup = Setup::read(files)?;
-        let fetch = |source: &Source, commit: Option<&str>| {
-            self.fetcher_for(source, &setup, working, trust)?
-                .fetch(source, commit)
-        };
-        let snapshot = setup.read_inputs(setup.walk_inputs_with(&Selection::default(), &fetch)?)?;
+        let snapshot = self.read(&setup, &Selection::default(), working, trust)?;
         Ok((setup, snapshot))
+    }
+
+    fn read(
+        &self,
+        setup: &Setup,
+        selection: &Selection,
+        working: &Setup,
+        trust: Trust,
+    ) -> Result<Snapshot> {
+        let fetch = |baseline: &Baseline, commit: Option<&str>| {
+            self.provide(baseline, commit, setup, working, trust)
+        };
+        setup.read_inputs(setup.walk_inputs_with(selection, &fetch)?)
+    }
+
+    /// [`Setup::provide`], with no program run and no file read on the revision's word.
+    fn provide(
+        &self,
+        Baseline { source, steps, .. }: &Baseline,
+        commit: Option<&str>,
+        revision: &Setup,
+        working: &Setup,
+        trust: Trust,
+    ) -> Result<PathBuf> {
+        let programs = |steps: &Steps| Steps {
+            replace: Vec::new(),
+            ..steps.clone()
+        };
+        let is_ours = working
+            .settings
+            .baselines
+            .iter()
+            .any(|ours| ours.source == *source && programs(&ours.steps) == programs(steps))
+            && working.known_commit(source).as_deref() == commit;
+        if !steps.then.is_empty() && trust == Trust::DataOnly {
+            // Not even the user's own program gets the revision's files: it may well run them.
+            let why = format!(
+                "its baseline runs `{}`, and the working copy's settings differ",
+                steps.then.join(" ")
+            );
+            return if is_ours {
+                working.provide(source, steps, commit)
+            } else {
+                Err(refusal(why))
+            };
+        }
+        let mut folder = self
+            .fetcher_for(source, revision, working, trust)?
+            .fetch(source, commit)?;
+        if let Source::Fork { location, .. } = source {
+            if is_ours && !self.holds(&folder) {
+                return working.provide(source, steps, commit);
+            }
+            let top = if self.holds(&folder) {
+                self.top.clone()
+            } else {
+                real_path(&folder)
+            };
+            let parent = Self {
+                root: real_path(&folder),
+                top,
+                names: Vec::new(),
+                _scratch: None,
+            };
+            parent.refuse_escapes()?;
+            folder = revision.tree_of_parent(location, &folder, "stranger", |files| {
+                let setup = Setup::read(files)?;
+                parent.read(&setup, &setup.own_layers(), working, Trust::DataOnly)
+            })?;
+        }
+        revision.fetcher().refine(folder, steps)
     }
 
     /// Who provides one of the revision's sources. Where that is the working copy, the revision's lock
@@ -224,8 +324,7 @@ impl Export {
             (_, None) => Ok(revision.fetcher()),
             (_, Some(Location::Local(path))) => {
                 let real = real_path(&self.root.join(&path));
-                if self.holds(&real) && path::exists(&real) && !matches!(source, Source::Git { .. })
-                {
+                if self.holds(&real) && path::exists(&real) && source.repository().is_none() {
                     Ok(revision.fetcher())
                 } else if is_ours {
                     // A submodule, a repository beside the fork, or source that may not be committed.
@@ -251,14 +350,11 @@ impl Export {
 
 /// Whether the two are read from one place in one way, whatever release of it they name.
 fn is_same_origin(one: &Source, other: &Source) -> bool {
+    if let Some(((one, _), (other, _))) = one.repository().zip(other.repository()) {
+        return one == other;
+    }
     match (one, other) {
         (
-            Source::Git { location: one, .. },
-            Source::Git {
-                location: other, ..
-            },
-        )
-        | (
             Source::Archive { location: one, .. },
             Source::Archive {
                 location: other, ..

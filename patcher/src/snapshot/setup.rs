@@ -10,7 +10,7 @@ use super::settings::Settings;
 use crate::core::diagnostic::{Code, Failure, Result, collect_all};
 use crate::core::names::{LAYER_FILE, LOCK_FILE, SETTINGS_FILE};
 use crate::core::path::TreePath;
-use crate::core::stack::{Layer, LayerSet, Selection, Stack};
+use crate::core::stack::{Layer, LayerId, LayerSet, Selection, Stack};
 use crate::sources::Fetcher;
 use crate::sources::spec::Source;
 use crate::sys::scan::{Listing, Role, Scan};
@@ -162,7 +162,11 @@ impl<'a> Setup<'a> {
             .map(|name| stack.named(name))
             .transpose()?;
         let with_mods = mods::add_to_stack(self, &mut stack, selection)?;
-        let shown = upto.map_or(with_mods, |top| stack.through(top));
+        let applied = upto.map_or(with_mods, |top| stack.through(top));
+        let is_shown = |&layer: &LayerId| {
+            applied.contains(layer) && !selection.without.contains(&stack[layer].name)
+        };
+        let shown = stack.ids().filter(is_shown).collect();
         Ok((stack, shown))
     }
 }

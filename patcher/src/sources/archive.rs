@@ -8,6 +8,7 @@ use super::{FETCH_FAILED, Fetcher, cache};
 use crate::core::diagnostic::{Code, IoContext, Result};
 use crate::core::location::{Location, without_credentials};
 use crate::core::names::SETTINGS_FILE;
+use crate::sys::scratch::Scratch;
 use crate::sys::unpack::Unpacker;
 use crate::sys::{read, web};
 
@@ -16,21 +17,8 @@ const WRONG_CHECKSUM: Code = Code::problem("checksum-mismatch");
 pub fn fetch(fetcher: &Fetcher, location: &str, sha256: &str) -> Result<PathBuf> {
     cache::folder(fetcher, &format!("archive-{sha256}"), |folder, scratch| {
         let source = without_credentials(location);
-        let path = match Location::of_archive(location) {
-            Location::Local(path) => fetcher.root.join(path),
-            _ => download(fetcher, location, &scratch.join("download"))?,
-        };
-        let mut hasher = Sha256::new();
-        let hashed = read::stream(&path, |piece| {
-            hasher.update(piece);
-            Ok(())
-        });
-        hashed.cannot("read the archive", &path)?;
-        let actual: String = hasher
-            .finalize()
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
+        let path = on_disk(fetcher, location, scratch)?;
+        let actual = checksum(&path)?;
         if actual != sha256 {
             let error = WRONG_CHECKSUM
                 .error(format!("{source} is not the archive that `sha256` describes"))
@@ -41,6 +29,35 @@ pub fn fetch(fetcher: &Fetcher, location: &str, sha256: &str) -> Result<PathBuf>
         }
         crate::sys::archive::unpack(&path, &Unpacker::new(folder, &source))
     })
+}
+
+fn checksum(path: &Path) -> Result<String> {
+    let mut hasher = Sha256::new();
+    let hashed = read::stream(path, |piece| {
+        hasher.update(piece);
+        Ok(())
+    });
+    hashed.cannot("read the archive", path)?;
+    Ok(hasher
+        .finalize()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect())
+}
+
+/// Takes the archive into the cache as it is now, and gives its checksum.
+pub fn first_fetch(fetcher: &Fetcher, location: &str) -> Result<String> {
+    let scratch = Scratch::new(fetcher.store)?;
+    let path = on_disk(fetcher, location, &scratch.folder)?;
+    let sha256 = checksum(&path)?;
+    fetch(fetcher, &path.to_string_lossy(), &sha256).map(|_| sha256)
+}
+
+fn on_disk(fetcher: &Fetcher, location: &str, scratch: &Path) -> Result<PathBuf> {
+    match Location::of_archive(location) {
+        Location::Local(path) => Ok(fetcher.root.join(path)),
+        _ => download(fetcher, location, &scratch.join("download")),
+    }
 }
 
 fn download(fetcher: &Fetcher, url: &str, path: &Path) -> Result<PathBuf> {

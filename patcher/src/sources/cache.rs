@@ -7,6 +7,27 @@ use crate::core::diagnostic::Result;
 use crate::core::file::Digest;
 use crate::sys::{path, write};
 
+/// The names of the folders that programs and parent forks have filled start with these.
+pub const OF_COMMAND: &str = "command-";
+pub const OF_FORK: &str = "fork-";
+
+fn is_made(name: &str) -> bool {
+    [OF_COMMAND, OF_FORK]
+        .iter()
+        .any(|start| name.starts_with(start))
+}
+
+/// What any program or parent fork has made so far.
+pub fn cached_outputs(fetcher: &Fetcher) -> Vec<PathBuf> {
+    let cache = &fetcher.store.baseline_cache;
+    let names = path::names_in(cache).unwrap_or_default();
+    names
+        .iter()
+        .filter(|name| is_made(name))
+        .map(|name| cache.join(name))
+        .collect()
+}
+
 /// A name for the cache that depends on every one of `parts`.
 pub fn key<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     let data: String = parts
@@ -24,7 +45,7 @@ pub fn folder(
     fill: impl FnOnce(&Path, &Path) -> Result<()>,
 ) -> Result<PathBuf> {
     let folder = fetcher.store.baseline_cache.join(name);
-    if path::is_folder(&folder) {
+    if fetcher.store.fetched.can_serve(&folder) {
         return Ok(folder);
     }
     fetcher.require_access()?;
@@ -33,7 +54,7 @@ pub fn folder(
     write::remove_all(&scratch)?;
     let filled = write::create_folders(&files)
         .and_then(|()| fill(&files, &scratch))
-        .and_then(|()| write::rename(&files, &folder));
+        .and_then(|()| fetcher.store.fetched.admit(&files, &folder, is_made(name)));
     let _ = write::remove_all(&scratch);
     filled.map(|()| folder)
 }

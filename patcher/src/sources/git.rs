@@ -7,7 +7,6 @@ use crate::core::diagnostic::Result;
 use crate::core::location::{is_commit_id, without_credentials};
 use crate::core::names::SETTINGS_FILE;
 use crate::sys::git::fetch::{NotFetched, Remote};
-use crate::sys::path;
 
 /// The commit that `rev` stands for, or else `pinned`, and the cache's folder with its files.
 pub fn fetch(
@@ -26,10 +25,11 @@ pub fn fetch(
     let pinned = pinned
         .or(is_commit_id(rev).then_some(rev))
         .map(str::to_ascii_lowercase);
-    if let Some(commit) = pinned
-        .as_ref()
-        .filter(|commit| path::is_folder(&store.baseline_cache.join(name(commit))))
-    {
+    if let Some(commit) = pinned.as_ref().filter(|commit| {
+        store
+            .fetched
+            .can_serve(&store.baseline_cache.join(name(commit)))
+    }) {
         return Ok((commit.clone(), store.baseline_cache.join(name(commit))));
     }
     fetcher.require_access()?;

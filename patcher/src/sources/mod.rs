@@ -2,7 +2,7 @@
 
 #[cfg(feature = "full")]
 mod archive;
-mod cache;
+pub mod cache;
 mod command;
 #[cfg(feature = "full")]
 mod git;
@@ -11,15 +11,17 @@ pub mod spec;
 
 use std::path::{Path, PathBuf};
 
-pub use self::command::cached_outputs;
-use crate::core::diagnostic::{Code, Diagnostic, Result};
+pub use self::archive::first_fetch as first_fetch_archive;
+pub use self::cache::cached_outputs;
+use crate::core::diagnostic::{Code, Diagnostic, Result, list_some};
 use crate::core::document::Document;
 use crate::core::location::{Location, is_commit_id};
-use crate::sources::spec::Source;
+use crate::core::names::SETTINGS_FILE;
+use crate::sources::spec::{Source, Steps};
 use crate::sys::feedback::Feedback;
 use crate::sys::{Store, path, read, write};
 
-const FETCH_FAILED: Code = Code::fatal("fetch-failed");
+pub const FETCH_FAILED: Code = Code::fatal("fetch-failed");
 
 /// Whether the user's passwords, keys and tokens may be used.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +46,7 @@ pub struct Fetcher<'a> {
 }
 
 impl Fetcher<'_> {
-    /// A folder that holds `source`; for a git source, at `commit` if one is given.
+    /// A folder that holds `source`; for a git source, at `commit` if one is given. For a fork, it holds that fork.
     pub fn fetch(&self, source: &Source, commit: Option<&str>) -> Result<PathBuf> {
         match source {
             Source::Path(name) => {
@@ -60,7 +62,27 @@ impl Fetcher<'_> {
                     .help("put the pristine source there, or correct `path`")
                     .into())
             }
-            Source::Git { location, rev } => {
+            Source::Fork {
+                location,
+                rev: None,
+            } => {
+                let folder = path::real_path(&self.root.join(location));
+                if path::is_file(&folder.join(SETTINGS_FILE)) {
+                    return Ok(folder);
+                }
+                let error = self.document.error_near(
+                    location,
+                    format!("`{location}` is not a folder with a `{SETTINGS_FILE}`"),
+                );
+                Err(error
+                    .help("correct `fork`; if it is a bare repository, add `rev`")
+                    .into())
+            }
+            Source::Git { location, rev }
+            | Source::Fork {
+                location,
+                rev: Some(rev),
+            } => {
                 let pinned = commit.filter(|commit| is_commit_id(commit));
                 let (commit, folder) = git::fetch(self, location, rev, pinned)?;
                 if pinned.is_none() {
@@ -70,7 +92,29 @@ impl Fetcher<'_> {
             }
             Source::Archive { location, sha256 } => archive::fetch(self, location, sha256),
             Source::Crate { name, version } => package::fetch(self, name, version),
-            Source::Command { words, inputs } => command::run(self, words, inputs),
+            Source::Command { words, inputs } => command::run(self, words, inputs, None),
+        }
+    }
+
+    /// What `strip` and `then` make of a source's `folder`.
+    pub fn refine(&self, mut folder: PathBuf, steps: &Steps) -> Result<PathBuf> {
+        for _ in 0..steps.strip {
+            folder = path::lone_folder_in(&folder)?.ok_or_else(|| {
+                let error = self
+                    .document
+                    .error_near("strip", "`strip` finds no lone folder to drop");
+                error
+                    .note(format!(
+                        "there it has {}",
+                        list_some(path::names_in(&folder).unwrap_or_default())
+                    ))
+                    .help("lower `strip`, or take it out")
+            })?;
+        }
+        if steps.then.is_empty() {
+            Ok(folder)
+        } else {
+            command::run(self, &steps.then, &steps.inputs, Some(&folder))
         }
     }
 
@@ -89,13 +133,11 @@ impl Fetcher<'_> {
         source: &Source,
         locked: impl FnOnce() -> Option<String>,
     ) -> Option<String> {
-        let Source::Git { location, rev } = source else {
-            return None;
-        };
+        let (location, rev) = source.repository()?;
         let remembered =
             || String::from_utf8(read::optional(&self.memo(location, rev)).ok()??).ok();
         let commit = is_commit_id(rev)
-            .then(|| rev.clone())
+            .then(|| rev.to_owned())
             .or_else(locked)
             .or_else(remembered);
         commit
@@ -144,7 +186,13 @@ impl Fetcher<'_> {
 pub fn location_of(source: &Source) -> Option<Location> {
     match source {
         Source::Path(folder) => Some(Location::Local(folder.as_str().into())),
-        Source::Git { location, .. } => Some(Location::of_repository(location)),
+        Source::Fork {
+            location,
+            rev: None,
+        } => Some(Location::Local(location.into())),
+        Source::Git { location, .. } | Source::Fork { location, .. } => {
+            Some(Location::of_repository(location))
+        }
         Source::Archive { location, .. } => Some(Location::of_archive(location)),
         Source::Crate { .. } | Source::Command { .. } => None,
     }
@@ -153,6 +201,10 @@ pub fn location_of(source: &Source) -> Option<Location> {
 #[cfg(not(feature = "full"))]
 mod archive {
     use crate::sources::*;
+
+    pub fn first_fetch(fetcher: &Fetcher, location: &str) -> Result<String> {
+        fetch(fetcher, location, "").map(|_| String::new())
+    }
 
     pub fn fetch(_: &Fetcher, _: &str, _: &str) -> Result<PathBuf> {
         Err(crate::core::diagnostic::needs_full_build(

@@ -5,7 +5,11 @@ use serde::{Deserialize, Serialize};
 use crate::core::diagnostic::Diagnostic;
 use crate::core::document::Document;
 use crate::core::folder::Folder;
-use crate::core::path::TreePath;
+use crate::core::location::Location;
+use crate::core::path::{Patterns, TreePath};
+use crate::core::replace::Replacement;
+
+const KINDS: &str = "`path`, `git`, `archive`, `crate`, `command` and `fork`";
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Table")]
@@ -16,6 +20,33 @@ pub struct Baseline {
     pub mount: Option<TreePath>,
     /// Its text may be published, so a layer may hold its files whole.
     pub public: bool,
+    pub steps: Steps,
+    /// These two take files out, after `then` and before `replace`. Their paths start at the baseline's top.
+    pub remove: Vec<String>,
+    pub remove_list: Option<TreePath>,
+}
+
+/// What is done to a source's files, in this order. The lock holds it, so that a rebase can make the old ones again.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Steps {
+    /// How many folders to drop from the top.
+    pub strip: usize,
+    /// A program and its arguments, or nothing.
+    pub then: Vec<String>,
+    pub inputs: Vec<String>,
+    pub replace: Vec<Replacement>,
+}
+
+impl Steps {
+    pub fn are_none(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Whether the baseline's files are still the source's, each in its place.
+    pub fn keep_the_layout(&self) -> bool {
+        self.strip == 0 && self.then.is_empty()
+    }
 }
 
 /// Where a baseline's files come from. The lock holds it under the keys that the settings use.
@@ -39,6 +70,11 @@ pub enum Source {
         words: Vec<String>,
         inputs: Vec<String>,
     },
+    /// The tree that another fork generates. With a `rev`, the location is a repository's, and else a folder's.
+    Fork {
+        location: String,
+        rev: Option<String>,
+    },
 }
 
 /// A table as it is written.
@@ -55,6 +91,15 @@ struct Table {
     package: Option<String>,
     command: Option<Vec<String>>,
     inputs: Option<Vec<String>>,
+    fork: Option<String>,
+    #[serde(skip_serializing)]
+    strip: usize,
+    then: Option<Vec<String>>,
+    #[serde(skip_serializing)]
+    remove: Vec<String>,
+    remove_list: Option<String>,
+    #[serde(skip_serializing)]
+    replace: Vec<Replacement>,
     #[serde(deserialize_with = "mount")]
     mount: Option<TreePath>,
     #[serde(skip_serializing)]
@@ -64,8 +109,27 @@ struct Table {
 impl TryFrom<Table> for Baseline {
     type Error = String;
 
-    fn try_from(table: Table) -> Result<Self, String> {
+    fn try_from(mut table: Table) -> Result<Self, String> {
+        let inputs = match (&table.then, &table.command) {
+            (Some(words), _) if words.is_empty() => return Err("`then` is empty".into()),
+            (Some(_), Some(_)) => table.inputs.clone(),
+            (Some(_), None) => table.inputs.take(),
+            (None, _) => None,
+        };
+        let list = table.remove_list.take().map(|name| {
+            TreePath::parse(Folder::new(&name).as_str())
+                .map_err(|why| format!("`remove_list` {why}"))
+        });
+        Patterns::try_from(table.remove.clone()).map_err(|why| format!("in `remove`: {why}"))?;
         Ok(Self {
+            steps: Steps {
+                strip: table.strip,
+                then: table.then.take().unwrap_or_default(),
+                inputs: inputs.unwrap_or_default(),
+                replace: std::mem::take(&mut table.replace),
+            },
+            remove: std::mem::take(&mut table.remove),
+            remove_list: list.transpose()?,
             name: table.name.clone(),
             mount: table.mount.clone(),
             public: table.public,
@@ -87,18 +151,19 @@ impl TryFrom<Table> for Source {
             package,
             command,
             mut inputs,
+            fork,
             ..
         } = table;
-        let source = match (path, git, archive, package, command) {
-            (Some(path), None, None, None, None) => Self::Path(path.into()),
-            (None, Some(location), None, None, None) => {
+        let source = match (path, git, archive, package, command, fork) {
+            (Some(path), None, None, None, None, None) => Self::Path(path.into()),
+            (None, Some(location), None, None, None, None) => {
                 let rev = rev.take().filter(|rev| !rev.is_empty());
                 Self::Git {
                     location,
                     rev: rev.ok_or("`git` needs `rev`: a commit, a tag or a branch")?,
                 }
             }
-            (None, None, Some(location), None, None) => {
+            (None, None, Some(location), None, None, None) => {
                 let is_checksum = |text: &String| {
                     text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
                 };
@@ -111,26 +176,35 @@ impl TryFrom<Table> for Source {
                     sha256: sha256.to_ascii_lowercase(),
                 }
             }
-            (None, None, None, Some(package), None) => Self::of_crate(&package)?,
-            (None, None, None, None, Some(words)) if words.is_empty() => {
+            (None, None, None, Some(package), None, None) => Self::of_crate(&package)?,
+            (None, None, None, None, Some(words), None) if words.is_empty() => {
                 return Err("`command` is empty".into());
             }
-            (None, None, None, None, Some(words)) => Self::Command {
+            (None, None, None, None, Some(words), None) => Self::Command {
                 words,
                 inputs: inputs.take().unwrap_or_default(),
             },
-            _ => return Err(
-                "a baseline needs exactly one of `path`, `git`, `archive`, `crate` and `command`"
-                    .into(),
-            ),
+            (None, None, None, None, None, Some(location)) => {
+                let rev = rev.take().filter(|rev| !rev.is_empty());
+                if rev.is_none()
+                    && !matches!(Location::of_repository(&location), Location::Local(_))
+                {
+                    return Err(
+                        "a `fork` that is a repository needs `rev`: a commit, a tag or a branch"
+                            .into(),
+                    );
+                }
+                Self::Fork { location, rev }
+            }
+            _ => return Err(format!("a baseline needs exactly one of {KINDS}")),
         };
         let strays = [
-            (rev.is_some(), "rev", "git"),
-            (sha256.is_some(), "sha256", "archive"),
-            (inputs.is_some(), "inputs", "command"),
+            (rev.is_some(), "rev", "`git` or `fork`"),
+            (sha256.is_some(), "sha256", "`archive`"),
+            (inputs.is_some(), "inputs", "`command` or `then`"),
         ];
         match strays.into_iter().find(|(is_left, ..)| *is_left) {
-            Some((_, key, owner)) => Err(format!("`{key}` belongs with `{owner}`")),
+            Some((_, key, owner)) => Err(format!("`{key}` belongs with {owner}")),
             None => Ok(source),
         }
     }
@@ -163,11 +237,42 @@ impl From<Source> for Table {
                 inputs: Some(inputs),
                 ..empty
             },
+            Source::Fork { location, rev } => Self {
+                fork: Some(location),
+                rev,
+                ..empty
+            },
         }
     }
 }
 
 impl Source {
+    /// The location and revision of one that is read from a git repository.
+    pub fn repository(&self) -> Option<(&str, &str)> {
+        match self {
+            Self::Git { location, rev }
+            | Self::Fork {
+                location,
+                rev: Some(rev),
+            } => Some((location, rev)),
+            _ => None,
+        }
+    }
+
+    /// The same repository at another revision.
+    pub fn at(&self, new: &str) -> Self {
+        let mut moved = self.clone();
+        if let Self::Git { rev, .. } | Self::Fork { rev: Some(rev), .. } = &mut moved {
+            new.clone_into(rev);
+        }
+        moved
+    }
+
+    /// Whether a program makes it, so that the same settings may give other files.
+    pub fn is_made(&self, steps: &Steps) -> bool {
+        !steps.then.is_empty() || matches!(self, Self::Command { .. } | Self::Fork { .. })
+    }
+
     pub fn of_crate(text: &str) -> Result<Self, String> {
         let is_name = |name: &str| {
             !name.is_empty()

@@ -127,3 +127,17 @@ pub fn zipped(name: &str, listing: &Listing) -> Result<Vec<u8>> {
         .cannot("pack", Path::new(name))?
         .into_inner())
 }
+
+/// The text in a gzip file, which may be as long as any other. `name` is the file's for diagnostics.
+pub fn gunzip(bytes: &[u8], name: &str) -> Result<Vec<u8>> {
+    let mut text = Vec::new();
+    let mut limited = flate2::read::MultiGzDecoder::new(bytes).take(read::MAX_TEXT_BYTES + 1);
+    limited
+        .read_to_end(&mut text)
+        .cannot("unpack", Path::new(name))?;
+    if limited.limit() == 0 {
+        Err(read::too_large(name, text.len() as u64))
+    } else {
+        Ok(text)
+    }
+}

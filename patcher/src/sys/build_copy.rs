@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use rayon::prelude::*;
 
@@ -22,6 +23,24 @@ const OWNER: &str = "owner";
 const RECEIPT: &str = "verify-place";
 /// Cargo can tell what is stale in these. The programs that it links beside them, it never removes.
 const CARGO_CACHES: [&str; 4] = [".fingerprint", "build", "deps", "incremental"];
+
+/// Each would send a command out of the scratch copy, to the user's build folder or repository.
+const REDIRECTING_VARIABLES: [&str; 6] = [
+    "CARGO_TARGET_DIR",
+    "CARGO_BUILD_TARGET_DIR",
+    "CARGO_BUILD_BUILD_DIR",
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+];
+
+/// Keeps a command that runs in the copy at `root` from reaching the user's files by accident.
+pub fn confine(command: &mut Command, root: &Path) {
+    for name in REDIRECTING_VARIABLES {
+        command.env_remove(name);
+    }
+    command.env("GIT_CEILING_DIRECTORIES", root.parent().unwrap_or(root));
+}
 
 /// What a scratch copy is to hold, by path from its top.
 pub type CopyContents = BTreeMap<TreePath, File>;
@@ -73,7 +92,7 @@ impl BuildFolder {
         write::create_folders(&folder)?;
         let lock = open_lock(&folder).cannot("lock", &folder)?;
         if lock.try_lock().is_err() {
-            feedback.notice("Waiting for another `patcher verify` to finish");
+            feedback.notice("Waiting for another `patcher verify` or `bisect` to finish");
             lock.lock().cannot("lock", &folder)?;
         }
         let receipt = store.join(RECEIPT);
@@ -92,6 +111,7 @@ impl BuildFolder {
         BuildCopy {
             root: self.folder.join(name),
             stamp: self.folder.join(format!("{name}.passed")),
+            note: self.folder.join(format!("{name}.note")),
         }
     }
 }
@@ -173,6 +193,8 @@ pub struct BuildCopy {
     pub root: PathBuf,
     /// Holds the digest of the layout, once that passed its checks.
     stamp: PathBuf,
+    /// What the last run says of the products. It goes when the copy is filled again.
+    note: PathBuf,
 }
 
 /// Which of an earlier build's products stay.
@@ -184,7 +206,7 @@ pub struct Keep<'a> {
     pub if_unchanged: &'a Patterns,
 }
 
-fn digest_of(layout: &CopyContents) -> String {
+pub fn digest_of(layout: &CopyContents) -> String {
     let mut hasher = blake3::Hasher::new();
     for (path, file) in layout {
         hasher
@@ -232,6 +254,7 @@ impl BuildCopy {
         let is_unchanged =
             read::optional(&self.stamp)?.is_some_and(|stamp| stamp == digest_of(layout).as_bytes());
         write::remove(&self.stamp)?;
+        write::remove(&self.note)?;
         if self.root.is_symlink() {
             write::remove(&self.root)?;
         }
@@ -273,6 +296,25 @@ impl BuildCopy {
 
     pub fn mark_passed(&self, layout: &CopyContents) -> Result<()> {
         write::replace(&self.stamp, digest_of(layout).into_bytes())
+    }
+
+    pub fn note(&self) -> Result<Option<Vec<u8>>> {
+        read::optional(&self.note)
+    }
+
+    pub fn leave_note(&self, note: Vec<u8>) -> Result<()> {
+        write::replace(&self.note, note)
+    }
+
+    /// Removes a file, so that the next [`BuildCopy::fill`] gives it a new time.
+    pub fn forget(&self, path: &TreePath) -> Result<()> {
+        let location = self.root.join(path.as_str());
+        // A build may have left a link on the way to it.
+        if real_path(&location) == location && location.is_file() {
+            write::remove(&location)
+        } else {
+            Ok(())
+        }
     }
 
     /// Follows no link, and leaves none where `layout` has a folder. Lists Cargo's `caches`.

@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::core::diagnostic::{Diagnostic, Failure, Result};
+use crate::core::printable::harmless;
 
 /// The default is silent: it only collects diagnostics.
 #[derive(Default)]
@@ -46,7 +47,7 @@ impl Feedback {
     /// Says at once why the command is about to take a while.
     pub fn notice(&self, text: &str) {
         if self.talks {
-            let _ = writeln!(std::io::stderr(), "{text}");
+            let _ = writeln!(std::io::stderr(), "{}", harmless(text));
         }
     }
 

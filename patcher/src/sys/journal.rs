@@ -4,6 +4,7 @@
 //! put it in place. A failure undoes them; after a kill, the next command carries them on. Each step
 //! checks what it is about to replace, so a file that was edited in between is left alone.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -18,7 +19,7 @@ use super::scan::Entry;
 use super::state::State;
 use super::{Store, read, write};
 use crate::core::diagnostic::{Code, Failure, Result, collect_all, list_some};
-use crate::core::file::{Digest, File};
+use crate::core::file::{Digest, File, Mode};
 use crate::core::path::TreePath;
 use crate::sys::feedback::Feedback;
 
@@ -101,6 +102,8 @@ pub struct Transaction<'a> {
     staging: Staging<'a>,
     next_id: AtomicUsize,
     journal: Mutex<Journal>,
+    /// The ids of the files that were written ahead, and have no step yet.
+    ahead: Mutex<HashMap<(Mode, Digest), Vec<usize>>>,
 }
 
 impl<'a> Transaction<'a> {
@@ -111,22 +114,67 @@ impl<'a> Transaction<'a> {
             staging,
             next_id: AtomicUsize::new(0),
             journal: Mutex::default(),
+            ahead: Mutex::default(),
+        })
+    }
+
+    /// Runs `work` while `entries`, which are about to be staged, go to disk. For many files, that
+    /// takes as long as proving them.
+    pub fn write_ahead<T: Send>(
+        &self,
+        entries: &[Entry],
+        work: impl FnOnce() -> Result<T> + Send,
+    ) -> Result<T> {
+        if entries.len() <= write::FEW_FILES {
+            return work();
+        }
+        let write = |entry: &Entry| {
+            let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+            let path = self.staging.staged_as(id);
+            write::create(&path, &entry.unread()?)?;
+            let mut ahead = self.ahead.lock().unwrap_or_else(PoisonError::into_inner);
+            ahead
+                .entry((entry.mode, entry.facts.digest))
+                .or_default()
+                .push(id);
+            Ok(path)
+        };
+        std::thread::scope(|scope| {
+            let write_all = || {
+                let paths = entries.iter().map(write).collect::<Result<_>>();
+                // This only waits, so it gets no worker's thread. Without one, the commit flushes them.
+                paths.map(|paths| {
+                    std::thread::Builder::new().spawn_scoped(scope, || write::sync_all(paths))
+                })
+            };
+            let (flusher, value) = rayon::join(write_all, work);
+            let value = value?;
+            if let Ok(flusher) = flusher? {
+                flusher
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            }
+            Ok(value)
         })
     }
 
     /// Gives the name under which [`Transaction::keep_as`] keeps the file that is replaced.
     pub fn stage(&self, change: &Replacement) -> Result<String> {
+        let written = change.new.and_then(|entry| {
+            let mut ahead = self.ahead.lock().unwrap_or_else(PoisonError::into_inner);
+            ahead.get_mut(&(entry.mode, entry.facts.digest))?.pop()
+        });
         let step = JournalStep {
-            id: self.next_id.fetch_add(1, Ordering::Relaxed),
+            id: written.unwrap_or_else(|| self.next_id.fetch_add(1, Ordering::Relaxed)),
             folder: change.folder.to_owned(),
             path: change.path.clone(),
             old: change.old,
             new: change.new.map(|entry| entry.facts.digest),
             is_precious: change.is_precious,
         };
-        change.new.map_or(Ok(()), |entry| {
-            write::create(&self.staging.staged(&step), &entry.unread()?)
-        })?;
+        if let (Some(entry), None) = (change.new, written) {
+            write::create(&self.staging.staged(&step), &entry.unread()?)?;
+        }
         let backup = step.backup_name();
         self.journal
             .lock()
@@ -259,7 +307,11 @@ impl<'a> Staging<'a> {
     }
 
     fn staged(&self, step: &JournalStep) -> PathBuf {
-        self.folder.join(format!("{}.new", step.id))
+        self.staged_as(step.id)
+    }
+
+    fn staged_as(&self, id: usize) -> PathBuf {
+        self.folder.join(format!("{id}.new"))
     }
 
     fn backup(&self, step: &JournalStep) -> PathBuf {

@@ -7,6 +7,7 @@ pub mod archive;
 pub mod build_copy;
 pub mod checksummed;
 pub mod feedback;
+pub mod fetched;
 #[cfg(feature = "full")]
 pub mod git;
 pub mod journal;
@@ -27,11 +28,13 @@ use std::fs::{
     TryLockError, {self},
 };
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::core::diagnostic::{IoContext, Result};
 use crate::core::names::STORE_FOLDER;
 use crate::core::path::TreePath;
 use crate::sys::feedback::Feedback;
+use crate::sys::fetched::Fetched;
 
 /// The fork's `.patcher` folder, held by one command at a time.
 pub struct Store {
@@ -40,9 +43,16 @@ pub struct Store {
     pub folder: PathBuf,
     /// Where fetched baselines are kept.
     pub baseline_cache: PathBuf,
+    pub fetched: Arc<Fetched>,
     /// Whether this file system can tell files that run from those that do not.
     pub knows_run_bits: bool,
     lock: fs::File,
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.fetched.settle();
+    }
 }
 
 impl Store {
@@ -71,6 +81,7 @@ impl Store {
         let store = Self {
             root: root.to_owned(),
             baseline_cache: folder.join("baselines"),
+            fetched: Arc::default(),
             folder,
             knows_run_bits,
             lock,

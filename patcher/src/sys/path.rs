@@ -92,3 +92,26 @@ pub fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 pub fn tree_path(relative: &Path) -> Option<TreePath> {
     TreePath::parse(&relative.to_str()?.replace(std::path::MAIN_SEPARATOR, "/")).ok()
 }
+
+/// Gives `enters` each path below `folder`, and whether that is a folder. It says whether to look inside.
+pub fn visit_below(folder: &Path, mut enters: impl FnMut(&Path, bool) -> bool) {
+    let mut walk = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
+    while let Some(entry) = walk.next() {
+        if let Ok(entry) = entry
+            && !enters(entry.path(), entry.file_type().is_dir())
+            && entry.file_type().is_dir()
+        {
+            walk.skip_current_dir();
+        }
+    }
+}
+
+/// The only thing in `folder`, if that is a folder and no link.
+pub fn lone_folder_in(folder: &Path) -> Result<Option<PathBuf>> {
+    let names = names_in(folder)?;
+    let only = names
+        .first()
+        .filter(|_| names.len() == 1)
+        .map(|name| folder.join(name));
+    Ok(only.filter(|only| is_folder(only) && !is_link(only)))
+}

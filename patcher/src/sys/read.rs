@@ -128,6 +128,20 @@ pub fn digest_at(path: &Path) -> Result<Option<Digest>> {
     Ok(identity_at(path)?.map(|identity| identity.digest))
 }
 
+/// The file at `path`, if it is the one that is `wanted`.
+#[cfg(feature = "full")]
+pub fn file_with(path: &Path, wanted: Identity) -> Option<File> {
+    let content = Content::Streamed {
+        source: path.to_owned(),
+        digest: wanted.digest,
+    };
+    loaded(&File {
+        mode: wanted.mode,
+        content,
+    })
+    .ok()
+}
+
 pub fn identity_at(path: &Path) -> Result<Option<Identity>> {
     let Some((mode, size)) = mode_and_size(path)? else {
         return Ok(None);

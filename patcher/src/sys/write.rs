@@ -89,6 +89,18 @@ pub fn create_with_folders(path: &Path, file: &File) -> Result<()> {
     }
 }
 
+/// Creates a file with what `fill` writes, and the folders above it.
+#[cfg(feature = "full")]
+pub fn create_from(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    path.parent().map_or(Ok(()), create_folders)?;
+    let write = || {
+        checkpoint()?;
+        let mut file = io::BufWriter::new(fs::File::create_new(path)?);
+        fill(&mut file).and_then(|()| file.flush())
+    };
+    write().cannot("write", path)
+}
+
 /// Puts `bytes` at `path` in one step.
 pub fn replace(path: &Path, bytes: Vec<u8>) -> Result<()> {
     let temporary = path.with_added_extension("patcher-new");
@@ -195,6 +207,9 @@ pub fn remove_if_empty(folder: &Path) -> bool {
     }) && fs::remove_dir(folder).is_ok()
 }
 
+/// Up to so many files are flushed one by one.
+pub const FEW_FILES: usize = 16;
+
 /// Waits until a file's content or a folder's names would survive a loss of power.
 pub fn sync(path: &Path) -> Result<()> {
     // Windows cannot flush a folder, and flushes only files that are open for writing.
@@ -236,7 +251,7 @@ pub fn sync_all(paths: Vec<std::path::PathBuf>) -> Result<()> {
     use rayon::prelude::*;
     // Flushing their whole file system once is quicker than flushing many files one by one.
     #[cfg(target_os = "linux")]
-    if paths.len() > 16 {
+    if paths.len() > FEW_FILES {
         use std::os::unix::fs::MetadataExt;
         let folders = paths.iter().filter_map(|path| path.parent());
         let devices: std::collections::HashMap<u64, &Path> = folders

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use crate::core::diagnostic::{Diagnostic, Failure, IO, Result, collect_all, errors_among};
-use crate::core::family::{Family, Generated, Group, OnMiss, Sources};
+use crate::core::family::{Family, Generated, Group, OnMiss, REMOVAL_CONFLICT, Sources};
 use crate::core::file::{Digest, File, Mode};
 use crate::core::path::TreePath;
 use crate::core::rules::Rules;
@@ -50,6 +50,16 @@ impl Generation {
                 &mut generation.problems
             }
             .push(problem.diagnostic.clone());
+        }
+        if generation
+            .drawn
+            .extract_if(.., |drawn| drawn.code == REMOVAL_CONFLICT)
+            .count()
+            > 0
+        {
+            generation
+                .drawn
+                .extend(family.removal_conflicts(shown, rules));
         }
         generation.problems.extend(family.clashes(shown, rules));
         generation.violations = family

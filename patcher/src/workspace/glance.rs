@@ -89,6 +89,9 @@ impl Glance {
             shown,
             Some(lock.as_ref()?),
         ));
+        for list in self.inputs.removal_lists.iter().flatten() {
+            hasher.update(Digest::of(list.source.as_bytes()).as_bytes());
+        }
         self.walks().try_for_each(|walk| walk.sign(&mut hasher))?;
         Some(Rest(hasher.finalize().into()))
     }
@@ -114,9 +117,7 @@ fn selection_of(heading: Option<&Heading>, settings: &Settings) -> Selection {
 
 /// A layer may have left the settings since it was selected.
 pub fn forget_missing_layer(selection: &mut Selection, settings: &Settings) {
-    selection
-        .upto
-        .take_if(|name| !settings.layers.iter().any(|layer| layer.name() == name));
+    selection.upto.take_if(|name| !settings.has_layer(name));
 }
 
 /// Like [`WorkingCopy::load`], for a command that has nothing to do in a fork at rest.

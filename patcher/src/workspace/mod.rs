@@ -7,18 +7,22 @@ pub mod generate;
 pub mod git_files;
 pub mod glance;
 pub mod history;
+pub mod ignore_rules;
 #[cfg(feature = "full")]
 pub mod intake;
 pub mod layer_plan;
+pub mod patched_crates;
 pub mod places;
 pub mod rebase_record;
 pub mod routing;
+#[cfg(feature = "full")]
+pub mod tree_git;
 pub mod working_copy;
 
 use std::path::{Path, PathBuf};
 
 pub use self::commit::Committed;
-pub use self::commit::tree::{TreePlan, TreeReport, TreeWrite};
+pub use self::commit::tree::{TreePlan, TreeReport, TreeWrite, Withheld};
 use self::draft::Draft;
 use crate::core::diagnostic::{Diagnostic, Result};
 use crate::core::names::SETTINGS_FILE;
@@ -116,8 +120,16 @@ impl<'a> Workspace<'a> {
             rebase_record::refuse_if_under_way(&self.store)?;
         }
         let mut draft = Draft::new(self.files(), intent);
+        #[cfg(not(feature = "full"))]
+        if !draft.intent.is_dry_run && self.setup().is_ok_and(|setup| setup.settings.git_in_tree) {
+            return Err(crate::core::diagnostic::needs_full_build("`git_in_tree`"));
+        }
         let value = change(&mut draft).map_err(|failure| commit::explain(&mut draft, failure))?;
         let committed = commit::commit(&mut draft, self.command)?;
+        #[cfg(feature = "full")]
+        if !draft.intent.is_dry_run {
+            tree_git::follow(&mut draft);
+        }
         draft.discard();
         Ok((value, committed))
     }

@@ -2,16 +2,40 @@
 
 use std::path::Path;
 
-use crate::core::diagnostic::{Result, USAGE};
+use super::working_copy::WorkingCopy;
+use crate::core::diagnostic::{Result, USAGE, collect_all, count};
 use crate::core::path::TreePath;
 use crate::core::place::Place;
 use crate::snapshot::setup::Setup;
 use crate::sys::path;
 use crate::sys::path::real_path;
+use crate::sys::state::Records;
+
+impl WorkingCopy {
+    /// `texts` are places as the user wrote them in the folder `from`. `purpose` is that of [`WorkingCopy::require_tree`].
+    pub fn places(
+        &self,
+        setup: &Setup,
+        from: &Path,
+        texts: &[String],
+        purpose: &str,
+    ) -> Result<Vec<Place>> {
+        let places = collect_all(texts.iter().map(|text| setup.place(from, text)))?;
+        self.require_tree(purpose)?;
+        let generated = self.generated(setup.files.feedback)?;
+        collect_all(
+            places
+                .iter()
+                .zip(texts)
+                .map(|(place, text)| check(place, text, self, generated)),
+        )?;
+        Ok(places)
+    }
+}
 
 impl Setup<'_> {
     /// `text` is `PATH` or `PATH:FIRST-LAST`, from the folder `from`.
-    pub fn place(&self, from: &Path, text: &str) -> Result<Place> {
+    fn place(&self, from: &Path, text: &str) -> Result<Place> {
         let numbered = Place::split_lines(text).filter(|_| !path::is_taken(&from.join(text)));
         let (name, lines) = match numbered {
             Some((name, lines)) => (name, Some(lines?)),
@@ -50,5 +74,51 @@ impl Setup<'_> {
                     ))
                     .into()
             })
+    }
+}
+
+fn check(place: &Place, text: &str, working: &WorkingCopy, generated: &Records) -> Result<()> {
+    let refuse =
+        |why: &str, help: &str| Err(USAGE.error(format!("`{text}` {why}")).help(help).into());
+    let Some(lines) = &place.lines else {
+        let is_known = working
+            .tree
+            .keys()
+            .chain(generated.keys())
+            .chain(working.snapshot.baseline.keys())
+            .any(|path| place.holds(path));
+        return if is_known {
+            Ok(())
+        } else {
+            refuse(
+                "names no file of the tree",
+                "check the path; `patcher status` lists your edits",
+            )
+        };
+    };
+    let file = place
+        .path
+        .as_ref()
+        .and_then(|path| working.tree.get_key_value(path));
+    let text = file
+        .map(|(path, entry)| {
+            entry
+                .read()
+                .map(|file| file.text(working.snapshot.rules.text.rule(path)))
+        })
+        .transpose()?;
+    match text.flatten().map(|text| text.lines().len()) {
+        None => refuse(
+            "names lines, but no text file of the tree",
+            "leave out the numbers",
+        ),
+        Some(length) if lines.start >= length => refuse(
+            &format!(
+                "lies past the end of the file, which has {}",
+                count(length, "line")
+            ),
+            "count the lines as the tree has them",
+        ),
+        Some(_) => Ok(()),
     }
 }

@@ -1,6 +1,7 @@
 //! What a rebase keeps in `.patcher/rebase`. It is under way for as long as the record is there;
 //! without that, the rest of the folder means nothing.
 
+use crate::core::merge::Method;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -30,9 +31,20 @@ pub struct RebaseRecord {
     pub before: State,
     /// The paths that the tree lacked.
     pub created: Vec<TreePath>,
+    /// How its tree was merged, which the format says.
+    #[serde(skip)]
+    pub method: Method,
 }
 
 impl Checksummed for RebaseRecord {
+    const HEADER: &str = "patcher rebase 2\n";
+}
+
+/// The same fields, from a release that merged by lines alone.
+#[derive(Serialize, Deserialize)]
+struct Format1(RebaseRecord);
+
+impl Checksummed for Format1 {
     const HEADER: &str = "patcher rebase 1\n";
 }
 
@@ -60,7 +72,14 @@ impl RebaseRecord {
     }
 
     pub fn read(store: &Store) -> Result<Self> {
-        Self::load(&Self::path(store)).ok_or_else(|| {
+        let path = Self::path(store);
+        let older = || {
+            Format1::load(&path).map(|Format1(record)| Self {
+                method: Method::LinesOnly,
+                ..record
+            })
+        };
+        Self::load(&path).or_else(older).ok_or_else(|| {
             let error = STALE.error(
                 "the record of the rebase is damaged, or another release of patcher wrote it",
             );

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::commit::Committed;
 use super::generate::BlobStore;
-use crate::core::diagnostic::{Failure, Result, USAGE};
+use crate::core::diagnostic::{Result, USAGE};
 use crate::core::family::OnMiss;
 use crate::core::path::TreePath;
 use crate::core::rewrite::Rewrite;
@@ -52,18 +52,9 @@ impl RoutingOptions {
             }
         }
         let named = |name: &Option<String>| {
-            let layer = name.as_deref().map(|name| stack.named(name)).transpose()?;
-            match layer.filter(|&layer| !shown.contains(layer)) {
-                Some(layer) => Err(Failure::from(
-                    USAGE
-                        .error(format!(
-                            "the tree was generated without `{}`",
-                            stack[layer].name
-                        ))
-                        .help("run `patcher bootstrap` with it first"),
-                )),
-                None => Ok(layer),
-            }
+            name.as_deref()
+                .map(|name| shown_layer(snapshot, name))
+                .transpose()
         };
         let own: Vec<LayerId> = stack
             .ids()
@@ -82,7 +73,14 @@ impl RoutingOptions {
             shown: shown.clone(),
             layer: named(&self.layer)?,
             fallback: named(&self.default_layer)?.or(implied),
+            for_new_files: snapshot
+                .settings
+                .new_files_layer
+                .as_deref()
+                .and_then(|name| stack.find(name))
+                .filter(|layer| own.contains(layer) && self.default_layer.is_none()),
             drop_whitespace: self.drop_whitespace,
+            warns_of_respacing: false,
         })
     }
 
@@ -102,6 +100,18 @@ impl RoutingOptions {
             is_proven_later: true,
         }
     }
+}
+
+/// The layer or mod of a name that the user gave, which the tree must have.
+pub fn shown_layer(snapshot: &Snapshot, name: &str) -> Result<LayerId> {
+    let layer = snapshot.rules.stack.named(name)?;
+    if snapshot.shown.contains(layer) {
+        return Ok(layer);
+    }
+    Err(USAGE
+        .error(format!("the tree was generated without `{name}`"))
+        .help("run `patcher bootstrap` with it first")
+        .into())
 }
 
 /// The moves and resemblances among `edits` of the tree `current`, whose files `blobs` holds.

@@ -1,5 +1,6 @@
 //! The tree on disk, compared with what was generated and with what the layers make now.
 
+use crate::core::code::Syntax;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
@@ -352,7 +353,7 @@ impl WorkingCopy {
             (generated.map(Record::identity), base.as_ref()),
             &ours,
             &theirs,
-            rule,
+            (rule, Syntax::or_plain(path)),
             !current.inherits_style,
             &labels,
         ) {

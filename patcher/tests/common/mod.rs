@@ -268,7 +268,7 @@ impl Fixture {
             )
         });
         files
-            .filter(|(name, _)| !name.starts_with(".git/"))
+            .filter(|(name, _)| !name.starts_with(".git/") && !name.starts_with("fork/.git/"))
             .collect()
     }
 

@@ -236,3 +236,28 @@ fn a_command_that_was_interrupted_can_be_undone() {
         );
     });
 }
+
+/// So many files are written while the extract is still being proven. Half of them are twins.
+#[test]
+fn an_extract_of_many_files_lands_whole_or_not_at_all() {
+    let fork = patched();
+    for number in 0..18 {
+        fork.write(
+            &format!("fork/new/{number}.txt"),
+            format!("{}\n", number / 2),
+        );
+    }
+    let (tree, before) = (fork.files("fork"), fork.files("patches"));
+    let done = fork.copy();
+    done.ok(&["extract-patches"]);
+    let after = done.files("patches");
+    assert_eq!(after.len(), before.len() + 18);
+    at_every_write(&fork, &["extract-patches"], |fork, fault, _| {
+        fork.ok(&["status"]);
+        assert!(
+            [&before, &after].contains(&&fork.files("patches")),
+            "{fault}"
+        );
+        assert_eq!(fork.files("fork"), tree, "{fault}");
+    });
+}

@@ -12,14 +12,17 @@ mod history;
 mod inherited;
 mod limits;
 mod markers;
+mod mishaps;
 mod patch_files;
 mod random_history;
+mod reference;
 mod restore;
 mod routing;
 mod safety;
 mod settings;
 mod text;
 mod tutorial;
+mod twins;
 mod upkeep;
 mod writing;
 

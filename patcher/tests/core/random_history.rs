@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use crate::common::{Files, Fixture, numbered};
 
-const COMMANDS: [&str; 27] = [
+const COMMANDS: [&str; 31] = [
     "extract-patches --default-layer low",
     "extract-patches --default-layer low",
     "extract-patches --layer high",
@@ -18,6 +18,10 @@ const COMMANDS: [&str; 27] = [
     "restore fork",
     "restore --baseline fork/a.rs",
     "layer new third",
+    "layer take fork/a.rs --into low",
+    "layer remove low --conflicts",
+    "bootstrap --without low",
+    "extract-patches fork/a.rs:1-4 --default-layer high",
     "layer move low",
     "layer rename high third",
     "layer squash high",

@@ -99,11 +99,11 @@ fn independent_layers_swap_and_dependent_ones_do_not() {
     let before = (fork.files("patches"), fork.text("patcher.toml"));
     assert_eq!(
         fork.diagnostics(1, &["layer", "move", "high"]),
-        ["layer-depends fork/a.rs"]
+        ["layer-depends fork/a.rs:12"]
     );
     assert_eq!(
         fork.diagnostics(1, &["layer", "remove", "high", "--force"]),
-        ["layer-depends fork/a.rs"]
+        ["layer-depends fork/a.rs:12"]
     );
     assert_eq!((fork.files("patches"), fork.text("patcher.toml")), before);
 }

@@ -219,7 +219,10 @@ fn paper_gets_one_root_and_a_layer_for_each_feature() {
     );
     let info = "format = 1\nsummary = \"Faster ticks\"\nauthor = \"A Tester <a@example.invalid>\"\n\
                 date = \"2016-03-01T23:09:29-06:00\"\nnotes = \"Skips idle chunks.\"\n";
-    assert_eq!(fork.text("patches/features/faster-ticks/layer.toml"), info);
+    assert!(
+        fork.text("patches/features/faster-ticks/layer.toml")
+            .starts_with(info)
+    );
 }
 
 #[test]

@@ -148,3 +148,26 @@ fn a_description_cannot_pass_for_a_diff_or_a_header() {
         "{log}"
     );
 }
+
+#[test]
+fn a_binary_that_is_streamed_arrives_through_git_am() {
+    for (name, text) in [("plain", "a();\n"), ("quoted", "a();\r\n")] {
+        let fork = Fixture::new(
+            "",
+            &[
+                ("big.pak", noise(1, 1_200_000)),
+                ("gone.pak", noise(2, 1_100_000)),
+            ],
+        );
+        fork.ok(&["bootstrap"]);
+        fork.write("fork/big.pak", noise(3, 1_300_000));
+        fork.remove("fork/gone.pak");
+        fork.write("fork/a.rs", text);
+        fork.ok(&["extract-patches"]);
+        fork.ok(&["export", "mailbox", "mail"]);
+        let game = pristine(&fork, name);
+        game.commit("baseline");
+        game.git(&["am", fork.path("mail/0001-patches.patch").to_str().unwrap()]);
+        assert!(game.read("big.pak") == fork.read("fork/big.pak") && !game.has("gone.pak"));
+    }
+}

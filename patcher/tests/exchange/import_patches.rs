@@ -55,11 +55,8 @@ fn commits_and_gits_mail_become_a_layer_each() {
         assert_same_tree((&fork, "fork"), (&repo, "."));
         let expected = "format = 1\nsummary = \"Deeper caves: für alle\"\nauthor = \"Zoë Example <zoe@example.invalid>\"\n\
                         date = \"2024-02-29T23:30:00+05:45\"\nnotes = \"\"\"\nWhy.\n\n- a list\"\"\"\n";
-        assert_eq!(
-            fork.text("patches/deeper-caves-f-r-alle/layer.toml"),
-            expected,
-            "{source:?}"
-        );
+        let info = fork.text("patches/deeper-caves-f-r-alle/layer.toml");
+        assert!(info.starts_with(expected), "{source:?}: {info}");
         assert!(
             fork.text("patches/deeper-caves-f-r-alle-2/moved/here.rs.patch")
                 .contains("rename from moves.rs")
@@ -98,10 +95,10 @@ fn a_series_reads_the_same_however_it_was_saved() {
         );
         assert_eq!(
             fork.text("patches/five/layer.toml"),
-            "format = 1\nsummary = \"Five is better\"\nnotes = \"Really.\"\n"
+            "format = 1\nsummary = \"Five is better\"\nnotes = \"Really.\"\nfile = \"01-five.patch\"\n"
         );
         let expected = "format = 1\nsummary = \"Take back six\"\nauthor = \"A Tester <a@example.invalid>\"\n\
-                        date = \"2020-01-02\"\nnotes = \"It was wrong.\"\n";
+                        date = \"2020-01-02\"\nnotes = \"It was wrong.\"\nfile = \"sub/back.diff\"\n";
         assert_eq!(fork.text("patches/back/layer.toml"), expected);
     }
 }

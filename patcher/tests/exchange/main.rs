@@ -4,6 +4,8 @@
 mod common;
 
 mod adopt;
+mod adopt_mail;
+mod dialects;
 mod export;
 mod import_patches;
 mod import_tree;

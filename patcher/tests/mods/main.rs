@@ -6,6 +6,7 @@ mod common;
 mod commuting;
 mod linking;
 mod properties;
+mod records;
 mod resolution;
 mod sharing;
 #[cfg(unix)]

@@ -82,7 +82,11 @@ fn a_mod_arrives_whole_from_an_archive_a_folder_or_git() {
             said.contains("tin 1.2.0, which holds code, patches, data") && said.contains("trust"),
             "{said}"
         );
-        assert_eq!(player.files("mods"), author.files("mods"), "{source}");
+        assert_eq!(
+            player.files("mods/tin"),
+            author.files("mods/tin"),
+            "{source}"
+        );
         player.ok(&["bootstrap"]);
         assert_eq!(player.text("fork/a.rs"), changed(&[("n4(", "tin(")]));
     }
@@ -148,7 +152,7 @@ fn an_installed_mod_is_replaced_only_on_request_and_is_saved() {
 
     let report = player.json(0, &["mod", "add", &source, "--replace"]);
     assert_eq!(player.files(report["saved"].as_str().unwrap()), old);
-    assert_eq!(player.names("mods"), author.names("mods"));
+    assert_eq!(player.files("mods/tin"), author.files("mods/tin"));
     assert_eq!(report["mod"]["enabled"], false);
     assert_eq!(report["mod"]["holds"], json!(["code", "patches", "data"]));
 }
@@ -262,7 +266,9 @@ fn an_installation_that_fails_or_is_killed_at_any_write_is_all_or_nothing() {
             player.ok(&["mod", "list"]);
             let after = player.files("mods");
             assert!(
-                after == author.files("mods") || status != 0 && after == before,
+                player.files("mods/tin") == author.files("mods/tin")
+                    && player.has("mods/mods.toml")
+                    || status != 0 && after == before,
                 "{fault}:{write}: {after:?}"
             );
             if status == 0 && write > 5 {

@@ -59,7 +59,7 @@ fn the_tutorial_does_what_it_says() {
                 text.lines()
                     .next()
                     .unwrap()
-                    .trim_start_matches(['#', '/', ' ']),
+                    .trim_start_matches(['#', '/', '-', ' ']),
                 text,
             ),
         }

@@ -136,29 +136,24 @@ fn the_list_says_what_each_mod_holds_and_warns_of_the_broken() {
 }
 
 #[test]
-fn switching_keeps_comments_encoding_and_line_ends() {
-    let manifest = |line: &str| {
+fn switching_leaves_the_mod_alone_and_keeps_the_rosters_comments_and_encoding() {
+    let fork = fork();
+    declare(&fork, "tin", "");
+    let before = fork.files("mods");
+    fork.ok(&["mod", "disable", "tin"]);
+    assert_eq!(fork.json(0, &["mod", "list"])["mods"][0]["enabled"], false);
+    fork.ok(&["mod", "enable", "tin"]);
+    assert_eq!(fork.files("mods"), before);
+
+    let roster = |line: &str| {
         utf16(&crlf(&format!(
-            "# Tin\nname = \"tin\" # short\nversion = \"1.0.0\"\n{line}\n[dependencies] # none\n"
+            "format = 1\n[enabled]\nfog = false # for now\n{line}"
         )))
     };
-    let fork = fork();
-    fork.write("mods/tin/mod.toml", manifest(""));
+    fork.write("mods/mods.toml", roster(""));
     fork.ok(&["mod", "disable", "tin"]);
-    assert_eq!(
-        fork.read("mods/tin/mod.toml"),
-        manifest("enabled = false\n")
-    );
-
-    fork.write(
-        "mods/tin/mod.toml",
-        manifest("# above\nenabled  =  false # beside"),
-    );
-    fork.ok(&["mod", "enable", "tin"]);
-    assert_eq!(
-        fork.read("mods/tin/mod.toml"),
-        manifest("# above\nenabled  =  true # beside")
-    );
+    assert_eq!(fork.read("mods/mods.toml"), roster("tin = false\n"));
+    assert!(!fork.text("mods/tin/mod.toml").contains("enabled"));
 }
 
 #[test]

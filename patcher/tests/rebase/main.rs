@@ -8,6 +8,7 @@ mod merging;
 mod own_fork;
 mod random;
 mod recovery;
+mod report;
 
 use common::{Fixture, numbered};
 

@@ -68,6 +68,20 @@ fn a_rebase_that_was_under_way_goes_on() {
 }
 
 #[test]
+fn a_conflict_that_a_rule_would_now_settle_keeps_its_resolution() {
+    let fork = stored("rebasing-imports");
+    fork.exits(1, &["rebase", "--continue"]);
+    let resolved = "import a.Wheel;\nimport a.Ours;\n\nclass Mill {}\n";
+    fork.write("fork/Mill.java", resolved);
+    assert_eq!(
+        fork.json(0, &["rebase", "--continue"])["settled"],
+        json!([])
+    );
+    fork.fresh(&[]);
+    assert_eq!(fork.text("fork/Mill.java"), resolved);
+}
+
+#[test]
 fn a_rebase_that_was_under_way_is_aborted() {
     let fork = stored("rebasing");
     fork.ok(&["rebase", "--abort"]);

@@ -4,7 +4,7 @@ use crate::common::{Fixture, Output, numbered, output_of};
 use crate::{PATCH, TWO_LAYERS, extract, patched};
 
 /// Commits `fork` with the driver installed, in a repository that starts one folder above it.
-fn share(fork: &Fixture) {
+pub fn share(fork: &Fixture) {
     fork.git(&["init", "-qb", "main", ".."]);
     fork.ok(&["merge-driver", "--install"]);
     commit(fork);
@@ -16,7 +16,7 @@ fn commit(fork: &Fixture) {
 }
 
 /// Makes the branches `theirs` and `ours` from `main`, and stays on `ours`.
-fn diverge(fork: &Fixture, ours: impl Fn(), theirs: impl Fn()) {
+pub fn diverge(fork: &Fixture, ours: impl Fn(), theirs: impl Fn()) {
     for (branch, work) in [("theirs", &theirs as &dyn Fn()), ("ours", &ours)] {
         fork.git(&["checkout", "-qb", branch, "main"]);
         fork.ok(&["bootstrap"]);
@@ -37,7 +37,7 @@ fn diverged(base: &[(&str, &str)], ours: (&str, &str), theirs: (&str, &str)) -> 
 }
 
 #[track_caller]
-fn conflicting_merge(fork: &Fixture) -> Output {
+pub fn conflicting_merge(fork: &Fixture) -> Output {
     let output = output_of(fork.tool("git").args(["merge", "theirs"]));
     assert_eq!(output.status, 1, "{output:?}");
     output
@@ -45,7 +45,7 @@ fn conflicting_merge(fork: &Fixture) -> Output {
 
 /// Requires patches that pass every check, and gives the tree's file.
 #[track_caller]
-fn settled(fork: &Fixture, file: &str) -> String {
+pub fn settled(fork: &Fixture, file: &str) -> String {
     assert!(fork.diagnostics(0, &["bootstrap"]).is_empty());
     fork.ok(&["verify", "--strict"]);
     fork.text(&format!("fork/{file}"))
@@ -347,7 +347,7 @@ fn installing_needs_a_repository_and_can_be_repeated() {
     assert_eq!(fork.text("../.git/config"), config);
     assert_eq!(
         fork.text(".gitattributes"),
-        "*.png binary\n*.patch merge=patcher\n"
+        "*.png binary\n*.patch merge=patcher\n/patcher.toml merge=patcher\n"
     );
 }
 

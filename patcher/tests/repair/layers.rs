@@ -73,7 +73,7 @@ fn a_hunk_does_not_move_to_a_lookalike() {
     );
     let high = (low.0, &*low.0.replace("x();", high));
     let twin = merged(&format!("one\n{block}two\n{block}"), low, high);
-    refuses(&twin, &["repair-ambiguous patches/high/a.rs.patch:4"]);
+    refuses(&twin, &["repair-no-fit patches/high/a.rs.patch:4"]);
     let lookalike = merged(
         &format!("one\n{block}two\n{}", block.replace("f()", "g()")),
         low,

@@ -1,29 +1,37 @@
-//! The page in Chromium, driven through its debugging pipe. Run with `cargo test --test review -- --ignored`.
+//! Chromium through its debugging pipe and Firefox through Marionette, behind the actions of a reader.
 
-use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::{HOSTILE, change, two_layers};
+enum Wire {
+    Chromium {
+        answers: BufReader<ChildStdout>,
+        session: Option<Value>,
+    },
+    Firefox(BufReader<TcpStream>),
+}
 
-struct Browser {
+pub struct Browser {
     process: Child,
-    answers: BufReader<ChildStdout>,
-    session: Option<Value>,
+    wire: Wire,
     calls: u64,
 }
 
+fn program(names: &[&str]) -> PathBuf {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let mut places = std::env::split_paths(&folders)
+        .flat_map(|folder| names.iter().map(move |name| folder.join(name)));
+    places
+        .find(|path| path.is_file())
+        .unwrap_or_else(|| panic!("this test needs {} on PATH", names[0]))
+}
+
 impl Browser {
-    fn open(page: &Path, profile: &Path) -> Self {
-        let folders = std::env::var_os("PATH").unwrap_or_default();
-        let mut places = std::env::split_paths(&folders).flat_map(|folder| {
-            ["chromium", "chromium-browser", "google-chrome"].map(|name| folder.join(name))
-        });
-        let chromium = places
-            .find(|path| path.is_file())
-            .expect("this test needs chromium on PATH");
+    pub fn chromium(profile: &Path) -> Self {
         // The pipe is descriptors 3 and 4, which only a shell can hand over without unsafe code.
         let mut process = Command::new("sh")
             .args([
@@ -31,7 +39,7 @@ impl Browser {
                 "exec \"$@\" 3<&0 4>&1 </dev/null >/dev/null 2>&1",
                 "sh",
             ])
-            .arg(chromium)
+            .arg(program(&["chromium", "chromium-browser", "google-chrome"]))
             .args([
                 "--headless",
                 "--disable-gpu",
@@ -45,7 +53,7 @@ impl Browser {
                 "--disable-sync",
             ])
             .args([
-                "--window-size=1400,900",
+                "--disable-smooth-scrolling",
                 &format!("--user-data-dir={}", profile.display()),
             ])
             .args(
@@ -60,8 +68,10 @@ impl Browser {
         let answers = BufReader::new(process.stdout.take().unwrap());
         let mut browser = Self {
             process,
-            answers,
-            session: None,
+            wire: Wire::Chromium {
+                answers,
+                session: None,
+            },
             calls: 0,
         };
         let target = browser.call("Target.createTarget", json!({ "url": "about:blank" }));
@@ -69,66 +79,252 @@ impl Browser {
             "Target.attachToTarget",
             json!({ "targetId": target["targetId"], "flatten": true }),
         );
-        browser.session = Some(attached["sessionId"].clone());
+        if let Wire::Chromium { session, .. } = &mut browser.wire {
+            *session = Some(attached["sessionId"].clone());
+        }
         browser.call(
             "Emulation.setFocusEmulationEnabled",
             json!({ "enabled": true }),
         );
-        browser.call(
-            "Page.navigate",
-            json!({ "url": format!("file://{}", page.display()) }),
-        );
-        browser.read(
-            "new Promise(done => document.readyState == 'complete' ? done() : addEventListener('load', () => done()))",
-        );
+        browser.call("Page.enable", json!({}));
         browser
+    }
+
+    pub fn firefox(profile: &Path) -> Self {
+        let settings = [
+            ("marionette.port", "0"),
+            ("browser.dom.window.dump.enabled", "true"),
+            ("general.smoothScroll", "false"),
+            ("network.dns.disabled", "true"),
+        ];
+        let settings = settings.map(|(name, value)| format!("user_pref(\"{name}\", {value});\n"));
+        std::fs::write(profile.join("user.js"), settings.concat()).unwrap();
+        let mut process = Command::new(program(&["firefox-esr", "firefox"]))
+            .args(["--headless", "--marionette", "--no-remote", "--profile"])
+            .arg(profile)
+            .env("HOME", profile)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut log = BufReader::new(process.stdout.take().unwrap())
+            .lines()
+            .map_while(Result::ok);
+        let port = log.find_map(|line| {
+            line.split_once("Listening on port ")?
+                .1
+                .trim()
+                .parse::<u16>()
+                .ok()
+        });
+        std::thread::spawn(move || log.count());
+        let stream = TcpStream::connect(("127.0.0.1", port.expect("firefox ended"))).unwrap();
+        let mut browser = Self {
+            process,
+            wire: Wire::Firefox(BufReader::new(stream)),
+            calls: 0,
+        };
+        browser.call("WebDriver:NewSession", json!({}));
+        browser
+    }
+
+    fn is_firefox(&self) -> bool {
+        matches!(self.wire, Wire::Firefox(_))
+    }
+
+    fn receive(&mut self) -> Value {
+        let mut bytes = Vec::new();
+        match &mut self.wire {
+            Wire::Chromium { answers, .. } => {
+                answers.read_until(0, &mut bytes).unwrap();
+                bytes.pop();
+            }
+            Wire::Firefox(stream) => {
+                stream.read_until(b':', &mut bytes).unwrap();
+                bytes = vec![
+                    0;
+                    str::from_utf8(&bytes)
+                        .unwrap()
+                        .trim_end_matches(':')
+                        .parse()
+                        .unwrap()
+                ];
+                stream.read_exact(&mut bytes).unwrap();
+            }
+        }
+        serde_json::from_slice(&bytes).expect("the browser ended")
     }
 
     fn call(&mut self, method: &str, parameters: Value) -> Value {
         self.calls += 1;
-        let mut message = json!({ "id": self.calls, "method": method, "params": parameters });
-        if let Some(session) = &self.session {
-            message["sessionId"] = session.clone();
+        match &mut self.wire {
+            Wire::Chromium { session, .. } => {
+                let mut message =
+                    json!({ "id": self.calls, "method": method, "params": parameters });
+                if let Some(session) = session {
+                    message["sessionId"] = session.clone();
+                }
+                write!(self.process.stdin.as_ref().unwrap(), "{message}\0").unwrap();
+            }
+            Wire::Firefox(stream) => {
+                let message = json!([0, self.calls, method, parameters]).to_string();
+                stream
+                    .get_mut()
+                    .write_all(format!("{}:{message}", message.len()).as_bytes())
+                    .unwrap();
+            }
         }
-        write!(self.process.stdin.as_ref().unwrap(), "{message}\0").unwrap();
-        let answers = (&mut self.answers)
-            .split(0)
-            .map(|bytes| serde_json::from_slice::<Value>(&bytes.unwrap()).unwrap());
-        let answer = { answers }
-            .find(|answer| answer["id"] == self.calls)
-            .expect("chromium ended");
-        assert!(
-            answer["error"].is_null() && answer["result"]["exceptionDetails"].is_null(),
-            "{answer}"
-        );
-        answer["result"].clone()
-    }
-
-    fn read(&mut self, expression: &str) -> Value {
-        let parameters =
-            json!({ "expression": expression, "returnByValue": true, "awaitPromise": true });
-        self.call("Runtime.evaluate", parameters)["result"]["value"].clone()
-    }
-
-    /// `keys` are separated by spaces.
-    fn press(&mut self, keys: &str) {
-        for key in keys.split(' ') {
-            let (text, code) = match key {
-                "Enter" => ("\r", 13),
-                "Tab" => ("", 9),
-                _ => (key, 0),
+        loop {
+            let answer = self.receive();
+            let (id, error, result) = match answer.as_array() {
+                Some(parts) => (&parts[1], &parts[2], &parts[3]),
+                None => (&answer["id"], &answer["error"], &answer["result"]),
             };
-            for kind in ["keyDown", "keyUp"] {
-                self.call(
-                    "Input.dispatchKeyEvent",
-                    json!({ "type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code }),
+            if *id == self.calls {
+                assert!(
+                    error.is_null() && result["exceptionDetails"].is_null(),
+                    "{answer}"
                 );
+                return result.clone();
             }
         }
     }
 
-    fn focused_file(&mut self) -> Value {
-        self.read("document.activeElement.closest('.file').querySelector('.name').textContent")
+    /// Loads the page anew, even where only the hash differs.
+    pub fn open(&mut self, address: &str) {
+        for url in ["about:blank", address] {
+            self.load(
+                ["Page.navigate", "WebDriver:Navigate"],
+                json!({ "url": url }),
+            );
+        }
+    }
+
+    pub fn reload(&mut self) {
+        self.load(["Page.reload", "WebDriver:Refresh"], json!({}));
+    }
+
+    fn load(&mut self, [of_chromium, of_firefox]: [&str; 2], parameters: Value) {
+        if self.is_firefox() {
+            self.call(of_firefox, parameters);
+        } else {
+            self.call(of_chromium, parameters);
+            while self.receive()["method"] != "Page.loadEventFired" {}
+        }
+    }
+
+    /// Firefox keeps its window at least 500 pixels wide.
+    pub fn resize(&mut self, width: u32) {
+        if self.is_firefox() {
+            self.call(
+                "WebDriver:SetWindowRect",
+                json!({ "width": width, "height": 900 }),
+            );
+        } else {
+            let metrics =
+                json!({ "width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false });
+            self.call("Emulation.setDeviceMetricsOverride", metrics);
+        }
+    }
+
+    /// `$` and `$$` in `expression` find elements.
+    pub fn read(&mut self, expression: &str) -> Value {
+        let code = format!(
+            "(async ($, $$) => ({expression}))(s => document.querySelector(s), s => [...document.querySelectorAll(s)])"
+        );
+        if self.is_firefox() {
+            self.call(
+                "WebDriver:ExecuteScript",
+                json!({ "script": format!("return {code}"), "args": [] }),
+            )["value"]
+                .take()
+        } else {
+            let parameters =
+                json!({ "expression": code, "returnByValue": true, "awaitPromise": true });
+            self.call("Runtime.evaluate", parameters)["result"]["value"].take()
+        }
+    }
+
+    /// Waits, a frame at a time, for what follows a scroll or a step through the history.
+    #[track_caller]
+    pub fn expect(&mut self, expression: &str, expected: impl Into<Value>) {
+        let (expected, next) = (
+            expected.into(),
+            format!("(await new Promise(requestAnimationFrame), {expression})"),
+        );
+        if !(0..300).any(|_| self.read(&next) == expected) {
+            assert_eq!(self.read(expression), expected, "{expression}");
+        }
+    }
+
+    fn act(&mut self, source: Value) {
+        self.call("WebDriver:PerformActions", json!({ "actions": [source] }));
+    }
+
+    /// `keys` are separated by spaces; `^f` is with Control.
+    pub fn press(&mut self, keys: &str) {
+        for key in keys.split(' ') {
+            let (key, has_control) = key
+                .strip_prefix('^')
+                .map_or((key, false), |key| (key, true));
+            let (key, text, code, of_webdriver) = match key {
+                "Enter" => (key, "\r", 13, "\u{e006}"),
+                "Tab" => (key, "", 9, "\u{e004}"),
+                "Escape" => (key, "", 27, "\u{e00c}"),
+                "Space" => (" ", " ", 32, " "),
+                _ => (key, if has_control { "" } else { key }, 0, key),
+            };
+            if self.is_firefox() {
+                let held: Vec<_> = has_control
+                    .then_some("\u{e009}")
+                    .into_iter()
+                    .chain([of_webdriver])
+                    .collect();
+                let actions = ["keyDown", "keyUp"].iter().flat_map(|kind| {
+                    held.iter()
+                        .map(move |key| json!({ "type": kind, "value": key }))
+                });
+                self.act(
+                    json!({ "type": "key", "id": "keys", "actions": actions.collect::<Vec<_>>() }),
+                );
+                continue;
+            }
+            for kind in ["keyDown", "keyUp"] {
+                let modifiers = if has_control { 2 } else { 0 };
+                let event = json!({ "type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code, "modifiers": modifiers });
+                self.call("Input.dispatchKeyEvent", event);
+            }
+        }
+    }
+
+    pub fn click(&mut self, element: &str) {
+        self.drag(element, element, [0.5, 0.5]);
+    }
+
+    /// From the element that one expression gives to another's, each at a fraction of its width.
+    pub fn drag(&mut self, from: &str, to: &str, fractions: [f64; 2]) {
+        let [from, to] = [(from, fractions[0]), (to, fractions[1])].map(|(element, fraction)| {
+            let point = format!("(box => [box.left + box.width * {fraction}, box.top + box.height / 2].map(Math.round))");
+            self.read(&format!("{point}({element}.getBoundingClientRect())"))
+        });
+        let steps = [
+            ("pointerMove", "mouseMoved", &from),
+            ("pointerDown", "mousePressed", &from),
+            ("pointerMove", "mouseMoved", &to),
+            ("pointerUp", "mouseReleased", &to),
+        ];
+        if self.is_firefox() {
+            let actions = steps
+                .map(|(kind, _, at)| json!({ "type": kind, "x": at[0], "y": at[1], "button": 0 }));
+            return self.act(json!({ "type": "pointer", "id": "mouse", "actions": actions }));
+        }
+        for (nth, (_, kind, at)) in steps.into_iter().enumerate() {
+            let button = if nth == 0 { "none" } else { "left" };
+            self.call(
+                "Input.dispatchMouseEvent",
+                json!({ "type": kind, "x": at[0], "y": at[1], "button": button, "clickCount": 1 }),
+            );
+        }
     }
 }
 
@@ -136,75 +332,9 @@ impl Drop for Browser {
     fn drop(&mut self) {
         // Chromium ends, with its helpers, when the pipe closes.
         drop(self.process.stdin.take());
+        if self.is_firefox() {
+            let _ = self.process.kill();
+        }
         let _ = self.process.wait();
     }
-}
-
-#[test]
-#[ignore = "needs chromium"]
-fn the_page_obeys_the_keyboard_and_keeps_source_as_text() {
-    let fork = two_layers();
-    let hostile_name = "\"><img src=x>.html";
-    change(&fork, "low", "n1();", "first();");
-    change(&fork, "low", "n30();", &format!("n30(); // Tag: {HOSTILE}"));
-    fork.write(&format!("high/{hostile_name}"), format!("{HOSTILE}\n"));
-    fork.write("high/zebra.rs", "stripes();\n");
-    fork.ok(&["review", "HEAD", "--html", "page.html"]);
-    let mut browser = Browser::open(&fork.path("page.html"), &fork.beside("profile").root);
-
-    assert_eq!(
-        browser.read("[document.scripts.length, document.images.length]"),
-        json!([1, 0])
-    );
-    assert!(
-        browser
-            .read("document.title")
-            .as_str()
-            .unwrap()
-            .starts_with("Review of HEAD")
-    );
-    assert_eq!(
-        browser.read("document.querySelector('#f2-1 td.add').textContent"),
-        HOSTILE
-    );
-    assert_eq!(
-        browser.read("document.querySelector('q').textContent"),
-        HOSTILE
-    );
-
-    browser.press("Tab");
-    assert_eq!(
-        browser.read("document.activeElement.textContent"),
-        "Skip to the changes"
-    );
-    browser.press("j");
-    assert_eq!(browser.focused_file(), "a.rs");
-    browser.press("j j k");
-    assert_eq!(browser.focused_file(), hostile_name);
-    assert_eq!(
-        browser.read("document.querySelector('[aria-current]').textContent"),
-        hostile_name
-    );
-    browser.press("k n n n p");
-    assert!(
-        browser
-            .read("document.activeElement.textContent")
-            .as_str()
-            .unwrap()
-            .starts_with("line 27")
-    );
-    browser.press("x");
-    assert_eq!(browser.read("document.querySelector('#f1-1').open"), false);
-
-    let background = "getComputedStyle(document.body).backgroundColor";
-    let first = browser.read(background);
-    browser.press("t");
-    assert_ne!(browser.read(background), first);
-
-    browser.press("/ z e b Enter");
-    assert_eq!(
-        browser.read("document.querySelectorAll('.file:not([hidden])').length"),
-        1
-    );
-    assert_eq!(browser.focused_file(), "zebra.rs");
 }

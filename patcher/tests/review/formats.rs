@@ -33,23 +33,67 @@ fn source_stays_text_in_markdown() {
 }
 
 #[test]
-fn the_page_has_colours_changed_words_and_reasons_and_no_markup_from_the_source() {
+fn hidden_characters_are_spelled_out_and_no_markup_comes_from_the_source() {
     let fork = two_layers();
     change(
         &fork,
         "low",
         "n30();",
-        &format!("n30(7); // Tag: {HOSTILE}\u{202e}"),
+        &format!("n30(\u{200b}); // Tag: {HOSTILE}\u{202e}"),
     );
-    fork.ok(&["review", "HEAD", "--html", "page.html"]);
+    for form in [&[][..], &["--format", "markdown"]] {
+        let shown = fork.ok(&[&["review"], form].concat()).stdout;
+        assert!(
+            shown.contains("n30(<U+200B>)")
+                && shown.contains("<U+202E>")
+                && !shown.contains('\u{202e}'),
+            "{shown}"
+        );
+    }
+    fork.ok(&["review", "--html", "page.html"]);
     let page = fork.text("page.html");
-    assert!(page.contains("<span class=\"v w\">7</span>") && page.contains("<q>&lt;/td&gt;"));
-    assert!(page.contains("<small>U+202E</small>") && !page.contains('\u{202e}'));
     assert_eq!(
         [
             page.matches("<script").count(),
             page.matches("<img").count()
         ],
-        [1, 0]
+        [2, 0]
+    );
+}
+
+#[test]
+fn a_closed_games_file_is_whole_in_the_page_only_if_asked() {
+    let fork = two_layers();
+    let lines_held = |flags: &[&str]| {
+        fork.ok(&[&["review", "--html", "page.html"], flags].concat());
+        let page = fork.text("page.html");
+        (1..=40)
+            .filter(|line| page.contains(&format!("\"n{line}();")))
+            .count()
+    };
+    change(&fork, "low", "n30();", "thirty();");
+    assert!((10..=20).contains(&lines_held(&[])));
+    assert_eq!(lines_held(&["--whole-files"]), 38);
+    // The change under review cannot open the game by itself.
+    fork.edit(
+        "patcher.toml",
+        "[[baseline]]",
+        "[[baseline]]\npublic = true",
+    );
+    assert!(lines_held(&[]) <= 20);
+    fork.commit("public");
+    change(&fork, "low", "n31();", "more();");
+    assert_eq!(lines_held(&[]), 37);
+}
+
+#[test]
+fn the_summary_counts_files_as_they_are_listed() {
+    let fork = two_layers();
+    change(&fork, "low", "n1();", "one();");
+    change(&fork, "high", "n30();", "thirty();");
+    assert!(
+        fork.ok(&["review"])
+            .stdout
+            .ends_with("\n2 files in 2 layers (1 distinct path), +2 -2\n")
     );
 }

@@ -7,6 +7,9 @@ mod common;
 mod browser;
 mod changes;
 mod formats;
+#[cfg(unix)]
+mod page;
+mod update;
 
 use common::{Fixture, MARKERS, numbered};
 

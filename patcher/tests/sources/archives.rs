@@ -237,3 +237,29 @@ fn an_archive_that_unpacks_past_the_limit_is_refused() {
     assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["limit"]);
     assert_nothing_is_kept(&fork);
 }
+
+#[test]
+fn a_mailbox_is_imported_from_its_address() {
+    let address = serve(|request| match request.target() {
+        "/pull/7.patch" => {
+            b"200 OK\r\n\r\nSubject: Shout\n\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-a\n+A\n".to_vec()
+        }
+        _ => b"404 Not Found\r\n\r\n".to_vec(),
+    });
+    let fork = Fixture::bootstrapped("", &[("a", "a\n")]);
+    online(
+        &fork,
+        2,
+        &["import", "mailbox", &format!("http://{address}/none")],
+    );
+    online(
+        &fork,
+        0,
+        &[
+            "import",
+            "mailbox",
+            &format!("http://{address}/pull/7.patch"),
+        ],
+    );
+    assert_eq!(fork.text("fork/a"), "A\n");
+}

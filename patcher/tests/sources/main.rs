@@ -5,6 +5,9 @@ mod common;
 
 mod archives;
 mod git;
+mod parents;
+mod patched_crates;
+mod pipelines;
 mod programs;
 mod server;
 mod strangers;

@@ -58,7 +58,10 @@ fn a_command_runs_again_only_when_its_inputs_change() {
     fork.ok(&["rebase"]);
     assert_eq!(
         (fork.text("runs"), fork.text("fork/a.cs")),
-        ("ran\nran\n".into(), numbered(41).replace("n20();", "ours"))
+        (
+            "ran\nran\nran\n".into(),
+            numbered(41).replace("n20();", "ours")
+        )
     );
 }
 

@@ -8,10 +8,10 @@ use crate::git::{helper_for, vendor};
 use crate::server::serve_git;
 use crate::{Machine, connected, ends_with, fork_of, online, set_source};
 
-const VERIFY: [&str; 4] = ["verify", "--rev", "offered", "--no-build"];
+pub const VERIFY: [&str; 4] = ["verify", "--rev", "offered", "--no-build"];
 
 /// Puts what `change` does on the branch `offered`, and leaves the working copy as it was.
-fn offer(fork: &Fixture, change: impl FnOnce()) {
+pub fn offer(fork: &Fixture, change: impl FnOnce()) {
     fork.write(".gitignore", "/.patcher/\n/fork/\n/.gitconfig\n/.netrc\n");
     fork.commit("Ours");
     fork.git(&["checkout", "-qB", "offered"]);

@@ -30,7 +30,7 @@ fn a_checks_output_stays_text() {
         .stdout
         .lines()
         .chain(github.stderr.lines())
-        .filter(|line| line.contains("planted"))
+        .filter(|line| line.contains("planted") && !line.starts_with("| "))
         .collect();
     assert!(
         lines.len() == 1 && lines[0].starts_with("::error title=tests-failed::"),
@@ -46,4 +46,45 @@ fn a_checks_output_stays_text() {
     let (_, block) = markdown.stdout.split_once("\n````text\n").unwrap();
     assert!(block.contains("# planted") && block.ends_with("\n````\n"));
     assert!(!markdown.stdout.contains('\x1b') && !markdown.stderr.contains('\x1b'));
+}
+
+#[cfg(unix)]
+#[test]
+fn githubs_limits_lose_no_reason() {
+    let fork = patched("[checks]\ntest = [\"sh\", \"../long.sh\"]");
+    fork.write("long.sh", "for n in $(seq 100); do printf 'test %090d ok\\n' $n; done; echo '##[error]the reason'; exit 1");
+    let log = verify(&fork, 1, &["--format", "github"]).stdout;
+    let (annotation, rest) = log.split_once('\n').unwrap();
+    let message = annotation
+        .splitn(3, "::")
+        .nth(2)
+        .unwrap()
+        .replace("%0A", "\n");
+    assert!(message.chars().count() <= 4096 && message.contains("the reason"));
+    assert!(
+        rest.contains("0030 ok") && rest.contains("the reason") && !rest.contains("##["),
+        "{rest}"
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_name_starts_no_line_and_reorders_none() {
+    let fork = patched("");
+    fork.write("fork/new\n::error::\u{202e}forged.rs", "x \n");
+    for command in [
+        &["status"][..],
+        &["extract-patches"],
+        &["verify", "--no-build"],
+        &["layer", "show", "patches", "--stat"],
+    ] {
+        let output = fork.ok(command);
+        let shown = output.stdout + &output.stderr;
+        assert!(
+            shown.contains("new␊::error::<U+202E>forged.rs")
+                && !shown.contains("\n::")
+                && !shown.contains('\u{202e}'),
+            "{shown}"
+        );
+    }
 }

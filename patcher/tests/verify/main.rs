@@ -7,10 +7,15 @@ mod common;
 mod builds;
 mod cargo;
 mod formats;
+mod leaks;
 mod patches;
+#[cfg(unix)]
+mod repositories;
 mod revisions;
 #[cfg(unix)]
 mod smoke;
+#[cfg(unix)]
+mod warnings;
 
 use std::process::Command;
 

@@ -1,13 +1,10 @@
 //! A review as a diff for a terminal, and as Markdown.
 
 use crate::cli::verify::markdown::{code, fenced};
+use crate::core::diagnostic::count;
 use crate::core::patch::Sign;
+use crate::core::printable::{one_line, revealed};
 use crate::ops::review::changes::{ChangeKind, DiffHunk, DiffLine, Review, ReviewedFile};
-
-/// A name cannot start a line of its own.
-fn name(text: &str) -> String {
-    crate::core::printable::printable(text).replace('\n', "␊")
-}
 
 /// `quote` keeps users' text from being read as anything else.
 fn headline(file: &ReviewedFile, quote: fn(&str) -> String) -> String {
@@ -28,7 +25,8 @@ fn headline(file: &ReviewedFile, quote: fn(&str) -> String) -> String {
     )
 }
 
-fn unified(hunk: &DiffHunk) -> String {
+/// `label` ends in a space, or is empty.
+fn unified(label: &str, hunk: &DiffHunk) -> String {
     let range = |without: Sign, number: fn(&DiffLine) -> Option<usize>| {
         let start = hunk.lines.iter().find_map(number).unwrap_or(0);
         format!(
@@ -43,41 +41,77 @@ fn unified(hunk: &DiffHunk) -> String {
         range(Sign::Added, |line| line.old),
         range(Sign::Removed, |line| line.new),
     );
-    let mut text = format!("@@ -{old} +{new} @@ {}", hunk.reasons.join("; "))
-        .trim_end()
-        .to_owned()
+    let mut text = format!(
+        "@@ {label}-{old} +{new} @@ {}",
+        revealed(&hunk.reasons.join("; "))
+    )
+    .trim_end()
+    .to_owned()
         + "\n";
-    for line in &hunk.lines {
+    for (at, line) in hunk.lines.iter().enumerate() {
         let sign = match line.sign {
             Sign::Context => ' ',
             Sign::Removed => '-',
             Sign::Added => '+',
         };
-        text += &format!("{sign}{}\n", line.text);
+        text += &format!("{sign}{}\n", revealed(&line.text));
         if line.no_newline {
             text += "\\ No newline at end of file\n";
         }
+        if line.lost && hunk.lines.get(at + 1).is_none_or(|next| !next.lost) {
+            let lost = hunk.lines[..=at]
+                .iter()
+                .rev()
+                .take_while(|line| line.lost)
+                .count();
+            text += &format!("\\ LOST: the {} above\n", count(lost, "line"));
+        }
     }
+    text
+}
+
+/// Each place of an update, then what else changed.
+fn body(file: &ReviewedFile) -> String {
+    let mut text = String::new();
+    for place in &file.places {
+        let parts = place
+            .parts()
+            .map(|(label, hunks)| {
+                hunks
+                    .iter()
+                    .map(|hunk| unified(&format!("{label} "), hunk))
+                    .collect::<String>()
+            })
+            .concat();
+        if !parts.is_empty() {
+            text += &format!("# {}\n{parts}", place.outcome.words());
+        }
+    }
+    if !text.is_empty() && !file.own_hunks().is_empty() {
+        text += "# all of its changed lines\n";
+    }
+    text.extend(file.own_hunks().iter().map(|hunk| unified("", hunk)));
     text
 }
 
 pub fn plain(review: &Review) -> String {
     let mut text = format!(
         "Review of {} → {}\n",
-        name(&review.old.to_string()),
-        name(&review.new.to_string())
+        one_line(&review.old.to_string()),
+        one_line(&review.new.to_string())
     );
     text.extend(review.remarks().into_iter().map(|remark| remark + "\n"));
     for layer in &review.layers {
-        text += &format!("\n=== {} {}\n", layer.noun(), name(&layer.name));
+        text += &format!("\n=== {} {}\n", layer.noun(), one_line(&layer.name));
         for file in &layer.files {
-            text += &format!("* {}\n", headline(file, name));
-            if !file.hunks.is_empty() {
+            text += &format!("* {}\n", headline(file, one_line));
+            let body = body(file);
+            if !body.is_empty() {
                 let side = |absent: ChangeKind, path: String| {
                     if file.kind == absent {
                         "/dev/null".to_owned()
                     } else {
-                        name(&path)
+                        one_line(&path)
                     }
                 };
                 let old = side(
@@ -88,7 +122,7 @@ pub fn plain(review: &Review) -> String {
                     "--- {old}\n+++ {}\n",
                     side(ChangeKind::Deleted, format!("b/{}", file.path))
                 );
-                text.extend(file.hunks.iter().map(unified));
+                text += &body;
             }
         }
     }
@@ -108,11 +142,9 @@ pub fn markdown(review: &Review) -> String {
         page += &format!("\n### In {} {}\n", layer.noun(), code(&layer.name));
         for file in &layer.files {
             page += &format!("\n{}\n", headline(file, code));
-            if !file.hunks.is_empty() {
-                page += &format!(
-                    "\n{}",
-                    fenced("diff", &file.hunks.iter().map(unified).collect::<String>())
-                );
+            let body = body(file);
+            if !body.is_empty() {
+                page += &format!("\n{}", fenced("diff", &body));
             }
         }
     }

@@ -2,9 +2,28 @@
 
 use std::path::Path;
 
+use annotate_snippets::Renderer;
+
+use crate::cli::render;
 use crate::core::diagnostic::Diagnostic;
 use crate::core::printable::{harmless, printable};
 use crate::ops::verify::checklist::Report;
+
+/// The runner cuts an annotation after this many UTF-16 units.
+const LONGEST: usize = 4096;
+
+/// Leaves out the middle of a text that is too long: a command's output has the reason at its end.
+fn shortened(text: &str) -> String {
+    const GAP: &str = "\n[… the log has the rest …]\n";
+    let units: Vec<u16> = text.encode_utf16().collect();
+    if units.len() <= LONGEST {
+        return text.to_owned();
+    }
+    let (head, tail) = (LONGEST / 4, LONGEST - LONGEST / 4 - GAP.len());
+    [&units[..head], &units[units.len() - tail..]]
+        .map(String::from_utf16_lossy)
+        .join(GAP)
+}
 
 fn data(text: &str) -> String {
     printable(text).replace('%', "%25").replace('\n', "%0A")
@@ -19,7 +38,16 @@ pub fn render(report: &Report, subfolder: &Path) -> String {
     let annotations = report
         .diagnostics()
         .map(|diagnostic| annotation(diagnostic, report, subfolder));
+    // GitHub shows ten annotations of a level. The bar keeps the runner from obeying a quoted line.
+    let in_full = report.diagnostics().flat_map(|diagnostic| {
+        let text = render::render(diagnostic, &Renderer::plain()) + "\n";
+        Vec::from_iter(
+            text.split('\n')
+                .map(|line| harmless(format!("| {line}").trim_end())),
+        )
+    });
     annotations
+        .chain(in_full)
         .chain(report.lines().iter().map(|line| harmless(line)))
         .map(|line| line + "\n")
         .collect()
@@ -52,6 +80,6 @@ fn annotation(diagnostic: &Diagnostic, report: &Report, subfolder: &Path) -> Str
     format!(
         "::{level} {}::{}",
         properties.join(","),
-        data(&text.join("\n"))
+        data(&shortened(&printable(&text.join("\n"))))
     )
 }

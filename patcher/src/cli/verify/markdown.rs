@@ -3,7 +3,7 @@
 use annotate_snippets::Renderer;
 
 use crate::cli::render::{self};
-use crate::core::printable::printable;
+use crate::core::printable::{one_line, printable};
 use crate::ops::verify::checklist::{CheckStatus, Report};
 
 fn longest_run_of_backticks(text: &str) -> usize {
@@ -12,7 +12,7 @@ fn longest_run_of_backticks(text: &str) -> usize {
 
 /// `text` as inline code, where no markup, link or mention takes effect. Not for a table's cell.
 pub fn code(text: &str) -> String {
-    let text = printable(text).replace('\n', "␊");
+    let text = one_line(text);
     let ticks = "`".repeat(longest_run_of_backticks(&text) + 1);
     let padding = if ticks.len() > 1 || text.is_empty() {
         " "

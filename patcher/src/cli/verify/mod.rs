@@ -67,7 +67,7 @@ impl Args {
     }
 }
 
-/// The runner obeys commands on stderr too, so the diagnostics, which quote users' text, do not go there.
+/// The runner obeys commands on stderr too, so the diagnostics, which quote users' text, go only through the renderer.
 fn annotate(ui: &Ui, report: &Report) -> Result<()> {
     let root = find_root(&ui.folder).unwrap_or_default();
     let top = root
@@ -86,7 +86,7 @@ fn annotate(ui: &Ui, report: &Report) -> Result<()> {
     {
         Some(code) => Err(code
             .error("verification failed")
-            .help("see the annotations")
+            .help("see the annotations, or the diagnostics in the log")
             .into()),
         None => Ok(()),
     }

@@ -7,6 +7,7 @@ use super::binary::{
 };
 use super::parse::{DiffBody, FileDiff, Message, Relation, UNREADABLE};
 use super::whole_content;
+use crate::core::code::Syntax;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
 use crate::core::family::{Family, OnMiss, Sources};
 use crate::core::file::{File, FileMap, Mode};
@@ -20,6 +21,8 @@ use crate::core::text::{
 };
 
 pub const MISFIT: Code = Code::problem("import-misfit");
+
+const APPLIED: Code = Code::problem("import-already-applied");
 
 const CHECK_BASE: &str =
     "import onto the baseline and the layers that the patch was made for, or correct the patch";
@@ -130,8 +133,12 @@ impl Incoming {
         let strip = self
             .strip
             .saturating_sub(usize::from(diff.origin != Relation::Same));
+        // As for GNU patch, several slashes are one.
         let parts: Vec<&str> = name
             .split('/')
+            .enumerate()
+            .filter(|(nth, part)| *nth == 0 || !part.is_empty())
+            .map(|(_, part)| part)
             .skip(strip)
             .filter(|part| *part != ".")
             .collect();
@@ -314,17 +321,20 @@ impl ApplyingDiffs<'_> {
                 format!("the patch lacks the content of the binary file `{path}`"),
                 "make the patch with `git format-patch` or `git diff --binary`",
             )),
-            DiffBody::Hunks { text, line } => match patch_bytes(text, whole_content(original)) {
-                Some(bytes) => Ok(File::regular(bytes)),
-                None => {
-                    let (patched, diagnostics) = patch_text(text, path, original, self.text);
-                    self.of_hunks = diagnostics
-                        .into_iter()
-                        .map(|found| self.relocated(found, *line))
-                        .collect();
-                    Ok(patched)
-                }
-            },
+            DiffBody::Hunks { text, line } => {
+                let (patched, diagnostics) = match patch_bytes(text, whole_content(original), path)
+                {
+                    Some(bytes) => (File::regular(bytes), Vec::new()),
+                    None => patch_text(text, path, original, self.text),
+                };
+                self.of_hunks = diagnostics
+                    .into_iter()
+                    .map(|found| self.relocated(found, *line))
+                    .collect();
+                self.of_hunks
+                    .extend(self.already_applied(diff, path, original));
+                Ok(patched)
+            }
             DiffBody::Binary(body) => {
                 let original = whole_content(original);
                 // A longer id is a SHA-256.
@@ -349,6 +359,44 @@ impl ApplyingDiffs<'_> {
                 }
             }
         }
+    }
+
+    /// A warning if the file reads as the diff would leave it. That is asked only where the hunks fail, or add to its end.
+    fn already_applied(
+        &self,
+        diff: &FileDiff,
+        path: &TreePath,
+        original: &File,
+    ) -> Option<Diagnostic> {
+        let DiffBody::Hunks { text, .. } = &diff.body else {
+            return None;
+        };
+        let appends = text::lines(text)
+            .last()
+            .is_some_and(|line| line.starts_with(b"+"))
+            && !starts_from_nothing(diff);
+        let is_asked = appends || self.of_hunks.iter().any(Diagnostic::is_error);
+        let DiffBody::Hunks { text: reversed, .. } = is_asked.then(|| diff.reversed())?.body else {
+            return None;
+        };
+        let adds = text::lines(text)
+            .iter()
+            .skip(2)
+            .any(|line| line.starts_with(b"+"));
+        let is_there = adds
+            && !patch_text(&reversed, path, original, self.text)
+                .1
+                .iter()
+                .any(Diagnostic::is_error);
+        let warning = APPLIED.warning(format!(
+            "`{path}` already has what this diff adds, so it may have been applied before"
+        ));
+        is_there.then(|| {
+            self.incoming.placed(
+                warning.help("if so, import without it; `patcher undo` takes an import back"),
+                diff.line,
+            )
+        })
     }
 
     /// Turns a diagnostic about one file's piece, which starts at `first_line`, into one about the whole patch.
@@ -383,9 +431,9 @@ fn starts_from_nothing(diff: &FileDiff) -> bool {
 }
 
 /// The result, if the hunks match byte for byte where they say. This serves any encoding, and binary files.
-fn patch_bytes(hunks: &[u8], original: &[u8]) -> Option<Vec<u8>> {
+fn patch_bytes(hunks: &[u8], original: &[u8], path: &TreePath) -> Option<Vec<u8>> {
     let patch = Patch::parse("", hunks, TextRule::Exact).ok()?;
-    patch.apply_unshifted(&text::lines(original))
+    patch.apply_unshifted(&text::lines(original), Syntax::or_plain(path))
 }
 
 /// Applies hunks as a layer's are applied: whatever the BOM and line ends, and at their only other match.

@@ -39,7 +39,7 @@ pub fn add_text(info: &mut LayerInfo, text: &str) {
     info.notes = (!notes.is_empty()).then(|| notes.to_owned());
 }
 
-fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     text.split(char::is_control)
         .map(str::trim)
         .filter(|part| !part.is_empty())
@@ -167,12 +167,26 @@ pub fn slug(title: &str) -> String {
 /// A patch file's name without its folders, its number and its extension.
 pub fn title_of_file(name: &str) -> &str {
     let name = name.rsplit('/').next().unwrap_or(name);
+    let name = name.strip_suffix(".gz").unwrap_or(name);
     let stem = [".patch", ".diff", ".eml"]
         .iter()
         .find_map(|extension| name.strip_suffix(extension))
         .unwrap_or(name);
-    let numbered = stem
+    let numbered = stem[reroll_prefix(stem).len()..]
         .split_once(['-', '_'])
         .filter(|(number, _)| number.bytes().all(|byte| byte.is_ascii_digit()));
     numbered.map_or(stem, |(_, title)| title)
+}
+
+/// The `v2-` that `git format-patch -v2` puts before the number of a file, or nothing.
+pub fn reroll_prefix(name: &str) -> &str {
+    let is_number = |text: &str| text.parse::<u64>().is_ok();
+    match name.splitn(3, '-').collect::<Vec<_>>()[..] {
+        [count, number, _]
+            if count.strip_prefix('v').is_some_and(is_number) && is_number(number) =>
+        {
+            &name[..=count.len()]
+        }
+        _ => "",
+    }
 }

@@ -1,9 +1,12 @@
 //! Writes diffs of files' very bytes, as tools need them that know nothing of BOMs and line ends.
 
-use crate::core::exchange::{binary, whole_content};
-use crate::core::file::{File, Mode};
+use std::collections::HashMap;
+
+use crate::core::exchange::binary::{self, LargeFile, Side};
+use crate::core::file::{Content, Digest, File, Mode};
 use crate::core::patch::{DiffStyle, Operation, Patch};
 use crate::core::path::TreePath;
+use crate::core::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
@@ -19,8 +22,31 @@ pub struct FileChange {
     pub new: Option<(TreePath, File)>,
 }
 
+/// Draws two texts' hunks as git does.
+pub type GitHunks<'a> = &'a dyn Fn(&[u8], &[u8]) -> Option<Vec<u8>>;
+
+/// The files of some changes that are not loaded. Only git's dialect can do without their content.
+pub type LargeFiles = HashMap<Digest, LargeFile>;
+
 impl FileChange {
+    pub fn path(&self) -> Option<&TreePath> {
+        self.new
+            .as_ref()
+            .or(self.old.as_ref())
+            .map(|(path, _)| path)
+    }
+
     pub fn write(&self, dialect: Dialect) -> Vec<u8> {
+        self.write_like(dialect, None, &LargeFiles::new())
+    }
+
+    /// With `git`, as that would write it with ids of this length.
+    pub fn write_like(
+        &self,
+        dialect: Dialect,
+        git: Option<(GitHunks, usize)>,
+        large: &LargeFiles,
+    ) -> Vec<u8> {
         let (operation, target) = match (&self.old, &self.new) {
             (None, None) => return Vec::new(),
             (None, Some((path, _))) => (Operation::Create, path),
@@ -40,7 +66,11 @@ impl FileChange {
                             ..self.clone()
                         },
                     );
-                    return [deletion.write(dialect), creation.write(dialect)].concat();
+                    return [
+                        deletion.write_like(dialect, git, large),
+                        creation.write_like(dialect, git, large),
+                    ]
+                    .concat();
                 }
                 (
                     if source == path {
@@ -62,24 +92,65 @@ impl FileChange {
         };
         let style = DiffStyle::default();
         let mut written = patch.write(target, style);
-        let (old, new) = (old.map(whole_content), new.map(whole_content));
-        if old == new {
+        let header_length = written.len();
+        // With no hunks, GNU patch takes the name from this line, where a space would end it.
+        if dialect == Dialect::Quilt && target.as_str().contains(' ') {
+            let bare = format!("diff --git a/{target} b/{target}\n");
+            if written.starts_with(bare.as_bytes()) {
+                written.splice(
+                    ..bare.len(),
+                    format!("diff --git \"a/{target}\" \"b/{target}\"\n").into_bytes(),
+                );
+            }
+        }
+        if old.map(|file| &file.content) == new.map(|file| &file.content) {
             return written;
         }
-
-        let header_length = written.len();
-        let [old_id, new_id] =
-            [&old, &new].map(|bytes| bytes.map_or("0".repeat(40), binary::blob_id));
+        let sides = [old, new].map(|file| {
+            file.map(|file| match &file.content {
+                Content::Bytes(bytes) => Side::Bytes(bytes),
+                Content::Streamed { digest, .. } => Side::Large(&large[digest]),
+            })
+        });
+        let [old_id, new_id] = sides.map(|side| match side {
+            None => "0".repeat(40),
+            Some(Side::Bytes(bytes)) => binary::blob_id(bytes),
+            Some(Side::Large(file)) => file.id.clone(),
+        });
         let mode = old_mode
             .filter(|_| old_mode == new_mode)
             .map(|mode| format!(" {}", mode.git_octal()));
-        written.extend(format!("index {old_id}..{new_id}{}\n", mode.unwrap_or_default()).bytes());
-        let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
-        if dialect == Dialect::Git && (old.contains(&0) || new.contains(&0)) {
-            written.extend(binary::write(old, new));
-        } else {
+        let [old, new] = sides.map(|side| side.unwrap_or(Side::Bytes(b"")));
+        let texts = match (old, new) {
+            (Side::Bytes(old), Side::Bytes(new))
+                if dialect == Dialect::Quilt || !(old.contains(&0) || new.contains(&0)) =>
+            {
+                Some((old, new))
+            }
+            _ => None,
+        };
+        let length = git
+            .filter(|_| texts.is_some())
+            .map_or(40, |(_, length)| length.clamp(4, 40));
+        written.extend(
+            format!(
+                "index {old_id:.length$}..{new_id:.length$}{}\n",
+                mode.unwrap_or_default()
+            )
+            .bytes(),
+        );
+        if let Some((old, new)) = texts {
             patch.hunks = style.hunks(old, new);
-            written.extend(&patch.write(target, style)[header_length..]);
+            let own = patch.write(target, style).split_off(header_length);
+            let names = text::lines(&own)
+                .iter()
+                .take(2)
+                .map(|line| line.len())
+                .sum();
+            let hunks = git.and_then(|(draw, _)| draw(old, new));
+            written.extend([&own[..names], hunks.as_deref().unwrap_or(&own[names..])].concat());
+        } else {
+            written.extend(binary::write(old, new));
         }
         written
     }

@@ -4,7 +4,7 @@
 //! extract would store it, so every rule for layers holds for what is imported too.
 
 pub mod apply;
-mod binary;
+pub mod binary;
 pub mod description;
 pub mod file_change;
 pub mod parse;

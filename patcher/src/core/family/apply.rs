@@ -1,11 +1,12 @@
 //! Weaves a family from the baseline's files and the layers' entries.
 
+use crate::core::code::Syntax;
 use std::ops::Range;
 
 use super::explain::{
     Site, {self},
 };
-use super::{Family, OnMiss, Problem, Sources, target_of};
+use super::{Family, OnMiss, Problem, Sources, removal, target_of};
 use crate::core::diagnostic::{Code, Diagnostic};
 use crate::core::edit::Edit;
 use crate::core::file::{File, Mode};
@@ -41,7 +42,7 @@ struct Applying<'a> {
 }
 
 impl Family {
-    /// Applies the entries of `layers`. What fails is left out, and listed in `problems`.
+    /// Applies the entries of `layers`, and of all below them. What fails is left out, and listed in `problems`.
     pub fn weave(sources: &Sources, layers: &LayerSet, rules: &Rules, on_miss: OnMiss) -> Self {
         let pristine = sources
             .baseline
@@ -51,6 +52,7 @@ impl Family {
             weaves: pristine.collect(),
             ..Self::default()
         };
+        let layers = rules.stack.with_bases(layers);
         let entries: Vec<_> = sources
             .entries
             .iter()
@@ -111,6 +113,16 @@ impl Applying<'_> {
         });
     }
 
+    /// For conflict markers that the entry itself holds.
+    fn report_unresolved(&mut self, diagnostic: Diagnostic) {
+        let drawn = self.on_miss == OnMiss::DrawConflict;
+        self.family.problems.push(Problem {
+            layer: self.layer,
+            diagnostic,
+            drawn,
+        });
+    }
+
     /// The weave that is at the target both below this layer and, so far, in it.
     fn occupant(&self) -> Option<usize> {
         self.family
@@ -130,6 +142,12 @@ impl Applying<'_> {
             return self.report(DUPLICATE.error(message).help("remove one of the two"));
         }
         let weave = self.new_weave(self.entry);
+        if weave
+            .text()
+            .is_some_and(|text| !text.lines.is_empty() && removal::opens_conflict(text.get(0)))
+        {
+            self.report_unresolved(removal::unresolved_in(&self.name, 1));
+        }
         if let Some(index) = self.occupant() {
             let old = &mut self.family.weaves[index];
             old.record(self.layer, Event::Delete);
@@ -178,15 +196,9 @@ impl Applying<'_> {
             }
         };
         if let Some(index) = self.subject(&patch) {
-            let drawn = self.on_miss == OnMiss::DrawConflict;
-            let unmerged = explain::unmerged(&self.name, &patch);
-            self.family
-                .problems
-                .extend(unmerged.map(|diagnostic| Problem {
-                    layer: self.layer,
-                    diagnostic,
-                    drawn,
-                }));
+            if let Some(unmerged) = explain::unmerged(&self.name, &patch) {
+                self.report_unresolved(unmerged);
+            }
             if patch.operation != Operation::Create && !patch.hunks.is_empty() {
                 self.hunks(index, &patch);
             }
@@ -336,7 +348,7 @@ impl Applying<'_> {
         let mut view = lines.view(shown);
         view.retain(|&index| !lines.lines[index].is_scaffolding);
         let source = lines.read(&view);
-        let placements = patch.place(&source);
+        let placements = patch.place(&source, Syntax::or_plain(&self.target));
         let draws = self.on_miss == OnMiss::DrawConflict && patch.operation != Operation::Delete;
         let drawn = if draws {
             draw_misses(patch, &placements, &source, &self.name)
@@ -348,9 +360,19 @@ impl Applying<'_> {
             .problems
             .iter()
             .any(|problem| self.base.contains(problem.layer) && problem.diagnostic.is_error());
+        let is_quoted = placements
+            .iter()
+            .any(|placed| !matches!(placed, Placement::Stated(_)));
+        let saved = self
+            .entry
+            .content
+            .bytes()
+            .filter(|_| is_quoted)
+            .unwrap_or_default();
+        let utf8 = text::from_utf16(saved);
         let site = Site {
             patch_file: &self.name,
-            entry: self.entry,
+            patch_lines: &text::lines(text::trim_boms(utf8.as_deref().unwrap_or(saved)).0),
             source_path: &source_path,
             source: &source,
             has_failed_below,

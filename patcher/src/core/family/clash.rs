@@ -16,11 +16,12 @@ struct Clashes<'a> {
 }
 
 impl Family {
+    /// What keeps `layers` from being applied together.
     pub fn clashes(&self, layers: &LayerSet, rules: &Rules) -> Vec<Diagnostic> {
         let mut clashes = Clashes {
             layers,
             rules,
-            found: Vec::new(),
+            found: self.without_ground(layers, rules),
         };
         for (index, weave) in self.weaves.iter().enumerate() {
             let touching = clashes.mods_touching(weave);

@@ -1,11 +1,10 @@
 //! Says why a hunk did not apply where it claims to.
 
+use super::removal;
 use crate::core::diagnostic::{Code, Diagnostic, Excerpt, list_some};
-use crate::core::file::File;
 use crate::core::merge::UNMERGED;
 use crate::core::patch::{Hunk, Miss, Patch, Placement, Sign};
 use crate::core::path::TreePath;
-use crate::core::text;
 
 pub const SHIFTED: Code = Code::problem("hunk-shifted");
 const MISMATCH: Code = Code::problem("hunk-mismatch");
@@ -13,11 +12,12 @@ const AMBIGUOUS: Code = Code::problem("hunk-ambiguous");
 pub const UNMERGED_PATCH: Code = Code::problem("patch-unmerged");
 const OVERLAP: Code = Code::problem("hunk-overlap");
 
-const RESOLVE: &str = "run `patcher bootstrap --conflicts`, resolve the markers in the tree, then run `patcher extract-patches`";
+pub const RESOLVE: &str = "run `patcher bootstrap --conflicts`, resolve the markers in the tree, then run `patcher extract-patches`";
 
 pub struct Site<'a> {
     pub patch_file: &'a str,
-    pub entry: &'a File,
+    /// The lines of the patch file, as UTF-8. Not needed if every hunk is where it says.
+    pub patch_lines: &'a [&'a [u8]],
     pub source_path: &'a TreePath,
     /// The file as the layers below leave it.
     pub source: &'a [&'a [u8]],
@@ -26,14 +26,7 @@ pub struct Site<'a> {
 
 impl Site<'_> {
     fn quote_patch(&self, diagnostic: Diagnostic, index: usize, label: &str) -> Diagnostic {
-        let bytes = self.entry.content.bytes().unwrap_or_default();
-        let utf8 = text::from_utf16(bytes);
-        diagnostic.quoting(
-            self.patch_file,
-            &text::lines(text::trim_boms(utf8.as_deref().unwrap_or(bytes)).0),
-            index,
-            label,
-        )
+        diagnostic.quoting(self.patch_file, self.patch_lines, index, label)
     }
 
     fn source_excerpt(&self, index: usize, label: &str) -> Option<Excerpt> {
@@ -72,6 +65,17 @@ pub fn placement(site: &Site, hunk: &Hunk, placement: &Placement) -> Option<Diag
                     list_some(places.iter().map(|at| at + 1))
                 ))
                 .help(format!("put the right line in its header; or {RESOLVE}"))
+        }
+        Placement::Missed(Miss::Elsewhere(at)) => {
+            let error = MISMATCH.error(format!(
+                "the hunk does not match `{path}` in `{}`, which its header names",
+                String::from_utf8_lossy(&hunk.heading)
+            ));
+            site.quote_patch(error, hunk.header_line, "this hunk")
+                .excerpt(site.source_excerpt(*at, "it matches here, in other code"))
+                .help(format!(
+                    "if that declaration has changed, put its new line in the header; or {RESOLVE}"
+                ))
         }
         Placement::Missed(Miss::Overlap(at)) => {
             let error = OVERLAP.error(format!(
@@ -125,13 +129,19 @@ fn mismatch(site: &Site, hunk: &Hunk, closest: usize) -> Diagnostic {
     }
 }
 
-/// The first conflict that the merge driver left in a patch.
+/// The first conflict that the merge driver or `layer remove` left in a patch.
 pub fn unmerged(patch_file: &str, patch: &Patch) -> Option<Diagnostic> {
     let opens_conflict = |text: &[u8]| {
         text.trim_ascii_end().strip_prefix(b"<<<<<<< ") == Some(UNMERGED.ours.as_bytes())
     };
     let mut lines = patch.hunks.iter().flat_map(Hunk::lines);
-    let marker = lines.find(|line| line.sign == Sign::Added && opens_conflict(line.text))?;
+    let marker = lines.find(|line| {
+        line.sign == Sign::Added
+            && (opens_conflict(line.text) || removal::opens_conflict(line.text))
+    })?;
+    if !opens_conflict(marker.text) {
+        return Some(removal::unresolved_in(patch_file, marker.patch_line + 1));
+    }
     let error = UNMERGED_PATCH.error("the patch holds a conflict that a git merge left unresolved");
     Some(
         error

@@ -4,14 +4,18 @@
 
 mod apply;
 mod clash;
+pub mod dependence;
 mod explain;
+pub mod removal;
 mod restack;
 mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::clash::CLASH as MOD_CLASH;
-pub use self::explain::{SHIFTED, UNMERGED_PATCH};
+pub use self::explain::SHIFTED;
+use self::explain::UNMERGED_PATCH;
+pub use self::removal::REMOVAL_CONFLICT;
 use super::file::{File, FileMap};
 use super::patch::Patch;
 use super::path::TreePath;
@@ -79,6 +83,11 @@ pub struct Generated {
     pub file: File,
     /// Saving it with another BOM or other line ends is no edit.
     pub inherits_style: bool,
+}
+
+/// Whether it is about conflict markers that a layer holds. The layer applies all the same.
+pub fn is_held_conflict(problem: &Diagnostic) -> bool {
+    [UNMERGED_PATCH, REMOVAL_CONFLICT].contains(&problem.code)
 }
 
 /// The tree's file that an entry of a layer stands for.

@@ -1,14 +1,16 @@
 //! Writes a layer's entries: the difference between the view below the layer and the view with it.
 
+use crate::core::code::Syntax;
 use std::collections::BTreeMap;
 
-use super::{Entries, Family, Sources, unencodable};
+use super::{Entries, Family, Sources, target_of, unencodable};
 use crate::core::audit;
 use crate::core::diagnostic::{Code, Result};
 use crate::core::diff::Change;
 use crate::core::file::{File, Mode};
 use crate::core::patch::{Drawing, Operation, Patch};
 use crate::core::path::TreePath;
+use crate::core::portability::LONGEST_NAME;
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, LayerSet};
 use crate::core::text::has_utf16_bom;
@@ -108,6 +110,16 @@ impl Storing<'_> {
                 }
                 (before, Some(path)) => self.presence(before, path, weave)?,
             };
+            if let Some((name, _)) = entry.as_ref().filter(|(name, _)| {
+                name.file_name().len() > LONGEST_NAME
+                    && !self
+                        .sources
+                        .entries
+                        .contains_key(&(self.layer, name.clone()))
+            }) {
+                let error = UNSTORABLE.error(format!("the name of this file's patch would be longer than the {LONGEST_NAME} bytes that a file system allows"));
+                return Err(error.in_file(self.rules.tree_file(&target_of(name))).help("give the file a shorter name in the tree; its patch is then stored under that").into());
+            }
             entries.extend(entry);
         }
         Ok(entries)
@@ -266,7 +278,7 @@ impl Storing<'_> {
         let still_fits = |patch: &Patch| {
             patch.hunks.is_empty()
                 || patch
-                    .apply_unshifted(&before.lines)
+                    .apply_unshifted(&before.lines, Syntax::or_plain(path))
                     .is_some_and(|rest| rest.is_empty())
         };
         match self.stored(path) {
@@ -298,7 +310,7 @@ impl Storing<'_> {
             && patch.operation == operation
             && patch.new_mode.unwrap_or(before.mode) == after.mode
             && patch
-                .apply_unshifted(&before.lines)
+                .apply_unshifted(&before.lines, Syntax::or_plain(path))
                 .is_some_and(|body| body == after.lines.concat())
         {
             return Some((path.patch_name(), entry.clone()));
@@ -312,8 +324,11 @@ impl Storing<'_> {
         } else {
             align()
         };
-        let hunks =
-            Drawing::new(&before.lines, &after.lines, &models).hunks(&aligned, self.rules.diff);
+        let hunks = Drawing::new(&before.lines, &after.lines, &models).hunks(
+            &aligned,
+            self.rules.diff,
+            Some(Syntax::or_plain(path)),
+        );
         Some(self.written(
             path,
             Patch {

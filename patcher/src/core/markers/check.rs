@@ -1,10 +1,11 @@
 //! Checks each layer's changes for markers, and adds those that are missing.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::comments::Comments;
-use super::syntax::Syntax;
+use super::insert::{comment, comment_lines};
 use super::{Level, MarkerKind, MarkerRules, Markers};
+use crate::core::code::Syntax;
 use crate::core::diagnostic::{Code, Diagnostic, Excerpt, Severity};
 use crate::core::diff::{
     Change, {self},
@@ -41,6 +42,8 @@ struct Checking<'a> {
     text: &'a Lines,
     below: Vec<usize>,
     view: Vec<usize>,
+    /// The view of `shown`, once a violation needs it.
+    tree: OnceCell<Vec<usize>>,
 }
 
 impl Family {
@@ -110,56 +113,23 @@ impl Family {
             };
             let through = rules.stack.through(layer);
             let body = text.body(&text.view(&through));
-            let lines = crate::core::text::lines(&body);
+
             let Some(syntax) = Syntax::of(path, &body) else {
                 continue;
             };
-            let Some(comment) = syntax.comment(&format!("{}: {reason}", markers.tags[0])) else {
+            let Some(comment) = comment(syntax, &format!("{}: {reason}", markers.tags[0])) else {
                 continue;
             };
             let mut splice = Splice::new(text, &through, &rules.stack);
-            for gap in group
-                .iter()
-                .filter_map(|violation| safe_gap(syntax, &lines, violation.gap?))
-            {
-                let model = lines.get(gap).or(lines.last()).copied().unwrap_or_default();
-                let indent = model
-                    .iter()
-                    .take_while(|byte| b" \t".contains(byte))
-                    .count();
-                splice.replace(
-                    layer,
-                    gap..gap,
-                    &[&[&model[..indent], comment.as_bytes(), b"\n"].concat()],
-                );
+            let gaps = group.iter().filter_map(|violation| violation.gap);
+            for (gap, line) in comment_lines(syntax, &body, gaps, &comment) {
+                splice.replace(layer, gap..gap, &[&line]);
                 added = true;
             }
             splice.finish();
         }
         added
     }
-}
-
-/// Where a comment line for the change at `gap` changes nothing else, if anywhere.
-fn safe_gap(syntax: &Syntax, lines: &[&[u8]], gap: usize) -> Option<usize> {
-    let must_stay_first = |line: &&[u8]| line.starts_with(b"#!") || line.starts_with(b"<?");
-    let gap = if gap == 0 && lines.first().is_some_and(must_stay_first) {
-        1
-    } else {
-        gap
-    };
-    let mut above = lines[..gap].concat();
-    let continues = above.trim_ascii_end().ends_with(b"\\");
-    let in_tag =
-        syntax.line.is_empty() && memchr::memrchr(b'<', &above) > memchr::memrchr(b'>', &above);
-    // A probe that is read as a comment of its own stands in no string and no other comment.
-    above.push(b'\n');
-    let start = above.len();
-    above.extend_from_slice(syntax.comment("probe")?.as_bytes());
-    let is_in_code = Comments::new(syntax, &above)
-        .last()
-        .is_some_and(|comment| comment.start > start);
-    (is_in_code && !continues && !in_tag).then_some(gap)
 }
 
 impl<'a> Checking<'a> {
@@ -177,6 +147,7 @@ impl<'a> Checking<'a> {
         let syntax = Syntax::of(path, view.first().map_or(&[], |&first| text.get(first)))
             .filter(|_| !markers.exempt.covers(path))?;
         Some(Self {
+            tree: OnceCell::new(),
             markers,
             rules,
             shown,
@@ -210,10 +181,7 @@ impl<'a> Checking<'a> {
 
     fn missing(&self, change: &[Change]) -> Violation {
         let tag = &self.markers.tags[0];
-        let example = self
-            .syntax
-            .comment(&format!("{tag}: why"))
-            .unwrap_or_default();
+        let example = comment(self.syntax, &format!("{tag}: why")).unwrap_or_default();
         let (label, advice) = if change.iter().all(|run| run.new.is_empty()) {
             (
                 "lines were removed above this one",
@@ -306,14 +274,12 @@ impl<'a> Checking<'a> {
     ) -> Violation {
         const NEARBY: usize = 3;
         let file = self.rules.tree_file(self.path);
-        let line = self.text.line_number(index, self.shown);
-        let shows = |at: &usize| self.text.lines[*at].shows_in(self.shown);
-        let mut nearby: Vec<usize> = (0..index).rev().filter(shows).take(NEARBY).collect();
-        nearby.reverse();
-        let above = nearby.len();
-        nearby.extend((index..self.text.lines.len()).filter(shows).take(NEARBY));
+        let tree = self.tree.get_or_init(|| self.text.view(self.shown));
+        let before = tree.partition_point(|&at| at < index);
+        let (line, above) = (before + 1, before.min(NEARBY));
+        let nearby = &tree[before - above..tree.len().min(before + NEARBY)];
         let excerpt =
-            Excerpt::around(&file, &self.text.slices(&nearby), above, label).map(|excerpt| {
+            Excerpt::around(&file, &self.text.slices(nearby), above, label).map(|excerpt| {
                 Excerpt {
                     first_line: excerpt.first_line + line - 1 - above,
                     ..excerpt

@@ -1,14 +1,13 @@
 //! Comments that say whose a change to a baseline file is, and why.
 
 mod check;
-mod comments;
-mod syntax;
+mod insert;
 
 use std::ops::Range;
 
 use serde::Deserialize;
-use syntax::Syntax;
 
+use super::code::{Spans, Syntax};
 use super::path::{Patterns, TreePath};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -78,7 +77,11 @@ impl MarkerRules {
         }
         hits.sort_unstable();
         let mut markers = Markers::default();
-        let mut comments = comments::Comments::new(syntax, body).peekable();
+        if hits.is_empty() {
+            return markers;
+        }
+        let spans = Spans::of(syntax, body);
+        let mut comments = spans.comments().peekable();
         let (mut line, mut counted) = (0, 0);
         for (at, tag) in hits {
             while comments.next_if(|comment| comment.end <= at).is_some() {}

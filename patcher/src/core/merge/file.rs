@@ -1,6 +1,7 @@
 //! Merges three versions of a whole file: its mode, its encoding and its text.
 
-use super::{Labels, Merge, pick};
+use super::{Labels, Merge, Method, pick};
+use crate::core::code::Syntax;
 use crate::core::file::{File, Identity};
 use crate::core::text::TextRule;
 
@@ -21,7 +22,7 @@ pub fn merge_file(
     (ancestor, base): (Option<Identity>, Option<&File>),
     ours: &File,
     theirs: &File,
-    rule: TextRule,
+    (rule, syntax): (TextRule, &'static Syntax),
     keeps_our_style: bool,
     labels: &Labels,
 ) -> FileMerge {
@@ -46,7 +47,11 @@ pub fn merge_file(
         return FileMerge::Impossible("both changed a file that is not text");
     };
     let base = base.and_then(|base| base.text(rule)).unwrap_or_default();
-    let merge = Merge::new(&base.body, &our_text.body, &their_text.body);
+    let merge = Merge::new(
+        [&base.body, &our_text.body, &their_text.body],
+        syntax,
+        Method::Settling,
+    );
     let is_restyled =
         keeps_our_style && base.with_body(our_text.body.clone()).encode() != our_text.encode();
     let Ok(bytes) = if is_restyled { &our_text } else { &their_text }

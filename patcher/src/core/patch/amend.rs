@@ -113,9 +113,11 @@ impl<'a> Saved<'a> {
 }
 
 impl SavedHunk<'_> {
-    /// What follows the numbers: ` @@`, and perhaps the name of a function.
+    /// What follows the numbers: ` @@`, and perhaps a heading that another tool wrote.
     fn heading(&self) -> &[u8] {
-        hunk_ranges(&self.header).map_or(b" @@", |(.., rest)| text::without_end(rest))
+        hunk_ranges(&self.header)
+            .filter(|_| self.hunk.heading.is_empty())
+            .map_or(b" @@", |(.., rest)| text::without_end(rest))
     }
 
     fn renumbered(&self, numbers: Numbers, format: HunkFormat) -> Vec<u8> {
@@ -141,8 +143,12 @@ impl SavedHunk<'_> {
     }
 }
 
-fn signed_lines(hunk: &Hunk) -> Vec<(Sign, &[u8])> {
-    hunk.lines().map(|line| (line.sign, line.text)).collect()
+/// Its heading and its lines.
+fn content(hunk: &Hunk) -> (&[u8], Vec<(Sign, &[u8])>) {
+    (
+        &hunk.heading,
+        hunk.lines().map(|line| (line.sign, line.text)).collect(),
+    )
 }
 
 /// What tells that a hunk starts where another did, whatever its number.
@@ -175,7 +181,7 @@ impl Patch {
             (HashMap::<_, Vec<&SavedHunk>>::default(), HashMap::default());
         for saved in models().flat_map(|saved| &saved.hunks).rev() {
             unchanged
-                .entry(signed_lines(saved.hunk))
+                .entry(content(saved.hunk))
                 .or_default()
                 .push(saved);
             by_opening.insert(opening(saved.hunk), saved);
@@ -195,7 +201,7 @@ impl Patch {
             written.extend(b"\n".repeat(std::mem::replace(&mut trimmed, next_trimmed)));
         };
         for (hunk, numbers) in self.numbered_hunks() {
-            let same = unchanged.get_mut(&signed_lines(hunk)).and_then(Vec::pop);
+            let same = unchanged.get_mut(&content(hunk)).and_then(Vec::pop);
             finish_hunk(&mut written, same.map_or(0, |saved| saved.trimmed));
             match same {
                 Some(saved) => {

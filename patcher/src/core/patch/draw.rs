@@ -3,6 +3,7 @@
 //! One change can be drawn in many ways, and each diff program has its own. Drawing a whole patch
 //! anew would show a reviewer changes that nobody made.
 
+use crate::core::code::Syntax;
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -26,7 +27,7 @@ type Order = Vec<usize>;
 
 /// Two texts, and the patches whose way of drawing the difference is to be kept.
 pub struct Drawing<'a> {
-    old: &'a [&'a [u8]],
+    pub(super) old: &'a [&'a [u8]],
     new: &'a [&'a [u8]],
     /// The runs that those patches have.
     known_runs: HashMap<RunText<'a>, Order>,
@@ -39,12 +40,13 @@ pub struct Drawing<'a> {
 }
 
 /// A hunk that is not yet filled with lines.
-struct Frame<'a> {
+#[derive(Clone)]
+pub(super) struct Frame<'a> {
     /// The old lines that it covers, context included.
-    old: Range<usize>,
-    runs: Range<usize>,
+    pub old: Range<usize>,
+    pub runs: Range<usize>,
     /// The hunk that it was, if nothing in it has changed.
-    intact: Option<&'a Hunk>,
+    pub intact: Option<&'a Hunk>,
 }
 
 fn runs_of(hunk: &Hunk) -> Vec<(RunText<'_>, Order)> {
@@ -106,13 +108,32 @@ impl<'a> Drawing<'a> {
 
     /// `aligned` turns the old text into the new, with each of the models' runs where it belongs now.
     /// Those stay as they are, and what lies between them is diffed.
-    pub fn hunks(mut self, aligned: &[Change], style: DiffStyle) -> Vec<Hunk> {
+    /// With the `syntax` of a whole file, each new hunk is made to fit no other place in it.
+    pub fn hunks(
+        self,
+        aligned: &[Change],
+        style: DiffStyle,
+        syntax: Option<&'static Syntax>,
+    ) -> Vec<Hunk> {
         let runs = self.around(&self.runs_to_keep(aligned));
-        let frames = self.frames(&runs, usize::from(style.context));
-        frames
-            .iter()
-            .map(|frame| self.fill(frame, &runs[frame.runs.clone()]))
-            .collect()
+        self.hunks_of(&runs, style, syntax)
+    }
+
+    /// The hunks that make exactly these runs.
+    pub fn hunks_of(
+        mut self,
+        runs: &[Change],
+        style: DiffStyle,
+        syntax: Option<&'static Syntax>,
+    ) -> Vec<Hunk> {
+        let frames = self.frames(runs, usize::from(style.context));
+        match syntax {
+            Some(syntax) => self.pinned(frames, runs, usize::from(style.context), syntax),
+            None => frames
+                .iter()
+                .map(|frame| self.fill(frame, &runs[frame.runs.clone()]))
+                .collect(),
+        }
     }
 
     /// An alignment for [`Drawing::hunks`] where no weave gives one. It has the runs of each model's hunk
@@ -136,7 +157,8 @@ impl<'a> Drawing<'a> {
         for hunk in models.iter().flat_map(|patch| &patch.hunks) {
             let old_side: Vec<_> = hunk.old_lines().map(|line| line.text).collect();
             let new_side: Vec<_> = hunk.new_lines().map(|line| line.text).collect();
-            let (olds, news) = (in_old.starts_of(&old_side), in_new.starts_of(&new_side));
+            let [olds, news] = [in_old.starts_of(&old_side), in_new.starts_of(&new_side)]
+                .map(|starts| starts.take(2).collect::<Vec<_>>());
             let (&[old_start], &[new_start]) = (&olds[..], &news[..]) else {
                 continue;
             };
@@ -292,12 +314,7 @@ impl<'a> Drawing<'a> {
             });
             next = frame.runs.end;
             while let Some(above) = frames.pop_if(|above| above.must_join(&frame)) {
-                let old = above.old.start.min(frame.old.start)..above.old.end.max(frame.old.end);
-                frame = Frame {
-                    old,
-                    runs: above.runs.start..frame.runs.end,
-                    intact: None,
-                };
+                frame = above.joined(&frame);
             }
             frames.push(frame);
         }
@@ -348,7 +365,7 @@ impl<'a> Drawing<'a> {
         Some(frame)
     }
 
-    fn fill(&self, frame: &Frame, runs: &[Change]) -> Hunk {
+    pub(super) fn fill(&self, frame: &Frame, runs: &[Change]) -> Hunk {
         if let Some(hunk) = frame.intact {
             return Hunk {
                 old_start: frame.old.start,
@@ -386,6 +403,14 @@ impl<'a> Drawing<'a> {
 }
 
 impl Frame<'_> {
+    pub fn joined(&self, below: &Self) -> Self {
+        Self {
+            old: self.old.start.min(below.old.start)..self.old.end.max(below.old.end),
+            runs: self.runs.start..below.runs.end,
+            intact: None,
+        }
+    }
+
     /// `git apply` refuses hunks that share a line. Two new ones that touch are one, as in any diff.
     fn must_join(&self, below: &Self) -> bool {
         match (self.intact, below.intact) {
@@ -402,16 +427,6 @@ impl DiffStyle {
     /// The hunks that turn one normalised text into another.
     pub fn hunks(self, old: &[u8], new: &[u8]) -> Vec<Hunk> {
         let (old, new) = (text::lines(old), text::lines(new));
-        Drawing::new(&old, &new, &[]).hunks(&[], self)
-    }
-
-    /// The hunks that make exactly these runs.
-    pub fn hunks_of(self, old: &[&[u8]], new: &[&[u8]], runs: &[Change]) -> Vec<Hunk> {
-        let mut drawing = Drawing::new(old, new, &[]);
-        let frames = drawing.frames(runs, usize::from(self.context));
-        frames
-            .iter()
-            .map(|frame| drawing.fill(frame, &runs[frame.runs.clone()]))
-            .collect()
+        Drawing::new(&old, &new, &[]).hunks(&[], self, None)
     }
 }

@@ -4,19 +4,26 @@ mod amend;
 mod draw;
 mod git_header;
 mod header;
+mod heading;
+mod lookup;
 mod outline;
 mod parse;
+mod pin;
 mod place;
 mod quote;
+mod readable;
 mod write;
 
 pub use draw::Drawing;
 pub use git_header::HeaderLine;
 pub use header::{UNSAFE_PATH, has_source_header};
+pub use heading::Declarations;
+pub use lookup::Lookup;
 pub use outline::RawHunk;
 pub use parse::{MAX_TRIMMED_CONTEXT, hunk_ranges};
 pub use place::{Miss, Placement};
 pub use quote::unquote;
+pub use readable::ReadableDiff;
 pub use write::DiffStyle;
 
 use super::file::{Content, Mode};
@@ -64,6 +71,8 @@ pub struct Hunk {
     pub old_start: usize,
     /// The index of the `@@` line in the patch file.
     pub header_line: usize,
+    /// The declaration that it must lie in, if its header names one in our form.
+    pub heading: Vec<u8>,
     text: Vec<u8>,
     lines: Vec<StoredLine>,
 }
@@ -99,6 +108,7 @@ impl Hunk {
         Self {
             old_start,
             header_line,
+            heading: Vec::new(),
             text: Vec::with_capacity(lines * USUAL_LINE),
             lines: Vec::with_capacity(lines),
         }

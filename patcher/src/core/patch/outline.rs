@@ -8,6 +8,7 @@ use crate::core::diagnostic::Result;
 pub struct RawHunk<'a> {
     /// The index of the `@@` line in the patch file.
     pub header_line: usize,
+    pub heading: Vec<u8>,
     pub old_start: usize,
     pub old_count: usize,
     pub new_count: usize,
@@ -50,6 +51,7 @@ impl Patch {
             let lines = &lines[header_line + 1..reader.at];
             hunks.push(RawHunk {
                 header_line,
+                heading: super::heading::of_header(reader.lines[header_line]),
                 old_start,
                 old_count: counts.old,
                 new_count: counts.new,

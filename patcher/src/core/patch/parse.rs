@@ -186,6 +186,7 @@ impl<'a> Reader<'a> {
                 .help("lines are counted from 1; restore the patch from version control, or correct the numbers")
         })?;
         let mut hunk = Hunk::with_room(old_start, self.at, counts.old.max(counts.new).min(64) + 4);
+        hunk.heading = super::heading::of_header(self.lines[self.at]);
         self.at += 1;
         let mut seen = Counts { old: 0, new: 0 };
         while seen.old < counts.old || seen.new < counts.new {

@@ -1,11 +1,11 @@
 //! Finds where hunks belong. There is no fuzz: a hunk matches in full or not at all.
 
-use std::collections::HashMap;
+use std::cell::OnceCell;
 
-use super::{Hunk, Patch, Sign};
+use super::{Declarations, Hunk, Lookup, Patch, Sign};
+use crate::core::code::Syntax;
 use crate::core::edit;
 use crate::core::edit::Edit;
-use crate::core::text::is_significant;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Placement {
@@ -22,6 +22,8 @@ pub enum Miss {
     Nowhere { closest: usize },
     /// It matches at each of these places, but not where it says.
     Ambiguous(Vec<usize>),
+    /// It matches here, but not in the declaration that its heading names.
+    Elsewhere(usize),
     /// It matches here, on lines that another hunk changes.
     Overlap(usize),
 }
@@ -29,7 +31,9 @@ pub enum Miss {
 impl Miss {
     pub fn closest(&self) -> usize {
         match self {
-            Self::Nowhere { closest } | Self::Overlap(closest) => *closest,
+            Self::Nowhere { closest } | Self::Elsewhere(closest) | Self::Overlap(closest) => {
+                *closest
+            }
             Self::Ambiguous(places) => places[0],
         }
     }
@@ -60,19 +64,29 @@ impl<'a> LineIndex<'a> {
         Self { lines, places }
     }
 
+    /// One that is asked only for runs with one of these lines in them.
+    pub fn of_some(lines: &'a [&'a [u8]], wanted: impl Iterator<Item = &'a &'a [u8]>) -> Self {
+        let mut places: foldhash::HashMap<_, Vec<usize>> =
+            wanted.map(|line| (*line, Vec::new())).collect();
+        for (at, line) in lines.iter().enumerate() {
+            if let Some(places) = places.get_mut(line) {
+                places.push(at);
+            }
+        }
+        Self { lines, places }
+    }
+
     /// Every place at which all of `wanted` stands, in order. Empty for no lines.
-    pub fn starts_of(&self, wanted: &[&[u8]]) -> Vec<usize> {
+    pub fn starts_of(&self, wanted: &[&'a [u8]]) -> impl Iterator<Item = usize> {
         let places = wanted
             .iter()
-            .map(|line| self.places.get(line).map_or(&[][..], Vec::as_slice));
-        let Some((offset, rarest)) = places.enumerate().min_by_key(|(_, places)| places.len())
-        else {
-            return Vec::new();
-        };
-        let starts = rarest.iter().filter_map(|at| at.checked_sub(offset));
-        starts
-            .filter(|&start| self.lines[start..].starts_with(wanted))
-            .collect()
+            .enumerate()
+            .filter_map(|(offset, line)| Some((offset, self.places.get(line)?)));
+        let rarest = places.min_by_key(|(_, places)| places.len());
+        let starts = rarest.into_iter().flat_map(|(offset, places)| {
+            places.iter().filter_map(move |at| at.checked_sub(offset))
+        });
+        starts.filter(move |&start| self.lines[start..].starts_with(wanted))
     }
 }
 
@@ -99,6 +113,39 @@ impl Hunk {
         edits
     }
 
+    pub fn locate(
+        &self,
+        source: &[&[u8]],
+        lookup: &Lookup,
+        expected: usize,
+        declarations: &Declarations,
+    ) -> Placement {
+        let old: Vec<&[u8]> = self.old_lines().map(|line| line.text).collect();
+        // Paper numbers an insertion into an empty file from 1.
+        let expected = if source.is_empty() && expected == 1 {
+            0
+        } else {
+            expected
+        };
+        if self.fits(&old, source, expected) && declarations.allow(self, expected) {
+            return Placement::Stated(expected);
+        }
+        // A hunk with no old lines matches anywhere, which says nothing.
+        let mut places = lookup.starts(source, &old);
+        places.retain(|&at| self.fits(&old, source, at));
+        places.sort_by_key(|at| at.abs_diff(expected));
+        let nearest = places.first().copied();
+        places.retain(|&at| declarations.allow(self, at));
+        match places[..] {
+            [] if let Some(at) = nearest => Placement::Missed(Miss::Elsewhere(at)),
+            [] => Placement::Missed(Miss::Nowhere {
+                closest: lookup.closest(source, &old, expected),
+            }),
+            [only] => Placement::Shifted(only),
+            _ => Placement::Missed(Miss::Ambiguous(places)),
+        }
+    }
+
     fn fits(&self, old: &[&[u8]], source: &[&[u8]], at: usize) -> bool {
         if source.get(at..at + old.len()) != Some(old) {
             return false;
@@ -117,13 +164,15 @@ impl Hunk {
 
 impl Patch {
     /// One placement for each hunk.
-    pub fn place(&self, source: &[&[u8]]) -> Vec<Placement> {
+    pub fn place(&self, source: &[&[u8]], syntax: &'static Syntax) -> Vec<Placement> {
+        let (body, lookup) = (OnceCell::new(), Lookup::default());
+        let declarations = Declarations::new(syntax, source, &body);
         let mut taken: Vec<Edit> = Vec::new();
         let mut shift = 0;
         let mut placements = Vec::new();
         for hunk in &self.hunks {
             let expected = hunk.old_start.saturating_add_signed(shift);
-            let mut placement = locate(hunk, source, expected);
+            let mut placement = hunk.locate(source, &lookup, expected, &declarations);
             if let Some(at) = placement.position() {
                 let edits = hunk.edits(at);
                 let slot = |edit: &Edit| {
@@ -166,8 +215,8 @@ impl Patch {
     }
 
     /// The patched text, if every hunk applies on the very line that it states.
-    pub fn apply_unshifted(&self, source: &[&[u8]]) -> Option<Vec<u8>> {
-        let placements = self.place(source);
+    pub fn apply_unshifted(&self, source: &[&[u8]], syntax: &'static Syntax) -> Option<Vec<u8>> {
+        let placements = self.place(source, syntax);
         if !placements
             .iter()
             .all(|placement| matches!(placement, Placement::Stated(_)))
@@ -176,57 +225,4 @@ impl Patch {
         }
         Some(edit::apply(source, 0..source.len(), &self.edits(&placements)).concat())
     }
-}
-
-fn locate(hunk: &Hunk, source: &[&[u8]], expected: usize) -> Placement {
-    let old: Vec<&[u8]> = hunk.old_lines().map(|line| line.text).collect();
-    // Paper numbers an insertion into an empty file from 1.
-    let expected = if source.is_empty() && expected == 1 {
-        0
-    } else {
-        expected
-    };
-    if hunk.fits(&old, source, expected) {
-        return Placement::Stated(expected);
-    }
-    // A hunk with no old lines matches anywhere, which says nothing.
-    let candidates = if old.is_empty() {
-        0..0
-    } else {
-        0..source.len()
-    };
-    let mut places: Vec<usize> = candidates
-        .filter(|&at| hunk.fits(&old, source, at))
-        .collect();
-    places.sort_by_key(|at| at.abs_diff(expected));
-    match places[..] {
-        [] => Placement::Missed(Miss::Nowhere {
-            closest: closest(&old, source, expected),
-        }),
-        [only] => Placement::Shifted(only),
-        _ => Placement::Missed(Miss::Ambiguous(places)),
-    }
-}
-
-/// Each source line that the hunk also has votes for the start that would line the two up.
-fn closest(old: &[&[u8]], source: &[&[u8]], expected: usize) -> usize {
-    const MAX_VOTES_PER_LINE: usize = 16;
-    let mut offsets: HashMap<&[u8], Vec<usize>> = HashMap::new();
-    for (offset, line) in old.iter().enumerate() {
-        offsets.entry(line.trim_ascii()).or_default().push(offset);
-    }
-    let mut votes = vec![0usize; source.len()];
-    for (at, line) in source.iter().enumerate() {
-        for offset in offsets
-            .get(line.trim_ascii())
-            .into_iter()
-            .flatten()
-            .take(MAX_VOTES_PER_LINE)
-        {
-            votes[at.saturating_sub(*offset)] += if is_significant(line) { 4 } else { 1 };
-        }
-    }
-    (0..source.len())
-        .max_by_key(|&at| (votes[at], std::cmp::Reverse(at.abs_diff(expected))))
-        .unwrap_or(0)
 }

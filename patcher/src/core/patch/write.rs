@@ -61,11 +61,11 @@ impl Extent {
 }
 
 impl Hunk {
-    /// `heading` starts with the ` @@` that closes the numbers.
+    /// `foreign` is another tool's heading, from the ` @@` that closes the numbers on.
     pub(super) fn write(
         &self,
         numbers: Numbers,
-        heading: &[u8],
+        foreign: &[u8],
         format: HunkFormat,
         written: &mut Vec<u8>,
     ) {
@@ -75,7 +75,11 @@ impl Hunk {
             format!("_,{}", numbers.new.count)
         };
         written.extend_from_slice(format!("@@ -{} +{new}", numbers.old.stated()).as_bytes());
-        written.extend_from_slice(heading);
+        if self.heading.is_empty() {
+            written.extend_from_slice(foreign);
+        } else {
+            written.extend([super::heading::PREFIX, &self.heading].concat());
+        }
         written.push(b'\n');
         for line in self.lines() {
             match line.sign {

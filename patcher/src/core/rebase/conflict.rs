@@ -65,7 +65,7 @@ pub struct DisputedSpan {
 impl ClashCause {
     fn reason(self) -> &'static str {
         match self {
-            Self::SameLines => "upstream changed the same lines",
+            Self::Lines(dispute) => dispute.reason(),
             Self::BothAdded => "upstream added a file of the same name",
             Self::UpstreamDeleted => "upstream deleted the file",
             Self::SourceDeleted => "upstream deleted the file that this one is a copy of",

@@ -3,10 +3,13 @@
 use super::carry::{Carried, Crossing};
 use super::conflict::Conflict;
 use super::moves::Moves;
+use super::report::{RemarkKind, Report};
 use crate::core::diagnostic::{Code, Failure, Result};
 use crate::core::excuses::{Cause, Excuses, Version, fingerprints_of};
 use crate::core::family::{Family, Group, OnMiss, Sources};
-use crate::core::rewrite::{Rewritten, prove};
+use crate::core::likeness::Measure;
+use crate::core::merge::Method;
+use crate::core::rewrite::{Rewritten, compare};
 use crate::core::rules::Rules;
 use crate::core::stack::LayerSet;
 
@@ -17,21 +20,31 @@ pub struct Merger<'a> {
     /// Any other mod that does not merge is left as it is.
     pub shown: &'a LayerSet,
     pub moves: &'a Moves,
+    pub method: Method,
+    pub measure: &'a Measure,
+}
+
+pub struct MergedFamily {
+    /// What becomes of the layers if every conflict is settled our way.
+    pub rewritten: Rewritten,
+    pub conflicts: Vec<Conflict>,
+    pub report: Report,
 }
 
 impl Merger<'_> {
-    /// Gives what becomes of the layers if every conflict is settled our way, and the conflicts.
     /// `old_sources` and `new_sources` have the same entries, each with its own baseline.
     pub fn family(
         &self,
         group: &Group,
         old_sources: &Sources,
         new_sources: &Sources,
-    ) -> Result<(Rewritten, Vec<Conflict>)> {
+    ) -> Result<MergedFamily> {
         let Self {
             rules,
             shown,
             moves,
+            method,
+            measure,
         } = *self;
         let (mut usable, mut unfit_mods) = (rules.stack.all(), Vec::new());
         loop {
@@ -48,9 +61,27 @@ impl Merger<'_> {
                 old_sources,
                 new_sources,
                 moves,
+                method,
+                measure,
                 rules,
             };
-            let carried = crossing.carry()?;
+            let mut carried = crossing.carry()?;
+            // Rules settle a file only if no layer has a conflict left in it.
+            let is_in_conflict = |weave| {
+                carried
+                    .clashes
+                    .iter()
+                    .any(|clash| clash.weave == weave && shown.contains(clash.layer))
+            };
+            if carried.remarks.iter().any(|remark| {
+                matches!(remark.kind, RemarkKind::Settled(_)) && is_in_conflict(remark.weave)
+            }) {
+                carried = Crossing {
+                    method: Method::Guarded,
+                    ..crossing
+                }
+                .carry()?;
+            }
             let troubled = old
                 .errors()
                 .map(|problem| problem.layer)
@@ -95,29 +126,33 @@ impl Merger<'_> {
                 ))
                 .in_file(rules.layer_file(*layer, &path.patch_name()))
             });
+            let (report, warnings) = carried.report(shown, rules);
             let rewritten = Rewritten {
                 entries: stored.entries,
                 excuses,
                 unfit_mods,
-                diagnostics: dropped.collect(),
+                diagnostics: dropped.chain(warnings).collect(),
                 ..Rewritten::default()
             };
-            return Ok((rewritten, carried.conflicts(shown, rules)?));
+            return Ok(MergedFamily {
+                rewritten,
+                conflicts: carried.conflicts(shown, rules)?,
+                report,
+            });
         }
     }
 
     /// Applies the new entries as a fresh checkout would, and compares what each layer leaves with its merge.
     fn prove(&self, carried: &Carried, stored: &Sources, usable: &LayerSet) -> Result<Family> {
-        let mut proof = Family::default();
+        let proof = Family::weave(stored, usable, self.rules, OnMiss::Skip);
         for through in carried
             .family
             .layers()
             .into_iter()
             .map(|layer| self.rules.stack.through(layer))
         {
-            proof = prove(
-                stored,
-                usable,
+            compare(
+                &proof,
                 &through,
                 &carried.family.plain_files(&through, self.rules)?,
                 self.rules,

@@ -8,6 +8,7 @@ pub mod conflict;
 pub mod merge;
 pub mod moves;
 pub mod park;
+pub mod report;
 pub mod resolve;
 #[cfg(test)]
 mod tests;

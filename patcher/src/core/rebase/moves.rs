@@ -1,26 +1,30 @@
 //! Finds the files that upstream moved.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::core::file::File;
 use crate::core::likeness;
-use crate::core::likeness::FileList;
+use crate::core::likeness::{FileList, Measure};
 use crate::core::path::TreePath;
 use crate::core::rules::TextRules;
-use crate::core::text::{TextRule, is_significant};
 
 /// The new path by the old.
 pub type Moves = BTreeMap<TreePath, TreePath>;
 
 /// Where each of the files that are `gone` from the baseline is among those that are `added` to it.
-pub fn find(mut gone: FileList, mut added: FileList, rules: &TextRules) -> Moves {
+pub fn find(
+    mut gone: FileList,
+    mut added: FileList,
+    rules: &TextRules,
+    measure: &Measure,
+) -> Moves {
     // Names first: they tell apart files that are all alike, and find those too short for their text to tell.
-    let mut moves = namesakes(&gone, &added, rules);
+    let mut moves = namesakes(&gone, &added, rules, measure);
     let taken: HashSet<TreePath> = moves.values().cloned().collect();
     gone.retain(|(path, _)| !moves.contains_key(*path));
     added.retain(|(path, _)| !taken.contains(*path));
     moves.extend(
-        likeness::find_moves(&gone, &added, rules)
+        likeness::find_moves(&gone, &added, rules, measure)
             .into_iter()
             .map(|(new, old)| (old, new)),
     );
@@ -28,63 +32,65 @@ pub fn find(mut gone: FileList, mut added: FileList, rules: &TextRules) -> Moves
     moves
 }
 
-/// How many folders and names two paths end with in common.
-fn common_tail(a: &TreePath, b: &TreePath) -> usize {
-    a.as_str()
-        .rsplit('/')
-        .zip(b.as_str().rsplit('/'))
-        .take_while(|(a, b)| a == b)
-        .count()
+/// Each way in which a path ends, from all of it down to the file's name.
+fn tails(path: &TreePath) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path.as_str()), |tail| Some(tail.split_once('/')?.1))
 }
 
-/// The index of the one file of `others` whose path ends most like `path`.
-fn namesake(path: &TreePath, others: &FileList) -> Option<usize> {
-    let namesakes = others
-        .iter()
-        .enumerate()
-        .filter(|(_, (other, _))| other.file_name() == path.file_name());
-    let mut tails: Vec<_> = namesakes
-        .map(|(index, (other, _))| (common_tail(path, other), index))
-        .collect();
-    tails.sort_unstable();
-    let (best, index) = tails.pop()?;
-    tails
-        .last()
-        .is_none_or(|(second, _)| *second < best)
-        .then_some(index)
+/// For each way in which a path of some files ends, the index of the only one that does.
+struct Tails<'a>(HashMap<&'a str, Option<usize>>);
+
+impl<'a> Tails<'a> {
+    fn of(files: &FileList<'a>) -> Self {
+        let mut owners = HashMap::new();
+        for (index, (path, _)) in files.iter().enumerate() {
+            for tail in tails(path) {
+                owners
+                    .entry(tail)
+                    .and_modify(|owner| *owner = None)
+                    .or_insert(Some(index));
+            }
+        }
+        Self(owners)
+    }
+
+    /// The one file whose path ends most like `path`.
+    fn namesake(&self, path: &TreePath) -> Option<usize> {
+        *tails(path).find_map(|tail| self.0.get(tail))?
+    }
 }
 
 /// The pairs in which each is the other's closest by name, and holds most of its lines.
-fn namesakes(gone: &FileList, added: &FileList, rules: &TextRules) -> Moves {
+fn namesakes(gone: &FileList, added: &FileList, rules: &TextRules, measure: &Measure) -> Moves {
+    let (old_tails, new_tails) = (Tails::of(gone), Tails::of(added));
+    let contents: HashSet<_> = added
+        .iter()
+        .map(|(_, file)| file.content.digest())
+        .collect();
     let pairs = gone
         .iter()
         .enumerate()
         .filter_map(|(index, (from, before))| {
-            let (to, after) = &added[namesake(from, added)?];
-            let is_unchanged_elsewhere = || {
-                added
-                    .iter()
-                    .any(|(_, other)| other.content == before.content)
-            };
+            let (to, after) = &added[new_tails.namesake(from)?];
+            let is_unchanged_elsewhere = || contents.contains(&before.content.digest());
             let is_alike = before.content == after.content
-                || share_most_lines(before, after, rules.rule(from)) && !is_unchanged_elsewhere();
-            (is_alike && namesake(to, gone) == Some(index))
+                || share_most_lines(from, [before, after], rules, measure)
+                    && !is_unchanged_elsewhere();
+            (is_alike && old_tails.namesake(to) == Some(index))
                 .then(|| ((*from).clone(), (*to).clone()))
         });
     pairs.collect()
 }
 
-fn share_most_lines(a: &File, b: &File, rule: TextRule) -> bool {
-    let Some((a, b)) = a.text(rule).zip(b.text(rule)) else {
+fn share_most_lines(
+    path: &TreePath,
+    files: [&File; 2],
+    rules: &TextRules,
+    measure: &Measure,
+) -> bool {
+    let [Some(a), Some(b)] = files.map(|file| file.text(rules.rule(path))) else {
         return false;
     };
-    let [a, b] = [&a, &b].map(|text| {
-        text.lines()
-            .into_iter()
-            .filter(|line| is_significant(line))
-            .map(<[u8]>::trim_ascii)
-            .collect::<HashSet<_>>()
-    });
-    let shared = a.intersection(&b).count();
-    shared > 0 && shared * 4 >= a.len() + b.len()
+    let overlap = measure.overlap(path, [&a.body, &b.body]);
+    overlap.shared > 0 && overlap.shared * 4 >= overlap.sizes[0] + overlap.sizes[1]
 }

@@ -1,7 +1,7 @@
 //! Rebases of one family, in memory.
 
 use super::conflict::Conflict;
-use super::merge::Merger;
+use super::merge::{MergedFamily, Merger};
 use super::moves::{
     Moves, {self},
 };
@@ -9,6 +9,8 @@ use super::park::Parker;
 use super::resolve::Resolver;
 use crate::core::family::{OnMiss, Sources};
 use crate::core::file::File;
+use crate::core::likeness::Measure;
+use crate::core::merge::Method;
 use crate::core::model::{Model, numbered};
 use crate::core::path::TreePath;
 use crate::core::rewrite::Rewrite;
@@ -32,7 +34,7 @@ fn rebase(model: &mut Model, name: &str, text: Vec<u8>) -> Vec<Conflict> {
     let moves = if path == model.path {
         Moves::new()
     } else {
-        moves::find(gone, added, &model.rules.text)
+        moves::find(gone, added, &model.rules.text, &Measure::default())
     };
     let new = Sources {
         baseline: [(path.clone(), file)].into(),
@@ -42,8 +44,14 @@ fn rebase(model: &mut Model, name: &str, text: Vec<u8>) -> Vec<Conflict> {
         rules: &model.rules,
         shown: &model.rules.stack.all(),
         moves: &moves,
+        method: Method::Settling,
+        measure: &Measure::default(),
     };
-    let (rewritten, conflicts) = merger
+    let MergedFamily {
+        rewritten,
+        conflicts,
+        ..
+    } = merger
         .family(
             &[model.path.clone(), path.clone()].into(),
             &model.sources,

@@ -2,7 +2,8 @@
 
 use super::sparse_base::SparseBase;
 use super::transplant::{Transplanted, has_shifted, transplant};
-use crate::core::merge::{Merge, UNMERGED, draw_conflict, pick};
+use crate::core::code::{PLAIN, Syntax};
+use crate::core::merge::{Merge, Method, UNMERGED, draw_conflict, pick};
 use crate::core::patch::{DiffStyle, Hunk, Operation, Patch, Sign};
 
 pub struct Versions {
@@ -26,7 +27,12 @@ pub struct Combined {
 
 impl Versions {
     /// `source` is the text below the patch in the working copy, which is trusted only if ours fits it.
-    pub fn combine(&self, source: Option<&[u8]>, style: DiffStyle) -> Combined {
+    pub fn combine(
+        &self,
+        source: Option<&[u8]>,
+        syntax: &'static Syntax,
+        style: DiffStyle,
+    ) -> Combined {
         let nothing = Patch::default();
         let versions @ [base, ours, theirs] = [
             self.base.as_ref().unwrap_or(&nothing),
@@ -34,9 +40,13 @@ impl Versions {
             &self.theirs,
         ];
         let mut combined = self
-            .merged(versions, source, style)
+            .merged(versions, source, syntax, style)
             .unwrap_or_else(|| self.irreconcilable());
-        let description = Merge::new(&base.description, &ours.description, &theirs.description);
+        let description = Merge::new(
+            [&base.description, &ours.description, &theirs.description],
+            &PLAIN,
+            Method::Guarded,
+        );
         combined.has_both_descriptions = !description.conflicts().is_empty();
         combined.patch.description = if combined.has_both_descriptions {
             [&ours.description[..], &theirs.description].concat()
@@ -51,6 +61,7 @@ impl Versions {
         &self,
         versions: [&Patch; 3],
         source: Option<&[u8]>,
+        syntax: &'static Syntax,
         style: DiffStyle,
     ) -> Option<Combined> {
         let [base, ours, theirs] = versions;
@@ -79,7 +90,7 @@ impl Versions {
             });
         }
         let new_mode = pick(base.new_mode, ours.new_mode, theirs.new_mode)?;
-        let mut combined = merge_code(versions, source, style)?;
+        let mut combined = merge_code(versions, source, syntax, style)?;
         let patch = &mut combined.patch;
         (patch.operation, patch.new_mode) = (operation, new_mode);
         patch.old_mode = ours.old_mode.or(theirs.old_mode);
@@ -120,7 +131,12 @@ impl Versions {
     }
 }
 
-fn merge_code(versions: [&Patch; 3], source: Option<&[u8]>, style: DiffStyle) -> Option<Combined> {
+fn merge_code(
+    versions: [&Patch; 3],
+    source: Option<&[u8]>,
+    syntax: &'static Syntax,
+    style: DiffStyle,
+) -> Option<Combined> {
     let [base, ours, theirs] = versions;
     let is_aligned = || !has_shifted(base, ours) && !has_shifted(base, theirs);
     let sparse = source
@@ -143,13 +159,19 @@ fn merge_code(versions: [&Patch; 3], source: Option<&[u8]>, style: DiffStyle) ->
     };
     let (base_texts, their_texts) = (sparse.texts(&others.base)?, sparse.texts(&others.theirs)?);
     let mut texts = sparse.texts(&sparse.edits_of(ours)?)?;
+    // A stretch may start in the middle of a comment or a string, and cannot show what else the file has.
+    let (syntax, method) = if sparse.is_whole {
+        (syntax, Method::Settling)
+    } else {
+        (&PLAIN, Method::Guarded)
+    };
     for ((text, base), theirs) in texts.iter_mut().zip(&base_texts).zip(&their_texts) {
-        let merge = Merge::new(base, text, theirs);
+        let merge = Merge::new([base, text, theirs], syntax, method);
         combined.has_conflicts |= !merge.conflicts().is_empty();
         *text = merge.draw(&UNMERGED);
     }
     let hunks = &mut combined.patch.hunks;
-    *hunks = sparse.hunks(&texts, &[ours, theirs], style);
+    *hunks = sparse.hunks(&texts, &[ours, theirs], style, syntax);
     if !others.carried.is_empty() {
         let sparse = SparseBase::quoted_by(&[theirs])?;
         let edits = others
@@ -160,6 +182,7 @@ fn merge_code(versions: [&Patch; 3], source: Option<&[u8]>, style: DiffStyle) ->
             &sparse.texts(&edits.collect::<Option<Vec<_>>>()?)?,
             &[theirs],
             style,
+            syntax,
         ));
         hunks.sort_by_key(|hunk| hunk.old_start);
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::core::edit::Edit;
-use crate::core::patch::Hunk;
+use crate::core::patch::{Hunk, Lookup};
 use crate::core::text::is_significant;
 
 /// How far another change may have pushed a line of context that still counts as found.
@@ -62,8 +62,10 @@ impl<'a> ContextEdit<'a> {
     }
 
     /// The one place for the edit. The lines that it removes must be intact, and most of its context near.
-    pub fn home(&self, source: &[&[u8]]) -> Option<usize> {
-        let homes: Vec<_> = (0..=source.len())
+    pub fn home(&self, source: &[&[u8]], lookup: &Lookup) -> Option<usize> {
+        let homes: Vec<_> = self
+            .candidates(source, lookup)
+            .into_iter()
             .filter_map(|at| Some((at, self.intact_around(source, at)?)))
             .collect();
         let whole: Vec<_> = homes
@@ -83,7 +85,31 @@ impl<'a> ContextEdit<'a> {
             };
             first + self.removed.start != *at && intact.clone().any(shares)
         };
-        (!near_matches(&self.old, source).any(is_rival)).then_some(*at)
+        (!near_matches(&self.old, source, lookup).any(is_rival)).then_some(*at)
+    }
+
+    /// A home has the removed lines, and a significant line intact: one of those, or the nearest on a side.
+    fn candidates(&self, source: &[&[u8]], lookup: &Lookup) -> Vec<usize> {
+        if significant(self.removed_lines()).next().is_some() {
+            return lookup.starts(source, self.removed_lines());
+        }
+        let is_anchor = |&nth: &usize| is_significant(self.old[nth]);
+        let anchors = [
+            (0..self.removed.start).rfind(is_anchor),
+            (self.removed.end..self.old.len()).find(is_anchor),
+        ];
+        let mut starts = Vec::new();
+        for nth in anchors.into_iter().flatten() {
+            let places = lookup.starts(source, &self.old[nth..=nth]).into_iter();
+            starts.extend(
+                places
+                    .filter_map(|at| (at + self.removed.start).checked_sub(nth))
+                    .filter(|&at| at <= source.len()),
+            );
+        }
+        starts.sort_unstable();
+        starts.dedup();
+        starts
     }
 
     /// If the edit could start at `at`, the unbroken part of `old` that matches there.
@@ -130,14 +156,26 @@ pub fn significant<'a>(lines: &[&'a [u8]]) -> impl Iterator<Item = &'a [u8]> {
 }
 
 /// The starts at which most of the significant lines of `old` match.
-pub fn near_matches(old: &[&[u8]], source: &[&[u8]]) -> impl Iterator<Item = usize> {
+pub fn near_matches(
+    old: &[&[u8]],
+    source: &[&[u8]],
+    lookup: &Lookup,
+) -> impl Iterator<Item = usize> {
     let total = significant(old).count();
-    (0..source.len()).filter(move |&first| {
-        2 * old
-            .iter()
-            .zip(&source[first..])
-            .filter(|(a, b)| a == b && is_significant(a))
-            .count()
-            > total
-    })
+    let lines = old
+        .iter()
+        .copied()
+        .enumerate()
+        .filter(|(_, line)| is_significant(line));
+    lookup
+        .starts_with_most(source, lines, total.saturating_sub(1) / 2)
+        .into_iter()
+        .filter(move |&first| {
+            2 * old
+                .iter()
+                .zip(&source[first..])
+                .filter(|(a, b)| a == b && is_significant(a))
+                .count()
+                > total
+        })
 }

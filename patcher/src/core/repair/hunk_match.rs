@@ -1,12 +1,13 @@
 //! Finds the one place where a hunk matches in full.
 
 use super::context_edit::near_matches;
-use crate::core::patch::Hunk;
+use crate::core::patch::{Hunk, Lookup};
 use crate::core::text::trim_boms;
 
 /// The file that a patch applies to.
 pub struct TextBelow<'a> {
     pub lines: Vec<&'a [u8]>,
+    pub lookup: Lookup,
     /// Every byte counts.
     pub is_exact: bool,
     /// A lower layer may have changed it since the patch was written.
@@ -31,6 +32,12 @@ impl TextBelow<'_> {
         })
     }
 
+    /// In order, where any of `lines` may stand.
+    pub fn places_of<'l>(&self, lines: impl IntoIterator<Item = &'l [u8]>) -> Vec<usize> {
+        self.lookup
+            .starts_with_any(&self.lines, lines.into_iter().map(|line| (0, line)))
+    }
+
     pub fn has_exactly(&self, hunk: &Hunk, start: usize) -> bool {
         hunk.old_lines()
             .zip(start..)
@@ -49,7 +56,12 @@ impl TextBelow<'_> {
                     .zip(*start..)
                     .all(|(line, at)| self.has(at, line))
         };
-        let homes: Vec<usize> = (0..self.lines.len()).filter(fits).collect();
+        let homes: Vec<usize> = self
+            .lookup
+            .starts(&self.lines, &old)
+            .into_iter()
+            .filter(fits)
+            .collect();
         match homes[..] {
             [] => HunkMatch::Nowhere,
             _ if homes.contains(&expected)
@@ -62,7 +74,7 @@ impl TextBelow<'_> {
                 let is_nearer = |at: &usize| at.abs_diff(expected) < only.abs_diff(expected);
                 match self
                     .may_have_changed
-                    .then(|| near_matches(&old, &self.lines).find(is_nearer))
+                    .then(|| near_matches(&old, &self.lines, &self.lookup).find(is_nearer))
                     .flatten()
                 {
                     Some(stale) => HunkMatch::Several(vec![stale, only]),

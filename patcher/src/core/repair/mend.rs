@@ -1,5 +1,7 @@
 //! Mends one patch, given the text that it applies to.
 
+use crate::core::code::Syntax;
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
@@ -12,7 +14,9 @@ use crate::core::diff::Change;
 use crate::core::edit;
 use crate::core::edit::{Edit, runs_made_by};
 use crate::core::merge::is_conflict_marker;
-use crate::core::patch::{DiffStyle, Hunk, HunkLine, Operation, Patch, RawHunk, Sign};
+use crate::core::patch::{
+    Declarations, DiffStyle, Drawing, Hunk, HunkLine, Operation, Patch, RawHunk, Sign,
+};
 use crate::core::path::TreePath;
 use crate::core::text::{
     BOM, TextRule, has_only_crs, {self},
@@ -40,6 +44,7 @@ pub enum Fix {
     TrailingSpace,
     Shifted,
     StaleContext,
+    Merged,
 }
 
 pub struct Mending<'a> {
@@ -82,6 +87,7 @@ impl Mending<'_> {
         let (mut patch, _) = Patch::outline(self.file, &saved_lines)?;
         let source = TextBelow {
             lines: text::lines(self.source),
+            lookup: Default::default(),
             is_exact: self.rule == TextRule::Exact || patch.operation == Operation::Create,
             may_have_changed: self.has_layer_below,
         };
@@ -89,11 +95,12 @@ impl Mending<'_> {
         if saved_lines.iter().any(|line| is_conflict_marker(line)) {
             return parsed.map(|_| None);
         }
+        let syntax = Syntax::or_plain(self.target);
         let sound = parsed.as_ref().ok().and_then(|patch| {
-            let result = patch.apply_unshifted(&source.lines)?;
+            let result = patch.apply_unshifted(&source.lines, syntax)?;
             Some((
                 result,
-                runs_made_by(&patch.edits(&patch.place(&source.lines))),
+                runs_made_by(&patch.edits(&patch.place(&source.lines, syntax))),
             ))
         });
         let is_sound = sound.is_some();
@@ -117,7 +124,8 @@ impl Mending<'_> {
             runs.retain(|run| {
                 source.lines[run.old.clone()] != new[run.new.clone()] && result != self.source
             });
-            patch.hunks = self.style.hunks_of(&source.lines, &new, &runs);
+            patch.hunks =
+                Drawing::new(&source.lines, &new, &[]).hunks_of(&runs, self.style, Some(syntax));
         } else if !result.is_empty() && result != self.source {
             return Ok(None);
         }
@@ -177,7 +185,8 @@ impl Mending<'_> {
         let lines: Vec<Vec<u8>> = saved.iter().map(without_cr).collect();
         let lines: Vec<&[u8]> = lines.iter().map(Vec::as_slice).collect();
         let (_, raws) = Patch::outline(self.file, &lines)?;
-        let mut shift = 0;
+        let (mut shift, text) = (0, OnceCell::new());
+        let declarations = Declarations::new(Syntax::or_plain(self.target), &source.lines, &text);
         let placed = collect_all(raws.iter().enumerate().map(|(index, raw)| {
             let is_last = index + 1 == raws.len();
             let site = DamagedHunk {
@@ -194,7 +203,38 @@ impl Mending<'_> {
             } else {
                 raw.old_start.saturating_add_signed(shift)
             };
-            let placed = site.place(&body, expected, is_last && ends_mid_line)?;
+            let bound = |hunk: &Hunk| {
+                let mut hunk = hunk.clone();
+                hunk.heading.clone_from(&raw.heading);
+                hunk
+            };
+            let in_declaration = body
+                .as_written()
+                .filter(|_| !raw.heading.is_empty())
+                .and_then(|(hunk, _)| {
+                    bound(&hunk)
+                        .locate(&source.lines, &source.lookup, expected, &declarations)
+                        .position()
+                });
+            let placed = site.place(
+                &body,
+                in_declaration.unwrap_or(expected),
+                is_last && ends_mid_line,
+            )?;
+            let above = placed
+                .hunk
+                .lines()
+                .take_while(|line| line.sign == Sign::Context)
+                .count();
+            if placed.starts.first().is_some_and(|start| {
+                !declarations.allow(&bound(&placed.hunk), start.saturating_sub(above))
+            }) {
+                return Err(site
+                    .explain(&Doubt::NoFit)
+                    .note("it fits outside the declaration that its header names")
+                    .help(RESOLVE)
+                    .into());
+            }
             shift = placed.shift;
             Ok(placed)
         }))?;
@@ -294,10 +334,12 @@ impl DamagedHunk<'_> {
     fn placed_by_its_edits(&self, hunk: Hunk) -> Option<Placed> {
         // Where every byte counts, context that differs may show that a tool changed the added lines too.
         let is_trimmed = |line: &[u8]| {
-            self.source
-                .lines
-                .iter()
-                .any(|other| *other != line && other.trim_ascii_end() == line.trim_ascii_end())
+            let mut others = self
+                .source
+                .places_of([line])
+                .into_iter()
+                .map(|at| self.source.lines[at]);
+            others.any(|other| other != line && other.trim_ascii_end() == line.trim_ascii_end())
         };
         if !self.source.may_have_changed
             || self.source.is_exact && hunk.old_lines().any(|line| is_trimmed(line.text))
@@ -307,7 +349,7 @@ impl DamagedHunk<'_> {
         let pieces = ContextEdit::all_of(&hunk, REACH);
         let starts: Vec<usize> = pieces
             .iter()
-            .map(|piece| piece.home(&self.source.lines))
+            .map(|piece| piece.home(&self.source.lines, &self.source.lookup))
             .collect::<Option<_>>()?;
         let shift = *starts.last()? as isize - pieces.last()?.stated as isize;
         starts.is_sorted().then(|| Placed {

@@ -2,9 +2,11 @@
 
 pub mod combine;
 mod context_edit;
+mod earlier;
 mod hunk_match;
 mod mend;
 mod reading;
+pub mod settings;
 mod sparse_base;
 #[cfg(test)]
 mod tests;
@@ -12,10 +14,11 @@ mod transplant;
 
 use serde::Serialize;
 
+use self::earlier::Earlier;
 pub use self::mend::{Fix, Mending};
 use super::rewrite::Rewritten;
 use crate::core::diagnostic::Diagnostic;
-use crate::core::family::{Family, OnMiss, Sources};
+use crate::core::family::{Entries, Family, OnMiss, Sources};
 use crate::core::file::File;
 use crate::core::patch::{Operation, Patch};
 use crate::core::path::TreePath;
@@ -39,7 +42,12 @@ pub fn operation_of(patch: &[u8]) -> Option<Operation> {
 
 /// Goes from the bottom up, so that each patch is judged against mended layers.
 /// What cannot be mended is among the diagnostics, and stops nothing else.
-pub fn repair_family(original: &Sources, rules: &Rules) -> (Rewritten, Vec<Repaired>) {
+/// `history` gives the family's entries in earlier commits, newest first.
+pub fn repair_family(
+    original: &Sources,
+    rules: &Rules,
+    history: impl Fn() -> Vec<Entries>,
+) -> (Rewritten, Vec<Repaired>) {
     let mut sources = original.clone();
     let weave = |sources: &Sources| Family::weave(sources, &rules.stack.all(), rules, OnMiss::Skip);
     let mut family = weave(&sources);
@@ -69,7 +77,32 @@ pub fn repair_family(original: &Sources, rules: &Rules) -> (Rewritten, Vec<Repai
             source: &source,
             has_layer_below: rules.stack.ids().any(|lower| base.contains(lower)),
         };
-        match mending.mend(bytes) {
+        let earlier = |entries: Entries| {
+            let sources = Sources {
+                baseline: original.baseline.clone(),
+                entries,
+            };
+            let family = Family::weave(&sources, &rules.stack.through(*layer), rules, OnMiss::Skip);
+            let patch = family
+                .patches
+                .get(&(*layer, target.clone()))
+                .filter(|_| family.problems.is_empty())?
+                .clone();
+            Some(Earlier {
+                source: text_below(&family, &sources, rules, *layer, &target, &patch.operation)?,
+                patch,
+            })
+        };
+        let merged = |refusal| {
+            let merged = mending
+                .has_layer_below
+                .then(|| mending.merge(bytes, history().into_iter().filter_map(earlier)));
+            merged
+                .flatten()
+                .map(|patch| Some((patch, vec![Fix::Merged])))
+                .ok_or(refusal)
+        };
+        match mending.mend(bytes).or_else(merged) {
             Ok(None) => {}
             Ok(Some((mended, fixes))) => {
                 sources.entries.insert(
@@ -115,7 +148,7 @@ pub fn repair_family(original: &Sources, rules: &Rules) -> (Rewritten, Vec<Repai
 /// A patch with an unresolved merge still applies. Fitting the layers above around its markers
 /// spares the user a second conflict inside the first.
 fn spoils_text(problem: &Diagnostic) -> bool {
-    problem.is_error() && problem.code != crate::core::family::UNMERGED_PATCH
+    problem.is_error() && !crate::core::family::is_held_conflict(problem)
 }
 
 /// The text that a patch of `layer` applies to: empty for a binary file, and `None` where the file is missing.

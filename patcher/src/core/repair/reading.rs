@@ -181,7 +181,10 @@ impl<'a> DamagedBody<'a> {
                     .is_some_and(|(_, text)| self.source.has(*at, text))
         };
         let mut readings = Vec::new();
-        for start in (0..self.source.lines.len()).filter(is_first) {
+        let forms = [&first.text[..]]
+            .into_iter()
+            .chain(first.as_written().map(|(_, text)| text));
+        for start in self.source.places_of(forms).into_iter().filter(is_first) {
             readings.extend(self.readings(start, &mut steps)?);
         }
         self.choose(readings).map_err(|elsewhere| {

@@ -1,5 +1,6 @@
 //! The file below a patch, as far as it is known: whole, or only the stretches that patches quote.
 
+use crate::core::code::Syntax;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -122,13 +123,21 @@ impl<'a> SparseBase<'a> {
     }
 
     /// The hunks that give each region its text, drawn as in `models` where those have them.
-    pub fn hunks(&self, texts: &[Vec<u8>], models: &[&Patch], style: DiffStyle) -> Vec<Hunk> {
+    pub fn hunks(
+        &self,
+        texts: &[Vec<u8>],
+        models: &[&Patch],
+        style: DiffStyle,
+        syntax: &'static Syntax,
+    ) -> Vec<Hunk> {
         let mut hunks = Vec::new();
         for (region, text) in self.regions.iter().zip(texts) {
             let (old, new) = (&self.lines[region.lines.clone()], text::lines(text));
-            for mut hunk in
-                Drawing::new(old, &new, models).hunks(&Drawing::locate(old, &new, models), style)
-            {
+            for mut hunk in Drawing::new(old, &new, models).hunks(
+                &Drawing::locate(old, &new, models),
+                style,
+                self.is_whole.then_some(syntax),
+            ) {
                 hunk.old_start += region.first_in_file;
                 hunks.push(hunk);
             }

@@ -25,7 +25,7 @@ fn every_layer_is_mended_against_the_mended_ones_below() {
     let sound = model.sources.entries.clone();
     damage(&mut model, 0, "-2,7", "-2,9");
     damage(&mut model, 1, "\n", "\r\n");
-    let (rewritten, repaired) = repair_family(&model.sources, &model.rules);
+    let (rewritten, repaired) = repair_family(&model.sources, &model.rules, Vec::new);
     assert_eq!(
         (rewritten.entries, rewritten.diagnostics),
         (sound, Vec::new())
@@ -40,7 +40,9 @@ fn every_layer_is_mended_against_the_mended_ones_below() {
 fn context_that_a_lower_layer_changed_is_refreshed() {
     let mut model = patched();
     damage(&mut model, 0, "+low", "+lower");
-    model.sources.entries = repair_family(&model.sources, &model.rules).0.entries;
+    model.sources.entries = repair_family(&model.sources, &model.rules, Vec::new)
+        .0
+        .entries;
     assert_eq!(model.through(1), numbered(&[(5, "lower"), (7, "high")]));
 }
 
@@ -48,7 +50,7 @@ fn context_that_a_lower_layer_changed_is_refreshed() {
 fn a_hunk_whose_own_lines_are_gone_is_refused_and_left_as_it_is() {
     let mut model = patched();
     damage(&mut model, 1, "-line 7", "-something else");
-    let (rewritten, repaired) = repair_family(&model.sources, &model.rules);
+    let (rewritten, repaired) = repair_family(&model.sources, &model.rules, Vec::new);
     assert!(repaired.is_empty() && rewritten.entries == model.sources.entries);
     assert_eq!(
         rewritten

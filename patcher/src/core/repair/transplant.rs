@@ -3,7 +3,7 @@
 use super::sparse_base::SparseBase;
 use crate::core::edit::Edit;
 use crate::core::merge::{UNMERGED, draw_conflict};
-use crate::core::patch::Patch;
+use crate::core::patch::{Lookup, Patch};
 use crate::core::repair::context_edit::{ContextEdit, significant};
 
 /// The context by which an edit is known.
@@ -64,12 +64,13 @@ pub fn has_shifted(base: &Patch, side: &Patch) -> bool {
 }
 
 fn locate<'a>(sparse: &SparseBase, patch: &'a Patch) -> Vec<Located<'a>> {
+    let lookup = Lookup::default();
     let located = pieces(patch).map(|piece| {
         let stated = sparse
             .index_of(piece.stated)
             .filter(|&at| piece.fits(&sparse.lines, at));
         Located {
-            at: stated.or_else(|| piece.home(&sparse.lines)),
+            at: stated.or_else(|| piece.home(&sparse.lines, &lookup)),
             piece,
         }
     });

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::file::FileMap;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result};
 use crate::core::excuses::{Cause, Excuses, Version};
-use crate::core::family::{Entries, Family, Generated, OnMiss, Sources};
+use crate::core::family::{Entries, Family, Generated, OnMiss, Sources, is_held_conflict};
 use crate::core::file::File;
 use crate::core::merge::is_conflict_marker;
 use crate::core::path::TreePath;
@@ -87,7 +87,7 @@ impl Rewrite<'_> {
             layers: &usable,
             rules,
         };
-        let (mut excuses, mut diagnostics) = (Excuses::default(), Vec::new());
+        let (mut excuses, mut diagnostics) = (Excuses::default(), routing.warnings);
         if !self.is_proven_later || self.add_markers.is_some() || before.has_excuses() {
             let mut proof = prove(&stored, &usable, shown, &wanted, rules)?;
             excuses = carry_excuses(
@@ -279,20 +279,27 @@ pub fn prove(
     rules: &Rules,
 ) -> Result<Family> {
     let proof = Family::weave(stored, usable, rules, OnMiss::Skip);
+    compare(&proof, shown, wanted, rules).map(|()| proof)
+}
+
+/// Fails unless the layers `shown` of a freshly woven family give the `wanted` files.
+pub fn compare(proof: &Family, shown: &LayerSet, wanted: &FileMap, rules: &Rules) -> Result<()> {
     Failure::unless_empty(proof.clashes(shown, rules))?;
     let files = proof.files(shown, rules)?;
     let is_reproduced = |path: &&TreePath| {
         let sides = files.get(*path).zip(wanted.get(*path));
         sides.is_some_and(|(made, wanted)| made.file.reads_like(wanted, rules.text.rule(path)))
     };
-    let has_failed = proof.errors().next().is_some();
+    let has_failed = proof
+        .errors()
+        .any(|problem| !is_held_conflict(&problem.diagnostic));
     match wanted
         .keys()
         .chain(files.keys())
         .find(|path| has_failed || !is_reproduced(path))
     {
-        Some(path) => Err(not_reproduced(&proof, path, rules).into()),
-        None => Ok(proof),
+        Some(path) => Err(not_reproduced(proof, path, rules).into()),
+        None => Ok(()),
     }
 }
 

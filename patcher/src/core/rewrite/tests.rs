@@ -3,34 +3,10 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::core::model::Model;
+use crate::core::model::{Model, edited, repetitive_line};
 use crate::core::path::Patterns;
 use crate::core::route::Action;
-use crate::core::text::{
-    BOM, {self},
-};
-
-fn repetitive_line(random: &mut Rng) -> String {
-    format!(
-        "{}\n",
-        random
-            .choice(["}", "}", "", "{", "a();", "b();", "c();", "return;"])
-            .unwrap()
-    )
-}
-
-fn edited(random: &mut Rng, text: &[u8], mut new_line: impl FnMut(&mut Rng) -> String) -> Vec<u8> {
-    let mut lines: Vec<Vec<u8>> = text::lines(text).into_iter().map(<[u8]>::to_vec).collect();
-    for _ in 0..random.usize(1..4) {
-        let start = random.usize(..=lines.len());
-        let end = lines.len().min(start + random.usize(..4));
-        let new: Vec<_> = (0..random.usize(..4))
-            .map(|_| new_line(random).into_bytes())
-            .collect();
-        lines.splice(start..end, new);
-    }
-    lines.concat()
-}
+use crate::core::text::BOM;
 
 #[test]
 fn layers_reproduce_the_tree_and_untouched_layers_keep_their_changes() {
@@ -53,7 +29,7 @@ fn layers_reproduce_the_tree_and_untouched_layers_keep_their_changes() {
                 shown,
                 layer,
                 fallback: random.choice(in_tree).copied(),
-                drop_whitespace: false,
+                ..Choices::default()
             };
             let tree = edited(
                 &mut random,

@@ -185,6 +185,11 @@ impl Router<'_> {
                 }),
             );
         }
+        claim.owners.extend(
+            self.choices
+                .for_new_files
+                .filter(|_| claim.writers.is_empty()),
+        );
         let layer = self.decide(&claim, place)?;
         let everything = self.rules.stack.all();
         if let Some(hidden) = family
@@ -254,7 +259,14 @@ impl Router<'_> {
                 .file_in(&LayerSet::default())
                 .is_ok_and(|original| original.content == file.content)
         };
+        // A version that was moved away still takes the path below the layer that moved it.
+        let has_left = |weave: &Weave| {
+            weave.creator.is_some()
+                && weave.path == *place.path
+                && weave.last_path(shown) != place.path
+        };
         if let Some(pristine) = pristine
+            .filter(|_| !family.weaves.iter().any(has_left))
             .filter(is_restored)
             .filter(|_| self.may_leave(&replacers))
         {

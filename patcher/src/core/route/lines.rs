@@ -2,10 +2,15 @@
 
 use std::ops::Range;
 
-use super::{Action, Claim, EditSite, Router, pieces, slide};
+use foldhash::HashMap;
+
+use super::respacing::Respacing;
+use super::{Action, Claim, EditSite, RESPACED, Router, pieces, slide};
+use crate::core::code::Syntax;
 use crate::core::diff::{
     Change, {self},
 };
+use crate::core::family::removal;
 use crate::core::file::File;
 use crate::core::markers::{MarkerKind, Markers};
 use crate::core::path::TreePath;
@@ -24,6 +29,10 @@ struct Editing<'r, 'a> {
     new: &'r [&'r [u8]],
     markers: &'r Markers,
     runs: &'r [Change],
+    /// The layers' lines that the edit takes from their place, by [`gist`], each with its writer.
+    departed: HashMap<Vec<u8>, LayerId>,
+    /// Those that `layer remove` left, each with its layer.
+    conflicts: Vec<(Range<usize>, LayerId)>,
 }
 
 /// Lines that are the baseline's again.
@@ -36,6 +45,29 @@ struct Restoration {
 enum Fate {
     Restore(Restoration),
     Route(Claim),
+}
+
+/// What is the same of some lines wherever they stand, and wherever a diff has them start.
+fn gist(lines: &[&[u8]]) -> Vec<u8> {
+    let mut telling: Vec<_> = lines
+        .iter()
+        .filter(|line| is_significant(line))
+        .map(|line| line.trim_ascii())
+        .collect();
+    telling.sort_unstable();
+    telling.join(&b'\n')
+}
+
+fn departed(runs: &[Change], old: &[&[u8]], splice: &Splice) -> HashMap<Vec<u8>, LayerId> {
+    let writer = |line: usize| splice.text.lines[splice.view[line]].added_by;
+    let of_one_layer = runs.iter().filter_map(|run| {
+        let layer = writer(run.old.clone().next()?)?;
+        run.old
+            .clone()
+            .all(|line| writer(line) == Some(layer))
+            .then(|| (gist(&old[run.old.clone()]), layer))
+    });
+    of_one_layer.filter(|(gist, _)| !gist.is_empty()).collect()
 }
 
 impl Router<'_> {
@@ -78,7 +110,26 @@ impl Router<'_> {
         let splice = Splice::new(text, shown, &rules.stack);
         let old = splice.text.read(&splice.view);
         let mut runs = diff::between(&old, &new);
+        slide::move_the_layers_lines(&mut runs, &old, &new, &splice);
         slide::slide(&mut runs, &old, &new, &splice, &markers);
+        let is_vanilla = |line: usize| splice.text.lines[splice.view[line]].added_by.is_none();
+        let respacing = Respacing {
+            old: &old,
+            new: &new,
+            is_vanilla: &is_vanilla,
+            syntax: Syntax::or_plain(path),
+        };
+        if self.choices.warns_of_respacing
+            && let Some(lines) = respacing.excess(&runs)
+        {
+            let warning = RESPACED.warning(format!("{lines} lines change only in white space, as when an editor formats a file on saving it"));
+            let help = "if that is not meant, run `patcher undo`, then `patcher extract-patches --drop-whitespace`";
+            self.routing
+                .warnings
+                .push(warning.in_file(rules.tree_file(path)).help(help));
+        }
+        let conflicts = removal::conflicts_in(splice.text, &splice.view);
+        let departed = departed(&runs, &old, &splice);
         let errors = self.routing.errors.len();
         Editing {
             router: self,
@@ -89,6 +140,8 @@ impl Router<'_> {
             new: &new,
             markers: &markers,
             runs: &runs,
+            departed,
+            conflicts,
         }
         .route();
         if let Some(creator) = creator.filter(|_| self.routing.errors.len() == errors) {
@@ -149,7 +202,7 @@ impl Router<'_> {
             .for_each(|(index, &crs)| text.lines[index].crs = crs);
     }
 
-    /// Undoes the changes that do nothing but re-indent lines of the baseline.
+    /// Undoes the changes that do nothing but re-space lines of the baseline.
     fn without_reindents(
         &mut self,
         text: &Lines,
@@ -159,31 +212,15 @@ impl Router<'_> {
         file: &File,
     ) -> Text {
         let view = text.view(&self.choices.shown);
-        let (old, mut new) = (before.lines(), edited.lines());
-        let unindented = |line: &[u8]| {
-            line.iter()
-                .position(|byte| !b" \t".contains(byte))
-                .map(|start| line[start..].to_vec())
+        let is_vanilla = |line: usize| text.lines[view[line]].added_by.is_none();
+        let respacing = Respacing {
+            old: &before.lines(),
+            new: &edited.lines(),
+            is_vanilla: &is_vanilla,
+            syntax: Syntax::or_plain(path),
         };
-        let runs = diff::changes(&before.body, &edited.body);
-        for change in diff::joined(&runs, &new) {
-            let (first, last) = (&change[0], &change[change.len() - 1]);
-            let (was, is) = (first.old.start..last.old.end, first.new.start..last.new.end);
-            let is_vanilla = change
-                .iter()
-                .flat_map(|run| run.old.clone())
-                .all(|at| text.lines[view[at]].added_by.is_none());
-            if is_vanilla
-                && old[was.clone()]
-                    .iter()
-                    .map(|line| unindented(line))
-                    .eq(new[is.clone()].iter().map(|line| unindented(line)))
-            {
-                new[is].copy_from_slice(&old[was]);
-            }
-        }
         let tidied = Text {
-            body: new.concat(),
+            body: respacing.undone(),
             ..edited.clone()
         };
         match tidied.encode() {
@@ -250,6 +287,16 @@ impl<'r> Editing<'r, '_> {
         self.splice.text.lines[*self.splice.view.get(view_index)?].added_by
     }
 
+    /// The writer; but a resolution is not for the lower layers whose lines its conflict shows.
+    fn answerer(&self, view_index: usize) -> Option<LayerId> {
+        let holder = self
+            .conflicts
+            .iter()
+            .find(|(lines, _)| lines.contains(&view_index))
+            .map(|&(_, layer)| layer);
+        self.writer(view_index).max(holder)
+    }
+
     fn place(&self, piece: &Change) -> EditSite<'r> {
         EditSite {
             path: self.path,
@@ -267,7 +314,7 @@ impl<'r> Editing<'r, '_> {
                 named[marker.line - run.new.start] = Some(layer);
             }
         }
-        let writers: Vec<_> = run.old.clone().map(|at| self.writer(at)).collect();
+        let writers: Vec<_> = run.old.clone().map(|at| self.answerer(at)).collect();
         let pieces = pieces::split(run, &writers, &named);
         let is_split = pieces.len() > 1;
         let fate = |piece: &Change| match self.restoration(piece).filter(|_| is_split) {
@@ -291,8 +338,11 @@ impl<'r> Editing<'r, '_> {
     }
 
     fn claim(&self, piece: &Change) -> Claim {
-        let mut writers: Vec<LayerId> =
-            piece.old.clone().filter_map(|at| self.writer(at)).collect();
+        let mut writers: Vec<LayerId> = piece
+            .old
+            .clone()
+            .filter_map(|at| self.answerer(at))
+            .collect();
         if piece.old.is_empty() {
             let above = piece
                 .old
@@ -313,7 +363,15 @@ impl<'r> Editing<'r, '_> {
             .markers
             .block_around(&piece.new)
             .and_then(|start| self.writer(self.old_index(start.line)?));
-        owners.extend(block_writer.into_iter().chain(self.owner));
+        let mover = (!self.departed.is_empty())
+            .then(|| self.departed.get(&gist(&self.new[piece.new.clone()])))
+            .flatten();
+        owners.extend(
+            block_writer
+                .into_iter()
+                .chain(mover.copied())
+                .chain(self.owner),
+        );
         // With no marker of its own, the change needs the block's, which lower layers lack.
         writers.extend(block_writer.filter(|_| writers.is_empty() && !self.has_own_marker(piece)));
         writers.extend(self.creator);
@@ -356,7 +414,12 @@ impl<'r> Editing<'r, '_> {
 
     /// Whether the piece takes back everything that some layers did at its place.
     fn restoration(&self, piece: &Change) -> Option<Restoration> {
-        if self.creator.is_some() {
+        if self.creator.is_some()
+            || piece
+                .old
+                .clone()
+                .any(|at| self.writer(at) != self.answerer(at))
+        {
             return None;
         }
         let text = &*self.splice.text;

@@ -3,6 +3,7 @@
 mod files;
 mod lines;
 mod pieces;
+mod respacing;
 mod slide;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +18,7 @@ use crate::core::diagnostic::{Code, Diagnostic};
 const NO_LAYER: Code = Code::problem("route-no-layer");
 const UNKNOWN_LAYER: Code = Code::problem("route-unknown-layer");
 const BELOW_WRITER: Code = Code::problem("route-below-writer");
+const RESPACED: Code = Code::problem("whitespace-changes");
 const HIDDEN_LAYER: Code = Code::problem("route-hidden-layer");
 
 /// What the user chose, beyond the markers.
@@ -27,7 +29,11 @@ pub struct Choices {
     pub layer: Option<LayerId>,
     /// Takes what nothing else claims.
     pub fallback: Option<LayerId>,
+    /// Takes the added files among that.
+    pub for_new_files: Option<LayerId>,
     pub drop_whitespace: bool,
+    /// Say so if a formatter seems to have rewritten a file.
+    pub warns_of_respacing: bool,
 }
 
 /// How the tree differs from what the layers make.
@@ -106,6 +112,7 @@ pub enum Action {
 pub struct Routing {
     pub routed: Vec<Routed>,
     pub errors: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
     /// Mods that the tree lacks, and that no longer fit the edited file.
     pub unfit_mods: Vec<(LayerId, TreePath)>,
     /// What `drop_whitespace` left of each file that it changed.

@@ -55,6 +55,59 @@ pub fn slide(
     }
 }
 
+/// A layer's block that moves past a few older lines is shorter drawn as a move of those. This draws it as its own.
+pub fn move_the_layers_lines(runs: &mut [Change], old: &[&[u8]], new: &[&[u8]], splice: &Splice) {
+    let writers = |lines: std::ops::Range<usize>| {
+        lines.map(|line| splice.text.lines[splice.view[line]].added_by)
+    };
+    for index in 1..runs.len() {
+        let (above, below) = (runs[index - 1].clone(), runs[index].clone());
+        let is_down = above.old.is_empty() && below.new.is_empty();
+        let (inserted, deleted) = if is_down {
+            (&above, &below)
+        } else {
+            (&below, &above)
+        };
+        let is_move = inserted.old.is_empty()
+            && deleted.new.is_empty()
+            && new[inserted.new.clone()] == old[deleted.old.clone()];
+        let (was, is) = (
+            above.old.end..below.old.start,
+            above.new.end..below.new.start,
+        );
+        if !is_move || writers(was.clone()).min() <= writers(deleted.old.clone()).max() {
+            continue;
+        }
+        let (start, end) = (
+            (above.old.start, above.new.start),
+            (below.old.end, below.new.end),
+        );
+        (runs[index - 1], runs[index]) = if is_down {
+            (
+                Change {
+                    old: was,
+                    new: start.1..start.1,
+                },
+                Change {
+                    old: end.0..end.0,
+                    new: is,
+                },
+            )
+        } else {
+            (
+                Change {
+                    old: start.0..start.0,
+                    new: is,
+                },
+                Change {
+                    old: was,
+                    new: end.1..end.1,
+                },
+            )
+        };
+    }
+}
+
 fn merit(run: &Change, new: &[&[u8]], splice: &Splice, markers: &Markers) -> u8 {
     let text = &*splice.text;
     if run.new.is_empty() {

@@ -1,11 +1,17 @@
 //! Compares what the adopted layers make with the tree that the old scripts gave.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result};
 use crate::core::path::TreePath;
 use crate::core::{diff, text};
+use crate::snapshot::Snapshot;
+use crate::snapshot::setup::Setup;
+use crate::sys::path;
+use crate::sys::scan::{Listing, Role};
 use crate::sys::state::Records;
+use crate::workspace::intake::list_copy;
 use crate::workspace::working_copy::WorkingCopy;
 
 const DIFFERS: Code = Code::problem("adopt-differs");
@@ -14,6 +20,38 @@ pub struct Compared {
     pub files: usize,
     /// Those that differ only in a BOM or line ends that they take from the baseline.
     pub restyled: usize,
+}
+
+/// The files in `folder`. Where that is the fork's own, each project is taken from there, or from `baseline` in it.
+pub fn old_tree(setup: &Setup, snapshot: &Snapshot, folder: &Path, name: &str) -> Result<Listing> {
+    if path::real_path(folder) != setup.root() {
+        return list_copy(setup, folder, name);
+    }
+    let paths = snapshot.baseline.keys().chain(snapshot.layer_files.keys());
+    let projects: BTreeSet<&str> = paths.filter_map(|path| path.folders().next()).collect();
+    let is_pristine = |place: &String| {
+        setup.settings.baselines.iter().any(|baseline| {
+            baseline
+                .folder()
+                .is_some_and(|folder| folder.as_str() == place)
+        })
+    };
+    let mut tree = Listing::new();
+    for project in projects {
+        let places = [project.to_owned(), format!("baseline/{project}")];
+        if let Some(place) = places
+            .iter()
+            .find(|place| !is_pristine(place) && path::is_folder(&folder.join(place)))
+        {
+            tree.append(&mut setup.list(
+                &folder.join(place),
+                place,
+                Role::Tree,
+                Some(&TreePath::known(project)),
+            )?);
+        }
+    }
+    Ok(tree)
 }
 
 /// `working.tree` is the old tree, and `name` its folder. The `spoiled` files are known to differ.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::mail::{self, MailFolder};
 use crate::core::diagnostic::{Code, Result, list_some};
 use crate::core::folder::Folder;
 use crate::core::text::{Text, TextRule};
@@ -21,6 +22,7 @@ pub enum Layout {
     Stratum,
     Paper,
     Tmodloader,
+    Mail,
 }
 
 impl Layout {
@@ -29,6 +31,7 @@ impl Layout {
             Self::Stratum => "Stratum",
             Self::Paper => "Paper",
             Self::Tmodloader => "tModLoader",
+            Self::Mail => "a mail fork",
         }
     }
 }
@@ -42,6 +45,8 @@ pub struct OldFork {
     pub vanilla: Option<String>,
     /// The folders of `patches` that are no layers, and stay as they are.
     pub passed_over: Vec<Folder>,
+    /// The folders whose mails become a layer each, on top of `folders`.
+    pub mail: Vec<MailFolder>,
 }
 
 /// The names of the folders in `folder`, hidden ones aside, in order.
@@ -63,8 +68,33 @@ impl OldFork {
     /// `order` is that of a chain's layers, if the user gave it.
     pub fn detect(root: &Path, layout: Option<Layout>, order: &[String]) -> Result<Self> {
         let patches = root.join("patches");
+        let mail = mail::find(root)?;
+        let has_features = mail
+            .iter()
+            .any(|found| found.folder.as_str() == PAPER_FEATURES);
+        if !mail.is_empty()
+            && layout.map_or(
+                !has_features && !path::is_folder(&patches.join("sources")),
+                |layout| layout == Layout::Mail,
+            )
+        {
+            let others = subfolders(&patches)?
+                .into_iter()
+                .map(|name| Folder::new(&format!("patches/{name}")));
+            let passed_over = others
+                .filter(|folder| mail.iter().all(|found| found.folder != *folder))
+                .collect();
+            return Ok(Self {
+                layout: Layout::Mail,
+                folders: Vec::new(),
+                vanilla: None,
+                passed_over,
+                mail,
+            });
+        }
         if !path::is_folder(&patches) {
-            let error = UNCLEAR.error("there is no folder `patches` here");
+            let error = UNCLEAR
+                .error("there is no folder `patches` here, and no `PROJECT-Patches` with mail");
             return Err(error
                 .help("run this in the folder that holds it, such as `paper-server`")
                 .into());
@@ -131,6 +161,12 @@ impl OldFork {
                     .collect(),
                 None,
             ),
+            Layout::Mail => {
+                let error = UNCLEAR.error("no folder here holds numbered mail");
+                return Err(error
+                    .help("it is looked for in `PROJECT-Patches`, `patches` and `patches/PROJECT`")
+                    .into());
+            }
             Layout::Tmodloader => {
                 let chain = chain(&names, &links, order)?;
                 let vanilla = links[chain[0]].as_ref().map(|below| format!("src/{below}"));
@@ -158,6 +194,15 @@ impl OldFork {
             folders,
             vanilla,
             passed_over,
+            mail: Vec::from_iter(
+                (layout == Layout::Paper && path::is_folder(&root.join(PAPER_FEATURES))).then(
+                    || MailFolder {
+                        folder: Folder::new(PAPER_FEATURES),
+                        project: String::new(),
+                        mount: None,
+                    },
+                ),
+            ),
         })
     }
 }

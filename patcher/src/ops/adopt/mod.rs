@@ -3,6 +3,7 @@
 mod compare;
 mod convert;
 mod layout;
+mod mail;
 mod settings;
 
 use std::collections::BTreeMap;
@@ -13,7 +14,8 @@ pub use compare::Compared;
 pub use layout::Layout;
 
 use self::convert::{Converter, OldFile, root_of};
-use self::layout::{OldFork, PAPER_FEATURES};
+use self::layout::{OldFork, UNCLEAR};
+use self::mail::MailFolder;
 use crate::core::diagnostic::{Code, Result, list_some};
 use crate::core::exchange::apply::Incoming;
 use crate::core::family::{OnMiss, target_of};
@@ -23,8 +25,10 @@ use crate::core::path::TreePath;
 use crate::core::stack::LayerId;
 use crate::snapshot::files::{Files, Pending};
 use crate::snapshot::{LayerFile, Snapshot};
+use crate::sources::spec::Source;
 use crate::sys::checksummed::Checksummed;
 use crate::sys::feedback::Feedback;
+use crate::sys::git::repository::Submodule;
 use crate::sys::pack::Pack;
 use crate::sys::scan::{Listing, Role};
 use crate::sys::state::State;
@@ -32,7 +36,8 @@ use crate::sys::{path, write};
 use crate::workspace::draft::Draft;
 use crate::workspace::generate::BlobStore;
 use crate::workspace::intake::files::{mail_files, read_mailbox};
-use crate::workspace::intake::{Intake, layer_names, list_copy, without_empty};
+use crate::workspace::intake::{Intake, layer_names, without_empty};
+use crate::workspace::layer_plan::PATCHES;
 use crate::workspace::working_copy::WorkingCopy;
 use crate::workspace::{Guard, Intent, Workspace, git_files};
 
@@ -51,6 +56,9 @@ pub struct Options {
     pub tree: Option<String>,
     /// The layers of a chain, lowest first.
     pub order: Vec<String>,
+    pub git_in_tree: bool,
+    /// The repository and revision of the pristine source.
+    pub git: Option<(String, String)>,
     /// The tree that the old scripts gave, and its name for diagnostics.
     pub compare: Option<(PathBuf, String)>,
 }
@@ -98,33 +106,56 @@ pub fn adopt(
 fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Adopted> {
     let present = settings::present(root)?;
     let old = OldFork::detect(root, options.layout, &options.order)?;
-    let has_features = old.layout == Layout::Paper && path::is_folder(&root.join(PAPER_FEATURES));
-    let features = if has_features {
-        read_mailbox(&root.join(PAPER_FEATURES), PAPER_FEATURES)?
-    } else {
-        Vec::new()
-    };
-    let features = without_empty(features, draft.feedback());
+    let (mut features, mut homes, mut mails) = (Vec::new(), Vec::new(), Vec::new());
+    for MailFolder { folder, mount, .. } in &old.mail {
+        let read = read_mailbox(
+            &root.join(folder.as_str()),
+            folder.as_str(),
+            draft.feedback(),
+        )?;
+        features.extend(
+            without_empty(read, draft.feedback())
+                .into_iter()
+                .map(|mail| Incoming {
+                    directory: mount.clone(),
+                    ..mail
+                }),
+        );
+        let home = match (old.layout, mount) {
+            (Layout::Mail, Some(mount)) => format!("{PATCHES}/{mount}"),
+            (Layout::Mail, None) => PATCHES.to_owned(),
+            _ => folder.to_string(),
+        };
+        homes.resize(features.len(), home);
+        mails.extend(feature_files(draft.files(), folder.as_str())?);
+    }
     let names = layer_names(&features, |name| {
         old.folders.iter().any(|folder| folder.name() == name)
-            || path::exists(&root.join(PAPER_FEATURES).join(name))
+            || homes
+                .chunk_by(PartialEq::eq)
+                .any(|home| path::exists(&root.join(&home[0]).join(name)))
     });
-    let feature_folders = names
+    let feature_folders = homes
         .iter()
-        .map(|name| Folder::new(&format!("{PAPER_FEATURES}/{name}")));
+        .zip(&names)
+        .map(|(home, name)| Folder::new(&format!("{home}/{name}")));
     let layers: Vec<Folder> = old.folders.iter().cloned().chain(feature_folders).collect();
-
-    let mails = if has_features {
-        feature_files(draft.files())?
-    } else {
-        Vec::new()
-    };
+    if layers.is_empty() {
+        return Err(UNCLEAR
+            .error("no mail here holds a diff")
+            .help("start a fork with `patcher init` instead")
+            .into());
+    }
     draft.put_document(
         ".",
         SETTINGS_FILE,
         Some(settings::adopted(root, &present, &old, &layers, options)?),
     )?;
     git_files::add_rules(draft)?;
+    fetch_from_submodules(draft, &old)?;
+    if !present.parse::<toml::Table>()?.contains_key("ignore") {
+        settings::add_ignore_rules(draft, &old)?;
+    }
     for (folder, feature) in layers[old.folders.len()..].iter().zip(&features) {
         draft.put_document(
             folder.as_str(),
@@ -136,7 +167,7 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
     let old_tree = options
         .compare
         .as_ref()
-        .map(|(folder, name)| list_copy(&setup, folder, name))
+        .map(|(folder, name)| compare::old_tree(&setup, &snapshot, folder, name))
         .transpose()?;
     let mut converter = Converter {
         intake: Intake::new(draft),
@@ -165,6 +196,7 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
     let set_aside = set_aside(draft, &snapshot, &old_files);
     old.folders
         .iter()
+        .chain(old.mail.iter().map(|mail| &mail.folder))
         .for_each(|folder| draft.vacate(folder.as_str()));
     Ok(Adopted {
         layout: old.layout,
@@ -291,7 +323,7 @@ fn fill_layers(
         converter.intake.add_patch(
             layer,
             &Incoming {
-                directory: source_root.clone().flatten(),
+                directory: source_root.clone().flatten().or(feature.directory.clone()),
                 ..feature.clone()
             },
         )?;
@@ -299,12 +331,36 @@ fn fill_layers(
     Ok(old_files)
 }
 
-fn feature_files(files: &Files) -> Result<Vec<OldFile>> {
-    let (mut listing, folder) = (
-        files.list_all(PAPER_FEATURES, Role::Layer)?,
-        TreePath::known(PAPER_FEATURES),
-    );
-    let mails = mail_files(&files.root.join(PAPER_FEATURES))?
+/// A submodule that is checked out has the commit, so its address need not be asked.
+fn fetch_from_submodules(draft: &mut Draft, old: &OldFork) -> Result<()> {
+    let setup = draft.setup()?;
+    for Submodule { folder, commit, .. } in old
+        .mail
+        .iter()
+        .filter_map(|mail| mail.submodule(setup.root()))
+    {
+        let is_used = setup.settings.baselines.iter().any(|baseline| {
+            baseline
+                .source
+                .repository()
+                .is_some_and(|(_, rev)| rev == commit)
+        });
+        if is_used && path::exists(&setup.root().join(folder.as_str()).join(".git")) {
+            let _ = setup.fetcher().fetch(
+                &Source::Git {
+                    location: folder.to_string(),
+                    rev: commit.clone(),
+                },
+                Some(&commit),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn feature_files(files: &Files, name: &str) -> Result<Vec<OldFile>> {
+    let (mut listing, folder) = (files.list_all(name, Role::Layer)?, TreePath::known(name));
+    let mails = mail_files(&files.root.join(name))?
         .into_iter()
         .filter_map(|name| listing.remove_entry(&*name));
     Ok(mails

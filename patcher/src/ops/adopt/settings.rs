@@ -5,12 +5,16 @@ use std::path::Path;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
 use super::Options;
-use super::layout::{Layout, OldFork, UNCLEAR, names_in, subfolders};
-use crate::core::diagnostic::{Result, USAGE, list_some};
+use super::layout::{Layout, OldFork, STRATUM_SOURCES, UNCLEAR, names_in, subfolders};
+use crate::core::diagnostic::{Result, USAGE, collect_all, list_some};
 use crate::core::document::{Document, FORMAT};
 use crate::core::folder::Folder;
 use crate::core::names::SETTINGS_FILE;
+use crate::core::path::TreePath;
+use crate::sys::git::repository::Submodule;
 use crate::sys::{path, read};
+use crate::workspace::draft::Draft;
+use crate::workspace::ignore_rules::{self, Mirror};
 
 /// The settings that the folder has, or empty ones. Fails if it has been adopted.
 pub fn present(root: &Path) -> Result<Document> {
@@ -39,12 +43,14 @@ pub fn adopted(
     options: &Options,
 ) -> Result<Vec<u8>> {
     let has_baselines = present.parse::<toml::Table>()?.contains_key("baseline");
-    if has_baselines && !(options.baselines.is_empty() && options.public.is_empty()) {
+    if has_baselines
+        && !(options.baselines.is_empty() && options.public.is_empty() && options.git.is_none())
+    {
         let error = USAGE
             .error("the settings already name the baselines")
             .in_file(SETTINGS_FILE);
         return Err(error
-            .help("drop `--baseline` and `--public`, and edit the `[[baseline]]` tables instead")
+            .help("drop `--baseline`, `--git` and `--public`, and edit the `[[baseline]]` tables instead")
             .into());
     }
     let baselines = (!has_baselines)
@@ -66,19 +72,38 @@ pub fn adopted(
             folders.set_trailing("\n");
             folders.set_trailing_comma(true);
         }
-        document["layers"] = value(folders);
+        if !old.passed_over.is_empty() {
+            folders.decor_mut().set_suffix(format!(
+                " # No layers: {}",
+                old.passed_over
+                    .iter()
+                    .map(|folder| folder.to_string().replace(char::is_control, " "))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ));
+        }
+        document["layers"] = Item::Value(folders.into());
         let default = if old.layout == Layout::Tmodloader {
             &layers[layers.len() - 1]
         } else {
             &layers[0]
         };
-        document
-            .entry("default_layer")
-            .or_insert(value(default.name()));
-        if old.layout != Layout::Paper {
+        // Where each mail is a feature, no layer is the obvious home of a new change.
+        if old.layout != Layout::Mail {
             document
-                .entry("ignore")
-                .or_insert(list(&["bin/", "obj/", ".vs/", "*.user"]));
+                .entry("default_layer")
+                .or_insert(value(default.name()));
+        }
+        if layers
+            .iter()
+            .any(|layer| old.layout == Layout::Stratum && layer.as_str() == STRATUM_SOURCES)
+        {
+            document
+                .entry("new_files_layer")
+                .or_insert(value(STRATUM_SOURCES));
+        }
+        if options.git_in_tree {
+            document["git_in_tree"] = value(true);
         }
         if let Some(baselines) = baselines {
             document["baseline"] = Item::ArrayOfTables(baselines);
@@ -87,8 +112,11 @@ pub fn adopted(
             Layout::Stratum => &["Stratum"],
             Layout::Paper => &["Paper", "CraftBukkit", "Spigot"],
             Layout::Tmodloader => &["TML"],
+            Layout::Mail => &[],
         };
-        default_to(document, "markers", "tags", list(tags));
+        if !tags.is_empty() {
+            default_to(document, "markers", "tags", list(tags));
+        }
         if !options.tags.is_empty() {
             set(
                 document,
@@ -97,8 +125,11 @@ pub fn adopted(
                 value(options.tags.iter().collect::<Array>()),
             );
         }
-        default_to(document, "markers", "level", value("new"));
+        if document.contains_key("markers") {
+            default_to(document, "markers", "level", value("new"));
+        }
         match old.layout {
+            Layout::Mail => {}
             Layout::Stratum => default_to(document, "diff", "context", value(5)),
             Layout::Paper | Layout::Tmodloader => {
                 default_to(document, "diff", "new_offsets", value(false))
@@ -114,6 +145,56 @@ pub fn adopted(
             );
         }
     })
+}
+
+/// For settings that name the baselines, whose files say where builds write.
+pub fn add_ignore_rules(draft: &mut Draft, old: &OldFork) -> Result<()> {
+    let setup = draft.setup()?;
+    let baselines = &setup.settings.baselines;
+    let tops = collect_all(baselines.iter().map(|baseline| {
+        setup.provide(
+            &baseline.source,
+            &baseline.steps,
+            setup.known_commit(&baseline.source).as_deref(),
+        )
+    }))?;
+    let layers: Vec<_> = old
+        .folders
+        .iter()
+        .map(|folder| folder.resolve(setup.root()))
+        .collect();
+    let of_baselines = tops.iter().zip(baselines).map(|(folder, baseline)| Mirror {
+        folder,
+        mount: baseline.mount.clone(),
+        is_layer: false,
+    });
+    let mirrors: Vec<_> = of_baselines
+        .chain(layers.iter().map(|folder| Mirror {
+            folder,
+            mount: None,
+            is_layer: true,
+        }))
+        .collect();
+
+    let mut extra = Vec::new();
+    if matches!(old.layout, Layout::Stratum | Layout::Tmodloader) {
+        extra.push("*.user".to_owned());
+        // A decompiled project may get its project file later.
+        for Mirror { folder, mount, .. } in mirrors.iter().filter(|mirror| !mirror.is_layer) {
+            let names = ["bin", "obj"]
+                .into_iter()
+                .filter(|name| !path::is_taken(&folder.join(name)));
+            extra.extend(
+                names.map(|name| format!("/{}/", TreePath::known(name).mounted_at(mount.as_ref()))),
+            );
+        }
+    }
+    let rules = ignore_rules::for_new_fork(&mirrors, extra);
+    let edited = setup
+        .settings
+        .document
+        .edited(|document| document["ignore"] = value(rules))?;
+    draft.put_document(".", SETTINGS_FILE, Some(edited))
 }
 
 /// A `table` that is no table is left for the settings' own checks to refuse.
@@ -150,6 +231,11 @@ impl Mounted {
 }
 
 fn baseline_tables(root: &Path, old: &OldFork, options: &Options) -> Result<ArrayOfTables> {
+    if options.baselines.is_empty()
+        && let Some(tables) = pinned_tables(root, old, options)
+    {
+        return Ok(tables);
+    }
     let given = options
         .baselines
         .iter()
@@ -207,6 +293,44 @@ fn baseline_tables(root: &Path, old: &OldFork, options: &Options) -> Result<Arra
     Ok(tables.collect())
 }
 
+/// The commit that `--git` names, or for each folder of mail that of its submodule.
+fn pinned_tables(root: &Path, old: &OldFork, options: &Options) -> Option<ArrayOfTables> {
+    let table = |(url, rev): (String, String), mount: Option<&TreePath>, name: &str| {
+        let mut table = Table::from_iter([("name", name), ("git", &url), ("rev", &rev)]);
+        table.extend(mount.map(|mount| ("mount", mount.as_str())));
+        table.extend(
+            options
+                .public
+                .iter()
+                .any(|public| public == name)
+                .then_some(("public", true)),
+        );
+        table
+    };
+    if let Some(pin) = &options.git {
+        return Some(ArrayOfTables::from_iter([table(
+            pin.clone(),
+            None,
+            "baseline",
+        )]));
+    }
+    let tables = old.mail.iter().map(|mail| {
+        let Submodule {
+            folder,
+            url,
+            commit,
+        } = mail.submodule(root)?;
+        // Git reads such an address from that of the fork's own remote, which differs from clone to clone.
+        let url = if url.starts_with('.') {
+            folder.to_string()
+        } else {
+            url
+        };
+        Some(table((url, commit), mail.mount.as_ref(), &mail.project))
+    });
+    (old.layout == Layout::Mail).then(|| tables.collect())?
+}
+
 /// A usual folder for the pristine source. If it holds nothing but several projects, each is a baseline.
 fn find_baselines(root: &Path, old: &OldFork) -> Result<Vec<Mounted>> {
     // Stratum has both: `baseline` is where the decompiled projects are edited.
@@ -220,7 +344,7 @@ fn find_baselines(root: &Path, old: &OldFork) -> Result<Vec<Mounted>> {
         let error = UNCLEAR
             .error("the pristine source is not to be found")
             .note(format!("it is in none of {}", list_some(&usual)));
-        error.help("name it with `--baseline [MOUNT=]DIR`, or in the `[[baseline]]` tables of a `patcher.toml`")
+        error.help("name it with `--baseline [MOUNT=]DIR` or `--git URL --rev REV`, or in the `[[baseline]]` tables of a `patcher.toml`")
     })?;
     let folder = root.join(found);
     let projects = subfolders(&folder)?;

@@ -36,7 +36,8 @@ pub fn export_commits(
             .into());
     }
     let (working, files) = super::generate(workspace)?;
-    let layers = super::exported_layers(workspace, &working.snapshot)?;
+    let mut layers = super::exported_layers(workspace, &working.snapshot)?;
+    super::load(&mut layers)?;
     let mut writer = if is_new {
         output.claim(".git")?;
         BranchWriter::in_new_repository(&output.folder, name)?

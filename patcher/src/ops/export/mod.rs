@@ -1,6 +1,7 @@
 //! Writes the fork out for other tools: as a tree, as mail patches, as a quilt series or as commits.
 
 mod commits;
+mod large;
 mod output;
 
 use std::collections::BTreeMap;
@@ -12,13 +13,15 @@ pub use self::commits::export_commits;
 use self::output::Destination;
 use crate::core::diagnostic::{Code, Result, collect_all, list_some};
 use crate::core::exchange::file_change::{Dialect, FileChange};
-use crate::core::exchange::write_mail::ExportedLayer;
+use crate::core::exchange::write_mail::{ExportedLayer, Git};
 use crate::core::exchange::{description, write_mail};
 use crate::core::family::{Family, Group, OnMiss};
 use crate::core::file::File;
 use crate::core::names::LAYER_FILE;
+use crate::core::path::TreePath;
 use crate::core::stack::{LayerId, LayerSet};
 use crate::snapshot::Snapshot;
+use crate::sys::git::diff;
 use crate::sys::read;
 use crate::sys::state::Records;
 use crate::workspace::working_copy::WorkingCopy;
@@ -71,25 +74,25 @@ pub fn export_patches(
     series: Option<&str>,
 ) -> Result<Vec<String>> {
     let mut output = Destination::new(&workspace.setup()?, folder)?;
-    let layers = exported_layers(workspace, &generate(workspace)?.0.snapshot)?;
+    let mut layers = exported_layers(workspace, &generate(workspace)?.0.snapshot)?;
     let dialect = if series.is_some() {
+        load(&mut layers)?;
         Dialect::Quilt
     } else {
         Dialect::Git
     };
     let mut names = Vec::new();
     for (layer, number) in layers.iter().zip(1..) {
-        // Quilt ends a name at a space, and a line at a `#`.
-        let name = format!(
-            "{number:04}-{}.patch",
-            layer
-                .name
-                .replace(|c: char| c.is_whitespace() || c == '#', "-")
+        let name = file_name(layer, number, series, &names);
+        let (git, streamed) = (
+            Git {
+                hunks: &diff::hunks,
+                stat: &diff::stat,
+            },
+            large::Streamed::of(layer)?,
         );
-        output.create(
-            &name,
-            &File::regular(write_mail::write(layer, number, layers.len(), dialect)),
-        )?;
+        let mail = write_mail::write(layer, number, layers.len(), dialect, &git, &streamed.files);
+        streamed.write(&mail, &output.claim(&name)?)?;
         names.push(name);
     }
     if let Some(series) = series {
@@ -105,6 +108,35 @@ pub fn export_patches(
     }
     output.keep();
     Ok(names)
+}
+
+/// The name that the layer was imported under, if it can serve. In a folder of mail, the number gives the order.
+fn file_name(
+    layer: &ExportedLayer,
+    number: usize,
+    series: Option<&str>,
+    taken: &[String],
+) -> String {
+    // Quilt ends a name at a space, and a line at a `#`.
+    let is_awkward = |c: char| c.is_whitespace() || c == '#';
+    let imported = layer
+        .info
+        .file
+        .as_deref()
+        .filter(|name| TreePath::parse(name).is_ok() && !name.contains(is_awkward));
+    let is_free = |name: &&str| {
+        series.is_some_and(|series| series != *name)
+            && !taken.iter().any(|other| other.eq_ignore_ascii_case(name))
+    };
+    match imported {
+        Some(name) if is_free(&name) => name.to_owned(),
+        Some(name) => format!(
+            "{}{number:04}-{}.patch",
+            description::reroll_prefix(name),
+            description::title_of_file(name)
+        ),
+        None => format!("{number:04}-{}.patch", layer.name.replace(is_awkward, "-")),
+    }
 }
 
 fn exported_layers(workspace: &Workspace, snapshot: &Snapshot) -> Result<Vec<ExportedLayer>> {
@@ -142,6 +174,13 @@ fn exported_layers(workspace: &Workspace, snapshot: &Snapshot) -> Result<Vec<Exp
     collect_all(layers)
 }
 
+/// For the formats that cannot take a large file piece by piece.
+fn load(layers: &mut [ExportedLayer]) -> Result<()> {
+    let changes = layers.iter_mut().flat_map(|layer| &mut layer.changes);
+    let mut files = changes.flat_map(|change| change.old.iter_mut().chain(&mut change.new));
+    files.try_for_each(|(_, file)| read::loaded(file).map(|loaded| *file = loaded))
+}
+
 fn write_tree(output: &mut Destination, working: &WorkingCopy, files: &Records) -> Result<()> {
     files.iter().try_for_each(|(path, record)| {
         output.create(path.as_str(), &working.blobs().stored(record, path)?)
@@ -154,7 +193,11 @@ fn changes_by_layer(snapshot: &Snapshot, group: &Group) -> Result<Vec<(LayerId, 
     let family = Family::weave(&sources, &snapshot.shown, rules, OnMiss::Skip);
 
     let (mut view, mut before, mut changes) = (LayerSet::default(), sources.baseline, Vec::new());
-    for layer in family.layers() {
+    for layer in family
+        .layers()
+        .into_iter()
+        .filter(|&layer| snapshot.shown.contains(layer))
+    {
         let below = view.clone();
         view.insert(layer);
         let after = family.plain_files(&view, rules)?;
@@ -180,12 +223,6 @@ fn changes_by_layer(snapshot: &Snapshot, group: &Group) -> Result<Vec<(LayerId, 
             )
         }));
         before = after;
-    }
-    for (_, file) in changes
-        .iter_mut()
-        .flat_map(|(_, change)| change.old.iter_mut().chain(&mut change.new))
-    {
-        *file = read::loaded(file)?;
     }
     Ok(changes)
 }

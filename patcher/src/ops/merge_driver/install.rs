@@ -1,6 +1,7 @@
 //! Tells git about the merge driver.
 
 use crate::core::diagnostic::Result;
+use crate::core::names::SETTINGS_FILE;
 use crate::sys::git::config;
 use crate::sys::process;
 use crate::workspace::{Guard, Intent, Workspace, git_files};
@@ -18,7 +19,10 @@ pub fn install(workspace: &Workspace) -> Result<String> {
             git_files::add_lines(
                 draft,
                 ".gitattributes",
-                &["*.patch merge=patcher".to_owned()],
+                &[
+                    "*.patch merge=patcher".to_owned(),
+                    format!("/{SETTINGS_FILE} merge=patcher"),
+                ],
             )?;
             let settings = [
                 (

@@ -2,6 +2,8 @@
 
 mod install;
 
+use crate::core::code::Syntax;
+use crate::core::repair::settings::merge_settings;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -37,6 +39,7 @@ pub struct Handover {
 #[serde(rename_all = "kebab-case")]
 pub enum MergedAs {
     Code,
+    Settings,
     Text,
 }
 
@@ -56,6 +59,11 @@ pub fn run(files: &Handover, name: &str, feedback: &Feedback) -> Result<MergedAs
             .iter()
             .map(|path| read::text_file(path, &path.to_string_lossy())),
     )?;
+    if files.path.ends_with(SETTINGS_FILE)
+        && let Some(merged) = merge_as_settings(&versions, &files.path, name, feedback)
+    {
+        return write::replace(&files.versions[1], merged).map(|()| MergedAs::Settings);
+    }
     let in_layer = PatchSite::of(&real_path(&files.path), feedback);
     let parsed = in_layer.and_then(|location| match location.parse(&versions) {
         Ok(patches) => Some((location, patches)),
@@ -142,7 +150,11 @@ impl PatchSite {
 
     fn merge(&self, versions: &Versions, feedback: &Feedback) -> Vec<u8> {
         let source = self.text_below(&versions.ours.operation);
-        let combined = versions.combine(source.as_deref(), self.settings.diff);
+        let combined = versions.combine(
+            source.as_deref(),
+            Syntax::or_plain(&self.target),
+            self.settings.diff,
+        );
         let checks = [
             (
                 combined.has_both_descriptions,
@@ -191,7 +203,7 @@ impl PatchSite {
             .settings
             .baselines
             .iter()
-            .any(|baseline| baseline.folder().is_none())
+            .any(|baseline| baseline.folder().is_none() || !baseline.steps.then.is_empty())
         {
             return None;
         }
@@ -224,6 +236,38 @@ impl PatchSite {
         }
         crate::core::repair::text_below(&family, &sources, rules, layer, &self.target, operation)
     }
+}
+
+/// `None` unless the result is one that the patcher accepts.
+fn merge_as_settings(
+    versions: &[Vec<u8>],
+    path: &Path,
+    name: &str,
+    feedback: &Feedback,
+) -> Option<Vec<u8>> {
+    let documents: Vec<_> = versions
+        .iter()
+        .map(|bytes| Document::decode(name, bytes).ok())
+        .collect::<Option<_>>()?;
+    let merged = merge_settings([0, 1, 2].map(|nth| documents[nth].source.as_str()))?;
+    let bytes = documents[1].with_source(merged.text.into_bytes()).ok()?;
+    Settings::read(
+        Document::decode(name, &bytes).ok()?,
+        real_path(path).parent()?,
+    )
+    .ok()?;
+    if merged.ordered.len() > 1 {
+        let warning = CHECK.warning(format!(
+            "both branches added layers at one place, and their order is now {}",
+            merged.ordered.join(", ")
+        ));
+        feedback.report(
+            warning.in_file(name).help(
+                "run `patcher repair` after the merge; `patcher layer move` changes the order",
+            ),
+        );
+    }
+    Some(bytes)
 }
 
 /// What git would do without a driver.

@@ -4,16 +4,15 @@ use std::path::Path;
 
 use super::incoming::IncomingMod;
 use super::upkeep::{Description, check_room, read_and_warn};
-use super::{intent, put_mod};
+use super::{change_roster, intent, put_mod};
 use crate::core::diagnostic::{Code, Diagnostic, Result};
-use crate::core::document::Document;
-use crate::core::file::File;
 use crate::snapshot::mods::catalog::{Catalog, Mod, folder_of};
+use crate::snapshot::mods::contents;
 use crate::snapshot::mods::manifest::Manifest;
-use crate::snapshot::mods::{contents, manifest};
-use crate::sys::read;
-use crate::sys::scan::{Entry, Listing};
+use crate::snapshot::mods::roster::Origin;
+use crate::sys::scan::Listing;
 use crate::workspace::Workspace;
+use crate::workspace::draft::Draft;
 
 const INSTALLED: Code = Code::problem("mod-installed");
 
@@ -28,43 +27,45 @@ pub fn add(workspace: &Workspace, source: &str, location: &Path, replace: bool) 
     let setup = &workspace.setup()?;
     // The incoming mod is given back, as its files are read when the draft is written.
     let ((name, saved, _), _) = workspace.transact(intent(), |draft| {
-        let incoming = IncomingMod::fetch(setup, source, location)?;
-        let mut files = contents::list(setup, &incoming.folder, &incoming.name)?;
-        let manifest_name = format!("{}/{}", incoming.name, manifest::FILE);
-        let document = Document::decode(
-            &manifest_name,
-            &read::text_file(&incoming.folder.join(manifest::FILE), &manifest_name)?,
-        )?;
-        let new = Manifest::read(&document)?;
-
-        let (catalog, target) = (Catalog::read(setup)?, folder_of(&new.name));
-        let (mut old_files, mut saved) = (Listing::new(), None);
-        match catalog.mods.get(&new.name) {
-            None => check_room(setup, &catalog, &new.name)?,
-            Some(old) if replace => {
-                // Whether it is on is the player's choice, not the new version's.
-                if old.enabled != new.enabled.unwrap_or(true) {
-                    files.insert(
-                        manifest::path(),
-                        Entry::of_tree(File::regular(manifest::with_enabled(
-                            &document,
-                            old.enabled,
-                        )?)),
-                    );
-                }
-                old_files = contents::list(setup, &setup.root().join(&target), &target)?;
-                // It may hold edits that exist nowhere else.
-                saved = draft.rescue(Some(&old.name), old_files.clone());
-            }
-            Some(old) => return Err(already_installed(old).into()),
-        }
-        put_mod(draft, &new.name, &old_files, &files);
+        let incoming = IncomingMod::fetch(setup, source, location, None)?;
+        let (new, files, origin) = incoming.read(setup)?;
+        let catalog = Catalog::read(setup)?;
+        let saved = match catalog.mods.get(&new.name) {
+            Some(old) if !replace => return Err(already_installed(old).into()),
+            _ => install(draft, &catalog, &new, &files, &origin)?,
+        };
         Ok((new.name, saved, incoming))
     })?;
     Ok(Added {
         description: Description::of(setup, read_and_warn(setup)?.find(&name)?),
         saved,
     })
+}
+
+/// Puts a mod in the place of any of its name, and gives the folder in which that one is saved.
+pub(super) fn install(
+    draft: &mut Draft,
+    catalog: &Catalog,
+    new: &Manifest,
+    files: &Listing,
+    origin: &Origin,
+) -> Result<Option<String>> {
+    let (setup, name, old) = (&draft.setup()?, &new.name, catalog.mods.get(&new.name));
+    let old_files = match old {
+        Some(_) => contents::list(setup, &setup.root().join(folder_of(name)), &folder_of(name))?,
+        None => check_room(setup, catalog, name).map(|()| Listing::new())?,
+    };
+    // They may hold edits that exist nowhere else.
+    let saved = draft.rescue(Some(name), old_files.clone());
+    put_mod(draft, name, &old_files, files);
+    change_roster(draft, |roster| {
+        roster.record(name, origin);
+        // Whether it is on is the player's choice, not the new version's.
+        if let Some(old) = old {
+            roster.switch(name, old.enabled, new.enabled.unwrap_or(true));
+        }
+    })?;
+    Ok(saved)
 }
 
 fn already_installed(old: &Mod) -> Diagnostic {

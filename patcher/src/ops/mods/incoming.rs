@@ -1,14 +1,18 @@
-//! Brings what `mod add` is pointed at to a folder, and finds the mod in it.
+//! Brings a mod's source to a folder, and finds the mod in it.
 
 use std::path::{Path, PathBuf};
 
 use super::upkeep::NOT_A_MOD;
 use crate::core::diagnostic::{Diagnostic, Failure, IO, NEEDS_FULL_BUILD, Result, USAGE};
+use crate::core::document::Document;
 use crate::core::file::Mode;
 use crate::core::location::without_credentials;
-use crate::snapshot::mods::manifest;
+use crate::snapshot::mods::contents;
+use crate::snapshot::mods::manifest::{self, Manifest};
+use crate::snapshot::mods::roster::Origin;
 use crate::snapshot::setup::Setup;
 use crate::sources::spec::Source;
+use crate::sys::scan::Listing;
 use crate::sys::scratch::Scratch;
 use crate::sys::unpack::Unpacker;
 use crate::sys::{Store, path, read};
@@ -19,19 +23,29 @@ pub struct IncomingMod {
     pub folder: PathBuf,
     /// For messages.
     pub name: String,
+    /// The source as it is recorded.
+    source: String,
+    commit: Option<String>,
     scratch: Option<Scratch>,
 }
 
 impl IncomingMod {
-    /// `path` is what `source` means if it is no URL.
-    pub fn fetch(setup: &Setup, source: &str, path: &Path) -> Result<Self> {
+    /// `path` is what `source` means if it is no URL. A repository gives `commit`, or else its newest.
+    pub fn fetch(setup: &Setup, source: &str, path: &Path, commit: Option<&str>) -> Result<Self> {
         let mut incoming = Self {
             folder: path.to_owned(),
             name: without_credentials(source),
+            source: from_the_fork(setup.root(), path),
+            commit: None,
             scratch: None,
         };
         if is_bare_repository(path) {
-            incoming.folder = clone(setup, &path::absolute(path)?.to_string_lossy(), "HEAD")?;
+            incoming.check_out(
+                setup,
+                &path::absolute(path)?.to_string_lossy(),
+                "HEAD",
+                commit,
+            )?;
         } else if path::is_file(path) {
             incoming.unpack(path, setup.files.store)?;
         } else if !path::is_folder(path) {
@@ -42,10 +56,48 @@ impl IncomingMod {
                     .into());
             }
             let (url, rev) = source.rsplit_once('#').unwrap_or((source, "HEAD"));
-            incoming.folder = clone(setup, url, rev)?;
+            incoming.check_out(setup, url, rev, commit)?;
+            incoming.source = without_credentials(source);
         }
         incoming.folder = incoming.find_mod()?;
         Ok(incoming)
+    }
+
+    pub fn read(&self, setup: &Setup) -> Result<(Manifest, Listing, Origin)> {
+        let files = contents::list(setup, &self.folder, &self.name)?;
+        let name = format!("{}/{}", self.name, manifest::FILE);
+        let manifest = Manifest::read(&Document::decode(
+            &name,
+            &read::text_file(&self.folder.join(manifest::FILE), &name)?,
+        )?)?;
+        let origin = Origin {
+            source: self.source.clone(),
+            commit: self.commit.clone(),
+            version: manifest.version.to_string(),
+            hash: contents::hash(&files)?,
+        };
+        Ok((manifest, files, origin))
+    }
+
+    /// Without a commit, the repository is always asked, so that a branch gives its newest.
+    fn check_out(
+        &mut self,
+        setup: &Setup,
+        url: &str,
+        rev: &str,
+        commit: Option<&str>,
+    ) -> Result<()> {
+        let source = Source::Git {
+            location: url.to_owned(),
+            rev: rev.to_owned(),
+        };
+        let fetched = setup
+            .fetcher()
+            .latest_commit(url, commit.unwrap_or(rev))
+            .and_then(|commit| Ok((setup.fetcher().fetch(&source, Some(&commit))?, Some(commit))));
+        let help = "check the URL, which must be a git repository's; download an archive first";
+        (self.folder, self.commit) = fetched.map_err(|failure| reworded(failure, help))?;
+        Ok(())
     }
 
     #[cfg(feature = "full")]
@@ -106,22 +158,19 @@ fn is_bare_repository(path: &Path) -> bool {
     path::is_file(&path.join("HEAD")) && path::is_folder(&path.join("objects"))
 }
 
-/// The repository is always asked, so that a branch gives its newest commit.
-fn clone(setup: &Setup, url: &str, rev: &str) -> Result<PathBuf> {
-    let source = Source::Git {
-        location: url.to_owned(),
-        rev: rev.to_owned(),
-    };
-    setup
-        .fetcher()
-        .latest_commit(url, rev)
-        .and_then(|commit| setup.fetcher().fetch(&source, Some(&commit)))
-        .map_err(|failure| {
-            reworded(
-                failure,
-                "check the URL, which must be a git repository's; download an archive first",
-            )
-        })
+/// A path that holds on other machines too, if the two have a folder in common.
+fn from_the_fork(root: &Path, path: &Path) -> String {
+    let (root, path) = (path::real_path(root), path::real_path(path));
+    let mut above = root
+        .ancestors()
+        .take_while(|folder| folder.parent().is_some())
+        .enumerate();
+    let relative = above.find_map(|(climb, folder)| {
+        Some("../".repeat(climb) + &path.strip_prefix(folder).ok()?.to_string_lossy())
+    });
+    relative
+        .unwrap_or_else(|| path.to_string_lossy().into_owned())
+        .replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// The fetching code speaks of baselines and the settings that name them.

@@ -4,13 +4,17 @@ pub mod add;
 mod incoming;
 #[cfg(feature = "full")]
 pub mod pack;
+pub mod remove;
 pub mod scaffold;
+pub mod sync;
 pub mod upkeep;
 
+use crate::core::diagnostic::Result;
+use crate::core::names::MODS_FOLDER;
 use crate::core::path::TreePath;
 use crate::snapshot::files::Pending;
 use crate::snapshot::mods::catalog::{folder_of, layer_of};
-use crate::snapshot::mods::contents;
+use crate::snapshot::mods::{contents, roster};
 use crate::sys::scan::{Entry, Listing, Role};
 use crate::workspace::draft::Draft;
 use crate::workspace::{Guard, Intent};
@@ -21,6 +25,11 @@ fn intent() -> Intent {
         is_offline: true,
         ..Intent::on_layers(&[Guard::Lock, Guard::Proof])
     }
+}
+
+fn change_roster(draft: &mut Draft, change: impl FnOnce(&mut roster::Changes)) -> Result<()> {
+    let edited = roster::edited(draft.files(), change)?;
+    draft.put_document(MODS_FOLDER, roster::FILE, edited)
 }
 
 /// Turns the files `old` of a mod into `new`.

@@ -4,18 +4,20 @@ use std::collections::BTreeMap;
 
 use semver::{Version, VersionReq};
 
-use super::intent;
+use super::{change_roster, intent};
 use crate::core::diagnostic::{Code, Failure, Result, Severity, collect_all};
 use crate::core::stack::Selection;
 use crate::snapshot::mods::catalog::{Catalog, Mod, Names, folder_of, manifest_of};
 use crate::snapshot::mods::contents::Holding;
 use crate::snapshot::mods::manifest;
+use crate::snapshot::mods::roster::{self, Roster};
 use crate::snapshot::settings::check_layer_count;
 use crate::snapshot::setup::Setup;
 use crate::workspace::Workspace;
 use crate::workspace::draft::Draft;
 
 pub const NOT_A_MOD: Code = Code::problem("not-a-mod");
+const UNCHECKED: Code = Code::problem("mod-unchecked");
 
 /// A mod as people and scripts are told of it. What an unreadable manifest would say is left empty.
 #[derive(Debug, serde::Serialize)]
@@ -27,6 +29,14 @@ pub struct Description {
     pub holds: Vec<Holding>,
     pub dependencies: BTreeMap<String, VersionReq>,
     pub conflicts: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub optional_dependencies: BTreeMap<String, VersionReq>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub license: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub authors: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub homepage: Option<String>,
 }
 
 impl Description {
@@ -37,6 +47,14 @@ impl Description {
             version: manifest.map(|manifest| manifest.version.clone()),
             summary: manifest.and_then(|manifest| manifest.summary.clone()),
             enabled: each.enabled,
+            optional_dependencies: manifest
+                .map(|manifest| manifest.optional_dependencies.clone())
+                .unwrap_or_default(),
+            license: manifest.and_then(|manifest| manifest.license.clone()),
+            authors: manifest
+                .map(|manifest| manifest.authors.clone())
+                .unwrap_or_default(),
+            homepage: manifest.and_then(|manifest| manifest.homepage.clone()),
             holds: Holding::all_in(&setup.root().join(folder_of(&each.name))),
             dependencies: manifest
                 .map(|manifest| manifest.dependencies.clone())
@@ -55,6 +73,18 @@ pub fn list(setup: &Setup) -> Result<Vec<Description>> {
     disabled
         .filter_map(|each| each.manifest.clone().err())
         .for_each(|failure| warn(setup, failure));
+    let recorded = Roster::read(&setup.files)?.installed;
+    for name in recorded
+        .keys()
+        .filter(|name| !catalog.mods.contains_key(*name))
+    {
+        let warning = NOT_A_MOD.warning(format!("the mod `{name}` is recorded, and not installed"));
+        setup.files.feedback.report(
+            warning
+                .in_file(roster::name())
+                .help("run `patcher mod sync`"),
+        );
+    }
     for stray in &catalog.strays {
         let warning = NOT_A_MOD.warning(format!(
             "this folder has no `{}`, so it is not a mod",
@@ -97,16 +127,11 @@ fn put_switches(draft: &mut Draft, names: &[String], enabled: bool) -> Result<Ve
     };
     affected.retain(|&name| catalog.mods[name].enabled != enabled);
 
-    for &name in &affected {
-        let Some(document) = setup.files.read_document(&manifest_of(name))? else {
-            continue;
-        };
-        // Unless its syntax is broken, even a manifest that cannot be used can be switched off.
-        let edited = manifest::with_enabled(&document, enabled)
-            .map_err(|failure| catalog.mods[name].manifest.clone().err().unwrap_or(failure))?;
-        draft.put_document(&folder_of(name), manifest::FILE, Some(edited))?;
-    }
-
+    change_roster(draft, |roster| {
+        for &name in &affected {
+            roster.switch(name, enabled, catalog.mods[name].is_enabled_by_default);
+        }
+    })?;
     Ok(affected.into_iter().map(str::to_owned).collect())
 }
 
@@ -116,6 +141,29 @@ pub(super) fn read_and_warn(setup: &Setup) -> Result<Catalog> {
     if let Err(failure) = catalog.resolve(&catalog.selected(&Selection::default()), &setup.settings)
     {
         warn(setup, failure);
+    }
+    let has_range = |each: &&Mod| {
+        each.enabled
+            && each
+                .manifest
+                .as_ref()
+                .is_ok_and(|manifest| manifest.game.is_some())
+    };
+    for each in catalog
+        .mods
+        .values()
+        .filter(has_range)
+        .filter(|_| setup.settings.mods.game_version.is_none())
+    {
+        let warning = UNCHECKED.warning(format!(
+            "the mod `{}` names versions of the game, and the fork states none",
+            each.name
+        ));
+        setup.files.feedback.report(
+            warning
+                .in_file(manifest_of(&each.name))
+                .help("set `game_version` under `[mods]` in `patcher.toml`"),
+        );
     }
     Ok(catalog)
 }

@@ -1,7 +1,10 @@
 //! Moves a draft's layers onto the new baseline, with every conflict settled our way.
 //! `--continue` works out the very same again, and adds what the tree holds by then.
 
-use std::collections::{BTreeSet, HashSet};
+use crate::core::likeness::Measure;
+use crate::core::merge::Method;
+use crate::core::rebase::report::{Obsolete, Report};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::old_baseline::OldBaseline;
@@ -27,49 +30,73 @@ pub struct Merged {
     /// Each with the paths of its family on the old baseline.
     pub conflicts: Vec<(Conflict, Group)>,
     pub moves: Moves,
+    pub report: Report,
     pub snapshot: Arc<Snapshot>,
     pub proof: Arc<Proof>,
 }
 
 impl Merged {
     /// Without a `target`, the new baseline is the one that the settings name.
-    pub fn work_out(draft: &mut Draft, old: &OldBaseline, target: Option<&Target>) -> Result<Self> {
+    pub fn work_out(
+        draft: &mut Draft,
+        old: &OldBaseline,
+        target: Option<&Target>,
+        method: Method,
+    ) -> Result<Self> {
         target.map_or(Ok(()), |target| target::apply(draft, target))?;
         let new = draft.snapshot()?;
         draft.put_lock(&new.new_lock().with_excuses(new.rules.excuses.clone()))?;
         draft.prove_all();
 
-        let moves = find_moves(old, &new.baseline)?;
+        let measure = if method == Method::LinesOnly {
+            Measure::AllLines
+        } else {
+            learn_headers(&old.snapshot)?
+        };
+        let moves = find_moves(old, &new.baseline, &measure)?;
         let groups = old.snapshot.groups(
             old.snapshot.layer_files.keys(),
             &moves.iter().collect::<Vec<_>>(),
         );
-        let (merger, conflicts) = (
-            Merger {
-                rules: &new.rules,
-                shown: &new.shown,
-                moves: &moves,
-            },
-            Mutex::new(Vec::new()),
-        );
+        let merger = Merger {
+            rules: &new.rules,
+            shown: &new.shown,
+            moves: &moves,
+            method,
+            measure: &measure,
+        };
+        let found = Mutex::new((Vec::new(), Report::default()));
         draft.rewrite("Merging", &groups, |group, new_sources| {
-            let (rewritten, found) =
-                merger.family(group, &old.snapshot.sources(group)?, new_sources)?;
-            conflicts
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .extend(found.into_iter().map(|conflict| (conflict, group.clone())));
-            Ok(rewritten)
+            let merged = merger.family(group, &old.snapshot.sources(group)?, new_sources)?;
+            let (conflicts, report) = &mut *found.lock().unwrap_or_else(PoisonError::into_inner);
+            conflicts.extend(
+                merged
+                    .conflicts
+                    .into_iter()
+                    .map(|conflict| (conflict, group.clone())),
+            );
+            report.extend(merged.report);
+            Ok(merged.rewritten)
         })?;
-        let mut conflicts = conflicts
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner);
+        let (mut conflicts, mut report) =
+            found.into_inner().unwrap_or_else(PoisonError::into_inner);
         conflicts.sort_by(|(a, _), (b, _)| a.summary.path.cmp(&b.summary.path));
         let proof = generate(draft)?;
+        let snapshot = draft.snapshot()?;
+        let emptied = &layers_in_use(&old.snapshot) - &layers_in_use(&snapshot);
+        report
+            .obsolete
+            .extend(emptied.into_iter().map(|layer| Obsolete {
+                path: None,
+                line: None,
+                layer: layer.to_owned(),
+            }));
+        report.sort();
         Ok(Self {
             conflicts,
             moves,
-            snapshot: draft.snapshot()?,
+            report,
+            snapshot,
             proof,
         })
     }
@@ -104,6 +131,47 @@ impl Merged {
     }
 }
 
+fn layers_in_use(snapshot: &Snapshot) -> BTreeSet<&str> {
+    let files = snapshot.layer_files.values().flatten();
+    files
+        .map(|file| snapshot.rules.stack[file.layer].name.as_str())
+        .collect()
+}
+
+/// Reads a few files of each kind that the layers have, for the lines that most of them start with.
+fn learn_headers(old: &Snapshot) -> Result<Measure> {
+    const SAMPLE: usize = 16;
+    let kind = |path: &TreePath| {
+        path.file_name()
+            .rsplit_once('.')
+            .map(|(_, extension)| extension.to_owned())
+    };
+    let mut by_kind: BTreeMap<_, Vec<_>> = old
+        .layer_files
+        .keys()
+        .map(|path| (kind(path), Vec::new()))
+        .collect();
+    for (path, entry) in old
+        .baseline
+        .iter()
+        .filter(|(_, entry)| !entry.facts.is_binary)
+    {
+        if let Some(files) = by_kind.get_mut(&kind(path)) {
+            files.push((path, entry));
+        }
+    }
+    let samples = by_kind.values().map(|files| {
+        let spread = files.iter().step_by(files.len().div_ceil(SAMPLE).max(1));
+        spread
+            .map(|&(path, entry)| Ok((path, entry.read()?)))
+            .collect()
+    });
+    Ok(Measure::learnt_from(
+        &samples.collect::<Result<Vec<_>>>()?,
+        &old.rules.text,
+    ))
+}
+
 /// Fails unless the draft's layers apply.
 pub fn generate(draft: &mut Draft) -> Result<Arc<Proof>> {
     let proof = draft.generate()?;
@@ -129,6 +197,7 @@ fn find_moves(
         lost,
     }: &OldBaseline,
     new: &Listing,
+    measure: &Measure,
 ) -> Result<Moves> {
     let used: BTreeSet<TreePath> = old.patched_groups().into_iter().flatten().collect();
     let is_gone = |path: &TreePath| !new.contains_key(path);
@@ -154,6 +223,7 @@ fn find_moves(
         gone.map(read).collect::<Result<_>>()?,
         added.map(read).collect::<Result<_>>()?,
         &old.rules.text,
+        measure,
     );
     moves.retain(|from, to| used.contains(from) && is_free(old, from, to));
     Ok(moves)

@@ -18,9 +18,10 @@ use self::old_baseline::OldBaseline;
 pub use self::resume::resume;
 use crate::core::diagnostic::{Code, Failure, Result, USAGE, count, errors_among, list_some};
 use crate::core::family::OnMiss;
+use crate::core::merge::Method;
 use crate::core::names::LOCK_FILE;
 use crate::core::path::TreePath;
-use crate::core::rebase::moves::Moves;
+use crate::core::rebase::report::Report;
 use crate::core::stack::Selection;
 use crate::snapshot::Snapshot;
 use crate::snapshot::lock::{BASELINE_CHANGED, Lock};
@@ -29,7 +30,9 @@ use crate::sys::state::State;
 use crate::workspace::draft::Draft;
 use crate::workspace::generate::BlobStore;
 use crate::workspace::working_copy::{WorkingCopy, stored_state};
-use crate::workspace::{Committed, Guard, Intent, TreePlan, Workspace, glance, rebase_record};
+use crate::workspace::{
+    Committed, Guard, Intent, TreePlan, Workspace, glance, patched_crates, rebase_record,
+};
 
 const NOT_READY: Code = Code::problem("rebase-not-ready");
 
@@ -40,6 +43,7 @@ pub struct Rebased {
     pub conflicts: Vec<TreePath>,
     /// The patched files that upstream moved: the new path by the old.
     pub moved: BTreeMap<TreePath, TreePath>,
+    pub report: Report,
     /// Files of the layers, by their paths from the fork's folder.
     pub written: Vec<String>,
     pub removed: Vec<String>,
@@ -51,10 +55,14 @@ pub struct Rebased {
 /// The baseline is not the lock's, or is about to change.
 fn intent(workspace: &Workspace, is_under_way: bool) -> Result<Intent> {
     // Every layer has to move, so each must be able to show its conflicts.
-    let selection = Selection {
+    let setup = workspace.setup()?;
+    let mut selection = Selection {
         upto: None,
-        ..glance::last_selection(&workspace.setup()?)
+        ..glance::last_selection(&setup)
     };
+    selection
+        .without
+        .retain(|name| !setup.settings.has_layer(name));
     let waives: &[Guard] = if is_under_way {
         &[Guard::Lock, Guard::NoRebase]
     } else {
@@ -105,12 +113,12 @@ pub fn start(
             .transpose()?;
 
         let mut moved = draft.clone();
-        let merged = Merged::work_out(&mut moved, &old, target.as_ref())?;
+        let merged = Merged::work_out(&mut moved, &old, target.as_ref(), Method::default())?;
         if merged.conflicts.is_empty()
             && errors_among(&merged.proof.generation.violations).is_empty()
         {
             *draft = moved;
-            return finish(draft, merged.moves).map(Some);
+            return finish(draft, merged).map(Some);
         }
         moved
             .reports()
@@ -118,32 +126,47 @@ pub fn start(
             .for_each(|warning| draft.report(warning.clone()));
         stop::stop(draft, merged, target, before).map(Some)
     })?;
-    Ok(done.map(|done| done.with_files(committed)))
+    done.map(|done| done.completed(workspace, committed))
+        .transpose()
 }
 
 /// Has the tree follow the layers, and ends the rebase.
-fn finish(draft: &mut Draft, moved: Moves) -> Result<Rebased> {
+fn finish(draft: &mut Draft, merged: Merged) -> Result<Rebased> {
     rebase_record::clear(draft)?;
+    merged
+        .snapshot
+        .idle_rules
+        .iter()
+        .for_each(|warning| draft.report(warning.clone()));
     draft.plan_tree(TreePlan::Replace);
     Ok(Rebased {
         is_finished: true,
-        moved,
+        moved: merged.moves,
+        report: merged.report,
         ..Rebased::default()
     })
 }
 
 impl Rebased {
-    fn with_files(
+    /// Once it is written.
+    fn completed(
         self,
+        workspace: &Workspace,
         Committed {
             written, removed, ..
         }: Committed,
-    ) -> Self {
-        Self {
+    ) -> Result<Self> {
+        if self.is_finished {
+            let setup = workspace.setup()?;
+            patched_crates::unused(setup.root(), &setup.settings)
+                .into_iter()
+                .for_each(|warning| workspace.feedback.report(warning));
+        }
+        Ok(Self {
             written,
             removed,
             ..self
-        }
+        })
     }
 }
 

@@ -15,7 +15,6 @@ use crate::snapshot::Snapshot;
 use crate::snapshot::lock::{Lock, LockedBaseline};
 use crate::snapshot::setup::Setup;
 use crate::sources;
-use crate::sources::spec::Source;
 use crate::sys::scan::{Entry, Listing, Role};
 use crate::workspace::draft::Draft;
 use crate::workspace::rebase_record::Shelf;
@@ -63,7 +62,7 @@ impl OldBaseline {
             for locked in &lock.baselines {
                 search.at_the_source(locked)?;
                 #[cfg(feature = "full")]
-                search.in_history(locked);
+                search.in_history(locked, &working.snapshot);
             }
         }
 
@@ -190,9 +189,9 @@ impl Search<'_> {
 
     /// The cache may still have the lock's source, or else that may be fetched again.
     fn at_the_source(&mut self, locked: &LockedBaseline) -> Result<()> {
-        let is_command = matches!(locked.source, Source::Command { .. });
-        // A command's inputs may have been overwritten, so its outputs are known only by what they hold.
-        for folder in if is_command {
+        let is_made = locked.source.is_made(&locked.steps);
+        // A program's inputs may have been overwritten, so its outputs are known only by what they hold.
+        for folder in if is_made {
             sources::cached_outputs(&self.setup.fetcher())
         } else {
             Vec::new()
@@ -204,8 +203,7 @@ impl Search<'_> {
         }
         match self
             .setup
-            .fetcher()
-            .fetch(&locked.source, locked.commit.as_deref())
+            .provide(&locked.source, &locked.steps, locked.commit.as_deref())
         {
             Ok(folder) => self.in_folder(locked, &folder)?,
             Err(failure) => self
@@ -217,19 +215,23 @@ impl Search<'_> {
 
     fn in_folder(&mut self, locked: &LockedBaseline, folder: &Path) -> Result<()> {
         if self.lacks_some_of(locked) {
-            self.take_from(&self.setup.list(
-                folder,
-                &locked.name,
-                Role::Baseline,
-                locked.mount.as_ref(),
-            )?);
+            let mount = locked.mount.as_ref();
+            let mut listing = self
+                .setup
+                .list(folder, &locked.name, Role::Baseline, mount)?;
+            // What the old rules removed is not asked for.
+            self.setup
+                .replace(&locked.steps.replace, mount, &mut listing)?;
+            self.take_from(&listing);
         }
         Ok(())
     }
 
     /// Looks through the commits of the repository that holds the baseline's folder, newest first.
     #[cfg(feature = "full")]
-    fn in_history(&mut self, locked: &LockedBaseline) {
+    fn in_history(&mut self, locked: &LockedBaseline, layers: &Snapshot) {
+        use std::collections::HashSet;
+
         let folder = locked
             .source
             .folder()
@@ -240,7 +242,16 @@ impl Search<'_> {
             return;
         };
         let mut wanted: Vec<TreePath> = locked.mounted_files().map(|(path, _)| path).collect();
-        let mut seen = std::collections::HashSet::new();
+        let rules = self
+            .setup
+            .compile(&locked.steps.replace)
+            .unwrap_or_default();
+        let filtered = crate::sys::git::filters::Filtered::new(&repository);
+        let (mut seen, mut tried) = (HashSet::new(), HashSet::new());
+        // A filter may download what it gives, so it is asked only for files that a merge needs.
+        let files = layers.layer_files.values().flatten();
+        let moved = files.filter_map(|file| file.entry.facts.source.as_ref());
+        let patched: HashSet<_> = layers.layer_files.keys().chain(moved).collect();
         for commit in repository.log() {
             wanted.retain(|path| self.missing.contains_key(path));
             if wanted.is_empty() {
@@ -249,12 +260,22 @@ impl Search<'_> {
             if let Ok(Some(tree)) = repository.folder(commit, &repository.subfolder)
                 && seen.insert(tree)
             {
-                wanted.iter().for_each(|path| {
-                    self.offer(
-                        path,
-                        repository.file(tree, path.below(locked.mount.as_ref())),
-                    )
-                });
+                for path in &wanted {
+                    let name = TreePath::known(path.below(locked.mount.as_ref()));
+                    let rule = self.setup.settings.text.rule(path);
+                    let Some(stored) = repository.file(tree, name.as_str()) else {
+                        continue;
+                    };
+                    let is_worth_asking = patched.contains(path)
+                        && tried.insert((path.clone(), stored.content.digest()));
+                    let checked_out = is_worth_asking
+                        .then(|| filtered.one(&repository.subfolder.join(name.as_str()), &stored))
+                        .flatten();
+                    for file in [stored].into_iter().chain(checked_out) {
+                        let file = crate::core::replace::replaced(&rules, &name, &file, rule).ok();
+                        self.offer(path, file.map(|(file, _)| file));
+                    }
+                }
             }
         }
     }

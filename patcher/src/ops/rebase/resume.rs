@@ -44,7 +44,7 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
     let (done, committed) = workspace.transact(intent(workspace, true)?, |draft| {
         let working = draft.working()?;
         let old = OldBaseline::find(draft, &old_lock(&working.snapshot)?)?;
-        let merged = Merged::work_out(draft, &old, record.target.as_ref())?;
+        let merged = Merged::work_out(draft, &old, record.target.as_ref(), record.method)?;
         let mut wanted = edits(&working, &merged, &record.before)?;
         let (edited, summaries) = (
             wanted.keys().cloned().collect::<Vec<_>>(),
@@ -98,10 +98,10 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
         Ok(Rebased {
             parked,
             saved,
-            ..finish(draft, merged.moves)?
+            ..finish(draft, merged)?
         })
     })?;
-    Ok(done.with_files(committed))
+    done.completed(workspace, committed)
 }
 
 /// What the user made of the tree that the rebase wrote. Against any other merge, that would undo someone's work.

@@ -1,5 +1,6 @@
 //! Stops a rebase at its conflicts. Only the tree changes, and the layers wait for `--continue`.
 
+use crate::core::merge::Method;
 use std::collections::BTreeSet;
 
 use super::Rebased;
@@ -69,6 +70,7 @@ pub fn stop(
         conflicts: merged.summaries(),
         before,
         created,
+        method: Method::default(),
     }
     .put(draft)?;
 
@@ -96,6 +98,7 @@ pub fn stop(
     Ok(Rebased {
         conflicts,
         moved: merged.moves,
+        report: merged.report,
         ..Rebased::default()
     })
 }

@@ -40,25 +40,27 @@ pub fn choose(settings: &Settings, name: Option<&str>) -> Result<usize> {
 
 /// Reads `--onto`, given in the folder `from`, for the settings' baseline `index`.
 pub fn open(draft: &mut Draft, index: usize, onto: &str, from: &Path) -> Result<Target> {
-    let (setup, snapshot) = (draft.setup()?, draft.snapshot()?);
+    let setup = draft.setup()?;
     let baseline = &setup.settings.baselines[index];
     let kind = match &baseline.source {
-        Source::Path(_) => {
+        Source::Path(folder) if baseline.steps.keep_the_layout() => {
             let mut new = scan_folder(&setup, baseline, onto, &real_path(&from.join(onto)))?;
             let mut removed = Vec::new();
-            for path in &snapshot.baseline_paths[index] {
+            for (path, old) in &files_in(&setup, baseline, folder)? {
                 match new.get(path).map(Entry::identity) {
                     None => removed.push(path.clone()),
-                    Some(identity) if identity == snapshot.baseline[path].identity() => {
-                        drop(new.remove(path))
-                    }
+                    Some(identity) if identity == old.identity() => drop(new.remove(path)),
                     Some(_) => {}
                 }
             }
             Shelf::New.put(draft, new)?;
             TargetKind::Folder { removed }
         }
-        Source::Git { location, .. } => TargetKind::Revision {
+        Source::Git { location, .. }
+        | Source::Fork {
+            location,
+            rev: Some(_),
+        } => TargetKind::Revision {
             rev: onto.to_owned(),
             commit: setup.fetcher().latest_commit(location, onto)?,
         },
@@ -75,13 +77,13 @@ pub fn open(draft: &mut Draft, index: usize, onto: &str, from: &Path) -> Result<
             })?;
             TargetKind::Crate(package)
         }
-        Source::Archive { .. } | Source::Command { .. } => {
+        Source::Path(_) | Source::Archive { .. } | Source::Command { .. } | Source::Fork { .. } => {
             let error = USAGE.error(format!(
                 "`--onto` cannot name a new release of `{}`",
                 baseline.name()
             ));
             return Err(error
-                .help("put it in `patcher.toml`, and run `patcher rebase` without `--onto`")
+                .help("put it in `patcher.toml`, or in the folder that is named there, and run `patcher rebase` without `--onto`")
                 .into());
         }
     };
@@ -99,14 +101,8 @@ pub fn apply(draft: &mut Draft, target: &Target) -> Result<()> {
         (TargetKind::Folder { removed }, Source::Path(folder)) => {
             return replace_files(draft, index, folder, removed);
         }
-        (TargetKind::Revision { rev, commit }, Source::Git { location, .. }) => {
-            draft.pin(
-                Source::Git {
-                    location: location.clone(),
-                    rev: rev.clone(),
-                },
-                commit.clone(),
-            );
+        (TargetKind::Revision { rev, commit }, source) if source.repository().is_some() => {
+            draft.pin(source.at(rev), commit.clone());
             ("rev", rev)
         }
         (TargetKind::Crate(package), Source::Crate { .. }) => ("crate", package),
@@ -136,22 +132,29 @@ fn replace_files(
     folder: &Folder,
     removed: &[TreePath],
 ) -> Result<()> {
-    let (snapshot, changed) = (draft.snapshot()?, Shelf::New.list(draft.files())?);
-    let mount = snapshot.settings.baselines[index].mount.as_ref();
+    let (setup, changed) = (draft.setup()?, Shelf::New.list(draft.files())?);
+    let baseline = &setup.settings.baselines[index];
+    let (mount, present) = (baseline.mount.as_ref(), files_in(&setup, baseline, folder)?);
     for path in removed.iter().chain(changed.keys()) {
         draft.put(Pending {
             folder: folder.to_string(),
             path: TreePath::known(path.below(mount)),
             role: Role::Baseline,
-            old: snapshot
-                .baseline
-                .get(path)
-                .filter(|_| snapshot.baseline_paths[index].binary_search(path).is_ok())
-                .map(Entry::identity),
+            old: present.get(path).map(Entry::identity),
             new: changed.get(path).cloned(),
         });
     }
     Ok(())
+}
+
+/// As they are in the user's folder, before `remove` and `replace`.
+fn files_in(setup: &Setup, baseline: &Baseline, folder: &Folder) -> Result<Listing> {
+    setup.list(
+        &setup.root().join(folder.as_str()),
+        folder.as_str(),
+        Role::Baseline,
+        baseline.mount.as_ref(),
+    )
 }
 
 fn scan_folder(setup: &Setup, baseline: &Baseline, name: &str, folder: &Path) -> Result<Listing> {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::changes::DiffLine;
+use super::sheet::Slot;
 use super::side::FileVersion;
 use crate::core::patch::Sign;
 use crate::core::weave::Lines;
@@ -12,7 +12,7 @@ use crate::snapshot::trace::nearest_change;
 
 /// A line of either version.
 pub struct Row<'a> {
-    pub line: DiffLine,
+    pub slot: Slot,
     /// `None` for a line that is the same, or that the baseline changed.
     pub author: Option<&'a str>,
 }
@@ -99,18 +99,6 @@ fn upstream_changes(old: &FileVersion, new: &FileVersion) -> [HashSet<Vec<u8>>; 
     texts
 }
 
-fn line(sign: Sign, old: Option<usize>, new: Option<usize>, text: &[u8]) -> DiffLine {
-    let content = text.strip_suffix(b"\n");
-    let text = String::from_utf8_lossy(content.unwrap_or(text)).into_owned();
-    DiffLine {
-        sign,
-        old: old.map(|index| index + 1),
-        new: new.map(|index| index + 1),
-        text,
-        no_newline: content.is_none(),
-    }
-}
-
 /// All lines of both versions, merged. Empty when they read the same, or one is not text.
 pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<Row<'a>> {
     let (old_body, new_body) = (old.body(), new.body());
@@ -124,7 +112,11 @@ pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<Row<'a>> {
     let (old_lines, new_lines) = (text::lines(&old_body), text::lines(&new_body));
     let [upstream_removed, upstream_added] = upstream_changes(old, new);
     let same = |(old, new): (usize, usize)| Row {
-        line: line(Sign::Context, Some(old), Some(new), new_lines[new]),
+        slot: Slot {
+            sign: Sign::Context,
+            old: Some(old),
+            new: Some(new),
+        },
         author: None,
     };
 
@@ -134,20 +126,28 @@ pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<Row<'a>> {
         let (removed_now, removed_before) =
             (after.removals(&change.new), before.removals(&change.old));
         let removed = change.old.clone().map(|at| {
-            let line = line(Sign::Removed, Some(at), None, old_lines[at]);
+            let slot = Slot {
+                sign: Sign::Removed,
+                old: Some(at),
+                new: None,
+            };
             (
                 Row {
-                    line,
+                    slot,
                     author: before.cause(at, &removed_now),
                 },
                 upstream_removed.contains(old_lines[at]),
             )
         });
         let added = change.new.clone().map(|at| {
-            let line = line(Sign::Added, None, Some(at), new_lines[at]);
+            let slot = Slot {
+                sign: Sign::Added,
+                old: None,
+                new: Some(at),
+            };
             (
                 Row {
-                    line,
+                    slot,
                     author: after.cause(at, &removed_before),
                 },
                 upstream_added.contains(new_lines[at]),

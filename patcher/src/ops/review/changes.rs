@@ -1,10 +1,13 @@
 //! What a review found. Every form of output reads these types, and `--json` is their shape.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::Serialize;
 
+use crate::core::code::{Language, SpanKind};
 use crate::core::diagnostic::count;
+use crate::core::file::Digest;
 use crate::core::patch::Sign;
 
 #[derive(Debug)]
@@ -15,7 +18,7 @@ pub struct Review {
     pub settings_changed: bool,
     /// Every patch of both sides applies.
     pub is_complete: bool,
-    /// Only those with a change, lowest first.
+    /// Only those with a change, or with one that the update meets; lowest first.
     pub layers: Vec<LayerChange>,
 }
 
@@ -35,10 +38,9 @@ pub struct BaselineChange {
     pub deleted: usize,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct LayerChange {
     pub name: String,
-    #[serde(rename = "mod")]
     pub is_mod: bool,
     pub files: Vec<ReviewedFile>,
 }
@@ -52,7 +54,7 @@ pub enum ChangeKind {
     Moved,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct ReviewedFile {
     /// In the tree; for a mod's own file, from the fork's folder.
     pub path: String,
@@ -67,13 +69,89 @@ pub struct ReviewedFile {
     pub removed: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hunks: Vec<DiffHunk>,
+    /// What the layer does to the file differs in the two trees. Otherwise it is here for its `places`.
+    #[serde(skip)]
+    pub is_changed: bool,
+    #[serde(skip)]
+    pub places: Vec<Place>,
+    /// The places show all that `hunks` do.
+    #[serde(skip)]
+    pub is_covered: bool,
+    /// Stands for both of its versions.
+    #[serde(skip)]
+    pub digest: Digest,
+    #[serde(skip)]
+    pub language: Option<Language>,
+    /// A page may hold all of it.
+    #[serde(skip)]
+    pub is_open: bool,
 }
 
-#[derive(Debug, Serialize)]
+/// Where an update of the baseline meets a layer's change.
+#[derive(Clone, Debug, Serialize)]
+pub struct Place {
+    pub outcome: Outcome,
+    /// The update, as it reaches the layer through those below.
+    pub upstream: Vec<DiffHunk>,
+    /// The layer's change on the old baseline.
+    pub before: Vec<DiffHunk>,
+    pub after: Vec<DiffHunk>,
+}
+
+/// What became of a change. The first most needs reading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    DiscardsUpstream,
+    DropsOwn,
+    Reworked,
+    New,
+    Obsolete,
+    Same,
+}
+
+impl Outcome {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::DiscardsUpstream => "discards a change of upstream's",
+            Self::DropsOwn => "drops lines of its own",
+            Self::Reworked => "reworked",
+            Self::New => "new with the update",
+            Self::Obsolete => "no longer needed",
+            Self::Same => "the same change, in changed code",
+        }
+    }
+
+    pub fn is_loss(self) -> bool {
+        self <= Self::DropsOwn
+    }
+}
+
+impl Place {
+    pub fn parts(&self) -> [(&'static str, &[DiffHunk]); 3] {
+        [
+            ("upstream", &self.upstream),
+            ("before", &self.before),
+            ("after", &self.after),
+        ]
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
 pub struct DiffHunk {
     /// What the markers of its changes say.
     pub reasons: Vec<String>,
     pub lines: Vec<DiffLine>,
+    /// For a page: what it lies in, and more context to show when that is asked for.
+    #[serde(skip)]
+    pub declarations: Vec<String>,
+    #[serde(skip)]
+    pub above: Vec<DiffLine>,
+    #[serde(skip)]
+    pub below: Vec<DiffLine>,
+    /// No line lies between that context and the previous hunk's.
+    #[serde(skip)]
+    pub is_joined: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -87,6 +165,12 @@ pub struct DiffLine {
     pub text: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_newline: bool,
+    /// In a [`Place`]: the new tree lacks what this line did.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lost: bool,
+    /// For a page: its comments, literals and tags.
+    #[serde(skip)]
+    pub spans: Vec<(Range<usize>, SpanKind)>,
 }
 
 fn sign_name<S: serde::Serializer>(sign: &Sign, serializer: S) -> Result<S::Ok, S::Error> {
@@ -99,18 +183,39 @@ fn sign_name<S: serde::Serializer>(sign: &Sign, serializer: S) -> Result<S::Ok, 
 
 impl Review {
     pub fn drop_source(&mut self) {
-        self.layers
-            .iter_mut()
-            .flat_map(|layer| &mut layer.files)
-            .for_each(|file| file.hunks.clear());
+        for file in self.layers.iter_mut().flat_map(|layer| &mut layer.files) {
+            file.hunks.clear();
+            for place in &mut file.places {
+                (place.upstream, place.before, place.after) = Default::default();
+            }
+        }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &ReviewedFile> {
+        self.layers.iter().flat_map(|layer| &layer.files)
+    }
+
+    fn places(&self) -> impl Iterator<Item = &Place> {
+        self.files().flat_map(|file| &file.places)
     }
 
     /// What a reader should know besides the layers' changes. None of it is users' text.
     pub fn remarks(&self) -> Vec<String> {
         let baseline = self.baseline.as_ref().map(|BaselineChange { modified, added, deleted }| {
             let modified = count(*modified, "file");
-            format!("The baseline changed ({modified} modified, {added} added, {deleted} deleted); that is not shown.")
+            let shown = match self.places().count() {
+ 0 => "That meets no layer's change, and is not shown".to_owned(),
+ places => format!("That is shown where it meets a layer's change, in {}", count(places, "place")),
+};
+format!("The baseline changed ({modified} modified, {added} added, {deleted} deleted). {shown}.")
         });
+        let losses = [Outcome::DiscardsUpstream, Outcome::DropsOwn]
+            .into_iter()
+            .filter_map(|loss| {
+                let places = self.places().filter(|place| place.outcome == loss).count();
+                (places > 0)
+                    .then(|| format!("In {}, a layer {}.", count(places, "place"), loss.words()))
+            });
         let others = [
             (
                 self.settings_changed,
@@ -123,6 +228,7 @@ impl Review {
         ];
         baseline
             .into_iter()
+            .chain(losses)
             .chain(
                 others
                     .iter()
@@ -136,14 +242,21 @@ impl Review {
         if self.layers.is_empty() {
             return "No layer's effect on the code changed.".to_owned();
         }
-        let files = || self.layers.iter().flat_map(|layer| &layer.files);
-        let paths: std::collections::BTreeSet<_> = files().map(|file| &file.path).collect();
-        let (added, removed) = files().fold((0, 0), |(added, removed), file| {
-            (added + file.added, removed + file.removed)
-        });
+        let (entries, added, removed) =
+            self.files()
+                .fold((0, 0, 0), |(entries, added, removed), file| {
+                    (entries + 1, added + file.added, removed + file.removed)
+                });
+        // A file is listed under each layer that changes it.
+        let paths: std::collections::BTreeSet<_> = self.files().map(|file| &file.path).collect();
+        let distinct = if paths.len() < entries {
+            format!(" ({})", count(paths.len(), "distinct path"))
+        } else {
+            String::new()
+        };
         format!(
-            "{} in {}, +{added} -{removed}",
-            count(paths.len(), "file"),
+            "{} in {}{distinct}, +{added} -{removed}",
+            count(entries, "file"),
             count(self.layers.len(), "layer")
         )
     }
@@ -177,17 +290,30 @@ impl ChangeKind {
 }
 
 impl ReviewedFile {
+    /// Those that say more than its places.
+    pub fn own_hunks(&self) -> &[DiffHunk] {
+        if self.is_covered { &[] } else { &self.hunks }
+    }
+
+    /// That of the place which most needs reading.
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.places.iter().map(|place| place.outcome).min()
+    }
+
     /// Such as `added, binary`. It leaves out where a moved file came from.
     pub fn description(&self) -> String {
-        let is_restyled = self.kind == ChangeKind::Modified
+        let is_restyled = self.is_changed
+            && self.kind == ChangeKind::Modified
             && !self.binary
             && self.mode.is_none()
             && self.added + self.removed == 0;
         let words = [
-            Some(self.kind.name()),
+            (self.kind != ChangeKind::Modified || self.places.is_empty())
+                .then_some(self.kind.name()),
             self.binary.then_some("binary"),
             self.mode,
             is_restyled.then_some("line ends or encoding"),
+            self.outcome().map(Outcome::words),
         ];
         words.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }

@@ -1,28 +1,22 @@
-//! Pairs the files of two trees, and says which layer added, deleted, moved or changed each.
+//! Pairs the files of two trees, and gathers their changes by layer.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::changes::{ChangeKind, LayerChange, ReviewedFile};
+use super::Extent;
+use super::changes::{LayerChange, ReviewedFile};
+use super::shares::Comparison;
 use super::side::{FileVersion, FileVersions, ReviewSide};
-use super::{authors, hunks};
 use crate::core::diagnostic::Result;
-use crate::core::file::Mode;
 use crate::core::likeness;
 use crate::core::likeness::FileList;
-use crate::core::patch::Sign;
 use crate::core::path::TreePath;
-use crate::core::stack::LayerSet;
-use crate::core::weave::Event;
-
-/// One side, with the layers that are applied.
-type Tree<'a> = (&'a ReviewSide, LayerSet);
 
 /// At least one of the two is there.
 type Pair<'a> = (Option<FileVersion<'a>>, Option<FileVersion<'a>>);
 
-pub fn compare(old: &ReviewSide, new: &ReviewSide) -> Result<Vec<LayerChange>> {
+pub fn compare(old: &ReviewSide, new: &ReviewSide, extent: Extent) -> Result<Vec<LayerChange>> {
     let mut layers: Vec<LayerChange> = Vec::new();
     for stack in [new, old].map(|side| &side.woven.rules().stack) {
         for layer in stack.ids().map(|id| &stack[id]) {
@@ -42,14 +36,14 @@ pub fn compare(old: &ReviewSide, new: &ReviewSide) -> Result<Vec<LayerChange>> {
 
     let paths = &old.woven.patched_paths() | &new.woven.patched_paths();
     let trees = [old, new].map(|side| (side, side.woven.layers()));
-    let mut by_layer = changes(
-        &trees,
-        trees[0].0.versions(&paths, &trees[0].1)?,
+    let (before, after) = (
+        old.versions(&paths, &trees[0].1)?,
         new.versions(&paths, &trees[1].1)?,
     );
+    let mut by_layer = changes(&Comparison { trees, extent }, before, after);
     for layer in &mut layers {
         layer.files = if layer.is_mod {
-            of_mod(old, new, &layer.name)?
+            of_mod(old, new, &layer.name, extent)?
         } else {
             by_layer.remove(&*layer.name).unwrap_or_default()
         };
@@ -60,7 +54,12 @@ pub fn compare(old: &ReviewSide, new: &ReviewSide) -> Result<Vec<LayerChange>> {
 }
 
 /// A mod is seen as it is written: on the fork and its own dependencies, enabled or not.
-fn of_mod(old: &ReviewSide, new: &ReviewSide, name: &str) -> Result<Vec<ReviewedFile>> {
+fn of_mod(
+    old: &ReviewSide,
+    new: &ReviewSide,
+    name: &str,
+    extent: Extent,
+) -> Result<Vec<ReviewedFile>> {
     let touched = [old, new]
         .into_iter()
         .filter_map(|side| Some(side.paths_touched_by(side.find_mod(name)?)));
@@ -85,22 +84,25 @@ fn of_mod(old: &ReviewSide, new: &ReviewSide, name: &str) -> Result<Vec<Reviewed
         );
         Result::Ok(versions)
     });
-    Ok(changes(&trees, before?, after?)
+    Ok(changes(&Comparison { trees, extent }, before?, after?)
         .remove(name)
         .unwrap_or_default())
 }
 
 fn changes<'a>(
-    trees: &[Tree<'a>; 2],
+    comparison: &Comparison<'a>,
     old: FileVersions<'a>,
     new: FileVersions<'a>,
 ) -> BTreeMap<&'a str, Vec<ReviewedFile>> {
-    let found: Vec<_> = pairs(trees[1].0, old, new)
+    let found: Vec<_> = pairs(comparison.trees[1].0, old, new)
         .into_par_iter()
-        .flat_map_iter(|pair| of_pair(trees, pair))
+        .flat_map_iter(|(old, new)| comparison.of_pair(old, new))
         .collect();
     let mut by_layer: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (layer, file) in found {
+    for (layer, file) in found
+        .into_iter()
+        .chain(comparison.updates_of_deleted_files())
+    {
         by_layer.entry(layer).or_default().push(file);
     }
     by_layer
@@ -139,7 +141,12 @@ fn pairs<'a>(
             .iter()
             .map(|path| (old.remove(path), new.remove(path))),
     );
-    let moves = likeness::find_moves(&files_of(&old), &files_of(&new), &side.woven.rules().text);
+    let moves = likeness::find_moves(
+        &files_of(&old),
+        &files_of(&new),
+        &side.woven.rules().text,
+        &likeness::Measure::default(),
+    );
     pairs.extend(
         moves
             .iter()
@@ -155,143 +162,4 @@ fn files_of<'v>(versions: &'v FileVersions) -> FileList<'v> {
         .iter()
         .filter_map(|(path, version)| Some((path, version.weave.file_in(&version.shown).ok()?)))
         .collect()
-}
-
-fn mode_name(mode: Mode) -> &'static str {
-    match mode {
-        Mode::Regular => "regular",
-        Mode::Executable => "executable",
-        Mode::Link => "link",
-    }
-}
-
-/// One file's changes, by the names of the layers behind them.
-struct Shares<'a> {
-    path: String,
-    binary: bool,
-    by_layer: BTreeMap<&'a str, ReviewedFile>,
-}
-
-impl<'a> Shares<'a> {
-    fn new(version: &FileVersion) -> Self {
-        Self {
-            path: version.path().to_string(),
-            binary: version.weave.text().is_none(),
-            by_layer: BTreeMap::new(),
-        }
-    }
-
-    fn of(&mut self, layer: &'a str) -> &mut ReviewedFile {
-        self.by_layer.entry(layer).or_insert_with(|| ReviewedFile {
-            path: self.path.clone(),
-            kind: ChangeKind::Modified,
-            from: None,
-            binary: self.binary,
-            mode: None,
-            added: 0,
-            removed: 0,
-            hunks: Vec::new(),
-        })
-    }
-
-    fn add_lines(&mut self, rows: &[authors::Row<'a>], new: Option<&FileVersion>) {
-        let reasons = hunks::Reasons::of(new.filter(|_| !rows.is_empty()));
-        for layer in rows
-            .iter()
-            .filter_map(|row| row.author)
-            .collect::<BTreeSet<_>>()
-        {
-            let count = |sign| {
-                rows.iter()
-                    .filter(|row| row.author == Some(layer) && row.line.sign == sign)
-                    .count()
-            };
-            let file = self.of(layer);
-            (file.added, file.removed) = (count(Sign::Added), count(Sign::Removed));
-            file.hunks = hunks::of_layer(rows, layer, &reasons);
-        }
-    }
-
-    /// What happened to a file that both trees have.
-    fn compare(&mut self, old: &FileVersion<'a>, new: &FileVersion<'a>) {
-        let doer = |is_wanted: fn(&Event) -> bool| {
-            new.last_to(is_wanted)
-                .or(old.last_to(is_wanted))
-                .or(new.creator())
-                .or(old.creator())
-        };
-        if let Some(layer) =
-            doer(|event| matches!(event, Event::Rename(_))).filter(|_| old.path() != new.path())
-        {
-            let file = self.of(layer);
-            (file.kind, file.from) = (ChangeKind::Moved, Some(old.path().to_string()));
-        }
-        let mode = new.weave.mode_in(&new.shown);
-        if let Some(layer) = doer(|event| matches!(event, Event::SetMode(_)))
-            .filter(|_| mode != old.weave.mode_in(&old.shown))
-        {
-            self.of(layer).mode = Some(mode_name(mode));
-        }
-        self.binary |= old.weave.text().is_none();
-        let rows = if self.binary {
-            Vec::new()
-        } else {
-            authors::rows(old, new)
-        };
-        let content = |version: &FileVersion| {
-            version
-                .weave
-                .file_in(&version.shown)
-                .ok()
-                .map(|file| file.content)
-        };
-        if let Some(layer) =
-            doer(|_| false).filter(|_| rows.is_empty() && content(old) != content(new))
-        {
-            self.of(layer);
-        }
-        self.add_lines(&rows, Some(new));
-    }
-}
-
-fn of_pair<'a>(
-    [before, after]: &[Tree<'a>; 2],
-    (old, new): Pair<'a>,
-) -> BTreeMap<&'a str, ReviewedFile> {
-    let Some(mut shares) = new.as_ref().or(old.as_ref()).map(Shares::new) else {
-        return BTreeMap::new();
-    };
-    match (&old, &new) {
-        (Some(old), Some(new)) => shares.compare(old, new),
-        (None, Some(new)) => match before.0.deleter_of(new, &before.1).or(new.creator()) {
-            Some(layer) => {
-                let (file, mode) = (shares.of(layer), new.weave.mode_in(&new.shown));
-                (file.kind, file.mode) = (
-                    ChangeKind::Added,
-                    (mode != Mode::Regular).then(|| mode_name(mode)),
-                );
-                shares.add_lines(&authors::rows(&new.pristine(), new), Some(new));
-            }
-            // The baseline added it, so only what the layers do to it is shown.
-            None => shares.compare(&new.pristine(), new),
-        },
-        (Some(old), None) => match after.0.deleter_of(old, &after.1).or(old.creator()) {
-            Some(layer) => {
-                if old.creator().is_some() {
-                    let mut rows = authors::rows(old, &old.pristine());
-                    rows.iter_mut().for_each(|row| row.author = Some(layer));
-                    shares.add_lines(&rows, None);
-                }
-                // Vanilla text is counted, not shown.
-                let file = shares.of(layer);
-                (file.kind, file.removed) = (
-                    ChangeKind::Deleted,
-                    crate::core::text::lines(&old.body()).len(),
-                );
-            }
-            None => shares.compare(old, &old.pristine()),
-        },
-        (None, None) => {}
-    }
-    shares.by_layer
 }

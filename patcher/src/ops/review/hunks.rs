@@ -2,33 +2,30 @@
 
 use super::authors::Row;
 use super::changes::{DiffHunk, DiffLine};
+use super::sheet::{Quoted, Sheet, Slot};
 use super::side::FileVersion;
 use crate::core::markers::{Marker, MarkerKind, Markers};
 use crate::core::patch::Sign;
 
-const CONTEXT: usize = 3;
-
 /// The markers of a file's new version.
-#[derive(Default)]
 pub struct Reasons {
     markers: Markers,
     body: Vec<u8>,
 }
 
 impl Reasons {
-    pub fn of(version: Option<&FileVersion>) -> Self {
-        let scanned = version.and_then(|version| {
-            let (rules, body) = (version.side.woven.rules().markers.as_ref()?, version.body());
-            Some(Self {
-                markers: rules.scan(version.path(), &body),
-                body,
-            })
-        });
-        scanned.unwrap_or_default()
+    pub fn of(version: &FileVersion) -> Self {
+        let (rules, body) = (version.side.woven.rules().markers.as_ref(), version.body());
+        Self {
+            markers: rules
+                .map(|rules| rules.scan(version.path(), &body))
+                .unwrap_or_default(),
+            body,
+        }
     }
 
     /// Those given on the added lines, or by the blocks that they lie in.
-    fn given_for(&self, lines: &[DiffLine]) -> Vec<String> {
+    pub fn given_for(&self, lines: &[DiffLine]) -> Vec<String> {
         let added = lines
             .iter()
             .filter(|line| line.sign == Sign::Added)
@@ -64,33 +61,32 @@ impl Reasons {
 }
 
 /// What others changed is context here, as the new tree has it.
-pub fn of_layer(rows: &[Row], layer: &str, reasons: &Reasons) -> Vec<DiffHunk> {
-    let is_ours = |row: &Row| row.author == Some(layer);
-    let seen: Vec<&Row> = rows
-        .iter()
-        .filter(|row| is_ours(row) || row.line.sign != Sign::Removed)
+pub fn of_layer(
+    rows: &[Row],
+    layer: &str,
+    [old, new]: &[Quoted; 2],
+    reasons: &Reasons,
+    reach: usize,
+) -> Vec<DiffHunk> {
+    let slots = rows.iter().filter_map(|row| match row.slot.sign {
+        _ if row.author == Some(layer) => Some(row.slot),
+        Sign::Removed => None,
+        _ => Some(Slot {
+            sign: Sign::Context,
+            ..row.slot
+        }),
+    });
+    let sheet = Sheet {
+        old,
+        new,
+        slots: slots.collect(),
+    };
+    let changed: Vec<_> = (0..sheet.slots.len())
+        .filter(|&at| sheet.slots[at].sign != Sign::Context)
         .collect();
-    let changed: Vec<usize> = (0..seen.len())
-        .filter(|&index| is_ours(seen[index]))
-        .collect();
-    let hunks = changed
-        .chunk_by(|above, below| below - above <= 2 * CONTEXT + 1)
-        .map(|group| {
-            let shown = &seen[group[0].saturating_sub(CONTEXT)
-                ..seen.len().min(group[group.len() - 1] + CONTEXT + 1)];
-            let lines = shown.iter().map(|row| DiffLine {
-                sign: if is_ours(row) {
-                    row.line.sign
-                } else {
-                    Sign::Context
-                },
-                ..row.line.clone()
-            });
-            let lines: Vec<DiffLine> = lines.collect();
-            DiffHunk {
-                reasons: reasons.given_for(&lines),
-                lines,
-            }
-        });
-    hunks.collect()
+    let mut hunks = sheet.hunks(&changed, reach);
+    hunks
+        .iter_mut()
+        .for_each(|hunk| hunk.reasons = reasons.given_for(&hunk.lines));
+    hunks
 }

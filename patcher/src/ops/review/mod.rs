@@ -2,12 +2,17 @@
 //!
 //! The two finished trees are compared, and each difference is given to the layer behind it. So
 //! whatever changes a patch and not its result, such as a shifted hunk, shows as nothing.
+//! Where the baseline changed too, `update` sets each layer's change before beside the one after.
 
 mod authors;
 pub mod changes;
 mod files;
 mod hunks;
+mod losses;
+mod shares;
+mod sheet;
 mod side;
+mod update;
 
 use self::changes::{BaselineChange, Review};
 use self::side::ReviewSide;
@@ -15,8 +20,18 @@ use crate::core::diagnostic::{Result, Severity, USAGE};
 use crate::snapshot::setup::Setup;
 use crate::sys::git::repository::Repository;
 
+/// How much of each file a review gathers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Hunks,
+    /// Also what a page needs: colours, and as much context as may be published.
+    Page,
+    /// The same with all context, also of a closed baseline.
+    WholeFiles,
+}
+
 /// `old` may be `A...B` or `A..B`. Without `new`, the working copy's layers are the new side.
-pub fn review(working: &Setup, old: &str, new: Option<&str>) -> Result<Review> {
+pub fn review(working: &Setup, old: &str, new: Option<&str>, extent: Extent) -> Result<Review> {
     let repository = Repository::of(working.root())?;
 
     let (old, new) = match (
@@ -68,7 +83,7 @@ pub fn review(working: &Setup, old: &str, new: Option<&str>) -> Result<Review> {
         }
     }
     Ok(Review {
-        layers: files::compare(&old, &new)?,
+        layers: files::compare(&old, &new, extent)?,
         baseline: baseline_change(&old, &new),
         settings_changed: old.settings != new.settings,
         is_complete: old.problems.is_empty() && new.problems.is_empty(),

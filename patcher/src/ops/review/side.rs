@@ -57,7 +57,7 @@ impl ReviewSide {
         name: &str,
         commit: Commit,
     ) -> Result<Self> {
-        let export = Export::of(repository, commit, working.files.store)?;
+        let export = Export::of(repository, commit, &working.files)?;
         let revision = Revision {
             name: name.to_owned(),
             commit: Some(commit.id()),

@@ -1,111 +1,78 @@
 //! Builds, tests and starts the fork in a scratch copy: once for each stage.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::checklist::{Check, Report};
-use super::compiler::{
-    Remark, {self},
-};
+use super::listener::{self, Listener};
+use super::remark::Remark;
 use super::run::{CheckPlan, Run};
+use super::warnings::{BaselineWarnings, Heard, Ledger};
 use crate::core::diagnostic::{Code, Result, list_some};
-use crate::core::folder::Folder;
 use crate::core::path::TreePath;
 use crate::core::stack::{LayerSet, Selection};
 use crate::snapshot::files::Files;
-use crate::snapshot::settings::Settings;
 use crate::snapshot::setup::Setup;
 use crate::snapshot::stages::{Stage, StageKind};
 use crate::snapshot::woven::Woven;
 use crate::sys::Store;
-use crate::sys::build_copy::{
-    BuildCopy, BuildFolder, CopyContents, Keep, {self},
-};
+use crate::sys::build_copy::{BuildCopy, CopyContents};
 use crate::sys::feedback::Feedback;
 use crate::sys::process::Step;
+use crate::workspace::build::scratch_fork::{Products, ScratchFork};
 use crate::workspace::build::{BUILD_FAILED, link};
+use crate::workspace::patched_crates;
 
 const TESTS_FAILED: Code = Code::problem("tests-failed");
 
 pub struct Builds<'a> {
     woven: &'a Woven,
     feedback: &'a Feedback,
-    /// With the tree and the checks' folder where a scratch copy has them.
-    settings: Settings,
-    tree: TreePath,
-
-    /// The folder that is copied.
-    root: PathBuf,
-    /// Its tree, which is never read.
-    real_tree: PathBuf,
-    /// The working copy's `.patcher`.
-    store: PathBuf,
+    fork: ScratchFork,
 }
 
 impl<'a> Builds<'a> {
     pub fn new(setup: &Setup, woven: &'a Woven, feedback: &'a Feedback) -> Result<Self> {
-        let mut settings = Settings::clone(&setup.settings);
-        let real_tree = settings.tree.resolve(setup.root());
-        // A tree that lies outside the fork's folder moves into the copy.
-        let tree =
-            TreePath::parse(settings.tree.as_str()).or_else(|_| TreePath::parse("outside-tree"));
-        let tree = tree.expect("the second name is a plain one");
-        settings.tree = Folder::new(tree.as_str());
-        if let Some(dir) = &mut settings.checks.dir {
-            let real = dir.resolve(setup.root());
-            let in_tree = real
-                .strip_prefix(&real_tree)
-                .map(|rest| Path::new(tree.as_str()).join(rest));
-            let inside = in_tree.or_else(|_| real.strip_prefix(setup.root()).map(Path::to_owned)).map_err(|_| {
-                let message =
-                    format!("the checks run in `{dir}`, which is outside the fork and so not in its scratch copy");
-                setup.settings.document.error_near("dir", message).help("name the tree, or a folder in the fork's own")
-            })?;
-            *dir = Folder::new(&inside.to_string_lossy());
-        }
         Ok(Self {
             woven,
             feedback,
-            settings,
-            tree,
-
-            root: setup.root().to_owned(),
-            real_tree,
-            store: setup.files.store.folder.clone(),
+            fork: ScratchFork::new(setup)?,
         })
     }
 
-    pub fn run(&self, stages: &[Stage], report: &mut Report) -> Result<()> {
+    pub fn run(&self, stages: &'a [Stage], report: &mut Report) -> Result<()> {
         report.skip_builds("not set under [checks]");
         if !self.has_anything_to_run(stages) {
             return Ok(());
         }
-        let place = BuildFolder::take(&self.store, self.feedback)?;
-        let mut beside = build_copy::read_layout(
-            &self.root,
-            &self.settings.ignore,
-            &[self.real_tree.clone(), place.folder.clone()],
-        )?;
-        beside.retain(|path, _| {
-            let (path, tree) = (Path::new(path.as_str()), Path::new(self.tree.as_str()));
-            !path.starts_with(tree) && !tree.starts_with(path)
-        });
-
-        let mut warnings = Vec::new();
-        let mut is_fork_broken = false;
-        for stage in stages {
-            // A mod cannot be judged on a fork that does not build.
-            if stage.kind == StageKind::Mods && is_fork_broken {
-                break;
-            }
-            let (does_build, remarks) = self.check(stage, &place.copy("fork"), &beside, report)?;
-            is_fork_broken |= stage.kind == StageKind::Fork && !does_build;
-            warnings.push((stage, remarks));
+        let (place, beside) = self.fork.take_place(self.feedback)?;
+        let scratch = place.copy("fork");
+        let kept = Ledger::of(&scratch, &self.woven.snapshot)?;
+        let products = if kept.is_some() {
+            Products::Reuse
+        } else {
+            Products::Discard
+        };
+        let mut ledger = kept.unwrap_or_else(|| Ledger::new(&self.woven.snapshot));
+        ledger.provoke(&scratch)?;
+        let before = report.clone();
+        let mut heard = self.check_all(stages, products, &scratch, &beside, report)?;
+        if heard.has_passed && !ledger.is_met_by(&heard) {
+            self.feedback.notice("A new warning of the last run was not repeated; building afresh, to be sure that it is gone");
+            *report = before;
+            heard = self.check_all(stages, Products::Discard, &scratch, &beside, report)?;
         }
-        if warnings.iter().any(|(_, remarks)| !remarks.is_empty()) {
-            self.compare_warnings(warnings, &place.copy("baseline"), &beside, report)?;
+        let hidden = ledger.hidden_from(&heard);
+        if !hidden.is_empty() {
+            report.record(Check::Warnings, hidden);
         }
+        // What is remembered of the baseline may excuse a warning, but only a build may call one new.
+        if !heard.beyond(&ledger.baseline).is_empty() {
+            ledger.baseline =
+                self.baseline_warnings(heard.has_any_of_tests(), &place.copy("baseline"), &beside)?;
+        }
+        heard.report(&ledger.baseline, report);
+        ledger.save(&heard, &self.fork.tree, &scratch)?;
         if report.built.len() > 1 {
             report.describe(Check::Build, list_some(&report.built));
         } else if report.has_run(Check::Build) {
@@ -114,13 +81,59 @@ impl<'a> Builds<'a> {
         Ok(())
     }
 
+    fn check_all(
+        &self,
+        stages: &'a [Stage],
+        mut products: Products,
+        scratch: &BuildCopy,
+        beside: &CopyContents,
+        report: &mut Report,
+    ) -> Result<Heard<'a>> {
+        let mut heard = Heard::new(self.woven);
+        let (mut is_fork_broken, mut blamed) = (false, None);
+        for stage in stages {
+            // A mod cannot be judged on a fork that does not build.
+            if stage.kind == StageKind::Mods && is_fork_broken {
+                break;
+            }
+            // Nor a layer on one that fails.
+            if stage.kind == StageKind::Layer && blamed.is_some() {
+                continue;
+            }
+            let known = blamed.filter(|_| stage.kind == StageKind::Fork);
+            let prepared = self.prepare(stage, scratch, beside, products);
+            let (failed, remarks) = match prepared {
+                // A mod that cannot be linked is no reason to leave the others unchecked.
+                Err(failure) if failure.is_the_forks() => {
+                    report.record(Check::Build, failure.0);
+                    (Some(Check::Build), Vec::new())
+                }
+                prepared => {
+                    products = Products::Reuse;
+                    let prepared = prepared?;
+                    heard.builds(&prepared.0);
+                    self.check(stage, known, scratch, prepared, report)?
+                }
+            };
+            blamed = blamed.or(failed.filter(|_| stage.kind == StageKind::Layer));
+            is_fork_broken |= stage.kind == StageKind::Fork && failed == Some(Check::Build);
+            heard.has_passed &= failed.is_none();
+            heard.add(stage, remarks);
+        }
+        Ok(heard)
+    }
+
     fn has_anything_to_run(&self, stages: &[Stage]) -> bool {
-        let checks = &self.settings.checks;
+        let checks = &self.fork.settings.checks;
         let manifest = |path: &TreePath| path.file_name() == "Cargo.toml";
         let snapshot = &self.woven.snapshot;
-        let folder = self
-            .root
-            .join(checks.dir.as_ref().unwrap_or(&self.settings.tree).as_str());
+        let folder = self.fork.root.join(
+            checks
+                .dir
+                .as_ref()
+                .unwrap_or(&self.fork.settings.tree)
+                .as_str(),
+        );
         checks.smoke.is_some()
             || checks.build(&folder).or(checks.test(&folder)).is_some()
             || snapshot
@@ -137,30 +150,19 @@ impl<'a> Builds<'a> {
         stage: &Stage,
         scratch: &BuildCopy,
         beside: &CopyContents,
+        products: Products,
     ) -> Result<(CopyContents, CheckPlan)> {
-        let mut layout = beside.clone();
-        for (path, entry) in self.woven.unpatched() {
-            layout.insert(self.tree.join(path), entry.unread()?);
-        }
-        layout.extend(
-            self.woven
-                .patched(&stage.shown)?
-                .into_iter()
-                .map(|(path, file)| (self.tree.join(&path), file)),
+        let layout = self
+            .fork
+            .fill(scratch, beside, self.woven, &stage.shown, products)?;
+        let checks = &self.fork.settings.checks;
+        let folder = scratch.root.join(
+            checks
+                .dir
+                .as_ref()
+                .unwrap_or(&self.fork.settings.tree)
+                .as_str(),
         );
-        let Settings { checks, ignore, .. } = &self.settings;
-        scratch.fill(
-            &layout,
-            &Keep {
-                tree: &self.tree,
-                always: &checks.cache,
-                if_unchanged: ignore,
-            },
-        )?;
-
-        let folder = scratch
-            .root
-            .join(checks.dir.as_ref().unwrap_or(&self.settings.tree).as_str());
         let step = |words| Step {
             folder: folder.clone(),
             words,
@@ -184,7 +186,7 @@ impl<'a> Builds<'a> {
         let store = Store::open(&scratch.root, self.feedback)?;
         let copy = Setup {
             files: Files::new(&store, self.feedback),
-            settings: Arc::new(self.settings.clone()),
+            settings: Arc::new(self.fork.settings.clone()),
         };
         let Some(linked) = link::build_plan(&copy, &stage.selection)? else {
             return Ok(());
@@ -209,29 +211,23 @@ impl<'a> Builds<'a> {
         Ok(())
     }
 
-    /// Says whether the stage builds, and gives its warnings.
+    /// Gives the first check that the stage fails, and its warnings. A lower layer has been blamed for failing `known`.
     fn check(
         &self,
         stage: &Stage,
+        known: Option<Check>,
         scratch: &BuildCopy,
-        beside: &CopyContents,
+        (layout, plan): (CopyContents, CheckPlan),
         report: &mut Report,
-    ) -> Result<(bool, Vec<Remark>)> {
-        let (layout, plan) = match self.prepare(stage, scratch, beside) {
-            // A mod that cannot be linked is no reason to leave the others unchecked.
-            Err(failure) if failure.is_the_forks() => {
-                report.record(Check::Build, failure.0);
-                return Ok((false, Vec::new()));
-            }
-            prepared => prepared?,
-        };
-        let mut run = Run::new(
-            &plan,
-            &stage.label,
-            &scratch.root,
-            &self.tree,
-            self.feedback,
-        );
+    ) -> Result<(Option<Check>, Vec<Remark>)> {
+        if stage.kind == StageKind::Fork && plan.build.is_some() {
+            report.record(
+                Check::Build,
+                patched_crates::unused(&scratch.root, &self.fork.settings),
+            );
+        }
+        let listener = Listener::new(&scratch.root, &self.fork.tree, &layout);
+        let mut run = Run::new(&plan, &stage.label, listener, self.feedback);
         let mut outcomes = Vec::new();
         if let Some(step) = &plan.build {
             report.built.push(stage.label.clone());
@@ -256,7 +252,11 @@ impl<'a> Builds<'a> {
             outcomes.push((Check::Smoke, run.smoke(step, smoke)?));
             report.describe(Check::Smoke, format!("it printed `{}`", smoke.ready));
         }
-        if outcomes.iter().all(|(_, failure)| failure.is_none()) {
+        let failed = outcomes
+            .iter()
+            .find(|(_, failure)| failure.is_some())
+            .map(|(check, _)| *check);
+        if failed.is_none() {
             scratch.mark_passed(&layout)?;
         }
 
@@ -276,7 +276,19 @@ impl<'a> Builds<'a> {
             } else {
                 Vec::new()
             };
-            report.record(check, causes.into_iter().chain(failure));
+            let unchecked = "the layers above it were not checked one by one";
+            let failure = failure.map(|failure| {
+                if stage.kind == StageKind::Layer {
+                    failure.note(unchecked)
+                } else {
+                    failure
+                }
+            });
+            if Some(check) == known && failure.is_some() {
+                report.annotate(check, "the whole fork fails this check too");
+            } else {
+                report.record(check, causes.into_iter().chain(failure));
+            }
             if check != Check::Smoke {
                 report.describe(check, "");
             }
@@ -298,49 +310,36 @@ impl<'a> Builds<'a> {
             report.record(Check::Warnings, []);
             report.describe(Check::Warnings, "");
         }
-        Ok((does_build, warnings))
+        Ok((failed, warnings))
     }
 
-    /// Builds the baseline, in a copy of its own so that neither spoils the other's cache.
-    fn compare_warnings(
+    /// Builds the baseline afresh, in a copy of its own so that neither spoils the other's cache.
+    fn baseline_warnings(
         &self,
-        warnings: Vec<(&Stage, Vec<Remark>)>,
+        with_tests: bool,
         scratch: &BuildCopy,
         beside: &CopyContents,
-        report: &mut Report,
-    ) -> Result<()> {
-        let (label, shown) = (
-            "the baseline, for its warnings".to_owned(),
-            LayerSet::default(),
-        );
+    ) -> Result<BaselineWarnings> {
         let baseline = Stage {
-            label,
+            label: "the baseline, for its warnings".to_owned(),
             kind: StageKind::Baseline,
             selection: Selection::default(),
-            shown,
+            shown: LayerSet::default(),
         };
-        let (layout, plan) = self.prepare(&baseline, scratch, beside)?;
-        let mut run = Run::new(
-            &plan,
-            &baseline.label,
-            &scratch.root,
-            &self.tree,
-            self.feedback,
-        );
+        let (layout, plan) = self.prepare(&baseline, scratch, beside, Products::Discard)?;
+        let listener = Listener::new(&scratch.root, &self.fork.tree, &layout);
+        let mut run = Run::new(&plan, &baseline.label, listener, self.feedback);
         let mut is_broken = false;
         if let Some(step) = &plan.build {
             is_broken |= run.command("Building", step, BUILD_FAILED, "")?.is_some();
         }
-        let tests_warn = warnings
-            .iter()
-            .flat_map(|(_, remarks)| remarks)
-            .any(|remark| remark.is_of_tests);
+        run.listener.is_testing = true;
         for step in plan
             .tests
             .iter()
             .cloned()
             .map(without_running)
-            .filter(|_| tests_warn)
+            .filter(|_| with_tests)
         {
             is_broken |= run
                 .command("Building the tests of", &step, BUILD_FAILED, "")?
@@ -349,49 +348,20 @@ impl<'a> Builds<'a> {
         if !is_broken {
             scratch.mark_passed(&layout)?;
         }
-        let mut known = HashMap::new();
-        for remark in run.listener.finish() {
-            *known
-                .entry(remark.identity(self.woven, &baseline.shown))
-                .or_insert(0) += 1;
-        }
-        report.describe(
-            Check::Warnings,
-            format!("the baseline has {}", known.values().sum::<usize>()),
-        );
-
-        for (stage, mut remarks) in warnings {
-            let mut excuses = known.clone();
-            // Of several alike, the ones on the baseline's own lines are the old ones.
-            remarks
-                .sort_by_cached_key(|remark| remark.is_on_a_layers_line(self.woven, &stage.shown));
-            remarks.retain(|remark| {
-                match excuses.get_mut(&remark.identity(self.woven, &stage.shown)) {
-                    Some(left @ 1..) => {
-                        *left -= 1;
-                        false
-                    }
-                    _ => true,
-                }
-            });
-            let diagnostics = remarks.iter().map(|remark| {
-                let mut diagnostic = remark.diagnostic(self.woven, &stage.shown);
-                diagnostic.notes.extend(
-                    (report.built.len() > 1).then(|| format!("first seen with {}", stage.label)),
-                );
-                let doubt = "the baseline fails its own checks, so it may have this warning too";
-                diagnostic.notes.extend(is_broken.then(|| doubt.to_owned()));
-                diagnostic
-            });
-            report.record(Check::Warnings, diagnostics.collect::<Vec<_>>());
-        }
-        Ok(())
+        let remarks = run.listener.finish();
+        let warnings = remarks.iter().filter(|remark| !remark.is_error);
+        Ok(BaselineWarnings {
+            all: warnings
+                .map(|remark| remark.identity(self.woven, &baseline.shown))
+                .collect(),
+            is_broken,
+        })
     }
 }
 
 /// The test command, made to only compile if it is Cargo's.
 fn without_running(Step { folder, mut words }: Step) -> Step {
-    if compiler::ask_for_json(&mut words)
+    if listener::ask_for_json(&mut words)
         && !words
             .iter()
             .any(|word| word == "--no-run" || word == "--doc")

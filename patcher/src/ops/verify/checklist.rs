@@ -1,6 +1,6 @@
 //! What `verify` found, check by check.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -8,10 +8,11 @@ use crate::core::diagnostic::{Diagnostic, Failure, Gravity, Severity, count};
 use crate::snapshot::trace::FileLine;
 
 /// The warnings that `--strict` makes errors.
-const STRICT: [&str; 3] = [
+const STRICT: [&str; 4] = [
+    crate::workspace::patched_crates::UNUSED.name,
     crate::core::family::SHIFTED.name,
     crate::core::audit::WHITESPACE.name,
-    super::compiler::NEW_WARNING.name,
+    super::remark::NEW_WARNING.name,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -71,7 +72,7 @@ pub struct Item {
     pub detail: String,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Report {
     /// The commit that was verified; `None` for the working copy.
     pub revision: Option<String>,
@@ -102,17 +103,27 @@ impl Report {
         diagnostics: impl IntoIterator<Item = Diagnostic>,
     ) {
         let found = self.findings.entry(check).or_default();
+        let key = |one: &Diagnostic| (one.line, one.file.clone(), one.message.clone());
+        let mut seen: HashSet<_> = found.iter().map(key).collect();
         for mut diagnostic in diagnostics {
             if self.strict && STRICT.contains(&diagnostic.code.name) {
                 diagnostic.severity = Severity::Error;
             }
-            let repeats = |old: &Diagnostic| {
-                (old.line, &old.file, &old.message)
-                    == (diagnostic.line, &diagnostic.file, &diagnostic.message)
-            };
-            if !found.iter().any(repeats) {
+            if seen.insert(key(&diagnostic)) {
                 found.push(diagnostic);
             }
+        }
+    }
+
+    /// Adds to the last finding of `check`.
+    pub(super) fn annotate(&mut self, check: Check, note: &str) {
+        if let Some(last) = self
+            .findings
+            .get_mut(&check)
+            .and_then(|found| found.last_mut())
+            .filter(|last| last.notes.iter().all(|old| old != note))
+        {
+            last.notes.push(note.to_owned());
         }
     }
 

@@ -2,10 +2,14 @@
 
 mod builds;
 pub mod checklist;
-mod compiler;
+mod committed;
+mod forms;
+mod listener;
 mod patches;
+mod remark;
 mod run;
 mod smoke;
+mod warnings;
 
 use std::path::Path;
 
@@ -18,6 +22,7 @@ use crate::snapshot::setup::Setup;
 use crate::snapshot::stages::stages;
 use crate::snapshot::woven::Woven;
 use crate::sys::feedback::Feedback;
+use crate::sys::process::git;
 use crate::workspace::{Workspace, find_root};
 
 const PARKED: Code = Code::problem("parked-changes");
@@ -44,10 +49,11 @@ pub fn verify(start: &Path, options: &Options, feedback: &Feedback) -> Report {
 fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report) -> Result<()> {
     let workspace = Workspace::open(&find_root(start)?, "", feedback)?;
     let working = workspace.setup()?;
-    let (setup, snapshot, _export) = match &options.revision {
+    let (setup, snapshot, committed, _export) = match &options.revision {
         None => (
             working.clone(),
             working.snapshot(&Selection::default())?,
+            git::tracked_files(working.root()),
             None,
         ),
         Some(name) => load_revision(&working, name, options, report)?,
@@ -55,8 +61,25 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
     snapshot.check_lock()?;
     let woven = Woven::new(snapshot, feedback)?;
     let (stages, problems) = stages(&setup, &woven.rules().stack, options.each_layer)?;
-    report.record(Check::Apply, problems);
+    report.record(
+        Check::Apply,
+        problems
+            .into_iter()
+            .chain(setup.unlisted_layers(options.strict)),
+    );
+    report.record(
+        Check::Apply,
+        woven
+            .snapshot
+            .lfs_pointers()
+            .into_iter()
+            .chain(woven.snapshot.idle_rules.clone()),
+    );
+    if options.revision.is_none() {
+        report.record(Check::Apply, woven.snapshot.ignored_by_git(setup.root()));
+    }
     patches::check(&woven, &stages, report)?;
+    committed::check(&woven.snapshot, &committed, report);
     refuse_parked(&setup, report)?;
 
     if options.no_build {
@@ -73,14 +96,14 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
     Ok(())
 }
 
-/// The export holds the revision's files until it is dropped.
+/// Also gives the names of its files. The export holds the revision's files until it is dropped.
 #[cfg(feature = "full")]
 fn load_revision<'a>(
     working: &Setup<'a>,
     name: &str,
     options: &Options,
     report: &mut Report,
-) -> Result<(Setup<'a>, Snapshot, Option<impl Sized + use<>>)> {
+) -> Result<(Setup<'a>, Snapshot, Vec<String>, Option<impl Sized + use<>>)> {
     use crate::snapshot::revision::{Export, Trust};
 
     let repository = crate::sys::git::repository::Repository::of(working.root())?;
@@ -92,7 +115,7 @@ fn load_revision<'a>(
             commit.id()
         ));
     }
-    let export = Export::of(&repository, commit, working.files.store)?;
+    let export = Export::of(&repository, commit, &working.files)?;
     let (setup, snapshot) = export.load(
         working,
         if options.no_build {
@@ -101,7 +124,7 @@ fn load_revision<'a>(
             Trust::RunsCode
         },
     )?;
-    Ok((setup, snapshot, Some(export)))
+    Ok((setup, snapshot, export.names.clone(), Some(export)))
 }
 
 #[cfg(not(feature = "full"))]
@@ -110,7 +133,7 @@ fn load_revision<'a>(
     _: &str,
     _: &Options,
     _: &mut Report,
-) -> Result<(Setup<'a>, Snapshot, Option<()>)> {
+) -> Result<(Setup<'a>, Snapshot, Vec<String>, Option<()>)> {
     Err(crate::core::diagnostic::needs_full_build(
         "verifying a revision",
     ))

@@ -147,7 +147,7 @@ fn leaks(woven: &Woven) -> Result<Vec<Diagnostic>> {
             }
         }
     }
-    let moves = likeness::find_moves(&deleted, &added, &rules.text);
+    let moves = likeness::find_moves(&deleted, &added, &rules.text, &likeness::Measure::default());
     for (((path, _), layer), source) in added
         .iter()
         .zip(authors)

@@ -1,31 +1,18 @@
 //! Runs one stage's commands in its scratch copy.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Stdio;
 
-use super::compiler::{
-    Listener, {self},
-};
+use super::listener::{self, Listener};
 use crate::core::diagnostic::{Code, Diagnostic, Result};
-use crate::core::path::TreePath;
-use crate::core::printable::harmless;
 use crate::snapshot::settings::checks::Smoke;
+use crate::sys::build_copy;
 use crate::sys::feedback::Feedback;
 use crate::sys::process::Step;
 use crate::sys::process::supervised::{Process, ProcessEvent, Transcript};
 
 const SMOKE_FAILED: Code = Code::problem("smoke-failed");
-
-/// Each would send a command out of the scratch copy, to the user's build folder or repository.
-const REDIRECTING_VARIABLES: [&str; 6] = [
-    "CARGO_TARGET_DIR",
-    "CARGO_BUILD_TARGET_DIR",
-    "CARGO_BUILD_BUILD_DIR",
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-];
 
 /// How one stage is checked.
 pub struct CheckPlan {
@@ -46,23 +33,14 @@ impl<'a> Run<'a> {
     pub fn new(
         plan: &'a CheckPlan,
         label: &'a str,
-        root: &'a Path,
-        tree: &TreePath,
+        listener: Listener<'a>,
         feedback: &'a Feedback,
     ) -> Self {
-        let (tree, folder) = (root.join(tree.as_str()), root.to_owned());
         Self {
             plan,
             label,
             feedback,
-            listener: Listener {
-                root,
-                tree,
-                folder,
-                is_testing: false,
-                remarks: Vec::new(),
-                previous: String::new(),
-            },
+            listener,
         }
     }
 
@@ -74,9 +52,9 @@ impl<'a> Run<'a> {
         code: Code,
         fails: &str,
     ) -> Result<Option<Diagnostic>> {
-        self.listener.folder.clone_from(&step.folder);
+        self.listener.start_in(&step.folder);
         let mut spoken = step.clone();
-        compiler::ask_for_json(&mut spoken.words);
+        listener::ask_for_json(&mut spoken.words);
         let mut transcript = Transcript::default();
         let fault = match self.start(doing, &spoken, Stdio::null()) {
             Err(error) => Some(format!("could not be started: {error}")),
@@ -111,16 +89,9 @@ impl<'a> Run<'a> {
     }
 
     fn start(&self, doing: &str, step: &Step, input: Stdio) -> io::Result<Process> {
-        self.feedback
-            .notice(&harmless(&format!("{doing} {}", self.label)));
+        self.feedback.notice(&format!("{doing} {}", self.label));
         let mut command = step.command();
-        for name in REDIRECTING_VARIABLES {
-            command.env_remove(name);
-        }
-        command.env(
-            "GIT_CEILING_DIRECTORIES",
-            self.listener.root.parent().unwrap_or(&step.folder),
-        );
+        build_copy::confine(&mut command, self.listener.root);
         command.envs(self.plan.environment.iter().cloned());
         Process::start(command, input)
     }

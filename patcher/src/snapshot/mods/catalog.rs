@@ -6,6 +6,7 @@ use super::contents::PATCHES;
 use super::manifest::{
     Manifest, {self},
 };
+use super::roster::Roster;
 use crate::core::diagnostic::{Result, USAGE, list_some};
 use crate::core::names::MODS_FOLDER;
 use crate::core::stack::Selection;
@@ -19,6 +20,8 @@ pub struct Mod {
     /// Its folder's name.
     pub name: String,
     pub enabled: bool,
+    /// What its manifest says, which a switch overrides.
+    pub is_enabled_by_default: bool,
     /// A failure here matters only once the mod is applied.
     pub manifest: Result<Manifest>,
 }
@@ -52,6 +55,7 @@ impl Mod {
                 return Some(Self {
                     name,
                     enabled: true,
+                    is_enabled_by_default: true,
                     manifest: Err(failure),
                 });
             }
@@ -76,6 +80,7 @@ impl Mod {
         Some(Self {
             name,
             enabled,
+            is_enabled_by_default: enabled,
             manifest,
         })
     }
@@ -86,14 +91,27 @@ impl Mod {
             .flat_map(|manifest| manifest.dependencies.keys())
             .map(String::as_str)
     }
+
+    /// Those that come before it if they are applied: its dependencies, and its optional ones.
+    pub fn predecessors(&self) -> impl Iterator<Item = &str> {
+        let optional = self
+            .manifest
+            .iter()
+            .flat_map(|manifest| manifest.optional_dependencies.keys());
+        self.dependencies().chain(optional.map(String::as_str))
+    }
 }
 
 impl Catalog {
     pub fn read(setup: &Setup) -> Result<Self> {
         let (mut mods, mut strays) = (BTreeMap::new(), Vec::new());
+        let switches = Roster::read(&setup.files)?.enabled;
         for name in setup.files.folders_in(MODS_FOLDER)? {
             match Mod::read(setup, name.clone()) {
-                Some(found) => drop(mods.insert(name, found)),
+                Some(found) => {
+                    let enabled = switches.get(&name).copied().unwrap_or(found.enabled);
+                    mods.insert(name, Mod { enabled, ..found });
+                }
                 None => strays.push(name),
             }
         }

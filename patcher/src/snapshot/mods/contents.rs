@@ -4,8 +4,9 @@ use std::path::Path;
 
 use crate::core::diagnostic::{Code, Result, collect_all};
 use crate::core::document::Document;
-use crate::core::file::Mode;
+use crate::core::file::{Digest, Mode};
 use crate::core::path::TreePath;
+use crate::core::text::TextRule;
 use crate::snapshot::setup::Setup;
 use crate::sys::scan::{Listing, Role};
 use crate::sys::{path, read};
@@ -15,6 +16,7 @@ const LEADS_OUTSIDE: Code = Code::problem("mod-leads-outside");
 /// The folder in a mod that is its layer.
 pub const PATCHES: &str = "patches";
 const DATA: &str = "data";
+const SCRIPTS: &str = "scripts";
 pub const CARGO_MANIFEST: &str = "Cargo.toml";
 pub const CARGO_LOCK: &str = "Cargo.lock";
 
@@ -38,6 +40,7 @@ pub fn has_code(folder: &Path) -> bool {
 pub enum Holding {
     Code,
     Patches,
+    Scripts,
     Data,
     /// A Cargo package that is never linked.
     Tests,
@@ -50,6 +53,7 @@ impl Holding {
         let kinds = [
             (Self::Code, has_code),
             (Self::Patches, has_files(PATCHES)),
+            (Self::Scripts, has_files(SCRIPTS)),
             (Self::Data, has_files(DATA)),
             (
                 Self::Tests,
@@ -66,6 +70,7 @@ impl Holding {
         match self {
             Self::Code => "code",
             Self::Patches => "patches",
+            Self::Scripts => "scripts",
             Self::Data => "data",
             Self::Tests => "tests",
         }
@@ -104,6 +109,20 @@ pub fn list(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
             .into())
     }))?;
     Ok(listing)
+}
+
+/// Stands for a mod's files. It is the same in every system's checkout, whatever the line ends.
+pub fn hash(listing: &Listing) -> Result<String> {
+    let mut facts = Vec::new();
+    for (path, entry) in listing {
+        let text = entry.read()?.text(TextRule::Auto);
+        facts.extend(path.as_str().as_bytes().iter().chain(b"\0"));
+        facts.extend(
+            text.map_or(entry.facts.digest, |text| Digest::of(&text.body))
+                .as_bytes(),
+        );
+    }
+    Ok(Digest::of(&facts).to_string())
 }
 
 /// A `..` counts only at the start: after a name it could climb out of wherever another link led.

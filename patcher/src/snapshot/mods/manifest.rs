@@ -8,7 +8,6 @@ use serde::Deserialize;
 use crate::core::diagnostic::Result;
 use crate::core::document::{Document, FORMAT};
 use crate::core::path::TreePath;
-use crate::core::toml_edits::set_value;
 
 pub const FILE: &str = "mod.toml";
 
@@ -26,9 +25,21 @@ pub struct Manifest {
     #[serde(deserialize_with = "version")]
     pub version: Version,
     pub summary: Option<String>,
+    pub license: Option<String>,
+    #[serde(default)]
+    pub authors: Vec<String>,
+    pub homepage: Option<String>,
     pub enabled: Option<bool>,
+    /// The versions of the game that it runs in.
+    pub game: Option<VersionReq>,
+    /// The fork's layers that it needs.
+    #[serde(default)]
+    pub layers: Vec<String>,
     #[serde(default)]
     pub dependencies: BTreeMap<String, VersionReq>,
+    /// These come before it if they are applied. Its patches never see them.
+    #[serde(default)]
+    pub optional_dependencies: BTreeMap<String, VersionReq>,
     #[serde(default)]
     pub conflicts: Vec<String>,
 }
@@ -87,9 +98,4 @@ pub fn says_disabled(document: &Document) -> bool {
         .take_while(|line| !line.trim_start().starts_with('['));
     top.filter_map(|line| line.parse::<toml::Table>().ok())
         .any(|table| table.get("enabled") == Some(&false.into()))
-}
-
-/// The manifest with `enabled` set, and all else as it was.
-pub fn with_enabled(document: &Document, enabled: bool) -> Result<Vec<u8>> {
-    document.edited(|manifest| set_value(manifest, "enabled", enabled))
 }

@@ -4,6 +4,7 @@ pub mod catalog;
 pub mod contents;
 pub mod manifest;
 mod resolve;
+pub mod roster;
 
 use self::catalog::{Catalog, Mod, Names};
 use super::setup::Setup;
@@ -63,8 +64,25 @@ pub fn check_selection(setup: &Setup, selection: &Selection) -> Result<()> {
         selection
             .with
             .iter()
-            .chain(&selection.without)
-            .map(|name| catalog.find(name)),
+            .chain(
+                selection
+                    .without
+                    .iter()
+                    .filter(|name| !setup.settings.has_layer(name)),
+            )
+            .map(|name| {
+                catalog.find(name).map_err(|failure| {
+                    failure.map(|error| {
+                        let layers =
+                            list_some(setup.settings.layers.iter().map(|layer| layer.name()));
+                        if selection.without.contains(name) {
+                            error.note(format!("nor is there such a layer: they are {layers}"))
+                        } else {
+                            error
+                        }
+                    })
+                })
+            }),
     )?;
     match selection
         .with

@@ -20,6 +20,7 @@ impl Catalog {
             match &self.mods[name].manifest {
                 Ok(manifest) => {
                     problems.extend(self.unmet_dependencies(manifest, applied));
+                    problems.extend(unmet_by_the_fork(manifest, settings));
                     problems.extend(self.conflicts(manifest, applied));
                 }
                 Err(failure) => problems.extend(failure.0.iter().cloned()),
@@ -31,7 +32,7 @@ impl Catalog {
     }
 
     /// First the mods that depend on no other of `names`, then those that depend only on these, and so on;
-    /// each round by name. No third mod can therefore change the order of two.
+    /// each round by name. Only an optional dependency lets a third mod change the order of two.
     /// What lies in or behind a cycle is given apart.
     pub fn order<'n>(&self, names: &Names<'n>) -> (Vec<&Mod>, Names<'n>) {
         let mut waiting: Vec<(&str, &Mod)> =
@@ -39,7 +40,7 @@ impl Catalog {
         let (mut order, mut left) = (Vec::new(), names.clone());
         loop {
             let is_ready =
-                |(_, each): &mut (&str, &Mod)| !each.dependencies().any(|name| left.contains(name));
+                |(_, each): &mut (&str, &Mod)| !each.predecessors().any(|name| left.contains(name));
             let round: Vec<_> = waiting.extract_if(.., is_ready).collect();
             if round.is_empty() {
                 return (order, left);
@@ -67,38 +68,46 @@ impl Catalog {
 
     fn unmet_dependencies(&self, manifest: &Manifest, applied: &Names) -> Vec<Diagnostic> {
         let name = &manifest.name;
-        let unmet = manifest.dependencies.iter().filter_map(|(needed, range)| {
-            let (state, remedy) = match self.mods.get(needed) {
-                None => (
-                    "which is not installed".to_owned(),
-                    "install it with `patcher mod add`".to_owned(),
-                ),
-                Some(Mod {
-                    manifest: Ok(found),
-                    ..
-                }) if !range.matches(&found.version) => (
-                    format!("but version {} is installed", found.version),
-                    "install a version that fits with `patcher mod add --replace`".to_owned(),
-                ),
-                Some(_) if applied.contains(needed.as_str()) => return None,
-                Some(Mod { enabled: true, .. }) => (
-                    "which `--without` leaves out".to_owned(),
-                    format!("bootstrap without `--without {needed}`"),
-                ),
-                Some(_) => (
-                    "which is disabled".to_owned(),
-                    format!("run `patcher mod enable {needed}`, bootstrap `--with {needed}`"),
-                ),
-            };
-            let error = DEPENDENCY.error(format!(
-                "the mod `{name}` needs `{needed}` {range}, {state}"
-            ));
-            Some(
-                error
-                    .in_file(manifest_of(name))
-                    .help(format!("{remedy}, or do without `{name}`")),
-            )
-        });
+        let optional = manifest
+            .optional_dependencies
+            .iter()
+            .filter(|(other, _)| applied.contains(other.as_str()));
+        let unmet = manifest
+            .dependencies
+            .iter()
+            .chain(optional)
+            .filter_map(|(needed, range)| {
+                let (state, remedy) = match self.mods.get(needed) {
+                    None => (
+                        "which is not installed".to_owned(),
+                        "install it with `patcher mod add`".to_owned(),
+                    ),
+                    Some(Mod {
+                        manifest: Ok(found),
+                        ..
+                    }) if !range.matches(&found.version) => (
+                        format!("but version {} is installed", found.version),
+                        "install a version that fits with `patcher mod add --replace`".to_owned(),
+                    ),
+                    Some(_) if applied.contains(needed.as_str()) => return None,
+                    Some(Mod { enabled: true, .. }) => (
+                        "which `--without` leaves out".to_owned(),
+                        format!("bootstrap without `--without {needed}`"),
+                    ),
+                    Some(_) => (
+                        "which is disabled".to_owned(),
+                        format!("run `patcher mod enable {needed}`, bootstrap `--with {needed}`"),
+                    ),
+                };
+                let error = DEPENDENCY.error(format!(
+                    "the mod `{name}` needs `{needed}` {range}, {state}"
+                ));
+                Some(
+                    error
+                        .in_file(manifest_of(name))
+                        .help(format!("{remedy}, or do without `{name}`")),
+                )
+            });
         unmet.collect()
     }
 
@@ -134,7 +143,7 @@ impl Catalog {
             while visited.insert(next) {
                 trail.push(next);
                 next = self.mods[next]
-                    .dependencies()
+                    .predecessors()
                     .find(|name| tangled.contains(name))
                     .unwrap_or(next);
             }
@@ -158,6 +167,33 @@ impl Catalog {
         }
         errors
     }
+}
+
+/// A fork that states no version of its game cannot be held against a mod's range.
+fn unmet_by_the_fork(manifest: &Manifest, settings: &Settings) -> Vec<Diagnostic> {
+    let layers = manifest
+        .layers
+        .iter()
+        .filter(|layer| !settings.has_layer(layer));
+    let layers = layers.map(|layer| format!("the layer `{layer}`, which this fork lacks"));
+    let game = manifest
+        .game
+        .as_ref()
+        .zip(settings.mods.game_version.as_ref())
+        .filter(|(range, version)| !range.matches(version));
+    let game = game.map(|(range, version)| {
+        format!("version {range} of the game, and this fork has {version}")
+    });
+    let name = &manifest.name;
+    let error = |need| {
+        DEPENDENCY
+            .error(format!("the mod `{name}` needs {need}"))
+            .in_file(manifest_of(name))
+            .help(format!(
+                "install a version of it that fits, or run `patcher mod disable {name}`"
+            ))
+    };
+    layers.chain(game).map(error).collect()
 }
 
 /// The layer, if any, that a mod of this name would be mistaken for.

@@ -15,8 +15,8 @@ use crate::sys::path;
 pub struct Checks {
     /// Where they run; by default in the tree.
     pub dir: Option<Folder>,
-    build: Option<Vec<String>>,
-    test: Option<Vec<String>>,
+    pub build: Option<Vec<String>>,
+    pub test: Option<Vec<String>>,
     pub smoke: Option<Smoke>,
     /// Build products that `verify` keeps although the sources changed.
     pub cache: Patterns,

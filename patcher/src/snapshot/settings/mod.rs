@@ -30,8 +30,12 @@ pub struct Settings {
     #[serde(default = "default_layers")]
     pub layers: Vec<Folder>,
     pub default_layer: Option<String>,
+    /// It comes before `default_layer` for added files.
+    pub new_files_layer: Option<String>,
     #[serde(default)]
     pub ignore: Patterns,
+    #[serde(default)]
+    pub git_in_tree: bool,
     #[serde(rename = "baseline")]
     pub baselines: Vec<Baseline>,
     pub markers: Option<MarkerRules>,
@@ -95,6 +99,20 @@ impl Settings {
         })
     }
 
+    /// Each key that names a layer, with that name.
+    pub fn named_layers(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let keys = [
+            ("default_layer", &self.default_layer),
+            ("new_files_layer", &self.new_files_layer),
+        ];
+        keys.into_iter()
+            .filter_map(|(key, name)| Some((key, name.as_deref()?)))
+    }
+
+    pub fn has_layer(&self, name: &str) -> bool {
+        self.layers.iter().any(|layer| layer.name() == name)
+    }
+
     fn naming_problems(&self, document: &Document) -> Vec<Diagnostic> {
         let mut problems = Vec::new();
         if self.layers.is_empty() {
@@ -117,14 +135,13 @@ impl Settings {
                 );
             }
         }
-        if let Some(name) = self
-            .default_layer
-            .as_ref()
-            .filter(|name| !self.layers.iter().any(|layer| layer.name() == *name))
+        for (key, name) in self
+            .named_layers()
+            .filter(|(_, name)| !self.has_layer(name))
         {
             let error = document.error_near(
-                "default_layer",
-                format!("`default_layer` names `{name}`, which is not in `layers`"),
+                key,
+                format!("`{key}` names `{name}`, which is not in `layers`"),
             );
             problems.push(error.help("write the last part of a layer's folder"));
         }
@@ -156,6 +173,12 @@ impl Settings {
             .chain(read)
             .map(|(role, folder)| (role, folder, folder.resolve(root)))
             .collect();
+        // In sorted order a folder is followed by what lies in it, so pairs need comparing only to name them.
+        let mut sorted: Vec<_> = places.iter().map(|(.., path)| path).collect();
+        sorted.sort_unstable();
+        if !sorted.windows(2).any(|pair| pair[1].starts_with(pair[0])) {
+            return Vec::new();
+        }
         let overlapping = places[..=self.layers.len()].iter().enumerate().filter_map(
             |(index, (role, folder, path))| {
                 let (other_role, other, _) = places[index + 1..]

@@ -11,6 +11,10 @@ pub struct ModSettings {
     pub link: Option<Folder>,
     /// The template of a new mod.
     pub scaffold: Option<Folder>,
+    /// What a mod's `game` is held against.
+    pub game_version: Option<semver::Version>,
+    /// Runs in the rendered `link` before `build`, which then replaces the last program only if this passes.
+    pub check: Vec<String>,
     /// Runs in the rendered `link`.
     #[serde(deserialize_with = "super::checks::command")]
     pub build: Vec<String>,
@@ -26,6 +30,8 @@ impl Default for ModSettings {
         Self {
             link: None,
             scaffold: None,
+            game_version: None,
+            check: Vec::new(),
             build: cargo("build"),
             test: cargo("test"),
             run: Vec::new(),

@@ -2,13 +2,11 @@
 
 use std::path::Path;
 
-use git2::{
-    Index, IndexEntry, IndexTime, Oid, Reference, Repository, RepositoryInitOptions, Signature,
-    Time,
-};
+use git2::{Index, Oid, Reference, Repository, RepositoryInitOptions, Signature, Time};
 
-use super::git_error;
-use crate::core::diagnostic::{Failure, Result};
+use super::tree_repository::index_entry;
+use super::unwritable;
+use crate::core::diagnostic::Result;
 use crate::core::exchange::description::GitTime;
 use crate::core::file::File;
 use crate::core::path::TreePath;
@@ -19,13 +17,6 @@ pub struct BranchWriter {
     /// In memory: the repository's own is not touched.
     index: Index,
     tip: Option<Oid>,
-}
-
-fn unwritable(error: git2::Error) -> Failure {
-    git_error(
-        "write to the repository",
-        "check its permissions and the disk's space, then try again",
-    )(error)
 }
 
 fn reference(branch: &str) -> String {
@@ -50,7 +41,9 @@ impl BranchWriter {
 
     /// `None` if `folder` is no repository.
     pub fn open(folder: &Path) -> Result<Option<Self>> {
-        Repository::open(folder).ok().map(Self::new).transpose()
+        let opened = Repository::open(folder);
+        super::refuse_unsupported(&opened)?;
+        opened.ok().map(Self::new).transpose()
     }
 
     fn new(repository: Repository) -> Result<Self> {
@@ -66,24 +59,13 @@ impl BranchWriter {
     }
 
     pub fn put(&mut self, path: &TreePath, file: &File) -> Result<()> {
-        let entry = IndexEntry {
-            id: self
-                .repository
-                .blob(read::loaded(file)?.content.bytes().unwrap_or_default())
-                .map_err(unwritable)?,
-            mode: u32::from_str_radix(file.mode.git_octal(), 8)
-                .expect("modes are written in octal"),
-            path: path.as_str().into(),
-            ctime: IndexTime::new(0, 0),
-            mtime: IndexTime::new(0, 0),
-            dev: 0,
-            ino: 0,
-            uid: 0,
-            gid: 0,
-            file_size: 0,
-            flags: 0,
-            flags_extended: 0,
-        };
+        let id = self
+            .repository
+            .blob(read::loaded(file)?.content.bytes().unwrap_or_default())
+            .map_err(unwritable)?;
+        let mode =
+            u32::from_str_radix(file.mode.git_octal(), 8).expect("modes are written in octal");
+        let entry = index_entry(path.as_str().as_bytes(), mode, id);
         self.index.add(&entry).map_err(unwritable)
     }
 

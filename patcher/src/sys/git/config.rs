@@ -4,7 +4,7 @@ use std::path::Path;
 
 use git2::{Config, ConfigLevel, Repository};
 
-use crate::core::diagnostic::{IO, Result, USAGE};
+use crate::core::diagnostic::{IO, IoContext, Result, USAGE};
 
 /// The keys that match the regular expression `pattern`, with their values, in the order in which they hold in `folder`.
 pub fn settings(folder: &Path, pattern: &str) -> Vec<(String, String)> {
@@ -30,7 +30,23 @@ pub fn settings(folder: &Path, pattern: &str) -> Vec<(String, String)> {
 
 /// Sets keys in the repository that holds `folder`.
 pub fn set_locally(folder: &Path, settings: &[(&str, &str)]) -> Result<()> {
-    let repository = Repository::discover(folder).map_err(|error| {
+    let opened = Repository::discover(folder);
+    if opened.as_ref().err().and_then(super::unsupported).is_some() {
+        // Whoever has such a repository has the program that made it.
+        return settings.iter().try_for_each(|(key, value)| {
+            let status = super::command_in(folder)
+                .args(["config", "--local", key, value])
+                .status();
+            let status = status.cannot("run git in", folder)?;
+            let error = || {
+                IO.error("cannot change the repository's config")
+                    .help("remove the cause that git names, then try again")
+                    .into()
+            };
+            status.success().then_some(()).ok_or_else(error)
+        });
+    }
+    let repository = opened.map_err(|error| {
         USAGE
             .error("the fork is not in a git repository that can be opened")
             .note(error.message())

@@ -36,7 +36,9 @@ pub fn read_commits<T>(
     range: &str,
     convert: impl Fn(Logged) -> Result<T>,
 ) -> Result<Vec<T>> {
-    let repository = Repository::open(path).map_err(git_error(
+    let opened = Repository::open(path);
+    super::refuse_unsupported(&opened)?;
+    let repository = opened.map_err(git_error(
         &format!("open the repository {}", path.display()),
         "name the folder that holds `.git`",
     ))?;

@@ -2,41 +2,22 @@
 
 pub mod branch;
 pub mod config;
+pub mod diff;
 pub mod fetch;
+pub mod filters;
 pub mod log;
+pub mod objects;
 pub mod repository;
+pub mod tree_repository;
 
 use std::collections::HashSet;
-use std::path::Path;
-use std::process::Command;
 
 use git2::{ObjectType, Oid, Repository};
 
-use super::process;
+pub use super::process::git::command_in;
 use super::unpack::Allowance;
 use crate::core::diagnostic::{Code, Failure, IO, Result};
 use crate::core::file::Mode;
-
-/// Git sets these for its hooks. They would point another git at that repository.
-const REPOSITORY_VARIABLES: [&str; 8] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_NAMESPACE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_SHALLOW_FILE",
-];
-
-/// The user's `git`, as if started in `folder`.
-pub fn command_in(folder: &Path) -> Command {
-    let mut command = process::command(folder, &["git"]);
-    for name in REPOSITORY_VARIABLES {
-        command.env_remove(name);
-    }
-    command
-}
 
 fn unreadable(error: git2::Error) -> Failure {
     let error = IO.error(format!("cannot read the repository: {}", error.message()));
@@ -80,6 +61,40 @@ fn each_file(
 
 const REPOSITORY: Code = Code::fatal("repository");
 
+/// For a repository that only the `git` program can read: what it has, and what to do about that.
+fn unsupported(error: &git2::Error) -> Option<(String, &'static str)> {
+    let said = error.message().to_lowercase();
+    let (what, help) = if said.contains("refstorage") {
+        (
+            "keeps its references in a reftable",
+            "convert it with `git refs migrate --ref-format=files`, or use a clone made with `--ref-format=files`",
+        )
+    } else if said.contains("sha256") {
+        (
+            "has SHA-256 ids",
+            "copy it into a SHA-1 repository with `git fast-export --all` and `git fast-import`; `verify` works on a checkout as it is",
+        )
+    } else if said.contains("unsupported extension") {
+        (
+            "uses an extension of git's format",
+            "use a plain clone of it",
+        )
+    } else {
+        return None;
+    };
+    Some((
+        format!("the repository {what}, which the patcher cannot read"),
+        help,
+    ))
+}
+
+fn refuse_unsupported(opened: &std::result::Result<Repository, git2::Error>) -> Result<()> {
+    match opened.as_ref().err().and_then(unsupported) {
+        Some((message, help)) => Err(REPOSITORY.error(message).help(help).into()),
+        None => Ok(()),
+    }
+}
+
 /// Turns git's error into "cannot `action`: cause".
 fn git_error(action: &str, help: &str) -> impl Fn(git2::Error) -> Failure + use<> {
     let (action, help) = (action.to_owned(), help.to_owned());
@@ -89,6 +104,13 @@ fn git_error(action: &str, help: &str) -> impl Fn(git2::Error) -> Failure + use<
             .help(&help)
             .into()
     }
+}
+
+fn unwritable(error: git2::Error) -> Failure {
+    git_error(
+        "write to the repository",
+        "check its permissions and the disk's space, then try again",
+    )(error)
 }
 
 /// What git would make of three versions of a file without a merge driver, and whether that is free of conflicts.

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, Oid};
 
-use super::{each_file, unreadable};
+use super::{each_file, refuse_unsupported, unreadable};
 use crate::core::diagnostic::{Code, Result};
 use crate::core::file::{File, Mode};
+use crate::core::folder::Folder;
 use crate::sys::path::real_path;
 
 pub const BAD_REVISION: Code = Code::fatal("bad-revision");
 
 pub struct Repository {
-    repository: git2::Repository,
+    pub(super) repository: git2::Repository,
     /// The folder that it was opened for, from the top of the repository.
     pub subfolder: PathBuf,
 }
@@ -30,15 +31,46 @@ impl Commit {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct GitTree(Oid);
 
+pub struct Submodule {
+    /// From the fork's folder.
+    pub folder: Folder,
+    pub url: String,
+    pub commit: String,
+}
+
 impl Repository {
+    /// Those below the fork's folder, each at the commit that is staged for it.
+    pub fn submodules(&self) -> Vec<Submodule> {
+        let described = self
+            .repository
+            .submodules()
+            .unwrap_or_default()
+            .into_iter()
+            .filter_map(|submodule| {
+                Some(Submodule {
+                    folder: Folder::new(
+                        &submodule
+                            .path()
+                            .strip_prefix(&self.subfolder)
+                            .ok()?
+                            .to_string_lossy(),
+                    ),
+                    url: String::from_utf8_lossy(submodule.opt_url_bytes()?).into_owned(),
+                    commit: submodule.index_id()?.to_string(),
+                })
+            });
+        described.collect()
+    }
+
     /// `root` need not exist.
     pub fn of(root: &Path) -> Result<Self> {
         let repository = git2::Repository::discover(
             root.ancestors()
                 .find(|above| above.is_dir())
                 .unwrap_or(root),
-        )
-        .map_err(|error| error.message().to_owned());
+        );
+        refuse_unsupported(&repository)?;
+        let repository = repository.map_err(|error| error.message().to_owned());
         let found = repository.and_then(|repository| {
             let top = repository
                 .workdir()

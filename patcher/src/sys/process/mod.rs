@@ -1,5 +1,6 @@
 //! The one way to start another program.
 
+pub mod git;
 pub mod supervised;
 
 use std::ffi::OsStr;

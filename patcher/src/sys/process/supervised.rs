@@ -105,7 +105,7 @@ impl Process {
         if IS_INTERRUPTED.load(Ordering::SeqCst) {
             return Err(INTERRUPTED
                 .error("interrupted")
-                .help("run `patcher verify` again for a verdict")
+                .help("run the command again for a verdict")
                 .into());
         }
         if self.lines.is_empty() {

@@ -33,6 +33,8 @@ const RENDERED_FOLDER: &str = "link-rendered";
 pub struct BuildPlan {
     /// For every step.
     pub environment: Vec<(&'static str, PathBuf)>,
+    /// Tries the mods without replacing the program.
+    pub check: Option<Step>,
     pub build: Step,
     /// One for each mod that has a Cargo package.
     pub tests: Vec<Step>,
@@ -100,6 +102,7 @@ pub fn link(setup: &Setup, selection: &Selection) -> Result<Option<BuildPlan>> {
         tests: packages
             .filter_map(|folder| step(folder, &settings.test))
             .collect(),
+        check: step(glue.clone(), &settings.check),
         run: step(glue.clone(), &settings.run),
         build: Step {
             folder: glue,

@@ -1,6 +1,7 @@
 //! Builds the tree, with the program that links its mods.
 
 pub mod link;
+pub mod scratch_fork;
 pub mod template;
 
 use std::path::Path;
@@ -17,22 +18,25 @@ impl Workspace<'_> {
     /// Builds the tree that `selection` generated, with the output on stderr. Other commands may run meanwhile.
     pub fn build(self, selection: &Selection) -> Result<()> {
         let setup = self.setup()?;
-        let (step, environment) = match link::link(&setup, selection)? {
-            Some(plan) => (plan.build, plan.environment),
-            None => (plain_build(&setup)?, Vec::new()),
+        let (check, build, environment) = match link::link(&setup, selection)? {
+            Some(plan) => (plan.check, plan.build, plan.environment),
+            None => (None, plain_build(&setup)?, Vec::new()),
         };
         drop(setup);
         drop(self);
-        let mut command = step.command();
-        let status = command.envs(environment).aloud();
-        let status = status.cannot("run", Path::new(command.get_program()))?;
-        if status.success() {
-            return Ok(());
+        let check = check.map(|check| (check, "the last program that was built stays in place"));
+        for (step, state) in check.into_iter().chain([(build, "the tree is up to date")]) {
+            let mut command = step.command();
+            let status = command.envs(environment.clone()).aloud();
+            let status = status.cannot("run", Path::new(command.get_program()))?;
+            if !status.success() {
+                return Err(BUILD_FAILED
+                    .error(format!("`{}` failed with {status}", step.words.join(" ")))
+                    .help(format!("its output stands above; {state}"))
+                    .into());
+            }
         }
-        Err(BUILD_FAILED
-            .error(format!("`{}` failed with {status}", step.words.join(" ")))
-            .help("its output stands above; the tree is up to date")
-            .into())
+        Ok(())
     }
 }
 

@@ -13,8 +13,8 @@ use super::draft::Draft;
 use super::draft::proof::Proof;
 use crate::core::diagnostic::{Diagnostic, Failure, Result, Severity, errors_among};
 use crate::core::stack::Layer;
-use crate::snapshot::Snapshot;
 use crate::snapshot::files::Pending;
+use crate::snapshot::{Snapshot, mishaps};
 use crate::sys::journal::Transaction;
 use crate::sys::scan::Role;
 
@@ -38,11 +38,24 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
         .then(|| Transaction::begin(store))
         .transpose()?;
     let to_compare = snapshot_to_compare(draft)?;
-    let (locked, change) = rayon::join(
-        || to_compare.map_or(Ok(()), |snapshot| snapshot.check_lock()),
-        || tree::work_out(draft, transaction.as_ref()),
-    );
-    let mut change = locked.and(change)?;
+    let layer_files = draft
+        .files
+        .pending()
+        .filter(|change| change.role == Role::Layer);
+    let layer_files: Vec<_> = layer_files
+        .filter_map(|change| change.new.clone())
+        .collect();
+    let prove = || {
+        let (locked, change) = rayon::join(
+            || to_compare.map_or(Ok(()), |snapshot| snapshot.check_lock()),
+            || tree::work_out(draft, transaction.as_ref()),
+        );
+        locked.and(change)
+    };
+    let mut change = match &transaction {
+        Some(transaction) => transaction.write_ahead(&layer_files, prove)?,
+        None => prove()?,
+    };
 
     let mut committed = Committed::default();
     for Pending {
@@ -62,9 +75,29 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
     committed.tree = std::mem::take(&mut change.report);
     if let Some(transaction) = transaction {
         stage::write(draft, change, transaction, command)?;
+        warn_of_ignored_files(draft);
     }
     pass_on_reports(draft);
     Ok(committed)
+}
+
+fn warn_of_ignored_files(draft: &Draft) {
+    let new = || {
+        draft.files.pending().filter(|change| {
+            change.role == Role::Layer && change.old.is_none() && change.new.is_some()
+        })
+    };
+    let mut folders: Vec<&str> = new().map(|change| change.folder.as_str()).collect();
+    folders.dedup();
+    if !folders.is_empty()
+        && let Some(warning) = mishaps::ignored_by_git(
+            &draft.files.root,
+            &folders,
+            new().map(|change| format!("{}/{}", change.folder, change.path)),
+        )
+    {
+        draft.feedback().report(warning);
+    }
 }
 
 /// The snapshot whose baseline is still to be compared with the lock, if there is one.

@@ -28,7 +28,11 @@ pub enum TreePlan {
         conflicts: bool,
     },
     /// The draft has taken in its edits. At `outdated` it is not what the layers now make.
-    Absorb { outdated: BTreeSet<TreePath> },
+    Absorb {
+        outdated: BTreeSet<TreePath>,
+        /// If it has taken in only some.
+        withheld: Option<Withheld>,
+    },
     /// It becomes what the draft generates. The command has taken in or saved its edits.
     Replace,
     /// It gets these files, and with a `state`, another record of how it was made.
@@ -36,6 +40,14 @@ pub enum TreePlan {
         writes: BTreeMap<TreePath, TreeWrite>,
         state: Option<State>,
     },
+}
+
+/// What keeps the edits that an extract leaves alone.
+#[derive(Clone)]
+pub struct Withheld {
+    pub writes: BTreeMap<TreePath, TreeWrite>,
+    /// Edited files for which the layers have something new. They stay as they were generated, for a later merge.
+    pub behind: Vec<TreePath>,
 }
 
 #[derive(Clone)]
@@ -77,7 +89,7 @@ pub(super) fn work_out(draft: &mut Draft, transaction: Option<&Transaction>) -> 
     let mut change = match std::mem::replace(&mut draft.tree, TreePlan::Leave) {
         TreePlan::Leave => return prove_alone(draft).map(|()| TreeChange::default()),
         TreePlan::Update { force, conflicts } => update(draft, force, conflicts, transaction)?,
-        TreePlan::Absorb { outdated } => absorb(draft, outdated)?,
+        TreePlan::Absorb { outdated, withheld } => absorb(draft, outdated, withheld)?,
         TreePlan::Replace => replace(draft)?,
         TreePlan::Set { writes, state } => prove_alone(draft).map(|()| TreeChange {
             writes,
@@ -294,8 +306,12 @@ fn left_alone(edited: &[TreePath]) -> Diagnostic {
         .help("run `patcher extract-patches` if these are your edits, or `patcher bootstrap --force` to set them aside")
 }
 
-/// Only the families that the draft rewrote are generated. If any other had a diagnostic, it is among them.
-fn absorb(draft: &mut Draft, outdated: BTreeSet<TreePath>) -> Result<TreeChange> {
+/// Only the families that the draft rewrote are generated. Unless edits are withheld, any other that had a diagnostic is among them.
+fn absorb(
+    draft: &mut Draft,
+    outdated: BTreeSet<TreePath>,
+    withheld: Option<Withheld>,
+) -> Result<TreeChange> {
     let (working, feedback) = (draft.working()?, draft.feedback());
     let mut proof = draft.prove(Some(&working.pack))?;
     let snapshot = draft.snapshot()?;
@@ -339,14 +355,31 @@ fn absorb(draft: &mut Draft, outdated: BTreeSet<TreePath>) -> Result<TreeChange>
             TreeWrite::Generated
         }
     };
-    let writes = outdated
+    let mut writes = outdated
         .into_iter()
         .map(|path| (path.clone(), write(&path)))
         .collect();
     let lost = lost::find(draft, &writes, working.current(feedback)?)?;
+    let mut state = state_of(&snapshot, fingerprint, proof.generation, is_clean);
+    if let Some(Withheld {
+        writes: merged,
+        behind,
+    }) = withheld
+    {
+        writes.extend(merged);
+        state.is_clean &= was_clean;
+        state.draws_conflicts = working.on_miss() == OnMiss::DrawConflict;
+        state.fingerprint.take_if(|_| !behind.is_empty());
+        for path in behind {
+            match working.generated(feedback)?.get(&path) {
+                Some(record) => state.files.insert(path, record.clone()),
+                None => state.files.remove(&path),
+            };
+        }
+    }
     Ok(TreeChange {
         writes,
-        state: Some(state_of(&snapshot, fingerprint, proof.generation, is_clean)),
+        state: Some(state),
         lost,
         ..TreeChange::default()
     })

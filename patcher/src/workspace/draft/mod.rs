@@ -15,6 +15,7 @@ use super::history::Reversal;
 use super::working_copy::WorkingCopy;
 use super::{Intent, glance};
 use crate::core::diagnostic::{Diagnostic, Result};
+use crate::core::family::OnMiss;
 use crate::core::file::{File, Mode};
 use crate::core::names::{LOCK_FILE, PARKED_FOLDER, STORE_FOLDER};
 use crate::core::path::TreePath;
@@ -65,6 +66,8 @@ struct Claims {
     promised: TreeEdits,
     /// Every family is proven, even one whose files stay as they are.
     covers_all: bool,
+    /// What the tree is generated with, if it is generated anew.
+    on_miss: Option<OnMiss>,
 }
 
 impl<'w> Draft<'w> {

@@ -47,6 +47,7 @@ struct Prover<'a> {
     /// The files of layers that change, by their targets.
     changed: BTreeSet<TreePath>,
     pack: Option<&'a Pack>,
+    on_miss: OnMiss,
     /// The sets of mods that `verify` applies together.
     mod_sets: Vec<LayerSet>,
 }
@@ -73,6 +74,7 @@ impl Draft<'_> {
             return Ok(Arc::clone(generated));
         }
         let working = self.working()?;
+        self.claims.on_miss = Some(on_miss);
         let mut proof = self.prove(Some(&working.pack))?;
         let snapshot = self.snapshot()?;
         let blobs = BlobStore {
@@ -147,6 +149,7 @@ impl Draft<'_> {
             claims: &self.claims,
             changed,
             pack,
+            on_miss: self.claims.on_miss.unwrap_or(OnMiss::Skip),
             mod_sets: Vec::new(),
         };
         let groups = prover.groups();
@@ -174,7 +177,10 @@ impl Draft<'_> {
         }
         proof.paths = groups.into_iter().flatten().collect();
         // With a pack, a tree is generated, and its paths are checked there.
-        if pack.is_none() || snapshot.selection.upto.is_some() {
+        if pack.is_none()
+            || snapshot.selection.upto.is_some()
+            || !snapshot.selection.without.is_empty()
+        {
             proof.faults.extend(
                 snapshot
                     .files_in_the_way(&proof.own_paths)
@@ -293,7 +299,7 @@ impl Prover<'_> {
     fn family(&self, group: &Group) -> Result<Proof> {
         let Snapshot { rules, shown, .. } = self.snapshot;
         let sources = self.snapshot.sources(group)?;
-        let family = Family::weave(&sources, &rules.stack.all(), rules, OnMiss::Skip);
+        let family = Family::weave(&sources, &rules.stack.all(), rules, self.on_miss);
         let (generation, files) = Generation::of_family(&family, shown, rules);
         let mut proof = Proof {
             generation,

@@ -5,9 +5,10 @@ use rayon::prelude::*;
 use super::Draft;
 use crate::core::diagnostic::{Result, collect_all};
 use crate::core::excuses::Excuses;
+use crate::core::family::dependence::DEPENDS;
 use crate::core::folder::Folder;
 use crate::core::names::{LAYER_FILE, SETTINGS_FILE};
-use crate::core::restack::{DEPENDS, Planned, Restack, new_name};
+use crate::core::restack::{Planned, Restack, new_name};
 use crate::core::toml_edits;
 use crate::snapshot::LayerFile;
 use crate::snapshot::files::Pending;
@@ -16,12 +17,14 @@ use crate::sys::scan::{Entry, Role};
 
 impl Draft<'_> {
     /// Rewrites the layers' files, their `layer.toml` and the settings as `plan` has them. Each layer keeps its changes.
-    pub fn restack(&mut self, plan: &[Planned]) -> Result<()> {
+    /// Where layers build on the removed one that is `torn_out`, they get conflicts.
+    pub fn restack(&mut self, plan: &[Planned], torn_out: Option<&str>) -> Result<()> {
         let (before, snapshot) = (self.setup()?, self.snapshot()?);
-        let (restack, groups) = (
+        let (mut restack, groups) = (
             Restack::new(&snapshot.rules, &snapshot.shown, plan),
             snapshot.patched_groups(),
         );
+        restack.torn_out = torn_out.and_then(|name| snapshot.rules.stack.find(name));
         let families = groups
             .par_iter()
             .map(|group| restack.family(group, &snapshot.sources(group)?));
@@ -56,7 +59,7 @@ impl Draft<'_> {
             excuses.extend(family.excuses);
         }
         self.claims.rewritten.extend(groups.into_iter().flatten());
-        self.put_layer_infos(&before, plan)?;
+        self.put_layer_infos(&before, plan, torn_out)?;
         self.put_layer_list(plan)?;
         self.amend_excuses(excuses)
     }
@@ -70,13 +73,13 @@ impl Draft<'_> {
                 .is_some_and(|was| *was != planned.folder)
         });
         if moves_one {
-            self.restack(plan)
+            self.restack(plan, None)
         } else {
             self.put_layer_list(plan)
         }
     }
 
-    /// Sets `layers` and `default_layer` in the settings.
+    /// Sets `layers`, and the keys that name one, in the settings.
     fn put_layer_list(&mut self, plan: &[Planned]) -> Result<()> {
         let settings = self.setup()?.settings;
         let items: Vec<_> = plan
@@ -90,10 +93,10 @@ impl Draft<'_> {
             .collect();
         let edited = settings.document.edited(|document| {
             toml_edits::set_list(document, "layers", &items);
-            if let Some(name) = settings.default_layer.as_deref() {
+            for (key, name) in settings.named_layers() {
                 toml_edits::set_value(
                     document,
-                    "default_layer",
+                    key,
                     new_name(plan, name).unwrap_or(plan[0].folder.name()),
                 );
             }
@@ -102,7 +105,12 @@ impl Draft<'_> {
     }
 
     /// Each `layer.toml` follows its layer, with `requires` checked and in the new names.
-    fn put_layer_infos(&mut self, before: &Setup, plan: &[Planned]) -> Result<()> {
+    fn put_layer_infos(
+        &mut self,
+        before: &Setup,
+        plan: &[Planned],
+        torn_out: Option<&str>,
+    ) -> Result<()> {
         for old in before
             .settings
             .layers
@@ -120,6 +128,17 @@ impl Draft<'_> {
             )?;
             let mut requires: Vec<(Option<&str>, &str)> = Vec::new();
             for old in infos.iter().flat_map(|info| &info.requires) {
+                if Some(old.as_str()) == torn_out {
+                    let message = format!(
+                        "layer `{}` no longer requires `{old}`",
+                        planned.folder.name()
+                    );
+                    let warning = DEPENDS
+                        .warning(message)
+                        .in_file(format!("{}/{LAYER_FILE}", planned.folder));
+                    self.report(warning.help("check that it works without"));
+                    continue;
+                }
                 let name = new_name(plan, old)
                     .filter(|name| {
                         plan[..=index]

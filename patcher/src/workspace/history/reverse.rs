@@ -1,5 +1,6 @@
 //! Fills a draft with what takes an operation back. An undo is an operation too, and a redo takes that back.
 
+use crate::core::code::Syntax;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -310,7 +311,14 @@ impl Reverser<'_> {
                     base: "",
                     theirs: "",
                 };
-                match merge_file((*new, base.as_ref()), &ours, &before, rule, true, &labels) {
+                match merge_file(
+                    (*new, base.as_ref()),
+                    &ours,
+                    &before,
+                    (rule, Syntax::or_plain(path)),
+                    true,
+                    &labels,
+                ) {
                     FileMerge::Clean(file) => Some(file),
                     FileMerge::Impossible(why) => return Err(clash(why)),
                     FileMerge::Conflicted { line, .. } => {

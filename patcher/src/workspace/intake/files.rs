@@ -2,19 +2,29 @@
 
 use std::path::Path;
 
+use super::SKIPPED;
 use crate::core::diagnostic::{Result, collect_all};
 use crate::core::exchange::apply::Incoming;
-use crate::core::exchange::description::title_of_file;
+use crate::core::exchange::description::{reroll_prefix, title_of_file};
 use crate::core::exchange::parse::{
-    UNREADABLE, {self},
+    Message, UNREADABLE, {self},
 };
-use crate::sys::{path, read};
+use crate::core::location::without_credentials;
+use crate::sources::FETCH_FAILED;
+use crate::sys::feedback::Feedback;
+use crate::sys::scratch::Scratch;
+use crate::sys::web::{self, Logins};
+use crate::sys::{Store, archive, path, read};
 
 /// The names of a folder's mail patches, by their numbers and then by name.
 pub fn mail_files(folder: &Path) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for name in path::names_in(folder)? {
-        let extension = name
+        let bare = [".gz", ".bz2", ".xz", ".zst"]
+            .iter()
+            .find_map(|end| name.strip_suffix(end));
+        let extension = bare
+            .unwrap_or(&name)
             .rsplit_once('.')
             .map(|(_, extension)| extension.to_lowercase());
         let is_mail = extension
@@ -32,15 +42,34 @@ pub fn mail_files(folder: &Path) -> Result<Vec<String>> {
 }
 
 /// `path` is an mbox, one mail or a folder of either. `name` is that path for diagnostics.
-pub fn read_mailbox(path: &Path, name: &str) -> Result<Vec<Incoming>> {
+pub fn read_mailbox(path: &Path, name: &str, feedback: &Feedback) -> Result<Vec<Incoming>> {
     if path::is_folder(path) {
+        let mails = mail_files(path)?;
+        for other in path::names_in(path)?
+            .iter()
+            .filter(|file| !mails.contains(file) && !file.starts_with('.'))
+        {
+            let bytes = Some(path.join(other))
+                .filter(|file| path::is_file(file))
+                .and_then(|file| read::text_file(&file, other).ok());
+            if bytes.is_some_and(|bytes| memchr::memmem::find(&bytes, b"\n@@ -").is_some()) {
+                let warning = SKIPPED.warning(
+                    "this file holds a diff, but is not named like a patch, and is left out",
+                );
+                feedback.report(
+                    warning
+                        .in_file(format!("{}/{other}", name.trim_end_matches('/')))
+                        .help("to import it, have its name end in `.patch`"),
+                );
+            }
+        }
         let within = |file: &String| {
             read_mails(
                 &path.join(file),
                 &format!("{}/{file}", name.trim_end_matches('/')),
             )
         };
-        return Ok(collect_all(mail_files(path)?.iter().map(within))?
+        return Ok(collect_all(mails.iter().map(within))?
             .into_iter()
             .flatten()
             .collect());
@@ -48,8 +77,52 @@ pub fn read_mailbox(path: &Path, name: &str) -> Result<Vec<Incoming>> {
     read_mails(path, name)
 }
 
+/// A file of one message leaves its `own_name` in that one's layer.
+fn read_messages(path: &Path, name: &str, own_name: Option<&str>) -> Result<Vec<Message>> {
+    let mut bytes = read::text_file(path, name)?;
+    if bytes.starts_with(b"\x1f\x8b") {
+        bytes = archive::gunzip(&bytes, name)?;
+    } else if [&b"BZh"[..], b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PK\x03\x04"]
+        .iter()
+        .any(|magic| bytes.starts_with(magic))
+    {
+        return Err(UNREADABLE
+            .error("this file is compressed, and not with gzip")
+            .in_file(name)
+            .help("unpack it first")
+            .into());
+    }
+    let mut messages = parse::messages(name, &bytes)?;
+    if let [only] = &mut messages[..]
+        && only.layer.is_none()
+    {
+        only.info.file = own_name.map(|name| name.trim_end_matches(".gz").to_owned());
+    }
+    Ok(messages)
+}
+
+/// A mailbox at an `http` or `https` address, as a pull request's `.patch` is.
+pub fn download_mailbox(url: &str, store: &Store, feedback: &Feedback) -> Result<Vec<Incoming>> {
+    let (scratch, shown) = (Scratch::new(store)?, without_credentials(url));
+    let file = scratch.folder.join("download");
+    feedback.notice(&format!("Downloading {shown}"));
+    web::download(url, Logins::AsSetUpIn(store.root.clone()), &file, feedback)?.map_err(
+        |cause| {
+            FETCH_FAILED
+                .error(format!("cannot download {shown}: {cause}"))
+                .help("check the address and your connection; a path to a copy works too")
+        },
+    )?;
+    read_mails(&file, &shown)
+}
+
 fn read_mails(path: &Path, name: &str) -> Result<Vec<Incoming>> {
-    let messages = parse::messages(name, &read::text_file(path, name)?)?
+    let numbered = name.rsplit('/').next().filter(|own| {
+        own[reroll_prefix(own).len()..]
+            .split_once('-')
+            .is_some_and(|(number, _)| number.parse::<u64>().is_ok())
+    });
+    let messages = read_messages(path, name, numbered)?
         .into_iter()
         .map(|message| {
             let subject = message
@@ -93,10 +166,7 @@ pub fn read_series(path: &Path, name: &str, strip: usize) -> Result<Vec<Incoming
                         .help("correct the name, or put a `#` before it")
                 })?;
             let source = format!("{above}{file}");
-            let messages = parse::messages(
-                &source,
-                &read::text_file(&path.with_file_name(&file), &source)?,
-            )?;
+            let messages = read_messages(&path.with_file_name(&file), &source, Some(&listed.name))?;
             let patches = messages.into_iter().map(|message| Incoming {
                 strip: listed.strip.unwrap_or(strip),
                 is_reversed: listed.is_reversed,

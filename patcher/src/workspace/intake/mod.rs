@@ -1,6 +1,7 @@
 //! Fills a draft's layers from other tools' patches, and goes on after those that do not fit.
 
 pub mod files;
+mod in_place;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -33,6 +34,8 @@ pub struct Intake<'d, 'w> {
     pub spoiled: BTreeSet<TreePath>,
     /// Those that the layer in hand adds to them.
     spoiling: Vec<TreePath>,
+    /// Some files as the patches so far leave them.
+    latest: FileMap,
 }
 
 impl<'d, 'w> Intake<'d, 'w> {
@@ -42,6 +45,7 @@ impl<'d, 'w> Intake<'d, 'w> {
             misfits: Vec::new(),
             spoiled: BTreeSet::new(),
             spoiling: Vec::new(),
+            latest: FileMap::new(),
         }
     }
 
@@ -122,7 +126,13 @@ impl<'d, 'w> Intake<'d, 'w> {
                     .help("to keep them, change `ignore` before you import"),
             );
         }
-        let mut before = self.files_below(layer, diffs.iter().flat_map(|diff| diff.paths()))?;
+        let paths = || diffs.iter().flat_map(|diff| diff.paths());
+        let known: FileMap = paths()
+            .filter_map(|path| self.latest.remove_entry(path))
+            .collect();
+        let mut before =
+            self.files_below(layer, paths().filter(|path| !known.contains_key(*path)))?;
+        before.extend(known);
         for path in diffs
             .iter()
             .filter(|diff| diff.reads_content())
@@ -132,7 +142,7 @@ impl<'d, 'w> Intake<'d, 'w> {
                 read::loaded(file).map(|loaded| *file = loaded)
             })?;
         }
-        let (edits, diagnostics) = incoming.apply(&diffs, &before, &settings.text);
+        let (mut edits, diagnostics) = incoming.apply(&diffs, &before, &settings.text);
         for (diagnostic, diff) in diagnostics {
             if diagnostic.is_error() {
                 self.misfit(diagnostic, diff.paths());
@@ -141,7 +151,13 @@ impl<'d, 'w> Intake<'d, 'w> {
             }
         }
         self.spoil_misfits();
-        self.add_edits(layer, edits)
+        self.store_in_place(layer, &before, &mut edits)?;
+        if edits.files.is_empty() {
+            return Ok(());
+        }
+        // The other edits are of other files, so those that are remembered stay right.
+        let latest = std::mem::take(&mut self.latest);
+        self.add_edits(layer, edits).map(|()| self.latest = latest)
     }
 
     /// Sends `edits` of the tree as `layer` leaves it to that layer alone, whatever their markers say.
@@ -152,6 +168,7 @@ impl<'d, 'w> Intake<'d, 'w> {
             files, moved_from, ..
         }: Edits,
     ) -> Result<()> {
+        self.latest.clear();
         let snapshot = self.draft.snapshot()?;
         let rules = Rules {
             markers: None,
@@ -263,6 +280,11 @@ pub fn list_copy(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
 /// Leaves out submodules, cover letters and empty commits, and says so.
 pub fn without_empty(mut patches: Vec<Incoming>, feedback: &Feedback) -> Vec<Incoming> {
     for patch in &mut patches {
+        patch
+            .message
+            .warnings
+            .drain(..)
+            .for_each(|warning| feedback.report(warning));
         for diff in patch.message.diffs.extract_if(.., |diff| diff.is_submodule) {
             let name = diff.new.name.or(diff.old.name).unwrap_or_default();
             let path = name.splitn(patch.strip + 1, '/').last().unwrap_or_default();
@@ -271,7 +293,7 @@ pub fn without_empty(mut patches: Vec<Incoming>, feedback: &Feedback) -> Vec<Inc
     }
     for empty in patches.extract_if(.., |patch| patch.message.diffs.is_empty()) {
         let warning = SKIPPED.warning(format!(
-            "`{}` holds no diff, and gets no layer",
+            "`{}` is a cover letter or holds no diff, and gets no layer",
             empty.title
         ));
         feedback.report(
@@ -285,7 +307,7 @@ pub fn without_empty(mut patches: Vec<Incoming>, feedback: &Feedback) -> Vec<Inc
 
 /// A name for each patch's layer that no other has.
 pub fn layer_names(patches: &[Incoming], is_taken: impl Fn(&str) -> bool) -> Vec<String> {
-    let mut names: Vec<String> = Vec::new();
+    let (mut names, mut lower_case) = (Vec::new(), BTreeSet::new());
     for patch in patches {
         let exported = patch
             .message
@@ -296,12 +318,14 @@ pub fn layer_names(patches: &[Incoming], is_taken: impl Fn(&str) -> bool) -> Vec
         let is_free = |name: &String| {
             check_name(name).is_ok()
                 && !is_taken(name)
-                && !names.iter().any(|other| other.eq_ignore_ascii_case(name))
+                && !lower_case.contains(&name.to_ascii_lowercase())
         };
         let mut candidates = [stem.clone()]
             .into_iter()
             .chain((2..).map(|number| format!("{stem}-{number}")));
-        names.extend(candidates.find(is_free));
+        let name = candidates.find(is_free);
+        lower_case.extend(name.as_deref().map(str::to_ascii_lowercase));
+        names.extend(name);
     }
     names
 }

@@ -2,7 +2,7 @@
 //!
 //! [`Patch::parse`]: crate::core::patch::Patch::parse
 
-use super::UNREADABLE;
+use super::{UNREADABLE, notices};
 use crate::core::diagnostic::{Diagnostic, Result};
 use crate::core::file::Mode;
 use crate::core::patch::{HeaderLine, hunk_ranges, unquote};
@@ -56,6 +56,8 @@ pub struct Split {
     /// What stands above the first diff.
     pub preamble: Vec<u8>,
     pub diffs: Vec<FileDiff>,
+    /// Of changes that it names and lacks.
+    pub warnings: Vec<Diagnostic>,
 }
 
 struct Splitter<'a> {
@@ -77,6 +79,7 @@ pub fn split(file: &str, bytes: &[u8], offset: usize) -> Result<Split> {
     let mut split = Split {
         preamble: Vec::new(),
         diffs: Vec::new(),
+        warnings: Vec::new(),
     };
     while let Some(line) = splitter.peek(0) {
         if line.starts_with(b"diff --git ") || splitter.at_names() {
@@ -84,7 +87,23 @@ pub fn split(file: &str, bytes: &[u8], offset: usize) -> Result<Split> {
             continue;
         }
         splitter.refuse_stray(line)?;
-        if split.diffs.is_empty() {
+        // A description may well say "Only in the Nether: …".
+        let is_among_diffs = !split.diffs.is_empty()
+            || splitter.peek(1).is_none_or(notices::belongs_to_diffs)
+            || line.starts_with(b"Index: ")
+            || split.preamble.ends_with(b"=====\n");
+        let ahead: Vec<_> = (0..3)
+            .map_while(|ahead| Some(String::from_utf8_lossy(splitter.peek(ahead)?).into_owned()))
+            .collect();
+        if let Some(notice) = notices::notice(&ahead)
+            .filter(|_| is_among_diffs)
+            .map(|notice| notice.at(file, splitter.line()))
+        {
+            if notice.is_error() {
+                return Err(notice.into());
+            }
+            split.warnings.push(notice);
+        } else if split.diffs.is_empty() {
             split.preamble.extend_from_slice(line);
             split.preamble.push(b'\n');
         }
@@ -254,13 +273,19 @@ impl<'a> Splitter<'a> {
         unquote(name).ok_or_else(error)
     }
 
-    /// The name on a `---` or `+++` line. `diff -N` dates a missing file 1970, and gives it the range `no_lines`.
+    /// The name on a `---` or `+++` line. `diff -N` dates a missing file 1970, svn calls it nonexistent, and both give it the range `no_lines`.
     fn name(&self, ahead: usize, no_lines: &[u8]) -> Result<Option<String>> {
-        let mut fields = self.peek(ahead).unwrap_or_default()[4..].split(|&byte| byte == b'\t');
-        let written = fields.next().unwrap_or_default().trim_ascii();
-        let is_epoch = fields
-            .next()
-            .is_some_and(|date| date.starts_with(b"1970-01-01") || date.starts_with(b"1969-12-31"));
+        let (written, date) = name_and_date(&self.peek(ahead).unwrap_or_default()[4..]);
+        let says = |word: &str| memchr::memmem::find(date, word.as_bytes()).is_some();
+        let is_epoch = [
+            "1970-01-01",
+            "1969-12-31",
+            ":00 1970",
+            ":00 1969",
+            "(nonexistent)",
+        ]
+        .into_iter()
+        .any(says);
         let is_empty = self
             .peek(2)
             .is_some_and(|header| memchr::memmem::find(header, no_lines).is_some());
@@ -329,6 +354,55 @@ impl<'a> Splitter<'a> {
         }
         DiffBody::Binary(self.lines[start..self.at].concat())
     }
+}
+
+/// A tab parts the two, unless an editor or a mailer has made spaces of it.
+fn name_and_date(text: &[u8]) -> (&[u8], &[u8]) {
+    let opens_date = |rest: &[u8]| match rest {
+        [
+            b' ',
+            b'1' | b'2',
+            _,
+            _,
+            _,
+            b'-',
+            _,
+            _,
+            b'-',
+            _,
+            _,
+            b' ',
+            _,
+            _,
+            b':',
+            ..,
+        ] => true,
+        [
+            b' ',
+            b'A'..=b'Z',
+            _,
+            _,
+            b' ',
+            b'A'..=b'Z',
+            _,
+            _,
+            b' ',
+            _,
+            b'0'..=b'9',
+            b' ',
+            _,
+            _,
+            b':',
+            ..,
+        ] => true,
+        _ => [" (revision ", " (working copy)", " (nonexistent)"]
+            .iter()
+            .any(|start| rest.starts_with(start.as_bytes())),
+    };
+    let end =
+        memchr::memchr(b'\t', text).or_else(|| (0..text.len()).find(|&at| opens_date(&text[at..])));
+    let (name, date) = text.split_at(end.unwrap_or(text.len()));
+    (name.trim_ascii(), date)
 }
 
 fn hunk_counts(line: &[u8]) -> Option<(usize, usize)> {

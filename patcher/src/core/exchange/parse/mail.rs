@@ -8,13 +8,13 @@ use mail_parser::{MessageParser, MessagePart, MimeHeaders};
 
 use super::UNREADABLE;
 use super::diffs::{
-    FileDiff, {self},
+    DiffBody, FileDiff, {self},
 };
-use crate::core::diagnostic::Result;
+use crate::core::diagnostic::{Diagnostic, Result};
 use crate::core::exchange::description::{
     LAYER_HEADER, {self},
 };
-use crate::core::layer_info::LayerInfo;
+use crate::core::layer_info::{LayerInfo, MailForm};
 use crate::core::text;
 
 /// One change to several files.
@@ -28,6 +28,10 @@ pub struct Message {
     pub diffs: Vec<FileDiff>,
     /// Lines are counted in the decoded body, not in the file.
     pub is_encoded: bool,
+    /// Of changes that it names and lacks.
+    pub warnings: Vec<Diagnostic>,
+    /// The bracket before its subject that holds `PATCH`, without the brackets.
+    pub tag: Option<String>,
 }
 
 /// Every message of a file, however it was saved. `file` names it in diagnostics.
@@ -35,7 +39,10 @@ pub fn messages(file: &str, bytes: &[u8]) -> Result<Vec<Message>> {
     let utf8 = text::from_utf16(bytes);
     let lines = text::lines(text::trim_boms(utf8.as_deref().unwrap_or(bytes)).0);
     let mut starts: Vec<usize> = (1..lines.len())
-        .filter(|&index| opens_mail(&lines[index..]))
+        .filter(|&index| {
+            opens_mail(&lines[index..])
+                || opens_changeset(lines[index]) && opens_changeset(lines[0])
+        })
         .collect();
     starts.insert(0, 0);
     starts.push(lines.len());
@@ -55,6 +62,10 @@ fn is_blank(line: &[u8]) -> bool {
 fn opens_mail(lines: &[&[u8]]) -> bool {
     let is_time = |part: &[u8]| matches!(part, [b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9', b':']);
     matches!(lines, [first, second, ..] if first.starts_with(b"From ") && first.windows(5).any(is_time) && key(second).is_some())
+}
+
+fn opens_changeset(line: &[u8]) -> bool {
+    line.trim_ascii_end() == b"# HG changeset patch"
 }
 
 /// The name of the header on this line, in lower case.
@@ -99,7 +110,22 @@ fn message(file: &str, lines: &[&[u8]], offset: usize) -> Result<Message> {
         ..Message::default()
     };
     let mut remarks = message.read_headers(headers);
-    let body_offset = offset + skipped + headers.len();
+    let of_hg = if body.first().is_some_and(|line| opens_changeset(line)) {
+        body.iter()
+            .take_while(|line| line.starts_with(b"# "))
+            .count()
+    } else {
+        0
+    };
+    let (changeset, body) = body.split_at(of_hg);
+    changeset
+        .iter()
+        .for_each(|line| message.read_changeset_line(&description::decode(line, None)));
+    let body_offset = offset + skipped + headers.len() + of_hg;
+    // It may quote a diff between two versions of the series.
+    if message.is_cover_letter() {
+        return Ok(message);
+    }
 
     let (raw, body) = (lines[skipped..].concat(), body.concat());
     let is_mime = headers
@@ -144,10 +170,14 @@ fn message(file: &str, lines: &[&[u8]], offset: usize) -> Result<Message> {
         let charset = part.and_then(|part| part.content_type()?.attribute("charset"));
         preamble.get_or_insert_with(|| description::decode(&split.preamble, charset));
         message.diffs.extend(split.diffs);
+        message.warnings.extend(split.warnings);
     }
 
     // Whoever mails another's patch repeats that author's headers at the top of the body.
     let preamble = preamble.unwrap_or_default();
+    if opens_mail(lines) {
+        message.info.mail = message.form(&first, &preamble, lines);
+    }
     let lines = text::lines(preamble.trim_start_matches('\n').as_bytes());
     let (repeated, prose) = lines.split_at(header_length(&lines));
     remarks += &message.read_headers(repeated);
@@ -194,6 +224,63 @@ fn decode<'a>(part: &MessagePart, bytes: &'a [u8]) -> Option<Cow<'a, [u8]>> {
 }
 
 impl Message {
+    fn is_cover_letter(&self) -> bool {
+        let numbers = self
+            .tag
+            .iter()
+            .flat_map(|tag| tag.split_whitespace())
+            .filter_map(|word| word.split_once('/'));
+        numbers
+            .into_iter()
+            .any(|(number, _)| number.parse() == Ok(0_u32))
+    }
+
+    fn read_changeset_line(&mut self, line: &str) {
+        if let Some(user) = line.strip_prefix("# User ") {
+            self.info.author = Some(user.trim().to_owned());
+        } else if let Some((seconds, west)) = line
+            .strip_prefix("# Date ")
+            .and_then(|date| date.trim().split_once(' '))
+        {
+            let time = seconds.parse().ok().zip(
+                west.parse::<i32>()
+                    .ok()
+                    .filter(|west| west.unsigned_abs() < 86_400),
+            );
+            self.info.date =
+                time.and_then(|(seconds, west)| description::date_of((seconds, -west / 60)));
+        }
+    }
+
+    /// How `git format-patch` wrote it, if it did.
+    fn form(&self, first: &str, preamble: &str, lines: &[&[u8]]) -> Option<MailForm> {
+        let commit = first.split(' ').nth(1).filter(|id| {
+            id.len() >= 40
+                && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+                && self.layer.is_none()
+        })?;
+        let mut last = lines
+            .iter()
+            .rev()
+            .filter(|line| !is_blank(line))
+            .map(|line| String::from_utf8_lossy(line.trim_ascii_end()));
+        let signature = last
+            .next()
+            .filter(|_| last.next().is_some_and(|line| line == "--"));
+        Some(MailForm {
+            commit: commit.to_owned(),
+            tag: self.tag.clone(),
+            id_length: self
+                .diffs
+                .iter()
+                .find(|diff| matches!(diff.body, DiffBody::Hunks { .. }))
+                .and_then(|diff| diff.new.id.as_ref())
+                .map_or(7, String::len),
+            stat: preamble.lines().any(|line| line.trim_end() == "---"),
+            signature: signature.map(Cow::into_owned),
+        })
+    }
+
     /// Takes subject, author and date, and gives the text of the other headers that describe the patch.
     fn read_headers(&mut self, lines: &[&[u8]]) -> String {
         let mut remarks = String::new();
@@ -215,7 +302,13 @@ impl Message {
             };
             match &*key {
                 "subject" => {
-                    self.info.summary = decoded().map(|subject| without_tags(&subject).to_owned())
+                    let subject = decoded();
+                    let parts = subject.as_deref().map(split_tags);
+                    self.tag = parts
+                        .and_then(|(tag, _)| tag)
+                        .map(str::to_owned)
+                        .or(self.tag.take());
+                    self.info.summary = parts.map(|(_, summary)| summary.to_owned());
                 }
                 "from" | "author" => self.info.author = author(&as_header("From")),
                 "date" | "last-update" => self.info.date = Some(description::stored_date(value)),
@@ -249,14 +342,17 @@ fn author(header: &str) -> Option<String> {
     )
 }
 
-/// A subject without `[PATCH 1/2]` before it.
-fn without_tags(subject: &str) -> &str {
-    let tagged = subject
-        .trim()
+/// Parts `[list] [PATCH 1/2] Summary` into `PATCH 1/2` and the summary. A bracket after that one is the author's own.
+fn split_tags(subject: &str) -> (Option<&str>, &str) {
+    let mut rest = subject.trim();
+    while let Some((tag, after)) = rest
         .strip_prefix('[')
-        .and_then(|rest| rest.split_once(']'));
-    tagged
-        .filter(|(tag, _)| tag.contains("PATCH"))
-        .map_or(subject, |(_, rest)| rest)
-        .trim()
+        .and_then(|inside| inside.split_once(']'))
+    {
+        rest = after.trim();
+        if tag.contains("PATCH") {
+            return (Some(tag), rest);
+        }
+    }
+    (None, subject.trim())
 }

@@ -2,6 +2,7 @@
 
 mod diffs;
 mod mail;
+mod notices;
 mod series;
 
 pub use diffs::{DiffBody, FileDiff, Relation};

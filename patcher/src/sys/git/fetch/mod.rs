@@ -151,7 +151,10 @@ impl Remote<'_> {
         let found = match Location::of_repository(self.location) {
             Location::Local(path) => {
                 let opened = Repository::open(self.root.join(path));
-                let repository = opened.map_err(|error| failed(error.message()))?;
+                let repository = opened.map_err(|error| match super::unsupported(&error) {
+                    Some((why, help)) => NotFetched::Unreachable(why, help),
+                    None => failed(error.message()),
+                })?;
                 resolve(&repository, wanted).map(|id| Fetched {
                     repository,
                     id,

@@ -1,0 +1,433 @@
+//! Reads what a statement declares.
+
+use super::syntax::{Language, Nesting, Syntax};
+use super::tokens::{Token, TokenKind};
+use super::{Source, Statement, spelled};
+
+const CONTROL: &str = "if else elif elseif for foreach while do switch try catch except finally using lock synchronized match loop when \
+    return case default select go defer fixed throw with repeat assert import from print del raise goto break continue yield await";
+const FUNCTION: &str = "fn fun func function def";
+const TYPE: &str = "class struct interface enum trait impl record object namespace mod union";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// Also a namespace or an `impl`: what holds members.
+    Type,
+    /// The order of its constants is their value.
+    Enum,
+    Function,
+    Field,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Declaration {
+    pub kind: Kind,
+    /// Empty for an anonymous class.
+    pub name: Vec<u8>,
+    /// The types of its parameters, in a language where those tell two functions of one name apart.
+    pub parameters: Option<Vec<Vec<u8>>>,
+}
+
+/// The tokens that no bracket holds, the outermost brackets included, with their indexes.
+pub fn top_level<'t, 'a>(
+    tokens: &'t [Token<'a>],
+) -> impl Iterator<Item = (usize, &'t Token<'a>)> + Clone {
+    let with_depths = tokens.iter().enumerate().scan(0, |depth, (index, token)| {
+        let before = std::mem::replace(depth, *depth + token.depth_change());
+        Some((before.min(*depth), index, token))
+    });
+    with_depths
+        .filter(|&(depth, ..)| depth <= 0)
+        .map(|(_, index, token)| (index, token))
+}
+
+/// What follows the bracket that `tokens` start with, and all that it holds.
+fn after_group<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+    top_level(tokens)
+        .nth(1)
+        .map_or(&[], |(closer, _)| &tokens[closer + 1..])
+}
+
+pub fn without_annotations<'t, 'a>(
+    mut tokens: &'t [Token<'a>],
+    syntax: &Syntax,
+) -> &'t [Token<'a>] {
+    loop {
+        tokens = match tokens {
+            [first, rest @ ..] if first.kind == TokenKind::Directive => rest,
+            [hash, open, ..] if hash.is("#") && open.is("[") => after_group(&tokens[1..]),
+            [open, ..] if open.is("[") && syntax.nesting == Nesting::Semicolons => {
+                after_group(tokens)
+            }
+            [at, name, rest @ ..] if at.is("@") && !name.is("interface") => {
+                let path = rest
+                    .as_chunks::<2>()
+                    .0
+                    .iter()
+                    .take_while(|[dot, _]| dot.is_among(". :"))
+                    .count();
+                match &rest[2 * path..] {
+                    rest @ [open, ..] if open.is("(") => after_group(rest),
+                    rest => rest,
+                }
+            }
+            _ => return tokens,
+        };
+    }
+}
+
+/// Without what stands between `<` and `>`.
+fn without_generics<'t, 'a>(
+    tokens: impl Iterator<Item = (usize, &'t Token<'a>)>,
+) -> Vec<(usize, &'t Token<'a>)> {
+    let (mut kept, mut opened) = (Vec::<(usize, &Token)>::new(), Vec::new());
+    for (index, token) in tokens {
+        let is_arrow = token.is_glued && kept.last().is_some_and(|(_, last)| last.is_among("- ="));
+        match opened.pop_if(|_| token.is(">") && !is_arrow) {
+            Some(start) => kept.truncate(start),
+            None => {
+                opened.extend(token.is("<").then_some(kept.len()));
+                kept.push((index, token));
+            }
+        }
+    }
+    kept
+}
+
+/// The start of a statement, ready to be read.
+struct Head<'t, 'a> {
+    tokens: &'t [Token<'a>],
+    /// Its top level up to its body, without generics.
+    outer: Vec<(usize, &'t Token<'a>)>,
+    language: Language,
+}
+
+impl<'t, 'a> Head<'t, 'a> {
+    fn new(tokens: &'t [Token<'a>], syntax: &Syntax) -> Option<Self> {
+        let tokens = without_annotations(tokens, syntax);
+        let is_modifier = tokens.first()?.is_among("synchronized default")
+            && syntax.language == Language::Java
+            && tokens
+                .get(1)
+                .is_some_and(|next| next.is_name() || next.is("<"));
+        (is_modifier || !tokens[0].is_among(CONTROL)).then(|| Self {
+            tokens,
+            outer: without_generics(top_level(tokens).take_while(|(_, token)| !token.is("{"))),
+            language: syntax.language,
+        })
+    }
+
+    fn position(&self, words: &str) -> Option<usize> {
+        self.outer
+            .iter()
+            .position(|(_, token)| token.is_among(words))
+    }
+
+    fn name_at(&self, at: usize) -> Option<Vec<u8>> {
+        self.outer
+            .get(at)
+            .filter(|(_, token)| token.is_name())
+            .map(|(_, token)| token.text.to_vec())
+    }
+
+    fn text(&self, range: std::ops::Range<usize>) -> Vec<u8> {
+        let index = |at: usize| self.outer.get(at).map(|&(index, _)| index);
+        let end = index(range.end).or_else(|| {
+            top_level(self.tokens)
+                .find(|(_, token)| token.is("{"))
+                .map(|(index, _)| index)
+        });
+        spelled(&self.tokens[index(range.start).unwrap_or(0)..end.unwrap_or(self.tokens.len())])
+    }
+
+    /// The first bracket that could hold parameters: not that of `pub(crate)`, of a tuple or of a receiver.
+    fn parenthesis(&self) -> Option<usize> {
+        (1..self.outer.len()).find(|&at| {
+            let before = self.outer[at - 1].1;
+            self.outer[at].1.is("(")
+                && !before.is_among("pub func public private protected internal static readonly")
+        })
+    }
+
+    fn declared_type(&self) -> Option<Declaration> {
+        let limit = self
+            .position("=")
+            .into_iter()
+            .chain(self.parenthesis())
+            .min();
+        let at = self
+            .position(TYPE)
+            .filter(|&at| limit.is_none_or(|limit| at < limit))?;
+        // `struct part *make(void)` is a function, and `record.save()` no type.
+        if self.language == Language::C && limit.is_some()
+            || self
+                .outer
+                .get(at + 1)
+                .is_some_and(|(_, next)| next.is_among(". , ; = ("))
+        {
+            return None;
+        }
+        let name = match self.language {
+            Language::Rust if self.outer[at].1.is("impl") => {
+                let bounds = (at..self.outer.len()).find(|&at| self.outer[at].1.is("where"));
+                self.text(at..bounds.unwrap_or(usize::MAX))
+            }
+            Language::Go => self.name_at(at.checked_sub(1)?)?,
+            _ => (at + 1..self.outer.len())
+                .find(|&at| !self.outer[at].1.is_among(TYPE))
+                .and_then(|at| self.name_at(at))
+                .unwrap_or_default(),
+        };
+        let names_enum =
+            |token: &Token| token.text.ends_with(b"Enum") || token.text.ends_with(b"Flag");
+        let is_enum = self.outer[at].1.is("enum")
+            || self.language == Language::Python
+                && self
+                    .tokens
+                    .iter()
+                    .take_while(|token| !token.is(":"))
+                    .any(names_enum);
+        Some(Declaration {
+            kind: if is_enum { Kind::Enum } else { Kind::Type },
+            name,
+            parameters: None,
+        })
+    }
+
+    /// One that a keyword such as `fn` announces.
+    fn announced_function(&self) -> Option<Declaration> {
+        let keywords = match self.language {
+            Language::Java | Language::CSharp | Language::C => return None,
+            _ => FUNCTION,
+        };
+        let at = self.position(keywords)?;
+        let open = self.parenthesis().filter(|&open| open > at + 1)?;
+        self.outer[at..open]
+            .iter()
+            .all(|(_, token)| !token.is("="))
+            .then_some(())?;
+        let name = match self.language {
+            // The receiver's type is part of the name, and its variable is not.
+            Language::Go if self.outer[at + 1].1.is("(") => {
+                let receiver = self.tokens[..self.outer[at + 2].0]
+                    .iter()
+                    .rfind(|token| token.is_name())?;
+                [receiver.text, b".", &self.name_at(open - 1)?].concat()
+            }
+            Language::Kotlin | Language::Lua => self.text(at + 1..open),
+            _ => self.name_at(open - 1)?,
+        };
+        Some(self.function(name, open))
+    }
+
+    /// One that is known by its name and brackets, as in `void run()`.
+    fn plain_function(&self) -> Option<Declaration> {
+        let open = self.parenthesis()?;
+        let operator = self.position("operator").filter(|&at| at < open);
+        if operator.is_none() && self.position("=").is_some_and(|at| at < open) {
+            return None;
+        }
+        // With the class, as in `Mill::grind`.
+        let is_qualified = |start: usize| {
+            start >= 3 && self.outer[start - 1].1.is(":") && self.outer[start - 2].1.is(":")
+        };
+        let start = std::iter::successors(Some(open - 1), |&start| {
+            is_qualified(start).then(|| start - 3)
+        })
+        .last()?;
+        let name = match operator {
+            Some(at) => self.text(at..open),
+            None if start < open - 1 => self.text(start..open),
+            None => self.name_at(open - 1)?,
+        };
+        Some(self.function(name, open))
+    }
+
+    fn function(&self, name: Vec<u8>, open: usize) -> Declaration {
+        let overloads = matches!(
+            self.language,
+            Language::Java | Language::CSharp | Language::C | Language::Kotlin
+        );
+        let inside = || {
+            &self.tokens[self.outer[open].0 + 1
+                ..self
+                    .outer
+                    .get(open + 1)
+                    .map_or(self.tokens.len(), |&(close, _)| close)]
+        };
+        Declaration {
+            kind: Kind::Function,
+            name,
+            parameters: overloads.then(|| parameter_types(inside(), self.language)),
+        }
+    }
+
+    fn field(&self) -> Option<Declaration> {
+        let end = self.position("= ; : , [ ? !").unwrap_or(self.outer.len());
+        let end = match self.language {
+            Language::Go => 1 + usize::from(self.outer.first()?.1.is_among("var const type")),
+            // Here `?`, `[` and `:` can be part of the type, which comes first.
+            Language::Java | Language::CSharp | Language::C => {
+                let end = self.position("= ; ,").unwrap_or(self.outer.len());
+                1 + self.outer[..end]
+                    .iter()
+                    .rposition(|(_, token)| token.is_name())
+                    .filter(|&name| name > 0)?
+            }
+            _ => end,
+        };
+        Some(Declaration {
+            kind: Kind::Field,
+            name: self.name_at(end.checked_sub(1)?)?,
+            parameters: None,
+        })
+    }
+
+    /// As in `int a, b;`.
+    fn declares_several(&self) -> bool {
+        self.outer
+            .split_last()
+            .is_some_and(|(_, rest)| rest.iter().any(|(_, token)| token.is(",")))
+    }
+}
+
+/// The last name of each type, and its brackets: types that are spelled differently may be the same.
+fn parameter_types(inside: &[Token], language: Language) -> Vec<Vec<u8>> {
+    let outer = without_generics(top_level(inside));
+    let parameters = outer
+        .split(|(_, token)| token.is(","))
+        .filter(|parameter| !parameter.is_empty());
+    let types = parameters.map(|parameter| {
+        let tokens = parameter
+            .iter()
+            .map(|&(_, token)| token)
+            .take_while(|token| !token.is("="));
+        let names: Vec<_> = tokens
+            .clone()
+            .filter(|token| token.is_name() && !token.is("const"))
+            .collect();
+        let is_named_last = language != Language::Kotlin && names.len() > 1;
+        let name = names
+            .iter()
+            .rev()
+            .nth(usize::from(is_named_last))
+            .map_or(&[][..], |name| name.text);
+        let is_array = tokens.clone().skip(1).any(|token| {
+            token.is("[")
+                || token.is(".")
+                    && token.is_glued
+                    && tokens.clone().filter(|token| token.is(".")).count() >= 3
+        });
+        [name, if is_array { b"[]" } else { b"" }].concat()
+    });
+    types.filter(|name| name != b"void").collect()
+}
+
+impl Declaration {
+    /// What the block after `head` is the body of. `around` is `None` at the top level, and a function's in any other code.
+    pub(super) fn of_block(head: &[Token], syntax: &Syntax, around: Option<Kind>) -> Option<Self> {
+        let head = Head::new(head, syntax)?;
+        let announced = head.announced_function().or_else(|| head.declared_type());
+        let new = head.position("new").filter(|_| {
+            syntax.language == Language::Java && head.tokens[head.tokens.len() - 1].is(")")
+        });
+        if announced.is_some()
+            || matches!(
+                syntax.language,
+                Language::Python | Language::Rust | Language::Go
+            )
+        {
+            announced
+        } else if new.is_some() {
+            Some(Self {
+                kind: Kind::Type,
+                name: Vec::new(),
+                parameters: None,
+            })
+        } else if around == Some(Kind::Function) {
+            None
+        } else if around == Some(Kind::Enum)
+            && head.position("( ,").unwrap_or(head.outer.len()) == 1
+            && head.tokens[0]
+                .text
+                .iter()
+                .all(|byte| !byte.is_ascii_lowercase())
+        {
+            Some(Self {
+                kind: Kind::Type,
+                name: head.name_at(0)?,
+                parameters: None,
+            })
+        } else {
+            // A property, or a variable that holds a function or a table.
+            head.plain_function().or_else(|| {
+                Some(Self {
+                    kind: Kind::Function,
+                    ..head.field()?
+                })
+            })
+        }
+    }
+
+    /// Whether no type can have both.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        let are_overloads = self
+            .parameters
+            .as_ref()
+            .zip(other.parameters.as_ref())
+            .is_some_and(|(ours, theirs)| ours != theirs);
+        self.name == other.name && !are_overloads
+    }
+}
+
+impl Source<'_> {
+    /// What `statement` declares, if it is one member of a type, or a function or a type at the top level.
+    pub fn member(&self, statement: &Statement) -> Option<Declaration> {
+        let head = Head::new(self.tokens(&statement.tokens), self.syntax)?;
+        let announced = head.announced_function().or_else(|| head.declared_type());
+        let runs_top_level = !matches!(
+            self.syntax.language,
+            Language::C | Language::Rust | Language::Go
+        );
+        let has_types = || head.parenthesis().is_some_and(|open| open > 1);
+        let member = match statement.parent.map(|parent| self.kind(parent)) {
+            _ if announced.is_some() && statement.parent.is_none() => announced,
+            None if runs_top_level => None,
+            None if self.syntax.language == Language::C => {
+                head.plain_function().filter(|_| has_types())
+            }
+            None => head
+                .position("const static type var")
+                .and_then(|_| head.field()),
+            Some(Some(Kind::Type)) if announced.is_some() => announced,
+            Some(Some(Kind::Type)) => {
+                let has_plain_functions = !matches!(
+                    self.syntax.language,
+                    Language::Python | Language::Rust | Language::Kotlin
+                );
+                let function = head.plain_function().filter(|_| has_plain_functions);
+                let is_call = head.parenthesis() == Some(1) && function.is_none();
+                function.or_else(|| {
+                    head.field()
+                        .filter(|_| !head.declares_several() && !is_call && head.tokens.len() > 1)
+                })
+            }
+            // Below its constants, an enum has members as a class does.
+            Some(Some(Kind::Enum))
+                if self.syntax.language == Language::Java
+                    && head.outer.iter().take(2).all(|(_, token)| token.is_name())
+                    && head.outer.len() > 1 =>
+            {
+                announced
+                    .or_else(|| head.plain_function())
+                    .or_else(|| head.field().filter(|_| !head.declares_several()))
+            }
+            Some(_) => None,
+        };
+        // Blocks that run when the type is set up have an order.
+        let is_set_up = |member: &Declaration| {
+            member.kind == Kind::Field && matches!(&member.name[..], b"init" | b"static")
+        };
+        member.filter(|member| !member.name.is_empty() && !is_set_up(member))
+    }
+}

@@ -1,0 +1,161 @@
+//! One understanding of source text, for merges, likeness, markers and hunk headings.
+//!
+//! It is a lexer and an outline, not a parser: it takes any text, and where it cannot tell, its
+//! users fall back on a conflict or a refusal.
+
+mod declaration;
+mod imports;
+mod locals;
+mod outline;
+mod spans;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use std::ops::Range;
+
+pub use self::declaration::{Declaration, Kind};
+pub use self::locals::Locals;
+use self::outline::Outline;
+pub use self::outline::{BlockId, Statement};
+pub use self::spans::{SpanKind, Spans};
+pub use self::syntax::{CommentStart, Language, Nesting, PLAIN, Syntax};
+use self::tokens::Tokens;
+pub use self::tokens::{Inside, Token, TokenKind};
+use super::text;
+
+/// A text, read as code. A *gap* is the place above a line, and has that line's index.
+pub struct Source<'a> {
+    pub syntax: &'static Syntax,
+    pub lines: Vec<&'a [u8]>,
+    /// The syntax's own, or indentation where the text does not bear that out.
+    pub nesting: Nesting,
+    tokens: Tokens<'a>,
+    outline: Outline,
+}
+
+impl<'a> Source<'a> {
+    pub fn read(syntax: &'static Syntax, body: &'a [u8]) -> Self {
+        let tokens = Tokens::of(syntax, body);
+        let (nesting, outline) = match Outline::of(&tokens, syntax, syntax.nesting) {
+            Some(outline) => (syntax.nesting, outline),
+            None => (
+                Nesting::Indentation,
+                Outline::by_indentation(&tokens, syntax),
+            ),
+        };
+        Self {
+            syntax,
+            lines: text::lines(body),
+            nesting,
+            tokens,
+            outline,
+        }
+    }
+
+    /// Versions of one file, with outlines of one kind so that they can be compared.
+    pub fn read_alike<const N: usize>(syntax: &'static Syntax, bodies: [&'a [u8]; N]) -> [Self; N] {
+        let mut sources = bodies.map(|body| Self::read(syntax, body));
+        if sources
+            .iter()
+            .any(|source| source.nesting != syntax.nesting)
+        {
+            for source in &mut sources {
+                source.nesting = Nesting::Indentation;
+                source.outline = Outline::by_indentation(&source.tokens, syntax);
+            }
+        }
+        sources
+    }
+
+    /// Whether the language is known well, and the text reads as that language should.
+    pub fn is_understood(&self) -> bool {
+        self.syntax.is_understood() && self.tokens.is_sure && self.nesting == self.syntax.nesting
+    }
+
+    /// Without comments.
+    pub fn code(&self, lines: Range<usize>) -> &[Token<'a>] {
+        &self.tokens.code[self.tokens.on(lines)]
+    }
+
+    pub fn code_on(&self, line: usize) -> &[Token<'a>] {
+        self.code(line..line + 1)
+    }
+
+    /// One token for each line of each.
+    pub fn comments(&self, lines: Range<usize>) -> &[Token<'a>] {
+        let from = |line| {
+            self.tokens
+                .comments
+                .partition_point(|token| token.line() < line)
+        };
+        &self.tokens.comments[from(lines.start)..from(lines.end)]
+    }
+
+    pub fn tokens(&self, range: &Range<usize>) -> &[Token<'a>] {
+        &self.tokens.code[range.clone()]
+    }
+
+    pub fn inside(&self, gap: usize) -> Inside {
+        self.tokens.inside[gap]
+    }
+
+    /// The code of some lines, without the white space that has no meaning in this language.
+    pub fn meaning(&self, lines: Range<usize>) -> Vec<u8> {
+        let breaks_count = self.syntax.nesting == Nesting::LineBreaks
+            || self.syntax.nesting == Nesting::Indentation;
+        let mut meaning = Vec::new();
+        for on_line in self
+            .code(lines)
+            .chunk_by(|a, b| !breaks_count || a.line == b.line)
+        {
+            if self.syntax.language == Language::Python {
+                meaning.extend(indentation(self.lines[on_line[0].line()]));
+            }
+            meaning.extend(spelled(on_line));
+            meaning.push(b'\n');
+        }
+        meaning
+    }
+
+    /// Whether the line has code with a name, a number or text in it, and does more than close a block.
+    pub fn says_something(&self, line: usize) -> bool {
+        match self.code_on(line) {
+            [end] if end.is("end") => false,
+            [open, slash, _, _] if open.is("<") && slash.is("/") => false,
+            code => code
+                .iter()
+                .any(|token| token.kind != TokenKind::Sign && text::is_significant(token.text)),
+        }
+    }
+}
+
+/// Tokens as text, with a space only where leaving it out could make other tokens of them.
+pub fn spelled(tokens: &[Token]) -> Vec<u8> {
+    let is_operator =
+        |token: &Token| token.kind == TokenKind::Sign && !b"()[]{},;".contains(&token.text[0]);
+    let mut spelled = Vec::new();
+    for (index, token) in tokens.iter().enumerate() {
+        let could_fuse = |before: &Token| {
+            is_operator(before) && is_operator(token)
+                || before.kind != TokenKind::Sign && token.kind != TokenKind::Sign
+        };
+        if !token.is_glued && tokens[..index].last().is_some_and(could_fuse) {
+            spelled.push(b' ');
+        }
+        spelled.extend(token.text);
+        if token.kind == TokenKind::Directive {
+            spelled.push(b'\n');
+        }
+    }
+    spelled
+}
+
+pub fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
+pub fn indentation(line: &[u8]) -> &[u8] {
+    &line[..line.iter().take_while(|byte| b" \t".contains(byte)).count()]
+}

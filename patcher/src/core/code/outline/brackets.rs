@@ -1,0 +1,233 @@
+//! The outline of a language with braces.
+
+use super::{BlockId, Gap, Outline, Statement};
+use crate::core::code::Inside;
+use crate::core::code::declaration::{Declaration, Kind, top_level, without_annotations};
+use crate::core::code::syntax::{Language, Nesting, Syntax};
+use crate::core::code::tokens::{Token, TokenKind, Tokens};
+
+/// A bracket or a `case` that is open, or the file itself.
+struct Open {
+    /// Brackets other than braces are blocks only if they span lines.
+    block: Option<BlockId>,
+    closer: u8,
+    /// The first token of the statement that is under way in it.
+    statement: Option<usize>,
+}
+
+const CASE: u8 = b':';
+
+struct Reader<'a> {
+    outline: Outline,
+    tokens: &'a Tokens<'a>,
+    syntax: &'a Syntax,
+    open: Vec<Open>,
+}
+
+impl Outline {
+    pub(super) fn by_brackets(tokens: &Tokens, syntax: &Syntax) -> Option<Self> {
+        let file = Open {
+            block: None,
+            closer: b'}',
+            statement: None,
+        };
+        let mut reader = Reader {
+            outline: Self::default(),
+            tokens,
+            syntax,
+            open: vec![file],
+        };
+        for index in 0..tokens.code.len() {
+            reader.read(index)?;
+        }
+        reader.end_statement(tokens.code.len());
+        (reader.open.len() == 1).then(|| reader.outline.finished(tokens, Gap::default()))
+    }
+}
+
+impl Reader<'_> {
+    fn top(&mut self) -> &mut Open {
+        self.open.last_mut().expect("the file stays open")
+    }
+
+    fn holds_statements(&mut self) -> bool {
+        matches!(self.top().closer, b'}' | CASE)
+    }
+
+    fn end_statement(&mut self, end: usize) {
+        let parent = self.top().block;
+        if let Some(start) = self.top().statement.take() {
+            self.outline.statements.push(Statement {
+                parent,
+                tokens: start..end,
+            });
+        }
+    }
+
+    fn read(&mut self, index: usize) -> Option<()> {
+        let token = &self.tokens.code[index];
+        if index == self.tokens.on(token.line()..token.line()).start {
+            if self.ends_with_its_line(index) {
+                self.end_statement(index);
+            }
+            let gap = Gap {
+                block: self.top().block,
+                is_in_statement: self.top().statement.is_some(),
+            };
+            self.outline.fill_gaps(token.line(), gap);
+        }
+        if token.depth_change() < 0 {
+            return self.close(index);
+        }
+        let is_first = self.holds_statements() && self.top().statement.is_none();
+        if is_first && self.is_case(index) {
+            self.end_case(index);
+            let (parent, line) = (self.top().block, token.line());
+            let head = index..self.tokens.on(line..line + 1).end;
+            let block = Some(self.outline.open(parent, &self.tokens.code, head, line));
+            self.open.push(Open {
+                block,
+                closer: CASE,
+                statement: None,
+            });
+        }
+        if is_first {
+            self.top().statement = Some(index);
+        }
+        if token.depth_change() > 0 {
+            self.open_bracket(index);
+        } else if token.is(";") || is_first && token.kind == TokenKind::Directive {
+            self.end_statement(index + 1);
+        }
+        Some(())
+    }
+
+    fn is_case(&self, index: usize) -> bool {
+        let code = &self.tokens.code;
+        let is_label = code[index].is("case")
+            || code[index].is("default")
+                && code.get(index + 1).is_some_and(|next| next.is_among(": -"));
+        is_label
+            && self.open.len() > 1
+            && !matches!(self.syntax.language, Language::Rust | Language::Kotlin)
+    }
+
+    fn end_case(&mut self, index: usize) {
+        if self.top().closer == CASE {
+            self.end_statement(index);
+            if let Some(block) = self.open.pop().and_then(|case| case.block) {
+                self.outline.blocks[block].lines.end = self.tokens.code[index - 1].line() + 1;
+            }
+        }
+    }
+
+    fn open_bracket(&mut self, index: usize) {
+        let (code, parent) = (&self.tokens.code, self.top().block);
+        let (token, line) = (&code[index], code[index].line());
+        let on_line = self.tokens.on(line..line + 1);
+        let closer = match token.text {
+            b"(" => b')',
+            b"[" => b']',
+            _ => b'}',
+        };
+        let mut depths = code[index..on_line.end].iter().scan(0, |depth, token| {
+            *depth += token.depth_change();
+            Some(*depth)
+        });
+        let mut block = parent;
+        // A minified line is not worth a block for each brace, nor the search.
+        if on_line.len() <= LONGEST_LINE && (closer == b'}' || depths.all(|depth| depth > 0)) {
+            let start = self
+                .top()
+                .statement
+                .unwrap_or(on_line.start)
+                .max(index.saturating_sub(LONGEST_LINE));
+            let opened = self.outline.open(parent, code, start..index, line);
+            if closer == b'}' {
+                let is_member = self.holds_statements();
+                let around = match parent {
+                    _ if !is_member => Some(Kind::Function),
+                    Some(parent) => Some(
+                        self.outline.blocks[parent]
+                            .declaration
+                            .as_ref()
+                            .map_or(Kind::Function, |around| around.kind),
+                    ),
+                    None => None,
+                };
+                // An anonymous class may be an argument.
+                let new = (start..index)
+                    .rfind(|&at| code[at].is("new"))
+                    .filter(|_| !is_member && self.syntax.language == Language::Java);
+                self.outline.blocks[opened].declaration =
+                    Declaration::of_block(&code[new.unwrap_or(start)..index], self.syntax, around);
+            }
+            block = Some(opened);
+        }
+        self.open.push(Open {
+            block,
+            closer,
+            statement: None,
+        });
+    }
+
+    fn close(&mut self, index: usize) -> Option<()> {
+        let code = &self.tokens.code;
+        self.end_case(index);
+        self.end_statement(index);
+        let closed = self
+            .open
+            .pop()
+            .filter(|open| open.closer == code[index].text[0] && !self.open.is_empty())?;
+        if let Some(block) = closed.block.filter(|_| closed.block != self.top().block) {
+            self.outline.blocks[block].lines.end = code[index].line() + 1;
+        }
+        let goes_on = |next: &Token| {
+            next.is_among("else catch finally ; . ? = ,")
+                || next.line == code[index].line
+                    && (next.kind == TokenKind::Sign
+                        || self.syntax.language == Language::C
+                        || next.is_among("from as while"))
+        };
+        if closed.closer == b'}' && !code.get(index + 1).is_some_and(goes_on) {
+            self.end_statement(index + 1);
+        }
+        Some(())
+    }
+
+    /// Whether the statement under way ends with the line above the token `next`.
+    fn ends_with_its_line(&mut self, next: usize) -> bool {
+        let Some(start) = self.top().statement else {
+            return false;
+        };
+        let (so_far, next) = (
+            &self.tokens.code[start.max(next.saturating_sub(LONGEST_LINE))..next],
+            &self.tokens.code[next],
+        );
+        let last = &so_far[so_far.len() - 1];
+        if last.is(",") {
+            let has = |words: &str| top_level(so_far).any(|(_, token)| token.is_among(words));
+            let lists_types = has("where throws implements") || has("class interface") && !has("{");
+            return !lists_types
+                && (!has("fn impl extends )") || so_far.iter().any(|token| token.is_among("{ >")));
+        }
+        if last.is(":") {
+            return so_far.len() == 2 || so_far[0].is("case");
+        }
+        let is_open_ended = last.kind == TokenKind::Sign
+            && last.depth_change() == 0
+            && !last.is_among("> ? * !")
+            && !(last.is_among("+ -") && last.is_glued)
+            || last.is(">")
+                && last.is_glued
+                && so_far[so_far.len().saturating_sub(2)].is_among("= -");
+        self.syntax.nesting == Nesting::LineBreaks
+            && self.tokens.inside[next.line()] != Inside::Literal
+            && !is_open_ended
+            && !next.is_among("{ . ? : & | = else catch finally")
+            && !without_annotations(so_far, self.syntax).is_empty()
+    }
+}
+
+/// In tokens.
+const LONGEST_LINE: usize = 400;

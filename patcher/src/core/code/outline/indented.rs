@@ -1,0 +1,104 @@
+//! The outline by indentation: each statement is a block, which holds the deeper lines below it.
+
+use super::{BlockId, Gap, Outline, Statement};
+use crate::core::code::declaration::{Declaration, Kind};
+use crate::core::code::syntax::{Language, Nesting, Syntax};
+use crate::core::code::tokens::{Inside, Tokens};
+
+impl Outline {
+    pub fn by_indentation(tokens: &Tokens, syntax: &Syntax) -> Self {
+        let (code, mut outline) = (&tokens.code, Self::default());
+        let is_python = syntax.language == Language::Python;
+        // The blocks that are open, each with its column.
+        let mut open: Vec<(BlockId, usize)> = Vec::new();
+        let (mut brackets, mut goes_on) = (0, false);
+        for line in 0..tokens.line_count() {
+            let on_line = tokens.on(line..line + 1);
+            let Some(first) = code[on_line.clone()]
+                .first()
+                .filter(|first| first.kind != crate::core::code::TokenKind::Directive)
+            else {
+                continue;
+            };
+            let last = open.last().map(|&(block, _)| block);
+            let is_in_statement = last.is_some()
+                && (goes_on || brackets > 0 || tokens.inside[line] == Inside::Literal);
+            outline.fill_gaps(
+                line,
+                Gap {
+                    block: last,
+                    is_in_statement,
+                },
+            );
+            // A line such as `{`, `}` or `end` belongs to the statement that is as deep.
+            let belongs = first.is_among("{ } ) ] end until");
+            while !is_in_statement
+                && open
+                    .pop_if(|&mut (_, column)| {
+                        column > first.column() || column == first.column() && !belongs
+                    })
+                    .is_some()
+            {}
+            match open.last() {
+                Some(&(block, _)) if is_in_statement => {
+                    let block = &mut outline.blocks[block];
+                    (block.head.end, block.opening) = (on_line.end, line);
+                }
+                Some(&(_, column)) if column == first.column() => {}
+                _ => {
+                    let parent = open.last().map(|&(block, _)| block);
+                    open.push((
+                        outline.open(parent, code, on_line.clone(), line),
+                        first.column(),
+                    ));
+                    outline.statements.push(Statement {
+                        parent,
+                        tokens: on_line.clone(),
+                    });
+                }
+            }
+            for &(block, _) in &open {
+                outline.blocks[block].lines.end = line + 1;
+                outline.statements[block].tokens.end = on_line.end;
+            }
+            if is_python {
+                let is_decorator = first.is("@") || goes_on && brackets > 0;
+                brackets = 0.max(
+                    brackets
+                        + code[on_line.clone()]
+                            .iter()
+                            .map(|token| token.depth_change())
+                            .sum::<isize>(),
+                );
+                goes_on = is_decorator || code[on_line.end - 1].is("\\");
+            }
+        }
+        if syntax.is_understood() {
+            outline.name_blocks(tokens, syntax);
+        }
+        outline.finished(
+            tokens,
+            Gap {
+                block: open.last().map(|&(block, _)| block),
+                is_in_statement: false,
+            },
+        )
+    }
+
+    fn name_blocks(&mut self, tokens: &Tokens, syntax: &Syntax) {
+        for index in 0..self.blocks.len() {
+            let block = &self.blocks[index];
+            if syntax.nesting == Nesting::Elements || block.lines.end == block.opening + 1 {
+                continue;
+            }
+            let around = block.parent.map(|parent| {
+                self.blocks[parent]
+                    .declaration
+                    .as_ref()
+                    .map_or(Kind::Function, |around| around.kind)
+            });
+            self.blocks[index].declaration =
+                Declaration::of_block(&tokens.code[block.head.clone()], syntax, around);
+        }
+    }
+}

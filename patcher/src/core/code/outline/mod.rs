@@ -1,0 +1,175 @@
+//! The blocks and statements of a text.
+
+mod brackets;
+mod elements;
+mod indented;
+
+use std::ops::Range;
+
+use super::declaration::{Declaration, Kind};
+use super::syntax::{Nesting, Syntax};
+use super::tokens::{Token, Tokens};
+use super::{Source, indentation};
+
+/// An index into the blocks. A block comes after those around it.
+pub type BlockId = usize;
+
+/// What a pair of brackets, an element, a `case` or an indented stretch holds.
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub parent: Option<BlockId>,
+    /// The tokens that lead to it, such as a signature.
+    pub head: Range<usize>,
+    /// From its head's first line to its last.
+    pub lines: Range<usize>,
+    /// The line on which it opens.
+    pub opening: usize,
+    pub declaration: Option<Declaration>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub parent: Option<BlockId>,
+    pub tokens: Range<usize>,
+}
+
+#[derive(Default)]
+pub struct Outline {
+    blocks: Vec<Block>,
+    /// By their first tokens.
+    statements: Vec<Statement>,
+    gaps: Vec<Gap>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Gap {
+    /// The innermost. Where indentation nests, a line that is less deep leaves it.
+    block: Option<BlockId>,
+    is_in_statement: bool,
+}
+
+impl Outline {
+    /// `None` if the text does not nest that way.
+    pub fn of(tokens: &Tokens, syntax: &Syntax, nesting: Nesting) -> Option<Self> {
+        match nesting {
+            Nesting::Semicolons | Nesting::LineBreaks => Self::by_brackets(tokens, syntax),
+            Nesting::Elements => Self::by_elements(tokens),
+            Nesting::Indentation => Some(Self::by_indentation(tokens, syntax)),
+        }
+    }
+
+    /// Gives `gap` to the gaps that have none, down to the one above `line`.
+    fn fill_gaps(&mut self, line: usize, gap: Gap) {
+        self.gaps.resize(self.gaps.len().max(line + 1), gap);
+    }
+
+    fn open(
+        &mut self,
+        parent: Option<BlockId>,
+        code: &[Token],
+        head: Range<usize>,
+        opening: usize,
+    ) -> BlockId {
+        let lines = code[head.start].line()..opening + 1;
+        self.blocks.push(Block {
+            parent,
+            head,
+            lines,
+            opening,
+            declaration: None,
+        });
+        self.blocks.len() - 1
+    }
+
+    fn finished(mut self, tokens: &Tokens, last: Gap) -> Self {
+        self.fill_gaps(tokens.line_count(), last);
+        self.statements
+            .sort_by_key(|statement| statement.tokens.start);
+        self
+    }
+}
+
+impl Source<'_> {
+    pub fn blocks(&self) -> &[Block] {
+        &self.outline.blocks
+    }
+
+    /// `block` and those around it, from the inside out.
+    pub fn chain(&self, block: Option<BlockId>) -> impl Iterator<Item = BlockId> + Clone {
+        std::iter::successors(block, |&block| self.blocks()[block].parent)
+    }
+
+    /// The innermost block that a line would be in, if it were put at `gap` with this indentation.
+    pub fn block_at(&self, gap: usize, indent: usize) -> Option<BlockId> {
+        let Gap {
+            block,
+            is_in_statement,
+        } = self.outline.gaps[gap];
+        if self.nesting != Nesting::Indentation || is_in_statement {
+            return block;
+        }
+        self.chain(block)
+            .find(|&block| self.indent(self.blocks()[block].lines.start) < indent)
+    }
+
+    /// The innermost block that is open where `line` starts.
+    pub fn block_of(&self, line: usize) -> Option<BlockId> {
+        self.block_at(line, self.indent(line))
+    }
+
+    pub fn indent(&self, line: usize) -> usize {
+        indentation(self.lines[line]).len()
+    }
+
+    pub fn is_in_statement(&self, gap: usize) -> bool {
+        self.outline.gaps[gap].is_in_statement
+    }
+
+    pub fn kind(&self, block: BlockId) -> Option<Kind> {
+        self.blocks()[block]
+            .declaration
+            .as_ref()
+            .map(|declaration| declaration.kind)
+    }
+
+    /// The outermost function that holds `line`, its signature included.
+    pub fn function_of(&self, line: usize) -> Option<BlockId> {
+        let started = self.blocks().partition_point(|block| block.opening < line);
+        // A signature's own brackets open before its body does.
+        let ahead = (started..self.blocks().len())
+            .take_while(|&block| self.blocks()[block].lines.start <= line);
+        let around = self.chain(self.block_of(line)).chain(ahead);
+        around
+            .filter(|&block| self.kind(block) == Some(Kind::Function))
+            .min()
+    }
+
+    /// The statements of `parent` that start on these lines.
+    pub fn statements(
+        &self,
+        parent: Option<BlockId>,
+        lines: Range<usize>,
+    ) -> impl Iterator<Item = &Statement> {
+        let (all, tokens) = (&self.outline.statements, self.tokens.on(lines));
+        let from = |token| all.partition_point(|statement| statement.tokens.start < token);
+        all[from(tokens.start)..from(tokens.end)]
+            .iter()
+            .filter(move |statement| statement.parent == parent)
+    }
+
+    pub fn all_statements(&self) -> &[Statement] {
+        &self.outline.statements
+    }
+
+    /// The statements that these lines consist of, if they hold nothing else and all of each.
+    pub fn whole_statements(&self, lines: Range<usize>) -> Option<Vec<&Statement>> {
+        let tokens = self.tokens.on(lines.clone());
+        let parent = self.block_of(self.tokens(&tokens).first()?.line());
+        let statements: Vec<_> = self.statements(parent, lines).collect();
+        let mut ends = statements.iter().map(|statement| &statement.tokens);
+        let end = ends.try_fold(tokens.start, |end, next| {
+            (next.start == end).then_some(next.end)
+        })?;
+        (end == tokens.end).then_some(statements)
+    }
+}

@@ -1,0 +1,86 @@
+//! Elements in JavaScript. Between their tags, `//` is text.
+
+use super::Scanner;
+use crate::core::code::syntax::{QuoteExtent, raw};
+
+/// How often over the text may be read again, for what looked like elements and were none.
+const REREADINGS: usize = 8;
+
+impl Scanner<'_> {
+    /// Reads the element that starts here, if one does: `<T>(value: T) => …` starts like one.
+    pub(super) fn jsx(&mut self) -> bool {
+        let opens_tag = self
+            .text
+            .get(self.at + 1)
+            .is_some_and(|&byte| byte.is_ascii_alphabetic() || byte == b'>');
+        if !opens_tag || !self.expects_value() {
+            return false;
+        }
+        let (at, spans, was_sure) = (self.at, self.spans.len(), self.is_sure);
+        let mut reached = at;
+        if self.element(&mut reached).is_some() {
+            return true;
+        }
+        self.reread += self.at.max(reached) - at;
+        if self.reread > REREADINGS * self.text.len() {
+            (self.is_sure, self.at) = (false, self.text.len());
+            return true;
+        }
+        self.spans.truncate(spans);
+        (self.at, self.is_sure) = (at, was_sure);
+        false
+    }
+
+    /// Moves `at` as far as it reads.
+    fn element(&mut self, at: &mut usize) -> Option<()> {
+        let mut open = 0_usize;
+        loop {
+            match *self.text.get(*at)? {
+                b'<' => {
+                    self.take_literal(*at);
+                    let is_closing = self.starts(*at, "</");
+                    let is_empty = self.jsx_tag()?;
+                    open = if is_closing {
+                        open.checked_sub(1)?
+                    } else {
+                        open + usize::from(!is_empty)
+                    };
+                    if open == 0 {
+                        return Some(());
+                    }
+                    *at = self.at;
+                }
+                b'{' => *at = self.hole(*at + 1).then_some(self.at + 1)?,
+                b'>' | b'}' => return None,
+                _ => *at += 1,
+            }
+        }
+    }
+
+    /// Says whether the tag closes itself.
+    fn jsx_tag(&mut self) -> Option<bool> {
+        self.at += 1;
+        let mut type_arguments = 0;
+        loop {
+            let byte = *self.text.get(self.at)?;
+            let is_read = match byte {
+                b'"' => self.quoted(&raw("\"", QuoteExtent::Lines)),
+                b'\'' => self.quoted(&raw("'", QuoteExtent::Lines)),
+                b'/' => self.block_comment() || self.line_comment(),
+                b',' | b'(' | b';' if type_arguments == 0 => return None,
+                _ => false,
+            };
+            if is_read {
+                continue;
+            }
+            self.at += 1;
+            match byte {
+                b'{' => self.at = self.hole(self.at).then_some(self.at + 1)?,
+                b'<' => type_arguments += 1,
+                b'>' if type_arguments > 0 => type_arguments -= 1,
+                b'>' => return Some(self.text[..self.at].ends_with(b"/>")),
+                _ => {}
+            }
+        }
+    }
+}

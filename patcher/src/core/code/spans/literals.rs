@@ -1,0 +1,373 @@
+//! The literals and comments that a pair of quotes does not describe.
+
+use super::{Scanner, SpanKind, partner_of};
+use crate::core::code::is_word_byte;
+use crate::core::code::syntax::{Language, QuoteExtent, escaped, raw};
+
+/// The bytes at which [`Scanner::special`] has work, beyond those that open plain comments and strings.
+pub fn openers(language: Language) -> &'static [u8] {
+    match language {
+        Language::JavaScript | Language::Docker => b"<",
+        Language::Lua | Language::CMake => b"[",
+        Language::Php => b"<?",
+        Language::Shell => b"<\\",
+        Language::PowerShell => b"`",
+        Language::Perl => b"<\\$/=_qmsy",
+        Language::Ruby => b"<\\$/=_%?",
+        Language::Make => b"d",
+        Language::Zig => b"\\",
+        _ => b"",
+    }
+}
+
+impl<'a> Scanner<'a> {
+    /// Reads what starts here, if only this language has it.
+    pub(super) fn special(&mut self) -> bool {
+        use Language::{
+            C, CMake, CSharp, Dart, Docker, Groovy, JavaScript, Lua, Make, Perl, Php, PowerShell,
+            Ruby, Rust, Shell, Sql, Swift, TypeScript, Zig,
+        };
+        let (at, before) = (self.at, &self.text[..self.at]);
+        let end = match (self.syntax.language, self.text[at]) {
+            (Rust, b'"') => self.rust_raw_end(),
+            (Swift, b'"') if before.ends_with(b"#") => Some(self.hashed_end()),
+            (C, b'"') if before.ends_with(b"R") => self.cpp_raw_end(),
+            (CSharp, b'"') => return self.c_sharp_string(),
+            (Dart, quote @ (b'"' | b'\'')) if self.word_before() == b"r" => {
+                let quotes = if self.text[at..].starts_with(&[quote; 3]) {
+                    3
+                } else {
+                    1
+                };
+                Some(self.closer(at + quotes, &[quote; 3][..quotes]).end)
+            }
+            (JavaScript | TypeScript | Groovy | Ruby | Perl, b'/') => self.regex_end(),
+            (JavaScript, b'<') => return self.jsx(),
+            (Lua | CMake, b'[') => self.long_bracket(at).map(|(_, end)| end),
+            (Lua, b'-') if self.starts(at, "--") => return self.long_comment(at + 2),
+            (CMake, b'#') => return self.long_comment(at + 1),
+            (Php, b'?') if self.starts(at, "?>") => return self.outside_php(),
+            (Php, b'#') if self.starts(at, "#[") => return self.pass(1),
+            (Shell | Ruby | Perl | Php | Docker, b'<') => return self.here_document(),
+            (Shell | Ruby | Perl, b'\\') | (PowerShell, b'`') => return self.pass(2),
+            // Variables such as `$#` and `$'`, and characters such as `?"`.
+            (Perl | Ruby, b'$') => return self.pass(2),
+            (Ruby, b'?') if self.expects_value() => return self.pass(2),
+            (Perl | Ruby, b'=' | b'_') if self.starts_a_line() => return self.beside_the_script(),
+            (Ruby, b'%') if self.expects_value() || before.ends_with(b" ") => {
+                let letter = self
+                    .text
+                    .get(at + 1)
+                    .is_some_and(|byte| b"qQwWiIrsx".contains(byte));
+                self.delimited_end(at + 1 + usize::from(letter))
+            }
+            (Perl, b'q' | b'm' | b's' | b'y') => self.perl_operator_end(),
+            (Make, b'd') => self.define_end(),
+            (Zig, b'\\') => Some(self.line_end(at)),
+            (Sql, b'$') => {
+                let tag_end = self.run_end(at + 1, |byte| byte.is_ascii_alphabetic());
+                self.starts(tag_end, "$")
+                    .then(|| self.closer(tag_end + 1, &self.text[at..=tag_end]).end)
+            }
+            _ => None,
+        };
+        end.map(|end| self.take_literal(end)).is_some()
+    }
+
+    fn pass(&mut self, bytes: usize) -> bool {
+        self.at = self.text.len().min(self.at + bytes);
+        true
+    }
+
+    fn starts_a_line(&self) -> bool {
+        self.text[..self.at]
+            .last()
+            .is_none_or(|&byte| byte == b'\n')
+    }
+
+    fn word_before(&self) -> &'a [u8] {
+        last_word(&self.text[..self.at])
+    }
+
+    /// Whether no value stands before this place, so that a `/` or `<` cannot be an operator.
+    pub(super) fn expects_value(&self) -> bool {
+        const KEYWORDS: &str = "return typeof case in of yield await else void default when if unless and or not split";
+        let mut before = self.text[..self.at].trim_ascii_end();
+        for span in self.spans.iter().rev() {
+            match span.kind {
+                _ if span.range.end < before.len() => break,
+                SpanKind::Comment(_) => before = self.text[..span.range.start].trim_ascii_end(),
+                _ => return before.ends_with(b"{"),
+            }
+        }
+        let is_postfix = before.ends_with(b"++") || before.ends_with(b"--");
+        before
+            .last()
+            .is_none_or(|byte| b"(,=:[!&|?{;+-*%~".contains(byte) && !is_postfix)
+            || before.ends_with(b"=>")
+            || KEYWORDS
+                .split(' ')
+                .any(|keyword| keyword.as_bytes() == last_word(before))
+    }
+
+    fn regex_end(&mut self) -> Option<usize> {
+        let is_comment = !self.syntax.block.is_empty()
+            && (self.starts(self.at, "//") || self.starts(self.at, "/*"));
+        if is_comment || !self.expects_value() {
+            return None;
+        }
+        let spans_lines = !matches!(
+            self.syntax.language,
+            Language::JavaScript | Language::TypeScript
+        );
+        let (mut at, mut is_in_class) = (self.at + 1, false);
+        loop {
+            match *self.text.get(at)? {
+                b'\\' => at += 1,
+                b'[' => is_in_class = !spans_lines,
+                b']' => is_in_class = false,
+                b'/' if !is_in_class => return Some(at + 1),
+                b'\n' if !spans_lines => return None,
+                _ => {}
+            }
+            at += 1;
+        }
+    }
+
+    fn hashes_before(&self) -> usize {
+        self.text[..self.at]
+            .iter()
+            .rev()
+            .take_while(|&&byte| byte == b'#')
+            .count()
+    }
+
+    /// For `#"raw"#`.
+    fn hashed_end(&mut self) -> usize {
+        let closer = format!("\"{}", "#".repeat(self.hashes_before()));
+        self.closer(self.at + 1, closer.as_bytes()).end
+    }
+
+    fn rust_raw_end(&mut self) -> Option<usize> {
+        let prefix = last_word(&self.text[..self.at - self.hashes_before()]);
+        matches!(prefix, b"r" | b"br" | b"cr").then(|| self.hashed_end())
+    }
+
+    fn cpp_raw_end(&mut self) -> Option<usize> {
+        let rest = &self.text[self.at + 1..];
+        let mut delimiter = rest
+            .iter()
+            .take(17)
+            .take_while(|byte| !b" \n\"".contains(byte));
+        let length = delimiter.position(|&byte| byte == b'(')?;
+        Some(
+            self.closer(
+                self.at + 1 + length,
+                &[b")", &rest[..length], b"\""].concat(),
+            )
+            .end,
+        )
+    }
+
+    fn c_sharp_string(&mut self) -> bool {
+        let prefix = || {
+            self.text[..self.at]
+                .iter()
+                .rev()
+                .take_while(|byte| b"$@".contains(byte))
+        };
+        let [is_verbatim, has_holes] = [b'@', b'$'].map(|sign| prefix().any(|&byte| byte == sign));
+        let quotes = self.at..self.run_end(self.at, |byte| byte == b'"');
+        if quotes.len() >= 3 && !is_verbatim {
+            let end = self.closer(quotes.end, &self.text[quotes.clone()]).end;
+            self.take_literal(end);
+            return true;
+        }
+        let quote = if is_verbatim {
+            raw("\"", QuoteExtent::Lines)
+        } else {
+            escaped("\"", QuoteExtent::Line)
+        };
+        self.quoted(&if has_holes {
+            quote.with_hole("{")
+        } else {
+            quote
+        })
+    }
+
+    /// For `[==[text]==]` at `at`: where the text lies, and where all of it ends.
+    fn long_bracket(&mut self, at: usize) -> Option<(std::ops::Range<usize>, usize)> {
+        let second = self.run_end(at + 1, |byte| byte == b'=');
+        (self.starts(at, "[") && self.starts(second, "[")).then(|| {
+            let closer = self.closer(second, &[b"]", &self.text[at + 1..second], b"]"].concat());
+            (second + 1..closer.start, closer.end)
+        })
+    }
+
+    fn long_comment(&mut self, at: usize) -> bool {
+        self.long_bracket(at)
+            .map(|(text, end)| self.take(SpanKind::Comment(text), end))
+            .is_some()
+    }
+
+    /// Reads the page around PHP code, up to the next `<?`.
+    pub(super) fn outside_php(&mut self) -> bool {
+        let end = memchr::memmem::find(&self.text[self.at..], b"<?")
+            .map_or(self.text.len(), |length| self.at + length);
+        self.page(end);
+        self.pass(2)
+    }
+
+    fn here_document(&mut self) -> bool {
+        let arrows = if self.syntax.language == Language::Php {
+            3
+        } else {
+            2
+        };
+        let after = self.run_end(self.at, |byte| byte == b'<');
+        let is_opener = after - self.at == arrows;
+        self.at = after;
+        let is_spaced = matches!(
+            self.syntax.language,
+            Language::Shell | Language::Php | Language::Docker
+        );
+        let sign_end = self.run_end(after, |byte| {
+            b"-~\\".contains(&byte) || is_spaced && byte == b' '
+        });
+        let quote = self
+            .text
+            .get(sign_end)
+            .copied()
+            .filter(|byte| b"'\"".contains(byte));
+        let start = sign_end + usize::from(quote.is_some());
+        let end = self.run_end(start, |byte| match quote {
+            Some(quote) => byte != quote && byte != b'\n',
+            None => {
+                is_word_byte(byte)
+                    || self.syntax.language == Language::Shell && b"-.!".contains(&byte)
+            }
+        });
+        let name = &self.text[start..end];
+        if !is_opener || name.first().is_none_or(u8::is_ascii_digit) {
+            return true;
+        }
+        // From the line break on, so that nothing can be put above the first line.
+        let body = self
+            .here_documents
+            .clone()
+            .unwrap_or(self.line_end(end)..self.line_end(end));
+        let is_last = |line: &[u8]| match line.trim_ascii().strip_prefix(name) {
+            Some([next, ..]) => self.syntax.language == Language::Php && !is_word_byte(*next),
+            rest => rest.is_some(),
+        };
+        // Where no line ends it, the arrows were a shift.
+        if let Some(last) = self.line_where(body.end, is_last) {
+            self.here_documents = Some(
+                body.start..self.run_end(last, |byte| byte.is_ascii_whitespace()) + name.len(),
+            );
+            self.at = self.text.len().min(end + usize::from(quote.is_some()));
+        }
+        true
+    }
+
+    /// The start of the first line below that of `from` that passes `test`.
+    pub(super) fn line_where(&self, from: usize, test: impl Fn(&[u8]) -> bool) -> Option<usize> {
+        let starts = std::iter::successors(Some(self.next_line(from)), |&start| {
+            Some(self.next_line(start))
+        });
+        starts
+            .take_while(|&start| start < self.text.len())
+            .find(|&start| test(&self.text[start..self.line_end(start)]))
+    }
+
+    /// Documentation between `=begin` and `=end` or in POD, and data below `__END__`.
+    fn beside_the_script(&mut self) -> bool {
+        if self.starts(self.at, "__END__") || self.starts(self.at, "__DATA__") {
+            self.take_literal(self.text.len());
+            return true;
+        }
+        if !self.starts(self.at, "=")
+            || !self
+                .text
+                .get(self.at + 1)
+                .is_some_and(u8::is_ascii_alphabetic)
+        {
+            return false;
+        }
+        let closer: &[u8] = if self.syntax.language == Language::Ruby {
+            b"=end"
+        } else {
+            b"=cut"
+        };
+        let end = self
+            .line_where(self.at, |line| line.starts_with(closer))
+            .map_or(self.text.len(), |last| self.line_end(last));
+        self.take(SpanKind::Comment(self.at..end), end);
+        true
+    }
+
+    /// For text between any sign and its partner, as in `%w[a b]`.
+    fn delimited_end(&mut self, start: usize) -> Option<usize> {
+        let open = *self
+            .text
+            .get(start)
+            .filter(|byte| b"([{</|!'\"#~^".contains(byte))?;
+        let (mut at, mut depth) = (start + 1, 1);
+        while let Some(&byte) = self.text.get(at) {
+            at += 1 + usize::from(byte == b'\\');
+            if byte == partner_of(open) {
+                depth -= 1;
+                if depth == 0 {
+                    return Some(at);
+                }
+            } else if byte == open {
+                depth += 1;
+            }
+        }
+        self.is_sure = false;
+        None
+    }
+
+    fn perl_operator_end(&mut self) -> Option<usize> {
+        if self.text[..self.at]
+            .last()
+            .is_some_and(|&byte| is_word_byte(byte) || b"$@%&>-".contains(&byte))
+        {
+            return None;
+        }
+        let name_end = self.run_end(self.at, is_word_byte);
+        let start = self.run_end(name_end, |byte| byte == b' ');
+        let parts = match &self.text[self.at..name_end] {
+            _ if start > name_end && self.starts(start, "#") => return None,
+            b"q" | b"qq" | b"qw" | b"qr" | b"qx" | b"m" => 1,
+            b"s" | b"y" => 2,
+            _ => return None,
+        };
+        let end = self.delimited_end(start)?;
+        match parts {
+            1 => Some(end),
+            _ if self.text[start] == self.text[end - 1] => self.delimited_end(end - 1),
+            _ => self.delimited_end(self.run_end(end, |byte| byte.is_ascii_whitespace())),
+        }
+    }
+
+    /// Make keeps the comments of a `define` in its value.
+    fn define_end(&self) -> Option<usize> {
+        if !self.starts(self.at, "define ") {
+            return None;
+        }
+        let before = self.text[self.line_start(self.at)..self.at].trim_ascii();
+        let last = matches!(before, b"" | b"override" | b"export")
+            .then(|| self.line_where(self.at, |line| line.trim_ascii().starts_with(b"endef")));
+        Some(self.run_end(last??, |byte| byte.is_ascii_whitespace()) + "endef".len())
+    }
+}
+
+fn last_word(text: &[u8]) -> &[u8] {
+    &text[text.len()
+        - text
+            .iter()
+            .rev()
+            .take_while(|&&byte| is_word_byte(byte))
+            .count()..]
+}

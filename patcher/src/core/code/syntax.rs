@@ -1,0 +1,427 @@
+//! What is known of each language: how it writes comments and strings, and how its code nests.
+
+use crate::core::path::TreePath;
+
+#[derive(Debug)]
+pub struct Syntax {
+    pub language: Language,
+    pub nesting: Nesting,
+    pub line: &'static [&'static str],
+    pub line_position: CommentStart,
+    /// Opening and closing text.
+    pub block: &'static [(&'static str, &'static str)],
+    pub blocks_nest: bool,
+    /// Longer openers come first.
+    pub strings: &'static [Quote],
+}
+
+/// The languages that have something which the rest of [`Syntax`] does not describe.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Language {
+    Other,
+    Basic,
+    Batch,
+    C,
+    CMake,
+    CSharp,
+    Dart,
+    Docker,
+    Go,
+    Groovy,
+    Html,
+    Ini,
+    Java,
+    /// With JSX, which rules out the `<Type>value` of [`Language::TypeScript`].
+    JavaScript,
+    Kotlin,
+    Lua,
+    Make,
+    Markdown,
+    Perl,
+    Php,
+    PowerShell,
+    Python,
+    Ruby,
+    Rust,
+    Shell,
+    Sql,
+    Swift,
+    TypeScript,
+    Xml,
+    Yaml,
+    Zig,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Nesting {
+    /// Brackets, and a semicolon after each statement.
+    Semicolons,
+    /// Brackets, and a line break can end a statement.
+    LineBreaks,
+    Indentation,
+    Elements,
+}
+
+/// Where a line comment may begin.
+#[derive(Debug, PartialEq)]
+pub enum CommentStart {
+    Anywhere,
+    WordStart,
+    LineStart,
+}
+
+#[derive(Debug)]
+pub struct Quote {
+    pub open: &'static str,
+    pub close: &'static str,
+    pub escape: Option<u8>,
+    pub extent: QuoteExtent,
+    /// What opens code inside the string. It ends in a bracket, whose partner closes that code.
+    pub hole: Option<&'static str>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum QuoteExtent {
+    /// One character; anything else is a lifetime, a label or a digit separator.
+    Character,
+    Line,
+    Lines,
+}
+
+use QuoteExtent::{Line, Lines};
+
+pub const fn escaped(quote: &'static str, extent: QuoteExtent) -> Quote {
+    Quote {
+        open: quote,
+        close: quote,
+        escape: Some(b'\\'),
+        extent,
+        hole: None,
+    }
+}
+
+pub const fn raw(quote: &'static str, extent: QuoteExtent) -> Quote {
+    Quote {
+        escape: None,
+        ..escaped(quote, extent)
+    }
+}
+
+impl Quote {
+    pub const fn with_hole(self, hole: &'static str) -> Self {
+        Self {
+            hole: Some(hole),
+            ..self
+        }
+    }
+}
+
+const DOUBLE: Quote = escaped("\"", Line);
+const SINGLE: Quote = escaped("'", Line);
+const LONG_DOUBLE: Quote = escaped("\"", Lines);
+const LONG_SINGLE: Quote = escaped("'", Lines);
+const CHARACTER: Quote = escaped("'", QuoteExtent::Character);
+const TRIPLE: Quote = escaped("\"\"\"", Lines);
+const TRIPLE_SINGLE: Quote = escaped("'''", Lines);
+
+/// Text of which nothing is known but its indentation.
+pub const PLAIN: Syntax = Syntax {
+    language: Language::Other,
+    nesting: Nesting::Indentation,
+    line: &[],
+    line_position: CommentStart::Anywhere,
+    block: &[],
+    blocks_nest: false,
+    strings: &[],
+};
+const LIKE_C: Syntax = Syntax {
+    nesting: Nesting::Semicolons,
+    line: &["//"],
+    block: &[("/*", "*/")],
+    strings: &[DOUBLE, CHARACTER],
+    ..PLAIN
+};
+const C: Syntax = LIKE_C.named(Language::C);
+const ZIG: Syntax = Syntax {
+    block: &[],
+    ..LIKE_C.named(Language::Zig)
+};
+const C_SHARP: Syntax = LIKE_C.named(Language::CSharp);
+const RUST: Syntax = Syntax {
+    blocks_nest: true,
+    strings: &[LONG_DOUBLE, CHARACTER],
+    ..LIKE_C.named(Language::Rust)
+};
+const JAVA: Syntax = Syntax {
+    strings: &[TRIPLE, DOUBLE, CHARACTER],
+    ..LIKE_C.named(Language::Java)
+};
+const LONG_STRINGS: Syntax = Syntax {
+    strings: &[LONG_DOUBLE, LONG_SINGLE],
+    ..LIKE_C
+};
+const PHP: Syntax = Syntax {
+    line: &["//", "#"],
+    ..LONG_STRINGS.named(Language::Php)
+};
+const STYLES: Syntax = Syntax {
+    strings: &[DOUBLE, SINGLE],
+    ..LIKE_C
+};
+pub const CSS: Syntax = Syntax {
+    line: &[],
+    ..STYLES
+};
+const DART: Syntax = Syntax {
+    blocks_nest: true,
+    strings: &[
+        TRIPLE.with_hole("${"),
+        TRIPLE_SINGLE.with_hole("${"),
+        DOUBLE.with_hole("${"),
+        SINGLE.with_hole("${"),
+    ],
+    ..LIKE_C.named(Language::Dart)
+};
+const LIKE_GO: Syntax = Syntax {
+    nesting: Nesting::LineBreaks,
+    ..LIKE_C
+};
+const GO: Syntax = Syntax {
+    strings: &[DOUBLE, CHARACTER, raw("`", Lines)],
+    ..LIKE_GO.named(Language::Go)
+};
+const SCALA: Syntax = Syntax {
+    blocks_nest: true,
+    strings: &[raw("\"\"\"", Lines), DOUBLE, CHARACTER],
+    ..LIKE_GO
+};
+const KOTLIN: Syntax = Syntax {
+    strings: &[
+        raw("\"\"\"", Lines).with_hole("${"),
+        DOUBLE.with_hole("${"),
+        CHARACTER,
+        raw("`", Line),
+    ],
+    ..SCALA.named(Language::Kotlin)
+};
+const SWIFT: Syntax = Syntax {
+    strings: &[TRIPLE.with_hole("\\("), DOUBLE.with_hole("\\(")],
+    ..SCALA.named(Language::Swift)
+};
+const GROOVY: Syntax = Syntax {
+    strings: &[
+        TRIPLE.with_hole("${"),
+        TRIPLE_SINGLE,
+        DOUBLE.with_hole("${"),
+        SINGLE,
+        Quote {
+            close: "/$",
+            ..raw("$/", Lines)
+        },
+    ],
+    ..LIKE_GO.named(Language::Groovy)
+};
+pub const JAVASCRIPT: Syntax = Syntax {
+    strings: &[DOUBLE, SINGLE, escaped("`", Lines).with_hole("${")],
+    ..LIKE_GO.named(Language::JavaScript)
+};
+const TYPESCRIPT: Syntax = JAVASCRIPT.named(Language::TypeScript);
+const HASH: Syntax = Syntax {
+    line: &["#"],
+    ..PLAIN
+};
+const LIKE_PYTHON: Syntax = Syntax {
+    strings: &[TRIPLE, TRIPLE_SINGLE, DOUBLE, SINGLE],
+    ..HASH
+};
+const PYTHON: Syntax = LIKE_PYTHON.named(Language::Python);
+const TOML: Syntax = Syntax {
+    strings: &[TRIPLE, raw("'''", Lines), DOUBLE, raw("'", Line)],
+    ..HASH
+};
+const RUBY: Syntax = Syntax {
+    strings: &[
+        LONG_DOUBLE.with_hole("#{"),
+        LONG_SINGLE,
+        escaped("`", Lines),
+    ],
+    ..HASH.named(Language::Ruby)
+};
+const PERL: Syntax = Syntax {
+    strings: &[LONG_DOUBLE, LONG_SINGLE, escaped("`", Lines)],
+    ..HASH.named(Language::Perl)
+};
+const CMAKE: Syntax = Syntax {
+    strings: &[LONG_DOUBLE],
+    ..HASH.named(Language::CMake)
+};
+const MAKE: Syntax = Syntax {
+    strings: &[DOUBLE, SINGLE],
+    ..HASH.named(Language::Make)
+};
+const SHELL: Syntax = Syntax {
+    line_position: CommentStart::WordStart,
+    strings: &[
+        LONG_DOUBLE.with_hole("$("),
+        Quote {
+            close: "'",
+            ..escaped("$'", Lines)
+        },
+        raw("'", Lines),
+        escaped("`", Lines),
+    ],
+    ..HASH.named(Language::Shell)
+};
+const CONF: Syntax = Syntax {
+    line_position: CommentStart::WordStart,
+    strings: &[TRIPLE, LONG_DOUBLE, raw("'", Line)],
+    ..HASH
+};
+const YAML: Syntax = HASH.named(Language::Yaml);
+const POWERSHELL: Syntax = Syntax {
+    block: &[("<#", "#>")],
+    strings: &[
+        Quote {
+            close: "\n\"@",
+            ..raw("@\"", Lines)
+        },
+        Quote {
+            close: "\n'@",
+            ..raw("@'", Lines)
+        },
+        Quote {
+            escape: Some(b'`'),
+            ..LONG_DOUBLE.with_hole("$(")
+        },
+        raw("'", Lines),
+    ],
+    ..SHELL.named(Language::PowerShell)
+};
+const LIST: Syntax = Syntax {
+    line: &["#", "!"],
+    line_position: CommentStart::LineStart,
+    ..PLAIN
+};
+const DOCKER: Syntax = LIST.named(Language::Docker);
+const INI: Syntax = Syntax {
+    line: &[";", "#"],
+    line_position: CommentStart::WordStart,
+    strings: &[DOUBLE],
+    ..PLAIN.named(Language::Ini)
+};
+const BATCH: Syntax = Syntax {
+    line: &["rem ", "REM ", "Rem ", "@rem ", "@REM ", "@Rem ", "::"],
+    ..INI.named(Language::Batch)
+};
+const MARKUP: Syntax = Syntax {
+    block: &[("<!--", "-->")],
+    ..PLAIN
+};
+const XML: Syntax = Syntax {
+    nesting: Nesting::Elements,
+    ..MARKUP.named(Language::Xml)
+};
+const HTML: Syntax = MARKUP.named(Language::Html);
+const MARKDOWN: Syntax = MARKUP.named(Language::Markdown);
+const LUA: Syntax = Syntax {
+    line: &["--"],
+    strings: &[DOUBLE, SINGLE],
+    ..PLAIN.named(Language::Lua)
+};
+const SQL: Syntax = Syntax {
+    line: &["--"],
+    block: LIKE_C.block,
+    strings: &[raw("'", Lines), raw("\"", Line), raw("$$", Lines)],
+    ..PLAIN.named(Language::Sql)
+};
+const BASIC: Syntax = Syntax {
+    line: &["'"],
+    strings: &[raw("\"", Lines)],
+    ..PLAIN.named(Language::Basic)
+};
+
+impl Syntax {
+    const fn named(self, language: Language) -> Self {
+        Self { language, ..self }
+    }
+
+    /// By the file's name, or else its `#!` line.
+    pub fn of(path: &TreePath, body: &[u8]) -> Option<&'static Self> {
+        let name = path.file_name().to_ascii_lowercase();
+        let kind = if name == "cmakelists.txt" {
+            "cmake"
+        } else {
+            name.rsplit('.').next().unwrap_or_default()
+        };
+        Some(match kind {
+            "rs" => &RUST,
+            "cs" | "csx" => &C_SHARP,
+            "java" => &JAVA,
+            "kt" | "kts" => &KOTLIN,
+            "scala" => &SCALA,
+            "swift" => &SWIFT,
+            "groovy" | "gradle" => &GROOVY,
+            "dart" => &DART,
+            "php" => &PHP,
+            "hx" | "as" | "gml" | "ron" => &LONG_STRINGS,
+            "scss" | "less" | "jsonc" | "json5" => &STYLES,
+            "c" | "m" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "hxx" | "inl" | "mm" => &C,
+            "zig" => &ZIG,
+            "proto" | "glsl" | "hlsl" | "wgsl" | "vert" | "frag" | "geom" | "comp" | "vsh"
+            | "fsh" | "fx" | "shader" | "cginc" | "gdshader" => &LIKE_C,
+            "go" => &GO,
+            "js" | "mjs" | "cjs" | "jsx" | "tsx" => &JAVASCRIPT,
+            "ts" | "mts" => &TYPESCRIPT,
+            "css" => &CSS,
+            "py" | "pyi" => &PYTHON,
+            "gd" | "bzl" => &LIKE_PYTHON,
+            "toml" => &TOML,
+            "lock" if name == "cargo.lock" => &TOML,
+            "rb" => &RUBY,
+            "pl" => &PERL,
+            "cmake" => &CMAKE,
+            "mk" | "makefile" => &MAKE,
+            "sh" | "bash" | "zsh" => &SHELL,
+            "conf" => &CONF,
+            "yml" | "yaml" => &YAML,
+            "ps1" | "psm1" | "psd1" => &POWERSHELL,
+            "dockerfile" => &DOCKER,
+            "properties" | "gitignore" | "gitattributes" | "editorconfig" | "mcfunction" => &LIST,
+            "ini" | "cfg" => &INI,
+            "bat" | "cmd" => &BATCH,
+            "xml" | "svg" | "xaml" | "csproj" | "vbproj" | "fsproj" | "vcxproj" | "props"
+            | "targets" | "resx" | "config" => &XML,
+            "html" | "htm" => &HTML,
+            "md" => &MARKDOWN,
+            "lua" => &LUA,
+            "sql" => &SQL,
+            "vb" => &BASIC,
+            _ if !name.contains('.') && body.starts_with(b"#!") => Self::of_script(body),
+            _ => return None,
+        })
+    }
+
+    /// By the name alone, so that every version of a file is read alike.
+    pub fn or_plain(path: &TreePath) -> &'static Self {
+        Self::of(path, b"").unwrap_or(&PLAIN)
+    }
+
+    fn of_script(body: &[u8]) -> &'static Self {
+        let first_line = body.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        [("python", &PYTHON), ("ruby", &RUBY), ("perl", &PERL)]
+            .into_iter()
+            .find(|(program, _)| memchr::memmem::find(first_line, program.as_bytes()).is_some())
+            .map_or(&SHELL, |(_, syntax)| syntax)
+    }
+
+    /// Whether imports, members and the meaning of white space are known too.
+    pub fn is_understood(&self) -> bool {
+        use Language::{
+            C, CSharp, Go, Java, JavaScript, Kotlin, Lua, Python, Rust, TypeScript, Xml,
+        };
+        matches!(
+            self.language,
+            C | CSharp | Go | Java | JavaScript | Kotlin | Lua | Python | Rust | TypeScript | Xml
+        )
+    }
+}

@@ -1,0 +1,273 @@
+//! Cuts a text into words, signs, literals and comments, none of which spans lines.
+
+use std::ops::Range;
+
+use super::is_word_byte;
+use super::spans::{SpanKind, Spans};
+use super::syntax::{Language, Syntax};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TokenKind {
+    /// A name, a keyword or a number.
+    Word,
+    /// One byte of punctuation.
+    Sign,
+    Literal,
+    /// A line for the preprocessor.
+    Directive,
+    Comment,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token<'a> {
+    pub kind: TokenKind,
+    pub text: &'a [u8],
+    pub(super) line: u32,
+    /// In bytes.
+    pub(super) column: u32,
+    /// No white space parts it from the token before.
+    pub is_glued: bool,
+}
+
+/// What a gap between two lines lies in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Inside {
+    Code,
+    /// Also code that `#if 0` turns off.
+    Comment,
+    Literal,
+}
+
+pub struct Tokens<'a> {
+    pub code: Vec<Token<'a>>,
+    pub comments: Vec<Token<'a>>,
+    /// For each gap.
+    pub inside: Vec<Inside>,
+    /// For each gap, the index of the first token of code below it.
+    firsts: Vec<usize>,
+    pub is_sure: bool,
+}
+
+impl Token<'_> {
+    pub fn line(&self) -> usize {
+        self.line as usize
+    }
+
+    pub fn column(&self) -> usize {
+        self.column as usize
+    }
+
+    pub fn is(&self, text: &str) -> bool {
+        self.text == text.as_bytes() && self.kind != TokenKind::Literal
+    }
+
+    /// `words` has a space between any two.
+    pub fn is_among(&self, words: &str) -> bool {
+        self.kind != TokenKind::Literal
+            && words
+                .as_bytes()
+                .split(|&byte| byte == b' ')
+                .any(|word| word == self.text)
+    }
+
+    pub fn is_name(&self) -> bool {
+        self.kind == TokenKind::Word && !self.text[0].is_ascii_digit()
+    }
+
+    /// 1 for an opening bracket, and -1 for a closing one.
+    pub fn depth_change(&self) -> isize {
+        match (self.kind, self.text) {
+            (TokenKind::Sign, b"(" | b"[" | b"{") => 1,
+            (TokenKind::Sign, b")" | b"]" | b"}") => -1,
+            _ => 0,
+        }
+    }
+}
+
+struct Cutter<'a> {
+    tokens: Tokens<'a>,
+    text: &'a [u8],
+    has_directives: bool,
+    line_start: usize,
+    last_end: usize,
+    /// How many `#if` are open, from an `#if 0` on.
+    turned_off: usize,
+}
+
+impl<'a> Tokens<'a> {
+    pub fn of(syntax: &Syntax, text: &'a [u8]) -> Self {
+        let spans = Spans::of(syntax, text);
+        let mut cutter = Cutter {
+            tokens: Self {
+                code: Vec::with_capacity(text.len() / 6),
+                comments: Vec::new(),
+                inside: vec![Inside::Code],
+                firsts: vec![0],
+                is_sure: spans.is_sure,
+            },
+            text,
+            has_directives: matches!(syntax.language, Language::C | Language::CSharp),
+            line_start: 0,
+            last_end: usize::MAX,
+            turned_off: 0,
+        };
+        let mut at = 0;
+        for span in spans.all {
+            cutter.code(at..span.range.start);
+            at = span.range.end;
+            match span.kind {
+                SpanKind::Comment(_) => cutter.by_lines(TokenKind::Comment, span.range),
+                SpanKind::Literal => cutter.by_lines(TokenKind::Literal, span.range),
+                SpanKind::Tag => cutter.tag(span.range),
+            }
+        }
+        cutter.code(at..text.len());
+        if cutter.line_start < text.len() {
+            cutter.end_line(text.len(), Inside::Code);
+        }
+        cutter.tokens
+    }
+
+    /// The indexes of the code on some lines.
+    pub fn on(&self, lines: Range<usize>) -> Range<usize> {
+        self.firsts[lines.start]..self.firsts[lines.end]
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.firsts.len() - 1
+    }
+}
+
+impl Cutter<'_> {
+    fn line(&self) -> u32 {
+        self.tokens.line_count() as u32
+    }
+
+    fn end_line(&mut self, next_start: usize, inside: Inside) {
+        self.line_start = next_start;
+        self.tokens.firsts.push(self.tokens.code.len());
+        self.tokens.inside.push(if self.turned_off > 0 {
+            Inside::Comment
+        } else {
+            inside
+        });
+    }
+
+    fn push(&mut self, mut kind: TokenKind, range: Range<usize>) {
+        let line = self.line();
+        if self.turned_off > 0 {
+            kind = TokenKind::Comment;
+        }
+        // A string in a directive is part of it, as is what follows that.
+        let directive = self
+            .tokens
+            .code
+            .last_mut()
+            .filter(|last| last.kind == TokenKind::Directive && last.line == line);
+        if let Some(directive) = directive.filter(|_| kind != TokenKind::Comment) {
+            directive.text = &self.text[self.line_start + directive.column()..range.end];
+            return;
+        }
+        let token = Token {
+            kind,
+            line,
+            column: (range.start - self.line_start) as u32,
+            is_glued: range.start == self.last_end,
+            text: &self.text[range.clone()],
+        };
+        if kind == TokenKind::Comment {
+            self.tokens.comments.push(token);
+        } else {
+            self.tokens.code.push(token);
+            self.last_end = range.end;
+        }
+    }
+
+    fn by_lines(&mut self, kind: TokenKind, range: Range<usize>) {
+        let mut at = range.start;
+        for piece in self.text[range].split_inclusive(|&byte| byte == b'\n') {
+            let end = at + piece.len();
+            if kind == TokenKind::Literal {
+                self.push(kind, at..end);
+            } else if !piece.trim_ascii().is_empty() {
+                self.push(
+                    kind,
+                    end - piece.trim_ascii_start().len()..at + piece.trim_ascii_end().len(),
+                );
+            }
+            if piece.ends_with(b"\n") {
+                self.end_line(
+                    end,
+                    if kind == TokenKind::Comment {
+                        Inside::Comment
+                    } else {
+                        Inside::Literal
+                    },
+                );
+            }
+            at = end;
+        }
+    }
+
+    fn tag(&mut self, Range { mut start, end }: Range<usize>) {
+        while let Some(length) = memchr::memchr2(b'"', b'\'', &self.text[start..end]) {
+            let open = start + length;
+            self.code(start..open);
+            start = memchr::memchr(self.text[open], &self.text[open + 1..end])
+                .map_or(end, |length| open + length + 2);
+            self.by_lines(TokenKind::Literal, open..start);
+        }
+        self.code(start..end);
+    }
+
+    fn code(&mut self, Range { start: mut at, end }: Range<usize>) {
+        let text = &self.text[..end];
+        while let Some(&byte) = text.get(at) {
+            let start = at;
+            at += 1;
+            if byte == b'\n' {
+                self.end_line(at, Inside::Code);
+            } else if byte.is_ascii_whitespace() {
+            } else if self.has_directives && self.starts_directive(start) {
+                at = memchr::memchr(b'\n', &text[start..]).map_or(end, |length| start + length);
+                self.directive(start..start + text[start..at].trim_ascii_end().len());
+            } else if is_word_byte(byte) || byte == b'$' {
+                let goes_on = |at: usize| {
+                    let is_decimal = || {
+                        byte.is_ascii_digit() && text.get(at + 1).is_some_and(u8::is_ascii_digit)
+                    };
+                    is_word_byte(text[at]) || text[at] == b'$' || text[at] == b'.' && is_decimal()
+                };
+                at = (at..end).find(|&at| !goes_on(at)).unwrap_or(end);
+                self.push(TokenKind::Word, start..at);
+            } else {
+                self.push(TokenKind::Sign, start..at);
+            }
+        }
+    }
+
+    fn starts_directive(&self, at: usize) -> bool {
+        let is_continued = |last: &Token| {
+            last.kind == TokenKind::Directive
+                && last.line + 1 == self.line()
+                && last.text.ends_with(b"\\")
+        };
+        self.text[at] == b'#' && self.text[self.line_start..at].trim_ascii().is_empty()
+            || self.tokens.code.last().is_some_and(is_continued)
+    }
+
+    fn directive(&mut self, range: Range<usize>) {
+        let order = self.text[range.start + 1..range.end].trim_ascii();
+        if self.turned_off > 0 && order.starts_with(b"if") {
+            self.turned_off += 1;
+        } else if self.turned_off > 0 && order.starts_with(b"endif")
+            || self.turned_off == 1 && order.starts_with(b"el")
+        {
+            self.turned_off -= 1;
+        }
+        self.push(TokenKind::Directive, range);
+        if self.turned_off == 0 && matches!(order, b"if 0" | b"if false") {
+            self.turned_off = 1;
+        }
+    }
+}

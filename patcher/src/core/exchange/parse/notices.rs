@@ -1,0 +1,76 @@
+//! What diff programs print between the diffs, in place of a change that they cannot or will not show.
+
+use super::UNREADABLE;
+use crate::core::diagnostic::{Code, Diagnostic};
+
+const LEFT_OUT: Code = Code::problem("import-incomplete");
+
+/// An error or a warning if `lines` start with such a notice.
+pub fn notice(lines: &[String]) -> Option<Diagnostic> {
+    let line = lines.first()?.as_str();
+    let starts =
+        |nth: usize, prefix: &str| lines.get(nth).is_some_and(|line| line.starts_with(prefix));
+    let is_between = |start: &str, end: &str| line.starts_with(start) && line.ends_with(end);
+    if is_between("Binary file ", " has changed")
+        || line == "Cannot display: file marked as a binary type."
+    {
+        let error = UNREADABLE.error("the patch lacks this binary file's content");
+        return Some(error.help("make the patch with `hg diff --git` or `svn diff --git`; or take this notice out, and copy the file into the tree"));
+    }
+    let (what, help) = if let Some((folder, name)) = line
+        .strip_prefix("Only in ")
+        .and_then(|rest| rest.rsplit_once(": "))
+    {
+        (
+            format!("`{folder}/{name}` is in only one of the two trees"),
+            "make the patch with `diff -N`, or add or delete the file in the tree",
+        )
+    } else if is_between("Files ", " differ")
+        || is_between("Symbolic links ", " differ")
+        || line.starts_with("File ") && line.contains(" while file ")
+    {
+        (
+            format!("`diff` says: {line}"),
+            "make the patch with `git diff --no-index --binary`, or make that change in the tree",
+        )
+    } else if let Some(name) = line.strip_prefix("Property changes on: ") {
+        (
+            format!("Subversion's properties of `{name}` change"),
+            "if that is the run bit, set it in the tree",
+        )
+    } else if starts(0, "Index: ")
+        && starts(1, "=====")
+        && lines
+            .get(2)
+            .is_none_or(|next| next.is_empty() || next.starts_with("Index: "))
+    {
+        (
+            format!(
+                "`{}` is added or deleted without a diff",
+                &line["Index: ".len()..]
+            ),
+            "add or delete the file in the tree",
+        )
+    } else {
+        return None;
+    };
+    Some(
+        LEFT_OUT
+            .warning(format!("{what}, which is not imported"))
+            .help(help),
+    )
+}
+
+/// Whether other programs' patches have such a line between their diffs, and descriptions hardly do.
+pub fn belongs_to_diffs(line: &[u8]) -> bool {
+    [
+        "diff ",
+        "--- ",
+        "Index: ",
+        "Only in ",
+        "Binary file",
+        "Files ",
+    ]
+    .iter()
+    .any(|start| line.starts_with(start.as_bytes()))
+}

@@ -1,0 +1,266 @@
+//! The lines of some new files, ready to be compared with many old ones.
+//!
+//! Files that share a long header all match each other. So those that could match by widespread
+//! lines alone are compared as a class, and no old file meets each new one.
+
+use foldhash::HashMap;
+
+use super::significant_lines;
+
+/// A shorter file resembles others by chance.
+const MIN_LINES: usize = 10;
+/// A line or a name that more files have is widespread.
+const FEW: usize = 16;
+
+/// Numbers of lines, sorted, each with how often it stands.
+type Tally = Vec<(usize, usize)>;
+
+/// More shared lines win, then the same file name.
+pub type Merit = (usize, bool);
+
+pub struct Likeness<'a> {
+    /// For each line, its number among the distinct lines.
+    distinct: HashMap<&'a [u8], usize>,
+    /// For each distinct line, the files that hold it and how often.
+    holders: Vec<Tally>,
+    files: Vec<NewFile<'a>>,
+    namesakes: HashMap<&'a str, Vec<usize>>,
+    pub classes: Vec<Class<'a>>,
+    /// For each widespread line, the classes that hold it and how often.
+    class_holders: HashMap<usize, Tally>,
+}
+
+struct NewFile<'a> {
+    name: &'a str,
+    size: usize,
+    widespread: Tally,
+}
+
+/// Files that are alike in their widespread lines, and in how many of those make half of them.
+pub struct Class<'a> {
+    /// Their name, if it is widespread.
+    name: Option<&'a str>,
+    needed: usize,
+    pub members: Vec<usize>,
+}
+
+/// The new files that share half their lines with an old one. A file can be listed alone and with its class.
+#[derive(Debug, Default, PartialEq)]
+pub struct Matches {
+    pub files: Vec<(usize, Merit)>,
+    /// Each member has at least that merit.
+    pub classes: Vec<(usize, Merit)>,
+}
+
+fn tally(mut numbers: Vec<usize>) -> Tally {
+    numbers.sort_unstable();
+    numbers
+        .chunk_by(|a, b| a == b)
+        .map(|repeats| (repeats[0], repeats.len()))
+        .collect()
+}
+
+fn total(tally: &Tally) -> usize {
+    tally.iter().map(|(_, times)| times).sum()
+}
+
+impl<'a> Likeness<'a> {
+    /// Of each file's name and text.
+    pub fn new(new: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Self {
+        let (mut distinct, mut holders) = (HashMap::default(), Vec::<Tally>::new());
+        let (mut files, mut namesakes) = (Vec::new(), HashMap::<_, Vec<_>>::default());
+        for (file, (name, body)) in new.into_iter().enumerate() {
+            let lines: Vec<_> = significant_lines(body).collect();
+            files.push(NewFile {
+                name,
+                size: lines.len(),
+                widespread: Tally::new(),
+            });
+            if lines.len() < MIN_LINES {
+                continue;
+            }
+            namesakes.entry(name).or_default().push(file);
+            let numbers = lines.into_iter().map(|line| {
+                let next = distinct.len();
+                *distinct.entry(line).or_insert(next)
+            });
+            let numbers = tally(numbers.collect());
+            holders.resize_with(distinct.len(), Vec::new);
+            numbers
+                .into_iter()
+                .for_each(|(line, times)| holders[line].push((file, times)));
+        }
+        for (line, holders) in holders
+            .iter()
+            .enumerate()
+            .filter(|(_, holders)| holders.len() > FEW)
+        {
+            holders
+                .iter()
+                .for_each(|&(file, times)| files[file].widespread.push((line, times)));
+        }
+
+        let (mut known, mut classes, mut class_holders) = (
+            HashMap::default(),
+            Vec::new(),
+            HashMap::<_, Tally>::default(),
+        );
+        for (index, file) in files
+            .iter()
+            .enumerate()
+            .filter(|(_, file)| 2 * total(&file.widespread) >= file.size.max(1))
+        {
+            let (name, needed) = (
+                Some(file.name).filter(|name| namesakes[name].len() > FEW),
+                file.size.div_ceil(2),
+            );
+            let class = *known
+                .entry((name, needed, &file.widespread))
+                .or_insert_with(|| {
+                    file.widespread.iter().for_each(|&(line, times)| {
+                        class_holders
+                            .entry(line)
+                            .or_default()
+                            .push((classes.len(), times))
+                    });
+                    classes.push(Class {
+                        name,
+                        needed,
+                        members: Vec::new(),
+                    });
+                    classes.len() - 1
+                });
+            classes[class].members.push(index);
+        }
+        drop(known);
+        Self {
+            distinct,
+            holders,
+            files,
+            namesakes,
+            classes,
+            class_holders,
+        }
+    }
+
+    /// Whether no old file could match, so that none need be read.
+    pub fn is_empty(&self) -> bool {
+        self.holders.is_empty()
+    }
+
+    pub fn matches(&self, name: &str, old: &[u8]) -> Matches {
+        let found = tally(
+            significant_lines(old)
+                .filter_map(|line| self.distinct.get(line).copied())
+                .collect(),
+        );
+        let (mut by_file, mut by_class) = (
+            HashMap::<_, usize>::default(),
+            HashMap::<_, usize>::default(),
+        );
+        for &(line, times) in &found {
+            let (holders, shared) = match &self.holders[line] {
+                few if few.len() <= FEW => (Some(few), &mut by_file),
+                _ => (self.class_holders.get(&line), &mut by_class),
+            };
+            for &(holder, held) in holders.into_iter().flatten() {
+                *shared.entry(holder).or_default() += times.min(held);
+            }
+        }
+        let namesakes = self.namesakes.get(name).filter(|files| files.len() <= FEW);
+        namesakes
+            .into_iter()
+            .flatten()
+            .for_each(|&file| _ = by_file.entry(file).or_default());
+
+        let times_in_old = |line| {
+            found
+                .binary_search_by_key(&line, |&(line, _)| line)
+                .map_or(0, |at| found[at].1)
+        };
+        let files = by_file.into_iter().filter_map(|(index, rare)| {
+            let file = Some(&self.files[index])
+                .filter(|file| 2 * (rare + total(&file.widespread)) >= file.size)?;
+            let shared = rare
+                + file
+                    .widespread
+                    .iter()
+                    .map(|&(line, held)| held.min(times_in_old(line)))
+                    .sum::<usize>();
+            (2 * shared >= file.size).then_some((index, (shared, file.name == name)))
+        });
+        let classes = by_class
+            .into_iter()
+            .filter(|&(class, shared)| shared >= self.classes[class].needed);
+        Matches {
+            files: files.collect(),
+            classes: classes
+                .map(|(class, shared)| (class, (shared, self.classes[class].name == Some(name))))
+                .collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeMap, HashSet};
+
+    use super::*;
+
+    fn numbered(range: std::ops::Range<usize>) -> String {
+        range.map(|n| format!("  line {n}\n}}\n\n")).collect()
+    }
+
+    #[test]
+    fn half_of_ten_lines_is_the_threshold() {
+        let new = [numbered(5..15), numbered(6..16), numbered(0..9)];
+        let likeness = Likeness::new(new.iter().map(|body| ("a", body.as_bytes())));
+        let old = numbered(0..10).replace("  ", "\t");
+        assert_eq!(
+            likeness.matches("b", old.as_bytes()).files,
+            [(0, (5, false))]
+        );
+    }
+
+    #[test]
+    fn classes_give_what_comparing_every_pair_would() {
+        let file = |n: usize| {
+            let name = if n.is_multiple_of(2) {
+                "mod.rs".to_owned()
+            } else {
+                format!("f{}", n % 23)
+            };
+            (
+                name,
+                numbered(n % 3..9 + n % 5)
+                    + &numbered(100 + n * 7 % 190..100 + n * 7 % 190 + n % 13),
+            )
+        };
+        let new: Vec<_> = (0..150).map(file).collect();
+        let likeness = Likeness::new(
+            new.iter()
+                .map(|(name, body)| (name.as_str(), body.as_bytes())),
+        );
+        assert!(likeness.classes.len() > 1);
+        for (name, old) in (140..260).map(file) {
+            let held: HashSet<_> = significant_lines(old.as_bytes()).collect();
+            let expected = new.iter().enumerate().filter_map(|(index, (other, body))| {
+                let lines: Vec<_> = significant_lines(body.as_bytes()).collect();
+                let shared = lines.iter().filter(|line| held.contains(*line)).count();
+                (lines.len() >= MIN_LINES && 2 * shared >= lines.len())
+                    .then_some((index, (shared, *other == name)))
+            });
+            let Matches { files, classes } = likeness.matches(&name, old.as_bytes());
+            let members = classes.iter().flat_map(|&(class, merit)| {
+                likeness.classes[class]
+                    .members
+                    .iter()
+                    .map(move |&file| (file, merit))
+            });
+            assert_eq!(
+                members.chain(files).collect::<BTreeMap<_, _>>(),
+                expected.collect()
+            );
+        }
+    }
+}

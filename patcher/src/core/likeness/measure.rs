@@ -1,0 +1,100 @@
+//! What counts when two files are compared: their code, not what any two files of a project share.
+
+use foldhash::{HashMap, HashSet};
+
+use super::{FileList, bodies, significant_lines};
+use crate::core::code::{Source, Syntax, spelled};
+use crate::core::path::TreePath;
+use crate::core::rules::TextRules;
+
+/// How many lines from the top of a file can be its header.
+const HEADER_LINES: usize = 40;
+
+pub enum Measure {
+    /// Without comments, imports and these lines, which many files start with.
+    Code { header: HashSet<Vec<u8>> },
+    /// For a rebase whose record is of format 1: its tree was drawn that way.
+    AllLines,
+}
+
+impl Default for Measure {
+    fn default() -> Self {
+        Self::Code {
+            header: HashSet::default(),
+        }
+    }
+}
+
+/// How many lines two texts have in common, and how many each has.
+pub struct Overlap {
+    pub shared: usize,
+    pub sizes: [usize; 2],
+}
+
+impl Measure {
+    /// Each of `samples` is some files of one kind.
+    pub fn learnt_from(samples: &[FileList], rules: &TextRules) -> Self {
+        /// Fewer may just be twins.
+        const MANY: usize = 4;
+        let mut header = HashSet::default();
+        for sample in samples {
+            let mut holders = HashMap::<Vec<u8>, usize>::default();
+            for ((path, _), body) in sample.iter().zip(bodies(sample, rules)) {
+                let substance = Self::default().substance(path, &body);
+                let top: HashSet<_> = significant_lines(&substance).take(HEADER_LINES).collect();
+                top.into_iter()
+                    .for_each(|line| *holders.entry(line.to_vec()).or_default() += 1);
+            }
+            header.extend(
+                holders
+                    .into_iter()
+                    .filter(|&(_, files)| files >= MANY.max(sample.len() / 2))
+                    .map(|(line, _)| line),
+            );
+        }
+        Self::Code { header }
+    }
+
+    /// The lines of `body` that count.
+    pub fn substance(&self, path: &TreePath, body: &[u8]) -> Vec<u8> {
+        let Self::Code { header } = self else {
+            return body.to_vec();
+        };
+        let source = Source::read(Syntax::or_plain(path), body);
+        let is_code = |&line: &usize| {
+            source.says_something(line)
+                && source.import(line).is_none()
+                && !source.code_on(line)[0].is("package")
+        };
+        let lines = (0..source.lines.len())
+            .filter(is_code)
+            .map(|line| spelled(source.code_on(line)));
+        let own = lines
+            .enumerate()
+            .filter(|(nth, line)| *nth >= HEADER_LINES || !header.contains(line.trim_ascii()));
+        own.flat_map(|(_, line)| line.into_iter().chain([b'\n']))
+            .collect()
+    }
+
+    /// Counts each line once. Files that are all header are compared whole.
+    pub fn overlap(&self, path: &TreePath, bodies: [&[u8]; 2]) -> Overlap {
+        let substances = bodies.map(|body| self.substance(path, body));
+        let texts = if substances.iter().all(Vec::is_empty) {
+            bodies
+        } else {
+            substances.each_ref().map(Vec::as_slice)
+        };
+        let [one, other] = texts.map(|text| significant_lines(text).collect::<HashSet<_>>());
+        Overlap {
+            shared: one.intersection(&other).count(),
+            sizes: [one.len(), other.len()],
+        }
+    }
+}
+
+impl Overlap {
+    /// Whether more than half of the `nth` text is in the other.
+    pub fn is_most_of(&self, nth: usize) -> bool {
+        2 * self.shared > self.sizes[nth] || self.sizes == [0, 0]
+    }
+}

@@ -1,0 +1,164 @@
+//! Finds the file that a new file was moved or copied from.
+
+mod index;
+mod measure;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet, VecDeque};
+
+use rayon::prelude::*;
+
+pub use self::index::{Likeness, Matches};
+pub use self::measure::Measure;
+use super::file::{Digest, File};
+use super::merge::is_conflict_marker;
+use super::path::TreePath;
+use super::rules::TextRules;
+use super::text::{
+    Text, TextRule, is_significant, {self},
+};
+
+fn significant_lines(body: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text::lines(body)
+        .into_iter()
+        .filter(|line| is_significant(line))
+        .map(<[u8]>::trim_ascii)
+}
+
+/// Files with their paths in the tree.
+pub type FileList<'a> = Vec<(&'a TreePath, File)>;
+
+pub fn bodies(files: &FileList, rules: &TextRules) -> Vec<Vec<u8>> {
+    files
+        .par_iter()
+        .map(|(path, file)| {
+            file.text(rules.rule(path))
+                .map(|text| text.body)
+                .unwrap_or_default()
+        })
+        .collect()
+}
+
+/// For each of `added` that is one of `deleted` in a new place, that file's path.
+pub fn find_moves(
+    deleted: &FileList,
+    added: &FileList,
+    rules: &TextRules,
+    measure: &Measure,
+) -> BTreeMap<TreePath, TreePath> {
+    if deleted.is_empty() || added.is_empty() {
+        return BTreeMap::new();
+    }
+    let (old_bodies, new_bodies) = (bodies(deleted, rules), bodies(added, rules));
+    let identity = |file: &File, body: &[u8]| {
+        if body.is_empty() {
+            file.content.digest()
+        } else {
+            Digest::of(body)
+        }
+    };
+    // By content, and by content and name.
+    let mut unchanged: HashMap<_, VecDeque<usize>> = HashMap::new();
+    for (new, (path, file)) in added
+        .iter()
+        .enumerate()
+        .filter(|(_, (_, file))| file.content.bytes().is_none_or(|bytes| !bytes.is_empty()))
+    {
+        let content = identity(file, &new_bodies[new]);
+        for name in [None, Some(path.file_name())] {
+            unchanged.entry((content, name)).or_default().push_back(new);
+        }
+    }
+    let substances = |files: &FileList, bodies: &[Vec<u8>]| -> Vec<_> {
+        files
+            .par_iter()
+            .zip(bodies)
+            .map(|((path, _), body)| measure.substance(path, body))
+            .collect()
+    };
+    let (old_code, new_code) = (
+        substances(deleted, &old_bodies),
+        substances(added, &new_bodies),
+    );
+    let likeness = Likeness::new(
+        added
+            .iter()
+            .zip(&new_code)
+            .map(|((path, _), code)| (path.file_name(), &code[..])),
+    );
+    let mut classes: Vec<VecDeque<usize>> = likeness
+        .classes
+        .iter()
+        .map(|class| class.members.clone().into())
+        .collect();
+    let mut best_free = |old: usize, is_taken: &[bool]| {
+        let first_free = |files: &mut VecDeque<usize>| {
+            while files.pop_front_if(|new| is_taken[*new]).is_some() {}
+            files.front().copied()
+        };
+        let (name, file) = (deleted[old].0.file_name(), &deleted[old].1);
+        let content = identity(file, &old_bodies[old]);
+        let same = [Some(name), None].into_iter().find_map(|name| {
+            Some((
+                (usize::MAX, name.is_some()),
+                Reverse(first_free(unchanged.get_mut(&(content, name))?)?),
+            ))
+        });
+        let (merit, new) = same.or_else(|| {
+            let Matches {
+                files,
+                classes: alike,
+            } = likeness.matches(name, &old_code[old]);
+            let alike = alike
+                .into_iter()
+                .filter_map(|(class, merit)| Some((first_free(&mut classes[class])?, merit)));
+            files
+                .into_iter()
+                .filter(|&(new, _)| !is_taken[new])
+                .chain(alike)
+                .map(|(new, merit)| (merit, Reverse(new)))
+                .max()
+        })?;
+        Some((merit, Reverse(old), new))
+    };
+    // The best pair first. An old file whose choice is taken chooses again.
+    let (mut moves, mut is_taken) = (BTreeMap::new(), vec![false; added.len()]);
+    let mut choices: BinaryHeap<_> = (0..deleted.len())
+        .filter_map(|old| best_free(old, &is_taken))
+        .collect();
+    while let Some((_, Reverse(old), Reverse(new))) = choices.pop() {
+        if std::mem::replace(&mut is_taken[new], true) {
+            choices.extend(best_free(old, &is_taken));
+        } else {
+            moves.insert(added[new].0.clone(), deleted[old].0.clone());
+        }
+    }
+    moves
+}
+
+/// Whether all of `file` is to be found in `holders`, which are other versions of it or patches to it.
+pub fn is_held_by(file: &File, holders: &[File], rule: TextRule) -> bool {
+    match file.text(rule) {
+        Some(text) => hold_lines(holders, &text.lines(), rule),
+        None => holders.iter().any(|holder| holder.content == file.content),
+    }
+}
+
+/// Whether each of `lines` is in one of `holders`, apart from its indentation and a patch's sign.
+pub fn hold_lines(holders: &[File], lines: &[&[u8]], rule: TextRule) -> bool {
+    // A patch is UTF-8 even where its file is not.
+    let texts: Vec<_> = holders
+        .iter()
+        .flat_map(|holder| [holder.text(rule), holder.text(TextRule::Auto)])
+        .flatten()
+        .collect();
+    let held = texts
+        .iter()
+        .flat_map(Text::lines)
+        .flat_map(|line| [line, &line[1..]])
+        .map(<[u8]>::trim_ascii);
+    let held: HashSet<&[u8]> = held.chain([&b""[..]]).collect();
+    lines.iter().all(|line| {
+        held.contains(line.trim_ascii()) || is_conflict_marker(line) || line.starts_with(b"=======")
+    })
+}

@@ -1,0 +1,163 @@
+//! Finds where a comment line can be put without changing what a program means.
+
+use crate::core::code::{CommentStart, Language, SpanKind, Spans, Syntax, indentation};
+use crate::core::edit::{self, Edit};
+use crate::core::text::{self, push_lines};
+
+/// A comment of one line that holds `text`, if this syntax can hold it.
+pub fn comment(syntax: &Syntax, text: &str) -> Option<String> {
+    // Each of these would end the comment early, or carry it over to the next line.
+    let traps: &[&str] = match syntax.language {
+        Language::Java | Language::Groovy => &["\\u"],
+        Language::C => &["??/"],
+        Language::Php => &["?>"],
+        Language::Batch => &["%", "^", "/?"],
+        _ => &[],
+    };
+    if traps.iter().any(|trap| text.contains(trap))
+        || text.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'])
+    {
+        return None;
+    }
+    match (syntax.line.first(), syntax.block.first()) {
+        (Some(open), _) => {
+            (!text.trim_end().ends_with('\\')).then(|| format!("{} {text}", open.trim_end()))
+        }
+        // XML forbids even the first two characters of its closer.
+        (None, Some((open, close))) => {
+            (!text.contains(&close[..2])).then(|| format!("{open} {text} {close}"))
+        }
+        (None, None) => None,
+    }
+}
+
+/// For those of the ascending `gaps` where that is safe: the line that `comment` goes above, and the line to put there.
+pub fn comment_lines(
+    syntax: &Syntax,
+    body: &[u8],
+    gaps: impl Iterator<Item = usize>,
+    comment: &str,
+) -> Vec<(usize, Vec<u8>)> {
+    let (lines, spans) = (text::lines(body), Spans::of(syntax, body));
+    if !spans.is_sure {
+        return Vec::new();
+    }
+    let (starts, first_free) = (starts_of(&lines), lines_that_stay_first(syntax, &lines));
+    let is_in_code = |gap: usize| {
+        gap == 0
+            || spans.at(starts[gap] - 1).is_none_or(|span| {
+                span.range.end == starts[gap] && !lines[gap - 1].ends_with(b"\n")
+            })
+    };
+    let mut wanted: Vec<(usize, Vec<u8>)> = gaps
+        .map(|gap| gap.max(first_free))
+        .filter(|&gap| is_in_code(gap) && !parts_lines(syntax, &lines[..gap], &lines[gap..]))
+        .map(|gap| {
+            (
+                gap,
+                [indent_at(syntax, &lines, gap), comment.as_bytes(), b"\n"].concat(),
+            )
+        })
+        .collect();
+    wanted.dedup();
+
+    // The proof: with all of them in place, each is read as a comment of its own.
+    let edits: Vec<_> = wanted
+        .iter()
+        .map(|(gap, line)| Edit {
+            old: *gap..*gap,
+            new: vec![line],
+        })
+        .collect();
+    let mut marked = Vec::new();
+    push_lines(&mut marked, &edit::apply(&lines, 0..lines.len(), &edits));
+    let (starts, spans) = (starts_of(&text::lines(&marked)), Spans::of(syntax, &marked));
+    let is_comment = |index: usize, line: &[u8]| {
+        let own = starts[index] + indentation(line).len()..starts[index + 1] - 1;
+        spans
+            .at(own.start)
+            .is_some_and(|span| matches!(span.kind, SpanKind::Comment(_)) && span.range == own)
+    };
+    let proven = wanted
+        .into_iter()
+        .enumerate()
+        .filter(|(above, (gap, line))| is_comment(above + gap, line));
+    proven.map(|(_, wanted)| wanted).collect()
+}
+
+/// Where each line starts, and where the last one ends.
+fn starts_of(lines: &[&[u8]]) -> Vec<usize> {
+    let ends = lines.iter().scan(0, |end, line| {
+        *end += line.len();
+        Some(*end)
+    });
+    std::iter::once(0).chain(ends).collect()
+}
+
+fn has(line: &[u8], part: &str) -> bool {
+    memchr::memmem::find(line, part.as_bytes()).is_some()
+}
+
+/// How many lines mean something only at the top of the file.
+fn lines_that_stay_first(syntax: &Syntax, lines: &[&[u8]]) -> usize {
+    let is_comment = |line: &[u8]| line.starts_with(b"#");
+    if syntax.language == Language::Docker {
+        return lines
+            .iter()
+            .take_while(|line| is_comment(line) && has(line, "="))
+            .count();
+    }
+    let names_encoding =
+        |line: &&[u8]| is_comment(line) && (has(line, "coding:") || has(line, "coding="));
+    let is_first = |line: &&[u8]| {
+        ["#!", "<?", "@charset"]
+            .iter()
+            .any(|start| line.starts_with(start.as_bytes()))
+    };
+    match lines.iter().take(2).position(names_encoding) {
+        Some(index) => index + 1,
+        None => usize::from(lines.first().is_some_and(is_first)),
+    }
+}
+
+/// Whether the two must stay together, although no string or comment spans them.
+fn parts_lines(syntax: &Syntax, above: &[&[u8]], below: &[&[u8]]) -> bool {
+    let last = above.last().map_or(&[][..], |line| line.trim_ascii());
+    let next = below.first().copied().unwrap_or_default();
+    let is_for_next_line = ["next-line", "NEXTLINE", "@ts-ignore", "@ts-expect-error"]
+        .iter()
+        .any(|order| has(last, order));
+    is_for_next_line
+        || last.ends_with(b"\\")
+        || match syntax.language {
+            Language::Batch => last.ends_with(b"^"),
+            Language::PowerShell | Language::Docker => last.ends_with(b"`"),
+            Language::Basic => last.ends_with(b" _"),
+            // An indented line may continue a value.
+            Language::Ini => !indentation(next).is_empty() && !has(next, "="),
+            // The comment above this import is C code.
+            Language::Go => below
+                .iter()
+                .find(|line| !line.starts_with(b"//"))
+                .is_some_and(|line| line.starts_with(b"import \"C\"")),
+            // A comment ends a paragraph, a table or a list.
+            Language::Markdown => {
+                let is_apart = last.is_empty()
+                    || last.starts_with(b"#")
+                    || next.trim_ascii().is_empty()
+                    || next.starts_with(b"#");
+                !is_apart
+                    || !indentation(next).is_empty()
+                    || above.is_empty() && next.starts_with(b"---")
+            }
+            _ => false,
+        }
+}
+
+fn indent_at<'a>(syntax: &Syntax, lines: &[&'a [u8]], gap: usize) -> &'a [u8] {
+    // Indented, it would be a command of a recipe, or a pattern.
+    if syntax.language == Language::Make || syntax.line_position == CommentStart::LineStart {
+        return b"";
+    }
+    indentation(lines.get(gap).or(lines.last()).copied().unwrap_or_default())
+}

@@ -1,0 +1,377 @@
+//! What each side made of the base's lines and blocks.
+
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
+
+use super::Region;
+use crate::core::code::{BlockId, Declaration, Source, Syntax, Token, TokenKind, spelled};
+use crate::core::diff::{self, Change};
+
+/// The three texts of a merge, read as code.
+pub struct Versions<'a> {
+    pub base: Version<'a>,
+    pub ours: Version<'a>,
+    pub theirs: Version<'a>,
+}
+
+pub struct Version<'a> {
+    source: Source<'a>,
+    /// For each line of the base, where it is here, however it is spaced.
+    kept: Vec<Option<usize>>,
+    /// For each line here, the line of the base that it was.
+    origins: Vec<Option<usize>>,
+    /// The lines that have each code.
+    places: OnceCell<HashMap<Vec<u8>, Vec<usize>>>,
+    declared: OnceCell<HashMap<Vec<u8>, Vec<BlockId>>>,
+    heirs: RefCell<HashMap<BlockId, Option<BlockId>>>,
+}
+
+impl<'a> std::ops::Deref for Version<'a> {
+    type Target = Source<'a>;
+
+    fn deref(&self) -> &Source<'a> {
+        &self.source
+    }
+}
+
+/// A region as one side sees it.
+pub struct View<'v, 'a> {
+    pub is_ours: bool,
+    pub base: &'v Version<'a>,
+    pub side: &'v Version<'a>,
+    pub other: &'v Version<'a>,
+    pub in_base: Range<usize>,
+    pub in_side: Range<usize>,
+    pub in_other: Range<usize>,
+}
+
+impl<'a> Versions<'a> {
+    pub fn read(
+        syntax: &'static Syntax,
+        texts: [&'a [u8]; 3],
+        [our_runs, their_runs]: [&[Change]; 2],
+    ) -> Self {
+        let [base, ours, theirs] = Source::read_alike(syntax, texts);
+        let (ours, theirs) = (
+            Version::new(&base.lines, ours, our_runs),
+            Version::new(&base.lines, theirs, their_runs),
+        );
+        Self {
+            base: Version::new(&base.lines.clone(), base, &[]),
+            ours,
+            theirs,
+        }
+    }
+
+    pub fn are_understood(&self) -> bool {
+        self.all().iter().all(|version| version.is_understood())
+    }
+
+    pub fn all(&self) -> [&Version<'a>; 3] {
+        [&self.base, &self.ours, &self.theirs]
+    }
+
+    /// Ours, then theirs.
+    pub fn views(
+        &self,
+        Region {
+            base, ours, theirs, ..
+        }: &Region,
+    ) -> [View<'_, 'a>; 2] {
+        let (ours, theirs) = ((&self.ours, ours), (&self.theirs, theirs));
+        [(true, ours, theirs), (false, theirs, ours)].map(
+            |(is_ours, (side, in_side), (other, in_other))| View {
+                is_ours,
+                base: &self.base,
+                side,
+                other,
+                in_base: base.clone(),
+                in_side: in_side.clone(),
+                in_other: in_other.clone(),
+            },
+        )
+    }
+}
+
+impl View<'_, '_> {
+    /// The lines of the base here that the side took away or changed.
+    pub fn removed(&self) -> impl Iterator<Item = usize> + Clone {
+        self.in_base
+            .clone()
+            .filter(|&line| self.side.kept(line).is_none())
+    }
+
+    /// The side's own lines here.
+    pub fn added(&self) -> impl Iterator<Item = usize> + Clone {
+        self.in_side
+            .clone()
+            .filter(|&line| self.side.origin(line).is_none())
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.base.lines[self.in_base.clone()] != self.side.lines[self.in_side.clone()]
+    }
+}
+
+/// How alike two stretches of code are, from 0 to 1, by the words that they share.
+pub fn likeness(one: &[Token], other: &[Token]) -> f32 {
+    let [one, other] = [one, other].map(|tokens| {
+        let words = tokens.iter().filter(|token| token.kind != TokenKind::Sign);
+        words.map(|token| token.text).collect::<HashSet<_>>()
+    });
+    match one.len() + other.len() {
+        0 => 1.0,
+        words => 2.0 * one.intersection(&other).count() as f32 / words as f32,
+    }
+}
+
+pub const ALIKE: f32 = 0.5;
+
+impl<'a> Version<'a> {
+    fn new(base: &[&[u8]], source: Source<'a>, runs: &[Change]) -> Self {
+        let runs = runs.iter().flat_map(|run| {
+            let [old, new] = [&base[run.old.clone()], &source.lines[run.new.clone()]]
+                .map(|lines| lines.iter().map(|line| squeezed(line)).collect::<Vec<_>>());
+            let [old, new] =
+                [&old, &new].map(|lines| lines.iter().map(Vec::as_slice).collect::<Vec<_>>());
+            diff::between(&old, &new)
+                .into_iter()
+                .map(|inner| inner.shifted(run.old.start, run.new.start))
+        });
+        let (mut kept, mut origins) = (vec![None; base.len()], vec![None; source.lines.len()]);
+        let end = Change {
+            old: base.len()..base.len(),
+            new: origins.len()..origins.len(),
+        };
+        let mut from = (0, 0);
+        for run in runs.chain([end]) {
+            for (old, new) in (from.0..run.old.start).zip(from.1..) {
+                (kept[old], origins[new]) = (Some(new), Some(old));
+            }
+            from = (run.old.end, run.new.end);
+        }
+        Self {
+            source,
+            kept,
+            origins,
+            places: OnceCell::new(),
+            declared: OnceCell::new(),
+            heirs: RefCell::default(),
+        }
+    }
+
+    pub fn kept(&self, base_line: usize) -> Option<usize> {
+        self.kept[base_line]
+    }
+
+    pub fn origin(&self, line: usize) -> Option<usize> {
+        self.origins[line]
+    }
+
+    /// The lines whose code is `code`.
+    pub fn places(&self, code: &[Token]) -> &[usize] {
+        let places = self.places.get_or_init(|| {
+            let mut places = HashMap::<_, Vec<_>>::default();
+            (0..self.lines.len()).for_each(|line| {
+                places
+                    .entry(spelled(self.code_on(line)))
+                    .or_default()
+                    .push(line)
+            });
+            places
+        });
+        places.get(&spelled(code)).map_or(&[], Vec::as_slice)
+    }
+
+    fn declaration(&self, block: BlockId) -> Option<&Declaration> {
+        self.blocks()[block]
+            .declaration
+            .as_ref()
+            .filter(|declaration| !declaration.name.is_empty())
+    }
+
+    fn named(&self, name: &[u8]) -> &[BlockId] {
+        let declared = self.declared.get_or_init(|| {
+            let mut declared = HashMap::<_, Vec<_>>::default();
+            for block in 0..self.blocks().len() {
+                if let Some(declaration) = self.declaration(block) {
+                    declared
+                        .entry(declaration.name.clone())
+                        .or_default()
+                        .push(block);
+                }
+            }
+            declared
+        });
+        declared.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    fn head(&self, block: BlockId) -> &[Token<'a>] {
+        self.tokens(&self.blocks()[block].head)
+    }
+
+    /// What the base's `block` has become here.
+    pub fn heir(&self, base: &Self, block: BlockId) -> Option<BlockId> {
+        // From the outside in, because each goes by its parent's.
+        let mut unknown: Vec<_> = base
+            .chain(Some(block))
+            .take_while(|block| !self.heirs.borrow().contains_key(block))
+            .collect();
+        while let Some(block) = unknown.pop() {
+            let heir = match base.declaration(block) {
+                Some(declaration) => self.declared_heir(base, block, declaration),
+                None => self.plain_heir(base, block),
+            };
+            self.heirs.borrow_mut().insert(block, heir);
+        }
+        self.heirs.borrow()[&block]
+    }
+
+    fn declared_heir(
+        &self,
+        base: &Self,
+        block: BlockId,
+        declaration: &Declaration,
+    ) -> Option<BlockId> {
+        let parent = base.blocks()[block].parent;
+        let among = |version: &Self, parent: Option<BlockId>, name: &[u8]| -> Vec<BlockId> {
+            version
+                .named(name)
+                .iter()
+                .copied()
+                .filter(|&block| version.blocks()[block].parent == parent)
+                .collect()
+        };
+        let new_parent = parent.map_or(Some(None), |parent| self.heir(base, parent).map(Some));
+        let namesakes = new_parent
+            .map(|parent| among(self, parent, &declaration.name))
+            .unwrap_or_default();
+        let old_namesakes = among(base, parent, &declaration.name);
+        let is_new = |&heir: &BlockId| {
+            old_namesakes
+                .iter()
+                .all(|&old| base.declaration(old) != self.declaration(heir))
+        };
+        let same: Vec<_> = namesakes
+            .iter()
+            .copied()
+            .filter(|&heir| self.declaration(heir) == Some(declaration))
+            .collect();
+        let has_twin = old_namesakes
+            .iter()
+            .any(|&old| old != block && base.declaration(old) == Some(declaration));
+        let by_text = || self.plain_heir(base, block);
+        match (&same[..], &namesakes[..]) {
+            (&[only], _) if !has_twin => Some(only),
+            ([], &[only]) if old_namesakes.len() == 1 => Some(only),
+            ([], [_, ..]) => by_text().filter(|heir| namesakes.contains(heir) && is_new(heir)),
+            ([_, ..], _) => by_text().filter(|heir| same.contains(heir)),
+            // It was renamed, or put in another parent.
+            ([], []) => by_text().filter(|&heir| match self.declaration(heir) {
+                Some(new) if new.name == declaration.name => {
+                    base.named(&new.name).len() == 1 && self.named(&new.name).len() == 1
+                }
+                Some(new) => {
+                    among(base, parent, &new.name).is_empty() && self.shares_most(base, block, heir)
+                }
+                None => false,
+            }),
+        }
+    }
+
+    /// The lines of `block` below its head that say something.
+    fn body(&self, block: BlockId) -> impl Iterator<Item = usize> {
+        let block = &self.blocks()[block];
+        (block.opening + 1..block.lines.end).filter(|&line| self.says_something(line))
+    }
+
+    fn shares_most(&self, base: &Self, block: BlockId, heir: BlockId) -> bool {
+        let lines = &self.blocks()[heir].lines;
+        let shared = base
+            .body(block)
+            .filter_map(|line| self.kept(line))
+            .filter(|kept| lines.contains(kept))
+            .count();
+        2 * shared >= base.body(block).count().max(self.body(heir).count())
+            || likeness(
+                base.code(base.blocks()[block].lines.clone()),
+                self.code(lines.clone()),
+            ) > 0.8
+    }
+
+    /// For a block without a name, by its head and what it holds.
+    fn plain_heir(&self, base: &Self, block: BlockId) -> Option<BlockId> {
+        let old = &base.blocks()[block];
+        let held: Vec<_> = base
+            .body(block)
+            .filter_map(|line| Some((line, self.kept(line)?)))
+            .collect();
+        // The block that is as many levels above the middle one of those lines.
+        let by_content = held
+            .get(held.len().saturating_sub(1) / 2)
+            .and_then(|&(line, kept)| {
+                let levels = base
+                    .chain(base.block_of(line))
+                    .position(|around| around == block)?;
+                self.chain(self.block_of(kept)).nth(levels)
+            });
+        let has_same_head = |&heir: &BlockId| spelled(self.head(heir)) == spelled(base.head(block));
+        let is_new = |&heir: &BlockId| {
+            let new = &self.blocks()[heir];
+            (new.lines.start..=new.opening).any(|line| self.origin(line).is_none())
+        };
+        let from = |line| self.blocks().partition_point(|block| block.opening < line);
+        let only_place =
+            match [base, self].map(|version| version.places(base.code_on(old.lines.start))) {
+                [[_], &[line]] => {
+                    (from(line)..from(line + old.opening - old.lines.start + 1)).find(has_same_head)
+                }
+                _ => None,
+            };
+        if let Some(heir) = by_content.filter(has_same_head).or(only_place) {
+            return Some(heir);
+        }
+        // Otherwise it opens between the lines that were kept above and below its head.
+        let start = (0..old.lines.start)
+            .rev()
+            .find_map(|line| self.kept(line))
+            .map_or(0, |above| above + 1);
+        let end = (old.opening + 1..base.lines.len())
+            .find_map(|line| self.kept(line))
+            .map_or(self.lines.len(), |below| below + 1);
+        let near = (from(start)..from(end)).filter(|heir| {
+            is_new(heir) || self.kept(old.opening) == Some(self.blocks()[*heir].opening)
+        });
+        let mut unchanged = near.clone().filter(has_same_head);
+        if let Some(heir) = unchanged
+            .clone()
+            .find(|heir| !is_new(heir))
+            .or_else(|| unchanged.next().filter(|_| unchanged.next().is_none()))
+        {
+            return Some(heir);
+        }
+        let score = |heir: BlockId| likeness(base.head(block), self.head(heir));
+        let best = near
+            .clone()
+            .filter(is_new)
+            .max_by(|&a, &b| score(a).total_cmp(&score(b)));
+        let is_clearly_best = |&best: &BlockId| {
+            score(best) >= ALIKE
+                && near
+                    .clone()
+                    .all(|other| other == best || score(other) < score(best))
+        };
+        best.filter(is_clearly_best).or(by_content.filter(is_new))
+    }
+}
+
+/// A line without its white space.
+fn squeezed(line: &[u8]) -> Vec<u8> {
+    line.iter()
+        .copied()
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .chain([b'\n'])
+        .collect()
+}

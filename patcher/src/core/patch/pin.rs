@@ -1,0 +1,160 @@
+//! Gives a new hunk what it takes to tell its place from every other in the file: more context, or else a heading.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use super::Hunk;
+use super::draw::{Drawing, Frame};
+use super::heading::Declarations;
+use super::place::LineIndex;
+use crate::core::code::Syntax;
+use crate::core::diff::Change;
+
+const MOST_CONTEXT: usize = 10;
+/// In a text that repeats itself more often than this, context cannot help.
+const MOST_TWINS: usize = 512;
+
+impl<'a> Drawing<'a> {
+    pub(super) fn pinned(
+        &self,
+        frames: Vec<Frame<'a>>,
+        runs: &[Change],
+        context: usize,
+        syntax: &'static Syntax,
+    ) -> Vec<Hunk> {
+        let body = OnceCell::new();
+        let declarations = Declarations::new(syntax, self.old, &body);
+        let mut pending: Vec<Frame> = frames.into_iter().rev().collect();
+        for frame in &mut pending {
+            frame.intact = frame
+                .intact
+                .filter(|hunk| declarations.allow(hunk, frame.old.start));
+        }
+        let new = pending.iter().filter(|frame| frame.intact.is_none());
+        let index =
+            LineIndex::of_some(self.old, new.flat_map(|frame| &self.old[frame.old.clone()]));
+        // Each frame with the usual context, and as it is drawn.
+        let mut done: Vec<(Frame, Range<usize>, Vec<u8>)> = Vec::new();
+        while let Some(frame) = pending.pop() {
+            let twins = if frame.intact.is_some() {
+                Vec::new()
+            } else {
+                self.twins(&index, &frame.old)
+            };
+            if twins.is_empty()
+                && done.last().is_none_or(|(above, drawn, _)| {
+                    drawn.end < frame.old.start || *drawn == above.old
+                })
+            {
+                done.push((frame.clone(), frame.old, Vec::new()));
+                continue;
+            }
+            // It must leave alone the hunks that were not edited, and a fork that wants no context gets none.
+            let room_above = done
+                .last()
+                .filter(|(above, ..)| above.intact.is_some())
+                .map(|(above, ..)| frame.old.start.saturating_sub(above.old.end));
+            let room_below = pending
+                .last()
+                .filter(|below| below.intact.is_some())
+                .map(|below| below.old.start.saturating_sub(frame.old.end));
+            let most = if context == 0 {
+                0
+            } else {
+                MOST_CONTEXT.saturating_sub(context)
+            };
+            let room = room_above
+                .into_iter()
+                .chain(room_below)
+                .fold(most, usize::min);
+            let (growth, heading) = match self.growth(&frame.old, &twins, room) {
+                Some(growth) => (growth, Vec::new()),
+                None => self.with_heading(&declarations, &frame, runs, &twins, room),
+            };
+            let drawn =
+                frame.old.start.saturating_sub(growth)..self.old.len().min(frame.old.end + growth);
+            let may_join = |other: &Frame| other.intact.is_none() && frame.intact.is_none();
+            if let Some((above, ..)) = done
+                .pop_if(|(above, above_drawn, _)| may_join(above) && above_drawn.end >= drawn.start)
+            {
+                pending.push(above.joined(&frame));
+            } else if let Some(below) =
+                pending.pop_if(|below| may_join(below) && drawn.end >= below.old.start)
+            {
+                pending.push(frame.joined(&below));
+            } else {
+                done.push((frame, drawn, heading));
+            }
+        }
+        let hunks = done.into_iter().map(|(frame, old, heading)| {
+            let hunk = self.fill(
+                &Frame {
+                    old,
+                    ..frame.clone()
+                },
+                &runs[frame.runs],
+            );
+            if frame.intact.is_some() {
+                hunk
+            } else {
+                Hunk { heading, ..hunk }
+            }
+        });
+        hunks.collect()
+    }
+
+    /// The other places at which these lines stand.
+    fn twins(&self, index: &LineIndex, lines: &Range<usize>) -> Vec<usize> {
+        index
+            .starts_of(&self.old[lines.clone()])
+            .filter(|&start| start != lines.start)
+            .take(MOST_TWINS)
+            .collect()
+    }
+
+    /// How many more lines on each side tell `lines` from all of `twins`, if `room` is enough.
+    fn growth(&self, lines: &Range<usize>, twins: &[usize], room: usize) -> Option<usize> {
+        let needed = |&twin: &usize| {
+            (1..=room).find(|&more| {
+                let above = |start: usize| start.checked_sub(more).map(|line| self.old[line]);
+                let below = |start: usize| self.old.get(start + lines.len() + more - 1).copied();
+                above(lines.start).is_some_and(|own| Some(own) != above(twin))
+                    || below(lines.start).is_some_and(|own| Some(own) != below(twin))
+            })
+        };
+        twins
+            .iter()
+            .map(needed)
+            .try_fold(0, |most, needed| Some(needed?.max(most)))
+    }
+
+    /// The shortest heading that rules out the most twins, and the growth for those that are left.
+    fn with_heading(
+        &self,
+        declarations: &Declarations,
+        frame: &Frame,
+        runs: &[Change],
+        twins: &[usize],
+        room: usize,
+    ) -> (usize, Vec<u8>) {
+        let hunk = self.fill(frame, &runs[frame.runs.clone()]);
+        let headings = declarations
+            .headings(&hunk, frame.old.start)
+            .into_iter()
+            .filter(|heading| declarations.is_in(heading, &hunk, frame.old.start));
+        let tried = headings.map(|heading| {
+            let left: Vec<usize> = twins
+                .iter()
+                .copied()
+                .filter(|&twin| declarations.is_in(&heading, &hunk, twin))
+                .collect();
+            (left, heading)
+        });
+        match tried.min_by_key(|(left, _)| left.len()) {
+            Some((left, heading)) if left.len() < twins.len() => {
+                (self.growth(&frame.old, &left, room).unwrap_or(0), heading)
+            }
+            _ => (0, Vec::new()),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Forks that are kept as folders of mail, one for each project, as Waterfall and older Paper forks are.
+
+use std::path::Path;
+
+use super::layout::subfolders;
+use crate::core::diagnostic::Result;
+use crate::core::folder::Folder;
+use crate::core::path::TreePath;
+use crate::core::text;
+use crate::sys::git::repository::{Repository, Submodule};
+use crate::sys::read;
+use crate::workspace::intake::files::mail_files;
+
+/// These hold what a fork has put away.
+const SHELVED: [&str; 4] = ["removed", "unapplied", "rejected", "todo"];
+
+pub struct MailFolder {
+    pub folder: Folder,
+    /// The name of the project that it patches.
+    pub project: String,
+    /// Where that lands in the tree, if the fork has several.
+    pub mount: Option<TreePath>,
+}
+
+/// `PROJECT-Patches`, `patches/PROJECT`, or `patches` itself.
+pub fn find(root: &Path) -> Result<Vec<MailFolder>> {
+    let beside = subfolders(root)?.into_iter().filter_map(|name| {
+        let project = name
+            .strip_suffix("-Patches")
+            .or(name.strip_suffix("-patches"))?
+            .to_owned();
+        Some((name, project))
+    });
+    let below = subfolders(&root.join("patches"))?
+        .into_iter()
+        .filter(|name| !SHELVED.contains(&name.as_str()));
+    let all = beside
+        .chain(below.map(|name| (format!("patches/{name}"), name)))
+        .chain([("patches".to_owned(), "baseline".to_owned())]);
+    let found: Vec<_> = all
+        .filter(|(folder, _)| holds_mail(&root.join(folder)))
+        .collect();
+    let are_several = found.len() > 1;
+    let folders = found.into_iter().map(|(folder, project)| MailFolder {
+        folder: Folder::new(&folder),
+        mount: TreePath::parse(&project).ok().filter(|_| are_several),
+        project,
+    });
+    Ok(folders.collect())
+}
+
+fn holds_mail(folder: &Path) -> bool {
+    let first = || {
+        read::optional(
+            &folder.join(
+                mail_files(folder)
+                    .ok()?
+                    .into_iter()
+                    .find(|name| name.starts_with(|c: char| c.is_ascii_digit()))?,
+            ),
+        )
+        .ok()?
+    };
+    first().is_some_and(|bytes| {
+        text::trim_boms(text::from_utf16(&bytes).as_deref().unwrap_or(&bytes))
+            .0
+            .starts_with(b"From")
+    })
+}
+
+impl MailFolder {
+    /// The submodule of its project's name; for a lone project, the only submodule.
+    pub fn submodule(&self, root: &Path) -> Option<Submodule> {
+        let mut all = Repository::of(root).ok()?.submodules();
+        let named = all
+            .iter()
+            .position(|submodule| submodule.folder.name().eq_ignore_ascii_case(&self.project));
+        Some(all.swap_remove(named.or((all.len() == 1 && self.mount.is_none()).then_some(0))?))
+    }
+}

@@ -1,0 +1,148 @@
+//! Finds the first layer with which a command fails, by halving, in a scratch copy.
+
+use std::io;
+use std::process::Stdio;
+
+use crate::core::diagnostic::{Code, Failure, Result, USAGE};
+use crate::core::stack::{LayerId, Selection};
+use crate::snapshot::woven::Woven;
+use crate::sys::build_copy::{self, BuildCopy, CopyContents};
+use crate::sys::feedback::Feedback;
+use crate::sys::process;
+use crate::sys::process::supervised::{Process, ProcessEvent, Transcript};
+use crate::workspace::Workspace;
+use crate::workspace::build::scratch_fork::{Products, ScratchFork};
+
+const INCONCLUSIVE: Code = Code::problem("bisect-inconclusive");
+
+pub struct Bisected {
+    /// The first layer with which the command fails, and what it printed there.
+    pub found: Option<(String, String)>,
+    pub runs: usize,
+}
+
+struct Trials<'a> {
+    woven: &'a Woven,
+    /// The layers and the enabled mods, from the bottom up.
+    layers: &'a [LayerId],
+    fork: &'a ScratchFork,
+    scratch: BuildCopy,
+    beside: CopyContents,
+    words: &'a [String],
+    feedback: &'a Feedback,
+    runs: usize,
+}
+
+/// Reports an error if no layer is to blame. Other commands may run meanwhile.
+pub fn bisect(workspace: Workspace, words: &[String]) -> Result<Bisected> {
+    let (setup, feedback) = (workspace.setup()?, workspace.feedback);
+    let snapshot = setup.snapshot(&Selection::default())?;
+    snapshot.check_lock()?;
+    let (woven, fork) = (Woven::new(snapshot, feedback)?, ScratchFork::new(&setup)?);
+    let (rules, shown) = (woven.rules(), &woven.snapshot.shown);
+    let problems = woven
+        .families
+        .iter()
+        .flat_map(|(_, family)| family.diagnostics(shown, rules));
+    Failure::unless_empty(problems.filter(|problem| problem.is_error()).collect())?;
+    drop(setup);
+    drop(workspace);
+
+    let (place, beside) = fork.take_place(feedback)?;
+    let layers: Vec<LayerId> = rules
+        .stack
+        .ids()
+        .filter(|&layer| shown.contains(layer))
+        .collect();
+    let mut trials = Trials {
+        woven: &woven,
+        layers: &layers,
+        fork: &fork,
+        scratch: place.copy("fork"),
+        beside,
+        words,
+        feedback,
+        runs: 0,
+    };
+    let found = trials
+        .halve()?
+        .map(|(layer, printed)| (rules.stack[layer].name.clone(), printed));
+    Ok(Bisected {
+        found,
+        runs: trials.runs,
+    })
+}
+
+impl Trials<'_> {
+    fn halve(&mut self) -> Result<Option<(LayerId, String)>> {
+        let Some(mut printed) = self.failure_with(self.layers.len())? else {
+            let error = INCONCLUSIVE.error("the command passes on the whole fork");
+            self.feedback.report(error.help("it must exit with another status than 0 where the fault is; unextracted edits are not in the copy"));
+            return Ok(None);
+        };
+        if let Some(printed) = self.failure_with(0)? {
+            let error = INCONCLUSIVE
+                .error("the command fails on the bare baseline too")
+                .note(printed);
+            self.feedback
+                .report(error.help(
+                    "make it pass where the fault is absent; it starts in the tree's folder",
+                ));
+            return Ok(None);
+        }
+        let (mut passing, mut failing) = (0, self.layers.len());
+        while failing - passing > 1 {
+            let middle = passing.midpoint(failing);
+            match self.failure_with(middle)? {
+                Some(output) => (failing, printed) = (middle, output),
+                None => passing = middle,
+            }
+        }
+        Ok(Some((self.layers[failing - 1], printed)))
+    }
+
+    /// What the command printed, if it fails with the lowest `count` layers.
+    fn failure_with(&mut self, count: usize) -> Result<Option<String>> {
+        let (layers, stack) = (&self.layers[..count], &self.woven.rules().stack);
+        let label = layers
+            .last()
+            .map_or("the bare baseline".to_owned(), |&top| {
+                format!(
+                    "layer `{}` ({count} of {})",
+                    stack[top].name,
+                    self.layers.len()
+                )
+            });
+        self.feedback.notice(&format!("Trying {label}"));
+        self.fork.fill(
+            &self.scratch,
+            &self.beside,
+            self.woven,
+            &layers.iter().copied().collect(),
+            Products::Reuse,
+        )?;
+
+        let mut command =
+            process::command(&self.scratch.root.join(self.fork.tree.as_str()), self.words);
+        build_copy::confine(&mut command, &self.scratch.root);
+        self.runs += 1;
+        let mut process = match Process::start(command, Stdio::null()) {
+            // A script that a layer adds is no script below that layer.
+            Err(error) if self.runs > 1 && error.kind() == io::ErrorKind::NotFound => return Ok(Some(format!("`{}` does not exist there", self.words[0]))),
+            started => started.map_err(|error| {
+                let help = "name a program on `PATH`, or one by its path from the tree's folder; no shell reads the words";
+                USAGE.error(format!("cannot start `{}`: {error}", self.words[0])).help(help)
+            })?,
+        };
+        let mut transcript = Transcript::default();
+        loop {
+            match process.next()? {
+                ProcessEvent::Line(line) => transcript.push(&line),
+                ProcessEvent::Quiet => {}
+                ProcessEvent::Exited(status) => {
+                    return Ok((!status.success()).then(|| transcript.into_note()));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! `layer take`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use crate::core::diagnostic::{Code, Diagnostic, Result, USAGE};
+use crate::core::path::TreePath;
+use crate::core::place::Place;
+use crate::core::rules::Rules;
+use crate::core::take::Take;
+use crate::workspace::draft::Taken;
+use crate::workspace::routing::{Extracted, shown_layer};
+use crate::workspace::working_copy::WorkingCopy;
+use crate::workspace::{Intent, TreePlan, Workspace};
+
+const NOTHING: Code = Code::problem("nothing-to-take");
+
+/// `texts` are places as the user wrote them in `folder`. Each change is given with the layer that it left.
+pub fn take(
+    workspace: &Workspace,
+    folder: &Path,
+    texts: &[String],
+    into: &str,
+    from: Option<&str>,
+) -> Result<Extracted> {
+    if from == Some(into) {
+        return Err(USAGE
+            .error("`--from` and `--into` name the same layer")
+            .help("name the layer that is to get the changes")
+            .into());
+    }
+    let intent = Intent {
+        explain_violations: Some(parted_from_marker),
+        ..Intent::default()
+    };
+    let ((stack, routed), committed) = workspace.transact(intent, |draft| {
+        let (setup, working) = (draft.setup()?, draft.working()?);
+        let (snapshot, places) = (&working.snapshot, working.places(&setup, folder, texts, "take changes from")?);
+        let take = Take {
+            rules: &snapshot.rules,
+            shown: &snapshot.shown,
+            places: &places,
+            texts: &numbered_texts(&working, &places)?,
+            into: shown_layer(snapshot, into)?,
+            from: from.map(|name| shown_layer(snapshot, name)).transpose()?,
+        };
+        let is_named = |path: &TreePath| places.iter().any(|place| place.holds(path));
+        let mut groups = snapshot.patched_groups();
+        groups.retain(|group| group.iter().any(is_named));
+        let Taken { routed, amended } = draft.rewrite("Moving", &groups, |_, sources| take.family(sources))?;
+        if routed.is_empty() {
+            let whose = from.map_or(format!("no layer but `{into}` has a"), |name| format!("`{name}` has no"));
+            let help = format!("`patcher blame` shows who wrote each line; an edit goes there with `patcher extract-patches PLACE --layer {into}`");
+            return Err(NOTHING.error(format!("{whose} change at {}", texts.join(", "))).help(help).into());
+        }
+        if !amended.is_empty() {
+            draft.plan_tree(TreePlan::Update { force: false, conflicts: false });
+        }
+        Ok((snapshot.rules.stack.clone(), routed))
+    })?;
+    Ok(Extracted {
+        stack,
+        routed,
+        committed,
+    })
+}
+
+/// The text in the tree of each file whose lines are named.
+fn numbered_texts(working: &WorkingCopy, places: &[Place]) -> Result<BTreeMap<TreePath, Vec<u8>>> {
+    let paths: BTreeSet<_> = places
+        .iter()
+        .filter(|place| place.lines.is_some())
+        .flat_map(|place| &place.path)
+        .collect();
+    let texts = working.entries_at(paths).into_iter().map(|(path, entry)| {
+        let text = entry.read()?.text(working.snapshot.rules.text.rule(&path));
+        Ok((path, text.unwrap_or_default().body))
+    });
+    texts.collect()
+}
+
+fn parted_from_marker(violations: Vec<Diagnostic>, _: &Rules) -> Vec<Diagnostic> {
+    let help = "name a change together with its marker, and a block from `start` to `end`; or first give each part a marker of its own";
+    violations
+        .into_iter()
+        .map(|violation| violation.note("it would be so after the move").help(help))
+        .collect()
+}

@@ -1,0 +1,159 @@
+//! `mod sync` and `mod update`: install the recorded mods as they were, or as their sources are now.
+
+use std::cmp::Ordering;
+
+use semver::Version;
+
+use super::add::install;
+use super::incoming::IncomingMod;
+use super::upkeep::read_and_warn;
+use super::{change_roster, intent};
+use crate::core::diagnostic::{Code, Result, USAGE, list_some};
+use crate::snapshot::mods::catalog::{Catalog, folder_of};
+use crate::snapshot::mods::contents::{self, Holding};
+use crate::snapshot::mods::roster::{self, Origin, Roster};
+use crate::snapshot::setup::Setup;
+use crate::workspace::Workspace;
+use crate::workspace::draft::Draft;
+
+const SOURCE_CHANGED: Code = Code::problem("mod-source-changed");
+
+/// A mod whose files were written.
+#[derive(serde::Serialize)]
+pub struct Change {
+    pub name: String,
+    /// `None` if it was not installed.
+    pub from: Option<Version>,
+    pub to: Version,
+    pub holds: Vec<Holding>,
+    /// Where the files that it replaced were saved.
+    pub saved: Option<String>,
+}
+
+impl Change {
+    pub fn direction(&self) -> Option<Ordering> {
+        self.from.as_ref().map(|from| self.to.cmp_precedence(from))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Aim {
+    Recorded,
+    Newest,
+}
+
+/// For those of `names`, or else for all that are recorded. All are installed, or none.
+pub fn bring(workspace: &Workspace, names: &[String], aim: Aim) -> Result<Vec<Change>> {
+    let setup = &workspace.setup()?;
+    // The incoming mods are given back, as their files are read when the draft is written.
+    let ((changes, _), _) = workspace.transact(intent(), |draft| {
+        let (catalog, mut recorded) =
+            (Catalog::read(setup)?, Roster::read(&setup.files)?.installed);
+        let unrecorded: Vec<_> = names
+            .iter()
+            .filter(|name| !recorded.contains_key(*name))
+            .collect();
+        if !unrecorded.is_empty() {
+            let error = USAGE.error(format!(
+                "`{}` records no source of {}",
+                roster::name(),
+                list_some(unrecorded)
+            ));
+            return Err(error
+                .help("install it with `patcher mod add SOURCE --replace`, which records it")
+                .into());
+        }
+        recorded.retain(|name, _| names.is_empty() || names.contains(name));
+        let (mut changes, mut fetched) = (Vec::new(), Vec::new());
+        for (name, origin) in &recorded {
+            let installed = installed_hash(setup, &catalog, name)?;
+            if aim == Aim::Recorded && installed.as_ref() == Some(&origin.hash) {
+                continue;
+            }
+            let commit = origin.commit.as_deref().filter(|_| aim == Aim::Recorded);
+            let incoming = IncomingMod::fetch(
+                setup,
+                &origin.source,
+                &setup.root().join(&origin.source),
+                commit,
+            )
+            .map_err(|failure| {
+                failure.map(|error| {
+                    error.note(format!(
+                        "that is the source of `{name}` in `{}`",
+                        roster::name()
+                    ))
+                })
+            })?;
+            changes.extend(take(
+                draft,
+                &catalog,
+                (name, origin),
+                &incoming,
+                installed,
+                aim,
+            )?);
+            fetched.push(incoming);
+        }
+        Ok((changes, fetched))
+    })?;
+    read_and_warn(setup).map(|_| changes)
+}
+
+fn installed_hash(setup: &Setup, catalog: &Catalog, name: &str) -> Result<Option<String>> {
+    let hash = |_| {
+        contents::hash(&contents::list(
+            setup,
+            &setup.root().join(folder_of(name)),
+            &folder_of(name),
+        )?)
+    };
+    catalog.mods.get(name).map(hash).transpose()
+}
+
+fn take(
+    draft: &mut Draft,
+    catalog: &Catalog,
+    (name, recorded): (&str, &Origin),
+    incoming: &IncomingMod,
+    installed: Option<String>,
+    aim: Aim,
+) -> Result<Option<Change>> {
+    let (new, files, origin) = incoming.read(&draft.setup()?)?;
+    let origin = Origin {
+        source: recorded.source.clone(),
+        ..origin
+    };
+    if new.name != name || aim == Aim::Recorded && origin.hash != recorded.hash {
+        let error = SOURCE_CHANGED.error(format!(
+            "`{}` now holds other files than the recorded `{name}` {}: it has `{}` {}",
+            incoming.name, recorded.version, new.name, new.version
+        ));
+        let help = format!(
+            "nothing was installed; if you trust the change, run `patcher mod update {name}`"
+        );
+        let help = if new.name == name {
+            help
+        } else {
+            format!("nothing was installed; run `patcher mod remove {name}`, and add it anew")
+        };
+        return Err(error.in_file(roster::name()).help(help).into());
+    }
+    // An update with nothing new leaves local edits alone.
+    if installed.is_some_and(|installed| {
+        installed == origin.hash || aim == Aim::Newest && origin.hash == recorded.hash
+    }) {
+        return change_roster(draft, |roster| roster.record(name, &origin)).map(|()| None);
+    }
+    let old = catalog
+        .mods
+        .get(name)
+        .and_then(|old| old.manifest.as_ref().ok());
+    Ok(Some(Change {
+        name: name.to_owned(),
+        from: old.map(|old| old.version.clone()),
+        holds: Holding::all_in(&incoming.folder),
+        saved: install(draft, catalog, &new, &files, &origin)?,
+        to: new.version,
+    }))
+}

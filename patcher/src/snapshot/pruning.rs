@@ -1,0 +1,241 @@
+//! A baseline's `remove`, `remove_list` and `replace`. They work on its listing, and leave the source as it is.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+use super::setup::Setup;
+use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all, list_some};
+use crate::core::document::Document;
+use crate::core::family::unencodable;
+use crate::core::file::{File, Mode};
+use crate::core::folder::Folder;
+use crate::core::path::{Patterns, TreePath};
+use crate::core::replace::{self, Replacement, Replacer};
+use crate::sources::spec::Baseline;
+use crate::sources::{Access, Fetcher, cache};
+use crate::sys::scan::{Listing, Role};
+use crate::sys::{read, write};
+
+const IDLE: Code = Code::problem("rule-matches-nothing");
+
+impl Setup<'_> {
+    pub(super) fn removal_list(&self, baseline: &Baseline) -> Result<Option<Document>> {
+        let Some(name) = &baseline.remove_list else {
+            return Ok(None);
+        };
+        let missing = || {
+            self.settings
+                .document
+                .error_near("remove_list", format!("there is no file `{name}`"))
+                .help("give its path from the fork's folder")
+                .into()
+        };
+        self.files
+            .read_document(name.as_str())?
+            .ok_or_else(missing)
+            .map(Some)
+    }
+
+    /// Gives a warning for each rule that matches nothing.
+    pub(super) fn apply_rules(
+        &self,
+        baseline: &Baseline,
+        list: Option<&Document>,
+        listing: &mut Listing,
+    ) -> Result<Vec<Diagnostic>> {
+        let mount = baseline.mount.as_ref();
+        let idle = |text: &str, what: &str| {
+            let place = self.settings.document.error_near(text, "");
+            let warning = IDLE.warning(format!("{what} matches nothing in `{}`", baseline.name()));
+            Diagnostic {
+                file: place.file,
+                line: place.line,
+                ..warning
+            }
+            .help("correct it, or take it out; its paths start at the baseline's top")
+        };
+        let mut warnings =
+            Vec::from_iter(list.and_then(|list| remove_listed(list, mount, listing)));
+        let unused = remove_matching(&baseline.remove, mount, listing);
+        warnings.extend(
+            unused
+                .into_iter()
+                .map(|rule| idle(rule, &format!("`{rule}` of `remove`"))),
+        );
+        let unused = self.replace(&baseline.steps.replace, mount, listing)?;
+        warnings.extend(
+            unused
+                .into_iter()
+                .map(|rule| idle(&rule.find, &format!("`{}` of `replace`", rule.find))),
+        );
+        Ok(warnings)
+    }
+
+    pub fn compile<'r>(&self, rules: &'r [Replacement]) -> Result<Vec<Replacer<'r>>> {
+        collect_all(
+            rules
+                .iter()
+                .map(|rule| rule.compile().map_err(|fault| self.bad_rule(fault))),
+        )
+    }
+
+    fn bad_rule(&self, (text, why): (&str, String)) -> Failure {
+        let error = self
+            .settings
+            .document
+            .error_near(text, format!("`{text}` cannot serve in `replace`"));
+        error
+            .note(why)
+            .help("`find` is a regular expression of Rust's `regex` crate; put it in single quotes")
+            .into()
+    }
+
+    /// The files that change are kept in the cache, so no later command reads them. Gives the rules that match nothing.
+    pub fn replace<'r>(
+        &self,
+        rules: &'r [Replacement],
+        mount: Option<&TreePath>,
+        listing: &mut Listing,
+    ) -> Result<Vec<&'r Replacement>> {
+        if rules.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (text, patterns) = (
+            &self.settings.text,
+            collect_all(
+                rules
+                    .iter()
+                    .map(|rule| rule.files().map_err(|fault| self.bad_rule(fault))),
+            )?,
+        );
+        let texts = listing
+            .iter()
+            .filter(|(_, entry)| !entry.facts.is_binary && entry.mode != Mode::Link);
+        let named =
+            texts.map(|(path, entry)| (TreePath::known(path.below(mount)), text.rule(path), entry));
+        let subjects: Vec<_> = named
+            .filter(|(name, ..)| patterns.iter().any(|pattern| pattern.covers(name)))
+            .collect();
+        let facts: Vec<_> = subjects
+            .iter()
+            .map(|(name, rule, entry)| format!("{} {rule:?} {name}", entry.facts.digest))
+            .collect();
+        let of_rules = rules
+            .iter()
+            .flat_map(|rule| [&rule.files, &rule.find, &rule.with]);
+        let key = cache::key(of_rules.chain(&facts).map(String::as_str));
+
+        // It fetches nothing and starts no program, so every command may do it.
+        let fetcher = Fetcher {
+            access: Access::AsUser,
+            ..self.fetcher()
+        };
+        let folder = cache::folder(&fetcher, &format!("replaced-{key}"), |folder, _| {
+            let compiled = self.compile(rules)?;
+            let matched = subjects.par_iter().map(|(name, rule, entry)| {
+                let old = entry.read()?;
+                let (new, matched) = replace::replaced(&compiled, name, &old, *rule)
+                    .map_err(|error| unencodable(name.as_str(), &error))?;
+                if new != old {
+                    write::create_with_folders(&folder.join("files").join(name.as_str()), &new)?;
+                }
+                Ok(matched)
+            });
+            let matched: BTreeSet<usize> = collect_all(matched.collect::<Vec<_>>())?
+                .into_iter()
+                .flatten()
+                .collect();
+            let flags: Vec<u8> = (0..rules.len())
+                .map(|index| u8::from(matched.contains(&index)))
+                .collect();
+            write::create(&folder.join("matched"), &File::regular(flags))
+        })?;
+        for (path, mut entry) in self.list(
+            &folder.join("files"),
+            "the replaced files",
+            Role::Baseline,
+            mount,
+        )? {
+            if let Some(old) = listing.get_mut(&path) {
+                entry.mode = old.mode;
+                *old = entry;
+            }
+        }
+        let matched = read::optional(&folder.join("matched"))?.unwrap_or_default();
+        Ok(rules
+            .iter()
+            .zip(matched)
+            .filter(|(_, flag)| *flag == 0)
+            .map(|(rule, _)| rule)
+            .collect())
+    }
+}
+
+/// Gives the rules that matched nothing. One that starts with `!` keeps files, and is never among them.
+fn remove_matching<'r>(
+    rules: &'r [String],
+    mount: Option<&TreePath>,
+    listing: &mut Listing,
+) -> Vec<&'r str> {
+    let Some(patterns) = Patterns::try_from(rules.to_vec())
+        .ok()
+        .filter(|_| !rules.is_empty())
+    else {
+        return Vec::new();
+    };
+    let removed = listing.extract_if(.., |path, _| {
+        patterns.covers(&TreePath::known(path.below(mount)))
+    });
+    let removed: Vec<_> = removed
+        .map(|(path, _)| TreePath::known(path.below(mount)))
+        .collect();
+    let is_idle = |rule: &&String| {
+        !rule.starts_with('!')
+            && Patterns::try_from(vec![(*rule).clone()])
+                .is_ok_and(|alone| !removed.iter().any(|name| alone.covers(name)))
+    };
+    rules.iter().filter(is_idle).map(String::as_str).collect()
+}
+
+/// Each line names a file or a folder. Gives a warning if some name nothing.
+fn remove_listed(
+    list: &Document,
+    mount: Option<&TreePath>,
+    listing: &mut Listing,
+) -> Option<Diagnostic> {
+    let lines = list
+        .source
+        .split('\n')
+        .map(str::trim)
+        .zip(1..)
+        .filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
+    let mut named: BTreeMap<String, Option<usize>> = lines
+        .map(|(line, number)| (Folder::new(line).to_string(), Some(number)))
+        .collect();
+    listing.retain(|path, _| {
+        let name = path.below(mount);
+        let places = name
+            .match_indices('/')
+            .map(|(slash, _)| &name[..slash])
+            .chain([name]);
+        places
+            .filter(|place| named.get_mut(*place).map(Option::take).is_some())
+            .count()
+            == 0
+    });
+    let mut unused: Vec<_> = named
+        .iter()
+        .filter_map(|(name, line)| Some(((*line)?, name)))
+        .collect();
+    unused.sort_unstable();
+    let warning = IDLE.warning(format!(
+        "the baseline lacks {}",
+        list_some(unused.iter().map(|(_, name)| name))
+    ));
+    Some(
+        warning
+            .at(&list.name, unused.first()?.0)
+            .help("correct those lines, or take them out; their paths start at the baseline's top"),
+    )
+}

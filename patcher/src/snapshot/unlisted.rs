@@ -1,0 +1,95 @@
+//! Finds folders that look like layers, but that the settings do not list, as after taking one side of a git conflict.
+
+use std::collections::BTreeSet;
+
+use super::setup::Setup;
+use crate::core::diagnostic::{Code, Diagnostic, Severity};
+use crate::core::folder::Folder;
+use crate::core::names::{LAYER_FILE, MODS_FOLDER, SETTINGS_FILE};
+use crate::sys::path;
+
+const UNLISTED: Code = Code::problem("layer-unlisted");
+
+impl Setup<'_> {
+    /// A warning for each folder beside a layer that holds a `layer.toml` or a patch, unless a comment in the settings names it.
+    /// With `is_strict`, one with a `layer.toml` is an error: that was a layer for certain.
+    pub fn unlisted_layers(&self, is_strict: bool) -> Vec<Diagnostic> {
+        let settings = &self.settings;
+        let parents: BTreeSet<&str> = settings.layers.iter().map(Folder::parent).collect();
+        let baselines = settings
+            .baselines
+            .iter()
+            .filter_map(|baseline| baseline.folder());
+        let mods = Folder::new(MODS_FOLDER);
+        let known: BTreeSet<_> = settings
+            .layers
+            .iter()
+            .chain(baselines)
+            .chain([&settings.tree, &mods])
+            .map(|folder| folder.resolve(self.root()))
+            .collect();
+        let beside = parents.into_iter().flat_map(|parent| {
+            let names = self.files.folders_in(parent).unwrap_or_default();
+            names
+                .into_iter()
+                .map(move |name| (parent == ".", Folder::new(&format!("{parent}/{name}"))))
+        });
+        let unlisted = beside.filter(|(is_at_the_top, folder)| {
+            let place = folder.resolve(self.root());
+            // At the top, a folder with patches in it could be anything, and as large as `target`.
+            let has_patches = || {
+                !is_at_the_top
+                    && path::files_below(&place)
+                        .any(|file| file.extension().is_some_and(|end| end == "patch"))
+            };
+            known
+                .range(place.clone()..)
+                .next()
+                .is_none_or(|known| !known.starts_with(&place))
+                && (path::is_file(&place.join(LAYER_FILE)) || has_patches())
+        });
+        let is_named = |folder: &Folder| {
+            let settings = self
+                .files
+                .read_document(SETTINGS_FILE)
+                .ok()
+                .flatten()
+                .unwrap_or_default();
+            let is_in_name = |c: char| c.is_alphanumeric() || "-_".contains(c);
+            settings
+                .source
+                .match_indices(folder.as_str())
+                .any(|(at, name)| {
+                    let (before, after) =
+                        (&settings.source[..at], &settings.source[at + name.len()..]);
+                    before
+                        .rsplit('\n')
+                        .next()
+                        .is_some_and(|line| line.contains('#'))
+                        && !after.starts_with(is_in_name)
+                })
+        };
+        let warnings = unlisted
+            .filter(|(_, folder)| !is_named(folder))
+            .map(|(_, folder)| {
+                let is_error =
+                    is_strict && path::is_file(&folder.resolve(self.root()).join(LAYER_FILE));
+                let severity = if is_error {
+                    Severity::Error
+                } else {
+                    Severity::Warning
+                };
+                unlisted_layer(&folder).with_severity(severity)
+            });
+        warnings.collect()
+    }
+}
+
+fn unlisted_layer(folder: &Folder) -> Diagnostic {
+    let message = format!(
+        "`{folder}` looks like a layer, but `layers` does not list it, so none of it is applied"
+    );
+    UNLISTED.warning(message).in_file(SETTINGS_FILE).help(
+        "add it to `layers`, or remove the folder; to leave it out, name it in a comment there",
+    )
+}

@@ -1,0 +1,116 @@
+//! A fork as it is laid out in a scratch copy, with any selection of its layers as the tree.
+
+use std::path::{Path, PathBuf};
+
+use crate::core::diagnostic::Result;
+use crate::core::folder::Folder;
+use crate::core::path::{Patterns, TreePath};
+use crate::core::stack::LayerSet;
+use crate::snapshot::settings::Settings;
+use crate::snapshot::setup::Setup;
+use crate::snapshot::woven::Woven;
+use crate::sys::build_copy::{self, BuildCopy, BuildFolder, CopyContents, Keep};
+use crate::sys::feedback::Feedback;
+
+/// What becomes of an earlier build's products, besides Cargo's caches.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Products {
+    /// Those that `cache` and `ignore` list stay, as far as they may.
+    Reuse,
+    Discard,
+}
+
+pub struct ScratchFork {
+    /// With the tree and the checks' folder where a scratch copy has them.
+    pub settings: Settings,
+    pub tree: TreePath,
+    /// The folder that is copied.
+    pub root: PathBuf,
+    /// Its tree, which is never read.
+    real_tree: PathBuf,
+    /// The working copy's `.patcher`.
+    store: PathBuf,
+}
+
+impl ScratchFork {
+    pub fn new(setup: &Setup) -> Result<Self> {
+        let mut settings = Settings::clone(&setup.settings);
+        let real_tree = settings.tree.resolve(setup.root());
+        // A tree that lies outside the fork's folder moves into the copy.
+        let tree =
+            TreePath::parse(settings.tree.as_str()).or_else(|_| TreePath::parse("outside-tree"));
+        let tree = tree.expect("the second name is a plain one");
+        settings.tree = Folder::new(tree.as_str());
+        if let Some(dir) = &mut settings.checks.dir {
+            let real = dir.resolve(setup.root());
+            let in_tree = real
+                .strip_prefix(&real_tree)
+                .map(|rest| Path::new(tree.as_str()).join(rest));
+            let inside = in_tree.or_else(|_| real.strip_prefix(setup.root()).map(Path::to_owned)).map_err(|_| {
+                let message =
+                    format!("the checks run in `{dir}`, which is outside the fork and so not in its scratch copy");
+                setup.settings.document.error_near("dir", message).help("name the tree, or a folder in the fork's own")
+            })?;
+            *dir = Folder::new(&inside.to_string_lossy());
+        }
+        Ok(Self {
+            settings,
+            tree,
+            root: setup.root().to_owned(),
+            real_tree,
+            store: setup.files.store.folder.clone(),
+        })
+    }
+
+    /// Waits for the fork's place for copies. Also gives what lies beside the tree.
+    pub fn take_place(&self, feedback: &Feedback) -> Result<(BuildFolder, CopyContents)> {
+        let place = BuildFolder::take(&self.store, feedback)?;
+        let mut beside = build_copy::read_layout(
+            &self.root,
+            &self.settings.ignore,
+            &[self.real_tree.clone(), place.folder.clone()],
+        )?;
+        beside.retain(|path, _| {
+            let (path, tree) = (Path::new(path.as_str()), Path::new(self.tree.as_str()));
+            !path.starts_with(tree) && !tree.starts_with(path)
+        });
+
+        Ok((place, beside))
+    }
+
+    /// Fills `scratch` with the tree of the `shown` layers and what lies `beside` it, and gives all that.
+    pub fn fill(
+        &self,
+        scratch: &BuildCopy,
+        beside: &CopyContents,
+        woven: &Woven,
+        shown: &LayerSet,
+        products: Products,
+    ) -> Result<CopyContents> {
+        let mut layout = beside.clone();
+        for (path, entry) in woven.unpatched() {
+            layout.insert(self.tree.join(path), entry.unread()?);
+        }
+        layout.extend(
+            woven
+                .patched(shown)?
+                .into_iter()
+                .map(|(path, file)| (self.tree.join(&path), file)),
+        );
+        let none = Patterns::default();
+        let (always, if_unchanged) = match products {
+            Products::Reuse => (&self.settings.checks.cache, &self.settings.ignore),
+            Products::Discard => (&none, &none),
+        };
+        scratch.fill(
+            &layout,
+            &Keep {
+                tree: &self.tree,
+                always,
+                if_unchanged,
+            },
+        )?;
+
+        Ok(layout)
+    }
+}

@@ -1,0 +1,103 @@
+//! A Cargo project that uses the tree in place of a published crate. Cargo drops such a patch quietly when it no longer fits.
+
+use std::path::Path;
+
+use toml_edit::{DocumentMut, InlineTable, Item, Table};
+
+use super::draft::Draft;
+use crate::core::diagnostic::{Code, Diagnostic, Result, USAGE, list_some};
+use crate::core::document::Document;
+use crate::snapshot::settings::Settings;
+use crate::sources::spec::Source;
+use crate::sys::{path, process, read};
+
+pub const UNUSED: Code = Code::problem("crate-not-patched");
+pub const MANIFEST: &str = "Cargo.toml";
+
+/// Has the project in the fork's folder take the crate `name` from the tree.
+pub fn add_patch(draft: &mut Draft, manifest: &Document, name: &str) -> Result<()> {
+    if is_patched(&manifest.parse()?, name) {
+        let error = USAGE
+            .error(format!("the project already patches `{name}`"))
+            .in_file(MANIFEST);
+        return Err(error
+            .help("take that line out of `[patch]`, and try again")
+            .into());
+    }
+    let tree = draft.setup()?.settings.tree.to_string();
+    let edited = manifest.edited(|document: &mut DocumentMut| {
+        let mut unwritten = Table::new();
+        unwritten.set_implicit(true);
+        let sources = document
+            .entry("patch")
+            .or_insert(Item::Table(unwritten))
+            .as_table_like_mut();
+        if let Some(crates) = sources.and_then(|sources| {
+            sources
+                .entry("crates-io")
+                .or_insert(toml_edit::table())
+                .as_table_like_mut()
+        }) {
+            crates.insert(
+                name,
+                toml_edit::value(InlineTable::from_iter([("path", tree)])),
+            );
+        }
+    })?;
+    draft.put_document(".", MANIFEST, Some(edited))
+}
+
+fn is_patched(manifest: &toml::Table, name: &str) -> bool {
+    let sources = manifest.get("patch").and_then(toml::Value::as_table);
+    sources.is_some_and(|sources| sources.values().any(|crates| crates.get(name).is_some()))
+}
+
+/// A warning for each crate baseline that the project at `root` patches, but still takes from the registry or not at all.
+pub fn unused(root: &Path, settings: &Settings) -> Vec<Diagnostic> {
+    let mut crates: Vec<_> = settings
+        .baselines
+        .iter()
+        .filter_map(|baseline| match &baseline.source {
+            Source::Crate { name, version } => Some((name, version)),
+            _ => None,
+        })
+        .collect();
+    let manifest = || {
+        Document::decode(MANIFEST, &read::optional(&root.join(MANIFEST)).ok()??)
+            .ok()?
+            .parse()
+            .ok()
+    };
+    crates.retain(|(name, _)| manifest().is_some_and(|manifest| is_patched(&manifest, name)));
+    if crates.is_empty() {
+        return Vec::new();
+    }
+    let packages = match process::cargo_metadata(&root.join(MANIFEST), root, true) {
+        Ok(metadata) => metadata.packages,
+        Err(cause) => {
+            let warning = UNUSED
+                .warning("Cargo cannot say whether the project uses the patched crate")
+                .in_file(MANIFEST);
+            return vec![
+                warning
+                    .note(cause.to_string().trim())
+                    .help("mend that; `cargo tree` shows it too"),
+            ];
+        }
+    };
+    let tree = settings.tree.resolve(root);
+    let warnings = crates.into_iter().filter_map(|(name, version)| {
+        let all = packages.iter().filter(|package| package.name.as_str() == name);
+        let (ours, others): (Vec<_>, Vec<_>) = all.partition(|package| path::real_path(package.manifest_path.as_std_path()).starts_with(&tree));
+        let others = list_some(others.iter().map(|package| &package.version));
+        let message = match (ours.is_empty(), others.is_empty()) {
+            (false, true) => return None,
+            (true, true) => format!("nothing in the project depends on `{name}`, so the patched {version} is not built"),
+            (true, false) => format!("Cargo builds the unpatched `{name}` {others}, and not the patched {version}"),
+            (false, false) => format!("Cargo builds the unpatched `{name}` {others} beside the patched {version}"),
+        };
+        let help = format!("have each dependency on it allow {version}, then run `cargo update {name}`; `cargo tree --invert {name}` lists them");
+        Some(UNUSED.warning(message).in_file(MANIFEST).help(help))
+    });
+    warnings.collect()
+}

@@ -1,0 +1,57 @@
+// What the browser keeps of a reading. It goes by the page's path, so it outlasts writing the page again.
+
+/**
+ * A place in the review: a file or one of its lines, and how far below the window's top that is.
+ * @typedef {{ card: string, line?: string, top: number }} Spot
+ */
+
+/**
+ * @typedef {object} Memory
+ * @property {Record<string, string>} read For each file that is marked, its digest then.
+ * @property {Record<string, string>} folded
+ * @property {Spot & { digest: string, hash: string }} [spot]
+ */
+
+/** @typedef {{ theme?: string, isUnified?: boolean }} Taste */
+
+const MEMORY_KEY = `patcher-review-1:${location.pathname}`;
+const TASTE_KEY = "patcher-review-1";
+
+/**
+ * A browser may refuse its storage, and the page then only forgets.
+ * @param {string} key
+ */
+function recall(key) {
+  try {
+    return JSON.parse(localStorage.getItem(key) ?? "{}");
+  } catch {
+    return {};
+  }
+}
+
+/**
+ * @param {string} key
+ * @param {object} value
+ */
+function keep(key, value) {
+  try {
+    localStorage.setItem(key, JSON.stringify(value));
+  } catch {
+    one("#progress").title = "This browser does not keep the marks";
+  }
+}
+
+/** @type {Memory} */
+const memory = { read: {}, folded: {}, ...recall(MEMORY_KEY) };
+/** @type {Taste} */
+const taste = recall(TASTE_KEY);
+
+/**
+ * Changes this tab's memory and the stored one, which another tab may have added to.
+ * @param {(memory: Memory) => void} change
+ */
+function memorise(change) {
+  const stored = { read: {}, folded: {}, ...recall(MEMORY_KEY) };
+  [memory, stored].forEach(change);
+  keep(MEMORY_KEY, stored);
+}

@@ -1,0 +1,221 @@
+// Where the reader is: the file on the screen, the address, the browser's history, and jumps.
+
+/** Below the bar at the window's top, where a jump puts a file. */
+const FILE_TOP = 52;
+/** Where a jump puts a line, with some of the code above it in sight. */
+const LINE_TOP = 200;
+
+/** @type {LineAt | undefined} The line that a link or the search leads to. */
+let target;
+/** @type {Card | undefined} */
+let cardInList;
+/** Steps by key share one entry of the history. */
+let isStepping = false;
+
+/** @param {Element} element */
+const topOf = (element) => element.getBoundingClientRect().top;
+
+/**
+ * @param {Card} card
+ * @param {string} [line]
+ */
+function hashOf(card, line) {
+  const path = encodeURI(card.key).replace(/[#?]/g, encodeURIComponent);
+  return line ? `#${path}:${line}` : `#${path}`;
+}
+
+/**
+ * @param {Card} card
+ * @param {string | undefined} key
+ */
+function findLine(card, key) {
+  const found = card.panes.flatMap((pane) =>
+    pane.lines.flatMap((_, index) => (lineKey(pane, index) === key ? [{ pane, index }] : [])),
+  );
+  return found.find(({ pane, index }) => isShown(pane, index)) ?? found.at(0);
+}
+
+/** The first file that reaches into the window. */
+function currentCard() {
+  let [low, high] = [0, listedCards.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (listedCards[middle].element.getBoundingClientRect().bottom > FILE_TOP + 24) high = middle;
+    else low = middle + 1;
+  }
+  return listedCards.at(low);
+}
+
+/** @returns {Spot | undefined} */
+function currentSpot() {
+  const card = currentCard();
+  if (!card) return undefined;
+  const isInside = topOf(card.element) < FILE_TOP - 1 && !isFolded(card);
+  const row = isInside ? every(".row", card.body).find((row) => topOf(row) > FILE_TOP) : undefined;
+  return { card: card.key, line: row?.dataset.line, top: topOf(row ?? card.element) };
+}
+
+/**
+ * Drawing changes heights, so it is done at once, and the scrolling again after it.
+ * @param {Element} element
+ * @param {() => number} top
+ */
+function scrollElementTo(element, top) {
+  for (let isSettled = false; !isSettled; ) {
+    scrollBy(0, topOf(element) - top());
+    const inSight = listedCards.slice(Math.max(listedCards.indexOf(currentCard() ?? cards[0]) - 1, 0));
+    const end = inSight.findIndex((card) => topOf(card.element) > innerHeight);
+    const chunks = inSight.slice(0, end < 0 ? undefined : end).flatMap((card) => card.panes.flatMap((pane) => pane.chunks));
+    const blank = chunks.filter((chunk) => {
+      const box = chunk.element.getBoundingClientRect();
+      return !chunk.isDrawn && box.bottom > 0 && box.top < innerHeight;
+    });
+    blank.forEach(draw);
+    isSettled = !blank.length;
+  }
+}
+
+/** @param {Spot | undefined} spot */
+function returnTo(spot) {
+  const card = cardByKey.get(spot?.card ?? "");
+  if (!spot || !card) return;
+  if (card.element.hidden) clearFilter();
+  const line = isFolded(card) ? undefined : findLine(card, spot.line);
+  scrollElementTo(line ? rowElement(line.pane, line.index) : card.element, () => (spot.line && !line ? FILE_TOP : spot.top));
+}
+
+/** @param {() => void} change Something that changes heights. */
+function keepingSpot(change) {
+  const spot = currentSpot();
+  change();
+  returnTo(spot);
+}
+
+/**
+ * @param {Card} card
+ * @param {Element} [inner] A row or a place in it.
+ */
+function show(card, inner) {
+  const element = inner ?? card.element;
+  // The file above must not come into the window, or it would be the current one.
+  const lowest = inner?.matches(".place") ? FILE_TOP + one(".head", card.element).offsetHeight : LINE_TOP;
+  scrollElementTo(element, () => Math.min(lowest, FILE_TOP + topOf(element) - topOf(card.element)));
+  trackPosition();
+}
+
+/** @param {LineAt | undefined} line */
+function setTarget(line) {
+  if (!target && !line) return;
+  target = line;
+  drawAgain();
+}
+
+/**
+ * @param {Pane} pane
+ * @param {number} index
+ */
+function showLine(pane, index) {
+  if (isFolded(pane.card)) setMarks(pane.card, ["folded"], false);
+  setTarget({ pane, index });
+  show(pane.card, rowElement(pane, index));
+}
+
+/** @param {string} hash */
+function follow(hash) {
+  let key = hash.slice(1);
+  try {
+    key = decodeURIComponent(key);
+  } catch {
+    return;
+  }
+  const colon = cardByKey.has(key) ? key.length : key.lastIndexOf(":");
+  const card = cardByKey.get(key.slice(0, colon));
+  if (!card) return;
+  if (card.element.hidden) clearFilter();
+  const line = findLine(card, key.slice(colon + 1));
+  if (line) showLine(line.pane, line.index);
+  else {
+    setTarget(undefined);
+    show(card);
+  }
+  card.element.focus({ preventScroll: true });
+}
+
+/**
+ * Moves so that Back returns.
+ * @param {() => void} move
+ * @param {boolean} [isStep]
+ */
+function jump(move, isStep = false) {
+  if (!(isStep && isStepping)) {
+    history.replaceState(currentSpot(), "");
+    history.pushState(null, "");
+  }
+  isStepping = isStep;
+  move();
+  history.replaceState(currentSpot(), "");
+}
+
+/** Has the list, the address and the memory follow the screen. */
+function trackPosition() {
+  const [card, spot] = [currentCard(), currentSpot()];
+  if (!card || !spot) return;
+  if (card !== cardInList) {
+    cardInList?.link.removeAttribute("aria-current");
+    card.link.setAttribute("aria-current", "true");
+    const [list, box] = [one(".index"), card.link.getBoundingClientRect()];
+    const { top, bottom } = list.getBoundingClientRect();
+    if (box.height && (box.top < top || box.bottom > bottom)) list.scrollTop += box.top - (top + bottom) / 2;
+    cardInList = card;
+  }
+  const box = document.querySelector(".code.target")?.getBoundingClientRect();
+  const linked = box && box.bottom > FILE_TOP && box.top < innerHeight ? target : undefined;
+  const hash = linked ? hashOf(linked.pane.card, lineKey(linked.pane, linked.index)) : hashOf(card);
+  if (hash !== location.hash && (scrollY > 0 || linked || location.hash)) history.replaceState(history.state, "", hash);
+  memorise((memory) => (memory.spot = { ...spot, digest: card.digest, hash: location.hash }));
+}
+
+/** Opens where the reading stopped, unless the address asks for another place. */
+function resume() {
+  const { spot } = memory;
+  const { hash } = location;
+  follow(hash);
+  if (spot && (!hash || hash === spot.hash) && cardByKey.get(spot.card)?.digest === spot.digest) returnTo(spot);
+  trackPosition();
+}
+
+/** @param {Card | undefined} card */
+function stepTo(card) {
+  if (!card) return;
+  jump(() => show(card), true);
+  card.element.focus({ preventScroll: true });
+}
+
+/** @param {number} direction 1 or -1. */
+function stepFile(direction) {
+  const card = currentCard();
+  if (!card) return;
+  const isItsTopAhead = (topOf(card.element) - FILE_TOP) * direction > 2;
+  stepTo(isItsTopAhead ? card : listedCards[listedCards.indexOf(card) + direction]);
+}
+
+/** @param {number} direction 1 or -1. */
+function stepChange(direction) {
+  const focused = document.activeElement?.closest(".stop");
+  const from = focused && topOf(focused) > 0 && topOf(focused) < innerHeight ? topOf(focused) : FILE_TOP;
+  const inOrder = (/** @type {HTMLElement[]} */ elements) => (direction > 0 ? elements : elements.reverse());
+  const start = listedCards.indexOf(currentCard() ?? cards[0]);
+  for (let at = start; at in listedCards; at += direction) {
+    const card = listedCards[at];
+    for (const part of isFolded(card) ? [] : inOrder(every(":scope > .place, :scope > .pane > .chunk", card.body))) {
+      const [box, chunk] = [part.getBoundingClientRect(), chunkOf.get(part)];
+      if (at === start && (direction > 0 ? box.bottom <= from : box.top >= from)) continue;
+      const isBeyond = at !== start || (direction > 0 ? box.top > from + 1 : box.bottom <= from);
+      if (chunk) draw(chunk);
+      const stop = inOrder(chunk ? every(".stop", part) : [part]).find((stop) => isBeyond || (topOf(stop) - from) * direction > 1);
+      if (!stop) continue;
+      jump(() => show(card, stop), true);
+      return stop.focus({ preventScroll: true });
+    }
+  }
+}

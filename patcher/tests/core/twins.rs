@@ -1,0 +1,116 @@
+//! Hunks in code that repeats itself: each must say which of the places it means.
+
+use crate::common::Fixture;
+
+const TWO_LAYERS: &str = "layers = [\"patches/low\", \"patches/high\"]";
+const PATCH: &str = "patches/high/A.cs.patch";
+
+/// A method of `steps` statements, with `added` in their middle.
+fn method(name: &str, steps: usize, added: &str) -> String {
+    let step = |number| {
+        format!(
+            "{}        Step{number}();\n",
+            if number == steps / 2 { added } else { "" }
+        )
+    };
+    format!(
+        "    void {name}()\n    {{\n{}    }}\n",
+        (0..steps).map(step).collect::<String>()
+    )
+}
+
+fn class(methods: &[String]) -> String {
+    format!("class A\n{{\n{}}}\n", methods.concat())
+}
+
+const OURS: &str = "        Ours();\n";
+
+/// `Load` and `Save` are twins, and layer `high` adds a line to `Save`.
+fn twins(steps: usize) -> Fixture {
+    let fork = Fixture::bootstrapped(
+        TWO_LAYERS,
+        &[(
+            "A.cs",
+            class(&[method("Load", steps, ""), method("Save", steps, "")]),
+        )],
+    );
+    fork.write(
+        "fork/A.cs",
+        class(&[method("Load", steps, ""), method("Save", steps, OURS)]),
+    );
+    fork.round_trip(&["--layer", "high"]);
+    fork
+}
+
+fn header(fork: &Fixture) -> String {
+    fork.text(PATCH)
+        .lines()
+        .find(|line| line.starts_with("@@"))
+        .unwrap()
+        .to_owned()
+}
+
+#[test]
+fn context_grows_until_it_fits_one_place_and_then_a_heading_takes_over() {
+    assert_eq!(header(&twins(8)), "@@ -14,12 +14,13 @@");
+    assert_eq!(
+        header(&twins(30)),
+        "@@ -50,6 +50,7 @@ patcher:in void Save()"
+    );
+}
+
+#[test]
+fn git_applies_both_forms() {
+    for steps in [8, 30] {
+        let fork = twins(steps);
+        fork.git(&["apply", "--directory=baseline", PATCH]);
+        assert_eq!(fork.files("baseline"), fork.files("fork"));
+    }
+}
+
+#[test]
+fn a_twin_that_slides_under_the_hunk_does_not_get_it() {
+    for steps in [8, 30] {
+        let fork = twins(steps);
+        // As after a git merge: another branch's lower layer has put a third twin first.
+        let added: String = method("Send", steps, "")
+            .lines()
+            .map(|line| format!("+{line}\n"))
+            .collect();
+        let counts = format!("@@ -1,3 +1,{} @@", steps + 6);
+        fork.write(
+            "patches/low/A.cs.patch",
+            format!("--- a/A.cs\n+++ b/A.cs\n{counts}\n class A\n {{\n{added}     void Load()\n"),
+        );
+        fork.ok(&["bootstrap"]);
+        assert_eq!(
+            fork.text("fork/A.cs"),
+            class(&[
+                method("Send", steps, ""),
+                method("Load", steps, ""),
+                method("Save", steps, OURS)
+            ])
+        );
+    }
+}
+
+#[test]
+fn a_heading_follows_a_lower_layers_edit_of_the_signature() {
+    let fork = twins(30);
+    fork.edit("fork/A.cs", "void Save()", "void Save(int slot)");
+    fork.round_trip(&["--layer", "low"]);
+    assert!(header(&fork).ends_with("patcher:in void Save(int slot)"));
+    fork.ok(&["verify", "--strict", "--no-build"]);
+}
+
+#[test]
+fn a_hunk_whose_declaration_is_gone_is_refused_but_gits_headings_bind_nothing() {
+    let fork = twins(30);
+    fork.edit(PATCH, "void Save()", "void Gone()");
+    assert_eq!(
+        fork.diagnostics(1, &["bootstrap"]),
+        [format!("hunk-mismatch {PATCH}:4")]
+    );
+    fork.edit(PATCH, "patcher:in ", "");
+    assert_eq!(fork.diagnostics(0, &["bootstrap"]), [""; 0]);
+}

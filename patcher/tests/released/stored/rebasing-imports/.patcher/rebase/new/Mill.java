@@ -1,0 +1,4 @@
+import a.Wheel;
+import a.Theirs;
+
+class Mill {}

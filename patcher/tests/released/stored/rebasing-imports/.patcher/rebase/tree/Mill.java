@@ -1,0 +1,4 @@
+import a.Wheel;
+import a.Ours;
+
+class Mill {}

@@ -1,0 +1,3 @@
+import a.Wheel;
+
+class Mill {}

@@ -1,0 +1,9 @@
+import a.Wheel;
+<<<<<<< layer patches
+import a.Ours;
+||||||| old baseline
+=======
+import a.Theirs;
+>>>>>>> new baseline
+
+class Mill {}

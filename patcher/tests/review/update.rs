@@ -1,0 +1,192 @@
+//! Reviews of an update of the baseline.
+
+use crate::common::{Fixture, numbered};
+
+const CALL: &str = "send(player, packet);";
+
+/// A committed fork whose layer has `ours` in the place of line 20, then updated to a baseline with `theirs` there,
+/// and resolved to `resolved`.
+fn updated(ours: &str, theirs: &str, resolved: &str) -> Fixture {
+    let with = |text: &str| {
+        numbered(40).replace(
+            "n20();\n",
+            &if text.is_empty() {
+                String::new()
+            } else {
+                format!("{text}\n")
+            },
+        )
+    };
+    let fork = Fixture::bootstrapped("", &[("a.rs", with(CALL))]);
+    fork.write("fork/a.rs", with(ours));
+    fork.ok(&["extract-patches"]);
+    fork.commit("start");
+    fork.write("../next/a.rs", with(theirs));
+    let has_conflicts = fork.run(&["rebase", "--onto", "../next"]).status != 0;
+    fork.write("fork/a.rs", with(resolved));
+    fork.ok(if has_conflicts {
+        &["rebase", "--continue"]
+    } else {
+        &["extract-patches"]
+    });
+    fork
+}
+
+/// Each place's outcome, then its lost lines.
+fn outcomes(fork: &Fixture) -> Vec<String> {
+    let items = |value: &serde_json::Value| value.as_array().cloned().unwrap_or_default();
+    let mut found = Vec::new();
+    for place in items(&fork.json(0, &["review"])["update"])
+        .iter()
+        .flat_map(|file| items(&file["places"]))
+    {
+        found.push(place["outcome"].as_str().unwrap().to_owned());
+        let hunks = ["upstream", "before", "after"]
+            .into_iter()
+            .flat_map(|part| items(&place[part]));
+        let lost = hunks
+            .flat_map(|hunk| items(&hunk["lines"]))
+            .filter(|line| line["lost"] == true);
+        found.extend(lost.map(|line| line["text"].as_str().unwrap().to_owned()));
+    }
+    found
+}
+
+#[test]
+fn each_resolution_gets_its_outcome_and_its_lost_lines() {
+    let (ours, checked) = (
+        "queue(player, packet); // ours",
+        "send(player, checked(packet));",
+    );
+    let logged = format!("{CALL}\nlog(sent, bytes);");
+    let cases: [(&str, &str, &str, &[&str]); 9] = [
+        (ours, checked, ours, &["discards-upstream", checked]),
+        (
+            ours,
+            "send(packet);",
+            ours,
+            &["discards-upstream", "send(packet);"],
+        ),
+        (ours, "", ours, &["discards-upstream", CALL]),
+        (
+            &logged,
+            checked,
+            &logged,
+            &["discards-upstream", CALL, checked],
+        ),
+        (
+            ours,
+            checked,
+            "queue(player, checked(packet)); // ours",
+            &["reworked"],
+        ),
+        (
+            ours,
+            "send(packet);",
+            "queue(packet); // ours",
+            &["reworked"],
+        ),
+        (ours, checked, checked, &["drops-own", ours]),
+        (
+            ours,
+            "queue(player, packet);",
+            "queue(player, packet);",
+            &["obsolete"],
+        ),
+        (
+            &logged,
+            checked,
+            &format!("{checked}\nlog(sent, bytes);"),
+            &["same"],
+        ),
+    ];
+    for (ours, theirs, resolved, expected) in cases {
+        assert_eq!(
+            outcomes(&updated(ours, theirs, resolved)),
+            expected,
+            "{ours} | {theirs} | {resolved}"
+        );
+    }
+}
+
+#[test]
+fn the_text_shows_upstreams_change_and_the_layers_before_and_after() {
+    let fork = updated("ours();", "fixed();", "ours();");
+    let shown = fork.ok(&["review"]).stdout;
+    let parts = [
+        "In 1 place, a layer discards",
+        "@@ upstream ",
+        "+fixed();\n\\ LOST: the 1 line above\n",
+        "@@ before ",
+        "@@ after ",
+        "-fixed();\n+ours();\n",
+    ];
+    let mut rest = shown.as_str();
+    for part in parts {
+        rest = rest
+            .split_once(part)
+            .unwrap_or_else(|| panic!("{part} in {shown}"))
+            .1;
+    }
+    // The finished code is the same, and that field says no more.
+    assert_eq!(fork.json(0, &["review"])["layers"], serde_json::json!([]));
+    for form in [&[][..], &["--json"]] {
+        let stat = fork.ok(&[&["review", "--stat"], form].concat()).stdout;
+        assert!(
+            stat.contains("discards") && !stat.contains("fixed") && !stat.contains("n19"),
+            "{stat}"
+        );
+    }
+}
+
+#[test]
+fn a_change_that_followed_its_code_is_one_place() {
+    let method = |name: &str, more: &str| {
+        format!(
+            "fn {name}() {{\n{}{more}{}}}\n",
+            numbered(5).replace('n', name),
+            numbered(5).replace('n', &name.repeat(2))
+        )
+    };
+    let (long, added) = (method("b", &numbered(30)), "    ours();\n");
+    let fork = Fixture::bootstrapped("", &[("a.rs", method("a", "") + &long)]);
+    fork.write("fork/a.rs", method("a", added) + &long);
+    fork.ok(&["extract-patches"]);
+    fork.commit("start");
+    fork.write("../next/a.rs", long.clone() + &method("a", ""));
+    fork.run(&["rebase", "--onto", "../next"]);
+    fork.write("fork/a.rs", long + &method("a", added));
+    fork.ok(&["rebase", "--continue"]);
+    assert_eq!(outcomes(&fork), ["same"]);
+}
+
+#[test]
+fn what_is_lost_with_a_whole_file_is_said() {
+    let fork = Fixture::bootstrapped(
+        "",
+        &[
+            ("gone.rs", numbered(9).as_str()),
+            ("logo.png", "\0old"),
+            ("patched.rs", "a();\nb();\n"),
+        ],
+    );
+    fork.remove("fork/gone.rs");
+    fork.write("fork/logo.png", "\0ours");
+    fork.edit("fork/patched.rs", "b();", "ours();");
+    fork.ok(&["extract-patches"]);
+    fork.commit("start");
+    fork.edit("baseline/gone.rs", "n5();", "fixed();");
+    fork.write("baseline/logo.png", "\0new");
+    fork.remove("baseline/patched.rs");
+    fork.remove("patches/patched.rs.patch");
+    fork.ok(&["lock"]);
+    assert_eq!(
+        outcomes(&fork),
+        ["discards-upstream", "discards-upstream", "drops-own"]
+    );
+    let shown = fork.ok(&["review"]).stdout;
+    assert!(
+        shown.contains("+fixed();") && shown.contains("-ours();"),
+        "{shown}"
+    );
+}

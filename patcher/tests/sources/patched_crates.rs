@@ -1,0 +1,79 @@
+//! Runs the commands of `docs/patching-a-crate.md`.
+
+#![cfg(unix)]
+
+use crate::common::{Fixture, output_of};
+
+#[test]
+fn the_page_does_what_it_says() {
+    // The published package has no manual beside it.
+    let Ok(page) = std::fs::read_to_string(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../docs/patching-a-crate.md"
+    )) else {
+        return;
+    };
+    let game = Fixture::empty();
+    let registry = game.beside("registry");
+    for version in ["1.0.0", "2.0.0"] {
+        registry.write(
+            &format!("{version}/Cargo.toml"),
+            format!("[package]\nname = 'engine'\nversion = '{version}'\nedition = '2021'\n"),
+        );
+        registry.write(
+            &format!("{version}/.cargo-checksum.json"),
+            r#"{"files":{},"package":null}"#,
+        );
+        registry.write(
+            &format!("{version}/src/lib.rs"),
+            format!("// Of {version}.\npub fn gravity() -> u8 {{\n    10\n}}\n"),
+        );
+    }
+    game.write(
+        ".cargo/config.toml",
+        format!(
+            "[source.crates-io]\nreplace-with = 'here'\n[source.here]\ndirectory = '{}'\n",
+            registry.root.display()
+        ),
+    );
+    game.write(
+        "Cargo.toml",
+        "[package]\nname = 'game'\nedition = '2021'\n\n[dependencies]\nengine = \"1\"\n",
+    );
+    game.write(
+        "src/main.rs",
+        "fn main() { println!(\"gravity is {}\", engine::gravity()); }\n",
+    );
+
+    let blocks: Vec<_> = page
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| block.split_once('\n'))
+        .collect();
+    let script: String = blocks
+        .iter()
+        .filter(|(language, _)| *language == "sh")
+        .map(|(_, code)| *code)
+        .collect();
+    let output = output_of(
+        game.tool("sh")
+            .args(["-ec", &script])
+            .env_remove("CARGO_TARGET_DIR"),
+    );
+    assert_eq!(output.status, 0, "{}", output.stderr);
+    let seen = [output.stdout, output.stderr, game.text("Cargo.toml")].concat();
+    for (_, shown) in blocks.iter().filter(|(language, _)| *language != "sh") {
+        assert!(seen.contains(shown), "{shown}\nis not in\n{seen}");
+    }
+
+    game.edit("Cargo.toml", "engine = \"2\"", "engine = \"1\"");
+    assert_eq!(
+        game.diagnostics(0, &["bootstrap"]),
+        ["crate-not-patched Cargo.toml"]
+    );
+    assert_eq!(
+        game.diagnostics(1, &["verify", "--strict"]),
+        ["crate-not-patched Cargo.toml"]
+    );
+}
