@@ -23,6 +23,8 @@ pub const NEEDLES: BlockId = 11;
 pub const GLOWCAP: BlockId = 12;
 pub const WATER: BlockId = 13;
 pub const LAVA: BlockId = 14;
+/// What `/place` fills with.
+pub const RUBBLE: BlockId = 15;
 /// The ids from here up are given to mods, and differ from world to world.
 pub const FIRST_MOD_BLOCK: BlockId = 256;
 
@@ -68,7 +70,7 @@ impl BlockKind {
     }
 }
 
-static BUILT_IN: [BlockKind; 15] = [
+static BUILT_IN: [BlockKind; 16] = [
     BlockKind::new("air", [0, 0, 0], 0, 0),
     BlockKind::solid("bedrock", [40, 40, 44]),
     BlockKind::solid("basalt", [92, 92, 102]),
@@ -84,6 +86,7 @@ static BUILT_IN: [BlockKind; 15] = [
     BlockKind::new("glowcap", [110, 240, 220], 0, 9),
     BlockKind::new("water", [44, 104, 176], 2, 0),
     BlockKind::new("lava", [255, 112, 24], 4, 14),
+    BlockKind::solid("rubble", [84, 150, 146]),
 ];
 
 static UNKNOWN: BlockKind = BlockKind::solid("unknown", [255, 0, 255]);
@@ -95,10 +98,16 @@ pub struct Blocks {
 }
 
 impl Blocks {
+    #[cfg(test)]
     pub fn built_in() -> Self {
         Self {
             kinds: BUILT_IN.to_vec(),
         }
+    }
+
+    /// By id from 0.
+    pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|kind| &*kind.name)
     }
 
     /// The built-in blocks, and `added` from [`FIRST_MOD_BLOCK`] up.

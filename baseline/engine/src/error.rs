@@ -73,6 +73,14 @@ pub enum Error {
     /// No edited cell has a surface in it.
     #[error("there is no surface to export. Run /mine or /place first")]
     NoSurface,
+    /// [`World::interrupt`](crate::World::interrupt) was called.
+    #[error("stopped after {done} of {total} columns. Run it again for the rest")]
+    Interrupted {
+        /// Columns finished.
+        done: usize,
+        /// Columns that were asked for.
+        total: usize,
+    },
     /// A mod has a mistake, has panicked, or has failed one of its commands.
     #[error("mod `{name}`: {problem}")]
     Mod {
@@ -84,6 +92,13 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn of_mod(name: &str, problem: impl Into<String>) -> Self {
+        Self::Mod {
+            name: name.to_owned(),
+            problem: problem.into(),
+        }
+    }
+
     pub(crate) fn io(action: &'static str, path: impl Into<PathBuf>, cause: io::Error) -> Self {
         Self::Io {
             action,

@@ -21,6 +21,8 @@ pub struct BlockSpec {
     pub solid: bool,
     /// The light that it gives off, from 0 to 15.
     pub glow: u8,
+    /// Its former names, as `name` or `mod:name`.
+    pub aliases: Vec<String>,
 }
 
 impl BlockSpec {
@@ -31,6 +33,7 @@ impl BlockSpec {
             color,
             solid: true,
             glow: 0,
+            aliases: Vec::new(),
         }
     }
 
@@ -44,5 +47,12 @@ impl BlockSpec {
     #[must_use]
     pub fn glow(self, glow: u8) -> Self {
         Self { glow, ..self }
+    }
+
+    /// Gives it a former name, as `name` or `mod:name`. Saved blocks of that name become this one.
+    #[must_use]
+    pub fn alias(mut self, name: &str) -> Self {
+        self.aliases.push(name.to_owned());
+        self
     }
 }

@@ -1,5 +1,5 @@
-//! What a mod of the world engine can do: add blocks, generation passes, console commands and
-//! event handlers.
+//! What a mod of the world engine can do: add blocks, generation passes, console commands,
+//! event handlers and settings, keep state in the save, and run other mods' scripts.
 //!
 //! A mod is a crate with a function `register`, which runs once when a world opens:
 //!
@@ -26,16 +26,22 @@
 //! to implement: later releases may add methods.
 
 mod block;
+mod edit;
 #[doc(hidden)]
 pub mod host;
 mod random;
 mod registry;
+mod shape;
+mod value;
 mod world;
 
 pub use block::{Block, BlockSpec};
+pub use edit::{Edit, Mined, Tool, Verdict};
 pub use random::Random;
 pub use registry::Registry;
-pub use world::{Column, Event, Pos, World};
+pub use shape::{Shape, Structure};
+pub use value::{Setting, Value};
+pub use world::{Column, Event, Land, Pos, World};
 
 /// What a command or a question to the world comes to. An error is shown at the console.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;

@@ -1,6 +1,6 @@
 //! The world as a mod sees it.
 
-use crate::{Block, Random, Result};
+use crate::{Block, Random, Result, Shape, Value};
 
 /// The place of a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,8 +20,23 @@ impl Pos {
     }
 }
 
+/// What follows from the seed and the mods alone. Positions here are the world's, also in a pass.
+pub trait Land {
+    /// The `y` of the ground before caves, trees and mods, whether or not it is generated.
+    fn terrain_height(&self, x: i32, z: i32) -> i32;
+
+    /// Smooth noise from -1 to 1, of the seed and this mod. Its hills lie about 1 apart.
+    fn noise(&self, x: f64, y: f64, z: f64) -> f64;
+
+    /// A block by a name that [`Registry::block`](crate::Registry::block) would take.
+    fn find_block(&self, name: &str) -> Option<Block>;
+
+    /// The engine's name for a block, or `mod:name`.
+    fn block_name(&self, block: Block) -> &str;
+}
+
 /// The column that a pass works on. Positions count from its corner: `x` and `z` from 0 to 31.
-pub trait Column {
+pub trait Column: Land {
     /// Where the column's position (0, 0, 0) is in the world.
     fn corner(&self) -> Pos;
 
@@ -30,6 +45,9 @@ pub trait Column {
 
     /// Replaces the block and the fluid at `pos`. Outside the column it does nothing.
     fn set(&mut self, pos: Pos, block: Block);
+
+    /// Sets those blocks of `shape` that lie in the column.
+    fn draw(&mut self, shape: Shape);
 
     /// Whether the column has a solid block at `pos`.
     fn is_solid(&mut self, pos: Pos) -> bool;
@@ -44,8 +62,11 @@ pub trait Column {
     fn neighbour_random(&self, dx: i32, dz: i32) -> Random;
 }
 
-/// The open world. Commands may change it; event handlers only look.
-pub trait World {
+/// The open world, as mining and placing have left it. Only commands may mine and place.
+///
+/// The blocks and the state that a call sets take effect together when it succeeds, or sooner if it
+/// goes on to count, search, mine or place. Commands and handlers run one at a time.
+pub trait World: Land {
     /// The world's seed.
     fn seed(&self) -> i64;
 
@@ -57,6 +78,24 @@ pub trait World {
 
     /// The `block` that is closest to `from` in the generated columns.
     fn nearest(&self, block: Block, from: Pos) -> Result<Option<Pos>>;
+
+    /// Replaces the block and the fluid at `pos`, in a generated column and above the bedrock.
+    fn set(&self, pos: Pos, block: Block) -> Result<()>;
+
+    /// Sets the blocks of `shape`, apart from those above the world or in its bedrock.
+    fn draw(&self, shape: Shape) -> Result<()>;
+
+    /// The random numbers that this mod's pass `name` gets in the column that holds `x` and `z`.
+    fn pass_random(&self, name: &str, x: i32, z: i32) -> Random;
+
+    /// What this mod has stored under `key`.
+    fn state(&self, key: &str) -> Option<Value>;
+
+    /// The keys of this mod's state, sorted.
+    fn state_keys(&self) -> Vec<String>;
+
+    /// Stores `value` with the world, or with `None` removes it. A mod has 16 MiB.
+    fn set_state(&self, key: &str, value: Option<Value>) -> Result<()>;
 
     /// Does what `/mine` does, and returns the number of voxels removed.
     fn mine(&mut self, centre: Pos, radius: u32) -> Result<usize>;
@@ -74,7 +113,7 @@ pub enum Event {
         /// The column's lowest north-west block.
         corner: Pos,
     },
-    /// A sphere was dug out.
+    /// A sphere was dug out. [`Registry::on_mined`](crate::Registry::on_mined) also lists its blocks.
     Mined {
         /// Its middle.
         centre: Pos,

@@ -7,7 +7,8 @@ use proc_macro::TokenStream;
 use quote::quote;
 use syn::{LitStr, parse_macro_input};
 
-/// Embeds `data/*.toml` of the mod in a folder, for `Mod::with_data`. There need not be any.
+/// Embeds `mod.toml`, `data/*.toml` and `scripts/main.luau` of the mod in a folder, for
+/// `Mod::with_data`. There need not be any.
 ///
 /// A relative folder starts at the calling crate's `Cargo.toml`. Cargo notices when an embedded
 /// file changes, but a new file only if a build script prints `cargo::rerun-if-changed=FOLDER`.
@@ -32,21 +33,20 @@ pub fn embed_data(input: TokenStream) -> TokenStream {
     }
 }
 
-/// The data files' paths from `folder`, sorted.
+/// The files' paths from `folder`, sorted.
 fn data_files(folder: &Path) -> io::Result<Vec<String>> {
     // A mod without data is fine, but a mistyped folder is not.
     fs::metadata(folder)?;
-    let data = folder.join("data");
     let mut names = Vec::new();
-    if data.is_dir() {
-        for entry in fs::read_dir(data)? {
-            let name = entry?.file_name().to_string_lossy().into_owned();
-            // Editors and macOS leave hidden companions of files.
-            if name.to_lowercase().ends_with(".toml") && !name.starts_with('.') {
-                names.push(format!("data/{name}"));
-            }
+    for below in ["", "data/", "scripts/"]
+        .into_iter()
+        .filter(|below| folder.join(below).is_dir())
+    {
+        for entry in fs::read_dir(folder.join(below))? {
+            names.push(format!("{below}{}", entry?.file_name().to_string_lossy()));
         }
     }
+    names.retain(|name| world_mod_api::host::is_read_by_the_engine(name));
     names.sort();
     Ok(names)
 }

@@ -12,8 +12,16 @@ use world_engine::Options;
 #[command(name = "world-server", version)]
 pub struct Args {
     /// The world's folder, created if it is missing
+    #[arg(long, value_name = "DIR", required_unless_present = "check")]
+    pub world: Option<PathBuf>,
+
+    /// Load every mod in this folder, each a folder or a zip file
     #[arg(long, value_name = "DIR")]
-    pub world: PathBuf,
+    pub mods: Option<PathBuf>,
+
+    /// Only load the mods and report their mistakes, with no world
+    #[arg(long, conflicts_with_all = ["world", "run"])]
+    check: bool,
 
     /// The seed of a new world
     #[arg(long, value_name = "N", allow_negative_numbers = true)]

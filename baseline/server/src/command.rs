@@ -3,18 +3,25 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use world_engine::BlockPos;
+use world_engine::{BlockPos, Closeup};
 
 /// Each command's usage, and what it does.
 pub const HELP: &[(&str, &str)] = &[
-    ("/pregen R", "generate the columns within R of the origin"),
+    (
+        "/pregen R [async]",
+        "generate the columns within R of the origin",
+    ),
+    ("/pregen wait", "wait for the generation in the background"),
     ("/wgen regen R", "generate them afresh"),
     ("/dev gencaves [R]", "turn the caves into solid shapes"),
     ("/hash", "print a fingerprint of the world"),
     ("/stats", "count cave air, lava and lit cells"),
     ("/timings", "print the time spent in each pass"),
-    ("/map FILE.png", "draw the world from above"),
-    ("/slice Y FILE.png", "draw a cut at height Y"),
+    (
+        "/map FILE.png [X Z ZOOM]",
+        "draw the world, or one place, from above",
+    ),
+    ("/slice Y FILE.png [X Z ZOOM]", "draw a cut at height Y"),
     ("/mine X Y Z R", "dig out a sphere"),
     ("/place X Y Z R", "fill a sphere"),
     ("/mesh FILE.glb", "export the surface around the edits"),
@@ -37,13 +44,15 @@ const DEFAULT_GENCAVES_RADIUS: u32 = 2;
 #[derive(Debug, PartialEq)]
 pub enum Command {
     Pregen { radius: u32 },
+    PregenAsync { radius: u32 },
+    PregenWait,
     Regen { radius: u32 },
     GenCaves { radius: u32 },
     Hash,
     Stats,
     Timings,
-    Map { file: PathBuf },
-    Slice { y: i32, file: PathBuf },
+    Map { picture: Picture },
+    Slice { y: i32, picture: Picture },
     Mine { centre: BlockPos, radius: u32 },
     Place { centre: BlockPos, radius: u32 },
     Mesh { file: PathBuf },
@@ -54,6 +63,12 @@ pub enum Command {
     Version,
     Help,
     Stop,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Picture {
+    pub file: PathBuf,
+    pub closeup: Option<Closeup>,
 }
 
 impl Command {
@@ -70,8 +85,10 @@ impl Command {
 
     fn parse_arguments(name: &str, words: &mut Words) -> Result<Self, String> {
         Ok(match name {
-            "/pregen" => Self::Pregen {
-                radius: words.radius()?,
+            "/pregen" if words.take("wait") => Self::PregenWait,
+            "/pregen" => match (words.radius()?, words.take("async")) {
+                (radius, true) => Self::PregenAsync { radius },
+                (radius, false) => Self::Pregen { radius },
             },
             "/wgen" if words.take("regen") => Self::Regen {
                 radius: words.radius()?,
@@ -86,11 +103,11 @@ impl Command {
             "/stats" => Self::Stats,
             "/timings" => Self::Timings,
             "/map" => Self::Map {
-                file: words.file("png")?,
+                picture: words.picture()?,
             },
             "/slice" => Self::Slice {
                 y: words.coordinate("Y")?,
-                file: words.file("png")?,
+                picture: words.picture()?,
             },
             "/mine" => Self::Mine {
                 centre: words.position()?,
@@ -159,6 +176,28 @@ impl<'a> Words<'a> {
                 .parse()
                 .map_err(|_| format!("{name} must be {kind}, not `{word}`")),
         }
+    }
+
+    /// A file's name, and perhaps a closeup's three numbers after it.
+    fn picture(&mut self) -> Result<Picture, String> {
+        const EXTENSION: &str = ".png";
+        let end = self
+            .0
+            .to_ascii_lowercase()
+            .rfind(EXTENSION)
+            .map_or(self.0.len(), |at| at + EXTENSION.len());
+        let (name, rest) = self.0.split_at(end);
+        let file = Words(name).file(&EXTENSION[1..])?;
+        self.0 = rest.trim_start_matches('"').trim_start();
+        let closeup = match self.0 {
+            "" => None,
+            _ => Some(Closeup {
+                x: self.coordinate("X")?,
+                z: self.coordinate("Z")?,
+                zoom: self.number("ZOOM", "a whole number from 1 up")?,
+            }),
+        };
+        Ok(Picture { file, closeup })
     }
 
     /// The rest of the line, so that a name may hold spaces. Asking for the extension keeps a slip

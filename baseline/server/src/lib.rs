@@ -2,26 +2,26 @@
 
 mod args;
 mod command;
+mod input;
 mod mod_commands;
 mod output;
+mod pregen;
 mod saver;
 mod session;
 mod test_world;
 
-use std::io::{self, BufRead, BufReader};
 use std::process::ExitCode;
 use std::thread;
 
 use clap::Parser;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use world_engine::World;
 
 use args::Args;
+use input::Input;
 use output::Output;
-use saver::Saver;
 use session::Session;
 pub use test_world::TestWorld;
-pub use world_engine::Mod;
+pub use world_engine::{Mod, with_mods_from};
 pub use world_mod_embed::embed_data;
 
 /// Runs the server with the process's arguments, until its commands or its input end.
@@ -30,27 +30,37 @@ pub use world_mod_embed::embed_data;
 pub fn run(mods: &[Mod]) -> ExitCode {
     let args = Args::parse();
     let output = Output::default();
-    match World::open_with_mods(&args.world, &args.options(), mods) {
-        Ok(world) => serve(&world, &args, &output),
-        Err(error) => output.fail(error),
+    if let Err(error) = start(mods, &args, &output) {
+        output.fail(error);
     }
     output.exit_code()
 }
 
-fn serve(world: &World, args: &Args, output: &Output) {
-    mod_commands::warn_of_orphans(world, output);
-    thread::scope(|scope| {
-        let session = Session {
-            world,
+fn start(built_in: &[Mod], args: &Args, output: &Output) -> world_engine::Result<()> {
+    let mods = match &args.mods {
+        Some(folder) => world_engine::with_mods_from(folder, built_in)?,
+        None => built_in.to_vec(),
+    };
+    if let Some(folder) = &args.world {
+        serve(
+            &World::open_with_mods(folder, &args.options(), &mods)?,
+            args,
             output,
-            saver: Saver::start(scope, world, output, args.autosave_interval()),
-        };
+        );
+    } else {
+        world_engine::check_mods(&mods)?;
+        output.say(format_args!("{} mods load", mods.len()));
+    }
+    Ok(())
+}
+
+fn serve(world: &World, args: &Args, output: &Output) {
+    mod_commands::warn(world, output);
+    thread::scope(|scope| {
+        let input = Input::start(scope, world, output, args.run.clone());
+        let session = Session::new(scope, world, output, args.autosave_interval());
         output.say("WorldReady");
-        if args.run.is_empty() {
-            session.run(console_lines(output));
-        } else {
-            session.run(args.run.iter().cloned());
-        }
+        session.run(input.lines(output));
     });
     if let Err(error) = world.save() {
         let cause = match error {
@@ -62,19 +72,4 @@ fn serve(world: &World, args: &Args, output: &Output) {
         ));
     }
     mod_commands::report_failures(world, output);
-}
-
-/// The lines of standard input, which may be a file with a byte order mark or in UTF-16.
-fn console_lines(output: &Output) -> impl Iterator<Item = String> {
-    let text = DecodeReaderBytesBuilder::new()
-        .strip_bom(true)
-        .build(io::stdin());
-    let unreadable = |cause| output.fail(format_args!("cannot read the console: {cause}"));
-    let lines = BufReader::new(text).split(b'\n');
-    lines
-        .map_while(move |line| line.map_err(unreadable).ok())
-        .flat_map(|line| {
-            let text = String::from_utf8_lossy(&line);
-            text.split('\r').map(String::from).collect::<Vec<_>>()
-        })
 }

@@ -60,7 +60,10 @@ pub fn list(world: &World, output: &Output) {
     }
 }
 
-pub fn warn_of_orphans(world: &World, output: &Output) {
+pub fn warn(world: &World, output: &Output) {
+    for warning in world.mod_warnings() {
+        output.note(format_args!("warning: {warning}"));
+    }
     let mut by_mod = BTreeMap::<_, Vec<_>>::new();
     for (owner, block) in world
         .orphaned_blocks()
@@ -82,7 +85,7 @@ pub fn warn_of_orphans(world: &World, output: &Output) {
     }
 }
 
-/// Reports the event handlers that have panicked.
+/// Reports the event handlers that have failed.
 pub fn report_failures(world: &World, output: &Output) {
     for failure in world.take_mod_failures() {
         output.fail(failure);

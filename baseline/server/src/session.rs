@@ -1,25 +1,41 @@
 //! Carries out commands.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::thread::Scope;
+use std::time::Duration;
 
-use world_engine::{Progress, Result, World};
+use world_engine::{Result, World};
 
-use crate::command::{Command, HELP};
+use crate::command::{Command, HELP, Picture};
 use crate::mod_commands;
 use crate::output::Output;
+use crate::pregen::Generator;
 use crate::saver::{self, Saver};
 
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
-
-pub struct Session<'a> {
-    pub world: &'a World,
-    pub output: &'a Output,
-    pub saver: Saver,
+pub struct Session<'scope, 'env> {
+    world: &'scope World,
+    output: &'scope Output,
+    saver: Saver,
+    generator: Generator<'scope, 'env>,
 }
 
-impl Session<'_> {
-    /// Runs `lines` until `/stop`. A command that fails does not stop those after it.
+impl<'scope, 'env> Session<'scope, 'env> {
+    pub fn new(
+        scope: &'scope Scope<'scope, 'env>,
+        world: &'scope World,
+        output: &'scope Output,
+        autosave: Option<Duration>,
+    ) -> Self {
+        Self {
+            world,
+            output,
+            saver: Saver::start(scope, world, output, autosave),
+            generator: Generator::new(scope, world, output),
+        }
+    }
+
+    /// Runs `lines` until `/stop`, which cuts generation in the background short; their end waits for it.
+    /// A command that fails does not stop those after it.
     pub fn run(&self, lines: impl Iterator<Item = String>) {
         for line in lines {
             let line = line.trim();
@@ -27,7 +43,10 @@ impl Session<'_> {
                 continue;
             }
             let result = match Command::parse(line) {
-                Ok(Command::Stop) => return,
+                Ok(Command::Stop) => {
+                    self.world.interrupt();
+                    break;
+                }
                 Ok(command) => self.execute(command).map_err(|error| error.to_string()),
                 Err(problem) => mod_commands::run(self.world, line)
                     .unwrap_or(Err(problem))
@@ -38,19 +57,16 @@ impl Session<'_> {
             }
             mod_commands::report_failures(self.world, self.output);
         }
+        self.generator.wait();
     }
 
     fn execute(&self, command: Command) -> Result<()> {
         let Self { world, output, .. } = self;
         match command {
-            Command::Pregen { radius } => {
-                let count = world.pregen(radius, self.progress())?;
-                output.say(format_args!("generated {count} columns"));
-            }
-            Command::Regen { radius } => {
-                let count = world.regenerate(radius, self.progress())?;
-                output.say(format_args!("regenerated {count} columns"));
-            }
+            Command::Pregen { radius } => self.generator.pregen(radius)?,
+            Command::PregenAsync { radius } => self.generator.pregen_in_background(radius),
+            Command::PregenWait => self.generator.wait(),
+            Command::Regen { radius } => self.generator.regenerate(radius)?,
             Command::GenCaves { radius } => {
                 let count = world.invert_caves(None, radius)?;
                 output.say(format_args!("inverted the caves of {count} columns"));
@@ -58,8 +74,13 @@ impl Session<'_> {
             Command::Hash => output.say(format_args!("hash {}", world.hash()?)),
             Command::Stats => self.print_stats()?,
             Command::Timings => self.print_timings(),
-            Command::Map { file } => self.print_picture(&file, world.draw_map(&file)?),
-            Command::Slice { y, file } => self.print_picture(&file, world.draw_slice(y, &file)?),
+            Command::Map {
+                picture: Picture { file, closeup },
+            } => self.print_picture(&file, world.draw_map_of(closeup, &file)?),
+            Command::Slice {
+                y,
+                picture: Picture { file, closeup },
+            } => self.print_picture(&file, world.draw_slice_of(closeup, y, &file)?),
             Command::Mine { centre, radius } => {
                 output.say(format_args!("mined {} voxels", world.mine(centre, radius)?));
             }
@@ -82,18 +103,6 @@ impl Session<'_> {
             Command::Stop => {}
         }
         Ok(())
-    }
-
-    fn progress(&self) -> impl FnMut(Progress) {
-        let mut last = Instant::now();
-        move |Progress { done, total }| {
-            if last.elapsed() >= PROGRESS_INTERVAL || done == total {
-                last = Instant::now();
-                let percent = 100 * done / total;
-                self.output
-                    .note(format_args!("{done} of {total} columns ({percent}%)"));
-            }
-        }
     }
 
     fn print_stats(&self) -> Result<()> {
@@ -123,12 +132,12 @@ impl Session<'_> {
 
     fn print_help(&self) {
         for (usage, summary) in HELP {
-            self.output.say(format_args!("{usage:<24}{summary}"));
+            self.output.say(format_args!("{usage:<30}{summary}"));
         }
         for command in self.world.mod_commands() {
             let usage = mod_commands::usage(self.world, command);
             self.output
-                .say(format_args!("{usage:<23} {}", command.summary));
+                .say(format_args!("{usage:<29} {}", command.summary));
         }
     }
 }

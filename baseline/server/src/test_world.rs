@@ -1,12 +1,12 @@
 //! A world for the tests of mods.
 
+use std::path::Path;
 use std::thread;
 
 use tempfile::TempDir;
 use world_engine::{BlockPos, Mod, Options, World};
 
 use crate::output::Output;
-use crate::saver::Saver;
 use crate::session::Session;
 
 /// A world with the default seed in a temporary folder, which goes when this is dropped.
@@ -35,6 +35,16 @@ impl TestWorld {
         Self::open(folder, mods)
     }
 
+    /// The world's folder, which holds the mods' `settings/`.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// What the server would warn of at its start.
+    pub fn warnings(&self) -> &[String] {
+        self.world.mod_warnings()
+    }
+
     /// Saves and closes the world, and opens it with other mods.
     pub fn reopen(self, mods: &[Mod]) -> Result<Self, String> {
         self.world.save().map_err(|error| error.to_string())?;
@@ -49,17 +59,13 @@ impl TestWorld {
         }
     }
 
-    /// Runs a console command. Returns what it printed, or else its errors.
-    pub fn run(&self, command: &str) -> Result<String, String> {
+    /// Runs console commands, one on each line. Returns what they printed, or else their errors.
+    pub fn run(&self, commands: &str) -> Result<String, String> {
         let (world, output) = (&self.world, &Output::recording());
+        let lines = commands.lines().map(str::to_owned);
         thread::scope(|scope| {
-            let saver = Saver::start(scope, world, output, None);
-            Session {
-                world,
-                output,
-                saver,
-            }
-            .run([command.to_owned()].into_iter());
+            Session::new(scope, world, output, None)
+                .run(lines.take_while(|line| line.trim() != "/stop"))
         });
         output.recorded()
     }

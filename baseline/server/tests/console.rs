@@ -1,7 +1,7 @@
 //! The real program, run in a temporary folder.
 
 use std::fs;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 
 use tempfile::{TempDir, tempdir};
@@ -116,6 +116,8 @@ fn a_bad_command_is_explained_and_the_rest_still_run() {
         ("/hash now", "`now` is not expected"),
         ("/wgen", "no such subcommand. Usage: /wgen regen R"),
         ("/slice 256 a.png", "the height must be from 0 to 255"),
+        ("/map a.png 1 2", "ZOOM is missing"),
+        ("/slice 9 a.png 1 2 33", "the zoom must be from 1 to 32"),
         ("/map world/world.redb", "a file name that ends in .png"),
     ];
     let folder = tempdir().unwrap();
@@ -165,7 +167,8 @@ fn a_world_opened_without_its_mod_says_so() {
     assert_eq!(outcome.code, Some(0));
     assert_eq!(outcome.stdout, format!("WorldReady\nmods 0\nhash {hash}\n"));
     let warning = "mod `ores` is not loaded. The world keeps these blocks as they are: tin";
-    assert_eq!(outcome.stderr, format!("warning: {warning}\n"));
+    assert!(outcome.stderr.ends_with(&format!("warning: {warning}\n")));
+    assert!(outcome.stderr.contains("other mods: `ores` 1.0.0 is gone"));
 }
 
 #[test]
@@ -176,4 +179,90 @@ fn a_world_keeps_its_seed() {
     let other = server(&folder, &["--seed", "5"], b"");
     assert_eq!((other.code, other.stdout.as_str()), (Some(1), ""));
     assert!(other.stderr.contains("this world has seed -4, not 5"));
+}
+
+#[test]
+fn a_closeup_shows_one_place_as_mining_left_it() {
+    let folder = tempdir().unwrap();
+    let draw = |name: &str, edit: &str| {
+        let (map, slice) = (
+            format!("/map \"{name} map.png\" -40 3 5"),
+            format!("/slice 50 {name}.png 8 8 16"),
+        );
+        let outcome = run(&folder, &["/pregen 2", edit, &map, &slice]);
+        assert!(
+            outcome.stdout.contains("map.png (765 x 765)\nwrote"),
+            "{}",
+            outcome.stderr
+        );
+        [format!("{name} map.png"), format!("{name}.png")]
+            .map(|name| fs::read(folder.path().join(name)).unwrap())
+    };
+    let plain = draw("plain", "");
+    let mined = draw("mined", "/mine 8 50 8 4");
+    assert!(mined[0] == plain[0] && mined[1] != plain[1]);
+    let placed = draw("placed", "/place -20 200 9 4");
+    assert!(placed[0] != mined[0] && placed[1] == mined[1]);
+    assert_eq!(
+        run(&folder, &["/wgen regen 0"]).line("discarded"),
+        "discarded 2 edited cells"
+    );
+    assert_eq!(run(&folder, &["/map a.png 9000 0 4"]).code, Some(1));
+}
+
+#[test]
+fn generation_in_the_background_is_waited_for_unless_the_server_is_stopped() {
+    let (folder, other) = (tempdir().unwrap(), tempdir().unwrap());
+    let beside = run(
+        &folder,
+        &[
+            "/pregen 1",
+            "/pregen 3 async",
+            "/dev gencaves 1",
+            "/pregen wait",
+            "/hash",
+        ],
+    );
+    let in_turn = run(&other, &["/pregen 3", "/dev gencaves 1", "/hash"]);
+    assert_eq!(beside.line("hash"), in_turn.line("hash"));
+    assert_eq!(
+        run(&folder, &["/pregen 4 async"]).line("generated"),
+        "generated 20 columns"
+    );
+
+    let stopped = run(&folder, &["/pregen 500 async", "/stop"]);
+    assert!(
+        stopped.code == Some(0) && stopped.stderr.contains("stopped after"),
+        "{}",
+        stopped.stderr
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_saves_as_stop_does() {
+    for signal in ["-TERM", "-INT"] {
+        let folder = tempdir().unwrap();
+        let mut child = Command::new(env!("CARGO_BIN_EXE_world-server"))
+            .current_dir(&folder)
+            .args(["--world", "world"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut console = child.stdin.take().unwrap();
+        console
+            .write_all(b"/pregen 1\n/mine 9 50 9 4\n/hash\n")
+            .unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .map(Result::unwrap);
+        let hash = lines.find(|line| line.starts_with("hash")).unwrap();
+        Command::new("sh")
+            .args(["-c", &format!("kill {signal} {}", child.id())])
+            .status()
+            .unwrap();
+        assert!(child.wait().unwrap().success());
+        assert_eq!(run(&folder, &["/hash"]).line("hash"), hash);
+    }
 }

@@ -1,7 +1,8 @@
 //! The eight subchunks of a column.
 
-use super::{ChunkData, Layer, LayerKind, Subchunk};
-use crate::pos::{InColumn, SUBCHUNKS, VOLUME};
+use super::{ChunkData, Heightmaps, Layer, LayerKind, Subchunk};
+use crate::blocks::{AIR, BlockId, Blocks, layer_of};
+use crate::pos::{HEIGHT, InColumn, SUBCHUNKS, VOLUME};
 
 /// A column's subchunks, from the bottom up.
 #[derive(Debug, Default)]
@@ -12,6 +13,48 @@ pub struct ChunkStack {
 impl ChunkStack {
     pub fn get(&self, kind: LayerKind, at: InColumn) -> u16 {
         self.subchunks[at.subchunk()].get(kind, at.local())
+    }
+
+    /// Makes `id` the only block or fluid in a cell.
+    pub fn put(&self, at: InColumn, id: BlockId) {
+        for kind in [LayerKind::Blocks, LayerKind::Fluids] {
+            let value = if kind == layer_of(id) { id } else { AIR };
+            self.subchunks[at.subchunk()].set(kind, at.local(), value);
+        }
+    }
+
+    pub fn copy(&self) -> Self {
+        let mut copy = Self::default();
+        for (to, from) in copy.subchunks.iter_mut().zip(&self.subchunks) {
+            for kind in LayerKind::ALL {
+                to.layer_mut(kind).clone_from(&from.layer(kind).read());
+            }
+        }
+        copy
+    }
+
+    /// Whether a palette lists such a block. It may have been replaced since.
+    pub fn may_hold(&self, wanted: impl Fn(BlockId) -> bool) -> bool {
+        let lists_one = |subchunk: &Subchunk| {
+            subchunk
+                .layer(LayerKind::Blocks)
+                .read()
+                .palette
+                .iter()
+                .any(|&id| wanted(id))
+        };
+        self.subchunks.iter().any(lists_one)
+    }
+
+    /// Finds both heights at `x` and `z` anew.
+    pub fn measure(&self, x: usize, z: usize, blocks: &Blocks, heights: &mut Heightmaps) {
+        let get = |kind, y| self.get(kind, InColumn::new(x, y, z));
+        let is_filled =
+            |&y: &usize| get(LayerKind::Blocks, y) != AIR || get(LayerKind::Fluids, y) != AIR;
+        let surface = (0..HEIGHT).rfind(is_filled).unwrap_or(0);
+        let ground = (0..=surface).rfind(|&y| blocks.kind(get(LayerKind::Blocks, y)).is_solid());
+        heights.surface[z][x] = surface as u8;
+        heights.ground[z][x] = ground.unwrap_or(0) as u8;
     }
 
     /// Replaces one kind of layer with `values`: whole subchunks in `y`, `z`, `x` order. Subchunks

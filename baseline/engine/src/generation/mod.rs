@@ -11,6 +11,7 @@ mod timings;
 mod vegetation;
 mod worker;
 
+pub use landscape::{Landscape, SEA_LEVEL};
 pub use site::Site;
 pub use timings::{Clock, Timings};
 pub use worker::Worker;

@@ -28,6 +28,14 @@ pub struct CellPos {
 }
 
 impl CellPos {
+    /// The cell that holds `block`, and the index of its voxel there.
+    pub fn of(block: BlockPos) -> (Self, usize) {
+        let along = [block.x, block.y, block.z];
+        let [x, y, z] = along.map(|n| n.div_euclid(SIDE as i32));
+        let [dx, dy, dz] = along.map(|n| n.rem_euclid(SIDE as i32) as usize);
+        (Self { x, y, z }, (dy * SIDE + dz) * SIDE + dx)
+    }
+
     /// The block of a voxel, or the block whose lowest corner is a sample.
     pub fn block(self, [x, y, z]: Offset) -> BlockPos {
         let along = |cell: i32, offset: usize| cell * SIDE as i32 + offset as i32;
@@ -61,10 +69,27 @@ pub enum State {
     Cracked = 1,
     Mined = 2,
     Placed = 3,
+    /// Placed, and then cracked: the block that was generated here stays gone.
+    PlacedAndCracked = 4,
 }
 
 impl State {
-    pub const ALL: [Self; 4] = [Self::Natural, Self::Cracked, Self::Mined, Self::Placed];
+    pub const ALL: [Self; 5] = [
+        Self::Natural,
+        Self::Cracked,
+        Self::Mined,
+        Self::Placed,
+        Self::PlacedAndCracked,
+    ];
+
+    /// The state as the hash tells it, to which all cracks are alike.
+    pub fn plain(self) -> Self {
+        if self == Self::PlacedAndCracked {
+            Self::Cracked
+        } else {
+            self
+        }
+    }
 }
 
 /// The contents of a cell. The arrays are in `y`, `z`, `x` order.

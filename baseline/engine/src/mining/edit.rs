@@ -2,9 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use world_mod_api::Event;
+use world_mod_api::{Event, host};
 
 use super::cell::{CellData, CellPos, SIDE, SURFACE, State, offsets};
+use crate::chunk::LayerKind;
 use crate::error::{Result, in_range};
 use crate::pos::{BlockPos, HEIGHT};
 use crate::world::World;
@@ -30,25 +31,47 @@ enum Tool {
     Place,
 }
 
+/// The voxels that an edit has filled or emptied, each with its state before.
+#[derive(Default)]
+struct Changes {
+    voxels: Vec<(BlockPos, State)>,
+    /// Those of them that lie outside the sphere.
+    crumbled: Vec<BlockPos>,
+}
+
 impl World {
     /// Digs out the sphere around the block at `centre`, and cracks the voxels that line it. Those
     /// crumble when their hit points run out. Returns the number of voxels removed.
     pub fn mine(&self, centre: BlockPos, radius: u32) -> Result<usize> {
-        let count = self.edit(Tool::Mine, Sphere::new(centre, radius)?)?;
-        let centre = centre.into();
+        let (sphere, centre) = (Sphere::new(centre, radius)?, centre.into());
+        self.ask_before(host::edit(world_mod_api::Tool::Mine, centre, radius))?;
+        let gone = self.edit(Tool::Mine, sphere)?;
+        // Before any handler, which could set a block there.
+        let mined = self.list_mined(|| {
+            let blocks = gone.iter().map(|&(pos, state)| {
+                let block = self.column(pos.column())?.get(LayerKind::Blocks, pos);
+                let shown = self.edited_block(state, true, block).unwrap_or(block);
+                Ok((pos.into(), host::block(shown)))
+            });
+            Ok(host::mined(centre, radius, blocks.collect::<Result<_>>()?))
+        })?;
         self.announce(Event::Mined { centre, radius });
-        Ok(count)
+        if let Some(mined) = mined {
+            self.announce_mined(&mined);
+        }
+        Ok(gone.len())
     }
 
     /// Fills the sphere around the block at `centre`. Returns the number of voxels added.
     pub fn place(&self, centre: BlockPos, radius: u32) -> Result<usize> {
-        let count = self.edit(Tool::Place, Sphere::new(centre, radius)?)?;
-        let centre = centre.into();
+        let (sphere, centre) = (Sphere::new(centre, radius)?, centre.into());
+        self.ask_before(host::edit(world_mod_api::Tool::Place, centre, radius))?;
+        let count = self.edit(Tool::Place, sphere)?.len();
         self.announce(Event::Placed { centre, radius });
         Ok(count)
     }
 
-    fn edit(&self, tool: Tool, sphere: Sphere) -> Result<usize> {
+    fn edit(&self, tool: Tool, sphere: Sphere) -> Result<Vec<(BlockPos, State)>> {
         let _job = self.mining.jobs.read();
         let cells = sphere.cells().into_iter().map(|pos| self.cell(pos));
         let cells = cells.collect::<Result<Vec<_>>>()?;
@@ -56,19 +79,18 @@ impl World {
         // order; and in sorted order, so that they cannot deadlock.
         let mut locked: Vec<_> = cells.iter().map(|cell| cell.data.write()).collect();
 
-        let mut changed = 0;
-        let mut crumbled = Vec::new();
+        let mut changes = Changes::default();
         for (cell, data) in cells.iter().zip(&mut locked) {
-            changed += sphere.edit_voxels(tool, cell.pos, data, &mut crumbled);
+            sphere.edit_voxels(tool, cell.pos, data, &mut changes);
         }
         for (cell, data) in cells.iter().zip(&mut locked) {
             sphere.edit_densities(tool, cell.pos, data);
-            hollow_out(&crumbled, cell.pos, data);
+            hollow_out(&changes.crumbled, cell.pos, data);
             data.is_edited = true;
             cell.note_change();
             self.mining.remesher.enqueue(cell);
         }
-        Ok(changed + crumbled.len())
+        Ok(changes.voxels)
     }
 }
 
@@ -110,25 +132,17 @@ impl Sphere {
         (x * x + y * y + z * z).sqrt() - self.radius as f32
     }
 
-    /// Returns the number of voxels changed inside the sphere.
-    fn edit_voxels(
-        self,
-        tool: Tool,
-        pos: CellPos,
-        data: &mut CellData,
-        crumbled: &mut Vec<BlockPos>,
-    ) -> usize {
-        let mut changed = 0;
+    fn edit_voxels(self, tool: Tool, pos: CellPos, data: &mut CellData, changes: &mut Changes) {
         let voxels = data.states.iter_mut().zip(&mut data.hit_points);
         for ((state, hit_points), offset) in voxels.zip(offsets(SIDE)) {
             let block = pos.block(offset);
             let distance = self.distance(block, 0.0);
-            let is_solid = *hit_points > 0;
+            let (before, is_solid) = (*state, *hit_points > 0);
             match tool {
                 _ if block.y == 0 => {}
                 Tool::Place if !is_solid && distance <= 0.0 => {
                     (*state, *hit_points) = (State::Placed, PLACED_HIT_POINTS);
-                    changed += 1;
+                    changes.voxels.push((block, before));
                 }
                 // These are less than half filled, so they get no hit points.
                 Tool::Place if !is_solid && distance <= 1.0 => *state = State::Placed,
@@ -137,20 +151,23 @@ impl Sphere {
                 }
                 Tool::Mine if is_solid && distance <= 0.0 => {
                     (*state, *hit_points) = (State::Mined, 0);
-                    changed += 1;
+                    changes.voxels.push((block, before));
                 }
                 Tool::Mine if is_solid && distance <= 1.0 => {
-                    (*state, *hit_points) =
-                        (State::Cracked, hit_points.saturating_sub(CRACK_DAMAGE));
+                    *hit_points = hit_points.saturating_sub(CRACK_DAMAGE);
+                    *state = match before {
+                        State::Placed | State::PlacedAndCracked => State::PlacedAndCracked,
+                        _ => State::Cracked,
+                    };
                     if *hit_points == 0 {
                         *state = State::Mined;
-                        crumbled.push(block);
+                        changes.voxels.push((block, before));
+                        changes.crumbled.push(block);
                     }
                 }
                 _ => {}
             }
         }
-        changed
     }
 
     fn edit_densities(self, tool: Tool, pos: CellPos, data: &mut CellData) {

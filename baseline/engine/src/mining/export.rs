@@ -67,7 +67,7 @@ fn area_normal([a, b, c]: [[f32; 3]; 3]) -> [f32; 3] {
 fn color(state: State) -> [f32; 3] {
     match state {
         State::Natural => [0.26, 0.27, 0.31],
-        State::Cracked | State::Mined => [0.62, 0.42, 0.22],
+        State::Cracked | State::PlacedAndCracked | State::Mined => [0.62, 0.42, 0.22],
         State::Placed => [0.12, 0.42, 0.46],
     }
 }

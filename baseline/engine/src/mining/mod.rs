@@ -1,6 +1,7 @@
 //! Smooth mining: density cells over the blocks, edited by spheres and meshed in the background.
 //!
-//! Edits change cells and never blocks. Where there is no cell, the blocks give the densities.
+//! Edits change cells and never blocks. Where there is no cell, the blocks give the densities;
+//! where there is one, readers see the blocks through it.
 
 pub mod cell;
 mod edit;
@@ -12,6 +13,7 @@ mod natural;
 mod remesher;
 #[cfg(test)]
 pub mod tests;
+mod view;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -23,6 +25,7 @@ use crate::world::World;
 use cell::{Cell, CellPos};
 pub use held::HeldCells;
 use remesher::Remesher;
+pub use view::CellsByColumn;
 
 /// The loaded cells of a world, and the jobs on them.
 pub struct Mining {
@@ -73,6 +76,39 @@ impl World {
         Ok(cell)
     }
 
+    /// A cell that is saved or loaded. It does not stay loaded for this.
+    fn peek_cell(&self, pos: CellPos) -> Result<Option<Arc<Cell>>> {
+        let cells = self.mining.cells.lock();
+        match cells.get(&pos) {
+            Some(cell) => Ok(Some(Arc::clone(cell))),
+            None => Ok(self
+                .store
+                .cell(pos)?
+                .map(|data| Arc::new(Cell::new(pos, data)))),
+        }
+    }
+
+    /// A cell that is saved or loaded, which stays loaded.
+    fn known_cell(&self, pos: CellPos) -> Result<Option<Arc<Cell>>> {
+        let mut cells = self.mining.cells.lock();
+        if !cells.contains_key(&pos)
+            && let Some(saved) = self.store.cell(pos)?
+        {
+            cells.insert(pos, Arc::new(Cell::new(pos, saved)));
+        }
+        Ok(cells.get(&pos).cloned())
+    }
+
+    /// How many edited cells lie in the columns within `radius` of the origin.
+    pub fn edited_cells_within(&self, radius: u32) -> Result<usize> {
+        let radius = radius.min(i16::MAX as u32) as i32;
+        let mut count = 0;
+        self.for_each_cell(|cell| {
+            count += usize::from(cell.pos.block([0; 3]).column().is_within(radius))
+        })?;
+        Ok(count)
+    }
+
     /// Every cell that is saved or loaded. The caller must have paused the jobs.
     fn known_cells(&self) -> Result<BTreeSet<CellPos>> {
         let mut positions = self.store.cell_positions()?;
@@ -84,14 +120,7 @@ impl World {
     pub(crate) fn for_each_cell(&self, mut visit: impl FnMut(&Cell)) -> Result<()> {
         let _paused = self.mining.jobs.write();
         for pos in self.known_cells()? {
-            let loaded = self.mining.cells.lock().get(&pos).cloned();
-            let cell = match loaded {
-                Some(cell) => Some(cell),
-                None => self
-                    .store
-                    .cell(pos)?
-                    .map(|data| Arc::new(Cell::new(pos, data))),
-            };
+            let cell = self.peek_cell(pos)?;
             if let Some(cell) = cell.filter(|cell| cell.data.read().is_edited) {
                 visit(&cell);
             }

@@ -216,3 +216,34 @@ fn replacing_blocks_resets_their_cells_and_leaves_no_seam() {
     world.unload().unwrap();
     assert_eq!(world.hash().unwrap(), natural);
 }
+
+#[test]
+fn blocks_that_are_set_among_edits_leave_no_seam() {
+    let folder = tempdir().unwrap();
+    let (world, mut random) = (open(&folder), Random::at(2, 0, 0, 0));
+    for _ in 0..4 {
+        let mut blocks = BTreeMap::new();
+        for _ in 0..3000 {
+            let pos = BlockPos::new(
+                random.between(-34, 34),
+                random.between(1, 50),
+                random.between(-17, 17),
+            );
+            blocks.insert(
+                pos,
+                [crate::blocks::AIR, crate::blocks::SAND][random.below(2)],
+            );
+        }
+        (0..3).for_each(|_| edit_at_random(&world, &mut random));
+        world.unload().unwrap();
+        world.set_blocks(&blocks, || {}).unwrap();
+        assert!(
+            blocks
+                .iter()
+                .all(|(&pos, &block)| world.block_id(pos).unwrap() == block)
+        );
+    }
+    // Cells that are made only now must agree with those that followed the blocks.
+    (0..40).for_each(|_| edit_at_random(&world, &mut random));
+    assert_seamless(&world);
+}

@@ -1,77 +1,198 @@
-//! Takes the mods' registrations, and gives their blocks ids that last.
+//! Takes the mods' registrations.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use world_mod_api::host::{self, Host};
-use world_mod_api::{Block, BlockSpec};
+use world_mod_api::host::{self, Host, SettingSpec};
+use world_mod_api::{Block, BlockSpec, Structure, Value};
+use xxhash_rust::xxh3::Xxh3Default;
 
-use super::passes::ModPass;
-use super::{Handler, Mod, ModCommand, Mods, data_file, guarded};
-use crate::blocks::{BlockId, BlockKind, Blocks, FIRST_MOD_BLOCK, MAX_LIGHT};
-use crate::error::{Error, Result};
-use crate::store::Store;
+use super::block_table::BlockTable;
+use super::calls::Handler;
+use super::land::Lands;
+use super::passes::{ModPass, Work};
+use super::recipe::Recipe;
+use super::settings::Settings;
+use super::shapes::Blueprint;
+use super::state::ModState;
+use super::text_file::TextFile;
+use super::{Mod, ModCommand, Mods, data, guarded};
+use crate::blocks::{BlockId, BlockKind, Blocks};
+use crate::error::Result;
+use crate::generation::Landscape;
+use crate::store::{ModRecord, Store};
 
-/// Loads `list` in order, and notes new blocks in the save. A block keeps the id that it first got
-/// in a world for good, whichever mods come and go.
-pub fn load(list: &[Mod], store: &Store) -> Result<(Blocks, Mods)> {
-    let saved = store.mod_blocks()?;
-    let mut loader = Loader {
-        owner: "",
-        mods: Mods::default(),
-        kinds: saved.clone(),
-        defined: HashMap::new(),
-        mistake: None,
-    };
-    for entry in list {
-        loader.load(entry)?;
-    }
-    if loader.kinds != saved {
-        store.write_mod_blocks(&loader.kinds)?;
-    }
-    let names = loader.kinds.iter().map(|kind| kind.name.to_string());
-    loader.mods.orphans = names
-        .filter(|name| !loader.defined.contains_key(name))
-        .collect();
-    Ok((Blocks::with_mod_blocks(loader.kinds), loader.mods))
-}
-
-struct Loader {
+/// Mods that have loaded, and have touched no world yet.
+pub struct Loaded {
     /// The mod that is registering.
-    owner: &'static str,
-    mods: Mods,
-    /// Every mod block that the world has ever known, by id from [`FIRST_MOD_BLOCK`].
-    kinds: Vec<BlockKind>,
-    /// Those that a loaded mod defines.
-    defined: HashMap<String, BlockId>,
+    pub(super) owner: &'static str,
+    /// Those that it may change the data of.
+    pub(super) dependencies: Vec<String>,
+    list: Vec<Mod>,
+    pub(super) blocks: BlockTable,
+    pub(super) structures: Vec<Blueprint>,
+    pub(super) passes: Vec<ModPass>,
+    commands: Vec<ModCommand>,
+    handlers: Vec<Handler>,
+    settings: BTreeMap<&'static str, Settings>,
+    /// By the file that each runs.
+    runtimes: BTreeMap<String, Rc<host::Runtime>>,
+    /// The scripts whose runtime has not loaded yet.
+    waiting: Vec<(Mod, TextFile<'static>)>,
     mistake: Option<String>,
 }
 
-impl Loader {
-    fn load(&mut self, entry: &Mod) -> Result<()> {
-        let refused = |problem| Error::Mod {
-            name: entry.name.to_owned(),
-            problem,
+impl Loaded {
+    /// Loads `list` in order, for the world in `folder` that has the `saved` blocks.
+    pub fn from(list: &[Mod], saved: Vec<BlockKind>, folder: Option<&Path>) -> Result<Self> {
+        let mut loaded = Self {
+            owner: "",
+            dependencies: Vec::new(),
+            list: Vec::new(),
+            blocks: BlockTable::new(saved),
+            structures: Vec::new(),
+            passes: Vec::new(),
+            commands: Vec::new(),
+            handlers: Vec::new(),
+            settings: BTreeMap::new(),
+            runtimes: BTreeMap::new(),
+            waiting: Vec::new(),
+            mistake: None,
         };
-        if self.mods.list.iter().any(|other| other.name == entry.name) {
-            return Err(refused("it is linked twice. Remove one copy".into()));
+        for entry in list {
+            let settings = folder
+                .map(|folder| Settings::read(folder, entry.name))
+                .transpose()?;
+            if loaded
+                .settings
+                .insert(entry.name, settings.unwrap_or_default())
+                .is_some()
+            {
+                return Err(entry.error("it is linked twice. Remove one copy"));
+            }
+            let manifest = entry.manifest()?;
+            manifest
+                .iter()
+                .try_for_each(|manifest| manifest.check(list))
+                .map_err(|problem| entry.error(problem))?;
+            loaded.dependencies = manifest
+                .iter()
+                .flat_map(|manifest| manifest.dependencies())
+                .map(str::to_owned)
+                .collect();
+            loaded.load(entry)?;
         }
-        self.owner = entry.name;
-        self.mods.list.push(*entry);
-        data_file::register(entry.data, self).map_err(refused)?;
-        if let Some(register) = entry.register {
-            let run = || register(&mut host::registry(self));
-            guarded(entry.name, || "`register`".into(), run)?;
+        match loaded.waiting.first() {
+            Some((entry, script)) => Err(entry.error(format!(
+                "no loaded mod can run {}. Use a server that is built with the mod `luau`",
+                script.name
+            ))),
+            None => Ok(loaded),
         }
-        self.mistake.take().map(refused).map_or(Ok(()), Err)
     }
 
-    fn full_name(&self, name: &str) -> String {
-        format!("{}:{name}", self.owner)
+    fn load(&mut self, entry: &Mod) -> Result<()> {
+        self.owner = entry.name;
+        data::register(&entry.data_files(), self).map_err(|problem| entry.error(problem))?;
+        self.register(entry, |registry| {
+            entry.register.inspect(|register| register(registry));
+            Ok(())
+        })?;
+        self.list.push(*entry);
+        self.waiting
+            .extend(entry.scripts().into_iter().map(|script| (*entry, script)));
+        for (entry, script) in std::mem::take(&mut self.waiting) {
+            match self.runtimes.get(script.name).cloned() {
+                Some(run) => self.register(&entry, |registry| run(registry, &script.text))?,
+                None => self.waiting.push((entry, script)),
+            }
+        }
+        Ok(())
+    }
+
+    fn register(
+        &mut self,
+        entry: &Mod,
+        run: impl FnOnce(&mut world_mod_api::Registry) -> world_mod_api::Result<()>,
+    ) -> Result<()> {
+        self.owner = entry.name;
+        let outcome = guarded(
+            entry.name,
+            || "`register`".into(),
+            || run(&mut host::registry(self)),
+        )?;
+        let problem = self
+            .mistake
+            .take()
+            .or(outcome.err().map(|problem| problem.to_string()));
+        problem.map_or(Ok(()), |problem| Err(entry.error(problem)))
+    }
+
+    /// Notes new blocks and settings in the world. Also gives the blocks whose light is now stale.
+    pub fn install(self, store: &mut Store, seed: i64) -> Result<(Blocks, Mods, Vec<BlockId>)> {
+        let records = self
+            .list
+            .iter()
+            .map(|entry| self.record_of(entry))
+            .collect();
+        let (recipe, warning) = Recipe::compare(records, store)?;
+        let unknown = self.settings.values().flat_map(Settings::unknown);
+        let warnings = warning.into_iter().chain(unknown).collect();
+        self.settings.values().try_for_each(Settings::complete)?;
+
+        let (relit, orphans) = (self.blocks.relit(), self.blocks.orphans());
+        if self.blocks.kinds != self.blocks.saved {
+            store.write_mod_blocks(&self.blocks.kinds, !relit.is_empty())?;
+        }
+        store.merged_blocks = self.blocks.merged();
+        let lands = Lands {
+            seed,
+            landscape: Landscape::new(seed),
+            names: self.blocks.names,
+            structures: self.structures,
+        };
+        let mods = Mods {
+            list: self.list,
+            lands: Arc::new(lands),
+            passes: self.passes.into(),
+            commands: self.commands,
+            handlers: self.handlers,
+            calling: Default::default(),
+            state: ModState::restore(store.mod_state()?),
+            recipe,
+            orphans,
+            warnings,
+            failures: Default::default(),
+        };
+        Ok((Blocks::with_mod_blocks(self.blocks.kinds), mods, relit))
+    }
+
+    fn record_of(&self, entry: &Mod) -> ModRecord {
+        let mut digest = Xxh3Default::new();
+        for file in entry.data_files().iter().chain(&entry.scripts()) {
+            digest.update(file.text.as_bytes());
+        }
+        ModRecord {
+            name: entry.name.to_owned(),
+            version: entry.version.to_owned(),
+            digest: digest.digest(),
+            settings: self.settings[entry.name].summary(),
+        }
+    }
+
+    pub(super) fn add_work(&mut self, name: &str, work: Work) {
+        let mut others = self.passes.iter();
+        let is_taken = others.any(|other| other.owner == self.owner && other.name == name);
+        match check_name("pass", name, is_taken) {
+            Ok(()) => self.passes.push(ModPass::new(self.owner, name, work)),
+            Err(mistake) => self.refuse(mistake),
+        }
     }
 }
 
-fn check_name(what: &str, name: &str, is_taken: bool) -> std::result::Result<(), String> {
+pub fn check_name(what: &str, name: &str, is_taken: bool) -> std::result::Result<(), String> {
     let allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
     if name.is_empty() || !name.bytes().all(allowed) {
         Err(format!(
@@ -84,64 +205,68 @@ fn check_name(what: &str, name: &str, is_taken: bool) -> std::result::Result<(),
     }
 }
 
-impl Host for Loader {
+fn unknown(what: &str, name: &str) -> String {
+    format!(
+        "there is no {what} {name:?}. Another mod's {what} is written `mod:name`, and that mod must be loaded first"
+    )
+}
+
+impl Host for Loaded {
+    fn mod_name(&self) -> &str {
+        self.owner
+    }
+
+    fn has_mod(&self, name: &str) -> bool {
+        self.list.iter().any(|entry| entry.name == name)
+    }
+
     fn add_block(&mut self, spec: BlockSpec) -> std::result::Result<Block, String> {
-        let name = self.full_name(&spec.name);
-        check_name("block", &spec.name, self.defined.contains_key(&name))?;
-        if spec.glow > MAX_LIGHT {
-            let BlockSpec { name, glow, .. } = spec;
-            return Err(format!(
-                "the glow of `{name}` must be from 0 to {MAX_LIGHT}, not {glow}"
-            ));
-        }
-        let known = self.kinds.iter().position(|kind| kind.name == name);
-        let index = known.unwrap_or(self.kinds.len());
-        let id = BlockId::try_from(usize::from(FIRST_MOD_BLOCK) + index)
-            .map_err(|_| format!("this world has no block id left for `{name}`"))?;
-        let kind = BlockKind {
-            name: name.clone().into(),
-            color: spec.color,
-            opacity: if spec.solid { MAX_LIGHT } else { 0 },
-            glow: spec.glow,
-        };
-        match known {
-            Some(index) => self.kinds[index] = kind,
-            None => self.kinds.push(kind),
-        }
-        self.defined.insert(name, id);
-        Ok(host::block(id))
+        self.blocks.add(self.owner, spec).map(host::block)
     }
 
     fn find_block(&self, name: &str) -> std::result::Result<Block, String> {
-        let defined = |name: &str| self.defined.get(name).copied();
-        let id = defined(&self.full_name(name))
-            .or_else(|| defined(name))
-            .or_else(|| Blocks::built_in().id_of(name));
-        id.map(host::block).ok_or_else(|| {
-            format!(
-                "there is no block {name:?}. Another mod's block is written `mod:name`, and that \
-                 mod must be loaded first"
-            )
-        })
+        self.blocks
+            .names
+            .find(self.owner, name)
+            .map(host::block)
+            .ok_or_else(|| unknown("block", name))
     }
 
-    fn add_pass(&mut self, name: &str, pass: host::Pass) {
-        let mut others = self.mods.passes.iter();
-        let is_taken = others.any(|other| other.owner == self.owner && other.name == name);
-        match check_name("pass", name, is_taken) {
-            Ok(()) => self
-                .mods
-                .passes
-                .push(Arc::new(ModPass::new(self.owner, name, pass))),
-            Err(mistake) => self.refuse(mistake),
+    fn find_structure(&self, name: &str) -> std::result::Result<Structure, String> {
+        let own = format!("{}:{name}", self.owner);
+        let index = self
+            .structures
+            .iter()
+            .position(|known| known.name == own || known.name == name);
+        let index = index.ok_or_else(|| unknown("structure", name))?;
+        Ok(host::structure(index, self.structures[index].size))
+    }
+
+    fn setting(&mut self, spec: SettingSpec) -> std::result::Result<Value, String> {
+        self.settings.entry(self.owner).or_default().declare(spec)
+    }
+
+    fn add_runtime(&mut self, file: &str, runtime: host::Runtime) {
+        if self
+            .runtimes
+            .insert(file.to_owned(), Rc::new(runtime))
+            .is_some()
+        {
+            self.refuse(format!(
+                "another mod runs {file} already. Remove one of them"
+            ));
         }
     }
 
+    fn add_pass(&mut self, name: &str, pass: host::Pass) {
+        self.add_work(name, Work::Code(pass));
+    }
+
     fn add_command(&mut self, name: &str, summary: &str, run: host::Command) {
-        let mut others = self.mods.commands.iter();
+        let mut others = self.commands.iter();
         let is_taken = others.any(|other| other.owner == self.owner && other.name == name);
         match check_name("command", name, is_taken) {
-            Ok(()) => self.mods.commands.push(ModCommand {
+            Ok(()) => self.commands.push(ModCommand {
                 owner: self.owner,
                 name: name.to_owned(),
                 summary: summary.to_owned(),
@@ -152,14 +277,18 @@ impl Host for Loader {
     }
 
     fn add_handler(&mut self, handle: host::Handler) {
-        self.mods.handlers.push(Handler {
+        self.handlers.push(Handler {
             owner: self.owner,
             handle,
-            has_panicked: false.into(),
+            is_off: false.into(),
         });
     }
 
     fn refuse(&mut self, mistake: String) {
         self.mistake.get_or_insert(mistake);
+    }
+
+    fn take_mistake(&mut self) -> Option<String> {
+        self.mistake.take()
     }
 }

@@ -12,7 +12,7 @@ pub struct Ore {
     /// The mean number of veins that start in a column.
     pub veins: f32,
     /// The steps of each vein's random walk.
-    pub size: u32,
+    pub size: i32,
     pub heights: RangeInclusive<i32>,
 }
 

@@ -2,70 +2,101 @@
 
 use std::sync::Arc;
 
-use world_mod_api::{Block, Column, Pos, host};
+use world_mod_api::{Block, Column, Pos, Shape, host};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::land::{Lands, ModLand, land_by_field};
+use super::ore::Ore;
+use super::scatter::Scatter;
+use super::shapes::Bounds;
 use super::{Mods, guarded};
 use crate::blocks::{AIR, layer_of};
 use crate::chunk::LayerKind;
 use crate::error::{Error, Result};
 use crate::generation::Site;
-use crate::pos::{BlockPos, ColumnPos, InColumn};
+use crate::pos::{BlockPos, ColumnPos, HEIGHT, InColumn, SIZE};
 use crate::random::Random;
+
+/// What a pass does. Those from data stay data, which a later mod can change.
+pub enum Work {
+    Code(host::Pass),
+    Ore(Ore),
+    Scatter(Scatter),
+}
 
 pub struct ModPass {
     pub owner: &'static str,
     pub name: String,
-    /// Picks its random streams. It comes from the names, so other mods make no difference.
     purpose: u64,
-    run: host::Pass,
+    pub work: Work,
+}
+
+/// Picks a pass's random streams. It comes from the names, so other mods make no difference.
+pub fn purpose_of(owner: &str, name: &str) -> u64 {
+    xxh3_64(format!("{owner}:{name}").as_bytes())
 }
 
 impl ModPass {
-    pub fn new(owner: &'static str, name: &str, run: host::Pass) -> Self {
+    pub fn new(owner: &'static str, name: &str, work: Work) -> Self {
         Self {
             owner,
             name: name.to_owned(),
-            purpose: xxh3_64(format!("{owner}:{name}").as_bytes()),
-            run,
+            purpose: purpose_of(owner, name),
+            work,
         }
+    }
+
+    fn run(&self, lands: &Lands, site: &mut Site) -> Result<()> {
+        let ColumnPos { x, z } = site.pos();
+        let land = ModLand {
+            all: lands,
+            blocks: site.blocks,
+            owner: self.owner,
+        };
+        let mut column = ColumnView {
+            site,
+            land,
+            purpose: self.purpose,
+        };
+        let mut random = column.neighbour_random(0, 0);
+        let task = || format!("the pass `{}` on column {x} {z}", self.name);
+        let outcome = guarded(self.owner, task, || {
+            match &self.work {
+                Work::Code(run) => return run(&mut column, &mut random),
+                Work::Ore(ore) => ore.generate(&mut column),
+                Work::Scatter(scatter) => scatter.generate(&mut column),
+            }
+            Ok(())
+        })?;
+        outcome.map_err(|problem| Error::of_mod(self.owner, format!("{problem}, in {}", task())))
     }
 }
 
 /// One worker's view of the mods' passes.
 #[derive(Default)]
 pub struct ModPasses {
-    seed: i64,
-    passes: Vec<Arc<ModPass>>,
+    loaded: Option<(Arc<Lands>, Arc<[ModPass]>)>,
     failure: Option<Error>,
 }
 
 impl ModPasses {
-    pub fn new(seed: i64, mods: &Mods) -> Self {
+    pub fn new(mods: &Mods) -> Self {
         Self {
-            seed,
-            passes: mods.passes.clone(),
+            loaded: Some((Arc::clone(&mods.lands), Arc::clone(&mods.passes))),
             failure: None,
         }
     }
 
     pub fn generate(&mut self, site: &mut Site) {
-        let ColumnPos { x, z } = site.pos();
-        let run = |pass: &Arc<ModPass>| {
-            let (seed, purpose) = (self.seed, pass.purpose);
-            let mut column = ColumnView {
-                site,
-                seed,
-                purpose,
-            };
-            let mut random = column.neighbour_random(0, 0);
-            let task = || format!("the pass `{}` on column {x} {z}", pass.name);
-            guarded(pass.owner, task, || (pass.run)(&mut column, &mut random))
-        };
-        self.failure = self.passes.iter().try_for_each(run).err();
+        if let Some((lands, passes)) = &self.loaded {
+            self.failure = passes
+                .iter()
+                .try_for_each(|pass| pass.run(lands, site))
+                .err();
+        }
     }
 
-    /// Fails if a pass panicked on the last column, which must then be thrown away.
+    /// Fails if a pass failed on the last column, which must then be thrown away.
     pub fn check(&mut self) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)
     }
@@ -74,9 +105,11 @@ impl ModPasses {
 /// A column as one pass of a mod sees it. It keeps the heightmaps and the light right.
 struct ColumnView<'a, 'site> {
     site: &'a mut Site<'site>,
-    seed: i64,
+    land: ModLand<'a>,
     purpose: u64,
 }
+
+land_by_field!(ColumnView<'_, '_>);
 
 fn inside(pos: Pos) -> Option<InColumn> {
     ColumnPos::ORIGIN.locate(BlockPos::from(pos))
@@ -116,6 +149,20 @@ impl Column for ColumnView<'_, '_> {
         site.lower_heights_at(at.x, at.z);
     }
 
+    fn draw(&mut self, shape: Shape) {
+        let (land, corner) = (self.land, self.corner());
+        let span =
+            |start: i32, length: usize| i64::from(start)..=i64::from(start) + length as i64 - 1;
+        let clip = Bounds([span(corner.x, SIZE), span(0, HEIGHT), span(corner.z, SIZE)]);
+        land.draw(shape, corner, &clip, |pos, block| {
+            let pos = Pos::new(pos.x - corner.x, pos.y, pos.z - corner.z);
+            // Clearing a site mostly meets air that is air already.
+            if block != Block::AIR || self.get(pos) != Some(Block::AIR) {
+                self.set(pos, block);
+            }
+        });
+    }
+
     fn is_solid(&mut self, pos: Pos) -> bool {
         inside(pos).is_some_and(|at| self.site.is_solid(at))
     }
@@ -128,7 +175,7 @@ impl Column for ColumnView<'_, '_> {
     fn neighbour_random(&self, dx: i32, dz: i32) -> Random {
         let ColumnPos { x, z } = self.site.pos();
         Random::at(
-            self.seed,
+            self.land.all.seed,
             self.purpose,
             x.wrapping_add(dx),
             z.wrapping_add(dz),

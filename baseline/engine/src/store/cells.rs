@@ -25,13 +25,15 @@ pub struct CellRecord {
 
 impl CellRecord {
     pub fn new(pos: CellPos, data: &CellData) -> Self {
-        let compressed = data.is_edited.then(|| bytes::compress(&encode(data)));
+        let compressed = data
+            .is_edited
+            .then(|| bytes::compress(&encode(data, |state| state)));
         Self { pos, compressed }
     }
 }
 
-pub fn encode(data: &CellData) -> Vec<u8> {
-    let states = data.states.map(|state| state as u8);
+pub fn encode(data: &CellData, told_as: fn(State) -> State) -> Vec<u8> {
+    let states = data.states.map(|state| told_as(state) as u8);
     [&data.densities[..], &states, &data.hit_points].concat()
 }
 
@@ -79,7 +81,7 @@ pub(super) fn write(save: &redb::WriteTransaction, records: &[CellRecord]) -> Db
     if records.is_empty() {
         return Ok(());
     }
-    // An engine that knows no cells must refuse the save from now on.
+    // An engine that knows no cells, or not all their states, must refuse the save from now on.
     save.open_table(META)?.insert("format", FORMAT)?;
     let mut cells = save.open_table(CELLS)?;
     for CellRecord { pos, compressed } in records {

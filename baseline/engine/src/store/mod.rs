@@ -6,8 +6,9 @@ pub mod column_format;
 mod file;
 mod hook;
 mod mod_blocks;
+mod mod_records;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,18 +16,22 @@ use std::path::{Path, PathBuf};
 use parking_lot::RwLock;
 use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition};
 
-use crate::chunk::Column;
+use crate::blocks::BlockId;
+use crate::chunk::{Column, LayerKind};
 use crate::error::{Error, Result};
 use crate::panics;
 use crate::pos::ColumnPos;
 pub use bytes::compress;
 pub use cells::CellRecord;
 pub use hook::SaveStage;
+pub use mod_records::{Mark, ModRecord, StateRecord};
 
-/// The version of the save format. Format 1 has no cells.
-pub const FORMAT: u64 = 2;
+/// The version of the save format. Format 1 has no cells, and 2 has of mods only their blocks.
+pub const FORMAT: u64 = 3;
 
-/// `format` and `seed`.
+const FILE: &str = "world.redb";
+
+/// `format`, `seed`, and each [`Mark`] that is set.
 const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
 /// Compressed columns by `(z, x)`.
 const COLUMNS: TableDefinition<(i32, i32), &[u8]> = TableDefinition::new("columns");
@@ -47,11 +52,12 @@ pub struct ColumnRecord {
 pub struct Batch {
     pub columns: Vec<ColumnRecord>,
     pub cells: Vec<CellRecord>,
+    pub mod_state: Vec<StateRecord>,
 }
 
 impl Batch {
     fn is_empty(&self) -> bool {
-        self.columns.is_empty() && self.cells.is_empty()
+        self.columns.is_empty() && self.cells.is_empty() && self.mod_state.is_empty()
     }
 }
 
@@ -63,16 +69,23 @@ pub struct Store {
     /// Keeps other processes out, also while the database is closed.
     _lock: File,
     pub hook: hook::SaveHook,
+    /// The block ids that an alias has merged into another, and that other.
+    pub merged_blocks: HashMap<BlockId, BlockId>,
 }
 
 impl Store {
+    pub fn exists(folder: &Path) -> bool {
+        folder.join(FILE).exists()
+    }
+
     /// Opens the save in `folder`, or creates one with `new_seed`. Returns it and its seed.
     pub fn open(folder: &Path, new_seed: i64) -> Result<(Self, i64)> {
         let store = Self {
             _lock: file::lock_folder(folder)?,
-            path: folder.join("world.redb"),
+            path: folder.join(FILE),
             database: RwLock::new(None),
             hook: hook::SaveHook::default(),
+            merged_blocks: HashMap::new(),
         };
         if !store.path.exists() {
             store.guarded("create", || file::create(&store.path, new_seed))?;
@@ -98,15 +111,37 @@ impl Store {
         let decode = |compressed: Vec<u8>| {
             bytes::decompress(&compressed)
                 .and_then(|bytes| column_format::decode(pos, &bytes))
+                .inspect(|column| self.merge_blocks(column))
                 .ok_or_else(|| self.damaged(format!("column {} {} is unreadable", pos.x, pos.z)))
         };
         compressed.map(decode).transpose()
     }
 
+    fn merge_blocks(&self, column: &Column) {
+        let chunks = column.chunks().filter(|_| !self.merged_blocks.is_empty());
+        for subchunk in chunks.into_iter().flat_map(|chunks| &chunks.subchunks) {
+            for id in &mut subchunk.layer(LayerKind::Blocks).write().palette {
+                *id = self.merged_blocks.get(id).copied().unwrap_or(*id);
+            }
+        }
+    }
+
+    /// Every saved column, whatever pass it has reached.
+    pub fn all_columns(&self) -> Result<BTreeSet<ColumnPos>> {
+        self.keys_of(COLUMNS)
+    }
+
     pub fn generated_columns(&self) -> Result<BTreeSet<ColumnPos>> {
+        self.keys_of(GENERATED)
+    }
+
+    fn keys_of<V: redb::Value>(
+        &self,
+        table: TableDefinition<(i32, i32), V>,
+    ) -> Result<BTreeSet<ColumnPos>> {
         self.read(|save| {
             let mut positions = BTreeSet::new();
-            for entry in save.open_table(GENERATED)?.iter()? {
+            for entry in save.open_table(table)?.iter()? {
                 let (z, x) = entry?.0.value();
                 positions.insert(ColumnPos::new(x, z));
             }
@@ -129,6 +164,7 @@ impl Store {
             let save = file::begin_write(database)?;
             write_columns(&save, &batch.columns)?;
             cells::write(&save, &batch.cells)?;
+            mod_records::write_state(&save, &batch.mod_state)?;
             self.hook.call(SaveStage::Committing)?;
             Ok(save.commit()?)
         })

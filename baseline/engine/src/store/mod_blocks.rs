@@ -5,7 +5,7 @@
 
 use redb::{ReadableTable, TableDefinition};
 
-use super::{Store, file, optional_table};
+use super::{META, Mark, Store, optional_table};
 use crate::blocks::{BlockKind, FIRST_MOD_BLOCK, MAX_LIGHT};
 use crate::error::Result;
 
@@ -42,15 +42,16 @@ impl Store {
         })
     }
 
-    pub fn write_mod_blocks(&self, kinds: &[BlockKind]) -> Result<()> {
-        self.with_database("write", |database| {
-            let save = file::begin_write(database)?;
+    pub fn write_mod_blocks(&self, kinds: &[BlockKind], spoils_light: bool) -> Result<()> {
+        self.change(|save| {
+            if spoils_light {
+                save.open_table(META)?.insert(Mark::StaleLight.key(), 1)?;
+            }
             let mut table = save.open_table(MOD_BLOCKS)?;
             for (kind, id) in kinds.iter().zip(FIRST_MOD_BLOCK..=u16::MAX) {
                 table.insert(id, (&*kind.name, kind.color, kind.opacity, kind.glow))?;
             }
-            drop(table);
-            Ok(save.commit()?)
+            Ok(())
         })
     }
 }

@@ -1,5 +1,6 @@
 //! A fingerprint of a world's contents.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use xxhash_rust::xxh3::Xxh3Default;
@@ -7,6 +8,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use crate::blocks::Blocks;
 use crate::chunk::{ChunkStack, Heightmaps, Layer, LayerKind};
 use crate::error::Result;
+use crate::mining::cell::State;
 use crate::pos::AREA;
 use crate::store::cells;
 use crate::world::World;
@@ -25,7 +27,7 @@ impl World {
     /// Hashes the contents of all generated columns and edited cells.
     pub fn hash(&self) -> Result<WorldHash> {
         let positions = Vec::from_iter(self.generated_columns()?);
-        let digests = self.survey(&positions, |chunks, heights| {
+        let digests = self.survey(&positions, &Default::default(), |chunks, heights| {
             hash_column(chunks, heights, &self.blocks)
         })?;
         let mut hasher = Xxh3Default::new();
@@ -37,7 +39,7 @@ impl World {
         self.for_each_cell(|cell| {
             let place = [cell.pos.x, cell.pos.y, cell.pos.z];
             hasher.update(place.map(i32::to_le_bytes).as_flattened());
-            hasher.update(&cells::encode(&cell.data.read()));
+            hasher.update(&cells::encode(&cell.data.read(), State::plain));
         })?;
         Ok(WorldHash(hasher.digest128()))
     }
@@ -63,7 +65,11 @@ fn hash_column(chunks: &ChunkStack, heights: &Heightmaps, blocks: &Blocks) -> u1
 /// unused entries count.
 fn hash_layer(layer: &Layer, label: impl Fn(u16) -> Vec<u8>) -> u128 {
     let mut sum = 0u128;
-    for &value in layer.palette.iter().filter(|&&value| value != 0) {
+    // Blocks that an alias has merged are listed twice.
+    for &value in BTreeSet::from_iter(&layer.palette)
+        .into_iter()
+        .filter(|&&value| value != 0)
+    {
         let cells = layer.cells_where(|other| other == value);
         if cells != [0; AREA] {
             let mut hasher = Xxh3Default::new();

@@ -46,14 +46,44 @@ impl Area {
         stale.retain(|pos| changed.contains(pos) || self.columns[pos].is_generated());
         let unchanged = self.columns.values().filter(|c| !changed.contains(&c.pos));
         for column in unchanged {
-            let sources = light::sources_in(column, &world.blocks);
-            for pos in column.pos.square(1).filter(|pos| stale.contains(pos)) {
-                let target = &self.columns[&pos];
-                for &source in sources.iter().filter(|&&at| target.is_in_reach_of(at)) {
-                    target.map.schedule_light(source);
-                }
-            }
+            self.schedule_light_of(column, world, |pos| stale.contains(pos));
         }
         stale.into_iter().collect()
+    }
+
+    /// Schedules the light that `column` gives off on the `wanted` ones of the nine columns there.
+    fn schedule_light_of(
+        &self,
+        column: &Column,
+        world: &World,
+        wanted: impl Fn(&ColumnPos) -> bool,
+    ) {
+        let sources = light::sources_in(column, &world.blocks);
+        for pos in column.pos.square(1).filter(wanted) {
+            let target = &self.columns[&pos];
+            for &source in sources.iter().filter(|&&at| target.is_in_reach_of(at)) {
+                target.map.schedule_light(source);
+            }
+        }
+    }
+
+    /// Lights `changed` and their neighbours anew after a change that no pass made. Unfinished columns
+    /// keep their updates for later. The caller must hold `advancing` exclusively.
+    pub fn relight(&self, world: &World, changed: &[ColumnPos]) {
+        for pos in changed {
+            self.schedule_light_of(&self.columns[pos], world, |_| true);
+            self.columns[pos].map.mark_modified();
+        }
+        let mut lighter = light::Lighter::new();
+        for around in self
+            .reschedule_light(world, changed)
+            .into_iter()
+            .map(|pos| self.around(pos))
+        {
+            if around.centre().is_generated() {
+                lighter.light(around, &world.blocks);
+                around.centre().map.mark_modified();
+            }
+        }
     }
 }

@@ -1,13 +1,14 @@
 //! Runs the passes over a disc of columns, one tile at a time.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use world_mod_api::Event;
 
 use super::World;
 use super::area::{Area, widen};
 use crate::chunk::{Column, Pass};
-use crate::error::{Result, in_range};
+use crate::error::{Error, Result, in_range};
 use crate::generation::Worker;
 use crate::parallel;
 use crate::pos::ColumnPos;
@@ -44,7 +45,7 @@ impl World {
     /// Generates the columns within `radius` of the origin afresh, and returns their number.
     pub fn regenerate(&self, radius: u32, report: impl FnMut(Progress)) -> Result<usize> {
         self.for_each_tile(&tiles(radius, |_| true)?, report, |workers, area, tile| {
-            // The old columns stay if a mod panics below, and must have their neighbours' light.
+            // The old columns stay if a mod fails below, and must have their neighbours' light.
             self.shape(workers, area, tile)?;
             let _no_saves = self.saving.lock();
             for &pos in tile {
@@ -57,6 +58,11 @@ impl World {
         })
     }
 
+    /// Has generation stop after the tile that it is at, now and from now on.
+    pub fn interrupt(&self) {
+        self.is_interrupted.store(true, Ordering::Relaxed);
+    }
+
     fn for_each_tile(
         &self,
         tiles: &[Vec<ColumnPos>],
@@ -66,14 +72,20 @@ impl World {
         let total = tiles.iter().map(Vec::len).sum();
         let mut done = 0;
         for tile in tiles {
+            if self.is_interrupted.load(Ordering::Relaxed) {
+                return Err(Error::Interrupted { done, total });
+            }
             let mut workers = self.workers.lock();
+            self.generate_with_loaded_mods(&mut workers)?;
             let mut area = Area::load(self, tile)?;
             if done > 0 {
                 // Only now, so that the border shared with the last tile stays in memory.
                 self.unload()?;
             }
             work(&mut workers, &mut area, tile)?;
-            drop((area, workers));
+            drop(area);
+            // Otherwise the next tile would take the lock again before a command that waits for it.
+            parking_lot::MutexGuard::unlock_fair(workers);
             for corner in tile.iter().map(|pos| pos.corner().into()) {
                 self.announce(Event::ColumnGenerated { corner });
             }
@@ -87,10 +99,27 @@ impl World {
     fn shape(&self, workers: &mut [Worker], area: &Area, tile: &[ColumnPos]) -> Result<()> {
         let mut missing = Vec::from_iter(widen(tile, 1));
         missing.retain(|pos| area.columns[pos].chunks().is_none());
-        let results = parallel::map_with(workers, &missing, |worker, &pos| {
+        self.shape_only(workers, area, &missing)
+    }
+
+    pub(super) fn shape_only(
+        &self,
+        workers: &mut [Worker],
+        area: &Area,
+        positions: &[ColumnPos],
+    ) -> Result<()> {
+        // A pass that has run out of time on one column would do so on hundreds more.
+        let has_failed = AtomicBool::new(false);
+        let results = parallel::map_with(workers, positions, |worker, &pos| {
+            if has_failed.load(Ordering::Relaxed) {
+                return Ok(());
+            }
             let around = area.around(pos);
             let (chunks, heights) = worker.shape(around, &self.blocks, &self.clock);
-            worker.mods.check()?;
+            worker
+                .mods
+                .check()
+                .inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
             let _advancing = self.advancing.read();
             around.centre().publish(chunks, heights);
             Ok(())

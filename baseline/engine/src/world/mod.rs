@@ -1,28 +1,32 @@
 //! An open world: its loaded columns, its workers and its save.
 //!
-//! Locks are taken in the order of the fields of [`World`].
+//! Locks are taken in the order of the fields of [`World`], but a call of a mod comes after
+//! `workers`.
 
 mod area;
 mod gencaves;
 mod generate;
+mod remod;
 mod save;
+mod set;
 
 use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::thread;
 
 use parking_lot::{Mutex, RwLock};
 
-use crate::blocks::{AIR, BlockId, Blocks};
-use crate::chunk::{Column, LayerKind};
+use crate::blocks::{Blocks, FIRST_MOD_BLOCK};
+use crate::chunk::Column;
 use crate::error::{Error, Result};
 use crate::generation::{Clock, Timings, Worker};
 use crate::mining::Mining;
-use crate::mods::{self, Mod, ModPasses, Mods};
+use crate::mods::{Loaded, Mod, ModPasses, Mods};
 use crate::pos::{BlockPos, ColumnPos};
-use crate::store::Store;
+use crate::store::{Mark, Store};
 pub use generate::Progress;
 pub use save::Saved;
 
@@ -44,6 +48,7 @@ pub struct World {
     pub(crate) threads: usize,
     pub(crate) blocks: Blocks,
     pub(crate) mods: Mods,
+    pub(crate) is_interrupted: AtomicBool,
     pub(crate) clock: Clock,
     /// Whoever holds this is the only one generating.
     pub(crate) workers: Mutex<Vec<Worker>>,
@@ -66,22 +71,40 @@ impl World {
 
     /// Opens or creates a world with `mods`, each after those that it depends on.
     pub fn open_with_mods(folder: &Path, options: &Options, mods: &[Mod]) -> Result<Self> {
-        let (store, seed) = Store::open(folder, options.seed.unwrap_or(DEFAULT_SEED))?;
-        if let Some(asked) = options.seed.filter(|&asked| asked != seed) {
-            return Err(Error::WrongSeed { saved: seed, asked });
+        let open = || {
+            let (store, seed) = Store::open(folder, options.seed.unwrap_or(DEFAULT_SEED))?;
+            match options.seed.filter(|&asked| asked != seed) {
+                Some(asked) => Err(Error::WrongSeed { saved: seed, asked }),
+                None => Ok((store, seed)),
+            }
+        };
+        // No world is created, and none is changed, until the mods have loaded.
+        let existing = Store::exists(folder).then(open).transpose()?;
+        let saved_blocks = existing
+            .as_ref()
+            .map(|(store, _)| store.mod_blocks())
+            .transpose()?
+            .unwrap_or_default();
+        let loaded = Loaded::from(mods, saved_blocks.clone(), Some(folder))?;
+        let (mut store, seed) = existing.map_or_else(open, Ok)?;
+        if store.mod_blocks()? != saved_blocks {
+            return Err(Error::InUse(folder.to_owned()));
         }
+        let was_cut_short = store.has_mark(Mark::StaleLight)?;
+        let (blocks, mods, relit_blocks) = loaded.install(&mut store, seed)?;
+
         let cores = || thread::available_parallelism().ok();
         let threads = options.threads.or_else(cores).map_or(1, NonZeroUsize::get);
-        let (blocks, mods) = mods::load(mods, &store)?;
         let mut workers: Vec<_> = (0..threads).map(|_| Worker::new(seed)).collect();
         for worker in &mut workers {
-            worker.mods = ModPasses::new(seed, &mods);
+            worker.mods = ModPasses::new(&mods);
         }
-        Ok(Self {
+        let mut world = Self {
             seed,
             threads,
             blocks,
             mods,
+            is_interrupted: AtomicBool::new(false),
             clock: Clock::default(),
             workers: Mutex::new(workers),
             saving: Mutex::default(),
@@ -89,7 +112,17 @@ impl World {
             advancing: RwLock::default(),
             columns: Mutex::default(),
             store,
-        })
+        };
+        if was_cut_short || !relit_blocks.is_empty() {
+            let count = world.relight_blocks(|id| {
+                relit_blocks.contains(&id) || was_cut_short && id >= FIRST_MOD_BLOCK
+            })?;
+            let remark = format!(
+                "the glow or solidity of a mod's block has changed, so {count} columns were lit anew"
+            );
+            world.mods.warnings.push(remark);
+        }
+        Ok(world)
     }
 
     /// The seed that the world was created with.
@@ -105,14 +138,6 @@ impl World {
     /// The name of the fluid at `pos`, or else of the block. It is `air` outside the world.
     pub fn block_name(&self, pos: BlockPos) -> Result<&str> {
         Ok(&self.blocks.kind(self.block_id(pos)?).name)
-    }
-
-    pub(crate) fn block_id(&self, pos: BlockPos) -> Result<BlockId> {
-        let column = self.column(pos.column())?;
-        Ok(match column.get(LayerKind::Fluids, pos) {
-            AIR => column.get(LayerKind::Blocks, pos),
-            fluid => fluid,
-        })
     }
 
     /// How many columns are in memory.

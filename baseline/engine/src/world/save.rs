@@ -36,7 +36,7 @@ struct ColumnCopy {
 impl World {
     /// Writes everything that has changed, as one transaction.
     pub fn save(&self) -> Result<Saved> {
-        let _one_at_a_time = self.saving.lock();
+        let one_at_a_time = self.saving.lock();
         // Cells first, so that none is saved without the columns that it was made from.
         let cells = HeldCells::take(&self.mining);
         let copies = self.copy_modified_columns();
@@ -47,6 +47,7 @@ impl World {
                 compressed: store::compress(&copy.bytes),
             }),
             cells: Vec::new(),
+            mod_state: self.mods.state.take_modified(),
         };
         let written = self.store.begin_encoding().and_then(|()| {
             batch.cells = cells.records(self.threads);
@@ -57,8 +58,10 @@ impl World {
             for copy in &copies {
                 copy.column.map.mark_modified();
             }
+            self.mods.state.mark_modified(batch.mod_state);
             return Err(Error::NotSaved(Box::new(cause)));
         }
+        drop(one_at_a_time);
         self.announce(Event::Saved);
         Ok(Saved {
             columns: copies.len(),

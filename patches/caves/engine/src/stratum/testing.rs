@@ -1,5 +1,6 @@
 //! What the tests of all layers share.
 
+use std::cell::RefCell;
 use std::num::NonZeroUsize;
 
 use tempfile::TempDir;
@@ -9,6 +10,16 @@ use crate::chunk::{ChunkAccess, ChunkStack, Column, Heightmaps, LayerKind, Neigh
 use crate::generation::{Site, Worker};
 use crate::pos::{BlockPos, ColumnPos};
 use crate::{DEFAULT_SEED, Options, World};
+
+thread_local! {
+    /// What this thread does at each [`pause_point`].
+    pub static AT_PAUSE: RefCell<Option<Box<dyn FnMut()>>> = const { RefCell::new(None) };
+}
+
+/// A place in the middle of an operation, where a test can let another thread act.
+pub fn pause_point() {
+    AT_PAUSE.with_borrow_mut(|act| act.as_mut().map(|act| act()));
+}
 
 pub fn open_world(folder: &TempDir, seed: i64, threads: usize) -> World {
     let options = Options {

@@ -56,6 +56,8 @@ impl CellBatch {
                     *word = *word & !cells | pattern & cells;
                 }
             }
+            #[cfg(test)]
+            crate::stratum::testing::pause_point();
         }
     }
 }

@@ -1,15 +1,17 @@
 //! `/dev gencaves` beside generation and readers.
 
+use std::collections::BTreeSet;
+use std::sync::mpsc;
 use std::thread;
 
 use tempfile::{TempDir, tempdir};
 
-use crate::blocks::{AIR, Blocks, GRANITE};
-use crate::chunk::{ChunkAccess, ChunkStack, Heightmaps, LayerKind, Pass};
+use crate::blocks::{AIR, BASALT, Blocks, GRANITE, LIMESTONE, SOIL};
+use crate::chunk::{ChunkAccess, ChunkStack, Heightmaps, Layer, LayerKind, Pass};
 use crate::generation::Worker;
-use crate::pos::{BlockPos, ColumnPos};
+use crate::pos::{BlockPos, ColumnPos, LocalPos, SIZE, VOLUME, footprint};
 use crate::stratum::testing::{
-    Plot, around, baseline_worker, lava_column, open_world, wait_until_blocked_on,
+    AT_PAUSE, Plot, around, baseline_worker, lava_column, open_world, wait_until_blocked_on,
 };
 use crate::{DEFAULT_SEED, World};
 
@@ -101,23 +103,63 @@ fn a_pregen_beside_gencaves_gives_the_same_world_as_one_after_it() {
 }
 
 #[test]
-fn a_live_chunk_does_not_change_under_its_reader() {
-    let Plot { columns, .. } = Plot::empty(lava_column());
-    let mut worker = Worker::new(DEFAULT_SEED);
-    worker.caves.fill = GRANITE;
+fn a_reader_never_sees_a_block_of_half_written_planes() {
+    // Basalt has the index 0b00 and granite 0b11. With one plane written, a cell reads as one of the others.
     let chunks = ChunkStack::default();
+    chunks.replace(LayerKind::Blocks, &[BASALT; VOLUME]);
     let layer = chunks.subchunks[0].layer(LayerKind::Blocks);
+    layer.write().index_of(SOIL);
+    layer.write().index_of(LIMESTONE);
+
+    let (pauses, paused) = mpsc::channel();
+    let (resumes, resumed) = mpsc::channel();
+    let (mut seen, mut pause_count) = (BTreeSet::new(), 0);
+    let mut read = |layer: &Layer| {
+        seen.extend(
+            (0..SIZE)
+                .flat_map(|y| footprint().map(move |(x, z)| layer.get(LocalPos::new(x, y, z)))),
+        );
+    };
     thread::scope(|scope| {
-        let reader = layer.read();
-        let carving = scope.spawn(|| {
+        scope.spawn(|| {
+            AT_PAUSE.set(Some(Box::new(move || {
+                pauses.send(()).map(|()| resumed.recv()).map(drop).unwrap()
+            })));
+            let (Plot { columns, .. }, mut worker) =
+                (Plot::empty(lava_column()), Worker::new(DEFAULT_SEED));
+            worker.caves.fill = GRANITE;
             let (live, mut heights) = (ChunkAccess::Live(&chunks), Heightmaps::default());
-            let (around, blocks) = (around(&columns), Blocks::built_in());
-            worker.run(Pass::TerrainLate, live, &mut heights, around, &blocks);
+            worker.run(
+                Pass::TerrainLate,
+                live,
+                &mut heights,
+                around(&columns),
+                &Blocks::built_in(),
+            );
+            AT_PAUSE.take();
         });
-        assert!(wait_until_blocked_on(layer, &carving), "no lock was taken");
-        assert!(!reader.is_allocated());
+        for () in paused {
+            pause_count += 1;
+            // A reader that is kept out here reads once the write is whole.
+            if let Some(layer) = layer.try_read() {
+                read(&layer);
+            }
+            resumes.send(()).unwrap();
+        }
     });
-    assert!(layer.read().palette.contains(&GRANITE));
+    read(&layer.read());
+    assert!(pause_count >= 2);
+    assert_eq!(seen, BTreeSet::from([BASALT, GRANITE]));
+}
+
+#[test]
+fn gencaves_keeps_the_lava_of_the_chunks_that_it_cleared() {
+    let folder = tempdir().unwrap();
+    let world = generated_world(&folder);
+    let lava = world.stats().unwrap().lava;
+    assert_eq!(world.invert_caves(None, 3).unwrap(), 29);
+    assert!(lava > 0);
+    assert_eq!(world.stats().unwrap().lava, lava);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! The `light-batches` layer: a pass hands over its light updates in one piece, with no lock.
 
+#[cfg(test)]
+mod bench;
 mod stack;
 #[cfg(test)]
 mod tests;
@@ -26,7 +28,10 @@ impl LightUpdates {
     }
 
     pub fn snapshot(&self) -> Vec<BlockPos> {
-        self.0.snapshot().flatten().copied().collect()
+        let sources = self.0.snapshot().flatten().copied();
+        #[cfg(test)]
+        let sources = sources.inspect(|_| crate::stratum::testing::pause_point());
+        sources.collect()
     }
 }
 

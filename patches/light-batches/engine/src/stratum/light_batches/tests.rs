@@ -1,6 +1,6 @@
 //! Light batches in the engine. `tests/stratum_loom.rs` has the stack's interleavings.
 
-use std::sync::Barrier;
+use std::sync::{Barrier, mpsc};
 use std::thread;
 
 use tempfile::{TempDir, tempdir};
@@ -11,7 +11,7 @@ use crate::chunk::{ChunkAccess, LayerKind, Pass};
 use crate::generation::Worker;
 use crate::pos::{ColumnPos, InColumn, SIZE, footprint};
 use crate::store::column_format;
-use crate::stratum::testing::{Plot, lava_column, open_world, sorted};
+use crate::stratum::testing::{AT_PAUSE, Plot, lava_column, open_world, sorted};
 use crate::{DEFAULT_SEED, World, WorldHash};
 
 const SOURCES: [BlockPos; 3] = [
@@ -106,17 +106,33 @@ fn caves_and_vegetation_of_neighbours_push_to_one_map_chunk_at_once() {
 
 #[test]
 fn a_drain_and_a_push_go_through_a_save_and_leave_its_snapshot_whole() {
-    let column = column_with_a_batch_for_each_source();
-    let mut snapshot = column.map.light_updates.0.snapshot();
-    let mut saved = snapshot.next().unwrap().to_vec();
-
-    assert_eq!(sorted(column.map.drain_light_updates()), SOURCES);
     let late = BlockPos::new(9, 9, 9);
-    schedule(&column, &[late]);
-
-    saved.extend(snapshot.flatten());
-    assert_eq!(sorted(saved), SOURCES);
-    assert_eq!(column.map.drain_light_updates(), [late]);
+    for held_at in 0..SOURCES.len() {
+        let column = column_with_a_batch_for_each_source();
+        let ((pauses, paused), (resumes, resumed)) = (mpsc::channel(), mpsc::channel());
+        let (saved, drained) = thread::scope(|scope| {
+            let save = scope.spawn(|| {
+                AT_PAUSE.set(Some(Box::new(move || {
+                    pauses.send(()).map(|()| resumed.recv()).map(drop).unwrap()
+                })));
+                let saved = column.map.pending_light_updates();
+                AT_PAUSE.take();
+                saved
+            });
+            let mut drained = Vec::new();
+            for (read, ()) in paused.iter().enumerate() {
+                if read == held_at {
+                    drained = column.map.drain_light_updates();
+                    schedule(&column, &[late]);
+                }
+                resumes.send(()).unwrap();
+            }
+            (save.join().unwrap(), drained)
+        });
+        assert_eq!(sorted(saved), SOURCES, "held at source {held_at}");
+        assert_eq!(sorted(drained), SOURCES);
+        assert_eq!(column.map.drain_light_updates(), [late]);
+    }
 }
 
 #[test]

@@ -1,0 +1,120 @@
+//! Calls the mods' commands and handlers.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use world_mod_api::{Edit, Event, Mined, Verdict, host};
+
+use super::access::Access;
+use super::guarded;
+use crate::error::{Error, Result};
+use crate::world::World;
+
+/// A console command that a mod has added.
+pub struct ModCommand {
+    /// The mod's name.
+    pub owner: &'static str,
+    /// The command's name, without a slash.
+    pub name: String,
+    /// What it does, for `/help`.
+    pub summary: String,
+    pub(super) run: host::Command,
+}
+
+pub struct Handler {
+    pub owner: &'static str,
+    pub handle: host::Handler,
+    pub is_off: AtomicBool,
+}
+
+impl World {
+    /// Runs a mod's code, and has what it set take effect if it succeeds. It may read and set blocks,
+    /// so the caller must hold no lock but `workers`.
+    fn call_mod<T>(
+        &self,
+        owner: &'static str,
+        task: &str,
+        work: impl FnOnce(&mut Access) -> world_mod_api::Result<T>,
+    ) -> Result<T> {
+        let _one_at_a_time = self.mods.calling.lock();
+        let mut access = Access::new(self, owner);
+        let outcome = guarded(owner, || task.to_owned(), || work(&mut access))?;
+        let answer = outcome.map_err(|problem| Error::of_mod(owner, problem.to_string()))?;
+        access.settled().map(|_| answer)
+    }
+
+    /// Runs one of [`Self::mod_commands`], and returns what it has to say.
+    pub fn run_mod_command(&self, command: &ModCommand, arguments: &[&str]) -> Result<String> {
+        self.call_mod(command.owner, "its command", |world| {
+            (command.run)(world, arguments)
+        })
+    }
+
+    /// The errors and panics of event handlers since the last call. They do not fail the operation
+    /// behind the event, which is complete by then.
+    pub fn take_mod_failures(&self) -> Vec<Error> {
+        std::mem::take(&mut self.mods.failures.lock())
+    }
+
+    fn handlers(&self) -> impl Iterator<Item = &Handler> {
+        self.mods
+            .handlers
+            .iter()
+            .filter(|handler| !handler.is_off.load(Ordering::Relaxed))
+    }
+
+    fn tell(&self, handler: &Handler, handle: impl FnOnce(&Access) -> world_mod_api::Result<()>) {
+        const TASK: &str = "an event handler, which is now off";
+        let handle = |world: &mut Access| {
+            handle(world).map_err(|problem| format!("{problem}, in {TASK}").into())
+        };
+        if let Err(failure) = self.call_mod(handler.owner, TASK, handle) {
+            handler.is_off.store(true, Ordering::Relaxed);
+            self.mods.failures.lock().push(failure);
+        }
+    }
+
+    pub(crate) fn announce(&self, event: Event) {
+        for handler in self.handlers() {
+            if let host::Handler::Event(handle) = &handler.handle {
+                self.tell(handler, |world| handle(world, &event));
+            }
+        }
+    }
+
+    /// `mined` is asked only if a handler listens.
+    pub(crate) fn list_mined(
+        &self,
+        mined: impl FnOnce() -> Result<Mined>,
+    ) -> Result<Option<Mined>> {
+        self.handlers()
+            .any(|handler| matches!(handler.handle, host::Handler::Mined(_)))
+            .then(mined)
+            .transpose()
+    }
+
+    pub(crate) fn announce_mined(&self, mined: &Mined) {
+        for handler in self.handlers() {
+            if let host::Handler::Mined(handle) = &handler.handle {
+                self.tell(handler, |world| handle(world, mined));
+            }
+        }
+    }
+
+    /// Fails if a mod cancels `edit`. A handler that fails stays on, since it may guard something.
+    pub(crate) fn ask_before(&self, edit: Edit) -> Result<()> {
+        for handler in self.handlers() {
+            if let host::Handler::BeforeEdit(ask) = &handler.handle
+                && let Verdict::Cancel(reason) =
+                    self.call_mod(handler.owner, "its check of an edit", |world| {
+                        ask(world, &edit)
+                    })?
+            {
+                return Err(Error::of_mod(
+                    handler.owner,
+                    format!("cancelled the edit: {reason}"),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
