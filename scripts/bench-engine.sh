@@ -1,20 +1,20 @@
 #!/usr/bin/env bash
 # Measures the fork beside the baseline, both built in release, and prints a Markdown report.
 # Usage: bench-engine.sh [RADIUS] [THREADS] [RUNS] [PARTS]
-# The defaults are 100, 2, 3 and "pregen techniques saves". It needs GNU time.
+# The defaults are 100, 2, 3 and "pregen techniques saves light mods". It needs GNU time.
 set -euo pipefail
 # shellcheck source=scripts/fork-common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
 export LC_NUMERIC=C
 
-radius=${1:-100} threads=${2:-2} runs=${3:-3} parts=${4:-pregen techniques saves}
+radius=${1:-100} threads=${2:-2} runs=${3:-3} parts=${4:-pregen techniques saves light mods}
 seed=1027995113
 sides=(baseline fork)
 [[ "$radius $threads $runs" =~ ^[0-9]+\ [1-9][0-9]*\ [1-9][0-9]*$ ]] ||
     fail "usage: bench-engine.sh [RADIUS] [THREADS] [RUNS] [PARTS], the first three whole numbers"
 ((runs >= 3)) || fail "a comparison needs at least 3 runs"
 for part in $parts; do
-    [[ $part =~ ^(pregen|techniques|saves)$ ]] || fail "PARTS are pregen, techniques and saves"
+    [[ $part =~ ^(pregen|techniques|saves|light|mods)$ ]] || fail "PARTS are pregen, techniques, saves, light and mods"
 done
 gnu_time=$(type -P gtime || type -P time) || fail "install GNU time, which measures peak memory"
 
@@ -27,7 +27,7 @@ values() {
 compare() {
     for side in "${sides[@]}"; do
         values "$side" "$2" | paste -sd ' ' -
-    done | awk -v title="$1" '{
+    done | awk -v title="$1" -v first="${sides[0]}" -v second="${sides[1]}" '{
         sum = squares = 0
         for (i = 1; i <= NF; i++) sum += $i
         mean[NR] = sum / NF
@@ -36,7 +36,7 @@ compare() {
         ratio = NR == 2 && mean[2] > 0 ? sprintf("%.2f", mean[1] / mean[2]) : ""
         gsub(/ /, ", ")
         printf "| %s | %s | %s | %.2f | %.2f | %s |\n", NR == 1 ? title : "",
-            NR == 1 ? "baseline" : "fork", $0, mean[NR], deviation, ratio
+            NR == 1 ? first : second, $0, mean[NR], deviation, ratio
     }'
 }
 
@@ -50,7 +50,7 @@ alternate() {
             rm -r "$scratch/world"
         done
     done
-    echo "| measure | side | runs | mean | deviation | baseline ÷ fork |"
+    echo "| measure | side | runs | mean | deviation | ${sides[0]} ÷ ${sides[1]} |"
     echo "|---|---|---|--:|--:|--:|"
 }
 
@@ -71,6 +71,7 @@ internal_benchmark() {
 
 run_pregen() {
     local start=("$scratch/$1-server" --world "$2" --seed "$seed" --threads "$threads" --autosave 0)
+    [[ ! -d $scratch/$1-mods ]] || start+=(--mods "$scratch/$1-mods")
     "$gnu_time" -a -o "$scratch/time" -f 'wall %e\nuser %U\nmemory %M' \
         "${start[@]}" --run "/pregen $radius" --run /timings 2>"$scratch/errors" ||
         fail "the $1 failed: $(<"$scratch/errors")"
@@ -102,6 +103,31 @@ bench_techniques() {
     echo "## Cave techniques"
     echo
     internal_benchmark cave_techniques
+}
+
+bench_light() {
+    echo "## Light updates under contention"
+    echo
+    internal_benchmark light_contention
+}
+
+# One server with `luau`, with and without the ruins in its folder of mods.
+bench_mods() {
+    local sides=(ruins plain)
+    patcher bootstrap --build --with luau >&2
+    for side in "${sides[@]}"; do
+        cp fork/target/release/world-server "$scratch/$side-server"
+    done
+    patcher bootstrap --build >&2
+    mkdir "$scratch/ruins-mods"
+    patcher mod pack ruins --output "$scratch/ruins-mods" >&2
+    echo "## The ruins"
+    echo
+    alternate run_pregen
+    compare "whole pregen, s" wall
+    compare "user CPU time, s" user
+    compare "cave pass, ms" "pass caves"
+    compare "peak memory, MiB" memory
 }
 
 run_saves() {

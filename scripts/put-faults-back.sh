@@ -15,7 +15,7 @@ missed=0
 
 # Unoptimised, because the engine is compiled once for each fault.
 cargo_test() {
-    (cd "$tree" && RUST_BACKTRACE=0 cargo test --locked --package world-engine --features loom \
+    (cd "$tree" && RUST_BACKTRACE=0 cargo test --locked --workspace --features world-engine/loom \
         --target-dir "$work/target" --config profile.dev.package.world-engine.opt-level=0 \
         --config profile.dev.package.world-engine.debug=false "$@") >"$log" 2>&1
 }
@@ -30,15 +30,15 @@ replace() {
 }
 
 # fault NAME TEST (FILE OLD NEW)...
-# TEST is in the layer's `tests` module, or is `loom::NAME`. Each FILE is under engine/src/.
+# TEST is in the layer's `tests` module, or is `loom::NAME` or `console::NAME`. Each FILE is under engine/src/.
 fault() {
-    local name=$layer/$1 test=$2 target=(--lib) path files=() file verdict
+    local name=$layer/$1 test=$2 target=(--lib --exclude 'world-mod-*' --exclude world-server) path files=() file verdict
     shift 2
     [[ $name == *"$pattern"* ]] || return 0
     path=stratum::${layer//-/_}::tests::$test
-    if [[ $test == loom::* ]]; then
-        target=(--test stratum_loom)
-        path=${test#loom::}
+    if [[ $test == *::* ]]; then
+        target=(--test "stratum_${test%%::*}")
+        path=${test#*::}
     fi
     while (($#)); do
         replace "$1" "$2" "$3"
@@ -50,10 +50,10 @@ fault() {
         verdict="DOES NOT BUILD"
     elif cargo_test "${target[@]}" -- --exact "$path" --nocapture; then
         verdict="STILL PASSES"
-    elif grep -q '^running 1 test' "$log" && grep -q 'panicked at' "$log"; then
+    elif grep -q '^running 1 test' "$log" && grep -qE 'panicked at|^test result: FAILED' "$log"; then
         verdict=fails
     else
-        verdict="CRASHES WITHOUT A PANIC"
+        verdict="CRASHES WITHOUT A VERDICT"
     fi
     printf '%-44s %s %s\n' "$name" "$test" "$verdict"
     if [[ $verdict == fails ]]; then
@@ -74,7 +74,7 @@ mkdir -p "$tree"
 tar -C fork --exclude=./target -cf - . | tar -C "$tree" -xmf -
 cp -R "$tree/engine/src" "$work/sound"
 
-if ! cargo_test --lib stratum:: || ! cargo_test --test stratum_loom; then
+if ! cargo_test --lib stratum:: || ! cargo_test --test 'stratum_*'; then
     tail -n 60 "$log" >&2
     fail "the tests must pass before any fault is put back"
 fi

@@ -42,3 +42,18 @@ jobs:
         with:
           name: patcher-${{ runner.os }}-${{ runner.arch }}
           path: patcher-*.tar.gz
+      - name: Build the server for players, which runs scripts
+        run: |
+          dist/bin/patcher bootstrap --build --with luau
+          mkdir -p server/mods
+          cp LICENSE server
+          cp "fork/target/release/world-server$([[ $RUNNER_OS == Windows ]] && echo .exe)" server
+          for mod in ores ruins; do
+            dist/bin/patcher mod pack "$mod" --output server/mods
+          done
+          server/world-server --mods server/mods --check
+          tar -czf "server-$RUNNER_OS-$RUNNER_ARCH.tar.gz" -C server .
+      - uses: actions/upload-artifact@v4
+        with:
+          name: server-${{ runner.os }}-${{ runner.arch }}
+          path: server-*.tar.gz
