@@ -1,7 +1,10 @@
 //! Worlds whose mods change, and mods that change others.
 
+mod common;
+
 use std::fs;
 
+use common::{generated, hash};
 use world_mod_api::{BlockSpec, Pos, Registry};
 use world_server::{Mod, TestWorld};
 
@@ -23,16 +26,6 @@ fn lamps(registry: &mut Registry, spec: BlockSpec) {
             .into_iter()
             .for_each(|y| column.set(Pos::new(0, y, 9), lamp))
     });
-}
-
-fn generated(mods: &[Mod], radius: u32) -> TestWorld {
-    let world = TestWorld::new(mods).unwrap();
-    world.run(&format!("/pregen {radius}")).unwrap();
-    world
-}
-
-fn hash(world: &TestWorld) -> String {
-    world.run("/hash").unwrap()
 }
 
 fn data_mod(name: &'static str, manifest: &str, data: &str) -> Mod {

@@ -1,7 +1,10 @@
 //! Mods with code: their blocks, passes, commands and events, and their panics.
 
+mod common;
+
 use std::sync::{Arc, Mutex};
 
+use common::{generated, hash};
 use world_mod_api::{Block, BlockSpec, Event, Pos, Registry};
 use world_server::{Mod, TestWorld};
 
@@ -24,16 +27,6 @@ fn scatter(registry: &mut Registry, name: &str, y: i32, glow: u8) {
         assert_eq!(world.get(found)?, block);
         Ok(format!("{} {} {}", found.x, found.y, found.z))
     });
-}
-
-fn generated(mods: &[Mod], radius: u32) -> TestWorld {
-    let world = TestWorld::new(mods).unwrap();
-    world.run(&format!("/pregen {radius}")).unwrap();
-    world
-}
-
-fn hash(world: &TestWorld) -> String {
-    world.run("/hash").unwrap()
 }
 
 #[test]

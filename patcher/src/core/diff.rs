@@ -47,6 +47,22 @@ pub fn changes(old: &[u8], new: &[u8]) -> Vec<Change> {
     }
 }
 
+/// The old and the new index of each line that `runs` leave alone.
+pub fn unchanged(
+    runs: impl IntoIterator<Item = Change>,
+    old_length: usize,
+) -> impl Iterator<Item = (usize, usize)> {
+    let end = Change {
+        old: old_length..old_length,
+        new: 0..0,
+    };
+    let mut from = (0, 0);
+    runs.into_iter().chain([end]).flat_map(move |run| {
+        let (old, new) = std::mem::replace(&mut from, (run.old.end, run.new.end));
+        (old..run.old.start).zip(new..)
+    })
+}
+
 /// [`changes`], for texts that are split into lines already.
 pub fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
     let runs = anchored(old, new);

@@ -90,6 +90,24 @@ pub fn push_lines(body: &mut Vec<u8>, lines: &[&[u8]]) {
     }
 }
 
+/// Where each line starts, and where the last one ends.
+pub fn starts_of(lines: &[&[u8]]) -> Vec<usize> {
+    let ends = lines.iter().scan(0, |end, line| {
+        *end += line.len();
+        Some(*end)
+    });
+    std::iter::once(0).chain(ends).collect()
+}
+
+/// A line with no white space but its end.
+pub fn squeezed(line: &[u8]) -> Vec<u8> {
+    line.iter()
+        .copied()
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .chain([b'\n'])
+        .collect()
+}
+
 /// Neither blank nor only punctuation.
 pub fn is_significant(line: &[u8]) -> bool {
     line.iter()

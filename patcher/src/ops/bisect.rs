@@ -3,7 +3,7 @@
 use std::io;
 use std::process::Stdio;
 
-use crate::core::diagnostic::{Code, Failure, Result, USAGE};
+use crate::core::diagnostic::{Code, Result, USAGE};
 use crate::core::stack::{LayerId, Selection};
 use crate::snapshot::woven::Woven;
 use crate::sys::build_copy::{self, BuildCopy, CopyContents};
@@ -40,11 +40,7 @@ pub fn bisect(workspace: Workspace, words: &[String]) -> Result<Bisected> {
     snapshot.check_lock()?;
     let (woven, fork) = (Woven::new(snapshot, feedback)?, ScratchFork::new(&setup)?);
     let (rules, shown) = (woven.rules(), &woven.snapshot.shown);
-    let problems = woven
-        .families
-        .iter()
-        .flat_map(|(_, family)| family.diagnostics(shown, rules));
-    Failure::unless_empty(problems.filter(|problem| problem.is_error()).collect())?;
+    woven.require_applied()?;
     drop(setup);
     drop(workspace);
 

@@ -102,14 +102,8 @@ impl<'a> Setup<'a> {
 
     fn write_tree(&self, parent: Snapshot, folder: &Path) -> Result<()> {
         let woven = Woven::new(parent, self.files.feedback)?;
-        let (shown, rules) = (&woven.snapshot.shown, woven.rules());
-        let problems: Vec<_> = woven
-            .families
-            .iter()
-            .flat_map(|(_, family)| family.diagnostics(shown, rules))
-            .collect();
-        Failure::unless_empty(errors_among(&problems))?;
-        let mut files: BTreeMap<_, _> = woven.patched(shown)?;
+        woven.require_applied()?;
+        let mut files: BTreeMap<_, _> = woven.patched(&woven.snapshot.shown)?;
         for (path, entry) in woven.unpatched() {
             files.insert(path.clone(), entry.unread()?);
         }

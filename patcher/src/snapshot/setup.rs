@@ -45,14 +45,7 @@ impl<'a> Setup<'a> {
 
     /// Where the build, the tests and the smoke run start.
     pub fn checks_folder(&self) -> PathBuf {
-        self.root().join(
-            self.settings
-                .checks
-                .dir
-                .as_ref()
-                .unwrap_or(&self.settings.tree)
-                .as_str(),
-        )
+        self.settings.checks_folder(self.root())
     }
 
     /// Leaves out what the settings ignore. `name` is the folder as diagnostics give it.

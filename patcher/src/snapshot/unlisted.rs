@@ -49,25 +49,16 @@ impl Setup<'_> {
                 && (path::is_file(&place.join(LAYER_FILE)) || has_patches())
         });
         let is_named = |folder: &Folder| {
-            let settings = self
-                .files
-                .read_document(SETTINGS_FILE)
-                .ok()
-                .flatten()
-                .unwrap_or_default();
+            let source = &settings.document.source;
             let is_in_name = |c: char| c.is_alphanumeric() || "-_".contains(c);
-            settings
-                .source
-                .match_indices(folder.as_str())
-                .any(|(at, name)| {
-                    let (before, after) =
-                        (&settings.source[..at], &settings.source[at + name.len()..]);
-                    before
-                        .rsplit('\n')
-                        .next()
-                        .is_some_and(|line| line.contains('#'))
-                        && !after.starts_with(is_in_name)
-                })
+            source.match_indices(folder.as_str()).any(|(at, name)| {
+                let (before, after) = (&source[..at], &source[at + name.len()..]);
+                before
+                    .rsplit('\n')
+                    .next()
+                    .is_some_and(|line| line.contains('#'))
+                    && !after.starts_with(is_in_name)
+            })
         };
         let warnings = unlisted
             .filter(|(_, folder)| !is_named(folder))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use crate::core::diagnostic::{Result, collect_all};
+use crate::core::diagnostic::{Failure, Result, collect_all};
 use crate::core::family::{Family, OnMiss, Sources};
 use crate::core::file::File;
 use crate::core::path::TreePath;
@@ -44,6 +44,15 @@ impl Woven {
 
     pub fn rules(&self) -> &Rules {
         &self.snapshot.rules
+    }
+
+    /// Fails unless the layers that the snapshot shows apply.
+    pub fn require_applied(&self) -> Result<()> {
+        let problems = self
+            .families
+            .iter()
+            .flat_map(|(_, family)| family.diagnostics(&self.snapshot.shown, self.rules()));
+        Failure::unless_empty(problems.filter(|problem| problem.is_error()).collect())
     }
 
     /// The fork's own layers, without mods.

@@ -21,6 +21,27 @@ pub fn numbered(count: usize) -> String {
         .collect()
 }
 
+/// The language and the text of each fenced block of a manual page.
+pub fn fenced_blocks(page: &str) -> Vec<(&str, &str)> {
+    page.split("```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap())
+        .collect()
+}
+
+/// The `sh` blocks as one script, and the others.
+pub fn script_and_shown(page: &str) -> (String, Vec<&str>) {
+    let (mut script, mut shown) = (String::new(), Vec::new());
+    for (language, text) in fenced_blocks(page) {
+        match language {
+            "sh" => script += text,
+            _ => shown.push(text),
+        }
+    }
+    (script, shown)
+}
+
 pub fn crlf(text: &str) -> String {
     text.replace('\n', "\r\n")
 }

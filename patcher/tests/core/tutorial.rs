@@ -2,7 +2,7 @@
 
 #![cfg(unix)]
 
-use crate::common::{Fixture, output_of};
+use crate::common::{Fixture, output_of, script_and_shown};
 
 #[test]
 fn the_tutorial_does_what_it_says() {
@@ -12,21 +12,11 @@ fn the_tutorial_does_what_it_says() {
     else {
         return;
     };
-    let blocks: Vec<_> = page
-        .split("```")
-        .skip(1)
-        .step_by(2)
-        .filter_map(|block| block.split_once('\n'))
-        .collect();
-    let script: String = blocks
-        .iter()
-        .filter(|(language, _)| *language == "sh")
-        .map(|(_, code)| *code)
-        .collect();
+    let (script, blocks) = script_and_shown(&page);
     let folder = Fixture::empty();
     let output = output_of(folder.tool("sh").args(["-ec", &script]));
     assert_eq!(output.status, 0, "{}", output.stderr);
-    for (_, shown) in blocks.iter().filter(|(language, _)| *language != "sh") {
+    for shown in blocks {
         assert!(
             output.stdout.contains(shown),
             "{shown}\nis not in\n{}",

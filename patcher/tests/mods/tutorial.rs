@@ -5,16 +5,7 @@
 
 use std::path::Path;
 
-use crate::common::{Fixture, copy_folder, output_of};
-
-/// The language and the text of each fenced block.
-fn blocks(page: &str) -> Vec<(&str, &str)> {
-    page.split("```")
-        .skip(1)
-        .step_by(2)
-        .map(|block| block.split_once('\n').unwrap())
-        .collect()
-}
+use crate::common::{Fixture, copy_folder, fenced_blocks, output_of};
 
 #[test]
 #[ignore = "builds the engine"]
@@ -33,7 +24,7 @@ fn the_tutorial_does_what_it_says() {
 
     let page = std::fs::read_to_string(repository.join("docs/mod-tutorial.md")).unwrap();
     let mut printed = String::new();
-    for (language, text) in blocks(&page) {
+    for (language, text) in fenced_blocks(&page) {
         match language {
             "sh" => {
                 let mut shell = fork.tool("bash");

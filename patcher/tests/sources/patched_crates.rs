@@ -2,7 +2,7 @@
 
 #![cfg(unix)]
 
-use crate::common::{Fixture, output_of};
+use crate::common::{Fixture, output_of, script_and_shown};
 
 #[test]
 fn the_page_does_what_it_says() {
@@ -45,17 +45,7 @@ fn the_page_does_what_it_says() {
         "fn main() { println!(\"gravity is {}\", engine::gravity()); }\n",
     );
 
-    let blocks: Vec<_> = page
-        .split("```")
-        .skip(1)
-        .step_by(2)
-        .filter_map(|block| block.split_once('\n'))
-        .collect();
-    let script: String = blocks
-        .iter()
-        .filter(|(language, _)| *language == "sh")
-        .map(|(_, code)| *code)
-        .collect();
+    let (script, blocks) = script_and_shown(&page);
     let output = output_of(
         game.tool("sh")
             .args(["-ec", &script])
@@ -63,7 +53,7 @@ fn the_page_does_what_it_says() {
     );
     assert_eq!(output.status, 0, "{}", output.stderr);
     let seen = [output.stdout, output.stderr, game.text("Cargo.toml")].concat();
-    for (_, shown) in blocks.iter().filter(|(language, _)| *language != "sh") {
+    for shown in blocks {
         assert!(seen.contains(shown), "{shown}\nis not in\n{seen}");
     }
 

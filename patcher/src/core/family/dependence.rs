@@ -39,7 +39,7 @@ pub struct Fitting<T> {
 impl Family {
     pub fn dependences(&self, stack: &Stack) -> Vec<Dependence> {
         let all = self.weaves.iter().enumerate().flat_map(|(index, weave)| {
-            pairs(weave, stack)
+            needs(weave, stack)
                 .into_iter()
                 .map(move |(upper, lower, line)| Dependence {
                     upper,
@@ -181,39 +181,49 @@ impl Family {
     }
 }
 
-/// Each is a layer, one whose work on this file it needs, and the line.
-fn pairs(weave: &Weave, stack: &Stack) -> Vec<(LayerId, LayerId, Option<usize>)> {
-    let mut pairs = Vec::new();
+/// A layer, one whose work on a file it needs, and the line.
+pub type Need = (LayerId, LayerId, Option<usize>);
+
+/// Each layer needs the one that added the file, and the one that wrote a line which it removes.
+pub fn needs_of_writers(weave: &Weave) -> Vec<Need> {
+    let mut needs = Vec::new();
     if let Some(creator) = weave.creator {
-        pairs.extend(
+        needs.extend(
             weave
                 .layers()
                 .into_iter()
                 .map(|layer| (layer, creator, None)),
         );
     }
-    let Some(text) = weave.text() else {
-        return pairs;
-    };
-    for (index, line) in text.lines.iter().enumerate() {
-        pairs.extend(
+    for (index, line) in weave
+        .text()
+        .into_iter()
+        .flat_map(|text| &text.lines)
+        .enumerate()
+    {
+        needs.extend(
             line.removed_by
                 .iter()
                 .filter_map(|&remover| Some((remover, line.added_by?, Some(index)))),
         );
     }
-    pairs.extend(
-        enclosed(text, stack)
-            .into_iter()
-            .filter_map(|Enclosed { lines, between }| {
+    needs
+}
+
+fn needs(weave: &Weave, stack: &Stack) -> Vec<Need> {
+    let mut needs = needs_of_writers(weave);
+    if let Some(text) = weave.text() {
+        needs.extend(enclosed(text, stack).into_iter().filter_map(
+            |Enclosed { lines, between }| {
                 Some((
                     text.lines[lines.start].added_by?,
                     text.lines[between[0]].added_by?,
                     Some(lines.start),
                 ))
-            }),
-    );
-    pairs
+            },
+        ));
+    }
+    needs
 }
 
 pub fn enclosed(text: &Lines, stack: &Stack) -> Vec<Enclosed> {

@@ -2,7 +2,7 @@
 
 use crate::core::code::{CommentStart, Language, SpanKind, Spans, Syntax, indentation};
 use crate::core::edit::{self, Edit};
-use crate::core::text::{self, push_lines};
+use crate::core::text::{self, push_lines, starts_of};
 
 /// A comment of one line that holds `text`, if this syntax can hold it.
 pub fn comment(syntax: &Syntax, text: &str) -> Option<String> {
@@ -83,15 +83,6 @@ pub fn comment_lines(
         .enumerate()
         .filter(|(above, (gap, line))| is_comment(above + gap, line));
     proven.map(|(_, wanted)| wanted).collect()
-}
-
-/// Where each line starts, and where the last one ends.
-fn starts_of(lines: &[&[u8]]) -> Vec<usize> {
-    let ends = lines.iter().scan(0, |end, line| {
-        *end += line.len();
-        Some(*end)
-    });
-    std::iter::once(0).chain(ends).collect()
 }
 
 fn has(line: &[u8], part: &str) -> bool {

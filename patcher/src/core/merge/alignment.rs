@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::Region;
 use crate::core::code::{BlockId, Declaration, Source, Syntax, Token, TokenKind, spelled};
 use crate::core::diff::{self, Change};
+use crate::core::text::squeezed;
 
 /// The three texts of a merge, read as code.
 pub struct Versions<'a> {
@@ -141,16 +142,8 @@ impl<'a> Version<'a> {
                 .map(|inner| inner.shifted(run.old.start, run.new.start))
         });
         let (mut kept, mut origins) = (vec![None; base.len()], vec![None; source.lines.len()]);
-        let end = Change {
-            old: base.len()..base.len(),
-            new: origins.len()..origins.len(),
-        };
-        let mut from = (0, 0);
-        for run in runs.chain([end]) {
-            for (old, new) in (from.0..run.old.start).zip(from.1..) {
-                (kept[old], origins[new]) = (Some(new), Some(old));
-            }
-            from = (run.old.end, run.new.end);
+        for (old, new) in diff::unchanged(runs, base.len()) {
+            (kept[old], origins[new]) = (Some(new), Some(old));
         }
         Self {
             source,
@@ -365,13 +358,4 @@ impl<'a> Version<'a> {
         };
         best.filter(is_clearly_best).or(by_content.filter(is_new))
     }
-}
-
-/// A line without its white space.
-fn squeezed(line: &[u8]) -> Vec<u8> {
-    line.iter()
-        .copied()
-        .filter(|byte| !byte.is_ascii_whitespace())
-        .chain([b'\n'])
-        .collect()
 }

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::core::code::{Inside, Source, Syntax, indentation, spelled};
 use crate::core::diff::{self, Change};
-use crate::core::text;
+use crate::core::text::{self, squeezed};
 
 /// Fewer lines may well be meant.
 const MANY: usize = 20;
@@ -29,16 +29,10 @@ impl Respacing<'_> {
                 .flat_map(|run| &self.old[run.old.clone()])
         };
         replaced().nth(MANY - 1)?;
-        let squeezed = |line: &&[u8]| {
-            line.iter()
-                .filter(|byte| !byte.is_ascii_whitespace())
-                .copied()
-                .collect::<Vec<_>>()
-        };
         let added: HashSet<_> = runs
             .iter()
             .flat_map(|run| &self.new[run.new.clone()])
-            .map(squeezed)
+            .map(|line| squeezed(line))
             .collect();
         replaced()
             .filter(|line| added.contains(&squeezed(line)))
@@ -112,15 +106,9 @@ impl Respacing<'_> {
         let [old_keys, new_keys] = keys
             .each_ref()
             .map(|keys| keys.iter().map(Vec::as_slice).collect::<Vec<_>>());
-        let end = Change {
-            old: was.len()..was.len(),
-            new: is.len()..is.len(),
-        };
-        let (mut pairs, mut from) = (Vec::new(), (0, 0));
-        for run in diff::between(&old_keys, &new_keys).into_iter().chain([end]) {
-            pairs.extend((was.start + from.0..was.start + run.old.start).zip(is.start + from.1..));
-            from = (run.old.end, run.new.end);
-        }
+        let mut pairs: Vec<_> = diff::unchanged(diff::between(&old_keys, &new_keys), was.len())
+            .map(|(old, new)| (was.start + old, is.start + new))
+            .collect();
         pairs.retain(|&(was, is)| depth(old, was) == depth(new, is));
         if !pairs
             .iter()

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::diagnostic::{Diagnostic, Result, USAGE};
 use super::excuses::{Cause, Excuses, Version};
-use super::family::dependence::{Dependence, Enclosed, Fitting, enclosed};
+use super::family::dependence::{Dependence, Enclosed, Fitting, enclosed, needs_of_writers};
 use super::family::{Family, Sources};
 use super::path::TreePath;
 use super::place::{self, Place};
@@ -225,10 +225,7 @@ impl Take<'_> {
 
     /// The dependences of `old` that `new` does not meet. The two differ only in their labels.
     fn newly_broken(&self, old: &Weave, new: &Weave, weave: usize) -> Vec<Dependence> {
-        let (stack, mut needs) = (&self.rules.stack, Vec::new());
-        if let Some(creator) = new.creator {
-            needs.extend(new.layers().into_iter().map(|layer| (layer, creator, None)));
-        }
+        let (stack, mut needs) = (&self.rules.stack, needs_of_writers(new));
         if let Some((was, deleter)) = old.deleter(&stack.all()).zip(new.deleter(&stack.all())) {
             let was_below = |layer: &LayerId| *layer == self.into || stack.sees(was, *layer);
             needs.extend(
@@ -239,13 +236,6 @@ impl Take<'_> {
             );
         }
         if let Some((was, text)) = old.text().zip(new.text()) {
-            for (index, line) in text.lines.iter().enumerate() {
-                needs.extend(
-                    line.removed_by
-                        .iter()
-                        .filter_map(|&remover| Some((remover, line.added_by?, Some(index)))),
-                );
-            }
             for Enclosed { lines, between } in enclosed(was, stack) {
                 // One neighbour is enough to say where it belongs.
                 let lower = between

@@ -7,6 +7,7 @@ use crate::core::code::{Source, SpanKind, Spans, Syntax};
 use crate::core::diff::Change;
 use crate::core::patch::Sign;
 use crate::core::path::TreePath;
+use crate::core::text;
 
 pub const CONTEXT: usize = 3;
 /// How many more lines a page holds on each side of a hunk, where it may not hold the whole file.
@@ -28,13 +29,10 @@ struct Reading<'a> {
 
 impl<'a> Quoted<'a> {
     pub fn new(path: &TreePath, body: &'a [u8], is_for_page: bool) -> Self {
-        let lines = crate::core::text::lines(body);
+        let lines = text::lines(body);
         let syntax = is_for_page.then(|| Syntax::of(path, body)).flatten();
         let reading = syntax.map(|syntax| Reading {
-            starts: lines
-                .iter()
-                .scan(0, |at, line| Some(std::mem::replace(at, *at + line.len())))
-                .collect(),
+            starts: text::starts_of(&lines),
             spans: Spans::of(syntax, body),
             source: Source::read(syntax, body),
         });

@@ -127,13 +127,7 @@ impl<'a> Builds<'a> {
         let checks = &self.fork.settings.checks;
         let manifest = |path: &TreePath| path.file_name() == "Cargo.toml";
         let snapshot = &self.woven.snapshot;
-        let folder = self.fork.root.join(
-            checks
-                .dir
-                .as_ref()
-                .unwrap_or(&self.fork.settings.tree)
-                .as_str(),
-        );
+        let folder = self.fork.settings.checks_folder(&self.fork.root);
         checks.smoke.is_some()
             || checks.build(&folder).or(checks.test(&folder)).is_some()
             || snapshot
@@ -156,13 +150,7 @@ impl<'a> Builds<'a> {
             .fork
             .fill(scratch, beside, self.woven, &stage.shown, products)?;
         let checks = &self.fork.settings.checks;
-        let folder = scratch.root.join(
-            checks
-                .dir
-                .as_ref()
-                .unwrap_or(&self.fork.settings.tree)
-                .as_str(),
-        );
+        let folder = self.fork.settings.checks_folder(&scratch.root);
         let step = |words| Step {
             folder: folder.clone(),
             words,

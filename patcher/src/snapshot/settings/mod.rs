@@ -4,7 +4,7 @@ pub mod checks;
 pub mod mods;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -107,6 +107,11 @@ impl Settings {
         ];
         keys.into_iter()
             .filter_map(|(key, name)| Some((key, name.as_deref()?)))
+    }
+
+    /// For the fork at `root`, which may be a scratch copy.
+    pub fn checks_folder(&self, root: &Path) -> PathBuf {
+        root.join(self.checks.dir.as_ref().unwrap_or(&self.tree).as_str())
     }
 
     pub fn has_layer(&self, name: &str) -> bool {

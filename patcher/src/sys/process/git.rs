@@ -40,6 +40,20 @@ fn ask<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Optio
     })?
 }
 
+/// What a command with `-z` lists.
+fn names<'a, C: FromIterator<String>>(
+    folder: &Path,
+    arguments: impl IntoIterator<Item = &'a str>,
+) -> C {
+    let listed = ask(folder, arguments)
+        .map(|output| output.stdout)
+        .unwrap_or_default();
+    String::from_utf8_lossy(&listed)
+        .split_terminator('\0')
+        .map(str::to_owned)
+        .collect()
+}
+
 /// The files at or below `places` that `git add` would pass over, by their paths from `folder`.
 pub fn ignored_files<'a>(
     folder: &Path,
@@ -54,24 +68,12 @@ pub fn ignored_files<'a>(
         "--exclude-standard",
         "--",
     ];
-    let names = ask(folder, listing.into_iter().chain(places))
-        .map(|output| output.stdout)
-        .unwrap_or_default();
-    String::from_utf8_lossy(&names)
-        .split_terminator('\0')
-        .map(str::to_owned)
-        .collect()
+    names(folder, listing.into_iter().chain(places))
 }
 
 /// The files of the whole repository that are committed or staged, by their paths from `folder`.
 pub fn tracked_files(folder: &Path) -> Vec<String> {
-    let names = ask(folder, ["ls-files", "-z", "--", ":/"])
-        .map(|output| output.stdout)
-        .unwrap_or_default();
-    String::from_utf8_lossy(&names)
-        .split_terminator('\0')
-        .map(str::to_owned)
-        .collect()
+    names(folder, ["ls-files", "-z", "--", ":/"])
 }
 
 /// Whether `git add` would take in the folder `name`.

@@ -145,15 +145,10 @@ impl Reader<'_> {
             let opened = self.outline.open(parent, code, start..index, line);
             if closer == b'}' {
                 let is_member = self.holds_statements();
-                let around = match parent {
-                    _ if !is_member => Some(Kind::Function),
-                    Some(parent) => Some(
-                        self.outline.blocks[parent]
-                            .declaration
-                            .as_ref()
-                            .map_or(Kind::Function, |around| around.kind),
-                    ),
-                    None => None,
+                let around = if is_member {
+                    parent.map(|parent| self.outline.kind_as_parent(parent))
+                } else {
+                    Some(Kind::Function)
                 };
                 // An anonymous class may be an argument.
                 let new = (start..index)

@@ -1,7 +1,7 @@
 //! The outline by indentation: each statement is a block, which holds the deeper lines below it.
 
 use super::{BlockId, Gap, Outline, Statement};
-use crate::core::code::declaration::{Declaration, Kind};
+use crate::core::code::declaration::Declaration;
 use crate::core::code::syntax::{Language, Nesting, Syntax};
 use crate::core::code::tokens::{Inside, Tokens};
 
@@ -91,12 +91,7 @@ impl Outline {
             if syntax.nesting == Nesting::Elements || block.lines.end == block.opening + 1 {
                 continue;
             }
-            let around = block.parent.map(|parent| {
-                self.blocks[parent]
-                    .declaration
-                    .as_ref()
-                    .map_or(Kind::Function, |around| around.kind)
-            });
+            let around = block.parent.map(|parent| self.kind_as_parent(parent));
             self.blocks[index].declaration =
                 Declaration::of_block(&tokens.code[block.head.clone()], syntax, around);
         }

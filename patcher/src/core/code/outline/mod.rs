@@ -81,6 +81,14 @@ impl Outline {
         self.blocks.len() - 1
     }
 
+    /// What `block` is to the blocks in it. One that declares nothing holds code, as a function does.
+    fn kind_as_parent(&self, block: BlockId) -> Kind {
+        self.blocks[block]
+            .declaration
+            .as_ref()
+            .map_or(Kind::Function, |declaration| declaration.kind)
+    }
+
     fn finished(mut self, tokens: &Tokens, last: Gap) -> Self {
         self.fill_gaps(tokens.line_count(), last);
         self.statements
