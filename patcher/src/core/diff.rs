@@ -5,9 +5,8 @@ use std::ops::Range;
 use foldhash::{HashMap, HashMapExt};
 use similar::{Algorithm, DiffOp, DiffTag, TextDiff};
 
-use super::text::{
-    is_significant, {self},
-};
+use super::code::indentation;
+use super::text::{self, is_significant};
 
 /// A run of removed and added lines, as line indexes into each side.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,7 +62,7 @@ pub fn unchanged(
     })
 }
 
-/// [`changes`], for texts that are split into lines already.
+/// [`changes`], for texts that are split already. The slices need not be lines: they may hold any bytes.
 pub fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
     let runs = anchored(old, new);
     let size = |run: &Change| run.old.len() + run.new.len();
@@ -242,28 +241,42 @@ fn only_run(old: &[&[u8]], new: &[&[u8]]) -> Option<Change> {
     })
 }
 
+/// Git's histogram diff, with its indent heuristic.
 fn searched(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
-    let (old_text, new_text) = (old.concat(), new.concat());
-    // Only `diff_lines` has the indent heuristic, but it would end a line at a lone CR.
-    if has_lone_cr(&old_text) || has_lone_cr(&new_text) {
-        return runs(&similar::capture_diff_slices(
-            Algorithm::Histogram,
-            old,
-            new,
-        ));
-    }
+    let [old, new] = stand_ins([old, new]);
     let mut config = TextDiff::configure();
     runs(
         config
             .algorithm(Algorithm::Histogram)
             .indent_heuristic(true)
-            .diff_lines(&old_text[..], &new_text[..])
+            .diff_lines(&old[..], &new[..])
             .ops(),
     )
 }
 
-fn has_lone_cr(text: &[u8]) -> bool {
-    memchr::memchr_iter(b'\r', text).any(|at| text.get(at + 1) != Some(&b'\n'))
+/// For each side, a text that has exactly one line for each slice.
+///
+/// `similar` applies the indent heuristic only to a text that it splits into lines itself, at every LF and CR.
+/// A slice may hold those anywhere, so `similar` never gets the slices. A stand-in has only what the
+/// diff needs: the slice's indentation, a number that equal slices share, and an `x` unless the slice
+/// is blank. The number is written in white space that has no width, so that a blank line stays blank.
+fn stand_ins(sides: [&[&[u8]]; 2]) -> [Vec<u8>; 2] {
+    const BINARY_DIGITS: [u8; 2] = *b"\x0b\x0c";
+    let mut numbers = HashMap::with_capacity(sides[0].len());
+    sides.map(|slices| {
+        let mut text = Vec::new();
+        for &slice in slices {
+            let next = numbers.len() + 1;
+            let number = *numbers.entry(slice).or_insert(next);
+            text.extend_from_slice(indentation(slice));
+            text.extend((0..=number.ilog2()).map(|bit| BINARY_DIGITS[number >> bit & 1]));
+            if !slice.trim_ascii().is_empty() {
+                text.push(b'x');
+            }
+            text.push(b'\n');
+        }
+        text
+    })
 }
 
 fn runs(ops: &[DiffOp]) -> Vec<Change> {
@@ -335,6 +348,25 @@ mod tests {
                 lines.splice(old, new_lines[new].iter().copied());
             }
             assert_eq!(lines, new_lines, "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn a_slice_is_one_item_whatever_line_breaks_it_holds() {
+        let items: [&[u8]; 9] = [
+            b"a\n", b"a", b"a\na\n", b"a\rb\n", b"", b"\n", b"\n\n", b" \n", b"\x0b",
+        ];
+        for seed in 0..500 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let [old, new] = [(); 2].map(|()| {
+                let picks = (0..random.usize(..12)).map(|_| items[random.usize(..items.len())]);
+                picks.collect::<Vec<_>>()
+            });
+            let mut patched = old.clone();
+            for run in between(&old, &new).into_iter().rev() {
+                patched.splice(run.old, new[run.new].iter().copied());
+            }
+            assert_eq!(patched, new, "seed {seed}");
         }
     }
 
