@@ -70,7 +70,8 @@ pub fn patch(data: &[u8]) {
     }
 }
 
-/// A byte that picks the language, a file, then its edited version. Any edit can be checked, marked and extracted.
+/// A byte that picks the language and the options, a file, then its edited version.
+/// Any edit can be checked, marked, freed of its formatting and extracted.
 pub fn markers(data: &[u8]) {
     const NAMES: [&str; 12] = [
         "a.rs",
@@ -104,6 +105,8 @@ pub fn markers(data: &[u8]) {
     let choices = Choices {
         shown: rules.stack.all(),
         fallback: Some(layer),
+        drop_whitespace: language & 64 != 0,
+        warns_of_respacing: true,
         ..Choices::default()
     };
     let add_markers = (language >= 128).then_some("why");

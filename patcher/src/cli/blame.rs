@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::ui::Ui;
+use crate::core::crash;
 use crate::core::diagnostic::{Result, USAGE};
 use crate::ops::blame::{Author, blame};
 
@@ -26,7 +27,7 @@ impl Args {
         let path = setup
             .path_in_tree(&ui.folder, &self.file)?
             .ok_or_else(whole)?;
-        let lines = blame(&setup, &path)?;
+        let lines = crash::working_on(|| self.file.display().to_string(), || blame(&setup, &path))?;
         fn label(author: &Author) -> &str {
             match author {
                 Author::Baseline => "",

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use super::ui::Ui;
+use crate::core::crash;
 use crate::core::diagnostic::Result;
 use crate::ops::merge_driver;
 use crate::ops::merge_driver::Handover;
@@ -39,7 +40,11 @@ impl Args {
             versions: [base, ours, theirs].map(|version| ui.path(version)),
             path: ui.path(path),
         };
-        let merged_as = merge_driver::run(&files, &path.to_string_lossy(), &ui.feedback)?;
+        let name = path.to_string_lossy();
+        let merged_as = crash::working_on(
+            || name.to_string(),
+            || merge_driver::run(&files, &name, &ui.feedback),
+        )?;
         ui.field("merged_as", merged_as);
         Ok(())
     }

@@ -39,6 +39,7 @@ mod verify;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Once;
 
 use clap::Parser;
 
@@ -55,6 +56,7 @@ use self::light as merge_driver;
 #[cfg(not(feature = "full"))]
 use self::light as review;
 use self::ui::Ui;
+use crate::core::crash;
 use crate::core::diagnostic::{Result, USAGE};
 use crate::core::location::without_credentials;
 
@@ -146,7 +148,8 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
                 cli.json,
                 command_line(&arguments),
             );
-            let outcome = cli.command.run(&ui);
+            keep_caught_panics_quiet();
+            let outcome = crash::catch(|| cli.command.run(&ui));
             ui.finish(outcome)
         }
         Err(error)
@@ -172,6 +175,21 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
             }
         }
     }
+}
+
+/// A panic that becomes a diagnostic is not printed as well, unless `RUST_BACKTRACE` asks for that.
+/// Any other panic goes to the hook of the program that calls us.
+fn keep_caught_panics_quiet() {
+    static INSTALLED: Once = Once::new();
+    INSTALLED.call_once(|| {
+        let wants_backtrace = std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0");
+        let previous = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |info| {
+            if !crash::take_note(info) || wants_backtrace {
+                previous(info);
+            }
+        }));
+    });
 }
 
 /// Without the program, the options that every command takes, and any password in an address.

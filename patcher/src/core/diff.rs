@@ -16,6 +16,14 @@ pub struct Change {
 }
 
 impl Change {
+    /// The run that replaces one old line with one new line.
+    pub fn one_for_one((old, new): (usize, usize)) -> Self {
+        Self {
+            old: old..old + 1,
+            new: new..new + 1,
+        }
+    }
+
     /// The same run, in texts that have so many more lines above it.
     pub fn shifted(self, old: usize, new: usize) -> Self {
         Self {
@@ -206,7 +214,7 @@ fn anchors(old: &[&[u8]], new: &[&[u8]]) -> Vec<(usize, usize)> {
 }
 
 /// The longest selection of `pairs` in which the second numbers rise.
-fn longest_rising(pairs: Vec<(usize, usize)>) -> Vec<(usize, usize)> {
+pub fn longest_rising(pairs: Vec<(usize, usize)>) -> Vec<(usize, usize)> {
     if pairs.is_sorted_by_key(|pair| pair.1) {
         return pairs;
     }
@@ -299,6 +307,30 @@ fn runs(ops: &[DiffOp]) -> Vec<Change> {
         }
     }
     changes
+}
+
+/// Cuts two diffs of the same texts at the lines that both keep, and keep as the same new line.
+/// Gives the runs that each has in each stretch. Either can stand in for the other there.
+pub fn side_by_side<'c>(one: &'c [Change], other: &'c [Change]) -> Vec<[&'c [Change]; 2]> {
+    let (sides, mut stretches) = ([one, other], Vec::new());
+    let (mut first, mut next) = ([0; 2], [0; 2]);
+    let (mut growth, mut old_end) = ([0; 2], 0);
+    loop {
+        let upcoming = (0..2).filter_map(|side| Some((side, sides[side].get(next[side])?)));
+        let upcoming = upcoming.min_by_key(|(_, run)| run.old.start);
+        let agree =
+            upcoming.is_none_or(|(_, run)| growth[0] == growth[1] && run.old.start > old_end);
+        if agree && first != next {
+            stretches.push([0, 1].map(|side| &sides[side][first[side]..next[side]]));
+            first = next;
+        }
+        let Some((side, run)) = upcoming else {
+            return stretches;
+        };
+        growth[side] += run.new.len() as isize - run.old.len() as isize;
+        old_end = old_end.max(run.old.end);
+        next[side] += 1;
+    }
 }
 
 /// Groups the runs that have only blank or punctuation-only lines between them: a reader sees one change.

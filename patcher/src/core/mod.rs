@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod code;
+pub mod crash;
 pub mod diagnostic;
 pub mod diff;
 pub mod document;
@@ -33,6 +34,7 @@ pub mod restack;
 pub mod rewrite;
 pub mod route;
 pub mod rules;
+pub mod same_code;
 pub mod stack;
 pub mod take;
 pub mod text;

@@ -128,7 +128,7 @@ impl<'a> Restack<'a> {
             .iter()
             .filter(|(was, is)| old.stack[**was].name != new.stack[**is].name)
         {
-            family.rename_in_markers(&old.stack[was].name, &new.stack[is].name, new);
+            family.rename_in_markers(&old.stack[was].name, &new.stack[is].name, new)?;
         }
 
         // Where two layers become one, the file of the one that stays is the one that is rewritten.

@@ -149,7 +149,8 @@ fn within_places(
             .map(text_of)
             .unwrap_or_default(),
     );
-    let body = place::take_back(&wanted.body, &now.body, ranges);
+    let body = place::take_back(&wanted.body, &now.body, &ranges)
+        .map_err(|change| change.refusal(&rules.tree_file(path)))?;
     if body == now.body {
         return Ok(Some(entry.clone()));
     }

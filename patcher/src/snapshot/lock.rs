@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Snapshot;
@@ -366,12 +365,7 @@ impl Snapshot {
                 },
             ))
         };
-        let families = collect_all(
-            self.patched_groups()
-                .par_iter()
-                .map(family)
-                .collect::<Vec<_>>(),
-        )?;
+        let families = collect_all(self.each_family(&self.patched_groups(), family))?;
         let (diagnostics, found): (Vec<_>, Vec<_>) = families.into_iter().unzip();
         feedback.sift(diagnostics.concat())?;
         let mut excuses = Excuses::default();

@@ -28,12 +28,14 @@ use rayon::prelude::*;
 use self::lock::Lock;
 use self::origins::Resemblances;
 use self::settings::Settings;
+use crate::core::crash;
 use crate::core::diagnostic::{Diagnostic, Result, collect_all};
 use crate::core::family::{Family, Group, OnMiss, Sources, target_of};
 use crate::core::file::{Digest, FileMap};
 use crate::core::path::{TreePath, folders_of};
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, LayerSet, Selection};
+use crate::sys::fault;
 use crate::sys::fetched::Fetched;
 use crate::sys::scan::{Entry, Listing};
 
@@ -111,6 +113,30 @@ impl Snapshot {
     /// The families that any layer touches.
     pub fn patched_groups(&self) -> Vec<Group> {
         self.groups(self.layer_files.keys(), &[])
+    }
+
+    /// Runs `work` for each of `groups`, in parallel. A panic in it is reported with the family's file.
+    pub fn each_family<T: Send>(
+        &self,
+        groups: &[Group],
+        work: impl Fn(&Group) -> T + Sync,
+    ) -> Vec<T> {
+        let run = |group: &Group| {
+            let path = group.first().expect("a group has a path");
+            self.working_on(path, || work(group))
+        };
+        groups.par_iter().map(run).collect()
+    }
+
+    /// Runs `work`. A panic in it is reported with the tree's file at `path`.
+    pub fn working_on<T>(&self, path: &TreePath, work: impl FnOnce() -> T) -> T {
+        crash::working_on(
+            || self.rules.tree_file(path),
+            || {
+                fault::before_work_on(path.as_str());
+                work()
+            },
+        )
     }
 
     pub fn sources(&self, group: &Group) -> Result<Sources> {
@@ -202,12 +228,7 @@ impl Snapshot {
                 family.diagnostics(view, &self.rules),
             ))
         };
-        let families = collect_all(
-            self.groups(paths, &[])
-                .par_iter()
-                .map(family)
-                .collect::<Vec<_>>(),
-        )?;
+        let families = collect_all(self.each_family(&self.groups(paths, &[]), family))?;
         let (files, diagnostics): (Vec<_>, Vec<_>) = families.into_iter().unzip();
         Ok((
             files.into_iter().flatten().collect(),

@@ -83,7 +83,7 @@ impl Snapshot {
         })
     }
 
-    /// For each of `files`, the baseline file that holds half its lines, if one does and is not public.
+    /// For each of `files`, the baseline file that holds half of its lines below its header, if one does and is not public.
     pub fn find_resemblances(&self, files: &FileList) -> Result<Vec<Option<TreePath>>> {
         let known = || {
             self.resemblances
@@ -106,7 +106,11 @@ impl Snapshot {
     }
 
     fn search_baseline(&self, files: &FileList) -> Result<Vec<Option<TreePath>>> {
-        let bodies = likeness::bodies(files, &self.rules.text);
+        let own_lines = |(path, file): &(&TreePath, File)| {
+            let text = file.text(self.rules.text.rule(path)).unwrap_or_default();
+            self.working_on(path, || likeness::without_header(path, &text.body))
+        };
+        let bodies: Vec<_> = files.par_iter().map(own_lines).collect();
         let likeness = Likeness::new(
             files
                 .iter()

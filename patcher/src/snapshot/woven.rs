@@ -25,12 +25,13 @@ impl Woven {
     pub fn new(snapshot: Snapshot, feedback: &Feedback) -> Result<Self> {
         let (groups, all) = (snapshot.patched_groups(), snapshot.rules.stack.all());
         let progress = feedback.progress("Applying", groups.len());
-        let families = groups.par_iter().inspect(|_| progress.inc(1)).map(|group| {
+        let families = snapshot.each_family(&groups, |group| {
+            progress.inc(1);
             let sources = snapshot.sources(group)?;
             let family = Family::weave(&sources, &all, &snapshot.rules, OnMiss::Skip);
             Ok((sources, family))
         });
-        let families = collect_all(families.collect::<Vec<_>>())?;
+        let families = collect_all(families)?;
         let paths = groups
             .into_iter()
             .zip(0..)

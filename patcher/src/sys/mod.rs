@@ -6,6 +6,7 @@
 pub mod archive;
 pub mod build_copy;
 pub mod checksummed;
+pub mod fault;
 pub mod feedback;
 pub mod fetched;
 #[cfg(feature = "full")]

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::state::{Record, State};
-use super::{Store, write};
+use super::{Store, fault};
 use crate::core::diagnostic::{IoContext, Result};
 use crate::core::file::Digest;
 
@@ -57,7 +57,7 @@ fn read_at(file: &fs::File, span: PackSpan) -> io::Result<Vec<u8>> {
 }
 
 fn write_at(file: &fs::File, bytes: &[u8], start: u64) -> io::Result<()> {
-    write::checkpoint()?;
+    fault::checkpoint()?;
     cfg_select! {
         unix => { std::os::unix::fs::FileExt::write_all_at(file, bytes, start) }
         _ => {

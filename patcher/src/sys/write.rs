@@ -6,35 +6,10 @@ use std::io::{
 };
 use std::path::Path;
 
+use super::fault::checkpoint;
 use super::read;
 use crate::core::diagnostic::{IoContext, Result};
 use crate::core::file::{Content, File, Mode};
-
-/// In a debug build, `PATCHER_FAULT=fail:N` fails the Nth write, `full:N` that one and all later
-/// ones, and `stop:N` ends the process just before it, as a kill would.
-pub fn checkpoint() -> io::Result<()> {
-    #[cfg(debug_assertions)]
-    {
-        use std::sync::LazyLock;
-        use std::sync::atomic::{AtomicUsize, Ordering};
-        static WRITES: AtomicUsize = AtomicUsize::new(0);
-        static FAULT: LazyLock<Option<(String, usize)>> = LazyLock::new(|| {
-            let setting = std::env::var("PATCHER_FAULT").ok()?;
-            let (kind, number) = setting.split_once(':')?;
-            Some((kind.to_owned(), number.parse().ok()?))
-        });
-        if let Some((kind, at)) = &*FAULT {
-            let write = WRITES.fetch_add(1, Ordering::SeqCst) + 1;
-            if kind == "stop" && write >= *at {
-                std::process::exit(137);
-            }
-            if write == *at || kind == "full" && write > *at {
-                return Err(io::ErrorKind::StorageFull.into());
-            }
-        }
-    }
-    Ok(())
-}
 
 /// Creates a file or link where nothing is yet.
 pub fn create(path: &Path, file: &File) -> Result<()> {

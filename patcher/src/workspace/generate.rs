@@ -268,11 +268,10 @@ impl BlobStore<'_> {
             .collect();
         let progress = feedback.progress("Applying", groups.len() + unpatched.len());
 
-        let families: Vec<_> = groups
-            .par_iter()
-            .map(|group| self.family(group, on_miss, take))
-            .inspect(|_| progress.inc(1))
-            .collect();
+        let families = snapshot.each_family(&groups, |group| {
+            progress.inc(1);
+            self.family(group, on_miss, take)
+        });
         let files = unpatched
             .into_par_iter()
             .map(|(path, entry)| Ok((path.clone(), self.unpatched(path, entry, take)?)));

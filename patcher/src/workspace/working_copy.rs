@@ -299,7 +299,8 @@ impl WorkingCopy {
         paths
             .into_par_iter()
             .filter_map(|path| {
-                outcome(path)
+                self.snapshot
+                    .working_on(path, || outcome(path))
                     .map(|outcome| Some((path.clone(), outcome?)))
                     .transpose()
             })

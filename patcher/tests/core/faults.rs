@@ -29,7 +29,7 @@ fn at_every_write(fork: &Fixture, command: &[&str], check: impl Fn(&Fixture, &st
         .count();
     assert!(writes > 8, "only {writes} writes");
     std::thread::scope(|scope| {
-        for kind in ["fail", "full"] {
+        for kind in ["fail", "full", "panic"] {
             scope.spawn(move || {
                 (1..=writes).for_each(|write| _ = attempt(&format!("{kind}:{write}")))
             });

@@ -35,7 +35,7 @@ fn only_the_edits_on_the_named_lines_go() {
         ("1\nB\nC\nD\n5\n", "3", "1\nB\n3\nD\n5\n"),
         ("1\n2\nx\ny\nz\n3\n4\n5\n", "4-5", "1\n2\nx\n3\n4\n5\n"),
         ("A\n2\n4\n5\n", "2-3", "A\n2\n3\n4\n5\n"),
-        ("1\nx\ny\nz\n4\nE\n", "3", "1\n2\n3\n4\nE\n"),
+        ("1\nx\ny\nz\n4\nE\n", "2-4", "1\n2\n3\n4\nE\n"),
         ("A\n2\n3\n4\nE\n", "4-99", "A\n2\n3\n4\n5\n"),
     ];
     let fork = Fixture::bootstrapped("", &[("a.rs", crlf("1\n2\n3\n4\n5\n"))]);

@@ -64,18 +64,18 @@ fn a_tree_that_is_all_but_gone_needs_force() {
 
 #[test]
 fn what_an_option_changes_in_the_tree_is_named_and_can_be_undone() {
-    let fork = Fixture::bootstrapped("", &[("a.py", "if a:\n    b()\nc()\n")]);
-    let indented = "if a:\n    b()\n    c()\n";
-    fork.write("fork/a.py", indented);
+    let fork = Fixture::bootstrapped("", &[("a.c", "if (a)\n    b();\nc();\n")]);
+    let indented = "if (a)\n    b();\n    c();\n";
+    fork.write("fork/a.c", indented);
     let said = fork.ok(&["extract-patches", "--drop-whitespace"]).stdout;
     assert!(
-        said.contains("in the tree: a.py. `patcher undo`") && !said.contains("already"),
+        said.contains("in the tree: a.c. `patcher undo`") && !said.contains("already"),
         "{said}"
     );
     fork.ok(&["undo"]);
     assert_eq!(
-        (fork.text("fork/a.py"), fork.edits()),
-        (indented.to_owned(), vec!["a.py".to_owned()])
+        (fork.text("fork/a.c"), fork.edits()),
+        (indented.to_owned(), vec!["a.c".to_owned()])
     );
 }
 

@@ -6,6 +6,8 @@ use crate::core::path::TreePath;
 pub struct Syntax {
     pub language: Language,
     pub nesting: Nesting,
+    /// Whether moving a line left or right can change what the text means. Unknown text is taken to be so.
+    pub nests_by_indentation: bool,
     pub line: &'static [&'static str],
     pub line_position: CommentStart,
     /// Opening and closing text.
@@ -128,18 +130,23 @@ const TRIPLE_SINGLE: Quote = escaped("'''", Lines);
 pub const PLAIN: Syntax = Syntax {
     language: Language::Other,
     nesting: Nesting::Indentation,
+    nests_by_indentation: true,
     line: &[],
     line_position: CommentStart::Anywhere,
     block: &[],
     blocks_nest: false,
     strings: &[],
 };
+const FREE_FORM: Syntax = Syntax {
+    nests_by_indentation: false,
+    ..PLAIN
+};
 const LIKE_C: Syntax = Syntax {
     nesting: Nesting::Semicolons,
     line: &["//"],
     block: &[("/*", "*/")],
     strings: &[DOUBLE, CHARACTER],
-    ..PLAIN
+    ..FREE_FORM
 };
 const C: Syntax = LIKE_C.named(Language::C);
 const ZIG: Syntax = Syntax {
@@ -228,11 +235,15 @@ pub const JAVASCRIPT: Syntax = Syntax {
 const TYPESCRIPT: Syntax = JAVASCRIPT.named(Language::TypeScript);
 const HASH: Syntax = Syntax {
     line: &["#"],
-    ..PLAIN
+    ..FREE_FORM
+};
+const INDENTED_HASH: Syntax = Syntax {
+    nests_by_indentation: true,
+    ..HASH
 };
 const LIKE_PYTHON: Syntax = Syntax {
     strings: &[TRIPLE, TRIPLE_SINGLE, DOUBLE, SINGLE],
-    ..HASH
+    ..INDENTED_HASH
 };
 const PYTHON: Syntax = LIKE_PYTHON.named(Language::Python);
 const TOML: Syntax = Syntax {
@@ -257,7 +268,7 @@ const CMAKE: Syntax = Syntax {
 };
 const MAKE: Syntax = Syntax {
     strings: &[DOUBLE, SINGLE],
-    ..HASH.named(Language::Make)
+    ..INDENTED_HASH.named(Language::Make)
 };
 const SHELL: Syntax = Syntax {
     line_position: CommentStart::WordStart,
@@ -277,7 +288,7 @@ const CONF: Syntax = Syntax {
     strings: &[TRIPLE, LONG_DOUBLE, raw("'", Line)],
     ..HASH
 };
-const YAML: Syntax = HASH.named(Language::Yaml);
+const YAML: Syntax = INDENTED_HASH.named(Language::Yaml);
 const POWERSHELL: Syntax = Syntax {
     block: &[("<#", "#>")],
     strings: &[
@@ -300,7 +311,7 @@ const POWERSHELL: Syntax = Syntax {
 const LIST: Syntax = Syntax {
     line: &["#", "!"],
     line_position: CommentStart::LineStart,
-    ..PLAIN
+    ..FREE_FORM
 };
 const DOCKER: Syntax = LIST.named(Language::Docker);
 const INI: Syntax = Syntax {
@@ -309,35 +320,43 @@ const INI: Syntax = Syntax {
     strings: &[DOUBLE],
     ..PLAIN.named(Language::Ini)
 };
+const CFG: Syntax = Syntax {
+    line: &[";", "#", "//"],
+    ..INI
+};
 const BATCH: Syntax = Syntax {
     line: &["rem ", "REM ", "Rem ", "@rem ", "@REM ", "@Rem ", "::"],
+    nests_by_indentation: false,
     ..INI.named(Language::Batch)
 };
 const MARKUP: Syntax = Syntax {
     block: &[("<!--", "-->")],
-    ..PLAIN
+    ..FREE_FORM
 };
 const XML: Syntax = Syntax {
     nesting: Nesting::Elements,
     ..MARKUP.named(Language::Xml)
 };
 const HTML: Syntax = MARKUP.named(Language::Html);
-const MARKDOWN: Syntax = MARKUP.named(Language::Markdown);
+const MARKDOWN: Syntax = Syntax {
+    nests_by_indentation: true,
+    ..MARKUP.named(Language::Markdown)
+};
 const LUA: Syntax = Syntax {
     line: &["--"],
     strings: &[DOUBLE, SINGLE],
-    ..PLAIN.named(Language::Lua)
+    ..FREE_FORM.named(Language::Lua)
 };
 const SQL: Syntax = Syntax {
     line: &["--"],
     block: LIKE_C.block,
     strings: &[raw("'", Lines), raw("\"", Line), raw("$$", Lines)],
-    ..PLAIN.named(Language::Sql)
+    ..FREE_FORM.named(Language::Sql)
 };
 const BASIC: Syntax = Syntax {
     line: &["'"],
     strings: &[raw("\"", Lines)],
-    ..PLAIN.named(Language::Basic)
+    ..FREE_FORM.named(Language::Basic)
 };
 
 impl Syntax {
@@ -345,15 +364,22 @@ impl Syntax {
         Self { language, ..self }
     }
 
-    /// By the file's name, or else its `#!` line.
+    /// By the file's extension. A file without one goes by its whole name, or else its `#!` line:
+    /// a script that is called `go` is not written in Go.
     pub fn of(path: &TreePath, body: &[u8]) -> Option<&'static Self> {
         let name = path.file_name().to_ascii_lowercase();
-        let kind = if name == "cmakelists.txt" {
-            "cmake"
-        } else {
-            name.rsplit('.').next().unwrap_or_default()
+        let extension = match name.rsplit_once('.') {
+            _ if name == "cmakelists.txt" => "cmake",
+            Some((_, extension)) => extension,
+            None if name == "makefile" || name == "dockerfile" => &name,
+            None => {
+                return body
+                    .starts_with(b"#!")
+                    .then(|| Self::of_script(body))
+                    .flatten();
+            }
         };
-        Some(match kind {
+        Some(match extension {
             "rs" => &RUST,
             "cs" | "csx" => &C_SHARP,
             "java" => &JAVA,
@@ -387,7 +413,8 @@ impl Syntax {
             "ps1" | "psm1" | "psd1" => &POWERSHELL,
             "dockerfile" => &DOCKER,
             "properties" | "gitignore" | "gitattributes" | "editorconfig" | "mcfunction" => &LIST,
-            "ini" | "cfg" => &INI,
+            "ini" => &INI,
+            "cfg" => &CFG,
             "bat" | "cmd" => &BATCH,
             "xml" | "svg" | "xaml" | "csproj" | "vbproj" | "fsproj" | "vcxproj" | "props"
             | "targets" | "resx" | "config" => &XML,
@@ -396,9 +423,17 @@ impl Syntax {
             "lua" => &LUA,
             "sql" => &SQL,
             "vb" => &BASIC,
-            _ if !name.contains('.') && body.starts_with(b"#!") => Self::of_script(body),
             _ => return None,
         })
+    }
+
+    /// Whether unrelated formats share the file's extension, so that it may not have this syntax at all.
+    /// A `.m` file can be Objective-C or MATLAB, and each game has its own idea of a `.cfg` file.
+    pub fn is_ambiguous(path: &TreePath) -> bool {
+        let name = path.file_name().to_ascii_lowercase();
+        [".cfg", ".conf", ".m"]
+            .iter()
+            .any(|extension| name.ends_with(extension))
     }
 
     /// By the name alone, so that every version of a file is read alike.
@@ -406,12 +441,26 @@ impl Syntax {
         Self::of(path, b"").unwrap_or(&PLAIN)
     }
 
-    fn of_script(body: &[u8]) -> &'static Self {
-        let first_line = body.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        [("python", &PYTHON), ("ruby", &RUBY), ("perl", &PERL)]
-            .into_iter()
-            .find(|(program, _)| memchr::memmem::find(first_line, program.as_bytes()).is_some())
-            .map_or(&SHELL, |(_, syntax)| syntax)
+    /// By the program that the first line names, as `#!/usr/bin/env python3` does.
+    fn of_script(body: &[u8]) -> Option<&'static Self> {
+        let first_line = body.split(|&byte| byte == b'\n').next()?;
+        let mut words = first_line.split(|byte| !byte.is_ascii_alphabetic());
+        words.find_map(|word| match word {
+            b"sh" | b"bash" | b"dash" | b"ash" | b"ksh" | b"zsh" | b"fish" | b"csh" | b"tcsh" => {
+                Some(&SHELL)
+            }
+            // These have the shell's comments, and strings that are close enough to its own.
+            b"awk" | b"gawk" | b"sed" | b"tclsh" | b"wish" | b"expect" | b"Rscript" => Some(&SHELL),
+            b"python" | b"pypy" => Some(&PYTHON),
+            b"ruby" | b"jruby" => Some(&RUBY),
+            b"perl" => Some(&PERL),
+            b"node" | b"nodejs" => Some(&JAVASCRIPT),
+            b"lua" | b"luajit" => Some(&LUA),
+            b"php" => Some(&PHP),
+            b"pwsh" => Some(&POWERSHELL),
+            b"make" => Some(&MAKE),
+            _ => None,
+        })
     }
 
     /// Whether imports, members and the meaning of white space are known too.

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Family;
 use super::dependence::Dependence;
+use crate::core::diagnostic::Result;
 use crate::core::rules::Rules;
+use crate::core::same_code::Allowed;
 use crate::core::stack::{LayerId, LayerSet, Stack};
 use crate::core::text;
 use crate::core::weave::Weave;
@@ -76,12 +78,13 @@ impl Family {
     }
 
     /// Makes the layers' markers that name `old` name `new`.
-    pub fn rename_in_markers(&mut self, old: &str, new: &str, rules: &Rules) {
+    pub fn rename_in_markers(&mut self, old: &str, new: &str, rules: &Rules) -> Result<()> {
         for weave in &mut self.weaves {
             for layer in weave.layers() {
-                weave.rename_in_markers(layer, |_, name| name == old, new, rules);
+                weave.rename_in_markers(layer, |_, name| name == old, new, rules)?;
             }
         }
+        Ok(())
     }
 }
 
@@ -93,15 +96,15 @@ impl Weave {
         is_outdated: impl Fn(usize, &str) -> bool,
         new: &str,
         rules: &Rules,
-    ) -> bool {
+    ) -> Result<bool> {
         let through = rules.stack.through(layer);
         let path = self.last_path(&through).clone();
         let Some((markers, text)) = rules.markers.as_ref().zip(self.text_mut()) else {
-            return false;
+            return Ok(false);
         };
         let view = text.view(&through);
         let body = text.body(&view);
-        let (lines, mut has_renamed) = (text::lines(&body), false);
+        let (starts, mut has_renamed) = (text::starts_of(&text::lines(&body)), false);
         // From the right, so that two on one line do not shift each other.
         for marker in markers.scan(&path, &body).all.into_iter().rev() {
             let index = view[marker.line];
@@ -110,12 +113,19 @@ impl Weave {
             }) else {
                 continue;
             };
-            let line_start: usize = lines[..marker.line].iter().map(|line| line.len()).sum();
+            let line_start = starts[marker.line];
             let mut line = text.get(index).to_vec();
             line.splice(name.start - line_start..name.end - line_start, new.bytes());
             text.set(index, &line);
             has_renamed = true;
         }
-        has_renamed
+        if has_renamed {
+            let renaming = Allowed {
+                layer_name: Some(new),
+                ..Allowed::default()
+            };
+            renaming.check_text(&path, &body, &text.body(&view), rules)?;
+        }
+        Ok(has_renamed)
     }
 }

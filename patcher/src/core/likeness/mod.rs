@@ -1,5 +1,6 @@
 //! Finds the file that a new file was moved or copied from.
 
+mod header;
 mod index;
 mod measure;
 
@@ -8,8 +9,10 @@ use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet, VecDeque};
 
 use rayon::prelude::*;
 
+pub use self::header::without_header;
 pub use self::index::{Likeness, Matches};
 pub use self::measure::Measure;
+use super::crash;
 use super::file::{Digest, File};
 use super::merge::is_conflict_marker;
 use super::path::TreePath;
@@ -73,7 +76,9 @@ pub fn find_moves(
         files
             .par_iter()
             .zip(bodies)
-            .map(|((path, _), body)| measure.substance(path, body))
+            .map(|((path, _), body)| {
+                crash::working_on(|| path.to_string(), || measure.substance(path, body))
+            })
             .collect()
     };
     let (old_code, new_code) = (

@@ -1,9 +1,9 @@
 //! Checks each layer's changes for markers, and adds those that are missing.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::ops::Range;
 
-use super::insert::{comment, comment_lines};
+use super::insert::{CommentSigns, comment, comment_lines, comment_signs, usual_signs};
 use super::{Level, MarkerKind, MarkerRules, Markers};
 use crate::core::code::Syntax;
 use crate::core::diagnostic::{Code, Diagnostic, Excerpt, Severity};
@@ -117,12 +117,40 @@ impl Family {
             let Some(syntax) = Syntax::of(path, &body) else {
                 continue;
             };
-            let Some(comment) = comment(syntax, &format!("{}: {reason}", markers.tags[0])) else {
+            let words = format!("{}: {reason}", markers.tags[0]);
+            let Some(comment) =
+                comment_signs(syntax, path, &body).and_then(|signs| comment(syntax, signs, &words))
+            else {
                 continue;
             };
-            let mut splice = Splice::new(text, &through, &rules.stack);
             let gaps = group.iter().filter_map(|violation| violation.gap);
-            for (gap, line) in comment_lines(syntax, &body, gaps, &comment) {
+            let mut lines = comment_lines(syntax, &body, gaps, &comment);
+            // A higher layer may have put a string around the place, or a backslash before it.
+            let own_view = text.view(&through);
+            for layers in [
+                shown,
+                &shown
+                    .iter()
+                    .chain(rules.stack.own_layers().iter())
+                    .collect(),
+            ] {
+                let view = text.view(layers);
+                if view == own_view {
+                    continue;
+                }
+                let gap_there = |gap: usize| {
+                    let above = gap.checked_sub(1).map(|above| own_view[above]);
+                    view.partition_point(|&index| Some(index) <= above)
+                };
+                let gaps = lines.iter().map(|(gap, _)| gap_there(*gap));
+                let safe = comment_lines(syntax, &text.body(&view), gaps, &comment);
+                lines.retain(|(gap, _)| {
+                    safe.binary_search_by_key(&gap_there(*gap), |(gap, _)| *gap)
+                        .is_ok()
+                });
+            }
+            let mut splice = Splice::new(text, &through, &rules.stack);
+            for (gap, line) in lines {
                 splice.replace(layer, gap..gap, &[&line]);
                 added = true;
             }
@@ -162,9 +190,9 @@ impl<'a> Checking<'a> {
     }
 
     fn violations(self) -> Vec<Violation> {
-        let found = self
-            .markers
-            .scan_with(self.syntax, &self.text.body(&self.view));
+        let body = self.text.body(&self.view);
+        let found = self.markers.scan_with(self.syntax, &body);
+        let signs = LazyCell::new(|| comment_signs(self.syntax, self.path, &body));
         let runs = Lines::changes(&self.below, &self.view);
         let mut violations: Vec<_> = diff::joined(&runs, &self.text.slices(&self.view))
             .into_iter()
@@ -173,15 +201,24 @@ impl<'a> Checking<'a> {
                     !found.on(&run.new).is_empty() || found.block_around(&run.new).is_some()
                 })
             })
-            .map(|change| self.missing(change))
+            .map(|change| self.missing(change, *signs))
             .collect();
         violations.extend(self.unmatched(&found));
         violations
     }
 
-    fn missing(&self, change: &[Change]) -> Violation {
+    /// Without `signs`, the patcher cannot write the marker itself.
+    fn missing(&self, change: &[Change], signs: Option<CommentSigns>) -> Violation {
         let tag = &self.markers.tags[0];
-        let example = comment(self.syntax, &format!("{tag}: why")).unwrap_or_default();
+        let example = (signs.or(usual_signs(self.syntax)))
+            .and_then(|signs| comment(self.syntax, signs, &format!("{tag}: why")))
+            .unwrap_or_default();
+        let otherwise = match signs {
+            Some(_) => "or run `patcher extract-patches --add-markers REASON`",
+            None => {
+                "if that is no comment in this file, use one that is, or list the file under `exempt` in `[markers]`"
+            }
+        };
         let (label, advice) = if change.iter().all(|run| run.new.is_empty()) {
             (
                 "lines were removed above this one",
@@ -198,9 +235,7 @@ impl<'a> Checking<'a> {
                 "a change of layer `{}` has no `{tag}` marker",
                 self.rules.stack[self.layer].name
             ))
-            .help(format!(
-                "{advice} `{example}`; or run `patcher extract-patches --add-markers REASON`"
-            ));
+            .help(format!("{advice} `{example}`; {otherwise}"));
         let side = |view: &[usize], range: &Range<usize>| self.text.body(&view[range.clone()]);
         let content: Vec<_> = change
             .iter()

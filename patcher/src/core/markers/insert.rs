@@ -2,15 +2,61 @@
 
 use crate::core::code::{CommentStart, Language, SpanKind, Spans, Syntax, indentation};
 use crate::core::edit::{self, Edit};
+use crate::core::path::TreePath;
 use crate::core::text::{self, push_lines, starts_of};
 
-/// A comment of one line that holds `text`, if this syntax can hold it.
-pub fn comment(syntax: &Syntax, text: &str) -> Option<String> {
-    // Each of these would end the comment early, or carry it over to the next line.
+/// The sign that opens a marker in this file, and the one that closes it, if that is not the end of the line.
+pub type CommentSigns = (&'static str, Option<&'static str>);
+
+/// The signs that the language usually has.
+pub fn usual_signs(syntax: &Syntax) -> Option<CommentSigns> {
+    match (syntax.line.first(), syntax.block.first()) {
+        (Some(open), _) => Some((open, None)),
+        (None, block) => block.map(|&(open, close)| (open, Some(close))),
+    }
+}
+
+/// The signs to write in the text `body` of the file at `path`. `None` if it is not certain that any make a comment there.
+///
+/// Where the name does not settle that, the file's own comments do: a `.cfg` file with `# Ores` in it gets a `#`.
+pub fn comment_signs(syntax: &Syntax, path: &TreePath, body: &[u8]) -> Option<CommentSigns> {
+    // Other formats take the names of XML's dialects, and the other way round: Qt's translations are `.ts` files.
+    let start = body.trim_ascii_start();
+    let is_another_format = match syntax.language {
+        Language::Xml => !start.starts_with(b"<"),
+        Language::Html | Language::Php => false,
+        _ => start.starts_with(b"<?xml"),
+    };
+    if is_another_format {
+        return None;
+    }
+    let is_ambiguous = Syntax::is_ambiguous(path);
+    if !is_ambiguous && syntax.language != Language::Ini {
+        return usual_signs(syntax);
+    }
+    let lines = text::lines(body);
+    // Without a space after it, the sign may open a directive, such as `#base`.
+    let uses = |sign: &str| {
+        let comments = lines
+            .iter()
+            .filter_map(|line| line.trim_ascii().strip_prefix(sign.as_bytes()));
+        comments.filter(|rest| rest.starts_with(b" ")).count()
+    };
+    match syntax.line.iter().rev().max_by_key(|sign| uses(sign)) {
+        Some(sign) if uses(sign) > 0 => Some((sign, None)),
+        _ if is_ambiguous => None,
+        _ => usual_signs(syntax),
+    }
+}
+
+/// A comment of one line that holds `text`, if it can hold that.
+pub fn comment(syntax: &Syntax, (open, close): CommentSigns, text: &str) -> Option<String> {
+    // Each of these would end the comment early, carry it over to the next line, or make an order of it.
     let traps: &[&str] = match syntax.language {
         Language::Java | Language::Groovy => &["\\u"],
         Language::C => &["??/"],
         Language::Php => &["?>"],
+        Language::Python | Language::Ruby => &["coding:", "coding="],
         Language::Batch => &["%", "^", "/?"],
         _ => &[],
     };
@@ -19,15 +65,10 @@ pub fn comment(syntax: &Syntax, text: &str) -> Option<String> {
     {
         return None;
     }
-    match (syntax.line.first(), syntax.block.first()) {
-        (Some(open), _) => {
-            (!text.trim_end().ends_with('\\')).then(|| format!("{} {text}", open.trim_end()))
-        }
+    match close {
+        None => (!text.trim_end().ends_with('\\')).then(|| format!("{} {text}", open.trim_end())),
         // XML forbids even the first two characters of its closer.
-        (None, Some((open, close))) => {
-            (!text.contains(&close[..2])).then(|| format!("{open} {text} {close}"))
-        }
-        (None, None) => None,
+        Some(close) => (!text.contains(&close[..2])).then(|| format!("{open} {text} {close}")),
     }
 }
 
@@ -49,9 +90,18 @@ pub fn comment_lines(
                 span.range.end == starts[gap] && !lines[gap - 1].ends_with(b"\n")
             })
     };
+    let unpaired_quotes = [b'"', b'\''].map(|quote| {
+        let places = spans.stray_quotes.iter().filter(|&&at| body[at] == quote);
+        places.copied().collect::<Vec<_>>()
+    });
+    let may_be_in_a_string = |gap: usize| {
+        (unpaired_quotes.iter())
+            .any(|places| places.partition_point(|&at| at < starts[gap]) % 2 == 1)
+    };
     let mut wanted: Vec<(usize, Vec<u8>)> = gaps
         .map(|gap| gap.max(first_free))
-        .filter(|&gap| is_in_code(gap) && !parts_lines(syntax, &lines[..gap], &lines[gap..]))
+        .filter(|&gap| is_in_code(gap) && !may_be_in_a_string(gap))
+        .filter(|&gap| !parts_lines(syntax, &lines[..gap], &lines[gap..]))
         .map(|gap| {
             (
                 gap,
@@ -101,9 +151,18 @@ fn lines_that_stay_first(syntax: &Syntax, lines: &[&[u8]]) -> usize {
     let names_encoding =
         |line: &&[u8]| is_comment(line) && (has(line, "coding:") || has(line, "coding="));
     let is_first = |line: &&[u8]| {
-        ["#!", "<?", "@charset"]
-            .iter()
-            .any(|start| line.starts_with(start.as_bytes()))
+        let line = line.trim_ascii_start().to_ascii_lowercase();
+        // An ES shader may have no comment above its `#version`.
+        [
+            "#!",
+            "<?",
+            "@charset",
+            "#version",
+            "#cloud-config",
+            "@echo off",
+        ]
+        .iter()
+        .any(|start| line.starts_with(start.as_bytes()))
     };
     match lines.iter().take(2).position(names_encoding) {
         Some(index) => index + 1,

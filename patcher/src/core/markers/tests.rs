@@ -45,6 +45,20 @@ fn a_tag_counts_only_in_a_comment() {
         ("a.swift", "let s = #\"a\"b\"# // Tag"),
         ("a.ps1", "$a = @\"\nit\"s\n\"@ # Tag"),
         ("CMakeLists.txt", "#[[\nTag ]]"),
+        ("a.js", "const seconds = when / 3; // Tag"),
+        ("a.js", "const half = of / 2; // Tag"),
+        ("a.ts", "const half = total! / 2; /* Tag */"),
+        ("a.js", "x = /a'/// Tag '"),
+        ("a.rb", "half = range.split / 2 # Tag\nrest = a / b"),
+        ("a.pl", "$half = $in / 2; # Tag\n$rest = $a / $b;"),
+        (
+            "a.c",
+            "printf(CLEAR\"(%d\");\nn = 3; // Tag\nputs(\"(ok)\");",
+        ),
+        ("a.cpp", "auto s = u8R\"(\")\"; // Tag \""),
+        ("a.cfg", "bind w forward // Tag"),
+        ("go", "#!/bin/sh\n# Tag"),
+        ("serve", "#!/usr/bin/env node\n// Tag"),
     ];
     for (name, text) in real {
         assert_eq!(scan(name, text).all.len(), 1, "{text}");
@@ -111,13 +125,18 @@ fn blocks_nest_and_are_matched_per_tag() {
 fn marked(name: &str, text: &str) -> String {
     let (above, below) = text.rsplit_once('^').unwrap();
     let (body, gap) = ([above, below].concat(), above.lines().count());
-    let syntax = Syntax::of(&TreePath::parse(name).unwrap(), b"").unwrap();
-    let added = insert::comment_lines(
-        syntax,
-        body.as_bytes(),
-        [gap].into_iter(),
-        &insert::comment(syntax, "T").unwrap(),
-    );
+    let path = TreePath::known(name);
+    let added = Syntax::of(&path, body.as_bytes()).and_then(|syntax| {
+        let signs = insert::comment_signs(syntax, &path, body.as_bytes())?;
+        let comment = insert::comment(syntax, signs, "T")?;
+        Some(insert::comment_lines(
+            syntax,
+            body.as_bytes(),
+            [gap].into_iter(),
+            &comment,
+        ))
+    });
+    let added = added.unwrap_or_default();
     let mut lines = crate::core::text::lines(body.as_bytes());
     added
         .iter()
@@ -160,6 +179,15 @@ fn no_marker_is_put_where_it_could_change_the_program() {
         ("Makefile", "define A\n^b\nendef\n"),
         ("Dockerfile", "RUN <<A\n^b\nA\n"),
         ("a.rs", "^a();\n\"never closed\n"),
+        ("a.lua", "s = \"one \\z\n^  two\"\n"),
+        ("a.gd", "var s = 'one\nsay \"hi\"\n^two'\n"),
+        ("a.ini", "text = \"one\n^two\"\n"),
+        ("a.cfg", "#base x.cfg\n^a 1\n"),
+        ("a.m", "% MATLAB\n^a = 1;\n"),
+        ("a.config", "^CONFIG_A=y\n"),
+        ("a.ts", "<?xml version=\"1.0\"?>\n^<TS/>\n"),
+        ("run", "#!/usr/bin/guile -s\n!#\n^(a)\n"),
+        ("lua", "^some notes\n"),
     ];
     for (name, text) in cases {
         assert_eq!(
@@ -200,6 +228,26 @@ fn a_marker_is_put_where_it_is_a_comment_for_certain() {
         ("Makefile", "a:\n^\tb\n", "a:\n# T\n\tb\n"),
         ("a.php", "^<?php\na();\n", "<?php\n// T\na();\n"),
         ("a.c", "a();^", "a();\n// T\n"),
+        (
+            "a.frag",
+            "^#version 300 es\na\n",
+            "#version 300 es\n// T\na\n",
+        ),
+        ("a.cfg", "# Ores\n^tin=4\n", "# Ores\n# T\ntin=4\n"),
+        ("a.cfg", "// Keys\n^bind w\n", "// Keys\n// T\nbind w\n"),
+        ("a.ini", "# Ores\n^tin=4\n", "# Ores\n# T\ntin=4\n"),
+        ("a.ini", "^tin=4\n", "; T\ntin=4\n"),
+        ("go", "#!/bin/sh\n^a\n", "#!/bin/sh\n# T\na\n"),
+        (
+            "run",
+            "#!/usr/bin/lua5.4\n^a()\n",
+            "#!/usr/bin/lua5.4\n-- T\na()\n",
+        ),
+        (
+            "a.lua",
+            "s = \"a \\z\n b\"\n^c()\n",
+            "s = \"a \\z\n b\"\n-- T\nc()\n",
+        ),
     ];
     for (name, text, expected) in cases {
         assert_eq!(marked(name, text), expected);
@@ -214,9 +262,11 @@ fn a_reason_that_would_end_its_comment_is_not_written() {
         ("a.c", "why??/"),
         ("a.xml", "a -- b"),
         ("a.bat", "50%~"),
+        ("a.py", "faster coding: less work"),
         ("a.js", "a\u{2028}b"),
     ] {
         let syntax = Syntax::of(&TreePath::parse(name).unwrap(), b"").unwrap();
-        assert_eq!(insert::comment(syntax, reason), None, "{reason}");
+        let signs = insert::usual_signs(syntax).unwrap();
+        assert_eq!(insert::comment(syntax, signs, reason), None, "{reason}");
     }
 }

@@ -115,7 +115,11 @@ impl<'a> Drawing<'a> {
         style: DiffStyle,
         syntax: Option<&'static Syntax>,
     ) -> Vec<Hunk> {
-        let runs = self.around(&self.runs_to_keep(aligned));
+        let kept = self.runs_to_keep(aligned);
+        let mut runs = self.around(&kept);
+        if !kept.is_empty() {
+            runs = self.without_detours(runs);
+        }
         self.hunks_of(&runs, style, syntax)
     }
 
@@ -242,42 +246,39 @@ impl<'a> Drawing<'a> {
         // The line above a run differs when it has gained or lost its newline.
         let follows_a_kept_line =
             |run: &Change| self.old[..run.old.start].last() == self.new[..run.new.start].last();
-        let mut kept = Vec::new();
-        for change in diff::joined(aligned, self.new) {
-            let known: Vec<&Change> = change
-                .iter()
-                .filter(|run| follows_a_kept_line(run) && self.known_order(run).is_some())
-                .collect();
-            let is_untouched = || {
-                change
-                    .iter()
-                    .all(|run| self.known_runs.contains_key(&self.text_of(run)))
-            };
-            // An edit can cancel a neighbouring run, as when a brace goes back to where it was.
-            if !known.is_empty()
-                && (is_untouched() || !self.could_be_smaller(change, known.len() == change.len()))
-            {
-                kept.extend(known.into_iter().cloned());
-            }
-        }
-        kept
+        let known = aligned
+            .iter()
+            .filter(|run| follows_a_kept_line(run) && self.known_order(run).is_some());
+        known.cloned().collect()
     }
 
-    /// Another tool's choice of blank lines and braces stands while `is_familiar`, even where ours is shorter.
-    fn could_be_smaller(&self, change: &[Change], is_familiar: bool) -> bool {
-        let size = |runs: &[Change]| {
-            let lines = runs.iter().flat_map(|run| {
-                self.old[run.old.clone()]
-                    .iter()
-                    .chain(&self.new[run.new.clone()])
-            });
-            lines
-                .filter(|line| !is_familiar || is_significant(line))
-                .count()
-        };
-        let (first, last) = (&change[0], &change[change.len() - 1]);
-        size(&self.diff(first.old.start..last.old.end, first.new.start..last.new.end))
-            < size(change)
+    /// `runs`, except where a fresh diff has less to read and the user has edited anyway.
+    ///
+    /// A run that is kept can force a detour on a new one. If the patch inserted `b` below `a`, and the text is
+    /// now `b`, `a`, `c`, keeping that insertion may mean removing `a` and adding it again.
+    fn without_detours(&self, runs: Vec<Change>) -> Vec<Change> {
+        let is_untouched = |run: &Change| self.known_runs.contains_key(&self.text_of(run));
+        if runs.iter().all(is_untouched) || runs.iter().all(|run| run.old.is_empty()) {
+            return runs;
+        }
+        let fresh = self.diff(0..self.old.len(), 0..self.new.len());
+        let stretches = diff::side_by_side(&runs, &fresh).into_iter();
+        let chosen = stretches.flat_map(|[own, fresh]| {
+            // Another tool's choice of blank lines and braces stands in a change that it drew.
+            let is_familiar = own.iter().all(|run| self.known_order(run).is_some());
+            let removed = |runs: &[Change]| {
+                let lines = runs.iter().flat_map(|run| &self.old[run.old.clone()]);
+                lines
+                    .filter(|line| !is_familiar || is_significant(line))
+                    .count()
+            };
+            if removed(fresh) < removed(own) && !own.iter().all(is_untouched) {
+                fresh
+            } else {
+                own
+            }
+        });
+        chosen.cloned().collect()
     }
 
     /// All runs, given some. The line on either side of those stays unchanged, so that none grows.

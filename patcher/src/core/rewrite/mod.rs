@@ -1,22 +1,25 @@
 //! Takes the edits of one family into its layers.
 
+mod style;
+
 use std::collections::BTreeMap;
 
+pub use self::style::{script_unmended, style_lost};
 use super::file::FileMap;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result};
 use crate::core::excuses::{Cause, Excuses, Version};
-use crate::core::family::{Entries, Family, Generated, OnMiss, Sources, is_held_conflict};
+use crate::core::family::{Entries, Family, OnMiss, Sources, is_held_conflict};
 use crate::core::file::File;
 use crate::core::merge::is_conflict_marker;
 use crate::core::path::TreePath;
 use crate::core::route::{Choices, Edits, Routed};
 use crate::core::rules::Rules;
+use crate::core::same_code::Allowed;
 use crate::core::stack::{LayerId, LayerSet};
 
 const UNRESOLVED: Code = Code::problem("conflict-markers");
 const UNPROVEN: Code = Code::problem("not-reproduced");
 const MOD_UNFIT: Code = Code::problem("mod-unfit");
-const STYLE_LOST: Code = Code::problem("style-not-kept");
 
 pub struct Rewrite<'a> {
     pub rules: &'a Rules,
@@ -48,6 +51,15 @@ pub struct Rewritten {
 }
 
 impl Rewrite<'_> {
+    /// How the result may differ from what the user wrote.
+    pub fn allowed(&self) -> Allowed<'_> {
+        Allowed {
+            white_space: self.choices.drop_whitespace,
+            markers_with_reason: self.add_markers,
+            layer_name: None,
+        }
+    }
+
     pub fn family(&self, sources: &Sources, edits: &Edits) -> Result<Rewritten> {
         let (rules, shown) = (self.rules, &self.choices.shown);
         let mut usable = rules.stack.all();
@@ -74,7 +86,10 @@ impl Rewrite<'_> {
             unfit_mods.push(unfit.swap_remove(0));
         };
         Failure::unless_empty(routing.errors)?;
-        let mut amended: Vec<TreePath> = routing.tidied.keys().cloned().collect();
+        let (written, mut amended) = (
+            wanted.clone(),
+            Vec::from_iter(routing.tidied.keys().cloned()),
+        );
         wanted.extend(routing.tidied);
 
         let mut stored = Sources {
@@ -128,6 +143,9 @@ impl Rewrite<'_> {
                 stored.entries = proof.store(&stored, &usable, rules)?;
                 prove(&stored, &usable, shown, &wanted, rules)?;
             }
+        }
+        if !amended.is_empty() {
+            self.allowed().check_all(&written, &wanted, rules)?;
         }
         let files = self.is_proven_later.then_some(wanted);
         Ok(Rewritten {
@@ -248,26 +266,6 @@ fn carry_excuses(sources: &Sources, after: Version) -> Excuses {
         after,
         Cause::Edits,
     )
-}
-
-/// The warning for a file of our own that comes out with the right text, but in another style than was `wanted`.
-pub fn style_lost(
-    proof: &Family,
-    made: &Generated,
-    wanted: &File,
-    path: &TreePath,
-    shown: &LayerSet,
-    rules: &Rules,
-) -> Option<Diagnostic> {
-    let is_ours = proof
-        .find(path, shown)
-        .is_some_and(|index| proof.weaves[index].creator.is_some());
-    (is_ours && made.file != *wanted).then(|| {
-STYLE_LOST
-.warning("the text is kept, but a patch makes this file, so its BOM and line ends will be those of the file that is patched")
-.in_file(rules.tree_file(path))
-.help("if they matter, list the file under `exact` in `[text]`")
-})
 }
 
 /// Applies the new entries as a fresh checkout would, and compares.

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::respacing::Respacing;
-use super::{Action, Claim, EditSite, RESPACED, Router, pieces, slide};
-use crate::core::code::Syntax;
+use super::{Action, Claim, EditSite, RESPACED, Router, pieces, reformatted, respacing, slide};
+use crate::core::code::{PLAIN, Syntax};
 use crate::core::diff::{
     Change, {self},
 };
@@ -113,17 +112,15 @@ impl Router<'_> {
         slide::move_the_layers_lines(&mut runs, &old, &new, &splice);
         slide::slide(&mut runs, &old, &new, &splice, &markers);
         let is_vanilla = |line: usize| splice.text.lines[splice.view[line]].added_by.is_none();
-        let respacing = Respacing {
-            old: &old,
-            new: &new,
-            is_vanilla: &is_vanilla,
-            syntax: Syntax::or_plain(path),
-        };
         if self.choices.warns_of_respacing
-            && let Some(lines) = respacing.excess(&runs)
+            && let Some(lines) = reformatted::respaced_lines([&old, &new], &runs, is_vanilla)
         {
             let warning = RESPACED.warning(format!("{lines} lines change only in white space, as when an editor formats a file on saving it"));
-            let help = "if that is not meant, run `patcher undo`, then `patcher extract-patches --drop-whitespace`";
+            let help = if self.choices.drop_whitespace {
+                "their old spacing could change what the code means, so they were left; if that is not meant, correct them in the tree"
+            } else {
+                "if that is not meant, run `patcher undo`, then `patcher extract-patches --drop-whitespace`"
+            };
             self.routing
                 .warnings
                 .push(warning.in_file(rules.tree_file(path)).help(help));
@@ -213,14 +210,9 @@ impl Router<'_> {
     ) -> Text {
         let view = text.view(&self.choices.shown);
         let is_vanilla = |line: usize| text.lines[view[line]].added_by.is_none();
-        let respacing = Respacing {
-            old: &before.lines(),
-            new: &edited.lines(),
-            is_vanilla: &is_vanilla,
-            syntax: Syntax::or_plain(path),
-        };
+        let syntax = Syntax::of(path, &edited.body).unwrap_or(&PLAIN);
         let tidied = Text {
-            body: respacing.undone(),
+            body: respacing::undo(syntax, [&before.body, &edited.body], &is_vanilla),
             ..edited.clone()
         };
         match tidied.encode() {

@@ -3,6 +3,7 @@
 mod files;
 mod lines;
 mod pieces;
+mod reformatted;
 mod respacing;
 mod slide;
 

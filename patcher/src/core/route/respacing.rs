@@ -1,106 +1,98 @@
-//! Tells what a formatter did to a file from what its editor meant.
+//! Undoes what a formatter did to a file, and keeps what its editor meant. This is `--drop-whitespace`.
 
 use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use crate::core::code::{Inside, Source, Syntax, indentation, spelled};
 use crate::core::diff::{self, Change};
-use crate::core::text::{self, squeezed};
-
-/// Fewer lines may well be meant.
-const MANY: usize = 20;
 
 /// An edited text beside the one that it was.
 pub struct Respacing<'a> {
-    pub old: &'a [&'a [u8]],
-    pub new: &'a [&'a [u8]],
+    old: &'a Source<'a>,
+    new: &'a Source<'a>,
     /// Whether a line of `old` is the baseline's.
-    pub is_vanilla: &'a dyn Fn(usize) -> bool,
-    pub syntax: &'static Syntax,
+    is_vanilla: &'a dyn Fn(usize) -> bool,
+    /// The lines of `new`, as far as they have been given their old spacing.
+    lines: Vec<Vec<u8>>,
+}
+
+/// The text `new`, with the baseline's lines spaced as they are in `old`. It has as many lines as `new`.
+pub fn undo(
+    syntax: &'static Syntax,
+    [old, new]: [&[u8]; 2],
+    is_vanilla: &dyn Fn(usize) -> bool,
+) -> Vec<u8> {
+    let [old, new] = Source::read_alike(syntax, [old, new]);
+    let mut respacing = Respacing {
+        old: &old,
+        new: &new,
+        is_vanilla,
+        lines: new.lines.iter().map(|line| line.to_vec()).collect(),
+    };
+    let runs = changes(&old.lines, &new.lines);
+    for change in diff::joined(&runs, &new.lines) {
+        let (first, last) = (&change[0], &change[change.len() - 1]);
+        let (was, is) = (first.old.start..last.old.end, first.new.start..last.new.end);
+        let mut replaced = change.iter().flat_map(|run| run.old.clone());
+        if replaced.all(is_vanilla) && respacing.is_only_reindented(&was, &is) {
+            respacing.put_back(was.zip(is));
+        } else {
+            respacing.undo_around_edits(was, is);
+        }
+    }
+    respacing.keep_the_structure();
+    respacing.lines.concat()
+}
+
+/// A diff that pairs lines whatever their indentation. An ordinary one would pair a `break;` that went from
+/// two spaces to four with another `break;` that had four before.
+fn changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
+    let [bare_old, bare_new] =
+        [old, new].map(|lines| Vec::from_iter(lines.iter().copied().map(unindented)));
+    let mut runs = diff::between(&bare_old, &bare_new);
+    let reindented =
+        diff::unchanged(runs.clone(), old.len()).filter(|&(was, is)| old[was] != new[is]);
+    runs.extend(reindented.map(Change::one_for_one));
+    runs.sort_by_key(|run| (run.old.start, run.new.start));
+    diff::fused(runs)
+}
+
+fn unindented(line: &[u8]) -> &[u8] {
+    &line[indentation(line).len()..]
 }
 
 impl Respacing<'_> {
-    /// How many lines changed only in white space, if that is so many that a formatter must have run.
-    pub fn excess(&self, runs: &[Change]) -> Option<usize> {
-        let replaced = || {
-            runs.iter()
-                .filter(|run| !run.new.is_empty())
-                .flat_map(|run| &self.old[run.old.clone()])
-        };
-        replaced().nth(MANY - 1)?;
-        let added: HashSet<_> = runs
-            .iter()
-            .flat_map(|run| &self.new[run.new.clone()])
-            .map(|line| squeezed(line))
-            .collect();
-        replaced()
-            .filter(|line| added.contains(&squeezed(line)))
-            .nth(MANY - 1)?;
-        let tidied = self.undone();
-        let differing = text::lines(&tidied)
-            .into_iter()
-            .zip(self.new)
-            .filter(|(tidied, line)| tidied != *line);
-        Some(differing.count()).filter(|&lines| lines >= MANY)
+    /// Gives each line of the edited text the spacing of its partner in the old one.
+    fn put_back(&mut self, pairs: impl IntoIterator<Item = (usize, usize)>) {
+        for (was, is) in pairs {
+            self.lines[is] = self.old.lines[was].to_vec();
+        }
     }
 
-    /// `new` with the baseline's lines spaced as they were. It has as many lines.
-    pub fn undone(&self) -> Vec<u8> {
-        let runs = diff::between(self.old, self.new);
-        let (mut lines, mut mixed): (Vec<Vec<u8>>, _) = (
-            self.new.iter().map(|line| line.to_vec()).collect(),
-            Vec::new(),
-        );
-        for change in diff::joined(&runs, self.new) {
-            let (first, last) = (&change[0], &change[change.len() - 1]);
-            let (was, is) = (first.old.start..last.old.end, first.new.start..last.new.end);
-            let unindented = |line: &&[u8]| line[indentation(line).len()..].to_vec();
-            if change
-                .iter()
-                .flat_map(|run| run.old.clone())
-                .all(self.is_vanilla)
-                && self.old[was.clone()]
-                    .iter()
-                    .map(unindented)
-                    .eq(self.new[is.clone()].iter().map(unindented))
-            {
-                is.zip(was)
-                    .for_each(|(is, was)| lines[is] = self.old[was].to_vec());
-            } else if !was.is_empty() && !is.is_empty() {
-                mixed.push((was, is));
-            }
-        }
-        let (plain, old) = (lines.concat(), self.old.concat());
-        if mixed.is_empty() {
-            return plain;
-        }
-        let edited = self.new.concat();
-        let sources = Source::read_alike(self.syntax, [&old, &edited]);
-        mixed
-            .into_iter()
-            .for_each(|(was, is)| self.undo_around_edits(&sources, was, is, &mut lines));
-        // Where indentation nests, putting some of it back must not move a line to another block.
-        let tidied = lines.concat();
-        let [before, after] = Source::read_alike(self.syntax, [&plain, &tidied]);
-        let is_same = (0..lines.len()).all(|line| {
-            before.code_on(line).is_empty() || depth(&before, line) == depth(&after, line)
+    /// Whether the lines differ only in an indentation that means nothing.
+    ///
+    /// A string of several lines counts only if it moved whole, with the line that opens it. If a line inside
+    /// it moved alone, the user changed the string.
+    fn is_only_reindented(&self, was: &Range<usize>, is: &Range<usize>) -> bool {
+        let (old, new) = (self.old, self.new);
+        let cuts_a_string = [(old, was), (new, is)].iter().any(|(source, lines)| {
+            [lines.start, lines.end].map(|gap| source.inside(gap) == Inside::Literal) != [false; 2]
         });
-        if is_same {
-            lines.concat()
-        } else {
-            plain.clone()
-        }
+        let is_same = |(was, is): (usize, usize)| {
+            unindented(old.lines[was]) == unindented(new.lines[is])
+                && (!new.syntax.nests_by_indentation
+                    || new.code_on(is).is_empty()
+                    || depth(old, was) == depth(new, is))
+        };
+        was.len() == is.len() && !cuts_a_string && was.clone().zip(is.clone()).all(is_same)
     }
 
-    /// A line that an edit wraps or unwraps keeps its new indentation. New lines get the file's own kind.
-    fn undo_around_edits(
-        &self,
-        [old, new]: &[Source; 2],
-        was: Range<usize>,
-        is: Range<usize>,
-        lines: &mut [Vec<u8>],
-    ) {
+    /// For lines among which the user also changed code. A line that was put into a block or taken out of
+    /// one keeps its new depth. Such lines and new ones are indented as the file is: if four spaces
+    /// go back to a tab, a new line with eight spaces gets two tabs.
+    fn undo_around_edits(&mut self, was: Range<usize>, is: Range<usize>) {
+        let (old, new) = (self.old, self.new);
         let keys = [(old, was.clone()), (new, is.clone())]
             .map(|(source, range)| range.map(|line| key(source, line)).collect::<Vec<_>>());
         let [old_keys, new_keys] = keys
@@ -112,7 +104,7 @@ impl Respacing<'_> {
         pairs.retain(|&(was, is)| depth(old, was) == depth(new, is));
         if !pairs
             .iter()
-            .any(|&(was, is)| (self.is_vanilla)(was) && self.old[was] != self.new[is])
+            .any(|&(was, is)| (self.is_vanilla)(was) && old.lines[was] != new.lines[is])
         {
             return;
         }
@@ -120,11 +112,11 @@ impl Respacing<'_> {
             .iter()
             .filter(|&&(was, _)| !old.code_on(was).is_empty() && old.inside(was) == Inside::Code);
         let indents: HashMap<_, _> = with_code
-            .map(|&(was, is)| (indentation(self.new[is]), indentation(self.old[was])))
+            .map(|&(was, is)| (indentation(new.lines[is]), indentation(old.lines[was])))
             .filter(|(new, _)| !new.is_empty())
             .collect();
-        for line in is.filter(|&line| new.inside(line) != Inside::Literal) {
-            let (mut rest, mut indent) = (self.new[line], Vec::new());
+        for line in is.filter(|&line| !is_continued(new, line)) {
+            let (mut rest, mut indent) = (new.lines[line], Vec::new());
             while let Some((new, old)) = indents
                 .iter()
                 .filter(|(new, _)| rest.starts_with(new))
@@ -133,30 +125,106 @@ impl Respacing<'_> {
                 indent.extend_from_slice(old);
                 rest = &rest[new.len()..];
             }
-            lines[line] = [&indent, rest].concat();
+            self.lines[line] = [&indent, rest].concat();
         }
-        pairs
-            .into_iter()
-            .for_each(|(was, is)| lines[is] = self.old[was].to_vec());
+        self.put_back(pairs);
     }
+
+    /// Gives the user's own spacing back to each top-level statement whose structure would change, as that
+    /// of a Python function does when only half of its body gets the old indentation.
+    fn keep_the_structure(&mut self) {
+        let (edited, body) = (self.new, self.lines.concat());
+        let tidied = Source::read(edited.syntax, &body);
+        let (wanted, found) = (structure(edited), structure(&tidied));
+        let starts_at_the_top = |line: usize| {
+            [(edited, &wanted), (&tidied, &found)]
+                .iter()
+                .all(|(source, structure)| {
+                    structure
+                        .get(line)
+                        .is_some_and(|position| position.depth.is_some())
+                        && source.indent(line) == 0
+                })
+        };
+        let all: Vec<usize> = (0..self.lines.len()).collect();
+        for statement in all.chunk_by(|_, &line| !starts_at_the_top(line)) {
+            let is_changed = |&line: &usize| {
+                found
+                    .get(line)
+                    .is_none_or(|found| found.departs_from(&wanted[line]))
+            };
+            if statement.iter().any(is_changed) {
+                for &line in statement {
+                    self.lines[line] = edited.lines[line].to_vec();
+                }
+            }
+        }
+    }
+}
+
+/// What the white space around a line must not change about it.
+struct Position {
+    inside: Inside,
+    /// How many blocks are around it, if it starts a statement in a language that nests by indentation.
+    depth: Option<usize>,
+    /// It is not in line with the statements of its block, which Python refuses.
+    is_out_of_line: bool,
+}
+
+impl Position {
+    fn departs_from(&self, wanted: &Self) -> bool {
+        (self.inside, self.depth) != (wanted.inside, wanted.depth)
+            || self.is_out_of_line && !wanted.is_out_of_line
+    }
+}
+
+fn structure(source: &Source) -> Vec<Position> {
+    let mut levels: Vec<&[u8]> = vec![b""];
+    let positions = (0..source.lines.len()).map(|line| {
+        let mut position = Position {
+            inside: source.inside(line),
+            depth: None,
+            is_out_of_line: false,
+        };
+        // A definition below a decorator is one statement with that, but must be in line with it too.
+        let continues = source.is_in_statement(line);
+        let starts_statement = (source.code_on(line).first())
+            .is_some_and(|first| !continues || first.is_among("@ def class async"));
+        if source.syntax.nests_by_indentation && starts_statement && position.inside == Inside::Code
+        {
+            let (indent, open) = (indentation(source.lines[line]), levels.len());
+            levels.retain(|level| indent.starts_with(level));
+            if levels.last() != Some(&indent) {
+                position.is_out_of_line = continues || levels.len() < open;
+                levels.push(indent);
+            }
+            position.depth = Some(source.depth(source.block_of(line)));
+        }
+        position
+    });
+    positions.collect()
 }
 
 fn depth(source: &Source, line: usize) -> (usize, bool) {
     let continues = source.syntax.is_understood() && source.is_in_statement(line);
-    (source.chain(source.block_of(line)).count(), continues)
+    (source.depth(source.block_of(line)), continues)
 }
 
-/// What a line says, without the white space that means nothing.
+/// Whether the line starts inside a string, where its indentation is content.
+fn is_continued(source: &Source, line: usize) -> bool {
+    source.inside(line) == Inside::Literal
+}
+
+/// What a line says, without the white space that means nothing: `a=b; // c` and `a = b;  // c` have one key.
 fn key(source: &Source, line: usize) -> Vec<u8> {
     let text = source.lines[line];
-    let mut key = if [line, line + 1]
-        .iter()
-        .any(|&gap| source.inside(gap) == Inside::Literal)
-    {
+    let mut key = if is_continued(source, line) {
         text.to_vec()
+    } else if is_continued(source, line + 1) {
+        unindented(text).to_vec()
     } else if source.is_understood() {
-        let comments = source
-            .comments(line..line + 1)
+        let comments = source.comments(line..line + 1);
+        let comments = comments
             .iter()
             .flat_map(|comment| comment.text.trim_ascii());
         spelled(source.code_on(line))
@@ -168,6 +236,6 @@ fn key(source: &Source, line: usize) -> Vec<u8> {
         text.trim_ascii().to_vec()
     };
     // Only the last line may lack its end.
-    key.extend([u8::from(text.ends_with(b"\n")), b'\n']);
+    key.push(u8::from(text.ends_with(b"\n")));
     key
 }

@@ -3,6 +3,9 @@
 use std::ops::Range;
 
 use super::Take;
+use crate::core::diagnostic::Result;
+use crate::core::diff::Change;
+use crate::core::place::{self, Indivisible};
 use crate::core::route::{Action, Routed};
 use crate::core::stack::{LayerId, LayerSet, Stack};
 use crate::core::weave::{Lines, Weave};
@@ -57,41 +60,58 @@ impl Part {
         }
     }
 
-    /// An insertion, or a run that replaces line for line, is cut where `is_named` changes. Any other stays whole.
-    fn pieces(&self, is_named: &[bool]) -> Vec<Self> {
-        let is_paired =
-            self.removed.len() == self.added.len() && self.removed.last() < self.added.first();
-        if !is_paired && !self.removed.is_empty() {
+    /// Fails if one of its lines that `view` shows is not named.
+    fn require_named(
+        &self,
+        view: &[usize],
+        is_named: &[bool],
+    ) -> std::result::Result<(), Indivisible> {
+        let lines: Vec<usize> = (self.added.iter())
+            .filter_map(|index| view.binary_search(index).ok())
+            .collect();
+        if lines.iter().all(|&line| is_named[view[line]]) {
+            return Ok(());
+        }
+        Err(Indivisible(lines[0]..lines[lines.len() - 1] + 1))
+    }
+
+    /// Cuts the change where `is_named` changes, as far as it can be cut.
+    fn pieces(&self, text: &Lines, is_named: &[bool]) -> Vec<Self> {
+        let is_mixed = self
+            .added
+            .iter()
+            .any(|&index| is_named[index] != is_named[self.added[0]]);
+        if !is_mixed {
             return vec![self.clone()];
         }
-        let mut removed = self.removed.iter().copied();
-        let stretches = self.added.chunk_by(|&a, &b| is_named[a] == is_named[b]);
-        stretches
-            .map(|added| Self {
-                removed: removed.by_ref().take(added.len()).collect(),
-                added: added.to_vec(),
-            })
-            .collect()
+        let parts = place::parts(&text.slices(&self.removed), &text.slices(&self.added));
+        // Deleted lines go with the line above them.
+        let is_same_piece = |above: &Change, below: &Change| {
+            let [above, below] =
+                [above.new.end, below.new.end].map(|end| is_named[self.added[end.max(1) - 1]]);
+            above == below
+        };
+        let pieces = parts.chunk_by(is_same_piece).map(|parts| {
+            let (first, last) = (&parts[0], &parts[parts.len() - 1]);
+            Self {
+                removed: self.removed[first.old.start..last.old.end].to_vec(),
+                added: self.added[first.new.start..last.new.end].to_vec(),
+            }
+        });
+        pieces.collect()
     }
 }
 
-/// Puts the lines of each piece right after those that it replaces, so that they are in order whichever pieces a view has.
+/// Puts the new lines of each piece above the lines that later pieces replace, so that they are in order
+/// whichever pieces a view has.
 fn interleave(order: &mut [usize], pieces: &[Part]) {
-    for [piece, next] in pieces.array_windows() {
-        let place = |line: usize| {
-            order
-                .iter()
-                .position(|&index| index == line)
-                .unwrap_or_default()
-        };
-        let Some(&last_removed) = piece.removed.last() else {
+    for (index, [piece, next]) in pieces.array_windows().enumerate() {
+        let place = |line: usize| order.iter().position(|&at| at == line).unwrap_or_default();
+        let mut later = pieces[index + 1..].iter().flat_map(|later| &later.removed);
+        let Some(&replaced_later) = later.next() else {
             return;
         };
-        let (to, start, end) = (
-            place(last_removed) + 1,
-            place(piece.added[0]),
-            place(next.added[0]),
-        );
+        let [to, start, end] = [replaced_later, piece.added[0], next.added[0]].map(place);
         if to <= start && start <= end {
             order[to..end].rotate_right(end - start);
         }
@@ -105,11 +125,11 @@ impl Take<'_> {
         weave: &mut Weave,
         ranges: &[Range<usize>],
         moved: &mut Vec<Routed>,
-    ) -> Weave {
+    ) -> Result<Weave> {
         let (mut old, stack) = (weave.clone(), &self.rules.stack);
         let path = weave.last_path(self.shown).clone();
         let Some((text, was)) = weave.text_mut().zip(old.text()) else {
-            return old;
+            return Ok(old);
         };
         let view = was.view(self.shown);
         let spans = |reach: usize| {
@@ -145,7 +165,7 @@ impl Take<'_> {
                 .filter(|&layer| self.shown.contains(layer))
             {
                 for change in changes_of(was, layer, stack) {
-                    let pieces = change.pieces(&is_named);
+                    let pieces = change.pieces(was, &is_named);
                     if self.is_source(layer) {
                         interleave(&mut order, &pieces);
                     }
@@ -160,6 +180,9 @@ impl Take<'_> {
                             .iter()
                             .for_each(|&index| is_named[index] = true);
                         if self.is_source(layer) {
+                            piece
+                                .require_named(&view, &is_named)
+                                .map_err(|change| change.refusal(&self.rules.tree_file(&path)))?;
                             piece.relabel(text, layer, self.into);
                             moved.push(Routed {
                                 path: path.clone(),
@@ -186,6 +209,6 @@ impl Take<'_> {
                 .map(|&index| text.lines[index].clone())
                 .collect();
         }
-        old
+        Ok(old)
     }
 }

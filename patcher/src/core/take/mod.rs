@@ -16,6 +16,7 @@ use super::place::{self, Place};
 use super::rewrite::{Rewritten, prove};
 use super::route::{Action, Routed};
 use super::rules::Rules;
+use super::same_code::Allowed;
 use super::stack::{LayerId, LayerSet};
 use super::weave::{Event, Weave};
 
@@ -41,7 +42,7 @@ impl Take<'_> {
             unfit,
             outcome,
         } = Family::fitting(sources, shown, rules, |family| self.attempt(family))?;
-        let (mut family, moved, amended) = outcome;
+        let (mut family, moved, amended) = outcome?;
         if moved.is_empty() {
             return Ok(Rewritten {
                 entries: sources.entries.clone(),
@@ -61,8 +62,12 @@ impl Take<'_> {
                 .help(format!("name it with `--from {name}`"))
                 .into());
         }
-        let wanted =
-            if amended.is_empty() { &before } else { &family }.plain_files(shown, rules)?;
+        let wanted = family.plain_files(shown, rules)?;
+        let renaming = Allowed {
+            layer_name: Some(&rules.stack[self.into].name),
+            ..Allowed::default()
+        };
+        renaming.check_all(&before.plain_files(shown, rules)?, &wanted, rules)?;
         self.hand_over_patches(&mut family, &moved);
         let stored = Sources {
             baseline: sources.baseline.clone(),
@@ -98,7 +103,7 @@ impl Take<'_> {
         })
     }
 
-    fn attempt(&self, before: &Family) -> (Attempt, Vec<(LayerId, Diagnostic)>) {
+    fn attempt(&self, before: &Family) -> (Result<Attempt>, Vec<(LayerId, Diagnostic)>) {
         let (mut family, mut moved, mut renamed, mut broken) =
             (before.clone(), Vec::new(), Vec::new(), Vec::new());
         for (index, weave) in family.weaves.iter_mut().enumerate() {
@@ -106,7 +111,10 @@ impl Take<'_> {
             let old = match self.named_lines(weave) {
                 None => self.take_whole(weave, &mut moved),
                 Some(ranges) if ranges.is_empty() => continue,
-                Some(ranges) => self.take_lines(weave, &ranges, &mut moved),
+                Some(ranges) => match self.take_lines(weave, &ranges, &mut moved) {
+                    Ok(old) => old,
+                    Err(failure) => return (Err(failure), Vec::new()),
+                },
             };
             if moved.len() == first {
                 continue;
@@ -117,13 +125,14 @@ impl Take<'_> {
                 let writer = old.text().and_then(|text| text.lines[line].added_by);
                 writer.is_some_and(|writer| writer != self.into && stack[writer].name == name)
             };
-            if weave.rename_in_markers(
+            match weave.rename_in_markers(
                 self.into,
                 names_old_layer,
                 &stack[self.into].name,
                 self.rules,
             ) {
-                renamed.push(path);
+                Ok(has_renamed) => renamed.extend(has_renamed.then_some(path)),
+                Err(failure) => return (Err(failure), Vec::new()),
             }
         }
         let help = "take those lines along, or choose a layer between the two; `patcher blame` shows who wrote what";
@@ -134,7 +143,7 @@ impl Take<'_> {
             self.rules,
         );
         (
-            (family, moved, renamed),
+            Ok((family, moved, renamed)),
             errors
                 .into_iter()
                 .map(|(layer, error)| (layer, error.help(help)))

@@ -80,10 +80,8 @@ fn takes_and_partial_extracts_keep_the_tree_and_spare_other_layers() {
                     fallback: Some(model.layer(LAYERS - 1)),
                     ..Choices::default()
                 };
-                for wanted in [
-                    place::take_only(&generated, &tree, vec![some_lines(random, &tree)]),
-                    tree,
-                ] {
+                let part = place::take_only(&generated, &tree, &[some_lines(random, &tree)]);
+                for wanted in part.into_iter().chain([tree]) {
                     model.extract(Some(wanted.clone()), &choices).unwrap();
                     assert_eq!(model.generate(&shown), wanted, "seed {seed}, step {step}");
                 }
@@ -118,7 +116,8 @@ fn takes_and_partial_extracts_keep_the_tree_and_spare_other_layers() {
                         failure
                             .0
                             .iter()
-                            .all(|error| error.code.name == "layer-depends"),
+                            .all(|error| ["layer-depends", "range-splits-change"]
+                                .contains(&error.code.name)),
                         "seed {seed}, step {step}: {failure:?}"
                     );
                     refused += 1;

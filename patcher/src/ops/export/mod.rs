@@ -7,8 +7,6 @@ mod output;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use rayon::prelude::*;
-
 pub use self::commits::export_commits;
 use self::output::Destination;
 use crate::core::diagnostic::{Code, Result, collect_all, list_some};
@@ -140,11 +138,9 @@ fn file_name(
 }
 
 fn exported_layers(workspace: &Workspace, snapshot: &Snapshot) -> Result<Vec<ExportedLayer>> {
-    let families: Vec<_> = snapshot
-        .patched_groups()
-        .par_iter()
-        .map(|group| changes_by_layer(snapshot, group))
-        .collect();
+    let families = snapshot.each_family(&snapshot.patched_groups(), |group| {
+        changes_by_layer(snapshot, group)
+    });
     let mut changes: BTreeMap<LayerId, Vec<FileChange>> = BTreeMap::new();
     for (layer, change) in collect_all(families)?.into_iter().flatten() {
         changes.entry(layer).or_default().push(change);

@@ -2,7 +2,7 @@
 
 mod partial;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use self::partial::Parting;
@@ -11,9 +11,11 @@ use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, count, list_som
 use crate::core::litter;
 use crate::core::path::TreePath;
 use crate::core::place::Place;
+use crate::core::rewrite::script_unmended;
 use crate::core::route::{Action, Choices, Edits, Routed};
 use crate::snapshot::Snapshot;
 use crate::snapshot::origins::TreeEdits;
+use crate::sys::scan::Entry;
 use crate::sys::state::Records;
 use crate::workspace::draft::{Draft, Taken};
 use crate::workspace::glance::Look;
@@ -109,6 +111,7 @@ fn take_edits(
     };
     let current = working.current(feedback)?;
     let mut outcomes = working.reconcile(working.generated(feedback)?, current, working.blobs())?;
+    warn_of_mended_scripts(draft, working, &outcomes, places)?;
     let is_partial = !places.is_empty();
     if is_partial {
         *parting = Parting::new(working, current, &mut outcomes, places)?;
@@ -149,13 +152,49 @@ fn take_edits(
         .filter(|(_, outcome)| !matches!(outcome, Outcome::Keep))
         .map(|(path, _)| path);
     let withheld = is_partial
-        .then(|| parting.withheld(draft, &mut amended))
+        .then(|| parting.withheld(draft, &mut amended, rewrite.allowed()))
         .transpose()?;
     draft.plan_tree(TreePlan::Absorb {
         outdated: behind.chain(amended).collect(),
         withheld,
     });
     Ok(routed)
+}
+
+/// For the scripts in which nothing but the line ends or the BOM changed, so that they have no edit among `outcomes`.
+fn warn_of_mended_scripts(
+    draft: &mut Draft,
+    working: &WorkingCopy,
+    outcomes: &BTreeMap<TreePath, Outcome>,
+    places: &[Place],
+) -> Result<()> {
+    let current = working.current(draft.feedback())?;
+    for path in working.unlike(current) {
+        let is_named = places.is_empty() || places.iter().any(|place| place.holds(path));
+        let is_unedited = matches!(outcomes.get(path), None | Some(Outcome::Update));
+        let is_as_generated = |entry: &&Entry| {
+            let generated = working
+                .state
+                .as_ref()
+                .and_then(|state| state.files.get(path));
+            generated.is_some_and(|record| record.digest == entry.facts.digest)
+        };
+        if is_named
+            && is_unedited
+            && let Some(entry) = working
+                .tree
+                .get(path)
+                .filter(|entry| !is_as_generated(entry))
+            && let Some(made) = current
+                .get(path)
+                .and_then(|record| working.blobs().file(record))
+            && let Some(warning) =
+                script_unmended(&made, &entry.read()?, path, &working.snapshot.rules)
+        {
+            draft.report(warning);
+        }
+    }
+    Ok(())
 }
 
 /// One warning for all added files that look as if an editor or a build left them.

@@ -1,6 +1,6 @@
 //! Parts the edits at some places from the others, which stay edits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::code::Syntax;
 use crate::core::diagnostic::{Diagnostic, Failure, Result};
@@ -11,6 +11,7 @@ use crate::core::merge::{FileMerge, UNMERGED, merge_file};
 use crate::core::path::TreePath;
 use crate::core::place::{self, Place};
 use crate::core::route::{Action, Routed};
+use crate::core::same_code::Allowed;
 use crate::snapshot::origins::TreeEdits;
 use crate::sys::scan::Entry;
 use crate::sys::state::Records;
@@ -47,12 +48,12 @@ impl Parting {
         let moved_from =
             find_origins(working.blobs(), current, &working.wanted(outcomes))?.moved_from;
         let is_held = |path: &TreePath| places.iter().any(|place| place.holds(path));
-        let is_named = |path: &TreePath| {
-            is_held(path)
-                || moved_from
-                    .iter()
-                    .any(|(new, old)| new == path && is_held(old) || old == path && is_held(new))
-        };
+        let named_moves: BTreeSet<&TreePath> = moved_from
+            .iter()
+            .filter(|(new, old)| is_held(new) || is_held(old))
+            .flat_map(|(new, old)| [new, old])
+            .collect();
+        let is_named = |path: &TreePath| is_held(path) || named_moves.contains(path);
         let left = outcomes.extract_if(.., |path, outcome| {
             !matches!(outcome, Outcome::Update) && !is_named(path)
         });
@@ -94,8 +95,12 @@ impl Parting {
                 file.text(rule).unwrap_or_default(),
                 old.as_ref().and_then(|old| old.text(rule)),
             );
-            let body =
-                place::take_only(was.as_ref().map_or(&[], |was| &was.body), &now.body, ranges);
+            let body = place::take_only(
+                was.as_ref().map_or(&[], |was| &was.body),
+                &now.body,
+                &ranges,
+            )
+            .map_err(|change| change.refusal(&name))?;
             let rest = diff::changes(&body, &now.body);
             let bytes = now
                 .with_body(body)
@@ -127,8 +132,14 @@ impl Parting {
         paths
     }
 
-    /// What the tree needs so that the other edits stay. Takes the cut files out of those that `draft` has `amended`.
-    pub fn withheld(&self, draft: &mut Draft, amended: &mut Vec<TreePath>) -> Result<Withheld> {
+    /// What the tree needs so that the other edits stay. Takes the cut files out of those that `draft` has `amended`,
+    /// which it may have done only in the `allowed` ways.
+    pub fn withheld(
+        &self,
+        draft: &mut Draft,
+        amended: &mut Vec<TreePath>,
+        allowed: Allowed,
+    ) -> Result<Withheld> {
         let (working, snapshot) = (draft.working()?, draft.snapshot()?);
         let mut writes = BTreeMap::new();
         for path in amended.extract_if(.., |path| self.cut.contains_key(path)) {
@@ -149,6 +160,7 @@ impl Parting {
                 );
                 return Err(error.in_file(name).help("name those lines too, or leave out `--add-markers` and `--drop-whitespace`").into());
             };
+            allowed.check(&path, &ours, &merged, &snapshot.rules)?;
             writes.insert(path, TreeWrite::Edited(Some(Entry::of_tree(merged))));
         }
         let behind = self

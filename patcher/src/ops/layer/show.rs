@@ -1,7 +1,5 @@
 //! `layer show`.
 
-use rayon::prelude::*;
-
 use crate::core::diagnostic::{Failure, Result, collect_all};
 use crate::core::family::{Family, Group, OnMiss};
 use crate::core::layer_info::LayerInfo;
@@ -20,12 +18,7 @@ pub fn show(setup: &Setup, name: &str) -> Result<(LayerInfo, Vec<ReadableDiff>)>
         .iter()
         .filter(|(_, files)| files.iter().any(|file| file.layer == layer));
     let groups = snapshot.groups(own.map(|(path, _)| path), &[]);
-    let diffs = collect_all(
-        groups
-            .par_iter()
-            .map(|group| diffs(&snapshot, group, layer))
-            .collect::<Vec<_>>(),
-    )?;
+    let diffs = collect_all(snapshot.each_family(&groups, |group| diffs(&snapshot, group, layer)))?;
     let mut diffs: Vec<_> = diffs.into_iter().flatten().collect();
     diffs.sort_by(|a, b| a.path.cmp(&b.path));
     Ok((

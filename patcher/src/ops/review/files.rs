@@ -8,6 +8,7 @@ use super::Extent;
 use super::changes::{LayerChange, ReviewedFile};
 use super::shares::Comparison;
 use super::side::{FileVersion, FileVersions, ReviewSide};
+use crate::core::crash;
 use crate::core::diagnostic::Result;
 use crate::core::likeness;
 use crate::core::likeness::FileList;
@@ -96,7 +97,11 @@ fn changes<'a>(
 ) -> BTreeMap<&'a str, Vec<ReviewedFile>> {
     let found: Vec<_> = pairs(comparison.trees[1].0, old, new)
         .into_par_iter()
-        .flat_map_iter(|(old, new)| comparison.of_pair(old, new))
+        .flat_map_iter(|(old, new)| {
+            let version = new.as_ref().or(old.as_ref());
+            let path = version.map(|version| version.weave.last_path(&version.shown).to_string());
+            crash::working_on(|| path.unwrap_or_default(), || comparison.of_pair(old, new))
+        })
         .collect();
     let mut by_layer: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (layer, file) in found

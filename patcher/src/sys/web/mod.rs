@@ -14,8 +14,8 @@ use ureq::{Agent, Body};
 
 use self::login::Login;
 pub use self::login::Logins;
+use super::fault;
 use super::feedback::Feedback;
-use super::write;
 use crate::core::diagnostic::{IoContext, Result};
 use crate::core::location::{percent_decoded, split_credentials};
 
@@ -43,7 +43,7 @@ pub fn download(
         Err(cause) => return Ok(Err(cause)),
     };
     let progress = feedback.progress("KiB", (body.content_length().unwrap_or(0) >> 10) as usize);
-    let mut file = write::checkpoint()
+    let mut file = fault::checkpoint()
         .and_then(|()| fs::File::create(path))
         .cannot("write", path)?;
     let (mut reader, mut buffer, mut received) = (body.into_reader(), vec![0; 1 << 16], 0);

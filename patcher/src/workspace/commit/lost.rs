@@ -4,8 +4,6 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
-
 use super::tree::TreeWrite;
 use crate::core::diagnostic::{Result, collect_all};
 use crate::core::family::Group;
@@ -88,10 +86,8 @@ pub fn find(
             .map(|path| (path.clone(), current.get(path).cloned()))
             .collect::<Vec<_>>())
     };
-    Ok(
-        collect_all(groups.par_iter().map(lost_in).collect::<Vec<_>>())?
-            .into_iter()
-            .flatten()
-            .collect(),
-    )
+    Ok(collect_all(snapshot.each_family(&groups, lost_in))?
+        .into_iter()
+        .flatten()
+        .collect())
 }

@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::{Claims, Draft};
 use crate::core::audit;
 use crate::core::diagnostic::{Diagnostic, Result, collect_all};
@@ -163,12 +161,7 @@ impl Draft<'_> {
         }
 
         let mut proof = Proof::default();
-        for family in collect_all(
-            groups
-                .par_iter()
-                .map(|group| prover.family(group))
-                .collect::<Vec<_>>(),
-        )? {
+        for family in collect_all(snapshot.each_family(&groups, |group| prover.family(group)))? {
             proof.generation.extend(family.generation);
             proof.faults.extend(family.faults);
             proof.warnings.extend(family.warnings);

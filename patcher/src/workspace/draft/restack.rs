@@ -1,7 +1,5 @@
 //! Gives a draft another stack of layers.
 
-use rayon::prelude::*;
-
 use super::Draft;
 use crate::core::diagnostic::{Result, collect_all};
 use crate::core::excuses::Excuses;
@@ -25,10 +23,10 @@ impl Draft<'_> {
             snapshot.patched_groups(),
         );
         restack.torn_out = torn_out.and_then(|name| snapshot.rules.stack.find(name));
-        let families = groups
-            .par_iter()
-            .map(|group| restack.family(group, &snapshot.sources(group)?));
-        let families = collect_all(families.collect::<Vec<_>>())?;
+        let families = snapshot.each_family(&groups, |group| {
+            restack.family(group, &snapshot.sources(group)?)
+        });
+        let families = collect_all(families)?;
 
         for LayerFile { layer, name, entry } in snapshot.layer_files.values().flatten() {
             let folder = snapshot.rules.stack[*layer].folder.clone();

@@ -1,7 +1,5 @@
 //! Changes a draft's layers family by family, with the core's help.
 
-use rayon::prelude::*;
-
 use super::Draft;
 use crate::core::diagnostic::{Failure, Result};
 use crate::core::excuses::Excuses;
@@ -81,12 +79,12 @@ impl Draft<'_> {
             self.snapshot()?,
             self.feedback().progress(doing, groups.len()),
         );
-        let outcomes = groups.par_iter().inspect(|_| progress.inc(1)).map(|group| {
+        let outcomes = snapshot.each_family(groups, |group| {
+            progress.inc(1);
             let sources = snapshot.sources(group)?;
             family(group, &sources)
                 .map(|rewritten| FamilyChange::of(group, &sources.entries, rewritten, edits))
         });
-        let outcomes: Vec<Result<FamilyChange>> = outcomes.collect();
         let stack = snapshot.rules.stack.clone();
         drop(snapshot);
 

@@ -76,8 +76,8 @@ pub fn write_commits(
         &snapshot.shown,
         None,
     ));
-    let families = snapshot.patched_groups().into_par_iter().map(|group| {
-        let key = inputs_of(&group, snapshot, common);
+    let families = snapshot.each_family(&snapshot.patched_groups(), |group| {
+        let key = inputs_of(group, snapshot, common);
         let is_whole = |steps: &&Vec<Step>| {
             steps
                 .iter()
@@ -87,13 +87,13 @@ pub fn write_commits(
         let known = old.families.get(&key).filter(is_whole).cloned();
         Ok((
             key,
-            known.map_or_else(|| steps_of(&group, snapshot, &objects), Ok)?,
+            known.map_or_else(|| steps_of(group, snapshot, &objects), Ok)?,
         ))
     });
     let memo = Memo {
         tip: None,
         blobs: blobs.collect::<Result<_>>()?,
-        families: families.collect::<Result<_>>()?,
+        families: families.into_iter().collect::<Result<_>>()?,
     };
 
     let (mut top, mut files) = (GitFolder::default(), HashMap::default());

@@ -18,6 +18,8 @@ pub type BlockId = usize;
 #[derive(Clone, Debug)]
 pub struct Block {
     pub parent: Option<BlockId>,
+    /// How many blocks are around it.
+    pub depth: usize,
     /// The tokens that lead to it, such as a signature.
     pub head: Range<usize>,
     /// From its head's first line to its last.
@@ -73,6 +75,7 @@ impl Outline {
         let lines = code[head.start].line()..opening + 1;
         self.blocks.push(Block {
             parent,
+            depth: parent.map_or(0, |parent| self.blocks[parent].depth + 1),
             head,
             lines,
             opening,
@@ -105,6 +108,11 @@ impl Source<'_> {
     /// `block` and those around it, from the inside out.
     pub fn chain(&self, block: Option<BlockId>) -> impl Iterator<Item = BlockId> + Clone {
         std::iter::successors(block, |&block| self.blocks()[block].parent)
+    }
+
+    /// The length of [`Source::chain`].
+    pub fn depth(&self, block: Option<BlockId>) -> usize {
+        block.map_or(0, |block| self.blocks()[block].depth + 1)
     }
 
     /// The innermost block that a line would be in, if it were put at `gap` with this indentation.

@@ -27,6 +27,7 @@ impl Scanner<'_> {
             return true;
         }
         self.spans.truncate(spans);
+        self.stray_quotes.retain(|&quote| quote < at);
         (self.at, self.is_sure) = (at, was_sure);
         false
     }

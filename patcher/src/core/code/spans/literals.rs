@@ -31,7 +31,9 @@ impl<'a> Scanner<'a> {
         let end = match (self.syntax.language, self.text[at]) {
             (Rust, b'"') => self.rust_raw_end(),
             (Swift, b'"') if before.ends_with(b"#") => Some(self.hashed_end()),
-            (C, b'"') if before.ends_with(b"R") => self.cpp_raw_end(),
+            (C, b'"') if matches!(self.word_before(), b"R" | b"LR" | b"uR" | b"UR" | b"u8R") => {
+                self.cpp_raw_end()
+            }
             (CSharp, b'"') => return self.c_sharp_string(),
             (Dart, quote @ (b'"' | b'\'')) if self.word_before() == b"r" => {
                 let quotes = if self.text[at..].starts_with(&[quote; 3]) {
@@ -91,7 +93,13 @@ impl<'a> Scanner<'a> {
 
     /// Whether no value stands before this place, so that a `/` or `<` cannot be an operator.
     pub(super) fn expects_value(&self) -> bool {
-        const KEYWORDS: &str = "return typeof case in of yield await else void default when if unless and or not split";
+        let keywords = match self.syntax.language {
+            Language::Ruby | Language::Perl => {
+                "return case in yield else elsif when if unless while until and or not split"
+            }
+            Language::Groovy => "return case in else assert",
+            _ => "return typeof case in of yield await else void default",
+        };
         let mut before = self.text[..self.at].trim_ascii_end();
         for span in self.spans.iter().rev() {
             match span.kind {
@@ -105,15 +113,15 @@ impl<'a> Scanner<'a> {
             .last()
             .is_none_or(|byte| b"(,=:[!&|?{;+-*%~".contains(byte) && !is_postfix)
             || before.ends_with(b"=>")
-            || KEYWORDS
-                .split(' ')
-                .any(|keyword| keyword.as_bytes() == last_word(before))
+            || ends_in_keyword(before, keywords)
+    }
+
+    fn opens_comment(&self, at: usize) -> bool {
+        !self.syntax.block.is_empty() && (self.starts(at, "//") || self.starts(at, "/*"))
     }
 
     fn regex_end(&mut self) -> Option<usize> {
-        let is_comment = !self.syntax.block.is_empty()
-            && (self.starts(self.at, "//") || self.starts(self.at, "/*"));
-        if is_comment || !self.expects_value() {
+        if self.opens_comment(self.at) || !self.expects_value() {
             return None;
         }
         let spans_lines = !matches!(
@@ -126,7 +134,11 @@ impl<'a> Scanner<'a> {
                 b'\\' => at += 1,
                 b'[' => is_in_class = !spans_lines,
                 b']' => is_in_class = false,
-                b'/' if !is_in_class => return Some(at + 1),
+                b'/' if !is_in_class => {
+                    // In `total! / 2 // half`, this slash opens a comment, so the first one was a division.
+                    let opens_comment = self.opens_comment(at) && !self.opens_comment(at + 1);
+                    return (!opens_comment).then_some(at + 1);
+                }
                 b'\n' if !spans_lines => return None,
                 _ => {}
             }
@@ -370,4 +382,16 @@ fn last_word(text: &[u8]) -> &[u8] {
             .rev()
             .take_while(|&&byte| is_word_byte(byte))
             .count()..]
+}
+
+/// Whether `text` ends in one of `keywords`, which spaces divide. In `stock.in` or `$of`, that word is only a name.
+fn ends_in_keyword(text: &[u8], keywords: &str) -> bool {
+    let word = last_word(text);
+    let is_name = text[..text.len() - word.len()]
+        .last()
+        .is_some_and(|byte| b".$@#%".contains(byte));
+    !is_name
+        && keywords
+            .split(' ')
+            .any(|keyword| keyword.as_bytes() == word)
 }

@@ -35,6 +35,9 @@ pub struct Spans {
     pub all: Vec<Span>,
     /// All that was opened was closed. Otherwise the text was probably misread.
     pub is_sure: bool,
+    /// Where a quote stands that its line does not close. It was read as an apostrophe, but it may open
+    /// a kind of string that is not known here, and that goes on in the next line.
+    pub stray_quotes: Vec<usize>,
 }
 
 impl Spans {
@@ -53,6 +56,7 @@ impl Spans {
         Self {
             all: scanner.spans,
             is_sure: scanner.is_sure,
+            stray_quotes: scanner.stray_quotes,
         }
     }
 
@@ -79,6 +83,7 @@ struct Scanner<'a> {
     at: usize,
     spans: Vec<Span>,
     is_sure: bool,
+    stray_quotes: Vec<usize>,
     depth: usize,
     /// How many bytes were read as JSX in vain.
     reread: usize,
@@ -103,6 +108,7 @@ impl<'a> Scanner<'a> {
             at,
             spans: Vec::new(),
             is_sure: true,
+            stray_quotes: Vec::new(),
             depth: 0,
             reread: 0,
             openers,
@@ -296,6 +302,9 @@ impl<'a> Scanner<'a> {
                 } else {
                     return true;
                 }
+            } else if self.syntax.language == Language::Lua && self.starts(at, "\\z") {
+                // This skips the white space after it, line breaks too.
+                at = self.run_end(at + 2, |byte| byte.is_ascii_whitespace());
             } else if Some(byte) == quote.escape
                 || is_c_sharp && quote.escape.is_none() && self.starts(at, "\"\"")
             {
@@ -328,6 +337,9 @@ impl<'a> Scanner<'a> {
             }
         }
         if quote.extent != QuoteExtent::Lines && self.at == opening {
+            if quote.extent == QuoteExtent::Line {
+                self.stray_quotes.push(opening);
+            }
             return false;
         }
         self.is_sure = false;

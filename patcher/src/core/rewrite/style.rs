@@ -1,0 +1,65 @@
+//! Warnings for a file whose text is kept, but whose BOM and line ends will not be the ones that the user saved.
+
+use crate::core::code::{Language, Syntax};
+use crate::core::diagnostic::{Code, Diagnostic};
+use crate::core::family::{Family, Generated};
+use crate::core::file::File;
+use crate::core::path::TreePath;
+use crate::core::rules::Rules;
+use crate::core::stack::LayerSet;
+use crate::core::text;
+
+const STYLE_LOST: Code = Code::problem("style-not-kept");
+
+/// The warning for a file that comes out with the right text, but in another style than was `wanted`.
+/// In the game's own files that is as it should be, unless they are scripts.
+pub fn style_lost(
+    proof: &Family,
+    made: &Generated,
+    wanted: &File,
+    path: &TreePath,
+    shown: &LayerSet,
+    rules: &Rules,
+) -> Option<Diagnostic> {
+    let is_ours = proof
+        .find(path, shown)
+        .is_some_and(|index| proof.weaves[index].creator.is_some());
+    if !is_ours {
+        let help = "run `patcher undo`, list the file under `exact` in `[text]` of `patcher.toml`, and extract again";
+        return Some(script_unmended(&made.file, wanted, path, rules)?.help(help));
+    }
+    let warning = STYLE_LOST
+        .warning("the text is kept, but a patch makes this file, so its BOM and line ends will be those of the file that is patched")
+        .in_file(rules.tree_file(path))
+        .help("if they matter, list the file under `exact` in `[text]`");
+    (made.file != *wanted).then_some(warning)
+}
+
+/// The warning for a script that the user has `saved` as its interpreter needs it, while the layers
+/// generate it as `made`. A shell fails on `#!/bin/sh` with a CR after it or a BOM before it.
+pub fn script_unmended(
+    made: &File,
+    saved: &File,
+    path: &TreePath,
+    rules: &Rules,
+) -> Option<Diagnostic> {
+    let (made, saved) = (made.content.bytes()?, saved.content.bytes()?);
+    let wants_crlf = match Syntax::or_plain(path).language {
+        Language::Batch => true,
+        Language::Shell | Language::Make => false,
+        _ if saved.starts_with(b"#!") => false,
+        _ => return None,
+    };
+    let is_fit = |bytes: &[u8]| {
+        let mut ends = memchr::memchr_iter(b'\n', bytes);
+        !bytes.starts_with(text::BOM)
+            && !text::has_utf16_bom(bytes)
+            && ends.all(|end| bytes[..end].ends_with(b"\r") == wants_crlf)
+    };
+    let warning = STYLE_LOST
+        .warning("you mended this script's line ends or BOM, but a clean checkout will have the game's again")
+        .in_file(rules.tree_file(path))
+        .note("line ends and the BOM only count as an edit in a file that is listed under `exact`")
+        .help("list the file under `exact` in `[text]` of `patcher.toml`, and extract again");
+    (is_fit(saved) && !is_fit(made)).then_some(warning)
+}

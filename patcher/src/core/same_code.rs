@@ -1,0 +1,242 @@
+//! Checks that a command which rewrites the user's text has left the code alone.
+//!
+//! Three things rewrite it: `--drop-whitespace`, `--add-markers` and the renaming of a layer in its markers.
+//! They rely on the lexer and on the diff, which both guess. This check uses neither, so that a fault in one
+//! of them ends in a refusal. Keep it that way: it only walks down the two texts, line by line.
+
+use std::collections::BTreeSet;
+
+use super::diagnostic::{Code, Failure, Result};
+use super::file::{File, FileMap};
+use super::path::TreePath;
+use super::rules::Rules;
+
+const CODE_CHANGED: Code = Code::problem("rewrite-unsafe");
+
+/// The differences that a command was asked to make. The default allows none.
+#[derive(Clone, Copy, Default)]
+pub struct Allowed<'a> {
+    /// White space within a line, unless that joins two words or splits one.
+    pub white_space: bool,
+    /// New lines that hold nothing but a comment with the first tag and this reason.
+    pub markers_with_reason: Option<&'a str>,
+    /// This name in place of any other between the brackets after a tag, as in `Tides(storms)`.
+    pub layer_name: Option<&'a str>,
+}
+
+impl Allowed<'_> {
+    /// Fails unless the two have the same files, which differ only in the ways that are allowed.
+    pub fn check_all(&self, before: &FileMap, after: &FileMap, rules: &Rules) -> Result<()> {
+        let paths: BTreeSet<&TreePath> = before.keys().chain(after.keys()).collect();
+        paths
+            .into_iter()
+            .try_for_each(|path| match before.get(path).zip(after.get(path)) {
+                Some((before, after)) => self.check(path, before, after, rules),
+                None => Err(self.refusal(path, 0, rules)),
+            })
+    }
+
+    /// Fails unless the two versions of the tree's file at `path` differ only in the ways that are allowed.
+    pub fn check(&self, path: &TreePath, before: &File, after: &File, rules: &Rules) -> Result<()> {
+        if before == after {
+            return Ok(());
+        }
+        let [old, new] = [before, after].map(|file| file.text(rules.text.rule(path)));
+        match old.zip(new) {
+            Some((old, new)) => self.check_text(path, &old.body, &new.body, rules),
+            None => Err(self.refusal(path, 0, rules)),
+        }
+    }
+
+    /// [`Allowed::check`], for a file that is decoded already.
+    pub fn check_text(
+        &self,
+        path: &TreePath,
+        before: &[u8],
+        after: &[u8],
+        rules: &Rules,
+    ) -> Result<()> {
+        let tags = rules.markers.as_ref().map_or(&[][..], |rules| &rules.tags);
+        match self.first_forbidden(before, after, tags) {
+            Some(line) => Err(self.refusal(path, line, rules)),
+            None => Ok(()),
+        }
+    }
+
+    /// The index of the first line of `before` at which `after` differs in a way that is not allowed.
+    fn first_forbidden(&self, before: &[u8], after: &[u8], tags: &[String]) -> Option<usize> {
+        let marker = (tags.first())
+            .zip(self.markers_with_reason)
+            .map(|(tag, reason)| format!("{tag}: {reason}"));
+        let (mut expected, mut matched) = (lines(before).peekable(), 0);
+        for line in lines(after) {
+            if expected
+                .next_if(|old| self.is_same_line(old, line, tags))
+                .is_some()
+            {
+                matched += 1;
+            } else if !marker.as_ref().is_some_and(|text| is_comment(line, text)) {
+                return Some(matched);
+            }
+        }
+        expected.next().map(|_| matched)
+    }
+
+    fn is_same_line(&self, old: &[u8], new: &[u8], tags: &[String]) -> bool {
+        old == new
+            || self.white_space && words_and_signs(old).eq(words_and_signs(new))
+            || (self.layer_name).is_some_and(|name| is_renamed(old, new, name, tags))
+    }
+
+    fn refusal(&self, path: &TreePath, line: usize, rules: &Rules) -> Failure {
+        let (doing, instead) = if self.layer_name.is_some() {
+            (
+                "renaming the markers",
+                "take the layer's name out of this file's markers",
+            )
+        } else if self.markers_with_reason.is_none() {
+            (
+                "dropping white space",
+                "extract this file without `--drop-whitespace`",
+            )
+        } else if self.white_space {
+            (
+                "tidying this file",
+                "extract it without `--add-markers` and `--drop-whitespace`",
+            )
+        } else {
+            ("adding markers", "write this file's markers yourself")
+        };
+        CODE_CHANGED
+            .error(format!(
+                "{doing} would change the code here, so nothing was written"
+            ))
+            .at(rules.tree_file(path), line + 1)
+            .help(format!(
+                "{instead}, and please report this as a fault in patcher"
+            ))
+            .into()
+    }
+}
+
+/// Each line without its LF.
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines = text.split_inclusive(|&byte| byte == b'\n');
+    lines.map(|line| line.strip_suffix(b"\n").unwrap_or(line))
+}
+
+/// `int a=1;` gives `int`, `a`, `=`, `1` and `;`.
+fn words_and_signs(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
+    line.chunk_by(move |left, right| is_in_word(left) && is_in_word(right))
+        .filter(|piece| !piece[0].is_ascii_whitespace())
+}
+
+/// Whether the line is `text` between the signs of a comment, as in `// text` and `<!-- text -->`.
+fn is_comment(line: &[u8], text: &str) -> bool {
+    let Some((opener, closer)) = str::from_utf8(line)
+        .ok()
+        .and_then(|line| line.split_once(text))
+    else {
+        return false;
+    };
+    let is_signs = |part: &str| part.bytes().all(|byte| byte.is_ascii_punctuation());
+    let opener = opener.trim_ascii();
+    (opener == "rem" || !opener.is_empty() && is_signs(opener)) && is_signs(closer.trim_ascii())
+}
+
+/// Whether the lines are the same, except that `new` has `name` in some of the brackets that follow a tag.
+fn is_renamed(old: &[u8], new: &[u8], name: &str, tags: &[String]) -> bool {
+    let [old, new] = [old, new].map(|line| {
+        line.split_inclusive(|byte| b"()".contains(byte))
+            .collect::<Vec<_>>()
+    });
+    let follows_tag = |index: usize| {
+        let before = index
+            .checked_sub(1)
+            .and_then(|at| old[at].strip_suffix(b"("));
+        before.is_some_and(|before| tags.iter().any(|tag| before.ends_with(tag.as_bytes())))
+    };
+    old.len() == new.len()
+        && (0..old.len()).all(|index| {
+            old[index] == new[index]
+                || follows_tag(index)
+                    && old[index].ends_with(b")")
+                    && new[index].strip_suffix(b")") == Some(name.as_bytes())
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BEFORE: &str = "int a = 1; // Tag(low): f(low)\n\tb();\nc();";
+
+    fn first_forbidden(allowed: Allowed, after: &str) -> Option<usize> {
+        allowed.first_forbidden(BEFORE.as_bytes(), after.as_bytes(), &["Tag".to_owned()])
+    }
+
+    #[test]
+    fn each_kind_of_difference_needs_its_own_permission() {
+        let nothing = Allowed::default();
+        let cases = [
+            (
+                Allowed {
+                    white_space: true,
+                    ..nothing
+                },
+                BEFORE.replace("a = 1", "a=1"),
+            ),
+            (
+                Allowed {
+                    markers_with_reason: Some("why"),
+                    ..nothing
+                },
+                format!("  <!-- Tag: why -->\n{BEFORE}\n// Tag: why\n"),
+            ),
+            (
+                Allowed {
+                    layer_name: Some("high"),
+                    ..nothing
+                },
+                BEFORE.replace("Tag(low)", "Tag(high)"),
+            ),
+        ];
+        for (own, (allowed, _)) in cases.iter().enumerate() {
+            for (other, (_, after)) in cases.iter().enumerate() {
+                assert_eq!(
+                    first_forbidden(*allowed, after).is_none(),
+                    own == other,
+                    "{after}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn changed_code_is_found_whatever_is_allowed() {
+        let everything = Allowed {
+            white_space: true,
+            markers_with_reason: Some("why"),
+            layer_name: Some("high"),
+        };
+        let cases = [
+            ("int a", "inta", 0),
+            ("f(low)", "f(high)", 0),
+            ("Tag(low)", "Tag(other)", 0),
+            ("b()", "c()", 1),
+            ("\tb();\n", "", 1),
+            ("\tb();\n", "\tb();\n\tb();\n", 2),
+            ("\tb();\n", "\tb();\n\n", 2),
+            ("\tb();\n", "// Tag: why\n", 1),
+            ("\tb();\n", "Tag: why\n\tb();\n", 1),
+            ("\tb();\n", "d(); // Tag: why\n\tb();\n", 1),
+            ("c();", "c();// Tag: why", 2),
+            ("c();", "", 2),
+        ];
+        for (old, new, line) in cases {
+            let after = BEFORE.replace(old, new);
+            assert_eq!(first_forbidden(everything, &after), Some(line), "{after}");
+        }
+    }
+}

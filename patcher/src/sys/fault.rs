@@ -1,0 +1,41 @@
+//! Faults that tests ask for through `PATCHER_FAULT`. A release build has none of this.
+
+use std::io;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// The two parts of `KIND:WHERE`.
+fn wanted() -> Option<(&'static str, &'static str)> {
+    static SETTING: LazyLock<Option<String>> =
+        LazyLock::new(|| std::env::var("PATCHER_FAULT").ok());
+    if cfg!(debug_assertions) {
+        SETTING.as_deref()?.split_once(':')
+    } else {
+        None
+    }
+}
+
+/// Comes before each write. `fail:N` fails the Nth write, and `full:N` that one and all later ones.
+/// `panic:N` panics just before it, and `stop:N` ends the process there, as a kill would.
+pub fn checkpoint() -> io::Result<()> {
+    static WRITES: AtomicUsize = AtomicUsize::new(0);
+    let Some((kind, Ok(at))) = wanted().map(|(kind, at)| (kind, at.parse::<usize>())) else {
+        return Ok(());
+    };
+    let write = WRITES.fetch_add(1, Ordering::SeqCst) + 1;
+    match kind {
+        "stop" if write >= at => std::process::exit(137),
+        "panic" if write == at => panic!("a test asked for this"),
+        "fail" if write == at => Err(io::ErrorKind::StorageFull.into()),
+        "full" if write >= at => Err(io::ErrorKind::StorageFull.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Comes before the work on a file of the tree. `panic-in:PATH` panics there.
+pub fn before_work_on(path: &str) {
+    assert!(
+        wanted() != Some(("panic-in", path)),
+        "a test asked for this"
+    );
+}
