@@ -36,13 +36,15 @@ const fn case(
 
 const FILES: (usize, &str) = (1_000, "files");
 const LAYERS: (usize, &str) = (100, "layers");
+const MODS: (usize, &str) = (99, "mods");
 const HUNKS: (usize, &str) = (200, "hunks");
 const METHODS: (usize, &str) = (1_000, "methods");
 const BLOCK: (usize, &str) = (8_000, "lines");
 
 #[rustfmt::skip]
-const CASES: [Case; 23] = [
+const CASES: [Case; 29] = [
     case("extract a moved folder", FILES, Fork::moved_in_the_tree, "extract-patches", 0),
+    case("extract one file beside a moved folder", FILES, Fork::edited_beside_a_move, "extract-patches fork/a.cs", 0),
     case("rebase over a moved folder", FILES, Fork::moved_upstream, "rebase --onto ../next", 0),
     case("undo an extract", FILES, Fork::extracted, "undo", 0),
     case("rebase layers of one file", LAYERS, Fork::layered, "rebase --onto ../next", 0),
@@ -53,13 +55,18 @@ const CASES: [Case; 23] = [
     case("bootstrap layers with `git_in_tree`", LAYERS, Fork::layered_with_git, "bootstrap", 0),
     case("verify layers of one file", LAYERS, Fork::layered, "verify --no-build", 0),
     case("review an update of layers", LAYERS, Fork::updated_layers, "review", 0),
+    case("verify mods of one file", MODS, Fork::modded, "verify --no-build", 0),
+    case("bootstrap mods of one file", MODS, Fork::modded, "bootstrap", 0),
     case("report stale hunks", HUNKS, Fork::stale, "bootstrap", 1),
     case("repair stale hunks", HUNKS, Fork::stale, "repair", 1),
     case("change a long block again", BLOCK, Fork::block_changed_again, "extract-patches", 0),
+    case("change every line of a block that a layer rewrote", BLOCK, Fork::rewritten_twice, "extract-patches", 0),
     case("take a long block to another layer", BLOCK, Fork::block, "layer take fork/a.cs --into high", 0),
     case("extract with `--add-markers`", METHODS, Fork::unmarked, "extract-patches --layer low --add-markers why", 0),
     case("rebase a class that merges", METHODS, Fork::class_that_merges, "rebase --onto ../next", 0),
     case("rebase a class in conflict", METHODS, Fork::class_in_conflict, "rebase --onto ../next", 1),
+    case("rebase nested code", (2_000, "levels"), Fork::nested, "rebase --onto ../next", 0),
+    case("rebase a long file", (15_000, "lines"), Fork::long_file, "rebase --onto ../next", 0),
     case("bootstrap over unextracted edits", METHODS, Fork::edited_under_a_new_patch, "bootstrap", 0),
     case("review an update of a class", METHODS, Fork::updated_class, "review --html ../page.html", 0),
     case("blame a class", METHODS, Fork::class_that_merges, "blame fork/a.cs", 0),
@@ -141,6 +148,12 @@ impl Fork {
         self.folder("fork/new", files, "moved();\n");
     }
 
+    fn edited_beside_a_move(&self, files: usize) {
+        self.write("baseline/a.cs", "old();\n");
+        self.moved_in_the_tree(files);
+        self.write("fork/a.cs", "ours();\n");
+    }
+
     fn extracted(&self, files: usize) {
         self.folder("baseline/old", files, "");
         self.start("");
@@ -211,6 +224,24 @@ impl Fork {
         self.start("");
     }
 
+    fn modded(&self, mods: usize) {
+        self.write("baseline/a.rs", &lines(4_000, "v"));
+        self.set_up("");
+        for n in 0..mods {
+            let at = 4 * n + 2;
+            self.write(
+                &format!("mods/m{n}/mod.toml"),
+                &format!("name = \"m{n}\"\nversion = \"1.0.0\"\n"),
+            );
+            self.write(
+                &format!("mods/m{n}/patches/a.rs.patch"),
+                &format!(
+                    "--- a/a.rs\n+++ b/a.rs\n@@ -{at} +{at} @@\n-let v{at} = {at};\n+own{n};\n"
+                ),
+            );
+        }
+    }
+
     fn stale(&self, hunks: usize) {
         self.write("baseline/a.cs", &lines(100 * hunks, "v"));
         self.set_up("");
@@ -237,6 +268,42 @@ impl Fork {
     fn block_changed_again(&self, length: usize) {
         self.block(length);
         self.write("fork/a.cs", &(lines(20, "v") + &lines(length, "changed")));
+    }
+
+    fn rewritten_twice(&self, length: usize) {
+        self.write("baseline/a.cs", &lines(length, "v"));
+        self.start("");
+        self.write("fork/a.cs", &lines(length, "own"));
+        self.run("extract-patches", 0);
+        self.write("fork/a.cs", &lines(length, "changed"));
+    }
+
+    /// We replace the word `first` in `text`, and upstream replaces `last`.
+    fn both_change(&self, name: &str, text: &str) {
+        self.write(&format!("baseline/{name}"), text);
+        self.start("");
+        self.write(&format!("fork/{name}"), &text.replace("first", "ours"));
+        self.run("extract-patches", 0);
+        self.write(&format!("../next/{name}"), &text.replace("last", "theirs"));
+    }
+
+    fn nested(&self, depth: usize) {
+        let opening = String::from_iter((0..depth).map(|n| format!("<n{n}>\n")));
+        let closing = String::from_iter((0..depth).rev().map(|n| format!("</n{n}>\n")));
+        self.both_change(
+            "a.xml",
+            &format!("{opening}<v>first</v>\n<k/>\n<v>last</v>\n{closing}"),
+        );
+    }
+
+    fn long_file(&self, length: usize) {
+        let text = lines(length, "value_number_")
+            .replace(" = ", " = compute(7, ")
+            .replace(';', ");");
+        self.both_change(
+            "a.rs",
+            &format!("let a = first(1);\n{text}let z = last(2);\n"),
+        );
     }
 
     fn edited_class(&self, methods: usize, settings: &str) {

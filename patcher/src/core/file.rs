@@ -1,5 +1,6 @@
 //! A file's content and mode, apart from where it lives.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
@@ -153,6 +154,18 @@ impl File {
         Text::decode(self.content.bytes()?, rule)
     }
 
+    /// Its text for a reader that trims each line, which for most files takes no decoding. Empty unless it is text.
+    pub fn text_with_any_line_ends(&self, rule: TextRule) -> Cow<'_, [u8]> {
+        match self.content.bytes() {
+            Some(bytes)
+                if rule == TextRule::Auto && !text::has_utf16_bom(bytes) && self.is_text() =>
+            {
+                text::trim_boms(bytes).0.into()
+            }
+            _ => self.text(rule).unwrap_or_default().body.into(),
+        }
+    }
+
     pub fn is_text(&self) -> bool {
         self.mode != Mode::Link && self.content.bytes().is_some_and(text::is_text)
     }
@@ -164,6 +177,12 @@ impl File {
                 .zip(other.text(rule))
                 .is_some_and(|(ours, theirs)| ours.body == theirs.body)
         };
-        self.mode == other.mode && (self.content == other.content || have_one_body())
+        let quick_answer = || {
+            let (ours, theirs) = self.content.bytes().zip(other.content.bytes())?;
+            (self.is_text() && other.is_text() && rule != TextRule::Exact)
+                .then(|| text::read_alike(ours, theirs))?
+        };
+        self.mode == other.mode
+            && (self.content == other.content || quick_answer().unwrap_or_else(have_one_body))
     }
 }

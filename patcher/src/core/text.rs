@@ -42,6 +42,8 @@ pub struct Text {
     pub body: Vec<u8>,
     /// For each line, how many CRs stand before its LF.
     pub crs: Vec<u32>,
+    /// Where each line of `body` ends, so that it is split only once.
+    ends: Vec<u32>,
 }
 
 /// The text holds a character that the named encoding lacks.
@@ -53,19 +55,29 @@ pub struct Unencodable {
 
 /// Splits after each LF, and nowhere else.
 pub fn lines(text: &[u8]) -> Vec<&[u8]> {
-    let mut lines = Vec::with_capacity(text.len() / 24 + 1);
+    let mut lines = Vec::with_capacity(likely_lines(text));
+    for_each_line(text, |line| lines.push(line));
+    lines
+}
+
+fn likely_lines(text: &[u8]) -> usize {
+    text.len() / 24 + 1
+}
+
+fn for_each_line<'a>(text: &'a [u8], mut take: impl FnMut(&'a [u8])) {
     let mut start = 0;
     // Lines are short, so one search for each would cost more than marking every LF of a block at once.
     for (index, block) in text.as_chunks::<64>().0.iter().enumerate() {
         let mut line_feeds = line_feed_bits(block);
         while line_feeds != 0 {
             let end = 64 * index + line_feeds.trailing_zeros() as usize + 1;
-            lines.push(&text[start..end]);
+            take(&text[start..end]);
             (start, line_feeds) = (end, line_feeds & (line_feeds - 1));
         }
     }
-    lines.extend(text[start..].split_inclusive(|&byte| byte == b'\n'));
-    lines
+    text[start..]
+        .split_inclusive(|&byte| byte == b'\n')
+        .for_each(take);
 }
 
 fn line_feed_bits(block: &[u8; 64]) -> u64 {
@@ -127,14 +139,44 @@ pub fn is_text(bytes: &[u8]) -> bool {
     }
 }
 
-/// A quick proof, where there is one, that two texts differ in more than their style.
-pub fn plainly_differ(ours: &[u8], theirs: &[u8]) -> bool {
-    let first = ours
+/// Whether two texts are the same apart from their UTF-8 BOMs and line ends, without decoding them.
+/// `None` where that depends on their encodings, as when they first differ in a byte that is not ASCII.
+pub fn read_alike(ours: &[u8], theirs: &[u8]) -> Option<bool> {
+    if has_utf16_bom(ours) || has_utf16_bom(theirs) {
+        return None;
+    }
+    let [(mut ours, our_boms), (mut theirs, their_boms)] = [ours, theirs].map(trim_boms);
+    // A BOM overrides the encoding that the settings give.
+    let may_differ_in_encoding = (our_boms == 0) != (their_boms == 0) && !ours.is_ascii();
+    loop {
+        let same = common_prefix(ours, theirs);
+        let at_line_end = |rest: &[u8]| {
+            let crs = rest.iter().take_while(|&&byte| byte == b'\r').count();
+            (rest.get(crs) == Some(&b'\n')).then_some(crs + 1)
+        };
+        (ours, theirs) = (&ours[same..], &theirs[same..]);
+        match at_line_end(ours).zip(at_line_end(theirs)) {
+            Some((our_end, their_end)) => (ours, theirs) = (&ours[our_end..], &theirs[their_end..]),
+            None if ours.is_empty() && theirs.is_empty() => {
+                return (!may_differ_in_encoding).then_some(true);
+            }
+            None => {
+                let is_plain = |rest: &[u8]| rest.first().is_none_or(|byte| matches!(byte, 1..128));
+                return (is_plain(ours) && is_plain(theirs)).then_some(false);
+            }
+        }
+    }
+}
+
+fn common_prefix(one: &[u8], other: &[u8]) -> usize {
+    let blocks = one
+        .as_chunks::<16>()
+        .0
         .iter()
-        .zip(theirs)
-        .find(|(ours, theirs)| ours != theirs);
-    let is_plain = |byte: &u8| matches!(byte, b'\t' | b' '..=b'~');
-    first.is_some_and(|(ours, theirs)| is_plain(ours) && is_plain(theirs))
+        .zip(other.as_chunks::<16>().0);
+    let start = 16 * blocks.take_while(|(one, other)| one == other).count();
+    let bytes = one[start..].iter().zip(&other[start..]);
+    start + bytes.take_while(|(one, other)| one == other).count()
 }
 
 /// A line without its LF, and without the CRs before that.
@@ -208,20 +250,39 @@ impl Text {
         })
     }
 
-    fn verbatim(bytes: &[u8]) -> Self {
+    /// `crs` has a number for each line of `body`.
+    pub fn new(form: Form, body: Vec<u8>, crs: Vec<u32>) -> Self {
+        let (mut ends, mut end) = (Vec::with_capacity(crs.len()), 0);
+        for_each_line(&body, |line| {
+            end += line.len() as u32;
+            ends.push(end);
+        });
         Self {
-            form: Form::default(),
-            body: bytes.to_vec(),
-            crs: vec![0; lines(bytes).len()],
+            form,
+            body,
+            crs,
+            ends,
         }
+    }
+
+    fn verbatim(bytes: &[u8]) -> Self {
+        let mut text = Self::new(Form::default(), bytes.to_vec(), Vec::new());
+        text.crs = vec![0; text.ends.len()];
+        text
     }
 
     fn normalised(text: &[u8], encoding: Encoding) -> Self {
         let (text, boms) = trim_boms(text);
-        let lines = lines(text);
+        let form = Form { encoding, boms };
+        if memchr::memchr(b'\r', text).is_none() {
+            return Self {
+                form,
+                ..Self::verbatim(text)
+            };
+        }
         let mut body = Vec::with_capacity(text.len());
-        let mut crs = Vec::with_capacity(lines.len());
-        for line in lines {
+        let [mut crs, mut ends] = [(); 2].map(|()| Vec::with_capacity(likely_lines(text)));
+        for_each_line(text, |line| {
             match line.strip_suffix(b"\n").map(trim_crs) {
                 Some((content, count)) => {
                     body.extend_from_slice(content);
@@ -234,16 +295,25 @@ impl Text {
                     crs.push(crs.last().copied().unwrap_or(0));
                 }
             }
-        }
+            ends.push(body.len() as u32);
+        });
         Self {
-            form: Form { encoding, boms },
+            form,
             body,
             crs,
+            ends,
         }
     }
 
+    /// Where each line lies in `body`.
+    pub fn line_ranges(&self) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> {
+        let mut start = 0;
+        (self.ends.iter())
+            .map(move |&end| std::mem::replace(&mut start, end as usize)..end as usize)
+    }
+
     pub fn lines(&self) -> Vec<&[u8]> {
-        lines(&self.body)
+        self.line_ranges().map(|range| &self.body[range]).collect()
     }
 
     pub fn encode(&self) -> Result<Vec<u8>, Unencodable> {
@@ -254,7 +324,7 @@ impl Text {
     pub fn with_body(&self, body: Vec<u8>) -> Self {
         let mut crs = Vec::new();
         let mut kept_from = 0;
-        for change in diff::changes(&self.body, &body) {
+        for change in diff::between(&self.lines(), &lines(&body)) {
             crs.extend(&self.crs[kept_from..change.old.start]);
             crs.extend(
                 (0..change.new.len())
@@ -263,11 +333,7 @@ impl Text {
             kept_from = change.old.end;
         }
         crs.extend(&self.crs[kept_from..]);
-        Self {
-            form: self.form,
-            body,
-            crs,
-        }
+        Self::new(self.form, body, crs)
     }
 }
 
@@ -383,6 +449,40 @@ mod tests {
                 "seed {seed}"
             );
         }
+    }
+
+    #[test]
+    fn a_comparison_without_decoding_agrees_with_decoding() {
+        const PARTS: [&[u8]; 8] = [
+            b"\n",
+            b"\r\n",
+            b"\r",
+            BOM,
+            b"a",
+            b"the same long line",
+            b"\xe9",
+            b"\xc3\xa9",
+        ];
+        let mut answers = [0; 2];
+        for seed in 0..20_000 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut parts: Vec<_> = (0..1 + random.usize(..5))
+                .map(|_| PARTS[random.usize(..8)])
+                .collect();
+            let (ours, at) = (parts.concat(), random.usize(..parts.len()));
+            parts[at] = [PARTS[random.usize(..8)], b""][usize::from(random.u8(..4) == 0)];
+            let theirs = parts.concat();
+            let Some(answer) = read_alike(&ours, &theirs) else {
+                continue;
+            };
+            answers[usize::from(answer)] += 1;
+            for rule in [TextRule::Auto, TextRule::Legacy(encoding_rs::WINDOWS_1252)] {
+                let [our_body, their_body] =
+                    [&ours, &theirs].map(|bytes| Text::decode(bytes, rule).unwrap().body);
+                assert_eq!(answer, our_body == their_body, "seed {seed}");
+            }
+        }
+        assert!(answers.iter().all(|&times| times > 1000), "{answers:?}");
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! The file as a set of layers leaves it, its *view*, is a filter on that list. So changing a low
 //! layer needs no step for those above: their patches are diffs between two views.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::diff::Change;
@@ -205,17 +206,13 @@ impl Weave {
 
 impl Lines {
     pub fn new(text: Text, added_by: Option<LayerId>) -> Self {
-        let mut start = 0;
-        let lines = text.lines().into_iter().zip(&text.crs).map(|(line, &crs)| {
-            start += line.len();
-            Line {
-                text: start - line.len()..start,
-                crs,
-                added_by,
-                removed_by: Vec::new(),
-                replaces: false,
-                is_scaffolding: false,
-            }
+        let lines = text.line_ranges().zip(&text.crs).map(|(range, &crs)| Line {
+            text: range,
+            crs,
+            added_by,
+            removed_by: Vec::new(),
+            replaces: false,
+            is_scaffolding: false,
         });
         let mut woven = Self {
             form: text.form,
@@ -311,6 +308,15 @@ impl Lines {
         lines
     }
 
+    /// [`Lines::body`], without a copy for the file as it started.
+    pub fn borrowed_body(&self, view: &[usize]) -> Cow<'_, [u8]> {
+        let mut ranges = view.iter().map(|&index| &self.lines[index].text);
+        match ranges.try_fold(0, |end, next| (next.start == end).then_some(next.end)) {
+            Some(end) => self.store[..end].into(),
+            None => self.body(view).into(),
+        }
+    }
+
     pub fn body(&self, view: &[usize]) -> Vec<u8> {
         let mut body = Vec::with_capacity(self.store.len());
         // Most lines lie in the store as they do in the view, and are copied together.
@@ -332,11 +338,8 @@ impl Lines {
 
     pub fn text_in(&self, layers: &LayerSet) -> Text {
         let view = self.view(layers);
-        Text {
-            form: self.form,
-            body: self.body(&view),
-            crs: view.iter().map(|&index| self.lines[index].crs).collect(),
-        }
+        let crs = view.iter().map(|&index| self.lines[index].crs).collect();
+        Text::new(self.form, self.body(&view), crs)
     }
 
     /// The number, from 1, that the line at `index` has or would have in a view.

@@ -10,7 +10,7 @@ use crate::core::stack::{Layer, Selection};
 use crate::snapshot::woven::Woven;
 use crate::snapshot::{Snapshot, mods};
 use crate::workspace::draft::Draft;
-use crate::workspace::glance::Look;
+use crate::workspace::glance::{Look, Need};
 use crate::workspace::{Intent, TreePlan, TreeReport, Workspace, patched_crates};
 
 pub struct Options {
@@ -67,7 +67,7 @@ pub fn bootstrap(workspace: &Workspace, options: &Options) -> Result<(Folder, Tr
 
 /// What there is to say if the tree was generated from these very inputs, and needs no work.
 fn settled(draft: &mut Draft, options: &Options) -> Result<Option<TreeReport>> {
-    let working = match draft.look()? {
+    let working = match draft.look(Need::Everything)? {
         Look::AtRest(heading) => {
             return Ok(Some(TreeReport {
                 files: heading.files,

@@ -35,7 +35,7 @@ pub struct RebaseProgress {
 
 /// Problems with the patches are warnings here: this is how people find out where they stand.
 pub fn status(setup: &Setup) -> Result<Status> {
-    let working = match glance::look(setup, None)? {
+    let working = match glance::look(setup, None, glance::Need::Everything)? {
         Look::Busy(working) => working,
         Look::AtRest(Heading { selection, .. }) => {
             return Ok(Status {

@@ -18,7 +18,7 @@ use crate::core::path::TreePath;
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerSet, Selection, Stack};
 use crate::sources::spec::Baseline;
-use crate::sys::scan::{Listing, Role};
+use crate::sys::scan::{Listing, Role, Scan};
 use crate::sys::walk::Walk;
 
 const SHARED_PATH: Code = Code::fatal("baselines-overlap");
@@ -42,11 +42,16 @@ pub struct LayerWalks {
 }
 
 impl InputWalks {
-    pub fn all(&self) -> impl Iterator<Item = &Walk> {
-        self.baselines
-            .iter()
-            .map(|(walk, _)| walk)
-            .chain(&self.layers.walks)
+    pub fn of_baselines(&self) -> impl Iterator<Item = &Walk> {
+        self.baselines.iter().map(|(walk, _)| walk)
+    }
+
+    pub fn of_layers(&self) -> impl Iterator<Item = &Walk> {
+        self.layers.walks.iter()
+    }
+
+    pub fn skip_baselines(&self) -> bool {
+        self.of_baselines().any(|walk| walk.is_skipped)
     }
 }
 
@@ -60,34 +65,73 @@ impl Setup<'_> {
     }
 
     pub fn walk_inputs(&self, selection: &Selection) -> Result<InputWalks> {
-        self.walk_inputs_with(selection, &|baseline, commit| {
-            self.provide(&baseline.source, &baseline.steps, commit)
-        })
+        self.walk_inputs_with(selection, &|baseline, commit| self.fetch(baseline, commit))
     }
 
     pub fn walk_inputs_with(&self, selection: &Selection, fetch: Fetch) -> Result<InputWalks> {
-        let walk_baseline = |baseline: &Baseline| {
+        let (baselines, layers) = rayon::join(
+            || self.find_baselines(fetch, |scan| scan.walk(self.files.store)),
+            || self.walk_layers(selection),
+        );
+        self.input_walks(baselines?, layers)
+    }
+
+    /// Walks only the layers. The baselines are taken to be as the last command found them.
+    pub fn walk_layers_only(&self, selection: &Selection) -> Result<InputWalks> {
+        let baselines = self
+            .find_baselines(&|baseline, commit| self.fetch(baseline, commit), |scan| {
+                Ok(scan.skipped())
+            });
+        self.input_walks(baselines?, self.walk_layers(selection))
+    }
+
+    /// Makes the walks that [`Setup::walk_layers_only`] left out.
+    pub fn walk_baselines(&self, inputs: &mut InputWalks) -> Result<()> {
+        let fetch: Fetch = &|baseline, commit| self.fetch(baseline, commit);
+        inputs.baselines = self.find_baselines(fetch, |scan| scan.walk(self.files.store))?;
+        Ok(())
+    }
+
+    fn fetch(&self, baseline: &Baseline, commit: Option<&str>) -> Result<PathBuf> {
+        self.provide(&baseline.source, &baseline.steps, commit)
+    }
+
+    fn find_baselines(
+        &self,
+        fetch: Fetch,
+        walk: impl Fn(Scan) -> Result<Walk>,
+    ) -> Result<Vec<(Walk, Option<String>)>> {
+        collect_all(self.settings.baselines.iter().map(|baseline| {
             let known = self.known_commit(&baseline.source);
             let folder = fetch(baseline, known.as_deref())?;
             let name = baseline
                 .folder()
                 .filter(|_| baseline.steps.keep_the_layout())
                 .map_or(baseline.name(), Folder::as_str);
-            let walk = self.walk(&folder, name, Role::Baseline, baseline.mount.as_ref())?;
+            let walk = walk(Scan {
+                folder: &folder,
+                name,
+                role: Role::Baseline,
+                mount: baseline.mount.as_ref(),
+                ignore: &self.settings.ignore,
+            })?;
             Ok((walk, known.or_else(|| self.known_commit(&baseline.source))))
-        };
-        let (baselines, layers) = rayon::join(
-            || collect_all(self.settings.baselines.iter().map(walk_baseline)),
-            || self.walk_layers(selection),
-        );
+        }))
+    }
+
+    fn input_walks(
+        &self,
+        baselines: Vec<(Walk, Option<String>)>,
+        layers: Result<LayerWalks>,
+    ) -> Result<InputWalks> {
+        let removal_lists = self
+            .settings
+            .baselines
+            .iter()
+            .map(|baseline| self.removal_list(baseline));
         Ok(InputWalks {
-            baselines: baselines?,
-            removal_lists: collect_all(
-                self.settings
-                    .baselines
-                    .iter()
-                    .map(|baseline| self.removal_list(baseline)),
-            )?,
+            baselines,
+            removal_lists: collect_all(removal_lists)?,
             layers: layers?,
         })
     }

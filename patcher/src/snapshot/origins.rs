@@ -124,12 +124,9 @@ impl Snapshot {
                 .par_iter()
                 .filter(|(path, entry)| !entry.facts.is_binary && !self.rules.is_public(path));
             let matches = candidates.map(|(path, entry)| {
-                let text = entry.read()?.text(self.rules.text.rule(path));
-                Ok((
-                    path,
-                    text.map(|text| likeness.matches(path.file_name(), &text.body))
-                        .unwrap_or_default(),
-                ))
+                let file = entry.read()?;
+                let text = file.text_with_any_line_ends(self.rules.text.rule(path));
+                Ok((path, likeness.matches(path.file_name(), &text)))
             });
             let mut best_of_class = vec![None; likeness.classes.len()];
             for (old, found) in matches.collect::<Result<Vec<_>>>()? {

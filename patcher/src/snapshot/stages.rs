@@ -3,7 +3,7 @@
 use super::setup::Setup;
 use crate::core::diagnostic::{Diagnostic, Result};
 use crate::core::stack::{LayerSet, Selection, Stack};
-use crate::snapshot::mods;
+use crate::snapshot::mods::{self, ModSet};
 
 /// One tree to be checked.
 pub struct Stage {
@@ -53,18 +53,14 @@ pub fn stages(
         })
         .filter(|stage| each_layer || stage.kind == StageKind::Fork)
         .collect();
-    let mods = mods::selections_to_verify(setup)?;
-    for (label, selection) in mods
-        .into_iter()
-        .chain([("the enabled mods".to_owned(), Selection::default())])
+    for ModSet {
+        label,
+        selection,
+        layers,
+    } in mods::sets_to_verify(setup, stack)?
     {
-        let shown = match setup.stack(&selection) {
-            // The order of the mods depends on the selection; their names do not.
-            Ok((theirs, shown)) => theirs
-                .ids()
-                .filter(|&id| shown.contains(id))
-                .filter_map(|id| stack.find(&theirs[id].name))
-                .collect(),
+        let shown = match layers {
+            Ok(mods) => own.iter().chain(mods.iter()).collect(),
             Err(failure) => {
                 problems.extend(failure.0);
                 continue;

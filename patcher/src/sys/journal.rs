@@ -354,9 +354,11 @@ impl<'a> Staging<'a> {
         let (removals, writes): (Vec<&JournalStep>, Vec<&JournalStep>) =
             pending.into_iter().partition(|step| step.new.is_none());
         let take = |steps: Vec<&'j JournalStep>| {
-            let outcomes = steps
-                .into_par_iter()
-                .map(|step| Ok(self.step(step)?.map(|why| (Some(step), why))));
+            // The steps are sorted, so most of a folder's follow each other.
+            let outcomes = steps.into_par_iter().map_init(
+                || None,
+                |last_folder, step| Ok(self.step(step, last_folder)?.map(|why| (Some(step), why))),
+            );
             collect_all(outcomes.collect::<Vec<_>>())
                 .map(|outcomes| outcomes.into_iter().flatten())
                 .map_err(first_only)
@@ -377,8 +379,13 @@ impl<'a> Staging<'a> {
         Ok(blocked)
     }
 
-    /// Gives the reason if the step cannot be taken.
-    fn step(&self, step: &JournalStep) -> Result<Option<Failure>> {
+    /// Gives the reason if the step cannot be taken. `last_folder` is the one that a file was last put into,
+    /// which is known to be a folder with no link above it.
+    fn step(
+        &self,
+        step: &JournalStep,
+        last_folder: &mut Option<PathBuf>,
+    ) -> Result<Option<Failure>> {
         let (target, top) = (self.target(step), self.store.root.join(&step.folder));
         let name = |path: &str| step.name(path);
         let in_the_way = |path: &str, what: &str| {
@@ -396,14 +403,20 @@ impl<'a> Staging<'a> {
         let is_no_folder = |folder: &&str| {
             fs::symlink_metadata(top.join(folder)).is_ok_and(|metadata| !metadata.is_dir())
         };
-        if let Some(folder) = step.path.folders().find(is_no_folder) {
+        let is_checked = last_folder.as_deref() == target.parent();
+        if !is_checked && let Some(folder) = step.path.folders().find(is_no_folder) {
             return if step.new.is_some() {
                 in_the_way(folder, "a file or link")
             } else {
                 Ok(None)
             };
         }
-        let found = read::digest_at(&target)?;
+        let is_taken = exists(&target);
+        let found = if is_taken {
+            read::digest_at(&target)?
+        } else {
+            None
+        };
         if found != step.old && found != step.new {
             return Ok(Some(changed(&name(step.path.as_str()))));
         }
@@ -412,15 +425,17 @@ impl<'a> Staging<'a> {
             (Some(_), None) => return write::rename(&target, &self.backup(step)).map(|()| None),
             (Some(_), Some(_)) if exists(&self.backup(step)) => {}
             (Some(_), Some(_)) => write::duplicate(&target, &self.backup(step))?,
-            (None, Some(_)) if exists(&target) && !write::remove_if_empty(&target) => {
+            (None, Some(_)) if is_taken && !write::remove_if_empty(&target) => {
                 return in_the_way(step.path.as_str(), "a folder");
             }
             (None, Some(_)) => target
                 .parent()
-                .filter(|folder| !folder.is_dir())
+                .filter(|folder| !is_checked && !folder.is_dir())
                 .map_or(Ok(()), write::create_folders)?,
         }
-        write::rename(&self.staged(step), &target).map(|()| None)
+        write::rename(&self.staged(step), &target)?;
+        *last_folder = target.parent().map(Path::to_owned);
+        Ok(None)
     }
 
     fn prune(&self, step: &JournalStep) {

@@ -12,6 +12,7 @@ pub mod fetched;
 #[cfg(feature = "full")]
 pub mod git;
 pub mod journal;
+mod origin;
 pub mod pack;
 pub mod path;
 pub mod process;
@@ -47,6 +48,7 @@ pub struct Store {
     pub fetched: Arc<Fetched>,
     /// Whether this file system can tell files that run from those that do not.
     pub knows_run_bits: bool,
+    kept: Arc<origin::Kept>,
     lock: fs::File,
 }
 
@@ -83,6 +85,7 @@ impl Store {
             root: root.to_owned(),
             baseline_cache: folder.join("baselines"),
             fetched: Arc::default(),
+            kept: Arc::default(),
             folder,
             knows_run_bits,
             lock,

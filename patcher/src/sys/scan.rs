@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::checksummed::Checksummed;
+use super::origin::Origin;
 use super::read::{
     MAX_TEXT_BYTES, SMALL_BYTES, {self},
 };
@@ -83,6 +85,7 @@ pub struct Entry {
 
 #[derive(Clone, Debug)]
 enum Whereabouts {
+    Listed(Arc<Origin>, TreePath),
     OnDisk(PathBuf),
     /// It is still to be written.
     Held(Content),
@@ -132,7 +135,7 @@ impl Entry {
         let Some((mode, size)) = read::mode_and_size(location)? else {
             return Ok(None);
         };
-        let facts = inspect(location, || name.to_string(), mode, size, role)?;
+        let (facts, _) = inspect(location, || name.to_string(), mode, size, role)?;
         Ok(Some(Self {
             whereabouts: Whereabouts::OnDisk(location.to_owned()),
             mode,
@@ -150,14 +153,11 @@ impl Entry {
 
     /// A large binary file is left on disk.
     pub fn read(&self) -> Result<File> {
+        let is_large_binary = self.facts.is_binary && self.size > SMALL_BYTES;
         let content = match &self.whereabouts {
             Whereabouts::Held(content) => content.clone(),
-            Whereabouts::OnDisk(location) if self.facts.is_binary && self.size > SMALL_BYTES => {
-                Content::Streamed {
-                    source: location.clone(),
-                    digest: self.facts.digest,
-                }
-            }
+            _ if is_large_binary && self.mode != Mode::Link => return self.unread(),
+            Whereabouts::Listed(origin, path) => origin.read(path, self.identity(), self.size)?,
             Whereabouts::OnDisk(location) => read::bytes(location, self.mode, self.size)?.into(),
         };
         Ok(File {
@@ -168,16 +168,16 @@ impl Entry {
 
     /// For a file that is only to be copied. The copy fails if the file has changed since it was listed.
     pub fn unread(&self) -> Result<File> {
-        match &self.whereabouts {
-            Whereabouts::OnDisk(location) if self.mode != Mode::Link => Ok(File {
-                mode: self.mode,
-                content: Content::Streamed {
-                    source: location.clone(),
-                    digest: self.facts.digest,
-                },
-            }),
-            _ => self.read(),
-        }
+        let source = match &self.whereabouts {
+            Whereabouts::Listed(origin, path) if self.mode != Mode::Link => origin.location(path),
+            Whereabouts::OnDisk(location) if self.mode != Mode::Link => location.clone(),
+            _ => return self.read(),
+        };
+        let digest = self.facts.digest;
+        Ok(File {
+            mode: self.mode,
+            content: Content::Streamed { source, digest },
+        })
     }
 }
 
@@ -200,6 +200,14 @@ struct Cache(Vec<(Stamp, Facts)>);
 
 impl Checksummed for Cache {
     const HEADER: &str = "patcher scan 1\n";
+}
+
+/// A baseline's listing as a command last found it, for one that needs only a few of its files.
+#[derive(Serialize, Deserialize)]
+struct Remembered(Vec<(TreePath, Mode, u64, Facts)>);
+
+impl Checksummed for Remembered {
+    const HEADER: &str = "patcher listing 1\n";
 }
 
 impl Cache {
@@ -235,14 +243,42 @@ impl<'a> Scan<'a> {
 
 impl Walk {
     pub fn read(mut self, store: &Store) -> Result<Listing> {
-        self.files
-            .iter_mut()
-            .for_each(|files| files.sort_unstable_by(|a, b| a.path.cmp(&b.path)));
-        let found: Vec<&Found> = self.files.iter().flatten().collect();
+        let origin = Origin::new(
+            &self.folder,
+            self.mount.as_ref(),
+            self.is_skipped,
+            &store.kept,
+        );
+        let entry = |path: &TreePath, mode, size, facts| {
+            let whereabouts = Whereabouts::Listed(Arc::clone(&origin), path.clone());
+            (
+                path.clone(),
+                Entry {
+                    whereabouts,
+                    mode,
+                    size,
+                    facts,
+                },
+            )
+        };
         let cache_path = store
             .folder
             .join("scans")
             .join(format!("{:016x}", hash((&self.folder, self.role))));
+        let listing_path = cache_path.with_extension("listing");
+        if self.is_skipped {
+            let files = Remembered::load(&listing_path)
+                .map_or_else(Vec::new, |listing| listing.0)
+                .into_iter();
+            return Ok(files
+                .map(|(path, mode, size, facts)| entry(&path, mode, size, facts))
+                .collect());
+        }
+
+        self.files
+            .iter_mut()
+            .for_each(|files| files.sort_unstable_by(|a, b| a.path.cmp(&b.path)));
+        let found: Vec<&Found> = self.files.iter().flatten().collect();
         let cache = Cache::load(&cache_path).unwrap_or_default();
         let cached = |file: &Found| cache.get(file.stamp.as_ref()?);
         let known: Vec<Option<&Facts>> = found.iter().map(|file| cached(file)).collect();
@@ -258,22 +294,14 @@ impl Walk {
         let mut read = collect_all(
             misses
                 .par_iter()
-                .map(|file| self.inspect(file))
+                .map(|file| self.inspect(file, &origin))
                 .collect::<Vec<_>>(),
         )?
         .into_iter();
         let mut entries = Vec::with_capacity(found.len());
         entries.extend(found.iter().zip(known).filter_map(|(&file, facts)| {
             let facts = facts.cloned().or_else(|| read.next())?;
-            Some((
-                file.path.clone(),
-                Entry {
-                    whereabouts: Whereabouts::OnDisk(self.location(file)),
-                    mode: file.mode,
-                    size: file.size,
-                    facts,
-                },
-            ))
+            Some(entry(&file.path, file.mode, file.size, facts))
         }));
 
         let settled = |file: &Found| {
@@ -286,7 +314,13 @@ impl Walk {
             .filter(|file| settled(file).is_some())
             .map(|file| file.size + 4096)
             .sum();
-        if saving > 64 * found.len() as u64 && !scratch::holds(store, &self.folder) {
+        let is_lasting = || !scratch::holds(store, &self.folder);
+        // Without these files the next command is slower, and no less right.
+        let save = |path: &Path, bytes| {
+            let _ = write::create_folders(&store.folder.join("scans"))
+                .and_then(|()| write::replace(path, bytes));
+        };
+        if saving > 64 * found.len() as u64 && is_lasting() {
             let stamped = found.iter().zip(&entries);
             let mut fresh = Cache(
                 stamped
@@ -294,44 +328,42 @@ impl Walk {
                     .collect(),
             );
             fresh.0.sort_unstable_by_key(|(stamp, _)| *stamp);
-            // Without the cache the next command is slower, and no less right.
-            let _ = write::create_folders(&store.folder.join("scans"))
-                .and_then(|()| write::replace(&cache_path, fresh.seal()));
+            save(&cache_path, fresh.seal());
+        }
+        let has_changed = !misses.is_empty() || cache.0.len() != found.len();
+        if self.role == Role::Baseline && (has_changed || !listing_path.exists()) && is_lasting() {
+            let files = (entries.iter())
+                .map(|(path, entry)| (path.clone(), entry.mode, entry.size, entry.facts.clone()));
+            save(&listing_path, Remembered(files.collect()).seal());
         }
         drop(cache);
         Ok(entries.into_iter().collect())
     }
 
-    fn below<'f>(&self, file: &'f Found) -> &'f str {
-        file.path.below(self.mount.as_ref())
-    }
-
-    fn location(&self, file: &Found) -> PathBuf {
-        let mut location =
-            PathBuf::with_capacity(self.folder.as_os_str().len() + 1 + self.below(file).len());
-        location.extend([self.folder.as_path(), Path::new(self.below(file))]);
-        location
-    }
-
-    fn inspect(&self, file: &Found) -> Result<Facts> {
-        inspect(
-            &self.location(file),
-            || format!("{}/{}", self.name, self.below(file)),
+    fn inspect(&self, file: &Found, origin: &Origin) -> Result<Facts> {
+        let name = || format!("{}/{}", self.name, file.path.below(self.mount.as_ref()));
+        let (facts, content) = inspect(
+            &origin.location(&file.path),
+            name,
             file.mode,
             file.size,
             self.role,
-        )
+        )?;
+        if let Some(content) = content.filter(|_| !facts.is_binary) {
+            origin.keep(facts.digest, &content);
+        }
+        Ok(facts)
     }
 }
 
-/// `name` gives the file as diagnostics name it.
+/// `name` gives the file as diagnostics name it. Also gives its content, unless it is a large binary file.
 fn inspect(
     location: &Path,
     name: impl Fn() -> String,
     mode: Mode,
     size: u64,
     role: Role,
-) -> Result<Facts> {
+) -> Result<(Facts, Option<Content>)> {
     let is_patch = role == Role::Layer && name().ends_with(".patch");
     if is_patch && size > MAX_TEXT_BYTES {
         return Err(read::too_large(&name(), size));
@@ -340,11 +372,8 @@ fn inspect(
         && size > SMALL_BYTES
         && let Some(digest) = read::digest_if_binary(location, &name(), size)?
     {
-        return Ok(Facts::of_binary(digest));
+        return Ok((Facts::of_binary(digest), None));
     }
-    Ok(Facts::of(
-        &read::bytes(location, mode, size)?,
-        role,
-        is_patch,
-    ))
+    let bytes = read::bytes(location, mode, size)?;
+    Ok((Facts::of(&bytes, role, is_patch), Some(bytes.into())))
 }

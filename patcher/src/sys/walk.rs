@@ -98,6 +98,8 @@ pub struct Walk {
     pub mount: Option<TreePath>,
     /// Those of each folder below, in the system's order.
     pub(super) files: Vec<Vec<Found>>,
+    /// The folder was not looked at. Its listing is the one that an earlier command left, or else empty.
+    pub is_skipped: bool,
 }
 
 impl Walk {
@@ -131,6 +133,18 @@ impl Walk {
 }
 
 impl Scan<'_> {
+    /// A walk that is not made, for a baseline. Whoever reads it must check that its listing is the right one.
+    pub fn skipped(&self) -> Walk {
+        Walk {
+            folder: self.folder.to_owned(),
+            name: self.name.to_owned(),
+            role: self.role,
+            mount: self.mount.cloned(),
+            files: Vec::new(),
+            is_skipped: true,
+        }
+    }
+
     /// A missing folder is an empty one.
     pub fn walk(&self, store: &Store) -> Result<Walk> {
         let prefix = self
@@ -145,11 +159,9 @@ impl Scan<'_> {
             Vec::new()
         };
         Ok(Walk {
-            folder: self.folder.to_owned(),
-            name: self.name.to_owned(),
-            role: self.role,
-            mount: self.mount.cloned(),
             files,
+            is_skipped: false,
+            ..self.skipped()
         })
     }
 

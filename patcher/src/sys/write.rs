@@ -228,8 +228,10 @@ pub fn sync_all(paths: Vec<std::path::PathBuf>) -> Result<()> {
     #[cfg(target_os = "linux")]
     if paths.len() > FEW_FILES {
         use std::os::unix::fs::MetadataExt;
-        let folders = paths.iter().filter_map(|path| path.parent());
+        let folders: std::collections::HashSet<&Path> =
+            paths.iter().filter_map(|path| path.parent()).collect();
         let devices: std::collections::HashMap<u64, &Path> = folders
+            .into_iter()
             .filter_map(|folder| Some((folder.metadata().ok()?.dev(), folder)))
             .collect();
         let flush = |folder: &Path| {

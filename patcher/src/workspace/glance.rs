@@ -23,6 +23,14 @@ pub enum Look<W> {
     Busy(W),
 }
 
+/// How much of the baseline a command's answer depends on.
+#[derive(Clone, Copy)]
+pub enum Need {
+    Everything,
+    /// If only a few of the game's files were edited, it needs the baseline's versions of those and no more.
+    EditedFiles,
+}
+
 pub(super) struct Glance {
     pub inputs: InputWalks,
     pub tree: Walk,
@@ -31,20 +39,27 @@ pub(super) struct Glance {
 
 /// The signature of the fork when it was last found at rest.
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Rest(Digest);
+struct Rest {
+    layers_and_tree: Digest,
+    baselines: Digest,
+}
 
 impl Checksummed for Rest {
-    const HEADER: &str = "patcher rest 1\n";
+    const HEADER: &str = "patcher rest 2\n";
 }
 
 impl Glance {
     /// Without a `selection`, goes by that of the last bootstrap.
-    pub fn of(setup: &Setup, selection: Option<Selection>) -> Result<Self> {
+    pub fn of(setup: &Setup, selection: Option<Selection>, need: Need) -> Result<Self> {
         let walk_inputs = || {
             let heading = heading(setup);
             let selection =
                 selection.unwrap_or_else(|| selection_of(heading.as_ref(), &setup.settings));
-            (heading, setup.walk_inputs(&selection))
+            let inputs = match need {
+                Need::Everything => setup.walk_inputs(&selection),
+                Need::EditedFiles => setup.walk_layers_only(&selection),
+            };
+            (heading, inputs)
         };
         let walk_tree = || {
             setup.walk(
@@ -63,7 +78,10 @@ impl Glance {
     }
 
     fn walks(&self) -> impl Iterator<Item = &Walk> {
-        self.inputs.all().chain([&self.tree])
+        self.inputs
+            .of_baselines()
+            .chain(self.inputs.of_layers())
+            .chain([&self.tree])
     }
 
     /// `None` unless the last command left the tree clean, with the same selection.
@@ -92,8 +110,14 @@ impl Glance {
         for list in self.inputs.removal_lists.iter().flatten() {
             hasher.update(Digest::of(list.source.as_bytes()).as_bytes());
         }
-        self.walks().try_for_each(|walk| walk.sign(&mut hasher))?;
-        Some(Rest(hasher.finalize().into()))
+        let mut of_baselines = blake3::Hasher::new();
+        (self.inputs.of_layers().chain([&self.tree]))
+            .try_for_each(|walk| walk.sign(&mut hasher))?;
+        (self.inputs.of_baselines()).try_for_each(|walk| walk.sign(&mut of_baselines))?;
+        Some(Rest {
+            layers_and_tree: hasher.finalize().into(),
+            baselines: of_baselines.finalize().into(),
+        })
     }
 }
 
@@ -121,13 +145,31 @@ pub fn forget_missing_layer(selection: &mut Selection, settings: &Settings) {
 }
 
 /// Like [`WorkingCopy::load`], for a command that has nothing to do in a fork at rest.
-pub fn look(setup: &Setup, selection: Option<Selection>) -> Result<Look<Box<WorkingCopy>>> {
-    let (mut glance, store) = (Glance::of(setup, selection)?, setup.files.store);
-    let (signature, memo) = (glance.signature(setup), store.folder.join("rest"));
+pub fn look(
+    setup: &Setup,
+    selection: Option<Selection>,
+    need: Need,
+) -> Result<Look<Box<WorkingCopy>>> {
+    let (mut glance, store) = (Glance::of(setup, selection, need)?, setup.files.store);
+    let memo = store.folder.join("rest");
+    let last_rest = Rest::load(&memo);
+    // With nothing new in the tree, whether there is anything to do depends on all of the baseline.
+    let is_untouched = |rest: &Rest| {
+        glance
+            .signature(setup)
+            .is_some_and(|now| now.layers_and_tree == rest.layers_and_tree)
+    };
+    if glance.inputs.skip_baselines() && last_rest.as_ref().is_some_and(is_untouched) {
+        setup.walk_baselines(&mut glance.inputs)?;
+    }
+    if glance.inputs.skip_baselines() {
+        return Ok(Look::Busy(Box::new(WorkingCopy::read(setup, glance)?)));
+    }
+    let signature = glance.signature(setup);
     if let Some(heading) = glance
         .heading
         .take()
-        .filter(|_| signature.is_some() && signature == Rest::load(&memo))
+        .filter(|_| signature.is_some() && signature == last_rest)
     {
         return Ok(Look::AtRest(heading));
     }

@@ -14,6 +14,7 @@ pub mod layer_plan;
 pub mod patched_crates;
 pub mod places;
 pub mod rebase_record;
+mod restyled;
 pub mod routing;
 #[cfg(feature = "full")]
 pub mod tree_git;

@@ -7,10 +7,11 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::generate::{BlobStore, Generation};
-use super::glance::Glance;
+use super::glance::{Glance, Need};
+use super::restyled::Restyled;
 use crate::core::diagnostic::{Code, Diagnostic, Result};
 use crate::core::family::OnMiss;
-use crate::core::file::{File, Mode};
+use crate::core::file::{Digest, File, Mode};
 use crate::core::merge::{FileMerge, Labels, merge_file};
 use crate::core::path::TreePath;
 use crate::core::stack::Selection;
@@ -38,6 +39,7 @@ pub struct WorkingCopy {
     pub pack: Arc<Pack>,
     /// The inputs are the very ones that generated `state.files`.
     pub is_current: bool,
+    restyled: Restyled,
     regenerated: OnceLock<Generation>,
 }
 
@@ -71,19 +73,28 @@ pub fn stored_state(setup: &Setup) -> Option<State> {
 impl WorkingCopy {
     /// Without a `selection`, goes by that of the last bootstrap.
     pub fn load(setup: &Setup, selection: Option<Selection>) -> Result<Self> {
-        Self::read(setup, Glance::of(setup, selection)?)
+        Self::read(setup, Glance::of(setup, selection, Need::Everything)?)
     }
 
     pub(super) fn read(setup: &Setup, Glance { inputs, tree, .. }: Glance) -> Result<Self> {
-        let store = setup.files.store;
-        let (snapshot, (state, tree)) = rayon::join(
-            || {
-                setup
-                    .read_inputs(inputs)
-                    .map(|snapshot| (snapshot.fingerprint(), snapshot))
-            },
+        let (store, selection) = (setup.files.store, inputs.layers.selection.clone());
+        let with_fingerprint = |snapshot: Snapshot| (snapshot.fingerprint(), snapshot);
+        let is_remembered = inputs.skip_baselines();
+        let (mut snapshot, (state, tree)) = rayon::join(
+            || setup.read_inputs(inputs).map(with_fingerprint),
             || rayon::join(|| stored_state(setup), || tree.read(store)),
         );
+        let restyled = Restyled::load_from(store);
+        let will_do = |(fingerprint, snapshot): &(Digest, Snapshot)| {
+            let state = state
+                .as_ref()
+                .filter(|state| state.fingerprint == Some(*fingerprint));
+            (state.zip(tree.as_ref().ok()))
+                .is_some_and(|(state, tree)| has_few_plain_edits(snapshot, state, tree, &restyled))
+        };
+        if is_remembered && !snapshot.as_ref().is_ok_and(will_do) {
+            snapshot = setup.snapshot(&selection).map(with_fingerprint);
+        }
         let ((fingerprint, snapshot), tree) = (snapshot?, tree?);
         let mut state = state.filter(|_| !tree.is_empty());
         let pack = Arc::new(Pack::open(store, state.as_ref())?);
@@ -101,6 +112,7 @@ impl WorkingCopy {
             state,
             pack,
             is_current,
+            restyled,
             regenerated: OnceLock::new(),
         };
         if !store.knows_run_bits {
@@ -130,6 +142,7 @@ impl WorkingCopy {
             state: None,
             pack,
             is_current: false,
+            restyled: Restyled::load_from(setup.files.store),
             regenerated: OnceLock::new(),
         }
     }
@@ -210,47 +223,41 @@ impl WorkingCopy {
         {
             return Ok(record.mode == entry.mode && record.digest == entry.facts.digest);
         }
+        let rule = self.snapshot.rules.text.rule(path);
+        if self.restyled.knows(record, entry, rule) {
+            return Ok(true);
+        }
         let working = entry.read()?;
-        // Against a damaged pack the answer is "edited" either way.
+        // Against a damaged pack the answer is "edited" either way, so a difference needs no check of its digest.
         let sides = self.pack.get_unchecked(record).zip(working.content.bytes());
-        if sides.is_some_and(|(generated, working)| text::plainly_differ(&generated, working)) {
+        if sides.is_some_and(|(generated, working)| {
+            text::read_alike(&generated, working) == Some(false)
+        }) {
             return Ok(false);
         }
-        Ok(self
-            .blobs()
-            .file(record)
-            .is_some_and(|file| file.reads_like(&working, self.snapshot.rules.text.rule(path))))
+        let is_same =
+            (self.blobs().file(record)).is_some_and(|file| file.reads_like(&working, rule));
+        if is_same {
+            self.restyled.note(record, entry, rule);
+        }
+        Ok(is_same)
     }
 
     /// The paths at which the tree's bytes or modes are not those of `records`.
     pub fn unlike<'a>(&'a self, records: &'a Records) -> Vec<&'a TreePath> {
-        let mut tree = self.tree.iter().peekable();
-        let mut paths = Vec::new();
-        for (path, record) in records {
-            while let Some((added, _)) = tree.next_if(|(other, _)| *other < path) {
-                paths.push(added);
-            }
-            let entry = tree.next_if(|(other, _)| *other == path);
-            if entry.is_none_or(|(_, entry)| {
-                (entry.mode, entry.facts.digest) != (record.mode, record.digest)
-            }) {
-                paths.push(path);
-            }
-        }
-        paths.extend(tree.map(|(added, _)| added));
-        paths
+        unlike(&self.tree, records)
     }
 
     /// The paths at which the tree has been edited, if `generated` is what it was.
     pub fn edited<'a>(&'a self, generated: &'a Records) -> Result<Vec<&'a TreePath>> {
-        let suspects = self.unlike(generated).into_par_iter();
-        suspects
-            .filter_map(|path| {
-                self.holds(path, generated.get(path))
-                    .map(|same| (!same).then_some(path))
-                    .transpose()
-            })
-            .collect()
+        let suspects = self.unlike(generated).into_par_iter().filter_map(|path| {
+            self.holds(path, generated.get(path))
+                .map(|same| (!same).then_some(path))
+                .transpose()
+        });
+        let edited = suspects.collect();
+        self.restyled.save();
+        edited
     }
 
     /// [`WorkingCopy::edited`], with what was done at each path.
@@ -376,6 +383,52 @@ impl WorkingCopy {
             }
         }
     }
+}
+
+fn unlike<'a>(tree: &'a Listing, records: &'a Records) -> Vec<&'a TreePath> {
+    let mut tree = tree.iter().peekable();
+    let mut paths = Vec::new();
+    for (path, record) in records {
+        while let Some((added, _)) = tree.next_if(|(other, _)| *other < path) {
+            paths.push(added);
+        }
+        let entry = tree.next_if(|(other, _)| *other == path);
+        if entry.is_none_or(|(_, entry)| entry.identity() != record.identity()) {
+            paths.push(path);
+        }
+    }
+    paths.extend(tree.map(|(added, _)| added));
+    paths
+}
+
+/// Whether all that was done to the tree is to edit a few of the game's text files, whose originals are unchanged.
+///
+/// Their patches depend on no other file of the baseline. An added file does, since it may be a copy of any.
+fn has_few_plain_edits(
+    snapshot: &Snapshot,
+    state: &State,
+    tree: &Listing,
+    restyled: &Restyled,
+) -> bool {
+    /// Hashing more files than this takes longer than walking the baseline.
+    const FEW: usize = 32;
+    let mut edited = Vec::new();
+    for path in unlike(tree, &state.files) {
+        let Some((record, entry)) = state.files.get(path).zip(tree.get(path)) else {
+            return false;
+        };
+        if !record.inherits_style || entry.facts.is_binary || !snapshot.baseline.contains_key(path)
+        {
+            return false;
+        }
+        if !restyled.knows(record, entry, snapshot.rules.text.rule(path)) {
+            edited.push(path);
+        }
+    }
+    // A remembered baseline fails to give a file that no longer has its recorded digest.
+    state.is_clean
+        && (1..=FEW).contains(&edited.len())
+        && (snapshot.groups(edited, &[]).iter()).all(|group| snapshot.sources(group).is_ok())
 }
 
 pub fn clashes(outcomes: &BTreeMap<TreePath, Outcome>) -> Vec<Diagnostic> {

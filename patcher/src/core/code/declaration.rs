@@ -383,7 +383,8 @@ impl Declaration {
 impl Source<'_> {
     /// What `statement` declares, if it is one member of a type, or a function or a type at the top level.
     pub fn member(&self, statement: &Statement) -> Option<Declaration> {
-        let head = Head::new(self.tokens(&statement.tokens), self.syntax)?;
+        let tokens = self.tokens(&statement.tokens);
+        let head = Head::new(&tokens, self.syntax)?;
         let announced = head.announced_function().or_else(|| head.declared_type());
         let runs_top_level = !matches!(
             self.syntax.language,

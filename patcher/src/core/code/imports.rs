@@ -1,18 +1,18 @@
 //! Reads imports, and the names that they bring into a file.
 
-use super::syntax::Language;
-use super::tokens::{Token, TokenKind};
+use super::syntax::{Language, Syntax};
+use super::tokens::{Token, TokenKind, Tokens};
 use super::{Source, spelled};
 
 impl Source<'_> {
     /// If `line` is one whole import, or one item of a list of them: the names that it binds.
     /// One that brings in everything, such as `#include`, goes by its own text.
     pub fn import(&self, line: usize) -> Option<Vec<Vec<u8>>> {
-        let code = self.code_on(line);
+        let code = &self.code_on(line)[..];
         let (first, language) = (code.first()?, self.syntax.language);
         let block = self.block_of(line);
         let list = block.map(|block| self.tokens(&self.blocks()[block].head));
-        let is_listed = list.is_some_and(|head| starts_import(head, language))
+        let is_listed = list.is_some_and(|head| starts_import(&head, language))
             && !starts_import(code, language);
         let is_whole =
             code.iter().map(Token::depth_change).sum::<isize>() == 0 && first.depth_change() == 0;
@@ -61,6 +61,26 @@ impl Source<'_> {
         } else {
             names.into_iter().map(<[u8]>::to_vec).collect()
         })
+    }
+}
+
+/// Whether the line starts an import or names the file's package, judged without the code around it.
+pub fn is_import_line(syntax: &Syntax, line: &[u8]) -> bool {
+    const FIRST_WORDS: [&str; 7] = ["import", "from", "use", "using", "global", "package", "#"];
+    let line = line.trim_ascii();
+    let rest = line.strip_prefix(b"pub ").unwrap_or(line);
+    let may_be = FIRST_WORDS
+        .iter()
+        .any(|word| rest.starts_with(word.as_bytes()))
+        || matches!(
+            syntax.language,
+            Language::Lua | Language::JavaScript | Language::TypeScript
+        ) && memchr::memmem::find(line, b"require").is_some();
+    may_be && {
+        let tokens = Tokens::of(syntax, line).code;
+        let code = Vec::from_iter(tokens.range(0..tokens.len()));
+        starts_import(&code, syntax.language)
+            || code.first().is_some_and(|first| first.is("package"))
     }
 }
 

@@ -31,7 +31,7 @@ impl<'a> Locals<'a> {
             HashMap::<_, Vec<Local>>::default(),
         );
         for line in function.lines.clone() {
-            let (code, is_signature) = (source.code_on(line), line <= function.opening);
+            let (code, is_signature) = (&source.code_on(line)[..], line <= function.opening);
             for index in (0..code.len())
                 .filter(|&index| is_declared(code, index, is_signature, source.syntax.language))
             {
@@ -60,12 +60,10 @@ impl<'a> Source<'a> {
     /// The names on `line` that could be those of locals: not the ones after a dot.
     pub fn plain_names(&self, line: usize) -> impl Iterator<Item = &'a [u8]> {
         let code = self.code_on(line);
-        let is_plain = move |&index: &usize| {
-            code[index].is_name() && !code[..index].last().is_some_and(|before| before.is("."))
-        };
-        (0..code.len())
-            .filter(is_plain)
-            .map(move |index| code[index].text)
+        (0..code.len()).filter_map(move |index| {
+            let follows_dot = code[..index].last().is_some_and(|before| before.is("."));
+            (code[index].is_name() && !follows_dot).then_some(code[index].text)
+        })
     }
 }
 

@@ -7,6 +7,7 @@ mod declaration;
 mod imports;
 mod locals;
 mod outline;
+mod packed;
 mod spans;
 mod syntax;
 #[cfg(test)]
@@ -16,6 +17,7 @@ mod tokens;
 use std::ops::Range;
 
 pub use self::declaration::{Declaration, Kind};
+pub use self::imports::is_import_line;
 pub use self::locals::Locals;
 use self::outline::Outline;
 pub use self::outline::{BlockId, Statement};
@@ -75,12 +77,25 @@ impl<'a> Source<'a> {
     }
 
     /// Without comments.
-    pub fn code(&self, lines: Range<usize>) -> &[Token<'a>] {
-        &self.tokens.code[self.tokens.on(lines)]
+    pub fn code(&self, lines: Range<usize>) -> Vec<Token<'a>> {
+        let mut code = Vec::with_capacity(self.tokens.code.on(lines.clone()).len());
+        for line in lines {
+            code.extend(self.tokens.code.of_line(line));
+        }
+        code
     }
 
-    pub fn code_on(&self, line: usize) -> &[Token<'a>] {
+    pub fn code_on(&self, line: usize) -> Vec<Token<'a>> {
         self.code(line..line + 1)
+    }
+
+    pub fn has_code(&self, line: usize) -> bool {
+        !self.tokens.code.on(line..line + 1).is_empty()
+    }
+
+    /// The first token of code on some lines.
+    pub fn first_token(&self, lines: Range<usize>) -> Option<Token<'a>> {
+        self.tokens.code.range(self.tokens.code.on(lines)).next()
     }
 
     /// One token for each line of each.
@@ -93,8 +108,8 @@ impl<'a> Source<'a> {
         &self.tokens.comments[from(lines.start)..from(lines.end)]
     }
 
-    pub fn tokens(&self, range: &Range<usize>) -> &[Token<'a>] {
-        &self.tokens.code[range.clone()]
+    pub fn tokens(&self, range: &Range<usize>) -> Vec<Token<'a>> {
+        self.tokens.code.range(range.clone()).collect()
     }
 
     pub fn inside(&self, gap: usize) -> Inside {
@@ -121,7 +136,7 @@ impl<'a> Source<'a> {
 
     /// Whether the line has code with a name, a number or text in it, and does more than close a block.
     pub fn says_something(&self, line: usize) -> bool {
-        match self.code_on(line) {
+        match &self.code_on(line)[..] {
             [end] if end.is("end") => false,
             [open, slash, _, _] if open.is("<") && slash.is("/") => false,
             code => code

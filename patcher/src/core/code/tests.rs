@@ -100,10 +100,8 @@ fn any_text_is_read_in_any_language() {
                 "seed {seed}, {kind}"
             );
             let all = 0..source.lines.len();
-            let tokens = source
-                .code(all.clone())
-                .iter()
-                .chain(source.comments(all.clone()));
+            let code = source.code(all.clone());
+            let tokens = code.iter().chain(source.comments(all.clone()));
             let visible = |bytes: &[u8]| {
                 bytes
                     .iter()

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::is_word_byte;
+use super::packed::PackedTokens;
 use super::spans::{SpanKind, Spans};
 use super::syntax::{Language, Syntax};
 
@@ -39,12 +40,10 @@ pub enum Inside {
 }
 
 pub struct Tokens<'a> {
-    pub code: Vec<Token<'a>>,
+    pub code: PackedTokens<'a>,
     pub comments: Vec<Token<'a>>,
     /// For each gap.
     pub inside: Vec<Inside>,
-    /// For each gap, the index of the first token of code below it.
-    firsts: Vec<usize>,
     pub is_sure: bool,
 }
 
@@ -88,6 +87,10 @@ struct Cutter<'a> {
     tokens: Tokens<'a>,
     text: &'a [u8],
     has_directives: bool,
+    /// The code of the line in hand.
+    on_line: Vec<Token<'a>>,
+    /// The line above ends in a directive with a backslash.
+    continues_directive: bool,
     line_start: usize,
     last_end: usize,
     /// How many `#if` are open, from an `#if 0` on.
@@ -99,14 +102,15 @@ impl<'a> Tokens<'a> {
         let spans = Spans::of(syntax, text);
         let mut cutter = Cutter {
             tokens: Self {
-                code: Vec::with_capacity(text.len() / 6),
+                code: PackedTokens::new(text),
                 comments: Vec::new(),
                 inside: vec![Inside::Code],
-                firsts: vec![0],
                 is_sure: spans.is_sure,
             },
             text,
             has_directives: matches!(syntax.language, Language::C | Language::CSharp),
+            on_line: Vec::new(),
+            continues_directive: false,
             line_start: 0,
             last_end: usize::MAX,
             turned_off: 0,
@@ -127,25 +131,19 @@ impl<'a> Tokens<'a> {
         }
         cutter.tokens
     }
-
-    /// The indexes of the code on some lines.
-    pub fn on(&self, lines: Range<usize>) -> Range<usize> {
-        self.firsts[lines.start]..self.firsts[lines.end]
-    }
-
-    pub fn line_count(&self) -> usize {
-        self.firsts.len() - 1
-    }
 }
 
 impl Cutter<'_> {
     fn line(&self) -> u32 {
-        self.tokens.line_count() as u32
+        self.tokens.code.line_count() as u32
     }
 
     fn end_line(&mut self, next_start: usize, inside: Inside) {
         self.line_start = next_start;
-        self.tokens.firsts.push(self.tokens.code.len());
+        self.tokens.code.push_line(&self.on_line, next_start);
+        self.continues_directive = (self.on_line.last())
+            .is_some_and(|last| last.kind == TokenKind::Directive && last.text.ends_with(b"\\"));
+        self.on_line.clear();
         self.tokens.inside.push(if self.turned_off > 0 {
             Inside::Comment
         } else {
@@ -160,10 +158,9 @@ impl Cutter<'_> {
         }
         // A string in a directive is part of it, as is what follows that.
         let directive = self
-            .tokens
-            .code
+            .on_line
             .last_mut()
-            .filter(|last| last.kind == TokenKind::Directive && last.line == line);
+            .filter(|last| last.kind == TokenKind::Directive);
         if let Some(directive) = directive.filter(|_| kind != TokenKind::Comment) {
             directive.text = &self.text[self.line_start + directive.column()..range.end];
             return;
@@ -178,7 +175,7 @@ impl Cutter<'_> {
         if kind == TokenKind::Comment {
             self.tokens.comments.push(token);
         } else {
-            self.tokens.code.push(token);
+            self.on_line.push(token);
             self.last_end = range.end;
         }
     }
@@ -247,13 +244,8 @@ impl Cutter<'_> {
     }
 
     fn starts_directive(&self, at: usize) -> bool {
-        let is_continued = |last: &Token| {
-            last.kind == TokenKind::Directive
-                && last.line + 1 == self.line()
-                && last.text.ends_with(b"\\")
-        };
         self.text[at] == b'#' && self.text[self.line_start..at].trim_ascii().is_empty()
-            || self.tokens.code.last().is_some_and(is_continued)
+            || self.continues_directive && self.on_line.is_empty()
     }
 
     fn directive(&mut self, range: Range<usize>) {

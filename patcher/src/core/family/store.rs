@@ -319,16 +319,16 @@ impl Storing<'_> {
             return None;
         }
         let models = self.models();
-        let aligned = if models.is_empty() {
-            Vec::new()
+        let drawing = Drawing::new(&before.lines, &after.lines, &models);
+        let (style, syntax) = (self.rules.diff, Some(Syntax::or_plain(path)));
+        let is_first_patch =
+            self.family.patches.is_empty() && self.family.former_patches.is_empty();
+        let hunks = if is_first_patch {
+            // The weave has then just got its changes from a diff, which need not be made again.
+            drawing.hunks_keeping(&align(), style, syntax)
         } else {
-            align()
+            drawing.hunks(&align(), style, syntax)
         };
-        let hunks = Drawing::new(&before.lines, &after.lines, &models).hunks(
-            &aligned,
-            self.rules.diff,
-            Some(Syntax::or_plain(path)),
-        );
         Some(self.written(
             path,
             Patch {

@@ -1,49 +1,60 @@
-//! The lines that a file has only because it belongs to a project: its licence and its imports.
+//! Tells a file's own code from what any file of its project has: comments such as a licence, and imports.
 
-use crate::core::code::{PLAIN, Source, Syntax, TokenKind};
+use crate::core::code::{PLAIN, SpanKind, Spans, Syntax, is_import_line};
 use crate::core::path::TreePath;
-use crate::core::text::is_significant;
+use crate::core::text::{self, is_significant};
 
 /// A comment among this many lines with a word in them may be a licence.
 const LICENCE_LINES: usize = 40;
-/// Imports are looked for in this many lines.
-const TOP_LINES: usize = 200;
 /// What the lines of a licence start with, in a language that is not known.
 const COMMENT_SIGNS: [&str; 7] = ["#", ";", "//", "/*", "*", "%", "--"];
 
-/// `body` without the comments and imports at its top. Two files that share only those are unrelated.
-pub fn without_header(path: &TreePath, body: &[u8]) -> Vec<u8> {
-    let top_end = memchr::memchr_iter(b'\n', body).nth(TOP_LINES - 1);
-    let (top, rest) = body.split_at(top_end.map_or(body.len(), |end| end + 1));
-    let syntax = Syntax::of(path, body);
-    let source = Source::read(syntax.unwrap_or(&PLAIN), top);
-    let is_comment = |line: usize| match syntax {
-        // Python's comment on a whole file is a string.
-        Some(_) => source
-            .code_on(line)
-            .iter()
-            .all(|token| token.kind == TokenKind::Literal),
-        None => {
-            let text = source.lines[line].trim_ascii_start();
-            COMMENT_SIGNS
-                .iter()
-                .any(|sign| text.starts_with(sign.as_bytes()))
-        }
+/// `body` with spaces in the place of its comments and its imports. Each line keeps its place and its length.
+pub fn bare_code(syntax: &Syntax, body: &[u8]) -> Vec<u8> {
+    let blank = |text: &mut [u8]| {
+        text.iter_mut()
+            .filter(|byte| **byte != b'\n')
+            .for_each(|byte| *byte = b' ')
     };
-    let is_import = |line: usize| {
-        source.import(line).is_some()
-            || source
-                .code_on(line)
-                .first()
-                .is_some_and(|first| first.is("package"))
-    };
-    let mut own = Vec::with_capacity(body.len());
-    let with_words = (0..source.lines.len()).filter(|&line| is_significant(source.lines[line]));
-    for (nth, line) in with_words.enumerate() {
-        if !(nth < LICENCE_LINES && is_comment(line) || is_import(line)) {
-            own.extend_from_slice(source.lines[line]);
+    let mut code = body.to_vec();
+    for span in Spans::of(syntax, body).all {
+        if matches!(span.kind, SpanKind::Comment(_)) {
+            blank(&mut code[span.range]);
         }
     }
-    own.extend_from_slice(rest);
+    // The brackets that an import has left open, as `import (` does in Go.
+    let (starts, mut open) = (text::starts_of(&text::lines(body)), 0);
+    for &[start, end] in starts.array_windows() {
+        let line = &mut code[start..end];
+        if open > 0 || is_import_line(syntax, line) {
+            let count =
+                |brackets: &[u8]| line.iter().filter(|byte| brackets.contains(byte)).count();
+            // `package a {` opens a block of code in some languages.
+            if !line.trim_ascii_start().starts_with(b"package") {
+                open = (open + count(b"({")).saturating_sub(count(b")}"));
+            }
+            blank(line);
+        }
+    }
+    code
+}
+
+/// `body` without its imports and the comments at its top. Two files that share only those are unrelated.
+pub fn without_header(path: &TreePath, body: &[u8]) -> Vec<u8> {
+    let syntax = Syntax::of(path, body);
+    let code = bare_code(syntax.unwrap_or(&PLAIN), body);
+    let is_comment = |line: &[u8]| {
+        syntax.is_none()
+            && (COMMENT_SIGNS.iter())
+                .any(|sign| line.trim_ascii_start().starts_with(sign.as_bytes()))
+    };
+    let lines = text::lines(body).into_iter().zip(text::lines(&code));
+    let mut own = Vec::with_capacity(body.len());
+    for (nth, (line, code)) in lines.filter(|(line, _)| is_significant(line)).enumerate() {
+        let has_code = is_significant(code) && !is_comment(line);
+        if has_code || nth >= LICENCE_LINES && !is_import_line(syntax.unwrap_or(&PLAIN), line) {
+            own.extend_from_slice(line);
+        }
+    }
     own
 }

@@ -2,8 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::header::bare_code;
 use super::{FileList, bodies, significant_lines};
-use crate::core::code::{Source, Syntax, spelled};
+use crate::core::code::{Syntax, is_word_byte};
 use crate::core::path::TreePath;
 use crate::core::rules::TextRules;
 
@@ -60,20 +61,19 @@ impl Measure {
         let Self::Code { header } = self else {
             return body.to_vec();
         };
-        let source = Source::read(Syntax::or_plain(path), body);
-        let is_code = |&line: &usize| {
-            source.says_something(line)
-                && source.import(line).is_none()
-                && !source.code_on(line)[0].is("package")
-        };
-        let lines = (0..source.lines.len())
-            .filter(is_code)
-            .map(|line| spelled(source.code_on(line)));
-        let own = lines
-            .enumerate()
-            .filter(|(nth, line)| *nth >= HEADER_LINES || !header.contains(line.trim_ascii()));
-        own.flat_map(|(_, line)| line.into_iter().chain([b'\n']))
-            .collect()
+        let code = bare_code(Syntax::or_plain(path), body);
+        let (mut own, mut nth) = (Vec::with_capacity(body.len()), 0);
+        for line in significant_lines(&code).filter(|line| !only_closes_a_block(line)) {
+            let start = own.len();
+            own.extend(line.iter().filter(|byte| !byte.is_ascii_whitespace()));
+            if nth < HEADER_LINES && header.contains(&own[start..]) {
+                own.truncate(start);
+            } else {
+                own.push(b'\n');
+            }
+            nth += 1;
+        }
+        own
     }
 
     /// Counts each line once. Files that are all header are compared whole.
@@ -90,6 +90,14 @@ impl Measure {
             sizes: [one.len(), other.len()],
         }
     }
+}
+
+/// As `end` and `</item>` do.
+fn only_closes_a_block(line: &[u8]) -> bool {
+    let name = line
+        .strip_prefix(b"</")
+        .and_then(|rest| rest.strip_suffix(b">"));
+    line == b"end" || name.is_some_and(|name| name.iter().copied().all(is_word_byte))
 }
 
 impl Overlap {

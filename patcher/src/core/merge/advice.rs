@@ -88,7 +88,7 @@ pub fn advice<'a>(versions: &Versions<'a>, regions: &[Region]) -> Vec<Advice> {
 
 /// The function around a gap.
 fn function_at(source: &Source, gap: usize) -> Option<BlockId> {
-    let above = (0..gap).rfind(|&line| !source.code_on(line).is_empty())?;
+    let above = (0..gap).rfind(|&line| source.has_code(line))?;
     source.function_of(above)
 }
 
@@ -137,7 +137,7 @@ fn redeclared<'a>(
 }
 
 fn is_added_twice(view: &View, line: usize) -> bool {
-    let code = view.side.code_on(line);
+    let code = &view.side.code_on(line);
     let block = view.side.function_of(line).or(view.side.block_of(line));
     let is_in_our_own_block = block.is_some_and(|block| {
         view.side.blocks()[block].lines.start >= view.in_side.start

@@ -1,8 +1,10 @@
 //! What each side made of the base's lines and blocks.
 
 use std::cell::{OnceCell, RefCell};
+use std::hash::BuildHasher;
 use std::ops::Range;
 
+use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 
 use super::Region;
@@ -20,11 +22,13 @@ pub struct Versions<'a> {
 pub struct Version<'a> {
     source: Source<'a>,
     /// For each line of the base, where it is here, however it is spaced.
-    kept: Vec<Option<usize>>,
+    kept: Vec<Option<u32>>,
     /// For each line here, the line of the base that it was.
-    origins: Vec<Option<usize>>,
-    /// The lines that have each code.
-    places: OnceCell<HashMap<Vec<u8>, Vec<usize>>>,
+    origins: Vec<Option<u32>>,
+    /// The hashes of the lines' code in order, and the line of each.
+    places: OnceCell<(Vec<u64>, Vec<usize>)>,
+    /// The lines of the base that say something and are kept here, in order.
+    telling: OnceCell<Vec<usize>>,
     declared: OnceCell<HashMap<Vec<u8>, Vec<BlockId>>>,
     heirs: RefCell<HashMap<BlockId, Option<BlockId>>>,
 }
@@ -143,39 +147,39 @@ impl<'a> Version<'a> {
         });
         let (mut kept, mut origins) = (vec![None; base.len()], vec![None; source.lines.len()]);
         for (old, new) in diff::unchanged(runs, base.len()) {
-            (kept[old], origins[new]) = (Some(new), Some(old));
+            (kept[old], origins[new]) = (Some(new as u32), Some(old as u32));
         }
         Self {
             source,
             kept,
             origins,
             places: OnceCell::new(),
+            telling: OnceCell::new(),
             declared: OnceCell::new(),
             heirs: RefCell::default(),
         }
     }
 
     pub fn kept(&self, base_line: usize) -> Option<usize> {
-        self.kept[base_line]
+        self.kept[base_line].map(|line| line as usize)
     }
 
     pub fn origin(&self, line: usize) -> Option<usize> {
-        self.origins[line]
+        self.origins[line].map(|line| line as usize)
     }
 
     /// The lines whose code is `code`.
     pub fn places(&self, code: &[Token]) -> &[usize] {
-        let places = self.places.get_or_init(|| {
-            let mut places = HashMap::<_, Vec<_>>::default();
-            (0..self.lines.len()).for_each(|line| {
-                places
-                    .entry(spelled(self.code_on(line)))
-                    .or_default()
-                    .push(line)
-            });
-            places
+        let hash = |code: &[Token]| FixedState::default().hash_one(spelled(code));
+        let (hashes, lines) = self.places.get_or_init(|| {
+            let all = (0..self.lines.len()).map(|line| (hash(&self.code_on(line)), line));
+            let mut all = Vec::from_iter(all);
+            all.sort_unstable();
+            all.into_iter().unzip()
         });
-        places.get(&spelled(code)).map_or(&[], Vec::as_slice)
+        let wanted = hash(code);
+        &lines[hashes.partition_point(|&hash| hash < wanted)
+            ..hashes.partition_point(|&hash| hash <= wanted)]
     }
 
     fn declaration(&self, block: BlockId) -> Option<&Declaration> {
@@ -201,7 +205,7 @@ impl<'a> Version<'a> {
         declared.get(name).map_or(&[], Vec::as_slice)
     }
 
-    fn head(&self, block: BlockId) -> &[Token<'a>] {
+    fn head(&self, block: BlockId) -> Vec<Token<'a>> {
         self.tokens(&self.blocks()[block].head)
     }
 
@@ -289,35 +293,39 @@ impl<'a> Version<'a> {
             .count();
         2 * shared >= base.body(block).count().max(self.body(heir).count())
             || likeness(
-                base.code(base.blocks()[block].lines.clone()),
-                self.code(lines.clone()),
+                &base.code(base.blocks()[block].lines.clone()),
+                &self.code(lines.clone()),
             ) > 0.8
     }
 
     /// For a block without a name, by its head and what it holds.
     fn plain_heir(&self, base: &Self, block: BlockId) -> Option<BlockId> {
         let old = &base.blocks()[block];
-        let held: Vec<_> = base
-            .body(block)
-            .filter_map(|line| Some((line, self.kept(line)?)))
-            .collect();
-        // The block that is as many levels above the middle one of those lines.
+        let telling = self.telling.get_or_init(|| {
+            let kept = (0..base.lines.len()).filter(|&line| self.kept(line).is_some());
+            kept.filter(|&line| base.says_something(line)).collect()
+        });
+        let [first, end] = [old.opening + 1, old.lines.end]
+            .map(|bound| telling.partition_point(|&line| line < bound));
+        let held = &telling[first..end.max(first)];
+        // The block that is as many levels above the middle one of the lines that it held.
         let by_content = held
             .get(held.len().saturating_sub(1) / 2)
-            .and_then(|&(line, kept)| {
-                let levels = base
-                    .chain(base.block_of(line))
-                    .position(|around| around == block)?;
-                self.chain(self.block_of(kept)).nth(levels)
+            .and_then(|&line| {
+                let inner = base.block_of(line);
+                let levels = base.depth(inner).checked_sub(base.depth(Some(block)))?;
+                let heir = self.ancestor(self.block_of(self.kept(line)?), levels);
+                heir.filter(|_| base.ancestor(inner, levels) == Some(block))
             });
-        let has_same_head = |&heir: &BlockId| spelled(self.head(heir)) == spelled(base.head(block));
+        let has_same_head =
+            |&heir: &BlockId| spelled(&self.head(heir)) == spelled(&base.head(block));
         let is_new = |&heir: &BlockId| {
             let new = &self.blocks()[heir];
             (new.lines.start..=new.opening).any(|line| self.origin(line).is_none())
         };
         let from = |line| self.blocks().partition_point(|block| block.opening < line);
         let only_place =
-            match [base, self].map(|version| version.places(base.code_on(old.lines.start))) {
+            match [base, self].map(|version| version.places(&base.code_on(old.lines.start))) {
                 [[_], &[line]] => {
                     (from(line)..from(line + old.opening - old.lines.start + 1)).find(has_same_head)
                 }
@@ -345,7 +353,7 @@ impl<'a> Version<'a> {
         {
             return Some(heir);
         }
-        let score = |heir: BlockId| likeness(base.head(block), self.head(heir));
+        let score = |heir: BlockId| likeness(&base.head(block), &self.head(heir));
         let best = near
             .clone()
             .filter(is_new)

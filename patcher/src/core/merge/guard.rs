@@ -1,6 +1,6 @@
 //! Makes a conflict of each change that merges by its lines, but would not do what it was written to do.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::alignment::{ALIKE, Version, Versions, View, likeness};
 use super::stale::Staleness;
@@ -78,7 +78,7 @@ impl View<'_, '_> {
     fn is_all_made_by_the_other(&self) -> bool {
         let is_ours_too = |line: usize| {
             self.side
-                .places(self.other.code_on(line))
+                .places(&self.other.code_on(line))
                 .iter()
                 .any(|place| self.in_side.contains(place))
         };
@@ -93,7 +93,7 @@ impl View<'_, '_> {
                     .clone()
                     .filter(|&old| self.side.kept(old).is_none() == is_removed);
                 lines
-                    .map(|old| likeness(self.base.code_on(old), self.other.code_on(line)))
+                    .map(|old| likeness(&self.base.code_on(old), &self.other.code_on(line)))
                     .fold(0.0, f32::max)
             };
             best(true) < ALIKE || best(true) < best(false)
@@ -102,7 +102,7 @@ impl View<'_, '_> {
 
     fn first_code(&self) -> [Option<usize>; 2] {
         [(self.base, &self.in_base), (self.side, &self.in_side)]
-            .map(|(source, lines)| source.code(lines.clone()).first().map(Token::line))
+            .map(|(source, lines)| source.first_token(lines.clone()).map(|first| first.line()))
     }
 
     /// The innermost blocks around the change: where it was written, and where it would land.
@@ -144,8 +144,8 @@ impl View<'_, '_> {
         if heirs == around {
             return true;
         }
-        if nesting(self.base.code(self.in_base.clone()))
-            != nesting(self.side.code(self.in_side.clone()))
+        if nesting(&self.base.code(self.in_base.clone()))
+            != nesting(&self.side.code(self.in_side.clone()))
             && heirs.first() != around.first()
         {
             return false;
@@ -221,19 +221,18 @@ impl View<'_, '_> {
             .collect();
         let counts = || {
             witnesses.iter().map(|&line| {
-                [self.base, self.other].map(|version| version.places(self.base.code_on(line)).len())
+                [self.base, self.other]
+                    .map(|version| version.places(&self.base.code_on(line)).len())
             })
         };
         let has_moved = counts().any(|counts| counts == [1, 1])
             || witnesses.len() >= WITNESSES + usize::from(self.is_ours)
                 && counts().all(|[before, after]| before == after);
         let has_moved = has_moved && !self.are_still_at_home(&witnesses, written_in);
+        let [heirs, around] = [heirs, around].map(HashSet::from_iter);
         let is_only_wrapped = is_same_declaration
-            && (heirs.iter().all(|heir| around.contains(heir))
-                || around.iter().all(|block| heirs.contains(block))
-                    && heirs
-                        .iter()
-                        .all(|heir| heir.is_none() || around.contains(heir)));
+            && (heirs.is_subset(&around)
+                || around.is_subset(&heirs) && heirs.difference(&around).all(Option::is_none));
         (has_both_sides || is_carried) && (is_only_wrapped || has_moved)
     }
 
@@ -253,9 +252,9 @@ impl View<'_, '_> {
             .clone()
             .filter(|&line| self.other.origin(line).is_none());
         new.any(|new| {
-            lines
-                .iter()
-                .any(|&line| likeness(self.base.code_on(line), self.other.code_on(new)) >= REWORDED)
+            lines.iter().any(|&line| {
+                likeness(&self.base.code_on(line), &self.other.code_on(new)) >= REWORDED
+            })
         })
     }
 
@@ -265,7 +264,7 @@ impl View<'_, '_> {
         let follows_documentation = |source: &Source, gap: usize| {
             let comment = (0..gap)
                 .rev()
-                .take_while(|&line| source.code_on(line).is_empty())
+                .take_while(|&line| !source.has_code(line))
                 .find(|&line| source.inside(line) == Inside::Code);
             comment.is_some_and(|line| {
                 [b"/**", b"///"]
@@ -281,7 +280,7 @@ impl View<'_, '_> {
                     source.whole_statements(lines.clone()).map(|all| all.len())
                 };
                 is_same
-                    || likeness(self.base.code_on(removed), self.side.code_on(added)) >= ALIKE
+                    || likeness(&self.base.code_on(removed), &self.side.code_on(added)) >= ALIKE
                     || self.in_base.len() == self.in_side.len()
                     || [
                         count(self.base, &self.in_base),
@@ -303,12 +302,12 @@ impl View<'_, '_> {
     fn takes_in_the_next_line(&self) -> bool {
         let next_indent = |source: &Source, gap: usize| {
             (gap..source.lines.len())
-                .find(|&line| !source.code_on(line).is_empty())
+                .find(|&line| source.has_code(line))
                 .map(|line| source.indent(line))
         };
         let least = self
             .added()
-            .filter(|&line| !self.side.code_on(line).is_empty())
+            .filter(|&line| self.side.has_code(line))
             .map(|line| self.side.indent(line))
             .min();
         self.base.syntax.nesting == Nesting::Indentation
@@ -318,12 +317,9 @@ impl View<'_, '_> {
     }
 
     fn is_annotation(&self) -> bool {
-        let mut code = self
-            .base
-            .code(self.in_base.clone())
-            .iter()
-            .chain(self.side.code(self.in_side.clone()));
-        code.next().is_some_and(|first| first.is_among("@ [ #"))
+        let removed = self.base.first_token(self.in_base.clone());
+        let first = removed.or_else(|| self.side.first_token(self.in_side.clone()));
+        first.is_some_and(|first| first.is_among("@ [ #"))
     }
 
     /// With the code on both sides gone, only a blank line or a brace that matched by chance gives new lines a place.
@@ -346,7 +342,7 @@ impl View<'_, '_> {
             });
             !is_own_brace && !is_kept
         };
-        let has_code = |&line: &usize| !self.base.code_on(line).is_empty();
+        let has_code = |&line: &usize| self.base.has_code(line);
         let neighbours = [
             (0..self.in_base.start).rfind(has_code),
             (self.in_base.end..self.base.lines.len()).find(has_code),
@@ -368,11 +364,8 @@ fn leads_on(source: &Source, gap: usize) -> bool {
         .map(|line| source.code_on(line))
         .find(|code| !code.is_empty())
         .unwrap_or_default();
-    let mut edges = above
-        .first()
-        .into_iter()
-        .chain(above.last())
-        .chain(source.code(gap..source.lines.len()).first());
+    let below = source.first_token(gap..source.lines.len());
+    let mut edges = above.first().into_iter().chain(above.last()).chain(&below);
     source.is_in_statement(gap)
         && edges.any(|token| token.kind != TokenKind::Word || token.is_among("else do return"))
 }

@@ -23,11 +23,9 @@ fn is_plain_code(view: &View) -> bool {
 
 pub fn imports(views @ [ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
     let listed = |source: &Source, lines: &std::ops::Range<usize>| {
-        let with_code = lines
-            .clone()
-            .filter(|&line| !source.code_on(line).is_empty());
+        let with_code = lines.clone().filter(|&line| source.has_code(line));
         with_code
-            .map(|line| source.import(line).map(|_| spelled(source.code_on(line))))
+            .map(|line| source.import(line).map(|_| spelled(&source.code_on(line))))
             .collect::<Option<HashSet<_>>>()
     };
     let (old, our_imports, their_imports) = (
@@ -42,7 +40,7 @@ pub fn imports(views @ [ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
     let keeps_comments = |view: &View| {
         view.removed().all(|line| {
             view.base.comments(line..line + 1).is_empty()
-                && !our_imports.contains(&spelled(view.base.code_on(line)))
+                && !our_imports.contains(&spelled(&view.base.code_on(line)))
         })
     };
     if !removes_alike
@@ -55,7 +53,7 @@ pub fn imports(views @ [ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
     }
     let new = ours
         .added()
-        .filter(|&line| !their_imports.contains(&spelled(ours.side.code_on(line))));
+        .filter(|&line| !their_imports.contains(&spelled(&ours.side.code_on(line))));
     Some(theirs_then(theirs, new.map(|line| ours.side.lines[line])))
 }
 
@@ -81,7 +79,7 @@ fn insertions<'v>(views: &[View<'v, '_>; 2]) -> Option<[Vec<&'v Statement>; 2]> 
 fn both([ours, theirs]: &[View; 2], [our_items, their_items]: [Vec<&Statement>; 2]) -> Vec<u8> {
     let taken: HashSet<_> = their_items
         .iter()
-        .map(|item| spelled(theirs.side.tokens(&item.tokens)))
+        .map(|item| spelled(&theirs.side.tokens(&item.tokens)))
         .collect();
     let mut dropped = HashSet::default();
     for tokens in our_items
@@ -113,7 +111,7 @@ pub fn members(views: &[View; 2]) -> Option<Vec<u8>> {
     let depths: HashSet<_> = views
         .iter()
         .zip(&items)
-        .filter_map(|(view, items)| Some(view.side.chain(items.first()?.parent).count()))
+        .filter_map(|(view, items)| Some(view.side.depth(items.first()?.parent)))
         .collect();
     (views.iter().zip(&items).all(are_members) && depths.len() == 1).then(|| both(views, items))
 }
@@ -144,20 +142,17 @@ pub fn list_items(views @ [ours, _]: &[View; 2]) -> Option<Vec<u8>> {
         .base
         .statements(Some(list), ours.base.blocks()[list].lines.clone());
     let names: HashSet<_> = siblings
-        .map(|sibling| element_name(ours.base.tokens(&sibling.tokens)))
+        .map(|sibling| element_name(&ours.base.tokens(&sibling.tokens)))
         .collect();
-    let is_item = |element: &[Token]| names.contains(&element_name(element));
-    let all = || {
-        views
-            .iter()
-            .zip(&items)
-            .flat_map(|(view, items)| items.iter().map(|item| view.side.tokens(&item.tokens)))
-    };
+    let is_item = |element: &Vec<Token>| names.contains(&element_name(element));
+    let all: Vec<_> = (views.iter().zip(&items))
+        .flat_map(|(view, items)| items.iter().map(|item| view.side.tokens(&item.tokens)))
+        .collect();
     let mut new_names = HashSet::default();
-    let is_new_setting = |element| {
+    let is_new_setting = |element: &Vec<Token>| {
         is_setting(element) && !is_item(element) && new_names.insert(element_name(element))
     };
-    (all().all(is_item) || all().all(is_new_setting)).then(|| both(views, items.clone()))
+    (all.iter().all(is_item) || all.iter().all(is_new_setting)).then(|| both(views, items.clone()))
 }
 
 /// As in `<Name>value</Name>`. With attributes or children, an element may be a step, whose place matters.
@@ -225,7 +220,7 @@ fn repeats(source: &Source) -> HashMap<Vec<u8>, usize> {
         .filter_map(|statement| match source.nesting {
             Nesting::Elements => Some((
                 statement.parent,
-                identity(source.tokens(&statement.tokens)),
+                identity(&source.tokens(&statement.tokens)),
                 None,
             )),
             _ => source

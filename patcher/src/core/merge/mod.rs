@@ -152,29 +152,41 @@ impl<'a> Merge<'a> {
             diff::between
         };
         let (diffed, their_runs) = (diff(&base, &ours), diff(&base, &theirs));
-        let by_lines = |runs: &[Change]| Self {
-            regions: lines::regions(&base, (&ours, runs), (&theirs, &their_runs)),
-            base: base.clone(),
-            ours: ours.clone(),
-            theirs: theirs.clone(),
-            advice: Vec::new(),
-        };
         let is_contested = !diffed.is_empty() && !their_runs.is_empty() && ours != theirs;
         let versions = (is_contested && method != Method::LinesOnly)
             .then(|| Versions::read(syntax, texts, [&diffed, &their_runs]));
-        let with = |runs: &[Change]| match &versions {
-            Some(versions) => by_lines(runs).judged(versions, method == Method::Settling),
-            None => by_lines(runs),
+        let mut merge = Self {
+            regions: Vec::new(),
+            base,
+            ours,
+            theirs,
+            advice: Vec::new(),
         };
-        let usual = with(&diffed);
-        let own = our_runs
-            .filter(|runs| *runs != diffed)
-            .map(|runs| with(&runs));
-        own.filter(|own| own.draw(&UNMERGED) == usual.draw(&UNMERGED))
-            .unwrap_or(usual)
+        let merge_along = |merge: &mut Self, runs: &[Change]| {
+            merge.regions = lines::regions(
+                &merge.base,
+                (&merge.ours, runs),
+                (&merge.theirs, &their_runs),
+            );
+            if let Some(versions) = &versions {
+                merge.judge(versions, method == Method::Settling);
+            }
+        };
+        merge_along(&mut merge, &diffed);
+        if let Some(runs) = our_runs.filter(|runs| *runs != diffed) {
+            let (text, usual) = (
+                merge.draw(&UNMERGED),
+                (merge.regions.clone(), merge.advice.clone()),
+            );
+            merge_along(&mut merge, &runs);
+            if merge.draw(&UNMERGED) != text {
+                (merge.regions, merge.advice) = usual;
+            }
+        }
+        merge
     }
 
-    fn judged(mut self, versions: &Versions<'a>, may_settle: bool) -> Self {
+    fn judge(&mut self, versions: &Versions<'a>, may_settle: bool) {
         let guarded = guard::guarded(versions, self.regions.clone());
         let by_lines = std::mem::take(&mut self.regions);
         if may_settle
@@ -190,7 +202,6 @@ impl<'a> Merge<'a> {
             self.regions = guarded;
         }
         self.advice = advice::advice(versions, &self.regions);
-        self
     }
 
     /// For each conflict, the index of its first line in our text.

@@ -104,9 +104,8 @@ fn reindented(view: &View) -> Vec<u8> {
         .clone()
         .chain((0..view.in_base.start).rev().take(1))
         .chain((view.in_base.end..view.base.lines.len()).take(1));
-    let shifts = around.filter(|&line| {
-        !view.base.code_on(line).is_empty() && view.base.inside(line) == Inside::Code
-    });
+    let shifts =
+        around.filter(|&line| view.base.has_code(line) && view.base.inside(line) == Inside::Code);
     let shifts = shifts.filter_map(|line| {
         Some((
             indentation(view.base.lines[line]),
@@ -152,7 +151,7 @@ fn is_among_theirs(ours: &View, theirs: &View) -> bool {
         };
         Some(
             all.iter()
-                .map(|statement| spelled(source.tokens(&statement.tokens)))
+                .map(|statement| spelled(&source.tokens(&statement.tokens)))
                 .collect::<Vec<_>>(),
         )
     };

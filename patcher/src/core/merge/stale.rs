@@ -66,7 +66,7 @@ impl View<'_, '_> {
     /// For a line of the base that this side got rid of.
     fn repeated(&self, line: usize) -> Option<Staleness> {
         let [in_base, in_side, in_other] = [self.base, self.side, self.other]
-            .map(|version| version.places(self.base.code_on(line)));
+            .map(|version| version.places(&self.base.code_on(line)));
         let Some(kept) = self.other.kept(line) else {
             return (in_base.len() == 1 && in_side.is_empty() && !in_other.is_empty())
                 .then_some(Staleness::Replaced);

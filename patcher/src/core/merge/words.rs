@@ -33,7 +33,7 @@ pub fn words([ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
 
 /// The code of a line, and what follows that. `None` unless it has code, with no comment before or in it.
 fn parts<'a>(version: &Version<'a>, line: usize) -> Option<(&'a [u8], &'a [u8])> {
-    let last = version.code_on(line).last()?;
+    let last = version.code_on(line).pop()?;
     let is_plain = [line, line + 1]
         .iter()
         .all(|&gap| version.inside(gap) == Inside::Code)

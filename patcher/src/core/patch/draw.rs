@@ -115,11 +115,22 @@ impl<'a> Drawing<'a> {
         style: DiffStyle,
         syntax: Option<&'static Syntax>,
     ) -> Vec<Hunk> {
-        let kept = self.runs_to_keep(aligned);
+        let kept = self.runs_to_keep(aligned, |run| self.known_order(run).is_some());
         let mut runs = self.around(&kept);
         if !kept.is_empty() {
             runs = self.without_detours(runs);
         }
+        self.hunks_of(&runs, style, syntax)
+    }
+
+    /// [`Drawing::hunks`], where all of `aligned` stays as it is.
+    pub fn hunks_keeping(
+        self,
+        aligned: &[Change],
+        style: DiffStyle,
+        syntax: Option<&'static Syntax>,
+    ) -> Vec<Hunk> {
+        let runs = self.around(&self.runs_to_keep(aligned, |_| true));
         self.hunks_of(&runs, style, syntax)
     }
 
@@ -143,6 +154,9 @@ impl<'a> Drawing<'a> {
     /// An alignment for [`Drawing::hunks`] where no weave gives one. It has the runs of each model's hunk
     /// whose two sides stand once in the two texts, at the place where a diff has the same change.
     pub fn locate(old: &[&[u8]], new: &[&[u8]], models: &[&Patch]) -> Vec<Change> {
+        if models.is_empty() {
+            return Vec::new();
+        }
         let (in_old, in_new, diffed) = (
             LineIndex::new(old),
             LineIndex::new(new),
@@ -242,13 +256,13 @@ impl<'a> Drawing<'a> {
         )
     }
 
-    fn runs_to_keep(&self, aligned: &[Change]) -> Vec<Change> {
+    fn runs_to_keep(&self, aligned: &[Change], is_wanted: impl Fn(&Change) -> bool) -> Vec<Change> {
         // The line above a run differs when it has gained or lost its newline.
         let follows_a_kept_line =
             |run: &Change| self.old[..run.old.start].last() == self.new[..run.new.start].last();
         let known = aligned
             .iter()
-            .filter(|run| follows_a_kept_line(run) && self.known_order(run).is_some());
+            .filter(|run| follows_a_kept_line(run) && is_wanted(run));
         known.cloned().collect()
     }
 

@@ -31,8 +31,10 @@ impl<'a> Drawing<'a> {
                 .filter(|hunk| declarations.allow(hunk, frame.old.start));
         }
         let new = pending.iter().filter(|frame| frame.intact.is_none());
-        let index =
-            LineIndex::of_some(self.old, new.flat_map(|frame| &self.old[frame.old.clone()]));
+        let index = LineIndex::of_some(
+            self.old,
+            new.flat_map(|frame| &self.old[frame.old.clone()]).copied(),
+        );
         // Each frame with the usual context, and as it is drawn.
         let mut done: Vec<(Frame, Range<usize>, Vec<u8>)> = Vec::new();
         while let Some(frame) = pending.pop() {

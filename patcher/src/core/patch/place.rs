@@ -51,40 +51,47 @@ impl Placement {
 /// Finds runs of lines in a text without reading all of it for each.
 pub struct LineIndex<'a> {
     lines: &'a [&'a [u8]],
-    places: foldhash::HashMap<&'a [u8], Vec<usize>>,
+    /// For each text, how often it stands and the first line that has it.
+    firsts: foldhash::HashMap<&'a [u8], (usize, Option<usize>)>,
+    /// For each line, the next one with the same text.
+    nexts: Vec<Option<usize>>,
 }
 
 impl<'a> LineIndex<'a> {
     pub fn new(lines: &'a [&'a [u8]]) -> Self {
-        let mut places = foldhash::HashMap::<_, Vec<usize>>::default();
-        lines
-            .iter()
-            .enumerate()
-            .for_each(|(at, line)| places.entry(*line).or_default().push(at));
-        Self { lines, places }
+        Self::of_some(lines, lines.iter().copied())
     }
 
     /// One that is asked only for runs with one of these lines in them.
-    pub fn of_some(lines: &'a [&'a [u8]], wanted: impl Iterator<Item = &'a &'a [u8]>) -> Self {
-        let mut places: foldhash::HashMap<_, Vec<usize>> =
-            wanted.map(|line| (*line, Vec::new())).collect();
-        for (at, line) in lines.iter().enumerate() {
-            if let Some(places) = places.get_mut(line) {
-                places.push(at);
+    pub fn of_some(lines: &'a [&'a [u8]], wanted: impl Iterator<Item = &'a [u8]>) -> Self {
+        let mut firsts: foldhash::HashMap<_, _> = wanted.map(|line| (line, (0, None))).collect();
+        // Most lines are ruled out by their length, without hashing them.
+        let bit = |line: &[u8]| 1u128 << (line.len() % 128);
+        let lengths = firsts.keys().fold(0, |bits, line| bits | bit(line));
+        let mut nexts = vec![None; lines.len()];
+        for (at, line) in lines.iter().enumerate().rev() {
+            if lengths & bit(line) != 0
+                && let Some((count, first)) = firsts.get_mut(line)
+            {
+                nexts[at] = first.replace(at);
+                *count += 1;
             }
         }
-        Self { lines, places }
+        Self {
+            lines,
+            firsts,
+            nexts,
+        }
     }
 
     /// Every place at which all of `wanted` stands, in order. Empty for no lines.
     pub fn starts_of(&self, wanted: &[&'a [u8]]) -> impl Iterator<Item = usize> {
-        let places = wanted
-            .iter()
-            .enumerate()
-            .filter_map(|(offset, line)| Some((offset, self.places.get(line)?)));
-        let rarest = places.min_by_key(|(_, places)| places.len());
-        let starts = rarest.into_iter().flat_map(|(offset, places)| {
-            places.iter().filter_map(move |at| at.checked_sub(offset))
+        let known = (wanted.iter().enumerate())
+            .filter_map(|(offset, line)| Some((offset, self.firsts.get(line)?)));
+        let rarest = known.min_by_key(|(_, (count, _))| *count);
+        let starts = rarest.into_iter().flat_map(|(offset, &(_, first))| {
+            std::iter::successors(first, |&at| self.nexts[at])
+                .filter_map(move |at| at.checked_sub(offset))
         });
         starts.filter(move |&start| self.lines[start..].starts_with(wanted))
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::carry::{Ancestry, Carried, Clash, ClashCause, ClashExtent};
+use super::carry::{Carried, Clash, ClashCause, ClashExtent};
 use crate::core::diagnostic::{Code, Diagnostic, Result};
 use crate::core::diff::{
     Change, {self},
@@ -214,10 +214,17 @@ impl ConflictDrawing<'_> {
             return Ok(self.with_companion(conflict, ours));
         };
         let spans = if whole.is_none() {
+            let old_text = origin.map(|origin| {
+                origin
+                    .old
+                    .as_ref()
+                    .and_then(|old| old.text(rule))
+                    .unwrap_or_default()
+            });
             self.spans(
                 main.weave,
                 &our_text.body,
-                origin.map(|origin| (origin, &their_text)),
+                old_text.as_ref().map(|old| (old, &their_text)),
             )
         } else {
             vec![DisputedSpan {
@@ -301,12 +308,7 @@ impl ConflictDrawing<'_> {
     }
 
     /// Where the clashes lie in `top`, the text with all shown layers. No two overlap.
-    fn spans(
-        &self,
-        weave: usize,
-        top: &[u8],
-        origin: Option<(&Ancestry, &Text)>,
-    ) -> Vec<DisputedSpan> {
+    fn spans(&self, weave: usize, top: &[u8], origin: Option<(&Text, &Text)>) -> Vec<DisputedSpan> {
         let mut spans = Vec::new();
         for clashes in self.clashes.chunk_by(|a, b| a.layer == b.layer) {
             let layer = clashes[0].layer;
@@ -354,17 +356,17 @@ fn overlap(above: &Range<usize>, below: &Range<usize>) -> bool {
 
 impl DisputedSpan {
     /// Each layer saw another text below it, so the joint conflict is drawn against the baselines themselves.
-    fn absorb(&mut self, other: Self, top: &[u8], origin: Option<(&Ancestry, &Text)>) {
+    fn absorb(&mut self, other: Self, top: &[u8], origin: Option<(&Text, &Text)>) {
         self.layers.extend(other.layers);
         self.layers.sort_unstable();
         self.layers.dedup();
         self.ours.end = self.ours.end.max(other.ours.end);
-        let Some((origin, new)) = origin else { return };
+        let Some((old, new)) = origin else { return };
         let theirs = project(&diff::changes(top, &new.body), &self.ours, true);
-        let base = project(&diff::changes(&new.body, &origin.old), &theirs.new, true);
+        let base = project(&diff::changes(&new.body, &old.body), &theirs.new, true);
         self.ours = theirs.old;
         self.theirs = new.lines()[theirs.new].concat();
-        self.base = text::lines(&origin.old)[base.new].concat();
+        self.base = old.lines()[base.new].concat();
     }
 }
 

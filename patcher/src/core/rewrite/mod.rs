@@ -4,7 +4,7 @@ mod style;
 
 use std::collections::BTreeMap;
 
-pub use self::style::{script_unmended, style_lost};
+pub use self::style::{may_be_script, script_unmended, style_lost};
 use super::file::FileMap;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result};
 use crate::core::excuses::{Cause, Excuses, Version};

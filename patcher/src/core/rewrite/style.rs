@@ -35,6 +35,15 @@ pub fn style_lost(
     (made.file != *wanted).then_some(warning)
 }
 
+/// Whether the file's name leaves that open. It spares reading every C# file that was saved in another style.
+pub fn may_be_script(path: &TreePath) -> bool {
+    use Language::{C, CSharp, Go, Html, Java, Markdown, Rust, Xml};
+    !matches!(
+        Syntax::or_plain(path).language,
+        C | CSharp | Go | Html | Java | Markdown | Rust | Xml
+    )
+}
+
 /// The warning for a script that the user has `saved` as its interpreter needs it, while the layers
 /// generate it as `made`. A shell fails on `#!/bin/sh` with a CR after it or a BOM before it.
 pub fn script_unmended(

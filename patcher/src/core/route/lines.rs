@@ -1,8 +1,9 @@
 //! Routes the changes inside one text file.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{Action, Claim, EditSite, RESPACED, Router, pieces, reformatted, respacing, slide};
 use crate::core::code::{PLAIN, Syntax};
@@ -211,10 +212,8 @@ impl Router<'_> {
         let view = text.view(&self.choices.shown);
         let is_vanilla = |line: usize| text.lines[view[line]].added_by.is_none();
         let syntax = Syntax::of(path, &edited.body).unwrap_or(&PLAIN);
-        let tidied = Text {
-            body: respacing::undo(syntax, [&before.body, &edited.body], &is_vanilla),
-            ..edited.clone()
-        };
+        let body = respacing::undo(syntax, [&before.body, &edited.body], &is_vanilla);
+        let tidied = Text::new(edited.form, body, edited.crs.clone());
         match tidied.encode() {
             Ok(bytes) if tidied != edited => {
                 self.routing.tidied.insert(
@@ -398,9 +397,10 @@ impl<'r> Editing<'r, '_> {
     fn put_back(&self, piece: &Change) -> Option<(usize, LayerId)> {
         let new = &self.new[piece.new.clone()];
         let says_little = !new.iter().any(|line| is_significant(line));
+        let new = LazyCell::new(|| new.iter().copied().collect::<HashSet<_>>());
         self.removed_near(piece).find(|&(index, _)| {
             let line = self.splice.text.get(index);
-            (says_little || is_significant(line)) && new.contains(&line)
+            (says_little || is_significant(line)) && new.contains(line)
         })
     }
 
@@ -423,8 +423,8 @@ impl<'r> Editing<'r, '_> {
         let removed: Vec<(usize, LayerId)> = self.removed_near(piece).collect();
         let removers = || removed.iter().map(|&(_, remover)| remover);
         let mut candidates = vec![
-            writers.clone(),
-            writers.iter().copied().chain(removers()).collect(),
+            Vec::from_iter(LayerSet::from_iter(writers.iter().copied()).iter()),
+            Vec::from_iter(LayerSet::from_iter(writers.iter().copied().chain(removers())).iter()),
         ];
         candidates.extend(
             removers()

@@ -82,7 +82,7 @@ impl Respacing<'_> {
         let is_same = |(was, is): (usize, usize)| {
             unindented(old.lines[was]) == unindented(new.lines[is])
                 && (!new.syntax.nests_by_indentation
-                    || new.code_on(is).is_empty()
+                    || !new.has_code(is)
                     || depth(old, was) == depth(new, is))
         };
         was.len() == is.len() && !cuts_a_string && was.clone().zip(is.clone()).all(is_same)
@@ -110,7 +110,7 @@ impl Respacing<'_> {
         }
         let with_code = pairs
             .iter()
-            .filter(|&&(was, _)| !old.code_on(was).is_empty() && old.inside(was) == Inside::Code);
+            .filter(|&&(was, _)| old.has_code(was) && old.inside(was) == Inside::Code);
         let indents: HashMap<_, _> = with_code
             .map(|&(was, is)| (indentation(new.lines[is]), indentation(old.lines[was])))
             .filter(|(new, _)| !new.is_empty())
@@ -227,7 +227,7 @@ fn key(source: &Source, line: usize) -> Vec<u8> {
         let comments = comments
             .iter()
             .flat_map(|comment| comment.text.trim_ascii());
-        spelled(source.code_on(line))
+        spelled(&source.code_on(line))
             .into_iter()
             .chain([0])
             .chain(comments.copied())

@@ -11,14 +11,14 @@ use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, count, list_som
 use crate::core::litter;
 use crate::core::path::TreePath;
 use crate::core::place::Place;
-use crate::core::rewrite::script_unmended;
+use crate::core::rewrite::{may_be_script, script_unmended};
 use crate::core::route::{Action, Choices, Edits, Routed};
 use crate::snapshot::Snapshot;
 use crate::snapshot::origins::TreeEdits;
 use crate::sys::scan::Entry;
 use crate::sys::state::Records;
 use crate::workspace::draft::{Draft, Taken};
-use crate::workspace::glance::Look;
+use crate::workspace::glance::{Look, Need};
 use crate::workspace::routing::{Extracted, RoutingOptions, find_origins};
 use crate::workspace::working_copy::{Outcome, STATE_LOST, WorkingCopy, clashes};
 use crate::workspace::{Intent, TreePlan, Workspace};
@@ -46,11 +46,8 @@ pub fn extract(
                 || options.layer.is_some()
                 || options.default_layer.is_some()
                 || options.add_markers.is_some();
-            let working = match if has_options {
-                Look::Busy(draft.working()?)
-            } else {
-                draft.look()?
-            } {
+            let working = match draft.look(Need::EditedFiles)? {
+                Look::AtRest(_) if has_options => draft.working()?,
                 Look::AtRest(_) => return Ok(Default::default()),
                 Look::Busy(working) => working,
             };
@@ -181,6 +178,7 @@ fn warn_of_mended_scripts(
         };
         if is_named
             && is_unedited
+            && may_be_script(path)
             && let Some(entry) = working
                 .tree
                 .get(path)

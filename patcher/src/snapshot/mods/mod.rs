@@ -6,10 +6,12 @@ pub mod manifest;
 mod resolve;
 pub mod roster;
 
+use foldhash::HashMap;
+
 use self::catalog::{Catalog, Mod, Names};
 use super::setup::Setup;
 use crate::core::diagnostic::{Result, USAGE, collect_all, list_some};
-use crate::core::stack::{Layer, LayerSet, Selection, Stack};
+use crate::core::stack::{Layer, LayerId, LayerSet, Selection, Stack};
 use crate::sys::path;
 
 /// Pushes every mod, enabled or not, after its dependencies. Gives the fork's layers with the mods that `selection` applies.
@@ -97,8 +99,16 @@ pub fn check_selection(setup: &Setup, selection: &Selection) -> Result<()> {
     }
 }
 
-/// Each mod alone with its dependencies, enabled or not, and then as many together as can be; each with a label.
-pub fn selections_to_verify(setup: &Setup) -> Result<Vec<(String, Selection)>> {
+/// Some mods that `verify` applies together.
+pub struct ModSet {
+    pub label: String,
+    pub selection: Selection,
+    /// Their layers, or what keeps them from being applied.
+    pub layers: Result<LayerSet>,
+}
+
+/// Each mod alone with its dependencies, enabled or not, then as many together as can be, and then the enabled ones.
+pub fn sets_to_verify(setup: &Setup, stack: &Stack) -> Result<Vec<ModSet>> {
     let catalog = Catalog::read(setup)?;
     let mut sets: Vec<_> = catalog
         .names()
@@ -111,16 +121,7 @@ pub fn selections_to_verify(setup: &Setup) -> Result<Vec<(String, Selection)>> {
             .any(|name| path::exists(&setup.root().join(catalog::layer_of(name))))
     });
 
-    // Where two conflict, the one that is enabled is the one that people run.
-    let mut candidates: Vec<&Mod> = catalog.mods.values().collect();
-    candidates.sort_by_key(|each| !each.enabled);
-    let mut together = Names::new();
-    for each in candidates {
-        let more = &together | &catalog.with_dependencies(&each.name);
-        if catalog.resolve(&more, &setup.settings).is_ok() {
-            together = more;
-        }
-    }
+    let together = most_together(&catalog, setup);
     if !together.is_empty() && sets.iter().all(|(_, names)| *names != together) {
         let left_out: Vec<_> = catalog
             .names()
@@ -132,8 +133,45 @@ pub fn selections_to_verify(setup: &Setup) -> Result<Vec<(String, Selection)>> {
         };
         sets.push((label, together));
     }
-    Ok(sets
-        .into_iter()
-        .map(|(label, names)| (label, catalog.selection_of(&names)))
-        .collect())
+    sets.push((
+        "the enabled mods".to_owned(),
+        catalog.selected(&Selection::default()),
+    ));
+
+    // The order of the mods in a stack depends on the selection; their names do not.
+    let ids: HashMap<&str, LayerId> = stack.ids().map(|id| (&*stack[id].name, id)).collect();
+    let sets = sets.into_iter().map(|(label, names)| ModSet {
+        label,
+        selection: catalog.selection_of(&names),
+        layers: (catalog.resolve(&names, &setup.settings)).map(|_| {
+            names
+                .iter()
+                .filter_map(|name| ids.get(name))
+                .copied()
+                .collect()
+        }),
+    });
+    Ok(sets.collect())
+}
+
+/// As many mods as can be applied together. Where two conflict, the one that is enabled is the one that people run.
+fn most_together<'c>(catalog: &'c Catalog, setup: &Setup) -> Names<'c> {
+    let fit = |names: &Names| catalog.resolve(names, &setup.settings).is_ok();
+    let mut candidates: Vec<&Mod> = catalog.mods.values().collect();
+    candidates.sort_by_key(|each| !each.enabled);
+    // A batch that does not fit is halved, so that a few conflicts among many mods take few tries.
+    let (mut together, mut batches) = (Names::new(), vec![&candidates[..]]);
+    while let Some(batch) = batches.pop() {
+        let added = batch
+            .iter()
+            .flat_map(|each| catalog.with_dependencies(&each.name));
+        let more = added.chain(together.iter().copied()).collect();
+        if fit(&more) {
+            together = more;
+        } else if batch.len() > 1 {
+            let (first, second) = batch.split_at(batch.len() / 2);
+            batches.extend([second, first]);
+        }
+    }
+    together
 }

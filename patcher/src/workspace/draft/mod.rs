@@ -10,7 +10,7 @@ use std::sync::Arc;
 use self::proof::Proof;
 pub use self::rewrite::Taken;
 use super::commit::tree::TreePlan;
-use super::glance::Look;
+use super::glance::{Look, Need};
 use super::history::Reversal;
 use super::working_copy::WorkingCopy;
 use super::{Intent, glance};
@@ -137,9 +137,9 @@ impl<'w> Draft<'w> {
     }
 
     /// [`Draft::working`], for a command that has nothing to do in a fork at rest.
-    pub fn look(&mut self) -> Result<Look<Arc<WorkingCopy>>> {
+    pub fn look(&mut self, need: Need) -> Result<Look<Arc<WorkingCopy>>> {
         Ok(
-            match glance::look(&self.setup_on_disk()?, self.intent.selection.clone())? {
+            match glance::look(&self.setup_on_disk()?, self.intent.selection.clone(), need)? {
                 Look::AtRest(heading) => Look::AtRest(heading),
                 Look::Busy(working) => Look::Busy(self.keep(*working)),
             },

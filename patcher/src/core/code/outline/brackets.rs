@@ -3,6 +3,7 @@
 use super::{BlockId, Gap, Outline, Statement};
 use crate::core::code::Inside;
 use crate::core::code::declaration::{Declaration, Kind, top_level, without_annotations};
+use crate::core::code::packed::Window;
 use crate::core::code::syntax::{Language, Nesting, Syntax};
 use crate::core::code::tokens::{Token, TokenKind, Tokens};
 
@@ -19,6 +20,7 @@ const CASE: u8 = b':';
 
 struct Reader<'a> {
     outline: Outline,
+    code: Window<'a, 'a>,
     tokens: &'a Tokens<'a>,
     syntax: &'a Syntax,
     open: Vec<Open>,
@@ -33,12 +35,16 @@ impl Outline {
         };
         let mut reader = Reader {
             outline: Self::default(),
+            code: Window::new(&tokens.code),
             tokens,
             syntax,
             open: vec![file],
         };
-        for index in 0..tokens.code.len() {
-            reader.read(index)?;
+        for line in 0..tokens.code.line_count() {
+            reader.code.move_to(line, LONGEST_LINE);
+            for index in tokens.code.on(line..line + 1) {
+                reader.read(index)?;
+            }
         }
         reader.end_statement(tokens.code.len());
         (reader.open.len() == 1).then(|| reader.outline.finished(tokens, Gap::default()))
@@ -65,8 +71,8 @@ impl Reader<'_> {
     }
 
     fn read(&mut self, index: usize) -> Option<()> {
-        let token = &self.tokens.code[index];
-        if index == self.tokens.on(token.line()..token.line()).start {
+        let token = self.code[index];
+        if index == self.tokens.code.on(token.line()..token.line()).start {
             if self.ends_with_its_line(index) {
                 self.end_statement(index);
             }
@@ -83,8 +89,8 @@ impl Reader<'_> {
         if is_first && self.is_case(index) {
             self.end_case(index);
             let (parent, line) = (self.top().block, token.line());
-            let head = index..self.tokens.on(line..line + 1).end;
-            let block = Some(self.outline.open(parent, &self.tokens.code, head, line));
+            let head = index..self.tokens.code.on(line..line + 1).end;
+            let block = Some(self.outline.open(parent, head, line, line));
             self.open.push(Open {
                 block,
                 closer: CASE,
@@ -103,7 +109,7 @@ impl Reader<'_> {
     }
 
     fn is_case(&self, index: usize) -> bool {
-        let code = &self.tokens.code;
+        let code = &self.code;
         let is_label = code[index].is("case")
             || code[index].is("default")
                 && code.get(index + 1).is_some_and(|next| next.is_among(": -"));
@@ -116,15 +122,20 @@ impl Reader<'_> {
         if self.top().closer == CASE {
             self.end_statement(index);
             if let Some(block) = self.open.pop().and_then(|case| case.block) {
-                self.outline.blocks[block].lines.end = self.tokens.code[index - 1].line() + 1;
+                self.outline.blocks[block].lines.end = self.code[index - 1].line() + 1;
             }
         }
     }
 
     fn open_bracket(&mut self, index: usize) {
-        let (code, parent) = (&self.tokens.code, self.top().block);
+        let (parent, statement, is_member) = (
+            self.top().block,
+            self.top().statement,
+            self.holds_statements(),
+        );
+        let code = &self.code;
         let (token, line) = (&code[index], code[index].line());
-        let on_line = self.tokens.on(line..line + 1);
+        let on_line = self.tokens.code.on(line..line + 1);
         let closer = match token.text {
             b"(" => b')',
             b"[" => b']',
@@ -137,14 +148,13 @@ impl Reader<'_> {
         let mut block = parent;
         // A minified line is not worth a block for each brace, nor the search.
         if on_line.len() <= LONGEST_LINE && (closer == b'}' || depths.all(|depth| depth > 0)) {
-            let start = self
-                .top()
-                .statement
+            let start = statement
                 .unwrap_or(on_line.start)
                 .max(index.saturating_sub(LONGEST_LINE));
-            let opened = self.outline.open(parent, code, start..index, line);
+            let opened = self
+                .outline
+                .open(parent, start..index, code[start].line(), line);
             if closer == b'}' {
-                let is_member = self.holds_statements();
                 let around = if is_member {
                     parent.map(|parent| self.outline.kind_as_parent(parent))
                 } else {
@@ -167,24 +177,24 @@ impl Reader<'_> {
     }
 
     fn close(&mut self, index: usize) -> Option<()> {
-        let code = &self.tokens.code;
+        let (token, next) = (self.code[index], self.code.get(index + 1).copied());
         self.end_case(index);
         self.end_statement(index);
         let closed = self
             .open
             .pop()
-            .filter(|open| open.closer == code[index].text[0] && !self.open.is_empty())?;
+            .filter(|open| open.closer == token.text[0] && !self.open.is_empty())?;
         if let Some(block) = closed.block.filter(|_| closed.block != self.top().block) {
-            self.outline.blocks[block].lines.end = code[index].line() + 1;
+            self.outline.blocks[block].lines.end = token.line() + 1;
         }
         let goes_on = |next: &Token| {
             next.is_among("else catch finally ; . ? = ,")
-                || next.line == code[index].line
+                || next.line == token.line
                     && (next.kind == TokenKind::Sign
                         || self.syntax.language == Language::C
                         || next.is_among("from as while"))
         };
-        if closed.closer == b'}' && !code.get(index + 1).is_some_and(goes_on) {
+        if closed.closer == b'}' && !next.as_ref().is_some_and(goes_on) {
             self.end_statement(index + 1);
         }
         Some(())
@@ -196,8 +206,8 @@ impl Reader<'_> {
             return false;
         };
         let (so_far, next) = (
-            &self.tokens.code[start.max(next.saturating_sub(LONGEST_LINE))..next],
-            &self.tokens.code[next],
+            &self.code[start.max(next.saturating_sub(LONGEST_LINE))..next],
+            &self.code[next],
         );
         let last = &so_far[so_far.len() - 1];
         if last.is(",") {

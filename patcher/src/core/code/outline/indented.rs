@@ -7,15 +7,16 @@ use crate::core::code::tokens::{Inside, Tokens};
 
 impl Outline {
     pub fn by_indentation(tokens: &Tokens, syntax: &Syntax) -> Self {
-        let (code, mut outline) = (&tokens.code, Self::default());
+        let mut outline = Self::default();
         let is_python = syntax.language == Language::Python;
         // The blocks that are open, each with its column.
         let mut open: Vec<(BlockId, usize)> = Vec::new();
         let (mut brackets, mut goes_on) = (0, false);
-        for line in 0..tokens.line_count() {
-            let on_line = tokens.on(line..line + 1);
-            let Some(first) = code[on_line.clone()]
-                .first()
+        for line in 0..tokens.code.line_count() {
+            let (on_line, code) = (tokens.code.on(line..line + 1), tokens.code.of_line(line));
+            let Some(first) = code
+                .clone()
+                .next()
                 .filter(|first| first.kind != crate::core::code::TokenKind::Directive)
             else {
                 continue;
@@ -48,7 +49,7 @@ impl Outline {
                 _ => {
                     let parent = open.last().map(|&(block, _)| block);
                     open.push((
-                        outline.open(parent, code, on_line.clone(), line),
+                        outline.open(parent, on_line.clone(), line, line),
                         first.column(),
                     ));
                     outline.statements.push(Statement {
@@ -65,12 +66,12 @@ impl Outline {
                 let is_decorator = first.is("@") || goes_on && brackets > 0;
                 brackets = 0.max(
                     brackets
-                        + code[on_line.clone()]
-                            .iter()
+                        + code
+                            .clone()
                             .map(|token| token.depth_change())
                             .sum::<isize>(),
                 );
-                goes_on = is_decorator || code[on_line.end - 1].is("\\");
+                goes_on = is_decorator || code.last().is_some_and(|last| last.is("\\"));
             }
         }
         if syntax.is_understood() {
@@ -92,8 +93,8 @@ impl Outline {
                 continue;
             }
             let around = block.parent.map(|parent| self.kind_as_parent(parent));
-            self.blocks[index].declaration =
-                Declaration::of_block(&tokens.code[block.head.clone()], syntax, around);
+            let head = Vec::from_iter(tokens.code.range(block.head.clone()));
+            self.blocks[index].declaration = Declaration::of_block(&head, syntax, around);
         }
     }
 }

@@ -4,11 +4,12 @@ mod brackets;
 mod elements;
 mod indented;
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 
 use super::declaration::{Declaration, Kind};
 use super::syntax::{Nesting, Syntax};
-use super::tokens::{Token, Tokens};
+use super::tokens::Tokens;
 use super::{Source, indentation};
 
 /// An index into the blocks. A block comes after those around it.
@@ -40,7 +41,10 @@ pub struct Outline {
     blocks: Vec<Block>,
     /// By their first tokens.
     statements: Vec<Statement>,
-    gaps: Vec<Gap>,
+    /// For each gap, the fields of its [`Gap`] in a third of the room.
+    gaps: Vec<(Option<NonZeroU32>, bool)>,
+    /// For each depth, the blocks that are so deep, in order.
+    by_depth: Vec<Vec<BlockId>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -62,20 +66,29 @@ impl Outline {
 
     /// Gives `gap` to the gaps that have none, down to the one above `line`.
     fn fill_gaps(&mut self, line: usize, gap: Gap) {
-        self.gaps.resize(self.gaps.len().max(line + 1), gap);
+        let block = gap
+            .block
+            .and_then(|block| NonZeroU32::new(block as u32 + 1));
+        self.gaps
+            .resize(self.gaps.len().max(line + 1), (block, gap.is_in_statement));
     }
 
     fn open(
         &mut self,
         parent: Option<BlockId>,
-        code: &[Token],
         head: Range<usize>,
+        first_line: usize,
         opening: usize,
     ) -> BlockId {
-        let lines = code[head.start].line()..opening + 1;
+        let lines = first_line..opening + 1;
+        let depth = parent.map_or(0, |parent| self.blocks[parent].depth + 1);
+        if depth == self.by_depth.len() {
+            self.by_depth.push(Vec::new());
+        }
+        self.by_depth[depth].push(self.blocks.len());
         self.blocks.push(Block {
             parent,
-            depth: parent.map_or(0, |parent| self.blocks[parent].depth + 1),
+            depth,
             head,
             lines,
             opening,
@@ -93,7 +106,7 @@ impl Outline {
     }
 
     fn finished(mut self, tokens: &Tokens, last: Gap) -> Self {
-        self.fill_gaps(tokens.line_count(), last);
+        self.fill_gaps(tokens.code.line_count(), last);
         self.statements
             .sort_by_key(|statement| statement.tokens.start);
         self
@@ -110,6 +123,14 @@ impl Source<'_> {
         std::iter::successors(block, |&block| self.blocks()[block].parent)
     }
 
+    /// The block that is so many `levels` up the [`Source::chain`], without walking along it.
+    pub fn ancestor(&self, block: Option<BlockId>, levels: usize) -> Option<BlockId> {
+        let depth = self.blocks()[block?].depth.checked_sub(levels)?;
+        // Of the blocks at that depth, it is the last one that opened before `block`.
+        let candidates = &self.outline.by_depth[depth];
+        Some(candidates[candidates.partition_point(|&other| Some(other) <= block) - 1])
+    }
+
     /// The length of [`Source::chain`].
     pub fn depth(&self, block: Option<BlockId>) -> usize {
         block.map_or(0, |block| self.blocks()[block].depth + 1)
@@ -117,10 +138,8 @@ impl Source<'_> {
 
     /// The innermost block that a line would be in, if it were put at `gap` with this indentation.
     pub fn block_at(&self, gap: usize, indent: usize) -> Option<BlockId> {
-        let Gap {
-            block,
-            is_in_statement,
-        } = self.outline.gaps[gap];
+        let (block, is_in_statement) = self.outline.gaps[gap];
+        let block = block.map(|number| number.get() as usize - 1);
         if self.nesting != Nesting::Indentation || is_in_statement {
             return block;
         }
@@ -138,7 +157,7 @@ impl Source<'_> {
     }
 
     pub fn is_in_statement(&self, gap: usize) -> bool {
-        self.outline.gaps[gap].is_in_statement
+        self.outline.gaps[gap].1
     }
 
     pub fn kind(&self, block: BlockId) -> Option<Kind> {
@@ -166,7 +185,7 @@ impl Source<'_> {
         parent: Option<BlockId>,
         lines: Range<usize>,
     ) -> impl Iterator<Item = &Statement> {
-        let (all, tokens) = (&self.outline.statements, self.tokens.on(lines));
+        let (all, tokens) = (&self.outline.statements, self.tokens.code.on(lines));
         let from = |token| all.partition_point(|statement| statement.tokens.start < token);
         all[from(tokens.start)..from(tokens.end)]
             .iter()
@@ -179,8 +198,8 @@ impl Source<'_> {
 
     /// The statements that these lines consist of, if they hold nothing else and all of each.
     pub fn whole_statements(&self, lines: Range<usize>) -> Option<Vec<&Statement>> {
-        let tokens = self.tokens.on(lines.clone());
-        let parent = self.block_of(self.tokens(&tokens).first()?.line());
+        let tokens = self.tokens.code.on(lines.clone());
+        let parent = self.block_of(self.first_token(lines.clone())?.line());
         let statements: Vec<_> = self.statements(parent, lines).collect();
         let mut ends = statements.iter().map(|statement| &statement.tokens);
         let end = ends.try_fold(tokens.start, |end, next| {

@@ -150,7 +150,7 @@ impl LayerCrossing<'_> {
         self.carried.origins.insert(
             added,
             Ancestry {
-                old: old_text.body,
+                old: Some(before.clone()),
                 new: theirs.clone(),
             },
         );

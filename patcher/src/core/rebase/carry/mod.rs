@@ -57,7 +57,7 @@ pub enum ClashExtent {
 
 /// What a file's layers start from, before and after the rebase.
 pub struct Ancestry {
-    pub old: Vec<u8>,
+    pub old: Option<File>,
     pub new: File,
 }
 
@@ -111,7 +111,7 @@ impl Crossing<'_> {
             carried.origins.insert(
                 index,
                 Ancestry {
-                    old: Vec::new(),
+                    old: None,
                     new: file.clone(),
                 },
             );
@@ -129,10 +129,9 @@ impl Crossing<'_> {
                 continue;
             };
             heirs[index].push(heir);
-            carried
-                .origins
-                .entry(heir)
-                .and_modify(|origin| origin.old = weave.body_in(&nothing).unwrap_or_default());
+            carried.origins.entry(heir).and_modify(|origin| {
+                origin.old = self.old_sources.baseline.get(&weave.path).cloned()
+            });
         }
         let mut layers: Vec<LayerId> = self.old.weaves.iter().flat_map(Weave::layers).collect();
         layers.sort_unstable();
@@ -312,7 +311,11 @@ impl<'a> LayerCrossing<'a> {
         } else {
             self.weave(heir).last_path(base).clone()
         };
-        let bodies = old.body_in(base).zip(old.body_in(&self.through));
+        let body_in = |layers: &LayerSet| {
+            old.text()
+                .map(|text| text.borrowed_body(&text.view(layers)))
+        };
+        let bodies = body_in(base).zip(body_in(&self.through));
         if let Some((before, after)) = bodies.filter(|(before, after)| before != after) {
             if self.weave(heir).text().is_none() {
                 return self
