@@ -90,9 +90,9 @@ pub fn show_routed(ui: &Ui, done: &Extracted, heading: impl Fn(&str) -> String) 
     routed.sort_by_key(|routed| (routed.layer, &routed.path));
     for changes in routed.chunk_by(|a, b| a.layer == b.layer) {
         ui.say(heading(&done.stack[changes[0].layer].name));
-        changes
-            .iter()
-            .for_each(|change| ui.say(format!("  {}", describe(change))));
+        for change in changes {
+            ui.say(describe(change));
+        }
     }
     if ui.json {
         let changes = routed.iter().map(|change| {
@@ -151,13 +151,13 @@ fn describe(Routed { path, action, .. }: &Routed) -> String {
             line,
             added,
             removed,
-        } => format!("{path}:{line}  +{added} -{removed}"),
-        Action::Restored { line } => format!("{path}:{line}  back to the baseline"),
-        Action::Moved { from } => format!("{path}  moved from {from}"),
-        Action::Mode => format!("{path}  run bit"),
-        Action::Style => format!("{path}  BOM or line ends"),
+        } => format!("  {path}:{line}  +{added} -{removed}"),
+        Action::Restored { line } => format!("  {path}:{line}  back to the baseline"),
+        Action::Moved { from } => format!("  {path}  moved from {from}"),
+        Action::Mode => format!("  {path}  run bit"),
+        Action::Style => format!("  {path}  BOM or line ends"),
         Action::Added | Action::Deleted | Action::Replaced => {
-            format!("{path}  {}", kind_and_line(action).0)
+            format!("  {path}  {}", kind_and_line(action).0)
         }
     }
 }

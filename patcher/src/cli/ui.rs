@@ -50,7 +50,8 @@ impl Ui {
 
     /// A line for people. Control characters in it are shown, not obeyed.
     pub fn say(&self, line: impl AsRef<str>) {
-        self.write(format!("{}\n", one_line(line.as_ref())).as_bytes());
+        self.write(one_line(line.as_ref()).as_bytes());
+        self.write(b"\n");
     }
 
     /// Bytes for stdout, as they are.

@@ -182,24 +182,34 @@ fn anchors(old: &[&[u8]], new: &[&[u8]]) -> Vec<(usize, usize)> {
         One(usize),
         Unusable,
     }
+    // For each old line with a word in it, the first line that has the same text.
     let mut first_of = HashMap::with_capacity(old.len());
+    let mut firsts = Vec::with_capacity(old.len());
     let mut partners = vec![Partner::None; old.len()];
     for (at, line) in old.iter().enumerate() {
-        let first = if is_significant(line) {
-            *first_of.entry(*line).or_insert(at)
-        } else {
-            at
-        };
-        if first != at || !is_significant(line) {
-            (partners[first], partners[at]) = (Partner::Unusable, Partner::Unusable);
+        let first = is_significant(line).then(|| *first_of.entry(*line).or_insert(at));
+        if first != Some(at) {
+            partners[first.unwrap_or(at)] = Partner::Unusable;
+            partners[at] = Partner::Unusable;
         }
+        firsts.push(first);
     }
+    // Most new lines follow each other as they did, so comparing with the next old line saves the search.
+    let mut next = 0;
     for (at, line) in new.iter().enumerate() {
-        if let Some(&first) = first_of.get(line) {
-            partners[first] = if partners[first] == Partner::None {
-                Partner::One(at)
-            } else {
-                Partner::Unusable
+        let first = if old.get(next) == Some(line) {
+            next += 1;
+            firsts[next - 1]
+        } else {
+            first_of
+                .get(line)
+                .copied()
+                .inspect(|first| next = first + 1)
+        };
+        if let Some(first) = first {
+            partners[first] = match partners[first] {
+                Partner::None => Partner::One(at),
+                _ => Partner::Unusable,
             };
         }
     }

@@ -14,15 +14,26 @@ pub struct TreePath(Arc<str>);
 impl TreePath {
     /// The error completes the sentence "the path …".
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        for part in text.as_bytes().split(|&byte| byte == b'/') {
-            match part {
-                b"" => return Err("is empty or absolute"),
-                b"." | b".." => return Err("has a `.` or `..` part"),
-                _ if part.eq_ignore_ascii_case(b".git") => return Err("lies in `.git`"),
-                _ => {}
-            }
+        // Thousands of paths are read by each command, and few have a part that needs a closer look.
+        let bytes = text.as_bytes();
+        let is_suspect = |first: u8| first == b'.' || first == b'/';
+        let pairs = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
+        let has_suspect_part = bytes.first().is_none_or(|&first| is_suspect(first))
+            || bytes.ends_with(b"/")
+            || pairs.fold(false, |found, (&before, &first)| {
+                found | (before == b'/') & is_suspect(first)
+            });
+        if has_suspect_part {
+            bytes
+                .split(|&byte| byte == b'/')
+                .try_for_each(|part| match part {
+                    b"" => Err("is empty or absolute"),
+                    b"." | b".." => Err("has a `.` or `..` part"),
+                    _ if part.eq_ignore_ascii_case(b".git") => Err("lies in `.git`"),
+                    _ => Ok(()),
+                })?;
         }
-        if text.contains('\0') || cfg!(windows) && text.contains(['\\', ':']) {
+        if memchr::memchr(0, bytes).is_some() || cfg!(windows) && text.contains(['\\', ':']) {
             return Err("holds a character that no file name here can hold");
         }
         Ok(Self(text.into()))

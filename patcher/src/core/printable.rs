@@ -13,7 +13,10 @@ fn deceives(c: char) -> bool {
 }
 
 fn spelled_out(text: &str, is_hidden: fn(char) -> bool) -> String {
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n')) {
+    if text
+        .bytes()
+        .fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n'))
+    {
         return text.to_owned();
     }
     let mut shown = String::with_capacity(text.len());
@@ -42,7 +45,10 @@ pub fn revealed(text: &str) -> String {
 
 /// [`printable`], for text such as a file's name, which may not start a line of its own.
 pub fn one_line(text: &str) -> String {
-    printable(text).replace('\n', "␊")
+    match printable(text) {
+        shown if shown.contains('\n') => shown.replace('\n', "␊"),
+        shown => shown,
+    }
 }
 
 /// One line of a log, in which the runner finds no command as long as our own words start it.

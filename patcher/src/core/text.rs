@@ -64,7 +64,8 @@ fn likely_lines(text: &[u8]) -> usize {
     text.len() / 24 + 1
 }
 
-fn for_each_line<'a>(text: &'a [u8], mut take: impl FnMut(&'a [u8])) {
+/// [`lines`], without the list.
+pub fn for_each_line<'a>(text: &'a [u8], mut take: impl FnMut(&'a [u8])) {
     let mut start = 0;
     // Lines are short, so one search for each would cost more than marking every LF of a block at once.
     for (index, block) in text.as_chunks::<64>().0.iter().enumerate() {
@@ -122,7 +123,9 @@ pub fn squeezed(line: &[u8]) -> Vec<u8> {
 
 /// Neither blank nor only punctuation.
 pub fn is_significant(line: &[u8]) -> bool {
+    // From the end, since a line starts with its indentation.
     line.iter()
+        .rev()
         .any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
 }
 

@@ -196,7 +196,10 @@ impl Weave {
             .chain(self.events.iter().map(|(layer, _)| *layer))
             .collect();
         for line in self.text().map_or(&[][..], |text| &text.lines) {
-            for &layer in line.added_by.iter().chain(&line.removed_by) {
+            if let Some(layer) = line.added_by {
+                layers.insert(layer);
+            }
+            for &layer in &line.removed_by {
                 layers.insert(layer);
             }
         }

@@ -125,7 +125,8 @@ impl Snapshot {
             let path = group.first().expect("a group has a path");
             self.working_on(path, || work(group))
         };
-        groups.par_iter().map(run).collect()
+        // Files differ greatly in size, so long stretches of them would leave a core idle at the end.
+        groups.par_iter().with_max_len(8).map(run).collect()
     }
 
     /// Runs `work`. A panic in it is reported with the tree's file at `path`.

@@ -65,17 +65,20 @@ impl Snapshot {
             .filter_map(|path| Some((path, old_file(path)?)))
             .collect();
 
-        stated.extend(likeness::find_moves(
-            &deleted,
-            &added,
-            &self.rules.text,
-            &likeness::Measure::default(),
-        ));
-        let resembles = ours
-            .iter()
-            .map(|(path, _)| (*path).clone())
-            .zip(self.find_resemblances(&ours)?)
-            .collect();
+        let (moves, sources) = rayon::join(
+            || {
+                likeness::find_moves(
+                    &deleted,
+                    &added,
+                    &self.rules.text,
+                    &likeness::Measure::default(),
+                )
+            },
+            || self.find_resemblances(&ours),
+        );
+        stated.extend(moves);
+        let paths = ours.iter().map(|(path, _)| (*path).clone());
+        let resembles = paths.zip(sources?).collect();
         Ok(Edits {
             files: BTreeMap::new(),
             moved_from: stated,
@@ -110,7 +113,7 @@ impl Snapshot {
             let text = file.text(self.rules.text.rule(path)).unwrap_or_default();
             self.working_on(path, || likeness::without_header(path, &text.body))
         };
-        let bodies: Vec<_> = files.par_iter().map(own_lines).collect();
+        let bodies: Vec<_> = files.par_iter().with_max_len(1).map(own_lines).collect();
         let likeness = Likeness::new(
             files
                 .iter()
@@ -121,13 +124,16 @@ impl Snapshot {
         if !likeness.is_empty() {
             let candidates = self
                 .baseline
-                .par_iter()
+                .iter()
                 .filter(|(path, entry)| !entry.facts.is_binary && !self.rules.is_public(path));
-            let matches = candidates.map(|(path, entry)| {
-                let file = entry.read()?;
-                let text = file.text_with_any_line_ends(self.rules.text.rule(path));
-                Ok((path, likeness.matches(path.file_name(), &text)))
-            });
+            let matches = Vec::from_iter(candidates)
+                .into_par_iter()
+                .with_max_len(32)
+                .map(|(path, entry)| {
+                    let file = entry.read()?;
+                    let text = file.text_with_any_line_ends(self.rules.text.rule(path));
+                    Ok((path, likeness.matches(path.file_name(), &text)))
+                });
             let mut best_of_class = vec![None; likeness.classes.len()];
             for (old, found) in matches.collect::<Result<Vec<_>>>()? {
                 for (found, best) in [

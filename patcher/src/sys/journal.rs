@@ -214,10 +214,16 @@ impl<'a> Transaction<'a> {
             .steps
             .sort_by(|a, b| (&a.folder, &a.path).cmp(&(&b.folder, &b.path)));
         let staging = &self.staging;
-        if let Some((mut state, pack)) = state {
+        let stage_state = || {
+            let Some((mut state, pack)) = state else {
+                return Ok(());
+            };
             pack.finish(&mut state, staging.folder.join("pack"))?;
-            write::create(&staging.folder.join("state"), &File::regular(state.seal()))?;
-        }
+            let staged = write::create(&staging.folder.join("state"), &File::regular(state.seal()));
+            // A command that is about to end need not wait until its records are freed.
+            rayon::spawn(move || drop(state));
+            staged
+        };
         let precious = journal
             .steps
             .iter()
@@ -229,7 +235,8 @@ impl<'a> Transaction<'a> {
         let needs_journal =
             journal.steps.len() > 1 && journal.steps.iter().any(|step| step.is_precious);
         flushed.extend(needs_journal.then(|| draft.clone()));
-        write::sync_all(flushed)?;
+        let (staged, synced) = rayon::join(stage_state, || write::sync_all(flushed));
+        staged.and(synced)?;
         write::rename(&draft, &staging.journal())?;
         let outcome = if needs_journal {
             write::sync(&staging.folder)

@@ -242,7 +242,7 @@ impl<'a> Scan<'a> {
 }
 
 impl Walk {
-    pub fn read(mut self, store: &Store) -> Result<Listing> {
+    pub fn read(self, store: &Store) -> Result<Listing> {
         let origin = Origin::new(
             &self.folder,
             self.mount.as_ref(),
@@ -275,10 +275,8 @@ impl Walk {
                 .collect());
         }
 
-        self.files
-            .iter_mut()
-            .for_each(|files| files.sort_unstable_by(|a, b| a.path.cmp(&b.path)));
-        let found: Vec<&Found> = self.files.iter().flatten().collect();
+        let mut found: Vec<&Found> = self.files.iter().flatten().collect();
+        found.sort_by_key(|file| &file.path);
         let cache = Cache::load(&cache_path).unwrap_or_default();
         let cached = |file: &Found| cache.get(file.stamp.as_ref()?);
         let known: Vec<Option<&Facts>> = found.iter().map(|file| cached(file)).collect();

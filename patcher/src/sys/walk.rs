@@ -96,7 +96,7 @@ pub struct Walk {
     pub(super) role: Role,
     /// What stands before each path.
     pub mount: Option<TreePath>,
-    /// Those of each folder below, in the system's order.
+    /// Those of each folder below.
     pub(super) files: Vec<Vec<Found>>,
     /// The folder was not looked at. Its listing is the one that an earlier command left, or else empty.
     pub is_skipped: bool,
@@ -222,6 +222,8 @@ impl Scan<'_> {
                 mode,
             });
         }
+        // Each folder's files are sorted here, where that runs in parallel, and only merged later.
+        files.sort_unstable_by(|a: &Found, b| a.path.cmp(&b.path));
         folders.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
         let below = folders
             .into_par_iter()

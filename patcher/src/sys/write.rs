@@ -221,6 +221,19 @@ fn allow_absence(result: io::Result<()>) -> io::Result<()> {
     })
 }
 
+/// Starts to flush the file system of `folder`, for a command that is going to write many files there.
+///
+/// [`sync_all`] also waits for what other programs have just written, such as a checkout. That can go to
+/// disk while the command is still working.
+pub fn begin_flush(folder: &Path) {
+    #[cfg(target_os = "linux")]
+    if let Ok(folder) = fs::File::open(folder) {
+        let _ = std::thread::Builder::new().spawn(move || rustix::fs::syncfs(folder));
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = folder;
+}
+
 /// [`sync`] for many paths.
 pub fn sync_all(paths: Vec<std::path::PathBuf>) -> Result<()> {
     use rayon::prelude::*;

@@ -11,7 +11,7 @@ use super::glance::{Glance, Need};
 use super::restyled::Restyled;
 use crate::core::diagnostic::{Code, Diagnostic, Result};
 use crate::core::family::OnMiss;
-use crate::core::file::{Digest, File, Mode};
+use crate::core::file::{Content, Digest, File, Mode};
 use crate::core::merge::{FileMerge, Labels, merge_file};
 use crate::core::path::TreePath;
 use crate::core::stack::Selection;
@@ -229,10 +229,23 @@ impl WorkingCopy {
         }
         let working = entry.read()?;
         // Against a damaged pack the answer is "edited" either way, so a difference needs no check of its digest.
-        let sides = self.pack.get_unchecked(record).zip(working.content.bytes());
-        if sides.is_some_and(|(generated, working)| {
-            text::read_alike(&generated, working) == Some(false)
-        }) {
+        let original = self
+            .snapshot
+            .baseline
+            .get(path)
+            .filter(|original| original.facts.digest == record.digest);
+        let generated = match original {
+            // An extract will want this one too, and it is then read only once.
+            Some(original) => original.read().ok().map(|file| file.content),
+            None => self.pack.get_unchecked(record).map(Content::from),
+        };
+        let sides = generated
+            .as_ref()
+            .and_then(Content::bytes)
+            .zip(working.content.bytes());
+        if sides
+            .is_some_and(|(generated, working)| text::read_alike(generated, working) == Some(false))
+        {
             return Ok(false);
         }
         let is_same =

@@ -66,12 +66,17 @@ impl Source<'_> {
 
 /// Whether the line starts an import or names the file's package, judged without the code around it.
 pub fn is_import_line(syntax: &Syntax, line: &[u8]) -> bool {
-    const FIRST_WORDS: [&str; 7] = ["import", "from", "use", "using", "global", "package", "#"];
     let line = line.trim_ascii();
     let rest = line.strip_prefix(b"pub ").unwrap_or(line);
-    let may_be = FIRST_WORDS
+    let first_word = &rest[..rest
         .iter()
-        .any(|word| rest.starts_with(word.as_bytes()))
+        .take_while(|byte| byte.is_ascii_lowercase())
+        .count()];
+    // Few lines are worth cutting into tokens.
+    let may_be = matches!(
+        first_word,
+        b"import" | b"from" | b"use" | b"using" | b"global" | b"package"
+    ) || syntax.language == Language::C && line.starts_with(b"#")
         || matches!(
             syntax.language,
             Language::Lua | Language::JavaScript | Language::TypeScript

@@ -6,6 +6,8 @@ use crate::core::text::{self, is_significant};
 
 /// A comment among this many lines with a word in them may be a licence.
 const LICENCE_LINES: usize = 40;
+/// A header is looked for in this many lines.
+const TOP_LINES: usize = 200;
 /// What the lines of a licence start with, in a language that is not known.
 const COMMENT_SIGNS: [&str; 7] = ["#", ";", "//", "/*", "*", "%", "--"];
 
@@ -39,9 +41,11 @@ pub fn bare_code(syntax: &Syntax, body: &[u8]) -> Vec<u8> {
     code
 }
 
-/// `body` without its imports and the comments at its top. Two files that share only those are unrelated.
+/// `body` without the imports and the comments at its top. Two files that share only those are unrelated.
 pub fn without_header(path: &TreePath, body: &[u8]) -> Vec<u8> {
     let syntax = Syntax::of(path, body);
+    let top_end = memchr::memchr_iter(b'\n', body).nth(TOP_LINES - 1);
+    let (body, rest) = body.split_at(top_end.map_or(body.len(), |end| end + 1));
     let code = bare_code(syntax.unwrap_or(&PLAIN), body);
     let is_comment = |line: &[u8]| {
         syntax.is_none()
@@ -56,5 +60,6 @@ pub fn without_header(path: &TreePath, body: &[u8]) -> Vec<u8> {
             own.extend_from_slice(line);
         }
     }
+    own.extend_from_slice(rest);
     own
 }

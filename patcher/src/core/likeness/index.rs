@@ -6,6 +6,7 @@
 use foldhash::HashMap;
 
 use super::significant_lines;
+use crate::core::text;
 
 /// A shorter file resembles others by chance.
 const MIN_LINES: usize = 10;
@@ -149,11 +150,14 @@ impl<'a> Likeness<'a> {
     }
 
     pub fn matches(&self, name: &str, old: &[u8]) -> Matches {
-        let found = tally(
-            significant_lines(old)
-                .filter_map(|line| self.distinct.get(line).copied())
-                .collect(),
-        );
+        let mut found = Vec::new();
+        text::for_each_line(old, |line| {
+            let line = line.trim_ascii();
+            if text::is_significant(line) {
+                found.extend(self.distinct.get(line));
+            }
+        });
+        let found = tally(found);
         let (mut by_file, mut by_class) = (
             HashMap::<_, usize>::default(),
             HashMap::<_, usize>::default(),

@@ -120,6 +120,7 @@ fn take_edits(
 
     let mut edits = working.wanted(&outcomes);
     parting.narrow(&mut edits);
+    draft.expect_writes(edits.len());
     let origins = find_origins(working.blobs(), current, &edits)?;
     if !options.force {
         #[cfg(feature = "full")]

@@ -30,8 +30,8 @@ use crate::snapshot::setup::Setup;
 use crate::sources::Access;
 use crate::sources::spec::Source;
 use crate::sys::feedback::Feedback;
-use crate::sys::read;
 use crate::sys::scan::{Entry, Listing, Role};
+use crate::sys::{read, write};
 
 #[derive(Clone)]
 pub struct Draft<'w> {
@@ -285,6 +285,13 @@ impl<'w> Draft<'w> {
     pub fn pin(&mut self, source: Source, commit: String) {
         self.files.pins.push((source, commit));
         (self.snapshot, self.generated) = (None, None);
+    }
+
+    /// Lets the disk get ready for so many files, while they are still being worked out.
+    pub fn expect_writes(&self, files: usize) {
+        if files > write::FEW_FILES && !self.intent.is_dry_run {
+            write::begin_flush(&self.files.store.folder);
+        }
     }
 
     pub fn plan_tree(&mut self, plan: TreePlan) {
