@@ -143,13 +143,16 @@ impl<'a> Transaction<'a> {
             let write_all = || {
                 let paths = entries.iter().map(write).collect::<Result<_>>();
                 // This only waits, so it gets no worker's thread. Without one, the commit flushes them.
+                // It may hand the files to the workers, so one of those must be free while we wait for it.
                 paths.map(|paths| {
-                    std::thread::Builder::new().spawn_scoped(scope, || write::sync_all(paths))
+                    let flush = || write::sync_all(paths);
+                    let has_free_worker = rayon::current_num_threads() > 1;
+                    has_free_worker.then(|| std::thread::Builder::new().spawn_scoped(scope, flush))
                 })
             };
             let (flusher, value) = rayon::join(write_all, work);
             let value = value?;
-            if let Ok(flusher) = flusher? {
+            if let Some(Ok(flusher)) = flusher? {
                 flusher
                     .join()
                     .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;

@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use crate::common::{Fixture, numbered};
+use crate::common::{Fixture, crlf, numbered};
 
 /// A fork with a patch and a disabled mod, which `status` answers for without reading a file.
 fn at_rest() -> Fixture {
@@ -133,4 +133,69 @@ fn another_selection_or_a_lost_lock_ends_the_rest() {
     fork.remove("patcher.lock");
     fork.ok(&["bootstrap"]);
     assert!(fork.has("patcher.lock"));
+}
+
+/// The lock's verdict on a baseline whose `b.rs` was changed, after `edit` was made to the tree.
+fn extract_beside_a_changed_baseline(edit: Change) -> (Fixture, bool) {
+    let fork = at_rest();
+    edit_unseen(&fork, "baseline/b.rs", "n5", "m5");
+    edit(&fork);
+    let output = fork.run(&["extract-patches"]);
+    assert_eq!(
+        output.status == 1,
+        output.stderr.contains("baseline-changed"),
+        "{output:?}"
+    );
+    (fork, output.status == 1)
+}
+
+#[test]
+fn an_extract_sees_a_changed_baseline_wherever_its_answer_depends_on_that() {
+    let edits: [Change; 5] = [
+        |_| {},
+        |fork| fork.edit("fork/b.rs", "n1", "ours"),
+        |fork| fork.write("fork/new.rs", "new\n"),
+        |fork| fork.remove("fork/src/a.rs"),
+        |fork| {
+            fork.edit("fork/src/a.rs", "n20", "more");
+            fork.write("patches/pulled.rs", "theirs\n");
+        },
+    ];
+    for (index, edit) in edits.into_iter().enumerate() {
+        assert!(extract_beside_a_changed_baseline(edit).1, "edit {index}");
+    }
+}
+
+#[test]
+fn an_extract_of_one_file_leaves_the_rest_of_the_baseline_to_the_next_full_look() {
+    let (fork, is_refused) =
+        extract_beside_a_changed_baseline(|fork| fork.edit("fork/src/a.rs", "n20", "more"));
+    assert!(!is_refused && fork.text("patches/src/a.rs.patch").contains("+more"));
+    for command in [
+        &["bootstrap"][..],
+        &["verify", "--no-build"],
+        &["extract-patches", "--check"],
+    ] {
+        assert!(
+            fork.exits(1, command).stderr.contains("baseline-changed"),
+            "{command:?}"
+        );
+    }
+}
+
+#[test]
+fn a_file_in_another_style_is_remembered_only_until_it_is_edited() {
+    let fork = at_rest();
+    fork.write("fork/b.rs", crlf(&numbered(9)));
+    assert!(fork.edits().is_empty() && fork.has(".patcher/restyled"));
+    edit_unseen(&fork, "fork/b.rs", "n5", "m5");
+    assert_eq!(fork.edits(), ["b.rs"]);
+    edit_unseen(&fork, "fork/b.rs", "m5", "n5");
+    fork.edit(
+        "patcher.toml",
+        "[[baseline]]",
+        "[text]\nexact = [\"b.rs\"]\n[[baseline]]",
+    );
+    fork.ok(&["extract-patches"]);
+    assert!(fork.text("patches/b.rs.patch").contains("+n5();\r\n"));
 }

@@ -61,3 +61,19 @@ fn running_out_of_memory_is_explained_and_loses_no_edit() {
     );
     assert_eq!(fork.json(0, &["status"])["edits"][0]["path"], "a.rs");
 }
+
+#[test]
+fn a_long_file_is_merged_in_twenty_times_its_size() {
+    let line = |n| format!("    let value_number_{n} = compute({n}, {});\n", 7 * n);
+    let text: String = (0..50_000).map(line).collect();
+    assert!(text.len() > 2 << 20);
+    let fork = Fixture::bootstrapped("", &[("a.rs", &text)]);
+    fork.edit("fork/a.rs", "compute(500,", "ours(500,");
+    fork.ok(&["extract-patches"]);
+    fork.write(
+        "../next/a.rs",
+        text.replace("compute(9000,", "theirs(9000,"),
+    );
+    let output = capped(&fork, "rebase --onto ../next");
+    assert_eq!(output.status, 0, "{}", output.stderr);
+}
