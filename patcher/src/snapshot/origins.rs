@@ -86,7 +86,8 @@ impl Snapshot {
         })
     }
 
-    /// For each of `files`, the baseline file that holds half of its lines below its header, if one does and is not public.
+    /// For each of `files`, the baseline file that holds half of its lines, if one does and is not public.
+    /// It must hold half of those below the header too, since a shared licence makes no copy.
     pub fn find_resemblances(&self, files: &FileList) -> Result<Vec<Option<TreePath>>> {
         let known = || {
             self.resemblances
@@ -152,9 +153,15 @@ impl Snapshot {
                     .for_each(|&new| best[new] = best[new].max(found));
             }
         }
-        Ok(best
-            .into_iter()
-            .map(|found| found.map(|(_, old)| old.0.clone()))
-            .collect())
+        let confirmed = files.par_iter().zip(best).map(|((path, file), found)| {
+            let Some((_, Reverse(source))) = found else {
+                return Ok(None);
+            };
+            let original = self.baseline[source].read()?;
+            let [new, old] = [(*path, file), (source, &original)]
+                .map(|(path, file)| file.text_with_any_line_ends(self.rules.text.rule(path)));
+            Ok(likeness::holds_half_of(&old, &new).then(|| source.clone()))
+        });
+        confirmed.collect()
     }
 }

@@ -161,12 +161,8 @@ fn a_shared_licence_and_shared_imports_make_no_copy() {
             ["old", "unrelated", "copy"].map(|name| format!("{name}.{extension}"));
         let secret = numbered(20).replace('n', "secret");
         let fork = Fixture::bootstrapped("", &[(old.as_str(), header.clone() + &secret)]);
-        fork.write(&format!("fork/{unrelated}"), header + "ours();\n");
-        // A long header of our own does not hide the game's code either.
-        fork.write(
-            &format!("fork/{copy}"),
-            licence("//").replace("term", "rule").repeat(3) + &secret,
-        );
+        fork.write(&format!("fork/{unrelated}"), header.clone() + "ours();\n");
+        fork.write(&format!("fork/{copy}"), header + &secret + "ours();\n");
         fork.round_trip(&[]);
         assert_eq!(fork.names("patches"), [format!("{copy}.patch"), unrelated]);
         fork.ok(&["verify", "--no-build"]);

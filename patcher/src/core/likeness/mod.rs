@@ -141,6 +141,11 @@ pub fn find_moves(
     moves
 }
 
+/// Whether half of the lines of `new` stand in `old`.
+pub fn holds_half_of(old: &[u8], new: &[u8]) -> bool {
+    !Likeness::new([("", new)]).matches("", old).files.is_empty()
+}
+
 /// Whether all of `file` is to be found in `holders`, which are other versions of it or patches to it.
 pub fn is_held_by(file: &File, holders: &[File], rule: TextRule) -> bool {
     match file.text(rule) {
