@@ -9,7 +9,7 @@ pub struct Allocator;
 /// To the fork, ending here is a kill, which the next command recovers from.
 fn granted(memory: *mut u8) -> *mut u8 {
     const MESSAGE: &str = "error[io]: out of memory; no edit is lost
- = note: a text file takes up to ten times its size while it is patched
+ = note: a text file takes about ten times its size while it is patched, and twenty while it is merged
  = help: allow more memory, set RAYON_NUM_THREADS=1, or list large generated text under `ignore`
 ";
     if memory.is_null() {

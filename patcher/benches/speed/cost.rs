@@ -13,17 +13,6 @@ pub struct Cost {
     pub peak_bytes: u64,
 }
 
-impl std::ops::Add for Cost {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            time: self.time + other.time,
-            peak_bytes: self.peak_bytes.max(other.peak_bytes),
-        }
-    }
-}
-
 /// A child's peak memory starts from its parent's, so commands are started by a small copy of this program.
 pub fn measure(words: &[String]) {
     let began = Instant::now();

@@ -4,7 +4,6 @@ use std::fs;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use crate::corpus;
 use crate::cost::{self, Cost, median_milliseconds, peak_megabytes};
 
 struct Case {
@@ -102,7 +101,9 @@ fn with_licence(number: usize) -> String {
 
 impl Fork {
     fn write(&self, path: &str, text: &str) {
-        corpus::write(&self.0.join("ours"), path, text);
+        let path = self.0.join("ours").join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
     }
 
     fn run(&self, command: &str, status: u64) -> Cost {
@@ -398,7 +399,7 @@ pub fn run(root: &Path, only: &str, rounds: usize) {
     );
     for case in CASES
         .iter()
-        .filter(|case| case.name.contains(only) || only == "growth")
+        .filter(|case| case.name.contains(only))
     {
         let [usual, tenfold] = case.costs(root, rounds);
         if rounds > 0 {
