@@ -397,10 +397,7 @@ pub fn run(root: &Path, only: &str, rounds: usize) {
     println!(
         "\n| job | usual size | ms | MB | ten times that: times the time | times the memory |\n|---|---|--:|--:|--:|--:|"
     );
-    for case in CASES
-        .iter()
-        .filter(|case| case.name.contains(only))
-    {
+    for case in CASES.iter().filter(|case| case.name.contains(only)) {
         let [usual, tenfold] = case.costs(root, rounds);
         if rounds > 0 {
             let (time, memory) = (median_milliseconds(&usual), peak_megabytes(&usual));

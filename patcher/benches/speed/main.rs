@@ -21,5 +21,9 @@ fn main() {
         std::env::var_os("BENCH_DIR").map_or_else(|| scratch.path().to_owned(), PathBuf::from);
     let rounds =
         std::env::var("BENCH_RUNS").map_or(3, |runs| runs.parse().expect("BENCH_RUNS is a number"));
-    growth::run(&root, &std::env::var("BENCH_ONLY").unwrap_or_default(), rounds);
+    growth::run(
+        &root,
+        &std::env::var("BENCH_ONLY").unwrap_or_default(),
+        rounds,
+    );
 }

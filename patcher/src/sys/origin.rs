@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::read;
 use crate::core::diagnostic::{IO, Result};
-use crate::core::file::{Content, Digest, Identity};
+use crate::core::file::{Content, Identity};
 use crate::core::path::TreePath;
 
 /// How many bytes of files one command has kept in memory so far.
@@ -25,7 +25,7 @@ pub struct Origin {
     mount: Option<TreePath>,
     /// The listing is from an earlier command, so each file is compared with its digest when it is read.
     is_remembered: bool,
-    contents: Mutex<HashMap<Digest, Content>>,
+    contents: Mutex<HashMap<TreePath, Content>>,
     kept: Arc<Kept>,
 }
 
@@ -49,16 +49,16 @@ impl Origin {
         self.folder.join(path.below(self.mount.as_ref()))
     }
 
-    fn contents(&self) -> MutexGuard<'_, HashMap<Digest, Content>> {
+    fn contents(&self) -> MutexGuard<'_, HashMap<TreePath, Content>> {
         self.contents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn keep(&self, digest: Digest, content: &Content) {
+    pub fn keep(&self, path: &TreePath, content: &Content) {
         let size = content.bytes().map_or(u64::MAX, |bytes| bytes.len() as u64);
         if size <= read::SMALL_BYTES
             && self.kept.0.fetch_add(size, Ordering::Relaxed) < MOST_KEPT_BYTES
         {
-            self.contents().insert(digest, content.clone());
+            self.contents().insert(path.clone(), content.clone());
         }
     }
 
@@ -69,7 +69,7 @@ impl Origin {
         Identity { mode, digest }: Identity,
         size: u64,
     ) -> Result<Content> {
-        if let Some(content) = self.contents().get(&digest) {
+        if let Some(content) = self.contents().get(path) {
             return Ok(content.clone());
         }
         let location = self.location(path);
@@ -81,7 +81,7 @@ impl Origin {
             ));
             return Err(error.help("run `patcher status` to see how").into());
         }
-        self.keep(digest, &content);
+        self.keep(path, &content);
         Ok(content)
     }
 }

@@ -261,10 +261,10 @@ impl Walk {
                 },
             )
         };
-        let cache_path = store
-            .folder
-            .join("scans")
-            .join(format!("{:016x}", hash((&self.folder, self.role))));
+        let cache_path = store.folder.join("scans").join(format!(
+            "{:016x}",
+            hash((&self.folder, self.role, &self.mount))
+        ));
         let listing_path = cache_path.with_extension("listing");
         if self.is_skipped {
             let files = Remembered::load(&listing_path)
@@ -348,7 +348,7 @@ impl Walk {
             self.role,
         )?;
         if let Some(content) = content.filter(|_| !facts.is_binary) {
-            origin.keep(facts.digest, &content);
+            origin.keep(&file.path, &content);
         }
         Ok(facts)
     }

@@ -325,7 +325,8 @@ impl Storing<'_> {
             self.family.patches.is_empty() && self.family.former_patches.is_empty();
         let hunks = if is_first_patch {
             // The weave has then just got its changes from a diff, which need not be made again.
-            drawing.hunks_keeping(&align(), style, syntax)
+            let runs = drawing.completed(&align());
+            drawing.hunks_of(&runs, style, syntax)
         } else {
             drawing.hunks(&align(), style, syntax)
         };

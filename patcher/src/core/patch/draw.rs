@@ -123,15 +123,9 @@ impl<'a> Drawing<'a> {
         self.hunks_of(&runs, style, syntax)
     }
 
-    /// [`Drawing::hunks`], where all of `aligned` stays as it is.
-    pub fn hunks_keeping(
-        self,
-        aligned: &[Change],
-        style: DiffStyle,
-        syntax: Option<&'static Syntax>,
-    ) -> Vec<Hunk> {
-        let runs = self.around(&self.runs_to_keep(aligned, |_| true));
-        self.hunks_of(&runs, style, syntax)
+    /// All runs between the two texts, with as many of `aligned` as can stay.
+    pub fn completed(&self, aligned: &[Change]) -> Vec<Change> {
+        self.around(&self.runs_to_keep(aligned, |_| true))
     }
 
     /// The hunks that make exactly these runs.
