@@ -179,7 +179,9 @@ fn a_script_whose_line_ends_were_mended_is_named() {
         assert_eq!(fork.diagnostics(0, &["extract-patches"]), warning);
 
         if saved != script {
-            fork.ok(&["undo"]);
+            fork.ok(&["restore", "--baseline", "fork/build"]);
+            fork.ok(&["extract-patches"]);
+            fork.write("fork/build", saved);
         }
         fork.edit(
             "patcher.toml",

@@ -126,28 +126,13 @@ impl Family {
             let gaps = group.iter().filter_map(|violation| violation.gap);
             let mut lines = comment_lines(syntax, &body, gaps, &comment);
             // A higher layer may have put a string around the place, or a backslash before it.
+            let own = rules.stack.own_layers();
+            let with_own = shown.iter().chain(own.iter());
             let own_view = text.view(&through);
-            for layers in [
-                shown,
-                &shown
-                    .iter()
-                    .chain(rules.stack.own_layers().iter())
-                    .collect(),
-            ] {
-                let view = text.view(layers);
-                if view == own_view {
-                    continue;
+            for view in [text.view(shown), text.view(&with_own.collect())] {
+                if view != own_view {
+                    keep_safe_in(&view, &own_view, text, syntax, &comment, &mut lines);
                 }
-                let gap_there = |gap: usize| {
-                    let above = gap.checked_sub(1).map(|above| own_view[above]);
-                    view.partition_point(|&index| Some(index) <= above)
-                };
-                let gaps = lines.iter().map(|(gap, _)| gap_there(*gap));
-                let safe = comment_lines(syntax, &text.body(&view), gaps, &comment);
-                lines.retain(|(gap, _)| {
-                    safe.binary_search_by_key(&gap_there(*gap), |(gap, _)| *gap)
-                        .is_ok()
-                });
             }
             let mut splice = Splice::new(text, &through, &rules.stack);
             for (gap, line) in lines {
@@ -158,6 +143,27 @@ impl Family {
         }
         added
     }
+}
+
+/// Keeps those of the comment `lines`, placed in `own_view`, whose place is safe in another `view` too.
+fn keep_safe_in(
+    view: &[usize],
+    own_view: &[usize],
+    text: &Lines,
+    syntax: &Syntax,
+    comment: &str,
+    lines: &mut Vec<(usize, Vec<u8>)>,
+) {
+    let gap_there = |gap: usize| {
+        let above = gap.checked_sub(1).map(|above| own_view[above]);
+        view.partition_point(|&index| Some(index) <= above)
+    };
+    let gaps = lines.iter().map(|(gap, _)| gap_there(*gap));
+    let safe = comment_lines(syntax, &text.body(view), gaps, comment);
+    lines.retain(|(gap, _)| {
+        safe.binary_search_by_key(&gap_there(*gap), |(gap, _)| *gap)
+            .is_ok()
+    });
 }
 
 impl<'a> Checking<'a> {

@@ -25,8 +25,7 @@ pub fn style_lost(
         .find(path, shown)
         .is_some_and(|index| proof.weaves[index].creator.is_some());
     if !is_ours {
-        let help = "run `patcher undo`, list the file under `exact` in `[text]` of `patcher.toml`, and extract again";
-        return Some(script_unmended(&made.file, wanted, path, rules)?.help(help));
+        return script_unmended(&made.file, wanted, path, rules);
     }
     let warning = STYLE_LOST
         .warning("the text is kept, but a patch makes this file, so its BOM and line ends will be those of the file that is patched")
@@ -69,6 +68,7 @@ pub fn script_unmended(
         .warning("you mended this script's line ends or BOM, but a clean checkout will have the game's again")
         .in_file(rules.tree_file(path))
         .note("line ends and the BOM only count as an edit in a file that is listed under `exact`")
+        .note("a patch of it would no longer apply then: if it has one, first copy the file aside, run `patcher restore --baseline` on it, extract, and put your copy back")
         .help("list the file under `exact` in `[text]` of `patcher.toml`, and extract again");
     (is_fit(saved) && !is_fit(made)).then_some(warning)
 }
