@@ -56,7 +56,7 @@ median() {
 # Takes a name, our preparation and command, and git's. Each round runs both, so that drift favours neither.
 race() {
     local round
-    for ((round = 0; round < ${RUNS:-9}; round++)); do
+    for ((round = 0; round < ${RUNS:-21}; round++)); do
         timed peer "$4" "$5"
         timed ours "$2" "$3"
     done | paste - - >rounds
