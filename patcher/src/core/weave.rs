@@ -441,9 +441,11 @@ impl<'a> Splice<'a> {
         }
     }
 
+    /// The index of the line before which `layer` would insert at the empty range `old`.
+    ///
     /// Unseen layers may have lines in the same gap. An insertion goes after their replacements
     /// of the line above, and mods that insert at one place stand in name order.
-    fn insertion_point(&self, layer: LayerId, old: &Range<usize>) -> usize {
+    pub fn insertion_point(&self, layer: LayerId, old: &Range<usize>) -> usize {
         let gap = self.region(old);
         let comes_first = |line: &Line| {
             line.added_by

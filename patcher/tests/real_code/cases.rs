@@ -153,6 +153,20 @@ fn no_marker_goes_where_a_higher_layer_has_opened_a_string() {
 }
 
 #[test]
+fn no_marker_goes_below_a_line_that_a_higher_layer_turned_into_a_string() {
+    let settings =
+        format!("layers = [\"patches/low\", \"patches/high\"]\n{MARKERS}level = \"warn\"");
+    let fork = Fixture::bootstrapped(&settings, &[("a.py", numbered(5))]);
+    fork.edit("fork/a.py", "n3();", "n3();\nlow();");
+    fork.ok(&["extract-patches", "--layer", "low"]);
+    fork.edit("fork/a.py", "n3();", "# Tag: ours\ns = '''");
+    fork.edit("fork/a.py", "n4();", "n4();\n''' # Tag: ours");
+    let edited = fork.text("fork/a.py");
+    fork.ok(&["extract-patches", "--layer", "high", "--add-markers", "why"]);
+    assert_eq!(fork.text("fork/a.py"), edited);
+}
+
+#[test]
 fn a_shared_licence_and_shared_imports_make_no_copy() {
     let licence = |sign: &str| numbered(12).replace('n', &format!("{sign} term "));
     let imports = numbered(12).replace("();", ";").replace('n', "using N");

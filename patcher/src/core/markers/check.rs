@@ -125,16 +125,13 @@ impl Family {
             };
             let gaps = group.iter().filter_map(|violation| violation.gap);
             let mut lines = comment_lines(syntax, &body, gaps, &comment);
+            let mut splice = Splice::new(text, &through, &rules.stack);
             // A higher layer may have put a string around the place, or a backslash before it.
             let own = rules.stack.own_layers();
             let with_own = shown.iter().chain(own.iter());
-            let own_view = text.view(&through);
-            for view in [text.view(shown), text.view(&with_own.collect())] {
-                if view != own_view {
-                    keep_safe_in(&view, &own_view, text, syntax, &comment, &mut lines);
-                }
+            for layers in [shown, &with_own.collect()] {
+                keep_safe_with(layers, &splice, layer, syntax, &comment, &mut lines);
             }
-            let mut splice = Splice::new(text, &through, &rules.stack);
             for (gap, line) in lines {
                 splice.replace(layer, gap..gap, &[&line]);
                 added = true;
@@ -145,21 +142,26 @@ impl Family {
     }
 }
 
-/// Keeps those of the comment `lines`, placed in `own_view`, whose place is safe in another `view` too.
-fn keep_safe_in(
-    view: &[usize],
-    own_view: &[usize],
-    text: &Lines,
+/// Keeps those of the comment `lines`, which `layer` is about to splice in, whose place is also safe
+/// in the text that `layers` make.
+fn keep_safe_with(
+    layers: &LayerSet,
+    splice: &Splice,
+    layer: LayerId,
     syntax: &Syntax,
     comment: &str,
     lines: &mut Vec<(usize, Vec<u8>)>,
 ) {
+    let view = splice.text.view(layers);
+    if view == splice.view {
+        return;
+    }
     let gap_there = |gap: usize| {
-        let above = gap.checked_sub(1).map(|above| own_view[above]);
-        view.partition_point(|&index| Some(index) <= above)
+        let place = splice.insertion_point(layer, &(gap..gap));
+        view.partition_point(|&index| index < place)
     };
     let gaps = lines.iter().map(|(gap, _)| gap_there(*gap));
-    let safe = comment_lines(syntax, &text.body(view), gaps, comment);
+    let safe = comment_lines(syntax, &splice.text.body(&view), gaps, comment);
     lines.retain(|(gap, _)| {
         safe.binary_search_by_key(&gap_there(*gap), |(gap, _)| *gap)
             .is_ok()

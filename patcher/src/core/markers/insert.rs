@@ -177,7 +177,10 @@ fn parts_lines(syntax: &Syntax, above: &[&[u8]], below: &[&[u8]]) -> bool {
     let is_for_next_line = ["next-line", "NEXTLINE", "@ts-ignore", "@ts-expect-error"]
         .iter()
         .any(|order| has(last, order));
+    // The LF that a comment needs above it would turn a CR at the end of the file into a line end.
+    let ends_in_cr = above.last().is_some_and(|line| line.ends_with(b"\r"));
     is_for_next_line
+        || ends_in_cr
         || last.ends_with(b"\\")
         || match syntax.language {
             Language::Batch => last.ends_with(b"^"),

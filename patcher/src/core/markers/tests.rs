@@ -157,6 +157,7 @@ fn no_marker_is_put_where_it_could_change_the_program() {
         ("a.sh", "echo \"a\n^b\"\n"),
         ("a.sh", "cat <<A <<B\nA\n^B\n"),
         ("a.sh", "a \\\n^b\n"),
+        ("a.sh", "^#!/bin/sh\recho\r"),
         ("a.php", "<?php a(); ?>\n^<p>\n"),
         ("a.php", "<?php echo 'a\n^b';\n"),
         ("a.tsx", "x = <p>\n^<b/>\n</p>\n"),
