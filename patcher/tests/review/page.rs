@@ -15,6 +15,8 @@ const SHOWN_FILES: &str = "$$('.file:not([hidden])').map(file => file.dataset.ke
 struct Reading {
     fork: Fixture,
     browser: Browser,
+    /// How many pages have been started.
+    pages: usize,
 }
 
 impl Reading {
@@ -60,21 +62,26 @@ impl Reading {
         fork
     }
 
-    /// Writes the page, and opens it as for the first time.
+    /// Opens a page that the browser has not seen. A reading is remembered by the page's path, and
+    /// clearing the storage instead would race with the last page, which saves its place as it is left.
     fn start(&mut self) {
-        // The page remembers its place when it is left, so the storage is cleared from another in its stead.
-        self.browser.open("about:blank");
-        self.fork
-            .write("page.html", "<script>localStorage.clear()</script>");
+        self.pages += 1;
+        self.write_page();
         self.open("");
-        self.fork.ok(&["review", "--html", "page.html"]);
-        self.open("");
+    }
+
+    fn page_name(&self) -> String {
+        format!("page-{}.html", self.pages)
+    }
+
+    fn write_page(&self) {
+        self.fork.ok(&["review", "--html", &self.page_name()]);
     }
 
     fn open(&mut self, hash: &str) {
         self.browser.open(&format!(
             "file://{}{hash}",
-            self.fork.path("page.html").display()
+            self.fork.path(&self.page_name()).display()
         ));
     }
 
@@ -164,7 +171,8 @@ impl Reading {
         );
         self.fork.edit("fork/b.rs", "b5();", "again();");
         self.fork.ok(&["extract-patches", "--layer", "low"]);
-        self.fork.ok(&["review", "--html", "page.html"]);
+        self.write_page();
+        let page = &mut self.browser;
         page.reload();
         page.expect(
             "$$('.index .read').map(link => link.textContent)",
@@ -181,7 +189,7 @@ impl Reading {
         page.click("$('.right[data-key=\"40\"]')");
         page.expect("location.hash", "#low/a.rs:40");
         self.fork.write("low/0-first.rs", "first();\n".repeat(80));
-        self.fork.ok(&["review", "--html", "page.html"]);
+        self.write_page();
         self.fork.remove("low/0-first.rs");
         self.open("#low/a.rs:40");
         let is_in_sight =
@@ -302,6 +310,7 @@ fn read_in(launch: fn(&std::path::Path) -> Browser) {
     let mut reading = Reading {
         browser: launch(&profile.root),
         fork,
+        pages: 0,
     };
     reading.browser.resize(1400);
     let steps = [
