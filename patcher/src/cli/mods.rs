@@ -3,11 +3,12 @@ use std::path::{Path, PathBuf};
 
 use super::ui::Ui;
 use crate::core::diagnostic::{Result, count};
+use crate::ops::mods::scaffold::{self, Created, Start};
 use crate::ops::mods::sync::{self, Aim};
 use crate::ops::mods::upkeep::{
     Description, {self},
 };
-use crate::ops::mods::{add, remove, scaffold};
+use crate::ops::mods::{add, remove};
 use crate::snapshot::mods::contents::Holding;
 use crate::snapshot::setup::Setup;
 use crate::workspace::Workspace;
@@ -35,6 +36,9 @@ enum Action {
         /// Start an empty mod to extract patches into, as in a fork without a scaffold
         #[arg(long)]
         patch: bool,
+        /// Start a mod that is a script, from the fork's `script_scaffold`
+        #[arg(long, conflicts_with = "patch")]
+        script: bool,
     },
     /// Show every mod, and what it holds
     List,
@@ -84,12 +88,20 @@ impl Args {
         let workspace = &ui.workspace()?;
         let setup = &workspace.setup()?;
         match &self.action {
-            Action::New { name, patch } => new(
-                ui,
-                workspace,
+            Action::New {
                 name,
-                !patch && setup.settings.mods.scaffold.is_some(),
-            ),
+                patch,
+                script,
+            } => {
+                let start = if *script {
+                    Start::ScriptScaffold
+                } else if *patch || setup.settings.mods.scaffold.is_none() {
+                    Start::Empty
+                } else {
+                    Start::Scaffold
+                };
+                new(ui, workspace, name, start)
+            }
             Action::List => list(ui, setup),
             Action::Enable { names } => switch(ui, workspace, names, true),
             Action::Disable { names } => switch(ui, workspace, names, false),
@@ -125,17 +137,20 @@ impl Args {
     }
 }
 
-fn new(ui: &Ui, workspace: &Workspace, name: &str, uses_scaffold: bool) -> Result<()> {
-    let written = scaffold::create(workspace, name, uses_scaffold)?;
-    written
+fn new(ui: &Ui, workspace: &Workspace, name: &str, start: Start) -> Result<()> {
+    let Created { files, enabled } = scaffold::create(workspace, name, start)?;
+    files
         .iter()
         .for_each(|file| ui.say(format!("Wrote {file}")));
-    ui.say(if uses_scaffold {
+    for other in &enabled {
+        ui.say(format!("Enabled {other} too, as a dependency."));
+    }
+    ui.say(if start != Start::Empty {
         "Run `patcher bootstrap --build` to build the fork with it.".to_owned()
     } else {
         format!("Run `patcher bootstrap`, edit the tree, then run `patcher extract-patches --layer {name}`.")
     });
-    ui.field("written", written);
+    ui.field("written", files);
     Ok(())
 }
 

@@ -58,6 +58,28 @@ fn a_new_mod_is_the_scaffold_filled_in() {
 }
 
 #[test]
+fn a_new_script_has_a_template_of_its_own_and_turns_on_what_runs_it() {
+    let new = ["mod", "new", "tin", "--script"];
+    assert_eq!(scaffolded().diagnostics(2, &new), ["usage"]);
+
+    let fork = Fixture::new(
+        "[mods]\nscript_scaffold = \"mods/.script\"",
+        &[("a.rs", numbered(40))],
+    );
+    let manifest = "name = \"{{mod.name}}\"\nversion = \"0.1.0\"\n[dependencies]\nlua = \"1\"\n";
+    fork.write("mods/.script/mod.toml.in", manifest);
+    fork.write("mods/.script/main.lua", "-- {{mod.name}}\n");
+    declare(&fork, "lua", "enabled = false");
+    fork.ok(&new);
+    assert_eq!(fork.text("mods/tin/main.lua"), "-- tin\n");
+    assert_eq!(
+        fork.json(0, &["mod", "enable", "tin"])["changed"],
+        json!([])
+    );
+    fork.ok(&["bootstrap"]);
+}
+
+#[test]
 fn a_template_is_read_however_it_was_saved() {
     let fork = scaffolded();
     fork.write(

@@ -109,7 +109,11 @@ pub fn switch(workspace: &Workspace, names: &[String], enabled: bool) -> Result<
     read_and_warn(&workspace.setup()?).map(|_| changed)
 }
 
-fn put_switches(draft: &mut Draft, names: &[String], enabled: bool) -> Result<Vec<String>> {
+pub(super) fn put_switches(
+    draft: &mut Draft,
+    names: &[String],
+    enabled: bool,
+) -> Result<Vec<String>> {
     let setup = &draft.setup()?;
     let catalog = Catalog::read(setup)?;
     collect_all(names.iter().map(|name| catalog.find(name)))?;

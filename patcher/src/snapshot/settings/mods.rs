@@ -11,6 +11,8 @@ pub struct ModSettings {
     pub link: Option<Folder>,
     /// The template of a new mod.
     pub scaffold: Option<Folder>,
+    /// The template of a new mod that is a script.
+    pub script_scaffold: Option<Folder>,
     /// What a mod's `game` is held against.
     pub game_version: Option<semver::Version>,
     /// Runs in the rendered `link` before `build`, which then replaces the last program only if this passes.
@@ -30,6 +32,7 @@ impl Default for ModSettings {
         Self {
             link: None,
             scaffold: None,
+            script_scaffold: None,
             game_version: None,
             check: Vec::new(),
             build: cargo("build"),
