@@ -1,20 +1,21 @@
 #!/usr/bin/env bash
 # Measures the fork beside the baseline, both built in release, and prints a Markdown report.
 # Usage: bench-engine.sh [RADIUS] [THREADS] [RUNS] [PARTS]
-# The defaults are 100, 2, 3 and "pregen techniques saves light mods". It needs GNU time.
+# The defaults are 100, 2, 3 and "pregen techniques saves light relights mods". It needs GNU time.
 set -euo pipefail
 # shellcheck source=scripts/fork-common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
 export LC_NUMERIC=C
 
-radius=${1:-100} threads=${2:-2} runs=${3:-3} parts=${4:-pregen techniques saves light mods}
+radius=${1:-100} threads=${2:-2} runs=${3:-3} parts=${4:-pregen techniques saves light relights mods}
 seed=1027995113
 sides=(baseline fork)
 [[ "$radius $threads $runs" =~ ^[0-9]+\ [1-9][0-9]*\ [1-9][0-9]*$ ]] ||
     fail "usage: bench-engine.sh [RADIUS] [THREADS] [RUNS] [PARTS], the first three whole numbers"
 ((runs >= 3)) || fail "a comparison needs at least 3 runs"
 for part in $parts; do
-    [[ $part =~ ^(pregen|techniques|saves|light|mods)$ ]] || fail "PARTS are pregen, techniques, saves, light and mods"
+    [[ $part =~ ^(pregen|techniques|saves|light|relights|mods)$ ]] ||
+        fail "PARTS are pregen, techniques, saves, light, relights and mods"
 done
 gnu_time=$(type -P gtime || type -P time) || fail "install GNU time, which measures peak memory"
 
@@ -80,11 +81,15 @@ run_pregen() {
     "${start[@]}" --run /hash
 }
 
-bench_pregen() {
+build_servers() {
     for side in "${sides[@]}"; do
         server=$(build_server "$side")
         cp "$server" "$scratch/$side-server"
     done
+}
+
+bench_pregen() {
+    build_servers
     echo "## Generation"
     echo
     echo "\`world-server --world NEW --seed $seed --threads $threads --autosave 0" \
@@ -109,6 +114,34 @@ bench_light() {
     echo "## Light updates under contention"
     echo
     internal_benchmark light_contention
+}
+
+# Fills and digs out a small sphere over a lake of lava, in turn. Nothing is unloaded meanwhile.
+run_relights() {
+    local start=("$scratch/$1-server" --world "$2" --seed "$seed" --threads "$threads" --autosave 0) count edit
+    "${start[@]}" --run "/pregen 3" >/dev/null 2>&1
+    for count in 100 10000; do
+        {
+            for ((edit = 0; edit < count; edit += 2)); do
+                printf '%s -28 14 44 1\n' /place /mine
+            done
+            echo /hash
+        } | "$gnu_time" -o "$scratch/time" -f '%e %M' "${start[@]}" | grep '^hash ' >"$scratch/hash"
+        awk -v count="$count" '{ printf "each-%d %.2f\nmemory-%d %.1f\n", count, 1000 * $1 / count, count, $2 / 1024 }' \
+            "$scratch/time"
+    done
+    cat "$scratch/hash"
+}
+
+bench_relights() {
+    build_servers
+    echo "## Relights beside lava"
+    echo
+    alternate run_relights
+    compare "peak memory after 100, MiB" memory-100
+    compare "peak memory after 10,000, MiB" memory-10000
+    compare "one edit with its light, ms" each-10000
+    require_one_hash
 }
 
 # One server with `luau`, with and without the ruins in its folder of mods.

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Shows that a server with `luau`, alone in a folder with packed mods and with no toolchain on its
 # path, generates them alike on 1 and 8 threads, and outlives a script that loops.
+# Also shows that `--check` passes the template of `mod new --script`, and not a slip in it.
 set -euo pipefail
 # shellcheck source=scripts/fork-common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
@@ -13,7 +14,15 @@ mkdir "$scratch/mods"
 for mod in ores ruins; do
     patcher mod pack "$mod" --output "$scratch/mods"
 done
+mkdir -p "$scratch/new/lamps"
+cp -R mods/.script-scaffold/scripts "$scratch/new/lamps"
+sed 's/{{mod.name}}/lamps/; s/{{mod.version}}/0.1.0/' mods/.script-scaffold/mod.toml.in >"$scratch/new/lamps/mod.toml"
 cd "$scratch"
+
+./world-server --mods new --check || fail "the template of a script does not work"
+sed 's/"log"/"granit"/' "$root/mods/.script-scaffold/scripts/main.luau" >new/lamps/scripts/main.luau
+./world-server --mods new --check 2>errors && fail "the check passed an unknown block"
+grep -q 'main.luau:.*there is no block "granit"' errors || fail "the block was not named: $(<errors)"
 
 serve() {
     env -i ./world-server --mods mods "$@" 2>errors

@@ -28,7 +28,7 @@ make_scratch
 
 # Each side makes a world of its own name, and then carries on with the other's.
 first=("/pregen 3" "/mine 0 20 0 12" "/save async" "/place -9 24 -5 6" "/mine -40 6 -33 9")
-second=("/pregen 5" "/dev gencaves 0" "/mine -14 22 -9 7" /unload "/place 90 80 0 8")
+second=("/pregen 5" "/dev gencaves 0 discard" "/mine -14 22 -9 7" /unload "/place 90 80 0 8")
 by_baseline=$(hash_after baseline baseline "${first[@]}")
 by_fork=$(hash_after fork fork "${first[@]}")
 same "both make one world" "$by_baseline" "$by_fork"

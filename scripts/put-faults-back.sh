@@ -30,16 +30,19 @@ replace() {
 }
 
 # fault NAME TEST (FILE OLD NEW)...
-# TEST is in the layer's `tests` module, or is `loom::NAME` or `console::NAME`. Each FILE is under engine/src/.
+# TEST is a name in the layer's `tests` module, or `engine::PATH` or `server::PATH` for another unit
+# test, or `FILE::NAME` for a test in tests/FILE.rs. Each FILE with a fault is a path from engine/src/.
 fault() {
     local name=$layer/$1 test=$2 target=(--lib --exclude 'world-mod-*' --exclude world-server) path files=() file verdict
     shift 2
     [[ $name == *"$pattern"* ]] || return 0
     path=stratum::${layer//-/_}::tests::$test
-    if [[ $test == *::* ]]; then
-        target=(--test "stratum_${test%%::*}")
-        path=${test#*::}
-    fi
+    [[ $test != *::* ]] || path=${test#*::}
+    case $test in
+    engine::*) ;;
+    server::*) target=(--lib --exclude 'world-mod-*') ;;
+    *::*) target=(--test "${test%%::*}") ;;
+    esac
     while (($#)); do
         replace "$1" "$2" "$3"
         files+=("$1")
@@ -63,7 +66,7 @@ fault() {
         tail -n 30 "$log" >&2
     fi
     for file in "${files[@]}"; do
-        cp "$work/sound/$file" "$tree/engine/src/$file"
+        cp "$work/sound/engine/src/$file" "$tree/engine/src/$file"
     done
 }
 
@@ -72,16 +75,16 @@ rm -rf "$tree" "$work/sound"
 mkdir -p "$tree"
 # With fresh times, or cargo could keep a build that still has a fault in it.
 tar -C fork --exclude=./target -cf - . | tar -C "$tree" -xmf -
-cp -R "$tree/engine/src" "$work/sound"
+cp -R "$tree" "$work/sound"
 
-if ! cargo_test --lib stratum:: || ! cargo_test --test 'stratum_*'; then
+if ! cargo_test --tests; then
     tail -n 60 "$log" >&2
     fail "the tests must pass before any fault is put back"
 fi
-for list in scripts/faults/*.sh; do
-    layer=$(basename "$list" .sh)
+for faults in scripts/faults/*.sh; do
+    layer=$(basename "$faults" .sh)
     # shellcheck source=/dev/null
-    source "$list"
+    source "$faults"
 done
 
 ((caught + missed > 0)) || fail "no fault's name contains '$pattern'"

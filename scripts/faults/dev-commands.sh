@@ -35,7 +35,7 @@ fault lava-wiped gencaves_keeps_the_lava_of_the_chunks_that_it_cleared \
     $locked_write"
 
 # The command cannot run until a generation in the background has ended.
-fault gencaves-waits-for-pregen console::gencaves_runs_in_the_middle_of_a_pregen_and_both_come_out_right \
+fault gencaves-waits-for-pregen stratum_console::gencaves_runs_in_the_middle_of_a_pregen_and_both_come_out_right \
     "$command" 'self.dev_workers.lock(self.seed, self.threads);' 'self.workers.lock();'
 
 # The command assumes that its caller has a position.

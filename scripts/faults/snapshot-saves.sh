@@ -14,6 +14,11 @@ fault mining-stays-paused an_edit_during_a_save_goes_out_with_the_next \
 fault writer-reads-live-arrays the_writer_sees_no_edit_made_after_the_snapshot \
     "$snapshot" "$record" "$live_record"
 
+# The save has the loot of a later edit, and not its hole.
+fault mod-state-taken-later the_blocks_and_the_loot_of_a_later_edit_stay_out_of_the_save_too \
+    world/save.rs 'self.store.write(&batch)' \
+    'batch.mod_state.extend(self.mods.state.take_modified()); self.store.write(&batch)'
+
 # The snapshot has one side of a border edited and not the other.
 fault cut-through-an-edit a_snapshot_waits_for_the_edit_in_flight \
     "$snapshot" 'mining.jobs.write();' '();'

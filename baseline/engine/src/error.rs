@@ -70,6 +70,12 @@ pub enum Error {
     /// The operation needs columns that do not exist yet.
     #[error("no columns are generated there. Run /pregen first")]
     NotGenerated,
+    /// The operation would change a world that lacks some of the mods that shaped it.
+    #[error(
+        "this world was shaped by mods that are not loaded: {0}. Put them in the world's `mods` \
+         folder, or start with --accept-mods to go on without them"
+    )]
+    MissingMods(String),
     /// No edited cell has a surface in it.
     #[error("there is no surface to export. Run /mine or /place first")]
     NoSurface,

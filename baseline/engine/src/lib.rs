@@ -20,10 +20,10 @@ mod world;
 
 pub use error::{Error, Result};
 pub use generation::Timings;
-pub use mods::{Mod, ModCommand, check_mods, with_mods_from};
+pub use mods::{Mod, ModCommand, with_mods_from};
 pub use pos::BlockPos;
 #[doc(hidden)]
 pub use store::SaveStage;
 pub use survey::{Closeup, Stats, WorldHash};
 pub use version::version_lines;
-pub use world::{DEFAULT_SEED, Options, Progress, Saved, World};
+pub use world::{Changes, DEFAULT_SEED, Options, Progress, Saved, World};

@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
 use common::{open, pregen};
-use tempfile::tempdir;
-use world_engine::{BlockPos, Error, Options, SaveStage, World};
+use tempfile::{TempDir, tempdir};
+use world_engine::{BlockPos, Error, Mod, Options, SaveStage, World};
 
 const DEEP: BlockPos = BlockPos::new(8, 20, 8);
 const HIGHER: BlockPos = BlockPos::new(20, 60, 16);
@@ -108,13 +108,22 @@ fn save_then_hang_in_a_save(world: World) {
     world.save().unwrap();
 }
 
+fn unpacked(fixture: &[u8]) -> TempDir {
+    let (folder, save) = (
+        tempdir().unwrap(),
+        miniz_oxide::inflate::decompress_to_vec_zlib(fixture),
+    );
+    fs::write(folder.path().join("world.redb"), save.unwrap()).unwrap();
+    folder
+}
+
 /// The fixture is `world.redb` after `/pregen 0`, from the last engine that wrote format 1.
 #[test]
 fn a_format_1_world_opens_grows_and_can_be_mined() {
-    let fixture = include_bytes!("fixtures/format-1.redb.zlib");
-    let folders = [tempdir().unwrap(), tempdir().unwrap()];
-    let save = miniz_oxide::inflate::decompress_to_vec_zlib(fixture).unwrap();
-    fs::write(folders[0].path().join("world.redb"), save).unwrap();
+    let folders = [
+        unpacked(include_bytes!("fixtures/format-1.redb.zlib")),
+        tempdir().unwrap(),
+    ];
     let hash = open(&folders[0]).hash().unwrap();
     assert_eq!(hash.to_string(), "8fa09263e6c42054c15abc2fd3eb5e76");
 
@@ -127,4 +136,63 @@ fn a_format_1_world_opens_grows_and_can_be_mined() {
         open(folder).hash().unwrap()
     });
     assert_eq!(old, new);
+}
+
+/// `world.redb` after `/pregen 1` and [`edit_as_in_format_3`], from the last engine that wrote format 3.
+const FORMAT_3: &[u8] = include_bytes!("fixtures/format-3.redb.zlib");
+
+fn edit_as_in_format_3(world: &World) {
+    let at = BlockPos::new;
+    world.mine(at(32, 80, 16), 5).unwrap();
+    world.regenerate(0, |_| {}).unwrap();
+    world.mine(at(16, 48, 16), 5).unwrap();
+    world.mine(at(20, 48, 16), 2).unwrap();
+    world.place(at(16, 44, 16), 2).unwrap();
+    world.place(at(16, 150, 16), 4).unwrap();
+    world.mine(at(16, 154, 16), 2).unwrap();
+}
+
+#[test]
+fn a_format_3_world_shows_its_edits_and_keeps_its_hash_until_it_is_edited() {
+    let (old, new) = (unpacked(FORMAT_3), tempdir().unwrap());
+    for _ in 0..2 {
+        let world = open(&old);
+        let name_at = |y| world.block_name(BlockPos::new(16, y, 16)).unwrap();
+        assert_eq!(
+            [44, 48, 150, 154].map(name_at),
+            ["rubble", "air", "rubble", "air"]
+        );
+        assert_eq!(
+            world.hash().unwrap().to_string(),
+            "d2b9d081c5c43918677f14cb0b6ba03d"
+        );
+        world.save().unwrap();
+    }
+
+    let today = open(&new);
+    pregen(&today, 1);
+    edit_as_in_format_3(&today);
+    let [old, new] = [open(&old), today].map(|world| {
+        world.mine(BlockPos::new(24, 52, 16), 2).unwrap();
+        world.unload().unwrap();
+        (world.stats().unwrap(), world.count("rubble").unwrap())
+    });
+    assert_eq!(old, new);
+}
+
+#[test]
+fn blocks_that_mods_may_have_set_in_a_format_3_world_count_as_changes() {
+    let builder = Mod::new("builder", "1.0.0")
+        .with_code(|registry| registry.add_command("build", "", |_, _| Ok(String::new())));
+    let folder = unpacked(FORMAT_3);
+    assert_eq!(
+        open(&folder).changes_within(1).unwrap().unrecorded_columns,
+        0
+    );
+    let world = World::open_with_mods(folder.path(), &Options::default(), &[builder]).unwrap();
+    world.mine(HIGHER, 2).unwrap();
+    world.unload().unwrap();
+    assert_eq!(world.changes_within(1).unwrap().unrecorded_columns, 5);
+    world.regenerate(1, |_| {}).unwrap();
+    assert!(world.changes_within(1).unwrap().is_empty());
 }

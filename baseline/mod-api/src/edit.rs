@@ -42,6 +42,6 @@ pub struct Mined {
     pub centre: Pos,
     /// Its radius in blocks.
     pub radius: u32,
-    /// Each block that went, with those that crumbled around the sphere.
+    /// Each block or fluid that went, with those that crumbled around the sphere.
     pub blocks: Vec<(Pos, Block)>,
 }

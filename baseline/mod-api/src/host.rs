@@ -1,5 +1,6 @@
 //! The engine's side of the API. It is not for mods, and may change in any release.
 
+pub use crate::files::{IGNORED, files_of_mod, is_read_by_the_engine, looks_meant_for_the_engine};
 use crate::{
     Block, BlockSpec, Column, Edit, Event, Mined, Pos, Random, Registry, Structure, Tool, Value,
     Verdict, World,
@@ -74,18 +75,5 @@ pub fn mined(centre: Pos, radius: u32, blocks: Vec<(Pos, Block)>) -> Mined {
         centre,
         radius,
         blocks,
-    }
-}
-
-/// Whether a mod's file, by its path from the mod's folder, is its manifest, data or a script.
-pub fn is_read_by_the_engine(path: &str) -> bool {
-    match path.split_once('/') {
-        None => path == "mod.toml",
-        // Editors and macOS leave hidden companions of files.
-        Some(("data", name)) => {
-            name.to_lowercase().ends_with(".toml") && !name.starts_with('.') && !name.contains('/')
-        }
-        Some(("scripts", name)) => name == "main.luau",
-        Some(_) => false,
     }
 }

@@ -27,6 +27,7 @@
 
 mod block;
 mod edit;
+mod files;
 #[doc(hidden)]
 pub mod host;
 mod random;

@@ -101,6 +101,7 @@ impl Registry<'_> {
     }
 
     /// Like [`Self::on_event`]. An error is reported, and turns the handler off until the next start.
+    /// [`Event::ColumnGenerated`] is the exception.
     pub fn try_on_event(
         &mut self,
         handler: impl Fn(&dyn World, Event) -> Result<()> + Send + Sync + 'static,

@@ -65,7 +65,8 @@ pub trait Column: Land {
 /// The open world, as mining and placing have left it. Only commands may mine and place.
 ///
 /// The blocks and the state that a call sets take effect together when it succeeds, or sooner if it
-/// goes on to count, search, mine or place. Commands and handlers run one at a time.
+/// goes on to count, search, mine or place. Commands and handlers run one at a time, and a save has
+/// all of a call or none of it.
 pub trait World: Land {
     /// The world's seed.
     fn seed(&self) -> i64;
@@ -108,7 +109,8 @@ pub trait World: Land {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Event {
-    /// A column was finished by `/pregen` or `/wgen regen`.
+    /// A column was finished by `/pregen` or `/wgen regen`. A mod hears of each exactly once: if
+    /// its handler fails, generation stops, and the next start or `/pregen` tells it again.
     ColumnGenerated {
         /// The column's lowest north-west block.
         corner: Pos,

@@ -15,11 +15,15 @@ pub struct Args {
     #[arg(long, value_name = "DIR", required_unless_present = "check")]
     pub world: Option<PathBuf>,
 
-    /// Load every mod in this folder, each a folder or a zip file
+    /// Load every mod in this folder, each a folder or a zip file. Those in the world's `mods` folder always load
     #[arg(long, value_name = "DIR")]
     pub mods: Option<PathBuf>,
 
-    /// Only load the mods and report their mistakes, with no world
+    /// Go on for good without the mods that shaped the world and are now missing
+    #[arg(long, requires = "world")]
+    accept_mods: bool,
+
+    /// Only try the mods on a few columns of a temporary world, and report their mistakes
     #[arg(long, conflicts_with_all = ["world", "run"])]
     check: bool,
 
@@ -45,7 +49,20 @@ impl Args {
         Options {
             seed: self.seed,
             threads: self.threads.and_then(|n| NonZeroUsize::new(n.into())),
+            accepts_missing_mods: self.accept_mods,
         }
+    }
+
+    /// The world's own folder of mods, and that of `--mods` unless it is the same one.
+    pub fn mod_folders(&self) -> Vec<PathBuf> {
+        let own = self.world.as_ref().map(|world| world.join("mods"));
+        let mut folders = Vec::from_iter(
+            own.filter(|own| own.is_dir())
+                .into_iter()
+                .chain(self.mods.clone()),
+        );
+        folders.dedup_by_key(|folder| folder.canonicalize().ok());
+        folders
     }
 
     pub fn autosave_interval(&self) -> Option<Duration> {

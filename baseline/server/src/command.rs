@@ -12,8 +12,12 @@ pub const HELP: &[(&str, &str)] = &[
         "generate the columns within R of the origin",
     ),
     ("/pregen wait", "wait for the generation in the background"),
-    ("/wgen regen R", "generate them afresh"),
-    ("/dev gencaves [R]", "turn the caves into solid shapes"),
+    ("/wgen regen R [discard]", "generate them afresh"),
+    (
+        "/dev gencaves [R] [discard]",
+        "turn the caves into solid shapes",
+    ),
+    ("/block X Y Z", "name the block at a place"),
     ("/hash", "print a fingerprint of the world"),
     ("/stats", "count cave air, lava and lit cells"),
     ("/timings", "print the time spent in each pass"),
@@ -40,14 +44,17 @@ pub fn usage(name: &str) -> Option<&'static str> {
 }
 
 const DEFAULT_GENCAVES_RADIUS: u32 = 2;
+/// Allows a command to destroy what was done since the columns were generated.
+pub const DISCARD: &str = "discard";
 
 #[derive(Debug, PartialEq)]
 pub enum Command {
     Pregen { radius: u32 },
     PregenAsync { radius: u32 },
     PregenWait,
-    Regen { radius: u32 },
-    GenCaves { radius: u32 },
+    Regen { radius: u32, discards: bool },
+    GenCaves { radius: u32, discards: bool },
+    Block { pos: BlockPos },
     Hash,
     Stats,
     Timings,
@@ -92,12 +99,17 @@ impl Command {
             },
             "/wgen" if words.take("regen") => Self::Regen {
                 radius: words.radius()?,
+                discards: words.take(DISCARD),
             },
             "/dev" if words.take("gencaves") => Self::GenCaves {
                 radius: match words.0 {
-                    "" => DEFAULT_GENCAVES_RADIUS,
+                    "" | DISCARD => DEFAULT_GENCAVES_RADIUS,
                     _ => words.radius()?,
                 },
+                discards: words.take(DISCARD),
+            },
+            "/block" => Self::Block {
+                pos: words.position()?,
             },
             "/hash" => Self::Hash,
             "/stats" => Self::Stats,

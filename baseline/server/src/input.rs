@@ -13,7 +13,7 @@ use crate::output::Output;
 
 const STOP: &str = "/stop";
 
-/// The commands of `--run`, or else of the console. After SIGTERM or Ctrl-C, the next is `/stop`.
+/// The commands of `--run`, or else of the console. After SIGTERM or Ctrl-C, the last is `/stop`.
 pub struct Input {
     lines: mpsc::Receiver<io::Result<Option<String>>>,
     is_stopping: Arc<AtomicBool>,
@@ -42,8 +42,8 @@ impl Input {
             _ = waker.try_send(Ok(None));
         });
         if let Err(cause) = handled {
-            output.note(format_args!(
-                "warning: a signal will end the server without a save: {cause}"
+            output.warn(format_args!(
+                "a signal will end the server without a save: {cause}"
             ));
         }
         scope.spawn(move || {
@@ -64,15 +64,25 @@ impl Input {
         }
     }
 
+    /// Once this has ended, it never waits for a line again.
     pub fn lines<'a>(&'a self, output: &'a Output) -> impl Iterator<Item = String> {
-        self.lines.iter().map_while(move |line| match line {
-            _ if self.is_stopping.load(Ordering::SeqCst) => Some(STOP.to_owned()),
-            Ok(line) => line,
-            Err(cause) => {
-                output.fail(format_args!("cannot read the console: {cause}"));
-                None
+        let mut has_stopped = false;
+        let next = move || {
+            if has_stopped {
+                return None;
             }
-        })
+            let line = self.lines.recv().ok()?;
+            has_stopped = self.is_stopping.load(Ordering::SeqCst);
+            match line {
+                _ if has_stopped => Some(STOP.to_owned()),
+                Ok(line) => line,
+                Err(cause) => {
+                    output.fail(format_args!("cannot read the console: {cause}"));
+                    None
+                }
+            }
+        };
+        std::iter::from_fn(next).fuse()
     }
 }
 

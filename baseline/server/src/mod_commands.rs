@@ -62,7 +62,7 @@ pub fn list(world: &World, output: &Output) {
 
 pub fn warn(world: &World, output: &Output) {
     for warning in world.mod_warnings() {
-        output.note(format_args!("warning: {warning}"));
+        output.warn(warning);
     }
     let mut by_mod = BTreeMap::<_, Vec<_>>::new();
     for (owner, block) in world
@@ -79,8 +79,8 @@ pub fn warn(world: &World, output: &Output) {
             "is not loaded"
         };
         let blocks = blocks.join(", ");
-        output.note(format_args!(
-            "warning: mod `{owner}` {reason}. The world keeps these blocks as they are: {blocks}"
+        output.warn(format_args!(
+            "mod `{owner}` {reason}. The world keeps these blocks as they are: {blocks}"
         ));
     }
 }

@@ -58,6 +58,10 @@ impl Output {
         }
     }
 
+    pub fn warn(&self, warning: impl Display) {
+        self.note(format_args!("warning: {warning}"));
+    }
+
     pub fn fail(&self, error: impl Display) {
         self.failed.store(true, Ordering::Relaxed);
         self.note(format_args!("error: {error}"));

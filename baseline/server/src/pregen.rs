@@ -61,15 +61,10 @@ impl<'scope, 'env> Generator<'scope, 'env> {
         })));
     }
 
+    /// The caller must have waited for the generation in the background.
     pub fn regenerate(&self, radius: u32) -> Result<()> {
-        self.wait();
-        let cells = self.world.edited_cells_within(radius)?;
         let count = self.world.regenerate(radius, progress(self.output))?;
         self.output.say(format_args!("regenerated {count} columns"));
-        if cells > 0 {
-            self.output
-                .say(format_args!("discarded {cells} edited cells"));
-        }
         Ok(())
     }
 }

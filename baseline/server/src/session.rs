@@ -4,13 +4,22 @@ use std::path::Path;
 use std::thread::Scope;
 use std::time::Duration;
 
-use world_engine::{Result, World};
+use world_engine::World;
 
-use crate::command::{Command, HELP, Picture};
+use crate::command::{Command, DISCARD, HELP, Picture};
 use crate::mod_commands;
 use crate::output::Output;
 use crate::pregen::Generator;
 use crate::saver::{self, Saver};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Why a session has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    Stopped,
+    OutOfCommands,
+}
 
 pub struct Session<'scope, 'env> {
     world: &'scope World,
@@ -36,7 +45,8 @@ impl<'scope, 'env> Session<'scope, 'env> {
 
     /// Runs `lines` until `/stop`, which cuts generation in the background short; their end waits for it.
     /// A command that fails does not stop those after it.
-    pub fn run(&self, lines: impl Iterator<Item = String>) {
+    pub fn run(&self, lines: impl Iterator<Item = String>) -> End {
+        let mut end = End::OutOfCommands;
         for line in lines {
             let line = line.trim();
             if line.is_empty() {
@@ -45,6 +55,7 @@ impl<'scope, 'env> Session<'scope, 'env> {
             let result = match Command::parse(line) {
                 Ok(Command::Stop) => {
                     self.world.interrupt();
+                    end = End::Stopped;
                     break;
                 }
                 Ok(command) => self.execute(command).map_err(|error| error.to_string()),
@@ -58,6 +69,7 @@ impl<'scope, 'env> Session<'scope, 'env> {
             mod_commands::report_failures(self.world, self.output);
         }
         self.generator.wait();
+        end
     }
 
     fn execute(&self, command: Command) -> Result<()> {
@@ -66,10 +78,19 @@ impl<'scope, 'env> Session<'scope, 'env> {
             Command::Pregen { radius } => self.generator.pregen(radius)?,
             Command::PregenAsync { radius } => self.generator.pregen_in_background(radius),
             Command::PregenWait => self.generator.wait(),
-            Command::Regen { radius } => self.generator.regenerate(radius)?,
-            Command::GenCaves { radius } => {
-                let count = world.invert_caves(None, radius)?;
-                output.say(format_args!("inverted the caves of {count} columns"));
+            Command::Regen { radius, discards } => {
+                self.generator.wait();
+                self.replace_columns(radius, discards, || self.generator.regenerate(radius))?;
+            }
+            Command::GenCaves { radius, discards } => {
+                self.replace_columns(radius, discards, || {
+                    let count = world.invert_caves(None, radius)?;
+                    output.say(format_args!("inverted the caves of {count} columns"));
+                    Ok(())
+                })?
+            }
+            Command::Block { pos } => {
+                output.say(format_args!("block {}", world.generated_block_name(pos)?))
             }
             Command::Hash => output.say(format_args!("hash {}", world.hash()?)),
             Command::Stats => self.print_stats()?,
@@ -96,11 +117,34 @@ impl<'scope, 'env> Session<'scope, 'env> {
             }
             Command::Save => output.say(saver::describe(world.save()?)),
             Command::SaveAsync => self.saver.request(),
-            Command::Unload => output.say(format_args!("unloaded {} columns", world.unload()?)),
+            Command::Unload => {
+                output.say(format_args!("unloaded {} columns", saver::unload(world)?))
+            }
             Command::Mods => mod_commands::list(world, output),
             Command::Version => output.say(world_engine::version_lines().join("\n")),
             Command::Help => self.print_help(),
             Command::Stop => {}
+        }
+        Ok(())
+    }
+
+    /// Runs `replace`, unless the columns within `radius` hold work that it was not told to discard.
+    fn replace_columns(
+        &self,
+        radius: u32,
+        discards: bool,
+        replace: impl FnOnce() -> world_engine::Result<()>,
+    ) -> Result<()> {
+        let changes = self.world.changes_within(radius)?;
+        if !changes.is_empty() && !discards {
+            return Err(format!(
+                "this would destroy {changes}. To go ahead, add the word `{DISCARD}`"
+            )
+            .into());
+        }
+        replace()?;
+        if !changes.is_empty() {
+            self.output.say(format_args!("discarded {changes}"));
         }
         Ok(())
     }

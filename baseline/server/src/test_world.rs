@@ -45,7 +45,7 @@ impl TestWorld {
         self.world.mod_warnings()
     }
 
-    /// Saves and closes the world, and opens it with other mods.
+    /// Saves and closes the world, and opens it with other mods, as `--accept-mods` would.
     pub fn reopen(self, mods: &[Mod]) -> Result<Self, String> {
         self.world.save().map_err(|error| error.to_string())?;
         drop(self.world);
@@ -53,7 +53,11 @@ impl TestWorld {
     }
 
     fn open(folder: TempDir, mods: &[Mod]) -> Result<Self, String> {
-        match World::open_with_mods(folder.path(), &Options::default(), mods) {
+        let options = Options {
+            accepts_missing_mods: true,
+            ..Options::default()
+        };
+        match World::open_with_mods(folder.path(), &options, mods) {
             Ok(world) => Ok(Self { world, folder }),
             Err(error) => Err(error.to_string()),
         }
@@ -65,7 +69,7 @@ impl TestWorld {
         let lines = commands.lines().map(str::to_owned);
         thread::scope(|scope| {
             Session::new(scope, world, output, None)
-                .run(lines.take_while(|line| line.trim() != "/stop"))
+                .run(lines.take_while(|line| line.trim() != "/stop"));
         });
         output.recorded()
     }

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use tempfile::{TempDir, tempdir};
@@ -115,6 +116,8 @@ fn a_bad_command_is_explained_and_the_rest_still_run() {
         ("/pregen 4000000000", "the radius must be from 0 to 1000"),
         ("/hash now", "`now` is not expected"),
         ("/wgen", "no such subcommand. Usage: /wgen regen R"),
+        ("/block 0 20 0", "no columns are generated there"),
+        ("/block 0 256 0", "Y must be from 0 to 255"),
         ("/slice 256 a.png", "the height must be from 0 to 255"),
         ("/map a.png 1 2", "ZOOM is missing"),
         ("/slice 9 a.png 1 2 33", "the zoom must be from 1 to 32"),
@@ -150,25 +153,100 @@ fn the_console_reads_text_as_windows_saves_it() {
 }
 
 #[test]
-fn a_world_opened_without_its_mod_says_so() {
-    use world_engine::{Options, World};
-    use world_server::{Mod, embed_data};
+fn a_build_is_destroyed_only_with_the_word_discard() {
+    for command in ["/dev gencaves", "/dev gencaves 2", "/wgen regen 2"] {
+        let (folder, look) = (tempdir().unwrap(), "/block 0 150 0");
+        run(&folder, &["/pregen 2", "/place 0 150 0 10"]);
+        let refused = run(&folder, &[command, look]);
+        let reason = "this would destroy 12 edited cells. To go ahead, add the word `discard`";
+        assert_eq!(refused.stderr, format!("error: {command}: {reason}\n"));
+        assert_eq!(
+            (refused.code, refused.line("block")),
+            (Some(1), "block rubble")
+        );
 
+        let done = run(&folder, &[&format!("{command} discard"), look, command]);
+        assert_eq!(done.line("discarded"), "discarded 12 edited cells");
+        assert_eq!((done.code, done.line("block")), (Some(0), "block air"));
+    }
+}
+
+/// Writes the mod `ores` into the folder `mods`.
+fn put_ores_in(mods: &Path) {
+    fs::create_dir_all(mods.join("ores/data")).unwrap();
+    fs::write(
+        mods.join("ores/mod.toml"),
+        "name = \"ores\"\nversion = \"1.0.0\"",
+    )
+    .unwrap();
+    fs::write(
+        mods.join("ores/data/tin.toml"),
+        include_str!("mods/ores/data/tin.toml"),
+    )
+    .unwrap();
+}
+
+#[test]
+fn a_world_without_its_mod_can_be_read_but_not_changed_until_that_is_accepted() {
     let folder = tempdir().unwrap();
-    let mods = [Mod::new("ores", "1.0.0").with_data(embed_data!("tests/mods/ores"))];
-    let path = folder.path().join("world");
-    let world = World::open_with_mods(&path, &Options::default(), &mods).unwrap();
-    world.pregen(0, |_| {}).unwrap();
-    world.save().unwrap();
-    let hash = world.hash().unwrap();
-    drop(world);
+    put_ores_in(&folder.path().join("mine"));
+    let with_ores = server(&folder, &["--mods", "mine"], b"/pregen 1\n/hash");
 
-    let outcome = run(&folder, &["/mods", "/hash"]);
-    assert_eq!(outcome.code, Some(0));
-    assert_eq!(outcome.stdout, format!("WorldReady\nmods 0\nhash {hash}\n"));
-    let warning = "mod `ores` is not loaded. The world keeps these blocks as they are: tin";
-    assert!(outcome.stderr.ends_with(&format!("warning: {warning}\n")));
-    assert!(outcome.stderr.contains("other mods: `ores` 1.0.0 is gone"));
+    let changes = [
+        "/pregen 2",
+        "/wgen regen 0",
+        "/dev gencaves",
+        "/mine 9 50 9 2",
+        "/place 9 150 9 2",
+    ];
+    let without = run(&folder, &[&changes[..], &["/hash"]].concat());
+    assert_eq!(
+        (without.code, without.line("hash")),
+        (Some(1), with_ores.line("hash"))
+    );
+    let refusals = changes.map(|command| {
+        format!("error: {command}: this world was shaped by mods that are not loaded: `ores`.")
+    });
+    let warnings = [
+        "other mods: `ores` 1.0.0 is gone. It will not generate",
+        "mod `ores` is not loaded. The world keeps these blocks as they are: tin",
+    ];
+    for expected in refusals.iter().map(String::as_str).chain(warnings) {
+        assert!(without.stderr.contains(expected), "{}", without.stderr);
+    }
+    assert_eq!(server(&folder, &["--mods", "mine"], b"").stderr, "");
+
+    assert_eq!(server(&folder, &["--accept-mods"], b"").code, Some(0));
+    let accepted = run(&folder, &["/pregen 2", "/wgen regen 1", "/hash"]);
+    let plain = run(&tempdir().unwrap(), &["/pregen 2", "/hash"]);
+    assert_eq!(
+        (accepted.code, accepted.line("hash")),
+        (Some(0), plain.line("hash"))
+    );
+}
+
+#[test]
+fn the_worlds_own_mods_load_without_a_flag() {
+    let folder = tempdir().unwrap();
+    put_ores_in(&folder.path().join("world/mods"));
+    for flags in [&[][..], &["--mods", "./world/mods"]] {
+        assert_eq!(
+            server(&folder, flags, b"/mods").line("mod "),
+            "mod ores 1.0.0"
+        );
+    }
+    put_ores_in(&folder.path().join("mine"));
+    let twice = server(&folder, &["--mods", "mine"], b"");
+    assert!(twice.stderr.contains("it is both in"), "{}", twice.stderr);
+}
+
+#[test]
+fn a_dropped_in_mod_that_shaped_nothing_is_not_missed() {
+    let folder = tempdir().unwrap();
+    put_ores_in(&folder.path().join("mine"));
+    fs::remove_dir_all(folder.path().join("mine/ores/data")).unwrap();
+    server(&folder, &["--mods", "mine"], b"/pregen 0");
+    assert_eq!(run(&folder, &["/pregen 1"]).code, Some(0));
 }
 
 #[test]
@@ -203,10 +281,6 @@ fn a_closeup_shows_one_place_as_mining_left_it() {
     assert!(mined[0] == plain[0] && mined[1] != plain[1]);
     let placed = draw("placed", "/place -20 200 9 4");
     assert!(placed[0] != mined[0] && placed[1] == mined[1]);
-    assert_eq!(
-        run(&folder, &["/wgen regen 0"]).line("discarded"),
-        "discarded 2 edited cells"
-    );
     assert_eq!(run(&folder, &["/map a.png 9000 0 4"]).code, Some(1));
 }
 

@@ -208,3 +208,30 @@ fn a_handler_sets_blocks_after_any_event_and_a_failed_call_sets_none() {
         ("air", "")
     );
 }
+
+#[test]
+fn blocks_that_a_mod_has_set_are_destroyed_only_with_the_word_discard() {
+    let builder = Mod::new("builder", "1.0.0").with_code(|registry| {
+        let block = registry.block("sand");
+        registry.add_command("build", "", move |world, _| {
+            let (from, to) = (Pos::new(30, 200, 0), Pos::new(33, 200, 0));
+            world
+                .draw(Shape::Box { from, to, block })
+                .map(|()| String::new())
+        });
+    });
+    for command in ["/dev gencaves 0", "/wgen regen 0"] {
+        let world = generated(&[builder]);
+        world.run("/build\n/build\n/place 8 150 8 1").unwrap();
+        let world = world.reopen(&[builder]).unwrap();
+        let refusal = world.run(command).unwrap_err();
+        assert!(
+            refusal.contains("destroy 1 edited cells and 2 blocks that mods set."),
+            "{refusal}"
+        );
+        assert_eq!(world.block(30, 200, 0), "sand");
+
+        world.run(&format!("{command} discard\n{command}")).unwrap();
+        assert_eq!([31, 32].map(|x| world.block(x, 200, 0)), ["air", "sand"]);
+    }
+}

@@ -1,17 +1,18 @@
 //! Mods that are loaded from a folder at the start.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{Cursor, Write};
 use std::process::Command;
 
 use tempfile::{TempDir, tempdir};
 use world_mod_api::BlockSpec;
-use world_server::{Mod, TestWorld, with_mods_from};
+use world_server::{Mod, TestWorld, embed_data, with_mods_from};
 
 const TIN: &str = include_str!("mods/ores/data/tin.toml");
 
 fn manifest(name: &str, more: &str) -> String {
-    format!("name = \"{name}\"\nversion = \"1.2.0\"\nenabled = false\n{more}")
+    format!("name = \"{name}\"\nversion = \"1.2.0\"\nenabled = true\n{more}")
 }
 
 fn zipped(files: &[(&str, &str)]) -> Vec<u8> {
@@ -32,6 +33,80 @@ fn folder_of(files: &[(&str, Vec<u8>)]) -> TempDir {
         fs::write(path, bytes).unwrap();
     }
     folder
+}
+
+fn mods_in(folder: &TempDir, built_in: &[Mod]) -> Vec<Mod> {
+    with_mods_from(&[folder.path()], built_in, |_| {}).unwrap()
+}
+
+/// What `--check` prints on standard output and on standard error, if it passes.
+fn check(files: &[(&str, Vec<u8>)]) -> (String, String) {
+    let (folder, mut server) = (
+        folder_of(files),
+        Command::new(env!("CARGO_BIN_EXE_world-server")),
+    );
+    let output = server
+        .current_dir(&folder)
+        .args(["--mods", ".", "--check"])
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+    [output.stdout, output.stderr]
+        .map(|bytes| String::from_utf8(bytes).unwrap())
+        .into()
+}
+
+#[test]
+fn the_files_that_look_like_data_or_scripts_and_are_not_read_are_named() {
+    let ignored = [
+        "Data/b.toml",
+        "data/ores/a.toml",
+        "data/tin.toml.txt",
+        "main.luau",
+        "scripts/main.lua",
+    ];
+    let unremarkable = [
+        "README.md",
+        "data/.DS_Store",
+        "target/a.toml",
+        "world.d.luau",
+    ];
+    let manifest = manifest("m", "");
+    let mut files = Vec::from_iter(ignored.iter().chain(&unremarkable).map(|&name| (name, "?")));
+    files.push(("mod.toml", &manifest));
+    let in_a_folder = files
+        .iter()
+        .map(|(name, text)| (&*format!("m/{name}").leak(), text.as_bytes().to_vec()));
+    for layout in [in_a_folder.collect(), vec![("m.zip", zipped(&files))]] {
+        let (said, warned) = check(&layout);
+        let named = warned
+            .lines()
+            .map(|line| line.split('"').nth(1).unwrap().to_lowercase());
+        assert_eq!(
+            BTreeSet::from_iter(named),
+            ignored.map(str::to_lowercase).into()
+        );
+        assert_eq!(said, "1 mods load\n");
+    }
+
+    let built_in = Mod::new("m", "1.0.0").with_data(embed_data!("tests/mods"));
+    let warnings = TestWorld::new(&[built_in]).unwrap().warnings().concat();
+    assert!(
+        warnings.starts_with("mod `m`: \"ores/data/tin.toml\" is ignored"),
+        "{warnings}"
+    );
+}
+
+#[test]
+fn a_mod_that_is_not_enabled_is_named_and_does_not_load() {
+    let off = manifest("m", "").replace("true", "false");
+    let (said, warned) = check(&[("m/mod.toml", off.into()), ("m.rar", vec![])]);
+    assert_eq!(said, "0 mods load\n");
+    assert!(
+        warned.contains("m\" is ignored, because its mod.toml has `enabled = false`"),
+        "{warned}"
+    );
+    assert!(warned.contains("m.rar\" is ignored"), "{warned}");
 }
 
 #[test]
@@ -75,10 +150,7 @@ fn a_folder_and_a_zip_give_the_world_that_building_in_does() {
         )],
     ];
     for files in layouts {
-        assert_eq!(
-            hash(&with_mods_from(folder_of(&files).path(), &[]).unwrap()),
-            built_in
-        );
+        assert_eq!(hash(&mods_in(&folder_of(&files), &[])), built_in);
     }
 }
 
@@ -106,7 +178,7 @@ fn mods_come_after_their_dependencies_and_a_built_in_one_keeps_its_code() {
         ("lamps/mod.toml", manifest("lamps", "").into()),
         ("lamps/Cargo.toml", "[lib]".into()),
     ]);
-    let world = TestWorld::new(&with_mods_from(folder.path(), &[lamps]).unwrap()).unwrap();
+    let world = TestWorld::new(&mods_in(&folder, &[lamps])).unwrap();
     assert_eq!(
         world.run("/mods").unwrap(),
         "mods 3\nmod lamps 1.2.0\nmod b 1.2.0\nmod a 1.2.0"

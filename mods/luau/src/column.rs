@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use mlua::{BorrowedStr, Error, Lua, Result, UserData, UserDataFields, UserDataMethods};
 use world_mod_api::{Land, Pos, Shape, Structure};
 
-use crate::convert::{Random, Whole, block, pos};
+use crate::convert::{Random, Whole, block, pos, shortened};
 use crate::meter;
 
 pub type Structures = HashMap<String, Structure>;
@@ -79,7 +79,7 @@ pub fn add_canvas_methods<T: Canvas>(methods: &mut impl UserDataMethods<T>) {
             let undeclared = || {
                 Error::runtime(format!(
                     "call mod.structure({:?}) at the top level first",
-                    &*name
+                    shortened(&name)
                 ))
             };
             let structure = *this.structures().get(&*name).ok_or_else(undeclared)?;

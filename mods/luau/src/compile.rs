@@ -1,9 +1,26 @@
 //! Compiles a script so that it computes the same on every system.
 
 use mlua::chunk::Compiler;
+use mlua::{Error, Lua};
 
 use crate::FILE;
 use crate::sandbox::{EXACT_OF_ONE, EXACT_OF_TWO};
+
+/// Fails if the C++ compiler has fused Luau's multiplies and adds, as it does on ARM unless told not to.
+///
+/// Luau computes `a % b` as `a - floor(a / b) * b`. For `1 % 0.1` the product rounds to 1, which
+/// gives 0. Fused, it is not rounded, and the result is about -5.6e-17.
+pub fn require_exact_arithmetic() -> mlua::Result<()> {
+    let remainder: f64 = Lua::new()
+        .load("local a, b = ... return a % b")
+        .call((1.0, 0.1))?;
+    if remainder == 0.0 {
+        return Ok(());
+    }
+    Err(Error::runtime(
+        "this server's Luau rounds differently from others. Build it again with LUAU_CXXFLAGS=-ffp-contract=off",
+    ))
+}
 
 pub fn compile(source: &str) -> Result<Vec<u8>, String> {
     // The compiler would take it for the end, and drop the rest without a word.

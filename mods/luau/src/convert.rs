@@ -28,7 +28,12 @@ pub fn pos_table(lua: &Lua, Pos { x, y, z }: Pos) -> Result<Table> {
 
 pub fn block(land: &dyn Land, name: &str) -> Result<Block> {
     land.find_block(name)
-        .ok_or_else(|| Error::runtime(format!("there is no block {name:?}")))
+        .ok_or_else(|| Error::runtime(format!("there is no block {:?}", shortened(name))))
+}
+
+/// A name for an error. A script can catch errors and keep them, outside its memory limit.
+pub fn shortened(name: &str) -> &str {
+    &name[..name.floor_char_boundary(100)]
 }
 
 /// A setting, or an entry of the saved state.

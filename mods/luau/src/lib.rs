@@ -6,6 +6,7 @@
 mod column;
 mod compile;
 mod convert;
+mod library;
 mod meter;
 mod sandbox;
 mod script;

@@ -7,7 +7,7 @@ use mlua::{
 };
 
 use crate::convert::printable;
-use crate::{FILE, meter, top_level};
+use crate::{FILE, library, meter, top_level};
 
 type Unary = fn(f64) -> f64;
 type Binary = fn(f64, f64) -> f64;
@@ -80,6 +80,7 @@ impl Sandbox {
             | StdLib::BUFFER;
         let lua = Lua::new_with(libraries, LuaOptions::default())?;
         make_exact(&lua, &lua.globals().get("math")?)?;
+        library::guard_slow_functions(&lua)?;
         // Luau looks up a chunk's globals as it loads it, in its own table and whatever the environment.
         let given = lua.globals();
         let names = given
@@ -183,13 +184,18 @@ fn make_exact(lua: &Lua, math: &Table) -> Result<()> {
 
 fn printer(lua: &Lua, owner: &str) -> Result<Function> {
     let owner = owner.to_owned();
+    let tostring: Function = lua.globals().get("tostring")?;
     lua.create_function(move |lua, values: MultiValue| {
+        meter::spend(lua, PRINT_STEPS)?;
+        let text_of = |value| {
+            let text = tostring.call(value)?;
+            meter::pay_for_copy(lua, &text, 0).and_then(|()| text.to_string())
+        };
         let texts = values
             .iter()
-            .map(Value::to_string)
+            .map(text_of)
             .collect::<Result<Vec<_>>>()?
             .join(" ");
-        meter::spend(lua, PRINT_STEPS + texts.len() as u64)?;
         if lua.app_data_ref::<Quiet>().is_none() {
             eprintln!("[{owner}] {}", printable(&texts));
         }

@@ -42,6 +42,7 @@ fn reported(error: Error) -> String {
 }
 
 pub fn register(registry: &mut Registry, source: &str) -> Result<()> {
+    compile::require_exact_arithmetic().map_err(reported)?;
     let script = Arc::new(Script {
         owner: registry.mod_name().to_owned(),
         bytecode: compile::compile(source)?,
@@ -50,8 +51,12 @@ pub fn register(registry: &mut Registry, source: &str) -> Result<()> {
     });
     let (mut answers, mut mistake) = (Vec::new(), None);
     let sandbox = Sandbox::new(&script.owner, &script.bytecode).map_err(reported)?;
-    let answer = |lua: &Lua, name: &str, arguments| {
+    let answer = |lua: &Lua, name: &str, arguments: MultiValue| {
         meter::spend(lua, DECLARATION_STEPS)?;
+        // A block's aliases lie two tables deep.
+        arguments
+            .iter()
+            .try_for_each(|argument| meter::pay_for_copy(lua, argument, 2))?;
         let hook = Hook {
             script: Arc::clone(&script),
             index: answers.len(),

@@ -3,7 +3,7 @@
 use mlua::{Error, FromLuaMulti, Function, IntoLua, Lua, MultiValue, Result, Table};
 use world_mod_api::{BlockSpec, Registry, Structure, Value};
 
-use crate::convert::{Stored, pos_table};
+use crate::convert::{Stored, pos_table, shortened};
 
 const FUNCTIONS: [&str; 11] = [
     "add_block",
@@ -117,6 +117,17 @@ pub fn declare(
 }
 
 fn block_spec(fields: &Table) -> Result<BlockSpec> {
+    const KEYS: [&str; 5] = ["name", "color", "solid", "glow", "aliases"];
+    fields.for_each(
+        |key: String, _: mlua::Value| match KEYS.contains(&key.as_str()) {
+            true => Ok(()),
+            false => Err(Error::runtime(format!(
+                "unknown key `{}`. The keys of a block are {}",
+                shortened(&key),
+                KEYS.join(", ")
+            ))),
+        },
+    )?;
     let (Some(name), Some(color @ ..=0xff_ffff)) = (
         fields.get::<Option<String>>("name")?,
         fields.get::<Option<u32>>("color")?,

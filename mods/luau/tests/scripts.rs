@@ -102,6 +102,45 @@ fn sines_and_powers_are_libms() -> Result<(), String> {
 }
 
 #[test]
+fn a_remainder_is_rounded_as_on_every_other_machine() -> Result<(), String> {
+    assert_eq!(
+        answer_of("return `{1 % 0.1} {tonumber('1') % tonumber('0.1')}`")?,
+        "0 0"
+    );
+    Ok(())
+}
+
+#[test]
+fn the_guarded_functions_do_what_they_did() -> Result<(), String> {
+    let answer = answer_of(
+        "local _, thrown = pcall(string.gsub, 'a', 'a', function() error({ 'mine' }) end)
+        local words = ('c,a,b'):split(',')
+        table.sort(words)
+        return `{thrown[1]} {table.concat(words)} {select(2, string.rep('a', 1e6):find('aaa', 5, true))}`",
+    )?;
+    assert_eq!(answer, "mine abc 7");
+    Ok(())
+}
+
+#[test]
+fn print_stops_copying_at_the_limit() -> Result<(), String> {
+    let world = with_script(
+        "mod.command('go', '', function(world)
+            local long, copies = string.rep('a', 1e6), 0
+            local value = setmetatable({}, { __tostring = function()
+                copies += 1
+                assert(copies <= 64, 'more was copied than a script may hold')
+                return long
+            end })
+            print(table.unpack(table.create(100, value)))
+        end)",
+    )?;
+    let error = world.run("/go").unwrap_err();
+    assert!(error.contains("more than 10000000 steps"), "{error}");
+    Ok(())
+}
+
+#[test]
 fn a_call_that_goes_wrong_fails_with_its_mod_file_and_line() {
     let cases = [
         ("while true do end", "more than 10000000 steps"),
@@ -131,6 +170,27 @@ fn a_call_that_goes_wrong_fails_with_its_mod_file_and_line() {
             "for n = 1, 20 do world:set_state(`{n}`, string.rep('a', 1e6)) end",
             "at most 16 MiB",
         ),
+        (
+            "local a = string.rep('a', 1e5) a:rep(2):find(a .. 'b', 1, true)",
+            "string.find could take too long",
+        ),
+        (
+            "local a = string.rep('a', 1e5) a:rep(2):split(a .. 'b')",
+            "string.split could take too long",
+        ),
+        (
+            "local a = string.rep('a', 1e5) a:match(`[{a:upper()}a]*`)",
+            "string.match could take too long",
+        ),
+        (
+            "table.sort(table.create(1e3, string.rep('a', 1e6)))",
+            "table.sort could take too long",
+        ),
+        (
+            "table.move({}, 1, 2e8, 1)",
+            "table.move could take too long",
+        ),
+        ("string.find({}, 'a')", "invalid argument #1 to 'find'"),
         ("error({})", "the script threw a table"),
         ("return nothing.here", "attempt to index nil"),
         ("world:set(0, 9, 0, 'gold')", "there is no block \"gold\""),
@@ -159,6 +219,14 @@ fn a_call_that_goes_wrong_fails_with_its_mod_file_and_line() {
         ("\nmod.structure('hut')", "no structure"),
         ("\nlocal a = 1\0\nerror('unread')", "NUL"),
         ("\nmod.pass('A', print)", "cannot name a pass"),
+        (
+            "\nmod.add_block({ name = 'a', color = 0, glwo = 3 })",
+            "unknown key `glwo`",
+        ),
+        (
+            "\nmod.add_block({ name = 'a', color = 0, aliases = table.create(20, string.rep('a', 1e6)) })",
+            "steps",
+        ),
     ] {
         let error = with_script(source).err().expect(source);
         assert!(

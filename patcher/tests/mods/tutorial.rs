@@ -15,7 +15,7 @@ fn the_tutorial_does_what_it_says() {
     for file in ["patcher.toml", "patcher.lock"] {
         std::fs::copy(repository.join(file), fork.path(file)).unwrap();
     }
-    for folder in ["baseline", "patches", "mods", "scripts"]
+    for folder in ["baseline", "patches", "mods", "scripts", ".cargo"]
         .into_iter()
         .filter(|folder| repository.join(folder).exists())
     {

@@ -2,8 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{AbsentChunk, ChunkData, ChunkStack, Heightmaps, LayerKind, MapChunk, Pass};
-use crate::blocks::MAX_LIGHT;
+use parking_lot::Mutex;
+
+use super::{AbsentChunk, ChunkData, ChunkStack, Heightmaps, LayerKind, MapChunk, Pass, SetByMods};
+use crate::blocks::{AIR, BlockId, MAX_LIGHT};
 use crate::pos::{BlockPos, ColumnPos, SIZE};
 
 /// A loaded column: a map chunk, and subchunks once a worker has published them.
@@ -11,6 +13,9 @@ use crate::pos::{BlockPos, ColumnPos, SIZE};
 pub struct Column {
     pub pos: ColumnPos,
     pub map: Arc<MapChunk>,
+    pub set_by_mods: Mutex<SetByMods>,
+    /// Whether it was read from format 3 or older, where only the cells tell what was mined and placed.
+    pub has_old_format: bool,
     chunks: OnceLock<ChunkStack>,
 }
 
@@ -19,6 +24,8 @@ impl Column {
         Self {
             pos,
             map: Arc::new(map),
+            set_by_mods: Mutex::default(),
+            has_old_format: false,
             chunks: chunks.map(OnceLock::from).unwrap_or_default(),
         }
     }
@@ -56,6 +63,14 @@ impl Column {
     /// Reads a block, which must be in, above or below this column.
     pub fn get(&self, kind: LayerKind, pos: BlockPos) -> u16 {
         self.chunk(pos.level()).get(kind, pos.local())
+    }
+
+    /// The fluid at `pos`, or else the block.
+    pub fn shown_at(&self, pos: BlockPos) -> BlockId {
+        match self.get(LayerKind::Fluids, pos) {
+            AIR => self.get(LayerKind::Blocks, pos),
+            fluid => fluid,
+        }
     }
 
     /// How many steps along `x` and `z` lead from `pos` into this column.

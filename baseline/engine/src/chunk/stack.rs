@@ -23,16 +23,6 @@ impl ChunkStack {
         }
     }
 
-    pub fn copy(&self) -> Self {
-        let mut copy = Self::default();
-        for (to, from) in copy.subchunks.iter_mut().zip(&self.subchunks) {
-            for kind in LayerKind::ALL {
-                to.layer_mut(kind).clone_from(&from.layer(kind).read());
-            }
-        }
-        copy
-    }
-
     /// Whether a palette lists such a block. It may have been replaced since.
     pub fn may_hold(&self, wanted: impl Fn(BlockId) -> bool) -> bool {
         let lists_one = |subchunk: &Subchunk| {

@@ -15,6 +15,8 @@ pub const VOXELS: usize = SIDE.pow(3);
 pub const SAMPLES: usize = (SIDE + 1).pow(3);
 /// The surface runs where the density crosses this value, which no sample can have.
 pub const SURFACE: f32 = 127.5;
+/// The hit points of bedrock.
+pub const UNBREAKABLE: u8 = u8::MAX;
 
 /// A place in a cell, as `[x, y, z]`.
 pub type Offset = [usize; 3];
@@ -98,7 +100,7 @@ pub struct CellData {
     /// From 0 in open air to 255 in solid ground.
     pub densities: [u8; SAMPLES],
     pub states: [State; VOXELS],
-    /// 0 where there is nothing to mine.
+    /// 0 where there is no solid block.
     pub hit_points: [u8; VOXELS],
     /// A cell that only repeats the blocks is left out of saves, hashes and meshes.
     pub is_edited: bool,

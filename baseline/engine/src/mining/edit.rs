@@ -1,14 +1,17 @@
 //! Mining and placing a sphere.
 
+use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 
 use world_mod_api::{Event, host};
 
-use super::cell::{CellData, CellPos, SIDE, SURFACE, State, offsets};
+use super::cell::{CellData, CellPos, SIDE, SURFACE, State, UNBREAKABLE, offsets};
+use super::natural::cube;
+use crate::blocks::{AIR, BlockId, RUBBLE};
 use crate::chunk::LayerKind;
 use crate::error::{Result, in_range};
 use crate::pos::{BlockPos, HEIGHT};
-use crate::world::World;
+use crate::world::{Area, World};
 
 const MAX_RADIUS: i32 = 32;
 /// Mesh vertices are exact in an `f32` up to twice this far out.
@@ -31,66 +34,87 @@ enum Tool {
     Place,
 }
 
-/// The voxels that an edit has filled or emptied, each with its state before.
+/// What an edit has done to the voxels.
 #[derive(Default)]
 struct Changes {
-    voxels: Vec<(BlockPos, State)>,
+    /// Those that it has filled or emptied.
+    voxels: Vec<BlockPos>,
     /// Those of them that lie outside the sphere.
     crumbled: Vec<BlockPos>,
+    /// The corners of bedrock that a mod has put above the world's floor. They keep their density.
+    on_bedrock: HashSet<BlockPos>,
+}
+
+impl Changes {
+    fn can_reach(&self, sample: BlockPos) -> bool {
+        EDITABLE.contains(&sample.y) && !self.on_bedrock.contains(&sample)
+    }
 }
 
 impl World {
-    /// Digs out the sphere around the block at `centre`, and cracks the voxels that line it. Those
-    /// crumble when their hit points run out. Returns the number of voxels removed.
+    /// Removes all but bedrock in the sphere around the block at `centre`, and cracks the voxels
+    /// that line it. Those crumble when their hit points run out. Returns the number of voxels removed.
     pub fn mine(&self, centre: BlockPos, radius: u32) -> Result<usize> {
         let (sphere, centre) = (Sphere::new(centre, radius)?, centre.into());
-        self.ask_before(host::edit(world_mod_api::Tool::Mine, centre, radius))?;
+        let _with_its_handlers = self.begin_edit(world_mod_api::Tool::Mine, centre, radius)?;
         let gone = self.edit(Tool::Mine, sphere)?;
-        // Before any handler, which could set a block there.
-        let mined = self.list_mined(|| {
-            let blocks = gone.iter().map(|&(pos, state)| {
-                let block = self.column(pos.column())?.get(LayerKind::Blocks, pos);
-                let shown = self.edited_block(state, true, block).unwrap_or(block);
-                Ok((pos.into(), host::block(shown)))
-            });
-            Ok(host::mined(centre, radius, blocks.collect::<Result<_>>()?))
-        })?;
+        let blocks = gone
+            .iter()
+            .map(|&(pos, block)| (pos.into(), host::block(block)));
         self.announce(Event::Mined { centre, radius });
-        if let Some(mined) = mined {
-            self.announce_mined(&mined);
-        }
+        self.announce_mined(&host::mined(centre, radius, blocks.collect()));
         Ok(gone.len())
     }
 
     /// Fills the sphere around the block at `centre`. Returns the number of voxels added.
     pub fn place(&self, centre: BlockPos, radius: u32) -> Result<usize> {
         let (sphere, centre) = (Sphere::new(centre, radius)?, centre.into());
-        self.ask_before(host::edit(world_mod_api::Tool::Place, centre, radius))?;
+        let _with_its_handlers = self.begin_edit(world_mod_api::Tool::Place, centre, radius)?;
         let count = self.edit(Tool::Place, sphere)?.len();
         self.announce(Event::Placed { centre, radius });
         Ok(count)
     }
 
-    fn edit(&self, tool: Tool, sphere: Sphere) -> Result<Vec<(BlockPos, State)>> {
+    /// Changes the cells, and then the blocks and their light. Gives each place that it has filled or
+    /// emptied, with what was there.
+    fn edit(&self, tool: Tool, sphere: Sphere) -> Result<Vec<(BlockPos, BlockId)>> {
+        let _changing = self.changing.lock();
         let _job = self.mining.jobs.read();
+        // Whatever can fail comes before the first change.
         let cells = sphere.cells().into_iter().map(|pos| self.cell(pos));
         let cells = cells.collect::<Result<Vec<_>>>()?;
-        // All at once, so that overlapping edits reach every copy of a border sample in the same
-        // order; and in sorted order, so that they cannot deadlock.
-        let mut locked: Vec<_> = cells.iter().map(|cell| cell.data.write()).collect();
+        let columns = BTreeSet::from_iter(cells.iter().map(|cell| cell.pos.block([0; 3]).column()));
+        let area = Area::load(self, &Vec::from_iter(columns))?;
+        let contents_of = |pos: BlockPos| match area.column_of(pos).get(LayerKind::Blocks, pos) {
+            AIR => area.column_of(pos).get(LayerKind::Fluids, pos),
+            block => block,
+        };
 
         let mut changes = Changes::default();
+        // All at once, so that no cell is meshed between its voxels and its densities.
+        let mut locked: Vec<_> = cells.iter().map(|cell| cell.data.write()).collect();
         for (cell, data) in cells.iter().zip(&mut locked) {
-            sphere.edit_voxels(tool, cell.pos, data, &mut changes);
+            sphere.edit_voxels(tool, cell.pos, data, &mut changes, contents_of);
         }
-        for (cell, data) in cells.iter().zip(&mut locked) {
-            sphere.edit_densities(tool, cell.pos, data);
-            hollow_out(&changes.crumbled, cell.pos, data);
+        for (cell, mut data) in cells.iter().zip(locked) {
+            sphere.edit_densities(tool, cell.pos, &mut data, &changes);
+            hollow_out(&changes, cell.pos, &mut data);
             data.is_edited = true;
             cell.note_change();
             self.mining.remesher.enqueue(cell);
         }
-        Ok(changes.voxels)
+
+        let before = changes
+            .voxels
+            .iter()
+            .map(|&pos| (pos, contents_of(pos)))
+            .collect();
+        let block = match tool {
+            Tool::Mine => AIR,
+            Tool::Place => RUBBLE,
+        };
+        area.put_blocks(self, changes.voxels.iter().map(|&pos| (pos, block)));
+        Ok(before)
     }
 }
 
@@ -132,7 +156,14 @@ impl Sphere {
         (x * x + y * y + z * z).sqrt() - self.radius as f32
     }
 
-    fn edit_voxels(self, tool: Tool, pos: CellPos, data: &mut CellData, changes: &mut Changes) {
+    fn edit_voxels(
+        self,
+        tool: Tool,
+        pos: CellPos,
+        data: &mut CellData,
+        changes: &mut Changes,
+        contents_of: impl Fn(BlockPos) -> BlockId,
+    ) {
         let voxels = data.states.iter_mut().zip(&mut data.hit_points);
         for ((state, hit_points), offset) in voxels.zip(offsets(SIDE)) {
             let block = pos.block(offset);
@@ -142,17 +173,19 @@ impl Sphere {
                 _ if block.y == 0 => {}
                 Tool::Place if !is_solid && distance <= 0.0 => {
                     (*state, *hit_points) = (State::Placed, PLACED_HIT_POINTS);
-                    changes.voxels.push((block, before));
+                    changes.voxels.push(block);
                 }
                 // These are less than half filled, so they get no hit points.
                 Tool::Place if !is_solid && distance <= 1.0 => *state = State::Placed,
-                Tool::Mine if !is_solid && distance <= 0.0 && *state == State::Placed => {
-                    *state = State::Mined
+                Tool::Mine if *hit_points == UNBREAKABLE => {
+                    changes.on_bedrock.extend(cube(block, 1))
                 }
-                Tool::Mine if is_solid && distance <= 0.0 => {
+                // Plants and fluids have no hit points.
+                Tool::Mine if distance <= 0.0 && (is_solid || contents_of(block) != AIR) => {
                     (*state, *hit_points) = (State::Mined, 0);
-                    changes.voxels.push((block, before));
+                    changes.voxels.push(block);
                 }
+                Tool::Mine if distance <= 0.0 && before == State::Placed => *state = State::Mined,
                 Tool::Mine if is_solid && distance <= 1.0 => {
                     *hit_points = hit_points.saturating_sub(CRACK_DAMAGE);
                     *state = match before {
@@ -161,7 +194,7 @@ impl Sphere {
                     };
                     if *hit_points == 0 {
                         *state = State::Mined;
-                        changes.voxels.push((block, before));
+                        changes.voxels.push(block);
                         changes.crumbled.push(block);
                     }
                 }
@@ -170,10 +203,10 @@ impl Sphere {
         }
     }
 
-    fn edit_densities(self, tool: Tool, pos: CellPos, data: &mut CellData) {
+    fn edit_densities(self, tool: Tool, pos: CellPos, data: &mut CellData, changes: &Changes) {
         for (density, offset) in data.densities.iter_mut().zip(offsets(SIDE + 1)) {
             let sample = pos.block(offset);
-            if EDITABLE.contains(&sample.y) {
+            if changes.can_reach(sample) {
                 // The cast saturates, which leaves everything beyond the fringe as it is.
                 let hollow = (SURFACE + 0.5 + FALLOFF * self.distance(sample, -0.5)) as u8;
                 *density = match tool {
@@ -185,17 +218,11 @@ impl Sphere {
     }
 }
 
-/// Lowers this cell's copies of the corners of `crumbled` voxels, wherever those lie.
-fn hollow_out(crumbled: &[BlockPos], pos: CellPos, data: &mut CellData) {
-    for block in crumbled {
-        for [x, y, z] in offsets(2) {
-            let corner = BlockPos::new(block.x + x as i32, block.y + y as i32, block.z + z as i32);
-            if let Some(index) = pos
-                .sample_at(corner)
-                .filter(|_| EDITABLE.contains(&corner.y))
-            {
-                data.densities[index] = data.densities[index].min(CRUMBLED_DENSITY);
-            }
+/// Lowers this cell's copies of the corners of the crumbled voxels, wherever those lie.
+fn hollow_out(changes: &Changes, pos: CellPos, data: &mut CellData) {
+    for corner in changes.crumbled.iter().flat_map(|&block| cube(block, 1)) {
+        if let Some(index) = pos.sample_at(corner).filter(|_| changes.can_reach(corner)) {
+            data.densities[index] = data.densities[index].min(CRUMBLED_DENSITY);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Smooth mining: density cells over the blocks, edited by spheres and meshed in the background.
 //!
-//! Edits change cells and never blocks. Where there is no cell, the blocks give the densities;
-//! where there is one, readers see the blocks through it.
+//! An edit changes the cells and the blocks together. The cells add what blocks cannot tell: the
+//! smooth surface, and how worn each voxel is. Where there is no cell, the blocks give the densities.
 
 pub mod cell;
 mod edit;
@@ -10,10 +10,10 @@ mod glb;
 mod held;
 mod march;
 mod natural;
+mod old_edits;
 mod remesher;
 #[cfg(test)]
 pub mod tests;
-mod view;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -21,11 +21,11 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock};
 
 use crate::error::Result;
+use crate::pos::ColumnPos;
 use crate::world::World;
 use cell::{Cell, CellPos};
 pub use held::HeldCells;
 use remesher::Remesher;
-pub use view::CellsByColumn;
 
 /// The loaded cells of a world, and the jobs on them.
 pub struct Mining {
@@ -69,7 +69,11 @@ impl World {
         }
         let data = match self.store.cell(pos)? {
             Some(saved) => saved,
-            None => self.natural_cell(pos)?,
+            None => {
+                let mut natural = self.natural_cell(pos)?;
+                self.take_over_borders(pos, &mut natural, &cells)?;
+                natural
+            }
         };
         let cell = Arc::new(Cell::new(pos, data));
         cells.insert(pos, Arc::clone(&cell));
@@ -99,13 +103,10 @@ impl World {
         Ok(cells.get(&pos).cloned())
     }
 
-    /// How many edited cells lie in the columns within `radius` of the origin.
-    pub fn edited_cells_within(&self, radius: u32) -> Result<usize> {
-        let radius = radius.min(i16::MAX as u32) as i32;
+    /// How many edited cells lie in the `wanted` columns.
+    pub(crate) fn edited_cells_in(&self, wanted: impl Fn(ColumnPos) -> bool) -> Result<usize> {
         let mut count = 0;
-        self.for_each_cell(|cell| {
-            count += usize::from(cell.pos.block([0; 3]).column().is_within(radius))
-        })?;
+        self.for_each_cell(|cell| count += usize::from(wanted(cell.pos.block([0; 3]).column())))?;
         Ok(count)
     }
 

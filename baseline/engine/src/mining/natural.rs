@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::cell::{Cell, CellData, CellPos, SIDE, State, offsets};
+use super::cell::{Cell, CellData, CellPos, SIDE, State, UNBREAKABLE, offsets};
 use crate::blocks::{BEDROCK, BlockId, GRASS, SAND, SNOW, SOIL};
 use crate::chunk::{LayerKind, Neighbourhood};
 use crate::error::{Error, Result};
@@ -18,7 +18,7 @@ fn density_among(solid_blocks: usize) -> u8 {
 }
 
 /// The eight places from `pos` to one step further on each axis: up with a `step` of 1, down with -1.
-fn cube(pos: BlockPos, step: i32) -> impl Iterator<Item = BlockPos> {
+pub(super) fn cube(pos: BlockPos, step: i32) -> impl Iterator<Item = BlockPos> {
     offsets(2).map(move |offset| {
         let [x, y, z] = offset.map(|n| n as i32 * step);
         BlockPos::new(pos.x + x, pos.y + y, pos.z + z)
@@ -122,7 +122,7 @@ impl World {
 
     fn hit_points_of(&self, block: BlockId) -> u8 {
         match block {
-            BEDROCK => u8::MAX,
+            BEDROCK => UNBREAKABLE,
             SOIL | GRASS | SAND | SNOW => 40,
             _ if self.blocks.kind(block).is_solid() => 100,
             _ => 0,

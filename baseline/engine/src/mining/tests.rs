@@ -2,13 +2,19 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::thread;
+use std::thread::{self, ScopedJoinHandle};
 
+use parking_lot::RwLock;
 use tempfile::{TempDir, tempdir};
 
 use super::cell::{CellData, CellPos, SIDE, State, offsets};
 use super::march::{SUBDIVISIONS, Vertex};
+use crate::blocks::{AIR, BEDROCK, GLOWCAP, GRANITE, LAVA};
+use crate::chunk::LayerKind;
+use crate::light::block_light;
+use crate::pos::ColumnPos;
 use crate::random::Random;
+use crate::world::Area;
 use crate::{BlockPos, Options, World};
 
 /// Opens the world in `folder`, with columns within two of the origin.
@@ -16,6 +22,25 @@ pub fn open(folder: &TempDir) -> World {
     let world = World::open(folder.path(), &Options::default()).unwrap();
     world.pregen(2, |_| {}).unwrap();
     world
+}
+
+/// Waits until `thread` wants to write to `lock`, which the caller is reading. Returns false if
+/// the thread ends instead.
+pub fn wait_until_blocked_on<T, R>(lock: &RwLock<T>, thread: &ScopedJoinHandle<R>) -> bool {
+    // A waiting writer turns new readers away.
+    while lock.try_read().is_some() {
+        if thread.is_finished() {
+            return false;
+        }
+        thread::yield_now();
+    }
+    true
+}
+
+pub fn set_block(world: &World, pos: BlockPos, block: u16) {
+    world
+        .set_blocks(&BTreeMap::from([(pos, block)]), || {})
+        .unwrap();
 }
 
 /// The edges with a triangle on one side only. Panics if one has two on the same side.
@@ -229,10 +254,7 @@ fn blocks_that_are_set_among_edits_leave_no_seam() {
                 random.between(1, 50),
                 random.between(-17, 17),
             );
-            blocks.insert(
-                pos,
-                [crate::blocks::AIR, crate::blocks::SAND][random.below(2)],
-            );
+            blocks.insert(pos, [AIR, crate::blocks::SAND][random.below(2)]);
         }
         (0..3).for_each(|_| edit_at_random(&world, &mut random));
         world.unload().unwrap();
@@ -245,5 +267,127 @@ fn blocks_that_are_set_among_edits_leave_no_seam() {
     }
     // Cells that are made only now must agree with those that followed the blocks.
     (0..40).for_each(|_| edit_at_random(&world, &mut random));
+    assert_seamless(&world);
+}
+
+/// The sunlight and the block light at `pos`.
+fn light_at(world: &World, pos: BlockPos) -> (u16, u8) {
+    let value = world
+        .column(pos.column())
+        .unwrap()
+        .get(LayerKind::Light, pos);
+    (value >> 4, block_light(value))
+}
+
+#[test]
+fn a_dug_room_is_lit_by_a_glowing_block_by_lava_and_by_the_sky() {
+    let folder = tempdir().unwrap();
+    let world = open(&folder);
+    // The room lies in four columns, in a ball of rubble that keeps the caves out.
+    let at = |x, y| BlockPos::new(x, y, 0);
+    world.place(at(0, 50), 9).unwrap();
+    let before = world.stats().unwrap();
+    let dug = world.mine(at(0, 50), 5).unwrap() as u64;
+    assert_eq!(
+        world.stats().unwrap().air_below_ground,
+        before.air_below_ground + dug
+    );
+    assert_eq!(light_at(&world, at(-2, 50)), (0, 0));
+
+    set_block(&world, at(1, 50), GLOWCAP);
+    assert_eq!(light_at(&world, at(-2, 50)), (0, 6));
+    assert!(world.stats().unwrap().lit > before.lit + 300);
+    world.mine(at(1, 50), 1).unwrap();
+    assert_eq!(world.stats().unwrap().lit, before.lit);
+
+    set_block(&world, at(7, 50), LAVA);
+    assert_eq!(light_at(&world, at(-2, 50)), (0, 0));
+    world.mine(at(5, 50), 1).unwrap();
+    assert_eq!(light_at(&world, at(-2, 50)), (0, 5));
+
+    for y in (56..200).step_by(6) {
+        world.mine(at(-2, y), 3).unwrap();
+    }
+    assert_eq!(light_at(&world, at(-2, 50)).0, 15);
+    world.place(at(-2, 230), 2).unwrap();
+    assert_eq!(light_at(&world, at(-2, 50)).0, 0);
+}
+
+#[test]
+fn after_any_edits_the_blocks_agree_with_the_cells_and_the_light_is_up_to_date() {
+    let folder = tempdir().unwrap();
+    let (world, mut random) = (open(&folder), Random::at(4, 0, 0, 0));
+    (0..60).for_each(|_| edit_at_random(&world, &mut random));
+    for (cell, data) in edited_cells(&world) {
+        for (offset, hit_points) in offsets(SIDE).zip(data.hit_points) {
+            let block = world.block_id(cell.block(offset)).unwrap();
+            assert_eq!(world.blocks.kind(block).is_solid(), hit_points > 0);
+        }
+    }
+    let (hash, all) = (world.hash().unwrap(), world.generated_columns().unwrap());
+    let area = Area::load(&world, &Vec::from_iter(all.clone())).unwrap();
+    area.relight(&world, &all);
+    assert_eq!(world.hash().unwrap(), hash);
+}
+
+#[test]
+fn edits_beside_an_unfinished_column_do_not_pile_up_light_updates() {
+    let folder = tempdir().unwrap();
+    let world = open(&folder);
+    let (edge, rim) = (BlockPos::new(95, 200, 5), ColumnPos::new(3, 0));
+    let updates_after_a_lamp = || {
+        set_block(&world, edge, GLOWCAP);
+        world.column(rim).unwrap().map.pending_light_updates()
+    };
+    let first = updates_after_a_lamp();
+    assert!(first.contains(&edge));
+    assert_eq!(updates_after_a_lamp().len(), first.len());
+}
+
+#[test]
+fn mining_takes_all_in_its_sphere_but_bedrock() {
+    let folder = tempdir().unwrap();
+    let world = open(&folder);
+    world.pregen(3, |_| {}).unwrap();
+    let (forest, lake) = (BlockPos::new(-4, 120, 44), BlockPos::new(-30, 8, 44));
+    let in_the_sky = BlockPos::new(-4, 128, 44);
+    set_block(&world, in_the_sky, BEDROCK);
+    set_block(&world, BlockPos::new(-4, 127, 44), GLOWCAP);
+    set_block(&world, BlockPos::new(-4, 129, 44), GRANITE);
+    for (centre, kinds) in [
+        (forest, &["log", "leaves", "glowcap"][..]),
+        (lake, &["lava"]),
+    ] {
+        let contents = || {
+            let cube = offsets(25).map(|offset| offset.map(|n| n as i32 - 12));
+            let ball = cube.filter(|[x, y, z]| x * x + y * y + z * z <= 12 * 12);
+            let places =
+                ball.map(|[x, y, z]| BlockPos::new(centre.x + x, centre.y + y, centre.z + z));
+            Vec::from_iter(
+                places
+                    .map(|pos| world.block_name(pos).unwrap())
+                    .filter(|&name| name != "air"),
+            )
+        };
+        let before = contents();
+        assert!(kinds.iter().all(|kind| before.contains(kind)), "{kinds:?}");
+        let mined = world.mine(centre, 12).unwrap();
+        let left = contents();
+        assert_eq!(HashSet::from_iter(left.clone()), HashSet::from(["bedrock"]));
+        assert_eq!(mined, before.len() - left.len());
+    }
+    assert_eq!(world.block_id(in_the_sky).unwrap(), BEDROCK);
+    assert_seamless(&world);
+}
+
+/// In that save, `/wgen regen 0` has cut through a hole at 32 80 16.
+#[test]
+fn new_cells_leave_no_seam_beside_those_of_a_format_3_save() {
+    let folder = tempdir().unwrap();
+    let fixture = include_bytes!("../../tests/fixtures/format-3.redb.zlib");
+    let save = miniz_oxide::inflate::decompress_to_vec_zlib(fixture).unwrap();
+    std::fs::write(folder.path().join("world.redb"), save).unwrap();
+    let world = open(&folder);
+    world.mine(BlockPos::new(22, 80, 16), 2).unwrap();
     assert_seamless(&world);
 }

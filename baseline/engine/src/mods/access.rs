@@ -63,6 +63,7 @@ impl<'a> Access<'a> {
     }
 
     fn set_all(&self, blocks: &[(BlockPos, BlockId)]) -> Result<()> {
+        self.world.mods.recipe.require_its_mods()?;
         let mut pending = self.pending.borrow_mut();
         let columns = blocks.iter().map(|(pos, _)| pos.column());
         let new: BTreeSet<_> = columns

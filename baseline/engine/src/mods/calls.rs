@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use world_mod_api::{Edit, Event, Mined, Verdict, host};
+use world_mod_api::{Event, Mined, Pos, Tool, Verdict, host};
 
 use super::access::Access;
-use super::guarded;
+use super::{CallGuard, guarded};
 use crate::error::{Error, Result};
 use crate::world::World;
 
@@ -26,10 +26,16 @@ pub struct Handler {
     pub is_off: AtomicBool,
 }
 
+impl Handler {
+    pub fn is_for_events_of(&self, owner: &str) -> bool {
+        self.owner == owner && matches!(self.handle, host::Handler::Event(_))
+    }
+}
+
 impl World {
     /// Runs a mod's code, and has what it set take effect if it succeeds. It may read and set blocks,
-    /// so the caller must hold no lock but `workers`.
-    fn call_mod<T>(
+    /// so the caller must hold no lock but `workers` and `calling`.
+    pub(super) fn call_mod<T>(
         &self,
         owner: &'static str,
         task: &str,
@@ -81,17 +87,6 @@ impl World {
         }
     }
 
-    /// `mined` is asked only if a handler listens.
-    pub(crate) fn list_mined(
-        &self,
-        mined: impl FnOnce() -> Result<Mined>,
-    ) -> Result<Option<Mined>> {
-        self.handlers()
-            .any(|handler| matches!(handler.handle, host::Handler::Mined(_)))
-            .then(mined)
-            .transpose()
-    }
-
     pub(crate) fn announce_mined(&self, mined: &Mined) {
         for handler in self.handlers() {
             if let host::Handler::Mined(handle) = &handler.handle {
@@ -100,8 +95,13 @@ impl World {
         }
     }
 
-    /// Fails if a mod cancels `edit`. A handler that fails stays on, since it may guard something.
-    pub(crate) fn ask_before(&self, edit: Edit) -> Result<()> {
+    /// Asks the mods about an edit, and fails if one cancels it. A handler that fails stays on, since
+    /// it may guard something.
+    ///
+    /// No save takes its moment while the guard is held, so keep it until the edit is announced.
+    pub(crate) fn begin_edit(&self, tool: Tool, centre: Pos, radius: u32) -> Result<CallGuard<'_>> {
+        self.mods.recipe.require_its_mods()?;
+        let (guard, edit) = (self.mods.calling.lock(), host::edit(tool, centre, radius));
         for handler in self.handlers() {
             if let host::Handler::BeforeEdit(ask) = &handler.handle
                 && let Verdict::Cancel(reason) =
@@ -115,6 +115,6 @@ impl World {
                 ));
             }
         }
-        Ok(())
+        Ok(guard)
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use world_mod_api::host::is_read_by_the_engine;
+use world_mod_api::host::{self, IGNORED};
 
 use super::Mod;
 use super::manifest::{self, Manifest};
@@ -17,13 +17,24 @@ use crate::error::{Error, Result};
 const MAX_BYTES: u64 = 32 << 20;
 const CARGO_MANIFEST: &str = "Cargo.toml";
 
-/// The mods `built_in` and those in `folder`, each after those that it depends on.
+/// The mods `built_in` and those in `folders`, each after those that it depends on. `warn` is told
+/// of all that lies there and is not loaded.
 ///
-/// A mod that is in both has its files from the folder. What is read stays in memory for good.
-pub fn with_mods_from(folder: &Path, built_in: &[Mod]) -> Result<Vec<Mod>> {
+/// A mod that is built in too has its files from the folder. What is read stays in memory for good.
+pub fn with_mods_from(
+    folders: &[&Path],
+    built_in: &[Mod],
+    mut warn: impl FnMut(String),
+) -> Result<Vec<Mod>> {
+    let mut paths = Vec::new();
+    for &folder in folders {
+        paths.extend(
+            entries_of(folder).map_err(|cause| Error::io("read the mods in", folder, cause))?,
+        );
+    }
     let mut mods = built_in.to_vec();
     let mut sources: Vec<(String, PathBuf)> = Vec::new();
-    for path in entries_of(folder).map_err(|cause| Error::io("read the mods in", folder, cause))? {
+    for path in paths {
         let label = path
             .file_name()
             .unwrap_or_default()
@@ -43,9 +54,19 @@ pub fn with_mods_from(folder: &Path, built_in: &[Mod]) -> Result<Vec<Mod>> {
             };
             Contents::of_zip(&path).map_err(damaged)?
         } else {
+            warn(format!(
+                "{path:?} is ignored. A mod is a folder or a zip file"
+            ));
             continue;
         };
-        let found = contents.into_mod(&label, built_in)?;
+        let manifest = contents.manifest(&label)?;
+        if !manifest.is_enabled() {
+            warn(format!(
+                "{path:?} is ignored, because its mod.toml has `enabled = false`"
+            ));
+            continue;
+        }
+        let found = contents.into_mod(&manifest, built_in)?;
         // Some file systems ignore case, and a mod's settings are a file of its name.
         let identity = found.name.to_ascii_lowercase().replace('-', "_");
         if let Some((_, other)) = sources.iter().find(|(other, _)| *other == identity) {
@@ -99,17 +120,9 @@ impl Contents {
             _ => folder.to_owned(),
         };
         let mut contents = Self::default();
-        for below in ["", "data/", "scripts/", "src/", "patches/"]
-            .into_iter()
-            .filter(|below| top.join(below).is_dir())
-        {
-            for path in entries_of(&top.join(below))? {
-                let name = format!(
-                    "{below}{}",
-                    path.file_name().unwrap_or_default().to_string_lossy()
-                );
-                contents.consider(name, || File::open(&path))?;
-            }
+        for name in host::files_of_mod(&top)? {
+            let path = top.join(&name);
+            contents.consider(name, || File::open(path))?;
         }
         Ok(contents)
     }
@@ -143,7 +156,10 @@ impl Contents {
     ) -> io::Result<()> {
         self.has_library_source |= name == "src/lib.rs";
         self.has_patches |= name.starts_with("patches/");
-        if name != CARGO_MANIFEST && !is_read_by_the_engine(&name) {
+        if name != CARGO_MANIFEST && !host::is_read_by_the_engine(&name) {
+            if host::looks_meant_for_the_engine(&name) {
+                self.files.push((format!("{IGNORED}{name}"), Vec::new()));
+            }
             return Ok(());
         }
         let mut bytes = Vec::new();
@@ -176,17 +192,21 @@ impl Contents {
         })
     }
 
-    /// `label` names it until its manifest is read.
-    fn into_mod(self, label: &str, built_in: &[Mod]) -> Result<Mod> {
+    /// `label` names the mod until its manifest is read.
+    fn manifest(&self, label: &str) -> Result<Manifest> {
         let Some((_, bytes)) = self.files.iter().find(|(name, _)| name == manifest::FILE) else {
             return Err(Error::of_mod(
                 label,
                 "it has no mod.toml at its top. Move it out of the mods' folder",
             ));
         };
-        let manifest = Manifest::read(TextFile::decode(manifest::FILE, bytes))
-            .map_err(|problem| Error::of_mod(label, problem))?;
+        Manifest::read(TextFile::decode(manifest::FILE, bytes))
+            .map_err(|problem| Error::of_mod(label, problem))
+    }
+
+    fn into_mod(self, manifest: &Manifest, built_in: &[Mod]) -> Result<Mod> {
         let mut found = Mod::new(manifest.name().to_owned().leak(), manifest.version().leak());
+        found.may_have_patches = self.has_patches;
         let compiled = [
             (self.has_library(), "a Rust library"),
             (self.has_patches, "patches"),

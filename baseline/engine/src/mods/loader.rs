@@ -13,7 +13,7 @@ use super::block_table::BlockTable;
 use super::calls::Handler;
 use super::land::Lands;
 use super::passes::{ModPass, Work};
-use super::recipe::Recipe;
+use super::recipe::{Ingredient, Recipe};
 use super::settings::Settings;
 use super::shapes::Blueprint;
 use super::state::ModState;
@@ -46,7 +46,7 @@ pub struct Loaded {
 
 impl Loaded {
     /// Loads `list` in order, for the world in `folder` that has the `saved` blocks.
-    pub fn from(list: &[Mod], saved: Vec<BlockKind>, folder: Option<&Path>) -> Result<Self> {
+    pub fn from(list: &[Mod], saved: Vec<BlockKind>, folder: &Path) -> Result<Self> {
         let mut loaded = Self {
             owner: "",
             dependencies: Vec::new(),
@@ -62,14 +62,8 @@ impl Loaded {
             mistake: None,
         };
         for entry in list {
-            let settings = folder
-                .map(|folder| Settings::read(folder, entry.name))
-                .transpose()?;
-            if loaded
-                .settings
-                .insert(entry.name, settings.unwrap_or_default())
-                .is_some()
-            {
+            let settings = Settings::read(folder, entry.name)?;
+            if loaded.settings.insert(entry.name, settings).is_some() {
                 return Err(entry.error("it is linked twice. Remove one copy"));
             }
             let manifest = entry.manifest()?;
@@ -131,15 +125,20 @@ impl Loaded {
     }
 
     /// Notes new blocks and settings in the world. Also gives the blocks whose light is now stale.
-    pub fn install(self, store: &mut Store, seed: i64) -> Result<(Blocks, Mods, Vec<BlockId>)> {
-        let records = self
-            .list
-            .iter()
-            .map(|entry| self.record_of(entry))
-            .collect();
-        let (recipe, warning) = Recipe::compare(records, store)?;
+    pub fn install(
+        self,
+        store: &mut Store,
+        seed: i64,
+        accepts_missing: bool,
+    ) -> Result<(Blocks, Mods, Vec<BlockId>)> {
+        let ingredients = self.list.iter().map(|entry| Ingredient {
+            record: self.record_of(entry),
+            shapes_the_world: self.shapes_the_world(entry),
+        });
+        let (recipe, warning) = Recipe::compare(ingredients.collect(), store, accepts_missing)?;
         let unknown = self.settings.values().flat_map(Settings::unknown);
-        let warnings = warning.into_iter().chain(unknown).collect();
+        let ignored = self.list.iter().flat_map(Mod::ignored_files);
+        let warnings = warning.into_iter().chain(unknown).chain(ignored).collect();
         self.settings.values().try_for_each(Settings::complete)?;
 
         let (relit, orphans) = (self.blocks.relit(), self.blocks.orphans());
@@ -167,6 +166,17 @@ impl Loaded {
             failures: Default::default(),
         };
         Ok((Blocks::with_mod_blocks(self.blocks.kinds), mods, relit))
+    }
+
+    /// Data can change another mod's ores, and a handler can build in each new column.
+    fn shapes_the_world(&self, entry: &Mod) -> bool {
+        entry.may_have_patches
+            || !entry.data_files().is_empty()
+            || self.passes.iter().any(|pass| pass.owner == entry.name)
+            || self
+                .handlers
+                .iter()
+                .any(|handler| handler.is_for_events_of(entry.name))
     }
 
     fn record_of(&self, entry: &Mod) -> ModRecord {

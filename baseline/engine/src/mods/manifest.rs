@@ -19,6 +19,7 @@ type Ranges = BTreeMap<String, Spanned<VersionReq>>;
 struct Fields {
     name: Spanned<String>,
     version: Version,
+    enabled: Option<bool>,
     game: Option<Spanned<VersionReq>>,
     #[serde(default)]
     layers: Vec<Spanned<String>>,
@@ -83,6 +84,10 @@ impl Manifest {
         self.fields.version.to_string()
     }
 
+    pub fn is_enabled(&self) -> bool {
+        self.fields.enabled.unwrap_or(true)
+    }
+
     /// The optional ones too.
     pub fn dependencies(&self) -> impl Iterator<Item = &str> {
         let Fields {
@@ -142,7 +147,7 @@ impl Manifest {
                     found.version
                 ),
                 None if fields.dependencies.contains_key(name) => {
-                    "which is neither built in nor in the mods' folder. Add it".to_owned()
+                    "which is neither built in nor enabled in the mods' folder. Add it".to_owned()
                 }
                 None => continue,
             };

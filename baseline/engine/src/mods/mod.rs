@@ -8,6 +8,7 @@ mod folder;
 mod land;
 mod loader;
 mod manifest;
+mod new_columns;
 mod ore;
 mod package;
 mod passes;
@@ -20,7 +21,7 @@ mod text_file;
 
 use std::sync::Arc;
 
-use parking_lot::{Mutex, ReentrantMutex};
+use parking_lot::{Mutex, RawFairMutex, RawThreadId, lock_api};
 
 use crate::error::{Error, Result};
 use crate::panics;
@@ -31,6 +32,11 @@ pub use loader::Loaded;
 pub use package::Mod;
 pub use passes::ModPasses;
 
+/// Reentrant, because a command may mine and so reach handlers. Fair, because a stream of edits
+/// would otherwise keep a save waiting without end.
+type CallLock = lock_api::ReentrantMutex<RawFairMutex, RawThreadId, ()>;
+pub type CallGuard<'a> = lock_api::ReentrantMutexGuard<'a, RawFairMutex, RawThreadId, ()>;
+
 /// What the mods of one world have added, apart from blocks.
 pub struct Mods {
     list: Vec<Mod>,
@@ -38,19 +44,15 @@ pub struct Mods {
     passes: Arc<[passes::ModPass]>,
     commands: Vec<ModCommand>,
     handlers: Vec<calls::Handler>,
-    /// Held through each command and handler, so that one's changes of state never race another's.
-    calling: ReentrantMutex<()>,
+    /// Held through each command and handler, and through an edit with all its handlers. One's changes
+    /// never race another's, and a save takes its moment between them.
+    pub calling: CallLock,
     pub state: state::ModState,
     pub recipe: recipe::Recipe,
     /// The names of saved blocks that no loaded mod defines.
     orphans: Vec<String>,
     pub warnings: Vec<String>,
     failures: Mutex<Vec<Error>>,
-}
-
-/// Loads `mods` as a new world would, and gives the error that would keep it from opening.
-pub fn check_mods(mods: &[Mod]) -> Result<()> {
-    Loaded::from(mods, Vec::new(), None).map(drop)
 }
 
 /// Runs a mod's code, and turns a panic into an error that names it.
@@ -79,6 +81,21 @@ impl World {
     /// The commands that mods have added.
     pub fn mod_commands(&self) -> &[ModCommand] {
         &self.mods.commands
+    }
+
+    /// Whether anything shows that mods have run in this world, now or before.
+    pub(crate) fn has_run_mods(&self) -> Result<bool> {
+        let Mods {
+            commands,
+            handlers,
+            state,
+            ..
+        } = &self.mods;
+        let generating = self.store.generating_mods()?.unwrap_or_default();
+        Ok(!(commands.is_empty()
+            && handlers.is_empty()
+            && state.is_empty()
+            && generating.is_empty()))
     }
 
     /// What the operator should know before generating, such as that the mods have changed.

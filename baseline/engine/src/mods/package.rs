@@ -1,6 +1,7 @@
 //! A mod before it is loaded.
 
 use world_mod_api::Registry;
+use world_mod_api::host::IGNORED;
 
 use super::manifest::{self, Manifest};
 use super::text_file::TextFile;
@@ -13,6 +14,8 @@ pub struct Mod {
     pub(super) version: &'static str,
     pub(super) data: &'static [(&'static str, &'static [u8])],
     pub(super) register: Option<fn(&mut Registry)>,
+    /// The engine cannot see whether a mod that is built in has patched it.
+    pub(super) may_have_patches: bool,
 }
 
 impl Mod {
@@ -23,6 +26,7 @@ impl Mod {
             version,
             data: &[],
             register: None,
+            may_have_patches: true,
         }
     }
 
@@ -52,7 +56,10 @@ impl Mod {
     }
 
     fn files(&self, wanted: impl Fn(&str) -> bool) -> Vec<TextFile<'static>> {
-        let files = self.data.iter().filter(|(name, _)| wanted(name));
+        let files = self
+            .data
+            .iter()
+            .filter(|(name, _)| !name.starts_with(IGNORED) && wanted(name));
         files
             .map(|(name, bytes)| TextFile::decode(name, bytes))
             .collect()
@@ -64,6 +71,20 @@ impl Mod {
 
     pub(super) fn data_files(&self) -> Vec<TextFile<'static>> {
         self.files(|name| name != manifest::FILE && !is_script(name))
+    }
+
+    /// A warning for each file that looks like data or a script, and is not read.
+    pub(super) fn ignored_files(&self) -> impl Iterator<Item = String> {
+        let paths = self
+            .data
+            .iter()
+            .filter_map(|(name, _)| name.strip_prefix(IGNORED));
+        paths.map(|path| {
+            format!(
+                "mod `{}`: {path:?} is ignored. Only mod.toml, data/*.toml and scripts/main.luau are read",
+                self.name
+            )
+        })
     }
 
     /// `None` for a mod that was linked without one.

@@ -15,8 +15,7 @@ use crate::error::{Error, Result};
 
 #[derive(Default)]
 pub struct Settings {
-    /// `None` where mods are only checked.
-    path: Option<PathBuf>,
+    path: PathBuf,
     text: String,
     /// What the operator wrote, as far as the mod has not declared it yet.
     unclaimed: BTreeMap<String, Spanned<toml::Value>>,
@@ -70,7 +69,7 @@ impl Settings {
             parsed.map_err(|problem| Error::of_mod(owner, problem))?;
         unclaimed.remove("format");
         Ok(Self {
-            path: Some(path),
+            path,
             text: file.text,
             unclaimed,
             ..Self::default()
@@ -78,12 +77,7 @@ impl Settings {
     }
 
     fn on_line_of(&self, value: &Spanned<toml::Value>, problem: String) -> String {
-        let name = self
-            .path
-            .as_deref()
-            .unwrap_or(Path::new(""))
-            .display()
-            .to_string();
+        let name = self.path.display().to_string();
         TextFile {
             name: &name,
             text: self.text.clone(),
@@ -151,9 +145,10 @@ impl Settings {
 
     /// Adds the settings that the file lacks, with their defaults.
     pub fn complete(&self) -> Result<()> {
-        let Some(path) = self.path.as_ref().filter(|_| !self.missing.is_empty()) else {
+        if self.missing.is_empty() {
             return Ok(());
-        };
+        }
+        let path = &self.path;
         let draft = path.with_extension("new");
         fs::create_dir_all(path.parent().unwrap_or(path))
             .and_then(|()| {

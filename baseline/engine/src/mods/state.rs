@@ -62,6 +62,13 @@ impl ModState {
             .collect()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0
+            .lock()
+            .values()
+            .all(|entries| entries.values.is_empty())
+    }
+
     pub fn size(&self, owner: &str) -> usize {
         self.0.lock().get(owner).map_or(0, |entries| entries.size)
     }

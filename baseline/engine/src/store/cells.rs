@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use redb::{ReadableTable, TableDefinition};
 
 use super::bytes::{self, Reader};
-use super::{DbResult, FORMAT, META, Store, optional_table};
+use super::{DbResult, Store, optional_table};
 use crate::error::Result;
 use crate::mining::cell::{CellData, CellPos, State, VOXELS};
 
@@ -81,8 +81,6 @@ pub(super) fn write(save: &redb::WriteTransaction, records: &[CellRecord]) -> Db
     if records.is_empty() {
         return Ok(());
     }
-    // An engine that knows no cells, or not all their states, must refuse the save from now on.
-    save.open_table(META)?.insert("format", FORMAT)?;
     let mut cells = save.open_table(CELLS)?;
     for CellRecord { pos, compressed } in records {
         let key = (pos.x, pos.y, pos.z);

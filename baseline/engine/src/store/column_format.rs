@@ -2,20 +2,28 @@
 //!
 //! | field | form |
 //! |---|---|
-//! | pass reached | a byte, 0 for none |
+//! | pass reached | a byte: 0 for none, or else the pass plus 128 |
 //! | light updates | a `u32` count, then `x: i8`, `y: u8`, `z: i8` from the column's corner |
 //! | heightmaps, if a pass was reached | ground, then surface, 1,024 bytes each |
 //! | layers, if a pass was reached | for each subchunk upwards: blocks, fluids, light |
+//! | blocks that mods set, if a pass was reached | a byte, 1 if the list is incomplete; a `u32` count; then for each row its `u16` number and a `u32` mask |
+//!
+//! Formats 1 to 3 have neither the 128 nor the last field.
 //!
 //! A layer is a `u32` palette length, the `u16` palette, and its planes. Each level of a plane is a
 //! `u32` mask of the rows that differ from the level below, then those differences.
 
 use super::bytes::Reader;
-use crate::chunk::{ChunkStack, Column, Heightmaps, Layer, LayerKind, MapChunk, Pass, Plane};
+use crate::chunk::{
+    ChunkStack, Column, Heightmaps, Layer, LayerKind, MapChunk, Pass, Plane, SetByMods,
+};
 use crate::pos::{AREA, BlockPos, ColumnPos, SIZE};
 
+/// Set in the first byte of a shaped column. A save can hold columns of several formats.
+const FORMAT_4: u8 = 128;
+
 pub fn encode(column: &Column) -> Vec<u8> {
-    let mut out = vec![column.map.pass().map_or(0, |pass| pass as u8)];
+    let mut out = vec![column.map.pass().map_or(0, |pass| pass as u8 | FORMAT_4)];
 
     let corner = column.pos.corner();
     let mut updates = column.map.pending_light_updates();
@@ -35,6 +43,7 @@ pub fn encode(column: &Column) -> Vec<u8> {
                 encode_layer(&subchunk.layer(kind).read(), &mut out);
             }
         }
+        encode_set_by_mods(&column.set_by_mods.lock(), &mut out);
     }
     out
 }
@@ -42,9 +51,14 @@ pub fn encode(column: &Column) -> Vec<u8> {
 /// Returns `None` for bytes that [`encode`] cannot have written.
 pub fn decode(pos: ColumnPos, bytes: &[u8]) -> Option<Column> {
     let mut reader = Reader(bytes);
-    let pass = match reader.array()? {
-        [0] => None,
-        [number] => Some(Pass::ALL.into_iter().find(|&pass| pass as u8 == number)?),
+    let [first] = reader.array()?;
+    let pass = match first {
+        0 => None,
+        _ => Some(
+            Pass::ALL
+                .into_iter()
+                .find(|&pass| pass as u8 == first & !FORMAT_4)?,
+        ),
     };
 
     let corner = pos.corner();
@@ -69,9 +83,33 @@ pub fn decode(pos: ColumnPos, bytes: &[u8]) -> Option<Column> {
     }
 
     let map = MapChunk::restore(pass, heights, updates.clone());
-    let column = Column::new(pos, map, chunks);
+    let mut column = Column::new(pos, map, chunks);
+    if first & FORMAT_4 != 0 {
+        *column.set_by_mods.get_mut() = decode_set_by_mods(&mut reader)?;
+    } else if column.is_generated() {
+        column.has_old_format = true;
+        column.set_by_mods.get_mut().is_incomplete = true;
+    }
     let is_sound = updates.iter().all(|&source| column.is_in_reach_of(source));
     (is_sound && reader.is_finished()).then_some(column)
+}
+
+fn encode_set_by_mods(set: &SetByMods, out: &mut Vec<u8>) {
+    out.push(set.is_incomplete.into());
+    out.extend((set.rows.len() as u32).to_le_bytes());
+    for (row, mask) in &set.rows {
+        out.extend(row.to_le_bytes());
+        out.extend(mask.to_le_bytes());
+    }
+}
+
+fn decode_set_by_mods(reader: &mut Reader) -> Option<SetByMods> {
+    let is_incomplete = reader.array()? != [0];
+    let rows = (0..reader.u32()?).map(|_| reader.u16().zip(reader.u32()));
+    Some(SetByMods {
+        rows: rows.collect::<Option<_>>()?,
+        is_incomplete,
+    })
 }
 
 fn encode_layer(layer: &Layer, out: &mut Vec<u8>) {

@@ -8,7 +8,9 @@ use parking_lot::Mutex;
 /// A point in a save.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SaveStage {
-    /// The save has chosen its cells, and has not yet encoded them.
+    /// An edit or a mod's call is under way, and the save waits for its end. An error is ignored here.
+    Waiting,
+    /// The save has taken its moment of the world, and has compressed nothing yet.
     Encoding,
     /// Everything is in the transaction, which is not yet committed. A save with nothing to write
     /// does not get here.

@@ -26,8 +26,9 @@ pub use cells::CellRecord;
 pub use hook::SaveStage;
 pub use mod_records::{Mark, ModRecord, StateRecord};
 
-/// The version of the save format. Format 1 has no cells, and 2 has of mods only their blocks.
-pub const FORMAT: u64 = 3;
+/// The version of the save format. Format 1 has no cells, and 2 has of mods only their blocks. Up to
+/// format 3, mining and placing changed the cells alone, and not the columns' blocks.
+pub const FORMAT: u64 = 4;
 
 const FILE: &str = "world.redb";
 
@@ -149,7 +150,7 @@ impl Store {
         })
     }
 
-    /// Tells the hook that a save is about to encode its cells.
+    /// Tells the hook that a save is about to compress what it has taken.
     pub fn begin_encoding(&self) -> Result<()> {
         let allowed = self.hook.call(SaveStage::Encoding);
         allowed.map_err(|cause| Error::io("write", &self.path, cause))
@@ -160,12 +161,20 @@ impl Store {
         if batch.is_empty() {
             return Ok(());
         }
+        self.change(|save| {
+            write_columns(save, &batch.columns)?;
+            cells::write(save, &batch.cells)?;
+            mod_records::write_state(save, &batch.mod_state)?;
+            Ok(self.hook.call(SaveStage::Committing)?)
+        })
+    }
+
+    /// One transaction, after which an engine that knows only older formats refuses the save.
+    fn change(&self, work: impl FnOnce(&redb::WriteTransaction) -> DbResult<()>) -> Result<()> {
         self.with_database("write", |database| {
             let save = file::begin_write(database)?;
-            write_columns(&save, &batch.columns)?;
-            cells::write(&save, &batch.cells)?;
-            mod_records::write_state(&save, &batch.mod_state)?;
-            self.hook.call(SaveStage::Committing)?;
+            save.open_table(META)?.insert("format", FORMAT)?;
+            work(&save)?;
             Ok(save.commit()?)
         })
     }

@@ -3,7 +3,7 @@
 use redb::{ReadableTable, TableDefinition, WriteTransaction};
 use world_mod_api::Value;
 
-use super::{DbResult, FORMAT, META, Store, file, optional_table};
+use super::{DbResult, META, Store, optional_table};
 use crate::error::Result;
 
 /// By name: the version, the digest of the files, and the settings.
@@ -53,15 +53,7 @@ impl Store {
     }
 
     pub fn set_mark(&self, mark: Mark, is_set: bool) -> Result<()> {
-        self.change(|save| {
-            let mut meta = save.open_table(META)?;
-            if is_set {
-                meta.insert(mark.key(), 1)?
-            } else {
-                meta.remove(mark.key())?
-            };
-            Ok(())
-        })
+        self.change(|save| write_mark(save, mark, is_set))
     }
 
     /// The mods that the save last generated with, by name. Format 2 did not record them.
@@ -85,9 +77,9 @@ impl Store {
         })
     }
 
-    pub fn write_generating_mods(&self, records: &[ModRecord]) -> Result<()> {
+    pub fn write_generating_mods(&self, records: &[ModRecord], has_mixed_rim: bool) -> Result<()> {
         self.change(|save| {
-            save.open_table(META)?.remove(Mark::MixedRim.key())?;
+            write_mark(save, Mark::MixedRim, has_mixed_rim)?;
             save.delete_table(MODS)?;
             let mut table = save.open_table(MODS)?;
             for record in records {
@@ -120,26 +112,22 @@ impl Store {
             Ok(records)
         })
     }
+}
 
-    /// One transaction, after which an engine that knows less of mods refuses the save.
-    pub(super) fn change(
-        &self,
-        work: impl FnOnce(&WriteTransaction) -> DbResult<()>,
-    ) -> Result<()> {
-        self.with_database("write", |database| {
-            let save = file::begin_write(database)?;
-            save.open_table(META)?.insert("format", FORMAT)?;
-            work(&save)?;
-            Ok(save.commit()?)
-        })
-    }
+fn write_mark(save: &WriteTransaction, mark: Mark, is_set: bool) -> DbResult<()> {
+    let mut meta = save.open_table(META)?;
+    if is_set {
+        meta.insert(mark.key(), 1)?
+    } else {
+        meta.remove(mark.key())?
+    };
+    Ok(())
 }
 
 pub(super) fn write_state(save: &WriteTransaction, records: &[StateRecord]) -> DbResult<()> {
     if records.is_empty() {
         return Ok(());
     }
-    save.open_table(META)?.insert("format", FORMAT)?;
     let mut table = save.open_table(STATE)?;
     for StateRecord { owner, key, value } in records {
         let name = (&**owner, &**key);

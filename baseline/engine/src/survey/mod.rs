@@ -11,28 +11,22 @@ pub use stats::Stats;
 
 use crate::chunk::{ChunkStack, Heightmaps};
 use crate::error::{Error, Result};
-use crate::mining::CellsByColumn;
 use crate::parallel;
 use crate::pos::ColumnPos;
 use crate::world::World;
 
 impl World {
-    /// Maps the generated columns at `positions`, in order, as the cells in `edits` have left them.
+    /// Maps the generated columns at `positions`, in order.
     fn survey<T: Send>(
         &self,
         positions: &[ColumnPos],
-        edits: &CellsByColumn,
         look: impl Fn(&ChunkStack, &Heightmaps) -> T + Sync,
     ) -> Result<Vec<T>> {
         let results = parallel::map(self.threads, positions, |&pos| {
-            let column = self.peek_column(pos)?.ok_or(Error::NotGenerated)?;
+            let column = self.peek_column(pos)?;
             let heights = column.map.heights.read().clone();
             let chunks = column.chunks().ok_or(Error::NotGenerated)?;
-            let Some(cells) = edits.get(&pos) else {
-                return Ok(look(chunks, &heights));
-            };
-            let (chunks, heights) = self.with_edits(chunks, &heights, cells)?;
-            Ok(look(&chunks, &heights))
+            Ok(look(chunks, &heights))
         });
         results.into_iter().collect()
     }

@@ -143,7 +143,6 @@ impl World {
             return Err(Error::NotGenerated);
         }
         let (width, height) = (frame.xs.len() * frame.zoom, frame.zs.len() * frame.zoom);
-        let edits = self.cells_by_column()?;
 
         let failed = |cause| Error::io("write", path, cause);
         let mut png = start_png(path, width, height).map_err(failed)?;
@@ -154,7 +153,7 @@ impl World {
         for row in row_of(frame.zs.start)..=row_of(frame.zs.end - 1) {
             let start = positions.partition_point(|pos| pos.z < row);
             let columns = &positions[start..positions.partition_point(|pos| pos.z <= row)];
-            let tiles = self.survey(columns, &edits, |chunks, heights| {
+            let tiles = self.survey(columns, |chunks, heights| {
                 Vec::from_iter(footprint().map(|(x, z)| paint(chunks, heights, x, z)))
             })?;
             for z in (0..SIZE).filter(|&z| frame.zs.contains(&(row * SIZE as i32 + z as i32))) {

@@ -16,7 +16,7 @@ impl World {
 
     pub(crate) fn count_id(&self, id: BlockId) -> Result<u64> {
         let positions = Vec::from_iter(self.generated_columns()?);
-        let counts = self.survey(&positions, &self.cells_by_column()?, |chunks, _| {
+        let counts = self.survey(&positions, |chunks, _| {
             let rows = rows_holding(chunks, id);
             rows.map(|row| u64::from(row.count_ones())).sum::<u64>()
         })?;
@@ -42,12 +42,12 @@ impl World {
         let mut columns = Vec::from_iter(self.generated_columns()?);
         columns.sort_by_key(least_distance);
 
-        let (edits, mut best) = (self.cells_by_column()?, None);
+        let mut best = None;
         for column in columns {
             if best.is_some_and(|best| distance(best) <= least_distance(&column)) {
                 break;
             }
-            let found = self.survey(&[column], &edits, |chunks, _| {
+            let found = self.survey(&[column], |chunks, _| {
                 let cells = rows_holding(chunks, id)
                     .enumerate()
                     .flat_map(|(index, row)| {

@@ -26,7 +26,7 @@ impl World {
     pub fn stats(&self) -> Result<Stats> {
         let positions = Vec::from_iter(self.generated_columns()?);
         let mut total = Stats::default();
-        for column in self.survey(&positions, &Default::default(), count_column)? {
+        for column in self.survey(&positions, count_column)? {
             total.columns += 1;
             total.air_below_ground += column.air_below_ground;
             total.lava += column.lava;

@@ -1,13 +1,14 @@
 //! A set of columns that stays loaded while it is worked on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::World;
+use crate::blocks::BlockId;
 use crate::chunk::{Column, Neighbourhood};
 use crate::error::Result;
 use crate::light;
-use crate::pos::ColumnPos;
+use crate::pos::{BlockPos, ColumnPos};
 
 /// Some columns, and those up to two steps away: lighting a column needs its neighbours shaped, and
 /// shaping those schedules light on theirs.
@@ -27,6 +28,10 @@ impl Area {
         Ok(Self {
             columns: columns.collect::<Result<_>>()?,
         })
+    }
+
+    pub fn column_of(&self, block: BlockPos) -> &Column {
+        &self.columns[&block.column()]
     }
 
     pub fn around(&self, pos: ColumnPos) -> Neighbourhood<'_> {
@@ -61,29 +66,59 @@ impl Area {
         let sources = light::sources_in(column, &world.blocks);
         for pos in column.pos.square(1).filter(wanted) {
             let target = &self.columns[&pos];
+            let sources = not_yet_scheduled(&sources, target);
             for &source in sources.iter().filter(|&&at| target.is_in_reach_of(at)) {
                 target.map.schedule_light(source);
             }
         }
     }
 
-    /// Lights `changed` and their neighbours anew after a change that no pass made. Unfinished columns
-    /// keep their updates for later. The caller must hold `advancing` exclusively.
-    pub fn relight(&self, world: &World, changed: &[ColumnPos]) {
-        for pos in changed {
-            self.schedule_light_of(&self.columns[pos], world, |_| true);
-            self.columns[pos].map.mark_modified();
-        }
-        let mut lighter = light::Lighter::new();
-        for around in self
-            .reschedule_light(world, changed)
-            .into_iter()
-            .map(|pos| self.around(pos))
-        {
-            if around.centre().is_generated() {
-                lighter.light(around, &world.blocks);
-                around.centre().map.mark_modified();
+    /// Changes `blocks` in the columns that the area was loaded for, with their heights and light.
+    /// The caller must hold `changing`.
+    pub fn put_blocks(&self, world: &World, blocks: impl Iterator<Item = (BlockPos, BlockId)>) {
+        let _standstill = world.advancing.write();
+        let mut shafts = BTreeSet::new();
+        for (pos, block) in blocks {
+            let column = self.column_of(pos);
+            if let Some((chunks, at)) = column.chunks().zip(column.pos.locate(pos)) {
+                chunks.put(at, block);
+                shafts.insert(BlockPos { y: 0, ..pos });
             }
         }
+        let mut stale = BTreeSet::new();
+        for shaft in shafts {
+            let column = self.column_of(shaft);
+            if let Some((chunks, at)) = column.chunks().zip(column.pos.locate(shaft)) {
+                chunks.measure(at.x, at.z, &world.blocks, &mut column.map.heights.write());
+            }
+            let near = column.pos.square(1);
+            stale.extend(near.filter(|pos| self.columns[pos].is_in_reach_of(shaft)));
+        }
+        self.relight(world, &stale);
     }
+
+    /// Lights the `stale` columns anew after a change that no pass made. Unfinished ones keep their
+    /// updates for later. The caller must hold `advancing` exclusively.
+    pub fn relight(&self, world: &World, stale: &BTreeSet<ColumnPos>) {
+        for pos in widen(&Vec::from_iter(stale.iter().copied()), 1) {
+            self.schedule_light_of(&self.columns[&pos], world, |pos| stale.contains(pos));
+        }
+        let mut lighter = light::Lighter::new();
+        for around in stale.iter().map(|&pos| self.around(pos)) {
+            if around.centre().is_generated() {
+                lighter.light(around, &world.blocks);
+            }
+            around.centre().map.mark_modified();
+        }
+    }
+}
+
+/// Nothing drains an unfinished column, so every edit beside it would add the same sources again.
+fn not_yet_scheduled(sources: &[BlockPos], target: &Column) -> Vec<BlockPos> {
+    let mut new = sources.to_vec();
+    if !target.is_generated() {
+        let scheduled = HashSet::<_>::from_iter(target.map.pending_light_updates());
+        new.retain(|source| !scheduled.contains(source));
+    }
+    new
 }

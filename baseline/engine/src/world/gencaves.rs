@@ -3,7 +3,7 @@
 use super::World;
 use super::area::Area;
 use crate::blocks::{AIR, GRANITE};
-use crate::chunk::{ChunkAccess, Heightmaps, LayerKind, Neighbourhood, Pass};
+use crate::chunk::{ChunkAccess, Heightmaps, LayerKind, Neighbourhood, Pass, SetByMods};
 use crate::error::{Error, Result, in_range};
 use crate::generation::Worker;
 use crate::pos::{BlockPos, ColumnPos, SIZE};
@@ -18,6 +18,7 @@ impl World {
     /// A caller with no position, such as the console, stands at the origin.
     pub fn invert_caves(&self, caller: Option<BlockPos>, radius: u32) -> Result<usize> {
         let radius = in_range("the radius", radius, 0, MAX_RADIUS)?;
+        self.mods.recipe.require_its_mods()?;
         let centre = caller.map_or(ColumnPos::ORIGIN, BlockPos::column);
         let generated = self.generated_columns()?;
         let targets: Vec<_> = ColumnPos::ORIGIN
@@ -32,7 +33,7 @@ impl World {
 
         // Generation stands still while one of its workers is borrowed.
         let mut workers = self.workers.lock();
-        let _no_saves = self.saving.lock();
+        let _changing = self.changing.lock();
         let area = Area::load(self, &targets)?;
         workers[0].caves.fill = GRANITE;
         for &pos in &targets {
@@ -57,6 +58,7 @@ impl World {
         let live = ChunkAccess::Live(chunks);
         worker.run(Pass::TerrainLate, live, &mut heights, around, &self.blocks);
         *column.map.heights.write() = heights;
+        *column.set_by_mods.lock() = SetByMods::default();
         column.map.mark_modified();
     }
 }

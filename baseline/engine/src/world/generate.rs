@@ -3,8 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use world_mod_api::Event;
-
 use super::World;
 use super::area::{Area, widen};
 use crate::chunk::{Column, Pass};
@@ -37,6 +35,7 @@ impl World {
             self.shape(workers, area, tile)?;
             let mut unlit = tile.to_vec();
             unlit.retain(|pos| !area.columns[pos].is_generated());
+            self.note_unannounced(&unlit);
             self.light(workers, area, &unlit);
             Ok(())
         })
@@ -47,20 +46,26 @@ impl World {
         self.for_each_tile(&tiles(radius, |_| true)?, report, |workers, area, tile| {
             // The old columns stay if a mod fails below, and must have their neighbours' light.
             self.shape(workers, area, tile)?;
-            let _no_saves = self.saving.lock();
+            let _changing = self.changing.lock();
             for &pos in tile {
                 area.columns.insert(pos, Arc::new(Column::empty(pos)));
             }
             self.shape(workers, area, tile)?;
             self.light(workers, area, &area.reschedule_light(self, tile));
             self.columns.lock().extend(area.columns.clone());
+            self.note_unannounced(tile);
             self.reset_cells_in(tile)
         })
     }
 
-    /// Has generation stop after the tile that it is at, now and from now on.
+    /// Has generation stop after the tile that it is at, now and until [`Self::resume`].
     pub fn interrupt(&self) {
         self.is_interrupted.store(true, Ordering::Relaxed);
+    }
+
+    /// Allows generation again.
+    pub fn resume(&self) {
+        self.is_interrupted.store(false, Ordering::Relaxed);
     }
 
     fn for_each_tile(
@@ -69,6 +74,8 @@ impl World {
         mut report: impl FnMut(Progress),
         work: impl Fn(&mut [Worker], &mut Area, &[ColumnPos]) -> Result<()>,
     ) -> Result<usize> {
+        self.mods.recipe.require_its_mods()?;
+        self.announce_columns()?;
         let total = tiles.iter().map(Vec::len).sum();
         let mut done = 0;
         for tile in tiles {
@@ -86,9 +93,7 @@ impl World {
             drop(area);
             // Otherwise the next tile would take the lock again before a command that waits for it.
             parking_lot::MutexGuard::unlock_fair(workers);
-            for corner in tile.iter().map(|pos| pos.corner().into()) {
-                self.announce(Event::ColumnGenerated { corner });
-            }
+            self.announce_columns()?;
             done += tile.len();
             report(Progress { done, total });
         }

@@ -1,14 +1,17 @@
 //! An open world: its loaded columns, its workers and its save.
 //!
-//! Locks are taken in the order of the fields of [`World`], but a call of a mod comes after
-//! `workers`.
+//! Locks are taken in the order of the fields of [`World`]. The mods' `calling` comes between
+//! `saving` and `changing`.
 
 mod area;
+mod changes;
 mod gencaves;
 mod generate;
 mod remod;
 mod save;
 mod set;
+#[cfg(test)]
+pub mod tests;
 
 use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroUsize;
@@ -19,14 +22,16 @@ use std::thread;
 
 use parking_lot::{Mutex, RwLock};
 
-use crate::blocks::{Blocks, FIRST_MOD_BLOCK};
+use crate::blocks::{BlockId, Blocks, FIRST_MOD_BLOCK};
 use crate::chunk::Column;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, in_range};
 use crate::generation::{Clock, Timings, Worker};
 use crate::mining::Mining;
 use crate::mods::{Loaded, Mod, ModPasses, Mods};
-use crate::pos::{BlockPos, ColumnPos};
+use crate::pos::{BlockPos, ColumnPos, HEIGHT};
 use crate::store::{Mark, Store};
+pub use area::Area;
+pub use changes::Changes;
 pub use generate::Progress;
 pub use save::Saved;
 
@@ -40,6 +45,9 @@ pub struct Options {
     pub seed: Option<i64>,
     /// The number of worker threads; one for each core if not given.
     pub threads: Option<NonZeroUsize>,
+    /// Whether the world goes on, for good, without those mods that shaped it and are not loaded.
+    /// Otherwise it refuses to generate and to be edited while one is missing.
+    pub accepts_missing_mods: bool,
 }
 
 /// A world, open for any number of threads. Dropping it does not save.
@@ -52,8 +60,10 @@ pub struct World {
     pub(crate) clock: Clock,
     /// Whoever holds this is the only one generating.
     pub(crate) workers: Mutex<Vec<Worker>>,
-    /// Held by a save, and by changes to live columns that no save may see half done.
+    /// Held through a whole save.
     pub(crate) saving: Mutex<()>,
+    /// Held by each change to live columns or cells, and by a save while it takes its moment of them.
+    pub(crate) changing: Mutex<()>,
     pub(crate) mining: Mining,
     /// Shared while a column moves to its next pass, and exclusive while a save copies columns.
     /// A saved column therefore never lacks the light updates of a saved neighbour.
@@ -85,13 +95,14 @@ impl World {
             .map(|(store, _)| store.mod_blocks())
             .transpose()?
             .unwrap_or_default();
-        let loaded = Loaded::from(mods, saved_blocks.clone(), Some(folder))?;
+        let loaded = Loaded::from(mods, saved_blocks.clone(), folder)?;
         let (mut store, seed) = existing.map_or_else(open, Ok)?;
         if store.mod_blocks()? != saved_blocks {
             return Err(Error::InUse(folder.to_owned()));
         }
         let was_cut_short = store.has_mark(Mark::StaleLight)?;
-        let (blocks, mods, relit_blocks) = loaded.install(&mut store, seed)?;
+        let (blocks, mods, relit_blocks) =
+            loaded.install(&mut store, seed, options.accepts_missing_mods)?;
 
         let cores = || thread::available_parallelism().ok();
         let threads = options.threads.or_else(cores).map_or(1, NonZeroUsize::get);
@@ -108,6 +119,7 @@ impl World {
             clock: Clock::default(),
             workers: Mutex::new(workers),
             saving: Mutex::default(),
+            changing: Mutex::default(),
             mining: Mining::new(threads),
             advancing: RwLock::default(),
             columns: Mutex::default(),
@@ -122,6 +134,7 @@ impl World {
             );
             world.mods.warnings.push(remark);
         }
+        world.catch_up_on_columns();
         Ok(world)
     }
 
@@ -140,6 +153,18 @@ impl World {
         Ok(&self.blocks.kind(self.block_id(pos)?).name)
     }
 
+    /// Like [`Self::block_name`], but it fails where nothing is generated.
+    pub fn generated_block_name(&self, pos: BlockPos) -> Result<&str> {
+        in_range("Y", pos.y, 0, HEIGHT as i32 - 1)?;
+        let id = self.peek_column(pos.column())?.shown_at(pos);
+        Ok(&self.blocks.kind(id).name)
+    }
+
+    /// The fluid at `pos`, or else the block.
+    pub(crate) fn block_id(&self, pos: BlockPos) -> Result<BlockId> {
+        Ok(self.column(pos.column())?.shown_at(pos))
+    }
+
     /// How many columns are in memory.
     pub fn loaded_columns(&self) -> usize {
         self.columns.lock().len()
@@ -151,19 +176,30 @@ impl World {
         if let Some(column) = columns.get(&pos) {
             return Ok(Arc::clone(column));
         }
-        let saved = self.store.column(pos)?;
+        let saved = self.read_column(pos)?;
         let column = Arc::new(saved.unwrap_or_else(|| Column::empty(pos)));
         columns.insert(pos, Arc::clone(&column));
         Ok(column)
     }
 
-    /// A column for reading only, which does not stay loaded for it.
-    pub(crate) fn peek_column(&self, pos: ColumnPos) -> Result<Option<Arc<Column>>> {
+    /// A generated column for reading only, which does not stay loaded for it.
+    pub(crate) fn peek_column(&self, pos: ColumnPos) -> Result<Arc<Column>> {
         let loaded = self.columns.lock().get(&pos).cloned();
-        match loaded.filter(|column| column.is_generated()) {
-            Some(column) => Ok(Some(column)),
-            None => Ok(self.store.column(pos)?.map(Arc::new)),
-        }
+        let column = match loaded {
+            Some(column) => Some(column),
+            None => self.read_column(pos)?.map(Arc::new),
+        };
+        column
+            .filter(|column| column.is_generated())
+            .ok_or(Error::NotGenerated)
+    }
+
+    fn read_column(&self, pos: ColumnPos) -> Result<Option<Column>> {
+        let saved = self.store.column(pos)?;
+        saved
+            .iter()
+            .try_for_each(|column| self.apply_old_edits(column))?;
+        Ok(saved)
     }
 
     /// The columns that have had every pass, loaded or not.

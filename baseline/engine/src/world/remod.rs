@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::World;
-use super::area::Area;
+use super::area::{Area, widen};
 use crate::blocks::BlockId;
 use crate::chunk::Column;
 use crate::error::Result;
@@ -61,20 +61,20 @@ impl World {
                 self.unload()?;
             }
         }
-        self.store.write_generating_mods(&recipe.mods)?;
+        self.store.write_generating_mods(&recipe.mods, false)?;
         recipe.is_recorded.store(true, Ordering::Relaxed);
         Ok(())
     }
 
     fn shape_again(&self, workers: &mut [Worker], rim: &[ColumnPos]) -> Result<()> {
-        let _no_saves = self.saving.lock();
+        let _changing = self.changing.lock();
         let mut area = Area::load(self, rim)?;
         for &pos in rim {
             area.columns.insert(pos, Arc::new(Column::empty(pos)));
         }
         self.shape_only(workers, &area, rim)?;
         let standstill = self.advancing.write();
-        area.relight(self, rim);
+        area.relight(self, &widen(rim, 1));
         self.columns.lock().extend(area.columns);
         drop(standstill);
         self.reset_cells_in(rim)
@@ -95,7 +95,7 @@ impl World {
                 );
                 footprint().for_each(|(x, z)| chunks.measure(x, z, &self.blocks, &mut heights));
             }
-            area.relight(self, &changed);
+            area.relight(self, &widen(&changed, 1));
             count += changed
                 .iter()
                 .filter(|pos| area.columns[pos].is_generated())

@@ -2,7 +2,8 @@
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use world_mod_api::Event;
 
@@ -10,8 +11,12 @@ use super::World;
 use crate::chunk::Column;
 use crate::error::{Error, Result};
 use crate::mining::HeldCells;
+use crate::mods::CallGuard;
 use crate::parallel;
 use crate::store::{self, Batch, ColumnRecord, SaveStage, column_format};
+
+/// How long a world that is stopping waits for a mod's call, before it saves all the same.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// What a save wrote.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,25 +40,34 @@ struct ColumnCopy {
 
 impl World {
     /// Writes everything that has changed, as one transaction.
+    ///
+    /// The cells, the columns and the mods' state are all of one moment. An edit with its handlers,
+    /// and each other call of a mod, is wholly before that moment or wholly after it.
     pub fn save(&self) -> Result<Saved> {
         let one_at_a_time = self.saving.lock();
-        // Cells first, so that none is saved without the columns that it was made from.
+        let between_calls = self.wait_for_mods();
+        let has_hung_mod = between_calls.is_none();
+        let moment = (between_calls, self.changing.lock());
+        let start = Instant::now();
         let cells = HeldCells::take(&self.mining);
         let copies = self.copy_modified_columns();
         let mut batch = Batch {
-            columns: parallel::map(self.threads, &copies, |copy| ColumnRecord {
+            mod_state: self.mods.state.take_modified(),
+            ..Batch::default()
+        };
+        drop(moment);
+        let moment_took = start.elapsed();
+
+        let written = self.store.begin_encoding().and_then(|()| {
+            batch.columns = parallel::map(self.threads, &copies, |copy| ColumnRecord {
                 pos: copy.column.pos,
                 is_generated: copy.is_generated,
                 compressed: store::compress(&copy.bytes),
-            }),
-            cells: Vec::new(),
-            mod_state: self.mods.state.take_modified(),
-        };
-        let written = self.store.begin_encoding().and_then(|()| {
+            });
             batch.cells = cells.records(self.threads);
             self.store.write(&batch)
         });
-        let mining_paused = cells.finish(written.is_ok());
+        let mining_paused = cells.finish(written.is_ok()).max(moment_took);
         if let Err(cause) = written {
             for copy in &copies {
                 copy.column.map.mark_modified();
@@ -62,12 +76,32 @@ impl World {
             return Err(Error::NotSaved(Box::new(cause)));
         }
         drop(one_at_a_time);
-        self.announce(Event::Saved);
+        if !has_hung_mod {
+            self.announce(Event::Saved);
+        }
         Ok(Saved {
             columns: copies.len(),
             cells: batch.cells.len(),
             mining_paused,
         })
+    }
+
+    /// Waits for the edit or the mod's call that is under way, and keeps the next one out.
+    ///
+    /// A crate's code may never return, which must not cost the world its last save. So this gives up
+    /// once the world is interrupted, and the call is saved as if it had failed where it stands.
+    fn wait_for_mods(&self) -> Option<CallGuard<'_>> {
+        if let Some(free) = self.mods.calling.try_lock() {
+            return Some(free);
+        }
+        _ = self.store.hook.call(SaveStage::Waiting);
+        loop {
+            let is_stopping = self.is_interrupted.load(Ordering::Relaxed);
+            let free = self.mods.calling.try_lock_for(PATIENCE);
+            if free.is_some() || is_stopping {
+                return free;
+            }
+        }
     }
 
     /// For tests: calls `hook` at each stage of every later save, to hold it up or make it fail.

@@ -1,4 +1,4 @@
-//! Sets blocks in live columns.
+//! Sets the blocks of a mod's command or handler in live columns.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,31 +17,26 @@ impl World {
         blocks: &BTreeMap<BlockPos, BlockId>,
         together: impl FnOnce(),
     ) -> Result<()> {
-        let _no_saves = self.saving.lock();
-        let _no_edits = self.mining.jobs.write();
+        let _changing = self.changing.lock();
+        let _no_meshing = self.mining.jobs.write();
         let changed = Vec::from_iter(BTreeSet::from_iter(blocks.keys().map(|pos| pos.column())));
         let area = Area::load(self, &changed)?;
         let cells = self.cells_touching(blocks.keys().copied())?;
 
-        let _standstill = self.advancing.write();
-        let mut shafts = BTreeSet::new();
         for (&pos, &block) in blocks {
-            let column = &area.columns[&pos.column()];
-            if let Some((chunks, at)) = column.chunks().zip(column.pos.locate(pos)) {
-                chunks.put(at, block);
-                shafts.insert((column.pos, at.x, at.z));
+            let column = area.column_of(pos);
+            if let Some(at) = column
+                .pos
+                .locate(pos)
+                .filter(|_| column.shown_at(pos) != block)
+            {
+                column.set_by_mods.lock().insert(at);
             }
         }
-        for (pos, x, z) in shafts {
-            let column = &area.columns[&pos];
-            if let Some(chunks) = column.chunks() {
-                chunks.measure(x, z, &self.blocks, &mut column.map.heights.write());
-            }
-        }
+        area.put_blocks(self, blocks.iter().map(|(&pos, &block)| (pos, block)));
         self.follow_blocks(&cells, blocks, |pos| {
-            area.columns[&pos.column()].get(LayerKind::Blocks, pos)
+            area.column_of(pos).get(LayerKind::Blocks, pos)
         });
-        area.relight(self, &changed);
         together();
         Ok(())
     }

@@ -1,5 +1,5 @@
-//! How long a save of 1,000 modified cells holds up mining. It uses the public API only, so that
-//! `scripts/bench-engine.sh` can build it against the baseline too.
+//! How long a save of 1,000 modified cells, and of their columns, holds up mining. It uses the
+//! public API only, so that `scripts/bench-engine.sh` can build it against the baseline too.
 //!
 //! Usage: `bench_saves NEW_FOLDER THREADS`
 
@@ -17,12 +17,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("usage: bench_saves NEW_FOLDER THREADS".into());
     };
     let options = Options {
-        seed: None,
         threads: Some(threads.parse()?),
+        ..Options::default()
     };
     let world = World::open(folder.as_ref(), &options)?;
     world.pregen(7, |_| {})?;
-    // The columns go out now, so that the saves below hold cells only.
+    // The columns go out now, so that the saves below hold only what the edits change.
     world.save()?;
 
     for (name, radius) in [("first", 4), ("later", 5)] {

@@ -25,6 +25,7 @@ pub fn open_world(folder: &TempDir, seed: i64, threads: usize) -> World {
     let options = Options {
         seed: Some(seed),
         threads: NonZeroUsize::new(threads),
+        ..Options::default()
     };
     World::open(folder.path(), &options).unwrap()
 }

@@ -9,10 +9,9 @@ use tempfile::{TempDir, tempdir};
 use crate::blocks::{AIR, BASALT, Blocks, GRANITE, LIMESTONE, SOIL};
 use crate::chunk::{ChunkAccess, ChunkStack, Heightmaps, Layer, LayerKind, Pass};
 use crate::generation::Worker;
+use crate::mining::tests::wait_until_blocked_on;
 use crate::pos::{BlockPos, ColumnPos, LocalPos, SIZE, VOLUME, footprint};
-use crate::stratum::testing::{
-    AT_PAUSE, Plot, around, baseline_worker, lava_column, open_world, wait_until_blocked_on,
-};
+use crate::stratum::testing::{AT_PAUSE, Plot, around, baseline_worker, lava_column, open_world};
 use crate::{DEFAULT_SEED, World};
 
 /// From the unpatched engine: `--run "/pregen 3" --run "/dev gencaves 2" --run /hash`.

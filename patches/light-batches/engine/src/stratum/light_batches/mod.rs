@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod bench;
+mod list;
 mod stack;
 #[cfg(test)]
 mod tests;
@@ -24,14 +25,19 @@ impl LightUpdates {
     }
 
     pub fn drain(&self) -> Vec<BlockPos> {
-        self.0.drain().flatten().copied().collect()
+        let mut sources = Vec::new();
+        self.0.drain(|batch| sources.extend_from_slice(batch));
+        sources
     }
 
     pub fn snapshot(&self) -> Vec<BlockPos> {
-        let sources = self.0.snapshot().flatten().copied();
-        #[cfg(test)]
-        let sources = sources.inspect(|_| crate::stratum::testing::pause_point());
-        sources.collect()
+        let mut sources = Vec::new();
+        self.0.snapshot(|batch| {
+            #[cfg(test)]
+            crate::stratum::testing::pause_point();
+            sources.extend_from_slice(batch);
+        });
+        sources
     }
 }
 
@@ -51,7 +57,8 @@ pub fn schedule(column: &Column, sources: &[BlockPos]) {
     if count > 0 {
         let mut batch = Vec::with_capacity(count);
         batch.extend(in_reach());
-        column.map.schedule_light_batch(batch);
+        column.map.light_updates.push(batch);
+        column.map.mark_modified();
     }
 }
 

@@ -1,103 +1,84 @@
-//! A lock-free stack of immutable batches.
+//! A lock-free stack of immutable batches, which frees them once they are drained.
 //!
-//! It needs no memory reclamation, because no node is changed, unlinked or freed until the stack
-//! is dropped. Each node knows its height, and a drain only raises the height up to which batches
-//! count as taken. Drained batches therefore stay in memory until their column is unloaded.
+//! A drain unlinks all batches at once, but a snapshot that began earlier may still be reading them.
+//! So snapshots are counted. A drain that finds none frees its batches. Otherwise it leaves them on a
+//! second list, and the last snapshot to end frees them. Nobody ever waits.
 
-use std::marker::PhantomData;
-use std::{iter, ptr};
+use std::mem::ManuallyDrop;
 
 // The loom tests compile this file with loom's atomics.
-use super::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use super::atomic::{AtomicUsize, Ordering};
+use super::list::{List, Taken};
 
 /// Batches that any number of threads push, drain and read at once.
 #[derive(Debug)]
 pub struct ConcurrentStack<T> {
-    /// Null, or a node from `Box::into_raw` that lives as long as the stack.
-    top: AtomicPtr<Node<T>>,
-    /// The height of the highest batch that has been drained.
-    drained: AtomicUsize,
-    /// Threads hand batches over and share them, as they do through an `Arc`.
-    batches: PhantomData<std::sync::Arc<T>>,
-}
-
-struct Node<T> {
-    batch: T,
-    /// 1 at the bottom.
-    height: usize,
-    below: *mut Node<T>,
+    waiting: List<T>,
+    /// What was drained while a snapshot was being read.
+    retired: List<Taken<T>>,
+    /// The snapshots that are being read.
+    readers: AtomicUsize,
 }
 
 impl<T> Default for ConcurrentStack<T> {
     fn default() -> Self {
         Self {
-            top: AtomicPtr::new(ptr::null_mut()),
-            drained: AtomicUsize::new(0),
-            batches: PhantomData,
+            waiting: List::default(),
+            retired: List::default(),
+            readers: AtomicUsize::new(0),
         }
     }
 }
 
 impl<T> ConcurrentStack<T> {
     pub fn push(&self, batch: T) {
-        let node = Box::into_raw(Box::new(Node {
-            batch,
-            height: 0,
-            below: ptr::null_mut(),
-        }));
-        let mut top = self.top.load(Ordering::Acquire);
-        loop {
-            // SAFETY: no other thread knows `node` until the exchange succeeds.
-            unsafe {
-                (*node).below = top;
-                (*node).height = self.height_of(top) + 1;
-            }
-            let (published, seen) = (Ordering::Release, Ordering::Acquire);
-            match self.top.compare_exchange(top, node, published, seen) {
-                Ok(_) => return,
-                Err(newer) => top = newer,
-            }
+        self.waiting.push(batch);
+    }
+
+    /// Shows `read` the batches that no other drain has taken, newest first, and frees them.
+    pub fn drain(&self, read: impl FnMut(&T)) {
+        // Should `read` panic, the batches are leaked, and not freed under a snapshot.
+        let drained = ManuallyDrop::new(self.waiting.take());
+        drained.items().for_each(read);
+        let drained = ManuallyDrop::into_inner(drained);
+        if self.has_readers() {
+            self.retired.push(drained);
+            self.free_retired();
+        } else {
+            drop(drained);
         }
     }
 
-    /// Takes the batches that no other drain has taken, newest first.
-    pub fn drain(&self) -> impl Iterator<Item = &T> {
-        let top = self.top.load(Ordering::Acquire);
-        let floor = self
-            .drained
-            .fetch_max(self.height_of(top), Ordering::AcqRel);
-        self.batches_above(floor, top)
+    /// Shows `read` the batches that are waiting now, newest first. Later pushes and drains do not affect it.
+    pub fn snapshot(&self, read: impl FnMut(&T)) {
+        self.readers.fetch_add(1, Ordering::AcqRel);
+        // SAFETY: while this reader is counted, no batch that it could have reached is freed.
+        unsafe { self.waiting.peek() }.for_each(read);
+        if self.readers.fetch_sub(1, Ordering::AcqRel) == 1 {
+            self.free_retired();
+        }
     }
 
-    /// The batches that are waiting now, newest first. Later pushes and drains do not affect it.
-    pub fn snapshot(&self) -> impl Iterator<Item = &T> {
-        let floor = self.drained.load(Ordering::Acquire);
-        self.batches_above(floor, self.top.load(Ordering::Acquire))
+    /// If this is false, nobody reads the batches that were unlinked before the call, and nobody will.
+    ///
+    /// It writes where a load might seem enough. That way a snapshot which starts later is ordered
+    /// after the unlinking, and cannot find the old top.
+    fn has_readers(&self) -> bool {
+        self.readers.fetch_add(0, Ordering::AcqRel) > 0
     }
 
-    fn batches_above(&self, floor: usize, top: *mut Node<T>) -> impl Iterator<Item = &T> {
-        iter::successors(self.node(top), |node| self.node(node.below))
-            .take_while(move |node| node.height > floor)
-            .map(|node| &node.batch)
-    }
-
-    fn height_of(&self, node: *mut Node<T>) -> usize {
-        self.node(node).map_or(0, |node| node.height)
-    }
-
-    /// `node` must have been loaded from `top` with `Acquire`, or lie below one that was.
-    fn node(&self, node: *mut Node<T>) -> Option<&Node<T>> {
-        // SAFETY: a published node is never written again, and is freed only by `drop`.
-        unsafe { node.as_ref() }
-    }
-}
-
-impl<T> Drop for ConcurrentStack<T> {
-    fn drop(&mut self) {
-        let mut next = self.top.load(Ordering::Acquire);
-        while !next.is_null() {
-            // SAFETY: each node came from `Box::into_raw`, is linked once, and has no reader left.
-            next = unsafe { Box::from_raw(next) }.below;
+    /// Frees the retired batches, or leaves them to a snapshot that has not ended yet.
+    fn free_retired(&self) {
+        loop {
+            let retired = self.retired.take();
+            if retired.is_empty() || !self.has_readers() {
+                return drop(retired);
+            }
+            retired.for_each(|drained| self.retired.push(drained));
+            // The last snapshot may have ended while they were off the list, and found it empty.
+            if self.has_readers() {
+                return;
+            }
         }
     }
 }

@@ -6,9 +6,10 @@ use std::thread;
 use tempfile::{TempDir, tempdir};
 
 use super::*;
-use crate::blocks::{Blocks, LAVA};
+use crate::blocks::{Blocks, GRANITE, LAVA};
 use crate::chunk::{ChunkAccess, LayerKind, Pass};
 use crate::generation::Worker;
+use crate::mining::tests::set_block;
 use crate::pos::{ColumnPos, InColumn, SIZE, footprint};
 use crate::store::column_format;
 use crate::stratum::testing::{AT_PAUSE, Plot, lava_column, open_world, sorted};
@@ -58,7 +59,8 @@ fn lava_in_a_workers_first_column_arrives_as_one_batch() {
     for column in &plot.columns {
         let mut expected = lava.clone();
         expected.retain(|&source| column.is_in_reach_of(source));
-        let batches = column.map.light_updates.0.snapshot().count();
+        let mut batches = 0;
+        column.map.light_updates.0.snapshot(|_| batches += 1);
         assert_eq!(batches, usize::from(!expected.is_empty()));
         assert_eq!(sorted(column.map.drain_light_updates()), expected);
     }
@@ -133,6 +135,17 @@ fn a_drain_and_a_push_go_through_a_save_and_leave_its_snapshot_whole() {
         assert_eq!(sorted(drained), SOURCES);
         assert_eq!(column.map.drain_light_updates(), [late]);
     }
+}
+
+#[test]
+fn relighting_again_and_again_keeps_no_memory() {
+    let folder = tempdir().unwrap();
+    let world = world_with_radius(&folder, 3);
+    let relight = || set_block(&world, BlockPos::new(-28, 14, 44), GRANITE);
+    relight();
+    let allocated = allocation_counter::measure(|| (0..5).for_each(|_| relight()));
+    assert!(world.stats().unwrap().lava > 0);
+    assert_eq!(allocated.bytes_current, 0);
 }
 
 #[test]

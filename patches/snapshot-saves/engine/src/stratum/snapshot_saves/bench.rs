@@ -27,7 +27,7 @@ fn snapshot_cost() {
         let (mut cells, mut paused) = (0, Duration::ZERO);
         let start = Instant::now();
         let allocated = allocation_counter::measure(|| {
-            let snapshot = Snapshot::take(&world.mining);
+            let snapshot = Snapshot::take(&world.mining, Snapshot::prepare(&world.mining));
             cells = snapshot.copies.len();
             paused = snapshot.finish(false);
         });

@@ -1,7 +1,8 @@
 //! The `snapshot-saves` layer: mining goes on while a save is compressed and written.
 //!
-//! A save stops edits and meshing only to copy the modified cells. The saving thread then reads
-//! those copies and nothing else.
+//! A save stops edits and meshing only to copy what is modified. The baseline does that for columns
+//! and the mods' state; this layer does it for cells, in the same moment. The saving thread then
+//! reads those copies and nothing else.
 
 #[cfg(test)]
 mod bench;
@@ -32,14 +33,17 @@ struct CellCopy {
 }
 
 impl<'a> Snapshot<'a> {
-    /// Waits for the jobs in flight, copies the modified cells and clears their marks.
-    pub fn take(mining: &'a Mining) -> Self {
-        // New arrays cost more than the copying does, so they are made before the pause.
+    /// Arrays for the cells that are modified now. New ones cost more than the copying does, so they
+    /// are made before the pause.
+    pub fn prepare(mining: &Mining) -> Vec<Box<CellData>> {
         let is_modified = |cell: &&Arc<Cell>| cell.is_modified();
         let expected = mining.cells.lock().values().filter(is_modified).count();
-        let mut arrays = mining.snapshot_arrays.take(expected);
-        let mut copies = Vec::with_capacity(expected);
+        mining.snapshot_arrays.take(expected)
+    }
 
+    /// Waits for the jobs in flight, copies the modified cells into `arrays` and clears their marks.
+    pub fn take(mining: &'a Mining, mut arrays: Vec<Box<CellData>>) -> Self {
+        let mut copies = Vec::with_capacity(arrays.len());
         let start = Instant::now();
         let pause = mining.jobs.write();
         for cell in mining.cells.lock().values() {

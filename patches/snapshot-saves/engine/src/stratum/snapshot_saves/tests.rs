@@ -7,9 +7,11 @@ use tempfile::{TempDir, tempdir};
 
 use super::*;
 use crate::mining::cell::{CellPos, SIDE, sample_index};
-use crate::mining::tests::{assert_seamless, edit_at_random, edited_cells, open};
+use crate::mining::tests::{
+    assert_seamless, edit_at_random, edited_cells, open, wait_until_blocked_on,
+};
 use crate::random::Random;
-use crate::stratum::testing::wait_until_blocked_on;
+use crate::world::tests::{LOOT, loot_of, open_with};
 use crate::{BlockPos, SaveStage, World};
 
 const WEST: CellPos = CellPos { x: -1, y: 3, z: 0 };
@@ -27,6 +29,10 @@ fn loaded(world: &World, pos: CellPos) -> Option<Arc<Cell>> {
     world.mining.cells.lock().get(&pos).cloned()
 }
 
+fn snapshot_of(world: &World) -> Snapshot<'_> {
+    Snapshot::take(&world.mining, Snapshot::prepare(&world.mining))
+}
+
 /// Runs `action` in every later save, when it reaches `stage`.
 fn at_stage(world: &Arc<World>, stage: SaveStage, action: impl Fn(&World) + Send + Sync + 'static) {
     let weak = Arc::downgrade(world);
@@ -34,7 +40,8 @@ fn at_stage(world: &Arc<World>, stage: SaveStage, action: impl Fn(&World) + Send
         if reached == stage {
             let world = weak.upgrade().unwrap();
             // An edit on this thread would wait for ever otherwise.
-            assert!(world.mining.jobs.try_read().is_some(), "mining is paused");
+            let is_paused = world.changing.is_locked() || world.mining.jobs.try_read().is_none();
+            assert!(!is_paused, "mining is paused");
             action(&world);
         }
         Ok(())
@@ -61,6 +68,23 @@ fn the_writer_sees_no_edit_made_after_the_snapshot() {
     let world = open(&folder);
     assert!(edited_cells(&world) == before);
     assert_seamless(&world);
+}
+
+#[test]
+fn the_blocks_and_the_loot_of_a_later_edit_stay_out_of_the_save_too() {
+    let folder = tempdir().unwrap();
+    let world = open_with(&folder, &[LOOT]);
+    let centre = BlockPos::new(16, 56, 16);
+    world.mine(centre, 2).unwrap();
+    let before = (world.hash().unwrap(), loot_of(&world));
+    at_stage(&world, SaveStage::Encoding, move |world| {
+        assert!(world.mine(centre, 8).unwrap() > 0);
+    });
+    world.save().unwrap();
+    drop(world);
+
+    let world = open_with(&folder, &[LOOT]);
+    assert_eq!((world.hash().unwrap(), loot_of(&world)), before);
 }
 
 #[test]
@@ -92,7 +116,7 @@ fn a_cell_that_finds_no_pooled_arrays_is_still_copied() {
     let cells = [WEST, EAST].map(|pos| loaded(&world, pos).unwrap());
     let snapshot = thread::scope(|scope| {
         let job = world.mining.jobs.read();
-        let taking = scope.spawn(|| Snapshot::take(&world.mining));
+        let taking = scope.spawn(|| snapshot_of(&world));
         // It has counted no modified cells, so it has brought no arrays.
         assert!(wait_until_blocked_on(&world.mining.jobs, &taking));
         for cell in &cells {
@@ -178,7 +202,7 @@ fn a_warm_snapshot_allocates_no_arrays() {
     let folder = tempdir().unwrap();
     let world = mined_world(&folder);
     let bytes_of_a_snapshot = || {
-        let snapshot = || _ = Snapshot::take(&world.mining).finish(false);
+        let snapshot = || _ = snapshot_of(&world).finish(false);
         allocation_counter::measure(snapshot).bytes_total as usize
     };
     let (cold, warm) = (bytes_of_a_snapshot(), bytes_of_a_snapshot());
@@ -193,7 +217,7 @@ fn unmodified_cells_are_not_copied() {
     world.save().unwrap();
     assert_eq!(world.loaded_cells(), 2);
     let allocated = allocation_counter::measure(|| {
-        assert!(Snapshot::take(&world.mining).copies.is_empty());
+        assert!(snapshot_of(&world).copies.is_empty());
     });
     assert!((allocated.bytes_total as usize) < size_of::<CellData>());
 }
