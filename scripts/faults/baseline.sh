@@ -61,7 +61,7 @@ fault old-edits-not-shown mining::a_format_3_world_shows_its_edits_and_keeps_its
     store/column_format.rs 'column.has_old_format = true;' ''
 
 fault old-hash-changes mining::a_format_3_world_shows_its_edits_and_keeps_its_hash_until_it_is_edited \
-    survey/hash.rs 'None => Ok(self.store.column(pos)?.map(Arc::new)),' 'None => self.peek_column(pos).map(Some),'
+    survey/hash.rs 'None => self.store.column(pos)?.map(Arc::new),' 'None => Some(self.peek_column(pos)?),'
 
 fault seam-beside-old-cells engine::mining::tests::new_cells_leave_no_seam_beside_those_of_a_format_3_save \
     mining/mod.rs 'self.take_over_borders(pos, &mut natural, &cells)?;' ''

@@ -10,7 +10,6 @@ use crate::blocks::Blocks;
 use crate::chunk::{ChunkStack, Column, Heightmaps, Layer, LayerKind};
 use crate::error::{Error, Result};
 use crate::mining::cell::State;
-use crate::parallel;
 use crate::pos::{AREA, ColumnPos};
 use crate::store::cells;
 use crate::world::World;
@@ -29,17 +28,14 @@ impl World {
     /// Hashes the contents of all generated columns and edited cells.
     pub fn hash(&self) -> Result<WorldHash> {
         let positions = Vec::from_iter(self.generated_columns()?);
-        let digests = parallel::map(self.threads, &positions, |&pos| -> Result<_> {
-            let column = self.column_to_hash(pos)?.ok_or(Error::NotGenerated)?;
-            let heights = column.map.heights.read().clone();
-            let chunks = column.chunks().ok_or(Error::NotGenerated)?;
-            Ok(hash_column(chunks, &heights, &self.blocks))
-        });
+        let digests = self.survey_with(Self::column_to_hash, &positions, |chunks, heights| {
+            hash_column(chunks, heights, &self.blocks)
+        })?;
         let mut hasher = Xxh3Default::new();
         for (pos, digest) in positions.iter().zip(digests) {
             hasher.update(&pos.x.to_le_bytes());
             hasher.update(&pos.z.to_le_bytes());
-            hasher.update(&digest?.to_le_bytes());
+            hasher.update(&digest.to_le_bytes());
         }
         self.for_each_cell(|cell| {
             let place = [cell.pos.x, cell.pos.y, cell.pos.z];
@@ -51,16 +47,17 @@ impl World {
 
     /// A column as the save has it, unless it has changed since. Loading would bring an older save's
     /// edits into its blocks, and such a world must keep its hash until it changes.
-    fn column_to_hash(&self, pos: ColumnPos) -> Result<Option<Arc<Column>>> {
+    fn column_to_hash(&self, pos: ColumnPos) -> Result<Arc<Column>> {
         // A save clears the columns' marks before it has written them.
         let no_save = self.saving.lock();
         let loaded = self.columns.lock().get(&pos).cloned();
         let changed = loaded.filter(|column| column.map.is_modified());
         drop(no_save);
-        match changed {
-            None => Ok(self.store.column(pos)?.map(Arc::new)),
-            changed => Ok(changed),
-        }
+        let column = match changed {
+            None => self.store.column(pos)?.map(Arc::new),
+            changed => changed,
+        };
+        column.ok_or(Error::NotGenerated)
     }
 }
 

@@ -9,7 +9,9 @@ pub use hash::WorldHash;
 pub use picture::Closeup;
 pub use stats::Stats;
 
-use crate::chunk::{ChunkStack, Heightmaps};
+use std::sync::Arc;
+
+use crate::chunk::{ChunkStack, Column, Heightmaps};
 use crate::error::{Error, Result};
 use crate::parallel;
 use crate::pos::ColumnPos;
@@ -22,8 +24,18 @@ impl World {
         positions: &[ColumnPos],
         look: impl Fn(&ChunkStack, &Heightmaps) -> T + Sync,
     ) -> Result<Vec<T>> {
+        self.survey_with(Self::peek_column, positions, look)
+    }
+
+    /// Like [`Self::survey`], with the columns that `read` gives.
+    fn survey_with<T: Send>(
+        &self,
+        read: fn(&Self, ColumnPos) -> Result<Arc<Column>>,
+        positions: &[ColumnPos],
+        look: impl Fn(&ChunkStack, &Heightmaps) -> T + Sync,
+    ) -> Result<Vec<T>> {
         let results = parallel::map(self.threads, positions, |&pos| {
-            let column = self.peek_column(pos)?;
+            let column = read(self, pos)?;
             let heights = column.map.heights.read().clone();
             let chunks = column.chunks().ok_or(Error::NotGenerated)?;
             Ok(look(chunks, &heights))

@@ -1,5 +1,6 @@
 //! A set of columns that stays loaded while it is worked on.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -114,11 +115,11 @@ impl Area {
 }
 
 /// Nothing drains an unfinished column, so every edit beside it would add the same sources again.
-fn not_yet_scheduled(sources: &[BlockPos], target: &Column) -> Vec<BlockPos> {
-    let mut new = sources.to_vec();
+fn not_yet_scheduled<'a>(sources: &'a [BlockPos], target: &Column) -> Cow<'a, [BlockPos]> {
+    let mut new = Cow::Borrowed(sources);
     if !target.is_generated() {
         let scheduled = HashSet::<_>::from_iter(target.map.pending_light_updates());
-        new.retain(|source| !scheduled.contains(source));
+        new.to_mut().retain(|source| !scheduled.contains(source));
     }
     new
 }
