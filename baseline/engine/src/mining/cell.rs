@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::{Mutex, RwLock};
 
 use super::march::{self, Triangle};
-use crate::pos::BlockPos;
+use crate::pos::{BlockPos, ColumnPos};
 
 /// The side of a cell, in voxels. A voxel takes the place of one block.
 pub const SIDE: usize = 16;
@@ -42,6 +42,11 @@ impl CellPos {
     pub fn block(self, [x, y, z]: Offset) -> BlockPos {
         let along = |cell: i32, offset: usize| cell * SIDE as i32 + offset as i32;
         BlockPos::new(along(self.x, x), along(self.y, y), along(self.z, z))
+    }
+
+    /// The column that the cell lies in.
+    pub fn column(self) -> ColumnPos {
+        self.block([0; 3]).column()
     }
 
     /// The index of the sample on the lowest corner of `block`, if this cell has it.

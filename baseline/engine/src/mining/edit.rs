@@ -36,7 +36,7 @@ enum Tool {
 
 /// What an edit has done to the voxels.
 #[derive(Default)]
-struct Changes {
+struct VoxelChanges {
     /// Those that it has filled or emptied.
     voxels: Vec<BlockPos>,
     /// Those of them that lie outside the sphere.
@@ -45,7 +45,7 @@ struct Changes {
     on_bedrock: HashSet<BlockPos>,
 }
 
-impl Changes {
+impl VoxelChanges {
     fn can_reach(&self, sample: BlockPos) -> bool {
         EDITABLE.contains(&sample.y) && !self.on_bedrock.contains(&sample)
     }
@@ -62,7 +62,7 @@ impl World {
             .iter()
             .map(|&(pos, block)| (pos.into(), host::block(block)));
         self.announce(Event::Mined { centre, radius });
-        self.announce_mined(&host::mined(centre, radius, blocks.collect()));
+        self.announce_mined(|| host::mined(centre, radius, blocks.collect()));
         Ok(gone.len())
     }
 
@@ -83,14 +83,14 @@ impl World {
         // Whatever can fail comes before the first change.
         let cells = sphere.cells().into_iter().map(|pos| self.cell(pos));
         let cells = cells.collect::<Result<Vec<_>>>()?;
-        let columns = BTreeSet::from_iter(cells.iter().map(|cell| cell.pos.block([0; 3]).column()));
+        let columns = BTreeSet::from_iter(cells.iter().map(|cell| cell.pos.column()));
         let area = Area::load(self, &Vec::from_iter(columns))?;
         let contents_of = |pos: BlockPos| match area.column_of(pos).get(LayerKind::Blocks, pos) {
             AIR => area.column_of(pos).get(LayerKind::Fluids, pos),
             block => block,
         };
 
-        let mut changes = Changes::default();
+        let mut changes = VoxelChanges::default();
         // All at once, so that no cell is meshed between its voxels and its densities.
         let mut locked: Vec<_> = cells.iter().map(|cell| cell.data.write()).collect();
         for (cell, data) in cells.iter().zip(&mut locked) {
@@ -161,7 +161,7 @@ impl Sphere {
         tool: Tool,
         pos: CellPos,
         data: &mut CellData,
-        changes: &mut Changes,
+        changes: &mut VoxelChanges,
         contents_of: impl Fn(BlockPos) -> BlockId,
     ) {
         let voxels = data.states.iter_mut().zip(&mut data.hit_points);
@@ -203,7 +203,7 @@ impl Sphere {
         }
     }
 
-    fn edit_densities(self, tool: Tool, pos: CellPos, data: &mut CellData, changes: &Changes) {
+    fn edit_densities(self, tool: Tool, pos: CellPos, data: &mut CellData, changes: &VoxelChanges) {
         for (density, offset) in data.densities.iter_mut().zip(offsets(SIDE + 1)) {
             let sample = pos.block(offset);
             if changes.can_reach(sample) {
@@ -219,7 +219,7 @@ impl Sphere {
 }
 
 /// Lowers this cell's copies of the corners of the crumbled voxels, wherever those lie.
-fn hollow_out(changes: &Changes, pos: CellPos, data: &mut CellData) {
+fn hollow_out(changes: &VoxelChanges, pos: CellPos, data: &mut CellData) {
     for corner in changes.crumbled.iter().flat_map(|&block| cube(block, 1)) {
         if let Some(index) = pos.sample_at(corner).filter(|_| changes.can_reach(corner)) {
             data.densities[index] = data.densities[index].min(CRUMBLED_DENSITY);

@@ -106,7 +106,7 @@ impl World {
     /// How many edited cells lie in the `wanted` columns.
     pub(crate) fn edited_cells_in(&self, wanted: impl Fn(ColumnPos) -> bool) -> Result<usize> {
         let mut count = 0;
-        self.for_each_cell(|cell| count += usize::from(wanted(cell.pos.block([0; 3]).column())))?;
+        self.for_each_cell(|cell| count += usize::from(wanted(cell.pos.column())))?;
         Ok(count)
     }
 

@@ -146,7 +146,7 @@ impl World {
         }
         for (cell, natural) in resets {
             let mut data = cell.data.write();
-            if columns.contains(&cell.pos.block([0; 3]).column()) {
+            if columns.contains(&cell.pos.column()) {
                 *data = natural;
             } else {
                 for (index, offset) in offsets(SIDE + 1).enumerate() {

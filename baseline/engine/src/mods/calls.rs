@@ -1,5 +1,6 @@
 //! Calls the mods' commands and handlers.
 
+use std::cell::LazyCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use world_mod_api::{Event, Mined, Pos, Tool, Verdict, host};
@@ -87,10 +88,12 @@ impl World {
         }
     }
 
-    pub(crate) fn announce_mined(&self, mined: &Mined) {
+    /// The list is made only if a handler listens.
+    pub(crate) fn announce_mined(&self, list: impl FnOnce() -> Mined) {
+        let mined = LazyCell::new(list);
         for handler in self.handlers() {
             if let host::Handler::Mined(handle) = &handler.handle {
-                self.tell(handler, |world| handle(world, mined));
+                self.tell(handler, |world| handle(world, &mined));
             }
         }
     }
