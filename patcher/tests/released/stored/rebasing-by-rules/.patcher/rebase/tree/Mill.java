@@ -1,0 +1,5 @@
+class Mill {
+    void grind() {
+        roller.feed(grain, 3);
+    }
+}

@@ -1,0 +1,5 @@
+class Mill {
+    void grind() {
+        stone.feed(grain, 5);
+    }
+}
