@@ -9,7 +9,7 @@ use crate::core::exchange::parse;
 use crate::core::family::{Family, OnMiss, Sources};
 use crate::core::file::{Digest, File};
 use crate::core::markers::{Level, MarkerRules};
-use crate::core::merge::{Merge, Method, UNMERGED};
+use crate::core::merge::{Merge, UNMERGED};
 use crate::core::patch::{DiffStyle, Operation, Patch};
 use crate::core::path::TreePath;
 use crate::core::repair::Mending;
@@ -215,9 +215,8 @@ pub fn merge(data: &[u8]) {
         KINDS[usize::from(language) % KINDS.len()]
     )));
     let [base, ours, theirs] = &versions(data);
-    let merged = |texts: [&Vec<u8>; 3]| {
-        Merge::new(texts.map(Vec::as_slice), syntax, Method::Settling).draw(&UNMERGED)
-    };
+    let merged =
+        |texts: [&Vec<u8>; 3]| Merge::new(texts.map(Vec::as_slice), syntax).draw(&UNMERGED);
     merged([base, ours, theirs]);
     for alone in [[base, ours, base], [base, base, ours], [base, ours, ours]] {
         assert_eq!(merged(alone), *ours);

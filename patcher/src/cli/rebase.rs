@@ -1,4 +1,3 @@
-use crate::core::merge::Rule;
 use crate::core::rebase::report::{Obsolete, Report, Settled};
 use serde_json::json;
 
@@ -91,7 +90,16 @@ fn fields(ui: &Ui, done: &Rebased) {
     ui.field("finished", done.is_finished);
     ui.field("conflicts", &done.conflicts);
     ui.field("moved", &done.moved);
-    ui.field("settled", &done.report.settled);
+    let settled = done.report.settled.iter().map(
+        |Settled {
+             path,
+             line,
+             rule,
+             layer,
+             ..
+         }| { json!({ "path": path, "line": line, "rule": rule, "layer": layer }) },
+    );
+    ui.field("settled", settled.collect::<Vec<_>>());
     ui.field("obsolete", &done.report.obsolete);
     ui.field(
         "followed",
@@ -137,19 +145,14 @@ fn show_report(ui: &Ui, report: &Report) {
     for Settled {
         path,
         line,
-        rule,
+        meaning,
         layer,
+        ..
     } in &report.settled
     {
-        let what = match rule {
-            Rule::SameChange => "upstream made our change",
-            Rule::Imports => "both added imports",
-            Rule::Members => "both added members",
-            Rule::ListItems => "both added items to a list",
-            Rule::WhiteSpace => "one side changed only white space",
-            Rule::Words => "the two changed different words of the line",
-        };
-        ui.say(format!("  settled  {path}:{line} (layer {layer}: {what})"));
+        ui.say(format!(
+            "  settled  {path}:{line} (layer {layer}: {meaning})"
+        ));
     }
     for Obsolete { path, line, layer } in &report.obsolete {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();

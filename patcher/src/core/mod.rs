@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod code;
+pub mod conflict;
 pub mod crash;
 pub mod diagnostic;
 pub mod diff;

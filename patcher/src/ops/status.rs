@@ -1,9 +1,10 @@
 //! `status` and `diff`.
 
 use crate::core::diagnostic::{Result, Severity, errors_among};
+use crate::core::file::Identity;
 use crate::core::patch::ReadableDiff;
 use crate::core::path::TreePath;
-use crate::core::rebase::conflict::ConflictSummary;
+use crate::core::rebase::conflict::ConflictedFile;
 use crate::core::stack::Selection;
 use crate::snapshot::setup::Setup;
 use crate::sys::feedback::Feedback;
@@ -28,7 +29,7 @@ pub struct Status {
 /// How far a rebase that stopped has got.
 pub struct RebaseProgress {
     /// Each with whether it is resolved.
-    pub conflicts: Vec<(ConflictSummary, bool)>,
+    pub conflicts: Vec<(ConflictedFile<Identity>, bool)>,
     /// Since the rebase wrote the tree.
     pub edits: Vec<(TreePath, EditKind)>,
 }

@@ -1,7 +1,6 @@
 //! What a rebase keeps in `.patcher/rebase`. It is under way for as long as the record is there;
 //! without that, the rest of the folder means nothing.
 
-use crate::core::merge::Method;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -9,8 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
 use crate::core::diagnostic::{Code, Diagnostic, Result};
+use crate::core::file::{Digest, Identity};
 use crate::core::path::TreePath;
-use crate::core::rebase::conflict::ConflictSummary;
+use crate::core::rebase::conflict::ConflictedFile;
+use crate::core::rebase::moves::Moves;
+use crate::core::rebase::report::Report;
 use crate::core::rules::Rules;
 use crate::snapshot::files::Files;
 use crate::sys::checksummed::Checksummed;
@@ -26,26 +28,77 @@ const RECORD: &str = "record";
 #[derive(Serialize, Deserialize)]
 pub struct RebaseRecord {
     pub target: Option<Target>,
-    pub conflicts: Vec<ConflictSummary>,
+    pub conflicts: Vec<ConflictedFile<Identity>>,
     /// The state to go back to.
     pub before: State,
     /// The paths that the tree lacked.
     pub created: Vec<TreePath>,
-    /// How its tree was merged, which the format says.
-    #[serde(skip)]
-    pub method: Method,
+    /// `None` if it was read from a record of format 1 or 2, which did not store that.
+    pub merge: Option<StoredMerge>,
 }
 
 impl Checksummed for RebaseRecord {
-    const HEADER: &str = "patcher rebase 2\n";
+    const HEADER: &str = "patcher rebase 3\n";
 }
 
-/// The same fields, from a release that merged by lines alone.
+/// The result of the merge, with every conflict settled our way. The files are on [`Shelf::Merged`].
 #[derive(Serialize, Deserialize)]
-struct Format1(RebaseRecord);
+pub struct StoredMerge {
+    /// The layers that the merge started from, and those that it made.
+    pub old_layers: LayerFiles,
+    pub new_layers: LayerFiles,
+    pub old_lock: Option<Digest>,
+    pub new_lock: Vec<u8>,
+    pub moves: Moves,
+    pub report: Report,
+}
 
-impl Checksummed for Format1 {
-    const HEADER: &str = "patcher rebase 1\n";
+/// Every file of every layer and mod, by the layer's name and the file's path in it.
+pub type LayerFiles = BTreeMap<(String, TreePath), Identity>;
+
+/// Formats 1 and 2, which have the same fields.
+#[derive(Serialize, Deserialize)]
+struct EarlierRecord<const FORMAT: u8> {
+    target: Option<Target>,
+    conflicts: Vec<EarlierConflict>,
+    before: State,
+    created: Vec<TreePath>,
+}
+
+/// The first five fields of a [`ConflictedFile`].
+type EarlierConflict = (TreePath, Vec<String>, String, Option<TreePath>, usize);
+
+impl<const FORMAT: u8> Checksummed for EarlierRecord<FORMAT> {
+    const HEADER: &str = match FORMAT {
+        1 => "patcher rebase 1\n",
+        _ => "patcher rebase 2\n",
+    };
+}
+
+impl<const FORMAT: u8> From<EarlierRecord<FORMAT>> for RebaseRecord {
+    fn from(earlier: EarlierRecord<FORMAT>) -> Self {
+        let conflicts = earlier.conflicts.into_iter().map(
+            |(path, layers, reason, companion, marker_like_lines)| ConflictedFile {
+                family: [path.clone()].into(),
+                path,
+                layers,
+                reason,
+                companion,
+                marker_like_lines,
+                ours: None,
+                upstream: None,
+                drawn: Vec::new(),
+                spans: None,
+            },
+        );
+        Self {
+            target: earlier.target,
+            conflicts: conflicts.collect(),
+            before: earlier.before,
+            created: earlier.created,
+            merge: None,
+        }
+    }
 }
 
 /// The baseline that `--onto` names.
@@ -73,13 +126,10 @@ impl RebaseRecord {
 
     pub fn read(store: &Store) -> Result<Self> {
         let path = Self::path(store);
-        let older = || {
-            Format1::load(&path).map(|Format1(record)| Self {
-                method: Method::LinesOnly,
-                ..record
-            })
-        };
-        Self::load(&path).or_else(older).ok_or_else(|| {
+        let record = Self::load(&path)
+            .or_else(|| EarlierRecord::<2>::load(&path).map(Self::from))
+            .or_else(|| EarlierRecord::<1>::load(&path).map(Self::from));
+        record.ok_or_else(|| {
             let error = STALE.error(
                 "the record of the rebase is damaged, or another release of patcher wrote it",
             );
@@ -108,8 +158,8 @@ pub fn refuse_if_under_way(store: &Store) -> Result<()> {
 }
 
 /// One error for each file that is still in conflict.
-pub fn unresolved(
-    conflicts: &[ConflictSummary],
+pub fn unresolved<F>(
+    conflicts: &[ConflictedFile<F>],
     tree: &Listing,
     rules: &Rules,
 ) -> Result<BTreeMap<TreePath, Diagnostic>> {
@@ -132,12 +182,14 @@ pub fn unresolved(
 /// Files that a rebase sets aside, by their paths in the tree.
 #[derive(Clone, Copy)]
 pub enum Shelf {
-    /// Those of the old baseline that its folder no longer has.
+    /// Those of the old baseline that its folder no longer has. Only a record of format 1 or 2 has any.
     Old,
     /// Those in which the folder of `--onto` differs from the baseline's.
     New,
     /// Those of the tree that the rebase replaced.
     Tree,
+    /// Those that the record names by their digests. Each has its digest for a path.
+    Merged,
 }
 
 impl Shelf {
@@ -146,6 +198,7 @@ impl Shelf {
             Self::Old => "old",
             Self::New => "new",
             Self::Tree => "tree",
+            Self::Merged => "merged",
         };
         format!("{FOLDER}/{part}")
     }
@@ -164,7 +217,7 @@ impl Shelf {
 
 /// Removes all that a rebase kept, which ends it.
 pub fn clear(draft: &mut Draft) -> Result<()> {
-    for shelf in [Shelf::Old, Shelf::New, Shelf::Tree] {
+    for shelf in [Shelf::Old, Shelf::New, Shelf::Tree, Shelf::Merged] {
         let old = shelf.list(draft.files())?;
         draft.put_listing(&shelf.name(), Role::Tree, &old, &Listing::new());
     }

@@ -9,10 +9,11 @@ use rayon::prelude::*;
 use super::generate::{BlobStore, Generation};
 use super::glance::{Glance, Need};
 use super::restyled::Restyled;
+use crate::core::conflict::{Cause, Labels};
 use crate::core::diagnostic::{Code, Diagnostic, Result};
 use crate::core::family::OnMiss;
 use crate::core::file::{Content, Digest, File, Mode};
-use crate::core::merge::{FileMerge, Labels, merge_file};
+use crate::core::merge::{FileMerge, merge_file};
 use crate::core::path::TreePath;
 use crate::core::stack::Selection;
 use crate::core::text::{self};
@@ -380,13 +381,13 @@ impl WorkingCopy {
         ) {
             FileMerge::Clean(file) => Ok(Outcome::Merge(file)),
             FileMerge::Impossible(why) => unmergeable(why),
-            FileMerge::Conflicted { drawn, line } => {
-                let why = if generated.is_some() {
-                    "both changed the same lines"
-                } else {
-                    "both added the file"
+            FileMerge::Conflicted { drawn, line, cause } => {
+                let why = match cause {
+                    _ if generated.is_none() => "both added the file".to_owned(),
+                    Cause::SameLines => "both changed the same lines".to_owned(),
+                    cause => cause.to_string(),
                 };
-                let error = clash(why).quoting(
+                let error = clash(&why).quoting(
                     &name,
                     &ours.text(rule).unwrap_or_default().lines(),
                     line,

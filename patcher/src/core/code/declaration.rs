@@ -1,12 +1,12 @@
 //! Reads what a statement declares.
 
-use super::syntax::{Language, Nesting, Syntax};
+use super::grammar::{FunctionName, Grammar, TopLevel, TypePosition};
+use super::syntax::{Nesting, Syntax};
 use super::tokens::{Token, TokenKind};
-use super::{Source, Statement, spelled};
+use super::{BlockId, Source, Statement, spelled};
 
 const CONTROL: &str = "if else elif elseif for foreach while do switch try catch except finally using lock synchronized match loop when \
     return case default select go defer fixed throw with repeat assert import from print del raise goto break continue yield await";
-const FUNCTION: &str = "fn fun func function def";
 const TYPE: &str = "class struct interface enum trait impl record object namespace mod union";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -99,21 +99,20 @@ struct Head<'t, 'a> {
     tokens: &'t [Token<'a>],
     /// Its top level up to its body, without generics.
     outer: Vec<(usize, &'t Token<'a>)>,
-    language: Language,
+    grammar: &'static Grammar,
 }
 
 impl<'t, 'a> Head<'t, 'a> {
     fn new(tokens: &'t [Token<'a>], syntax: &Syntax) -> Option<Self> {
-        let tokens = without_annotations(tokens, syntax);
-        let is_modifier = tokens.first()?.is_among("synchronized default")
-            && syntax.language == Language::Java
+        let (tokens, grammar) = (without_annotations(tokens, syntax), syntax.grammar()?);
+        let is_modifier = tokens.first()?.is_among(grammar.modifiers)
             && tokens
                 .get(1)
                 .is_some_and(|next| next.is_name() || next.is("<"));
         (is_modifier || !tokens[0].is_among(CONTROL)).then(|| Self {
             tokens,
             outer: without_generics(top_level(tokens).take_while(|(_, token)| !token.is("{"))),
-            language: syntax.language,
+            grammar,
         })
     }
 
@@ -159,7 +158,7 @@ impl<'t, 'a> Head<'t, 'a> {
             .position(TYPE)
             .filter(|&at| limit.is_none_or(|limit| at < limit))?;
         // `struct part *make(void)` is a function, and `record.save()` no type.
-        if self.language == Language::C && limit.is_some()
+        if self.grammar.top_level == TopLevel::Prototypes && limit.is_some()
             || self
                 .outer
                 .get(at + 1)
@@ -167,26 +166,26 @@ impl<'t, 'a> Head<'t, 'a> {
         {
             return None;
         }
-        let name = match self.language {
-            Language::Rust if self.outer[at].1.is("impl") => {
+        let name = match self.grammar.type_position {
+            _ if self.outer[at].1.is("impl") => {
                 let bounds = (at..self.outer.len()).find(|&at| self.outer[at].1.is("where"));
                 self.text(at..bounds.unwrap_or(usize::MAX))
             }
-            Language::Go => self.name_at(at.checked_sub(1)?)?,
+            TypePosition::AfterName => self.name_at(at.checked_sub(1)?)?,
             _ => (at + 1..self.outer.len())
                 .find(|&at| !self.outer[at].1.is_among(TYPE))
                 .and_then(|at| self.name_at(at))
                 .unwrap_or_default(),
         };
-        let names_enum =
-            |token: &Token| token.text.ends_with(b"Enum") || token.text.ends_with(b"Flag");
+        let names_enum = |token: &Token| {
+            (self.grammar.enum_bases.iter()).any(|base| token.text.ends_with(base.as_bytes()))
+        };
         let is_enum = self.outer[at].1.is("enum")
-            || self.language == Language::Python
-                && self
-                    .tokens
-                    .iter()
-                    .take_while(|token| !token.is(":"))
-                    .any(names_enum);
+            || (self
+                .tokens
+                .iter()
+                .take_while(|token| !token.is_among(": {")))
+            .any(names_enum);
         Some(Declaration {
             kind: if is_enum { Kind::Enum } else { Kind::Type },
             name,
@@ -196,25 +195,21 @@ impl<'t, 'a> Head<'t, 'a> {
 
     /// One that a keyword such as `fn` announces.
     fn announced_function(&self) -> Option<Declaration> {
-        let keywords = match self.language {
-            Language::Java | Language::CSharp | Language::C => return None,
-            _ => FUNCTION,
-        };
-        let at = self.position(keywords)?;
+        let at = self.position(self.grammar.function_keyword)?;
         let open = self.parenthesis().filter(|&open| open > at + 1)?;
         self.outer[at..open]
             .iter()
             .all(|(_, token)| !token.is("="))
             .then_some(())?;
-        let name = match self.language {
+        let name = match self.grammar.function_name {
             // The receiver's type is part of the name, and its variable is not.
-            Language::Go if self.outer[at + 1].1.is("(") => {
+            FunctionName::AfterReceiver if self.outer[at + 1].1.is("(") => {
                 let receiver = self.tokens[..self.outer[at + 2].0]
                     .iter()
                     .rfind(|token| token.is_name())?;
                 [receiver.text, b".", &self.name_at(open - 1)?].concat()
             }
-            Language::Kotlin | Language::Lua => self.text(at + 1..open),
+            FunctionName::Path => self.text(at + 1..open),
             _ => self.name_at(open - 1)?,
         };
         Some(self.function(name, open))
@@ -244,10 +239,6 @@ impl<'t, 'a> Head<'t, 'a> {
     }
 
     fn function(&self, name: Vec<u8>, open: usize) -> Declaration {
-        let overloads = matches!(
-            self.language,
-            Language::Java | Language::CSharp | Language::C | Language::Kotlin
-        );
         let inside = || {
             &self.tokens[self.outer[open].0 + 1
                 ..self
@@ -258,23 +249,26 @@ impl<'t, 'a> Head<'t, 'a> {
         Declaration {
             kind: Kind::Function,
             name,
-            parameters: overloads.then(|| parameter_types(inside(), self.language)),
+            parameters: (self.grammar.has_overloads)
+                .then(|| parameter_types(inside(), self.grammar.type_position)),
         }
     }
 
     fn field(&self) -> Option<Declaration> {
         let end = self.position("= ; : , [ ? !").unwrap_or(self.outer.len());
-        let end = match self.language {
-            Language::Go => 1 + usize::from(self.outer.first()?.1.is_among("var const type")),
+        let end = match self.grammar.type_position {
+            TypePosition::AfterName => {
+                1 + usize::from(self.outer.first()?.1.is_among("var const type"))
+            }
             // Here `?`, `[` and `:` can be part of the type, which comes first.
-            Language::Java | Language::CSharp | Language::C => {
+            TypePosition::BeforeName => {
                 let end = self.position("= ; ,").unwrap_or(self.outer.len());
                 1 + self.outer[..end]
                     .iter()
                     .rposition(|(_, token)| token.is_name())
                     .filter(|&name| name > 0)?
             }
-            _ => end,
+            TypePosition::AfterColon => end,
         };
         Some(Declaration {
             kind: Kind::Field,
@@ -292,7 +286,7 @@ impl<'t, 'a> Head<'t, 'a> {
 }
 
 /// The last name of each type, and its brackets: types that are spelled differently may be the same.
-fn parameter_types(inside: &[Token], language: Language) -> Vec<Vec<u8>> {
+fn parameter_types(inside: &[Token], position: TypePosition) -> Vec<Vec<u8>> {
     let outer = without_generics(top_level(inside));
     let parameters = outer
         .split(|(_, token)| token.is(","))
@@ -306,7 +300,7 @@ fn parameter_types(inside: &[Token], language: Language) -> Vec<Vec<u8>> {
             .clone()
             .filter(|token| token.is_name() && !token.is("const"))
             .collect();
-        let is_named_last = language != Language::Kotlin && names.len() > 1;
+        let is_named_last = position == TypePosition::BeforeName && names.len() > 1;
         let name = names
             .iter()
             .rev()
@@ -329,14 +323,9 @@ impl Declaration {
         let head = Head::new(head, syntax)?;
         let announced = head.announced_function().or_else(|| head.declared_type());
         let new = head.position("new").filter(|_| {
-            syntax.language == Language::Java && head.tokens[head.tokens.len() - 1].is(")")
+            head.grammar.has_anonymous_classes && head.tokens[head.tokens.len() - 1].is(")")
         });
-        if announced.is_some()
-            || matches!(
-                syntax.language,
-                Language::Python | Language::Rust | Language::Go
-            )
-        {
+        if announced.is_some() || !head.grammar.has_plain_bodies {
             announced
         } else if new.is_some() {
             Some(Self {
@@ -368,33 +357,33 @@ impl Declaration {
             })
         }
     }
-
-    /// Whether no type can have both.
-    pub fn clashes_with(&self, other: &Self) -> bool {
-        let are_overloads = self
-            .parameters
-            .as_ref()
-            .zip(other.parameters.as_ref())
-            .is_some_and(|(ours, theirs)| ours != theirs);
-        self.name == other.name && !are_overloads
-    }
 }
 
 impl Source<'_> {
+    /// Whether the order of the fields in `block` has a meaning, as in a struct of C.
+    pub fn has_ordered_fields(&self, block: BlockId) -> bool {
+        let words = self
+            .syntax
+            .grammar()
+            .map_or("", |grammar| grammar.ordered_types);
+        let head = self.tokens(&self.blocks()[block].head);
+        head.iter().any(|token| token.is_among(words))
+    }
+
     /// What `statement` declares, if it is one member of a type, or a function or a type at the top level.
     pub fn member(&self, statement: &Statement) -> Option<Declaration> {
+        let around = statement.parent.map(|parent| self.kind(parent));
+        if !matches!(around, None | Some(Some(Kind::Type | Kind::Enum))) {
+            return None;
+        }
         let tokens = self.tokens(&statement.tokens);
         let head = Head::new(&tokens, self.syntax)?;
         let announced = head.announced_function().or_else(|| head.declared_type());
-        let runs_top_level = !matches!(
-            self.syntax.language,
-            Language::C | Language::Rust | Language::Go
-        );
         let has_types = || head.parenthesis().is_some_and(|open| open > 1);
-        let member = match statement.parent.map(|parent| self.kind(parent)) {
+        let member = match around {
             _ if announced.is_some() && statement.parent.is_none() => announced,
-            None if runs_top_level => None,
-            None if self.syntax.language == Language::C => {
+            None if head.grammar.top_level == TopLevel::Statements => None,
+            None if head.grammar.top_level == TopLevel::Prototypes => {
                 head.plain_function().filter(|_| has_types())
             }
             None => head
@@ -402,11 +391,9 @@ impl Source<'_> {
                 .and_then(|_| head.field()),
             Some(Some(Kind::Type)) if announced.is_some() => announced,
             Some(Some(Kind::Type)) => {
-                let has_plain_functions = !matches!(
-                    self.syntax.language,
-                    Language::Python | Language::Rust | Language::Kotlin
-                );
-                let function = head.plain_function().filter(|_| has_plain_functions);
+                let function = head
+                    .plain_function()
+                    .filter(|_| head.grammar.has_plain_methods);
                 let is_call = head.parenthesis() == Some(1) && function.is_none();
                 function.or_else(|| {
                     head.field()
@@ -415,7 +402,7 @@ impl Source<'_> {
             }
             // Below its constants, an enum has members as a class does.
             Some(Some(Kind::Enum))
-                if self.syntax.language == Language::Java
+                if head.grammar.enums_have_members
                     && head.outer.iter().take(2).all(|(_, token)| token.is_name())
                     && head.outer.len() > 1 =>
             {

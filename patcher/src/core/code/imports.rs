@@ -1,66 +1,63 @@
 //! Reads imports, and the names that they bring into a file.
 
-use super::syntax::{Language, Syntax};
+use super::syntax::Syntax;
 use super::tokens::{Token, TokenKind, Tokens};
 use super::{Source, spelled};
 
-impl Source<'_> {
-    /// If `line` is one whole import, or one item of a list of them: the names that it binds.
-    /// One that brings in everything, such as `#include`, goes by its own text.
-    pub fn import(&self, line: usize) -> Option<Vec<Vec<u8>>> {
-        let code = &self.code_on(line)[..];
-        let (first, language) = (code.first()?, self.syntax.language);
-        let block = self.block_of(line);
-        let list = block.map(|block| self.tokens(&self.blocks()[block].head));
-        let is_listed = list.is_some_and(|head| starts_import(&head, language))
-            && !starts_import(code, language);
-        let is_whole =
-            code.iter().map(Token::depth_change).sum::<isize>() == 0 && first.depth_change() == 0;
-        let is_import = is_listed
-            || starts_import(code, language)
-                && !self.is_in_statement(line)
-                && !self.is_in_statement(line + 1)
-                && self.function_of(line).is_none();
-        if !is_whole || !is_import {
-            return None;
+/// A name that an import brings into a file.
+#[derive(Debug)]
+pub struct Imported {
+    /// As the code below uses it.
+    pub name: Vec<u8>,
+    /// What no other import may share. It is the name, except that `import a.b` and `import a.c` both bring `a` to Python.
+    pub identity: Vec<u8>,
+    pub line: usize,
+}
+
+impl Imported {
+    fn of(name: &Token) -> Self {
+        Self {
+            name: name.text.to_vec(),
+            identity: name.text.to_vec(),
+            line: name.line(),
         }
-        let names = match language {
-            Language::C => Vec::new(),
-            Language::CSharp | Language::Lua => code
-                .windows(2)
-                .filter(|pair| pair[1].is("="))
-                .map(|pair| pair[0].text)
-                .collect(),
-            Language::Go => match code {
-                [.., alias, _] if alias.is_name() && !alias.is_among("import _") => {
-                    vec![alias.text]
-                }
-                [path] | [_, path] if !first.is_among("_ .") => path
-                    .text
-                    .split(|byte| b"/\"".contains(byte))
-                    .rev()
-                    .skip(1)
-                    .take(1)
-                    .collect(),
-                _ => Vec::new(),
-            },
-            _ => {
-                let ends_name = |next: Option<&Token>| {
-                    next.is_none_or(|next| {
-                        next.is_among(", ; } )") || next.is("from") && language != Language::Python
-                    })
-                };
-                let named = code.iter().enumerate().filter(|(index, token)| {
-                    token.is_name() && !token.is_among("_ self") && ends_name(code.get(index + 1))
-                });
-                named.map(|(_, token)| token.text).collect()
+    }
+}
+
+impl Source<'_> {
+    /// Whether `line` is one whole import, or whole items in the list of one.
+    pub fn is_import(&self, line: usize) -> bool {
+        let code = &self.code_on(line)[..];
+        let is_whole = code.first().is_some_and(|first| first.depth_change() == 0)
+            && code.iter().map(Token::depth_change).sum::<isize>() == 0;
+        let is_alone = || !self.is_in_statement(line) && !self.is_in_statement(line + 1);
+        is_whole
+            && if starts_import(self.syntax, code) {
+                is_alone() && self.function_of(line).is_none()
+            } else {
+                self.is_in_import(line)
             }
-        };
-        Some(if names.is_empty() {
-            vec![spelled(code)]
-        } else {
-            names.into_iter().map(<[u8]>::to_vec).collect()
+    }
+
+    /// Whether `line` is in the brackets of an import that starts above it.
+    pub fn is_in_import(&self, line: usize) -> bool {
+        self.chain(self.block_of(line)).any(|block| {
+            let head = &self.blocks()[block].head;
+            self.kind(block).is_none() && starts_import(self.syntax, &self.tokens(head))
         })
+    }
+
+    /// What an import, or a part of one, brings in. One without names, such as `#include`, goes by its own text.
+    pub fn imported(&self, code: &[Token]) -> Vec<Imported> {
+        let names = (self.syntax.grammar()).map_or(Vec::new(), |grammar| (grammar.imported)(code));
+        match code.first() {
+            Some(first) if names.is_empty() => vec![Imported {
+                name: spelled(code),
+                identity: spelled(code),
+                line: first.line(),
+            }],
+            _ => names,
+        }
     }
 }
 
@@ -73,48 +70,94 @@ pub fn is_import_line(syntax: &Syntax, line: &[u8]) -> bool {
         .take_while(|byte| byte.is_ascii_lowercase())
         .count()];
     // Few lines are worth cutting into tokens.
-    let may_be = matches!(
-        first_word,
-        b"import" | b"from" | b"use" | b"using" | b"global" | b"package"
-    ) || syntax.language == Language::C && line.starts_with(b"#")
-        || matches!(
-            syntax.language,
-            Language::Lua | Language::JavaScript | Language::TypeScript
-        ) && memchr::memmem::find(line, b"require").is_some();
+    let may_be = match first_word {
+        b"import" | b"from" | b"use" | b"using" | b"global" | b"package" => true,
+        b"local" | b"const" | b"var" | b"let" => memchr::memmem::find(line, b"require").is_some(),
+        _ => line.starts_with(b"#") && syntax.has_directives(),
+    };
     may_be && {
         let tokens = Tokens::of(syntax, line).code;
         let code = Vec::from_iter(tokens.range(0..tokens.len()));
-        starts_import(&code, syntax.language)
-            || code.first().is_some_and(|first| first.is("package"))
+        starts_import(syntax, &code) || code.first().is_some_and(|first| first.is("package"))
     }
 }
 
-fn starts_import(code: &[Token], language: Language) -> bool {
-    let has = |text: &str| code.iter().any(|token| token.is(text));
-    let Some((first, rest)) = code.split_first() else {
-        return false;
-    };
-    match language {
-        Language::Java | Language::Kotlin | Language::Go => first.is("import"),
-        Language::JavaScript | Language::TypeScript => {
-            first.is("import") && !rest.first().is_some_and(|next| next.is_among("( ."))
-                || first.is_among("const var let") && is_required(code)
-        }
-        Language::Python => first.is("import") || first.is("from") && has("import"),
-        Language::CSharp => {
-            first.is_among("using global") && !has("(") && !has("var") && !has("new")
-        }
-        Language::Rust => first.is("use") || first.is("pub") && has("use") && !has("fn"),
-        Language::C => {
-            first.kind == TokenKind::Directive
-                && first.text[1..].trim_ascii_start().starts_with(b"include")
-        }
-        Language::Lua => first.is("local") && is_required(code),
-        _ => false,
-    }
+pub fn starts_import(syntax: &Syntax, code: &[Token]) -> bool {
+    !code.is_empty() && (syntax.grammar()).is_some_and(|grammar| (grammar.starts_import)(code))
 }
 
-fn is_required(code: &[Token]) -> bool {
+pub(super) fn is_include(code: &[Token]) -> bool {
+    code[0].kind == TokenKind::Directive
+        && code[0].text[1..].trim_ascii_start().starts_with(b"include")
+}
+
+/// As in `local json = require "json"`.
+pub(super) fn is_required(code: &[Token]) -> bool {
     code.windows(2)
         .any(|pair| pair[0].is("=") && pair[1].is("require"))
+}
+
+/// `Map` in `using Map = Farm.Map;`.
+pub(super) fn assigned_names(code: &[Token]) -> Vec<Imported> {
+    let assigned = code.windows(2).filter(|pair| pair[1].is("="));
+    assigned.map(|pair| Imported::of(&pair[0])).collect()
+}
+
+/// The last name of each item: `Hen` and `Bull` in `use farm::{Hen, Cow as Bull};`.
+pub(super) fn listed_names(code: &[Token]) -> Vec<Imported> {
+    let code = code.split(|token| token.is("=")).next().unwrap_or_default();
+    let ends_item = |at: usize| {
+        code.get(at)
+            .is_none_or(|next| next.is_among(", ; } ) from"))
+    };
+    let last_names = (0..code.len()).filter(|&at| code[at].is_name() && ends_item(at + 1));
+    last_names
+        .filter_map(|at| match code[at].text {
+            b"_" => None,
+            // `use farm::{self, Hen}` brings `farm`.
+            b"self" => {
+                let open = code[..at].iter().rposition(|token| token.is("{"))?;
+                code[..open].iter().rfind(|token| token.is_name())
+            }
+            _ => Some(&code[at]),
+        })
+        .map(Imported::of)
+        .collect()
+}
+
+/// As [`listed_names`], except that `import farm.store` brings `farm`.
+pub(super) fn module_names(code: &[Token]) -> Vec<Imported> {
+    match code {
+        [first, items @ ..] if first.is("import") => (items.split(|token| token.is(",")))
+            .filter_map(|item| match item {
+                [.., word, alias] if word.is("as") => Some(Imported::of(alias)),
+                _ => Some(Imported {
+                    identity: spelled(item),
+                    ..Imported::of(item.first()?)
+                }),
+            })
+            .collect(),
+        _ => listed_names(code),
+    }
+}
+
+/// `store` in `import "farm/store"` and in `import "farm/store/v2"`, or the alias before such a path.
+pub(super) fn package_names(code: &[Token]) -> Vec<Imported> {
+    let paths = (0..code.len()).filter(|&at| code[at].kind == TokenKind::Literal);
+    let names = paths.filter_map(|at| match &code[..at] {
+        [.., alias] if alias.is_among("_ .") => None,
+        [.., alias] if alias.is_name() && !alias.is("import") => Some(Imported::of(alias)),
+        _ => {
+            let is_version =
+                |part: &[u8]| matches!(part, [b'v', digit, ..] if digit.is_ascii_digit());
+            let mut parts = code[at].text.rsplit(|byte| b"/\"".contains(byte));
+            let name = parts.find(|part| !part.is_empty() && !is_version(part))?;
+            Some(Imported {
+                name: name.to_vec(),
+                identity: name.to_vec(),
+                line: code[at].line(),
+            })
+        }
+    });
+    names.collect()
 }

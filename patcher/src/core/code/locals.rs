@@ -4,67 +4,121 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::syntax::Language;
+use super::grammar::LocalStyle;
+use super::syntax::Content;
 use super::tokens::Token;
-use super::{BlockId, Source, spelled};
+use super::{BlockId, Kind, Source};
 
 /// Words after which a name is used, not declared.
 const BEFORE_A_USE: &str = "return new else throw throws case in is as await yield goto typeof instanceof not and or do out ref break continue \
     extends implements assert delete sizeof when of using";
 
+/// In tokens. Only a minified line has more.
+const LONGEST_DECLARATION: usize = 100;
+
 /// The declarations in one function.
 pub struct Locals<'a> {
     /// By name, from the top down.
-    declared: HashMap<&'a [u8], Vec<Local>>,
+    pub declared: HashMap<&'a [u8], Vec<Local<'a>>>,
 }
 
-pub struct Local {
+pub struct Local<'a> {
     pub line: usize,
-    /// What declares it: its line's code, or just the parameter.
-    pub text: Vec<u8>,
+    /// The block in which it can be used.
+    pub scope: Option<BlockId>,
+    /// What declares it: the code of its line, or just the parameter.
+    pub declaration: Vec<Token<'a>>,
+}
+
+impl<'a> Source<'a> {
+    /// What holds the locals of `line`: its outermost function, or its rule in a makefile.
+    pub fn routine_of(&self, line: usize) -> Option<BlockId> {
+        match self.syntax.content {
+            Content::Makefile if self.lines[line].starts_with(b"\t") => self.block_of(line),
+            _ => self.function_of(line),
+        }
+    }
+
+    /// The block whose head is on `line`.
+    pub fn block_opened_by(&self, line: usize) -> Option<BlockId> {
+        let started = self.blocks().partition_point(|block| block.opening < line);
+        let ahead = (started..self.blocks().len())
+            .take_while(|&block| self.blocks()[block].lines.start <= line);
+        ahead
+            .filter(|&block| self.blocks()[block].lines.end > self.blocks()[block].opening + 1)
+            .last()
+    }
 }
 
 impl<'a> Locals<'a> {
-    pub fn of(source: &Source<'a>, function: BlockId) -> Self {
-        let (function, mut declared) = (
-            &source.blocks()[function],
-            HashMap::<_, Vec<Local>>::default(),
-        );
-        for line in function.lines.clone() {
-            let (code, is_signature) = (&source.code_on(line)[..], line <= function.opening);
-            for index in (0..code.len())
-                .filter(|&index| is_declared(code, index, is_signature, source.syntax.language))
-            {
-                let text = spelled(if is_signature {
+    /// The locals of a rule in a makefile are its prerequisites.
+    pub fn of(source: &Source<'a>, routine: BlockId) -> Self {
+        let mut declared = HashMap::<_, Vec<Local>>::default();
+        let lines = source.blocks()[routine].lines.clone();
+        if matches!(source.syntax.content, Content::Makefile) {
+            for prerequisite in source.uses(lines.start).into_iter().skip(1) {
+                declared.entry(prerequisite.name).or_default().push(Local {
+                    line: lines.start,
+                    scope: Some(routine),
+                    declaration: Vec::new(),
+                });
+            }
+        }
+        let style = source.syntax.grammar().map(|grammar| grammar.locals);
+        for line in lines {
+            let (code, opened) = (&source.code_on(line)[..], source.block_opened_by(line));
+            let is_signature = line <= source.blocks()[routine].opening
+                || opened.is_some_and(|block| source.kind(block) == Some(Kind::Function));
+            for index in declared_on(source, code, is_signature) {
+                let is_for_the_block = is_signature
+                    || code[0].is_among("for foreach while if else catch try using case }");
+                let scope = match style {
+                    _ if line <= source.blocks()[routine].opening => Some(routine),
+                    Some(LocalStyle::Assignment) if !is_signature => {
+                        let mut around = source.chain(source.block_of(line));
+                        around.find(|&block| source.kind(block).is_some())
+                    }
+                    _ => opened
+                        .filter(|_| is_for_the_block)
+                        .or(source.block_of(line)),
+                };
+                let declaration = if is_signature {
                     &code[parameter_around(code, index)]
                 } else {
                     code
+                };
+                declared.entry(code[index].text).or_default().push(Local {
+                    line,
+                    scope,
+                    declaration: declaration
+                        .iter()
+                        .take(LONGEST_DECLARATION)
+                        .copied()
+                        .collect(),
                 });
-                declared
-                    .entry(code[index].text)
-                    .or_default()
-                    .push(Local { line, text });
             }
         }
         Self { declared }
     }
 
-    /// The last declaration of `name` above `gap`.
-    pub fn above(&self, name: &[u8], gap: usize) -> Option<&Local> {
+    /// The declaration that `name` stands for on `line`.
+    pub fn seen_from(&self, source: &Source, line: usize, name: &[u8]) -> Option<&Local<'a>> {
         let all = self.declared.get(name)?;
-        all[..all.partition_point(|local| local.line < gap)].last()
+        let above = &all[..all.partition_point(|local| local.line <= line)];
+        above.iter().rfind(|local| {
+            (local.scope).is_none_or(|scope| source.blocks()[scope].lines.contains(&line))
+        })
     }
 }
 
-impl<'a> Source<'a> {
-    /// The names on `line` that could be those of locals: not the ones after a dot.
-    pub fn plain_names(&self, line: usize) -> impl Iterator<Item = &'a [u8]> {
-        let code = self.code_on(line);
-        (0..code.len()).filter_map(move |index| {
-            let follows_dot = code[..index].last().is_some_and(|before| before.is("."));
-            (code[index].is_name() && !follows_dot).then_some(code[index].text)
-        })
-    }
+/// The indexes of the names that the code of a line declares.
+pub(super) fn declared_on(source: &Source, code: &[Token], is_signature: bool) -> Vec<usize> {
+    let Some(grammar) = source.syntax.grammar() else {
+        return Vec::new();
+    };
+    let all = 0..code.len();
+    all.filter(|&index| is_declared(code, index, is_signature, grammar.locals))
+        .collect()
 }
 
 fn parameter_around(code: &[Token], index: usize) -> Range<usize> {
@@ -80,7 +134,7 @@ fn parameter_around(code: &[Token], index: usize) -> Range<usize> {
             .map_or(code.len(), |length| index + length)
 }
 
-fn is_declared(code: &[Token], index: usize, is_signature: bool, language: Language) -> bool {
+fn is_declared(code: &[Token], index: usize, is_signature: bool, style: LocalStyle) -> bool {
     /// No pattern is longer, and a minified line is.
     const REACH: usize = 24;
     let (before, name, after) = (
@@ -102,7 +156,7 @@ fn is_declared(code: &[Token], index: usize, is_signature: bool, language: Langu
     let assigns = |rest: &[Token]| is(rest.first(), "=") && !is(rest.get(1), "=");
     let is_listed = |token: &&Token| token.is_name() && !token.is_among("in of") || token.is(",");
     let after_list = &after[after.iter().take(REACH).take_while(is_listed).count()..];
-    if matches!(language, Language::Java | Language::CSharp | Language::C) {
+    if style == LocalStyle::AfterType {
         let ends_type = match before {
             [.., last] if last.is_name() => !last.is_among(BEFORE_A_USE),
             [.., open, close] if close.is("]") => open.is_among("[ ,"),
@@ -131,11 +185,11 @@ fn is_declared(code: &[Token], index: usize, is_signature: bool, language: Langu
         pattern_start.map(|start| &before[start]),
         "let var val const local for",
     ) && !is(after.first(), "( {");
-    match language {
-        Language::Go => {
+    match style {
+        LocalStyle::ShortDeclaration => {
             is(before.last(), "var") || is(after_list.first(), ":") && is(after_list.get(1), "=")
         }
-        Language::Python => {
+        LocalStyle::Assignment => {
             is_in_pattern
                 || is(before.last(), "as")
                 || index < REACH

@@ -1,10 +1,13 @@
-//! One understanding of source text, for merges, likeness, markers and hunk headings.
+//! One understanding of source text, for merges, likeness and markers.
 //!
 //! It is a lexer and an outline, not a parser: it takes any text, and where it cannot tell, its
 //! users fall back on a conflict or a refusal.
 
 mod declaration;
+mod definitions;
+mod grammar;
 mod imports;
+mod keys;
 mod locals;
 mod outline;
 mod packed;
@@ -17,12 +20,14 @@ mod tokens;
 use std::ops::Range;
 
 pub use self::declaration::{Declaration, Kind};
+pub use self::definitions::{Definition, Provided, Use};
 pub use self::imports::is_import_line;
-pub use self::locals::Locals;
+pub use self::keys::{element_name, is_identifier};
+pub use self::locals::{Local, Locals};
 use self::outline::Outline;
 pub use self::outline::{BlockId, Statement};
 pub use self::spans::{SpanKind, Spans};
-pub use self::syntax::{CommentStart, Language, Nesting, PLAIN, Syntax};
+pub use self::syntax::{CommentStart, Content, DataFormat, Language, Nesting, PLAIN, Syntax};
 use self::tokens::Tokens;
 pub use self::tokens::{Inside, Token, TokenKind};
 use super::text;
@@ -39,9 +44,14 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn read(syntax: &'static Syntax, body: &'a [u8]) -> Self {
+        Self::read_as(syntax, syntax.nesting, body)
+    }
+
+    /// With another `nesting` than the syntax has, to compare with a version that did not bear that out.
+    pub fn read_as(syntax: &'static Syntax, nesting: Nesting, body: &'a [u8]) -> Self {
         let tokens = Tokens::of(syntax, body);
-        let (nesting, outline) = match Outline::of(&tokens, syntax, syntax.nesting) {
-            Some(outline) => (syntax.nesting, outline),
+        let (nesting, outline) = match Outline::of(&tokens, syntax, nesting) {
+            Some(outline) => (nesting, outline),
             None => (
                 Nesting::Indentation,
                 Outline::by_indentation(&tokens, syntax),
@@ -73,7 +83,12 @@ impl<'a> Source<'a> {
 
     /// Whether the language is known well, and the text reads as that language should.
     pub fn is_understood(&self) -> bool {
-        self.syntax.is_understood() && self.tokens.is_sure && self.nesting == self.syntax.nesting
+        self.syntax.is_understood() && self.is_well_formed()
+    }
+
+    /// Whether every bracket, element, string and comment that opens is closed.
+    pub fn is_well_formed(&self) -> bool {
+        self.tokens.is_sure && self.nesting == self.syntax.nesting
     }
 
     /// Without comments.
@@ -125,7 +140,7 @@ impl<'a> Source<'a> {
             .code(lines)
             .chunk_by(|a, b| !breaks_count || a.line == b.line)
         {
-            if self.syntax.language == Language::Python {
+            if self.syntax.nests_by_indentation {
                 meaning.extend(indentation(self.lines[on_line[0].line()]));
             }
             meaning.extend(spelled(on_line));

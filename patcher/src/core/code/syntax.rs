@@ -1,10 +1,12 @@
-//! What is known of each language: how it writes comments and strings, and how its code nests.
+//! What is known of each language: what its files hold, how it writes comments and strings, and how its code nests.
 
+use super::grammar::{self, Grammar};
 use crate::core::path::TreePath;
 
 #[derive(Debug)]
 pub struct Syntax {
     pub language: Language,
+    pub content: Content,
     pub nesting: Nesting,
     /// Whether moving a line left or right can change what the text means. Unknown text is taken to be so.
     pub nests_by_indentation: bool,
@@ -15,6 +17,26 @@ pub struct Syntax {
     pub blocks_nest: bool,
     /// Longer openers come first.
     pub strings: &'static [Quote],
+}
+
+/// What a merge may take for granted of a file.
+#[derive(Clone, Copy, Debug)]
+pub enum Content {
+    /// Only its comments, strings and nesting are known.
+    Unknown,
+    /// Text for people.
+    Prose,
+    Data(DataFormat),
+    Makefile,
+    Program(&'static Grammar),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DataFormat {
+    Json,
+    Toml,
+    Yaml,
+    Xml,
 }
 
 /// The languages that have something which the rest of [`Syntax`] does not describe.
@@ -129,6 +151,7 @@ const TRIPLE_SINGLE: Quote = escaped("'''", Lines);
 /// Text of which nothing is known but its indentation.
 pub const PLAIN: Syntax = Syntax {
     language: Language::Other,
+    content: Content::Unknown,
     nesting: Nesting::Indentation,
     nests_by_indentation: true,
     line: &[],
@@ -148,20 +171,20 @@ const LIKE_C: Syntax = Syntax {
     strings: &[DOUBLE, CHARACTER],
     ..FREE_FORM
 };
-const C: Syntax = LIKE_C.named(Language::C);
+const C: Syntax = LIKE_C.program(Language::C, &grammar::C);
 const ZIG: Syntax = Syntax {
     block: &[],
     ..LIKE_C.named(Language::Zig)
 };
-const C_SHARP: Syntax = LIKE_C.named(Language::CSharp);
+const C_SHARP: Syntax = LIKE_C.program(Language::CSharp, &grammar::C_SHARP);
 const RUST: Syntax = Syntax {
     blocks_nest: true,
     strings: &[LONG_DOUBLE, CHARACTER],
-    ..LIKE_C.named(Language::Rust)
+    ..LIKE_C.program(Language::Rust, &grammar::RUST)
 };
 const JAVA: Syntax = Syntax {
     strings: &[TRIPLE, DOUBLE, CHARACTER],
-    ..LIKE_C.named(Language::Java)
+    ..LIKE_C.program(Language::Java, &grammar::JAVA)
 };
 const LONG_STRINGS: Syntax = Syntax {
     strings: &[LONG_DOUBLE, LONG_SINGLE],
@@ -195,7 +218,7 @@ const LIKE_GO: Syntax = Syntax {
 };
 const GO: Syntax = Syntax {
     strings: &[DOUBLE, CHARACTER, raw("`", Lines)],
-    ..LIKE_GO.named(Language::Go)
+    ..LIKE_GO.program(Language::Go, &grammar::GO)
 };
 const SCALA: Syntax = Syntax {
     blocks_nest: true,
@@ -209,7 +232,7 @@ const KOTLIN: Syntax = Syntax {
         CHARACTER,
         raw("`", Line),
     ],
-    ..SCALA.named(Language::Kotlin)
+    ..SCALA.program(Language::Kotlin, &grammar::KOTLIN)
 };
 const SWIFT: Syntax = Syntax {
     strings: &[TRIPLE.with_hole("\\("), DOUBLE.with_hole("\\(")],
@@ -230,7 +253,7 @@ const GROOVY: Syntax = Syntax {
 };
 pub const JAVASCRIPT: Syntax = Syntax {
     strings: &[DOUBLE, SINGLE, escaped("`", Lines).with_hole("${")],
-    ..LIKE_GO.named(Language::JavaScript)
+    ..LIKE_GO.program(Language::JavaScript, &grammar::JAVASCRIPT)
 };
 const TYPESCRIPT: Syntax = JAVASCRIPT.named(Language::TypeScript);
 const HASH: Syntax = Syntax {
@@ -245,8 +268,9 @@ const LIKE_PYTHON: Syntax = Syntax {
     strings: &[TRIPLE, TRIPLE_SINGLE, DOUBLE, SINGLE],
     ..INDENTED_HASH
 };
-const PYTHON: Syntax = LIKE_PYTHON.named(Language::Python);
+const PYTHON: Syntax = LIKE_PYTHON.program(Language::Python, &grammar::PYTHON);
 const TOML: Syntax = Syntax {
+    content: Content::Data(DataFormat::Toml),
     strings: &[TRIPLE, raw("'''", Lines), DOUBLE, raw("'", Line)],
     ..HASH
 };
@@ -267,6 +291,7 @@ const CMAKE: Syntax = Syntax {
     ..HASH.named(Language::CMake)
 };
 const MAKE: Syntax = Syntax {
+    content: Content::Makefile,
     strings: &[DOUBLE, SINGLE],
     ..INDENTED_HASH.named(Language::Make)
 };
@@ -288,7 +313,19 @@ const CONF: Syntax = Syntax {
     strings: &[TRIPLE, LONG_DOUBLE, raw("'", Line)],
     ..HASH
 };
-const YAML: Syntax = INDENTED_HASH.named(Language::Yaml);
+const YAML: Syntax = Syntax {
+    content: Content::Data(DataFormat::Yaml),
+    ..INDENTED_HASH.named(Language::Yaml)
+};
+const JSON_WITH_COMMENTS: Syntax = Syntax {
+    content: Content::Data(DataFormat::Json),
+    nesting: Nesting::Indentation,
+    ..STYLES
+};
+const PROSE: Syntax = Syntax {
+    content: Content::Prose,
+    ..PLAIN
+};
 const POWERSHELL: Syntax = Syntax {
     block: &[("<#", "#>")],
     strings: &[
@@ -334,18 +371,20 @@ const MARKUP: Syntax = Syntax {
     ..FREE_FORM
 };
 const XML: Syntax = Syntax {
+    content: Content::Data(DataFormat::Xml),
     nesting: Nesting::Elements,
     ..MARKUP.named(Language::Xml)
 };
 const HTML: Syntax = MARKUP.named(Language::Html);
 const MARKDOWN: Syntax = Syntax {
+    content: Content::Prose,
     nests_by_indentation: true,
     ..MARKUP.named(Language::Markdown)
 };
 const LUA: Syntax = Syntax {
     line: &["--"],
     strings: &[DOUBLE, SINGLE],
-    ..FREE_FORM.named(Language::Lua)
+    ..FREE_FORM.program(Language::Lua, &grammar::LUA)
 };
 const SQL: Syntax = Syntax {
     line: &["--"],
@@ -364,7 +403,17 @@ impl Syntax {
         Self { language, ..self }
     }
 
-    /// By the file's extension. A file without one goes by its whole name, or else its `#!` line:
+    const fn program(self, language: Language, grammar: &'static Grammar) -> Self {
+        Self {
+            language,
+            content: Content::Program(grammar),
+            ..self
+        }
+    }
+
+    /// `None` for a file that can hold no comment, as far as is known.
+    ///
+    /// It goes by the file's extension. A file without one goes by its whole name, or else its `#!` line:
     /// a script that is called `go` is not written in Go.
     pub fn of(path: &TreePath, body: &[u8]) -> Option<&'static Self> {
         let name = path.file_name().to_ascii_lowercase();
@@ -390,7 +439,8 @@ impl Syntax {
             "dart" => &DART,
             "php" => &PHP,
             "hx" | "as" | "gml" | "ron" => &LONG_STRINGS,
-            "scss" | "less" | "jsonc" | "json5" => &STYLES,
+            "scss" | "less" => &STYLES,
+            "jsonc" | "json5" => &JSON_WITH_COMMENTS,
             "c" | "m" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "hxx" | "inl" | "mm" => &C,
             "zig" => &ZIG,
             "proto" | "glsl" | "hlsl" | "wgsl" | "vert" | "frag" | "geom" | "comp" | "vsh"
@@ -420,7 +470,7 @@ impl Syntax {
             | "targets" | "resx" | "config" => &XML,
             "html" | "htm" => &HTML,
             "md" => &MARKDOWN,
-            "lua" => &LUA,
+            "lua" | "luau" => &LUA,
             "sql" => &SQL,
             "vb" => &BASIC,
             _ => return None,
@@ -436,9 +486,17 @@ impl Syntax {
             .any(|extension| name.ends_with(extension))
     }
 
-    /// By the name alone, so that every version of a file is read alike.
+    /// For merges. It goes by the name alone, so that every version of a file is read alike.
     pub fn or_plain(path: &TreePath) -> &'static Self {
-        Self::of(path, b"").unwrap_or(&PLAIN)
+        let name = path.file_name().to_ascii_lowercase();
+        Self::of(path, b"").unwrap_or(match name.rsplit('.').next().unwrap_or_default() {
+            // Many games allow comments in their JSON, though a marker cannot count on that.
+            "json" | "mcmeta" => &JSON_WITH_COMMENTS,
+            "txt" | "rst" | "adoc" | "changelog" | "changes" | "news" | "readme" | "authors" => {
+                &PROSE
+            }
+            _ => &PLAIN,
+        })
     }
 
     /// By the program that the first line names, as `#!/usr/bin/env python3` does.
@@ -463,14 +521,26 @@ impl Syntax {
         })
     }
 
-    /// Whether imports, members and the meaning of white space are known too.
+    pub fn grammar(&self) -> Option<&'static Grammar> {
+        match self.content {
+            Content::Program(grammar) => Some(grammar),
+            _ => None,
+        }
+    }
+
+    pub fn data_format(&self) -> Option<DataFormat> {
+        match self.content {
+            Content::Data(format) => Some(format),
+            _ => None,
+        }
+    }
+
+    pub fn has_directives(&self) -> bool {
+        self.grammar().is_some_and(|grammar| grammar.has_directives)
+    }
+
+    /// Whether its statements are known, and which white space in them has a meaning.
     pub fn is_understood(&self) -> bool {
-        use Language::{
-            C, CSharp, Go, Java, JavaScript, Kotlin, Lua, Python, Rust, TypeScript, Xml,
-        };
-        matches!(
-            self.language,
-            C | CSharp | Go | Java | JavaScript | Kotlin | Lua | Python | Rust | TypeScript | Xml
-        )
+        self.grammar().is_some() || self.nesting == Nesting::Elements
     }
 }

@@ -86,7 +86,7 @@ fn brackets_that_do_not_pair_leave_the_outline_to_indentation() {
 fn any_text_is_read_in_any_language() {
     const PIECES: &str = "{ } ( ) [ ] < > </ /> ${ $( \\( \" ' ` \"\"\" / /* */ // # \\ << <<< <? ?> <!-- --> [[ ]] @ $ | - : , = % q s R é a def class case import define <script> ``` --- \n \n \n \t";
     let pieces: Vec<&str> = PIECES.split(' ').chain([" "]).collect();
-    let kinds = "rs cs java kt swift gradle dart php c zig go js ts css py toml rb pl cmake mk sh yml ps1 dockerfile ini bat xml html md lua sql vb txt";
+    let kinds = "rs cs java kt swift gradle dart php c zig go js ts css py toml rb pl cmake mk sh yml ps1 dockerfile ini bat xml html md lua sql vb txt json";
     for seed in 0..400 {
         let mut random = fastrand::Rng::with_seed(seed);
         let text: String = (0..random.usize(..24))
@@ -112,11 +112,14 @@ fn any_text_is_read_in_any_language() {
                 tokens.map(|token| visible(token.text)).sum::<usize>() >= visible(text.as_bytes()),
                 "seed {seed}, {kind}"
             );
-            all.for_each(|line| drop((source.import(line), source.function_of(line))));
-            source
-                .all_statements()
-                .iter()
-                .for_each(|statement| drop(source.member(statement)));
+            all.for_each(|line| {
+                drop((
+                    source.is_import(line),
+                    source.numbered(line),
+                    source.uses(line),
+                ))
+            });
+            drop((source.definitions(), source.provided()));
         }
     }
 }
@@ -134,7 +137,7 @@ fn keywords_are_read_in_any_order() {
         let text = text.join(" ");
         for kind in ["java", "cs", "rs", "cpp", "kt", "ts", "go", "py", "lua"] {
             let source = read(&format!("a.{kind}"), &text);
-            (0..source.lines.len()).for_each(|line| drop(source.import(line)));
+            drop((source.definitions(), source.provided()));
             let statements = source.all_statements().iter();
             for member in statements.filter_map(|statement| source.member(statement)) {
                 assert!(!member.name.is_empty(), "seed {seed}, {kind}");

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::is_word_byte;
 use super::packed::PackedTokens;
 use super::spans::{SpanKind, Spans};
-use super::syntax::{Language, Syntax};
+use super::syntax::Syntax;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TokenKind {
@@ -108,7 +108,7 @@ impl<'a> Tokens<'a> {
                 is_sure: spans.is_sure,
             },
             text,
-            has_directives: matches!(syntax.language, Language::C | Language::CSharp),
+            has_directives: syntax.has_directives(),
             on_line: Vec::new(),
             continues_directive: false,
             line_start: 0,

@@ -7,10 +7,10 @@ use super::explain::{
     Site, {self},
 };
 use super::{Family, OnMiss, Problem, Sources, removal, target_of};
+use crate::core::conflict::{Conflict, Labels};
 use crate::core::diagnostic::{Code, Diagnostic};
 use crate::core::edit::Edit;
 use crate::core::file::{File, Mode};
-use crate::core::merge::{Labels, draw_conflict};
 use crate::core::patch::{Hunk, Miss, Operation, Patch, Placement};
 use crate::core::path::TreePath;
 use crate::core::rules::Rules;
@@ -472,7 +472,12 @@ fn draw_misses(
             base: "what the hunk expects",
             theirs: name,
         };
-        let text = draw_conflict(&source[old.clone()], &expected, &wanted, &labels);
+        let conflict = Conflict {
+            ours: &source[old.clone()],
+            base: &expected,
+            theirs: &wanted,
+        };
+        let text = conflict.draw(&labels);
         drawn.push(Drawn {
             old: old.clone(),
             text,

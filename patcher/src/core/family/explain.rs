@@ -1,6 +1,7 @@
 //! Says why a hunk did not apply where it claims to.
 
 use super::removal;
+use crate::core::conflict::Marker;
 use crate::core::diagnostic::{Code, Diagnostic, Excerpt, list_some};
 use crate::core::merge::UNMERGED;
 use crate::core::patch::{Hunk, Miss, Patch, Placement, Sign};
@@ -131,9 +132,8 @@ fn mismatch(site: &Site, hunk: &Hunk, closest: usize) -> Diagnostic {
 
 /// The first conflict that the merge driver or `layer remove` left in a patch.
 pub fn unmerged(patch_file: &str, patch: &Patch) -> Option<Diagnostic> {
-    let opens_conflict = |text: &[u8]| {
-        text.trim_ascii_end().strip_prefix(b"<<<<<<< ") == Some(UNMERGED.ours.as_bytes())
-    };
+    let opens_conflict =
+        |text: &[u8]| Marker::read(text) == Some(Marker::Ours(UNMERGED.ours.as_bytes()));
     let mut lines = patch.hunks.iter().flat_map(Hunk::lines);
     let marker = lines.find(|line| {
         line.sign == Sign::Added

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::Family;
 use super::explain::RESOLVE;
+use crate::core::conflict::{self, Conflict, Labels, Marker};
 use crate::core::diagnostic::{Code, Diagnostic};
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, LayerSet, Stack};
@@ -14,25 +15,35 @@ use crate::core::weave::{Line, Lines, Weave};
 
 pub const REMOVAL_CONFLICT: Code = Code::problem("removal-conflict");
 
-const OPENER: &str = "<<<<<<< without ";
-const CLOSER: &str = ">>>>>>> layer ";
+/// The first marker is labelled `without NAME (patcher layer remove)`, and the last `layer NAME`.
+const WITHOUT: &str = "without ";
 const SIGNATURE: &str = " (patcher layer remove)";
+const LAYER: &str = "layer ";
+
+fn is_from_a_removal(marker: Marker) -> bool {
+    match marker {
+        Marker::Ours(label) => {
+            label.starts_with(WITHOUT.as_bytes()) && label.ends_with(SIGNATURE.as_bytes())
+        }
+        Marker::Theirs(label) => label.starts_with(LAYER.as_bytes()),
+        Marker::Base(_) | Marker::Divider => false,
+    }
+}
 
 pub fn opens_conflict(line: &[u8]) -> bool {
-    line.starts_with(OPENER.as_bytes()) && line.trim_ascii_end().ends_with(SIGNATURE.as_bytes())
+    matches!(Marker::read(line), Some(marker @ Marker::Ours(_)) if is_from_a_removal(marker))
 }
 
 /// The lines of `view` that each such conflict spans, with the layer that holds it.
 pub fn conflicts_in(text: &Lines, view: &[usize]) -> Vec<(Range<usize>, LayerId)> {
-    let openers = (0..view.len()).filter(|&line| {
-        text.lines[view[line]].added_by.is_some() && opens_conflict(text.get(view[line]))
-    });
-    let conflicts = openers.filter_map(|start| {
-        let last = (start..view.len())
-            .find(|&line| text.get(view[line]).starts_with(CLOSER.as_bytes()))?;
-        Some((start..last + 1, text.lines[view[start]].added_by?))
-    });
-    conflicts.collect()
+    let lines = view.iter().map(|&index| text.get(index));
+    let found = conflict::find(lines, is_from_a_removal).into_iter();
+    found
+        .filter_map(|found| {
+            let layer = text.lines[view[found.lines.start]].added_by?;
+            Some((found.lines, layer))
+        })
+        .collect()
 }
 
 /// For a layer's file that still holds such a conflict.
@@ -179,17 +190,17 @@ impl Removal<'_> {
             (line.added_by, line.removed_by) = (Some(heir), Vec::new());
         }
         above.iter_mut().for_each(|line| self.bequeath(line, heir));
-        let markers = [
-            format!("{OPENER}{name}{SIGNATURE}\n"),
-            format!("||||||| with {name}\n"),
-            "=======\n".to_owned(),
-            format!("{CLOSER}{}\n", self.stack[heir].name),
-        ];
-        let markers = markers.map(|marker| text.new_line(marker.as_bytes(), heir, crs));
-        let parts = markers.into_iter().zip([below, its_own, above, Vec::new()]);
-        text.lines.splice(
-            site,
-            parts.flat_map(|(marker, lines)| std::iter::once(marker).chain(lines)),
-        );
+        let labels = Labels {
+            ours: &format!("{WITHOUT}{name}{SIGNATURE}"),
+            base: &format!("with {name}"),
+            theirs: &format!("{LAYER}{}", self.stack[heir].name),
+        };
+        let conflict = Conflict {
+            ours: below,
+            base: its_own,
+            theirs: above,
+        };
+        let lines = conflict.with_markers(&labels, |marker| text.new_line(&marker, heir, crs));
+        text.lines.splice(site, lines);
     }
 }

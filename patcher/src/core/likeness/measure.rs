@@ -4,26 +4,18 @@ use foldhash::{HashMap, HashSet};
 
 use super::header::bare_code;
 use super::{FileList, bodies, significant_lines};
-use crate::core::code::{Syntax, is_word_byte};
+use crate::core::code::{PLAIN, Syntax, is_word_byte};
 use crate::core::path::TreePath;
 use crate::core::rules::TextRules;
 
 /// How many lines from the top of a file can be its header.
 const HEADER_LINES: usize = 40;
 
-pub enum Measure {
-    /// Without comments, imports and these lines, which many files start with.
-    Code { header: HashSet<Vec<u8>> },
-    /// For a rebase whose record is of format 1: its tree was drawn that way.
-    AllLines,
-}
-
-impl Default for Measure {
-    fn default() -> Self {
-        Self::Code {
-            header: HashSet::default(),
-        }
-    }
+/// Leaves out comments, imports and the `header`.
+#[derive(Default)]
+pub struct Measure {
+    /// The lines that many files start with.
+    header: HashSet<Vec<u8>>,
 }
 
 /// How many lines two texts have in common, and how many each has.
@@ -53,20 +45,17 @@ impl Measure {
                     .map(|(line, _)| line),
             );
         }
-        Self::Code { header }
+        Self { header }
     }
 
     /// The lines of `body` that count.
     pub fn substance(&self, path: &TreePath, body: &[u8]) -> Vec<u8> {
-        let Self::Code { header } = self else {
-            return body.to_vec();
-        };
-        let code = bare_code(Syntax::or_plain(path), body);
+        let code = bare_code(Syntax::of(path, b"").unwrap_or(&PLAIN), body);
         let (mut own, mut nth) = (Vec::with_capacity(body.len()), 0);
         for line in significant_lines(&code).filter(|line| !only_closes_a_block(line)) {
             let start = own.len();
             own.extend(line.iter().filter(|byte| !byte.is_ascii_whitespace()));
-            if nth < HEADER_LINES && header.contains(&own[start..]) {
+            if nth < HEADER_LINES && self.header.contains(&own[start..]) {
                 own.truncate(start);
             } else {
                 own.push(b'\n');

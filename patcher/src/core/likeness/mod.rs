@@ -12,9 +12,9 @@ use rayon::prelude::*;
 pub use self::header::without_header;
 pub use self::index::{Likeness, Matches};
 pub use self::measure::Measure;
+use super::conflict::Marker;
 use super::crash;
 use super::file::{Digest, File};
-use super::merge::is_conflict_marker;
 use super::path::TreePath;
 use super::rules::TextRules;
 use super::text::{
@@ -168,7 +168,7 @@ pub fn hold_lines(holders: &[File], lines: &[&[u8]], rule: TextRule) -> bool {
         .flat_map(|line| [line, &line[1..]])
         .map(<[u8]>::trim_ascii);
     let held: HashSet<&[u8]> = held.chain([&b""[..]]).collect();
-    lines.iter().all(|line| {
-        held.contains(line.trim_ascii()) || is_conflict_marker(line) || line.starts_with(b"=======")
-    })
+    lines
+        .iter()
+        .all(|line| held.contains(line.trim_ascii()) || Marker::read(line).is_some())
 }

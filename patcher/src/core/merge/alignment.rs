@@ -17,6 +17,18 @@ pub struct Versions<'a> {
     pub base: Version<'a>,
     pub ours: Version<'a>,
     pub theirs: Version<'a>,
+    /// A comment with one of these is a marker.
+    tags: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Side {
+    Ours,
+    Theirs,
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Ours, Self::Theirs];
 }
 
 pub struct Version<'a> {
@@ -30,6 +42,8 @@ pub struct Version<'a> {
     /// The lines of the base that say something and are kept here, in order.
     telling: OnceCell<Vec<usize>>,
     declared: OnceCell<HashMap<Vec<u8>, Vec<BlockId>>>,
+    /// The lines on which a key of a data file starts, in order.
+    key_lines: OnceCell<Vec<usize>>,
     heirs: RefCell<HashMap<BlockId, Option<BlockId>>>,
 }
 
@@ -50,6 +64,7 @@ pub struct View<'v, 'a> {
     pub in_base: Range<usize>,
     pub in_side: Range<usize>,
     pub in_other: Range<usize>,
+    tags: &'v [String],
 }
 
 impl<'a> Versions<'a> {
@@ -57,6 +72,7 @@ impl<'a> Versions<'a> {
         syntax: &'static Syntax,
         texts: [&'a [u8]; 3],
         [our_runs, their_runs]: [&[Change]; 2],
+        tags: &[String],
     ) -> Self {
         let [base, ours, theirs] = Source::read_alike(syntax, texts);
         let (ours, theirs) = (
@@ -67,11 +83,12 @@ impl<'a> Versions<'a> {
             base: Version::new(&base.lines.clone(), base, &[]),
             ours,
             theirs,
+            tags: tags.to_vec(),
         }
     }
 
-    pub fn are_understood(&self) -> bool {
-        self.all().iter().all(|version| version.is_understood())
+    pub fn are_well_formed(&self) -> bool {
+        self.all().iter().all(|version| version.is_well_formed())
     }
 
     pub fn all(&self) -> [&Version<'a>; 3] {
@@ -95,12 +112,63 @@ impl<'a> Versions<'a> {
                 in_base: base.clone(),
                 in_side: in_side.clone(),
                 in_other: in_other.clone(),
+                tags: &self.tags,
             },
         )
     }
 }
 
-impl View<'_, '_> {
+impl<'v, 'a> View<'v, 'a> {
+    pub fn base_lines(&self) -> &'v [&'a [u8]] {
+        &self.base.lines[self.in_base.clone()]
+    }
+
+    pub fn side_lines(&self) -> &'v [&'a [u8]] {
+        &self.side.lines[self.in_side.clone()]
+    }
+
+    /// Each line of the region in the base, in this side and in `other`, if all three have as many.
+    pub fn line_for_line(
+        &self,
+        other: &Self,
+    ) -> Option<impl Iterator<Item = [(&'v Version<'a>, usize); 3]>> {
+        let starts = [
+            (self.base, self.in_base.start),
+            (self.side, self.in_side.start),
+            (other.side, other.in_side.start),
+        ];
+        let count = self.in_base.len();
+        let places =
+            (0..count).map(move |offset| starts.map(|(version, start)| (version, start + offset)));
+        (count == self.in_side.len() && count == other.in_side.len()).then_some(places)
+    }
+
+    /// Whether `comments` say all that the side's new comments here say, markers aside.
+    pub fn are_comments_in(&self, comments: &[Token]) -> bool {
+        let (old, kept) = (
+            without_spaces(self.base.comments(self.in_base.clone())),
+            without_spaces(comments),
+        );
+        let has = |text: &[u8], part: &[u8]| memchr::memmem::find(text, part).is_some();
+        let new = self.side.comments(self.in_side.clone());
+        // The reason of a marker may go on over lines.
+        let mut paragraphs = new.chunk_by(|above, below| {
+            below.line() == above.line() + 1 && !self.side.has_code(below.line())
+        });
+        paragraphs.all(|paragraph| {
+            let is_marker = |comment: &Token| {
+                self.tags
+                    .iter()
+                    .any(|tag| has(comment.text, tag.as_bytes()))
+            };
+            let mut plain = paragraph
+                .iter()
+                .take_while(|comment| !is_marker(comment))
+                .map(|comment| without_spaces(&[*comment]));
+            plain.all(|comment| has(&kept, &comment) || has(&old, &comment))
+        })
+    }
+
     /// The lines of the base here that the side took away or changed.
     pub fn removed(&self) -> impl Iterator<Item = usize> + Clone {
         self.in_base
@@ -116,8 +184,16 @@ impl View<'_, '_> {
     }
 
     pub fn is_changed(&self) -> bool {
-        self.base.lines[self.in_base.clone()] != self.side.lines[self.in_side.clone()]
+        self.base_lines() != self.side_lines()
     }
+}
+
+pub fn without_spaces(tokens: &[Token]) -> Vec<u8> {
+    let bytes = tokens.iter().flat_map(|token| token.text);
+    bytes
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .copied()
+        .collect()
 }
 
 /// How alike two stretches of code are, from 0 to 1, by the words that they share.
@@ -156,6 +232,7 @@ impl<'a> Version<'a> {
             places: OnceCell::new(),
             telling: OnceCell::new(),
             declared: OnceCell::new(),
+            key_lines: OnceCell::new(),
             heirs: RefCell::default(),
         }
     }
@@ -166,6 +243,12 @@ impl<'a> Version<'a> {
 
     pub fn origin(&self, line: usize) -> Option<usize> {
         self.origins[line].map(|line| line as usize)
+    }
+
+    pub fn has_key_on(&self, line: usize) -> bool {
+        let lines =
+            (self.key_lines).get_or_init(|| self.keys().iter().map(|key| key.line).collect());
+        lines.binary_search(&line).is_ok()
     }
 
     /// The lines whose code is `code`.

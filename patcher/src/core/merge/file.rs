@@ -1,7 +1,8 @@
 //! Merges three versions of a whole file: its mode, its encoding and its text.
 
-use super::{Labels, Merge, Method, pick};
+use super::{Merge, pick};
 use crate::core::code::Syntax;
+use crate::core::conflict::{Cause, Labels};
 use crate::core::file::{File, Identity};
 use crate::core::text::TextRule;
 
@@ -11,6 +12,7 @@ pub enum FileMerge {
     Conflicted {
         drawn: File,
         line: usize,
+        cause: Cause,
     },
     /// No markers can show it. The text completes "they clash: …".
     Impossible(&'static str),
@@ -47,11 +49,7 @@ pub fn merge_file(
         return FileMerge::Impossible("both changed a file that is not text");
     };
     let base = base.and_then(|base| base.text(rule)).unwrap_or_default();
-    let merge = Merge::new(
-        [&base.body, &our_text.body, &their_text.body],
-        syntax,
-        Method::Settling,
-    );
+    let merge = Merge::new([&base.body, &our_text.body, &their_text.body], syntax);
     let is_restyled =
         keeps_our_style && base.with_body(our_text.body.clone()).encode() != our_text.encode();
     let Ok(bytes) = if is_restyled { &our_text } else { &their_text }
@@ -64,8 +62,12 @@ pub fn merge_file(
         mode,
         content: bytes.into(),
     };
-    match merge.conflicts().first() {
+    match merge.conflicts().next() {
         None => FileMerge::Clean(file),
-        Some(&line) => FileMerge::Conflicted { drawn: file, line },
+        Some((region, cause)) => FileMerge::Conflicted {
+            drawn: file,
+            line: region.ours.start,
+            cause: cause.clone(),
+        },
     }
 }

@@ -1,6 +1,7 @@
 //! Merges by lines, knowing nothing of code.
 
-use super::{Dispute, Outcome, Region, pick};
+use super::{Outcome, Region, pick};
+use crate::core::conflict::Cause;
 use crate::core::diff::Change;
 use crate::core::edit::{self, Edit};
 use crate::core::text::is_significant;
@@ -54,7 +55,7 @@ pub fn regions<'a>(
             [true, false].map(|is_ours| edit::apply(base_lines, span.clone(), of_side(is_ours)));
         let base = &base_lines[span.clone()];
         ends = [span.end, starts[1] + ours.len(), starts[2] + theirs.len()];
-        let conflict = Outcome::Conflict(Dispute::SameLines);
+        let conflict = Outcome::Conflict(Cause::SameLines);
         let merged = resolve(cluster, base, &ours, &theirs);
         if merged.is_some() || !is_line_for_line(cluster) {
             regions.push(Region {

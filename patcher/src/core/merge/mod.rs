@@ -1,28 +1,23 @@
 //! Three-way merges that know the code.
 //!
-//! `lines` merges by lines, and unlike git combines changes on neighbouring ones. `settle` resolves the
-//! kinds of conflict that have one right answer. `guard` makes a conflict of whatever would go astray.
+//! A merge first finds a result: `lines` merges by lines, and unlike git combines changes on neighbouring ones,
+//! and `rules` settles the kinds of conflict that have one right answer. Then `check` reads that result, and makes
+//! a conflict of whatever is wrong with it.
 
-mod advice;
 mod alignment;
+mod check;
 mod file;
-mod guard;
 mod lines;
-mod members;
-mod settle;
-mod stale;
+mod rules;
 #[cfg(test)]
 mod tests;
-mod words;
 
 use std::ops::Range;
 
-use serde::Serialize;
-
-pub use self::advice::{Advice, Doubt};
 use self::alignment::Versions;
 pub use self::file::{FileMerge, merge_file};
 use super::code::Syntax;
+use super::conflict::{Cause, Conflict, Labels};
 use super::diff::{self, Change};
 use super::text::{self, push_lines};
 
@@ -33,29 +28,10 @@ pub const UNMERGED: Labels = Labels {
     theirs: "theirs",
 };
 
-/// What the three parts of a conflict are called in its markers.
-pub struct Labels<'a> {
-    pub ours: &'a str,
-    pub base: &'a str,
-    pub theirs: &'a str,
-}
-
-/// How far a merge goes.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Method {
-    /// It settles conflicts by rule, if that leaves none.
-    #[default]
-    Settling,
-    /// It settles none: the texts are parts of a file, or the file has a conflict already.
-    Guarded,
-    /// By lines alone, for a rebase whose record is of format 1: its tree was drawn that way.
-    LinesOnly,
-}
-
-/// By what a conflict was settled.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
+/// What settled two changes that git would have left in conflict.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule {
+    Neighbours,
     SameChange,
     Imports,
     Members,
@@ -64,23 +40,38 @@ pub enum Rule {
     Words,
 }
 
-/// Why a region is in conflict.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Dispute {
-    SameLines,
-    /// The change would land in another block or statement than it was written in.
-    Astray,
-    /// The other side commented out, repeated or moved the lines that it changes.
-    Stale,
-    /// It uses a local that would be out of reach.
-    LocalParted,
+impl Rule {
+    /// As `--json` gives it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Neighbours => "neighbours",
+            Self::SameChange => "same-change",
+            Self::Imports => "imports",
+            Self::Members => "members",
+            Self::ListItems => "list-items",
+            Self::WhiteSpace => "white-space",
+            Self::Words => "words",
+        }
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Neighbours => "the two changed neighbouring lines",
+            Self::SameChange => "upstream made our change",
+            Self::Imports => "both changed the imports",
+            Self::Members => "both added members",
+            Self::ListItems => "both added items to a list",
+            Self::WhiteSpace => "one side changed only white space",
+            Self::Words => "the two changed different values on the line",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome<'a> {
     Merged(Vec<&'a [u8]>),
     Settled(Vec<u8>, Rule),
-    Conflict(Dispute),
+    Conflict(Cause),
 }
 
 /// A stretch that either side changed, by the indexes of its lines in each text.
@@ -99,22 +90,6 @@ pub struct Merge<'a> {
     pub base: Vec<&'a [u8]>,
     pub ours: Vec<&'a [u8]>,
     pub theirs: Vec<&'a [u8]>,
-    /// What merged, but may no longer be right.
-    pub advice: Vec<Advice>,
-}
-
-impl Dispute {
-    /// For a merge with upstream.
-    pub fn reason(self) -> &'static str {
-        match self {
-            Self::SameLines => "upstream changed the same lines",
-            Self::Astray => {
-                "upstream reshaped the code here, so a change might land in another block than it was written in"
-            }
-            Self::Stale => "one side changed lines that the other commented out, repeated or moved",
-            Self::LocalParted => "the merge would part lines from a local that they use",
-        }
-    }
 }
 
 impl Region<'_> {
@@ -127,6 +102,16 @@ impl Region<'_> {
         }
     }
 
+    /// One region from the start of this one to the end of `last`.
+    fn down_to<'a>(&self, last: &Region, outcome: Outcome<'a>) -> Region<'a> {
+        Region {
+            base: self.base.start..last.base.end,
+            ours: self.ours.start..last.ours.end,
+            theirs: self.theirs.start..last.theirs.end,
+            outcome,
+        }
+    }
+
     fn is_conflict(&self) -> bool {
         matches!(self.outcome, Outcome::Conflict(_))
     }
@@ -134,83 +119,85 @@ impl Region<'_> {
 
 impl<'a> Merge<'a> {
     /// The texts are the base, ours and theirs.
-    pub fn new(texts: [&'a [u8]; 3], syntax: &'static Syntax, method: Method) -> Self {
-        Self::along(texts, None, syntax, method)
+    pub fn new(texts: [&'a [u8]; 3], syntax: &'static Syntax) -> Self {
+        Self::along(texts, None, syntax, &[])
     }
 
     /// The same merge, cut along `our_runs` if that gives the same text. A patch then keeps the way that it is drawn.
+    /// A comment with one of the `tags` is a marker, which goes when upstream makes the change that it marks.
     pub fn along(
         texts: [&'a [u8]; 3],
         our_runs: Option<Vec<Change>>,
         syntax: &'static Syntax,
-        method: Method,
+        tags: &[String],
     ) -> Self {
         let [base, ours, theirs] = texts.map(text::lines);
-        let diff = if method == Method::LinesOnly {
-            diff::anchored
-        } else {
-            diff::between
-        };
-        let (diffed, their_runs) = (diff(&base, &ours), diff(&base, &theirs));
+        let (diffed, their_runs) = (diff::between(&base, &ours), diff::between(&base, &theirs));
         let is_contested = !diffed.is_empty() && !their_runs.is_empty() && ours != theirs;
-        let versions = (is_contested && method != Method::LinesOnly)
-            .then(|| Versions::read(syntax, texts, [&diffed, &their_runs]));
-        let mut merge = Self {
-            regions: Vec::new(),
-            base,
-            ours,
-            theirs,
-            advice: Vec::new(),
-        };
-        let merge_along = |merge: &mut Self, runs: &[Change]| {
-            merge.regions = lines::regions(
-                &merge.base,
-                (&merge.ours, runs),
-                (&merge.theirs, &their_runs),
-            );
+        let versions =
+            is_contested.then(|| Versions::read(syntax, texts, [&diffed, &their_runs], tags));
+        let merge_along = |runs: &[Change]| {
+            let mut regions = lines::regions(&base, (&ours, runs), (&theirs, &their_runs));
             if let Some(versions) = &versions {
-                merge.judge(versions, method == Method::Settling);
+                regions = check::checked(versions, rules::settled(versions, regions));
+            }
+            Self {
+                regions,
+                base: base.clone(),
+                ours: ours.clone(),
+                theirs: theirs.clone(),
             }
         };
-        merge_along(&mut merge, &diffed);
-        if let Some(runs) = our_runs.filter(|runs| *runs != diffed) {
-            let (text, usual) = (
-                merge.draw(&UNMERGED),
-                (merge.regions.clone(), merge.advice.clone()),
-            );
-            merge_along(&mut merge, &runs);
-            if merge.draw(&UNMERGED) != text {
-                (merge.regions, merge.advice) = usual;
-            }
-        }
-        merge
+        let usual = merge_along(&diffed);
+        let along_ours = our_runs
+            .filter(|runs| *runs != diffed)
+            .map(|runs| merge_along(&runs));
+        along_ours
+            .filter(|merge| merge.draw(&UNMERGED) == usual.draw(&UNMERGED))
+            .unwrap_or(usual)
     }
 
-    fn judge(&mut self, versions: &Versions<'a>, may_settle: bool) {
-        let guarded = guard::guarded(versions, self.regions.clone());
-        let by_lines = std::mem::take(&mut self.regions);
-        if may_settle
-            && by_lines.iter().any(Region::is_conflict)
-            && let Some(settled) = settle::settled(versions, by_lines)
-        {
-            self.regions = guard::guarded(versions, settled);
-        }
-        let is_settled = !self.regions.is_empty()
-            && self.conflicts().is_empty()
-            && members::is_sound(versions, &self.draw(&UNMERGED));
-        if !is_settled {
-            self.regions = guarded;
-        }
-        self.advice = advice::advice(versions, &self.regions);
-    }
-
-    /// For each conflict, the index of its first line in our text.
-    pub fn conflicts(&self) -> Vec<usize> {
+    pub fn conflicts(&self) -> impl Iterator<Item = (&Region<'a>, &Cause)> {
         self.regions
             .iter()
-            .filter(|region| region.is_conflict())
-            .map(|region| region.ours.start)
-            .collect()
+            .filter_map(|region| match &region.outcome {
+                Outcome::Conflict(cause) => Some((region, cause)),
+                _ => None,
+            })
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.conflicts().next().is_none()
+    }
+
+    /// What merged our change in the region at `index`, if git would not have merged it.
+    pub fn rule_of(&self, index: usize) -> Option<Rule> {
+        let changes = |region: &Region| {
+            let base = &self.base[region.base.clone()];
+            let sides = [
+                &self.ours[region.ours.clone()],
+                &self.theirs[region.theirs.clone()],
+            ];
+            (sides.map(|side| side != base), sides[0] == sides[1])
+        };
+        let region = &self.regions[index];
+        let ([we_changed, they_changed], is_same_change) = changes(region);
+        let near = &self.regions[index.saturating_sub(1)..self.regions.len().min(index + 2)];
+        let touches_theirs = near.iter().any(|other| {
+            let ([_, they_changed], is_same_change) = changes(other);
+            let touches =
+                other.base.end == region.base.start || other.base.start == region.base.end;
+            touches && they_changed && !is_same_change && !other.is_conflict()
+        });
+        match region.outcome {
+            Outcome::Settled(_, rule) => Some(rule),
+            Outcome::Merged(_)
+                if we_changed && !is_same_change && (they_changed || touches_theirs) =>
+            {
+                Some(Rule::Neighbours)
+            }
+            _ => None,
+        }
     }
 
     /// The merged text, with markers around each conflict.
@@ -221,19 +208,12 @@ impl<'a> Merge<'a> {
             match region.merged() {
                 Some(lines) => push_lines(&mut body, &lines),
                 None => {
-                    let (ours, base) = (
-                        &self.ours[region.ours.clone()],
-                        &self.base[region.base.clone()],
-                    );
-                    push_lines(
-                        &mut body,
-                        &[&draw_conflict(
-                            ours,
-                            base,
-                            &self.theirs[region.theirs.clone()],
-                            labels,
-                        )],
-                    );
+                    let conflict = Conflict {
+                        ours: &self.ours[region.ours.clone()],
+                        base: &self.base[region.base.clone()],
+                        theirs: &self.theirs[region.theirs.clone()],
+                    };
+                    push_lines(&mut body, &[&conflict.draw(labels)]);
                 }
             }
             at = region.theirs.end;
@@ -252,28 +232,4 @@ pub fn pick<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
     } else {
         None
     }
-}
-
-/// A conflict in git's diff3 style, which editors know.
-pub fn draw_conflict(ours: &[&[u8]], base: &[&[u8]], theirs: &[&[u8]], labels: &Labels) -> Vec<u8> {
-    let mut drawn = Vec::new();
-    let parts = [
-        (format!("<<<<<<< {}\n", labels.ours), ours),
-        (format!("||||||| {}\n", labels.base), base),
-        ("=======\n".to_owned(), theirs),
-        (format!(">>>>>>> {}\n", labels.theirs), &[]),
-    ];
-    for (marker, lines) in parts {
-        push_lines(&mut drawn, &[marker.as_bytes()]);
-        push_lines(&mut drawn, lines);
-    }
-    drawn
-}
-
-/// `=======` is not one: it also underlines headings.
-pub fn is_conflict_marker(line: &[u8]) -> bool {
-    [b"<<<<<<<", b"|||||||", b">>>>>>>"].iter().any(|marker| {
-        line.strip_prefix(*marker)
-            .is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))
-    })
 }

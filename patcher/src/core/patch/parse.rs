@@ -1,8 +1,8 @@
 //! Reads a patch: lenient about how it was saved, strict about what it says.
 
 use super::{Hunk, Operation, Patch, Sign};
+use crate::core::conflict;
 use crate::core::diagnostic::{Code, Diagnostic, Excerpt, Failure, Result};
-use crate::core::merge::is_conflict_marker;
 use crate::core::text::{
     TextRule, trim_boms, trim_crs, {self},
 };
@@ -112,7 +112,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn refuse_conflict_marker(&self) -> Result<()> {
-        if !self.peek().is_some_and(is_conflict_marker) {
+        if !self.peek().is_some_and(conflict::is_marker) {
             return Ok(());
         }
         Err(self

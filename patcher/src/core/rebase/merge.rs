@@ -1,14 +1,13 @@
 //! Merges one family onto the new baseline.
 
 use super::carry::{Carried, Crossing};
-use super::conflict::Conflict;
+use super::conflict::ConflictedFile;
 use super::moves::Moves;
-use super::report::{RemarkKind, Report};
+use super::report::Report;
 use crate::core::diagnostic::{Code, Failure, Result};
 use crate::core::excuses::{Cause, Excuses, Version, fingerprints_of};
 use crate::core::family::{Family, Group, OnMiss, Sources};
 use crate::core::likeness::Measure;
-use crate::core::merge::Method;
 use crate::core::rewrite::{Rewritten, compare};
 use crate::core::rules::Rules;
 use crate::core::stack::LayerSet;
@@ -20,14 +19,13 @@ pub struct Merger<'a> {
     /// Any other mod that does not merge is left as it is.
     pub shown: &'a LayerSet,
     pub moves: &'a Moves,
-    pub method: Method,
     pub measure: &'a Measure,
 }
 
 pub struct MergedFamily {
     /// What becomes of the layers if every conflict is settled our way.
     pub rewritten: Rewritten,
-    pub conflicts: Vec<Conflict>,
+    pub conflicts: Vec<ConflictedFile>,
     pub report: Report,
 }
 
@@ -43,7 +41,6 @@ impl Merger<'_> {
             rules,
             shown,
             moves,
-            method,
             measure,
         } = *self;
         let (mut usable, mut unfit_mods) = (rules.stack.all(), Vec::new());
@@ -61,31 +58,14 @@ impl Merger<'_> {
                 old_sources,
                 new_sources,
                 moves,
-                method,
                 measure,
                 rules,
             };
-            let mut carried = crossing.carry()?;
-            // Rules settle a file only if no layer has a conflict left in it.
-            let is_in_conflict = |weave| {
-                carried
-                    .clashes
-                    .iter()
-                    .any(|clash| clash.weave == weave && shown.contains(clash.layer))
-            };
-            if carried.remarks.iter().any(|remark| {
-                matches!(remark.kind, RemarkKind::Settled(_)) && is_in_conflict(remark.weave)
-            }) {
-                carried = Crossing {
-                    method: Method::Guarded,
-                    ..crossing
-                }
-                .carry()?;
-            }
+            let carried = crossing.carry()?;
             let troubled = old
                 .errors()
                 .map(|problem| problem.layer)
-                .chain(carried.clashes.iter().map(|clash| clash.layer));
+                .chain(carried.conflicts.iter().map(|found| found.layer));
             if let Some(unfit) = troubled.filter(|&layer| !shown.contains(layer)).min() {
                 let entry = old_sources
                     .entries
@@ -126,18 +106,17 @@ impl Merger<'_> {
                 ))
                 .in_file(rules.layer_file(*layer, &path.patch_name()))
             });
-            let (report, warnings) = carried.report(shown, rules);
             let rewritten = Rewritten {
                 entries: stored.entries,
                 excuses,
                 unfit_mods,
-                diagnostics: dropped.chain(warnings).collect(),
+                diagnostics: dropped.collect(),
                 ..Rewritten::default()
             };
             return Ok(MergedFamily {
                 rewritten,
-                conflicts: carried.conflicts(shown, rules)?,
-                report,
+                conflicts: carried.conflicted_files(group, shown, rules)?,
+                report: carried.report(shown, rules),
             });
         }
     }

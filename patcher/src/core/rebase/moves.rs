@@ -32,6 +32,39 @@ pub fn find(
     moves
 }
 
+/// Where a file of the fork's own goes if upstream has moved its `folder` whole.
+///
+/// If `src/old/a.c` and `src/old/b.c` are now in `src/new`, our `src/old/mine.h` becomes `src/new/mine.h`.
+/// `old_files` are all that the folder held. At least half of them must be among the `moves`, and all of
+/// those must have gone to one folder.
+pub fn with_its_folder<'p>(
+    path: &TreePath,
+    folder: &str,
+    old_files: impl Iterator<Item = &'p TreePath>,
+    moves: &Moves,
+) -> Option<TreePath> {
+    let below = |path: &'p TreePath| &path.as_str()[folder.len() + 1..];
+    let (mut files, mut moved, mut destinations) = (0, 0, HashSet::new());
+    for old in old_files {
+        files += 1;
+        let Some(new) = moves.get(old) else { continue };
+        moved += 1;
+        // The file's own name may have changed, but not the folders between.
+        let inner = below(old).strip_suffix(old.file_name())?;
+        let destination = new
+            .as_str()
+            .strip_suffix(new.file_name())?
+            .strip_suffix(inner)?;
+        destinations.insert(destination);
+    }
+    match Vec::from_iter(destinations)[..] {
+        [new] if 2 * moved >= files && (new.is_empty() || new.ends_with('/')) => {
+            TreePath::parse(&format!("{new}{}", &path.as_str()[folder.len() + 1..])).ok()
+        }
+        _ => None,
+    }
+}
+
 /// Each way in which a path ends, from all of it down to the file's name.
 fn tails(path: &TreePath) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path.as_str()), |tail| Some(tail.split_once('/')?.1))

@@ -1,9 +1,9 @@
 //! Conflicts that a rebase left for later, as tracked files.
 
-use super::conflict::{Conflict, DIVIDER};
+use super::conflict::{ConflictedFile, is_from_a_rebase};
+use crate::core::conflict;
 use crate::core::family::Entries;
 use crate::core::file::File;
-use crate::core::merge::is_conflict_marker;
 use crate::core::names::PARKED_FOLDER;
 use crate::core::path::TreePath;
 use crate::core::rules::Rules;
@@ -20,7 +20,7 @@ pub struct Parking {
 }
 
 pub struct Parker<'a> {
-    pub conflict: &'a Conflict,
+    pub conflict: &'a ConflictedFile,
     pub rules: &'a Rules,
 }
 
@@ -28,47 +28,30 @@ impl Parker<'_> {
     /// Parks the conflicts that are still drawn in `current`, and keeps the rest of it. `None` when
     /// the conflict is about the whole file, or its markers are no longer complete.
     pub fn lines(&self, current: &File) -> Option<Parking> {
-        self.conflict.lines.as_ref()?;
-        let rule: TextRule = self.rules.text.rule(&self.conflict.summary.path);
+        self.conflict.spans.as_ref()?;
+        let rule: TextRule = self.rules.text.rule(&self.conflict.path);
         let text = current.text(rule)?;
         let lines = text.lines();
-        let (mut body, mut blocks, mut rest) = (Vec::new(), Vec::new(), &lines[..]);
-        while let Some(start) = rest
-            .iter()
-            .position(|line| line.starts_with(b"<<<<<<< layer"))
-        {
-            let end = start
-                + rest[start..]
-                    .iter()
-                    .position(|line| line.starts_with(b">>>>>>> new baseline"))?;
-            let block = &rest[start..=end];
-            let base = block
-                .iter()
-                .position(|line| line.starts_with(b"|||||||"))
-                .unwrap_or(0);
-            let mut dividers = (base..block.len())
-                .filter(|&at| block[at].trim_ascii_end() == DIVIDER.trim_ascii_end());
-            let (Some(divider), None) = (dividers.next(), dividers.next()) else {
-                return None;
-            };
-            push_lines(&mut body, &rest[..start]);
+        let (mut body, mut blocks, mut at) = (Vec::new(), Vec::new(), 0);
+        for found in conflict::find(lines.iter().copied(), is_from_a_rebase) {
+            push_lines(&mut body, &lines[at..found.lines.start]);
             let line = 1 + memchr::memchr_iter(b'\n', &body).count();
             blocks.extend_from_slice(format!("\nAt line {line}:\n").as_bytes());
-            push_lines(&mut blocks, block);
-            push_lines(&mut body, &block[divider + 1..block.len() - 1]);
-            rest = &rest[end + 1..];
+            at = found.lines.end;
+            push_lines(&mut blocks, &lines[found.lines]);
+            push_lines(&mut body, &lines[found.versions?.theirs]);
         }
+        let rest = &lines[at..];
         push_lines(&mut body, rest);
         let file = File {
             mode: current.mode,
             content: text.with_body(body).encode().ok()?.into(),
         };
-        let is_complete = !blocks.is_empty() && !rest.iter().any(|line| is_conflict_marker(line));
+        let is_complete = !blocks.is_empty() && !rest.iter().any(|line| conflict::is_marker(line));
         let state = "The tree has the new baseline's side of each conflict below.";
         (is_complete
             && self
                 .conflict
-                .summary
                 .error(Some(&file), false, self.rules)
                 .is_none())
         .then(|| Parking {
@@ -95,17 +78,17 @@ impl Parker<'_> {
     }
 
     fn note(&self, state: &str, details: &[u8]) -> (TreePath, File) {
-        let summary = &self.conflict.summary;
-        let (file, layer) = (self.rules.tree_file(&summary.path), &summary.layers[0]);
+        let conflict = self.conflict;
+        let (file, layer) = (self.rules.tree_file(&conflict.path), &conflict.layers[0]);
         let head = format!(
             "{HEADER}\n\n{file} conflicts in {}: {}.\n\
              To finish: make the change in the tree, run `patcher extract-patches --default-layer {layer}`, \
              and remove this file.\n{state}\n",
-            summary.whose(),
-            summary.reason,
+            conflict.whose(),
+            conflict.reason,
         );
         (
-            below(&format!("{layer}/{}.conflict", summary.path)),
+            below(&format!("{layer}/{}.conflict", conflict.path)),
             File::regular([head.as_bytes(), details].concat()),
         )
     }

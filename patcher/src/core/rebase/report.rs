@@ -1,15 +1,12 @@
-//! What a rebase decided without asking, and what its user should read.
+//! What a rebase decided without asking.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::carry::Carried;
-use crate::core::diagnostic::{Code, Diagnostic};
-use crate::core::merge::{Doubt, Rule};
+use crate::core::merge::Rule;
 use crate::core::path::TreePath;
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, LayerSet};
-
-const CHECK: Code = Code::problem("rebase-check");
 
 /// Something to say of one layer's change to one file.
 pub struct Remark {
@@ -24,31 +21,30 @@ pub struct Remark {
 pub enum RemarkKind {
     Settled(Rule),
     Obsolete,
-    Doubt(Doubt),
     /// The file got upstream's changes to this one, of which it is a copy.
     Followed(TreePath),
-    /// The file replaces this one, whose changes it did not get.
-    NotFollowed(TreePath),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Settled {
     pub path: TreePath,
     /// In the tree, from 1.
     pub line: usize,
-    pub rule: Rule,
+    /// The rule's name and what it means, as text: a release with other rules may finish the rebase.
+    pub rule: String,
+    pub meaning: String,
     pub layer: String,
 }
 
 /// A change that upstream has made needless; without a path, a whole layer.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Obsolete {
     pub path: Option<TreePath>,
     pub line: Option<usize>,
     pub layer: String,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     pub settled: Vec<Settled>,
     pub obsolete: Vec<Obsolete>,
@@ -67,16 +63,16 @@ impl Report {
         self.settled
             .sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
         self.settled
-            .dedup_by(|a, b| (&a.path, a.line, a.rule) == (&b.path, b.line, b.rule));
+            .dedup_by(|a, b| (&a.path, a.line, &a.rule) == (&b.path, b.line, &b.rule));
         self.obsolete.sort();
         self.followed.sort();
     }
 }
 
 impl Carried {
-    /// The report and the warnings, with lines as the tree of the `shown` layers has them.
-    pub fn report(&self, shown: &LayerSet, rules: &Rules) -> (Report, Vec<Diagnostic>) {
-        let (mut report, mut warnings) = (Report::default(), Vec::new());
+    /// The report, with lines as the tree of the `shown` layers has them.
+    pub fn report(&self, shown: &LayerSet, rules: &Rules) -> Report {
+        let mut report = Report::default();
         for remarks in self
             .remarks
             .chunk_by(|a, b| (a.weave, a.layer) == (b.weave, b.layer))
@@ -101,16 +97,13 @@ impl Carried {
                     let index = own_view.get(line).or(own_view.last()).copied().unwrap_or(0);
                     1 + tree_view.partition_point(|&shown| shown < index)
                 });
-                let placed = |warning: Diagnostic| match line {
-                    Some(line) => warning.at(rules.tree_file(path), line),
-                    None => warning.in_file(rules.tree_file(path)),
-                };
                 let (path, layer) = (path.clone(), layer.clone());
                 match &remark.kind {
                     &RemarkKind::Settled(rule) => report.settled.push(Settled {
                         path,
                         line: line.unwrap_or(1),
-                        rule,
+                        rule: rule.name().to_owned(),
+                        meaning: rule.meaning().to_owned(),
                         layer,
                     }),
                     RemarkKind::Obsolete => report.obsolete.push(Obsolete {
@@ -119,10 +112,6 @@ impl Carried {
                         layer,
                     }),
                     RemarkKind::Followed(source) => report.followed.push((path, source.clone())),
-                    RemarkKind::Doubt(doubt) => warnings.push(placed(doubtful(doubt, &layer))),
-                    RemarkKind::NotFollowed(source) => {
-                        warnings.push(placed(not_followed(source, &layer)))
-                    }
                 }
             }
         }
@@ -133,37 +122,6 @@ impl Carried {
                 line: None,
                 layer: rules.stack[*layer].name.clone(),
             }));
-        (report, warnings)
+        report
     }
-}
-
-fn doubtful(doubt: &Doubt, layer: &str) -> Diagnostic {
-    let (what, help) = match doubt {
-        Doubt::Redeclared(name) => (
-            format!("changed the declaration of `{name}`, which layer `{layer}` uses here"),
-            "check that the name still stands for what the layer means",
-        ),
-        Doubt::AddedTwice => (
-            format!("added this line of layer `{layer}` close by, so it now stands twice"),
-            "if once is enough, remove ours in the tree and run `patcher extract-patches`",
-        ),
-        Doubt::SwitchedOff => (
-            format!("changed these lines, which layer `{layer}` has commented out"),
-            "check that the fork can still do without them",
-        ),
-        Doubt::Copied => (
-            format!("changed this line, which layer `{layer}` repeats in the same function"),
-            "check whether the copy needs the change too",
-        ),
-    };
-    CHECK.warning(format!("upstream {what}")).help(help)
-}
-
-fn not_followed(source: &TreePath, layer: &str) -> Diagnostic {
-    let message =
-        format!("upstream changed `{source}`, which layer `{layer}` replaces with this file");
-    CHECK
-        .warning(message)
-        .note("the two share too little code for the change to be carried over")
-        .help("read upstream's change, and make it here if it applies")
 }

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::conflict::{Conflict, Disputed};
+use super::conflict::{ConflictedFile, Span};
 use crate::core::diagnostic::Result;
 use crate::core::diff::{
     Change, {self},
@@ -15,7 +15,7 @@ use crate::core::path::TreePath;
 use crate::core::rewrite::{Rewrite, Rewritten};
 use crate::core::route::{Choices, Edits};
 use crate::core::rules::Rules;
-use crate::core::stack::LayerId;
+use crate::core::stack::{LayerId, Stack};
 
 /// Where some of a file's changes go.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,7 +31,7 @@ pub struct Resolver<'a> {
     pub rewrite: Rewrite<'a>,
     /// The layer that the user named for what no layer owns.
     pub chosen_fallback: Option<LayerId>,
-    pub conflicts: BTreeMap<&'a TreePath, &'a Conflict>,
+    pub conflicts: BTreeMap<&'a TreePath, &'a ConflictedFile>,
 }
 
 impl Resolver<'_> {
@@ -54,7 +54,7 @@ impl Resolver<'_> {
                 .iter()
                 .any(|(to, from)| to == path || from == path);
             let stages = match self.conflicts.get(path).filter(|_| !is_moved) {
-                Some(conflict) => self.stages(conflict, file.as_ref()),
+                Some(conflict) => self.stages(conflict, file.as_ref())?,
                 None => Vec::new(),
             };
             let mut last = &mut rest;
@@ -114,7 +114,7 @@ impl Resolver<'_> {
         if !rest.files.is_empty() || add_markers.is_some() {
             let conflicted = group
                 .iter()
-                .find_map(|path| Some(self.conflicts.get(path)?.layer));
+                .find_map(|path| rules.stack.find(&self.conflicts.get(path)?.layers[0]));
             let fallback = self.chosen_fallback.or(conflicted).or(choices.fallback);
             extract(
                 rules,
@@ -135,20 +135,26 @@ impl Resolver<'_> {
     /// The file on its way from our side of the conflict to `resolved`, one destination's changes at a time.
     fn stages(
         &self,
-        conflict: &Conflict,
+        conflict: &ConflictedFile,
         resolved: Option<&File>,
-    ) -> Vec<(Destination, Option<File>)> {
-        let at_once = || vec![(Destination::Layer(conflict.layer), resolved.cloned())];
-        let text = resolved
-            .and_then(|file| file.text(self.rewrite.rules.text.rule(&conflict.summary.path)));
-        let (Some(disputed), Some(resolved), Some(text)) = (&conflict.lines, resolved, text) else {
-            return at_once();
+    ) -> Result<Vec<(Destination, Option<File>)>> {
+        let rules = self.rewrite.rules;
+        let lowest = rules.stack.named(&conflict.layers[0])?;
+        let at_once = || vec![(Destination::Layer(lowest), resolved.cloned())];
+        let [ours, text] = [conflict.ours.as_ref(), resolved]
+            .map(|file| file?.text(rules.text.rule(&conflict.path)));
+        let (Some(spans), Some(ours), Some(resolved), Some(text)) =
+            (&conflict.spans, ours, resolved, text)
+        else {
+            return Ok(at_once());
         };
-        let (old, new) = (disputed.ours.lines(), text.lines());
-        let changes = diff::changes(&disputed.ours.body, &text.body);
+        let (old, new) = (ours.lines(), text.lines());
+        let changes = diff::changes(&ours.body, &text.body);
         let destinations: Vec<Destination> = changes
             .iter()
-            .map(|change| destination(disputed, change))
+            .map(|change| {
+                destination(spans, change, &rules.stack).unwrap_or(Destination::Owner(lowest))
+            })
             .collect();
         let stages = destinations
             .iter()
@@ -169,38 +175,27 @@ impl Resolver<'_> {
                     }),
                 ))
             });
-        stages.collect::<Option<_>>().unwrap_or_else(at_once)
+        Ok(stages.collect::<Option<_>>().unwrap_or_else(at_once))
     }
 }
 
-fn destination(disputed: &Disputed, change: &Change) -> Destination {
+/// By the spans that are nearest to the change. `None` if no span is known.
+fn destination(spans: &[Span], change: &Change, stack: &Stack) -> Option<Destination> {
     // 0 for lines in the span, 1 for lines or a gap that touch it, and so on.
     let distance = |span: &std::ops::Range<usize>| {
         (span.start + 1)
             .saturating_sub(change.old.end)
             .max((change.old.start + 1).saturating_sub(span.end))
     };
-    let least = disputed
-        .spans
-        .iter()
-        .map(|span| distance(&span.ours))
-        .min()
-        .unwrap_or(0);
-    let nearest = || {
-        disputed
-            .spans
-            .iter()
-            .filter(|span| distance(&span.ours) == least)
-    };
-    let layers: BTreeSet<LayerId> = nearest()
-        .flat_map(|span| span.layers.iter().copied())
+    let least = spans.iter().map(|span| distance(&span.lines)).min()?;
+    let nearest = spans.iter().filter(|span| distance(&span.lines) == least);
+    let layers: BTreeSet<LayerId> = nearest
+        .flat_map(|span| span.layers.iter().filter_map(|name| stack.find(name)))
         .collect();
-    let lowest = *layers
-        .first()
-        .expect("a conflict has a span, and a span a layer");
-    if least <= 1 && layers.len() == 1 {
+    let lowest = *layers.first()?;
+    Some(if least <= 1 && layers.len() == 1 {
         Destination::Layer(lowest)
     } else {
         Destination::Owner(lowest)
-    }
+    })
 }

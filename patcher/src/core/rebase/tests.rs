@@ -1,6 +1,6 @@
 //! Rebases of one family, in memory.
 
-use super::conflict::Conflict;
+use super::conflict::ConflictedFile;
 use super::merge::{MergedFamily, Merger};
 use super::moves::{
     Moves, {self},
@@ -10,7 +10,6 @@ use super::resolve::Resolver;
 use crate::core::family::{OnMiss, Sources};
 use crate::core::file::File;
 use crate::core::likeness::Measure;
-use crate::core::merge::Method;
 use crate::core::model::{Model, numbered};
 use crate::core::path::TreePath;
 use crate::core::rewrite::Rewrite;
@@ -25,7 +24,7 @@ fn patched() -> Model {
 }
 
 /// Moves `model` onto a release that has only the file `name`.
-fn rebase(model: &mut Model, name: &str, text: Vec<u8>) -> Vec<Conflict> {
+fn rebase(model: &mut Model, name: &str, text: Vec<u8>) -> Vec<ConflictedFile> {
     let (path, file) = (TreePath::known(name), File::regular(text));
     let (gone, added) = (
         vec![(&model.path, model.sources.baseline[&model.path].clone())],
@@ -44,7 +43,6 @@ fn rebase(model: &mut Model, name: &str, text: Vec<u8>) -> Vec<Conflict> {
         rules: &model.rules,
         shown: &model.rules.stack.all(),
         moves: &moves,
-        method: Method::Settling,
         measure: &Measure::default(),
     };
     let MergedFamily {
@@ -101,9 +99,9 @@ fn a_resolution_goes_to_the_layer_that_conflicted() {
     assert_eq!(
         conflicts
             .iter()
-            .map(|conflict| conflict.layer)
+            .map(|conflict| &conflict.layers[..])
             .collect::<Vec<_>>(),
-        [model.layer(0)]
+        [["layer0"]]
     );
 
     let choices = Choices {

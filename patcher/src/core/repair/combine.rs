@@ -3,7 +3,8 @@
 use super::sparse_base::SparseBase;
 use super::transplant::{Transplanted, has_shifted, transplant};
 use crate::core::code::{PLAIN, Syntax};
-use crate::core::merge::{Merge, Method, UNMERGED, draw_conflict, pick};
+use crate::core::conflict::Conflict;
+use crate::core::merge::{Merge, UNMERGED, pick};
 use crate::core::patch::{DiffStyle, Hunk, Operation, Patch, Sign};
 
 pub struct Versions {
@@ -45,9 +46,8 @@ impl Versions {
         let description = Merge::new(
             [&base.description, &ours.description, &theirs.description],
             &PLAIN,
-            Method::Guarded,
         );
-        combined.has_both_descriptions = !description.conflicts().is_empty();
+        combined.has_both_descriptions = !description.is_clean();
         combined.patch.description = if combined.has_both_descriptions {
             [&ours.description[..], &theirs.description].concat()
         } else {
@@ -120,7 +120,12 @@ impl Versions {
                     .collect::<Vec<_>>()
                     .concat()
             });
-        let conflict = draw_conflict(&[&ours], &[], &[&theirs], &UNMERGED);
+        let conflict = Conflict {
+            ours: &[&ours[..]][..],
+            base: &[],
+            theirs: &[&theirs[..]],
+        }
+        .draw(&UNMERGED);
         let mut patch = if keeps_ours { &self.ours } else { &self.theirs }.clone();
         prepend(&mut patch, &conflict);
         Combined {
@@ -160,14 +165,10 @@ fn merge_code(
     let (base_texts, their_texts) = (sparse.texts(&others.base)?, sparse.texts(&others.theirs)?);
     let mut texts = sparse.texts(&sparse.edits_of(ours)?)?;
     // A stretch may start in the middle of a comment or a string, and cannot show what else the file has.
-    let (syntax, method) = if sparse.is_whole {
-        (syntax, Method::Settling)
-    } else {
-        (&PLAIN, Method::Guarded)
-    };
+    let syntax = if sparse.is_whole { syntax } else { &PLAIN };
     for ((text, base), theirs) in texts.iter_mut().zip(&base_texts).zip(&their_texts) {
-        let merge = Merge::new([base, text, theirs], syntax, method);
-        combined.has_conflicts |= !merge.conflicts().is_empty();
+        let merge = Merge::new([base, text, theirs], syntax);
+        combined.has_conflicts |= !merge.is_clean();
         *text = merge.draw(&UNMERGED);
     }
     let hunks = &mut combined.patch.hunks;

@@ -3,7 +3,7 @@
 use crate::core::code::Syntax;
 use crate::core::diff;
 use crate::core::edit::{self, Edit};
-use crate::core::merge::{Merge, Method, UNMERGED};
+use crate::core::merge::{Merge, UNMERGED};
 use crate::core::patch::{Drawing, Hunk, Patch, Placement};
 use crate::core::text;
 
@@ -59,13 +59,8 @@ impl Mending<'_> {
                         .flat_map(|(hunk, at)| hunk.edits(*at))
                         .collect(),
                 )?;
-                let merge = Merge::new([&source, &ours, self.source], syntax, Method::Settling);
-                results.push(
-                    merge
-                        .conflicts()
-                        .is_empty()
-                        .then(|| merge.draw(&UNMERGED))?,
-                );
+                let merge = Merge::new([&source, &ours, self.source], syntax);
+                results.push(merge.is_clean().then(|| merge.draw(&UNMERGED))?);
             }
             if left.is_empty() {
                 break;

@@ -9,11 +9,11 @@ use serde::Serialize;
 use super::context_edit::ContextEdit;
 use super::hunk_match::{HunkMatch, TextBelow};
 use super::reading::{DamagedBody, Doubt};
+use crate::core::conflict;
 use crate::core::diagnostic::{Code, Diagnostic, Result, collect_all, list_some};
 use crate::core::diff::Change;
 use crate::core::edit;
 use crate::core::edit::{Edit, runs_made_by};
-use crate::core::merge::is_conflict_marker;
 use crate::core::patch::{
     Declarations, DiffStyle, Drawing, Hunk, HunkLine, Operation, Patch, RawHunk, Sign,
 };
@@ -92,7 +92,7 @@ impl Mending<'_> {
             may_have_changed: self.has_layer_below,
         };
         let parsed = Patch::parse(self.file, bytes, self.rule);
-        if saved_lines.iter().any(|line| is_conflict_marker(line)) {
+        if saved_lines.iter().any(|line| conflict::is_marker(line)) {
             return parsed.map(|_| None);
         }
         let syntax = Syntax::or_plain(self.target);

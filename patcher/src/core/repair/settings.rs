@@ -3,7 +3,7 @@
 use toml_edit::{Array, DocumentMut, Item};
 
 use crate::core::code::{PLAIN, Spans, Syntax};
-use crate::core::merge::{Merge, Method, UNMERGED};
+use crate::core::merge::{Merge, UNMERGED};
 use crate::core::names::SETTINGS_FILE;
 use crate::core::path::TreePath;
 use crate::core::toml_edits::set_merged_list;
@@ -49,18 +49,8 @@ pub fn merge_settings(texts: [&str; 3]) -> Option<MergedSettings> {
     }
     let syntax = Syntax::or_plain(&TreePath::known(SETTINGS_FILE));
     let bodies = documents.map(|document| document.to_string());
-    let merge = Merge::new(
-        bodies.each_ref().map(String::as_bytes),
-        syntax,
-        Method::Guarded,
-    );
-    let text = String::from_utf8(
-        merge
-            .conflicts()
-            .is_empty()
-            .then(|| merge.draw(&UNMERGED))?,
-    )
-    .ok()?;
+    let merge = Merge::new(bodies.each_ref().map(String::as_bytes), syntax);
+    let text = String::from_utf8(merge.is_clean().then(|| merge.draw(&UNMERGED))?).ok()?;
 
     let is_kept = |comment: &str| texts[0].contains(comment) || text.contains(comment);
     let keeps_comments = texts[1..].iter().all(|side| {
@@ -95,11 +85,7 @@ fn merge_list(lists: &[Vec<String>; 3]) -> Option<(Vec<String>, Vec<String>)> {
             .flat_map(|item| [item, "\n"])
             .collect::<String>()
     });
-    let merge = Merge::new(
-        bodies.each_ref().map(String::as_bytes),
-        &PLAIN,
-        Method::LinesOnly,
-    );
+    let merge = Merge::new(bodies.each_ref().map(String::as_bytes), &PLAIN);
     let (mut merged, mut together, mut at) = (Vec::new(), Vec::new(), 0);
     for region in &merge.regions {
         merged.extend_from_slice(&theirs[at..region.theirs.start]);

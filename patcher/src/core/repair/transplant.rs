@@ -1,8 +1,9 @@
 //! Brings patches onto one sparse although they were written for different versions of the file below.
 
 use super::sparse_base::SparseBase;
+use crate::core::conflict::Conflict;
 use crate::core::edit::Edit;
-use crate::core::merge::{UNMERGED, draw_conflict};
+use crate::core::merge::UNMERGED;
 use crate::core::patch::{Lookup, Patch};
 use crate::core::repair::context_edit::{ContextEdit, significant};
 
@@ -155,8 +156,12 @@ pub fn transplant<'a>(
         let (is_kept, ours, theirs): (_, Vec<_>, Vec<_>) =
             (ours.0 || theirs.0, ours.1.collect(), theirs.1.collect());
         if !is_kept && ours != theirs {
-            done.conflicts
-                .extend(draw_conflict(&ours, &old.added, &theirs, &UNMERGED));
+            let conflict = Conflict {
+                ours: &ours[..],
+                base: &old.added,
+                theirs: &theirs,
+            };
+            done.conflicts.extend(conflict.draw(&UNMERGED));
         }
     }
     done

@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 
 pub use self::style::{may_be_script, script_unmended, style_lost};
 use super::file::FileMap;
+use crate::core::conflict;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result};
 use crate::core::excuses::{Cause, Excuses, Version};
 use crate::core::family::{Entries, Family, OnMiss, Sources, is_held_conflict};
 use crate::core::file::File;
-use crate::core::merge::is_conflict_marker;
 use crate::core::path::TreePath;
 use crate::core::route::{Choices, Edits, Routed};
 use crate::core::rules::Rules;
@@ -232,16 +232,14 @@ impl Rewrite<'_> {
 
     fn conflict_markers(&self, path: &TreePath, file: &File) -> Vec<Diagnostic> {
         let bytes = file.content.bytes().unwrap_or_default();
-        let may_have_any = crate::core::text::has_utf16_bom(bytes)
-            || [b"<<<<<<<", b"|||||||", b">>>>>>>"]
-                .iter()
-                .any(|marker| memchr::memmem::find(bytes, *marker).is_some());
+        let may_have_any =
+            crate::core::text::has_utf16_bom(bytes) || conflict::may_have_markers(bytes);
         let text = may_have_any
             .then(|| file.text(self.rules.text.rule(path)))
             .flatten()
             .unwrap_or_default();
         let lines = text.lines();
-        let markers = (0..lines.len()).filter(|&index| is_conflict_marker(lines[index])).map(|index| {
+        let markers = (0..lines.len()).filter(|&index| conflict::is_marker(lines[index])).map(|index| {
             UNRESOLVED
                 .error("the file holds conflict markers")
                 .quoting(&self.rules.tree_file(path), &lines, index, "the first")

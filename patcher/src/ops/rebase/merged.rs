@@ -1,19 +1,18 @@
 //! Moves a draft's layers onto the new baseline, with every conflict settled our way.
-//! `--continue` works out the very same again, and adds what the tree holds by then.
 
 use crate::core::likeness::Measure;
-use crate::core::merge::Method;
 use crate::core::rebase::report::{Obsolete, Report};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ops::Bound;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::old_baseline::OldBaseline;
 use super::target;
 use crate::core::diagnostic::{Diagnostic, Result};
-use crate::core::family::{Generated, Group, MOD_CLASH};
+use crate::core::family::{Generated, MOD_CLASH};
 use crate::core::patch::{Operation, Patch};
 use crate::core::path::TreePath;
-use crate::core::rebase::conflict::{Conflict, ConflictSummary};
+use crate::core::rebase::conflict::ConflictedFile;
 use crate::core::rebase::merge::Merger;
 use crate::core::rebase::moves;
 use crate::core::rebase::moves::Moves;
@@ -27,8 +26,7 @@ use crate::workspace::generate::BlobStore;
 use crate::workspace::rebase_record::Target;
 
 pub struct Merged {
-    /// Each with the paths of its family on the old baseline.
-    pub conflicts: Vec<(Conflict, Group)>,
+    pub conflicts: Vec<ConflictedFile>,
     pub moves: Moves,
     pub report: Report,
     pub snapshot: Arc<Snapshot>,
@@ -37,22 +35,13 @@ pub struct Merged {
 
 impl Merged {
     /// Without a `target`, the new baseline is the one that the settings name.
-    pub fn work_out(
-        draft: &mut Draft,
-        old: &OldBaseline,
-        target: Option<&Target>,
-        method: Method,
-    ) -> Result<Self> {
+    pub fn work_out(draft: &mut Draft, old: &OldBaseline, target: Option<&Target>) -> Result<Self> {
         target.map_or(Ok(()), |target| target::apply(draft, target))?;
         let new = draft.snapshot()?;
         draft.put_lock(&new.new_lock().with_excuses(new.rules.excuses.clone()))?;
         draft.prove_all();
 
-        let measure = if method == Method::LinesOnly {
-            Measure::AllLines
-        } else {
-            learn_headers(&old.snapshot)?
-        };
+        let measure = learn_headers(&old.snapshot)?;
         let moves = find_moves(old, &new.baseline, &measure)?;
         let groups = old.snapshot.groups(
             old.snapshot.layer_files.keys(),
@@ -62,25 +51,19 @@ impl Merged {
             rules: &new.rules,
             shown: &new.shown,
             moves: &moves,
-            method,
             measure: &measure,
         };
         let found = Mutex::new((Vec::new(), Report::default()));
         draft.rewrite("Merging", &groups, |group, new_sources| {
             let merged = merger.family(group, &old.snapshot.sources(group)?, new_sources)?;
             let (conflicts, report) = &mut *found.lock().unwrap_or_else(PoisonError::into_inner);
-            conflicts.extend(
-                merged
-                    .conflicts
-                    .into_iter()
-                    .map(|conflict| (conflict, group.clone())),
-            );
+            conflicts.extend(merged.conflicts);
             report.extend(merged.report);
             Ok(merged.rewritten)
         })?;
         let (mut conflicts, mut report) =
             found.into_inner().unwrap_or_else(PoisonError::into_inner);
-        conflicts.sort_by(|(a, _), (b, _)| a.summary.path.cmp(&b.summary.path));
+        conflicts.sort_by(|a, b| a.path.cmp(&b.path));
         let proof = generate(draft)?;
         let snapshot = draft.snapshot()?;
         let emptied = &layers_in_use(&old.snapshot) - &layers_in_use(&snapshot);
@@ -101,21 +84,10 @@ impl Merged {
         })
     }
 
-    pub fn summaries(&self) -> Vec<ConflictSummary> {
-        self.conflicts
-            .iter()
-            .map(|(conflict, _)| conflict.summary.clone())
-            .collect()
-    }
-
     /// The merged tree with the conflicts drawn in it.
     pub fn drawn(&self, blobs: BlobStore) -> Result<Records> {
         let mut records = self.proof.generation.files.clone();
-        for (path, file) in self
-            .conflicts
-            .iter()
-            .flat_map(|(conflict, _)| &conflict.drawn)
-        {
+        for (path, file) in self.conflicts.iter().flat_map(|conflict| &conflict.drawn) {
             let inherits_style = records
                 .get(path)
                 .is_some_and(|record| record.inherits_style);
@@ -201,10 +173,23 @@ fn find_moves(
 ) -> Result<Moves> {
     let used: BTreeSet<TreePath> = old.patched_groups().into_iter().flatten().collect();
     let is_gone = |path: &TreePath| !new.contains_key(path);
-    if !used
+    let (theirs, own): (Vec<_>, Vec<_>) = used
         .iter()
-        .any(|path| old.baseline.contains_key(path) && is_gone(path))
-    {
+        .partition(|path| old.baseline.contains_key(*path));
+    // Each of the fork's own files whose folder is gone, with that folder.
+    let left_behind: Vec<(&TreePath, &str)> = own
+        .into_iter()
+        .filter_map(|path| {
+            let mut folders = path.folders().rev();
+            let folder =
+                folders.find(|folder| files_below(folder, &old.baseline).next().is_some())?;
+            files_below(folder, new)
+                .next()
+                .is_none()
+                .then_some((path, folder))
+        })
+        .collect();
+    if !theirs.into_iter().any(is_gone) && left_behind.is_empty() {
         return Ok(Moves::new());
     }
     let taken: HashSet<&str> = lost
@@ -225,8 +210,28 @@ fn find_moves(
         &old.rules.text,
         measure,
     );
+    let followers: Moves = left_behind
+        .into_iter()
+        .filter_map(|(path, folder)| {
+            let to =
+                moves::with_its_folder(path, folder, files_below(folder, &old.baseline), &moves)?;
+            let keeps_its_rule = old.rules.text.rule(path) == old.rules.text.rule(&to);
+            keeps_its_rule.then(|| (path.clone(), to))
+        })
+        .collect();
+    moves.extend(followers);
     moves.retain(|from, to| used.contains(from) && is_free(old, from, to));
     Ok(moves)
+}
+
+fn files_below<'l>(
+    folder: &str,
+    files: &'l Listing,
+) -> impl Iterator<Item = &'l TreePath> + use<'l> {
+    // `0` follows `/`.
+    let (first, end) = (format!("{folder}/"), format!("{folder}0"));
+    let below = files.range::<str, _>((Bound::Included(&*first), Bound::Excluded(&*end)));
+    below.map(|(path, _)| path)
 }
 
 /// Whether the layers have nothing at `to`, unless they make the very same move.

@@ -1,12 +1,15 @@
 //! Moves the fork to a new baseline.
 //!
 //! `old_baseline` and `target` find the two baselines, `merged` moves the layers, and `stop` and `resume` deal with conflicts.
+//! Between those two, `stored` keeps the merge. `migrate` stands in for it where an earlier release kept none.
 
 mod abort;
 mod merged;
+mod migrate;
 mod old_baseline;
 mod resume;
 mod stop;
+mod stored;
 mod target;
 
 use std::collections::BTreeMap;
@@ -18,7 +21,6 @@ use self::old_baseline::OldBaseline;
 pub use self::resume::resume;
 use crate::core::diagnostic::{Code, Failure, Result, USAGE, count, errors_among, list_some};
 use crate::core::family::OnMiss;
-use crate::core::merge::Method;
 use crate::core::names::LOCK_FILE;
 use crate::core::path::TreePath;
 use crate::core::rebase::report::Report;
@@ -113,7 +115,7 @@ pub fn start(
             .transpose()?;
 
         let mut moved = draft.clone();
-        let merged = Merged::work_out(&mut moved, &old, target.as_ref(), Method::default())?;
+        let merged = Merged::work_out(&mut moved, &old, target.as_ref())?;
         if merged.conflicts.is_empty()
             && errors_among(&merged.proof.generation.violations).is_empty()
         {

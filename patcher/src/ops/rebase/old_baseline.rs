@@ -32,8 +32,6 @@ pub struct OldBaseline {
 struct Search<'a> {
     setup: &'a Setup<'a>,
     found: Listing,
-    /// What was found where it may not be when the rebase goes on.
-    to_shelve: Listing,
     missing: BTreeMap<TreePath, String>,
     /// Why a source could not be fetched.
     failures: Vec<String>,
@@ -51,7 +49,6 @@ impl OldBaseline {
         let mut search = Search {
             setup,
             found: Listing::new(),
-            to_shelve: Listing::new(),
             missing,
             failures: Vec::new(),
         };
@@ -68,13 +65,10 @@ impl OldBaseline {
 
         let Search {
             mut found,
-            to_shelve,
             missing,
             failures,
             ..
         } = search;
-        found.extend(to_shelve.clone());
-        Shelf::Old.put(draft, to_shelve)?;
         let (mut lost, mut needed) = (BTreeMap::new(), Vec::new());
         let layer_files = &working.snapshot.layer_files;
         for (path, hash) in missing {
@@ -152,7 +146,7 @@ impl Search<'_> {
             entry.filter(|entry| self.missing.get(path) == Some(&entry.facts.normalised().short()))
         {
             self.missing.remove(path);
-            self.to_shelve.insert(path.clone(), entry);
+            self.found.insert(path.clone(), entry);
         }
     }
 

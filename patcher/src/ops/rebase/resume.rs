@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::merged::Merged;
-use super::old_baseline::OldBaseline;
-use super::{Rebased, finish, intent, merged, old_lock, require_under_way};
-use crate::core::diagnostic::{Failure, Result, errors_among, list_some};
+use super::migrate::migrate;
+use super::stored::{self, START_AGAIN, changed_meanwhile};
+use super::{Rebased, finish, intent, merged, require_under_way};
+use crate::core::diagnostic::{Failure, Result, errors_among};
 use crate::core::family::OnMiss;
 use crate::core::names::PARKED_FOLDER;
 use crate::core::path::TreePath;
@@ -22,9 +23,6 @@ use crate::workspace::generate::BlobStore;
 use crate::workspace::rebase_record::{RebaseRecord, STALE, unresolved};
 use crate::workspace::routing::{RoutingOptions, find_origins};
 use crate::workspace::working_copy::{Outcome, WorkingCopy};
-
-const START_AGAIN: &str =
-    "run `patcher rebase --abort`, which saves your resolutions, and start again";
 
 struct Resumption<'a> {
     merged: &'a Merged,
@@ -43,32 +41,32 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
     let record = RebaseRecord::read(&workspace.store)?;
     let (done, committed) = workspace.transact(intent(workspace, true)?, |draft| {
         let working = draft.working()?;
-        let old = OldBaseline::find(draft, &old_lock(&working.snapshot)?)?;
-        let merged = Merged::work_out(draft, &old, record.target.as_ref(), record.method)?;
-        let mut wanted = edits(&working, &merged, &record.before)?;
-        let (edited, summaries) = (
-            wanted.keys().cloned().collect::<Vec<_>>(),
-            merged.summaries(),
-        );
-        let open = unresolved(&summaries, &working.tree, &merged.snapshot.rules)?;
+        let (merged, kept) = match &record.merge {
+            Some(merge) => (stored::restore(draft, &record, merge)?, BTreeSet::new()),
+            None => migrate(draft, &record)?,
+        };
+        let mut wanted = edits(&working, &merged, &record.before, &kept)?;
+        let edited: Vec<_> = wanted.keys().cloned().collect();
+        let open = unresolved(&merged.conflicts, &working.tree, &merged.snapshot.rules)?;
         if !parks && !options.force {
             Failure::unless_empty(open.values().cloned().collect())?;
         }
-        let companions: BTreeSet<_> = summaries
+        let companions: BTreeSet<_> = merged
+            .conflicts
             .iter()
-            .filter_map(|summary| summary.companion.as_ref())
+            .filter_map(|conflict| conflict.companion.as_ref())
             .collect();
-        wanted.extend(summaries.iter().map(|summary| {
+        wanted.extend(merged.conflicts.iter().map(|conflict| {
             (
-                summary.path.clone(),
-                working.tree.get(&summary.path).cloned(),
+                conflict.path.clone(),
+                working.tree.get(&conflict.path).cloned(),
             )
         }));
         wanted.retain(|path, _| !companions.contains(path));
 
         let mut resumption = Resumption {
             merged: &merged,
-            old: &old.snapshot,
+            old: &working.snapshot,
             options,
             wanted,
             parked: BTreeMap::new(),
@@ -105,7 +103,13 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
 }
 
 /// What the user made of the tree that the rebase wrote. Against any other merge, that would undo someone's work.
-fn edits(working: &WorkingCopy, merged: &Merged, before: &State) -> Result<TreeEdits> {
+/// At the `kept` paths, the tree counts as it is.
+fn edits(
+    working: &WorkingCopy,
+    merged: &Merged,
+    before: &State,
+    kept: &BTreeSet<TreePath>,
+) -> Result<TreeEdits> {
     let help = format!("undo that change; or {START_AGAIN}");
     let gone = || {
         STALE
@@ -117,7 +121,13 @@ fn edits(working: &WorkingCopy, merged: &Merged, before: &State) -> Result<TreeE
         snapshot: &merged.snapshot,
         pack: &working.pack,
     };
-    let drawn = merged.drawn(blobs)?;
+    let mut drawn = merged.drawn(blobs)?;
+    for path in kept {
+        match written.get(path) {
+            Some(record) => drawn.insert(path.clone(), record.clone()),
+            None => drawn.remove(path),
+        };
+    }
 
     let identity = |records: &Records, path: &TreePath| records.get(path).map(Record::identity);
     let differing: BTreeSet<&TreePath> = written
@@ -130,19 +140,14 @@ fn edits(working: &WorkingCopy, merged: &Merged, before: &State) -> Result<TreeE
         .into_iter()
         .partition(|path| identity(written, path) == identity(&before.files, path));
     if !stale.is_empty() {
-        let error = STALE
-            .error("the baseline, the layers or the settings have changed since the rebase began");
-        return Err(error
-            .note(format!("the merge now differs in {}", list_some(stale)))
-            .help(help)
-            .into());
+        return Err(changed_meanwhile(stale));
     }
     let outcomes = working.reconcile(written, &drawn, blobs)?;
     let is_in_conflict = |path: &TreePath| {
         merged
             .conflicts
             .iter()
-            .any(|(conflict, _)| conflict.drawn.iter().any(|(drawn, _)| drawn == path))
+            .any(|conflict| conflict.drawn.iter().any(|(drawn, _)| drawn == path))
     };
     let unmergeable = unwritten.into_iter().filter(|path| {
         is_in_conflict(path) || matches!(outcomes.get(*path), Some(Outcome::Clash(..)))
@@ -151,17 +156,23 @@ fn edits(working: &WorkingCopy, merged: &Merged, before: &State) -> Result<TreeE
         let error = STALE.error("this file is from before the rebase, which was interrupted or has new changes for it, and the two do not merge");
         error.in_file(merged.snapshot.rules.tree_file(path)).help(START_AGAIN)
     });
-    Failure::unless_empty(errors.collect()).map(|()| working.wanted(&outcomes))
+    Failure::unless_empty(errors.collect())?;
+    let mut wanted = working.wanted(&outcomes);
+    wanted.extend(
+        kept.iter()
+            .map(|path| (path.clone(), working.tree.get(path).cloned())),
+    );
+    Ok(wanted)
 }
 
 impl Resumption<'_> {
     /// Settles the conflicts of a file upstream's way for now: unless `whole`, only those that are still drawn in it.
     fn park(&mut self, path: &TreePath, whole: bool) -> Result<()> {
-        let Some((conflict, group)) = self
+        let Some(conflict) = self
             .merged
             .conflicts
             .iter()
-            .find(|(conflict, _)| conflict.summary.path == *path)
+            .find(|conflict| conflict.path == *path)
         else {
             return Ok(());
         };
@@ -170,7 +181,7 @@ impl Resumption<'_> {
                 conflict,
                 rules: &self.old.rules,
             },
-            &conflict.summary.path,
+            &conflict.path,
         );
         let current = self.wanted[path]
             .as_ref()
@@ -181,7 +192,7 @@ impl Resumption<'_> {
             Some(parking) => parking,
             None => {
                 self.set_back.insert(path);
-                parker.whole(self.old.sources(group)?.entries)
+                parker.whole(self.old.sources(&conflict.family)?.entries)
             }
         };
         self.wanted
@@ -235,7 +246,7 @@ impl Resumption<'_> {
                 .filter(|_| self.options.default_layer.is_some()),
             conflicts: conflicts
                 .iter()
-                .map(|(conflict, _)| (&conflict.summary.path, conflict))
+                .map(|conflict| (&conflict.path, conflict))
                 .collect(),
         };
         let origins = find_origins(

@@ -1,13 +1,12 @@
 //! Stops a rebase at its conflicts. Only the tree changes, and the layers wait for `--continue`.
 
-use crate::core::merge::Method;
 use std::collections::BTreeSet;
 
 use super::Rebased;
 use super::merged::Merged;
+use super::stored;
 use crate::core::diagnostic::{Result, errors_among};
 use crate::core::path::TreePath;
-use crate::core::rebase::conflict::Conflict;
 use crate::sys::scan::Entry;
 use crate::sys::state::State;
 use crate::workspace::draft::Draft;
@@ -65,22 +64,23 @@ pub fn stop(
         writes,
         state: Some(state),
     });
+    let (merge, conflicts) = stored::store(draft, &merged)?;
     RebaseRecord {
         target,
-        conflicts: merged.summaries(),
+        conflicts,
         before,
         created,
-        method: Method::default(),
+        merge: Some(merge),
     }
     .put(draft)?;
 
     let mut conflicts = Vec::new();
-    for (Conflict { summary, drawn, .. }, _) in &merged.conflicts {
-        summary
-            .error(drawn.first().map(|(_, file)| file), true, rules)
+    for conflict in &merged.conflicts {
+        conflict
+            .error(conflict.drawn.first().map(|(_, file)| file), true, rules)
             .into_iter()
             .for_each(|error| draft.report(error));
-        conflicts.push(summary.path.clone());
+        conflicts.push(conflict.path.clone());
     }
     let names: BTreeSet<String> = conflicts.iter().map(|path| rules.tree_file(path)).collect();
     for violation in errors_among(&merged.proof.generation.violations) {

@@ -7,10 +7,11 @@ use rayon::prelude::*;
 
 use super::operation::{FileStep, RecordStep, StateBefore, Transition, TreeSteps};
 use super::{Direction, LogEntry, Reversal};
+use crate::core::conflict::Labels;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
 use crate::core::family::OnMiss;
 use crate::core::file::{File, Identity};
-use crate::core::merge::{FileMerge, Labels, merge_file};
+use crate::core::merge::{FileMerge, merge_file};
 use crate::core::names::SETTINGS_FILE;
 use crate::core::path::TreePath;
 use crate::snapshot::Snapshot;

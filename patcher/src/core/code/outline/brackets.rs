@@ -3,8 +3,9 @@
 use super::{BlockId, Gap, Outline, Statement};
 use crate::core::code::Inside;
 use crate::core::code::declaration::{Declaration, Kind, top_level, without_annotations};
+use crate::core::code::grammar::TopLevel;
 use crate::core::code::packed::Window;
-use crate::core::code::syntax::{Language, Nesting, Syntax};
+use crate::core::code::syntax::{Nesting, Syntax};
 use crate::core::code::tokens::{Token, TokenKind, Tokens};
 
 /// A bracket or a `case` that is open, or the file itself.
@@ -115,7 +116,7 @@ impl Reader<'_> {
                 && code.get(index + 1).is_some_and(|next| next.is_among(": -"));
         is_label
             && self.open.len() > 1
-            && !matches!(self.syntax.language, Language::Rust | Language::Kotlin)
+            && (self.syntax.grammar()).is_none_or(|grammar| grammar.has_case_labels)
     }
 
     fn end_case(&mut self, index: usize) {
@@ -161,9 +162,11 @@ impl Reader<'_> {
                     Some(Kind::Function)
                 };
                 // An anonymous class may be an argument.
-                let new = (start..index)
-                    .rfind(|&at| code[at].is("new"))
-                    .filter(|_| !is_member && self.syntax.language == Language::Java);
+                let new = (start..index).rfind(|&at| code[at].is("new")).filter(|_| {
+                    !is_member
+                        && (self.syntax.grammar())
+                            .is_some_and(|grammar| grammar.has_anonymous_classes)
+                });
                 self.outline.blocks[opened].declaration =
                     Declaration::of_block(&code[new.unwrap_or(start)..index], self.syntax, around);
             }
@@ -191,7 +194,8 @@ impl Reader<'_> {
             next.is_among("else catch finally ; . ? = ,")
                 || next.line == token.line
                     && (next.kind == TokenKind::Sign
-                        || self.syntax.language == Language::C
+                        || (self.syntax.grammar())
+                            .is_some_and(|grammar| grammar.top_level == TopLevel::Prototypes)
                         || next.is_among("from as while"))
         };
         if closed.closer == b'}' && !next.as_ref().is_some_and(goes_on) {

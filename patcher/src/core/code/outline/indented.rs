@@ -2,13 +2,14 @@
 
 use super::{BlockId, Gap, Outline, Statement};
 use crate::core::code::declaration::Declaration;
-use crate::core::code::syntax::{Language, Nesting, Syntax};
+use crate::core::code::syntax::Syntax;
 use crate::core::code::tokens::{Inside, Tokens};
 
 impl Outline {
     pub fn by_indentation(tokens: &Tokens, syntax: &Syntax) -> Self {
         let mut outline = Self::default();
-        let is_python = syntax.language == Language::Python;
+        // As in Python, where a statement goes on while a bracket is open.
+        let joins_lines = syntax.nests_by_indentation && syntax.grammar().is_some();
         // The blocks that are open, each with its column.
         let mut open: Vec<(BlockId, usize)> = Vec::new();
         let (mut brackets, mut goes_on) = (0, false);
@@ -62,7 +63,7 @@ impl Outline {
                 outline.blocks[block].lines.end = line + 1;
                 outline.statements[block].tokens.end = on_line.end;
             }
-            if is_python {
+            if joins_lines {
                 let is_decorator = first.is("@") || goes_on && brackets > 0;
                 brackets = 0.max(
                     brackets
@@ -74,7 +75,7 @@ impl Outline {
                 goes_on = is_decorator || code.last().is_some_and(|last| last.is("\\"));
             }
         }
-        if syntax.is_understood() {
+        if syntax.grammar().is_some() {
             outline.name_blocks(tokens, syntax);
         }
         outline.finished(
@@ -89,7 +90,7 @@ impl Outline {
     fn name_blocks(&mut self, tokens: &Tokens, syntax: &Syntax) {
         for index in 0..self.blocks.len() {
             let block = &self.blocks[index];
-            if syntax.nesting == Nesting::Elements || block.lines.end == block.opening + 1 {
+            if block.lines.end == block.opening + 1 {
                 continue;
             }
             let around = block.parent.map(|parent| self.kind_as_parent(parent));

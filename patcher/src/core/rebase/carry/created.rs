@@ -1,10 +1,11 @@
 //! The files that a layer creates: new ones, copies, and those that take another's place.
 
-use super::{Ancestry, ClashCause, Crossing, LayerCrossing, same_content};
+use super::{Ancestry, Crossing, LayerCrossing, same_content};
 use crate::core::code::PLAIN;
+use crate::core::conflict::Cause;
 use crate::core::diagnostic::Result;
 use crate::core::file::{File, Mode};
-use crate::core::merge::{self, Dispute, Merge, Method, Outcome};
+use crate::core::merge::{self, Merge, Outcome};
 use crate::core::path::TreePath;
 use crate::core::rebase::report::RemarkKind;
 use crate::core::weave::Event;
@@ -16,7 +17,7 @@ impl LayerCrossing<'_> {
             return true;
         };
         let overlap = self.crossing.measure.overlap(path, [&source, &copy]);
-        self.crossing.method == Method::LinesOnly || overlap.is_most_of(0) && overlap.is_most_of(1)
+        overlap.is_most_of(0) && overlap.is_most_of(1)
     }
 
     pub(super) fn create(&mut self, index: usize, path: &TreePath) -> Result<usize> {
@@ -34,6 +35,7 @@ impl LayerCrossing<'_> {
         if let Some(replaced) = replaced {
             return self.replace(index, replaced, path, &ours);
         }
+        let path = self.crossing.new_path(path);
         let Some(source) = &old.copied_from else {
             return Ok(self.add(index, path, &ours));
         };
@@ -67,10 +69,10 @@ impl LayerCrossing<'_> {
                     .is_most_of(1),
                 _ => false,
             };
-            return if is_own && self.crossing.method != Method::LinesOnly {
+            return if is_own {
                 Ok(self.add(index, path, &ours))
             } else {
-                self.insist(index, path, None, ClashCause::SourceDeleted)
+                self.insist(index, path, None, Cause::SourceDeleted)
             };
         };
         let derived = self
@@ -95,7 +97,7 @@ impl LayerCrossing<'_> {
     ) -> Result<usize> {
         let (old, layer, base) = (self.old(index), self.layer, self.base);
         let Some(heir) = self.heir(replaced) else {
-            return self.insist(index, path, None, ClashCause::UpstreamDeleted);
+            return self.insist(index, path, None, Cause::UpstreamDeleted);
         };
         let (before, theirs) = (self.file(self.old(replaced), base)?, self.below(heir)?);
         let path = self.weave(heir).last_path(base).clone();
@@ -121,7 +123,7 @@ impl LayerCrossing<'_> {
             self.derive(index, &path, [&before, ours, &theirs])
         };
         let Some(added) = added else {
-            return self.insist(index, &path, Some(heir), ClashCause::NotText);
+            return self.insist(index, &path, Some(heir), Cause::NotText);
         };
         self.weave(heir).record(layer, Event::Delete);
         Ok(added)
@@ -175,25 +177,21 @@ impl LayerCrossing<'_> {
             .zip(weaves[occupant].body_in(self.base));
         self.weave(heir).record(layer, Event::Delete);
         self.carried
-            .clashes
-            .retain(|clash| (clash.weave, clash.layer) != (heir, layer));
+            .conflicts
+            .retain(|found| (found.weave, found.layer) != (heir, layer));
         self.carried
             .remarks
             .retain(|remark| (remark.weave, remark.layer) != (heir, layer));
         if let Some((our_body, their_body)) = bodies {
             // With no ancestor, every difference is a conflict.
-            let mut differences = Merge::new(
-                [&their_body, &our_body, &their_body],
-                &PLAIN,
-                Method::LinesOnly,
-            );
+            let mut differences = Merge::new([&their_body, &our_body, &their_body], &PLAIN);
             for region in &mut differences.regions {
-                (region.base, region.outcome) = (0..0, Outcome::Conflict(Dispute::SameLines));
+                (region.base, region.outcome) = (0..0, Outcome::Conflict(Cause::BothAdded));
             }
-            self.splice(occupant, &differences, Some(ClashCause::BothAdded));
+            self.splice(occupant, &differences);
         } else if !same_content(&ours, &theirs, self.old(index)) {
             return self
-                .insist(index, &path, Some(occupant), ClashCause::BothAdded)
+                .insist(index, &path, Some(occupant), Cause::BothAdded)
                 .map(drop);
         }
         if same_content(&ours, &theirs, self.old(index)) {

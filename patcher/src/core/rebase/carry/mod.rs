@@ -1,6 +1,6 @@
 //! Carries one family's layers over to the new baseline, from the bottom up. Pure.
 //!
-//! Where a layer conflicts, its own version is kept and the clash is noted. So the layers never hold
+//! Where a layer conflicts, its own version is kept and the conflict is noted. So the layers never hold
 //! conflict markers, those above still find the lines that they change, and a resolution is an
 //! ordinary edit of the result.
 
@@ -12,38 +12,29 @@ use std::ops::Range;
 use super::moves::Moves;
 use super::report::{Remark, RemarkKind};
 use crate::core::code::Syntax;
+use crate::core::conflict::Cause;
 use crate::core::diagnostic::Result;
 use crate::core::diff::Change;
 use crate::core::family::{Entries, Family, Sources, unencodable};
 use crate::core::file::{File, Mode};
 use crate::core::likeness::Measure;
-use crate::core::merge::{Dispute, Merge, Method, Outcome, Rule};
+use crate::core::merge::{Merge, Outcome, Rule};
 use crate::core::path::TreePath;
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, LayerSet};
 
 use crate::core::weave::{Event, Lines, Splice, Weave};
 
-/// Why a layer and upstream cannot both have their way.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ClashCause {
-    Lines(Dispute),
-    BothAdded,
-    UpstreamDeleted,
-    SourceDeleted,
-    WeDeleted,
-    NotText,
-}
-
-pub struct Clash {
+/// A place where one layer and upstream cannot both have their way.
+pub struct LayerConflict {
     /// An index into the new family.
     pub weave: usize,
     pub layer: LayerId,
-    pub cause: ClashCause,
-    pub extent: ClashExtent,
+    pub cause: Cause,
+    pub extent: Extent,
 }
 
-pub enum ClashExtent {
+pub enum Extent {
     /// `ours` counts lines of the file as the layer leaves it.
     Lines {
         ours: Range<usize>,
@@ -64,7 +55,7 @@ pub struct Ancestry {
 #[derive(Default)]
 pub struct Carried {
     pub family: Family,
-    pub clashes: Vec<Clash>,
+    pub conflicts: Vec<LayerConflict>,
     /// By index into `family`.
     pub origins: BTreeMap<usize, Ancestry>,
     /// Changes that went with a file that both upstream and a higher layer delete.
@@ -81,7 +72,6 @@ pub struct Crossing<'a> {
     /// The new baseline with the old entries.
     pub new_sources: &'a Sources,
     pub moves: &'a Moves,
-    pub method: Method,
     pub measure: &'a Measure,
     pub rules: &'a Rules,
 }
@@ -174,7 +164,16 @@ impl<'a> LayerCrossing<'a> {
                 (None, None) => None,
                 (Some(path), None) => self.delete(index, path).map(|()| None)?,
                 (Some(_), Some(path)) => self.change(index, path)?,
-                (None, Some(path)) => Some(self.create(index, path)?),
+                (None, Some(path)) => {
+                    let created = self.create(index, path)?;
+                    let new_path = self.carried.family.weaves[created]
+                        .last_path(&self.through)
+                        .clone();
+                    if new_path != *path {
+                        self.write_afresh(path, new_path);
+                    }
+                    Some(created)
+                }
             };
             present.extend(heir.map(|heir| (index, heir)));
         }
@@ -212,8 +211,8 @@ impl<'a> LayerCrossing<'a> {
         self.file(&self.carried.family.weaves[heir], self.base)
     }
 
-    fn clash(&mut self, weave: usize, cause: ClashCause, extent: ClashExtent) {
-        self.carried.clashes.push(Clash {
+    fn conflict(&mut self, weave: usize, cause: Cause, extent: Extent) {
+        self.carried.conflicts.push(LayerConflict {
             weave,
             layer: self.layer,
             cause,
@@ -240,7 +239,7 @@ impl<'a> LayerCrossing<'a> {
         index: usize,
         path: &TreePath,
         theirs: Option<usize>,
-        cause: ClashCause,
+        cause: Cause,
     ) -> Result<usize> {
         let (ours, layer) = (self.file(self.old(index), &self.through)?, self.layer);
         let their_file = theirs.map(|theirs| self.below(theirs)).transpose()?;
@@ -248,7 +247,7 @@ impl<'a> LayerCrossing<'a> {
             .into_iter()
             .for_each(|theirs| self.weave(theirs).record(layer, Event::Delete));
         let added = self.add(index, path, &ours);
-        self.clash(added, cause, ClashExtent::File { theirs: their_file });
+        self.conflict(added, cause, Extent::File { theirs: their_file });
         Ok(added)
     }
 
@@ -273,15 +272,19 @@ impl<'a> LayerCrossing<'a> {
             return Ok(());
         };
         let mut theirs = self.below(heir)?;
-        let hides_clash = self.carried.clashes.iter().any(|clash| clash.weave == heir);
-        if let Some(origin) = self.carried.origins.get(&heir).filter(|_| hides_clash) {
+        let hides_conflict = self
+            .carried
+            .conflicts
+            .iter()
+            .any(|found| found.weave == heir);
+        if let Some(origin) = self.carried.origins.get(&heir).filter(|_| hides_conflict) {
             theirs = origin.new.clone();
         }
         if !lives_on && !same_content(&self.file(old, self.base)?, &theirs, old) {
-            self.clash(
+            self.conflict(
                 heir,
-                ClashCause::WeDeleted,
-                ClashExtent::File {
+                Cause::WeDeleted,
+                Extent::File {
                     theirs: Some(theirs),
                 },
             );
@@ -301,13 +304,13 @@ impl<'a> LayerCrossing<'a> {
                 return Ok(None);
             }
             return self
-                .insist(index, path, None, ClashCause::UpstreamDeleted)
+                .insist(index, path, None, Cause::UpstreamDeleted)
                 .map(Some);
         };
         let base = self.base;
         let is_renamed = old.path_in(base) != Some(path);
         let new_path = if is_renamed {
-            path.clone()
+            self.crossing.new_path(path).clone()
         } else {
             self.weave(heir).last_path(base).clone()
         };
@@ -319,7 +322,7 @@ impl<'a> LayerCrossing<'a> {
         if let Some((before, after)) = bodies.filter(|(before, after)| before != after) {
             if self.weave(heir).text().is_none() {
                 return self
-                    .insist(index, &new_path, Some(heir), ClashCause::NotText)
+                    .insist(index, &new_path, Some(heir), Cause::NotText)
                     .map(Some);
             }
             let runs = old
@@ -327,14 +330,16 @@ impl<'a> LayerCrossing<'a> {
                 .map(|text| Lines::changes(&text.view(base), &text.view(&self.through)));
             let overlap =
                 is_renamed.then(|| self.crossing.measure.overlap(path, [&before, &after]));
-            if overlap
-                .is_some_and(|overlap| 2 * overlap.shared < overlap.sizes[0].min(overlap.sizes[1]))
-                && self.crossing.method != Method::LinesOnly
-            {
-                self.keep_text(heir, &before, &after);
-            } else {
-                self.merge(heir, &before, &after, runs);
+            let only_resembles = overlap
+                .is_some_and(|overlap| 2 * overlap.shared < overlap.sizes[0].min(overlap.sizes[1]));
+            // It is stored as a rename, but shares too little code to take upstream's changes.
+            // So it counts as a new file, and the old one as deleted.
+            if only_resembles && self.their_text(heir) != *before {
+                self.delete(index, old.last_path(base))?;
+                let ours = self.file(old, &self.through)?;
+                return Ok(Some(self.add(index, &new_path, &ours)));
             }
+            self.merge(heir, &before, &after, runs);
         }
         if is_renamed {
             self.weave(heir)
@@ -404,35 +409,14 @@ impl<'a> LayerCrossing<'a> {
             self.their_text(heir),
             self.carried.family.weaves[heir].last_path(self.base),
         );
-        let merge = Merge::along(
-            [before, after, &theirs],
-            runs,
-            Syntax::or_plain(path),
-            self.crossing.method,
-        );
-        self.splice(heir, &merge, None);
+        let markers = self.crossing.rules.markers.as_ref();
+        let tags = markers.map_or(&[][..], |markers| &markers.tags);
+        let merge = Merge::along([before, after, &theirs], runs, Syntax::or_plain(path), tags);
+        self.splice(heir, &merge);
     }
 
-    /// For a file that is stored as a rename of one that it only resembles.
-    fn keep_text(&mut self, heir: usize, before: &[u8], after: &[u8]) {
-        let theirs = self.their_text(heir);
-        if theirs != before {
-            let source = self.weave(heir).path.clone();
-            self.remark(heir, None, RemarkKind::NotFollowed(source));
-        }
-        self.splice(
-            heir,
-            &Merge::new(
-                [&theirs, after, &theirs],
-                &crate::core::code::PLAIN,
-                Method::Guarded,
-            ),
-            None,
-        );
-    }
-
-    /// Makes the layer's change what `merge` says. `cause` is that of any conflict, if the merge does not know it.
-    fn splice(&mut self, heir: usize, merge: &Merge, cause: Option<ClashCause>) {
+    /// Makes the layer's change what `merge` says.
+    fn splice(&mut self, heir: usize, merge: &Merge) {
         let (layer, seen) = (self.layer, self.seen(heir));
         let Some(text) = self.carried.family.weaves[heir].text_mut() else {
             return;
@@ -446,7 +430,6 @@ impl<'a> LayerCrossing<'a> {
                 kind,
             })
         };
-        let mut advice = merge.advice.iter().peekable();
         let (mut theirs_at, mut ours_at) = (0, 0);
         for (index, region) in merge.regions.iter().enumerate() {
             let (base, ours) = (
@@ -469,25 +452,20 @@ impl<'a> LayerCrossing<'a> {
             {
                 remark(start, RemarkKind::Obsolete);
             }
-            while let Some(advice) = advice.next_if(|advice| advice.region == index) {
-                remark(
-                    start + advice.offset,
-                    RemarkKind::Doubt(advice.doubt.clone()),
-                );
+            if let Some(rule) = merge.rule_of(index) {
+                remark(start, RemarkKind::Settled(rule));
             }
-            match region.outcome {
-                Outcome::Merged(_) => {}
-                Outcome::Settled(_, rule) => remark(start, RemarkKind::Settled(rule)),
-                Outcome::Conflict(dispute) => self.carried.clashes.push(Clash {
+            if let Outcome::Conflict(cause) = &region.outcome {
+                self.carried.conflicts.push(LayerConflict {
                     weave: heir,
                     layer,
-                    cause: cause.unwrap_or(ClashCause::Lines(dispute)),
-                    extent: ClashExtent::Lines {
+                    cause: cause.clone(),
+                    extent: Extent::Lines {
                         ours: start..ours_at,
                         base: base.concat(),
                         theirs: replaced.concat(),
                     },
-                }),
+                });
             }
         }
         splice.finish();

@@ -1,89 +1,67 @@
-//! Settles the kinds of conflict that have one right answer.
+//! Settles a conflict in which one side changed only white space.
 
 use std::ops::Range;
 
-use super::alignment::{Version, Versions, View};
-use super::{Outcome, Region, Rule, lines, members, pick, words};
-use crate::core::code::{Inside, Language, Source, indentation, spelled};
+use super::by_rule;
+use crate::core::code::{Inside, Kind, indentation};
 use crate::core::diff;
+use crate::core::merge::alignment::{Version, Versions, View, without_spaces};
+use crate::core::merge::{Outcome, Region, Rule, lines, pick};
 use crate::core::text::push_lines;
 
-/// `regions` without a conflict, if the rules settle every one.
-pub fn settled<'a>(versions: &Versions<'a>, regions: Vec<Region<'a>>) -> Option<Vec<Region<'a>>> {
-    if !versions.are_understood() {
-        return None;
-    }
-    let mut settled = Vec::new();
-    for region in regions {
-        if !region.is_conflict() {
-            settled.push(region);
-        } else if let Some(parts) = apart_from_spacing(versions, &region) {
-            settled.extend(parts);
-        } else {
-            settled.push(Region {
-                outcome: by_rule(versions, &region)?,
-                ..region
-            });
-        }
-    }
-    Some(settled)
+/// How many blocks of code are around a line. Types do not count, so that a file may drop the braces of its namespace.
+fn depth_in_code(version: &Version, line: usize) -> usize {
+    let around = version.chain(version.block_of(line));
+    around
+        .filter(|&block| version.kind(block) != Some(Kind::Type))
+        .count()
 }
 
-fn by_rule<'a>(versions: &Versions<'a>, region: &Region) -> Option<Outcome<'a>> {
-    type Attempt = fn(&[View; 2]) -> Option<Vec<u8>>;
-    let rules: [(Rule, Attempt); 7] = [
-        (Rule::WhiteSpace, white_space),
-        (Rule::SameChange, same_change),
-        (Rule::Imports, members::imports),
-        (Rule::Members, members::members),
-        (Rule::Members, members::members_above),
-        (Rule::ListItems, members::list_items),
-        (Rule::Words, words::words),
-    ];
-    let views = versions.views(region);
-    rules
-        .into_iter()
-        .find_map(|(rule, attempt)| Some(Outcome::Settled(attempt(&views)?, rule)))
+/// Lines without their indentation and their ends, and without the blank ones.
+fn trimmed<'a>(lines: &[&'a [u8]]) -> Vec<&'a [u8]> {
+    let trimmed = lines.iter().map(|line| line.trim_ascii());
+    trimmed.filter(|line| !line.is_empty()).collect()
 }
 
-/// All that some lines say, in code and in comments.
-fn content(version: &Version, lines: Range<usize>) -> Vec<u8> {
-    let mut content = version.meaning(lines.clone());
-    content.retain(|&byte| byte != b'\n' || lines.len() > 1);
-    for comment in version.comments(lines.clone()) {
+/// All that a line says, in code and in comments, and how deep it stands.
+fn content(version: &Version, line: usize) -> Vec<u8> {
+    let mut content = version.meaning(line..line + 1);
+    content.retain(|&byte| byte != b'\n');
+    if !content.is_empty() {
+        content.extend(format!("\0{}", depth_in_code(version, line)).bytes());
+    }
+    for comment in version.comments(line..line + 1) {
         content.push(0);
-        content.extend(
-            comment
-                .text
-                .iter()
-                .filter(|byte| !byte.is_ascii_whitespace()),
-        );
+        content.extend(without_spaces(&[*comment]));
     }
     content
 }
 
+/// Lines that a side put under a new `if` are not only respaced. Nor is a line of ours with a new space inside it,
+/// which may matter in a way that is not known here, as in `$"{life:0 %}"`.
 fn is_only_respaced(view: &View) -> bool {
     let ends = |version: &Version, lines: &Range<usize>| {
         [version.inside(lines.start), version.inside(lines.end)]
     };
     let flat = |version: &Version, lines: &Range<usize>| {
-        let comments = version
-            .comments(lines.clone())
-            .iter()
-            .flat_map(|comment| comment.text);
         (
             version.meaning(lines.clone()),
-            comments
-                .filter(|byte| !byte.is_ascii_whitespace())
-                .copied()
-                .collect::<Vec<_>>(),
+            without_spaces(version.comments(lines.clone())),
         )
     };
-    ends(view.base, &view.in_base) == ends(view.side, &view.in_side)
+    let depth = |version: &Version, lines: &Range<usize>| {
+        version
+            .first_token(lines.clone())
+            .map(|first| depth_in_code(version, first.line()))
+    };
+    (!view.is_ours || trimmed(view.base_lines()) == trimmed(view.side_lines()))
+        && depth(view.base, &view.in_base) == depth(view.side, &view.in_side)
+        && ends(view.base, &view.in_base) == ends(view.side, &view.in_side)
         && flat(view.base, &view.in_base) == flat(view.side, &view.in_side)
 }
 
-fn white_space([ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
+/// Upstream turns tabs into spaces, and we change one of those lines.
+pub fn white_space([ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
     let real = [(ours, theirs), (theirs, ours)]
         .into_iter()
         .find(|(respaced, _)| is_only_respaced(respaced))?
@@ -112,7 +90,7 @@ fn reindented(view: &View) -> Vec<u8> {
             indentation(view.other.lines[view.other.kept(line)?]),
         ))
     });
-    let is_free = view.base.syntax.language != Language::Python;
+    let is_free = !view.base.syntax.nests_by_indentation;
     let lines = view.in_side.clone().map(|at| {
         let line = view.side.lines[at];
         let fitting = shifts
@@ -129,51 +107,12 @@ fn reindented(view: &View) -> Vec<u8> {
     lines.flatten().collect()
 }
 
-/// Upstream made our change. Our comment on it goes with it.
-fn same_change([ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
-    let [old, our_code, their_code] = [
-        ours.base.meaning(ours.in_base.clone()),
-        ours.side.meaning(ours.in_side.clone()),
-        theirs.side.meaning(theirs.in_side.clone()),
-    ];
-    let ends_alike = ours.side.inside(ours.in_side.end) == theirs.side.inside(theirs.in_side.end);
-    (our_code != old && ends_alike && (our_code == their_code || is_among_theirs(ours, theirs)))
-        .then(|| theirs.side.lines[theirs.in_side.clone()].concat())
-}
-
-/// Whether we wrote whole statements, and upstream put those there too, beside new ones of its own.
-fn is_among_theirs(ours: &View, theirs: &View) -> bool {
-    let statements = |source: &Source, lines: &Range<usize>| {
-        let all = if lines.is_empty() {
-            Vec::new()
-        } else {
-            source.whole_statements(lines.clone())?
-        };
-        Some(
-            all.iter()
-                .map(|statement| spelled(&source.tokens(&statement.tokens)))
-                .collect::<Vec<_>>(),
-        )
-    };
-    let [Some(old), Some(ours), Some(theirs)] = [
-        statements(ours.base, &ours.in_base),
-        statements(ours.side, &ours.in_side),
-        statements(theirs.side, &theirs.in_side),
-    ] else {
-        return false;
-    };
-    !ours.is_empty()
-        && theirs.windows(ours.len()).any(|some| some == ours)
-        && old
-            .iter()
-            .all(|statement| ours.contains(statement) == theirs.contains(statement))
-}
-
 /// Merges a conflict again with lines that differ only in spacing taken for equal, which can part it into smaller ones.
-fn apart_from_spacing<'a>(versions: &Versions<'a>, region: &Region) -> Option<Vec<Region<'a>>> {
+pub fn apart_from_spacing<'a>(versions: &Versions<'a>, region: &Region) -> Option<Vec<Region<'a>>> {
+    versions.base.syntax.is_understood().then_some(())?;
     let (all, ranges) = (versions.all(), [&region.base, &region.ours, &region.theirs]);
     let keys = [0, 1, 2].map(|nth| {
-        let key = |line| [content(all[nth], line..line + 1), vec![b'\n']].concat();
+        let key = |line| [content(all[nth], line), vec![b'\n']].concat();
         ranges[nth].clone().map(key).collect::<Vec<_>>()
     });
     let [base, ours, theirs] = keys
@@ -206,10 +145,16 @@ fn apart_from_spacing<'a>(versions: &Versions<'a>, region: &Region) -> Option<Ve
         for offset in 0..part.base.start - from[0] {
             let [base, ours, theirs] =
                 [0, 1, 2].map(|nth| all[nth].lines[ranges[nth].start + from[nth] + offset]);
-            let outcome = pick(base, ours, theirs).map_or(
-                Outcome::Settled(theirs.to_vec(), Rule::WhiteSpace),
-                |line| Outcome::Merged(vec![line]),
-            );
+            let outcome = match pick(base, ours, theirs) {
+                Some(line) => Outcome::Merged(vec![line]),
+                None if [base, theirs]
+                    .map(<[u8]>::trim_ascii)
+                    .contains(&ours.trim_ascii()) =>
+                {
+                    Outcome::Settled(theirs.to_vec(), Rule::WhiteSpace)
+                }
+                None => return None,
+            };
             parts.push(placed(
                 from.map(|start| start + offset..start + offset + 1),
                 outcome,

@@ -1,12 +1,12 @@
 //! Finds changes to lines that the other side has commented out, repeated or moved: they would miss the code that runs.
 
-use super::alignment::View;
 use crate::core::code::{Inside, Nesting, Source};
+use crate::core::merge::alignment::View;
 
 /// In lines.
 pub const CLOSE_BY: usize = 10;
 /// With fewer, a line is one that any code has, such as `return false;`.
-pub const TELLING_TOKENS: usize = 4;
+const TELLING_TOKENS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Staleness {
@@ -14,8 +14,6 @@ pub enum Staleness {
     Replaced,
     /// The lines are commented out, and nothing takes their place.
     SwitchedOff,
-    /// They are still there, and there is a copy further off in their function.
-    Copied,
 }
 
 impl View<'_, '_> {
@@ -24,14 +22,14 @@ impl View<'_, '_> {
             let is_telling = |&line: &usize| {
                 self.base.code_on(line).len() >= TELLING_TOKENS && self.base.says_something(line)
             };
-            let all = self
-                .removed()
-                .filter(is_telling)
-                .filter_map(|line| self.repeated(line));
-            all.min_by_key(|&staleness| staleness != Staleness::Replaced)
+            let mut removed = self.removed().filter(is_telling);
+            removed
+                .any(|line| self.is_repeated(line))
+                .then_some(Staleness::Replaced)
         })
     }
 
+    /// We put `/*` and `*/` around a call and write our own below, and upstream changes the old call.
     fn commented_out(&self) -> Option<Staleness> {
         let (gap, other) = (self.in_other.start, self.other);
         let is_same_change =
@@ -63,13 +61,13 @@ impl View<'_, '_> {
         })
     }
 
-    /// For a line of the base that this side got rid of.
-    fn repeated(&self, line: usize) -> Option<Staleness> {
+    /// Whether the other side moved or copied a line of the base that this side got rid of.
+    /// Upstream changes `feed(3);`, and we have a second `feed(3);` in that function.
+    fn is_repeated(&self, line: usize) -> bool {
         let [in_base, in_side, in_other] = [self.base, self.side, self.other]
             .map(|version| version.places(&self.base.code_on(line)));
         let Some(kept) = self.other.kept(line) else {
-            return (in_base.len() == 1 && in_side.is_empty() && !in_other.is_empty())
-                .then_some(Staleness::Replaced);
+            return in_base.len() == 1 && in_side.is_empty() && !in_other.is_empty();
         };
         let is_new = in_side.len() < in_base.len()
             && in_other.len() > in_base.len()
@@ -77,12 +75,9 @@ impl View<'_, '_> {
         let copies = beside(self.other, in_other, kept)
             .iter()
             .filter(|&&place| is_new && place != kept);
-        let distance = copies.map(|place| place.abs_diff(kept)).min()?;
-        Some(if distance <= CLOSE_BY {
-            Staleness::Replaced
-        } else {
-            Staleness::Copied
-        })
+        // Their change to a line that we copied further off loses nothing of ours.
+        let mut distances = copies.map(|place| place.abs_diff(kept));
+        distances.any(|distance| distance <= CLOSE_BY || self.is_ours)
     }
 }
 

@@ -1,48 +1,26 @@
-//! Makes a conflict of each change that merges by its lines, but would not do what it was written to do.
+//! Finds changes that would land on other code than they were written for.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::alignment::{ALIKE, Version, Versions, View, likeness};
 use super::stale::Staleness;
-use super::{Dispute, Outcome, Region, Rule};
-use crate::core::code::{BlockId, Inside, Kind, Locals, Nesting, Source, Token, TokenKind};
+use crate::core::code::{BlockId, Inside, Kind, Nesting, Source, Token, TokenKind};
+use crate::core::conflict::Cause;
+use crate::core::merge::alignment::{ALIKE, Version, Versions, View, likeness};
+use crate::core::merge::{Outcome, Region, Rule};
 
-pub fn guarded<'a>(versions: &Versions<'a>, mut regions: Vec<Region<'a>>) -> Vec<Region<'a>> {
-    for region in regions.iter_mut().filter(|region| !region.is_conflict()) {
-        let views = versions.views(region);
-        let is_mixed = views.iter().all(View::is_changed);
-        if let Some(dispute) = views
-            .iter()
-            .filter(|view| view.is_changed())
-            .find_map(|view| view.dispute(&region.outcome, is_mixed))
-        {
-            region.outcome = Outcome::Conflict(dispute);
-        }
-    }
-    for side in 0..2 {
-        for index in parted_from_locals(versions, &regions, side) {
-            regions[index].outcome = Outcome::Conflict(Dispute::LocalParted);
-        }
-    }
-    with_their_causes(regions)
-}
-
-/// Has each new conflict take in the changes that touch it, which are what the user needs to see.
-fn with_their_causes(mut regions: Vec<Region>) -> Vec<Region> {
-    regions.dedup_by(|below, above| {
-        let is_new = |outcome: &&Outcome| matches!(outcome, Outcome::Conflict(dispute) if *dispute != Dispute::SameLines);
-        let conflict = [&above.outcome, &below.outcome].into_iter().find(is_new).cloned();
-        let Some(conflict) = conflict.filter(|_| above.base.end == below.base.start) else { return false };
-        (above.base.end, above.ours.end, above.theirs.end) = (below.base.end, below.ours.end, below.theirs.end);
-        above.outcome = conflict;
-        true
-    });
-    regions
+/// Each change lands in the block and the statement that it was written in, on code that still runs.
+///
+/// We add a last line to `Load`, and upstream adds `Save` below it, so that the brace after our line is now that of `Save`.
+pub fn astray(versions: &Versions, region: &Region) -> Option<Cause> {
+    let views = versions.views(region);
+    let is_mixed = views.iter().all(View::is_changed);
+    let mut changed = views.iter().filter(|view| view.is_changed());
+    changed.find_map(|view| view.astray(&region.outcome, is_mixed))
 }
 
 impl View<'_, '_> {
     /// `is_mixed` says that the other side changed these lines too.
-    fn dispute(&self, outcome: &Outcome, is_mixed: bool) -> Option<Dispute> {
+    fn astray(&self, outcome: &Outcome, is_mixed: bool) -> Option<Cause> {
         let is_blank = |line: &&[u8]| line.trim_ascii().is_empty();
         let mut lines = self
             .removed()
@@ -51,27 +29,27 @@ impl View<'_, '_> {
         if lines.all(|line| is_blank(&line)) {
             return None;
         }
-        // Their change to what we switched off or copied loses nothing of ours, and is worth a warning only.
+        // Their change to what we switched off loses nothing of ours.
         match self.staleness() {
             Some(staleness) if self.is_ours || is_mixed || staleness == Staleness::Replaced => {
-                return Some(Dispute::Stale);
+                return Some(Cause::MovedLines);
             }
-            Some(Staleness::SwitchedOff) => return None,
-            _ => {}
+            Some(_) => return None,
+            None => {}
         }
         let is_theirs_too = match outcome {
             Outcome::Merged(lines) => is_mixed && *lines == self.other.lines[self.in_other.clone()],
             _ => matches!(outcome, Outcome::Settled(_, Rule::SameChange)),
         };
         if is_theirs_too {
-            return (!self.is_all_made_by_the_other()).then_some(Dispute::SameLines);
+            return (!self.is_all_made_by_the_other()).then_some(Cause::SameLines);
         }
         let is_astray = !self.stays_in_its_block()
             || !is_mixed
                 && (!self.stays_in_its_statement()
                     || self.has_lost_both_neighbours()
                     || self.takes_in_the_next_line());
-        is_astray.then_some(Dispute::Astray)
+        is_astray.then_some(Cause::OtherBlock)
     }
 
     /// The other side has the lines that this one added. Those that it removed must be gone there too, not just reworded.
@@ -378,88 +356,4 @@ fn nesting(code: &[Token]) -> (isize, isize) {
             depth + token.depth_change(),
         )
     })
-}
-
-/// The regions whose lines use a local that the same side declared in another region, which the merge would put out of reach.
-fn parted_from_locals(versions: &Versions, regions: &[Region], side: usize) -> Vec<usize> {
-    let views: Vec<View> = regions
-        .iter()
-        .filter_map(|region| versions.views(region).into_iter().nth(side))
-        .collect();
-    // The blocks around a line of a region after the merge, as far as the other side has them.
-    let landing = |view: &View| {
-        view.other.function_of(
-            view.in_other
-                .start
-                .min(view.other.lines.len().saturating_sub(1)),
-        )
-    };
-    let (mut locals, mut old_locals, mut parted) =
-        (HashMap::default(), HashMap::default(), Vec::new());
-    for (index, user) in views
-        .iter()
-        .enumerate()
-        .filter(|&(index, _)| !regions[index].is_conflict())
-    {
-        let is_parted = user.added().any(|line| {
-            let Some(function) = user.side.function_of(line) else {
-                return false;
-            };
-            if index == 0
-                || views[index - 1].in_side.end <= user.side.blocks()[function].lines.start
-            {
-                return false;
-            }
-            let locals = locals
-                .entry(function)
-                .or_insert_with(|| Locals::of(user.side, function));
-            let declared = user
-                .side
-                .plain_names(line)
-                .filter_map(|name| Some((name, locals.above(name, line + 1)?.line)));
-            // A name that the base has there too is only declared anew.
-            let mut was_declared = |name| {
-                user.base
-                    .function_of(user.in_base.start.saturating_sub(1))
-                    .is_some_and(|old| {
-                        old_locals
-                            .entry(old)
-                            .or_insert_with(|| Locals::of(user.base, old))
-                            .above(name, user.in_base.start)
-                            .is_some()
-                    })
-            };
-            declared
-                .filter(|&(name, line)| {
-                    line < user.in_side.start
-                        && user.side.origin(line).is_none()
-                        && !was_declared(name)
-                })
-                .any(|(_, line)| {
-                    let declarer = &views[views.partition_point(|view| view.in_side.end <= line)];
-                    if !declarer.in_side.contains(&line) || user.other.lines.is_empty() {
-                        return false;
-                    }
-                    let ((written_in, lands_in), (used_in, used_after)) =
-                        (declarer.blocks(), user.blocks());
-                    let reaches = |source: &Source, from: Option<BlockId>, to| {
-                        from.is_none_or(|from| source.chain(to).any(|block| block == from))
-                    };
-                    let is_in_signature = line <= user.side.blocks()[function].opening;
-                    let function_after = user
-                        .other
-                        .chain(used_after)
-                        .filter(|&block| user.other.kind(block) == Some(Kind::Function))
-                        .min();
-                    reaches(user.base, written_in, used_in)
-                        && !reaches(user.other, lands_in, used_after)
-                        || is_in_signature
-                            && !declarer.in_base.is_empty()
-                            && landing(declarer).is_some()
-                            && landing(declarer) != function_after
-                })
-        });
-        parted.extend(is_parted.then_some(index));
-    }
-    parted
 }

@@ -1,0 +1,39 @@
+//! Settles entries that both sides added to one list in prose, such as a changelog.
+
+use super::theirs_then;
+use crate::core::code::indentation;
+use crate::core::merge::alignment::{View, likeness};
+
+/// Two entries that share this much of their words may tell of one thing.
+const REWORDED: f32 = 0.7;
+
+pub fn entries(views @ [ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
+    let [our_bullet, their_bullet] = views.each_ref().map(View::new_entries);
+    let repeats_theirs = ours.in_side.clone().any(|our_line| {
+        let ours = ours.side.code_on(our_line);
+        let mut their_lines = theirs.in_side.clone().map(|line| theirs.side.code_on(line));
+        !ours.is_empty() && their_lines.any(|theirs| likeness(&ours, &theirs) >= REWORDED)
+    });
+    (our_bullet? == their_bullet? && !repeats_theirs)
+        .then(|| theirs_then(theirs, ours.side_lines().iter().copied()))
+}
+
+/// The start of an entry up to its text, such as `  - `.
+fn bullet(line: &[u8]) -> Option<&[u8]> {
+    let start = line.get(..indentation(line).len() + 2)?;
+    matches!(start, [.., b'-' | b'*' | b'+', b' ']).then_some(start)
+}
+
+impl<'a> View<'_, 'a> {
+    /// The bullet of the side's lines, if they are whole entries of one list.
+    fn new_entries(&self) -> Option<&'a [u8]> {
+        let is_filled = |line: &&&[u8]| !line.trim_ascii().is_empty();
+        let mut lines = self.side_lines().iter().filter(is_filled);
+        let first = bullet(lines.next()?)?;
+        let goes_on = |line: &[u8]| indentation(line).len() > indentation(first).len();
+        let next = self.side.lines[self.in_side.end..].iter().find(is_filled);
+        let are_whole = lines.all(|line| bullet(line) == Some(first) || goes_on(line))
+            && next.is_none_or(|next| !goes_on(next));
+        (self.is_insertion() && are_whole).then_some(first)
+    }
+}
