@@ -1,6 +1,7 @@
-//! Reads what tells the entries of a data file apart: the keys of JSON, TOML and YAML, and the identifiers of XML.
+//! Reads what tells the entries of a data file apart: the keys of JSON, TOML and YAML, the identifiers of XML,
+//! and the headings of prose.
 
-use super::syntax::DataFormat;
+use super::syntax::{Content, DataFormat};
 use super::tokens::{Inside, Token, TokenKind};
 use super::{Source, spelled};
 
@@ -24,7 +25,10 @@ struct Reader {
 
 impl Source<'_> {
     pub fn keys(&self) -> Vec<Key> {
-        let Some(format) = self.syntax.data_format() else {
+        if matches!(self.syntax.content, Content::Prose) {
+return self.headings();
+}
+let Some(format) = self.syntax.data_format() else {
             return Vec::new();
         };
         if format == DataFormat::Xml {
@@ -49,6 +53,23 @@ impl Source<'_> {
             reader.bracketed(value);
         }
         reader.keys
+    }
+
+    /// A heading such as `## 1.4.0` is a key of the greater one above it.
+    fn headings(&self) -> Vec<Key> {
+        // The level and the line of each heading whose section is open.
+        let (mut keys, mut open, mut is_in_example) = (Vec::new(), Vec::new(), false);
+        for (line, text) in self.lines.iter().enumerate() {
+            is_in_example ^= text.trim_ascii_start().starts_with(b"```");
+            let level = text.iter().take_while(|&&byte| byte == b'#').count();
+            if level > 0 && text.get(level) == Some(&b' ') && !is_in_example {
+                open.retain(|&(above, _)| above < level);
+                let table = open.last().map_or(0, |&(_, line)| line + 1);
+                keys.push(Key { name: text.trim_ascii().to_vec(), table, line });
+                open.push((level, line));
+            }
+        }
+        keys
     }
 
     /// Each element is a key of its parent, and each attribute one of its element.

@@ -1,7 +1,5 @@
 //! Finds where the variables and parameters of functions are declared.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 
 use super::grammar::LocalStyle;
@@ -22,12 +20,15 @@ pub struct Locals<'a> {
     pub declared: HashMap<&'a [u8], Vec<Local<'a>>>,
 }
 
+#[derive(Clone)]
 pub struct Local<'a> {
     pub line: usize,
     /// The block in which it can be used.
     pub scope: Option<BlockId>,
-    /// What declares it: the code of its line, or just the parameter.
-    pub declaration: Vec<Token<'a>>,
+    /// The names in its type, where that is written down.
+    pub type_names: Vec<&'a [u8]>,
+    /// The names in what it is given on that line.
+    pub value_names: Vec<&'a [u8]>,
 }
 
 impl<'a> Source<'a> {
@@ -44,8 +45,14 @@ impl<'a> Source<'a> {
         let started = self.blocks().partition_point(|block| block.opening < line);
         let ahead = (started..self.blocks().len())
             .take_while(|&block| self.blocks()[block].lines.start <= line);
+        let is_in_branch = |branch: BlockId| {
+            self.code_on(self.blocks()[branch].opening).last().is_some_and(|last| last.is("{"))
+        };
+        let around = self.block_of(line);
         ahead
             .filter(|&block| self.blocks()[block].lines.end > self.blocks()[block].opening + 1)
+            // An `else` starts where its `if` does, but the lines of that branch are not its head.
+            .filter(|&block| self.blocks()[block].parent == around || !around.is_some_and(is_in_branch))
             .last()
     }
 }
@@ -60,7 +67,7 @@ impl<'a> Locals<'a> {
                 declared.entry(prerequisite.name).or_default().push(Local {
                     line: lines.start,
                     scope: Some(routine),
-                    declaration: Vec::new(),
+                    type_names: Vec::new(), value_names: Vec::new(),
                 });
             }
         }
@@ -82,19 +89,11 @@ impl<'a> Locals<'a> {
                         .filter(|_| is_for_the_block)
                         .or(source.block_of(line)),
                 };
-                let declaration = if is_signature {
-                    &code[parameter_around(code, index)]
-                } else {
-                    code
-                };
                 declared.entry(code[index].text).or_default().push(Local {
                     line,
                     scope,
-                    declaration: declaration
-                        .iter()
-                        .take(LONGEST_DECLARATION)
-                        .copied()
-                        .collect(),
+                    type_names: type_names(code, index, style),
+                    value_names: if is_signature { Vec::new() } else { value_names(&code[index..]) },
                 });
             }
         }
@@ -121,17 +120,27 @@ pub(super) fn declared_on(source: &Source, code: &[Token], is_signature: bool) -
         .collect()
 }
 
-fn parameter_around(code: &[Token], index: usize) -> Range<usize> {
-    let parts = |token: &Token| token.is_among("( , )");
-    let start = code[..index]
-        .iter()
-        .rposition(parts)
-        .map_or(0, |before| before + 1);
-    start
-        ..code[index..]
-            .iter()
-            .position(parts)
-            .map_or(code.len(), |length| index + length)
+/// `List` and `Hen` for `hens` in `final List<Hen> hens` and in `let hens: List<Hen>`.
+fn type_names<'a>(code: &[Token<'a>], index: usize, style: Option<LocalStyle>) -> Vec<&'a [u8]> {
+    let is_in_type = |token: &&Token| !token.is_among("( ) , ; = {");
+    let (before, after) = (code[..index].iter().rev(), &code[index + 1..]);
+    match (style, after) {
+        (Some(LocalStyle::AfterType), _) => names_in(before.take_while(is_in_type)),
+        (_, [colon, rest @ ..]) if colon.is(":") => names_in(rest.iter().take_while(is_in_type)),
+        _ => Vec::new(),
+    }
+}
+
+/// `barn` and `hens` in `all = barn.hens();`.
+fn value_names<'a>(declaration: &[Token<'a>]) -> Vec<&'a [u8]> {
+    let statement = declaration.iter().take(LONGEST_DECLARATION).take_while(|token| !token.is(";"));
+    names_in(statement.skip_while(|token| !token.is_among("= in of")).skip(1))
+}
+
+fn names_in<'t, 'a: 't>(code: impl Iterator<Item = &'t Token<'a>>) -> Vec<&'a [u8]> {
+    const SAY_NOTHING: &str = "const final static mut var auto new true false True False null nil None NULL";
+    let names = code.take(LONGEST_DECLARATION).filter(|token| token.is_name() && !token.is_among(SAY_NOTHING));
+    names.map(|token| token.text).collect()
 }
 
 fn is_declared(code: &[Token], index: usize, is_signature: bool, style: LocalStyle) -> bool {

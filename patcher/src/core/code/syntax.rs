@@ -495,6 +495,7 @@ impl Syntax {
             "txt" | "rst" | "adoc" | "changelog" | "changes" | "news" | "readme" | "authors" => {
                 &PROSE
             }
+            _ if name.starts_with("makefile.") || name == "gnumakefile" => &MAKE,
             _ => &PLAIN,
         })
     }

@@ -164,6 +164,8 @@ impl<'v, 'a> View<'v, 'a> {
             let mut plain = paragraph
                 .iter()
                 .take_while(|comment| !is_marker(comment))
+                // Old lines that the side has only put inside a comment.
+                .filter(|comment| self.side.origin(comment.line()).is_none())
                 .map(|comment| without_spaces(&[*comment]));
             plain.all(|comment| has(&kept, &comment) || has(&old, &comment))
         })

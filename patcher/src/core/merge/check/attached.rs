@@ -81,12 +81,13 @@ fn is_edited_branch(merged: &Merged, side: Side, before: usize, after: usize) ->
     has_condition && (is_in_its_place || is_later_branch(merged, after))
 }
 
+/// The first line below the annotation on `line`, and below any further ones.
 fn annotated(source: &Source, line: usize) -> Option<usize> {
-    let depth = source.depth(source.block_of(line));
-    (line + 1..source.lines.len()).find(|&below| {
-        source.says_something(below)
-            && !source.is_annotation(below)
-            && source.depth(source.block_of(below)) <= depth
+    let mut open_brackets = 0;
+    (line..source.lines.len()).find(|&below| {
+        let is_found = open_brackets <= 0 && source.says_something(below) && !source.is_annotation(below);
+        open_brackets += source.code_on(below).iter().map(Token::depth_change).sum::<isize>();
+        is_found
     })
 }
 
@@ -117,7 +118,7 @@ pub fn emptied_blocks(merged: &Merged) -> Vec<Fault> {
             // Where each side removed a part of an old block, empty braces do no harm.
             let matters = merged.author(line).is_some() || merged.syntax.nests_by_indentation;
             if matters
-                && merged.has_code(line)
+                && merged.code_on(line).last().is_some_and(|last| last.is_among("{ : then do else"))
                 && !opens_filled_block(merged, line)
                 && before.clone().count() > 0
                 && before.all(|is_filled| is_filled)

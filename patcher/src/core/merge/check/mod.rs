@@ -15,7 +15,7 @@ mod twice;
 use self::merged::Merged;
 use super::alignment::Versions;
 use super::{Outcome, Region};
-use crate::core::code::DataFormat;
+use crate::core::code::{DataFormat, Source};
 use crate::core::conflict::Cause;
 
 /// What is wrong, and the lines of the merged text that have a part in it.
@@ -24,19 +24,21 @@ struct Fault {
     lines: Vec<usize>,
 }
 
+type Check = fn(&Merged) -> Vec<Fault>;
+
 /// The most telling come first, since a conflict keeps the first cause that it gets.
-const CHECKS: [fn(&Merged) -> Vec<Fault>; 10] = [
+const CHECKS_OF_SCOPES: &[Check] = &[
     twice::definitions,
     twice::locals,
     twice::statements,
     numbers::shared,
     numbers::raised_by_both,
     names::uses,
+    names::assignments,
     attached::parted,
     attached::emptied_blocks,
-    comments::lost,
-    malformed,
 ];
+const CHECKS_OF_TEXT: &[Check] = &[comments::lost, malformed];
 
 pub fn checked<'a>(versions: &Versions<'a>, mut regions: Vec<Region<'a>>) -> Vec<Region<'a>> {
     for region in regions.iter_mut().filter(|region| !region.is_conflict()) {
@@ -48,12 +50,9 @@ pub fn checked<'a>(versions: &Versions<'a>, mut regions: Vec<Region<'a>>) -> Vec
     let text = merged::text(versions, &regions);
     let merged = Merged::read(versions, &regions, &text);
     // Beside a conflict, brackets may not pair. Then nothing can be said of scopes.
-    let checks = if merged.nesting == versions.base.nesting {
-        &CHECKS[..]
-    } else {
-        &CHECKS[CHECKS.len() - 2..]
-    };
-    let faults = checks.iter().flat_map(|check| check(&merged));
+    let has_scopes = merged.nesting == versions.base.nesting;
+    let checks = CHECKS_OF_SCOPES.iter().filter(|_| has_scopes).chain(CHECKS_OF_TEXT);
+    let faults = checks.flat_map(|check| check(&merged));
     let blamed: Vec<_> = faults
         .filter_map(|fault| Some((merged.ours_nearest(&fault.lines)?, fault.cause)))
         .collect();
@@ -72,7 +71,7 @@ fn malformed(merged: &Merged) -> Vec<Fault> {
     if merged.regions.iter().any(Region::is_conflict) {
         return Vec::new();
     }
-    let faulty_line = |source: &crate::core::code::Source| {
+    let faulty_line = |source: &Source| {
         let text = String::from_utf8_lossy(&source.lines.concat()).into_owned();
         match source.syntax.data_format() {
             Some(DataFormat::Json) => (serde_json::from_str::<serde::de::IgnoredAny>(&text).err())

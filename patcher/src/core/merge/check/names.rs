@@ -3,10 +3,11 @@
 use foldhash::{HashMap, HashSet};
 
 use super::merged::Merged;
+use super::stale::CLOSE_BY;
 use super::{Fault, quoted};
-use crate::core::code::{BlockId, Local, Locals, Provided, Source, TokenKind, Use};
+use crate::core::code::{BlockId, Local, Locals, Provided, Source, Use, is_import_line};
 use crate::core::conflict::Cause;
-use crate::core::merge::alignment::Side;
+use crate::core::merge::alignment::{Side, Versions};
 
 /// Looks up what names stand for in one version.
 struct Names<'s> {
@@ -18,8 +19,7 @@ struct Names<'s> {
 }
 
 enum Meaning<'s> {
-    /// The line of its declaration, and the words of that which matter.
-    Local(usize, Vec<&'s [u8]>),
+    Local(Local<'s>),
     /// The line of an import, a member or a constant.
     Provided(usize),
     /// The file does not say. It may be inherited, or built in.
@@ -48,7 +48,7 @@ impl<'s> Names<'s> {
                 .entry(routine)
                 .or_insert_with(|| Locals::of(source, routine));
             if let Some(local) = locals.seen_from(source, line, used.name) {
-                return Meaning::Local(local.line, words_that_matter(local));
+                return Meaning::Local(local.clone());
             }
         }
         let mut all = self.provided.get(used.name).into_iter().flatten();
@@ -61,6 +61,7 @@ impl<'s> Names<'s> {
         let source = self.source;
         let used = self.used.get_or_insert_with(|| {
             (0..source.lines.len())
+                .filter(|&line| !is_import_line(source.syntax, source.lines[line]))
                 .flat_map(|line| source.uses(line))
                 .map(|used| used.name)
                 .collect()
@@ -69,14 +70,22 @@ impl<'s> Names<'s> {
     }
 }
 
-/// A changed literal or an added `const` is no other meaning.
-fn words_that_matter<'s>(local: &Local<'s>) -> Vec<&'s [u8]> {
-    let words = local.declaration.iter().filter(|token| {
-        token.is_name()
-            && !token.is_among("const final mut let var val local true false True False")
-            || token.kind == TokenKind::Sign && !token.is_among(". ; -")
-    });
-    words.map(|token| token.text).collect()
+/// Whether a local has got another type, or a value that has nothing to do with its old one.
+/// Another literal, another argument or an added `const` is no other meaning, and nor is `key = key.lower()`.
+fn is_another(name: &[u8], old: &Local, new: &Local) -> bool {
+    let are_unrelated = |old: &[&[u8]], new: &[&[u8]]| {
+        !old.is_empty() && !new.is_empty() && !old.iter().any(|name| new.contains(name))
+    };
+    are_unrelated(&old.type_names, &new.type_names)
+        || are_unrelated(&old.value_names, &new.value_names) && !new.value_names.contains(&name)
+}
+
+/// Whether the other side has given the value of the local `old` to one of another name, as decompilers do.
+fn is_renumbered(locals: &Locals, name: &[u8], old: &Local, new: &Local) -> bool {
+    let has_old_value = |other: &Local| other.scope == new.scope && other.value_names == old.value_names;
+    !old.value_names.is_empty()
+        && old.value_names != new.value_names
+        && (locals.declared.iter()).any(|(other, all)| *other != name && all.iter().any(has_old_value))
 }
 
 /// Each name on a new line stands for what it did on the side that wrote the line.
@@ -102,14 +111,19 @@ pub fn uses(merged: &Merged) -> Vec<Fault> {
                 before.meaning(origin, routines[0], &used),
                 after.meaning(line, routines[1], &used),
             ) {
-                (Meaning::Local(on, _), Meaning::Unknown) => (Cause::Undefined(name()), on),
-                (Meaning::Provided(on), Meaning::Unknown)
+                (Meaning::Local(old), Meaning::Unknown) => (Cause::Undefined(name()), old.line),
+(Meaning::Provided(on), Meaning::Unknown)
                     if !other.has_from_elsewhere(used.name) =>
                 {
                     (Cause::Undefined(name()), on)
                 }
-                (Meaning::Local(on, old), Meaning::Local(_, new)) if old != new && on != origin => {
-                    (Cause::OtherMeaning(name()), on)
+                (Meaning::Local(old), Meaning::Local(new))
+                    if old.line != origin
+                        && !merged.replaces_a_use_of(line, used.name)
+                        && (is_another(used.name, &old, &new)
+                            || routines[1].is_some_and(|routine| is_renumbered(&after.locals[&routine], used.name, &old, &new))) =>
+                {
+                    (Cause::OtherMeaning(name()), old.line)
                 }
                 _ => continue,
             };
@@ -120,4 +134,51 @@ pub fn uses(merged: &Merged) -> Vec<Fault> {
         }
     }
     faults
+}
+
+/// A new line that reads what the line above it assigns still has that assignment above it.
+/// Upstream adds `check(err)` below `err = play()`, and we make that `play()`.
+pub fn assignments(merged: &Merged) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    for (line, side, origin) in merged.new_lines() {
+        let version = merged.version(side);
+        let Some(above) = origin.checked_sub(1).filter(|_| merged.function_of(line).is_some()) else {
+            continue;
+        };
+        let near = line.saturating_sub(CLOSE_BY)..=line;
+        for name in assigned_on(version, above) {
+            let is_named_on = |line| merged.uses(line).iter().any(|used| used.name == name);
+            if is_named_on(line) && !near.clone().any(|line| assigned_on(merged, line).contains(&name)) {
+                faults.push(Fault {
+                    cause: Cause::OtherMeaning(quoted(name)),
+                    lines: vec![line, merged.place_of(side, above)],
+                });
+            }
+        }
+    }
+    faults
+}
+
+/// `sacks` and `err` in `sacks, err = load()`, and `sacks` in `int sacks = 4;`.
+fn assigned_on<'s>(source: &Source<'s>, line: usize) -> Vec<&'s [u8]> {
+    let code = source.code_on(line);
+    let length = code.iter().take_while(|token| token.is_name() || token.is_among(", : * &")).count();
+    match code.split_at(length) {
+        (names, [sign, next, ..]) if sign.is("=") && !next.is("=") => {
+            let items = names.split(|token| token.is(","));
+            let untyped = items.filter_map(|item| item.split(|token| token.is(":")).next()?.last());
+            untyped.map(|name| name.text).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl Merged<'_> {
+    /// Whether `line` takes the place of lines that used `name` too. The other side saw that use, and let it be.
+    fn replaces_a_use_of(&self, line: usize, name: &[u8]) -> bool {
+        let region = &self.regions[self.spans.partition_point(|span| span.end <= line)];
+        let Versions { base, ours, theirs, .. } = self.versions;
+        let mut untouched = (region.base.clone()).filter(|&old| ours.kept(old).or(theirs.kept(old)).is_some());
+        untouched.any(|old| base.uses(old).iter().any(|used| used.name == name))
+    }
 }

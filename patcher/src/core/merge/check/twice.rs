@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::merged::Merged;
 use super::stale::CLOSE_BY;
 use super::{Fault, quoted};
-use crate::core::code::{DataFormat, Definition, Locals, Source, Statement, spelled};
+use crate::core::code::{DataFormat, Definition, Locals, Source, spelled};
 use crate::core::conflict::Cause;
 use crate::core::merge::alignment::Side;
 
@@ -113,24 +113,24 @@ pub fn statements(merged: &Merged) -> Vec<Fault> {
             merged.function_of(line).is_none()
                 && merged.versions.base.places(&merged.code_on(line)).len() >= BOILERPLATE
         };
+        if !merged.says_something(line) {
+            continue;
+        }
         let parent = merged.block_of(line);
-        for Statement { tokens, .. } in merged.statements(parent, line..line + 1) {
-            if tokens.len() < FEWEST_TOKENS || !merged.says_something(line) {
-                continue;
-            }
-            let code = merged.tokens(tokens);
-            let last_line = code[code.len() - 1].line();
-            let text = spelled(&code);
-            if let Some((other_side, first, last)) =
-                last_seen.insert((parent, text), (side, line, last_line))
+        let own = (merged.statements(parent, line..line + 1)).map(|statement| (parent, merged.tokens(&statement.tokens)));
+        // The line may be a part of a short statement that starts above it.
+        let around = (parent.map(|block| &merged.blocks()[block]))
+            .filter(|block| block.lines.len() <= CLOSE_BY && block.declaration.is_none())
+            .map(|block| (block.parent, merged.code(block.lines.clone())));
+        for (parent, code) in own.chain(around).filter(|(_, code)| code.len() >= FEWEST_TOKENS) {
+            let lines = code[0].line()..code[code.len() - 1].line();
+            if let Some((other_side, above)) = last_seen.insert((parent, spelled(&code)), (side, lines.clone()))
                 && other_side != side
-                && line - last.min(line) <= CLOSE_BY
+                && above != lines
+                && lines.start.saturating_sub(above.end) <= CLOSE_BY
                 && !is_boilerplate()
             {
-                faults.push(Fault {
-                    cause: Cause::Twice(quoted(merged.lines[line])),
-                    lines: vec![first, line],
-                });
+                faults.push(Fault { cause: Cause::Twice(quoted(merged.lines[lines.start])), lines: vec![above.start, line] });
             }
         }
     }

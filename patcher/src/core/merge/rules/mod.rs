@@ -2,6 +2,7 @@
 //!
 //! Where both sides add something at one place, upstream's comes first.
 
+mod between;
 mod imports;
 mod keys;
 mod members;
@@ -34,8 +35,9 @@ fn rules_for(content: Content) -> &'static [(Rule, Attempt)] {
             (Rule::SameChange, same_change::same_change),
             (Rule::ListItems, members::elements),
             (Rule::Words, words::words),
+(Rule::Neighbours, between::between_edits),
         ],
-        Content::Data(_) => &[(Rule::Members, keys::keys), (Rule::Words, words::words)],
+        Content::Data(_) => &[(Rule::Members, keys::keys), (Rule::Words, words::words), (Rule::Neighbours, between::between_edits)],
         Content::Prose => &[(Rule::ListItems, prose::entries)],
         Content::Makefile | Content::Unknown => &[],
     }
