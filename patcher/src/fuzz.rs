@@ -175,9 +175,7 @@ pub fn repair(data: &[u8]) {
         Ok(None) => {}
         Ok(Some((mended, _))) => {
             let mended = Patch::parse("a", &mended, rule).expect("a mended patch can be read");
-            let applies = mended
-                .apply_unshifted(&text::lines(&source), Syntax::or_plain(mending.target))
-                .is_some();
+            let applies = mended.apply_unshifted(&text::lines(&source)).is_some();
             assert!(applies || mended.operation == Operation::Create);
         }
         Err(failure) => failure.0.iter().for_each(show),

@@ -51,11 +51,14 @@ fn header(fork: &Fixture) -> String {
 }
 
 #[test]
-fn context_grows_until_it_fits_one_place_and_then_a_heading_takes_over() {
-    assert_eq!(header(&twins(8)), "@@ -14,12 +14,13 @@");
+fn context_grows_only_where_that_tells_twins_apart() {
+    assert_eq!(
+        header(&twins(8)),
+        "@@ -14,12 +14,13 @@ patcher:in void Save ..."
+    );
     assert_eq!(
         header(&twins(30)),
-        "@@ -50,6 +50,7 @@ patcher:in void Save()"
+        "@@ -50,6 +50,7 @@ patcher:in void Save ..."
     );
 }
 
@@ -95,18 +98,61 @@ fn a_twin_that_slides_under_the_hunk_does_not_get_it() {
 }
 
 #[test]
-fn a_heading_follows_a_lower_layers_edit_of_the_signature() {
+fn a_heading_follows_a_lower_layers_edit_of_the_name_and_outlives_one_of_the_parameters() {
     let fork = twins(30);
+    let before = fork.text(PATCH);
     fork.edit("fork/A.cs", "void Save()", "void Save(int slot)");
     fork.round_trip(&["--layer", "low"]);
-    assert!(header(&fork).ends_with("patcher:in void Save(int slot)"));
+    assert_eq!(fork.text(PATCH), before);
+    fork.edit("fork/A.cs", "void Save(", "void Store(");
+    fork.round_trip(&["--layer", "low"]);
+    assert!(header(&fork).ends_with("patcher:in void Store ..."));
     fork.ok(&["verify", "--strict", "--no-build"]);
+}
+
+#[test]
+fn a_hunk_without_a_twin_does_not_shift_into_another_method() {
+    let one = |name, added| class(&[method(name, 30, added)]);
+    let fork = Fixture::bootstrapped(TWO_LAYERS, &[("A.cs", one("Load", ""))]);
+    fork.write("fork/A.cs", one("Load", OURS));
+    fork.round_trip(&["--layer", "high"]);
+    // As after a git merge: in another branch's lower layer, the body has become that of `Save`.
+    fork.write(
+        "patches/low/A.cs.patch",
+        "--- a/A.cs\n+++ b/A.cs\n@@ -3,2 +3,6 @@\n     void Load()\n+    {\n+        Fast();\n+    }\n+    void Save()\n     {\n",
+    );
+    assert_eq!(
+        fork.diagnostics(1, &["bootstrap"]),
+        [format!("hunk-mismatch {PATCH}:4")]
+    );
+}
+
+#[test]
+fn an_overload_is_named_by_its_whole_line_and_a_fork_without_context_names_nothing() {
+    let overloads = |added| {
+        class(&[
+            method("Save", 2, "").replace("Save()", "Save(int slot)"),
+            method("Save", 30, added),
+        ])
+    };
+    for (settings, ending) in [
+        ("", "@@ patcher:in void Save()"),
+        ("[diff]\ncontext = 0", "@@"),
+    ] {
+        let fork = Fixture::bootstrapped(
+            &format!("{TWO_LAYERS}\n{settings}"),
+            &[("A.cs", overloads(""))],
+        );
+        fork.write("fork/A.cs", overloads(OURS));
+        fork.round_trip(&["--layer", "high"]);
+        assert!(header(&fork).ends_with(ending), "{}", header(&fork));
+    }
 }
 
 #[test]
 fn a_hunk_whose_declaration_is_gone_is_refused_but_gits_headings_bind_nothing() {
     let fork = twins(30);
-    fork.edit(PATCH, "void Save()", "void Gone()");
+    fork.edit(PATCH, "void Save", "void Gone");
     assert_eq!(
         fork.diagnostics(1, &["bootstrap"]),
         [format!("hunk-mismatch {PATCH}:4")]

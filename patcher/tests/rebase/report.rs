@@ -1,4 +1,4 @@
-//! What a rebase settles by rule, and what it tells its user to read.
+//! What a rebase settles by rule, and what it tells its user.
 
 use serde_json::json;
 
@@ -48,7 +48,7 @@ fn what_a_rule_settled_is_listed_with_its_line_in_the_tree() {
         mill(&[OUR_IMPORT], &[THEIR_IMPORT])
             .ok(&ONTO)
             .stdout
-            .contains("settled  Mill.java:2 (layer high: both added imports)")
+            .contains("settled  Mill.java:2 (layer high: both changed the imports)")
     );
     assert_eq!(
         fork.json(0, &ONTO)["settled"],
@@ -62,15 +62,15 @@ fn what_a_rule_settled_is_listed_with_its_line_in_the_tree() {
 }
 
 #[test]
-fn no_rule_settles_a_file_in_which_another_layer_has_a_conflict() {
+fn a_rule_settles_its_part_of_a_file_in_which_another_layer_has_a_conflict() {
     let fork = mill(
         &[("low", "slowly", "now"), OUR_IMPORT],
         &[THEIR_IMPORT, ("slowly", "gently")],
     );
-    assert_eq!(fork.json(1, &ONTO)["settled"], json!([]));
+    assert_eq!(fork.json(1, &ONTO)["settled"][0]["rule"], "imports");
     assert_eq!(
         fork.text("fork/Mill.java").matches("<<<<<<< layer").count(),
-        2
+        1
     );
     let resolved = MILL
         .replace("slowly", "both")
@@ -98,7 +98,7 @@ fn a_change_and_a_layer_that_upstream_made_needless_are_named() {
 }
 
 #[test]
-fn a_local_that_upstream_renumbered_is_a_warning_at_our_line() {
+fn a_local_that_upstream_renumbered_is_a_conflict_at_our_line() {
     let ours = [(
         "low",
         "        sacks.fill();",
@@ -112,8 +112,8 @@ fn a_local_that_upstream_renumbered_is_a_warning_at_our_line() {
         )],
     );
     assert_eq!(
-        fork.diagnostics(0, &ONTO),
-        ["rebase-check fork/Mill.java:11"]
+        fork.diagnostics(1, &ONTO),
+        ["rebase-conflict fork/Mill.java:11"]
     );
     assert_eq!(
         mill(&ours, &[("turn(2)", "turn(20)")]).diagnostics(0, &ONTO),
@@ -122,15 +122,59 @@ fn a_local_that_upstream_renumbered_is_a_warning_at_our_line() {
 }
 
 #[test]
-fn a_line_that_upstream_added_close_by_is_a_warning() {
+fn a_line_that_upstream_added_close_by_is_a_conflict() {
     let fork = mill(
         &[("low", "turn(1);", "turn(1);\n        wheel.oil(much);")],
         &[("turn(3);", "turn(3);\n        wheel.oil(much);")],
     );
     assert_eq!(
-        fork.diagnostics(0, &ONTO),
-        ["rebase-check fork/Mill.java:7"]
+        fork.diagnostics(1, &ONTO),
+        ["rebase-conflict fork/Mill.java:7"]
     );
+}
+
+#[test]
+fn a_merge_of_neighbouring_lines_is_listed() {
+    let fork = mill(
+        &[("low", "turn(1)", "turn(10)")],
+        &[("turn(2)", "turn(20)")],
+    );
+    assert_eq!(
+        fork.json(0, &ONTO)["settled"],
+        json!([{ "path": "Mill.java", "line": 6, "rule": "neighbours", "layer": "low" }])
+    );
+}
+
+#[test]
+fn continuing_takes_the_stored_merge_and_needs_no_old_baseline() {
+    let fork = mill(
+        &[("low", "slowly", "now"), OUR_IMPORT],
+        &[THEIR_IMPORT, ("slowly", "gently")],
+    );
+    fork.exits(1, &ONTO);
+    fork.remove(".patcher/rebase/old");
+    let resolved = MILL
+        .replace("slowly", "both")
+        .replace("a.Wheel;", "a.Wheel;\nimport a.Theirs;\nimport a.Ours;");
+    fork.write("fork/Mill.java", &resolved);
+    assert_eq!(fork.json(0, &CONTINUE)["settled"][0]["rule"], "imports");
+    assert_eq!(fork.text("fork/Mill.java"), resolved);
+    assert_settled(&fork);
+}
+
+#[test]
+fn a_file_that_we_added_follows_only_a_folder_that_moved_whole() {
+    let texts = [licensed("A", 0..20), licensed("B", 20..40)];
+    for (second, ours) in [("new/B.cs", "new/Ours.cs"), ("old/B.cs", "old/Ours.cs")] {
+        let fork = Fixture::bootstrapped("", &[("old/A.cs", &texts[0]), ("old/B.cs", &texts[1])]);
+        fork.write("fork/old/Ours.cs", "class Ours {}\n");
+        fork.ok(&["extract-patches"]);
+        fork.write("../next/new/A.cs", &texts[0]);
+        fork.write(&format!("../next/{second}"), &texts[1]);
+        fork.ok(&ONTO);
+        assert_eq!(fork.names("patches"), [ours]);
+        assert_settled(&fork);
+    }
 }
 
 fn licensed(class: &str, fields: impl Iterator<Item = usize>) -> String {

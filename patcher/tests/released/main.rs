@@ -1,6 +1,7 @@
 //! What released versions print and store, which later ones must keep to.
 //!
-//! The files under `stored/` were written by the release whose formats are all at version 1. Never update them.
+//! The files under `stored/` were written by released versions. Never update them. `rebasing-by-rules` has a stopped
+//! rebase of format 2, and the other rebases are of format 1.
 
 #[path = "../common/mod.rs"]
 mod common;

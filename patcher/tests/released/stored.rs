@@ -81,6 +81,60 @@ fn a_conflict_that_a_rule_would_now_settle_keeps_its_resolution() {
     assert_eq!(fork.text("fork/Mill.java"), resolved);
 }
 
+/// Today's rules leave `Mill.java` in conflict, settle `menu.json`, and move `old/mine.rs`.
+#[test]
+fn a_rebase_that_other_rules_began_ends_with_the_tree_that_its_user_saw() {
+    let fork = stored("rebasing-by-rules");
+    let settled = fork.text("fork/Mill.java");
+    assert!(settled.contains("roller.feed(grain, 5)"));
+    let resolved = numbered(12).replace("n5();", "both();");
+    fork.write("fork/a.rs", &resolved);
+    assert_eq!(fork.diagnostics(1, &["rebase", "--continue"]).len(), 1);
+    fork.write("fork/menu.json", "{}\n");
+    let tree = fork.files("fork");
+    fork.ok(&["rebase", "--continue"]);
+    fork.fresh(&[]);
+    assert_eq!(fork.files("fork"), tree);
+    assert_eq!(fork.text("fork/Mill.java"), settled);
+    assert!(
+        fork.text("patches/low/a.rs.patch")
+            .contains("-theirs();\n+both();")
+    );
+    fork.ok(&["verify", "--strict", "--no-build"]);
+}
+
+/// In each file, `load` and `save` are twins, and a hunk with a heading changes `save`.
+#[test]
+fn a_heading_still_tells_its_declaration_from_a_twin() {
+    let fork = stored("headings");
+    assert_eq!(fork.diagnostics(0, &["bootstrap"]), [""; 0]);
+    let tree = fork.files("fork");
+    for name in fork.names("patches") {
+        // Now only the heading says where the hunk goes.
+        let (patch, text) = (
+            format!("patches/{name}"),
+            fork.text(&format!("patches/{name}")),
+        );
+        let (start, rest) = text.split_once("@@ -").unwrap();
+        fork.write(
+            &patch,
+            format!(
+                "{start}@@ -1,7 +1,7 @@{}",
+                rest.split_once(" @@").unwrap().1
+            ),
+        );
+    }
+    fork.fresh(&[]);
+    assert_eq!(fork.files("fork"), tree);
+    for name in fork.names("fork") {
+        let text = fork.text(&format!("fork/{name}"));
+        assert!(
+            text.find("save").unwrap() < text.find("ours").unwrap(),
+            "{name}"
+        );
+    }
+}
+
 #[test]
 fn a_rebase_that_was_under_way_is_aborted() {
     let fork = stored("rebasing");

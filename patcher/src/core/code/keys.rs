@@ -26,9 +26,9 @@ struct Reader {
 impl Source<'_> {
     pub fn keys(&self) -> Vec<Key> {
         if matches!(self.syntax.content, Content::Prose) {
-return self.headings();
-}
-let Some(format) = self.syntax.data_format() else {
+            return self.headings();
+        }
+        let Some(format) = self.syntax.data_format() else {
             return Vec::new();
         };
         if format == DataFormat::Xml {
@@ -65,7 +65,11 @@ let Some(format) = self.syntax.data_format() else {
             if level > 0 && text.get(level) == Some(&b' ') && !is_in_example {
                 open.retain(|&(above, _)| above < level);
                 let table = open.last().map_or(0, |&(_, line)| line + 1);
-                keys.push(Key { name: text.trim_ascii().to_vec(), table, line });
+                keys.push(Key {
+                    name: text.trim_ascii().to_vec(),
+                    table,
+                    line,
+                });
                 open.push((level, line));
             }
         }

@@ -46,13 +46,17 @@ impl<'a> Source<'a> {
         let ahead = (started..self.blocks().len())
             .take_while(|&block| self.blocks()[block].lines.start <= line);
         let is_in_branch = |branch: BlockId| {
-            self.code_on(self.blocks()[branch].opening).last().is_some_and(|last| last.is("{"))
+            self.code_on(self.blocks()[branch].opening)
+                .last()
+                .is_some_and(|last| last.is("{"))
         };
         let around = self.block_of(line);
         ahead
             .filter(|&block| self.blocks()[block].lines.end > self.blocks()[block].opening + 1)
             // An `else` starts where its `if` does, but the lines of that branch are not its head.
-            .filter(|&block| self.blocks()[block].parent == around || !around.is_some_and(is_in_branch))
+            .filter(|&block| {
+                self.blocks()[block].parent == around || !around.is_some_and(is_in_branch)
+            })
             .last()
     }
 }
@@ -67,7 +71,8 @@ impl<'a> Locals<'a> {
                 declared.entry(prerequisite.name).or_default().push(Local {
                     line: lines.start,
                     scope: Some(routine),
-                    type_names: Vec::new(), value_names: Vec::new(),
+                    type_names: Vec::new(),
+                    value_names: Vec::new(),
                 });
             }
         }
@@ -93,7 +98,11 @@ impl<'a> Locals<'a> {
                     line,
                     scope,
                     type_names: type_names(code, index, style),
-                    value_names: if is_signature { Vec::new() } else { value_names(&code[index..]) },
+                    value_names: if is_signature {
+                        Vec::new()
+                    } else {
+                        value_names(&code[index..])
+                    },
                 });
             }
         }
@@ -133,13 +142,23 @@ fn type_names<'a>(code: &[Token<'a>], index: usize, style: Option<LocalStyle>) -
 
 /// `barn` and `hens` in `all = barn.hens();`.
 fn value_names<'a>(declaration: &[Token<'a>]) -> Vec<&'a [u8]> {
-    let statement = declaration.iter().take(LONGEST_DECLARATION).take_while(|token| !token.is(";"));
-    names_in(statement.skip_while(|token| !token.is_among("= in of")).skip(1))
+    let statement = declaration
+        .iter()
+        .take(LONGEST_DECLARATION)
+        .take_while(|token| !token.is(";"));
+    names_in(
+        statement
+            .skip_while(|token| !token.is_among("= in of"))
+            .skip(1),
+    )
 }
 
 fn names_in<'t, 'a: 't>(code: impl Iterator<Item = &'t Token<'a>>) -> Vec<&'a [u8]> {
-    const SAY_NOTHING: &str = "const final static mut var auto new true false True False null nil None NULL";
-    let names = code.take(LONGEST_DECLARATION).filter(|token| token.is_name() && !token.is_among(SAY_NOTHING));
+    const SAY_NOTHING: &str =
+        "const final static mut var auto new true false True False null nil None NULL";
+    let names = code
+        .take(LONGEST_DECLARATION)
+        .filter(|token| token.is_name() && !token.is_among(SAY_NOTHING));
     names.map(|token| token.text).collect()
 }
 

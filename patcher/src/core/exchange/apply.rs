@@ -7,7 +7,6 @@ use super::binary::{
 };
 use super::parse::{DiffBody, FileDiff, Message, Relation, UNREADABLE};
 use super::whole_content;
-use crate::core::code::Syntax;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
 use crate::core::family::{Family, OnMiss, Sources};
 use crate::core::file::{File, FileMap, Mode};
@@ -322,8 +321,7 @@ impl ApplyingDiffs<'_> {
                 "make the patch with `git format-patch` or `git diff --binary`",
             )),
             DiffBody::Hunks { text, line } => {
-                let (patched, diagnostics) = match patch_bytes(text, whole_content(original), path)
-                {
+                let (patched, diagnostics) = match patch_bytes(text, whole_content(original)) {
                     Some(bytes) => (File::regular(bytes), Vec::new()),
                     None => patch_text(text, path, original, self.text),
                 };
@@ -431,9 +429,9 @@ fn starts_from_nothing(diff: &FileDiff) -> bool {
 }
 
 /// The result, if the hunks match byte for byte where they say. This serves any encoding, and binary files.
-fn patch_bytes(hunks: &[u8], original: &[u8], path: &TreePath) -> Option<Vec<u8>> {
+fn patch_bytes(hunks: &[u8], original: &[u8]) -> Option<Vec<u8>> {
     let patch = Patch::parse("", hunks, TextRule::Exact).ok()?;
-    patch.apply_unshifted(&text::lines(original), Syntax::or_plain(path))
+    patch.apply_unshifted(&text::lines(original))
 }
 
 /// Applies hunks as a layer's are applied: whatever the BOM and line ends, and at their only other match.

@@ -1,6 +1,5 @@
 //! Weaves a family from the baseline's files and the layers' entries.
 
-use crate::core::code::Syntax;
 use std::ops::Range;
 
 use super::explain::{
@@ -348,7 +347,7 @@ impl Applying<'_> {
         let mut view = lines.view(shown);
         view.retain(|&index| !lines.lines[index].is_scaffolding);
         let source = lines.read(&view);
-        let placements = patch.place(&source, Syntax::or_plain(&self.target));
+        let placements = patch.place(&source);
         let draws = self.on_miss == OnMiss::DrawConflict && patch.operation != Operation::Delete;
         let drawn = if draws {
             draw_misses(patch, &placements, &source, &self.name)

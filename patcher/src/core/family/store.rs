@@ -278,7 +278,7 @@ impl Storing<'_> {
         let still_fits = |patch: &Patch| {
             patch.hunks.is_empty()
                 || patch
-                    .apply_unshifted(&before.lines, Syntax::or_plain(path))
+                    .apply_unshifted(&before.lines)
                     .is_some_and(|rest| rest.is_empty())
         };
         match self.stored(path) {
@@ -310,7 +310,7 @@ impl Storing<'_> {
             && patch.operation == operation
             && patch.new_mode.unwrap_or(before.mode) == after.mode
             && patch
-                .apply_unshifted(&before.lines, Syntax::or_plain(path))
+                .apply_unshifted(&before.lines)
                 .is_some_and(|body| body == after.lines.concat())
         {
             return Some((path.patch_name(), entry.clone()));

@@ -1,15 +1,18 @@
-//! Hunk headers that bind a hunk to a declaration, where its context fits several: `@@ -7,6 +7,7 @@ patcher:in void Save()`.
+//! Hunk headers that bind a hunk to a declaration: `@@ -7,6 +7,7 @@ patcher:in class Mill ... > void Save()`.
 //!
-//! A heading quotes lines, outermost first. Applying asks only which blocks those lines open, so
-//! it does not depend on what a later release takes for a declaration.
+//! A heading quotes lines that open blocks around the hunk's first change, or their starts and ` ...`.
+//! It is part of a stored format, so nothing here may depend on the file's language. `naming` chooses headings.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::ops::RangeInclusive;
+
+use foldhash::HashMap;
 
 use super::{Hunk, Sign, hunk_ranges};
-use crate::core::code::{BlockId, Nesting, Source, Syntax, indentation};
 
 pub(super) const PREFIX: &[u8] = b" @@ patcher:in ";
-const SEPARATOR: &[u8] = b" > ";
+pub(super) const SEPARATOR: &[u8] = b" > ";
+pub(super) const AND_SO_ON: &[u8] = b" ...";
 
 /// What a hunk's header binds it to. Empty for any heading but ours.
 pub fn of_header(header: &[u8]) -> Vec<u8> {
@@ -17,123 +20,198 @@ pub fn of_header(header: &[u8]) -> Vec<u8> {
     heading.unwrap_or_default().trim_ascii().to_vec()
 }
 
-/// A text that is read as code only once a heading needs it, which few do.
+/// The lines above which a change is in a block: from the one below its head to the first one that is outside it.
+type Extent = RangeInclusive<usize>;
+
+/// Finds the blocks of a text that headings name.
 pub struct Declarations<'a> {
-    syntax: &'static Syntax,
     lines: &'a [&'a [u8]],
-    body: &'a OnceCell<Vec<u8>>,
-    source: OnceCell<Source<'a>>,
+    /// Each line without its indentation, and its index, in the order of the texts.
+    sorted: OnceCell<Vec<(&'a [u8], usize)>>,
+    /// For each quote that was looked up, its blocks from the top down, without those inside another.
+    blocks: RefCell<HashMap<Vec<u8>, Vec<Extent>>>,
+}
+
+impl Hunk {
+    /// How many lines stand above its first change.
+    pub(super) fn leading_context(&self) -> usize {
+        self.lines()
+            .take_while(|line| line.sign == Sign::Context)
+            .count()
+    }
 }
 
 impl<'a> Declarations<'a> {
-    /// `body` is where it keeps the text.
-    pub fn new(
-        syntax: &'static Syntax,
-        lines: &'a [&'a [u8]],
-        body: &'a OnceCell<Vec<u8>>,
-    ) -> Self {
+    pub fn new(lines: &'a [&'a [u8]]) -> Self {
         Self {
-            syntax,
             lines,
-            body,
-            source: OnceCell::new(),
+            sorted: OnceCell::new(),
+            blocks: RefCell::default(),
         }
-    }
-
-    fn source(&self) -> &Source<'a> {
-        self.source.get_or_init(|| {
-            Source::read(self.syntax, self.body.get_or_init(|| self.lines.concat()))
-        })
-    }
-
-    /// The blocks around the first change of `hunk` when that starts at line `at`, from the outside in.
-    fn around(&self, hunk: &Hunk, at: usize) -> Vec<BlockId> {
-        let above = hunk
-            .lines()
-            .take_while(|line| line.sign == Sign::Context)
-            .count();
-        let changed = hunk
-            .lines()
-            .skip(above)
-            .find(|line| !line.text.trim_ascii().is_empty());
-        let indent = changed.map_or(0, |line| indentation(line.text).len());
-        let source = self.source();
-        let mut around: Vec<_> = source
-            .chain(source.block_at(source.lines.len().min(at + above), indent))
-            .collect();
-        around.reverse();
-        around
-    }
-
-    /// The line's code, without a brace at its end.
-    fn quoted(&self, line: usize) -> &'a [u8] {
-        let end = self
-            .source()
-            .code_on(line)
-            .iter()
-            .rfind(|token| !token.is("{"))
-            .map_or(0, |last| last.column() + last.text.len());
-        self.source().lines[line][..end].trim_ascii()
     }
 
     /// Whether `hunk` may start at line `at`, as far as its heading goes.
     pub fn allow(&self, hunk: &Hunk, at: usize) -> bool {
-        hunk.heading.is_empty() || self.is_in(&hunk.heading, hunk, at)
+        hunk.heading.is_empty() || self.holds(&hunk.heading, at + hunk.leading_context())
     }
 
-    pub(super) fn is_in(&self, heading: &[u8], hunk: &Hunk, at: usize) -> bool {
-        let mut rest = heading;
-        for block in self.around(hunk, at) {
-            let block = &self.source().blocks()[block];
-            for line in block.lines.start..=block.opening {
-                match rest.strip_prefix(self.quoted(line)) {
-                    Some([]) => return true,
-                    after => {
-                        rest = after
-                            .and_then(|after| after.strip_prefix(SEPARATOR))
-                            .unwrap_or(rest)
-                    }
-                }
+    /// Whether a change above `line` is in a block of each quote in `heading`.
+    pub(super) fn holds(&self, heading: &[u8], line: usize) -> bool {
+        // A quote may have the separator in it, as in `if a > b`, so every way to cut the heading is tried.
+        let mut starts = vec![0];
+        for end in memchr::memmem::find_iter(heading, SEPARATOR).chain([heading.len()]) {
+            if starts
+                .iter()
+                .any(|&start| self.is_in(&heading[start..end], line))
+            {
+                starts.push(end + SEPARATOR.len());
             }
         }
-        false
+        starts.last() == Some(&(heading.len() + SEPARATOR.len()))
     }
 
-    /// The headings that `hunk` could have at line `at`: its innermost declaration, then that with one more around it, and so on.
-    pub(super) fn headings(&self, hunk: &Hunk, at: usize) -> Vec<Vec<u8>> {
-        let source = self.source();
-        let names: Vec<_> = self
-            .around(hunk, at)
-            .into_iter()
-            .filter_map(|block| {
-                let block = &source.blocks()[block];
-                let line = match &block.declaration {
-                    Some(declaration) => {
-                        let has_name = |&line: &usize| {
-                            source.code_on(line).iter().any(|token| {
-                                token.is_name() && declaration.name.ends_with(token.text)
-                            })
-                        };
-                        (block.lines.start..=block.opening).find(has_name)?
-                    }
-                    // Where declarations are not known, any line that opens a block may be one.
-                    None if !source.syntax.is_understood()
-                        || source.nesting == Nesting::Elements =>
-                    {
-                        block.lines.start
-                    }
-                    None => return None,
-                };
-                Some(self.quoted(line)).filter(|name| {
-                    !name.is_empty()
-                        && str::from_utf8(name)
-                            .is_ok_and(|name| !name.contains(|c: char| c.is_control() && c != '\t'))
-                })
-            })
-            .collect();
-        (0..names.len())
-            .rev()
-            .map(|outermost| names[outermost..].join(SEPARATOR))
-            .collect()
+    fn is_in(&self, quote: &[u8], line: usize) -> bool {
+        self.with_blocks(quote, |blocks| {
+            let ended = blocks.partition_point(|block| *block.end() < line);
+            blocks.get(ended).is_some_and(|block| block.contains(&line))
+        })
     }
+
+    /// Whether `quote` names just one block.
+    pub(super) fn is_unique(&self, quote: &[u8]) -> bool {
+        self.with_blocks(quote, |blocks| blocks.len() == 1)
+    }
+
+    fn with_blocks<T>(&self, quote: &[u8], ask: impl FnOnce(&[Extent]) -> T) -> T {
+        let mut known = self.blocks.borrow_mut();
+        ask(known.entry(quote.to_vec()).or_insert_with(|| {
+            let mut blocks: Vec<Extent> = Vec::new();
+            for head in self.lines_quoted_by(quote) {
+                if blocks.last().is_none_or(|above| *above.end() <= head) {
+                    blocks.extend(block_below(self.lines, head));
+                }
+            }
+            blocks
+        }))
+    }
+
+    /// In order. A whole quote leaves out only a brace or a comment at the end of the line.
+    fn lines_quoted_by(&self, quote: &[u8]) -> Vec<usize> {
+        let sorted = self.sorted.get_or_init(|| {
+            let mut all = Vec::from_iter(self.lines.iter().map(|line| line.trim_ascii()).zip(0..));
+            all.sort_unstable();
+            all
+        });
+        let start = quote.strip_suffix(AND_SO_ON).unwrap_or(quote);
+        let is_quoted = |text: &[u8]| match &text[start.len()..] {
+            rest if start.len() < quote.len() => !starts_with_word(rest),
+            [] | [b'{' | b'/', ..] => true,
+            rest => rest[0].is_ascii_whitespace() && !starts_with_word(rest.trim_ascii_start()),
+        };
+        let alike = sorted[sorted.partition_point(|(text, _)| *text < start)..]
+            .iter()
+            .take_while(|(text, _)| text.starts_with(start));
+        let mut found = Vec::from_iter(
+            alike
+                .filter(|(text, _)| is_quoted(text))
+                .map(|&(_, line)| line),
+        );
+        found.sort_unstable();
+        found
+    }
+}
+
+fn starts_with_word(text: &[u8]) -> bool {
+    (text.first())
+        .is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii())
+}
+
+/// The block that the line `head` opens. It ends at the next line that starts something else and is no deeper,
+/// once its brackets are closed. In doubt it is taken to be longer, so that a hunk is never refused in its own place.
+fn block_below(lines: &[&[u8]], head: usize) -> Option<Extent> {
+    let indent = |line: usize| lines[line].len() - lines[line].trim_ascii_start().len();
+    let text = |line: usize| lines[line].trim_ascii();
+    let mut below = (head + 1..lines.len()).filter(|&line| !text(line).is_empty());
+    if let Some(tag) = text(head).strip_prefix(b"<") {
+        let name = tag.split(|byte| b" \t/>".contains(byte)).next()?;
+        let closing = [b"</", name, b">"].concat();
+        let end =
+            below.find(|&line| indent(line) <= indent(head) && text(line).starts_with(&closing));
+        return Some(head + 1..=end.unwrap_or(lines.len()));
+    }
+    let mut open = Unclosed::default();
+    open.read(text(head));
+    // A call or a prototype.
+    if open.is_nothing() && text(head).ends_with(b";") {
+        return None;
+    }
+    // Until the body begins, a line that is as deep goes on with the head, as `where T: Copy` does.
+    let mut has_begun = text(head).contains(&b'{');
+    let end = below.find(|&line| {
+        let is_deeper = indent(line) > indent(head);
+        let starts_something =
+            starts_with_word(text(line)) || text(line).first() == text(head).first();
+        let is_end = has_begun && !is_deeper && starts_something && open.is_nothing();
+        has_begun |= is_deeper || text(line).contains(&b'{');
+        open.read(text(line));
+        is_end
+    });
+    Some(head + 1..=end.unwrap_or(lines.len()))
+}
+
+/// What the lines so far have opened and not closed, by the signs that most languages share.
+#[derive(Default)]
+struct Unclosed {
+    brackets: isize,
+    /// What ends the comment or the string that goes on over lines.
+    awaited: Option<&'static [u8]>,
+}
+
+impl Unclosed {
+    fn is_nothing(&self) -> bool {
+        self.brackets <= 0 && self.awaited.is_none()
+    }
+
+    fn read(&mut self, mut rest: &[u8]) {
+        loop {
+            if let Some(end) = self.awaited {
+                let Some(at) = memchr::memmem::find(rest, end) else {
+                    return;
+                };
+                (self.awaited, rest) = (None, &rest[at + end.len()..]);
+            }
+            let length = match rest {
+                [] | [b'/', b'/', ..] | [b'#', b' ', ..] => return,
+                [b'/', b'*', ..] => self.awaits(b"*/"),
+                [b'"', b'"', b'"', ..] => self.awaits(b"\"\"\""),
+                [b'\'', b'\'', b'\'', ..] => self.awaits(b"'''"),
+                // The quote in `Cow<'a>` starts no string.
+                [b'<' | b'&', b'\'', ..] => 2,
+                [b'"' | b'\'', ..] => string_length(rest).unwrap_or(1),
+                [sign, ..] => {
+                    self.brackets +=
+                        isize::from(b"([{".contains(sign)) - isize::from(b")]}".contains(sign));
+                    1
+                }
+            };
+            rest = &rest[length..];
+        }
+    }
+
+    /// Gives the length of what opened it.
+    fn awaits(&mut self, end: &'static [u8]) -> usize {
+        self.awaited = Some(end);
+        end.len()
+    }
+}
+
+/// Of the string that `text` starts with, if it ends on this line.
+fn string_length(text: &[u8]) -> Option<usize> {
+    let mut is_escaped = false;
+    let length = text[1..].iter().position(|&byte| {
+        let is_end = !is_escaped && byte == text[0];
+        is_escaped = !is_escaped && byte == b'\\';
+        is_end
+    })?;
+    Some(length + 2)
 }

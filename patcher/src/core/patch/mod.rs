@@ -6,6 +6,7 @@ mod git_header;
 mod header;
 mod heading;
 mod lookup;
+mod naming;
 mod outline;
 mod parse;
 mod pin;

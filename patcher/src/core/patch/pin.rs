@@ -1,11 +1,11 @@
-//! Gives a new hunk what it takes to tell its place from every other in the file: more context, or else a heading.
+//! Gives a new hunk what it takes to tell its place from every other in the file: more context, and a heading.
 
 use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::Hunk;
 use super::draw::{Drawing, Frame};
-use super::heading::Declarations;
+use super::naming::Naming;
 use super::place::LineIndex;
 use crate::core::code::Syntax;
 use crate::core::diff::Change;
@@ -23,12 +23,12 @@ impl<'a> Drawing<'a> {
         syntax: &'static Syntax,
     ) -> Vec<Hunk> {
         let body = OnceCell::new();
-        let declarations = Declarations::new(syntax, self.old, &body);
+        let naming = Naming::new(syntax, self.old, &body);
         let mut pending: Vec<Frame> = frames.into_iter().rev().collect();
         for frame in &mut pending {
             frame.intact = frame
                 .intact
-                .filter(|hunk| declarations.allow(hunk, frame.old.start));
+                .filter(|hunk| naming.declarations.allow(hunk, frame.old.start));
         }
         let new = pending.iter().filter(|frame| frame.intact.is_none());
         let index = LineIndex::of_some(
@@ -71,7 +71,7 @@ impl<'a> Drawing<'a> {
                 .fold(most, usize::min);
             let (growth, heading) = match self.growth(&frame.old, &twins, room) {
                 Some(growth) => (growth, Vec::new()),
-                None => self.with_heading(&declarations, &frame, runs, &twins, room),
+                None => self.with_heading(&naming, &frame, runs, &twins, room),
             };
             let drawn =
                 frame.old.start.saturating_sub(growth)..self.old.len().min(frame.old.end + growth);
@@ -89,6 +89,7 @@ impl<'a> Drawing<'a> {
             }
         }
         let hunks = done.into_iter().map(|(frame, old, heading)| {
+            let at = old.start;
             let hunk = self.fill(
                 &Frame {
                     old,
@@ -97,10 +98,15 @@ impl<'a> Drawing<'a> {
                 &runs[frame.runs],
             );
             if frame.intact.is_some() {
-                hunk
-            } else {
-                Hunk { heading, ..hunk }
+                return hunk;
             }
+            // A fork that wants no context wants no line of the game quoted.
+            let heading = if heading.is_empty() && context > 0 {
+                naming.usual_heading(&hunk, at)
+            } else {
+                heading
+            };
+            Hunk { heading, ..hunk }
         });
         hunks.collect()
     }
@@ -133,25 +139,28 @@ impl<'a> Drawing<'a> {
     /// The shortest heading that rules out the most twins, and the growth for those that are left.
     fn with_heading(
         &self,
-        declarations: &Declarations,
+        naming: &Naming,
         frame: &Frame,
         runs: &[Change],
         twins: &[usize],
         room: usize,
     ) -> (usize, Vec<u8>) {
         let hunk = self.fill(frame, &runs[frame.runs.clone()]);
-        let headings = declarations
+        let tried = naming
             .headings(&hunk, frame.old.start)
             .into_iter()
-            .filter(|heading| declarations.is_in(heading, &hunk, frame.old.start));
-        let tried = headings.map(|heading| {
-            let left: Vec<usize> = twins
-                .iter()
-                .copied()
-                .filter(|&twin| declarations.is_in(&heading, &hunk, twin))
-                .collect();
-            (left, heading)
-        });
+            .map(|heading| {
+                let left: Vec<usize> = twins
+                    .iter()
+                    .copied()
+                    .filter(|&twin| {
+                        naming
+                            .declarations
+                            .holds(&heading, twin + hunk.leading_context())
+                    })
+                    .collect();
+                (left, heading)
+            });
         match tried.min_by_key(|(left, _)| left.len()) {
             Some((left, heading)) if left.len() < twins.len() => {
                 (self.growth(&frame.old, &left, room).unwrap_or(0), heading)

@@ -1,9 +1,6 @@
 //! Finds where hunks belong. There is no fuzz: a hunk matches in full or not at all.
 
-use std::cell::OnceCell;
-
 use super::{Declarations, Hunk, Lookup, Patch, Sign};
-use crate::core::code::Syntax;
 use crate::core::edit;
 use crate::core::edit::Edit;
 
@@ -171,9 +168,8 @@ impl Hunk {
 
 impl Patch {
     /// One placement for each hunk.
-    pub fn place(&self, source: &[&[u8]], syntax: &'static Syntax) -> Vec<Placement> {
-        let (body, lookup) = (OnceCell::new(), Lookup::default());
-        let declarations = Declarations::new(syntax, source, &body);
+    pub fn place(&self, source: &[&[u8]]) -> Vec<Placement> {
+        let (lookup, declarations) = (Lookup::default(), Declarations::new(source));
         let mut taken: Vec<Edit> = Vec::new();
         let mut shift = 0;
         let mut placements = Vec::new();
@@ -222,8 +218,8 @@ impl Patch {
     }
 
     /// The patched text, if every hunk applies on the very line that it states.
-    pub fn apply_unshifted(&self, source: &[&[u8]], syntax: &'static Syntax) -> Option<Vec<u8>> {
-        let placements = self.place(source, syntax);
+    pub fn apply_unshifted(&self, source: &[&[u8]]) -> Option<Vec<u8>> {
+        let placements = self.place(source);
         if !placements
             .iter()
             .all(|placement| matches!(placement, Placement::Stated(_)))

@@ -1,5 +1,4 @@
 use super::*;
-use crate::core::code::PLAIN;
 use crate::core::text::{
     TextRule, {self},
 };
@@ -51,7 +50,7 @@ fn written_patches_are_read_back_by_us_and_by_diffy() {
         for bytes in [&written, &crlf] {
             let read = Patch::parse("p", bytes, TextRule::Auto).unwrap();
             assert_eq!(
-                read.apply_unshifted(&text::lines(&old), &PLAIN).as_ref(),
+                read.apply_unshifted(&text::lines(&old)).as_ref(),
                 Some(&new),
                 "seed {seed}"
             );
@@ -94,7 +93,7 @@ fn a_damaged_patch_is_refused_or_placed_only_where_it_matches() {
         match Patch::parse("p", &bytes, TextRule::Auto) {
             Ok(patch) => {
                 let source = text::lines(&old);
-                for (hunk, placement) in patch.hunks.iter().zip(patch.place(&source, &PLAIN)) {
+                for (hunk, placement) in patch.hunks.iter().zip(patch.place(&source)) {
                     let Some(at) = placement.position() else {
                         continue;
                     };
@@ -146,7 +145,7 @@ fn a_repeated_hunk_is_not_applied_twice() {
     )
     .unwrap();
     assert_eq!(
-        patch.place(&[b"a\n"], &PLAIN),
+        patch.place(&[b"a\n"]),
         [Placement::Stated(0), Placement::Missed(Miss::Overlap(0))]
     );
 }
@@ -159,7 +158,7 @@ fn a_missing_newline_never_joins_two_lines() {
         TextRule::Auto,
     )
     .unwrap();
-    assert_eq!(patch.apply_unshifted(&[b"a\n", b"c\n"], &PLAIN), None);
+    assert_eq!(patch.apply_unshifted(&[b"a\n", b"c\n"]), None);
     let patch = Patch::parse("p", b"@@ -1,0 +2 @@\n+b\n", TextRule::Auto).unwrap();
-    assert_eq!(patch.apply_unshifted(&[b"a"], &PLAIN), None);
+    assert_eq!(patch.apply_unshifted(&[b"a"]), None);
 }

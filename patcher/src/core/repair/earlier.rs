@@ -29,7 +29,7 @@ impl Mending<'_> {
         } in earlier
         {
             let old = text::lines(&source);
-            let placed: Vec<_> = known.hunks.iter().zip(known.place(&old, syntax)).collect();
+            let placed: Vec<_> = known.hunks.iter().zip(known.place(&old)).collect();
             let mut edits = Vec::new();
             left.retain(|hunk| {
                 // Its own changes may have been merged with the other branch's, but it has the old lines of one of them.
@@ -71,7 +71,7 @@ impl Mending<'_> {
             hunks: left,
             ..Patch::default()
         };
-        let placements = rest.place(&now, syntax);
+        let placements = rest.place(&now);
         placements
             .iter()
             .all(|placement| placement.position().is_some())

@@ -1,7 +1,6 @@
 //! Mends one patch, given the text that it applies to.
 
 use crate::core::code::Syntax;
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
@@ -97,10 +96,10 @@ impl Mending<'_> {
         }
         let syntax = Syntax::or_plain(self.target);
         let sound = parsed.as_ref().ok().and_then(|patch| {
-            let result = patch.apply_unshifted(&source.lines, syntax)?;
+            let result = patch.apply_unshifted(&source.lines)?;
             Some((
                 result,
-                runs_made_by(&patch.edits(&patch.place(&source.lines, syntax))),
+                runs_made_by(&patch.edits(&patch.place(&source.lines))),
             ))
         });
         let is_sound = sound.is_some();
@@ -185,8 +184,7 @@ impl Mending<'_> {
         let lines: Vec<Vec<u8>> = saved.iter().map(without_cr).collect();
         let lines: Vec<&[u8]> = lines.iter().map(Vec::as_slice).collect();
         let (_, raws) = Patch::outline(self.file, &lines)?;
-        let (mut shift, text) = (0, OnceCell::new());
-        let declarations = Declarations::new(Syntax::or_plain(self.target), &source.lines, &text);
+        let (mut shift, declarations) = (0, Declarations::new(&source.lines));
         let placed = collect_all(raws.iter().enumerate().map(|(index, raw)| {
             let is_last = index + 1 == raws.len();
             let site = DamagedHunk {

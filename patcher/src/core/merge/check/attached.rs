@@ -85,8 +85,13 @@ fn is_edited_branch(merged: &Merged, side: Side, before: usize, after: usize) ->
 fn annotated(source: &Source, line: usize) -> Option<usize> {
     let mut open_brackets = 0;
     (line..source.lines.len()).find(|&below| {
-        let is_found = open_brackets <= 0 && source.says_something(below) && !source.is_annotation(below);
-        open_brackets += source.code_on(below).iter().map(Token::depth_change).sum::<isize>();
+        let is_found =
+            open_brackets <= 0 && source.says_something(below) && !source.is_annotation(below);
+        open_brackets += source
+            .code_on(below)
+            .iter()
+            .map(Token::depth_change)
+            .sum::<isize>();
         is_found
     })
 }
@@ -118,7 +123,10 @@ pub fn emptied_blocks(merged: &Merged) -> Vec<Fault> {
             // Where each side removed a part of an old block, empty braces do no harm.
             let matters = merged.author(line).is_some() || merged.syntax.nests_by_indentation;
             if matters
-                && merged.code_on(line).last().is_some_and(|last| last.is_among("{ : then do else"))
+                && merged
+                    .code_on(line)
+                    .last()
+                    .is_some_and(|last| last.is_among("{ : then do else"))
                 && !opens_filled_block(merged, line)
                 && before.clone().count() > 0
                 && before.all(|is_filled| is_filled)

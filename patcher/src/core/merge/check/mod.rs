@@ -51,7 +51,10 @@ pub fn checked<'a>(versions: &Versions<'a>, mut regions: Vec<Region<'a>>) -> Vec
     let merged = Merged::read(versions, &regions, &text);
     // Beside a conflict, brackets may not pair. Then nothing can be said of scopes.
     let has_scopes = merged.nesting == versions.base.nesting;
-    let checks = CHECKS_OF_SCOPES.iter().filter(|_| has_scopes).chain(CHECKS_OF_TEXT);
+    let checks = CHECKS_OF_SCOPES
+        .iter()
+        .filter(|_| has_scopes)
+        .chain(CHECKS_OF_TEXT);
     let faults = checks.flat_map(|check| check(&merged));
     let blamed: Vec<_> = faults
         .filter_map(|fault| Some((merged.ours_nearest(&fault.lines)?, fault.cause)))

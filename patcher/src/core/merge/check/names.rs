@@ -82,10 +82,12 @@ fn is_another(name: &[u8], old: &Local, new: &Local) -> bool {
 
 /// Whether the other side has given the value of the local `old` to one of another name, as decompilers do.
 fn is_renumbered(locals: &Locals, name: &[u8], old: &Local, new: &Local) -> bool {
-    let has_old_value = |other: &Local| other.scope == new.scope && other.value_names == old.value_names;
+    let has_old_value =
+        |other: &Local| other.scope == new.scope && other.value_names == old.value_names;
     !old.value_names.is_empty()
         && old.value_names != new.value_names
-        && (locals.declared.iter()).any(|(other, all)| *other != name && all.iter().any(has_old_value))
+        && (locals.declared.iter())
+            .any(|(other, all)| *other != name && all.iter().any(has_old_value))
 }
 
 /// Each name on a new line stands for what it did on the side that wrote the line.
@@ -112,7 +114,7 @@ pub fn uses(merged: &Merged) -> Vec<Fault> {
                 after.meaning(line, routines[1], &used),
             ) {
                 (Meaning::Local(old), Meaning::Unknown) => (Cause::Undefined(name()), old.line),
-(Meaning::Provided(on), Meaning::Unknown)
+                (Meaning::Provided(on), Meaning::Unknown)
                     if !other.has_from_elsewhere(used.name) =>
                 {
                     (Cause::Undefined(name()), on)
@@ -121,7 +123,9 @@ pub fn uses(merged: &Merged) -> Vec<Fault> {
                     if old.line != origin
                         && !merged.replaces_a_use_of(line, used.name)
                         && (is_another(used.name, &old, &new)
-                            || routines[1].is_some_and(|routine| is_renumbered(&after.locals[&routine], used.name, &old, &new))) =>
+                            || routines[1].is_some_and(|routine| {
+                                is_renumbered(&after.locals[&routine], used.name, &old, &new)
+                            })) =>
                 {
                     (Cause::OtherMeaning(name()), old.line)
                 }
@@ -142,13 +146,20 @@ pub fn assignments(merged: &Merged) -> Vec<Fault> {
     let mut faults = Vec::new();
     for (line, side, origin) in merged.new_lines() {
         let version = merged.version(side);
-        let Some(above) = origin.checked_sub(1).filter(|_| merged.function_of(line).is_some()) else {
+        let Some(above) = origin
+            .checked_sub(1)
+            .filter(|_| merged.function_of(line).is_some())
+        else {
             continue;
         };
         let near = line.saturating_sub(CLOSE_BY)..=line;
         for name in assigned_on(version, above) {
             let is_named_on = |line| merged.uses(line).iter().any(|used| used.name == name);
-            if is_named_on(line) && !near.clone().any(|line| assigned_on(merged, line).contains(&name)) {
+            if is_named_on(line)
+                && !near
+                    .clone()
+                    .any(|line| assigned_on(merged, line).contains(&name))
+            {
                 faults.push(Fault {
                     cause: Cause::OtherMeaning(quoted(name)),
                     lines: vec![line, merged.place_of(side, above)],
@@ -162,7 +173,10 @@ pub fn assignments(merged: &Merged) -> Vec<Fault> {
 /// `sacks` and `err` in `sacks, err = load()`, and `sacks` in `int sacks = 4;`.
 fn assigned_on<'s>(source: &Source<'s>, line: usize) -> Vec<&'s [u8]> {
     let code = source.code_on(line);
-    let length = code.iter().take_while(|token| token.is_name() || token.is_among(", : * &")).count();
+    let length = code
+        .iter()
+        .take_while(|token| token.is_name() || token.is_among(", : * &"))
+        .count();
     match code.split_at(length) {
         (names, [sign, next, ..]) if sign.is("=") && !next.is("=") => {
             let items = names.split(|token| token.is(","));
@@ -177,8 +191,11 @@ impl Merged<'_> {
     /// Whether `line` takes the place of lines that used `name` too. The other side saw that use, and let it be.
     fn replaces_a_use_of(&self, line: usize, name: &[u8]) -> bool {
         let region = &self.regions[self.spans.partition_point(|span| span.end <= line)];
-        let Versions { base, ours, theirs, .. } = self.versions;
-        let mut untouched = (region.base.clone()).filter(|&old| ours.kept(old).or(theirs.kept(old)).is_some());
+        let Versions {
+            base, ours, theirs, ..
+        } = self.versions;
+        let mut untouched =
+            (region.base.clone()).filter(|&old| ours.kept(old).or(theirs.kept(old)).is_some());
         untouched.any(|old| base.uses(old).iter().any(|used| used.name == name))
     }
 }

@@ -117,20 +117,28 @@ pub fn statements(merged: &Merged) -> Vec<Fault> {
             continue;
         }
         let parent = merged.block_of(line);
-        let own = (merged.statements(parent, line..line + 1)).map(|statement| (parent, merged.tokens(&statement.tokens)));
+        let own = (merged.statements(parent, line..line + 1))
+            .map(|statement| (parent, merged.tokens(&statement.tokens)));
         // The line may be a part of a short statement that starts above it.
         let around = (parent.map(|block| &merged.blocks()[block]))
             .filter(|block| block.lines.len() <= CLOSE_BY && block.declaration.is_none())
             .map(|block| (block.parent, merged.code(block.lines.clone())));
-        for (parent, code) in own.chain(around).filter(|(_, code)| code.len() >= FEWEST_TOKENS) {
+        for (parent, code) in own
+            .chain(around)
+            .filter(|(_, code)| code.len() >= FEWEST_TOKENS)
+        {
             let lines = code[0].line()..code[code.len() - 1].line();
-            if let Some((other_side, above)) = last_seen.insert((parent, spelled(&code)), (side, lines.clone()))
+            if let Some((other_side, above)) =
+                last_seen.insert((parent, spelled(&code)), (side, lines.clone()))
                 && other_side != side
                 && above != lines
                 && lines.start.saturating_sub(above.end) <= CLOSE_BY
                 && !is_boilerplate()
             {
-                faults.push(Fault { cause: Cause::Twice(quoted(merged.lines[lines.start])), lines: vec![above.start, line] });
+                faults.push(Fault {
+                    cause: Cause::Twice(quoted(merged.lines[lines.start])),
+                    lines: vec![above.start, line],
+                });
             }
         }
     }

@@ -35,9 +35,13 @@ fn rules_for(content: Content) -> &'static [(Rule, Attempt)] {
             (Rule::SameChange, same_change::same_change),
             (Rule::ListItems, members::elements),
             (Rule::Words, words::words),
-(Rule::Neighbours, between::between_edits),
+            (Rule::Neighbours, between::between_edits),
         ],
-        Content::Data(_) => &[(Rule::Members, keys::keys), (Rule::Words, words::words), (Rule::Neighbours, between::between_edits)],
+        Content::Data(_) => &[
+            (Rule::Members, keys::keys),
+            (Rule::Words, words::words),
+            (Rule::Neighbours, between::between_edits),
+        ],
         Content::Prose => &[(Rule::ListItems, prose::entries)],
         Content::Makefile | Content::Unknown => &[],
     }

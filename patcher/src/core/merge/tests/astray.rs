@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::core::code::Syntax;
-use crate::core::merge::{Merge, Method, UNMERGED};
+use crate::core::merge::{Merge, UNMERGED};
 use crate::core::path::TreePath;
 
 /// Lines that many methods have, which a diff can match with the wrong one.
@@ -232,7 +232,7 @@ fn right_results(
 }
 
 /// Of the merges of so many seeds: how many are clean, and a description of each that is clean but wrong.
-fn merges(method: Method, seeds: u64) -> (u64, Vec<String>) {
+fn merges(seeds: u64) -> (u64, Vec<String>) {
     let (mut clean, mut astray) = (0, Vec::new());
     for seed in 0..seeds {
         let mut generator = Generator {
@@ -257,9 +257,8 @@ fn merges(method: Method, seeds: u64) -> (u64, Vec<String>) {
         let merge = Merge::new(
             texts.each_ref().map(String::as_bytes),
             Syntax::or_plain(&TreePath::known(name)),
-            method,
         );
-        if merge.conflicts().is_empty() {
+        if merge.is_clean() {
             clean += 1;
             let squeezed = |text: &str| {
                 if matches!(style, Style::Indented) {
@@ -288,7 +287,7 @@ fn merges(method: Method, seeds: u64) -> (u64, Vec<String>) {
 #[test]
 fn no_line_lands_in_another_block_and_most_merge() {
     let seeds = option_env!("SEEDS").map_or(1500, |seeds| seeds.parse().unwrap());
-    let (clean, astray) = merges(Method::Settling, seeds);
+    let (clean, astray) = merges(seeds);
     assert!(
         astray.is_empty(),
         "{} astray of {clean}, as in\n{}",
@@ -296,9 +295,4 @@ fn no_line_lands_in_another_block_and_most_merge() {
         astray[..astray.len().min(4)].concat()
     );
     assert!(clean > seeds * 7 / 10, "only {clean} merged");
-}
-
-#[test]
-fn a_merge_by_lines_alone_does_misplace_some() {
-    assert!(merges(Method::LinesOnly, 300).1.len() > 3);
 }

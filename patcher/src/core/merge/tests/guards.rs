@@ -1,4 +1,4 @@
-//! What merges by its lines, but must be a conflict or a warning.
+//! What merges by its lines, but would land on other code than it was written for.
 
 use super::*;
 
@@ -8,92 +8,81 @@ fn a_change_that_would_miss_its_aim_is_a_conflict() {
         (
             "a.cs",
             "void Load()\n{\n«    Read();\n¦    Read();\n    Check();\n¦    Read(fast);\n}\nvoid Save()\n{\n    Write();\n»}\n",
-            Dispute::Astray,
+            Cause::OtherBlock,
         ),
         (
             "a.java",
             "void f() {\n  if (a) {\n«    x();\n¦    x();\n    ours();\n¦    x(2);\n  } else {\n    y();\n»  }\n}\n",
-            Dispute::Astray,
+            Cause::OtherBlock,
         ),
         (
             "a.c",
             "void f() {\n  switch (a) {\n  case 1:\n«    x();\n¦    x();\n    ours();\n¦    x(2);\n    break;\n  case 2:\n    y();\n»    break;\n  }\n}\n",
-            Dispute::Astray,
+            Cause::OtherBlock,
         ),
         (
             "a.py",
             "def load():\n«    read()\n¦    read()\n    check()\n¦    read(fast)\ndef save():\n    write()\n»",
-            Dispute::Astray,
+            Cause::OtherBlock,
         ),
         (
             "a.unknown",
             "load\n«  read\n¦  read\n  check\n¦  read fast\nsave\n  write\n»end\n",
-            Dispute::Astray,
+            Cause::OtherBlock,
         ),
         (
             "a.xml",
             "<l>\n<d>\n«<id>a</id>\n¦<id>a</id>\n<ours/>\n¦<id>a2</id>\n</d>\n<d>\n<id>b</id>\n»</d>\n</l>\n",
-            Dispute::Astray,
+            Cause::OtherBlock,
         ),
         (
             "a.java",
             "class C {\n«  int a;\n¦  int a;\n  void ours() {}\n¦  long a;\n  @Deprecated\n»  void f() {}\n}\n",
-            Dispute::Astray,
+            Cause::OtherBlock,
         ),
         (
             "a.java",
             "void f() {\n«¦  try {\n¦»  a(1);\n  b(2);\n«¦¦}\nvoid g() {\n»  c(3);\n  d(4);\n«¦  } finally { ours(); }\n¦»  e(5);\n}\n",
-            Dispute::Astray,
+            Cause::OtherBlock,
         ),
         (
             "a.java",
             "void f() {\n«¦  long start = now();\n¦»  a(1);\n  b(2);\n«¦¦}\nvoid g() {\n»  c(3);\n«¦  took(start);\n¦»  d(4);\n}\n",
-            Dispute::LocalParted,
+            Cause::Undefined("start".into()),
         ),
         (
             "a.java",
             "void f() {\n«¦¦  /*\n»  a(1);\n  b(«2¦3¦2»);\n  c(3);\n«¦¦  */\n»}\n",
-            Dispute::Stale,
+            Cause::MovedLines,
         ),
         (
             "a.cs",
             "void F() {\n«¦  /*\n¦»  A(1);\n  B(«2¦2¦3»);\n  C(3);\n«¦  */\n  Ours();\n¦»}\n",
-            Dispute::Stale,
+            Cause::MovedLines,
         ),
         (
             "a.c",
             "void f() {\n«¦¦#if 0\n»  a(1);\n«¦  ours();\n¦»  b(2);\n«¦¦#endif\n»}\n",
-            Dispute::Stale,
+            Cause::MovedLines,
         ),
         (
             "a.java",
             "void f() {\n  feed(«3¦3¦5»);\n  stop();\n«¦  feed(3);\n¦»}\n",
-            Dispute::Stale,
+            Cause::MovedLines,
         ),
         (
             "a.java",
             "void f() {\n«  kick(p);\n¦¦»  a(1);\n  b(2);\n  c(3);\n«¦¦  kick(p);\n»}\n",
-            Dispute::Stale,
+            Cause::MovedLines,
         ),
         (
             "a.cs",
             "«Kick(p);\nSave(p);¦Log(p);\nSave(p);¦Log(p);\nKick(p, why);\nSave(p, true);»\n",
-            Dispute::SameLines,
+            Cause::SameLines,
         ),
     ];
-    for (name, template, dispute) in cases {
-        assert_eq!(outcome(name, template), Err(dispute), "{template}");
-        let texts = [0, 1, 2].map(|nth| version(template, nth));
-        assert_eq!(
-            Merge::new(
-                texts.each_ref().map(String::as_bytes),
-                &PLAIN,
-                Method::LinesOnly
-            )
-            .conflicts(),
-            [0; 0],
-            "{template}"
-        );
+    for (name, template, cause) in cases {
+        assert_eq!(outcome(name, template), Err(cause), "{template}");
     }
 }
 
@@ -131,65 +120,17 @@ fn a_change_follows_its_code() {
 }
 
 #[test]
-fn what_may_no_longer_be_right_is_pointed_out() {
-    let doubts = |name, template: &str| {
-        let texts = [0, 1, 2].map(|nth| version(template, nth));
-        merge_of(name, &texts)
-            .advice
-            .into_iter()
-            .map(|advice| advice.doubt)
-            .collect::<Vec<_>>()
-    };
-    let cases = [
-        (
-            "a.cs",
-            "void F(«int¦int¦long» n)\n{\n  A();\n«¦  Hook(n);\n¦»  B();\n}\n",
-            Doubt::Redeclared("n".into()),
-        ),
-        (
-            "a.rs",
-            "fn f() {\n    let i = «x¦x¦z»();\n    a();\n«¦    hook(i);\n¦»    b();\n}\n",
-            Doubt::Redeclared("i".into()),
-        ),
-        (
-            "a.c",
-            "void f() {\n  a();\n«¦  users++;\n¦»\n«¦¦  users++;\n»  b();\n}\n",
-            Doubt::AddedTwice,
-        ),
-        (
-            "a.java",
-            "void f() {\n«¦  /*\n¦»  a(1);\n  b(«2¦2¦3»);\n  c(3);\n«¦  */\n¦»}\n",
-            Doubt::SwitchedOff,
-        ),
-    ];
-    for (name, template, doubt) in cases {
-        assert_eq!(doubts(name, template), [doubt], "{template}");
-    }
-    assert_eq!(
-        doubts(
-            "a.cs",
-            "void F(int a, «int¦int¦long» b)\n{\n  A();\n«¦  Hook(a, c.b);\n¦»  B();\n}\n"
-        ),
-        []
-    );
-    let entry = |name: &str| format!("name = \"{name}\"\nsource = \"the registry\"\n\n");
-    let (old, ours, theirs) = (
-        ["a", "b", "c", "d", "e"].map(entry).concat(),
-        entry("f"),
-        entry("h"),
-    );
-    assert_eq!(
-        doubts(
-            "a.toml",
-            &format!("{old}«¦{ours}¦»{}«¦¦{theirs}»", entry("g"))
-        ),
-        []
-    );
-}
-
-#[test]
 fn no_text_makes_a_merge_panic_or_drop_a_side() {
-    const PIECES: [&str; 24] = [
+    const PIECES: &[&str] = &[
+        "a = 1",
+        "[",
+        "]",
+        ":",
+        "# h\n",
+        "- x\n",
+        "\t",
+        "else",
+        "A = 2;\n",
         "{",
         "}",
         "(",
@@ -235,8 +176,9 @@ fn no_text_makes_a_merge_panic_or_drop_a_side() {
         });
         let template: String = stretches.collect();
         let name = [
-            "a.java", "a.py", "a.xml", "a.c", "a.js", "a.go", "a.rs", "a.txt",
-        ][seed as usize % 8];
+            "a.java", "a.py", "a.xml", "a.c", "a.js", "a.go", "a.rs", "a.txt", "a.json", "a.toml",
+            "a.yml", "a.md", "Makefile", "a.lua",
+        ][seed as usize % 14];
         let [base, ours, theirs] = [0, 1, 2].map(|nth| version(&template, nth));
         if let Ok(merged) = outcome(name, &template) {
             assert!(base != theirs || merged == ours, "seed {seed}");

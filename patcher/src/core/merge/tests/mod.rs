@@ -1,4 +1,5 @@
 mod astray;
+mod checks;
 mod guards;
 mod rules;
 
@@ -8,17 +9,11 @@ use crate::core::path::TreePath;
 
 /// The outcome for a text in which each `«base¦ours¦theirs»` is where the three differ.
 /// It is the merged text, or the cause of the first conflict.
-fn outcome(name: &str, template: &str) -> Result<String, Dispute> {
+fn outcome(name: &str, template: &str) -> Result<String, Cause> {
     let texts = [0, 1, 2].map(|nth| version(template, nth));
     let merge = merge_of(name, &texts);
-    match merge
-        .regions
-        .iter()
-        .find_map(|region| match region.outcome {
-            Outcome::Conflict(dispute) => Some(dispute),
-            _ => None,
-        }) {
-        Some(dispute) => Err(dispute),
+    match merge.conflicts().next() {
+        Some((_, cause)) => Err(cause.clone()),
         None => Ok(String::from_utf8(merge.draw(&UNMERGED)).unwrap()),
     }
 }
@@ -27,7 +22,6 @@ fn merge_of<'a>(name: &str, texts: &'a [String; 3]) -> Merge<'a> {
     Merge::new(
         texts.each_ref().map(String::as_bytes),
         Syntax::or_plain(&TreePath::known(name)),
-        Method::Settling,
     )
 }
 
@@ -59,8 +53,8 @@ fn merged(base: &str, ours: &str, theirs: &str) -> Option<String> {
     };
     let [one_way, other_way] = [(ours, theirs), (theirs, ours)].map(|(ours, theirs)| {
         let [base, ours, theirs] = [base, ours, theirs].map(body);
-        let merge = Merge::new([&base, &ours, &theirs], &PLAIN, Method::Settling);
-        merge.conflicts().is_empty().then(|| {
+        let merge = Merge::new([&base, &ours, &theirs], &PLAIN);
+        merge.is_clean().then(|| {
             String::from_utf8(merge.draw(&labels))
                 .unwrap()
                 .trim_end()
@@ -117,10 +111,9 @@ fn markers_stand_on_lines_of_their_own() {
         base: "base",
         theirs: "theirs",
     };
-    let merge = Merge::new([b"a\nb", b"a\nx", b"a\ny"], &PLAIN, Method::Settling);
+    let merge = Merge::new([b"a\nb", b"a\nx", b"a\ny"], &PLAIN);
     assert_eq!(
         merge.draw(&labels),
         b"a\n<<<<<<< ours\nx\n||||||| base\nb\n=======\ny\n>>>>>>> theirs\n"
     );
-    assert_eq!(merge.conflicts(), [1]);
 }
