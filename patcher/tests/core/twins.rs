@@ -52,10 +52,7 @@ fn header(fork: &Fixture) -> String {
 
 #[test]
 fn context_grows_only_where_that_tells_twins_apart() {
-    assert_eq!(
-        header(&twins(8)),
-        "@@ -14,12 +14,13 @@ patcher:in void Save ..."
-    );
+    assert_eq!(header(&twins(8)), "@@ -14,12 +14,13 @@");
     assert_eq!(
         header(&twins(30)),
         "@@ -50,6 +50,7 @@ patcher:in void Save ..."

@@ -90,6 +90,11 @@ fn a_change_and_a_layer_that_upstream_made_needless_are_named() {
         &[("low", "(slowly);", "(now); // Tag: it ran on"), OUR_IMPORT],
         &[("slowly", "now")],
     );
+    // Only a marker goes with a change that upstream has made.
+    fork.write(
+        "patcher.toml",
+        fork.text("patcher.toml") + "\n[markers]\ntags = [\"Tag\"]\nlevel = \"warn\"\n",
+    );
     assert_eq!(
         fork.json(0, &ONTO)["obsolete"],
         json!([{ "path": null, "line": null, "layer": "low" }, { "path": "Mill.java", "line": 14, "layer": "low" }])

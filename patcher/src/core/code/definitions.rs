@@ -82,14 +82,14 @@ impl<'a> Source<'a> {
         all
     }
 
-    pub fn provided(&self) -> Vec<Provided> {
+    pub fn provided(&self, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Provided> {
         let mut all = Vec::new();
         let mut add = |name: &[u8], line, is_member| {
             // Of `Mill:grind`, the code uses `grind`.
             let name = name
                 .rsplit(|&byte| !is_word_byte(byte) && byte != b'$')
                 .next();
-            all.extend(name.map(|name| Provided {
+            all.extend(name.filter(|name| is_wanted(name)).map(|name| Provided {
                 name: name.to_vec(),
                 line,
                 is_member,

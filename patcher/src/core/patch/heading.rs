@@ -152,7 +152,7 @@ fn block_below(lines: &[&[u8]], head: usize) -> Option<Extent> {
         let starts_something =
             starts_with_word(text(line)) || text(line).first() == text(head).first();
         let is_end = has_begun && !is_deeper && starts_something && open.is_nothing();
-        has_begun |= is_deeper || text(line).contains(&b'{');
+        has_begun |= is_deeper && open.is_nothing() || text(line).contains(&b'{');
         open.read(text(line));
         is_end
     });

@@ -218,7 +218,8 @@ impl Reader<'_> {
             let has = |words: &str| top_level(so_far).any(|(_, token)| token.is_among(words));
             let lists_types = has("where throws implements") || has("class interface") && !has("{");
             return !lists_types
-                && (!has("fn impl extends )") || so_far.iter().any(|token| token.is_among("{ >")));
+                && (!has("fn impl extends") && (!has(")") || has("pub"))
+                    || so_far.iter().any(|token| token.is_among("{ >")));
         }
         if last.is(":") {
             return so_far.len() == 2 || so_far[0].is("case");

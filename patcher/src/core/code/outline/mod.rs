@@ -109,6 +109,9 @@ impl Outline {
         self.fill_gaps(tokens.code.line_count(), last);
         self.statements
             .sort_by_key(|statement| statement.tokens.start);
+        // A merge holds four outlines at once.
+        self.statements.shrink_to_fit();
+        self.gaps.shrink_to_fit();
         self
     }
 }

@@ -67,15 +67,20 @@ pub fn checked<'a>(versions: &Versions<'a>, mut regions: Vec<Region<'a>>) -> Vec
     with_what_they_touch(regions)
 }
 
-/// What both sides can read, the result can be read too: we add a key at the end of an object of JSON, and
-/// upstream removes the comma above it.
+/// What both sides can read, the result can be read too: we add `0,` above the last item of a list in JSON,
+/// and upstream removes that item.
 fn malformed(merged: &Merged) -> Vec<Fault> {
     let Versions { ours, theirs, .. } = merged.versions;
     if merged.regions.iter().any(Region::is_conflict) {
         return Vec::new();
     }
     let faulty_line = |source: &Source| {
-        let text = String::from_utf8_lossy(&source.lines.concat()).into_owned();
+        let bytes = if source.syntax.data_format().is_some() {
+            source.lines.concat()
+        } else {
+            Vec::new()
+        };
+        let text = String::from_utf8_lossy(&bytes);
         match source.syntax.data_format() {
             Some(DataFormat::Json) => (serde_json::from_str::<serde::de::IgnoredAny>(&text).err())
                 .map(|error| error.line().saturating_sub(1)),

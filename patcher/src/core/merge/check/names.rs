@@ -27,9 +27,10 @@ enum Meaning<'s> {
 }
 
 impl<'s> Names<'s> {
-    fn of(source: &'s Source<'s>) -> Self {
+    /// It will be asked only for the `wanted` names.
+    fn of(source: &'s Source<'s>, wanted: &HashSet<&[u8]>) -> Self {
         let mut provided = HashMap::<_, Vec<_>>::default();
-        for one in source.provided() {
+        for one in source.provided(|name| wanted.contains(name)) {
             provided.entry(one.name.clone()).or_default().push(one);
         }
         Self {
@@ -95,8 +96,10 @@ fn is_renumbered(locals: &Locals, name: &[u8], old: &Local, new: &Local) -> bool
 /// We add `screen.set(hosting);`, and upstream removes the field `hosting`.
 /// Or we add `Hook(i);` below `int i = X();`, and a decompiler makes that `int i = Z();`.
 pub fn uses(merged: &Merged) -> Vec<Fault> {
-    let mut after = Names::of(merged);
-    let [mut ours, mut theirs] = Side::BOTH.map(|side| Names::of(merged.version(side)));
+    let used = merged.new_lines().flat_map(|(line, ..)| merged.uses(line));
+    let wanted = HashSet::from_iter(used.map(|used| used.name));
+    let mut after = Names::of(merged, &wanted);
+    let [mut ours, mut theirs] = Side::BOTH.map(|side| Names::of(merged.version(side), &wanted));
     let mut faults = Vec::new();
     for (line, side, origin) in merged.new_lines() {
         let (before, other) = match side {
@@ -115,7 +118,7 @@ pub fn uses(merged: &Merged) -> Vec<Fault> {
             ) {
                 (Meaning::Local(old), Meaning::Unknown) => (Cause::Undefined(name()), old.line),
                 (Meaning::Provided(on), Meaning::Unknown)
-                    if !other.has_from_elsewhere(used.name) =>
+                    if !merged.still_has(side, on) && !other.has_from_elsewhere(used.name) =>
                 {
                     (Cause::Undefined(name()), on)
                 }
@@ -188,6 +191,12 @@ fn assigned_on<'s>(source: &Source<'s>, line: usize) -> Vec<&'s [u8]> {
 }
 
 impl Merged<'_> {
+    /// Whether the code on a line of `side` is here too.
+    fn still_has(&self, side: Side, line: usize) -> bool {
+        let here = self.place_of(side, line);
+        here < self.lines.len() && self.origin(here, side) == Some(line) && self.has_code(here)
+    }
+
     /// Whether `line` takes the place of lines that used `name` too. The other side saw that use, and let it be.
     fn replaces_a_use_of(&self, line: usize, name: &[u8]) -> bool {
         let region = &self.regions[self.spans.partition_point(|span| span.end <= line)];

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::merged::Merged;
 use super::stale::CLOSE_BY;
 use super::{Fault, quoted};
-use crate::core::code::{DataFormat, Definition, Locals, Source, spelled};
+use crate::core::code::{Content, DataFormat, Definition, Locals, Source, spelled};
 use crate::core::conflict::Cause;
 use crate::core::merge::alignment::Side;
 
@@ -108,12 +108,17 @@ pub fn statements(merged: &Merged) -> Vec<Fault> {
     }
     let mut last_seen = HashMap::default();
     let mut faults = Vec::new();
-    for (line, side, _) in merged.new_lines() {
+    for (line, side, origin) in merged.new_lines() {
         let is_boilerplate = || {
             merged.function_of(line).is_none()
                 && merged.versions.base.places(&merged.code_on(line)).len() >= BOILERPLATE
         };
-        if !merged.says_something(line) {
+        // A heading says nothing of the section that it is in.
+        let is_heading = || {
+            matches!(merged.syntax.content, Content::Prose)
+                && merged.version(side).has_key_on(origin)
+        };
+        if !merged.says_something(line) || is_heading() {
             continue;
         }
         let parent = merged.block_of(line);

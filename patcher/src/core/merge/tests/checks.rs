@@ -187,7 +187,7 @@ fn nothing_is_parted_from_what_it_belongs_to() {
             Cause::EmptiedBlock,
         ),
         (
-            "class C {\n«  void stop() {}\n¦  /** Stops. */\n  void stop() {}\n¦»  int a;\n}\n",
+            "void f() {\n  a();\n«  stop();\n¦  /** Stops. */\n  stop();\n¦»  b();\n}\n",
             Cause::Parted("/** Stops. */".into()),
         ),
         (
@@ -212,11 +212,7 @@ fn nothing_is_parted_from_what_it_belongs_to() {
 
 #[test]
 fn what_both_sides_can_read_stays_readable() {
-    assert_conflicts(&[(
-        "a.json",
-        "[\n  1,\n  2«,¦,¦»\n«¦  5,\n¦»«  3\n¦  3\n¦»]\n",
-        Cause::Malformed,
-    )]);
+    assert_conflicts(&[("a.json", "[\n«¦  0,\n¦»«  1\n¦  1\n¦»]\n", Cause::Malformed)]);
 }
 
 #[test]
