@@ -376,7 +376,7 @@ impl Source<'_> {
         if !matches!(around, None | Some(Some(Kind::Type | Kind::Enum))) {
             return None;
         }
-        let tokens = self.tokens(&statement.tokens);
+        let tokens = self.start_of(statement);
         let head = Head::new(&tokens, self.syntax)?;
         let announced = head.announced_function().or_else(|| head.declared_type());
         let has_types = || head.parenthesis().is_some_and(|open| open > 1);

@@ -131,14 +131,11 @@ impl<'a> Source<'a> {
 
     /// Each statement of a program, with its tokens on the first line below its annotations.
     fn statement_starts(&self) -> impl Iterator<Item = (&Statement, Vec<Token<'a>>)> {
-        /// In tokens. Enough for annotations and one line, without reading a long body.
-        const LONGEST_START: usize = 100;
         let statements = self.all_statements().iter();
         statements
             .filter(|_| self.syntax.grammar().is_some())
             .filter_map(|statement| {
-                let all = &statement.tokens;
-                let tokens = self.tokens(&(all.start..all.end.min(all.start + LONGEST_START)));
+                let tokens = self.start_of(statement);
                 let rest = match tokens.first()?.kind {
                     TokenKind::Directive => &tokens[..],
                     _ => without_annotations(&tokens, self.syntax),

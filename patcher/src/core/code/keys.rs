@@ -80,12 +80,13 @@ impl Source<'_> {
     fn element_keys(&self) -> Vec<Key> {
         let mut keys = Vec::new();
         for (nth, statement) in self.all_statements().iter().enumerate() {
-            let element = self.tokens(&statement.tokens);
-            keys.push(Key {
-                name: identity(&element),
+            let element = self.start_of(statement);
+            let whole = || (element.len() == statement.tokens.len()).then(|| spelled(&element));
+            keys.extend(identity(&element).or_else(whole).map(|name| Key {
+                name,
                 table: self.blocks().len() - statement.parent.map_or(0, |parent| parent + 1),
                 line: element[0].line(),
-            });
+            }));
             let tag = element
                 .split(|token| token.is(">"))
                 .next()
@@ -218,9 +219,9 @@ pub fn element_name(element: &[Token]) -> Vec<u8> {
     spelled(&element[1..=length])
 }
 
-/// What tells an element from others of its name: its attributes and children that are identifiers, or else all of it.
+/// What tells an element from others of its name: its attributes and children that are identifiers.
 /// `<part><id>sail</id><size>4</size></part>` is `part sail`.
-fn identity(element: &[Token]) -> Vec<u8> {
+fn identity(element: &[Token]) -> Option<Vec<u8>> {
     let (mut depth, mut identity) = (0, element_name(element));
     let unnamed = identity.len();
     for window in element.windows(3) {
@@ -237,9 +238,5 @@ fn identity(element: &[Token]) -> Vec<u8> {
             _ => {}
         }
     }
-    if identity.len() > unnamed {
-        identity
-    } else {
-        spelled(element)
-    }
+    (identity.len() > unnamed).then_some(identity)
 }

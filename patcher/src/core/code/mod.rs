@@ -127,6 +127,18 @@ impl<'a> Source<'a> {
         self.tokens.code.range(range.clone()).collect()
     }
 
+    /// The first tokens of a statement, which say what it is. To read all of each would take depth times size.
+    pub fn start_of(&self, Statement { tokens, .. }: &Statement) -> Vec<Token<'a>> {
+        const MOST_TOKENS: usize = 300;
+        self.tokens(&(tokens.start..tokens.end.min(tokens.start + MOST_TOKENS)))
+    }
+
+    /// The lines that a statement is on.
+    pub fn lines_of(&self, Statement { tokens, .. }: &Statement) -> Range<usize> {
+        let line_of = |token| self.tokens.code.line_of(token);
+        line_of(tokens.start)..line_of(tokens.end - 1) + 1
+    }
+
     pub fn inside(&self, gap: usize) -> Inside {
         self.tokens.inside[gap]
     }

@@ -102,7 +102,7 @@ impl<'a> PackedTokens<'a> {
     }
 
     /// The line of the token with this index. Past the last token, that is the number of lines.
-    fn line_of(&self, index: usize) -> usize {
+    pub fn line_of(&self, index: usize) -> usize {
         self.starts
             .partition_point(|start| start.token as usize <= index)
             - 1

@@ -500,6 +500,12 @@ impl Syntax {
         })
     }
 
+    /// Games give their XML names of their own, such as `Hens.definition`. Such a file says what it is.
+    pub fn or_declared_by(&'static self, body: &[u8]) -> &'static Self {
+        let is_xml = matches!(self.content, Content::Unknown) && body.starts_with(b"<?xml ");
+        if is_xml { &XML } else { self }
+    }
+
     /// By the program that the first line names, as `#!/usr/bin/env python3` does.
     fn of_script(body: &[u8]) -> Option<&'static Self> {
         let first_line = body.split(|&byte| byte == b'\n').next()?;

@@ -131,6 +131,7 @@ impl<'a> Merge<'a> {
         syntax: &'static Syntax,
         tags: &[String],
     ) -> Self {
+        let syntax = syntax.or_declared_by(texts[0]);
         let [base, ours, theirs] = texts.map(text::lines);
         let (diffed, their_runs) = (diff::between(&base, &ours), diff::between(&base, &theirs));
         let is_contested = !diffed.is_empty() && !their_runs.is_empty() && ours != theirs;

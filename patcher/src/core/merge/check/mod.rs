@@ -5,6 +5,7 @@
 
 mod attached;
 mod comments;
+mod form;
 mod merged;
 mod names;
 mod numbers;
@@ -15,7 +16,6 @@ mod twice;
 use self::merged::Merged;
 use super::alignment::Versions;
 use super::{Outcome, Region};
-use crate::core::code::{DataFormat, Source};
 use crate::core::conflict::Cause;
 
 /// What is wrong, and the lines of the merged text that have a part in it.
@@ -38,7 +38,7 @@ const CHECKS_OF_SCOPES: &[Check] = &[
     attached::parted,
     attached::emptied_blocks,
 ];
-const CHECKS_OF_TEXT: &[Check] = &[comments::lost, malformed];
+const CHECKS_OF_TEXT: &[Check] = &[comments::lost, form::malformed];
 
 pub fn checked<'a>(versions: &Versions<'a>, mut regions: Vec<Region<'a>>) -> Vec<Region<'a>> {
     for region in regions.iter_mut().filter(|region| !region.is_conflict()) {
@@ -65,37 +65,6 @@ pub fn checked<'a>(versions: &Versions<'a>, mut regions: Vec<Region<'a>>) -> Vec
         }
     }
     with_what_they_touch(regions)
-}
-
-/// What both sides can read, the result can be read too: we add `0,` above the last item of a list in JSON,
-/// and upstream removes that item.
-fn malformed(merged: &Merged) -> Vec<Fault> {
-    let Versions { ours, theirs, .. } = merged.versions;
-    if merged.regions.iter().any(Region::is_conflict) {
-        return Vec::new();
-    }
-    let faulty_line = |source: &Source| {
-        let bytes = if source.syntax.data_format().is_some() {
-            source.lines.concat()
-        } else {
-            Vec::new()
-        };
-        let text = String::from_utf8_lossy(&bytes);
-        match source.syntax.data_format() {
-            Some(DataFormat::Json) => (serde_json::from_str::<serde::de::IgnoredAny>(&text).err())
-                .map(|error| error.line().saturating_sub(1)),
-            Some(DataFormat::Toml) => text.parse::<toml::Table>().err().map(|error| {
-                let at = error.span().map_or(0, |span| span.start);
-                memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count()
-            }),
-            _ => (source.syntax.is_understood() && !source.is_well_formed()).then_some(0),
-        }
-    };
-    let line = faulty_line(merged).filter(|_| faulty_line(ours).or(faulty_line(theirs)).is_none());
-    Vec::from_iter(line.map(|line| Fault {
-        cause: Cause::Malformed,
-        lines: vec![line],
-    }))
 }
 
 /// Stretches a conflict in which we changed nothing to the nearest change of ours.

@@ -53,6 +53,7 @@ impl View<'_, '_> {
     }
 
     /// The other side has the lines that this one added. Those that it removed must be gone there too, not just reworded.
+    /// We replace `Kick(p);` with `Log(p);`, and upstream adds `Log(p);` above `Kick(p, why);`.
     fn is_all_made_by_the_other(&self) -> bool {
         let is_ours_too = |line: usize| {
             self.side
@@ -111,6 +112,8 @@ impl View<'_, '_> {
         )
     }
 
+    /// The change lands in what its block has become, or else in a block to which its code was moved.
+    /// Upstream splits `Load` in two, and our line goes along with both its neighbours. With one of them, it is a conflict.
     fn stays_in_its_block(&self) -> bool {
         let (written_in, lands_in) = self.blocks();
         let heirs: Vec<_> = self
@@ -277,6 +280,7 @@ impl View<'_, '_> {
     }
 
     /// Where indentation nests, new lines become the block of any below them that the other side has indented further.
+    /// We add `check()` above `read()`, and upstream indents `read()` under the `if` above.
     fn takes_in_the_next_line(&self) -> bool {
         let next_indent = |source: &Source, gap: usize| {
             (gap..source.lines.len())
@@ -301,6 +305,7 @@ impl View<'_, '_> {
     }
 
     /// With the code on both sides gone, only a blank line or a brace that matched by chance gives new lines a place.
+    /// We add a line between two statements, and upstream replaces both.
     fn has_lost_both_neighbours(&self) -> bool {
         let block = self.blocks().0;
         let is_gone = |line: usize| {

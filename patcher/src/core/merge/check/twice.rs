@@ -122,22 +122,32 @@ pub fn statements(merged: &Merged) -> Vec<Fault> {
             continue;
         }
         let parent = merged.block_of(line);
-        let own = (merged.statements(parent, line..line + 1))
-            .map(|statement| (parent, merged.tokens(&statement.tokens)));
+        let own = (merged.statements(parent, line..line + 1)).map(|statement| {
+            (
+                parent,
+                merged.lines_of(statement),
+                merged.start_of(statement),
+            )
+        });
         // The line may be a part of a short statement that starts above it.
         let around = (parent.map(|block| &merged.blocks()[block]))
             .filter(|block| block.lines.len() <= CLOSE_BY && block.declaration.is_none())
-            .map(|block| (block.parent, merged.code(block.lines.clone())));
-        for (parent, code) in own
+            .map(|block| {
+                (
+                    block.parent,
+                    block.lines.clone(),
+                    merged.code(block.lines.clone()),
+                )
+            });
+        for (parent, lines, code) in own
             .chain(around)
-            .filter(|(_, code)| code.len() >= FEWEST_TOKENS)
+            .filter(|(.., code)| code.len() >= FEWEST_TOKENS)
         {
-            let lines = code[0].line()..code[code.len() - 1].line();
             if let Some((other_side, above)) =
                 last_seen.insert((parent, spelled(&code)), (side, lines.clone()))
                 && other_side != side
                 && above != lines
-                && lines.start.saturating_sub(above.end) <= CLOSE_BY
+                && lines.start.saturating_sub(above.end) < CLOSE_BY
                 && !is_boilerplate()
             {
                 faults.push(Fault {

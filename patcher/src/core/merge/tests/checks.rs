@@ -36,6 +36,11 @@ fn nothing_stands_twice() {
             "{\n«¦  \"k\": 1,\n¦»  \"a\": 0,\n«¦¦  \"k\": 2,\n»  \"z\": 0\n}\n",
             twice("k"),
         ),
+        (
+            "a.definition",
+            "<?xml version=\"1.0\"?>\n<p>\n«¦<a id=\"k\">1</a>\n¦»<b/>\n«¦¦<a id=\"k\">2</a>\n»</p>\n",
+            twice("a \"k\""),
+        ),
         ("a.toml", "[t]\n«¦k = 1\n¦»a = 0\n«¦¦k = 2\n»", twice("k")),
         ("a.yml", "t:\n«¦  k: 1\n¦»  a: 0\n«¦¦  k: 2\n»", twice("k")),
         (
@@ -212,7 +217,14 @@ fn nothing_is_parted_from_what_it_belongs_to() {
 
 #[test]
 fn what_both_sides_can_read_stays_readable() {
-    assert_conflicts(&[("a.json", "[\n«¦  0,\n¦»«  1\n¦  1\n¦»]\n", Cause::Malformed)]);
+    assert_conflicts(&[
+        ("a.json", "[\n«¦  0,\n¦»«  1\n¦  1\n¦»]\n", Cause::Malformed),
+        (
+            "a.cs",
+            "«¦#if OURS\n¦»A();\n«¦¦#if THEIRS\n»B();\n«¦#endif\n¦#endif\n»",
+            Cause::Malformed,
+        ),
+    ]);
 }
 
 #[test]
