@@ -192,8 +192,8 @@ fn nothing_is_parted_from_what_it_belongs_to() {
             Cause::EmptiedBlock,
         ),
         (
-            "void f() {\n  a();\n«  stop();\n¦  /** Stops. */\n  stop();\n¦»  b();\n}\n",
-            Cause::Parted("/** Stops. */".into()),
+            "void f() {\n  a();\n«  stop();\n¦  // Stops.\n  stop();\n¦»  b();\n}\n",
+            Cause::Parted("// Stops.".into()),
         ),
         (
             "void f() {\n«  a(1);\n¦  a(2); // Ours.\n¦  a(2); // Theirs.\n»}\n",

@@ -19,9 +19,11 @@ fn outcome(name: &str, template: &str) -> Result<String, Cause> {
 }
 
 fn merge_of<'a>(name: &str, texts: &'a [String; 3]) -> Merge<'a> {
-    Merge::new(
+    Merge::along(
         texts.each_ref().map(String::as_bytes),
+        None,
         Syntax::or_plain(&TreePath::known(name)),
+        &["Tag".to_owned()],
     )
 }
 
