@@ -149,8 +149,14 @@ fn block_below(lines: &[&[u8]], head: usize) -> Option<Extent> {
     let mut has_begun = text(head).contains(&b'{');
     let end = below.find(|&line| {
         let is_deeper = indent(line) > indent(head);
+        let goes_on = [&b"{"[..], b"else", b"catch", b"finally"]
+            .iter()
+            .any(|start| {
+                (text(line).strip_prefix(*start))
+                    .is_some_and(|rest| *start == b"{" || !starts_with_word(rest))
+            });
         let starts_something =
-            starts_with_word(text(line)) || text(line).first() == text(head).first();
+            !goes_on && (starts_with_word(text(line)) || text(line).first() == text(head).first());
         let is_end = has_begun && !is_deeper && starts_something && open.is_nothing();
         has_begun |= is_deeper && open.is_nothing() || text(line).contains(&b'{');
         open.read(text(line));
@@ -181,7 +187,7 @@ impl Unclosed {
                 (self.awaited, rest) = (None, &rest[at + end.len()..]);
             }
             let length = match rest {
-                [] | [b'/', b'/', ..] | [b'#', b' ', ..] => return,
+                [] | [b'/', b'/', ..] | [b'#', b' ', ..] | [b'-', b'-', b' ', ..] => return,
                 [b'/', b'*', ..] => self.awaits(b"*/"),
                 [b'"', b'"', b'"', ..] => self.awaits(b"\"\"\""),
                 [b'\'', b'\'', b'\'', ..] => self.awaits(b"'''"),
@@ -214,4 +220,59 @@ fn string_length(text: &[u8]) -> Option<usize> {
         is_end
     })?;
     Some(length + 2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::core::text::lines;
+
+    /// A change above a line with `IN` is in what the heading names, and one above a line with `OUT` is not.
+    #[test]
+    fn a_block_is_found_without_knowing_its_language() {
+        let cases = [
+            (
+                "void f ...",
+                "void f();\nOUT\nvoid f(int a)\n{\nIN\nfail:\nIN\n}\nvoid f2() {\n  OUT\n}\n",
+            ),
+            (
+                "void f()",
+                "void f() { // note\n  a('}', \"}\"); /* }\n} */\nIN\n}\nvoid f() const {\n  OUT\n}\n",
+            ),
+            (
+                "fn f ...",
+                "fn f<'a>(a: &'a T)\nwhere\n    T: Copy,\n{\n    IN\n}\nfn g() {\n    OUT\n}\n",
+            ),
+            (
+                "def f(",
+                "def f(\n    a,\n):\n    \"\"\"\nText.\n\"\"\"\n    IN\ndef g():\n    OUT\n",
+            ),
+            (
+                "function f()",
+                "function f()\n  a() -- see (1\n  IN\nend\nfunction g()\n  OUT\nend\n",
+            ),
+            ("if a > b", "if a > b\n  x\nelse\n  IN\nelsewhere\n  OUT\n"),
+            (
+                "class B > run",
+                "class A\n  run\n    OUT\nclass B\n  run\n    IN\n  stop\n    OUT\n",
+            ),
+            (
+                "<p id=\"a\">",
+                "<p id=\"a\">\n<q>\n</q>\nIN\n</p>\n<p id=\"b\">\nOUT\n</p>\n",
+            ),
+        ];
+        for (heading, text) in cases {
+            let lines = lines(text.as_bytes());
+            let declarations = Declarations::new(&lines);
+            for (at, line) in lines.iter().enumerate() {
+                if let word @ (b"IN" | b"OUT") = line.trim_ascii() {
+                    assert_eq!(
+                        declarations.holds(heading.as_bytes(), at),
+                        word == b"IN",
+                        "line {at} of\n{text}"
+                    );
+                }
+            }
+        }
+    }
 }
