@@ -147,8 +147,15 @@ fn block_below(lines: &[&[u8]], head: usize) -> Option<Extent> {
     }
     // Until the body begins, a line that is as deep goes on with the head, as `where T: Copy` does.
     let mut has_begun = text(head).contains(&b'{');
+    let mut is_below_brace = false;
+    let width = |line: usize| {
+        indent(line) + 3 * memchr::memchr_iter(b'\t', &lines[line][..indent(line)]).count()
+    };
     let end = below.find(|&line| {
-        let is_deeper = indent(line) > indent(head);
+        // Below a closing brace, a line may only seem deeper because it has spaces where the head has tabs.
+        let is_deeper =
+            indent(line) > indent(head) && !(is_below_brace && width(line) <= width(head));
+        is_below_brace = text(line) == b"}";
         let goes_on = [&b"{"[..], b"else", b"catch", b"finally"]
             .iter()
             .any(|start| {
@@ -178,7 +185,13 @@ impl Unclosed {
         self.brackets <= 0 && self.awaited.is_none()
     }
 
-    fn read(&mut self, mut rest: &[u8]) {
+    fn read(&mut self, line: &[u8]) {
+        let is_glued = |rest: &[u8]| {
+            line[..line.len() - rest.len()]
+                .last()
+                .is_some_and(|last| !last.is_ascii_whitespace())
+        };
+        let mut rest = line;
         loop {
             if let Some(end) = self.awaited {
                 let Some(at) = memchr::memmem::find(rest, end) else {
@@ -187,7 +200,9 @@ impl Unclosed {
                 (self.awaited, rest) = (None, &rest[at + end.len()..]);
             }
             let length = match rest {
-                [] | [b'/', b'/', ..] | [b'#', b' ', ..] | [b'-', b'-', b' ', ..] => return,
+                [] | [b'/', b'/', ..] | [b'#', b' ', ..] => return,
+                // In `left-- > 0` no comment starts.
+                [b'-', b'-', b' ', ..] if !is_glued(rest) => return,
                 [b'/', b'*', ..] => self.awaits(b"*/"),
                 [b'"', b'"', b'"', ..] => self.awaits(b"\"\"\""),
                 [b'\'', b'\'', b'\'', ..] => self.awaits(b"'''"),
@@ -231,6 +246,10 @@ mod tests {
     #[test]
     fn a_block_is_found_without_knowing_its_language() {
         let cases = [
+            (
+                "void f()",
+                "\tvoid f()\n\t{\n\t\tif (a-- > 0) b();\n\t\tIN\n\t}\n    void g() {\n        OUT\n    }\n",
+            ),
             (
                 "void f ...",
                 "void f();\nOUT\nvoid f(int a)\n{\nIN\nfail:\nIN\n}\nvoid f2() {\n  OUT\n}\n",
