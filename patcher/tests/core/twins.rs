@@ -125,6 +125,26 @@ fn a_hunk_without_a_twin_does_not_shift_into_another_method() {
 }
 
 #[test]
+fn a_method_is_named_with_its_class_where_another_class_has_one_too() {
+    let both = |added| {
+        let other = class(&[method("Save", 2, "")]).replace("class A", "class B");
+        other
+            + &class(&[
+                method("A", 1, "").replace("void ", ""),
+                method("Save", 30, added),
+            ])
+    };
+    let fork = Fixture::bootstrapped(TWO_LAYERS, &[("A.cs", both(""))]);
+    fork.write("fork/A.cs", both(OURS));
+    fork.round_trip(&["--layer", "high"]);
+    assert!(
+        header(&fork).ends_with("patcher:in class A ... > void Save()"),
+        "{}",
+        header(&fork)
+    );
+}
+
+#[test]
 fn an_overload_is_named_by_its_whole_line_and_a_fork_without_context_names_nothing() {
     let overloads = |added| {
         class(&[

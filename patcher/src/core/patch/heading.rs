@@ -71,20 +71,11 @@ impl<'a> Declarations<'a> {
     }
 
     fn is_in(&self, quote: &[u8], line: usize) -> bool {
-        self.with_blocks(quote, |blocks| {
-            let ended = blocks.partition_point(|block| *block.end() < line);
-            blocks.get(ended).is_some_and(|block| block.contains(&line))
-        })
-    }
-
-    /// Whether `quote` names just one block.
-    pub(super) fn is_unique(&self, quote: &[u8]) -> bool {
-        self.with_blocks(quote, |blocks| blocks.len() == 1)
-    }
-
-    fn with_blocks<T>(&self, quote: &[u8], ask: impl FnOnce(&[Extent]) -> T) -> T {
+        if self.is_indented_under(quote, line) {
+            return true;
+        }
         let mut known = self.blocks.borrow_mut();
-        ask(known.entry(quote.to_vec()).or_insert_with(|| {
+        let blocks = known.entry(quote.to_vec()).or_insert_with(|| {
             let mut blocks: Vec<Extent> = Vec::new();
             for head in self.lines_quoted_by(quote) {
                 if blocks.last().is_none_or(|above| *above.end() <= head) {
@@ -92,10 +83,35 @@ impl<'a> Declarations<'a> {
                 }
             }
             blocks
-        }))
+        });
+        let ended = blocks.partition_point(|block| *block.end() < line);
+        blocks.get(ended).is_some_and(|block| block.contains(&line))
     }
 
-    /// In order. A whole quote leaves out only a brace or a comment at the end of the line.
+    /// The usual case, which spares reading the whole text: from the quoted line down, all words stand deeper.
+    fn is_indented_under(&self, quote: &[u8], line: usize) -> bool {
+        /// In lines. It keeps many hunks in one long block from taking quadratic time.
+        const FURTHEST: usize = 2000;
+        let mut least = usize::MAX;
+        for above in self.lines[..line.min(self.lines.len())]
+            .iter()
+            .rev()
+            .take(FURTHEST)
+        {
+            let indent = indent_of(above);
+            if indent < least
+                && (starts_with_word(&above[indent..]) || above[indent..].first() == quote.first())
+            {
+                if is_quoted(above.trim_ascii(), quote) && !above.trim_ascii_end().ends_with(b";") {
+                    return true;
+                }
+                least = indent;
+            }
+        }
+        false
+    }
+
+    /// In order.
     fn lines_quoted_by(&self, quote: &[u8]) -> Vec<usize> {
         let sorted = self.sorted.get_or_init(|| {
             let mut all = Vec::from_iter(self.lines.iter().map(|line| line.trim_ascii()).zip(0..));
@@ -103,22 +119,34 @@ impl<'a> Declarations<'a> {
             all
         });
         let start = quote.strip_suffix(AND_SO_ON).unwrap_or(quote);
-        let is_quoted = |text: &[u8]| match &text[start.len()..] {
-            rest if start.len() < quote.len() => !starts_with_word(rest),
-            [] | [b'{' | b'/', ..] => true,
-            rest => rest[0].is_ascii_whitespace() && !starts_with_word(rest.trim_ascii_start()),
-        };
         let alike = sorted[sorted.partition_point(|(text, _)| *text < start)..]
             .iter()
             .take_while(|(text, _)| text.starts_with(start));
         let mut found = Vec::from_iter(
             alike
-                .filter(|(text, _)| is_quoted(text))
+                .filter(|(text, _)| is_quoted(text, quote))
                 .map(|&(_, line)| line),
         );
         found.sort_unstable();
         found
     }
+}
+
+/// A whole quote leaves out only a brace or a comment at the end of the line.
+fn is_quoted(text: &[u8], quote: &[u8]) -> bool {
+    if let Some(start) = quote.strip_suffix(AND_SO_ON) {
+        return text
+            .strip_prefix(start)
+            .is_some_and(|rest| !starts_with_word(rest));
+    }
+    text.strip_prefix(quote).is_some_and(|rest| match rest {
+        [] | [b'{' | b'/', ..] => true,
+        [next, ..] => next.is_ascii_whitespace() && !starts_with_word(rest.trim_ascii_start()),
+    })
+}
+
+fn indent_of(line: &[u8]) -> usize {
+    line.len() - line.trim_ascii_start().len()
 }
 
 fn starts_with_word(text: &[u8]) -> bool {
@@ -129,7 +157,7 @@ fn starts_with_word(text: &[u8]) -> bool {
 /// The block that the line `head` opens. It ends at the next line that starts something else and is no deeper,
 /// once its brackets are closed. In doubt it is taken to be longer, so that a hunk is never refused in its own place.
 fn block_below(lines: &[&[u8]], head: usize) -> Option<Extent> {
-    let indent = |line: usize| lines[line].len() - lines[line].trim_ascii_start().len();
+    let indent = |line: usize| indent_of(lines[line]);
     let text = |line: usize| lines[line].trim_ascii();
     let mut below = (head + 1..lines.len()).filter(|&line| !text(line).is_empty());
     if let Some(tag) = text(head).strip_prefix(b"<") {
