@@ -92,21 +92,26 @@ impl<'a> Declarations<'a> {
     fn is_indented_under(&self, quote: &[u8], line: usize) -> bool {
         /// In lines. It keeps many hunks in one long block from taking quadratic time.
         const FURTHEST: usize = 2000;
-        let mut least = usize::MAX;
+        // The indentation of the least deep line so far.
+        let mut least: Option<&[u8]> = None;
         for above in self.lines[..line.min(self.lines.len())]
             .iter()
             .rev()
             .take(FURTHEST)
         {
-            let indent = indent_of(above);
-            if indent < least
-                && (starts_with_word(&above[indent..]) || above[indent..].first() == quote.first())
-            {
-                if is_quoted(above.trim_ascii(), quote) && !above.trim_ascii_end().ends_with(b";") {
-                    return true;
-                }
-                least = indent;
+            let (indentation, text) = above.split_at(indent_of(above));
+            let starts_something = starts_with_word(text) || text.first() == quote.first();
+            if !starts_something || least.is_some_and(|least| indentation.starts_with(least)) {
+                continue;
             }
+            // Tabs and spaces cannot be compared.
+            if least.is_some_and(|least| !least.starts_with(indentation)) {
+                return false;
+            }
+            if is_quoted(text.trim_ascii_end(), quote) && !text.trim_ascii_end().ends_with(b";") {
+                return true;
+            }
+            least = Some(indentation);
         }
         false
     }
