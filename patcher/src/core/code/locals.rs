@@ -199,7 +199,9 @@ fn is_declared(code: &[Token], index: usize, is_signature: bool, style: LocalSty
         return ends_type
             && (assigns(after)
                 || is(after.first(), "; , ) : in")
-                || after.is_empty() && is_signature);
+                || after.is_empty() && is_signature
+// As in `Sack sack(rye);` and `int counts[4];`.
+|| is(after.first(), "( [") && !is_signature);
     }
     if is_signature {
         return (before.is_empty() || is(before.last(), "( , * mut val var"))

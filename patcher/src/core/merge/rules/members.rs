@@ -21,24 +21,33 @@ fn insertions<'v>(views: &[View<'v, '_>; 2]) -> Option<[Vec<&'v Statement>; 2]> 
     Some([ours?, theirs?])
 }
 
-/// Our lines after theirs. What upstream has added too, comments aside, stands once.
+/// Our lines after theirs. What upstream has added too stands once, and so does the same comment above it.
 fn both([ours, theirs]: &[View; 2], [our_items, their_items]: [Vec<&Statement>; 2]) -> Vec<u8> {
     let taken: HashSet<_> = their_items
         .iter()
         .map(|item| spelled(&theirs.side.tokens(&item.tokens)))
         .collect();
-    let mut dropped = HashSet::default();
+    let mut dropped = HashSet::<usize>::default();
     for tokens in our_items
         .iter()
         .map(|item| ours.side.tokens(&item.tokens))
         .filter(|tokens| taken.contains(&spelled(tokens)))
     {
         let lines = tokens[0].line()..tokens[tokens.len() - 1].line() + 1;
-        dropped.extend(
-            lines
-                .clone()
-                .filter(|_| ours.side.code(lines.clone()).len() == tokens.len()),
-        );
+        if ours.side.code(lines.clone()).len() == tokens.len() {
+            let is_their_comment =
+                |&line: &usize| theirs.side_lines().contains(&ours.side.lines[line]);
+            let comment =
+                Vec::from_iter((ours.in_side.start..lines.start).rev().take_while(|&line| {
+                    !ours.side.has_code(line) && !ours.side.comments(line..line + 1).is_empty()
+                }));
+            dropped.extend(
+                comment
+                    .iter()
+                    .filter(|_| comment.iter().all(is_their_comment)),
+            );
+            dropped.extend(lines);
+        }
     }
     theirs_then(
         theirs,

@@ -155,6 +155,10 @@ fn each_name_keeps_its_meaning() {
             "a.py",
             "def f(key):\n    key = find()\n«¦¦    key = key.lower()\n»    a()\n«¦    hook(key)\n¦»    b()\n",
         ),
+        (
+            "a.cpp",
+            "void f() {\n  Sack sack«¦(rye)¦»;\n  a();\n«¦¦  fill(sack);\n»}\n",
+        ),
         // Upstream saw this use of `i`.
         (
             "a.rs",

@@ -7,6 +7,11 @@ fn each_rule_settles_its_kind_in_each_language() {
     // The fourth version is the merged one.
     let cases = [
         (
+            "a.h",
+            "class C {\n«¦  /** Sends. */\n  void s();\n  void o();\n¦  /** Sends. */\n  void s();\n¦  /** Sends. */\n  void s();\n  void o();\n»};\n",
+            Rule::Members,
+        ),
+        (
             "a.xml",
             "<p>\n<a>1</a>\n«¦<o>2.0</o>\n¦<t>x y</t>\n¦<t>x y</t>\n<o>2.0</o>\n»</p>\n",
             Rule::ListItems,
