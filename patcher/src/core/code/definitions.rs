@@ -39,7 +39,8 @@ pub struct Numbered<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn definitions(&self) -> Vec<Definition> {
+    /// Those that mention a wanted name, and all keys.
+    pub fn definitions(&self, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Definition> {
         let plain = |name, scope, line| Definition {
             name,
             scope,
@@ -49,7 +50,7 @@ impl<'a> Source<'a> {
         let keys = self.keys().into_iter();
         let mut all = Vec::from_iter(keys.map(|key| plain(key.name, key.table, key.line)));
         let scope_of = |block: Option<BlockId>| block.map_or(0, |block| block + 1);
-        for (statement, start) in self.statement_starts() {
+        for (statement, start) in self.statement_starts(&is_wanted) {
             let (scope, line) = (scope_of(statement.parent), start[0].line());
             if starts_import(self.syntax, &start) {
                 let imported = self.imported(without_annotations(
@@ -95,7 +96,7 @@ impl<'a> Source<'a> {
                 is_member,
             }));
         };
-        for (statement, start) in self.statement_starts() {
+        for (statement, start) in self.statement_starts(&is_wanted) {
             let line = start[0].line();
             if starts_import(self.syntax, &start) {
                 let code = self.tokens(&statement.tokens);
@@ -129,11 +130,15 @@ impl<'a> Source<'a> {
         all
     }
 
-    /// Each statement of a program, with its tokens on the first line below its annotations.
-    fn statement_starts(&self) -> impl Iterator<Item = (&Statement, Vec<Token<'a>>)> {
+    /// Each statement of a program that may define a wanted name, with its tokens on the first line below its annotations.
+    fn statement_starts(
+        &self,
+        is_wanted: impl Fn(&[u8]) -> bool,
+    ) -> impl Iterator<Item = (&Statement, Vec<Token<'a>>)> {
         let statements = self.all_statements().iter();
         statements
             .filter(|_| self.syntax.grammar().is_some())
+            .filter(move |statement| self.may_define(statement, &is_wanted))
             .filter_map(|statement| {
                 let tokens = self.start_of(statement);
                 let rest = match tokens.first()?.kind {
@@ -145,6 +150,31 @@ impl<'a> Source<'a> {
                     .next()?;
                 Some((statement, first_line.to_vec()))
             })
+    }
+
+    /// A quick test, which spares parsing most statements. A name stands before any body, or in the list of an import.
+    fn may_define(&self, statement: &Statement, is_wanted: impl Fn(&[u8]) -> bool) -> bool {
+        const IN_MOST_HEADS: &str = "public private protected static void int float bool string override final fn def self function let var";
+        /// In tokens. A head that is longer is parsed anyway.
+        const LONGEST_HEAD: usize = 40;
+        let mut may_list_names = false;
+        for (nth, token) in self.tokens.code.range(statement.tokens.clone()).enumerate() {
+            may_list_names |= token.is_among("use const let var @ [");
+            let is_wanted = token.kind != TokenKind::Sign
+                && is_wanted(token.text)
+                && !token.is_among(IN_MOST_HEADS);
+            if is_wanted
+                || token.is("import")
+                || token.kind == TokenKind::Directive
+                || nth == LONGEST_HEAD
+            {
+                return true;
+            }
+            if token.is("{") {
+                return may_list_names;
+            }
+        }
+        false
     }
 
     /// Whether `line` starts with `@Override`, `#[test]` or `[Obsolete]`, and holds nothing else.

@@ -119,7 +119,7 @@ fn any_text_is_read_in_any_language() {
                     source.uses(line),
                 ))
             });
-            drop((source.definitions(), source.provided(|_| true)));
+            drop((source.definitions(|_| true), source.provided(|_| true)));
         }
     }
 }
@@ -137,7 +137,7 @@ fn keywords_are_read_in_any_order() {
         let text = text.join(" ");
         for kind in ["java", "cs", "rs", "cpp", "kt", "ts", "go", "py", "lua"] {
             let source = read(&format!("a.{kind}"), &text);
-            drop((source.definitions(), source.provided(|_| true)));
+            drop((source.definitions(|_| true), source.provided(|_| true)));
             let statements = source.all_statements().iter();
             for member in statements.filter_map(|statement| source.member(statement)) {
                 assert!(!member.name.is_empty(), "seed {seed}, {kind}");

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
+
 use crate::core::code::Source;
 use crate::core::diff;
 use crate::core::merge::Region;
@@ -14,6 +16,8 @@ pub struct Merged<'m> {
     pub regions: &'m [Region<'m>],
     /// The lines here of each region.
     pub spans: Vec<Range<usize>>,
+    /// What the [`Merged::new_lines`] mention. No other name can have gone wrong.
+    pub new_words: HashSet<&'m [u8]>,
     /// For each line, the same line in our text and in theirs.
     origins: Vec<[Option<u32>; 2]>,
     /// The indexes of the regions in which we changed something.
@@ -65,14 +69,27 @@ impl<'m> Merged<'m> {
         }
         origins.extend(unchanged(at, versions.ours.lines.len()));
         let is_ours = |&index: &usize| versions.views(&regions[index])[0].is_changed();
-        Self {
+        let mut merged = Self {
+            new_words: HashSet::default(),
             source: Source::read_as(versions.base.syntax, versions.base.nesting, text),
             versions,
             regions,
             spans,
             origins,
             our_regions: (0..regions.len()).filter(is_ours).collect(),
-        }
+        };
+        let words = merged.new_lines().flat_map(|(line, ..)| {
+            let names = merged.source.uses(line).into_iter().map(|used| used.name);
+            names.chain(
+                merged
+                    .source
+                    .code_on(line)
+                    .into_iter()
+                    .map(|token| token.text),
+            )
+        });
+        merged.new_words = words.collect();
+        merged
     }
 
     pub fn version(&self, side: Side) -> &'m Version<'m> {

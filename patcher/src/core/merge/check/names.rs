@@ -96,10 +96,9 @@ fn is_renumbered(locals: &Locals, name: &[u8], old: &Local, new: &Local) -> bool
 /// We add `screen.set(hosting);`, and upstream removes the field `hosting`.
 /// Or we add `Hook(i);` below `int i = X();`, and a decompiler makes that `int i = Z();`.
 pub fn uses(merged: &Merged) -> Vec<Fault> {
-    let used = merged.new_lines().flat_map(|(line, ..)| merged.uses(line));
-    let wanted = HashSet::from_iter(used.map(|used| used.name));
-    let mut after = Names::of(merged, &wanted);
-    let [mut ours, mut theirs] = Side::BOTH.map(|side| Names::of(merged.version(side), &wanted));
+    let mut after = Names::of(merged, &merged.new_words);
+    let [mut ours, mut theirs] =
+        Side::BOTH.map(|side| Names::of(merged.version(side), &merged.new_words));
     let mut faults = Vec::new();
     for (line, side, origin) in merged.new_lines() {
         let (before, other) = match side {

@@ -1,6 +1,6 @@
 //! Finds what the merge would define twice, or run twice.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::merged::Merged;
 use super::stale::CLOSE_BY;
@@ -12,11 +12,11 @@ use crate::core::merge::alignment::Side;
 /// No member, import, constant or key stands twice in one scope, unless it did on one side.
 /// We add `void opened()` at the top of a class, and upstream adds it at the bottom.
 pub fn definitions(merged: &Merged) -> Vec<Fault> {
-    let repeated = repeats(merged);
+    let repeated = repeats(merged, &merged.new_words);
     if repeated.is_empty() {
         return Vec::new();
     }
-    let before = Side::BOTH.map(|side| repeats(merged.version(side)));
+    let before = Side::BOTH.map(|side| repeats(merged.version(side), &merged.new_words));
     let mut faults = Vec::new();
     for (name, pairs) in repeated {
         if before
@@ -43,14 +43,14 @@ pub fn definitions(merged: &Merged) -> Vec<Fault> {
 }
 
 /// By name, the line of each definition that repeats another, after the line of that other.
-fn repeats(source: &Source) -> HashMap<Vec<u8>, Vec<[usize; 2]>> {
+fn repeats(source: &Source, wanted: &HashSet<&[u8]>) -> HashMap<Vec<u8>, Vec<[usize; 2]>> {
     let (mut repeats, mut seen) = (HashMap::<_, Vec<_>>::default(), HashMap::default());
     for Definition {
         name,
         scope,
         line,
         parameters,
-    } in source.definitions()
+    } in source.definitions(|name| wanted.contains(name))
     {
         // A field and a function may share a name in most languages.
         if let Some(above) = seen.insert((scope, name.clone(), parameters), line) {

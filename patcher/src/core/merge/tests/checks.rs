@@ -107,6 +107,11 @@ fn each_name_keeps_its_meaning() {
     let other = |name: &str| Cause::OtherMeaning(name.to_owned());
     assert_conflicts(&[
         (
+            "a.go",
+            "import (\n\t\"a\"\n«\t\"farm/store\"\n¦¦\t\"farm/store\"\n»)\nfunc f() {\n\ta.B()\n«¦¦\tstore.Sweep()\n»}\n",
+            undefined("store"),
+        ),
+        (
             "a.java",
             "class C {\n«  int hosting;\n¦  int hosting;\n¦»  void f() {\n    a();\n«¦    set(hosting);\n¦»  }\n}\n",
             undefined("hosting"),
