@@ -127,22 +127,6 @@ impl<'v, 'a> View<'v, 'a> {
         &self.side.lines[self.in_side.clone()]
     }
 
-    /// Each line of the region in the base, in this side and in `other`, if all three have as many.
-    pub fn line_for_line(
-        &self,
-        other: &Self,
-    ) -> Option<impl Iterator<Item = [(&'v Version<'a>, usize); 3]>> {
-        let starts = [
-            (self.base, self.in_base.start),
-            (self.side, self.in_side.start),
-            (other.side, other.in_side.start),
-        ];
-        let count = self.in_base.len();
-        let places =
-            (0..count).map(move |offset| starts.map(|(version, start)| (version, start + offset)));
-        (count == self.in_side.len() && count == other.in_side.len()).then_some(places)
-    }
-
     /// Whether `comments` say all that the side's new comments here say, markers aside.
     pub fn are_comments_in(&self, comments: &[Token]) -> bool {
         let (old, kept) = (
@@ -190,6 +174,14 @@ impl<'v, 'a> View<'v, 'a> {
     }
 }
 
+/// The diff of two stretches, in which lines that differ only in white space are the same.
+pub fn changes_beyond_spacing(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
+    let [old, new] =
+        [old, new].map(|lines| Vec::from_iter(lines.iter().map(|line| squeezed(line))));
+    let [old, new] = [&old, &new].map(|lines| Vec::from_iter(lines.iter().map(Vec::as_slice)));
+    diff::between(&old, &new)
+}
+
 pub fn without_spaces(tokens: &[Token]) -> Vec<u8> {
     let bytes = tokens.iter().flat_map(|token| token.text);
     bytes
@@ -215,11 +207,7 @@ pub const ALIKE: f32 = 0.5;
 impl<'a> Version<'a> {
     fn new(base: &[&[u8]], source: Source<'a>, runs: &[Change]) -> Self {
         let runs = runs.iter().flat_map(|run| {
-            let [old, new] = [&base[run.old.clone()], &source.lines[run.new.clone()]]
-                .map(|lines| lines.iter().map(|line| squeezed(line)).collect::<Vec<_>>());
-            let [old, new] =
-                [&old, &new].map(|lines| lines.iter().map(Vec::as_slice).collect::<Vec<_>>());
-            diff::between(&old, &new)
+            changes_beyond_spacing(&base[run.old.clone()], &source.lines[run.new.clone()])
                 .into_iter()
                 .map(|inner| inner.shifted(run.old.start, run.new.start))
         });

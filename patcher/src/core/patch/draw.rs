@@ -345,10 +345,7 @@ impl<'a> Drawing<'a> {
                 .take(CANDIDATES)
                 .enumerate()
                 .find_map(|(index, &hunk)| {
-                    let leading = hunk
-                        .lines()
-                        .take_while(|line| line.sign == Sign::Context)
-                        .count();
+                    let leading = hunk.leading_context();
                     let start = runs[first].old.start.checked_sub(leading)?;
                     let (edits, end) = (hunk.edits(start), start + hunk.old_lines().count());
                     let own_runs = runs.get(first..first + edits.len())?;

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
 
-use super::{Hunk, Sign, hunk_ranges};
+use super::{Hunk, hunk_ranges};
 
 pub(super) const PREFIX: &[u8] = b" @@ patcher:in ";
 pub(super) const SEPARATOR: &[u8] = b" > ";
@@ -30,15 +30,6 @@ pub struct Declarations<'a> {
     sorted: OnceCell<Vec<(&'a [u8], usize)>>,
     /// For each quote that was looked up, its blocks from the top down, without those inside another.
     blocks: RefCell<HashMap<Vec<u8>, Vec<Extent>>>,
-}
-
-impl Hunk {
-    /// How many lines stand above its first change.
-    pub(super) fn leading_context(&self) -> usize {
-        self.lines()
-            .take_while(|line| line.sign == Sign::Context)
-            .count()
-    }
 }
 
 impl<'a> Declarations<'a> {

@@ -142,6 +142,13 @@ impl Hunk {
         })
     }
 
+    /// How many lines stand above its first change.
+    pub fn leading_context(&self) -> usize {
+        self.lines()
+            .take_while(|line| line.sign == Sign::Context)
+            .count()
+    }
+
     pub fn old_lines(&self) -> impl Iterator<Item = HunkLine<'_>> {
         self.lines().filter(|line| line.sign != Sign::Added)
     }

@@ -219,11 +219,7 @@ impl Mending<'_> {
                 in_declaration.unwrap_or(expected),
                 is_last && ends_mid_line,
             )?;
-            let above = placed
-                .hunk
-                .lines()
-                .take_while(|line| line.sign == Sign::Context)
-                .count();
+            let above = placed.hunk.leading_context();
             if placed.starts.first().is_some_and(|start| {
                 !declarations.allow(&bound(&placed.hunk), start.saturating_sub(above))
             }) {

@@ -328,11 +328,7 @@ impl<'a> DamagedBody<'a> {
     }
 
     fn has_full_context(&self, reading: &Reading) -> bool {
-        let leading = reading
-            .hunk
-            .lines()
-            .take_while(|line| line.sign == Sign::Context)
-            .count();
+        let leading = reading.hunk.leading_context();
         (leading >= self.context || reading.start == 0) && self.has_full_tail(reading)
     }
 

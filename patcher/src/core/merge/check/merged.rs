@@ -7,8 +7,8 @@ use foldhash::HashSet;
 use crate::core::code::Source;
 use crate::core::diff;
 use crate::core::merge::Region;
-use crate::core::merge::alignment::{Side, Version, Versions};
-use crate::core::text::{push_lines, squeezed};
+use crate::core::merge::alignment::{Side, Version, Versions, changes_beyond_spacing};
+use crate::core::text::push_lines;
 
 pub struct Merged<'m> {
     source: Source<'m>,
@@ -171,10 +171,5 @@ fn same_lines(one: &[&[u8]], other: &[&[u8]]) -> Vec<(usize, usize)> {
     if one == other {
         return (0..one.len()).map(|line| (line, line)).collect();
     }
-    let squeezed =
-        [one, other].map(|lines| Vec::from_iter(lines.iter().map(|line| squeezed(line))));
-    let [old, new] = squeezed
-        .each_ref()
-        .map(|lines| Vec::from_iter(lines.iter().map(Vec::as_slice)));
-    diff::unchanged(diff::between(&old, &new), old.len()).collect()
+    diff::unchanged(changes_beyond_spacing(one, other), one.len()).collect()
 }

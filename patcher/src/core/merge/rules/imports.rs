@@ -4,21 +4,17 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
+use super::line_for_line;
 use crate::core::code::{Source, Token, is_word_byte, spelled};
 use crate::core::merge::alignment::View;
-use crate::core::merge::pick;
 use crate::core::text::push_lines;
 
 /// `import { Barn, Hen }` and `import { Barn, Cow }` give `import { Barn, Cow, Hen }`.
-pub fn names_in_one([ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
-    let merged = ours.line_for_line(theirs)?.map(|places| {
-        let [base, ours, theirs] = places.map(|(version, line)| version.lines[line]);
-        pick(base, ours, theirs).map(<[u8]>::to_vec).or_else(|| {
-            let [base, ours, theirs] = places.map(|(version, line)| Listed::on(version, line));
-            base?.merged(&ours?, &theirs?)
-        })
-    });
-    Some(merged.collect::<Option<Vec<_>>>()?.concat())
+pub fn names_in_one(views: &[View; 2]) -> Option<Vec<u8>> {
+    line_for_line(views, |places| {
+        let [base, ours, theirs] = places.map(|(version, line)| Listed::on(version, line));
+        base?.merged(&ours?, &theirs?)
+    })
 }
 
 /// A line of an import, cut at the commas of its list.

@@ -11,8 +11,8 @@ mod same_change;
 mod spacing;
 mod words;
 
-use super::alignment::{Versions, View};
-use super::{Outcome, Region, Rule};
+use super::alignment::{Version, Versions, View};
+use super::{Outcome, Region, Rule, pick};
 use crate::core::code::{Content, DataFormat, Inside};
 use crate::core::text::push_lines;
 
@@ -69,6 +69,31 @@ fn by_rule<'a>(versions: &Versions<'a>, region: &Region) -> Option<Outcome<'a>> 
     let views = versions.views(region);
     (rules_for(versions.base.syntax.content).iter())
         .find_map(|&(rule, attempt)| Some(Outcome::Settled(attempt(&views)?, rule)))
+}
+
+/// Merges line for line, if all three versions have as many. A line that both changed goes to `merge_line`,
+/// with its place in the base, in our text and in theirs.
+fn line_for_line<'a>(
+    [ours, theirs]: &[View<'_, 'a>; 2],
+    merge_line: impl Fn([(&Version<'a>, usize); 3]) -> Option<Vec<u8>>,
+) -> Option<Vec<u8>> {
+    let count = ours.in_base.len();
+    if count != ours.in_side.len() || count != theirs.in_side.len() {
+        return None;
+    }
+    let starts = [
+        (ours.base, ours.in_base.start),
+        (ours.side, ours.in_side.start),
+        (theirs.side, theirs.in_side.start),
+    ];
+    let merged = (0..count).map(|offset| {
+        let places = starts.map(|(version, start)| (version, start + offset));
+        let [base, ours, theirs] = places.map(|(version, line)| version.lines[line]);
+        pick(base, ours, theirs)
+            .map(<[u8]>::to_vec)
+            .or_else(|| merge_line(places))
+    });
+    Some(merged.collect::<Option<Vec<_>>>()?.concat())
 }
 
 fn theirs_then<'l>(theirs: &View, ours: impl IntoIterator<Item = &'l [u8]>) -> Vec<u8> {

@@ -3,24 +3,21 @@
 //! Code has no such rule, since its words depend on each other: in `pause(500, MILLISECONDS)`, our new number
 //! would be wrong with upstream's new unit.
 
+use super::line_for_line;
 use crate::core::code::{DataFormat, Inside, Source, Token, is_identifier};
 use crate::core::diff;
 use crate::core::merge::alignment::View;
-use crate::core::merge::{lines, pick};
+use crate::core::merge::lines;
 
 /// In bytes. A minified line has no values that a reader could check.
 const LONGEST_LINE: usize = 1000;
 
 /// Upstream changes `version` in `barn = { version = "0.1", path = "barn" }`, and we change `path`.
-pub fn words([ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
-    let merged = ours.line_for_line(theirs)?.map(|places| {
-        let [base, ours, theirs] = places.map(|(version, line)| version.lines[line]);
-        pick(base, ours, theirs).map(<[u8]>::to_vec).or_else(|| {
-            let [base, ours, theirs] = places.map(|(version, line)| values(version, line));
-            merged_values(&base?, [&ours?, &theirs?])
-        })
-    });
-    Some(merged.collect::<Option<Vec<_>>>()?.concat())
+pub fn words(views: &[View; 2]) -> Option<Vec<u8>> {
+    line_for_line(views, |places| {
+        let [base, ours, theirs] = places.map(|(version, line)| values(version, line));
+        merged_values(&base?, [&ours?, &theirs?])
+    })
 }
 
 fn merged_values(base: &[&[u8]], sides: [&[&[u8]]; 2]) -> Option<Vec<u8>> {
