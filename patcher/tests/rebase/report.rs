@@ -151,17 +151,24 @@ fn a_merge_of_neighbouring_lines_is_listed() {
 }
 
 #[test]
-fn continuing_takes_the_stored_merge_and_needs_no_old_baseline() {
+fn continuing_takes_the_stored_merge_and_refuses_without_it() {
     let fork = mill(
         &[("low", "slowly", "now"), OUR_IMPORT],
         &[THEIR_IMPORT, ("slowly", "gently")],
     );
     fork.exits(1, &ONTO);
-    fork.remove(".patcher/rebase/old");
     let resolved = MILL
         .replace("slowly", "both")
         .replace("a.Wheel;", "a.Wheel;\nimport a.Theirs;\nimport a.Ours;");
     fork.write("fork/Mill.java", &resolved);
+    let [shelf, aside] = [".patcher/rebase/merged", "../aside"].map(|name| fork.path(name));
+    std::fs::rename(&shelf, &aside).unwrap();
+    assert!(
+        fork.exits(1, &CONTINUE)
+            .stderr
+            .contains("error[rebase-stale]")
+    );
+    std::fs::rename(&aside, &shelf).unwrap();
     assert_eq!(fork.json(0, &CONTINUE)["settled"][0]["rule"], "imports");
     assert_eq!(fork.text("fork/Mill.java"), resolved);
     assert_settled(&fork);
