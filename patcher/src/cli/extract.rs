@@ -117,6 +117,7 @@ pub fn show(ui: &Ui, done: &Extracted, is_dry_run: bool) {
         written,
         removed: dropped,
         tree,
+        ..
     } = &done.committed;
     ui.say(match (written.len(), dropped.len()) {
         (0, 0) if !(tree.written.is_empty() && tree.removed.is_empty() && tree.kept.is_empty()) => {
@@ -130,6 +131,7 @@ pub fn show(ui: &Ui, done: &Extracted, is_dry_run: bool) {
         ),
     });
     tree::show_changes(ui, tree, is_dry_run);
+    tree::show_left_out(ui, &tree.left_out);
 }
 
 fn kind_and_line(action: &Action) -> (&'static str, Option<usize>) {

@@ -15,12 +15,20 @@ pub struct ListArgs {}
 #[command(
     after_help = "Example:\n  patcher undo && patcher extract-patches --layer light   extract into another layer"
 )]
-pub struct UndoArgs {}
+pub struct UndoArgs {
+    /// Overwrite your edits that are in the way, after saving them under .patcher/
+    #[arg(long)]
+    force: bool,
+}
 
 /// Take back the last undo
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  patcher redo")]
-pub struct RedoArgs {}
+pub struct RedoArgs {
+    /// Overwrite your edits that are in the way, after saving them under .patcher/
+    #[arg(long)]
+    force: bool,
+}
 
 fn open(ui: &Ui) -> Result<Workspace<'_>> {
     Workspace::open(&history::find_root(&ui.folder)?, &ui.command, &ui.feedback)
@@ -57,18 +65,18 @@ impl ListArgs {
 
 impl UndoArgs {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        take_back(ui, Direction::Undo, "Undid", "redo")
+        take_back(ui, Direction::Undo, self.force, "Undid", "redo")
     }
 }
 
 impl RedoArgs {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        take_back(ui, Direction::Redo, "Redid", "undo")
+        take_back(ui, Direction::Redo, self.force, "Redid", "undo")
     }
 }
 
-fn take_back(ui: &Ui, direction: Direction, did: &str, opposite: &str) -> Result<()> {
-    let done = history::take_back(&open(ui)?, direction)?;
+fn take_back(ui: &Ui, direction: Direction, force: bool, did: &str, opposite: &str) -> Result<()> {
+    let (done, saved) = history::take_back(&open(ui)?, direction, force)?;
     ui.say(format!(
         "{did} `{}`; `patcher {opposite}` takes that back.",
         done.command
@@ -80,6 +88,10 @@ fn take_back(ui: &Ui, direction: Direction, did: &str, opposite: &str) -> Result
             list_some(&done.files)
         ));
     }
+    if let Some(folder) = &saved {
+        ui.say(format!("Saved your edited files in {folder}/."));
+    }
+    ui.field("saved", saved);
     ui.field("operation", done);
     Ok(())
 }

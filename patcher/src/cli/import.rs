@@ -73,6 +73,9 @@ struct LayerArgs {
     /// Give each unmarked change a marker with this reason
     #[arg(long, value_name = "REASON")]
     add_markers: Option<String>,
+    /// Import although a patch names a change that it lacks, or seems to be applied already
+    #[arg(long)]
+    force: bool,
 }
 
 /// A path from the command line, as diagnostics name it.
@@ -138,8 +141,12 @@ impl Args {
             directory: layers.directory.clone(),
             ..patch
         });
-        let (imported, report) =
-            import_patches(&workspace, patches.collect(), layers.add_markers.as_deref())?;
+        let (imported, report) = import_patches(
+            &workspace,
+            patches.collect(),
+            layers.add_markers.as_deref(),
+            layers.force,
+        )?;
         for layer in &imported {
             ui.say(format!("{}  from {}", layer.folder, layer.source));
         }

@@ -38,6 +38,9 @@ pub struct Args {
     /// Require a comment with this word on every change to a baseline file
     #[arg(long, requires = "source")]
     tag: Option<String>,
+    /// The game may be published, so git may hold it and a layer may hold its files whole
+    #[arg(long, requires = "source")]
+    public: bool,
     /// Keep the tree a git repository, with a commit for each layer
     #[arg(long, requires = "source")]
     git_in_tree: bool,
@@ -73,12 +76,19 @@ impl Args {
             rev: self.rev.as_deref(),
             tag: self.tag.as_deref(),
             git_in_tree: self.git_in_tree,
+            public: self.public,
         };
         let started = init(&root, &options, &ui.command, &ui.feedback)?;
         if let Some(sha256) = &started.sha256 {
             ui.say(format!(
                 "The archive's SHA-256 is {sha256}; compare it with its publisher's."
             ));
+        }
+        if started.dropped_credentials {
+            ui.say("The address is stored without its password or token; later fetches ask git's credential helpers.");
+        }
+        for rule in &started.ignored_game {
+            ui.say(format!("Git ignores {rule}, as the game may not be yours to publish; each clone needs its own copy."));
         }
         if started.strips_top_folder {
             ui.say("It holds a single folder, which `strip = 1` drops.");

@@ -23,7 +23,6 @@ mod light;
 mod lock;
 #[cfg(feature = "full")]
 mod manuals;
-#[cfg(feature = "full")]
 mod merge_driver;
 mod mods;
 mod rebase;
@@ -51,8 +50,6 @@ use self::light as export;
 use self::light as import;
 #[cfg(not(feature = "full"))]
 use self::light as manuals;
-#[cfg(not(feature = "full"))]
-use self::light as merge_driver;
 #[cfg(not(feature = "full"))]
 use self::light as review;
 use self::ui::Ui;

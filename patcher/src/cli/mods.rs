@@ -69,12 +69,19 @@ enum Action {
         replace: bool,
     },
     /// Install exactly the mods that mods/mods.toml records
-    Sync,
+    Sync {
+        /// Also replace patches that you have changed, after saving them under .patcher/
+        #[arg(long)]
+        force: bool,
+    },
     /// Install recorded mods as their sources are now
     Update {
         /// [default: all]
         #[arg(value_name = "MOD")]
         names: Vec<String>,
+        /// Also replace patches that you have changed, after saving them under .patcher/
+        #[arg(long)]
+        force: bool,
     },
     /// Delete mods and their records, after saving them under .patcher/
     Remove {
@@ -120,8 +127,8 @@ impl Args {
                 Ok(())
             }
             Action::Add { source, replace } => install(ui, workspace, source, *replace),
-            Action::Sync => bring(ui, workspace, &[], Aim::Recorded),
-            Action::Update { names } => bring(ui, workspace, names, Aim::Newest),
+            Action::Sync { force } => bring(ui, workspace, &[], Aim::Recorded, *force),
+            Action::Update { names, force } => bring(ui, workspace, names, Aim::Newest, *force),
             Action::Remove { names } => {
                 let saved = remove::remove(workspace, names)?;
                 ui.say(format!("Removed {}.", names.join(", ")));
@@ -244,8 +251,8 @@ fn warn_of_trust(ui: &Ui, holds: &[Holding]) {
     }
 }
 
-fn bring(ui: &Ui, workspace: &Workspace, names: &[String], aim: Aim) -> Result<()> {
-    let changes = sync::bring(workspace, names, aim)?;
+fn bring(ui: &Ui, workspace: &Workspace, names: &[String], aim: Aim, force: bool) -> Result<()> {
+    let changes = sync::bring(workspace, names, aim, force)?;
     for change in &changes {
         let (name, to, holds) = (&change.name, &change.to, holdings(&change.holds));
         let from = change.from.as_ref().unwrap_or(to);

@@ -26,6 +26,9 @@ pub struct Args {
     /// The baseline to move, where there are several
     #[arg(long, value_name = "BASELINE")]
     name: Option<String>,
+    /// Run the parent fork's programs, although they are new or have changed
+    #[arg(long, conflicts_with_all = ["finish", "abort"])]
+    trust: bool,
     /// Take the resolutions into their layers, and finish
     #[arg(long = "continue")]
     resume: bool,
@@ -70,6 +73,7 @@ impl Args {
             self.onto.as_deref(),
             self.name.as_deref(),
             &ui.folder,
+            self.trust,
         )? {
             show(ui, &done);
         } else {

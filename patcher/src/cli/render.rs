@@ -17,6 +17,7 @@ pub fn to_stderr(diagnostics: &[Diagnostic]) {
 }
 
 pub fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
+    let diagnostic = &diagnostic.clone().without_credentials();
     let level = if diagnostic.is_error() {
         Level::ERROR
     } else {
@@ -71,6 +72,7 @@ pub fn render(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
 }
 
 pub fn json(diagnostic: &Diagnostic) -> Value {
+    let diagnostic = &diagnostic.clone().without_credentials();
     let mut object = json!({
         "severity": if diagnostic.is_error() { "error" } else { "warning" },
         "code": diagnostic.code.name,

@@ -36,3 +36,13 @@ pub fn show_lost(ui: &Ui, lost: &[TreePath]) {
     }
     ui.field("lost", lost);
 }
+
+pub fn show_left_out(ui: &Ui, left_out: &[TreePath]) {
+    if !left_out.is_empty() {
+        ui.say(format!(
+            "Left out, as ignored or left by a tool: {}. `patcher extract-patches FILE` takes such a file of the tree.",
+            list_some(left_out)
+        ));
+    }
+    ui.field("left_out", left_out);
+}

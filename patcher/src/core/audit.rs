@@ -3,6 +3,7 @@
 use super::diagnostic::{Code, Diagnostic, list_some};
 use super::excuses::{Tally, TrailingSpace, Version};
 use super::family::{Family, Sources, changed_entries};
+use super::file::Mode;
 use super::path::TreePath;
 use super::rules::Rules;
 use super::stack::{LayerId, LayerSet};
@@ -86,16 +87,16 @@ pub fn shadows(
     leaks.collect()
 }
 
-/// The text files that layers add without any vanilla file to store them against, each with its layer.
+/// The files that layers add without any vanilla file to store them against, each with its layer.
 pub fn whole_files<'f>(
     family: &'f Family,
     rules: &'f Rules,
 ) -> impl Iterator<Item = (LayerId, &'f Weave)> {
-    let texts = family
+    let files = family
         .weaves
         .iter()
-        .filter(|weave| weave.text().is_some() && weave.copied_from.is_none());
-    texts
+        .filter(|weave| weave.mode != Mode::Link && weave.copied_from.is_none());
+    files
         .filter(move |weave| shadowed_by(weave, family, rules).is_none())
         .filter_map(|weave| Some((weave.creator?, weave)))
 }
@@ -137,9 +138,22 @@ pub fn concealed(path: &TreePath, source: &TreePath) -> Diagnostic {
     .help("commit the patch in the file's place")
 }
 
-/// The message for a whole file that is too much like `source`.
-pub fn resemblance(source: &TreePath) -> String {
-    format!("half or more of this whole file is the baseline's `{source}`")
+/// The error for a file that `layer` holds whole, although half of it is the game's `source`.
+/// With `is_removed`, the baseline's rules take that out, so nothing can be stored against it.
+pub fn resemblance(
+    is_whole: bool,
+    layer: LayerId,
+    [path, source]: [&TreePath; 2],
+    is_removed: bool,
+    rules: &Rules,
+) -> Diagnostic {
+    let message = format!("half or more of this whole file is the baseline's `{source}`");
+    let error = leak(is_whole, layer, path, message, rules);
+    if is_removed {
+        error.help("take that file off `remove` or `remove_list` in `patcher.toml`, and run `patcher rebase`")
+    } else {
+        error
+    }
 }
 
 /// Unless `is_whole`, a patch adds the file.

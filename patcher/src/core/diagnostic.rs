@@ -163,6 +163,32 @@ impl Diagnostic {
         self
     }
 
+    /// For printing: its texts can quote an address, or the line of the settings that holds one.
+    pub fn without_credentials(mut self) -> Self {
+        let quoted = self
+            .excerpts
+            .iter_mut()
+            .flat_map(|excerpt| excerpt.lines.iter_mut().chain([&mut excerpt.file]));
+        let own = [&mut self.message]
+            .into_iter()
+            .chain(&mut self.file)
+            .chain(&mut self.notes)
+            .chain(&mut self.help);
+        for text in own.chain(quoted) {
+            *text = super::location::without_credentials(text);
+        }
+        self
+    }
+
+    /// An error of `verify`, as the warning of a command that works despite it.
+    pub fn tolerated(self) -> Self {
+        if !self.is_error() {
+            return self;
+        }
+        self.with_severity(Severity::Warning)
+            .note("`patcher verify` fails until this is mended")
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

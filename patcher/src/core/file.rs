@@ -170,6 +170,11 @@ impl File {
         self.mode != Mode::Link && self.content.bytes().is_some_and(text::is_text)
     }
 
+    /// Neither text nor a link.
+    pub fn is_binary(&self) -> bool {
+        self.mode != Mode::Link && !self.is_text()
+    }
+
     /// Whether the two differ at most in BOM, encoding and line ends.
     pub fn reads_like(&self, other: &Self, rule: TextRule) -> bool {
         let have_one_body = || {

@@ -2,7 +2,9 @@
 //!
 //! Whoever judges a source and whoever reads it ask this one parser, so they cannot disagree.
 
+use regex::{Captures, Regex};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Location {
@@ -80,6 +82,7 @@ pub fn percent_decoded(text: &str) -> String {
 }
 
 /// A web address without its `user:password@`, and that part.
+#[cfg(feature = "full")]
 pub fn split_credentials(url: &str) -> (String, Option<&str>) {
     let parts = url
         .split_once("://")
@@ -91,9 +94,59 @@ pub fn split_credentials(url: &str) -> (String, Option<&str>) {
     parts.unwrap_or_else(|| (url.to_owned(), None))
 }
 
-/// For messages, which end up in logs.
-pub fn without_credentials(location: &str) -> String {
-    split_credentials(location).0
+/// `text` without the passwords and tokens of the addresses in it. Whatever is stored or printed passes through here.
+///
+/// `https://me:pw@host/a.zip?v=2&token=abc` becomes `https://host/a.zip?v=2`. An ssh address keeps its user's name.
+pub fn without_credentials(text: &str) -> String {
+    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"(?<scheme>[A-Za-z+]+)://(?:(?<login>[^/?#\s"]*)@)?(?<place>[^?\s"'`]*)(?:\?(?<query>[^#\s"'`]*))?"#;
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    if !(text.contains("://") && text.contains(['@', '?'])) {
+        return text.to_owned();
+    }
+    let cleaned = ADDRESS.replace_all(text, |found: &Captures| {
+        let (scheme, place) = (&found["scheme"], &found["place"]);
+        // On the web, hosts take a token in the place of the user's name.
+        let user = match found.name("login") {
+            Some(login) if !scheme.to_ascii_lowercase().contains("http") => {
+                format!("{}@", login.as_str().split(':').next().unwrap_or_default())
+            }
+            _ => String::new(),
+        };
+        let parameters = found
+            .name("query")
+            .into_iter()
+            .flat_map(|query| query.as_str().split('&'));
+        let open: Vec<&str> = parameters
+            .filter(|parameter| !is_secret(parameter))
+            .collect();
+        let mark = if open.is_empty() { "" } else { "?" };
+        format!("{scheme}://{user}{place}{mark}{}", open.join("&"))
+    });
+    cleaned.into_owned()
+}
+
+/// Whether a query's `name=value` has a name such as `private_token`, `apiKey` or `X-Amz-Signature`.
+fn is_secret(parameter: &str) -> bool {
+    const ENDINGS: [&str; 9] = [
+        "token",
+        "password",
+        "secret",
+        "signature",
+        "credential",
+        "apikey",
+        "api_key",
+        "api-key",
+        "access_key",
+    ];
+    let name = parameter
+        .split('=')
+        .next()
+        .unwrap_or_default()
+        .to_ascii_lowercase();
+    ["key", "sig", "auth", "pass"].contains(&&*name)
+        || ENDINGS.iter().any(|end| name.ends_with(end))
 }
 
 #[cfg(test)]

@@ -147,10 +147,7 @@ pub fn folders_of<'a>(
 /// Patterns in gitignore syntax.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
-pub struct Patterns(
-    Option<Gitignore>,
-    #[cfg_attr(not(feature = "full"), expect(dead_code))] Vec<String>,
-);
+pub struct Patterns(Option<Gitignore>, Vec<String>);
 
 impl Patterns {
     pub const NONE: Self = Self(None, Vec::new());
@@ -176,7 +173,6 @@ impl Patterns {
             .map(|glob| glob.original())
     }
 
-    #[cfg(feature = "full")]
     pub fn rules(&self) -> &[String] {
         &self.1
     }

@@ -14,13 +14,16 @@ pub struct Replacement {
     pub files: String,
     pub find: String,
     pub with: String,
+    /// How many matches it must have in all files together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count: Option<usize>,
 }
 
 /// A rule, ready for use.
-pub struct Replacer<'a> {
+pub struct Replacer {
     files: Patterns,
     find: Regex,
-    with: &'a str,
+    with: String,
 }
 
 impl Replacement {
@@ -31,7 +34,7 @@ impl Replacement {
     }
 
     /// Fails as [`Replacement::files`] does.
-    pub fn compile(&self) -> Result<Replacer<'_>, (&str, String)> {
+    pub fn compile(&self) -> Result<Replacer, (&str, String)> {
         let find = RegexBuilder::new(&self.find)
             .multi_line(true)
             .build()
@@ -52,11 +55,18 @@ impl Replacement {
             )),
             None => Ok(Replacer {
                 files: self.files()?,
+                with: with_dollar_groups(&self.with, find.captures_len()),
                 find,
-                with: &self.with,
             }),
         }
     }
+}
+
+/// Writes sed's `\1` as `${1}`, if there is such a group. Any other backslash is text, as in C's `\0`.
+fn with_dollar_groups(with: &str, groups: usize) -> String {
+    (1..groups.min(10)).fold(with.to_owned(), |with, group| {
+        with.replace(&format!("\\{group}"), &format!("${{{group}}}"))
+    })
 }
 
 /// The names and numbers after each `$`.
@@ -71,40 +81,74 @@ fn groups_in(with: &str) -> impl Iterator<Item = &str> {
     names.filter(|name| !name.is_empty())
 }
 
-/// `file` after all `rules`, in its own encoding and line ends, and the indexes of those that matched.
+#[derive(Debug)]
+pub enum Refusal {
+    Unencodable(Unencodable),
+    /// The text would grow beyond [`longest_result`].
+    TooLong,
+}
+
+/// Rules work on each other's results, so a few of them could fill any memory.
+fn longest_result(length: usize) -> usize {
+    4 * length + (64 << 10)
+}
+
+/// `file` after all `rules`, in its own encoding and line ends, and how often each rule matched.
 pub fn replaced(
     rules: &[Replacer],
     name: &TreePath,
     file: &File,
     rule: TextRule,
-) -> Result<(File, Vec<usize>), Unencodable> {
+) -> Result<(File, Vec<usize>), Refusal> {
+    let mut counts = vec![0; rules.len()];
     let Some(text) = file.text(rule) else {
-        return Ok((file.clone(), Vec::new()));
+        return Ok((file.clone(), counts));
     };
-    let (mut body, mut matched) = (text.body.clone(), Vec::new());
-    for (index, rule) in rules
+    let (mut body, limit) = (text.body.clone(), longest_result(text.body.len()));
+    for (rule, count) in rules
         .iter()
-        .enumerate()
-        .filter(|(_, rule)| rule.files.covers(name))
+        .zip(&mut counts)
+        .filter(|(rule, _)| rule.files.covers(name))
     {
-        if rule.find.is_match(&body) {
-            body = rule
-                .find
-                .replace_all(&body, rule.with.as_bytes())
-                .into_owned();
-            matched.push(index);
+        let (mut new, mut copied) = (Vec::with_capacity(body.len()), 0);
+        for found in rule.find.captures_iter(&body) {
+            let whole = found.get_match();
+            new.extend_from_slice(&body[copied..whole.start()]);
+            // In pieces, as one `with` can repeat a long match many times.
+            for piece in pieces(&rule.with) {
+                found.expand(piece.as_bytes(), &mut new);
+                if new.len() > limit {
+                    return Err(Refusal::TooLong);
+                }
+            }
+            (copied, *count) = (whole.end(), *count + 1);
         }
+        new.extend_from_slice(&body[copied..]);
+        body = new;
     }
     let content = if body == text.body {
         file.content.clone()
     } else {
-        text.with_body(body).encode()?.into()
+        text.with_body(body)
+            .encode()
+            .map_err(Refusal::Unencodable)?
+            .into()
     };
     Ok((
         File {
             mode: file.mode,
             content,
         },
-        matched,
+        counts,
     ))
+}
+
+/// Cuts `with` before each run of dollars, so that no piece names more than one group.
+fn pieces(with: &str) -> impl Iterator<Item = &str> {
+    let starts = with.match_indices('$').map(|(at, _)| at);
+    let starts = starts.filter(|&at| !with[..at].ends_with('$'));
+    let mut from = 0;
+    starts
+        .chain([with.len()])
+        .map(move |to| &with[std::mem::replace(&mut from, to)..to])
 }

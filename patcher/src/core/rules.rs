@@ -29,19 +29,37 @@ impl TextRules {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Rules {
     pub stack: Stack,
     /// The tree's folder as diagnostics name it.
     pub tree: String,
     pub text: TextRules,
     pub diff: DiffStyle,
+    /// A patch that quotes a closed file further from its changes than this leaks it.
+    pub widest_context: usize,
     pub markers: Option<MarkerRules>,
     pub excuses: Excuses,
     /// Where each baseline is mounted (`None` at the top) and whether its text may be published.
     pub mounts: Vec<(Option<TreePath>, bool)>,
     /// A layer that puts a file in the place of one of these needs the name for the folder's deletions.
     pub baseline_folders: std::collections::BTreeSet<String>,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            stack: Stack::default(),
+            tree: String::new(),
+            text: TextRules::default(),
+            diff: DiffStyle::default(),
+            widest_context: usize::MAX,
+            markers: None,
+            excuses: Excuses::default(),
+            mounts: Vec::new(),
+            baseline_folders: Default::default(),
+        }
+    }
 }
 
 impl Rules {

@@ -1,7 +1,6 @@
 //! Finds the first layer with which a command fails, by halving, in a scratch copy.
 
 use std::io;
-use std::process::Stdio;
 
 use crate::core::diagnostic::{Code, Result, USAGE};
 use crate::core::stack::{LayerId, Selection};
@@ -9,6 +8,7 @@ use crate::snapshot::woven::Woven;
 use crate::sys::build_copy::{self, BuildCopy, CopyContents};
 use crate::sys::feedback::Feedback;
 use crate::sys::process;
+use crate::sys::process::supervised::Kind;
 use crate::sys::process::supervised::{Process, ProcessEvent, Transcript};
 use crate::workspace::Workspace;
 use crate::workspace::build::scratch_fork::{Products, ScratchFork};
@@ -35,7 +35,7 @@ struct Trials<'a> {
 
 /// Reports an error if no layer is to blame. Other commands may run meanwhile.
 pub fn bisect(workspace: Workspace, words: &[String]) -> Result<Bisected> {
-    let (setup, feedback) = (workspace.setup()?, workspace.feedback);
+    let (setup, feedback) = (workspace.trusted_setup()?, workspace.feedback);
     let snapshot = setup.snapshot(&Selection::default())?;
     snapshot.check_lock()?;
     let (woven, fork) = (Woven::new(snapshot, feedback)?, ScratchFork::new(&setup)?);
@@ -122,7 +122,7 @@ impl Trials<'_> {
             process::command(&self.scratch.root.join(self.fork.tree.as_str()), self.words);
         build_copy::confine(&mut command, &self.scratch.root);
         self.runs += 1;
-        let mut process = match Process::start(command, Stdio::null()) {
+        let mut process = match Process::start(command, Kind::Build) {
             // A script that a layer adds is no script below that layer.
             Err(error) if self.runs > 1 && error.kind() == io::ErrorKind::NotFound => return Ok(Some(format!("`{}` does not exist there", self.words[0]))),
             started => started.map_err(|error| {

@@ -35,13 +35,9 @@ pub fn bootstrap(workspace: &Workspace, options: &Options) -> Result<(Folder, Tr
     let ((settings, settled), committed) = workspace.transact(intent, |draft| {
         let setup = draft.setup()?;
         mods::check_selection(&setup, &options.selection)?;
-        setup
-            .unlisted_layers(false)
-            .into_iter()
-            .for_each(|warning| draft.report(warning));
         let settled = settled(draft, options)?;
         if settled.is_none() {
-            report_mishaps(draft)?;
+            check_baseline(draft)?;
             if options
                 .selection
                 .without
@@ -60,7 +56,7 @@ pub fn bootstrap(workspace: &Workspace, options: &Options) -> Result<(Folder, Tr
     if !workspace.feedback.has_errors() {
         patched_crates::unused(&workspace.store.root, &settings)
             .into_iter()
-            .for_each(|warning| workspace.feedback.report(warning));
+            .for_each(|fault| workspace.feedback.report(fault.tolerated()));
     }
     Ok((settings.tree.clone(), settled.unwrap_or(committed.tree)))
 }
@@ -145,23 +141,12 @@ fn refuse_dependents(draft: &mut Draft) -> Result<()> {
     Failure::unless_empty(errors.into_iter().map(|error| error.help(&help)).collect())
 }
 
-fn report_mishaps(draft: &mut Draft) -> Result<()> {
+/// Looks for what would leave a new tree without some of the game's files.
+fn check_baseline(draft: &mut Draft) -> Result<()> {
     let (setup, working) = (draft.setup()?, draft.working()?);
-    let snapshot = &working.snapshot;
-    snapshot.require_submodules(setup.root())?;
-    let hidden = || {
-        if working.tree.is_empty() {
-            snapshot.hidden_sources()
-        } else {
-            Vec::new()
-        }
-    };
-    let (exposed, hidden) = rayon::join(|| snapshot.exposed_tree(setup.root()), hidden);
-    exposed
-        .into_iter()
-        .chain(hidden)
-        .chain(snapshot.lfs_pointers())
-        .chain(snapshot.idle_rules.clone())
-        .for_each(|warning| draft.report(warning));
+    working.snapshot.require_submodules(setup.root())?;
+    if working.tree.is_empty() {
+        draft.warn_of(working.snapshot.hidden_sources());
+    }
     Ok(())
 }

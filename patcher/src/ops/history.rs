@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::core::diagnostic::{Code, Diagnostic, Result, Severity};
-use crate::core::names::{SETTINGS_FILE, STORE_FOLDER};
+use crate::core::names::STORE_FOLDER;
 use crate::snapshot::setup::no_fork;
 use crate::sys::path;
 use crate::workspace::history::operation::Operation;
@@ -31,7 +31,7 @@ pub struct Described {
 pub fn find_root(start: &Path) -> Result<PathBuf> {
     let start = path::enter(start)?;
     let is_root = |folder: &&Path| {
-        path::is_file(&folder.join(SETTINGS_FILE))
+        crate::workspace::is_root(folder)
             || path::is_folder(&folder.join(STORE_FOLDER).join(history::FOLDER))
     };
     start
@@ -77,8 +77,12 @@ fn damaged(entry: LogEntry) -> Diagnostic {
         .help("the folder holds the files that it replaced; move it away to go on to the operation before")
 }
 
-/// Gives the command that was undone or redone, and the files that this changed.
-pub fn take_back(workspace: &Workspace, direction: Direction) -> Result<Described> {
+/// Gives the command that was undone or redone, and the folder of the edits that `force` overwrote.
+pub fn take_back(
+    workspace: &Workspace,
+    direction: Direction,
+    force: bool,
+) -> Result<(Described, Option<String>)> {
     let store = &workspace.store;
     let log = Log::read(store)?;
     let entry = log.next(direction).ok_or_else(|| {
@@ -97,17 +101,20 @@ pub fn take_back(workspace: &Workspace, direction: Direction) -> Result<Describe
         waives: &[Guard::NoRebase, Guard::Lock, Guard::Proof],
         ..Intent::default()
     };
-    workspace.transact(intent, |draft| draft.reverse(entry, &operation, direction))?;
+    let (saved, _) = workspace.transact(intent, |draft| {
+        draft.reverse(entry, &operation, direction, force)
+    })?;
 
     let origin = log.origin(entry);
     let command = origin
         .load(store)
         .map_or(operation.command.clone(), |origin| origin.command);
-    Ok(Described {
+    let described = Described {
         id: origin.id,
         command,
         files: operation.changed_files(),
         undone: direction == Direction::Undo,
         of: None,
-    })
+    };
+    Ok((described, saved))
 }

@@ -9,6 +9,7 @@ use crate::core::document::{Document, FORMAT};
 use crate::core::folder::Folder;
 use crate::core::names::{SETTINGS_FILE, STORE_FOLDER};
 use crate::snapshot::settings::Settings;
+use crate::sources::command::Consent;
 use crate::sources::{self, Access, Fetcher};
 use crate::sys::feedback::Feedback;
 use crate::sys::{path, write};
@@ -31,6 +32,7 @@ pub struct Options<'a> {
     pub rev: Option<&'a str>,
     pub tag: Option<&'a str>,
     pub git_in_tree: bool,
+    pub public: bool,
 }
 
 /// What was decided for the user.
@@ -39,12 +41,16 @@ pub struct Started {
     pub sha256: Option<String>,
     pub strips_top_folder: bool,
     pub patches_the_project: bool,
+    /// The address held a password or token, which the settings lack.
+    pub dropped_credentials: bool,
+    /// The game's folder or archive, if git was told to ignore it.
+    pub ignored_game: Vec<String>,
 }
 
 /// For settings that were written by hand. Says whether a rule was missing.
 pub fn add_git_rules(workspace: &Workspace) -> Result<bool> {
     let (was_missing, _) = workspace.transact(Intent::default(), |draft| {
-        git_files::add_rules(draft).map(|()| draft.files().pending().next().is_some())
+        git_files::add_rules(draft).map(|_| draft.files().pending().next().is_some())
     })?;
     Ok(was_missing)
 }
@@ -89,7 +95,9 @@ fn start(draft: &mut Draft, options: &Options) -> Result<Started> {
         Origin::Crate(package) => ("crate", package.to_owned()),
         Origin::Fork(location) => ("fork", location.to_owned()),
     };
-    baseline[key] = value(text);
+    let stored = draft.files().store.set_credentials_aside(&text);
+    started.dropped_credentials = stored != text;
+    baseline[key] = value(stored);
     baseline.extend(options.rev.map(|rev| ("rev", rev)));
     if let Origin::Archive(location) = options.origin {
         let (store, document) = (draft.files().store, Document::default());
@@ -98,6 +106,7 @@ fn start(draft: &mut Draft, options: &Options) -> Result<Started> {
             root: &store.root,
             document: &document,
             access: Access::AsUser,
+            consent: Consent::None,
             feedback: draft.feedback(),
         };
         baseline["sha256"] = value(
@@ -105,6 +114,9 @@ fn start(draft: &mut Draft, options: &Options) -> Result<Started> {
                 .sha256
                 .insert(sources::first_fetch_archive(&fetcher, location)?),
         );
+    }
+    if options.public {
+        baseline["public"] = value(true);
     }
     let mut folder = fetch(draft, &baseline)?;
     if let Some(top) = started
@@ -153,7 +165,8 @@ fn start(draft: &mut Draft, options: &Options) -> Result<Started> {
     if let Some((name, manifest)) = project {
         patched_crates::add_patch(draft, &manifest, name)?;
     }
-    git_files::add_rules(draft).map(|()| started)
+    started.ignored_game = git_files::add_rules(draft)?;
+    Ok(started)
 }
 
 /// The baseline's files say what there is to ignore, and a source that cannot be had is best refused now.
@@ -177,5 +190,6 @@ fn fetch(draft: &mut Draft, baseline: &Table) -> Result<PathBuf> {
     let (setup, baseline) = (draft.setup()?, &settings.baselines[0]);
     setup
         .provide(&baseline.source, &baseline.steps, None)
+        .map(|provided| provided.folder)
         .map_err(placeless)
 }

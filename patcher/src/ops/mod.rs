@@ -14,7 +14,6 @@ pub mod import;
 pub mod init;
 pub mod layer;
 pub mod lock;
-#[cfg(feature = "full")]
 pub mod merge_driver;
 pub mod mods;
 pub mod rebase;

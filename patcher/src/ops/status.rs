@@ -36,7 +36,7 @@ pub struct RebaseProgress {
 
 /// Problems with the patches are warnings here: this is how people find out where they stand.
 pub fn status(setup: &Setup) -> Result<Status> {
-    let working = match glance::look(setup, None, glance::Need::Everything)? {
+    let working = match glance::look(setup, None, glance::Need::Everything, &[])? {
         Look::Busy(working) => working,
         Look::AtRest(Heading { selection, .. }) => {
             return Ok(Status {
@@ -56,6 +56,7 @@ pub fn status(setup: &Setup) -> Result<Status> {
             .check_lock()
             .map_or_else(|failure| failure.0, |()| errors_among(&generation.problems));
         behind = !errors.is_empty()
+            || !working.emptied.is_empty()
             || working
                 .state
                 .as_ref()
@@ -102,6 +103,13 @@ pub fn rebase_progress(setup: &Setup) -> Result<Option<RebaseProgress>> {
 }
 
 impl Status {
+    /// The new files that are no source.
+    pub fn left_out(&self) -> &[TreePath] {
+        self.working
+            .as_ref()
+            .map_or(&[], |working| &working.left_out)
+    }
+
     /// The edit at `path` as a unified diff.
     pub fn diff(&self, path: &TreePath, feedback: &Feedback) -> Result<Vec<u8>> {
         let Some(working) = &self.working else {

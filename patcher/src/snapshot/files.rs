@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::parent::Confinement;
 use crate::core::diagnostic::Result;
 use crate::core::document::Document;
 use crate::core::file::Identity;
@@ -12,6 +13,7 @@ use crate::core::layer_info::LayerInfo;
 use crate::core::names::{LAYER_FILE, PARKED_FOLDER};
 use crate::core::path::TreePath;
 use crate::sources::Access;
+use crate::sources::command::Consent;
 use crate::sources::spec::Source;
 use crate::sys::feedback::Feedback;
 use crate::sys::scan::{Entry, Listing, Role, Scan};
@@ -25,6 +27,9 @@ pub struct Files<'a> {
     pub store: &'a Store,
     pub feedback: &'a Feedback,
     pub access: Access,
+    pub consent: Consent,
+    /// For a parent fork that was fetched from a repository, what it may read.
+    pub confinement: Option<Confinement>,
     /// The commits that git sources are about to be locked at.
     pub pins: Vec<(Source, String)>,
     /// The forks that are being read and stand on this one: the folder of each, and what it calls its parent.
@@ -53,6 +58,8 @@ impl<'a> Files<'a> {
             store,
             feedback,
             access: Access::AsUser,
+            consent: Consent::None,
+            confinement: None,
             pins: Vec::new(),
             descendants: Vec::new(),
             pending: Arc::default(),

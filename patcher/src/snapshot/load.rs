@@ -1,15 +1,17 @@
 //! The one way from a fork's files to a [`Snapshot`]. It has two halves, so that a command can stop after the first.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::lock::Lock;
+use super::parent::{Inherited, Provided};
 use super::setup::Setup;
 use super::{LayerFile, Snapshot};
+use crate::core::diagnostic::Diagnostic;
 use crate::core::diagnostic::{Code, Result, collect_all};
+use crate::core::diagnostic::{Failure, LIMIT};
 use crate::core::document::Document;
 use crate::core::family::target_of;
 use crate::core::folder::Folder;
@@ -25,11 +27,17 @@ const SHARED_PATH: Code = Code::fatal("baselines-overlap");
 
 /// A fork before any file of a baseline or layer is read.
 pub struct InputWalks {
-    /// For each baseline of the settings, with the commit that it is at if it is a git source.
-    baselines: Vec<(Walk, Option<String>)>,
-    /// For each, its `remove_list`.
+    baselines: BaselineWalks,
+    /// For each baseline, its `remove_list`.
     pub removal_lists: Vec<Option<Document>>,
     pub layers: LayerWalks,
+}
+
+#[derive(Default)]
+struct BaselineWalks {
+    /// For each baseline of the settings, with the commit that it is at if it is a git source.
+    walks: Vec<(Walk, Option<String>)>,
+    inherited: Inherited,
 }
 
 pub struct LayerWalks {
@@ -43,7 +51,7 @@ pub struct LayerWalks {
 
 impl InputWalks {
     pub fn of_baselines(&self) -> impl Iterator<Item = &Walk> {
-        self.baselines.iter().map(|(walk, _)| walk)
+        self.baselines.walks.iter().map(|(walk, _)| walk)
     }
 
     pub fn of_layers(&self) -> impl Iterator<Item = &Walk> {
@@ -56,7 +64,7 @@ impl InputWalks {
 }
 
 /// Does what [`Setup::provide`] does.
-pub type Fetch<'f> = &'f (dyn Fn(&Baseline, Option<&str>) -> Result<PathBuf> + Sync);
+pub type Fetch<'f> = &'f (dyn Fn(&Baseline, Option<&str>) -> Result<Provided> + Sync);
 
 impl Setup<'_> {
     /// Does not compare the baseline with the lock; see [`Snapshot::check_lock`].
@@ -92,7 +100,7 @@ impl Setup<'_> {
         Ok(())
     }
 
-    fn fetch(&self, baseline: &Baseline, commit: Option<&str>) -> Result<PathBuf> {
+    fn fetch(&self, baseline: &Baseline, commit: Option<&str>) -> Result<Provided> {
         self.provide(&baseline.source, &baseline.steps, commit)
     }
 
@@ -100,10 +108,12 @@ impl Setup<'_> {
         &self,
         fetch: Fetch,
         walk: impl Fn(Scan) -> Result<Walk>,
-    ) -> Result<Vec<(Walk, Option<String>)>> {
-        collect_all(self.settings.baselines.iter().map(|baseline| {
+    ) -> Result<BaselineWalks> {
+        let mut found = BaselineWalks::default();
+        let mut find = |baseline: &Baseline| {
             let known = self.known_commit(&baseline.source);
-            let folder = fetch(baseline, known.as_deref())?;
+            let Provided { folder, inherited } = fetch(baseline, known.as_deref())?;
+            found.inherited.add(inherited, baseline.mount.as_ref())?;
             let name = baseline
                 .folder()
                 .filter(|_| baseline.steps.keep_the_layout())
@@ -115,13 +125,30 @@ impl Setup<'_> {
                 mount: baseline.mount.as_ref(),
                 ignore: &self.settings.ignore,
             })?;
-            Ok((walk, known.or_else(|| self.known_commit(&baseline.source))))
-        }))
+            found
+                .walks
+                .push((walk, known.or_else(|| self.known_commit(&baseline.source))));
+            Result::Ok(())
+        };
+        let mut errors: Vec<Diagnostic> = Vec::new();
+        for baseline in &self.settings.baselines {
+            errors.extend(
+                find(baseline)
+                    .err()
+                    .into_iter()
+                    .flat_map(|failure| failure.0),
+            );
+            // Going on would take the very time that the limit is there to save.
+            if errors.iter().any(|error| error.code == LIMIT) {
+                break;
+            }
+        }
+        Failure::unless_empty(errors).map(|()| found)
     }
 
     fn input_walks(
         &self,
-        baselines: Vec<(Walk, Option<String>)>,
+        baselines: BaselineWalks,
         layers: Result<LayerWalks>,
     ) -> Result<InputWalks> {
         let removal_lists = self
@@ -168,13 +195,18 @@ impl Setup<'_> {
             shown,
             lock,
         } = layers;
+        let BaselineWalks {
+            walks: baselines,
+            inherited,
+        } = baselines;
+        let hidden_layer_files = walks.iter().flat_map(Walk::ignored_files).collect();
         let baseline_tops = baselines
             .iter()
             .map(|(walk, _)| walk.folder.clone())
             .collect();
         let (baselines, commits) = baselines.into_iter().unzip();
         let (baselines, layers) = rayon::join(|| self.read_all(baselines), || self.read_all(walks));
-        let (mut baselines, mut idle_rules) = (baselines?, Vec::new());
+        let (mut baselines, mut idle_rules, mut removed) = (baselines?, Vec::new(), Listing::new());
         for ((baseline, list), listing) in self
             .settings
             .baselines
@@ -182,7 +214,7 @@ impl Setup<'_> {
             .zip(&removal_lists)
             .zip(&mut baselines)
         {
-            idle_rules.extend(self.apply_rules(baseline, list.as_ref(), listing)?);
+            idle_rules.extend(self.apply_rules(baseline, list.as_ref(), listing, &mut removed)?);
         }
         let (baseline, baseline_paths) = self.join_baselines(baselines)?;
 
@@ -204,6 +236,7 @@ impl Setup<'_> {
             tree: settings.tree.to_string(),
             text: settings.text.clone(),
             diff: settings.diff,
+            widest_context: settings.diff.widest_context(),
             markers: settings.markers.clone(),
             excuses: lock.as_deref().map(Lock::excuses_in).unwrap_or_default(),
             mounts: settings
@@ -223,6 +256,9 @@ impl Setup<'_> {
             commits,
             baseline_tops,
             idle_rules,
+            hidden_layer_files,
+            inherited,
+            removed: Arc::new(removed),
             fetched: Arc::clone(&self.files.store.fetched),
             baseline: Arc::new(baseline),
             baseline_paths: Arc::new(baseline_paths),

@@ -6,7 +6,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Snapshot;
-use super::mishaps::{FETCH_LFS, FETCH_SUBMODULE, is_lfs_pointer};
+use super::clean_clone::{FETCH_LFS, is_lfs_pointer};
+use super::missing_sources::FETCH_SUBMODULE;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all, list_some};
 use crate::core::document::{BAD_SETTING, Document, FORMAT};
 use crate::core::excuses::{Excuses, Fingerprints, Tally, Version, fingerprints_of};

@@ -1,13 +1,15 @@
 //! Reading a fork. [`files::Files`] gives a [`setup::Setup`], and that a [`Snapshot`]. Nothing here changes one.
 
+mod binary_origins;
+pub mod clean_clone;
 pub mod files;
 pub mod fingerprint;
 pub mod load;
 pub mod lock;
-pub mod mishaps;
+pub mod missing_sources;
 pub mod mods;
 pub mod origins;
-mod parent;
+pub mod parent;
 pub mod paths;
 mod pruning;
 #[cfg(feature = "full")]
@@ -37,6 +39,7 @@ use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, LayerSet, Selection};
 use crate::sys::fault;
 use crate::sys::fetched::Fetched;
+use crate::sys::read;
 use crate::sys::scan::{Entry, Listing};
 
 /// A file of a layer.
@@ -66,8 +69,13 @@ pub struct Snapshot {
     commits: Vec<Option<String>>,
     /// For each baseline of the settings, the folder that it was read from.
     baseline_tops: Vec<PathBuf>,
-    /// A warning for each of the baselines' rules that matches nothing.
-    pub idle_rules: Vec<Diagnostic>,
+    /// An error for each of the baselines' rules that does not match as it should.
+    idle_rules: Vec<Diagnostic>,
+    /// The files in the layers' folders that `ignore` hides, by their paths from the fork's folder.
+    hidden_layer_files: Vec<String>,
+    pub inherited: parent::Inherited,
+    /// The game's files that `remove` and `remove_list` took out of the baseline.
+    removed: Arc<Listing>,
     fetched: Arc<Fetched>,
     ignores_case: bool,
     binaries: Arc<OnceLock<HashMap<Digest, Entry>>>,
@@ -151,6 +159,14 @@ impl Snapshot {
                     .entries
                     .insert((file.layer, file.name.clone()), file.entry.read()?);
             }
+        }
+        if sources.has_delta() {
+            read::load_all(
+                sources
+                    .baseline
+                    .values_mut()
+                    .chain(sources.entries.values_mut()),
+            )?;
         }
         Ok(sources)
     }

@@ -7,12 +7,15 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 
 use super::Snapshot;
+use crate::core::audit;
+use crate::core::diagnostic::Diagnostic;
 use crate::core::diagnostic::{Result, collect_all};
 use crate::core::file::{Digest, File};
 use crate::core::likeness;
 use crate::core::likeness::{FileList, Likeness};
 use crate::core::path::TreePath;
 use crate::core::route::Edits;
+use crate::core::stack::LayerId;
 use crate::sys::scan::Entry;
 
 /// What the tree holds at each path that was edited; `None` where it has no file.
@@ -28,7 +31,7 @@ pub enum Was {
     Ours,
 }
 
-/// The answers of [`Snapshot::find_resemblances`] by file name and content, since each takes reading the whole baseline.
+/// The answers of [`Snapshot::find_resemblances`] by content and file name, or for a binary file its path, since each takes reading the whole baseline.
 pub type Resemblances = Mutex<HashMap<(String, Digest), Option<TreePath>>>;
 
 impl Snapshot {
@@ -86,7 +89,7 @@ impl Snapshot {
         })
     }
 
-    /// For each of `files`, the baseline file that holds half of its lines, if one does and is not public.
+    /// For each of `files`, the baseline file that holds half of its lines or bytes, if one does and is not public.
     /// It must hold half of those below the header too, since a shared licence makes no copy.
     pub fn find_resemblances(&self, files: &FileList) -> Result<Vec<Option<TreePath>>> {
         let known = || {
@@ -96,17 +99,48 @@ impl Snapshot {
         };
         let keys: Vec<_> = files
             .iter()
-            .map(|(path, file)| (path.file_name().to_owned(), file.content.digest()))
+            .map(|(path, file)| {
+                (
+                    if file.is_binary() {
+                        path.as_str()
+                    } else {
+                        path.file_name()
+                    }
+                    .to_owned(),
+                    file.content.digest(),
+                )
+            })
             .collect();
-        let (new_keys, new_files): (Vec<_>, FileList) = keys
+        let (binaries, texts): (Vec<_>, Vec<_>) = keys
             .iter()
             .cloned()
             .zip(files.iter().cloned())
             .filter(|(key, _)| !known().contains_key(key))
-            .unzip();
+            .partition(|(_, (_, file))| file.is_binary());
+        let (new_keys, new_files): (Vec<_>, FileList) = texts.into_iter().unzip();
         let found = self.search_baseline(&new_files)?;
         known().extend(new_keys.into_iter().zip(found));
+        let (new_keys, new_files): (Vec<_>, FileList) = binaries.into_iter().unzip();
+        let found = self.search_binaries(&new_files)?;
+        known().extend(new_keys.into_iter().zip(found));
         Ok(keys.iter().map(|key| known()[key].clone()).collect())
+    }
+
+    /// The game's files that may not be published, with those that `remove` took out.
+    pub fn closed_files(&self) -> impl Iterator<Item = (&TreePath, &Entry)> {
+        self.baseline
+            .iter()
+            .chain(self.removed.iter())
+            .filter(|(path, _)| !self.rules.is_public(path))
+    }
+
+    /// The error for a file that `layer` holds whole, although half of it is the game's `source`.
+    pub fn leak_of(&self, layer: LayerId, path: &TreePath, source: &TreePath) -> Diagnostic {
+        let (is_whole, is_removed) = (
+            self.layer_file(layer, path).is_some(),
+            !self.baseline.contains_key(source),
+        );
+        audit::resemblance(is_whole, layer, [path, source], is_removed, &self.rules)
     }
 
     fn search_baseline(&self, files: &FileList) -> Result<Vec<Option<TreePath>>> {
@@ -124,9 +158,8 @@ impl Snapshot {
         let mut best = vec![None; files.len()];
         if !likeness.is_empty() {
             let candidates = self
-                .baseline
-                .iter()
-                .filter(|(path, entry)| !entry.facts.is_binary && !self.rules.is_public(path));
+                .closed_files()
+                .filter(|(_, entry)| !entry.facts.is_binary);
             let matches = Vec::from_iter(candidates)
                 .into_par_iter()
                 .with_max_len(32)
@@ -157,7 +190,11 @@ impl Snapshot {
             let Some((_, Reverse(source))) = found else {
                 return Ok(None);
             };
-            let original = self.baseline[source].read()?;
+            let original = self
+                .baseline
+                .get(source)
+                .unwrap_or_else(|| &self.removed[source])
+                .read()?;
             let [new, old] = [(*path, file), (source, &original)]
                 .map(|(path, file)| file.text_with_any_line_ends(self.rules.text.rule(path)));
             Ok(likeness::holds_half_of(&old, &new).then(|| source.clone()))

@@ -9,27 +9,143 @@ use super::Snapshot;
 use super::files::Files;
 use super::setup::Setup;
 use super::woven::Woven;
+use crate::core::diagnostic::LIMIT;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, errors_among};
 use crate::core::file::Mode;
+use crate::core::leftovers::IgnoreRules;
+use crate::core::location::Location;
 use crate::core::location::without_credentials;
 use crate::core::names::SETTINGS_FILE;
+use crate::core::path::TreePath;
 use crate::core::stack::Selection;
 use crate::sources::cache;
+use crate::sources::command::Consent;
 use crate::sources::spec::{Source, Steps};
+use crate::sys::checksummed::Checksummed;
 use crate::sys::{path, write};
+use serde::{Deserialize, Serialize};
 
 const CYCLE: Code = Code::fatal("fork-cycle");
 
-impl<'a> Setup<'a> {
-    /// The folder with a baseline's files, before its `remove` and `replace`.
-    pub fn provide(&self, source: &Source, steps: &Steps, commit: Option<&str>) -> Result<PathBuf> {
-        let mut folder = self.fetcher().fetch(source, commit)?;
-        if let Source::Fork { location, .. } = source {
-            folder = self.tree_of_parent(location, &folder, "own", |files| {
-                Setup::read(files)?.without_mods()
-            })?;
+/// How many forks may stand below one, in a chain and in all.
+const DEEPEST_CHAIN: usize = 16;
+const MOST_PARENTS: usize = 64;
+
+/// The folder with a baseline's files, before its `remove` and `replace`.
+pub struct Provided {
+    pub folder: PathBuf,
+    pub inherited: Inherited,
+}
+
+/// What a fork gets from its parents and theirs, besides files.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct Inherited {
+    /// Their `ignore`.
+    pub ignore: Vec<IgnoreRules>,
+    /// The files in which their rebases parked changes.
+    pub parked: Vec<String>,
+    forks: usize,
+}
+
+impl Checksummed for Inherited {
+    const HEADER: &str = "patcher inherited 1\n";
+}
+
+impl Inherited {
+    /// Adds what comes with the baseline at `mount`.
+    pub(super) fn add(&mut self, other: Self, mount: Option<&TreePath>) -> Result<()> {
+        self.ignore.extend(other.ignore.into_iter().map(|rules| {
+            IgnoreRules {
+                folder: rules
+                    .folder
+                    .map(|folder| folder.mounted_at(mount))
+                    .or(mount.cloned()),
+                ..rules
+            }
+        }));
+        self.parked.extend(other.parked);
+        self.forks += other.forks;
+        if self.forks > MOST_PARENTS {
+            return Err(too_many(format!(
+                "the fork stands on more than {MOST_PARENTS} others in all"
+            )));
         }
-        self.fetcher().refine(folder, steps)
+        Ok(())
+    }
+
+    /// What a child gets from `parent`, which it calls `location`.
+    fn from_parent(parent: &Snapshot, files: &Files, location: &str) -> Result<Self> {
+        let mut inherited = parent.inherited.clone();
+        inherited.ignore.push(IgnoreRules {
+            folder: None,
+            lines: parent.settings.ignore.rules().to_vec(),
+        });
+        inherited.parked.extend(files.parked()?);
+        for file in &mut inherited.parked {
+            *file = format!("{}/{file}", location.trim_end_matches('/'));
+        }
+        inherited.forks += 1;
+        Ok(inherited)
+    }
+}
+
+fn too_many(message: String) -> Failure {
+    let help = "stand on fewer: `patcher export tree` makes a plain folder of a parent";
+    LIMIT
+        .error(message)
+        .in_file(SETTINGS_FILE)
+        .help(help)
+        .into()
+}
+
+/// The commit that a parent fork was fetched with. Its settings may name nothing else on this machine.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "full"), expect(dead_code))]
+pub struct Confinement {
+    pub top: PathBuf,
+    /// The repository lies on this machine itself, so it may name other repositories and archives here.
+    pub is_local: bool,
+}
+
+impl<'a> Setup<'a> {
+    pub fn provide(
+        &self,
+        source: &Source,
+        steps: &Steps,
+        commit: Option<&str>,
+    ) -> Result<Provided> {
+        let (mut folder, mut inherited) =
+            (self.fetcher().fetch(source, commit)?, Inherited::default());
+        if let Source::Fork { location, rev } = source {
+            let mut files = self.parent_files(location, &folder)?;
+            if files.consent == Consent::Own {
+                let is_pinned = commit.is_some() && commit == self.locked_commit(source).as_deref();
+                files.consent = if is_pinned {
+                    Consent::All
+                } else {
+                    Consent::Known
+                };
+            }
+            if rev.is_some() {
+                let is_local = matches!(Location::of_repository(location), Location::Local(_));
+                files.confinement = Some(Confinement {
+                    top: path::real_path(&folder),
+                    is_local,
+                });
+            }
+            Provided { folder, inherited } =
+                self.tree_of_parent(location, files, "own", |files| {
+                    #[cfg(feature = "full")]
+                    if let Some(confinement) = &files.confinement {
+                        super::revision::confine_parent(&files.root, confinement)?;
+                    }
+                    Setup::read(files)?.without_mods()
+                })?;
+        }
+        Ok(Provided {
+            folder: self.fetcher().refine(folder, steps)?,
+            inherited,
+        })
     }
 
     pub fn own_layers(&self) -> Selection {
@@ -51,6 +167,12 @@ impl<'a> Setup<'a> {
             .descendants
             .push((path::real_path(self.root()), without_credentials(location)));
         (files.root, files.access) = (root.to_owned(), self.files.access);
+        (files.consent, files.confinement) = (self.files.consent, self.files.confinement.clone());
+        if files.descendants.len() > DEEPEST_CHAIN {
+            return Err(too_many(format!(
+                "the chain of parent forks is longer than {DEEPEST_CHAIN}"
+            )));
+        }
         if files.descendants.iter().all(|(other, _)| other != root) {
             return Ok(files);
         }
@@ -69,35 +191,55 @@ impl<'a> Setup<'a> {
             .into())
     }
 
-    /// `load` reads the parent with some `trust`, and what it gives is kept apart from what another trust gave.
+    /// `load` reads the parent's `files` with some `trust`, and what it gives is kept apart from what another trust gave.
     pub(super) fn tree_of_parent(
         &self,
         location: &str,
-        root: &Path,
+        files: Files<'a>,
         trust: &str,
         load: impl Fn(Files<'a>) -> Result<Snapshot>,
-    ) -> Result<PathBuf> {
-        let files = self.parent_files(location, root)?;
-        let load = || load(files.clone()).and_then(|parent| parent.check_lock().map(|()| parent));
-        let name = |version: &str| format!("{}{}", cache::OF_FORK, cache::key([trust, version]));
-        let tree = match root.strip_prefix(&self.files.store.baseline_cache) {
-            // A commit stays as it is, so its fork is read only once.
-            Ok(commit) => cache::folder(
-                &self.fetcher(),
-                &name(&commit.to_string_lossy()),
-                |folder, _| self.write_tree(load()?, folder),
-            ),
-            Err(_) => load().and_then(|parent| {
-                cache::folder(
-                    &self.fetcher(),
-                    &name(&parent.fingerprint().to_string()),
-                    |folder, _| self.write_tree(parent, folder),
-                )
-            }),
+    ) -> Result<Provided> {
+        let (location, store) = (without_credentials(location), self.files.store);
+        let commit = files
+            .root
+            .strip_prefix(&store.baseline_cache)
+            .ok()
+            .map(Path::to_string_lossy);
+        let names = |version: &str| {
+            let key = cache::key([trust, version]);
+            (
+                format!("{}{key}", cache::OF_FORK),
+                store.baseline_cache.join(format!("inherited-{key}")),
+            )
         };
-        tree.map_err(|failure| {
-            failure.map(|error| in_parent(error, &without_credentials(location)))
-        })
+        // A commit stays as it is, so its fork is read only once.
+        if let Some((name, notes)) = commit.as_deref().map(names)
+            && store.fetched.can_serve(&store.baseline_cache.join(&name))
+            && let Some(inherited) = Inherited::load(&notes)
+        {
+            return Ok(Provided {
+                folder: store.baseline_cache.join(name),
+                inherited,
+            });
+        }
+        let provide = || {
+            let parent = load(files.clone())?;
+            parent.check_lock()?;
+            let inherited = Inherited::from_parent(&parent, &files, &location)?;
+            let (name, notes) = names(
+                commit
+                    .as_deref()
+                    .unwrap_or(&parent.fingerprint().to_string()),
+            );
+            let folder = cache::folder(&self.fetcher(), &name, |folder, _| {
+                self.write_tree(parent, folder)
+            })?;
+            if commit.is_some() {
+                write::replace(&notes, inherited.seal())?;
+            }
+            Result::Ok(Provided { folder, inherited })
+        };
+        provide().map_err(|failure| failure.map(|error| in_parent(error, &location)))
     }
 
     fn write_tree(&self, parent: Snapshot, folder: &Path) -> Result<()> {
@@ -120,7 +262,7 @@ impl<'a> Setup<'a> {
 }
 
 fn in_parent(mut error: Diagnostic, location: &str) -> Diagnostic {
-    if error.code == CYCLE {
+    if error.code == CYCLE || error.code == LIMIT {
         return error;
     }
     let files = error

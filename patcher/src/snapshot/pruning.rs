@@ -1,16 +1,19 @@
 //! A baseline's `remove`, `remove_list` and `replace`. They work on its listing, and leave the source as it is.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
 use super::setup::Setup;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all, list_some};
+use crate::core::diagnostic::{LIMIT, count};
 use crate::core::document::Document;
 use crate::core::family::unencodable;
 use crate::core::file::{File, Mode};
 use crate::core::folder::Folder;
+use crate::core::names::SETTINGS_FILE;
 use crate::core::path::{Patterns, TreePath};
+use crate::core::replace::Refusal;
 use crate::core::replace::{self, Replacement, Replacer};
 use crate::sources::spec::Baseline;
 use crate::sources::{Access, Fetcher, cache};
@@ -18,6 +21,8 @@ use crate::sys::scan::{Listing, Role};
 use crate::sys::{read, write};
 
 const IDLE: Code = Code::problem("rule-matches-nothing");
+
+const MISCOUNTED: Code = Code::problem("rule-count-differs");
 
 impl Setup<'_> {
     pub(super) fn removal_list(&self, baseline: &Baseline) -> Result<Option<Document>> {
@@ -37,42 +42,57 @@ impl Setup<'_> {
             .map(Some)
     }
 
-    /// Gives a warning for each rule that matches nothing.
+    /// Gives an error for each rule that does not match as it should. What is taken out goes to `removed`.
     pub(super) fn apply_rules(
         &self,
         baseline: &Baseline,
         list: Option<&Document>,
         listing: &mut Listing,
+        removed: &mut Listing,
     ) -> Result<Vec<Diagnostic>> {
         let mount = baseline.mount.as_ref();
-        let idle = |text: &str, what: &str| {
+        let placed = |error: Diagnostic, text: &str| {
             let place = self.settings.document.error_near(text, "");
-            let warning = IDLE.warning(format!("{what} matches nothing in `{}`", baseline.name()));
             Diagnostic {
                 file: place.file,
                 line: place.line,
-                ..warning
+                ..error
             }
-            .help("correct it, or take it out; its paths start at the baseline's top")
         };
-        let mut warnings =
-            Vec::from_iter(list.and_then(|list| remove_listed(list, mount, listing)));
-        let unused = remove_matching(&baseline.remove, mount, listing);
-        warnings.extend(
-            unused
-                .into_iter()
-                .map(|rule| idle(rule, &format!("`{rule}` of `remove`"))),
-        );
-        let unused = self.replace(&baseline.steps.replace, mount, listing)?;
-        warnings.extend(
-            unused
-                .into_iter()
-                .map(|rule| idle(&rule.find, &format!("`{}` of `replace`", rule.find))),
-        );
-        Ok(warnings)
+        let idle = |text: &str, key: &str| {
+            let error = IDLE.error(format!(
+                "`{text}` of `{key}` matches nothing in `{}`",
+                baseline.name()
+            ));
+            placed(error, text)
+                .help("correct it, or take it out; its paths start at the baseline's top")
+        };
+        let mut errors =
+            Vec::from_iter(list.and_then(|list| remove_listed(list, mount, listing, removed)));
+        for rule in remove_matching(&baseline.remove, mount, listing, removed) {
+            errors.push(idle(rule, "remove"));
+        }
+        let rules = &baseline.steps.replace;
+        for (rule, found) in rules.iter().zip(self.replace(rules, mount, listing)?) {
+            match rule.count {
+                None if found == 0 => errors.push(idle(&rule.find, "replace")),
+                Some(expected) if found != expected => {
+                    let message = format!(
+                        "`{}` of `replace` matches {}, and its `count` is {expected}",
+                        rule.find,
+                        count(found, "time")
+                    );
+                    let help =
+                        "see what the rule does to this baseline, then correct `find` or `count`";
+                    errors.push(placed(MISCOUNTED.error(message), &rule.find).help(help));
+                }
+                _ => {}
+            }
+        }
+        Ok(errors)
     }
 
-    pub fn compile<'r>(&self, rules: &'r [Replacement]) -> Result<Vec<Replacer<'r>>> {
+    pub fn compile(&self, rules: &[Replacement]) -> Result<Vec<Replacer>> {
         collect_all(
             rules
                 .iter()
@@ -91,13 +111,13 @@ impl Setup<'_> {
             .into()
     }
 
-    /// The files that change are kept in the cache, so no later command reads them. Gives the rules that match nothing.
-    pub fn replace<'r>(
+    /// The files that change are kept in the cache, so no later command reads them. Gives each rule's number of matches.
+    pub fn replace(
         &self,
-        rules: &'r [Replacement],
+        rules: &[Replacement],
         mount: Option<&TreePath>,
         listing: &mut Listing,
-    ) -> Result<Vec<&'r Replacement>> {
+    ) -> Result<Vec<usize>> {
         if rules.is_empty() {
             return Ok(Vec::new());
         }
@@ -131,25 +151,31 @@ impl Setup<'_> {
             access: Access::AsUser,
             ..self.fetcher()
         };
-        let folder = cache::folder(&fetcher, &format!("replaced-{key}"), |folder, _| {
+        let folder = cache::folder(&fetcher, &format!("replaced-2-{key}"), |folder, _| {
             let compiled = self.compile(rules)?;
             let matched = subjects.par_iter().map(|(name, rule, entry)| {
                 let old = entry.read()?;
                 let (new, matched) = replace::replaced(&compiled, name, &old, *rule)
-                    .map_err(|error| unencodable(name.as_str(), &error))?;
+                    .map_err(|refusal| match refusal {
+                    Refusal::Unencodable(error) => unencodable(name.as_str(), &error),
+                    Refusal::TooLong => LIMIT
+                        .error(format!("`replace` makes `{name}` longer than four times its size plus 64 KiB"))
+                        .in_file(SETTINGS_FILE)
+                        .help("correct the rules, or make so large a change in a layer"),
+                })?;
                 if new != old {
                     write::create_with_folders(&folder.join("files").join(name.as_str()), &new)?;
                 }
                 Ok(matched)
             });
-            let matched: BTreeSet<usize> = collect_all(matched.collect::<Vec<_>>())?
-                .into_iter()
-                .flatten()
-                .collect();
-            let flags: Vec<u8> = (0..rules.len())
-                .map(|index| u8::from(matched.contains(&index)))
-                .collect();
-            write::create(&folder.join("matched"), &File::regular(flags))
+            let mut totals = vec![0; rules.len()];
+            for counts in matched.collect::<Result<Vec<_>>>()? {
+                for (total, count) in totals.iter_mut().zip(counts) {
+                    *total += count;
+                }
+            }
+            let totals = serde_json::to_vec(&totals).expect("numbers are valid JSON");
+            write::create(&folder.join("matched"), &File::regular(totals))
         })?;
         for (path, mut entry) in self.list(
             &folder.join("files"),
@@ -163,12 +189,7 @@ impl Setup<'_> {
             }
         }
         let matched = read::optional(&folder.join("matched"))?.unwrap_or_default();
-        Ok(rules
-            .iter()
-            .zip(matched)
-            .filter(|(_, flag)| *flag == 0)
-            .map(|(rule, _)| rule)
-            .collect())
+        Ok(serde_json::from_slice(&matched).unwrap_or_default())
     }
 }
 
@@ -177,6 +198,7 @@ fn remove_matching<'r>(
     rules: &'r [String],
     mount: Option<&TreePath>,
     listing: &mut Listing,
+    all_removed: &mut Listing,
 ) -> Vec<&'r str> {
     let Some(patterns) = Patterns::try_from(rules.to_vec())
         .ok()
@@ -188,7 +210,11 @@ fn remove_matching<'r>(
         patterns.covers(&TreePath::known(path.below(mount)))
     });
     let removed: Vec<_> = removed
-        .map(|(path, _)| TreePath::known(path.below(mount)))
+        .map(|(path, entry)| {
+            let name = TreePath::known(path.below(mount));
+            all_removed.insert(path, entry);
+            name
+        })
         .collect();
     let is_idle = |rule: &&String| {
         !rule.starts_with('!')
@@ -198,11 +224,12 @@ fn remove_matching<'r>(
     rules.iter().filter(is_idle).map(String::as_str).collect()
 }
 
-/// Each line names a file or a folder. Gives a warning if some name nothing.
+/// Each line names a file or a folder. Gives an error if some name nothing.
 fn remove_listed(
     list: &Document,
     mount: Option<&TreePath>,
     listing: &mut Listing,
+    removed: &mut Listing,
 ) -> Option<Diagnostic> {
     let lines = list
         .source
@@ -213,7 +240,7 @@ fn remove_listed(
     let mut named: BTreeMap<String, Option<usize>> = lines
         .map(|(line, number)| (Folder::new(line).to_string(), Some(number)))
         .collect();
-    listing.retain(|path, _| {
+    removed.extend(listing.extract_if(.., |path, _| {
         let name = path.below(mount);
         let places = name
             .match_indices('/')
@@ -222,19 +249,19 @@ fn remove_listed(
         places
             .filter(|place| named.get_mut(*place).map(Option::take).is_some())
             .count()
-            == 0
-    });
+            > 0
+    }));
     let mut unused: Vec<_> = named
         .iter()
         .filter_map(|(name, line)| Some(((*line)?, name)))
         .collect();
     unused.sort_unstable();
-    let warning = IDLE.warning(format!(
+    let error = IDLE.error(format!(
         "the baseline lacks {}",
         list_some(unused.iter().map(|(_, name)| name))
     ));
     Some(
-        warning
+        error
             .at(&list.name, unused.first()?.0)
             .help("correct those lines, or take them out; their paths start at the baseline's top"),
     )

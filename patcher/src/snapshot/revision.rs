@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Snapshot;
 use super::files::Files;
+use super::parent::{Confinement, Inherited, Provided};
 use super::settings::Settings;
 use super::setup::Setup;
 use crate::core::diagnostic::{Code, Failure, Result};
@@ -11,12 +12,14 @@ use crate::core::document::Document;
 use crate::core::file::{File, Mode};
 use crate::core::folder::Folder;
 use crate::core::location::Location;
+use crate::core::location::without_credentials;
 use crate::core::names::{
     LAYER_FILE, LOCK_FILE, MODS_FOLDER, PARKED_FOLDER, SETTINGS_FILE, STORE_FOLDER,
 };
 use crate::core::path::TreePath;
 use crate::core::stack::Selection;
 use crate::sources;
+use crate::sources::command::Consent;
 use crate::sources::spec::{Baseline, Source, Steps};
 use crate::sources::{Access, Fetcher};
 use crate::sys::git::filters::Filtered;
@@ -24,6 +27,7 @@ use crate::sys::git::repository::{BAD_REVISION, Commit, Repository};
 use crate::sys::path::real_path;
 use crate::sys::scratch::Scratch;
 use crate::sys::{path, read, write};
+use std::sync::Arc;
 
 const UNSAFE: Code = Code::problem("unsafe-revision");
 
@@ -51,6 +55,54 @@ fn refusal(message: String) -> Failure {
         .error(message)
         .help("if you trust the revision, check it out and use the working copy")
         .into()
+}
+
+/// Fails if the parent fork at `root` would read anything of the user's.
+pub(super) fn confine_parent(
+    root: &Path,
+    Confinement { top, is_local }: &Confinement,
+) -> Result<()> {
+    let parent = Export {
+        root: real_path(root),
+        top: top.clone(),
+        names: Vec::new(),
+        _scratch: None,
+    };
+    let check = || {
+        parent.refuse_escapes()?;
+        let baselines = parent
+            .settings()
+            .into_iter()
+            .flat_map(|settings| settings.baselines);
+        parent.require_inside(baselines.filter_map(|Baseline { source, .. }| {
+            let is_folder = matches!(source, Source::Path(_) | Source::Fork { rev: None, .. });
+            match sources::location_of(&source)? {
+                Location::Local(path) if is_folder || !is_local => {
+                    Some(path.to_string_lossy().into_owned())
+                }
+                _ => None,
+            }
+        }))
+    };
+    let help = "a parent in a repository must hold its folders, and name its other sources by URL";
+    check().map_err(|failure| failure.map(|error| error.help(help)))
+}
+
+/// Gives a revision's settings the reviewer's own answers to what may be published.
+fn as_the_reviewer_has_them(revision: &Settings, reviewer: &Settings) -> Settings {
+    let mut settings = revision.clone();
+    for baseline in &mut settings.baselines {
+        let is_it = |ours: &&Baseline| {
+            is_same_origin(&ours.source, &baseline.source)
+                || baseline.public && ours.name() == baseline.name()
+        };
+        baseline.public = reviewer
+            .baselines
+            .iter()
+            .filter(is_it)
+            .any(|ours| ours.public);
+    }
+    settings
 }
 
 impl Export {
@@ -222,8 +274,10 @@ impl Export {
         }
         let mut files = working.files.clone();
         files.root.clone_from(&self.root);
-        let setup = Setup::read(files)?;
-        let snapshot = self.read(&setup, &Selection::default(), working, trust)?;
+        let mut setup = Setup::read(files)?;
+        setup.settings = Arc::new(as_the_reviewer_has_them(&setup.settings, &working.settings));
+        let mut snapshot = self.read(&setup, &Selection::default(), working, trust)?;
+        snapshot.rules.widest_context = working.settings.diff.widest_context();
         Ok((setup, snapshot))
     }
 
@@ -243,12 +297,12 @@ impl Export {
     /// [`Setup::provide`], with no program run and no file read on the revision's word.
     fn provide(
         &self,
-        Baseline { source, steps, .. }: &Baseline,
+        baseline @ Baseline { source, steps, .. }: &Baseline,
         commit: Option<&str>,
         revision: &Setup,
         working: &Setup,
         trust: Trust,
-    ) -> Result<PathBuf> {
+    ) -> Result<Provided> {
         let programs = |steps: &Steps| Steps {
             replace: Vec::new(),
             ..steps.clone()
@@ -259,18 +313,41 @@ impl Export {
             .iter()
             .any(|ours| ours.source == *source && programs(&ours.steps) == programs(steps))
             && working.known_commit(source).as_deref() == commit;
-        if !steps.then.is_empty() && trust == Trust::DataOnly {
-            // Not even the user's own program gets the revision's files: it may well run them.
-            let why = format!(
-                "its baseline runs `{}`, and the working copy's settings differ",
-                steps.then.join(" ")
-            );
-            return if is_ours {
-                working.provide(source, steps, commit)
-            } else {
-                Err(refusal(why))
-            };
+        let Some(program) = baseline
+            .programs()
+            .last()
+            .filter(|_| trust == Trust::DataOnly)
+        else {
+            return self.fetch_and_refine(baseline, commit, (revision, working), trust, is_ours);
+        };
+        if is_ours {
+            return working.provide(source, steps, commit);
         }
+        // No program runs, but the cache may hold what this very one made of these very files.
+        self.require_inside(
+            baseline
+                .programs()
+                .flat_map(|program| program.inputs.to_vec()),
+        )?;
+        let cached = self.fetch_and_refine(baseline, commit, (revision, working), trust, is_ours);
+        let words = program.words.join(" ");
+        cached.map_err(|_| {
+            refusal(format!(
+                "its baseline runs `{words}`, and the working copy's settings differ"
+            ))
+        })
+    }
+
+    /// With `is_ours`, the working copy's settings have the same baseline.
+    fn fetch_and_refine(
+        &self,
+        Baseline { source, steps, .. }: &Baseline,
+        commit: Option<&str>,
+        (revision, working): (&Setup, &Setup),
+        trust: Trust,
+        is_ours: bool,
+    ) -> Result<Provided> {
+        let mut inherited = Inherited::default();
         let mut folder = self
             .fetcher_for(source, revision, working, trust)?
             .fetch(source, commit)?;
@@ -290,12 +367,18 @@ impl Export {
                 _scratch: None,
             };
             parent.refuse_escapes()?;
-            folder = revision.tree_of_parent(location, &folder, "stranger", |files| {
-                let setup = Setup::read(files)?;
-                parent.read(&setup, &setup.own_layers(), working, Trust::DataOnly)
-            })?;
+            let mut files = revision.parent_files(location, &folder)?;
+            files.consent = Consent::None;
+            Provided { folder, inherited } =
+                revision.tree_of_parent(location, files, "stranger", |files| {
+                    let setup = Setup::read(files)?;
+                    parent.read(&setup, &setup.own_layers(), working, Trust::DataOnly)
+                })?;
         }
-        revision.fetcher().refine(folder, steps)
+        Ok(Provided {
+            folder: revision.fetcher().refine(folder, steps)?,
+            inherited,
+        })
     }
 
     /// Who provides one of the revision's sources. Where that is the working copy, the revision's lock
@@ -313,14 +396,12 @@ impl Export {
             .iter()
             .any(|ours| is_same_origin(&ours.source, source));
         match (source, sources::location_of(source)) {
-            (Source::Command { words, .. }, _) if !is_ours && trust == Trust::DataOnly => {
-                Err(refusal(format!(
-                    "its baseline runs `{}`, and the working copy's settings differ",
-                    words.join(" ")
-                )))
-            }
+            (Source::Command { .. }, _) if !is_ours => Ok(revision.fetcher()),
             // In the revision's folder the same words could start a changed script, and Cargo would obey its settings.
-            (_, None) if is_ours || trust == Trust::DataOnly => Ok(working.fetcher()),
+            (_, None) if is_ours || trust == Trust::DataOnly => Ok(Fetcher {
+                consent: revision.files.consent,
+                ..working.fetcher()
+            }),
             (_, None) => Ok(revision.fetcher()),
             (_, Some(Location::Local(path))) => {
                 let real = real_path(&self.root.join(&path));
@@ -351,7 +432,7 @@ impl Export {
 /// Whether the two are read from one place in one way, whatever release of it they name.
 fn is_same_origin(one: &Source, other: &Source) -> bool {
     if let Some(((one, _), (other, _))) = one.repository().zip(other.repository()) {
-        return one == other;
+        return without_credentials(one) == without_credentials(other);
     }
     match (one, other) {
         (

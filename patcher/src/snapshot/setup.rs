@@ -80,6 +80,7 @@ impl<'a> Setup<'a> {
         let Files {
             store,
             access,
+            consent,
             feedback,
             ..
         } = self.files;
@@ -88,6 +89,7 @@ impl<'a> Setup<'a> {
             root: self.root(),
             document: &self.settings.document,
             access,
+            consent,
             feedback,
         }
     }
@@ -104,15 +106,16 @@ impl<'a> Setup<'a> {
                     .clone(),
             )
         };
-        let locked = || {
-            let lock = Lock::parse(&self.files.read(LOCK_FILE).ok()??).ok()?;
-            lock.baselines
-                .into_iter()
-                .find(|locked| locked.source == *source)?
-                .commit
-        };
         self.fetcher()
-            .known_commit(source, || pinned().or_else(locked))
+            .known_commit(source, || pinned().or_else(|| self.locked_commit(source)))
+    }
+
+    pub(super) fn locked_commit(&self, source: &Source) -> Option<String> {
+        let lock = Lock::parse(&self.files.read(LOCK_FILE).ok()??).ok()?;
+        lock.baselines
+            .into_iter()
+            .find(|locked| locked.source == *source)?
+            .commit
     }
 
     /// The fork's layers and then its mods, with those that `selection` applies.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::setup::Setup;
-use crate::core::diagnostic::{Code, Diagnostic, Severity};
+use crate::core::diagnostic::{Code, Diagnostic};
 use crate::core::folder::Folder;
 use crate::core::names::{LAYER_FILE, MODS_FOLDER, SETTINGS_FILE};
 use crate::sys::path;
@@ -11,9 +11,8 @@ use crate::sys::path;
 const UNLISTED: Code = Code::problem("layer-unlisted");
 
 impl Setup<'_> {
-    /// A warning for each folder beside a layer that holds a `layer.toml` or a patch, unless a comment in the settings names it.
-    /// With `is_strict`, one with a `layer.toml` is an error: that was a layer for certain.
-    pub fn unlisted_layers(&self, is_strict: bool) -> Vec<Diagnostic> {
+    /// An error for each folder beside a layer that holds a `layer.toml` or a patch, unless a comment in the settings names it.
+    pub fn unlisted_layers(&self) -> Vec<Diagnostic> {
         let settings = &self.settings;
         let parents: BTreeSet<&str> = settings.layers.iter().map(Folder::parent).collect();
         let baselines = settings
@@ -60,19 +59,10 @@ impl Setup<'_> {
                     && !after.starts_with(is_in_name)
             })
         };
-        let warnings = unlisted
-            .filter(|(_, folder)| !is_named(folder))
-            .map(|(_, folder)| {
-                let is_error =
-                    is_strict && path::is_file(&folder.resolve(self.root()).join(LAYER_FILE));
-                let severity = if is_error {
-                    Severity::Error
-                } else {
-                    Severity::Warning
-                };
-                unlisted_layer(&folder).with_severity(severity)
-            });
-        warnings.collect()
+        let unlisted = unlisted.filter(|(_, folder)| !is_named(folder));
+        unlisted
+            .map(|(_, folder)| unlisted_layer(&folder))
+            .collect()
     }
 }
 
@@ -80,7 +70,7 @@ fn unlisted_layer(folder: &Folder) -> Diagnostic {
     let message = format!(
         "`{folder}` looks like a layer, but `layers` does not list it, so none of it is applied"
     );
-    UNLISTED.warning(message).in_file(SETTINGS_FILE).help(
+    UNLISTED.error(message).in_file(SETTINGS_FILE).help(
         "add it to `layers`, or remove the folder; to leave it out, name it in a comment there",
     )
 }

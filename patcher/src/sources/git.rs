@@ -35,12 +35,13 @@ pub fn fetch(
     fetcher.require_access()?;
     let (source, mirror) = (
         without_credentials(location),
-        store
-            .baseline_cache
-            .join(format!("mirror-{}", cache::key([location]))),
+        store.baseline_cache.join(format!(
+            "mirror-{}",
+            cache::key([&*without_credentials(location)])
+        )),
     );
     let remote = Remote {
-        location,
+        location: &store.with_credentials(location),
         rev,
         pinned: pinned.as_deref(),
         root,

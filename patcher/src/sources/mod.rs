@@ -3,7 +3,7 @@
 #[cfg(feature = "full")]
 mod archive;
 pub mod cache;
-mod command;
+pub mod command;
 #[cfg(feature = "full")]
 mod git;
 mod package;
@@ -13,8 +13,10 @@ use std::path::{Path, PathBuf};
 
 pub use self::archive::first_fetch as first_fetch_archive;
 pub use self::cache::cached_outputs;
+use self::command::{Consent, Program};
 use crate::core::diagnostic::{Code, Diagnostic, Result, list_some};
 use crate::core::document::Document;
+use crate::core::location::without_credentials;
 use crate::core::location::{Location, is_commit_id};
 use crate::core::names::SETTINGS_FILE;
 use crate::sources::spec::{Source, Steps};
@@ -42,6 +44,7 @@ pub struct Fetcher<'a> {
     /// The settings that name the sources.
     pub document: &'a Document,
     pub access: Access,
+    pub consent: Consent,
     pub feedback: &'a Feedback,
 }
 
@@ -92,7 +95,7 @@ impl Fetcher<'_> {
             }
             Source::Archive { location, sha256 } => archive::fetch(self, location, sha256),
             Source::Crate { name, version } => package::fetch(self, name, version),
-            Source::Command { words, inputs } => command::run(self, words, inputs, None),
+            Source::Command { words, inputs } => Program { words, inputs }.output(self, None),
         }
     }
 
@@ -114,7 +117,11 @@ impl Fetcher<'_> {
         if steps.then.is_empty() {
             Ok(folder)
         } else {
-            command::run(self, &steps.then, &steps.inputs, Some(&folder))
+            Program {
+                words: &steps.then,
+                inputs: &steps.inputs,
+            }
+            .output(self, Some(&folder))
         }
     }
 
@@ -147,9 +154,10 @@ impl Fetcher<'_> {
 
     /// The file that remembers what a tag or branch stood for.
     fn memo(&self, location: &str, rev: &str) -> PathBuf {
-        self.store
-            .baseline_cache
-            .join(format!("rev-{}", cache::key([location, rev])))
+        self.store.baseline_cache.join(format!(
+            "rev-{}",
+            cache::key([&*without_credentials(location), rev])
+        ))
     }
 
     #[cfg(feature = "full")]

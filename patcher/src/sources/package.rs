@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use semver::Version;
 
+use super::command;
 use super::{FETCH_FAILED, Fetcher, cache};
 use crate::core::diagnostic::Result;
 use crate::core::file::File;
 use crate::core::names::SETTINGS_FILE;
+use crate::sys::path;
 use crate::sys::{process, write};
 
 /// What cargo adds when it unpacks or vendors a crate.
@@ -18,6 +20,7 @@ pub fn fetch(fetcher: &Fetcher, name: &str, version: &Version) -> Result<PathBuf
         fetcher,
         &format!("crate-{name}-{version}"),
         |folder, scratch| {
+            require_known_settings(fetcher)?;
             fetcher
                 .feedback
                 .notice(&format!("Fetching {name} {version} with cargo"));
@@ -57,4 +60,29 @@ pub fn fetch(fetcher: &Fetcher, name: &str, version: &Version) -> Result<PathBuf
                 .try_for_each(|note| write::remove(&folder.join(note)))
         },
     )
+}
+
+/// Cargo's settings in the fork's folder can name programs, such as `build.rustc`, so they count as one.
+fn require_known_settings(fetcher: &Fetcher) -> Result<()> {
+    let mut facts = Vec::new();
+    for name in [
+        ".cargo/config.toml",
+        ".cargo/config",
+        "rust-toolchain.toml",
+        "rust-toolchain",
+    ] {
+        let file = fetcher.root.join(name);
+        if path::is_file(&file) {
+            facts.extend(command::describe(fetcher, &file, name)?);
+        }
+    }
+    if !facts.is_empty() && !command::has_run(fetcher, &facts) {
+        command::require_consent(
+            fetcher,
+            &facts,
+            "cargo, with the settings in the fork's folder",
+        )?;
+        command::remember_run(fetcher, &facts)?;
+    }
+    Ok(())
 }

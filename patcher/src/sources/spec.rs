@@ -2,10 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(feature = "full")]
+use super::command::Program;
 use crate::core::diagnostic::Diagnostic;
 use crate::core::document::Document;
 use crate::core::folder::Folder;
 use crate::core::location::Location;
+use crate::core::location::without_credentials;
 use crate::core::path::{Patterns, TreePath};
 use crate::core::replace::Replacement;
 
@@ -50,7 +53,7 @@ impl Steps {
 }
 
 /// Where a baseline's files come from. The lock holds it under the keys that the settings use.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(try_from = "Table", into = "Table")]
 pub enum Source {
     Path(Folder),
@@ -77,8 +80,15 @@ pub enum Source {
     },
 }
 
+/// Two are the same if the lock would hold the same for them, whatever password is in their addresses.
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        Table::from(self.clone()) == Table::from(other.clone())
+    }
+}
+
 /// A table as it is written.
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 struct Table {
     name: Option<String>,
@@ -219,12 +229,12 @@ impl From<Source> for Table {
                 ..empty
             },
             Source::Git { location, rev } => Self {
-                git: Some(location),
+                git: Some(without_credentials(&location)),
                 rev: Some(rev),
                 ..empty
             },
             Source::Archive { location, sha256 } => Self {
-                archive: Some(location),
+                archive: Some(without_credentials(&location)),
                 sha256: Some(sha256),
                 ..empty
             },
@@ -238,7 +248,7 @@ impl From<Source> for Table {
                 ..empty
             },
             Source::Fork { location, rev } => Self {
-                fork: Some(location),
+                fork: Some(without_credentials(&location)),
                 rev,
                 ..empty
             },
@@ -255,6 +265,18 @@ impl Source {
                 location,
                 rev: Some(rev),
             } => Some((location, rev)),
+            _ => None,
+        }
+    }
+
+    /// The folder or the archive on this machine that holds the game itself.
+    pub fn local_copy(&self) -> Option<Folder> {
+        match self {
+            Self::Path(folder) => Some(folder.clone()),
+            Self::Archive { location, .. } => match Location::of_archive(location) {
+                Location::Local(path) => Some(Folder::new(&path.to_string_lossy())),
+                _ => None,
+            },
             _ => None,
         }
     }
@@ -311,6 +333,22 @@ fn mount<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Tre
 }
 
 impl Baseline {
+    /// Its `command` and its `then`.
+    #[cfg(feature = "full")]
+    pub fn programs(&self) -> impl Iterator<Item = Program<'_>> {
+        let command = match &self.source {
+            Source::Command { words, inputs } => Some(Program { words, inputs }),
+            _ => None,
+        };
+        let then = Program {
+            words: &self.steps.then,
+            inputs: &self.steps.inputs,
+        };
+        command
+            .into_iter()
+            .chain((!then.words.is_empty()).then_some(then))
+    }
+
     pub fn name(&self) -> &str {
         self.name.as_deref().unwrap_or("baseline")
     }

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use super::path::{real_path, tree_path};
 use crate::core::diagnostic::{IoContext, Result};
 use crate::core::file::{Content, Digest, File, Mode};
+use crate::core::names::MODS_FOLDER;
 use crate::core::path::{Patterns, TreePath};
 use crate::sys::feedback::Feedback;
 use crate::sys::{STORE_FOLDER, read, write};
@@ -24,14 +25,11 @@ const RECEIPT: &str = "verify-place";
 /// Cargo can tell what is stale in these. The programs that it links beside them, it never removes.
 const CARGO_CACHES: [&str; 4] = [".fingerprint", "build", "deps", "incremental"];
 
-/// Each would send a command out of the scratch copy, to the user's build folder or repository.
-const REDIRECTING_VARIABLES: [&str; 6] = [
+/// Each would send Cargo out of the scratch copy, to the user's build folder.
+const REDIRECTING_VARIABLES: [&str; 3] = [
     "CARGO_TARGET_DIR",
     "CARGO_BUILD_TARGET_DIR",
     "CARGO_BUILD_BUILD_DIR",
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
 ];
 
 /// Keeps a command that runs in the copy at `root` from reaching the user's files by accident.
@@ -39,7 +37,7 @@ pub fn confine(command: &mut Command, root: &Path) {
     for name in REDIRECTING_VARIABLES {
         command.env_remove(name);
     }
-    command.env("GIT_CEILING_DIRECTORIES", root.parent().unwrap_or(root));
+    super::process::git::hide_repositories(command, root.parent().unwrap_or(root));
 }
 
 /// What a scratch copy is to hold, by path from its top.
@@ -142,7 +140,7 @@ pub fn read_layout(root: &Path, ignore: &Patterns, skipped: &[PathBuf]) -> Resul
         let kind = entry.file_type();
         let is_left_out = |path: &TreePath| {
             path.file_name() == STORE_FOLDER
-                || ignore.matches(path.as_str(), kind.is_dir())
+                || !is_a_mods_data(path) && ignore.matches(path.as_str(), kind.is_dir())
                 || skipped.iter().any(|skipped| skipped == entry.path())
                 || kind.is_dir() && entry.path().join("CACHEDIR.TAG").is_file()
         };
@@ -158,6 +156,12 @@ pub fn read_layout(root: &Path, ignore: &Patterns, skipped: &[PathBuf]) -> Resul
         .into_par_iter()
         .map(|(path, location)| Ok((path, read_file(&location, root)?)))
         .collect()
+}
+
+/// A rule such as `target/` is meant for builds, and not for `mods/archery/data/target/`.
+fn is_a_mods_data(path: &TreePath) -> bool {
+    let parts: Vec<&str> = path.as_str().splitn(4, '/').collect();
+    matches!(parts[..], [MODS_FOLDER, _, "data" | "scripts" | "src", _])
 }
 
 fn read_file(location: &Path, root: &Path) -> Result<File> {

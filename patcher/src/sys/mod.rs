@@ -33,10 +33,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::core::diagnostic::{IoContext, Result};
+use crate::core::location::without_credentials;
 use crate::core::names::STORE_FOLDER;
 use crate::core::path::TreePath;
 use crate::sys::feedback::Feedback;
 use crate::sys::fetched::Fetched;
+use std::sync::{Mutex, PoisonError};
 
 /// The fork's `.patcher` folder, held by one command at a time.
 pub struct Store {
@@ -49,6 +51,8 @@ pub struct Store {
     /// Whether this file system can tell files that run from those that do not.
     pub knows_run_bits: bool,
     kept: Arc<origin::Kept>,
+    /// The addresses of the command line as they were typed.
+    typed_addresses: Mutex<Vec<String>>,
     lock: fs::File,
 }
 
@@ -78,6 +82,11 @@ impl Store {
             }
             Err(TryLockError::Error(error)) => return Err(error).cannot("lock", &path),
         }
+        // It holds the game's text, so it hides itself from git whatever the fork's own rules say.
+        let gitignore = folder.join(".gitignore");
+        if !read::mode_and_size(&gitignore)?.is_some_and(|(_, size)| size > 0) {
+            fs::write(&gitignore, "*\n").cannot("write", &gitignore)?;
+        }
         // The lock file was created without a run bit; some file systems show one on everything.
         let knows_run_bits =
             cfg!(unix) && !read::has_run_bit(&lock.metadata().cannot("inspect", &path)?);
@@ -86,6 +95,7 @@ impl Store {
             baseline_cache: folder.join("baselines"),
             fetched: Arc::default(),
             kept: Arc::default(),
+            typed_addresses: Mutex::default(),
             folder,
             knows_run_bits,
             lock,
@@ -93,6 +103,29 @@ impl Store {
         journal::recover(&store, feedback)?;
         scratch::remove_abandoned(&store);
         Ok(store)
+    }
+
+    /// The address as it may be stored. Any password or token in it serves only this command's fetches.
+    pub fn set_credentials_aside(&self, address: &str) -> String {
+        let mut typed = self
+            .typed_addresses
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        typed.push(address.to_owned());
+        without_credentials(address)
+    }
+
+    /// The reverse of [`Store::set_credentials_aside`].
+    #[cfg(feature = "full")]
+    pub fn with_credentials(&self, address: &str) -> String {
+        let typed = self
+            .typed_addresses
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let found = typed
+            .iter()
+            .find(|typed| without_credentials(typed) == address);
+        found.map_or(address, String::as_str).to_owned()
     }
 
     pub fn ignores_case(&self) -> bool {

@@ -115,3 +115,11 @@ pub fn lone_folder_in(folder: &Path) -> Result<Option<PathBuf>> {
         .map(|name| folder.join(name));
     Ok(only.filter(|only| is_folder(only) && !is_link(only)))
 }
+
+/// The bytes of the files that lie directly in `folder`. What cannot be inspected counts for nothing.
+pub fn size_of_files_in(folder: &Path) -> u64 {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| Some(entry.metadata().ok()?.len()))
+        .sum()
+}

@@ -178,3 +178,26 @@ pub fn loaded(file: &File) -> Result<File> {
         }),
     }
 }
+
+/// Gives `consume` all of `content`, without loading a large file whole.
+pub fn each_piece(content: &Content, mut consume: impl FnMut(&[u8])) -> Result<()> {
+    match content {
+        Content::Bytes(bytes) => consume(bytes),
+        Content::Streamed { source, .. } => {
+            let consume = |piece: &[u8]| {
+                consume(piece);
+                Ok(())
+            };
+            stream(source, consume).cannot("read", source)?;
+        }
+    }
+    Ok(())
+}
+
+/// Loads the large ones among `files`.
+pub fn load_all<'f>(files: impl IntoIterator<Item = &'f mut File>) -> Result<()> {
+    for file in files {
+        *file = loaded(file)?;
+    }
+    Ok(())
+}

@@ -8,11 +8,13 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::scan::{Role, Scan};
+use super::write;
 use super::{Store, read};
 use crate::core::diagnostic::{Code, IoContext, Result, collect_all};
 use crate::core::file::Mode;
 use crate::core::names::LAYER_FILE;
 use crate::core::path::TreePath;
+use std::sync::{Mutex, PoisonError};
 
 const BAD_NAME: Code = Code::problem("bad-file-name");
 
@@ -87,6 +89,8 @@ pub struct Found {
     pub mode: Mode,
     pub size: u64,
     pub stamp: Option<Stamp>,
+    /// See [`write::was_emptied`].
+    was_emptied: bool,
 }
 
 /// A folder's files. [`Walk::read`] makes a listing of them.
@@ -98,11 +102,47 @@ pub struct Walk {
     pub mount: Option<TreePath>,
     /// Those of each folder below.
     pub(super) files: Vec<Vec<Found>>,
+    /// In a layer, the files and folders that `ignore` hides.
+    ignored: Vec<PathBuf>,
     /// The folder was not looked at. Its listing is the one that an earlier command left, or else empty.
     pub is_skipped: bool,
 }
 
 impl Walk {
+    pub fn paths(&self) -> impl Iterator<Item = &TreePath> {
+        self.files.iter().flatten().map(|file| &file.path)
+    }
+
+    /// The generated files whose content a power cut took.
+    pub fn emptied(&self) -> impl Iterator<Item = &TreePath> {
+        let files = self.files.iter().flatten();
+        files.filter(|file| file.was_emptied).map(|file| &file.path)
+    }
+
+    /// The files of a layer that `ignore` hides, as diagnostics name them.
+    pub fn ignored_files(&self) -> Vec<String> {
+        let files =
+            self.ignored
+                .iter()
+                .flat_map(|place| match place.is_dir() && !place.is_symlink() {
+                    true => super::path::files_below(place)
+                        .map(|below| place.join(below))
+                        .collect(),
+                    false => vec![place.clone()],
+                });
+        let below =
+            files.filter_map(|file| super::path::tree_path(file.strip_prefix(&self.folder).ok()?));
+        let mut names: Vec<_> = below.map(|path| format!("{}/{path}", self.name)).collect();
+        names.sort();
+        names
+    }
+
+    pub fn retain(&mut self, is_wanted: impl Fn(&TreePath) -> bool) {
+        for files in &mut self.files {
+            files.retain(|file| is_wanted(&file.path));
+        }
+    }
+
     /// Feeds `hasher` all that a change to these files would alter. `None` on a system without stamps.
     pub fn sign(&self, hasher: &mut blake3::Hasher) -> Option<()> {
         const BATCH: usize = 16 << 10;
@@ -141,6 +181,7 @@ impl Scan<'_> {
             role: self.role,
             mount: self.mount.cloned(),
             files: Vec::new(),
+            ignored: Vec::new(),
             is_skipped: true,
         }
     }
@@ -153,13 +194,15 @@ impl Scan<'_> {
             .unwrap_or_default();
 
         let exists = self.folder.try_exists().cannot("inspect", self.folder)?;
+        let ignored = Mutex::default();
         let files = if exists {
-            self.walk_below(self.folder, prefix, store.knows_run_bits)?
+            self.walk_below(self.folder, prefix, store.knows_run_bits, &ignored)?
         } else {
             Vec::new()
         };
         Ok(Walk {
             files,
+            ignored: ignored.into_inner().unwrap_or_else(PoisonError::into_inner),
             is_skipped: false,
             ..self.skipped()
         })
@@ -172,6 +215,7 @@ impl Scan<'_> {
         folder: &Path,
         mut path: String,
         knows_run_bits: bool,
+        ignored: &Mutex<Vec<PathBuf>>,
     ) -> Result<Vec<Vec<Found>>> {
         let (mut files, mut folders, prefix) = (Vec::new(), Vec::new(), path.len());
         for entry in fs::read_dir(folder).cannot("list", folder)? {
@@ -183,10 +227,16 @@ impl Scan<'_> {
             path.truncate(prefix);
             path += &name.to_string_lossy();
             let is_special = !(kind.is_dir() || kind.is_file() || kind.is_symlink());
-            if is_special
-                || name.eq_ignore_ascii_case(".git")
-                || self.is_ignored(&path, kind.is_dir())
-            {
+            if is_special || name.eq_ignore_ascii_case(".git") || path.ends_with(".patcher-new") {
+                continue;
+            }
+            if self.is_ignored(&path, kind.is_dir()) {
+                if self.role == Role::Layer {
+                    ignored
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .push(entry.path());
+                }
                 continue;
             }
             let parsed = name
@@ -218,6 +268,7 @@ impl Scan<'_> {
             files.push(Found {
                 stamp: Stamp::of(&path, &metadata),
                 size: metadata.len(),
+                was_emptied: write::was_emptied(&metadata),
                 path: parsed,
                 mode,
             });
@@ -227,7 +278,7 @@ impl Scan<'_> {
         folders.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
         let below = folders
             .into_par_iter()
-            .map(|(path, folder)| self.walk_below(&folder, path, knows_run_bits));
+            .map(|(path, folder)| self.walk_below(&folder, path, knows_run_bits, ignored));
         Ok([files]
             .into_iter()
             .chain(
@@ -238,11 +289,11 @@ impl Scan<'_> {
             .collect())
     }
 
-    pub fn is_ignored(&self, path: &str, is_folder: bool) -> bool {
+    fn is_ignored(&self, path: &str, is_folder: bool) -> bool {
         // An ignore rule speaks of the tree: it hides no patch, and no `layer.toml`.
         let is_ours = self.role == Role::Layer
             && !is_folder
             && (path.ends_with(".patch") || path == LAYER_FILE);
-        path.ends_with(".patcher-new") || !is_ours && self.ignore.matches(path, is_folder)
+        !is_ours && self.ignore.matches(path, is_folder)
     }
 }

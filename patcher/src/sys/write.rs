@@ -5,10 +5,12 @@ use std::io::{
     Write, {self},
 };
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use super::fault::checkpoint;
 use super::read;
 use crate::core::diagnostic::{IoContext, Result};
+use crate::core::file::Digest;
 use crate::core::file::{Content, File, Mode};
 
 /// Creates a file or link where nothing is yet.
@@ -37,7 +39,9 @@ fn create_unchecked(path: &Path, file: &File) -> io::Result<()> {
     }
     let mut created = options.open(path)?;
     checkpoint()?;
-    match &file.content {
+    let filled = match &file.content {
+        Content::Streamed { digest, .. } if *digest == Digest::of(b"") => return Ok(()),
+        Content::Bytes(bytes) if bytes.is_empty() => return Ok(()),
         Content::Bytes(bytes) => created.write_all(bytes),
         Content::Streamed { source, digest }
             if read::stream(source, |piece| created.write_all(piece))? == *digest =>
@@ -48,7 +52,34 @@ fn create_unchecked(path: &Path, file: &File) -> io::Result<()> {
             "{} changed while it was being copied",
             source.display()
         ))),
-    }
+    };
+    // Not every file system lets the time be set, and nothing else depends on it.
+    let _ = created.set_modified(signed_time());
+    filled
+}
+
+/// The part below a millisecond of the time of each file that [`create`] fills.
+const SIGNATURE_NANOSECONDS: u32 = 731_900;
+
+fn below_the_millisecond(time: SystemTime) -> u32 {
+    let since_1970 = time.duration_since(SystemTime::UNIX_EPOCH);
+    since_1970.unwrap_or_default().subsec_nanos() % 1_000_000
+}
+
+/// The last moment that had the signature.
+fn signed_time() -> SystemTime {
+    let now = SystemTime::now();
+    let late = (below_the_millisecond(now) + 1_000_000 - SIGNATURE_NANOSECONDS) % 1_000_000;
+    now - Duration::from_nanos(late.into())
+}
+
+/// Whether a file has lost the content that [`create`] gave it, though no program has written to it since.
+///
+/// Generated files are not flushed, and after a power cut a file system may have kept their names and times
+/// alone. A file that someone empties on purpose gets a new time, without the signature.
+pub fn was_emptied(metadata: &fs::Metadata) -> bool {
+    let is_signed = |time| below_the_millisecond(time) == SIGNATURE_NANOSECONDS;
+    metadata.len() == 0 && metadata.modified().is_ok_and(is_signed)
 }
 
 /// Like [`create`], making the folders above it if need be.
@@ -82,6 +113,20 @@ pub fn replace(path: &Path, bytes: Vec<u8>) -> Result<()> {
     remove(&temporary)?;
     create(&temporary, &File::regular(bytes))?;
     rename(&temporary, path)
+}
+
+/// Creates the file if need be.
+#[cfg(feature = "full")]
+pub fn append(path: &Path, bytes: &[u8]) -> Result<()> {
+    checkpoint()
+        .and_then(|()| {
+            fs::File::options()
+                .create(true)
+                .append(true)
+                .open(path)?
+                .write_all(bytes)
+        })
+        .cannot("write", path)
 }
 
 /// Writes to whatever `path` is, even a link or a device, as a shell's `>` does.

@@ -16,6 +16,7 @@ use crate::sys::feedback::Feedback;
 use crate::sys::journal::first_only;
 use crate::sys::pack::Pack;
 use crate::sys::scan::Entry;
+use crate::sys::scan::Facts;
 use crate::sys::state::{Record, Records};
 
 #[derive(Clone, Debug, Default)]
@@ -126,6 +127,15 @@ impl BlobStore<'_> {
         )
     }
 
+    /// For a file that some earlier state of the layers generated at `path`.
+    #[cfg(feature = "full")]
+    pub fn record_at(self, path: &TreePath, file: &File) -> Result<Record> {
+        let inherits_style = file.is_text()
+            && self.snapshot.baseline.contains_key(path)
+            && self.snapshot.rules.text.rule(path) != TextRule::Exact;
+        self.record_as(file, file.content.digest(), inherits_style)
+    }
+
     /// Should the file have changed since `digest` was taken, reading the record back finds that out.
     fn record_as(self, file: &File, digest: Digest, inherits_style: bool) -> Result<Record> {
         let bytes = file
@@ -186,19 +196,31 @@ impl BlobStore<'_> {
         Ok(())
     }
 
-    /// The records of a family's baseline files, if a layer touches it.
+    /// The records of those of a family's baseline files that its patches need.
     fn pristine(self, sources: &Sources) -> Result<Records> {
-        let texts = sources.baseline.iter().filter(|(path, _)| {
-            !sources.entries.is_empty() && !self.snapshot.baseline[*path].facts.is_binary
-        });
-        texts
-            .map(|(path, file)| {
-                Ok((
+        let (mut records, has_delta) = (Records::new(), sources.has_delta());
+        for (path, file) in sources
+            .baseline
+            .iter()
+            .filter(|_| !sources.entries.is_empty())
+        {
+            let Facts {
+                digest, is_binary, ..
+            } = self.snapshot.baseline[path].facts;
+            if let Some(bytes) = file.content.bytes().filter(|_| !is_binary || has_delta) {
+                let packed = Some(self.pack.put(bytes, digest)?);
+                records.insert(
                     path.clone(),
-                    self.record_as(file, self.snapshot.baseline[path].facts.digest, true)?,
-                ))
-            })
-            .collect()
+                    Record {
+                        mode: file.mode,
+                        digest,
+                        inherits_style: !is_binary,
+                        packed,
+                    },
+                );
+            }
+        }
+        Ok(records)
     }
 
     fn unpatched(self, path: &TreePath, entry: &Entry, take: Take) -> Result<Record> {

@@ -2,13 +2,23 @@
 
 use super::draft::Draft;
 use crate::core::diagnostic::{Result, USAGE};
+use crate::core::leftovers::{GITIGNORE, IgnoreRules, Leftovers, anchored};
 use crate::core::names::{MODS_FOLDER, STORE_FOLDER};
+use crate::core::path::TreePath;
 use crate::core::text::{Text, TextRule};
+use crate::snapshot::missing_sources::is_submodule;
+use crate::snapshot::settings::Settings;
+use crate::sys::path;
+use crate::sys::process::git;
+use std::path::Path;
 
-/// Adds to `.gitignore` and `.gitattributes` the lines that the fork needs.
-pub fn add_rules(draft: &mut Draft) -> Result<()> {
+/// Adds to `.gitignore` and `.gitattributes` the lines that the fork needs. Gives those for the game's own files.
+pub fn add_rules(draft: &mut Draft) -> Result<Vec<String>> {
     let settings = draft.setup()?.settings;
-    let ignored = [format!("/{}/", settings.tree), format!("/{STORE_FOLDER}/")];
+    ignore_the_tree(draft)?;
+    let mut ignored = vec![format!("/{STORE_FOLDER}/")];
+    let of_game = uncommitted_game(&draft.files().root, &settings);
+    ignored.extend(of_game.clone());
     // Added files are kept byte for byte too, so the rule covers the whole of each layer.
     let mut tops: Vec<&str> = settings
         .layers
@@ -23,11 +33,73 @@ pub fn add_rules(draft: &mut Draft) -> Result<()> {
         .chain(tops.iter().map(|top| format!("{} -text", pattern(top))))
         .collect();
     add_lines(draft, ".gitignore", &ignored)?;
-    add_lines(draft, ".gitattributes", &attributes)
+    add_lines(draft, ".gitattributes", &attributes)?;
+    Ok(of_game)
+}
+
+/// The rules for the folders and archives in the fork's folder that hold a closed game.
+/// What git tracks already is left as its owner decided, and a submodule holds none of the game's text.
+fn uncommitted_game(root: &Path, settings: &Settings) -> Vec<String> {
+    let tracked = git::tracked_files(root).unwrap_or_default();
+    let closed = settings
+        .baselines
+        .iter()
+        .filter(|baseline| !baseline.public);
+    let rules = closed.filter_map(|baseline| {
+        let name = TreePath::parse(baseline.source.local_copy()?.as_str()).ok()?;
+        let is_tracked = tracked
+            .iter()
+            .any(|file| Path::new(file).starts_with(name.as_str()));
+        let place = root.join(name.as_str());
+        // A rule that ends in a slash matches no link to a folder.
+        let end = if path::is_folder(&place) && !path::is_link(&place) {
+            "/"
+        } else {
+            ""
+        };
+        (!is_tracked && !is_submodule(&place)).then(|| anchored(name.as_str()) + end)
+    });
+    rules.collect()
+}
+
+/// Has git ignore the tree, which holds the whole game, also where there is no repository yet.
+pub(super) fn ignore_the_tree(draft: &mut Draft) -> Result<()> {
+    let setup = draft.setup()?;
+    let tree = &setup.settings.tree;
+    let in_fork = TreePath::parse(tree.as_str()).ok();
+    if let Some(tree) = &in_fork {
+        let name = TreePath::known(GITIGNORE);
+        let rules = IgnoreRules::of_file(&name, &setup.files.read(GITIGNORE)?.unwrap_or_default());
+        let rules = Leftovers::new([], &[rules]);
+        if tree
+            .folders()
+            .chain([tree.as_str()])
+            .any(|folder| rules.is_ignored(folder, true))
+        {
+            return Ok(());
+        }
+    }
+    match (in_fork, git::is_ignored(setup.root(), &format!("{tree}/"))) {
+        (Some(tree), Some(false) | None) => {
+            add_lines(draft, GITIGNORE, &[anchored(tree.as_str()) + "/"])
+        }
+        // The tree lies elsewhere in the fork's repository.
+        (None, Some(false)) => add_lines_in(
+            draft,
+            tree.parent(),
+            GITIGNORE,
+            &[anchored(tree.name()) + "/"],
+        ),
+        (_, Some(true)) | (None, None) => Ok(()),
+    }
 }
 
 /// Appends those of `wanted` that a file of the fork's folder lacks.
 pub fn add_lines(draft: &mut Draft, name: &str, wanted: &[String]) -> Result<()> {
+    add_lines_in(draft, ".", name, wanted)
+}
+
+fn add_lines_in(draft: &mut Draft, folder: &str, name: &str, wanted: &[String]) -> Result<()> {
     let unreadable = || {
         USAGE
             .error("lines cannot be added to this file")
@@ -35,7 +107,10 @@ pub fn add_lines(draft: &mut Draft, name: &str, wanted: &[String]) -> Result<()>
             .help("save it as UTF-8")
     };
     let text = Text::decode(
-        &draft.files().read(name)?.unwrap_or_default(),
+        &draft
+            .files()
+            .read(&format!("{folder}/{name}"))?
+            .unwrap_or_default(),
         TextRule::Auto,
     )
     .ok_or_else(unreadable)?;
@@ -52,7 +127,7 @@ pub fn add_lines(draft: &mut Draft, name: &str, wanted: &[String]) -> Result<()>
         body.extend_from_slice(format!("{line}\n").as_bytes());
     }
     draft.put_document(
-        ".",
+        folder,
         name,
         Some(text.with_body(body).encode().map_err(|_| unreadable())?),
     )

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::working_copy::WorkingCopy;
 use crate::core::diagnostic::Result;
 use crate::core::file::Digest;
+use crate::core::path::TreePath;
 use crate::core::stack::Selection;
 use crate::snapshot::fingerprint;
 use crate::snapshot::load::{InputWalks, LayerWalks};
@@ -131,6 +132,18 @@ pub fn last_selection(setup: &Setup) -> Selection {
     selection_of(heading(setup).as_ref(), &setup.settings)
 }
 
+/// Every layer, with the mods that the last bootstrap was asked for.
+pub fn all_layers(setup: &Setup) -> Selection {
+    let mut selection = Selection {
+        upto: None,
+        ..last_selection(setup)
+    };
+    selection
+        .without
+        .retain(|name| !setup.settings.has_layer(name));
+    selection
+}
+
 fn selection_of(heading: Option<&Heading>, settings: &Settings) -> Selection {
     let mut selection = heading
         .map(|heading| heading.selection.clone())
@@ -149,6 +162,7 @@ pub fn look(
     setup: &Setup,
     selection: Option<Selection>,
     need: Need,
+    named: &[TreePath],
 ) -> Result<Look<Box<WorkingCopy>>> {
     let (mut glance, store) = (Glance::of(setup, selection, need)?, setup.files.store);
     let memo = store.folder.join("rest");
@@ -163,7 +177,9 @@ pub fn look(
         setup.walk_baselines(&mut glance.inputs)?;
     }
     if glance.inputs.skip_baselines() {
-        return Ok(Look::Busy(Box::new(WorkingCopy::read(setup, glance)?)));
+        return Ok(Look::Busy(Box::new(WorkingCopy::read(
+            setup, glance, named,
+        )?)));
     }
     let signature = glance.signature(setup);
     if let Some(heading) = glance
@@ -177,8 +193,13 @@ pub fn look(
     let is_settled = store
         .now()
         .is_some_and(|now| glance.walks().all(|walk| walk.is_settled(&now)));
-    let working = WorkingCopy::read(setup, glance)?;
-    let is_at_rest = |state: &State| working.is_current && working.unlike(&state.files).is_empty();
+    let working = WorkingCopy::read(setup, glance, named)?;
+    let is_at_rest = |state: &State| {
+        working.is_current
+            && working.left_out.is_empty()
+            && working.unlike(&state.files).is_empty()
+            && working.snapshot.unlike_a_clean_clone(setup).is_empty()
+    };
     if let Some(signature) =
         signature.filter(|_| is_settled && working.state.as_ref().is_some_and(is_at_rest))
     {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use toml_edit::Array;
 
-use crate::core::litter;
+use crate::core::leftovers;
 use crate::core::path::TreePath;
 use crate::sys::{path, read};
 
@@ -18,7 +18,7 @@ pub struct Mirror<'a> {
 
 /// With the `extra` rules. One for leftovers is left out if it would hide a layer's file, or a backup that was shipped as source.
 pub fn for_new_fork(mirrors: &[Mirror], extra: Vec<String>) -> Array {
-    let (mut output, mut litter) = (BTreeSet::from_iter(extra), litter::RULES.to_vec());
+    let (mut output, mut of_editors) = (BTreeSet::from_iter(extra), leftovers::OF_EDITORS.to_vec());
     for Mirror {
         folder,
         mount,
@@ -40,15 +40,19 @@ pub fn for_new_fork(mirrors: &[Mirror], extra: Vec<String>) -> Array {
             output.extend(
                 build_output(file, &place, is_top)
                     .iter()
-                    .map(|name| litter::anchored(name)),
+                    .map(|name| leftovers::anchored(name)),
             );
-            let hit = litter::rule_for(&place)
+            let hit = leftovers::editors_rule_for(&place)
                 .filter(|rule| *is_layer || ["*.orig", "*.rej"].contains(rule));
-            litter.retain(|&rule| Some(rule) != hit);
+            of_editors.retain(|&rule| Some(rule) != hit);
             false
         });
     }
-    let mut rules: Array = output.iter().map(String::as_str).chain(litter).collect();
+    let mut rules: Array = output
+        .iter()
+        .map(String::as_str)
+        .chain(of_editors)
+        .collect();
     rules
         .iter_mut()
         .for_each(|rule| rule.decor_mut().set_prefix("\n    "));
@@ -59,7 +63,11 @@ pub fn for_new_fork(mirrors: &[Mirror], extra: Vec<String>) -> Array {
 
 /// What a build writes beside `file`, which lands at `place` in the tree.
 fn build_output(file: &Path, place: &TreePath, is_top: bool) -> Vec<String> {
-    let mut output: Vec<_> = litter::output_of(place).collect();
+    // Games do ship source in the other build folders, such as `build`. Those are left out only of an extract.
+    let is_never_source =
+        |folder: &String| matches!(folder.rsplit('/').next(), Some("target" | "bin" | "obj"));
+    let folders = leftovers::build_folders_of(place).filter(is_never_source);
+    let mut output: Vec<_> = folders.map(|folder| folder + "/").collect();
     if place.file_name() == "Cargo.toml" && !path::is_file(&file.with_file_name("Cargo.lock")) {
         let manifest = read::optional(file).ok().flatten().unwrap_or_default();
         // A member is built into its workspace's folder.

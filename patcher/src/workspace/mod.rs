@@ -3,6 +3,8 @@
 pub mod build;
 mod commit;
 pub mod draft;
+#[cfg(feature = "full")]
+pub mod exported_copies;
 pub mod generate;
 pub mod git_files;
 pub mod glance;
@@ -16,8 +18,10 @@ pub mod places;
 pub mod rebase_record;
 mod restyled;
 pub mod routing;
+pub mod source_files;
 #[cfg(feature = "full")]
 pub mod tree_git;
+mod true_base;
 pub mod working_copy;
 
 use std::path::{Path, PathBuf};
@@ -26,11 +30,14 @@ pub use self::commit::Committed;
 pub use self::commit::tree::{TreePlan, TreeReport, TreeWrite, Withheld};
 use self::draft::Draft;
 use crate::core::diagnostic::{Diagnostic, Result};
+use crate::core::names::MODS_FOLDER;
 use crate::core::names::SETTINGS_FILE;
+use crate::core::path::TreePath;
 use crate::core::rules::Rules;
 use crate::core::stack::Selection;
 use crate::snapshot::files::Files;
 use crate::snapshot::setup::{Setup, no_fork};
+use crate::sources::command::Consent;
 use crate::sys::feedback::Feedback;
 use crate::sys::{Store, path};
 
@@ -61,8 +68,12 @@ pub struct Intent {
     pub waives: &'static [Guard],
     /// No baseline is fetched or made for it.
     pub is_offline: bool,
+    /// A parent fork's new or changed program is not run, but reported.
+    pub distrusts_parents: bool,
     /// Everything is checked, and nothing is written.
     pub is_dry_run: bool,
+    /// The files and folders of the tree that count as source even if they look like leftovers.
+    pub named: Vec<TreePath>,
     /// Rewords or softens the marker violations that would stop it.
     pub explain_violations: Option<Explanation>,
 }
@@ -84,12 +95,18 @@ impl Intent {
     }
 }
 
-/// The nearest folder at or above `start` that holds a `patcher.toml`.
+/// Whether `folder` holds a fork. One among another's mods does not count, as it would have that mod's programs run.
+pub fn is_root(folder: &Path) -> bool {
+    let has_settings = |folder: &Path| path::is_file(&folder.join(SETTINGS_FILE));
+    let is_mods_folder =
+        |above: &Path| above.ends_with(MODS_FOLDER) && above.parent().is_some_and(has_settings);
+    has_settings(folder) && !folder.ancestors().any(is_mods_folder)
+}
+
+/// The nearest fork at or above `start`.
 pub fn find_root(start: &Path) -> Result<PathBuf> {
     let start = path::enter(start)?;
-    let root = start
-        .ancestors()
-        .find(|folder| path::is_file(&folder.join(SETTINGS_FILE)));
+    let root = start.ancestors().find(|folder| is_root(folder));
     root.map(Path::to_owned).ok_or_else(|| no_fork(&start))
 }
 
@@ -111,6 +128,13 @@ impl<'a> Workspace<'a> {
         Setup::read(self.files())
     }
 
+    /// [`Workspace::setup`], for a command that builds or exports the fork, and so may run its baselines' programs.
+    pub fn trusted_setup(&self) -> Result<Setup<'_>> {
+        let mut files = self.files();
+        files.consent = Consent::All;
+        Setup::read(files)
+    }
+
     /// Lets `change` fill a draft; then guards, proves, writes and records it, all or nothing.
     pub fn transact<'w, T>(
         &'w self,
@@ -129,7 +153,7 @@ impl<'a> Workspace<'a> {
         let committed = commit::commit(&mut draft, self.command)?;
         #[cfg(feature = "full")]
         if !draft.intent.is_dry_run {
-            tree_git::follow(&mut draft);
+            tree_git::follow(&mut draft, committed.has_new_state);
         }
         draft.discard();
         Ok((value, committed))

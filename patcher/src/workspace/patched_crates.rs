@@ -5,6 +5,7 @@ use std::path::Path;
 use toml_edit::{DocumentMut, InlineTable, Item, Table};
 
 use super::draft::Draft;
+use crate::core::diagnostic::Severity;
 use crate::core::diagnostic::{Code, Diagnostic, Result, USAGE, list_some};
 use crate::core::document::Document;
 use crate::snapshot::settings::Settings;
@@ -52,7 +53,7 @@ fn is_patched(manifest: &toml::Table, name: &str) -> bool {
     sources.is_some_and(|sources| sources.values().any(|crates| crates.get(name).is_some()))
 }
 
-/// A warning for each crate baseline that the project at `root` patches, but still takes from the registry or not at all.
+/// An error for each crate baseline that the project at `root` patches and does not use, and a warning if it uses another version too.
 pub fn unused(root: &Path, settings: &Settings) -> Vec<Diagnostic> {
     let mut crates: Vec<_> = settings
         .baselines
@@ -97,7 +98,8 @@ pub fn unused(root: &Path, settings: &Settings) -> Vec<Diagnostic> {
             (false, false) => format!("Cargo builds the unpatched `{name}` {others} beside the patched {version}"),
         };
         let help = format!("have each dependency on it allow {version}, then run `cargo update {name}`; `cargo tree --invert {name}` lists them");
-        Some(UNUSED.warning(message).in_file(MANIFEST).help(help))
+        let severity = if ours.is_empty() { Severity::Error } else { Severity::Warning };
+Some(UNUSED.error(message).with_severity(severity).in_file(MANIFEST).help(help))
     });
     warnings.collect()
 }

@@ -34,6 +34,14 @@ impl WorkingCopy {
 }
 
 impl Setup<'_> {
+    /// The files and folders that `texts` name. What is wrong with one is reported by [`WorkingCopy::places`].
+    pub fn named_paths(&self, from: &Path, texts: &[String]) -> Vec<TreePath> {
+        texts
+            .iter()
+            .filter_map(|text| self.place(from, text).ok()?.path)
+            .collect()
+    }
+
     /// `text` is `PATH` or `PATH:FIRST-LAST`, from the folder `from`.
     fn place(&self, from: &Path, text: &str) -> Result<Place> {
         let numbered = Place::split_lines(text).filter(|_| !path::is_taken(&from.join(text)));
@@ -87,8 +95,14 @@ fn check(place: &Place, text: &str, working: &WorkingCopy, generated: &Records) 
             .chain(generated.keys())
             .chain(working.snapshot.baseline.keys())
             .any(|path| place.holds(path));
+        let is_ignored = |path| working.snapshot.settings.ignore.covers(path);
         return if is_known {
             Ok(())
+        } else if place.path.as_ref().is_some_and(is_ignored) {
+            refuse(
+                "is hidden by `ignore` in `patcher.toml`",
+                "narrow the rule there, or add one that starts with `!`",
+            )
         } else {
             refuse(
                 "names no file of the tree",

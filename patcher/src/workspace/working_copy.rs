@@ -1,6 +1,9 @@
 //! The tree on disk, compared with what was generated and with what the layers make now.
 
+use super::source_files::{self, Known, SourceFiles};
+use super::true_base;
 use crate::core::code::Syntax;
+use crate::sys::walk::Walk;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
@@ -35,6 +38,12 @@ pub struct WorkingCopy {
     pub snapshot: Arc<Snapshot>,
     /// Empty when there is no tree.
     pub tree: Listing,
+    /// The new files that are no source, and so are not in `tree`.
+    pub left_out: Vec<TreePath>,
+    /// The files whose content a power cut took. They are out of date, and no edits.
+    pub emptied: BTreeSet<TreePath>,
+    /// `state` was read from a commit of the tree's repository.
+    pub is_from_repository: bool,
     /// `None` when it is lost, or there is no tree for it to describe.
     pub state: Option<State>,
     pub pack: Arc<Pack>,
@@ -74,34 +83,83 @@ pub fn stored_state(setup: &Setup) -> Option<State> {
 impl WorkingCopy {
     /// Without a `selection`, goes by that of the last bootstrap.
     pub fn load(setup: &Setup, selection: Option<Selection>) -> Result<Self> {
-        Self::read(setup, Glance::of(setup, selection, Need::Everything)?)
+        Self::read(setup, Glance::of(setup, selection, Need::Everything)?, &[])
     }
 
-    pub(super) fn read(setup: &Setup, Glance { inputs, tree, .. }: Glance) -> Result<Self> {
+    /// The files at or below `named` count as source, even if they look like leftovers.
+    pub(super) fn read(
+        setup: &Setup,
+        Glance { inputs, tree, .. }: Glance,
+        named: &[TreePath],
+    ) -> Result<Self> {
         let (store, selection) = (setup.files.store, inputs.layers.selection.clone());
         let with_fingerprint = |snapshot: Snapshot| (snapshot.fingerprint(), snapshot);
         let is_remembered = inputs.skip_baselines();
-        let (mut snapshot, (state, tree)) = rayon::join(
+        let emptied: BTreeSet<TreePath> = tree.emptied().cloned().collect();
+        let mut unread = Some(tree);
+        let (mut snapshot, (stored, listed)) = rayon::join(
             || setup.read_inputs(inputs).map(with_fingerprint),
-            || rayon::join(|| stored_state(setup), || tree.read(store)),
+            || {
+                // A new file may be a large leftover, and only the snapshot can tell.
+                let state = stored_state(setup);
+                let has_no_new_file = |tree: &mut Walk| {
+                    let is_generated = |path| {
+                        state
+                            .as_ref()
+                            .is_some_and(|state| state.files.contains_key(path))
+                    };
+                    tree.paths().all(is_generated)
+                };
+                let listed = unread.take_if(has_no_new_file).map(|tree| tree.read(store));
+                (state, listed.transpose())
+            },
         );
         let restyled = Restyled::load_from(store);
-        let will_do = |(fingerprint, snapshot): &(Digest, Snapshot)| {
-            let state = state
-                .as_ref()
-                .filter(|state| state.fingerprint == Some(*fingerprint));
-            (state.zip(tree.as_ref().ok()))
-                .is_some_and(|(state, tree)| has_few_plain_edits(snapshot, state, tree, &restyled))
+        let will_do = |(fingerprint, snapshot): &(Digest, Snapshot)| match (&stored, &listed) {
+            (Some(state), Ok(Some(tree))) => {
+                state.fingerprint == Some(*fingerprint)
+                    && has_few_plain_edits(snapshot, state, tree, &restyled)
+            }
+            _ => false,
         };
         if is_remembered && !snapshot.as_ref().is_ok_and(will_do) {
             snapshot = setup.snapshot(&selection).map(with_fingerprint);
         }
-        let ((fingerprint, snapshot), tree) = (snapshot?, tree?);
+        let ((fingerprint, snapshot), listed) = (snapshot?, listed?);
+        let pack = Arc::new(Pack::open(store, stored.as_ref())?);
+        let blobs = BlobStore {
+            snapshot: &snapshot,
+            pack: &pack,
+        };
+
+        let from_repository = if setup.settings.git_in_tree {
+            true_base::from_repository(setup, blobs, stored.as_ref())?
+        } else {
+            None
+        };
+        let is_from_repository = from_repository.is_some();
+        let state = from_repository.or(stored);
+        let known = Known {
+            blobs,
+            generated: state.as_ref().map(|state| &state.files),
+            named,
+        };
+        let SourceFiles {
+            files: tree,
+            left_out,
+        } = match unread {
+            Some(tree) => source_files::read(tree, store, &known)?,
+            None => SourceFiles {
+                files: listed.unwrap_or_default(),
+                left_out: Vec::new(),
+            },
+        };
+
         let mut state = state.filter(|_| !tree.is_empty());
-        let pack = Arc::new(Pack::open(store, state.as_ref())?);
-        let is_current = state
-            .as_ref()
-            .is_some_and(|state| state.fingerprint == Some(fingerprint));
+        let is_current = emptied.is_empty()
+            && state
+                .as_ref()
+                .is_some_and(|state| state.fingerprint == Some(fingerprint));
         if let Some(state) = state.as_mut().filter(|_| !is_current) {
             state
                 .files
@@ -110,6 +168,9 @@ impl WorkingCopy {
         let mut working = Self {
             snapshot: Arc::new(snapshot),
             tree,
+            left_out,
+            emptied,
+            is_from_repository,
             state,
             pack,
             is_current,
@@ -140,6 +201,9 @@ impl WorkingCopy {
         Self {
             snapshot,
             tree,
+            left_out: Vec::new(),
+            emptied: BTreeSet::new(),
+            is_from_repository: false,
             state: None,
             pack,
             is_current: false,
@@ -264,7 +328,9 @@ impl WorkingCopy {
 
     /// The paths at which the tree has been edited, if `generated` is what it was.
     pub fn edited<'a>(&'a self, generated: &'a Records) -> Result<Vec<&'a TreePath>> {
-        let suspects = self.unlike(generated).into_par_iter().filter_map(|path| {
+        let mut unlike = self.unlike(generated);
+        unlike.retain(|path| !self.emptied.contains(*path));
+        let suspects = unlike.into_par_iter().filter_map(|path| {
             self.holds(path, generated.get(path))
                 .map(|same| (!same).then_some(path))
                 .transpose()
@@ -297,7 +363,7 @@ impl WorkingCopy {
         blobs: BlobStore,
     ) -> Result<BTreeMap<TreePath, Outcome>> {
         let edited: BTreeSet<&TreePath> = self.edited(generated)?.into_iter().collect();
-        if std::ptr::eq(generated, current) {
+        if std::ptr::eq(generated, current) && self.emptied.is_empty() {
             return Ok(edited
                 .into_iter()
                 .map(|path| (path.clone(), Outcome::Keep))
@@ -308,7 +374,9 @@ impl WorkingCopy {
         };
         let outcome = |path: &TreePath| {
             Ok(match (edited.contains(path), is_new(path)) {
-                (false, is_new) => is_new.then_some(Outcome::Update),
+                (false, is_new) => {
+                    (is_new || self.emptied.contains(path)).then_some(Outcome::Update)
+                }
                 (true, false) => Some(Outcome::Keep),
                 (true, true) if self.holds(path, current.get(path))? => None,
                 (true, true) => {

@@ -49,6 +49,10 @@ impl Page<'_> {
         ))
     }
 
+    fn settings(&self) -> String {
+        super::text::settings(self.review)
+    }
+
     fn is_loss(&self, file: &ReviewedFile) -> bool {
         file.outcome().is_some_and(|outcome| outcome.is_loss())
     }

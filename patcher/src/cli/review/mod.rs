@@ -73,6 +73,7 @@ impl Args {
         ui.field("new", &review.new);
         ui.field("baseline", &review.baseline);
         ui.field("settings_changed", review.settings_changed);
+        ui.field("settings", &review.settings);
         if ui.json {
             ui.field("layers", layers(&review));
             ui.field("update", update(&review));

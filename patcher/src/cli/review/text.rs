@@ -94,6 +94,22 @@ fn body(file: &ReviewedFile) -> String {
     text
 }
 
+/// The changes outside the layers, as the lines of a diff.
+pub fn settings(review: &Review) -> String {
+    let mut text = String::new();
+    for change in &review.settings {
+        for (sign, value) in [('-', &change.old), ('+', &change.new)] {
+            if let Some(value) = value {
+                text += &format!(
+                    "{sign}{}\n",
+                    one_line(&revealed(&format!("{} = {value}", change.key)))
+                );
+            }
+        }
+    }
+    text
+}
+
 pub fn plain(review: &Review) -> String {
     let mut text = format!(
         "Review of {} → {}\n",
@@ -101,6 +117,9 @@ pub fn plain(review: &Review) -> String {
         one_line(&review.new.to_string())
     );
     text.extend(review.remarks().into_iter().map(|remark| remark + "\n"));
+    if !review.settings.is_empty() {
+        text += &format!("\n=== outside the layers\n{}", settings(review));
+    }
     for layer in &review.layers {
         text += &format!("\n=== {} {}\n", layer.noun(), one_line(&layer.name));
         for file in &layer.files {
@@ -138,6 +157,12 @@ pub fn markdown(review: &Review) -> String {
             .iter()
             .map(|remark| format!("\n> {remark}\n")),
     );
+    if !review.settings.is_empty() {
+        page += &format!(
+            "\n### Outside the layers\n\n{}",
+            fenced("diff", &settings(review))
+        );
+    }
     for layer in &review.layers {
         page += &format!("\n### In {} {}\n", layer.noun(), code(&layer.name));
         for file in &layer.files {

@@ -54,6 +54,7 @@ pub fn render(report: &Report, subfolder: &Path) -> String {
 }
 
 fn annotation(diagnostic: &Diagnostic, report: &Report, subfolder: &Path) -> String {
+    let diagnostic = &diagnostic.clone().without_credentials();
     let mut properties = Vec::new();
     if let Some(file) = &diagnostic.file {
         let location = (file.clone(), diagnostic.line);

@@ -39,13 +39,19 @@ pub fn render(report: &Report) -> String {
         .unwrap_or_default();
     let mut page = format!("## {}{revision}\n\n", report.verdict());
     for item in report.checklist() {
-        let (tick, remark) = match item.status {
-            CheckStatus::Passed => ('x', String::new()),
-            CheckStatus::Warned => ('x', format!(": **{}**", item.detail)),
-            CheckStatus::Failed => (' ', format!(": **failed, {}**", item.detail)),
-            CheckStatus::Skipped => (' ', format!(": _{}_", item.detail)),
+        // A detail can quote the user's text.
+        let detail = if item.detail.is_empty() {
+            String::new()
+        } else {
+            format!(": {}", code(&item.detail.replace('`', "")))
         };
-        page += &format!("- [{tick}] {}{remark}\n", item.name.claim());
+        let (tick, verdict) = match item.status {
+            CheckStatus::Passed => ('x', ""),
+            CheckStatus::Warned => (' ', " (**with warnings**)"),
+            CheckStatus::Failed => (' ', " (**failed**)"),
+            CheckStatus::Skipped => (' ', " (_not checked_)"),
+        };
+        page += &format!("- [{tick}] {}{verdict}{detail}\n", item.claim);
     }
     for diagnostic in report.diagnostics() {
         page += "\n";

@@ -5,13 +5,16 @@ use std::collections::BTreeSet;
 use super::binary::{
     BinaryRefusal, {self},
 };
+use super::parse::INCOMPLETE;
 use super::parse::{DiffBody, FileDiff, Message, Relation, UNREADABLE};
 use super::whole_content;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
 use crate::core::family::{Family, OnMiss, Sources};
 use crate::core::file::{File, FileMap, Mode};
+use crate::core::patch::blob_id::blob_id;
 use crate::core::patch::{Patch, Sign, UNSAFE_PATH};
 use crate::core::path::TreePath;
+use crate::core::rewrite::is_mended_script;
 use crate::core::route::Edits;
 use crate::core::rules::{Rules, TextRules};
 use crate::core::stack::{Layer, LayerSet};
@@ -21,7 +24,7 @@ use crate::core::text::{
 
 pub const MISFIT: Code = Code::problem("import-misfit");
 
-const APPLIED: Code = Code::problem("import-already-applied");
+pub const APPLIED: Code = Code::problem("import-already-applied");
 
 const CHECK_BASE: &str =
     "import onto the baseline and the layers that the patch was made for, or correct the patch";
@@ -53,6 +56,14 @@ pub struct Located {
 impl Located {
     pub fn paths(&self) -> impl Iterator<Item = &TreePath> {
         self.old.iter().chain(&self.new)
+    }
+
+    /// Names such as `a.rs.orig` and `a.rs` stand for one file, which is left out only if both are.
+    pub fn is_ignored(&self, is_ignored: impl Fn(&TreePath) -> bool) -> bool {
+        match self.diff.origin {
+            Relation::Same => self.paths().all(is_ignored),
+            Relation::Renamed | Relation::Copied => self.paths().any(is_ignored),
+        }
     }
 
     /// Whether applying it takes the content of the old file, and not only its name.
@@ -331,6 +342,8 @@ impl ApplyingDiffs<'_> {
                     .collect();
                 self.of_hunks
                     .extend(self.already_applied(diff, path, original));
+                self.of_hunks
+                    .extend(self.style_not_kept(diff, path, [original, &patched]));
                 Ok(patched)
             }
             DiffBody::Binary(body) => {
@@ -341,7 +354,7 @@ impl ApplyingDiffs<'_> {
                     .id
                     .as_ref()
                     .filter(|id| diff.old.name.is_some() && id.len() <= 40);
-                let fits = id.is_none_or(|id| binary::blob_id(original).starts_with(id));
+                let fits = id.is_none_or(|id| blob_id(original).starts_with(id));
                 match binary::apply(body, original, self.incoming.is_reversed) {
                     Ok(bytes) if fits => Ok(File::regular(bytes)),
                     Err(BinaryRefusal::Damaged) => Err(error(
@@ -357,6 +370,27 @@ impl ApplyingDiffs<'_> {
                 }
             }
         }
+    }
+
+    /// A warning if the point of the diff is a file's line ends or BOM, which a layer holds only for an `exact` file.
+    fn style_not_kept(
+        &self,
+        diff: &FileDiff,
+        path: &TreePath,
+        [old, new]: [&File; 2],
+    ) -> Option<Diagnostic> {
+        let new = File {
+            mode: old.mode,
+            ..new.clone()
+        };
+        let rule = self.text.rule(path);
+        let is_all_style = old.content != new.content && old.reads_like(&new, rule);
+        let mends_a_script =
+            diff.old.name.is_some() && rule != TextRule::Exact && is_mended_script(old, &new, path);
+        let warning = INCOMPLETE
+            .warning(format!("this diff changes the line ends or the BOM of `{path}`, which a layer would not keep"))
+            .help("list the file under `exact` in `[text]` of `patcher.toml`, and import again");
+        (is_all_style || mends_a_script).then(|| self.incoming.placed(warning, diff.line))
     }
 
     /// A warning if the file reads as the diff would leave it. That is asked only where the hunks fail, or add to its end.
@@ -391,7 +425,7 @@ impl ApplyingDiffs<'_> {
         ));
         is_there.then(|| {
             self.incoming.placed(
-                warning.help("if so, import without it; `patcher undo` takes an import back"),
+                warning.help("if so, take this diff out of the patch"),
                 diff.line,
             )
         })

@@ -4,51 +4,18 @@ use std::io::{
     Read, Write, {self},
 };
 
+use crate::core::patch::base85::{BYTES_ON_A_LINE, decode_line, encode_line};
 use diffy::binary::{BinaryBlock, BinaryPatch};
 use diffy::patch_set::{ParseOptions, PatchSet};
 use flate2::Compression;
 use flate2::bufread::ZlibDecoder;
 use flate2::write::ZlibEncoder;
-use sha1::{Digest, Sha1};
-
-const DIGITS: &[u8; 85] =
-    b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
-/// A line starts with the letter that says how many bytes it holds.
-const LENGTHS: &[u8; 52] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 #[derive(Debug, PartialEq)]
 pub enum BinaryRefusal {
     Damaged,
     /// It was made for other content.
     Mismatch,
-}
-
-/// Git's name for this content.
-pub fn blob_id(bytes: &[u8]) -> String {
-    let mut namer = BlobNamer::new(bytes.len() as u64);
-    namer.update(bytes);
-    namer.finish()
-}
-
-/// Finds git's name for content that comes in pieces.
-pub struct BlobNamer(Sha1);
-
-impl BlobNamer {
-    pub fn new(size: u64) -> Self {
-        Self(Sha1::new().chain_update(format!("blob {size}\0")))
-    }
-
-    pub fn update(&mut self, piece: &[u8]) {
-        self.0.update(piece);
-    }
-
-    pub fn finish(self) -> String {
-        self.0
-            .finalize()
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect()
-    }
 }
 
 /// A file that stays on disk. A patch gets [`LargeFile::stand_in`] in place of its data.
@@ -119,22 +86,6 @@ fn is_complete(block: &BinaryBlock) -> bool {
     })
 }
 
-fn decode_line(line: &[u8]) -> Option<Vec<u8>> {
-    let (letter, digits) = line.split_first()?;
-    let length = 1 + memchr::memchr(*letter, LENGTHS)?;
-    let mut bytes = Vec::with_capacity(LENGTHS.len());
-    for group in digits.chunks(5) {
-        let add = |value: u32, digit: &u8| {
-            value
-                .checked_mul(85)?
-                .checked_add(memchr::memchr(*digit, DIGITS)? as u32)
-        };
-        bytes.extend(group.iter().try_fold(0, add)?.to_be_bytes());
-    }
-    bytes.truncate(length);
-    (digits.len() == length.div_ceil(4) * 5).then_some(bytes)
-}
-
 /// The lines from `GIT binary patch` on.
 pub fn write(old: Side, new: Side) -> Vec<u8> {
     let mut written = b"GIT binary patch\n".to_vec();
@@ -184,9 +135,9 @@ struct DataLines<F> {
 impl<F: FnMut(&[u8]) -> io::Result<()>> Write for DataLines<F> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.rest.extend_from_slice(bytes);
-        let whole = self.rest.len() - self.rest.len() % LENGTHS.len();
+        let whole = self.rest.len() - self.rest.len() % BYTES_ON_A_LINE;
         self.rest[..whole]
-            .chunks(LENGTHS.len())
+            .chunks(BYTES_ON_A_LINE)
             .try_for_each(|bytes| (self.line)(&encode_line(bytes)))?;
         self.rest.drain(..whole);
         Ok(bytes.len())
@@ -195,21 +146,4 @@ impl<F: FnMut(&[u8]) -> io::Result<()>> Write for DataLines<F> {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-fn encode_line(bytes: &[u8]) -> Vec<u8> {
-    let mut line = Vec::with_capacity(2 * LENGTHS.len());
-    line.push(LENGTHS[bytes.len() - 1]);
-    for group in bytes.chunks(4) {
-        let value = u32::from_be_bytes(std::array::from_fn(|index| {
-            group.get(index).copied().unwrap_or(0)
-        }));
-        line.extend(
-            (0..5)
-                .rev()
-                .map(|power| DIGITS[(value / 85u32.pow(power) % 85) as usize]),
-        );
-    }
-    line.push(b'\n');
-    line
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use crate::core::exchange::binary::{self, LargeFile, Side};
 use crate::core::file::{Content, Digest, File, Mode};
+use crate::core::patch::blob_id::blob_id;
 use crate::core::patch::{DiffStyle, Operation, Patch};
 use crate::core::path::TreePath;
 use crate::core::text;
@@ -114,7 +115,7 @@ impl FileChange {
         });
         let [old_id, new_id] = sides.map(|side| match side {
             None => "0".repeat(40),
-            Some(Side::Bytes(bytes)) => binary::blob_id(bytes),
+            Some(Side::Bytes(bytes)) => blob_id(bytes),
             Some(Side::Large(file)) => file.id.clone(),
         });
         let mode = old_mode

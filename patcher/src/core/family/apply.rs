@@ -6,10 +6,12 @@ use super::explain::{
     Site, {self},
 };
 use super::{Family, OnMiss, Problem, Sources, removal, target_of};
+use crate::core::audit;
 use crate::core::conflict::{Conflict, Labels};
 use crate::core::diagnostic::{Code, Diagnostic};
 use crate::core::edit::Edit;
 use crate::core::file::{File, Mode};
+use crate::core::patch::{BinaryDelta, DeltaFault};
 use crate::core::patch::{Hunk, Miss, Operation, Patch, Placement};
 use crate::core::path::TreePath;
 use crate::core::rules::Rules;
@@ -23,7 +25,8 @@ const NO_TARGET: Code = Code::problem("target-missing");
 const TARGET_EXISTS: Code = Code::problem("target-exists");
 const BINARY_TARGET: Code = Code::problem("target-binary");
 const DUPLICATE: Code = Code::problem("duplicate-entry");
-const REPLACES: Code = Code::problem("replaces-lower-file");
+const BINARY_MISMATCH: Code = Code::problem("binary-mismatch");
+pub const REPLACES: Code = Code::problem("replaces-lower-file");
 const CONVERTED: Code = Code::problem("exact-patch-converted");
 
 /// One entry of a layer, on its way into the family.
@@ -182,7 +185,7 @@ impl Applying<'_> {
 
     fn patch(&mut self) {
         let bytes = self.entry.content.bytes().unwrap_or_default();
-        let patch = match Patch::parse(&self.name, bytes, self.rules.text.rule(&self.target)) {
+        let mut patch = match Patch::parse(&self.name, bytes, self.rules.text.rule(&self.target)) {
             Ok(patch) => Patch {
                 saved: Some(self.entry.content.clone()),
                 ..patch
@@ -200,6 +203,11 @@ impl Applying<'_> {
             }
             if patch.operation != Operation::Create && !patch.hunks.is_empty() {
                 self.hunks(index, &patch);
+                if let Some(leak) = self.far_context(index, &patch) {
+                    self.report(leak);
+                    // With nothing of it to keep, the next extract draws the patch anew.
+                    (patch.hunks, patch.saved) = (Vec::new(), None);
+                }
             }
             let weave = &mut self.family.weaves[index];
             match (patch.new_mode, weave.creator == Some(self.layer)) {
@@ -217,6 +225,9 @@ impl Applying<'_> {
 
     /// Carries out the patch's operation, and gives the weave that its hunks are for.
     fn subject(&mut self, patch: &Patch) -> Option<usize> {
+        if let Some(delta) = &patch.delta {
+            return self.delta(patch.operation.source(), delta);
+        }
         match &patch.operation {
             Operation::Modify => self.existing(&self.target.clone()),
             Operation::Delete => {
@@ -262,10 +273,43 @@ impl Applying<'_> {
         let Some(file) = self.family.copy_source(source, self.base, self.sources) else {
             return self.existing(source);
         };
-        self.require_vacant()?;
+        self.add_copy(source, &file)
+    }
+
+    /// Changes the binary file at the target, or with a `source` copies that one.
+    fn delta(&mut self, source: Option<&TreePath>, delta: &BinaryDelta) -> Option<usize> {
+        let target = self.target.clone();
+        if source.is_none() {
+            self.existing(&target)?;
+        }
+        let source = source.unwrap_or(&target);
+        let Some(old) = self.family.copy_source(source, self.base, self.sources) else {
+            return self.existing(source);
+        };
+        let error = match delta.apply(old.content.bytes().unwrap_or_default()) {
+            Ok(bytes) => return self.add_copy(source, &File { content: bytes.into(), ..old }),
+            Err(DeltaFault::Mismatch) => BINARY_MISMATCH
+                .error(format!("the binary patch was made for another `{source}`"))
+                .help("put back the file that it was made for; or remove the patch, and make the change again in the tree"),
+            Err(DeltaFault::Damaged) => BINARY_MISMATCH
+                .error("the binary patch does not give the file that its `index` line names")
+                .help("restore it from version control"),
+        };
+        self.report(error);
+        None
+    }
+
+    /// A binary file takes the place of any that is at the target, as it does when a layer holds it whole.
+    fn add_copy(&mut self, source: &TreePath, file: &File) -> Option<usize> {
+        match self.occupant() {
+            Some(index) if file.is_binary() && !self.is_vacant() => {
+                self.family.weaves[index].record(self.layer, Event::Delete)
+            }
+            _ => self.require_vacant()?,
+        }
         let weave = Weave {
             copied_from: Some(source.clone()),
-            ..self.new_weave(&file)
+            ..self.new_weave(file)
         };
         self.family.weaves.push(weave);
         Some(self.family.weaves.len() - 1)
@@ -295,8 +339,8 @@ impl Applying<'_> {
         Some(index)
     }
 
-    /// The target must be free once the layer's own renames are done.
-    fn require_vacant(&mut self) -> Option<()> {
+    /// Whether the target is free once the layer's own renames are done.
+    fn is_vacant(&self) -> bool {
         let moves_target_away = |((layer, name), entry): (&(LayerId, TreePath), &File)| {
             let parsed = || {
                 Patch::parse(
@@ -310,7 +354,11 @@ impl Applying<'_> {
                 && parsed()
                     .is_ok_and(|patch| patch.operation == Operation::Rename(self.target.clone()))
         };
-        if self.occupant().is_none() || self.sources.entries.iter().any(moves_target_away) {
+        self.occupant().is_none() || self.sources.entries.iter().any(moves_target_away)
+    }
+
+    fn require_vacant(&mut self) -> Option<()> {
+        if self.is_vacant() {
             return Some(());
         }
         self.report(
@@ -322,6 +370,24 @@ impl Applying<'_> {
                 .help("remove the patch, and make its changes to that file in the tree"),
         );
         None
+    }
+
+    /// A warning if `patch` quotes more of a closed game's file, the weave `index`, than places its changes.
+    fn far_context(&self, index: usize, patch: &Patch) -> Option<Diagnostic> {
+        let (weave, reach) = (&self.family.weaves[index], self.rules.widest_context);
+        let origin = match weave.creator {
+            None => &weave.path,
+            Some(_) => weave.copied_from.as_ref()?,
+        };
+        let line = patch
+            .hunks
+            .iter()
+            .find_map(|hunk| hunk.context_beyond(reach))?;
+        let warning = audit::LEAK
+            .warning(format!("the patch quotes the game's `{origin}` more than {reach} lines from any change"))
+            .at(&self.name, line.patch_line + 1)
+            .help("run `patcher extract-patches` with the fork's usual `context`, which writes the patch anew");
+        (!self.rules.is_public(origin)).then_some(warning)
     }
 
     fn hunks(&mut self, index: usize, patch: &Patch) {

@@ -24,6 +24,9 @@ use super::stack::{LayerId, LayerSet};
 use super::text::Unencodable;
 use super::weave::Weave;
 use crate::core::diagnostic::{Code, Diagnostic, Result, collect_all};
+use crate::core::patch::may_hold_delta;
+
+pub use apply::REPLACES;
 
 const UNENCODABLE: Code = Code::problem("unencodable");
 
@@ -49,6 +52,19 @@ pub fn changed_entries<'a>(
 pub struct Sources {
     pub baseline: BTreeMap<TreePath, File>,
     pub entries: Entries,
+}
+
+impl Sources {
+    /// Whether a patch among them needs the bytes of a binary file.
+    pub fn has_delta(&self) -> bool {
+        let mut files = self.baseline.values().chain(self.entries.values());
+        let mut patches = self
+            .entries
+            .iter()
+            .filter(|((_, name), _)| name.as_str().ends_with(".patch"));
+        files.any(|file| !file.is_text())
+            && patches.any(|(_, file)| file.content.bytes().is_some_and(may_hold_delta))
+    }
 }
 
 /// What to do with a hunk that does not apply.

@@ -1,10 +1,11 @@
 //! Writes a layer's entries: the difference between the view below the layer and the view with it.
 
 use crate::core::code::Syntax;
+use crate::core::likeness;
+use crate::core::patch::BinaryDelta;
 use std::collections::BTreeMap;
 
 use super::{Entries, Family, Sources, target_of, unencodable};
-use crate::core::audit;
 use crate::core::diagnostic::{Code, Result};
 use crate::core::diff::Change;
 use crate::core::file::{File, Mode};
@@ -138,6 +139,11 @@ impl Storing<'_> {
             .map(|index| &self.family.weaves[index]);
         let displaced = below.filter(|old| old.path_in(&self.through).is_none());
         let after = || PatchSide::of(weave, &self.through);
+        if before.is_none()
+            && let Some(entry) = self.binary_copy(path, weave, displaced.is_some())
+        {
+            return Ok(Some(entry));
+        }
         if let Some(old) = displaced {
             return match before {
                 // No header can move one file over another, and this layer has no other entry for the source.
@@ -180,6 +186,57 @@ impl Storing<'_> {
             .map(Some)
     }
 
+    /// The entry for a binary file that is stored against another. `None` if they no longer share most of its bytes.
+    /// With `replaces`, it takes the place of a file below the layer.
+    fn binary_copy(
+        &self,
+        path: &TreePath,
+        weave: &Weave,
+        replaces: bool,
+    ) -> Option<(TreePath, File)> {
+        let source = weave
+            .copied_from
+            .as_ref()
+            .filter(|_| weave.text().is_none())?;
+        let old = self.family.copy_source(source, self.base, self.sources)?;
+        let new = weave.file_in(&self.through).ok()?;
+        let is_in_place = replaces && source == path;
+        if !old.is_binary() || !new.is_binary() || is_in_place && old.content == new.content {
+            return None;
+        }
+        let operation = if is_in_place {
+            Operation::Modify
+        } else {
+            Operation::Copy(source.clone())
+        };
+        let is_still_right = |patch: &Patch| {
+            let gives_it = match (&patch.delta, old.content.bytes().zip(new.content.bytes())) {
+                (None, _) => old.content == new.content,
+                (Some(delta), both) => both.is_some_and(|(old, new)| delta.leads_from(old, new)),
+            };
+            patch.operation == operation
+                && patch.new_mode.unwrap_or(old.mode) == new.mode
+                && gives_it
+        };
+        if let Some((_, entry)) = self.stored(path).filter(|(patch, _)| is_still_right(patch)) {
+            return Some((path.patch_name(), entry.clone()));
+        }
+        let mut patch = Patch {
+            operation,
+            old_mode: Some(old.mode),
+            new_mode: (old.mode != new.mode).then_some(new.mode),
+            ..Patch::default()
+        };
+        if old.content != new.content {
+            let (old, new) = old.content.bytes().zip(new.content.bytes())?;
+            if !likeness::binary::holds_half_of(old, new) {
+                return None;
+            }
+            patch.delta = Some(BinaryDelta::between(old, new)?);
+        }
+        Some(self.written(path, patch))
+    }
+
     /// Refuses to store whole a file that holds vanilla text.
     fn without_leak(
         &self,
@@ -215,11 +272,8 @@ impl Storing<'_> {
         let is_untouched = self.sources.entries.get(&(self.layer, whole.0.clone()))
             == Some(&whole.1)
             && !self.family.patches.iter().any(moved_old_away);
-        let must_be_patch = old.text().is_none()
-            || new.copied_from.is_some()
-            || path.is_reserved_in_layers()
-            || audit::is_vanilla(old, self.rules);
-        if can_be_diffed(old, new) && must_be_patch && !is_untouched {
+        // A whole text file would hide what later changes in the old one.
+        if can_be_diffed(old, new) && !is_untouched {
             let (before, after) = (
                 PatchSide::of(old, self.base),
                 PatchSide::of(new, &self.through),

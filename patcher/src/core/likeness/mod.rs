@@ -1,5 +1,6 @@
 //! Finds the file that a new file was moved or copied from.
 
+pub mod binary;
 mod header;
 mod index;
 mod measure;
@@ -15,6 +16,7 @@ pub use self::measure::Measure;
 use super::conflict::Marker;
 use super::crash;
 use super::file::{Digest, File};
+use super::patch::blob_id::blob_id;
 use super::path::TreePath;
 use super::rules::TextRules;
 use super::text::{
@@ -150,12 +152,19 @@ pub fn holds_half_of(old: &[u8], new: &[u8]) -> bool {
 pub fn is_held_by(file: &File, holders: &[File], rule: TextRule) -> bool {
     match file.text(rule) {
         Some(text) => hold_lines(holders, &text.lines(), rule),
-        None => holders.iter().any(|holder| holder.content == file.content),
+        None => {
+            // A binary patch names the content that it gives.
+            let id = format!("..{}", blob_id(file.content.bytes().unwrap_or_default()));
+            let names_it = |bytes: &[u8]| memchr::memmem::find(bytes, id.as_bytes()).is_some();
+            holders.iter().any(|holder| {
+                holder.content == file.content || holder.content.bytes().is_some_and(names_it)
+            })
+        }
     }
 }
 
 /// Whether each of `lines` is in one of `holders`, apart from its indentation and a patch's sign.
-pub fn hold_lines(holders: &[File], lines: &[&[u8]], rule: TextRule) -> bool {
+fn hold_lines(holders: &[File], lines: &[&[u8]], rule: TextRule) -> bool {
     // A patch is UTF-8 even where its file is not.
     let texts: Vec<_> = holders
         .iter()

@@ -32,6 +32,9 @@ struct SavedHunk<'a> {
 
 impl<'a> Saved<'a> {
     fn of(patch: &'a Patch, rule: TextRule) -> Option<Self> {
+        if patch.delta.is_some() {
+            return None;
+        }
         let bytes = patch.saved.as_ref()?.bytes()?;
         let utf8 = text::from_utf16(bytes);
         let is_exact = rule == TextRule::Exact || patch.operation == Operation::Create;
@@ -166,6 +169,9 @@ impl Patch {
         rule: TextRule,
         style: DiffStyle,
     ) -> Vec<u8> {
+        if self.delta.is_some() {
+            return self.write(target, style);
+        }
         let own = own.and_then(|own| Some((own, Saved::of(own, rule)?)));
         let others: Vec<Saved> = others
             .iter()

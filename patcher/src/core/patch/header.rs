@@ -1,5 +1,6 @@
 //! Reads what stands above a patch's first hunk.
 
+use super::BinaryDelta;
 use super::git_header::HeaderLine;
 use super::parse::{MALFORMED, Reader};
 use super::quote::unquote;
@@ -13,10 +14,17 @@ use crate::core::text::{
 
 pub const UNSAFE_PATH: Code = Code::problem("unsafe-path");
 
+const BINARY_HEADING: &[u8] = b"GIT binary patch";
+
 /// A quick test for whether a patch may read a file other than its target.
 pub fn has_source_header(bytes: &[u8]) -> bool {
     let holds = |needle: &[u8]| memchr::memmem::find(bytes, needle).is_some();
     has_utf16_bom(bytes) || holds(b"rename from ") || holds(b"copy from ")
+}
+
+/// A quick test for whether a layer's entry may be a patch that needs the bytes of a binary file.
+pub fn may_hold_delta(bytes: &[u8]) -> bool {
+    memchr::memmem::find(bytes, BINARY_HEADING).is_some()
 }
 
 /// Whether the name on a `---` or `+++` line stands for no file.
@@ -54,6 +62,9 @@ impl Reader<'_> {
             self.at += 1;
             while self.git_header_line(&mut patch)? {
                 self.at += 1;
+            }
+            if self.starts(0, BINARY_HEADING) {
+                patch.delta = Some(self.delta(&patch.operation)?);
             }
         }
         if self.at_names() {
@@ -96,12 +107,12 @@ impl Reader<'_> {
             }
             Some(HeaderLine::To(_) | HeaderLine::Index(_) | HeaderLine::Similarity) => {}
             None if line.starts_with(b"Binary files ") && patch.operation == Operation::Delete => {}
-            None if line.starts_with(b"Binary files ") || line.starts_with(b"GIT binary patch") => {
+            None if line.starts_with(b"Binary files ") => {
                 return Err(self
                     .error(
                         MALFORMED,
-                        "a layer cannot hold a binary diff",
-                        "this starts one",
+                        "this diff lacks the binary file's content",
+                        "it only says that they differ",
                     )
                     .help("put the binary file in the layer whole, under its own name")
                     .into());
@@ -109,6 +120,36 @@ impl Reader<'_> {
             None => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// Reads from `GIT binary patch` to the end of the file.
+    fn delta(&mut self, operation: &Operation) -> Result<BinaryDelta> {
+        let ids = self.lines[..self.at]
+            .iter()
+            .rev()
+            .find_map(|line| line.strip_prefix(b"index "));
+        let mut data: Vec<&[u8]> = self.lines[self.at + 1..]
+            .iter()
+            .map(|line| line.trim_ascii_end())
+            .collect();
+        while data.pop_if(|line| line.is_empty()).is_some() {}
+        for (offset, line) in data.iter().enumerate() {
+            if crate::core::conflict::is_marker(line) {
+                self.at += 1 + offset;
+                self.refuse_conflict_marker()?;
+            }
+        }
+        let has_source = matches!(operation, Operation::Modify | Operation::Copy(_));
+        match ids.and_then(|ids| BinaryDelta::read(ids.trim_ascii_end(), &data)) {
+            Some(delta) if has_source => {
+                self.at = self.lines.len();
+                Ok(delta)
+            }
+            _ => Err(self
+                .error(MALFORMED, "this binary patch is damaged, or is not one delta as an extract writes it", "it starts here")
+                .help("restore it from version control; or remove it, put the file in the tree, and run `patcher extract-patches`")
+                .into()),
+        }
     }
 
     fn mode(&self, octal: &[u8]) -> Result<Mode> {

@@ -1,6 +1,9 @@
 //! One file's unified diff: reading it, writing it, and finding where its hunks belong.
 
 mod amend;
+pub mod base85;
+mod binary;
+pub mod blob_id;
 mod draw;
 mod git_header;
 mod header;
@@ -15,9 +18,10 @@ mod quote;
 mod readable;
 mod write;
 
+pub use binary::{BinaryDelta, DeltaFault};
 pub use draw::Drawing;
 pub use git_header::HeaderLine;
-pub use header::{UNSAFE_PATH, has_source_header};
+pub use header::{UNSAFE_PATH, has_source_header, may_hold_delta};
 pub use heading::Declarations;
 pub use lookup::Lookup;
 pub use outline::RawHunk;
@@ -40,6 +44,8 @@ pub struct Patch {
     /// The mode after, where the patch sets one.
     pub new_mode: Option<Mode>,
     pub hunks: Vec<Hunk>,
+    /// For a binary file, in the place of hunks.
+    pub delta: Option<BinaryDelta>,
     /// An editor or a checkout gave the patch's own lines CRLF ends.
     pub saved_with_crlf: bool,
     /// The file that it was read from, where a rewrite may want its bytes.
@@ -147,6 +153,22 @@ impl Hunk {
         self.lines()
             .take_while(|line| line.sign == Sign::Context)
             .count()
+    }
+
+    /// The first line of context that lies more than `reach` lines from every change.
+    pub fn context_beyond(&self, reach: usize) -> Option<HunkLine<'_>> {
+        if self.lines.len() <= reach {
+            return None;
+        }
+        let changes: Vec<usize> = (0..self.lines.len())
+            .filter(|&at| self.lines[at].sign != Sign::Context)
+            .collect();
+        let is_far = |at: usize| {
+            let next = changes.partition_point(|&change| change.saturating_add(reach) < at);
+            changes.get(next).is_none_or(|&change| change > at + reach)
+        };
+        self.lines()
+            .nth((0..self.lines.len()).find(|&at| is_far(at))?)
     }
 
     pub fn old_lines(&self) -> impl Iterator<Item = HunkLine<'_>> {

@@ -302,6 +302,7 @@ impl<'a> Reader<'a> {
         let lines = || patch.hunks.iter().flat_map(Hunk::lines);
         if patch.operation == Operation::Modify
             && patch.new_mode.is_none()
+            && patch.delta.is_none()
             && lines().all(|line| line.sign == Sign::Context)
         {
             return Err(self

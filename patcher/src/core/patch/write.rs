@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::BinaryDelta;
 use super::quote::quote;
 use super::{Hunk, Operation, Patch, Sign};
 use crate::core::file::Mode;
@@ -21,6 +22,13 @@ impl Default for DiffStyle {
             context: 3,
             new_offsets: true,
         }
+    }
+}
+
+impl DiffStyle {
+    /// How far from a change a line of context may lie. A hunk that has twins gets up to ten lines.
+    pub fn widest_context(self) -> usize {
+        usize::from(self.context).max(10)
     }
 }
 
@@ -99,6 +107,7 @@ impl Hunk {
 impl Patch {
     pub fn write(&self, target: &TreePath, style: DiffStyle) -> Vec<u8> {
         let mut written = self.head(target);
+        written.extend(self.delta.iter().flat_map(BinaryDelta::write));
         written.reserve(
             self.hunks
                 .iter()

@@ -17,6 +17,9 @@ use crate::core::rules::Rules;
 use crate::core::same_code::Allowed;
 use crate::core::stack::{LayerId, LayerSet};
 
+#[cfg(feature = "full")]
+pub use style::is_mended_script;
+
 const UNRESOLVED: Code = Code::problem("conflict-markers");
 const UNPROVEN: Code = Code::problem("not-reproduced");
 const MOD_UNFIT: Code = Code::problem("mod-unfit");

@@ -43,20 +43,17 @@ pub fn may_be_script(path: &TreePath) -> bool {
     )
 }
 
-/// The warning for a script that the user has `saved` as its interpreter needs it, while the layers
-/// generate it as `made`. A shell fails on `#!/bin/sh` with a CR after it or a BOM before it.
-pub fn script_unmended(
-    made: &File,
-    saved: &File,
-    path: &TreePath,
-    rules: &Rules,
-) -> Option<Diagnostic> {
-    let (made, saved) = (made.content.bytes()?, saved.content.bytes()?);
+/// Whether the user has `saved` a script as its interpreter needs it, while the layers generate it as `made`.
+/// A shell fails on `#!/bin/sh` with a CR after it or a BOM before it.
+pub fn is_mended_script(made: &File, saved: &File, path: &TreePath) -> bool {
+    let Some((made, saved)) = made.content.bytes().zip(saved.content.bytes()) else {
+        return false;
+    };
     let wants_crlf = match Syntax::or_plain(path).language {
         Language::Batch => true,
         Language::Shell | Language::Make => false,
         _ if saved.starts_with(b"#!") => false,
-        _ => return None,
+        _ => return false,
     };
     let is_fit = |bytes: &[u8]| {
         let mut ends = memchr::memchr_iter(b'\n', bytes);
@@ -64,11 +61,21 @@ pub fn script_unmended(
             && !text::has_utf16_bom(bytes)
             && ends.all(|end| bytes[..end].ends_with(b"\r") == wants_crlf)
     };
+    is_fit(saved) && !is_fit(made)
+}
+
+/// The warning for such a script.
+pub fn script_unmended(
+    made: &File,
+    saved: &File,
+    path: &TreePath,
+    rules: &Rules,
+) -> Option<Diagnostic> {
     let warning = STYLE_LOST
         .warning("you mended this script's line ends or BOM, but a clean checkout will have the game's again")
         .in_file(rules.tree_file(path))
         .note("line ends and the BOM only count as an edit in a file that is listed under `exact`")
         .note("a patch of it would no longer apply then: if it has one, first copy the file aside, run `patcher restore --baseline` on it, extract, and put your copy back")
         .help("list the file under `exact` in `[text]` of `patcher.toml`, and extract again");
-    (is_fit(saved) && !is_fit(made)).then_some(warning)
+    is_mended_script(made, saved, path).then_some(warning)
 }

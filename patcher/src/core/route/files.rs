@@ -58,7 +58,9 @@ impl Router<'_> {
                     continue;
                 }
                 (Some(file), Some(index)) if can_become(&family.weaves[index], file) => {
+                    let first_routed = self.routing.routed.len();
                     self.modify(&mut family.weaves[index], path, file, None);
+                    self.refuse_above_hidden_deletion(&family.weaves[index], first_routed, &place);
                     Some(index)
                 }
                 (Some(file), Some(index)) => {
@@ -100,6 +102,22 @@ impl Router<'_> {
             .into_iter()
             .filter(|&layer| self.choices.shown.contains(layer))
             .collect()
+    }
+
+    /// A layer cannot change a file that a layer below it deletes, even if the tree lacks that layer.
+    /// The edits of the file are those routed from `first_routed` on.
+    fn refuse_above_hidden_deletion(
+        &mut self,
+        weave: &Weave,
+        first_routed: usize,
+        place: &EditSite,
+    ) {
+        let deleter = self.routing.routed[first_routed..]
+            .iter()
+            .find_map(|routed| weave.deleter(&self.rules.stack[routed.layer].base));
+        if let Some(hidden) = deleter {
+            self.disturb(hidden, place);
+        }
     }
 
     fn disturb_hidden(&mut self, weave: &Weave, place: &EditSite) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::core::diagnostic::USAGE;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result};
 use crate::core::path::TreePath;
 use crate::core::{diff, text};
@@ -11,7 +12,6 @@ use crate::snapshot::setup::Setup;
 use crate::sys::path;
 use crate::sys::scan::{Listing, Role};
 use crate::sys::state::Records;
-use crate::workspace::intake::list_copy;
 use crate::workspace::working_copy::WorkingCopy;
 
 const DIFFERS: Code = Code::problem("adopt-differs");
@@ -25,7 +25,11 @@ pub struct Compared {
 /// The files in `folder`. Where that is the fork's own, each project is taken from there, or from `baseline` in it.
 pub fn old_tree(setup: &Setup, snapshot: &Snapshot, folder: &Path, name: &str) -> Result<Listing> {
     if path::real_path(folder) != setup.root() {
-        return list_copy(setup, folder, name);
+        if !path::is_folder(folder) {
+            let error = USAGE.error(format!("`{name}` is not a folder"));
+            return Err(error.help("check the path").into());
+        }
+        return setup.list(folder, name, Role::Tree, None);
     }
     let paths = snapshot.baseline.keys().chain(snapshot.layer_files.keys());
     let projects: BTreeSet<&str> = paths.filter_map(|path| path.folders().next()).collect();

@@ -104,6 +104,9 @@ pub fn adopt(
 }
 
 fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Adopted> {
+    if let Some((address, _)) = &options.git {
+        draft.files().store.set_credentials_aside(address);
+    }
     let present = settings::present(root)?;
     let old = OldFork::detect(root, options.layout, &options.order)?;
     let (mut features, mut homes, mut mails) = (Vec::new(), Vec::new(), Vec::new());
@@ -194,6 +197,9 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
     }
     old_files.extend(mails);
     let set_aside = set_aside(draft, &snapshot, &old_files);
+    if !set_aside.is_empty() {
+        git_files::add_lines(draft, ".gitignore", &[format!("/{ORIGINALS}/")])?;
+    }
     old.folders
         .iter()
         .chain(old.mail.iter().map(|mail| &mail.folder))

@@ -9,6 +9,7 @@ use super::layout::{Layout, OldFork, STRATUM_SOURCES, UNCLEAR, names_in, subfold
 use crate::core::diagnostic::{Result, USAGE, collect_all, list_some};
 use crate::core::document::{Document, FORMAT};
 use crate::core::folder::Folder;
+use crate::core::location::without_credentials;
 use crate::core::names::SETTINGS_FILE;
 use crate::core::path::TreePath;
 use crate::sys::git::repository::Submodule;
@@ -163,11 +164,14 @@ pub fn add_ignore_rules(draft: &mut Draft, old: &OldFork) -> Result<()> {
         .iter()
         .map(|folder| folder.resolve(setup.root()))
         .collect();
-    let of_baselines = tops.iter().zip(baselines).map(|(folder, baseline)| Mirror {
-        folder,
-        mount: baseline.mount.clone(),
-        is_layer: false,
-    });
+    let of_baselines = tops
+        .iter()
+        .zip(baselines)
+        .map(|(provided, baseline)| Mirror {
+            folder: &provided.folder,
+            mount: baseline.mount.clone(),
+            is_layer: false,
+        });
     let mirrors: Vec<_> = of_baselines
         .chain(layers.iter().map(|folder| Mirror {
             folder,
@@ -296,7 +300,11 @@ fn baseline_tables(root: &Path, old: &OldFork, options: &Options) -> Result<Arra
 /// The commit that `--git` names, or for each folder of mail that of its submodule.
 fn pinned_tables(root: &Path, old: &OldFork, options: &Options) -> Option<ArrayOfTables> {
     let table = |(url, rev): (String, String), mount: Option<&TreePath>, name: &str| {
-        let mut table = Table::from_iter([("name", name), ("git", &url), ("rev", &rev)]);
+        let mut table = Table::from_iter([
+            ("name", name),
+            ("git", &without_credentials(&url)),
+            ("rev", &rev),
+        ]);
         table.extend(mount.map(|mount| ("mount", mount.as_str())));
         table.extend(
             options

@@ -5,10 +5,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::core::diagnostic::{IoContext, Result};
-use crate::core::exchange::binary::{self, BlobNamer, LargeFile};
+use crate::core::exchange::binary::{self, LargeFile};
 use crate::core::exchange::file_change::LargeFiles;
 use crate::core::exchange::write_mail::{ExportedLayer, Mail, quoted_printable};
 use crate::core::file::{Content, Digest};
+use crate::core::patch::blob_id::BlobNamer;
 use crate::core::text;
 use crate::sys::{read, write};
 

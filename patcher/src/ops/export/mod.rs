@@ -22,15 +22,18 @@ use crate::snapshot::Snapshot;
 use crate::sys::git::diff;
 use crate::sys::read;
 use crate::sys::state::Records;
+use crate::sys::write;
 use crate::workspace::working_copy::WorkingCopy;
 use crate::workspace::{Workspace, rebase_record};
+use crate::workspace::{exported_copies, glance};
 
 const LEFT_OUT: Code = Code::problem("export-incomplete");
 
-/// The fork as the last bootstrap chose it, and the files that it makes.
+/// The fork with all its layers and the mods of the last bootstrap, and the files that it makes.
 fn generate(workspace: &Workspace) -> Result<(WorkingCopy, Records)> {
     rebase_record::refuse_if_under_way(&workspace.store)?;
-    let working = WorkingCopy::load(&workspace.setup()?, None)?;
+    let setup = workspace.trusted_setup()?;
+    let working = WorkingCopy::load(&setup, Some(glance::all_layers(&setup)))?;
     working.snapshot.check_lock()?;
     let generation = working.blobs().generate(OnMiss::Skip, workspace.feedback)?;
     generation.require_whole()?;
@@ -61,6 +64,8 @@ pub fn export_tree(workspace: &Workspace, folder: &Path) -> Result<usize> {
     output.require_empty()?;
     let (working, files) = generate(workspace)?;
     write_tree(&mut output, &working, &files)?;
+    let label = exported_copies::remember(&workspace.store, working.blobs(), &files)?;
+    write::create_folders(&output.claim(&label)?)?;
     output.keep();
     Ok(files.len())
 }

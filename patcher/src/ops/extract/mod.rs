@@ -8,11 +8,10 @@ use std::path::Path;
 use self::partial::Parting;
 use crate::core::audit::OUT_OF_DATE;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, count, list_some};
-use crate::core::litter;
 use crate::core::path::TreePath;
 use crate::core::place::Place;
 use crate::core::rewrite::{may_be_script, script_unmended};
-use crate::core::route::{Action, Choices, Edits, Routed};
+use crate::core::route::{Choices, Edits, Routed};
 use crate::snapshot::Snapshot;
 use crate::snapshot::origins::TreeEdits;
 use crate::sys::scan::Entry;
@@ -23,7 +22,6 @@ use crate::workspace::routing::{Extracted, RoutingOptions, find_origins};
 use crate::workspace::working_copy::{Outcome, STATE_LOST, WorkingCopy, clashes};
 use crate::workspace::{Intent, TreePlan, Workspace};
 
-const LEFTOVER: Code = Code::problem("editor-leftover");
 const MASS_DELETION: Code = Code::problem("mass-deletion");
 
 /// With `check` it writes nothing, and reports an error if there is anything to write.
@@ -34,10 +32,15 @@ pub fn extract(
     (folder, texts): (&Path, &[String]),
     check: bool,
 ) -> Result<Extracted> {
-    let mut parting = Parting::default();
+    let (mut parting, mut left_out) = (Parting::default(), Vec::new());
+    let named = match texts {
+        [] => Vec::new(),
+        _ => workspace.setup()?.named_paths(folder, texts),
+    };
     let outcome = workspace.transact(
         Intent {
             is_dry_run: check,
+            named,
             ..Intent::default()
         },
         |draft| {
@@ -51,6 +54,7 @@ pub fn extract(
                 Look::AtRest(_) => return Ok(Default::default()),
                 Look::Busy(working) => working,
             };
+            left_out.clone_from(&working.left_out);
             let places = if texts.is_empty() {
                 Vec::new()
             } else {
@@ -68,6 +72,7 @@ pub fn extract(
         .iter_mut()
         .for_each(|change| parting.renumber(change));
     committed.tree.kept = parting.kept();
+    committed.tree.left_out = left_out;
     let changed: Vec<_> = committed.written.iter().chain(&committed.removed).collect();
     if check && !changed.is_empty() {
         let error = OUT_OF_DATE.error(format!(
@@ -123,8 +128,6 @@ fn take_edits(
     draft.expect_writes(edits.len());
     let origins = find_origins(working.blobs(), current, &edits)?;
     if !options.force {
-        #[cfg(feature = "full")]
-        crate::workspace::tree_git::refuse_if_rewound(&draft.setup()?)?;
         refuse_mass_deletion(snapshot, current, &edits, &origins)?;
     }
     let rewrite = options.rewrite(&snapshot.rules, &choices, working.on_miss());
@@ -141,9 +144,7 @@ fn take_edits(
     if working.state.is_none() {
         feedback.sift(doubts_without_state(&routed, snapshot, options.force))?;
     }
-    leftovers(&routed, working)
-        .into_iter()
-        .for_each(|warning| draft.report(warning));
+
     // The tree catches up with the layers in the same step, so that one state describes both.
     let behind = outcomes
         .into_iter()
@@ -194,39 +195,6 @@ fn warn_of_mended_scripts(
         }
     }
     Ok(())
-}
-
-/// One warning for all added files that look as if an editor or a build left them.
-fn leftovers(routed: &[Routed], working: &WorkingCopy) -> Option<Diagnostic> {
-    let added = routed
-        .iter()
-        .filter(|change| change.action == Action::Added && !change.undoes);
-    added.clone().next()?;
-    let output: BTreeSet<String> = working.tree.keys().flat_map(litter::output_of).collect();
-    let rule_for = |path: &TreePath| {
-        let built = path
-            .folders()
-            .find_map(|folder| output.get(&format!("{folder}/")));
-        built
-            .map(|folder| litter::anchored(folder))
-            .or_else(|| litter::rule_for(path).map(str::to_owned))
-    };
-    let (paths, rules): (Vec<_>, BTreeSet<_>) = added
-        .filter_map(|change| Some((&change.path, format!("{:?}", rule_for(&change.path)?))))
-        .unzip();
-    let warning = LEFTOVER.warning(format!(
-        "what looks like the leftovers of an editor or a build goes into the layers: {}",
-        list_some(&paths)
-    ));
-    let help = format!(
-        "if that is not meant, run `patcher undo`, and add {} to `ignore` in `patcher.toml`",
-        Vec::from_iter(rules).join(", ")
-    );
-    Some(
-        warning
-            .in_file(working.snapshot.rules.tree_file(paths.first()?))
-            .help(help),
-    )
 }
 
 /// A tree that a clean-up or a failed copy all but emptied looks like the deletion of everything.

@@ -55,11 +55,12 @@ fn import<T>(
     imported.map_err(|failure| failure.map(with_own_help))
 }
 
-/// Puts a layer for each patch on top of the fork's own.
+/// Puts a layer for each patch on top of the fork's own. For `force`, see [`Intake::force`].
 pub fn import_patches(
     workspace: &Workspace,
     patches: Vec<Incoming>,
     add_markers: Option<&str>,
+    force: bool,
 ) -> Result<(Vec<Imported>, TreeReport)> {
     let selection = Selection {
         upto: None,
@@ -85,6 +86,7 @@ pub fn import_patches(
             Intake::new(draft),
             workspace.feedback.progress("Importing", patches.len()),
         );
+        intake.force = force;
         for (&layer, patch) in layers.iter().zip(&patches) {
             intake.add_patch(layer, patch)?;
             progress.inc(1);

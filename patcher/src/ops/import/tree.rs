@@ -1,22 +1,19 @@
 //! Takes an edited copy of the tree into the layers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result};
 use crate::core::family::OnMiss;
-use crate::core::likeness;
-use crate::core::path::TreePath;
 use crate::core::route::{Action, Routed};
 use crate::snapshot::Snapshot;
-use crate::sys::Store;
-use crate::sys::scan::Entry;
-use crate::workspace::history::Since;
+use crate::workspace::Workspace;
+use crate::workspace::exported_copies::{self, Base};
 use crate::workspace::intake::list_copy;
 use crate::workspace::routing::{Extracted, RoutingOptions, find_origins};
 use crate::workspace::working_copy::WorkingCopy;
-use crate::workspace::{Workspace, history};
+use crate::workspace::working_copy::clashes;
 
 const UNDOES: Code = Code::problem("import-undoes");
 
@@ -27,15 +24,29 @@ pub fn import_tree(
     name: &str,
     options: &RoutingOptions,
 ) -> Result<Extracted> {
-    let ((stack, routed), committed) = super::import(workspace, None, |draft| {
+    let ((stack, routed, left_out), mut committed) = super::import(workspace, None, |draft| {
         let (setup, working) = (draft.setup()?, draft.working()?);
         let (snapshot, blobs) = (&working.snapshot, working.blobs());
         let generation = blobs.generate(OnMiss::Skip, workspace.feedback)?;
         generation.require_whole()?;
         let generated = &generation.files;
+        let base = match options.force {
+            true => Base::Known(generated.clone()),
+            false => exported_copies::base_of(folder, &workspace.store, blobs, generated)?,
+        };
+        let base_files = match &base {
+            Base::Known(files) => files,
+            Base::Unlabelled => generated,
+            Base::Other => {
+                let error = UNDOES.error(format!("`{name}` was exported from other layers than these, and this checkout has no record of them"));
+                let help = "import it where it was exported, or in a checkout of that commit, and merge; `--force` takes every difference for an edit";
+                return Err(error.help(help).into());
+            }
+        };
+        let listed = list_copy(&setup, folder, name, blobs, Some(base_files))?;
         let copy = WorkingCopy::of_copy(
             &setup,
-            list_copy(&setup, folder, name)?,
+            listed.files,
             Arc::clone(snapshot),
             Arc::clone(&working.pack),
             generated,
@@ -50,7 +61,14 @@ pub fn import_tree(
                 .into());
         }
 
-        let edits = copy.wanted(&copy.reconcile(generated, generated, blobs)?);
+        let outcomes = copy.reconcile(base_files, generated, blobs)?;
+        Failure::unless_empty(
+            clashes(&outcomes)
+                .into_iter()
+                .map(|clash| in_copy(clash, snapshot, name))
+                .collect(),
+        )?;
+        let edits = copy.wanted(&outcomes);
         let choices = options.choices(snapshot)?;
         let rewrite = options.rewrite(&snapshot.rules, &choices, OnMiss::Skip);
         let taken = draft.route(
@@ -59,11 +77,12 @@ pub fn import_tree(
             false,
             |_, sources, edits| rewrite.family(sources, edits),
         )?;
-        if !options.force {
-            refuse_older_copy(&workspace.store, &copy, name, &taken.routed)?;
+        if matches!(base, Base::Unlabelled) {
+            refuse_changes_to_layers(snapshot, name, &taken.routed)?;
         }
-        Ok((snapshot.rules.stack.clone(), taken.routed))
+        Ok((snapshot.rules.stack.clone(), taken.routed, listed.left_out))
     })?;
+    committed.tree.left_out = left_out;
     Ok(Extracted {
         stack,
         routed,
@@ -71,76 +90,48 @@ pub fn import_tree(
     })
 }
 
-/// A copy that was made before some of the layers' work lacks that, and looks like its undoing.
-/// An edit of a layer's lines passes only if it writes something that the file is not known to have had before.
-fn refuse_older_copy(
-    store: &Store,
-    copy: &WorkingCopy,
-    name: &str,
-    routed: &[Routed],
-) -> Result<()> {
-    let (
-        Snapshot {
-            rules, baseline, ..
-        },
-        undoing,
-    ) = (
-        &*copy.snapshot,
-        Vec::from_iter(routed.iter().filter(|routed| routed.undoes)),
+/// Rewords the clash of an edit in the tree as one in the copy `name`.
+fn in_copy(clash: Diagnostic, snapshot: &Snapshot, name: &str) -> Diagnostic {
+    let tree = format!("{}/", snapshot.rules.tree);
+    let path = clash
+        .file
+        .as_deref()
+        .and_then(|file| file.strip_prefix(&tree));
+    let file = format!(
+        "{}/{}",
+        name.trim_end_matches('/'),
+        path.unwrap_or_default()
     );
-    let paths: BTreeSet<&TreePath> = undoing.iter().map(|routed| &routed.path).collect();
-    let earlier = history::earlier_versions(store, Since::Ever, |path| paths.contains(path));
+    let error = UNDOES.error("the copy and the layers have both changed this since the export");
+    Diagnostic { line: clash.line, ..error }
+        .in_file(file)
+        .help("make the edit in a new copy from `patcher export tree`; or pass `--force` to undo all work that the copy lacks")
+}
+
+/// In a copy of unknown age, another text in a layer's lines may be an edit or an earlier version.
+fn refuse_changes_to_layers(snapshot: &Snapshot, name: &str, routed: &[Routed]) -> Result<()> {
     let mut errors = BTreeMap::new();
     for Routed {
         path,
         layer,
         action,
         ..
-    } in undoing
+    } in routed.iter().filter(|routed| routed.undoes)
     {
-        let mut known = earlier.get(path).cloned().unwrap_or_default();
-        known.extend(baseline.get(path).map(Entry::read).transpose()?);
-        let (file, rule) = (
-            copy.tree.get(path).map(Entry::read).transpose()?,
-            rules.text.rule(path),
-        );
-        let (takes_back, line) = match *action {
-            Action::Style => (false, None),
-            Action::Replaced => (
-                file.is_some_and(|file| known.iter().any(|old| old.content == file.content)),
-                None,
-            ),
-            Action::Lines {
-                line,
-                added,
-                removed,
-            } => {
-                let text = file.and_then(|file| file.text(rule)).unwrap_or_default();
-                let written: Vec<&[u8]> = text
-                    .lines()
-                    .into_iter()
-                    .skip(line - 1)
-                    .take(added)
-                    .collect();
-                (
-                    removed > added || likeness::hold_lines(&known, &written, rule),
-                    Some(line),
-                )
-            }
-            _ => (true, None),
+        let line = match *action {
+            Action::Style => continue,
+            Action::Lines { line, .. } => Some(line),
+            _ => None,
         };
-        if takes_back {
-            let error = UNDOES.error(format!(
-                "`{name}` lacks work of layer `{}` in `{path}`",
-                rules.stack[*layer].name
-            ));
-            let error = error.in_file(rules.tree_file(path)).help(
-                "edit a new copy from `patcher export tree`; or pass `--force` to undo that work",
-            );
-            errors
-                .entry((path, *layer))
-                .or_insert(Diagnostic { line, ..error });
-        }
+        let rules = &snapshot.rules;
+        let error = UNDOES
+            .error(format!("`{name}` differs from the work of layer `{}` in `{path}`", rules.stack[*layer].name))
+            .in_file(rules.tree_file(path))
+            .note("nothing says when the copy was made, so it may just be older than that work")
+            .help("edit a copy from `patcher export tree`; or pass `--force` if the differences are edits");
+        errors
+            .entry((path, *layer))
+            .or_insert(Diagnostic { line, ..error });
     }
     Failure::unless_empty(errors.into_values().collect())
 }

@@ -1,15 +1,20 @@
 //! Tells git about the merge driver.
 
 use crate::core::diagnostic::Result;
+use crate::core::diagnostic::{IO, USAGE};
 use crate::core::names::SETTINGS_FILE;
-use crate::sys::git::config;
 use crate::sys::process;
+use crate::sys::process::git;
 use crate::workspace::{Guard, Intent, Workspace, git_files};
 
 /// Gives the command that git will run.
 pub fn install(workspace: &Workspace) -> Result<String> {
-    // Git quotes what it puts in place of each `%`.
-    let driver = format!("{} merge-driver -- %O %A %B %P", program()?);
+    // Git quotes what it puts in place of each `%`. It takes any failure for a conflict, and leaves `%A` as the
+    // result. So where the program is gone or could not run, `%A` still has to get their side.
+    let driver = format!(
+        "{} merge-driver -- %O %A %B %P || {{ test $? = 1 || git merge-file -L ours -L base -L theirs -- %A %O %B; exit 1; }}",
+        program()?
+    );
     workspace.transact(
         Intent {
             waives: &[Guard::NoRebase],
@@ -31,7 +36,17 @@ pub fn install(workspace: &Workspace) -> Result<String> {
                 ),
                 ("merge.patcher.driver", &driver),
             ];
-            config::set_locally(draft.setup()?.root(), &settings)
+            let root = &draft.files().root;
+            if !git::is_in_repository(root) {
+                return Err(USAGE
+                    .error("the fork is not in a git repository")
+                    .help("run `git init` first")
+                    .into());
+            }
+            git::set_locally(root, &settings).map_err(|why| {
+                let error = IO.error("cannot change the repository's config").note(why);
+                error.help("remove the cause, then try again").into()
+            })
         },
     )?;
     Ok(driver)

@@ -3,7 +3,9 @@
 mod install;
 
 use crate::core::code::Syntax;
+use crate::core::patch::may_hold_delta;
 use crate::core::repair::settings::merge_settings;
+use crate::core::text::TextRule;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -21,7 +23,8 @@ use crate::core::stack::Selection;
 use crate::snapshot::settings::Settings;
 use crate::sys::feedback::Feedback;
 use crate::sys::path::real_path;
-use crate::sys::{git, path, read, write};
+use crate::sys::process::git;
+use crate::sys::{path, read, write};
 use crate::workspace::Workspace;
 
 const CONFLICT: Code = Code::problem("merge-conflict");
@@ -64,7 +67,12 @@ pub fn run(files: &Handover, name: &str, feedback: &Feedback) -> Result<MergedAs
     {
         return write::replace(&files.versions[1], merged).map(|()| MergedAs::Settings);
     }
-    let in_layer = PatchSite::of(&real_path(&files.path), feedback);
+    // Two binary patches always conflict as text, as each names its result.
+    let is_binary = versions.iter().any(|version| {
+        may_hold_delta(version)
+            && Patch::parse(name, version, TextRule::Auto).is_ok_and(|patch| patch.delta.is_some())
+    });
+    let in_layer = PatchSite::of(&real_path(&files.path), feedback).filter(|_| !is_binary);
     let parsed = in_layer.and_then(|location| match location.parse(&versions) {
         Ok(patches) => Some((location, patches)),
         Err(failure) => {
@@ -77,7 +85,10 @@ pub fn run(files: &Handover, name: &str, feedback: &Feedback) -> Result<MergedAs
     });
     let (merged, merged_as) = match parsed {
         Some((location, patches)) => (location.merge(&patches, feedback), MergedAs::Code),
-        None => (merge_as_text(&versions, name, feedback)?, MergedAs::Text),
+        None => (
+            merge_as_text(&files.versions, &versions, name, feedback)?,
+            MergedAs::Text,
+        ),
     };
     write::replace(&files.versions[1], merged).map(|()| merged_as)
 }
@@ -271,7 +282,12 @@ fn merge_as_settings(
 }
 
 /// What git would do without a driver.
-fn merge_as_text(versions: &[Vec<u8>], name: &str, feedback: &Feedback) -> Result<Vec<u8>> {
+fn merge_as_text(
+    paths: &[PathBuf; 3],
+    versions: &[Vec<u8>],
+    name: &str,
+    feedback: &Feedback,
+) -> Result<Vec<u8>> {
     let conflict = CONFLICT
         .error("the two branches' versions of this file conflict as text")
         .in_file(name);
@@ -283,12 +299,11 @@ fn merge_as_text(versions: &[Vec<u8>], name: &str, feedback: &Feedback) -> Resul
         );
         return Ok(versions[1].clone());
     }
-    let (merged, is_clean) =
-        git::merge_text([&versions[0], &versions[1], &versions[2]]).map_err(|why| {
-            IO.error(format!("cannot merge this file: {why}"))
-                .in_file(name)
-                .help("merge it by hand")
-        })?;
+    let (merged, is_clean) = git::merge_text(paths).map_err(|why| {
+        IO.error(format!("cannot merge this file: {why}"))
+            .in_file(name)
+            .help("merge it by hand")
+    })?;
     if !is_clean {
         feedback.report(conflict.help("resolve the markers in the file, then `git add` it"));
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::incoming::IncomingMod;
+use super::own_work;
 use super::upkeep::{Description, check_room, read_and_warn};
 use super::{change_roster, intent, put_mod};
 use crate::core::diagnostic::{Code, Diagnostic, Result};
@@ -52,11 +53,12 @@ pub(super) fn install(
 ) -> Result<Option<String>> {
     let (setup, name, old) = (&draft.setup()?, &new.name, catalog.mods.get(&new.name));
     let old_files = match old {
-        Some(_) => contents::list(setup, &setup.root().join(folder_of(name)), &folder_of(name))?,
+        Some(_) => contents::files(setup, &setup.root().join(folder_of(name)), &folder_of(name))?,
         None => check_room(setup, catalog, name).map(|()| Listing::new())?,
     };
     // They may hold edits that exist nowhere else.
     let saved = draft.rescue(Some(name), old_files.clone());
+    own_work::remember_as_published(setup.files.store, files)?;
     put_mod(draft, name, &old_files, files);
     change_roster(draft, |roster| {
         roster.record(name, origin);

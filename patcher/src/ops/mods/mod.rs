@@ -2,6 +2,7 @@
 
 pub mod add;
 mod incoming;
+mod own_work;
 #[cfg(feature = "full")]
 pub mod pack;
 pub mod remove;

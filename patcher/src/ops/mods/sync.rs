@@ -6,16 +6,20 @@ use semver::Version;
 
 use super::add::install;
 use super::incoming::IncomingMod;
+use super::own_work;
 use super::upkeep::read_and_warn;
 use super::{change_roster, intent};
+use crate::core::diagnostic::Severity;
 use crate::core::diagnostic::{Code, Result, USAGE, list_some};
 use crate::snapshot::mods::catalog::{Catalog, folder_of};
 use crate::snapshot::mods::contents::{self, Holding};
 use crate::snapshot::mods::roster::{self, Origin, Roster};
 use crate::snapshot::setup::Setup;
+use crate::sys::scan::Listing;
 use crate::workspace::Workspace;
 use crate::workspace::draft::Draft;
 
+const CHANGED_HERE: Code = Code::problem("mod-changed-here");
 const SOURCE_CHANGED: Code = Code::problem("mod-source-changed");
 
 /// A mod whose files were written.
@@ -43,7 +47,13 @@ pub enum Aim {
 }
 
 /// For those of `names`, or else for all that are recorded. All are installed, or none.
-pub fn bring(workspace: &Workspace, names: &[String], aim: Aim) -> Result<Vec<Change>> {
+/// With `force`, also over the fork's own changes to their patches.
+pub fn bring(
+    workspace: &Workspace,
+    names: &[String],
+    aim: Aim,
+    force: bool,
+) -> Result<Vec<Change>> {
     let setup = &workspace.setup()?;
     // The incoming mods are given back, as their files are read when the draft is written.
     let ((changes, _), _) = workspace.transact(intent(), |draft| {
@@ -66,9 +76,14 @@ pub fn bring(workspace: &Workspace, names: &[String], aim: Aim) -> Result<Vec<Ch
         recorded.retain(|name, _| names.is_empty() || names.contains(name));
         let (mut changes, mut fetched) = (Vec::new(), Vec::new());
         for (name, origin) in &recorded {
-            let installed = installed_hash(setup, &catalog, name)?;
-            if aim == Aim::Recorded && installed.as_ref() == Some(&origin.hash) {
-                continue;
+            let installed = installed_files(setup, &catalog, name)?;
+            if let Some(files) = &installed
+                && contents::hash(files)? == origin.hash
+            {
+                own_work::remember_as_published(setup.files.store, files)?;
+                if aim == Aim::Recorded {
+                    continue;
+                }
             }
             let commit = origin.commit.as_deref().filter(|_| aim == Aim::Recorded);
             let incoming = IncomingMod::fetch(
@@ -92,6 +107,7 @@ pub fn bring(workspace: &Workspace, names: &[String], aim: Aim) -> Result<Vec<Ch
                 &incoming,
                 installed,
                 aim,
+                force,
             )?);
             fetched.push(incoming);
         }
@@ -100,15 +116,9 @@ pub fn bring(workspace: &Workspace, names: &[String], aim: Aim) -> Result<Vec<Ch
     read_and_warn(setup).map(|_| changes)
 }
 
-fn installed_hash(setup: &Setup, catalog: &Catalog, name: &str) -> Result<Option<String>> {
-    let hash = |_| {
-        contents::hash(&contents::list(
-            setup,
-            &setup.root().join(folder_of(name)),
-            &folder_of(name),
-        )?)
-    };
-    catalog.mods.get(name).map(hash).transpose()
+fn installed_files(setup: &Setup, catalog: &Catalog, name: &str) -> Result<Option<Listing>> {
+    let files = |_| contents::files(setup, &setup.root().join(folder_of(name)), &folder_of(name));
+    catalog.mods.get(name).map(files).transpose()
 }
 
 fn take(
@@ -116,8 +126,9 @@ fn take(
     catalog: &Catalog,
     (name, recorded): (&str, &Origin),
     incoming: &IncomingMod,
-    installed: Option<String>,
+    installed: Option<Listing>,
     aim: Aim,
+    force: bool,
 ) -> Result<Option<Change>> {
     let (new, files, origin) = incoming.read(&draft.setup()?)?;
     let origin = Origin {
@@ -140,7 +151,8 @@ fn take(
         return Err(error.in_file(roster::name()).help(help).into());
     }
     // An update with nothing new leaves local edits alone.
-    if installed.is_some_and(|installed| {
+    let installed_hash = installed.as_ref().map(contents::hash).transpose()?;
+    if installed_hash.is_some_and(|installed| {
         installed == origin.hash || aim == Aim::Newest && origin.hash == recorded.hash
     }) {
         return change_roster(draft, |roster| roster.record(name, &origin)).map(|()| None);
@@ -149,6 +161,28 @@ fn take(
         .mods
         .get(name)
         .and_then(|old| old.manifest.as_ref().ok());
+    let store = draft.files().store;
+    own_work::remember_as_published(store, &files)?;
+    if !force && own_work::is_in(store, &installed.unwrap_or_default())? {
+        let command = if aim == Aim::Recorded {
+            "sync".to_owned()
+        } else {
+            format!("update {name}")
+        };
+        let changed = CHANGED_HERE
+            .error(format!("the patches of `{name}` have changed since it was installed, as by an extract or a rebase"))
+            .in_file(folder_of(name))
+            .help(format!("`patcher mod {command} --force` saves them under `.patcher/saved/`, and installs the source's"));
+        if aim == Aim::Recorded && old.is_some_and(|old| old.version == new.version) {
+            draft.report(
+                changed
+                    .with_severity(Severity::Warning)
+                    .note("it has the recorded version, and is kept"),
+            );
+            return Ok(None);
+        }
+        return Err(changed.note("nothing was installed").into());
+    }
     Ok(Some(Change {
         name: name.to_owned(),
         from: old.map(|old| old.version.clone()),

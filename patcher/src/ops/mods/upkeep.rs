@@ -15,6 +15,7 @@ use crate::snapshot::settings::check_layer_count;
 use crate::snapshot::setup::Setup;
 use crate::workspace::Workspace;
 use crate::workspace::draft::Draft;
+use crate::workspace::{Guard, Intent};
 
 pub const NOT_A_MOD: Code = Code::problem("not-a-mod");
 const UNCHECKED: Code = Code::problem("mod-unchecked");
@@ -105,7 +106,11 @@ pub fn list(setup: &Setup) -> Result<Vec<Description>> {
 
 /// Enables mods with what they depend on, or disables them with what depends on them. Gives those that changed.
 pub fn switch(workspace: &Workspace, names: &[String], enabled: bool) -> Result<Vec<String>> {
-    let (changed, _) = workspace.transact(intent(), |draft| put_switches(draft, names, enabled))?;
+    let intent = Intent {
+        waives: &[Guard::Lock],
+        ..intent()
+    };
+    let (changed, _) = workspace.transact(intent, |draft| put_switches(draft, names, enabled))?;
     read_and_warn(&workspace.setup()?).map(|_| changed)
 }
 

@@ -24,7 +24,6 @@ use crate::core::family::OnMiss;
 use crate::core::names::LOCK_FILE;
 use crate::core::path::TreePath;
 use crate::core::rebase::report::Report;
-use crate::core::stack::Selection;
 use crate::snapshot::Snapshot;
 use crate::snapshot::lock::{BASELINE_CHANGED, Lock};
 use crate::snapshot::setup::Setup;
@@ -57,14 +56,7 @@ pub struct Rebased {
 /// The baseline is not the lock's, or is about to change.
 fn intent(workspace: &Workspace, is_under_way: bool) -> Result<Intent> {
     // Every layer has to move, so each must be able to show its conflicts.
-    let setup = workspace.setup()?;
-    let mut selection = Selection {
-        upto: None,
-        ..glance::last_selection(&setup)
-    };
-    selection
-        .without
-        .retain(|name| !setup.settings.has_layer(name));
+    let selection = glance::all_layers(&workspace.setup()?);
     let waives: &[Guard] = if is_under_way {
         &[Guard::Lock, Guard::NoRebase]
     } else {
@@ -89,13 +81,19 @@ fn require_under_way(workspace: &Workspace) -> Result<()> {
 }
 
 /// `onto` is as the user gave it in the folder `from`. Gives `None` when there is nothing to move to.
+/// With `trust`, a parent fork's new programs run.
 pub fn start(
     workspace: &Workspace,
     onto: Option<&str>,
     name: Option<&str>,
     from: &Path,
+    trust: bool,
 ) -> Result<Option<Rebased>> {
-    let (done, committed) = workspace.transact(intent(workspace, false)?, |draft| {
+    let intent = Intent {
+        distrusts_parents: !trust,
+        ..intent(workspace, false)?
+    };
+    let (done, committed) = workspace.transact(intent, |draft| {
         let setup = draft.setup()?;
         let chosen = (onto.is_some() || name.is_some())
             .then(|| target::choose(&setup.settings, name))
@@ -135,11 +133,6 @@ pub fn start(
 /// Has the tree follow the layers, and ends the rebase.
 fn finish(draft: &mut Draft, merged: Merged) -> Result<Rebased> {
     rebase_record::clear(draft)?;
-    merged
-        .snapshot
-        .idle_rules
-        .iter()
-        .for_each(|warning| draft.report(warning.clone()));
     draft.plan_tree(TreePlan::Replace);
     Ok(Rebased {
         is_finished: true,
@@ -160,9 +153,9 @@ impl Rebased {
     ) -> Result<Self> {
         if self.is_finished {
             let setup = workspace.setup()?;
-            patched_crates::unused(setup.root(), &setup.settings)
-                .into_iter()
-                .for_each(|warning| workspace.feedback.report(warning));
+            for fault in patched_crates::unused(setup.root(), &setup.settings) {
+                workspace.feedback.report(fault.tolerated());
+            }
         }
         Ok(Self {
             written,

@@ -199,7 +199,7 @@ impl Search<'_> {
             .setup
             .provide(&locked.source, &locked.steps, locked.commit.as_deref())
         {
-            Ok(folder) => self.in_folder(locked, &folder)?,
+            Ok(provided) => self.in_folder(locked, &provided.folder)?,
             Err(failure) => self
                 .failures
                 .extend(failure.0.into_iter().map(|error| error.message)),

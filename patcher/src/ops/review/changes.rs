@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+use super::settings::SettingChange;
 use crate::core::code::{Language, SpanKind};
 use crate::core::diagnostic::count;
 use crate::core::file::Digest;
@@ -16,6 +17,7 @@ pub struct Review {
     pub new: Revision,
     pub baseline: Option<BaselineChange>,
     pub settings_changed: bool,
+    pub settings: Vec<SettingChange>,
     /// Every patch of both sides applies.
     pub is_complete: bool,
     /// Only those with a change, or with one that the update meets; lowest first.

@@ -9,6 +9,7 @@ pub mod changes;
 mod files;
 mod hunks;
 mod losses;
+pub mod settings;
 mod shares;
 mod sheet;
 mod side;
@@ -86,6 +87,7 @@ pub fn review(working: &Setup, old: &str, new: Option<&str>, extent: Extent) -> 
         layers: files::compare(&old, &new, extent)?,
         baseline: baseline_change(&old, &new),
         settings_changed: old.settings != new.settings,
+        settings: old.facts.changes_to(&new.facts),
         is_complete: old.problems.is_empty() && new.problems.is_empty(),
         old: old.revision,
         new: new.revision,

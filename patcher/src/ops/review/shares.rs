@@ -40,8 +40,15 @@ impl<'a> Comparison<'a> {
                         ChangeKind::Added,
                         (mode != Mode::Regular).then(|| mode_name(mode)),
                     );
-                    let pristine = new.pristine();
-                    shares.add_lines(&authors::rows(&pristine, new), &pristine, new);
+                    // A copy is shown as its difference from its source, which may be the game's.
+                    let source = new.source();
+                    file.from = source.as_ref().map(|source| source.path().to_string());
+                    let start = source.unwrap_or_else(|| new.pristine());
+                    let mut rows = authors::rows(&start, new);
+                    for row in rows.iter_mut().filter(|row| row.slot.sign != Sign::Context) {
+                        row.author = row.author.or(new.creator());
+                    }
+                    shares.add_lines(&rows, &start, new);
                 }
                 // The baseline added it, so only what the layers do to it is shown.
                 None => shares.compare(&new.pristine(), new),
@@ -49,10 +56,12 @@ impl<'a> Comparison<'a> {
             (Some(old), None) => match after.0.deleter_of(old, &after.1).or(old.creator()) {
                 Some(layer) => {
                     if old.creator().is_some() {
-                        let pristine = old.pristine();
-                        let mut rows = authors::rows(old, &pristine);
-                        rows.iter_mut().for_each(|row| row.author = Some(layer));
-                        shares.add_lines(&rows, old, &pristine);
+                        let start = old.source().unwrap_or_else(|| old.pristine());
+                        let mut rows = authors::rows(old, &start);
+                        for row in rows.iter_mut().filter(|row| row.slot.sign != Sign::Context) {
+                            row.author = Some(layer);
+                        }
+                        shares.add_lines(&rows, old, &start);
                     }
                     // Vanilla text is counted, not shown.
                     let file = shares.of(layer);

@@ -4,23 +4,26 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::changes::Revision;
+use super::settings::Facts;
 use crate::core::diagnostic::{Diagnostic, Result};
 use crate::core::names::MODS_FOLDER;
 use crate::core::path::TreePath;
 use crate::core::stack::{LayerId, LayerSet, Selection};
 use crate::core::weave::{Event, Weave};
 use crate::snapshot::Snapshot;
+use crate::snapshot::mods::contents;
 use crate::snapshot::revision::{Export, Trust};
 use crate::snapshot::setup::Setup;
 use crate::snapshot::woven::Woven;
 use crate::sys::git::repository::{Commit, Repository};
-use crate::sys::scan::{Listing, Role};
+use crate::sys::scan::Listing;
 
 pub struct ReviewSide {
     pub revision: Revision,
     pub woven: Woven,
     /// Without comments and layout.
     pub settings: toml::Table,
+    pub facts: Facts,
     /// What keeps the tree from being the one that the revision means.
     pub problems: Vec<Diagnostic>,
     /// What each mod holds besides its patches, by path from the fork's folder.
@@ -94,14 +97,18 @@ impl ReviewSide {
         let mut mod_files = BTreeMap::new();
         for layer in stack.ids().filter(|&layer| stack[layer].is_mod) {
             let name = format!("{MODS_FOLDER}/{}", stack[layer].name);
-            let (folder, mount) = (setup.root().join(&name), TreePath::parse(&name).ok());
-            let mut listing = setup.list(&folder, &name, Role::Tree, mount.as_ref())?;
+            let mount = TreePath::parse(&name).ok();
+            let files = contents::files(setup, &setup.root().join(&name), &name)?.into_iter();
+            let mut listing: Listing = files
+                .map(|(path, entry)| (path.mounted_at(mount.as_ref()), entry))
+                .collect();
             listing.retain(|path, _| !path.folders().any(|folder| folder == stack[layer].folder));
             mod_files.insert(layer, listing);
         }
         let settings = setup.settings.document.source.parse().unwrap_or_default();
         Ok(Self {
             revision,
+            facts: Facts::of(setup, &woven.snapshot)?,
             woven,
             settings,
             problems,
@@ -234,6 +241,18 @@ impl<'a> FileVersion<'a> {
     /// Empty for a binary file.
     pub fn body(&self) -> Vec<u8> {
         self.weave.body_in(&self.shown).unwrap_or_default()
+    }
+
+    /// For a copy, the file that it is stored against, as its layer finds that.
+    pub fn source(&self) -> Option<Self> {
+        let (path, layer) = self.weave.copied_from.as_ref().zip(self.weave.creator)?;
+        let below = [
+            &self.side.woven.rules().stack[layer].base,
+            &LayerSet::default(),
+        ];
+        below
+            .into_iter()
+            .find_map(|shown| self.side.versions(&[path].into(), shown).ok()?.remove(path))
     }
 
     /// The same file before any layer.

@@ -23,6 +23,7 @@ use crate::workspace::build::scratch_fork::{Products, ScratchFork};
 use crate::workspace::build::{BUILD_FAILED, link};
 use crate::workspace::patched_crates;
 
+pub const CUT_OFF: Code = Code::problem("warnings-cut-off");
 const TESTS_FAILED: Code = Code::problem("tests-failed");
 
 pub struct Builds<'a> {
@@ -248,6 +249,18 @@ impl<'a> Builds<'a> {
             scratch.mark_passed(&layout)?;
         }
 
+        if run.listener.is_cut_off {
+            let warning = CUT_OFF.warning(
+                "the compiler shows only its first warnings, so a new one may be among the others",
+            );
+            report.record(
+                Check::Warnings,
+                [
+                    warning
+                        .help("raise its limit in the build, as with javac's `-Xmaxwarns 100000`"),
+                ],
+            );
+        }
         let (errors, warnings): (Vec<_>, Vec<_>) = run
             .listener
             .finish()

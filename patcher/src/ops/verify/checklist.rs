@@ -8,7 +8,9 @@ use crate::core::diagnostic::{Diagnostic, Failure, Gravity, Severity, count};
 use crate::snapshot::trace::FileLine;
 
 /// The warnings that `--strict` makes errors.
-const STRICT: [&str; 4] = [
+const STRICT: [&str; 6] = [
+    super::builds::CUT_OFF.name,
+    super::committed::UNCHECKED.name,
     crate::workspace::patched_crates::UNUSED.name,
     crate::core::family::SHIFTED.name,
     crate::core::audit::WHITESPACE.name,
@@ -39,11 +41,11 @@ impl Check {
     ];
     const OF_BUILDS: [Self; 4] = [Self::Build, Self::Warnings, Self::Tests, Self::Smoke];
 
-    pub fn claim(self) -> &'static str {
+    fn claim(self) -> &'static str {
         match self {
             Self::Apply => "The patches apply",
-            Self::Extract => "Extracting would change nothing",
-            Self::Markers => "Every change is marked",
+            Self::Extract => "The patches are as an extract writes them",
+            Self::Markers => "Every change that needs a marker has one",
             Self::Leaks => "No vanilla source is committed",
             Self::Whitespace => "No added line ends in whitespace",
             Self::Build => "It builds",
@@ -67,6 +69,8 @@ pub enum CheckStatus {
 #[derive(Debug, Serialize)]
 pub struct Item {
     pub name: Check,
+    /// What a pass means.
+    pub claim: &'static str,
     pub status: CheckStatus,
     /// For people; may be empty.
     pub detail: String,
@@ -83,6 +87,9 @@ pub struct Report {
     /// A check has an entry once it has run.
     findings: BTreeMap<Check, Vec<Diagnostic>>,
     details: BTreeMap<Check, String>,
+    remarks: BTreeMap<Check, String>,
+    /// For the checks that covered less than their usual claim.
+    claims: BTreeMap<Check, &'static str>,
     /// What ended the run early without being any check's fault.
     fatal: Vec<Diagnostic>,
     strict: bool,
@@ -130,6 +137,17 @@ impl Report {
     /// What a pass covered, or why the check did not run.
     pub(super) fn describe(&mut self, check: Check, detail: impl Into<String>) {
         self.details.insert(check, detail.into());
+    }
+
+    /// What a reader should know of a check that ran, whatever it found.
+    pub(super) fn remark(&mut self, check: Check, remark: impl Into<String>) {
+        self.remarks.insert(check, remark.into());
+    }
+
+    /// Has the checklist claim less than usual for `check`, and say why.
+    pub(super) fn narrow(&mut self, check: Check, claim: &'static str, remark: String) {
+        self.claims.insert(check, claim);
+        self.remark(check, remark);
     }
 
     pub(super) fn skip_builds(&mut self, why: &str) {
@@ -181,9 +199,11 @@ impl Report {
 
     fn item(&self, name: Check) -> Item {
         let detail = self.details.get(&name).cloned();
+        let claim = self.claims.get(&name).copied().unwrap_or(name.claim());
         let Some(found) = self.findings.get(&name) else {
             return Item {
                 name,
+                claim,
                 status: CheckStatus::Skipped,
                 detail: detail.unwrap_or_else(|| "not run".to_owned()),
             };
@@ -197,10 +217,16 @@ impl Report {
             0 => (CheckStatus::Warned, count(found.len(), "warning")),
             errors => (CheckStatus::Failed, count(errors, "error")),
         };
+        let parts = [&detail].into_iter().chain(self.remarks.get(&name));
+        let parts: Vec<&str> = parts
+            .map(String::as_str)
+            .filter(|part| !part.is_empty())
+            .collect();
         Item {
             name,
+            claim,
             status,
-            detail,
+            detail: parts.join("; "),
         }
     }
 
@@ -229,7 +255,7 @@ impl Report {
             } else {
                 format!(": {}", item.detail)
             };
-            format!("{word:>4}  {}{detail}", item.name.claim())
+            format!("{word:>4}  {}{detail}", item.claim)
         };
         let verdict = self
             .fatal

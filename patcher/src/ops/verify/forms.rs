@@ -21,7 +21,7 @@ const FORMS: [&str; 5] = [
     // Kotlin under Gradle.
     r"^(?<level>w|e): (?<place>.+?\.\w+(?:: \([0-9, ]+\)|:[0-9]+:[0-9]+)):? (?<text>.+)",
     // GCC, Clang, javac, MSBuild, tsc and linkers, also behind Ant's task, Maven's level or MSBuild's node.
-    r"^(?:\[\w+\] +|[0-9]+>)?(?<place>[^|\x22]+?) ?: (?:fatal )?(?<level>warning|error)(?: [A-Za-z]+[0-9]+ ?)?: (?<text>.+)",
+    r"^(?:\[\w+\] +|[0-9]+>)?(?<place>[^|\x22]+?) ?: (?:fatal )?(?<level>warning|error)(?: [A-Za-z][\w.-]* ?)?: (?<text>.+)",
     // A lint of javac that concerns no file.
     r"^(?:\[\w+\] +)?(?<level>warning): (?<text>\[.+)",
     // The line of rustc that places the one above it.
@@ -81,6 +81,11 @@ pub fn change_of_folder(line: &str) -> Option<(bool, &str)> {
     let (lead, folder) = line.split_once("ing directory ")?;
     let enters = lead.ends_with(": Enter");
     (enters || lead.ends_with(": Leav")).then(|| (enters, folder.trim_matches(['\'', '`'])))
+}
+
+/// Whether javac says that it has kept some warnings back.
+pub fn tells_of_more_warnings(line: &str) -> bool {
+    line.contains("only showing the first ") && line.contains(" warnings")
 }
 
 #[cfg(test)]

@@ -50,6 +50,8 @@ pub struct Listener<'a> {
     /// Where the command runs, then each folder that make is in.
     folders: Vec<PathBuf>,
     pub is_testing: bool,
+    /// A compiler has said that it shows only some of its warnings.
+    pub is_cut_off: bool,
     remarks: Vec<Remark>,
     /// A file is compiled once for each target that it is part of, and some tools end with a summary.
     heard: HashSet<(String, String, Position)>,
@@ -65,6 +67,7 @@ impl<'a> Listener<'a> {
             layout,
             folders: Vec::new(),
             is_testing: false,
+            is_cut_off: false,
             remarks: Vec::new(),
             heard: HashSet::new(),
             previous: String::new(),
@@ -157,6 +160,7 @@ impl<'a> Listener<'a> {
     }
 
     fn hear_text(&mut self, line: String) {
+        self.is_cut_off |= forms::tells_of_more_warnings(&line);
         if let Some((enters, folder)) = forms::change_of_folder(&line) {
             let folder = self.folders[0].join(folder);
             if enters {

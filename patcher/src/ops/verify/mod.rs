@@ -15,17 +15,24 @@ use std::path::Path;
 
 use self::builds::Builds;
 use self::checklist::{Check, Report};
-use crate::core::diagnostic::{Code, Result, count};
+use self::committed::Tracked;
+use crate::core::diagnostic::{Diagnostic, list_some};
+use crate::core::diagnostic::{Result, count};
+use crate::core::names::{LAYER_FILE, MODS_FOLDER};
+use crate::core::rules::Rules;
 use crate::core::stack::Selection;
 use crate::snapshot::Snapshot;
+use crate::snapshot::clean_clone::{self, PARKED};
+use crate::snapshot::mods::catalog::folder_of;
+use crate::snapshot::mods::contents;
 use crate::snapshot::setup::Setup;
 use crate::snapshot::stages::stages;
 use crate::snapshot::woven::Woven;
 use crate::sys::feedback::Feedback;
+use crate::sys::path;
 use crate::sys::process::git;
+use crate::workspace::glance::{self, Look, Need};
 use crate::workspace::{Workspace, find_root};
-
-const PARKED: Code = Code::problem("parked-changes");
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -48,7 +55,11 @@ pub fn verify(start: &Path, options: &Options, feedback: &Feedback) -> Report {
 
 fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report) -> Result<()> {
     let workspace = Workspace::open(&find_root(start)?, "", feedback)?;
-    let working = workspace.setup()?;
+    let working = if options.no_build {
+        workspace.setup()?
+    } else {
+        workspace.trusted_setup()?
+    };
     let (setup, snapshot, committed, _export) = match &options.revision {
         None => (
             working.clone(),
@@ -61,25 +72,14 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
     snapshot.check_lock()?;
     let woven = Woven::new(snapshot, feedback)?;
     let (stages, problems) = stages(&setup, &woven.rules().stack, options.each_layer)?;
-    report.record(
-        Check::Apply,
-        problems
-            .into_iter()
-            .chain(setup.unlisted_layers(options.strict)),
-    );
-    report.record(
-        Check::Apply,
-        woven
-            .snapshot
-            .lfs_pointers()
-            .into_iter()
-            .chain(woven.snapshot.idle_rules.clone()),
-    );
+    report.record(Check::Apply, problems);
+    report.record(Check::Apply, woven.snapshot.unlike_a_clean_clone(&setup));
     if options.revision.is_none() {
-        report.record(Check::Apply, woven.snapshot.ignored_by_git(setup.root()));
+        report.record(Check::Apply, ignored_by_git(&setup, &woven.snapshot)?);
+        tell_of_edits(&setup, report);
     }
     patches::check(&woven, &stages, report)?;
-    committed::check(&woven.snapshot, &committed, report);
+    committed::check(&woven.snapshot, setup.root(), committed, report)?;
     refuse_parked(&setup, report)?;
 
     if options.no_build {
@@ -103,7 +103,7 @@ fn load_revision<'a>(
     name: &str,
     options: &Options,
     report: &mut Report,
-) -> Result<(Setup<'a>, Snapshot, Vec<String>, Option<impl Sized + use<>>)> {
+) -> Result<(Setup<'a>, Snapshot, Tracked, Option<impl Sized + use<>>)> {
     use crate::snapshot::revision::{Export, Trust};
 
     let repository = crate::sys::git::repository::Repository::of(working.root())?;
@@ -124,7 +124,7 @@ fn load_revision<'a>(
             Trust::RunsCode
         },
     )?;
-    Ok((setup, snapshot, export.names.clone(), Some(export)))
+    Ok((setup, snapshot, Ok(export.names.clone()), Some(export)))
 }
 
 #[cfg(not(feature = "full"))]
@@ -133,7 +133,7 @@ fn load_revision<'a>(
     _: &str,
     _: &Options,
     _: &mut Report,
-) -> Result<(Setup<'a>, Snapshot, Vec<String>, Option<()>)> {
+) -> Result<(Setup<'a>, Snapshot, Tracked, Option<()>)> {
     Err(crate::core::diagnostic::needs_full_build(
         "verifying a revision",
     ))
@@ -154,4 +154,52 @@ fn refuse_parked(setup: &Setup, report: &mut Report) -> Result<()> {
     });
     report.record(Check::Apply, errors);
     Ok(())
+}
+
+/// An error for the files of layers and mods that a commit would lack.
+fn ignored_by_git(setup: &Setup, snapshot: &Snapshot) -> Result<Option<Diagnostic>> {
+    let Rules { stack, .. } = &snapshot.rules;
+    let in_layers = snapshot.layer_files.values().flatten();
+    let mut names: Vec<String> = in_layers
+        .map(|file| snapshot.rules.layer_file(file.layer, &file.name))
+        .collect();
+    for layer in stack.ids().map(|layer| &stack[layer]) {
+        names.push(format!("{}/{LAYER_FILE}", layer.folder));
+        if layer.is_mod {
+            let folder = folder_of(&layer.name);
+            let files = contents::files(setup, &setup.root().join(&folder), &folder)?;
+            names.extend(files.keys().map(|path| format!("{folder}/{path}")));
+        }
+    }
+    names.sort();
+    names.dedup();
+    let folders = setup.settings.layers.iter().map(|folder| folder.as_str());
+    let folders: Vec<&str> = folders.chain([MODS_FOLDER]).collect();
+    Ok(clean_clone::ignored_by_git(
+        setup.root(),
+        &folders,
+        names.into_iter(),
+    ))
+}
+
+/// The verdict is on the layers, and people may expect it to cover what they see in their tree.
+fn tell_of_edits(setup: &Setup, report: &mut Report) {
+    let edited = || match glance::look(setup, None, Need::Everything, &[])? {
+        Look::Busy(working) if !working.tree.is_empty() => {
+            let edited = working.edited(working.generated(&Feedback::default())?)?;
+            Result::Ok(edited.into_iter().cloned().collect())
+        }
+        _ => Ok(Vec::new()),
+    };
+    let remark = match path::is_folder(&setup.tree_folder()).then(edited) {
+        Some(Ok(paths)) if !paths.is_empty() => format!(
+            "your edits of {} are not extracted, and were not verified",
+            list_some(paths)
+        ),
+        Some(Err(_)) => {
+            "the tree cannot be read, so it may have edits that were not verified".to_owned()
+        }
+        _ => return,
+    };
+    report.remark(Check::Extract, remark);
 }

@@ -3,7 +3,10 @@
 use rayon::prelude::*;
 
 use super::checklist::{Check, Report};
+use crate::core::diagnostic::Severity;
 use crate::core::diagnostic::{Diagnostic, Result, count};
+use crate::core::excuses::Fingerprints;
+use crate::core::family::REPLACES;
 use crate::core::likeness::FileList;
 use crate::core::path::TreePath;
 use crate::core::{audit, likeness};
@@ -19,6 +22,22 @@ pub fn check(woven: &Woven, stages: &[Stage], report: &mut Report) -> Result<()>
     let (shifted, problems): (Vec<_>, Vec<_>) = problems
         .map(|problem| problem.diagnostic.clone())
         .partition(|problem| problem.code == crate::core::family::SHIFTED);
+    let (quoting, mut problems): (Vec<_>, Vec<_>) = problems
+        .into_iter()
+        .partition(|problem| problem.code == audit::LEAK);
+    // Other commands can work with both of these, and only warn.
+    for hiding in problems
+        .iter_mut()
+        .filter(|problem| problem.code == REPLACES)
+    {
+        hiding.severity = Severity::Error;
+    }
+    report.record(
+        Check::Leaks,
+        quoting
+            .into_iter()
+            .map(|leak| leak.with_severity(Severity::Error)),
+    );
     report.record(Check::Apply, problems);
     for stage in stages {
         report.record(Check::Apply, tree_problems(woven, stage));
@@ -45,6 +64,31 @@ pub fn check(woven: &Woven, stages: &[Stage], report: &mut Report) -> Result<()>
         report.record(Check::Extract, shifted.into_iter().chain(rewrites));
     }
     markers(woven, report);
+    let excused = |fingerprints: &Fingerprints| fingerprints.values().map(Vec::len).sum::<usize>();
+    if let unmarked @ 1.. = excused(&rules.excuses.unmarked)
+        && rules.excuses_markers()
+    {
+        let remark = format!(
+            "the lock excuses {} that the fork inherited",
+            count(unmarked, "unmarked change")
+        );
+        report.narrow(
+            Check::Markers,
+            "Every new change that needs a marker has one",
+            remark,
+        );
+    }
+    if let lines @ 1.. = excused(&rules.excuses.whitespace) {
+        let remark = format!(
+            "the lock excuses {} that the fork inherited",
+            count(lines, "line")
+        );
+        report.narrow(
+            Check::Whitespace,
+            "No newly added line ends in whitespace",
+            remark,
+        );
+    }
     report.record(Check::Leaks, leaks(woven)?);
     report.record(
         Check::Whitespace,
@@ -154,7 +198,7 @@ fn leaks(woven: &Woven) -> Result<Vec<Diagnostic>> {
         .zip(woven.snapshot.find_resemblances(&added)?)
     {
         if let Some(source) = source {
-            leaks.push(leak(layer, path, audit::resemblance(&source)));
+            leaks.push(woven.snapshot.leak_of(layer, path, &source));
         } else if let Some(source) = moves.get(*path) {
             // A short file can be copied in one extract and its source deleted in the next, so this is no error.
             let moved = leak(
@@ -162,7 +206,7 @@ fn leaks(woven: &Woven) -> Result<Vec<Diagnostic>> {
                 path,
                 format!("this whole file is the baseline's `{source}` in a new place"),
             );
-            leaks.push(moved.with_severity(crate::core::diagnostic::Severity::Warning));
+            leaks.push(moved.with_severity(Severity::Warning));
         }
     }
     Ok(leaks)

@@ -2,14 +2,15 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::process::Stdio;
 
 use super::listener::{self, Listener};
 use crate::core::diagnostic::{Code, Diagnostic, Result};
 use crate::snapshot::settings::checks::Smoke;
 use crate::sys::build_copy;
 use crate::sys::feedback::Feedback;
+use crate::sys::process;
 use crate::sys::process::Step;
+use crate::sys::process::supervised::Kind;
 use crate::sys::process::supervised::{Process, ProcessEvent, Transcript};
 
 const SMOKE_FAILED: Code = Code::problem("smoke-failed");
@@ -56,7 +57,7 @@ impl<'a> Run<'a> {
         let mut spoken = step.clone();
         listener::ask_for_json(&mut spoken.words);
         let mut transcript = Transcript::default();
-        let fault = match self.start(doing, &spoken, Stdio::null()) {
+        let fault = match self.start(doing, &spoken, Kind::Build) {
             Err(error) => Some(format!("could not be started: {error}")),
             Ok(mut process) => loop {
                 match process.next()? {
@@ -73,7 +74,7 @@ impl<'a> Run<'a> {
 
     pub fn smoke(&self, step: &Step, smoke: &Smoke) -> Result<Option<Diagnostic>> {
         let mut transcript = Transcript::default();
-        let fault = match self.start("Starting", step, Stdio::piped()) {
+        let fault = match self.start("Starting", step, Kind::Console) {
             Err(error) => Some(format!("could not be started: {error}")),
             Ok(process) => super::smoke::watch(smoke, process, &mut transcript)?,
         };
@@ -88,12 +89,15 @@ impl<'a> Run<'a> {
         }))
     }
 
-    fn start(&self, doing: &str, step: &Step, input: Stdio) -> io::Result<Process> {
+    fn start(&self, doing: &str, step: &Step, kind: Kind) -> io::Result<Process> {
         self.feedback.notice(&format!("{doing} {}", self.label));
         let mut command = step.command();
         build_copy::confine(&mut command, self.listener.root);
         command.envs(self.plan.environment.iter().cloned());
-        Process::start(command, input)
+        if kind == Kind::Build {
+            process::ask_for_plain_messages(&mut command);
+        }
+        Process::start(command, kind)
     }
 
     fn failure(

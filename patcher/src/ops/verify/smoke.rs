@@ -7,6 +7,8 @@ use crate::core::diagnostic::Result;
 use crate::snapshot::settings::checks::Smoke;
 use crate::sys::process::supervised::{GRACE, Process, ProcessEvent, Transcript};
 
+const BUFFERED: &str = "; it has no terminal here, so what it prints with C's `printf` stays in a buffer until `fflush`";
+
 /// `None` when it passes; else what went wrong, to follow the command's name in a sentence.
 #[expect(clippy::disallowed_methods, reason = "a timeout needs the clock")]
 pub fn watch(
@@ -56,8 +58,9 @@ pub fn watch(
             Some(phrase) if started.elapsed() > smoke.timeout => {
                 transcript.push(&process.take_unfinished(|_| true).unwrap_or_default());
                 return Ok(Some(format!(
-                    "did not print `{phrase}` within {} s",
-                    smoke.timeout.as_secs_f64()
+                    "did not print `{phrase}` within {} s{}",
+                    smoke.timeout.as_secs_f64(),
+                    if process.has_terminal { "" } else { BUFFERED }
                 )));
             }
             Some(_) => {}

@@ -11,6 +11,7 @@ use crate::core::file::Digest;
 use crate::core::path::TreePath;
 use crate::snapshot::Snapshot;
 use crate::snapshot::stages::Stage;
+use crate::snapshot::stages::StageKind;
 use crate::snapshot::woven::Woven;
 use crate::sys::build_copy::{self, BuildCopy, CopyContents};
 
@@ -83,12 +84,21 @@ impl<'a> Heard<'a> {
     }
 
     pub fn report(&self, baseline: &BaselineWarnings, report: &mut Report) {
+        let fork = self
+            .by_stage
+            .iter()
+            .find(|(stage, _)| stage.kind == StageKind::Fork);
+        let total = fork.map_or(0, |(_, warnings)| warnings.len());
+        // The baseline is built only to excuse a warning.
         if self.all().next().is_none() {
-            return;
+            return report.remark(Check::Warnings, "the build gave none");
         }
-        report.describe(
+        report.remark(
             Check::Warnings,
-            format!("the baseline has {}", baseline.all.len()),
+            format!(
+                "the fork's build gave {total} in all, and the baseline's {}",
+                baseline.all.len()
+            ),
         );
         let diagnostics = self.beyond(baseline).into_iter().map(|(stage, _, remark)| {
             let mut diagnostic = remark.diagnostic(self.woven, &stage.shown);

@@ -4,13 +4,20 @@ use std::path::Path;
 
 use crate::core::diagnostic::{Code, Result, collect_all};
 use crate::core::document::Document;
+use crate::core::family::target_of;
 use crate::core::file::{Digest, Mode};
+use crate::core::leftovers::{Leftovers, editors_rule_for};
+use crate::core::names::SETTINGS_FILE;
+use crate::core::path::Patterns;
 use crate::core::path::TreePath;
 use crate::core::text::TextRule;
 use crate::snapshot::setup::Setup;
+use crate::sys::scan::Scan;
 use crate::sys::scan::{Listing, Role};
 use crate::sys::{path, read};
+use std::sync::LazyLock;
 
+const HOLDS_A_FORK: Code = Code::problem("mod-holds-fork");
 const LEADS_OUTSIDE: Code = Code::problem("mod-leads-outside");
 
 /// The folder in a mod that is its layer.
@@ -77,22 +84,44 @@ impl Holding {
     }
 }
 
-/// The files that make up the mod in `folder`, without build output. `name` is for diagnostics.
-/// Fails if a link among them leads outside.
+/// The files of the mod in `folder`, without the leftovers of builds and editors. `name` is for diagnostics.
+///
+/// The fork's `ignore` is for the tree: its `target/` does not mean the mod's `data/target/`.
+pub fn files(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
+    static BUILD_OUTPUT: LazyLock<Patterns> = LazyLock::new(|| {
+        let rules = vec!["/target/".to_owned(), format!("/{CARGO_LOCK}")];
+        Patterns::try_from(rules).expect("the rules are valid")
+    });
+    let scan = Scan {
+        ignore: &BUILD_OUTPUT,
+        ..Scan::of_all(folder, name, Role::Layer)
+    };
+    let mut walk = scan.walk(setup.files.store)?;
+    let leftovers = Leftovers::new(walk.paths(), &[]);
+    // Only an extract that names it puts such a file into the layer.
+    let is_in_layer = |path: &TreePath| {
+        path.folders().next() == Some(PATCHES) && editors_rule_for(path).is_none()
+    };
+    walk.retain(|path| is_in_layer(path) || leftovers.find(path).is_none());
+    setup.files.list(walk)
+}
+
+/// [`files`], for a mod that is to be installed or packed. Fails if it holds a fork, or a link that leads outside.
 pub fn list(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
-    // Below a mount, the patterns that are tied to the top of the tree match nothing.
-    let mount = TreePath::known("mod");
-    let listing: Listing = setup
-        .list(folder, name, Role::Layer, Some(&mount))?
-        .into_iter()
-        .filter_map(|(path, entry)| {
-            Some((
-                TreePath::parse(path.as_str().split_once('/')?.1).ok()?,
-                entry,
-            ))
-        })
-        .filter(|(path, _)| path.as_str() != CARGO_LOCK && !path.as_str().starts_with("target/"))
-        .collect();
+    let listing = files(setup, folder, name)?;
+    let is_settings = |path: &&TreePath| {
+        target_of(path)
+            .file_name()
+            .eq_ignore_ascii_case(SETTINGS_FILE)
+    };
+    if let Some(path) = listing.keys().find(is_settings) {
+        let error = HOLDS_A_FORK
+            .error("a mod cannot hold a fork's settings, which could name programs to run");
+        return Err(error
+            .in_file(format!("{name}/{path}"))
+            .help("take the file out of the mod")
+            .into());
+    }
     let links = listing.iter().filter(|(_, entry)| entry.mode == Mode::Link);
     collect_all(links.map(|(path, entry)| {
         let target =

@@ -112,20 +112,3 @@ fn unwritable(error: git2::Error) -> Failure {
         "check its permissions and the disk's space, then try again",
     )(error)
 }
-
-/// What git would make of three versions of a file without a merge driver, and whether that is free of conflicts.
-pub fn merge_text(versions: [&[u8]; 3]) -> std::result::Result<(Vec<u8>, bool), String> {
-    let [base, ours, theirs] = versions.map(|version| {
-        let mut input = git2::MergeFileInput::new();
-        input.content(version);
-        input
-    });
-    let mut options = git2::MergeFileOptions::new();
-    options.our_label("ours").their_label("theirs");
-    // Unlike `merge_file`, this starts libgit2.
-    let merged = git2::Config::new()
-        .and_then(|_| git2::merge_file(&base, &ours, &theirs, Some(&mut options)));
-    merged
-        .map(|merged| (merged.content().to_vec(), merged.is_automergeable()))
-        .map_err(|error| error.message().to_owned())
-}

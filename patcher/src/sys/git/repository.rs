@@ -19,7 +19,7 @@ pub struct Repository {
 }
 
 #[derive(Clone, Copy)]
-pub struct Commit(Oid);
+pub struct Commit(pub(super) Oid);
 
 impl Commit {
     pub fn id(self) -> String {

@@ -6,13 +6,29 @@ use std::process::Stdio;
 use git2::{Delta, IndexEntry, IndexTime, Oid, Repository, RepositoryInitOptions, RepositoryState};
 
 use super::objects::{ObjectId, Objects};
+use super::repository::Commit;
 use super::{REPOSITORY, command_in, unwritable};
+use super::{each_file, unreadable};
+use crate::core::diagnostic::IoContext;
 use crate::core::diagnostic::Result;
+use crate::core::file::{File, Mode};
+use crate::sys::fault;
 use crate::sys::{path, read, write};
+use std::collections::HashSet;
 
 const BRANCH: &str = "refs/heads/main";
 /// Where the last command left the branch, which tells the user's commits from ours.
 const GENERATED: &str = "refs/patcher/generated";
+/// Where a command that has not finished was taking the branch and the index.
+const UNDER_WAY: &str = "refs/patcher/under-way";
+/// In `.git`, the id of every commit that the patcher has made, one on each line.
+const OUR_COMMITS: &str = "patcher-commits";
+const PUSH_HOOK: &str = "#!/bin/sh
+# Written by patcher, which removes it when every baseline is `public`.
+echo 'error: this repository holds the whole game, which may not be published' >&2
+echo 'help: push the fork that holds the patches; or set `public = true` on each baseline in patcher.toml' >&2
+exit 1
+";
 /// In `.git`. Only a repository that has it is ours to change.
 const MEMO: &str = "patcher-memo";
 /// This file outranks the tree's own and `core.autocrlf`, so git stores and restores the very bytes.
@@ -23,6 +39,18 @@ const MOST_PACKS: usize = 50;
 pub struct TreeRepository {
     repository: Repository,
     tree: PathBuf,
+}
+
+/// The newest generated commit that `HEAD` stands on.
+pub enum Footing {
+    /// The one that the last command made.
+    Current(Commit),
+    /// A lower layer's, or that of an earlier command.
+    Older(Commit),
+    /// Nothing has been generated yet.
+    Unborn,
+    /// None: `HEAD` has a history of its own.
+    Foreign,
 }
 
 impl TreeRepository {
@@ -77,7 +105,9 @@ impl TreeRepository {
     }
 
     pub fn is_at(&self, tip: ObjectId) -> bool {
-        self.is_on_the_branch() && self.target(BRANCH) == Some(tip.oid())
+        self.is_on_the_branch()
+            && self.target(BRANCH) == Some(tip.oid())
+            && self.target(UNDER_WAY).is_none()
     }
 
     /// Whether git is in the middle of a merge, a rebase or the like.
@@ -85,13 +115,119 @@ impl TreeRepository {
         self.repository.state() != RepositoryState::Clean
     }
 
-    /// Whether the user has checked out one of the lower layers' commits.
-    pub fn is_rewound(&self) -> bool {
-        self.repository.head_detached().unwrap_or(false)
-            && self
-                .target(GENERATED)
-                .zip(self.target("HEAD"))
-                .is_some_and(|(tip, head)| self.descends(tip, head))
+    pub fn footing(&self) -> Result<Footing> {
+        let Some(tip) = self.target(GENERATED) else {
+            return Ok(Footing::Unborn);
+        };
+        let Some(head) = self.target("HEAD") else {
+            return Ok(Footing::Foreign);
+        };
+        let stands_on = |commit: &Oid| head == *commit || self.descends(head, *commit);
+        if let Some(current) = self
+            .target(UNDER_WAY)
+            .into_iter()
+            .chain([tip])
+            .find(stands_on)
+        {
+            return Ok(Footing::Current(Commit(current)));
+        }
+        let ours = self.our_commits()?;
+        // Releases that kept no list dated a commit 1970 unless its layer had a date.
+        let is_ours = |commit: &git2::Commit| {
+            ours.contains(&commit.id())
+                || commit.time().seconds() == 0
+                || self.descends(tip, commit.id())
+        };
+        let found = self.first_parents(head).find(is_ours);
+        Ok(found.map_or(Footing::Foreign, |commit| {
+            Footing::Older(Commit(commit.id()))
+        }))
+    }
+
+    /// `start`, its first parent, and so on.
+    fn first_parents(&self, start: Oid) -> impl Iterator<Item = git2::Commit<'_>> {
+        let start = self.repository.find_commit(start).ok();
+        std::iter::successors(start, |commit| commit.parent(0).ok())
+    }
+
+    fn our_commits(&self) -> Result<HashSet<Oid>> {
+        let list = read::optional(&self.repository.path().join(OUR_COMMITS))?.unwrap_or_default();
+        let list = String::from_utf8_lossy(&list);
+        Ok(list
+            .lines()
+            .filter_map(|id| Oid::from_str(id).ok())
+            .collect())
+    }
+
+    /// Adds to the list the commits of `tip` that the last generated one lacks.
+    fn list_commits_of(&self, tip: Oid) -> Result<()> {
+        let listed = self
+            .target(GENERATED)
+            .into_iter()
+            .flat_map(|old| self.first_parents(old));
+        let listed: HashSet<Oid> = listed.map(|commit| commit.id()).collect();
+        let ids = self.first_parents(tip).map(|commit| commit.id());
+        let lines = ids
+            .take_while(|id| !listed.contains(id))
+            .map(|id| format!("{id}\n"));
+        write::append(
+            &self.repository.path().join(OUR_COMMITS),
+            lines.collect::<String>().as_bytes(),
+        )
+    }
+
+    /// Gives `visit` the path and the content of each file of `commit`.
+    pub fn each_file(
+        &self,
+        commit: Commit,
+        mut visit: impl FnMut(&[u8], File) -> Result<()>,
+    ) -> Result<()> {
+        let tree = self
+            .repository
+            .find_commit(commit.0)
+            .map_err(unreadable)?
+            .tree_id();
+        each_file(
+            &self.repository,
+            tree,
+            "the tree's repository",
+            |name, mode, content| {
+                visit(
+                    name,
+                    File {
+                        mode,
+                        content: content.to_vec().into(),
+                    },
+                )
+            },
+        )
+    }
+
+    /// Installs or removes the hook that refuses a push. A hook of the user's own stays.
+    pub fn refuse_pushes(&self, is_closed: bool) -> Result<()> {
+        let hooks = self.repository.path().join("hooks");
+        let hook = hooks.join("pre-push");
+        match read::optional(&hook)? {
+            None if is_closed => {
+                // With a folder of hooks in the user's own settings, git would not look here.
+                let mut config = self.repository.config().map_err(unwritable)?;
+                if config.get_entry("core.hooksPath").is_ok() {
+                    config
+                        .set_str("core.hooksPath", ".git/hooks")
+                        .map_err(unwritable)?;
+                }
+                let staged = hook.with_added_extension("patcher-new");
+                let script = File {
+                    mode: Mode::Executable,
+                    ..File::regular(PUSH_HOOK)
+                };
+                write::remove(&staged)?;
+                write::create_with_folders(&staged, &script)?;
+                write::rename(&staged, &hook)
+            }
+            Some(present) if !is_closed && present == PUSH_HOOK.as_bytes() => write::remove(&hook),
+            _ => Ok(()),
+        }
     }
 
     fn descends(&self, commit: Oid, ancestor: Oid) -> bool {
@@ -121,10 +257,11 @@ impl TreeRepository {
     pub fn move_to(&self, tip: ObjectId) -> Result<Vec<String>> {
         let (tip, repository) = (tip.oid(), &self.repository);
         let is_ours = |commit: Oid| {
-            commit == tip
-                || self
-                    .target(GENERATED)
-                    .is_some_and(|old| old == commit || self.descends(old, commit))
+            let generated = [Some(tip), self.target(GENERATED), self.target(UNDER_WAY)];
+            generated
+                .into_iter()
+                .flatten()
+                .any(|ours| ours == commit || self.descends(ours, commit))
         };
         let head = self.target("HEAD");
         let abandoned = [
@@ -143,15 +280,26 @@ impl TreeRepository {
                 .map_err(unwritable)?;
             kept.push(branch);
         }
-        let point = || {
-            self.restage(head, tip)?;
-            repository.reference(BRANCH, tip, true, "patcher")?;
-            if !self.is_on_the_branch() {
-                repository.set_head(BRANCH)?;
-            }
-            repository.reference(GENERATED, tip, true, "patcher")
+        self.list_commits_of(tip)?;
+        // After a kill, the index may be at `HEAD` or at where the killed command was taking it.
+        if let Some(interrupted) = self.target(UNDER_WAY) {
+            self.restage(Some(interrupted), head.unwrap_or(tip))
+                .map_err(unwritable)?;
+        }
+        let point = |reference: &str| {
+            fault::checkpoint().cannot("write", repository.path())?;
+            repository
+                .reference(reference, tip, true, "patcher")
+                .map_err(unwritable)
         };
-        point().map_err(unwritable)?;
+        let mut under_way = point(UNDER_WAY)?;
+        self.restage(head, tip).map_err(unwritable)?;
+        point(BRANCH)?;
+        if !self.is_on_the_branch() {
+            repository.set_head(BRANCH).map_err(unwritable)?;
+        }
+        point(GENERATED)?;
+        under_way.delete().map_err(unwritable)?;
         if path::names_in(&repository.path().join("objects/pack"))?
             .iter()
             .filter(|name| name.ends_with(".pack"))

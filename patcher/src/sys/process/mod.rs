@@ -37,15 +37,38 @@ pub fn command(folder: &Path, words: &[impl AsRef<OsStr>]) -> Command {
     command
         .args(&words[1..])
         .current_dir(folder)
+        // Make and others believe this variable, which only a shell keeps true.
+        .env("PWD", std::path::absolute(folder).unwrap_or_default())
         .stdin(Stdio::null());
     command
+}
+
+/// Has compilers give all their warnings, and in English, which is the only language that `verify` reads.
+pub fn ask_for_plain_messages(command: &mut Command) {
+    // `LC_ALL` would outrank `LC_MESSAGES`. The build still needs its character set.
+    if let Some(locale) = std::env::var_os("LC_ALL").filter(|locale| !locale.is_empty()) {
+        command
+            .env_remove("LC_ALL")
+            .env("LANG", &locale)
+            .env("LC_CTYPE", &locale);
+    }
+    command.envs([
+        ("LC_MESSAGES", "C"),
+        ("LANGUAGE", "en"),
+        ("DOTNET_CLI_UI_LANGUAGE", "en"),
+        ("VSLANG", "1033"),
+    ]);
+    // By itself javac stops after a hundred.
+    let mut options = std::env::var_os("JDK_JAVAC_OPTIONS").unwrap_or_default();
+    options.push(" -Xmaxwarns 1000000");
+    command.env("JDK_JAVAC_OPTIONS", options);
 }
 
 pub trait Run {
     /// Runs to its end with its output on stderr, as our own stdout may be JSON.
     fn aloud(&mut self) -> io::Result<ExitStatus>;
 
-    /// Runs to its end with `input`, which must be short, and gives what it printed.
+    /// Runs to its end with `input`, and gives what it printed.
     fn answer(&mut self, input: &str) -> io::Result<Output>;
 }
 
@@ -60,12 +83,12 @@ impl Run for Command {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()?;
-        // It need not read its input.
-        let _ = child
-            .stdin
-            .take()
-            .map(|mut pipe| pipe.write_all(input.as_bytes()));
-        child.wait_with_output()
+        let pipe = child.stdin.take();
+        std::thread::scope(|scope| {
+            // It need not read its input.
+            scope.spawn(|| pipe.map(|mut pipe| pipe.write_all(input.as_bytes())));
+            child.wait_with_output()
+        })
     }
 }
 

@@ -13,6 +13,7 @@ use std::sync::mpsc::{
 use std::time::{Duration, Instant};
 
 use crate::core::diagnostic::{Code, Result};
+use std::fs::File;
 
 const INTERRUPTED: Code = Code::fatal("interrupted");
 
@@ -48,7 +49,36 @@ pub enum ProcessEvent {
     Exited(ExitStatus),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// It reads nothing.
+    Build,
+    /// It is sent lines. Where the system has one to give, it prints to a terminal: into a pipe, C holds its output back.
+    Console,
+}
+
+/// The end of a new terminal that we read, and the end that a program prints to.
+#[cfg(unix)]
+fn open_terminal() -> io::Result<(File, File)> {
+    use rustix::fs::{Mode, OFlags};
+    use rustix::pty::{self, OpenptFlags};
+
+    let ours = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+    rustix::io::fcntl_setfd(&ours, rustix::io::FdFlags::CLOEXEC)?;
+    pty::grantpt(&ours)?;
+    pty::unlockpt(&ours)?;
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let theirs = rustix::fs::open(pty::ptsname(&ours, Vec::new())?, flags, Mode::empty())?;
+    Ok((ours.into(), theirs.into()))
+}
+
+#[cfg(not(unix))]
+fn open_terminal() -> io::Result<(File, File)> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 pub struct Process {
+    pub has_terminal: bool,
     child: Child,
     /// Pieces of output, each with the index of its stream.
     pieces: Receiver<(usize, Vec<u8>)>,
@@ -75,23 +105,35 @@ fn forward(
 }
 
 impl Process {
-    pub fn start(mut command: Command, input: Stdio) -> io::Result<Self> {
+    pub fn start(mut command: Command, kind: Kind) -> io::Result<Self> {
         catch_signals();
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         IS_RUNNING.store(true, Ordering::SeqCst);
-        let spawned = command
-            .stdin(input)
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn();
+        let (mut terminal, mut input) = (None, Stdio::null());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        if kind == Kind::Console {
+            input = Stdio::piped();
+            if let Ok((ours, theirs)) = open_terminal() {
+                command.stdout(theirs).env("TERM", "dumb");
+                terminal = Some(ours);
+            }
+        }
+        let spawned = command.stdin(input).spawn();
         let mut child = spawned.inspect_err(|_| IS_RUNNING.store(false, Ordering::SeqCst))?;
         let (sender, pieces) = mpsc::sync_channel(16);
-        if let Some((stdout, stderr)) = child.stdout.take().zip(child.stderr.take()) {
+        let has_terminal = terminal.is_some();
+        if let Some(terminal) = terminal {
+            forward(0, terminal, sender.clone());
+        }
+        if let Some(stdout) = child.stdout.take() {
             forward(0, stdout, sender.clone());
+        }
+        if let Some(stderr) = child.stderr.take() {
             forward(1, stderr, sender);
         }
         Ok(Self {
+            has_terminal,
             child,
             pieces,
             unfinished: Default::default(),

@@ -1,6 +1,7 @@
 //! Finds text that leaves the tree because the layers no longer make it, and that may exist nowhere else.
 //!
 //! That happens when something other than a command changed the layers, as `git checkout patches` does.
+//! A switch of branches changes them too, but there a commit holds the text.
 
 use std::collections::BTreeMap;
 
@@ -10,10 +11,11 @@ use crate::core::family::Group;
 use crate::core::file::File;
 use crate::core::likeness;
 use crate::core::path::TreePath;
+use crate::sys::process::git;
 use crate::sys::state::{Record, Records};
 use crate::workspace::draft::Draft;
 use crate::workspace::history;
-use crate::workspace::history::Since;
+use std::collections::BTreeSet;
 
 /// The paths among `writes` that lose such text, each with its record in `current`: what the layers made before the draft.
 pub fn find(
@@ -22,7 +24,11 @@ pub fn find(
     current: &Records,
 ) -> Result<BTreeMap<TreePath, Option<Record>>> {
     let (working, store) = (draft.working()?, draft.files.store);
-    let Some(state) = working.state.as_ref().filter(|_| !working.is_current) else {
+    let Some(state) = working
+        .state
+        .as_ref()
+        .filter(|_| !working.is_current && !working.is_from_repository)
+    else {
         return Ok(BTreeMap::new());
     };
     let snapshot = &working.snapshot;
@@ -45,11 +51,9 @@ pub fn find(
         return Ok(BTreeMap::new());
     }
 
-    let earlier = history::earlier_versions(store, Since::LastGeneration, |path| {
-        outdated.contains_key(path)
-    });
+    let earlier = history::earlier_versions(store, |path| outdated.contains_key(path));
     let groups = snapshot.groups(outdated.keys().copied(), &[]);
-    let lost_in = |group: &Group| {
+    let lost_in = |group: &Group, earlier: &BTreeMap<TreePath, Vec<File>>| {
         let sources = snapshot.sources(group)?;
         let pristine = group
             .iter()
@@ -86,8 +90,31 @@ pub fn find(
             .map(|path| (path.clone(), current.get(path).cloned()))
             .collect::<Vec<_>>())
     };
-    Ok(collect_all(snapshot.each_family(&groups, lost_in))?
-        .into_iter()
+    let lost_despite = |earlier: &BTreeMap<TreePath, Vec<File>>| {
+        let lost = collect_all(snapshot.each_family(&groups, |group| lost_in(group, earlier)))?;
+        Result::Ok(lost.into_iter().flatten().collect::<BTreeMap<_, _>>())
+    };
+    let lost = lost_despite(&earlier)?;
+    if lost.is_empty() {
+        return Ok(lost);
+    }
+    // The other branch may have had other layers, so any file whose name ends like the path counts.
+    let suspects: BTreeSet<&TreePath> = groups
+        .iter()
+        .filter(|group| group.iter().any(|path| lost.contains_key(path)))
         .flatten()
-        .collect())
+        .collect();
+    let stands_for = |name: &str| {
+        let name = name.strip_suffix(".patch").unwrap_or(name);
+        let ends = name.match_indices('/').map(|(slash, _)| &name[slash + 1..]);
+        ends.filter_map(|end| suspects.get(&TreePath::parse(end).ok()?).copied())
+            .collect()
+    };
+    let mut held = earlier;
+    for (path, bytes) in git::recently_checked_out(&store.root, stands_for) {
+        held.entry(path.clone())
+            .or_default()
+            .push(File::regular(bytes));
+    }
+    lost_despite(&held)
 }

@@ -7,14 +7,22 @@ pub mod tree;
 
 use std::sync::Arc;
 
+use self::tree::TreePlan;
 use self::tree::TreeReport;
 use super::Guard;
+use super::Intent;
 use super::draft::Draft;
 use super::draft::proof::Proof;
+use super::git_files;
+use crate::core::diagnostic::Gravity;
 use crate::core::diagnostic::{Diagnostic, Failure, Result, Severity, errors_among};
+use crate::core::names::{MODS_FOLDER, SETTINGS_FILE};
 use crate::core::stack::Layer;
+use crate::snapshot::files::Files;
 use crate::snapshot::files::Pending;
-use crate::snapshot::{Snapshot, mishaps};
+use crate::snapshot::mods::roster;
+use crate::snapshot::{Snapshot, clean_clone};
+use crate::sources::Access;
 use crate::sys::journal::Transaction;
 use crate::sys::scan::Role;
 
@@ -25,13 +33,21 @@ pub struct Committed {
     pub written: Vec<String>,
     pub removed: Vec<String>,
     pub tree: TreeReport,
+    /// The record of what the tree was generated as was written anew.
+    #[cfg_attr(not(feature = "full"), allow(dead_code))]
+    pub has_new_state: bool,
 }
 
 pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
     if draft.is_blank() {
         snapshot_to_compare(draft)?.map_or(Ok(()), |snapshot| snapshot.check_lock())?;
+        warn_of_clean_clone(draft)?;
         pass_on_reports(draft);
         return Ok(Committed::default());
+    }
+    let writes_a_tree = !matches!(draft.tree, TreePlan::Leave | TreePlan::Absorb { .. });
+    if writes_a_tree && draft.reverses.is_none() {
+        git_files::ignore_the_tree(draft)?;
     }
     let store = draft.files.store;
     let transaction = (!draft.intent.is_dry_run)
@@ -57,6 +73,7 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
         None => prove()?,
     };
 
+    warn_of_clean_clone(draft)?;
     let mut committed = Committed::default();
     for Pending {
         folder, path, new, ..
@@ -72,6 +89,7 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
         }
         .push(format!("{folder}/{path}"));
     }
+    committed.has_new_state = change.state.is_some();
     committed.tree = std::mem::take(&mut change.report);
     if let Some(transaction) = transaction {
         stage::write(draft, change, transaction, command)?;
@@ -79,6 +97,15 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
     }
     pass_on_reports(draft);
     Ok(committed)
+}
+
+/// Only a command that has read the fork says so.
+fn warn_of_clean_clone(draft: &mut Draft) -> Result<()> {
+    if let Some(snapshot) = draft.snapshot.clone() {
+        let faults = snapshot.unlike_a_clean_clone(&draft.setup()?);
+        draft.warn_of(faults);
+    }
+    Ok(())
 }
 
 fn warn_of_ignored_files(draft: &Draft) {
@@ -90,13 +117,13 @@ fn warn_of_ignored_files(draft: &Draft) {
     let mut folders: Vec<&str> = new().map(|change| change.folder.as_str()).collect();
     folders.dedup();
     if !folders.is_empty()
-        && let Some(warning) = mishaps::ignored_by_git(
+        && let Some(fault) = clean_clone::ignored_by_git(
             &draft.files.root,
             &folders,
             new().map(|change| format!("{}/{}", change.folder, change.path)),
         )
     {
-        draft.feedback().report(warning);
+        draft.feedback().report(fault.tolerated());
     }
 }
 
@@ -185,11 +212,7 @@ fn judge(draft: &mut Draft, proof: &mut Proof) -> Result<()> {
             .iter()
             .any(|known| known.is_error() && known.file == fault.file)
         {
-            draft.report(
-                fault
-                    .with_severity(Severity::Warning)
-                    .note("`patcher verify` fails until this is mended"),
-            );
+            draft.report(fault.tolerated());
         }
     }
     Ok(())
@@ -198,7 +221,7 @@ fn judge(draft: &mut Draft, proof: &mut Proof) -> Result<()> {
 /// Proves a draft that makes no tree. Without [`Guard::Proof`], a fork that cannot be read is no reason to stop.
 fn prove_alone(draft: &mut Draft) -> Result<()> {
     if !draft.needs_proof() {
-        return Ok(());
+        return prove_settings(draft);
     }
     if !draft.intent.keeps(Guard::Proof) {
         let Ok(snapshot) = draft.snapshot() else {
@@ -214,4 +237,48 @@ fn prove_alone(draft: &mut Draft) -> Result<()> {
     }
     let mut proof = draft.prove(None)?;
     judge(draft, &mut proof)
+}
+
+/// Proves a draft that changes only the settings or the mods' roster. What was wrong before is not its fault.
+fn prove_settings(draft: &mut Draft) -> Result<()> {
+    let roster = (MODS_FOLDER, roster::FILE);
+    let is_settings = |change: &Pending| {
+        [(".", SETTINGS_FILE), roster].contains(&(&change.folder, change.path.as_str()))
+    };
+    if !draft.files.pending().any(is_settings) {
+        return Ok(());
+    }
+    let mut faults = faults_of(draft.files.clone());
+    if faults.is_empty() {
+        return Ok(());
+    }
+    let before = Files::new(draft.files.store, draft.feedback());
+    if before.read(SETTINGS_FILE)?.is_none() {
+        draft.warn_of(faults);
+        return Ok(());
+    }
+    let known = faults_of(before);
+    faults.retain(|fault| {
+        !known
+            .iter()
+            .any(|old| (old.code, &old.message) == (fault.code, &fault.message))
+    });
+    if draft.intent.keeps(Guard::Proof) {
+        return Failure::unless_empty(faults);
+    }
+    draft.warn_of(faults);
+    Ok(())
+}
+
+/// What would stop a bootstrap of the fork in `files`. It fetches no baseline to find out.
+fn faults_of(mut files: Files) -> Vec<Diagnostic> {
+    files.access = Access::CacheOnly;
+    let mut draft = Draft::new(files, Intent::on_layers(&[Guard::Proof]));
+    draft.prove_all();
+    let mut faults = match draft.prove(None) {
+        Ok(mut proof) => proof.generation.take_diagnostics(),
+        Err(failure) => failure.0,
+    };
+    faults.retain(|fault| fault.is_error() && fault.code.gravity == Gravity::Problem);
+    faults
 }

@@ -68,6 +68,8 @@ pub struct TreeReport {
     pub removed: Vec<TreePath>,
     /// Unextracted edits that are still in the tree.
     pub kept: Vec<TreePath>,
+    /// The new files that were not taken in, as they are no source.
+    pub left_out: Vec<TreePath>,
     /// Where discarded edits were saved.
     pub saved: Option<String>,
     /// The files that lost text which neither the layers nor the baseline hold.

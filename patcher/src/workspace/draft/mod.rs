@@ -28,6 +28,7 @@ use crate::snapshot::origins::TreeEdits;
 use crate::snapshot::settings::Settings;
 use crate::snapshot::setup::Setup;
 use crate::sources::Access;
+use crate::sources::command::Consent;
 use crate::sources::spec::Source;
 use crate::sys::feedback::Feedback;
 use crate::sys::scan::{Entry, Listing, Role};
@@ -75,6 +76,11 @@ impl<'w> Draft<'w> {
         if intent.is_offline {
             files.access = Access::CacheOnly;
         }
+        files.consent = match (intent.is_dry_run, intent.distrusts_parents) {
+            (true, _) => Consent::None,
+            (false, true) => Consent::Own,
+            (false, false) => Consent::All,
+        };
         Self {
             intent,
             files,
@@ -138,19 +144,28 @@ impl<'w> Draft<'w> {
 
     /// [`Draft::working`], for a command that has nothing to do in a fork at rest.
     pub fn look(&mut self, need: Need) -> Result<Look<Arc<WorkingCopy>>> {
-        Ok(
-            match glance::look(&self.setup_on_disk()?, self.intent.selection.clone(), need)? {
-                Look::AtRest(heading) => Look::AtRest(heading),
-                Look::Busy(working) => Look::Busy(self.keep(*working)),
-            },
-        )
+        let setup = self.setup_on_disk()?;
+        match glance::look(
+            &setup,
+            self.intent.selection.clone(),
+            need,
+            &self.intent.named,
+        )? {
+            Look::AtRest(heading) => {
+                self.warn_of(setup.unlisted_layers());
+                Ok(Look::AtRest(heading))
+            }
+            Look::Busy(working) => Ok(Look::Busy(self.keep(*working))),
+        }
     }
 
     pub(super) fn setup_on_disk(&mut self) -> Result<Setup<'w>> {
         if self.is_unchanged() {
             self.setup()
         } else {
-            Setup::read(Files::new(self.files.store, self.feedback()))
+            let mut files = Files::new(self.files.store, self.feedback());
+            (files.access, files.consent) = (self.files.access, self.files.consent);
+            Setup::read(files)
         }
     }
 
@@ -307,6 +322,13 @@ impl<'w> Draft<'w> {
     pub fn report(&mut self, diagnostic: Diagnostic) {
         if !self.reports.contains(&diagnostic) {
             self.reports.push(diagnostic);
+        }
+    }
+
+    /// Has `faults` of the fork reported as warnings, for a command that goes on despite them.
+    pub fn warn_of(&mut self, faults: impl IntoIterator<Item = Diagnostic>) {
+        for fault in faults {
+            self.report(fault.tolerated());
         }
     }
 

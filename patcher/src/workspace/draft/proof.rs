@@ -33,7 +33,7 @@ pub struct Proof {
     /// What else `verify` rejects, each with the layer at fault if it is one layer's.
     pub faults: Vec<(Option<LayerId>, Diagnostic)>,
     pub warnings: Vec<Diagnostic>,
-    /// The text files that layers hold whole, if they are new there or the baseline is.
+    /// The files that layers hold whole, if they are new there or the baseline is.
     whole_files: Vec<(LayerId, TreePath, File)>,
     /// What these families add to a tree of all the fork's own layers.
     own_paths: BTreeMap<TreePath, ()>,
@@ -113,17 +113,9 @@ impl Draft<'_> {
             ..
         } in leaks
         {
-            let is_whole = snapshot.layer_file(layer, &path).is_some();
-            proof.faults.push((
-                Some(layer),
-                audit::leak(
-                    is_whole,
-                    layer,
-                    &path,
-                    audit::resemblance(&source),
-                    &snapshot.rules,
-                ),
-            ));
+            proof
+                .faults
+                .push((Some(layer), snapshot.leak_of(layer, &path, &source)));
         }
         Ok(proof)
     }

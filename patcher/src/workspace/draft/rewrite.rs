@@ -11,6 +11,7 @@ use crate::core::route::{Edits, Routed};
 use crate::core::stack::LayerId;
 use crate::snapshot::lock::Lock;
 use crate::snapshot::origins::TreeEdits;
+use crate::sys::read;
 use crate::sys::scan::{Entry, Role};
 
 /// What a draft keeps of a [`Rewritten`] family.
@@ -63,7 +64,27 @@ impl Draft<'_> {
                 own.files
                     .insert(path.clone(), entry.as_ref().map(Entry::read).transpose()?);
             }
-            family(group, sources, &own)
+            // A large binary file is loaded only if a delta is to be made of it.
+            let needs_delta = own.resembles.iter().any(|(path, source)| {
+                let old = source
+                    .as_ref()
+                    .and_then(|source| sources.baseline.get(source));
+                let new = own.files.get(path).and_then(Option::as_ref);
+                old.zip(new)
+                    .is_some_and(|(old, new)| new.is_binary() && old.content != new.content)
+            });
+            if !needs_delta {
+                return family(group, sources, &own);
+            }
+            let mut sources = sources.clone();
+            read::load_all(
+                sources
+                    .baseline
+                    .values_mut()
+                    .chain(sources.entries.values_mut()),
+            )?;
+            read::load_all(own.files.values_mut().flatten())?;
+            family(group, &sources, &own)
         })
     }
 

@@ -23,6 +23,8 @@ use crate::workspace::history::operation::Operation;
 pub const FOLDER: &str = "history";
 /// How many operations stay, not counting undos and redos.
 const KEPT: usize = 100;
+const KEPT_BYTES: u64 = 128 << 20;
+const KEPT_WHATEVER_THEIR_SIZE: usize = 3;
 const RECORD: &str = "operation";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -162,35 +164,36 @@ impl Log {
     }
 }
 
-/// What stays only takes space, so a failure here is none of the command's.
+/// Removes the oldest operations beyond the limits. What stays only takes space, so a failure here is none of the command's.
 pub(super) fn prune(store: &Store) {
     let Ok(Log(entries)) = Log::read(store) else {
         return;
     };
-    let Some(oldest) = entries
-        .iter()
-        .rev()
-        .filter(|entry| entry.reverses.is_none())
-        .nth(KEPT - 1)
-    else {
-        return;
-    };
-    for entry in entries.iter().filter(|entry| entry.id < oldest.id) {
-        let _ = write::remove_all(&store.folder.join(entry.folder()));
+    let size = |entry: &LogEntry| path::size_of_files_in(&store.folder.join(entry.folder()));
+    // Measuring every operation is slow, and small ones cannot add up to the limit.
+    let is_measured = entries
+        .last()
+        .is_some_and(|newest| size(newest) > KEPT_BYTES / KEPT as u64);
+    let (mut commands, mut bytes, mut oldest_kept) = (0, 0, 0);
+    for entry in entries.iter().rev() {
+        if is_measured {
+            bytes += size(entry);
+        }
+        if commands == KEPT || commands >= KEPT_WHATEVER_THEIR_SIZE && bytes > KEPT_BYTES {
+            for old in entries.iter().filter(|old| old.id < oldest_kept) {
+                let _ = write::remove_all(&store.folder.join(old.folder()));
+            }
+            return;
+        }
+        if entry.reverses.is_none() {
+            (commands, oldest_kept) = (commands + 1, entry.id);
+        }
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Since {
-    /// The last operation after which the tree matched the layers.
-    LastGeneration,
-    Ever,
-}
-
-/// What commands replaced in the layers, by the paths of the tree that it stood for.
+/// What commands have replaced in the layers since the tree last matched them, by the paths of the tree that it stood for.
 pub fn earlier_versions(
     store: &Store,
-    since: Since,
     is_wanted: impl Fn(&TreePath) -> bool,
 ) -> BTreeMap<TreePath, Vec<File>> {
     let entries = Log::read(store).map(|log| log.0).unwrap_or_default();
@@ -205,9 +208,7 @@ pub fn earlier_versions(
             .is_some_and(|tree| tree.state.is_some())
     };
     let mut versions: BTreeMap<TreePath, Vec<File>> = BTreeMap::new();
-    for (entry, operation) in
-        operations.take_while(|(_, operation)| since == Since::Ever || !generates(operation))
-    {
+    for (entry, operation) in operations.take_while(|(_, operation)| !generates(operation)) {
         for FileStep { step, role, .. } in operation
             .files
             .iter()

@@ -2,6 +2,7 @@
 
 use crate::core::code::Syntax;
 use std::sync::Arc;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -33,6 +34,10 @@ struct Reverser<'a> {
     operation: &'a Operation,
     /// As in "`verb` would".
     verb: &'static str,
+    /// An edit that is in the way is saved and overwritten.
+    force: bool,
+    /// The paths of those edits.
+    overwritten: Mutex<Vec<TreePath>>,
 }
 
 /// Where the old tree's content is looked for, if the operation did not keep it.
@@ -43,13 +48,15 @@ struct Surroundings<'a> {
 }
 
 impl Draft<'_> {
-    /// Fails, naming each file, if that would overwrite what happened since.
+    /// Fails, naming each file, if that would overwrite what happened since. With `force`, edits of the tree are no
+    /// reason to fail: it gives the folder in which they are saved.
     pub fn reverse(
         &mut self,
         entry: LogEntry,
         operation: &Operation,
         direction: Direction,
-    ) -> Result<()> {
+        force: bool,
+    ) -> Result<Option<String>> {
         self.reverses = Some(Reversal {
             direction,
             target: entry.id,
@@ -64,6 +71,8 @@ impl Draft<'_> {
             entry,
             operation,
             verb,
+            force,
+            overwritten: Mutex::default(),
         };
         let working = operation
             .tree
@@ -79,13 +88,15 @@ impl Draft<'_> {
             }
             self.put(change);
         }
-        operation
-            .tree
-            .as_ref()
-            .zip(working)
-            .map_or(Ok(()), |(steps, working)| {
-                reverser.tree(self, steps, &working)
-            })
+        let Some((steps, working)) = operation.tree.as_ref().zip(working) else {
+            return Ok(None);
+        };
+        reverser.tree(self, steps, &working)?;
+        let overwritten = reverser
+            .overwritten
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
+        Ok(self.rescue(None, working.entries_at(&overwritten)))
     }
 }
 
@@ -278,14 +289,6 @@ impl Reverser<'_> {
                 })
                 .transpose()
         };
-        let clash = |why: &str| {
-            let help = "take that edit back, as with `patcher restore`, then try again";
-            self.blocked(
-                name.clone(),
-                &format!("it was edited since, and {why}"),
-                help,
-            )
-        };
         let before = read(*old)?;
         if identity == *new {
             return Ok(Some((
@@ -295,7 +298,26 @@ impl Reverser<'_> {
         }
         let (ours, base) = (now.map(Entry::read).transpose()?, read(*new).ok().flatten());
         let rule = rules.text.rule(path);
-        let merged = match (ours, before) {
+        let clash = |why: &str, line: Option<usize>| {
+            if self.force {
+                self.overwritten
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .push(path.clone());
+                return Ok(before.clone());
+            }
+            let help = format!(
+                "run `patcher {} --force`, which first saves your version under `.patcher/saved/`",
+                self.verb
+            );
+            let blocked = self.blocked(
+                name.clone(),
+                &format!("it was edited since, and {why}"),
+                &help,
+            );
+            Err(blocked.map(|error| Diagnostic { line, ..error }))
+        };
+        let merged = match (ours, before.clone()) {
             (Some(ours), before)
                 if base
                     .as_ref()
@@ -304,8 +326,8 @@ impl Reverser<'_> {
             {
                 None
             }
-            (Some(_), None) => return Err(clash("would be removed")),
-            (None, _) => return Err(clash("is gone")),
+            (Some(_), None) => clash("would be removed", None)?,
+            (None, _) => clash("is gone", None)?,
             (Some(ours), Some(before)) => {
                 let labels = Labels {
                     ours: "",
@@ -321,14 +343,9 @@ impl Reverser<'_> {
                     &labels,
                 ) {
                     FileMerge::Clean(file) => Some(file),
-                    FileMerge::Impossible(why) => return Err(clash(why)),
+                    FileMerge::Impossible(why) => clash(why, None)?,
                     FileMerge::Conflicted { line, .. } => {
-                        return Err(
-                            clash("the same lines would change").map(|error| Diagnostic {
-                                line: Some(line + 1),
-                                ..error
-                            }),
-                        );
+                        clash("the same lines would change", Some(line + 1))?
                     }
                 }
             }

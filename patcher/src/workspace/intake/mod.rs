@@ -7,10 +7,15 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::draft::Draft;
+use super::generate::BlobStore;
 use super::layer_plan::check_name;
+use super::source_files::{self, Known, SourceFiles};
+use crate::core::diagnostic::Severity;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, USAGE, list_some};
+use crate::core::exchange::apply::APPLIED;
 use crate::core::exchange::apply::Incoming;
 use crate::core::exchange::description;
+use crate::core::exchange::parse::INCOMPLETE;
 use crate::core::family::OnMiss;
 use crate::core::file::FileMap;
 use crate::core::path::TreePath;
@@ -21,10 +26,14 @@ use crate::core::stack::LayerId;
 use crate::snapshot::origins::{TreeEdits, Was};
 use crate::snapshot::setup::Setup;
 use crate::sys::feedback::Feedback;
-use crate::sys::scan::{Entry, Listing, Role};
+use crate::sys::scan::{Entry, Role};
+use crate::sys::state::Records;
 use crate::sys::{path, read};
 
 pub const SKIPPED: Code = Code::problem("import-skipped");
+
+/// The result would lack a change that its patch names, or have one twice.
+const DOUBTS: [Code; 2] = [INCOMPLETE, APPLIED];
 
 pub struct Intake<'d, 'w> {
     pub draft: &'d mut Draft<'w>,
@@ -32,6 +41,8 @@ pub struct Intake<'d, 'w> {
     pub misfits: Vec<Diagnostic>,
     /// The files that lack something for that reason.
     pub spoiled: BTreeSet<TreePath>,
+    /// Take a patch in although the result would lack or repeat some of it.
+    pub force: bool,
     /// Those that the layer in hand adds to them.
     spoiling: Vec<TreePath>,
     /// Some files as the patches so far leave them.
@@ -44,6 +55,7 @@ impl<'d, 'w> Intake<'d, 'w> {
             draft,
             misfits: Vec::new(),
             spoiled: BTreeSet::new(),
+            force: false,
             spoiling: Vec::new(),
             latest: FileMap::new(),
         }
@@ -78,6 +90,18 @@ impl<'d, 'w> Intake<'d, 'w> {
         self.misfits.push(error);
     }
 
+    /// A doubt about the result is a misfit, unless the user has said to go on. Any other warning is passed on.
+    pub fn report(&mut self, warning: Diagnostic) {
+        if self.force || !DOUBTS.contains(&warning.code) {
+            return self.draft.feedback().report(warning);
+        }
+        self.misfits.push(
+            warning
+                .with_severity(Severity::Error)
+                .note("`patcher import --force` goes on all the same"),
+        );
+    }
+
     /// Ends a layer: from here on, its misfits may be the cause of others.
     pub fn spoil_misfits(&mut self) {
         self.spoiled.extend(self.spoiling.drain(..));
@@ -107,6 +131,9 @@ impl<'d, 'w> Intake<'d, 'w> {
 
     /// Makes a patch the content of `layer`.
     pub fn add_patch(&mut self, layer: LayerId, incoming: &Incoming) -> Result<()> {
+        for warning in &incoming.message.warnings {
+            self.report(warning.clone());
+        }
         let Some(diffs) = self.go_on_after(incoming.locate(), [])? else {
             return Ok(());
         };
@@ -114,7 +141,7 @@ impl<'d, 'w> Intake<'d, 'w> {
         let is_ignored = |path: &TreePath| settings.ignore.covers(path);
         let (ignored, diffs): (Vec<_>, Vec<_>) = diffs
             .into_iter()
-            .partition(|diff| diff.paths().any(is_ignored));
+            .partition(|diff| diff.is_ignored(is_ignored));
         if !ignored.is_empty() {
             let paths = list_some(ignored.iter().filter_map(|diff| diff.paths().last()));
             let warning = SKIPPED.warning(format!(
@@ -147,7 +174,7 @@ impl<'d, 'w> Intake<'d, 'w> {
             if diagnostic.is_error() {
                 self.misfit(diagnostic, diff.paths());
             } else if !diff.paths().any(|path| self.spoiled.contains(path)) {
-                feedback.report(diagnostic);
+                self.report(diagnostic);
             }
         }
         self.spoil_misfits();
@@ -187,12 +214,10 @@ impl<'d, 'w> Intake<'d, 'w> {
         let edits: TreeEdits = changed
             .map(|(path, file)| (path, file.map(Entry::of_tree)))
             .collect();
-        let was = |path: &TreePath| {
-            if before.contains_key(path) {
-                Was::Settled
-            } else {
-                Was::Nothing
-            }
+        let was = |path: &TreePath| match before.get(path) {
+            None => Was::Nothing,
+            Some(old) if old.is_binary() => Was::Ours,
+            Some(_) => Was::Settled,
         };
         let mut origins =
             snapshot.find_origins(&edits, moved_from, was, |path| before.get(path).cloned())?;
@@ -266,32 +291,44 @@ fn forced<'a>(rules: &'a Rules, choices: &'a Choices, add_markers: Option<&'a st
     }
 }
 
-/// Lists a tree that lies outside the fork, as if it were the fork's own.
-pub fn list_copy(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
+/// Lists a tree that lies outside the fork, as if it were the fork's own and had been generated as `generated`.
+pub fn list_copy(
+    setup: &Setup,
+    folder: &Path,
+    name: &str,
+    blobs: BlobStore,
+    generated: Option<&Records>,
+) -> Result<SourceFiles> {
     if !path::is_folder(folder) {
         return Err(USAGE
             .error(format!("`{name}` is not a folder"))
             .help("check the path")
             .into());
     }
-    setup.list(folder, name, Role::Tree, None)
+    let known = Known {
+        blobs,
+        generated,
+        named: &[],
+    };
+    source_files::read(
+        setup.walk(folder, name, Role::Tree, None)?,
+        setup.files.store,
+        &known,
+    )
 }
 
 /// Leaves out submodules, cover letters and empty commits, and says so.
 pub fn without_empty(mut patches: Vec<Incoming>, feedback: &Feedback) -> Vec<Incoming> {
     for patch in &mut patches {
-        patch
-            .message
-            .warnings
-            .drain(..)
-            .for_each(|warning| feedback.report(warning));
         for diff in patch.message.diffs.extract_if(.., |diff| diff.is_submodule) {
             let name = diff.new.name.or(diff.old.name).unwrap_or_default();
             let path = name.splitn(patch.strip + 1, '/').last().unwrap_or_default();
             feedback.report(submodule_left_out(path).at(&patch.source, diff.line));
         }
     }
-    for empty in patches.extract_if(.., |patch| patch.message.diffs.is_empty()) {
+    for empty in patches.extract_if(.., |patch| {
+        patch.message.diffs.is_empty() && patch.message.warnings.is_empty()
+    }) {
         let warning = SKIPPED.warning(format!(
             "`{}` is a cover letter or holds no diff, and gets no layer",
             empty.title

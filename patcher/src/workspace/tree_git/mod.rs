@@ -5,14 +5,13 @@ mod commits;
 mod update;
 
 use super::draft::Draft;
-use crate::core::diagnostic::{Code, Diagnostic, Result, Severity};
+use crate::core::diagnostic::{Code, Diagnostic, Severity};
 use crate::snapshot::setup::Setup;
-use crate::sys::git::tree_repository::TreeRepository;
 
 const TREE_GIT: Code = Code::problem("tree-repository");
 
-/// Call this once `draft` is written.
-pub fn follow(draft: &mut Draft) {
+/// Call this once `draft` is written. `has_new_state` says that it brought the tree to a new state.
+pub fn follow(draft: &mut Draft, has_new_state: bool) {
     let Some(setup) = draft
         .setup()
         .ok()
@@ -20,7 +19,7 @@ pub fn follow(draft: &mut Draft) {
     else {
         return;
     };
-    if let Some(cause) = update::update(draft, &setup)
+    if let Some(cause) = update::update(draft, &setup, has_new_state)
         .err()
         .and_then(|failure| failure.0.into_iter().next())
     {
@@ -36,21 +35,9 @@ pub fn follow(draft: &mut Draft) {
     }
 }
 
-/// After `git checkout` of a lower layer's commit, the tree looks as if the layers above had been edited away.
-pub fn refuse_if_rewound(setup: &Setup) -> Result<()> {
-    let repository = setup
-        .settings
-        .git_in_tree
-        .then(|| TreeRepository::open(&setup.tree_folder()))
-        .flatten();
-    if repository.is_some_and(|repository| repository.is_rewound()) {
-        Err(rewound(setup).into())
-    } else {
-        Ok(())
-    }
-}
-
-fn rewound(setup: &Setup) -> Diagnostic {
-    let error = TREE_GIT.error("git has checked out a lower layer's commit in the tree, so the layers above it look undone");
-    error.in_file(&setup.settings.tree).help("run `git switch main` there; to work on a lower layer, use `patcher bootstrap --upto LAYER`")
+pub fn foreign_history(setup: &Setup) -> Diagnostic {
+    TREE_GIT
+        .error("git has checked out a branch in the tree that starts from no generated commit, so its edits cannot be told")
+        .in_file(&setup.settings.tree)
+        .help("run `git switch main` there, and bring the work over with `git cherry-pick`")
 }

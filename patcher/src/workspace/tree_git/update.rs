@@ -1,13 +1,14 @@
 //! Brings the tree's repository to what the tree was generated as.
 
+use super::TREE_GIT;
 use super::commits::{Memo, write_commits};
-use super::{TREE_GIT, rewound};
 use crate::core::diagnostic::Result;
 use crate::core::file::Digest;
 use crate::snapshot::files::Files;
 use crate::snapshot::setup::Setup;
 use crate::sources::Access;
 use crate::sys::checksummed::Checksummed;
+use crate::sys::git::tree_repository::Footing;
 use crate::sys::git::tree_repository::TreeRepository;
 use crate::sys::state::{Heading, State};
 use crate::sys::{path, write};
@@ -15,7 +16,7 @@ use crate::workspace::draft::Draft;
 use crate::workspace::glance;
 use crate::workspace::working_copy::stored_state;
 
-pub fn update(draft: &Draft, setup: &Setup) -> Result<()> {
+pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
     let (store, feedback, tree) = (setup.files.store, setup.files.feedback, setup.tree_folder());
     let has_tree = |heading: &Heading| {
         heading.tree == setup.settings.tree.as_str() && heading.files > 0 && path::is_folder(&tree)
@@ -25,6 +26,13 @@ pub fn update(draft: &Draft, setup: &Setup) -> Result<()> {
     };
     let repository =
         TreeRepository::open(&tree).map_or_else(|| TreeRepository::create(&tree), Ok)?;
+    repository.refuse_pushes(
+        setup
+            .settings
+            .baselines
+            .iter()
+            .any(|baseline| !baseline.public),
+    )?;
     let memo = Memo::load(&repository.memo()).unwrap_or_default();
 
     // The fingerprint covers all but the descriptions.
@@ -52,8 +60,9 @@ pub fn update(draft: &Draft, setup: &Setup) -> Result<()> {
             .help("finish or abort that, then run `patcher bootstrap`")
             .into());
     }
-    if repository.is_rewound() {
-        return Err(rewound(setup).into());
+    // The files are still those of an older commit, and `HEAD` is the only record of that.
+    if !has_new_state && matches!(repository.footing()?, Footing::Older(_) | Footing::Foreign) {
+        return Ok(());
     }
     let Some(state) = stored_state(setup) else {
         return Ok(());

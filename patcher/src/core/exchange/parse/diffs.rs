@@ -55,6 +55,8 @@ pub enum DiffBody {
 pub struct Split {
     /// What stands above the first diff.
     pub preamble: Vec<u8>,
+    /// How many bytes at its start are the commit's message, even if they look like a diff.
+    pub certain_message: usize,
     pub diffs: Vec<FileDiff>,
     /// Of changes that it names and lacks.
     pub warnings: Vec<Diagnostic>,
@@ -78,9 +80,16 @@ pub fn split(file: &str, bytes: &[u8], offset: usize) -> Result<Split> {
     };
     let mut split = Split {
         preamble: Vec::new(),
+        certain_message: 0,
         diffs: Vec::new(),
         warnings: Vec::new(),
     };
+    for line in &splitter.lines[..message_length(&splitter.lines)] {
+        split.preamble.extend_from_slice(text::without_end(line));
+        split.preamble.push(b'\n');
+        splitter.at += 1;
+    }
+    split.certain_message = split.preamble.len();
     while let Some(line) = splitter.peek(0) {
         if line.starts_with(b"diff --git ") || splitter.at_names() {
             split.diffs.push(splitter.file_diff()?);
@@ -110,6 +119,42 @@ pub fn split(file: &str, bytes: &[u8], offset: usize) -> Result<Split> {
         splitter.at += 1;
     }
     Ok(split)
+}
+
+/// How many of `lines` are known to be a commit's message, which may quote a diff that is not to be applied.
+///
+/// `git format-patch` ends the message with `---`, and has a line such as ` 2 files changed, …` before the first
+/// real diff. Without those, a message reaches at least to the end of each Markdown fence that opens in it.
+fn message_length(lines: &[&[u8]]) -> usize {
+    let opens_diff = |line: &[u8]| line.starts_with(b"diff --git ") || line.starts_with(b"--- ");
+    let is_total = |line: &[u8]| {
+        let words =
+            String::from_utf8_lossy(line.strip_prefix(b" ").unwrap_or_default()).into_owned();
+        let (number, rest) = words.split_once(' ').unwrap_or_default();
+        number.parse::<u32>().is_ok()
+            && (rest.starts_with("file changed") || rest.starts_with("files changed"))
+    };
+    let is_separator = |at: &usize| {
+        let mut summary = lines[at + 1..]
+            .iter()
+            .take_while(|line| !opens_diff(line) && !line.starts_with(b"@@ "));
+        lines[*at].trim_ascii_end() == b"---" && summary.any(|line| is_total(line))
+    };
+    if let Some(separator) = (0..lines.len()).find(is_separator) {
+        return separator;
+    }
+    let is_fence = |line: &&[u8]| line.starts_with(b"```");
+    let (mut at, mut length) = (0, 0);
+    while at < lines.len() && !opens_diff(lines[at]) {
+        if is_fence(&lines[at])
+            && let Some(inside) = lines[at + 1..].iter().position(is_fence)
+        {
+            at += 1 + inside;
+            length = at + 1;
+        }
+        at += 1;
+    }
+    length
 }
 
 impl<'a> Splitter<'a> {

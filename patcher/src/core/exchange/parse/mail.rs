@@ -154,7 +154,8 @@ fn message(file: &str, lines: &[&[u8]], offset: usize) -> Result<Message> {
             }
         }
     }
-    let mut preamble = None;
+    // Of the preamble's last lines, which may lead up to the first diff.
+    let (mut preamble, mut doubtful_lines) = (None, 0);
     for (part, bytes, above) in parts {
         let decoded = part
             .map_or(Some(Cow::Borrowed(bytes)), |part| decode(part, bytes))
@@ -168,7 +169,10 @@ fn message(file: &str, lines: &[&[u8]], offset: usize) -> Result<Message> {
         message.is_encoded |= matches!(decoded, Cow::Owned(_));
         let split = diffs::split(file, &decoded, above)?;
         let charset = part.and_then(|part| part.content_type()?.attribute("charset"));
-        preamble.get_or_insert_with(|| description::decode(&split.preamble, charset));
+        if preamble.is_none() {
+            preamble = Some(description::decode(&split.preamble, charset));
+            doubtful_lines = text::lines(&split.preamble[split.certain_message..]).len();
+        }
         message.diffs.extend(split.diffs);
         message.warnings.extend(split.warnings);
     }
@@ -182,9 +186,10 @@ fn message(file: &str, lines: &[&[u8]], offset: usize) -> Result<Message> {
     let (repeated, prose) = lines.split_at(header_length(&lines));
     remarks += &message.read_headers(repeated);
     let is_prose = |line: &&&[u8]| line.trim_ascii_end() != b"---" && !opens_diff(line);
-    let prose: Vec<u8> = prose
+    let (certain, doubtful) = prose.split_at(prose.len().saturating_sub(doubtful_lines));
+    let prose: Vec<u8> = certain
         .iter()
-        .take_while(is_prose)
+        .chain(doubtful.iter().take_while(is_prose))
         .flat_map(|line| line.iter().copied())
         .collect();
     description::add_text(

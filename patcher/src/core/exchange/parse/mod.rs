@@ -11,4 +11,6 @@ pub use series::series;
 
 use crate::core::diagnostic::Code;
 
+pub use notices::INCOMPLETE;
+
 pub const UNREADABLE: Code = Code::problem("import-unreadable");

@@ -3,7 +3,7 @@
 use super::UNREADABLE;
 use crate::core::diagnostic::{Code, Diagnostic};
 
-const LEFT_OUT: Code = Code::problem("import-incomplete");
+pub const INCOMPLETE: Code = Code::problem("import-incomplete");
 
 /// An error or a warning if `lines` start with such a notice.
 pub fn notice(lines: &[String]) -> Option<Diagnostic> {
@@ -55,7 +55,7 @@ pub fn notice(lines: &[String]) -> Option<Diagnostic> {
         return None;
     };
     Some(
-        LEFT_OUT
+        INCOMPLETE
             .warning(format!("{what}, which is not imported"))
             .help(help),
     )

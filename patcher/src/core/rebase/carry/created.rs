@@ -126,6 +126,9 @@ impl LayerCrossing<'_> {
             return self.insist(index, &path, Some(heir), Cause::NotText);
         };
         self.weave(heir).record(layer, Event::Delete);
+        if let Some(source) = old.copied_from.as_ref().filter(|_| ours.is_binary()) {
+            self.weave(added).copied_from = Some(self.crossing.new_path(source).clone());
+        }
         Ok(added)
     }
 

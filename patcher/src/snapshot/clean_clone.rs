@@ -1,0 +1,133 @@
+//! What makes a clean clone of a fork differ from what its author meant, although every patch applies.
+//!
+//! Each is an error of `verify`. Commands that write still work, and give the same as warnings. Two more
+//! such faults are found elsewhere: [`crate::core::family::REPLACES`] as the patches are applied, and an
+//! unused crate by asking Cargo.
+
+use std::path::Path;
+
+use super::Snapshot;
+use super::setup::Setup;
+use crate::core::diagnostic::{Code, Diagnostic, Severity, list_some};
+use crate::core::leftovers;
+use crate::core::names::SETTINGS_FILE;
+use crate::core::path::TreePath;
+use crate::sys::process::git;
+use crate::sys::scan::Entry;
+
+const POINTER: Code = Code::problem("lfs-pointer");
+const NOT_COMMITTED: Code = Code::problem("ignored-by-git");
+const HIDDEN: Code = Code::problem("ignore-hides-layer-file");
+pub const PARKED: Code = Code::problem("parked-changes");
+pub const FETCH_LFS: &str = "install Git LFS, and run `git lfs pull`";
+
+/// Whether it is the few lines that stand in for a file where Git LFS has not fetched that.
+pub fn is_lfs_pointer(entry: &Entry) -> bool {
+    const SIZES: std::ops::Range<u64> = 126..160;
+    let is_pointer =
+        |bytes: &[u8]| bytes.starts_with(b"version https://git-lfs.github.com/spec/v1");
+    SIZES.contains(&entry.size)
+        && entry
+            .read()
+            .is_ok_and(|file| file.content.bytes().is_some_and(is_pointer))
+}
+
+/// `error` in the first of `files`, with the others in a note. `None` without any.
+fn for_all(files: &[String], error: Diagnostic) -> Option<Diagnostic> {
+    let (first, others) = files.split_first()?;
+    let error = error.in_file(first);
+    Some(if others.is_empty() {
+        error
+    } else {
+        error.note(format!("the same goes for {}", list_some(others)))
+    })
+}
+
+/// An editor's swap file beside a patch is meant for no clone.
+fn is_of_an_editor(name: &str) -> bool {
+    let path = TreePath::parse(name.trim_start_matches("../"));
+    path.is_ok_and(|path| leftovers::editors_rule_for(&path).is_some())
+}
+
+/// An error for those of the files `names` in `folders` that git would leave out of a commit.
+pub fn ignored_by_git(
+    root: &Path,
+    folders: &[&str],
+    names: impl Iterator<Item = String>,
+) -> Option<Diagnostic> {
+    let ignored = git::ignored_files(root, folders.iter().copied().chain([SETTINGS_FILE]));
+    // A fork that is ignored as a whole only happens to lie in that repository.
+    if ignored.contains(SETTINGS_FILE) {
+        return None;
+    }
+    let names: Vec<_> = names.filter(|name| ignored.contains(name)).collect();
+    let help = "add it with `git add --force`; `git check-ignore -v` names the rule, which a `!` line for the layers overrides";
+    for_all(
+        &names,
+        NOT_COMMITTED
+            .error("git ignores this file, so a commit would lack it")
+            .help(help),
+    )
+}
+
+impl Snapshot {
+    /// All such faults that can be told without starting a program.
+    pub fn unlike_a_clean_clone(&self, setup: &Setup) -> Vec<Diagnostic> {
+        let mut hidden = self.hidden_layer_files.clone();
+        hidden.retain(|name| !is_of_an_editor(name));
+        let hides = HIDDEN
+            .error("a rule of `ignore` hides this file of a layer, so it is not applied")
+            .help("remove the file, or narrow the rule in `patcher.toml`");
+        let parked = PARKED
+            .error("the parent fork has not finished a rebase, so its tree lacks this change")
+            .help("stand on a revision of it that has nothing parked");
+        let mut faults = setup.unlisted_layers();
+        faults.extend(for_all(&hidden, hides));
+        faults.extend(self.lfs_pointers());
+        faults.extend(self.idle_rules.iter().cloned());
+        faults.extend(for_all(&self.inherited.parked, parked));
+        faults
+    }
+
+    fn lfs_pointers(&self) -> impl Iterator<Item = Diagnostic> {
+        let in_layers = self
+            .layer_files
+            .values()
+            .flatten()
+            .filter(|file| is_lfs_pointer(&file.entry));
+        let mut checked_out: Vec<_> = in_layers
+            .map(|file| self.rules.layer_file(file.layer, &file.name))
+            .collect();
+        // Every clone fetches the same pointers from a repository or an archive, and so has the author's tree.
+        let mut fetched = Vec::new();
+        let pointers = self
+            .baseline
+            .iter()
+            .filter(|(_, entry)| is_lfs_pointer(entry));
+        for (path, _) in pointers {
+            let mut baselines = self
+                .settings
+                .baselines
+                .iter()
+                .zip(self.baseline_paths.iter());
+            let is_in_a_folder = baselines.any(|(baseline, paths)| {
+                baseline.folder().is_some() && paths.binary_search(path).is_ok()
+            });
+            if is_in_a_folder {
+                &mut checked_out
+            } else {
+                &mut fetched
+            }
+            .push(self.rules.tree_file(path));
+        }
+        let error = POINTER.error("this is a Git LFS pointer, and not the file that it stands for");
+        let warning = error.clone().with_severity(Severity::Warning);
+        let warning = warning.help("if the build needs the file, check the baseline out with Git LFS, and name it by `path`");
+        [
+            for_all(&checked_out, error.help(FETCH_LFS)),
+            for_all(&fetched, warning),
+        ]
+        .into_iter()
+        .flatten()
+    }
+}

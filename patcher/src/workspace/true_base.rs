@@ -1,0 +1,63 @@
+//! Finds what a tree was really generated as, so that a stale tree is never taken for edits.
+//!
+//! An edit is a difference from that base. It is mostly the state that the last command left, but:
+//!
+//! | what happened | the base is |
+//! |---|---|
+//! | git checked out an older commit in the tree, or the state is gone | the generated commit that `HEAD` stands on |
+//! | the tree is a copy from `export tree` | what that export held; see [`super::exported_copies`] |
+//! | a power cut emptied a file | for that file, the empty one; see [`crate::sys::write::was_emptied`] |
+//!
+//! Edits are then merged from the base to what the layers make now, as after any pull.
+
+use super::generate::BlobStore;
+use crate::core::diagnostic::Result;
+use crate::snapshot::setup::Setup;
+use crate::sys::state::State;
+
+/// The state that the tree's repository speaks for, where `stored` is gone or describes another commit.
+#[cfg(feature = "full")]
+pub fn from_repository(
+    setup: &Setup,
+    blobs: BlobStore,
+    stored: Option<&State>,
+) -> Result<Option<State>> {
+    use crate::core::path::TreePath;
+    use crate::sys::git::tree_repository::{Footing, TreeRepository};
+    use crate::sys::state::Records;
+
+    let Some(repository) = TreeRepository::open(&setup.tree_folder()) else {
+        return Ok(None);
+    };
+    let commit = match repository.footing()? {
+        Footing::Current(_) if stored.is_some() => return Ok(None),
+        Footing::Current(commit) | Footing::Older(commit) => commit,
+        Footing::Unborn => return Ok(None),
+        Footing::Foreign => return Err(super::tree_git::foreign_history(setup).into()),
+    };
+    let mut files = Records::new();
+    repository.each_file(commit, |name, file| {
+        let path = str::from_utf8(name)
+            .ok()
+            .and_then(|name| TreePath::parse(name).ok());
+        if let Some(path) = path {
+            let record = blobs.record_at(&path, &file)?;
+            files.insert(path, record);
+        }
+        Ok(())
+    })?;
+    Ok(Some(State {
+        tree: setup.settings.tree.to_string(),
+        selection: blobs.snapshot.selection.clone(),
+        files,
+        pristine: stored
+            .map(|state| state.pristine.clone())
+            .unwrap_or_default(),
+        ..State::default()
+    }))
+}
+
+#[cfg(not(feature = "full"))]
+pub fn from_repository(_: &Setup, _: BlobStore, _: Option<&State>) -> Result<Option<State>> {
+    Err(crate::core::diagnostic::needs_full_build("`git_in_tree`"))
+}
