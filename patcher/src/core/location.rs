@@ -99,7 +99,7 @@ pub fn split_credentials(url: &str) -> (String, Option<&str>) {
 /// `https://me:pw@host/a.zip?v=2&token=abc` becomes `https://host/a.zip?v=2`. An ssh address keeps its user's name.
 pub fn without_credentials(text: &str) -> String {
     static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?<scheme>[A-Za-z+]+)://(?:(?<login>[^/?#\s"]*)@)?(?<place>[^?\s"'`]*)(?:\?(?<query>[^#\s"'`]*))?"#;
+        let pattern = r#"(?<scheme>[A-Za-z+]+)://(?:(?<login>[^/?#\s"]*)@)?(?<place>[^?\s"'`]*)(?:\?(?<query>[^#\s"'`]+))?"#;
         Regex::new(pattern).expect("the pattern is valid")
     });
     if !(text.contains("://") && text.contains(['@', '?'])) {
@@ -171,6 +171,28 @@ mod tests {
         ];
         for (text, location) in cases {
             assert_eq!(Location::of_repository(text), location, "{text}");
+        }
+    }
+
+    #[test]
+    fn passwords_and_tokens_go_and_all_else_stays() {
+        let cases = [
+            (
+                "git = \"https://me:p@ss@host/a.git\" # ours",
+                "git = \"https://host/a.git\" # ours",
+            ),
+            ("--git=https://ghp_token@host/a@b", "--git=https://host/a@b"),
+            (
+                "http://host/a.zip?v=2&private_token=x#top",
+                "http://host/a.zip?v=2#top",
+            ),
+            ("https://host/a?X-Amz-Signature=x", "https://host/a"),
+            ("ssh://git:pw@host/a", "ssh://git@host/a"),
+            ("git@host:a.git", "git@host:a.git"),
+            ("is it at https://host/a?", "is it at https://host/a?"),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(super::without_credentials(text), expected);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! What makes a clean clone of a fork differ from what its author meant, although every patch applies.
 //!
-//! Each is an error of `verify`. Commands that write still work, and give the same as warnings. Two more
-//! such faults are found elsewhere: [`crate::core::family::REPLACES`] as the patches are applied, and an
-//! unused crate by asking Cargo.
+//! Each is an error of `verify`. Commands that write still work, and give the same as warnings. Other
+//! such faults are found as the patches are applied ([`crate::core::family::UNLIKE_THE_AUTHORS`]), and
+//! an unused crate by asking Cargo.
 
 use std::path::Path;
 

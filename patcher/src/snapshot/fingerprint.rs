@@ -46,6 +46,7 @@ pub fn start(settings: &Settings, stack: &Stack, shown: &LayerSet, lock: Option<
         &mut data,
         &[
             version,
+            &settings.diff.widest_context().to_le_bytes(),
             settings.document.source.as_bytes(),
             Digest::of(lock.unwrap_or_default()).as_bytes(),
         ],

@@ -18,6 +18,7 @@ use crate::core::names::{
 };
 use crate::core::path::TreePath;
 use crate::core::stack::Selection;
+use crate::core::text::TextRule;
 use crate::sources;
 use crate::sources::command::Consent;
 use crate::sources::spec::{Baseline, Source, Steps};
@@ -25,6 +26,7 @@ use crate::sources::{Access, Fetcher};
 use crate::sys::git::filters::Filtered;
 use crate::sys::git::repository::{BAD_REVISION, Commit, Repository};
 use crate::sys::path::real_path;
+use crate::sys::scan::{Entry, Role};
 use crate::sys::scratch::Scratch;
 use crate::sys::{path, read, write};
 use std::sync::Arc;
@@ -199,7 +201,7 @@ impl Export {
     }
 
     /// `None` when they cannot be read; opening the fork says why.
-    fn settings(&self) -> Option<Settings> {
+    pub fn settings(&self) -> Option<Settings> {
         let bytes = read::optional(
             &Some(self.root.join(SETTINGS_FILE)).filter(|file| path::is_file(file))?,
         )
@@ -312,7 +314,8 @@ impl Export {
             .baselines
             .iter()
             .any(|ours| ours.source == *source && programs(&ours.steps) == programs(steps))
-            && working.known_commit(source).as_deref() == commit;
+            && working.known_commit(source).as_deref() == commit
+            && (trust == Trust::DataOnly || self.changed_program_file(baseline, working).is_none());
         let Some(program) = baseline
             .programs()
             .last()
@@ -338,6 +341,45 @@ impl Export {
         })
     }
 
+    /// A file of the baseline's programs that reads differently here and in the working copy.
+    fn changed_program_file(&self, baseline: &Baseline, working: &Setup) -> Option<String> {
+        let mut names = baseline
+            .programs()
+            .flat_map(|program| program.files(&self.root));
+        names.find(|name| {
+            let read = |root: &Path| {
+                Entry::at(&root.join(name), &TreePath::parse(name).ok()?, Role::Tree)
+                    .ok()??
+                    .read()
+                    .ok()
+            };
+            let both = self
+                .holds(&real_path(&self.root.join(name)))
+                .then(|| read(&self.root).zip(read(working.root())))
+                .flatten();
+            both.is_some_and(|(theirs, ours)| {
+                !theirs.reads_like(
+                    &File {
+                        mode: theirs.mode,
+                        ..ours
+                    },
+                    TextRule::Auto,
+                )
+            })
+        })
+    }
+
+    /// Fails if the revision was read with what the working copy's program made, although its own is another.
+    pub fn require_same_programs(&self, revision: &Setup, working: &Setup) -> Result<()> {
+        let mut baselines = revision.settings.baselines.iter();
+        match baselines.find_map(|baseline| self.changed_program_file(baseline, working)) {
+            Some(name) => Err(refusal(format!(
+                "it changes `{name}`, with which its baseline is made, and `--no-build` runs no program"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// With `is_ours`, the working copy's settings have the same baseline.
     fn fetch_and_refine(
         &self,
@@ -348,9 +390,11 @@ impl Export {
         is_ours: bool,
     ) -> Result<Provided> {
         let mut inherited = Inherited::default();
-        let mut folder = self
-            .fetcher_for(source, revision, working, trust)?
-            .fetch(source, commit)?;
+        let fetcher = match source {
+            Source::Command { .. } if !is_ours => revision.fetcher(),
+            _ => self.fetcher_for(source, revision, working, trust)?,
+        };
+        let mut folder = fetcher.fetch(source, commit)?;
         if let Source::Fork { location, .. } = source {
             if is_ours && !self.holds(&folder) {
                 return working.provide(source, steps, commit);
@@ -396,7 +440,6 @@ impl Export {
             .iter()
             .any(|ours| is_same_origin(&ours.source, source));
         match (source, sources::location_of(source)) {
-            (Source::Command { .. }, _) if !is_ours => Ok(revision.fetcher()),
             // In the revision's folder the same words could start a changed script, and Cargo would obey its settings.
             (_, None) if is_ours || trust == Trust::DataOnly => Ok(Fetcher {
                 consent: revision.files.consent,

@@ -11,7 +11,7 @@ use crate::sys::scan::{Role, Scan};
 use crate::sys::scratch::Scratch;
 use crate::sys::{path, process, read, write};
 
-pub const NOT_RUN: Code = Code::problem("program-not-run");
+const NOT_RUN: Code = Code::fatal("program-not-run");
 
 /// Which programs a command may start. What the cache holds of a program's output needs no consent.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -23,7 +23,7 @@ use crate::core::file::{Digest, File, Mode};
 use crate::core::path::TreePath;
 use crate::sys::feedback::Feedback;
 
-const IN_THE_WAY: Code = Code::problem("path-in-the-way");
+pub const IN_THE_WAY: Code = Code::problem("path-in-the-way");
 const CHANGED: Code = Code::problem("changed-meanwhile");
 const RECOVERED: Code = Code::problem("recovered");
 

@@ -201,3 +201,8 @@ pub fn load_all<'f>(files: impl IntoIterator<Item = &'f mut File>) -> Result<()>
     }
     Ok(())
 }
+
+/// See [`super::write::is_untouched`].
+pub fn is_untouched(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|metadata| super::write::is_untouched(&metadata))
+}

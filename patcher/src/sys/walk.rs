@@ -89,7 +89,7 @@ pub struct Found {
     pub mode: Mode,
     pub size: u64,
     pub stamp: Option<Stamp>,
-    /// See [`write::was_emptied`].
+    /// See [`write::is_untouched`].
     was_emptied: bool,
 }
 
@@ -268,7 +268,7 @@ impl Scan<'_> {
             files.push(Found {
                 stamp: Stamp::of(&path, &metadata),
                 size: metadata.len(),
-                was_emptied: write::was_emptied(&metadata),
+                was_emptied: metadata.len() == 0 && write::is_untouched(&metadata),
                 path: parsed,
                 mode,
             });

@@ -73,13 +73,14 @@ fn signed_time() -> SystemTime {
     now - Duration::from_nanos(late.into())
 }
 
-/// Whether a file has lost the content that [`create`] gave it, though no program has written to it since.
+/// Whether no program has written to a file since [`create`] filled it: any write gives it a time without the signature.
 ///
-/// Generated files are not flushed, and after a power cut a file system may have kept their names and times
-/// alone. A file that someone empties on purpose gets a new time, without the signature.
-pub fn was_emptied(metadata: &fs::Metadata) -> bool {
-    let is_signed = |time| below_the_millisecond(time) == SIGNATURE_NANOSECONDS;
-    metadata.len() == 0 && metadata.modified().is_ok_and(is_signed)
+/// If such a file is empty, it has lost its content. Generated files are not flushed, and after a power cut a
+/// file system may have kept their names and times alone.
+pub fn is_untouched(metadata: &fs::Metadata) -> bool {
+    metadata
+        .modified()
+        .is_ok_and(|time| below_the_millisecond(time) == SIGNATURE_NANOSECONDS)
 }
 
 /// Like [`create`], making the folders above it if need be.

@@ -5,8 +5,9 @@
 //! | what happened | the base is |
 //! |---|---|
 //! | git checked out an older commit in the tree, or the state is gone | the generated commit that `HEAD` stands on |
+//! | git put a file back while its repository was behind, as after a kill | for that file, what `HEAD` has |
 //! | the tree is a copy from `export tree` | what that export held; see [`super::exported_copies`] |
-//! | a power cut emptied a file | for that file, the empty one; see [`crate::sys::write::was_emptied`] |
+//! | a power cut emptied a file | for that file, the empty one; see [`crate::sys::write::is_untouched`] |
 //!
 //! Edits are then merged from the base to what the layers make now, as after any pull.
 
@@ -24,14 +25,20 @@ pub fn from_repository(
 ) -> Result<Option<State>> {
     use crate::core::path::TreePath;
     use crate::sys::git::tree_repository::{Footing, TreeRepository};
-    use crate::sys::state::Records;
+    use crate::sys::read;
+    use crate::sys::state::{Record, Records};
 
     let Some(repository) = TreeRepository::open(&setup.tree_folder()) else {
         return Ok(None);
     };
-    let commit = match repository.footing()? {
-        Footing::Current(_) if stored.is_some() => return Ok(None),
-        Footing::Current(commit) | Footing::Older(commit) => commit,
+    let is_up_to_date = || {
+        read::digest_at(&State::path(setup.files.store))
+            .is_ok_and(|state| state.is_some_and(|state| repository.follows(state)))
+    };
+    let (commit, newer) = match repository.footing()? {
+        Footing::Current(_) if stored.is_some() && is_up_to_date() => return Ok(None),
+        Footing::Current(commit) => (commit, stored),
+        Footing::Older(commit) => (commit, None),
         Footing::Unborn => return Ok(None),
         Footing::Foreign => return Err(super::tree_git::foreign_history(setup).into()),
     };
@@ -46,6 +53,26 @@ pub fn from_repository(
         }
         Ok(())
     })?;
+    if let Some(State { files: newer, .. }) = newer {
+        let (committed, mut is_put_back) = (std::mem::replace(&mut files, newer.clone()), false);
+        for path in committed.keys().chain(newer.keys()) {
+            let old = committed.get(path).map(Record::identity);
+            if old != newer.get(path).map(Record::identity)
+                && old == read::identity_at(&setup.tree_folder().join(path.as_str()))?
+            {
+                files.remove(path);
+                files.extend(
+                    committed
+                        .get(path)
+                        .map(|record| (path.clone(), record.clone())),
+                );
+                is_put_back = true;
+            }
+        }
+        if !is_put_back {
+            return Ok(None);
+        }
+    }
     Ok(Some(State {
         tree: setup.settings.tree.to_string(),
         selection: blobs.snapshot.selection.clone(),

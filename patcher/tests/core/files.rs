@@ -225,11 +225,11 @@ fn a_large_binary_is_replaced_and_moved() {
 }
 
 #[test]
-fn only_the_ignore_setting_ignores() {
+fn what_the_ignore_setting_covers_is_never_copied_extracted_or_removed() {
     let fork = Fixture::bootstrapped(
         "ignore = [\"out/\"]",
         &[
-            (".gitignore", "*.gen\n"),
+            (".gitignore", "*.log\n"),
             ("out/old", "x"),
             (".git/HEAD", "x"),
         ],

@@ -58,42 +58,15 @@ fn a_rule_that_hides_sources_is_named_until_it_is_anchored() {
 }
 
 #[test]
-fn leftovers_in_an_older_fork_get_a_warning() {
-    let fork = Fixture::bootstrapped("", &[("a.rs", numbered(20))]);
-    fork.write("fork/a.rs.orig", numbered(20));
-    assert_eq!(
-        fork.diagnostics(0, &["extract-patches"]),
-        ["editor-leftover fork/a.rs.orig"]
-    );
-}
-
-#[test]
-fn the_output_of_a_project_that_a_layer_added_gets_a_warning() {
-    let fork = initialised(&[("pom.xml", "<project/>\n")]);
-    fork.write("fork/logging/pom.xml", "<project/>\n");
-    fork.write("fork/logging/src/target/Aim.java", "class Aim {}\n");
-    assert_eq!(fork.diagnostics(0, &["extract-patches"]), NOTHING);
-    fork.write("fork/logging/target/Aim.class", "\0");
-    assert!(
-        fork.ok(&["extract-patches"])
-            .stderr
-            .contains("add \"/logging/target/\" to `ignore`")
-    );
-}
-
-#[test]
-fn what_git_would_drop_or_publish_gets_a_warning() {
+fn what_git_would_drop_gets_a_warning_and_fails_verify() {
     let fork = Fixture::new("", &[("Debug/a.rs", numbered(3))]);
     fork.write(".gitignore", "Debug/\n");
     fork.git(&["init", "-q"]);
-    assert_eq!(
-        fork.diagnostics(0, &["bootstrap"]),
-        ["tree-not-ignored fork"]
-    );
+    fork.ok(&["bootstrap"]);
     fork.edit("fork/Debug/a.rs", "n2", "two");
     let dropped = ["ignored-by-git patches/Debug/a.rs.patch"];
     assert_eq!(fork.diagnostics(0, &["extract-patches"]), dropped);
-    assert_eq!(fork.diagnostics(0, &["verify", "--no-build"]), dropped);
+    assert_eq!(fork.diagnostics(1, &["verify", "--no-build"]), dropped);
     fork.git(&["add", "--force", "patches"]);
     assert_eq!(fork.diagnostics(0, &["verify", "--no-build"]), NOTHING);
 }

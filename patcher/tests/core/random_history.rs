@@ -1,8 +1,10 @@
 //! Any sequence of commands, undone, gives back every file; and redone, gives the end again.
+//!
+//! With `git_in_tree`, git's own commands and kills come in between.
 
 use fastrand::Rng;
 
-use crate::common::{Files, Fixture, numbered};
+use crate::common::{Files, Fixture, numbered, output_of};
 
 const COMMANDS: [&str; 31] = [
     "extract-patches --default-layer low",
@@ -37,6 +39,43 @@ const COMMANDS: [&str; 31] = [
     "rebase --abort",
     "lock",
 ];
+
+/// Those that change files count as edits by hand.
+const GIT_COMMANDS: [&str; 7] = [
+    "add -A",
+    "commit -qam mine",
+    "checkout -- .",
+    "stash -q",
+    "reset -q",
+    "reset -q --hard",
+    "gc -q",
+];
+
+/// It may fail, as when there is nothing to commit.
+fn git(fork: &Fixture, arguments: &str) -> String {
+    output_of(
+        fork.tool("git")
+            .args(["-C", "fork"])
+            .args(arguments.split(' ')),
+    )
+    .stdout
+}
+
+/// In a copy, has git put back the files of a commit that was once generated. None of that may count as an edit.
+fn check_out_old_commit(fork: &Fixture, commit: &str, story: &str) {
+    let copy = fork.copy();
+    git(&copy, &format!("checkout -qf {commit}"));
+    git(&copy, "clean -qfd");
+    assert_eq!(copy.edits(), [""; 0], "{story}");
+}
+
+/// What git shows as changed, which must be the edits and nothing else.
+fn changed_for_git(fork: &Fixture) -> Vec<String> {
+    let copy = fork.copy();
+    git(&copy, "add -A");
+    let listed = git(&copy, "diff --cached --name-only --no-renames");
+    listed.lines().map(str::to_owned).collect()
+}
 
 /// A change between two states of all files.
 struct Event {
@@ -87,11 +126,11 @@ fn set_files(fork: &Fixture, from: &Files, to: &Files) {
         .for_each(|(name, content)| fork.write(name, content));
 }
 
-fn play(seed: u64) -> usize {
+fn play(seed: u64, with_git: bool) -> usize {
     let random = &mut Rng::with_seed(seed);
     let settings = "layers = [\"patches/low\", \"patches/high\"]\n[markers]\ntags = [\"Tag\"]\nlevel = \"warn\"";
     let fork = Fixture::bootstrapped(
-        settings,
+        &format!("git_in_tree = {with_git}\n{settings}"),
         &[
             ("a.rs", numbered(8)),
             ("b.rs", numbered(12)),
@@ -112,18 +151,42 @@ fn play(seed: u64) -> usize {
             .len()
     };
 
-    let mut events = Vec::new();
-    for _ in 0..24 {
+    let (mut events, mut generated) = (Vec::new(), Vec::new());
+    for step in 0..24 {
         let (before, recorded, edits_before) = (fork.everything(), operations(), fork.edits());
         let command = random.choice(COMMANDS).filter(|_| random.u8(..3) > 0);
+        let story = format!("seed {seed}, step {step}: {command:?}");
         match command {
+            Some(command) if with_git && random.u8(..3) == 0 => {
+                let fault = format!("stop:{}", random.usize(1..60));
+                output_of(
+                    fork.command(&command.split(' ').collect::<Vec<_>>())
+                        .env("PATCHER_FAULT", fault),
+                );
+                // Any command finishes what a killed one left in its journal.
+                operations();
+            }
             Some(command) => {
-                assert!(
-                    fork.run(&command.split(' ').collect::<Vec<_>>()).status <= 2,
-                    "seed {seed}: {command}"
-                )
+                let status = fork.run(&command.split(' ').collect::<Vec<_>>()).status;
+                assert!(status <= 2, "{story}");
+                if with_git && status == 0 {
+                    assert_eq!(changed_for_git(&fork), fork.edits(), "{story}");
+                }
+            }
+            None if with_git && random.bool() => {
+                drop(git(&fork, random.choice(GIT_COMMANDS).unwrap()))
             }
             None => edit(&fork, random),
+        }
+        if with_git && !fork.has(".patcher/rebase/record") {
+            git(&fork, &format!("branch old-{step} refs/patcher/generated"));
+            generated.push(format!("old-{step}"));
+            let commit = if random.bool() {
+                generated.last()
+            } else {
+                random.choice(&generated)
+            };
+            check_out_old_commit(&fork, commit.unwrap(), &story);
         }
         let after = fork.everything();
         if command.is_none() || operations() > recorded {
@@ -184,9 +247,19 @@ fn play(seed: u64) -> usize {
 #[test]
 fn any_sequence_of_commands_is_undone_and_redone() {
     let seeds = std::env::var("SEEDS").map_or(10, |seeds| seeds.parse().unwrap());
-    let commands: usize = (0..seeds).map(play).sum();
+    let commands: usize = (0..seeds).map(|seed| play(seed, false)).sum();
     assert!(
         commands > 4 * seeds as usize,
+        "only {commands} commands changed something"
+    );
+}
+
+#[test]
+fn so_it_is_with_a_repository_in_the_tree_and_with_kills() {
+    let seeds = std::env::var("SEEDS").map_or(5, |seeds| seeds.parse().unwrap());
+    let commands: usize = (0..seeds).map(|seed| play(seed, true)).sum();
+    assert!(
+        commands > 3 * seeds as usize,
         "only {commands} commands changed something"
     );
 }

@@ -9,7 +9,10 @@ fn init_starts_a_fork_and_adds_to_existing_git_files() {
     fork.write("the engine/Cargo.toml", "a = 1\n");
     fork.write(".gitignore", crlf("*.log\n/fork/"));
     fork.ok(&["init", "--baseline", "./the engine/", "--tag", "Mine"]);
-    assert_eq!(fork.text(".gitignore"), crlf("*.log\n/fork/\n/.patcher/\n"));
+    assert_eq!(
+        fork.text(".gitignore"),
+        crlf("*.log\n/fork/\n/.patcher/\n/the engine/\n")
+    );
     fork.ok(&["bootstrap"]);
     fork.write("fork/target/out", "built");
     fork.write("fork/Cargo.toml", "a = 2\n");

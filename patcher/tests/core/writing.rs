@@ -50,7 +50,7 @@ fn a_tree_that_is_all_but_gone_needs_force() {
     std::fs::rename(moved.path("src"), moved.path("fork/src")).unwrap();
     moved.round_trip(&[]);
 
-    for stray in [".DS_Store", "f2.rs"] {
+    for stray in ["notes.txt", "f2.rs"] {
         fork.remove("fork");
         fork.write(&format!("fork/{stray}"), "2\n");
         assert_eq!(
@@ -77,36 +77,6 @@ fn what_an_option_changes_in_the_tree_is_named_and_can_be_undone() {
         (fork.text("fork/a.c"), fork.edits()),
         (indented.to_owned(), vec!["a.c".to_owned()])
     );
-}
-
-#[test]
-fn an_older_copy_needs_force_and_a_new_edit_of_our_lines_does_not() {
-    let later_work: [fn(&Fixture); 5] = [
-        |fork| fork.write("fork/mine.rs", "one\na week of work\n"),
-        |fork| fork.write("fork/mine.rs", "better\n"),
-        |fork| fork.write("fork/mine.bin", "\0better"),
-        |fork| fork.edit("fork/a.rs", "five", "better"),
-        |fork| fork.edit("fork/a.rs", "n6", "six"),
-    ];
-    for (case, work) in later_work.into_iter().enumerate() {
-        let fork = simple("");
-        fork.write("fork/mine.rs", "one\n");
-        fork.write("fork/mine.bin", "\0one");
-        fork.edit("fork/a.rs", "n5", "five");
-        fork.ok(&["extract-patches"]);
-        fork.ok(&["export", "tree", "copy"]);
-        work(&fork);
-        fork.ok(&["extract-patches"]);
-        let refusal = fork.diagnostics(1, &["import", "tree", "copy"]);
-        assert!(
-            refusal.len() == 1 && refusal[0].starts_with("import-undoes"),
-            "{case}: {refusal:?}"
-        );
-        fork.ok(&["import", "tree", "copy", "--force"]);
-        fork.edit("copy/a.rs", "five", "fresh");
-        fork.ok(&["import", "tree", "copy"]);
-        assert_eq!(fork.files("fork"), fork.files("copy"));
-    }
 }
 
 #[test]

@@ -20,16 +20,16 @@ fn given(patch: impl AsRef<[u8]>) -> Fixture {
 }
 
 #[test]
-fn a_change_that_a_patch_names_and_lacks_is_reported() {
+fn a_change_that_a_patch_names_and_lacks_needs_force() {
     let notices = [
-        ("Only in b: new.txt\n", 0, "import-incomplete"),
+        ("Only in b: new.txt\n", 1, "import-incomplete"),
         (
             "File a/x is a directory while file b/x is a regular file\n",
-            0,
+            1,
             "import-incomplete",
         ),
-        ("Property changes on: a.txt\n", 0, "import-incomplete"),
-        ("Index: empty\n==========\n", 0, "import-incomplete"),
+        ("Property changes on: a.txt\n", 1, "import-incomplete"),
+        ("Index: empty\n==========\n", 1, "import-incomplete"),
         ("Binary file a.png has changed\n", 1, "import-unreadable"),
         (
             "Cannot display: file marked as a binary type.\n",
@@ -45,7 +45,8 @@ fn a_change_that_a_patch_names_and_lacks_is_reported() {
         );
     }
     assert_eq!(
-        given(format!("Only in b: new.txt\n{}", edit())).diagnostics(0, &IMPORT),
+        given(format!("Only in b: new.txt\n{}", edit()))
+            .diagnostics(0, &[&IMPORT[..], &["--force"]].concat()),
         ["import-incomplete ../in.patch:1"]
     );
     assert_eq!(
@@ -120,7 +121,7 @@ fn a_folder_may_hold_a_cover_letter_compressed_mail_and_strays() {
 fn a_patch_that_is_already_applied_is_named() {
     let append = "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,3 @@\n one\n two\n+three\n";
     assert_eq!(
-        given(append).diagnostics(0, &IMPORT),
+        given(append).diagnostics(1, &IMPORT),
         ["import-already-applied ../in.patch:1"]
     );
     let fork = given(edit());

@@ -174,7 +174,7 @@ fn code_that_the_fork_cannot_link_is_not_dropped_in_silence() {
     let fork = game("[checks]\nbuild = [\"cargo\", \"--version\"]");
     with_crate(&fork, "zinc", "");
     assert_eq!(
-        fork.diagnostics(0, &["bootstrap", "--build"]),
+        fork.diagnostics(1, &["bootstrap", "--build"]),
         ["mod-unlinked"]
     );
 }

@@ -209,7 +209,7 @@ fn enabling_takes_dependencies_along_and_disabling_takes_dependents() {
 }
 
 #[test]
-fn enabling_warns_of_a_conflict_and_an_unknown_name_changes_nothing() {
+fn enabling_a_mod_that_conflicts_or_an_unknown_name_changes_nothing() {
     let fork = fork();
     declare(&fork, "fog", "");
     declare(&fork, "sun", "enabled = false\nconflicts = [\"fog\"]");
@@ -217,9 +217,10 @@ fn enabling_warns_of_a_conflict_and_an_unknown_name_changes_nothing() {
     fork.exits(2, &["mod", "enable", "sun", "moon"]);
     assert_eq!(fork.files("mods"), before);
     assert_eq!(
-        messages(&fork, 0, &["mod", "enable", "sun"]),
+        messages(&fork, 1, &["mod", "enable", "sun"]),
         ["mod-conflict: the mod `sun` conflicts with `fog`"]
     );
+    assert_eq!(fork.files("mods"), before);
 }
 
 #[test]

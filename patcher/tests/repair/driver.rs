@@ -355,7 +355,17 @@ fn installing_needs_a_repository_and_can_be_repeated() {
 fn a_patcher_that_is_not_on_the_path_is_named_in_full() {
     let fork = diverged(&[], ("n20();", "ours();"), ("n21();", "theirs();"));
     assert_eq!(
-        output_of(fork.command(&["merge-driver", "--install"]).env("PATH", "")).status,
+        output_of(
+            fork.command(&["merge-driver", "--install"]).env(
+                "PATH",
+                std::env::join_paths(
+                    std::env::split_paths(&std::env::var_os("PATH").unwrap())
+                        .filter(|folder| !folder.join("patcher").exists())
+                )
+                .unwrap()
+            )
+        )
+        .status,
         0
     );
     assert!(

@@ -1,7 +1,7 @@
 //! `git_in_tree`, as the real git sees it.
 
 use crate::common::{BOM, Fixture, crlf, numbered};
-use crate::{LAYERS, change, refuses, stacked};
+use crate::{LAYERS, change, stacked};
 
 const ON: &str = "git_in_tree = true\nignore = [\"out/\"]";
 
@@ -113,8 +113,10 @@ fn a_users_commit_gets_a_branch_and_what_is_staged_stays() {
 fn a_checkout_of_a_lower_layer_is_not_taken_for_an_edit() {
     let fork = stacked(ON);
     git(&fork, "checkout -q HEAD~1");
-    refuses(&fork, 1, &["extract-patches"], &["tree-repository fork"]);
-    git(&fork, "switch -q main");
+    let layers = fork.files("patches");
+    fork.ok(&["extract-patches"]);
+    assert_eq!(fork.files("patches"), layers);
+    assert!(fork.text("fork/a.rs").contains("twenty_five"));
     assert_eq!(fork.edits(), [""; 0]);
 }
 

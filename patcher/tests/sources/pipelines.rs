@@ -148,7 +148,8 @@ fn a_revision_runs_no_step_of_its_own_and_lists_no_file_outside() {
     let fork = decompiled();
     fork.ok(&["bootstrap"]);
     offer(&fork, || fork.write("decompile", "echo > ../theirs\n"));
-    fork.ok(&VERIFY);
+    assert_eq!(fork.diagnostics(1, &VERIFY), ["unsafe-revision"]);
+    fork.ok(&["review", "HEAD", "offered"]);
     offer(&fork, || {
         fork.edit(
             "patcher.toml",

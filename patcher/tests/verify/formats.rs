@@ -40,8 +40,12 @@ fn a_checks_output_stays_text() {
 
     let markdown = verify(&fork, 1, &["--format", "markdown"]);
     assert!(
-        markdown.stdout.contains("- [x] The patches apply\n")
-            && markdown.stdout.contains("- [ ] The tests pass: **failed")
+        markdown
+            .stdout
+            .contains("- [x] The patches apply: `1 file in 1 layer`\n")
+            && markdown
+                .stdout
+                .contains("- [ ] The tests pass (**failed**)")
     );
     let (_, block) = markdown.stdout.split_once("\n````text\n").unwrap();
     assert!(block.contains("# planted") && block.ends_with("\n````\n"));

@@ -52,9 +52,9 @@ fn a_baseline_that_is_public_or_committed_itself_has_no_such_leak() {
     fork.commit("all");
     assert_eq!(leaks(&fork, 0), [""; 0]);
     assert!(
-        crate::verify(&fork, 0, &["--no-build"])
-            .stdout
-            .contains("none but the baseline itself, in `baseline`")
+        crate::verify(&fork, 0, &["--no-build"]).stdout.contains(
+            "The layers hold no vanilla source: git holds the whole baseline in `baseline`"
+        )
     );
 
     fork.git(&["rm", "-rq", "--cached", "baseline"]);

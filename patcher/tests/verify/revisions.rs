@@ -66,18 +66,29 @@ fn a_revisions_baseline_command_runs_only_where_its_code_may() {
     let other_words = fork.commit("change the command");
     fork.git(&["reset", "-q", "--hard", &start]);
 
-    verify(&fork, 0, &["--rev", &same_words, "--no-build"]);
-    assert_eq!(
-        places(&report(&fork, 1, &["--rev", &other_words, "--no-build"])),
-        ["unsafe-revision"]
+    fork.ok(&["bootstrap"]);
+    verify(&fork, 0, &["--rev", &start, "--no-build"]);
+    for changed in [&same_words, &other_words] {
+        assert_eq!(
+            places(&report(&fork, 1, &["--rev", changed, "--no-build"])),
+            ["unsafe-revision"]
+        );
+    }
+    assert!(
+        fork.ok(&["review", "HEAD", &same_words])
+            .stdout
+            .contains("+make.sh: hash = ")
     );
     assert_eq!(
         fork.diagnostics(1, &["review", "HEAD", &other_words]),
         ["unsafe-revision"]
     );
     assert!(!trace.has("ran"));
-    verify(&fork, 0, &["--rev", &other_words]);
-    assert!(trace.has("ran"));
+    for changed in [&same_words, &other_words] {
+        trace.remove("ran");
+        verify(&fork, 0, &["--rev", changed]);
+        assert!(trace.has("ran"));
+    }
 }
 
 #[cfg(unix)]

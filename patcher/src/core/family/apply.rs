@@ -26,8 +26,11 @@ const TARGET_EXISTS: Code = Code::problem("target-exists");
 const BINARY_TARGET: Code = Code::problem("target-binary");
 const DUPLICATE: Code = Code::problem("duplicate-entry");
 const BINARY_MISMATCH: Code = Code::problem("binary-mismatch");
-pub const REPLACES: Code = Code::problem("replaces-lower-file");
+const REPLACES: Code = Code::problem("replaces-lower-file");
 const CONVERTED: Code = Code::problem("exact-patch-converted");
+
+/// A layer applies despite these, and they are warnings. It may not give what its author had, so they fail `verify`.
+pub const UNLIKE_THE_AUTHORS: [Code; 2] = [REPLACES, CONVERTED];
 
 /// One entry of a layer, on its way into the family.
 struct Applying<'a> {

@@ -26,7 +26,7 @@ use super::weave::Weave;
 use crate::core::diagnostic::{Code, Diagnostic, Result, collect_all};
 use crate::core::patch::may_hold_delta;
 
-pub use apply::REPLACES;
+pub use apply::UNLIKE_THE_AUTHORS;
 
 const UNENCODABLE: Code = Code::problem("unencodable");
 

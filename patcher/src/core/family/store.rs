@@ -1,5 +1,6 @@
 //! Writes a layer's entries: the difference between the view below the layer and the view with it.
 
+use crate::core::audit;
 use crate::core::code::Syntax;
 use crate::core::likeness;
 use crate::core::patch::BinaryDelta;
@@ -272,8 +273,13 @@ impl Storing<'_> {
         let is_untouched = self.sources.entries.get(&(self.layer, whole.0.clone()))
             == Some(&whole.1)
             && !self.family.patches.iter().any(moved_old_away);
-        // A whole text file would hide what later changes in the old one.
-        if can_be_diffed(old, new) && !is_untouched {
+        // A whole text file hides all that is below it, which is fine only for a public file that no layer changes.
+        let must_be_patch = old.text().is_none()
+            || new.copied_from.is_some()
+            || path.is_reserved_in_layers()
+            || audit::is_vanilla(old, self.rules)
+            || old.layers().iter().any(|&layer| self.base.contains(layer));
+        if can_be_diffed(old, new) && must_be_patch && !is_untouched {
             let (before, after) = (
                 PatchSide::of(old, self.base),
                 PatchSide::of(new, &self.through),

@@ -152,7 +152,7 @@ fn follow(instructions: &[u8], old: &[u8]) -> Option<Vec<u8>> {
         }
         new.extend_from_slice(bytes);
     }
-    Some(new)
+    (new.len() == new_size).then_some(new)
 }
 
 /// A size has seven bits in each byte, the lowest first. The eighth says that another byte follows.

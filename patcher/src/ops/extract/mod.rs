@@ -11,9 +11,11 @@ use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, count, list_som
 use crate::core::path::TreePath;
 use crate::core::place::Place;
 use crate::core::rewrite::{may_be_script, script_unmended};
+use crate::core::route::Action;
 use crate::core::route::{Choices, Edits, Routed};
 use crate::snapshot::Snapshot;
 use crate::snapshot::origins::TreeEdits;
+use crate::sys::read;
 use crate::sys::scan::Entry;
 use crate::sys::state::Records;
 use crate::workspace::draft::{Draft, Taken};
@@ -142,7 +144,12 @@ fn take_edits(
         |_, sources, edits| rewrite.family(sources, edits),
     )?;
     if working.state.is_none() {
-        feedback.sift(doubts_without_state(&routed, snapshot, options.force))?;
+        feedback.sift(doubts_without_state(
+            &routed,
+            snapshot,
+            &draft.setup()?.tree_folder(),
+            options.force,
+        ))?;
     }
 
     // The tree catches up with the layers in the same step, so that one state describes both.
@@ -234,15 +241,35 @@ fn refuse_mass_deletion(
 }
 
 /// Without the record of the last bootstrap, a teammate's change that the tree lacks looks like our undoing it.
-fn doubts_without_state(routed: &[Routed], snapshot: &Snapshot, force: bool) -> Vec<Diagnostic> {
+fn doubts_without_state(
+    routed: &[Routed],
+    snapshot: &Snapshot,
+    tree: &Path,
+    force: bool,
+) -> Vec<Diagnostic> {
+    let is_old = |routed: &&Routed| {
+        let changes_content = matches!(routed.action, Action::Lines { .. } | Action::Replaced);
+        changes_content
+            && !routed.undoes
+            && !force
+            && read::is_untouched(&tree.join(routed.path.as_str()))
+    };
+    let old: BTreeSet<_> = routed
+        .iter()
+        .filter(is_old)
+        .map(|routed| (&routed.path, None))
+        .collect();
     let undone: BTreeSet<_> = routed
         .iter()
         .filter(|routed| routed.undoes && !force)
-        .map(|routed| (&routed.path, routed.layer))
+        .map(|routed| (&routed.path, Some(routed.layer)))
         .collect();
-    let errors = undone.into_iter().map(|(path, layer)| {
-        STATE_LOST
-            .error(format!("extracting would undo work of layer `{}` in `{path}`", snapshot.rules.stack[layer].name))
+    let errors = undone.into_iter().chain(old).map(|(path, layer)| {
+        let message = match layer {
+            Some(layer) => format!("extracting would undo work of layer `{}` in `{path}`", snapshot.rules.stack[layer].name),
+            None => format!("`{path}` differs from the patches, but nobody has edited it since it was generated"),
+        };
+        STATE_LOST.error(message)
             .in_file(snapshot.rules.tree_file(path))
             .note("there is no record of how the tree was made, so it may just be older than the patches")
             .help("look at `patcher diff`; then pass `--force`, or run `patcher bootstrap --force` to set the tree's version aside")

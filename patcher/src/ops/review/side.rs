@@ -67,7 +67,17 @@ impl ReviewSide {
         };
         let side = export
             .load(working, Trust::DataOnly)
-            .and_then(|(setup, snapshot)| Self::new(&setup, snapshot, revision));
+            .and_then(|(setup, mut snapshot)| {
+                // The working copy may be the change under review, so the revision has to call the game public too.
+                let own = export
+                    .settings()
+                    .into_iter()
+                    .flat_map(|settings| settings.baselines);
+                for ((_, is_public), baseline) in snapshot.rules.mounts.iter_mut().zip(own) {
+                    *is_public &= baseline.public;
+                }
+                Self::new(&setup, snapshot, revision)
+            });
         let side =
             side.map_err(|failure| failure.map(|error| error.note(format!("this is in {name}"))))?;
         Ok(Self {

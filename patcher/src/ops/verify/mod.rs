@@ -124,6 +124,9 @@ fn load_revision<'a>(
             Trust::RunsCode
         },
     )?;
+    if options.no_build {
+        export.require_same_programs(&setup, working)?;
+    }
     Ok((setup, snapshot, Ok(export.names.clone()), Some(export)))
 }
 

@@ -6,7 +6,7 @@ use super::checklist::{Check, Report};
 use crate::core::diagnostic::Severity;
 use crate::core::diagnostic::{Diagnostic, Result, count};
 use crate::core::excuses::Fingerprints;
-use crate::core::family::REPLACES;
+use crate::core::family::UNLIKE_THE_AUTHORS;
 use crate::core::likeness::FileList;
 use crate::core::path::TreePath;
 use crate::core::{audit, likeness};
@@ -25,12 +25,11 @@ pub fn check(woven: &Woven, stages: &[Stage], report: &mut Report) -> Result<()>
     let (quoting, mut problems): (Vec<_>, Vec<_>) = problems
         .into_iter()
         .partition(|problem| problem.code == audit::LEAK);
-    // Other commands can work with both of these, and only warn.
-    for hiding in problems
+    for problem in problems
         .iter_mut()
-        .filter(|problem| problem.code == REPLACES)
+        .filter(|problem| UNLIKE_THE_AUTHORS.contains(&problem.code))
     {
-        hiding.severity = Severity::Error;
+        problem.severity = Severity::Error;
     }
     report.record(
         Check::Leaks,

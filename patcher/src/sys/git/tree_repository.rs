@@ -11,6 +11,7 @@ use super::{REPOSITORY, command_in, unwritable};
 use super::{each_file, unreadable};
 use crate::core::diagnostic::IoContext;
 use crate::core::diagnostic::Result;
+use crate::core::file::Digest;
 use crate::core::file::{File, Mode};
 use crate::sys::fault;
 use crate::sys::{path, read, write};
@@ -23,6 +24,7 @@ const GENERATED: &str = "refs/patcher/generated";
 const UNDER_WAY: &str = "refs/patcher/under-way";
 /// In `.git`, the id of every commit that the patcher has made, one on each line.
 const OUR_COMMITS: &str = "patcher-commits";
+const FOLLOWED_STATE: &str = "patcher-state";
 const PUSH_HOOK: &str = "#!/bin/sh
 # Written by patcher, which removes it when every baseline is `public`.
 echo 'error: this repository holds the whole game, which may not be published' >&2
@@ -122,26 +124,50 @@ impl TreeRepository {
         let Some(head) = self.target("HEAD") else {
             return Ok(Footing::Foreign);
         };
-        let stands_on = |commit: &Oid| head == *commit || self.descends(head, *commit);
-        if let Some(current) = self
-            .target(UNDER_WAY)
-            .into_iter()
-            .chain([tip])
-            .find(stands_on)
-        {
-            return Ok(Footing::Current(Commit(current)));
+        let is_current = |commit: Oid| commit == tip || Some(commit) == self.target(UNDER_WAY);
+        if is_current(head) {
+            return Ok(Footing::Current(Commit(head)));
         }
         let ours = self.our_commits()?;
         // Releases that kept no list dated a commit 1970 unless its layer had a date.
         let is_ours = |commit: &git2::Commit| {
-            ours.contains(&commit.id())
+            let id = commit.id();
+            is_current(id)
+                || ours.contains(&id)
                 || commit.time().seconds() == 0
-                || self.descends(tip, commit.id())
+                || self.descends(tip, id)
         };
-        let found = self.first_parents(head).find(is_ours);
-        Ok(found.map_or(Footing::Foreign, |commit| {
-            Footing::Older(Commit(commit.id()))
-        }))
+        let Some(found) = self
+            .first_parents(head)
+            .find(is_ours)
+            .map(|commit| commit.id())
+        else {
+            return Ok(Footing::Foreign);
+        };
+        let has_merged_the_tip = self.descends(head, tip) && !self.descends(found, tip);
+        Ok(if is_current(found) {
+            Footing::Current(Commit(found))
+        } else if has_merged_the_tip {
+            Footing::Current(Commit(tip))
+        } else {
+            Footing::Older(Commit(found))
+        })
+    }
+
+    /// Whether the generated commit was made for the state with this digest. After a kill it may be for an earlier one.
+    pub fn follows(&self, state: Digest) -> bool {
+        let noted = read::optional(&self.repository.path().join(FOLLOWED_STATE));
+        noted.is_ok_and(|noted| noted.as_deref() == Some(state.as_bytes()))
+    }
+
+    pub fn note_following(&self, state: Digest) -> Result<()> {
+        if self.follows(state) {
+            return Ok(());
+        }
+        write::replace(
+            &self.repository.path().join(FOLLOWED_STATE),
+            state.as_bytes().to_vec(),
+        )
     }
 
     /// `start`, its first parent, and so on.
@@ -210,10 +236,13 @@ impl TreeRepository {
         match read::optional(&hook)? {
             None if is_closed => {
                 // With a folder of hooks in the user's own settings, git would not look here.
-                let mut config = self.repository.config().map_err(unwritable)?;
-                if config.get_entry("core.hooksPath").is_ok() {
+                let asked = command_in(&self.tree)
+                    .args(["config", "--get", "core.hooksPath"])
+                    .output();
+                if asked.is_ok_and(|output| output.status.success()) {
+                    let config = self.repository.config();
                     config
-                        .set_str("core.hooksPath", ".git/hooks")
+                        .and_then(|mut config| config.set_str("core.hooksPath", ".git/hooks"))
                         .map_err(unwritable)?;
                 }
                 let staged = hook.with_added_extension("patcher-new");

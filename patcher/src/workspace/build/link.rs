@@ -55,14 +55,11 @@ pub fn link(setup: &Setup, selection: &Selection) -> Result<Option<BuildPlan>> {
             .collect();
         if !unlinked.is_empty() {
             let message = format!(
-                "the fork does not say how mods are linked, so it lacks the code of {}",
+                "the fork does not say how mods are linked, so it would lack the code of {}",
                 list_some(unlinked)
             );
-            setup.files.feedback.report(
-                UNLINKED
-                    .warning(message)
-                    .help("set `link` under `[mods]` in `patcher.toml`"),
-            );
+            let help = "set `link` under `[mods]` in `patcher.toml`, or do without those mods";
+            return Err(UNLINKED.error(message).help(help).into());
         }
         return Ok(None);
     };

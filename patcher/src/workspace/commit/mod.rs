@@ -73,7 +73,6 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
         None => prove()?,
     };
 
-    warn_of_clean_clone(draft)?;
     let mut committed = Committed::default();
     for Pending {
         folder, path, new, ..
@@ -95,6 +94,7 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
         stage::write(draft, change, transaction, command)?;
         warn_of_ignored_files(draft);
     }
+    warn_of_clean_clone(draft)?;
     pass_on_reports(draft);
     Ok(committed)
 }

@@ -9,6 +9,7 @@ use crate::core::family::OnMiss;
 use crate::core::file::{Digest, Identity};
 use crate::core::path::TreePath;
 use crate::snapshot::Snapshot;
+use crate::sys::journal::IN_THE_WAY;
 use crate::sys::journal::Transaction;
 use crate::sys::scan::Entry;
 use crate::sys::state::{Record, Records, State};
@@ -104,6 +105,13 @@ pub(super) fn work_out(draft: &mut Draft, transaction: Option<&Transaction>) -> 
     change.writes.retain(|path, write| {
         write.identity(path, files) != working.tree.get(path).map(Entry::identity)
     });
+    let in_the_way = working.left_out.iter().filter(|path| change.writes.contains_key(*path)).map(|path| {
+        IN_THE_WAY
+            .error("the fork now has a file here, where the tree holds one that was left out as ignored or left by a tool")
+            .in_file(working.snapshot.rules.tree_file(path))
+            .help("move yours away, then try again")
+    });
+    Failure::unless_empty(in_the_way.collect())?;
     for (path, write) in &change.writes {
         let report = &mut change.report;
         if write.identity(path, files).is_some() {

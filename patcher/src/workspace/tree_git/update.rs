@@ -10,6 +10,7 @@ use crate::sources::Access;
 use crate::sys::checksummed::Checksummed;
 use crate::sys::git::tree_repository::Footing;
 use crate::sys::git::tree_repository::TreeRepository;
+use crate::sys::read;
 use crate::sys::state::{Heading, State};
 use crate::sys::{path, write};
 use crate::workspace::draft::Draft;
@@ -33,6 +34,10 @@ pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
             .iter()
             .any(|baseline| !baseline.public),
     )?;
+    let note_following = || {
+        read::digest_at(&State::path(store))?
+            .map_or(Ok(()), |state| repository.note_following(state))
+    };
     let memo = Memo::load(&repository.memo()).unwrap_or_default();
 
     // The fingerprint covers all but the descriptions.
@@ -51,7 +56,7 @@ pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
             .tip
             .is_some_and(|(known, tip)| Some(known) == inputs && repository.is_at(tip))
     {
-        return Ok(());
+        return note_following();
     }
     if repository.is_busy() {
         let error =
@@ -99,5 +104,6 @@ pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
         );
     }
     memo.tip = inputs.filter(|_| is_current).map(|inputs| (inputs, tip));
-    write::replace(&repository.memo(), memo.seal())
+    write::replace(&repository.memo(), memo.seal())?;
+    note_following()
 }
