@@ -67,7 +67,7 @@ impl StatusArgs {
                 )
             }
         });
-        super::tree::show_left_out(ui, status.left_out());
+        super::tree::show_left_out(ui, &status.left_out());
         if status.behind && status.has_tree {
             ui.say("The tree is behind the patches; `patcher bootstrap` updates it and keeps your edits.");
         }

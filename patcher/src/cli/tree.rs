@@ -8,6 +8,7 @@ use super::ui::Ui;
 use crate::core::diagnostic::{count, list_some};
 use crate::core::path::TreePath;
 use crate::workspace::TreeReport;
+use crate::workspace::source_files::LeftOut;
 
 /// For a command whose job is something else.
 pub fn show_changes(ui: &Ui, report: &TreeReport, is_dry_run: bool) {
@@ -37,12 +38,12 @@ pub fn show_lost(ui: &Ui, lost: &[TreePath]) {
     ui.field("lost", lost);
 }
 
-pub fn show_left_out(ui: &Ui, left_out: &[TreePath]) {
-    if !left_out.is_empty() {
+pub fn show_left_out(ui: &Ui, left_out: &LeftOut) {
+    if !left_out.files.is_empty() {
         ui.say(format!(
             "Left out, as ignored or left by a tool: {}. `patcher extract-patches FILE` takes such a file of the tree.",
-            list_some(left_out)
+            list_some(&left_out.summary)
         ));
     }
-    ui.field("left_out", left_out);
+    ui.field("left_out", &left_out.files);
 }

@@ -12,6 +12,7 @@ use crate::sys::scan::Entry;
 use crate::sys::state::{Heading, same_files};
 use crate::workspace::glance::Look;
 use crate::workspace::rebase_record::RebaseRecord;
+use crate::workspace::source_files::LeftOut;
 use crate::workspace::working_copy::{EditKind, STATE_LOST, WorkingCopy, stored_state};
 use crate::workspace::{glance, rebase_record};
 
@@ -104,10 +105,11 @@ pub fn rebase_progress(setup: &Setup) -> Result<Option<RebaseProgress>> {
 
 impl Status {
     /// The new files that are no source.
-    pub fn left_out(&self) -> &[TreePath] {
+    pub fn left_out(&self) -> LeftOut {
         self.working
             .as_ref()
-            .map_or(&[], |working| &working.left_out)
+            .map(|working| working.left_out.clone())
+            .unwrap_or_default()
     }
 
     /// The edit at `path` as a unified diff.

@@ -49,17 +49,13 @@ impl Snapshot {
         if originals.is_empty() {
             return Ok(vec![None; files.len()]);
         }
-        let describe = |(path, file): &(_, File)| {
+        let describe = |&(path, ref file): &(_, File)| {
             let (mut sample, mut size) = (Sample::default(), 0);
             read::each_piece(&file.content, |piece| {
                 sample.feed(piece);
                 size += piece.len() as u64;
             })?;
-            Ok(NewFile {
-                path: *path,
-                size,
-                sample,
-            })
+            Ok(NewFile { path, size, sample })
         };
         let new = collect_all(files.par_iter().map(describe).collect::<Vec<_>>())?;
         let digests: Vec<_> = files

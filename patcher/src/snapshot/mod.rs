@@ -161,12 +161,7 @@ impl Snapshot {
             }
         }
         if sources.has_delta() {
-            read::load_all(
-                sources
-                    .baseline
-                    .values_mut()
-                    .chain(sources.entries.values_mut()),
-            )?;
+            read::load_all(sources.files_mut())?;
         }
         Ok(sources)
     }

@@ -84,7 +84,7 @@ impl Store {
         }
         // It holds the game's text, so it hides itself from git whatever the fork's own rules say.
         let gitignore = folder.join(".gitignore");
-        if !read::mode_and_size(&gitignore)?.is_some_and(|(_, size)| size > 0) {
+        if read::mode_and_size(&gitignore)?.is_none_or(|(_, size)| size == 0) {
             fs::write(&gitignore, "*\n").cannot("write", &gitignore)?;
         }
         // The lock file was created without a run bit; some file systems show one on everything.

@@ -196,7 +196,7 @@ pub fn look(
     let working = WorkingCopy::read(setup, glance, named)?;
     let is_at_rest = |state: &State| {
         working.is_current
-            && working.left_out.is_empty()
+            && working.left_out.files.is_empty()
             && working.unlike(&state.files).is_empty()
             && working.snapshot.unlike_a_clean_clone(setup).is_empty()
     };

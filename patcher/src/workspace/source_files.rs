@@ -21,7 +21,37 @@ const MOST_WRITTEN_BY_HAND: usize = 100;
 #[derive(Default)]
 pub struct SourceFiles {
     pub files: Listing,
-    pub left_out: Vec<TreePath>,
+    pub left_out: LeftOut,
+}
+
+/// The new files that are no source.
+#[derive(Clone, Default)]
+pub struct LeftOut {
+    pub files: Vec<TreePath>,
+    /// The same for people, with a whole folder as `build/ (120 files)`.
+    pub summary: Vec<String>,
+}
+
+impl LeftOut {
+    fn new(files: BTreeSet<TreePath>, leftovers: &Leftovers) -> Self {
+        let files = Vec::from_iter(files);
+        let places: Vec<_> = files
+            .iter()
+            .map(|path| (leftovers.find(path).map(|found| found.place), path))
+            .collect();
+        let summary = places
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|of_place| match of_place[0] {
+                (Some(folder), _) if of_place.len() > 1 => {
+                    format!("{folder}/ ({} files)", of_place.len())
+                }
+                (_, path) => path.to_string(),
+            });
+        Self {
+            summary: summary.collect(),
+            files,
+        }
+    }
 }
 
 /// What makes a file source although it looks like a leftover.
@@ -117,7 +147,7 @@ pub fn read(mut walk: Walk, store: &Store, known: &Known) -> Result<SourceFiles>
     }
     Ok(SourceFiles {
         files,
-        left_out: left_out.into_iter().collect(),
+        left_out: LeftOut::new(left_out, &leftovers),
     })
 }
 

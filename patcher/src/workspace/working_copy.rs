@@ -1,6 +1,6 @@
 //! The tree on disk, compared with what was generated and with what the layers make now.
 
-use super::source_files::{self, Known, SourceFiles};
+use super::source_files::{self, Known, LeftOut, SourceFiles};
 use super::true_base;
 use crate::core::code::Syntax;
 use crate::sys::walk::Walk;
@@ -39,7 +39,7 @@ pub struct WorkingCopy {
     /// Empty when there is no tree.
     pub tree: Listing,
     /// The new files that are no source, and so are not in `tree`.
-    pub left_out: Vec<TreePath>,
+    pub left_out: LeftOut,
     /// The files whose content a power cut took. They are out of date, and no edits.
     pub emptied: BTreeSet<TreePath>,
     /// `state` was read from a commit of the tree's repository.
@@ -151,7 +151,7 @@ impl WorkingCopy {
             Some(tree) => source_files::read(tree, store, &known)?,
             None => SourceFiles {
                 files: listed.unwrap_or_default(),
-                left_out: Vec::new(),
+                left_out: LeftOut::default(),
             },
         };
 
@@ -201,7 +201,7 @@ impl WorkingCopy {
         Self {
             snapshot,
             tree,
-            left_out: Vec::new(),
+            left_out: LeftOut::default(),
             emptied: BTreeSet::new(),
             is_from_repository: false,
             state: None,

@@ -1,7 +1,7 @@
 //! The game's binary files, which a layer holds as deltas and copies.
 
 use crate::common::{Fixture, output_of};
-use crate::{NOTHING, TWO_LAYERS, VERIFY};
+use crate::{NOTHING, Step, TWO_LAYERS, VERIFY};
 
 fn noise(seed: u64, length: usize) -> Vec<u8> {
     let mut bytes = vec![0; length];
@@ -40,7 +40,7 @@ fn assert_small_and_sound(fork: &Fixture) {
 
 #[test]
 fn changes_copies_and_moves_hold_none_of_the_games_bytes() {
-    let edits: [fn(&Fixture); 5] = [
+    let edits: [Step; 5] = [
         |fork| fork.write("fork/game.dll", with(dll(), 500_000, "ours")),
         |fork| fork.write("fork/night.bin", noise(2, 9000)),
         |fork| fork.write("fork/dusk.png", with(noise(2, 9000), 70, "dusk")),

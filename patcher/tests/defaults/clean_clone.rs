@@ -1,7 +1,7 @@
 //! `verify` passes only what a clean clone gives as its author meant, and claims no more than it checked.
 
 use crate::common::{Fixture, MARKERS, numbered};
-use crate::{NOTHING, TWO_LAYERS, VERIFY, change};
+use crate::{NOTHING, Step, TWO_LAYERS, VERIFY, change};
 
 const POINTER: &str = "version https://git-lfs.github.com/spec/v1\n\
                        oid sha256:4d7a214614ab2935c943f9e0ff69d22eadbb8f32b1258daaa5e2ca24d17e2393\nsize 8\n";
@@ -12,7 +12,7 @@ fn with_rule(fork: &Fixture, rule: &str) {
 
 #[test]
 fn each_fault_fails_verify_and_is_a_warning_of_the_commands_that_write() {
-    let faults: [(fn(&Fixture), &str); 9] = [
+    let faults: [(Step, &str); 9] = [
         (
             |fork| fork.write("patches/lost/a.rs.patch", ""),
             "layer-unlisted patcher.toml",
@@ -89,6 +89,8 @@ fn each_fault_fails_verify_and_is_a_warning_of_the_commands_that_write() {
             fork.diagnostics(0, &["extract-patches", "--layer", "low"]),
             [expected]
         );
+        fork.write("baseline/new.rs", "new();\n");
+        assert_eq!(fork.diagnostics(0, &["rebase"]), [expected]);
     }
 }
 

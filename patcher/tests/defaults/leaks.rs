@@ -1,7 +1,7 @@
 //! A closed game and a user's passwords stay out of git and out of reports.
 
 use crate::common::{Fixture, numbered, output_of};
-use crate::{NOTHING, VERIFY, change, closed, offer, other_lines};
+use crate::{NOTHING, Step, VERIFY, change, closed, offer, other_lines};
 
 /// Commits all that git does not ignore, and gives the files of the commit that hold `text`.
 fn committed_with(fork: &Fixture, text: &str) -> Vec<String> {
@@ -43,7 +43,7 @@ fn a_tree_beside_the_fork_is_ignored_in_the_repository_that_holds_both() {
 
 #[test]
 fn init_has_git_ignore_the_game_unless_it_is_public_tracked_or_a_submodule() {
-    let cases: [(fn(&Fixture), &[&str], bool); 4] = [
+    let cases: [(Step, &[&str], bool); 4] = [
         (|_| {}, &[], true),
         (|_| {}, &["--public"], false),
         (|fork| drop(fork.commit("game")), &[], false),
@@ -253,4 +253,15 @@ fn a_password_in_the_settings_is_neither_locked_nor_printed_and_may_not_be_commi
         .map(|(name, _)| name)
         .collect();
     assert_eq!(holders, NOTHING);
+}
+
+#[test]
+fn a_baseline_that_is_a_submodule_does_not_count_as_committed() {
+    let fork = Fixture::new("", &[("a.rs", numbered(40))]);
+    fork.git(&["-C", "baseline", "init", "-q"]);
+    fork.git(&["-C", "baseline", "add", "-A"]);
+    fork.git(&["-C", "baseline", "commit", "-qm", "game"]);
+    fork.write("notes/a.rs", numbered(40));
+    fork.commit("start");
+    assert_eq!(fork.diagnostics(1, &VERIFY), ["vanilla-leak notes/a.rs"]);
 }

@@ -24,6 +24,7 @@ fn leftovers_are_named_and_neither_extracted_nor_removed() {
         ".env",
         "build/libs/game.jar",
         "logs/a",
+        "logs/b",
         "x.gen",
     ];
     for name in leftovers.iter().chain(&["tools/build/run.sh"]) {
@@ -45,7 +46,7 @@ fn leftovers_are_named_and_neither_extracted_nor_removed() {
     assert!(
         fork.ok(&["extract-patches"])
             .stdout
-            .contains("build/libs/game.jar")
+            .contains("build/libs/game.jar, logs/ (2 files), x.gen.")
     );
     assert_eq!(fork.files("fork"), before);
 }

@@ -14,6 +14,9 @@ mod whole_imports;
 
 use common::{Fixture, numbered};
 
+/// One case's change to a fork.
+type Step = fn(&Fixture);
+
 const TWO_LAYERS: &str = "layers = [\"patches/low\", \"patches/high\"]";
 const NOTHING: [&str; 0] = [];
 const VERIFY: [&str; 2] = ["verify", "--no-build"];

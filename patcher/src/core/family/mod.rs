@@ -55,6 +55,10 @@ pub struct Sources {
 }
 
 impl Sources {
+    pub fn files_mut(&mut self) -> impl Iterator<Item = &mut File> {
+        self.baseline.values_mut().chain(self.entries.values_mut())
+    }
+
     /// Whether a patch among them needs the bytes of a binary file.
     pub fn has_delta(&self) -> bool {
         let mut files = self.baseline.values().chain(self.entries.values());
@@ -62,8 +66,8 @@ impl Sources {
             .entries
             .iter()
             .filter(|((_, name), _)| name.as_str().ends_with(".patch"));
-        files.any(|file| !file.is_text())
-            && patches.any(|(_, file)| file.content.bytes().is_some_and(may_hold_delta))
+        patches.any(|(_, file)| file.content.bytes().is_some_and(may_hold_delta))
+            && files.any(File::is_binary)
     }
 }
 

@@ -21,6 +21,7 @@ use crate::sys::state::Records;
 use crate::workspace::draft::{Draft, Taken};
 use crate::workspace::glance::{Look, Need};
 use crate::workspace::routing::{Extracted, RoutingOptions, find_origins};
+use crate::workspace::source_files::LeftOut;
 use crate::workspace::working_copy::{Outcome, STATE_LOST, WorkingCopy, clashes};
 use crate::workspace::{Intent, TreePlan, Workspace};
 
@@ -34,7 +35,7 @@ pub fn extract(
     (folder, texts): (&Path, &[String]),
     check: bool,
 ) -> Result<Extracted> {
-    let (mut parting, mut left_out) = (Parting::default(), Vec::new());
+    let (mut parting, mut left_out) = (Parting::default(), LeftOut::default());
     let named = match texts {
         [] => Vec::new(),
         _ => workspace.setup()?.named_paths(folder, texts),

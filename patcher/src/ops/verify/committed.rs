@@ -20,7 +20,7 @@ const PASSWORD: Code = Code::problem("password-committed");
 /// A folder with fewer of the baseline's names, such as a licence and a build file, is no copy of it.
 const FEWEST_OF_A_COPY: usize = 10;
 
-/// Unrelated projects share such files, as they do Gradle's wrapper. So they do those without an extension.
+/// Unrelated projects share such files, as they do Gradle's wrapper. Files without an extension count too.
 const BOILERPLATE: [&str; 12] = [
     "md",
     "txt",
@@ -77,7 +77,11 @@ pub fn check(
         .iter()
         .zip(snapshot.baseline_paths.iter())
     {
-        let is_tracked = |place: &Folder| tracked.iter().any(|name| lies_in(name, place.as_str()));
+        // Where git holds a baseline's folder under its own name, that is a submodule or a link.
+        let holds_it = |name: &str, place: &str| {
+            lies_in(name, place) && (name != place || baseline.folder().is_none())
+        };
+        let is_tracked = |place: &Folder| tracked.iter().any(|name| holds_it(name, place.as_str()));
         let committed = baseline.source.local_copy().filter(is_tracked);
         own.extend(committed.clone());
         match committed {

@@ -17,6 +17,7 @@ use super::git_files;
 use crate::core::diagnostic::Gravity;
 use crate::core::diagnostic::{Diagnostic, Failure, Result, Severity, errors_among};
 use crate::core::names::{MODS_FOLDER, SETTINGS_FILE};
+use crate::core::path::TreePath;
 use crate::core::stack::Layer;
 use crate::snapshot::files::Files;
 use crate::snapshot::files::Pending;
@@ -25,6 +26,7 @@ use crate::snapshot::{Snapshot, clean_clone};
 use crate::sources::Access;
 use crate::sys::journal::Transaction;
 use crate::sys::scan::Role;
+use std::collections::BTreeSet;
 
 /// What a draft changed; after a dry run, what it would change.
 #[derive(Default)]
@@ -92,7 +94,7 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
     committed.tree = std::mem::take(&mut change.report);
     if let Some(transaction) = transaction {
         stage::write(draft, change, transaction, command)?;
-        warn_of_ignored_files(draft);
+        warn_of_ignored_files(draft, writes_a_tree);
     }
     warn_of_clean_clone(draft)?;
     pass_on_reports(draft);
@@ -108,20 +110,38 @@ fn warn_of_clean_clone(draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-fn warn_of_ignored_files(draft: &Draft) {
-    let new = || {
-        draft.files.pending().filter(|change| {
-            change.role == Role::Layer && change.old.is_none() && change.new.is_some()
-        })
+/// Asking git takes a while, so this looks at the layers' new files, or with `all` at every one.
+fn warn_of_ignored_files(draft: &Draft, all: bool) {
+    let files: Vec<(&str, &TreePath)> = match draft.snapshot.as_ref().filter(|_| all) {
+        Some(snapshot) => {
+            let files = snapshot.layer_files.values().flatten();
+            files
+                .map(|file| (snapshot.rules.stack[file.layer].folder.as_str(), &file.name))
+                .collect()
+        }
+        None => {
+            let is_new = |change: &&Pending| {
+                change.role == Role::Layer && change.old.is_none() && change.new.is_some()
+            };
+            draft
+                .files
+                .pending()
+                .filter(is_new)
+                .map(|change| (change.folder.as_str(), &change.path))
+                .collect()
+        }
     };
-    let mut folders: Vec<&str> = new().map(|change| change.folder.as_str()).collect();
-    folders.dedup();
+    let folders = Vec::from_iter(
+        files
+            .iter()
+            .map(|(folder, _)| *folder)
+            .collect::<BTreeSet<_>>(),
+    );
+    let names = files
+        .iter()
+        .map(|(folder, name)| format!("{folder}/{name}"));
     if !folders.is_empty()
-        && let Some(fault) = clean_clone::ignored_by_git(
-            &draft.files.root,
-            &folders,
-            new().map(|change| format!("{}/{}", change.folder, change.path)),
-        )
+        && let Some(fault) = clean_clone::ignored_by_git(&draft.files.root, &folders, names)
     {
         draft.feedback().report(fault.tolerated());
     }

@@ -15,6 +15,7 @@ use crate::sys::scan::Entry;
 use crate::sys::state::{Record, Records, State};
 use crate::workspace::draft::Draft;
 use crate::workspace::generate::{BlobStore, Generation};
+use crate::workspace::source_files::LeftOut;
 use crate::workspace::working_copy::{Outcome, STATE_LOST, WorkingCopy, clashes};
 
 #[derive(Clone)]
@@ -70,7 +71,7 @@ pub struct TreeReport {
     /// Unextracted edits that are still in the tree.
     pub kept: Vec<TreePath>,
     /// The new files that were not taken in, as they are no source.
-    pub left_out: Vec<TreePath>,
+    pub left_out: LeftOut,
     /// Where discarded edits were saved.
     pub saved: Option<String>,
     /// The files that lost text which neither the layers nor the baseline hold.
@@ -105,7 +106,7 @@ pub(super) fn work_out(draft: &mut Draft, transaction: Option<&Transaction>) -> 
     change.writes.retain(|path, write| {
         write.identity(path, files) != working.tree.get(path).map(Entry::identity)
     });
-    let in_the_way = working.left_out.iter().filter(|path| change.writes.contains_key(*path)).map(|path| {
+    let in_the_way = working.left_out.files.iter().filter(|path| change.writes.contains_key(*path)).map(|path| {
         IN_THE_WAY
             .error("the fork now has a file here, where the tree holds one that was left out as ignored or left by a tool")
             .in_file(working.snapshot.rules.tree_file(path))

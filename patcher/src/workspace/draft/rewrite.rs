@@ -77,12 +77,7 @@ impl Draft<'_> {
                 return family(group, sources, &own);
             }
             let mut sources = sources.clone();
-            read::load_all(
-                sources
-                    .baseline
-                    .values_mut()
-                    .chain(sources.entries.values_mut()),
-            )?;
+            read::load_all(sources.files_mut())?;
             read::load_all(own.files.values_mut().flatten())?;
             family(group, &sources, &own)
         })
