@@ -90,11 +90,11 @@ impl Snapshot {
     }
 
     fn lfs_pointers(&self) -> impl Iterator<Item = Diagnostic> {
-        let in_layers = self
-            .layer_files
-            .values()
-            .flatten()
-            .filter(|file| is_lfs_pointer(&file.entry));
+        // A pointer in the place of a patch fails as a patch.
+        let in_layers =
+            self.layer_files.values().flatten().filter(|file| {
+                !file.name.as_str().ends_with(".patch") && is_lfs_pointer(&file.entry)
+            });
         let mut checked_out: Vec<_> = in_layers
             .map(|file| self.rules.layer_file(file.layer, &file.name))
             .collect();

@@ -215,3 +215,15 @@ fn the_history_keeps_fewer_operations_when_they_are_large() {
         (50 << 20) + 2
     );
 }
+
+#[test]
+fn a_delta_follows_its_file_when_upstream_moves_that() {
+    let fork = game();
+    fork.write("fork/sky.png", with(noise(2, 9000), 70, "ours"));
+    fork.ok(&["extract-patches"]);
+    fork.remove("baseline/sky.png");
+    fork.write("baseline/art/sky.png", noise(2, 9000));
+    assert_eq!(fork.diagnostics(0, &["rebase"]), NOTHING);
+    assert_eq!(fork.names("patches"), ["low/art/sky.png.patch"]);
+    assert_small_and_sound(&fork);
+}

@@ -80,6 +80,7 @@ fn a_mod_is_installed_and_reviewed_whatever_the_fork_ignores() {
     fork.commit("start");
     fork.write("../m/mod.toml", "name = \"m\"\nversion = \"1.0.0\"\n");
     for name in [
+        "data/A.class",
         "data/target/dummy.toml",
         "target/debug/m",
         "data/dummy.toml~",
@@ -87,6 +88,18 @@ fn a_mod_is_installed_and_reviewed_whatever_the_fork_ignores() {
         fork.write(&format!("../m/{name}"), "health = 3\n");
     }
     fork.ok(&["mod", "add", "../m"]);
-    assert_eq!(fork.names("mods/m"), ["data/target/dummy.toml", "mod.toml"]);
+    assert_eq!(
+        fork.names("mods/m"),
+        ["data/A.class", "data/target/dummy.toml", "mod.toml"]
+    );
     assert!(fork.ok(&["review"]).stdout.contains("+health = 3"));
+    fork.write("mods/m/target/hidden.rs~", "backdoor();\n");
+    fork.commit("install");
+    for sides in [&["HEAD~1"][..], &["HEAD~1", "HEAD"]] {
+        assert!(
+            fork.ok(&[&["review"], sides].concat())
+                .stdout
+                .contains("+backdoor();")
+        );
+    }
 }

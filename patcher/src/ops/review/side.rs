@@ -16,7 +16,9 @@ use crate::snapshot::revision::{Export, Trust};
 use crate::snapshot::setup::Setup;
 use crate::snapshot::woven::Woven;
 use crate::sys::git::repository::{Commit, Repository};
+use crate::sys::process::git;
 use crate::sys::scan::Listing;
+use crate::sys::scan::{Entry, Role};
 
 pub struct ReviewSide {
     pub revision: Revision,
@@ -51,6 +53,7 @@ impl ReviewSide {
                 name: "the working copy".to_owned(),
                 commit: None,
             },
+            &git::tracked_files(setup.root()).unwrap_or_default(),
         )
     }
 
@@ -76,7 +79,7 @@ impl ReviewSide {
                 for ((_, is_public), baseline) in snapshot.rules.mounts.iter_mut().zip(own) {
                     *is_public &= baseline.public;
                 }
-                Self::new(&setup, snapshot, revision)
+                Self::new(&setup, snapshot, revision, &export.names)
             });
         let side =
             side.map_err(|failure| failure.map(|error| error.note(format!("this is in {name}"))))?;
@@ -86,7 +89,13 @@ impl ReviewSide {
         })
     }
 
-    fn new(setup: &Setup, snapshot: Snapshot, revision: Revision) -> Result<Self> {
+    /// `committed` names the files that git holds, from the fork's folder.
+    fn new(
+        setup: &Setup,
+        snapshot: Snapshot,
+        revision: Revision,
+        committed: &[String],
+    ) -> Result<Self> {
         let woven = Woven::new(snapshot, setup.files.feedback)?;
         let mut problems = woven
             .snapshot
@@ -104,14 +113,26 @@ impl ReviewSide {
         );
 
         let stack = &woven.rules().stack;
+        let in_mods = committed
+            .iter()
+            .filter(|name| name.starts_with(MODS_FOLDER));
+        let committed: Vec<TreePath> = in_mods
+            .filter_map(|name| TreePath::parse(name).ok())
+            .collect();
         let mut mod_files = BTreeMap::new();
         for layer in stack.ids().filter(|&layer| stack[layer].is_mod) {
             let name = format!("{MODS_FOLDER}/{}", stack[layer].name);
             let mount = TreePath::parse(&name).ok();
+            let mut listing = Listing::new();
+            // What git holds is shown even if it looks like a leftover, as code can name any file.
+            for path in &committed {
+                if path.folders().any(|folder| folder == name) {
+                    let entry = Entry::at(&setup.root().join(path.as_str()), path, Role::Tree)?;
+                    listing.extend(entry.map(|entry| (path.clone(), entry)));
+                }
+            }
             let files = contents::files(setup, &setup.root().join(&name), &name)?.into_iter();
-            let mut listing: Listing = files
-                .map(|(path, entry)| (path.mounted_at(mount.as_ref()), entry))
-                .collect();
+            listing.extend(files.map(|(path, entry)| (path.mounted_at(mount.as_ref()), entry)));
             listing.retain(|path, _| !path.folders().any(|folder| folder == stack[layer].folder));
             mod_files.insert(layer, listing);
         }

@@ -98,11 +98,11 @@ pub fn files(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
     };
     let mut walk = scan.walk(setup.files.store)?;
     let leftovers = Leftovers::new(walk.paths(), &[]);
-    // Only an extract that names it puts such a file into the layer.
-    let is_in_layer = |path: &TreePath| {
-        path.folders().next() == Some(PATCHES) && editors_rule_for(path).is_none()
+    // No build writes to these two, so a `.class` file there is meant.
+    let is_meant = |path: &TreePath| {
+        matches!(path.folders().next(), Some(PATCHES | DATA)) && editors_rule_for(path).is_none()
     };
-    walk.retain(|path| is_in_layer(path) || leftovers.find(path).is_none());
+    walk.retain(|path| is_meant(path) || leftovers.find(path).is_none());
     setup.files.list(walk)
 }
 
