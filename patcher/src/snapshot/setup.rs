@@ -66,6 +66,15 @@ impl<'a> Setup<'a> {
         .walk(self.files.store)
     }
 
+    pub fn walk_tree(&self) -> Result<Walk> {
+        self.walk(
+            &self.tree_folder(),
+            self.settings.tree.as_str(),
+            Role::Tree,
+            None,
+        )
+    }
+
     pub fn list(
         &self,
         folder: &Path,

@@ -13,7 +13,6 @@ use crate::snapshot::load::{InputWalks, LayerWalks};
 use crate::snapshot::settings::Settings;
 use crate::snapshot::setup::Setup;
 use crate::sys::checksummed::Checksummed;
-use crate::sys::scan::Role;
 use crate::sys::state::{Heading, State};
 use crate::sys::walk::Walk;
 use crate::sys::write;
@@ -35,7 +34,7 @@ pub enum Need {
 pub(super) struct Glance {
     pub inputs: InputWalks,
     pub tree: Walk,
-    heading: Option<Heading>,
+    pub heading: Option<Heading>,
 }
 
 /// The signature of the fork when it was last found at rest.
@@ -62,15 +61,7 @@ impl Glance {
             };
             (heading, inputs)
         };
-        let walk_tree = || {
-            setup.walk(
-                &setup.tree_folder(),
-                setup.settings.tree.as_str(),
-                Role::Tree,
-                None,
-            )
-        };
-        let ((heading, inputs), tree) = rayon::join(walk_inputs, walk_tree);
+        let ((heading, inputs), tree) = rayon::join(walk_inputs, || setup.walk_tree());
         Ok(Self {
             inputs: inputs?,
             tree: tree?,

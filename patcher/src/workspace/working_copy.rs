@@ -89,34 +89,38 @@ impl WorkingCopy {
     /// The files at or below `named` count as source, even if they look like leftovers.
     pub(super) fn read(
         setup: &Setup,
-        Glance { inputs, tree, .. }: Glance,
+        Glance {
+            inputs,
+            tree,
+            heading,
+        }: Glance,
         named: &[TreePath],
     ) -> Result<Self> {
         let (store, selection) = (setup.files.store, inputs.layers.selection.clone());
         let with_fingerprint = |snapshot: Snapshot| (snapshot.fingerprint(), snapshot);
         let is_remembered = inputs.skip_baselines();
         let emptied: BTreeSet<TreePath> = tree.emptied().cloned().collect();
+        // A new file may be a large leftover, which only the snapshot can tell. Most trees have no new file,
+        // and are read meanwhile.
+        let may_have_none =
+            |tree: &mut Walk| heading.is_some_and(|heading| tree.paths().count() <= heading.files);
         let mut unread = Some(tree);
+        let read_early = || unread.take_if(may_have_none)?.read(store).ok();
         let (mut snapshot, (stored, listed)) = rayon::join(
             || setup.read_inputs(inputs).map(with_fingerprint),
-            || {
-                // A new file may be a large leftover, and only the snapshot can tell.
-                let state = stored_state(setup);
-                let has_no_new_file = |tree: &mut Walk| {
-                    let is_generated = |path| {
-                        state
-                            .as_ref()
-                            .is_some_and(|state| state.files.contains_key(path))
-                    };
-                    tree.paths().all(is_generated)
-                };
-                let listed = unread.take_if(has_no_new_file).map(|tree| tree.read(store));
-                (state, listed.transpose())
-            },
+            || rayon::join(|| stored_state(setup), read_early),
         );
+        let listed = listed.filter(|tree| {
+            let has_no_new_file = |state: &State| {
+                unlike(tree, &state.files)
+                    .into_iter()
+                    .all(|path| state.files.contains_key(path))
+            };
+            stored.as_ref().is_some_and(has_no_new_file)
+        });
         let restyled = Restyled::load_from(store);
         let will_do = |(fingerprint, snapshot): &(Digest, Snapshot)| match (&stored, &listed) {
-            (Some(state), Ok(Some(tree))) => {
+            (Some(state), Some(tree)) => {
                 state.fingerprint == Some(*fingerprint)
                     && has_few_plain_edits(snapshot, state, tree, &restyled)
             }
@@ -125,7 +129,7 @@ impl WorkingCopy {
         if is_remembered && !snapshot.as_ref().is_ok_and(will_do) {
             snapshot = setup.snapshot(&selection).map(with_fingerprint);
         }
-        let ((fingerprint, snapshot), listed) = (snapshot?, listed?);
+        let (fingerprint, snapshot) = snapshot?;
         let pack = Arc::new(Pack::open(store, stored.as_ref())?);
         let blobs = BlobStore {
             snapshot: &snapshot,
@@ -147,12 +151,13 @@ impl WorkingCopy {
         let SourceFiles {
             files: tree,
             left_out,
-        } = match unread {
-            Some(tree) => source_files::read(tree, store, &known)?,
-            None => SourceFiles {
-                files: listed.unwrap_or_default(),
+        } = match (listed, unread) {
+            (Some(files), _) => SourceFiles {
+                files,
                 left_out: LeftOut::default(),
             },
+            (None, Some(tree)) => source_files::read(tree, store, &known)?,
+            (None, None) => source_files::read(setup.walk_tree()?, store, &known)?,
         };
 
         let mut state = state.filter(|_| !tree.is_empty());
