@@ -63,7 +63,8 @@ fn on_disk(fetcher: &Fetcher, location: &str, scratch: &Path) -> Result<PathBuf>
 fn download(fetcher: &Fetcher, url: &str, path: &Path) -> Result<PathBuf> {
     let shown = without_credentials(url);
     fetcher.feedback.notice(&format!("Downloading {shown}"));
-    web::download(&fetcher.store.with_credentials(url), fetcher.logins(), path, fetcher.feedback)?.map_err(|cause| {
+    let url = fetcher.store.with_credentials(url);
+    web::download(&url, fetcher.logins(), path, fetcher.feedback)?.map_err(|cause| {
         let error = FETCH_FAILED.error(format!("cannot download {shown}: {cause}")).in_file(SETTINGS_FILE);
         let help = "check `archive` and your connection, then try again; a path to a copy of the file works too";
         fetcher.explain_access(error.help(help))

@@ -67,7 +67,8 @@ fn what_git_would_drop_gets_a_warning_and_fails_verify() {
     let dropped = ["ignored-by-git patches/Debug/a.rs.patch"];
     assert_eq!(fork.diagnostics(0, &["extract-patches"]), dropped);
     assert_eq!(fork.diagnostics(1, &["verify", "--no-build"]), dropped);
-    assert_eq!(fork.diagnostics(0, &["bootstrap", "--force"]), dropped);
+    fork.remove("fork");
+    assert_eq!(fork.diagnostics(0, &["bootstrap"]), dropped);
     fork.git(&["add", "--force", "patches"]);
     assert_eq!(fork.diagnostics(0, &["verify", "--no-build"]), NOTHING);
 }

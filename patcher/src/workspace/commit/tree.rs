@@ -106,7 +106,8 @@ pub(super) fn work_out(draft: &mut Draft, transaction: Option<&Transaction>) -> 
     change.writes.retain(|path, write| {
         write.identity(path, files) != working.tree.get(path).map(Entry::identity)
     });
-    let in_the_way = working.left_out.files.iter().filter(|path| change.writes.contains_key(*path)).map(|path| {
+    let left_out = working.left_out.files.iter();
+    let in_the_way = left_out.filter(|path| change.writes.contains_key(*path)).map(|path| {
         IN_THE_WAY
             .error("the fork now has a file here, where the tree holds one that was left out as ignored or left by a tool")
             .in_file(working.snapshot.rules.tree_file(path))
