@@ -1,3 +1,4 @@
+use super::tree::show_saved;
 use super::ui::Ui;
 use crate::core::diagnostic::{Result, count, list_some};
 use crate::ops::history;
@@ -88,10 +89,7 @@ fn take_back(ui: &Ui, direction: Direction, force: bool, did: &str, opposite: &s
             list_some(&done.files)
         ));
     }
-    if let Some(folder) = &saved {
-        ui.say(format!("Saved your edited files in {folder}/."));
-    }
-    ui.field("saved", saved);
+    show_saved(ui, saved.as_deref());
     ui.field("operation", done);
     Ok(())
 }

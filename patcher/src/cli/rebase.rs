@@ -1,6 +1,7 @@
 use crate::core::rebase::report::{Obsolete, Report, Settled};
 use serde_json::json;
 
+use super::tree::show_saved;
 use super::ui::Ui;
 use crate::core::diagnostic::{Result, count};
 use crate::ops::rebase::{
@@ -164,13 +165,6 @@ fn show_report(ui: &Ui, report: &Report) {
             Some(path) => format!(" obsolete  {path}{line} (layer {layer}: upstream has this change now)"),
             None => format!(" obsolete  layer {layer} has nothing left; `patcher layer remove {layer}` removes it"),
         });
-    }
-}
-
-fn show_saved(ui: &Ui, folder: Option<&str>) {
-    ui.field("saved", folder);
-    if let Some(folder) = folder {
-        ui.say(format!("Saved your edited files in {folder}/."));
     }
 }
 

@@ -47,3 +47,11 @@ pub fn show_left_out(ui: &Ui, left_out: &LeftOut) {
     }
     ui.field("left_out", &left_out.files);
 }
+
+/// Names the folder that holds the edited files which `--force` replaced, if there were any.
+pub fn show_saved(ui: &Ui, folder: Option<&str>) {
+    ui.field("saved", folder);
+    if let Some(folder) = folder {
+        ui.say(format!("Saved your edited files in {folder}/."));
+    }
+}

@@ -34,7 +34,8 @@ const BUILD_FOLDER_TAGS: [&str; 2] = ["CACHEDIR.TAG", "CMakeCache.txt"];
 
 pub const GITIGNORE: &str = ".gitignore";
 
-fn patterns_of(rules: &[&str]) -> Patterns {
+/// For rules that are written in this program, and so are known to be valid.
+pub fn patterns_of(rules: &[&str]) -> Patterns {
     let rules: Vec<String> = rules.iter().map(|&rule| rule.to_owned()).collect();
     Patterns::try_from(rules).expect("the rules are valid")
 }

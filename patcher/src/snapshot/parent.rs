@@ -226,11 +226,10 @@ impl<'a> Setup<'a> {
             let parent = load(files.clone())?;
             parent.check_lock()?;
             let inherited = Inherited::from_parent(&parent, &files, &location)?;
-            let (name, notes) = names(
-                commit
-                    .as_deref()
-                    .unwrap_or(&parent.fingerprint().to_string()),
-            );
+            let (name, notes) = match &commit {
+                Some(commit) => names(commit),
+                None => names(&parent.fingerprint().to_string()),
+            };
             let folder = cache::folder(&self.fetcher(), &name, |folder, _| {
                 self.write_tree(parent, folder)
             })?;

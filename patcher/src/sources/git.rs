@@ -33,13 +33,10 @@ pub fn fetch(
         return Ok((commit.clone(), store.baseline_cache.join(name(commit))));
     }
     fetcher.require_access()?;
-    let (source, mirror) = (
-        without_credentials(location),
-        store.baseline_cache.join(format!(
-            "mirror-{}",
-            cache::key([&*without_credentials(location)])
-        )),
-    );
+    let source = without_credentials(location);
+    let mirror = store
+        .baseline_cache
+        .join(format!("mirror-{}", cache::key([&*source])));
     let remote = Remote {
         location: &store.with_credentials(location),
         rev,

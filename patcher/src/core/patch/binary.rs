@@ -27,8 +27,8 @@ const MOST_BYTES: usize = 256 << 20;
 #[derive(Clone, Debug, PartialEq)]
 pub struct BinaryDelta {
     /// Git's ids of the two contents.
-    pub old_id: String,
-    pub new_id: String,
+    old_id: String,
+    new_id: String,
     instructions: Vec<u8>,
 }
 

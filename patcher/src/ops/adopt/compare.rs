@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::core::diagnostic::USAGE;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result};
 use crate::core::path::TreePath;
 use crate::core::{diff, text};
@@ -12,6 +11,7 @@ use crate::snapshot::setup::Setup;
 use crate::sys::path;
 use crate::sys::scan::{Listing, Role};
 use crate::sys::state::Records;
+use crate::workspace::intake::require_folder;
 use crate::workspace::working_copy::WorkingCopy;
 
 const DIFFERS: Code = Code::problem("adopt-differs");
@@ -25,10 +25,7 @@ pub struct Compared {
 /// The files in `folder`. Where that is the fork's own, each project is taken from there, or from `baseline` in it.
 pub fn old_tree(setup: &Setup, snapshot: &Snapshot, folder: &Path, name: &str) -> Result<Listing> {
     if path::real_path(folder) != setup.root() {
-        if !path::is_folder(folder) {
-            let error = USAGE.error(format!("`{name}` is not a folder"));
-            return Err(error.help("check the path").into());
-        }
+        require_folder(folder, name)?;
         return setup.list(folder, name, Role::Tree, None);
     }
     let paths = snapshot.baseline.keys().chain(snapshot.layer_files.keys());

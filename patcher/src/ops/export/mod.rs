@@ -178,8 +178,8 @@ fn exported_layers(workspace: &Workspace, snapshot: &Snapshot) -> Result<Vec<Exp
 /// For the formats that cannot take a large file piece by piece.
 fn load(layers: &mut [ExportedLayer]) -> Result<()> {
     let changes = layers.iter_mut().flat_map(|layer| &mut layer.changes);
-    let mut files = changes.flat_map(|change| change.old.iter_mut().chain(&mut change.new));
-    files.try_for_each(|(_, file)| read::loaded(file).map(|loaded| *file = loaded))
+    let files = changes.flat_map(|change| change.old.iter_mut().chain(&mut change.new));
+    read::load_all(files.map(|(_, file)| file))
 }
 
 fn write_tree(output: &mut Destination, working: &WorkingCopy, files: &Records) -> Result<()> {

@@ -43,7 +43,7 @@ pub fn import_tree(
                 return Err(error.help(help).into());
             }
         };
-        let listed = list_copy(&setup, folder, name, blobs, Some(base_files))?;
+        let listed = list_copy(&setup, folder, name, blobs, base_files)?;
         let copy = WorkingCopy::of_copy(
             &setup,
             listed.files,

@@ -6,7 +6,7 @@ use crate::core::diagnostic::{Code, Result, collect_all};
 use crate::core::document::Document;
 use crate::core::family::target_of;
 use crate::core::file::{Digest, Mode};
-use crate::core::leftovers::{Leftovers, editors_rule_for};
+use crate::core::leftovers::{Leftovers, editors_rule_for, patterns_of};
 use crate::core::names::SETTINGS_FILE;
 use crate::core::path::Patterns;
 use crate::core::path::TreePath;
@@ -88,10 +88,8 @@ impl Holding {
 ///
 /// The fork's `ignore` is for the tree: its `target/` does not mean the mod's `data/target/`.
 pub fn files(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
-    static BUILD_OUTPUT: LazyLock<Patterns> = LazyLock::new(|| {
-        let rules = vec!["/target/".to_owned(), format!("/{CARGO_LOCK}")];
-        Patterns::try_from(rules).expect("the rules are valid")
-    });
+    static BUILD_OUTPUT: LazyLock<Patterns> =
+        LazyLock::new(|| patterns_of(&["/target/", &format!("/{CARGO_LOCK}")]));
     let scan = Scan {
         ignore: &BUILD_OUTPUT,
         ..Scan::of_all(folder, name, Role::Layer)

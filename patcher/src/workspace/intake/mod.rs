@@ -291,23 +291,27 @@ fn forced<'a>(rules: &'a Rules, choices: &'a Choices, add_markers: Option<&'a st
     }
 }
 
+/// Fails if `folder`, which the user gave as `name`, is none.
+pub fn require_folder(folder: &Path, name: &str) -> Result<()> {
+    if path::is_folder(folder) {
+        return Ok(());
+    }
+    let error = USAGE.error(format!("`{name}` is not a folder"));
+    Err(error.help("check the path").into())
+}
+
 /// Lists a tree that lies outside the fork, as if it were the fork's own and had been generated as `generated`.
 pub fn list_copy(
     setup: &Setup,
     folder: &Path,
     name: &str,
     blobs: BlobStore,
-    generated: Option<&Records>,
+    generated: &Records,
 ) -> Result<SourceFiles> {
-    if !path::is_folder(folder) {
-        return Err(USAGE
-            .error(format!("`{name}` is not a folder"))
-            .help("check the path")
-            .into());
-    }
+    require_folder(folder, name)?;
     let known = Known {
         blobs,
-        generated,
+        generated: Some(generated),
         named: &[],
     };
     source_files::read(
