@@ -133,6 +133,16 @@ impl<'w> Draft<'w> {
         ))
     }
 
+    /// Returns [`Draft::snapshot`] if it is already loaded.
+    pub(super) fn loaded_snapshot(&self) -> Option<&Arc<Snapshot>> {
+        self.snapshot.as_ref()
+    }
+
+    /// Records that the draft undoes or redoes an operation of the history.
+    pub(super) fn set_reversal(&mut self, reversal: Reversal) {
+        self.reverses = Some(reversal);
+    }
+
     /// The tree, and the fork without the changes.
     pub fn working(&mut self) -> Result<Arc<WorkingCopy>> {
         if let Some(working) = &self.working {
