@@ -26,19 +26,32 @@ pub struct Replacer {
     with: String,
 }
 
+/// What is wrong with one value of a rule.
+pub struct BadRule<'a> {
+    /// `files`, `find` or `with`.
+    pub key: &'static str,
+    pub text: &'a str,
+    pub why: String,
+}
+
 impl Replacement {
-    /// Fails with the text that is wrong, and why.
-    pub fn files(&self) -> Result<Patterns, (&str, String)> {
-        Patterns::try_from(vec![self.files.clone()])
-            .map_err(|why| (self.files.as_str(), why.to_string()))
+    pub fn files(&self) -> Result<Patterns, BadRule<'_>> {
+        Patterns::try_from(vec![self.files.clone()]).map_err(|why| BadRule {
+            key: "files",
+            text: &self.files,
+            why: why.to_string(),
+        })
     }
 
-    /// Fails as [`Replacement::files`] does.
-    pub fn compile(&self) -> Result<Replacer, (&str, String)> {
+    pub fn compile(&self) -> Result<Replacer, BadRule<'_>> {
         let find = RegexBuilder::new(&self.find)
             .multi_line(true)
             .build()
-            .map_err(|why| (self.find.as_str(), why.to_string()))?;
+            .map_err(|why| BadRule {
+                key: "find",
+                text: &self.find,
+                why: why.to_string(),
+            })?;
         let exists = |name: &str| {
             name.parse().map_or_else(
                 |_| find.capture_names().flatten().any(|group| group == name),
@@ -47,12 +60,13 @@ impl Replacement {
         };
         // The regex crate would put nothing in its place, without a word.
         match groups_in(&self.with).find(|name| !exists(name)) {
-            Some(name) => Err((
-                &self.with,
-                format!(
+            Some(name) => Err(BadRule {
+                key: "with",
+                text: &self.with,
+                why: format!(
                     "`find` has no group `{name}`; write `${{1}}x` for group 1 before an `x`, and `$$` for a dollar"
                 ),
-            )),
+            }),
             None => Ok(Replacer {
                 files: self.files()?,
                 with: with_dollar_groups(&self.with, find.captures_len()),

@@ -143,7 +143,7 @@ impl<'a> Setup<'a> {
                 })?;
         }
         Ok(Provided {
-            folder: self.fetcher().refine(folder, steps)?,
+            folder: self.fetcher().refine(source, folder, steps)?,
             inherited,
         })
     }

@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::setup::Setup;
-use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all, list_some};
-use crate::core::diagnostic::{LIMIT, count};
-use crate::core::document::Document;
+use crate::core::diagnostic::{
+    Code, Diagnostic, Failure, LIMIT, Result, collect_all, count, list_some,
+};
+use crate::core::document::{Document, Values};
 use crate::core::family::unencodable;
 use crate::core::file::{File, Mode};
 use crate::core::folder::Folder;
 use crate::core::names::SETTINGS_FILE;
 use crate::core::path::{Patterns, TreePath};
-use crate::core::replace::Refusal;
-use crate::core::replace::{self, Replacement, Replacer};
+use crate::core::replace::{self, BadRule, Refusal, Replacement, Replacer};
 use crate::sources::spec::Baseline;
 use crate::sources::{Access, Fetcher, cache};
 use crate::sys::scan::{Listing, Role};
@@ -30,9 +30,10 @@ impl Setup<'_> {
             return Ok(None);
         };
         let missing = || {
-            self.settings
-                .document
-                .error_near("remove_list", format!("there is no file `{name}`"))
+            baseline
+                .table(&self.settings.document)
+                .key("remove_list")
+                .error(format!("there is no file `{name}`"))
                 .help("give its path from the fork's folder")
                 .into()
         };
@@ -51,31 +52,29 @@ impl Setup<'_> {
         removed: &mut Listing,
     ) -> Result<Vec<Diagnostic>> {
         let mount = baseline.mount.as_ref();
-        let placed = |error: Diagnostic, text: &str| {
-            let place = self.settings.document.error_near(text, "");
-            Diagnostic {
-                file: place.file,
-                line: place.line,
-                ..error
-            }
-        };
-        let idle = |text: &str, key: &str| {
-            let error = IDLE.error(format!(
+        let setting = |key| baseline.table(&self.settings.document).key(key);
+        let idle = |place: Values, text: &str, key: &str| {
+            let message = format!(
                 "`{text}` of `{key}` matches nothing in `{}`",
                 baseline.name()
-            ));
-            placed(error, text)
-                .help("correct it, or take it out; its paths start at the baseline's top")
+            );
+            Diagnostic {
+                code: IDLE,
+                ..place.error(message)
+            }
+            .help("correct it, or take it out; its paths start at the baseline's top")
         };
         let mut errors =
             Vec::from_iter(list.and_then(|list| remove_listed(list, mount, listing, removed)));
         for rule in remove_matching(&baseline.remove, mount, listing, removed) {
-            errors.push(idle(rule, "remove"));
+            errors.push(idle(setting("remove").equal_to(rule), rule, "remove"));
         }
         let rules = &baseline.steps.replace;
-        for (rule, found) in rules.iter().zip(self.replace(rules, mount, listing)?) {
+        let matches = self.replace(rules, mount, listing)?;
+        for (index, (rule, found)) in rules.iter().zip(matches).enumerate() {
+            let place = || setting("replace").nth(index).key("find");
             match rule.count {
-                None if found == 0 => errors.push(idle(&rule.find, "replace")),
+                None if found == 0 => errors.push(idle(place(), &rule.find, "replace")),
                 Some(expected) if found != expected => {
                     let message = format!(
                         "`{}` of `replace` matches {}, and its `count` is {expected}",
@@ -84,7 +83,13 @@ impl Setup<'_> {
                     );
                     let help =
                         "see what the rule does to this baseline, then correct `find` or `count`";
-                    errors.push(placed(MISCOUNTED.error(message), &rule.find).help(help));
+                    errors.push(
+                        Diagnostic {
+                            code: MISCOUNTED,
+                            ..place().error(message)
+                        }
+                        .help(help),
+                    );
                 }
                 _ => {}
             }
@@ -100,18 +105,19 @@ impl Setup<'_> {
         )
     }
 
-    fn bad_rule(&self, (text, why): (&str, String)) -> Failure {
-        let error = self
-            .settings
-            .document
-            .error_near(text, format!("`{text}` cannot serve in `replace`"));
-        error
+    fn bad_rule(&self, BadRule { key, text, why }: BadRule) -> Failure {
+        let rules = self.settings.document.key("baseline").key("replace");
+        rules
+            .key(key)
+            .equal_to(text)
+            .error(format!("`{text}` cannot serve in `replace`"))
             .note(why)
             .help("`find` is a regular expression of Rust's `regex` crate; put it in single quotes")
             .into()
     }
 
-    /// The files that change are kept in the cache, so no later command reads them. Gives each rule's number of matches.
+    /// Applies the `replace` rules to `listing`, and returns how often each matched. The changed files
+    /// are kept in the cache, so later commands need not read or search them again.
     pub fn replace(
         &self,
         rules: &[Replacement],
@@ -121,14 +127,12 @@ impl Setup<'_> {
         if rules.is_empty() {
             return Ok(Vec::new());
         }
-        let (text, patterns) = (
-            &self.settings.text,
-            collect_all(
-                rules
-                    .iter()
-                    .map(|rule| rule.files().map_err(|fault| self.bad_rule(fault))),
-            )?,
-        );
+        let text = &self.settings.text;
+        let patterns = collect_all(
+            rules
+                .iter()
+                .map(|rule| rule.files().map_err(|fault| self.bad_rule(fault))),
+        )?;
         let texts = listing
             .iter()
             .filter(|(_, entry)| !entry.facts.is_binary && entry.mode != Mode::Link);
@@ -169,7 +173,7 @@ impl Setup<'_> {
                 Ok(matched)
             });
             let mut totals = vec![0; rules.len()];
-            for counts in matched.collect::<Result<Vec<_>>>()? {
+            for counts in collect_all(matched.collect::<Vec<_>>())? {
                 for (total, count) in totals.iter_mut().zip(counts) {
                     *total += count;
                 }
@@ -231,13 +235,9 @@ fn remove_listed(
     listing: &mut Listing,
     removed: &mut Listing,
 ) -> Option<Diagnostic> {
-    let lines = list
-        .source
-        .split('\n')
-        .map(str::trim)
-        .zip(1..)
-        .filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
-    let mut named: BTreeMap<String, Option<usize>> = lines
+    // Each name maps to its line until it has matched something.
+    let mut named: BTreeMap<String, Option<usize>> = list
+        .list_entries()
         .map(|(line, number)| (Folder::new(line).to_string(), Some(number)))
         .collect();
     removed.extend(listing.extract_if(.., |path, _| {

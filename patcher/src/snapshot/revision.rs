@@ -420,7 +420,7 @@ impl Export {
                 })?;
         }
         Ok(Provided {
-            folder: revision.fetcher().refine(folder, steps)?,
+            folder: revision.fetcher().refine(source, folder, steps)?,
             inherited,
         })
     }

@@ -15,11 +15,11 @@ pub use self::archive::first_fetch as first_fetch_archive;
 pub use self::cache::cached_outputs;
 use self::command::{Consent, Program};
 use crate::core::diagnostic::{Code, Diagnostic, Result, list_some};
-use crate::core::document::Document;
+use crate::core::document::{Document, Values};
 use crate::core::location::without_credentials;
 use crate::core::location::{Location, is_commit_id};
 use crate::core::names::SETTINGS_FILE;
-use crate::sources::spec::{Source, Steps};
+use crate::sources::spec::{Baseline, Source, Steps};
 use crate::sys::feedback::Feedback;
 use crate::sys::{Store, path, read, write};
 
@@ -57,10 +57,10 @@ impl Fetcher<'_> {
                 if path::is_folder(&folder) {
                     return Ok(folder);
                 }
-                let error = self.document.error_near(
-                    &format!("\"{name}\""),
-                    format!("the baseline `{name}` is not a folder"),
-                );
+                let error = self
+                    .table_of(source)
+                    .key("path")
+                    .error(format!("the baseline `{name}` is not a folder"));
                 Err(error
                     .help("put the pristine source there, or correct `path`")
                     .into())
@@ -73,10 +73,9 @@ impl Fetcher<'_> {
                 if path::is_file(&folder.join(SETTINGS_FILE)) {
                     return Ok(folder);
                 }
-                let error = self.document.error_near(
-                    location,
-                    format!("`{location}` is not a folder with a `{SETTINGS_FILE}`"),
-                );
+                let error = self.table_of(source).key("fork").error(format!(
+                    "`{location}` is not a folder with a `{SETTINGS_FILE}`"
+                ));
                 Err(error
                     .help("correct `fork`; if it is a bare repository, add `rev`")
                     .into())
@@ -99,13 +98,21 @@ impl Fetcher<'_> {
         }
     }
 
-    /// What `strip` and `then` make of a source's `folder`.
-    pub fn refine(&self, mut folder: PathBuf, steps: &Steps) -> Result<PathBuf> {
+    /// The table of the settings that names `source`. There is none for a source that only the lock has.
+    fn table_of(&self, source: &Source) -> Values<'_> {
+        self.document
+            .key("baseline")
+            .filter(|baseline: Baseline| baseline.source == *source)
+    }
+
+    /// Applies `strip` and `then` to the `folder` that holds `source`, and returns the resulting folder.
+    pub fn refine(&self, source: &Source, mut folder: PathBuf, steps: &Steps) -> Result<PathBuf> {
         for _ in 0..steps.strip {
             folder = path::lone_folder_in(&folder)?.ok_or_else(|| {
                 let error = self
-                    .document
-                    .error_near("strip", "`strip` finds no lone folder to drop");
+                    .table_of(source)
+                    .key("strip")
+                    .error("`strip` finds no lone folder to drop");
                 error
                     .note(format!(
                         "there it has {}",

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 #[cfg(feature = "full")]
 use super::command::Program;
 use crate::core::diagnostic::Diagnostic;
-use crate::core::document::Document;
+use crate::core::document::{Document, Values};
 use crate::core::folder::Folder;
 use crate::core::location::Location;
 use crate::core::location::without_credentials;
@@ -349,6 +349,13 @@ impl Baseline {
             .chain((!then.words.is_empty()).then_some(then))
     }
 
+    /// This baseline's table in the settings, for an error that has to point into it.
+    pub fn table<'a>(&self, settings: &'a Document) -> Values<'a> {
+        settings
+            .key("baseline")
+            .filter(|table: Table| table.name == self.name)
+    }
+
     pub fn name(&self) -> &str {
         self.name.as_deref().unwrap_or("baseline")
     }
@@ -360,23 +367,25 @@ impl Baseline {
 }
 
 pub fn problems(baselines: &[Baseline], document: &Document) -> Vec<Diagnostic> {
-    let error =
-        |message: &str, help: &str| vec![document.error_near("baseline", message).help(help)];
-    let is_ambiguous = |(index, baseline): (usize, &Baseline)| {
-        baseline.name.is_none()
+    if baselines.is_empty() {
+        let error = document.key("baseline").error("there is no baseline");
+        return vec![error.help("add a `[[baseline]]` table with a `path`")];
+    }
+    let lacks_own_name = |&index: &usize| {
+        let name = &baselines[index].name;
+        name.is_none()
             || baselines[..index]
                 .iter()
-                .any(|earlier| earlier.name == baseline.name)
+                .any(|earlier| earlier.name == *name)
     };
-    match baselines.len() {
-        0 => error(
-            "there is no baseline",
-            "add a `[[baseline]]` table with a `path`",
-        ),
-        2.. if baselines.iter().enumerate().any(is_ambiguous) => error(
-            "with several baselines, each needs a name of its own",
-            "add `name = \"…\"` to each `[[baseline]]` table",
-        ),
+    match (0..baselines.len()).find(lacks_own_name) {
+        Some(index) if baselines.len() > 1 => vec![
+            document
+                .key("baseline")
+                .nth(index)
+                .error("with several baselines, each needs a name of its own")
+                .help("add `name = \"…\"` to each `[[baseline]]` table"),
+        ],
         _ => Vec::new(),
     }
 }

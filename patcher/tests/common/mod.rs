@@ -21,6 +21,13 @@ pub fn numbered(count: usize) -> String {
         .collect()
 }
 
+pub fn manual_page(name: &str) -> String {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../docs")
+        .join(name);
+    fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
 /// The language and the text of each fenced block of a manual page.
 pub fn fenced_blocks(page: &str) -> Vec<(&str, &str)> {
     page.split("```")

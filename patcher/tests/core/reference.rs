@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::common::Fixture;
+use crate::common::{Fixture, manual_page};
 
 const INTRODUCTION: &str = "# Commands
 
@@ -64,10 +64,7 @@ fn describe(fork: &Fixture, command: &[&str], page: &mut String) {
 #[test]
 fn the_command_reference_is_the_programs_help() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/commands.md");
-    // The published package has no manual beside it.
-    let Ok(written) = std::fs::read_to_string(&path) else {
-        return;
-    };
+    let written = manual_page("commands.md");
     let mut page = INTRODUCTION.to_owned();
     describe(&Fixture::empty(), &[], &mut page);
     if std::env::var_os("BLESS").is_some() {

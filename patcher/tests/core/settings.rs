@@ -73,6 +73,53 @@ fn bad_settings_are_named_with_their_line() {
 }
 
 #[test]
+fn an_error_points_at_its_own_key_and_not_at_the_same_word_elsewhere() {
+    let start = "format = 1\nlayers = [\"airstrip/tags\", \"dir/x\"]\n\
+                 [[baseline]]\nname = \"a\"\npath = \"a\"\nremove = [\"*.log\"]\n\
+                 [[baseline]]\nname = \"b\"\npath = \"b\"\n";
+    for (end, expected) in [
+        ("strip = 1", "bad-setting patcher.toml:10"),
+        (
+            "remove = [\n\"b.rs\",\n\"*.log\"]",
+            "rule-matches-nothing patcher.toml:12",
+        ),
+        ("[markers]\ntags = []", "bad-setting patcher.toml:11"),
+        (
+            "[[baseline]]\nname = \"a\"\npath = \"c\"",
+            "bad-setting patcher.toml:10",
+        ),
+        (
+            "replace = [\n{ files = \"*\", find = \"b\", with = \"c\" },\n{ files = \"*\", find = \"b\", with = \"d\" }]",
+            "rule-matches-nothing patcher.toml:12",
+        ),
+    ] {
+        let fork = Fixture::empty();
+        fork.write("patcher.toml", format!("{start}{end}\n"));
+        fork.write("a/a.log", "a\n");
+        fork.write("b/b.rs", "b\n");
+        let status = if expected.starts_with("bad") { 2 } else { 0 };
+        assert_eq!(
+            fork.diagnostics(status, &["bootstrap"]),
+            [expected],
+            "{end}"
+        );
+    }
+}
+
+#[test]
+fn a_byte_that_is_not_utf8_is_an_error_on_its_line() {
+    let fork = Fixture::new("[markers]\ntags = [\"Größe\"]", &[("a.rs", "a\n")]);
+    fork.write(
+        "patcher.toml",
+        [&fork.read("patcher.toml")[..], b"# caf\xe9\n"].concat(),
+    );
+    assert_eq!(
+        fork.diagnostics(2, &["bootstrap"]),
+        ["bad-setting patcher.toml:6"]
+    );
+}
+
+#[test]
 fn a_later_format_is_refused_by_name_in_every_file() {
     for (name, command) in [
         ("patcher.toml", "bootstrap"),

@@ -2,16 +2,11 @@
 
 #![cfg(unix)]
 
-use crate::common::{Fixture, output_of, script_and_shown};
+use crate::common::{Fixture, manual_page, output_of, script_and_shown};
 
 #[test]
 fn the_tutorial_does_what_it_says() {
-    // The published package has no manual beside it.
-    let Ok(page) =
-        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/tutorial.md"))
-    else {
-        return;
-    };
+    let page = manual_page("tutorial.md");
     let (script, blocks) = script_and_shown(&page);
     let folder = Fixture::empty();
     let output = output_of(folder.tool("sh").args(["-ec", &script]));

@@ -86,7 +86,7 @@ fn a_template_is_read_however_it_was_saved() {
         "mods/.start/src/lib.rs",
         utf16(&crlf("// {{mod.name}}\n// é\n")),
     );
-    fork.write("mods/.start/Cargo.toml.in", b"# \xe9 {{mod.name}}\r\n");
+    fork.write("mods/.start/Cargo.toml.in", "\u{feff}# é {{mod.name}}\r\n");
     fork.ok(&["mod", "new", "tin"]);
     assert_eq!(fork.text("mods/tin/src/lib.rs"), "// tin\n// é\n");
     assert_eq!(fork.text("mods/tin/Cargo.toml"), "# é tin\n");

@@ -30,9 +30,6 @@ fn make_release(fork: &Fixture) {
 #[ignore = "builds the engine"]
 fn every_layer_moves_onto_a_changed_engine_and_builds() {
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    if !checkout.join("patcher.toml").is_file() {
-        return eprintln!("skipped: this is not the project's checkout");
-    }
     let fork = Fixture::empty();
     for name in [
         "baseline",

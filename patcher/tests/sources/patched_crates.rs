@@ -2,17 +2,11 @@
 
 #![cfg(unix)]
 
-use crate::common::{Fixture, output_of, script_and_shown};
+use crate::common::{Fixture, manual_page, output_of, script_and_shown};
 
 #[test]
 fn the_page_does_what_it_says() {
-    // The published package has no manual beside it.
-    let Ok(page) = std::fs::read_to_string(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../docs/patching-a-crate.md"
-    )) else {
-        return;
-    };
+    let page = manual_page("patching-a-crate.md");
     let game = Fixture::empty();
     let registry = game.beside("registry");
     for version in ["1.0.0", "2.0.0"] {

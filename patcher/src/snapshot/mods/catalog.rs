@@ -69,7 +69,8 @@ impl Mod {
                 manifest.name
             );
             Err(document
-                .error_near("name", message)
+                .key("name")
+                .error(message)
                 .help("give the folder and the mod the same name")
                 .into())
         });

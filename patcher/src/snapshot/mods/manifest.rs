@@ -65,10 +65,9 @@ impl Manifest {
         let manifest: Self = document.parse()?;
         document.check_format(manifest.format)?;
         if !is_name(&manifest.name) {
-            let error = document.error_near(
-                "name",
-                format!("`{}` cannot be a mod's name", manifest.name),
-            );
+            let error = document
+                .key("name")
+                .error(format!("`{}` cannot be a mod's name", manifest.name));
             return Err(error
                 .help("use letters, digits, `-` and `_`, and start with a letter or digit")
                 .into());

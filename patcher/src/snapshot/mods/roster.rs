@@ -52,7 +52,9 @@ impl Roster {
         for (name, origin) in &roster.installed {
             if !is_name(name) {
                 return Err(document
-                    .error_near(name, format!("`{name}` cannot be a mod's name"))
+                    .key(INSTALLED)
+                    .key(name)
+                    .error(format!("`{name}` cannot be a mod's name"))
                     .into());
             }
             if let Some(commit) = origin
@@ -61,7 +63,10 @@ impl Roster {
                 .filter(|commit| !is_commit_id(commit))
             {
                 return Err(document
-                    .error_near(commit, format!("`{commit}` is not a commit's full id"))
+                    .key(INSTALLED)
+                    .key(name)
+                    .key("commit")
+                    .error(format!("`{commit}` is not a commit's full id"))
                     .into());
             }
         }

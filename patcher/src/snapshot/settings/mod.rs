@@ -123,7 +123,8 @@ impl Settings {
         if self.layers.is_empty() {
             problems.push(
                 document
-                    .error_near("layers", "there is no layer")
+                    .key("layers")
+                    .error("there is no layer")
                     .help("list at least one folder, as in `layers = [\"patches\"]`"),
             );
         }
@@ -135,7 +136,9 @@ impl Settings {
                 let message = format!("two layers are named `{}`", layer.name());
                 problems.push(
                     document
-                        .error_near(layer.as_str(), message)
+                        .key("layers")
+                        .nth(index)
+                        .error(message)
                         .help("a layer's name is its folder's: rename one of the folders"),
                 );
             }
@@ -144,19 +147,18 @@ impl Settings {
             .named_layers()
             .filter(|(_, name)| !self.has_layer(name))
         {
-            let error = document.error_near(
-                key,
-                format!("`{key}` names `{name}`, which is not in `layers`"),
-            );
+            let error = document
+                .key(key)
+                .error(format!("`{key}` names `{name}`, which is not in `layers`"));
             problems.push(error.help("write the last part of a layer's folder"));
         }
         if self.markers.as_ref().is_some_and(|markers| {
             markers.tags.is_empty() || markers.tags.iter().any(|tag| !is_tag(tag))
         }) {
-            let error = document.error_near(
-                "tags",
-                "`tags` needs at least one tag, and none that is blank or spans lines",
-            );
+            let error = document
+                .key("markers")
+                .key("tags")
+                .error("`tags` needs at least one tag, and none that is blank or spans lines");
             problems.push(error.help("write your fork's name, as in `tags = [\"Stratum\"]`"));
         }
         problems
@@ -189,10 +191,13 @@ impl Settings {
                 let (other_role, other, _) = places[index + 1..]
                     .iter()
                     .find(|(.., other)| other.starts_with(path) || path.starts_with(other))?;
-                let error = document.error_near(
-                    &format!("\"{folder}\""),
-                    format!("{role} `{folder}` holds or lies inside {other_role} `{other}`"),
-                );
+                let setting = match index {
+                    0 => document.key("tree"),
+                    _ => document.key("layers").nth(index - 1),
+                };
+                let error = setting.error(format!(
+                    "{role} `{folder}` holds or lies inside {other_role} `{other}`"
+                ));
                 Some(error.help("give each a folder of its own, side by side"))
             },
         );

@@ -49,7 +49,7 @@ impl ScratchFork {
             let inside = in_tree.or_else(|_| real.strip_prefix(setup.root()).map(Path::to_owned)).map_err(|_| {
                 let message =
                     format!("the checks run in `{dir}`, which is outside the fork and so not in its scratch copy");
-                setup.settings.document.error_near("dir", message).help("name the tree, or a folder in the fork's own")
+                setup.settings.document.key("checks").key("dir").error(message).help("name the tree, or a folder in the fork's own")
             })?;
             *dir = Folder::new(&inside.to_string_lossy());
         }

@@ -70,7 +70,9 @@ pub fn render(
         let error = setup
             .settings
             .document
-            .error_near(key, format!("there is no template in `{folder}`"));
+            .key("mods")
+            .key(key)
+            .error(format!("there is no template in `{folder}`"));
         return Err(error
             .help(format!(
                 "correct `{key}` under `[mods]`, or restore the folder"
