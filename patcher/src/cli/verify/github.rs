@@ -4,6 +4,7 @@ use std::path::Path;
 
 use annotate_snippets::Renderer;
 
+use super::checklist;
 use crate::cli::render;
 use crate::core::diagnostic::Diagnostic;
 use crate::core::printable::{harmless, printable};
@@ -12,7 +13,8 @@ use crate::ops::verify::checklist::Report;
 /// The runner cuts an annotation after this many UTF-16 units.
 const LONGEST: usize = 4096;
 
-/// Leaves out the middle of a text that is too long: a command's output has the reason at its end.
+/// Cuts the middle out of a text that is too long. The end is kept, because a failed command prints
+/// the reason there.
 fn shortened(text: &str) -> String {
     const GAP: &str = "\n[… the log has the rest …]\n";
     let units: Vec<u16> = text.encode_utf16().collect();
@@ -25,20 +27,21 @@ fn shortened(text: &str) -> String {
         .join(GAP)
 }
 
-fn data(text: &str) -> String {
+fn escape_data(text: &str) -> String {
     printable(text).replace('%', "%25").replace('\n', "%0A")
 }
 
-fn property(text: &str) -> String {
-    data(text).replace(':', "%3A").replace(',', "%2C")
+fn escape_property(text: &str) -> String {
+    escape_data(text).replace(':', "%3A").replace(',', "%2C")
 }
 
-/// `subfolder` is the fork's folder from the top of the repository.
+/// `subfolder` is the path of the fork's folder from the top of the repository.
 pub fn render(report: &Report, subfolder: &Path) -> String {
     let annotations = report
         .diagnostics()
         .map(|diagnostic| annotation(diagnostic, report, subfolder));
-    // GitHub shows ten annotations of a level. The bar keeps the runner from obeying a quoted line.
+    // GitHub shows only ten annotations of each level, so all diagnostics are also logged in full.
+    // The leading `|` keeps the runner from executing a quoted line as a command.
     let in_full = report.diagnostics().flat_map(|diagnostic| {
         let text = render::render(diagnostic, &Renderer::plain()) + "\n";
         Vec::from_iter(
@@ -48,7 +51,11 @@ pub fn render(report: &Report, subfolder: &Path) -> String {
     });
     annotations
         .chain(in_full)
-        .chain(report.lines().iter().map(|line| harmless(line)))
+        .chain(
+            checklist::plain_lines(report)
+                .iter()
+                .map(|line| harmless(line)),
+        )
         .map(|line| line + "\n")
         .collect()
 }
@@ -63,7 +70,7 @@ fn annotation(diagnostic: &Diagnostic, report: &Report, subfolder: &Path) -> Str
             .join(file)
             .to_string_lossy()
             .replace(std::path::MAIN_SEPARATOR, "/");
-        properties.push(format!("file={}", property(&path)));
+        properties.push(format!("file={}", escape_property(&path)));
         properties.extend(line.map(|line| format!("line={line}")));
     }
     properties.push(format!("title={}", diagnostic.code.name));
@@ -81,6 +88,6 @@ fn annotation(diagnostic: &Diagnostic, report: &Report, subfolder: &Path) -> Str
     format!(
         "::{level} {}::{}",
         properties.join(","),
-        data(&shortened(&printable(&text.join("\n"))))
+        escape_data(&shortened(&printable(&text.join("\n"))))
     )
 }

@@ -1,8 +1,9 @@
-//! The report for a pull request, and the means to keep users' text from becoming Markdown.
+//! The report as Markdown for a pull request, and functions that quote users' text in Markdown.
 
 use annotate_snippets::Renderer;
 
-use crate::cli::render::{self};
+use super::checklist;
+use crate::cli::render;
 use crate::core::printable::{one_line, printable};
 use crate::ops::verify::checklist::{CheckStatus, Report};
 
@@ -10,7 +11,8 @@ fn longest_run_of_backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
-/// `text` as inline code, where no markup, link or mention takes effect. Not for a table's cell.
+/// Quotes `text` as inline code, where no markup, link or mention takes effect. `|` is not escaped,
+/// so the result is not safe in a table.
 pub fn code(text: &str) -> String {
     let text = one_line(text);
     let ticks = "`".repeat(longest_run_of_backticks(&text) + 1);
@@ -22,7 +24,7 @@ pub fn code(text: &str) -> String {
     format!("{ticks}{padding}{text}{padding}{ticks}")
 }
 
-/// `text` as a block that none of its lines can close.
+/// Quotes `text` as a code block, with a fence that is too long for any of its lines to close.
 pub fn fenced(language: &str, text: &str) -> String {
     let fence = "`".repeat(longest_run_of_backticks(text).max(2) + 1);
     format!(
@@ -37,8 +39,8 @@ pub fn render(report: &Report) -> String {
         .as_ref()
         .map(|id| format!(" at {id:.10}"))
         .unwrap_or_default();
-    let mut page = format!("## {}{revision}\n\n", report.verdict());
-    for item in report.checklist() {
+    let mut page = format!("## {}{revision}\n\n", checklist::verdict(report));
+    for item in checklist::checks(report) {
         // A detail can quote the user's text.
         let detail = if item.detail.is_empty() {
             String::new()
@@ -47,8 +49,8 @@ pub fn render(report: &Report) -> String {
         };
         let (tick, verdict) = match item.status {
             CheckStatus::Passed => ('x', ""),
-            CheckStatus::Warned => (' ', " (**with warnings**)"),
-            CheckStatus::Failed => (' ', " (**failed**)"),
+            CheckStatus::Warned { .. } => (' ', " (**with warnings**)"),
+            CheckStatus::Failed { .. } => (' ', " (**failed**)"),
             CheckStatus::Skipped => (' ', " (_not checked_)"),
         };
         page += &format!("- [{tick}] {}{verdict}{detail}\n", item.claim);

@@ -1,12 +1,13 @@
+//! `patcher verify`: its arguments, and the choice of output format.
+
+mod checklist;
 mod github;
 pub mod markdown;
 
 use super::ui::Ui;
 use crate::core::diagnostic::{Code, Result};
 use crate::ops::verify::checklist::Report;
-use crate::ops::verify::{
-    Options, {self},
-};
+use crate::ops::verify::{self, Options};
 use crate::sys::path;
 use crate::workspace::find_root;
 
@@ -54,20 +55,26 @@ impl Args {
         };
         let report = verify::verify(&ui.folder, &options, &ui.feedback);
         ui.field("revision", &report.revision);
-        ui.field("checks", report.checklist());
+        ui.field("checks", checklist::checks(&report));
         match self.format.filter(|_| !ui.json) {
-            None => report.lines().into_iter().for_each(|line| ui.say(line)),
+            None => {
+                for line in checklist::plain_lines(&report) {
+                    ui.say(line);
+                }
+            }
             Some(Format::Markdown) => ui.write(markdown::render(&report).as_bytes()),
             Some(Format::Github) => return annotate(ui, &report),
         }
-        report
-            .diagnostics()
-            .for_each(|diagnostic| ui.feedback.report(diagnostic.clone()));
+        for diagnostic in report.diagnostics() {
+            ui.feedback.report(diagnostic.clone());
+        }
         Ok(())
     }
 }
 
-/// The runner obeys commands on stderr too, so the diagnostics, which quote users' text, go only through the renderer.
+/// Prints the report for GitHub Actions. Its runner also executes `::command` lines on stderr, and
+/// diagnostics quote users' text, so they are printed only through [`github::render`], which
+/// escapes them.
 fn annotate(ui: &Ui, report: &Report) -> Result<()> {
     let root = find_root(&ui.folder).unwrap_or_default();
     let top = root

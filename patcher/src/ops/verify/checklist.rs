@@ -1,20 +1,22 @@
-//! What `verify` found, check by check.
+//! The result of `verify`: the status and diagnostics of each check. `cli/verify` puts it into words.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
 
-use crate::core::diagnostic::{Diagnostic, Failure, Gravity, Severity, count};
+use crate::core::diagnostic::{Diagnostic, Failure, Gravity, Severity};
+use crate::core::folder::Folder;
+use crate::core::path::TreePath;
 use crate::snapshot::trace::FileLine;
 
-/// The warnings that `--strict` makes errors.
+/// The warnings that `--strict` turns into errors.
 const STRICT: [&str; 6] = [
-    super::builds::CUT_OFF.name,
+    super::builds::WARNINGS_CUT_OFF.name,
     super::committed::UNCHECKED.name,
     crate::workspace::patched_crates::UNUSED.name,
     crate::core::family::SHIFTED.name,
     crate::core::audit::WHITESPACE.name,
-    super::remark::NEW_WARNING.name,
+    super::builds::NEW_WARNING.name,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -40,57 +42,84 @@ impl Check {
         Self::Whitespace,
     ];
     const OF_BUILDS: [Self; 4] = [Self::Build, Self::Warnings, Self::Tests, Self::Smoke];
-
-    fn claim(self) -> &'static str {
-        match self {
-            Self::Apply => "The patches apply",
-            Self::Extract => "The patches are as an extract writes them",
-            Self::Markers => "Every change that needs a marker has one",
-            Self::Leaks => "No vanilla source is committed",
-            Self::Whitespace => "No added line ends in whitespace",
-            Self::Build => "It builds",
-            Self::Warnings => "No warning is new against the baseline",
-            Self::Tests => "The tests pass",
-            Self::Smoke => "It starts",
-        }
-    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CheckStatus {
     Passed,
-    Warned,
-    Failed,
+    Warned { warnings: usize },
+    Failed { errors: usize },
     Skipped,
 }
 
+/// What a check covered, or why it was skipped.
+#[derive(Clone, Debug)]
+pub enum Detail {
+    /// The number of files in all layers and mods, and the number of those layers and mods.
+    Applied {
+        files: usize,
+        layers: usize,
+    },
+    /// The labels of the stages that were built, if there are several.
+    Built(Vec<String>),
+    /// The text that the smoke run waited for.
+    Started {
+        ready: String,
+    },
+    NoBuildFlag,
+    PatchesDoNotApply,
+    BuildFailed,
+    CommandNotSet,
+    MarkersNotSet,
+    Text(String),
+}
+
+/// A fact that the reader needs in order to interpret a check's status, whether it passed or not.
+#[derive(Clone, Debug)]
+pub enum Note {
+    /// These files of the user's tree have edits that are in no layer, and so were not verified.
+    UnextractedEdits(Vec<TreePath>),
+    /// The user's tree could not be searched for such edits.
+    UnreadableTree,
+    /// The lock excuses this many inherited changes that lack a marker.
+    ExcusedUnmarkedChanges(usize),
+    /// The lock excuses this many inherited lines that end in whitespace.
+    ExcusedWhitespace(usize),
+    /// Git tracks a closed baseline itself, in these places.
+    BaselinesCommitted(Vec<Folder>),
+    AllBaselinesPublic,
+    NoWarnings,
+    /// The number of compiler warnings in each build, new or not.
+    WarningCounts {
+        fork: usize,
+        baseline: usize,
+    },
+    Text(Option<&'static str>, String),
+}
+
 /// One line of the checklist.
-#[derive(Debug, Serialize)]
-pub struct Item {
-    pub name: Check,
-    /// What a pass means.
-    pub claim: &'static str,
+#[derive(Debug)]
+pub struct Item<'a> {
+    pub check: Check,
     pub status: CheckStatus,
-    /// For people; may be empty.
-    pub detail: String,
+    pub detail: Option<&'a Detail>,
+    pub note: Option<&'a Note>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     /// The commit that was verified; `None` for the working copy.
     pub revision: Option<String>,
-    /// The labels of the trees that were built, in order.
+    /// The labels of the stages that were built, in order.
     pub built: Vec<String>,
-    /// For places in the tree, which is not committed, the place in a layer that stands for them.
+    /// Maps a diagnostic's line in the tree to the line of the layer's file that it comes from. The
+    /// tree is not committed, so an annotation on a pull request has to point at the layer.
     pub origins: HashMap<FileLine, FileLine>,
-    /// A check has an entry once it has run.
+    /// Has an entry, which may be empty, for each check that has run.
     findings: BTreeMap<Check, Vec<Diagnostic>>,
-    details: BTreeMap<Check, String>,
-    remarks: BTreeMap<Check, String>,
-    /// For the checks that covered less than their usual claim.
-    claims: BTreeMap<Check, &'static str>,
-    /// What ended the run early without being any check's fault.
+    details: BTreeMap<Check, Detail>,
+    notes: BTreeMap<Check, Note>,
+    /// Errors that ended the run early and belong to no check, such as unreadable settings.
     fatal: Vec<Diagnostic>,
     strict: bool,
 }
@@ -103,7 +132,8 @@ impl Report {
         }
     }
 
-    /// Notes that `check` ran, and adds what it has not found before.
+    /// Marks `check` as run and adds its `diagnostics`. Several stages can find the same fault, so a
+    /// diagnostic with the file, line and message of an earlier one is dropped.
     pub(super) fn record(
         &mut self,
         check: Check,
@@ -122,149 +152,102 @@ impl Report {
         }
     }
 
-    /// Adds to the last finding of `check`.
-    pub(super) fn annotate(&mut self, check: Check, note: &str) {
-        if let Some(last) = self
-            .findings
-            .get_mut(&check)
-            .and_then(|found| found.last_mut())
-            .filter(|last| last.notes.iter().all(|old| old != note))
+    /// Adds `note` to the last diagnostic of `check`, unless it is already there.
+    pub(super) fn annotate_last(&mut self, check: Check, note: &str) {
+        if let Some(found) = self.findings.get_mut(&check)
+            && let Some(last) = found.last_mut()
+            && last.notes.iter().all(|old| old != note)
         {
             last.notes.push(note.to_owned());
         }
     }
 
-    /// What a pass covered, or why the check did not run.
-    pub(super) fn describe(&mut self, check: Check, detail: impl Into<String>) {
-        self.details.insert(check, detail.into());
+    pub(super) fn set_detail(&mut self, check: Check, detail: Detail) {
+        self.details.insert(check, detail);
     }
 
-    /// What a reader should know of a check that ran, whatever it found.
-    pub(super) fn remark(&mut self, check: Check, remark: impl Into<String>) {
-        self.remarks.insert(check, remark.into());
+    pub(super) fn clear_detail(&mut self, check: Check) {
+        self.details.remove(&check);
     }
 
-    /// Has the checklist claim less than usual for `check`, and say why.
-    pub(super) fn narrow(&mut self, check: Check, claim: &'static str, remark: String) {
-        self.claims.insert(check, claim);
-        self.remark(check, remark);
+    pub(super) fn set_note(&mut self, check: Check, note: Note) {
+        self.notes.insert(check, note);
+    }
+
+    /// Sets the reason why the build, warnings, tests and smoke checks have not run.
+    pub(super) fn skip_build_checks(&mut self, reason: Detail) {
+        for check in Check::OF_BUILDS {
+            self.set_detail(check, reason.clone());
+        }
+    }
+
+    pub(super) fn remark(&mut self, check: Check, text: String) {
+        self.set_note(check, Note::Text(None, text));
+    }
+
+    pub(super) fn narrow(&mut self, check: Check, claim: &'static str, text: String) {
+        self.set_note(check, Note::Text(Some(claim), text));
     }
 
     pub(super) fn skip_builds(&mut self, why: &str) {
-        Check::OF_BUILDS
-            .into_iter()
-            .for_each(|check| self.describe(check, why));
+        self.skip_build_checks(Detail::Text(why.to_owned()));
     }
 
+    /// Records the errors that ended the run early. A fault of the fork counts against the build
+    /// check once a build has started, and against the apply check before that. Others are fatal.
     pub(super) fn stop(&mut self, failure: Failure) {
         let (problems, fatal): (Vec<_>, Vec<_>) = failure
             .0
             .into_iter()
             .partition(|error| error.code.gravity == Gravity::Problem);
         if !problems.is_empty() {
-            self.record(
-                if self.built.is_empty() {
-                    Check::Apply
-                } else {
-                    Check::Build
-                },
-                problems,
-            );
+            let check = if self.built.is_empty() {
+                Check::Apply
+            } else {
+                Check::Build
+            };
+            self.record(check, problems);
         }
         self.fatal.extend(fatal);
     }
 
     pub(super) fn has_run(&self, check: Check) -> bool {
-        self.findings.contains_key(&check)
+        self.status(check) != CheckStatus::Skipped
     }
 
     pub(super) fn has_failed(&self, check: Check) -> bool {
-        self.findings
-            .get(&check)
-            .is_some_and(|found| found.iter().any(Diagnostic::is_error))
+        matches!(self.status(check), CheckStatus::Failed { .. })
     }
 
     pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
         self.findings.values().flatten().chain(&self.fatal)
     }
 
-    /// Empty when the run could not be finished.
-    pub fn checklist(&self) -> Vec<Item> {
+    /// Returns an item for every check, or none at all if a fatal error ended the run.
+    pub fn checklist(&self) -> Vec<Item<'_>> {
+        if !self.fatal.is_empty() {
+            return Vec::new();
+        }
         let checks = Check::OF_PATCHES.into_iter().chain(Check::OF_BUILDS);
-        checks
-            .filter(|_| self.fatal.is_empty())
-            .map(|check| self.item(check))
-            .collect()
+        let items = checks.map(|check| Item {
+            check,
+            status: self.status(check),
+            detail: self.details.get(&check),
+            note: self.notes.get(&check),
+        });
+        items.collect()
     }
 
-    fn item(&self, name: Check) -> Item {
-        let detail = self.details.get(&name).cloned();
-        let claim = self.claims.get(&name).copied().unwrap_or(name.claim());
-        let Some(found) = self.findings.get(&name) else {
-            return Item {
-                name,
-                claim,
-                status: CheckStatus::Skipped,
-                detail: detail.unwrap_or_else(|| "not run".to_owned()),
-            };
+    fn status(&self, check: Check) -> CheckStatus {
+        let Some(found) = self.findings.get(&check) else {
+            return CheckStatus::Skipped;
         };
-        let (status, detail) = match found
-            .iter()
-            .filter(|diagnostic| diagnostic.is_error())
-            .count()
-        {
-            0 if found.is_empty() => (CheckStatus::Passed, detail.unwrap_or_default()),
-            0 => (CheckStatus::Warned, count(found.len(), "warning")),
-            errors => (CheckStatus::Failed, count(errors, "error")),
-        };
-        let parts = [&detail].into_iter().chain(self.remarks.get(&name));
-        let parts: Vec<&str> = parts
-            .map(String::as_str)
-            .filter(|part| !part.is_empty())
-            .collect();
-        Item {
-            name,
-            claim,
-            status,
-            detail: parts.join("; "),
+        match found.iter().filter(|found| found.is_error()).count() {
+            0 if found.is_empty() => CheckStatus::Passed,
+            0 => CheckStatus::Warned {
+                warnings: found.len(),
+            },
+            errors => CheckStatus::Failed { errors },
         }
-    }
-
-    pub fn verdict(&self) -> &'static str {
-        match (
-            self.diagnostics().any(Diagnostic::is_error),
-            self.diagnostics().next(),
-        ) {
-            (true, _) => "Verification failed",
-            (false, Some(_)) => "Verified, with warnings",
-            (false, None) => "Verified",
-        }
-    }
-
-    /// The checklist for a terminal or a log.
-    pub fn lines(&self) -> Vec<String> {
-        let line = |item: Item| {
-            let word = match item.status {
-                CheckStatus::Passed => "ok",
-                CheckStatus::Warned => "warn",
-                CheckStatus::Failed => "FAIL",
-                CheckStatus::Skipped => "skip",
-            };
-            let detail = if item.detail.is_empty() {
-                String::new()
-            } else {
-                format!(": {}", item.detail)
-            };
-            format!("{word:>4}  {}{detail}", item.claim)
-        };
-        let verdict = self
-            .fatal
-            .is_empty()
-            .then(|| format!("{}.", self.verdict()));
-        self.checklist()
-            .into_iter()
-            .map(line)
-            .chain(verdict)
-            .collect()
     }
 }

@@ -1,12 +1,12 @@
-//! The checks that run none of the fork's code.
+//! The checks that only read the patches, and run none of the fork's code: whether they apply,
+//! whether they are in canonical form, and their markers, leaks and whitespace.
 
 use rayon::prelude::*;
 
-use super::checklist::{Check, Report};
-use crate::core::diagnostic::Severity;
-use crate::core::diagnostic::{Diagnostic, Result, count};
+use super::checklist::{Check, Detail, Note, Report};
+use crate::core::diagnostic::{Diagnostic, Result, Severity};
 use crate::core::excuses::Fingerprints;
-use crate::core::family::UNLIKE_THE_AUTHORS;
+use crate::core::family::{SHIFTED, UNLIKE_THE_AUTHORS};
 use crate::core::likeness::FileList;
 use crate::core::path::TreePath;
 use crate::core::{audit, likeness};
@@ -15,91 +15,81 @@ use crate::snapshot::woven::Woven;
 
 pub fn check(woven: &Woven, stages: &[Stage], report: &mut Report) -> Result<()> {
     let rules = woven.rules();
-    let problems = woven
+    let shifted = check_apply(woven, stages, report);
+    check_extract(woven, shifted, report);
+    check_markers(woven, report);
+    note_excuses(woven, report);
+    report.record(Check::Leaks, leaks(woven)?);
+    let families = woven.families.iter();
+    let whitespace =
+        families.flat_map(|(sources, family)| audit::whitespace(sources, family, rules));
+    report.record(Check::Whitespace, whitespace);
+    Ok(())
+}
+
+/// Records the problems that were found while the patches were applied. Returns the warnings about
+/// shifted hunks, which belong to [`check_extract`].
+fn check_apply(woven: &Woven, stages: &[Stage], report: &mut Report) -> Vec<Diagnostic> {
+    let (mut shifted, mut leaks, mut problems) = (Vec::new(), Vec::new(), Vec::new());
+    for problem in woven
         .families
         .iter()
-        .flat_map(|(_, family)| &family.problems);
-    let (shifted, problems): (Vec<_>, Vec<_>) = problems
-        .map(|problem| problem.diagnostic.clone())
-        .partition(|problem| problem.code == crate::core::family::SHIFTED);
-    let (quoting, mut problems): (Vec<_>, Vec<_>) = problems
-        .into_iter()
-        .partition(|problem| problem.code == audit::LEAK);
-    for problem in problems
-        .iter_mut()
-        .filter(|problem| UNLIKE_THE_AUTHORS.contains(&problem.code))
+        .flat_map(|(_, family)| &family.problems)
     {
-        problem.severity = Severity::Error;
+        let diagnostic = problem.diagnostic.clone();
+        if diagnostic.code == SHIFTED {
+            shifted.push(diagnostic);
+        } else if diagnostic.code == audit::LEAK {
+            leaks.push(diagnostic.with_severity(Severity::Error));
+        } else if UNLIKE_THE_AUTHORS.contains(&diagnostic.code) {
+            problems.push(diagnostic.with_severity(Severity::Error));
+        } else {
+            problems.push(diagnostic);
+        }
     }
-    report.record(
-        Check::Leaks,
-        quoting
-            .into_iter()
-            .map(|leak| leak.with_severity(Severity::Error)),
-    );
+    report.record(Check::Leaks, leaks);
     report.record(Check::Apply, problems);
     for stage in stages {
         report.record(Check::Apply, tree_problems(woven, stage));
     }
-    let entries = woven.snapshot.layer_files.values().map(Vec::len).sum();
-    let layers = rules.stack.ids().count();
-    report.describe(
-        Check::Apply,
-        format!("{} in {}", count(entries, "file"), count(layers, "layer")),
-    );
-
-    if report.has_failed(Check::Apply) && shifted.is_empty() {
-        report.describe(Check::Extract, "not run, because the patches do not apply");
-    } else {
-        let rewrites: Vec<_> = woven
-            .families
-            .par_iter()
-            .flat_map_iter(|(sources, family)| {
-                audit::rewrites(sources, family, rules)
-                    .into_iter()
-                    .map(|(_, error)| error)
-            })
-            .collect();
-        report.record(Check::Extract, shifted.into_iter().chain(rewrites));
-    }
-    markers(woven, report);
-    let excused = |fingerprints: &Fingerprints| fingerprints.values().map(Vec::len).sum::<usize>();
-    if let unmarked @ 1.. = excused(&rules.excuses.unmarked)
-        && rules.excuses_markers()
-    {
-        let remark = format!(
-            "the lock excuses {} that the fork inherited",
-            count(unmarked, "unmarked change")
-        );
-        report.narrow(
-            Check::Markers,
-            "Every new change that needs a marker has one",
-            remark,
-        );
-    }
-    if let lines @ 1.. = excused(&rules.excuses.whitespace) {
-        let remark = format!(
-            "the lock excuses {} that the fork inherited",
-            count(lines, "line")
-        );
-        report.narrow(
-            Check::Whitespace,
-            "No newly added line ends in whitespace",
-            remark,
-        );
-    }
-    report.record(Check::Leaks, leaks(woven)?);
-    report.record(
-        Check::Whitespace,
-        woven
-            .families
-            .iter()
-            .flat_map(|(sources, family)| audit::whitespace(sources, family, rules)),
-    );
-    Ok(())
+    let applied = Detail::Applied {
+        files: woven.snapshot.layer_files.values().map(Vec::len).sum(),
+        layers: woven.rules().stack.ids().count(),
+    };
+    report.set_detail(Check::Apply, applied);
+    shifted
 }
 
-/// What keeps the stage's tree from being written, although each patch applies.
+/// Reports the `shifted` hunks, and the other files of the layers that an extract would rewrite.
+fn check_extract(woven: &Woven, shifted: Vec<Diagnostic>, report: &mut Report) {
+    if report.has_failed(Check::Apply) && shifted.is_empty() {
+        return report.set_detail(Check::Extract, Detail::PatchesDoNotApply);
+    }
+    let rewrites: Vec<_> = woven
+        .families
+        .par_iter()
+        .flat_map_iter(|(sources, family)| audit::rewrites(sources, family, woven.rules()))
+        .map(|(_, error)| error)
+        .collect();
+    report.record(Check::Extract, shifted.into_iter().chain(rewrites));
+}
+
+/// Notes how many inherited faults the lock excuses, since the checks pass over those.
+fn note_excuses(woven: &Woven, report: &mut Report) {
+    let rules = woven.rules();
+    let count = |fingerprints: &Fingerprints| fingerprints.values().map(Vec::len).sum::<usize>();
+    if let changes @ 1.. = count(&rules.excuses.unmarked)
+        && rules.excuses_markers()
+    {
+        report.set_note(Check::Markers, Note::ExcusedUnmarkedChanges(changes));
+    }
+    if let lines @ 1.. = count(&rules.excuses.whitespace) {
+        report.set_note(Check::Whitespace, Note::ExcusedWhitespace(lines));
+    }
+}
+
+/// Returns the errors that would keep the stage's tree from being written even if each patch
+/// applies, such as two mods that change the same line, or paths that collide.
 fn tree_problems(woven: &Woven, stage: &Stage) -> Vec<Diagnostic> {
     let clashes = woven
         .families
@@ -119,12 +109,14 @@ fn tree_problems(woven: &Woven, stage: &Stage) -> Vec<Diagnostic> {
     clashes.chain(problems).collect()
 }
 
-fn markers(woven: &Woven, report: &mut Report) {
+/// Reports the changes that break the rules under `[markers]`, in enabled and disabled mods too.
+fn check_markers(woven: &Woven, report: &mut Report) {
     let (rules, shown) = (woven.rules(), &woven.snapshot.shown);
     if rules.markers.is_none() {
-        return report.describe(Check::Markers, "the settings have no [markers]");
+        return report.set_detail(Check::Markers, Detail::MarkersNotSet);
     }
-    // Lines are numbered as in a bootstrapped tree; those of a disabled mod, as in a tree with that mod.
+    // Line numbers should match the user's tree, so the enabled layers are checked in that view.
+    // Each disabled mod is checked in a view that includes it.
     let disabled = rules.stack.ids().filter(|&layer| !shown.contains(layer));
     let views = [(None, shown.clone())]
         .into_iter()
@@ -158,6 +150,13 @@ fn markers(woven: &Woven, report: &mut Report) {
     }
 }
 
+/// Finds vanilla source that a layer stores as a whole file instead of as a patch:
+///
+/// ```text
+/// baseline/a.c   layer/a.c                                     error: it replaces the file
+/// baseline/a.c   layer/b.c, mostly the text of a.c             error: it is a copy
+/// baseline/a.c   layer/b.c, a short a.c that a layer deletes   warning: it was moved
+/// ```
 fn leaks(woven: &Woven) -> Result<Vec<Diagnostic>> {
     let rules = woven.rules();
     let leak = |layer, path: &TreePath, message| {
@@ -169,8 +168,9 @@ fn leaks(woven: &Woven) -> Result<Vec<Diagnostic>> {
             rules,
         )
     };
-    let (mut leaks, mut added, mut authors, mut deleted) =
-        (Vec::new(), FileList::new(), Vec::new(), FileList::new());
+    let mut leaks = Vec::new();
+    let mut deleted = FileList::new();
+    let (mut added, mut authors) = (FileList::new(), Vec::new());
     for (sources, family) in &woven.families {
         leaks.extend(
             audit::shadows(sources, family, rules)
@@ -199,7 +199,8 @@ fn leaks(woven: &Woven) -> Result<Vec<Diagnostic>> {
         if let Some(source) = source {
             leaks.push(woven.snapshot.leak_of(layer, path, &source));
         } else if let Some(source) = moves.get(*path) {
-            // A short file can be copied in one extract and its source deleted in the next, so this is no error.
+            // This is only a warning, because extracts can produce it: one stores the copy of a
+            // short file whole, and the next deletes the original.
             let moved = leak(
                 layer,
                 path,

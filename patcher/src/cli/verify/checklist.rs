@@ -1,0 +1,145 @@
+//! The wording of the checklist, which all output formats share.
+
+use serde::Serialize;
+
+use crate::core::diagnostic::{Diagnostic, count, list_some};
+use crate::ops::verify::checklist::{Check, CheckStatus, Detail, Item, Note, Report};
+
+/// One check in words. `--json` prints these fields.
+#[derive(Serialize)]
+pub struct CheckLine {
+    name: Check,
+    /// What is true if the check passes.
+    pub claim: &'static str,
+    #[serde(serialize_with = "status_name")]
+    pub status: CheckStatus,
+    /// May be empty.
+    pub detail: String,
+}
+
+fn status_name<S: serde::Serializer>(status: &CheckStatus, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(match status {
+        CheckStatus::Passed => "passed",
+        CheckStatus::Warned { .. } => "warned",
+        CheckStatus::Failed { .. } => "failed",
+        CheckStatus::Skipped => "skipped",
+    })
+}
+
+pub fn checks(report: &Report) -> Vec<CheckLine> {
+    let lines = report.checklist().into_iter().map(|item| CheckLine {
+        name: item.check,
+        claim: claim(&item),
+        status: item.status,
+        detail: explanation(&item),
+    });
+    lines.collect()
+}
+
+pub fn verdict(report: &Report) -> &'static str {
+    if report.diagnostics().any(Diagnostic::is_error) {
+        "Verification failed"
+    } else if report.diagnostics().next().is_some() {
+        "Verified, with warnings"
+    } else {
+        "Verified"
+    }
+}
+
+/// Returns the checklist and the verdict as plain text, or nothing if a fatal error ended the run.
+pub fn plain_lines(report: &Report) -> Vec<String> {
+    let mut lines = Vec::new();
+    for check in checks(report) {
+        let status = match check.status {
+            CheckStatus::Passed => "ok",
+            CheckStatus::Warned { .. } => "warn",
+            CheckStatus::Failed { .. } => "FAIL",
+            CheckStatus::Skipped => "skip",
+        };
+        let colon = if check.detail.is_empty() { "" } else { ": " };
+        lines.push(format!(
+            "{status:>4}  {}{colon}{}",
+            check.claim, check.detail
+        ));
+    }
+    if !lines.is_empty() {
+        lines.push(format!("{}.", verdict(report)));
+    }
+    lines
+}
+
+/// Some notes mean that the check covered less than usual, so a pass has to claim less.
+fn claim(item: &Item) -> &'static str {
+    match (item.check, item.note) {
+        (_, Some(Note::Text(Some(claim), _))) => claim,
+        (Check::Apply, _) => "The patches apply",
+        (Check::Extract, _) => "The patches are as an extract writes them",
+        (Check::Markers, Some(Note::ExcusedUnmarkedChanges(_))) => {
+            "Every new change that needs a marker has one"
+        }
+        (Check::Markers, _) => "Every change that needs a marker has one",
+        (Check::Leaks, Some(Note::BaselinesCommitted(_))) => "The layers hold no vanilla source",
+        (Check::Leaks, Some(Note::AllBaselinesPublic)) => "No closed source is committed",
+        (Check::Leaks, _) => "No vanilla source is committed",
+        (Check::Whitespace, Some(Note::ExcusedWhitespace(_))) => {
+            "No newly added line ends in whitespace"
+        }
+        (Check::Whitespace, _) => "No added line ends in whitespace",
+        (Check::Build, _) => "It builds",
+        (Check::Warnings, _) => "No warning is new against the baseline",
+        (Check::Tests, _) => "The tests pass",
+        (Check::Smoke, _) => "It starts",
+    }
+}
+
+/// Returns the text that follows the claim.
+fn explanation(item: &Item) -> String {
+    let result = match item.status {
+        CheckStatus::Skipped => return item.detail.map_or_else(|| "not run".to_owned(), detail),
+        CheckStatus::Passed => item.detail.map(detail),
+        CheckStatus::Warned { warnings } => Some(count(warnings, "warning")),
+        CheckStatus::Failed { errors } => Some(count(errors, "error")),
+    };
+    Vec::from_iter(result.into_iter().chain(item.note.map(note))).join("; ")
+}
+
+fn detail(detail: &Detail) -> String {
+    match detail {
+        Detail::Applied { files, layers } => {
+            format!("{} in {}", count(*files, "file"), count(*layers, "layer"))
+        }
+        Detail::Built(stages) => list_some(stages),
+        Detail::Started { ready } => format!("it printed `{ready}`"),
+        Detail::NoBuildFlag => "not run, because of --no-build".to_owned(),
+        Detail::PatchesDoNotApply => "not run, because the patches do not apply".to_owned(),
+        Detail::BuildFailed => "not run, because it does not build".to_owned(),
+        Detail::CommandNotSet => "not set under [checks]".to_owned(),
+        Detail::MarkersNotSet => "the settings have no [markers]".to_owned(),
+        Detail::Text(text) => text.clone(),
+    }
+}
+
+fn note(note: &Note) -> String {
+    let excuses = |faults: String| format!("the lock excuses {faults} that the fork inherited");
+    match note {
+        Note::UnextractedEdits(paths) => format!(
+            "your edits of {} are not extracted, and were not verified",
+            list_some(paths)
+        ),
+        Note::UnreadableTree => {
+            "the tree cannot be read, so it may have edits that were not verified".to_owned()
+        }
+        Note::ExcusedUnmarkedChanges(changes) => excuses(count(*changes, "unmarked change")),
+        Note::ExcusedWhitespace(lines) => excuses(count(*lines, "line")),
+        Note::BaselinesCommitted(places) => format!(
+            "git holds the whole baseline in {}",
+            list_some(places.iter().map(|place| format!("`{place}`")))
+        ),
+        Note::AllBaselinesPublic => "every baseline is public".to_owned(),
+        Note::NoWarnings => "the build gave none".to_owned(),
+        Note::WarningCounts { fork, baseline } => {
+            format!("the fork's build gave {fork} in all, and the baseline's {baseline}")
+        }
+        Note::Text(_, text) => text.clone(),
+    }
+}
