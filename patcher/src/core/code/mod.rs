@@ -194,6 +194,31 @@ pub fn spelled(tokens: &[Token]) -> Vec<u8> {
     spelled
 }
 
+/// Splits text into words and single punctuation marks, in the same way for every language:
+/// `a=b_1;` gives `a`, `=`, `b_1` and `;`. Use [`Source`] where comments and strings matter.
+pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.chunk_by(|&left, &right| is_word_byte(left) && is_word_byte(right))
+        .filter(|word| !word[0].is_ascii_whitespace())
+}
+
+/// Returns `body` with spaces in place of its comments. Every line keeps its position and length.
+pub fn without_comments(syntax: &Syntax, body: &[u8]) -> Vec<u8> {
+    let mut code = body.to_vec();
+    for span in Spans::of(syntax, body).all {
+        if matches!(span.kind, SpanKind::Comment(_)) {
+            blank_out(&mut code[span.range]);
+        }
+    }
+    code
+}
+
+/// Overwrites everything but the line ends with spaces.
+pub fn blank_out(text: &mut [u8]) {
+    for byte in text.iter_mut().filter(|byte| **byte != b'\n') {
+        *byte = b' ';
+    }
+}
+
 pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
 }

@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
+use super::overlap::is_half;
+
 const SAMPLE_SIZE: usize = 256;
 /// A file with fewer different runs is little more than its format's header.
 const FEWEST_RUNS: usize = 64;
@@ -100,7 +102,7 @@ impl<'a> Search<'a> {
     pub fn matches(&self) -> impl Iterator<Item = Option<usize>> {
         self.samples.iter().map(|sample| {
             let found = sample.lowest.iter().filter(|hash| self.found[hash]).count();
-            (sample.is_telling() && 2 * found >= sample.lowest.len()).then_some(found)
+            (sample.is_telling() && is_half(found, sample.lowest.len())).then_some(found)
         })
     }
 }

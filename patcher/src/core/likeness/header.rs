@@ -1,6 +1,6 @@
 //! Tells a file's own code from what any file of its project has: comments such as a licence, and imports.
 
-use crate::core::code::{PLAIN, SpanKind, Spans, Syntax, is_import_line};
+use crate::core::code::{PLAIN, Syntax, blank_out, is_import_line, without_comments};
 use crate::core::path::TreePath;
 use crate::core::text::{self, is_significant};
 
@@ -13,17 +13,7 @@ const COMMENT_SIGNS: [&str; 7] = ["#", ";", "//", "/*", "*", "%", "--"];
 
 /// `body` with spaces in the place of its comments and its imports. Each line keeps its place and its length.
 pub fn bare_code(syntax: &Syntax, body: &[u8]) -> Vec<u8> {
-    let blank = |text: &mut [u8]| {
-        text.iter_mut()
-            .filter(|byte| **byte != b'\n')
-            .for_each(|byte| *byte = b' ')
-    };
-    let mut code = body.to_vec();
-    for span in Spans::of(syntax, body).all {
-        if matches!(span.kind, SpanKind::Comment(_)) {
-            blank(&mut code[span.range]);
-        }
-    }
+    let mut code = without_comments(syntax, body);
     // The brackets that an import has left open, as `import (` does in Go.
     let (starts, mut open) = (text::starts_of(&text::lines(body)), 0);
     for &[start, end] in starts.array_windows() {
@@ -35,7 +25,7 @@ pub fn bare_code(syntax: &Syntax, body: &[u8]) -> Vec<u8> {
             if !line.trim_ascii_start().starts_with(b"package") {
                 open = (open + count(b"({")).saturating_sub(count(b")}"));
             }
-            blank(line);
+            blank_out(line);
         }
     }
     code

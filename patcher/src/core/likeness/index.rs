@@ -5,6 +5,7 @@
 
 use foldhash::HashMap;
 
+use super::overlap::is_half;
 use super::significant_lines;
 use crate::core::text;
 
@@ -109,7 +110,7 @@ impl<'a> Likeness<'a> {
         for (index, file) in files
             .iter()
             .enumerate()
-            .filter(|(_, file)| 2 * total(&file.widespread) >= file.size.max(1))
+            .filter(|(_, file)| is_half(total(&file.widespread), file.size.max(1)))
         {
             let (name, needed) = (
                 Some(file.name).filter(|name| namesakes[name].len() > FEW),
@@ -184,14 +185,14 @@ impl<'a> Likeness<'a> {
         };
         let files = by_file.into_iter().filter_map(|(index, rare)| {
             let file = Some(&self.files[index])
-                .filter(|file| 2 * (rare + total(&file.widespread)) >= file.size)?;
+                .filter(|file| is_half(rare + total(&file.widespread), file.size))?;
             let shared = rare
                 + file
                     .widespread
                     .iter()
                     .map(|&(line, held)| held.min(times_in_old(line)))
                     .sum::<usize>();
-            (2 * shared >= file.size).then_some((index, (shared, file.name == name)))
+            is_half(shared, file.size).then_some((index, (shared, file.name == name)))
         });
         let classes = by_class
             .into_iter()

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::header::bare_code;
+use super::overlap::Overlap;
 use super::{FileList, bodies, significant_lines};
 use crate::core::code::{PLAIN, Syntax, is_word_byte};
 use crate::core::path::TreePath;
@@ -16,12 +17,6 @@ const HEADER_LINES: usize = 40;
 pub struct Measure {
     /// The lines that many files start with.
     header: HashSet<Vec<u8>>,
-}
-
-/// How many lines two texts have in common, and how many each has.
-pub struct Overlap {
-    pub shared: usize,
-    pub sizes: [usize; 2],
 }
 
 impl Measure {
@@ -74,10 +69,7 @@ impl Measure {
             substances.each_ref().map(Vec::as_slice)
         };
         let [one, other] = texts.map(|text| significant_lines(text).collect::<HashSet<_>>());
-        Overlap {
-            shared: one.intersection(&other).count(),
-            sizes: [one.len(), other.len()],
-        }
+        Overlap::of(&one, &other)
     }
 }
 
@@ -87,11 +79,4 @@ fn only_closes_a_block(line: &[u8]) -> bool {
         .strip_prefix(b"</")
         .and_then(|rest| rest.strip_suffix(b">"));
     line == b"end" || name.is_some_and(|name| name.iter().copied().all(is_word_byte))
-}
-
-impl Overlap {
-    /// Whether more than half of the `nth` text is in the other.
-    pub fn is_most_of(&self, nth: usize) -> bool {
-        2 * self.shared > self.sizes[nth] || self.sizes == [0, 0]
-    }
 }

@@ -4,6 +4,7 @@ pub mod binary;
 mod header;
 mod index;
 mod measure;
+pub mod overlap;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet, VecDeque};

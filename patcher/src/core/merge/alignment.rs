@@ -4,12 +4,13 @@ use std::cell::{OnceCell, RefCell};
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use foldhash::quality::FixedState;
-use foldhash::{HashMap, HashSet};
 
 use super::Region;
-use crate::core::code::{BlockId, Declaration, Source, Syntax, Token, TokenKind, spelled};
+use crate::core::code::{BlockId, Declaration, Source, Syntax, Token, spelled};
 use crate::core::diff::{self, Change};
+use crate::core::likeness::overlap::{EDITED, RENAMED, is_half, similarity};
 use crate::core::text::squeezed;
 
 /// The three texts of a merge, read as code.
@@ -190,20 +191,6 @@ pub fn without_spaces(tokens: &[Token]) -> Vec<u8> {
         .collect()
 }
 
-/// How alike two stretches of code are, from 0 to 1, by the words that they share.
-pub fn likeness(one: &[Token], other: &[Token]) -> f32 {
-    let [one, other] = [one, other].map(|tokens| {
-        let words = tokens.iter().filter(|token| token.kind != TokenKind::Sign);
-        words.map(|token| token.text).collect::<HashSet<_>>()
-    });
-    match one.len() + other.len() {
-        0 => 1.0,
-        words => 2.0 * one.intersection(&other).count() as f32 / words as f32,
-    }
-}
-
-pub const ALIKE: f32 = 0.5;
-
 impl<'a> Version<'a> {
     fn new(base: &[&[u8]], source: Source<'a>, runs: &[Change]) -> Self {
         let runs = runs.iter().flat_map(|run| {
@@ -364,11 +351,13 @@ impl<'a> Version<'a> {
             .filter_map(|line| self.kept(line))
             .filter(|kept| lines.contains(kept))
             .count();
-        2 * shared >= base.body(block).count().max(self.body(heir).count())
-            || likeness(
-                &base.code(base.blocks()[block].lines.clone()),
-                &self.code(lines.clone()),
-            ) > 0.8
+        is_half(
+            shared,
+            base.body(block).count().max(self.body(heir).count()),
+        ) || similarity(
+            &base.code(base.blocks()[block].lines.clone()),
+            &self.code(lines.clone()),
+        ) > RENAMED
     }
 
     /// For a block without a name, by its head and what it holds.
@@ -426,13 +415,13 @@ impl<'a> Version<'a> {
         {
             return Some(heir);
         }
-        let score = |heir: BlockId| likeness(&base.head(block), &self.head(heir));
+        let score = |heir: BlockId| similarity(&base.head(block), &self.head(heir));
         let best = near
             .clone()
             .filter(is_new)
             .max_by(|&a, &b| score(a).total_cmp(&score(b)));
         let is_clearly_best = |&best: &BlockId| {
-            score(best) >= ALIKE
+            score(best) >= EDITED
                 && near
                     .clone()
                     .all(|other| other == best || score(other) < score(best))

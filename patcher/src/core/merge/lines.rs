@@ -1,6 +1,6 @@
 //! Merges by lines, knowing nothing of code.
 
-use super::{Outcome, Region, pick};
+use super::{Region, RegionOutcome, pick};
 use crate::core::conflict::Cause;
 use crate::core::diff::Change;
 use crate::core::edit::{self, Edit};
@@ -55,14 +55,14 @@ pub fn regions<'a>(
             [true, false].map(|is_ours| edit::apply(base_lines, span.clone(), of_side(is_ours)));
         let base = &base_lines[span.clone()];
         ends = [span.end, starts[1] + ours.len(), starts[2] + theirs.len()];
-        let conflict = Outcome::Conflict(Cause::SameLines);
+        let conflict = RegionOutcome::Conflict(Cause::SameLines);
         let merged = resolve(cluster, base, &ours, &theirs);
         if merged.is_some() || !is_line_for_line(cluster) {
             regions.push(Region {
                 base: span,
                 ours: starts[1]..ends[1],
                 theirs: starts[2]..ends[2],
-                outcome: merged.map_or(conflict, Outcome::Merged),
+                outcome: merged.map_or(conflict, RegionOutcome::Merged),
             });
             continue;
         }
@@ -74,9 +74,12 @@ pub fn regions<'a>(
             .rfind(|&at| ours[at] != base[at])
             .map_or(base.len(), |last| last + 1);
         let parts = [
-            (0..first, Outcome::Merged(theirs[..first].to_vec())),
+            (0..first, RegionOutcome::Merged(theirs[..first].to_vec())),
             (first..end, conflict),
-            (end..base.len(), Outcome::Merged(theirs[end..].to_vec())),
+            (
+                end..base.len(),
+                RegionOutcome::Merged(theirs[end..].to_vec()),
+            ),
         ];
         regions.extend(parts.into_iter().filter(|(part, _)| !part.is_empty()).map(
             |(part, outcome)| {

@@ -68,11 +68,13 @@ impl Rule {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Outcome<'a> {
+pub enum RegionOutcome<'a> {
     Merged(Vec<&'a [u8]>),
     Settled(Vec<u8>, Rule),
     Conflict(Cause),
 }
+
+pub use RegionOutcome as Outcome;
 
 /// A stretch that either side changed, by the indexes of its lines in each text.
 #[derive(Clone, Debug)]
@@ -80,7 +82,7 @@ pub struct Region<'a> {
     pub base: Range<usize>,
     pub ours: Range<usize>,
     pub theirs: Range<usize>,
-    pub outcome: Outcome<'a>,
+    pub outcome: RegionOutcome<'a>,
 }
 
 /// The outcome of a three-way merge of texts. Its conflicts are values until they are drawn.
@@ -96,14 +98,14 @@ impl Region<'_> {
     /// `None` for a conflict.
     pub fn merged(&self) -> Option<Vec<&[u8]>> {
         match &self.outcome {
-            Outcome::Merged(lines) => Some(lines.clone()),
-            Outcome::Settled(text, _) => Some(text::lines(text)),
-            Outcome::Conflict(_) => None,
+            RegionOutcome::Merged(lines) => Some(lines.clone()),
+            RegionOutcome::Settled(text, _) => Some(text::lines(text)),
+            RegionOutcome::Conflict(_) => None,
         }
     }
 
     /// One region from the start of this one to the end of `last`.
-    fn down_to<'a>(&self, last: &Region, outcome: Outcome<'a>) -> Region<'a> {
+    fn down_to<'a>(&self, last: &Region, outcome: RegionOutcome<'a>) -> Region<'a> {
         Region {
             base: self.base.start..last.base.end,
             ours: self.ours.start..last.ours.end,
@@ -112,8 +114,16 @@ impl Region<'_> {
         }
     }
 
-    fn is_conflict(&self) -> bool {
-        matches!(self.outcome, Outcome::Conflict(_))
+    /// The rule that resolved this region, if it did not merge by lines.
+    pub fn rule(&self) -> Option<Rule> {
+        match self.outcome {
+            RegionOutcome::Settled(_, rule) => Some(rule),
+            _ => None,
+        }
+    }
+
+    pub fn is_conflict(&self) -> bool {
+        matches!(self.outcome, RegionOutcome::Conflict(_))
     }
 }
 
@@ -162,7 +172,7 @@ impl<'a> Merge<'a> {
         self.regions
             .iter()
             .filter_map(|region| match &region.outcome {
-                Outcome::Conflict(cause) => Some((region, cause)),
+                RegionOutcome::Conflict(cause) => Some((region, cause)),
                 _ => None,
             })
     }
@@ -191,8 +201,8 @@ impl<'a> Merge<'a> {
             touches && they_changed && !is_same_change && !other.is_conflict()
         });
         match region.outcome {
-            Outcome::Settled(_, rule) => Some(rule),
-            Outcome::Merged(_)
+            RegionOutcome::Settled(_, rule) => Some(rule),
+            RegionOutcome::Merged(_)
                 if we_changed && !is_same_change && (they_changed || touches_theirs) =>
             {
                 Some(Rule::Neighbours)

@@ -2,8 +2,9 @@
 
 use foldhash::HashSet;
 
-use crate::core::code::is_word_byte;
+use crate::core::code::words;
 use crate::core::diff::{self, Change};
+use crate::core::likeness::overlap::Overlap;
 use crate::core::text::is_significant;
 
 /// The parts of the change that turns the lines `old` into the lines `new`, in order.
@@ -58,26 +59,21 @@ fn most_alike(old: &[&[u8]], new: &[&[u8]]) -> Vec<(usize, usize)> {
     if old.len() * new.len() > MOST_COMPARISONS {
         return Vec::new();
     }
-    let [old, new] = [old, new].map(|lines| Vec::from_iter(lines.iter().map(|line| tokens(line))));
+    let [old, new] = [old, new].map(|lines| Vec::from_iter(lines.iter().map(|line| words(line).collect())));
     let pairs = (0..old.len()).filter_map(|at| {
-        let partner = clearly_best(new.iter().map(|line| likeness(&old[at], line)))?;
-        let back = clearly_best(old.iter().map(|line| likeness(line, &new[partner])))?;
+        let partner = clearly_best(new.iter().map(|line| score(&old[at], line)))?;
+        let back = clearly_best(old.iter().map(|line| score(line, &new[partner])))?;
         (back == at).then_some((at, partner))
     });
     diff::longest_rising(pairs.collect())
 }
 
-fn tokens(line: &[u8]) -> HashSet<&[u8]> {
-    line.chunk_by(|&left, &right| is_word_byte(left) && is_word_byte(right))
-        .filter(|token| !token[0].is_ascii_whitespace())
-        .collect()
-}
-
-/// From 0 to 1000. It is 0 unless the new line keeps most of the old one's tokens, a word among them.
-fn likeness(old: &HashSet<&[u8]>, new: &HashSet<&[u8]>) -> usize {
-    let shared = old.intersection(new).count();
-    if 2 * shared > old.len() && old.intersection(new).any(|token| is_significant(token)) {
-        2000 * shared / (old.len() + new.len())
+/// The similarity of two lines in thousandths, so that a near tie is a tie. It is 0 unless the new
+/// line keeps most of the old one's words and signs, and at least one word.
+fn score(old: &HashSet<&[u8]>, new: &HashSet<&[u8]>) -> usize {
+    let overlap = Overlap::of(old, new);
+    if overlap.is_most_of(0) && old.intersection(new).any(|word| is_significant(word)) {
+        (1000.0 * overlap.similarity()) as usize
     } else {
         0
     }

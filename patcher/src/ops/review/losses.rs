@@ -5,9 +5,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::changes::Outcome;
-use crate::core::code::is_word_byte;
+use crate::core::code::{Syntax, without_comments, words};
 use crate::core::diff::Change;
-use crate::core::text::is_significant;
+use crate::core::likeness::overlap::{is_half, is_most};
+use crate::core::path::TreePath;
+use crate::core::text::{self, is_significant};
+
+/// The result of [`code_lines`].
+pub type CodeLines = Vec<Vec<u8>>;
 
 /// A layer's runs at one place of one tree.
 pub struct Side<'a> {
@@ -33,14 +38,16 @@ impl<'a> Side<'a> {
     }
 
     /// Whether it adds a line with most of the names that tell `line` from those that it removes.
-    fn rewrites(&self, line: &[u8]) -> bool {
+    fn rewrites(&self, line: &[u8], code: &CodeLines) -> bool {
         let common = tally(self.removed());
         let names: Vec<_> = words(line)
             .filter(|word| is_significant(word) && !common.contains_key(word))
             .collect();
-        self.added().any(|added| {
-            let its: HashSet<_> = words(without_comment(added)).collect();
-            names.iter().filter(|name| its.contains(*name)).count() * 2 > names.len()
+        let mut added = self.runs.iter().flat_map(|run| &code[run.new.clone()]);
+        added.any(|added| {
+            let added_words: HashSet<_> = words(added).collect();
+            let shared = names.iter().filter(|name| added_words.contains(*name));
+            is_most(shared.count(), names.len())
         })
     }
 
@@ -67,12 +74,6 @@ pub struct Losses {
     pub put_back: BTreeSet<usize>,
     /// Of the old file with the layer: it wrote them, and nothing like them is left.
     pub dropped: BTreeSet<usize>,
-}
-
-/// Names, numbers and single signs.
-fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.chunk_by(|&a, &b| is_word_byte(a) && is_word_byte(b))
-        .filter(|word| !word[0].is_ascii_whitespace())
 }
 
 /// Each word with the one before it, so that an order counts too.
@@ -111,17 +112,24 @@ impl Meeting<'_> {
     }
 
     pub fn losses(&self) -> Losses {
+        let path = TreePath::parse("a.c").expect("a plain name");
+        let code = [&self.before, &self.after].map(|side| code_lines(&path, &side.body.concat()));
+        self.find_losses(&code)
+    }
+
+    /// Takes the [`code_lines`] of the file with the layer applied, before the update and after it.
+    pub fn find_losses(&self, [old_code, new_code]: &[CodeLines; 2]) -> Losses {
         let mut losses = Losses::default();
         if !self.is_same() {
-            self.upstream
-                .iter()
-                .for_each(|change| self.find_discarded(change, &mut losses));
-            losses.dropped = self.dropped();
+            for change in &self.upstream {
+                self.find_discarded(change, new_code, &mut losses);
+            }
+            losses.dropped = self.dropped(old_code);
         }
         losses
     }
 
-    fn find_discarded(&self, change: &Change, losses: &mut Losses) {
+    fn find_discarded(&self, change: &Change, new_code: &CodeLines, losses: &mut Losses) {
         let (old, new) = (
             &self.before.base[change.old.clone()],
             &self.after.base[change.new.clone()],
@@ -168,14 +176,14 @@ impl Meeting<'_> {
             let is_gone_upstream = is_significant(line) && !new_lines.contains(text);
             // The layer wrote the line again, or still has its own version of it where upstream has none.
             let is_back = lines_now.contains(text) && !lines_then.contains(text)
-                || has.is_empty() && self.before.removes(at) && self.after.rewrites(line);
+                || has.is_empty() && self.before.removes(at) && self.after.rewrites(line, new_code);
             losses
                 .put_back
                 .extend((is_gone_upstream && is_back).then_some(at));
         }
     }
 
-    fn dropped(&self) -> BTreeSet<usize> {
+    fn dropped(&self, old_code: &CodeLines) -> BTreeSet<usize> {
         let upstreams = || {
             self.upstream
                 .iter()
@@ -188,7 +196,7 @@ impl Meeting<'_> {
         lines
             .filter(|&at| {
                 let line = self.before.body[at];
-                let code = without_comment(line);
+                let code = &old_code[at];
                 // What the layer itself brought to the line. Where most of that is still here, it was reworked.
                 let own: Vec<_> = words(code)
                     .filter(|word| is_significant(word) && !theirs.contains_key(word))
@@ -196,15 +204,16 @@ impl Meeting<'_> {
                 let kept = own.iter().filter(|word| here.contains_key(*word)).count();
                 !self.finished.contains(line.trim_ascii())
                     && !self.finished.contains(code.trim_ascii())
-                    && kept * 2 < own.len()
+                    && !is_half(kept, own.len())
             })
             .collect()
     }
 }
 
-/// A marker goes when upstream takes a change over, and that is no loss.
-fn without_comment(line: &[u8]) -> &[u8] {
-    let starts = [&b"//"[..], b"/*", b"<!--", b" # ", b" -- "]
-        .map(|opener| memchr::memmem::find(line, opener));
-    &line[..starts.into_iter().flatten().min().unwrap_or(line.len())]
+/// Returns the lines of a file with its comments blanked out. A marker is removed when upstream
+/// adopts the change that it marks, and that must not count as a loss.
+pub fn code_lines(path: &TreePath, body: &[u8]) -> CodeLines {
+    let syntax = Syntax::of(path, body).unwrap_or_else(|| Syntax::or_plain(path));
+    let code = without_comments(syntax, body);
+    text::lines(&code).into_iter().map(<[u8]>::to_vec).collect()
 }

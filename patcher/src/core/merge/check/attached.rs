@@ -4,7 +4,8 @@ use super::merged::Merged;
 use super::{Fault, quoted};
 use crate::core::code::{Source, Token};
 use crate::core::conflict::Cause;
-use crate::core::merge::alignment::{ALIKE, Side, likeness};
+use crate::core::likeness::overlap::{EDITED, similarity};
+use crate::core::merge::alignment::Side;
 
 /// An `else` keeps its `if`, and an annotation the thing below it, though the other side may have edited those.
 ///
@@ -77,7 +78,7 @@ fn is_edited_branch(merged: &Merged, side: Side, before: usize, after: usize) ->
         .iter()
         .any(|token| token.is_among("if elif elseif try catch except"));
     let is_in_its_place =
-        after.abs_diff(merged.place_of(side, before)) <= 1 || likeness(&old, &new) >= ALIKE;
+        after.abs_diff(merged.place_of(side, before)) <= 1 || similarity(&old, &new) >= EDITED;
     has_condition && (is_in_its_place || is_later_branch(merged, after))
 }
 
@@ -99,7 +100,7 @@ fn annotated(source: &Source, line: usize) -> Option<usize> {
 fn is_edited_declaration((old, before): (&Source, usize), (new, after): (&Source, usize)) -> bool {
     match [old.defined_on(before), new.defined_on(after)] {
         [Some(old), Some(new)] => old == new,
-        _ => likeness(&old.code_on(before), &new.code_on(after)) >= ALIKE,
+        _ => similarity(&old.code_on(before), &new.code_on(after)) >= EDITED,
     }
 }
 

@@ -15,7 +15,7 @@ mod twice;
 
 use self::merged::Merged;
 use super::alignment::Versions;
-use super::{Outcome, Region};
+use super::{Region, RegionOutcome};
 use crate::core::conflict::Cause;
 
 /// What is wrong, and the lines of the merged text that have a part in it.
@@ -43,7 +43,7 @@ const CHECKS_OF_TEXT: &[Check] = &[comments::lost, form::malformed];
 pub fn checked<'a>(versions: &Versions<'a>, mut regions: Vec<Region<'a>>) -> Vec<Region<'a>> {
     for region in regions.iter_mut().filter(|region| !region.is_conflict()) {
         if let Some(cause) = place::astray(versions, region) {
-            region.outcome = Outcome::Conflict(cause);
+            region.outcome = RegionOutcome::Conflict(cause);
         }
     }
     let mut regions = with_something_of_ours(versions, regions);
@@ -61,7 +61,7 @@ pub fn checked<'a>(versions: &Versions<'a>, mut regions: Vec<Region<'a>>) -> Vec
         .collect();
     for (index, cause) in blamed {
         if !regions[index].is_conflict() {
-            regions[index].outcome = Outcome::Conflict(cause);
+            regions[index].outcome = RegionOutcome::Conflict(cause);
         }
     }
     with_what_they_touch(regions)
@@ -97,7 +97,7 @@ fn with_something_of_ours<'a>(
 /// Has each conflict that a check found take in the changes that touch it, which are what the user needs to see.
 fn with_what_they_touch(mut regions: Vec<Region>) -> Vec<Region> {
     regions.dedup_by(|below, above| {
-        let is_found = |outcome: &&Outcome| matches!(outcome, Outcome::Conflict(cause) if *cause != Cause::SameLines);
+        let is_found = |outcome: &&RegionOutcome| matches!(outcome, RegionOutcome::Conflict(cause) if *cause != Cause::SameLines);
         let conflict = [&above.outcome, &below.outcome].into_iter().find(is_found).cloned();
         let conflict = conflict.filter(|_| above.base.end == below.base.start);
         conflict.map(|conflict| *above = above.down_to(below, conflict)).is_some()

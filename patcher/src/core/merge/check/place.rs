@@ -5,8 +5,9 @@ use foldhash::HashSet;
 use super::stale::Staleness;
 use crate::core::code::{BlockId, Inside, Kind, Nesting, Source, Token, TokenKind};
 use crate::core::conflict::Cause;
-use crate::core::merge::alignment::{ALIKE, Version, Versions, View, likeness};
-use crate::core::merge::{Outcome, Region, Rule};
+use crate::core::likeness::overlap::{EDITED, REWORDED, similarity};
+use crate::core::merge::alignment::{Version, Versions, View};
+use crate::core::merge::{Region, RegionOutcome, Rule};
 
 /// Each change lands in the block and the statement that it was written in, on code that still runs.
 ///
@@ -20,7 +21,7 @@ pub fn astray(versions: &Versions, region: &Region) -> Option<Cause> {
 
 impl View<'_, '_> {
     /// `is_mixed` says that the other side changed these lines too.
-    fn astray(&self, outcome: &Outcome, is_mixed: bool) -> Option<Cause> {
+    fn astray(&self, outcome: &RegionOutcome, is_mixed: bool) -> Option<Cause> {
         let is_blank = |line: &&[u8]| line.trim_ascii().is_empty();
         let mut lines = self
             .removed()
@@ -38,8 +39,10 @@ impl View<'_, '_> {
             None => {}
         }
         let is_theirs_too = match outcome {
-            Outcome::Merged(lines) => is_mixed && *lines == self.other.lines[self.in_other.clone()],
-            _ => matches!(outcome, Outcome::Settled(_, Rule::SameChange)),
+            RegionOutcome::Merged(lines) => {
+                is_mixed && *lines == self.other.lines[self.in_other.clone()]
+            }
+            _ => matches!(outcome, RegionOutcome::Settled(_, Rule::SameChange)),
         };
         if is_theirs_too {
             return (!self.is_all_made_by_the_other()).then_some(Cause::SameLines);
@@ -72,10 +75,10 @@ impl View<'_, '_> {
                     .clone()
                     .filter(|&old| self.side.kept(old).is_none() == is_removed);
                 lines
-                    .map(|old| likeness(&self.base.code_on(old), &self.other.code_on(line)))
+                    .map(|old| similarity(&self.base.code_on(old), &self.other.code_on(line)))
                     .fold(0.0, f32::max)
             };
-            best(true) < ALIKE || best(true) < best(false)
+            best(true) < EDITED || best(true) < best(false)
         })
     }
 
@@ -219,7 +222,6 @@ impl View<'_, '_> {
 
     /// Whether the other side still has one of these lines, if reworded, in the declaration around `block`. Then it copied them.
     fn are_still_at_home(&self, lines: &[usize], block: Option<BlockId>) -> bool {
-        const REWORDED: f32 = 0.7;
         let declaration = self
             .base
             .chain(block)
@@ -234,7 +236,7 @@ impl View<'_, '_> {
             .filter(|&line| self.other.origin(line).is_none());
         new.any(|new| {
             lines.iter().any(|&line| {
-                likeness(&self.base.code_on(line), &self.other.code_on(new)) >= REWORDED
+                similarity(&self.base.code_on(line), &self.other.code_on(new)) >= REWORDED
             })
         })
     }
@@ -261,7 +263,7 @@ impl View<'_, '_> {
                     source.whole_statements(lines.clone()).map(|all| all.len())
                 };
                 is_same
-                    || likeness(&self.base.code_on(removed), &self.side.code_on(added)) >= ALIKE
+                    || similarity(&self.base.code_on(removed), &self.side.code_on(added)) >= EDITED
                     || self.in_base.len() == self.in_side.len()
                     || [
                         count(self.base, &self.in_base),

@@ -1,6 +1,7 @@
 //! Settles entries of a data file that one side adds between lines which the other side edited one by one.
 
-use crate::core::merge::alignment::{ALIKE, View, likeness};
+use crate::core::likeness::overlap::{EDITED, similarity};
+use crate::core::merge::alignment::View;
 
 /// Upstream raises the versions of two packages, and we add a third between them.
 pub fn between_edits([ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
@@ -34,9 +35,9 @@ fn edits_each_line(view: &View) -> bool {
     /// In lines. Each is compared with each.
     const LONGEST: usize = 100;
     let is_edit = |(old, new): (usize, usize)| {
-        let like = |old| likeness(&view.base.code_on(old), &view.side.code_on(new));
+        let like = |old| similarity(&view.base.code_on(old), &view.side.code_on(new));
         let mut others = view.in_base.clone().filter(|&other| other != old);
-        like(old) >= ALIKE && others.all(|other| like(other) < like(old))
+        like(old) >= EDITED && others.all(|other| like(other) < like(old))
     };
     (2..=LONGEST).contains(&view.in_base.len())
         && view.in_base.len() == view.in_side.len()

@@ -12,7 +12,7 @@ mod spacing;
 mod words;
 
 use super::alignment::{Version, Versions, View};
-use super::{Outcome, Region, Rule, pick};
+use super::{Region, RegionOutcome, Rule, pick};
 use crate::core::code::{Content, DataFormat, Inside};
 use crate::core::text::push_lines;
 
@@ -65,10 +65,10 @@ pub fn settled<'a>(versions: &Versions<'a>, regions: Vec<Region<'a>>) -> Vec<Reg
     settled
 }
 
-fn by_rule<'a>(versions: &Versions<'a>, region: &Region) -> Option<Outcome<'a>> {
+fn by_rule<'a>(versions: &Versions<'a>, region: &Region) -> Option<RegionOutcome<'a>> {
     let views = versions.views(region);
     (rules_for(versions.base.syntax.content).iter())
-        .find_map(|&(rule, attempt)| Some(Outcome::Settled(attempt(&views)?, rule)))
+        .find_map(|&(rule, attempt)| Some(RegionOutcome::Settled(attempt(&views)?, rule)))
 }
 
 /// Merges line for line, if all three versions have as many. A line that both changed goes to `merge_line`,

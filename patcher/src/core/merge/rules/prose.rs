@@ -2,17 +2,15 @@
 
 use super::theirs_then;
 use crate::core::code::indentation;
-use crate::core::merge::alignment::{View, likeness};
-
-/// Two entries that share this much of their words may tell of one thing.
-const REWORDED: f32 = 0.7;
+use crate::core::likeness::overlap::{REWORDED, similarity};
+use crate::core::merge::alignment::View;
 
 pub fn entries(views @ [ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
     let [our_bullet, their_bullet] = views.each_ref().map(View::new_entries);
     let repeats_theirs = ours.in_side.clone().any(|our_line| {
         let ours = ours.side.code_on(our_line);
         let mut their_lines = theirs.in_side.clone().map(|line| theirs.side.code_on(line));
-        !ours.is_empty() && their_lines.any(|theirs| likeness(&ours, &theirs) >= REWORDED)
+        !ours.is_empty() && their_lines.any(|theirs| similarity(&ours, &theirs) >= REWORDED)
     });
     (our_bullet? == their_bullet? && !repeats_theirs)
         .then(|| theirs_then(theirs, ours.side_lines().iter().copied()))

@@ -6,7 +6,7 @@ use super::by_rule;
 use crate::core::code::{Inside, Kind, indentation};
 use crate::core::diff;
 use crate::core::merge::alignment::{Version, Versions, View, without_spaces};
-use crate::core::merge::{Outcome, Region, Rule, lines, pick};
+use crate::core::merge::{Region, RegionOutcome, Rule, lines, pick};
 use crate::core::text::push_lines;
 
 /// How many blocks of code are around a line. Types do not count, so that a file may drop the braces of its namespace.
@@ -138,7 +138,7 @@ pub fn apart_from_spacing<'a>(versions: &Versions<'a>, region: &Region) -> Optio
         base: base.len()..base.len(),
         ours: ours.len()..ours.len(),
         theirs: theirs.len()..theirs.len(),
-        outcome: Outcome::Merged(Vec::new()),
+        outcome: RegionOutcome::Merged(Vec::new()),
     };
     let (mut parts, mut from) = (Vec::new(), [0; 3]);
     for part in changed.into_iter().chain([end]) {
@@ -146,12 +146,12 @@ pub fn apart_from_spacing<'a>(versions: &Versions<'a>, region: &Region) -> Optio
             let [base, ours, theirs] =
                 [0, 1, 2].map(|nth| all[nth].lines[ranges[nth].start + from[nth] + offset]);
             let outcome = match pick(base, ours, theirs) {
-                Some(line) => Outcome::Merged(vec![line]),
+                Some(line) => RegionOutcome::Merged(vec![line]),
                 None if [base, theirs]
                     .map(<[u8]>::trim_ascii)
                     .contains(&ours.trim_ascii()) =>
                 {
-                    Outcome::Settled(theirs.to_vec(), Rule::WhiteSpace)
+                    RegionOutcome::Settled(theirs.to_vec(), Rule::WhiteSpace)
                 }
                 None => return None,
             };
@@ -164,11 +164,11 @@ pub fn apart_from_spacing<'a>(versions: &Versions<'a>, region: &Region) -> Optio
         if part.base.len() + part.ours.len() + part.theirs.len() > 0 {
             let part = placed(
                 [part.base, part.ours, part.theirs],
-                Outcome::Merged(Vec::new()),
+                RegionOutcome::Merged(Vec::new()),
             );
             let outcome = match versions.views(&part) {
                 [ours, _] if !ours.is_changed() => {
-                    Outcome::Merged(all[2].lines[part.theirs.clone()].to_vec())
+                    RegionOutcome::Merged(all[2].lines[part.theirs.clone()].to_vec())
                 }
                 _ => by_rule(versions, &part)?,
             };
@@ -178,6 +178,6 @@ pub fn apart_from_spacing<'a>(versions: &Versions<'a>, region: &Region) -> Optio
     // Something must say that there was a conflict.
     parts
         .iter()
-        .any(|part| matches!(part.outcome, Outcome::Settled(..)))
+        .any(|part| matches!(part.outcome, RegionOutcome::Settled(..)))
         .then_some(parts)
 }

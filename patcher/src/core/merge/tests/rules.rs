@@ -189,8 +189,7 @@ fn each_rule_settles_its_kind_in_each_language() {
             "{template}"
         );
         let texts = [0, 1, 2].map(|nth| version(template, nth));
-        let is_listed =
-            |region: &Region| matches!(region.outcome, Outcome::Settled(_, used) if used == rule);
+        let is_listed = |region: &Region| matches!(region.outcome, RegionOutcome::Settled(_, used) if used == rule);
         assert!(
             merge_of(name, &texts).regions.iter().any(is_listed),
             "{template}"
