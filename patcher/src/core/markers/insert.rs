@@ -1,6 +1,6 @@
 //! Finds where a comment line can be put without changing what a program means.
 
-use crate::core::code::{CommentStart, Language, SpanKind, Spans, Syntax, indentation};
+use crate::core::code::{SpanKind, Spans, Syntax, indentation};
 use crate::core::edit::{self, Edit};
 use crate::core::path::TreePath;
 use crate::core::text::{self, push_lines, starts_of};
@@ -10,7 +10,7 @@ pub type CommentSigns = (&'static str, Option<&'static str>);
 
 /// The signs that the language usually has.
 pub fn usual_signs(syntax: &Syntax) -> Option<CommentSigns> {
-    match (syntax.line.first(), syntax.block.first()) {
+    match (syntax.line_comments.first(), syntax.block_comments.first()) {
         (Some(open), _) => Some((open, None)),
         (None, block) => block.map(|&(open, close)| (open, Some(close))),
     }
@@ -20,18 +20,11 @@ pub fn usual_signs(syntax: &Syntax) -> Option<CommentSigns> {
 ///
 /// Where the name does not settle that, the file's own comments do: a `.cfg` file with `# Ores` in it gets a `#`.
 pub fn comment_signs(syntax: &Syntax, path: &TreePath, body: &[u8]) -> Option<CommentSigns> {
-    // Other formats take the names of XML's dialects, and the other way round: Qt's translations are `.ts` files.
-    let start = body.trim_ascii_start();
-    let is_another_format = match syntax.language {
-        Language::Xml => !start.starts_with(b"<"),
-        Language::Html | Language::Php => false,
-        _ => start.starts_with(b"<?xml"),
-    };
-    if is_another_format {
+    if syntax.is_contradicted_by(body) {
         return None;
     }
     let is_ambiguous = Syntax::is_ambiguous(path);
-    if !is_ambiguous && syntax.language != Language::Ini {
+    if !is_ambiguous && !syntax.new_comments.sign_varies {
         return usual_signs(syntax);
     }
     let lines = text::lines(body);
@@ -42,7 +35,12 @@ pub fn comment_signs(syntax: &Syntax, path: &TreePath, body: &[u8]) -> Option<Co
             .filter_map(|line| line.trim_ascii().strip_prefix(sign.as_bytes()));
         comments.filter(|rest| rest.starts_with(b" ")).count()
     };
-    match syntax.line.iter().rev().max_by_key(|sign| uses(sign)) {
+    match syntax
+        .line_comments
+        .iter()
+        .rev()
+        .max_by_key(|sign| uses(sign))
+    {
         Some(sign) if uses(sign) > 0 => Some((sign, None)),
         _ if is_ambiguous => None,
         _ => usual_signs(syntax),
@@ -51,16 +49,8 @@ pub fn comment_signs(syntax: &Syntax, path: &TreePath, body: &[u8]) -> Option<Co
 
 /// A comment of one line that holds `text`, if it can hold that.
 pub fn comment(syntax: &Syntax, (open, close): CommentSigns, text: &str) -> Option<String> {
-    // Each of these would end the comment early, carry it over to the next line, or make an order of it.
-    let traps: &[&str] = match syntax.language {
-        Language::Java | Language::Groovy => &["\\u"],
-        Language::C => &["??/"],
-        Language::Php => &["?>"],
-        Language::Python | Language::Ruby => &["coding:", "coding="],
-        Language::Batch => &["%", "^", "/?"],
-        _ => &[],
-    };
-    if traps.iter().any(|trap| text.contains(trap))
+    let forbidden = syntax.new_comments.forbidden;
+    if forbidden.iter().any(|part| text.contains(part))
         || text.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'])
     {
         return None;
@@ -142,7 +132,7 @@ fn has(line: &[u8], part: &str) -> bool {
 /// How many lines mean something only at the top of the file.
 fn lines_that_stay_first(syntax: &Syntax, lines: &[&[u8]]) -> usize {
     let is_comment = |line: &[u8]| line.starts_with(b"#");
-    if syntax.language == Language::Docker {
+    if syntax.new_comments.has_leading_directives {
         return lines
             .iter()
             .take_while(|line| is_comment(line) && has(line, "="))
@@ -173,43 +163,22 @@ fn lines_that_stay_first(syntax: &Syntax, lines: &[&[u8]]) -> usize {
 /// Whether the two must stay together, although no string or comment spans them.
 fn parts_lines(syntax: &Syntax, above: &[&[u8]], below: &[&[u8]]) -> bool {
     let last = above.last().map_or(&[][..], |line| line.trim_ascii());
-    let next = below.first().copied().unwrap_or_default();
+
     let is_for_next_line = ["next-line", "NEXTLINE", "@ts-ignore", "@ts-expect-error"]
         .iter()
         .any(|order| has(last, order));
     // The LF that a comment needs above it would turn a CR at the end of the file into a line end.
     let ends_in_cr = above.last().is_some_and(|line| line.ends_with(b"\r"));
+    let mut continuations = syntax.new_comments.continuation.into_iter().chain(["\\"]);
+    let is_continued = continuations.any(|sign| last.ends_with(sign.as_bytes()));
     is_for_next_line
         || ends_in_cr
-        || last.ends_with(b"\\")
-        || match syntax.language {
-            Language::Batch => last.ends_with(b"^"),
-            Language::PowerShell | Language::Docker => last.ends_with(b"`"),
-            Language::Basic => last.ends_with(b" _"),
-            // An indented line may continue a value.
-            Language::Ini => !indentation(next).is_empty() && !has(next, "="),
-            // The comment above this import is C code.
-            Language::Go => below
-                .iter()
-                .find(|line| !line.starts_with(b"//"))
-                .is_some_and(|line| line.starts_with(b"import \"C\"")),
-            // A comment ends a paragraph, a table or a list.
-            Language::Markdown => {
-                let is_apart = last.is_empty()
-                    || last.starts_with(b"#")
-                    || next.trim_ascii().is_empty()
-                    || next.starts_with(b"#");
-                !is_apart
-                    || !indentation(next).is_empty()
-                    || above.is_empty() && next.starts_with(b"---")
-            }
-            _ => false,
-        }
+        || is_continued
+        || (syntax.new_comments.must_stay_together)(above, below)
 }
 
 fn indent_at<'a>(syntax: &Syntax, lines: &[&'a [u8]], gap: usize) -> &'a [u8] {
-    // Indented, it would be a command of a recipe, or a pattern.
-    if syntax.language == Language::Make || syntax.line_position == CommentStart::LineStart {
+    if !syntax.new_comments.may_be_indented {
         return b"";
     }
     indentation(lines.get(gap).or(lines.last()).copied().unwrap_or_default())

@@ -59,7 +59,8 @@ fn most_alike(old: &[&[u8]], new: &[&[u8]]) -> Vec<(usize, usize)> {
     if old.len() * new.len() > MOST_COMPARISONS {
         return Vec::new();
     }
-    let [old, new] = [old, new].map(|lines| Vec::from_iter(lines.iter().map(|line| words(line).collect())));
+    let [old, new] =
+        [old, new].map(|lines| Vec::from_iter(lines.iter().map(|line| words(line).collect())));
     let pairs = (0..old.len()).filter_map(|at| {
         let partner = clearly_best(new.iter().map(|line| score(&old[at], line)))?;
         let back = clearly_best(old.iter().map(|line| score(line, &new[partner])))?;

@@ -1,6 +1,6 @@
 //! Warnings for a file whose text is kept, but whose BOM and line ends will not be the ones that the user saved.
 
-use crate::core::code::{Language, Syntax};
+use crate::core::code::{LineEnds, Syntax};
 use crate::core::diagnostic::{Code, Diagnostic};
 use crate::core::family::{Family, Generated};
 use crate::core::file::File;
@@ -36,11 +36,7 @@ pub fn style_lost(
 
 /// Whether the file's name leaves that open. It spares reading every C# file that was saved in another style.
 pub fn may_be_script(path: &TreePath) -> bool {
-    use Language::{C, CSharp, Go, Html, Java, Markdown, Rust, Xml};
-    !matches!(
-        Syntax::or_plain(path).language,
-        C | CSharp | Go | Html | Java | Markdown | Rust | Xml
-    )
+    Syntax::or_plain(path).line_ends != LineEnds::Any
 }
 
 /// Whether the user has `saved` a script as its interpreter needs it, while the layers generate it as `made`.
@@ -49,11 +45,11 @@ pub fn is_mended_script(made: &File, saved: &File, path: &TreePath) -> bool {
     let Some((made, saved)) = made.content.bytes().zip(saved.content.bytes()) else {
         return false;
     };
-    let wants_crlf = match Syntax::or_plain(path).language {
-        Language::Batch => true,
-        Language::Shell | Language::Make => false,
-        _ if saved.starts_with(b"#!") => false,
-        _ => return false,
+    let wants_crlf = match Syntax::or_plain(path).line_ends {
+        LineEnds::CrLf => true,
+        LineEnds::Lf => false,
+        LineEnds::Any | LineEnds::LfIfScript if saved.starts_with(b"#!") => false,
+        LineEnds::Any | LineEnds::LfIfScript => return false,
     };
     let is_fit = |bytes: &[u8]| {
         let mut ends = memchr::memchr_iter(b'\n', bytes);

@@ -51,7 +51,7 @@ impl Scanner<'_> {
                     }
                     *at = self.at;
                 }
-                b'{' => *at = self.hole(*at + 1).then_some(self.at + 1)?,
+                b'{' => *at = self.interpolation(*at + 1).then_some(self.at + 1)?,
                 b'>' | b'}' => return None,
                 _ => *at += 1,
             }
@@ -76,7 +76,7 @@ impl Scanner<'_> {
             }
             self.at += 1;
             match byte {
-                b'{' => self.at = self.hole(self.at).then_some(self.at + 1)?,
+                b'{' => self.at = self.interpolation(self.at).then_some(self.at + 1)?,
                 b'<' => type_arguments += 1,
                 b'>' if type_arguments > 0 => type_arguments -= 1,
                 b'>' => return Some(self.text[..self.at].ends_with(b"/>")),

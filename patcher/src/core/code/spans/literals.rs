@@ -2,81 +2,80 @@
 
 use super::{Scanner, SpanKind, partner_of};
 use crate::core::code::is_word_byte;
-use crate::core::code::syntax::{Language, QuoteExtent, escaped, raw};
+use crate::core::code::syntax::{HereDocument, QuoteExtent, QuoteQuirk, SpecialForm, escaped, raw};
 
-/// The bytes at which [`Scanner::special`] has work, beyond those that open plain comments and strings.
-pub fn openers(language: Language) -> &'static [u8] {
-    match language {
-        Language::JavaScript | Language::Docker => b"<",
-        Language::Lua | Language::CMake => b"[",
-        Language::Php => b"<?",
-        Language::Shell => b"<\\",
-        Language::PowerShell => b"`",
-        Language::Perl => b"<\\$/=_qmsy",
-        Language::Ruby => b"<\\$/=_%?",
-        Language::Make => b"d",
-        Language::Zig => b"\\",
-        _ => b"",
+impl SpecialForm {
+    /// The bytes at which the scanner has to try this form. For a string with a prefix, that is its quote.
+    pub(super) fn first_bytes(&self) -> &[u8] {
+        match self {
+            Self::RustRawString | Self::HashedString | Self::CppRawString | Self::CSharpString => {
+                b"\""
+            }
+            Self::DartRawString => b"\"'",
+            Self::Regex { .. } => b"/",
+            Self::Jsx | Self::HereDocument(_) => b"<",
+            Self::LongBracketString => b"[",
+            Self::LongBracketComment(sign) => &sign.as_bytes()[..1],
+            Self::PageText | Self::QuestionMarkCharacter => b"?",
+            Self::Attribute => b"#",
+            Self::Escape(byte) => std::slice::from_ref(byte),
+            Self::Documentation(_) => b"=",
+            Self::DataSection => b"_",
+            Self::PercentLiteral => b"%",
+            Self::QuoteOperator => b"qmsy",
+            Self::MakeDefine => b"d",
+            Self::LineString => b"\\",
+            Self::DollarQuoted => b"$",
+        }
     }
 }
 
 impl<'a> Scanner<'a> {
-    /// Reads what starts here, if only this language has it.
-    pub(super) fn special(&mut self) -> bool {
-        use Language::{
-            C, CMake, CSharp, Dart, Docker, Groovy, JavaScript, Lua, Make, Perl, Php, PowerShell,
-            Ruby, Rust, Shell, Sql, Swift, TypeScript, Zig,
+    /// Reads one of the language's special forms, and returns whether one starts here.
+    pub(super) fn special_form(&mut self) -> bool {
+        let at = self.at;
+        let mut forms = self.syntax.special_forms.iter();
+        let Some(&form) = forms.find(|form| form.first_bytes().contains(&self.text[at])) else {
+            return false;
         };
-        let (at, before) = (self.at, &self.text[..self.at]);
-        let end = match (self.syntax.language, self.text[at]) {
-            (Rust, b'"') => self.rust_raw_end(),
-            (Swift, b'"') if before.ends_with(b"#") => Some(self.hashed_end()),
-            (C, b'"') if matches!(self.word_before(), b"R" | b"LR" | b"uR" | b"UR" | b"u8R") => {
-                self.cpp_raw_end()
+        // The arms that do not return give the end of a literal.
+        let end = match form {
+            SpecialForm::RustRawString => self.rust_raw_end(),
+            SpecialForm::HashedString => (self.hashes_before() > 0).then(|| self.hashed_end()),
+            SpecialForm::CppRawString => self.cpp_raw_end(),
+            SpecialForm::CSharpString => return self.c_sharp_string(),
+            SpecialForm::DartRawString => self.dart_raw_end(),
+            SpecialForm::Regex { spans_lines } => self.regex_end(spans_lines),
+            SpecialForm::Jsx => return self.jsx(),
+            SpecialForm::LongBracketString => self.long_bracket(at).map(|(_, end)| end),
+            SpecialForm::LongBracketComment(sign) => {
+                return self.starts(at, sign) && self.long_comment(at + sign.len());
             }
-            (CSharp, b'"') => return self.c_sharp_string(),
-            (Dart, quote @ (b'"' | b'\'')) if self.word_before() == b"r" => {
-                let quotes = if self.text[at..].starts_with(&[quote; 3]) {
-                    3
-                } else {
-                    1
-                };
-                Some(self.closer(at + quotes, &[quote; 3][..quotes]).end)
+            SpecialForm::PageText => return self.starts(at, "?>") && self.page_text(),
+            SpecialForm::Attribute => return self.starts(at, "#[") && self.skip(1),
+            SpecialForm::HereDocument(style) => return self.here_document(style),
+            SpecialForm::Escape(_) => return self.skip(2),
+            SpecialForm::QuestionMarkCharacter => return self.expects_value() && self.skip(2),
+            SpecialForm::Documentation(closer) => return self.documentation(closer),
+            SpecialForm::DataSection => {
+                let is_marker = self.starts(at, "__END__") || self.starts(at, "__DATA__");
+                (is_marker && self.starts_a_line()).then_some(self.text.len())
             }
-            (JavaScript | TypeScript | Groovy | Ruby | Perl, b'/') => self.regex_end(),
-            (JavaScript, b'<') => return self.jsx(),
-            (Lua | CMake, b'[') => self.long_bracket(at).map(|(_, end)| end),
-            (Lua, b'-') if self.starts(at, "--") => return self.long_comment(at + 2),
-            (CMake, b'#') => return self.long_comment(at + 1),
-            (Php, b'?') if self.starts(at, "?>") => return self.outside_php(),
-            (Php, b'#') if self.starts(at, "#[") => return self.pass(1),
-            (Shell | Ruby | Perl | Php | Docker, b'<') => return self.here_document(),
-            (Shell | Ruby | Perl, b'\\') | (PowerShell, b'`') => return self.pass(2),
-            // Variables such as `$#` and `$'`, and characters such as `?"`.
-            (Perl | Ruby, b'$') => return self.pass(2),
-            (Ruby, b'?') if self.expects_value() => return self.pass(2),
-            (Perl | Ruby, b'=' | b'_') if self.starts_a_line() => return self.beside_the_script(),
-            (Ruby, b'%') if self.expects_value() || before.ends_with(b" ") => {
-                let letter = self
-                    .text
-                    .get(at + 1)
-                    .is_some_and(|byte| b"qQwWiIrsx".contains(byte));
-                self.delimited_end(at + 1 + usize::from(letter))
-            }
-            (Perl, b'q' | b'm' | b's' | b'y') => self.perl_operator_end(),
-            (Make, b'd') => self.define_end(),
-            (Zig, b'\\') => Some(self.line_end(at)),
-            (Sql, b'$') => {
+            SpecialForm::PercentLiteral => self.percent_literal_end(),
+            SpecialForm::QuoteOperator => self.perl_operator_end(),
+            SpecialForm::MakeDefine => self.define_end(),
+            SpecialForm::LineString => Some(self.line_end(at)),
+            SpecialForm::DollarQuoted => {
                 let tag_end = self.run_end(at + 1, |byte| byte.is_ascii_alphabetic());
                 self.starts(tag_end, "$")
                     .then(|| self.closer(tag_end + 1, &self.text[at..=tag_end]).end)
             }
-            _ => None,
         };
         end.map(|end| self.take_literal(end)).is_some()
     }
 
-    fn pass(&mut self, bytes: usize) -> bool {
+    /// Moves past some bytes of code, and returns `true`.
+    fn skip(&mut self, bytes: usize) -> bool {
         self.at = self.text.len().min(self.at + bytes);
         true
     }
@@ -93,13 +92,6 @@ impl<'a> Scanner<'a> {
 
     /// Whether no value stands before this place, so that a `/` or `<` cannot be an operator.
     pub(super) fn expects_value(&self) -> bool {
-        let keywords = match self.syntax.language {
-            Language::Ruby | Language::Perl => {
-                "return case in yield else elsif when if unless while until and or not split"
-            }
-            Language::Groovy => "return case in else assert",
-            _ => "return typeof case in of yield await else void default",
-        };
         let mut before = self.text[..self.at].trim_ascii_end();
         for span in self.spans.iter().rev() {
             match span.kind {
@@ -113,21 +105,18 @@ impl<'a> Scanner<'a> {
             .last()
             .is_none_or(|byte| b"(,=:[!&|?{;+-*%~".contains(byte) && !is_postfix)
             || before.ends_with(b"=>")
-            || ends_in_keyword(before, keywords)
+            || ends_in_keyword(before, self.syntax.keywords_before_value)
     }
 
     fn opens_comment(&self, at: usize) -> bool {
-        !self.syntax.block.is_empty() && (self.starts(at, "//") || self.starts(at, "/*"))
+        !self.syntax.block_comments.is_empty() && (self.starts(at, "//") || self.starts(at, "/*"))
     }
 
-    fn regex_end(&mut self) -> Option<usize> {
+    fn regex_end(&mut self, spans_lines: bool) -> Option<usize> {
         if self.opens_comment(self.at) || !self.expects_value() {
             return None;
         }
-        let spans_lines = !matches!(
-            self.syntax.language,
-            Language::JavaScript | Language::TypeScript
-        );
+
         let (mut at, mut is_in_class) = (self.at + 1, false);
         loop {
             match *self.text.get(at)? {
@@ -165,7 +154,34 @@ impl<'a> Scanner<'a> {
         matches!(prefix, b"r" | b"br" | b"cr").then(|| self.hashed_end())
     }
 
+    fn dart_raw_end(&mut self) -> Option<usize> {
+        if self.word_before() != b"r" {
+            return None;
+        }
+        let triple = [self.text[self.at]; 3];
+        let quotes = if self.text[self.at..].starts_with(&triple) {
+            3
+        } else {
+            1
+        };
+        Some(self.closer(self.at + quotes, &triple[..quotes]).end)
+    }
+
+    fn percent_literal_end(&mut self) -> Option<usize> {
+        if !self.expects_value() && !self.text[..self.at].ends_with(b" ") {
+            return None;
+        }
+        let has_letter = self
+            .text
+            .get(self.at + 1)
+            .is_some_and(|byte| b"qQwWiIrsx".contains(byte));
+        self.delimited_end(self.at + 1 + usize::from(has_letter))
+    }
+
     fn cpp_raw_end(&mut self) -> Option<usize> {
+        if !matches!(self.word_before(), b"R" | b"LR" | b"uR" | b"UR" | b"u8R") {
+            return None;
+        }
         let rest = &self.text[self.at + 1..];
         let mut delimiter = rest
             .iter()
@@ -188,7 +204,8 @@ impl<'a> Scanner<'a> {
                 .rev()
                 .take_while(|byte| b"$@".contains(byte))
         };
-        let [is_verbatim, has_holes] = [b'@', b'$'].map(|sign| prefix().any(|&byte| byte == sign));
+        let [is_verbatim, is_interpolated] =
+            [b'@', b'$'].map(|sign| prefix().any(|&byte| byte == sign));
         let quotes = self.at..self.run_end(self.at, |byte| byte == b'"');
         if quotes.len() >= 3 && !is_verbatim {
             let end = self.closer(quotes.end, &self.text[quotes.clone()]).end;
@@ -200,8 +217,9 @@ impl<'a> Scanner<'a> {
         } else {
             escaped("\"", QuoteExtent::Line)
         };
-        self.quoted(&if has_holes {
-            quote.with_hole("{")
+        let quote = quote.with_quirk(QuoteQuirk::DoubledSigns);
+        self.quoted(&if is_interpolated {
+            quote.interpolating("{")
         } else {
             quote
         })
@@ -223,28 +241,20 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads the page around PHP code, up to the next `<?`.
-    pub(super) fn outside_php(&mut self) -> bool {
+    pub(super) fn page_text(&mut self) -> bool {
         let end = memchr::memmem::find(&self.text[self.at..], b"<?")
             .map_or(self.text.len(), |length| self.at + length);
         self.page(end);
-        self.pass(2)
+        self.skip(2)
     }
 
-    fn here_document(&mut self) -> bool {
-        let arrows = if self.syntax.language == Language::Php {
-            3
-        } else {
-            2
-        };
+    fn here_document(&mut self, style: HereDocument) -> bool {
         let after = self.run_end(self.at, |byte| byte == b'<');
-        let is_opener = after - self.at == arrows;
+        let is_opener = after - self.at == style.arrows;
         self.at = after;
-        let is_spaced = matches!(
-            self.syntax.language,
-            Language::Shell | Language::Php | Language::Docker
-        );
+
         let sign_end = self.run_end(after, |byte| {
-            b"-~\\".contains(&byte) || is_spaced && byte == b' '
+            b"-~\\".contains(&byte) || style.allows_space && byte == b' '
         });
         let quote = self
             .text
@@ -254,10 +264,7 @@ impl<'a> Scanner<'a> {
         let start = sign_end + usize::from(quote.is_some());
         let end = self.run_end(start, |byte| match quote {
             Some(quote) => byte != quote && byte != b'\n',
-            None => {
-                is_word_byte(byte)
-                    || self.syntax.language == Language::Shell && b"-.!".contains(&byte)
-            }
+            None => is_word_byte(byte) || style.name_signs.contains(&byte),
         });
         let name = &self.text[start..end];
         if !is_opener || name.first().is_none_or(u8::is_ascii_digit) {
@@ -269,7 +276,7 @@ impl<'a> Scanner<'a> {
             .clone()
             .unwrap_or(self.line_end(end)..self.line_end(end));
         let is_last = |line: &[u8]| match line.trim_ascii().strip_prefix(name) {
-            Some([next, ..]) => self.syntax.language == Language::Php && !is_word_byte(*next),
+            Some([next, ..]) => style.allows_code_after_end && !is_word_byte(*next),
             rest => rest.is_some(),
         };
         // Where no line ends it, the arrows were a shift.
@@ -292,13 +299,9 @@ impl<'a> Scanner<'a> {
             .find(|&start| test(&self.text[start..self.line_end(start)]))
     }
 
-    /// Documentation between `=begin` and `=end` or in POD, and data below `__END__`.
-    fn beside_the_script(&mut self) -> bool {
-        if self.starts(self.at, "__END__") || self.starts(self.at, "__DATA__") {
-            self.take_literal(self.text.len());
-            return true;
-        }
-        if !self.starts(self.at, "=")
+    /// Reads documentation from a line such as `=begin` down to the line that starts with `closer`.
+    fn documentation(&mut self, closer: &str) -> bool {
+        if !self.starts_a_line()
             || !self
                 .text
                 .get(self.at + 1)
@@ -306,13 +309,9 @@ impl<'a> Scanner<'a> {
         {
             return false;
         }
-        let closer: &[u8] = if self.syntax.language == Language::Ruby {
-            b"=end"
-        } else {
-            b"=cut"
-        };
+
         let end = self
-            .line_where(self.at, |line| line.starts_with(closer))
+            .line_where(self.at, |line| line.starts_with(closer.as_bytes()))
             .map_or(self.text.len(), |last| self.line_end(last));
         self.take(SpanKind::Comment(self.at..end), end);
         true

@@ -3,7 +3,8 @@
 use memchr::memmem;
 
 use super::{Scanner, Span, SpanKind};
-use crate::core::code::syntax::{CSS, JAVASCRIPT, Language, Syntax};
+use crate::core::code::languages::{CSS, JAVASCRIPT};
+use crate::core::code::syntax::{Lexer, Syntax};
 
 const COMMENT: &str = "<!--";
 
@@ -26,7 +27,7 @@ impl Scanner<'_> {
                     .map(|length| start + length)
                     .find(|&at| self.opens_tag(at));
                 let end = tag.unwrap_or(self.text.len());
-                let is_layout = self.syntax.language == Language::Html
+                let is_layout = self.syntax.lexer == Lexer::Html
                     || self.text[start..end].trim_ascii().is_empty();
                 if is_layout {
                     self.at = end
@@ -66,7 +67,7 @@ impl Scanner<'_> {
         let name =
             &self.text[start + 1..self.run_end(start + 1, |byte| byte.is_ascii_alphanumeric())];
         let is_html = |wanted: &str| {
-            self.syntax.language == Language::Html && name.eq_ignore_ascii_case(wanted.as_bytes())
+            self.syntax.lexer == Lexer::Html && name.eq_ignore_ascii_case(wanted.as_bytes())
         };
         let embedded = [("script", &JAVASCRIPT), ("style", &CSS)]
             .into_iter()

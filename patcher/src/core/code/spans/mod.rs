@@ -9,7 +9,9 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::syntax::{CommentStart, Language, Quote, QuoteExtent, Syntax};
+use super::syntax::{
+    CommentEnd, CommentStart, Lexer, Quote, QuoteExtent, QuoteQuirk, SpecialForm, Syntax,
+};
 
 /// Code in a string in code, and so on. Deeper than this, the text counts as not understood.
 const MAX_DEPTH: usize = 48;
@@ -43,15 +45,15 @@ pub struct Spans {
 impl Spans {
     pub fn of(syntax: &Syntax, text: &[u8]) -> Self {
         let mut scanner = Scanner::new(syntax, text, 0);
-        match syntax.language {
-            Language::Xml | Language::Html => scanner.markup(),
-            Language::Markdown => scanner.markdown(),
-            Language::Yaml => scanner.yaml(),
-            Language::Php => {
-                scanner.outside_php();
+        match syntax.lexer {
+            Lexer::Xml | Lexer::Html => scanner.markup(),
+            Lexer::Markdown => scanner.markdown(),
+            Lexer::Yaml => scanner.yaml(),
+            Lexer::CodeInPage => {
+                scanner.page_text();
                 scanner.code(None);
             }
-            _ => drop(scanner.code(None)),
+            Lexer::Code => drop(scanner.code(None)),
         }
         Self {
             all: scanner.spans,
@@ -95,11 +97,16 @@ struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     fn new(syntax: &'a Syntax, text: &'a [u8], at: usize) -> Self {
-        let blocks = syntax.block.iter().map(|(open, _)| open);
+        let blocks = syntax.block_comments.iter().map(|(open, _)| open);
         let quotes = syntax.strings.iter().map(|quote| &quote.open);
-        let all = syntax.line.iter().chain(blocks).chain(quotes);
+        let all = syntax.line_comments.iter().chain(blocks).chain(quotes);
         let mut openers: Vec<u8> = all.map(|opener| opener.as_bytes()[0]).collect();
-        openers.extend(literals::openers(syntax.language));
+        openers.extend(
+            syntax
+                .special_forms
+                .iter()
+                .flat_map(SpecialForm::first_bytes),
+        );
         openers.sort_unstable();
         openers.dedup();
         Self {
@@ -191,7 +198,7 @@ impl<'a> Scanner<'a> {
             let Some(&byte) = self.text.get(next) else {
                 return false;
             };
-            if self.special() || self.block_comment() || self.line_comment() || self.string() {
+            if self.special_form() || self.block_comment() || self.line_comment() || self.string() {
                 continue;
             }
             open += usize::from(Some(byte) == bracket);
@@ -204,7 +211,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Ends a literal at `start`, right after an opening bracket, and reads the code in that bracket.
-    fn hole(&mut self, start: usize) -> bool {
+    fn interpolation(&mut self, start: usize) -> bool {
         self.take_literal(start);
         self.depth += 1;
         let is_closed = self.depth < MAX_DEPTH && self.code(Some(self.text[start - 1]));
@@ -216,14 +223,14 @@ impl<'a> Scanner<'a> {
     }
 
     fn block_comment(&mut self) -> bool {
-        let mut blocks = self.syntax.block.iter();
+        let mut blocks = self.syntax.block_comments.iter();
         let Some((open, close)) = blocks.find(|(open, _)| self.starts(self.at, open)) else {
             return false;
         };
         let start = self.at + open.len();
         let mut end = self.closer(start, close.as_bytes());
         let mut searched = start;
-        while self.syntax.blocks_nest
+        while self.syntax.block_comments_nest
             && !end.is_empty()
             && let Some(inner) = memmem::find(
                 &self.text[searched.min(end.start)..end.start],
@@ -240,20 +247,19 @@ impl<'a> Scanner<'a> {
     fn line_comment(&mut self) -> bool {
         let Some(open) = self
             .syntax
-            .line
+            .line_comments
             .iter()
             .find(|open| self.starts(self.at, open))
         else {
             return false;
         };
         let mut before = self.text[..self.at].iter().rev();
-        let ends_word = |byte: &u8| {
-            byte.is_ascii_whitespace()
-                || self.syntax.language != Language::Ini && b";&".contains(byte)
-        };
-        let may_begin = match self.syntax.line_position {
+        let may_begin = match self.syntax.comment_start {
             CommentStart::Anywhere => true,
-            CommentStart::WordStart => before.next().is_none_or(ends_word),
+            CommentStart::WordStart => before
+                .next()
+                .is_none_or(|byte| byte.is_ascii_whitespace() || b";&".contains(byte)),
+            CommentStart::AfterSpace => before.next().is_none_or(u8::is_ascii_whitespace),
             CommentStart::LineStart => before
                 .find(|byte| !b" \t".contains(byte))
                 .is_none_or(|&byte| byte == b'\n'),
@@ -263,17 +269,17 @@ impl<'a> Scanner<'a> {
         }
         let start = self.at + open.len();
         let mut end = self.line_end(start);
-        match self.syntax.language {
-            Language::C => {
+        match self.syntax.comment_end {
+            CommentEnd::LineEnd => {}
+            CommentEnd::UnescapedLineEnd => {
                 while end < self.text.len() && self.text[..end].ends_with(b"\\") {
                     end = self.line_end(end + 1);
                 }
             }
-            Language::Php => {
-                end =
-                    memmem::find(&self.text[start..end], b"?>").map_or(end, |length| start + length)
+            CommentEnd::LineEndOr(closer) => {
+                end = memmem::find(&self.text[start..end], closer.as_bytes())
+                    .map_or(end, |length| start + length)
             }
-            _ => {}
         }
         self.take(SpanKind::Comment(start..end), end);
         true
@@ -291,22 +297,21 @@ impl<'a> Scanner<'a> {
         /// As in `'\u{10ffff}'`.
         const LONGEST_CHARACTER: usize = 12;
         let (opening, start) = (self.at, self.at + quote.open.len());
-        let is_c_sharp = self.syntax.language == Language::CSharp;
+        let doubles_signs = quote.quirk == Some(QuoteQuirk::DoubledSigns);
         let (mut at, first) = (start, quote.close.as_bytes()[0]);
         while let Some(&byte) = self.text.get(at) {
-            if let Some(hole) = quote.hole.filter(|hole| self.starts(at, hole)) {
-                if is_c_sharp && self.starts(at, "{{") {
+            if let Some(opener) = quote.interpolation.filter(|opener| self.starts(at, opener)) {
+                if doubles_signs && self.starts(at, "{{") {
                     at += 2;
-                } else if self.hole(at + hole.len()) {
+                } else if self.interpolation(at + opener.len()) {
                     at = self.at + 1;
                 } else {
                     return true;
                 }
-            } else if self.syntax.language == Language::Lua && self.starts(at, "\\z") {
-                // This skips the white space after it, line breaks too.
+            } else if quote.quirk == Some(QuoteQuirk::SkipsSpace) && self.starts(at, "\\z") {
                 at = self.run_end(at + 2, |byte| byte.is_ascii_whitespace());
             } else if Some(byte) == quote.escape
-                || is_c_sharp && quote.escape.is_none() && self.starts(at, "\"\"")
+                || doubles_signs && quote.escape.is_none() && self.starts(at, "\"\"")
             {
                 at += 2;
             } else if byte == first && self.starts(at, quote.close) {
@@ -318,11 +323,9 @@ impl<'a> Scanner<'a> {
                 if quote.extent == QuoteExtent::Character && !is_character() {
                     return false;
                 }
-                // Kotlin and TOML let the text end in quotes of its own.
-                let has_surplus = quote.close.len() == 3
-                    && matches!(self.syntax.language, Language::Kotlin | Language::Other);
+
                 let end = at + quote.close.len();
-                self.take_literal(if has_surplus {
+                self.take_literal(if quote.quirk == Some(QuoteQuirk::TrailingQuotes) {
                     self.run_end(end, |byte| byte == first)
                 } else {
                     end
