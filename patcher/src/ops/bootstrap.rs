@@ -64,9 +64,9 @@ pub fn bootstrap(workspace: &Workspace, options: &Options) -> Result<(Folder, Tr
 /// What there is to say if the tree was generated from these very inputs, and needs no work.
 fn settled(draft: &mut Draft, options: &Options) -> Result<Option<TreeReport>> {
     let working = match draft.look(Need::Everything)? {
-        Look::AtRest(heading) => {
+        Look::AtRest(files) => {
             return Ok(Some(TreeReport {
-                files: heading.files,
+                files,
                 ..TreeReport::default()
             }));
         }

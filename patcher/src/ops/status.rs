@@ -1,5 +1,7 @@
 //! `status` and `diff`.
 
+use std::sync::Arc;
+
 use crate::core::diagnostic::{Result, Severity, errors_among};
 use crate::core::file::Identity;
 use crate::core::patch::ReadableDiff;
@@ -9,12 +11,13 @@ use crate::core::stack::Selection;
 use crate::snapshot::setup::Setup;
 use crate::sys::feedback::Feedback;
 use crate::sys::scan::Entry;
-use crate::sys::state::{Heading, same_files};
-use crate::workspace::glance::Look;
+use crate::sys::state::same_files;
+use crate::workspace::rebase_record;
 use crate::workspace::rebase_record::RebaseRecord;
 use crate::workspace::source_files::LeftOut;
-use crate::workspace::working_copy::{EditKind, STATE_LOST, WorkingCopy, stored_state};
-use crate::workspace::{glance, rebase_record};
+use crate::workspace::working_copy::{
+    EditKind, Loaded, Purpose, STATE_LOST, WorkingCopy, stored_state,
+};
 
 /// The tree beside what was generated.
 pub struct Status {
@@ -24,7 +27,7 @@ pub struct Status {
     pub behind: bool,
     pub selection: Selection,
     /// `None` in a fork at rest.
-    working: Option<Box<WorkingCopy>>,
+    working: Option<Arc<WorkingCopy>>,
 }
 
 /// How far a rebase that stopped has got.
@@ -37,9 +40,9 @@ pub struct RebaseProgress {
 
 /// Problems with the patches are warnings here: this is how people find out where they stand.
 pub fn status(setup: &Setup) -> Result<Status> {
-    let working = match glance::look(setup, None, glance::Need::Everything, &[])? {
-        Look::Busy(working) => working,
-        Look::AtRest(Heading { selection, .. }) => {
+    let working = match WorkingCopy::load_unless_up_to_date(setup, None, Purpose::Compare)? {
+        Loaded::WorkingCopy(working) => working,
+        Loaded::UpToDate { selection, .. } => {
             return Ok(Status {
                 edits: Vec::new(),
                 has_tree: true,

@@ -58,7 +58,7 @@ impl InputWalks {
         self.layers.walks.iter()
     }
 
-    pub fn skip_baselines(&self) -> bool {
+    pub fn skipped_baselines(&self) -> bool {
         self.of_baselines().any(|walk| walk.is_skipped)
     }
 }

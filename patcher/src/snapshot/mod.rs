@@ -4,6 +4,7 @@ mod binary_origins;
 pub mod clean_clone;
 pub mod files;
 pub mod fingerprint;
+mod ignored_by_git;
 pub mod load;
 pub mod lock;
 pub mod missing_sources;

@@ -200,27 +200,23 @@ impl<'a> Setup<'a> {
         load: impl Fn(Files<'a>) -> Result<Snapshot>,
     ) -> Result<Provided> {
         let (location, store) = (without_credentials(location), self.files.store);
-        let commit = files
-            .root
-            .strip_prefix(&store.baseline_cache)
-            .ok()
+        let commit = store
+            .baseline_caches()
+            .find_map(|cache| files.root.strip_prefix(cache).ok())
             .map(Path::to_string_lossy);
         let names = |version: &str| {
             let key = cache::key([trust, version]);
             (
                 format!("{}{key}", cache::OF_FORK),
-                store.baseline_cache.join(format!("inherited-{key}")),
+                format!("inherited-{key}"),
             )
         };
-        // A commit stays as it is, so its fork is read only once.
+        // A commit never changes, so the fork in it has to be read only once.
         if let Some((name, notes)) = commit.as_deref().map(names)
-            && store.fetched.can_serve(&store.baseline_cache.join(&name))
-            && let Some(inherited) = Inherited::load(&notes)
+            && let Some(folder) = store.cached_baseline(&name)
+            && let Some(inherited) = Inherited::load(&folder.with_file_name(notes))
         {
-            return Ok(Provided {
-                folder: store.baseline_cache.join(name),
-                inherited,
-            });
+            return Ok(Provided { folder, inherited });
         }
         let provide = || {
             let parent = load(files.clone())?;
@@ -234,7 +230,7 @@ impl<'a> Setup<'a> {
                 self.write_tree(parent, folder)
             })?;
             if commit.is_some() {
-                write::replace(&notes, inherited.seal())?;
+                store.save_cache(&folder.with_file_name(notes), inherited.seal());
             }
             Result::Ok(Provided { folder, inherited })
         };

@@ -18,13 +18,14 @@ use super::pack::Pack;
 use super::scan::Entry;
 use super::state::State;
 use super::{Store, read, write};
-use crate::core::diagnostic::{Code, Failure, Result, collect_all, list_some};
+use crate::core::diagnostic::{Code, Failure, IO, Result, collect_all, list_some};
 use crate::core::file::{Digest, File, Mode};
+use crate::core::names::STORE_FOLDER;
 use crate::core::path::TreePath;
 use crate::sys::feedback::Feedback;
 
 pub const IN_THE_WAY: Code = Code::problem("path-in-the-way");
-const CHANGED: Code = Code::problem("changed-meanwhile");
+pub(super) const CHANGED: Code = Code::problem("changed-meanwhile");
 const RECOVERED: Code = Code::problem("recovered");
 
 /// One file's change.
@@ -295,6 +296,19 @@ pub fn recover(store: &Store, feedback: &Feedback) -> Result<()> {
         staging.close()?;
     }
     write::remove_all(&staging.folder)
+}
+
+/// Fails if a killed command has left its changes half made. For a store that cannot [`recover`].
+pub fn refuse_if_unfinished(store: &Store) -> Result<()> {
+    let journal = Staging::new(store).journal();
+    if read::mode_and_size(&journal)?.is_none() {
+        return Ok(());
+    }
+    let error = IO
+        .error("a command was interrupted, and finishing it needs write access to the fork")
+        .in_file(format!("{STORE_FOLDER}/staging/journal"))
+        .help("run `patcher status` as a user who can write there");
+    Err(error.into())
 }
 
 /// A step that found something else in its place; `None` stands for the new folder.

@@ -17,6 +17,7 @@ pub mod pack;
 pub mod path;
 pub mod process;
 pub mod read;
+mod read_only;
 pub mod scan;
 pub mod scratch;
 pub mod state;
@@ -26,34 +27,42 @@ pub mod walk;
 pub mod web;
 pub mod write;
 
-use std::fs::{
-    TryLockError, {self},
-};
+use std::fs::{self, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use self::feedback::Feedback;
+use self::fetched::Fetched;
+use self::read_only::ReadOnly;
 use crate::core::diagnostic::{IoContext, Result};
 use crate::core::location::without_credentials;
-use crate::core::names::STORE_FOLDER;
+use crate::core::names::{SETTINGS_FILE, STORE_FOLDER};
 use crate::core::path::TreePath;
-use crate::sys::feedback::Feedback;
-use crate::sys::fetched::Fetched;
-use std::sync::{Mutex, PoisonError};
 
-/// The fork's `.patcher` folder, held by one command at a time.
+const LOCK: &str = "lock";
+const BASELINES: &str = "baselines";
+
+/// The fork's `.patcher` folder, locked against other commands for as long as this lives.
+///
+/// In a checkout that the user cannot write to, the store is [`read_only`].
 pub struct Store {
     /// The fork's folder.
     pub root: PathBuf,
+    /// `.patcher`, which may not exist if the store is read-only.
     pub folder: PathBuf,
-    /// Where fetched baselines are kept.
+    /// Where this command puts the baselines that it fetches. To look one up, use
+    /// [`Store::cached_baseline`].
     pub baseline_cache: PathBuf,
     pub fetched: Arc<Fetched>,
-    /// Whether this file system can tell files that run from those that do not.
+    /// Whether the file system stores executable bits.
     pub knows_run_bits: bool,
     kept: Arc<origin::Kept>,
-    /// The addresses of the command line as they were typed.
+    /// The addresses of the command line as they were typed, with any password.
     typed_addresses: Mutex<Vec<String>>,
-    lock: fs::File,
+    /// `None` if the store is read-only, and no command has created the lock file yet.
+    lock: Option<fs::File>,
+    read_only: Option<ReadOnly>,
 }
 
 impl Drop for Store {
@@ -62,50 +71,148 @@ impl Drop for Store {
     }
 }
 
+/// Creates `.patcher` and its lock file if need be, and opens that for writing.
+fn create_lock(folder: &Path) -> io::Result<fs::File> {
+    fs::create_dir_all(folder)?;
+    let mut options = fs::File::options();
+    options.create(true).write(true).truncate(false);
+    options.open(folder.join(LOCK))
+}
+
+/// Locks `file`, and tells the user if that means waiting. NFS grants only a shared lock on a file
+/// that is not open for writing, and that is enough to keep writers out.
+fn wait_for_lock(file: &fs::File, is_shared: bool, feedback: &Feedback) -> io::Result<()> {
+    let attempt = if is_shared {
+        file.try_lock_shared()
+    } else {
+        file.try_lock()
+    };
+    match attempt {
+        Ok(()) => Ok(()),
+        Err(TryLockError::Error(error)) => Err(error),
+        Err(TryLockError::WouldBlock) => {
+            feedback.notice("Waiting for another patcher command to finish");
+            if is_shared {
+                file.lock_shared()
+            } else {
+                file.lock()
+            }
+        }
+    }
+}
+
 impl Store {
-    /// Waits for any other command, then finishes what a killed one left half done.
+    /// Waits for any other command to end, and then finishes the transaction of a killed one. A
+    /// read-only store cannot finish it, and fails instead.
     pub fn open(root: &Path, feedback: &Feedback) -> Result<Self> {
         let folder = root.join(STORE_FOLDER);
-        fs::create_dir_all(&folder).cannot("create", &folder)?;
-        let path = folder.join("lock");
-        let lock = fs::File::options()
-            .create(true)
-            .write(true)
-            .truncate(false)
-            .open(&path)
-            .cannot("open", &path)?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                feedback.notice("Waiting for another patcher command to finish");
-                lock.lock().cannot("lock", &path)?;
+        let lock_path = folder.join(LOCK);
+        let (lock, read_only) = match create_lock(&folder) {
+            Err(error) if read_only::is_denial(&error) => {
+                let lock = match fs::File::open(&lock_path) {
+                    Err(error) if read::is_absence(&error) => None,
+                    opened => Some(opened.cannot("open", &lock_path)?),
+                };
+                (lock, Some(ReadOnly::new(error)?))
             }
-            Err(TryLockError::Error(error)) => return Err(error).cannot("lock", &path),
-        }
-        // It holds the game's text, so it hides itself from git whatever the fork's own rules say.
-        let gitignore = folder.join(".gitignore");
-        if read::mode_and_size(&gitignore)?.is_none_or(|(_, size)| size == 0) {
-            fs::write(&gitignore, "*\n").cannot("write", &gitignore)?;
-        }
-        // The lock file was created without a run bit; some file systems show one on everything.
-        let knows_run_bits =
-            cfg!(unix) && !read::has_run_bit(&lock.metadata().cannot("inspect", &path)?);
+            created => (Some(created.cannot("open", &lock_path)?), None),
+        };
+        // Neither file is meant to be executable, but some file systems show every file as such.
+        let metadata = match &lock {
+            Some(lock) => {
+                wait_for_lock(lock, read_only.is_some(), feedback).cannot("lock", &lock_path)?;
+                lock.metadata()
+            }
+            None => fs::metadata(root.join(SETTINGS_FILE)),
+        };
+        let writable = read_only
+            .as_ref()
+            .map_or(&*folder, ReadOnly::temporary_folder);
         let store = Self {
             root: root.to_owned(),
-            baseline_cache: folder.join("baselines"),
+            baseline_cache: writable.join(BASELINES),
             fetched: Arc::default(),
             kept: Arc::default(),
             typed_addresses: Mutex::default(),
             folder,
-            knows_run_bits,
+            knows_run_bits: cfg!(unix) && metadata.is_ok_and(|found| !read::has_run_bit(&found)),
             lock,
+            read_only,
         };
-        journal::recover(&store, feedback)?;
-        scratch::remove_abandoned(&store);
+        if store.is_writable() {
+            store.hide_from_git()?;
+            journal::recover(&store, feedback)?;
+            scratch::remove_abandoned(&store);
+        } else {
+            journal::refuse_if_unfinished(&store)?;
+        }
         Ok(store)
     }
 
-    /// The address as it may be stored. Any password or token in it serves only this command's fetches.
+    /// `.patcher` holds the game's text, so it must stay out of git whatever the fork's rules say.
+    fn hide_from_git(&self) -> Result<()> {
+        let gitignore = self.folder.join(".gitignore");
+        if read::mode_and_size(&gitignore)?.is_none_or(|(_, size)| size == 0) {
+            fs::write(&gitignore, "*\n").cannot("write", &gitignore)?;
+        }
+        Ok(())
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.read_only.is_none()
+    }
+
+    /// Fails if the store is read-only, in which case its lock does not allow changing the fork.
+    pub fn require_writable(&self) -> Result<()> {
+        match &self.read_only {
+            Some(read_only) => Err(read_only.denial()).cannot("write to", &self.folder),
+            None => Ok(()),
+        }
+    }
+
+    /// Returns the folder for this command's own files: `.patcher`, or a temporary folder if the
+    /// store is read-only.
+    fn writable_folder(&self) -> &Path {
+        let read_only = self.read_only.as_ref();
+        read_only.map_or(&self.folder, ReadOnly::temporary_folder)
+    }
+
+    /// Reports an error if there was no lock file to lock, and another command has started since.
+    /// Every command with write access creates that file first. Call this after the last read.
+    pub fn report_concurrent_writer(&self, feedback: &Feedback) {
+        if self.lock.is_none() && path::exists(&self.folder.join(LOCK)) {
+            let message =
+                "another patcher command may have changed the fork while this one read it";
+            feedback.report(journal::CHANGED.error(message).help("try again"));
+        }
+    }
+
+    /// Writes a cache file in `.patcher`, or in a folder directly below. Failure is ignored,
+    /// because it only makes the next command slower.
+    pub fn save_cache(&self, path: &Path, bytes: Vec<u8>) {
+        if self.is_writable() {
+            if let Some(folder) = path.parent().filter(|&folder| folder != self.folder) {
+                let _ = write::create_folders(folder);
+            }
+            let _ = write::replace(path, bytes);
+        }
+    }
+
+    /// Returns the folders that may hold fetched baselines. A read-only store has two: its
+    /// temporary one, and the one in `.patcher`.
+    pub fn baseline_caches(&self) -> impl Iterator<Item = PathBuf> {
+        let lasting = (!self.is_writable()).then(|| self.folder.join(BASELINES));
+        [self.baseline_cache.clone()].into_iter().chain(lasting)
+    }
+
+    /// Returns the folder of the fetched baseline `name`, if a cache has it and may be trusted.
+    pub fn cached_baseline(&self, name: &str) -> Option<PathBuf> {
+        let mut folders = self.baseline_caches().map(|cache| cache.join(name));
+        folders.find(|folder| self.fetched.can_serve(folder))
+    }
+
+    /// Returns `address` without any password or token, so that it can be stored. The fetches of
+    /// this command still get the credentials.
     pub fn set_credentials_aside(&self, address: &str) -> String {
         let mut typed = self
             .typed_addresses
@@ -128,14 +235,24 @@ impl Store {
         found.map_or(address, String::as_str).to_owned()
     }
 
+    /// Whether the file system takes names that differ only in case for the same file.
     pub fn ignores_case(&self) -> bool {
-        self.folder.join("LOCK").exists()
+        let known_file_in_capitals = match self.lock {
+            Some(_) => self.folder.join(LOCK.to_uppercase()),
+            None => self.root.join(SETTINGS_FILE.to_uppercase()),
+        };
+        known_file_in_capitals.exists()
     }
 
-    /// The file system's own idea of now, which lags the system clock by up to one tick.
+    /// Returns the current time by the file system's clock, which lags the system clock by up to
+    /// one tick. It touches the lock file to find out, so a read-only store returns `None`.
     pub fn now(&self) -> Option<walk::Stamp> {
-        self.lock.set_modified(std::time::SystemTime::now()).ok()?;
-        walk::Stamp::of("", &self.lock.metadata().ok()?)
+        if !self.is_writable() {
+            return None;
+        }
+        let lock = self.lock.as_ref()?;
+        lock.set_modified(std::time::SystemTime::now()).ok()?;
+        walk::Stamp::of("", &lock.metadata().ok()?)
     }
 
     /// Copies files into `folder`, at or below a [`Store::new_rescue_folder`], and flushes them.
@@ -151,7 +268,8 @@ impl Store {
         write::sync_all(copies.collect::<Result<_>>()?)
     }
 
-    /// A new folder for files that would otherwise be lost, as people should be told of it.
+    /// Returns an unused folder name for files that would otherwise be lost, such as
+    /// `.patcher/saved/3`.
     pub fn new_rescue_folder(&self) -> String {
         let names = (1..).map(|number| format!("{STORE_FOLDER}/saved/{number}"));
         names

@@ -70,7 +70,17 @@ fn write_at(file: &fs::File, bytes: &[u8], start: u64) -> io::Result<()> {
 impl Pack {
     /// New text goes after the last that `state` refers to; what a failed command left there is overwritten.
     pub fn open(store: &Store, state: Option<&State>) -> Result<Self> {
-        Self::at(store.folder.join("pack"), state)
+        let path = store.writable_folder().join("pack");
+        // A command that only reads may still add text, so in a read-only store it works on a copy.
+        if !store.is_writable()
+            && !path.exists()
+            && let Ok(mut stored) = fs::File::open(store.folder.join("pack"))
+        {
+            fs::File::create_new(&path)
+                .and_then(|mut copy| io::copy(&mut stored, &mut copy))
+                .cannot("write", &path)?;
+        }
+        Self::at(path, state)
     }
 
     fn at(path: PathBuf, state: Option<&State>) -> Result<Self> {

@@ -13,7 +13,7 @@ use super::read::{
     MAX_TEXT_BYTES, SMALL_BYTES, {self},
 };
 use super::walk::{Found, Stamp, Walk, hash};
-use super::{Store, scratch, write};
+use super::{Store, scratch};
 use crate::core::diagnostic::{Result, collect_all};
 use crate::core::file::{Content, Digest, File, Identity, Mode};
 use crate::core::patch::{Patch, has_source_header};
@@ -302,37 +302,32 @@ impl Walk {
             Some(entry(&file.path, file.mode, file.size, facts))
         }));
 
-        let settled = |file: &Found| {
+        let safe_stamp = |file: &Found| {
             file.stamp
-                .filter(|stamp| now.is_some_and(|now| stamp.is_settled(&now)))
+                .filter(|stamp| now.is_some_and(|now| !stamp.is_racy(&now)))
         };
         // A few files are read again sooner than the whole cache is written.
         let saving: u64 = misses
             .iter()
-            .filter(|file| settled(file).is_some())
+            .filter(|file| safe_stamp(file).is_some())
             .map(|file| file.size + 4096)
             .sum();
         let is_lasting = || !scratch::holds(store, &self.folder);
-        // Without these files the next command is slower, and no less right.
-        let save = |path: &Path, bytes| {
-            let _ = write::create_folders(&store.folder.join("scans"))
-                .and_then(|()| write::replace(path, bytes));
-        };
         if saving > 64 * found.len() as u64 && is_lasting() {
             let stamped = found.iter().zip(&entries);
             let mut fresh = Cache(
                 stamped
-                    .filter_map(|(file, (_, entry))| Some((settled(file)?, entry.facts.clone())))
+                    .filter_map(|(file, (_, entry))| Some((safe_stamp(file)?, entry.facts.clone())))
                     .collect(),
             );
             fresh.0.sort_unstable_by_key(|(stamp, _)| *stamp);
-            save(&cache_path, fresh.seal());
+            store.save_cache(&cache_path, fresh.seal());
         }
         let has_changed = !misses.is_empty() || cache.0.len() != found.len();
         if self.role == Role::Baseline && (has_changed || !listing_path.exists()) && is_lasting() {
             let files = (entries.iter())
                 .map(|(path, entry)| (path.clone(), entry.mode, entry.size, entry.facts.clone()));
-            save(&listing_path, Remembered(files.collect()).seal());
+            store.save_cache(&listing_path, Remembered(files.collect()).seal());
         }
         drop(cache);
         Ok(entries.into_iter().collect())

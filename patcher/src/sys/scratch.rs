@@ -23,7 +23,7 @@ pub struct Scratch {
 impl Scratch {
     pub fn new(store: &Store) -> Result<Self> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let outer = store.folder.join(format!(
+        let outer = store.writable_folder().join(format!(
             "{PREFIX}{}-{}",
             std::process::id(),
             COUNT.fetch_add(1, Ordering::Relaxed)

@@ -49,19 +49,23 @@ impl Stamp {
         }
     }
 
-    /// Whether any write from `now` on must change the stamp. One in the same tick would not.
-    pub fn is_settled(&self, now: &Self) -> bool {
-        const COARSEST_TICK: i64 = 2;
-        let (seconds, nanoseconds) = self.changed;
-        let is_coarse = nanoseconds % 1_000_000 == 0;
-        (
-            if is_coarse {
-                seconds + COARSEST_TICK
-            } else {
-                seconds
-            },
-            nanoseconds,
-        ) < now.changed
+    /// Whether the file was written so shortly before `now` that another write could leave this
+    /// stamp as it is, which git calls "racily clean". Nothing may be cached under such a stamp.
+    ///
+    /// A change time without a fraction of a millisecond suggests a file system with a coarse clock.
+    ///
+    /// ```text
+    /// changed 10.000123 s, now 10.000123 s    racy: the clock has not ticked yet
+    /// changed 10.000123 s, now 10.004123 s    safe
+    /// changed 10 s,        now 11 s           racy: the clock may tick only every 2 s, as on FAT
+    /// ```
+    pub fn is_racy(&self, now: &Self) -> bool {
+        const COARSEST_TICK_SECONDS: i64 = 2;
+        let (mut seconds, nanoseconds) = self.changed;
+        if nanoseconds % 1_000_000 == 0 {
+            seconds += COARSEST_TICK_SECONDS;
+        }
+        (seconds, nanoseconds) >= now.changed
     }
 
     fn numbers(&self) -> [u64; 7] {
@@ -164,11 +168,12 @@ impl Walk {
         Some(())
     }
 
-    pub fn is_settled(&self, now: &Stamp) -> bool {
+    /// Whether any file has a racy stamp, or none. See [`Stamp::is_racy`].
+    pub fn is_racy(&self, now: &Stamp) -> bool {
         self.files
             .iter()
             .flatten()
-            .all(|file| file.stamp.is_some_and(|stamp| stamp.is_settled(now)))
+            .any(|file| file.stamp.is_none_or(|stamp| stamp.is_racy(now)))
     }
 }
 

@@ -50,6 +50,11 @@ fn record_path(store: &Store, id: &str) -> PathBuf {
 
 /// Records an export of `files`, and gives the folder that labels the copy, from its top.
 pub fn remember(store: &Store, blobs: BlobStore, files: &Records) -> Result<String> {
+    let id = id_of(files);
+    let label = format!("{LABEL_FOLDER}/{id}");
+    if !store.is_writable() {
+        return Ok(label);
+    }
     let described = files.iter().map(|(path, record)| {
         let vanilla = blobs.snapshot.baseline.get(path);
         let is_vanilla = vanilla.is_some_and(|entry| entry.facts.digest == record.digest);
@@ -61,13 +66,12 @@ pub fn remember(store: &Store, blobs: BlobStore, files: &Records) -> Result<Stri
         let text = file.and_then(|file| Some(file.content.bytes()?.to_vec()));
         (path.clone(), (record.identity(), text))
     });
-    let id = id_of(files);
     write::create_folders(&store.folder.join("exports"))?;
     write::replace(
         &record_path(store, &id),
         Exported(described.collect()).seal(),
     )?;
-    Ok(format!("{LABEL_FOLDER}/{id}"))
+    Ok(label)
 }
 
 /// What the copy in `folder` held when it was exported. `current` is what the layers make now.

@@ -24,7 +24,8 @@ impl Checksummed for Stored {
 }
 
 pub struct Restyled {
-    path: PathBuf,
+    /// `None` in a read-only checkout.
+    path: Option<PathBuf>,
     stored: HashSet<Digest>,
     /// Those that this command has met, which are the ones worth keeping.
     met: Mutex<HashSet<Digest>>,
@@ -52,7 +53,7 @@ impl Restyled {
                 .into_iter()
                 .collect(),
             met: Mutex::default(),
-            path,
+            path: store.is_writable().then_some(path),
         }
     }
 
@@ -61,7 +62,7 @@ impl Restyled {
     }
 
     /// Whether `entry` is known to be the file of `record` in another style.
-    pub fn knows(&self, record: &Record, entry: &Entry, rule: TextRule) -> bool {
+    pub fn contains(&self, record: &Record, entry: &Entry, rule: TextRule) -> bool {
         let key = key(record, entry, rule);
         let is_known = self.stored.contains(&key);
         if is_known {
@@ -70,15 +71,17 @@ impl Restyled {
         is_known
     }
 
-    pub fn note(&self, record: &Record, entry: &Entry, rule: TextRule) {
+    pub fn insert(&self, record: &Record, entry: &Entry, rule: TextRule) {
         self.met().insert(key(record, entry, rule));
     }
 
     pub fn save(&self) {
         let met = self.met();
-        if !met.is_subset(&self.stored) {
+        if let Some(path) = &self.path
+            && !met.is_subset(&self.stored)
+        {
             // Without it the next command is slower, and no less right.
-            let _ = write::replace(&self.path, Stored(met.iter().copied().collect()).seal());
+            let _ = write::replace(path, Stored(met.iter().copied().collect()).seal());
         }
     }
 }

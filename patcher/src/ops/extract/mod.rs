@@ -22,7 +22,7 @@ use crate::workspace::draft::{Draft, Taken};
 use crate::workspace::glance::{Look, Need};
 use crate::workspace::routing::{Extracted, RoutingOptions, find_origins};
 use crate::workspace::source_files::LeftOut;
-use crate::workspace::working_copy::{Outcome, STATE_LOST, WorkingCopy, clashes};
+use crate::workspace::working_copy::{Reconciled, STATE_LOST, WorkingCopy, clashes};
 use crate::workspace::{Intent, TreePlan, Workspace};
 
 const MASS_DELETION: Code = Code::problem("mass-deletion");
@@ -156,7 +156,7 @@ fn take_edits(
     // The tree catches up with the layers in the same step, so that one state describes both.
     let behind = outcomes
         .into_iter()
-        .filter(|(_, outcome)| !matches!(outcome, Outcome::Keep))
+        .filter(|(_, outcome)| !matches!(outcome, Reconciled::Keep))
         .map(|(path, _)| path);
     let withheld = is_partial
         .then(|| parting.withheld(draft, &mut amended, rewrite.allowed()))
@@ -172,13 +172,13 @@ fn take_edits(
 fn warn_of_mended_scripts(
     draft: &mut Draft,
     working: &WorkingCopy,
-    outcomes: &BTreeMap<TreePath, Outcome>,
+    outcomes: &BTreeMap<TreePath, Reconciled>,
     places: &[Place],
 ) -> Result<()> {
     let current = working.current(draft.feedback())?;
     for path in working.unlike(current) {
         let is_named = places.is_empty() || places.iter().any(|place| place.holds(path));
-        let is_unedited = matches!(outcomes.get(path), None | Some(Outcome::Update));
+        let is_unedited = matches!(outcomes.get(path), None | Some(Reconciled::Update));
         let is_as_generated = |entry: &&Entry| {
             let generated = working
                 .state

@@ -17,7 +17,7 @@ use crate::sys::scan::Entry;
 use crate::sys::state::Records;
 use crate::workspace::draft::Draft;
 use crate::workspace::routing::find_origins;
-use crate::workspace::working_copy::{CLASH, Outcome, WorkingCopy};
+use crate::workspace::working_copy::{CLASH, Reconciled, WorkingCopy};
 use crate::workspace::{TreeWrite, Withheld};
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ impl Parting {
     pub fn new(
         working: &WorkingCopy,
         current: &Records,
-        outcomes: &mut BTreeMap<TreePath, Outcome>,
+        outcomes: &mut BTreeMap<TreePath, Reconciled>,
         places: &[Place],
     ) -> Result<Self> {
         let moved_from =
@@ -55,11 +55,11 @@ impl Parting {
             .collect();
         let is_named = |path: &TreePath| is_held(path) || named_moves.contains(path);
         let left = outcomes.extract_if(.., |path, outcome| {
-            !matches!(outcome, Outcome::Update) && !is_named(path)
+            !matches!(outcome, Reconciled::Update) && !is_named(path)
         });
         let mut parting = Self {
             left: left
-                .map(|(path, outcome)| (path, !matches!(outcome, Outcome::Keep)))
+                .map(|(path, outcome)| (path, !matches!(outcome, Reconciled::Keep)))
                 .collect(),
             ..Self::default()
         };
@@ -67,7 +67,7 @@ impl Parting {
         let rules = &working.snapshot.rules;
         for (path, outcome) in outcomes
             .iter()
-            .filter(|(_, outcome)| matches!(outcome, Outcome::Keep | Outcome::Merge(_)))
+            .filter(|(_, outcome)| matches!(outcome, Reconciled::Keep | Reconciled::Merge(_)))
         {
             let Some((ranges, entry)) = place::lines_named(places, path)
                 .filter(|ranges| !ranges.is_empty())
@@ -76,7 +76,7 @@ impl Parting {
                 continue;
             };
             let name = rules.tree_file(path);
-            if matches!(outcome, Outcome::Merge(_)) {
+            if matches!(outcome, Reconciled::Merge(_)) {
                 let error = CLASH.error("the patches have changed this file since it was generated, so its line numbers no longer hold");
                 return Err(error
                     .in_file(name)

@@ -16,22 +16,18 @@ use std::path::Path;
 use self::builds::Builds;
 use self::checklist::{Check, Report};
 use self::committed::Tracked;
-use crate::core::diagnostic::{Diagnostic, list_some};
-use crate::core::diagnostic::{Result, count};
-use crate::core::names::{LAYER_FILE, MODS_FOLDER};
-use crate::core::rules::Rules;
+use crate::core::diagnostic::{Result, count, list_some};
+use crate::core::path::TreePath;
 use crate::core::stack::Selection;
 use crate::snapshot::Snapshot;
-use crate::snapshot::clean_clone::{self, PARKED};
-use crate::snapshot::mods::catalog::folder_of;
-use crate::snapshot::mods::contents;
+use crate::snapshot::clean_clone::PARKED;
 use crate::snapshot::setup::Setup;
 use crate::snapshot::stages::stages;
 use crate::snapshot::woven::Woven;
 use crate::sys::feedback::Feedback;
 use crate::sys::path;
 use crate::sys::process::git;
-use crate::workspace::glance::{self, Look, Need};
+use crate::workspace::working_copy::WorkingCopy;
 use crate::workspace::{Workspace, find_root};
 
 #[derive(Clone, Debug, Default)]
@@ -58,6 +54,9 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
     let working = if options.no_build {
         workspace.setup()?
     } else {
+        let help = "the builds keep a record there; pass `--no-build` to check only the patches";
+        let writable = workspace.store.require_writable();
+        writable.map_err(|failure| failure.map(|error| error.help(help)))?;
         workspace.trusted_setup()?
     };
     let (setup, snapshot, committed, _export) = match &options.revision {
@@ -75,8 +74,8 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
     report.record(Check::Apply, problems);
     report.record(Check::Apply, woven.snapshot.unlike_a_clean_clone(&setup));
     if options.revision.is_none() {
-        report.record(Check::Apply, ignored_by_git(&setup, &woven.snapshot)?);
-        tell_of_edits(&setup, report);
+        report.record(Check::Apply, woven.snapshot.files_ignored_by_git(&setup)?);
+        note_unextracted_edits(&setup, &woven.snapshot, report);
     }
     patches::check(&woven, &stages, report)?;
     committed::check(&woven.snapshot, setup.root(), committed, report)?;
@@ -159,50 +158,25 @@ fn refuse_parked(setup: &Setup, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// An error for the files of layers and mods that a commit would lack.
-fn ignored_by_git(setup: &Setup, snapshot: &Snapshot) -> Result<Option<Diagnostic>> {
-    let Rules { stack, .. } = &snapshot.rules;
-    let in_layers = snapshot.layer_files.values().flatten();
-    let mut names: Vec<String> = in_layers
-        .map(|file| snapshot.rules.layer_file(file.layer, &file.name))
-        .collect();
-    for layer in stack.ids().map(|layer| &stack[layer]) {
-        names.push(format!("{}/{LAYER_FILE}", layer.folder));
-        if layer.is_mod {
-            let folder = folder_of(&layer.name);
-            let files = contents::files(setup, &setup.root().join(&folder), &folder)?;
-            names.extend(files.keys().map(|path| format!("{folder}/{path}")));
-        }
+/// Notes in the report that the tree has unextracted edits. Only the layers are verified, but
+/// people may expect the verdict to cover what they see in their tree.
+fn note_unextracted_edits(setup: &Setup, snapshot: &Snapshot, report: &mut Report) {
+    if !path::is_folder(&setup.tree_folder()) {
+        return;
     }
-    names.sort();
-    names.dedup();
-    let folders = setup.settings.layers.iter().map(|folder| folder.as_str());
-    let folders: Vec<&str> = folders.chain([MODS_FOLDER]).collect();
-    Ok(clean_clone::ignored_by_git(
-        setup.root(),
-        &folders,
-        names.into_iter(),
-    ))
-}
-
-/// The verdict is on the layers, and people may expect it to cover what they see in their tree.
-fn tell_of_edits(setup: &Setup, report: &mut Report) {
-    let edited = || match glance::look(setup, None, Need::Everything, &[])? {
-        Look::Busy(working) if !working.tree.is_empty() => {
-            let edited = working.edited(working.generated(&Feedback::default())?)?;
-            Result::Ok(edited.into_iter().cloned().collect())
-        }
-        _ => Ok(Vec::new()),
-    };
-    let remark = match path::is_folder(&setup.tree_folder()).then(edited) {
-        Some(Ok(paths)) if !paths.is_empty() => format!(
+    let remark = match edited_paths(setup, snapshot) {
+        Ok(paths) if paths.is_empty() => return,
+        Ok(paths) => format!(
             "your edits of {} are not extracted, and were not verified",
             list_some(paths)
         ),
-        Some(Err(_)) => {
-            "the tree cannot be read, so it may have edits that were not verified".to_owned()
-        }
-        _ => return,
+        Err(_) => "the tree cannot be read, so it may have edits that were not verified".to_owned(),
     };
     report.remark(Check::Extract, remark);
+}
+
+fn edited_paths(setup: &Setup, snapshot: &Snapshot) -> Result<Vec<TreePath>> {
+    let working = WorkingCopy::load_with(setup, snapshot.clone())?;
+    let edited = working.edited(working.generated(&Feedback::default())?)?;
+    Ok(edited.into_iter().cloned().collect())
 }

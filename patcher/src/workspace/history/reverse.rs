@@ -57,7 +57,7 @@ impl Draft<'_> {
         direction: Direction,
         force: bool,
     ) -> Result<Option<String>> {
-        self.reverses = Some(Reversal {
+        self.set_reversal(Reversal {
             direction,
             target: entry.id,
         });

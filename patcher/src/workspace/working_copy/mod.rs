@@ -1,25 +1,27 @@
-//! The tree on disk, compared with what was generated and with what the layers make now.
+//! The tree on disk, compared with what it was generated as and with what the layers generate now.
 
-use super::source_files::{self, Known, LeftOut, SourceFiles};
-use super::true_base;
-use crate::core::code::Syntax;
-use crate::sys::walk::Walk;
+mod load;
+mod selection;
+mod up_to_date;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+pub use self::selection::{all_layers, forget_missing_layer, last_selection};
+pub use self::up_to_date::{Loaded, Purpose};
 use super::generate::{BlobStore, Generation};
-use super::glance::{Glance, Need};
 use super::restyled::Restyled;
+use super::source_files::LeftOut;
+use crate::core::code::Syntax;
 use crate::core::conflict::{Cause, Labels};
 use crate::core::diagnostic::{Code, Diagnostic, Result};
 use crate::core::family::OnMiss;
-use crate::core::file::{Content, Digest, File, Mode};
+use crate::core::file::{Content, File};
 use crate::core::merge::{FileMerge, merge_file};
 use crate::core::path::TreePath;
-use crate::core::stack::Selection;
-use crate::core::text::{self};
+use crate::core::text;
 use crate::snapshot::Snapshot;
 use crate::snapshot::origins::TreeEdits;
 use crate::snapshot::setup::Setup;
@@ -63,7 +65,7 @@ pub enum EditKind {
 
 /// What becomes of one path when the edits are carried over to what the layers make now.
 #[derive(Debug)]
-pub enum Outcome {
+pub enum Reconciled {
     /// Not edited, and out of date.
     Update,
     /// Edited, and the layers have nothing new for it.
@@ -74,6 +76,8 @@ pub enum Outcome {
     Clash(Box<Diagnostic>, Option<File>),
 }
 
+pub type Outcome = Reconciled;
+
 /// What the tree was last generated from, unless that is lost. The tree itself may be gone.
 pub fn stored_state(setup: &Setup) -> Option<State> {
     State::load(&State::path(setup.files.store))
@@ -81,142 +85,6 @@ pub fn stored_state(setup: &Setup) -> Option<State> {
 }
 
 impl WorkingCopy {
-    /// Without a `selection`, goes by that of the last bootstrap.
-    pub fn load(setup: &Setup, selection: Option<Selection>) -> Result<Self> {
-        Self::read(setup, Glance::of(setup, selection, Need::Everything)?, &[])
-    }
-
-    /// The files at or below `named` count as source, even if they look like leftovers.
-    pub(super) fn read(
-        setup: &Setup,
-        Glance {
-            inputs,
-            tree,
-            heading,
-        }: Glance,
-        named: &[TreePath],
-    ) -> Result<Self> {
-        let (store, selection) = (setup.files.store, inputs.layers.selection.clone());
-        let with_fingerprint = |snapshot: Snapshot| (snapshot.fingerprint(), snapshot);
-        let is_remembered = inputs.skip_baselines();
-        let emptied: BTreeSet<TreePath> = tree.emptied().cloned().collect();
-        // A new file may be a large leftover, which only the snapshot can tell. Most trees have no new file,
-        // and are read meanwhile.
-        let may_have_none =
-            |tree: &mut Walk| heading.is_some_and(|heading| tree.paths().count() <= heading.files);
-        let mut unread = Some(tree);
-        let read_early = || unread.take_if(may_have_none)?.read(store).ok();
-        let (mut snapshot, (stored, listed)) = rayon::join(
-            || setup.read_inputs(inputs).map(with_fingerprint),
-            || rayon::join(|| stored_state(setup), read_early),
-        );
-        let listed = listed.filter(|tree| {
-            let has_no_new_file = |state: &State| {
-                unlike(tree, &state.files)
-                    .into_iter()
-                    .all(|path| state.files.contains_key(path))
-            };
-            stored.as_ref().is_some_and(has_no_new_file)
-        });
-        let restyled = Restyled::load_from(store);
-        let will_do = |(fingerprint, snapshot): &(Digest, Snapshot)| match (&stored, &listed) {
-            (Some(state), Some(tree)) => {
-                state.fingerprint == Some(*fingerprint)
-                    && has_few_plain_edits(snapshot, state, tree, &restyled)
-            }
-            _ => false,
-        };
-        if is_remembered && !snapshot.as_ref().is_ok_and(will_do) {
-            snapshot = setup.snapshot(&selection).map(with_fingerprint);
-        }
-        let (fingerprint, snapshot) = snapshot?;
-        let pack = Arc::new(Pack::open(store, stored.as_ref())?);
-        let blobs = BlobStore {
-            snapshot: &snapshot,
-            pack: &pack,
-        };
-
-        let from_repository = if setup.settings.git_in_tree {
-            true_base::from_repository(setup, blobs, stored.as_ref())?
-        } else {
-            None
-        };
-        let is_from_repository = from_repository.is_some();
-        let state = from_repository.or(stored);
-        let known = Known {
-            blobs,
-            generated: state.as_ref().map(|state| &state.files),
-            named,
-        };
-        let SourceFiles {
-            files: tree,
-            left_out,
-        } = match (listed, unread) {
-            (Some(files), _) => SourceFiles {
-                files,
-                left_out: LeftOut::default(),
-            },
-            (None, Some(tree)) => source_files::read(tree, store, &known)?,
-            (None, None) => source_files::read(setup.walk_tree()?, store, &known)?,
-        };
-
-        let mut state = state.filter(|_| !tree.is_empty());
-        let is_current = emptied.is_empty()
-            && state
-                .as_ref()
-                .is_some_and(|state| state.fingerprint == Some(fingerprint));
-        if let Some(state) = state.as_mut().filter(|_| !is_current) {
-            state
-                .files
-                .retain(|path, _| !setup.settings.ignore.covers(path));
-        }
-        let mut working = Self {
-            snapshot: Arc::new(snapshot),
-            tree,
-            left_out,
-            emptied,
-            is_from_repository,
-            state,
-            pack,
-            is_current,
-            restyled,
-            regenerated: OnceLock::new(),
-        };
-        if !store.knows_run_bits {
-            working.tree = with_assumed_modes(
-                working.tree.clone(),
-                working.generated(setup.files.feedback)?,
-            );
-        }
-        Ok(working)
-    }
-
-    /// A tree that lies outside the fork, to be compared with `generated`.
-    #[cfg(feature = "full")]
-    pub fn of_copy(
-        setup: &Setup,
-        mut tree: Listing,
-        snapshot: Arc<Snapshot>,
-        pack: Arc<Pack>,
-        generated: &Records,
-    ) -> Self {
-        if !setup.files.store.knows_run_bits {
-            tree = with_assumed_modes(tree, generated);
-        }
-        Self {
-            snapshot,
-            tree,
-            left_out: LeftOut::default(),
-            emptied: BTreeSet::new(),
-            is_from_repository: false,
-            state: None,
-            pack,
-            is_current: false,
-            restyled: Restyled::load_from(setup.files.store),
-            regenerated: OnceLock::new(),
-        }
-    }
-
     /// Whether the tree is missing, and not merely made of nothing.
     pub fn lacks_tree(&self) -> bool {
         self.tree.is_empty() && !self.snapshot.baseline.is_empty()
@@ -294,7 +162,7 @@ impl WorkingCopy {
             return Ok(record.mode == entry.mode && record.digest == entry.facts.digest);
         }
         let rule = self.snapshot.rules.text.rule(path);
-        if self.restyled.knows(record, entry, rule) {
+        if self.restyled.contains(record, entry, rule) {
             return Ok(true);
         }
         let working = entry.read()?;
@@ -321,14 +189,14 @@ impl WorkingCopy {
         let is_same =
             (self.blobs().file(record)).is_some_and(|file| file.reads_like(&working, rule));
         if is_same {
-            self.restyled.note(record, entry, rule);
+            self.restyled.insert(record, entry, rule);
         }
         Ok(is_same)
     }
 
     /// The paths at which the tree's bytes or modes are not those of `records`.
     pub fn unlike<'a>(&'a self, records: &'a Records) -> Vec<&'a TreePath> {
-        unlike(&self.tree, records)
+        differing_paths(&self.tree, records)
     }
 
     /// The paths at which the tree has been edited, if `generated` is what it was.
@@ -366,12 +234,12 @@ impl WorkingCopy {
         generated: &Records,
         current: &Records,
         blobs: BlobStore,
-    ) -> Result<BTreeMap<TreePath, Outcome>> {
+    ) -> Result<BTreeMap<TreePath, Reconciled>> {
         let edited: BTreeSet<&TreePath> = self.edited(generated)?.into_iter().collect();
         if std::ptr::eq(generated, current) && self.emptied.is_empty() {
             return Ok(edited
                 .into_iter()
-                .map(|path| (path.clone(), Outcome::Keep))
+                .map(|path| (path.clone(), Reconciled::Keep))
                 .collect());
         }
         let is_new = |path: &TreePath| {
@@ -380,9 +248,9 @@ impl WorkingCopy {
         let outcome = |path: &TreePath| {
             Ok(match (edited.contains(path), is_new(path)) {
                 (false, is_new) => {
-                    (is_new || self.emptied.contains(path)).then_some(Outcome::Update)
+                    (is_new || self.emptied.contains(path)).then_some(Reconciled::Update)
                 }
-                (true, false) => Some(Outcome::Keep),
+                (true, false) => Some(Reconciled::Keep),
                 (true, true) if self.holds(path, current.get(path))? => None,
                 (true, true) => {
                     Some(self.merge(path, generated.get(path), current.get(path), blobs)?)
@@ -402,11 +270,11 @@ impl WorkingCopy {
     }
 
     /// The files that the user wants where `outcomes` have an edit.
-    pub fn wanted(&self, outcomes: &BTreeMap<TreePath, Outcome>) -> TreeEdits {
+    pub fn wanted(&self, outcomes: &BTreeMap<TreePath, Reconciled>) -> TreeEdits {
         let edits = outcomes.iter().filter_map(|(path, outcome)| match outcome {
-            Outcome::Update => None,
-            Outcome::Merge(file) => Some((path.clone(), Some(Entry::of_tree(file.clone())))),
-            Outcome::Keep | Outcome::Clash(..) => {
+            Reconciled::Update => None,
+            Reconciled::Merge(file) => Some((path.clone(), Some(Entry::of_tree(file.clone())))),
+            Reconciled::Keep | Reconciled::Clash(..) => {
                 Some((path.clone(), self.tree.get(path).cloned()))
             }
         });
@@ -419,14 +287,14 @@ impl WorkingCopy {
         generated: Option<&Record>,
         current: Option<&Record>,
         blobs: BlobStore,
-    ) -> Result<Outcome> {
+    ) -> Result<Reconciled> {
         let name = self.snapshot.rules.tree_file(path);
         let clash = |why: &str| {
             CLASH.error(format!("your edit of `{path}` clashes with the patches: {why}")).in_file(&name).help(
                 "run `patcher bootstrap --conflicts` to resolve it in the tree, or `patcher bootstrap --force` to set all your edits aside",
             )
         };
-        let unmergeable = |why: &str| Ok(Outcome::Clash(Box::new(clash(why)), None));
+        let unmergeable = |why: &str| Ok(Reconciled::Clash(Box::new(clash(why)), None));
         let (Some(entry), Some(current)) = (self.tree.get(path), current) else {
             return unmergeable(if current.is_some() {
                 "you deleted the file, and they changed it"
@@ -452,7 +320,7 @@ impl WorkingCopy {
             !current.inherits_style,
             &labels,
         ) {
-            FileMerge::Clean(file) => Ok(Outcome::Merge(file)),
+            FileMerge::Clean(file) => Ok(Reconciled::Merge(file)),
             FileMerge::Impossible(why) => unmergeable(why),
             FileMerge::Conflicted { drawn, line, cause } => {
                 let why = match cause {
@@ -466,13 +334,13 @@ impl WorkingCopy {
                     line,
                     "the first clash",
                 );
-                Ok(Outcome::Clash(Box::new(error), Some(drawn)))
+                Ok(Reconciled::Clash(Box::new(error), Some(drawn)))
             }
         }
     }
 }
 
-fn unlike<'a>(tree: &'a Listing, records: &'a Records) -> Vec<&'a TreePath> {
+fn differing_paths<'a>(tree: &'a Listing, records: &'a Records) -> Vec<&'a TreePath> {
     let mut tree = tree.iter().peekable();
     let mut paths = Vec::new();
     for (path, record) in records {
@@ -488,59 +356,15 @@ fn unlike<'a>(tree: &'a Listing, records: &'a Records) -> Vec<&'a TreePath> {
     paths
 }
 
-/// Whether all that was done to the tree is to edit a few of the game's text files, whose originals are unchanged.
-///
-/// Their patches depend on no other file of the baseline. An added file does, since it may be a copy of any.
-fn has_few_plain_edits(
-    snapshot: &Snapshot,
-    state: &State,
-    tree: &Listing,
-    restyled: &Restyled,
-) -> bool {
-    /// Hashing more files than this takes longer than walking the baseline.
-    const FEW: usize = 32;
-    let mut edited = Vec::new();
-    for path in unlike(tree, &state.files) {
-        let Some((record, entry)) = state.files.get(path).zip(tree.get(path)) else {
-            return false;
-        };
-        if !record.inherits_style || entry.facts.is_binary || !snapshot.baseline.contains_key(path)
-        {
-            return false;
-        }
-        if !restyled.knows(record, entry, snapshot.rules.text.rule(path)) {
-            edited.push(path);
-        }
-    }
-    // A remembered baseline fails to give a file that no longer has its recorded digest.
-    state.is_clean
-        && (1..=FEW).contains(&edited.len())
-        && (snapshot.groups(edited, &[]).iter()).all(|group| snapshot.sources(group).is_ok())
-}
-
-pub fn clashes(outcomes: &BTreeMap<TreePath, Outcome>) -> Vec<Diagnostic> {
+pub fn clashes(outcomes: &BTreeMap<TreePath, Reconciled>) -> Vec<Diagnostic> {
     outcomes
         .values()
         .filter_map(|outcome| {
-            if let Outcome::Clash(clash, _) = outcome {
+            if let Reconciled::Clash(clash, _) = outcome {
                 Some(Diagnostic::clone(clash))
             } else {
                 None
             }
         })
         .collect()
-}
-
-/// Where the file system keeps no run bits or links, their absence is no edit.
-fn with_assumed_modes(mut tree: Listing, generated: &Records) -> Listing {
-    for (path, entry) in tree
-        .iter_mut()
-        .filter(|(_, entry)| entry.mode != Mode::Link)
-    {
-        let mode = generated.get(path).map(|record| record.mode);
-        entry.mode = mode
-            .filter(|&mode| mode != Mode::Link || !cfg!(unix))
-            .unwrap_or(entry.mode);
-    }
-    tree
 }
