@@ -43,16 +43,23 @@ fn files_read_the_same_however_they_were_saved() {
     let windows = format!("\u{feff}{}", TIN.replace('\n', "\r\n"));
     let utf16 =
         |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
-    let variants: [Vec<u8>; 5] = [
+    let variants: [Vec<u8>; 3] = [
         windows.clone().into(),
         utf16(&windows, u16::to_le_bytes),
         utf16(&windows, u16::to_be_bytes),
-        utf16(TIN, u16::to_le_bytes),
-        [b"# \xe9tain\n", TIN.as_bytes()].concat(),
     ];
     for bytes in variants {
         assert_eq!(hash(&with_file(bytes).unwrap()), expected);
     }
+}
+
+#[test]
+fn a_byte_that_is_not_utf8_is_an_error_on_its_line() {
+    let error = with_file([b"\r\n# \xe9tain\n", TIN.as_bytes()].concat())
+        .err()
+        .unwrap();
+    let expected = "mod `ores`: data/tin.toml:2: this line is not valid UTF-8";
+    assert!(error.starts_with(expected), "{error}");
 }
 
 #[test]

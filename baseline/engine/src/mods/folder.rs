@@ -187,7 +187,8 @@ impl Contents {
             lib: Option<IgnoredAny>,
         }
         self.cargo_manifest.as_ref().is_some_and(|bytes| {
-            let package = TextFile::decode(CARGO_MANIFEST, bytes).parse::<Package>();
+            let package =
+                TextFile::decode(CARGO_MANIFEST, bytes).and_then(|file| file.parse::<Package>());
             self.has_library_source || !package.is_ok_and(|package| package.lib.is_none())
         })
     }
@@ -200,7 +201,8 @@ impl Contents {
                 "it has no mod.toml at its top. Move it out of the mods' folder",
             ));
         };
-        Manifest::read(TextFile::decode(manifest::FILE, bytes))
+        TextFile::decode(manifest::FILE, bytes)
+            .and_then(Manifest::read)
             .map_err(|problem| Error::of_mod(label, problem))
     }
 

@@ -89,14 +89,14 @@ impl Loaded {
 
     fn load(&mut self, entry: &Mod) -> Result<()> {
         self.owner = entry.name;
-        data::register(&entry.data_files(), self).map_err(|problem| entry.error(problem))?;
+        data::register(&entry.data_files()?, self).map_err(|problem| entry.error(problem))?;
         self.register(entry, |registry| {
             entry.register.inspect(|register| register(registry));
             Ok(())
         })?;
         self.list.push(*entry);
         self.waiting
-            .extend(entry.scripts().into_iter().map(|script| (*entry, script)));
+            .extend(entry.scripts()?.into_iter().map(|script| (*entry, script)));
         for (entry, script) in std::mem::take(&mut self.waiting) {
             match self.runtimes.get(script.name).cloned() {
                 Some(run) => self.register(&entry, |registry| run(registry, &script.text))?,
@@ -171,7 +171,7 @@ impl Loaded {
     /// Data can change another mod's ores, and a handler can build in each new column.
     fn shapes_the_world(&self, entry: &Mod) -> bool {
         entry.may_have_patches
-            || !entry.data_files().is_empty()
+            || entry.data_files().is_ok_and(|files| !files.is_empty())
             || self.passes.iter().any(|pass| pass.owner == entry.name)
             || self
                 .handlers
@@ -181,7 +181,8 @@ impl Loaded {
 
     fn record_of(&self, entry: &Mod) -> ModRecord {
         let mut digest = Xxh3Default::new();
-        for file in entry.data_files().iter().chain(&entry.scripts()) {
+        // A mod with a file that cannot be decoded is never loaded, and so gets no record.
+        for file in entry.data_files().iter().chain(&entry.scripts()).flatten() {
             digest.update(file.text.as_bytes());
         }
         ModRecord {

@@ -55,21 +55,23 @@ impl Mod {
         self.version
     }
 
-    fn files(&self, wanted: impl Fn(&str) -> bool) -> Vec<TextFile<'static>> {
+    fn files(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<TextFile<'static>>> {
         let files = self
             .data
             .iter()
             .filter(|(name, _)| !name.starts_with(IGNORED) && wanted(name));
         files
-            .map(|(name, bytes)| TextFile::decode(name, bytes))
+            .map(|(name, bytes)| {
+                TextFile::decode(name, bytes).map_err(|problem| self.error(problem))
+            })
             .collect()
     }
 
-    pub(super) fn scripts(&self) -> Vec<TextFile<'static>> {
+    pub(super) fn scripts(&self) -> Result<Vec<TextFile<'static>>> {
         self.files(is_script)
     }
 
-    pub(super) fn data_files(&self) -> Vec<TextFile<'static>> {
+    pub(super) fn data_files(&self) -> Result<Vec<TextFile<'static>>> {
         self.files(|name| name != manifest::FILE && !is_script(name))
     }
 
@@ -89,7 +91,7 @@ impl Mod {
 
     /// `None` for a mod that was linked without one.
     pub(super) fn manifest(&self) -> Result<Option<Manifest>> {
-        let file = self.files(|name| name == manifest::FILE).pop();
+        let file = self.files(|name| name == manifest::FILE)?.pop();
         file.map(Manifest::read)
             .transpose()
             .map_err(|problem| self.error(problem))

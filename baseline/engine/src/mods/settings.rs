@@ -63,7 +63,8 @@ impl Settings {
             Err(cause) => return Err(Error::io("read", path, cause)),
         };
         let name = path.display().to_string();
-        let file = TextFile::decode(&name, &bytes);
+        let file =
+            TextFile::decode(&name, &bytes).map_err(|problem| Error::of_mod(owner, problem))?;
         let parsed = file.check_format().and_then(|_| file.parse());
         let mut unclaimed: BTreeMap<_, _> =
             parsed.map_err(|problem| Error::of_mod(owner, problem))?;

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::UTF_8;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
@@ -27,20 +27,20 @@ pub struct TextFile<'a> {
 }
 
 impl<'a> TextFile<'a> {
-    /// Names are ASCII, so text in a legacy encoding can spoil only comments.
-    pub fn decode(name: &'a str, bytes: &[u8]) -> Self {
-        // A byte order mark overrides this guess.
-        let encoding = match bytes {
-            [0, ..] => UTF_16BE,
-            [_, 0, ..] => UTF_16LE,
-            _ => UTF_8,
-        };
-        let text = encoding
-            .decode(bytes)
-            .0
-            .replace("\r\n", "\n")
-            .replace('\r', "\n");
-        Self { name, text }
+    /// A byte order mark decides the encoding. Without one, the file must be UTF-8.
+    pub fn decode(name: &'a str, bytes: &[u8]) -> Result<Self> {
+        let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let file = Self { name, text };
+        if is_malformed {
+            let offset = file.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+            let problem = format!(
+                "this line is not valid {}. Save the file as UTF-8",
+                encoding.name()
+            );
+            return Err(file.error(offset, problem));
+        }
+        Ok(file)
     }
 
     /// Whether the file states its format. Fails if that is not ours.
