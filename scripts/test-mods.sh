@@ -2,8 +2,8 @@
 # Builds a server with the mods that are named, or with all, and runs rustfmt, clippy and their tests.
 # Afterwards the tree and its server have the enabled mods again. $PATCHER may name the patcher to use.
 set -euo pipefail
-# shellcheck source=scripts/fork-common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/lib/common.sh"
 export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$root/fork/target}"
 
 # In the release profile, everything shares the server's build of the engine.

@@ -1,7 +1,7 @@
 //! Times the patcher against itself at ten times the size: `cargo bench --bench speed`.
 //!
 //! `BENCH_RUNS` sets the number of rounds, `BENCH_DIR` the folder to work in (which is then kept), and
-//! `BENCH_ONLY` a part of the names of the jobs to run. `scripts/bench-release.sh` times it beside git.
+//! `BENCH_ONLY` a part of the names of the jobs to run. `scripts/bench/release.sh` times it beside git.
 
 mod cost;
 mod growth;

@@ -1,5 +1,5 @@
 //! The light batches' stack under loom, which explores its interleavings.
-//! `scripts/loom.sh` runs this.
+//! `scripts/checks/loom.sh` runs this.
 
 #[path = "../src/stratum/light_batches/list.rs"]
 mod list;

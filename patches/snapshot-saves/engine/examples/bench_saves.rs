@@ -1,5 +1,5 @@
 //! How long a save of 1,000 modified cells, and of their columns, holds up mining. It uses the
-//! public API only, so that `scripts/bench-engine.sh` can build it against the baseline too.
+//! public API only, so that `scripts/bench/engine.sh` can build it against the baseline too.
 //!
 //! Usage: `bench_saves NEW_FOLDER THREADS`
 

@@ -1,4 +1,4 @@
-//! What each technique contributes to the cave pass. `scripts/bench-engine.sh` runs this.
+//! What each technique contributes to the cave pass. `scripts/bench/engine.sh` runs this.
 
 use std::time::{Duration, Instant};
 

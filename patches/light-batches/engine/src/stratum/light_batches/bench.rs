@@ -1,5 +1,5 @@
 //! The stack beside the baseline's mutex, with all threads on the same nine map chunks.
-//! `scripts/bench-engine.sh` runs this.
+//! `scripts/bench/engine.sh` runs this.
 
 use std::sync::Barrier;
 use std::thread;

@@ -1,4 +1,4 @@
-//! What a snapshot costs. `scripts/bench-engine.sh` runs this.
+//! What a snapshot costs. `scripts/bench/engine.sh` runs this.
 
 use tempfile::tempdir;
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Replays each of Waterfall's updates of BungeeCord with `patcher rebase` and with git, and counts
 # the files that each leaves in conflict. It needs jq, and runs nothing of the two projects.
-# Usage: scripts/bench-rebase.sh WATERFALL_CLONE BUNGEECORD_CLONE
+# Usage: scripts/bench/rebase.sh WATERFALL_CLONE BUNGEECORD_CLONE
 set -euo pipefail
 [ $# -eq 2 ] || { echo "usage: $0 WATERFALL_CLONE BUNGEECORD_CLONE" >&2; exit 2; }
 fork=$(git -C "$1" rev-parse --absolute-git-dir) upstream=$(git -C "$2" rev-parse --absolute-git-dir)

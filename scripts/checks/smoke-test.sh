@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Builds the fork, starts its server in a temporary world, and checks what it says and draws.
 set -euo pipefail
-# shellcheck source=scripts/fork-common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib/common.sh"
 
 # Fails unless a whole line of the server's output matches the extended regular expression.
 expect() {

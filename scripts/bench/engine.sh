@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Measures the fork beside the baseline, both built in release, and prints a Markdown report.
-# Usage: bench-engine.sh [RADIUS] [THREADS] [RUNS] [PARTS]
+# Usage: scripts/bench/engine.sh [RADIUS] [THREADS] [RUNS] [PARTS]
 # The defaults are 100, 2, 3 and "pregen techniques saves light relights mods". It needs GNU time.
 set -euo pipefail
-# shellcheck source=scripts/fork-common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib/common.sh"
 export LC_NUMERIC=C
 
 radius=${1:-100} threads=${2:-2} runs=${3:-3} parts=${4:-pregen techniques saves light relights mods}

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Sourced by the scripts that build or run the fork. It moves to the top of the checkout.
-cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 root=$PWD
 
 # Runs the patcher: the binary that $PATCHER names, or else this checkout's.

@@ -3,8 +3,8 @@
 # path, generates them alike on 1 and 8 threads, and outlives a script that loops.
 # Also shows that `--check` passes the template of `mod new --script`, and not a slip in it.
 set -euo pipefail
-# shellcheck source=scripts/fork-common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib/common.sh"
 
 make_scratch
 patcher bootstrap --build --with luau --without ores --without ruins

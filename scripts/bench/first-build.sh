@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Compares the CPU time of `scripts/bootstrap.sh` in a fresh clone of HEAD with that of the fork's own cold build.
 set -euo pipefail
-# shellcheck source=scripts/fork-common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib/common.sh"
 
 # Prints the user and system seconds of a command, added up.
 cpu_seconds() {

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Shows that the baseline and the fork make the same mined world, and open each other's saves.
 set -euo pipefail
-# shellcheck source=scripts/fork-common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib/common.sh"
 
 # hash_after SIDE WORLD [COMMAND]...
 hash_after() {
@@ -42,7 +42,7 @@ same "the baseline gets its world back" "$by_fork" "$(hash_after baseline baseli
 same "the fork gets its world back" "$by_baseline" "$(hash_after fork fork)"
 
 # A mined world in format 2, as the release saved it. Never update it.
-released=$root/scripts/released-world
+released=$root/scripts/checks/released-world
 for side in baseline fork; do
     mkdir "$scratch/released-$side"
     gzip --decompress --stdout "$released/world.redb.gz" >"$scratch/released-$side/world.redb"

@@ -2,8 +2,8 @@
 # Puts each known fault back into a copy of the fork, and shows that its regression test fails.
 # Usage: put-faults-back.sh [PATTERN]   Only the faults whose LAYER/NAME contains PATTERN.
 set -euo pipefail
-# shellcheck source=scripts/fork-common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib/common.sh"
 
 pattern=${1:-}
 # Always the same place, so that a second run reuses the compiled dependencies.
@@ -25,7 +25,7 @@ replace() {
     local file=$tree/engine/src/$1 old=$2 new=$3 text
     text=$(<"$file")
     [[ $text == *"$old"* && $text != *"$old"*"$old"* ]] ||
-        fail "$1 must have this text exactly once; update scripts/faults/$layer.sh: $old"
+        fail "$1 must have this text exactly once; update scripts/checks/faults/$layer.sh: $old"
     printf '%s\n' "${text%%"$old"*}$new${text#*"$old"}" >"$file"
 }
 
@@ -81,7 +81,7 @@ if ! cargo_test --tests; then
     tail -n 60 "$log" >&2
     fail "the tests must pass before any fault is put back"
 fi
-for faults in scripts/faults/*.sh; do
+for faults in scripts/checks/faults/*.sh; do
     layer=$(basename "$faults" .sh)
     # shellcheck source=/dev/null
     source "$faults"

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Times the daily commands beside git on a real game release: Vintage Story's public C# code, with
 # 1.21.6 as the baseline and 1.22.0 as the edited tree. It runs nothing of the game. RUNS sets the rounds.
-# Usage: scripts/bench-release.sh VSAPI_CLONE VSESSENTIALSMOD_CLONE VSSURVIVALMOD_CLONE
+# Usage: scripts/bench/release.sh VSAPI_CLONE VSESSENTIALSMOD_CLONE VSSURVIVALMOD_CLONE
 set -euo pipefail
 [ $# -eq 3 ] || { echo "usage: $0 VSAPI_CLONE VSESSENTIALSMOD_CLONE VSSURVIVALMOD_CLONE" >&2; exit 2; }
 objects=$(for clone in "$@"; do echo "$(git -C "$clone" rev-parse --absolute-git-dir)/objects"; done)
-# shellcheck source=scripts/fork-common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib/common.sh"
 if [ -z "${PATCHER:-}" ]; then
     cargo build --quiet --release --package patcher
     PATCHER=$(cd "${CARGO_TARGET_DIR:-target}/release" && pwd)/patcher

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Checks the light batches' lock-free stack under loom. Arguments go to the test binary.
 set -euo pipefail
-# shellcheck source=scripts/fork-common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/fork-common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib/common.sh"
 
 patcher bootstrap
 cd fork
