@@ -83,7 +83,7 @@ run_pregen() {
 
 build_servers() {
     for side in "${sides[@]}"; do
-        server=$(build_server "$side")
+        server=$(build_server "$side" release)
         cp "$server" "$scratch/$side-server"
     done
 }

@@ -22,8 +22,8 @@ same() {
 }
 
 patcher bootstrap
-baseline=$(build_server baseline)
-fork=$(build_server fork)
+baseline=$(build_server baseline test)
+fork=$(build_server fork test)
 make_scratch
 
 # Each side makes a world of its own name, and then carries on with the other's.

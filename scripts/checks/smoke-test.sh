@@ -10,7 +10,7 @@ expect() {
 }
 
 patcher bootstrap
-server=$(build_server fork)
+server=$(build_server fork test)
 make_scratch
 "$server" --world "$scratch/world" --run /version --run "/pregen 3" --run "/map $scratch/map.png" \
     >"$scratch/output" 2>&1 || fail "the server failed:"$'\n'"$(<"$scratch/output")"

@@ -17,14 +17,17 @@ fail() {
     exit 1
 }
 
-# Builds the server of `baseline` or `fork` in release, and prints its path. The baseline's output
-# goes under target/, so that baseline/ stays pristine.
+# build_server SIDE PROFILE
+# Builds the server of `baseline` or `fork`, and prints its path. With the profile `test` it is the
+# server that `scripts/test.sh` has already built. The baseline's output goes under target/, so that
+# baseline/ stays pristine.
 build_server() {
-    local output=$root/fork/target
+    local output=$root/fork/target options=(--release --package world-server) folder=release
     [[ $1 == fork ]] || output=$root/target/baseline
-    cargo build --release --locked --quiet --manifest-path "$root/$1/Cargo.toml" \
-        --target-dir "$output" --package world-server || fail "$1 does not build"
-    echo "$output/release/world-server"
+    [[ $2 == release ]] || options=(--profile test --tests) folder=debug
+    cargo build "${options[@]}" --locked --quiet --manifest-path "$root/$1/Cargo.toml" --target-dir "$output" ||
+        fail "$1 does not build"
+    echo "$output/$folder/world-server"
 }
 
 # Sets $scratch to a new folder, which is removed when the script ends.

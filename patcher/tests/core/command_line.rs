@@ -77,6 +77,7 @@ fn colour_obeys_no_color_and_files_cannot_steer_the_terminal() {
 }
 
 #[test]
+#[cfg(feature = "full")]
 fn every_command_has_an_example_a_man_page_and_completions() {
     let fork = Fixture::empty();
     fork.ok(&["man", "pages"]);

@@ -168,7 +168,8 @@ fn play(seed: u64, with_git: bool) -> usize {
             }
             Some(command) => {
                 let status = fork.run(&command.split(' ').collect::<Vec<_>>()).status;
-                assert!(status <= 2, "{story}");
+                let needs_full_build = cfg!(not(feature = "full")) && command.starts_with("import");
+                assert!(status <= 2 || needs_full_build, "{story}");
                 if with_git && status == 0 {
                     assert_eq!(changed_for_git(&fork), fork.edits(), "{story}");
                 }
@@ -255,6 +256,7 @@ fn any_sequence_of_commands_is_undone_and_redone() {
 }
 
 #[test]
+#[cfg(feature = "full")]
 fn so_it_is_with_a_repository_in_the_tree_and_with_kills() {
     let seeds = std::env::var("SEEDS").map_or(5, |seeds| seeds.parse().unwrap());
     let commands: usize = (0..seeds).map(|seed| play(seed, true)).sum();

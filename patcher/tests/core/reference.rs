@@ -1,5 +1,7 @@
 //! `docs/commands.md` is made from the program's own help. `BLESS=1` writes it anew.
 
+#![cfg(feature = "full")]
+
 use std::path::Path;
 
 use crate::common::{Fixture, manual_page};

@@ -65,6 +65,8 @@ fn every_layer_moves_onto_a_changed_engine_and_builds() {
     let mut build = fork.tool("cargo");
     build
         .args(["build", "--locked"])
+        // Nothing is run, so optimising would only take time.
+        .args(["--config", "profile.dev.package.world-engine.opt-level=0"])
         .current_dir(fork.path("fork"));
     let built = output_of(build.env(
         "CARGO_TARGET_DIR",
