@@ -1,6 +1,8 @@
-//! What the text of `git = …` or `archive = …` stands for.
+//! Classifies the address in `git = …` or `archive = …`, and removes credentials from addresses.
 //!
-//! Whoever judges a source and whoever reads it ask this one parser, so they cannot disagree.
+//! The safety checks and the fetching code share this parser, so they cannot disagree on whether an
+//! address is local. It is no URL library's job: git's `host:path` is not a URL, and the light build
+//! needs it too.
 
 use regex::{Captures, Regex};
 use std::path::PathBuf;
@@ -8,7 +10,7 @@ use std::sync::LazyLock;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Location {
-    /// From the fork's folder, or absolute.
+    /// A path, absolute or relative to the fork's folder.
     Local(PathBuf),
     Http,
     Ssh,
@@ -79,19 +81,6 @@ pub fn percent_decoded(text: &str) -> String {
         }
     }
     String::from_utf8_lossy(&bytes).into_owned()
-}
-
-/// A web address without its `user:password@`, and that part.
-#[cfg(feature = "full")]
-pub fn split_credentials(url: &str) -> (String, Option<&str>) {
-    let parts = url
-        .split_once("://")
-        .filter(|_| Location::of_repository(url) == Location::Http);
-    let parts = parts.and_then(|(scheme, rest)| {
-        let at = rest.split(['/', '?', '#']).next()?.rfind('@')?;
-        Some((format!("{scheme}://{}", &rest[at + 1..]), Some(&rest[..at])))
-    });
-    parts.unwrap_or_else(|| (url.to_owned(), None))
 }
 
 /// `text` without the passwords and tokens of the addresses in it. Whatever is stored or printed passes through here.

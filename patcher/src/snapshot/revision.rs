@@ -1,4 +1,7 @@
-//! A fork as a git commit has it, read without a checkout. The commit may come from a stranger.
+//! Loads a fork from a git commit, without a checkout.
+//!
+//! The commit may come from a stranger. So its paths and links must stay inside it, an address that only
+//! it names gets no login, and its programs run only with [`Trust::RunsCode`].
 
 use std::path::{Path, PathBuf};
 
@@ -42,13 +45,13 @@ pub enum Trust {
 
 /// A revision's files in a temporary folder.
 pub struct Export {
-    /// The fork's folder in it.
+    /// The fork's folder, at or below `top`.
     root: PathBuf,
-    /// It stands for the top of the repository. Nothing outside is the revision's.
+    /// The folder that stands for the top of the repository. The revision may read nothing outside it.
     top: PathBuf,
-    /// The revision's files, from the fork's folder.
+    /// The revision's files, relative to `root`.
     pub names: Vec<String>,
-    /// `None` for a parent fork, whose folder is another's.
+    /// Deletes the files when dropped. `None` for a parent fork, whose folder this value does not own.
     _scratch: Option<Scratch>,
 }
 
@@ -59,7 +62,7 @@ fn refusal(message: String) -> Failure {
         .into()
 }
 
-/// Fails if the parent fork at `root` would read anything of the user's.
+/// Fails if the parent fork at `root` names a path outside its own repository.
 pub(super) fn confine_parent(
     root: &Path,
     Confinement { top, is_local }: &Confinement,
@@ -90,31 +93,93 @@ pub(super) fn confine_parent(
     check().map_err(|failure| failure.map(|error| error.help(help)))
 }
 
-/// Gives a revision's settings the reviewer's own answers to what may be published.
-fn as_the_reviewer_has_them(revision: &Settings, reviewer: &Settings) -> Settings {
+/// Returns the revision's settings with each baseline's `public` taken from the reviewer's settings, so
+/// that a revision cannot turn off the leak checks by declaring the game public.
+fn with_reviewers_public_flags(revision: &Settings, reviewer: &Settings) -> Settings {
     let mut settings = revision.clone();
     for baseline in &mut settings.baselines {
-        let is_it = |ours: &&Baseline| {
+        let is_same_baseline = |ours: &&Baseline| {
             is_same_origin(&ours.source, &baseline.source)
                 || baseline.public && ours.name() == baseline.name()
         };
         baseline.public = reviewer
             .baselines
             .iter()
-            .filter(is_it)
+            .filter(is_same_baseline)
             .any(|ours| ours.public);
     }
     settings
 }
 
+/// Writes folders of one commit below `top`.
+struct RevisionWriter<'a> {
+    repository: &'a Repository,
+    commit: Commit,
+    filters: Filtered<'a>,
+    top: PathBuf,
+    /// The symbolic links that are still to be created.
+    links: Vec<(PathBuf, File)>,
+    files: &'a Files<'a>,
+}
+
+impl RevisionWriter<'_> {
+    /// Writes the folder at `path`, relative to the top of the repository, and returns the names of its
+    /// files. There are none if the commit has no such folder.
+    fn write_folder(&mut self, path: &Path) -> Result<Vec<String>> {
+        let repository = self.repository;
+        let top_tree = repository.folder(self.commit, Path::new(""))?;
+        let Some((top_tree, folder)) = top_tree.zip(repository.folder(self.commit, path)?) else {
+            return Ok(Vec::new());
+        };
+        let mut names = Vec::new();
+        let mut written = Vec::new();
+        repository.each_file(folder, |name, mode, content| {
+            let name = String::from_utf8_lossy(name);
+            names.push(name.to_string());
+            if TreePath::parse(&name).is_err() {
+                return Err(refusal(format!(
+                    "the revision holds a file name that could lead elsewhere: `{name}`"
+                )));
+            }
+            // The patcher trusts what `.patcher/` holds, so a revision must not supply one.
+            if name.split('/').any(|part| {
+                part.trim_end_matches(['.', ' '])
+                    .eq_ignore_ascii_case(STORE_FOLDER)
+            }) {
+                return Ok(());
+            }
+            let place = self.top.join(path).join(&*name);
+            let file = File {
+                mode,
+                content: content.to_vec().into(),
+            };
+            if mode == Mode::Link {
+                place.parent().map_or(Ok(()), write::create_folders)?;
+                self.links.push((place, file));
+                return Ok(());
+            }
+            written.push(path.join(&*name));
+            write::create_with_folders(&place, &file)
+        })?;
+        let store = self.files.store;
+        if let Some(warning) = self
+            .filters
+            .check_out(top_tree, &written, &self.top, store)?
+        {
+            self.files.feedback.report(warning);
+        }
+        Ok(names)
+    }
+}
+
 impl Export {
     /// Writes the fork's folder, and those that its settings name elsewhere in the repository.
     pub fn of(repository: &Repository, commit: Commit, files: &Files) -> Result<Self> {
-        let folder = repository.folder(commit, &repository.subfolder)?;
-        if folder
-            .and_then(|folder| repository.file(folder, SETTINGS_FILE))
-            .is_none()
-        {
+        let has_settings = match repository.folder(commit, &repository.subfolder)? {
+            Some(folder) => repository.has_file(folder, SETTINGS_FILE)?,
+            None => false,
+        };
+        if !has_settings {
             let error =
                 BAD_REVISION.error(format!("{:.10} has no `{SETTINGS_FILE}` here", commit.id()));
             return Err(error
@@ -128,79 +193,35 @@ impl Export {
             names: Vec::new(),
             _scratch: Some(scratch),
         };
-        let mut links = Vec::new();
-        export.names =
-            export.write_folder(repository, commit, &repository.subfolder, &mut links, files)?;
+        let mut writer = RevisionWriter {
+            repository,
+            commit,
+            filters: Filtered::new(repository),
+            top: export.top.clone(),
+            links: Vec::new(),
+            files,
+        };
+        export.names = writer.write_folder(&repository.subfolder)?;
         for named in export.named_folders() {
             let place = named.resolve(&export.root);
             if let Ok(path) = place.strip_prefix(&export.top)
                 && !place.starts_with(&export.root)
                 && !path::exists(&place)
             {
-                let names = export.write_folder(repository, commit, path, &mut links, files)?;
+                let names = writer.write_folder(path)?;
                 export
                     .names
                     .extend(names.iter().map(|name| format!("{named}/{name}")));
             }
         }
         // Links come last, when every folder exists, so nothing is ever written through one.
-        links
-            .iter()
-            .try_for_each(|(place, link)| write::create(place, link))?;
+        for (place, link) in &writer.links {
+            write::create(place, link)?;
+        }
         export.refuse_escapes().map(|()| export)
     }
 
-    /// Gives the names of the files in it: none if the revision has no folder at `path`.
-    fn write_folder(
-        &self,
-        repository: &Repository,
-        commit: Commit,
-        path: &Path,
-        links: &mut Vec<(PathBuf, File)>,
-        files: &Files,
-    ) -> Result<Vec<String>> {
-        let Some(folder) = repository.folder(commit, path)? else {
-            return Ok(Vec::new());
-        };
-        let (mut names, mut filtered) = (Vec::new(), Filtered::new(repository));
-        repository.each_file(folder, |name, mode, content| {
-            let name = String::from_utf8_lossy(name);
-            names.push(name.to_string());
-            if TreePath::parse(&name).is_err() {
-                return Err(refusal(format!(
-                    "the revision holds a file name that could lead elsewhere: `{name}`"
-                )));
-            }
-            // Bookkeeping is obeyed without question, so a revision brings none.
-            if name.split('/').any(|part| {
-                part.trim_end_matches(['.', ' '])
-                    .eq_ignore_ascii_case(STORE_FOLDER)
-            }) {
-                return Ok(());
-            }
-            let (place, file) = (
-                self.top.join(path).join(&*name),
-                File {
-                    mode,
-                    content: content.to_vec().into(),
-                },
-            );
-            if mode != Mode::Link {
-                filtered.consider(path.join(&*name), mode, content);
-                return write::create_with_folders(&place, &file);
-            }
-            place
-                .parent()
-                .map_or(Ok(()), write::create_folders)
-                .map(|()| links.push((place, file)))
-        })?;
-        if let Some(warning) = filtered.check_out(&self.top, files.store)? {
-            files.feedback.report(warning);
-        }
-        Ok(names)
-    }
-
-    /// `None` when they cannot be read; opening the fork says why.
+    /// Returns `None` if the settings cannot be read. [`Self::load`] then reports why.
     pub fn settings(&self) -> Option<Settings> {
         let bytes = read::optional(
             &Some(self.root.join(SETTINGS_FILE)).filter(|file| path::is_file(file))?,
@@ -209,6 +230,7 @@ impl Export {
         Document::decode(SETTINGS_FILE, &bytes).ok()?.parse().ok()
     }
 
+    /// Returns the baseline, layer and tree folders that the revision's settings name.
     fn named_folders(&self) -> Vec<Folder> {
         let Some(settings) = self.settings() else {
             return Vec::new();
@@ -228,9 +250,10 @@ impl Export {
             .collect()
     }
 
-    /// A link in a layer or a baseline is only copied. These are the places where one would be followed.
+    /// Fails if a path that the loader opens leads out of the revision, through a link or `..`. Links
+    /// inside a layer or a baseline need no check, since they are copied and never followed.
     fn refuse_escapes(&self) -> Result<()> {
-        // Each is checked before it is read to find the next.
+        // The settings and the mods folder are checked before they are read to find further paths.
         self.require_inside(
             [SETTINGS_FILE, LOCK_FILE, MODS_FOLDER, PARKED_FOLDER].map(str::to_owned),
         )?;
@@ -277,7 +300,10 @@ impl Export {
         let mut files = working.files.clone();
         files.root.clone_from(&self.root);
         let mut setup = Setup::read(files)?;
-        setup.settings = Arc::new(as_the_reviewer_has_them(&setup.settings, &working.settings));
+        setup.settings = Arc::new(with_reviewers_public_flags(
+            &setup.settings,
+            &working.settings,
+        ));
         let mut snapshot = self.read(&setup, &Selection::default(), working, trust)?;
         snapshot.rules.widest_context = working.settings.diff.widest_context();
         Ok((setup, snapshot))
@@ -296,7 +322,8 @@ impl Export {
         setup.read_inputs(setup.walk_inputs_with(selection, &fetch)?)
     }
 
-    /// [`Setup::provide`], with no program run and no file read on the revision's word.
+    /// Like [`Setup::provide`], but for a baseline that the revision names. With [`Trust::DataOnly`] no
+    /// program of the revision's runs: its output must come from the working copy or the cache.
     fn provide(
         &self,
         baseline @ Baseline { source, steps, .. }: &Baseline,
@@ -326,7 +353,7 @@ impl Export {
         if is_ours {
             return working.provide(source, steps, commit);
         }
-        // No program runs, but the cache may hold what this very one made of these very files.
+        // The program may not run, but the cache may hold its output for the same inputs.
         self.require_inside(
             baseline
                 .programs()
@@ -341,7 +368,8 @@ impl Export {
         })
     }
 
-    /// A file of the baseline's programs that reads differently here and in the working copy.
+    /// Returns an input of the baseline's programs whose text differs between the revision and the
+    /// working copy.
     fn changed_program_file(&self, baseline: &Baseline, working: &Setup) -> Option<String> {
         let mut names = baseline
             .programs()
@@ -369,7 +397,8 @@ impl Export {
         })
     }
 
-    /// Fails if the revision was read with what the working copy's program made, although its own is another.
+    /// Fails if the revision changes a program that makes its baseline. Without running that program,
+    /// the revision could only be checked against the output of the working copy's version.
     pub fn require_same_programs(&self, revision: &Setup, working: &Setup) -> Result<()> {
         let mut baselines = revision.settings.baselines.iter();
         match baselines.find_map(|baseline| self.changed_program_file(baseline, working)) {
@@ -380,7 +409,8 @@ impl Export {
         }
     }
 
-    /// With `is_ours`, the working copy's settings have the same baseline.
+    /// Fetches a baseline's source and applies its steps. `is_ours` says that the working copy's
+    /// settings have the same baseline.
     fn fetch_and_refine(
         &self,
         Baseline { source, steps, .. }: &Baseline,
@@ -425,8 +455,8 @@ impl Export {
         })
     }
 
-    /// Who provides one of the revision's sources. Where that is the working copy, the revision's lock
-    /// tells whether it gave the right baseline.
+    /// Chooses whether one of the revision's sources is fetched from the revision's folder or from the
+    /// working copy, and with which logins. The revision's lock later checks that the files are right.
     fn fetcher_for<'f>(
         &self,
         source: &Source,
@@ -440,7 +470,8 @@ impl Export {
             .iter()
             .any(|ours| is_same_origin(&ours.source, source));
         match (source, sources::location_of(source)) {
-            // In the revision's folder the same words could start a changed script, and Cargo would obey its settings.
+            // A command or a crate. In the revision's folder the same command could start a changed
+            // script, and Cargo would obey the revision's `.cargo/config.toml`.
             (_, None) if is_ours || trust == Trust::DataOnly => Ok(Fetcher {
                 consent: revision.files.consent,
                 ..working.fetcher()
@@ -472,7 +503,7 @@ impl Export {
     }
 }
 
-/// Whether the two are read from one place in one way, whatever release of it they name.
+/// Whether two sources name the same repository, archive or crate, at whatever revision or version.
 fn is_same_origin(one: &Source, other: &Source) -> bool {
     if let Some(((one, _), (other, _))) = one.repository().zip(other.repository()) {
         return without_credentials(one) == without_credentials(other);

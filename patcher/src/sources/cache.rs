@@ -44,11 +44,11 @@ pub fn folder(
     name: &str,
     fill: impl FnOnce(&Path, &Path) -> Result<()>,
 ) -> Result<PathBuf> {
-    let folder = fetcher.store.baseline_cache.join(name);
-    if fetcher.store.fetched.can_serve(&folder) {
+    if let Some(folder) = fetcher.store.cached_baseline(name) {
         return Ok(folder);
     }
     fetcher.require_access()?;
+    let folder = fetcher.store.baseline_cache.join(name);
     let scratch = fetcher.store.baseline_cache.join(format!("partial-{name}"));
     let files = scratch.join("files");
     write::remove_all(&scratch)?;

@@ -14,10 +14,9 @@ use crate::sys::{path, process, read, write};
 const NOT_RUN: Code = Code::fatal("program-not-run");
 
 /// Which programs a command may start. What the cache holds of a program's output needs no consent.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Consent {
     /// None. The command only reads, and the settings may be those of a stranger's branch.
-    #[default]
     None,
     /// Those that this checkout has run before, with the same words and inputs.
     Known,
@@ -75,8 +74,7 @@ impl Program<'_> {
             format!("{}{key}", cache::OF_COMMAND)
         };
         let facts = self.facts(fetcher)?;
-        let cached = fetcher.store.baseline_cache.join(cache_name(&facts));
-        if fetcher.store.fetched.can_serve(&cached) {
+        if let Some(cached) = fetcher.store.cached_baseline(&cache_name(&facts)) {
             remember_run(fetcher, &facts)?;
             return Ok(cached);
         }

@@ -1,4 +1,4 @@
-//! One commit of a git repository.
+//! A baseline that is one commit of a git repository.
 
 use std::path::PathBuf;
 
@@ -6,9 +6,10 @@ use super::{FETCH_FAILED, Fetcher, cache};
 use crate::core::diagnostic::Result;
 use crate::core::location::{is_commit_id, without_credentials};
 use crate::core::names::SETTINGS_FILE;
-use crate::sys::git::fetch::{NotFetched, Remote};
+use crate::sys::git::fetch::{FetchError, Remote};
 
-/// The commit that `rev` stands for, or else `pinned`, and the cache's folder with its files.
+/// Fetches the commit `pinned`, or else the one that `rev` names. Returns its id, and the cache folder
+/// with its files.
 pub fn fetch(
     fetcher: &Fetcher,
     location: &str,
@@ -25,12 +26,10 @@ pub fn fetch(
     let pinned = pinned
         .or(is_commit_id(rev).then_some(rev))
         .map(str::to_ascii_lowercase);
-    if let Some(commit) = pinned.as_ref().filter(|commit| {
-        store
-            .fetched
-            .can_serve(&store.baseline_cache.join(name(commit)))
-    }) {
-        return Ok((commit.clone(), store.baseline_cache.join(name(commit))));
+    if let Some(commit) = &pinned
+        && let Some(folder) = store.cached_baseline(&name(commit))
+    {
+        return Ok((commit.clone(), folder));
     }
     fetcher.require_access()?;
     let source = without_credentials(location);
@@ -48,8 +47,8 @@ pub fn fetch(
         feedback,
     };
     let fetched = remote.fetch().map_err(|why| match why {
-        NotFetched::Local(failure) => failure,
-        NotFetched::Unreachable(cause, help) => {
+        FetchError::Local(failure) => failure,
+        FetchError::Source { cause, help } => {
             let error = FETCH_FAILED
                 .error(format!("cannot fetch {source}: {cause}"))
                 .in_file(SETTINGS_FILE);

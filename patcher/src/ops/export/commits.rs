@@ -5,11 +5,9 @@ use std::path::Path;
 use super::output::{Destination, OCCUPIED};
 use super::write_tree;
 use crate::core::diagnostic::{Result, USAGE};
-use crate::core::exchange::description;
 use crate::core::exchange::write_mail::ExportedLayer;
-use crate::core::layer_info::LayerInfo;
-use crate::sys::git::branch;
-use crate::sys::git::branch::BranchWriter;
+use crate::sys::git::branch::{self, ExportRepository};
+use crate::sys::git::objects::{CommitText, CommitWriter};
 use crate::workspace::Workspace;
 
 pub struct Branch {
@@ -38,11 +36,11 @@ pub fn export_commits(
     let (working, files) = super::generate(workspace)?;
     let mut layers = super::exported_layers(workspace, &working.snapshot)?;
     super::load(&mut layers)?;
-    let mut writer = if is_new {
+    let repository = if is_new {
         output.claim(".git")?;
-        BranchWriter::in_new_repository(&output.folder, name)?
+        ExportRepository::create(&output.folder, name)?
     } else {
-        BranchWriter::open(&output.folder)?.ok_or_else(|| {
+        ExportRepository::open(&output.folder)?.ok_or_else(|| {
             let error = OCCUPIED.error(format!(
                 "{} is neither empty nor a git repository",
                 output.folder.display()
@@ -50,29 +48,26 @@ pub fn export_commits(
             error.help("name a new folder")
         })?
     };
-    if writer.has_branch(name) {
+    if repository.has_branch(name) {
         let error = OCCUPIED.error(format!("the repository already has a branch `{name}`"));
         return Err(error.help("name a new branch after the repository").into());
     }
-    working
-        .snapshot
-        .baseline
-        .iter()
-        .try_for_each(|(path, entry)| writer.put(path, &entry.read()?))?;
-    let base = match writer.continue_from_head()? {
+    let mut writer = repository.commit_writer()?;
+    for (path, entry) in working.snapshot.baseline.iter() {
+        writer.add(path, &entry.read()?)?;
+    }
+    let base = match repository.continue_from_head(&mut writer)? {
         Some(head) => head,
-        None => writer.commit(
-            "Baseline\n",
-            description::name_and_address(&LayerInfo::default()),
-            None,
-        )?,
+        None => commit(&mut writer, CommitText::of_baseline())?,
     };
-    let commits = layers
+    let commits: Vec<String> = layers
         .iter()
-        .map(|layer| commit(&mut writer, layer))
+        .map(|layer| commit_layer(&mut writer, layer))
         .collect::<Result<_>>()?;
-    writer.finish(name, is_new)?;
+    writer.finish()?;
+    repository.create_branch(name, commits.last().unwrap_or(&base))?;
     if is_new {
+        repository.create_index()?;
         // Not git's checkout, which would convert line ends as the user's settings say.
         write_tree(&mut output, &working, &files)?;
     }
@@ -84,30 +79,18 @@ pub fn export_commits(
     })
 }
 
-fn commit(writer: &mut BranchWriter, layer: &ExportedLayer) -> Result<String> {
-    layer
-        .changes
-        .iter()
-        .filter_map(|change| change.old.as_ref())
-        .try_for_each(|(path, _)| writer.remove(path))?;
-    layer
-        .changes
-        .iter()
-        .filter_map(|change| change.new.as_ref())
-        .try_for_each(|(path, file)| writer.put(path, file))?;
-    let notes = layer
-        .info
-        .notes
-        .as_ref()
-        .map(|notes| format!("\n{}\n", notes.trim_end()));
-    let message = format!(
-        "{}\n{}",
-        description::subject(&layer.info, &layer.name),
-        notes.unwrap_or_default()
-    );
-    writer.commit(
-        &message,
-        description::name_and_address(&layer.info),
-        layer.date.as_ref().map(description::git_time),
-    )
+fn commit_layer(writer: &mut CommitWriter, layer: &ExportedLayer) -> Result<String> {
+    // All removals come first, since one file may be renamed to another's old path.
+    for (path, _) in layer.changes.iter().flat_map(|change| &change.old) {
+        writer.set(path, None);
+    }
+    for (path, file) in layer.changes.iter().flat_map(|change| &change.new) {
+        writer.add(path, file)?;
+    }
+    commit(writer, CommitText::of_layer(&layer.name, &layer.info))
+}
+
+/// Returns the new commit's id.
+fn commit(writer: &mut CommitWriter, text: CommitText) -> Result<String> {
+    Ok(writer.commit(&branch::as_committed_now(text)?)?.to_string())
 }

@@ -1,23 +1,14 @@
-//! Writes a branch of commits from raw bytes, without a working copy.
+//! The repository in which `export git` creates a branch. [`CommitWriter`] makes the commits.
 
 use std::path::Path;
 
-use git2::{Index, Oid, Reference, Repository, RepositoryInitOptions, Signature, Time};
+use git2::{Reference, Repository, RepositoryInitOptions, Signature};
 
-use super::tree_repository::index_entry;
+use super::objects::{CommitText, CommitWriter};
 use super::unwritable;
 use crate::core::diagnostic::Result;
-use crate::core::exchange::description::GitTime;
-use crate::core::file::File;
-use crate::core::path::TreePath;
-use crate::sys::read;
 
-pub struct BranchWriter {
-    repository: Repository,
-    /// In memory: the repository's own is not touched.
-    index: Index,
-    tip: Option<Oid>,
-}
+pub struct ExportRepository(Repository);
 
 fn reference(branch: &str) -> String {
     format!("refs/heads/{branch}")
@@ -27,118 +18,68 @@ pub fn is_valid_name(branch: &str) -> bool {
     !branch.contains('\0') && Reference::is_valid_name(&reference(branch))
 }
 
-impl BranchWriter {
-    pub fn in_new_repository(folder: &Path, branch: &str) -> Result<Self> {
+/// Returns `text` as git would commit it: dated now unless it has a date, and without quotes or
+/// commas at the ends of the author's name and address.
+pub fn as_committed_now(text: CommitText) -> Result<CommitText> {
+    let now = Signature::now(&text.author.0, &text.author.1).map_err(unwritable)?;
+    let string = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    let time = (now.when().seconds(), now.when().offset_minutes());
+    Ok(CommitText {
+        message: text.message,
+        author: (string(now.name_bytes()), string(now.email_bytes())),
+        time: text.time.or(Some(time)),
+    })
+}
+
+impl ExportRepository {
+    /// Creates a repository whose `HEAD` names `branch`.
+    pub fn create(folder: &Path, branch: &str) -> Result<Self> {
         let mut options = RepositoryInitOptions::new();
-        Self::new(
-            Repository::init_opts(
-                folder,
-                options.initial_head(branch).external_template(false),
-            )
-            .map_err(unwritable)?,
-        )
-    }
-
-    /// `None` if `folder` is no repository.
-    pub fn open(folder: &Path) -> Result<Option<Self>> {
-        let opened = Repository::open(folder);
-        super::refuse_unsupported(&opened)?;
-        opened.ok().map(Self::new).transpose()
-    }
-
-    fn new(repository: Repository) -> Result<Self> {
-        Ok(Self {
-            repository,
-            index: Index::new().map_err(unwritable)?,
-            tip: None,
-        })
-    }
-
-    pub fn has_branch(&self, branch: &str) -> bool {
-        self.repository.find_reference(&reference(branch)).is_ok()
-    }
-
-    pub fn put(&mut self, path: &TreePath, file: &File) -> Result<()> {
-        let id = self
-            .repository
-            .blob(read::loaded(file)?.content.bytes().unwrap_or_default())
-            .map_err(unwritable)?;
-        let mode =
-            u32::from_str_radix(file.mode.git_octal(), 8).expect("modes are written in octal");
-        let entry = index_entry(path.as_str().as_bytes(), mode, id);
-        self.index.add(&entry).map_err(unwritable)
-    }
-
-    pub fn remove(&mut self, path: &TreePath) -> Result<()> {
-        self.index
-            .remove(Path::new(path.as_str()), 0)
+        options.initial_head(branch).external_template(false);
+        Repository::init_opts(folder, &options)
+            .map(Self)
             .map_err(unwritable)
     }
 
-    /// Goes on from `HEAD` if that has exactly the files that were put so far, and gives its id.
-    pub fn continue_from_head(&mut self) -> Result<Option<String>> {
-        let tree = self
-            .index
-            .write_tree_to(&self.repository)
-            .map_err(unwritable)?;
-        let head = self
-            .repository
-            .head()
-            .and_then(|head| head.peel_to_commit())
-            .ok();
-        self.tip = head
-            .filter(|head| head.tree_id() == tree)
-            .map(|head| head.id());
-        Ok(self.tip.map(|tip| tip.to_string()))
+    /// Returns `None` if `folder` is not a repository.
+    pub fn open(folder: &Path) -> Result<Option<Self>> {
+        let opened = Repository::open(folder);
+        super::refuse_unsupported(&opened)?;
+        Ok(opened.ok().map(Self))
     }
 
-    /// Gives the commit's id. Without a `time` it is made now.
-    pub fn commit(
-        &mut self,
-        message: &str,
-        (name, address): (String, String),
-        time: Option<GitTime>,
-    ) -> Result<String> {
-        let mut commit = || {
-            let author = match time {
-                Some((seconds, minutes)) => {
-                    Signature::new(&name, &address, &Time::new(seconds, minutes))?
-                }
-                None => Signature::now(&name, &address)?,
-            };
-            let tree = self
-                .repository
-                .find_tree(self.index.write_tree_to(&self.repository)?)?;
-            let parent = self
-                .tip
-                .map(|tip| self.repository.find_commit(tip))
-                .transpose()?;
-            self.repository.commit(
-                None,
-                &author,
-                &author,
-                message,
-                &tree,
-                parent.as_ref().as_slice(),
-            )
+    pub fn has_branch(&self, branch: &str) -> bool {
+        self.0.find_reference(&reference(branch)).is_ok()
+    }
+
+    pub fn commit_writer(&self) -> Result<CommitWriter<'_>> {
+        CommitWriter::new(&self.0)
+    }
+
+    /// If `HEAD` has exactly the files that `writer` has so far, has `writer` build on it, and returns its id.
+    pub fn continue_from_head(&self, writer: &mut CommitWriter) -> Result<Option<String>> {
+        let Ok(head) = self.0.head().and_then(|head| head.peel_to_commit()) else {
+            return Ok(None);
         };
-        let id = commit().map_err(unwritable)?;
-        Ok(self.tip.insert(id).to_string())
+        Ok(writer.continue_from(&head)?.then(|| head.id().to_string()))
     }
 
-    /// Names the last commit `branch`. With `fills_index`, the repository's own index gets its files.
-    pub fn finish(self, branch: &str, fills_index: bool) -> Result<()> {
-        let Some(tip) = self.tip else { return Ok(()) };
-        let finish = || {
-            self.repository
-                .reference(&reference(branch), tip, false, "patcher export")?;
-            if !fills_index {
-                return Ok(());
-            }
-            let mut index = self.repository.index()?;
-            index.read_tree(&self.repository.find_commit(tip)?.tree()?)?;
+    /// Creates `branch` at the commit with the id `tip`.
+    pub fn create_branch(&self, branch: &str, tip: &str) -> Result<()> {
+        let tip = tip.parse().map_err(unwritable)?;
+        self.0
+            .reference(&reference(branch), tip, false, "patcher export")
+            .map(drop)
+            .map_err(unwritable)
+    }
+
+    /// Writes the first index of a repository from [`Self::create`], with the files of `HEAD`.
+    pub fn create_index(&self) -> Result<()> {
+        let create = || {
+            let mut index = self.0.index()?;
+            index.read_tree(&self.0.head()?.peel_to_tree()?)?;
             index.write()
         };
-        finish().map_err(unwritable)
+        create().map_err(unwritable)
     }
 }

@@ -1,8 +1,8 @@
-//! Diffs as git draws them, for mail that is compared with git's own.
+//! Diffs in git's own layout, so that exported mail matches what `git format-patch` writes.
 
 use git2::{Diff, DiffOptions, DiffStatsFormat, Patch};
 
-/// From the first `@@` on. `None` if there is none.
+/// Returns the diff from its first `@@` line on, or `None` if it has no hunk.
 pub fn hunks(old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
     let mut options = DiffOptions::new();
     options.indent_heuristic(true).force_text(true);
@@ -12,7 +12,7 @@ pub fn hunks(old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
     Some(patch[memchr::memmem::find(&patch, b"\n@@ ")? + 1..].to_vec())
 }
 
-/// The list of files that `git format-patch` puts above `diffs`.
+/// Returns the diffstat that `git format-patch` puts above `diffs`.
 pub fn stat(diffs: &[u8]) -> Vec<u8> {
     const WIDTH: usize = 72;
     let format = DiffStatsFormat::FULL | DiffStatsFormat::INCLUDE_SUMMARY;

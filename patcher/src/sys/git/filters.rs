@@ -1,138 +1,156 @@
-//! Files that git stores through a filter, as LFS does, and that a checkout has with other bytes.
+//! Applies git's smudge filters, such as Git LFS, so that a committed file reads as it would in a checkout.
 //!
-//! The filters, and the attributes that choose among them, are the working copy's and never a revision's.
+//! The filters, and the attributes that choose among them, come from the working copy and never from
+//! the revision being read, which may be a stranger's. The user's git reads both, so without git no
+//! filter applies.
 
 use std::path::{Path, PathBuf};
 
-use git2::{AttrCheckFlags, AttrValue, ObjectType, Oid};
+use git2::{ObjectType, Oid};
 
-use super::repository::Repository;
-use super::{command_in, config};
+use super::repository::{GitTree, Repository};
 use crate::core::diagnostic::{Code, Diagnostic, Result, list_some};
-use crate::core::file::{File, Mode};
+use crate::core::file::File;
+use crate::sys::process::git::{self, GitError};
 use crate::sys::scratch::Scratch;
 use crate::sys::{Store, path, write};
 
 const FILTER_FAILED: Code = Code::problem("filter-failed");
 
-fn gits_name(path: &Path) -> String {
+fn with_slashes(path: &Path) -> String {
     path.to_string_lossy()
         .replace(std::path::MAIN_SEPARATOR, "/")
 }
 
+/// The filters that are set up for a repository.
 pub struct Filtered<'a> {
-    repository: &'a git2::Repository,
-    /// The names of the filters that the user has set up.
+    repository: &'a Repository,
+    /// Each `NAME` that has a `filter.NAME.smudge` or `filter.NAME.process` in git's config.
     drivers: Vec<String>,
-    /// By their paths from the top of the repository.
-    files: Vec<(String, Mode, Oid)>,
 }
 
 impl<'a> Filtered<'a> {
-    pub fn new(Repository { repository, .. }: &'a Repository) -> Self {
-        let keys = config::settings(repository.path(), r"^filter\..*\.(smudge|process)$");
-        let driver = |key: &str| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0.to_owned());
+    pub fn new(repository: &'a Repository) -> Self {
+        let query = ["--get-regexp", r"^filter\..*\.(smudge|process)$"];
+        let settings = git::config(&mut git::command_in(repository.working_copy()), &query);
+        let drivers = settings
+            .unwrap_or_default()
+            .iter()
+            .filter_map(|(key, _)| {
+                Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0.to_owned())
+            })
+            .collect();
         Self {
             repository,
-            drivers: keys.iter().filter_map(|(key, _)| driver(key)).collect(),
-            files: Vec::new(),
+            drivers,
         }
     }
 
-    fn applies_to(&self, path: &Path) -> bool {
-        let is_rules = |name: &std::ffi::OsStr| name.eq_ignore_ascii_case(".gitattributes");
-        if self.drivers.is_empty() || path.file_name().is_some_and(is_rules) {
-            return false;
-        }
-        let value = self
-            .repository
-            .get_attr(path, "filter", AttrCheckFlags::FILE_THEN_INDEX);
-        matches!(AttrValue::from_string(value.ok().flatten()),
-            AttrValue::String(driver) if self.drivers.iter().any(|known| known == driver))
+    fn git(&self) -> std::process::Command {
+        git::command_in(self.repository.working_copy())
     }
 
-    /// One committed file as a checkout has it, if a filter applies to `path` and succeeds.
+    /// Returns those of `paths` that a filter applies to. All are relative to the top of the repository.
+    fn select(&self, paths: &[PathBuf]) -> std::result::Result<Vec<String>, GitError> {
+        if self.drivers.is_empty() {
+            return Ok(Vec::new());
+        }
+        // In the index that `check_out` builds, a revision's `.gitattributes` would take effect.
+        let is_attributes = |name: &std::ffi::OsStr| name.eq_ignore_ascii_case(".gitattributes");
+        let input: String = paths
+            .iter()
+            .filter(|path| !path.file_name().is_some_and(is_attributes))
+            .map(|path| with_slashes(path) + "\0")
+            .collect();
+        let arguments = ["check-attr", "-z", "--stdin", "filter"];
+        let fields = git::fields(&git::run(self.git().args(arguments), input.as_bytes())?);
+        let (answers, _) = fields.as_chunks();
+        let selected = answers
+            .iter()
+            .filter(|[_path, _attribute, driver]| self.drivers.contains(driver))
+            .map(|[path, ..]| path.clone());
+        Ok(selected.collect())
+    }
+
+    /// Filters one committed file. Returns `None` if no filter applies to `path`, or the filter fails.
     pub fn one(&self, path: &Path, stored: &File) -> Option<File> {
-        let working_copy = self
-            .repository
-            .workdir()
-            .filter(|_| self.applies_to(path))?;
+        let name = self.select(&[path.to_owned()]).ok()?.pop()?;
         let id = Oid::hash_object(ObjectType::Blob, stored.content.bytes()?).ok()?;
-        let output = command_in(working_copy)
-            .args([
-                "cat-file",
-                "--filters",
-                &format!("--path={}", gits_name(path)),
-                &id.to_string(),
-            ])
-            .output()
-            .ok()?;
-        output.status.success().then(|| File {
+        let mut command = self.git();
+        command.args([
+            "cat-file",
+            "--filters",
+            &format!("--path={name}"),
+            &id.to_string(),
+        ]);
+        Some(File {
             mode: stored.mode,
-            content: output.stdout.into(),
+            content: git::run(&mut command, b"").ok()?.into(),
         })
     }
 
-    /// `path` is from the top of the repository, and `stored` the file's blob.
-    pub fn consider(&mut self, path: PathBuf, mode: Mode, stored: &[u8]) {
-        if self.applies_to(&path)
-            && let Ok(id) = Oid::hash_object(ObjectType::Blob, stored)
-        {
-            self.files.push((gits_name(&path), mode, id));
-        }
-    }
-
-    /// Puts each file as a checkout has it over the stored one below `top`. Gives a warning if some stay as stored.
-    pub fn check_out(self, top: &Path, store: &Store) -> Result<Option<Diagnostic>> {
-        let Some(working_copy) = self.repository.workdir().filter(|_| !self.files.is_empty())
-        else {
-            return Ok(None);
+    /// Filters the files `paths` of a commit's top `tree`, which have been written as raw blobs below
+    /// the folder `top`, and replaces them there. Returns a warning if some could not be filtered.
+    pub fn check_out(
+        &self,
+        tree: GitTree,
+        paths: &[PathBuf],
+        top: &Path,
+        store: &Store,
+    ) -> Result<Option<Diagnostic>> {
+        let names = match self.select(paths) {
+            Ok(names) if names.is_empty() => return Ok(None),
+            Ok(names) => names,
+            Err(error) => {
+                let warning = FILTER_FAILED
+                    .warning("git cannot tell which files have a filter, so all are read as git stores them")
+                    .note(error.to_string())
+                    .help("see that `git status` works in the repository");
+                return Ok(Some(warning));
+            }
         };
+        let mut entries = String::new();
+        for name in &names {
+            if let Some(entry) = self.repository.entry(tree, Path::new(name))? {
+                entries += &format!("{:o} {}\t{name}\0", entry.filemode(), entry.id());
+            }
+        }
+
+        // With a temporary index of only these files, one run of each filter serves them all.
         let scratch = Scratch::new(store)?;
-        let (list, out) = (scratch.folder.join("list"), scratch.folder.join("out"));
-        let entries = self.files.iter().map(|(name, mode, id)| {
-            format!(
-                "{} {id}\t{name}\0",
-                if *mode == Mode::Executable {
-                    "100755"
-                } else {
-                    "100644"
-                }
-            )
-        });
-        write::overwrite(&list, entries.collect::<String>().as_bytes())?;
-        // With an index of only these files, one run of each filter serves them all.
-        let git = |arguments: &[&str]| {
-            let mut command = command_in(working_copy);
-            command.args(["-c", "core.fsmonitor=false", "-c", "core.splitIndex=false"]);
+        let out = scratch.folder.join("out");
+        let run = |arguments: &[&str], input: &str| {
+            let mut command = self.git();
             command
+                .args(["-c", "core.splitIndex=false"])
                 .args(arguments)
                 .env("GIT_INDEX_FILE", scratch.folder.join("index"));
-            command.stdin(std::fs::File::open(&list)?).output()
+            git::run(&mut command, input.as_bytes())
         };
         let prefix = format!("--prefix={}/", out.display());
-        let outcome = git(&["update-index", "--add", "-z", "--index-info"])
-            .and_then(|_| git(&["checkout-index", "--all", &prefix]));
-        let mut missing = Vec::new();
-        for (name, ..) in &self.files {
+        let outcome = run(&["update-index", "--add", "-z", "--index-info"], &entries)
+            .and_then(|_| run(&["checkout-index", "--all", &prefix], ""));
+
+        let mut unfiltered = Vec::new();
+        for name in &names {
             if path::is_file(&out.join(name)) {
                 write::rename(&out.join(name), &top.join(name))?;
             } else {
-                missing.push(name);
+                unfiltered.push(name);
             }
         }
-        let said = outcome.map_or_else(
-            |error| error.to_string(),
-            |output| String::from_utf8_lossy(&output.stderr).trim().to_owned(),
-        );
-        Ok((!missing.is_empty()).then(|| {
-            FILTER_FAILED
-                .warning(format!(
-                    "git's filter failed, so these are read as git stores them: {}",
-                    list_some(&missing)
-                ))
-                .note(said)
-                .help("for Git LFS, run `git lfs fetch REMOTE REVISION`")
+        if unfiltered.is_empty() {
+            return Ok(None);
+        }
+        let warning = FILTER_FAILED
+            .warning(format!(
+                "git's filter failed, so these are read as git stores them: {}",
+                list_some(&unfiltered)
+            ))
+            .help("for Git LFS, run `git lfs fetch REMOTE REVISION`");
+        Ok(Some(match outcome {
+            Ok(_) => warning,
+            Err(error) => warning.note(error.to_string()),
         }))
     }
 }

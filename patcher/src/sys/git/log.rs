@@ -1,26 +1,23 @@
-//! Reads a range of commits from raw blobs: no filter or setting of git's converts them.
+//! Reads a range of commits for `import git`. Files are raw blobs: no filter or line-end setting applies.
 
 use std::path::Path;
 
 use git2::{Commit, DiffFile, DiffFindOptions, DiffOptions, Repository, RevparseMode, Sort};
 
-use super::git_error;
+use super::{MISSING_OBJECTS, git_error};
 use crate::core::diagnostic::Result;
 use crate::core::exchange::description;
 use crate::core::exchange::description::GitTime;
 use crate::core::file::{File, Mode};
 
-const DAMAGED: &str =
-    "check the repository with `git fsck`; a shallow clone may lack the commit's parent";
-
 /// A commit, and how it differs from its first parent.
 pub struct Logged {
-    /// As diagnostics name it.
+    /// `commit 0123456789`, for diagnostics.
     pub name: String,
     pub author: (String, String),
     pub time: GitTime,
     pub message: String,
-    /// Each file before and after.
+    /// Each changed file before and after the commit. `None` where it does not exist.
     pub changes: Vec<[Option<LoggedFile>; 2]>,
 }
 
@@ -30,7 +27,7 @@ pub struct LoggedFile {
     pub file: Option<File>,
 }
 
-/// Gives each commit of `range` to `convert`, oldest first.
+/// Calls `convert` with each commit of `range`, oldest first, following first parents.
 pub fn read_commits<T>(
     path: &Path,
     range: &str,
@@ -58,7 +55,7 @@ fn walk<'r>(
 ) -> std::result::Result<Vec<Commit<'r>>, git2::Error> {
     let mut ends = repository.revparse(range)?;
     if ends.mode().contains(RevparseMode::SINGLE) {
-        // As `git format-patch` reads it.
+        // As for `git format-patch`, a single revision means the commits since then.
         ends = repository.revparse(&format!("{range}..HEAD"))?;
     }
     let mut walk = repository.revwalk()?;
@@ -73,27 +70,21 @@ fn walk<'r>(
 
 fn read(repository: &Repository, commit: &Commit) -> Result<Logged> {
     let name = format!("commit {:.10}", commit.id().to_string());
-    let unreadable = git_error(&format!("read {name}"), DAMAGED);
+    let unreadable = git_error(&format!("read {name}"), MISSING_OBJECTS);
     let side = |side: DiffFile| -> Result<Option<LoggedFile>> {
-        let read = |mode| {
-            Ok(File {
-                mode,
-                content: repository
-                    .find_blob(side.id())
-                    .map_err(&unreadable)?
-                    .content()
-                    .to_vec()
-                    .into(),
-            })
+        if !side.exists() {
+            return Ok(None);
+        }
+        let file = match Mode::from_git(side.mode().into()) {
+            Some(mode) => {
+                let blob = repository.find_blob(side.id()).map_err(&unreadable)?;
+                let content = blob.content().to_vec().into();
+                Some(File { mode, content })
+            }
+            None => None,
         };
-        let file: Result<Option<File>> = Mode::from_git(side.mode().into())
-            .filter(|_| side.exists())
-            .map(read)
-            .transpose();
-        Ok(side.exists().then_some(LoggedFile {
-            path: side.path_bytes().unwrap_or_default().to_vec(),
-            file: file?,
-        }))
+        let path = side.path_bytes().unwrap_or_default().to_vec();
+        Ok(Some(LoggedFile { path, file }))
     };
     let diff = changes(repository, commit).map_err(&unreadable)?;
     let changes = diff

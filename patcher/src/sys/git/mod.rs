@@ -1,7 +1,14 @@
-//! Git: the program, and repositories through libgit2. Nothing outside this module names either.
+//! Reads and writes git repositories. Each job has one tool, and neither is a fallback for the other.
+//!
+//! | tool | jobs | why |
+//! |---|---|---|
+//! | libgit2 | objects, references and diffs; creating a repository | It starts no process, and needs no git. |
+//! | the user's `git` | config, attributes, filters, an existing index, the network | libgit2 reads no split or sparse index, and only part of the config. |
+//!
+//! What libgit2 cannot read of objects and references is refused by name: a reftable, SHA-256 ids, and
+//! the objects that a partial clone has not fetched.
 
 pub mod branch;
-pub mod config;
 pub mod diff;
 pub mod fetch;
 pub mod filters;
@@ -14,27 +21,30 @@ use std::collections::HashSet;
 
 use git2::{ObjectType, Oid, Repository};
 
-pub use super::process::git::command_in;
 use super::unpack::Allowance;
 use crate::core::diagnostic::{Code, Failure, IO, Result};
 use crate::core::file::Mode;
 
+/// libgit2 does not fetch a missing object on demand, as git does in a partial clone.
+const MISSING_OBJECTS: &str = "in a partial clone, run `git fetch --refetch --no-filter`; in a shallow one, `git fetch --unshallow`; otherwise check it with `git fsck`";
+
 fn unreadable(error: git2::Error) -> Failure {
     let error = IO.error(format!("cannot read the repository: {}", error.message()));
-    error
-        .help("fetch the revision in full, then try again")
-        .into()
+    error.help(MISSING_OBJECTS).into()
 }
 
-/// Gives `visit` the path, mode and raw bytes of each file below `tree`. A submodule has none here.
-/// `source` names the tree if it repeats its folders so often that it is refused.
+/// Calls `visit` with the path, mode and raw bytes of each file below `tree`. Submodules are skipped.
+///
+/// A few small trees that each list the next one twice expand to billions of files. So the walk fails,
+/// naming `source`, once its output is far larger than the distinct objects that it has read.
 fn each_file(
     repository: &Repository,
     tree: Oid,
     source: &str,
     mut visit: impl FnMut(&[u8], Mode, &[u8]) -> Result<()>,
 ) -> Result<()> {
-    let (allowance, mut seen) = (Allowance::new(), HashSet::new());
+    let allowance = Allowance::new();
+    let mut seen = HashSet::new();
     let mut pending = vec![(tree, Vec::new())];
     while let Some((id, folder)) = pending.pop() {
         let is_new_folder = seen.insert(id);
@@ -61,7 +71,8 @@ fn each_file(
 
 const REPOSITORY: Code = Code::fatal("repository");
 
-/// For a repository that only the `git` program can read: what it has, and what to do about that.
+/// If libgit2 failed to open a repository because of its format, returns a message and a next step.
+/// Only the text of the error tells the formats apart; libgit2 is vendored, and is not translated.
 fn unsupported(error: &git2::Error) -> Option<(String, &'static str)> {
     let said = error.message().to_lowercase();
     let (what, help) = if said.contains("refstorage") {
@@ -95,7 +106,7 @@ fn refuse_unsupported(opened: &std::result::Result<Repository, git2::Error>) -> 
     }
 }
 
-/// Turns git's error into "cannot `action`: cause".
+/// Returns a function that turns a libgit2 error into "cannot `action`: cause".
 fn git_error(action: &str, help: &str) -> impl Fn(git2::Error) -> Failure + use<> {
     let (action, help) = (action.to_owned(), help.to_owned());
     move |error| {

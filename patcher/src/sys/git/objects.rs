@@ -1,69 +1,35 @@
-//! Writes many small git objects at once, as one pack. A file for each would take several times as long.
+//! Writes a line of commits, for `git_in_tree` and for `export git`.
+//!
+//! The objects are built in memory and handed to libgit2 as one pack. Its own calls write a file for
+//! each object, which takes several times as long.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::io::Write;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use foldhash::HashSet;
-use git2::{Odb, OdbLookupFlags, Oid};
+use git2::{Odb, OdbLookupFlags, Oid, Repository};
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
 use super::unwritable;
 use crate::core::diagnostic::Result;
-use crate::core::exchange::description::GitTime;
-use crate::core::file::Mode;
+use crate::core::exchange::description::{self, GitTime};
+use crate::core::file::{File, Mode};
+use crate::core::layer_info::LayerInfo;
+use crate::core::path::TreePath;
+use crate::sys::read;
 
-/// In bytes. It bounds the memory that a large baseline takes.
+/// A pack is written out once it has this many bytes, which bounds the memory that a large baseline takes.
 const LARGEST_PACK: usize = 32 << 20;
-/// Setting up to compress takes longer than writing this many bytes as they are.
+/// Smaller blobs are stored uncompressed, since setting up the compressor would take longer than writing them.
 const WORTH_COMPRESSING: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ObjectId([u8; 20]);
-
-/// With the numbers that a pack gives them.
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Commit = 1,
-    Tree = 2,
-    Blob = 3,
-}
-
-pub struct Objects<'r> {
-    database: Odb<'r>,
-    pending: Mutex<Pending>,
-}
-
-#[derive(Default)]
-struct Pending {
-    /// Also of those that are written already.
-    ids: HashSet<ObjectId>,
-    count: u32,
-    bytes: Vec<u8>,
-}
-
-/// A git tree in memory, which writes again only the folders that changed.
-#[derive(Default)]
-pub struct GitFolder {
-    /// A folder's name ends in a slash, which gives git's order.
-    entries: BTreeMap<String, Node>,
-    id: Option<ObjectId>,
-}
-
-enum Node {
-    File(Mode, ObjectId),
-    Folder(GitFolder),
-}
-
-pub struct CommitText {
-    pub message: String,
-    /// Name and address.
-    pub author: (String, String),
-    pub time: GitTime,
-}
 
 impl ObjectId {
     pub(super) fn oid(self) -> Oid {
@@ -71,53 +37,161 @@ impl ObjectId {
     }
 }
 
-impl<'r> Objects<'r> {
-    pub(super) fn new(database: Odb<'r>) -> Self {
+impl fmt::Display for ObjectId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.oid().fmt(formatter)
+    }
+}
+
+/// A commit's message, author and date. The author is also the committer.
+pub struct CommitText {
+    pub message: String,
+    /// Name and address.
+    pub author: (String, String),
+    pub time: Option<GitTime>,
+}
+
+impl CommitText {
+    pub fn of_baseline() -> Self {
+        Self::of_layer("Baseline", &LayerInfo::default())
+    }
+
+    /// The subject is the layer's summary, or else its `name`. Its notes are the body.
+    pub fn of_layer(name: &str, info: &LayerInfo) -> Self {
+        let mut message = description::subject(info, name) + "\n";
+        if let Some(notes) = &info.notes {
+            message.extend(["\n", notes.trim_end(), "\n"]);
+        }
+        let date = info.date.as_deref().and_then(description::parse_date);
         Self {
-            database,
-            pending: Mutex::default(),
+            message,
+            author: description::name_and_address(info),
+            time: date.as_ref().map(description::git_time),
         }
     }
 
-    /// Whether the repository had it before.
+    /// Returns what follows `author ` in a commit object. Without a time, it is dated 1970.
+    fn signature(&self) -> String {
+        let (name, address) = &self.author;
+        let (seconds, minutes) = self.time.unwrap_or_default();
+        format!(
+            "{name} <{address}> {} {}{:02}{:02}",
+            seconds.max(0),
+            if minutes < 0 { '-' } else { '+' },
+            minutes.abs() / 60,
+            minutes.abs() % 60
+        )
+    }
+}
+
+/// Builds commits one on top of another. Call [`Self::set`] for each changed file and then
+/// [`Self::commit`], and at the end [`Self::finish`]. No reference or index is touched.
+pub struct CommitWriter<'r> {
+    pack: PackWriter<'r>,
+    /// The files of the next commit.
+    top: GitFolder,
+    /// The parent of the next commit.
+    parent: Option<Oid>,
+}
+
+impl<'r> CommitWriter<'r> {
+    pub(super) fn new(repository: &'r Repository) -> Result<Self> {
+        Ok(Self {
+            pack: PackWriter {
+                database: repository.odb().map_err(unwritable)?,
+                pending: Mutex::default(),
+            },
+            top: GitFolder::default(),
+            parent: None,
+        })
+    }
+
+    /// Whether the repository holds the object already.
     pub fn has(&self, id: ObjectId) -> bool {
+        self.pack.has(id)
+    }
+
+    /// Stores a file's content. Several threads may call this at once.
+    pub fn blob(&self, file: &File) -> Result<ObjectId> {
+        let file = read::loaded(file)?;
+        self.pack
+            .put(Kind::Blob, file.content.bytes().unwrap_or_default())
+    }
+
+    /// Sets the mode and blob of `path` for the next commit, or with `None` deletes it.
+    pub fn set(&mut self, path: &TreePath, file: Option<(Mode, ObjectId)>) {
+        self.top.put(path.as_str(), file);
+    }
+
+    /// Stores `file`, and puts it at `path` for the next commit.
+    pub fn add(&mut self, path: &TreePath, file: &File) -> Result<()> {
+        self.set(path, Some((file.mode, self.blob(file)?)));
+        Ok(())
+    }
+
+    /// If the existing `commit` has exactly the files set so far, makes it the next commit's parent
+    /// and returns true.
+    pub(super) fn continue_from(&mut self, commit: &git2::Commit) -> Result<bool> {
+        let is_same = self.pack.tree(&mut self.top)?.oid() == commit.tree_id();
+        if is_same {
+            self.parent = Some(commit.id());
+        }
+        Ok(is_same)
+    }
+
+    pub fn commit(&mut self, text: &CommitText) -> Result<ObjectId> {
+        let mut commit = format!("tree {}\n", self.pack.tree(&mut self.top)?);
+        if let Some(parent) = self.parent {
+            commit += &format!("parent {parent}\n");
+        }
+        let signature = text.signature();
+        let message = text.message.replace('\0', " ");
+        commit += &format!("author {signature}\ncommitter {signature}\n\n{message}");
+        let id = self.pack.put(Kind::Commit, commit.as_bytes())?;
+        self.parent = Some(id.oid());
+        Ok(id)
+    }
+
+    /// Writes the objects that are still in memory. Until then no reference may point at them.
+    pub fn finish(self) -> Result<()> {
+        self.pack.write_pack(&mut self.pack.pending())
+    }
+}
+
+/// An object's type, with its number in the pack format.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Commit = 1,
+    Tree = 2,
+    Blob = 3,
+}
+
+/// Collects new objects, and writes them as packs.
+struct PackWriter<'r> {
+    database: Odb<'r>,
+    pending: Mutex<Pending>,
+}
+
+/// The pack that is being filled.
+#[derive(Default)]
+struct Pending {
+    /// The objects in this pack and in those written before it.
+    ids: HashSet<ObjectId>,
+    count: u32,
+    bytes: Vec<u8>,
+}
+
+impl PackWriter<'_> {
+    fn pending(&self) -> MutexGuard<'_, Pending> {
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn has(&self, id: ObjectId) -> bool {
         self.database
             .exists_ext(id.oid(), OdbLookupFlags::NO_REFRESH)
     }
 
-    pub fn blob(&self, content: &[u8]) -> Result<ObjectId> {
-        self.put(Kind::Blob, content)
-    }
-
-    pub fn commit(
-        &self,
-        top: &mut GitFolder,
-        parent: Option<ObjectId>,
-        text: &CommitText,
-    ) -> Result<ObjectId> {
-        let CommitText {
-            message,
-            author: (name, address),
-            time: (seconds, minutes),
-        } = text;
-        let zone = format!(
-            "{}{:02}{:02}",
-            if *minutes < 0 { '-' } else { '+' },
-            minutes.abs() / 60,
-            minutes.abs() % 60
-        );
-        let person = format!("{name} <{address}> {} {zone}", seconds.max(&0));
-        let parent = parent
-            .map(|parent| format!("parent {}\n", parent.oid()))
-            .unwrap_or_default();
-        let commit = format!(
-            "tree {}\n{parent}author {person}\ncommitter {person}\n\n{}",
-            self.tree(top)?.oid(),
-            message.replace('\0', " ")
-        );
-        self.put(Kind::Commit, commit.as_bytes())
-    }
-
+    /// Stores the tree objects of `folder` and of the folders below it that have changed.
     fn tree(&self, folder: &mut GitFolder) -> Result<ObjectId> {
         if let Some(id) = folder.id {
             return Ok(id);
@@ -157,7 +231,7 @@ impl<'r> Objects<'r> {
             return Ok(id);
         }
         let packed = packed(kind, content);
-        let mut pending = self.pending.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pending = self.pending();
         if pending.ids.insert(id) {
             pending.count += 1;
             pending.bytes.extend(packed);
@@ -168,16 +242,9 @@ impl<'r> Objects<'r> {
         Ok(id)
     }
 
-    pub fn finish(self) -> Result<()> {
-        self.write_pack(&mut self.pending.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    /// libgit2 checks each object as it indexes them.
     fn write_pack(&self, pending: &mut Pending) -> Result<()> {
-        let (count, bytes) = (
-            std::mem::take(&mut pending.count),
-            std::mem::take(&mut pending.bytes),
-        );
+        let count = std::mem::take(&mut pending.count);
+        let bytes = std::mem::take(&mut pending.bytes);
         if count == 0 {
             return Ok(());
         }
@@ -194,13 +261,11 @@ impl<'r> Objects<'r> {
     }
 }
 
-/// An object as a pack holds it: its kind and size, seven bits to a byte, then its content as a zlib stream.
+/// Encodes an object for a pack: its type and size, seven bits to a byte, then its content as a zlib stream.
 fn packed(kind: Kind, content: &[u8]) -> Vec<u8> {
-    let (mut header, mut byte, mut size) = (
-        Vec::new(),
-        (kind as u8) << 4 | content.len() as u8 & 0x0f,
-        content.len() >> 4,
-    );
+    let mut header = Vec::new();
+    let mut byte = (kind as u8) << 4 | content.len() as u8 & 0x0f;
+    let mut size = content.len() >> 4;
     while size > 0 {
         header.push(byte | 0x80);
         (byte, size) = (size as u8 & 0x7f, size >> 7);
@@ -218,9 +283,23 @@ fn packed(kind: Kind, content: &[u8]) -> Vec<u8> {
         .expect("memory takes any write")
 }
 
+/// A git tree in memory.
+#[derive(Default)]
+struct GitFolder {
+    /// A folder's name ends in a slash, which makes the map's order the one that git requires.
+    entries: BTreeMap<String, Node>,
+    /// The id of its tree object, until something below it changes.
+    id: Option<ObjectId>,
+}
+
+enum Node {
+    File(Mode, ObjectId),
+    Folder(GitFolder),
+}
+
 impl GitFolder {
-    /// Without a `file`, removes the one at `path`, and the folders that this leaves empty.
-    pub fn put(&mut self, path: &str, file: Option<(Mode, ObjectId)>) {
+    /// Sets the file at `path`. `None` removes it, and any folder that this leaves empty.
+    fn put(&mut self, path: &str, file: Option<(Mode, ObjectId)>) {
         self.id = None;
         let Some(slash) = path.find('/') else {
             match file {

@@ -1,20 +1,22 @@
-//! The commits of the repository that a folder lies in.
+//! Reads the commits of the repository that holds a folder, usually the fork's.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use git2::{ObjectType, Oid};
+use git2::{ErrorClass, ObjectType, Oid, TreeEntry};
 
 use super::{each_file, refuse_unsupported, unreadable};
 use crate::core::diagnostic::{Code, Result};
 use crate::core::file::{File, Mode};
 use crate::core::folder::Folder;
 use crate::sys::path::real_path;
+use crate::sys::process::git;
 
 pub const BAD_REVISION: Code = Code::fatal("bad-revision");
 
 pub struct Repository {
-    pub(super) repository: git2::Repository,
-    /// The folder that it was opened for, from the top of the repository.
+    repository: git2::Repository,
+    /// The folder that was passed to [`Self::of`], relative to the top of the working copy.
     pub subfolder: PathBuf,
 }
 
@@ -32,37 +34,53 @@ impl Commit {
 pub struct GitTree(Oid);
 
 pub struct Submodule {
-    /// From the fork's folder.
+    /// Relative to [`Repository::subfolder`].
     pub folder: Folder,
     pub url: String,
     pub commit: String,
 }
 
 impl Repository {
-    /// Those below the fork's folder, each at the commit that is staged for it.
+    /// Returns the submodules below [`Self::subfolder`], each at the commit that the index has for it.
+    /// There are none if git cannot be run.
     pub fn submodules(&self) -> Vec<Submodule> {
-        let described = self
-            .repository
-            .submodules()
-            .unwrap_or_default()
-            .into_iter()
-            .filter_map(|submodule| {
-                Some(Submodule {
-                    folder: Folder::new(
-                        &submodule
-                            .path()
-                            .strip_prefix(&self.subfolder)
-                            .ok()?
-                            .to_string_lossy(),
-                    ),
-                    url: String::from_utf8_lossy(submodule.opt_url_bytes()?).into_owned(),
-                    commit: submodule.index_id()?.to_string(),
-                })
-            });
-        described.collect()
+        let command = || git::command_in(self.working_copy());
+        let query = ["--file", ".gitmodules", "--get-regexp", r"^submodule\."];
+        let settings = git::config(&mut command(), &query).unwrap_or_default();
+        let settings: BTreeMap<String, String> = settings.into_iter().collect();
+        let submodules = settings.iter().filter_map(|(key, path)| {
+            let url = settings.get(&format!("{}.url", key.strip_suffix(".path")?))?;
+            let folder = Path::new(path).strip_prefix(&self.subfolder).ok()?;
+            let arguments = [
+                "--literal-pathspecs",
+                "ls-files",
+                "-z",
+                "--stage",
+                "--",
+                path,
+            ];
+            let staged = git::run(command().args(arguments), b"").ok()?;
+            // A submodule's entry is `160000 ID 0`, a tab, and the path.
+            let commit = git::fields(&staged).into_iter().find_map(|entry| {
+                let rest = entry.strip_prefix("160000 ")?;
+                Some(rest.strip_suffix(&format!(" 0\t{path}"))?.to_owned())
+            })?;
+            Some(Submodule {
+                folder: Folder::new(&folder.to_string_lossy()),
+                url: url.clone(),
+                commit,
+            })
+        });
+        submodules.collect()
     }
 
-    /// `root` need not exist.
+    pub(super) fn working_copy(&self) -> &Path {
+        self.repository
+            .workdir()
+            .expect("a bare repository is refused when it is opened")
+    }
+
+    /// Opens the repository that holds the folder `root`, which need not exist.
     pub fn of(root: &Path) -> Result<Self> {
         let repository = git2::Repository::discover(
             root.ancestors()
@@ -129,30 +147,39 @@ impl Repository {
         walk.into_iter().flatten().flatten().map(Commit)
     }
 
-    /// `path` is from the top of the repository.
+    /// Returns the folder at `path`, relative to the top of the repository, if `commit` has one.
     pub fn folder(&self, commit: Commit, path: &Path) -> Result<Option<GitTree>> {
-        let top = self
-            .repository
-            .find_commit(commit.0)
-            .and_then(|commit| commit.tree())
-            .map_err(unreadable)?;
+        let commit = self.repository.find_commit(commit.0).map_err(unreadable)?;
+        let top = GitTree(commit.tree_id());
         if path.as_os_str().is_empty() {
-            return Ok(Some(GitTree(top.id())));
+            return Ok(Some(top));
         }
-        Ok(top
-            .get_path(path)
-            .ok()
+        Ok(self
+            .entry(top, path)?
             .filter(|entry| entry.kind() == Some(ObjectType::Tree))
             .map(|entry| GitTree(entry.id())))
     }
 
+    /// Looks up `path` below `folder`. A tree object that is missing on the way is an error, since
+    /// the path may well exist.
+    pub(super) fn entry(&self, folder: GitTree, path: &Path) -> Result<Option<TreeEntry<'static>>> {
+        let tree = self.repository.find_tree(folder.0).map_err(unreadable)?;
+        match tree.get_path(path) {
+            Err(error) if error.class() == ErrorClass::Odb => Err(unreadable(error)),
+            found => Ok(found.ok()),
+        }
+    }
+
+    /// Whether `folder` lists a file at `path`, even if a partial clone lacks its content.
+    pub fn has_file(&self, folder: GitTree, path: &str) -> Result<bool> {
+        let entry = self.entry(folder, Path::new(path))?;
+        Ok(entry.is_some_and(|entry| entry.kind() == Some(ObjectType::Blob)))
+    }
+
+    /// Reads a file for a search of the history, which can skip what it cannot read. So `None` means
+    /// either that there is no such file, or that a partial clone lacks it.
     pub fn file(&self, folder: GitTree, path: &str) -> Option<File> {
-        let entry = self
-            .repository
-            .find_tree(folder.0)
-            .ok()?
-            .get_path(Path::new(path))
-            .ok()?;
+        let entry = self.entry(folder, Path::new(path)).ok()??;
         let content = self
             .repository
             .find_blob(entry.id())
@@ -166,7 +193,7 @@ impl Repository {
         })
     }
 
-    /// Gives `visit` the path, mode and raw bytes of each file in `folder`.
+    /// Calls `visit` with the path, mode and raw bytes of each file in `folder`.
     pub fn each_file(
         &self,
         folder: GitTree,

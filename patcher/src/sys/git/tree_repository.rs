@@ -1,29 +1,29 @@
-//! The repository that `git_in_tree` keeps in the tree. Nothing here touches the tree's files.
+//! The git repository that `git_in_tree` keeps in the tree. Nothing here touches the tree's files.
+//!
+//! The user works in this repository too, so its index and config are left to the user's `git`.
 
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
-
-use git2::{Delta, IndexEntry, IndexTime, Oid, Repository, RepositoryInitOptions, RepositoryState};
-
-use super::objects::{ObjectId, Objects};
-use super::repository::Commit;
-use super::{REPOSITORY, command_in, unwritable};
-use super::{each_file, unreadable};
-use crate::core::diagnostic::IoContext;
-use crate::core::diagnostic::Result;
-use crate::core::file::Digest;
-use crate::core::file::{File, Mode};
-use crate::sys::fault;
-use crate::sys::{path, read, write};
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use git2::{Oid, Repository, RepositoryInitOptions, RepositoryState};
+
+use super::objects::{CommitWriter, ObjectId};
+use super::repository::Commit;
+use super::{REPOSITORY, each_file, refuse_unsupported, unreadable, unwritable};
+use crate::core::diagnostic::{Failure, IoContext, Result};
+use crate::core::file::{Digest, File, Mode};
+use crate::sys::process::git::{self, GitError};
+use crate::sys::{fault, path, read, write};
 
 const BRANCH: &str = "refs/heads/main";
-/// Where the last command left the branch, which tells the user's commits from ours.
+/// Where the last command left the branch. Commits on top of this one are the user's.
 const GENERATED: &str = "refs/patcher/generated";
-/// Where a command that has not finished was taking the branch and the index.
+/// The commit that the branch and the index are being moved to. It remains if the command is killed.
 const UNDER_WAY: &str = "refs/patcher/under-way";
-/// In `.git`, the id of every commit that the patcher has made, one on each line.
+/// A file in `.git` with the id of every commit that the patcher has made, one on each line.
 const OUR_COMMITS: &str = "patcher-commits";
+/// A file in `.git` with the digest of the `.patcher/state` that the generated commit was made for.
 const FOLLOWED_STATE: &str = "patcher-state";
 const PUSH_HOOK: &str = "#!/bin/sh
 # Written by patcher, which removes it when every baseline is `public`.
@@ -31,11 +31,13 @@ echo 'error: this repository holds the whole game, which may not be published' >
 echo 'help: push the fork that holds the patches; or set `public = true` on each baseline in patcher.toml' >&2
 exit 1
 ";
-/// In `.git`. Only a repository that has it is ours to change.
+/// A file in `.git` that caches blob ids between updates. It also marks the repository as the patcher's:
+/// one without it is never changed.
 const MEMO: &str = "patcher-memo";
-/// This file outranks the tree's own and `core.autocrlf`, so git stores and restores the very bytes.
+/// The text of `.git/info/attributes`. That file overrides `.gitattributes` and `core.autocrlf`, so git
+/// stores and restores files byte for byte.
 const ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding\n";
-/// With more, `git gc --auto` joins them.
+/// The default of `gc.autoPackLimit`, above which `git gc --auto` merges the packs.
 const MOST_PACKS: usize = 50;
 
 pub struct TreeRepository {
@@ -43,29 +45,44 @@ pub struct TreeRepository {
     tree: PathBuf,
 }
 
-/// The newest generated commit that `HEAD` stands on.
+/// The newest generated commit in the history of `HEAD`. The user's edits are measured from it.
 pub enum Footing {
-    /// The one that the last command made.
+    /// The commit that the last command made.
     Current(Commit),
-    /// A lower layer's, or that of an earlier command.
+    /// The commit of a lower layer, or one from an earlier command.
     Older(Commit),
-    /// Nothing has been generated yet.
+    /// No commit has been generated yet.
     Unborn,
-    /// None: `HEAD` has a history of its own.
+    /// `HEAD` descends from no generated commit.
     Foreign,
 }
 
+fn git_failed(error: GitError) -> Failure {
+    let help = match error {
+        GitError::NotStarted(_) => "install git, or drop `git_in_tree` from the settings",
+        GitError::Failed(_) => {
+            "see that `git status` works in the tree, then run `patcher bootstrap`"
+        }
+    };
+    REPOSITORY
+        .error(format!("cannot update the tree's repository: {error}"))
+        .help(help)
+        .into()
+}
+
 impl TreeRepository {
-    /// `None` unless the tree has one of ours.
+    /// Returns `None` unless the tree has a repository that the patcher made and can open.
     pub fn open(tree: &Path) -> Option<Self> {
-        let repository =
-            path::exists(&tree.join(".git").join(MEMO)).then(|| Repository::open(tree).ok())??;
+        if !path::exists(&tree.join(".git").join(MEMO)) {
+            return None;
+        }
         Some(Self {
-            repository,
+            repository: Repository::open(tree).ok()?,
             tree: tree.to_owned(),
         })
     }
 
+    /// Creates the repository, or completes one whose creation was interrupted.
     pub fn create(tree: &Path) -> Result<Self> {
         let folder = tree.join(".git");
         let is_free = !path::is_taken(&folder)
@@ -76,6 +93,8 @@ impl TreeRepository {
                 .help("move its `.git` away, or drop `git_in_tree` from the settings")
                 .into());
         }
+        // The user may have converted our repository, as with `git refs migrate`.
+        refuse_unsupported(&Repository::open(tree))?;
         write::create_folders(&folder)?;
         write::replace(&folder.join(MEMO), Vec::new())?;
         let mut options = RepositoryInitOptions::new();
@@ -92,8 +111,15 @@ impl TreeRepository {
         self.repository.path().join(MEMO)
     }
 
-    pub fn objects(&self) -> Result<Objects<'_>> {
-        self.repository.odb().map(Objects::new).map_err(unwritable)
+    pub fn commit_writer(&self) -> Result<CommitWriter<'_>> {
+        CommitWriter::new(&self.repository)
+    }
+
+    /// Returns a git command for this repository. It runs none of the user's hooks.
+    fn git(&self) -> Command {
+        let mut command = git::command_in(&self.tree);
+        command.args(["--git-dir=.git", "-c", "core.hooksPath=/dev/null"]);
+        command
     }
 
     fn target(&self, reference: &str) -> Option<Oid> {
@@ -106,6 +132,7 @@ impl TreeRepository {
             .is_ok_and(|head| head.name_bytes() == BRANCH.as_bytes())
     }
 
+    /// Whether `main` is checked out and at `tip`, with no move left unfinished.
     pub fn is_at(&self, tip: ObjectId) -> bool {
         self.is_on_the_branch()
             && self.target(BRANCH) == Some(tip.oid())
@@ -117,6 +144,8 @@ impl TreeRepository {
         self.repository.state() != RepositoryState::Clean
     }
 
+    /// Finds the generated commit that `HEAD` builds on, following first parents. A branch that has
+    /// merged the current generated commit counts as building on that one.
     pub fn footing(&self) -> Result<Footing> {
         let Some(tip) = self.target(GENERATED) else {
             return Ok(Footing::Unborn);
@@ -129,7 +158,8 @@ impl TreeRepository {
             return Ok(Footing::Current(Commit(head)));
         }
         let ours = self.our_commits()?;
-        // Releases that kept no list dated a commit 1970 unless its layer had a date.
+        // A repository may be older than its list of our commits. Those commits are recognised by
+        // their date, which is 1970 unless the layer has one.
         let is_ours = |commit: &git2::Commit| {
             let id = commit.id();
             is_current(id)
@@ -154,13 +184,15 @@ impl TreeRepository {
         })
     }
 
-    /// Whether the generated commit was made for the state with this digest. After a kill it may be for an earlier one.
+    /// Whether the generated commit was made for the state file with this digest. After a kill, it may
+    /// have been made for an earlier state.
     pub fn follows(&self, state: Digest) -> bool {
         let noted = read::optional(&self.repository.path().join(FOLLOWED_STATE));
         noted.is_ok_and(|noted| noted.as_deref() == Some(state.as_bytes()))
     }
 
-    pub fn note_following(&self, state: Digest) -> Result<()> {
+    /// Records that the generated commit was made for the state file with this digest.
+    pub fn record_state(&self, state: Digest) -> Result<()> {
         if self.follows(state) {
             return Ok(());
         }
@@ -185,8 +217,8 @@ impl TreeRepository {
             .collect())
     }
 
-    /// Adds to the list the commits of `tip` that the last generated one lacks.
-    fn list_commits_of(&self, tip: Oid) -> Result<()> {
+    /// Appends to [`OUR_COMMITS`] the commits of `tip` that the previous generated history lacks.
+    fn record_commits(&self, tip: Oid) -> Result<()> {
         let listed = self
             .target(GENERATED)
             .into_iter()
@@ -202,7 +234,7 @@ impl TreeRepository {
         )
     }
 
-    /// Gives `visit` the path and the content of each file of `commit`.
+    /// Calls `visit` with the path and the content of each file of `commit`.
     pub fn each_file(
         &self,
         commit: Commit,
@@ -229,21 +261,19 @@ impl TreeRepository {
         )
     }
 
-    /// Installs or removes the hook that refuses a push. A hook of the user's own stays.
+    /// Installs the hook that refuses a push if the game is closed, and removes it otherwise. A
+    /// `pre-push` hook of the user's own is left alone.
     pub fn refuse_pushes(&self, is_closed: bool) -> Result<()> {
         let hooks = self.repository.path().join("hooks");
         let hook = hooks.join("pre-push");
         match read::optional(&hook)? {
             None if is_closed => {
-                // With a folder of hooks in the user's own settings, git would not look here.
-                let asked = command_in(&self.tree)
-                    .args(["config", "--get", "core.hooksPath"])
-                    .output();
-                if asked.is_ok_and(|output| output.status.success()) {
-                    let config = self.repository.config();
-                    config
-                        .and_then(|mut config| config.set_str("core.hooksPath", ".git/hooks"))
-                        .map_err(unwritable)?;
+                // If the user's config names a folder of hooks, git would not look in this one.
+                let query = ["--get-regexp", r"^core\.hookspath$"];
+                let found = git::config(&mut git::command_in(&self.tree), &query);
+                if !found.map_err(git_failed)?.is_empty() {
+                    let arguments = ["config", "--local", "core.hooksPath", ".git/hooks"];
+                    git::run(self.git().args(arguments), b"").map_err(git_failed)?;
                 }
                 let staged = hook.with_added_extension("patcher-new");
                 let script = File {
@@ -265,7 +295,8 @@ impl TreeRepository {
             .unwrap_or(false)
     }
 
-    pub fn set_ignored(&self, patterns: &[String]) -> Result<()> {
+    /// Writes `.git/info/exclude` with the ignore `patterns`, and `.git/info/attributes`.
+    pub fn write_info_files(&self, patterns: &[String]) -> Result<()> {
         let excluded: String = patterns
             .iter()
             .map(String::as_str)
@@ -282,116 +313,117 @@ impl TreeRepository {
         Ok(())
     }
 
-    /// Makes `tip` the `HEAD`. Gives the branches that now hold what the user had committed.
+    /// Points `main`, `HEAD` and the index at `tip`. Returns the branches that were created to keep
+    /// the user's own commits reachable.
     pub fn move_to(&self, tip: ObjectId) -> Result<Vec<String>> {
-        let (tip, repository) = (tip.oid(), &self.repository);
-        let is_ours = |commit: Oid| {
-            let generated = [Some(tip), self.target(GENERATED), self.target(UNDER_WAY)];
-            generated
+        let tip = tip.oid();
+        let head = self.target("HEAD");
+        let kept = self.keep_users_commits(tip)?;
+        self.record_commits(tip)?;
+        // After a kill, the index may be at `HEAD` or at the commit that the killed command was moving to.
+        if let Some(interrupted) = self.target(UNDER_WAY) {
+            self.move_index(Some(interrupted), head.unwrap_or(tip))?;
+        }
+        let point_at_tip = |reference: &str| {
+            fault::checkpoint().cannot("write", self.repository.path())?;
+            self.repository
+                .reference(reference, tip, true, "patcher")
+                .map_err(unwritable)
+        };
+        let mut under_way = point_at_tip(UNDER_WAY)?;
+        self.move_index(head, tip)?;
+        point_at_tip(BRANCH)?;
+        if !self.is_on_the_branch() {
+            self.repository.set_head(BRANCH).map_err(unwritable)?;
+        }
+        point_at_tip(GENERATED)?;
+        under_way.delete().map_err(unwritable)?;
+        self.collect_garbage()?;
+        Ok(kept)
+    }
+
+    /// Creates a branch `kept-ID` wherever `main` or a detached `HEAD` has commits of the user's,
+    /// which the move to `tip` would abandon. Returns the branches' names.
+    fn keep_users_commits(&self, tip: Oid) -> Result<Vec<String>> {
+        let is_generated = |commit: Oid| {
+            [Some(tip), self.target(GENERATED), self.target(UNDER_WAY)]
                 .into_iter()
                 .flatten()
                 .any(|ours| ours == commit || self.descends(ours, commit))
         };
-        let head = self.target("HEAD");
-        let abandoned = [
-            self.target(BRANCH),
-            head.filter(|_| repository.head_detached().unwrap_or(false)),
-        ];
+        let mut abandoned = Vec::from_iter(self.target(BRANCH));
+        if self.repository.head_detached().unwrap_or(false) {
+            abandoned.extend(self.target("HEAD"));
+        }
         let mut kept = Vec::new();
-        for commit in abandoned
-            .into_iter()
-            .flatten()
-            .filter(|&commit| !is_ours(commit))
-        {
-            let branch = format!("kept-{:.10}", commit.to_string());
-            repository
-                .reference(&format!("refs/heads/{branch}"), commit, true, "patcher")
-                .map_err(unwritable)?;
-            kept.push(branch);
+        for commit in abandoned {
+            if !is_generated(commit) {
+                let branch = format!("kept-{:.10}", commit.to_string());
+                self.repository
+                    .reference(&format!("refs/heads/{branch}"), commit, true, "patcher")
+                    .map_err(unwritable)?;
+                kept.push(branch);
+            }
         }
-        self.list_commits_of(tip)?;
-        // After a kill, the index may be at `HEAD` or at where the killed command was taking it.
-        if let Some(interrupted) = self.target(UNDER_WAY) {
-            self.restage(Some(interrupted), head.unwrap_or(tip))
-                .map_err(unwritable)?;
-        }
-        let point = |reference: &str| {
-            fault::checkpoint().cannot("write", repository.path())?;
-            repository
-                .reference(reference, tip, true, "patcher")
-                .map_err(unwritable)
+        Ok(kept)
+    }
+
+    /// Moves the index from the commit `old` to `new`. It changes only where the two differ, so that
+    /// what the user has staged in other files stays.
+    fn move_index(&self, old: Option<Oid>, new: Oid) -> Result<()> {
+        let mut command = self.git();
+        let entries = match old {
+            Some(old) if path::exists(&self.repository.path().join("index")) => {
+                let entries = self.changed_entries(old, new).map_err(unreadable)?;
+                if entries.is_empty() {
+                    return Ok(());
+                }
+                command.args(["update-index", "-z", "--index-info"]);
+                entries
+            }
+            _ => {
+                command.args(["read-tree", "--no-sparse-checkout", &new.to_string()]);
+                Vec::new()
+            }
         };
-        let mut under_way = point(UNDER_WAY)?;
-        self.restage(head, tip).map_err(unwritable)?;
-        point(BRANCH)?;
-        if !self.is_on_the_branch() {
-            repository.set_head(BRANCH).map_err(unwritable)?;
+        git::run(&mut command, &entries).map_err(git_failed)?;
+        Ok(())
+    }
+
+    /// Lists the files that differ between two commits, as input for `git update-index -z --index-info`.
+    /// A deleted file has the mode 0, which removes its entry.
+    fn changed_entries(&self, old: Oid, new: Oid) -> std::result::Result<Vec<u8>, git2::Error> {
+        let tree_of = |commit| self.repository.find_commit(commit)?.tree();
+        let (old, new) = (tree_of(old)?, tree_of(new)?);
+        let mut entries = Vec::new();
+        if old.id() == new.id() {
+            return Ok(entries);
         }
-        point(GENERATED)?;
-        under_way.delete().map_err(unwritable)?;
-        if path::names_in(&repository.path().join("objects/pack"))?
-            .iter()
-            .filter(|name| name.ends_with(".pack"))
-            .count()
-            > MOST_PACKS
-        {
-            // It goes on in the background. Without git, the repository is only larger.
-            let _ = command_in(&self.tree)
+        let diff = self
+            .repository
+            .diff_tree_to_tree(Some(&old), Some(&new), None)?;
+        let mut files: Vec<_> = diff.deltas().map(|delta| delta.new_file()).collect();
+        // Removals come first, since a file that becomes a link is listed as removed and added.
+        files.sort_by_key(git2::DiffFile::exists);
+        for file in files {
+            entries.extend(format!("{:o} {}\t", u32::from(file.mode()), file.id()).bytes());
+            entries.extend(file.path_bytes().unwrap_or_default());
+            entries.push(0);
+        }
+        Ok(entries)
+    }
+
+    /// Has git merge the packs once there are many, as each update adds one.
+    fn collect_garbage(&self) -> Result<()> {
+        let names = path::names_in(&self.repository.path().join("objects/pack"))?;
+        if names.iter().filter(|name| name.ends_with(".pack")).count() > MOST_PACKS {
+            // Git goes on in the background. If it fails, the repository is only larger.
+            let _ = git::command_in(&self.tree)
                 .args(["gc", "--auto", "--quiet"])
                 .stdout(Stdio::null())
                 .stderr(Stdio::null())
                 .status();
         }
-        Ok(kept)
-    }
-
-    /// Changes the index only where the two commits differ, so that what the user staged elsewhere stays.
-    fn restage(&self, old: Option<Oid>, new: Oid) -> std::result::Result<(), git2::Error> {
-        let tree_of = |commit| self.repository.find_commit(commit)?.tree();
-        let (mut index, new) = (self.repository.index()?, tree_of(new)?);
-        let Some(old) = old.filter(|_| !index.is_empty()).map(tree_of).transpose()? else {
-            return index.read_tree(&new).and_then(|()| index.write());
-        };
-        if old.id() == new.id() {
-            return Ok(());
-        }
-        let diff = self
-            .repository
-            .diff_tree_to_tree(Some(&old), Some(&new), None)?;
-        let (removed, put): (Vec<_>, Vec<_>) = diff
-            .deltas()
-            .partition(|delta| delta.status() == Delta::Deleted);
-        for path in removed.iter().filter_map(|delta| delta.old_file().path()) {
-            if index.get_path(path, 0).is_some() {
-                index.remove(path, 0)?;
-            }
-        }
-        for file in put.iter().map(git2::DiffDelta::new_file) {
-            index.add(&index_entry(
-                file.path_bytes().unwrap_or_default(),
-                file.mode().into(),
-                file.id(),
-            ))?;
-        }
-        index.write()
-    }
-}
-
-/// Without times and size, so git compares the content.
-pub(super) fn index_entry(path: &[u8], mode: u32, id: Oid) -> IndexEntry {
-    let never = IndexTime::new(0, 0);
-    IndexEntry {
-        id,
-        mode,
-        path: path.into(),
-        ctime: never,
-        mtime: never,
-        dev: 0,
-        ino: 0,
-        uid: 0,
-        gid: 0,
-        file_size: 0,
-        flags: 0,
-        flags_extended: 0,
+        Ok(())
     }
 }

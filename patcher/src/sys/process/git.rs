@@ -1,13 +1,15 @@
-//! The user's `git`, which every build can ask. Outside a repository there is nothing to know.
+//! Runs the user's `git` program. Unlike `sys::git`, this module is in the light build too.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
+use std::{fmt, io, thread};
 
-use super::Run;
 use crate::sys::path;
 
-/// Git sets these for its hooks. They would point another git at that repository.
+/// Git sets these variables for its hooks. When the patcher runs in a hook, they would point every
+/// git that it starts at the hook's repository.
 const REPOSITORY_VARIABLES: [&str; 8] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -19,16 +21,90 @@ const REPOSITORY_VARIABLES: [&str; 8] = [
     "GIT_SHALLOW_FILE",
 ];
 
-/// The user's `git`, as if started in `folder`.
+/// Why a git command did not succeed.
+pub enum GitError {
+    /// Usually git is not installed.
+    NotStarted(io::Error),
+    Failed(Output),
+}
+
+impl GitError {
+    fn exit_code(&self) -> Option<i32> {
+        match self {
+            Self::NotStarted(_) => None,
+            Self::Failed(output) => output.status.code(),
+        }
+    }
+}
+
+impl fmt::Display for GitError {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::NotStarted(error) => write!(formatter, "`git` cannot be started: {error}"),
+            Self::Failed(output) => match String::from_utf8_lossy(&output.stderr).trim() {
+                "" => write!(formatter, "`git` failed ({})", output.status),
+                message => formatter.write_str(message),
+            },
+        }
+    }
+}
+
+/// Returns a command that runs `git` in `folder`, and starts no file system monitor.
 pub fn command_in(folder: &Path) -> Command {
-    let mut command = super::command(folder, &["git"]);
+    let mut command = super::command(folder, &["git", "-c", "core.fsmonitor=false"]);
     for name in REPOSITORY_VARIABLES {
         command.env_remove(name);
     }
     command
 }
 
-/// Keeps a git that `command` starts below `folder` from finding a repository above that.
+/// Runs a git command with `input` on its stdin. Returns its stdout if it exits with 0.
+pub fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, GitError> {
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let output = command.spawn().and_then(|mut child| {
+        let mut stdin = child.stdin.take().expect("stdin is piped");
+        // Git may fill its output pipe before it has read all input, so another thread writes.
+        // If git stops reading, its exit status says why.
+        thread::scope(|scope| {
+            scope.spawn(move || stdin.write_all(input));
+            child.wait_with_output()
+        })
+    });
+    match output {
+        Ok(output) if output.status.success() => Ok(output.stdout),
+        Ok(output) => Err(GitError::Failed(output)),
+        Err(error) => Err(GitError::NotStarted(error)),
+    }
+}
+
+/// Splits the output of a command that was given `-z` into its fields.
+pub fn fields(output: &[u8]) -> Vec<String> {
+    String::from_utf8_lossy(output)
+        .split_terminator('\0')
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Runs `git config --null` with `query`, and returns the keys and values that it lists.
+/// A key without a value is `true`.
+#[cfg(feature = "full")]
+pub fn config(git: &mut Command, query: &[&str]) -> Result<Vec<(String, String)>, GitError> {
+    let listed = match run(git.args(["config", "--null"]).args(query), b"") {
+        // No key matches.
+        Err(error) if error.exit_code() == Some(1) => Vec::new(),
+        outcome => outcome?,
+    };
+    let settings = fields(&listed).into_iter().map(|entry| {
+        let (key, value) = entry.split_once('\n').unwrap_or((&entry, "true"));
+        (key.to_owned(), value.to_owned())
+    });
+    Ok(settings.collect())
+}
+
+/// Keeps any git that `command` starts below `folder` from finding a repository above `folder`.
 pub fn hide_repositories(command: &mut Command, folder: &Path) {
     for name in REPOSITORY_VARIABLES {
         command.env_remove(name);
@@ -42,35 +118,19 @@ pub fn is_in_repository(folder: &Path) -> bool {
         .any(|above| path::is_taken(&above.join(".git")))
 }
 
-fn ask<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Option<Output> {
-    is_in_repository(folder).then(|| {
-        command_in(folder)
-            .args(["-c", "core.fsmonitor=false"])
-            .args(arguments)
-            .output()
-            .ok()
-    })?
-}
-
-/// What a command with `-z` lists.
-fn names<'a, C: FromIterator<String>>(
+/// Runs a command that lists something in the repository that holds `folder`. Outside a repository
+/// the list is empty, and git is not started.
+fn list<'a>(
     folder: &Path,
     arguments: impl IntoIterator<Item = &'a str>,
-) -> C {
-    let listed = ask(folder, arguments)
-        .map(|output| output.stdout)
-        .unwrap_or_default();
-    split_names(&listed)
+) -> Result<Vec<u8>, GitError> {
+    if !is_in_repository(folder) {
+        return Ok(Vec::new());
+    }
+    run(command_in(folder).args(arguments), b"")
 }
 
-fn split_names<C: FromIterator<String>>(listed: &[u8]) -> C {
-    String::from_utf8_lossy(listed)
-        .split_terminator('\0')
-        .map(str::to_owned)
-        .collect()
-}
-
-/// The files at or below `places` that `git add` would pass over, by their paths from `folder`.
+/// Returns the untracked files at or below `places` that git ignores, relative to `folder`.
 pub fn ignored_files<'a>(
     folder: &Path,
     places: impl IntoIterator<Item = &'a str>,
@@ -84,52 +144,46 @@ pub fn ignored_files<'a>(
         "--exclude-standard",
         "--",
     ];
-    names(folder, listing.into_iter().chain(places))
+    let listed = list(folder, listing.into_iter().chain(places)).unwrap_or_default();
+    fields(&listed).into_iter().collect()
 }
 
-/// The files of the whole repository that are committed or staged, by their paths from `folder`.
-/// Fails with the reason if there is a repository and git does not answer.
+/// Returns every file in the repository's index, relative to `folder`.
+/// Fails with the reason if there is a repository and git cannot list it.
 pub fn tracked_files(folder: &Path) -> Result<Vec<String>, String> {
-    if !is_in_repository(folder) {
-        return Ok(Vec::new());
-    }
-    match ask(folder, ["ls-files", "-z", "--", ":/"]) {
-        None => Err("`git` cannot be started".to_owned()),
-        Some(output) if output.status.success() => Ok(split_names(&output.stdout)),
-        Some(output) => Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()),
-    }
+    let listed = list(folder, ["ls-files", "-z", "--", ":/"]).map_err(|error| error.to_string())?;
+    Ok(fields(&listed))
 }
 
-/// Whether git ignores `name`, which ends in a slash for a folder. `None` where it has no answer.
+/// Whether git ignores `name`, which ends in a slash for a folder. `None` if git cannot tell.
 pub fn is_ignored(folder: &Path, name: &str) -> Option<bool> {
-    let output = ask(
-        folder,
-        ["check-ignore", "--quiet", "--no-index", "--", name],
-    )?;
-    match output.status.code()? {
-        0 => Some(true),
-        1 => Some(false),
-        _ => None,
+    if !is_in_repository(folder) {
+        return None;
+    }
+    let arguments = ["check-ignore", "--quiet", "--no-index", "--", name];
+    match run(command_in(folder).args(arguments), b"") {
+        Ok(_) => Some(true),
+        Err(error) if error.exit_code() == Some(1) => Some(false),
+        Err(_) => None,
     }
 }
 
-/// The files below `folder` in the commits that were checked out last, and in the newest stash.
+/// Reads files below `folder` from the last 20 commits in `HEAD`'s reflog and from the newest stash.
 ///
-/// `keys_of` is given each file's path from `folder`. Its content is listed once for each key.
+/// `keys_of` is called with each file's path relative to `folder`. The file's content is returned
+/// once for each key, so a file without keys is not read.
 pub fn recently_checked_out<K: Clone>(
     folder: &Path,
     keys_of: impl Fn(&str) -> Vec<K>,
 ) -> Vec<(K, Vec<u8>)> {
-    let listed = ask(
-        folder,
-        ["rev-list", "--walk-reflogs", "--max-count=20", "HEAD", "--"],
-    );
-    let listed = String::from_utf8(listed.map(|output| output.stdout).unwrap_or_default())
-        .unwrap_or_default();
-    let commits: BTreeSet<&str> = listed.lines().chain(["refs/stash"]).collect();
+    let reflog = ["rev-list", "--walk-reflogs", "--max-count=20", "HEAD", "--"];
+    let reflog = list(folder, reflog).unwrap_or_default();
+    let reflog = String::from_utf8_lossy(&reflog);
+    let commits: BTreeSet<&str> = reflog.lines().chain(["refs/stash"]).collect();
     let entries: BTreeSet<String> = commits
         .into_iter()
-        .flat_map(|commit| names::<Vec<_>>(folder, ["ls-tree", "-r", "-z", commit]))
+        .flat_map(|commit| list(folder, ["ls-tree", "-r", "-z", commit]))
+        .flat_map(|listed| fields(&listed))
         .collect();
     // Each entry is `MODE blob ID`, a tab, and the path.
     let wanted: Vec<(&str, Vec<K>)> = entries
@@ -141,13 +195,16 @@ pub fn recently_checked_out<K: Clone>(
         .filter(|(_, keys)| !keys.is_empty())
         .collect();
     let ids: String = wanted.iter().flat_map(|(id, _)| [*id, "\n"]).collect();
-    let Ok(output) = command_in(folder)
-        .args(["cat-file", "--batch=%(objectsize)"])
-        .answer(&ids)
-    else {
-        return Vec::new();
+    let batch = match run(
+        command_in(folder).args(["cat-file", "--batch=%(objectsize)"]),
+        ids.as_bytes(),
+    ) {
+        // The objects that git printed before it failed are still good.
+        Ok(stdout) | Err(GitError::Failed(Output { stdout, .. })) => stdout,
+        Err(GitError::NotStarted(_)) => Vec::new(),
     };
-    let (mut rest, mut files) = (&output.stdout[..], Vec::new());
+    let mut rest = &batch[..];
+    let mut files = Vec::new();
     for (_, keys) in wanted {
         let Some((content, after)) = next_object(rest) else {
             break;
@@ -158,7 +215,8 @@ pub fn recently_checked_out<K: Clone>(
     files
 }
 
-/// Splits off a line with a size, so many bytes and a newline.
+/// Splits the first object's content from the rest of `cat-file --batch` output. Each object is a
+/// line with its size, that many bytes, and a newline.
 fn next_object(batch: &[u8]) -> Option<(&[u8], &[u8])> {
     let end = memchr::memchr(b'\n', batch)?;
     let size = str::from_utf8(&batch[..end]).ok()?.parse().ok()?;
@@ -166,30 +224,31 @@ fn next_object(batch: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((content, rest.get(1..)?))
 }
 
-/// Sets keys in the repository that holds `folder`. Fails with what git says.
+/// Sets keys in the config of the repository that holds `folder`. Fails with git's message.
 pub fn set_locally(folder: &Path, settings: &[(&str, &str)]) -> Result<(), String> {
     for (key, value) in settings {
-        let output = command_in(folder)
-            .args(["config", "--local", key, value])
-            .output();
-        let output = output.map_err(|error| format!("`git` cannot be started: {error}"))?;
-        if !output.status.success() {
-            return Err(String::from_utf8_lossy(&output.stderr).trim().to_owned());
-        }
+        run(
+            command_in(folder).args(["config", "--local", key, value]),
+            b"",
+        )
+        .map_err(|error| error.to_string())?;
     }
     Ok(())
 }
 
-/// What git would make of three versions of a file without a merge driver, and whether that is free of conflicts.
+/// Merges three versions of a file as git does without a merge driver. Returns the result, and
+/// whether it is free of conflicts.
 pub fn merge_text([base, ours, theirs]: &[PathBuf; 3]) -> Result<(Vec<u8>, bool), String> {
-    let output = super::command(Path::new("."), &["git", "merge-file", "--stdout"])
+    let mut command = super::command(Path::new("."), &["git", "merge-file", "--stdout"]);
+    command
         .args(["-L", "ours", "-L", "base", "-L", "theirs", "--"])
-        .args([ours, base, theirs])
-        .output()
-        .map_err(|error| format!("`git` cannot be started: {error}"))?;
-    // The status is the number of conflicts.
-    match output.status.code() {
-        Some(conflicts @ 0..128) => Ok((output.stdout, conflicts == 0)),
-        _ => Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()),
+        .args([ours, base, theirs]);
+    match run(&mut command, b"") {
+        Ok(merged) => Ok((merged, true)),
+        // The exit code is the number of conflicts.
+        Err(GitError::Failed(output)) if matches!(output.status.code(), Some(1..128)) => {
+            Ok((output.stdout, false))
+        }
+        Err(error) => Err(error.to_string()),
     }
 }

@@ -1,13 +1,12 @@
-//! The one way to start another program.
+//! Starts other programs. Every `Command` in the crate is built here.
 
 pub mod git;
 pub mod supervised;
 
 use std::ffi::OsStr;
 use std::io;
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Output, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use crate::core::diagnostic::{IoContext, Result};
 
@@ -28,7 +27,7 @@ impl Step {
 /// The program `words[0]` with the other words as its arguments. No shell reads them.
 pub fn command(folder: &Path, words: &[impl AsRef<OsStr>]) -> Command {
     let program = Path::new(&words[0]);
-    // A relative program is meant from the folder that it runs in.
+    // A relative path such as `./gradlew` is resolved against `folder`, not our own directory.
     let mut command = Command::new(if program.components().count() > 1 {
         folder.join(program)
     } else {
@@ -37,13 +36,13 @@ pub fn command(folder: &Path, words: &[impl AsRef<OsStr>]) -> Command {
     command
         .args(&words[1..])
         .current_dir(folder)
-        // Make and others believe this variable, which only a shell keeps true.
+        // Make and other tools trust `PWD`, which is normally kept up to date by a shell.
         .env("PWD", std::path::absolute(folder).unwrap_or_default())
         .stdin(Stdio::null());
     command
 }
 
-/// Has compilers give all their warnings, and in English, which is the only language that `verify` reads.
+/// Makes compilers print all their warnings, and in English, the only language that `verify` parses.
 pub fn ask_for_plain_messages(command: &mut Command) {
     // `LC_ALL` would outrank `LC_MESSAGES`. The build still needs its character set.
     if let Some(locale) = std::env::var_os("LC_ALL").filter(|locale| !locale.is_empty()) {
@@ -65,30 +64,13 @@ pub fn ask_for_plain_messages(command: &mut Command) {
 }
 
 pub trait Run {
-    /// Runs to its end with its output on stderr, as our own stdout may be JSON.
+    /// Runs the command and waits for it. Its stdout goes to our stderr, as our stdout may carry JSON.
     fn aloud(&mut self) -> io::Result<ExitStatus>;
-
-    /// Runs to its end with `input`, and gives what it printed.
-    fn answer(&mut self, input: &str) -> io::Result<Output>;
 }
 
 impl Run for Command {
     fn aloud(&mut self) -> io::Result<ExitStatus> {
         self.stdout(io::stderr()).status()
-    }
-
-    fn answer(&mut self, input: &str) -> io::Result<Output> {
-        let mut child = self
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
-        let pipe = child.stdin.take();
-        std::thread::scope(|scope| {
-            // It need not read its input.
-            scope.spawn(|| pipe.map(|mut pipe| pipe.write_all(input.as_bytes())));
-            child.wait_with_output()
-        })
     }
 }
 
@@ -107,7 +89,8 @@ pub fn cargo_metadata(
     }
 }
 
-/// This program as a shell can find it: by name where `PATH` leads here, which outlasts a move.
+/// Returns how a shell can start this program: `patcher` if `PATH` finds this executable, which keeps
+/// working when it is installed elsewhere, and otherwise its full path.
 pub fn this_program() -> Result<PathBuf> {
     let this = std::env::current_exe().cannot("find", Path::new("this program"))?;
     let name = format!("patcher{}", std::env::consts::EXE_SUFFIX);

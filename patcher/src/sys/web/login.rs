@@ -1,35 +1,40 @@
-//! Asks git's credential helpers for the login of one server.
+//! Logins for web servers: the one written in a URL, or one from git's credential helpers.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
 use base64::Engine;
-use ureq::http::Uri;
+use url::{Position, Url};
 
-use super::Server;
-use crate::sys::process::Run;
-use crate::sys::{git, process};
+use crate::core::location::percent_decoded;
+use crate::sys::process::git;
 
-/// Where logins come from.
+/// Which of the user's logins a download or a fetch may use.
 #[derive(Clone)]
 pub enum Logins {
     None,
-    /// From the helpers that git's settings name in this folder.
+    /// Those that git is set up with in this folder.
     AsSetUpIn(PathBuf),
 }
 
-pub struct Login {
+pub(super) struct Login {
     pub user: String,
     pub password: Option<String>,
 }
 
 impl Login {
+    /// Returns the `user:password@` part of `url`, if it has one.
+    pub fn in_url(url: &Url) -> Option<Self> {
+        let login = Self {
+            user: percent_decoded(url.username()),
+            password: url.password().map(percent_decoded),
+        };
+        (!login.user.is_empty() || login.password.is_some()).then_some(login)
+    }
+
+    /// Returns the value of an `Authorization` header.
     pub fn header(&self) -> String {
-        let both = format!(
-            "{}:{}",
-            self.user,
-            self.password.as_deref().unwrap_or_default()
-        );
+        let password = self.password.as_deref().unwrap_or_default();
+        let both = format!("{}:{password}", self.user);
         format!(
             "Basic {}",
             base64::engine::general_purpose::STANDARD.encode(both)
@@ -42,96 +47,32 @@ impl Logins {
         matches!(self, Self::None)
     }
 
-    pub(super) fn find(&self, uri: &Uri, user: Option<&str>) -> Option<Login> {
+    /// Asks `git credential fill` for the login for `url`. Returns `None` if no helper has one, or
+    /// git is not installed.
+    pub(super) fn find(&self, url: &Url, user: Option<&str>) -> Option<Login> {
         let Self::AsSetUpIn(folder) = self else {
             return None;
         };
-        // A line end in a name would start another field of the question, such as another host.
-        let user = user.filter(|user| !user.contains(char::is_control));
-        let mut git = crate::sys::git::command_in(folder);
-        git.args(["credential", "fill"])
-            .env("GIT_TERMINAL_PROMPT", "0");
-        let path = format!("path={}\n", uri.path().trim_start_matches('/'));
-        match ask(git, &(question(uri, user) + &path)) {
-            Ok(answer) => login_in(&answer, user),
-            Err(_) => without_git(folder, uri, user),
-        }
-    }
-}
-
-/// Always with the host: asked for none, a helper gives out any login that it has.
-fn question(uri: &Uri, user: Option<&str>) -> String {
-    let port = uri
-        .port()
-        .map(|port| format!(":{port}"))
-        .unwrap_or_default();
-    let user = user
-        .map(|user| format!("username={user}\n"))
-        .unwrap_or_default();
-    format!(
-        "protocol={}\nhost={}{port}\n{user}",
-        uri.scheme_str().unwrap_or_default(),
-        uri.host().unwrap_or("-")
-    )
-}
-
-/// Fails when the program cannot be started.
-fn ask(mut command: Command, question: &str) -> std::io::Result<String> {
-    Ok(String::from_utf8_lossy(&command.answer(&format!("{question}\n"))?.stdout).into_owned())
-}
-
-fn login_in(answer: &str, user: Option<&str>) -> Option<Login> {
-    let field = |name: &str| answer.lines().find_map(|line| line.strip_prefix(name));
-    Some(Login {
-        user: field("username=").or(user)?.to_owned(),
-        password: Some(field("password=")?.to_owned()),
-    })
-}
-
-/// Runs the helpers itself, in the order of the settings.
-fn without_git(folder: &Path, uri: &Uri, user: Option<&str>) -> Option<Login> {
-    let (mut helpers, mut preset) = (Vec::new(), None);
-    for (key, value) in git::config::settings(folder, "^credential\\.") {
-        let key = &key["credential.".len()..];
-        match key.rsplit_once('.').map_or(Some(key), |(scope, name)| {
-            covers(scope, uri).then_some(name)
-        }) {
-            Some("helper") if value.is_empty() => helpers.clear(),
-            Some("helper") => helpers.push(value),
-            Some("username") => preset = Some(value),
-            _ => {}
-        }
-    }
-
-    let user = user.or(preset.as_deref());
-    helpers.iter().find_map(|helper| {
-        let words = match helper.strip_prefix('!') {
-            Some(script) => script.to_owned(),
-            None if Path::new(helper).is_absolute() => helper.clone(),
-            None => format!("git-credential-{helper}"),
-        };
-        let shell = process::command(folder, &["sh", "-c", &format!("{words} get")]);
-        // Windows has no `sh` where it has no git.
-        let plain = process::command(
-            folder,
-            &words.split_whitespace().chain(["get"]).collect::<Vec<_>>(),
+        let mut request = format!(
+            "protocol={}\nhost={}\npath={}\n",
+            url.scheme(),
+            &url[Position::BeforeHost..Position::AfterPort],
+            url.path().trim_start_matches('/')
         );
-        let question = question(uri, user);
-        login_in(
-            &ask(shell, &question)
-                .or_else(|_| ask(plain, &question))
-                .ok()?,
-            user,
-        )
-    })
-}
-
-/// Whether the `scope` of `credential.SCOPE.helper` holds `uri`.
-fn covers(scope: &str, uri: &Uri) -> bool {
-    scope.parse::<Uri>().is_ok_and(|scope| {
-        Server::of(&scope)
-            .ok()
-            .is_some_and(|server| Server::of(uri).is_ok_and(|ours| ours == server))
-            && Path::new(uri.path()).starts_with(scope.path())
-    })
+        // A newline in the name would add a field to the request, such as another host.
+        if let Some(user) = user.filter(|user| !user.contains(char::is_control)) {
+            request.extend(["username=", user, "\n"]);
+        }
+        let mut command = git::command_in(folder);
+        command
+            .args(["credential", "fill"])
+            .env("GIT_TERMINAL_PROMPT", "0");
+        let answer = git::run(&mut command, request.as_bytes()).ok()?;
+        let answer = String::from_utf8_lossy(&answer);
+        let field = |name: &str| answer.lines().find_map(|line| line.strip_prefix(name));
+        Some(Login {
+            user: field("username=")?.to_owned(),
+            password: Some(field("password=")?.to_owned()),
+        })
+    }
 }

@@ -1,4 +1,4 @@
-//! Requests to web servers, with the system's certificates, curl's proxy variables and git's logins.
+//! Downloads files from web servers, with the system's certificates, curl's proxy variables and git's logins.
 
 mod login;
 mod proxy;
@@ -8,25 +8,26 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-use ureq::http::{Request, Response, StatusCode, Uri, header};
+use ureq::http::{Response, StatusCode, header};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
+use url::{Position, Url};
 
 use self::login::Login;
 pub use self::login::Logins;
 use super::fault;
 use super::feedback::Feedback;
 use crate::core::diagnostic::{IoContext, Result};
-use crate::core::location::{percent_decoded, split_credentials};
 
 /// A server that is silent for this long is taken to be gone.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const MOST_REDIRECTS: usize = 10;
 
-/// A stranger's server could send for ever.
+/// An anonymous download comes from a server that a stranger chose, which could send for ever.
 const LARGEST_ANONYMOUS_DOWNLOAD: u64 = 4 << 30;
 
-/// Writes what `url` gives to a new file. The inner error is the server's or the connection's.
+/// Downloads `url` to a new file at `path`. The outer error is a failure to write that file; the inner
+/// one comes from the server or the connection.
 pub fn download(
     url: &str,
     logins: Logins,
@@ -38,7 +39,7 @@ pub fn download(
     } else {
         u64::MAX
     };
-    let body = match Client::new(url, logins).get("") {
+    let body = match get(url, &logins) {
         Ok(response) => response.into_body(),
         Err(cause) => return Ok(Err(cause)),
     };
@@ -46,7 +47,9 @@ pub fn download(
     let mut file = fault::checkpoint()
         .and_then(|()| fs::File::create(path))
         .cannot("write", path)?;
-    let (mut reader, mut buffer, mut received) = (body.into_reader(), vec![0; 1 << 16], 0);
+    let mut reader = body.into_reader();
+    let mut buffer = vec![0; 1 << 16];
+    let mut received = 0;
     while received <= limit {
         let length = match reader.read(&mut buffer) {
             Ok(0) => return Ok(Ok(())),
@@ -64,239 +67,110 @@ pub fn download(
     Ok(Err(io::Error::other("it has more than 4 GiB")))
 }
 
-/// Makes requests below one URL.
-pub struct Client {
-    url: String,
-    logins: Logins,
-    /// With the server that it is for, which alone is sent it.
-    login: Option<(Server, Login)>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-struct Server {
-    is_secure: bool,
-    /// In lower case, and for IPv6 in brackets.
-    host: String,
-    port: u16,
-}
-
-impl Server {
-    fn of(uri: &Uri) -> io::Result<Self> {
-        let (is_secure, usual_port) = match uri.scheme_str() {
-            Some("https") => (true, 443),
-            Some("http") => (false, 80),
-            _ => {
-                return Err(io::Error::other(
-                    "this leads to no `http` or `https` address",
-                ));
-            }
+/// Requests `address`, follows redirects, and returns the first successful response.
+///
+/// ureq could follow redirects itself, but each step needs its own choice of proxy and login. A login
+/// is sent only to the scheme, host and port that it is for.
+fn get(address: &str, logins: &Logins) -> io::Result<Response<Body>> {
+    let mut url = Url::parse(address).map_err(unreadable_address)?;
+    let mut login = Login::in_url(&url).map(|login| (url.origin(), login));
+    for _ in 0..=MOST_REDIRECTS {
+        let known = match &login {
+            Some((origin, login)) if *origin == url.origin() => Some(login),
+            _ => None,
         };
-        let host = uri.host().unwrap_or_default().to_ascii_lowercase();
-        Ok(Self {
-            is_secure,
-            host,
-            port: uri.port_u16().unwrap_or(usual_port),
-        })
-    }
-}
-
-fn parse(url: &str) -> io::Result<Uri> {
-    url.parse()
-        .map_err(|error| io::Error::other(format!("the address cannot be read: {error}")))
-}
-
-impl Client {
-    pub fn new(url: &str, logins: Logins) -> Self {
-        let (url, written) = split_credentials(url);
-        let login = written.map(|both| {
-            let (user, password) = both
-                .split_once(':')
-                .map_or((both, None), |(user, password)| (user, Some(password)));
-            Login {
-                user: percent_decoded(user),
-                password: password.map(percent_decoded),
+        let mut response = send(&url, known)?;
+        if response.status() == StatusCode::UNAUTHORIZED
+            && known.is_none_or(|known| known.password.is_none())
+            && let Some(found) = logins.find(&url, known.map(|known| &*known.user))
+        {
+            response = send(&url, Some(&found))?;
+            login = Some((url.origin(), found));
+        }
+        match response.headers().get(header::LOCATION) {
+            Some(target) if response.status().is_redirection() => {
+                url = redirected(&url, &String::from_utf8_lossy(target.as_bytes()))?;
             }
-        });
-        let server = parse(&url).and_then(|uri| Server::of(&uri)).ok();
-        Self {
-            url,
-            logins,
-            login: server.zip(login),
+            _ => return require_success(response, logins),
         }
     }
+    Err(io::Error::other("the server redirects too often"))
+}
 
-    /// Follows redirects, also for later requests. A refusal is tried once more with the login that git has.
-    pub fn get(&mut self, suffix: &str) -> io::Result<Response<Body>> {
-        let mut uri = parse(&format!("{}{suffix}", self.url))?;
-        for _ in 0..=MOST_REDIRECTS {
-            let mut response = self.send(&uri, None)?;
-            if response.status() == StatusCode::UNAUTHORIZED && self.find_login(&uri)? {
-                response = self.send(&uri, None)?;
-            }
-            let target = response
-                .headers()
-                .get(header::LOCATION)
-                .filter(|_| response.status().is_redirection());
-            let Some(target) = target else {
-                if let Some(moved) = uri.to_string().strip_suffix(suffix) {
-                    moved.clone_into(&mut self.url);
-                }
-                return self.successful(response);
-            };
-            let next = parse(&redirected(
-                &uri,
-                &String::from_utf8_lossy(target.as_bytes()),
-            ))?;
-            if Server::of(&uri)?.is_secure && !Server::of(&next)?.is_secure {
-                return Err(io::Error::other(
-                    "the server redirects from https to plain http",
-                ));
-            }
-            uri = next;
-        }
-        Err(io::Error::other("the server redirects too often"))
-    }
+fn unreadable_address(error: url::ParseError) -> io::Error {
+    io::Error::other(format!("the address cannot be read: {error}"))
+}
 
-    pub fn post(
-        &self,
-        suffix: &str,
-        content_type: &str,
-        body: &[u8],
-    ) -> io::Result<Response<Body>> {
-        self.successful(self.send(
-            &parse(&format!("{}{suffix}", self.url))?,
-            Some((content_type, body)),
-        )?)
-    }
-
-    fn login_for(&self, server: &Server) -> Option<&Login> {
-        self.login
-            .as_ref()
-            .filter(|(own, _)| own == server)
-            .map(|(_, login)| login)
-    }
-
-    /// Says whether there is a login that has not been tried.
-    fn find_login(&mut self, uri: &Uri) -> io::Result<bool> {
-        let server = Server::of(uri)?;
-        let known = self.login_for(&server);
-        if known.is_some_and(|login| login.password.is_some()) {
-            return Ok(false);
-        }
-        let Some(found) = self.logins.find(uri, known.map(|login| &*login.user)) else {
-            return Ok(false);
-        };
-        self.login = Some((server, found));
-        Ok(true)
-    }
-
-    /// One request, with `content` of that type if it is a POST.
-    fn send(&self, uri: &Uri, content: Option<(&str, &[u8])>) -> io::Result<Response<Body>> {
-        let server = Server::of(uri)?;
-        let config = Agent::config_builder()
-            .tls_config(
-                TlsConfig::builder()
-                    .root_certs(RootCerts::PlatformVerifier)
-                    .build(),
-            )
-            .http_status_as_error(false)
-            // Each step of a redirect has its own proxy and login.
-            .max_redirects(0)
-            // Git hosts speak their protocol only to clients that call themselves git.
-            .user_agent(concat!("git/2.0 (patcher ", env!("CARGO_PKG_VERSION"), ")"))
-            // A checksum is of the bytes as they are stored.
-            .accept_encoding("identity")
-            .timeout_connect(Some(PATIENCE))
-            .timeout_per_read(Some(PATIENCE));
-        let mut request = Request::builder().uri(uri);
-        if let Some(login) = self.login_for(&server) {
-            request = request.header(header::AUTHORIZATION, login.header());
-        }
-        let (agent, request) = proxy::route(config, &server, request)?;
-        let response = match content {
-            None => agent.run(request.body(()).map_err(io::Error::other)?),
-            Some((kind, body)) => agent.run(
-                request
-                    .method("POST")
-                    .header(header::CONTENT_TYPE, kind)
-                    .body(body)
-                    .map_err(io::Error::other)?,
-            ),
-        };
-        response.map_err(io::Error::other)
-    }
-
-    fn successful(&self, response: Response<Body>) -> io::Result<Response<Body>> {
-        let status = response.status();
-        let advice = match (status, &self.logins) {
-            _ if status.is_success() => return Ok(response),
-            (StatusCode::UNAUTHORIZED, Logins::AsSetUpIn(_)) => {
-                "; put credentials in git's credential helper, or in the URL"
-            }
-            _ => "",
-        };
-        Err(io::Error::other(format!(
-            "the server answered {status}{advice}"
-        )))
+/// Resolves the `Location` header `target` against `url`, and refuses a step that is not safe.
+fn redirected(url: &Url, target: &str) -> io::Result<Url> {
+    let next = url.join(target).map_err(unreadable_address)?;
+    match (url.scheme(), next.scheme()) {
+        (_, "https") | ("http", "http") => Ok(next),
+        (_, "http") => Err(io::Error::other(
+            "the server redirects from https to plain http",
+        )),
+        _ => Err(io::Error::other(
+            "this leads to no `http` or `https` address",
+        )),
     }
 }
 
-/// Where the `Location` header `target` leads from `uri`.
-fn redirected(uri: &Uri, target: &str) -> String {
-    let target = target
-        .split('#')
-        .next()
-        .unwrap_or_default()
-        .replace(' ', "%20");
-    let scheme = uri.scheme_str().unwrap_or_default();
-    if target
-        .split(['/', '?'])
-        .next()
-        .is_some_and(|first| first.contains(':'))
-    {
-        return split_credentials(&target).0;
+/// Sends one GET request.
+fn send(url: &Url, login: Option<&Login>) -> io::Result<Response<Body>> {
+    let agent = Agent::config_builder()
+        .tls_config(
+            TlsConfig::builder()
+                .root_certs(RootCerts::PlatformVerifier)
+                .build(),
+        )
+        .proxy(proxy::for_url(url)?)
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .user_agent(concat!("patcher/", env!("CARGO_PKG_VERSION")))
+        // An archive's checksum is of the bytes as the server stores them.
+        .accept_encoding("identity")
+        .timeout_connect(Some(TIMEOUT))
+        .timeout_per_read(Some(TIMEOUT))
+        .build()
+        .new_agent();
+    // ureq would send any `user:password@` in the URL by itself, so that part is left out.
+    let mut request = agent.get(format!(
+        "{}://{}",
+        url.scheme(),
+        &url[Position::BeforeHost..Position::AfterQuery]
+    ));
+    if let Some(login) = login {
+        request = request.header(header::AUTHORIZATION, login.header());
     }
-    if target.starts_with("//") {
-        return split_credentials(&format!("{scheme}:{target}")).0;
+    request.call().map_err(io::Error::other)
+}
+
+fn require_success(response: Response<Body>, logins: &Logins) -> io::Result<Response<Body>> {
+    let status = response.status();
+    if status.is_success() {
+        return Ok(response);
     }
-    let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
-    let mut parts: Vec<&str> = if path.starts_with('/') {
-        Vec::new()
+    let advice = if status == StatusCode::UNAUTHORIZED && !logins.is_anonymous() {
+        "; put credentials in git's credential helper, or in the URL"
     } else {
-        uri.path().split('/').collect()
+        ""
     };
-    if !path.is_empty() {
-        parts.pop();
-        for part in path.split('/') {
-            match part {
-                ".." => drop(parts.pop_if(|last| !last.is_empty())),
-                "." => {}
-                _ => parts.push(part),
-            }
-        }
-    }
-    format!(
-        "{scheme}://{}{}{query}",
-        uri.authority().map_or("", |authority| authority.as_str()),
-        parts.join("/")
-    )
+    Err(io::Error::other(format!(
+        "the server answered {status}{advice}"
+    )))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_redirect_is_read_from_the_address_that_gave_it() {
-        let from = "https://a:1/b/c/d?q".parse().unwrap();
-        let cases = [
-            ("http://me:pw@x/y#z", "http://x/y"),
-            ("//x/y", "https://x/y"),
-            ("/e?f=http://g", "https://a:1/e?f=http://g"),
-            ("e f", "https://a:1/b/c/e%20f"),
-            ("../../../e", "https://a:1/e"),
-            ("?r", "https://a:1/b/c/d?r"),
-        ];
-        for (target, whole) in cases {
-            assert_eq!(super::redirected(&from, target), whole);
-        }
+    fn a_redirect_leads_only_to_the_web_and_never_from_https_to_http() {
+        let follow = |from: &str, target| {
+            let next = super::redirected(&from.parse().unwrap(), target);
+            next.ok().map(String::from)
+        };
+        assert_eq!(follow("https://a/b/c", "d e").unwrap(), "https://a/b/d%20e");
+        assert_eq!(follow("http://a/b", "https://x/y").unwrap(), "https://x/y");
+        assert_eq!(follow("https://a/b", "http://a/b"), None);
+        assert_eq!(follow("http://a/b", "file:///b"), None);
     }
 }

@@ -1,78 +1,36 @@
-//! Chooses a request's proxy by curl's variables, and uses it as curl does.
+//! Chooses a request's proxy from the environment, by curl's rules.
+//!
+//! ureq's `Proxy::try_from_env` does not do: it takes the first variable that is set whatever the
+//! URL's scheme, and its `no_proxy` knows neither spaces nor address ranges.
 
 use std::io;
 use std::net::IpAddr;
 
-use ureq::config::ConfigBuilder;
-use ureq::http::{header, request};
-use ureq::typestate::AgentScope;
-use ureq::unversioned::resolver::DefaultResolver;
-use ureq::unversioned::transport::{
-    Buffers, ConnectionDetails, Connector, DefaultConnector, NextTimeout, Transport,
-};
-use ureq::{Agent, Proxy, ProxyProtocol};
+use ureq::Proxy;
+use url::Url;
 
-use super::Server;
-use super::login::Login;
-
-/// The agent that reaches `server`, and the request as that agent must be given it.
-pub(super) fn route(
-    config: ConfigBuilder<AgentScope>,
-    server: &Server,
-    mut request: request::Builder,
-) -> io::Result<(Agent, request::Builder)> {
-    let proxy = choose(server, |name| std::env::var(name).ok()).map(|(name, address)| {
-        Proxy::new(&address)
-            .map_err(|_| io::Error::other(format!("`{name}` does not hold a proxy's address")))
-    });
-    let proxy = proxy.transpose()?;
-    // ureq would ask for a tunnel, which proxies commonly grant only to port 443.
-    let Some(forwarder) = proxy
-        .as_ref()
-        .filter(|proxy| !server.is_secure && proxy.protocol() == ProxyProtocol::Http)
-    else {
-        return Ok((config.proxy(proxy).build().new_agent(), request));
+pub(super) fn for_url(url: &Url) -> io::Result<Option<Proxy>> {
+    let Some((name, address)) = choose(url, |name| std::env::var(name).ok()) else {
+        return Ok(None);
     };
-    let uri = request.uri_ref().cloned().unwrap_or_default();
-    let authority = uri.authority().map_or("", |authority| authority.as_str());
-    let path = uri.path_and_query().map_or("/", |path| path.as_str());
-    request = request.uri(format!(
-        "http://{}:{}{path}",
-        forwarder.host(),
-        forwarder.port()
-    ));
-    if let Some(user) = forwarder.username() {
-        let login = Login {
-            user: user.to_owned(),
-            password: forwarder.password().map(str::to_owned),
-        };
-        request = request.header(header::PROXY_AUTHORIZATION, login.header());
-    }
-    let connector = DefaultConnector::new().chain(Forwarding(format!("http://{authority}")));
-    let agent = Agent::with_parts(
-        config.proxy(None).build(),
-        connector,
-        DefaultResolver::default(),
-    );
-    Ok((agent, request.header(header::HOST, authority)))
+    Proxy::new(&address)
+        .map(Some)
+        .map_err(|_| io::Error::other(format!("`{name}` does not hold a proxy's address")))
 }
 
-/// The variable that names the proxy for `server`, and its value.
-fn choose(
-    server: &Server,
-    variable: impl Fn(&str) -> Option<String>,
-) -> Option<(&'static str, String)> {
+/// Returns the name and value of the variable that sets the proxy for `url`.
+fn choose(url: &Url, variable: impl Fn(&str) -> Option<String>) -> Option<(&'static str, String)> {
+    let host = url.host_str()?;
     let first_set = |names: &[&'static str]| {
         names
             .iter()
             .find_map(|&name| Some((name, variable(name).filter(|value| !value.is_empty())?)))
     };
-    if first_set(&["no_proxy", "NO_PROXY"]).is_some_and(|(_, list)| is_exempt(&server.host, &list))
-    {
+    if first_set(&["no_proxy", "NO_PROXY"]).is_some_and(|(_, list)| is_exempt(host, &list)) {
         return None;
     }
     // A web server sets `HTTP_PROXY` from a request's header, so curl does not read it.
-    let own: &[&str] = if server.is_secure {
+    let own: &[&str] = if url.scheme() == "https" {
         &["https_proxy", "HTTPS_PROXY"]
     } else {
         &["http_proxy"]
@@ -80,7 +38,8 @@ fn choose(
     first_set(own).or_else(|| first_set(&["all_proxy", "ALL_PROXY"]))
 }
 
-/// A name in the list stands for its subdomains too, and an address may be a range, as in `10.0.0.0/8`.
+/// Whether the `no_proxy` list covers `host`. A name covers its subdomains too, and an address may be
+/// a range, as in `10.0.0.0/8`.
 fn is_exempt(host: &str, list: &str) -> bool {
     let host = host.trim_matches(['[', ']', '.']);
     let bits = |address: IpAddr| match address {
@@ -114,85 +73,27 @@ fn is_exempt(host: &str, list: &str) -> bool {
         .any(|entry| entry == "*" || !entry.is_empty() && covers(entry))
 }
 
-/// Puts this scheme and server before the path in a request's first line, which tells a proxy where it goes.
-#[derive(Debug)]
-struct Forwarding(String);
-
-#[derive(Debug)]
-struct Forwarded<T> {
-    inner: T,
-    /// Until it is sent.
-    server: Option<String>,
-}
-
-impl<T: Transport> Connector<T> for Forwarding {
-    type Out = Forwarded<T>;
-
-    fn connect(
-        &self,
-        _: &ConnectionDetails,
-        inner: Option<T>,
-    ) -> Result<Option<Self::Out>, ureq::Error> {
-        Ok(inner.map(|inner| Forwarded {
-            inner,
-            server: Some(self.0.clone()),
-        }))
-    }
-}
-
-impl<T: Transport> Transport for Forwarded<T> {
-    fn buffers(&mut self) -> &mut dyn Buffers {
-        self.inner.buffers()
-    }
-
-    fn transmit_output(&mut self, amount: usize, timeout: NextTimeout) -> Result<(), ureq::Error> {
-        let Some(server) = self.server.take() else {
-            return self.inner.transmit_output(amount, timeout);
-        };
-        let head = self.buffers().output()[..amount].to_vec();
-        let (method, rest) = head.split_at(memchr::memchr(b'/', &head).unwrap_or(0));
-        for part in [method, server.as_bytes(), rest] {
-            self.buffers().output()[..part.len()].copy_from_slice(part);
-            self.inner.transmit_output(part.len(), timeout)?;
-        }
-        Ok(())
-    }
-
-    fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, ureq::Error> {
-        self.inner.await_input(timeout)
-    }
-
-    fn is_open(&mut self) -> bool {
-        self.inner.is_open()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn each_scheme_has_its_own_variable() {
-        let chosen = |is_secure, set: &[&str]| {
-            let server = Server {
-                is_secure,
-                host: "host".into(),
-                port: 1,
-            };
-            choose(&server, |name| set.contains(&name).then(|| "proxy".into()))
-                .map(|(name, _)| name)
+        let chosen = |scheme: &str, set: &[&str]| {
+            let url = format!("{scheme}://host").parse().unwrap();
+            choose(&url, |name| set.contains(&name).then(|| "proxy".into())).map(|(name, _)| name)
         };
-        assert_eq!(chosen(false, &["https_proxy", "HTTP_PROXY"]), None);
+        assert_eq!(chosen("http", &["https_proxy", "HTTP_PROXY"]), None);
         assert_eq!(
-            chosen(false, &["ALL_PROXY", "http_proxy"]),
+            chosen("http", &["ALL_PROXY", "http_proxy"]),
             Some("http_proxy")
         );
         assert_eq!(
-            chosen(true, &["http_proxy", "ALL_PROXY"]),
+            chosen("https", &["http_proxy", "ALL_PROXY"]),
             Some("ALL_PROXY")
         );
         assert_eq!(
-            chosen(true, &["HTTPS_PROXY", "https_proxy", "all_proxy"]),
+            chosen("https", &["HTTPS_PROXY", "https_proxy", "all_proxy"]),
             Some("https_proxy")
         );
     }

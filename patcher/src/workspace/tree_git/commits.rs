@@ -1,4 +1,6 @@
-//! Writes a commit for the baseline and one for each layer. Only the families that changed are woven for it.
+//! Writes the commits of the tree's repository: one for the baseline, and one for each layer.
+//!
+//! Blob ids are cached in a [`Memo`], so only the families that changed since the last update are woven.
 
 use std::collections::BTreeMap;
 
@@ -9,48 +11,50 @@ use serde::{Deserialize, Serialize};
 use crate::core::diagnostic::Result;
 use crate::core::exchange::description;
 use crate::core::family::{Family, Group, OnMiss};
-use crate::core::file::{Digest, File, Identity};
+use crate::core::file::{Digest, Identity};
 use crate::core::layer_info::LayerInfo;
 use crate::core::path::TreePath;
 use crate::core::stack::LayerSet;
 use crate::snapshot::setup::Setup;
 use crate::snapshot::{LayerFile, Snapshot, fingerprint};
 use crate::sys::checksummed::Checksummed;
-use crate::sys::git::objects::{CommitText, GitFolder, ObjectId, Objects};
+use crate::sys::git::objects::{CommitText, CommitWriter, ObjectId};
 use crate::sys::git::tree_repository::TreeRepository;
 use crate::sys::pack::Pack;
 use crate::sys::read;
 use crate::sys::state::State;
 use crate::workspace::generate::BlobStore;
 
-/// What the last update worked out.
+/// A cache of what the last update computed, stored in the tree's `.git`.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Memo {
-    /// With the digest of all that it depends on.
+    /// The digest of everything that the commits depend on, and the last of those commits.
     pub tip: Option<(Digest, ObjectId)>,
-    /// The baseline's files, by content.
+    /// The blob of each baseline file, by the digest of its content.
     blobs: HashMap<Digest, ObjectId>,
-    /// By the digest of each family's inputs.
-    families: HashMap<Digest, Vec<Step>>,
+    /// The changes that the layers make to each family, by [`family_key`].
+    families: HashMap<Digest, Vec<LayerChange>>,
 }
 
 impl Checksummed for Memo {
     const HEADER: &str = "patcher tree repository 1\n";
 }
 
-/// What one layer makes of one path.
+/// One layer's change to one path.
 #[derive(Clone, Serialize, Deserialize)]
-struct Step {
+struct LayerChange {
     layer: String,
     path: TreePath,
+    /// The file after the change, and its blob. `None` if the layer deletes it.
     file: Option<(Identity, ObjectId)>,
 }
 
-fn blob(objects: &Objects, file: &File) -> Result<ObjectId> {
-    objects.blob(read::loaded(file)?.content.bytes().unwrap_or_default())
-}
+/// The files of the latest commit.
+type Committed<'a> = HashMap<&'a TreePath, Identity>;
 
-/// Gives the last commit, whose files are those of `state`.
+/// Writes all commits. Returns the last one, whose files are those of `state`, and the new cache.
+///
+/// The commits' ids depend on neither the user nor the time, so every clone gets the same ones.
 pub fn write_commits(
     repository: &TreeRepository,
     setup: &Setup,
@@ -58,140 +62,125 @@ pub fn write_commits(
     state: &State,
     old: &Memo,
 ) -> Result<(ObjectId, Memo)> {
-    let (objects, stack) = (repository.objects()?, &snapshot.rules.stack);
-    let blobs = snapshot.baseline.par_iter().map(|(_, entry)| {
-        let known = old
-            .blobs
-            .get(&entry.facts.digest)
-            .copied()
-            .filter(|&id| objects.has(id));
-        Ok((
-            entry.facts.digest,
-            known.map_or_else(|| blob(&objects, &entry.read()?), Ok)?,
-        ))
-    });
-    let common = Digest::of(&fingerprint::start(
+    let mut writer = repository.commit_writer()?;
+    let memo = write_blobs(&writer, snapshot, old)?;
+
+    let mut committed = Committed::default();
+    for (path, entry) in snapshot.baseline.iter() {
+        writer.set(path, Some((entry.mode, memo.blobs[&entry.facts.digest])));
+        committed.insert(path, entry.identity());
+    }
+    let mut tip = writer.commit(&CommitText::of_baseline())?;
+
+    let mut changes: BTreeMap<&str, Vec<&LayerChange>> = BTreeMap::new();
+    for change in memo.families.values().flatten() {
+        changes.entry(&change.layer).or_default().push(change);
+    }
+    let stack = &snapshot.rules.stack;
+    for layer in stack.ids().filter(|&layer| snapshot.shown.contains(layer)) {
+        let layer = &stack[layer];
+        for LayerChange { path, file, .. } in
+            changes.remove(layer.name.as_str()).unwrap_or_default()
+        {
+            writer.set(path, file.map(|(identity, blob)| (identity.mode, blob)));
+            match file {
+                Some((identity, _)) => committed.insert(path, *identity),
+                None => committed.remove(path),
+            };
+        }
+        let info = setup.files.layer_info(&layer.folder)?;
+        let mut text = CommitText::of_layer(&layer.name, &info);
+        if description::subject(&info, &layer.name) != layer.name {
+            text.message += &format!("\nLayer: {}\n", layer.name);
+        }
+        tip = writer.commit(&text)?;
+    }
+
+    let tip = commit_difference(&mut writer, committed, setup, snapshot, state)?.unwrap_or(tip);
+    writer.finish()?;
+    Ok((tip, memo))
+}
+
+/// Stores every version of every file as a blob, and returns the blobs' ids. An id from `old` is reused
+/// if its object still exists: `git gc` may have removed it.
+fn write_blobs(writer: &CommitWriter, snapshot: &Snapshot, old: &Memo) -> Result<Memo> {
+    let stack = &snapshot.rules.stack;
+    let settings = Digest::of(&fingerprint::start(
         &snapshot.settings,
         stack,
         &snapshot.shown,
         None,
     ));
     let families = snapshot.each_family(&snapshot.patched_groups(), |group| {
-        let key = inputs_of(group, snapshot, common);
-        let is_whole = |steps: &&Vec<Step>| {
-            steps
-                .iter()
-                .flat_map(|step| step.file)
-                .all(|(_, id)| objects.has(id))
+        let key = family_key(group, snapshot, settings);
+        let has_blobs = |changes: &[LayerChange]| {
+            let mut files = changes.iter().filter_map(|change| change.file);
+            files.all(|(_, blob)| writer.has(blob))
         };
-        let known = old.families.get(&key).filter(is_whole).cloned();
-        Ok((
-            key,
-            known.map_or_else(|| steps_of(group, snapshot, &objects), Ok)?,
-        ))
+        match old.families.get(&key) {
+            Some(changes) if has_blobs(changes) => Ok((key, changes.clone())),
+            _ => Ok((key, layer_changes(group, snapshot, writer)?)),
+        }
     });
-    let memo = Memo {
+    let blobs = snapshot.baseline.par_iter().map(|(_, entry)| {
+        let digest = entry.facts.digest;
+        match old.blobs.get(&digest) {
+            Some(&blob) if writer.has(blob) => Ok((digest, blob)),
+            _ => Ok((digest, writer.blob(&entry.read()?)?)),
+        }
+    });
+    Ok(Memo {
         tip: None,
         blobs: blobs.collect::<Result<_>>()?,
         families: families.into_iter().collect::<Result<_>>()?,
-    };
-
-    let (mut top, mut files) = (GitFolder::default(), HashMap::default());
-    for (path, entry) in snapshot.baseline.iter() {
-        top.put(
-            path.as_str(),
-            Some((entry.mode, memo.blobs[&entry.facts.digest])),
-        );
-        files.insert(path, entry.identity());
-    }
-    let mut tip = objects.commit(&mut top, None, &text("Baseline", &LayerInfo::default()))?;
-    let mut steps: BTreeMap<&str, Vec<&Step>> = BTreeMap::new();
-    memo.families
-        .values()
-        .flatten()
-        .for_each(|step| steps.entry(&step.layer).or_default().push(step));
-    for layer in stack
-        .ids()
-        .filter(|&layer| snapshot.shown.contains(layer))
-        .map(|layer| &stack[layer])
-    {
-        for Step { path, file, .. } in steps.remove(layer.name.as_str()).unwrap_or_default() {
-            top.put(
-                path.as_str(),
-                file.map(|(identity, id)| (identity.mode, id)),
-            );
-            match file {
-                Some((identity, _)) => files.insert(path, *identity),
-                None => files.remove(path),
-            };
-        }
-        tip = objects.commit(
-            &mut top,
-            Some(tip),
-            &text(&layer.name, &setup.files.layer_info(&layer.folder)?),
-        )?;
-    }
-
-    // The tree may be behind the layers, or hold conflict markers.
-    let differing: Vec<_> = state
-        .files
-        .iter()
-        .filter(|(path, record)| files.remove(path) != Some(record.identity()))
-        .collect();
-    if !differing.is_empty() || !files.is_empty() {
-        let pack = Pack::open(setup.files.store, Some(state))?;
-        files.keys().for_each(|path| top.put(path.as_str(), None));
-        for (path, record) in differing {
-            let stored = BlobStore {
-                snapshot,
-                pack: &pack,
-            }
-            .stored(record, path);
-            let file = stored.or_else(|failure| {
-                read::file_with(&setup.tree_folder().join(path.as_str()), record.identity())
-                    .ok_or(failure)
-            })?;
-            top.put(path.as_str(), Some((record.mode, blob(&objects, &file)?)));
-        }
-        tip = objects.commit(
-            &mut top,
-            Some(tip),
-            &text(
-                "The tree as generated, where the layers now differ",
-                &LayerInfo::default(),
-            ),
-        )?;
-    }
-    objects.finish().map(|()| (tip, memo))
+    })
 }
 
-/// Nothing in it depends on who runs the command, or when.
-fn text(name: &str, info: &LayerInfo) -> CommitText {
-    let subject = description::subject(info, name);
-    let trailer = (subject != name).then(|| format!("Layer: {name}"));
-    let paragraphs: Vec<_> = [
-        Some(subject.as_str()),
-        info.notes.as_deref().map(str::trim_end),
-        trailer.as_deref(),
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
-    CommitText {
-        message: paragraphs.join("\n\n") + "\n",
-        author: description::name_and_address(info),
-        time: info
-            .date
-            .as_deref()
-            .and_then(description::parse_date)
-            .as_ref()
-            .map(description::git_time)
-            .unwrap_or_default(),
+/// Adds one more commit if the tree was generated with other files than the layers now make, so that
+/// `git diff` shows only the user's edits. That happens when the tree is behind the layers after a
+/// pull, or holds the conflict markers of a stopped rebase.
+fn commit_difference(
+    writer: &mut CommitWriter,
+    mut committed: Committed,
+    setup: &Setup,
+    snapshot: &Snapshot,
+    state: &State,
+) -> Result<Option<ObjectId>> {
+    let mut differing = Vec::new();
+    for (path, record) in state.files.iter() {
+        if committed.remove(path) != Some(record.identity()) {
+            differing.push((path, record));
+        }
     }
+    if differing.is_empty() && committed.is_empty() {
+        return Ok(None);
+    }
+    // What is left in `committed` is not in the tree.
+    for path in committed.keys() {
+        writer.set(path, None);
+    }
+    let pack = Pack::open(setup.files.store, Some(state))?;
+    for (path, record) in differing {
+        let stored = BlobStore {
+            snapshot,
+            pack: &pack,
+        }
+        .stored(record, path);
+        let file = stored.or_else(|failure| {
+            read::file_with(&setup.tree_folder().join(path.as_str()), record.identity())
+                .ok_or(failure)
+        })?;
+        writer.set(path, Some((record.mode, writer.blob(&file)?)));
+    }
+    let subject = "The tree as generated, where the layers now differ";
+    let text = CommitText::of_layer(subject, &LayerInfo::default());
+    writer.commit(&text).map(Some)
 }
 
-fn inputs_of(group: &Group, snapshot: &Snapshot, common: Digest) -> Digest {
-    let mut inputs = common.as_bytes().to_vec();
+/// Returns a digest of all that a family's files depend on: the `settings`, and the family's files in
+/// the baseline and in the layers.
+fn family_key(group: &Group, snapshot: &Snapshot, settings: Digest) -> Digest {
+    let mut inputs = settings.as_bytes().to_vec();
     for path in group {
         let of_layers = snapshot.layer_files.get(path).into_iter().flatten();
         let of_layers = of_layers.map(|LayerFile { layer, name, entry }| {
@@ -219,10 +208,18 @@ fn inputs_of(group: &Group, snapshot: &Snapshot, common: Digest) -> Digest {
     Digest::of(&inputs)
 }
 
-fn steps_of(group: &Group, snapshot: &Snapshot, objects: &Objects) -> Result<Vec<Step>> {
-    let (rules, sources) = (&snapshot.rules, snapshot.sources(group)?);
+/// Weaves a family, and returns what each layer changes in it. Each version is stored as a blob.
+fn layer_changes(
+    group: &Group,
+    snapshot: &Snapshot,
+    writer: &CommitWriter,
+) -> Result<Vec<LayerChange>> {
+    let rules = &snapshot.rules;
+    let sources = snapshot.sources(group)?;
     let family = Family::weave(&sources, &snapshot.shown, rules, OnMiss::Skip);
-    let (mut view, mut before, mut steps) = (LayerSet::default(), sources.baseline, Vec::new());
+    let mut view = LayerSet::default();
+    let mut before = sources.baseline;
+    let mut changes = Vec::new();
     for layer in family
         .layers()
         .into_iter()
@@ -236,9 +233,9 @@ fn steps_of(group: &Group, snapshot: &Snapshot, objects: &Objects) -> Result<Vec
         {
             let file = after
                 .get(path)
-                .map(|file| blob(objects, file).map(|id| (file.identity(), id)))
+                .map(|file| writer.blob(file).map(|id| (file.identity(), id)))
                 .transpose()?;
-            steps.push(Step {
+            changes.push(LayerChange {
                 layer: rules.stack[layer].name.clone(),
                 path: path.clone(),
                 file,
@@ -246,5 +243,5 @@ fn steps_of(group: &Group, snapshot: &Snapshot, objects: &Objects) -> Result<Vec
         }
         before = after;
     }
-    Ok(steps)
+    Ok(changes)
 }

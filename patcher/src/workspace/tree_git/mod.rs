@@ -1,5 +1,8 @@
-//! Keeps the tree a git repository, with `git_in_tree`. It follows from the fork, so it is no part of a transaction:
-//! the next command that can write makes up for a failure.
+//! Keeps the tree a git repository when `git_in_tree` is set, with a commit for the baseline and one for
+//! each layer.
+//!
+//! The repository can be rebuilt from the fork, so it is updated after a transaction and not as part of
+//! it. A failure is only a warning, and the next command that writes catches up.
 
 mod commits;
 mod update;
@@ -10,18 +13,13 @@ use crate::snapshot::setup::Setup;
 
 const TREE_GIT: Code = Code::problem("tree-repository");
 
-/// Call this once `draft` is written. `has_new_state` says that it brought the tree to a new state.
+/// Updates the tree's repository after `draft` has been committed. `has_new_state` says whether the
+/// transaction wrote a new state for the tree.
 pub fn follow(draft: &mut Draft, has_new_state: bool) {
-    let Some(setup) = draft
-        .setup()
-        .ok()
-        .filter(|setup| setup.settings.git_in_tree)
-    else {
-        return;
-    };
-    if let Some(cause) = update::update(draft, &setup, has_new_state)
-        .err()
-        .and_then(|failure| failure.0.into_iter().next())
+    if let Ok(setup) = draft.setup()
+        && setup.settings.git_in_tree
+        && let Err(failure) = update::update(draft, &setup, has_new_state)
+        && let Some(cause) = failure.0.into_iter().next()
     {
         let warning = Diagnostic {
             code: TREE_GIT,
@@ -35,6 +33,8 @@ pub fn follow(draft: &mut Draft, has_new_state: bool) {
     }
 }
 
+/// The error for a `HEAD` that descends from no generated commit, so that edits have nothing to be
+/// measured from.
 pub fn foreign_history(setup: &Setup) -> Diagnostic {
     TREE_GIT
         .error("git has checked out a branch in the tree that starts from no generated commit, so its edits cannot be told")

@@ -1,4 +1,4 @@
-//! Brings the tree's repository to what the tree was generated as.
+//! Updates the tree's repository, so that `HEAD` holds the files that the tree was generated with.
 
 use super::TREE_GIT;
 use super::commits::{Memo, write_commits};
@@ -8,64 +8,47 @@ use crate::snapshot::files::Files;
 use crate::snapshot::setup::Setup;
 use crate::sources::Access;
 use crate::sys::checksummed::Checksummed;
-use crate::sys::git::tree_repository::Footing;
-use crate::sys::git::tree_repository::TreeRepository;
-use crate::sys::read;
+use crate::sys::git::objects::ObjectId;
+use crate::sys::git::tree_repository::{Footing, TreeRepository};
 use crate::sys::state::{Heading, State};
-use crate::sys::{path, write};
+use crate::sys::{path, read, write};
 use crate::workspace::draft::Draft;
-use crate::workspace::glance;
-use crate::workspace::working_copy::stored_state;
+use crate::workspace::working_copy::{forget_missing_layer, stored_state};
 
 pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
-    let (store, feedback, tree) = (setup.files.store, setup.files.feedback, setup.tree_folder());
+    let tree = setup.tree_folder();
+    let state_file = State::path(setup.files.store);
     let has_tree = |heading: &Heading| {
         heading.tree == setup.settings.tree.as_str() && heading.files > 0 && path::is_folder(&tree)
     };
-    let Some(heading) = Heading::load(&State::path(store)).filter(has_tree) else {
+    let Some(heading) = Heading::load(&state_file).filter(has_tree) else {
         return Ok(());
     };
-    let repository =
-        TreeRepository::open(&tree).map_or_else(|| TreeRepository::create(&tree), Ok)?;
-    repository.refuse_pushes(
-        setup
-            .settings
-            .baselines
-            .iter()
-            .any(|baseline| !baseline.public),
-    )?;
-    let note_following = || {
-        read::digest_at(&State::path(store))?
-            .map_or(Ok(()), |state| repository.note_following(state))
+    let repository = match TreeRepository::open(&tree) {
+        Some(repository) => repository,
+        None => TreeRepository::create(&tree)?,
     };
-    let memo = Memo::load(&repository.memo()).unwrap_or_default();
+    let baselines = &setup.settings.baselines;
+    repository.refuse_pushes(baselines.iter().any(|baseline| !baseline.public))?;
+    let record_state = || match read::digest_at(&state_file)? {
+        Some(digest) => repository.record_state(digest),
+        None => Ok(()),
+    };
 
-    // The fingerprint covers all but the descriptions.
-    let mut inputs = heading
-        .fingerprint
-        .map(|fingerprint| fingerprint.as_bytes().to_vec());
-    for layer in &setup.settings.layers {
-        let described = setup.files.layer_info(layer.as_str())?.to_toml();
-        inputs
-            .iter_mut()
-            .for_each(|inputs| inputs.extend(&described));
-    }
-    let inputs = inputs.as_deref().map(Digest::of);
-    if draft.is_unchanged()
-        && memo
-            .tip
-            .is_some_and(|(known, tip)| Some(known) == inputs && repository.is_at(tip))
-    {
-        return note_following();
+    let memo = Memo::load(&repository.memo()).unwrap_or_default();
+    let inputs = commit_inputs(heading.fingerprint, setup)?;
+    let is_up_to_date = |(known, tip)| Some(known) == inputs && repository.is_at(tip);
+    if draft.is_unchanged() && memo.tip.is_some_and(is_up_to_date) {
+        return record_state();
     }
     if repository.is_busy() {
-        let error =
-            TREE_GIT.error("git is in the middle of a merge, a rebase or the like in the tree");
-        return Err(error
+        return Err(TREE_GIT
+            .error("git is in the middle of a merge, a rebase or the like in the tree")
             .help("finish or abort that, then run `patcher bootstrap`")
             .into());
     }
-    // The files are still those of an older commit, and `HEAD` is the only record of that.
+    // The user has checked out another commit, and this command did not regenerate the tree. `HEAD` is
+    // then the only record of what the tree's files are based on, so it must stay.
     if !has_new_state && matches!(repository.footing()?, Footing::Older(_) | Footing::Foreign) {
         return Ok(());
     }
@@ -73,37 +56,61 @@ pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
         return Ok(());
     };
 
-    // The draft's own snapshot saves a load, unless it is of another selection or reads files that have moved since.
-    let known = draft
-        .snapshot
-        .as_ref()
-        .filter(|snapshot| state.fingerprint == Some(snapshot.fingerprint()));
-    let (tip, is_current, mut memo) =
-        match known.map(|snapshot| write_commits(&repository, setup, snapshot, &state, &memo)) {
-            Some(Ok((tip, memo))) => (tip, true, memo),
-            _ => {
-                let mut files = Files::new(store, feedback);
-                files.access = Access::CacheOnly;
-                let setup = Setup::read(files)?;
-                let mut selection = state.selection.clone();
-                glance::forget_missing_layer(&mut selection, &setup.settings);
-                let snapshot = setup.snapshot(&selection)?;
-                let (tip, memo) = write_commits(&repository, &setup, &snapshot, &state, &memo)?;
-                (tip, state.fingerprint == Some(snapshot.fingerprint()), memo)
-            }
-        };
-    repository.set_ignored(setup.settings.ignore.rules())?;
+    let (tip, mut memo, fingerprint) = commit_state(&repository, draft, setup, &state, &memo)?;
+    repository.write_info_files(setup.settings.ignore.rules())?;
     for branch in repository.move_to(tip)? {
-        let warning = TREE_GIT.warning(format!(
-            "what you committed in the tree is now on its branch `{branch}`"
-        ));
-        feedback.report(
-            warning.in_file(&setup.settings.tree).note(
-                "`main` holds the layers; to patcher, a commit there is an edit like any other",
-            ),
-        );
+        let warning = TREE_GIT
+            .warning(format!(
+                "what you committed in the tree is now on its branch `{branch}`"
+            ))
+            .in_file(&setup.settings.tree)
+            .note("`main` holds the layers; to patcher, a commit there is an edit like any other");
+        setup.files.feedback.report(warning);
     }
-    memo.tip = inputs.filter(|_| is_current).map(|inputs| (inputs, tip));
+    // While the tree is behind the layers, `inputs` does not cover the layers that were committed.
+    if state.fingerprint == Some(fingerprint) {
+        memo.tip = inputs.map(|inputs| (inputs, tip));
+    }
     write::replace(&repository.memo(), memo.seal())?;
-    note_following()
+    record_state()
+}
+
+/// Returns a digest of all that the commits depend on: the state's `fingerprint`, which covers the
+/// files, and the layers' descriptions, which give the messages, authors and dates.
+fn commit_inputs(fingerprint: Option<Digest>, setup: &Setup) -> Result<Option<Digest>> {
+    let Some(fingerprint) = fingerprint else {
+        return Ok(None);
+    };
+    let mut inputs = fingerprint.as_bytes().to_vec();
+    for layer in &setup.settings.layers {
+        inputs.extend(&setup.files.layer_info(layer.as_str())?.to_toml());
+    }
+    Ok(Some(Digest::of(&inputs)))
+}
+
+/// Writes the commits for `state`. Returns the last commit, the new cache, and the fingerprint of the
+/// snapshot that the commits were made from.
+fn commit_state(
+    repository: &TreeRepository,
+    draft: &Draft,
+    setup: &Setup,
+    state: &State,
+    memo: &Memo,
+) -> Result<(ObjectId, Memo, Digest)> {
+    // Reusing the draft's snapshot saves a load. That fails if it lists files which the transaction
+    // has since moved.
+    if let Some(snapshot) = draft.loaded_snapshot()
+        && state.fingerprint == Some(snapshot.fingerprint())
+        && let Ok((tip, memo)) = write_commits(repository, setup, snapshot, state, memo)
+    {
+        return Ok((tip, memo, snapshot.fingerprint()));
+    }
+    let mut files = Files::new(setup.files.store, setup.files.feedback);
+    files.access = Access::CacheOnly;
+    let setup = Setup::read(files)?;
+    let mut selection = state.selection.clone();
+    forget_missing_layer(&mut selection, &setup.settings);
+    let snapshot = setup.snapshot(&selection)?;
+    let (tip, memo) = write_commits(repository, &setup, &snapshot, state, memo)?;
+    Ok((tip, memo, snapshot.fingerprint()))
 }

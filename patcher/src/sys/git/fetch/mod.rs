@@ -1,242 +1,271 @@
-//! One commit of a git repository, as raw blobs: no attribute, filter or line-end setting applies.
+//! Finds one commit of a git repository, and writes out its files as raw blobs: no attribute, filter or
+//! line-end setting applies. A local repository is read in place; a remote one is fetched with `git`.
 
-mod builtin;
-mod over_http;
-mod over_ssh;
 mod program;
 
 use std::path::{Path, PathBuf};
 
 use git2::{Oid, Reference, Repository, RepositoryInitOptions};
 
-use self::builtin::Builtin;
-use self::program::Program;
+use self::program::{Advertised, Depth, GitProgram};
 use crate::core::diagnostic::{Failure, Result};
+use crate::core::file::Digest;
 use crate::core::location::{Location, is_commit_id, without_credentials};
 use crate::sys::Store;
 use crate::sys::feedback::Feedback;
+use crate::sys::process::git::GitError;
 use crate::sys::scratch::Scratch;
 use crate::sys::unpack::Unpacker;
 use crate::sys::web::Logins;
 
-/// Where a mirror keeps what the remote's `HEAD` is.
+/// The reference in which a mirror keeps the remote's `HEAD`.
 const REMOTE_HEAD: &str = "refs/remote-head";
-/// With these, any revision can be worked out that names no other reference.
-const ALL_BRANCHES_AND_TAGS: [&str; 2] = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
 
-/// What is asked of a remote repository.
-#[derive(Clone, Copy)]
-enum Want<'a> {
-    /// The least to fetch, but not every server gives out commits by their ids.
-    Commit(&'a str),
-    /// A tag, a branch, `HEAD` or any reference by its full name.
-    Reference(&'a str),
-    Everything,
-}
-
-/// Why a download gave nothing.
-enum Refusal {
-    /// The server does not have it, or does not give it out in this way. Another way may work.
-    NotOffered,
-    Failed(String),
-}
-
-/// Fetches into a bare repository.
-trait Transport {
-    /// Whether it can fetch a commit without its history.
-    fn can_be_shallow(&self) -> bool;
-
-    /// Gives a revision by which `repository` then knows a wanted reference.
-    fn download(
-        &self,
-        repository: &Repository,
-        want: Want,
-        is_shallow: bool,
-    ) -> std::result::Result<String, Refusal>;
-}
-
-/// A revision of a repository, which may also lie on this machine.
+/// A revision to fetch, and the repository to fetch it from.
 pub struct Remote<'a> {
+    /// A URL or a path.
     pub location: &'a str,
     pub rev: &'a str,
-    /// The commit that `rev` is known to stand for.
+    /// The commit that `rev` is pinned to, which is then fetched even if `rev` has moved.
     pub pinned: Option<&'a str>,
-    /// Where paths start, and git reads its settings.
+    /// The folder that a relative `location` starts from, and whose git config applies.
     pub root: &'a Path,
     pub logins: Logins,
-    /// Keeps whatever history had to be fetched, so that the next fetch is smaller.
+    /// A bare repository that keeps any history that had to be fetched, so the next fetch is smaller.
     pub mirror: PathBuf,
     pub store: &'a Store,
     pub feedback: &'a Feedback,
 }
 
-/// Why there is no commit.
-pub enum NotFetched {
-    /// The cause, and the next step.
-    Unreachable(String, &'static str),
+pub enum FetchError {
+    /// The repository cannot be read, or lacks the revision.
+    Source { cause: String, help: &'static str },
+    /// Our own files cannot be written.
     Local(Failure),
 }
 
-impl From<Failure> for NotFetched {
+impl FetchError {
+    fn unreachable(cause: impl Into<String>) -> Self {
+        Self::Source {
+            cause: cause.into(),
+            help: "check `git`, your connection and your access, then try again",
+        }
+    }
+}
+
+impl From<Failure> for FetchError {
     fn from(failure: Failure) -> Self {
         Self::Local(failure)
     }
 }
 
-type Fetching<T> = std::result::Result<T, NotFetched>;
+impl From<GitError> for FetchError {
+    fn from(error: GitError) -> Self {
+        match error {
+            GitError::NotStarted(_) => Self::Source {
+                cause: error.to_string(),
+                help: "a remote repository needs git: install it, or name a local clone by its path",
+            },
+            GitError::Failed(_) => Self::unreachable(error.to_string()),
+        }
+    }
+}
 
-/// A commit that is at hand.
-pub struct Fetched {
+type FetchResult<T> = std::result::Result<T, FetchError>;
+
+/// A commit whose objects are on this machine.
+pub struct FetchedCommit {
     repository: Repository,
     id: Oid,
-    /// Holds a commit that was fetched without its history.
+    /// Holds `repository` after a shallow fetch.
     _scratch: Option<Scratch>,
 }
 
-impl Fetched {
+impl FetchedCommit {
+    fn find(repository: Repository, rev: &str, scratch: Option<Scratch>) -> Option<Self> {
+        let id = repository
+            .revparse_single(rev)
+            .and_then(|object| object.peel_to_commit())
+            .ok()?
+            .id();
+        Some(Self {
+            repository,
+            id,
+            _scratch: scratch,
+        })
+    }
+
     pub fn id(&self) -> String {
         self.id.to_string()
     }
 
-    /// `source` names the repository in errors.
+    /// Writes the commit's files into `folder`. `source` names the repository in errors.
     pub fn unpack(&self, folder: &Path, source: &str) -> Result<()> {
-        let (tree, unpacker) = (
-            self.repository
-                .find_commit(self.id)
-                .map_err(super::unreadable)?
-                .tree_id(),
-            Unpacker::new(folder, source),
-        );
-        super::each_file(&self.repository, tree, source, |name, mode, content| {
-            // The walk has its own limit, by what the repository stores.
-            unpacker
-                .allowance
-                .grant((content.len() + name.len()) as u64);
-            unpacker.add(name, mode, content)
-        })
+        let commit = self
+            .repository
+            .find_commit(self.id)
+            .map_err(super::unreadable)?;
+        let unpacker = Unpacker::new(folder, source);
+        super::each_file(
+            &self.repository,
+            commit.tree_id(),
+            source,
+            |name, mode, content| {
+                // `each_file` enforces its own size limit, so the unpacker's must never trigger.
+                unpacker
+                    .allowance
+                    .grant((content.len() + name.len()) as u64);
+                unpacker.add(name, mode, content)
+            },
+        )
     }
 }
 
-fn failed(cause: &str) -> NotFetched {
-    NotFetched::Unreachable(
-        cause.to_owned(),
-        "check `git`, your connection and your access, then try again",
-    )
+fn empty_repository(folder: &Path) -> FetchResult<Repository> {
+    let mut options = RepositoryInitOptions::new();
+    Repository::init_opts(folder, options.bare(true).external_template(false))
+        .map_err(|error| FetchError::unreachable(error.message()))
 }
 
-fn empty_repository(folder: &Path) -> Fetching<Repository> {
-    Repository::init_opts(
-        folder,
-        RepositoryInitOptions::new()
-            .bare(true)
-            .external_template(false),
-    )
-    .map_err(|error| failed(error.message()))
-}
-
-fn resolve(repository: &Repository, rev: &str) -> Option<Oid> {
-    Some(
-        repository
-            .revparse_single(rev)
-            .ok()?
-            .peel_to_commit()
-            .ok()?
-            .id(),
-    )
+/// One thing to ask a server for.
+#[derive(Clone, Copy, PartialEq)]
+enum Want<'a> {
+    /// A commit by its id, which not every server allows.
+    Commit(&'a str),
+    /// The reference that `rev` names: a tag, a branch, `HEAD`, or a full name.
+    Reference,
 }
 
 impl Remote<'_> {
-    pub fn fetch(&self) -> Fetching<Fetched> {
-        let wanted = self.pinned.unwrap_or(self.rev);
+    pub fn fetch(&self) -> FetchResult<FetchedCommit> {
         let found = match Location::of_repository(self.location) {
             Location::Local(path) => {
-                let opened = Repository::open(self.root.join(path));
-                let repository = opened.map_err(|error| match super::unsupported(&error) {
-                    Some((why, help)) => NotFetched::Unreachable(why, help),
-                    None => failed(error.message()),
-                })?;
-                resolve(&repository, wanted).map(|id| Fetched {
-                    repository,
-                    id,
-                    _scratch: None,
-                })
+                let repository =
+                    Repository::open(self.root.join(path)).map_err(
+                        |error| match super::unsupported(&error) {
+                            Some((cause, help)) => FetchError::Source { cause, help },
+                            None => FetchError::unreachable(error.message()),
+                        },
+                    )?;
+                FetchedCommit::find(repository, self.wanted(), None)
             }
             Location::Unsupported => {
-                let help = "use an `https://`, `ssh://` or `git://` address, or a path";
-                return Err(NotFetched::Unreachable(
-                    "this kind of address would have git start another program".to_owned(),
-                    help,
-                ));
+                return Err(FetchError::Source {
+                    cause: "this kind of address would have git start another program".to_owned(),
+                    help: "use an `https://`, `ssh://` or `git://` address, or a path",
+                });
             }
             Location::Ssh if self.logins.is_anonymous() => {
-                return Err(failed("ssh would log in as you"));
+                return Err(FetchError::unreachable("ssh would log in as you"));
             }
-            Location::Http | Location::Ssh | Location::GitDaemon => self.find_remotely()?,
+            Location::Http | Location::Ssh | Location::GitDaemon => {
+                let mirror = self.mirror()?;
+                match self
+                    .pinned
+                    .and_then(|id| FetchedCommit::find(mirror, id, None))
+                {
+                    None => self.download()?,
+                    mirrored => mirrored,
+                }
+            }
         };
-        let help = "name a commit, tag or branch that the repository has";
-        found.ok_or_else(|| NotFetched::Unreachable(format!("it has no revision `{wanted}`"), help))
+        found.ok_or_else(|| FetchError::Source {
+            cause: format!("it has no revision `{}`", self.wanted()),
+            help: "name a commit, tag or branch that the repository has",
+        })
     }
 
-    /// Asks for ever more, until the commit is among it.
-    fn find_remotely(&self) -> Fetching<Option<Fetched>> {
-        let mirror = self.mirror()?;
-        if let Some(id) = self.pinned.and_then(|commit| resolve(&mirror, commit)) {
-            return Ok(Some(Fetched {
-                repository: mirror,
-                id,
-                _scratch: None,
-            }));
-        }
+    fn wanted(&self) -> &str {
+        self.pinned.unwrap_or(self.rev)
+    }
+
+    /// Tries ever larger fetches until one brings the commit. Returns `None` if the server lacks it.
+    ///
+    /// ```text
+    /// 1. the pinned commit, depth 1    the server may refuse a request by id
+    /// 2. the reference, depth 1        it may have moved on from the pinned commit
+    /// 3. both again, with history      a dumb HTTP server cannot do shallow fetches
+    /// 4. all branches and tags         for `main~2`, or an abbreviated id
+    /// ```
+    ///
+    /// `git fetch` exits alike whether the server refused one request or cannot be reached at all. So
+    /// the first failure is followed by `git ls-remote`, and the search goes on only if that succeeds.
+    fn download(&self) -> FetchResult<Option<FetchedCommit>> {
+        let git = GitProgram::new(self)?;
         self.feedback.notice(&format!(
             "Fetching {} from {}",
             self.rev,
             without_credentials(self.location)
         ));
-        let transport: Box<dyn Transport> = match Program::find(self) {
-            Some(program) => Box::new(program),
-            None => Box::new(Builtin(self)),
-        };
-        let is_name =
-            !is_commit_id(self.rev) && Reference::is_valid_name(&format!("refs/{}", self.rev));
-        let reference = is_name.then_some(Want::Reference(self.rev));
-        let narrow: Vec<Want> = self
-            .pinned
-            .map(Want::Commit)
-            .into_iter()
-            .chain(reference)
-            .collect();
-        let shallow = narrow
-            .iter()
-            .filter(|_| transport.can_be_shallow())
-            .map(|&want| (want, true));
-        let deep = narrow
-            .iter()
-            .chain([&Want::Everything])
-            .map(|&want| (want, false));
-        for (want, is_shallow) in shallow.chain(deep) {
-            let scratch = is_shallow.then(|| Scratch::new(self.store)).transpose()?;
-            let repository = scratch.as_ref().map_or_else(
-                || self.mirror(),
-                |scratch| empty_repository(&scratch.folder),
-            )?;
-            let name = match (transport.download(&repository, want, is_shallow), want) {
-                (Err(Refusal::Failed(cause)), _) => return Err(failed(&cause)),
-                (Err(Refusal::NotOffered), _) => continue,
-                (Ok(name), Want::Reference(_)) => name,
-                (Ok(_), _) => self.rev.to_owned(),
-            };
-            if let Some(id) = resolve(&repository, self.pinned.unwrap_or(&name)) {
-                return Ok(Some(Fetched {
-                    repository,
-                    id,
-                    _scratch: scratch,
-                }));
+        let mut wants = Vec::from_iter(self.pinned.map(Want::Commit));
+        if !is_commit_id(self.rev) && Reference::is_valid_name(&format!("refs/{}", self.rev)) {
+            wants.push(Want::Reference);
+        }
+
+        let mut advertised: Option<Advertised> = None;
+        // If a reference that the server has cannot be fetched, "no such revision" would be untrue.
+        let mut not_found = Ok(None);
+        for depth in [Depth::Shallow, Depth::Full] {
+            for &want in &wants {
+                if want == Want::Reference && advertised.is_some_and(|listed| !listed.has_rev) {
+                    continue;
+                }
+                match self.attempt(&git, want, depth) {
+                    Ok(None) => {}
+                    Err(error @ FetchError::Source { .. }) => {
+                        let listed = advertised.map_or_else(|| git.advertised(), Ok)?;
+                        advertised = Some(listed);
+                        if want == Want::Reference && depth == Depth::Full && listed.has_rev {
+                            not_found = Err(error);
+                        }
+                    }
+                    outcome => return outcome,
+                }
             }
         }
-        Ok(None)
+
+        let head = format!("+HEAD:{REMOTE_HEAD}");
+        let mut refspecs = vec!["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+        if advertised.map_or_else(|| git.advertised(), Ok)?.has_head {
+            refspecs.push(&head);
+        }
+        let mirror = self.mirror()?;
+        git.fetch(mirror.path(), &refspecs, Depth::Full)?;
+        match FetchedCommit::find(mirror, self.wanted(), None) {
+            None => not_found,
+            found => Ok(found),
+        }
     }
 
-    fn mirror(&self) -> Fetching<Repository> {
+    /// Makes one fetch. Returns `None` if it succeeds but does not bring the wanted commit.
+    fn attempt(
+        &self,
+        git: &GitProgram,
+        want: Want,
+        depth: Depth,
+    ) -> FetchResult<Option<FetchedCommit>> {
+        // A shallow fetch goes to a scratch repository, so that it does not cut the mirror's history.
+        let (repository, scratch) = match depth {
+            Depth::Shallow => {
+                let scratch = Scratch::new(self.store)?;
+                (empty_repository(&scratch.folder)?, Some(scratch))
+            }
+            Depth::Full => (self.mirror()?, None),
+        };
+        let (source, target) = match want {
+            Want::Commit(id) => (id, format!("refs/commits/{id}")),
+            Want::Reference => {
+                let key = Digest::of(self.rev.as_bytes()).short();
+                (self.rev, format!("refs/named/{key}"))
+            }
+        };
+        git.fetch(repository.path(), &[&format!("+{source}:{target}")], depth)?;
+        let rev = self.pinned.unwrap_or(&target);
+        Ok(FetchedCommit::find(repository, rev, scratch))
+    }
+
+    /// Opens or creates the mirror. Its `HEAD` is the remote's, so that `HEAD~1` resolves as it does there.
+    fn mirror(&self) -> FetchResult<Repository> {
         let mirror =
             Repository::open_bare(&self.mirror).or_else(|_| empty_repository(&self.mirror))?;
         let _ = mirror.reference_symbolic("HEAD", REMOTE_HEAD, true, "");

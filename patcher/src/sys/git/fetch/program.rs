@@ -1,20 +1,17 @@
-//! Fetches with the user's `git`, so that logins, proxies and ssh work as they are set up.
+//! Talks to a remote repository through the user's `git`, so that logins, proxies and ssh work as they
+//! are set up. No decision here depends on git's messages, which may be translated.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use git2::Repository;
-
-use super::{ALL_BRANCHES_AND_TAGS, REMOTE_HEAD, Refusal, Remote, Transport, Want};
-use crate::core::file::Digest;
+use super::{FetchError, FetchResult, Remote};
 use crate::core::location::without_credentials;
-use crate::sys::git::command_in;
-use crate::sys::process::Run;
+use crate::sys::process::git::{self, GitError, command_in};
 use crate::sys::web::Logins;
 
-/// The keys that say how to reach a server, by how they start.
+/// Prefixes of the config keys that say how to reach a server.
 const CONNECTION_KEYS: [&str; 8] = [
     "credential.",
     "http.",
@@ -25,7 +22,7 @@ const CONNECTION_KEYS: [&str; 8] = [
     "core.askpass",
     "core.gitproxy",
 ];
-/// Those that tell a server nothing about the user.
+/// The config keys that an anonymous fetch keeps, since they tell a server nothing about the user.
 const ANONYMOUS_KEYS: [&str; 6] = [
     "http.proxy",
     "http.proxyauthmethod",
@@ -34,119 +31,81 @@ const ANONYMOUS_KEYS: [&str; 6] = [
     "http.sslbackend",
     "http.sslverify",
 ];
+/// The `GIT_` environment variables that an anonymous fetch keeps.
 const ANONYMOUS_VARIABLES: [&str; 4] = [
     "GIT_EXEC_PATH",
     "GIT_SSL_CAINFO",
     "GIT_SSL_CAPATH",
     "GIT_SSL_NO_VERIFY",
 ];
-/// The repository is ours alone, and must be whole when git ends.
+/// No hook is to run in our repository, and no background job is to change it after git exits.
 const OWN_SETTINGS: [&str; 4] = [
     "core.hooksPath=/dev/null",
     "gc.auto=0",
     "maintenance.auto=false",
     "fetch.writeCommitGraph=false",
 ];
-/// How git says that the request was at fault, and not the connection or the login.
-const NOT_OFFERED: [&str; 6] = [
-    "couldn't find remote ref",
-    "no such remote ref",
-    "not our ref",
-    "unadvertised object",
-    "does not support shallow",
-    "cannot obtain needed object",
-];
 
+/// A config key and its value.
 type Setting = (String, String);
 
-pub struct Program<'a> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    /// One commit, without its history.
+    Shallow,
+    Full,
+}
+
+/// Which of the references that matter to a fetch the server lists.
+#[derive(Clone, Copy)]
+pub struct Advertised {
+    /// False if the server's `HEAD` names a branch that does not exist.
+    pub has_head: bool,
+    /// Whether a reference's name is, or ends in, [`Remote::rev`].
+    pub has_rev: bool,
+}
+
+/// The user's `git`, set up to reach one remote.
+pub struct GitProgram<'a> {
     remote: &'a Remote<'a>,
-    /// Where git would run for the user, so that relative paths in the settings hold.
+    /// The top of the fork's repository. Relative paths in the user's config start there.
     folder: PathBuf,
-    /// What git would not read by itself when it fetches into a repository of ours.
+    /// The config that git would not find by itself when it fetches into a repository of ours.
     settings: Vec<Setting>,
 }
 
-fn output_of(command: &mut Command) -> Option<String> {
-    let output = command
-        .answer("")
-        .ok()
-        .filter(|output| output.status.success())?;
-    Some(String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
-/// Reads what `git config --null` prints. A key without a value is true.
-fn settings_from(command: &mut Command) -> Vec<Setting> {
-    let listed = output_of(command).unwrap_or_default();
-    let settings = listed
-        .split_terminator('\0')
-        .map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
-    settings
-        .map(|(key, value)| (key.to_owned(), value.to_owned()))
-        .collect()
-}
-
-impl<'a> Program<'a> {
-    /// `None` where git is not installed.
-    pub fn find(remote: &'a Remote<'a>) -> Option<Self> {
-        let Remote {
-            root,
-            location,
-            mirror,
-            logins,
-            ..
-        } = remote;
-        let git = || command_in(root);
-        output_of(git().arg("--version"))?;
-        let settings = match logins {
-            Logins::AsSetUpIn(_) => {
-                let mut of_fork = settings_from(git().args(["config", "--null", "--list"]));
-                for known in settings_from(
-                    git()
-                        .arg("--git-dir")
-                        .arg(mirror)
-                        .args(["config", "--null", "--list"]),
-                ) {
-                    of_fork
-                        .iter()
-                        .position(|setting| *setting == known)
-                        .map(|index| of_fork.remove(index));
-                }
-                of_fork
-                    .retain(|(key, _)| CONNECTION_KEYS.iter().any(|start| key.starts_with(start)));
-                of_fork
-            }
-            Logins::None => {
-                let mut of_url = settings_from(git().args([
-                    "config",
-                    "--null",
-                    "--get-urlmatch",
-                    "http",
-                    location,
-                ]));
-                of_url.retain(|(key, _)| ANONYMOUS_KEYS.contains(&&**key));
-                of_url
-            }
+impl<'a> GitProgram<'a> {
+    pub fn new(remote: &'a Remote<'a>) -> FetchResult<Self> {
+        let settings = match remote.logins {
+            Logins::AsSetUpIn(_) => connection_settings_of_fork(remote)?,
+            Logins::None => anonymous_settings(remote)?,
         };
-        let top = output_of(git().args(["rev-parse", "--show-toplevel"]))
-            .map(|top| PathBuf::from(top.trim_end()));
-        let folder = top.filter(|top| top.is_dir()).unwrap_or(root.to_path_buf());
-        Some(Self {
+        let top = git::run(
+            command_in(remote.root).args(["rev-parse", "--show-toplevel"]),
+            b"",
+        );
+        let folder = top
+            .ok()
+            .map(|top| PathBuf::from(String::from_utf8_lossy(&top).trim_end()))
+            .filter(|top| top.is_dir())
+            .unwrap_or_else(|| remote.root.to_owned());
+        Ok(Self {
             remote,
             folder,
             settings,
         })
     }
 
+    /// Returns a git command that works on the bare `repository`.
     fn command(&self, repository: &Path) -> Command {
         let mut command = command_in(&self.folder);
         let mut inherited = 0;
         if self.remote.logins.is_anonymous() {
-            forget_the_user(&mut command, repository);
+            hide_logins(&mut command, repository);
         } else if let Ok(count) = std::env::var("GIT_CONFIG_COUNT") {
             inherited = count.parse().unwrap_or(0);
         }
-        // Not as arguments, which anyone on the machine can read.
+        // A setting may hold a token, and anyone on the machine can read a command's arguments.
         for ((key, value), index) in self.settings.iter().zip(inherited..) {
             command
                 .env(format!("GIT_CONFIG_KEY_{index}"), key)
@@ -156,8 +115,6 @@ impl<'a> Program<'a> {
             "GIT_CONFIG_COUNT",
             (inherited + self.settings.len()).to_string(),
         );
-        // Its messages are read here.
-        command.env("LANGUAGE", "en");
         command
             .args(OWN_SETTINGS.iter().flat_map(|setting| ["-c", setting]))
             .arg("--git-dir")
@@ -165,28 +122,27 @@ impl<'a> Program<'a> {
         command
     }
 
-    fn fetch(
-        &self,
-        repository: &Repository,
-        refspecs: &[&str],
-        is_shallow: bool,
-    ) -> Result<(), Refusal> {
-        let mut command = self.command(repository.path());
-        match self.run(&mut self.command(repository.path()), refspecs, is_shallow) {
-            // An ssh program that git cannot identify is taken to know OpenSSH's `-p`, as it is without git.
-            Err(Refusal::Failed(said)) if said.contains("does not support setting port") => {
-                self.run(command.env("GIT_SSH_VARIANT", "ssh"), refspecs, is_shallow)
-            }
-            outcome => outcome,
-        }
+    /// Lists the server's references. Fails if it cannot be reached, or refuses the login.
+    pub fn advertised(&self) -> FetchResult<Advertised> {
+        let Remote { location, rev, .. } = *self.remote;
+        let mut command = self.command(&self.remote.mirror);
+        let listed = git::run(
+            command.args(["ls-remote", "--", location, "HEAD", rev]),
+            b"",
+        )
+        .map_err(|error| self.failure(&error.to_string()))?;
+        let listed = String::from_utf8_lossy(&listed);
+        // Each line is an id, a tab, and a full name.
+        let names = || listed.lines().filter_map(|line| line.split('\t').nth(1));
+        Ok(Advertised {
+            has_head: names().any(|name| name == "HEAD"),
+            has_rev: names().any(|name| name == rev || name.ends_with(&format!("/{rev}"))),
+        })
     }
 
-    fn run(
-        &self,
-        command: &mut Command,
-        refspecs: &[&str],
-        is_shallow: bool,
-    ) -> Result<(), Refusal> {
+    /// Fetches `refspecs` into the bare `repository`, with a progress bar.
+    pub fn fetch(&self, repository: &Path, refspecs: &[&str], depth: Depth) -> FetchResult<()> {
+        let mut command = self.command(repository);
         command.args([
             "fetch",
             "--progress",
@@ -195,60 +151,89 @@ impl<'a> Program<'a> {
             "--prune",
             "--update-shallow",
         ]);
-        command
-            .args(is_shallow.then_some("--depth=1"))
-            .args(["--", self.remote.location])
-            .args(refspecs);
-        let not_started =
-            |error: std::io::Error| Refusal::Failed(format!("cannot run git: {error}"));
-        let mut child = command
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(not_started)?;
-        let (progress, mut said) = (self.remote.feedback.progress("Fetching", 100), Vec::new());
-        for piece in child
-            .stderr
-            .take()
-            .into_iter()
-            .flat_map(|pipe| BufReader::new(pipe).split(b'\r'))
-        {
-            for line in String::from_utf8_lossy(&piece.map_err(not_started)?)
-                .lines()
-                .map(str::trim)
-            {
-                match line
-                    .strip_prefix("Receiving objects:")
-                    .and_then(|rest| rest.split_once('%'))
-                {
-                    Some((percent, _)) => {
-                        progress.set_position(percent.trim().parse().unwrap_or(0))
-                    }
-                    None if line.is_empty() || line.contains("% (") => {}
-                    None => said.push(line.trim_start_matches("fatal: ").to_owned()),
+        if depth == Depth::Shallow {
+            command.arg("--depth=1");
+        }
+        command.args(["--", self.remote.location]).args(refspecs);
+        command.stdout(Stdio::null()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(GitError::NotStarted)?;
+        let stderr = BufReader::new(child.stderr.take().expect("stderr is piped"));
+
+        let progress = self.remote.feedback.progress("Fetching", 100);
+        let mut messages = String::new();
+        // Git ends a progress line with a carriage return.
+        for piece in stderr.split(b'\r').map_while(Result::ok) {
+            for line in String::from_utf8_lossy(&piece).lines() {
+                match percentage(line) {
+                    Some(_) if line.starts_with("remote:") => {}
+                    Some(percent) => progress.set_position(percent),
+                    None => messages.extend([line, "\n"]),
                 }
             }
         }
-        if child.wait().map_err(not_started)?.success() {
-            return Ok(());
-        }
-        let said = said.join("\n").replace(
-            self.remote.location,
-            &without_credentials(self.remote.location),
-        );
-        let is_not_offered = NOT_OFFERED
-            .iter()
-            .any(|phrase| said.to_lowercase().contains(phrase));
-        Err(if is_not_offered {
-            Refusal::NotOffered
+        if child.wait().is_ok_and(|status| status.success()) {
+            Ok(())
         } else {
-            Refusal::Failed(said)
-        })
+            Err(self.failure(&messages))
+        }
+    }
+
+    /// Turns git's messages into an error that shows no password or token.
+    fn failure(&self, messages: &str) -> FetchError {
+        let lines: Vec<_> = messages
+            .lines()
+            .map(|line| line.trim().trim_start_matches("fatal: "))
+            .filter(|line| !line.is_empty())
+            .collect();
+        let location = self.remote.location;
+        FetchError::unreachable(
+            lines
+                .join("\n")
+                .replace(location, &without_credentials(location)),
+        )
     }
 }
 
-/// Hides from git, and from the curl inside it, every place where a login could be.
-fn forget_the_user(command: &mut Command, empty_home: &Path) {
+/// Reads the 45 from a progress line such as `Receiving objects:  45% (9/20)`, in any language.
+fn percentage(line: &str) -> Option<u64> {
+    let (before, _) = line.split_once("% (")?;
+    before.rsplit(' ').next()?.parse().ok()
+}
+
+/// Reads git's config. Only a missing git is an error: a config that git cannot read either does not
+/// apply to the fetch, or makes the fetch fail with git's own message.
+fn read_config(command: &mut Command, query: &[&str]) -> FetchResult<Vec<Setting>> {
+    match git::config(command, query) {
+        Err(GitError::Failed(_)) => Ok(Vec::new()),
+        outcome => Ok(outcome?),
+    }
+}
+
+/// Returns the connection settings that apply in the fork's repository but not in the mirror, such as
+/// those in the fork's `.git/config` or behind an `includeIf`.
+fn connection_settings_of_fork(remote: &Remote) -> FetchResult<Vec<Setting>> {
+    let mut settings = read_config(&mut command_in(remote.root), &["--list"])?;
+    let mut in_mirror = command_in(remote.root);
+    in_mirror.arg("--git-dir").arg(&remote.mirror);
+    for shared in read_config(&mut in_mirror, &["--list"])? {
+        if let Some(index) = settings.iter().position(|setting| *setting == shared) {
+            settings.remove(index);
+        }
+    }
+    settings.retain(|(key, _)| CONNECTION_KEYS.iter().any(|start| key.starts_with(start)));
+    Ok(settings)
+}
+
+/// Returns the user's proxy and certificate settings for the remote's URL.
+fn anonymous_settings(remote: &Remote) -> FetchResult<Vec<Setting>> {
+    let query = ["--get-urlmatch", "http", remote.location];
+    let mut settings = read_config(&mut command_in(remote.root), &query)?;
+    settings.retain(|(key, _)| ANONYMOUS_KEYS.contains(&key.as_str()));
+    Ok(settings)
+}
+
+/// Hides from git, and from the curl inside it, every place where a login could be stored.
+fn hide_logins(command: &mut Command, empty_home: &Path) {
     let is_private = |name: &OsString| {
         let name = name.to_string_lossy().to_ascii_uppercase();
         name.starts_with("GIT_") && !ANONYMOUS_VARIABLES.contains(&&*name)
@@ -265,37 +250,4 @@ fn forget_the_user(command: &mut Command, empty_home: &Path) {
         ("GIT_TERMINAL_PROMPT", "0"),
         ("GIT_ALLOW_PROTOCOL", "http:https:git"),
     ]);
-}
-
-impl Transport for Program<'_> {
-    fn can_be_shallow(&self) -> bool {
-        true
-    }
-
-    fn download(
-        &self,
-        repository: &Repository,
-        want: Want,
-        is_shallow: bool,
-    ) -> Result<String, Refusal> {
-        let (source, name) = match want {
-            Want::Commit(id) => (id, format!("refs/commits/{id}")),
-            Want::Reference(name) => (
-                name,
-                format!("refs/named/{}", Digest::of(name.as_bytes()).short()),
-            ),
-            Want::Everything => {
-                let head = format!("+HEAD:{REMOTE_HEAD}");
-                let [branches, tags] = ALL_BRANCHES_AND_TAGS;
-                // A repository need not have a `HEAD` that stands for anything.
-                return match self.fetch(repository, &[branches, tags, &head], false) {
-                    Err(Refusal::NotOffered) => self.fetch(repository, &[branches, tags], false),
-                    outcome => outcome,
-                }
-                .map(|()| String::new());
-            }
-        };
-        self.fetch(repository, &[&format!("+{source}:{name}")], is_shallow)
-            .map(|()| name)
-    }
 }
