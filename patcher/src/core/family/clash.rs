@@ -1,4 +1,7 @@
-//! Layers that do not see each other, which only mods can be, must not change the same thing.
+//! Finds mods that cannot be applied together.
+//!
+//! Two layers are *independent* if neither is in the other's base, which can only be so for mods. Each was
+//! written without knowing of the other, so they clash if both change the same lines or the same file.
 
 use super::Family;
 use crate::core::diagnostic::{Code, Diagnostic};
@@ -9,67 +12,64 @@ use crate::core::weave::{Event, Lines, Weave};
 
 pub const CLASH: Code = Code::problem("mod-clash");
 
-struct Clashes<'a> {
+struct ClashFinder<'a> {
     layers: &'a LayerSet,
     rules: &'a Rules,
     found: Vec<Diagnostic>,
 }
 
 impl Family {
-    /// What keeps `layers` from being applied together.
+    /// Returns an error for each reason why `layers` cannot be applied together: two of them clash, or
+    /// one builds on a layer that is left out.
     pub fn clashes(&self, layers: &LayerSet, rules: &Rules) -> Vec<Diagnostic> {
-        let mut clashes = Clashes {
+        let mut finder = ClashFinder {
             layers,
             rules,
             found: self.without_ground(layers, rules),
         };
         for (index, weave) in self.weaves.iter().enumerate() {
-            let touching = clashes.mods_touching(weave);
-            if touching.len() > 1 {
-                clashes.over_the_file(weave, &touching);
-                clashes.over_lines(weave);
+            let mods = finder.mods_touching(weave);
+            if mods.len() > 1 {
+                finder.check_file_events(weave, &mods);
+                finder.check_lines(weave);
             }
-            let Some(path) = weave.path_in(layers) else {
-                continue;
-            };
-            for other in self.weaves[..index]
-                .iter()
-                .filter(|other| other.path_in(layers) == Some(path))
-            {
-                let [first, second] = [other, weave].map(|weave| {
-                    weave
-                        .layers()
-                        .into_iter()
-                        .rfind(|&layer| layers.contains(layer))
-                });
-                if let Some(pair) = first.zip(second) {
-                    clashes
-                        .found
-                        .push(clashes.error(pair, "both put a file at", path));
-                }
-            }
+            finder.check_path(weave, &self.weaves[..index]);
         }
-        clashes.found
+        finder.found
     }
 }
 
-impl Clashes<'_> {
+impl ClashFinder<'_> {
+    /// Returns the mods among the layers that do anything to the file.
     fn mods_touching(&self, weave: &Weave) -> Vec<LayerId> {
-        let is_shown_mod =
-            |layer: &LayerId| self.layers.contains(*layer) && self.rules.stack[*layer].is_mod;
-        if self
-            .rules
-            .stack
-            .ids()
-            .next_back()
-            .is_none_or(|top| !self.rules.stack[top].is_mod)
-        {
+        let stack = &self.rules.stack;
+        // Mods come last in the stack. Without any, the lines need not be scanned.
+        if stack.ids().next_back().is_none_or(|top| !stack[top].is_mod) {
             return Vec::new();
         }
-        weave.layers().into_iter().filter(is_shown_mod).collect()
+        let mut mods = weave.layers();
+        mods.retain(|&layer| self.layers.contains(layer) && stack[layer].is_mod);
+        mods
     }
 
-    fn independent(&self, a: LayerId, b: LayerId) -> bool {
+    /// Reports each of the `earlier` weaves that ends up at the same path as `weave`.
+    fn check_path(&mut self, weave: &Weave, earlier: &[Weave]) {
+        let layers = self.layers;
+        let Some(path) = weave.path_in(layers) else {
+            return;
+        };
+        let top_layer = |weave: &Weave| weave.layers().into_iter().rfind(|&by| layers.contains(by));
+        for other in earlier {
+            if other.path_in(layers) == Some(path)
+                && let Some(pair) = top_layer(other).zip(top_layer(weave))
+            {
+                self.found
+                    .push(self.error(pair, "both put a file at", path));
+            }
+        }
+    }
+
+    fn are_independent(&self, a: LayerId, b: LayerId) -> bool {
         let stack = &self.rules.stack;
         self.layers.contains(a) && self.layers.contains(b) && !stack.sees(a, b) && !stack.sees(b, a)
     }
@@ -84,7 +84,9 @@ impl Clashes<'_> {
             ))
     }
 
-    fn over_the_file(&mut self, weave: &Weave, touching: &[LayerId]) {
+    /// Reports a mod that deletes or replaces the file while an independent one of `mods` changes it, or two
+    /// independent mods that both rename it. A mod may rename a file whose lines another changes.
+    fn check_file_events(&mut self, weave: &Weave, mods: &[LayerId]) {
         let renames = |layer| {
             weave
                 .events
@@ -92,8 +94,8 @@ impl Clashes<'_> {
                 .any(|(by, event)| *by == layer && matches!(event, Event::Rename(_)))
         };
         let clash = weave.events.iter().find_map(|(layer, event)| {
-            let other = touching.iter().find(|&&other| {
-                self.independent(*layer, other)
+            let other = mods.iter().find(|&&other| {
+                self.are_independent(*layer, other)
                     && (*event == Event::Delete
                         || matches!(event, Event::Rename(_)) && renames(other))
             })?;
@@ -108,7 +110,8 @@ impl Clashes<'_> {
         }
     }
 
-    fn over_lines(&mut self, weave: &Weave) {
+    /// Reports independent mods that change the same lines, once for each stretch of such lines.
+    fn check_lines(&mut self, weave: &Weave) {
         let Some(text) = weave.text() else { return };
         let mut previous = Vec::new();
         for index in 0..text.lines.len() {
@@ -131,20 +134,28 @@ impl Clashes<'_> {
         }
     }
 
+    /// Returns the pairs of independent mods that both remove or replace the line at `index`.
     fn removed_twice(&self, text: &Lines, index: usize) -> Vec<(LayerId, LayerId)> {
         let removers = &text.lines[index].removed_by;
         let pairs = removers
             .iter()
             .flat_map(|&a| removers.iter().map(move |&b| (a, b)));
         pairs
-            .filter(|&(a, b)| a < b && self.independent(a, b))
+            .filter(|&(a, b)| a < b && self.are_independent(a, b))
             .collect()
     }
 
+    /// If a mod inserted the line at `index` between two lines that an independent mod removes, returns the two mods.
+    ///
+    /// ```text
+    /// open();     removed by the mod `quiet`
+    /// log();      inserted by the mod `trace`, and would be left on its own
+    /// close();    removed by the mod `quiet`
+    /// ```
     fn inserted_among_removed(&self, text: &Lines, index: usize) -> Option<(LayerId, LayerId)> {
         let adder = text.lines[index]
             .added_by
-            .filter(|&layer| self.rules.stack[layer].is_mod && !text.lines[index].replaces)?;
+            .filter(|&layer| self.rules.stack[layer].is_mod && !text.lines[index].is_replacement)?;
         let base = &self.rules.stack[adder].base;
         let above = text.lines[..index]
             .iter()
@@ -152,10 +163,9 @@ impl Clashes<'_> {
         let below = text.lines[index..]
             .iter()
             .find(|line| line.shows_in(base))?;
-        let remover = above
-            .removed_by
-            .iter()
-            .find(|&&layer| self.independent(adder, layer) && below.removed_by.contains(&layer))?;
+        let remover = above.removed_by.iter().find(|&&layer| {
+            self.are_independent(adder, layer) && below.removed_by.contains(&layer)
+        })?;
         Some((adder, *remover))
     }
 }

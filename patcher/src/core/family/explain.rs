@@ -1,4 +1,4 @@
-//! Says why a hunk did not apply where it claims to.
+//! Builds the diagnostics for hunks that do not apply at the line they state, and for patches that hold conflicts.
 
 use super::removal;
 use crate::core::conflict::Marker;
@@ -13,19 +13,21 @@ const AMBIGUOUS: Code = Code::problem("hunk-ambiguous");
 pub const UNMERGED_PATCH: Code = Code::problem("patch-unmerged");
 const OVERLAP: Code = Code::problem("hunk-overlap");
 
-pub const RESOLVE: &str = "run `patcher bootstrap --conflicts`, resolve the markers in the tree, then run `patcher extract-patches`";
+pub const RESOLVE_HELP: &str = "run `patcher bootstrap --conflicts`, resolve the markers in the tree, then run `patcher extract-patches`";
 
-pub struct Site<'a> {
+/// The patch and the file that a diagnostic quotes.
+pub struct PatchContext<'a> {
     pub patch_file: &'a str,
-    /// The lines of the patch file, as UTF-8. Not needed if every hunk is where it says.
+    /// The lines of the patch file, as UTF-8.
     pub patch_lines: &'a [&'a [u8]],
     pub source_path: &'a TreePath,
     /// The file as the layers below leave it.
     pub source: &'a [&'a [u8]],
+    /// Whether a lower layer has an error in this family, which may be the real cause.
     pub has_failed_below: bool,
 }
 
-impl Site<'_> {
+impl PatchContext<'_> {
     fn quote_patch(&self, diagnostic: Diagnostic, index: usize, label: &str) -> Diagnostic {
         diagnostic.quoting(self.patch_file, self.patch_lines, index, label)
     }
@@ -40,12 +42,14 @@ impl Site<'_> {
     }
 }
 
-pub fn placement(site: &Site, hunk: &Hunk, placement: &Placement) -> Option<Diagnostic> {
-    let path = site.source_path;
+/// Returns an error for a hunk that failed, and a warning for one that applied at another line than it
+/// states. There is no warning if a lower layer failed, since that alone moves the lines.
+pub fn placement(context: &PatchContext, hunk: &Hunk, placement: &Placement) -> Option<Diagnostic> {
+    let path = context.source_path;
     let stated = hunk.old_start + 1;
     let diagnostic = match placement {
         Placement::Stated(_) => return None,
-        Placement::Shifted(_) if site.has_failed_below => return None,
+        Placement::Shifted(_) if context.has_failed_below => return None,
         Placement::Shifted(at) => {
             let warning = SHIFTED
                 .warning(format!(
@@ -53,63 +57,69 @@ pub fn placement(site: &Site, hunk: &Hunk, placement: &Placement) -> Option<Diag
                     at + 1
                 ))
                 .help("run `patcher extract-patches` to renumber it");
-            return Some(warning.at(site.patch_file, hunk.header_line + 1));
+            return Some(warning.at(context.patch_file, hunk.header_line + 1));
         }
-        Placement::Missed(Miss::Nowhere { closest }) => mismatch(site, hunk, *closest),
+        Placement::Missed(Miss::Nowhere { closest }) => mismatch(context, hunk, *closest),
         Placement::Missed(Miss::Ambiguous(places)) => {
             let error = AMBIGUOUS
                 .error(format!("the hunk does not match at line {stated} of `{path}`, and matches at several others"));
-            site.quote_patch(error, hunk.header_line, "this hunk")
-                .excerpt(site.source_excerpt(places[0], "the closest match starts here"))
+            context
+                .quote_patch(error, hunk.header_line, "this hunk")
+                .excerpt(context.source_excerpt(places[0], "the closest match starts here"))
                 .note(format!(
                     "it matches at lines {}",
                     list_some(places.iter().map(|at| at + 1))
                 ))
-                .help(format!("put the right line in its header; or {RESOLVE}"))
+                .help(format!(
+                    "put the right line in its header; or {RESOLVE_HELP}"
+                ))
         }
         Placement::Missed(Miss::Elsewhere(at)) => {
             let error = MISMATCH.error(format!(
                 "the hunk does not match `{path}` in `{}`, which its header names",
                 String::from_utf8_lossy(&hunk.heading)
             ));
-            site.quote_patch(error, hunk.header_line, "this hunk")
-                .excerpt(site.source_excerpt(*at, "it matches here, in other code"))
+            context.quote_patch(error, hunk.header_line, "this hunk")
+                .excerpt(context.source_excerpt(*at, "it matches here, in other code"))
                 .help(format!(
-                    "if that declaration has changed, put its new line in the header; or {RESOLVE}"
+                    "if that declaration has changed, put its new line in the header; or {RESOLVE_HELP}"
                 ))
         }
         Placement::Missed(Miss::Overlap(at)) => {
             let error = OVERLAP.error(format!(
                 "the hunk changes lines of `{path}` that an earlier hunk changes"
             ));
-            site.quote_patch(error, hunk.header_line, "this hunk")
-                .excerpt(site.source_excerpt(*at, "it matches here"))
-                .help(format!("remove it if it stands twice; or {RESOLVE}"))
+            context
+                .quote_patch(error, hunk.header_line, "this hunk")
+                .excerpt(context.source_excerpt(*at, "it matches here"))
+                .help(format!("remove it if it stands twice; or {RESOLVE_HELP}"))
         }
     };
-    Some(if site.has_failed_below {
+    Some(if context.has_failed_below {
         diagnostic.note("a patch of a lower layer failed on this file, and may be the cause")
     } else {
         diagnostic
     })
 }
 
-fn mismatch(site: &Site, hunk: &Hunk, closest: usize) -> Diagnostic {
+/// The error for a hunk that matches nowhere. It shows the first line at which the hunk differs from its
+/// closest match, which starts at `closest`.
+fn mismatch(context: &PatchContext, hunk: &Hunk, closest: usize) -> Diagnostic {
     let error = MISMATCH
-        .error(format!("the hunk does not match `{}`", site.source_path))
-        .help(RESOLVE);
+        .error(format!("the hunk does not match `{}`", context.source_path))
+        .help(RESOLVE_HELP);
     let differing = hunk
         .old_lines()
         .zip(closest..)
-        .find(|(line, at)| site.source.get(*at) != Some(&line.text));
+        .find(|(line, at)| context.source.get(*at) != Some(&line.text));
     let Some((line, at)) = differing else {
-        return site.quote_patch(
+        return context.quote_patch(
             error,
             hunk.header_line,
             "it reaches past the end of the file, or would join two lines there",
         );
     };
-    let (label, note) = match site.source.get(at) {
+    let (label, note) = match context.source.get(at) {
         None => ("the closest match runs past this last line", None),
         Some(found) => {
             let invisible = found.trim_ascii() == line.text.trim_ascii();
@@ -119,19 +129,19 @@ fn mismatch(site: &Site, hunk: &Hunk, closest: usize) -> Diagnostic {
             )
         }
     };
-    let error = site
+    let error = context
         .quote_patch(error, line.patch_line, "the patch expects this line")
-        .excerpt(site.source_excerpt(at, label));
+        .excerpt(context.source_excerpt(at, label));
     match note {
         Some(note) => error.note(note).help(format!(
-            "run `patcher repair`, which mends white space at the ends of lines; or {RESOLVE}"
+            "run `patcher repair`, which mends white space at the ends of lines; or {RESOLVE_HELP}"
         )),
         None => error,
     }
 }
 
-/// The first conflict that the merge driver or `layer remove` left in a patch.
-pub fn unmerged(patch_file: &str, patch: &Patch) -> Option<Diagnostic> {
+/// Returns an error for the first conflict that the merge driver or `layer remove` left among the lines that `patch` adds.
+pub fn held_conflict(patch_file: &str, patch: &Patch) -> Option<Diagnostic> {
     let opens_conflict =
         |text: &[u8]| Marker::read(text) == Some(Marker::Ours(UNMERGED.ours.as_bytes()));
     let mut lines = patch.hunks.iter().flat_map(Hunk::lines);
@@ -146,7 +156,7 @@ pub fn unmerged(patch_file: &str, patch: &Patch) -> Option<Diagnostic> {
     Some(
         error
             .at(patch_file, marker.patch_line + 1)
-            .help(RESOLVE)
+            .help(RESOLVE_HELP)
             .note("where higher layers patch this file too, `patcher repair` first fits them around the conflict"),
     )
 }

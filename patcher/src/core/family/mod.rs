@@ -1,6 +1,11 @@
-//! The unit of work: one path, or several that renames and copies tie together.
+//! A family is the unit of work: the file at one path, or at several paths that renames and copies connect.
 //!
-//! Families share nothing, so they are woven in parallel and only when a command needs them.
+//! Families are independent, so they are processed in parallel, and only when a command needs them.
+//!
+//! - `apply` builds a family's weaves from the files on disk, and `explain` words the errors of its hunks.
+//! - `store` does the reverse, and gives the files that the layers must hold.
+//! - `clash` finds mods that cannot be applied together, and `dependence` layers that build on others.
+//! - `restack` and `removal` adapt a family when layers are reordered, joined or removed.
 
 mod apply;
 mod clash;
@@ -33,10 +38,11 @@ const UNENCODABLE: Code = Code::problem("unencodable");
 /// The paths of one family.
 pub type Group = BTreeSet<TreePath>;
 
-/// A layer's files, by their names in the layer.
+/// Files that layers hold, by layer and by name within the layer. An *entry* is either a patch, such
+/// as `src/a.c.patch`, or a whole file.
 pub type Entries = BTreeMap<(LayerId, TreePath), File>;
 
-/// The entries that differ between the two, or that only one has.
+/// Returns the keys of the entries that were added, changed or removed between `old` and `new`.
 pub fn changed_entries<'a>(
     old: &'a Entries,
     new: &'a Entries,
@@ -47,7 +53,7 @@ pub fn changed_entries<'a>(
         .collect()
 }
 
-/// What is on disk for a family.
+/// The files on disk that a family is built from.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     pub baseline: BTreeMap<TreePath, File>,
@@ -59,7 +65,7 @@ impl Sources {
         self.baseline.values_mut().chain(self.entries.values_mut())
     }
 
-    /// Whether a patch among them needs the bytes of a binary file.
+    /// Whether a patch may hold a binary delta, so that the content of the binary files has to be loaded.
     pub fn has_delta(&self) -> bool {
         let mut files = self.baseline.values().chain(self.entries.values());
         let mut patches = self
@@ -74,78 +80,89 @@ impl Sources {
 /// What to do with a hunk that does not apply.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum OnMiss {
+    /// Leave the hunk out.
     Skip,
-    /// Conflict markers become lines of the hunk's layer, so a resolution finds its way there.
+    /// Write a conflict into the file. Its lines count as lines of the hunk's layer, so the user's
+    /// resolution is routed to that layer.
     DrawConflict,
 }
 
+/// A family's files with the layers applied.
 #[derive(Clone, Debug, Default)]
 pub struct Family {
+    /// One for each file. A path has several if a layer deletes its file and another file takes its place.
     pub weaves: Vec<Weave>,
-    /// The patches that could be read, by layer and target.
+    /// The patches that could be parsed, by layer and by the path of the patched file.
     pub patches: BTreeMap<(LayerId, TreePath), Patch>,
-    /// Patches whose changes a layer now holds under another name, or in another patch; by where they went.
+    /// Patches that no longer exist as such, because their file moved or their layer was joined to
+    /// another. Each is listed under the layer and path that now has its changes, and that patch
+    /// reuses its description and hunks.
     pub former_patches: Vec<((LayerId, TreePath), Patch)>,
     pub problems: Vec<Problem>,
 }
 
+/// An error or warning from applying an entry of `layer`.
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub layer: LayerId,
     pub diagnostic: Diagnostic,
-    /// It stands in the text as conflict markers.
+    /// Whether the generated file shows the problem as a conflict. Only meaningful for errors.
     pub drawn: bool,
 }
 
-/// A file of the tree, as the layers make it.
+/// A file of the tree, as the layers generate it.
 #[derive(Clone, Debug)]
 pub struct Generated {
     pub file: File,
-    /// Saving it with another BOM or other line ends is no edit.
+    /// See [`Weave::inherits_style`].
     pub inherits_style: bool,
 }
 
-/// Whether it is about conflict markers that a layer holds. The layer applies all the same.
+/// Whether `problem` says that a layer's own file contains an unresolved conflict. Such a layer still applies.
 pub fn is_held_conflict(problem: &Diagnostic) -> bool {
     [UNMERGED_PATCH, REMOVAL_CONFLICT].contains(&problem.code)
 }
 
-/// The tree's file that an entry of a layer stands for.
+/// Returns the path in the tree that the entry `name` is for: `a.c` for both `a.c.patch` and `a.c`.
 pub fn target_of(name: &TreePath) -> TreePath {
     name.patch_target().unwrap_or_else(|| name.clone())
 }
 
 impl Family {
-    /// The index of the weave that is at `path` in a view.
+    /// Returns the index of the weave that is at `path` once `layers` are applied.
     pub fn find(&self, path: &TreePath, layers: &LayerSet) -> Option<usize> {
         self.weaves
             .iter()
             .position(|weave| weave.path_in(layers) == Some(path))
     }
 
+    /// Adds a weave for `file`, and returns its index. `creator` is `None` for a file of the baseline.
+    pub fn add_file(
+        &mut self,
+        creator: Option<LayerId>,
+        path: &TreePath,
+        file: &File,
+        rules: &Rules,
+    ) -> usize {
+        let weave = Weave::new(creator, path.clone(), file, rules.text.rule(path));
+        self.weaves.push(weave);
+        self.weaves.len() - 1
+    }
+
+    /// Returns the files that exist once `layers` are applied. Fails if one has a character that its encoding lacks.
     pub fn files(&self, layers: &LayerSet, rules: &Rules) -> Result<BTreeMap<TreePath, Generated>> {
         let files = self.weaves.iter().filter_map(|weave| {
             let path = weave.path_in(layers)?;
-            let generated = |file| {
-                (
-                    path.clone(),
-                    Generated {
-                        file,
-                        inherits_style: weave.inherits_style(),
-                    },
-                )
-            };
-            Some(
-                weave
-                    .file_in(layers)
-                    .map(generated)
-                    .map_err(|error| unencodable(&rules.tree_file(path), &error).into()),
-            )
+            let generated = encode(weave, layers, rules).map(|file| Generated {
+                file,
+                inherits_style: weave.inherits_style(),
+            });
+            Some(generated.map(|generated| (path.clone(), generated)))
         });
         Ok(collect_all(files)?.into_iter().collect())
     }
 
-    /// [`Family::files`], without what is known of their style.
+    /// Like [`Family::files`], without [`Generated::inherits_style`].
     pub fn plain_files(&self, layers: &LayerSet, rules: &Rules) -> Result<FileMap> {
         Ok(self
             .files(layers, rules)?
@@ -154,7 +171,7 @@ impl Family {
             .collect())
     }
 
-    /// The layers that do anything to any of its files, in stack order.
+    /// Returns the layers that do anything to any of the family's files.
     pub fn layers(&self) -> BTreeSet<LayerId> {
         self.weaves.iter().flat_map(Weave::layers).collect()
     }
@@ -165,7 +182,7 @@ impl Family {
             .filter(|problem| problem.diagnostic.is_error())
     }
 
-    /// The problems of the layers in `layers`, and the clashes between them.
+    /// Returns the problems of `layers`, followed by their [clashes](Family::clashes).
     pub fn diagnostics(&self, layers: &LayerSet, rules: &Rules) -> Vec<Diagnostic> {
         let problems = self
             .problems
@@ -178,6 +195,14 @@ impl Family {
     }
 }
 
+/// [`Weave::file_in`], with a diagnostic as its error.
+pub fn encode(weave: &Weave, layers: &LayerSet, rules: &Rules) -> Result<File> {
+    weave
+        .file_in(layers)
+        .map_err(|error| unencodable(&rules.tree_file(weave.last_path(layers)), &error).into())
+}
+
+/// The error for a line of `file` that cannot be written in the file's encoding.
 pub fn unencodable(file: &str, error: &Unencodable) -> Diagnostic {
     UNENCODABLE
         .error(format!("this line holds a character that the file's encoding, {}, lacks", error.encoding))

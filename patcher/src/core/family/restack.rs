@@ -1,4 +1,4 @@
-//! Carries a family over to a stack whose layers were reordered, renamed, joined or removed.
+//! Adapts a family to a stack whose layers were reordered, renamed, joined or removed.
 
 use std::collections::BTreeMap;
 
@@ -11,11 +11,14 @@ use crate::core::stack::{LayerId, LayerSet, Stack};
 use crate::core::text;
 use crate::core::weave::Weave;
 
-/// Where each layer is in the new stack; a layer that is absent is removed.
+/// Each layer's id in the new stack, by its id in the old one. A layer that is not listed is removed.
 type Mapping = BTreeMap<LayerId, LayerId>;
 
 impl Family {
-    /// Where layers build on others that they would no longer have below them.
+    /// Returns the places where a layer builds on another that the `new` stack removes, or no longer has
+    /// in that layer's base.
+    ///
+    /// A layer that deletes a file must also stay above the layers that change it, but those may be removed.
     pub fn broken_dependences(
         &self,
         old: &Stack,
@@ -37,7 +40,10 @@ impl Family {
         broken.collect()
     }
 
-    /// Where two layers become one and both patch a file, the patch of the `absorbed` one gives way.
+    /// Replaces every layer id in the family by its new one, and drops all the work of removed layers.
+    ///
+    /// If two layers become one and both have a patch for a file, the patch of the layer in `absorbed`
+    /// moves to [`Family::former_patches`], and the other is kept.
     pub fn relabel(&mut self, mapping: &Mapping, absorbed: &LayerSet) {
         let survives =
             |layer: Option<LayerId>| layer.is_none_or(|layer| mapping.contains_key(&layer));
@@ -77,7 +83,8 @@ impl Family {
         }
     }
 
-    /// Makes the layers' markers that name `old` name `new`.
+    /// Replaces the layer name `old` with `new` in all markers that layers added: `// Tides(old): why`
+    /// becomes `// Tides(new): why`.
     pub fn rename_in_markers(&mut self, old: &str, new: &str, rules: &Rules) -> Result<()> {
         for weave in &mut self.weaves {
             for layer in weave.layers() {
@@ -89,7 +96,10 @@ impl Family {
 }
 
 impl Weave {
-    /// Has those markers of `layer` name `new` that `is_outdated` picks, by index and name. Says whether there were any.
+    /// Replaces the layer name with `new` in some of the markers on lines that `layer` added, and returns
+    /// whether there were any. `is_outdated` picks them, given the line's index in the weave and the name.
+    ///
+    /// Fails if the text turns out to have changed in any other way.
     pub fn rename_in_markers(
         &mut self,
         layer: LayerId,
@@ -104,18 +114,23 @@ impl Weave {
         };
         let view = text.view(&through);
         let body = text.body(&view);
-        let (starts, mut has_renamed) = (text::starts_of(&text::lines(&body)), false);
-        // From the right, so that two on one line do not shift each other.
+        let starts = text::starts_of(&text::lines(&body));
+        let mut has_renamed = false;
+        // Backwards, so that renaming one marker does not move an earlier one on the same line.
         for marker in markers.scan(&path, &body).all.into_iter().rev() {
             let index = view[marker.line];
-            let Some((_, name)) = marker.layer.filter(|(name, _)| {
-                is_outdated(index, name) && text.lines[index].added_by == Some(layer)
-            }) else {
+            let Some((name, range)) = marker.layer else {
                 continue;
             };
+            if !is_outdated(index, &name) || text.lines[index].added_by != Some(layer) {
+                continue;
+            }
             let line_start = starts[marker.line];
             let mut line = text.get(index).to_vec();
-            line.splice(name.start - line_start..name.end - line_start, new.bytes());
+            line.splice(
+                range.start - line_start..range.end - line_start,
+                new.bytes(),
+            );
             text.set(index, &line);
             has_renamed = true;
         }

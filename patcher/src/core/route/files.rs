@@ -1,8 +1,9 @@
-//! Routes what happens to a file as a whole: added, deleted, moved, replaced, made to run.
+//! Routes what happened to a file as a whole: it was added, deleted, moved or replaced, or its mode changed.
 
 use std::mem::discriminant;
 
-use super::{Action, Claim, EditSite, Edits, Router};
+use super::claim::Claim;
+use super::{Action, EditSite, Edits, Router};
 use crate::core::family::{Family, Sources};
 use crate::core::file::{File, Mode};
 use crate::core::path::TreePath;
@@ -10,70 +11,44 @@ use crate::core::stack::{LayerId, LayerSet};
 use crate::core::text;
 use crate::core::weave::{Body, Event, Weave};
 
+/// One path of the tree that was edited.
+struct EditedPath<'a> {
+    path: &'a TreePath,
+    /// The file that is there now; `None` if it was deleted.
+    file: Option<&'a File>,
+    /// The index of the file's weave; `None` if the file is new.
+    weave: Option<usize>,
+}
+
 impl Router<'_> {
-    pub(super) fn files(&mut self, family: &mut Family, edits: &Edits, sources: &Sources) {
-        let shown = &self.choices.shown;
-        // Found before anything moves, as one file may take the place of another.
-        let mut subjects: Vec<(&TreePath, Option<&File>, Option<usize>)> = edits
-            .files
-            .iter()
-            .map(|(path, file)| (path, file.as_ref(), family.find(path, shown)))
-            .collect();
-        for (path, from) in &edits.moved_from {
-            // Where another file has been, the path is not free in every layer: that is a deletion and an addition.
-            let was_here = |weave: &Weave| {
-                weave.path == *path
-                    || weave
-                        .events
-                        .iter()
-                        .any(|(_, event)| *event == Event::Rename(path.clone()))
-            };
-            let moved = family.find(from, shown).filter(|&index| {
-                let mut others = family
-                    .weaves
-                    .iter()
-                    .enumerate()
-                    .filter(|(other, _)| *other != index);
-                !others.any(|(_, other)| was_here(other))
-                    && family.weaves[index].rule == self.rules.text.rule(path)
-            });
-            if let Some(index) = moved {
-                subjects.retain(|(deleted, ..)| *deleted != from);
-                subjects
-                    .iter_mut()
-                    .filter(|(added, ..)| *added == path)
-                    .for_each(|subject| subject.2 = Some(index));
-            }
-        }
+    /// Routes all of `edits`, one path at a time.
+    pub(super) fn route_files(&mut self, family: &mut Family, edits: &Edits, sources: &Sources) {
+        // Weaves that no layer has any more. They are removed last, so that the indexes stay valid.
         let mut discarded = Vec::new();
-        for (path, file, index) in subjects {
-            let place = EditSite { path, line: None };
-            let index = match (file, index) {
-                (None, None) => continue,
+        for EditedPath { path, file, weave } in self.find_weaves(family, edits) {
+            let site = EditSite { path, line: None };
+            let weave_now = match (file, weave) {
+                (None, None) => None,
                 (None, Some(index)) => {
-                    discarded.extend(
-                        self.delete(&mut family.weaves[index], &place)
-                            .then_some(index),
-                    );
-                    continue;
+                    self.delete(family, index, &site, &mut discarded);
+                    None
                 }
-                (Some(file), Some(index)) if can_become(&family.weaves[index], file) => {
+                (Some(file), None) => self.add(family, &site, file),
+                (Some(file), Some(index)) if can_be_patched_into(&family.weaves[index], file) => {
                     let first_routed = self.routing.routed.len();
                     self.modify(&mut family.weaves[index], path, file, None);
-                    self.refuse_above_hidden_deletion(&family.weaves[index], first_routed, &place);
+                    self.report_hidden_deletion(&family.weaves[index], first_routed, &site);
                     Some(index)
                 }
                 (Some(file), Some(index)) => {
-                    self.replace(family, index, &place, file, &mut discarded)
+                    self.replace(family, index, &site, file, &mut discarded)
                 }
-                (Some(file), None) => self.add(family, &place, file),
             };
-            if let Some(weave) = index
-                .map(|index| &mut family.weaves[index])
-                .filter(|weave| weave.creator.is_some())
+            if let Some(index) = weave_now
+                && family.weaves[index].creator.is_some()
                 && let Some(source) = edits.resembles.get(path)
             {
-                weave.copied_from = source
+                family.weaves[index].copied_from = source
                     .clone()
                     .filter(|source| sources.baseline.contains_key(source));
             }
@@ -84,320 +59,300 @@ impl Router<'_> {
         }
     }
 
-    /// The file that a shown layer last deleted at `path`, and that layer.
-    fn deleted_at(&self, family: &Family, path: &TreePath) -> Option<(usize, LayerId)> {
+    /// Pairs each edited path with its weave. A moved file is listed once, under its new path.
+    ///
+    /// This is done before anything is routed, since one file may take the path of another.
+    fn find_weaves<'e>(&self, family: &Family, edits: &'e Edits) -> Vec<EditedPath<'e>> {
         let shown = &self.choices.shown;
-        let here = family
-            .weaves
-            .iter()
-            .enumerate()
-            .filter(|(_, weave)| weave.last_path(shown) == path);
-        here.filter_map(|(index, weave)| Some((index, weave.deleter(shown)?)))
-            .max_by_key(|&(_, deleter)| deleter)
+        let paths = edits.files.iter().map(|(path, file)| EditedPath {
+            path,
+            file: file.as_ref(),
+            weave: family.find(path, shown),
+        });
+        let mut paths: Vec<EditedPath> = paths.collect();
+        for (to, from) in &edits.moved_from {
+            if let Some(index) = family.find(from, shown)
+                && self.can_rename(family, index, to)
+            {
+                paths.retain(|edited| edited.path != from);
+                if let Some(edited) = paths.iter_mut().find(|edited| edited.path == to) {
+                    edited.weave = Some(index);
+                }
+            }
+        }
+        paths
     }
 
-    fn touching(&self, weave: &Weave) -> Vec<LayerId> {
-        weave
-            .layers()
-            .into_iter()
-            .filter(|&layer| self.choices.shown.contains(layer))
-            .collect()
+    /// Whether moving the weave `index` to `to` can be stored as a rename. If not, the move is routed as
+    /// a deletion and an addition.
+    ///
+    /// It cannot if another file has that path in any layer, or if the settings decode the two paths differently.
+    fn can_rename(&self, family: &Family, index: usize, to: &TreePath) -> bool {
+        let ever_has_the_path = |weave: &Weave| {
+            let mut events = weave.events.iter();
+            weave.path == *to
+                || events.any(|(_, event)| matches!(event, Event::Rename(path) if path == to))
+        };
+        let mut weaves = family.weaves.iter().enumerate();
+        !weaves.any(|(other, weave)| other != index && ever_has_the_path(weave))
+            && family.weaves[index].rule == self.rules.text.rule(to)
     }
 
-    /// A layer cannot change a file that a layer below it deletes, even if the tree lacks that layer.
-    /// The edits of the file are those routed from `first_routed` on.
-    fn refuse_above_hidden_deletion(
+    /// Routes the deletion of the weave `index`.
+    ///
+    /// A file that a layer added is normally taken out of all layers, by listing it in `discarded`. But if
+    /// `--layer` names a layer that does not touch the file, or a frozen layer touches it, then one layer
+    /// gets a patch that deletes it, as for a file of the baseline.
+    fn delete(
         &mut self,
-        weave: &Weave,
-        first_routed: usize,
-        place: &EditSite,
+        family: &mut Family,
+        index: usize,
+        site: &EditSite,
+        discarded: &mut Vec<usize>,
     ) {
-        let deleter = self.routing.routed[first_routed..]
-            .iter()
-            .find_map(|routed| weave.deleter(&self.rules.stack[routed.layer].base));
-        if let Some(hidden) = deleter {
-            self.disturb(hidden, place);
-        }
-    }
-
-    fn disturb_hidden(&mut self, weave: &Weave, place: &EditSite) {
-        for layer in weave
-            .layers()
-            .into_iter()
-            .filter(|&layer| !self.choices.shown.contains(layer))
-        {
-            self.disturb(layer, place);
-        }
-    }
-
-    /// Whether an edit that restores the baseline may simply leave all of `layers`.
-    pub(super) fn may_leave(&self, layers: &[LayerId]) -> bool {
-        let is_for_a_mod = self
+        let weave = &mut family.weaves[index];
+        self.report_hidden_layers(weave, site);
+        let writers = self.shown_layers_of(weave);
+        let undoes = !writers.is_empty();
+        let is_sent_elsewhere = self
             .choices
             .layer
-            .is_some_and(|chosen| self.rules.stack[chosen].is_mod && !layers.contains(&chosen));
-        !is_for_a_mod && layers.iter().all(|&layer| self.is_open(layer))
-    }
-
-    /// Says whether the file is to leave the family altogether.
-    fn delete(&mut self, weave: &mut Weave, place: &EditSite) -> bool {
-        self.disturb_hidden(weave, place);
-        let writers = self.touching(weave);
-        let undoes = !writers.is_empty();
-        if weave.creator.is_some()
-            && self
-                .choices
-                .layer
-                .is_none_or(|chosen| writers.contains(&chosen))
-            && self.may_leave(&writers)
-        {
-            writers
-                .into_iter()
-                .for_each(|layer| self.note(place.path, layer, Action::Deleted, undoes));
-            return true;
-        }
-        if let Some(layer) = self.decide(
-            &Claim {
-                writers,
-                ..Claim::default()
-            },
-            place,
-        ) {
+            .is_some_and(|chosen| !writers.contains(&chosen));
+        if weave.creator.is_some() && !is_sent_elsewhere && self.may_revert(&writers) {
+            for layer in writers {
+                self.report_routed(site.path, layer, Action::Deleted, undoes);
+            }
+            discarded.push(index);
+        } else if let Some(layer) = self.choose_layer(&Claim::building_on(writers), site) {
             weave.record(layer, Event::Delete);
-            self.note(place.path, layer, Action::Deleted, undoes);
+            self.report_routed(site.path, layer, Action::Deleted, undoes);
         }
-        false
     }
 
-    /// Gives the index of the weave that is now at the path.
-    fn add(&mut self, family: &mut Family, place: &EditSite, file: &File) -> Option<usize> {
+    /// Routes a new file. Returns the index of its weave, or `None` if no layer can take it.
+    ///
+    /// If a shown layer deletes a file at this path, that deletion is normally taken back, and the new
+    /// file is routed as an edit of the old one. That is not done if the layer is frozen, if a marker or
+    /// `--layer` names a higher layer, or if no patch can turn the old file into the new one.
+    fn add(&mut self, family: &mut Family, site: &EditSite, file: &File) -> Option<usize> {
+        let path = site.path;
         let mut claim = Claim {
-            named: self.named_in(place.path, file),
+            named: self.lowest_layer_named_in(path, file),
             ..Claim::default()
         };
-        let deleted = self.deleted_at(family, place.path);
-        if let Some((index, deleter)) = deleted {
+        if let Some((index, deleter)) = self.last_deletion_at(family, path) {
             let weave = &mut family.weaves[index];
             let is_sent_higher = claim
                 .named
                 .or(self.choices.layer)
                 .is_some_and(|layer| layer > deleter);
-            if can_become(weave, file) && self.is_open(deleter) && !is_sent_higher {
+            if can_be_patched_into(weave, file) && self.is_writable(deleter) && !is_sent_higher {
                 weave
                     .events
                     .retain(|(layer, event)| (*layer, event) != (deleter, &Event::Delete));
-                self.note(place.path, deleter, Action::Added, true);
-                self.modify(weave, place.path, file, Some(deleter));
+                self.report_routed(path, deleter, Action::Added, true);
+                self.modify(weave, path, file, Some(deleter));
                 return Some(index);
             }
-            claim.writers.push(deleter);
+            claim.builds_on.push(deleter);
         }
-        // The path is only free above a layer that moved a file away from it.
-        for weave in &family.weaves {
-            let moves = weave
-                .events_in(&self.choices.shown)
-                .filter(|(_, event)| matches!(event, Event::Rename(_)));
-            claim.writers.extend(
-                moves.map(|(layer, _)| *layer).filter(|&layer| {
-                    weave.path_in(&self.rules.stack[layer].base) == Some(place.path)
-                }),
-            );
+        // Below a layer that moves a file away from this path, the path is not free.
+        claim
+            .builds_on
+            .extend(self.layers_moving_from(family, path));
+        if claim.builds_on.is_empty() {
+            claim.owners.extend(self.choices.for_new_files);
         }
-        claim.owners.extend(
-            self.choices
-                .for_new_files
-                .filter(|_| claim.writers.is_empty()),
-        );
-        let layer = self.decide(&claim, place)?;
-        let everything = self.rules.stack.all();
-        if let Some(hidden) = family
-            .find(place.path, &everything)
-            .and_then(|index| family.weaves[index].layers().pop())
+        let layer = self.choose_layer(&claim, site)?;
+        // A hidden layer may put a file of its own at this path.
+        if let Some(index) = family.find(path, &self.rules.stack.all())
+            && let Some(hidden) = family.weaves[index].layers().pop()
         {
-            self.disturb(hidden, place);
+            self.report_hidden_layer(hidden, site);
         }
-        self.note(place.path, layer, Action::Added, !claim.writers.is_empty());
-        family.weaves.push(Weave::new(
-            Some(layer),
-            place.path.clone(),
-            file,
-            self.rules.text.rule(place.path),
-        ));
-        Some(family.weaves.len() - 1)
+        self.report_routed(path, layer, Action::Added, !claim.builds_on.is_empty());
+        Some(family.add_file(Some(layer), path, file, self.rules))
     }
 
-    /// The lowest layer that a new file's markers name.
-    fn named_in(&mut self, path: &TreePath, file: &File) -> Option<LayerId> {
+    /// Finds the highest shown layer that deletes a file at `path`. Returns that file's weave, and the layer.
+    fn last_deletion_at(&self, family: &Family, path: &TreePath) -> Option<(usize, LayerId)> {
+        let shown = &self.choices.shown;
+        let weaves = family.weaves.iter().enumerate();
+        weaves
+            .filter(|(_, weave)| weave.last_path(shown) == path)
+            .filter_map(|(index, weave)| Some((index, weave.deleter(shown)?)))
+            .max_by_key(|&(_, deleter)| deleter)
+    }
+
+    /// Returns the shown layers that rename a file from `path` to another path.
+    fn layers_moving_from(&self, family: &Family, path: &TreePath) -> Vec<LayerId> {
+        let mut layers = Vec::new();
+        for weave in &family.weaves {
+            for (layer, event) in weave.events_in(&self.choices.shown) {
+                let base = &self.rules.stack[*layer].base;
+                if matches!(event, Event::Rename(_)) && weave.path_in(base) == Some(path) {
+                    layers.push(*layer);
+                }
+            }
+        }
+        layers
+    }
+
+    /// Returns the lowest layer that a marker in `file` names. Names that are not shown layers are reported.
+    fn lowest_layer_named_in(&mut self, path: &TreePath, file: &File) -> Option<LayerId> {
         let body = file.text(self.rules.text.rule(path))?.body;
         let markers = self.rules.markers.as_ref()?.scan(path, &body);
         let lines = text::lines(&body);
         let named = markers.all.iter().filter_map(|marker| {
-            self.resolve(
-                &marker.layer.as_ref()?.0,
-                &EditSite {
-                    path,
-                    line: Some((&lines, marker.line)),
-                },
-            )
+            let (name, _) = marker.layer.as_ref()?;
+            let line = Some((&lines[..], marker.line));
+            self.layer_in_marker(name, &EditSite { path, line })
         });
         named.min()
     }
 
-    /// New content that no hunk can give: the old file goes, and another comes.
+    /// Routes new content that hunks cannot express, such as that of a binary file: one layer deletes
+    /// the weave `index` and adds `file`. Returns the index of the weave that is now at the path, or
+    /// `None` if no layer can take the edit.
     fn replace(
         &mut self,
         family: &mut Family,
         index: usize,
-        place: &EditSite,
+        site: &EditSite,
         file: &File,
         discarded: &mut Vec<usize>,
     ) -> Option<usize> {
-        let shown = &self.choices.shown;
-        self.disturb_hidden(&family.weaves[index], place);
-        let here = |weave: &Weave| {
-            weave.last_path(shown) == place.path
-                && weave.creator.is_none_or(|layer| shown.contains(layer))
-        };
-        let versions: Vec<usize> = (0..family.weaves.len())
-            .filter(|&other| here(&family.weaves[other]))
-            .collect();
-        let writers = self.touching(&family.weaves[index]);
+        self.report_hidden_layers(&family.weaves[index], site);
+        if let Some(original) = self.revert_replacements(family, index, site.path, file, discarded)
+        {
+            return Some(original);
+        }
+        let writers = self.shown_layers_of(&family.weaves[index]);
         let undoes = !writers.is_empty();
+        let layer = self.choose_layer(&Claim::building_on(writers), site)?;
+        family.weaves[index].record(layer, Event::Delete);
+        self.report_routed(site.path, layer, Action::Replaced, undoes);
+        Some(family.add_file(Some(layer), site.path, file, self.rules))
+    }
 
+    /// If layers replaced the baseline's file at `path`, and `file` has the baseline's content again, takes
+    /// the replacements out of those layers. Returns the index of the baseline's weave if it did so.
+    ///
+    /// `current` is the weave that is at the path so far.
+    fn revert_replacements(
+        &mut self,
+        family: &mut Family,
+        current: usize,
+        path: &TreePath,
+        file: &File,
+        discarded: &mut Vec<usize>,
+    ) -> Option<usize> {
+        let (shown, weaves) = (&self.choices.shown, &family.weaves);
+        let is_version = |weave: &Weave| {
+            weave.last_path(shown) == path && weave.creator.is_none_or(|by| shown.contains(by))
+        };
+        let versions: Vec<usize> = (0..weaves.len())
+            .filter(|&index| is_version(&weaves[index]))
+            .collect();
+        let original = versions.iter().copied().find(|&index| {
+            let weave = &weaves[index];
+            index != current && weave.creator.is_none() && can_be_patched_into(weave, file)
+        })?;
         let replacers: Vec<LayerId> = versions
             .iter()
-            .filter_map(|&version| family.weaves[version].creator)
+            .filter_map(|&index| weaves[index].creator)
             .collect();
-        let pristine = versions.iter().copied().find(|&version| {
-            let weave = &family.weaves[version];
-            version != index && weave.creator.is_none() && can_become(weave, file)
-        });
-        let is_restored = |pristine: &usize| {
-            family.weaves[*pristine]
-                .file_in(&LayerSet::default())
-                .is_ok_and(|original| original.content == file.content)
+        // A replacement that a higher layer moves away still needs the path below that layer.
+        let was_moved_away = |weave: &Weave| {
+            weave.creator.is_some() && weave.path == *path && weave.last_path(shown) != path
         };
-        // A version that was moved away still takes the path below the layer that moved it.
-        let has_left = |weave: &Weave| {
-            weave.creator.is_some()
-                && weave.path == *place.path
-                && weave.last_path(shown) != place.path
+        let has_original_content = || {
+            let original = weaves[original].file_in(&LayerSet::default());
+            original.is_ok_and(|original| original.content == file.content)
         };
-        if let Some(pristine) = pristine
-            .filter(|_| !family.weaves.iter().any(has_left))
-            .filter(is_restored)
-            .filter(|_| self.may_leave(&replacers))
+        if weaves.iter().any(was_moved_away)
+            || !has_original_content()
+            || !self.may_revert(&replacers)
         {
-            discarded.extend(versions.iter().filter(|&&version| version != pristine));
-            let weave = &mut family.weaves[pristine];
-            weave
-                .events
-                .retain(|(layer, event)| *event != Event::Delete || !shown.contains(*layer));
-            replacers.iter().for_each(|&layer| {
-                self.note(place.path, layer, Action::Restored { line: 1 }, true)
-            });
-            self.modify(weave, place.path, file, replacers.last().copied());
-            return Some(pristine);
+            return None;
         }
-
-        let layer = self.decide(
-            &Claim {
-                writers,
-                ..Claim::default()
-            },
-            place,
-        )?;
-        family.weaves[index].record(layer, Event::Delete);
-        family.weaves.push(Weave::new(
-            Some(layer),
-            place.path.clone(),
-            file,
-            self.rules.text.rule(place.path),
-        ));
-        self.note(place.path, layer, Action::Replaced, undoes);
-        Some(family.weaves.len() - 1)
+        discarded.extend(versions.iter().filter(|&&index| index != original));
+        let weave = &mut family.weaves[original];
+        weave
+            .events
+            .retain(|(layer, event)| *event != Event::Delete || !shown.contains(*layer));
+        for &layer in &replacers {
+            self.report_routed(path, layer, Action::Restored { line: 1 }, true);
+        }
+        self.modify(weave, path, file, replacers.last().copied());
+        Some(original)
     }
 
-    /// `owner` takes what has no other owner.
-    fn modify(&mut self, weave: &mut Weave, path: &TreePath, file: &File, owner: Option<LayerId>) {
+    /// Routes the changes to the lines, path and mode of an existing file.
+    ///
+    /// `file_owner` gets the changes that have no other owner. If lines changed too, a new path or mode
+    /// without an owner goes to the lowest layer that got some of those lines.
+    fn modify(
+        &mut self,
+        weave: &mut Weave,
+        path: &TreePath,
+        file: &File,
+        file_owner: Option<LayerId>,
+    ) {
         let shown = &self.choices.shown;
-        let place = EditSite { path, line: None };
+        let site = EditSite { path, line: None };
         let first_routed = self.routing.routed.len();
         let old_path = weave.last_path(shown).clone();
-        self.lines(weave, path, file, owner);
-        let owner = self.routing.routed[first_routed..]
-            .iter()
-            .map(|routed| routed.layer)
-            .min()
-            .or(owner);
+        self.route_text(weave, path, file, file_owner);
+        let routed = self.routing.routed[first_routed..].iter();
+        let owner = routed.map(|routed| routed.layer).min().or(file_owner);
         if old_path != *path {
-            self.event(
-                weave,
-                Event::Rename(path.clone()),
-                Action::Moved { from: old_path },
-                owner,
-                &place,
-            );
+            let action = Action::Moved { from: old_path };
+            self.route_event(weave, Event::Rename(path.clone()), action, owner, &site);
         }
         if weave.mode_in(shown) != file.mode {
-            self.event(
-                weave,
-                Event::SetMode(file.mode),
-                Action::Mode,
-                owner,
-                &place,
-            );
+            self.route_event(weave, Event::SetMode(file.mode), Action::Mode, owner, &site);
         }
     }
 
-    /// Routes a new path or mode.
-    fn event(
+    /// Routes a rename or a change of mode.
+    ///
+    /// Going back to the original path or mode takes the earlier changes out of their layers. Any other
+    /// change builds on the layer that added the file and on those that changed its path or mode before.
+    /// If there are none, `owner` owns it.
+    fn route_event(
         &mut self,
         weave: &mut Weave,
         event: Event,
         action: Action,
         owner: Option<LayerId>,
-        place: &EditSite,
+        site: &EditSite,
     ) {
-        let shown = &self.choices.shown;
         let is_same_kind = |other: &Event| discriminant(other) == discriminant(&event);
-        let setters: Vec<LayerId> = weave
-            .events_in(shown)
-            .filter(|(_, other)| is_same_kind(other))
-            .map(|(layer, _)| *layer)
-            .collect();
-        for (hidden, _) in weave
-            .events
-            .iter()
-            .filter(|(layer, other)| !shown.contains(*layer) && is_same_kind(other))
-        {
-            self.disturb(*hidden, place);
+        let mut setters = Vec::new();
+        for &(layer, _) in weave.events.iter().filter(|(_, other)| is_same_kind(other)) {
+            if self.choices.shown.contains(layer) {
+                setters.push(layer);
+            } else {
+                self.report_hidden_layer(layer, site);
+            }
         }
         let is_original =
             event == Event::Rename(weave.path.clone()) || event == Event::SetMode(weave.mode);
-        if is_original && self.may_leave(&setters) {
+        if is_original && self.may_revert(&setters) {
             weave
                 .events
                 .retain(|(layer, other)| !(setters.contains(layer) && is_same_kind(other)));
-            return setters
-                .into_iter()
-                .for_each(|layer| self.note(place.path, layer, action.clone(), true));
+            for layer in setters {
+                self.report_routed(site.path, layer, action.clone(), true);
+            }
+            return;
         }
-        let writers: Vec<LayerId> = weave.creator.into_iter().chain(setters).collect();
-        let owners = if writers.is_empty() {
-            owner.into_iter().collect()
-        } else {
-            Vec::new()
-        };
-        let undoes = !writers.is_empty();
-        let Some(layer) = self.decide(
-            &Claim {
-                named: None,
-                writers,
-                owners,
-            },
-            place,
-        ) else {
+        let mut claim = Claim::building_on(weave.creator.into_iter().chain(setters).collect());
+        if claim.builds_on.is_empty() {
+            claim.owners.extend(owner);
+        }
+        let Some(layer) = self.choose_layer(&claim, site) else {
             return;
         };
         match event {
@@ -405,12 +360,39 @@ impl Router<'_> {
             Event::SetMode(mode) if weave.creator == Some(layer) => weave.mode = mode,
             event => weave.record(layer, event),
         }
-        self.note(place.path, layer, action, undoes);
+        self.report_routed(site.path, layer, action, !claim.builds_on.is_empty());
+    }
+
+    /// Returns the shown layers that do anything to the file.
+    fn shown_layers_of(&self, weave: &Weave) -> Vec<LayerId> {
+        let mut layers = weave.layers();
+        layers.retain(|&layer| self.choices.shown.contains(layer));
+        layers
+    }
+
+    /// Reports every hidden layer that does anything to the file.
+    fn report_hidden_layers(&mut self, weave: &Weave, site: &EditSite) {
+        for layer in weave.layers() {
+            if !self.choices.shown.contains(layer) {
+                self.report_hidden_layer(layer, site);
+            }
+        }
+    }
+
+    /// Reports a hidden layer that deletes the file below a layer that just got an edit of it, since that
+    /// edit would have no file to apply to. The file's edits are those from `first_routed` on.
+    fn report_hidden_deletion(&mut self, weave: &Weave, first_routed: usize, site: &EditSite) {
+        let deleter = self.routing.routed[first_routed..]
+            .iter()
+            .find_map(|routed| weave.deleter(&self.rules.stack[routed.layer].base));
+        if let Some(hidden) = deleter {
+            self.report_hidden_layer(hidden, site);
+        }
     }
 }
 
-/// Whether changing lines and mode can turn the weave's file into `file`.
-fn can_become(weave: &Weave, file: &File) -> bool {
+/// Whether hunks and a change of mode can turn the weave's file into `file`.
+fn can_be_patched_into(weave: &Weave, file: &File) -> bool {
     match &weave.body {
         Body::Text(_) => file.is_text(),
         Body::Opaque(content) => {

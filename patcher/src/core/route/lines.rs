@@ -1,604 +1,435 @@
-//! Routes the changes inside one text file.
+//! Routes the changed lines of one text file.
+//!
+//! The diff gives *runs* of changed lines. Runs that belong together form a *group*, and a run that
+//! concerns several layers is split into *pieces*. Each piece then either reverts some layers' change,
+//! or goes to one layer.
+//!
+//! The `old` side of a run or piece counts lines of the file that the shown layers generate, and the
+//! `new` side lines of the edited file.
 
 use std::cell::LazyCell;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Action, Claim, EditSite, RESPACED, Router, pieces, reformatted, respacing, slide};
-use crate::core::code::{PLAIN, Syntax};
-use crate::core::diff::{
-    Change, {self},
-};
+use super::claim::Claim;
+use super::revert::{self, RemovedLine, Revert};
+use super::{Action, EditSite, Router, pieces};
+use crate::core::diff::Change;
 use crate::core::family::removal;
-use crate::core::file::File;
 use crate::core::markers::{MarkerKind, Markers};
 use crate::core::path::TreePath;
-use crate::core::stack::{LayerId, LayerSet};
-use crate::core::text::{Text, is_significant};
-use crate::core::weave::{Lines, Splice, Weave};
+use crate::core::stack::LayerId;
+use crate::core::text::is_significant;
+use crate::core::weave::Splice;
 
-/// One edited text on its way into a weave.
-struct Editing<'r, 'a> {
+/// An edited text file, and how it differs from the file that the shown layers generate.
+pub(super) struct EditedText<'r> {
+    pub path: &'r TreePath,
+    /// The layer that added the file; `None` for a file of the baseline.
+    pub creator: Option<LayerId>,
+    /// The layer that gets the changes that have no other owner.
+    pub file_owner: Option<LayerId>,
+    pub lines: &'r [&'r [u8]],
+    pub markers: &'r Markers,
+    pub runs: &'r [Change],
+}
+
+pub(super) struct LineRouter<'r, 'a> {
     router: &'r mut Router<'a>,
     splice: Splice<'r>,
-    path: &'r TreePath,
-    creator: Option<LayerId>,
-    /// Takes what has no other owner.
-    owner: Option<LayerId>,
-    new: &'r [&'r [u8]],
-    markers: &'r Markers,
-    runs: &'r [Change],
-    /// The layers' lines that the edit takes from their place, by [`gist`], each with its writer.
-    departed: HashMap<Vec<u8>, LayerId>,
-    /// Those that `layer remove` left, each with its layer.
-    conflicts: Vec<(Range<usize>, LayerId)>,
+    edited: EditedText<'r>,
+    /// The writer of each run's old lines, by their [`move_key`], where one layer wrote them all. If the
+    /// same lines are added elsewhere, they were moved, and stay in that layer.
+    writers_by_move_key: HashMap<Vec<u8>, LayerId>,
+    /// The old lines of each conflict that `layer remove` left, with the layer that holds its markers.
+    removal_conflicts: Vec<(Range<usize>, LayerId)>,
 }
 
-/// Lines that are the baseline's again.
-struct Restoration {
-    leaves: Vec<LayerId>,
-    /// Indexes into the weave.
-    lines: Vec<usize>,
-}
-
-enum Fate {
-    Restore(Restoration),
+/// What is to be done with a piece.
+enum Plan {
+    Revert(Revert),
     Route(Claim),
 }
 
-/// What is the same of some lines wherever they stand, and wherever a diff has them start.
-fn gist(lines: &[&[u8]]) -> Vec<u8> {
-    let mut telling: Vec<_> = lines
-        .iter()
-        .filter(|line| is_significant(line))
-        .map(|line| line.trim_ascii())
-        .collect();
-    telling.sort_unstable();
-    telling.join(&b'\n')
-}
-
-fn departed(runs: &[Change], old: &[&[u8]], splice: &Splice) -> HashMap<Vec<u8>, LayerId> {
-    let writer = |line: usize| splice.text.lines[splice.view[line]].added_by;
-    let of_one_layer = runs.iter().filter_map(|run| {
-        let layer = writer(run.old.clone().next()?)?;
-        run.old
-            .clone()
-            .all(|line| writer(line) == Some(layer))
-            .then(|| (gist(&old[run.old.clone()]), layer))
-    });
-    of_one_layer.filter(|(gist, _)| !gist.is_empty()).collect()
-}
-
-impl Router<'_> {
-    pub(super) fn lines(
-        &mut self,
-        weave: &mut Weave,
-        path: &TreePath,
-        file: &File,
-        owner: Option<LayerId>,
-    ) {
-        let (shown, rules) = (&self.choices.shown, self.rules);
-        let (creator, touching) = (weave.creator, weave.layers());
-        let Some((mut edited, text)) = file.text(weave.rule).zip(weave.text_mut()) else {
-            return;
-        };
-        if self.choices.drop_whitespace {
-            edited = self.without_reindents(text, &text.text_in(shown), edited, path, file);
-        }
-        let new = edited.lines();
-        let reads_as_edited = |layers: &LayerSet| text.read(&text.view(layers)) == new;
-        let is_pristine = creator.is_none()
-            && !touching.is_empty()
-            && reads_as_edited(&LayerSet::default())
-            && !reads_as_edited(shown);
-        if is_pristine
-            && touching.iter().all(|&layer| shown.contains(layer))
-            && self.may_leave(&touching)
-        {
-            *text = Lines::new(text.text_in(&LayerSet::default()), None);
-            return touching
-                .into_iter()
-                .for_each(|layer| self.note(path, layer, Action::Restored { line: 1 }, true));
-        }
-
-        let markers = rules
-            .markers
-            .as_ref()
-            .map(|markers| markers.scan(path, &edited.body))
-            .unwrap_or_default();
-        let splice = Splice::new(text, shown, &rules.stack);
-        let old = splice.text.read(&splice.view);
-        let mut runs = diff::between(&old, &new);
-        slide::move_the_layers_lines(&mut runs, &old, &new, &splice);
-        slide::slide(&mut runs, &old, &new, &splice, &markers);
-        let is_vanilla = |line: usize| splice.text.lines[splice.view[line]].added_by.is_none();
-        if self.choices.warns_of_respacing
-            && let Some(lines) = reformatted::respaced_lines([&old, &new], &runs, is_vanilla)
-        {
-            let warning = RESPACED.warning(format!("{lines} lines change only in white space, as when an editor formats a file on saving it"));
-            let help = if self.choices.drop_whitespace {
-                "their old spacing could change what the code means, so they were left; if that is not meant, correct them in the tree"
-            } else {
-                "if that is not meant, run `patcher undo`, then `patcher extract-patches --drop-whitespace`"
-            };
-            self.routing
-                .warnings
-                .push(warning.in_file(rules.tree_file(path)).help(help));
-        }
-        let conflicts = removal::conflicts_in(splice.text, &splice.view);
-        let departed = departed(&runs, &old, &splice);
-        let errors = self.routing.errors.len();
-        Editing {
-            router: self,
+impl<'r, 'a> LineRouter<'r, 'a> {
+    pub fn new(router: &'r mut Router<'a>, splice: Splice<'r>, edited: EditedText<'r>) -> Self {
+        Self {
+            writers_by_move_key: writers_by_move_key(edited.runs, &splice),
+            removal_conflicts: removal::conflicts_in(splice.text, &splice.view),
+            router,
             splice,
-            path,
-            creator,
-            owner,
-            new: &new,
-            markers: &markers,
-            runs: &runs,
-            departed,
-            conflicts,
-        }
-        .route();
-        if let Some(creator) = creator.filter(|_| self.routing.errors.len() == errors) {
-            let is_own_style = !weave.inherits_style();
-            self.restyle(weave, creator, is_own_style, &edited, path);
+            edited,
         }
     }
 
-    /// An added file is kept byte for byte, so its BOM and line ends are edits too. Only its creator can hold them.
-    fn restyle(
-        &mut self,
-        weave: &mut Weave,
-        creator: LayerId,
-        is_own_style: bool,
-        edited: &Text,
-        path: &TreePath,
-    ) {
-        let Some(text) = weave.text_mut() else { return };
-        let view = text.view(&self.choices.shown);
-        let has_end = |index: usize| text.get(index).ends_with(b"\n");
-        let differs = |(&index, &crs): (&usize, &u32)| {
-            text.lines[index].added_by == Some(creator)
-                && has_end(index)
-                && text.lines[index].crs != crs
-        };
-        let is_restyled = text.form != edited.form || view.iter().zip(&edited.crs).any(differs);
-        if is_restyled
-            && is_own_style
-            && !self
-                .routing
-                .routed
-                .iter()
-                .any(|routed| routed.path == *path && routed.layer == creator)
-        {
-            if !self.is_open(creator) {
-                let error = super::NO_LAYER.error(format!(
-                    "only `{}`, which is frozen, can change this file's BOM or line ends",
-                    self.name(creator)
-                ));
-                return self.refuse(
-                    error.help("name the layer with `--layer`, or save the file as it was"),
-                    &EditSite { path, line: None },
-                );
+    /// Routes every run, and records it in the weave.
+    pub fn route(mut self) {
+        for group in self.groups() {
+            let mut plans = Vec::new();
+            for run in group {
+                plans.extend(self.plan_run(run));
             }
-            self.note(path, creator, Action::Style, true);
-        }
-        text.form = edited.form;
-        if is_restyled
-            && let Some(&crs) = edited
-                .crs
-                .first()
-                .filter(|&first| edited.crs.iter().all(|crs| crs == first))
-        {
-            text.lines.iter_mut().for_each(|line| line.crs = crs);
-        }
-        view.into_iter()
-            .zip(&edited.crs)
-            .for_each(|(index, &crs)| text.lines[index].crs = crs);
-    }
-
-    /// Undoes the changes that do nothing but re-space lines of the baseline.
-    fn without_reindents(
-        &mut self,
-        text: &Lines,
-        before: &Text,
-        edited: Text,
-        path: &TreePath,
-        file: &File,
-    ) -> Text {
-        let view = text.view(&self.choices.shown);
-        let is_vanilla = |line: usize| text.lines[view[line]].added_by.is_none();
-        let syntax = Syntax::of(path, &edited.body).unwrap_or(&PLAIN);
-        let body = respacing::undo(syntax, [&before.body, &edited.body], &is_vanilla);
-        let tidied = Text::new(edited.form, body, edited.crs.clone());
-        match tidied.encode() {
-            Ok(bytes) if tidied != edited => {
-                self.routing.tidied.insert(
-                    path.clone(),
-                    File {
-                        mode: file.mode,
-                        content: bytes.into(),
-                    },
-                );
-                tidied
-            }
-            _ => edited,
-        }
-    }
-}
-
-impl<'r> Editing<'r, '_> {
-    fn route(mut self) {
-        for change in self.changes() {
-            let mut fates = Vec::new();
-            for run in change {
-                match self.restoration(run) {
-                    Some(restoration) => fates.push((run.clone(), Fate::Restore(restoration))),
-                    None => fates.extend(self.pieces(run)),
-                }
-            }
-            self.carry_out(fates);
+            self.share_named_layers(&mut plans);
+            self.apply_group(plans);
         }
         self.splice.finish();
     }
 
-    /// Runs that a reader sees as one change, or that one new block holds.
-    fn changes(&self) -> Vec<&'r [Change]> {
-        let in_new_block = |gap: &Range<usize>| {
-            let spans = |&(start, end): &(usize, usize)| {
-                let (start, end) = (self.markers.all[start].line, self.markers.all[end].line);
-                start < gap.start && end >= gap.end && self.old_index(start).is_none()
-            };
-            self.markers.blocks.iter().any(spans)
+    /// Groups the runs that a reader would see as one change.
+    ///
+    /// Two runs are in one group if only blank lines and punctuation stand between them, or if a newly
+    /// marked block holds both. Here the diff keeps the `}`, but the two runs are one change:
+    ///
+    /// ```text
+    /// -    walk();
+    /// +    run();
+    ///  }
+    /// +rest();
+    /// ```
+    fn groups(&self) -> Vec<&'r [Change]> {
+        let markers = self.edited.markers;
+        let is_in_new_block = |gap: &Range<usize>| {
+            markers.blocks.iter().any(|&(start, end)| {
+                let (start, end) = (markers.all[start].line, markers.all[end].line);
+                start < gap.start && end >= gap.end && self.old_position(start).is_none()
+            })
         };
-        let runs = self.runs.chunk_by(|above, below| {
+        let groups = self.edited.runs.chunk_by(|above, below| {
             let gap = above.new.end..below.new.start;
-            !self.new[gap.clone()]
-                .iter()
-                .any(|line| is_significant(line))
-                || in_new_block(&gap)
+            let mut between = self.edited.lines[gap.clone()].iter();
+            !between.any(|line| is_significant(line)) || is_in_new_block(&gap)
         });
-        runs.collect()
+        groups.collect()
     }
 
-    /// Where a line of the edited text stands in the view; `None` for a new line.
-    fn old_index(&self, line: usize) -> Option<usize> {
-        match self.runs[..self.runs.partition_point(|run| run.new.start <= line)].last() {
-            Some(run) => line
-                .checked_sub(run.new.end)
-                .map(|below| run.old.end + below),
-            None => Some(line),
+    /// Splits `run` into pieces, and says what is to be done with each. A run that is a revert as a
+    /// whole is not split. If a marker names an unknown layer, that is reported and no pieces are returned.
+    fn plan_run(&mut self, run: &Change) -> Vec<(Change, Plan)> {
+        if let Some(revert) = self.find_revert(run) {
+            return vec![(run.clone(), Plan::Revert(revert))];
         }
+        let Some(named) = self.named_layers(run) else {
+            return Vec::new();
+        };
+        let writers: Vec<_> = run.old.clone().map(|at| self.owner_of(at)).collect();
+        let pieces = pieces::split(run, &writers, &named);
+        let is_split = pieces.len() > 1;
+        let plans = pieces.into_iter().map(|piece| {
+            if is_split && let Some(revert) = self.find_revert(&piece) {
+                return (piece, Plan::Revert(revert));
+            }
+            let claim = Claim {
+                named: piece.new.clone().find_map(|at| named[at - run.new.start]),
+                ..self.claim(&piece)
+            };
+            (piece, Plan::Route(claim))
+        });
+        plans.collect()
     }
 
-    fn writer(&self, view_index: usize) -> Option<LayerId> {
-        self.splice.text.lines[*self.splice.view.get(view_index)?].added_by
-    }
-
-    /// The writer; but a resolution is not for the lower layers whose lines its conflict shows.
-    fn answerer(&self, view_index: usize) -> Option<LayerId> {
-        let holder = self
-            .conflicts
-            .iter()
-            .find(|(lines, _)| lines.contains(&view_index))
-            .map(|&(_, layer)| layer);
-        self.writer(view_index).max(holder)
-    }
-
-    fn place(&self, piece: &Change) -> EditSite<'r> {
-        EditSite {
-            path: self.path,
-            line: Some((self.new, piece.new.start)),
-        }
-    }
-
-    fn pieces(&mut self, run: &Change) -> Vec<(Change, Fate)> {
+    /// Returns, for each new line of `run`, the layer that a marker on it names. Reports an error and
+    /// returns `None` if one of the names is not a shown layer.
+    fn named_layers(&mut self, run: &Change) -> Option<Vec<Option<LayerId>>> {
         let mut named = vec![None; run.new.len()];
-        for marker in self.markers.on(&run.new) {
+        for marker in self.edited.markers.on(&run.new) {
             if let Some((name, _)) = &marker.layer {
-                let Some(layer) = self.router.resolve(name, &self.place(run)) else {
-                    return Vec::new();
-                };
+                let layer = self.router.layer_in_marker(name, &self.site(run))?;
                 named[marker.line - run.new.start] = Some(layer);
             }
         }
-        let writers: Vec<_> = run.old.clone().map(|at| self.answerer(at)).collect();
-        let pieces = pieces::split(run, &writers, &named);
-        let is_split = pieces.len() > 1;
-        let fate = |piece: &Change| match self.restoration(piece).filter(|_| is_split) {
-            Some(restoration) => Fate::Restore(restoration),
-            None => Fate::Route(Claim {
-                named: piece.new.clone().find_map(|at| named[at - run.new.start]),
-                ..self.claim(piece)
-            }),
-        };
-        pieces
-            .into_iter()
-            .map(|piece| (piece.clone(), fate(&piece)))
-            .collect()
+        Some(named)
     }
 
-    fn has_own_marker(&self, piece: &Change) -> bool {
-        self.markers
-            .on(&piece.new)
-            .iter()
-            .any(|marker| marker.kind != MarkerKind::End)
-    }
-
-    fn claim(&self, piece: &Change) -> Claim {
-        let mut writers: Vec<LayerId> = piece
-            .old
-            .clone()
-            .filter_map(|at| self.answerer(at))
-            .collect();
-        if piece.old.is_empty() {
-            let above = piece
-                .old
-                .start
-                .checked_sub(1)
-                .and_then(|above| self.writer(above));
-            writers.extend(above.filter(|_| above == self.writer(piece.old.end)));
-        }
-        let put_back = self.put_back(piece).map(|(_, remover)| remover);
-        let mut owners: Vec<LayerId> = writers
-            .iter()
-            .copied()
-            .chain(put_back)
-            .max()
-            .into_iter()
-            .collect();
-        let block_writer = self
-            .markers
-            .block_around(&piece.new)
-            .and_then(|start| self.writer(self.old_index(start.line)?));
-        let mover = (!self.departed.is_empty())
-            .then(|| self.departed.get(&gist(&self.new[piece.new.clone()])))
-            .flatten();
-        owners.extend(
-            block_writer
-                .into_iter()
-                .chain(mover.copied())
-                .chain(self.owner),
-        );
-        // With no marker of its own, the change needs the block's, which lower layers lack.
-        writers.extend(block_writer.filter(|_| writers.is_empty() && !self.has_own_marker(piece)));
-        writers.extend(self.creator);
-        writers.sort_unstable();
-        writers.dedup();
-        Claim {
-            named: None,
-            writers,
-            owners,
-        }
-    }
-
-    /// The lines that shown layers removed where the piece is, each with its remover.
-    fn removed_near(&self, piece: &Change) -> impl Iterator<Item = (usize, LayerId)> {
-        let (shown, lines) = (&self.router.choices.shown, &self.splice.text.lines);
-        let region = self
-            .splice
-            .region(&piece.old)
-            .filter(|&index| lines[index].was_added_within(shown));
-        region.filter_map(|index| {
-            Some((
-                index,
-                *lines[index]
-                    .removed_by
-                    .iter()
-                    .find(|&&layer| shown.contains(layer))?,
-            ))
-        })
-    }
-
-    /// A removed line that the piece puts back, and the layer that removed it.
-    fn put_back(&self, piece: &Change) -> Option<(usize, LayerId)> {
-        let new = &self.new[piece.new.clone()];
-        let says_little = !new.iter().any(|line| is_significant(line));
-        let new = LazyCell::new(|| new.iter().copied().collect::<HashSet<_>>());
-        self.removed_near(piece).find(|&(index, _)| {
-            let line = self.splice.text.get(index);
-            (says_little || is_significant(line)) && new.contains(line)
-        })
-    }
-
-    /// Whether the piece takes back everything that some layers did at its place.
-    fn restoration(&self, piece: &Change) -> Option<Restoration> {
-        if self.creator.is_some()
-            || piece
-                .old
-                .clone()
-                .any(|at| self.writer(at) != self.answerer(at))
-        {
+    /// Returns the revert that `piece` amounts to, if there is one and it is allowed. There is none in a
+    /// file that a layer added, or where the piece resolves a conflict that `layer remove` left.
+    fn find_revert(&self, piece: &Change) -> Option<Revert> {
+        let is_resolution = |at: usize| self.splice.writer(at) != self.owner_of(at);
+        if self.edited.creator.is_some() || piece.old.clone().any(is_resolution) {
             return None;
         }
-        let text = &*self.splice.text;
-        let writers: Vec<LayerId> = piece
-            .old
-            .clone()
-            .map(|at| self.writer(at))
-            .collect::<Option<_>>()?;
-        let removed: Vec<(usize, LayerId)> = self.removed_near(piece).collect();
-        let removers = || removed.iter().map(|&(_, remover)| remover);
-        let mut candidates = vec![
-            Vec::from_iter(LayerSet::from_iter(writers.iter().copied()).iter()),
-            Vec::from_iter(LayerSet::from_iter(writers.iter().copied().chain(removers())).iter()),
-        ];
-        candidates.extend(
-            removers()
-                .filter(|_| writers.is_empty())
-                .map(|remover| vec![remover]),
-        );
-        candidates.dedup();
-        candidates.into_iter().find_map(|mut leaves| {
-            // A layer that changed another's line takes that one with it.
-            while let Some(lower) = removed.iter().find_map(|(index, remover)| {
-                text.lines[*index]
-                    .added_by
-                    .filter(|lower| leaves.contains(remover) && !leaves.contains(lower))
-            }) {
-                leaves.push(lower);
-            }
-            leaves.sort_unstable();
-            leaves.dedup();
-            let restored = removed.iter().filter(|(index, remover)| {
-                text.lines[*index].added_by.is_none() && leaves.contains(remover)
-            });
-            let lines: Vec<usize> = restored.map(|&(index, _)| index).collect();
-            let mut neighbours = piece
-                .old
-                .start
-                .checked_sub(1)
-                .into_iter()
-                .chain([piece.old.end]);
-            let is_whole = !neighbours.any(|at| {
-                self.writer(at)
-                    .is_some_and(|writer| leaves.contains(&writer))
-            });
-            let strands_another = removed.iter().any(|(index, remover)| {
-                !leaves.contains(remover)
-                    && text.lines[*index]
-                        .added_by
-                        .is_some_and(|adder| leaves.contains(&adder))
-            });
-            let fits = is_whole
-                && !strands_another
-                && !leaves.is_empty()
-                && text.slices(&lines) == self.new[piece.new.clone()]
-                && self.router.may_leave(&leaves);
-            fits.then_some(Restoration { leaves, lines })
-        })
+        revert::find(self.router, &self.splice, &piece.old, self.new_lines(piece))
     }
 
-    /// Settles the pieces of one change. A piece that nothing claims goes with the others.
-    fn carry_out(&mut self, mut fates: Vec<(Change, Fate)>) {
-        let claim_of = |(_, fate): &(Change, Fate)| {
-            if let Fate::Route(claim) = fate {
-                claim.named
-            } else {
-                None
-            }
-        };
-        let mut named = fates.iter().find_map(claim_of);
-        let mut answers = Vec::new();
-        for (piece, fate) in &mut fates {
-            let Fate::Route(claim) = fate else {
-                answers.push(None);
-                continue;
-            };
-            named = claim.named.or(named);
-            let changes_layer_lines = piece.old.clone().any(|at| self.writer(at).is_some());
-            if !changes_layer_lines && !self.has_own_marker(piece) {
-                claim.named = named.filter(|&layer| self.router.can_take(layer, claim));
-            }
-            answers.push(self.router.answer(claim));
+    /// Works out which layers `piece` builds on, and which own its place. [`Claim::named`] is left empty.
+    ///
+    /// The owners are, in this order:
+    ///
+    /// 1. The highest layer that wrote a changed line, wrote the lines on both sides of an insertion, or
+    ///    removed a line that the piece puts back.
+    /// 2. The layer that wrote the start marker of the block around the piece.
+    /// 3. The layer from which the same lines were removed elsewhere in the file.
+    /// 4. [`EditedText::file_owner`].
+    ///
+    /// ```text
+    ///  // Tides start: gusts    written by `wind`
+    ///  blow();                  written by `wind`
+    /// +howl();                  `wind` owns this by rule 1, as it wrote both neighbours
+    ///  sway();                  written by `wind`
+    ///  draw();                  the baseline's
+    /// +fade();                  `wind` owns this by rule 2
+    ///  // Tides end             written by `wind`
+    /// ```
+    fn claim(&self, piece: &Change) -> Claim {
+        let old_lines = piece.old.clone();
+        let mut builds_on: Vec<LayerId> = old_lines.filter_map(|at| self.owner_of(at)).collect();
+        builds_on.extend(self.writer_around_insertion(piece));
+        let remover = self.line_put_back(piece).map(|line| line.remover);
+        let line_owner = builds_on.iter().copied().chain(remover).max();
+        let block_writer = self.writer_of_block_around(piece);
+        let owners = [
+            line_owner,
+            block_writer,
+            self.writer_before_move(piece),
+            self.edited.file_owner,
+        ];
+        // A change without a marker relies on the block's markers, which lower layers do not have.
+        if builds_on.is_empty() && !self.has_own_marker(piece) {
+            builds_on.extend(block_writer);
         }
-        let mut common = answers.iter().flatten().next().copied();
-        let Some(first) = fates.first().map(|(piece, _)| piece.clone()) else {
+        builds_on.extend(self.edited.creator);
+        builds_on.sort_unstable();
+        builds_on.dedup();
+        Claim {
+            named: None,
+            builds_on,
+            owners: owners.into_iter().flatten().collect(),
+        }
+    }
+
+    /// Returns the layer that a change to the old line `at` belongs to. That is the line's writer,
+    /// except inside a conflict that `layer remove` left: there, the lines of the baseline and of lower
+    /// layers belong to the layer that holds the conflict, so that it gets the whole resolution.
+    fn owner_of(&self, at: usize) -> Option<LayerId> {
+        let mut conflicts = self.removal_conflicts.iter();
+        let conflict = conflicts.find(|(lines, _)| lines.contains(&at));
+        self.splice
+            .writer(at)
+            .max(conflict.map(|&(_, layer)| layer))
+    }
+
+    /// If `piece` only inserts lines, returns the layer that wrote both the line above and the line below.
+    fn writer_around_insertion(&self, piece: &Change) -> Option<LayerId> {
+        let above = self.splice.writer(line_above_insertion(piece)?)?;
+        (self.splice.writer(piece.old.end) == Some(above)).then_some(above)
+    }
+
+    /// Returns the layer that wrote the start marker of the innermost marked block around `piece`.
+    fn writer_of_block_around(&self, piece: &Change) -> Option<LayerId> {
+        let start = self.edited.markers.block_around(&piece.new)?;
+        self.splice.writer(self.old_position(start.line)?)
+    }
+
+    /// If the edit removes the new lines of `piece` from another place, returns the layer that wrote them.
+    fn writer_before_move(&self, piece: &Change) -> Option<LayerId> {
+        if self.writers_by_move_key.is_empty() {
+            return None;
+        }
+        let key = move_key(self.new_lines(piece));
+        self.writers_by_move_key.get(&key).copied()
+    }
+
+    /// Returns the first line that a shown layer removed at the place of `piece`, and that the piece adds again.
+    ///
+    /// A blank line or punctuation such as `}` may match by chance, so it only counts if the piece adds nothing else.
+    fn line_put_back(&self, piece: &Change) -> Option<RemovedLine> {
+        let new = self.new_lines(piece);
+        let is_all_punctuation = !new.iter().any(|line| is_significant(line));
+        let new = LazyCell::new(|| new.iter().copied().collect::<HashSet<_>>());
+        revert::removed_lines(&self.splice, &piece.old, &self.router.choices.shown).find(
+            |removed| {
+                let line = self.splice.text.get(removed.index);
+                (is_all_punctuation || is_significant(line)) && new.contains(line)
+            },
+        )
+    }
+
+    /// Lets a marker that names a layer count for the unmarked pieces of its group.
+    ///
+    /// Each such piece takes the nearest name above it, or the first name if there is none above,
+    /// provided that the layer can take it. A piece that changes a layer's lines is left alone.
+    ///
+    /// ```text
+    /// +    hush(); // Tides(wind): why
+    ///  }
+    /// +rest();                            also goes to `wind`
+    /// ```
+    fn share_named_layers(&self, plans: &mut [(Change, Plan)]) {
+        let mut nearest = plans.iter().find_map(|(_, plan)| plan.claim()?.named);
+        for (piece, plan) in plans {
+            let Plan::Route(claim) = plan else { continue };
+            nearest = claim.named.or(nearest);
+            if !self.changes_a_layers_line(piece) && !self.has_own_marker(piece) {
+                claim.named = nearest.filter(|&layer| self.router.can_take(layer, claim));
+            }
+        }
+    }
+
+    /// Chooses a layer for each piece of one group, and records the pieces in the weave.
+    ///
+    /// A piece with no [preferred layer](Router::preferred_layer) goes with the nearest piece above it
+    /// that has one, or else with the first below. Only if that fails does it go to the default layer.
+    fn apply_group(&mut self, plans: Vec<(Change, Plan)>) {
+        let Some(group_site) = plans.first().map(|(piece, _)| self.site(piece)) else {
             return;
         };
-        for ((piece, fate), answer) in fates.into_iter().zip(answers) {
-            common = answer.or(common);
-            let claim = match fate {
-                Fate::Restore(restoration)
-                    if restoration
-                        .lines
-                        .first()
-                        .is_none_or(|&index| index >= self.splice.floor) =>
-                {
-                    self.restore(&piece, &restoration);
+        let preferences: Vec<Option<LayerId>> = plans
+            .iter()
+            .map(|(_, plan)| self.router.preferred_layer(plan.claim()?))
+            .collect();
+        let mut nearest = preferences.iter().flatten().next().copied();
+        for ((piece, plan), preferred) in plans.into_iter().zip(preferences) {
+            nearest = preferred.or(nearest);
+            let claim = match plan {
+                Plan::Route(claim) => claim,
+                Plan::Revert(revert) if revert.keeps_line_order(&self.splice) => {
+                    self.apply_revert(&piece, &revert);
                     continue;
                 }
-                // An earlier piece's lines already stand below these, so they are written anew.
-                Fate::Restore(restoration) => Claim {
-                    named: restoration.leaves.last().copied(),
+                // The baseline's lines would reappear above those of an earlier piece. So they are added
+                // as new lines, by the highest of the layers that were to be reverted.
+                Plan::Revert(revert) => Claim {
+                    named: revert.layers.last().copied(),
                     ..self.claim(&piece)
                 },
-                Fate::Route(claim) => claim,
             };
-            let answer = answer
+            let preferred = preferred
                 .or(claim.named)
-                .or(common.filter(|&layer| self.router.can_take(layer, &claim)));
-            let place = self.place(if common.is_none() { &first } else { &piece });
-            if let Some(layer) = self.router.settle(answer, &claim, &place) {
-                self.write(&piece, layer);
+                .or(nearest.filter(|&layer| self.router.can_take(layer, &claim)));
+            // If no piece has a layer, their errors all point at the first piece, and so become one.
+            let own_site = self.site(&piece);
+            let site = if nearest.is_some() {
+                &own_site
+            } else {
+                &group_site
+            };
+            if let Some(layer) = self.router.confirm_layer(preferred, &claim, site) {
+                self.apply_change(&piece, layer);
             }
         }
     }
 
-    fn restore(&mut self, piece: &Change, restoration: &Restoration) {
-        self.disturb_hidden(piece);
-        for index in self.splice.region(&piece.old) {
-            let line = &mut self.splice.text.lines[index];
-            if line
-                .added_by
-                .is_some_and(|layer| restoration.leaves.contains(&layer))
-            {
-                self.splice.erase(index);
-            } else if restoration.lines.contains(&index) {
-                line.removed_by
-                    .retain(|layer| !restoration.leaves.contains(layer));
-                self.splice.floor = index + 1;
-            }
-        }
-        for &layer in &restoration.leaves {
-            self.router.note(
-                self.path,
-                layer,
-                Action::Restored {
-                    line: piece.new.start + 1,
-                },
-                true,
-            );
+    fn apply_revert(&mut self, piece: &Change, revert: &Revert) {
+        self.report_hidden_layers(piece);
+        revert.apply(&mut self.splice, &piece.old);
+        let line = piece.new.start + 1;
+        for &layer in &revert.layers {
+            self.router
+                .report_routed(self.edited.path, layer, Action::Restored { line }, true);
         }
     }
 
-    fn write(&mut self, piece: &Change, layer: LayerId) {
-        self.disturb_hidden(piece);
-        let put_back = self.put_back(piece);
-        if let Some((index, _)) =
-            put_back.filter(|&(_, remover)| piece.old.is_empty() && remover == layer)
+    /// Records `piece` in the weave as a change by `layer`.
+    fn apply_change(&mut self, piece: &Change, layer: LayerId) {
+        self.report_hidden_layers(piece);
+        let put_back = self.line_put_back(piece);
+        if let Some(removed) = put_back
+            && removed.remover == layer
+            && piece.old.is_empty()
         {
-            // Beside the removed line, where the layer's own diff will see that nothing changed.
-            self.splice.floor = self.splice.floor.max(index + 1);
+            // Inserted just after the removed line, the two cancel out when the layer's patch is written.
+            self.splice.min_insert_index = self.splice.min_insert_index.max(removed.index + 1);
         }
-        let undoes = put_back.is_some() || piece.old.clone().any(|at| self.writer(at).is_some());
+        let undoes = put_back.is_some() || self.changes_a_layers_line(piece);
         self.splice
-            .replace(layer, piece.old.clone(), &self.new[piece.new.clone()]);
+            .replace(layer, piece.old.clone(), self.new_lines(piece));
         let action = Action::Lines {
             line: piece.new.start + 1,
             added: piece.new.len(),
             removed: piece.old.len(),
         };
-        self.router.note(self.path, layer, action, undoes);
+        self.router
+            .report_routed(self.edited.path, layer, action, undoes);
     }
 
-    /// Reports the layers outside the tree that change the piece's lines, or the two around it.
-    fn disturb_hidden(&mut self, piece: &Change) {
-        let removers = |at: usize| {
-            self.splice
-                .view
-                .get(at)
-                .map_or(&[][..], |&index| &self.splice.text.lines[index].removed_by)
+    /// Reports each hidden layer that removes an old line of `piece`, or the lines on both sides of an insertion.
+    fn report_hidden_layers(&mut self, piece: &Change) {
+        let removers = |at: usize| match self.splice.view.get(at) {
+            Some(&index) => &self.splice.text.lines[index].removed_by[..],
+            None => &[],
         };
-        let mut hidden: Vec<LayerId> = piece.old.clone().flat_map(removers).copied().collect();
-        if let Some(above) = piece
-            .old
-            .start
-            .checked_sub(1)
-            .filter(|_| piece.old.is_empty())
-        {
-            hidden.extend(
-                removers(above)
-                    .iter()
-                    .filter(|layer| removers(piece.old.end).contains(layer)),
-            );
+        let mut layers: Vec<LayerId> = piece.old.clone().flat_map(removers).copied().collect();
+        if let Some(above) = line_above_insertion(piece) {
+            let below = removers(piece.old.end);
+            layers.extend(removers(above).iter().filter(|layer| below.contains(layer)));
         }
-        hidden.retain(|&layer| !self.router.choices.shown.contains(layer));
-        for layer in hidden {
-            self.router.disturb(layer, &self.place(piece));
+        for layer in layers {
+            if !self.router.choices.shown.contains(layer) {
+                self.router.report_hidden_layer(layer, &self.site(piece));
+            }
         }
     }
+
+    /// Returns the position that the edited file's `line` had before the edit, or `None` if it is new.
+    fn old_position(&self, line: usize) -> Option<usize> {
+        let runs = self.edited.runs;
+        match runs[..runs.partition_point(|run| run.new.start <= line)].last() {
+            Some(run) => Some(run.old.end + line.checked_sub(run.new.end)?),
+            None => Some(line),
+        }
+    }
+
+    fn changes_a_layers_line(&self, piece: &Change) -> bool {
+        piece.old.clone().any(|at| self.splice.writer(at).is_some())
+    }
+
+    /// Whether a new line of `piece` has a marker, other than the end of a block.
+    fn has_own_marker(&self, piece: &Change) -> bool {
+        let markers = self.edited.markers.on(&piece.new);
+        markers.iter().any(|marker| marker.kind != MarkerKind::End)
+    }
+
+    fn new_lines(&self, piece: &Change) -> &'r [&'r [u8]] {
+        &self.edited.lines[piece.new.clone()]
+    }
+
+    fn site(&self, piece: &Change) -> EditSite<'r> {
+        EditSite {
+            path: self.edited.path,
+            line: Some((self.edited.lines, piece.new.start)),
+        }
+    }
+}
+
+impl Plan {
+    fn claim(&self) -> Option<&Claim> {
+        match self {
+            Self::Route(claim) => Some(claim),
+            Self::Revert(_) => None,
+        }
+    }
+}
+
+/// Returns the position of the old line above `piece`, if the piece only inserts lines and is not at the top.
+fn line_above_insertion(piece: &Change) -> Option<usize> {
+    if piece.old.is_empty() {
+        piece.old.start.checked_sub(1)
+    } else {
+        None
+    }
+}
+
+/// Returns a key by which a block of lines is recognised after it was moved: its lines, trimmed and
+/// sorted, without those that are blank or only punctuation.
+///
+/// A move may change the indentation, and a diff may cut the block at another line in each place. So
+/// `a();`, `}`, `b();` and `b();`, `a();`, `}` have the same key.
+fn move_key(lines: &[&[u8]]) -> Vec<u8> {
+    let mut significant: Vec<_> = lines
+        .iter()
+        .filter(|line| is_significant(line))
+        .map(|line| line.trim_ascii())
+        .collect();
+    significant.sort_unstable();
+    significant.join(&b'\n')
+}
+
+/// Builds [`LineRouter::writers_by_move_key`].
+fn writers_by_move_key(runs: &[Change], splice: &Splice) -> HashMap<Vec<u8>, LayerId> {
+    let keyed = runs.iter().filter_map(|run| {
+        let writer = splice.sole_writer(&run.old)?;
+        let key = move_key(&splice.text.slices(&splice.view[run.old.clone()]));
+        (!key.is_empty()).then_some((key, writer))
+    });
+    keyed.collect()
 }

@@ -1,11 +1,25 @@
-//! Decides which layer gets each edit of the tree, and records it in the weaves.
+//! Routing: decides which layer gets each edit of the tree, and records the edit in the weaves.
+//!
+//! - `files` handles files that were added, deleted, moved or replaced, and changes of mode.
+//! - `text` diffs an edited text file, and `slide` picks the best of several equivalent diffs.
+//! - `lines` routes each run of changed lines. `pieces` splits a run that concerns several layers, and
+//!   `revert` recognises one that only puts the baseline's text back.
+//! - `claim` has the rules that choose a layer, for files and lines alike.
+//! - `reformatted` notices, and `respacing` undoes, changes that only a formatter made.
+//!
+//! The layers that the tree was generated with are *shown*, and the others are *hidden*. The *writer* of
+//! a line is the layer that added it. A *marker* is a comment such as `// Tides(storms): why`, which
+//! flags a change to the game's code and may name a layer.
 
+mod claim;
 mod files;
 mod lines;
 mod pieces;
 mod reformatted;
 mod respacing;
+mod revert;
 mod slide;
+mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,39 +31,40 @@ use super::stack::{LayerId, LayerSet};
 use crate::core::diagnostic::{Code, Diagnostic};
 
 const NO_LAYER: Code = Code::problem("route-no-layer");
-const UNKNOWN_LAYER: Code = Code::problem("route-unknown-layer");
-const BELOW_WRITER: Code = Code::problem("route-below-writer");
-const RESPACED: Code = Code::problem("whitespace-changes");
 const HIDDEN_LAYER: Code = Code::problem("route-hidden-layer");
 
-/// What the user chose, beyond the markers.
+/// The flags and settings that steer routing.
 #[derive(Clone, Debug, Default)]
 pub struct Choices {
     /// The layers that the tree was generated with.
     pub shown: LayerSet,
+    /// `--layer`. It gets each edit whose marker names no layer, unless the edit changes the work of
+    /// a layer that is not in its base.
     pub layer: Option<LayerId>,
-    /// Takes what nothing else claims.
+    /// The default layer, which gets the edits that no other rule assigns.
     pub fallback: Option<LayerId>,
-    /// Takes the added files among that.
+    /// The setting `new_files_layer`, which gets added files in preference to `fallback`.
     pub for_new_files: Option<LayerId>,
+    /// Whether to discard edits that only change the spacing of the baseline's lines.
     pub drop_whitespace: bool,
-    /// Say so if a formatter seems to have rewritten a file.
+    /// Whether to warn if a formatter seems to have rewritten a file.
     pub warns_of_respacing: bool,
 }
 
-/// How the tree differs from what the layers make.
+/// How the tree differs from the files that the layers generate.
 #[derive(Clone, Debug, Default)]
 pub struct Edits {
-    /// `None` for a deleted file.
+    /// The new state of each edited path; `None` for a deleted file.
     pub files: BTreeMap<TreePath, Option<File>>,
-    /// For a new path, the deleted file that became it.
+    /// The files that were moved: the old path, by the new one.
     pub moved_from: BTreeMap<TreePath, TreePath>,
-    /// For a file of our own, the baseline file that it is to be stored against, or none.
+    /// For a file that a layer adds: the baseline file that it is to be stored as a copy of, or `None`
+    /// to store it whole. A path that is not listed keeps the source that it has.
     pub resembles: BTreeMap<TreePath, Option<TreePath>>,
 }
 
 impl Edits {
-    /// The pairs of paths that the moves and resemblances put into one family.
+    /// Returns the pairs of paths that must be in one family, because of a move or a copy.
     pub fn links(&self) -> Vec<(&TreePath, &TreePath)> {
         let copies = self
             .resembles
@@ -58,7 +73,7 @@ impl Edits {
         self.moved_from.iter().chain(copies).collect()
     }
 
-    /// What concerns `paths`.
+    /// Returns only the edits of `paths`.
     pub fn within(&self, paths: &BTreeSet<TreePath>) -> Self {
         fn part<T: Clone>(
             all: &BTreeMap<TreePath, T>,
@@ -77,46 +92,49 @@ impl Edits {
     }
 }
 
-/// One edit and where it went.
+/// One edit, and the layer that got it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Routed {
     pub path: TreePath,
     pub layer: LayerId,
     pub action: Action,
-    /// It takes back something that a layer did.
+    /// Whether the edit changes or takes back something that a layer did, and not only the baseline.
     pub undoes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
-    /// `line` counts from 1, in the tree.
+    /// Lines were changed. `line` counts from 1, in the edited file.
     Lines {
         line: usize,
         added: usize,
         removed: usize,
     },
-    /// The baseline's text is back at this line, so the change left the layer.
+    /// The edit put the baseline's text back at `line`, so the layer no longer has a change there.
     Restored {
         line: usize,
     },
     Added,
     Deleted,
+    /// The content changed in a way that hunks cannot express, as for a binary file.
     Replaced,
     Moved {
         from: TreePath,
     },
     Mode,
+    /// Only the encoding, the BOM or the line ends changed.
     Style,
 }
 
+/// The result of routing the edits of one family.
 #[derive(Debug, Default)]
 pub struct Routing {
     pub routed: Vec<Routed>,
     pub errors: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
-    /// Mods that the tree lacks, and that no longer fit the edited file.
+    /// Hidden mods that change the same lines or file as an edit does, each with the edited path.
     pub unfit_mods: Vec<(LayerId, TreePath)>,
-    /// What `drop_whitespace` left of each file that it changed.
+    /// The files in which `drop_whitespace` discarded something, as they are without it.
     pub tidied: BTreeMap<TreePath, File>,
 }
 
@@ -126,26 +144,18 @@ struct Router<'a> {
     routing: Routing,
 }
 
-/// What is known of one edit.
-#[derive(Debug, Default)]
-struct Claim {
-    /// The layer that its marker names.
-    named: Option<LayerId>,
-    /// The layers whose work it changes. Its layer must see them all.
-    writers: Vec<LayerId>,
-    /// Who gets it if nobody is named, the best claim first.
-    owners: Vec<LayerId>,
-}
-
-/// An edit, for a message.
+/// Where an edit is, for a diagnostic.
 struct EditSite<'a> {
     path: &'a TreePath,
-    /// The lines of the file, and the index of the edit's first.
+    /// The lines of the edited file, and the index of the first changed one. `None` for an edit of
+    /// the file as a whole.
     line: Option<(&'a [&'a [u8]], usize)>,
 }
 
 impl Family {
-    /// Afterwards, unless there are errors, the view of `choices.shown` is the edited tree.
+    /// Records each of `edits` in the weaves, as the work of the layer that should get it.
+    ///
+    /// Afterwards, unless the result has errors, the layers `choices.shown` give the edited files.
     pub fn route(
         &mut self,
         edits: &Edits,
@@ -158,158 +168,34 @@ impl Family {
             choices,
             routing: Routing::default(),
         };
-        router.files(self, edits, sources);
+        router.route_files(self, edits, sources);
         router.routing
     }
 }
 
 impl Router<'_> {
-    fn name(&self, layer: LayerId) -> &str {
+    fn layer_name(&self, layer: LayerId) -> &str {
         &self.rules.stack[layer].name
     }
 
-    fn can_take(&self, layer: LayerId, claim: &Claim) -> bool {
-        claim
-            .writers
-            .iter()
-            .all(|&writer| self.rules.stack.sees(layer, writer))
-    }
-
-    fn is_open(&self, layer: LayerId) -> bool {
-        !self.rules.stack[layer].frozen
-            || self.choices.layer == Some(layer)
-            || self.choices.fallback == Some(layer)
-    }
-
-    /// The layer that the marker, `--layer` or ownership gives, in that order.
-    fn answer(&self, claim: &Claim) -> Option<LayerId> {
-        let chosen = self
-            .choices
-            .layer
-            .filter(|&layer| self.can_take(layer, claim));
-        let highest = claim.writers.iter().max();
-        let owners = claim.owners.iter().chain(highest).copied();
-        claim.named.or(chosen).or_else(|| {
-            owners
-                .into_iter()
-                .find(|&owner| self.is_open(owner) && Some(&owner) >= highest)
-        })
-    }
-
-    /// Checks an answer, or the fallback in its absence. Reports why there is no layer.
-    fn settle(
-        &mut self,
-        answer: Option<LayerId>,
-        claim: &Claim,
-        place: &EditSite,
-    ) -> Option<LayerId> {
-        let Some(layer) = answer.or(self.choices.fallback).or(self.choices.layer) else {
-            let stack = &self.rules.stack;
-            let tag = self.rules.markers.as_ref().map(|markers| {
-                format!(
-                    ", name it in the marker, as in `{}(NAME): why`",
-                    markers.tags[0]
-                )
-            });
-            let mut error = NO_LAYER
-                .error("no layer owns this change")
-                .note(format!(
-                    "the layers are {}",
-                    stack.names(&self.choices.shown)
-                ))
-                .help(format!(
-                    "pass `--default-layer NAME` or `--layer NAME`{}, or set `default_layer`",
-                    tag.unwrap_or_default()
-                ));
-            if let Some(&frozen) = claim
-                .writers
-                .iter()
-                .chain(&claim.owners)
-                .find(|&&layer| stack[layer].frozen)
-            {
-                error = error.note(format!(
-                    "`{}` wrote these lines, but is frozen",
-                    self.name(frozen)
-                ));
-            }
-            self.refuse(error, place);
-            return None;
-        };
-        let Some(&writer) = claim
-            .writers
-            .iter()
-            .rfind(|&&writer| !self.rules.stack.sees(layer, writer))
-        else {
-            return Some(layer);
-        };
-        let (ours, theirs) = (self.name(layer), self.name(writer));
-        let (relation, help) = if self.rules.stack[layer].is_mod && self.rules.stack[writer].is_mod
-        {
-            (
-                "on which it does not depend",
-                format!(
-                    "extract each mod's part on its own, or make `{ours}` depend on `{theirs}`"
-                ),
-            )
-        } else {
-            (
-                "which lies above it",
-                format!(
-                    "send it to `{theirs}`, or make it in a tree from `patcher bootstrap --upto {ours}`"
-                ),
-            )
-        };
-        self.refuse(
-            BELOW_WRITER
-                .error(format!("this change cannot go to `{ours}`: it changes the work of `{theirs}`, {relation}"))
-                .help(help),
-            place,
-        );
-        None
-    }
-
-    fn decide(&mut self, claim: &Claim, place: &EditSite) -> Option<LayerId> {
-        self.settle(self.answer(claim), claim, place)
-    }
-
-    /// The layer that a marker names; an error when the tree has none of that name.
-    fn resolve(&mut self, name: &str, place: &EditSite) -> Option<LayerId> {
-        let layer = self.rules.stack.find(name);
-        if let Some(layer) = layer.filter(|&layer| self.choices.shown.contains(layer)) {
-            return Some(layer);
-        }
-        let what = if layer.is_some() {
-            "which the tree was generated without"
-        } else {
-            "which is no layer"
-        };
-        let help = format!(
-            "name one of {}; or add a layer with `patcher layer new`",
-            self.rules.stack.names(&self.choices.shown)
-        );
-        self.refuse(
-            UNKNOWN_LAYER
-                .error(format!("the marker names `{name}`, {what}"))
-                .help(help),
-            place,
-        );
-        None
-    }
-
-    /// The edit pulls the ground from under a layer that the tree lacks.
-    fn disturb(&mut self, hidden: LayerId, place: &EditSite) {
+    /// Reports that the edit changes something that the layer `hidden` changes too.
+    ///
+    /// That is an error for one of the fork's own layers. A mod is only listed in
+    /// [`Routing::unfit_mods`], since a disabled mod must not block work on the fork.
+    fn report_hidden_layer(&mut self, hidden: LayerId, site: &EditSite) {
         if self.rules.stack[hidden].is_mod {
-            return self.routing.unfit_mods.push((hidden, place.path.clone()));
+            return self.routing.unfit_mods.push((hidden, site.path.clone()));
         }
         let error = HIDDEN_LAYER
-            .error(format!("layer `{}`, which the tree was generated without, changes this too", self.name(hidden)))
+            .error(format!("layer `{}`, which the tree was generated without, changes this too", self.layer_name(hidden)))
             .help("run `patcher bootstrap --conflicts` to get the whole tree with your edit in it, and extract from there");
-        self.refuse(error, place);
+        self.report_error(error, site);
     }
 
-    fn refuse(&mut self, error: Diagnostic, place: &EditSite) {
-        let file = self.rules.tree_file(place.path);
-        let error = match place.line {
+    /// Points `error` at the edit and adds it to the result, unless the same error is already there.
+    fn report_error(&mut self, error: Diagnostic, site: &EditSite) {
+        let file = self.rules.tree_file(site.path);
+        let error = match site.line {
             Some((lines, index)) => error.quoting(&file, lines, index, "the change starts here"),
             None => error.in_file(file),
         };
@@ -318,7 +204,8 @@ impl Router<'_> {
         }
     }
 
-    fn note(&mut self, path: &TreePath, layer: LayerId, action: Action, undoes: bool) {
+    /// Adds an edit to [`Routing::routed`].
+    fn report_routed(&mut self, path: &TreePath, layer: LayerId, action: Action, undoes: bool) {
         self.routing.routed.push(Routed {
             path: path.clone(),
             layer,

@@ -1,14 +1,29 @@
-//! In repetitive text a diff can draw one insertion or deletion at several places. All give the
-//! same file, but not the same owner, so this picks the place that the weave and the markers favour.
+//! Chooses between diffs that give the same edited file, but would send the edit to different layers.
+
+use std::ops::Range;
 
 use crate::core::diff::Change;
 use crate::core::markers::{MarkerKind, Markers};
 use crate::core::weave::Splice;
 
-/// Further than this, a slide would only cost time.
+/// The most lines by which a run is moved. It bounds the time spent on very repetitive text.
 const MAX_SLIDE: usize = 100;
 
-pub fn slide(
+/// Moves each pure insertion or deletion up or down to the equivalent position with the best [`score`].
+/// Of equally good positions, the nearest wins.
+///
+/// A run can slide where the text repeats. Both of these diffs give the same file, but only the
+/// second adds a complete block, and leaves the existing block alone:
+///
+/// ```text
+///  // Tides start        +// Tides start
+/// +rain();               +rain();
+/// +// Tides end          +// Tides end
+/// +// Tides start         // Tides start
+///  wind();                wind();
+///  // Tides end           // Tides end
+/// ```
+pub fn slide_runs(
     runs: &mut [Change],
     old: &[&[u8]],
     new: &[&[u8]],
@@ -22,26 +37,22 @@ pub fn slide(
             (false, true) => (old, &run.old),
             _ => continue,
         };
-        let room_above = run.old.start
-            - index
-                .checked_sub(1)
-                .map_or(0, |above| runs[above].old.end + 1)
-                .min(run.old.start);
-        let room_below = runs
+        // At least one unchanged line has to stay between two runs.
+        let top = runs[..index].last().map_or(0, |above| above.old.end + 1);
+        let bottom = runs
             .get(index + 1)
-            .map_or(old.len(), |below| below.old.start - 1)
-            .saturating_sub(run.old.end);
-        let up = (1..=room_above.min(MAX_SLIDE))
+            .map_or(old.len(), |below| below.old.start - 1);
+        let up = (1..=run.old.start.saturating_sub(top).min(MAX_SLIDE))
             .take_while(|by| lines[range.start - by] == lines[range.end - by])
             .count();
-        let down = (0..room_below.min(MAX_SLIDE))
+        let down = (0..bottom.saturating_sub(run.old.end).min(MAX_SLIDE))
             .take_while(|by| lines[range.start + by] == lines[range.end + by])
             .count();
         if up + down == 0 {
             continue;
         }
         let moved = |by: isize| {
-            let shift = |range: &std::ops::Range<usize>| {
+            let shift = |range: &Range<usize>| {
                 range.start.saturating_add_signed(by)..range.end.saturating_add_signed(by)
             };
             Change {
@@ -50,83 +61,27 @@ pub fn slide(
             }
         };
         let best = (-(up as isize)..=down as isize)
-            .max_by_key(|&by| (merit(&moved(by), new, splice, markers), -by.abs()));
+            .max_by_key(|&by| (score(&moved(by), new, splice, markers), -by.abs()));
         runs[index] = moved(best.unwrap_or(0));
     }
 }
 
-/// A layer's block that moves past a few older lines is shorter drawn as a move of those. This draws it as its own.
-pub fn move_the_layers_lines(runs: &mut [Change], old: &[&[u8]], new: &[&[u8]], splice: &Splice) {
-    let writers = |lines: std::ops::Range<usize>| {
-        lines.map(|line| splice.text.lines[splice.view[line]].added_by)
-    };
-    for index in 1..runs.len() {
-        let (above, below) = (runs[index - 1].clone(), runs[index].clone());
-        let is_down = above.old.is_empty() && below.new.is_empty();
-        let (inserted, deleted) = if is_down {
-            (&above, &below)
-        } else {
-            (&below, &above)
-        };
-        let is_move = inserted.old.is_empty()
-            && deleted.new.is_empty()
-            && new[inserted.new.clone()] == old[deleted.old.clone()];
-        let (was, is) = (
-            above.old.end..below.old.start,
-            above.new.end..below.new.start,
-        );
-        if !is_move || writers(was.clone()).min() <= writers(deleted.old.clone()).max() {
-            continue;
-        }
-        let (start, end) = (
-            (above.old.start, above.new.start),
-            (below.old.end, below.new.end),
-        );
-        (runs[index - 1], runs[index]) = if is_down {
-            (
-                Change {
-                    old: was,
-                    new: start.1..start.1,
-                },
-                Change {
-                    old: end.0..end.0,
-                    new: is,
-                },
-            )
-        } else {
-            (
-                Change {
-                    old: start.0..start.0,
-                    new: is,
-                },
-                Change {
-                    old: was,
-                    new: end.1..end.1,
-                },
-            )
-        };
-    }
-}
-
-fn merit(run: &Change, new: &[&[u8]], splice: &Splice, markers: &Markers) -> u8 {
-    let text = &*splice.text;
+/// Rates one position of a pure insertion or deletion. Higher is better.
+///
+/// A deletion scores 1 if one layer wrote all its lines. An insertion scores 2 if it puts back exactly
+/// the lines that layers removed there, and 1 more if it cuts no marked block in two.
+fn score(run: &Change, new: &[&[u8]], splice: &Splice, markers: &Markers) -> u8 {
     if run.new.is_empty() {
-        let writer = |at: usize| text.lines[splice.view[at]].added_by;
-        return u8::from(
-            writer(run.old.start).is_some()
-                && run
-                    .old
-                    .clone()
-                    .all(|at| writer(at) == writer(run.old.start)),
-        );
+        return u8::from(splice.sole_writer(&run.old).is_some());
     }
+    let text = &*splice.text;
     let removed = splice
-        .region(&run.old)
+        .weave_range(&run.old)
         .filter(|&index| !text.lines[index].removed_by.is_empty());
     let is_put_back = removed
         .map(|index| text.get(index))
         .eq(new[run.new.clone()].iter().copied());
-    let depth = markers
+    let open_blocks = markers
         .on(&run.new)
         .iter()
         .try_fold(0usize, |depth, marker| match marker.kind {
@@ -134,5 +89,59 @@ fn merit(run: &Change, new: &[&[u8]], splice: &Splice, markers: &Markers) -> u8 
             MarkerKind::Start => Some(depth + 1),
             MarkerKind::End => depth.checked_sub(1),
         });
-    2 * u8::from(is_put_back) + u8::from(depth == Some(0))
+    2 * u8::from(is_put_back) + u8::from(open_blocks == Some(0))
+}
+
+/// Where two neighbouring blocks of lines swapped places, makes the diff move the block of the higher layer.
+///
+/// A diff moves whichever block is shorter. Below, `wind` wrote the two `gust` lines and the user moved
+/// them above the baseline's `draw();`. The diff on the left would have a layer delete and add a line
+/// of the baseline. The one on the right only moves lines of `wind`:
+///
+/// ```text
+/// -draw();        +gust(1);
+///  gust(1);       +gust(2);
+///  gust(2);        draw();
+/// +draw();        -gust(1);
+///                 -gust(2);
+/// ```
+///
+/// The diff is only changed if every line that it kept is from a higher layer than every line that it moved.
+pub fn prefer_moving_higher_layers(
+    runs: &mut [Change],
+    old: &[&[u8]],
+    new: &[&[u8]],
+    splice: &Splice,
+) {
+    let writers = |lines: &Range<usize>| lines.clone().map(|at| splice.writer(at));
+    for index in 1..runs.len() {
+        let (above, below) = (runs[index - 1].clone(), runs[index].clone());
+        let inserts_first = above.old.is_empty() && below.new.is_empty();
+        let (inserted, deleted) = if inserts_first {
+            (&above, &below)
+        } else {
+            (&below, &above)
+        };
+        let is_move = inserted.old.is_empty()
+            && deleted.new.is_empty()
+            && new[inserted.new.clone()] == old[deleted.old.clone()];
+        let kept_old = above.old.end..below.old.start;
+        let kept_new = above.new.end..below.new.start;
+        if !is_move || writers(&kept_old).min() <= writers(&deleted.old).max() {
+            continue;
+        }
+        let delete_kept = |at: usize| Change {
+            old: kept_old.clone(),
+            new: at..at,
+        };
+        let insert_kept = |at: usize| Change {
+            old: at..at,
+            new: kept_new.clone(),
+        };
+        (runs[index - 1], runs[index]) = if inserts_first {
+            (delete_kept(above.new.start), insert_kept(below.old.end))
+        } else {
+            (insert_kept(above.old.start), delete_kept(below.new.end))
+        };
+    }
 }
