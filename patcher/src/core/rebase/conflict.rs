@@ -1,4 +1,4 @@
-//! A file that a rebase left in conflict, and the test of whether its user has resolved that.
+//! Describes a file that a rebase left in conflict, and checks whether the user has resolved it.
 
 use std::ops::Range;
 
@@ -17,37 +17,43 @@ const CONFLICT: Code = Code::problem("rebase-conflict");
 pub const OLD_BASELINE: &str = "old baseline";
 pub const NEW_BASELINE: &str = "new baseline";
 
-/// It is part of the record of a stopped rebase. There, `F` is the identity of a file that is kept beside the record.
+/// A file with conflicts, from all layers together.
+///
+/// It is saved in the record of a stopped rebase. There, `F` only identifies a file whose content is
+/// stored beside the record.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ConflictedFile<F = File> {
     pub path: TreePath,
     /// The layers that conflict, from the lowest up.
     pub layers: Vec<String>,
+    /// Why the file conflicts, for the user.
     pub reason: String,
-    /// Where no markers can be drawn, this file holds upstream's side until the conflict is resolved.
+    /// For a file that cannot hold conflict markers: the extra file, `NAME.upstream-side`, that holds
+    /// upstream's version. The user deletes it to say that the conflict is resolved.
     pub companion: Option<TreePath>,
-    /// How many lines of the file's own text look like conflict markers.
+    /// How many lines of the two sides themselves look like conflict markers, as in a manual of git.
+    /// The file counts as resolved once it has no more such lines than this.
     pub marker_like_lines: usize,
-    /// The paths that renames and copies tie to this one.
+    /// The paths of the file's family.
     pub family: Group,
-    /// The file if the layers have their way in every conflict. The merged layers generate this.
+    /// The file with our side of every conflict, which is what the rebased layers generate. `None` if they delete it.
     pub ours: Option<F>,
-    /// The file if upstream has its way entirely.
+    /// Upstream's version of the file. `None` if it has none.
     pub upstream: Option<F>,
-    /// What the tree gets, at the path and the companion's.
+    /// The files to write to the tree: the file with its markers, or else our version and the companion.
     pub drawn: Vec<(TreePath, F)>,
     /// Where the conflicts lie in `ours`. `None` when the conflict is about the whole file.
     pub spans: Option<Vec<Span>>,
 }
 
-/// The lines of one conflict, and the layers that wrote them, from the lowest up.
+/// The lines of one conflict, and the layers that conflict there, from the lowest up.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Span {
     pub lines: Range<usize>,
     pub layers: Vec<String>,
 }
 
-/// Whether a rebase could have written this first or last marker of a conflict.
+/// Whether `marker` has the label that a rebase gives the first or last marker of a conflict.
 pub fn is_from_a_rebase(marker: Marker) -> bool {
     match marker {
         Marker::Ours(label) => label.starts_with(b"layer"),
@@ -56,6 +62,7 @@ pub fn is_from_a_rebase(marker: Marker) -> bool {
     }
 }
 
+/// Counts the lines that look like conflict markers.
 pub fn count_markers(body: &[u8]) -> usize {
     text::lines(body)
         .into_iter()
@@ -63,14 +70,18 @@ pub fn count_markers(body: &[u8]) -> usize {
         .count()
 }
 
-/// As in "layer low" and "layers low, high".
+/// Names the layers for a message, as in "layer wind" or "layers wind, storms".
 pub fn whose(layers: &[String]) -> String {
     let noun = if layers.len() == 1 { "layer" } else { "layers" };
     format!("{noun} {}", layers.join(", "))
 }
 
 impl<F> ConflictedFile<F> {
-    /// The error to report, unless the conflict is resolved in `file`, the tree's file at its path.
+    /// Returns the error to report, or `None` if the conflict is resolved.
+    ///
+    /// `file` is what the tree has at the path, and `has_companion` says whether the companion is still
+    /// there. A conflict with a companion is resolved once that is gone. Any other is resolved once the
+    /// markers are gone, or the file itself.
     pub fn error(
         &self,
         file: Option<&File>,
@@ -111,7 +122,7 @@ impl<F> ConflictedFile<F> {
         whose(&self.layers)
     }
 
-    /// The same conflict, with each of its files in another form.
+    /// Converts each of the files, as between its content and the form in which the record stores it.
     pub fn map_files<G>(
         self,
         mut convert: impl FnMut(F) -> Result<G>,

@@ -1,9 +1,12 @@
-//! Gathers the conflicts of all layers in one file, and draws them as the tree shows them.
+//! Collects the conflicts that all layers have in one file, and writes them into that file with conflict markers.
+//!
+//! Each layer's conflicts were found in the file as that layer leaves it. The user sees the file with all
+//! layers applied, so they are moved to their place in that text, and joined where they overlap.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::carry::{Carried, Extent, LayerConflict};
+use super::carry::{Carried, Extent, LayerConflict, UpstreamVersions};
 use super::conflict::{ConflictedFile, NEW_BASELINE, OLD_BASELINE, Span, count_markers, whose};
 use crate::core::conflict::{Conflict, Labels};
 use crate::core::diagnostic::Result;
@@ -15,8 +18,8 @@ use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, LayerSet};
 use crate::core::text::{self, Text, push_lines};
 
-/// One file with conflicts.
-struct FileDrawing<'a> {
+/// The conflicts of all layers at one path, from the lowest layer up.
+struct FileConflicts<'a> {
     carried: &'a Carried,
     shown: &'a LayerSet,
     rules: &'a Rules,
@@ -24,21 +27,22 @@ struct FileDrawing<'a> {
     conflicts: Vec<&'a LayerConflict>,
 }
 
-/// What goes between one set of markers.
+/// The content of one set of conflict markers.
 struct Block {
-    /// In the file with all layers.
+    /// Our side, as lines of the file with all shown layers applied.
     ours: Range<usize>,
-    /// From the lowest up.
+    /// The layers that conflict here, from the lowest up.
     layers: Vec<LayerId>,
     base: Vec<u8>,
     theirs: Vec<u8>,
 }
 
 impl Carried {
-    /// `family` has the paths of the family that was carried.
+    /// Returns each file that has conflicts, as it is to be shown in a tree of the layers `shown`.
+    /// `group` has the paths of this family.
     pub fn conflicted_files(
         &self,
-        family: &Group,
+        group: &Group,
         shown: &LayerSet,
         rules: &Rules,
     ) -> Result<Vec<ConflictedFile>> {
@@ -47,95 +51,109 @@ impl Carried {
             let path = self.family.weaves[conflict.weave].last_path(shown);
             by_path.entry(path).or_default().push(conflict);
         }
-        let drawings = by_path.into_iter().map(|(path, conflicts)| FileDrawing {
+        let files = by_path.into_iter().map(|(path, conflicts)| FileConflicts {
             carried: self,
             shown,
             rules,
             path,
             conflicts,
         });
-        drawings.map(|drawing| drawing.file(family)).collect()
+        files
+            .map(|conflicts| conflicts.conflicted_file(group))
+            .collect()
     }
 }
 
-impl FileDrawing<'_> {
-    fn file(&self, group: &Group) -> Result<ConflictedFile> {
-        let (family, rule) = (&self.carried.family, self.rules.text.rule(self.path));
-        let index = family.find(self.path, self.shown);
-        let whole = self.conflicts.iter().rfind(|conflict| {
-            matches!(conflict.extent, Extent::File { .. }) || Some(conflict.weave) != index
-        });
-        let main = whole.unwrap_or(&self.conflicts[0]);
-        let origin = self.carried.origins.get(&main.weave);
-        let mut layers: Vec<LayerId> = self.conflicts.iter().map(|found| found.layer).collect();
-        layers.sort_unstable();
-        layers.dedup();
+impl FileConflicts<'_> {
+    fn conflicted_file(&self, group: &Group) -> Result<ConflictedFile> {
+        let whole = self.whole_file_conflict();
+        let main = whole.unwrap_or(self.conflicts[0]);
+        let versions = self.carried.upstream.get(&main.weave);
+        let mut generated = self.carried.family.plain_files(self.shown, self.rules)?;
         let mut file = ConflictedFile {
             path: self.path.clone(),
-            layers: self.names(&layers),
+            layers: self.names(&self.layers()),
             reason: whole.map_or_else(|| self.reasons(), |whole| whole.cause.to_string()),
             companion: None,
             marker_like_lines: 0,
             family: group.clone(),
-            ours: (family.files(self.shown, self.rules)?.remove(self.path))
-                .map(|generated| generated.file),
+            ours: generated.remove(self.path),
             upstream: match &main.extent {
                 Extent::File { theirs } => theirs.clone(),
-                Extent::Lines { .. } => origin.map(|origin| origin.new.clone()),
+                Extent::Lines { .. } => versions.map(|versions| versions.new.clone()),
             },
             drawn: Vec::new(),
             spans: None,
         };
-
-        let texts = [&file.ours, &file.upstream].map(|side| {
-            side.as_ref()
-                .map_or(Some(Text::default()), |file| file.text(rule))
-        });
-        // In an `exact` file, a BOM or UTF-16 would end up in the middle of the markers.
-        let is_drawable = |text: &Text| !text::has_utf16_bom(&text.body);
-        let (Some(model), [Some(our_text), Some(their_text)]) = (
-            file.ours.as_ref().or(file.upstream.as_ref()),
-            texts.map(|text| text.filter(is_drawable)),
+        let (Some(our_text), Some(their_text)) = (
+            self.text_for_markers(file.ours.as_ref()),
+            self.text_for_markers(file.upstream.as_ref()),
         ) else {
             return Ok(with_companion(file));
         };
-        let blocks = if whole.is_none() {
-            let old_text = origin.map(|origin| {
-                let old = origin.old.as_ref();
-                old.and_then(|old| old.text(rule)).unwrap_or_default()
-            });
-            let baselines = old_text.as_ref().map(|old| (old, &their_text));
-            self.blocks(main.weave, &our_text.body, baselines)
-        } else {
+        // The file with the markers gets our mode, encoding and line ends, or upstream's if we delete it.
+        let (mode, style) = match (&file.ours, &file.upstream) {
+            (Some(ours), _) => (ours.mode, &our_text),
+            (None, Some(theirs)) => (theirs.mode, &their_text),
+            (None, None) => return Ok(with_companion(file)),
+        };
+
+        let blocks = if whole.is_some() {
             vec![Block {
                 ours: 0..our_text.crs.len(),
-                layers,
+                layers: self.layers(),
                 base: Vec::new(),
                 theirs: their_text.body.clone(),
             }]
+        } else {
+            let blocks = self.blocks(main.weave, &our_text.body);
+            self.join_overlapping(blocks, versions, &our_text, &their_text)
         };
-        let theirs = blocks.iter().map(|block| count_markers(&block.theirs));
-        file.marker_like_lines = count_markers(&our_text.body) + theirs.sum::<usize>();
-        let style = match file.ours {
-            Some(_) => &our_text,
-            None => &their_text,
-        };
-        let drawn = style.with_body(self.draw(&our_text, &blocks)).encode();
-        let drawn = drawn.map_err(|error| unencodable(&self.rules.tree_file(self.path), &error))?;
-        let drawn = File {
-            mode: model.mode,
-            content: drawn.into(),
-        };
-        file.drawn.push((self.path.clone(), drawn));
-        let spans = blocks.into_iter().map(|block| Span {
-            lines: block.ours,
-            layers: self.names(&block.layers),
-        });
-        file.spans = whole.is_none().then(|| spans.collect());
+        let in_theirs = blocks.iter().map(|block| count_markers(&block.theirs));
+        file.marker_like_lines = count_markers(&our_text.body) + in_theirs.sum::<usize>();
+        let content = style
+            .with_body(self.with_markers(&our_text, &blocks))
+            .encode()
+            .map_err(|error| unencodable(&self.rules.tree_file(self.path), &error))?
+            .into();
+        file.drawn.push((self.path.clone(), File { mode, content }));
+        if whole.is_none() {
+            let spans = blocks.into_iter().map(|block| Span {
+                lines: block.ours,
+                layers: self.names(&block.layers),
+            });
+            file.spans = Some(spans.collect());
+        }
         Ok(file)
     }
 
-    /// The first few causes that differ, since the markers do not say why they are there.
+    /// Returns the last conflict that has to be shown as one over the whole file, if any. That includes a
+    /// conflict over some lines of a file that a higher layer deletes or replaces.
+    fn whole_file_conflict(&self) -> Option<&LayerConflict> {
+        let visible = self.carried.family.find(self.path, self.shown);
+        self.conflicts.iter().copied().rfind(|conflict| {
+            matches!(conflict.extent, Extent::File { .. }) || Some(conflict.weave) != visible
+        })
+    }
+
+    /// Returns the text of one side, which is empty if the side has no file, or `None` if it cannot go
+    /// between conflict markers. That is so for a binary file or a link, and for an `exact` file in
+    /// UTF-16, whose bytes are not decoded.
+    fn text_for_markers(&self, side: Option<&File>) -> Option<Text> {
+        let Some(file) = side else {
+            return Some(Text::default());
+        };
+        let text = file.text(self.rules.text.rule(self.path))?;
+        (!text::has_utf16_bom(&text.body)).then_some(text)
+    }
+
+    /// Returns the layers that conflict, from the lowest up.
+    fn layers(&self) -> Vec<LayerId> {
+        let layers: LayerSet = self.conflicts.iter().map(|found| found.layer).collect();
+        layers.iter().collect()
+    }
+
+    /// Lists the first few different causes of the conflicts, since the markers do not show them.
     fn reasons(&self) -> String {
         const MOST: usize = 4;
         let mut reasons: Vec<String> = Vec::new();
@@ -154,7 +172,8 @@ impl FileDrawing<'_> {
             .collect()
     }
 
-    fn draw(&self, ours: &Text, blocks: &[Block]) -> Vec<u8> {
+    /// Returns the text `ours` with each of `blocks` written as a conflict.
+    fn with_markers(&self, ours: &Text, blocks: &[Block]) -> Vec<u8> {
         let (lines, mut body, mut at) = (ours.lines(), Vec::new(), 0);
         for block in blocks {
             let labels = Labels {
@@ -175,35 +194,58 @@ impl FileDrawing<'_> {
         body
     }
 
-    /// Where the conflicts lie in `top`, the text with all shown layers. No two blocks overlap.
-    fn blocks(&self, weave: usize, top: &[u8], baselines: Option<(&Text, &Text)>) -> Vec<Block> {
+    /// Returns a block for each conflict, at its place in `final_text`, the text of the weave with all shown layers.
+    ///
+    /// If a higher layer's change reaches across the edge of a conflict, the block grows to cover that change.
+    /// For example, `wind` conflicts on line 5, and `storms` replaces lines 5 and 6. Our side is then the
+    /// replacement, and the other two sides get line 6 added.
+    fn blocks(&self, weave: usize, final_text: &[u8]) -> Vec<Block> {
         let mut blocks = Vec::new();
         for conflicts in self.conflicts.chunk_by(|a, b| a.layer == b.layer) {
             let layer = conflicts[0].layer;
             let body = self.carried.family.weaves[weave]
                 .body_in(&self.rules.stack.through(layer))
                 .unwrap_or_default();
-            let (lines, above) = (text::lines(&body), diff::changes(&body, top));
+            let lines = text::lines(&body);
+            let higher_changes = diff::changes(&body, final_text);
             for conflict in conflicts {
                 let Extent::Lines { ours, base, theirs } = &conflict.extent else {
                     continue;
                 };
-                // A higher layer's change may reach across the conflict's edge. Then all three sides grow.
-                let Change { old: wide, new } = project(&above, ours, false);
+                let wide = map_range(&higher_changes, ours, Adjacent::Exclude);
                 let widened = |side: &[u8]| {
-                    let mut body = lines[wide.start..ours.start].concat();
+                    let mut body = lines[wide.old.start..ours.start].concat();
                     push_lines(&mut body, &text::lines(side));
-                    push_lines(&mut body, &lines[ours.end..wide.end]);
+                    push_lines(&mut body, &lines[ours.end..wide.old.end]);
                     body
                 };
                 blocks.push(Block {
-                    ours: new,
-                    layers: vec![layer],
                     base: widened(base),
                     theirs: widened(theirs),
+                    ours: wide.new,
+                    layers: vec![layer],
                 });
             }
         }
+        blocks
+    }
+
+    /// Sorts `blocks`, and joins those that overlap.
+    ///
+    /// Each layer had a different merge base and a different "theirs", so the sides of two blocks cannot just
+    /// be put together. A joined block takes them from the old and the new baseline instead.
+    fn join_overlapping(
+        &self,
+        mut blocks: Vec<Block>,
+        versions: Option<&UpstreamVersions>,
+        our_text: &Text,
+        new_baseline: &Text,
+    ) -> Vec<Block> {
+        let rule = self.rules.text.rule(self.path);
+        let old_baseline = versions.map(|versions| {
+            let old = versions.old.as_ref();
+            old.and_then(|old| old.text(rule)).unwrap_or_default()
+        });
         loop {
             blocks.sort_by_key(|block| (block.ours.start, block.ours.end));
             let Some(at) = blocks
@@ -213,12 +255,34 @@ impl FileDrawing<'_> {
                 return blocks;
             };
             let other = blocks.remove(at + 1);
-            blocks[at].absorb(other, top, baselines);
+            let block = &mut blocks[at];
+            block.layers.extend(other.layers);
+            block.layers.sort_unstable();
+            block.layers.dedup();
+            block.ours.end = block.ours.end.max(other.ours.end);
+            if let Some(old_baseline) = &old_baseline {
+                block.take_sides_from_baselines(our_text, old_baseline, new_baseline);
+            }
         }
     }
 }
 
-/// For a file that cannot hold markers: ours stays, and upstream's goes beside it.
+impl Block {
+    /// Sets `theirs` and `base` to the lines of the `new` and the `old` baseline that correspond to our side.
+    /// Our side grows to cover any difference from the new baseline that it touches.
+    fn take_sides_from_baselines(&mut self, our_text: &Text, old: &Text, new: &Text) {
+        let to_new = diff::changes(&our_text.body, &new.body);
+        let theirs = map_range(&to_new, &self.ours, Adjacent::Include);
+        let to_old = diff::changes(&new.body, &old.body);
+        let base = map_range(&to_old, &theirs.new, Adjacent::Include);
+        self.ours = theirs.old;
+        self.theirs = new.lines()[theirs.new].concat();
+        self.base = old.lines()[base.new].concat();
+    }
+}
+
+/// Completes a conflict whose file cannot hold markers. The tree gets our version, and upstream's beside it
+/// as `NAME.upstream-side`.
 fn with_companion(mut file: ConflictedFile) -> ConflictedFile {
     let name = TreePath::parse(&format!("{}.upstream-side", file.path))
         .expect("a longer name is as valid");
@@ -232,46 +296,39 @@ fn with_companion(mut file: ConflictedFile) -> ConflictedFile {
     file
 }
 
+/// Whether two sorted ranges overlap. An empty range also overlaps one that it touches, since the order of
+/// the two would be unclear.
 fn overlap(above: &Range<usize>, below: &Range<usize>) -> bool {
     above.end > below.start || above.end == below.start && (above.is_empty() || below.is_empty())
 }
 
-impl Block {
-    /// Each layer saw another text below it, so the joint conflict is drawn against the baselines themselves.
-    fn absorb(&mut self, other: Self, top: &[u8], baselines: Option<(&Text, &Text)>) {
-        self.layers.extend(other.layers);
-        self.layers.sort_unstable();
-        self.layers.dedup();
-        self.ours.end = self.ours.end.max(other.ours.end);
-        let Some((old, new)) = baselines else { return };
-        let theirs = project(&diff::changes(top, &new.body), &self.ours, true);
-        let base = project(&diff::changes(&new.body, &old.body), &theirs.new, true);
-        self.ours = theirs.old;
-        self.theirs = new.lines()[theirs.new].concat();
-        self.base = old.lines()[base.new].concat();
-    }
+/// Whether [`map_range`] also covers a change that only touches the range.
+#[derive(PartialEq)]
+enum Adjacent {
+    Include,
+    Exclude,
 }
 
-/// Widens `range`, on the old side of `changes`, to whole changes, and gives it on both sides.
-fn project(changes: &[Change], range: &Range<usize>, takes_neighbours: bool) -> Change {
-    let reach = usize::from(takes_neighbours);
-    let above = changes.partition_point(|change| change.old.end + reach <= range.start);
-    let end =
-        above + changes[above..].partition_point(|change| change.old.start < range.end + reach);
-    let within = &changes[above..end];
-    let old = within
-        .first()
-        .map_or(range.start, |first| first.old.start.min(range.start))
-        ..within
-            .last()
-            .map_or(range.end, |last| last.old.end.max(range.end));
-    let shifted = |at: usize, passed: &[Change]| {
-        passed
-            .last()
-            .map_or(at, |last| at - last.old.end + last.new.end)
+/// Widens `range`, on the old side of `changes`, until it cuts through no change. Returns the widened range
+/// as `old`, and the lines that correspond to it on the new side as `new`.
+///
+/// With one change that replaces `4..6` by `4..9`, the range `5..8` gives `4..8` and `4..11`.
+fn map_range(changes: &[Change], range: &Range<usize>, adjacent: Adjacent) -> Change {
+    let reach = usize::from(adjacent == Adjacent::Include);
+    let first = changes.partition_point(|change| change.old.end + reach <= range.start);
+    let count = changes[first..].partition_point(|change| change.old.start < range.end + reach);
+    let mut old = range.clone();
+    for change in &changes[first..first + count] {
+        old = old.start.min(change.old.start)..old.end.max(change.old.end);
+    }
+    let on_new_side = |at: usize, changes_above: &[Change]| match changes_above.last() {
+        Some(last) => at - last.old.end + last.new.end,
+        None => at,
     };
+    let start = on_new_side(old.start, &changes[..first]);
+    let end = on_new_side(old.end, &changes[..first + count]);
     Change {
-        new: shifted(old.start, &changes[..above])..shifted(old.end, &changes[..end]),
         old,
+        new: start..end,
     }
 }

@@ -1,7 +1,10 @@
-//! Moves a family to a new baseline.
+//! The logic of moving the layers to a new baseline, one family at a time. *Upstream* is whoever made the new baseline.
 //!
-//! `moves` follows the files that upstream moved, `merge` and `carry` merge each layer, `draw` shows what
-//! did not merge as a `conflict`, `resolve` takes the resolutions in, and `park` keeps the rest for later.
+//! 1. `moves` finds the files that upstream moved.
+//! 2. `carry` merges each layer's changes with upstream's, and `merge` turns the result into new patches.
+//! 3. `draw` writes conflict markers for what did not merge. `conflict` describes such a file, and `report`
+//!    lists what was decided without the user.
+//! 4. `resolve` routes the user's resolutions to the layers, and `park` puts unresolved conflicts aside.
 
 mod carry;
 pub mod conflict;

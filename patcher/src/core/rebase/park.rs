@@ -1,4 +1,7 @@
-//! Conflicts that a rebase left for later, as tracked files.
+//! Parks conflicts, so that a rebase can finish without them being resolved.
+//!
+//! The tree gets upstream's side of a parked conflict. Our side is saved in [`PARKED_FOLDER`], with a note
+//! on how to finish it later.
 
 use super::conflict::{ConflictedFile, is_from_a_rebase};
 use crate::core::conflict;
@@ -7,15 +10,15 @@ use crate::core::file::File;
 use crate::core::names::PARKED_FOLDER;
 use crate::core::path::TreePath;
 use crate::core::rules::Rules;
-use crate::core::text::{TextRule, push_lines};
+use crate::core::text::push_lines;
 
 const HEADER: &str = "patcher parked conflict, format 1";
 
-/// One file's conflicts, settled upstream's way for now.
+/// The result of parking one file's conflicts.
 pub struct Parking {
-    /// What the tree gets.
+    /// The file that the tree gets; `None` if upstream has no such file.
     pub file: Option<File>,
-    /// By their paths in [`PARKED_FOLDER`].
+    /// The files to save, by their paths within [`PARKED_FOLDER`].
     pub kept: Vec<(TreePath, File)>,
 }
 
@@ -25,11 +28,14 @@ pub struct Parker<'a> {
 }
 
 impl Parker<'_> {
-    /// Parks the conflicts that are still drawn in `current`, and keeps the rest of it. `None` when
-    /// the conflict is about the whole file, or its markers are no longer complete.
+    /// Replaces each conflict that is still in `current` with upstream's side, and saves the conflicts in a
+    /// note. The rest of `current` stays, including what the user has already resolved.
+    ///
+    /// Returns `None` if the conflict is about the whole file, or if the markers are damaged or all gone.
+    /// The caller then has to use [`Parker::whole`].
     pub fn lines(&self, current: &File) -> Option<Parking> {
         self.conflict.spans.as_ref()?;
-        let rule: TextRule = self.rules.text.rule(&self.conflict.path);
+        let rule = self.rules.text.rule(&self.conflict.path);
         let text = current.text(rule)?;
         let lines = text.lines();
         let (mut body, mut blocks, mut at) = (Vec::new(), Vec::new(), 0);
@@ -47,39 +53,46 @@ impl Parker<'_> {
             mode: current.mode,
             content: text.with_body(body).encode().ok()?.into(),
         };
-        let is_complete = !blocks.is_empty() && !rest.iter().any(|line| conflict::is_marker(line));
-        let state = "The tree has the new baseline's side of each conflict below.";
-        (is_complete
-            && self
+        if blocks.is_empty()
+            || rest.iter().any(|line| conflict::is_marker(line))
+            || self
                 .conflict
                 .error(Some(&file), false, self.rules)
-                .is_none())
-        .then(|| Parking {
+                .is_some()
+        {
+            return None;
+        }
+        let state = "The tree has the new baseline's side of each conflict below.";
+        Some(Parking {
             file: Some(file),
-            kept: vec![self.note(state, &blocks)],
+            kept: vec![self.conflict_note(state, &blocks)],
         })
     }
 
-    /// Parks all that the layers did to the file: its family's `old_entries`.
+    /// Gives the tree upstream's version of the file, and saves `old_entries`, which are all the patches
+    /// and files that the layers held for its family before the rebase.
     pub fn whole(&self, old_entries: Entries) -> Parking {
         let mut kept = Vec::new();
         let mut list = String::from("\n");
         for ((layer, name), file) in old_entries {
-            let path = below(&format!("{}/{name}", self.rules.stack[layer].name));
+            let path = parked_path(&format!("{}/{name}", self.rules.stack[layer].name));
             list += &format!("    {PARKED_FOLDER}/{path}\n");
             kept.push((path, file));
         }
         let state = "The tree is as the new baseline has it. What the layers held is in the files below; remove them too.";
-        kept.push(self.note(state, list.as_bytes()));
+        kept.push(self.conflict_note(state, list.as_bytes()));
         Parking {
             file: self.conflict.upstream.clone(),
             kept,
         }
     }
 
-    fn note(&self, state: &str, details: &[u8]) -> (TreePath, File) {
+    /// Returns the file `LAYER/PATH.conflict`, which says how to finish the conflict. `state` is a sentence
+    /// on what the tree has now, and `details` follow it.
+    fn conflict_note(&self, state: &str, details: &[u8]) -> (TreePath, File) {
         let conflict = self.conflict;
-        let (file, layer) = (self.rules.tree_file(&conflict.path), &conflict.layers[0]);
+        let file = self.rules.tree_file(&conflict.path);
+        let layer = &conflict.layers[0];
         let head = format!(
             "{HEADER}\n\n{file} conflicts in {}: {}.\n\
              To finish: make the change in the tree, run `patcher extract-patches --default-layer {layer}`, \
@@ -88,12 +101,12 @@ impl Parker<'_> {
             conflict.reason,
         );
         (
-            below(&format!("{layer}/{}.conflict", conflict.path)),
+            parked_path(&format!("{layer}/{}.conflict", conflict.path)),
             File::regular([head.as_bytes(), details].concat()),
         )
     }
 }
 
-fn below(path: &str) -> TreePath {
+fn parked_path(path: &str) -> TreePath {
     TreePath::parse(path).expect("a layer's name is a folder's, and the rest is a valid path")
 }

@@ -1,4 +1,4 @@
-//! What a rebase decided without asking.
+//! What a rebase decided without asking the user, to be shown when it ends.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,35 +8,40 @@ use crate::core::path::TreePath;
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, LayerSet};
 
-/// Something to say of one layer's change to one file.
+/// A decision about one layer's change to one file. It becomes an item of the [`Report`] once all layers
+/// are rebased, and the final paths and line numbers are known.
 pub struct Remark {
-    /// An index into the new family.
+    /// The file's index in [`Carried::family`].
     pub weave: usize,
     pub layer: LayerId,
-    /// Counts lines of the file as the layer leaves it. `None` for all of the file.
+    /// Counts from 0, in the rebased file as the layer leaves it. `None` for the file as a whole.
     pub line: Option<usize>,
     pub kind: RemarkKind,
 }
 
 pub enum RemarkKind {
-    Settled(Rule),
+    /// Git would have reported a conflict here, and this rule resolved it.
+    ResolvedBy(Rule),
+    /// Upstream has made the same change, so the layer no longer has it.
     Obsolete,
-    /// The file got upstream's changes to this one, of which it is a copy.
+    /// The file is a copy of the one at this path, and got upstream's changes to it.
     Followed(TreePath),
 }
 
+/// A place where one of the merge's rules resolved what git would have left as a conflict.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Settled {
     pub path: TreePath,
-    /// In the tree, from 1.
+    /// Counts from 1, in the tree's file.
     pub line: usize,
-    /// The rule's name and what it means, as text: a release with other rules may finish the rebase.
+    /// The rule's name. It and `meaning` are stored as text, since a version of the tool with other
+    /// rules may finish the rebase.
     pub rule: String,
     pub meaning: String,
     pub layer: String,
 }
 
-/// A change that upstream has made needless; without a path, a whole layer.
+/// A change that upstream has made too. Without a path, it is a whole layer that is now empty.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Obsolete {
     pub path: Option<TreePath>,
@@ -48,7 +53,7 @@ pub struct Obsolete {
 pub struct Report {
     pub settled: Vec<Settled>,
     pub obsolete: Vec<Obsolete>,
-    /// Each copy that got upstream's changes, and its source.
+    /// Each copy that got upstream's changes to its source, and that source.
     pub followed: Vec<(TreePath, TreePath)>,
 }
 
@@ -59,6 +64,7 @@ impl Report {
         self.followed.extend(other.followed);
     }
 
+    /// Sorts each list by path. A rule that is listed for one line in several layers is kept once.
     pub fn sort(&mut self) {
         self.settled
             .sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
@@ -70,17 +76,15 @@ impl Report {
 }
 
 impl Carried {
-    /// The report, with lines as the tree of the `shown` layers has them.
+    /// Builds the report, with the paths and line numbers of the tree that the layers `shown` generate.
     pub fn report(&self, shown: &LayerSet, rules: &Rules) -> Report {
         let mut report = Report::default();
         for remarks in self
             .remarks
             .chunk_by(|a, b| (a.weave, a.layer) == (b.weave, b.layer))
         {
-            let (weave, through) = (
-                &self.family.weaves[remarks[0].weave],
-                rules.stack.through(remarks[0].layer),
-            );
+            let weave = &self.family.weaves[remarks[0].weave];
+            let through = rules.stack.through(remarks[0].layer);
             // The tree lacks a mod that is not enabled, so its lines are counted as the mod leaves them.
             let tree = if shown.contains(remarks[0].layer) {
                 shown
@@ -91,7 +95,8 @@ impl Carried {
                 .text()
                 .map(|text| (text.view(&through), text.view(tree)))
                 .unwrap_or_default();
-            let (path, layer) = (weave.last_path(tree), &rules.stack[remarks[0].layer].name);
+            let path = weave.last_path(tree);
+            let layer = &rules.stack[remarks[0].layer].name;
             for remark in remarks {
                 let line = remark.line.map(|line| {
                     let index = own_view.get(line).or(own_view.last()).copied().unwrap_or(0);
@@ -99,7 +104,7 @@ impl Carried {
                 });
                 let (path, layer) = (path.clone(), layer.clone());
                 match &remark.kind {
-                    &RemarkKind::Settled(rule) => report.settled.push(Settled {
+                    &RemarkKind::ResolvedBy(rule) => report.settled.push(Settled {
                         path,
                         line: line.unwrap_or(1),
                         rule: rule.name().to_owned(),

@@ -2,9 +2,7 @@
 
 use super::conflict::ConflictedFile;
 use super::merge::{MergedFamily, Merger};
-use super::moves::{
-    Moves, {self},
-};
+use super::moves::{self, Moves};
 use super::park::Parker;
 use super::resolve::Resolver;
 use crate::core::family::{OnMiss, Sources};
@@ -15,15 +13,15 @@ use crate::core::path::TreePath;
 use crate::core::rewrite::Rewrite;
 use crate::core::route::{Choices, Edits};
 
-/// The lower layer changes line 5, and the upper one line 6.
-fn patched() -> Model {
+/// A fork of one file, in which the lower layer changes line 5 and the upper one line 6.
+fn two_layers() -> Model {
     let mut model = Model::new(2, numbered(&[]));
     model.edit(0, numbered(&[(5, "low")]));
     model.edit(1, numbered(&[(5, "low"), (6, "high")]));
     model
 }
 
-/// Moves `model` onto a release that has only the file `name`.
+/// Rebases `model` onto a baseline that has only the file `name`, and returns the conflicts.
 fn rebase(model: &mut Model, name: &str, text: Vec<u8>) -> Vec<ConflictedFile> {
     let (path, file) = (TreePath::known(name), File::regular(text));
     let (gone, added) = (
@@ -68,7 +66,7 @@ fn rebase(model: &mut Model, name: &str, text: Vec<u8>) -> Vec<ConflictedFile> {
 
 #[test]
 fn each_layer_keeps_its_change_in_a_file_that_moved_and_changed() {
-    let mut model = patched();
+    let mut model = two_layers();
     assert!(rebase(&mut model, "new/a.txt", numbered(&[(4, "theirs")])).is_empty());
     assert_eq!(model.through(0), numbered(&[(4, "theirs"), (5, "low")]));
     assert_eq!(
@@ -79,7 +77,7 @@ fn each_layer_keeps_its_change_in_a_file_that_moved_and_changed() {
 
 #[test]
 fn a_change_that_upstream_made_too_leaves_its_layer() {
-    let mut model = patched();
+    let mut model = two_layers();
     assert!(rebase(&mut model, "a.txt", numbered(&[(5, "low")])).is_empty());
     assert_eq!(
         model
@@ -94,7 +92,7 @@ fn a_change_that_upstream_made_too_leaves_its_layer() {
 
 #[test]
 fn a_resolution_goes_to_the_layer_that_conflicted() {
-    let mut model = patched();
+    let mut model = two_layers();
     let conflicts = rebase(&mut model, "a.txt", numbered(&[(5, "theirs")]));
     assert_eq!(
         conflicts
@@ -140,7 +138,7 @@ fn a_resolution_goes_to_the_layer_that_conflicted() {
 
 #[test]
 fn parking_takes_upstreams_side_and_keeps_ours_in_a_note() {
-    let mut model = patched();
+    let mut model = two_layers();
     let conflict = &rebase(&mut model, "a.txt", numbered(&[(6, "theirs")]))[0];
     let parking = Parker {
         conflict,

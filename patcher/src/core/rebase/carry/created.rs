@@ -1,209 +1,233 @@
-//! The files that a layer creates: new ones, copies, and those that take another's place.
+//! Replays the files that a layer adds: new files, copies, and files that replace another.
 
-use super::{Ancestry, Crossing, LayerCrossing, same_content};
+use super::UpstreamVersions;
+use super::layer::{LayerRebase, same_content};
 use crate::core::code::PLAIN;
 use crate::core::conflict::Cause;
 use crate::core::diagnostic::Result;
+use crate::core::family::encode;
 use crate::core::file::{File, Mode};
-use crate::core::merge::{self, Merge, Outcome};
+use crate::core::merge::{self, Merge, RegionOutcome};
 use crate::core::path::TreePath;
 use crate::core::rebase::report::RemarkKind;
 use crate::core::weave::Event;
 
-impl LayerCrossing<'_> {
-    /// Whether each of a source's text and a new file's holds most of the other. What is not text counts as a copy.
-    pub(super) fn is_true_copy(&self, path: &TreePath, bodies: [Option<Vec<u8>>; 2]) -> bool {
-        let [Some(source), Some(copy)] = bodies else {
-            return true;
-        };
-        let overlap = self.crossing.measure.overlap(path, [&source, &copy]);
-        overlap.is_most_of(0) && overlap.is_most_of(1)
+impl LayerRebase<'_> {
+    /// Replays the layer's addition of a file at `path`, and returns the file's new weave.
+    pub fn rebase_creation(&mut self, old_index: usize, path: &TreePath) -> Result<usize> {
+        let ours = self.our_file(old_index)?;
+        if let Some(replaced) = self.inputs.old.find(path, self.base)
+            && self.old_weave(replaced).path_in(&self.through).is_none()
+        {
+            return self.rebase_replacement(old_index, replaced, path, &ours);
+        }
+        let path = self.inputs.new_path(path);
+        match &self.old_weave(old_index).copied_from {
+            Some(source) => self.rebase_copy(old_index, path, source, &ours),
+            None => Ok(self.add_file(old_index, path, &ours)),
+        }
     }
 
-    pub(super) fn create(&mut self, index: usize, path: &TreePath) -> Result<usize> {
-        let Crossing {
-            old: family,
-            old_sources,
-            new_sources,
-            ..
-        } = self.crossing;
-        let (old, base) = (self.old(index), self.base);
-        let ours = self.file(old, &self.through)?;
-        let replaced = family
-            .find(path, base)
-            .filter(|&below| self.old(below).path_in(&self.through).is_none());
-        if let Some(replaced) = replaced {
-            return self.replace(index, replaced, path, &ours);
-        }
-        let path = self.crossing.new_path(path);
-        let Some(source) = &old.copied_from else {
-            return Ok(self.add(index, path, &ours));
+    /// Replays the addition of `ours`, which the layer stores as a copy of `source`.
+    ///
+    /// A [close copy](Self::is_close_copy) of a text gets upstream's changes to its source. If the fork made
+    /// `Cow.java` from `Pig.java`, and upstream fixes a line that both have, `Cow.java` gets the fix too. Any
+    /// other copy keeps its content.
+    ///
+    /// If upstream deleted the source, the file has to be stored whole. That is a conflict unless both are
+    /// text and at most half of the copy comes from the source, since it could publish the game's content.
+    fn rebase_copy(
+        &mut self,
+        old_index: usize,
+        path: &TreePath,
+        source: &TreePath,
+        ours: &File,
+    ) -> Result<usize> {
+        let rule = self.old_weave(old_index).rule;
+        let new_source = self.new_copy_source(source)?;
+        let old_source = match self.inputs.old.find(source, self.base) {
+            Some(index) => Some(self.base_file(index)?),
+            None => self.inputs.old_sources.baseline.get(source).cloned(),
         };
-        let (before, now) = match family.find(source, base) {
-            Some(below) => {
-                let now = self
-                    .heir(below)
-                    .map(|heir| Ok((self.weave(heir).last_path(base).clone(), self.below(heir)?)));
-                (
-                    Some(self.file(self.old(below), base)?),
-                    now.map_or(Ok(None), |now: Result<_>| now.map(Some))?,
-                )
-            }
-            None => {
-                let moved = self.crossing.new_path(source);
-                let now = new_sources
-                    .baseline
-                    .get(moved)
-                    .map(|file| (moved.clone(), file.clone()));
-                (old_sources.baseline.get(source).cloned(), now)
-            }
-        };
-        let bodies = [before.as_ref(), Some(&ours)].map(|file| Some(file?.text(old.rule)?.body));
-        let Some((before, (source, theirs))) = before.zip(now) else {
-            // Stored whole, a file that is mostly vanilla code would leak it.
-            let is_own = match &bodies {
-                [Some(source), Some(copy)] => !self
-                    .crossing
+        let bodies = [old_source.as_ref(), Some(ours)].map(|file| Some(file?.text(rule)?.body));
+        let (Some(base), Some((new_source_path, theirs))) = (old_source, new_source) else {
+            if let [Some(source), Some(copy)] = &bodies
+                && !self
+                    .inputs
                     .measure
                     .overlap(path, [source, copy])
-                    .is_most_of(1),
-                _ => false,
-            };
-            return if is_own {
-                Ok(self.add(index, path, &ours))
-            } else {
-                self.insist(index, path, None, Cause::SourceDeleted)
-            };
+                    .is_most_of(1)
+            {
+                return Ok(self.add_file(old_index, path, ours));
+            }
+            return self.keep_our_file(old_index, path, None, Cause::SourceDeleted);
         };
-        let derived = self
-            .is_true_copy(path, bodies)
-            .then(|| self.derive(index, path, [&before, &ours, &theirs]))
-            .flatten();
-        if let Some(copy) = derived.filter(|_| !same_content(&before, &theirs, old)) {
-            self.remark(copy, None, RemarkKind::Followed(source.clone()));
-        }
-        let copy = derived.unwrap_or_else(|| self.add(index, path, &ours));
-        self.weave(copy).copied_from = Some(source);
+        let copy = if self.is_close_copy(path, bodies)
+            && let Some(merged) = self.add_merged_file(old_index, path, [&base, ours, &theirs])
+        {
+            if !same_content(&base, &theirs, rule) {
+                self.add_file_remark(merged, RemarkKind::Followed(new_source_path.clone()));
+            }
+            merged
+        } else {
+            self.add_file(old_index, path, ours)
+        };
+        self.result.family.weaves[copy].copied_from = Some(new_source_path);
         Ok(copy)
     }
 
-    /// The layer holds `ours` whole, in place of the old weave `replaced`.
-    fn replace(
+    /// Returns the path and content that a copy's `source` has after the rebase, or `None` if upstream deleted it.
+    /// If a lower layer deletes or moves the source, it is the baseline's file.
+    fn new_copy_source(&self, source: &TreePath) -> Result<Option<(TreePath, File)>> {
+        let Some(old_index) = self.inputs.old.find(source, self.base) else {
+            let path = self.inputs.new_path(source);
+            let file = self.inputs.new_sources.baseline.get(path);
+            return Ok(file.map(|file| (path.clone(), file.clone())));
+        };
+        let Some(new_index) = self.find_new(old_index) else {
+            return Ok(None);
+        };
+        let path = self.new_weave(new_index).last_path(self.base).clone();
+        Ok(Some((path, self.their_file(new_index)?)))
+    }
+
+    /// Whether more than half of the source's code is in the copy, and the other way round. `bodies` are the
+    /// two texts. It is also true if either is `None`, which stands for a file that is not text.
+    pub fn is_close_copy(&self, path: &TreePath, bodies: [Option<Vec<u8>>; 2]) -> bool {
+        let [Some(source), Some(copy)] = bodies else {
+            return true;
+        };
+        let overlap = self.inputs.measure.overlap(path, [&source, &copy]);
+        overlap.is_most_of(0) && overlap.is_most_of(1)
+    }
+
+    /// Replays the addition of `ours` in place of the old weave `replaced`. The result depends on what
+    /// upstream did to the replaced file:
+    ///
+    /// | upstream | result |
+    /// |---|---|
+    /// | left its content alone | the layer still replaces it with `ours` |
+    /// | gave it the content of `ours` | the replacement is obsolete, and is dropped |
+    /// | changed it otherwise | a merge if all three are text, and else a conflict |
+    /// | deleted it | a conflict |
+    fn rebase_replacement(
         &mut self,
-        index: usize,
+        old_index: usize,
         replaced: usize,
         path: &TreePath,
         ours: &File,
     ) -> Result<usize> {
-        let (old, layer, base) = (self.old(index), self.layer, self.base);
-        let Some(heir) = self.heir(replaced) else {
-            return self.insist(index, path, None, Cause::UpstreamDeleted);
+        let old = self.old_weave(old_index);
+        let Some(their_index) = self.find_new(replaced) else {
+            return self.keep_our_file(old_index, path, None, Cause::UpstreamDeleted);
         };
-        let (before, theirs) = (self.file(self.old(replaced), base)?, self.below(heir)?);
-        let path = self.weave(heir).last_path(base).clone();
-        let added = if same_content(&before, &theirs, old) {
-            let mode = merge::pick(before.mode, ours.mode, theirs.mode)
-                .filter(|_| ours.mode != Mode::Link);
-            Some(self.add(
-                index,
-                &path,
-                &File {
-                    mode: mode.unwrap_or(ours.mode),
-                    ..ours.clone()
-                },
-            ))
-        } else if same_content(ours, &theirs, old) {
-            if before.mode != ours.mode {
-                self.set_mode(heir, ours.mode);
+        let (base, theirs) = (self.base_file(replaced)?, self.their_file(their_index)?);
+        let path = self.new_weave(their_index).last_path(self.base).clone();
+        let added = if same_content(&base, &theirs, old.rule) {
+            let mut file = ours.clone();
+            if ours.mode != Mode::Link {
+                file.mode = merged_mode([&base, ours, &theirs]);
             }
-            self.remark(heir, None, RemarkKind::Obsolete);
-            self.heirs[index].push(heir);
-            return Ok(heir);
+            self.add_file(old_index, &path, &file)
+        } else if same_content(ours, &theirs, old.rule) {
+            if base.mode != ours.mode {
+                self.set_mode(their_index, ours.mode);
+            }
+            self.add_file_remark(their_index, RemarkKind::Obsolete);
+            self.new_indexes[old_index].push(their_index);
+            return Ok(their_index);
+        } else if let Some(merged) = self.add_merged_file(old_index, &path, [&base, ours, &theirs])
+        {
+            merged
         } else {
-            self.derive(index, &path, [&before, ours, &theirs])
+            return self.keep_our_file(old_index, &path, Some(their_index), Cause::NotText);
         };
-        let Some(added) = added else {
-            return self.insist(index, &path, Some(heir), Cause::NotText);
-        };
-        self.weave(heir).record(layer, Event::Delete);
-        if let Some(source) = old.copied_from.as_ref().filter(|_| ours.is_binary()) {
-            self.weave(added).copied_from = Some(self.crossing.new_path(source).clone());
+        self.record(their_index, Event::Delete);
+        if let Some(source) = &old.copied_from
+            && ours.is_binary()
+        {
+            let source = self.inputs.new_path(source).clone();
+            self.result.family.weaves[added].copied_from = Some(source);
         }
         Ok(added)
     }
 
-    /// Adds a file that the layer made from another, with upstream's changes to that one. `None` unless all are text.
-    fn derive(
+    /// Has the layer add the three-way merge of the files at `path`, and returns its new weave. Returns
+    /// `None` and does nothing unless all three are text.
+    fn add_merged_file(
         &mut self,
-        index: usize,
+        old_index: usize,
         path: &TreePath,
-        [before, ours, theirs]: [&File; 3],
+        [base, ours, theirs]: [&File; 3],
     ) -> Option<usize> {
-        let rule = self.crossing.rules.text.rule(path);
-        let (old_text, our_text) = (before.text(rule)?, ours.text(rule)?);
+        let rule = self.inputs.rules.text.rule(path);
+        let (base_text, our_text) = (base.text(rule)?, ours.text(rule)?);
         theirs.text(rule)?;
-        let mode = merge::pick(before.mode, ours.mode, theirs.mode).unwrap_or(ours.mode);
-        let added = self.add(
-            index,
-            path,
-            &File {
-                mode,
-                ..theirs.clone()
-            },
-        );
-        self.merge(added, &old_text.body, &our_text.body, None);
-        self.carried.origins.insert(
-            added,
-            Ancestry {
-                old: Some(before.clone()),
-                new: theirs.clone(),
-            },
-        );
+        let start = File {
+            mode: merged_mode([base, ours, theirs]),
+            ..theirs.clone()
+        };
+        let added = self.add_file(old_index, path, &start);
+        self.merge_text(added, &base_text.body, &our_text.body, None);
+        let versions = UpstreamVersions {
+            old: Some(base.clone()),
+            new: theirs.clone(),
+        };
+        self.result.upstream.insert(added, versions);
         Some(added)
     }
 
-    /// Where upstream now has a file at the path that the layer gives to `heir`, makes the layer change that file.
-    pub(super) fn arrive(&mut self, index: usize, heir: usize) -> Result<()> {
-        let (layer, weaves) = (self.layer, &self.carried.family.weaves);
-        let path = weaves[heir].last_path(&self.through).clone();
-        let is_in_the_way =
-            |&other: &usize| other != heir && weaves[other].path_in(&self.through) == Some(&path);
-        let Some(occupant) = (0..weaves.len()).find(is_in_the_way) else {
+    /// Handles the case that upstream now has a file of its own at the path where the layer adds or moves
+    /// the weave `new_index`. Does nothing if no other file is at that path.
+    ///
+    /// The layer then changes upstream's file into ours. With no merge base, every difference between two
+    /// texts is a conflict, and other files that differ conflict as a whole. If the two files are the same,
+    /// the layer's is obsolete.
+    pub fn handle_path_collision(&mut self, old_index: usize, new_index: usize) -> Result<()> {
+        let (layer, weaves) = (self.layer, &self.result.family.weaves);
+        let path = weaves[new_index].last_path(&self.through).clone();
+        let collides = |&other: &usize| {
+            other != new_index && weaves[other].path_in(&self.through) == Some(&path)
+        };
+        let Some(their_index) = (0..weaves.len()).find(collides) else {
             return Ok(());
         };
-        let (ours, theirs) = (
-            self.file(&weaves[heir], &self.through)?,
-            self.below(occupant)?,
-        );
-        let bodies = weaves[heir]
-            .body_in(&self.through)
-            .zip(weaves[occupant].body_in(self.base));
-        self.weave(heir).record(layer, Event::Delete);
-        self.carried
-            .conflicts
-            .retain(|found| (found.weave, found.layer) != (heir, layer));
-        self.carried
-            .remarks
-            .retain(|remark| (remark.weave, remark.layer) != (heir, layer));
-        if let Some((our_body, their_body)) = bodies {
-            // With no ancestor, every difference is a conflict.
+        let ours = encode(&weaves[new_index], &self.through, self.inputs.rules)?;
+        let theirs = self.their_file(their_index)?;
+        let is_same = same_content(&ours, &theirs, self.old_weave(old_index).rule);
+        let our_body = weaves[new_index].body_in(&self.through);
+        let their_body = weaves[their_index].body_in(self.base);
+
+        // Our own weave goes, and with it all that this layer has reported about it.
+        self.record(new_index, Event::Delete);
+        let (conflicts, remarks) = (&mut self.result.conflicts, &mut self.result.remarks);
+        conflicts.retain(|conflict| (conflict.weave, conflict.layer) != (new_index, layer));
+        remarks.retain(|remark| (remark.weave, remark.layer) != (new_index, layer));
+
+        if let (Some(our_body), Some(their_body)) = (our_body, their_body) {
+            // With their text as the merge base, each region is one difference between the two.
             let mut differences = Merge::new([&their_body, &our_body, &their_body], &PLAIN);
             for region in &mut differences.regions {
-                (region.base, region.outcome) = (0..0, Outcome::Conflict(Cause::BothAdded));
+                region.base = 0..0;
+                region.outcome = RegionOutcome::Conflict(Cause::BothAdded);
             }
-            self.splice(occupant, &differences);
-        } else if !same_content(&ours, &theirs, self.old(index)) {
-            return self
-                .insist(index, &path, Some(occupant), Cause::BothAdded)
-                .map(drop);
+            self.record_merge(their_index, &differences);
+        } else if !is_same {
+            self.keep_our_file(old_index, &path, Some(their_index), Cause::BothAdded)?;
+            return Ok(());
         }
-        if same_content(&ours, &theirs, self.old(index)) {
-            self.remark(occupant, None, RemarkKind::Obsolete);
+        if is_same {
+            self.add_file_remark(their_index, RemarkKind::Obsolete);
         }
         if ours.mode == Mode::Executable {
-            self.set_mode(occupant, ours.mode);
+            self.set_mode(their_index, ours.mode);
         }
-        self.heirs[index].push(occupant);
+        self.new_indexes[old_index].push(their_index);
         Ok(())
     }
+}
+
+/// Returns the mode of whichever side changed it, or ours if both did.
+fn merged_mode([base, ours, theirs]: [&File; 3]) -> Mode {
+    merge::pick(base.mode, ours.mode, theirs.mode).unwrap_or(ours.mode)
 }
