@@ -23,9 +23,9 @@ use crate::sys::git::diff;
 use crate::sys::read;
 use crate::sys::state::Records;
 use crate::sys::write;
-use crate::workspace::working_copy::WorkingCopy;
+use crate::workspace::exported_copies;
+use crate::workspace::working_copy::{WorkingCopy, all_layers};
 use crate::workspace::{Workspace, rebase_record};
-use crate::workspace::{exported_copies, glance};
 
 const LEFT_OUT: Code = Code::problem("export-incomplete");
 
@@ -33,7 +33,7 @@ const LEFT_OUT: Code = Code::problem("export-incomplete");
 fn generate(workspace: &Workspace) -> Result<(WorkingCopy, Records)> {
     rebase_record::refuse_if_under_way(&workspace.store)?;
     let setup = workspace.trusted_setup()?;
-    let working = WorkingCopy::load(&setup, Some(glance::all_layers(&setup)))?;
+    let working = WorkingCopy::load(&setup, Some(all_layers(&setup)))?;
     working.snapshot.check_lock()?;
     let generation = working.blobs().generate(OnMiss::Skip, workspace.feedback)?;
     generation.require_whole()?;

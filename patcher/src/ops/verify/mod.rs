@@ -1,22 +1,17 @@
-//! Judges a fork's patches as a reviewer would: from the pristine baseline, never from the user's tree.
+//! `verify`: checks a fork as a reviewer's clean clone would see it. It applies the layers to the
+//! baseline afresh, and never builds the user's tree.
 
 mod builds;
 pub mod checklist;
 mod committed;
-mod forms;
-mod listener;
 mod patches;
-mod remark;
-mod run;
-mod smoke;
-mod warnings;
 
 use std::path::Path;
 
 use self::builds::Builds;
-use self::checklist::{Check, Report};
+use self::checklist::{Check, Detail, Note, Report};
 use self::committed::Tracked;
-use crate::core::diagnostic::{Result, count, list_some};
+use crate::core::diagnostic::{Result, count};
 use crate::core::path::TreePath;
 use crate::core::stack::Selection;
 use crate::snapshot::Snapshot;
@@ -38,7 +33,8 @@ pub struct Options {
     pub strict: bool,
 }
 
-/// Verifies the fork that `start` lies in. Whatever stops the run is in the report too.
+/// Verifies the fork that contains the folder `start`. An error that ends the run early is recorded
+/// in the report too.
 pub fn verify(start: &Path, options: &Options, feedback: &Feedback) -> Report {
     let mut report = Report::new(options.strict);
     let outcome = run(start, options, feedback, &mut report);
@@ -51,7 +47,7 @@ pub fn verify(start: &Path, options: &Options, feedback: &Feedback) -> Report {
 
 fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report) -> Result<()> {
     let workspace = Workspace::open(&find_root(start)?, "", feedback)?;
-    let working = if options.no_build {
+    let checkout = if options.no_build {
         workspace.setup()?
     } else {
         let help = "the builds keep a record there; pass `--no-build` to check only the patches";
@@ -61,12 +57,12 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
     };
     let (setup, snapshot, committed, _export) = match &options.revision {
         None => (
-            working.clone(),
-            working.snapshot(&Selection::default())?,
-            git::tracked_files(working.root()),
+            checkout.clone(),
+            checkout.snapshot(&Selection::default())?,
+            git::tracked_files(checkout.root()),
             None,
         ),
-        Some(name) => load_revision(&working, name, options, report)?,
+        Some(name) => load_revision(&checkout, name, options, report)?,
     };
     snapshot.check_lock()?;
     let woven = Woven::new(snapshot, feedback)?;
@@ -79,44 +75,45 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
     }
     patches::check(&woven, &stages, report)?;
     committed::check(&woven.snapshot, setup.root(), committed, report)?;
-    refuse_parked(&setup, report)?;
+    report_parked_files(&setup, report)?;
 
     if options.no_build {
-        report.skip_builds("not run, because of --no-build");
+        report.skip_build_checks(Detail::NoBuildFlag);
     } else if report.has_failed(Check::Apply) {
-        report.skip_builds("not run, because the patches do not apply");
+        report.skip_build_checks(Detail::PatchesDoNotApply);
     } else {
         let builds = Builds::new(&setup, &woven, feedback)?;
         // Builds are slow, and the user's other commands need not wait for them.
-        drop((setup, working));
+        drop((setup, checkout));
         drop(workspace);
         builds.run(&stages, report)?;
     }
     Ok(())
 }
 
-/// Also gives the names of its files. The export holds the revision's files until it is dropped.
+/// Loads the git revision `name` from a scratch folder. Returns its setup, its snapshot, the names
+/// of its files, and a guard that removes the folder when it is dropped.
 #[cfg(feature = "full")]
 fn load_revision<'a>(
-    working: &Setup<'a>,
+    checkout: &Setup<'a>,
     name: &str,
     options: &Options,
     report: &mut Report,
 ) -> Result<(Setup<'a>, Snapshot, Tracked, Option<impl Sized + use<>>)> {
     use crate::snapshot::revision::{Export, Trust};
 
-    let repository = crate::sys::git::repository::Repository::of(working.root())?;
+    let repository = crate::sys::git::repository::Repository::of(checkout.root())?;
     let commit = repository.commit(name)?;
     report.revision = Some(commit.id());
     if !options.no_build {
-        working.files.feedback.notice(&format!(
+        checkout.files.feedback.notice(&format!(
             "Verifying {:.10} runs its code with your rights; `--no-build` runs none of it",
             commit.id()
         ));
     }
-    let export = Export::of(&repository, commit, &working.files)?;
+    let export = Export::of(&repository, commit, &checkout.files)?;
     let (setup, snapshot) = export.load(
-        working,
+        checkout,
         if options.no_build {
             Trust::DataOnly
         } else {
@@ -124,7 +121,7 @@ fn load_revision<'a>(
         },
     )?;
     if options.no_build {
-        export.require_same_programs(&setup, working)?;
+        export.require_same_programs(&setup, checkout)?;
     }
     Ok((setup, snapshot, Ok(export.names.clone()), Some(export)))
 }
@@ -141,7 +138,8 @@ fn load_revision<'a>(
     ))
 }
 
-fn refuse_parked(setup: &Setup, report: &mut Report) -> Result<()> {
+/// Records an error for each file in which `rebase --park` has left a conflict for later.
+fn report_parked_files(setup: &Setup, report: &mut Report) -> Result<()> {
     let parked = setup.files.parked()?;
     let total = count(parked.len(), "file");
     let errors = parked.into_iter().map(|file| {
@@ -164,15 +162,11 @@ fn note_unextracted_edits(setup: &Setup, snapshot: &Snapshot, report: &mut Repor
     if !path::is_folder(&setup.tree_folder()) {
         return;
     }
-    let remark = match edited_paths(setup, snapshot) {
-        Ok(paths) if paths.is_empty() => return,
-        Ok(paths) => format!(
-            "your edits of {} are not extracted, and were not verified",
-            list_some(paths)
-        ),
-        Err(_) => "the tree cannot be read, so it may have edits that were not verified".to_owned(),
-    };
-    report.remark(Check::Extract, remark);
+    match edited_paths(setup, snapshot) {
+        Ok(paths) if paths.is_empty() => {}
+        Ok(paths) => report.set_note(Check::Extract, Note::UnextractedEdits(paths)),
+        Err(_) => report.set_note(Check::Extract, Note::UnreadableTree),
+    }
 }
 
 fn edited_paths(setup: &Setup, snapshot: &Snapshot) -> Result<Vec<TreePath>> {
