@@ -29,8 +29,8 @@ pub const OF_EDITORS: [&str; 11] = [
 /// What compilers leave in any folder, and the files in which tools keep one developer's passwords and paths.
 const OF_BUILDS: [&str; 5] = ["*.o", "*.class", "__pycache__/", ".env", "local.properties"];
 
-/// A tool puts one of these into each folder that it fills.
-const BUILD_FOLDER_TAGS: [&str; 2] = ["CACHEDIR.TAG", "CMakeCache.txt"];
+/// A build tool puts a file with one of these names into each folder that it fills.
+pub const BUILD_FOLDER_TAGS: [&str; 2] = ["CACHEDIR.TAG", "CMakeCache.txt"];
 
 pub const GITIGNORE: &str = ".gitignore";
 
@@ -49,16 +49,12 @@ pub fn editors_rule_for(path: &TreePath) -> Option<&'static str> {
     of_folder.or_else(|| PATTERNS.rule_for(path.as_str(), false))
 }
 
-/// If `path` is a project's file, the folders that its build or its engine writes.
-///
-/// `Api/Api.csproj` gives `Api/bin` and `Api/obj`. A `bin` anywhere else may well hold scripts.
-pub fn build_folders_of(path: &TreePath) -> impl Iterator<Item = String> {
-    const UNITY: &str = "ProjectSettings/ProjectVersion.txt";
-    let name = match path.as_str().ends_with(UNITY) {
-        true => UNITY,
-        false => path.file_name(),
-    };
-    let folders: &[&str] = match (name, name.rsplit('.').next()) {
+const UNITY_PROJECT: &str = "ProjectSettings/ProjectVersion.txt";
+
+/// If `name` is that of a project file, returns the folders that a build or an engine writes beside
+/// it. The list is empty where those have no fixed names.
+fn output_folders(name: &str) -> Option<&'static [&'static str]> {
+    Some(match (name, name.rsplit_once('.').map(|(_, end)| end)) {
         ("Cargo.toml" | "pom.xml", _) => &["target"],
         ("build.gradle" | "build.gradle.kts" | "settings.gradle" | "settings.gradle.kts", _) => {
             &["build", ".gradle", ".kotlin"]
@@ -66,12 +62,31 @@ pub fn build_folders_of(path: &TreePath) -> impl Iterator<Item = String> {
         ("package.json", _) => &["node_modules"],
         ("build.zig", _) => &["zig-out", ".zig-cache"],
         ("project.godot", _) => &[".godot", ".import"],
-        (UNITY, _) => &["Library", "Temp", "Logs", "UserSettings", "obj"],
+        (UNITY_PROJECT, _) => &["Library", "Temp", "Logs", "UserSettings", "obj"],
         (_, Some("csproj" | "fsproj" | "vbproj")) => &["bin", "obj"],
         (_, Some("uproject")) => &["Binaries", "Intermediate", "Saved", "DerivedDataCache"],
-        _ => &[],
+        (_, Some("sln" | "gradle")) => &[],
+        _ if name.ends_with("proj") || name.ends_with(".gradle.kts") => &[],
+        _ => return None,
+    })
+}
+
+/// Whether a file of this name describes a project to a build tool or an engine.
+pub fn is_project_file(name: &str) -> bool {
+    output_folders(name).is_some()
+}
+
+/// If `path` is a project file, returns the folders that its build or its engine writes.
+///
+/// `Api/Api.csproj` gives `Api/bin` and `Api/obj`. A `bin` anywhere else may well hold scripts.
+pub fn build_folders_of(path: &TreePath) -> impl Iterator<Item = String> {
+    let name = if path.as_str().ends_with(UNITY_PROJECT) {
+        UNITY_PROJECT
+    } else {
+        path.file_name()
     };
     let above = &path.as_str()[..path.as_str().len() - name.len()];
+    let folders = output_folders(name).unwrap_or_default();
     folders.iter().map(move |folder| format!("{above}{folder}"))
 }
 

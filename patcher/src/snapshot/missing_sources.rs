@@ -62,7 +62,7 @@ impl Snapshot {
                 let is_expected = rule.trim_end_matches('/').contains('/')
                     || name.file_name().starts_with(['.', '_'])
                     || leftovers::editors_rule_for(&name).is_some()
-                    || is_build_output(place);
+                    || may_be_build_output(place);
                 if !is_expected && (!is_folder || path::files_below(place).next().is_some()) {
                     hidden.push((rule, format!("{name}{}", if is_folder { "/" } else { "" })));
                 }
@@ -79,24 +79,15 @@ impl Snapshot {
     }
 }
 
-/// Whether it says so, or lies beside a project's file.
-fn is_build_output(place: &Path) -> bool {
-    let is_project = |name: &String| {
-        [
-            "Cargo.toml",
-            "pom.xml",
-            "package.json",
-            "proj",
-            ".gradle",
-            ".gradle.kts",
-            ".sln",
-        ]
-        .iter()
-        .any(|end| name.ends_with(end))
-    };
-    path::is_file(&place.join("CACHEDIR.TAG"))
-        || place
+/// Whether `place` is a folder that a build tool has tagged as its own, or lies beside a project file.
+fn may_be_build_output(place: &Path) -> bool {
+    let has_tag = |tag: &&str| path::is_file(&place.join(tag));
+    let neighbours = || {
+        place
             .parent()
             .and_then(|folder| path::names_in(folder).ok())
-            .is_some_and(|names| names.iter().any(is_project))
+    };
+    leftovers::BUILD_FOLDER_TAGS.iter().any(has_tag)
+        || neighbours()
+            .is_some_and(|names| names.iter().any(|name| leftovers::is_project_file(name)))
 }
