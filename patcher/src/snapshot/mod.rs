@@ -1,6 +1,5 @@
 //! Reading a fork. [`files::Files`] gives a [`setup::Setup`], and that a [`Snapshot`]. Nothing here changes one.
 
-mod binary_origins;
 pub mod clean_clone;
 pub mod files;
 pub mod fingerprint;
@@ -13,6 +12,7 @@ pub mod origins;
 pub mod parent;
 pub mod paths;
 mod pruning;
+mod resemblances;
 #[cfg(feature = "full")]
 pub mod revision;
 pub mod settings;
@@ -29,7 +29,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use self::lock::Lock;
-use self::origins::Resemblances;
+use self::resemblances::ResemblanceCache;
 use self::settings::Settings;
 use crate::core::crash;
 use crate::core::diagnostic::{Diagnostic, Result, collect_all};
@@ -80,7 +80,7 @@ pub struct Snapshot {
     fetched: Arc<Fetched>,
     ignores_case: bool,
     binaries: Arc<OnceLock<HashMap<Digest, Entry>>>,
-    resemblances: Arc<Resemblances>,
+    resemblances: Arc<ResemblanceCache>,
 }
 
 fn folders_in(baseline: &Listing) -> BTreeSet<String> {
