@@ -13,7 +13,6 @@ use rayon::prelude::*;
 use super::path::{real_path, tree_path};
 use crate::core::diagnostic::{IoContext, Result};
 use crate::core::file::{Content, Digest, File, Mode};
-use crate::core::names::MODS_FOLDER;
 use crate::core::path::{Patterns, TreePath};
 use crate::sys::feedback::Feedback;
 use crate::sys::{STORE_FOLDER, read, write};
@@ -140,7 +139,7 @@ pub fn read_layout(root: &Path, ignore: &Patterns, skipped: &[PathBuf]) -> Resul
         let kind = entry.file_type();
         let is_left_out = |path: &TreePath| {
             path.file_name() == STORE_FOLDER
-                || !is_a_mods_data(path) && ignore.matches(path.as_str(), kind.is_dir())
+                || ignore.matches(path.as_str(), kind.is_dir())
                 || skipped.iter().any(|skipped| skipped == entry.path())
                 || kind.is_dir() && entry.path().join("CACHEDIR.TAG").is_file()
         };
@@ -156,12 +155,6 @@ pub fn read_layout(root: &Path, ignore: &Patterns, skipped: &[PathBuf]) -> Resul
         .into_par_iter()
         .map(|(path, location)| Ok((path, read_file(&location, root)?)))
         .collect()
-}
-
-/// A rule such as `target/` is meant for builds, and not for `mods/archery/data/target/`.
-fn is_a_mods_data(path: &TreePath) -> bool {
-    let parts: Vec<&str> = path.as_str().splitn(4, '/').collect();
-    matches!(parts[..], [MODS_FOLDER, _, "data" | "scripts" | "src", _])
 }
 
 fn read_file(location: &Path, root: &Path) -> Result<File> {

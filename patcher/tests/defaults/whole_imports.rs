@@ -103,3 +103,16 @@ fn a_mod_is_installed_and_reviewed_whatever_the_fork_ignores() {
         );
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn verify_builds_with_all_files_of_a_mod_whatever_the_fork_ignores() {
+    let settings = r#"ignore = ["data/", "target/"]
+[checks]
+build = ["test", "-f", "../mods/m/data/target/dummy.toml", "-a", "!", "-e", "../mods/m/target"]"#;
+    let fork = Fixture::bootstrapped(settings, &[("a.txt", TEXT)]);
+    fork.write("mods/m/mod.toml", "name = \"m\"\nversion = \"1.0.0\"\n");
+    fork.write("mods/m/data/target/dummy.toml", "health = 3\n");
+    fork.write("mods/m/target/debug/m", "built\n");
+    fork.ok(&["verify"]);
+}

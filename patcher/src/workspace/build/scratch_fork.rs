@@ -6,6 +6,8 @@ use crate::core::diagnostic::Result;
 use crate::core::folder::Folder;
 use crate::core::path::{Patterns, TreePath};
 use crate::core::stack::LayerSet;
+use crate::snapshot::mods::catalog::{Catalog, folder_of};
+use crate::snapshot::mods::contents;
 use crate::snapshot::settings::Settings;
 use crate::snapshot::setup::Setup;
 use crate::snapshot::woven::Woven;
@@ -30,6 +32,21 @@ pub struct ScratchFork {
     real_tree: PathBuf,
     /// The working copy's `.patcher`.
     store: PathBuf,
+    /// The files of all mods. They are copied even where `ignore`, which is meant for the tree, matches them.
+    mod_files: CopyContents,
+}
+
+fn mod_files(setup: &Setup) -> Result<CopyContents> {
+    let mut files = CopyContents::new();
+    for folder in Catalog::read(setup)?.names().map(folder_of) {
+        let Ok(top) = TreePath::parse(&folder) else {
+            continue;
+        };
+        for (path, entry) in contents::files(setup, &setup.root().join(&folder), &folder)? {
+            files.insert(top.join(&path), entry.unread()?);
+        }
+    }
+    Ok(files)
 }
 
 impl ScratchFork {
@@ -59,6 +76,7 @@ impl ScratchFork {
             root: setup.root().to_owned(),
             real_tree,
             store: setup.files.store.folder.clone(),
+            mod_files: mod_files(setup)?,
         })
     }
 
@@ -70,6 +88,12 @@ impl ScratchFork {
             &self.settings.ignore,
             &[self.real_tree.clone(), place.folder.clone()],
         )?;
+        for (path, file) in &self.mod_files {
+            let is_behind_a_link = path.folders().any(|folder| beside.contains_key(folder));
+            if !is_behind_a_link {
+                beside.entry(path.clone()).or_insert_with(|| file.clone());
+            }
+        }
         beside.retain(|path, _| {
             let (path, tree) = (Path::new(path.as_str()), Path::new(self.tree.as_str()));
             !path.starts_with(tree) && !tree.starts_with(path)
