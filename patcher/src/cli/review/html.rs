@@ -1,16 +1,17 @@
-//! A review as one page that needs no other file. The page holds the code as data, and draws what is on the screen.
+//! A review as one self-contained HTML page. The page holds the code as JSON, and its script
+//! renders only the part that is on the screen.
 
 use askama::Template;
 use base64::Engine;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
-use super::page_data;
+use super::{page_data, wording};
 use crate::core::printable::one_line;
 use crate::ops::review::changes::{LayerChange, Review, ReviewedFile};
 
 const STYLE: &str = include_str!("../../../templates/review/page.css");
-/// They run as one script, in this order.
+/// These are concatenated, in this order, into one script.
 const SCRIPTS: [&str; 8] = [
     include_str!("../../../templates/review/data.js"),
     include_str!("../../../templates/review/memory.js"),
@@ -26,20 +27,22 @@ const SCRIPTS: [&str; 8] = [
 #[template(path = "review/page.html")]
 struct Page<'a> {
     review: &'a Review,
-    /// For each file of each layer.
+    /// The JSON of each file of each layer.
     data: Vec<String>,
     style: &'static str,
     script: String,
-    /// Lets this script run, and no other.
+    /// The hash for the Content Security Policy, which lets this script run and no other.
     script_hash: String,
 }
 
 impl Page<'_> {
-    fn plain(&self, text: impl ToString) -> String {
-        one_line(&text.to_string())
+    /// Makes control characters visible. The template then escapes the result for HTML.
+    fn plain(&self, text: impl AsRef<str>) -> String {
+        one_line(text.as_ref())
     }
 
-    /// What links and marks know a file by. It does not depend on the other files.
+    /// Returns the id by which links and "Read" marks refer to a file. It stays the same when other
+    /// files are added to the review.
     fn key(&self, layer: &LayerChange, file: &ReviewedFile) -> String {
         one_line(&format!(
             "{}{}/{}",
@@ -54,7 +57,8 @@ impl Page<'_> {
     }
 
     fn is_loss(&self, file: &ReviewedFile) -> bool {
-        file.outcome().is_some_and(|outcome| outcome.is_loss())
+        file.worst_outcome()
+            .is_some_and(|outcome| outcome.is_loss())
     }
 }
 

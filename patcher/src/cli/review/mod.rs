@@ -1,7 +1,10 @@
+//! `patcher review`: its arguments, its JSON, and the choice of output format.
+
 mod html;
 mod page_data;
 mod text;
-mod words;
+mod word_diff;
+mod wording;
 
 use std::path::PathBuf;
 
@@ -80,13 +83,18 @@ impl Args {
         }
         match (self.format, &self.html) {
             (Some(Format::Markdown), _) => ui.write(text::markdown(&review).as_bytes()),
-            (None, Some(file)) => ui.say(format!("Wrote {}: {}", file.display(), review.summary())),
+            (None, Some(file)) => ui.say(format!(
+                "Wrote {}: {}",
+                file.display(),
+                wording::summary(&review)
+            )),
             (None, None) => write_diff(ui, text::plain(&review).as_bytes()),
         }
         Ok(())
     }
 }
 
+/// Returns the JSON field `layers`: each layer's changed files.
 fn layers(review: &Review) -> Vec<Value> {
     let changed = review.layers.iter().filter_map(|layer| {
         let files: Vec<_> = layer.files.iter().filter(|file| file.is_changed).collect();
@@ -96,10 +104,11 @@ fn layers(review: &Review) -> Vec<Value> {
     changed.collect()
 }
 
+/// Returns the JSON field `update`: each file in which upstream's changes overlap a layer's.
 fn update(review: &Review) -> Vec<Value> {
-    let met = review.layers.iter().flat_map(|layer| {
-        let files = layer.files.iter().filter(|file| !file.places.is_empty());
-        files.map(|file| json!({ "layer": layer.name, "mod": layer.is_mod, "path": file.path, "places": file.places }))
+    let overlapping = review.layers.iter().flat_map(|layer| {
+        let files = layer.files.iter().filter(|file| !file.overlaps.is_empty());
+        files.map(|file| json!({ "layer": layer.name, "mod": layer.is_mod, "path": file.path, "places": file.overlaps }))
     });
-    met.collect()
+    overlapping.collect()
 }

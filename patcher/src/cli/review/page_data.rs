@@ -1,30 +1,36 @@
-//! The code of a review as the page's script reads it. `templates/review/data.js` has the same types.
+//! The JSON from which the page's script renders a file. `templates/review/data.js` declares the
+//! same types.
 
 use std::ops::Range;
 
 use serde::Serialize;
 
-use super::words::{LONGEST_LINE, changed_words};
+use super::word_diff::{LONGEST_LINE, changed_words};
+use super::wording;
 use crate::core::code::SpanKind;
 use crate::core::patch::Sign;
 use crate::ops::review::changes::{DiffHunk, DiffLine, ReviewedFile};
 
-/// How many lines ahead a removed line's new self is looked for.
-const PAIRING_REACH: usize = 8;
+/// How many added lines are tried as the new version of a removed line.
+const PAIRING_LOOKAHEAD: usize = 8;
 
 const ADDED: u8 = 1;
 const REMOVED: u8 = 2;
+/// Extra context, which is shown on a click.
 const HIDDEN: u8 = 4;
 const LOST: u8 = 8;
 const NO_NEWLINE: u8 = 16;
-/// The nth such removed line of a run stands beside its nth such added line.
+/// The line has a counterpart. In a run of changed lines, the nth paired removed line is shown
+/// beside the nth paired added line.
 const PAIRED: u8 = 32;
-/// The page lacks the line above it.
+/// Lines are left out above this one.
 const CUT: u8 = 64;
 
+/// The kind of mark for a word that differs. Kinds 0 to 2 are comments, literals and tags.
 const CHANGED_WORD: usize = 3;
 
-/// Flags, the old and the new number or 0, the text, and marks: each a start and an end in UTF-16 units, and a kind.
+/// A line: its flags, its old and its new number (0 if it has none), its text, and its marks. Each
+/// mark is three numbers: a start and an end in UTF-16 units, and a kind.
 #[derive(Serialize)]
 struct Line<'a>(
     u8,
@@ -38,45 +44,47 @@ struct Line<'a>(
 type Head<'a> = (usize, &'a [String], &'a [String]);
 
 #[derive(Serialize)]
-struct Pane<'a> {
+struct PaneData<'a> {
     lines: Vec<Line<'a>>,
     heads: Vec<Head<'a>>,
 }
 
 #[derive(Serialize)]
-struct Place<'a> {
+struct OverlapData<'a> {
     title: &'static str,
     loss: bool,
-    panes: [Pane<'a>; 3],
+    panes: [PaneData<'a>; 3],
 }
 
 #[derive(Serialize)]
-struct File<'a> {
-    language: Option<String>,
+struct FileData<'a> {
+    language: Option<&'static str>,
     open: bool,
-    places: Vec<Place<'a>>,
-    own: Pane<'a>,
+    #[serde(rename = "places")]
+    overlaps: Vec<OverlapData<'a>>,
+    own: PaneData<'a>,
 }
 
-/// JSON in which nothing can end the element that holds it.
+/// Returns the file's JSON, with `<` escaped so that no text can close the `<script>` element
+/// around it.
 pub fn json(file: &ReviewedFile) -> String {
-    let places = file.places.iter().map(|place| Place {
-        title: place.outcome.words(),
-        loss: place.outcome.is_loss(),
-        panes: place.parts().map(|(_, hunks)| pane(hunks)),
+    let overlaps = file.overlaps.iter().map(|overlap| OverlapData {
+        title: wording::outcome(overlap.outcome),
+        loss: overlap.outcome.is_loss(),
+        panes: [&overlap.upstream, &overlap.before, &overlap.after].map(|hunks| pane(hunks)),
     });
-    let file = File {
-        language: file.language.map(|language| format!("{language:?}")),
-        open: file.is_open,
-        places: places.collect(),
-        own: pane(file.own_hunks()),
+    let file = FileData {
+        language: file.language.map(|language| language.0),
+        open: file.may_show_whole,
+        overlaps: overlaps.collect(),
+        own: pane(file.hunks_to_show()),
     };
     serde_json::to_string(&file)
         .expect("strings and numbers are valid JSON")
         .replace('<', r"\u003c")
 }
 
-fn pane(hunks: &[DiffHunk]) -> Pane<'_> {
+fn pane(hunks: &[DiffHunk]) -> PaneData<'_> {
     let (mut lines, mut heads) = (Vec::new(), Vec::new());
     for hunk in hunks {
         lines.extend(hunk.above.iter().map(|above| line(above, HIDDEN)));
@@ -89,11 +97,11 @@ fn pane(hunks: &[DiffHunk]) -> Pane<'_> {
         for run in lines[start..].split_mut(|line| line.0 & (ADDED | REMOVED) == 0) {
             let (removed, added) =
                 run.split_at_mut(run.iter().take_while(|line| line.0 & REMOVED != 0).count());
-            pair(removed, added);
+            pair_lines(removed, added);
         }
         lines.extend(hunk.below.iter().map(|below| line(below, HIDDEN)));
     }
-    Pane { lines, heads }
+    PaneData { lines, heads }
 }
 
 fn line(line: &DiffLine, hidden: u8) -> Line<'_> {
@@ -114,11 +122,10 @@ fn line(line: &DiffLine, hidden: u8) -> Line<'_> {
         &line.text,
         Vec::new(),
     );
-    for (range, kind) in line
-        .spans
-        .iter()
-        .filter(|_| line.text.len() <= LONGEST_LINE)
-    {
+    if line.text.len() > LONGEST_LINE {
+        return shown;
+    }
+    for (range, kind) in &line.spans {
         shown.mark(
             range,
             match kind {
@@ -143,11 +150,18 @@ impl Line<'_> {
     }
 }
 
-/// Finds for each removed line the added one that resembles it, and marks the words that differ.
-fn pair<'a>(removed: &mut [Line<'a>], added: &mut [Line<'a>]) {
+/// Pairs each removed line with the next added line that resembles it, and marks the words that
+/// differ.
+///
+/// ```text
+/// -dig(1);
+/// +// Deeper.
+/// +dig(2);      paired with `dig(1);`, and `1` and `2` are marked
+/// ```
+fn pair_lines<'a>(removed: &mut [Line<'a>], added: &mut [Line<'a>]) {
     let mut next = 0;
     for old in removed {
-        let mut candidates = (next..added.len()).take(PAIRING_REACH);
+        let mut candidates = (next..added.len()).take(PAIRING_LOOKAHEAD);
         let Some((at, words)) =
             candidates.find_map(|at| Some((at, changed_words(old.3, added[at].3)?)))
         else {
@@ -155,7 +169,9 @@ fn pair<'a>(removed: &mut [Line<'a>], added: &mut [Line<'a>]) {
         };
         for (line, words) in [old, &mut added[at]].into_iter().zip(words) {
             line.0 |= PAIRED;
-            words.iter().for_each(|word| line.mark(word, CHANGED_WORD));
+            for word in &words {
+                line.mark(word, CHANGED_WORD);
+            }
         }
         next = at + 1;
     }

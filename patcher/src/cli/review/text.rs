@@ -1,12 +1,14 @@
 //! A review as a diff for a terminal, and as Markdown.
 
+use super::wording;
 use crate::cli::verify::markdown::{code, fenced};
 use crate::core::diagnostic::count;
 use crate::core::patch::Sign;
 use crate::core::printable::{one_line, revealed};
 use crate::ops::review::changes::{ChangeKind, DiffHunk, DiffLine, Review, ReviewedFile};
 
-/// `quote` keeps users' text from being read as anything else.
+/// Returns a line such as `a.rs → b.rs (moved, +1 -1)`. `quote` escapes the paths for the output
+/// format.
 fn headline(file: &ReviewedFile, quote: fn(&str) -> String) -> String {
     let from = file
         .from
@@ -21,11 +23,12 @@ fn headline(file: &ReviewedFile, quote: fn(&str) -> String) -> String {
     format!(
         "{from}{} ({}{lines})",
         quote(&file.path),
-        file.description()
+        wording::description(file)
     )
 }
 
-/// `label` ends in a space, or is empty.
+/// Formats a hunk as in a unified diff. `label` follows the first `@@`, and must be empty or end in
+/// a space.
 fn unified(label: &str, hunk: &DiffHunk) -> String {
     let range = |without: Sign, number: fn(&DiffLine) -> Option<usize>| {
         let start = hunk.lines.iter().find_map(number).unwrap_or(0);
@@ -70,31 +73,35 @@ fn unified(label: &str, hunk: &DiffHunk) -> String {
     text
 }
 
-/// Each place of an update, then what else changed.
+/// Formats the file's overlaps with an update, and then its hunks unless the overlaps show them
+/// all.
 fn body(file: &ReviewedFile) -> String {
     let mut text = String::new();
-    for place in &file.places {
-        let parts = place
-            .parts()
-            .map(|(label, hunks)| {
-                hunks
-                    .iter()
-                    .map(|hunk| unified(&format!("{label} "), hunk))
-                    .collect::<String>()
-            })
-            .concat();
+    for overlap in &file.overlaps {
+        let parts = [
+            ("upstream", &overlap.upstream),
+            ("before", &overlap.before),
+            ("after", &overlap.after),
+        ]
+        .map(|(label, hunks)| {
+            hunks
+                .iter()
+                .map(|hunk| unified(&format!("{label} "), hunk))
+                .collect::<String>()
+        })
+        .concat();
         if !parts.is_empty() {
-            text += &format!("# {}\n{parts}", place.outcome.words());
+            text += &format!("# {}\n{parts}", wording::outcome(overlap.outcome));
         }
     }
-    if !text.is_empty() && !file.own_hunks().is_empty() {
+    if !text.is_empty() && !file.hunks_to_show().is_empty() {
         text += "# all of its changed lines\n";
     }
-    text.extend(file.own_hunks().iter().map(|hunk| unified("", hunk)));
+    text.extend(file.hunks_to_show().iter().map(|hunk| unified("", hunk)));
     text
 }
 
-/// The changes outside the layers, as the lines of a diff.
+/// Formats the changes outside the layers as the lines of a diff.
 pub fn settings(review: &Review) -> String {
     let mut text = String::new();
     for change in &review.settings {
@@ -113,15 +120,23 @@ pub fn settings(review: &Review) -> String {
 pub fn plain(review: &Review) -> String {
     let mut text = format!(
         "Review of {} → {}\n",
-        one_line(&review.old.to_string()),
-        one_line(&review.new.to_string())
+        one_line(&wording::revision(&review.old)),
+        one_line(&wording::revision(&review.new))
     );
-    text.extend(review.remarks().into_iter().map(|remark| remark + "\n"));
+    text.extend(
+        wording::remarks(review)
+            .into_iter()
+            .map(|remark| remark + "\n"),
+    );
     if !review.settings.is_empty() {
         text += &format!("\n=== outside the layers\n{}", settings(review));
     }
     for layer in &review.layers {
-        text += &format!("\n=== {} {}\n", layer.noun(), one_line(&layer.name));
+        text += &format!(
+            "\n=== {} {}\n",
+            wording::layer_noun(layer),
+            one_line(&layer.name)
+        );
         for file in &layer.files {
             text += &format!("* {}\n", headline(file, one_line));
             let body = body(file);
@@ -145,15 +160,20 @@ pub fn plain(review: &Review) -> String {
             }
         }
     }
-    format!("{text}\n{}\n", review.summary())
+    format!("{text}\n{}\n", wording::summary(review))
 }
 
 pub fn markdown(review: &Review) -> String {
-    let (old, new) = (code(&review.old.to_string()), code(&review.new.to_string()));
-    let mut page = format!("## Review of {old} → {new}\n\n{}\n", review.summary());
+    let (old, new) = (
+        code(&wording::revision(&review.old)),
+        code(&wording::revision(&review.new)),
+    );
+    let mut page = format!(
+        "## Review of {old} → {new}\n\n{}\n",
+        wording::summary(review)
+    );
     page.extend(
-        review
-            .remarks()
+        wording::remarks(review)
             .iter()
             .map(|remark| format!("\n> {remark}\n")),
     );
@@ -164,7 +184,11 @@ pub fn markdown(review: &Review) -> String {
         );
     }
     for layer in &review.layers {
-        page += &format!("\n### In {} {}\n", layer.noun(), code(&layer.name));
+        page += &format!(
+            "\n### In {} {}\n",
+            wording::layer_noun(layer),
+            code(&layer.name)
+        );
         for file in &layer.files {
             page += &format!("\n{}\n", headline(file, code));
             let body = body(file);

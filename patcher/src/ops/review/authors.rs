@@ -1,33 +1,43 @@
-//! Diffs two versions of a text, and finds the layer behind each line that differs.
+//! Diffs two versions of a file, and finds the layer that causes each line that differs.
+//!
+//! ```text
+//! -dig(1);    low    a vanilla line that `low` now removes
+//! +dig(2);    low    `low` now adds it
+//! -log();     high   `high` used to add it
+//! +fill();    high   a vanilla line that `high` used to remove
+//! +flood();   none   upstream added it
+//! ```
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::sheet::Slot;
+use super::full_diff::DiffRow;
 use super::side::FileVersion;
 use crate::core::patch::Sign;
 use crate::core::weave::Lines;
 use crate::core::{diff, text};
 use crate::snapshot::trace::nearest_change;
 
-/// A line of either version.
-pub struct Row<'a> {
-    pub slot: Slot,
-    /// `None` for a line that is the same, or that the baseline changed.
+/// A row of the diff, and the layer that causes it.
+pub struct AuthoredRow<'a> {
+    pub row: DiffRow,
+    /// `None` for an unchanged line, or one that upstream changed.
     pub author: Option<&'a str>,
 }
 
-/// One version's lines.
-struct Reading<'v, 'a> {
+/// The lines of a weave that one version of the file shows.
+struct VisibleLines<'v, 'a> {
     version: &'v FileVersion<'a>,
     text: &'v Lines,
+    /// For each shown line, its index in `text`.
     view: Vec<usize>,
 }
 
-/// By a line's text and its writer, the layer that removes it.
+/// Maps a line's text and the layer that added it (`None` for vanilla) to the layer that removes
+/// it.
 type Removals<'v, 'a> = HashMap<(&'v [u8], Option<&'a str>), &'a str>;
 
-impl<'v, 'a> Reading<'v, 'a> {
+impl<'v, 'a> VisibleLines<'v, 'a> {
     fn of(version: &'v FileVersion<'a>) -> Option<Self> {
         let text = version.weave.text()?;
         Some(Self {
@@ -37,13 +47,14 @@ impl<'v, 'a> Reading<'v, 'a> {
         })
     }
 
-    fn writer(&self, index: usize) -> Option<&'a str> {
+    fn added_by(&self, index: usize) -> Option<&'a str> {
         self.text.lines[index]
             .added_by
             .map(|layer| self.version.side.name_of(layer))
     }
 
-    /// The lines that layers took out among the shown lines `range`, or right beside them.
+    /// Returns the lines that layers remove within the shown lines `range`, or directly above or
+    /// below them.
     fn removals(&self, range: &Range<usize>) -> Removals<'v, 'a> {
         let FileVersion { side, shown, .. } = self.version;
         let start = range
@@ -61,31 +72,34 @@ impl<'v, 'a> Reading<'v, 'a> {
                 .iter()
                 .find(|&&layer| shown.contains(layer))?;
             Some((
-                (self.text.get(index), self.writer(index)),
+                (self.text.get(index), self.added_by(index)),
                 side.name_of(*remover),
             ))
         });
         removed.collect()
     }
 
-    /// Why the shown line `at` is not in the other version: a layer removes it there, or one wrote it here.
-    fn cause(&self, at: usize, removed_there: &Removals<'_, 'a>) -> Option<&'a str> {
+    /// Returns the layer because of which the other version lacks the shown line `at`: the layer
+    /// that removes it there, or else the layer that adds it here.
+    fn author(&self, at: usize, removed_in_other: &Removals<'_, 'a>) -> Option<&'a str> {
         let index = self.view[at];
-        removed_there
-            .get(&(self.text.get(index), self.writer(index)))
+        removed_in_other
+            .get(&(self.text.get(index), self.added_by(index)))
             .copied()
-            .or(self.writer(index))
+            .or(self.added_by(index))
     }
 
-    /// The layer with a change closest to the shown line `at`, and how far that is.
-    fn nearest(&self, at: usize) -> Option<(usize, &'a str)> {
+    /// Finds the change closest to the shown line `at`. Returns its distance in the weave, and its
+    /// layer.
+    fn nearest_layer(&self, at: usize) -> Option<(usize, &'a str)> {
         let index = self.view.get(at).copied().unwrap_or(self.text.lines.len());
         let (found, layer, _) = nearest_change(self.text, index, &self.version.shown)?;
         Some((found.abs_diff(index), self.version.side.name_of(layer)))
     }
 }
 
-/// The texts of the lines that the baseline itself removed, and of those that it added.
+/// Returns the texts of the lines that upstream removed from the baseline's file, and of those that
+/// it added.
 fn upstream_changes(old: &FileVersion, new: &FileVersion) -> [HashSet<Vec<u8>>; 2] {
     let mut texts = [HashSet::new(), HashSet::new()];
     if old.creator().or(new.creator()).is_none() {
@@ -99,20 +113,21 @@ fn upstream_changes(old: &FileVersion, new: &FileVersion) -> [HashSet<Vec<u8>>; 
     texts
 }
 
-/// All lines of both versions, merged. Empty when they read the same, or one is not text.
-pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<Row<'a>> {
+/// Returns a row for every line of both versions, or none if they have the same text or one is
+/// binary.
+pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<AuthoredRow<'a>> {
     let (old_body, new_body) = (old.body(), new.body());
     let changes = diff::changes(&old_body, &new_body);
-    let Some((before, after)) = Reading::of(old)
-        .zip(Reading::of(new))
+    let Some((before, after)) = VisibleLines::of(old)
+        .zip(VisibleLines::of(new))
         .filter(|_| !changes.is_empty())
     else {
         return Vec::new();
     };
     let (old_lines, new_lines) = (text::lines(&old_body), text::lines(&new_body));
     let [upstream_removed, upstream_added] = upstream_changes(old, new);
-    let same = |(old, new): (usize, usize)| Row {
-        slot: Slot {
+    let same = |(old, new): (usize, usize)| AuthoredRow {
+        row: DiffRow {
             sign: Sign::Context,
             old: Some(old),
             new: Some(new),
@@ -126,47 +141,59 @@ pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<Row<'a>> {
         let (removed_now, removed_before) =
             (after.removals(&change.new), before.removals(&change.old));
         let removed = change.old.clone().map(|at| {
-            let slot = Slot {
+            let row = DiffRow {
                 sign: Sign::Removed,
                 old: Some(at),
                 new: None,
             };
             (
-                Row {
-                    slot,
-                    author: before.cause(at, &removed_now),
+                AuthoredRow {
+                    row,
+                    author: before.author(at, &removed_now),
                 },
                 upstream_removed.contains(old_lines[at]),
             )
         });
         let added = change.new.clone().map(|at| {
-            let slot = Slot {
+            let row = DiffRow {
                 sign: Sign::Added,
                 old: None,
                 new: Some(at),
             };
             (
-                Row {
-                    slot,
-                    author: after.cause(at, &removed_before),
+                AuthoredRow {
+                    row,
+                    author: after.author(at, &removed_before),
                 },
                 upstream_added.contains(new_lines[at]),
             )
         });
         let run: Vec<_> = removed.chain(added).collect();
-        // Among equal lines, such as `}`, the diff can pick the baseline's where the patch has its own.
-        let neighbour = run.iter().find_map(|(row, _)| row.author).or_else(|| {
+        // Among equal lines, the diff can mark a vanilla one as changed where the patch has its
+        // own. Unless upstream changed such a line, it goes to the layer of this change, or else to
+        // the nearest layer:
+        //
+        // ```text
+        // patch    }      diff   +}     vanilla, but given to the layer
+        //         +if a {        +if a {
+        //         +}              }     the layer's
+        // ```
+        let fallback = run.iter().find_map(|(line, _)| line.author).or_else(|| {
             let nearest = after
-                .nearest(change.new.start)
+                .nearest_layer(change.new.start)
                 .into_iter()
-                .chain(before.nearest(change.old.start));
+                .chain(before.nearest_layer(change.old.start));
             nearest
                 .min_by_key(|(distance, _)| *distance)
                 .map(|(_, layer)| layer)
         });
-        rows.extend(run.into_iter().map(|(row, is_upstream)| Row {
-            author: row.author.or(neighbour.filter(|_| !is_upstream)),
-            ..row
+        rows.extend(run.into_iter().map(|(line, is_upstream)| AuthoredRow {
+            author: if is_upstream {
+                line.author
+            } else {
+                line.author.or(fallback)
+            },
+            ..line
         }));
         (old_at, new_at) = (change.old.end, change.new.end);
     }

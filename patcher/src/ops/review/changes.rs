@@ -1,13 +1,12 @@
-//! What a review found. Every form of output reads these types, and `--json` is their shape.
+//! The result of a review. `cli/review` puts it into words, and `--json` prints the serialised
+//! fields.
 
-use std::fmt;
 use std::ops::Range;
 
 use serde::Serialize;
 
 use super::settings::SettingChange;
 use crate::core::code::{Language, SpanKind};
-use crate::core::diagnostic::count;
 use crate::core::file::Digest;
 use crate::core::patch::Sign;
 
@@ -16,23 +15,24 @@ pub struct Review {
     pub old: Revision,
     pub new: Revision,
     pub baseline: Option<BaselineChange>,
+    /// `patcher.toml` differs in more than comments and layout.
     pub settings_changed: bool,
     pub settings: Vec<SettingChange>,
-    /// Every patch of both sides applies.
+    /// On both sides, every patch applies and the baseline matches the lock.
     pub is_complete: bool,
-    /// Only those with a change, or with one that the update meets; lowest first.
+    /// The layers that have a change or an [`Overlap`], lowest first.
     pub layers: Vec<LayerChange>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Revision {
-    /// As the user wrote it.
+    /// The name that the user gave, or a description such as `the working copy`.
     pub name: String,
     /// `None` for the working copy.
     pub commit: Option<String>,
 }
 
-/// Numbers of files.
+/// How many of the baseline's files were modified, added and deleted.
 #[derive(Debug, Serialize)]
 pub struct BaselineChange {
     pub modified: usize,
@@ -56,102 +56,96 @@ pub enum ChangeKind {
     Moved,
 }
 
+/// One layer's part of the changes to one file.
 #[derive(Clone, Debug, Serialize)]
 pub struct ReviewedFile {
-    /// In the tree; for a mod's own file, from the fork's folder.
+    /// The path in the tree. For a mod's own file, the path from the fork's folder.
     pub path: String,
     pub kind: ChangeKind,
+    /// The old path of a moved file, or the source of a copy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
     pub binary: bool,
-    /// The new mode, where it changed or a new file has an unusual one.
+    /// The new mode, if it changed or if a new file is executable or a link.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<&'static str>,
     pub added: usize,
     pub removed: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hunks: Vec<DiffHunk>,
-    /// What the layer does to the file differs in the two trees. Otherwise it is here for its `places`.
+    /// The layer's effect on the file differs between the revisions. If not, the file is listed
+    /// only for its `overlaps`.
     #[serde(skip)]
     pub is_changed: bool,
     #[serde(skip)]
-    pub places: Vec<Place>,
-    /// The places show all that `hunks` do.
+    pub overlaps: Vec<Overlap>,
+    /// The overlaps show every change that `hunks` has.
     #[serde(skip)]
-    pub is_covered: bool,
-    /// Stands for both of its versions.
+    pub overlaps_show_all: bool,
+    /// A digest of both versions. The page clears the mark "Read" when it changes.
     #[serde(skip)]
     pub digest: Digest,
     #[serde(skip)]
     pub language: Option<Language>,
-    /// A page may hold all of it.
+    /// The page may include the whole file, because it may be published or the user asked for it.
     #[serde(skip)]
-    pub is_open: bool,
+    pub may_show_whole: bool,
 }
 
-/// Where an update of the baseline meets a layer's change.
+/// A place where upstream's update of the baseline touches or comes near a layer's change.
 #[derive(Clone, Debug, Serialize)]
-pub struct Place {
-    pub outcome: Outcome,
-    /// The update, as it reaches the layer through those below.
+pub struct Overlap {
+    pub outcome: OverlapOutcome,
+    /// Upstream's change, as a diff of the file with the layers below this one applied.
     pub upstream: Vec<DiffHunk>,
     /// The layer's change on the old baseline.
     pub before: Vec<DiffHunk>,
+    /// The layer's change on the new baseline.
     pub after: Vec<DiffHunk>,
 }
 
-/// What became of a change. The first most needs reading.
+/// What became of a layer's change in an update. Those that a reviewer most needs to read sort
+/// first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Outcome {
+pub enum OverlapOutcome {
+    /// The layer undoes something that upstream changed.
     DiscardsUpstream,
+    /// Lines that the layer used to add are gone.
     DropsOwn,
+    /// The layer's change differs, and no loss was found.
     Reworked,
+    /// The layer changed nothing here before.
     New,
+    /// The layer no longer changes anything here.
     Obsolete,
+    /// The layer removes and adds the same lines as before.
     Same,
 }
 
-impl Outcome {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::DiscardsUpstream => "discards a change of upstream's",
-            Self::DropsOwn => "drops lines of its own",
-            Self::Reworked => "reworked",
-            Self::New => "new with the update",
-            Self::Obsolete => "no longer needed",
-            Self::Same => "the same change, in changed code",
-        }
-    }
-
+impl OverlapOutcome {
     pub fn is_loss(self) -> bool {
         self <= Self::DropsOwn
     }
 }
 
-impl Place {
-    pub fn parts(&self) -> [(&'static str, &[DiffHunk]); 3] {
-        [
-            ("upstream", &self.upstream),
-            ("before", &self.before),
-            ("after", &self.after),
-        ]
-    }
-}
+pub type Outcome = OverlapOutcome;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct DiffHunk {
-    /// What the markers of its changes say.
+    /// The reasons that the markers on its added lines give.
     pub reasons: Vec<String>,
     pub lines: Vec<DiffLine>,
-    /// For a page: what it lies in, and more context to show when that is asked for.
+    /// For the page: the names of the declarations around the hunk, outermost first.
     #[serde(skip)]
     pub declarations: Vec<String>,
+    /// For the page: more context above and below, which it shows on a click.
     #[serde(skip)]
     pub above: Vec<DiffLine>,
     #[serde(skip)]
     pub below: Vec<DiffLine>,
-    /// No line lies between that context and the previous hunk's.
+    /// No line is left out between `above` and the previous hunk's `below`, or the start of the
+    /// file.
     #[serde(skip)]
     pub is_joined: bool,
 }
@@ -160,17 +154,17 @@ pub struct DiffHunk {
 pub struct DiffLine {
     #[serde(serialize_with = "sign_name", rename = "kind")]
     pub sign: Sign,
-    /// Its number in each tree that has it.
+    /// The line's number, from 1, in each version that has it.
     pub old: Option<usize>,
     pub new: Option<usize>,
-    /// Without its end.
+    /// The text without its newline.
     pub text: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_newline: bool,
-    /// In a [`Place`]: the new tree lacks what this line did.
+    /// In an [`Overlap`]: the new tree lacks the change that this line made.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lost: bool,
-    /// For a page: its comments, literals and tags.
+    /// For the page: the byte ranges of comments, literals and tags in `text`.
     #[serde(skip)]
     pub spans: Vec<(Range<usize>, SpanKind)>,
 }
@@ -184,11 +178,12 @@ fn sign_name<S: serde::Serializer>(sign: &Sign, serializer: S) -> Result<S::Ok, 
 }
 
 impl Review {
+    /// Removes all quoted source, for `--stat`.
     pub fn drop_source(&mut self) {
         for file in self.layers.iter_mut().flat_map(|layer| &mut layer.files) {
             file.hunks.clear();
-            for place in &mut file.places {
-                (place.upstream, place.before, place.after) = Default::default();
+            for overlap in &mut file.overlaps {
+                (overlap.upstream, overlap.before, overlap.after) = Default::default();
             }
         }
     }
@@ -196,127 +191,29 @@ impl Review {
     pub fn files(&self) -> impl Iterator<Item = &ReviewedFile> {
         self.layers.iter().flat_map(|layer| &layer.files)
     }
-
-    fn places(&self) -> impl Iterator<Item = &Place> {
-        self.files().flat_map(|file| &file.places)
-    }
-
-    /// What a reader should know besides the layers' changes. None of it is users' text.
-    pub fn remarks(&self) -> Vec<String> {
-        let baseline = self.baseline.as_ref().map(|BaselineChange { modified, added, deleted }| {
-            let modified = count(*modified, "file");
-            let shown = match self.places().count() {
- 0 => "That meets no layer's change, and is not shown".to_owned(),
- places => format!("That is shown where it meets a layer's change, in {}", count(places, "place")),
-};
-format!("The baseline changed ({modified} modified, {added} added, {deleted} deleted). {shown}.")
-        });
-        let losses = [Outcome::DiscardsUpstream, Outcome::DropsOwn]
-            .into_iter()
-            .filter_map(|loss| {
-                let places = self.places().filter(|place| place.outcome == loss).count();
-                (places > 0)
-                    .then(|| format!("In {}, a layer {}.", count(places, "place"), loss.words()))
-            });
-        let others = [
-            (
-                self.settings_changed,
-                "The settings in patcher.toml changed; they can name commands that verify runs.",
-            ),
-            (
-                !self.is_complete,
-                "A revision does not apply cleanly, so this may lack something or show too much.",
-            ),
-        ];
-        baseline
-            .into_iter()
-            .chain(losses)
-            .chain(
-                others
-                    .iter()
-                    .filter(|(holds, _)| *holds)
-                    .map(|(_, text)| text.to_string()),
-            )
-            .collect()
-    }
-
-    pub fn summary(&self) -> String {
-        if self.layers.is_empty() {
-            return "No layer's effect on the code changed.".to_owned();
-        }
-        let (entries, added, removed) =
-            self.files()
-                .fold((0, 0, 0), |(entries, added, removed), file| {
-                    (entries + 1, added + file.added, removed + file.removed)
-                });
-        // A file is listed under each layer that changes it.
-        let paths: std::collections::BTreeSet<_> = self.files().map(|file| &file.path).collect();
-        let distinct = if paths.len() < entries {
-            format!(" ({})", count(paths.len(), "distinct path"))
-        } else {
-            String::new()
-        };
-        format!(
-            "{} in {}{distinct}, +{added} -{removed}",
-            count(entries, "file"),
-            count(self.layers.len(), "layer")
-        )
-    }
-}
-
-impl fmt::Display for Revision {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.commit {
-            Some(id) if id.starts_with(&self.name) => write!(formatter, "{id:.10}"),
-            Some(id) => write!(formatter, "{} ({id:.10})", self.name),
-            None => formatter.write_str(&self.name),
-        }
-    }
-}
-
-impl LayerChange {
-    pub fn noun(&self) -> &'static str {
-        if self.is_mod { "mod" } else { "layer" }
-    }
-}
-
-impl ChangeKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Modified => "modified",
-            Self::Added => "added",
-            Self::Deleted => "deleted",
-            Self::Moved => "moved",
-        }
-    }
 }
 
 impl ReviewedFile {
-    /// Those that say more than its places.
-    pub fn own_hunks(&self) -> &[DiffHunk] {
-        if self.is_covered { &[] } else { &self.hunks }
+    /// Returns the hunks, or none if the overlaps already show all that they do.
+    pub fn hunks_to_show(&self) -> &[DiffHunk] {
+        if self.overlaps_show_all {
+            &[]
+        } else {
+            &self.hunks
+        }
     }
 
-    /// That of the place which most needs reading.
-    pub fn outcome(&self) -> Option<Outcome> {
-        self.places.iter().map(|place| place.outcome).min()
+    /// Returns the outcome among the overlaps that a reviewer most needs to read.
+    pub fn worst_outcome(&self) -> Option<OverlapOutcome> {
+        self.overlaps.iter().map(|overlap| overlap.outcome).min()
     }
 
-    /// Such as `added, binary`. It leaves out where a moved file came from.
-    pub fn description(&self) -> String {
-        let is_restyled = self.is_changed
+    /// Whether the file changed only in its line ends or its encoding.
+    pub fn is_restyled(&self) -> bool {
+        self.is_changed
             && self.kind == ChangeKind::Modified
             && !self.binary
             && self.mode.is_none()
-            && self.added + self.removed == 0;
-        let words = [
-            (self.kind != ChangeKind::Modified || self.places.is_empty())
-                .then_some(self.kind.name()),
-            self.binary.then_some("binary"),
-            self.mode,
-            is_restyled.then_some("line ends or encoding"),
-            self.outcome().map(Outcome::words),
-        ];
-        words.into_iter().flatten().collect::<Vec<_>>().join(", ")
+            && self.added + self.removed == 0
     }
 }

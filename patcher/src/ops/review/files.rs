@@ -1,12 +1,13 @@
-//! Pairs the files of two trees, and gathers their changes by layer.
+//! Pairs each file of the old tree with its counterpart in the new one, and lists the changes by
+//! layer.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
 use super::Extent;
+use super::by_layer::Comparison;
 use super::changes::{LayerChange, ReviewedFile};
-use super::shares::Comparison;
 use super::side::{FileVersion, FileVersions, ReviewSide};
 use crate::core::crash;
 use crate::core::diagnostic::Result;
@@ -14,9 +15,10 @@ use crate::core::likeness;
 use crate::core::likeness::FileList;
 use crate::core::path::TreePath;
 
-/// At least one of the two is there.
+/// The old and the new version of a file. At least one of them exists.
 type Pair<'a> = (Option<FileVersion<'a>>, Option<FileVersion<'a>>);
 
+/// Returns the layers with changes: the fork's own first, then the mods.
 pub fn compare(old: &ReviewSide, new: &ReviewSide, extent: Extent) -> Result<Vec<LayerChange>> {
     let mut layers: Vec<LayerChange> = Vec::new();
     for stack in [new, old].map(|side| &side.woven.rules().stack) {
@@ -41,10 +43,10 @@ pub fn compare(old: &ReviewSide, new: &ReviewSide, extent: Extent) -> Result<Vec
         old.versions(&paths, &trees[0].1)?,
         new.versions(&paths, &trees[1].1)?,
     );
-    let mut by_layer = changes(&Comparison { trees, extent }, before, after);
+    let mut by_layer = changes_by_layer(&Comparison { trees, extent }, before, after);
     for layer in &mut layers {
         layer.files = if layer.is_mod {
-            of_mod(old, new, &layer.name, extent)?
+            mod_changes(old, new, &layer.name, extent)?
         } else {
             by_layer.remove(&*layer.name).unwrap_or_default()
         };
@@ -54,8 +56,8 @@ pub fn compare(old: &ReviewSide, new: &ReviewSide, extent: Extent) -> Result<Vec
     Ok(layers)
 }
 
-/// A mod is seen as it is written: on the fork and its own dependencies, enabled or not.
-fn of_mod(
+/// Compares a mod on top of the fork and the mod's own dependencies, whether or not it is enabled.
+fn mod_changes(
     old: &ReviewSide,
     new: &ReviewSide,
     name: &str,
@@ -85,22 +87,27 @@ fn of_mod(
         );
         Result::Ok(versions)
     });
-    Ok(changes(&Comparison { trees, extent }, before?, after?)
-        .remove(name)
-        .unwrap_or_default())
+    Ok(
+        changes_by_layer(&Comparison { trees, extent }, before?, after?)
+            .remove(name)
+            .unwrap_or_default(),
+    )
 }
 
-fn changes<'a>(
+fn changes_by_layer<'a>(
     comparison: &Comparison<'a>,
     old: FileVersions<'a>,
     new: FileVersions<'a>,
 ) -> BTreeMap<&'a str, Vec<ReviewedFile>> {
-    let found: Vec<_> = pairs(comparison.trees[1].0, old, new)
+    let found: Vec<_> = pair_files(comparison.trees[1].0, old, new)
         .into_par_iter()
         .flat_map_iter(|(old, new)| {
             let version = new.as_ref().or(old.as_ref());
             let path = version.map(|version| version.weave.last_path(&version.shown).to_string());
-            crash::working_on(|| path.unwrap_or_default(), || comparison.of_pair(old, new))
+            crash::working_on(
+                || path.unwrap_or_default(),
+                || comparison.changes_of(old, new),
+            )
         })
         .collect();
     let mut by_layer: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -113,13 +120,19 @@ fn changes<'a>(
     by_layer
 }
 
-/// Files are the same if they come from one baseline file; else by path; else by content.
-fn pairs<'a>(
+/// Pairs old and new files by the first of these rules that applies:
+///
+/// ```text
+/// same baseline file   a.c       b.c       a layer now renames a.c, however much it changes it
+/// same path            new.c     new.c
+/// similar content      util.c    tools.c   a layer's own file was moved
+/// ```
+fn pair_files<'a>(
     side: &ReviewSide,
     mut old: FileVersions<'a>,
     mut new: FileVersions<'a>,
 ) -> Vec<Pair<'a>> {
-    let vanilla = |versions: &FileVersions| -> BTreeMap<TreePath, TreePath> {
+    let by_baseline_path = |versions: &FileVersions| -> BTreeMap<TreePath, TreePath> {
         let from_baseline = versions
             .iter()
             .filter(|(_, version)| version.weave.creator.is_none());
@@ -128,8 +141,8 @@ fn pairs<'a>(
             .collect()
     };
     let mut pairs = Vec::new();
-    let new_paths = vanilla(&new);
-    for (origin, path) in vanilla(&old) {
+    let new_paths = by_baseline_path(&new);
+    for (origin, path) in by_baseline_path(&old) {
         pairs.extend(
             new_paths
                 .get(&origin)

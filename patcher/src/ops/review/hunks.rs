@@ -1,13 +1,14 @@
-//! Cuts one layer's share of a file's differences into hunks.
+//! Builds the hunks that show one layer's part of a file's changes, with the reasons from its
+//! markers.
 
-use super::authors::Row;
+use super::authors::AuthoredRow;
 use super::changes::{DiffHunk, DiffLine};
-use super::sheet::{Quoted, Sheet, Slot};
+use super::full_diff::{DiffRow, FullDiff, QuotedText};
 use super::side::FileVersion;
 use crate::core::markers::{Marker, MarkerKind, Markers};
 use crate::core::patch::Sign;
 
-/// The markers of a file's new version.
+/// The markers in one version of a file, from which hunks get their reasons.
 pub struct Reasons {
     markers: Markers,
     body: Vec<u8>,
@@ -24,8 +25,14 @@ impl Reasons {
         }
     }
 
-    /// Those given on the added lines, or by the blocks that they lie in.
-    pub fn given_for(&self, lines: &[DiffLine]) -> Vec<String> {
+    pub fn add_to(&self, hunks: &mut [DiffHunk]) {
+        for hunk in hunks {
+            hunk.reasons = self.for_lines(&hunk.lines);
+        }
+    }
+
+    /// Returns the reasons of the markers on the added `lines`, and of the marked blocks around them.
+    fn for_lines(&self, lines: &[DiffLine]) -> Vec<String> {
         let added = lines
             .iter()
             .filter(|line| line.sign == Sign::Added)
@@ -49,6 +56,7 @@ impl Reasons {
         reasons
     }
 
+    /// Returns the reason in a marker: `wider tunnels` for `/* Stratum: wider tunnels */`.
     fn text(&self, marker: &Marker) -> String {
         let rest = String::from_utf8_lossy(&self.body[marker.rest.clone()]);
         rest.trim()
@@ -60,33 +68,34 @@ impl Reasons {
     }
 }
 
-/// What others changed is context here, as the new tree has it.
+/// Returns the hunks of the rows that `layer` changed. Lines that other layers or upstream added
+/// become context, and lines that they removed are left out.
 pub fn of_layer(
-    rows: &[Row],
+    rows: &[AuthoredRow],
     layer: &str,
-    [old, new]: &[Quoted; 2],
+    [old, new]: &[QuotedText; 2],
     reasons: &Reasons,
-    reach: usize,
+    extra_context: usize,
 ) -> Vec<DiffHunk> {
-    let slots = rows.iter().filter_map(|row| match row.slot.sign {
-        _ if row.author == Some(layer) => Some(row.slot),
-        Sign::Removed => None,
-        _ => Some(Slot {
-            sign: Sign::Context,
-            ..row.slot
-        }),
-    });
-    let sheet = Sheet {
+    let rows = rows
+        .iter()
+        .filter_map(|AuthoredRow { row, author }| match row.sign {
+            _ if *author == Some(layer) => Some(*row),
+            Sign::Removed => None,
+            _ => Some(DiffRow {
+                sign: Sign::Context,
+                ..*row
+            }),
+        });
+    let diff = FullDiff {
         old,
         new,
-        slots: slots.collect(),
+        rows: rows.collect(),
     };
-    let changed: Vec<_> = (0..sheet.slots.len())
-        .filter(|&at| sheet.slots[at].sign != Sign::Context)
+    let changed: Vec<_> = (0..diff.rows.len())
+        .filter(|&at| diff.rows[at].sign != Sign::Context)
         .collect();
-    let mut hunks = sheet.hunks(&changed, reach);
-    hunks
-        .iter_mut()
-        .for_each(|hunk| hunk.reasons = reasons.given_for(&hunk.lines));
+    let mut hunks = diff.hunks(&changed, extra_context);
+    reasons.add_to(&mut hunks);
     hunks
 }

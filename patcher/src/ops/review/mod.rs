@@ -1,17 +1,18 @@
-//! How the generated code changed between two revisions of a fork, layer by layer.
+//! Shows how the generated code changed between two revisions of a fork, layer by layer.
 //!
-//! The two finished trees are compared, and each difference is given to the layer behind it. So
-//! whatever changes a patch and not its result, such as a shifted hunk, shows as nothing.
-//! Where the baseline changed too, `update` sets each layer's change before beside the one after.
+//! The two finished trees are compared, and each difference is attributed to the layer that causes
+//! it. A change to a patch that leaves its result the same, such as a shifted hunk, therefore does
+//! not show. If the baseline changed too, `update` finds where upstream's changes overlap a
+//! layer's.
 
 mod authors;
+mod by_layer;
 pub mod changes;
 mod files;
+mod full_diff;
 mod hunks;
 mod losses;
 pub mod settings;
-mod shares;
-mod sheet;
 mod side;
 mod update;
 
@@ -21,56 +22,53 @@ use crate::core::diagnostic::{Result, Severity, USAGE};
 use crate::snapshot::setup::Setup;
 use crate::sys::git::repository::Repository;
 
-/// How much of each file a review gathers.
+/// How much of each file a review collects.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
+    /// Only the hunks, with three lines of context.
     Hunks,
-    /// Also what a page needs: colours, and as much context as may be published.
+    /// Also what the HTML page needs: syntax highlighting, and as much context as may be published.
     Page,
-    /// The same with all context, also of a closed baseline.
+    /// Like `Page`, but with whole files as context even if the baseline is closed.
     WholeFiles,
 }
 
-/// `old` may be `A...B` or `A..B`. Without `new`, the working copy's layers are the new side.
+/// Compares the revisions `old` and `new`. `old` may also be a range, `A...B` or `A..B`, that names
+/// both. If no new revision is named, the working copy's layers are the new side.
 pub fn review(working: &Setup, old: &str, new: Option<&str>, extent: Extent) -> Result<Review> {
     let repository = Repository::of(working.root())?;
 
-    let (old, new) = match (
-        old.split_once("..")
-            .filter(|_| repository.commit(old).is_err()),
-        new,
-    ) {
-        (None, new) => ((old.to_owned(), repository.commit(old)?), new),
-        (Some((from, to)), None) => match to.strip_prefix('.').map(or_head) {
-            Some(to) => {
-                let base = repository
-                    .merge_base(repository.commit(or_head(from))?, repository.commit(to)?)?;
-                (
-                    (format!("merge base with {}", or_head(from)), base),
-                    Some(to),
-                )
+    let (old_name, old_commit, new) = match old.split_once("..") {
+        // A revision such as `:/a..b` has two dots and is no range.
+        Some((from, to)) if repository.commit(old).is_err() => {
+            if new.is_some() {
+                let error = USAGE.error(format!(
+                    "`{old}` names both revisions, and another follows it"
+                ));
+                return Err(error.help("write `A...B` or `A B`").into());
             }
-            None => (
-                (or_head(from).to_owned(), repository.commit(or_head(from))?),
-                Some(or_head(to)),
-            ),
-        },
-        (Some(_), Some(_)) => {
-            let error = USAGE.error(format!(
-                "`{old}` names both revisions, and another follows it"
-            ));
-            return Err(error.help("write `A...B` or `A B`").into());
+            let from = or_head(from);
+            let start = repository.commit(from)?;
+            match to.strip_prefix('.').map(or_head) {
+                Some(to) => {
+                    let base = repository.merge_base(start, repository.commit(to)?)?;
+                    (format!("merge base with {from}"), base, Some(to))
+                }
+                None => (from.to_owned(), start, Some(or_head(to))),
+            }
         }
+        _ => (old.to_owned(), repository.commit(old)?, new),
     };
     let new = new
         .map(|name| repository.commit(name).map(|commit| (name, commit)))
         .transpose()?;
-    let old = ReviewSide::of_commit(working, &repository, &old.0, old.1)?;
+    let old = ReviewSide::of_commit(working, &repository, &old_name, old_commit)?;
     let new = match new {
         Some((name, commit)) => ReviewSide::of_commit(working, &repository, name, commit)?,
         None => ReviewSide::of_working_copy(working)?,
     };
-    // A change may well be the one that mends the old side.
+    // A fault on the old side is only a warning, because the change under review may be what mends
+    // it.
     for (side, severity) in [(&old, Severity::Warning), (&new, Severity::Error)] {
         for problem in &side.problems {
             let note = format!(
@@ -86,14 +84,15 @@ pub fn review(working: &Setup, old: &str, new: Option<&str>, extent: Extent) -> 
     Ok(Review {
         layers: files::compare(&old, &new, extent)?,
         baseline: baseline_change(&old, &new),
-        settings_changed: old.settings != new.settings,
-        settings: old.facts.changes_to(&new.facts),
+        settings_changed: old.configuration.settings != new.configuration.settings,
+        settings: old.configuration.changes_to(&new.configuration),
         is_complete: old.problems.is_empty() && new.problems.is_empty(),
         old: old.revision,
         new: new.revision,
     })
 }
 
+/// Counts the files in which the two baselines differ. Returns `None` if there is none.
 fn baseline_change(old: &ReviewSide, new: &ReviewSide) -> Option<BaselineChange> {
     let (old, new) = (&old.woven.snapshot.baseline, &new.woven.snapshot.baseline);
     let added = new.keys().filter(|path| !old.contains_key(*path)).count();

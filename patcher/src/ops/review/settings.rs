@@ -1,4 +1,5 @@
-//! What changes the tree from outside the layers: the settings, the lock's pins, and the files that the settings name.
+//! Compares what affects the tree from outside the layers: the settings, the commits that the lock
+//! pins, the files that the settings name, and which mods are enabled.
 
 use std::collections::BTreeMap;
 
@@ -12,11 +13,15 @@ use crate::snapshot::Snapshot;
 use crate::snapshot::setup::Setup;
 use crate::sys::{path, read};
 
-/// Each value as text, by a key such as `patcher.toml: baseline[0].rev`.
+/// One revision's configuration.
 #[derive(Default)]
-pub struct Facts {
+pub struct Configuration {
+    /// `patcher.toml` as plain TOML, which unlike `Settings` can be compared key by key.
+    pub settings: toml::Table,
+    /// Each value as text, under a key such as `patcher.toml: baseline[0].rev`.
     values: BTreeMap<String, String>,
-    /// The hashes of the programs' files. One that is not committed is on one side only, and is no change.
+    /// The hashes of the files that a baseline's programs use. A file that is not committed exists
+    /// only in the working copy, so these are compared only if both sides have them.
     program_files: BTreeMap<String, String>,
 }
 
@@ -27,16 +32,17 @@ pub struct SettingChange {
     pub new: Option<String>,
 }
 
-impl Facts {
+impl Configuration {
     pub fn of(setup: &Setup, snapshot: &Snapshot) -> Result<Self> {
-        let mut facts = Self::default();
+        let mut configuration = Self::default();
         let table: toml::Table = setup.settings.document.source.parse().unwrap_or_default();
         for (key, value) in &table {
-            facts.add(format!("{SETTINGS_FILE}: {key}"), value);
+            configuration.add_flattened(format!("{SETTINGS_FILE}: {key}"), value);
         }
+        configuration.settings = table;
         for baseline in &setup.settings.baselines {
             if let Some(commit) = setup.known_commit(&baseline.source) {
-                facts.values.insert(
+                configuration.values.insert(
                     format!("{LOCK_FILE}: commit of {}", baseline.name()),
                     commit,
                 );
@@ -46,14 +52,11 @@ impl Facts {
                     .files
                     .read_document(name.as_str())?
                     .unwrap_or_default();
-                let lines = list
-                    .source
-                    .lines()
-                    .map(str::trim)
-                    .filter(|line| !line.is_empty() && !line.starts_with('#'));
-                facts
-                    .values
-                    .extend(lines.map(|line| (format!("{name}: {line}"), "removed".to_owned())));
+                for (path, _) in list.list_entries() {
+                    configuration
+                        .values
+                        .insert(format!("{name}: {path}"), "removed".to_owned());
+                }
             }
             for name in baseline
                 .programs()
@@ -63,7 +66,7 @@ impl Facts {
                 if file.starts_with(path::real_path(setup.root()))
                     && let Some(digest) = read::digest_at(&file)?
                 {
-                    facts
+                    configuration
                         .program_files
                         .insert(format!("{name}: hash"), digest.short());
                 }
@@ -71,42 +74,49 @@ impl Facts {
         }
         let stack = &snapshot.rules.stack;
         for layer in snapshot.shown.iter().filter(|&layer| stack[layer].is_mod) {
-            facts.values.insert(
+            configuration.values.insert(
                 format!("mod {}: enabled", stack[layer].name),
                 "true".to_owned(),
             );
         }
-        Ok(facts)
+        Ok(configuration)
     }
 
-    /// Takes tables apart, and lists of tables too.
-    fn add(&mut self, key: String, value: &Value) {
+    /// Adds `value` under `key`, with one entry for each value in a table or in a list of tables.
+    ///
+    /// ```text
+    /// [[baseline]]
+    /// rev = "v2"             ->  baseline[0].rev = "v2"
+    /// remove = ["a", "b"]    ->  baseline[0].remove = ["a", "b"]
+    /// ```
+    fn add_flattened(&mut self, key: String, value: &Value) {
         match value {
             Value::Table(table) => {
                 for (name, value) in table {
-                    self.add(format!("{key}.{name}"), value);
+                    self.add_flattened(format!("{key}.{name}"), value);
                 }
             }
             Value::Array(items) if items.iter().any(Value::is_table) => {
                 for (index, item) in items.iter().enumerate() {
-                    self.add(format!("{key}[{index}]"), item);
+                    self.add_flattened(format!("{key}[{index}]"), item);
                 }
             }
-            _ => drop(
+            _ => {
                 self.values
-                    .insert(key, without_credentials(&value.to_string())),
-            ),
+                    .insert(key, without_credentials(&value.to_string()));
+            }
         }
     }
 
+    /// Returns the values that were added, removed or changed, in the order of their keys.
     pub fn changes_to(&self, new: &Self) -> Vec<SettingChange> {
         let mut sides: BTreeMap<&String, [Option<&String>; 2]> = BTreeMap::new();
-        for (side, (facts, other)) in [(self, new), (new, self)].into_iter().enumerate() {
-            let files = facts
+        for (side, (configuration, other)) in [(self, new), (new, self)].into_iter().enumerate() {
+            let files = configuration
                 .program_files
                 .iter()
                 .filter(|(key, _)| other.program_files.contains_key(*key));
-            for (key, value) in facts.values.iter().chain(files) {
+            for (key, value) in configuration.values.iter().chain(files) {
                 sides.entry(key).or_default()[side] = Some(value);
             }
         }

@@ -1,10 +1,10 @@
-//! One of the two revisions, woven.
+//! Loads one side of a review with all of its layers applied, and gives access to its files.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::changes::Revision;
-use super::settings::Facts;
+use super::settings::Configuration;
 use crate::core::diagnostic::{Diagnostic, Result};
 use crate::core::names::MODS_FOLDER;
 use crate::core::path::TreePath;
@@ -23,18 +23,17 @@ use crate::sys::scan::{Entry, Role};
 pub struct ReviewSide {
     pub revision: Revision,
     pub woven: Woven,
-    /// Without comments and layout.
-    pub settings: toml::Table,
-    pub facts: Facts,
-    /// What keeps the tree from being the one that the revision means.
+    pub configuration: Configuration,
+    /// Errors that make the tree differ from what its author had: patches that do not apply, and a
+    /// baseline that does not match the lock.
     pub problems: Vec<Diagnostic>,
-    /// What each mod holds besides its patches, by path from the fork's folder.
+    /// Each mod's files other than its patches, by their paths from the fork's folder.
     mod_files: BTreeMap<LayerId, Listing>,
-    /// Keeps the files that the listings point at.
+    /// The temporary folder with the revision's files, which is deleted when this is dropped.
     _export: Option<Export>,
 }
 
-/// A file as some layers of one side leave it.
+/// A file of one side, with the `shown` layers applied.
 #[derive(Clone)]
 pub struct FileVersion<'a> {
     pub side: &'a ReviewSide,
@@ -71,12 +70,13 @@ impl ReviewSide {
         let side = export
             .load(working, Trust::DataOnly)
             .and_then(|(setup, mut snapshot)| {
-                // The working copy may be the change under review, so the revision has to call the game public too.
-                let own = export
+                // `load` takes `public` from the working copy, which may itself be the change under
+                // review. So a baseline counts as public only if the revision says so too.
+                let declared = export
                     .settings()
                     .into_iter()
                     .flat_map(|settings| settings.baselines);
-                for ((_, is_public), baseline) in snapshot.rules.mounts.iter_mut().zip(own) {
+                for ((_, is_public), baseline) in snapshot.rules.mounts.iter_mut().zip(declared) {
                     *is_public &= baseline.public;
                 }
                 Self::new(&setup, snapshot, revision, &export.names)
@@ -89,7 +89,7 @@ impl ReviewSide {
         })
     }
 
-    /// `committed` names the files that git holds, from the fork's folder.
+    /// `committed` lists the files that git tracks, by their paths from the fork's folder.
     fn new(
         setup: &Setup,
         snapshot: Snapshot,
@@ -124,7 +124,8 @@ impl ReviewSide {
             let name = format!("{MODS_FOLDER}/{}", stack[layer].name);
             let mount = TreePath::parse(&name).ok();
             let mut listing = Listing::new();
-            // What git holds is shown even if it looks like a leftover, as code can name any file.
+            // A committed file is shown even if it looks like a leftover, because the mod's code
+            // can include any file.
             for path in &committed {
                 if path.folders().any(|folder| folder == name) {
                     let entry = Entry::at(&setup.root().join(path.as_str()), path, Role::Tree)?;
@@ -136,12 +137,10 @@ impl ReviewSide {
             listing.retain(|path, _| !path.folders().any(|folder| folder == stack[layer].folder));
             mod_files.insert(layer, listing);
         }
-        let settings = setup.settings.document.source.parse().unwrap_or_default();
         Ok(Self {
             revision,
-            facts: Facts::of(setup, &woven.snapshot)?,
+            configuration: Configuration::of(setup, &woven.snapshot)?,
             woven,
-            settings,
             problems,
             mod_files,
             _export: None,
@@ -157,7 +156,7 @@ impl ReviewSide {
         stack.find(name).filter(|&layer| stack[layer].is_mod)
     }
 
-    /// The paths of the families that `layer` has a file in.
+    /// Returns all paths, before and after renames, of the families in which `layer` has a file.
     pub fn paths_touched_by(&self, layer: LayerId) -> impl Iterator<Item = &TreePath> {
         let families = self.woven.families.iter();
         let touched = families
@@ -176,7 +175,8 @@ impl ReviewSide {
             })
     }
 
-    /// Those of `paths` that exist in the tree that `shown` makes.
+    /// Returns the files at `paths` in the tree of the `shown` layers. A path that it lacks is left
+    /// out.
     pub fn versions(
         &self,
         paths: &BTreeSet<&TreePath>,
@@ -213,7 +213,7 @@ impl ReviewSide {
         Ok(versions)
     }
 
-    /// A mod's own files, as if its layer added them.
+    /// Returns a mod's files other than its patches, as if its layer added them to the tree.
     pub fn mod_versions(&self, layer: LayerId) -> Result<FileVersions<'_>> {
         let rules = self.woven.rules();
         let versions = self
@@ -240,7 +240,8 @@ impl ReviewSide {
         versions.collect()
     }
 
-    /// The layer of `shown` that deletes the file which `other`, of the other side, is a version of.
+    /// `other` is a file of the other side. Returns the layer among `shown` that deletes that file
+    /// on this side.
     pub fn deleter_of(&self, other: &FileVersion, shown: &LayerSet) -> Option<&str> {
         let weaves = &self.woven.family(&other.weave.path)?.weaves;
         let mut same = weaves.iter().filter(|weave| {
@@ -257,25 +258,27 @@ impl<'a> FileVersion<'a> {
         self.weave.last_path(&self.shown)
     }
 
+    /// Returns the layer that added the file, or `None` for a file of the baseline.
     pub fn creator(&self) -> Option<&'a str> {
         self.weave.creator.map(|layer| self.side.name_of(layer))
     }
 
-    /// The last layer that did to the file something of which `is_wanted` holds.
-    pub fn last_to(&self, is_wanted: fn(&Event) -> bool) -> Option<&'a str> {
+    /// Returns the highest shown layer that has a matching event on the file, such as a rename.
+    pub fn last_layer_with_event(&self, is_wanted: fn(&Event) -> bool) -> Option<&'a str> {
         self.weave
             .events_in(&self.shown)
             .rfind(|(_, event)| is_wanted(event))
             .map(|(layer, _)| self.side.name_of(*layer))
     }
 
-    /// Empty for a binary file.
+    /// Returns the text, or nothing for a binary file.
     pub fn body(&self) -> Vec<u8> {
         self.weave.body_in(&self.shown).unwrap_or_default()
     }
 
-    /// For a copy, the file that it is stored against, as its layer finds that.
-    pub fn source(&self) -> Option<Self> {
+    /// If a layer stores this file as a copy, returns its source: as the layers below leave it or,
+    /// if it is no longer at that path, as the baseline has it.
+    pub fn copy_source(&self) -> Option<Self> {
         let (path, layer) = self.weave.copied_from.as_ref().zip(self.weave.creator)?;
         let below = [
             &self.side.woven.rules().stack[layer].base,
@@ -286,7 +289,7 @@ impl<'a> FileVersion<'a> {
             .find_map(|shown| self.side.versions(&[path].into(), shown).ok()?.remove(path))
     }
 
-    /// The same file before any layer.
+    /// Returns the same file with no layer applied.
     pub fn pristine(&self) -> Self {
         Self {
             shown: LayerSet::default(),

@@ -1,37 +1,49 @@
-//! The places where an update of the baseline meets a layer's changes, each before and after.
+//! Finds where upstream's update of the baseline overlaps a layer's changes to a file.
 //!
-//! A layer has a *base* in each tree, the file as the layers below leave it. Upstream's change is the
-//! diff of the two bases, and everything is located in the new one.
+//! A layer's *base* is the file as the layers below leave it, and a *run* is a stretch of adjacent
+//! lines that the layer changes. Each overlap has three diffs:
+//!
+//! ```text
+//! upstream   old base -> new base          -dig(1);   +dig(1, deep);
+//! before     old base -> with the layer    -dig(1);   +dig(2);
+//! after      new base -> with the layer    -dig(1, deep);   +dig(2, deep);
+//! ```
+//!
+//! To compare positions, all runs are mapped to lines of the new base.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::ops::Range;
 
-use super::changes::{DiffHunk, Outcome, Place};
+use super::changes::{DiffHunk, Overlap, OverlapOutcome};
+use super::full_diff::{self, CONTEXT, DiffRow, EXTRA_CONTEXT, FullDiff, QuotedText};
 use super::hunks::Reasons;
-use super::losses::{Losses, Meeting, Side, trimmed};
-use super::sheet::{self, CONTEXT, FURTHER, Quoted, Sheet, Slot};
+use super::losses::{Losses, Meeting, Side, code_lines, trimmed};
 use super::side::FileVersion;
 use crate::core::diff::{self, Change};
 use crate::core::patch::Sign;
 use crate::core::text;
 use crate::core::weave::Lines;
 
-pub struct Carried {
-    pub places: Vec<Place>,
-    /// The layer changed nowhere else.
-    pub is_all: bool,
+pub struct LayerOverlaps {
+    pub overlaps: Vec<Overlap>,
+    /// Outside the overlaps, the layer's change is the same on both sides.
+    pub show_all_changes: bool,
 }
 
 /// What one layer does to one version of a file.
-struct Effect<'a> {
+struct LayerEffect<'a> {
+    /// The text without the layer.
     base: Vec<u8>,
+    /// The text with the layer.
     body: Vec<u8>,
     runs: Vec<Change>,
-    /// The file with the layer on it.
-    through: FileVersion<'a>,
+    /// The file with the layer and its base applied.
+    version: FileVersion<'a>,
 }
 
-impl<'a> Effect<'a> {
+impl<'a> LayerEffect<'a> {
+    /// A layer that this side lacks has no runs. Returns `None` for a binary file.
     fn of(version: &FileVersion<'a>, layer: &str) -> Option<Self> {
         let (stack, text) = (&version.side.woven.rules().stack, version.weave.text()?);
         let [base, shown] = match stack.find(layer) {
@@ -43,7 +55,7 @@ impl<'a> Effect<'a> {
             base: text.body(&below),
             body: text.body(&above),
             runs: Lines::changes(&below, &above),
-            through: FileVersion {
+            version: FileVersion {
                 shown,
                 ..version.clone()
             },
@@ -51,13 +63,14 @@ impl<'a> Effect<'a> {
     }
 }
 
-/// For two versions of a baseline's text file. `reach` is that of [`Sheet::hunks`].
+/// Returns the overlaps in two versions of a baseline's text file, for each layer that has any.
+/// `extra_context` is passed to [`FullDiff::hunks`].
 pub fn by_layer<'a>(
     old: &FileVersion<'a>,
     new: &FileVersion<'a>,
     is_for_page: bool,
-    reach: usize,
-) -> Vec<(&'a str, Carried)> {
+    extra_context: usize,
+) -> Vec<(&'a str, LayerOverlaps)> {
     let finished = new.body();
     let names = [old, new].into_iter().flat_map(|version| {
         let layers = version
@@ -67,52 +80,58 @@ pub fn by_layer<'a>(
             .filter(|&layer| version.shown.contains(layer));
         layers.map(|layer| version.side.name_of(layer))
     });
-    let carried = names
+    let found = names
         .collect::<BTreeSet<_>>()
         .into_iter()
         .filter_map(|layer| {
-            let effects = [Effect::of(old, layer)?, Effect::of(new, layer)?];
-            Some((layer, carry(&effects, &finished, is_for_page, reach)))
+            let effects = [LayerEffect::of(old, layer)?, LayerEffect::of(new, layer)?];
+            Some((
+                layer,
+                find_overlaps(&effects, &finished, is_for_page, extra_context),
+            ))
         });
-    carried
-        .filter(|(_, carried)| !carried.places.is_empty())
+    found
+        .filter(|(_, found)| !found.overlaps.is_empty())
         .collect()
 }
 
-fn carry(
-    [before, after]: &[Effect; 2],
+/// Finds one layer's overlaps. `finished` is the new file with all layers applied.
+fn find_overlaps(
+    [before, after]: &[LayerEffect; 2],
     finished: &[u8],
     is_for_page: bool,
-    reach: usize,
-) -> Carried {
-    let quote = |body| Quoted::new(after.through.path(), body, is_for_page);
+    extra_context: usize,
+) -> LayerOverlaps {
+    let quote = |body| QuotedText::new(after.version.path(), body, is_for_page);
     let [old_base, old_body, new_base, new_body] =
         [&before.base, &before.body, &after.base, &after.body].map(|body| quote(body));
     let upstream = diff::changes(&before.base, &after.base);
-    let sheets = [
-        IndexedSheet::new(&old_base, &new_base, &upstream),
-        IndexedSheet::new(&old_base, &old_body, &before.runs),
-        IndexedSheet::new(&new_base, &new_body, &after.runs),
+    let diffs = [
+        IndexedDiff::new(&old_base, &new_base, &upstream),
+        IndexedDiff::new(&old_base, &old_body, &before.runs),
+        IndexedDiff::new(&new_base, &new_body, &after.runs),
     ];
-    // Each place is a part of the file, and would otherwise hold all the rest as its context.
-    let (reasons, reach) = (
-        [before, after].map(|effect| Reasons::of(&effect.through)),
-        reach.min(5 * FURTHER),
-    );
+    // Without a limit, each overlap in a public file would carry the whole file as its context.
+    let extra_context = extra_context.min(5 * EXTRA_CONTEXT);
+    let reasons = [before, after].map(|effect| Reasons::of(&effect.version));
 
     let finished = trimmed(
         text::lines(finished)
             .into_iter()
             .chain(new_body.lines.iter().copied()),
     );
-    let mut carried = Carried {
-        places: Vec::new(),
-        is_all: true,
+    let mut found = LayerOverlaps {
+        overlaps: Vec::new(),
+        show_all_changes: true,
     };
-    for cluster in clusters(&upstream, [(before, &old_body), (after, &new_body)]) {
-        let near = cluster.extents.iter().flat_map(|extent| {
-            let first = upstream.partition_point(|change| change.new.end + CONTEXT <= extent.start);
-            (first..upstream.len()).take_while(|&at| are_near(&upstream[at].new, extent))
+    let code = LazyCell::new(|| {
+        [before, after].map(|effect| code_lines(effect.version.path(), &effect.body))
+    });
+    let clusters = clusters(&upstream, &before.runs, &after.runs);
+    for cluster in join_moved(clusters, &old_body, &new_body) {
+        let near = cluster.ranges.iter().flat_map(|range| {
+            let first = upstream.partition_point(|change| change.new.end + CONTEXT <= range.start);
+            (first..upstream.len()).take_while(|&at| are_near(&upstream[at].new, range))
         });
         let meeting = Meeting {
             finished: &finished,
@@ -132,67 +151,75 @@ fn carry(
             },
         };
         if meeting.upstream.is_empty() {
-            carried.is_all &= meeting.is_same();
+            found.show_all_changes &= meeting.is_same();
             continue;
         }
-        let losses = meeting.losses();
+        let losses = meeting.find_losses(&code);
         let [before, after] = [
-            (&sheets[1], &meeting.before, &reasons[0]),
-            (&sheets[2], &meeting.after, &reasons[1]),
+            (&diffs[1], &meeting.before, &reasons[0]),
+            (&diffs[2], &meeting.after, &reasons[1]),
         ]
-        .map(|(sheet, side, reasons)| {
-            let mut hunks = sheet.hunks(&side.runs, |_| true, reach);
-            hunks
-                .iter_mut()
-                .for_each(|hunk| hunk.reasons = reasons.given_for(&hunk.lines));
+        .map(|(diff, side, reasons)| {
+            let mut hunks = diff.hunks(&side.runs, |_| true, extra_context);
+            reasons.add_to(&mut hunks);
             hunks
         });
-        // Of a long change, only the part by the layer's own is shown.
-        let is_close = |slot: &Slot| {
-            let runs = if slot.sign == Sign::Removed {
-                &meeting.before.runs
-            } else {
-                &meeting.after.runs
-            };
-            let line = slot.new.or(slot.old).unwrap_or_default();
-            runs.iter()
-                .any(|run| line + FURTHER >= run.old.start && line < run.old.end + FURTHER)
-                || meeting
-                    .upstream
-                    .iter()
-                    .any(|change| line.wrapping_sub(lines_of(change, slot).start) < FURTHER)
-        };
-        let upstream = sheets[0].hunks(&meeting.upstream, is_close, reach);
-        let mut place = Place {
+        let upstream = diffs[0].hunks(
+            &meeting.upstream,
+            |row| is_worth_showing(row, &meeting),
+            extra_context,
+        );
+        let mut overlap = Overlap {
             outcome: meeting.outcome(&losses),
             upstream,
             before,
             after,
         };
-        mark(&mut place, &losses);
-        carried.places.push(place);
+        mark_lost_lines(&mut overlap, &losses);
+        found.overlaps.push(overlap);
     }
-    carried
+    found
 }
 
-fn lines_of<'c>(change: &'c Change, slot: &Slot) -> &'c Range<usize> {
-    if slot.sign == Sign::Removed {
-        &change.old
+/// Whether to show a row of upstream's change. A long change is cut down to its first lines and to the
+/// lines near the layer's own change:
+///
+/// ```text
+/// upstream adds lines 100 to 399, the layer changes line 250: 100 to 119 and 230 to 270 are shown
+/// ```
+fn is_worth_showing(row: &DiffRow, meeting: &Meeting) -> bool {
+    let is_old = row.sign == Sign::Removed;
+    let side = if is_old {
+        &meeting.before
     } else {
-        &change.new
-    }
+        &meeting.after
+    };
+    let line = row.new.or(row.old).unwrap_or_default();
+    let is_near_the_layer = side
+        .runs
+        .iter()
+        .any(|run| line + EXTRA_CONTEXT >= run.old.start && line < run.old.end + EXTRA_CONTEXT);
+    is_near_the_layer
+        || meeting.upstream.iter().any(|change| {
+            let start = if is_old {
+                change.old.start
+            } else {
+                change.new.start
+            };
+            (start..start + EXTRA_CONTEXT).contains(&line)
+        })
 }
 
-/// A sheet that knows where each of its changes lies.
-struct IndexedSheet<'s, 'a> {
-    sheet: Sheet<'s, 'a>,
-    /// The first slot of each change, by its first lines.
-    starts: HashMap<[usize; 2], usize>,
+/// A diff with an index from each change to its rows.
+struct IndexedDiff<'s, 'a> {
+    diff: FullDiff<'s, 'a>,
+    /// Maps a change's old and new start lines to the index of its first row.
+    first_rows: HashMap<[usize; 2], usize>,
 }
 
-impl<'s, 'a> IndexedSheet<'s, 'a> {
-    fn new(old: &'s Quoted<'a>, new: &'s Quoted<'a>, changes: &[Change]) -> Self {
-        let starts = changes.iter().scan(0, |added, change| {
+impl<'s, 'a> IndexedDiff<'s, 'a> {
+    fn new(old: &'s QuotedText<'a>, new: &'s QuotedText<'a>, changes: &[Change]) -> Self {
+        let first_rows = changes.iter().scan(0, |added, change| {
             let above = std::mem::replace(added, *added + change.new.len());
             Some((
                 [change.old.start, change.new.start],
@@ -200,58 +227,63 @@ impl<'s, 'a> IndexedSheet<'s, 'a> {
             ))
         });
         Self {
-            sheet: Sheet {
+            diff: FullDiff {
                 old,
                 new,
-                slots: sheet::slots(changes, old.lines.len()),
+                rows: full_diff::rows(changes, old.lines.len()),
             },
-            starts: starts.collect(),
+            first_rows: first_rows.collect(),
         }
     }
 
-    /// The hunks around those lines of `changes` that are `wanted`.
+    /// Returns the hunks around the rows of `changes` for which `is_wanted` holds.
     fn hunks(
         &self,
         changes: &[&Change],
-        is_wanted: impl Fn(&Slot) -> bool,
-        reach: usize,
+        is_wanted: impl Fn(&DiffRow) -> bool,
+        extra_context: usize,
     ) -> Vec<DiffHunk> {
-        let slots = changes.iter().flat_map(|change| {
-            (self.starts[&[change.old.start, change.new.start]]..)
+        let rows = changes.iter().flat_map(|change| {
+            (self.first_rows[&[change.old.start, change.new.start]]..)
                 .take(change.old.len() + change.new.len())
         });
-        let slots = BTreeSet::from_iter(slots.filter(|&at| is_wanted(&self.sheet.slots[at])));
-        self.sheet.hunks(&Vec::from_iter(slots), reach)
+        let rows = BTreeSet::from_iter(rows.filter(|&at| is_wanted(&self.diff.rows[at])));
+        self.diff.hunks(&Vec::from_iter(rows), extra_context)
     }
 }
 
-fn mark(place: &mut Place, losses: &Losses) {
+fn mark_lost_lines(overlap: &mut Overlap, losses: &Losses) {
     let is_among = |lines: &BTreeSet<usize>, number: Option<usize>| {
         number.is_some_and(|number| lines.contains(&(number - 1)))
     };
-    for line in place.upstream.iter_mut().flat_map(|hunk| &mut hunk.lines) {
+    for line in overlap.upstream.iter_mut().flat_map(|hunk| &mut hunk.lines) {
         line.lost = is_among(&losses.overridden, line.new) || is_among(&losses.put_back, line.old);
     }
-    for line in place.before.iter_mut().flat_map(|hunk| &mut hunk.lines) {
+    for line in overlap.before.iter_mut().flat_map(|hunk| &mut hunk.lines) {
         line.lost = is_among(&losses.dropped, line.new);
     }
 }
 
-/// A layer's runs at one place, in either tree.
+/// Runs of one layer that lie close together, before and after the update.
 struct Cluster<'r> {
-    /// In the new base. A change that moved has two.
-    extents: Vec<Range<usize>>,
+    /// The lines of the new base that the runs cover. A change that moved has two ranges.
+    ranges: Vec<Range<usize>>,
     before: Vec<&'r Change>,
     after: Vec<&'r Change>,
 }
 
-/// Whether a hunk of one would show the other.
+/// Whether the context of a hunk around one range would reach the other.
 fn are_near(one: &Range<usize>, other: &Range<usize>) -> bool {
     one.start < other.end + CONTEXT && other.start < one.end + CONTEXT
 }
 
-/// Where `lines` of the old base are in the new one. A line that upstream changed is all of that change.
-fn carried_to(upstream: &[Change], lines: &Range<usize>) -> Range<usize> {
+/// Maps `lines` of the old base to the new base. An end that lies inside one of upstream's changes
+/// moves out to that change's edge.
+///
+/// ```text
+/// upstream replaces 10..12 with 10..15:   2..4 -> 2..4    11..13 -> 10..16    20..21 -> 23..24
+/// ```
+fn map_to_new_base(upstream: &[Change], lines: &Range<usize>) -> Range<usize> {
     let edge = |at: usize, is_end: bool| {
         let passed = upstream.partition_point(|change| {
             change.old.end < at || change.old.end == at && (is_end || !change.old.is_empty())
@@ -274,107 +306,122 @@ fn carried_to(upstream: &[Change], lines: &Range<usize>) -> Range<usize> {
     edge(lines.start, false)..edge(lines.end, true)
 }
 
+/// Groups the layer's runs from `before` and `after` the update by where they lie in the new base.
 fn clusters<'r>(
     upstream: &[Change],
-    [before, after]: [(&'r Effect, &Quoted); 2],
+    before: &'r [Change],
+    after: &'r [Change],
 ) -> Vec<Cluster<'r>> {
     let old_runs = before
-        .0
-        .runs
         .iter()
-        .map(|run| (carried_to(upstream, &run.old), run, false));
+        .map(|run| (map_to_new_base(upstream, &run.old), run, false));
     let mut runs: Vec<_> = old_runs
-        .chain(after.0.runs.iter().map(|run| (run.old.clone(), run, true)))
+        .chain(after.iter().map(|run| (run.old.clone(), run, true)))
         .collect();
-    runs.sort_by_key(|(extent, ..)| extent.start);
+    runs.sort_by_key(|(range, ..)| range.start);
     let mut clusters: Vec<Cluster> = Vec::new();
-    for (extent, run, is_after) in runs {
+    for (range, run, is_after) in runs {
         if !clusters
             .last()
-            .is_some_and(|last| are_near(&last.extents[0], &extent))
+            .is_some_and(|last| are_near(&last.ranges[0], &range))
         {
             clusters.push(Cluster {
-                extents: vec![extent.clone()],
+                ranges: vec![range.clone()],
                 before: Vec::new(),
                 after: Vec::new(),
             });
         }
         let last = clusters.len() - 1;
         let cluster = &mut clusters[last];
-        cluster.extents[0].end = cluster.extents[0].end.max(extent.end);
+        cluster.ranges[0].end = cluster.ranges[0].end.max(range.end);
         if is_after {
-            &mut cluster.after
+            cluster.after.push(run);
         } else {
-            &mut cluster.before
+            cluster.before.push(run);
         }
-        .push(run);
     }
 
-    // A change that followed its code is gone from one place and new at another.
-    let added = |runs: &[&Change], body: &Quoted| -> Vec<u8> {
+    clusters
+}
+
+/// Joins a cluster that exists only before the update to one that exists only after it, if both add
+/// the same text apart from indentation. Upstream has moved the code, and the change has followed it:
+///
+/// ```text
+/// before   +log();   at line 10, in a function that upstream moves down
+/// after    +log();   at line 90
+/// ```
+fn join_moved<'r>(
+    clusters: Vec<Cluster<'r>>,
+    old_body: &QuotedText,
+    new_body: &QuotedText,
+) -> Vec<Cluster<'r>> {
+    let added = |runs: &[&Change], body: &QuotedText| -> Vec<u8> {
         runs.iter()
             .flat_map(|run| &body.lines[run.new.clone()])
             .flat_map(|line| line.trim_ascii())
             .copied()
             .collect()
     };
-    let (left, mut others): (Vec<_>, Vec<_>) = clusters
+    let (vanished, mut others): (Vec<_>, Vec<_>) = clusters
         .into_iter()
         .partition(|cluster| cluster.after.is_empty());
-    let mut arrived = HashMap::<_, VecDeque<usize>>::new();
+    let mut new_by_text = HashMap::<_, VecDeque<usize>>::new();
     for (at, other) in others
         .iter()
         .enumerate()
         .filter(|(_, other)| other.before.is_empty())
     {
-        arrived
-            .entry(added(&other.after, after.1))
+        new_by_text
+            .entry(added(&other.after, new_body))
             .or_default()
             .push_back(at);
     }
-    arrived.remove(&Vec::new());
-    for cluster in left {
-        let twins = arrived.get_mut(&added(&cluster.before, before.1));
-        match twins
+    new_by_text.remove(&Vec::new());
+    for cluster in vanished {
+        let same_text = new_by_text.get_mut(&added(&cluster.before, old_body));
+        match same_text
             .and_then(VecDeque::pop_front)
             .map(|at| &mut others[at])
         {
             Some(other) => {
-                other.extents.extend(cluster.extents);
+                other.ranges.extend(cluster.ranges);
                 other.before = cluster.before;
             }
             None => others.push(cluster),
         }
     }
-    others.sort_by_key(|cluster| cluster.extents[0].start);
+    others.sort_by_key(|cluster| cluster.ranges[0].start);
     others
 }
 
-/// Upstream's change to a file that a layer deletes or replaces: all of it is lost.
-pub fn overridden(old: &FileVersion, new: &FileVersion, is_for_page: bool) -> Place {
+/// Returns the overlap for a file that a layer deletes or replaces, which discards all of
+/// upstream's change to it.
+pub fn discarded_with_file(old: &FileVersion, new: &FileVersion, is_for_page: bool) -> Overlap {
     let bodies = [old.body(), new.body()];
     let changes = diff::changes(&bodies[0], &bodies[1]);
     let [old, new] = bodies
         .each_ref()
-        .map(|body| Quoted::new(new.path(), body, is_for_page));
-    let sheet = Sheet {
-        slots: sheet::slots(&changes, old.lines.len()),
+        .map(|body| QuotedText::new(new.path(), body, is_for_page));
+    let diff = FullDiff {
+        rows: full_diff::rows(&changes, old.lines.len()),
         old: &old,
         new: &new,
     };
-    let changed = (0..sheet.slots.len()).filter(|&at| sheet.slots[at].sign != Sign::Context);
-    Place {
-        outcome: Outcome::DiscardsUpstream,
-        upstream: sheet.hunks(&changed.collect::<Vec<_>>(), 0),
+    let changed = (0..diff.rows.len()).filter(|&at| diff.rows[at].sign != Sign::Context);
+    Overlap {
+        outcome: OverlapOutcome::DiscardsUpstream,
+        upstream: diff.hunks(&changed.collect::<Vec<_>>(), 0),
         before: Vec::new(),
         after: Vec::new(),
     }
 }
 
-/// For a layer's lines in a file that upstream deleted. The file's own hunks show them.
-pub fn lost_with_file() -> Place {
-    Place {
-        outcome: Outcome::DropsOwn,
+/// Returns the overlap for a layer's lines in a file that upstream deleted. It has no hunks,
+/// because those of the file show the lines.
+pub fn lost_with_file() -> Overlap {
+    Overlap {
+        outcome: OverlapOutcome::DropsOwn,
         upstream: Vec::new(),
         before: Vec::new(),
         after: Vec::new(),

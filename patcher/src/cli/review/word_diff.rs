@@ -1,13 +1,13 @@
-//! The words in which a removed line and an added one differ.
+//! Finds the words in which a removed line and an added line differ.
 
 use std::ops::Range;
 
 use similar::{Algorithm, DiffTag};
 
-/// A longer line is minified or data, and is shown plain.
+/// A longer line is probably minified code or data, and is shown without highlighting.
 pub const LONGEST_LINE: usize = 1000;
 
-/// Words, runs of spaces, and single other characters.
+/// Splits a line into words, runs of whitespace, and single other characters.
 fn tokens(text: &str) -> Vec<&str> {
     let kind = |c: char| (c.is_alphanumeric() || c == '_', c.is_whitespace());
     let (mut tokens, mut rest) = (Vec::new(), text);
@@ -22,7 +22,13 @@ fn tokens(text: &str) -> Vec<&str> {
     tokens
 }
 
-/// The parts that differ in each of two lines; `None` if too little is the same for that to help.
+/// Returns the byte ranges that differ in each line. Returns `None` if the lines share less than
+/// two fifths of the shorter one, or if one is too long.
+///
+/// ```text
+/// dig(1, deep);   dig(2, deep);   `1` and `2`
+/// dig(1, deep);   return;         None
+/// ```
 pub fn changed_words(old: &str, new: &str) -> Option<[Vec<Range<usize>>; 2]> {
     if old.len().max(new.len()) > LONGEST_LINE {
         return None;
@@ -44,7 +50,7 @@ pub fn changed_words(old: &str, new: &str) -> Option<[Vec<Range<usize>>; 2]> {
             }
         }
     }
-    // A space that happens to match between two changed words would only break the highlight up.
+    // Changed words with only whitespace between them get one highlight.
     for (ranges, text) in changed.iter_mut().zip([old, new]) {
         ranges.dedup_by(|later, earlier| {
             let joins = text[earlier.end..later.start].trim().is_empty();
