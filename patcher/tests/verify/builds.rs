@@ -49,7 +49,7 @@ fn a_failed_check_has_its_output_and_stops_those_after_it() {
 }
 
 #[test]
-fn products_are_reused_until_a_source_changes() {
+fn artefacts_are_reused_until_a_source_changes() {
     let fork = building("ignore = [\"out/\"]", "");
     let log = fork.beside("log");
     let script = format!(

@@ -115,7 +115,6 @@ fn detail(detail: &Detail) -> String {
         Detail::BuildFailed => "not run, because it does not build".to_owned(),
         Detail::CommandNotSet => "not set under [checks]".to_owned(),
         Detail::MarkersNotSet => "the settings have no [markers]".to_owned(),
-        Detail::Text(text) => text.clone(),
     }
 }
 

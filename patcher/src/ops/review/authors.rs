@@ -118,10 +118,10 @@ fn upstream_changes(old: &FileVersion, new: &FileVersion) -> [HashSet<Vec<u8>>; 
 pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<AuthoredRow<'a>> {
     let (old_body, new_body) = (old.body(), new.body());
     let changes = diff::changes(&old_body, &new_body);
-    let Some((before, after)) = VisibleLines::of(old)
-        .zip(VisibleLines::of(new))
-        .filter(|_| !changes.is_empty())
-    else {
+    if changes.is_empty() {
+        return Vec::new();
+    }
+    let Some((before, after)) = VisibleLines::of(old).zip(VisibleLines::of(new)) else {
         return Vec::new();
     };
     let (old_lines, new_lines) = (text::lines(&old_body), text::lines(&new_body));

@@ -71,7 +71,6 @@ pub enum Detail {
     BuildFailed,
     CommandNotSet,
     MarkersNotSet,
-    Text(String),
 }
 
 /// A fact that the reader needs in order to interpret a check's status, whether it passed or not.
@@ -181,16 +180,8 @@ impl Report {
         }
     }
 
-    pub(super) fn remark(&mut self, check: Check, text: String) {
-        self.set_note(check, Note::Text(None, text));
-    }
-
     pub(super) fn narrow(&mut self, check: Check, claim: &'static str, text: String) {
         self.set_note(check, Note::Text(Some(claim), text));
-    }
-
-    pub(super) fn skip_builds(&mut self, why: &str) {
-        self.skip_build_checks(Detail::Text(why.to_owned()));
     }
 
     /// Records the errors that ended the run early. A fault of the fork counts against the build
