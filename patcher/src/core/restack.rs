@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::diagnostic::Result;
 use super::excuses::{Cause, Excuses, Version};
-use super::family::dependence::Fitting;
-use super::family::{Family, Group, Sources};
+use super::family::{Family, Group, OnMiss, Sources};
 use super::folder::Folder;
-use super::rewrite::{Rewritten, prove};
+use super::rewrite::Rewritten;
+use super::rewrite::proof::prove;
+use super::rewrite::unfit_mods::{Fitted, without_unfit_mods};
 use super::rules::Rules;
 use super::stack::{Layer, LayerId, LayerSet, Stack};
 
@@ -15,9 +16,9 @@ use super::stack::{Layer, LayerId, LayerSet, Stack};
 #[derive(Clone, Debug)]
 pub struct Planned {
     pub folder: Folder,
-    /// The layer that it continues; `None` for a new one.
+    /// The old layer that this one continues, or `None` for a new layer.
     pub was: Option<Folder>,
-    /// A layer that is squashed into it.
+    /// An old layer that is squashed into this one.
     pub absorbs: Option<Folder>,
 }
 
@@ -35,14 +36,14 @@ impl Planned {
     }
 }
 
-/// The name that a layer has in `plan`; `None` when it is removed.
+/// Returns the name that the layer `old` has in `plan`, or `None` if the plan removes it.
 pub fn new_name<'p>(plan: &'p [Planned], old: &str) -> Option<&'p str> {
     plan.iter()
         .find(|planned| planned.predecessors().any(|folder| folder.name() == old))
         .map(|planned| planned.folder.name())
 }
 
-/// The stack that `plan` makes of `old`, and where each old layer is in it.
+/// Returns the stack that `plan` makes of `old`, and the new id of each old layer that remains.
 fn restacked(old: &Stack, plan: &[Planned]) -> (Stack, BTreeMap<LayerId, LayerId>) {
     let (mut stack, mut mapping) = (Stack::default(), BTreeMap::new());
     for planned in plan {
@@ -89,8 +90,8 @@ pub struct Restack<'a> {
     mapping: BTreeMap<LayerId, LayerId>,
     /// The old layers that are squashed into others.
     absorbed: LayerSet,
-    /// A layer that is removed although others build on it.
-    pub torn_out: Option<LayerId>,
+    /// A layer that is removed although others depend on it. Those get conflict markers.
+    pub removed_with_conflicts: Option<LayerId>,
 }
 
 impl<'a> Restack<'a> {
@@ -109,18 +110,18 @@ impl<'a> Restack<'a> {
             },
             mapping,
             absorbed,
-            torn_out: None,
+            removed_with_conflicts: None,
         }
     }
 
-    /// The result speaks of the layers of the new stack.
+    /// Rewrites one family for the new stack. The layer ids in the result are those of the new stack.
     pub fn family(&self, group: &Group, sources: &Sources) -> Result<Rewritten> {
         let (old, new) = (self.old, &self.new);
-        let Fitting {
+        let Fitted {
             family: before,
             layers: fitting,
-            unfit,
-            outcome: mut family,
+            unfit_mods,
+            value: mut family,
         } = self.weave(sources)?;
         family.relabel(&self.mapping, &self.absorbed);
         for (&was, &is) in self
@@ -131,7 +132,7 @@ impl<'a> Restack<'a> {
             family.rename_in_markers(&old.stack[was].name, &new.stack[is].name, new)?;
         }
 
-        // Where two layers become one, the file of the one that stays is the one that is rewritten.
+        // If two squashed layers both have a file, the target layer's comes last and so is the one to be updated.
         let mut entries: Vec<_> = sources.entries.iter().collect();
         entries.sort_by_key(|((layer, _), _)| !self.absorbed.contains(*layer));
         let entries = entries.into_iter().filter_map(|((layer, name), file)| {
@@ -141,7 +142,7 @@ impl<'a> Restack<'a> {
             baseline: sources.baseline.clone(),
             entries: entries.collect(),
         };
-        let (usable, shown) = (self.carried(&fitting), self.carried(self.shown));
+        let (usable, shown) = (self.in_new_stack(&fitting), self.in_new_stack(self.shown));
         stored.entries = family.store(&stored, &usable, new)?;
 
         let proof = prove(
@@ -167,9 +168,9 @@ impl<'a> Restack<'a> {
             Cause::Restacking,
         );
         let file = old.tree_file(group.first().expect("a group has a path"));
-        let unfit_mods = unfit
+        let unfit_mods = unfit_mods
             .into_iter()
-            .map(|layer| (self.mapping[&layer], file.clone()))
+            .map(|(layer, _)| (self.mapping[&layer], file.clone()))
             .collect();
         Ok(Rewritten {
             entries: stored.entries,
@@ -179,8 +180,8 @@ impl<'a> Restack<'a> {
         })
     }
 
-    /// Where `layers` are in the new stack.
-    fn carried(&self, layers: &LayerSet) -> LayerSet {
+    /// Returns the ids that the old `layers` have in the new stack.
+    fn in_new_stack(&self, layers: &LayerSet) -> LayerSet {
         self.mapping
             .iter()
             .filter(|(was, _)| layers.contains(**was))
@@ -188,16 +189,17 @@ impl<'a> Restack<'a> {
             .collect()
     }
 
-    /// The outcome is the family that is to be relabelled.
-    fn weave(&self, sources: &Sources) -> Result<Fitting<Family>> {
+    /// Weaves the old stack, and fails if the new one would break a dependence between layers.
+    /// The value is a copy of the family to relabel, with the conflicts of a removal drawn in it.
+    fn weave(&self, sources: &Sources) -> Result<Fitted<Family>> {
         let stack = &self.old.stack;
-        Family::fitting(sources, self.shown, self.old, |woven| {
+        without_unfit_mods(sources, self.shown, self.old, OnMiss::Skip, |woven| {
             let mut family = woven.clone();
-            if let Some(layer) = self.torn_out {
+            if let Some(layer) = self.removed_with_conflicts {
                 family.draw_removal(layer, self.shown, stack);
             }
             let broken = family.broken_dependences(stack, &self.new.stack, &self.mapping);
-            let help = match self.torn_out {
+            let help = match self.removed_with_conflicts {
                 Some(_) => {
                     "no conflict can be drawn there: undo that dependence in the tree, or squash the two"
                 }
@@ -218,7 +220,7 @@ impl<'a> Restack<'a> {
             let errors = errors
                 .into_iter()
                 .map(|(layer, error)| (layer, error.help(help)));
-            (family, errors.collect())
+            Ok((family, errors.collect()))
         })
     }
 }

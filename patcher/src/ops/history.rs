@@ -96,7 +96,8 @@ pub fn take_back(
             .help("`patcher history` lists what was done")
     })?;
     let operation = entry.load(store).ok_or_else(|| damaged(entry))?;
-    // It brings back the fork as it was, sound or not.
+    // NoRebase: the start of a rebase can be undone too.
+    // Lock and Proof: the earlier fork comes back as it was, even if it was broken.
     let intent = Intent {
         waives: &[Guard::NoRebase, Guard::Lock, Guard::Proof],
         ..Intent::default()

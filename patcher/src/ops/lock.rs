@@ -6,7 +6,8 @@ use crate::snapshot::lock::Lock;
 use crate::workspace::{Guard, Intent, Workspace};
 
 pub fn lock(workspace: &Workspace) -> Result<Lock> {
-    // What else is wrong with the layers may be mended only once their baseline is accepted.
+    // Lock: the baseline is expected to differ, and that must not hide a patch that does not apply.
+    // Proof: the layers' other faults can be mended only once their baseline is accepted.
     let (lock, _) =
         workspace.transact(Intent::on_layers(&[Guard::Lock, Guard::Proof]), |draft| {
             let snapshot = draft.snapshot()?;

@@ -22,7 +22,8 @@ pub fn restore(
     texts: &[String],
     to_baseline: bool,
 ) -> Result<TreeReport> {
-    // What the tree was generated as is on record, whatever the baseline is now or is about to be.
+    // Without `to_baseline`, the text comes from the state and not from the baseline. It is right even if the
+    // baseline has changed, and during a rebase it brings back a file's conflict markers.
     let waives: &[Guard] = if to_baseline {
         &[]
     } else {

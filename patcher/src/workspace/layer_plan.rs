@@ -8,10 +8,10 @@ use crate::snapshot::settings::check_layer_count;
 use crate::snapshot::setup::Setup;
 use crate::sys::path;
 
-/// The default layer, which is also the folder that named layers go in.
+/// The folder of a fork's only layer, and the parent folder of its layers once it has several.
 pub const PATCHES: &str = "patches";
 
-/// A name has to be a folder on every system, and stand in a marker's brackets.
+/// Fails unless `name` is valid both as a folder name on every system and inside a marker's brackets.
 pub fn check_name(name: &str) -> Result<()> {
     let is_plain = name.starts_with(char::is_alphanumeric)
         && name
@@ -37,14 +37,17 @@ impl Setup<'_> {
             .collect()
     }
 
-    /// Whether a layer's folder holds any file.
+    /// Returns whether there is any file below `folder`.
     pub fn holds_files(&self, folder: &Folder) -> bool {
         path::files_below(&self.root().join(folder.as_str()))
             .next()
             .is_some()
     }
 
-    /// The stack with new layers on top. A lone `patches` layer makes room: it moves to `patches/main`, or goes if it is empty.
+    /// Returns the plan of the stack with the layers `names` added on top.
+    ///
+    /// If the only layer is `patches`, its folder is needed as the parent of the new ones. That layer then moves
+    /// to `patches/main`, or is dropped if it is empty.
     pub fn plan_new_layers(&self, names: &[&str]) -> Result<Vec<Planned>> {
         let mut plan = self.unchanged_plan();
         let is_lone = plan.len() == 1 && plan[0].folder.as_str() == PATCHES;
@@ -70,6 +73,7 @@ impl Setup<'_> {
         Ok(plan)
     }
 
+    /// Fails if a new layer cannot use `folder`, because its name or its place is taken.
     pub fn check_free(&self, plan: &[Planned], folder: &Folder, must_be_empty: bool) -> Result<()> {
         let name = folder.name();
         let is_mod = path::is_folder(&self.root().join(MODS_FOLDER).join(name));

@@ -1,4 +1,4 @@
-//! Changing a fork. A command fills a [`Draft`], and [`Workspace::transact`] is the only way to write one.
+//! Changes a fork. A command fills a [`Draft`] in memory, and [`Workspace::transact`] is the only way to write one.
 
 pub mod build;
 mod commit;
@@ -45,43 +45,46 @@ use crate::sys::{Store, path};
 pub struct Workspace<'a> {
     pub store: Store,
     pub feedback: &'a Feedback,
-    /// The command line, as the history is to show it.
+    /// The command line, for the history.
     command: &'a str,
 }
 
-/// A check that every change gets, unless its command waives it.
+/// A check that every transaction gets, unless its command waives it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Guard {
     /// No rebase is under way.
     NoRebase,
-    /// If the command reads the baseline, that is the one which the lock records.
+    /// If the command reads the baseline, the baseline matches the lock. When the command fails for another
+    /// reason and the baseline differs, that difference is reported instead, as the likely cause.
     Lock,
-    /// `verify --no-build` accepts the layers' files that change. If this is waived, each fault is a warning.
+    /// `verify --no-build` accepts the layer files that change, and new settings break no bootstrap.
+    /// If this is waived, the proof still runs where it can, and its errors become warnings.
     Proof,
 }
 
 /// How a command wants its draft handled.
 #[derive(Clone, Default)]
 pub struct Intent {
-    /// Without one, that of the last bootstrap.
+    /// The layers and mods to apply. `None` means those of the last bootstrap.
     pub selection: Option<Selection>,
+    /// The guards to skip. Say why beside each use.
     pub waives: &'static [Guard],
-    /// No baseline is fetched or made for it.
+    /// Use only cached baselines: fetch none, and run no program to make one.
     pub is_offline: bool,
-    /// A parent fork's new or changed program is not run, but reported.
+    /// Report a parent fork's new or changed program instead of running it.
     pub distrusts_parents: bool,
-    /// Everything is checked, and nothing is written.
+    /// Check everything, and write nothing.
     pub is_dry_run: bool,
     /// The files and folders of the tree that count as source even if they look like leftovers.
     pub named: Vec<TreePath>,
-    /// Rewords or softens the marker violations that would stop it.
+    /// Adapts the marker violations that the proof finds to the command: adds help, or makes warnings of them.
     pub explain_violations: Option<Explanation>,
 }
 
 type Explanation = fn(Vec<Diagnostic>, &Rules) -> Vec<Diagnostic>;
 
 impl Intent {
-    /// For a command that has nothing to do with the tree: it sees all layers and the enabled mods.
+    /// The intent of a command that works on all layers and the enabled mods, whatever the tree was generated with.
     pub fn on_layers(waives: &'static [Guard]) -> Self {
         Self {
             selection: Some(Selection::default()),
@@ -90,12 +93,13 @@ impl Intent {
         }
     }
 
-    fn keeps(&self, guard: Guard) -> bool {
+    fn enforces(&self, guard: Guard) -> bool {
         !self.waives.contains(&guard)
     }
 }
 
-/// Whether `folder` holds a fork. One among another's mods does not count, as it would have that mod's programs run.
+/// Returns whether `folder` holds a fork. A folder inside another fork's `mods/` does not count: a mod comes
+/// from a stranger, and its settings could name programs to run.
 pub fn is_root(folder: &Path) -> bool {
     let has_settings = |folder: &Path| path::is_file(&folder.join(SETTINGS_FILE));
     let is_mods_folder =
@@ -103,7 +107,7 @@ pub fn is_root(folder: &Path) -> bool {
     has_settings(folder) && !folder.ancestors().any(is_mods_folder)
 }
 
-/// The nearest fork at or above `start`.
+/// Returns the folder of the nearest fork at or above `start`.
 pub fn find_root(start: &Path) -> Result<PathBuf> {
     let start = path::enter(start)?;
     let root = start.ancestors().find(|folder| is_root(folder));
@@ -128,20 +132,25 @@ impl<'a> Workspace<'a> {
         Setup::read(self.files())
     }
 
-    /// [`Workspace::setup`], for a command that builds or exports the fork, and so may run its baselines' programs.
+    /// Like [`Workspace::setup`], but allows the programs that make baselines to run. For commands that build
+    /// or export the fork.
     pub fn trusted_setup(&self) -> Result<Setup<'_>> {
         let mut files = self.files();
         files.consent = Consent::All;
         Setup::read(files)
     }
 
-    /// Lets `change` fill a draft; then guards, proves, writes and records it, all or nothing.
+    /// Calls `change` to fill a draft. Then checks the guards, proves the draft, and writes it together with
+    /// its entry in the history. Either all of it is written, or nothing.
     pub fn transact<'w, T>(
         &'w self,
         intent: Intent,
         change: impl FnOnce(&mut Draft<'w>) -> Result<T>,
     ) -> Result<(T, Committed)> {
-        if intent.keeps(Guard::NoRebase) {
+        if !intent.is_dry_run {
+            self.store.require_writable()?;
+        }
+        if intent.enforces(Guard::NoRebase) {
             rebase_record::refuse_if_under_way(&self.store)?;
         }
         let mut draft = Draft::new(self.files(), intent);
@@ -149,13 +158,20 @@ impl<'a> Workspace<'a> {
         if !draft.intent.is_dry_run && self.setup().is_ok_and(|setup| setup.settings.git_in_tree) {
             return Err(crate::core::diagnostic::needs_full_build("`git_in_tree`"));
         }
-        let value = change(&mut draft).map_err(|failure| commit::explain(&mut draft, failure))?;
+        let value =
+            change(&mut draft).map_err(|failure| commit::explain_failure(&mut draft, failure))?;
         let committed = commit::commit(&mut draft, self.command)?;
         #[cfg(feature = "full")]
         if !draft.intent.is_dry_run {
             tree_git::follow(&mut draft, committed.has_new_state);
         }
-        draft.discard();
+        draft.drop_in_background();
         Ok((value, committed))
+    }
+}
+
+impl Drop for Workspace<'_> {
+    fn drop(&mut self) {
+        self.store.report_concurrent_writer(self.feedback);
     }
 }

@@ -1,42 +1,47 @@
-//! Which layers build on which, and where.
+//! Finds where one layer depends on the changes of another.
+//!
+//! Commands that reorder, remove or leave out layers use this to refuse a stack whose patches would not
+//! apply or make no sense. A layer depends on another if it changes a file that the other added, removes a line
+//! that the other added, or inserts lines between two of the other's lines:
+//!
+//! ```text
+//! low     +start();
+//! high    +log();       depends on `low`, which added both neighbours
+//! low     +stop();
+//! high    +done();      does not, because the next line is vanilla
+//!          return;
+//! ```
 
 use std::ops::Range;
 
-use super::{Family, OnMiss, Sources};
-use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, list_some};
+use super::Family;
+use crate::core::diagnostic::{Code, Diagnostic, list_some};
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, LayerSet, Stack};
 use crate::core::weave::{Lines, Weave};
 
 pub const DEPENDS: Code = Code::problem("layer-depends");
 
-/// A place at which `upper` needs the work of `lower`.
+/// A place where the layer `upper` depends on a change of the layer `lower`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Dependence {
     pub upper: LayerId,
     pub lower: LayerId,
-    /// An index into the family.
+    /// An index into [`Family::weaves`].
     pub weave: usize,
-    /// An index into the weave; `None` where it is about the whole file.
+    /// An index into the weave's lines, or `None` if the dependence is on the whole file.
     pub line: Option<usize>,
 }
 
-/// Lines of one layer that stand between two lines of another.
+/// A run of lines that one layer inserted between two lines of another layer.
 pub struct Enclosed {
     pub lines: Range<usize>,
+    /// The indices of the neighbours above and below.
     pub between: [usize; 2],
 }
 
-/// A family with all the layers and mods that a change to its stack can carry along.
-pub struct Fitting<T> {
-    pub family: Family,
-    pub layers: LayerSet,
-    /// The mods outside the tree that it cannot. They are left as they are.
-    pub unfit: Vec<LayerId>,
-    pub outcome: T,
-}
-
 impl Family {
+    /// Returns every place where a layer depends on another.
     pub fn dependences(&self, stack: &Stack) -> Vec<Dependence> {
         let all = self.weaves.iter().enumerate().flat_map(|(index, weave)| {
             needs(weave, stack)
@@ -51,7 +56,9 @@ impl Family {
         all.filter(|found| found.upper != found.lower).collect()
     }
 
-    /// A file can be deleted whatever became of the layers that changed it, but not before they do.
+    /// Returns a dependence from each layer that deletes a file on each lower layer that changes it.
+    ///
+    /// These only constrain the order: the lower layer may be removed, but cannot move above the deletion.
     pub fn deletions_after_changes(&self, stack: &Stack) -> Vec<Dependence> {
         let (all, mut found) = (stack.all(), Vec::new());
         for (index, weave) in self.weaves.iter().enumerate() {
@@ -72,12 +79,14 @@ impl Family {
         found
     }
 
-    /// One error for each two layers and file, with the upper one. `shown` counts the lines, and `trouble` completes
-    /// "`upper` builds on what `lower` does to this file, ".
+    /// Turns `broken` into one error for each pair of layers and file, and returns each with its upper layer.
+    ///
+    /// The message is "`upper` builds on what `lower` does to `file`, " followed by `consequence`.
+    /// Line numbers are those of the view `shown`.
     pub fn dependence_errors(
         &self,
         mut broken: Vec<Dependence>,
-        trouble: &str,
+        consequence: &str,
         shown: &LayerSet,
         rules: &Rules,
     ) -> Vec<(LayerId, Diagnostic)> {
@@ -94,7 +103,7 @@ impl Family {
             let (weave, stack) = (&self.weaves[weave], &rules.stack);
             let path = weave.last_path(shown);
             let message = format!(
-                "`{}` builds on what `{}` does to `{path}`, {trouble}",
+                "`{}` builds on what `{}` does to `{path}`, {consequence}",
                 stack[upper].name, stack[lower].name
             );
             let (error, file) = (DEPENDS.error(message), rules.tree_file(path));
@@ -123,7 +132,7 @@ impl Family {
         errors.collect()
     }
 
-    /// An error for each layer of `shown` that builds on one of the fork's own that is left out.
+    /// Returns an error for each layer of `shown` that depends on a layer which `shown` leaves out.
     pub fn without_ground(&self, shown: &LayerSet, rules: &Rules) -> Vec<Diagnostic> {
         let with_bases = rules.stack.with_bases(shown);
         if with_bases == *shown {
@@ -143,48 +152,13 @@ impl Family {
             .map(|(upper, error)| error.help(help(upper)))
             .collect()
     }
-
-    /// Weaves all layers and gives the family to `attempt`, which says which layers object, and why.
-    /// A mod outside `shown` that objects or does not apply is left out of the next try.
-    pub fn fitting<T>(
-        sources: &Sources,
-        shown: &LayerSet,
-        rules: &Rules,
-        attempt: impl Fn(&Self) -> (T, Vec<(LayerId, Diagnostic)>),
-    ) -> Result<Fitting<T>> {
-        let (stack, mut layers, mut unfit) = (&rules.stack, rules.stack.all(), Vec::new());
-        loop {
-            let family = Self::weave(sources, &layers, rules, OnMiss::Skip);
-            let mut objections: Vec<_> = family
-                .errors()
-                .map(|problem| (problem.layer, problem.diagnostic.clone()))
-                .collect();
-            if objections.is_empty() {
-                let outcome;
-                (outcome, objections) = attempt(&family);
-                if objections.is_empty() {
-                    return Ok(Fitting {
-                        family,
-                        layers,
-                        unfit,
-                        outcome,
-                    });
-                }
-            }
-            let (spare, errors): (Vec<_>, Vec<_>) = objections
-                .into_iter()
-                .partition(|(layer, _)| stack[*layer].is_mod && !shown.contains(*layer));
-            Failure::unless_empty(errors.into_iter().map(|(_, error)| error).collect())?;
-            unfit.push(spare[0].0);
-            layers = stack.without(&layers, spare[0].0);
-        }
-    }
 }
 
-/// A layer, one whose work on a file it needs, and the line.
+/// A dependence within one weave: the upper layer, the lower layer, and the line if there is one.
 pub type Need = (LayerId, LayerId, Option<usize>);
 
-/// Each layer needs the one that added the file, and the one that wrote a line which it removes.
+/// Returns the dependences without which a patch cannot apply: on the layer that added the file, and on
+/// the layer that added a line which the patch removes. A layer may be listed as depending on itself.
 pub fn needs_of_writers(weave: &Weave) -> Vec<Need> {
     let mut needs = Vec::new();
     if let Some(creator) = weave.creator {
@@ -210,6 +184,7 @@ pub fn needs_of_writers(weave: &Weave) -> Vec<Need> {
     needs
 }
 
+/// Returns [`needs_of_writers`], and a dependence for each run of [`enclosed`] lines.
 fn needs(weave: &Weave, stack: &Stack) -> Vec<Need> {
     let mut needs = needs_of_writers(weave);
     if let Some(text) = weave.text() {
@@ -226,13 +201,15 @@ fn needs(weave: &Weave, stack: &Stack) -> Vec<Need> {
     needs
 }
 
+/// Finds the runs of added lines whose two neighbours, as seen in the base of the adding layer, were both
+/// added by one other layer.
 pub fn enclosed(text: &Lines, stack: &Stack) -> Vec<Enclosed> {
     let mut end = 0;
-    let stretches = text.lines.chunk_by(|a, b| a.added_by == b.added_by);
-    let found = stretches.filter_map(|stretch| {
-        let lines = end..end + stretch.len();
+    let runs = text.lines.chunk_by(|a, b| a.added_by == b.added_by);
+    let found = runs.filter_map(|run| {
+        let lines = end..end + run.len();
         end = lines.end;
-        let base = &stack[stretch[0].added_by?].base;
+        let base = &stack[run[0].added_by?].base;
         let is_seen = |&index: &usize| text.lines[index].shows_in(base);
         let between = [
             (0..lines.start).rfind(is_seen)?,

@@ -1,153 +1,163 @@
-//! Merges one family onto the new baseline.
+//! Rebases one family: merges each of its layers onto the new baseline, writes the layers' patches again,
+//! and proves them.
 
 use super::carry::{Carried, Crossing};
 use super::conflict::ConflictedFile;
 use super::moves::Moves;
 use super::report::Report;
-use crate::core::diagnostic::{Code, Failure, Result};
+use crate::core::diagnostic::{Code, Result};
 use crate::core::excuses::{Cause, Excuses, Version, fingerprints_of};
 use crate::core::family::{Family, Group, OnMiss, Sources};
 use crate::core::likeness::Measure;
-use crate::core::rewrite::{Rewritten, compare};
+use crate::core::rewrite::Rewritten;
+use crate::core::rewrite::proof::Proof;
+use crate::core::rewrite::unfit_mods::{Fitted, mod_unfit, without_unfit_mods};
 use crate::core::rules::Rules;
-use crate::core::stack::LayerSet;
+use crate::core::stack::{LayerId, LayerSet};
 
-const MOOT: Code = Code::problem("rebase-dropped");
+const DROPPED: Code = Code::problem("rebase-dropped");
 
 pub struct Merger<'a> {
     pub rules: &'a Rules,
-    /// Any other mod that does not merge is left as it is.
+    /// The layers and enabled mods. A disabled mod that does not merge cleanly is left as it is.
     pub shown: &'a LayerSet,
     pub moves: &'a Moves,
     pub measure: &'a Measure,
 }
 
 pub struct MergedFamily {
-    /// What becomes of the layers if every conflict is settled our way.
+    /// The layers with every conflict resolved in the fork's favour.
     pub rewritten: Rewritten,
     pub conflicts: Vec<ConflictedFile>,
     pub report: Report,
 }
 
 impl Merger<'_> {
-    /// `old_sources` and `new_sources` have the same entries, each with its own baseline.
+    /// Merges the family `group`. `old_sources` and `new_sources` have the same layer files, on the old
+    /// and the new baseline.
     pub fn family(
         &self,
         group: &Group,
         old_sources: &Sources,
         new_sources: &Sources,
     ) -> Result<MergedFamily> {
-        let Self {
+        let (rules, shown) = (self.rules, self.shown);
+        let first_file_of = |layer: LayerId| match old_sources
+            .entries
+            .keys()
+            .find(|(owner, _)| *owner == layer)
+        {
+            Some((_, name)) => rules.layer_file(layer, name),
+            None => rules.stack[layer].folder.clone(),
+        };
+        let merge = |old: &mut Family| {
+            let carried = self.crossing(old, old_sources, new_sources).carry();
+            let conflicts = carried.iter().flat_map(|carried| &carried.conflicts);
+            let lowest_unfit = conflicts
+                .map(|conflict| conflict.layer)
+                .filter(|&layer| !shown.contains(layer))
+                .min()
+                .map(|layer| {
+                    (
+                        layer,
+                        mod_unfit(&rules.stack[layer].name, &first_file_of(layer)),
+                    )
+                });
+            // A failure of the merge is passed as the value, so that it does not get the note below.
+            Ok((carried, Vec::from_iter(lowest_unfit)))
+        };
+        let note = "a rebase starts from patches that apply to the old baseline";
+        let Fitted {
+            family: old,
+            layers,
+            unfit_mods,
+            value: carried,
+        } = without_unfit_mods(old_sources, shown, rules, OnMiss::Skip, merge)
+            .map_err(|failure| failure.map(|error| error.note(note)))?;
+        let carried = carried?;
+
+        let crossing = self.crossing(&old, old_sources, new_sources);
+        let stored = Sources {
+            baseline: new_sources.baseline.clone(),
+            entries: crossing.entries(&carried, &layers)?,
+        };
+        let reapplied = self.prove_each_layer(&carried, &stored, &layers)?;
+        let before = Version {
+            family: &old,
+            sources: old_sources,
+            layers: &layers,
             rules,
-            shown,
-            moves,
-            measure,
-        } = *self;
-        let (mut usable, mut unfit_mods) = (rules.stack.all(), Vec::new());
-        loop {
-            let old = Family::weave(old_sources, &usable, rules, OnMiss::Skip);
-            let fatal = old.errors().filter(|problem| shown.contains(problem.layer));
-            let note = "a rebase starts from patches that apply to the old baseline";
-            Failure::unless_empty(
-                fatal
-                    .map(|problem| problem.diagnostic.clone().note(note))
-                    .collect(),
-            )?;
-            let crossing = Crossing {
-                old: &old,
-                old_sources,
-                new_sources,
-                moves,
-                measure,
-                rules,
-            };
-            let carried = crossing.carry()?;
-            let troubled = old
-                .errors()
-                .map(|problem| problem.layer)
-                .chain(carried.conflicts.iter().map(|found| found.layer));
-            if let Some(unfit) = troubled.filter(|&layer| !shown.contains(layer)).min() {
-                let entry = old_sources
-                    .entries
-                    .keys()
-                    .find(|(owner, _)| *owner == unfit);
-                unfit_mods.push((
-                    unfit,
-                    entry.map_or(rules.stack[unfit].folder.clone(), |(_, name)| {
-                        rules.layer_file(unfit, name)
-                    }),
-                ));
-                usable = rules.stack.without(&usable, unfit);
-                continue;
-            }
-            let stored = Sources {
-                baseline: new_sources.baseline.clone(),
-                entries: crossing.entries(&carried, &usable)?,
-            };
-            let proof = self.prove(&carried, &stored, &usable)?;
-            let before = Version {
-                family: &old,
-                sources: old_sources,
-                layers: &usable,
-                rules,
-            };
-            let excuses = self.excuses(
-                group,
-                before,
-                Version {
-                    family: &proof,
-                    sources: &stored,
-                    ..before
-                },
-            );
-            let dropped = carried.moot.iter().map(|(layer, path)| {
-                MOOT.warning(format!(
+        };
+        let after = Version {
+            family: &reapplied,
+            sources: &stored,
+            ..before
+        };
+        let excuses = self.changed_excuses(group, before, after);
+        let dropped = carried.moot.iter().map(|(layer, path)| {
+            DROPPED
+                .warning(format!(
                     "upstream and a higher layer both delete `{path}`, so this change to it is dropped"
                 ))
                 .in_file(rules.layer_file(*layer, &path.patch_name()))
-            });
-            let rewritten = Rewritten {
+        });
+        let unfit_mods = unfit_mods
+            .into_iter()
+            .map(|(layer, _)| (layer, first_file_of(layer)));
+        Ok(MergedFamily {
+            rewritten: Rewritten {
                 entries: stored.entries,
                 excuses,
-                unfit_mods,
+                unfit_mods: unfit_mods.collect(),
                 diagnostics: dropped.collect(),
                 ..Rewritten::default()
-            };
-            return Ok(MergedFamily {
-                rewritten,
-                conflicts: carried.conflicted_files(group, shown, rules)?,
-                report: carried.report(shown, rules),
-            });
+            },
+            conflicts: carried.conflicted_files(group, shown, rules)?,
+            report: carried.report(shown, rules),
+        })
+    }
+
+    fn crossing<'s>(
+        &'s self,
+        old: &'s Family,
+        old_sources: &'s Sources,
+        new_sources: &'s Sources,
+    ) -> Crossing<'s> {
+        Crossing {
+            old,
+            old_sources,
+            new_sources,
+            moves: self.moves,
+            measure: self.measure,
+            rules: self.rules,
         }
     }
 
-    /// Applies the new entries as a fresh checkout would, and compares what each layer leaves with its merge.
-    fn prove(&self, carried: &Carried, stored: &Sources, usable: &LayerSet) -> Result<Family> {
-        let proof = Family::weave(stored, usable, self.rules, OnMiss::Skip);
-        for through in carried
-            .family
-            .layers()
-            .into_iter()
-            .map(|layer| self.rules.stack.through(layer))
-        {
-            compare(
-                &proof,
-                &through,
-                &carried.family.plain_files(&through, self.rules)?,
-                self.rules,
-            )?;
+    /// Proves that `stored` reproduces the merge after every layer, and not only after the top one.
+    fn prove_each_layer(
+        &self,
+        carried: &Carried,
+        stored: &Sources,
+        layers: &LayerSet,
+    ) -> Result<Family> {
+        let proof = Proof::apply(stored, layers, self.rules, OnMiss::Skip);
+        for layer in carried.family.layers() {
+            let through = self.rules.stack.through(layer);
+            proof.compare(&through, &carried.family.plain_files(&through, self.rules)?)?;
         }
-        Ok(proof)
+        Ok(proof.family)
     }
 
-    /// The family's records in the lock that change. A merge can move or reshape a change, which stays excused.
-    fn excuses(&self, group: &Group, before: Version, after: Version) -> Excuses {
+    /// Returns the lock's excuses for this family that have to change, so that an excused change stays
+    /// excused although the merge moved or reshaped it.
+    fn changed_excuses(&self, group: &Group, before: Version, after: Version) -> Excuses {
         let mut changed = Excuses::carried(before, after, Cause::Restacking);
         let excused: Vec<_> = group
             .iter()
             .filter(|path| self.rules.excuses.unmarked.contains_key(*path))
             .collect();
-        // The lines that a change removes are upstream's now, so they cannot tell that it is the same change.
+        // An excuse recognises its change by the lines, which upstream may have rewritten. So if all unmarked
+        // changes were excused before the merge, all that remain after it are excused.
         if self.rules.excuses_markers()
             && !excused.is_empty()
             && before.family.violations(self.shown, self.rules).is_empty()

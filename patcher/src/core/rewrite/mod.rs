@@ -1,60 +1,66 @@
-//! Takes the edits of one family into its layers.
+//! Turns the user's edits of one family into new files for its layers.
+//!
+//! The steps are: weave the layers, route each edit to a layer, write the layers' patches again, and prove
+//! that they reproduce the edited files. `proof` and `unfit_mods` also serve the other operations that
+//! rewrite layers, such as a rebase.
 
+pub mod proof;
 mod style;
+pub mod unfit_mods;
 
-use std::collections::BTreeMap;
-
-pub use self::style::{may_be_script, script_unmended, style_lost};
+use self::proof::{Proof, prove};
+pub use self::style::{may_be_script, script_unmended};
+use self::unfit_mods::{Broken, Fitted, mod_unfit, without_unfit_mods};
 use super::file::FileMap;
 use crate::core::conflict;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result};
 use crate::core::excuses::{Cause, Excuses, Version};
-use crate::core::family::{Entries, Family, OnMiss, Sources, is_held_conflict};
+use crate::core::family::{Entries, Family, OnMiss, Sources};
 use crate::core::file::File;
 use crate::core::path::TreePath;
-use crate::core::route::{Choices, Edits, Routed};
+use crate::core::route::{Choices, Edits, Routed, Routing};
 use crate::core::rules::Rules;
 use crate::core::same_code::Allowed;
-use crate::core::stack::{LayerId, LayerSet};
+use crate::core::stack::LayerId;
 
 #[cfg(feature = "full")]
 pub use style::is_mended_script;
 
 const UNRESOLVED: Code = Code::problem("conflict-markers");
-const UNPROVEN: Code = Code::problem("not-reproduced");
-const MOD_UNFIT: Code = Code::problem("mod-unfit");
 
+/// The options for turning edits into patches.
 pub struct Rewrite<'a> {
     pub rules: &'a Rules,
     pub choices: &'a Choices,
     pub on_miss: OnMiss,
-    /// The reason to give in markers that are missing.
+    /// If set, each unmarked change gets a marker with this reason.
     pub add_markers: Option<&'a str>,
-    /// Take lines that look like conflict markers for ordinary text.
+    /// Treat lines that look like conflict markers as ordinary text.
     pub force: bool,
-    /// The caller applies the new entries and compares them with [`Rewritten::files`], so that need not be done here.
+    /// The caller proves the new entries against [`Rewritten::files`]. The commit of a draft weaves them
+    /// anyway, so this saves an extract from weaving them twice.
     pub is_proven_later: bool,
 }
 
-/// A family after any change to its layers.
+/// The result of any operation that rewrites the layers of one family.
 #[derive(Default)]
 pub struct Rewritten {
-    /// All that the layers now hold for it.
+    /// All of the family's files in all layers, changed or not.
     pub entries: Entries,
-    /// The lock's records that have to change with them.
+    /// The lock's excuses that have to change with the entries.
     pub excuses: Excuses,
-    /// The mods outside the tree that it no longer fits, and the file at fault. They are left as they are.
+    /// The disabled mods that no longer fit, each with the file to name in the warning.
     pub unfit_mods: Vec<(LayerId, String)>,
-    /// What the entries must generate, if that is still to be proven.
+    /// The files that the entries must generate, if the caller still has to prove that.
     pub files: Option<FileMap>,
-    /// The paths where that is not what the user wrote, because the user asked for more.
+    /// The paths whose text an option such as `--add-markers` changed, so that the tree needs updating.
     pub amended: Vec<TreePath>,
     pub routed: Vec<Routed>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Rewrite<'_> {
-    /// How the result may differ from what the user wrote.
+    /// Returns the ways in which the options may change the user's text.
     pub fn allowed(&self) -> Allowed<'_> {
         Allowed {
             white_space: self.choices.drop_whitespace,
@@ -63,176 +69,186 @@ impl Rewrite<'_> {
         }
     }
 
+    /// Rewrites the layers in `sources` so that they generate the family's files with `edits` applied.
     pub fn family(&self, sources: &Sources, edits: &Edits) -> Result<Rewritten> {
         let (rules, shown) = (self.rules, &self.choices.shown);
-        let mut usable = rules.stack.all();
-        let mut unfit_mods = Vec::new();
-        let (family, routing, mut wanted) = loop {
-            let mut family = Family::weave(sources, &usable, rules, self.on_miss);
-            let mut unfit = self.broken_mods(&family)?;
-            if unfit.is_empty() {
-                let wanted = self.wanted(&family, sources, edits)?;
-                let routing = family.route(edits, sources, self.choices, rules);
-                // What goes to another mod leaves a mod's own ground as it was.
-                let disturbed = routing.unfit_mods.iter().filter(|(layer, path)| {
-                    routing
-                        .routed
-                        .iter()
-                        .any(|edit| edit.path == *path && rules.stack.sees(*layer, edit.layer))
-                });
-                unfit.extend(disturbed.map(|(layer, path)| (*layer, rules.tree_file(path))));
-                if unfit.is_empty() {
-                    break (family, routing, wanted);
-                }
-            }
-            usable = rules.stack.without(&usable, unfit[0].0);
-            unfit_mods.push(unfit.swap_remove(0));
-        };
+        let Fitted {
+            family,
+            layers,
+            unfit_mods,
+            value: (as_edited, routing),
+        } = without_unfit_mods(sources, shown, rules, self.on_miss, |family| {
+            self.route(family, sources, edits)
+        })?;
         Failure::unless_empty(routing.errors)?;
-        let (written, mut amended) = (
-            wanted.clone(),
-            Vec::from_iter(routing.tidied.keys().cloned()),
-        );
+        let mut amended = Vec::from_iter(routing.tidied.keys().cloned());
+        let mut wanted = as_edited.clone();
         wanted.extend(routing.tidied);
 
         let mut stored = Sources {
             baseline: sources.baseline.clone(),
-            entries: family.store(sources, &usable, rules)?,
+            entries: family.store(sources, &layers, rules)?,
         };
         let before = Version {
             family: &family,
             sources,
-            layers: &usable,
+            layers: &layers,
             rules,
         };
-        let (mut excuses, mut diagnostics) = (Excuses::default(), routing.warnings);
+        let mut excuses = Excuses::default();
+        let mut diagnostics = routing.warnings;
+        // Markers and excuses are worked out on the reapplied patches, so they need the proof now.
         if !self.is_proven_later || self.add_markers.is_some() || before.has_excuses() {
-            let mut proof = prove(&stored, &usable, shown, &wanted, rules)?;
-            excuses = carry_excuses(
-                sources,
-                Version {
-                    family: &proof,
-                    sources: &stored,
-                    ..before
-                },
-            );
-            let files = proof.files(shown, rules)?;
-            let edited = edits
-                .files
-                .keys()
-                .filter(|path| !self.is_proven_later && !amended.contains(path));
-            diagnostics.extend(edited.filter_map(|path| {
-                style_lost(
-                    &proof,
-                    files.get(path)?,
-                    wanted.get(path)?,
-                    path,
-                    shown,
-                    rules,
-                )
-            }));
-            if self
-                .add_markers
-                .is_some_and(|reason| proof.add_markers(reason, shown, &rules.amended(&excuses)))
-            {
-                for (path, marked) in proof
-                    .plain_files(shown, rules)?
-                    .into_iter()
-                    .filter(|(path, file)| files[path].file != *file)
+            let proof = Proof::apply(&stored, &layers, rules, OnMiss::Skip);
+            for difference in proof.compare(shown, &wanted)? {
+                let path = &difference.path;
+                if !self.is_proven_later
+                    && edits.files.contains_key(path)
+                    && !amended.contains(path)
                 {
-                    amended.push(path.clone());
-                    wanted.insert(path, marked);
+                    diagnostics.extend(difference.warning);
                 }
-                stored.entries = proof.store(&stored, &usable, rules)?;
-                prove(&stored, &usable, shown, &wanted, rules)?;
+            }
+            let mut reapplied = proof.family;
+            let after = Version {
+                family: &reapplied,
+                sources: &stored,
+                ..before
+            };
+            excuses = carry_excuses(sources, after);
+            let marked = self.add_missing_markers(&mut reapplied, &excuses)?;
+            if let Some(marked) = marked {
+                amended.extend(marked.keys().cloned());
+                wanted.extend(marked);
+                stored.entries = reapplied.store(&stored, &layers, rules)?;
+                prove(&stored, &layers, shown, &wanted, rules)?;
             }
         }
         if !amended.is_empty() {
-            self.allowed().check_all(&written, &wanted, rules)?;
+            self.allowed().check_all(&as_edited, &wanted, rules)?;
         }
-        let files = self.is_proven_later.then_some(wanted);
+        let unfit_mods = unfit_mods
+            .into_iter()
+            .map(|(layer, reason)| (layer, reason.file.unwrap_or_default()));
         Ok(Rewritten {
             entries: stored.entries,
             excuses,
-            unfit_mods,
-            files,
+            unfit_mods: unfit_mods.collect(),
+            files: self.is_proven_later.then_some(wanted),
             amended,
             routed: routing.routed,
             diagnostics,
         })
     }
 
-    /// The mods outside the tree that do not apply. Any other patch that does not is an error.
-    fn broken_mods(&self, family: &Family) -> Result<Vec<(LayerId, String)>> {
-        let (mut mods, mut errors) = (Vec::new(), Vec::new());
-        for problem in family
-            .problems
-            .iter()
-            .filter(|problem| problem.diagnostic.is_error())
-        {
-            let is_shown = self.choices.shown.contains(problem.layer);
-            if !is_shown && self.rules.stack[problem.layer].is_mod {
-                mods.push((
-                    problem.layer,
-                    problem.diagnostic.file.clone().unwrap_or_default(),
-                ));
-            } else if !(is_shown && problem.drawn) {
-                errors.push(problem.diagnostic.clone());
+    /// Routes `edits` into the layers of `family`. Returns the edited files, the routing, and the disabled
+    /// mods that the edits break.
+    fn route(
+        &self,
+        family: &mut Family,
+        sources: &Sources,
+        edits: &Edits,
+    ) -> Result<((FileMap, Routing), Broken)> {
+        let stack = &self.rules.stack;
+        let as_edited = self.edited_files(family, edits)?;
+        self.refuse_conflict_markers(&as_edited, family, sources)?;
+        let routing = family.route(edits, sources, self.choices, self.rules);
+        let mut broken = Broken::new();
+        for (disabled, path) in &routing.unfit_mods {
+            // An edit breaks a mod only if it goes to a layer in the mod's base, and not to an unrelated mod.
+            let changes_its_base =
+                |edit: &Routed| edit.path == *path && stack.sees(*disabled, edit.layer);
+            if routing.routed.iter().any(changes_its_base) {
+                let reason = mod_unfit(&stack[*disabled].name, &self.rules.tree_file(path));
+                broken.push((*disabled, reason));
             }
         }
-        Failure::unless_empty(errors).map(|()| mods)
+        Ok(((as_edited, routing), broken))
     }
 
-    /// The family's files as the tree has them.
-    fn wanted(&self, family: &Family, sources: &Sources, edits: &Edits) -> Result<FileMap> {
+    /// Carries out `--add-markers` on `family`. Returns the files that changed, or `None` if no marker was added.
+    fn add_missing_markers(
+        &self,
+        family: &mut Family,
+        excuses: &Excuses,
+    ) -> Result<Option<FileMap>> {
+        let (rules, shown) = (self.rules, &self.choices.shown);
+        let Some(reason) = self.add_markers else {
+            return Ok(None);
+        };
+        let unmarked = family.plain_files(shown, rules)?;
+        if !family.add_markers(reason, shown, &rules.amended(excuses)) {
+            return Ok(None);
+        }
+        let mut marked = family.plain_files(shown, rules)?;
+        marked.retain(|path, file| unmarked[path] != *file);
+        Ok(Some(marked))
+    }
+
+    /// Returns the family's generated files with `edits` laid over them.
+    fn edited_files(&self, family: &Family, edits: &Edits) -> Result<FileMap> {
         let shown = &self.choices.shown;
-        let generated = || family.plain_files(shown, self.rules);
         let mut paths = family
             .weaves
             .iter()
             .filter_map(|weave| weave.path_in(shown));
-        let mut wanted = if paths.all(|path| edits.files.contains_key(path)) {
-            BTreeMap::new()
+        let mut files = if paths.all(|path| edits.files.contains_key(path)) {
+            FileMap::new()
         } else {
-            generated()?
+            family.plain_files(shown, self.rules)?
         };
         for (path, file) in &edits.files {
             match file {
-                Some(file) => wanted.insert(path.clone(), file.clone()),
-                None => wanted.remove(path),
+                Some(file) => files.insert(path.clone(), file.clone()),
+                None => files.remove(path),
             };
         }
+        Ok(files)
+    }
+
+    /// Fails if `files` hold an unresolved conflict.
+    ///
+    /// A file may contain conflict markers on purpose, so only additional ones count:
+    ///
+    /// ```text
+    /// a guide to git has 3 marker lines as generated and 3 after the edit    accepted
+    /// it has 6 after the edit                                                refused, unless `force`
+    /// ```
+    ///
+    /// If we drew conflicts into the generated files ourselves, the count is compared with the baseline's
+    /// instead, and `force` does not apply.
+    fn refuse_conflict_markers(
+        &self,
+        files: &FileMap,
+        family: &Family,
+        sources: &Sources,
+    ) -> Result<()> {
         let markers_in = |files: &FileMap| -> Vec<Vec<Diagnostic>> {
             files
                 .iter()
                 .map(|(path, file)| self.conflict_markers(path, file))
                 .collect()
         };
-        let found = markers_in(&wanted);
-        let has_drawn = family
-            .problems
-            .iter()
-            .any(|problem| problem.drawn && problem.diagnostic.is_error());
+        let found = markers_in(files);
+        let has_drawn = family.errors().any(|problem| problem.drawn);
         if found.iter().all(Vec::is_empty) || self.force && !has_drawn {
-            return Ok(wanted);
+            return Ok(());
         }
-        // Some files speak of conflict markers. Only those that are new are unresolved.
-        let innocent = if has_drawn {
+        let intended = if has_drawn {
             markers_in(&sources.baseline)
         } else {
-            markers_in(&generated()?)
+            markers_in(&family.plain_files(&self.choices.shown, self.rules)?)
         };
-        if found.iter().flatten().count() <= innocent.iter().flatten().count() {
-            return Ok(wanted);
+        if found.iter().flatten().count() <= intended.iter().flatten().count() {
+            return Ok(());
         }
-        Err(Failure(
-            found
-                .into_iter()
-                .filter_map(|markers| markers.into_iter().next())
-                .collect(),
-        ))
+        let first_of_each_file = found
+            .into_iter()
+            .filter_map(|markers| markers.into_iter().next());
+        Err(Failure(first_of_each_file.collect()))
     }
 
+    /// Returns an error for each line of `file` that is a conflict marker.
     fn conflict_markers(&self, path: &TreePath, file: &File) -> Vec<Diagnostic> {
         let bytes = file.content.bytes().unwrap_or_default();
         let may_have_any =
@@ -252,7 +268,7 @@ impl Rewrite<'_> {
     }
 }
 
-/// `sources` are what the family was before the edits.
+/// Returns the lock's excuses that must change when the family goes from `sources` to `after`.
 fn carry_excuses(sources: &Sources, after: Version) -> Excuses {
     let before = Version { sources, ..after };
     if !before.has_excuses() || sources.entries == after.sources.entries {
@@ -267,70 +283,6 @@ fn carry_excuses(sources: &Sources, after: Version) -> Excuses {
         after,
         Cause::Edits,
     )
-}
-
-/// Applies the new entries as a fresh checkout would, and compares.
-pub fn prove(
-    stored: &Sources,
-    usable: &LayerSet,
-    shown: &LayerSet,
-    wanted: &FileMap,
-    rules: &Rules,
-) -> Result<Family> {
-    let proof = Family::weave(stored, usable, rules, OnMiss::Skip);
-    compare(&proof, shown, wanted, rules).map(|()| proof)
-}
-
-/// Fails unless the layers `shown` of a freshly woven family give the `wanted` files.
-pub fn compare(proof: &Family, shown: &LayerSet, wanted: &FileMap, rules: &Rules) -> Result<()> {
-    Failure::unless_empty(proof.clashes(shown, rules))?;
-    let files = proof.files(shown, rules)?;
-    let is_reproduced = |path: &&TreePath| {
-        let sides = files.get(*path).zip(wanted.get(*path));
-        sides.is_some_and(|(made, wanted)| made.file.reads_like(wanted, rules.text.rule(path)))
-    };
-    let has_failed = proof
-        .errors()
-        .any(|problem| !is_held_conflict(&problem.diagnostic));
-    match wanted
-        .keys()
-        .chain(files.keys())
-        .find(|path| has_failed || !is_reproduced(path))
-    {
-        Some(path) => Err(not_reproduced(proof, path, rules).into()),
-        None => Ok(()),
-    }
-}
-
-pub fn not_reproduced(proof: &Family, path: &TreePath, rules: &Rules) -> Diagnostic {
-    let mut error = UNPROVEN
-        .error("no patches were found that give back this file, so none were written")
-        .in_file(rules.tree_file(path));
-    if let Some(problem) = proof.errors().next() {
-        error = error.note(format!(
-            "in layer `{}`: {}",
-            rules.stack[problem.layer].name, problem.diagnostic.message
-        ));
-    }
-    let has_mods = proof
-        .layers()
-        .into_iter()
-        .any(|layer| rules.stack[layer].is_mod);
-    let help = if has_mods {
-        "lines that mods insert at one place stand in the order of the mods' names: reorder yours, or extract in a tree without the other mods"
-    } else {
-        "extract the edit in smaller steps, or send all of it to the top layer with `--layer`"
-    };
-    error.help(help)
-}
-
-pub fn mod_unfit(name: &str, file: &str) -> Diagnostic {
-    MOD_UNFIT
-        .warning(format!("the disabled mod `{name}` does not fit this file, and is left as it is"))
-        .in_file(file)
-        .help(format!(
-            "to mend it, run `patcher bootstrap --conflicts --with {name}`, resolve the markers, and extract"
-        ))
 }
 
 #[cfg(test)]

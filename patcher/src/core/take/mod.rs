@@ -7,13 +7,15 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::diagnostic::{Diagnostic, Result, USAGE};
+use super::diagnostic::{Result, USAGE};
 use super::excuses::{Cause, Excuses, Version};
-use super::family::dependence::{Dependence, Enclosed, Fitting, enclosed, needs_of_writers};
-use super::family::{Family, Sources};
+use super::family::dependence::{Dependence, Enclosed, enclosed, needs_of_writers};
+use super::family::{Family, OnMiss, Sources};
 use super::path::TreePath;
 use super::place::{self, Place};
-use super::rewrite::{Rewritten, prove};
+use super::rewrite::Rewritten;
+use super::rewrite::proof::prove;
+use super::rewrite::unfit_mods::{Broken, Fitted, without_unfit_mods};
 use super::route::{Action, Routed};
 use super::rules::Rules;
 use super::same_code::Allowed;
@@ -36,13 +38,14 @@ impl Take<'_> {
     /// `routed` has each change with the layer that it leaves, and `amended` the files whose markers are renamed.
     pub fn family(&self, sources: &Sources) -> Result<Rewritten> {
         let (rules, shown) = (self.rules, self.shown);
-        let Fitting {
+        let Fitted {
             family: before,
             layers,
-            unfit,
-            outcome,
-        } = Family::fitting(sources, shown, rules, |family| self.attempt(family))?;
-        let (mut family, moved, amended) = outcome?;
+            unfit_mods,
+            value: (mut family, moved, amended),
+        } = without_unfit_mods(sources, shown, rules, OnMiss::Skip, |family| {
+            self.attempt(family)
+        })?;
         if moved.is_empty() {
             return Ok(Rewritten {
                 entries: sources.entries.clone(),
@@ -93,9 +96,9 @@ impl Take<'_> {
         Ok(Rewritten {
             entries: stored.entries,
             excuses,
-            unfit_mods: unfit
+            unfit_mods: unfit_mods
                 .into_iter()
-                .map(|layer| (layer, file.clone()))
+                .map(|(layer, _)| (layer, file.clone()))
                 .collect(),
             amended,
             routed: moved,
@@ -103,7 +106,7 @@ impl Take<'_> {
         })
     }
 
-    fn attempt(&self, before: &Family) -> (Result<Attempt>, Vec<(LayerId, Diagnostic)>) {
+    fn attempt(&self, before: &Family) -> Result<(Attempt, Broken)> {
         let (mut family, mut moved, mut renamed, mut broken) =
             (before.clone(), Vec::new(), Vec::new(), Vec::new());
         for (index, weave) in family.weaves.iter_mut().enumerate() {
@@ -111,10 +114,7 @@ impl Take<'_> {
             let old = match self.named_lines(weave) {
                 None => self.take_whole(weave, &mut moved),
                 Some(ranges) if ranges.is_empty() => continue,
-                Some(ranges) => match self.take_lines(weave, &ranges, &mut moved) {
-                    Ok(old) => old,
-                    Err(failure) => return (Err(failure), Vec::new()),
-                },
+                Some(ranges) => self.take_lines(weave, &ranges, &mut moved)?,
             };
             if moved.len() == first {
                 continue;
@@ -125,14 +125,13 @@ impl Take<'_> {
                 let writer = old.text().and_then(|text| text.lines[line].added_by);
                 writer.is_some_and(|writer| writer != self.into && stack[writer].name == name)
             };
-            match weave.rename_in_markers(
+            if weave.rename_in_markers(
                 self.into,
                 names_old_layer,
                 &stack[self.into].name,
                 self.rules,
-            ) {
-                Ok(has_renamed) => renamed.extend(has_renamed.then_some(path)),
-                Err(failure) => return (Err(failure), Vec::new()),
+            )? {
+                renamed.push(path);
             }
         }
         let help = "take those lines along, or choose a layer between the two; `patcher blame` shows who wrote what";
@@ -142,13 +141,10 @@ impl Take<'_> {
             self.shown,
             self.rules,
         );
-        (
-            Ok((family, moved, renamed)),
-            errors
-                .into_iter()
-                .map(|(layer, error)| (layer, error.help(help)))
-                .collect(),
-        )
+        let errors = errors
+            .into_iter()
+            .map(|(layer, error)| (layer, error.help(help)));
+        Ok(((family, moved, renamed), errors.collect()))
     }
 
     fn is_source(&self, layer: LayerId) -> bool {

@@ -187,7 +187,7 @@ fn a_removal_draws_conflicts_just_where_leaving_the_layer_out_is_refused() {
             .map(|layer| Planned::unchanged(&Folder::new(&rules.stack[layer].folder)))
             .collect();
         let mut restack = Restack::new(rules, &all, &plan);
-        restack.torn_out = Some(gone);
+        restack.removed_with_conflicts = Some(gone);
         let entries = restack
             .family(&[model.path.clone()].into(), &model.sources)
             .unwrap_or_else(|failure| panic!("seed {seed}: {failure:?}"))

@@ -55,17 +55,18 @@ pub fn old_tree(setup: &Setup, snapshot: &Snapshot, folder: &Path, name: &str) -
     Ok(tree)
 }
 
-/// `working.tree` is the old tree, and `name` its folder. The `spoiled` files are known to differ.
+/// Fails with every difference between the `generated` files and the old tree, which is `working.tree` and lies
+/// in the folder `name`. The `failed_paths` are skipped, because they already have an error.
 pub fn compare(
     working: &WorkingCopy,
     name: &str,
     generated: &Records,
-    spoiled: &BTreeSet<TreePath>,
+    failed_paths: &BTreeSet<TreePath>,
 ) -> Result<Compared> {
     let differences = working
         .edited(generated)?
         .into_iter()
-        .filter(|path| !spoiled.contains(*path))
+        .filter(|path| !failed_paths.contains(*path))
         .map(|path| difference(working, name, path, generated));
     Failure::unless_empty(differences.collect::<Result<_>>()?)?;
     Ok(Compared {

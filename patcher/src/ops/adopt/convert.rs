@@ -64,7 +64,7 @@ impl Converter<'_, '_> {
                 let removed = self.removed(layer, &path, &entry);
                 edits.files.extend(
                     self.intake
-                        .go_on_after(removed, [])?
+                        .record_failure(removed, [])?
                         .into_iter()
                         .flatten()
                         .map(|path| (path, None)),
@@ -72,10 +72,10 @@ impl Converter<'_, '_> {
             } else if is_patch {
                 let target = target_of(&name);
                 let parsed = self.parse(&target, &path, &entry);
-                let Some(patch) = self.intake.go_on_after(parsed, [&target])? else {
+                let Some(patch) = self.intake.record_failure(parsed, [&target])? else {
                     continue;
                 };
-                match self.with_final_newline_settled(layer, &target, &patch, &entry)? {
+                match self.with_inferred_final_newline(layer, &target, &patch, &entry)? {
                     Some(file) => drop(edits.files.insert(target, Some(file))),
                     None => match patch {
                         patch if patch.operation == Operation::Create => {
@@ -166,7 +166,7 @@ impl Converter<'_, '_> {
             }
             let target = failed.map(target_of);
             self.intake
-                .misfit(problem.help(CHECK_BASELINE), target.as_ref());
+                .record_error(problem.help(CHECK_BASELINE), target.as_ref());
             if let Some((name, target)) = failed.zip(target) {
                 self.intake.draft.put_entry(layer, name.clone(), None)?;
                 edits
@@ -174,7 +174,7 @@ impl Converter<'_, '_> {
                     .extend(files.remove(&target).map(|file| (target, Some(file))));
             }
         }
-        self.intake.spoil_misfits();
+        self.intake.finish_layer();
         Ok(())
     }
 
@@ -233,7 +233,7 @@ impl Converter<'_, '_> {
     /// Paper's and tModLoader's tools compare lines without their ends, so their patches never say whether a file's
     /// last line has one. Where that matters, gives the patched file, ending as a later patch
     /// or the old tree says, or else as it did.
-    fn with_final_newline_settled(
+    fn with_inferred_final_newline(
         &mut self,
         layer: LayerId,
         target: &TreePath,

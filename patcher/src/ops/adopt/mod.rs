@@ -90,7 +90,8 @@ pub fn adopt(
     let had_store = path::exists(&store);
     // Opening it first finishes an adoption that was killed.
     let outcome = Workspace::open(root, command, feedback).and_then(|workspace| {
-        // What the old scripts let pass is adopted, with a warning.
+        // Lock: adoption writes a new lock, so one left from an earlier attempt must not be blamed for a failure.
+        // Proof: what the old scripts accepted, such as unmarked changes, is adopted with a warning.
         let intent = Intent::on_layers(&[Guard::Lock, Guard::Proof]);
         workspace
             .transact(intent, |draft| convert_fork(draft, root, options))
@@ -181,7 +182,7 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
     };
     let mut old_files = fill_layers(&mut converter, old.folders.len(), &features)?;
     let name = options.compare.as_ref().map(|(_, name)| name.as_str());
-    let compared = check_result(&mut converter.intake, old_tree.clone().zip(name))?;
+    let compared = compare_with_old_tree(&mut converter.intake, old_tree.clone().zip(name))?;
 
     let snapshot = draft.snapshot()?;
     let lock = snapshot.proven_lock(draft.feedback())?;
@@ -221,8 +222,9 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
     })
 }
 
-/// Fails with every patch that did not fit, and every difference from `old_tree`, which comes with its folder's name.
-fn check_result(
+/// Generates the tree as `bootstrap` would, and compares it with `old_tree` (a listing and its folder's name)
+/// as `status` would. Fails with every difference and every patch that did not apply.
+fn compare_with_old_tree(
     intake: &mut Intake,
     old_tree: Option<(Listing, &str)>,
 ) -> Result<Option<Compared>> {
@@ -240,12 +242,12 @@ fn check_result(
     generation.require_whole()?;
     let compared = old_tree.and_then(|(tree, name)| {
         let copy = WorkingCopy::of_copy(&setup, tree, snapshot, pack, &generation.files);
-        let compared = compare::compare(&copy, name, &generation.files, &intake.spoiled);
+        let compared = compare::compare(&copy, name, &generation.files, &intake.failed_paths);
         compared
-            .map_err(|differences| intake.misfits.extend(differences.0))
+            .map_err(|differences| intake.errors.extend(differences.0))
             .ok()
     });
-    intake.require_fit().map(|()| compared)
+    intake.fail_on_errors().map(|()| compared)
 }
 
 /// Empties the layers, which were read as if they were ours, and fills them again from the bottom.

@@ -17,7 +17,7 @@ use crate::workspace::draft::Draft;
 use crate::workspace::intake::{Intake, layer_names, without_empty};
 use crate::workspace::layer_plan::PATCHES;
 use crate::workspace::routing::RoutingOptions;
-use crate::workspace::{Committed, Intent, TreePlan, TreeReport, Workspace, glance, working_copy};
+use crate::workspace::{Committed, Intent, TreePlan, TreeReport, Workspace, working_copy};
 
 const UNMARKED: Code = Code::problem("import-unmarked");
 
@@ -64,7 +64,7 @@ pub fn import_patches(
 ) -> Result<(Vec<Imported>, TreeReport)> {
     let selection = Selection {
         upto: None,
-        ..glance::last_selection(&workspace.setup()?)
+        ..working_copy::last_selection(&workspace.setup()?)
     };
     let (imported, committed) = import(workspace, Some(selection), |draft| {
         let patches = without_empty(patches, workspace.feedback);
@@ -91,7 +91,7 @@ pub fn import_patches(
             intake.add_patch(layer, patch)?;
             progress.inc(1);
         }
-        intake.require_fit()?;
+        intake.fail_on_errors()?;
         add_markers.map_or(Ok(()), |reason| intake.add_markers(layers[0], reason))?;
         Ok(folders
             .into_iter()

@@ -20,7 +20,10 @@ use crate::sys::scan::{Entry, Listing, Role};
 use crate::workspace::draft::Draft;
 use crate::workspace::{Guard, Intent};
 
-/// A mod may be installed before it fits, and needs no baseline for that. What `verify` would reject is a warning.
+/// The intent of the commands that add or remove a mod's files.
+///
+/// Lock is waived because they must work before the baseline is there, and checking it would load it.
+/// Proof is waived because a mod has to be installed before it can be mended; its faults are warnings.
 fn intent() -> Intent {
     Intent {
         is_offline: true,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use semver::{Version, VersionReq};
 
-use super::{change_roster, intent};
+use super::change_roster;
 use crate::core::diagnostic::{Code, Failure, Result, Severity, collect_all};
 use crate::core::stack::Selection;
 use crate::snapshot::mods::catalog::{Catalog, Mod, Names, folder_of, manifest_of};
@@ -13,9 +13,9 @@ use crate::snapshot::mods::manifest;
 use crate::snapshot::mods::roster::{self, Roster};
 use crate::snapshot::settings::check_layer_count;
 use crate::snapshot::setup::Setup;
+use crate::workspace::Intent;
 use crate::workspace::Workspace;
 use crate::workspace::draft::Draft;
-use crate::workspace::{Guard, Intent};
 
 pub const NOT_A_MOD: Code = Code::problem("not-a-mod");
 const UNCHECKED: Code = Code::problem("mod-unchecked");
@@ -107,8 +107,8 @@ pub fn list(setup: &Setup) -> Result<Vec<Description>> {
 /// Enables mods with what they depend on, or disables them with what depends on them. Gives those that changed.
 pub fn switch(workspace: &Workspace, names: &[String], enabled: bool) -> Result<Vec<String>> {
     let intent = Intent {
-        waives: &[Guard::Lock],
-        ..intent()
+        is_offline: true,
+        ..Intent::on_layers(&[])
     };
     let (changed, _) = workspace.transact(intent, |draft| put_switches(draft, names, enabled))?;
     read_and_warn(&workspace.setup()?).map(|_| changed)

@@ -10,7 +10,7 @@ use crate::workspace::rebase_record::{RebaseRecord, STALE, Shelf};
 use crate::workspace::working_copy::{WorkingCopy, stored_state};
 use crate::workspace::{TreePlan, TreeWrite, Workspace, rebase_record};
 
-/// Says where the edits that were made during the rebase are saved, if there were any.
+/// Returns the folder with a backup of the edits that were made during the rebase, if there were any.
 pub fn abort(workspace: &Workspace) -> Result<Option<String>> {
     require_under_way(workspace)?;
     let (saved, _) = workspace.transact(intent(workspace, true)?, |draft| {
@@ -30,13 +30,15 @@ pub fn abort(workspace: &Workspace) -> Result<Option<String>> {
         if shelved.is_empty() && record.created.len() == during.files.len() {
             draft.vacate(setup.settings.tree.as_str());
         }
-        draft.plan_tree(way_back(&working, record, during, &shelved)?);
+        draft.plan_tree(restoring_plan(&working, record, during, &shelved)?);
         Ok(saved)
     })?;
     Ok(saved)
 }
 
-fn way_back(
+/// Returns the plan that turns the tree, whose state is `during`, back into the one before the rebase.
+/// `shelved` has the files that the rebase replaced or removed.
+fn restoring_plan(
     working: &WorkingCopy,
     record: RebaseRecord,
     during: State,

@@ -1,4 +1,5 @@
-//! Moves a draft's layers onto the new baseline, with every conflict settled our way.
+//! Merges a draft's layers onto the new baseline. In the draft, every conflict is resolved in the fork's
+//! favour. The conflicts are returned separately, to be drawn in the tree.
 
 use crate::core::likeness::Measure;
 use crate::core::rebase::report::{Obsolete, Report};
@@ -21,7 +22,7 @@ use crate::snapshot::Snapshot;
 use crate::sys::scan::{Entry, Listing};
 use crate::sys::state::Records;
 use crate::workspace::draft::Draft;
-use crate::workspace::draft::proof::Proof;
+use crate::workspace::draft::proof::ProofReport;
 use crate::workspace::generate::BlobStore;
 use crate::workspace::rebase_record::Target;
 
@@ -29,13 +30,14 @@ pub struct Merged {
     pub conflicts: Vec<ConflictedFile>,
     pub moves: Moves,
     pub report: Report,
+    /// The fork after the merge.
     pub snapshot: Arc<Snapshot>,
-    pub proof: Arc<Proof>,
+    pub proof: Arc<ProofReport>,
 }
 
 impl Merged {
-    /// Without a `target`, the new baseline is the one that the settings name.
-    pub fn work_out(draft: &mut Draft, old: &OldBaseline, target: Option<&Target>) -> Result<Self> {
+    /// Rebases `draft` from `old` onto `target`, or without one, onto the baseline that the settings now give.
+    pub fn merge(draft: &mut Draft, old: &OldBaseline, target: Option<&Target>) -> Result<Self> {
         target.map_or(Ok(()), |target| target::apply(draft, target))?;
         let new = draft.snapshot()?;
         draft.put_lock(&new.new_lock().with_excuses(new.rules.excuses.clone()))?;
@@ -84,7 +86,7 @@ impl Merged {
         })
     }
 
-    /// The merged tree with the conflicts drawn in it.
+    /// Returns the records of the merged tree, with conflict markers in the conflicted files.
     pub fn drawn(&self, blobs: BlobStore) -> Result<Records> {
         let mut records = self.proof.generation.files.clone();
         for (path, file) in self.conflicts.iter().flat_map(|conflict| &conflict.drawn) {
@@ -110,7 +112,8 @@ fn layers_in_use(snapshot: &Snapshot) -> BTreeSet<&str> {
         .collect()
 }
 
-/// Reads a few files of each kind that the layers have, for the lines that most of them start with.
+/// Samples the baseline's files of each extension that the layers patch, to learn the lines that most of them
+/// start with. A shared licence header then does not make two short files look like a move.
 fn learn_headers(old: &Snapshot) -> Result<Measure> {
     const SAMPLE: usize = 16;
     let kind = |path: &TreePath| {
@@ -144,8 +147,8 @@ fn learn_headers(old: &Snapshot) -> Result<Measure> {
     ))
 }
 
-/// Fails unless the draft's layers apply.
-pub fn generate(draft: &mut Draft) -> Result<Arc<Proof>> {
+/// Generates the draft's tree, and fails unless all of its layers apply.
+pub fn generate(draft: &mut Draft) -> Result<Arc<ProofReport>> {
     let proof = draft.generate()?;
     let explain = |problem: Diagnostic| {
         match problem.note("it would be so on the new baseline") {
@@ -162,7 +165,15 @@ pub fn generate(draft: &mut Draft) -> Result<Arc<Proof>> {
         .map(|()| proof)
 }
 
-/// Where the files that the layers use have gone. Files that they do not use compete for the same places.
+/// Finds where upstream moved the files that the layers use.
+///
+/// All removed files are matched against all added ones, even those that no layer uses, so that a patched file
+/// does not take the place of a better match. A file that the fork added follows its folder:
+///
+/// ```text
+/// upstream moves    src/world/*.rs      to engine/world/*.rs
+/// so the fork's     src/world/fog.rs    goes to engine/world/fog.rs
+/// ```
 fn find_moves(
     OldBaseline {
         snapshot: old,
@@ -176,7 +187,7 @@ fn find_moves(
     let (theirs, own): (Vec<_>, Vec<_>) = used
         .iter()
         .partition(|path| old.baseline.contains_key(*path));
-    // Each of the fork's own files whose folder is gone, with that folder.
+    // The files that the fork added to a folder which upstream no longer has, each with that folder.
     let left_behind: Vec<(&TreePath, &str)> = own
         .into_iter()
         .filter_map(|path| {
@@ -228,13 +239,13 @@ fn files_below<'l>(
     folder: &str,
     files: &'l Listing,
 ) -> impl Iterator<Item = &'l TreePath> + use<'l> {
-    // `0` follows `/`.
+    // `0` is the character after `/`, so this range holds exactly the keys that start with `folder/`.
     let (first, end) = (format!("{folder}/"), format!("{folder}0"));
     let below = files.range::<str, _>((Bound::Included(&*first), Bound::Excluded(&*end)));
     below.map(|(path, _)| path)
 }
 
-/// Whether the layers have nothing at `to`, unless they make the very same move.
+/// Returns whether a file can move to `to`: no layer has a file there, or the lowest one makes this same move.
 fn is_free(old: &Snapshot, from: &TreePath, to: &TreePath) -> bool {
     let Some(lowest) = old.layer_files.get(to).and_then(|files| files.first()) else {
         return true;

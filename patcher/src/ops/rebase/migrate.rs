@@ -1,7 +1,7 @@
-//! Goes on with a rebase whose record is of format 1 or 2. Those did not store the result of the merge.
+//! Continues a rebase whose record has format 1 or 2, which did not store the result of the merge.
 //!
-//! The layers are merged again by today's rules. Where that gives another file than the earlier
-//! release wrote, the user's tree is kept: it has what they were shown, and what they resolved.
+//! The layers are merged again by the current rules. Where the result differs from the file that the earlier
+//! release wrote, the tree's file wins, because it is what the user saw and resolved.
 
 use std::collections::BTreeSet;
 
@@ -20,11 +20,11 @@ use crate::workspace::draft::Draft;
 use crate::workspace::generate::BlobStore;
 use crate::workspace::rebase_record::RebaseRecord;
 
-/// Merges `draft`, and names the paths at which the tree is to be kept as it is.
+/// Merges the layers of `draft`, and returns the merge and the paths at which the tree's file wins.
 pub fn migrate(draft: &mut Draft, record: &RebaseRecord) -> Result<(Merged, BTreeSet<TreePath>)> {
     let working = draft.working()?;
     let old = OldBaseline::find(draft, &old_lock(&working.snapshot)?)?;
-    let mut merged = Merged::work_out(draft, &old, record.target.as_ref())?;
+    let mut merged = Merged::merge(draft, &old, record.target.as_ref())?;
     let Some(State { files: written, .. }) = &working.state else {
         return Ok((merged, BTreeSet::new()));
     };
@@ -34,7 +34,7 @@ pub fn migrate(draft: &mut Draft, record: &RebaseRecord) -> Result<(Merged, BTre
     };
     let (drawn, edited) = (merged.drawn(blobs)?, working.edited(written)?);
     let identity = |records: &Records, path: &TreePath| records.get(path).map(Record::identity);
-    // A rebase that was killed did not write a file that was edited before it could be carried on.
+    // If the rebase was killed and the user edited a file before the journal was replayed, that file was not written.
     let is_unwritten = |path: &TreePath| {
         edited.binary_search(&path).is_ok()
             && drawn.contains_key(path)
@@ -46,7 +46,7 @@ pub fn migrate(draft: &mut Draft, record: &RebaseRecord) -> Result<(Merged, BTre
         .collect();
     refuse_other_changes(&old.snapshot, &record.before, &kept)?;
 
-    // The conflicts that the tree shows are still to be resolved, whatever today's rules make of them.
+    // The conflicts that the tree shows are still to be resolved, even if the current rules would merge them.
     for shown in &record.conflicts {
         let path = &shown.path;
         let position = merged
@@ -85,8 +85,8 @@ pub fn migrate(draft: &mut Draft, record: &RebaseRecord) -> Result<(Merged, BTre
     Ok((Merged { moves, ..merged }, kept))
 }
 
-/// A file may also differ because the layers or the baseline have changed, as after a `git pull`.
-/// Keeping the tree would then undo that change.
+/// Fails if a `kept` file differs because the layers or the baseline have changed, as after a `git pull`.
+/// Keeping the tree's file would undo that change.
 fn refuse_other_changes(old: &Snapshot, before: &State, kept: &BTreeSet<TreePath>) -> Result<()> {
     let patched: BTreeSet<TreePath> = old.patched_groups().into_iter().flatten().collect();
     let (generated, _) = old.files_in(kept, &old.shown)?;

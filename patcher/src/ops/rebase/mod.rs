@@ -1,7 +1,11 @@
 //! Moves the fork to a new baseline.
 //!
-//! `old_baseline` and `target` find the two baselines, `merged` moves the layers, and `stop` and `resume` deal with conflicts.
-//! Between those two, `stored` keeps the merge. `migrate` stands in for it where an earlier release kept none.
+//! 1. `old_baseline` and `target` find the old and the new baseline.
+//! 2. `merged` merges the layers onto the new one, in a clone of the draft.
+//! 3. If there are no conflicts, that clone is committed. Otherwise `stop` writes only the tree, with conflict
+//!    markers, and `stored` saves the merged layers under `.patcher/`.
+//! 4. `resume` reads the merged layers back and extracts the user's resolutions into them, or `abort` restores
+//!    the tree. For a rebase that an earlier release stopped, `migrate` takes the place of `stored`.
 
 mod abort;
 mod merged;
@@ -30,33 +34,36 @@ use crate::snapshot::setup::Setup;
 use crate::sys::state::State;
 use crate::workspace::draft::Draft;
 use crate::workspace::generate::BlobStore;
-use crate::workspace::working_copy::{WorkingCopy, stored_state};
+use crate::workspace::working_copy::{WorkingCopy, all_layers, stored_state};
 use crate::workspace::{
-    Committed, Guard, Intent, TreePlan, Workspace, glance, patched_crates, rebase_record,
+    Committed, Guard, Intent, TreePlan, Workspace, patched_crates, rebase_record,
 };
 
 const NOT_READY: Code = Code::problem("rebase-not-ready");
 
 #[derive(Debug, Default)]
 pub struct Rebased {
-    /// Otherwise it waits for `--continue`.
+    /// `false` if the rebase stopped and waits for `--continue`.
     pub is_finished: bool,
     pub conflicts: Vec<TreePath>,
-    /// The patched files that upstream moved: the new path by the old.
+    /// The patched files that upstream moved, from the old path to the new.
     pub moved: BTreeMap<TreePath, TreePath>,
     pub report: Report,
-    /// Files of the layers, by their paths from the fork's folder.
+    /// The layer files that were written, by their paths from the fork's folder.
     pub written: Vec<String>,
     pub removed: Vec<String>,
     pub parked: Vec<String>,
-    /// Where edits that parking set back were saved.
+    /// The folder with a backup of the edits that `--park` discarded.
     pub saved: Option<String>,
 }
 
-/// The baseline is not the lock's, or is about to change.
+/// The intent of all rebase commands.
+///
+/// Lock is waived because a rebase exists to deal with a baseline that differs from the lock. NoRebase is waived
+/// for the commands that end the rebase under way.
 fn intent(workspace: &Workspace, is_under_way: bool) -> Result<Intent> {
-    // Every layer has to move, so each must be able to show its conflicts.
-    let selection = glance::all_layers(&workspace.setup()?);
+    // Every layer is rebased, so every layer must be in the tree to show its conflicts.
+    let selection = all_layers(&workspace.setup()?);
     let waives: &[Guard] = if is_under_way {
         &[Guard::Lock, Guard::NoRebase]
     } else {
@@ -80,8 +87,10 @@ fn require_under_way(workspace: &Workspace) -> Result<()> {
     }
 }
 
-/// `onto` is as the user gave it in the folder `from`. Gives `None` when there is nothing to move to.
-/// With `trust`, a parent fork's new programs run.
+/// Starts a rebase. `onto` is the argument of `--onto`, relative to the folder `from`, and `name` chooses
+/// among several baselines. With `trust`, a parent fork's new programs may run.
+///
+/// Returns `None` if there is no `onto` and the baselines still match the lock.
 pub fn start(
     workspace: &Workspace,
     onto: Option<&str>,
@@ -101,7 +110,7 @@ pub fn start(
         refuse_if_parked(&setup)?;
         let working = draft.working()?;
         let old_lock = old_lock(&working.snapshot)?;
-        if !has_work(&old_lock, &working.snapshot, chosen)? && onto.is_none() {
+        if !baselines_changed(&old_lock, &working.snapshot, chosen)? && onto.is_none() {
             return Ok(None);
         }
         rebase_record::clear(draft)?;
@@ -113,24 +122,23 @@ pub fn start(
             .transpose()?;
 
         let mut moved = draft.clone();
-        let merged = Merged::work_out(&mut moved, &old, target.as_ref())?;
+        let merged = Merged::merge(&mut moved, &old, target.as_ref())?;
         if merged.conflicts.is_empty()
             && errors_among(&merged.proof.generation.violations).is_empty()
         {
             *draft = moved;
             return finish(draft, merged).map(Some);
         }
-        moved
-            .reports()
-            .iter()
-            .for_each(|warning| draft.report(warning.clone()));
+        for warning in moved.reports() {
+            draft.report(warning.clone());
+        }
         stop::stop(draft, merged, target, before).map(Some)
     })?;
     done.map(|done| done.completed(workspace, committed))
         .transpose()
 }
 
-/// Has the tree follow the layers, and ends the rebase.
+/// Ends the rebase: removes its record, and has the tree generated from the rebased layers.
 fn finish(draft: &mut Draft, merged: Merged) -> Result<Rebased> {
     rebase_record::clear(draft)?;
     draft.plan_tree(TreePlan::Replace);
@@ -143,7 +151,7 @@ fn finish(draft: &mut Draft, merged: Merged) -> Result<Rebased> {
 }
 
 impl Rebased {
-    /// Once it is written.
+    /// Adds what is known only after the commit, and warns of patched crates that are no longer used.
     fn completed(
         self,
         workspace: &Workspace,
@@ -185,22 +193,22 @@ fn refuse_if_parked(setup: &Setup) -> Result<()> {
         .into())
 }
 
-/// Whether the settings name other baselines than the lock. Fails if one of those is not the `chosen` one.
-fn has_work(old_lock: &Lock, snapshot: &Snapshot, chosen: Option<usize>) -> Result<bool> {
+/// Returns whether the baselines differ from the lock. If the user has `chosen` one, fails if any other differs.
+fn baselines_changed(old_lock: &Lock, snapshot: &Snapshot, chosen: Option<usize>) -> Result<bool> {
     let (locked, named) = (&old_lock.baselines, snapshot.new_lock().baselines);
     let is_other = |&(index, baseline): &(usize, _)| {
         chosen.is_some_and(|chosen| chosen != index) && !locked.contains(baseline)
     };
-    let strays = named.iter().enumerate().filter(is_other).map(|(_, baseline)| {
+    let errors = named.iter().enumerate().filter(is_other).map(|(_, baseline)| {
         BASELINE_CHANGED
             .error(format!("baseline `{}` has changed too", baseline.name))
             .in_file(LOCK_FILE)
             .help("restore it, or run `patcher rebase` with no other argument to move every baseline that changed")
     });
-    Failure::unless_empty(strays.collect()).map(|()| *locked != named)
+    Failure::unless_empty(errors.collect()).map(|()| *locked != named)
 }
 
-/// What the tree was generated from. Fails if it has been edited since.
+/// Returns the state of the tree before the rebase. Fails if the tree has unextracted edits.
 fn unedited_state(setup: &Setup, working: &WorkingCopy, old: &OldBaseline) -> Result<State> {
     let mut state = stored_state(setup).unwrap_or_else(|| State {
         tree: setup.settings.tree.to_string(),

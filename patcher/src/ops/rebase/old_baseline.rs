@@ -1,6 +1,7 @@
-//! Finds the baseline that the lock describes, once the settings or the folder no longer give it.
+//! Reconstructs the baseline that the lock describes, which is the merge base of a rebase.
 //!
-//! A file may come from anywhere, since each is checked against the lock's hash.
+//! The user may already have overwritten it. So its files are looked for in the new baseline, the tree, the
+//! cache, the old source and git's history. Any of these is safe, since each file is checked against the lock's hash.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -25,7 +26,7 @@ const OLD_LOST: Code = Code::problem("old-baseline-lost");
 pub struct OldBaseline {
     /// The layers on the old baseline.
     pub snapshot: Snapshot,
-    /// Files of it that are nowhere to be had, with their hashes. No layer needs their content.
+    /// The files that could not be found, with their hashes. No layer needs their content.
     pub lost: BTreeMap<TreePath, String>,
 }
 
@@ -81,7 +82,7 @@ impl OldBaseline {
                 Some(files)
                     if !is_source && files.iter().all(|file| ignores_content(&file.entry)) =>
                 {
-                    // A stand-in that equals nothing: enough to see that upstream changed the file.
+                    // A placeholder that equals no real file is enough to see that upstream changed it.
                     found.insert(
                         path.clone(),
                         Entry::of_tree(File::regular(format!("\0{hash}"))),
@@ -114,7 +115,7 @@ impl OldBaseline {
     }
 }
 
-/// Whether a layer's entry deletes its file or replaces it with a binary one.
+/// Returns whether a layer file applies whatever the old content was: it deletes the file, or is a whole binary.
 fn ignores_content(entry: &Entry) -> bool {
     let patch = || Patch::parse("", entry.read().ok()?.content.bytes()?, TextRule::Auto).ok();
     entry.facts.is_binary
@@ -123,7 +124,7 @@ fn ignores_content(entry: &Entry) -> bool {
 }
 
 impl Search<'_> {
-    /// Takes what a baseline's listing has: at the same path, or else at another.
+    /// Takes the missing files that `listing` has, at the same path or at any other.
     fn take_from(&mut self, listing: &Listing) {
         let hash = |entry: &Entry| entry.facts.normalised().short();
         let by_hash: HashMap<String, &Entry> =
@@ -150,7 +151,7 @@ impl Search<'_> {
         }
     }
 
-    /// The last bootstrap kept the text of the patched files, and the others stand in the tree.
+    /// Looks in the state, which has the vanilla text of the patched files, and in the tree, which has the others.
     fn in_the_tree(&mut self, working: &WorkingCopy) -> Result<()> {
         let state = stored_state(self.setup).unwrap_or_default();
         let binaries = working.tree.values().filter(|entry| entry.facts.is_binary);
@@ -181,10 +182,10 @@ impl Search<'_> {
             .any(|(path, _)| self.missing.contains_key(&path))
     }
 
-    /// The cache may still have the lock's source, or else that may be fetched again.
+    /// Looks in the source that the lock names, from the cache or fetched again.
     fn at_the_source(&mut self, locked: &LockedBaseline) -> Result<()> {
         let is_made = locked.source.is_made(&locked.steps);
-        // A program's inputs may have been overwritten, so its outputs are known only by what they hold.
+        // The inputs of the program that made it may have been overwritten, so every cached output is searched.
         for folder in if is_made {
             sources::cached_outputs(&self.setup.fetcher())
         } else {
@@ -213,7 +214,7 @@ impl Search<'_> {
             let mut listing = self
                 .setup
                 .list(folder, &locked.name, Role::Baseline, mount)?;
-            // What the old rules removed is not asked for.
+            // `remove` need not be applied, because the lock lists no removed file.
             self.setup
                 .replace(&locked.steps.replace, mount, &mut listing)?;
             self.take_from(&listing);
@@ -242,7 +243,7 @@ impl Search<'_> {
             .unwrap_or_default();
         let filtered = crate::sys::git::filters::Filtered::new(&repository);
         let (mut seen, mut tried) = (HashSet::new(), HashSet::new());
-        // A filter may download what it gives, so it is asked only for files that a merge needs.
+        // A filter such as Git LFS may download the file, so filters run only for files that the merge needs.
         let files = layers.layer_files.values().flatten();
         let moved = files.filter_map(|file| file.entry.facts.source.as_ref());
         let patched: HashSet<_> = layers.layer_files.keys().chain(moved).collect();

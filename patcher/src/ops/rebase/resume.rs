@@ -1,4 +1,4 @@
-//! Finishes a rebase that stopped, with what the tree holds.
+//! Finishes a stopped rebase, by extracting the user's resolutions from the tree into the merged layers.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,20 +22,20 @@ use crate::workspace::draft::Draft;
 use crate::workspace::generate::BlobStore;
 use crate::workspace::rebase_record::{RebaseRecord, STALE, unresolved};
 use crate::workspace::routing::{RoutingOptions, find_origins};
-use crate::workspace::working_copy::{Outcome, WorkingCopy};
+use crate::workspace::working_copy::{Reconciled, WorkingCopy};
 
 struct Resumption<'a> {
     merged: &'a Merged,
     old: &'a Snapshot,
     options: &'a RoutingOptions,
-    /// The files that the user wants, where those may not be the merged ones.
+    /// The files that the user wants, at every path that was edited or had a conflict.
     wanted: TreeEdits,
     parked: BTreeMap<&'a TreePath, Parking>,
-    /// The parked files that go back to the new baseline's version whole.
-    set_back: BTreeSet<&'a TreePath>,
+    /// The parked files that are reset to the new baseline's version as a whole.
+    reset: BTreeSet<&'a TreePath>,
 }
 
-/// With `parks`, unresolved conflicts become tracked files.
+/// Runs `--continue`, or with `parks`, `--park`, which saves the unresolved conflicts as tracked files.
 pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> Result<Rebased> {
     require_under_way(workspace)?;
     let record = RebaseRecord::read(&workspace.store)?;
@@ -70,19 +70,19 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
             options,
             wanted,
             parked: BTreeMap::new(),
-            set_back: BTreeSet::new(),
+            reset: BTreeSet::new(),
         };
-        open.keys()
-            .filter(|_| parks)
-            .try_for_each(|path| resumption.park(path, false))?;
+        if parks {
+            for path in open.keys() {
+                resumption.park(path, false)?;
+            }
+        }
         *draft = resumption.resolve(draft)?;
 
-        let Resumption {
-            parked, set_back, ..
-        } = resumption;
+        let Resumption { parked, reset, .. } = resumption;
         let discarded = edited
             .iter()
-            .filter(|path| set_back.contains(path) || companions.contains(path));
+            .filter(|path| reset.contains(path) || companions.contains(path));
         let saved = draft.rescue(None, working.entries_at(discarded));
         let kept = parked.into_values().flat_map(|parking| parking.kept);
         let kept: Listing = kept
@@ -102,8 +102,9 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
     done.completed(workspace, committed)
 }
 
-/// What the user made of the tree that the rebase wrote. Against any other merge, that would undo someone's work.
-/// At the `kept` paths, the tree counts as it is.
+/// Returns the user's edits of the tree that the rebase wrote. The files at the `kept` paths always count as edits.
+///
+/// Fails if `merged` does not give that tree, because extracting would then undo someone else's change.
 fn edits(
     working: &WorkingCopy,
     merged: &Merged,
@@ -135,7 +136,7 @@ fn edits(
         .chain(drawn.keys())
         .filter(|path| identity(written, path) != identity(&drawn, path))
         .collect();
-    // A rebase that was killed leaves alone the files that were edited before it could be carried on.
+    // If the rebase was killed and the user edited a file before the journal was replayed, that file was not written.
     let (unwritten, stale): (Vec<_>, Vec<_>) = differing
         .into_iter()
         .partition(|path| identity(written, path) == identity(&before.files, path));
@@ -150,7 +151,7 @@ fn edits(
             .any(|conflict| conflict.drawn.iter().any(|(drawn, _)| drawn == path))
     };
     let unmergeable = unwritten.into_iter().filter(|path| {
-        is_in_conflict(path) || matches!(outcomes.get(*path), Some(Outcome::Clash(..)))
+        is_in_conflict(path) || matches!(outcomes.get(*path), Some(Reconciled::Clash(..)))
     });
     let errors = unmergeable.map(|path| {
         let error = STALE.error("this file is from before the rebase, which was interrupted or has new changes for it, and the two do not merge");
@@ -166,7 +167,8 @@ fn edits(
 }
 
 impl Resumption<'_> {
-    /// Settles the conflicts of a file upstream's way for now: unless `whole`, only those that are still drawn in it.
+    /// Parks a file: takes upstream's side of its remaining conflicts, and saves the fork's side for later.
+    /// With `whole`, or if the conflicts cannot be parked one by one, all of the fork's changes to it are parked.
     fn park(&mut self, path: &TreePath, whole: bool) -> Result<()> {
         let Some(conflict) = self
             .merged
@@ -191,7 +193,7 @@ impl Resumption<'_> {
         let parking = match current.and_then(|current| parker.lines(&current)) {
             Some(parking) => parking,
             None => {
-                self.set_back.insert(path);
+                self.reset.insert(path);
                 parker.whole(self.old.sources(&conflict.family)?.entries)
             }
         };
@@ -201,38 +203,36 @@ impl Resumption<'_> {
         Ok(())
     }
 
-    /// `draft` with what the user wants in its layers.
+    /// Returns a clone of `draft` whose layers generate the wanted files.
     fn resolve<'w>(&mut self, draft: &Draft<'w>) -> Result<Draft<'w>> {
         loop {
             let mut attempt = draft.clone();
-            self.take_in(&mut attempt)?;
+            self.extract_wanted(&mut attempt)?;
             let violations = errors_among(&merged::generate(&mut attempt)?.generation.violations);
-            // What merged may make no sense alone, as when a block lost its start marker. Then all of the file waits.
+            // Parking some lines can break the rest, as when a block loses its start marker. Then the whole file is parked.
             let is_broken = |path: &&TreePath| {
                 let name = Some(self.merged.snapshot.rules.tree_file(path));
-                !self.set_back.contains(path)
+                !self.reset.contains(path)
                     && violations.iter().any(|violation| violation.file == name)
             };
             let broken: Vec<&TreePath> = self.parked.keys().copied().filter(is_broken).collect();
             if broken.is_empty() {
                 return Ok(attempt);
             }
-            broken
-                .into_iter()
-                .try_for_each(|path| self.park(path, true))?;
+            for path in broken {
+                self.park(path, true)?;
+            }
         }
     }
 
-    fn take_in(&self, draft: &mut Draft) -> Result<()> {
-        let (
-            Merged {
-                snapshot,
-                proof,
-                conflicts,
-                ..
-            },
-            working,
-        ) = (self.merged, draft.working()?);
+    fn extract_wanted(&self, draft: &mut Draft) -> Result<()> {
+        let Merged {
+            snapshot,
+            proof,
+            conflicts,
+            ..
+        } = self.merged;
+        let working = draft.working()?;
         let choices = self.options.choices(snapshot)?;
         let resolver = Resolver {
             rewrite: Rewrite {

@@ -14,7 +14,8 @@ use crate::workspace::generate::BlobStore;
 use crate::workspace::rebase_record::{RebaseRecord, Shelf, Target};
 use crate::workspace::{TreePlan, TreeWrite};
 
-/// `before` is the state that an abort goes back to.
+/// Writes the merged tree with its conflicts, and the record of the rebase. `before` is the state that an
+/// abort restores.
 pub fn stop(
     draft: &mut Draft,
     merged: Merged,
@@ -76,10 +77,11 @@ pub fn stop(
 
     let mut conflicts = Vec::new();
     for conflict in &merged.conflicts {
-        conflict
-            .error(conflict.drawn.first().map(|(_, file)| file), true, rules)
-            .into_iter()
-            .for_each(|error| draft.report(error));
+        if let Some(error) =
+            conflict.error(conflict.drawn.first().map(|(_, file)| file), true, rules)
+        {
+            draft.report(error);
+        }
         conflicts.push(conflict.path.clone());
     }
     let names: BTreeSet<String> = conflicts.iter().map(|path| rules.tree_file(path)).collect();

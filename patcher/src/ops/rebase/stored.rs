@@ -1,6 +1,6 @@
-//! Keeps the result of a merge while its rebase is stopped.
+//! Saves the result of the merge while a rebase is stopped, and reads it back.
 //!
-//! `--continue` merges nothing again, so the rules of the merge are no part of the stored format.
+//! `--continue` does not merge again, so a release with other merge rules can finish the rebase.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
@@ -23,7 +23,7 @@ use crate::workspace::rebase_record::{LayerFiles, RebaseRecord, STALE, Shelf, St
 pub const START_AGAIN: &str =
     "run `patcher rebase --abort`, which saves your resolutions, and start again";
 
-/// The error for a fork that is no longer the one that was merged.
+/// The error for a fork whose `files` have changed since the rebase stopped.
 pub fn changed_meanwhile(files: impl IntoIterator<Item = impl Display>) -> Failure {
     STALE
         .error("the baseline, the layers or the settings have changed since the rebase began")
@@ -32,7 +32,7 @@ pub fn changed_meanwhile(files: impl IntoIterator<Item = impl Display>) -> Failu
         .into()
 }
 
-/// Puts the merged files on their shelf, and gives what the record is to say of them.
+/// Puts the merged files on the shelf, and returns the description of the merge for the rebase's record.
 pub fn store(
     draft: &mut Draft,
     merged: &Merged,
@@ -41,7 +41,7 @@ pub fn store(
     let mut shelf = Listing::new();
     let mut shelve = |file: File| {
         let identity = file.identity();
-        // The record has the mode, which not every disk can keep.
+        // The mode is kept in the record, because not every file system can store it.
         let plain = File {
             mode: Mode::Regular,
             ..file
@@ -70,7 +70,7 @@ pub fn store(
     Ok((merge, conflicts))
 }
 
-/// Makes `draft` what the merge had made it. Fails if what was merged has changed since.
+/// Puts the stored merge into `draft`. Fails if the layers, the lock or the new baseline have changed since.
 pub fn restore(draft: &mut Draft, record: &RebaseRecord, merge: &StoredMerge) -> Result<Merged> {
     if let Some(target) = &record.target {
         target::apply(draft, target)?;
@@ -101,7 +101,7 @@ pub fn restore(draft: &mut Draft, record: &RebaseRecord, merge: &StoredMerge) ->
             ..entry.read()?
         })
     };
-    // For each path of the tree, its layers' files that the merge wrote or removed.
+    // For each path of the tree, the layer files that the merge wrote or removed.
     let mut changes = BTreeMap::<TreePath, Vec<_>>::new();
     for key @ (layer, name) in differing(&merge.old_layers, &merge.new_layers) {
         let layer = unmerged.rules.stack.named(layer)?;

@@ -1,4 +1,4 @@
-//! The baseline that `--onto` names.
+//! Finds the new baseline that `--onto` names, and switches a draft to it.
 
 use std::path::Path;
 
@@ -16,7 +16,7 @@ use crate::sys::scan::{Entry, Listing, Role};
 use crate::workspace::draft::Draft;
 use crate::workspace::rebase_record::{STALE, Shelf, Target, TargetKind};
 
-/// The index of the baseline of that name, or of the only one.
+/// Returns the index of the baseline called `name`, or without a name, of the only baseline.
 pub fn choose(settings: &Settings, name: Option<&str>) -> Result<usize> {
     let baselines = &settings.baselines;
     let (found, message) = match name {
@@ -38,7 +38,8 @@ pub fn choose(settings: &Settings, name: Option<&str>) -> Result<usize> {
     found.ok_or_else(|| USAGE.error(message).help(help).into())
 }
 
-/// Reads `--onto`, given in the folder `from`, for the settings' baseline `index`.
+/// Resolves `onto` as a new version of the baseline `index`. A folder is relative to `from`, and its changed
+/// files are put on the shelf, so that `--continue` does not need the folder.
 pub fn open(draft: &mut Draft, index: usize, onto: &str, from: &Path) -> Result<Target> {
     let setup = draft.setup()?;
     let baseline = &setup.settings.baselines[index];
@@ -147,7 +148,7 @@ fn replace_files(
     Ok(())
 }
 
-/// As they are in the user's folder, before `remove` and `replace`.
+/// Lists a baseline's folder as it is on disk, before `remove` and `replace` apply.
 fn files_in(setup: &Setup, baseline: &Baseline, folder: &Folder) -> Result<Listing> {
     setup.list(
         &setup.root().join(folder.as_str()),

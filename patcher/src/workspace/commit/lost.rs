@@ -1,9 +1,20 @@
-//! Finds text that leaves the tree because the layers no longer make it, and that may exist nowhere else.
+//! Finds text that is about to leave the tree and may exist nowhere else, so that the user can be told and
+//! the history can keep it.
 //!
-//! That happens when something other than a command changed the layers, as `git checkout patches` does.
-//! A switch of branches changes them too, but there a commit holds the text.
+//! That happens when something other than this tool changed the layers:
+//!
+//! ```text
+//! patcher extract-patches    the edit is now in a patch, and is no longer an edit
+//! git checkout patches       the uncommitted patch is gone
+//! patcher bootstrap          would remove the last copy of the edit
+//! ```
+//!
+//! Text is not lost if the baseline, a layer, the history or a recently checked-out commit has it. The last
+//! covers a switch of branches.
 
 use std::collections::BTreeMap;
+
+use rayon::prelude::*;
 
 use super::tree::TreeWrite;
 use crate::core::diagnostic::{Result, collect_all};
@@ -15,21 +26,19 @@ use crate::sys::process::git;
 use crate::sys::state::{Record, Records};
 use crate::workspace::draft::Draft;
 use crate::workspace::history;
-use std::collections::BTreeSet;
 
-/// The paths among `writes` that lose such text, each with its record in `current`: what the layers made before the draft.
+/// Returns the paths among `writes` that lose text, each with its record in `current`, which is what the layers
+/// generated before the draft.
 pub fn find(
     draft: &mut Draft,
     writes: &BTreeMap<TreePath, TreeWrite>,
     current: &Records,
 ) -> Result<BTreeMap<TreePath, Option<Record>>> {
-    let (working, store) = (draft.working()?, draft.files.store);
-    let Some(state) = working
-        .state
-        .as_ref()
-        .filter(|_| !working.is_current && !working.is_from_repository)
-    else {
-        return Ok(BTreeMap::new());
+    let working = draft.working()?;
+    let store = draft.files.store;
+    let state = match &working.state {
+        Some(state) if !working.is_current && !working.is_from_repository => state,
+        _ => return Ok(BTreeMap::new()),
     };
     let snapshot = &working.snapshot;
     let was_vanilla = |path: &TreePath, old: &Record| {
@@ -52,69 +61,63 @@ pub fn find(
     }
 
     let earlier = history::earlier_versions(store, |path| outdated.contains_key(path));
-    let groups = snapshot.groups(outdated.keys().copied(), &[]);
-    let lost_in = |group: &Group, earlier: &BTreeMap<TreePath, Vec<File>>| {
-        let sources = snapshot.sources(group)?;
-        let pristine = group
-            .iter()
-            .filter_map(|path| working.blobs().file(state.pristine.get(path)?));
-        let holders = sources
-            .baseline
-            .into_values()
-            .chain(sources.entries.into_values())
-            .chain(pristine);
-        let holders: Vec<File> = holders
-            .chain(
-                group
-                    .iter()
-                    .filter_map(|path| earlier.get(path))
-                    .flatten()
-                    .cloned(),
-            )
-            .collect();
+    // The paths of `group` whose old text is not in `holders`.
+    let lost_in = |group: &Group, holders: &[File]| -> Vec<TreePath> {
         let is_lost = |path: &&TreePath| {
-            outdated
-                .get(*path)
-                .is_some_and(|old| match working.blobs().file(old) {
-                    Some(file) => {
-                        !likeness::is_held_by(&file, &holders, snapshot.rules.text.rule(path))
-                    }
-                    None => holders
-                        .iter()
-                        .all(|holder| holder.content.digest() != old.digest),
-                })
+            let Some(old) = outdated.get(*path) else {
+                return false;
+            };
+            match working.blobs().file(old) {
+                Some(file) => !likeness::is_held_by(&file, holders, snapshot.rules.text.rule(path)),
+                None => holders
+                    .iter()
+                    .all(|holder| holder.content.digest() != old.digest),
+            }
         };
-        Ok(group
-            .iter()
-            .filter(is_lost)
-            .map(|path| (path.clone(), current.get(path).cloned()))
-            .collect::<Vec<_>>())
+        group.iter().filter(is_lost).cloned().collect()
     };
-    let lost_despite = |earlier: &BTreeMap<TreePath, Vec<File>>| {
-        let lost = collect_all(snapshot.each_family(&groups, |group| lost_in(group, earlier)))?;
-        Result::Ok(lost.into_iter().flatten().collect::<BTreeMap<_, _>>())
-    };
-    let lost = lost_despite(&earlier)?;
-    if lost.is_empty() {
-        return Ok(lost);
+
+    let groups = snapshot.groups(outdated.keys().copied(), &[]);
+    let suspects = snapshot.each_family(&groups, |group| {
+        let sources = snapshot.sources(group)?;
+        let mut holders = Vec::from_iter(sources.baseline.into_values());
+        holders.extend(sources.entries.into_values());
+        for path in group {
+            holders.extend(
+                state
+                    .pristine
+                    .get(path)
+                    .and_then(|record| working.blobs().file(record)),
+            );
+            holders.extend(earlier.get(path).into_iter().flatten().cloned());
+        }
+        let is_suspect = !lost_in(group, &holders).is_empty();
+        Ok(is_suspect.then(|| (group.clone(), holders)))
+    });
+    let (groups, mut holders): (Vec<Group>, Vec<Vec<File>>) =
+        collect_all(suspects)?.into_iter().flatten().unzip();
+    if groups.is_empty() {
+        return Ok(BTreeMap::new());
     }
-    // The other branch may have had other layers, so any file whose name ends like the path counts.
-    let suspects: BTreeSet<&TreePath> = groups
-        .iter()
-        .filter(|group| group.iter().any(|path| lost.contains_key(path)))
-        .flatten()
-        .collect();
-    let stands_for = |name: &str| {
+
+    // Asking git is slow, so it comes last. Another branch may have had other layers, so any committed file
+    // whose name ends like the path counts: `patches/old/src/a.rs.patch` is taken for a version of `src/a.rs`.
+    let mut index_of = BTreeMap::new();
+    for (index, group) in groups.iter().enumerate() {
+        index_of.extend(group.iter().map(|path| (path.as_str(), index)));
+    }
+    let families_of = |name: &str| {
         let name = name.strip_suffix(".patch").unwrap_or(name);
         let ends = name.match_indices('/').map(|(slash, _)| &name[slash + 1..]);
-        ends.filter_map(|end| suspects.get(&TreePath::parse(end).ok()?).copied())
-            .collect()
+        ends.filter_map(|end| index_of.get(end).copied()).collect()
     };
-    let mut held = earlier;
-    for (path, bytes) in git::recently_checked_out(&store.root, stands_for) {
-        held.entry(path.clone())
-            .or_default()
-            .push(File::regular(bytes));
+    for (index, bytes) in git::recently_checked_out(&store.root, families_of) {
+        holders[index].push(File::regular(bytes));
     }
-    lost_despite(&held)
+    let lost = groups
+        .par_iter()
+        .zip(&holders)
+        .flat_map_iter(|(group, holders)| lost_in(group, holders))
+        .map(|path| (path.clone(), current.get(&path).cloned()));
+    Ok(lost.collect())
 }

@@ -1,4 +1,5 @@
-//! A tree where there is none yet. It is staged as one folder, and mostly written while it is generated.
+//! Writes a tree where there is none yet. It is staged as one folder and renamed into place, and most files
+//! are written while they are generated, which saves reading them again.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -19,12 +20,13 @@ use crate::workspace::generate::BlobStore;
 pub struct NewTree {
     top: PathBuf,
     written: Mutex<HashSet<TreePath>>,
-    /// It waits for the check of the paths, which can explain it better.
+    /// The first write that failed. It is held back until the paths have been checked, because a collision
+    /// between paths is the better explanation.
     failure: OnceLock<Failure>,
 }
 
 impl NewTree {
-    /// `None` when something is in the tree's place, if only an empty folder.
+    /// Returns `None` if anything is in the tree's place, even an empty folder.
     pub fn begin(setup: &Setup, transaction: &Transaction) -> Result<Option<Self>> {
         if path::is_taken(&setup.tree_folder()) {
             return Ok(None);
@@ -37,8 +39,9 @@ impl NewTree {
         }))
     }
 
-    /// Writes a file. A link has to wait until the paths are checked, as another could lead through it.
-    pub fn offer(&self, path: &TreePath, file: &File) {
+    /// Writes a file before the paths are checked. Links are left for [`NewTree::complete`], because a later
+    /// file could otherwise be written through one.
+    pub fn write_early(&self, path: &TreePath, file: &File) {
         if file.mode == Mode::Link {
             return;
         }
@@ -54,7 +57,7 @@ impl NewTree {
         }
     }
 
-    /// Writes the rest of `files`, whose paths have been checked.
+    /// Writes those of `files` that are not written yet. Their paths must have been checked.
     pub fn complete(self, blobs: BlobStore, files: &Records, progress: &ProgressBar) -> Result<()> {
         self.failure.into_inner().map_or(Ok(()), Err)?;
         let written = self

@@ -1,4 +1,4 @@
-//! Hands a proven draft to the journal, together with its entry in the history.
+//! Stages the files of a proven draft and its entry in the history, and commits the journal's transaction.
 
 use std::sync::Arc;
 
@@ -24,7 +24,8 @@ pub fn write(
     transaction: Transaction,
     command: &str,
 ) -> Result<()> {
-    let (store, recorder) = (draft.files.store, Recorder::new(&transaction));
+    let store = draft.files.store;
+    let recorder = Recorder::new(&transaction);
     let pending: Vec<&Pending> = draft.files.pending().collect();
     let files = pending.into_par_iter().map(
         |Pending {
@@ -59,18 +60,22 @@ pub fn write(
     let tree = has_tree
         .then(|| stage_tree(draft, &mut change, &transaction, &recorder))
         .transpose()?;
-    recorder.finish(store, command, files, tree, draft.reverses)?;
+    recorder.finish(store, command, files, tree, draft.effects.reverses)?;
 
-    draft
-        .rescues
-        .iter()
-        .try_for_each(|(folder, files)| store.rescue(folder, files))?;
+    for (folder, files) in &draft.effects.backups {
+        store.rescue(folder, files)?;
+    }
     transaction.commit(
         change
             .state
             .zip(draft.working.as_ref().map(|working| &*working.pack)),
     )?;
-    for folder in draft.vacated.iter().map(|folder| store.root.join(folder)) {
+    for folder in draft
+        .effects
+        .vacated
+        .iter()
+        .map(|folder| store.root.join(folder))
+    {
         if write::remove_if_empty(&folder)
             && let Some(above) = folder.parent()
         {
@@ -81,6 +86,7 @@ pub fn write(
     Ok(())
 }
 
+/// Stages the changes to the tree, and returns them as the history records them.
 fn stage_tree(
     draft: &mut Draft,
     change: &mut TreeChange,
@@ -89,17 +95,15 @@ fn stage_tree(
 ) -> Result<TreeSteps> {
     let working = draft.working()?;
     let snapshot = draft
-        .snapshot
-        .clone()
+        .loaded_snapshot()
+        .cloned()
         .unwrap_or_else(|| Arc::clone(&working.snapshot));
     let blobs = BlobStore {
         snapshot: &snapshot,
         pack: &working.pack,
     };
-    let (folder, files) = (
-        &working.snapshot.rules.tree,
-        change.state.as_ref().map(|state| &state.files),
-    );
+    let folder = &working.snapshot.rules.tree;
+    let files = change.state.as_ref().map(|state| &state.files);
     let progress = draft.feedback().progress("Writing", change.writes.len());
     let is_staged_whole = change.new_tree.is_some();
     if let Some((new_tree, files)) = change.new_tree.take().zip(files) {
@@ -128,10 +132,9 @@ fn stage_tree(
             )),
             (_, None) => None,
         };
-        let (old, is_precious) = (
-            step.old.map(|old| old.digest),
-            !matches!(write, TreeWrite::Generated),
-        );
+        let old = step.old.map(|old| old.digest);
+        // A file that can be generated again need not survive a power cut.
+        let is_precious = !matches!(write, TreeWrite::Generated);
         let backup = transaction.stage(&Replacement {
             folder,
             path,
@@ -144,7 +147,7 @@ fn stage_tree(
             .map(Record::identity)
             == step.old;
         recorder.replaced(backup, step.old, !(is_reproducible && was_generated));
-        // An undo merges later edits against it.
+        // The history keeps text that the state lacks, as the merge base for an undo after further edits.
         if let Some(entry) = new.filter(|entry| {
             !entry.facts.is_binary
                 && record.is_none_or(|record| record.digest != entry.facts.digest)
@@ -167,7 +170,8 @@ fn stage_tree(
     })
 }
 
-/// Whether the fork as it was can generate the old tree again, so that the history need not keep that.
+/// Returns whether the fork before this commit generates the old tree. If so, an undo can generate that
+/// tree again, and the history need not keep its files.
 fn is_reproducible(draft: &mut Draft, working: &WorkingCopy) -> Result<bool> {
     let Some(state) = working
         .state

@@ -1,9 +1,10 @@
-//! What becomes of the tree when a draft is written.
+//! Proves a draft, and works out which files of the tree its commit writes and what the new state is.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::lost;
 use super::new_tree::NewTree;
-use super::{judge, lost, prove_alone};
+use super::verdict::{enforce, prove_without_tree};
 use crate::core::diagnostic::{Diagnostic, Failure, Result, list_some};
 use crate::core::family::OnMiss;
 use crate::core::file::{Digest, Identity};
@@ -16,49 +17,54 @@ use crate::sys::state::{Record, Records, State};
 use crate::workspace::draft::Draft;
 use crate::workspace::generate::{BlobStore, Generation};
 use crate::workspace::source_files::LeftOut;
-use crate::workspace::working_copy::{Outcome, STATE_LOST, WorkingCopy, clashes};
+use crate::workspace::working_copy::{Reconciled, STATE_LOST, WorkingCopy, clashes};
 
-#[derive(Clone)]
+/// What a command wants done to the tree.
+#[derive(Clone, Default)]
 pub enum TreePlan {
-    /// It stays as it is, and may fall behind the layers.
+    /// Leave the tree alone, even if it falls behind the layers.
+    #[default]
     Leave,
-    /// It is brought to what the draft generates, and keeps its edits.
+    /// Bring the tree up to date with the draft, merging the user's edits into it, as `bootstrap` does.
     Update {
-        /// Discard the edits, after saving them.
+        /// Back up the edits and discard them.
         force: bool,
-        /// Write what applies, and conflict markers for the rest. The draft is written despite those errors.
+        /// Write conflict markers for what does not apply or merge. The draft is written despite those errors.
         conflicts: bool,
     },
-    /// The draft has taken in its edits. At `outdated` it is not what the layers now make.
+    /// Record that the draft's layers now hold the tree's edits, as an extract does.
     Absorb {
+        /// The paths where the tree differs from what the layers now generate, and has to be written.
         outdated: BTreeSet<TreePath>,
-        /// If it has taken in only some.
+        /// Set if only some of the edits were extracted.
         withheld: Option<Withheld>,
     },
-    /// It becomes what the draft generates. The command has taken in or saved its edits.
+    /// Overwrite the tree with what the draft generates. The command must have extracted or saved the edits.
     Replace,
-    /// It gets these files, and with a `state`, another record of how it was made.
+    /// Write exactly these files, and replace the state if one is given.
     Set {
         writes: BTreeMap<TreePath, TreeWrite>,
         state: Option<State>,
     },
 }
 
-/// What keeps the edits that an extract leaves alone.
+/// What a partial extract has to do to preserve the edits that it leaves in the tree.
 #[derive(Clone)]
 pub struct Withheld {
     pub writes: BTreeMap<TreePath, TreeWrite>,
-    /// Edited files for which the layers have something new. They stay as they were generated, for a later merge.
+    /// Edited files that the layers have changed too. Their old records stay in the state, as the merge base
+    /// for a later bootstrap.
     pub behind: Vec<TreePath>,
 }
 
+/// The new content of one path of the tree.
 #[derive(Clone)]
 pub enum TreeWrite {
-    /// What the new state has at the path, or nothing.
+    /// The file that the new state records, or no file.
     Generated,
-    /// The same, where that holds an edit which only the draft's layers have.
+    /// Like `Generated`, but the file holds an edit that was only just extracted, so it is flushed to disk.
     Absorbed,
-    /// Something that no layer makes; `None` removes the file.
+    /// Content that the layers do not generate. `None` removes the file.
     Edited(Option<Entry>),
 }
 
@@ -70,32 +76,36 @@ pub struct TreeReport {
     pub removed: Vec<TreePath>,
     /// Unextracted edits that are still in the tree.
     pub kept: Vec<TreePath>,
-    /// The new files that were not taken in, as they are no source.
+    /// The new files that were not extracted because they are leftovers.
     pub left_out: LeftOut,
     /// Where discarded edits were saved.
     pub saved: Option<String>,
-    /// The files that lost text which neither the layers nor the baseline hold.
+    /// The files that lost text which neither the layers nor the baseline hold. The history keeps it.
     pub lost: Vec<TreePath>,
 }
 
-/// A [`TreePlan`], worked out.
+/// The writes that carry out a [`TreePlan`].
 #[derive(Default)]
 pub(super) struct TreeChange {
     pub writes: BTreeMap<TreePath, TreeWrite>,
     pub state: Option<State>,
     pub new_tree: Option<NewTree>,
-    /// For each file that lost text, the record against which that text is an edit.
+    /// For each file that lost text, its record without that text. An undo brings the text back as an edit of this.
     pub lost: BTreeMap<TreePath, Option<Record>>,
     pub report: TreeReport,
 }
 
-pub(super) fn work_out(draft: &mut Draft, transaction: Option<&Transaction>) -> Result<TreeChange> {
-    let mut change = match std::mem::replace(&mut draft.tree, TreePlan::Leave) {
-        TreePlan::Leave => return prove_alone(draft).map(|()| TreeChange::default()),
+/// Proves `draft` in the way that its [`TreePlan`] needs, and returns the writes for that plan.
+pub(super) fn prove_and_plan(
+    draft: &mut Draft,
+    transaction: Option<&Transaction>,
+) -> Result<TreeChange> {
+    let mut change = match std::mem::take(&mut draft.effects.tree) {
+        TreePlan::Leave => return prove_without_tree(draft).map(|()| TreeChange::default()),
         TreePlan::Update { force, conflicts } => update(draft, force, conflicts, transaction)?,
         TreePlan::Absorb { outdated, withheld } => absorb(draft, outdated, withheld)?,
         TreePlan::Replace => replace(draft)?,
-        TreePlan::Set { writes, state } => prove_alone(draft).map(|()| TreeChange {
+        TreePlan::Set { writes, state } => prove_without_tree(draft).map(|()| TreeChange {
             writes,
             state,
             ..TreeChange::default()
@@ -115,20 +125,17 @@ pub(super) fn work_out(draft: &mut Draft, transaction: Option<&Transaction>) -> 
     });
     Failure::unless_empty(in_the_way.collect())?;
     for (path, write) in &change.writes {
-        let report = &mut change.report;
-        if write.identity(path, files).is_some() {
-            &mut report.written
-        } else {
-            &mut report.removed
+        match write.identity(path, files) {
+            Some(_) => change.report.written.push(path.clone()),
+            None => change.report.removed.push(path.clone()),
         }
-        .push(path.clone());
     }
     change.report.lost = change.lost.keys().cloned().collect();
     Ok(change)
 }
 
 impl TreeWrite {
-    /// Of the file that is written, if `files` are the new state's.
+    /// Returns the identity of the file to write, given the new state's `files`.
     pub(super) fn identity(&self, path: &TreePath, files: Option<&Records>) -> Option<Identity> {
         match self {
             Self::Generated | Self::Absorbed => files?.get(path).map(Record::identity),
@@ -154,58 +161,57 @@ fn state_of(
     }
 }
 
-/// The whole tree that the draft makes, once it has passed the proof.
+/// Proves the draft, generates its whole tree, and returns the state that describes that tree.
 fn generate(draft: &mut Draft, conflicts: bool, new_tree: Option<&NewTree>) -> Result<State> {
     let on_miss = if conflicts {
         OnMiss::DrawConflict
     } else {
         OnMiss::Skip
     };
-    let generated = draft.generate_with(on_miss, &|path, file| {
-        new_tree.iter().for_each(|tree| tree.offer(path, file))
+    let mut proof = draft.take_generated(on_miss, &|path, file| {
+        if let Some(new_tree) = new_tree {
+            new_tree.write_early(path, file);
+        }
     })?;
-    let mut proof = draft.take_generated(generated);
     let generation = &mut proof.generation;
-    let (is_clean, is_whole, draws_conflicts) = (
-        generation.is_clean(),
-        generation.require_whole().is_ok(),
-        !generation.drawn.is_empty(),
-    );
+    let is_clean = generation.is_clean();
+    let is_whole = generation.require_whole().is_ok();
+    let draws_conflicts = !generation.drawn.is_empty();
     if conflicts {
         let help =
             "the tree has conflict markers there: resolve them, then run `patcher extract-patches`";
-        generation
-            .drawn
-            .iter_mut()
-            .for_each(|drawn| drawn.help = Some(help.to_owned()));
+        for drawn in &mut generation.drawn {
+            drawn.help = Some(help.to_owned());
+        }
         draft.reports.extend(generation.take_diagnostics());
     }
-    judge(draft, &mut proof)?;
+    enforce(draft, &mut proof)?;
     let snapshot = draft.snapshot()?;
-    let state = state_of(
+    let mut state = state_of(
         &snapshot,
         snapshot.fingerprint(),
         proof.generation,
         is_clean,
     );
-    Ok(State {
-        fingerprint: state.fingerprint.filter(|_| is_whole),
-        draws_conflicts,
-        ..state
-    })
+    state.draws_conflicts = draws_conflicts;
+    if !is_whole {
+        // The tree lacks the patches that failed, so it must never count as up to date.
+        state.fingerprint = None;
+    }
+    Ok(state)
 }
 
+/// Carries out [`TreePlan::Update`].
 fn update(
     draft: &mut Draft,
     force: bool,
     conflicts: bool,
     transaction: Option<&Transaction>,
 ) -> Result<TreeChange> {
-    let (working, setup) = (draft.working()?, draft.setup()?);
-    if let Some(lock) = Some(draft.snapshot()?)
-        .filter(|snapshot| snapshot.lock.is_none())
-        .map(|snapshot| snapshot.new_lock())
-    {
+    let working = draft.working()?;
+    let setup = draft.setup()?;
+    if draft.snapshot()?.lock.is_none() {
+        let lock = draft.snapshot()?.new_lock();
         draft.put_lock(&lock)?;
     }
     let new_tree = transaction
@@ -213,21 +219,22 @@ fn update(
         .transpose()?
         .flatten();
     let state = generate(draft, conflicts, new_tree.as_ref())?;
-    let (snapshot, current) = (draft.snapshot()?, &state.files);
+    let snapshot = draft.snapshot()?;
+    let current = &state.files;
     let mut report = TreeReport {
         files: current.len(),
         ..TreeReport::default()
     };
 
     let generated = working.state.as_ref().map_or(current, |state| &state.files);
-    let outcomes: BTreeMap<TreePath, Outcome> = if force || working.tree.is_empty() {
+    let outcomes: BTreeMap<TreePath, Reconciled> = if force || working.tree.is_empty() {
         if force {
             report.saved = draft.rescue(None, working.entries_at(working.edited(generated)?));
         }
         working
             .unlike(current)
             .into_iter()
-            .map(|path| (path.clone(), Outcome::Update))
+            .map(|path| (path.clone(), Reconciled::Update))
             .collect()
     } else {
         working.reconcile(
@@ -241,11 +248,11 @@ fn update(
     };
     report.kept = outcomes
         .iter()
-        .filter(|(_, outcome)| !matches!(outcome, Outcome::Update))
+        .filter(|(_, outcome)| !matches!(outcome, Reconciled::Update))
         .map(|(path, _)| path.clone())
         .collect();
     if working.state.is_none() && !report.kept.is_empty() {
-        draft.report(left_alone(&report.kept));
+        draft.report(unknown_origin_warning(&report.kept));
         return Ok(TreeChange {
             report,
             ..TreeChange::default()
@@ -268,11 +275,11 @@ fn update(
     let writes = outcomes
         .into_iter()
         .filter_map(|(path, outcome)| match outcome {
-            Outcome::Update => Some((path, TreeWrite::Generated)),
-            Outcome::Merge(file) | Outcome::Clash(_, Some(file)) => {
+            Reconciled::Update => Some((path, TreeWrite::Generated)),
+            Reconciled::Merge(file) | Reconciled::Clash(_, Some(file)) => {
                 Some((path, TreeWrite::Edited(Some(Entry::of_tree(file)))))
             }
-            Outcome::Keep | Outcome::Clash(_, None) => None,
+            Reconciled::Keep | Reconciled::Clash(_, None) => None,
         });
     let writes: BTreeMap<_, _> = writes.collect();
     let changes_layers = draft.needs_proof() && working.state.is_some();
@@ -294,13 +301,14 @@ fn update(
     })
 }
 
+/// Returns the paths that the tree will have once `outcomes` are carried out.
 fn paths_after(
     working: &WorkingCopy,
     current: &Records,
-    outcomes: &BTreeMap<TreePath, Outcome>,
+    outcomes: &BTreeMap<TreePath, Reconciled>,
 ) -> BTreeMap<TreePath, ()> {
     let stays = |path: &&TreePath| match outcomes.get(*path) {
-        None | Some(Outcome::Update) => current.contains_key(*path),
+        None | Some(Reconciled::Update) => current.contains_key(*path),
         Some(_) => working.tree.contains_key(*path),
     };
     current
@@ -311,21 +319,23 @@ fn paths_after(
         .collect()
 }
 
-fn left_alone(edited: &[TreePath]) -> Diagnostic {
+fn unknown_origin_warning(edited: &[TreePath]) -> Diagnostic {
     STATE_LOST
         .warning("the tree differs from the patches, and there is no record of how it was made; it is left as it is")
         .note(format!("it differs in {}", list_some(edited)))
         .help("run `patcher extract-patches` if these are your edits, or `patcher bootstrap --force` to set them aside")
 }
 
-/// Only the families that the draft rewrote are generated. Unless edits are withheld, any other that had a diagnostic is among them.
+/// Carries out [`TreePlan::Absorb`]. Only the families that the draft rewrote are generated, and the records
+/// of the others are reused. A full extract rewrites every family that had a diagnostic, so none is missed.
 fn absorb(
     draft: &mut Draft,
     outdated: BTreeSet<TreePath>,
     withheld: Option<Withheld>,
 ) -> Result<TreeChange> {
-    let (working, feedback) = (draft.working()?, draft.feedback());
-    let mut proof = draft.prove(Some(&working.pack))?;
+    let working = draft.working()?;
+    let feedback = draft.feedback();
+    let mut proof = draft.prove(Some(&working.pack), OnMiss::Skip)?;
     let snapshot = draft.snapshot()?;
     let before = || match working.state.as_ref().filter(|_| working.is_current) {
         Some(state) => Ok((state.files.clone(), state.pristine.clone(), state.is_clean)),
@@ -340,15 +350,16 @@ fn absorb(
         .files
         .keys()
         .any(|path| !files.contains_key(path));
+    // Lay the proven records over the old ones, and leave the result in `generation`.
     for (all, proven) in [
         (&mut files, &mut generation.files),
         (&mut pristine, &mut generation.pristine),
     ] {
-        proof
-            .paths
-            .iter()
-            .filter(|path| !proven.contains_key(*path))
-            .for_each(|path| _ = all.remove(path));
+        for path in &proof.paths {
+            if !proven.contains_key(path) {
+                all.remove(path);
+            }
+        }
         all.extend(std::mem::take(proven));
         std::mem::swap(all, proven);
     }
@@ -358,7 +369,7 @@ fn absorb(
             .extend(snapshot.path_problems(&generation.files));
     }
     let is_clean = generation.is_clean();
-    judge(draft, &mut proof)?;
+    enforce(draft, &mut proof)?;
 
     let write = |path: &TreePath| {
         if proof.paths.contains(path) {
@@ -381,7 +392,9 @@ fn absorb(
         writes.extend(merged);
         state.is_clean &= was_clean;
         state.draws_conflicts = working.on_miss() == OnMiss::DrawConflict;
-        state.fingerprint.take_if(|_| !behind.is_empty());
+        if !behind.is_empty() {
+            state.fingerprint = None;
+        }
         for path in behind {
             match working.generated(feedback)?.get(&path) {
                 Some(record) => state.files.insert(path, record.clone()),
@@ -397,8 +410,10 @@ fn absorb(
     })
 }
 
+/// Carries out [`TreePlan::Replace`].
 fn replace(draft: &mut Draft) -> Result<TreeChange> {
-    let (working, state) = (draft.working()?, generate(draft, false, None)?);
+    let working = draft.working()?;
+    let state = generate(draft, false, None)?;
     let writes = working
         .unlike(&state.files)
         .into_iter()

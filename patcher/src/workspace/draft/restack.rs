@@ -1,10 +1,11 @@
-//! Gives a draft another stack of layers.
+//! Adds, renames, reorders, squashes and removes the layers of a draft.
 
 use super::Draft;
 use crate::core::diagnostic::{Result, collect_all};
 use crate::core::excuses::Excuses;
 use crate::core::family::dependence::DEPENDS;
 use crate::core::folder::Folder;
+use crate::core::layer_info::LayerInfo;
 use crate::core::names::{LAYER_FILE, SETTINGS_FILE};
 use crate::core::restack::{Planned, Restack, new_name};
 use crate::core::toml_edits;
@@ -14,15 +15,21 @@ use crate::snapshot::setup::Setup;
 use crate::sys::scan::{Entry, Role};
 
 impl Draft<'_> {
-    /// Rewrites the layers' files, their `layer.toml` and the settings as `plan` has them. Each layer keeps its changes.
-    /// Where layers build on the removed one that is `torn_out`, they get conflicts.
-    pub fn restack(&mut self, plan: &[Planned], torn_out: Option<&str>) -> Result<()> {
-        let (before, snapshot) = (self.setup()?, self.snapshot()?);
-        let (mut restack, groups) = (
-            Restack::new(&snapshot.rules, &snapshot.shown, plan),
-            snapshot.patched_groups(),
-        );
-        restack.torn_out = torn_out.and_then(|name| snapshot.rules.stack.find(name));
+    /// Rewrites the layers' files, their `layer.toml` and the settings to match `plan`. Each layer keeps its changes.
+    ///
+    /// It fails if a layer would lose another that it depends on. The exception is the layer named by
+    /// `removed_with_conflicts`: the layers that depend on it get conflict markers.
+    pub fn restack(
+        &mut self,
+        plan: &[Planned],
+        removed_with_conflicts: Option<&str>,
+    ) -> Result<()> {
+        let before = self.setup()?;
+        let snapshot = self.snapshot()?;
+        let groups = snapshot.patched_groups();
+        let mut restack = Restack::new(&snapshot.rules, &snapshot.shown, plan);
+        restack.removed_with_conflicts =
+            removed_with_conflicts.and_then(|name| snapshot.rules.stack.find(name));
         let families = snapshot.each_family(&groups, |group| {
             restack.family(group, &snapshot.sources(group)?)
         });
@@ -38,7 +45,8 @@ impl Draft<'_> {
                 new: None,
             });
         }
-        let (stack, mut excuses) = (&restack.new.stack, Excuses::default());
+        let stack = &restack.new.stack;
+        let mut excuses = Excuses::default();
         for family in families {
             for ((layer, path), file) in family.entries {
                 let new = Some(Entry::new(file, &path, Role::Layer));
@@ -50,19 +58,16 @@ impl Draft<'_> {
                     new,
                 });
             }
-            family
-                .unfit_mods
-                .iter()
-                .for_each(|(layer, file)| self.warn_of_mod(&stack[*layer].name, file));
+            self.warn_of_unfit_mods(stack, &family.unfit_mods);
             excuses.extend(family.excuses);
         }
         self.claims.rewritten.extend(groups.into_iter().flatten());
-        self.put_layer_infos(&before, plan, torn_out)?;
+        self.put_layer_infos(&before, plan, removed_with_conflicts)?;
         self.put_layer_list(plan)?;
         self.amend_excuses(excuses)
     }
 
-    /// For a plan that adds layers: only if it also moves one, the layers' files are rewritten.
+    /// Carries out a plan that adds layers. The existing layers' files are rewritten only if one changes its folder.
     pub fn add_layers(&mut self, plan: &[Planned]) -> Result<()> {
         let moves_one = plan.iter().any(|planned| {
             planned
@@ -77,7 +82,7 @@ impl Draft<'_> {
         }
     }
 
-    /// Sets `layers`, and the keys that name one, in the settings.
+    /// Updates `layers` in the settings, and the other keys that name a layer.
     fn put_layer_list(&mut self, plan: &[Planned]) -> Result<()> {
         let settings = self.setup()?.settings;
         let items: Vec<_> = plan
@@ -102,12 +107,12 @@ impl Draft<'_> {
         self.put_document(".", SETTINGS_FILE, Some(edited))
     }
 
-    /// Each `layer.toml` follows its layer, with `requires` checked and in the new names.
+    /// Moves each `layer.toml` with its layer, and updates the names in `requires`.
     fn put_layer_infos(
         &mut self,
         before: &Setup,
         plan: &[Planned],
-        torn_out: Option<&str>,
+        removed_with_conflicts: Option<&str>,
     ) -> Result<()> {
         for old in before
             .settings
@@ -124,40 +129,7 @@ impl Draft<'_> {
                     .predecessors()
                     .map(|folder| before.files.layer_info(folder.as_str())),
             )?;
-            let mut requires: Vec<(Option<&str>, &str)> = Vec::new();
-            for old in infos.iter().flat_map(|info| &info.requires) {
-                if Some(old.as_str()) == torn_out {
-                    let message = format!(
-                        "layer `{}` no longer requires `{old}`",
-                        planned.folder.name()
-                    );
-                    let warning = DEPENDS
-                        .warning(message)
-                        .in_file(format!("{}/{LAYER_FILE}", planned.folder));
-                    self.report(warning.help("check that it works without"));
-                    continue;
-                }
-                let name = new_name(plan, old)
-                    .filter(|name| {
-                        plan[..=index]
-                            .iter()
-                            .any(|below| below.folder.name() == *name)
-                    })
-                    .ok_or_else(|| {
-                        let error = DEPENDS.error(format!(
-                            "layer `{}` requires `{old}`, which would no longer be below it",
-                            planned.folder.name()
-                        ));
-                        error
-                            .in_file(format!("{}/{}", planned.folder, LAYER_FILE))
-                            .help("drop it from `requires` first, if it is not needed")
-                    })?;
-                if name != planned.folder.name()
-                    && !requires.iter().any(|(_, known)| *known == name)
-                {
-                    requires.push((Some(old), name));
-                }
-            }
+            let requires = self.new_requires(&infos, plan, index, removed_with_conflicts)?;
             let documents = collect_all(planned.predecessors().map(|folder| {
                 before
                     .files
@@ -170,7 +142,7 @@ impl Draft<'_> {
             else {
                 continue;
             };
-            // What described the absorbed layer lives on in the notes.
+            // The description of a squashed layer is appended to the notes of the layer that takes it in.
             let absorbed = infos
                 .iter()
                 .filter(|info| !std::ptr::eq(*info, own))
@@ -195,5 +167,50 @@ impl Draft<'_> {
             self.put_document(planned.folder.as_str(), LAYER_FILE, Some(edited))?;
         }
         Ok(())
+    }
+
+    /// Returns `requires` for the layer `plan[index]`, whose predecessors have `infos`, as pairs of the old and the
+    /// new name. Fails if a required layer would no longer be below it.
+    fn new_requires<'a>(
+        &mut self,
+        infos: &'a [LayerInfo],
+        plan: &'a [Planned],
+        index: usize,
+        removed_with_conflicts: Option<&str>,
+    ) -> Result<Vec<(Option<&'a str>, &'a str)>> {
+        let planned = &plan[index];
+        let mut requires: Vec<(Option<&str>, &str)> = Vec::new();
+        for old in infos.iter().flat_map(|info| &info.requires) {
+            if Some(old.as_str()) == removed_with_conflicts {
+                let message = format!(
+                    "layer `{}` no longer requires `{old}`",
+                    planned.folder.name()
+                );
+                let warning = DEPENDS
+                    .warning(message)
+                    .in_file(format!("{}/{LAYER_FILE}", planned.folder));
+                self.report(warning.help("check that it works without"));
+                continue;
+            }
+            let name = new_name(plan, old)
+                .filter(|name| {
+                    plan[..=index]
+                        .iter()
+                        .any(|below| below.folder.name() == *name)
+                })
+                .ok_or_else(|| {
+                    let error = DEPENDS.error(format!(
+                        "layer `{}` requires `{old}`, which would no longer be below it",
+                        planned.folder.name()
+                    ));
+                    error
+                        .in_file(format!("{}/{}", planned.folder, LAYER_FILE))
+                        .help("drop it from `requires` first, if it is not needed")
+                })?;
+            if name != planned.folder.name() && !requires.iter().any(|(_, known)| *known == name) {
+                requires.push((Some(old), name));
+            }
+        }
+        Ok(requires)
     }
 }

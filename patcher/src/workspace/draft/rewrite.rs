@@ -1,37 +1,39 @@
-//! Changes a draft's layers family by family, with the core's help.
+//! Runs a function from `core` on families in parallel, and puts the layer files that it returns into the draft.
 
 use super::Draft;
 use crate::core::diagnostic::{Failure, Result};
 use crate::core::excuses::Excuses;
 use crate::core::family::{Entries, Group, Sources, changed_entries};
-use crate::core::file::FileMap;
 use crate::core::path::TreePath;
 use crate::core::rewrite::Rewritten;
+use crate::core::rewrite::unfit_mods::mod_unfit;
 use crate::core::route::{Edits, Routed};
-use crate::core::stack::LayerId;
+use crate::core::stack::{LayerId, Stack};
 use crate::snapshot::lock::Lock;
 use crate::snapshot::origins::TreeEdits;
 use crate::sys::read;
 use crate::sys::scan::{Entry, Role};
 
-/// What a draft keeps of a [`Rewritten`] family.
+/// A [`Rewritten`] family, reduced to what the draft needs so that the rest can be freed early.
 struct FamilyChange {
+    /// Only the layer files that change.
     entries: Vec<(LayerId, TreePath, Option<Entry>)>,
     promised: TreeEdits,
-    /// Without its entries and files.
+    /// The other fields. Its `entries` and `files` are empty.
     rest: Rewritten,
 }
 
-/// What became of some edits.
+/// Where the edits of a rewrite went.
 #[derive(Default)]
 pub struct Taken {
     pub routed: Vec<Routed>,
-    /// The paths where the layers now make something else than was written, because the user asked for more.
+    /// See [`Rewritten::amended`].
     pub amended: Vec<TreePath>,
 }
 
 impl Draft<'_> {
-    /// Gives each of `groups` the entries that `family` works out for it. `doing` labels the progress bar.
+    /// Replaces the layer files of each of `groups` with those that `family` returns for it.
+    /// `doing` labels the progress bar.
     pub fn rewrite(
         &mut self,
         doing: &str,
@@ -41,8 +43,10 @@ impl Draft<'_> {
         self.rewrite_with(doing, groups, &TreeEdits::new(), family)
     }
 
-    /// Takes `edits` of the tree into the layers. `origins` has the moves and resemblances among them.
-    /// With `all_families`, those without an edit are given to `family` too.
+    /// Like [`Draft::rewrite`] for the families that `edits` touch, and passes `family` the edits of each.
+    ///
+    /// `origins` says which edited files were moved or copied from which others. With `all_families`, the patched
+    /// families without an edit are rewritten too.
     pub fn route(
         &mut self,
         edits: &TreeEdits,
@@ -51,12 +55,12 @@ impl Draft<'_> {
         family: impl Fn(&Group, &Sources, &Edits) -> Result<Rewritten> + Sync,
     ) -> Result<Taken> {
         let snapshot = self.snapshot()?;
-        let groups = snapshot.groups(
-            edits
-                .keys()
-                .chain(snapshot.layer_files.keys().filter(|_| all_families)),
-            &origins.links(),
-        );
+        let mut paths = Vec::from_iter(edits.keys());
+        if all_families {
+            paths.extend(snapshot.layer_files.keys());
+        }
+        let groups = snapshot.groups(paths, &origins.links());
+        // While the snapshot is shared, the draft could only update it by copying it.
         drop(snapshot);
         self.rewrite_with("Extracting", &groups, edits, |group, sources| {
             let mut own = origins.within(group);
@@ -83,7 +87,8 @@ impl Draft<'_> {
         })
     }
 
-    /// The families that succeed are kept even if others fail, so that their faults can be reported too.
+    /// If some families fail, the others are still put into the draft. The proof can then report their
+    /// faults in the same run.
     fn rewrite_with(
         &mut self,
         doing: &str,
@@ -91,10 +96,8 @@ impl Draft<'_> {
         edits: &TreeEdits,
         family: impl Fn(&Group, &Sources) -> Result<Rewritten> + Sync,
     ) -> Result<Taken> {
-        let (snapshot, progress) = (
-            self.snapshot()?,
-            self.feedback().progress(doing, groups.len()),
-        );
+        let snapshot = self.snapshot()?;
+        let progress = self.feedback().progress(doing, groups.len());
         let outcomes = snapshot.each_family(groups, |group| {
             progress.inc(1);
             let sources = snapshot.sources(group)?;
@@ -104,30 +107,32 @@ impl Draft<'_> {
         let stack = snapshot.rules.stack.clone();
         drop(snapshot);
 
-        let (mut taken, mut excuses, mut errors) =
-            (Taken::default(), Excuses::default(), Vec::new());
+        let mut taken = Taken::default();
+        let mut excuses = Excuses::default();
+        let mut errors = Vec::new();
         for (group, outcome) in groups.iter().zip(outcomes) {
-            let Ok(FamilyChange {
+            let FamilyChange {
                 entries,
                 promised,
                 rest,
-            }) = outcome.map_err(|failure| errors.extend(failure.0))
-            else {
-                continue;
+            } = match outcome {
+                Ok(change) => change,
+                Err(failure) => {
+                    errors.extend(failure.0);
+                    continue;
+                }
             };
             if !(entries.is_empty() && promised.is_empty()) {
                 self.claims.rewritten.extend(group.iter().cloned());
             }
-            entries
-                .into_iter()
-                .try_for_each(|(layer, name, entry)| self.put_entry(layer, name, entry))?;
+            for (layer, name, entry) in entries {
+                self.put_entry(layer, name, entry)?;
+            }
             self.claims.promised.extend(promised);
-            rest.unfit_mods
-                .iter()
-                .for_each(|(layer, file)| self.warn_of_mod(&stack[*layer].name, file));
-            rest.diagnostics
-                .into_iter()
-                .for_each(|found| self.report(found));
+            self.warn_of_unfit_mods(&stack, &rest.unfit_mods);
+            for diagnostic in rest.diagnostics {
+                self.report(diagnostic);
+            }
             excuses.extend(rest.excuses);
             taken.routed.extend(rest.routed);
             taken.amended.extend(rest.amended);
@@ -136,6 +141,15 @@ impl Draft<'_> {
         Failure::unless_empty(errors).map(|()| taken)
     }
 
+    pub(super) fn warn_of_unfit_mods(&mut self, stack: &Stack, unfit_mods: &[(LayerId, String)]) {
+        for (layer, file) in unfit_mods {
+            let name = &stack[*layer].name;
+            self.claims.unfit_mods.insert(name.clone());
+            self.report(mod_unfit(name, file));
+        }
+    }
+
+    /// Updates the excuses in the lock, if the fork has a lock.
     pub(super) fn amend_excuses(&mut self, changed: Excuses) -> Result<()> {
         if changed.is_empty() {
             return Ok(());
@@ -168,24 +182,17 @@ impl FamilyChange {
                         .map(|file| Entry::new(file.clone(), name, Role::Layer)),
                 )
             });
-        // An edit's own entry stands for its file, which then need not stay in memory.
-        let promise = |path: &TreePath, files: &FileMap| match edits
-            .get(path)
-            .filter(|_| !rest.amended.contains(path))
-        {
-            Some(edit) => edit.clone(),
-            None => files.get(path).map(|file| Entry::of_tree(file.clone())),
-        };
-        let files = rest.files.take();
-        let promised = files
-            .iter()
-            .flat_map(|files| {
-                group
-                    .iter()
-                    .map(|path| (path.clone(), promise(path, files)))
-                    .collect::<Vec<_>>()
-            })
-            .collect();
+        let mut promised = TreeEdits::new();
+        if let Some(files) = rest.files.take() {
+            for path in group {
+                let entry = match edits.get(path) {
+                    // The edit's entry refers to the file on disk, so the text need not stay in memory.
+                    Some(edit) if !rest.amended.contains(path) => edit.clone(),
+                    _ => files.get(path).map(|file| Entry::of_tree(file.clone())),
+                };
+                promised.insert(path.clone(), entry);
+            }
+        }
         Self {
             entries: entries.collect(),
             promised,

@@ -16,7 +16,8 @@ use crate::sys::scratch::Scratch;
 use crate::sys::web::{self, Logins};
 use crate::sys::{Store, archive, path, read};
 
-/// The names of a folder's mail patches, by their numbers and then by name.
+/// Returns the names of the mail patches in `folder`, sorted by leading number and then by name, so that
+/// `2-b.patch` comes before `10-a.patch`.
 pub fn mail_files(folder: &Path) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for name in path::names_in(folder)? {
@@ -41,7 +42,7 @@ pub fn mail_files(folder: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// `path` is an mbox, one mail or a folder of either. `name` is that path for diagnostics.
+/// Reads an mbox, a single mail, or a folder of either. `name` is how diagnostics refer to `path`.
 pub fn read_mailbox(path: &Path, name: &str, feedback: &Feedback) -> Result<Vec<Incoming>> {
     if path::is_folder(path) {
         let mails = mail_files(path)?;
@@ -77,7 +78,8 @@ pub fn read_mailbox(path: &Path, name: &str, feedback: &Feedback) -> Result<Vec<
     read_mails(path, name)
 }
 
-/// A file of one message leaves its `own_name` in that one's layer.
+/// Reads the messages of one file, which may be gzipped. If there is only one and it is not an exported layer,
+/// `own_name` is recorded in its layer's description as the original file name.
 fn read_messages(path: &Path, name: &str, own_name: Option<&str>) -> Result<Vec<Message>> {
     let mut bytes = read::text_file(path, name)?;
     if bytes.starts_with(b"\x1f\x8b") {
@@ -101,7 +103,7 @@ fn read_messages(path: &Path, name: &str, own_name: Option<&str>) -> Result<Vec<
     Ok(messages)
 }
 
-/// A mailbox at an `http` or `https` address, as a pull request's `.patch` is.
+/// Downloads and reads a mailbox from an `http` or `https` address, such as a pull request's `.patch`.
 pub fn download_mailbox(url: &str, store: &Store, feedback: &Feedback) -> Result<Vec<Incoming>> {
     let (scratch, shown) = (Scratch::new(store)?, without_credentials(url));
     let file = scratch.folder.join("download");
@@ -116,6 +118,7 @@ pub fn download_mailbox(url: &str, store: &Store, feedback: &Feedback) -> Result
     read_mails(&file, &shown)
 }
 
+/// Reads a file of mails. Its name is recorded only if it is numbered, like `0001-fix.patch` or `v2-0001-fix.patch`.
 fn read_mails(path: &Path, name: &str) -> Result<Vec<Incoming>> {
     let numbered = name.rsplit('/').next().filter(|own| {
         own[reroll_prefix(own).len()..]
@@ -139,7 +142,7 @@ fn read_mails(path: &Path, name: &str) -> Result<Vec<Incoming>> {
     Ok(messages.collect())
 }
 
-/// `strip` is for the patches that have no `-p` of their own.
+/// Reads a quilt series and the patches that it lists. `strip` applies to those without a `-p` of their own.
 pub fn read_series(path: &Path, name: &str, strip: usize) -> Result<Vec<Incoming>> {
     if path::is_folder(path) {
         return read_series(
@@ -152,7 +155,7 @@ pub fn read_series(path: &Path, name: &str, strip: usize) -> Result<Vec<Incoming
     let listed = parse::series(name, &read::text_file(path, name)?)?
         .into_iter()
         .map(|listed| {
-            // Quilt lets the series stand beside the folder `patches` as well as in it.
+            // Quilt allows the series file to be in the folder `patches` or next to it.
             let mut places = [listed.name.clone(), format!("patches/{}", listed.name)].into_iter();
             let file = places
                 .find(|file| path::is_file(&path.with_file_name(file)))

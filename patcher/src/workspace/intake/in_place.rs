@@ -1,21 +1,24 @@
-//! The usual case of an import: a patch changes the text of a file, and nothing else about it.
+//! The fast path of an import, for a diff that changes only the text of an existing file.
 //!
-//! That needs only the file as the patch before left it. Weaving every layer below once more would
-//! make the import of a long series quadratic. The commit proves all layers together in any case.
+//! The new patch is made against the file as the previous layer left it, as if that were the baseline.
+//! Weaving all lower layers again for each patch would make the import of a long series quadratic.
+//! The commit still proves all layers together.
 
-use super::{Intake, forced, frozen_below};
+use super::{Intake, forced_rewrite, frozen_below};
 use crate::core::diagnostic::Result;
-use crate::core::family::{Family, OnMiss, Sources};
+use crate::core::family::{OnMiss, Sources};
 use crate::core::file::{File, FileMap};
 use crate::core::path::TreePath;
 use crate::core::rewrite::Rewrite;
+use crate::core::rewrite::proof::Proof;
 use crate::core::route::{Choices, Edits};
 use crate::core::rules::Rules;
 use crate::core::stack::LayerId;
 use crate::sys::scan::{Entry, Role};
 
 impl Intake<'_, '_> {
-    /// Stores those of `edits` that are such, takes them out, and remembers their files for the next layer.
+    /// Stores the `edits` that the fast path can handle in `layer`, and removes them from `edits`.
+    /// `before` has the files as the layers below leave them.
     pub(super) fn store_in_place(
         &mut self,
         layer: LayerId,
@@ -64,14 +67,14 @@ impl Intake<'_, '_> {
                 name.clone(),
                 Some(Entry::new(patch, &name, Role::Layer)),
             )?;
-            self.latest
+            self.latest_files
                 .extend(edits.files.remove(&path).flatten().map(|file| (path, file)));
         }
         Ok(())
     }
 }
 
-/// `None` unless a patch alone gives `new` byte for byte.
+/// Returns the patch from `old` to `new`, or `None` unless a patch alone reproduces `new` byte for byte.
 fn patch_between(
     path: &TreePath,
     old: &File,
@@ -94,18 +97,21 @@ fn patch_between(
     };
     let rewrite = Rewrite {
         is_proven_later: true,
-        ..forced(rules, &choices, None)
+        ..forced_rewrite(rules, &choices, None)
     };
     let rewritten = rewrite
         .family(&sources, &edits)
         .ok()
         .filter(|rewritten| rewritten.diagnostics.is_empty())?;
     sources.entries = rewritten.entries;
-    let proof = Family::weave(&sources, &choices.shown, rules, OnMiss::Skip);
-    let is_exact = proof.problems.is_empty()
-        && proof.plain_files(&choices.shown, rules).ok()?.get(path) == Some(new);
-    sources
-        .entries
-        .remove(&(layer, path.patch_name()))
-        .filter(|_| is_exact && sources.entries.is_empty())
+    let proof = Proof::apply(&sources, &choices.shown, rules, OnMiss::Skip);
+    let wanted = FileMap::from([(path.clone(), new.clone())]);
+    let style_differences = proof.compare(&choices.shown, &wanted).ok()?;
+    if !style_differences.is_empty()
+        || !proof.family.problems.is_empty()
+        || sources.entries.len() != 1
+    {
+        return None;
+    }
+    sources.entries.remove(&(layer, path.patch_name()))
 }

@@ -1,4 +1,6 @@
-//! Fills a draft's layers from other tools' patches, and goes on after those that do not fit.
+//! Fills a draft's layers from other tools' patches, for `import` and `adopt`.
+//!
+//! A patch that does not apply is recorded and skipped, so that one run reports all such errors.
 
 pub mod files;
 mod in_place;
@@ -32,36 +34,36 @@ use crate::sys::{path, read};
 
 pub const SKIPPED: Code = Code::problem("import-skipped");
 
-/// The result would lack a change that its patch names, or have one twice.
-const DOUBTS: [Code; 2] = [INCOMPLETE, APPLIED];
+/// The warnings which mean that the result would lack a change that its patch names, or have it twice.
+const INCOMPLETE_RESULT: [Code; 2] = [INCOMPLETE, APPLIED];
 
 pub struct Intake<'d, 'w> {
     pub draft: &'d mut Draft<'w>,
-    /// What did not fit. The intake goes on without it, so that one run reports it all.
-    pub misfits: Vec<Diagnostic>,
-    /// The files that lack something for that reason.
-    pub spoiled: BTreeSet<TreePath>,
-    /// Take a patch in although the result would lack or repeat some of it.
+    /// The errors so far. [`Intake::fail_on_errors`] reports them.
+    pub errors: Vec<Diagnostic>,
+    /// The files that lack a change because of an error in a finished layer.
+    pub failed_paths: BTreeSet<TreePath>,
+    /// Accept a patch although the result would lack or repeat some of its changes.
     pub force: bool,
-    /// Those that the layer in hand adds to them.
-    spoiling: Vec<TreePath>,
-    /// Some files as the patches so far leave them.
-    latest: FileMap,
+    /// The files that lack a change because of an error in the current layer.
+    failed_in_layer: Vec<TreePath>,
+    /// A cache for the fast path: some files as the patches so far leave them.
+    latest_files: FileMap,
 }
 
 impl<'d, 'w> Intake<'d, 'w> {
     pub fn new(draft: &'d mut Draft<'w>) -> Self {
         Self {
             draft,
-            misfits: Vec::new(),
-            spoiled: BTreeSet::new(),
+            errors: Vec::new(),
+            failed_paths: BTreeSet::new(),
             force: false,
-            spoiling: Vec::new(),
-            latest: FileMap::new(),
+            failed_in_layer: Vec::new(),
+            latest_files: FileMap::new(),
         }
     }
 
-    /// Those of `paths` that exist below `layer`, with the rest of their families.
+    /// Returns the files at `paths`, and the rest of their families, as the base of `layer` has them.
     pub fn files_below<'p>(
         &mut self,
         layer: LayerId,
@@ -73,68 +75,68 @@ impl<'d, 'w> Intake<'d, 'w> {
         Failure::unless_empty(errors).map(|()| files)
     }
 
-    /// Notes an error of the layer in hand, which leaves `paths` other than they should be.
-    pub fn misfit<'p>(
+    /// Records an error in the current layer, because of which `paths` lack a change.
+    pub fn record_error<'p>(
         &mut self,
         mut error: Diagnostic,
         paths: impl IntoIterator<Item = &'p TreePath>,
     ) {
-        let first = self.spoiling.len();
-        self.spoiling.extend(paths.into_iter().cloned());
-        if self.spoiling[first..]
+        let first = self.failed_in_layer.len();
+        self.failed_in_layer.extend(paths.into_iter().cloned());
+        if self.failed_in_layer[first..]
             .iter()
-            .any(|path| self.spoiled.contains(path))
+            .any(|path| self.failed_paths.contains(path))
         {
             error = error.note("an earlier patch failed on this file, and may be the cause");
         }
-        self.misfits.push(error);
+        self.errors.push(error);
     }
 
-    /// A doubt about the result is a misfit, unless the user has said to go on. Any other warning is passed on.
+    /// Reports `warning`. One of [`INCOMPLETE_RESULT`] is recorded as an error instead, unless `force` is set.
     pub fn report(&mut self, warning: Diagnostic) {
-        if self.force || !DOUBTS.contains(&warning.code) {
+        if self.force || !INCOMPLETE_RESULT.contains(&warning.code) {
             return self.draft.feedback().report(warning);
         }
-        self.misfits.push(
+        self.errors.push(
             warning
                 .with_severity(Severity::Error)
                 .note("`patcher import --force` goes on all the same"),
         );
     }
 
-    /// Ends a layer: from here on, its misfits may be the cause of others.
-    pub fn spoil_misfits(&mut self) {
-        self.spoiled.extend(self.spoiling.drain(..));
+    /// Ends the current layer. A later error in one of its failed files gets a note that this may be the cause.
+    pub fn finish_layer(&mut self) {
+        self.failed_paths.extend(self.failed_in_layer.drain(..));
     }
 
-    /// Makes misfits of a failure, unless it is one that no patch is to blame for.
-    pub fn go_on_after<'p, T>(
+    /// Records the errors of `outcome` and returns `None`. A failure that no patch is to blame for, such as
+    /// an I/O error, is passed on.
+    pub fn record_failure<'p, T>(
         &mut self,
         outcome: Result<T>,
         paths: impl IntoIterator<Item = &'p TreePath> + Clone,
     ) -> Result<Option<T>> {
         match outcome {
             Err(failure) if failure.is_the_forks() => {
-                failure
-                    .0
-                    .into_iter()
-                    .for_each(|error| self.misfit(error, paths.clone()));
+                for error in failure.0 {
+                    self.record_error(error, paths.clone());
+                }
                 Ok(None)
             }
             outcome => outcome.map(Some),
         }
     }
 
-    pub fn require_fit(&mut self) -> Result<()> {
-        Failure::unless_empty(std::mem::take(&mut self.misfits))
+    pub fn fail_on_errors(&mut self) -> Result<()> {
+        Failure::unless_empty(std::mem::take(&mut self.errors))
     }
 
-    /// Makes a patch the content of `layer`.
+    /// Applies `incoming` to the layers below, and stores its changes in `layer`.
     pub fn add_patch(&mut self, layer: LayerId, incoming: &Incoming) -> Result<()> {
         for warning in &incoming.message.warnings {
             self.report(warning.clone());
         }
-        let Some(diffs) = self.go_on_after(incoming.locate(), [])? else {
+        let Some(diffs) = self.record_failure(incoming.locate(), [])? else {
             return Ok(());
         };
         let (settings, feedback) = (self.draft.setup()?.settings, self.draft.feedback());
@@ -155,7 +157,7 @@ impl<'d, 'w> Intake<'d, 'w> {
         }
         let paths = || diffs.iter().flat_map(|diff| diff.paths());
         let known: FileMap = paths()
-            .filter_map(|path| self.latest.remove_entry(path))
+            .filter_map(|path| self.latest_files.remove_entry(path))
             .collect();
         let mut before =
             self.files_below(layer, paths().filter(|path| !known.contains_key(*path)))?;
@@ -172,22 +174,23 @@ impl<'d, 'w> Intake<'d, 'w> {
         let (mut edits, diagnostics) = incoming.apply(&diffs, &before, &settings.text);
         for (diagnostic, diff) in diagnostics {
             if diagnostic.is_error() {
-                self.misfit(diagnostic, diff.paths());
-            } else if !diff.paths().any(|path| self.spoiled.contains(path)) {
+                self.record_error(diagnostic, diff.paths());
+            } else if !diff.paths().any(|path| self.failed_paths.contains(path)) {
                 self.report(diagnostic);
             }
         }
-        self.spoil_misfits();
+        self.finish_layer();
         self.store_in_place(layer, &before, &mut edits)?;
         if edits.files.is_empty() {
             return Ok(());
         }
-        // The other edits are of other files, so those that are remembered stay right.
-        let latest = std::mem::take(&mut self.latest);
-        self.add_edits(layer, edits).map(|()| self.latest = latest)
+        // `add_edits` clears the cache, but these edits are of other files, so it stays valid.
+        let latest_files = std::mem::take(&mut self.latest_files);
+        self.add_edits(layer, edits)
+            .map(|()| self.latest_files = latest_files)
     }
 
-    /// Sends `edits` of the tree as `layer` leaves it to that layer alone, whatever their markers say.
+    /// Stores edits of the view through `layer` in that layer alone, whatever their markers say.
     pub fn add_edits(
         &mut self,
         layer: LayerId,
@@ -195,7 +198,7 @@ impl<'d, 'w> Intake<'d, 'w> {
             files, moved_from, ..
         }: Edits,
     ) -> Result<()> {
-        self.latest.clear();
+        self.latest_files.clear();
         let snapshot = self.draft.snapshot()?;
         let rules = Rules {
             markers: None,
@@ -221,15 +224,20 @@ impl<'d, 'w> Intake<'d, 'w> {
         };
         let mut origins =
             snapshot.find_origins(&edits, moved_from, was, |path| before.get(path).cloned())?;
-        // A moved file is stored against its old self.
+        // A moved file is stored as a rename of its old path, whatever else it resembles.
         origins
             .resembles
             .retain(|path, _| !origins.moved_from.contains_key(path));
         drop(snapshot);
-        self.route(&edits, &origins, layer, &forced(&rules, &choices, None))
+        self.route(
+            &edits,
+            &origins,
+            layer,
+            &forced_rewrite(&rules, &choices, None),
+        )
     }
 
-    /// Marks the unmarked changes of the layers from `lowest` up.
+    /// Adds a marker with `reason` to each unmarked change of `lowest` and the layers above it.
     pub fn add_markers(&mut self, lowest: LayerId, reason: &str) -> Result<()> {
         let snapshot = self.draft.snapshot()?;
         let (rules, choices) = (
@@ -243,11 +251,11 @@ impl<'d, 'w> Intake<'d, 'w> {
             &TreeEdits::new(),
             &Edits::default(),
             lowest,
-            &forced(&rules, &choices, Some(reason)),
+            &forced_rewrite(&rules, &choices, Some(reason)),
         )
     }
 
-    /// The layers below `lowest` keep their bytes.
+    /// Routes `edits` with `rewrite`, but leaves the files of the layers below `lowest` byte for byte as they are.
     fn route(
         &mut self,
         edits: &TreeEdits,
@@ -280,7 +288,12 @@ fn frozen_below(lowest: LayerId, rules: &Rules) -> Rules {
     rules.with_frozen(|layer, is_frozen| is_frozen || layer < lowest)
 }
 
-fn forced<'a>(rules: &'a Rules, choices: &'a Choices, add_markers: Option<&'a str>) -> Rewrite<'a> {
+/// The options for imported text, in which lines that look like conflict markers are ordinary text.
+fn forced_rewrite<'a>(
+    rules: &'a Rules,
+    choices: &'a Choices,
+    add_markers: Option<&'a str>,
+) -> Rewrite<'a> {
     Rewrite {
         rules,
         choices,
@@ -291,7 +304,7 @@ fn forced<'a>(rules: &'a Rules, choices: &'a Choices, add_markers: Option<&'a st
     }
 }
 
-/// Fails if `folder`, which the user gave as `name`, is none.
+/// Fails unless `folder` is a folder. `name` is its path as the user gave it.
 pub fn require_folder(folder: &Path, name: &str) -> Result<()> {
     if path::is_folder(folder) {
         return Ok(());
@@ -300,7 +313,8 @@ pub fn require_folder(folder: &Path, name: &str) -> Result<()> {
     Err(error.help("check the path").into())
 }
 
-/// Lists a tree that lies outside the fork, as if it were the fork's own and had been generated as `generated`.
+/// Lists an edited copy of the tree that lies outside the fork. Leftovers are told apart as in the fork's own
+/// tree, with `generated` as the files that it started from.
 pub fn list_copy(
     setup: &Setup,
     folder: &Path,
@@ -321,7 +335,7 @@ pub fn list_copy(
     )
 }
 
-/// Leaves out submodules, cover letters and empty commits, and says so.
+/// Removes submodule changes, cover letters and empty commits from `patches`, with a warning for each.
 pub fn without_empty(mut patches: Vec<Incoming>, feedback: &Feedback) -> Vec<Incoming> {
     for patch in &mut patches {
         for diff in patch.message.diffs.extract_if(.., |diff| diff.is_submodule) {
@@ -346,7 +360,8 @@ pub fn without_empty(mut patches: Vec<Incoming>, feedback: &Feedback) -> Vec<Inc
     patches
 }
 
-/// A name for each patch's layer that no other has.
+/// Returns a unique layer name for each patch: the name that it was exported with, or else one made from its
+/// title. Two patches titled "Fix light" become `fix-light` and `fix-light-2`.
 pub fn layer_names(patches: &[Incoming], is_taken: impl Fn(&str) -> bool) -> Vec<String> {
     let (mut names, mut lower_case) = (Vec::new(), BTreeSet::new());
     for patch in patches {
