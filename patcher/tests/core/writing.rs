@@ -7,26 +7,131 @@ use crate::{simple, two_layers};
 
 const TWO_LAYERS: &str = "layers = [\"patches/low\", \"patches/high\"]\n";
 
+/// The commands that have no subcommands, as the help lists them below `command`.
+#[cfg(feature = "full")]
+fn commands_in_the_help(fork: &Fixture, command: &[&str]) -> Vec<String> {
+    let help = fork.ok(&[command, &["-h"]].concat()).stdout;
+    let Some((_, list)) = help.split_once("\nCommands:\n") else {
+        return vec![command.join(" ")];
+    };
+    let rows = list.lines().take_while(|line| !line.is_empty());
+    // A description that wraps goes on in a row that is indented further.
+    let names = rows.filter_map(|row| row.strip_prefix("  ")?.split(' ').next());
+    names
+        .filter(|name| !["", "help"].contains(name))
+        .flat_map(|name| commands_in_the_help(fork, &[command, &[name]].concat()))
+        .collect()
+}
+
+/// Every command has to be in one of the three lists, so a new one cannot be forgotten.
 #[test]
+#[cfg(feature = "full")]
 fn every_writer_is_refused_during_a_rebase() {
+    let refused = [
+        "adopt",
+        "bootstrap",
+        "export git out",
+        "export mailbox out",
+        "export series out",
+        "export tree out",
+        "extract-patches",
+        "import git history HEAD~..HEAD",
+        "import mailbox mail",
+        "import series quilt",
+        "import tree next",
+        "init",
+        "layer move low",
+        "layer new x",
+        "layer remove high --force",
+        "layer rename low x",
+        "layer squash high",
+        "layer take fork/a.rs --into low",
+        "lock",
+        "mod add other",
+        "mod disable extra",
+        "mod enable extra",
+        "mod new x",
+        "mod remove extra",
+        "mod sync",
+        "mod update",
+        "rebase",
+        "repair",
+        "restore --baseline fork",
+    ];
+    let leave_the_fork_alone = [
+        "bisect -- git --version",
+        "blame fork/low.rs",
+        "completions bash",
+        "diff",
+        "history",
+        "layer list",
+        "layer show low",
+        "man OUTSIDE",
+        "mod list",
+        "mod pack extra --output OUTSIDE/extra.zip",
+        "review",
+        "status",
+        "verify --no-build",
+    ];
+    // In the order in which they can run.
+    let may_write = [
+        "merge-driver --install",
+        "restore fork",
+        "undo",
+        "redo",
+        "rebase --abort",
+    ];
+
     let fork = two_layers("");
+    let classified = || {
+        refused
+            .iter()
+            .chain(&leave_the_fork_alone)
+            .chain(&may_write)
+    };
+    let commands = commands_in_the_help(&fork, &[]);
+    assert!(commands.contains(&"layer take".to_owned()), "{commands:?}");
+    for command in commands {
+        assert!(
+            classified().any(|line| format!("{line} ").starts_with(&format!("{command} "))),
+            "add `{command}` to one of the lists of this test"
+        );
+    }
+
     fork.ok(&["mod", "new", "extra", "--patch"]);
     fork.write("other/mod.toml", "name = \"other\"\nversion = \"1.0.0\"\n");
     fork.ok(&["export", "mailbox", "mail"]);
+    fork.ok(&["export", "series", "quilt"]);
+    fork.commit("start");
+    fork.ok(&["export", "git", "history"]);
     fork.write("next/a.rs", numbered(30).replace("n10", "theirs"));
     fork.exits(1, &["rebase", "--onto", "next"]);
     let before = fork.everything();
-    let writers = "bootstrap;extract-patches;lock;repair;rebase;layer new x;layer rename low x;layer move low;layer squash high;\
-        layer remove high --force;mod new x;mod disable extra;mod enable extra;mod add other;import tree next;\
-        import mailbox mail;restore --baseline fork";
-    for writer in writers.split(';') {
+    let outside = Fixture::empty();
+    let run = |line: &str| {
+        let folder = outside.path("").to_string_lossy().into_owned();
+        let words: Vec<_> = line
+            .split(' ')
+            .map(|word| word.replace("OUTSIDE", &folder))
+            .collect();
+        fork.run(&Vec::from_iter(words.iter().map(String::as_str)))
+    };
+    for line in refused {
+        let arguments = Vec::from_iter(line.split(' '));
         assert_eq!(
-            fork.diagnostics(1, &writer.split(' ').collect::<Vec<_>>()),
+            fork.diagnostics(1, &arguments),
             ["rebase-under-way"],
-            "{writer}"
+            "{line}"
         );
     }
+    for line in leave_the_fork_alone {
+        let output = run(line);
+        assert!(output.status < 2, "{line}: {}", output.stderr);
+    }
     assert_eq!(fork.everything(), before);
+    for line in may_write {
+        fork.ok(&Vec::from_iter(line.split(' ')));
+    }
 }
 
 #[test]
@@ -146,6 +251,35 @@ fn a_mod_that_does_not_fit_is_installed_with_a_warning() {
     assert_eq!(
         (warnings.len(), &warnings),
         (1, &fork.diagnostics(1, &["verify", "--no-build"]))
+    );
+}
+
+#[test]
+fn replacing_a_mod_proves_its_unchanged_patches_too() {
+    let fork = simple("");
+    let patch = |name: &str, old: &str, new: &str| {
+        format!("--- a/{name}\n+++ b/{name}\n@@ -1 +1 @@\n-{old}\n+{new}\n")
+    };
+    let manifest = |name: &str| format!("name = \"{name}\"\nversion = \"1.0.0\"\n");
+    fork.write("mods/base/mod.toml", manifest("base"));
+    fork.write("mods/base/patches/base.rs", "base();\n");
+    fork.write(
+        "other/mod.toml",
+        manifest("other") + "[dependencies]\nbase = \"1\"\n",
+    );
+    fork.write(
+        "other/patches/base.rs.patch",
+        patch("base.rs", "base();", "other();"),
+    );
+    assert_eq!(fork.diagnostics(0, &["mod", "add", "other"]), [""; 0]);
+
+    // Without the dependency, the patch has no file to apply to.
+    fork.write("other/mod.toml", manifest("other"));
+    fork.write("other/patches/new.rs", "new();\n");
+    let warnings = fork.diagnostics(0, &["mod", "add", "other", "--replace"]);
+    assert_eq!(
+        (warnings.len(), &warnings),
+        (1, &fork.diagnostics(1, &["bootstrap"]))
     );
 }
 
