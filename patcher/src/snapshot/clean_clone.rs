@@ -1,4 +1,5 @@
-//! What makes a clean clone of a fork differ from what its author meant, although every patch applies.
+//! Finds faults that make a clean clone of a fork differ from its author's tree although every patch
+//! applies, such as a layer file that git ignores.
 //!
 //! Each is an error of `verify`. Commands that write still work, and give the same as warnings. Other
 //! such faults are found as the patches are applied ([`crate::core::family::UNLIKE_THE_AUTHORS`]), and
@@ -21,7 +22,7 @@ const HIDDEN: Code = Code::problem("ignore-hides-layer-file");
 pub const PARKED: Code = Code::problem("parked-changes");
 pub const FETCH_LFS: &str = "install Git LFS, and run `git lfs pull`";
 
-/// Whether it is the few lines that stand in for a file where Git LFS has not fetched that.
+/// Whether the file is a Git LFS pointer: the few lines that stand in for content that was not fetched.
 pub fn is_lfs_pointer(entry: &Entry) -> bool {
     const SIZES: std::ops::Range<u64> = 126..160;
     let is_pointer =
@@ -32,7 +33,7 @@ pub fn is_lfs_pointer(entry: &Entry) -> bool {
             .is_ok_and(|file| file.content.bytes().is_some_and(is_pointer))
 }
 
-/// `error` in the first of `files`, with the others in a note. `None` without any.
+/// Places `error` in the first of `files`, and lists the others in a note. `None` if there are no files.
 fn for_all(files: &[String], error: Diagnostic) -> Option<Diagnostic> {
     let (first, others) = files.split_first()?;
     let error = error.in_file(first);
@@ -43,20 +44,20 @@ fn for_all(files: &[String], error: Diagnostic) -> Option<Diagnostic> {
     })
 }
 
-/// An editor's swap file beside a patch is meant for no clone.
+/// Whether `name` is an editor's swap or backup file, which no clone needs.
 fn is_of_an_editor(name: &str) -> bool {
     let path = TreePath::parse(name.trim_start_matches("../"));
     path.is_ok_and(|path| leftovers::editors_rule_for(&path).is_some())
 }
 
-/// An error for those of the files `names` in `folders` that git would leave out of a commit.
+/// Returns an error for those of the files `names` in `folders` that git would leave out of a commit.
 pub fn ignored_by_git(
     root: &Path,
     folders: &[&str],
     names: impl Iterator<Item = String>,
 ) -> Option<Diagnostic> {
     let ignored = git::ignored_files(root, folders.iter().copied().chain([SETTINGS_FILE]));
-    // A fork that is ignored as a whole only happens to lie in that repository.
+    // If the whole fork is ignored, it is not meant to be committed to this repository.
     if ignored.contains(SETTINGS_FILE) {
         return None;
     }
@@ -71,7 +72,7 @@ pub fn ignored_by_git(
 }
 
 impl Snapshot {
-    /// All such faults that can be told without starting a program.
+    /// Returns the faults that can be found without starting a program.
     pub fn unlike_a_clean_clone(&self, setup: &Setup) -> Vec<Diagnostic> {
         let mut hidden = self.hidden_layer_files.clone();
         hidden.retain(|name| !is_of_an_editor(name));
@@ -113,12 +114,12 @@ impl Snapshot {
             let is_in_a_folder = baselines.any(|(baseline, paths)| {
                 baseline.folder().is_some() && paths.binary_search(path).is_ok()
             });
+            let name = self.rules.tree_file(path);
             if is_in_a_folder {
-                &mut checked_out
+                checked_out.push(name);
             } else {
-                &mut fetched
+                fetched.push(name);
             }
-            .push(self.rules.tree_file(path));
         }
         let error = POINTER.error("this is a Git LFS pointer, and not the file that it stands for");
         let warning = error.clone().with_severity(Severity::Warning);

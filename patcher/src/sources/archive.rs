@@ -45,7 +45,7 @@ fn checksum(path: &Path) -> Result<String> {
         .collect())
 }
 
-/// Takes the archive into the cache as it is now, and gives its checksum.
+/// Caches an archive whose checksum is not known yet, and returns that checksum.
 pub fn first_fetch(fetcher: &Fetcher, location: &str) -> Result<String> {
     let scratch = Scratch::new(fetcher.store)?;
     let path = on_disk(fetcher, location, &scratch.folder)?;
@@ -53,6 +53,7 @@ pub fn first_fetch(fetcher: &Fetcher, location: &str) -> Result<String> {
     fetch(fetcher, &path.to_string_lossy(), &sha256).map(|_| sha256)
 }
 
+/// Returns the archive's path, after downloading it into `scratch` if it is remote.
 fn on_disk(fetcher: &Fetcher, location: &str, scratch: &Path) -> Result<PathBuf> {
     match Location::of_archive(location) {
         Location::Local(path) => Ok(fetcher.root.join(path)),

@@ -1,4 +1,5 @@
-//! The cache of fetched baselines: a folder for each, named after its content, that is whole or absent.
+//! The cache of fetched baselines. Each has a folder named after its commit, checksum or inputs. The
+//! folder is filled under another name and then renamed, so it is never half written.
 
 use std::path::{Path, PathBuf};
 
@@ -7,28 +8,28 @@ use crate::core::diagnostic::Result;
 use crate::core::file::Digest;
 use crate::sys::{path, write};
 
-/// The names of the folders that programs and parent forks have filled start with these.
+/// Prefixes of the folders that hold a program's output or a parent fork's tree.
 pub const OF_COMMAND: &str = "command-";
 pub const OF_FORK: &str = "fork-";
 
-fn is_made(name: &str) -> bool {
+fn is_generated(name: &str) -> bool {
     [OF_COMMAND, OF_FORK]
         .iter()
         .any(|start| name.starts_with(start))
 }
 
-/// What any program or parent fork has made so far.
+/// Returns every cached output of a program or a parent fork.
 pub fn cached_outputs(fetcher: &Fetcher) -> Vec<PathBuf> {
     let cache = &fetcher.store.baseline_cache;
     let names = path::names_in(cache).unwrap_or_default();
     names
         .iter()
-        .filter(|name| is_made(name))
+        .filter(|name| is_generated(name))
         .map(|name| cache.join(name))
         .collect()
 }
 
-/// A name for the cache that depends on every one of `parts`.
+/// Hashes `parts` into a cache key.
 pub fn key<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     let data: String = parts
         .into_iter()
@@ -37,8 +38,8 @@ pub fn key<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     Digest::of(data.as_bytes()).to_string()[..32].to_owned()
 }
 
-/// The cache's folder `name`. If it is not there yet, `fill` makes it in the first folder that it is given,
-/// and may use the second as it likes.
+/// Returns the cache's folder `name`. On a miss, `fill` is called with an empty folder to write the
+/// files to, and a scratch folder.
 pub fn folder(
     fetcher: &Fetcher,
     name: &str,
@@ -54,7 +55,12 @@ pub fn folder(
     write::remove_all(&scratch)?;
     let filled = write::create_folders(&files)
         .and_then(|()| fill(&files, &scratch))
-        .and_then(|()| fetcher.store.fetched.admit(&files, &folder, is_made(name)));
+        .and_then(|()| {
+            fetcher
+                .store
+                .fetched
+                .admit(&files, &folder, is_generated(name))
+        });
     let _ = write::remove_all(&scratch);
     filled.map(|()| folder)
 }

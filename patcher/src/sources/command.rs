@@ -1,4 +1,4 @@
-//! A baseline that a program makes, such as a decompiler. This is the only place that starts one.
+//! A baseline that a program makes, such as a decompiler. Such programs are started only here.
 
 use std::path::{Path, PathBuf};
 
@@ -13,19 +13,19 @@ use crate::sys::{path, process, read, write};
 
 const NOT_RUN: Code = Code::fatal("program-not-run");
 
-/// Which programs a command may start. What the cache holds of a program's output needs no consent.
+/// Which programs a command may start. Using a program's cached output needs no consent.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Consent {
     /// None. The command only reads, and the settings may be those of a stranger's branch.
     None,
     /// Those that this checkout has run before, with the same words and inputs.
     Known,
-    /// The fork's own. A parent that the lock does not pin gets [`Consent::Known`].
+    /// The fork's own programs. A parent fork that the lock does not pin gets [`Consent::Known`].
     Own,
     All,
 }
 
-/// A `command` or a `then`.
+/// A baseline's `command` or `then` setting.
 #[derive(Clone, Copy)]
 pub struct Program<'a> {
     pub words: &'a [String],
@@ -33,7 +33,8 @@ pub struct Program<'a> {
 }
 
 impl Program<'_> {
-    /// Its `inputs`, and the files of the fork at `root` that its words name, as `tool.sh` and `--config=tool.toml` do.
+    /// Returns the program's `inputs`, and any file of the fork at `root` that its command line names,
+    /// as `tool.sh` and `--config=tool.toml` do.
     pub fn files(&self, root: &Path) -> Vec<String> {
         let real_root = path::real_path(root);
         let names = self.words.iter().flat_map(|word| {
@@ -54,46 +55,48 @@ impl Program<'_> {
         files
     }
 
-    /// All that tells it from another program.
-    fn facts(&self, fetcher: &Fetcher) -> Result<Vec<String>> {
-        let mut facts = vec![cache::key(self.words.iter().map(String::as_str))];
+    /// Returns what identifies the program: digests of its command line and of its input files.
+    fn identity(&self, fetcher: &Fetcher) -> Result<Vec<String>> {
+        let mut identity = vec![cache::key(self.words.iter().map(String::as_str))];
         for name in self.files(fetcher.root) {
-            facts.extend(describe(fetcher, &fetcher.root.join(&name), &name)?);
+            identity.extend(describe(fetcher, &fetcher.root.join(&name), &name)?);
         }
-        Ok(facts)
+        Ok(identity)
     }
 
-    /// The folder with its output, from the cache if it can be. With a `source`, it is a `then`, which reads that.
+    /// Returns the folder with the program's output, and runs the program unless that is cached.
+    /// `source` is the folder that a `then` step reads.
     pub fn output(&self, fetcher: &Fetcher, source: Option<&Path>) -> Result<PathBuf> {
         let of_source = match source {
             Some(folder) => describe(fetcher, folder, "")?,
             None => Vec::new(),
         };
-        let cache_name = |facts: &[String]| {
-            let key = cache::key(facts.iter().chain(&of_source).map(String::as_str));
+        let cache_name = |identity: &[String]| {
+            let key = cache::key(identity.iter().chain(&of_source).map(String::as_str));
             format!("{}{key}", cache::OF_COMMAND)
         };
-        let facts = self.facts(fetcher)?;
-        if let Some(cached) = fetcher.store.cached_baseline(&cache_name(&facts)) {
-            remember_run(fetcher, &facts)?;
+        let identity = self.identity(fetcher)?;
+        if let Some(cached) = fetcher.store.cached_baseline(&cache_name(&identity)) {
+            remember_run(fetcher, &identity)?;
             return Ok(cached);
         }
         fetcher.require_access()?;
-        require_consent(fetcher, &facts, &self.words.join(" "))?;
+        require_consent(fetcher, &identity, &self.words.join(" "))?;
 
-        // Its name is new for each run, so a program that outlives a killed command spoils no later one.
+        // Each run gets a new folder, so a program that outlives a killed patcher cannot write into a
+        // later run's output.
         let scratch = Scratch::new(fetcher.store)?;
         let output = self.run(fetcher, source, &scratch.folder)?;
-        // The words may name a file that the program writes, such as its log.
-        let facts = self.facts(fetcher)?;
-        remember_run(fetcher, &facts)?;
-        cache::folder(fetcher, &cache_name(&facts), |folder, _| {
+        // The command line may name a file that the program has just written, such as its log.
+        let identity = self.identity(fetcher)?;
+        remember_run(fetcher, &identity)?;
+        cache::folder(fetcher, &cache_name(&identity), |folder, _| {
             write::remove_all(folder)?;
             write::rename(&output, folder)
         })
     }
 
-    /// Gives the folder in `scratch` that the program has filled.
+    /// Runs the program, and returns the folder in `scratch` that it has filled.
     fn run(&self, fetcher: &Fetcher, source: Option<&Path>, scratch: &Path) -> Result<PathBuf> {
         let (input, output) = (scratch.join("in"), scratch.join("out"));
         let program = &self.words[0];
@@ -134,29 +137,29 @@ impl Program<'_> {
     }
 }
 
-/// The file that exists once this checkout has run the program of these `facts`.
-fn record_of_run(fetcher: &Fetcher, facts: &[String]) -> PathBuf {
-    let key = cache::key(facts.iter().map(String::as_str));
+/// Returns the marker file that exists once this checkout has run the program with this `identity`.
+fn record_of_run(fetcher: &Fetcher, identity: &[String]) -> PathBuf {
+    let key = cache::key(identity.iter().map(String::as_str));
     fetcher.store.baseline_cache.join(format!("ran-{key}"))
 }
 
-pub(super) fn has_run(fetcher: &Fetcher, facts: &[String]) -> bool {
-    path::exists(&record_of_run(fetcher, facts))
+pub(super) fn has_run(fetcher: &Fetcher, identity: &[String]) -> bool {
+    path::exists(&record_of_run(fetcher, identity))
 }
 
-pub(super) fn remember_run(fetcher: &Fetcher, facts: &[String]) -> Result<()> {
-    if has_run(fetcher, facts) {
+pub(super) fn remember_run(fetcher: &Fetcher, identity: &[String]) -> Result<()> {
+    if has_run(fetcher, identity) {
         return Ok(());
     }
     write::create_folders(&fetcher.store.baseline_cache)?;
-    write::replace(&record_of_run(fetcher, facts), Vec::new())
+    write::replace(&record_of_run(fetcher, identity), Vec::new())
 }
 
-/// `shown` is the program as the error is to name it.
-pub(super) fn require_consent(fetcher: &Fetcher, facts: &[String], shown: &str) -> Result<()> {
+/// Fails unless the fetcher's [`Consent`] allows the program. `shown` names it in the error.
+pub(super) fn require_consent(fetcher: &Fetcher, identity: &[String], shown: &str) -> Result<()> {
     let error = match fetcher.consent {
         Consent::All | Consent::Own => return Ok(()),
-        Consent::Known if has_run(fetcher, facts) => return Ok(()),
+        Consent::Known if has_run(fetcher, identity) => return Ok(()),
         Consent::Known => NOT_RUN
             .error(format!("the parent fork has a new or changed program: `{shown}`"))
             .help("it would run with your rights: read it and its inputs, then pass `--trust`"),
@@ -167,7 +170,7 @@ pub(super) fn require_consent(fetcher: &Fetcher, facts: &[String], shown: &str) 
     Err(error.in_file(SETTINGS_FILE).into())
 }
 
-/// The name and digest of an input, or of each file in it.
+/// Returns the digest and name of an input file, or of each file in an input folder.
 pub(super) fn describe(fetcher: &Fetcher, path: &Path, name: &str) -> Result<Vec<String>> {
     if !path::is_folder(path) {
         let digest = read::stream(path, |_| Ok(())).cannot("read the command's input", path)?;

@@ -1,4 +1,5 @@
-//! Where a baseline's files come from. What is not a folder of the user's is fetched once, into the cache.
+//! Provides a baseline's files. A local folder is used in place; any other source is fetched once, into
+//! the cache.
 
 #[cfg(feature = "full")]
 mod archive;
@@ -31,7 +32,7 @@ pub enum Access {
     AsUser,
     /// For a source that only a revision under review names.
     Anonymous,
-    /// Nothing is fetched or run: only what the cache has is to be had.
+    /// Nothing is fetched or run, so a cache miss is an error.
     CacheOnly,
 }
 
@@ -49,7 +50,8 @@ pub struct Fetcher<'a> {
 }
 
 impl Fetcher<'_> {
-    /// A folder that holds `source`; for a git source, at `commit` if one is given. For a fork, it holds that fork.
+    /// Returns a folder with the files of `source`. A git source is read at `commit` if one is given.
+    /// For a parent fork, the folder holds that fork's settings and layers, not its tree.
     pub fn fetch(&self, source: &Source, commit: Option<&str>) -> Result<PathBuf> {
         match source {
             Source::Path(name) => {
@@ -88,7 +90,7 @@ impl Fetcher<'_> {
                 let pinned = commit.filter(|commit| is_commit_id(commit));
                 let (commit, folder) = git::fetch(self, location, rev, pinned)?;
                 if pinned.is_none() {
-                    write::replace(&self.memo(location, rev), commit.into_bytes())?;
+                    write::replace(&self.resolved_rev_file(location, rev), commit.into_bytes())?;
                 }
                 Ok(folder)
             }
@@ -132,7 +134,7 @@ impl Fetcher<'_> {
         }
     }
 
-    /// The commit that `rev` stands for now.
+    /// Asks the repository which commit `rev` names now.
     pub fn latest_commit(&self, location: &str, rev: &str) -> Result<String> {
         if is_commit_id(rev) {
             return Ok(rev.to_ascii_lowercase());
@@ -140,16 +142,18 @@ impl Fetcher<'_> {
         Ok(git::fetch(self, location, rev, None)?.0)
     }
 
-    /// The commit that a git source stands for, if that is settled without asking its repository.
-    /// A branch moves, so what the lock has comes first: every clone of the fork gets the same files.
+    /// Returns a git source's commit, if it is known without asking the repository: from `rev` itself,
+    /// the lock, or an earlier fetch. The lock comes before the fetch so that every clone of the fork
+    /// gets the same files after a branch has moved.
     pub fn known_commit(
         &self,
         source: &Source,
         locked: impl FnOnce() -> Option<String>,
     ) -> Option<String> {
         let (location, rev) = source.repository()?;
-        let remembered =
-            || String::from_utf8(read::optional(&self.memo(location, rev)).ok()??).ok();
+        let remembered = || {
+            String::from_utf8(read::optional(&self.resolved_rev_file(location, rev)).ok()??).ok()
+        };
         let commit = is_commit_id(rev)
             .then(|| rev.to_owned())
             .or_else(locked)
@@ -159,8 +163,8 @@ impl Fetcher<'_> {
             .map(|commit| commit.to_ascii_lowercase())
     }
 
-    /// The file that remembers what a tag or branch stood for.
-    fn memo(&self, location: &str, rev: &str) -> PathBuf {
+    /// Returns the cache file that holds the commit which a tag or branch named when it was fetched.
+    fn resolved_rev_file(&self, location: &str, rev: &str) -> PathBuf {
         self.store.baseline_cache.join(format!(
             "rev-{}",
             cache::key([&*without_credentials(location), rev])
@@ -186,7 +190,7 @@ impl Fetcher<'_> {
         }
     }
 
-    /// Adds to the error of a fetch that it was made without a login, if it was.
+    /// If the fetch was anonymous, adds a note to its error that says so.
     fn explain_access(&self, error: Diagnostic) -> Diagnostic {
         match self.access {
             Access::AsUser | Access::CacheOnly => error,

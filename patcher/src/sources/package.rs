@@ -62,9 +62,10 @@ pub fn fetch(fetcher: &Fetcher, name: &str, version: &Version) -> Result<PathBuf
     )
 }
 
-/// Cargo's settings in the fork's folder can name programs, such as `build.rustc`, so they count as one.
+/// Cargo's config in the fork's folder can name a program to run, as `build.rustc` does. So a new or
+/// changed config needs the same consent as a baseline's `command`.
 fn require_known_settings(fetcher: &Fetcher) -> Result<()> {
-    let mut facts = Vec::new();
+    let mut identity = Vec::new();
     for name in [
         ".cargo/config.toml",
         ".cargo/config",
@@ -73,16 +74,16 @@ fn require_known_settings(fetcher: &Fetcher) -> Result<()> {
     ] {
         let file = fetcher.root.join(name);
         if path::is_file(&file) {
-            facts.extend(command::describe(fetcher, &file, name)?);
+            identity.extend(command::describe(fetcher, &file, name)?);
         }
     }
-    if !facts.is_empty() && !command::has_run(fetcher, &facts) {
+    if !identity.is_empty() && !command::has_run(fetcher, &identity) {
         command::require_consent(
             fetcher,
-            &facts,
+            &identity,
             "cargo, with the settings in the fork's folder",
         )?;
-        command::remember_run(fetcher, &facts)?;
+        command::remember_run(fetcher, &identity)?;
     }
     Ok(())
 }

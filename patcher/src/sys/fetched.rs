@@ -1,4 +1,5 @@
-//! What this command has put into the cache of baselines. It stays on trial until the command ends.
+//! Tracks the folders that this command has added to the cache of baselines, so that a program's output
+//! can be taken out again if the lock refuses it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,13 +13,15 @@ pub struct Fetched(Mutex<Ledger>);
 
 #[derive(Default)]
 struct Ledger {
-    /// Each folder, with whether a program made it.
+    /// Each added folder, and whether it is a program's output.
     folders: BTreeMap<PathBuf, bool>,
-    /// What the cache had before counts for nothing.
-    is_anew: bool,
+    /// Set by `bootstrap --refetch`: folders from earlier commands count as misses.
+    is_refetching: bool,
+    /// The lock has refused a program's output.
     is_refused: bool,
 }
 
+/// Returns where the folder that `folder` replaced is kept until the command ends.
 fn set_aside(folder: &Path) -> PathBuf {
     folder.with_added_extension("previous")
 }
@@ -29,42 +32,45 @@ impl Fetched {
     }
 
     pub fn distrust_the_cache(&self) {
-        self.ledger().is_anew = true;
+        self.ledger().is_refetching = true;
     }
 
+    /// Whether `folder` is a cache hit.
     pub fn can_serve(&self, folder: &Path) -> bool {
         let ledger = self.ledger();
-        (!ledger.is_anew || ledger.folders.contains_key(folder)) && path::is_folder(folder)
+        (!ledger.is_refetching || ledger.folders.contains_key(folder)) && path::is_folder(folder)
     }
 
-    /// Renames the whole folder `files` to `folder`.
-    pub fn admit(&self, files: &Path, folder: &Path, is_a_programs: bool) -> Result<()> {
+    /// Adds the finished folder `files` to the cache, by renaming it to `folder`.
+    pub fn admit(&self, files: &Path, folder: &Path, is_generated: bool) -> Result<()> {
         write::remove_all(&set_aside(folder))?;
         if path::is_folder(folder) {
             write::rename(folder, &set_aside(folder))?;
         }
         self.ledger()
             .folders
-            .insert(folder.to_owned(), is_a_programs);
+            .insert(folder.to_owned(), is_generated);
         write::rename(files, folder)
     }
 
-    /// The lock refuses what a program made, so another run is to have another try.
+    /// Marks the programs' output as refused by the lock, so that the next command runs them again.
     pub fn refuse_programs_output(&self) {
         self.ledger().is_refused = true;
     }
 
+    /// Ends the command: refused output is deleted and what it replaced is put back. Otherwise the
+    /// replaced folders are deleted.
     pub(super) fn settle(&self) {
         let Ledger {
             folders,
             is_refused,
             ..
         } = std::mem::take(&mut *self.ledger());
-        for (folder, is_a_programs) in folders {
-            // By a rename, since a folder of the cache is whole or absent.
+        for (folder, is_generated) in folders {
+            // It is renamed before it is deleted, so that a kill leaves no half-deleted cache entry.
             let refused = folder.with_added_extension("refused");
             if is_refused
-                && is_a_programs
+                && is_generated
                 && write::remove_all(&refused)
                     .and_then(|()| write::rename(&folder, &refused))
                     .is_ok()

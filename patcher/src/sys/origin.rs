@@ -1,4 +1,4 @@
-//! The folder that listed files are read from. It keeps what was read, since a command needs most files several times.
+//! The folder that listed files are read from. It caches their content, since a command needs most files several times.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -21,7 +21,7 @@ const MOST_KEPT_BYTES: u64 = 48 << 20;
 #[derive(Debug)]
 pub struct Origin {
     folder: PathBuf,
-    /// What stands before each path.
+    /// The folder of the tree at which `folder` is mounted. Listed paths start with it.
     mount: Option<TreePath>,
     /// The listing is from an earlier command, so each file is compared with its digest when it is read.
     is_remembered: bool,

@@ -5,7 +5,7 @@ use tar::EntryType::{self, Link, Regular, Symlink};
 
 use crate::common::Fixture;
 use crate::server::{UNAUTHORIZED, serve};
-use crate::{Machine, connected, ends_with, fork_of, online};
+use crate::{connected, ends_with, fork_of, online};
 
 pub fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes)
@@ -166,7 +166,7 @@ fn a_download_is_hashed_as_it_is_stored() {
 }
 
 #[test]
-fn a_proxy_is_chosen_for_each_step_and_asked_as_curl_asks() {
+fn a_proxy_is_chosen_for_each_step_and_asked_for_a_tunnel() {
     let archive = tar(&[("a", Regular, "text")]);
     let answer = [b"200 OK\r\n\r\n", &archive[..]].concat();
     let direct = serve(move |_| answer.clone());
@@ -176,7 +176,8 @@ fn a_proxy_is_chosen_for_each_step_and_asked_as_curl_asks() {
             request.header("host"),
             request.header("proxy-authorization"),
         ) {
-            ("http://far.invalid/a?b", Some("far.invalid"), Some("Basic dTpw")) => {
+            ("far.invalid:80", _, Some("Basic dTpw")) => b"200 OK\r\n\r\n".to_vec(),
+            ("/a?b", Some("far.invalid"), None) => {
                 format!("302 Found\r\nLocation: http://{direct}/\r\n\r\n").into_bytes()
             }
             _ => b"403 Forbidden\r\n\r\n".to_vec(),
@@ -213,13 +214,31 @@ fn a_login_does_not_follow_a_redirect_to_another_server() {
             _ => UNAUTHORIZED.to_vec(),
         },
     );
-    for machine in Machine::BOTH {
-        let fork = fork_of_url(&format!("http://{own}/a/b"), &archive);
-        fork.write(
-            ".gitconfig",
-            format!("[credential]\n{}", crate::git::helper_for(&own)),
-        );
-        machine.run(&fork, 0, &["bootstrap"]);
+    let fork = fork_of_url(&format!("http://{own}/a/b"), &archive);
+    fork.write(
+        ".gitconfig",
+        format!("[credential]\n{}", crate::git::helper_for(&own)),
+    );
+    online(&fork, 0, &["bootstrap"]);
+}
+
+#[test]
+fn a_login_in_the_address_is_decoded_and_one_in_a_redirect_is_not_sent() {
+    let archive = tar(&[("a", Regular, "text")]);
+    let answer = [b"200 OK\r\n\r\n", &archive[..]].concat();
+    let other = serve(move |request| match request.login() {
+        Some(_) => b"400 Leaked\r\n\r\n".to_vec(),
+        None => answer.clone(),
+    });
+    let own = serve(move |request| match request.login().as_deref() {
+        Some("me:p@ss") => {
+            format!("302 Found\r\nLocation: //you:pw@{other}/#top\r\n\r\n").into_bytes()
+        }
+        _ => UNAUTHORIZED.to_vec(),
+    });
+    for password in ["p%40ss", "p@ss"] {
+        let fork = fork_of_url(&format!("http://me:{password}@{own}/a"), &archive);
+        online(&fork, 0, &["bootstrap"]);
     }
 }
 

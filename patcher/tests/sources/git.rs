@@ -1,6 +1,9 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use crate::common::{Fixture, crlf, numbered};
-use crate::server::{GitHost, serve_git};
-use crate::{Machine, connected, ends_with, fork_of};
+use crate::server::{GitHost, serve, serve_git};
+use crate::{connected, ends_with, fork_of, online};
 
 /// A repository with the tag `v1` and a later commit on `main`, and the two commits.
 pub fn vendor() -> (Fixture, [String; 2]) {
@@ -77,22 +80,19 @@ fn the_lock_pins_a_branch_and_finds_the_old_baseline_for_a_fresh_clone() {
 fn http_takes_credentials_from_the_url() {
     let (vendor, [old, _]) = vendor();
     let GitHost { address, .. } = serve_git(vendor, true);
-    for machine in Machine::BOTH {
-        for rev in ["v1", &old, &old[..10], "main~1"] {
-            let fork = fork_of(&format!(
-                "git = 'http://me:p%40ss@{address}/.git'\nrev = '{rev}'"
-            ));
-            machine.run(&fork, 0, &["bootstrap"]);
-            patch(&fork);
-            machine.run(&fork, 0, &["rebase", "--onto", "main"]);
-            assert_eq!(fork.text("fork/a.rs"), merged(), "{machine:?} {rev}");
-            assert!(
-                machine
-                    .run(&fork, 2, &["rebase", "--onto", "v9"])
-                    .stderr
-                    .contains("it has no revision `v9`")
-            );
-        }
+    for rev in ["v1", &old, &old[..10], "main~1"] {
+        let fork = fork_of(&format!(
+            "git = 'http://me:p%40ss@{address}/.git'\nrev = '{rev}'"
+        ));
+        online(&fork, 0, &["bootstrap"]);
+        patch(&fork);
+        online(&fork, 0, &["rebase", "--onto", "main"]);
+        assert_eq!(fork.text("fork/a.rs"), merged(), "{rev}");
+        assert!(
+            online(&fork, 2, &["rebase", "--onto", "v9"])
+                .stderr
+                .contains("it has no revision `v9`")
+        );
     }
 }
 
@@ -119,15 +119,13 @@ fn every_helper_is_asked_for_the_login_of_that_very_host() {
         ),
         (".git/config", format!("[credential]\n{helper}")),
     ];
-    for machine in Machine::BOTH {
-        for (file, config) in &settings {
-            let fork = fork_of(&format!("git = 'http://{address}/.git'\nrev = 'HEAD'"));
-            fork.git(&["init", "-q"]);
-            machine.run(&fork, 2, &["bootstrap"]);
-            fork.write(file, config);
-            machine.run(&fork, 0, &["bootstrap"]);
-            assert!(fork.text("fork/a.rs").contains("theirs"));
-        }
+    for (file, config) in &settings {
+        let fork = fork_of(&format!("git = 'http://{address}/.git'\nrev = 'HEAD'"));
+        fork.git(&["init", "-q"]);
+        online(&fork, 2, &["bootstrap"]);
+        fork.write(file, config);
+        online(&fork, 0, &["bootstrap"]);
+        assert!(fork.text("fork/a.rs").contains("theirs"));
     }
     assert_eq!(host.logins(), ["me:p@ss"]);
 }
@@ -156,42 +154,40 @@ fn git_fetches_no_history_and_takes_a_shallow_server() {
             "git = 'http://{}/.git'\nrev = 'main'",
             serve_git(repository, false).address
         ));
-        Machine::WithGit.run(&fork, 0, &["bootstrap"]);
+        online(&fork, 0, &["bootstrap"]);
         assert!(fork.text("fork/a.rs").contains("theirs"));
     }
 }
 
 #[test]
 fn a_fresh_clone_gets_the_locked_commit_of_a_pull_ref_that_has_moved() {
-    for machine in Machine::BOTH {
-        let (vendor, _) = vendor();
-        let offer = |text: &str| {
-            vendor.git(&["checkout", "-q", "--detach"]);
-            vendor.write("a.rs", text);
-            vendor.git(&["update-ref", "refs/pull/1/head", &vendor.commit(text)]);
-        };
-        offer("first");
-        let host = serve_git(vendor.beside("a fork"), false);
-        let fork = fork_of(&format!(
-            "git = 'http://{}/.git'\nrev = 'refs/pull/1/head'",
-            host.address
-        ));
-        machine.run(&fork, 0, &["bootstrap"]);
-        offer("second");
-        vendor.git(&["checkout", "-q", "main"]);
-        [".patcher", "fork"]
-            .iter()
-            .for_each(|folder| fork.remove(folder));
-        machine.run(&fork, 0, &["bootstrap"]);
-        assert_eq!(fork.text("fork/a.rs"), "first");
-    }
+    let (vendor, _) = vendor();
+    let offer = |text: &str| {
+        vendor.git(&["checkout", "-q", "--detach"]);
+        vendor.write("a.rs", text);
+        vendor.git(&["update-ref", "refs/pull/1/head", &vendor.commit(text)]);
+    };
+    offer("first");
+    let host = serve_git(vendor.beside("a fork"), false);
+    let fork = fork_of(&format!(
+        "git = 'http://{}/.git'\nrev = 'refs/pull/1/head'",
+        host.address
+    ));
+    online(&fork, 0, &["bootstrap"]);
+    offer("second");
+    vendor.git(&["checkout", "-q", "main"]);
+    [".patcher", "fork"]
+        .iter()
+        .for_each(|folder| fork.remove(folder));
+    online(&fork, 0, &["bootstrap"]);
+    assert_eq!(fork.text("fork/a.rs"), "first");
 }
 
 #[test]
 fn an_address_cannot_name_a_program() {
     let fork = fork_of("git = 'ext::touch ran'\nrev = 'main'");
     fork.write(".gitconfig", "[protocol]\nallow = always\n");
-    Machine::WithGit.run(&fork, 2, &["bootstrap"]);
+    online(&fork, 2, &["bootstrap"]);
     assert!(!fork.has("ran"));
 }
 
@@ -204,31 +200,106 @@ fn ssh_goes_through_the_users_program() {
         ("me@localhost:", "me@localhost"),
         ("ssh://localhost:2222", "-p 2222 localhost"),
     ] {
-        for machine in Machine::BOTH {
-            let fork = fork_of(&format!(
-                "git = '{address}{}'\nrev = 'v1'",
-                vendor.root.display()
-            ));
-            let script = format!(
-                "echo \"$@\" > asked\nfor last; do :; done\nexec /bin/sh -c \"{}/$last\"\n",
-                backend.display()
-            );
-            fork.write("stand-in", script);
-            let mut command = connected(&fork, &["bootstrap"]);
-            if machine == Machine::WithGit {
-                fork.write(".gitconfig", "[core]\nsshCommand = sh stand-in\n");
-            } else {
-                std::os::unix::fs::symlink("/bin/sh", fork.path("sh")).unwrap();
-                command
-                    .env("GIT_SSH_COMMAND", "sh stand-in")
-                    .env("PATH", &fork.root);
-            }
-            ends_with(0, &mut command);
-            assert!(fork.text("asked").ends_with(&format!(
-                "{login} git-upload-pack '{}'\n",
-                vendor.root.display()
-            )));
-            assert_eq!(fork.text("fork/a.rs"), crlf(&numbered(40)));
-        }
+        let fork = fork_of(&format!(
+            "git = '{address}{}'\nrev = 'v1'",
+            vendor.root.display()
+        ));
+        let script = format!(
+            "echo \"$@\" > asked\nfor last; do :; done\nexec /bin/sh -c \"{}/$last\"\n",
+            backend.display()
+        );
+        fork.write("stand-in", script);
+        fork.write(
+            ".gitconfig",
+            "[core]\nsshCommand = sh stand-in\n[ssh]\nvariant = ssh\n",
+        );
+        online(&fork, 0, &["bootstrap"]);
+        assert!(fork.text("asked").ends_with(&format!(
+            "{login} git-upload-pack '{}'\n",
+            vendor.root.display()
+        )));
+        assert_eq!(fork.text("fork/a.rs"), crlf(&numbered(40)));
     }
+}
+
+#[test]
+fn only_a_remote_repository_needs_git() {
+    let (vendor, _) = vendor();
+    let local = fork_of(&format!("git = '{}'\nrev = 'v1'", vendor.root.display()));
+    ends_with(0, connected(&local, &["bootstrap"]).env("PATH", ""));
+
+    let address = serve_git(vendor, false).address;
+    let remote = fork_of(&format!("git = 'http://{address}/.git'\nrev = 'v1'"));
+    let said = ends_with(2, connected(&remote, &["bootstrap"]).env("PATH", "")).stderr;
+    assert!(said.contains("a remote repository needs git"), "{said}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_refused_request_is_followed_by_a_larger_one_whatever_git_prints() {
+    use std::os::unix::fs::PermissionsExt;
+    let (vendor, [old, _]) = vendor();
+    vendor.git(&["tag", "-d", "v1"]);
+    let programs = vendor.beside("programs");
+    let real = vendor.git(&["--exec-path"]);
+    programs.write(
+        "git",
+        format!("#!/bin/sh\nexec '{real}/git' \"$@\" 2>/dev/null\n"),
+    );
+    std::fs::set_permissions(programs.path("git"), PermissionsExt::from_mode(0o755)).unwrap();
+    let address = serve_git(vendor, false).address;
+    for rev in [&old, &old[..10]] {
+        let fork = fork_of(&format!("git = 'http://{address}/.git'\nrev = '{rev}'"));
+        ends_with(
+            0,
+            connected(&fork, &["bootstrap"]).env("PATH", &programs.root),
+        );
+        assert_eq!(fork.text("fork/a.rs"), crlf(&numbered(40)));
+    }
+}
+
+#[test]
+fn a_server_that_refuses_everything_is_asked_only_twice() {
+    let requests = Arc::new(AtomicUsize::new(0));
+    let counter = requests.clone();
+    let address = serve(move |_| {
+        counter.fetch_add(1, Ordering::SeqCst);
+        b"403 Forbidden\r\n\r\n".to_vec()
+    });
+    let fork = fork_of(&format!(
+        "git = 'http://me:secret@{address}/.git'\nrev = 'main'"
+    ));
+    let said = online(&fork, 2, &["bootstrap"]).stderr;
+    assert!(said.contains("403") && !said.contains("secret"), "{said}");
+    assert_eq!(requests.load(Ordering::SeqCst), 2);
+}
+
+#[test]
+fn a_server_whose_head_names_no_branch_is_fetched_from() {
+    let (vendor, _) = vendor();
+    vendor.git(&["symbolic-ref", "HEAD", "refs/heads/gone"]);
+    let address = serve_git(vendor, false).address;
+    let fork = fork_of(&format!("git = 'http://{address}/.git'\nrev = 'main~1'"));
+    online(&fork, 0, &["bootstrap"]);
+    assert_eq!(fork.text("fork/a.rs"), crlf(&numbered(40)));
+}
+
+#[test]
+fn a_reference_that_fails_to_download_is_not_called_absent() {
+    let (vendor, _) = vendor();
+    vendor.git(&["checkout", "-q", "--detach"]);
+    vendor.write("a.rs", "offered");
+    vendor.git(&["update-ref", "refs/pull/1/head", &vendor.commit("Offer")]);
+    let blob = vendor.git(&["rev-parse", "HEAD:a.rs"]);
+    vendor.git(&["checkout", "-q", "main"]);
+    vendor.remove(&format!(".git/objects/{}/{}", &blob[..2], &blob[2..]));
+    let address = serve_git(vendor, false).address;
+    let fork = fork_of(&format!(
+        "git = 'http://{address}/.git'\nrev = 'refs/pull/1/head'"
+    ));
+    let said = online(&fork, 2, &["bootstrap"]).stderr;
+    assert!(
+        said.contains("cannot fetch") && !said.contains("has no revision"),
+        "{said}"
+    );
 }

@@ -5,6 +5,7 @@ mod common;
 
 mod archives;
 mod git;
+mod git_setups;
 mod parents;
 mod patched_crates;
 mod pipelines;
@@ -53,29 +54,6 @@ fn ends_with(status: i32, command: &mut Command) -> Output {
 #[track_caller]
 fn online(fork: &Fixture, status: i32, arguments: &[&str]) -> Output {
     ends_with(status, &mut connected(fork, arguments))
-}
-
-/// What fetches a repository.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Machine {
-    WithGit,
-    WithoutGit,
-}
-
-impl Machine {
-    const BOTH: [Self; 2] = [Self::WithGit, Self::WithoutGit];
-
-    #[track_caller]
-    fn run(self, fork: &Fixture, status: i32, arguments: &[&str]) -> Output {
-        let mut command = connected(fork, arguments);
-        if self == Self::WithoutGit {
-            let programs = fork.beside("programs").root;
-            #[cfg(unix)]
-            let _ = std::os::unix::fs::symlink("/bin/sh", programs.join("sh"));
-            command.env("PATH", programs);
-        }
-        ends_with(status, &mut command)
-    }
 }
 
 #[test]

@@ -41,25 +41,35 @@ impl Request {
     }
 }
 
-/// Gives `host:port`. `answer` gives all that follows `HTTP/1.0 `.
+fn read_request(reader: &mut impl BufRead) -> Request {
+    let mut request = Request {
+        head: String::new(),
+        body: Vec::new(),
+    };
+    while reader.read_line(&mut request.head).unwrap() > "\r\n".len() {}
+    let length = request
+        .header("content-length")
+        .map_or(0, |length| length.parse().unwrap());
+    reader.take(length).read_to_end(&mut request.body).unwrap();
+    request
+}
+
+/// Starts a server, and returns its `host:port`. `answer` returns all that follows `HTTP/1.0 `. If it
+/// grants a `CONNECT`, it also answers the request that comes through the tunnel.
 pub fn serve(answer: impl Fn(&Request) -> Vec<u8> + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            let (mut reader, mut request) = (
-                BufReader::new(&stream),
-                Request {
-                    head: String::new(),
-                    body: Vec::new(),
-                },
-            );
-            while reader.read_line(&mut request.head).unwrap() > "\r\n".len() {}
-            let length = request
-                .header("content-length")
-                .map_or(0, |length| length.parse().unwrap());
-            reader.take(length).read_to_end(&mut request.body).unwrap();
-            let _ = (&stream).write_all(&[b"HTTP/1.0 ", &answer(&request)[..]].concat());
+            let mut reader = BufReader::new(&stream);
+            loop {
+                let request = read_request(&mut reader);
+                let response = answer(&request);
+                let _ = (&stream).write_all(&[b"HTTP/1.0 ", &response[..]].concat());
+                if !(request.head.starts_with("CONNECT") && response.starts_with(b"200")) {
+                    break;
+                }
+            }
         }
     });
     address

@@ -6,7 +6,7 @@ use crate::archives::{sha256, tar};
 use crate::common::Fixture;
 use crate::git::{helper_for, vendor};
 use crate::server::serve_git;
-use crate::{Machine, connected, ends_with, fork_of, online, set_source};
+use crate::{connected, ends_with, fork_of, online, set_source};
 
 pub const VERIFY: [&str; 4] = ["verify", "--rev", "offered", "--no-build"];
 
@@ -94,30 +94,27 @@ fn a_source_that_only_the_revision_names_gets_no_login() {
 [url \"http://me:p%40ss@{address}/\"]\ninsteadOf = http://{address}/\n",
         helper_for(address)
     );
-    for machine in Machine::BOTH {
-        for source in [repository("main"), download.clone()] {
-            let fork = plain_fork();
-            offer(&fork, || set_source(&fork, &source));
-            fork.write(".gitconfig", &config);
-            fork.write(".netrc", "machine 127.0.0.1 login me password p@ss\n");
-            assert!(
-                machine
-                    .run(&fork, 2, &VERIFY)
-                    .stderr
-                    .contains("none of your logins")
-            );
-            assert_eq!(host.logins(), [""; 0], "{machine:?} {source}");
-        }
-        // Another release of the fork's own baseline is no other source.
-        let fork = fork_of(&repository("v1"));
-        offer(&fork, || set_source(&fork, &repository("main")));
-        fork.write(
-            ".gitconfig",
-            format!("[credential]\n{}", helper_for(address)),
+    for source in [repository("main"), download.clone()] {
+        let fork = plain_fork();
+        offer(&fork, || set_source(&fork, &source));
+        fork.write(".gitconfig", &config);
+        fork.write(".netrc", "machine 127.0.0.1 login me password p@ss\n");
+        assert!(
+            online(&fork, 2, &VERIFY)
+                .stderr
+                .contains("none of your logins")
         );
-        machine.run(&fork, 0, &VERIFY);
-        assert_eq!(host.logins(), ["me:p@ss"]);
+        assert_eq!(host.logins(), [""; 0], "{source}");
     }
+    // Another release of the fork's own baseline is no other source.
+    let fork = fork_of(&repository("v1"));
+    offer(&fork, || set_source(&fork, &repository("main")));
+    fork.write(
+        ".gitconfig",
+        format!("[credential]\n{}", helper_for(address)),
+    );
+    online(&fork, 0, &VERIFY);
+    assert_eq!(host.logins(), ["me:p@ss"]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Runs a check's command, reads it line by line, and leaves none of its children behind.
+//! Runs a check's command, reads its output line by line, and kills any children that it leaves behind.
 
 use std::collections::VecDeque;
 use std::io::{
@@ -26,7 +26,8 @@ const LONGEST_LINE: usize = 4 << 20;
 static IS_RUNNING: AtomicBool = AtomicBool::new(false);
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// The command is in a process group of its own, which the terminal's Ctrl-C does not reach.
+/// Installs a Ctrl-C handler. The command runs in its own process group, which the terminal's signal
+/// does not reach, so we have to stop it ourselves.
 fn catch_signals() {
     static CAUGHT: Once = Once::new();
     CAUGHT.call_once(|| {
@@ -41,23 +42,23 @@ fn catch_signals() {
 }
 
 pub enum ProcessEvent {
-    /// Of stdout or stderr, without its end.
+    /// A line of stdout or stderr, without its line end.
     Line(String),
-    /// Nothing for a moment.
+    /// No output came within one [`TICK`].
     Quiet,
-    /// It has ended, and all of its output has been given.
+    /// The program has exited, and all of its output has been returned.
     Exited(ExitStatus),
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    /// It reads nothing.
+    /// The program gets no input.
     Build,
-    /// It is sent lines. Where the system has one to give, it prints to a terminal: into a pipe, C holds its output back.
+    /// The program is sent lines. Where possible it prints to a pseudo-terminal, since C buffers output to a pipe.
     Console,
 }
 
-/// The end of a new terminal that we read, and the end that a program prints to.
+/// Opens a pseudo-terminal. Returns the end that we read, and the end that a program prints to.
 #[cfg(unix)]
 fn open_terminal() -> io::Result<(File, File)> {
     use rustix::fs::{Mode, OFlags};
@@ -142,7 +143,7 @@ impl Process {
         })
     }
 
-    /// Returns within a moment. Fails only when the user interrupts.
+    /// Returns the next event, after waiting about one [`TICK`] at most. Fails only when the user interrupts.
     pub fn next(&mut self) -> Result<ProcessEvent> {
         if IS_INTERRUPTED.load(Ordering::SeqCst) {
             return Err(INTERRUPTED
@@ -156,7 +157,7 @@ impl Process {
                 && let Ok(Some(status)) = self.child.try_wait()
             {
                 self.ended = Some((status, Instant::now()));
-                // What it left running would keep the pipes open.
+                // Children that it left running would keep the pipes open.
                 self.signal(true);
             }
             match self.ended {
@@ -182,7 +183,7 @@ impl Process {
             .map_or(ProcessEvent::Quiet, ProcessEvent::Line))
     }
 
-    /// Says whether both streams are closed.
+    /// Waits for one piece of output and splits it into lines. Returns whether both streams are closed.
     fn receive(&mut self) -> bool {
         let (stream, piece) = match self.pieces.recv_timeout(TICK) {
             Ok(received) => received,
@@ -224,7 +225,7 @@ impl Process {
                 let _ = kill_process_group(Pid::from_child(&self.child), signal);
             }
             _ => {
-                // It finds the children through their parent, so it must not wait for the parent to end.
+                // `taskkill` finds the children through their parent, so it must run while that is alive.
                 if !is_final {
                     let _ = super::command(std::path::Path::new("."), &["taskkill", "/T", "/F", "/PID", &self.child.id().to_string()]).output();
                 }
