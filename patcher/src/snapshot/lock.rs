@@ -292,10 +292,13 @@ impl Snapshot {
             .iter()
             .find(|name| entry(name).is_some_and(is_lfs_pointer))
         {
-            return Some((
-                format!("`{name}` is a Git LFS pointer, and not the file that it stands for"),
-                FETCH_LFS,
-            ));
+            let cause =
+                format!("`{name}` is a Git LFS pointer, and not the file that it stands for");
+            let help = match baseline.folder() {
+                Some(_) => FETCH_LFS,
+                None => "check the baseline out with Git LFS, and name it by `path`",
+            };
+            return Some((cause, help));
         }
         if let Some((_, name)) =
             unicode_twins(missing.iter().chain(added).map(|name| name.as_str())).first()
