@@ -1,4 +1,4 @@
-//! Makes the tree match the baseline and the layers, keeping what was edited in it.
+//! `bootstrap`: makes the tree match the baseline and the layers, and keeps the user's edits.
 
 use std::collections::BTreeSet;
 
@@ -23,7 +23,8 @@ pub struct Options {
     pub refetch: bool,
 }
 
-/// Also gives the tree's folder. With `options.conflicts` it succeeds despite conflicts, which it reports as errors.
+/// Returns the tree's folder and what was done to it. With `options.conflicts` it writes the tree
+/// despite conflicts, and reports them as errors.
 pub fn bootstrap(workspace: &Workspace, options: &Options) -> Result<(Folder, TreeReport)> {
     if options.refetch {
         workspace.store.fetched.distrust_the_cache();
@@ -32,11 +33,11 @@ pub fn bootstrap(workspace: &Workspace, options: &Options) -> Result<(Folder, Tr
         selection: Some(options.selection.clone()),
         ..Intent::default()
     };
-    let ((settings, settled), committed) = workspace.transact(intent, |draft| {
+    let ((settings, unchanged), committed) = workspace.transact(intent, |draft| {
         let setup = draft.setup()?;
         mods::check_selection(&setup, &options.selection)?;
-        let settled = settled(draft, options)?;
-        if settled.is_none() {
+        let unchanged = report_if_unchanged(draft, options)?;
+        if unchanged.is_none() {
             check_baseline(draft)?;
             if options
                 .selection
@@ -51,18 +52,19 @@ pub fn bootstrap(workspace: &Workspace, options: &Options) -> Result<(Folder, Tr
                 conflicts: options.conflicts,
             });
         }
-        Ok((setup.settings, settled))
+        Ok((setup.settings, unchanged))
     })?;
     if !workspace.feedback.has_errors() {
-        patched_crates::unused(&workspace.store.root, &settings)
-            .into_iter()
-            .for_each(|fault| workspace.feedback.report(fault.tolerated()));
+        for fault in patched_crates::unused(&workspace.store.root, &settings) {
+            workspace.feedback.report(fault.tolerated());
+        }
     }
-    Ok((settings.tree.clone(), settled.unwrap_or(committed.tree)))
+    Ok((settings.tree.clone(), unchanged.unwrap_or(committed.tree)))
 }
 
-/// What there is to say if the tree was generated from these very inputs, and needs no work.
-fn settled(draft: &mut Draft, options: &Options) -> Result<Option<TreeReport>> {
+/// Returns the report for a tree that needs no work, because it was generated from the same inputs
+/// without diagnostics. Otherwise returns `None`.
+fn report_if_unchanged(draft: &mut Draft, options: &Options) -> Result<Option<TreeReport>> {
     let working = match draft.look(Need::Everything)? {
         Look::AtRest(files) => {
             return Ok(Some(TreeReport {
@@ -72,12 +74,15 @@ fn settled(draft: &mut Draft, options: &Options) -> Result<Option<TreeReport>> {
         }
         Look::Busy(working) => working,
     };
-    let is_current = working.is_current && working.snapshot.lock.is_some() && !options.force;
-    let state = working
-        .state
-        .as_ref()
-        .filter(|state| is_current && state.is_clean && state.selection == options.selection);
-    let Some(state) = state else { return Ok(None) };
+    let Some(state) = &working.state else {
+        return Ok(None);
+    };
+    let has_same_inputs = working.is_current
+        && working.snapshot.lock.is_some()
+        && state.selection == options.selection;
+    if options.force || !has_same_inputs || !state.is_clean {
+        return Ok(None);
+    }
     let kept = working.edited(&state.files)?.into_iter().cloned().collect();
     Ok(Some(TreeReport {
         files: state.files.len(),
@@ -86,7 +91,8 @@ fn settled(draft: &mut Draft, options: &Options) -> Result<Option<TreeReport>> {
     }))
 }
 
-/// Fails if a layer that is applied builds on one that is left out, and says what else would have to go.
+/// Fails if an applied layer depends on one that `--without` leaves out. The error names all layers
+/// that would have to be left out too.
 fn refuse_dependents(draft: &mut Draft) -> Result<()> {
     let (setup, snapshot) = (draft.setup()?, draft.snapshot()?);
     let woven = Woven::new(Snapshot::clone(&snapshot), draft.feedback())?;
@@ -123,7 +129,7 @@ fn refuse_dependents(draft: &mut Draft) -> Result<()> {
             );
         }
     }
-    // From the bottom up, so one pass finds them all.
+    // `needs` is sorted by the upper layer, so one pass also finds the indirect dependents.
     let mut dependents = BTreeSet::new();
     for (upper, lower) in needs {
         if shown.contains(upper) && (!shown.contains(lower) || dependents.contains(&lower)) {
@@ -141,7 +147,8 @@ fn refuse_dependents(draft: &mut Draft) -> Result<()> {
     Failure::unless_empty(errors.into_iter().map(|error| error.help(&help)).collect())
 }
 
-/// Looks for what would leave a new tree without some of the game's files.
+/// Fails for a baseline that is a submodule and is not checked out. Before a first bootstrap, also
+/// warns of `ignore` rules that hide some of the game's source.
 fn check_baseline(draft: &mut Draft) -> Result<()> {
     let (setup, working) = (draft.setup()?, draft.working()?);
     working.snapshot.require_submodules(setup.root())?;

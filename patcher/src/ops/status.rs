@@ -1,4 +1,4 @@
-//! `status` and `diff`.
+//! `status` and `diff`: compare the tree with what was generated.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::core::stack::Selection;
 use crate::snapshot::setup::Setup;
 use crate::sys::feedback::Feedback;
 use crate::sys::scan::Entry;
-use crate::sys::state::same_files;
+use crate::sys::state::{State, same_files};
 use crate::workspace::rebase_record;
 use crate::workspace::rebase_record::RebaseRecord;
 use crate::workspace::source_files::LeftOut;
@@ -19,26 +19,27 @@ use crate::workspace::working_copy::{
     EditKind, Loaded, Purpose, STATE_LOST, WorkingCopy, stored_state,
 };
 
-/// The tree beside what was generated.
+/// How the tree differs from what was generated.
 pub struct Status {
     pub edits: Vec<(TreePath, EditKind)>,
     pub has_tree: bool,
-    /// A bootstrap would change the tree.
+    /// Whether a bootstrap would change the tree, or fail.
     pub behind: bool,
     pub selection: Selection,
-    /// `None` in a fork at rest.
+    /// `None` if the fork is up to date, and so was not loaded.
     working: Option<Arc<WorkingCopy>>,
 }
 
 /// How far a rebase that stopped has got.
 pub struct RebaseProgress {
-    /// Each with whether it is resolved.
+    /// Each conflicted file, and whether it is resolved.
     pub conflicts: Vec<(ConflictedFile<Identity>, bool)>,
-    /// Since the rebase wrote the tree.
+    /// The edits made since the rebase wrote the tree.
     pub edits: Vec<(TreePath, EditKind)>,
 }
 
-/// Problems with the patches are warnings here: this is how people find out where they stand.
+/// Finds the tree's edits, and whether it is behind the layers. Errors in the patches are only
+/// warnings here, because people run `status` to learn what is wrong.
 pub fn status(setup: &Setup) -> Result<Status> {
     let working = match WorkingCopy::load_unless_up_to_date(setup, None, Purpose::Compare)? {
         Loaded::WorkingCopy(working) => working,
@@ -52,48 +53,48 @@ pub fn status(setup: &Setup) -> Result<Status> {
             });
         }
     };
-    let (mut behind, feedback) = (working.lacks_tree(), setup.files.feedback);
-    if !working.is_current && !working.tree.is_empty() {
-        let generation = working.regenerate(feedback)?;
-        let errors = working
-            .snapshot
-            .check_lock()
-            .map_or_else(|failure| failure.0, |()| errors_among(&generation.problems));
-        behind = !errors.is_empty()
-            || !working.emptied.is_empty()
-            || working
-                .state
-                .as_ref()
-                .is_some_and(|state| !same_files(&state.files, &generation.files));
-        errors
-            .into_iter()
-            .for_each(|error| feedback.report(error.with_severity(Severity::Warning)));
-    }
+    let feedback = setup.files.feedback;
+    let behind = is_behind(&working, feedback)?;
     let edits = working.edits(working.generated(feedback)?)?;
     if working.state.is_none() && !edits.is_empty() {
         feedback.report(STATE_LOST.warning(
             "there is no record of how the tree was made, so it is compared with the patches as they are now",
         ));
     }
-    let (has_tree, selection) = (!working.tree.is_empty(), working.snapshot.selection.clone());
     Ok(Status {
         edits,
-        has_tree,
+        has_tree: !working.tree.is_empty(),
         behind,
-        selection,
+        selection: working.snapshot.selection.clone(),
         working: Some(working),
     })
 }
 
-/// `None` when no rebase is under way.
+/// Whether a bootstrap would change the tree or fail. Reports the reasons for failing as warnings.
+fn is_behind(working: &WorkingCopy, feedback: &Feedback) -> Result<bool> {
+    if working.is_current || working.tree.is_empty() {
+        return Ok(working.lacks_tree());
+    }
+    let generation = working.regenerate(feedback)?;
+    let errors = match working.snapshot.check_lock() {
+        Ok(()) => errors_among(&generation.problems),
+        Err(failure) => failure.0,
+    };
+    let would_fail = !errors.is_empty();
+    for error in errors {
+        feedback.report(error.with_severity(Severity::Warning));
+    }
+    let differs = |state: &State| !same_files(&state.files, &generation.files);
+    Ok(would_fail || !working.emptied.is_empty() || working.state.as_ref().is_some_and(differs))
+}
+
+/// Returns `None` if no rebase is under way.
 pub fn rebase_progress(setup: &Setup) -> Result<Option<RebaseProgress>> {
     if !rebase_record::is_under_way(setup.files.store) {
         return Ok(None);
     }
-    let (record, working) = (
-        RebaseRecord::read(setup.files.store)?,
-        WorkingCopy::load(setup, None)?,
-    );
+    let record = RebaseRecord::read(setup.files.store)?;
+    let working = WorkingCopy::load(setup, None)?;
     let open =
         rebase_record::unresolved(&record.conflicts, &working.tree, &working.snapshot.rules)?;
     Ok(Some(RebaseProgress {
@@ -107,7 +108,7 @@ pub fn rebase_progress(setup: &Setup) -> Result<Option<RebaseProgress>> {
 }
 
 impl Status {
-    /// The new files that are no source.
+    /// Returns the tree's leftovers.
     pub fn left_out(&self) -> LeftOut {
         self.working
             .as_ref()
@@ -115,7 +116,7 @@ impl Status {
             .unwrap_or_default()
     }
 
-    /// The edit at `path` as a unified diff.
+    /// Returns the edit at `path` as a unified diff.
     pub fn diff(&self, path: &TreePath, feedback: &Feedback) -> Result<Vec<u8>> {
         let Some(working) = &self.working else {
             return Ok(Vec::new());

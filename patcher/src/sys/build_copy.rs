@@ -1,6 +1,7 @@
-//! Where `verify` builds: a copy of the fork's layout that outlives the run, for the sake of the build cache.
+//! The copies of a fork in which `verify` builds. They outlive the run, so that the next build is
+//! incremental.
 //!
-//! It lies in the user's cache folder. Below the fork, build tools would find the working copy's
+//! They lie in the user's cache folder. Inside the fork, build tools would find the checkout's
 //! workspace, configuration and repository in the folders above.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,14 +18,16 @@ use crate::core::path::{Patterns, TreePath};
 use crate::sys::feedback::Feedback;
 use crate::sys::{STORE_FOLDER, read, write};
 
-/// In a place, the path of the fork's receipt.
+/// A file in a build folder that holds the path of the fork's [`POINTER`] file.
 const OWNER: &str = "owner";
-/// In `.patcher`, where the fork's place is. A place lives as long as this file does.
-const RECEIPT: &str = "verify-place";
-/// Cargo can tell what is stale in these. The programs that it links beside them, it never removes.
+/// A file in `.patcher` that holds the path of the fork's build folder. Once this file is gone, the
+/// build folder is deleted.
+const POINTER: &str = "verify-place";
+/// The folders in which Cargo notices stale files itself. It never removes the programs that it
+/// links beside them, so we do.
 const CARGO_CACHES: [&str; 4] = [".fingerprint", "build", "deps", "incremental"];
 
-/// Each would send Cargo out of the scratch copy, to the user's build folder.
+/// Each of these would make Cargo build in the user's folder instead of the copy.
 const REDIRECTING_VARIABLES: [&str; 3] = [
     "CARGO_TARGET_DIR",
     "CARGO_BUILD_TARGET_DIR",
@@ -39,7 +42,7 @@ pub fn confine(command: &mut Command, root: &Path) {
     super::process::git::hide_repositories(command, root.parent().unwrap_or(root));
 }
 
-/// What a scratch copy is to hold, by path from its top.
+/// The files that a copy should hold, by their paths in it.
 pub type CopyContents = BTreeMap<TreePath, File>;
 
 /// One fork's scratch copies, held by one run at a time.
@@ -77,7 +80,8 @@ fn open_lock(folder: &Path) -> std::io::Result<fs::File> {
 }
 
 impl BuildFolder {
-    /// `store` is the fork's `.patcher`, which serves when the user has no cache folder.
+    /// Creates and locks the fork's build folder. `store` is the fork's `.patcher`, which holds the
+    /// build folder if the user has no cache folder.
     pub fn take(store: &Path, feedback: &Feedback) -> Result<Self> {
         let name = Digest::of(store.as_os_str().as_encoded_bytes()).short();
         let shared = user_cache()
@@ -92,11 +96,11 @@ impl BuildFolder {
             feedback.notice("Waiting for another `patcher verify` or `bisect` to finish");
             lock.lock().cannot("lock", &folder)?;
         }
-        let receipt = store.join(RECEIPT);
-        write::replace(&receipt, folder.to_string_lossy().as_bytes().to_vec())?;
+        let pointer = store.join(POINTER);
+        write::replace(&pointer, folder.to_string_lossy().as_bytes().to_vec())?;
         write::replace(
             &folder.join(OWNER),
-            receipt.to_string_lossy().as_bytes().to_vec(),
+            pointer.to_string_lossy().as_bytes().to_vec(),
         )?;
         Ok(Self {
             folder,
@@ -113,24 +117,25 @@ impl BuildFolder {
     }
 }
 
-/// Frees the places of forks that are gone, or whose `.patcher` was deleted.
+/// Deletes the build folders of forks that are gone, or whose `.patcher` was deleted.
 fn remove_abandoned(cache: &Path) {
-    for place in fs::read_dir(cache)
+    for folder in fs::read_dir(cache)
         .into_iter()
         .flatten()
         .flatten()
         .map(|entry| entry.path())
     {
-        if fs::read_to_string(place.join(OWNER)).is_ok_and(|receipt| !Path::new(&receipt).exists())
-            && let Ok(lock) = open_lock(&place)
+        if fs::read_to_string(folder.join(OWNER)).is_ok_and(|pointer| !Path::new(&pointer).exists())
+            && let Ok(lock) = open_lock(&folder)
             && lock.try_lock().is_ok()
         {
-            let _ = fs::remove_dir_all(&place);
+            let _ = fs::remove_dir_all(&folder);
         }
     }
 }
 
-/// The files in the fork's folder, without what is ignored, and without `skipped`.
+/// Lists the files in the fork's folder, except for ignored files, `skipped` paths, `.patcher` and
+/// tagged cache folders.
 pub fn read_layout(root: &Path, ignore: &Patterns, skipped: &[PathBuf]) -> Result<CopyContents> {
     let mut found = Vec::new();
     let mut walk = walkdir::WalkDir::new(root).min_depth(1).into_iter();
@@ -188,24 +193,26 @@ fn read_file(location: &Path, root: &Path) -> Result<File> {
 /// One copy of the fork.
 pub struct BuildCopy {
     pub root: PathBuf,
-    /// Holds the digest of the layout, once that passed its checks.
+    /// A file with the digest of the copy's contents, written once they have passed their checks.
     stamp: PathBuf,
-    /// What the last run says of the products. It goes when the copy is filled again.
+    /// A file in which the last run recorded facts about its artefacts. Filling the copy removes
+    /// it.
     note: PathBuf,
 }
 
-/// Which of an earlier build's products stay.
+/// Which artefacts of an earlier build are kept.
 pub struct Keep<'a> {
-    /// Patterns count from here as well as from the top.
+    /// The tree's path in the copy. For files in the tree, the patterns are relative to it.
     pub tree: &'a TreePath,
     pub always: &'a Patterns,
-    /// Another tool cannot be trusted to notice all that changed, so its products stay only if nothing did.
+    /// These are kept only if no source has changed, since tools other than Cargo may miss a
+    /// change.
     pub if_unchanged: &'a Patterns,
 }
 
-pub fn digest_of(layout: &CopyContents) -> String {
+pub fn digest_of(contents: &CopyContents) -> String {
     let mut hasher = blake3::Hasher::new();
-    for (path, file) in layout {
+    for (path, file) in contents {
         hasher
             .update(path.as_str().as_bytes())
             .update(&[0, file.mode as u8])
@@ -214,8 +221,9 @@ pub fn digest_of(layout: &CopyContents) -> String {
     hasher.finalize().to_string()
 }
 
-/// Cargo never empties a build script's `OUT_DIR`, so what an earlier script of the fork's wrote would still compile.
-fn remove_generated_code(caches: &[PathBuf], layout: &CopyContents) -> Result<()> {
+/// Removes the output of the fork's build scripts. Cargo never empties `OUT_DIR`, so code that an
+/// earlier script generated would still compile.
+fn remove_generated_code(caches: &[PathBuf], contents: &CopyContents) -> Result<()> {
     let package_name = |file: &File| {
         let bytes = match &file.content {
             Content::Bytes(bytes) => bytes.to_vec(),
@@ -224,7 +232,7 @@ fn remove_generated_code(caches: &[PathBuf], layout: &CopyContents) -> Result<()
         let manifest: toml::Table = String::from_utf8_lossy(&bytes).parse().ok()?;
         Some(manifest.get("package")?.get("name")?.as_str()?.to_owned())
     };
-    let manifests = layout
+    let manifests = contents
         .iter()
         .filter(|(path, _)| path.file_name() == "Cargo.toml");
     let packages: BTreeSet<String> = manifests
@@ -246,10 +254,11 @@ fn remove_generated_code(caches: &[PathBuf], layout: &CopyContents) -> Result<()
 }
 
 impl BuildCopy {
-    /// Makes the copy hold `layout` and the caches, and nothing else. Files that are right keep their times.
-    pub fn fill(&self, layout: &CopyContents, keep: &Keep) -> Result<()> {
-        let is_unchanged =
-            read::optional(&self.stamp)?.is_some_and(|stamp| stamp == digest_of(layout).as_bytes());
+    /// Makes the copy hold `contents` and the artefacts to `keep`, and nothing else. Files that are
+    /// already right keep their times.
+    pub fn fill(&self, contents: &CopyContents, keep: &Keep) -> Result<()> {
+        let is_unchanged = read::optional(&self.stamp)?
+            .is_some_and(|stamp| stamp == digest_of(contents).as_bytes());
         write::remove(&self.stamp)?;
         write::remove(&self.note)?;
         if self.root.is_symlink() {
@@ -272,18 +281,19 @@ impl BuildCopy {
             };
             matches(keep.always) || is_unchanged && matches(keep.if_unchanged) && !is_cargos()
         };
-        let folders: BTreeSet<&str> = layout.keys().flat_map(TreePath::folders).collect();
+        let folders: BTreeSet<&str> = contents.keys().flat_map(TreePath::folders).collect();
         let mut caches = Vec::new();
-        self.sweep(&self.root, layout, &folders, &is_kept, &mut caches)?;
+        self.sweep(&self.root, contents, &folders, &is_kept, &mut caches)?;
         if !is_unchanged {
-            remove_generated_code(&caches, layout)?;
+            remove_generated_code(&caches, contents)?;
         }
         folders
             .iter()
             .try_for_each(|folder| write::create_folders(&self.root.join(folder)))?;
         // Links last: where case is ignored, one could stand in for a folder.
-        let (links, files): (Vec<_>, Vec<_>) =
-            layout.iter().partition(|(_, file)| file.mode == Mode::Link);
+        let (links, files): (Vec<_>, Vec<_>) = contents
+            .iter()
+            .partition(|(_, file)| file.mode == Mode::Link);
         [files, links].into_iter().try_for_each(|batch| {
             batch
                 .into_par_iter()
@@ -291,8 +301,8 @@ impl BuildCopy {
         })
     }
 
-    pub fn mark_passed(&self, layout: &CopyContents) -> Result<()> {
-        write::replace(&self.stamp, digest_of(layout).into_bytes())
+    pub fn mark_passed(&self, contents: &CopyContents) -> Result<()> {
+        write::replace(&self.stamp, digest_of(contents).into_bytes())
     }
 
     pub fn note(&self) -> Result<Option<Vec<u8>>> {
@@ -314,11 +324,12 @@ impl BuildCopy {
         }
     }
 
-    /// Follows no link, and leaves none where `layout` has a folder. Lists Cargo's `caches`.
+    /// Removes what should not be in `folder`, and collects Cargo's cache folders in `caches`. It
+    /// follows no link, and leaves none where `contents` needs a folder.
     fn sweep(
         &self,
         folder: &Path,
-        layout: &CopyContents,
+        contents: &CopyContents,
         folders: &BTreeSet<&str>,
         is_kept: &impl Fn(&TreePath, bool) -> bool,
         caches: &mut Vec<PathBuf>,
@@ -338,16 +349,16 @@ impl BuildCopy {
                 is_folder && is_cargo_profile && CARGO_CACHES.contains(&path.file_name());
             match (
                 is_folder,
-                layout.contains_key(&path),
+                contents.contains_key(&path),
                 folders.contains(path.as_str()),
             ) {
-                (true, _, true) => self.sweep(&location, layout, folders, is_kept, caches)?,
+                (true, _, true) => self.sweep(&location, contents, folders, is_kept, caches)?,
                 (true, true, _) | (false, _, true) => write::remove_all(&location)?,
                 (false, true, _) => {}
                 _ if is_cache => caches.push(location),
                 _ if is_kept(&path, is_folder) => {}
                 (true, ..) => {
-                    self.sweep(&location, layout, folders, is_kept, caches)?;
+                    self.sweep(&location, contents, folders, is_kept, caches)?;
                     // It stays if it holds a cache.
                     let _ = fs::remove_dir(&location);
                 }

@@ -1,7 +1,9 @@
-//! Remembers what each `export tree` held, so that `import tree` can tell the copy's edits from its age.
+//! Records what each `export tree` wrote, so that `import tree` can tell edits of the copy from
+//! later changes to the layers.
 //!
-//! The copy gets an empty folder `.patcher-export/ID`, where the id stands for all its files. An empty
-//! folder survives copying and zipping, and neither git nor an import takes it for source.
+//! The copy is labelled with an empty folder `.patcher-export/ID`, where the id is a hash of its
+//! files. An empty folder survives copying and zipping, and neither git nor an import takes it for
+//! source.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,7 +20,7 @@ use crate::sys::{Store, path, write};
 
 const LABEL_FOLDER: &str = ".patcher-export";
 
-/// Each file, with its text if that is not the baseline's.
+/// The exported files. Text that differs from the baseline is stored too.
 #[derive(Deserialize, Serialize)]
 struct Exported(BTreeMap<TreePath, (Identity, Option<Vec<u8>>)>);
 
@@ -26,15 +28,18 @@ impl Checksummed for Exported {
     const HEADER: &str = "patcher export 1\n";
 }
 
+/// The merge base for importing a copy.
 pub enum Base {
+    /// The files as they were exported.
     Known(Records),
-    /// The copy was exported from other layers than today's, by a checkout that has the only record of them.
+    /// The copy was exported from another version of the layers, and this checkout has no record of
+    /// it.
     Other,
-    /// Nothing says where the copy came from.
+    /// The copy has no label.
     Unlabelled,
 }
 
-/// It leaves out the modes, which not every system keeps.
+/// Hashes the paths and contents of `files`, but not their modes, which not every system keeps.
 fn id_of(files: &Records) -> String {
     let mut hasher = blake3::Hasher::new();
     for (path, record) in files {
@@ -48,7 +53,10 @@ fn record_path(store: &Store, id: &str) -> PathBuf {
     store.folder.join("exports").join(id)
 }
 
-/// Records an export of `files`, and gives the folder that labels the copy, from its top.
+/// Records an export of `files`, and returns the label's path inside the copy.
+///
+/// A read-only store keeps no record. An import then accepts the copy only while the layers
+/// generate the same files.
 pub fn remember(store: &Store, blobs: BlobStore, files: &Records) -> Result<String> {
     let id = id_of(files);
     let label = format!("{LABEL_FOLDER}/{id}");
@@ -74,7 +82,8 @@ pub fn remember(store: &Store, blobs: BlobStore, files: &Records) -> Result<Stri
     Ok(label)
 }
 
-/// What the copy in `folder` held when it was exported. `current` is what the layers make now.
+/// Finds what the copy in `folder` held when it was exported. `current` is what the layers generate
+/// now.
 pub fn base_of(folder: &Path, store: &Store, blobs: BlobStore, current: &Records) -> Result<Base> {
     let labels = path::names_in(&folder.join(LABEL_FOLDER))?;
     let exported = match &labels[..] {
@@ -96,7 +105,8 @@ pub fn base_of(folder: &Path, store: &Store, blobs: BlobStore, current: &Records
         };
         let record = match file {
             Some(file) => blobs.record_at(&path, &File { mode, ..file })?,
-            // It can no longer be merged, but the digest still tells whether it was edited.
+            // Without its content the file cannot be merged, but the digest still tells whether it
+            // was edited.
             None => Record {
                 mode,
                 digest,

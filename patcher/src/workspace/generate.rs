@@ -1,4 +1,4 @@
-//! Works out the tree that the baseline and the layers make, without touching the one on disk.
+//! Generates the tree from the baseline and the layers, without touching the tree on disk.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,20 +19,24 @@ use crate::sys::scan::Entry;
 use crate::sys::scan::Facts;
 use crate::sys::state::{Record, Records};
 
+/// A generated tree, or a part of one, with the diagnostics from generating it.
 #[derive(Clone, Debug, Default)]
 pub struct Generation {
     pub files: Records,
     /// The baseline's version of each patched text file.
     pub pristine: Records,
-    /// From applying the patches. After an error, `files` lacks what failed.
+    /// The errors and warnings from applying the patches. After an error, `files` lacks what
+    /// failed.
     pub problems: Vec<Diagnostic>,
-    /// Hunks that failed and stand in `files` as conflict markers.
+    /// The errors of hunks that did not apply and were written into `files` as conflicts.
     pub drawn: Vec<Diagnostic>,
+    /// The changes that break the rules for markers.
     pub violations: Vec<Diagnostic>,
 }
 
 impl Generation {
-    /// The diagnostics of a family's layers in `shown`, and the files that they make.
+    /// Applies the `shown` layers to one family. Returns a generation with only the diagnostics,
+    /// and beside it the files, for [`BlobStore::record_family`].
     pub fn of_family(
         family: &Family,
         shown: &LayerSet,
@@ -52,12 +56,10 @@ impl Generation {
             }
             .push(problem.diagnostic.clone());
         }
-        if generation
-            .drawn
-            .extract_if(.., |drawn| drawn.code == REMOVAL_CONFLICT)
-            .count()
-            > 0
-        {
+        // The family reports these again, with their lines in the generated file.
+        let is_removal = |drawn: &Diagnostic| drawn.code == REMOVAL_CONFLICT;
+        if generation.drawn.iter().any(is_removal) {
+            generation.drawn.retain(|drawn| !is_removal(drawn));
             generation
                 .drawn
                 .extend(family.removal_conflicts(shown, rules));
@@ -75,7 +77,7 @@ impl Generation {
     }
 
     pub fn extend(&mut self, mut other: Self) {
-        // Joining two large maps is quicker than inserting, and adding a few keys to one is not.
+        // `append` rebuilds the whole map, which pays only if many keys are added.
         for (ours, theirs) in [
             (&mut self.files, &mut other.files),
             (&mut self.pristine, &mut other.pristine),
@@ -96,6 +98,7 @@ impl Generation {
         Failure::unless_empty(errors_among(&self.problems))
     }
 
+    /// Whether there is no diagnostic, not even a warning.
     pub fn is_clean(&self) -> bool {
         self.problems.is_empty() && self.drawn.is_empty() && self.violations.is_empty()
     }
@@ -108,10 +111,12 @@ impl Generation {
     }
 }
 
-/// Is called with each generated file while that is in memory, which saves reading it again to write it.
+/// A callback that gets each generated file while it is in memory, so that it can be written
+/// without being read again.
 pub type Take<'a> = &'a (dyn Fn(&TreePath, &File) + Sync);
 
-/// Turns files into records and back.
+/// Stores and retrieves the content of generated files. Content goes to the pack, unless it is a
+/// binary file that the baseline or a layer already holds.
 #[derive(Clone, Copy)]
 pub struct BlobStore<'a> {
     pub snapshot: &'a Snapshot,
@@ -127,7 +132,7 @@ impl BlobStore<'_> {
         )
     }
 
-    /// For a file that some earlier state of the layers generated at `path`.
+    /// Makes a record of `file`, which an earlier version of the layers generated at `path`.
     #[cfg(feature = "full")]
     pub fn record_at(self, path: &TreePath, file: &File) -> Result<Record> {
         let inherits_style = file.is_text()
@@ -136,7 +141,8 @@ impl BlobStore<'_> {
         self.record_as(file, file.content.digest(), inherits_style)
     }
 
-    /// Should the file have changed since `digest` was taken, reading the record back finds that out.
+    /// `digest` is not checked here. If the file has changed since it was hashed,
+    /// [`BlobStore::file`] notices.
     fn record_as(self, file: &File, digest: Digest, inherits_style: bool) -> Result<Record> {
         let bytes = file
             .content
@@ -153,7 +159,7 @@ impl BlobStore<'_> {
         })
     }
 
-    /// `None` when the content is no longer to be had.
+    /// Returns the file that `record` describes, or `None` if its content is no longer available.
     pub fn file(self, record: &Record) -> Option<File> {
         let content = match self.pack.get(record) {
             Some(bytes) => bytes.into(),
@@ -171,7 +177,8 @@ impl BlobStore<'_> {
         })
     }
 
-    /// [`BlobStore::file`], for a record that this command generated.
+    /// Like [`BlobStore::file`], for a record that this command made, whose content must be
+    /// available.
     pub fn stored(self, record: &Record, path: &TreePath) -> Result<File> {
         self.file(record).ok_or_else(|| {
             IO.error(format!(
@@ -182,6 +189,8 @@ impl BlobStore<'_> {
         })
     }
 
+    /// Stores a family's generated `files` and its baseline files, and puts their records into
+    /// `generation`.
     pub fn record_family(
         self,
         sources: &Sources,
@@ -196,18 +205,21 @@ impl BlobStore<'_> {
         Ok(())
     }
 
-    /// The records of those of a family's baseline files that its patches need.
+    /// Stores the baseline's files that a family's patches apply to: text files, and binary files
+    /// if a patch is a delta.
     fn pristine(self, sources: &Sources) -> Result<Records> {
-        let (mut records, has_delta) = (Records::new(), sources.has_delta());
-        for (path, file) in sources
-            .baseline
-            .iter()
-            .filter(|_| !sources.entries.is_empty())
-        {
+        let mut records = Records::new();
+        let has_delta = sources.has_delta();
+        if sources.entries.is_empty() {
+            return Ok(records);
+        }
+        for (path, file) in &sources.baseline {
             let Facts {
                 digest, is_binary, ..
             } = self.snapshot.baseline[path].facts;
-            if let Some(bytes) = file.content.bytes().filter(|_| !is_binary || has_delta) {
+            if (!is_binary || has_delta)
+                && let Some(bytes) = file.content.bytes()
+            {
                 let packed = Some(self.pack.put(bytes, digest)?);
                 records.insert(
                     path.clone(),
@@ -223,7 +235,8 @@ impl BlobStore<'_> {
         Ok(records)
     }
 
-    fn unpatched(self, path: &TreePath, entry: &Entry, take: Take) -> Result<Record> {
+    /// Makes the record of a baseline file that no layer touches.
+    fn unpatched(self, path: &TreePath, entry: &Entry, on_file: Take) -> Result<Record> {
         if entry.facts.is_binary {
             return Ok(Record {
                 mode: entry.mode,
@@ -236,12 +249,12 @@ impl BlobStore<'_> {
             entry.mode != Mode::Link && self.snapshot.rules.text.rule(path) != TextRule::Exact;
         let file = entry.read()?;
         if file.content.digest() == entry.facts.digest {
-            take(path, &file);
+            on_file(path, &file);
         }
         self.record_as(&file, entry.facts.digest, inherits_style)
     }
 
-    fn family(self, group: &Group, on_miss: OnMiss, take: Take) -> Result<Generation> {
+    fn family(self, group: &Group, on_miss: OnMiss, on_file: Take) -> Result<Generation> {
         let Snapshot { rules, shown, .. } = self.snapshot;
         let sources = self.snapshot.sources(group)?;
         let (mut generation, files) = Generation::of_family(
@@ -249,14 +262,15 @@ impl BlobStore<'_> {
             shown,
             rules,
         );
-        files
-            .iter()
-            .for_each(|(path, generated)| take(path, &generated.file));
+        for (path, generated) in &files {
+            on_file(path, &generated.file);
+        }
         self.record_family(&sources, &files, &mut generation)
             .map(|()| generation)
     }
 
-    /// Fails only when it cannot read or write; what is wrong with the patches is in the result.
+    /// Generates the whole tree. Fails only if a file cannot be read or written; faults of the
+    /// patches are diagnostics in the result.
     pub fn generate(self, on_miss: OnMiss, feedback: &Feedback) -> Result<Generation> {
         let mut generation =
             self.generate_except(&BTreeSet::new(), on_miss, &|_, _| {}, feedback)?;
@@ -266,12 +280,13 @@ impl BlobStore<'_> {
         Ok(generation)
     }
 
-    /// `done` has the paths of whole families, which are left out.
+    /// Generates the tree except for the paths in `done`, which must be whole families. It does not
+    /// check whether the paths can exist together.
     pub fn generate_except(
         self,
         done: &BTreeSet<TreePath>,
         on_miss: OnMiss,
-        take: Take,
+        on_file: Take,
         feedback: &Feedback,
     ) -> Result<Generation> {
         let snapshot = self.snapshot;
@@ -292,19 +307,18 @@ impl BlobStore<'_> {
 
         let families = snapshot.each_family(&groups, |group| {
             progress.inc(1);
-            self.family(group, on_miss, take)
+            self.family(group, on_miss, on_file)
         });
         let files = unpatched
             .into_par_iter()
-            .map(|(path, entry)| Ok((path.clone(), self.unpatched(path, entry, take)?)));
+            .map(|(path, entry)| Ok((path.clone(), self.unpatched(path, entry, on_file)?)));
         let mut whole = Generation {
             files: files.inspect(|_| progress.inc(1)).collect::<Result<_>>()?,
             ..Generation::default()
         };
-        collect_all(families)
-            .map_err(first_only)?
-            .into_iter()
-            .for_each(|family| whole.extend(family));
+        for family in collect_all(families).map_err(first_only)? {
+            whole.extend(family);
+        }
         Ok(whole)
     }
 }

@@ -1,4 +1,4 @@
-//! The files that tell git how to treat a fork.
+//! Maintains the fork's `.gitignore` and `.gitattributes`.
 
 use super::draft::Draft;
 use crate::core::diagnostic::{Result, USAGE};
@@ -12,14 +12,15 @@ use crate::sys::path;
 use crate::sys::process::git;
 use std::path::Path;
 
-/// Adds to `.gitignore` and `.gitattributes` the lines that the fork needs. Gives those for the game's own files.
+/// Adds the lines that the fork needs to `.gitignore` and `.gitattributes`. Returns the rules that
+/// keep the closed game out of git.
 pub fn add_rules(draft: &mut Draft) -> Result<Vec<String>> {
     let settings = draft.setup()?.settings;
     ignore_the_tree(draft)?;
     let mut ignored = vec![format!("/{STORE_FOLDER}/")];
-    let of_game = uncommitted_game(&draft.files().root, &settings);
+    let of_game = rules_for_closed_game(&draft.files().root, &settings);
     ignored.extend(of_game.clone());
-    // Added files are kept byte for byte too, so the rule covers the whole of each layer.
+    // Git must not convert the line ends of added files either, so the rule covers whole layers.
     let mut tops: Vec<&str> = settings
         .layers
         .iter()
@@ -37,9 +38,10 @@ pub fn add_rules(draft: &mut Draft) -> Result<Vec<String>> {
     Ok(of_game)
 }
 
-/// The rules for the folders and archives in the fork's folder that hold a closed game.
-/// What git tracks already is left as its owner decided, and a submodule holds none of the game's text.
-fn uncommitted_game(root: &Path, settings: &Settings) -> Vec<String> {
+/// Returns `.gitignore` rules for the folders and archives inside the fork that hold a closed game.
+/// It skips any that git already tracks, which was the owner's decision, and submodules, whose
+/// content is not part of the fork's repository.
+fn rules_for_closed_game(root: &Path, settings: &Settings) -> Vec<String> {
     let tracked = git::tracked_files(root).unwrap_or_default();
     let closed = settings
         .baselines
@@ -62,7 +64,8 @@ fn uncommitted_game(root: &Path, settings: &Settings) -> Vec<String> {
     rules.collect()
 }
 
-/// Has git ignore the tree, which holds the whole game, also where there is no repository yet.
+/// Makes git ignore the tree, which holds the whole game. The rule is added even if there is no
+/// repository yet.
 pub(super) fn ignore_the_tree(draft: &mut Draft) -> Result<()> {
     let setup = draft.setup()?;
     let tree = &setup.settings.tree;
@@ -94,7 +97,7 @@ pub(super) fn ignore_the_tree(draft: &mut Draft) -> Result<()> {
     }
 }
 
-/// Appends those of `wanted` that a file of the fork's folder lacks.
+/// Appends the `wanted` lines that are missing from the file `name` in the fork's folder.
 pub fn add_lines(draft: &mut Draft, name: &str, wanted: &[String]) -> Result<()> {
     add_lines_in(draft, ".", name, wanted)
 }

@@ -1,4 +1,5 @@
-//! What a new fork ignores: build output where its projects put that, and editors' leftovers.
+//! Chooses the `ignore` rules of a new fork: the build output of its projects, and editors'
+//! leftovers.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -9,14 +10,19 @@ use crate::core::leftovers;
 use crate::core::path::TreePath;
 use crate::sys::{path, read};
 
-/// A folder that mirrors the tree from `mount` down.
+/// A baseline or a layer: a folder whose files have the same paths as those of the tree below
+/// `mount`.
 pub struct Mirror<'a> {
     pub folder: &'a Path,
     pub mount: Option<TreePath>,
     pub is_layer: bool,
 }
 
-/// With the `extra` rules. One for leftovers is left out if it would hide a layer's file, or a backup that was shipped as source.
+/// Returns the value of `ignore`, including the `extra` rules.
+///
+/// A rule for editors' leftovers is omitted if it would hide a file of a layer. `*.orig` and
+/// `*.rej` are also omitted if the baseline has such a file: a game that ships `Cargo.toml.orig`
+/// keeps it.
 pub fn for_new_fork(mirrors: &[Mirror], extra: Vec<String>) -> Array {
     let (mut output, mut of_editors) = (BTreeSet::from_iter(extra), leftovers::OF_EDITORS.to_vec());
     for Mirror {
@@ -61,20 +67,28 @@ pub fn for_new_fork(mirrors: &[Mirror], extra: Vec<String>) -> Array {
     rules
 }
 
-/// What a build writes beside `file`, which lands at `place` in the tree.
+/// If `file` is a project file, returns the paths that its build writes. `place` is its path in the
+/// tree, and `is_top` says that it lies directly in its baseline or layer.
+///
+/// ```text
+/// Api/Api.csproj                        Api/bin/  Api/obj/
+/// Cargo.toml without a Cargo.lock       target/   Cargo.lock
+/// crates/a/Cargo.toml, a member crate   nothing
+/// ```
 fn build_output(file: &Path, place: &TreePath, is_top: bool) -> Vec<String> {
-    // Games do ship source in the other build folders, such as `build`. Those are left out only of an extract.
+    // Games do ship source in folders such as `build`, so those get no rule. New files in them
+    // still count as leftovers.
     let is_never_source =
         |folder: &String| matches!(folder.rsplit('/').next(), Some("target" | "bin" | "obj"));
     let folders = leftovers::build_folders_of(place).filter(is_never_source);
     let mut output: Vec<_> = folders.map(|folder| folder + "/").collect();
     if place.file_name() == "Cargo.toml" && !path::is_file(&file.with_file_name("Cargo.lock")) {
         let manifest = read::optional(file).ok().flatten().unwrap_or_default();
-        // A member is built into its workspace's folder.
+        // A member crate is built into its workspace's folder.
         if !is_top && memchr::memmem::find(&manifest, b"[workspace]").is_none() {
             return Vec::new();
         }
-        // A build writes the lock file where the baseline has none, and that is no edit.
+        // A build creates the lock file if the baseline has none, which must not count as an edit.
         output.push(format!("{}lock", place.as_str().trim_end_matches("toml")));
     }
     output

@@ -1,4 +1,6 @@
-//! A Cargo project that uses the tree in place of a published crate. Cargo drops such a patch quietly when it no longer fits.
+//! Support for a Cargo project that uses the tree in place of a published crate, through `[patch]`.
+//! Cargo carries on without such a patch when its version no longer fits, so we check that it is
+//! used.
 
 use std::path::Path;
 
@@ -15,7 +17,8 @@ use crate::sys::{path, process, read};
 pub const UNUSED: Code = Code::problem("crate-not-patched");
 pub const MANIFEST: &str = "Cargo.toml";
 
-/// Has the project in the fork's folder take the crate `name` from the tree.
+/// Adds a `[patch.crates-io]` entry to the fork's `Cargo.toml` that takes the crate `name` from the
+/// tree.
 pub fn add_patch(draft: &mut Draft, manifest: &Document, name: &str) -> Result<()> {
     if is_patched(&manifest.parse()?, name) {
         let error = USAGE
@@ -27,11 +30,11 @@ pub fn add_patch(draft: &mut Draft, manifest: &Document, name: &str) -> Result<(
     }
     let tree = draft.setup()?.settings.tree.to_string();
     let edited = manifest.edited(|document: &mut DocumentMut| {
-        let mut unwritten = Table::new();
-        unwritten.set_implicit(true);
+        let mut headerless = Table::new();
+        headerless.set_implicit(true);
         let sources = document
             .entry("patch")
-            .or_insert(Item::Table(unwritten))
+            .or_insert(Item::Table(headerless))
             .as_table_like_mut();
         if let Some(crates) = sources.and_then(|sources| {
             sources
@@ -53,7 +56,8 @@ fn is_patched(manifest: &toml::Table, name: &str) -> bool {
     sources.is_some_and(|sources| sources.values().any(|crates| crates.get(name).is_some()))
 }
 
-/// An error for each crate baseline that the project at `root` patches and does not use, and a warning if it uses another version too.
+/// Returns an error for each crate baseline that the project at `root` patches but does not build,
+/// and a warning if it also builds an unpatched version.
 pub fn unused(root: &Path, settings: &Settings) -> Vec<Diagnostic> {
     let mut crates: Vec<_> = settings
         .baselines

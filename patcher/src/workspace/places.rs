@@ -1,4 +1,4 @@
-//! Finds the places in the tree that a command line names.
+//! Resolves arguments such as `fork/a.rs:10-20` to files, folders and line ranges of the tree.
 
 use std::path::Path;
 
@@ -12,7 +12,8 @@ use crate::sys::path::real_path;
 use crate::sys::state::Records;
 
 impl WorkingCopy {
-    /// `texts` are places as the user wrote them in the folder `from`. `purpose` is that of [`WorkingCopy::require_tree`].
+    /// Resolves the arguments `texts`, given in the folder `from`, and checks that each exists. For
+    /// `purpose`, see [`WorkingCopy::require_tree`].
     pub fn places(
         &self,
         setup: &Setup,
@@ -27,14 +28,15 @@ impl WorkingCopy {
             places
                 .iter()
                 .zip(texts)
-                .map(|(place, text)| check(place, text, self, generated)),
+                .map(|(place, text)| require_existing(place, text, self, generated)),
         )?;
         Ok(places)
     }
 }
 
 impl Setup<'_> {
-    /// The files and folders that `texts` name. What is wrong with one is reported by [`WorkingCopy::places`].
+    /// Returns the paths that `texts` name, before the tree is loaded. It skips bad arguments,
+    /// which [`WorkingCopy::places`] reports later.
     pub fn named_paths(&self, from: &Path, texts: &[String]) -> Vec<TreePath> {
         texts
             .iter()
@@ -42,7 +44,8 @@ impl Setup<'_> {
             .collect()
     }
 
-    /// `text` is `PATH` or `PATH:FIRST-LAST`, from the folder `from`.
+    /// Parses `PATH` or `PATH:FIRST-LAST`, relative to the folder `from`. If a file is really named
+    /// `a:1-2`, the argument means that file.
     fn place(&self, from: &Path, text: &str) -> Result<Place> {
         let numbered = Place::split_lines(text).filter(|_| !path::is_taken(&from.join(text)));
         let (name, lines) = match numbered {
@@ -55,7 +58,8 @@ impl Setup<'_> {
         })
     }
 
-    /// `None` for the tree's own folder.
+    /// Converts `name`, relative to the folder `from`, to a path in the tree. Returns `None` for
+    /// the tree's own folder, and fails for anything outside it.
     pub fn path_in_tree(&self, from: &Path, name: &Path) -> Result<Option<TreePath>> {
         let (location, tree) = (from.join(name), real_path(&self.tree_folder()));
         // A link in the tree is a file of its own, and is not followed.
@@ -85,7 +89,14 @@ impl Setup<'_> {
     }
 }
 
-fn check(place: &Place, text: &str, working: &WorkingCopy, generated: &Records) -> Result<()> {
+/// Fails unless `place` names a file that the tree has or had, and any lines start inside that
+/// file. `text` is the argument as it was typed.
+fn require_existing(
+    place: &Place,
+    text: &str,
+    working: &WorkingCopy,
+    generated: &Records,
+) -> Result<()> {
     let refuse =
         |why: &str, help: &str| Err(USAGE.error(format!("`{text}` {why}")).help(help).into());
     let Some(lines) = &place.lines else {

@@ -1,5 +1,5 @@
-//! What a rebase keeps in `.patcher/rebase`. It is under way for as long as the record is there;
-//! without that, the rest of the folder means nothing.
+//! The files that a stopped rebase keeps in `.patcher/rebase`. A rebase is under way exactly while
+//! the record exists; without the record, the rest of the folder is ignored.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -25,13 +25,15 @@ pub const STALE: Code = Code::problem("rebase-stale");
 const FOLDER: &str = ".patcher/rebase";
 const RECORD: &str = "record";
 
+/// What `--continue`, `--park` and `--abort` need to know about a stopped rebase.
 #[derive(Serialize, Deserialize)]
 pub struct RebaseRecord {
+    /// `None` for a rebase without `--onto`.
     pub target: Option<Target>,
     pub conflicts: Vec<ConflictedFile<Identity>>,
-    /// The state to go back to.
+    /// The state from before the rebase, which `--abort` restores.
     pub before: State,
-    /// The paths that the tree lacked.
+    /// The files that the rebase added to the tree, which `--abort` removes.
     pub created: Vec<TreePath>,
     /// `None` if it was read from a record of format 1 or 2, which did not store that.
     pub merge: Option<StoredMerge>,
@@ -41,7 +43,8 @@ impl Checksummed for RebaseRecord {
     const HEADER: &str = "patcher rebase 3\n";
 }
 
-/// The result of the merge, with every conflict settled our way. The files are on [`Shelf::Merged`].
+/// The result of the merge, with every conflict resolved in favour of the fork's side. The contents
+/// of its files are on [`Shelf::Merged`].
 #[derive(Serialize, Deserialize)]
 pub struct StoredMerge {
     /// The layers that the merge started from, and those that it made.
@@ -111,11 +114,13 @@ pub struct Target {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum TargetKind {
-    /// The baseline's own folder without these files, and with those of [`Shelf::New`].
+    /// A folder. Its content is the old baseline's without the `removed` files, and with the files
+    /// of [`Shelf::New`].
     Folder { removed: Vec<TreePath> },
-    /// Another `rev` of its repository, and the commit that this stood for when the rebase began.
+    /// Another `rev` of the baseline's repository, and the commit that it named when the rebase
+    /// began.
     Revision { rev: String, commit: String },
-    /// As in `name@1.2.3`.
+    /// Another version of a crate, written as `name@1.2.3`.
     Crate(String),
 }
 
@@ -157,7 +162,7 @@ pub fn refuse_if_under_way(store: &Store) -> Result<()> {
     }
 }
 
-/// One error for each file that is still in conflict.
+/// Returns an error for each file of `tree` whose conflict is not resolved yet.
 pub fn unresolved<F>(
     conflicts: &[ConflictedFile<F>],
     tree: &Listing,
@@ -179,16 +184,18 @@ pub fn unresolved<F>(
     Ok(open)
 }
 
-/// Files that a rebase sets aside, by their paths in the tree.
+/// A folder of files that a rebase sets aside. They keep their paths in the tree, except on
+/// `Merged`.
 #[derive(Clone, Copy)]
 pub enum Shelf {
-    /// Those of the old baseline that its folder no longer has. Only a record of format 1 or 2 has any.
+    /// The old baseline's files that its folder no longer has. Only a rebase with a record of
+    /// format 1 or 2 has any.
     Old,
-    /// Those in which the folder of `--onto` differs from the baseline's.
+    /// The files of the `--onto` folder that differ from the old baseline.
     New,
-    /// Those of the tree that the rebase replaced.
+    /// The tree's files that the rebase replaced.
     Tree,
-    /// Those that the record names by their digests. Each has its digest for a path.
+    /// The contents that the record refers to, each named by its digest.
     Merged,
 }
 
@@ -215,7 +222,7 @@ impl Shelf {
     }
 }
 
-/// Removes all that a rebase kept, which ends it.
+/// Removes the record and the shelves, which ends the rebase.
 pub fn clear(draft: &mut Draft) -> Result<()> {
     for shelf in [Shelf::Old, Shelf::New, Shelf::Tree, Shelf::Merged] {
         let old = shelf.list(draft.files())?;

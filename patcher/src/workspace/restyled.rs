@@ -1,6 +1,7 @@
-//! Remembers the tree's files that were saved with another BOM or other line ends, and nothing else.
+//! A cache of the tree's files that differ from their generated versions only in BOM or line ends.
 //!
-//! They are no edits, but their digests are not the recorded ones. Every command would read them again to find that out.
+//! Such a file is not edited, but its digest differs from the recorded one. Without this cache,
+//! every command would have to read it again to find that out.
 
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -15,7 +16,8 @@ use crate::sys::scan::Entry;
 use crate::sys::state::Record;
 use crate::sys::{Store, write};
 
-/// Each digest stands for two contents that read alike by one rule, which stays true whatever happens to the fork.
+/// Each digest is a [`key`] for two contents that read alike. That is a fact about the contents, so
+/// it never goes out of date.
 #[derive(Default, Serialize, Deserialize)]
 struct Stored(Vec<Digest>);
 
@@ -27,8 +29,9 @@ pub struct Restyled {
     /// `None` in a read-only checkout.
     path: Option<PathBuf>,
     stored: HashSet<Digest>,
-    /// Those that this command has met, which are the ones worth keeping.
-    met: Mutex<HashSet<Digest>>,
+    /// The keys that this command has needed. Only these are saved, so the cache does not grow for
+    /// ever.
+    used: Mutex<HashSet<Digest>>,
 }
 
 fn key(record: &Record, entry: &Entry, rule: TextRule) -> Digest {
@@ -52,36 +55,37 @@ impl Restyled {
                 .0
                 .into_iter()
                 .collect(),
-            met: Mutex::default(),
+            used: Mutex::default(),
             path: store.is_writable().then_some(path),
         }
     }
 
-    fn met(&self) -> MutexGuard<'_, HashSet<Digest>> {
-        self.met.lock().unwrap_or_else(PoisonError::into_inner)
+    fn used(&self) -> MutexGuard<'_, HashSet<Digest>> {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Whether `entry` is known to be the file of `record` in another style.
+    /// Whether `entry` is known to differ from `record` only in BOM or line ends.
     pub fn contains(&self, record: &Record, entry: &Entry, rule: TextRule) -> bool {
         let key = key(record, entry, rule);
         let is_known = self.stored.contains(&key);
         if is_known {
-            self.met().insert(key);
+            self.used().insert(key);
         }
         is_known
     }
 
     pub fn insert(&self, record: &Record, entry: &Entry, rule: TextRule) {
-        self.met().insert(key(record, entry, rule));
+        self.used().insert(key(record, entry, rule));
     }
 
+    /// Writes the cache if this command has added to it.
     pub fn save(&self) {
-        let met = self.met();
+        let used = self.used();
         if let Some(path) = &self.path
-            && !met.is_subset(&self.stored)
+            && !used.is_subset(&self.stored)
         {
-            // Without it the next command is slower, and no less right.
-            let _ = write::replace(path, Stored(met.iter().copied().collect()).seal());
+            // A failure only makes the next command slower.
+            let _ = write::replace(path, Stored(used.iter().copied().collect()).seal());
         }
     }
 }

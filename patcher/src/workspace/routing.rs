@@ -1,4 +1,5 @@
-//! What the user says about where edits go, for every command that takes edits into the layers.
+//! The options that say which layer gets an edit. Every command that puts edits into layers uses
+//! them.
 
 use std::collections::BTreeMap;
 
@@ -17,12 +18,14 @@ use crate::sys::state::Records;
 
 #[derive(Clone, Debug, Default)]
 pub struct RoutingOptions {
+    /// `--layer`: the layer for all edits.
     pub layer: Option<String>,
+    /// `--default-layer`: the layer for edits that no layer owns.
     pub default_layer: Option<String>,
-    /// The reason to give in markers that are missing.
+    /// Adds the markers that are missing, with this reason.
     pub add_markers: Option<String>,
     pub drop_whitespace: bool,
-    /// Go on although that may undo work, or the text looks like conflict markers.
+    /// Goes on even if that may undo work, or the text looks like conflict markers.
     pub force: bool,
 }
 
@@ -34,7 +37,9 @@ pub struct Extracted {
 }
 
 impl RoutingOptions {
-    /// Checks the options against the fork.
+    /// Checks the options, and resolves them and the settings to layers. An edit that no layer owns
+    /// goes to `--default-layer`, or else to `default_layer` or the only applied layer, unless that
+    /// is frozen.
     pub fn choices(&self, snapshot: &Snapshot) -> Result<Choices> {
         let (stack, shown) = (&snapshot.rules.stack, &snapshot.shown);
         if let Some(reason) = &self.add_markers {
@@ -84,7 +89,8 @@ impl RoutingOptions {
         })
     }
 
-    /// The result is proven when its draft is written.
+    /// Returns the rewriter for these options. It leaves checking the result to the commit of the
+    /// draft.
     pub fn rewrite<'a>(
         &'a self,
         rules: &'a Rules,
@@ -102,7 +108,7 @@ impl RoutingOptions {
     }
 }
 
-/// The layer or mod of a name that the user gave, which the tree must have.
+/// Looks up the layer or mod `name`, and fails unless the tree was generated with it.
 pub fn shown_layer(snapshot: &Snapshot, name: &str) -> Result<LayerId> {
     let layer = snapshot.rules.stack.named(name)?;
     if snapshot.shown.contains(layer) {
@@ -114,7 +120,8 @@ pub fn shown_layer(snapshot: &Snapshot, name: &str) -> Result<LayerId> {
         .into())
 }
 
-/// The moves and resemblances among `edits` of the tree `current`, whose files `blobs` holds.
+/// Finds the files among `edits` that were moved, or copied from the game. `current` is the tree
+/// before the edits, and `blobs` holds its content.
 pub fn find_origins(blobs: BlobStore, current: &Records, edits: &TreeEdits) -> Result<Edits> {
     let was = |path: &TreePath| match current.get(path) {
         None => Was::Nothing,

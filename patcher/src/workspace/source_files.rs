@@ -1,4 +1,5 @@
-//! Lists the source files of a tree. Leftovers are in no listing, so no command extracts or removes them.
+//! Lists a tree's source files without its leftovers, so that no command extracts or removes a
+//! leftover.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +16,8 @@ use crate::sys::{Store, path};
 
 use super::generate::BlobStore;
 
-/// An ignored folder with more new files than this, beyond those that may have moved there, was filled by a program.
+/// If the new files in an ignored folder outnumber the deleted files by more than this, a program
+/// is assumed to have written them.
 const MOST_WRITTEN_BY_HAND: usize = 100;
 
 #[derive(Default)]
@@ -24,11 +26,11 @@ pub struct SourceFiles {
     pub left_out: LeftOut,
 }
 
-/// The new files that are no source.
+/// The leftovers of a tree.
 #[derive(Clone, Default)]
 pub struct LeftOut {
     pub files: Vec<TreePath>,
-    /// The same for people, with a whole folder as `build/ (120 files)`.
+    /// The same files for display, with a whole folder shortened to `build/ (120 files)`.
     pub summary: Vec<String>,
 }
 
@@ -54,10 +56,11 @@ impl LeftOut {
     }
 }
 
-/// What makes a file source although it looks like a leftover.
+/// The files that count as source even if they look like leftovers: those that the fork already
+/// has, and those that the user named.
 pub struct Known<'a> {
     pub blobs: BlobStore<'a>,
-    /// What the tree was generated as, if that is on record.
+    /// The files that the tree was generated with, if the state is not lost.
     pub generated: Option<&'a Records>,
     /// The files and folders that the user has named.
     pub named: &'a [TreePath],
@@ -75,7 +78,13 @@ impl Known<'_> {
             || layer_files.contains_key(path)
     }
 
-    /// Naming `build` takes `build/a.jar`, and naming `src` does not take `src/a.rs~`.
+    /// Whether the user named the leftover itself, or the left-out folder or something between the
+    /// two.
+    ///
+    /// ```text
+    /// named `build`    takes build/a.jar
+    /// named `src`      does not take src/a.rs~
+    /// ```
     fn is_named(&self, path: &TreePath, leftover: Leftover) -> bool {
         let mut places = path.folders().chain([path.as_str()]);
         places.any(|place| {
@@ -84,7 +93,7 @@ impl Known<'_> {
         })
     }
 
-    /// The generated files that are not among `present`.
+    /// Returns the generated files that are not `present` in the tree.
     fn deleted(&self, present: &BTreeSet<&TreePath>) -> Vec<&TreePath> {
         let mut paths: Vec<_> = match self.generated {
             Some(files) => files.keys().collect(),
@@ -94,6 +103,7 @@ impl Known<'_> {
         paths
     }
 
+    /// Returns the content that a deleted file had.
     fn old_file(&self, path: &TreePath) -> Option<File> {
         match self.generated {
             Some(files) => self.blobs.file(&files[path]),
@@ -102,7 +112,8 @@ impl Known<'_> {
     }
 }
 
-/// Reads the files of `walk` that are source. Of the others, it reads only those that a deleted file may have become.
+/// Reads the source files of `walk`. A file that looks like a leftover is source after all if it is
+/// a deleted file that was moved there; only candidates for that are read.
 pub fn read(mut walk: Walk, store: &Store, known: &Known) -> Result<SourceFiles> {
     let present: BTreeSet<&TreePath> = walk.paths().collect();
     let mut rules = known.blobs.snapshot.inherited.ignore.clone();
@@ -151,10 +162,17 @@ pub fn read(mut walk: Walk, store: &Store, known: &Known) -> Result<SourceFiles>
     })
 }
 
-/// Whether the `new` files of one left-out place may be among the `deleted` ones.
+/// Whether a left-out file or folder with `new` files may be where some of the `deleted` files
+/// went.
 ///
-/// Editors and builds make copies. When `a.png` is deleted, neither `a.png~` nor the copy that Gradle
-/// put among the many files of `build/` is where it went.
+/// Editors and builds make copies, which must not be taken for moves. After `a.png` is deleted:
+///
+/// ```text
+/// a.png~                          no: an editor's backup
+/// build/ with 1 new file          yes
+/// build/ with 500 new files       no: the build copied a.png along with the rest
+/// ignored art/ with 20 new files  yes
+/// ```
 fn may_have_moved(reason: Reason, new: usize, deleted: usize) -> bool {
     match reason {
         Reason::Name => false,
@@ -163,17 +181,17 @@ fn may_have_moved(reason: Reason, new: usize, deleted: usize) -> bool {
     }
 }
 
-/// For each new one of `files` that is one of `deleted` in another place, that one's path.
+/// Returns the old path of each new file in `files` that is one of the `deleted` files moved.
 fn find_moves(
     files: &Listing,
     deleted: &[&TreePath],
-    doubtful: &BTreeSet<TreePath>,
+    likely_leftovers: &BTreeSet<TreePath>,
     known: &Known,
 ) -> Result<BTreeMap<TreePath, TreePath>> {
     let mut new: Vec<(&TreePath, &Entry)> =
         files.iter().filter(|(path, _)| !known.has(path)).collect();
-    // Of two files that fit alike, the first is taken.
-    new.sort_by_key(|(path, _)| doubtful.contains(*path));
+    // Of two equally good matches the first wins, so files that are certainly source go first.
+    new.sort_by_key(|(path, _)| likely_leftovers.contains(*path));
     let new: FileList = collect_all(
         new.into_iter()
             .map(|(path, entry)| Ok((path, entry.read()?))),

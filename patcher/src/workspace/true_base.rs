@@ -1,22 +1,25 @@
-//! Finds what a tree was really generated as, so that a stale tree is never taken for edits.
+//! Finds the version that a tree was really generated as, so that an old file is not taken for an
+//! edit.
 //!
-//! An edit is a difference from that base. It is mostly the state that the last command left, but:
+//! That version is the merge base for the tree's edits. It is usually the state that the last
+//! command saved, with these exceptions:
 //!
-//! | what happened | the base is |
+//! | what happened | the merge base |
 //! |---|---|
-//! | git checked out an older commit in the tree, or the state is gone | the generated commit that `HEAD` stands on |
-//! | git put a file back while its repository was behind, as after a kill | for that file, what `HEAD` has |
-//! | the tree is a copy from `export tree` | what that export held; see [`super::exported_copies`] |
-//! | a power cut emptied a file | for that file, the empty one; see [`crate::sys::write::is_untouched`] |
+//! | git checked out an older commit in the tree, or the state is gone | the generated commit that `HEAD` descends from |
+//! | a killed command left the tree's repository behind, and git then restored a file | for that file, its version in that commit |
+//! | the tree is a copy from `export tree` | what was exported; see [`super::exported_copies`] |
+//! | a power cut emptied a file | for that file, the empty version; see [`crate::sys::write::is_untouched`] |
 //!
-//! Edits are then merged from the base to what the layers make now, as after any pull.
+//! This module handles the first two.
 
 use super::generate::BlobStore;
 use crate::core::diagnostic::Result;
 use crate::snapshot::setup::Setup;
 use crate::sys::state::State;
 
-/// The state that the tree's repository speaks for, where `stored` is gone or describes another commit.
+/// Rebuilds the state from the tree's git repository. Returns `None` if the `stored` state is
+/// right, or the repository has no commit to go by.
 #[cfg(feature = "full")]
 pub fn from_repository(
     setup: &Setup,
@@ -53,8 +56,10 @@ pub fn from_repository(
         }
         Ok(())
     })?;
+    // The commit is behind the state, so it counts only for the files that git has restored from it.
     if let Some(State { files: newer, .. }) = newer {
-        let (committed, mut is_put_back) = (std::mem::replace(&mut files, newer.clone()), false);
+        let (committed, mut is_any_restored) =
+            (std::mem::replace(&mut files, newer.clone()), false);
         for path in committed.keys().chain(newer.keys()) {
             let old = committed.get(path).map(Record::identity);
             if old != newer.get(path).map(Record::identity)
@@ -66,10 +71,10 @@ pub fn from_repository(
                         .get(path)
                         .map(|record| (path.clone(), record.clone())),
                 );
-                is_put_back = true;
+                is_any_restored = true;
             }
         }
-        if !is_put_back {
+        if !is_any_restored {
             return Ok(None);
         }
     }

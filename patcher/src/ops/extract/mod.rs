@@ -1,11 +1,11 @@
-//! Makes the layers match the tree.
+//! `extract-patches`: puts the tree's edits into the layers.
 
 mod partial;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use self::partial::Parting;
+use self::partial::PartialExtract;
 use crate::core::audit::OUT_OF_DATE;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, count, list_some};
 use crate::core::path::TreePath;
@@ -27,15 +27,18 @@ use crate::workspace::{Intent, TreePlan, Workspace};
 
 const MASS_DELETION: Code = Code::problem("mass-deletion");
 
+/// Extracts the edits at the files, folders or lines that the arguments `texts` name, relative to
+/// `folder`. Without arguments it extracts all edits.
+///
 /// With `check` it writes nothing, and reports an error if there is anything to write.
-/// `texts` are places as the user wrote them in `folder`; without any, it takes all edits.
 pub fn extract(
     workspace: &Workspace,
     options: &RoutingOptions,
     (folder, texts): (&Path, &[String]),
     check: bool,
 ) -> Result<Extracted> {
-    let (mut parting, mut left_out) = (Parting::default(), LeftOut::default());
+    let mut partial = PartialExtract::default();
+    let mut left_out = LeftOut::default();
     let named = match texts {
         [] => Vec::new(),
         _ => workspace.setup()?.named_paths(folder, texts),
@@ -47,7 +50,8 @@ pub fn extract(
             ..Intent::default()
         },
         |draft| {
-            // Options name layers and places, which only a loaded fork can check.
+            // Options that name layers or files must be checked even if there is nothing to
+            // extract.
             let has_options = !texts.is_empty()
                 || options.layer.is_some()
                 || options.default_layer.is_some()
@@ -65,16 +69,16 @@ pub fn extract(
             };
             Ok((
                 working.snapshot.rules.stack.clone(),
-                take_edits(draft, &working, options, &places, &mut parting)?,
+                route_edits(draft, &working, options, &places, &mut partial)?,
             ))
         },
     );
     let ((stack, mut routed), mut committed) =
-        outcome.map_err(|failure| failure.map(|error| parting.renumbered(error)))?;
-    routed
-        .iter_mut()
-        .for_each(|change| parting.renumber(change));
-    committed.tree.kept = parting.kept();
+        outcome.map_err(|failure| failure.map(|error| partial.renumbered(error)))?;
+    for change in &mut routed {
+        partial.renumber(change);
+    }
+    committed.tree.kept = partial.kept();
     committed.tree.left_out = left_out;
     let changed: Vec<_> = committed.written.iter().chain(&committed.removed).collect();
     if check && !changed.is_empty() {
@@ -95,31 +99,37 @@ pub fn extract(
     })
 }
 
-fn take_edits(
+/// Routes the edits at `places`, or all edits, into the layers of `draft`, and returns where each
+/// went.
+///
+/// `partial` is an out-parameter because the caller also needs it after a failure, to correct the
+/// line numbers of the errors.
+fn route_edits(
     draft: &mut Draft,
     working: &WorkingCopy,
     options: &RoutingOptions,
     places: &[Place],
-    parting: &mut Parting,
+    partial: &mut PartialExtract,
 ) -> Result<Vec<Routed>> {
-    let (snapshot, feedback) = (&working.snapshot, draft.feedback());
+    let snapshot = &working.snapshot;
+    let feedback = draft.feedback();
     let choices = Choices {
         warns_of_respacing: true,
         ..options.choices(snapshot)?
     };
     working.require_tree("extract from")?;
-    let is_clean = match working.state.as_ref().filter(|_| working.is_current) {
-        Some(state) => state.is_clean,
-        None => working
+    let is_clean = match &working.state {
+        Some(state) if working.is_current => state.is_clean,
+        _ => working
             .regenerate(feedback)
             .and_then(|now| now.require_whole().map(|()| now.is_clean()))?,
     };
     let current = working.current(feedback)?;
     let mut outcomes = working.reconcile(working.generated(feedback)?, current, working.blobs())?;
-    warn_of_mended_scripts(draft, working, &outcomes, places)?;
+    warn_of_restyled_scripts(draft, working, &outcomes, places)?;
     let is_partial = !places.is_empty();
     if is_partial {
-        *parting = Parting::new(working, current, &mut outcomes, places)?;
+        *partial = PartialExtract::new(working, current, &mut outcomes, places)?;
     }
     Failure::unless_empty(clashes(&outcomes))?;
     if outcomes.is_empty() && working.is_current && is_clean {
@@ -127,14 +137,15 @@ fn take_edits(
     }
 
     let mut edits = working.wanted(&outcomes);
-    parting.narrow(&mut edits);
+    partial.restrict(&mut edits);
     draft.expect_writes(edits.len());
     let origins = find_origins(working.blobs(), current, &edits)?;
     if !options.force {
         refuse_mass_deletion(snapshot, current, &edits, &origins)?;
     }
     let rewrite = options.rewrite(&snapshot.rules, &choices, working.on_miss());
-    // Unless it is clean, families without edits have something to renumber or report.
+    // If the layers gave diagnostics, families without edits may have hunks to renumber or faults
+    // to report.
     let Taken {
         routed,
         mut amended,
@@ -145,7 +156,7 @@ fn take_edits(
         |_, sources, edits| rewrite.family(sources, edits),
     )?;
     if working.state.is_none() {
-        feedback.sift(doubts_without_state(
+        feedback.sift(check_without_state(
             &routed,
             snapshot,
             &draft.setup()?.tree_folder(),
@@ -153,13 +164,14 @@ fn take_edits(
         ))?;
     }
 
-    // The tree catches up with the layers in the same step, so that one state describes both.
+    // The tree is updated in the same transaction, so that the new state describes both it and the
+    // layers.
     let behind = outcomes
         .into_iter()
         .filter(|(_, outcome)| !matches!(outcome, Reconciled::Keep))
         .map(|(path, _)| path);
     let withheld = is_partial
-        .then(|| parting.withheld(draft, &mut amended, rewrite.allowed()))
+        .then(|| partial.withheld(draft, &mut amended, rewrite.allowed()))
         .transpose()?;
     draft.plan_tree(TreePlan::Absorb {
         outdated: behind.chain(amended).collect(),
@@ -168,8 +180,9 @@ fn take_edits(
     Ok(routed)
 }
 
-/// For the scripts in which nothing but the line ends or the BOM changed, so that they have no edit among `outcomes`.
-fn warn_of_mended_scripts(
+/// Warns about scripts in which the user changed only the line ends or the BOM. That is not an
+/// edit, so converting a CRLF `run.sh` to LF would otherwise be dropped without a word.
+fn warn_of_restyled_scripts(
     draft: &mut Draft,
     working: &WorkingCopy,
     outcomes: &BTreeMap<TreePath, Reconciled>,
@@ -193,11 +206,11 @@ fn warn_of_mended_scripts(
                 .tree
                 .get(path)
                 .filter(|entry| !is_as_generated(entry))
-            && let Some(made) = current
+            && let Some(generated) = current
                 .get(path)
                 .and_then(|record| working.blobs().file(record))
             && let Some(warning) =
-                script_unmended(&made, &entry.read()?, path, &working.snapshot.rules)
+                script_unmended(&generated, &entry.read()?, path, &working.snapshot.rules)
         {
             draft.report(warning);
         }
@@ -205,7 +218,17 @@ fn warn_of_mended_scripts(
     Ok(())
 }
 
-/// A tree that a clean-up or a failed copy all but emptied looks like the deletion of everything.
+/// Fails if the tree looks emptied by accident, as by a clean-up or a failed copy.
+///
+/// That is when at least two files were deleted, and more than ten times as many as remain. In
+/// addition, either a layer would lose work, or nothing remains of at least ten files.
+///
+/// ```text
+/// 95 of 100 deleted, one of them patched    refused
+/// 95 of 100 deleted, none of them patched   accepted
+/// all 100 deleted                           refused
+/// 50 of 100 deleted                         accepted
+/// ```
 fn refuse_mass_deletion(
     snapshot: &Snapshot,
     current: &Records,
@@ -241,14 +264,19 @@ fn refuse_mass_deletion(
     Err(error.into())
 }
 
-/// Without the record of the last bootstrap, a teammate's change that the tree lacks looks like our undoing it.
-fn doubts_without_state(
+/// Returns the diagnostics for an extract without a state, which cannot tell an edit from an old
+/// tree.
+///
+/// After a pull, for example, the tree lacks a teammate's change, and extracting would remove it
+/// from the layer. So, unless `force` is set, it is an error to undo a layer's work, or to extract
+/// from a file that nobody has written since it was generated.
+fn check_without_state(
     routed: &[Routed],
     snapshot: &Snapshot,
     tree: &Path,
     force: bool,
 ) -> Vec<Diagnostic> {
-    let is_old = |routed: &&Routed| {
+    let is_stale = |routed: &&Routed| {
         let changes_content = matches!(routed.action, Action::Lines { .. } | Action::Replaced);
         changes_content
             && !routed.undoes
@@ -257,7 +285,7 @@ fn doubts_without_state(
     };
     let old: BTreeSet<_> = routed
         .iter()
-        .filter(is_old)
+        .filter(is_stale)
         .map(|routed| (&routed.path, None))
         .collect();
     let undone: BTreeSet<_> = routed
@@ -272,11 +300,11 @@ fn doubts_without_state(
         };
         STATE_LOST.error(message)
             .in_file(snapshot.rules.tree_file(path))
-            .note("there is no record of how the tree was made, so it may just be older than the patches")
+            .note("there is no record of how the tree was generated, so it may just be older than the patches")
             .help("look at `patcher diff`; then pass `--force`, or run `patcher bootstrap --force` to set the tree's version aside")
     });
     let warning = STATE_LOST.warning(
-        "there is no record of how the tree was made, so every difference from the patches counts as your edit",
+        "there is no record of how the tree was generated, so every difference from the patches counts as your edit",
     );
     errors
         .chain((!routed.is_empty()).then_some(warning))

@@ -1,6 +1,6 @@
-//! Renders the program that links the applied mods, and says how it is built.
+//! Renders the *glue*, the program that links the tree with the applied mods, and plans its build.
 //!
-//! The glue lies under `.patcher`, so it is never an edit of the tree, and building it dirties nothing.
+//! The glue lies in `.patcher`, so neither it nor its build output counts as an edit of the tree.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -25,24 +25,26 @@ const BAD_CRATE: Code = Code::problem("mod-crate");
 const UNLINKED: Code = Code::problem("mod-unlinked");
 
 const GLUE_FOLDER: &str = "link";
-/// Beside the glue: the files that it was last rendered to, by which to tell them from what a build adds.
+/// Holds a copy of the glue as it was last rendered, to tell those files from what a build adds or
+/// changes.
 const RENDERED_FOLDER: &str = "link-rendered";
 
-/// How the fork is checked with mods, in place of `[checks]`.
+/// The commands that build, test and run a fork with mods. They replace those of `[checks]`.
 #[derive(Debug)]
 pub struct BuildPlan {
-    /// For every step.
+    /// The environment variables for every step.
     pub environment: Vec<(&'static str, PathBuf)>,
-    /// Tries the mods without replacing the program.
+    /// Runs before `build`, so that a faulty mod does not replace the last working program.
     pub check: Option<Step>,
     pub build: Step,
     /// One for each mod that has a Cargo package.
     pub tests: Vec<Step>,
-    /// Takes the place of the smoke check's command.
+    /// Replaces the smoke check's command.
     pub run: Option<Step>,
 }
 
-/// Writes the glue for the tree that `selection` generated. `None` when the fork is built as it is without mods.
+/// Writes the glue for the tree that `selection` generated. Returns `None` if there is no mod to
+/// link, so that the fork is built as usual.
 pub fn link(setup: &Setup, selection: &Selection) -> Result<Option<BuildPlan>> {
     let (catalog, settings) = (Catalog::read(setup)?, &setup.settings.mods);
     let applied = catalog.resolve(&catalog.selected(selection), &setup.settings)?;
@@ -68,7 +70,8 @@ pub fn link(setup: &Setup, selection: &Selection) -> Result<Option<BuildPlan>> {
     let mut files = template::render(setup, "link", template, &subjects)?;
     let mut environment = Vec::new();
     if let Some(workspace) = tree_workspace(setup) {
-        // The tree's versions of its dependencies, and what is already built of them.
+        // The glue uses the tree's versions of dependencies, and reuses what is already built of
+        // them.
         if let Some(lock) = read::optional(workspace.workspace_root.join(CARGO_LOCK).as_std_path())?
         {
             files
@@ -108,7 +111,8 @@ pub fn link(setup: &Setup, selection: &Selection) -> Result<Option<BuildPlan>> {
     }))
 }
 
-/// Like [`link`], for a scratch copy of a fork: it also gives each mod that is to be tested the glue's lock file.
+/// Like [`link`], for a scratch copy of the fork. It also copies the glue's `Cargo.lock` into each
+/// mod that has tests.
 pub fn build_plan(setup: &Setup, selection: &Selection) -> Result<Option<BuildPlan>> {
     let Some(plan) = link(setup, selection)? else {
         return Ok(None);
@@ -121,7 +125,8 @@ pub fn build_plan(setup: &Setup, selection: &Selection) -> Result<Option<BuildPl
     Ok(Some(plan))
 }
 
-/// `None` also when Cargo cannot read it; the build then says why.
+/// Returns the tree's Cargo workspace, if it has one. If Cargo cannot read it, this returns `None`
+/// and leaves the error to the build.
 fn tree_workspace(setup: &Setup) -> Option<Metadata> {
     let folder = setup.checks_folder();
     let manifest = Some(folder.join(CARGO_MANIFEST)).filter(|manifest| path::is_file(manifest))?;
@@ -139,6 +144,7 @@ fn subject(setup: &Setup, each: &Mod) -> Result<Subject> {
     })
 }
 
+/// Returns the name of the Cargo package of the mod `name`, which must have a library.
 fn library_package(setup: &Setup, name: &str) -> Result<String> {
     let file = format!("{}/{CARGO_MANIFEST}", folder_of(name));
     let unusable = |why: String| {
@@ -173,8 +179,8 @@ fn library_package(setup: &Setup, name: &str) -> Result<String> {
         .to_string())
 }
 
-/// Touches only the files that are rendered differently than last time, so that builds stay incremental
-/// and Cargo's additions to the lock file stay.
+/// Writes only the files whose rendering has changed, so that builds stay incremental and Cargo's
+/// additions to the lock file survive.
 fn write_glue(glue: &Path, rendered: &Path, files: &BTreeMap<TreePath, File>) -> Result<()> {
     for earlier in path::files_below(rendered) {
         if path::tree_path(&earlier).is_none_or(|path| !files.contains_key(&path)) {
@@ -187,7 +193,8 @@ fn write_glue(glue: &Path, rendered: &Path, files: &BTreeMap<TreePath, File>) ->
         if path::exists(&target) && read::digest_at(&record)? == Some(file.content.digest()) {
             continue;
         }
-        // The record goes first and comes back last, so an interruption only has the file written again.
+        // The record is removed first and written last, so after an interruption the file is
+        // written again.
         write::remove_all(&record)?;
         write::remove_all(&target)?;
         write::create_with_folders(&target, file)?;

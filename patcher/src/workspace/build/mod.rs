@@ -1,4 +1,4 @@
-//! Builds the tree, with the program that links its mods.
+//! `bootstrap --build`: builds the tree, or the program that links it with its mods.
 
 pub mod link;
 pub mod scratch_fork;
@@ -15,7 +15,8 @@ use crate::sys::process::{Run, Step};
 pub const BUILD_FAILED: Code = Code::problem("build-failed");
 
 impl Workspace<'_> {
-    /// Builds the tree that `selection` generated, with the output on stderr. Other commands may run meanwhile.
+    /// Builds the tree that `selection` generated, and shows the output on stderr. It releases the
+    /// fork's lock first, so other commands can run meanwhile.
     pub fn build(self, selection: &Selection) -> Result<()> {
         let setup = self.setup()?;
         let (check, build, environment) = match link::link(&setup, selection)? {
@@ -40,6 +41,7 @@ impl Workspace<'_> {
     }
 }
 
+/// Returns the build command of `[checks]`, for a fork that links no mods.
 fn plain_build(setup: &Setup) -> Result<Step> {
     let folder = setup.checks_folder();
     let words = setup.settings.checks.build(&folder).ok_or_else(|| {

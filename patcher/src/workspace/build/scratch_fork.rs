@@ -1,4 +1,4 @@
-//! A fork as it is laid out in a scratch copy, with any selection of its layers as the tree.
+//! Copies a fork to a scratch folder for a build, with any selection of its layers as the tree.
 
 use std::path::{Path, PathBuf};
 
@@ -14,21 +14,21 @@ use crate::snapshot::woven::Woven;
 use crate::sys::build_copy::{self, BuildCopy, BuildFolder, CopyContents, Keep};
 use crate::sys::feedback::Feedback;
 
-/// What becomes of an earlier build's products, besides Cargo's caches.
+/// What happens to the artefacts of an earlier build. Cargo's caches are always kept.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Products {
-    /// Those that `cache` and `ignore` list stay, as far as they may.
+    /// Keeps those that `cache` lists, and, if no source has changed, those that `ignore` lists.
     Reuse,
     Discard,
 }
 
 pub struct ScratchFork {
-    /// With the tree and the checks' folder where a scratch copy has them.
+    /// The fork's settings, with `tree` and the checks' `dir` changed to their places in the copy.
     pub settings: Settings,
     pub tree: TreePath,
     /// The folder that is copied.
     pub root: PathBuf,
-    /// Its tree, which is never read.
+    /// The user's tree, which is not copied.
     real_tree: PathBuf,
     /// The working copy's `.patcher`.
     store: PathBuf,
@@ -80,7 +80,8 @@ impl ScratchFork {
         })
     }
 
-    /// Waits for the fork's place for copies. Also gives what lies beside the tree.
+    /// Locks the fork's build folder, and waits if another run has it. Also returns the files to
+    /// copy beside the tree.
     pub fn take_place(&self, feedback: &Feedback) -> Result<(BuildFolder, CopyContents)> {
         let place = BuildFolder::take(&self.store, feedback)?;
         let mut beside = build_copy::read_layout(
@@ -102,7 +103,8 @@ impl ScratchFork {
         Ok((place, beside))
     }
 
-    /// Fills `scratch` with the tree of the `shown` layers and what lies `beside` it, and gives all that.
+    /// Fills `scratch` with the tree that the `shown` layers generate and the files `beside` it.
+    /// Returns all that it holds.
     pub fn fill(
         &self,
         scratch: &BuildCopy,
@@ -111,11 +113,11 @@ impl ScratchFork {
         shown: &LayerSet,
         products: Products,
     ) -> Result<CopyContents> {
-        let mut layout = beside.clone();
+        let mut contents = beside.clone();
         for (path, entry) in woven.unpatched() {
-            layout.insert(self.tree.join(path), entry.unread()?);
+            contents.insert(self.tree.join(path), entry.unread()?);
         }
-        layout.extend(
+        contents.extend(
             woven
                 .patched(shown)?
                 .into_iter()
@@ -127,7 +129,7 @@ impl ScratchFork {
             Products::Discard => (&none, &none),
         };
         scratch.fill(
-            &layout,
+            &contents,
             &Keep {
                 tree: &self.tree,
                 always,
@@ -135,6 +137,6 @@ impl ScratchFork {
             },
         )?;
 
-        Ok(layout)
+        Ok(contents)
     }
 }

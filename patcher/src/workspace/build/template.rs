@@ -1,7 +1,15 @@
-//! Folders of text with placeholders, from which the glue and new mods are made.
+//! Renders templates: folders of text files with placeholders. New mods are made from them, and so
+//! is the program that links the mods.
 //!
-//! A run of lines that speak of a mod or its crate is repeated for each mod, in order. For a mod
-//! without a crate, the lines that speak of one are left out.
+//! Consecutive lines with `mod.` or `crate.` placeholders are repeated as a block for each mod. For
+//! a mod without a crate, the lines with a `crate.` placeholder are left out:
+//!
+//! ```text
+//! template                      for mods `a`, which has a crate, and `b`, which has none
+//! add("{{mod.name}}");          add("a");
+//! {{crate.ident}}::init();      mod_a::init();
+//!                               add("b");
+//! ```
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -20,9 +28,10 @@ use crate::snapshot::mods::manifest::identity;
 use crate::snapshot::setup::Setup;
 use crate::sys::scan::Role;
 
-/// Keeps tools from taking a template for the real thing; rendering drops it.
+/// A suffix that rendering removes. Naming a file `Cargo.toml.in` keeps Cargo from reading the
+/// template.
 const SUFFIX: &str = ".in";
-/// Both the glue and a mod lie two folders below the fork's.
+/// The way up to the fork's folder from both `.patcher/link` and `mods/NAME`.
 const TO_ROOT: &str = "../..";
 
 const PLACEHOLDERS: [(&str, Placeholder); 6] = [
@@ -44,7 +53,7 @@ enum Placeholder {
     CrateIdent,
 }
 
-/// What a template can say of one mod.
+/// The values of the placeholders for one mod.
 pub struct Subject {
     pub name: String,
     pub version: String,
@@ -57,7 +66,8 @@ struct TemplateLine<'a> {
     placeholders: Vec<(Range<usize>, Placeholder)>,
 }
 
-/// The files of the template in `folder`, which the setting `key` names, filled in for `subjects`.
+/// Renders the template in `folder` for the mods `subjects`. `key` is the setting that names the
+/// folder, for errors.
 pub fn render(
     setup: &Setup,
     key: &str,
@@ -136,7 +146,8 @@ fn fill(file: &str, source: &str, tree: &str, subjects: &[Subject]) -> Result<St
 }
 
 impl<'a> TemplateLine<'a> {
-    /// The error is a placeholder that does not exist. Other double braces, as in a format string, are text.
+    /// Finds the placeholders in a line. An unknown name that starts with `mod.` or `crate.` is
+    /// returned as the error. Other double braces, as in `format!("{{x}}")`, are plain text.
     fn parse(text: &'a str) -> std::result::Result<Self, &'a str> {
         let mut placeholders = Vec::new();
         for (close, _) in text.match_indices("}}") {
@@ -161,7 +172,7 @@ impl<'a> TemplateLine<'a> {
             .any(|(_, placeholder)| *placeholder != Placeholder::Tree)
     }
 
-    /// `None` when the line speaks of a crate, and the mod has none.
+    /// Replaces the placeholders. Returns `None` if the line needs a crate and the mod has none.
     fn fill(&self, tree: &str, subject: Option<&Subject>) -> Option<String> {
         let mut filled = self.text.to_owned();
         for (range, placeholder) in self.placeholders.iter().rev() {
@@ -184,7 +195,7 @@ impl<'a> TemplateLine<'a> {
     }
 }
 
-/// Fit to stand between double quotes in Rust, TOML, JSON and the C family.
+/// Escapes `value` for a double-quoted string in Rust, TOML, JSON or the C family.
 fn escaped(value: &str) -> String {
     value
         .replace('\\', r"\\")

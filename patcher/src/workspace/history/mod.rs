@@ -1,8 +1,9 @@
-//! The log of the commands that changed something, in `.patcher/history`.
+//! The history of the commands that changed something, kept in `.patcher/history`.
 //!
-//! Each is a folder that holds an [`Operation`] and the files that it replaced. The folder's name is a number and,
-//! for an undo or redo, which operation it takes back: `12`, `13-undo-12`, `14-redo-13`. So the log only grows at its
-//! end, in the one rename that ends a transaction.
+//! Each entry is a folder with an [`Operation`] and the files that the command replaced. The
+//! folder's name is a number, followed for an undo or redo by the entry that it reverses: `12`,
+//! `13-undo-12`, `14-redo-13`. So an undo changes no earlier entry, and adding an entry is the one
+//! rename that ends a transaction.
 
 pub mod operation;
 pub mod recorder;
@@ -21,10 +22,11 @@ use crate::sys::{Store, path, write};
 use crate::workspace::history::operation::Operation;
 
 pub const FOLDER: &str = "history";
-/// How many operations stay, not counting undos and redos.
-const KEPT: usize = 100;
-const KEPT_BYTES: u64 = 128 << 20;
-const KEPT_WHATEVER_THEIR_SIZE: usize = 3;
+/// The most commands that the history keeps, not counting undos and redos.
+const MOST_COMMANDS: usize = 100;
+const MOST_BYTES: u64 = 128 << 20;
+/// This many commands are kept even if they exceed [`MOST_BYTES`].
+const FEWEST_COMMANDS: usize = 3;
 const RECORD: &str = "operation";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,14 +35,15 @@ pub enum Direction {
     Redo,
 }
 
+/// Marks an entry as the undo or redo of another.
 #[derive(Clone, Copy)]
 pub struct Reversal {
     pub direction: Direction,
-    /// The id of the operation that is taken back.
+    /// The id of the entry that is reversed.
     pub target: u64,
 }
 
-/// An operation as its folder's name describes it.
+/// An entry of the history, as far as its folder's name describes it.
 #[derive(Clone, Copy)]
 pub struct LogEntry {
     pub id: u64,
@@ -68,7 +71,7 @@ impl LogEntry {
         })
     }
 
-    /// From `.patcher`.
+    /// Returns the entry's folder, relative to `.patcher`.
     pub fn folder(self) -> String {
         match self.reverses {
             None => format!("{FOLDER}/{}", self.id),
@@ -83,12 +86,12 @@ impl LogEntry {
         }
     }
 
-    /// `None` when it is damaged, or a later release wrote it.
+    /// Reads the operation. Returns `None` if it is damaged or a later release wrote it.
     pub fn load(self, store: &Store) -> Option<Operation> {
         Operation::load(&store.folder.join(self.folder()).join(RECORD))
     }
 
-    /// The version of a file with this digest, if `operation` kept it whole.
+    /// Returns the content with this digest, if the operation saved it and it is intact.
     pub fn kept(
         self,
         store: &Store,
@@ -112,7 +115,7 @@ impl LogEntry {
     }
 }
 
-/// Oldest first.
+/// The entries of the history, oldest first.
 pub struct Log(pub Vec<LogEntry>);
 
 impl Log {
@@ -125,7 +128,7 @@ impl Log {
         Ok(Self(entries))
     }
 
-    /// The operation that took `entry` back.
+    /// Returns the undo or redo that reversed `entry`.
     fn reversal_of(&self, entry: LogEntry) -> Option<LogEntry> {
         self.0.iter().copied().find(|later| {
             later
@@ -134,12 +137,14 @@ impl Log {
         })
     }
 
-    /// Whether its changes are gone: it was taken back, and that was not taken back in turn.
+    /// Whether the changes of `entry` are undone now. Entry 12 is undone after `13-undo-12`, and no
+    /// longer after `14-redo-13`.
     pub fn is_undone(&self, entry: LogEntry) -> bool {
         std::iter::successors(Some(entry), |&entry| self.reversal_of(entry)).count() % 2 == 0
     }
 
-    /// The command that `entry` undid or redid in the end; for any other entry, itself.
+    /// Returns the command that `entry` goes back to: 12 for both `13-undo-12` and `14-redo-13`,
+    /// and for 12 itself.
     pub fn origin(&self, entry: LogEntry) -> LogEntry {
         let target = |entry: &LogEntry| {
             self.0
@@ -152,34 +157,36 @@ impl Log {
             .unwrap_or(entry)
     }
 
-    /// What an undo or a redo would take back.
+    /// Returns the entry that an undo or a redo would reverse: the newest one that is not reversed
+    /// yet. A redo considers only undos, and an undo everything else.
     pub fn next(&self, direction: Direction) -> Option<LogEntry> {
-        let mut open = self
+        let mut unreversed = self
             .0
             .iter()
             .copied()
             .rev()
             .filter(|&entry| self.reversal_of(entry).is_none());
-        open.find(|entry| entry.is_undo() == (direction == Direction::Redo))
+        unreversed.find(|entry| entry.is_undo() == (direction == Direction::Redo))
     }
 }
 
-/// Removes the oldest operations beyond the limits. What stays only takes space, so a failure here is none of the command's.
+/// Removes the oldest entries beyond the limits. Failures are ignored, since they only waste space.
 pub(super) fn prune(store: &Store) {
     let Ok(Log(entries)) = Log::read(store) else {
         return;
     };
     let size = |entry: &LogEntry| path::size_of_files_in(&store.folder.join(entry.folder()));
-    // Measuring every operation is slow, and small ones cannot add up to the limit.
+    // Measuring every entry is slow, so it is done only after an entry that is larger than its
+    // share.
     let is_measured = entries
         .last()
-        .is_some_and(|newest| size(newest) > KEPT_BYTES / KEPT as u64);
+        .is_some_and(|newest| size(newest) > MOST_BYTES / MOST_COMMANDS as u64);
     let (mut commands, mut bytes, mut oldest_kept) = (0, 0, 0);
     for entry in entries.iter().rev() {
         if is_measured {
             bytes += size(entry);
         }
-        if commands == KEPT || commands >= KEPT_WHATEVER_THEIR_SIZE && bytes > KEPT_BYTES {
+        if commands == MOST_COMMANDS || commands >= FEWEST_COMMANDS && bytes > MOST_BYTES {
             for old in entries.iter().filter(|old| old.id < oldest_kept) {
                 let _ = write::remove_all(&store.folder.join(old.folder()));
             }
@@ -191,7 +198,8 @@ pub(super) fn prune(store: &Store) {
     }
 }
 
-/// What commands have replaced in the layers since the tree last matched them, by the paths of the tree that it stood for.
+/// Returns the versions of layer files that commands have replaced since the tree was last
+/// generated, newest first. They are grouped by the path in the tree that they apply to.
 pub fn earlier_versions(
     store: &Store,
     is_wanted: impl Fn(&TreePath) -> bool,
@@ -201,14 +209,14 @@ pub fn earlier_versions(
         .into_iter()
         .rev()
         .filter_map(|entry| Some((entry, entry.load(store)?)));
-    let generates = |operation: &Operation| {
+    let wrote_state = |operation: &Operation| {
         operation
             .tree
             .as_ref()
             .is_some_and(|tree| tree.state.is_some())
     };
     let mut versions: BTreeMap<TreePath, Vec<File>> = BTreeMap::new();
-    for (entry, operation) in operations.take_while(|(_, operation)| !generates(operation)) {
+    for (entry, operation) in operations.take_while(|(_, operation)| !wrote_state(operation)) {
         for FileStep { step, role, .. } in operation
             .files
             .iter()

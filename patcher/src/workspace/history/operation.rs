@@ -1,4 +1,4 @@
-//! What the history records of one command: enough to take it back.
+//! What the history records about one command, which is enough to undo it.
 
 use std::collections::HashMap;
 
@@ -15,10 +15,11 @@ use crate::sys::state::Record;
 #[derive(Serialize, Deserialize)]
 pub struct Operation {
     pub command: String,
-    /// Everything outside the tree.
+    /// The changed files outside the tree.
     pub files: Vec<FileStep>,
     pub tree: Option<TreeSteps>,
-    /// The names, in the operation's folder, of the content that nothing can generate again.
+    /// The saved contents that cannot be generated again, each with its file name in the entry's
+    /// folder.
     pub kept: HashMap<Digest, String>,
 }
 
@@ -34,6 +35,7 @@ pub struct Transition {
     pub new: Option<Identity>,
 }
 
+/// A change to a file outside the tree.
 #[derive(Serialize, Deserialize)]
 pub struct FileStep {
     pub folder: String,
@@ -41,21 +43,24 @@ pub struct FileStep {
     pub step: Transition,
 }
 
+/// The changes to the tree and to its state.
 #[derive(Serialize, Deserialize)]
 pub struct TreeSteps {
     pub folder: String,
     pub files: Vec<Transition>,
-    /// `None` if the record of how the tree was made stayed as it was.
+    /// `None` if the command left the state as it was.
     pub state: Option<StateBefore>,
 }
 
+/// The state before the command.
 #[derive(Serialize, Deserialize)]
 pub enum StateBefore {
     /// There was no tree.
     Empty,
-    /// There was a tree, and no record of it.
+    /// There was a tree, but no state.
     Lost,
-    /// It differed from the new one in these records.
+    /// There was a state. `files` and `pristine` hold the records in which it differed from the new
+    /// one.
     Differing {
         selection: Selection,
         draws_conflicts: bool,
@@ -64,16 +69,18 @@ pub enum StateBefore {
     },
 }
 
+/// One record of the state, before and after the command.
 #[derive(Serialize, Deserialize)]
 pub struct RecordStep {
     pub path: TreePath,
-    /// Its place in the pack is long gone, and says only whether it had one.
+    /// The pack may have been compacted since, so the position in `packed` is meaningless. It only
+    /// tells whether the content was in the pack.
     pub old: Option<Record>,
     pub new: Option<Identity>,
 }
 
 impl FileStep {
-    /// From the fork's folder.
+    /// Returns the file's path relative to the fork's folder.
     pub fn name(&self) -> String {
         if self.folder == "." {
             self.step.path.to_string()
@@ -84,7 +91,7 @@ impl FileStep {
 }
 
 impl Operation {
-    /// The user's files that it changed, by their paths from the fork's folder.
+    /// Returns the changed files outside `.patcher`, relative to the fork's folder.
     pub fn changed_files(&self) -> Vec<String> {
         let outside = self
             .files

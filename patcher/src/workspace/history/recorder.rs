@@ -1,4 +1,4 @@
-//! Makes a transaction leave its entry in the history.
+//! Builds the history entry of a transaction.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, PoisonError};
@@ -14,6 +14,7 @@ use crate::sys::journal::{Keeping, Transaction};
 use crate::sys::state::{Record, Records, State};
 use crate::workspace::working_copy::WorkingCopy;
 
+/// Collects what an undo will need while a transaction is staged.
 pub struct Recorder<'a> {
     transaction: &'a Transaction<'a>,
     kept: Mutex<HashMap<Digest, String>>,
@@ -29,8 +30,9 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Says whether no other name had this content yet.
-    fn claim(&self, digest: Digest, name: &str) -> bool {
+    /// Registers the file `name` as the saved copy of this content. Returns false if there already
+    /// is another.
+    fn register(&self, digest: Digest, name: &str) -> bool {
         self.kept
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -39,9 +41,10 @@ impl<'a> Recorder<'a> {
             == name
     }
 
-    /// The journal sets the file `old` aside as `backup`.
+    /// Notes that the journal will move the replaced file `old` to `backup`. The backup is deleted
+    /// afterwards, unless it is worth keeping and the first with this content.
     pub fn replaced(&self, backup: String, old: Option<Identity>, is_worth_keeping: bool) {
-        if old.is_some_and(|old| !(is_worth_keeping && self.claim(old.digest, &backup))) {
+        if old.is_some_and(|old| !(is_worth_keeping && self.register(old.digest, &backup))) {
             self.discarded
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
@@ -49,7 +52,8 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Keeps content that the journal does not set aside, if `read` still has it.
+    /// Saves content of which the journal makes no backup. Does nothing if it is already saved or
+    /// `read` no longer has it.
     pub fn keep(&self, digest: Digest, read: impl FnOnce() -> Option<File>) -> Result<()> {
         let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(file) = (!kept.contains_key(&digest)).then(read).flatten() else {
@@ -65,7 +69,11 @@ impl<'a> Recorder<'a> {
         )
     }
 
-    /// How the state of `working` differs from `new`. At the paths of `lost`, an undo is to bring back another record.
+    /// Describes the state of `working` by its differences from `new`, and saves the old text
+    /// unless the old fork can generate it again (`is_reproducible`).
+    ///
+    /// At the paths of `lost`, an undo is to restore the record given there instead of the old one.
+    /// The restored text, which no layer has any more, then counts as an edit.
     pub fn state_before(
         &self,
         working: &WorkingCopy,
@@ -80,36 +88,28 @@ impl<'a> Recorder<'a> {
                 StateBefore::Lost
             });
         };
-        let (mut files, pristine) = (
-            differences(&old.files, &new.files),
-            differences(&old.pristine, &new.pristine),
-        );
+        let mut files = differences(&old.files, &new.files);
+        let pristine = differences(&old.pristine, &new.pristine);
         files.retain(|step| !lost.contains_key(&step.path));
         for (path, record) in lost {
             let new = new.files.get(path).map(Record::identity);
-            files.extend(
-                (record.as_ref().map(Record::identity) != new).then(|| RecordStep {
+            if record.as_ref().map(Record::identity) != new {
+                files.push(RecordStep {
                     path: path.clone(),
                     old: record.clone(),
                     new,
-                }),
-            );
+                });
+            }
         }
-        for RecordStep { path, old, .. } in
-            files.iter().chain(&pristine).filter(|_| !is_reproducible)
-        {
-            let is_vanilla = |record: &&Record| {
-                working
-                    .snapshot
-                    .baseline
-                    .get(path)
-                    .is_some_and(|entry| entry.facts.digest == record.digest)
-            };
-            if let Some(record) = old
-                .as_ref()
-                .filter(|record| record.packed.is_some() && !is_vanilla(record))
-            {
-                self.keep(record.digest, || working.blobs().file(record))?;
+        if !is_reproducible {
+            for RecordStep { path, old, .. } in files.iter().chain(&pristine) {
+                let vanilla = working.snapshot.baseline.get(path);
+                if let Some(record) = old
+                    && record.packed.is_some()
+                    && vanilla.is_none_or(|entry| entry.facts.digest != record.digest)
+                {
+                    self.keep(record.digest, || working.blobs().file(record))?;
+                }
             }
         }
         Ok(StateBefore::Differing {
@@ -120,7 +120,8 @@ impl<'a> Recorder<'a> {
         })
     }
 
-    /// A command that changed no file gets no entry, unless it takes one back.
+    /// Adds the entry to the transaction. A command that changed no file gets none, unless it is an
+    /// undo or a redo.
     pub fn finish(
         self,
         store: &Store,
@@ -159,6 +160,7 @@ impl<'a> Recorder<'a> {
     }
 }
 
+/// Returns a step for each path whose content or mode differs between `old` and `new`.
 fn differences(old: &Records, new: &Records) -> Vec<RecordStep> {
     let (mut steps, mut new) = (Vec::new(), new.iter().peekable());
     let added = |(path, record): (&TreePath, &Record)| RecordStep {

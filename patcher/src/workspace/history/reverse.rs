@@ -1,13 +1,13 @@
-//! Fills a draft with what takes an operation back. An undo is an operation too, and a redo takes that back.
+//! Fills a draft with the changes that undo an operation. An undo is recorded as an operation too,
+//! and a redo undoes that.
 
-use crate::core::code::Syntax;
-use std::sync::Arc;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
 use super::operation::{FileStep, RecordStep, StateBefore, Transition, TreeSteps};
 use super::{Direction, LogEntry, Reversal};
+use crate::core::code::Syntax;
 use crate::core::conflict::Labels;
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
 use crate::core::family::OnMiss;
@@ -15,6 +15,7 @@ use crate::core::file::{File, Identity};
 use crate::core::merge::{FileMerge, merge_file};
 use crate::core::names::SETTINGS_FILE;
 use crate::core::path::TreePath;
+use crate::core::rules::Rules;
 use crate::snapshot::Snapshot;
 use crate::snapshot::files::Pending;
 use crate::sys::scan::{Entry, Role};
@@ -32,24 +33,28 @@ struct Reverser<'a> {
     store: &'a Store,
     entry: LogEntry,
     operation: &'a Operation,
-    /// As in "`verb` would".
+    /// "undo" or "redo", for messages.
     verb: &'static str,
-    /// An edit that is in the way is saved and overwritten.
+    /// Whether edits that are in the way are saved and overwritten, instead of being an error.
     force: bool,
     /// The paths of those edits.
     overwritten: Mutex<Vec<TreePath>>,
 }
 
-/// Where the old tree's content is looked for, if the operation did not keep it.
-struct Surroundings<'a> {
+/// The places that may still have the old tree's content, besides the history.
+struct ContentSources<'a> {
     working: &'a WorkingCopy,
-    /// The fork as the operation found it, and what that generates; `None` if it cannot be loaded.
+    /// The fork as it was before the operation, and the tree that it generates. `None` if it cannot
+    /// be loaded.
     restored: Option<(Arc<Snapshot>, Generation)>,
 }
 
 impl Draft<'_> {
-    /// Fails, naming each file, if that would overwrite what happened since. With `force`, edits of the tree are no
-    /// reason to fail: it gives the folder in which they are saved.
+    /// Adds the changes that reverse `operation`. Fails with an error for each file where that
+    /// would overwrite a later change.
+    ///
+    /// With `force`, conflicting edits of the tree are saved and overwritten instead, and the
+    /// folder that they are saved in is returned.
     pub fn reverse(
         &mut self,
         entry: LogEntry,
@@ -79,9 +84,14 @@ impl Draft<'_> {
             .as_ref()
             .map(|_| self.working())
             .transpose()?;
-        for change in collect_all(operation.files.iter().map(|file| reverser.file(file)))?
-            .into_iter()
-            .flatten()
+        for change in collect_all(
+            operation
+                .files
+                .iter()
+                .map(|file| reverser.restore_file(file)),
+        )?
+        .into_iter()
+        .flatten()
         {
             if change.new.is_none() && change.folder != "." {
                 self.vacate(&change.folder);
@@ -91,7 +101,7 @@ impl Draft<'_> {
         let Some((steps, working)) = operation.tree.as_ref().zip(working) else {
             return Ok(None);
         };
-        reverser.tree(self, steps, &working)?;
+        reverser.restore_tree(self, steps, &working)?;
         let overwritten = reverser
             .overwritten
             .into_inner()
@@ -109,7 +119,8 @@ impl Reverser<'_> {
             .into()
     }
 
-    fn gone(&self, file: String) -> Failure {
+    /// Returns the error for a file whose old content cannot be found.
+    fn unavailable(&self, file: String) -> Failure {
         let help =
             "if the layers or the baseline were changed since, as by a pull, take that back first";
         self.blocked(
@@ -119,7 +130,8 @@ impl Reverser<'_> {
         )
     }
 
-    fn kept(&self, wanted: Identity, name: &TreePath, role: Role) -> Option<Entry> {
+    /// Returns the `wanted` version of a file, if the history has saved its content.
+    fn saved_version(&self, wanted: Identity, name: &TreePath, role: Role) -> Option<Entry> {
         let entry = self
             .entry
             .kept(self.store, self.operation, wanted.digest, name, role)?;
@@ -136,8 +148,12 @@ impl Reverser<'_> {
         ))
     }
 
-    /// `None` when the file is already as it was.
-    fn file(&self, file @ FileStep { folder, role, step }: &FileStep) -> Result<Option<Pending>> {
+    /// Returns the change that restores a file outside the tree, or `None` if it already has its
+    /// old content.
+    fn restore_file(
+        &self,
+        file @ FileStep { folder, role, step }: &FileStep,
+    ) -> Result<Option<Pending>> {
         let now = read::identity_at(&self.store.root.join(file.name()))?;
         let digest = |identity: Option<Identity>| identity.map(|identity| identity.digest);
         if digest(now) != digest(step.new) {
@@ -153,8 +169,8 @@ impl Reverser<'_> {
         let new = step
             .old
             .map(|old| {
-                self.kept(old, &step.path, *role)
-                    .ok_or_else(|| self.gone(file.name()))
+                self.saved_version(old, &step.path, *role)
+                    .ok_or_else(|| self.unavailable(file.name()))
             })
             .transpose()?;
         Ok(Some(Pending {
@@ -166,7 +182,13 @@ impl Reverser<'_> {
         }))
     }
 
-    fn tree(&self, draft: &mut Draft, steps: &TreeSteps, working: &WorkingCopy) -> Result<()> {
+    /// Plans the writes that restore the tree and its state.
+    fn restore_tree(
+        &self,
+        draft: &mut Draft,
+        steps: &TreeSteps,
+        working: &WorkingCopy,
+    ) -> Result<()> {
         if steps.folder != working.snapshot.rules.tree {
             return Err(self.blocked(
                 SETTINGS_FILE.to_owned(),
@@ -197,17 +219,17 @@ impl Reverser<'_> {
             .ok()?;
             Some((snapshot, generation))
         });
-        let around = Surroundings { working, restored };
+        let sources = ContentSources { working, restored };
 
         let state = steps
             .state
             .as_ref()
-            .map(|before| self.state(before, &around))
+            .map(|before| self.old_state(before, &sources))
             .transpose()?;
         let writes = steps
             .files
             .par_iter()
-            .map(|step| self.tree_file(step, state.as_ref(), &around));
+            .map(|step| self.restore_tree_file(step, state.as_ref(), &sources));
         let writes = collect_all(writes.collect::<Vec<_>>())?
             .into_iter()
             .flatten()
@@ -217,11 +239,13 @@ impl Reverser<'_> {
         Ok(())
     }
 
-    fn content(
+    /// Looks for the `wanted` version of a file in what the old fork generates, in its baseline, in
+    /// the pack, and last in the history.
+    fn find_content(
         &self,
         path: &TreePath,
         wanted: Identity,
-        Surroundings { working, restored }: &Surroundings,
+        ContentSources { working, restored }: &ContentSources,
     ) -> Option<File> {
         let is_wanted = |record: &&Record| record.digest == wanted.digest;
         let in_state = || {
@@ -252,23 +276,25 @@ impl Reverser<'_> {
         };
         let file = generated()
             .or_else(in_state)
-            .or_else(|| self.kept(wanted, path, Role::Tree)?.read().ok())?;
+            .or_else(|| self.saved_version(wanted, path, Role::Tree)?.read().ok())?;
         Some(File {
             mode: wanted.mode,
             ..file
         })
     }
 
-    /// The three-way merge of the file as the operation left it, as it is, and as it was.
-    fn tree_file(
+    /// Returns the write that restores a file of the tree, or `None` if it already has its old
+    /// content. If the user has edited the file since the operation, the edit is kept by a
+    /// three-way merge.
+    fn restore_tree_file(
         &self,
         Transition { path, old, new }: &Transition,
         state: Option<&State>,
-        around: &Surroundings,
+        sources: &ContentSources,
     ) -> Result<Option<(TreePath, TreeWrite)>> {
         let (rules, now) = (
-            &around.working.snapshot.rules,
-            around.working.tree.get(path),
+            &sources.working.snapshot.rules,
+            sources.working.tree.get(path),
         );
         let (name, identity) = (rules.tree_file(path), now.map(Entry::identity));
         if identity == *old {
@@ -284,8 +310,8 @@ impl Reverser<'_> {
         let read = |version: Option<Identity>| {
             version
                 .map(|version| {
-                    self.content(path, version, around)
-                        .ok_or_else(|| self.gone(name.clone()))
+                    self.find_content(path, version, sources)
+                        .ok_or_else(|| self.unavailable(name.clone()))
                 })
                 .transpose()
         };
@@ -296,68 +322,36 @@ impl Reverser<'_> {
                 TreeWrite::Edited(before.map(Entry::of_tree)),
             )));
         }
-        let (ours, base) = (now.map(Entry::read).transpose()?, read(*new).ok().flatten());
-        let rule = rules.text.rule(path);
-        let clash = |why: &str, line: Option<usize>| {
-            if self.force {
-                self.overwritten
-                    .lock()
+        let ours = now.map(Entry::read).transpose()?;
+        let base = read(*new).ok().flatten();
+        let file = match merge_edit(path, (*new, base), ours, before.as_ref(), rules) {
+            Ok(merged) => merged,
+            Err(_) if self.force => {
+                let overwritten = self.overwritten.lock();
+                overwritten
                     .unwrap_or_else(PoisonError::into_inner)
                     .push(path.clone());
-                return Ok(before.clone());
+                before
             }
-            let help = format!(
-                "run `patcher {} --force`, which first saves your version under `.patcher/saved/`",
-                self.verb
-            );
-            let blocked = self.blocked(
-                name.clone(),
-                &format!("it was edited since, and {why}"),
-                &help,
-            );
-            Err(blocked.map(|error| Diagnostic { line, ..error }))
-        };
-        let merged = match (ours, before.clone()) {
-            (Some(ours), before)
-                if base
-                    .as_ref()
-                    .is_some_and(|base| base.reads_like(&ours, rule))
-                    && before.is_none() =>
-            {
-                None
-            }
-            (Some(_), None) => clash("would be removed", None)?,
-            (None, _) => clash("is gone", None)?,
-            (Some(ours), Some(before)) => {
-                let labels = Labels {
-                    ours: "",
-                    base: "",
-                    theirs: "",
-                };
-                match merge_file(
-                    (*new, base.as_ref()),
-                    &ours,
-                    &before,
-                    (rule, Syntax::or_plain(path)),
-                    true,
-                    &labels,
-                ) {
-                    FileMerge::Clean(file) => Some(file),
-                    FileMerge::Impossible(why) => clash(why, None)?,
-                    FileMerge::Conflicted { line, .. } => {
-                        clash("the same lines would change", Some(line + 1))?
-                    }
-                }
+            Err((why, line)) => {
+                let help = format!(
+                    "run `patcher {} --force`, which first saves your version under `.patcher/saved/`",
+                    self.verb
+                );
+                let blocked = self.blocked(name, &format!("it was edited since, and {why}"), &help);
+                return Err(blocked.map(|error| Diagnostic { line, ..error }));
             }
         };
         Ok(Some((
             path.clone(),
-            TreeWrite::Edited(merged.map(Entry::of_tree)),
+            TreeWrite::Edited(file.map(Entry::of_tree)),
         )))
     }
 
-    fn state(&self, before: &StateBefore, around: &Surroundings) -> Result<State> {
-        let (working, tree) = (around.working, around.working.snapshot.rules.tree.clone());
+    /// Rebuilds the state from before the operation. It gets a fingerprint only if the restored
+    /// fork still generates exactly its files.
+    fn old_state(&self, before: &StateBefore, sources: &ContentSources) -> Result<State> {
+        let (working, tree) = (sources.working, sources.working.snapshot.rules.tree.clone());
         let (selection, draws_conflicts, files, pristine) = match before {
             StateBefore::Empty => {
                 return Ok(State {
@@ -365,7 +359,7 @@ impl Reverser<'_> {
                     ..State::default()
                 });
             }
-            // A state that names no tree says nothing about this one.
+            // The default state has no folder name, so it is read as if it were lost.
             StateBefore::Lost => return Ok(State::default()),
             StateBefore::Differing {
                 selection,
@@ -401,20 +395,20 @@ impl Reverser<'_> {
                     "make the change that you want by hand",
                 ));
             }
-            if self.restore_record(step, &mut state.files, around)? {
+            if self.restore_record(step, &mut state.files, sources)? {
                 Ok(())
             } else {
-                Err(self.gone(name))
+                Err(self.unavailable(name))
             }
         }))?;
         for step in pristine {
-            // A rebase has other places to look for what is missing here.
-            if !self.restore_record(step, &mut state.pristine, around)? {
+            // Only a rebase needs these, and it can find them elsewhere.
+            if !self.restore_record(step, &mut state.pristine, sources)? {
                 state.pristine.remove(&step.path);
             }
         }
 
-        if let Some((snapshot, generation)) = &around.restored
+        if let Some((snapshot, generation)) = &sources.restored
             && generation.require_whole().is_ok()
             && same_files(&generation.files, &state.files)
             && snapshot.check_lock().is_ok()
@@ -425,28 +419,71 @@ impl Reverser<'_> {
         Ok(state)
     }
 
-    /// Says whether the record's text was to be had.
+    /// Puts the old record back into `records`, and its text into the pack. Returns false if the
+    /// text is no longer available.
     fn restore_record(
         &self,
         RecordStep { path, old, .. }: &RecordStep,
         records: &mut Records,
-        around: &Surroundings,
+        sources: &ContentSources,
     ) -> Result<bool> {
         let Some(mut record) = old.clone() else {
             records.remove(path);
             return Ok(true);
         };
         if record.packed.is_some() {
-            let Some(file) = self.content(path, record.identity(), around) else {
+            let Some(file) = self.find_content(path, record.identity(), sources) else {
                 return Ok(false);
             };
             record.packed = read::loaded(&file)?
                 .content
                 .bytes()
-                .map(|bytes| around.working.pack.put(bytes, record.digest))
+                .map(|bytes| sources.working.pack.put(bytes, record.digest))
                 .transpose()?;
         }
         records.insert(path.clone(), record);
         Ok(true)
+    }
+}
+
+/// Merges the user's version of a file (`ours`) with the version from `before` the operation. The
+/// merge base is the version that the operation left. `None` stands for no file.
+///
+/// The error says why the two conflict, and at which line.
+fn merge_edit(
+    path: &TreePath,
+    (base_identity, base): (Option<Identity>, Option<File>),
+    ours: Option<File>,
+    before: Option<&File>,
+    rules: &Rules,
+) -> std::result::Result<Option<File>, (&'static str, Option<usize>)> {
+    let rule = rules.text.rule(path);
+    let ours = ours.ok_or(("is gone", None))?;
+    let Some(before) = before else {
+        // A new BOM or other line ends are no reason to keep the file.
+        let is_unedited = base.is_some_and(|base| base.reads_like(&ours, rule));
+        return if is_unedited {
+            Ok(None)
+        } else {
+            Err(("would be removed", None))
+        };
+    };
+    let labels = Labels {
+        ours: "",
+        base: "",
+        theirs: "",
+    };
+    let reading = (rule, Syntax::or_plain(path));
+    match merge_file(
+        (base_identity, base.as_ref()),
+        &ours,
+        before,
+        reading,
+        true,
+        &labels,
+    ) {
+        FileMerge::Clean(file) => Ok(Some(file)),
+        FileMerge::Impossible(why) => Err((why, None)),
+        FileMerge::Conflicted { line, .. } => Err(("the same lines would change", Some(line + 1))),
     }
 }

@@ -35,21 +35,25 @@ pub const CLASH: Code = Code::problem("edit-clash");
 pub const STATE_LOST: Code = Code::problem("state-lost");
 const NO_TREE: Code = Code::problem("no-tree");
 
-/// What a command starts from.
+/// The tree on disk, the record of how it was generated, and a snapshot of the fork.
+///
+/// Each file has up to three versions: the *generated* one, which the last command wrote; the one
+/// in the tree, which may be edited; and the *current* one, which the layers generate now.
 pub struct WorkingCopy {
     pub snapshot: Arc<Snapshot>,
-    /// Empty when there is no tree.
+    /// The tree's source files. Empty when there is no tree.
     pub tree: Listing,
-    /// The new files that are no source, and so are not in `tree`.
+    /// The leftovers, which are not in `tree`.
     pub left_out: LeftOut,
-    /// The files whose content a power cut took. They are out of date, and no edits.
+    /// The generated files that a power cut has left empty. They count as out of date, not as
+    /// edited.
     pub emptied: BTreeSet<TreePath>,
-    /// `state` was read from a commit of the tree's repository.
+    /// Whether `state` was rebuilt from a commit of the tree's git repository.
     pub is_from_repository: bool,
-    /// `None` when it is lost, or there is no tree for it to describe.
+    /// The record of what was generated. `None` if it is lost or there is no tree.
     pub state: Option<State>,
     pub pack: Arc<Pack>,
-    /// The inputs are the very ones that generated `state.files`.
+    /// Whether the snapshot has exactly the inputs that generated `state.files`.
     pub is_current: bool,
     restyled: Restyled,
     regenerated: OnceLock<Generation>,
@@ -63,34 +67,36 @@ pub enum EditKind {
     Deleted,
 }
 
-/// What becomes of one path when the edits are carried over to what the layers make now.
+/// What happens to one file when the tree's edits are merged with what the layers generate now.
 #[derive(Debug)]
 pub enum Reconciled {
-    /// Not edited, and out of date.
+    /// The file was not edited, and is replaced by the current version.
     Update,
-    /// Edited, and the layers have nothing new for it.
+    /// The file was edited and the layers have not changed it, so it stays.
     Keep,
-    /// Edited, and merged with what is new.
+    /// Both the user and the layers changed the file, and this is the clean merge.
     Merge(File),
-    /// Edited, and at odds with what is new; for text, here with conflict markers.
+    /// Both changed the file, and the changes conflict. If a text merge was possible, this also
+    /// holds the file with conflict markers.
     Clash(Box<Diagnostic>, Option<File>),
 }
 
 pub type Outcome = Reconciled;
 
-/// What the tree was last generated from, unless that is lost. The tree itself may be gone.
+/// Reads `.patcher/state`. Returns `None` if it is missing, damaged or describes another folder. It
+/// does not check that the tree still exists.
 pub fn stored_state(setup: &Setup) -> Option<State> {
     State::load(&State::path(setup.files.store))
         .filter(|state| state.tree == setup.settings.tree.as_str())
 }
 
 impl WorkingCopy {
-    /// Whether the tree is missing, and not merely made of nothing.
+    /// Whether the tree has no files although the baseline has some.
     pub fn lacks_tree(&self) -> bool {
         self.tree.is_empty() && !self.snapshot.baseline.is_empty()
     }
 
-    /// `purpose` completes "there is no tree in `fork` to …".
+    /// Fails if the tree is missing. `purpose` completes "there is no tree in `fork` to …".
     pub fn require_tree(&self, purpose: &str) -> Result<()> {
         let error = NO_TREE.error(format!(
             "there is no tree in `{}` to {purpose}",
@@ -103,11 +109,12 @@ impl WorkingCopy {
         }
     }
 
+    /// Returns how hunks that do not apply were handled when the tree was generated.
     pub fn on_miss(&self) -> OnMiss {
         self.state.as_ref().map_or(OnMiss::Skip, State::on_miss)
     }
 
-    /// What the inputs generate now.
+    /// Applies the layers to the baseline in memory. The result is kept for later calls.
     pub fn regenerate(&self, feedback: &Feedback) -> Result<&Generation> {
         if let Some(generation) = self.regenerated.get() {
             return Ok(generation);
@@ -116,7 +123,7 @@ impl WorkingCopy {
         Ok(self.regenerated.get_or_init(|| generation))
     }
 
-    /// The files of [`WorkingCopy::regenerate`], which mostly need no generating.
+    /// Returns the files that the layers generate now. They come from the state if that is current.
     pub fn current(&self, feedback: &Feedback) -> Result<&Records> {
         match self.state.as_ref().filter(|_| self.is_current) {
             Some(state) => Ok(&state.files),
@@ -124,7 +131,8 @@ impl WorkingCopy {
         }
     }
 
-    /// What an edit is a difference from: the tree as it was generated, or if that is not known, as it would be.
+    /// Returns the files that the tree was generated with, against which edits are measured. If the
+    /// state is lost, the current files have to stand in for them.
     pub fn generated(&self, feedback: &Feedback) -> Result<&Records> {
         static NONE: Records = Records::new();
         match &self.state {
@@ -134,7 +142,7 @@ impl WorkingCopy {
         }
     }
 
-    /// Those of `paths` that the tree has.
+    /// Returns the entries of those `paths` that exist in the tree.
     pub fn entries_at<'p>(&self, paths: impl IntoIterator<Item = &'p TreePath>) -> Listing {
         paths
             .into_iter()
@@ -149,8 +157,12 @@ impl WorkingCopy {
         }
     }
 
-    /// Whether the tree's file at `path` is what `record` describes, BOM and line ends aside where they are no edit.
-    fn holds(&self, path: &TreePath, record: Option<&Record>) -> Result<bool> {
+    /// Whether the tree's file at `path` is the one that `record` describes, where `None` means no
+    /// file.
+    ///
+    /// A file whose record `inherits_style` also matches if only its BOM or line ends differ, as
+    /// after an editor has saved `a\n` as `a\r\n`.
+    fn matches_record(&self, path: &TreePath, record: Option<&Record>) -> Result<bool> {
         let (record, entry) = match (record, self.tree.get(path)) {
             (Some(record), Some(entry)) => (record, entry),
             (record, entry) => return Ok(record.is_none() && entry.is_none()),
@@ -166,14 +178,15 @@ impl WorkingCopy {
             return Ok(true);
         }
         let working = entry.read()?;
-        // Against a damaged pack the answer is "edited" either way, so a difference needs no check of its digest.
+        // A cheap comparison rules out most real edits. It need not check the pack's text against
+        // its digest, because a file counts as edited if that text is damaged, too.
         let original = self
             .snapshot
             .baseline
             .get(path)
             .filter(|original| original.facts.digest == record.digest);
         let generated = match original {
-            // An extract will want this one too, and it is then read only once.
+            // An extract needs the baseline's file anyway, and this way it is read only once.
             Some(original) => original.read().ok().map(|file| file.content),
             None => self.pack.get_unchecked(record).map(Content::from),
         };
@@ -194,17 +207,19 @@ impl WorkingCopy {
         Ok(is_same)
     }
 
-    /// The paths at which the tree's bytes or modes are not those of `records`.
+    /// Returns the paths at which the tree differs from `records` in bytes or mode, including files
+    /// that only one of them has.
     pub fn unlike<'a>(&'a self, records: &'a Records) -> Vec<&'a TreePath> {
         differing_paths(&self.tree, records)
     }
 
-    /// The paths at which the tree has been edited, if `generated` is what it was.
+    /// Returns the paths that the user has edited since the tree was `generated`. That leaves out
+    /// files that only have another BOM or other line ends, and those that a power cut emptied.
     pub fn edited<'a>(&'a self, generated: &'a Records) -> Result<Vec<&'a TreePath>> {
         let mut unlike = self.unlike(generated);
         unlike.retain(|path| !self.emptied.contains(*path));
         let suspects = unlike.into_par_iter().filter_map(|path| {
-            self.holds(path, generated.get(path))
+            self.matches_record(path, generated.get(path))
                 .map(|same| (!same).then_some(path))
                 .transpose()
         });
@@ -213,7 +228,7 @@ impl WorkingCopy {
         edited
     }
 
-    /// [`WorkingCopy::edited`], with what was done at each path.
+    /// Like [`WorkingCopy::edited`], and also says how each path was edited.
     pub fn edits(&self, generated: &Records) -> Result<Vec<(TreePath, EditKind)>> {
         let kind =
             |path: &TreePath| match (generated.contains_key(path), self.tree.contains_key(path)) {
@@ -228,7 +243,9 @@ impl WorkingCopy {
             .collect())
     }
 
-    /// The three-way merge of the tree as `generated`, as it is, and as the layers make it now. `blobs` holds `current`.
+    /// Merges the tree's edits with the `current` files, using the `generated` ones as the merge
+    /// base. Paths at which the tree already has the current version are left out. `blobs` must
+    /// hold the content of `current`.
     pub fn reconcile(
         &self,
         generated: &Records,
@@ -242,16 +259,16 @@ impl WorkingCopy {
                 .map(|path| (path.clone(), Reconciled::Keep))
                 .collect());
         }
-        let is_new = |path: &TreePath| {
+        let layers_changed = |path: &TreePath| {
             generated.get(path).map(Record::identity) != current.get(path).map(Record::identity)
         };
         let outcome = |path: &TreePath| {
-            Ok(match (edited.contains(path), is_new(path)) {
-                (false, is_new) => {
-                    (is_new || self.emptied.contains(path)).then_some(Reconciled::Update)
+            Ok(match (edited.contains(path), layers_changed(path)) {
+                (false, layers_changed) => {
+                    (layers_changed || self.emptied.contains(path)).then_some(Reconciled::Update)
                 }
                 (true, false) => Some(Reconciled::Keep),
-                (true, true) if self.holds(path, current.get(path))? => None,
+                (true, true) if self.matches_record(path, current.get(path))? => None,
                 (true, true) => {
                     Some(self.merge(path, generated.get(path), current.get(path), blobs)?)
                 }
@@ -269,7 +286,8 @@ impl WorkingCopy {
             .collect()
     }
 
-    /// The files that the user wants where `outcomes` have an edit.
+    /// Returns the content that the user wants at each edited path: the merge if there is a clean
+    /// one, and otherwise the tree's file.
     pub fn wanted(&self, outcomes: &BTreeMap<TreePath, Reconciled>) -> TreeEdits {
         let edits = outcomes.iter().filter_map(|(path, outcome)| match outcome {
             Reconciled::Update => None,
@@ -281,6 +299,7 @@ impl WorkingCopy {
         edits.collect()
     }
 
+    /// Merges one file that both the user and the layers have changed.
     fn merge(
         &self,
         path: &TreePath,
@@ -340,6 +359,7 @@ impl WorkingCopy {
     }
 }
 
+/// Compares two sorted maps in one pass; see [`WorkingCopy::unlike`].
 fn differing_paths<'a>(tree: &'a Listing, records: &'a Records) -> Vec<&'a TreePath> {
     let mut tree = tree.iter().peekable();
     let mut paths = Vec::new();
@@ -356,6 +376,7 @@ fn differing_paths<'a>(tree: &'a Listing, records: &'a Records) -> Vec<&'a TreeP
     paths
 }
 
+/// Returns the errors of the files that could not be merged.
 pub fn clashes(outcomes: &BTreeMap<TreePath, Reconciled>) -> Vec<Diagnostic> {
     outcomes
         .values()
