@@ -23,28 +23,30 @@ use crate::sys::{Store, path, read};
 #[derive(Clone)]
 pub struct Files<'a> {
     pub root: PathBuf,
-    /// Holds the caches. For a revision, it is the working copy's.
+    /// Holds the caches. A revision or a parent fork uses the store of the checkout.
     pub store: &'a Store,
     pub feedback: &'a Feedback,
     pub access: Access,
     pub consent: Consent,
-    /// For a parent fork that was fetched from a repository, what it may read.
+    /// Limits what a parent fork that was fetched from a repository may read.
     pub confinement: Option<Confinement>,
     /// The commits that git sources are about to be locked at.
     pub pins: Vec<(Source, String)>,
-    /// The forks that are being read and stand on this one: the folder of each, and what it calls its parent.
+    /// If this is a parent fork, the chain of forks that led to it: the folder of each, and how it
+    /// names its parent.
     pub descendants: Vec<(PathBuf, String)>,
-    /// By where they will be.
+    /// The unwritten changes, by the full path of each file.
     pending: Arc<BTreeMap<PathBuf, Pending>>,
 }
 
 /// A change to one file that is not written yet.
 #[derive(Clone)]
 pub struct Pending {
-    /// From the fork's folder.
+    /// Relative to the fork's folder.
     pub folder: String,
     pub path: TreePath,
-    /// What `folder` is. [`Role::Tree`] also stands for any file that is neither a layer's nor a baseline's.
+    /// The kind of folder. [`Role::Tree`] also stands for any folder that is neither a layer nor a
+    /// baseline.
     pub role: Role,
     pub old: Option<Identity>,
     /// `None` removes the file.
@@ -66,6 +68,8 @@ impl<'a> Files<'a> {
         }
     }
 
+    /// Adds a change. It replaces an earlier change to the same file, and both are dropped if they
+    /// cancel out.
     pub fn put(&mut self, mut change: Pending) {
         let (location, pending) = (
             self.root.join(&change.folder).join(change.path.as_str()),
@@ -86,7 +90,7 @@ impl<'a> Files<'a> {
         self.pending.values()
     }
 
-    /// The pending changes in `folder`, by their paths from it.
+    /// Returns the pending changes below `folder`, with paths relative to it.
     fn pending_in<'s>(
         &'s self,
         folder: &'s Path,
@@ -100,7 +104,8 @@ impl<'a> Files<'a> {
         inside.filter_map(|(below, change)| Some((path::tree_path(below)?, change.new.as_ref())))
     }
 
-    /// A small file by its path from the fork's folder, if it exists.
+    /// Reads a small file by its path relative to the fork's folder. Returns `None` if it does not
+    /// exist.
     pub fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
         let location = self.root.join(name);
         let Some(change) = self.pending.get(&location) else {
@@ -127,7 +132,7 @@ impl<'a> Files<'a> {
             .map_or_else(|| Ok(LayerInfo::default()), LayerInfo::read)
     }
 
-    /// The names of the folders in `folder`, hidden ones aside.
+    /// Returns the names of the folders in `folder`, except hidden ones.
     pub fn folders_in(&self, folder: &str) -> Result<BTreeSet<String>> {
         let top = self.root.join(folder);
         let on_disk = path::names_in(&top)?
@@ -142,11 +147,12 @@ impl<'a> Files<'a> {
             .collect())
     }
 
-    /// Every file in one of the fork's folders, whatever the settings ignore.
+    /// Lists every file in one of the fork's folders, even those that the settings ignore.
     pub fn list_all(&self, folder: &str, role: Role) -> Result<Listing> {
         self.list(Scan::of_all(&self.root.join(folder), folder, role).walk(self.store)?)
     }
 
+    /// Reads the files of `walk`, and lays the pending changes over them.
     pub fn list(&self, walk: Walk) -> Result<Listing> {
         let (folder, mount) = (walk.folder.clone(), walk.mount.clone());
         let mut listing = walk.read(self.store)?;
@@ -160,7 +166,7 @@ impl<'a> Files<'a> {
         Ok(listing)
     }
 
-    /// The files that a rebase parked, by their paths from the fork's folder.
+    /// Returns the files that a rebase parked, relative to the fork's folder.
     pub fn parked(&self) -> Result<Vec<String>> {
         Ok(self
             .list_all(PARKED_FOLDER, Role::Tree)?

@@ -1,4 +1,4 @@
-//! One digest of all that a tree and its diagnostics depend on.
+//! The fingerprint: one digest of everything that the generated tree and its diagnostics depend on.
 
 use super::settings::Settings;
 use super::{LayerFile, Snapshot};
@@ -38,7 +38,8 @@ impl Snapshot {
     }
 }
 
-/// What a fingerprint covers besides the files of the baselines and the layers.
+/// Returns the bytes that a fingerprint covers besides the files of the baselines and layers: the
+/// release, the settings, the lock and the stack.
 pub fn start(settings: &Settings, stack: &Stack, shown: &LayerSet, lock: Option<&[u8]>) -> Vec<u8> {
     let mut data = Vec::new();
     let version = env!("CARGO_PKG_VERSION").as_bytes();
@@ -52,11 +53,10 @@ pub fn start(settings: &Settings, stack: &Stack, shown: &LayerSet, lock: Option<
         ],
     );
     for layer in stack.ids() {
-        let base: Vec<u8> = stack
-            .ids()
-            .filter(|_| stack[layer].is_mod)
-            .map(|other| u8::from(stack.sees(layer, other)))
-            .collect();
+        let mut base = Vec::new();
+        if stack[layer].is_mod {
+            base.extend(stack.ids().map(|other| u8::from(stack.sees(layer, other))));
+        }
         push_parts(
             &mut data,
             &[
@@ -69,7 +69,7 @@ pub fn start(settings: &Settings, stack: &Stack, shown: &LayerSet, lock: Option<
     data
 }
 
-/// Each with its length, so that no two lists give the same bytes.
+/// Appends each part after its length, so that no two lists give the same bytes.
 fn push_parts(data: &mut Vec<u8>, parts: &[&[u8]]) {
     for part in parts {
         data.extend_from_slice(&(part.len() as u32).to_le_bytes());

@@ -1,4 +1,5 @@
-//! The one way from a fork's files to a [`Snapshot`]. It has two halves, so that a command can stop after the first.
+//! Loads a [`Snapshot`]. It first walks the folders and then reads the files, so that a command can
+//! stop after the walk.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,14 +19,14 @@ use crate::core::folder::Folder;
 use crate::core::names::{LAYER_FILE, LOCK_FILE, SETTINGS_FILE};
 use crate::core::path::TreePath;
 use crate::core::rules::Rules;
-use crate::core::stack::{LayerSet, Selection, Stack};
+use crate::core::stack::{LayerId, LayerSet, Selection, Stack};
 use crate::sources::spec::Baseline;
 use crate::sys::scan::{Listing, Role, Scan};
 use crate::sys::walk::Walk;
 
 const SHARED_PATH: Code = Code::fatal("baselines-overlap");
 
-/// A fork before any file of a baseline or layer is read.
+/// The walked folders of a fork's baselines and layers, none of whose files is read yet.
 pub struct InputWalks {
     baselines: BaselineWalks,
     /// For each baseline, its `remove_list`.
@@ -35,7 +36,7 @@ pub struct InputWalks {
 
 #[derive(Default)]
 struct BaselineWalks {
-    /// For each baseline of the settings, with the commit that it is at if it is a git source.
+    /// The walk of each baseline, with its commit if it is a git source.
     walks: Vec<(Walk, Option<String>)>,
     inherited: Inherited,
 }
@@ -63,11 +64,13 @@ impl InputWalks {
     }
 }
 
-/// Does what [`Setup::provide`] does.
+/// Makes a baseline's files available, at the given commit if any. The usual one is
+/// [`Setup::provide`].
 pub type Fetch<'f> = &'f (dyn Fn(&Baseline, Option<&str>) -> Result<Provided> + Sync);
 
 impl Setup<'_> {
-    /// Does not compare the baseline with the lock; see [`Snapshot::check_lock`].
+    /// Loads the snapshot. It does not compare the baselines with the lock; see
+    /// [`Snapshot::check_lock`].
     pub fn snapshot(&self, selection: &Selection) -> Result<Snapshot> {
         self.read_inputs(self.walk_inputs(selection)?)
     }
@@ -84,7 +87,8 @@ impl Setup<'_> {
         self.input_walks(baselines?, layers)
     }
 
-    /// Walks only the layers. The baselines are taken to be as the last command found them.
+    /// Walks only the layers. The listings of the baselines will come from the cache, and may be
+    /// out of date.
     pub fn walk_layers_only(&self, selection: &Selection) -> Result<InputWalks> {
         let baselines = self
             .find_baselines(&|baseline, commit| self.fetch(baseline, commit), |scan| {
@@ -138,7 +142,7 @@ impl Setup<'_> {
                     .into_iter()
                     .flat_map(|failure| failure.0),
             );
-            // Going on would take the very time that the limit is there to save.
+            // The limit exists to bound the work, so the remaining baselines are not tried.
             if errors.iter().any(|error| error.code == LIMIT) {
                 break;
             }
@@ -180,6 +184,7 @@ impl Setup<'_> {
         })
     }
 
+    /// Reads the walked files, and applies the baselines' `remove` and `replace` rules.
     pub fn read_inputs(
         &self,
         InputWalks {
@@ -218,18 +223,7 @@ impl Setup<'_> {
         }
         let (baseline, baseline_paths) = self.join_baselines(baselines)?;
 
-        let mut layer_files: BTreeMap<TreePath, Vec<LayerFile>> = BTreeMap::new();
-        for (layer, listing) in stack.ids().zip(layers?) {
-            for (name, entry) in listing
-                .into_iter()
-                .filter(|(name, _)| name.as_str() != LAYER_FILE)
-            {
-                layer_files
-                    .entry(target_of(&name))
-                    .or_default()
-                    .push(LayerFile { layer, name, entry });
-            }
-        }
+        let layer_files = by_target(stack.ids().zip(layers?));
         let settings = Arc::clone(&self.settings);
         let rules = Rules {
             stack,
@@ -277,7 +271,8 @@ impl Setup<'_> {
         )
     }
 
-    /// One listing of them all, and the paths of each.
+    /// Merges the listings of all baselines, and also returns the paths of each. Fails if two share
+    /// a path.
     fn join_baselines(&self, listings: Vec<Listing>) -> Result<(Listing, Vec<Vec<TreePath>>)> {
         let paths = listings
             .iter()
@@ -299,4 +294,22 @@ impl Setup<'_> {
         }
         Ok((joined, paths))
     }
+}
+
+/// Groups the files of the layers by the path in the tree that they add or patch.
+fn by_target(
+    layers: impl Iterator<Item = (LayerId, Listing)>,
+) -> BTreeMap<TreePath, Vec<LayerFile>> {
+    let mut files: BTreeMap<TreePath, Vec<LayerFile>> = BTreeMap::new();
+    for (layer, listing) in layers {
+        for (name, entry) in listing {
+            if name.as_str() != LAYER_FILE {
+                files
+                    .entry(target_of(&name))
+                    .or_default()
+                    .push(LayerFile { layer, name, entry });
+            }
+        }
+    }
+    files
 }

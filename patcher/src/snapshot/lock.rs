@@ -28,10 +28,10 @@ pub struct Lock {
     format: u32,
     #[serde(rename = "baseline")]
     pub baselines: Vec<LockedBaseline>,
-    /// At marker level `new`, the violations that are let be.
+    /// The unmarked changes that are excused at marker level `new`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub unmarked: Fingerprints,
-    /// The added lines whose white space at the end is let be.
+    /// The added lines whose trailing whitespace is excused.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub trailing_whitespace: Fingerprints,
 }
@@ -42,12 +42,13 @@ pub struct LockedBaseline {
     pub name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mount: Option<TreePath>,
-    /// Of every path and its content without BOM and CRs.
+    /// The hash of every path and its content without BOM and CRs.
     pub hash: String,
     /// The commit that a git source's `rev` stood for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
-    /// Where to get it again once the settings name another.
+    /// Where the baseline came from, so that a rebase can fetch it again after the settings have
+    /// changed.
     #[serde(default = "usual_source", skip_serializing_if = "is_usual_source")]
     pub source: Source,
     #[serde(default, skip_serializing_if = "Steps::are_none")]
@@ -77,9 +78,9 @@ impl Lock {
         document.check_format(lock.format).map(|()| lock)
     }
 
-    /// What the lock in `bytes` excuses. A damaged one excuses nothing.
+    /// Returns the excuses of the lock in `bytes`. A damaged lock has none.
     pub fn excuses_in(bytes: &[u8]) -> Excuses {
-        // Most locks have none, and are long.
+        // Most locks are long and have no excuses, so they are not parsed.
         let may_have_any = crate::core::text::has_utf16_bom(bytes)
             || ["unmarked", "trailing_whitespace"]
                 .iter()
@@ -154,13 +155,12 @@ impl LockedBaseline {
 }
 
 impl Snapshot {
-    /// The lock for the baselines as they are, with nothing excused.
+    /// Returns a lock for the baselines as they are now, without excuses.
     pub fn new_lock(&self) -> Lock {
         let mut baselines = self.hashed_baselines();
-        baselines
-            .iter_mut()
-            .zip(&self.commits)
-            .for_each(|(locked, commit)| locked.commit.clone_from(commit));
+        for (locked, commit) in baselines.iter_mut().zip(&self.commits) {
+            locked.commit.clone_from(commit);
+        }
         Lock {
             format: FORMAT,
             baselines,
@@ -228,6 +228,8 @@ impl Snapshot {
         )
     }
 
+    /// Returns the error for a baseline that differs from the lock. Files that `ignore` has come to
+    /// hide are no difference.
     fn difference(
         &self,
         baseline: &Baseline,
@@ -275,7 +277,8 @@ impl Snapshot {
             .then(|| notes.into_iter().fold(error, Diagnostic::note))
     }
 
-    /// What a checkout may have done to make these files differ, and its remedy. A rebase would be the wrong one.
+    /// Looks for a likely cause of the difference, such as an LFS pointer or a missing submodule,
+    /// and returns it with its remedy. The usual advice to rebase would be wrong for those.
     fn cause_of_difference(
         &self,
         baseline: &Baseline,
@@ -339,10 +342,11 @@ impl Snapshot {
         ))
     }
 
-    /// Proves that every patch of the fork's layers applies, and gives the lock that says so.
+    /// Checks that every patch of the fork's layers applies, and returns a new lock with the
+    /// excuses that they need.
     pub fn proven_lock(&self, feedback: &Feedback) -> Result<Lock> {
         let rules = &self.rules;
-        // A fork that wants every change marked has inherited nothing.
+        // A fork that requires a marker on every change gets no new excuses.
         let inherits = rules.markers.is_none() || rules.excuses_markers();
         let family = |group: &Group| {
             let sources = self.sources(group)?;
@@ -373,9 +377,9 @@ impl Snapshot {
         let (diagnostics, found): (Vec<_>, Vec<_>) = families.into_iter().unzip();
         feedback.sift(diagnostics.concat())?;
         let mut excuses = Excuses::default();
-        found
-            .into_iter()
-            .for_each(|of_family| excuses.extend(of_family));
+        for of_family in found {
+            excuses.extend(of_family);
+        }
         Ok(self.new_lock().with_excuses(excuses))
     }
 }

@@ -1,4 +1,5 @@
-//! What leaves some of the game's files out of a baseline: a submodule that is not checked out, or a careless `ignore`.
+//! Detects two reasons why a baseline may lack some of the game's files: a submodule that is not
+//! checked out, and an `ignore` rule that matches too much.
 
 use std::path::Path;
 
@@ -12,7 +13,7 @@ const HIDES: Code = Code::problem("ignore-hides-source");
 const SUBMODULE: Code = Code::problem("submodule-missing");
 pub const FETCH_SUBMODULE: &str = "run `git submodule update --init --recursive`";
 
-/// Whether a `.gitmodules` above the folder `place` lists it.
+/// Whether the folder `place` is listed in a `.gitmodules` above it.
 pub fn is_submodule(place: &Path) -> bool {
     place.ancestors().any(|above| {
         let listing = read::optional(&above.join(".gitmodules"))
@@ -27,7 +28,7 @@ pub fn is_submodule(place: &Path) -> bool {
 }
 
 impl Snapshot {
-    /// Fails for an empty baseline that is a submodule, before a lock could record it as it is.
+    /// Fails if a baseline is an empty submodule, so that no lock records it as empty.
     pub fn require_submodules(&self, root: &Path) -> Result<()> {
         let empty = self
             .settings
@@ -47,7 +48,17 @@ impl Snapshot {
         Ok(())
     }
 
-    /// A warning for each rule of `ignore` that holds at any depth, and so hides more of the baseline than build output.
+    /// Returns a warning for each `ignore` rule that matches at any depth and hides what looks like
+    /// source.
+    ///
+    /// ```text
+    /// rule `build/`, hides src/mob/build/                    warning
+    /// rule `build/`, hides app/build/ beside build.gradle    none: probably build output
+    /// rule `/build/` or `tools/build/`                       none: the user named this very folder
+    /// ```
+    ///
+    /// Editors' leftovers, empty folders and names that start with `.` or `_` give no warning
+    /// either.
     pub fn hidden_sources(&self) -> Vec<Diagnostic> {
         let mut hidden: Vec<(&str, String)> = Vec::new();
         for (top, baseline) in self.baseline_tops.iter().zip(&self.settings.baselines) {

@@ -1,4 +1,5 @@
-//! Reading a fork. [`files::Files`] gives a [`setup::Setup`], and that a [`Snapshot`]. Nothing here changes one.
+//! Reads a fork, and never changes it. [`files::Files`] is the fork's folder, a [`setup::Setup`]
+//! adds its settings, and a [`Snapshot`] lists its baselines and layers.
 
 pub mod clean_clone;
 pub mod files;
@@ -59,18 +60,19 @@ pub struct Snapshot {
     pub selection: Selection,
     /// The layers and mods that the selection applies.
     pub shown: LayerSet,
-    /// All baselines, by path in the tree.
+    /// The files of all baselines, by their paths in the tree.
     pub baseline: Arc<Listing>,
     /// For each baseline of the settings, its paths in the tree.
     pub baseline_paths: Arc<Vec<Vec<TreePath>>>,
-    /// By the path in the tree that they stand for.
+    /// The files of all layers and mods, by the path in the tree that they add or patch.
     pub layer_files: BTreeMap<TreePath, Vec<LayerFile>>,
     pub lock: Option<Vec<u8>>,
     /// For each baseline of the settings that is a git source, its commit.
     commits: Vec<Option<String>>,
     /// For each baseline of the settings, the folder that it was read from.
     baseline_tops: Vec<PathBuf>,
-    /// An error for each of the baselines' rules that does not match as it should.
+    /// An error for each `remove` or `replace` rule that matches nothing, or not as often as its
+    /// `count` says.
     idle_rules: Vec<Diagnostic>,
     /// The files in the layers' folders that `ignore` hides, by their paths from the fork's folder.
     hidden_layer_files: Vec<String>,
@@ -88,7 +90,8 @@ fn folders_in(baseline: &Listing) -> BTreeSet<String> {
 }
 
 impl Snapshot {
-    /// The families that hold `seeds`. `links` ties paths together beyond the layers' renames and copies.
+    /// Returns the paths of each family that contains one of `seeds`. Renames and copies in the
+    /// layers tie paths into a family, and `links` adds further ties.
     pub fn groups<'p>(
         &'p self,
         seeds: impl IntoIterator<Item = &'p TreePath>,
@@ -119,7 +122,7 @@ impl Snapshot {
         groups
     }
 
-    /// The families that any layer touches.
+    /// Returns the paths of each family that a layer touches.
     pub fn patched_groups(&self) -> Vec<Group> {
         self.groups(self.layer_files.keys(), &[])
     }
@@ -134,7 +137,7 @@ impl Snapshot {
             let path = group.first().expect("a group has a path");
             self.working_on(path, || work(group))
         };
-        // Files differ greatly in size, so long stretches of them would leave a core idle at the end.
+        // Files differ greatly in size, so large batches would leave a core idle at the end.
         groups.par_iter().with_max_len(8).map(run).collect()
     }
 
@@ -149,6 +152,7 @@ impl Snapshot {
         )
     }
 
+    /// Reads a family's files from the baseline and the layers.
     pub fn sources(&self, group: &Group) -> Result<Sources> {
         let mut sources = Sources::default();
         for path in group {
@@ -175,7 +179,7 @@ impl Snapshot {
             .map(|file| &file.entry)
     }
 
-    /// A binary file of the baseline or a layer that has this content.
+    /// Finds a binary file with this content in the baseline or a layer.
     pub fn binary_with(&self, digest: &Digest) -> Option<&Entry> {
         let index = self.binaries.get_or_init(|| {
             let entries = self
@@ -190,7 +194,7 @@ impl Snapshot {
         index.get(digest)
     }
 
-    /// The same layers on another baseline.
+    /// Returns a snapshot of the same layers on another baseline.
     pub fn with_baseline(&self, baseline: Listing) -> Self {
         let mut other = Self {
             binaries: Arc::default(),
@@ -204,7 +208,7 @@ impl Snapshot {
         }
     }
 
-    /// With one file of a layer put in, replaced or taken out.
+    /// Returns the snapshot with one file of a layer added, replaced or, for `None`, removed.
     pub fn with_entry(mut self, layer: LayerId, name: TreePath, entry: Option<Entry>) -> Self {
         let target = target_of(&name);
         let mut files = self.layer_files.remove(&target).unwrap_or_default();
@@ -228,7 +232,8 @@ impl Snapshot {
         }
     }
 
-    /// The files that `view` makes of the families that hold `paths`, and the errors of the hunks that are left out.
+    /// Applies the layers of `view` to the families that contain `paths`. Returns their files, and
+    /// the errors of the hunks that did not apply.
     pub fn files_in<'p>(
         &'p self,
         paths: impl IntoIterator<Item = &'p TreePath>,

@@ -1,4 +1,5 @@
-//! Finds where new files came from, so that moves keep their history and vanilla text stays out of the layers.
+//! Finds where the new files of a tree came from, so that a move is stored as a rename and a copy
+//! of the game's text as a patch.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,18 +14,21 @@ use crate::sys::scan::Entry;
 /// What the tree holds at each path that was edited; `None` where it has no file.
 pub type TreeEdits = BTreeMap<TreePath, Option<Entry>>;
 
-/// What was at an edited path before.
+/// What an edited path held before the edit.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Was {
     Nothing,
-    /// A file whose way of being stored is settled, as a vanilla file's is.
+    /// A file that is stored as a patch whatever the edit, such as one of the game's text files.
     Settled,
-    /// A file that a layer adds, which an edit can make resemble a vanilla one.
+    /// A file that a layer may store whole, and that an edit could turn into a copy of one of the
+    /// game's.
     Ours,
 }
 
 impl Snapshot {
-    /// The moves and resemblances among `edits`, beyond the `stated` moves. `old_file` reads a file that they delete.
+    /// Finds the files among `edits` that were moved, or copied from the game. `stated` has the
+    /// moves that are already known, from new path to old. `old_file` reads a file that the edits
+    /// delete.
     pub fn find_origins(
         &self,
         edits: &TreeEdits,
@@ -38,9 +42,9 @@ impl Snapshot {
             was(new) == Was::Nothing && is_deleted(old) && sources.insert(old.clone())
         });
 
-        let unsettled = edits.iter().filter(|(path, _)| was(path) != Was::Settled);
+        let may_be_copies = edits.iter().filter(|(path, _)| was(path) != Was::Settled);
         let ours: FileList =
-            collect_all(unsettled.filter_map(|(path, entry)| {
+            collect_all(may_be_copies.filter_map(|(path, entry)| {
                 Some(entry.as_ref()?.read().map(|file| (path, file)))
             }))?;
         let is_unexplained =

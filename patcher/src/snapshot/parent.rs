@@ -1,4 +1,4 @@
-//! A baseline that is another fork's tree, without its mods.
+//! Parent forks: a baseline that is the tree of another fork, without that fork's mods.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 
 const CYCLE: Code = Code::fatal("fork-cycle");
 
-/// How many forks may stand below one, in a chain and in all.
+/// The most ancestors that a fork may have in one chain, and in total.
 const DEEPEST_CHAIN: usize = 16;
 const MOST_PARENTS: usize = 64;
 
@@ -37,10 +37,10 @@ pub struct Provided {
     pub inherited: Inherited,
 }
 
-/// What a fork gets from its parents and theirs, besides files.
+/// What a fork inherits from its ancestors besides files.
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Inherited {
-    /// Their `ignore`.
+    /// Their `ignore` rules.
     pub ignore: Vec<IgnoreRules>,
     /// The files in which their rebases parked changes.
     pub parked: Vec<String>,
@@ -52,7 +52,7 @@ impl Checksummed for Inherited {
 }
 
 impl Inherited {
-    /// Adds what comes with the baseline at `mount`.
+    /// Adds what is inherited through the baseline that is mounted at `mount`.
     pub(super) fn add(&mut self, other: Self, mount: Option<&TreePath>) -> Result<()> {
         self.ignore.extend(other.ignore.into_iter().map(|rules| {
             IgnoreRules {
@@ -73,7 +73,7 @@ impl Inherited {
         Ok(())
     }
 
-    /// What a child gets from `parent`, which it calls `location`.
+    /// Returns what a child inherits from `parent`, which its settings name as `location`.
     fn from_parent(parent: &Snapshot, files: &Files, location: &str) -> Result<Self> {
         let mut inherited = parent.inherited.clone();
         inherited.ignore.push(IgnoreRules {
@@ -98,16 +98,20 @@ fn too_many(message: String) -> Failure {
         .into()
 }
 
-/// The commit that a parent fork was fetched with. Its settings may name nothing else on this machine.
+/// The folder that a parent fork was fetched into. The fork's settings may name nothing outside it
+/// on this machine.
 #[derive(Clone)]
 #[cfg_attr(not(feature = "full"), expect(dead_code))]
 pub struct Confinement {
     pub top: PathBuf,
-    /// The repository lies on this machine itself, so it may name other repositories and archives here.
+    /// Whether the repository itself is on this machine. Then it may name other local repositories
+    /// and archives.
     pub is_local: bool,
 }
 
 impl<'a> Setup<'a> {
+    /// Fetches or generates a baseline, applies its `steps`, and returns the folder with the
+    /// result.
     pub fn provide(
         &self,
         source: &Source,
@@ -159,7 +163,8 @@ impl<'a> Setup<'a> {
         self.snapshot(&self.own_layers())
     }
 
-    /// The files of the fork at `root`, which this one stands on. Its caches are this one's, so nothing is written there.
+    /// Opens the parent fork at `root`, and fails for a cycle or a chain that is too long. The
+    /// parent uses this fork's caches, so nothing is written to its folder.
     pub fn parent_files(&self, location: &str, root: &Path) -> Result<Files<'a>> {
         let mut files = Files::new(self.files.store, self.files.feedback);
         files.descendants = self.files.descendants.clone();
@@ -191,7 +196,8 @@ impl<'a> Setup<'a> {
             .into())
     }
 
-    /// `load` reads the parent's `files` with some `trust`, and what it gives is kept apart from what another trust gave.
+    /// Returns the parent's tree from the cache, after generating it with `load` if need be.
+    /// `trust` names how far `load` trusts the parent, and is part of the cache key.
     pub(super) fn tree_of_parent(
         &self,
         location: &str,
@@ -256,6 +262,7 @@ impl<'a> Setup<'a> {
     }
 }
 
+/// Rewrites an error so that it names the parent fork and the files in it.
 fn in_parent(mut error: Diagnostic, location: &str) -> Diagnostic {
     if error.code == CYCLE || error.code == LIMIT {
         return error;

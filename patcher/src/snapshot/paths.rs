@@ -1,4 +1,4 @@
-//! Whether the files of a tree can stand together in one folder.
+//! Checks that a tree's paths can exist together, on this system and on others.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,8 @@ const FILE_AND_FOLDER: Code = Code::problem("file-and-folder");
 const UNPORTABLE: Code = Code::problem("unportable-name");
 
 impl Snapshot {
-    /// Paths that cannot be created here are errors. Those of our own that other systems cannot create are warnings.
+    /// Returns an error for each path that cannot be created on this system, and a warning for each
+    /// path that a layer adds and that another system could not create.
     pub fn path_problems<T>(&self, files: &BTreeMap<TreePath, T>) -> Vec<Diagnostic> {
         let mut problems = self.files_in_the_way(files);
         let mut objection = |path: &TreePath, fails_here: bool, is_ours: bool, message: String| {
@@ -60,13 +61,8 @@ impl Snapshot {
             .chain(self.layer_files.keys())
             .map(TreePath::as_str);
         for (_, name) in portability::unicode_twins(names) {
-            for file in self
-                .layer_files
-                .get(name)
-                .into_iter()
-                .flatten()
-                .take(1)
-                .filter(|_| !self.baseline.contains_key(name))
+            if !self.baseline.contains_key(name)
+                && let Some(file) = self.layer_files.get(name).and_then(|files| files.first())
             {
                 let message = format!(
                     "`{name}` looks like the name of another file, but has its accents in the other Unicode normal form"
@@ -82,6 +78,7 @@ impl Snapshot {
         problems
     }
 
+    /// Returns an error for each file whose path another file needs as a folder.
     pub fn files_in_the_way<T>(&self, files: &BTreeMap<TreePath, T>) -> Vec<Diagnostic> {
         let problems = portability::files_in_the_way(files)
             .into_iter()

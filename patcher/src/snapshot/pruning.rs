@@ -43,7 +43,8 @@ impl Setup<'_> {
             .map(Some)
     }
 
-    /// Gives an error for each rule that does not match as it should. What is taken out goes to `removed`.
+    /// Applies the rules to `listing`, and moves the files that they remove to `removed`. Returns
+    /// an error for each rule that matches nothing, or not as often as its `count` says.
     pub(super) fn apply_rules(
         &self,
         baseline: &Baseline,
@@ -197,18 +198,17 @@ impl Setup<'_> {
     }
 }
 
-/// Gives the rules that matched nothing. One that starts with `!` keeps files, and is never among them.
+/// Applies the `remove` rules, and returns those that matched nothing. A rule that starts with `!`
+/// keeps files, and is never returned.
 fn remove_matching<'r>(
     rules: &'r [String],
     mount: Option<&TreePath>,
     listing: &mut Listing,
     all_removed: &mut Listing,
 ) -> Vec<&'r str> {
-    let Some(patterns) = Patterns::try_from(rules.to_vec())
-        .ok()
-        .filter(|_| !rules.is_empty())
-    else {
-        return Vec::new();
+    let patterns = match Patterns::try_from(rules.to_vec()) {
+        Ok(patterns) if !rules.is_empty() => patterns,
+        _ => return Vec::new(),
     };
     let removed = listing.extract_if(.., |path, _| {
         patterns.covers(&TreePath::known(path.below(mount)))
@@ -228,7 +228,8 @@ fn remove_matching<'r>(
     rules.iter().filter(is_idle).map(String::as_str).collect()
 }
 
-/// Each line names a file or a folder. Gives an error if some name nothing.
+/// Applies a `remove_list`, in which each line names a file or a folder. Returns an error if some
+/// lines match nothing.
 fn remove_listed(
     list: &Document,
     mount: Option<&TreePath>,

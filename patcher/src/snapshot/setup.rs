@@ -1,4 +1,5 @@
-//! A fork's files with its settings: all that is known before a baseline or a layer is read.
+//! A fork's folder together with its settings, which is all that is known before a baseline or a
+//! layer is read.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -43,12 +44,13 @@ impl<'a> Setup<'a> {
         self.root().join(self.settings.tree.as_str())
     }
 
-    /// Where the build, the tests and the smoke run start.
+    /// Returns the folder in which the build, the tests and the smoke run start.
     pub fn checks_folder(&self) -> PathBuf {
         self.settings.checks_folder(self.root())
     }
 
-    /// Leaves out what the settings ignore. `name` is the folder as diagnostics give it.
+    /// Walks `folder` without the files that the settings ignore. `name` is its name in
+    /// diagnostics.
     pub fn walk(
         &self,
         folder: &Path,
@@ -103,7 +105,7 @@ impl<'a> Setup<'a> {
         }
     }
 
-    /// The commit that a git source stands for, if that is settled without asking its repository.
+    /// Returns the commit of a git source, if that is known without asking its repository.
     pub fn known_commit(&self, source: &Source) -> Option<String> {
         let pinned = || {
             Some(
@@ -127,7 +129,8 @@ impl<'a> Setup<'a> {
             .commit
     }
 
-    /// The fork's layers and then its mods, with those that `selection` applies.
+    /// Returns the stack of the fork's layers and mods, and the set of those that `selection`
+    /// applies.
     pub fn stack(&self, selection: &Selection) -> Result<(Stack, LayerSet)> {
         let infos = collect_all(
             self.settings

@@ -1,4 +1,4 @@
-//! Which selections of layers and mods are checked.
+//! The selections of layers and mods that `verify` checks.
 
 use super::setup::Setup;
 use crate::core::diagnostic::{Diagnostic, Result};
@@ -7,7 +7,7 @@ use crate::snapshot::mods::{self, ModSet};
 
 /// One tree to be checked.
 pub struct Stage {
-    /// As in "`label` does not build".
+    /// The stage's name in a message such as "the fork does not build".
     pub label: String,
     pub kind: StageKind,
     pub selection: Selection,
@@ -16,16 +16,16 @@ pub struct Stage {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum StageKind {
-    /// Built for its warnings alone.
+    /// The unpatched baseline, which is built only to learn its warnings.
     Baseline,
-    /// A layer below the top one, on those below it.
+    /// The layers up to one that is not the top layer.
     Layer,
     Fork,
     Mods,
 }
 
-/// The layers one by one if asked, then the whole fork, then each mod alone and all together.
-/// Also gives what keeps a set of mods from being applied at all.
+/// Returns the stages: each layer if `each_layer` is set, then the whole fork, then each mod alone,
+/// and all mods together. Also returns the errors of the sets of mods that cannot be applied.
 pub fn stages(
     setup: &Setup,
     stack: &Stack,

@@ -11,7 +11,13 @@ use crate::sys::path;
 const UNLISTED: Code = Code::problem("layer-unlisted");
 
 impl Setup<'_> {
-    /// An error for each folder beside a layer that holds a `layer.toml` or a patch, unless a comment in the settings names it.
+    /// Returns an error for each unlisted folder beside a layer that holds a `layer.toml` or a
+    /// patch. With `layers = ["patches/api"]`:
+    ///
+    /// ```text
+    /// patches/server/a.c.patch                           an error
+    /// the same, and the comment `# patches/server`       none: it was left out on purpose
+    /// ```
     pub fn unlisted_layers(&self) -> Vec<Diagnostic> {
         let settings = &self.settings;
         let parents: BTreeSet<&str> = settings.layers.iter().map(Folder::parent).collect();
@@ -35,7 +41,8 @@ impl Setup<'_> {
         });
         let unlisted = beside.filter(|(is_at_the_top, folder)| {
             let place = folder.resolve(self.root());
-            // At the top, a folder with patches in it could be anything, and as large as `target`.
+            // In the fork's own folder only a `layer.toml` counts: a search for patches might cover
+            // all of `target`.
             let has_patches = || {
                 !is_at_the_top
                     && path::files_below(&place)

@@ -15,7 +15,7 @@ use crate::sys::feedback::Feedback;
 
 pub struct Woven {
     pub snapshot: Snapshot,
-    /// Those that any layer touches.
+    /// The families that a layer touches.
     pub families: Vec<(Sources, Family)>,
     /// For each of their paths, the index of its family.
     family_of: BTreeMap<TreePath, usize>,
@@ -77,7 +77,7 @@ impl Woven {
             .filter(|(path, _)| !self.family_of.contains_key(*path))
     }
 
-    /// The rest of the tree, as `shown` makes it.
+    /// Returns the files of the patched families, as the `shown` layers generate them.
     pub fn patched(&self, shown: &LayerSet) -> Result<BTreeMap<TreePath, File>> {
         let files: Vec<_> = self
             .families

@@ -27,19 +27,19 @@ pub enum Role {
     Tree,
 }
 
-/// What reading a file tells.
+/// What is learnt by reading a file, and cached under its stamp.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Facts {
     pub digest: Digest,
     pub is_binary: bool,
-    /// For a baseline's text file, the digest without BOM and CRs, where that is another.
+    /// For a baseline's text file, the digest without BOM and CRs, if that differs from `digest`.
     normalised: Option<Digest>,
     /// For a patch, the file that it renames or copies.
     pub source: Option<TreePath>,
 }
 
 impl Facts {
-    /// The same on every system's checkout.
+    /// Returns a digest that does not depend on the line ends of a checkout.
     pub fn normalised(&self) -> Digest {
         self.normalised.unwrap_or(self.digest)
     }
@@ -87,7 +87,7 @@ pub struct Entry {
 enum Whereabouts {
     Listed(Arc<Origin>, TreePath),
     OnDisk(PathBuf),
-    /// It is still to be written.
+    /// The content is in memory, and not on disk yet.
     Held(Content),
 }
 
@@ -151,7 +151,7 @@ impl Entry {
         }
     }
 
-    /// A large binary file is left on disk.
+    /// Reads the file. A large binary file is not loaded, but streamed when it is used.
     pub fn read(&self) -> Result<File> {
         let is_large_binary = self.facts.is_binary && self.size > SMALL_BYTES;
         let content = match &self.whereabouts {
@@ -166,7 +166,8 @@ impl Entry {
         })
     }
 
-    /// For a file that is only to be copied. The copy fails if the file has changed since it was listed.
+    /// Returns the file without reading it, for copying. The copy fails if the file has changed
+    /// since it was listed.
     pub fn unread(&self) -> Result<File> {
         let source = match &self.whereabouts {
             Whereabouts::Listed(origin, path) if self.mode != Mode::Link => origin.location(path),
@@ -189,12 +190,12 @@ pub struct Scan<'a> {
     /// The folder as diagnostics name it.
     pub name: &'a str,
     pub role: Role,
-    /// Put before each path.
+    /// The folder's path in the tree, which becomes a prefix of each file's path.
     pub mount: Option<&'a TreePath>,
     pub ignore: &'a Patterns,
 }
 
-/// Sorted by stamp.
+/// The facts of the files in one folder, sorted by stamp.
 #[derive(Default, Serialize, Deserialize)]
 struct Cache(Vec<(Stamp, Facts)>);
 
@@ -202,11 +203,12 @@ impl Checksummed for Cache {
     const HEADER: &str = "patcher scan 1\n";
 }
 
-/// A baseline's listing as a command last found it, for one that needs only a few of its files.
+/// A baseline's listing as a command last found it. It saves the walk for a command that needs only
+/// a few of the files.
 #[derive(Serialize, Deserialize)]
-struct Remembered(Vec<(TreePath, Mode, u64, Facts)>);
+struct CachedListing(Vec<(TreePath, Mode, u64, Facts)>);
 
-impl Checksummed for Remembered {
+impl Checksummed for CachedListing {
     const HEADER: &str = "patcher listing 1\n";
 }
 
@@ -235,13 +237,15 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// A missing folder is an empty one.
+    /// Walks and reads the folder. A missing folder counts as empty.
     pub fn run(&self, store: &Store) -> Result<Listing> {
         self.walk(store)?.read(store)
     }
 }
 
 impl Walk {
+    /// Returns the listing of the walked files. It reads only those whose stamps are not in the
+    /// scan cache, and updates the cache.
     pub fn read(self, store: &Store) -> Result<Listing> {
         let origin = Origin::new(
             &self.folder,
@@ -267,7 +271,7 @@ impl Walk {
         ));
         let listing_path = cache_path.with_extension("listing");
         if self.is_skipped {
-            let files = Remembered::load(&listing_path)
+            let files = CachedListing::load(&listing_path)
                 .map_or_else(Vec::new, |listing| listing.0)
                 .into_iter();
             return Ok(files
@@ -287,7 +291,8 @@ impl Walk {
             .map(|(file, _)| *file)
             .collect();
 
-        // Taken before the files are read, so that a write during the read cannot hide.
+        // This is taken before the files are read, so that a write during the read makes a stamp
+        // racy.
         let now = (!misses.is_empty()).then(|| store.now()).flatten();
         let mut read = collect_all(
             misses
@@ -306,7 +311,9 @@ impl Walk {
             file.stamp
                 .filter(|stamp| now.is_some_and(|now| !stamp.is_racy(&now)))
         };
-        // A few files are read again sooner than the whole cache is written.
+        // Writing the cache pays only if it saves enough reading. Opening a file is priced at 4
+        // KiB, and a cache entry at 64 bytes: one new file of 2 KiB is worth it among 50 files, but
+        // not among 5,000.
         let saving: u64 = misses
             .iter()
             .filter(|file| safe_stamp(file).is_some())
@@ -327,7 +334,7 @@ impl Walk {
         if self.role == Role::Baseline && (has_changed || !listing_path.exists()) && is_lasting() {
             let files = (entries.iter())
                 .map(|(path, entry)| (path.clone(), entry.mode, entry.size, entry.facts.clone()));
-            store.save_cache(&listing_path, Remembered(files.collect()).seal());
+            store.save_cache(&listing_path, CachedListing(files.collect()).seal());
         }
         drop(cache);
         Ok(entries.into_iter().collect())
@@ -349,7 +356,8 @@ impl Walk {
     }
 }
 
-/// `name` gives the file as diagnostics name it. Also gives its content, unless it is a large binary file.
+/// Reads a file, and returns its facts and, unless it is a large binary file, its content. `name`
+/// returns its name for diagnostics.
 fn inspect(
     location: &Path,
     name: impl Fn() -> String,

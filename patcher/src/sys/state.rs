@@ -1,4 +1,5 @@
-//! What the tree was last generated from and to. An edit is a difference from this.
+//! `.patcher/state`: the record of how the tree was last generated. An edit is a difference from
+//! this record.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,13 +14,16 @@ use crate::core::file::{Digest, Identity, Mode};
 use crate::core::path::TreePath;
 use crate::core::stack::Selection;
 
+/// One generated file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub mode: Mode,
     pub digest: Digest,
-    /// Saving it with another BOM or other line ends is no edit.
+    /// Whether the file takes its BOM and line ends from the game's file, so that changing only
+    /// those is not an edit.
     pub inherits_style: bool,
-    /// `None` for a binary file, which is never merged and can be read from the baseline or its layer.
+    /// Where the content lies in the pack. `None` for a binary file that can be read from the
+    /// baseline or a layer.
     pub packed: Option<PackSpan>,
 }
 
@@ -34,6 +38,7 @@ impl Record {
 
 pub type Records = BTreeMap<TreePath, Record>;
 
+/// Whether `a` and `b` have the same paths, contents and modes.
 pub fn same_files(a: &Records, b: &Records) -> bool {
     a.len() == b.len()
         && a.iter()
@@ -43,18 +48,20 @@ pub fn same_files(a: &Records, b: &Records) -> bool {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
-    /// The tree's folder. The state says nothing about another.
+    /// The tree's folder. The state is ignored if the settings name another.
     pub tree: String,
     pub selection: Selection,
-    /// Of the inputs that generate exactly `files`; while it holds, nothing needs weaving.
+    /// The fingerprint of the inputs that generate exactly `files`. While it matches, no patch has
+    /// to be applied.
     pub fingerprint: Option<Digest>,
-    /// Those inputs gave no diagnostic.
+    /// Whether those inputs gave no diagnostic.
     pub is_clean: bool,
-    /// Hunks that failed stand in `files` as conflict markers.
+    /// Whether hunks that did not apply were written into `files` as conflicts.
     pub draws_conflicts: bool,
     #[serde(deserialize_with = "in_bulk")]
     pub files: Records,
-    /// The baseline's version of each patched text file, for a rebase after its folder was overwritten.
+    /// The baseline's version of each patched file. A rebase needs it once the baseline's folder
+    /// has been overwritten.
     #[serde(deserialize_with = "in_bulk")]
     pub pristine: Records,
 }
@@ -63,12 +70,13 @@ impl Checksummed for State {
     const HEADER: &str = "patcher state 1\n";
 }
 
-/// A map is built far sooner from its sorted pairs than by inserting each.
+/// Builds the map from all its sorted pairs at once, which is much faster than inserting each.
 fn in_bulk<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Records, D::Error> {
     Vec::<(TreePath, Record)>::deserialize(deserializer).map(Records::from_iter)
 }
 
-/// The start of a [`State`], which is read without the records that follow it.
+/// The first fields of a [`State`], which can be decoded without the records. Both must keep the
+/// same order of fields.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Heading {
     pub tree: String,
@@ -76,7 +84,7 @@ pub struct Heading {
     pub fingerprint: Option<Digest>,
     pub is_clean: bool,
     pub draws_conflicts: bool,
-    /// How many the tree was generated with.
+    /// The number of files, which postcard stores at the start of [`State::files`].
     pub files: usize,
 }
 
@@ -85,7 +93,8 @@ impl Checksummed for Heading {
 }
 
 impl State {
-    /// What the tree was generated with, so that generating it again gives the same.
+    /// Returns how hunks that do not apply were handled, so that generating the tree again gives
+    /// the same files.
     pub fn on_miss(&self) -> OnMiss {
         if self.draws_conflicts {
             OnMiss::DrawConflict

@@ -1,4 +1,4 @@
-//! Finds a folder's files and what the system says of each, without reading any.
+//! Lists a folder's files with their metadata, without reading any.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -18,7 +18,8 @@ use std::sync::{Mutex, PoisonError};
 
 const BAD_NAME: Code = Code::problem("bad-file-name");
 
-/// No write leaves all of these as they were: only the system sets the change time.
+/// The metadata by which a file is known to be unchanged. It includes the change time, which
+/// programs cannot set, so a write shows even if it restores the size and the modification time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Stamp {
     path: u64,
@@ -29,7 +30,7 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    /// `None` on systems that keep no change time; there every file is read.
+    /// Returns `None` on systems without a change time, where every file has to be read.
     pub fn of(path: &str, metadata: &fs::Metadata) -> Option<Self> {
         cfg_select! {
             unix => {
@@ -97,18 +98,19 @@ pub struct Found {
     was_emptied: bool,
 }
 
-/// A folder's files. [`Walk::read`] makes a listing of them.
+/// The files found in a folder. [`Walk::read`] turns them into a listing with digests.
 pub struct Walk {
     pub folder: PathBuf,
     pub(super) name: String,
     pub(super) role: Role,
-    /// What stands before each path.
+    /// The folder's path in the tree, which is a prefix of each file's path.
     pub mount: Option<TreePath>,
-    /// Those of each folder below.
+    /// The files, in one sorted list for each folder.
     pub(super) files: Vec<Vec<Found>>,
     /// In a layer, the files and folders that `ignore` hides.
     ignored: Vec<PathBuf>,
-    /// The folder was not looked at. Its listing is the one that an earlier command left, or else empty.
+    /// Whether the folder was not walked. [`Walk::read`] then returns the listing that an earlier
+    /// command cached, or an empty one.
     pub is_skipped: bool,
 }
 
@@ -117,13 +119,13 @@ impl Walk {
         self.files.iter().flatten().map(|file| &file.path)
     }
 
-    /// The generated files whose content a power cut took.
+    /// Returns the generated files that a power cut has left empty.
     pub fn emptied(&self) -> impl Iterator<Item = &TreePath> {
         let files = self.files.iter().flatten();
         files.filter(|file| file.was_emptied).map(|file| &file.path)
     }
 
-    /// The files of a layer that `ignore` hides, as diagnostics name them.
+    /// Returns the files of a layer that `ignore` hides, named as in diagnostics.
     pub fn ignored_files(&self) -> Vec<String> {
         let files =
             self.ignored
@@ -147,7 +149,7 @@ impl Walk {
         }
     }
 
-    /// Feeds `hasher` all that a change to these files would alter. `None` on a system without stamps.
+    /// Feeds the stamps of all files to `hasher`. Returns `None` on a system without stamps.
     pub fn sign(&self, hasher: &mut blake3::Hasher) -> Option<()> {
         const BATCH: usize = 16 << 10;
         let mut bytes = self
@@ -178,7 +180,8 @@ impl Walk {
 }
 
 impl Scan<'_> {
-    /// A walk that is not made, for a baseline. Whoever reads it must check that its listing is the right one.
+    /// Returns a stand-in for the walk of a baseline, whose listing will come from the cache. The
+    /// caller must make sure that an outdated listing does no harm.
     pub fn skipped(&self) -> Walk {
         Walk {
             folder: self.folder.to_owned(),
@@ -191,7 +194,7 @@ impl Scan<'_> {
         }
     }
 
-    /// A missing folder is an empty one.
+    /// Walks the folder. A missing folder counts as empty.
     pub fn walk(&self, store: &Store) -> Result<Walk> {
         let prefix = self
             .mount
@@ -213,8 +216,9 @@ impl Scan<'_> {
         })
     }
 
-    /// Unlike a walk by paths, this inspects each file through its open folder, and takes folders in parallel.
-    /// `path` is the folder's in the tree, with its last slash.
+    /// Walks `folder`, whose path in the tree is `path`, with a trailing slash. It inspects each
+    /// file through the open folder, which is faster than by its full path, and walks subfolders in
+    /// parallel.
     fn walk_below(
         &self,
         folder: &Path,
@@ -295,7 +299,7 @@ impl Scan<'_> {
     }
 
     fn is_ignored(&self, path: &str, is_folder: bool) -> bool {
-        // An ignore rule speaks of the tree: it hides no patch, and no `layer.toml`.
+        // `ignore` is meant for the tree, so it never hides a patch or a `layer.toml`.
         let is_ours = self.role == Role::Layer
             && !is_folder
             && (path.ends_with(".patch") || path == LAYER_FILE);

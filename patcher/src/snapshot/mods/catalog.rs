@@ -1,4 +1,4 @@
-//! The mods that a fork has, whether they are enabled, sound or neither.
+//! All mods of a fork, including disabled and broken ones.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,7 +20,7 @@ pub struct Mod {
     /// Its folder's name.
     pub name: String,
     pub enabled: bool,
-    /// What its manifest says, which a switch overrides.
+    /// What the manifest says. The fork's roster can override it.
     pub is_enabled_by_default: bool,
     /// A failure here matters only once the mod is applied.
     pub manifest: Result<Manifest>,
@@ -93,7 +93,8 @@ impl Mod {
             .map(String::as_str)
     }
 
-    /// Those that come before it if they are applied: its dependencies, and its optional ones.
+    /// Returns the mods that must come before this one if they are applied: its required and
+    /// optional dependencies.
     pub fn predecessors(&self) -> impl Iterator<Item = &str> {
         let optional = self
             .manifest
@@ -139,7 +140,8 @@ impl Catalog {
         self.mods.keys().map(String::as_str)
     }
 
-    /// The mods that `selection` applies. It may be an old one, so names of mods that are gone mean nothing.
+    /// Returns the mods that `selection` applies. The selection may be old, so names of mods that
+    /// are gone are ignored.
     pub fn selected(&self, selection: &Selection) -> Names<'_> {
         let is_selected = |each: &&Mod| {
             selection.upto.is_none()

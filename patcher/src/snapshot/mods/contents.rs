@@ -27,8 +27,8 @@ const SCRIPTS: &str = "scripts";
 pub const CARGO_MANIFEST: &str = "Cargo.toml";
 pub const CARGO_LOCK: &str = "Cargo.lock";
 
-/// Whether the mod has a library, which a build would compile and run.
-/// This only reads, as it is asked of mods that nobody trusts yet; and no other mod is ever linked.
+/// Whether the mod has a library, which a build would compile and run. Only such mods are linked.
+/// This starts no program, because it is also asked about mods that nobody trusts yet.
 pub fn has_code(folder: &Path) -> bool {
     let Ok(Some(bytes)) = read::optional(&folder.join(CARGO_MANIFEST)) else {
         return false;
@@ -41,7 +41,7 @@ pub fn has_code(folder: &Path) -> bool {
     path::exists(&folder.join("src/lib.rs")) || !table.is_some_and(has_only_tests)
 }
 
-/// For players, who decide by it how far to trust a mod.
+/// A kind of content in a mod. Players use these to decide how far to trust it.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Holding {
@@ -96,7 +96,7 @@ pub fn files(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
     };
     let mut walk = scan.walk(setup.files.store)?;
     let leftovers = Leftovers::new(walk.paths(), &[]);
-    // No build writes to these two, so a `.class` file there is meant.
+    // No build writes to these two folders, so even a `.class` file in them is part of the mod.
     let is_meant = |path: &TreePath| {
         matches!(path.folders().next(), Some(PATCHES | DATA)) && editors_rule_for(path).is_none()
     };
@@ -138,7 +138,7 @@ pub fn list(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
     Ok(listing)
 }
 
-/// Stands for a mod's files. It is the same in every system's checkout, whatever the line ends.
+/// Hashes a mod's files. The result does not depend on the line ends of a checkout.
 pub fn hash(listing: &Listing) -> Result<String> {
     let mut facts = Vec::new();
     for (path, entry) in listing {
@@ -152,7 +152,14 @@ pub fn hash(listing: &Listing) -> Result<String> {
     Ok(Digest::of(&facts).to_string())
 }
 
-/// A `..` counts only at the start: after a name it could climb out of wherever another link led.
+/// Whether a link to `target` stays inside the mod. `..` is allowed only at the start, because
+/// after a name it could climb out of wherever another link leads.
+///
+/// ```text
+/// data/a -> ../b       yes
+/// data/a -> ../../b    no
+/// data/a -> c/../b     no: `c` might be a link
+/// ```
 fn stays_inside(link: &TreePath, target: &str) -> bool {
     // A link in the layer is copied to the tree, where it lies one folder higher.
     let depth = link.folders().filter(|&folder| folder != PATCHES).count();

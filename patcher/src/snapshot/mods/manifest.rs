@@ -37,7 +37,7 @@ pub struct Manifest {
     pub layers: Vec<String>,
     #[serde(default)]
     pub dependencies: BTreeMap<String, VersionReq>,
-    /// These come before it if they are applied. Its patches never see them.
+    /// Mods that come before this one if they are applied. Its patches cannot build on theirs.
     #[serde(default)]
     pub optional_dependencies: BTreeMap<String, VersionReq>,
     #[serde(default)]
@@ -84,12 +84,14 @@ pub fn is_name(text: &str) -> bool {
             .all(|character| character.is_ascii_alphanumeric() || matches!(character, '-' | '_'))
 }
 
-/// What two names must differ in: some file systems ignore case, and identifiers have no `-`.
+/// Normalises a name. Two mods must differ in this form, because some file systems ignore case and
+/// identifiers cannot hold `-`.
 pub fn identity(name: &str) -> String {
     name.to_ascii_lowercase().replace('-', "_")
 }
 
-/// Whether a manifest that cannot be read at least says plainly that the mod is off.
+/// Whether a manifest that cannot be parsed at least has the line `enabled = false` before its
+/// first table.
 pub fn says_disabled(document: &Document) -> bool {
     let top = document
         .source

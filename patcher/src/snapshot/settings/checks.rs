@@ -13,7 +13,7 @@ use crate::sys::path;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Checks {
-    /// Where they run; by default in the tree.
+    /// The folder in which the checks run. The default is the tree.
     pub dir: Option<Folder>,
     pub build: Option<Vec<String>>,
     pub test: Option<Vec<String>>,
@@ -30,7 +30,7 @@ pub struct Smoke {
     pub run: Vec<String>,
     #[serde(deserialize_with = "phrase")]
     pub ready: String,
-    /// For the whole run.
+    /// The time limit for the whole run.
     #[serde(default = "default_timeout", deserialize_with = "seconds")]
     pub timeout: Duration,
     /// Lines for its input, once it is ready.
@@ -94,7 +94,8 @@ fn phrases<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D:
 }
 
 impl Checks {
-    /// `folder` is where the checks run. An empty list turns a default off.
+    /// Returns the build command. The default is `cargo build` if `folder`, where the checks run,
+    /// has a `Cargo.toml`; an empty list turns that off.
     pub fn build(&self, folder: &Path) -> Option<Vec<String>> {
         or_cargo(self.build.as_deref(), "build", folder)
     }

@@ -30,7 +30,7 @@ pub struct Settings {
     #[serde(default = "default_layers")]
     pub layers: Vec<Folder>,
     pub default_layer: Option<String>,
-    /// It comes before `default_layer` for added files.
+    /// Takes precedence over `default_layer` for added files.
     pub new_files_layer: Option<String>,
     #[serde(default)]
     pub ignore: Patterns,
@@ -47,7 +47,7 @@ pub struct Settings {
     pub checks: Checks,
     #[serde(default)]
     pub mods: mods::ModSettings,
-    /// What they were read from.
+    /// The file that the settings were read from.
     #[serde(skip)]
     pub document: Document,
 }
@@ -99,7 +99,7 @@ impl Settings {
         })
     }
 
-    /// Each key that names a layer, with that name.
+    /// Returns each setting that names a layer, with that name.
     pub fn named_layers(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let keys = [
             ("default_layer", &self.default_layer),
@@ -109,7 +109,8 @@ impl Settings {
             .filter_map(|(key, name)| Some((key, name.as_deref()?)))
     }
 
-    /// For the fork at `root`, which may be a scratch copy.
+    /// Returns the folder in which the checks run, for the fork at `root`, which may be a scratch
+    /// copy.
     pub fn checks_folder(&self, root: &Path) -> PathBuf {
         root.join(self.checks.dir.as_ref().unwrap_or(&self.tree).as_str())
     }

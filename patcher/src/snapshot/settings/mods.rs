@@ -13,7 +13,7 @@ pub struct ModSettings {
     pub scaffold: Option<Folder>,
     /// The template of a new mod that is a script.
     pub script_scaffold: Option<Folder>,
-    /// What a mod's `game` is held against.
+    /// The game's version, which must meet each mod's `game` requirement.
     pub game_version: Option<semver::Version>,
     /// Runs in the rendered `link` before `build`, which then replaces the last program only if this passes.
     pub check: Vec<String>,
