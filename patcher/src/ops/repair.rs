@@ -10,16 +10,17 @@ use crate::core::repair::{Repaired, operation_of, repair_family};
 use crate::snapshot::{LayerFile, Snapshot};
 use crate::workspace::{Guard, Intent, Workspace};
 
-/// What it cannot mend is reported as errors, and stops nothing else.
+/// Repairs every patch that can be repaired, and reports the others as errors.
 pub fn repair(workspace: &Workspace) -> Result<Vec<Repaired>> {
     let repaired = Mutex::new(Vec::new());
+    // The proof is waived so that the patches that can be repaired are written even if others cannot.
     workspace.transact(Intent::on_layers(&[Guard::Proof]), |draft| {
         let (setup, snapshot) = (draft.setup()?, draft.snapshot()?);
         let root = setup.root();
         draft.rewrite("Repairing", &groups(&snapshot)?, |group, sources| {
             let (rewritten, of_family) = repair_family(sources, &snapshot.rules, || {
                 committed(root, &snapshot, group)
-            });
+            })?;
             repaired
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
@@ -34,13 +35,14 @@ pub fn repair(workspace: &Workspace) -> Result<Vec<Repaired>> {
     Ok(repaired)
 }
 
-/// The different states of a family's entries in the latest commits, and in one that git is merging.
+/// The distinct versions of a family's entries in the commit that git is merging, if any, and then
+/// in the latest commits. Empty outside a repository.
 #[cfg(feature = "full")]
-fn committed(root: &Path, snapshot: &Snapshot, group: &Group) -> Vec<Entries> {
+fn committed(root: &Path, snapshot: &Snapshot, group: &Group) -> Result<Vec<Entries>> {
     use crate::sys::git::repository::Repository;
     const COMMITS: usize = 500;
     let Ok(repository) = Repository::of(root) else {
-        return Vec::new();
+        return Ok(Vec::new());
     };
     let stack = &snapshot.rules.stack;
     let incoming = ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "ORIG_HEAD"]
@@ -69,16 +71,22 @@ fn committed(root: &Path, snapshot: &Snapshot, group: &Group) -> Vec<Entries> {
             states.push(entries);
         }
     }
-    states
+    Ok(states)
 }
 
-/// The light build reads no commits.
+/// The light build cannot read commits, so it cannot tell whether they would repair the patch.
 #[cfg(not(feature = "full"))]
-fn committed(_: &Path, _: &Snapshot, _: &Group) -> Vec<Entries> {
-    Vec::new()
+fn committed(root: &Path, _: &Snapshot, _: &Group) -> Result<Vec<Entries>> {
+    if !crate::sys::process::git::is_in_repository(root) {
+        return Ok(Vec::new());
+    }
+    Err(crate::core::diagnostic::needs_full_build(
+        "repairing a patch from git's history",
+    ))
 }
 
-/// The patched families. The listing does not know what a rename or copy reads once its hunks are damaged.
+/// The families that have patches. The source of a rename or copy is read from its header here,
+/// because the snapshot misses it when the hunks do not parse.
 fn groups(snapshot: &Snapshot) -> Result<Vec<Group>> {
     let mut links = Vec::new();
     for (target, files) in &snapshot.layer_files {

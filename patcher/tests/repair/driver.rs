@@ -292,6 +292,50 @@ fn an_undone_edit_stays_undone_although_the_other_branch_shifted_it() {
     assert_eq!(fork.text("ours"), hunk(20, "kept"));
 }
 
+/// A hunk that replaces `old` with `new`, between two lines that are named after `context`.
+fn hunk_between(line: usize, context: &str, old: &str, new: &str) -> String {
+    format!("@@ -{line},3 +{line},3 @@\n {context}1\n-{old}\n+{new}\n {context}3\n")
+}
+
+/// Merges without a baseline, and returns the merged patch.
+#[track_caller]
+fn merged_without_source(status: i32, [base, ours, theirs]: [&str; 3]) -> String {
+    let fork = patched(&[]);
+    fork.remove("baseline");
+    fork.write("base", base);
+    fork.write("ours", ours);
+    fork.write("theirs", theirs);
+    fork.exits(status, &["merge-driver", "base", "ours", "theirs", PATCH]);
+    fork.text("ours")
+}
+
+#[test]
+fn an_edit_is_recognised_after_all_its_context_has_changed() {
+    let base = hunk_between(5, "before", "old", "new");
+    let moved = hunk_between(20, "after", "old", "new");
+
+    let other = hunk_between(60, "far", "x", "y");
+    assert_eq!(merged_without_source(0, [&base, &moved, &other]), other);
+
+    let reworked = hunk_between(20, "after", "old", "ours");
+    assert_eq!(
+        merged_without_source(0, [&base, &reworked, &moved]),
+        reworked
+    );
+}
+
+#[test]
+fn an_edit_that_both_reworked_conflicts_whatever_its_context() {
+    let base = hunk_between(5, "before", "old", "new");
+    let ours = hunk_between(20, "here", "old", "ours");
+    let theirs = hunk_between(50, "there", "old", "theirs");
+    let merged = merged_without_source(1, [&base, &ours, &theirs]);
+    assert!(
+        merged.contains("+ours\n+||||||| base\n+new\n+=======\n+theirs\n"),
+        "{merged}"
+    );
+}
+
 #[test]
 fn a_patch_file_outside_the_layers_is_merged_as_text() {
     for (theirs, is_clean) in [("n9();", true), ("n2();", false)] {

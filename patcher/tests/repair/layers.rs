@@ -83,6 +83,17 @@ fn a_hunk_does_not_move_to_a_lookalike() {
 }
 
 #[test]
+fn a_hunk_does_not_move_to_its_only_match_when_its_own_place_has_changed() {
+    let block = "open();\nread();\nclose();\n";
+    let source = format!("{block}{}{block}", numbered(20));
+    let fork = Fixture::bootstrapped(TWO_LAYERS, &[("a.rs", source)]);
+    let hunk = |new: &str| format!("@@ -1,3 +1,3 @@\n open();\n-read();\n+{new}\n close();\n");
+    fork.write(LOW, hunk("low();"));
+    fork.write(HIGH, hunk("high();") + "@@ -9 +9 @@\n-n6();\nsix();\n");
+    refuses(&fork, &["repair-ambiguous patches/high/a.rs.patch:1"]);
+}
+
+#[test]
 fn context_that_differs_from_the_baseline_is_not_stale() {
     let fork = crate::patched(&[("n5();", "five();")]);
     fork.edit(crate::PATCH, " n7();", " other();");

@@ -1,23 +1,23 @@
-//! Writes a changed patch over the file that it was read from, keeping every byte that still holds.
+//! Rewrites a patch file so that the header and the hunks that did not change keep their bytes.
 
 use foldhash::HashMap;
 
 use super::write::{HunkFormat, Numbers};
-use super::{DiffStyle, Hunk, Operation, Patch, Sign, hunk_ranges};
+use super::{DiffStyle, Hunk, LineRules, Operation, Patch, Sign, decode_file, hunk_ranges};
 use crate::core::file::Mode;
 use crate::core::path::TreePath;
 use crate::core::text::{
     BOM, TextRule, {self},
 };
 
-/// A patch's file, as plain UTF-8 with LF, cut into its parts.
+/// An existing patch file, without a BOM and with LF line ends, cut into its parts.
 struct Saved<'a> {
-    /// All above the first hunk.
+    /// Everything above the first hunk.
     head: Vec<u8>,
     hunks: Vec<SavedHunk<'a>>,
-    /// All below the last, such as a mail's signature.
+    /// Everything below the last hunk, such as a mail's signature.
     tail: Vec<u8>,
-    /// How it writes a hunk.
+    /// The file's way of writing hunks, which new hunks copy.
     format: HunkFormat,
 }
 
@@ -35,38 +35,24 @@ impl<'a> Saved<'a> {
         if patch.delta.is_some() {
             return None;
         }
-        let bytes = patch.saved.as_ref()?.bytes()?;
-        let utf8 = text::from_utf16(bytes);
-        let is_exact = rule == TextRule::Exact || patch.operation == Operation::Create;
-        let raw = text::lines(text::trim_boms(utf8.as_deref().unwrap_or(bytes)).0);
+        let decoded = decode_file(patch.saved.as_ref()?.bytes()?);
+        let raw = text::lines(&decoded);
+        let rules = LineRules::of(patch, rule);
         let first_hunk = patch
             .hunks
             .first()
             .map_or(raw.len(), |hunk| hunk.header_line);
-        let plain = |index: usize| {
-            let Some(line) = raw[index].strip_suffix(b"\n") else {
-                return raw[index].to_vec();
+        let with_lf = |index: usize| {
+            let text = match rules.read(&raw, index) {
+                Some(line) if index > first_hunk => line.text,
+                _ => text::without_end(raw[index]),
             };
-            // The CRs of a last line that has no newline are text.
-            let keeps_crs = index > first_hunk
-                && (is_exact || raw.get(index + 1).is_some_and(|next| next[0] == b'\\'));
-            let line = if patch.saved_with_crlf {
-                line.strip_suffix(b"\r").unwrap_or(line)
-            } else {
-                line
-            };
-            [
-                if keeps_crs {
-                    line
-                } else {
-                    text::trim_crs(line).0
-                },
-                b"\n",
-            ]
-            .concat()
+            let has_end = raw[index].ends_with(b"\n");
+            [text, if has_end { b"\n" } else { b"" }].concat()
         };
-        let mut lines: Vec<Vec<u8>> = (0..raw.len()).map(plain).collect();
-        let (mut hunks, mut end) = (Vec::new(), first_hunk);
+        let mut lines: Vec<Vec<u8>> = (0..raw.len()).map(with_lf).collect();
+        let mut hunks = Vec::new();
+        let mut end = first_hunk;
         let mut format = HunkFormat {
             has_new_start: true,
             indents_blank_lines: false,
@@ -80,6 +66,7 @@ impl<'a> Saved<'a> {
                 } else if saved.get(1..).is_some_and(|rest| rest.starts_with(BOM))
                     && !line.text.starts_with(BOM)
                 {
+                    // The parser dropped this BOM, and the hunk may not stay at the top of the file.
                     *saved = [&saved[..1], text::trim_boms(&saved[1..]).0].concat();
                 }
                 format.indents_blank_lines |= line.sign == Sign::Context && saved == b" \n";
@@ -93,10 +80,8 @@ impl<'a> Saved<'a> {
                 .hunks
                 .get(index + 1)
                 .map_or(last + 1 + notes, |next| next.header_line);
-            let (header, body) = (
-                lines[hunk.header_line].clone(),
-                lines[hunk.header_line + 1..end].concat(),
-            );
+            let header = lines[hunk.header_line].clone();
+            let body = lines[hunk.header_line + 1..end].concat();
             format.has_new_start &= !hunk_ranges(&header)?.1.starts_with('_');
             hunks.push(SavedHunk {
                 hunk,
@@ -118,15 +103,17 @@ impl<'a> Saved<'a> {
 impl SavedHunk<'_> {
     /// What follows the numbers: ` @@`, and perhaps a heading that another tool wrote.
     fn heading(&self) -> &[u8] {
-        hunk_ranges(&self.header)
-            .filter(|_| self.hunk.heading.is_empty())
-            .map_or(b" @@", |(.., rest)| text::without_end(rest))
+        match hunk_ranges(&self.header) {
+            Some((.., rest)) if self.hunk.heading.is_empty() => text::without_end(rest),
+            _ => b" @@",
+        }
     }
 
+    /// The `@@` line with new start lines. Its counts and heading stay as they were written.
     fn renumbered(&self, numbers: Numbers, format: HunkFormat) -> Vec<u8> {
-        let Some((old, new, rest)) = hunk_ranges(&self.header).filter(|_| numbers != self.numbers)
-        else {
-            return self.header.clone();
+        let (old, new, rest) = match hunk_ranges(&self.header) {
+            Some(ranges) if numbers != self.numbers => ranges,
+            _ => return self.header.clone(),
         };
         let count = |range: &str| range.find(',').map(|comma| range[comma..].to_owned());
         let old = format!(
@@ -146,7 +133,7 @@ impl SavedHunk<'_> {
     }
 }
 
-/// Its heading and its lines.
+/// A hunk's heading and lines. Two hunks that share them differ at most in their line numbers.
 fn content(hunk: &Hunk) -> (&[u8], Vec<(Sign, &[u8])>) {
     (
         &hunk.heading,
@@ -154,13 +141,15 @@ fn content(hunk: &Hunk) -> (&[u8], Vec<(Sign, &[u8])>) {
     )
 }
 
-/// What tells that a hunk starts where another did, whatever its number.
+/// A hunk's first three old lines. An edited hunk takes another tool's heading from the saved hunk
+/// that starts with the same lines.
 fn opening(hunk: &Hunk) -> Vec<&[u8]> {
     hunk.old_lines().take(3).map(|line| line.text).collect()
 }
 
 impl Patch {
-    /// Like [`Patch::write`], in place of `own`. A hunk that `own` or one of `others` has keeps its bytes.
+    /// Like [`Patch::write`], for a patch that replaces `own`. A hunk that is also in `own` or in one
+    /// of `others` is copied from there.
     pub fn write_over(
         &self,
         own: Option<&Self>,
@@ -183,8 +172,8 @@ impl Patch {
         };
         format.has_new_start &= style.new_offsets;
 
-        let (mut unchanged, mut by_opening) =
-            (HashMap::<_, Vec<&SavedHunk>>::default(), HashMap::default());
+        let mut unchanged = HashMap::<_, Vec<&SavedHunk>>::default();
+        let mut by_opening = HashMap::default();
         for saved in models().flat_map(|saved| &saved.hunks).rev() {
             unchanged
                 .entry(content(saved.hunk))
@@ -197,13 +186,11 @@ impl Patch {
             None => self.head(target),
         };
         let mut trimmed = 0;
+        // Puts back what an editor trimmed from the previous hunk, which is no longer the last.
         let mut finish_hunk = |written: &mut Vec<u8>, next_trimmed: usize| {
-            written.extend(
-                written
-                    .last()
-                    .is_some_and(|&last| last != b'\n')
-                    .then_some(b'\n'),
-            );
+            if written.last().is_some_and(|&last| last != b'\n') {
+                written.push(b'\n');
+            }
             written.extend(b"\n".repeat(std::mem::replace(&mut trimmed, next_trimmed)));
         };
         for (hunk, numbers) in self.numbered_hunks() {
@@ -228,7 +215,7 @@ impl Patch {
         written
     }
 
-    /// Whether the lines above the first hunk of `old` say all that ours must.
+    /// Whether the header of `old` is right for this patch too.
     fn has_the_header_of(&self, old: &Self) -> bool {
         let has_same_modes = match self.operation {
             Operation::Create => {

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::place::LineIndex;
+use super::LineIndex;
 use super::{DiffStyle, Hunk, Patch, Sign};
 use crate::core::diff::{
     Change, {self},
@@ -169,7 +169,7 @@ impl<'a> Drawing<'a> {
         for hunk in models.iter().flat_map(|patch| &patch.hunks) {
             let old_side: Vec<_> = hunk.old_lines().map(|line| line.text).collect();
             let new_side: Vec<_> = hunk.new_lines().map(|line| line.text).collect();
-            let [olds, news] = [in_old.starts_of(&old_side), in_new.starts_of(&new_side)]
+            let [olds, news] = [in_old.find(&old_side), in_new.find(&new_side)]
                 .map(|starts| starts.take(2).collect::<Vec<_>>());
             let (&[old_start], &[new_start]) = (&olds[..], &news[..]) else {
                 continue;

@@ -8,16 +8,16 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
 
-use super::{Hunk, hunk_ranges};
+use super::Hunk;
 
 pub(super) const PREFIX: &[u8] = b" @@ patcher:in ";
 pub(super) const SEPARATOR: &[u8] = b" > ";
 pub(super) const AND_SO_ON: &[u8] = b" ...";
 
-/// What a hunk's header binds it to. Empty for any heading but ours.
-pub fn of_header(header: &[u8]) -> Vec<u8> {
-    let heading = hunk_ranges(header).and_then(|(.., rest)| rest.strip_prefix(PREFIX));
-    heading.unwrap_or_default().trim_ascii().to_vec()
+/// The heading in the text that follows a hunk header's ranges. Empty for another tool's heading.
+pub fn after_ranges(rest: &[u8]) -> Vec<u8> {
+    let heading = rest.strip_prefix(PREFIX).unwrap_or_default();
+    heading.trim_ascii().to_vec()
 }
 
 /// The lines above which a change is in a block: from the one below its head to the first one that is outside it.

@@ -4,11 +4,12 @@ mod amend;
 pub mod base85;
 mod binary;
 pub mod blob_id;
+mod body;
 mod draw;
 mod git_header;
 mod header;
 mod heading;
-mod lookup;
+mod line_index;
 mod naming;
 mod outline;
 mod parse;
@@ -19,18 +20,21 @@ mod readable;
 mod write;
 
 pub use binary::{BinaryDelta, DeltaFault};
+pub use body::{
+    BodyLine, HunkBuilder, HunkHeader, LineCounts, LineRules, MAX_TRIMMED_CONTEXT, decode_file,
+    hunk_ranges,
+};
 pub use draw::Drawing;
 pub use git_header::HeaderLine;
 pub use header::{UNSAFE_PATH, has_source_header, may_hold_delta};
-pub use heading::Declarations;
-pub use lookup::Lookup;
+pub use line_index::LineIndex;
 pub use outline::RawHunk;
-pub use parse::{MAX_TRIMMED_CONTEXT, hunk_ranges};
-pub use place::{Miss, Placement};
+pub use place::{HunkFinder, Miss, Placement};
 pub use quote::unquote;
 pub use readable::ReadableDiff;
 pub use write::DiffStyle;
 
+use self::heading::Declarations;
 use super::file::{Content, Mode};
 use super::path::TreePath;
 
@@ -44,11 +48,11 @@ pub struct Patch {
     /// The mode after, where the patch sets one.
     pub new_mode: Option<Mode>,
     pub hunks: Vec<Hunk>,
-    /// For a binary file, in the place of hunks.
+    /// A binary file has this instead of hunks.
     pub delta: Option<BinaryDelta>,
     /// An editor or a checkout gave the patch's own lines CRLF ends.
     pub saved_with_crlf: bool,
-    /// The file that it was read from, where a rewrite may want its bytes.
+    /// The patch file as it was read, so that [`Patch::write_over`] can keep its bytes.
     pub saved: Option<Content>,
 }
 
@@ -78,7 +82,7 @@ pub struct Hunk {
     pub old_start: usize,
     /// The index of the `@@` line in the patch file.
     pub header_line: usize,
-    /// The declaration that it must lie in, if its header names one in our form.
+    /// The declaration that the hunk must lie in, from `patcher:in` on its `@@` line. Empty if none.
     pub heading: Vec<u8>,
     text: Vec<u8>,
     lines: Vec<StoredLine>,
@@ -102,14 +106,14 @@ pub enum Sign {
 #[derive(Clone, Copy, Debug)]
 pub struct HunkLine<'a> {
     pub sign: Sign,
-    /// With its LF, unless it is a last line that has none.
+    /// Includes the LF, except for a last line that has none.
     pub text: &'a [u8],
-    /// Its index in the patch file.
+    /// The line's index in the patch file.
     pub patch_line: usize,
 }
 
 impl Hunk {
-    /// With room for about so many lines.
+    /// An empty hunk with capacity for about `lines` lines.
     fn with_room(old_start: usize, header_line: usize, lines: usize) -> Self {
         const USUAL_LINE: usize = 48;
         Self {
@@ -126,7 +130,9 @@ impl Hunk {
     }
 
     fn push_all(&mut self, sign: Sign, lines: &[&[u8]]) {
-        lines.iter().for_each(|line| self.push(sign, line, 0));
+        for line in lines {
+            self.push(sign, line, 0);
+        }
     }
 
     fn push_parts(&mut self, sign: Sign, content: &[u8], line_end: &[u8], patch_line: usize) {
@@ -148,7 +154,7 @@ impl Hunk {
         })
     }
 
-    /// How many lines stand above its first change.
+    /// How many lines of context stand above the hunk's first change.
     pub fn leading_context(&self) -> usize {
         self.lines()
             .take_while(|line| line.sign == Sign::Context)

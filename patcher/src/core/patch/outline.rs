@@ -1,62 +1,43 @@
-//! Splits a patch into its header and its hunks, however damaged the hunks' lines are.
+//! Splits a patch into its header and its hunks without trusting the hunks' counts or prefixes.
+//! `repair` starts from this, since the parser stops at damage.
 
-use super::Patch;
-use super::parse::{MALFORMED, Reader, parse_hunk_header};
+use std::ops::Range;
+
+use super::parse::{MALFORMED, Reader};
+use super::{HunkHeader, Patch};
 use crate::core::diagnostic::Result;
 
-/// What a hunk's header claims, and the lines that stand below it.
-pub struct RawHunk<'a> {
-    /// The index of the `@@` line in the patch file.
-    pub header_line: usize,
-    pub heading: Vec<u8>,
-    pub old_start: usize,
-    pub old_count: usize,
-    pub new_count: usize,
-    /// As they are in the file, up to the next header or a mail signature.
-    pub lines: &'a [&'a [u8]],
+/// A hunk whose lines have not been read yet.
+pub struct RawHunk {
+    pub header: HunkHeader,
+    /// The lines of the patch file up to the next hunk, a mail signature or the end.
+    pub body: Range<usize>,
 }
 
 impl Patch {
-    /// The patch without hunks, and its hunks unread. `lines` are those of the file, decoded.
-    pub fn outline<'a>(file: &'a str, lines: &'a [&'a [u8]]) -> Result<(Self, Vec<RawHunk<'a>>)> {
-        let mut reader = Reader {
-            file,
-            lines: lines.to_vec(),
-            at: 0,
-        };
+    /// Returns the patch without its hunks, and where each hunk lies in `lines`.
+    pub fn outline(file: &str, lines: &[&[u8]]) -> Result<(Self, Vec<RawHunk>)> {
+        let mut reader = Reader { file, lines, at: 0 };
         let patch = reader.header()?;
-        while reader
-            .peek()
-            .is_some_and(|line| line.trim_ascii().is_empty())
-        {
-            reader.at += 1;
-        }
+        reader.skip_blank_lines();
+        let is_done = |reader: &Reader| reader.peek().is_none() || reader.at_signature();
         let mut hunks = Vec::new();
-        while reader.peek().is_some() && !reader.at_signature() {
-            let (old_start, counts) =
-                reader.peek().and_then(parse_hunk_header).ok_or_else(|| {
-                    reader
-                        .error(
-                            MALFORMED,
-                            "no hunk header can be read here",
-                            "expected `@@ -LINE,COUNT +LINE,COUNT @@`",
-                        )
-                        .help("restore the patch from version control, or put back the header")
-                })?;
-            let header_line = reader.at;
+        while !is_done(&reader) {
+            let header = HunkHeader::parse(lines[reader.at], reader.at).ok_or_else(|| {
+                reader
+                    .error(
+                        MALFORMED,
+                        "no hunk header can be read here",
+                        "expected `@@ -LINE,COUNT +LINE,COUNT @@`",
+                    )
+                    .help("restore the patch from version control, or put back the header")
+            })?;
             reader.at += 1;
-            while reader.peek().is_some() && !reader.starts(0, b"@@ -") && !reader.at_signature() {
+            while !is_done(&reader) && !reader.starts(0, b"@@ -") {
                 reader.at += 1;
             }
-            let lines = &lines[header_line + 1..reader.at];
-            hunks.push(RawHunk {
-                header_line,
-                heading: super::heading::of_header(reader.lines[header_line]),
-                old_start,
-                old_count: counts.old,
-                new_count: counts.new,
-                lines,
-            });
+            let body = header.index + 1..reader.at;
+            hunks.push(RawHunk { header, body });
         }
         Ok((patch, hunks))
     }

@@ -1,11 +1,13 @@
-//! Reads a patch: lenient about how it was saved, strict about what it says.
+//! Parses a patch of one file. Any encoding and line ends are accepted, but a wrong count or a
+//! missing prefix is an error.
 
-use super::{Hunk, Operation, Patch, Sign};
+use super::{
+    Hunk, HunkBuilder, HunkHeader, LineCounts, LineRules, MAX_TRIMMED_CONTEXT, Operation, Patch,
+    Sign, decode_file,
+};
 use crate::core::conflict;
 use crate::core::diagnostic::{Code, Diagnostic, Excerpt, Failure, Result};
-use crate::core::text::{
-    TextRule, trim_boms, trim_crs, {self},
-};
+use crate::core::text::{self, TextRule};
 
 pub(super) const MALFORMED: Code = Code::problem("patch-malformed");
 const NO_PREFIX: Code = Code::problem("patch-no-prefix");
@@ -15,33 +17,19 @@ const EMPTY: Code = Code::problem("patch-empty");
 
 const TRY_REPAIR: &str = "run `patcher repair`, which mends this where only one reading fits";
 
-/// Editors trim blank lines from the end of a file, and a blank context line is one.
-pub const MAX_TRIMMED_CONTEXT: usize = 3;
-
+/// A cursor over the lines of a patch file.
 pub(super) struct Reader<'a> {
+    /// The patch's name in diagnostics.
     pub file: &'a str,
-    pub lines: Vec<&'a [u8]>,
+    pub lines: &'a [&'a [u8]],
     pub at: usize,
 }
 
-/// How the text of hunk lines is taken from the patch file's lines.
-#[derive(Clone, Copy)]
-struct LineReading {
-    /// CRs and BOMs are content.
-    exact: bool,
-    saved_with_crlf: bool,
-}
-
-pub(super) struct Counts {
-    pub old: usize,
-    pub new: usize,
-}
-
 impl Patch {
-    /// `file` names the patch in diagnostics; `rule` is that of the file it patches.
+    /// `file` names the patch in diagnostics; `rule` is the text rule of the file that it patches.
     pub fn parse(file: &str, bytes: &[u8], rule: TextRule) -> Result<Self> {
-        let utf8 = text::from_utf16(bytes);
-        let lines = text::lines(trim_boms(utf8.as_deref().unwrap_or(bytes)).0);
+        let decoded = decode_file(bytes);
+        let lines = &text::lines(&decoded);
         let mut reader = Reader { file, lines, at: 0 };
         if matches!(reader.lines[..], [only] if text::has_only_crs(only)) {
             return Err(MALFORMED
@@ -51,13 +39,10 @@ impl Patch {
                 .into());
         }
         let mut patch = reader.header()?;
-        let reading = LineReading {
-            exact: rule == TextRule::Exact || patch.operation == Operation::Create,
-            saved_with_crlf: patch.saved_with_crlf,
-        };
+        let rules = LineRules::of(&patch, rule);
         let mut problems = Vec::new();
         loop {
-            match reader.next_hunk(reading, patch.hunks.last()) {
+            match reader.next_hunk(rules, patch.hunks.last()) {
                 Ok(Some(hunk)) => patch.hunks.push(hunk),
                 Ok(None) => break,
                 Err(failure) => {
@@ -102,7 +87,7 @@ impl<'a> Reader<'a> {
         label: &str,
     ) -> Diagnostic {
         code.error(message)
-            .quoting(self.file, &self.lines, index, label)
+            .quoting(self.file, self.lines, index, label)
     }
 
     pub fn not_a_patch(&self) -> Failure {
@@ -128,16 +113,20 @@ impl<'a> Reader<'a> {
         self.at < self.lines.len()
     }
 
-    fn next_hunk(&mut self, reading: LineReading, previous: Option<&Hunk>) -> Result<Option<Hunk>> {
+    pub fn skip_blank_lines(&mut self) {
         while self.peek().is_some_and(|line| line.trim_ascii().is_empty()) {
             self.at += 1;
         }
+    }
+
+    fn next_hunk(&mut self, rules: LineRules, previous: Option<&Hunk>) -> Result<Option<Hunk>> {
+        self.skip_blank_lines();
         let Some(line) = self.peek() else {
             return Ok(None);
         };
         self.refuse_conflict_marker()?;
         if line.starts_with(b"@@") {
-            return self.hunk(reading).map(Some);
+            return self.hunk(rules).map(Some);
         }
         if self.at_signature() {
             return Ok(None);
@@ -153,7 +142,7 @@ impl<'a> Reader<'a> {
             )
             .excerpt(Excerpt::around(
                 self.file,
-                &self.lines,
+                self.lines,
                 hunk.header_line,
                 "the header",
             ))
@@ -169,7 +158,7 @@ impl<'a> Reader<'a> {
         Err(problem.into())
     }
 
-    /// `-- `, then text that cannot be the rest of a hunk.
+    /// Whether a mail's signature starts here: `-- `, then text that cannot be the rest of a hunk.
     pub fn at_signature(&self) -> bool {
         let rest = &self.lines[self.at + 1..];
         self.peek()
@@ -180,32 +169,40 @@ impl<'a> Reader<'a> {
             && !rest.iter().any(|line| b"+-@".contains(&line[0]))
     }
 
-    fn hunk(&mut self, reading: LineReading) -> Result<Hunk> {
-        let (old_start, counts) = self.peek().and_then(parse_hunk_header).ok_or_else(|| {
+    fn hunk(&mut self, rules: LineRules) -> Result<Hunk> {
+        let header = HunkHeader::parse(self.lines[self.at], self.at).ok_or_else(|| {
             self.error(MALFORMED, "this hunk header cannot be read", "expected `@@ -LINE,COUNT +LINE,COUNT @@`")
                 .help("lines are counted from 1; restore the patch from version control, or correct the numbers")
         })?;
-        let mut hunk = Hunk::with_room(old_start, self.at, counts.old.max(counts.new).min(64) + 4);
-        hunk.heading = super::heading::of_header(self.lines[self.at]);
+        let stated = header.counts;
+        let mut builder = HunkBuilder::new(&header, header.old_start, rules);
         self.at += 1;
-        let mut seen = Counts { old: 0, new: 0 };
-        while seen.old < counts.old || seen.new < counts.new {
-            let Some(sign) = self.sign()? else { break };
-            let (in_old, in_new) = (sign != Sign::Added, sign != Sign::Removed);
-            if in_old && seen.old == counts.old || in_new && seen.new == counts.new {
+        while builder.counts != stated
+            && let Some(line) = rules.read(self.lines, self.at)
+        {
+            let Some((sign, line)) = line.split_prefix() else {
+                if self.starts(0, b"@@ -") {
+                    break;
+                }
+                self.refuse_conflict_marker()?;
+                return Err(self.no_prefix().into());
+            };
+            if !builder.counts.plus(sign).is_within(stated) {
                 break;
             }
-            let opens_file = old_start == 0 && (in_old && seen.old == 0 || in_new && seen.new == 0);
-            self.hunk_line(&mut hunk, sign, reading, opens_file);
-            seen.old += usize::from(in_old);
-            seen.new += usize::from(in_new);
+            builder.push(sign, line);
+            self.at = line.next_index();
         }
-        let missing = counts.old - seen.old;
-        if missing != counts.new - seen.new
+        let HunkBuilder {
+            mut hunk, counts, ..
+        } = builder;
+        // Only blank context at the very end of the file may be missing.
+        let missing = stated.old - counts.old;
+        if missing != stated.new - counts.new
             || missing > MAX_TRIMMED_CONTEXT
             || missing > 0 && self.peek().is_some()
         {
-            return Err(self.wrong_count(&hunk, &counts));
+            return Err(self.wrong_count(&hunk, stated));
         }
         for _ in 0..missing {
             hunk.push(Sign::Context, b"\n", self.lines.len() - 1);
@@ -213,65 +210,25 @@ impl<'a> Reader<'a> {
         Ok(hunk)
     }
 
-    /// The sign of the current line; `None` where the hunk's lines have run out.
-    fn sign(&self) -> Result<Option<Sign>> {
-        let Some(line) = self.peek() else {
-            return Ok(None);
-        };
-        Ok(Some(match line.first() {
-            None | Some(b' ') => Sign::Context,
-            Some(b'-') => Sign::Removed,
-            Some(b'+') => Sign::Added,
-            _ if line.starts_with(b"@@ -") => return Ok(None),
-            _ => {
-                self.refuse_conflict_marker()?;
-                let mut problem = self
-                    .error(
-                        NO_PREFIX,
-                        "a line of this hunk has no prefix",
-                        "expected ` `, `+` or `-` before this",
-                    )
-                    .help(format!(
-                        "if the line is unchanged, put a space before it; or {TRY_REPAIR}"
-                    ));
-                if memchr::memmem::find(self.lines[self.at - 1], text::BOM).is_some()
-                    || line.starts_with(text::BOM)
-                {
-                    problem = problem.note("an invisible byte order mark stands here too; a tool that stumbled on it may have dropped the prefix");
-                }
-                return Err(problem.into());
-            }
-        }))
+    fn no_prefix(&self) -> Diagnostic {
+        let problem = self
+            .error(
+                NO_PREFIX,
+                "a line of this hunk has no prefix",
+                "expected ` `, `+` or `-` before this",
+            )
+            .help(format!(
+                "if the line is unchanged, put a space before it; or {TRY_REPAIR}"
+            ));
+        if memchr::memmem::find(self.lines[self.at - 1], text::BOM).is_some()
+            || self.starts(0, text::BOM)
+        {
+            return problem.note("an invisible byte order mark stands here too; a tool that stumbled on it may have dropped the prefix");
+        }
+        problem
     }
 
-    fn hunk_line(&mut self, hunk: &mut Hunk, sign: Sign, reading: LineReading, opens_file: bool) {
-        let raw = self.lines[self.at];
-        let mut line = raw.strip_suffix(b"\n").unwrap_or(raw);
-        if reading.saved_with_crlf {
-            line = line.strip_suffix(b"\r").unwrap_or(line);
-        }
-        let mut content = if line.starts_with(b"\r") {
-            line
-        } else {
-            line.get(1..).unwrap_or_default()
-        };
-        let has_end = !self.starts(1, b"\\ ");
-        if !reading.exact {
-            if has_end {
-                content = trim_crs(content).0;
-            }
-            if opens_file {
-                content = trim_boms(content).0;
-            }
-        }
-        // A file that holds only a BOM has no line.
-        if has_end || !content.is_empty() {
-            hunk.push_parts(sign, content, if has_end { b"\n" } else { b"" }, self.at);
-        }
-        self.at += if has_end { 1 } else { 2 };
-    }
-
-    fn wrong_count(&self, hunk: &Hunk, counts: &Counts) -> Failure {
+    fn wrong_count(&self, hunk: &Hunk, counts: LineCounts) -> Failure {
         let body = self.lines[hunk.header_line + 1..]
             .iter()
             .take_while(|line| b" +-\\\r\n".contains(&line[0]));
@@ -344,29 +301,4 @@ impl<'a> Reader<'a> {
             }
         }
     }
-}
-
-/// The index of the first old line, and the counts. The new start is redundant, and may be `_`.
-pub(super) fn parse_hunk_header(line: &[u8]) -> Option<(usize, Counts)> {
-    let (old, new, _) = hunk_ranges(line)?;
-    let number = |digits: &str| digits.parse::<u32>().ok().map(|number| number as usize);
-    let (old_start, old_count) = old.split_once(',').unwrap_or((old, "1"));
-    let (new_start, new_count) = new.split_once(',').unwrap_or((new, "1"));
-    if new_start != "_" {
-        number(new_start)?;
-    }
-    let counts = Counts {
-        old: number(old_count)?,
-        new: number(new_count)?,
-    };
-    let start = number(old_start)?.checked_sub(usize::from(counts.old > 0))?;
-    Some((start, counts))
-}
-
-/// The two ranges of a `@@` line without their signs, and what follows them.
-pub fn hunk_ranges(line: &[u8]) -> Option<(&str, &str, &[u8])> {
-    let rest = line.strip_prefix(b"@@ -")?;
-    let (ranges, rest) = rest.split_at(memchr::memmem::find(rest, b" @@")?);
-    let (old, new) = str::from_utf8(ranges).ok()?.split_once(" +")?;
-    Some((old, new, rest))
 }

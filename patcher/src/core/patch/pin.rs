@@ -3,10 +3,9 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::Hunk;
 use super::draw::{Drawing, Frame};
 use super::naming::Naming;
-use super::place::LineIndex;
+use super::{Hunk, LineIndex};
 use crate::core::code::Syntax;
 use crate::core::diff::Change;
 
@@ -31,7 +30,7 @@ impl<'a> Drawing<'a> {
                 .filter(|hunk| naming.declarations.allow(hunk, frame.old.start));
         }
         let new = pending.iter().filter(|frame| frame.intact.is_none());
-        let index = LineIndex::of_some(
+        let index = LineIndex::restricted_to(
             self.old,
             new.flat_map(|frame| &self.old[frame.old.clone()]).copied(),
         );
@@ -114,7 +113,7 @@ impl<'a> Drawing<'a> {
     /// The other places at which these lines stand.
     fn twins(&self, index: &LineIndex, lines: &Range<usize>) -> Vec<usize> {
         index
-            .starts_of(&self.old[lines.clone()])
+            .find(&self.old[lines.clone()])
             .filter(|&start| start != lines.start)
             .take(MOST_TWINS)
             .collect()

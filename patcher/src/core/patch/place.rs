@@ -1,8 +1,11 @@
 //! Finds where hunks belong. There is no fuzz: a hunk matches in full or not at all.
 
-use super::{Declarations, Hunk, Lookup, Patch, Sign};
+use std::ops::Range;
+
+use super::{BodyLine, Declarations, Hunk, LineIndex, Patch, Sign};
 use crate::core::edit;
 use crate::core::edit::Edit;
+use crate::core::text::trim_boms;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Placement {
@@ -15,13 +18,13 @@ pub enum Placement {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Miss {
-    /// It matches nowhere; `closest` is where most of its lines do.
+    /// The hunk matches nowhere; `closest` is where most of its lines do.
     Nowhere { closest: usize },
-    /// It matches at each of these places, but not where it says.
+    /// The hunk matches at each of these places, nearest first, but not where it says.
     Ambiguous(Vec<usize>),
-    /// It matches here, but not in the declaration that its heading names.
+    /// The hunk matches here, but not in the declaration that its heading names.
     Elsewhere(usize),
-    /// It matches here, on lines that another hunk changes.
+    /// The hunk matches here, on lines that another hunk changes.
     Overlap(usize),
 }
 
@@ -45,57 +48,99 @@ impl Placement {
     }
 }
 
-/// Finds runs of lines in a text without reading all of it for each.
-pub struct LineIndex<'a> {
-    lines: &'a [&'a [u8]],
-    /// For each text, how often it stands and the first line that has it.
-    firsts: foldhash::HashMap<&'a [u8], (usize, Option<usize>)>,
-    /// For each line, the next one with the same text.
-    nexts: Vec<Option<usize>>,
+/// A text in which hunks are looked for.
+pub struct HunkFinder<'a> {
+    pub lines: &'a [&'a [u8]],
+    pub index: LineIndex<'a>,
+    declarations: Declarations<'a>,
+    /// Lines match despite a BOM or trailing white space. Only `repair` sets this.
+    pub is_lenient: bool,
 }
 
-impl<'a> LineIndex<'a> {
+impl<'a> HunkFinder<'a> {
     pub fn new(lines: &'a [&'a [u8]]) -> Self {
-        Self::of_some(lines, lines.iter().copied())
-    }
-
-    /// One that is asked only for runs with one of these lines in them.
-    pub fn of_some(lines: &'a [&'a [u8]], wanted: impl Iterator<Item = &'a [u8]>) -> Self {
-        let mut firsts: foldhash::HashMap<_, _> = wanted.map(|line| (line, (0, None))).collect();
-        // Most lines are ruled out by their length, without hashing them.
-        let bit = |line: &[u8]| 1u128 << (line.len() % 128);
-        let lengths = firsts.keys().fold(0, |bits, line| bits | bit(line));
-        let mut nexts = vec![None; lines.len()];
-        for (at, line) in lines.iter().enumerate().rev() {
-            if lengths & bit(line) != 0
-                && let Some((count, first)) = firsts.get_mut(line)
-            {
-                nexts[at] = first.replace(at);
-                *count += 1;
-            }
-        }
         Self {
             lines,
-            firsts,
-            nexts,
+            index: LineIndex::new(lines),
+            declarations: Declarations::new(lines),
+            is_lenient: false,
         }
     }
 
-    /// Every place at which all of `wanted` stands, in order. Empty for no lines.
-    pub fn starts_of(&self, wanted: &[&'a [u8]]) -> impl Iterator<Item = usize> {
-        let known = (wanted.iter().enumerate())
-            .filter_map(|(offset, line)| Some((offset, self.firsts.get(line)?)));
-        let rarest = known.min_by_key(|(_, (count, _))| *count);
-        let starts = rarest.into_iter().flat_map(|(offset, &(_, first))| {
-            std::iter::successors(first, |&at| self.nexts[at])
-                .filter_map(move |at| at.checked_sub(offset))
-        });
-        starts.filter(move |&start| self.lines[start..].starts_with(wanted))
+    /// Places `hunk` at the line `expected` if it matches there, or else at its only other match.
+    pub fn locate(&self, hunk: &Hunk, expected: usize) -> Placement {
+        let old: Vec<&[u8]> = hunk.old_lines().map(|line| line.text).collect();
+        // Paper numbers an insertion into an empty file from 1.
+        let expected = if self.lines.is_empty() && expected == 1 {
+            0
+        } else {
+            expected
+        };
+        let is_exact = |at: usize| self.lines.get(at..at + old.len()) == Some(&old);
+        let joins_no_lines = |at: usize| !self.joins_lines(hunk, at..at + old.len());
+        if is_exact(expected) && joins_no_lines(expected) && self.heading_allows(hunk, expected) {
+            return Placement::Stated(expected);
+        }
+        // A hunk without old lines would match anywhere, so it has no candidates.
+        let mut places: Vec<usize> = (self.index.candidates(&old))
+            .filter(|&at| old.iter().zip(at..).all(|(line, at)| self.has(at, line)))
+            .filter(|&at| joins_no_lines(at))
+            .collect();
+        places.sort_by_key(|at| at.abs_diff(expected));
+        let nearest = places.first().copied();
+        places.retain(|&at| self.heading_allows(hunk, at));
+        match places[..] {
+            [] if let Some(at) = nearest => Placement::Missed(Miss::Elsewhere(at)),
+            [] => Placement::Missed(Miss::Nowhere {
+                closest: self.index.closest(&old, expected),
+            }),
+            // A lenient match at the stated line counts unless there is an exact one elsewhere.
+            [at, ..] if at == expected && !places.iter().any(|&at| is_exact(at)) => {
+                Placement::Stated(at)
+            }
+            [only] => Placement::Shifted(only),
+            _ => Placement::Missed(Miss::Ambiguous(places)),
+        }
+    }
+
+    /// Whether `hunk`, starting at the line `at`, lies in the declaration that its heading names.
+    pub fn heading_allows(&self, hunk: &Hunk, at: usize) -> bool {
+        self.declarations.allow(hunk, at)
+    }
+
+    /// Whether `line`, which includes its LF if it has one, matches the text's line `at`.
+    fn has(&self, at: usize, line: &[u8]) -> bool {
+        let text = line.strip_suffix(b"\n");
+        self.has_text(at, text.unwrap_or(line), text.is_some())
+    }
+
+    /// Whether the text of `line` matches the line `at`.
+    pub fn has_body_line(&self, at: usize, line: BodyLine) -> bool {
+        self.has_text(at, line.text, line.has_newline)
+    }
+
+    fn has_text(&self, at: usize, text: &[u8], has_newline: bool) -> bool {
+        let trimmed = |text| trim_boms(text).0.trim_ascii_end();
+        self.lines.get(at).is_some_and(|&own| {
+            own.ends_with(b"\n") == has_newline
+                && (own[..own.len() - usize::from(has_newline)] == *text
+                    || self.is_lenient && trimmed(own) == trimmed(text))
+        })
+    }
+
+    /// Whether replacing the lines `old` would put another line after one that has no newline.
+    fn joins_lines(&self, hunk: &Hunk, old: Range<usize>) -> bool {
+        let mut new = hunk.new_lines().peekable();
+        if new.peek().is_some() && old.start > 0 && !self.lines[old.start - 1].ends_with(b"\n") {
+            return true;
+        }
+        new.any(|line| !line.text.ends_with(b"\n"))
+            && (new.next().is_some() || old.end != self.lines.len())
     }
 }
 
 impl Hunk {
-    /// What the hunk does when its first old line is the source's line `at`.
+    /// The hunk's edits, one for each run of changed lines, if it starts at the source's line `at`.
     pub fn edits(&self, mut at: usize) -> Vec<Edit<'_>> {
         let mut edits: Vec<Edit> = Vec::new();
         let mut in_run = false;
@@ -116,66 +161,18 @@ impl Hunk {
         }
         edits
     }
-
-    pub fn locate(
-        &self,
-        source: &[&[u8]],
-        lookup: &Lookup,
-        expected: usize,
-        declarations: &Declarations,
-    ) -> Placement {
-        let old: Vec<&[u8]> = self.old_lines().map(|line| line.text).collect();
-        // Paper numbers an insertion into an empty file from 1.
-        let expected = if source.is_empty() && expected == 1 {
-            0
-        } else {
-            expected
-        };
-        if self.fits(&old, source, expected) && declarations.allow(self, expected) {
-            return Placement::Stated(expected);
-        }
-        // A hunk with no old lines matches anywhere, which says nothing.
-        let mut places = lookup.starts(source, &old);
-        places.retain(|&at| self.fits(&old, source, at));
-        places.sort_by_key(|at| at.abs_diff(expected));
-        let nearest = places.first().copied();
-        places.retain(|&at| declarations.allow(self, at));
-        match places[..] {
-            [] if let Some(at) = nearest => Placement::Missed(Miss::Elsewhere(at)),
-            [] => Placement::Missed(Miss::Nowhere {
-                closest: lookup.closest(source, &old, expected),
-            }),
-            [only] => Placement::Shifted(only),
-            _ => Placement::Missed(Miss::Ambiguous(places)),
-        }
-    }
-
-    fn fits(&self, old: &[&[u8]], source: &[&[u8]], at: usize) -> bool {
-        if source.get(at..at + old.len()) != Some(old) {
-            return false;
-        }
-        // A line without its newline must stay the last, or two lines would be joined.
-        let mut ends = self
-            .new_lines()
-            .map(|line| line.text.ends_with(b"\n"))
-            .peekable();
-        if ends.peek().is_some() && at > 0 && !source[at - 1].ends_with(b"\n") {
-            return false;
-        }
-        ends.all(|has_end| has_end) || ends.next().is_none() && at + old.len() == source.len()
-    }
 }
 
 impl Patch {
-    /// One placement for each hunk.
+    /// Returns one placement for each hunk. A hunk is expected to have moved as far as the one before.
     pub fn place(&self, source: &[&[u8]]) -> Vec<Placement> {
-        let (lookup, declarations) = (Lookup::default(), Declarations::new(source));
+        let finder = HunkFinder::new(source);
         let mut taken: Vec<Edit> = Vec::new();
         let mut shift = 0;
         let mut placements = Vec::new();
         for hunk in &self.hunks {
             let expected = hunk.old_start.saturating_add_signed(shift);
-            let mut placement = hunk.locate(source, &lookup, expected, &declarations);
+            let mut placement = finder.locate(hunk, expected);
             if let Some(at) = placement.position() {
                 let edits = hunk.edits(at);
                 let slot = |edit: &Edit| {

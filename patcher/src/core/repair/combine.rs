@@ -1,7 +1,10 @@
-//! Merges three versions of a patch: what they do to the file, to its mode and to its code.
+//! Merges three versions of a patch for git's merge driver.
+//!
+//! Each version is applied to the text below it, the results are merged as code, and the merged
+//! text is diffed again. The operation, the mode and the description are merged on their own.
 
-use super::sparse_base::SparseBase;
-use super::transplant::{Transplanted, has_shifted, transplant};
+use super::known_text::KnownText;
+use super::relocate::{Relocated, has_shifted, relocate};
 use crate::core::code::{PLAIN, Syntax};
 use crate::core::conflict::Conflict;
 use crate::core::merge::{Merge, UNMERGED, pick};
@@ -16,18 +19,19 @@ pub struct Versions {
 
 #[derive(Default)]
 pub struct Combined {
-    /// Well formed, with conflict markers among its added lines if need be.
+    /// Always a valid patch. Conflict markers are among its added lines.
     pub patch: Patch,
     pub has_conflicts: bool,
+    /// The descriptions conflicted, so the patch has ours and then theirs.
     pub has_both_descriptions: bool,
-    /// The versions were written for different files.
+    /// The versions were written for different texts, so hunks may be shifted or stale.
     pub is_approximate: bool,
-    /// It has a hunk only because git needs a file, and a patch needs a change.
-    pub is_void: bool,
+    /// No change is left. A merge driver cannot delete the file, so the patch has a hunk that does nothing.
+    pub changes_nothing: bool,
 }
 
 impl Versions {
-    /// `source` is the text below the patch in the working copy, which is trusted only if ours fits it.
+    /// `source` is the text below the patch in the working copy. It is used only if ours applies to it.
     pub fn combine(
         &self,
         source: Option<&[u8]>,
@@ -42,7 +46,7 @@ impl Versions {
         ];
         let mut combined = self
             .merged(versions, source, syntax, style)
-            .unwrap_or_else(|| self.irreconcilable());
+            .unwrap_or_else(|| self.conflict_of_operations());
         let description = Merge::new(
             [&base.description, &ours.description, &theirs.description],
             &PLAIN,
@@ -56,7 +60,8 @@ impl Versions {
         combined
     }
 
-    /// `None` where the versions differ in more than code.
+    /// `None` if markers in the code cannot show the conflict, as when one side deletes the file
+    /// and the other edits it.
     fn merged(
         &self,
         versions: [&Patch; 3],
@@ -65,11 +70,12 @@ impl Versions {
         style: DiffStyle,
     ) -> Option<Combined> {
         let [base, ours, theirs] = versions;
-        let is_rewritten =
+        let adds_or_deletes =
             |patch: &Patch| matches!(patch.operation, Operation::Create | Operation::Delete);
         if ours.operation != theirs.operation
-            && (self.base.is_none() || versions.into_iter().any(is_rewritten))
+            && (self.base.is_none() || versions.into_iter().any(adds_or_deletes))
         {
+            // Such patches have no text in common to merge, so only one side may have changed.
             let [base, ours, theirs] =
                 versions.map(|patch| (&patch.operation, patch.new_mode, changes(patch)));
             let patch = if pick(&base, &ours, &theirs)? == &ours {
@@ -100,14 +106,15 @@ impl Versions {
         {
             patch
                 .hunks
-                .push(void_hunk(ours).or_else(|| void_hunk(theirs))?);
-            combined.is_void = true;
+                .push(no_op_hunk(ours).or_else(|| no_op_hunk(theirs))?);
+            combined.changes_nothing = true;
         }
         Some(combined)
     }
 
-    /// One side's patch, with a conflict at its top that says what each side does.
-    fn irreconcilable(&self) -> Combined {
+    /// Returns our patch, or theirs if ours deletes the file, with a conflict at the top of the file
+    /// that says what each side does.
+    fn conflict_of_operations(&self) -> Combined {
         let keeps_ours = self.ours.operation != Operation::Delete;
         let [ours, theirs] =
             [(&self.ours, keeps_ours), (&self.theirs, !keeps_ours)].map(|(patch, is_kept)| {
@@ -136,6 +143,8 @@ impl Versions {
     }
 }
 
+/// Merges the hunks. The text below them is the first of these that ours applies to: `source`, the
+/// lines that all three versions quote, and the lines that ours quotes.
 fn merge_code(
     versions: [&Patch; 3],
     source: Option<&[u8]>,
@@ -144,43 +153,44 @@ fn merge_code(
 ) -> Option<Combined> {
     let [base, ours, theirs] = versions;
     let is_aligned = || !has_shifted(base, ours) && !has_shifted(base, theirs);
-    let sparse = source
-        .map(SparseBase::whole)
-        .filter(|sparse| sparse.edits_of(ours).is_some())
-        .or_else(|| SparseBase::quoted_by(&versions).filter(|_| is_aligned()))
-        .or_else(|| SparseBase::quoted_by(&[ours]))?;
-    let in_place = sparse.edits_of(base).zip(sparse.edits_of(theirs));
+    let known = source
+        .map(KnownText::whole)
+        .filter(|known| known.edits_of(ours).is_some())
+        .or_else(|| is_aligned().then(|| KnownText::quoted_by(&versions))?)
+        .or_else(|| KnownText::quoted_by(&[ours]))?;
+    let in_place = known.edits_of(base).zip(known.edits_of(theirs));
     let mut combined = Combined {
         is_approximate: in_place.is_none(),
         ..Combined::default()
     };
     let others = match in_place {
-        Some((base, theirs)) => Transplanted {
+        Some((base, theirs)) => Relocated {
             base,
             theirs,
-            ..Transplanted::default()
+            ..Relocated::default()
         },
-        None => transplant(&sparse, versions),
+        None => relocate(&known, versions),
     };
-    let (base_texts, their_texts) = (sparse.texts(&others.base)?, sparse.texts(&others.theirs)?);
-    let mut texts = sparse.texts(&sparse.edits_of(ours)?)?;
-    // A stretch may start in the middle of a comment or a string, and cannot show what else the file has.
-    let syntax = if sparse.is_whole { syntax } else { &PLAIN };
+    let base_texts = known.texts(&others.base)?;
+    let their_texts = known.texts(&others.theirs)?;
+    let mut texts = known.texts(&known.edits_of(ours)?)?;
+    // A region may start inside a comment or a string, so only a whole file is read as code.
+    let syntax = if known.is_whole { syntax } else { &PLAIN };
     for ((text, base), theirs) in texts.iter_mut().zip(&base_texts).zip(&their_texts) {
         let merge = Merge::new([base, text, theirs], syntax);
         combined.has_conflicts |= !merge.is_clean();
         *text = merge.draw(&UNMERGED);
     }
     let hunks = &mut combined.patch.hunks;
-    *hunks = sparse.hunks(&texts, &[ours, theirs], style, syntax);
-    if !others.carried.is_empty() {
-        let sparse = SparseBase::quoted_by(&[theirs])?;
+    *hunks = known.hunks(&texts, &[ours, theirs], style, syntax);
+    if !others.deferred.is_empty() {
+        let known = KnownText::quoted_by(&[theirs])?;
         let edits = others
-            .carried
+            .deferred
             .iter()
-            .map(|piece| Some(piece.edit(sparse.index_of(piece.stated)?)));
-        hunks.extend(sparse.hunks(
-            &sparse.texts(&edits.collect::<Option<Vec<_>>>()?)?,
+            .map(|edit| Some(edit.edit(known.index_of(edit.stated)?)));
+        hunks.extend(known.hunks(
+            &known.texts(&edits.collect::<Option<Vec<_>>>()?)?,
             &[theirs],
             style,
             syntax,
@@ -203,6 +213,7 @@ fn changes(patch: &Patch) -> Vec<(Sign, &[u8])> {
         .collect()
 }
 
+/// One side's line in the conflict that [`Versions::conflict_of_operations`] writes.
 fn summary(patch: &Patch, is_kept: bool) -> String {
     let does = match &patch.operation {
         Operation::Modify => "changes this file".to_owned(),
@@ -225,36 +236,33 @@ fn summary(patch: &Patch, is_kept: bool) -> String {
     )
 }
 
-/// Has the patch add `text` at the top of its file.
+/// Makes the patch add `text` at the top of its file.
 fn prepend(patch: &mut Patch, text: &[u8]) {
     let mut hunk = Hunk::default();
-    crate::core::text::lines(text)
-        .into_iter()
-        .for_each(|line| hunk.push(Sign::Added, line, 0));
+    for line in crate::core::text::lines(text) {
+        hunk.push(Sign::Added, line, 0);
+    }
     if patch
         .hunks
         .first()
         .is_some_and(|first| first.old_start == 0)
     {
-        patch
-            .hunks
-            .remove(0)
-            .lines()
-            .for_each(|line| hunk.push(line.sign, line.text, 0));
+        for line in patch.hunks.remove(0).lines() {
+            hunk.push(line.sign, line.text, 0);
+        }
     }
     patch.hunks.insert(0, hunk);
 }
 
-/// Replaces a line that `patch` quotes with itself.
-fn void_hunk(patch: &Patch) -> Option<Hunk> {
+/// A hunk that replaces one old line of `patch` with itself.
+fn no_op_hunk(patch: &Patch) -> Option<Hunk> {
     let (start, line) = patch
         .hunks
         .iter()
         .find_map(|hunk| Some((hunk.old_start, hunk.old_lines().next()?)))?;
     let mut hunk = Hunk::default();
     hunk.old_start = start;
-    [Sign::Removed, Sign::Added]
-        .into_iter()
-        .for_each(|sign| hunk.push(sign, line.text, 0));
+    hunk.push(Sign::Removed, line.text, 0);
+    hunk.push(Sign::Added, line.text, 0);
     Some(hunk)
 }

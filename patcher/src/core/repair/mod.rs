@@ -1,24 +1,35 @@
-//! Mends patch files that an editor, a tool or a git merge damaged, and lets git merge them as code.
+//! Repairs patch files that an editor, a tool or a git merge damaged, and merges patches for git.
+//!
+//! `patcher repair` enters at [`repair_family`]. For each patch, `mend` undoes changes of encoding
+//! and line ends, and `hunk` places each hunk by the first of these means that works:
+//!
+//! 1. The hunk matches in full, perhaps on another line.
+//! 2. It matches once lost prefixes and wrong counts are put right (`interpret`).
+//! 3. Each of its edits is found by what is left of the context (`context_edit`).
+//!
+//! If a hunk is still without a place, `history` merges the patch, with a merge base from git.
+//!
+//! The merge driver enters at [`combine`] for a patch, and at [`settings`] for `patcher.toml`.
 
 pub mod combine;
 mod context_edit;
-mod earlier;
-mod hunk_match;
+mod history;
+mod hunk;
+mod interpret;
+mod known_text;
 mod mend;
-mod reading;
+mod relocate;
 pub mod settings;
-mod sparse_base;
 #[cfg(test)]
 mod tests;
-mod transplant;
 
 use serde::Serialize;
 
-use self::earlier::Earlier;
+use self::history::CommittedPatch;
 pub use self::mend::{Fix, Mending};
 use super::rewrite::Rewritten;
-use crate::core::diagnostic::Diagnostic;
-use crate::core::family::{Entries, Family, OnMiss, Sources};
+use crate::core::diagnostic::{Diagnostic, Result};
+use crate::core::family::{Entries, Family, OnMiss, Sources, is_held_conflict};
 use crate::core::file::File;
 use crate::core::patch::{Operation, Patch};
 use crate::core::path::TreePath;
@@ -28,46 +39,51 @@ use crate::core::text;
 
 #[derive(Debug, Serialize)]
 pub struct Repaired {
-    /// From the fork's folder.
+    /// The patch's path from the fork's folder.
     pub file: String,
     pub fixes: Vec<Fix>,
 }
 
-/// What a patch does to its file, however damaged its hunks are.
+/// Reads from a patch's header what it does to its file, however damaged its hunks are.
 pub fn operation_of(patch: &[u8]) -> Option<Operation> {
     Patch::outline("", &text::lines(&mend::decoded(patch)))
         .ok()
         .map(|(header, _)| header.operation)
 }
 
-/// Goes from the bottom up, so that each patch is judged against mended layers.
-/// What cannot be mended is among the diagnostics, and stops nothing else.
-/// `history` gives the family's entries in earlier commits, newest first.
+/// Repairs the patches of one family from the lowest layer up, so that each is judged against
+/// repaired layers. A patch that cannot be repaired is reported in the diagnostics, and the patches
+/// above it are left alone.
+///
+/// `history` returns the family's entries in earlier commits, newest first. It is called only for
+/// a patch that nothing else repairs, and its error is the only one that this function returns.
 pub fn repair_family(
     original: &Sources,
     rules: &Rules,
-    history: impl Fn() -> Vec<Entries>,
-) -> (Rewritten, Vec<Repaired>) {
+    history: impl Fn() -> Result<Vec<Entries>>,
+) -> Result<(Rewritten, Vec<Repaired>)> {
     let mut sources = original.clone();
     let weave = |sources: &Sources| Family::weave(sources, &rules.stack.all(), rules, OnMiss::Skip);
     let mut family = weave(&sources);
-    let (mut repaired, mut refusals) = (Vec::new(), Vec::<(LayerId, Diagnostic)>::new());
+    let mut repaired = Vec::new();
+    let mut refusals = Vec::<(LayerId, Diagnostic)>::new();
     for ((layer, name), entry) in &original.entries {
         let (Some(target), Some(bytes)) = (name.patch_target(), entry.content.bytes()) else {
             continue;
         };
         let base = &rules.stack[*layer].base;
         let has_failed_below = refusals.iter().any(|(lower, _)| base.contains(*lower))
-            || family
-                .problems
-                .iter()
-                .any(|problem| base.contains(problem.layer) && spoils_text(&problem.diagnostic));
-        let source = operation_of(bytes)
-            .filter(|_| !has_failed_below)
-            .and_then(|operation| {
-                text_below(&family, &sources, rules, *layer, &target, &operation)
+            || family.problems.iter().any(|problem| {
+                base.contains(problem.layer) && makes_text_unreliable(&problem.diagnostic)
             });
-        let Some(source) = source else { continue };
+        if has_failed_below {
+            continue;
+        }
+        let Some(source) = operation_of(bytes).and_then(|operation| {
+            text_below(&family, &sources, rules, *layer, &target, &operation)
+        }) else {
+            continue;
+        };
         let file = rules.layer_file(*layer, name);
         let mending = Mending {
             file: &file,
@@ -77,32 +93,20 @@ pub fn repair_family(
             source: &source,
             has_layer_below: rules.stack.ids().any(|lower| base.contains(lower)),
         };
-        let earlier = |entries: Entries| {
-            let sources = Sources {
-                baseline: original.baseline.clone(),
-                entries,
-            };
-            let family = Family::weave(&sources, &rules.stack.through(*layer), rules, OnMiss::Skip);
-            let patch = family
-                .patches
-                .get(&(*layer, target.clone()))
-                .filter(|_| family.problems.is_empty())?
-                .clone();
-            Some(Earlier {
-                source: text_below(&family, &sources, rules, *layer, &target, &patch.operation)?,
-                patch,
-            })
-        };
-        let merged = |refusal| {
-            let merged = mending
-                .has_layer_below
-                .then(|| mending.merge(bytes, history().into_iter().filter_map(earlier)));
-            merged
-                .flatten()
-                .map(|patch| Some((patch, vec![Fix::Merged])))
-                .ok_or(refusal)
-        };
-        match mending.mend(bytes).or_else(merged) {
+        let mut outcome = mending.mend(bytes);
+        if outcome.is_err()
+            && mending.has_layer_below
+            && let Ok(patch) = Patch::parse(&file, bytes, mending.rule)
+        {
+            let committed = history()?.into_iter().filter_map(|entries| {
+                let baseline = original.baseline.clone();
+                committed_patch(&Sources { baseline, entries }, rules, *layer, &target)
+            });
+            if let Some(merged) = mending.merge(patch, committed) {
+                outcome = Ok(Some((merged, vec![Fix::Merged])));
+            }
+        }
+        match outcome {
             Ok(None) => {}
             Ok(Some((mended, fixes))) => {
                 sources.entries.insert(
@@ -119,7 +123,7 @@ pub fn repair_family(
         }
     }
 
-    // A refusal says more than the error that it could not remove, whose advice is to run this command.
+    // A refusal replaces the weave's own error about that file, which only advises running `repair`.
     let is_explained = |problem: &Diagnostic| {
         refusals
             .iter()
@@ -135,20 +139,38 @@ pub fn repair_family(
         .map(|(_, refusal)| refusal)
         .chain(remaining)
         .collect();
-    (
-        Rewritten {
-            entries: sources.entries,
-            diagnostics,
-            ..Rewritten::default()
-        },
-        repaired,
-    )
+    let rewritten = Rewritten {
+        entries: sources.entries,
+        diagnostics,
+        ..Rewritten::default()
+    };
+    Ok((rewritten, repaired))
 }
 
-/// A patch with an unresolved merge still applies. Fitting the layers above around its markers
-/// spares the user a second conflict inside the first.
-fn spoils_text(problem: &Diagnostic) -> bool {
-    problem.is_error() && !crate::core::family::is_held_conflict(problem)
+/// The patch that `layer` has for `target` in one commit's `sources`, if it applied there.
+fn committed_patch(
+    sources: &Sources,
+    rules: &Rules,
+    layer: LayerId,
+    target: &TreePath,
+) -> Option<CommittedPatch> {
+    let family = Family::weave(sources, &rules.stack.through(layer), rules, OnMiss::Skip);
+    if !family.problems.is_empty() {
+        return None;
+    }
+    let patch = family.patches.get(&(layer, target.clone()))?.clone();
+    Some(CommittedPatch {
+        source: text_below(&family, sources, rules, layer, target, &patch.operation)?,
+        patch,
+    })
+}
+
+/// Whether a layer with this problem leaves a text that the patches above must not be fitted to.
+///
+/// A patch that holds conflict markers still applies, so it does not count. Fitting the layers
+/// above around its markers spares the user a second conflict inside the first.
+fn makes_text_unreliable(problem: &Diagnostic) -> bool {
+    problem.is_error() && !is_held_conflict(problem)
 }
 
 /// The text that a patch of `layer` applies to: empty for a binary file, and `None` where the file is missing.

@@ -8,19 +8,21 @@ use crate::core::names::SETTINGS_FILE;
 use crate::core::path::TreePath;
 use crate::core::toml_edits::set_merged_list;
 
-/// The lists to which two people add independently, each with what it holds when the key is left out.
+/// The lists that are merged item by item, each with its default for when the key is left out.
 const LISTS: [(&str, &[&str]); 2] = [("layers", &["patches"]), ("ignore", &[])];
 
 pub struct MergedSettings {
     pub text: String,
-    /// The layers that the two branches added at one place, in the order that they were given.
+    /// The layers that the two branches added at the same place, in the order that the merge chose.
     pub ordered: Vec<String>,
 }
 
-/// The texts are the base, ours and theirs. `None` if they conflict, or cannot be read.
+/// Merges the merge base, ours and theirs. `None` if they conflict or are not TOML, or if the result
+/// would lose a comment that one side added.
 pub fn merge_settings(texts: [&str; 3]) -> Option<MergedSettings> {
     let [base, ours, theirs] = texts.map(|text| text.parse::<DocumentMut>().ok());
-    let (mut documents, mut ordered) = ([base?, ours?, theirs?], Vec::new());
+    let mut documents = [base?, ours?, theirs?];
+    let mut ordered = Vec::new();
     for (key, default) in LISTS {
         let [base, ours, theirs] = documents
             .each_ref()
@@ -30,7 +32,9 @@ pub fn merge_settings(texts: [&str; 3]) -> Option<MergedSettings> {
             continue;
         }
         let (merged, together) = merge_list(lists)?;
-        ordered.extend(together.into_iter().filter(|_| key == "layers"));
+        if key == "layers" {
+            ordered.extend(together);
+        }
         let their_list = documents[2]
             .get(key)
             .and_then(Item::as_array)
@@ -41,11 +45,11 @@ pub fn merge_settings(texts: [&str; 3]) -> Option<MergedSettings> {
             .map(|item| (Some(item.as_str()), item.as_str()))
             .collect();
         set_merged_list(&mut documents[1], key, &items, &their_list);
-        // With one list in all three, the merge by lines has no work there.
+        // All three get the merged list, so that the merge by lines sees no change in it.
         let list = documents[1][key].clone();
-        documents
-            .iter_mut()
-            .for_each(|document| document[key] = list.clone());
+        for document in &mut documents {
+            document[key] = list.clone();
+        }
     }
     let syntax = Syntax::or_plain(&TreePath::known(SETTINGS_FILE));
     let bodies = documents.map(|document| document.to_string());
@@ -62,6 +66,7 @@ pub fn merge_settings(texts: [&str; 3]) -> Option<MergedSettings> {
         .then_some(MergedSettings { text, ordered })
 }
 
+/// The strings in the list `key`. `None` if it holds anything but strings of one line.
 fn items(document: &DocumentMut, key: &str, default: &[&str]) -> Option<Vec<String>> {
     match document.get(key) {
         Some(list) => list
@@ -77,7 +82,13 @@ fn items(document: &DocumentMut, key: &str, default: &[&str]) -> Option<Vec<Stri
     }
 }
 
-/// The merged items, and those that both added at one place. There, theirs come first.
+/// Returns the merged list, and the items that the two sides added at the same place, where theirs
+/// come first. `None` if the sides replaced an item differently, or if the result would repeat an
+/// item or bring back a removed one.
+///
+/// ```text
+/// base [a]    ours [a, x]    theirs [a, y]    gives [a, y, x] and [y, x]
+/// ```
 fn merge_list(lists: &[Vec<String>; 3]) -> Option<(Vec<String>, Vec<String>)> {
     let [base, ours, theirs] = lists;
     let bodies = lists.each_ref().map(|list| {
@@ -86,15 +97,15 @@ fn merge_list(lists: &[Vec<String>; 3]) -> Option<(Vec<String>, Vec<String>)> {
             .collect::<String>()
     });
     let merge = Merge::new(bodies.each_ref().map(String::as_bytes), &PLAIN);
-    let (mut merged, mut together, mut at) = (Vec::new(), Vec::new(), 0);
+    let mut merged = Vec::new();
+    let mut together = Vec::new();
+    let mut at = 0;
     for region in &merge.regions {
         merged.extend_from_slice(&theirs[at..region.theirs.start]);
         at = region.theirs.end;
-        let (old, our_items, their_items) = (
-            &base[region.base.clone()],
-            &ours[region.ours.clone()],
-            &theirs[region.theirs.clone()],
-        );
+        let old = &base[region.base.clone()];
+        let our_items = &ours[region.ours.clone()];
+        let their_items = &theirs[region.theirs.clone()];
         if let Some(lines) = region.merged() {
             merged.extend(
                 lines
@@ -103,7 +114,8 @@ fn merge_list(lists: &[Vec<String>; 3]) -> Option<(Vec<String>, Vec<String>)> {
             );
             continue;
         }
-        // An item that both replaced is one that both renamed, as `layer new` does with a lone `patches`.
+        // Both sides may replace an item if they agree on its new name. The default `patches` is
+        // exempt, because `layer new` replaces it.
         let shared = our_items
             .iter()
             .zip(their_items)

@@ -1,6 +1,6 @@
 //! Repairs of one family, in memory.
 
-use super::{Fix, repair_family};
+use super::{Fix, Repaired, Rewritten, repair_family};
 use crate::core::file::File;
 use crate::core::model::{Model, numbered};
 
@@ -10,6 +10,10 @@ fn patched() -> Model {
     model.edit(0, numbered(&[(5, "low")]));
     model.edit(1, numbered(&[(5, "low"), (7, "high")]));
     model
+}
+
+fn repair(model: &Model) -> (Rewritten, Vec<Repaired>) {
+    repair_family(&model.sources, &model.rules, || Ok(Vec::new())).unwrap()
 }
 
 fn damage(model: &mut Model, layer: usize, old: &str, new: &str) {
@@ -25,7 +29,7 @@ fn every_layer_is_mended_against_the_mended_ones_below() {
     let sound = model.sources.entries.clone();
     damage(&mut model, 0, "-2,7", "-2,9");
     damage(&mut model, 1, "\n", "\r\n");
-    let (rewritten, repaired) = repair_family(&model.sources, &model.rules, Vec::new);
+    let (rewritten, repaired) = repair(&model);
     assert_eq!(
         (rewritten.entries, rewritten.diagnostics),
         (sound, Vec::new())
@@ -40,9 +44,7 @@ fn every_layer_is_mended_against_the_mended_ones_below() {
 fn context_that_a_lower_layer_changed_is_refreshed() {
     let mut model = patched();
     damage(&mut model, 0, "+low", "+lower");
-    model.sources.entries = repair_family(&model.sources, &model.rules, Vec::new)
-        .0
-        .entries;
+    model.sources.entries = repair(&model).0.entries;
     assert_eq!(model.through(1), numbered(&[(5, "lower"), (7, "high")]));
 }
 
@@ -50,7 +52,7 @@ fn context_that_a_lower_layer_changed_is_refreshed() {
 fn a_hunk_whose_own_lines_are_gone_is_refused_and_left_as_it_is() {
     let mut model = patched();
     damage(&mut model, 1, "-line 7", "-something else");
-    let (rewritten, repaired) = repair_family(&model.sources, &model.rules, Vec::new);
+    let (rewritten, repaired) = repair(&model);
     assert!(repaired.is_empty() && rewritten.entries == model.sources.entries);
     assert_eq!(
         rewritten

@@ -17,6 +17,7 @@ pub fn install(workspace: &Workspace) -> Result<String> {
     );
     workspace.transact(
         Intent {
+            // This changes only the configuration of git, which a stopped rebase does not depend on.
             waives: &[Guard::NoRebase],
             ..Intent::default()
         },

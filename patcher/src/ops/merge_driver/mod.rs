@@ -174,11 +174,11 @@ impl PatchSite {
             ),
             (
                 combined.is_approximate,
-                "the branches differ in what lies below this patch, so its hunks may be shifted or stale",
+                "one branch changed the baseline or a lower layer, so this patch may no longer apply",
                 "run `patcher repair` after the merge",
             ),
             (
-                combined.is_void,
+                combined.changes_nothing,
                 "between them the branches undid all that this patch did",
                 "remove it with `git rm` after the merge",
             ),

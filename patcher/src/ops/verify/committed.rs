@@ -1,26 +1,33 @@
-//! What git holds outside the layers that must not be published: the tree, a copy or an export of it, or a password.
+//! Looks for leaks among the files that git tracks outside the layers: the tree, a copy or an export
+//! of a closed baseline, and passwords in `patcher.toml`.
+//!
+//! A baseline is *closed* unless the settings call it `public`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::checklist::{Check, Report};
+use super::checklist::{Check, Note, Report};
 use crate::core::audit::LEAK;
 use crate::core::diagnostic::{Code, Diagnostic, Result, count, list_some};
 use crate::core::file::File;
 use crate::core::folder::Folder;
 use crate::core::location::without_credentials;
 use crate::core::names::{SETTINGS_FILE, STORE_FOLDER};
+use crate::core::patch::{LineRules, Sign, decode_file};
 use crate::core::path::TreePath;
+use crate::core::text;
 use crate::snapshot::Snapshot;
 use crate::sys::scan::{Entry, Role};
 
 pub const UNCHECKED: Code = Code::problem("leaks-unchecked");
 const PASSWORD: Code = Code::problem("password-committed");
 
-/// A folder with fewer of the baseline's names, such as a licence and a build file, is no copy of it.
-const FEWEST_OF_A_COPY: usize = 10;
+/// A folder counts as a copy of the baseline only if it has at least this many of its paths. A licence
+/// and a build file alone prove nothing.
+const MIN_FILES_IN_A_COPY: usize = 10;
 
-/// Unrelated projects share such files, as they do Gradle's wrapper. Files without an extension count too.
+/// Files with these extensions, or with none, are not compared with the baseline's. Unrelated projects
+/// often share them, as they do Gradle's wrapper.
 const BOILERPLATE: [&str; 12] = [
     "md",
     "txt",
@@ -36,14 +43,20 @@ const BOILERPLATE: [&str; 12] = [
     "kts",
 ];
 
-/// The files that git holds, from the fork's folder, or why it could not be asked.
+/// The paths that git tracks, relative to the fork's folder, or why git could not list them.
 pub type Tracked = std::result::Result<Vec<String>, String>;
 
+/// Each path of a closed baseline that is not committed on purpose. It is listed as it is in the tree,
+/// with `true`, and relative to the baseline's mount, with `false` if that differs.
+type ClosedPaths<'a> = BTreeMap<&'a str, bool>;
+
+/// Whether the path `name` is `place` or lies below it.
 fn lies_in(name: &str, place: &str) -> bool {
     name.strip_prefix(place)
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
+/// Records in `report` each leak among the `tracked` files.
 pub fn check(
     snapshot: &Snapshot,
     root: &Path,
@@ -68,25 +81,31 @@ pub fn check(
         report.record(Check::Leaks, passwords(snapshot));
     }
 
-    // By each path in the tree and below its mount, the closed files that nobody committed on purpose.
-    let (mut closed, mut total, mut in_the_open) = (BTreeMap::new(), 0, Vec::new());
-    let mut own: Vec<Folder> = vec![Folder::new(STORE_FOLDER)];
+    let mut closed = ClosedPaths::new();
+    let mut total = 0;
+    let mut committed_baselines = Vec::new();
+    // The folders that are not searched for copies: the store, committed baselines and the layers.
+    let mut exempt: Vec<Folder> = vec![Folder::new(STORE_FOLDER)];
     for (baseline, paths) in snapshot
         .settings
         .baselines
         .iter()
         .zip(snapshot.baseline_paths.iter())
     {
-        // Where git holds a baseline's folder under its own name, that is a submodule or a link.
-        let holds_it = |name: &str, place: &str| {
+        // If git tracks a baseline's folder itself, and not the files in it, it is a submodule or a link.
+        let is_baseline_file = |name: &str, place: &str| {
             lies_in(name, place) && (name != place || baseline.folder().is_none())
         };
-        let is_tracked = |place: &Folder| tracked.iter().any(|name| holds_it(name, place.as_str()));
+        let is_tracked = |place: &Folder| {
+            tracked
+                .iter()
+                .any(|name| is_baseline_file(name, place.as_str()))
+        };
         let committed = baseline.source.local_copy().filter(is_tracked);
-        own.extend(committed.clone());
+        exempt.extend(committed.clone());
         match committed {
             _ if baseline.public => {}
-            Some(place) => in_the_open.push(format!("`{place}`")),
+            Some(place) => committed_baselines.push(place),
             None => {
                 total += paths.len();
                 closed.extend(
@@ -98,29 +117,24 @@ pub fn check(
             }
         }
     }
-    if !in_the_open.is_empty() {
-        let remark = format!("git holds the whole baseline in {}", list_some(in_the_open));
-        report.narrow(Check::Leaks, "The layers hold no vanilla source", remark);
+    if !committed_baselines.is_empty() {
+        report.set_note(Check::Leaks, Note::BaselinesCommitted(committed_baselines));
     } else if snapshot
         .settings
         .baselines
         .iter()
         .all(|baseline| baseline.public)
     {
-        report.narrow(
-            Check::Leaks,
-            "No closed source is committed",
-            "every baseline is public".to_owned(),
-        );
+        report.set_note(Check::Leaks, Note::AllBaselinesPublic);
     }
     if total == 0 {
         return Ok(());
     }
 
     let stack = &snapshot.rules.stack;
-    own.extend(stack.ids().map(|layer| Folder::new(&stack[layer].folder)));
+    exempt.extend(stack.ids().map(|layer| Folder::new(&stack[layer].folder)));
     let mut others: Vec<&str> = tracked.iter().map(String::as_str).collect();
-    others.retain(|name| !own.iter().any(|place| lies_in(name, place.as_str())));
+    others.retain(|name| !exempt.iter().any(|place| lies_in(name, place.as_str())));
     let copies = copied_folders(&others, &closed, total, snapshot.settings.tree.as_str());
     others.retain(|name| !copies.keys().any(|folder| lies_in(name, folder)));
     let mut leaks: Vec<_> = copies
@@ -144,6 +158,7 @@ pub fn check(
     Ok(())
 }
 
+/// An error for each address in the settings that includes a password or token.
 fn passwords(snapshot: &Snapshot) -> Vec<Diagnostic> {
     let lines = snapshot.settings.document.source.lines().zip(1..);
     let faulty = lines.filter(|(line, _)| {
@@ -158,10 +173,13 @@ fn passwords(snapshot: &Snapshot) -> Vec<Diagnostic> {
         .collect()
 }
 
-/// The folders that hold the `tree`, or half of the baseline by its names, each with those names.
+/// The tracked folders that are copies of the baseline, each with the baseline's paths that it has.
+///
+/// The `tree` is a copy if it has any. Another folder must have half of the `total`: `old/src/a.rs`
+/// counts towards `old` if the baseline has `src/a.rs`.
 fn copied_folders<'n>(
     tracked: &[&'n str],
-    closed: &BTreeMap<&str, bool>,
+    closed: &ClosedPaths,
     total: usize,
     tree: &str,
 ) -> BTreeMap<&'n str, Vec<&'n str>> {
@@ -173,30 +191,37 @@ fn copied_folders<'n>(
         let found = splits.find(|(folder, rest)| {
             closed
                 .get(rest)
-                .is_some_and(|is_whole| *is_whole || *folder != tree)
+                .is_some_and(|is_tree_path| *is_tree_path || *folder != tree)
         });
         if let Some((folder, rest)) = found {
             by_folder.entry(folder).or_default().push(rest);
         }
     }
     by_folder.retain(|folder, names| {
-        *folder == tree || names.len() >= FEWEST_OF_A_COPY.max(total.div_ceil(2))
+        *folder == tree || names.len() >= MIN_FILES_IN_A_COPY.max(total.div_ceil(2))
     });
     by_folder
 }
 
-/// An error for each of the `tracked` files that is half a closed file of the same name, or is an export that holds one.
+/// An error for each of the `tracked` files that has half or more of a closed file's text. Only two
+/// kinds of file are read: those with the file name of a closed file, and exported patches.
+///
+/// ```text
+/// backup/Sea.cs       compared, since the baseline has `src/Sea.cs`
+/// tools/README.md     not compared, since it is boilerplate
+/// out/0001.patch      a leak if it deletes `src/Sea.cs`, or adds a file that resembles it
+/// ```
 fn copied_files(
     snapshot: &Snapshot,
     root: &Path,
     tracked: &[&str],
-    closed: &BTreeMap<&str, bool>,
+    closed: &ClosedPaths,
 ) -> Result<Vec<Diagnostic>> {
     let closed_names: BTreeSet<&str> = snapshot
         .closed_files()
         .map(|(path, _)| path.file_name())
         .collect();
-    // Each tracked file's name, with a file that it is or holds.
+    // Each suspect is a tracked file's name, with its content or with a file that it adds as a patch.
     let mut suspects: Vec<(&str, TreePath, File)> = Vec::new();
     let mut sources: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
     for &name in tracked {
@@ -222,15 +247,13 @@ fn copied_files(
             suspects.push((name, path, file));
             continue;
         }
-        for held in files_in_export(&String::from_utf8_lossy(
-            file.content.bytes().unwrap_or_default(),
-        )) {
+        for held in files_in_export(file.content.bytes().unwrap_or_default()) {
             match held {
-                Held::Old(old) if closed.contains_key(old.as_str()) => {
+                WholeFile::Old(old) if closed.contains_key(old.as_str()) => {
                     _ = sources.entry(name).or_default().insert(old)
                 }
-                Held::Old(_) => {}
-                Held::New(text) => suspects.push((name, path.clone(), File::regular(text))),
+                WholeFile::Old(_) => {}
+                WholeFile::New(text) => suspects.push((name, path.clone(), File::regular(text))),
             }
         }
     }
@@ -258,28 +281,38 @@ fn copied_files(
     Ok(sources.into_iter().map(error).collect())
 }
 
-/// A file that a diff holds whole.
-enum Held {
-    /// One that it deletes, or a binary one that it changes, by its path.
+/// A file whose whole content can be recovered from a diff.
+enum WholeFile {
+    /// The path of a file that the diff deletes, or of a binary file that it replaces.
     Old(String),
-    /// The text of one that it adds.
-    New(String),
+    /// The text of a file that the diff adds.
+    New(Vec<u8>),
 }
 
-fn files_in_export(text: &str) -> impl Iterator<Item = Held> {
-    text.split("diff --git ").skip(1).filter_map(|diff| {
-        let has_line = |start: &str| diff.lines().any(|line| line.starts_with(start));
-        if has_line("--- /dev/null") {
-            let added = diff
-                .lines()
-                .filter(|line| !line.starts_with("+++ "))
-                .filter_map(|line| line.strip_prefix('+'));
-            return Some(Held::New(added.flat_map(|line| [line, "\n"]).collect()));
+/// The whole files in a patch of git's format. Counts are ignored and unreadable lines skipped, since
+/// a damaged patch leaks as much as a valid one.
+fn files_in_export(bytes: &[u8]) -> Vec<WholeFile> {
+    const DIFF: &[u8] = b"diff --git ";
+    let decoded = decode_file(bytes);
+    let lines = text::lines(&decoded);
+    let diffs = lines.chunk_by(|_, next| !next.starts_with(DIFF));
+    let files = diffs.filter_map(|diff| {
+        let names = String::from_utf8_lossy(diff[0].strip_prefix(DIFF)?).replace('"', "");
+        let find = |start: &[u8]| diff.iter().position(|line| line.starts_with(start));
+        if let Some(old_name) = find(b"--- /dev/null") {
+            let mut added = Vec::new();
+            for line in LineRules::default().read_all(diff, old_name + 2..diff.len()) {
+                if let Some((Sign::Added, line)) = line.split_prefix() {
+                    added.extend([line.text, b"\n"].into_iter().flatten());
+                }
+            }
+            return Some(WholeFile::New(added));
         }
-        let names = diff.lines().next()?.replace('"', "");
         let old = names.strip_prefix("a/")?.split_once(" b/")?.0;
-        (has_line("+++ /dev/null") || has_line("literal ")).then(|| Held::Old(old.to_owned()))
-    })
+        let holds_old = find(b"+++ /dev/null").or(find(b"literal ")).is_some();
+        holds_old.then(|| WholeFile::Old(old.to_owned()))
+    });
+    files.collect()
 }
 
 fn leak(place: &str, message: String) -> Diagnostic {

@@ -1,11 +1,11 @@
-//! Cuts a patch of several files into one piece for each. [`Patch::parse`] judges the hunks.
+//! Cuts a patch of several files into one piece for each. [`Patch::parse`] checks the hunks later.
 //!
 //! [`Patch::parse`]: crate::core::patch::Patch::parse
 
 use super::{UNREADABLE, notices};
 use crate::core::diagnostic::{Diagnostic, Result};
 use crate::core::file::Mode;
-use crate::core::patch::{HeaderLine, hunk_ranges, unquote};
+use crate::core::patch::{HeaderLine, LineCounts, LineRules, Sign, hunk_ranges, unquote};
 use crate::core::text;
 
 /// What a patch does to one file. Names are as written, with their prefixes.
@@ -44,7 +44,7 @@ pub enum DiffBody {
     /// The content stays, or is empty.
     #[default]
     None,
-    /// A patch of one file, whose first line stands for `line` of the whole.
+    /// A patch of one file, with made-up names on its `---` and `+++` lines. It starts on `line`.
     Hunks { text: Vec<u8>, line: usize },
     /// From `GIT binary patch` on.
     Binary(Vec<u8>),
@@ -55,10 +55,11 @@ pub enum DiffBody {
 pub struct Split {
     /// What stands above the first diff.
     pub preamble: Vec<u8>,
-    /// How many bytes at its start are the commit's message, even if they look like a diff.
+    /// How many bytes at the start of `preamble` are surely the commit's message, even if they look
+    /// like a diff.
     pub certain_message: usize,
     pub diffs: Vec<FileDiff>,
-    /// Of changes that it names and lacks.
+    /// Warnings about changes that the patch mentions but does not hold.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -70,7 +71,7 @@ struct Splitter<'a> {
     offset: usize,
 }
 
-/// `bytes` start after `offset` lines of `file`.
+/// Splits `bytes`, which start after `offset` lines of `file`, into a description and diffs.
 pub fn split(file: &str, bytes: &[u8], offset: usize) -> Result<Split> {
     let mut splitter = Splitter {
         file,
@@ -104,10 +105,8 @@ pub fn split(file: &str, bytes: &[u8], offset: usize) -> Result<Split> {
         let ahead: Vec<_> = (0..3)
             .map_while(|ahead| Some(String::from_utf8_lossy(splitter.peek(ahead)?).into_owned()))
             .collect();
-        if let Some(notice) = notices::notice(&ahead)
-            .filter(|_| is_among_diffs)
-            .map(|notice| notice.at(file, splitter.line()))
-        {
+        if is_among_diffs && let Some(notice) = notices::notice(&ahead) {
+            let notice = notice.at(file, splitter.line());
             if notice.is_error() {
                 return Err(notice.into());
             }
@@ -184,41 +183,42 @@ impl<'a> Splitter<'a> {
             .help(help)
     }
 
-    /// Text between diffs is passed over, but not a change that would be lost with it.
+    /// Text between diffs is skipped. This fails if the line is a change in a form that is not read.
     fn refuse_stray(&self, line: &[u8]) -> Result<()> {
-        let (message, help) = if hunk_counts(line).is_some() || line == b"GIT binary patch" {
-            (
-                "this hunk belongs to no file",
-                "put its `---` and `+++` lines back, or remove the text above it",
-            )
-        } else if line == b"***************" && self.starts(1, b"*** ") {
-            (
-                "this is a context diff",
-                "make a unified diff, as `diff -u` and `quilt refresh -u` do",
-            )
-        } else if memchr::memmem::find(line, b"\r+++ ").is_some() {
-            (
-                "this patch's lines end in CR alone",
-                "save it with LF or CRLF line ends",
-            )
-        } else if line.starts_with(b"\x1b[") && memchr::memmem::find(line, b"m--- ").is_some() {
-            (
-                "this patch holds a terminal's colour codes",
-                "make it again with `--no-color`",
-            )
-        } else if line.starts_with(b"diff --cc ") || line.starts_with(b"diff --combined ") {
-            (
-                "this is the combined diff of a merge",
-                "import the commits with `patcher import git`",
-            )
-        } else if line.starts_with(b"Binary files ") && line.ends_with(b" differ") {
-            (
-                "the patch lacks this binary file's content",
-                "make the patch with `git diff --binary`",
-            )
-        } else {
-            return Ok(());
-        };
+        let (message, help) =
+            if LineCounts::in_header(line).is_some() || line == b"GIT binary patch" {
+                (
+                    "this hunk belongs to no file",
+                    "put its `---` and `+++` lines back, or remove the text above it",
+                )
+            } else if line == b"***************" && self.starts(1, b"*** ") {
+                (
+                    "this is a context diff",
+                    "make a unified diff, as `diff -u` and `quilt refresh -u` do",
+                )
+            } else if memchr::memmem::find(line, b"\r+++ ").is_some() {
+                (
+                    "this patch's lines end in CR alone",
+                    "save it with LF or CRLF line ends",
+                )
+            } else if line.starts_with(b"\x1b[") && memchr::memmem::find(line, b"m--- ").is_some() {
+                (
+                    "this patch holds a terminal's colour codes",
+                    "make it again with `--no-color`",
+                )
+            } else if line.starts_with(b"diff --cc ") || line.starts_with(b"diff --combined ") {
+                (
+                    "this is the combined diff of a merge",
+                    "import the commits with `patcher import git`",
+                )
+            } else if line.starts_with(b"Binary files ") && line.ends_with(b" differ") {
+                (
+                    "the patch lacks this binary file's content",
+                    "make the patch with `git diff --binary`",
+                )
+            } else {
+                return Ok(());
+            };
         Err(self.error(message, help).into())
     }
 
@@ -318,7 +318,8 @@ impl<'a> Splitter<'a> {
         unquote(name).ok_or_else(error)
     }
 
-    /// The name on a `---` or `+++` line. `diff -N` dates a missing file 1970, svn calls it nonexistent, and both give it the range `no_lines`.
+    /// The name on a `---` or `+++` line, or `None` for a missing file. Git calls that `/dev/null`.
+    /// `diff -N` dates it 1970 and svn marks it nonexistent, and both give it the range `no_lines`.
     fn name(&self, ahead: usize, no_lines: &[u8]) -> Result<Option<String>> {
         let (written, date) = name_and_date(&self.peek(ahead).unwrap_or_default()[4..]);
         let says = |word: &str| memchr::memmem::find(date, word.as_bytes()).is_some();
@@ -345,7 +346,8 @@ impl<'a> Splitter<'a> {
         }))
     }
 
-    /// Goes by the hunks' counts, as a removed line can look like a header.
+    /// Takes one file's hunks, going by their counts, since a removed line can look like a header.
+    /// Damaged and surplus lines are taken too, so that the parser reports them.
     fn hunks(&mut self) -> DiffBody {
         let line = self.line();
         let mut text = if self.lines[self.at].ends_with(b"\r\n") {
@@ -357,27 +359,26 @@ impl<'a> Splitter<'a> {
         .to_vec();
         self.at += 2;
         let start = self.at;
-        let (mut old, mut new) = (0usize, 0usize);
-        while let Some(line) = self.peek(0) {
-            let is_inside = old > 0 || new > 0;
-            let is_signature =
-                line.trim_ascii_end() == b"--" && !self.starts(1, b"+") && !self.starts(1, b"-");
-            if !is_inside
-                && (is_signature
-                    || self.at_names()
-                    || line.first().is_some_and(|sign| !b" +-@\\".contains(sign)))
-            {
-                break;
+        let mut stated = LineCounts::default();
+        let mut seen = LineCounts::default();
+        while let Some(line) = LineRules::default().read(&self.lines, self.at) {
+            let sign = line.split_prefix().map(|(sign, _)| sign);
+            if stated.is_within(seen) {
+                let is_signature = line.text.trim_ascii_end() == b"--"
+                    && !self.starts(1, b"+")
+                    && !self.starts(1, b"-");
+                let is_prose = sign.is_none() && !matches!(line.text, [b'@' | b'\\', ..]);
+                if is_signature || is_prose || self.at_names() {
+                    break;
+                }
             }
-            self.at += 1;
-            match line.first() {
-                Some(b'@') => (old, new) = hunk_counts(line).unwrap_or_default(),
-                Some(b'\\') => {}
-                Some(b'-') => old = old.saturating_sub(1),
-                Some(b'+') => new = new.saturating_sub(1),
-                // Context, or a damaged line, which stays in the hunk for the parser to name.
-                _ => (old, new) = (old.saturating_sub(1), new.saturating_sub(1)),
+            if line.text.starts_with(b"@") {
+                stated = LineCounts::in_header(line.text).unwrap_or_default();
+                seen = LineCounts::default();
+            } else if !line.text.starts_with(b"\\") {
+                seen = seen.plus(sign.unwrap_or(Sign::Context));
             }
+            self.at = line.next_index();
         }
         text.extend(self.lines[start..self.at].concat());
         DiffBody::Hunks { text, line }
@@ -401,7 +402,8 @@ impl<'a> Splitter<'a> {
     }
 }
 
-/// A tab parts the two, unless an editor or a mailer has made spaces of it.
+/// Splits the rest of a `---` or `+++` line at its tab. If an editor or a mailer has turned the tab
+/// into spaces, it splits before `2020-01-02 10:`, `Thu Jan  2 10:` or svn's `(revision 7)`.
 fn name_and_date(text: &[u8]) -> (&[u8], &[u8]) {
     let opens_date = |rest: &[u8]| match rest {
         [
@@ -450,16 +452,6 @@ fn name_and_date(text: &[u8]) -> (&[u8], &[u8]) {
     (name.trim_ascii(), date)
 }
 
-fn hunk_counts(line: &[u8]) -> Option<(usize, usize)> {
-    let (old, new, _) = hunk_ranges(line)?;
-    let count = |range: &str| {
-        range
-            .split_once(',')
-            .map_or(Some(1), |(_, count)| count.parse().ok())
-    };
-    count(old).zip(count(new))
-}
-
 /// The names on a `diff --git` line, if they are those of one file. Either may hold spaces.
 fn git_names(names: &[u8]) -> Option<(String, String)> {
     const LONGEST_PATH: usize = 4096;
@@ -468,12 +460,14 @@ fn git_names(names: &[u8]) -> Option<(String, String)> {
             .map_or(name, |(_, rest)| rest)
             .to_owned()
     };
-    memchr::memchr_iter(b' ', names)
-        .filter(|_| names.len() < 8 * LONGEST_PATH)
-        .find_map(|space| {
-            let (old, new) = (unquote(&names[..space])?, unquote(&names[space + 1..])?);
-            (without_prefix(&old) == without_prefix(&new)).then_some((old, new))
-        })
+    // Each space is tried in turn, which takes quadratic time.
+    if names.len() >= 8 * LONGEST_PATH {
+        return None;
+    }
+    memchr::memchr_iter(b' ', names).find_map(|space| {
+        let (old, new) = (unquote(&names[..space])?, unquote(&names[space + 1..])?);
+        (without_prefix(&old) == without_prefix(&new)).then_some((old, new))
+    })
 }
 
 impl FileDiff {

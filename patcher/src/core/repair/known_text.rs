@@ -1,19 +1,32 @@
-//! The file below a patch, as far as it is known: whole, or only the stretches that patches quote.
+//! The text below a patch, as far as the merge driver knows it.
+//!
+//! The driver never fetches a baseline. Without one, it pieces regions of the file together from
+//! the context and removed lines of the patches, and merges each region on its own.
+//!
+//! ```text
+//! ours             theirs           known text
+//! @@ -10,2 …       @@ -11,2 …       10: a()
+//!  a()             -b()             11: b()
+//! -b()              c()             12: c()
+//! @@ -40,1 …                        (gap)
+//! -z()                              40: z()
+//! ```
 
-use crate::core::code::Syntax;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::core::edit::Edit;
+use crate::core::code::Syntax;
+use crate::core::edit::{self, Edit};
 use crate::core::patch::{DiffStyle, Drawing, Hunk, Patch};
-use crate::core::{edit, text};
+use crate::core::text;
 
 /// Stands between two regions, and matches no line of a text file.
 const GAP: &[u8] = b"\0\n";
 
-pub struct SparseBase<'a> {
-    /// Edits on the sparse count these.
+pub struct KnownText<'a> {
+    /// The regions' lines, with a [`GAP`] between regions. Edits are ranges of this list.
     pub lines: Vec<&'a [u8]>,
+    /// The whole file is known, as one region.
     pub is_whole: bool,
     /// Never empty.
     regions: Vec<Region>,
@@ -22,10 +35,11 @@ pub struct SparseBase<'a> {
 /// Lines that follow one another in the file.
 struct Region {
     first_in_file: usize,
+    /// A range of [`KnownText::lines`].
     lines: Range<usize>,
 }
 
-impl<'a> SparseBase<'a> {
+impl<'a> KnownText<'a> {
     pub fn whole(source: &'a [u8]) -> Self {
         let lines = text::lines(source);
         Self {
@@ -38,7 +52,8 @@ impl<'a> SparseBase<'a> {
         }
     }
 
-    /// `None` if the patches disagree about a line, and so were written for different files.
+    /// Collects the old lines of `patches`. `None` if they disagree about a line, which means that
+    /// they were written for different versions of the file.
     pub fn quoted_by(patches: &[&'a Patch]) -> Option<Self> {
         let mut hunks: Vec<&Hunk> = patches.iter().flat_map(|patch| &patch.hunks).collect();
         hunks.sort_by_key(|hunk| hunk.old_start);
@@ -62,9 +77,12 @@ impl<'a> SparseBase<'a> {
         if spans.is_empty() {
             spans.push(0..0);
         }
-        let (mut lines, mut regions) = (Vec::new(), Vec::new());
+        let mut lines = Vec::new();
+        let mut regions = Vec::new();
         for span in spans {
-            lines.extend((!regions.is_empty()).then_some(GAP));
+            if !regions.is_empty() {
+                lines.push(GAP);
+            }
             regions.push(Region {
                 first_in_file: span.start,
                 lines: lines.len()..lines.len() + span.len(),
@@ -78,7 +96,8 @@ impl<'a> SparseBase<'a> {
         })
     }
 
-    /// Where on the sparse a line of the file is, or the end of a region.
+    /// Turns a line number of the file into an index of `lines`. `None` unless that line is in a
+    /// region or just after one.
     pub fn index_of(&self, line_in_file: usize) -> Option<usize> {
         let region = self
             .regions
@@ -105,7 +124,7 @@ impl<'a> SparseBase<'a> {
         Some(edits)
     }
 
-    /// The text of each region after `edits`.
+    /// The text of each region after `edits`. `None` if edits overlap or reach out of their region.
     pub fn texts(&self, edits: &[Edit]) -> Option<Vec<Vec<u8>>> {
         let texts = self.regions.iter().map(|Region { lines, .. }| {
             let inside = edits
@@ -122,7 +141,8 @@ impl<'a> SparseBase<'a> {
         texts.collect()
     }
 
-    /// The hunks that give each region its text, drawn as in `models` where those have them.
+    /// Diffs each region against its new text in `texts`. A change that one of `models` has too is
+    /// written as it is there.
     pub fn hunks(
         &self,
         texts: &[Vec<u8>],
