@@ -1,24 +1,23 @@
-//! Git's binary patches: diffy reads and applies them, and they are written here.
+//! Applies and writes binary patches as git exchanges them, with a block for each direction.
 
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Write};
 
-use crate::core::patch::base85::{BYTES_ON_A_LINE, decode_line, encode_line};
-use diffy::binary::{BinaryBlock, BinaryPatch};
-use diffy::patch_set::{ParseOptions, PatchSet};
 use flate2::Compression;
-use flate2::bufread::ZlibDecoder;
 use flate2::write::ZlibEncoder;
+
+use crate::core::patch::BinaryBlock;
+use crate::core::patch::base85::{BYTES_ON_A_LINE, encode_line};
+use crate::core::text;
 
 #[derive(Debug, PartialEq)]
 pub enum BinaryRefusal {
     Damaged,
-    /// It was made for other content.
+    /// The patch was made for other content.
     Mismatch,
 }
 
-/// A file that stays on disk. A patch gets [`LargeFile::stand_in`] in place of its data.
+/// A file too large to load. Its patch is written with [`LargeFile::stand_in`] in place of the data,
+/// which the export streams in later.
 pub struct LargeFile {
     pub id: String,
     pub size: u64,
@@ -31,70 +30,47 @@ impl LargeFile {
     }
 }
 
-/// One side of a binary patch.
+/// The content of a file before or after a binary patch.
 #[derive(Clone, Copy)]
-pub enum Side<'a> {
+pub enum BinaryContent<'a> {
     Bytes(&'a [u8]),
     Large(&'a LargeFile),
 }
 
-/// `body` starts at the line `GIT binary patch`.
+/// Returns what the patch makes of `original`. `body` starts at the line `GIT binary patch`.
 pub fn apply(body: &[u8], original: &[u8], is_reversed: bool) -> Result<Vec<u8>, BinaryRefusal> {
-    let whole = [b"diff --git a/file b/file\nindex 1..2 100644\n", body].concat();
-    let file = PatchSet::parse_bytes(&whole, ParseOptions::gitdiff())
-        .next()
-        .and_then(Result::ok);
-    let Some(BinaryPatch::Full { forward, reverse }) = file
-        .as_ref()
-        .and_then(|file| file.patch().as_binary())
-        .cloned()
-    else {
-        return Err(BinaryRefusal::Damaged);
+    let lines: Vec<_> = text::lines(body)
+        .into_iter()
+        .skip(1)
+        .map(<[u8]>::trim_ascii_end)
+        .collect();
+    let mut blocks = lines.split(|line| line.is_empty());
+    let mut next_block = || {
+        let block = blocks
+            .next()
+            .and_then(|lines| BinaryBlock::read(lines, usize::MAX));
+        block.ok_or(BinaryRefusal::Damaged)
     };
-    if !is_complete(&forward) || !is_complete(&reverse) {
-        return Err(BinaryRefusal::Damaged);
+    let (mut forward, mut reverse) = (next_block()?, next_block()?);
+    if is_reversed {
+        std::mem::swap(&mut forward, &mut reverse);
     }
-    let (forward, reverse) = if is_reversed {
-        (reverse, forward)
-    } else {
-        (forward, reverse)
-    };
-    let patch = BinaryPatch::Full { forward, reverse };
-    // A literal block applies to anything; the way back shows what it was made for.
-    let patched = patch.apply(original).ok();
-    patched
-        .filter(|patched| {
-            patch
-                .apply_reverse(patched)
-                .is_ok_and(|back| back == original)
-        })
+    // A literal block applies to anything, so only the reverse block shows what it was made for.
+    forward
+        .apply(original)
+        .filter(|patched| reverse.apply(patched).is_some_and(|back| back == original))
         .ok_or(BinaryRefusal::Mismatch)
 }
 
-/// diffy never returns from a block that was cut short, and inflates one past its stated size.
-fn is_complete(block: &BinaryBlock) -> bool {
-    let lines = block
-        .data
-        .data
-        .split(|&byte| byte == b'\n')
-        .map(|line| decode_line(line.trim_ascii_end()));
-    lines.collect::<Option<Vec<_>>>().is_some_and(|lines| {
-        let compressed = lines.concat();
-        let mut inflated =
-            ZlibDecoder::new(&compressed[..]).take(block.data.size.saturating_add(1));
-        io::copy(&mut inflated, &mut io::sink()).is_ok_and(|size| size == block.data.size)
-    })
-}
-
-/// The lines from `GIT binary patch` on.
-pub fn write(old: Side, new: Side) -> Vec<u8> {
+/// Returns the lines from `GIT binary patch` on, with a literal block for each direction.
+pub fn write(old: BinaryContent, new: BinaryContent) -> Vec<u8> {
     let mut written = b"GIT binary patch\n".to_vec();
     for side in [new, old] {
         match side {
-            Side::Large(file) => {
+            BinaryContent::Large(file) => {
                 written.extend(format!("literal {}\n{}", file.size, file.stand_in()).bytes())
             }
-            Side::Bytes(content) => {
+            BinaryContent::Bytes(content) => {
                 written.extend(format!("literal {}\n", content.len()).bytes());
                 let keep = |line: &[u8]| written.write_all(line);
                 write_data(keep, |data| data.write_all(content)).expect("memory can be written");
@@ -105,7 +81,7 @@ pub fn write(old: Side, new: Side) -> Vec<u8> {
     written
 }
 
-/// Gives `line` each line of the data of a literal block, for the content that `fill` writes.
+/// Compresses the content that `fill` writes, and calls `line` with each line of base 85.
 pub fn write_data(
     line: impl FnMut(&[u8]) -> io::Result<()>,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -128,7 +104,7 @@ pub fn write_data(
 
 struct DataLines<F> {
     line: F,
-    /// Less than a line.
+    /// The bytes that do not fill a line yet.
     rest: Vec<u8>,
 }
 

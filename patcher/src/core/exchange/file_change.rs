@@ -1,8 +1,9 @@
-//! Writes diffs of files' very bytes, as tools need them that know nothing of BOMs and line ends.
+//! Writes the diff of one file for an export. It is a diff of the exact bytes, BOM and line ends
+//! included, since git and GNU patch do not normalise them.
 
 use std::collections::HashMap;
 
-use crate::core::exchange::binary::{self, LargeFile, Side};
+use crate::core::exchange::binary::{self, BinaryContent, LargeFile};
 use crate::core::file::{Content, Digest, File, Mode};
 use crate::core::patch::blob_id::blob_id;
 use crate::core::patch::{DiffStyle, Operation, Patch};
@@ -41,7 +42,7 @@ impl FileChange {
         self.write_like(dialect, None, &LargeFiles::new())
     }
 
-    /// With `git`, as that would write it with ids of this length.
+    /// With `git`, the hunks are drawn by git's diff, and the ids are cut to the given length.
     pub fn write_like(
         &self,
         dialect: Dialect,
@@ -109,21 +110,21 @@ impl FileChange {
         }
         let sides = [old, new].map(|file| {
             file.map(|file| match &file.content {
-                Content::Bytes(bytes) => Side::Bytes(bytes),
-                Content::Streamed { digest, .. } => Side::Large(&large[digest]),
+                Content::Bytes(bytes) => BinaryContent::Bytes(bytes),
+                Content::Streamed { digest, .. } => BinaryContent::Large(&large[digest]),
             })
         });
         let [old_id, new_id] = sides.map(|side| match side {
             None => "0".repeat(40),
-            Some(Side::Bytes(bytes)) => blob_id(bytes),
-            Some(Side::Large(file)) => file.id.clone(),
+            Some(BinaryContent::Bytes(bytes)) => blob_id(bytes),
+            Some(BinaryContent::Large(file)) => file.id.clone(),
         });
         let mode = old_mode
             .filter(|_| old_mode == new_mode)
             .map(|mode| format!(" {}", mode.git_octal()));
-        let [old, new] = sides.map(|side| side.unwrap_or(Side::Bytes(b"")));
+        let [old, new] = sides.map(|side| side.unwrap_or(BinaryContent::Bytes(b"")));
         let texts = match (old, new) {
-            (Side::Bytes(old), Side::Bytes(new))
+            (BinaryContent::Bytes(old), BinaryContent::Bytes(new))
                 if dialect == Dialect::Quilt || !(old.contains(&0) || new.contains(&0)) =>
             {
                 Some((old, new))

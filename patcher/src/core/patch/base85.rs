@@ -1,4 +1,4 @@
-//! The lines of data in git's binary patches.
+//! Base 85, as in the lines of data in git's binary patches.
 
 const DIGITS: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
@@ -7,8 +7,8 @@ const LENGTHS: &[u8; 52] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxy
 
 pub const BYTES_ON_A_LINE: usize = LENGTHS.len();
 
-/// `line` is without its end.
-pub fn decode_line(line: &[u8]) -> Option<Vec<u8>> {
+/// `line` is without its end. `None` if it is damaged.
+pub(super) fn decode_line(line: &[u8]) -> Option<Vec<u8>> {
     let (letter, digits) = line.split_first()?;
     let length = 1 + memchr::memchr(*letter, LENGTHS)?;
     let mut bytes = Vec::with_capacity(LENGTHS.len());
@@ -24,7 +24,7 @@ pub fn decode_line(line: &[u8]) -> Option<Vec<u8>> {
     (digits.len() == length.div_ceil(4) * 5).then_some(bytes)
 }
 
-/// With its end.
+/// Encodes up to [`BYTES_ON_A_LINE`] bytes as one line, with its LF.
 pub fn encode_line(bytes: &[u8]) -> Vec<u8> {
     let mut line = Vec::with_capacity(2 * LENGTHS.len());
     line.push(LENGTHS[bytes.len() - 1]);

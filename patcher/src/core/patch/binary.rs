@@ -21,7 +21,7 @@ const BLOCK: usize = 16;
 const MOST_INDEXED_BLOCKS: usize = 1 << 21;
 const LONGEST_COPY: usize = 0xff_ffff;
 const LONGEST_INSERT: usize = 0x7f;
-/// Of the inflated instructions.
+/// The largest size of a layer's delta once it is inflated.
 const MOST_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,9 +39,55 @@ pub enum DeltaFault {
     Damaged,
 }
 
-/// A few instructions could otherwise claim any amount of memory.
+/// The largest file that a layer's delta may give. A few instructions could otherwise claim any
+/// amount of memory.
 fn longest_result(old: usize, instructions: usize) -> usize {
     4 * old + instructions + (1 << 20)
+}
+
+/// One block of a binary patch, inflated.
+pub enum BinaryBlock {
+    /// The whole new file.
+    Literal(Vec<u8>),
+    /// Instructions that make the new file from the old one.
+    Delta(Vec<u8>),
+}
+
+impl BinaryBlock {
+    /// Reads `literal SIZE` or `delta SIZE` and the data below it. `lines` are without their ends.
+    /// `None` if the block is damaged, or inflates to more than `most_bytes`.
+    pub fn read(lines: &[&[u8]], most_bytes: usize) -> Option<Self> {
+        let (heading, data) = lines.split_first()?;
+        let (kind, size) = str::from_utf8(heading).ok()?.split_once(' ')?;
+        let size: usize = size.parse().ok()?;
+        let mut compressed = Vec::new();
+        for line in data {
+            compressed.extend(base85::decode_line(line)?);
+        }
+        let bytes = miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(
+            &compressed,
+            size.min(most_bytes),
+        )
+        .ok()?;
+        match kind {
+            _ if bytes.len() != size => None,
+            "literal" => Some(Self::Literal(bytes)),
+            "delta" => Some(Self::Delta(bytes)),
+            _ => None,
+        }
+    }
+
+    /// Returns the new file. `None` if a delta was not made for a file like `old`.
+    pub fn apply(self, old: &[u8]) -> Option<Vec<u8>> {
+        match self {
+            Self::Literal(new) => Some(new),
+            // Git does not keep to the bound on a layer's deltas, so its deltas get more room.
+            Self::Delta(instructions) => {
+                let longest = longest_result(old.len(), instructions.len()) + MOST_BYTES;
+                follow(&instructions, old, longest)
+            }
+        }
+    }
 }
 
 impl BinaryDelta {
@@ -65,21 +111,10 @@ impl BinaryDelta {
             .split(' ')
             .next()?
             .split_once("..")?;
-        let (heading, data) = lines.split_first()?;
-        let size: usize = str::from_utf8(heading.strip_prefix(b"delta ")?)
-            .ok()?
-            .parse()
-            .ok()?;
-        let data: Vec<Vec<u8>> = data
-            .iter()
-            .map(|line| base85::decode_line(line))
-            .collect::<Option<_>>()?;
-        let instructions = miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(
-            &data.concat(),
-            size.min(MOST_BYTES),
-        )
-        .ok()?;
-        (instructions.len() == size).then(|| Self {
+        let BinaryBlock::Delta(instructions) = BinaryBlock::read(lines, MOST_BYTES)? else {
+            return None;
+        };
+        Some(Self {
             old_id: old_id.to_owned(),
             new_id: new_id.to_owned(),
             instructions,
@@ -113,15 +148,18 @@ impl BinaryDelta {
         if blob_id(old) != self.old_id {
             return Err(DeltaFault::Mismatch);
         }
-        let new = follow(&self.instructions, old).filter(|new| blob_id(new) == self.new_id);
+        let longest = longest_result(old.len(), self.instructions.len());
+        let new =
+            follow(&self.instructions, old, longest).filter(|new| blob_id(new) == self.new_id);
         new.ok_or(DeltaFault::Damaged)
     }
 }
 
-fn follow(instructions: &[u8], old: &[u8]) -> Option<Vec<u8>> {
+/// Runs a delta's instructions. `None` if they do not fit `old`, or give more than `longest` bytes.
+fn follow(instructions: &[u8], old: &[u8], longest: usize) -> Option<Vec<u8>> {
     let mut rest = instructions;
     let (old_size, new_size) = (take_size(&mut rest)?, take_size(&mut rest)?);
-    if old_size != old.len() || new_size > longest_result(old.len(), instructions.len()) {
+    if old_size != old.len() || new_size > longest {
         return None;
     }
     let mut new = Vec::with_capacity(new_size);
@@ -287,6 +325,9 @@ mod tests {
         let mut claim = Vec::new();
         push_size(&mut claim, old.len());
         push_size(&mut claim, 1 << 50);
-        assert_eq!(follow(&claim, &old), None);
+        assert_eq!(
+            follow(&claim, &old, longest_result(old.len(), claim.len())),
+            None
+        );
     }
 }
