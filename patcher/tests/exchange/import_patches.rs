@@ -124,6 +124,84 @@ fn an_encoded_mail_is_decoded() {
     assert!(fork.text("fork/a.rs").contains("five();"));
 }
 
+/// Imports one mail into a fork whose `a.txt` is not UTF-8.
+fn import_mail(status: i32, mail: &[u8]) -> (crate::Fixture, Vec<String>) {
+    let fork = crate::Fixture::bootstrapped("", &[("a.txt", b"\xff old\n")]);
+    let diff = b"---\n--- a/a.txt\n+++ b/a.txt\n@@ -1 +1 @@\n-\xff old\n+\xff\xb4 new\n";
+    fork.write("../in.patch", [mail, diff].concat());
+    let diagnostics = fork.diagnostics(status, &["import", "mailbox", "../in.patch"]);
+    (fork, diagnostics)
+}
+
+#[test]
+fn an_authors_name_in_big5_is_read() {
+    let mail = b"From: =?big5?B?tPq41Q==?= <t@example.invalid>\nSubject: [PATCH] Mend\n\n";
+    let info = import_mail(0, mail).0.text("patches/mend/layer.toml");
+    assert!(
+        info.contains("author = \"測試 <t@example.invalid>\""),
+        "{info}"
+    );
+}
+
+#[test]
+fn the_declared_charset_decodes_headers_and_prose_but_not_the_diff() {
+    let mail = b"From: \xb4\xfa <t@example.invalid>\nSubject: [PATCH] Mend\n\
+                 Content-Type: text/plain; charset=big5\n\n\xb8\xd5\n";
+    let (fork, _) = import_mail(0, mail);
+    assert_eq!(
+        fork.text("patches/mend/layer.toml"),
+        "format = 1\nsummary = \"Mend\"\nauthor = \"測 <t@example.invalid>\"\nnotes = \"試\"\n"
+    );
+    assert_eq!(fork.read("fork/a.txt"), b"\xff\xb4 new\n");
+}
+
+#[test]
+fn a_bom_overrides_the_declared_charset() {
+    let mail =
+        format!("{BOM}Subject: [PATCH] Mend\nContent-Type: text/plain; charset=latin1\n\nSchön\n");
+    let info = import_mail(0, mail.as_bytes())
+        .0
+        .text("patches/mend/layer.toml");
+    assert!(info.contains("notes = \"Schön\""), "{info}");
+}
+
+#[test]
+fn a_bad_byte_in_a_description_is_an_error_with_its_line() {
+    for (mail, line) in [
+        (
+            &b"Subject: [PATCH] Mend\nFrom: Zo\xeb <z@example.invalid>\n\n"[..],
+            2,
+        ),
+        (b"Subject: [PATCH] Mend\n\nFine.\nSch\xf6n.\n", 4),
+    ] {
+        assert_eq!(
+            import_mail(1, mail).1,
+            [format!("import-unreadable ../in.patch:{line}")]
+        );
+    }
+}
+
+#[test]
+fn a_binary_delta_from_git_applies_in_both_directions() {
+    let old: Vec<u8> = (0..20_000u32)
+        .flat_map(|n| n.wrapping_mul(2_654_435_761).to_le_bytes())
+        .collect();
+    let new = [&old[..500], b"changed", &old[500..]].concat();
+    for (start, end, series) in [(&old, &new, "d.patch"), (&new, &old, "d.patch -R")] {
+        let fork = crate::Fixture::bootstrapped("", &[("a.bin", start)]);
+        let game = fork.beside("game");
+        game.write("a.bin", &old);
+        game.commit("old");
+        game.write("a.bin", &new);
+        let patch = game.git(&["diff", "--binary"]);
+        assert!(patch.contains("\ndelta "), "{patch}");
+        fork.write("../q/d.patch", patch);
+        fork.write("../q/series", series);
+        fork.ok(&["import", "series", "../q/series"]);
+        assert!(fork.read("fork/a.bin") == *end);
+    }
+}
+
 #[test]
 fn lower_layers_and_unextracted_edits_are_left_alone() {
     let fork = small_fork("# keep me");

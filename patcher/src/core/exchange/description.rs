@@ -1,10 +1,13 @@
 //! A layer's summary, notes, author and date, as mail and commits carry them.
 
+use encoding_rs::{DecoderResult, Encoding, UTF_8};
 use mail_parser::DateTime;
 
+use super::parse::UNREADABLE;
+use crate::core::diagnostic::Result;
 use crate::core::layer_info::LayerInfo;
 
-/// In an exported mail, so that markers which name the layer still do once it is imported.
+/// The header that gives an exported mail its layer's name, which the markers in the code refer to.
 pub const LAYER_HEADER: &str = "X-Patcher-Layer";
 
 /// Git takes no commit without a name and an address. These stand in, and are dropped on import.
@@ -24,6 +27,28 @@ pub fn decode(bytes: &[u8], charset: Option<&str>) -> String {
             .decode_without_bom_handling(bytes)
             .0
             .into_owned(),
+    }
+}
+
+/// Decodes the prose of a mail or a commit. A BOM decides the encoding, then the declared `charset`,
+/// and otherwise it is UTF-8. For the error at a bad byte, `bytes` start on `first_line` of `source`.
+pub fn decode_text(
+    bytes: &[u8],
+    charset: Option<&str>,
+    source: &str,
+    first_line: usize,
+) -> Result<String> {
+    let declared = charset.and_then(|label| Encoding::for_label(label.as_bytes()));
+    let mut decoder = declared.unwrap_or(UTF_8).new_decoder();
+    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(room.unwrap_or_default());
+    match decoder.decode_to_string_without_replacement(bytes, &mut text, true) {
+        (DecoderResult::InputEmpty, _) => Ok(text),
+        _ => Err(UNREADABLE
+            .error(format!("this line of the description is not valid {}", decoder.encoding().name()))
+            .at(source, first_line + text.matches('\n').count())
+            .help("rewrite the description in UTF-8, or declare its charset in a `Content-Type` header")
+            .into()),
     }
 }
 
@@ -102,11 +127,13 @@ pub fn parse_date(text: &str) -> Option<DateTime> {
     date.filter(DateTime::is_valid)
 }
 
-/// A header's date for `layer.toml`. One that is no mail's stays as it was written.
+/// Converts a header's date to RFC 3339 for `layer.toml`. A date without a time, or one that cannot
+/// be read, stays as it was written.
 pub fn stored_date(text: &str) -> String {
-    parse_date(text)
-        .filter(|_| text.contains(':'))
-        .map_or_else(|| text.to_owned(), |date| date.to_rfc3339())
+    match parse_date(text) {
+        Some(date) if text.contains(':') => date.to_rfc3339(),
+        _ => text.to_owned(),
+    }
 }
 
 /// A commit's time: seconds since 1970, and the minutes by which its zone is ahead of UTC.

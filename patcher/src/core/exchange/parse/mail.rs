@@ -1,20 +1,21 @@
-//! Patch files with what they say of themselves: an mbox, one mail, or a diff below some text.
+//! Reads a patch file with its description: an mbox, one mail, or a diff below some text.
+//!
+//! `mail-parser` finds a mail's parts and charset, and decodes its headers. The diffs are taken from
+//! the parts' raw bytes, because `mail-parser` converts text to UTF-8 and a diff has to stay exact.
 
 use std::borrow::Cow;
 
+use encoding_rs::Encoding;
 use mail_parser::decoders::base64::base64_decode;
 use mail_parser::decoders::quoted_printable::quoted_printable_decode;
-use mail_parser::{MessageParser, MessagePart, MimeHeaders};
+use mail_parser::{HeaderName, HeaderValue, MessageParser, MessagePart, MimeHeaders};
 
 use super::UNREADABLE;
-use super::diffs::{
-    DiffBody, FileDiff, {self},
-};
+use super::diffs::{self, DiffBody, FileDiff};
 use crate::core::diagnostic::{Diagnostic, Result};
-use crate::core::exchange::description::{
-    LAYER_HEADER, {self},
-};
+use crate::core::exchange::description::{self, LAYER_HEADER, decode_text};
 use crate::core::layer_info::{LayerInfo, MailForm};
+use crate::core::patch::decode_file;
 use crate::core::text;
 
 /// One change to several files.
@@ -26,18 +27,19 @@ pub struct Message {
     pub layer: Option<String>,
     pub info: LayerInfo,
     pub diffs: Vec<FileDiff>,
-    /// Lines are counted in the decoded body, not in the file.
+    /// The body is base64 or quoted-printable, so the diffs' line numbers are not those of the file.
     pub is_encoded: bool,
-    /// Of changes that it names and lacks.
+    /// Warnings about changes that the patch mentions but does not hold.
     pub warnings: Vec<Diagnostic>,
     /// The bracket before its subject that holds `PATCH`, without the brackets.
     pub tag: Option<String>,
 }
 
-/// Every message of a file, however it was saved. `file` names it in diagnostics.
+/// Splits a file into its messages, and reads each. `file` names it in diagnostics.
 pub fn messages(file: &str, bytes: &[u8]) -> Result<Vec<Message>> {
-    let utf8 = text::from_utf16(bytes);
-    let lines = text::lines(text::trim_boms(utf8.as_deref().unwrap_or(bytes)).0);
+    let decoded = decode_file(bytes);
+    let lines = text::lines(&decoded);
+    let has_bom = Encoding::for_bom(bytes).is_some();
     let mut starts: Vec<usize> = (1..lines.len())
         .filter(|&index| {
             opens_mail(&lines[index..])
@@ -50,7 +52,7 @@ pub fn messages(file: &str, bytes: &[u8]) -> Result<Vec<Message>> {
         .windows(2)
         .filter(|range| lines[range[0]..range[1]].iter().any(|line| !is_blank(line)));
     ranges
-        .map(|range| message(file, &lines[range[0]..range[1]], range[0]))
+        .map(|range| message(file, &lines[range[0]..range[1]], range[0], has_bom))
         .collect()
 }
 
@@ -97,7 +99,18 @@ fn header_length(lines: &[&[u8]]) -> usize {
     }
 }
 
-fn message(file: &str, lines: &[&[u8]], offset: usize) -> Result<Message> {
+/// The bytes of a message's body, or of one of its MIME parts.
+struct Part<'a> {
+    /// `None` for a patch without headers.
+    mime: Option<&'a MessagePart<'a>>,
+    bytes: &'a [u8],
+    /// How many lines of the file stand above `bytes`.
+    offset: usize,
+}
+
+/// Reads the message in `lines`, which start after `offset` lines of `file`. If the file `has_bom`,
+/// an editor has converted it, and the charset that it declares no longer holds.
+fn message(file: &str, lines: &[&[u8]], offset: usize, has_bom: bool) -> Result<Message> {
     let blank = lines.iter().take_while(|line| is_blank(line)).count();
     // Above the headers may stand an mbox's `From` line in whatever state, or `commit ID`.
     let first = anstream::adapter::strip_str(&String::from_utf8_lossy(lines[blank])).to_string();
@@ -105,101 +118,117 @@ fn message(file: &str, lines: &[&[u8]], offset: usize) -> Result<Message> {
     let has_opening = opens_mail(lines) || is_opening && header_length(&lines[blank + 1..]) > 0;
     let skipped = blank + usize::from(has_opening);
     let (headers, body) = lines[skipped..].split_at(header_length(&lines[skipped..]));
+    let (changeset, body) = body.split_at(changeset_length(body));
+    let mail_offset = offset + skipped;
+    let changeset_offset = mail_offset + headers.len();
+
+    let raw = lines[skipped..].concat();
+    let mail = if headers.is_empty() {
+        None
+    } else {
+        MessageParser::default().parse(&raw)
+    };
+    let mime_parts = mail.as_ref().map_or(&[][..], |mail| &mail.parts);
+    let body = body.concat();
+    let parts = match mime_parts {
+        [] | [_] => vec![Part {
+            mime: mime_parts.first(),
+            bytes: &body,
+            offset: changeset_offset + changeset.len(),
+        }],
+        several => parts_of_multipart(several, &raw, mail_offset),
+    };
+
     let mut message = Message {
         line: offset + 1,
         ..Message::default()
     };
-    let mut remarks = message.read_headers(headers);
-    let of_hg = if body.first().is_some_and(|line| opens_changeset(line)) {
-        body.iter()
-            .take_while(|line| line.starts_with(b"# "))
-            .count()
+    let charset = if has_bom {
+        None
     } else {
-        0
+        parts.first().and_then(Part::charset)
     };
-    let (changeset, body) = body.split_at(of_hg);
-    changeset
-        .iter()
-        .for_each(|line| message.read_changeset_line(&description::decode(line, None)));
-    let body_offset = offset + skipped + headers.len() + of_hg;
-    // It may quote a diff between two versions of the series.
+    let mut remarks = message.read_headers(&decode_text(
+        &headers.concat(),
+        charset,
+        file,
+        mail_offset + 1,
+    )?);
+    for line in decode_text(&changeset.concat(), charset, file, changeset_offset + 1)?.lines() {
+        message.read_changeset_line(line);
+    }
+    // A cover letter may quote a diff between two versions of the series.
     if message.is_cover_letter() {
         return Ok(message);
     }
 
-    let (raw, body) = (lines[skipped..].concat(), body.concat());
-    let is_mime = headers
-        .iter()
-        .any(|line| key(line).is_some_and(|key| key.starts_with("content-")));
-    let mail = is_mime
-        .then(|| MessageParser::default().parse(&raw))
-        .flatten();
-    let mut parts = Vec::new();
-    match mail.as_ref().map(|mail| &mail.parts[..]) {
-        None | Some([]) => parts.push((None, &body[..], body_offset)),
-        Some([only]) => parts.push((Some(only), &body[..], body_offset)),
-        Some(several) => {
-            for part in several
-                .iter()
-                .filter(|part| !part.is_multipart() && !part.is_content_type("text", "html"))
-            {
-                let (start, end) = (part.offset_body as usize, part.offset_end as usize);
-                let above =
-                    memchr::memchr_iter(b'\n', raw.get(..start).unwrap_or_default()).count();
-                parts.push((
-                    Some(part),
-                    raw.get(start..end).unwrap_or_default(),
-                    offset + skipped + above,
-                ));
-            }
-        }
-    }
-    // Of the preamble's last lines, which may lead up to the first diff.
-    let (mut preamble, mut doubtful_lines) = (None, 0);
-    for (part, bytes, above) in parts {
-        let decoded = part
-            .map_or(Some(Cow::Borrowed(bytes)), |part| decode(part, bytes))
-            .ok_or_else(|| {
-                let error = UNREADABLE
-                    .error("this mail's body is not in the encoding that its header states");
-                error
-                    .at(file, message.line)
-                    .help("save the mail again, unchanged")
-            })?;
-        message.is_encoded |= matches!(decoded, Cow::Owned(_));
-        let split = diffs::split(file, &decoded, above)?;
-        let charset = part.and_then(|part| part.content_type()?.attribute("charset"));
-        if preamble.is_none() {
-            preamble = Some(description::decode(&split.preamble, charset));
+    // The first part's text above its diffs, and how many of its last lines may be a diffstat.
+    let mut preamble = String::new();
+    let mut doubtful_lines = 0;
+    for (index, part) in parts.iter().enumerate() {
+        let bytes = part.without_transfer_encoding().ok_or_else(|| {
+            UNREADABLE
+                .error("this mail's body is not in the encoding that its header states")
+                .at(file, message.line)
+                .help("save the mail again, unchanged")
+        })?;
+        let is_encoded = matches!(bytes, Cow::Owned(_));
+        message.is_encoded |= is_encoded;
+        let split = diffs::split(file, &bytes, part.offset)?;
+        if index == 0 {
+            // An editor cannot have converted what the transfer encoding hid from it.
+            let charset = if is_encoded { part.charset() } else { charset };
+            preamble = decode_text(&split.preamble, charset, file, part.offset + 1)?;
             doubtful_lines = text::lines(&split.preamble[split.certain_message..]).len();
         }
         message.diffs.extend(split.diffs);
         message.warnings.extend(split.warnings);
     }
-
-    // Whoever mails another's patch repeats that author's headers at the top of the body.
-    let preamble = preamble.unwrap_or_default();
     if opens_mail(lines) {
         message.info.mail = message.form(&first, &preamble, lines);
     }
+
+    // Whoever mails another's patch repeats that author's headers at the top of the body.
     let lines = text::lines(preamble.trim_start_matches('\n').as_bytes());
     let (repeated, prose) = lines.split_at(header_length(&lines));
-    remarks += &message.read_headers(repeated);
+    remarks += &message.read_headers(&String::from_utf8_lossy(&repeated.concat()));
     let is_prose = |line: &&&[u8]| line.trim_ascii_end() != b"---" && !opens_diff(line);
-    let (certain, doubtful) = prose.split_at(prose.len().saturating_sub(doubtful_lines));
-    let prose: Vec<u8> = certain
-        .iter()
-        .chain(doubtful.iter().take_while(is_prose))
-        .flat_map(|line| line.iter().copied())
-        .collect();
+    let certain = prose.len().saturating_sub(doubtful_lines);
+    let length = certain + prose[certain..].iter().take_while(is_prose).count();
+    let prose = String::from_utf8_lossy(&prose[..length].concat()).into_owned();
     description::add_text(
         &mut message.info,
-        &format!(
-            "{remarks}\n{}",
-            String::from_utf8_lossy(&prose).trim_start_matches('\n')
-        ),
+        &format!("{remarks}\n{}", prose.trim_start_matches('\n')),
     );
     Ok(message)
+}
+
+/// How many of `lines` are the `# ` header of `hg export`.
+fn changeset_length(lines: &[&[u8]]) -> usize {
+    if !lines.first().is_some_and(|line| opens_changeset(line)) {
+        return 0;
+    }
+    lines
+        .iter()
+        .take_while(|line| line.starts_with(b"# "))
+        .count()
+}
+
+/// The parts that may hold a description or diffs. The mail `raw` starts after `offset` lines.
+fn parts_of_multipart<'a>(all: &'a [MessagePart], raw: &'a [u8], offset: usize) -> Vec<Part<'a>> {
+    let leaves = all
+        .iter()
+        .filter(|part| !part.is_multipart() && !part.is_content_type("text", "html"));
+    let parts = leaves.map(|part| {
+        let range = part.offset_body as usize..part.offset_end as usize;
+        let above = raw.get(..range.start).unwrap_or_default();
+        Part {
+            mime: Some(part),
+            bytes: raw.get(range).unwrap_or_default(),
+            offset: offset + memchr::memchr_iter(b'\n', above).count(),
+        }
+    });
+    parts.collect()
 }
 
 /// A line that `diff` or quilt puts above a file's `---` line.
@@ -207,24 +236,24 @@ fn opens_diff(line: &[u8]) -> bool {
     line.starts_with(b"Index: ") || line.starts_with(b"diff -")
 }
 
-/// Undoes the transfer encoding alone: a diff's bytes must not be converted to another character set.
-fn decode<'a>(part: &MessagePart, bytes: &'a [u8]) -> Option<Cow<'a, [u8]>> {
-    match part
-        .content_transfer_encoding()
-        .map(str::to_lowercase)
-        .as_deref()
-    {
-        Some("base64") => base64_decode(bytes).map(Cow::Owned),
-        Some("quoted-printable") => {
-            // A CR that belongs to the text is written `=0D`; the others end the mail's own lines.
-            let bare: Vec<u8> = bytes
-                .iter()
-                .copied()
-                .filter(|&byte| byte != b'\r')
-                .collect();
-            quoted_printable_decode(&bare).map(Cow::Owned)
+impl<'a> Part<'a> {
+    fn charset(&self) -> Option<&'a str> {
+        self.mime?.content_type()?.attribute("charset")
+    }
+
+    /// Decodes base64 or quoted-printable, and leaves the charset alone. `None` if that fails.
+    fn without_transfer_encoding(&self) -> Option<Cow<'a, [u8]>> {
+        let encoding = self.mime.and_then(|part| part.content_transfer_encoding());
+        match encoding.map(str::to_lowercase).as_deref() {
+            Some("base64") => base64_decode(self.bytes).map(Cow::Owned),
+            Some("quoted-printable") => {
+                // A CR that belongs to the text is written `=0D`; the others end the mail's own lines.
+                let mut bytes = self.bytes.to_vec();
+                bytes.retain(|&byte| byte != b'\r');
+                quoted_printable_decode(&bytes).map(Cow::Owned)
+            }
+            _ => Some(Cow::Borrowed(self.bytes)),
         }
-        _ => Some(Cow::Borrowed(bytes)),
     }
 }
 
@@ -257,7 +286,7 @@ impl Message {
         }
     }
 
-    /// How `git format-patch` wrote it, if it did.
+    /// If `git format-patch` wrote the mail, returns what an export needs to write it the same way.
     fn form(&self, first: &str, preamble: &str, lines: &[&[u8]]) -> Option<MailForm> {
         let commit = first.split(' ').nth(1).filter(|id| {
             id.len() >= 40
@@ -269,9 +298,10 @@ impl Message {
             .rev()
             .filter(|line| !is_blank(line))
             .map(|line| String::from_utf8_lossy(line.trim_ascii_end()));
-        let signature = last
-            .next()
-            .filter(|_| last.next().is_some_and(|line| line == "--"));
+        let signature = match (last.next(), last.next().as_deref()) {
+            (signature, Some("--")) => signature,
+            _ => None,
+        };
         Some(MailForm {
             commit: commit.to_owned(),
             tag: self.tag.clone(),
@@ -286,36 +316,30 @@ impl Message {
         })
     }
 
-    /// Takes subject, author and date, and gives the text of the other headers that describe the patch.
-    fn read_headers(&mut self, lines: &[&[u8]]) -> String {
+    /// Takes the subject, author, date and layer from a block of headers. Returns the text of the
+    /// Debian headers that belong in the notes.
+    fn read_headers(&mut self, block: &str) -> String {
+        let block = format!("{}\n\n", block.replace("\r\n", "\n").trim_end_matches('\n'));
+        let parser = MessageParser::new()
+            .header_text(HeaderName::Subject)
+            .header_text(LAYER_HEADER)
+            .header_address(HeaderName::From)
+            .header_address("Author");
+        let mail = parser.parse_headers(&block);
         let mut remarks = String::new();
-        for header in lines.chunk_by(|_, next| key(next).is_none()) {
-            let Some(key) = key(header[0]) else { continue };
-            let written = description::decode(&header.concat(), None).replace("\r\n", "\n");
-            let value = written
-                .split_once(':')
-                .map_or("", |(_, value)| value.trim());
-            // Each header is decoded as a subject or a sender, whatever it is called.
-            let as_header = |name: &str| format!("{name}: {value}\n\n");
-            let decoded = || {
-                Some(
-                    MessageParser::default()
-                        .parse(&as_header("Subject"))?
-                        .subject()?
-                        .to_owned(),
-                )
-            };
+        for header in mail.iter().flat_map(|mail| mail.headers()) {
+            let key = header.name().to_lowercase();
+            let from = |start: u32| block.get(start as usize..header.offset_end as usize);
+            let value = from(header.offset_start).unwrap_or_default().trim();
             match &*key {
                 "subject" => {
-                    let subject = decoded();
-                    let parts = subject.as_deref().map(split_tags);
-                    self.tag = parts
-                        .and_then(|(tag, _)| tag)
-                        .map(str::to_owned)
-                        .or(self.tag.take());
+                    let parts = header.value.as_text().map(split_tags);
+                    if let Some((Some(tag), _)) = parts {
+                        self.tag = Some(tag.to_owned());
+                    }
                     self.info.summary = parts.map(|(_, summary)| summary.to_owned());
                 }
-                "from" | "author" => self.info.author = author(&as_header("From")),
+                "from" | "author" => self.info.author = author(&header.value),
                 "date" | "last-update" => self.info.date = Some(description::stored_date(value)),
                 "description" => {
                     let mut lines = value
@@ -325,11 +349,13 @@ impl Message {
                     remarks
                         .extend(lines.flat_map(|line| [if line == "." { "" } else { line }, "\n"]));
                 }
-                _ if key.eq_ignore_ascii_case(LAYER_HEADER) => self.layer = decoded(),
+                _ if key.eq_ignore_ascii_case(LAYER_HEADER) => {
+                    self.layer = header.value.as_text().map(str::to_owned)
+                }
                 _ if key.starts_with("bug")
                     || ["origin", "forwarded", "applied-upstream"].contains(&&*key) =>
                 {
-                    remarks += &written;
+                    remarks += from(header.offset_field).unwrap_or_default();
                 }
                 _ => {}
             }
@@ -338,16 +364,15 @@ impl Message {
     }
 }
 
-fn author(header: &str) -> Option<String> {
-    let mail = MessageParser::default().parse(header)?;
-    let sender = mail.from()?.first()?;
+fn author(header: &HeaderValue) -> Option<String> {
+    let sender = header.as_address()?.first()?;
     description::author(
         sender.name().unwrap_or_default(),
         sender.address().unwrap_or_default(),
     )
 }
 
-/// Parts `[list] [PATCH 1/2] Summary` into `PATCH 1/2` and the summary. A bracket after that one is the author's own.
+/// Splits `[list] [PATCH 1/2] Summary` into `PATCH 1/2` and the summary. A bracket after that one is the author's own.
 fn split_tags(subject: &str) -> (Option<&str>, &str) {
     let mut rest = subject.trim();
     while let Some((tag, after)) = rest
