@@ -91,14 +91,14 @@ fn read(repository: &Repository, commit: &Commit) -> Result<Logged> {
         .deltas()
         .map(|delta| Ok([side(delta.old_file())?, side(delta.new_file())?]))
         .collect::<Result<_>>()?;
-    let decode =
-        |bytes: &[u8]| description::decode(bytes, commit.message_encoding().ok().flatten());
+    let encoding = commit.message_encoding().ok().flatten();
+    let decode = |bytes: &[u8]| description::decode_text(bytes, encoding, &name, 1);
     let author = commit.author();
     Ok(Logged {
-        name,
-        author: (decode(author.name_bytes()), decode(author.email_bytes())),
+        author: (decode(author.name_bytes())?, decode(author.email_bytes())?),
         time: (author.when().seconds(), author.when().offset_minutes()),
-        message: decode(commit.message_bytes()),
+        message: decode(commit.message_bytes())?,
+        name,
         changes,
     })
 }
