@@ -1,7 +1,8 @@
 //! Finds mods that cannot be applied together.
 //!
-//! Two layers are *independent* if neither is in the other's base, which can only be so for mods. Each was
-//! written without knowing of the other, so they clash if both change the same lines or the same file.
+//! Two layers are *independent* if neither is in the other's base, which can only be so for mods.
+//! Each was written without knowing of the other, so they clash if both change the same lines or
+//! the same file.
 
 use super::Family;
 use crate::core::diagnostic::{Code, Diagnostic};
@@ -19,8 +20,8 @@ struct ClashFinder<'a> {
 }
 
 impl Family {
-    /// Returns an error for each reason why `layers` cannot be applied together: two of them clash, or
-    /// one builds on a layer that is left out.
+    /// Returns an error for each reason why `layers` cannot be applied together: two of them clash,
+    /// or one builds on a layer that is left out.
     pub fn clashes(&self, layers: &LayerSet, rules: &Rules) -> Vec<Diagnostic> {
         let mut finder = ClashFinder {
             layers,
@@ -84,8 +85,9 @@ impl ClashFinder<'_> {
             ))
     }
 
-    /// Reports a mod that deletes or replaces the file while an independent one of `mods` changes it, or two
-    /// independent mods that both rename it. A mod may rename a file whose lines another changes.
+    /// Reports a mod that deletes or replaces the file while an independent one of `mods` changes
+    /// it, or two independent mods that both rename it. A mod may rename a file whose lines another
+    /// changes.
     fn check_file_events(&mut self, weave: &Weave, mods: &[LayerId]) {
         let renames = |layer| {
             weave
@@ -145,7 +147,8 @@ impl ClashFinder<'_> {
             .collect()
     }
 
-    /// If a mod inserted the line at `index` between two lines that an independent mod removes, returns the two mods.
+    /// If a mod inserted the line at `index` between two lines that an independent mod removes,
+    /// returns the two mods.
     ///
     /// ```text
     /// open();     removed by the mod `quiet`

@@ -1,4 +1,5 @@
-//! Builds the diagnostics for hunks that do not apply at the line they state, and for patches that hold conflicts.
+//! Builds the diagnostics for hunks that do not apply at the line they state, and for patches that
+//! hold conflicts.
 
 use super::removal;
 use crate::core::conflict::Marker;
@@ -42,8 +43,8 @@ impl PatchContext<'_> {
     }
 }
 
-/// Returns an error for a hunk that failed, and a warning for one that applied at another line than it
-/// states. There is no warning if a lower layer failed, since that alone moves the lines.
+/// Returns an error for a hunk that failed, and a warning for one that applied at another line than
+/// it states. There is no warning if a lower layer failed, since that alone moves the lines.
 pub fn placement(context: &PatchContext, hunk: &Hunk, placement: &Placement) -> Option<Diagnostic> {
     let path = context.source_path;
     let stated = hunk.old_start + 1;
@@ -102,8 +103,8 @@ pub fn placement(context: &PatchContext, hunk: &Hunk, placement: &Placement) -> 
     })
 }
 
-/// The error for a hunk that matches nowhere. It shows the first line at which the hunk differs from its
-/// closest match, which starts at `closest`.
+/// The error for a hunk that matches nowhere. It shows the first line at which the hunk differs
+/// from its closest match, which starts at `closest`.
 fn mismatch(context: &PatchContext, hunk: &Hunk, closest: usize) -> Diagnostic {
     let error = MISMATCH
         .error(format!("the hunk does not match `{}`", context.source_path))
@@ -140,7 +141,8 @@ fn mismatch(context: &PatchContext, hunk: &Hunk, closest: usize) -> Diagnostic {
     }
 }
 
-/// Returns an error for the first conflict that the merge driver or `layer remove` left among the lines that `patch` adds.
+/// Returns an error for the first conflict that the merge driver or `layer remove` left among the
+/// lines that `patch` adds.
 pub fn held_conflict(patch_file: &str, patch: &Patch) -> Option<Diagnostic> {
     let opens_conflict =
         |text: &[u8]| Marker::read(text) == Some(Marker::Ours(UNMERGED.ours.as_bytes()));

@@ -1,10 +1,13 @@
-//! A family is the unit of work: the file at one path, or at several paths that renames and copies connect.
+//! A family is the unit of work: the file at one path, or at several paths that renames and copies
+//! connect.
 //!
 //! Families are independent, so they are processed in parallel, and only when a command needs them.
 //!
-//! - `apply` builds a family's weaves from the files on disk, and `explain` words the errors of its hunks.
+//! - `apply` builds a family's weaves from the files on disk, and `explain` words the errors of its
+//!   hunks.
 //! - `store` does the reverse, and gives the files that the layers must hold.
-//! - `clash` finds mods that cannot be applied together, and `dependence` layers that build on others.
+//! - `clash` finds mods that cannot be applied together, and `dependence` layers that build on
+//!   others.
 //! - `restack` and `removal` adapt a family when layers are reordered, joined or removed.
 
 mod apply;
@@ -38,8 +41,8 @@ const UNENCODABLE: Code = Code::problem("unencodable");
 /// The paths of one family.
 pub type Group = BTreeSet<TreePath>;
 
-/// Files that layers hold, by layer and by name within the layer. An *entry* is either a patch, such
-/// as `src/a.c.patch`, or a whole file.
+/// Files that layers hold, by layer and by name within the layer. An *entry* is either a patch,
+/// such as `src/a.c.patch`, or a whole file.
 pub type Entries = BTreeMap<(LayerId, TreePath), File>;
 
 /// Returns the keys of the entries that were added, changed or removed between `old` and `new`.
@@ -65,7 +68,8 @@ impl Sources {
         self.baseline.values_mut().chain(self.entries.values_mut())
     }
 
-    /// Whether a patch may hold a binary delta, so that the content of the binary files has to be loaded.
+    /// Whether a patch may hold a binary delta, so that the content of the binary files has to be
+    /// loaded.
     pub fn has_delta(&self) -> bool {
         let mut files = self.baseline.values().chain(self.entries.values());
         let mut patches = self
@@ -90,7 +94,8 @@ pub enum OnMiss {
 /// A family's files with the layers applied.
 #[derive(Clone, Debug, Default)]
 pub struct Family {
-    /// One for each file. A path has several if a layer deletes its file and another file takes its place.
+    /// One for each file. A path has several if a layer deletes its file and another file takes its
+    /// place.
     pub weaves: Vec<Weave>,
     /// The patches that could be parsed, by layer and by the path of the patched file.
     pub patches: BTreeMap<(LayerId, TreePath), Patch>,
@@ -118,7 +123,8 @@ pub struct Generated {
     pub inherits_style: bool,
 }
 
-/// Whether `problem` says that a layer's own file contains an unresolved conflict. Such a layer still applies.
+/// Whether `problem` says that a layer's own file contains an unresolved conflict. Such a layer
+/// still applies.
 pub fn is_held_conflict(problem: &Diagnostic) -> bool {
     [UNMERGED_PATCH, REMOVAL_CONFLICT].contains(&problem.code)
 }
@@ -136,7 +142,8 @@ impl Family {
             .position(|weave| weave.path_in(layers) == Some(path))
     }
 
-    /// Adds a weave for `file`, and returns its index. `creator` is `None` for a file of the baseline.
+    /// Adds a weave for `file`, and returns its index. `creator` is `None` for a file of the
+    /// baseline.
     pub fn add_file(
         &mut self,
         creator: Option<LayerId>,
@@ -149,7 +156,8 @@ impl Family {
         self.weaves.len() - 1
     }
 
-    /// Returns the files that exist once `layers` are applied. Fails if one has a character that its encoding lacks.
+    /// Returns the files that exist once `layers` are applied. Fails if one has a character that
+    /// its encoding lacks.
     pub fn files(&self, layers: &LayerSet, rules: &Rules) -> Result<BTreeMap<TreePath, Generated>> {
         let files = self.weaves.iter().filter_map(|weave| {
             let path = weave.path_in(layers)?;

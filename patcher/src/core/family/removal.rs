@@ -1,7 +1,7 @@
 //! Writes a conflict wherever a layer builds on a layer that is being removed.
 //!
-//! If `wind` changed `speed = 1;` to `speed = 2;`, and `storms` changed that to `speed = 3;`, then removing
-//! `wind` gives:
+//! If `wind` changed `speed = 1;` to `speed = 2;`, and `storms` changed that to `speed = 3;`, then
+//! removing `wind` gives:
 //!
 //! ```text
 //! <<<<<<< without wind (patcher layer remove)
@@ -13,9 +13,9 @@
 //! >>>>>>> layer storms
 //! ```
 //!
-//! The conflict markers and the removed layer's lines become lines of the *dependant*, the lowest layer
-//! that built on the removed one there. So all higher patches still apply, and the user's resolution is an
-//! ordinary edit that is routed to the dependant.
+//! The conflict markers and the removed layer's lines become lines of the *dependant*, the lowest
+//! layer that built on the removed one there. So all higher patches still apply, and the user's
+//! resolution is an ordinary edit that is routed to the dependant.
 
 use std::ops::Range;
 
@@ -50,7 +50,8 @@ pub fn opens_conflict(line: &[u8]) -> bool {
     matches!(Marker::read(line), Some(marker @ Marker::Ours(_)) if is_from_a_removal(marker))
 }
 
-/// Finds the conflicts that this module wrote. Returns the positions in `view` that each spans, with its dependant.
+/// Finds the conflicts that this module wrote. Returns the positions in `view` that each spans,
+/// with its dependant.
 pub fn conflicts_in(text: &Lines, view: &[usize]) -> Vec<(Range<usize>, LayerId)> {
     let lines = view.iter().map(|&index| text.get(index));
     let found = conflict::find(lines, is_from_a_removal).into_iter();
@@ -76,7 +77,8 @@ struct Removal<'a> {
 }
 
 impl Family {
-    /// Returns an error for each conflict from a removal that the files have once the layers `shown` are applied.
+    /// Returns an error for each conflict from a removal that the files have once the layers
+    /// `shown` are applied.
     pub fn removal_conflicts(&self, shown: &LayerSet, rules: &Rules) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         for (path, text) in self
@@ -101,7 +103,8 @@ impl Family {
 
     /// Writes a conflict at each place where a layer of `shown` builds on `removed`.
     ///
-    /// Afterwards none of them needs `removed` any more, except for a binary file or link that it adds.
+    /// Afterwards none of them needs `removed` any more, except for a binary file or link that it
+    /// adds.
     pub fn draw_removal(&mut self, removed: LayerId, shown: &LayerSet, stack: &Stack) {
         let mut dependences = self.dependences(stack);
         dependences.retain(|found| found.lower == removed && shown.contains(found.upper));
@@ -113,7 +116,8 @@ impl Family {
                     removal.transfer_file(weave, dependant, shown);
                 }
             } else if let Some(text) = weave.text_mut() {
-                // From the bottom up, so that a conflict does not move the ranges that are still to come.
+                // From the bottom up, so that a conflict does not move the ranges that are still to
+                // come.
                 for range in removal.changed_ranges(text).into_iter().rev() {
                     let within = here
                         .clone()
@@ -129,10 +133,11 @@ impl Family {
 }
 
 impl Removal<'_> {
-    /// Makes `dependant` the creator of a file that the removed layer added, and the whole text one conflict.
+    /// Makes `dependant` the creator of a file that the removed layer added, and the whole text one
+    /// conflict.
     ///
-    /// There is no conflict if a shown layer deletes the file again, since nothing is left to decide. Any
-    /// other file that is not text cannot hold a conflict, and is left alone.
+    /// There is no conflict if a shown layer deletes the file again, since nothing is left to
+    /// decide. Any other file that is not text cannot hold a conflict, and is left alone.
     fn transfer_file(&self, weave: &mut Weave, dependant: LayerId, shown: &LayerSet) {
         let is_deleted = weave.deleter(shown).is_some();
         if weave.text().is_none() && !is_deleted {
@@ -151,9 +156,9 @@ impl Removal<'_> {
 
     /// Returns the range of the weave that each change of the removed layer spans.
     ///
-    /// A range runs from the first to the last line that the layer added or removed, with no line between
-    /// them that it left unchanged. Lines that higher layers inserted there are part of it. If another
-    /// layer removed the last line, the range goes on to the end of that layer's change:
+    /// A range runs from the first to the last line that the layer added or removed, with no line
+    /// between them that it left unchanged. Lines that higher layers inserted there are part of it.
+    /// If another layer removed the last line, the range goes on to the end of that layer's change:
     ///
     /// ```text
     /// speed = 1;    removed by `wind`                       the range for `wind` starts here
@@ -205,7 +210,8 @@ impl Removal<'_> {
         }
     }
 
-    /// Returns copies of the lines that the removed layer added in `range`, as visible lines of `dependant`.
+    /// Returns copies of the lines that the removed layer added in `range`, as visible lines of
+    /// `dependant`.
     fn copy_own_lines(&self, text: &Lines, range: &Range<usize>, dependant: LayerId) -> Vec<Line> {
         let mut copies = text.lines[range.clone()].to_vec();
         copies.retain(|line| line.added_by == Some(self.removed));
@@ -218,8 +224,8 @@ impl Removal<'_> {
 
     /// Replaces `range` of the weave with a conflict that `dependant` holds.
     ///
-    /// Its first side has the lines from below the removed layer, its middle is `base_side`, and its last
-    /// side has the lines of the removed layer and those above.
+    /// Its first side has the lines from below the removed layer, its middle is `base_side`, and
+    /// its last side has the lines of the removed layer and those above.
     fn write_conflict(
         &self,
         text: &mut Lines,

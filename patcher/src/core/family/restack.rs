@@ -11,14 +11,16 @@ use crate::core::stack::{LayerId, LayerSet, Stack};
 use crate::core::text;
 use crate::core::weave::Weave;
 
-/// Each layer's id in the new stack, by its id in the old one. A layer that is not listed is removed.
+/// Each layer's id in the new stack, by its id in the old one. A layer that is not listed is
+/// removed.
 type Mapping = BTreeMap<LayerId, LayerId>;
 
 impl Family {
-    /// Returns the places where a layer builds on another that the `new` stack removes, or no longer has
-    /// in that layer's base.
+    /// Returns the places where a layer builds on another that the `new` stack removes, or no
+    /// longer has in that layer's base.
     ///
-    /// A layer that deletes a file must also stay above the layers that change it, but those may be removed.
+    /// A layer that deletes a file must also stay above the layers that change it, but those may be
+    /// removed.
     pub fn broken_dependences(
         &self,
         old: &Stack,
@@ -40,10 +42,11 @@ impl Family {
         broken.collect()
     }
 
-    /// Replaces every layer id in the family by its new one, and drops all the work of removed layers.
+    /// Replaces every layer id in the family by its new one, and drops all the work of removed
+    /// layers.
     ///
-    /// If two layers become one and both have a patch for a file, the patch of the layer in `absorbed`
-    /// moves to [`Family::former_patches`], and the other is kept.
+    /// If two layers become one and both have a patch for a file, the patch of the layer in
+    /// `absorbed` moves to [`Family::former_patches`], and the other is kept.
     pub fn relabel(&mut self, mapping: &Mapping, absorbed: &LayerSet) {
         let survives =
             |layer: Option<LayerId>| layer.is_none_or(|layer| mapping.contains_key(&layer));
@@ -83,8 +86,8 @@ impl Family {
         }
     }
 
-    /// Replaces the layer name `old` with `new` in all markers that layers added: `// Tides(old): why`
-    /// becomes `// Tides(new): why`.
+    /// Replaces the layer name `old` with `new` in all markers that layers added:
+    /// `// Tides(old): why` becomes `// Tides(new): why`.
     pub fn rename_in_markers(&mut self, old: &str, new: &str, rules: &Rules) -> Result<()> {
         for weave in &mut self.weaves {
             for layer in weave.layers() {
@@ -96,8 +99,9 @@ impl Family {
 }
 
 impl Weave {
-    /// Replaces the layer name with `new` in some of the markers on lines that `layer` added, and returns
-    /// whether there were any. `is_outdated` picks them, given the line's index in the weave and the name.
+    /// Replaces the layer name with `new` in some of the markers on lines that `layer` added, and
+    /// returns whether there were any. `is_outdated` picks them, given the line's index in the
+    /// weave and the name.
     ///
     /// Fails if the text turns out to have changed in any other way.
     pub fn rename_in_markers(

@@ -19,8 +19,8 @@ pub const NEW_BASELINE: &str = "new baseline";
 
 /// A file with conflicts, from all layers together.
 ///
-/// It is saved in the record of a stopped rebase. There, `F` only identifies a file whose content is
-/// stored beside the record.
+/// It is saved in the record of a stopped rebase. There, `F` only identifies a file whose content
+/// is stored beside the record.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ConflictedFile<F = File> {
     pub path: TreePath,
@@ -28,19 +28,21 @@ pub struct ConflictedFile<F = File> {
     pub layers: Vec<String>,
     /// Why the file conflicts, for the user.
     pub reason: String,
-    /// For a file that cannot hold conflict markers: the extra file, `NAME.upstream-side`, that holds
-    /// upstream's version. The user deletes it to say that the conflict is resolved.
+    /// For a file that cannot hold conflict markers: the extra file, `NAME.upstream-side`, that
+    /// holds upstream's version. The user deletes it to say that the conflict is resolved.
     pub companion: Option<TreePath>,
-    /// How many lines of the two sides themselves look like conflict markers, as in a manual of git.
-    /// The file counts as resolved once it has no more such lines than this.
+    /// How many lines of the two sides themselves look like conflict markers, as in a manual of
+    /// git. The file counts as resolved once it has no more such lines than this.
     pub marker_like_lines: usize,
     /// The paths of the file's family.
     pub family: Group,
-    /// The file with our side of every conflict, which is what the rebased layers generate. `None` if they delete it.
+    /// The file with our side of every conflict, which is what the rebased layers generate. `None`
+    /// if they delete it.
     pub ours: Option<F>,
     /// Upstream's version of the file. `None` if it has none.
     pub upstream: Option<F>,
-    /// The files to write to the tree: the file with its markers, or else our version and the companion.
+    /// The files to write to the tree: the file with its markers, or else our version and the
+    /// companion.
     pub drawn: Vec<(TreePath, F)>,
     /// Where the conflicts lie in `ours`. `None` when the conflict is about the whole file.
     pub spans: Option<Vec<Span>>,
@@ -79,9 +81,9 @@ pub fn whose(layers: &[String]) -> String {
 impl<F> ConflictedFile<F> {
     /// Returns the error to report, or `None` if the conflict is resolved.
     ///
-    /// `file` is what the tree has at the path, and `has_companion` says whether the companion is still
-    /// there. A conflict with a companion is resolved once that is gone. Any other is resolved once the
-    /// markers are gone, or the file itself.
+    /// `file` is what the tree has at the path, and `has_companion` says whether the companion is
+    /// still there. A conflict with a companion is resolved once that is gone. Any other is
+    /// resolved once the markers are gone, or the file itself.
     pub fn error(
         &self,
         file: Option<&File>,
@@ -122,7 +124,8 @@ impl<F> ConflictedFile<F> {
         whose(&self.layers)
     }
 
-    /// Converts each of the files, as between its content and the form in which the record stores it.
+    /// Converts each of the files, as between its content and the form in which the record stores
+    /// it.
     pub fn map_files<G>(
         self,
         mut convert: impl FnMut(F) -> Result<G>,

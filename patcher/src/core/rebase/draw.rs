@@ -1,7 +1,9 @@
-//! Collects the conflicts that all layers have in one file, and writes them into that file with conflict markers.
+//! Collects the conflicts that all layers have in one file, and writes them into that file with
+//! conflict markers.
 //!
-//! Each layer's conflicts were found in the file as that layer leaves it. The user sees the file with all
-//! layers applied, so they are moved to their place in that text, and joined where they overlap.
+//! Each layer's conflicts were found in the file as that layer leaves it. The user sees the file
+//! with all layers applied, so they are moved to their place in that text, and joined where they
+//! overlap.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -91,7 +93,8 @@ impl FileConflicts<'_> {
         ) else {
             return Ok(with_companion(file));
         };
-        // The file with the markers gets our mode, encoding and line ends, or upstream's if we delete it.
+        // The file with the markers gets our mode, encoding and line ends, or upstream's if we
+        // delete it.
         let (mode, style) = match (&file.ours, &file.upstream) {
             (Some(ours), _) => (ours.mode, &our_text),
             (None, Some(theirs)) => (theirs.mode, &their_text),
@@ -127,8 +130,8 @@ impl FileConflicts<'_> {
         Ok(file)
     }
 
-    /// Returns the last conflict that has to be shown as one over the whole file, if any. That includes a
-    /// conflict over some lines of a file that a higher layer deletes or replaces.
+    /// Returns the last conflict that has to be shown as one over the whole file, if any. That
+    /// includes a conflict over some lines of a file that a higher layer deletes or replaces.
     fn whole_file_conflict(&self) -> Option<&LayerConflict> {
         let visible = self.carried.family.find(self.path, self.shown);
         self.conflicts.iter().copied().rfind(|conflict| {
@@ -136,9 +139,9 @@ impl FileConflicts<'_> {
         })
     }
 
-    /// Returns the text of one side, which is empty if the side has no file, or `None` if it cannot go
-    /// between conflict markers. That is so for a binary file or a link, and for an `exact` file in
-    /// UTF-16, whose bytes are not decoded.
+    /// Returns the text of one side, which is empty if the side has no file, or `None` if it cannot
+    /// go between conflict markers. That is so for a binary file or a link, and for an `exact` file
+    /// in UTF-16, whose bytes are not decoded.
     fn text_for_markers(&self, side: Option<&File>) -> Option<Text> {
         let Some(file) = side else {
             return Some(Text::default());
@@ -194,11 +197,12 @@ impl FileConflicts<'_> {
         body
     }
 
-    /// Returns a block for each conflict, at its place in `final_text`, the text of the weave with all shown layers.
+    /// Returns a block for each conflict, at its place in `final_text`, the text of the weave with
+    /// all shown layers.
     ///
-    /// If a higher layer's change reaches across the edge of a conflict, the block grows to cover that change.
-    /// For example, `wind` conflicts on line 5, and `storms` replaces lines 5 and 6. Our side is then the
-    /// replacement, and the other two sides get line 6 added.
+    /// If a higher layer's change reaches across the edge of a conflict, the block grows to cover
+    /// that change. For example, `wind` conflicts on line 5, and `storms` replaces lines 5 and 6.
+    /// Our side is then the replacement, and the other two sides get line 6 added.
     fn blocks(&self, weave: usize, final_text: &[u8]) -> Vec<Block> {
         let mut blocks = Vec::new();
         for conflicts in self.conflicts.chunk_by(|a, b| a.layer == b.layer) {
@@ -232,8 +236,9 @@ impl FileConflicts<'_> {
 
     /// Sorts `blocks`, and joins those that overlap.
     ///
-    /// Each layer had a different merge base and a different "theirs", so the sides of two blocks cannot just
-    /// be put together. A joined block takes them from the old and the new baseline instead.
+    /// Each layer had a different merge base and a different "theirs", so the sides of two blocks
+    /// cannot just be put together. A joined block takes them from the old and the new baseline
+    /// instead.
     fn join_overlapping(
         &self,
         mut blocks: Vec<Block>,
@@ -268,8 +273,8 @@ impl FileConflicts<'_> {
 }
 
 impl Block {
-    /// Sets `theirs` and `base` to the lines of the `new` and the `old` baseline that correspond to our side.
-    /// Our side grows to cover any difference from the new baseline that it touches.
+    /// Sets `theirs` and `base` to the lines of the `new` and the `old` baseline that correspond to
+    /// our side. Our side grows to cover any difference from the new baseline that it touches.
     fn take_sides_from_baselines(&mut self, our_text: &Text, old: &Text, new: &Text) {
         let to_new = diff::changes(&our_text.body, &new.body);
         let theirs = map_range(&to_new, &self.ours, Adjacent::Include);
@@ -281,8 +286,8 @@ impl Block {
     }
 }
 
-/// Completes a conflict whose file cannot hold markers. The tree gets our version, and upstream's beside it
-/// as `NAME.upstream-side`.
+/// Completes a conflict whose file cannot hold markers. The tree gets our version, and upstream's
+/// beside it as `NAME.upstream-side`.
 fn with_companion(mut file: ConflictedFile) -> ConflictedFile {
     let name = TreePath::parse(&format!("{}.upstream-side", file.path))
         .expect("a longer name is as valid");
@@ -296,8 +301,8 @@ fn with_companion(mut file: ConflictedFile) -> ConflictedFile {
     file
 }
 
-/// Whether two sorted ranges overlap. An empty range also overlaps one that it touches, since the order of
-/// the two would be unclear.
+/// Whether two sorted ranges overlap. An empty range also overlaps one that it touches, since the
+/// order of the two would be unclear.
 fn overlap(above: &Range<usize>, below: &Range<usize>) -> bool {
     above.end > below.start || above.end == below.start && (above.is_empty() || below.is_empty())
 }
@@ -309,8 +314,8 @@ enum Adjacent {
     Exclude,
 }
 
-/// Widens `range`, on the old side of `changes`, until it cuts through no change. Returns the widened range
-/// as `old`, and the lines that correspond to it on the new side as `new`.
+/// Widens `range`, on the old side of `changes`, until it cuts through no change. Returns the
+/// widened range as `old`, and the lines that correspond to it on the new side as `new`.
 ///
 /// With one change that replaces `4..6` by `4..9`, the range `5..8` gives `4..8` and `4..11`.
 fn map_range(changes: &[Change], range: &Range<usize>, adjacent: Adjacent) -> Change {

@@ -1,10 +1,13 @@
-//! The logic of moving the layers to a new baseline, one family at a time. *Upstream* is whoever made the new baseline.
+//! The logic of moving the layers to a new baseline, one family at a time. *Upstream* is whoever
+//! made the new baseline.
 //!
 //! 1. `moves` finds the files that upstream moved.
-//! 2. `carry` merges each layer's changes with upstream's, and `merge` turns the result into new patches.
-//! 3. `draw` writes conflict markers for what did not merge. `conflict` describes such a file, and `report`
-//!    lists what was decided without the user.
-//! 4. `resolve` routes the user's resolutions to the layers, and `park` puts unresolved conflicts aside.
+//! 2. `carry` merges each layer's changes with upstream's, and `merge` turns the result into new
+//!    patches.
+//! 3. `draw` writes conflict markers for what did not merge. `conflict` describes such a file, and
+//!    `report` lists what was decided without the user.
+//! 4. `resolve` routes the user's resolutions to the layers, and `park` puts unresolved conflicts
+//!    aside.
 
 mod carry;
 pub mod conflict;

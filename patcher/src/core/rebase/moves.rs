@@ -11,8 +11,9 @@ use crate::core::rules::TextRules;
 /// The new path of each moved file, by its old path.
 pub type Moves = BTreeMap<TreePath, TreePath>;
 
-/// Pairs the files that are `gone` from the baseline with those that are `added` to it, first by name and
-/// then by content alone. A move between paths that the settings decode differently is left out.
+/// Pairs the files that are `gone` from the baseline with those that are `added` to it, first by
+/// name and then by content alone. A move between paths that the settings decode differently is
+/// left out.
 pub fn find(
     mut gone: FileList,
     mut added: FileList,
@@ -33,11 +34,13 @@ pub fn find(
     moves
 }
 
-/// Returns the new path for the fork's own file at `path`, if upstream moved the `folder` that holds it.
+/// Returns the new path for the fork's own file at `path`, if upstream moved the `folder` that
+/// holds it.
 ///
-/// If `src/old/a.c` and `src/old/b.c` are now in `src/new`, our `src/old/mine.h` becomes `src/new/mine.h`.
-/// `old_files` are all the files that the old baseline had in the folder. At least half of them must be
-/// among the `moves`, and all of those must have gone to the same folder.
+/// If `src/old/a.c` and `src/old/b.c` are now in `src/new`, our `src/old/mine.h` becomes
+/// `src/new/mine.h`. `old_files` are all the files that the old baseline had in the folder. At
+/// least half of them must be among the `moves`, and all of those must have gone to the same
+/// folder.
 pub fn with_its_folder<'p>(
     path: &TreePath,
     folder: &str,
@@ -73,7 +76,8 @@ fn suffixes(path: &TreePath) -> impl Iterator<Item = &str> {
     })
 }
 
-/// For each path suffix in a list of files, the index of the file that has it, or `None` if several do.
+/// For each path suffix in a list of files, the index of the file that has it, or `None` if several
+/// do.
 struct SuffixIndex<'a>(HashMap<&'a str, Option<usize>>);
 
 impl<'a> SuffixIndex<'a> {
@@ -90,18 +94,19 @@ impl<'a> SuffixIndex<'a> {
         Self(files_by_suffix)
     }
 
-    /// Returns the file that shares the longest suffix with `path`, unless several share that suffix.
+    /// Returns the file that shares the longest suffix with `path`, unless several share that
+    /// suffix.
     fn best_match(&self, path: &TreePath) -> Option<usize> {
         *suffixes(path).find_map(|suffix| self.0.get(suffix))?
     }
 }
 
-/// Pairs a file that is gone with an added one if each is the other's best match by path suffix, and the
-/// added file is the same or an edited version.
+/// Pairs a file that is gone with an added one if each is the other's best match by path suffix,
+/// and the added file is the same or an edited version.
 ///
-/// For example, `old/cow/Model.java` is paired with `new/cow/Model.java`, although `new/pig/Model.java` has
-/// the same name and nearly the same text. An edited version is not accepted if another added file has
-/// exactly the old content.
+/// For example, `old/cow/Model.java` is paired with `new/cow/Model.java`, although
+/// `new/pig/Model.java` has the same name and nearly the same text. An edited version is not
+/// accepted if another added file has exactly the old content.
 fn moves_by_name(gone: &FileList, added: &FileList, rules: &TextRules, measure: &Measure) -> Moves {
     let (old_names, new_names) = (SuffixIndex::of(gone), SuffixIndex::of(added));
     let contents: HashSet<_> = added

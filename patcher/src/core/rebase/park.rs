@@ -1,7 +1,7 @@
 //! Parks conflicts, so that a rebase can finish without them being resolved.
 //!
-//! The tree gets upstream's side of a parked conflict. Our side is saved in [`PARKED_FOLDER`], with a note
-//! on how to finish it later.
+//! The tree gets upstream's side of a parked conflict. Our side is saved in [`PARKED_FOLDER`], with
+//! a note on how to finish it later.
 
 use super::conflict::{ConflictedFile, is_from_a_rebase};
 use crate::core::conflict;
@@ -28,11 +28,12 @@ pub struct Parker<'a> {
 }
 
 impl Parker<'_> {
-    /// Replaces each conflict that is still in `current` with upstream's side, and saves the conflicts in a
-    /// note. The rest of `current` stays, including what the user has already resolved.
+    /// Replaces each conflict that is still in `current` with upstream's side, and saves the
+    /// conflicts in a note. The rest of `current` stays, including what the user has already
+    /// resolved.
     ///
-    /// Returns `None` if the conflict is about the whole file, or if the markers are damaged or all gone.
-    /// The caller then has to use [`Parker::whole`].
+    /// Returns `None` if the conflict is about the whole file, or if the markers are damaged or all
+    /// gone. The caller then has to use [`Parker::whole`].
     pub fn lines(&self, current: &File) -> Option<Parking> {
         self.conflict.spans.as_ref()?;
         let rule = self.rules.text.rule(&self.conflict.path);
@@ -69,8 +70,8 @@ impl Parker<'_> {
         })
     }
 
-    /// Gives the tree upstream's version of the file, and saves `old_entries`, which are all the patches
-    /// and files that the layers held for its family before the rebase.
+    /// Gives the tree upstream's version of the file, and saves `old_entries`, which are all the
+    /// patches and files that the layers held for its family before the rebase.
     pub fn whole(&self, old_entries: Entries) -> Parking {
         let mut kept = Vec::new();
         let mut list = String::from("\n");
@@ -87,8 +88,8 @@ impl Parker<'_> {
         }
     }
 
-    /// Returns the file `LAYER/PATH.conflict`, which says how to finish the conflict. `state` is a sentence
-    /// on what the tree has now, and `details` follow it.
+    /// Returns the file `LAYER/PATH.conflict`, which says how to finish the conflict. `state` is a
+    /// sentence on what the tree has now, and `details` follow it.
     fn conflict_note(&self, state: &str, details: &[u8]) -> (TreePath, File) {
         let conflict = self.conflict;
         let file = self.rules.tree_file(&conflict.path);

@@ -8,8 +8,8 @@ use crate::core::path::TreePath;
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, LayerSet};
 
-/// A decision about one layer's change to one file. It becomes an item of the [`Report`] once all layers
-/// are rebased, and the final paths and line numbers are known.
+/// A decision about one layer's change to one file. It becomes an item of the [`Report`] once all
+/// layers are rebased, and the final paths and line numbers are known.
 pub struct Remark {
     /// The file's index in [`Carried::family`].
     pub weave: usize,
@@ -76,7 +76,8 @@ impl Report {
 }
 
 impl Carried {
-    /// Builds the report, with the paths and line numbers of the tree that the layers `shown` generate.
+    /// Builds the report, with the paths and line numbers of the tree that the layers `shown`
+    /// generate.
     pub fn report(&self, shown: &LayerSet, rules: &Rules) -> Report {
         let mut report = Report::default();
         for remarks in self
@@ -85,7 +86,8 @@ impl Carried {
         {
             let weave = &self.family.weaves[remarks[0].weave];
             let through = rules.stack.through(remarks[0].layer);
-            // The tree lacks a mod that is not enabled, so its lines are counted as the mod leaves them.
+            // The tree lacks a mod that is not enabled, so its lines are counted as the mod leaves
+            // them.
             let tree = if shown.contains(remarks[0].layer) {
                 shown
             } else {

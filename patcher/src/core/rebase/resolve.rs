@@ -1,8 +1,9 @@
 //! Extracts what the user did in the tree during a rebase. Each resolution goes to the layer that
 //! conflicted, and any other edit is routed as `extract-patches` would.
 //!
-//! The rebased layers generate our side of every conflict, so a resolution is an edit of that. Ordinary
-//! routing takes one `--layer` for all edits, so the edits are extracted in steps, one for each destination.
+//! The rebased layers generate our side of every conflict, so a resolution is an edit of that.
+//! Ordinary routing takes one `--layer` for all edits, so the edits are extracted in steps, one for
+//! each destination.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -24,8 +25,8 @@ use crate::core::stack::{LayerId, Stack};
 enum Destination {
     /// The change resolves a conflict of this layer alone, and is sent to it as with `--layer`.
     Layer(LayerId),
-    /// The change is in a conflict of several layers, or outside all conflicts. It is routed as usual,
-    /// with this layer as the default.
+    /// The change is in a conflict of several layers, or outside all conflicts. It is routed as
+    /// usual, with this layer as the default.
     OwnerOr(LayerId),
 }
 
@@ -40,8 +41,8 @@ pub struct Resolver<'a> {
 impl Resolver<'_> {
     /// Routes `edits` into the layers of one family, and returns their new entries.
     ///
-    /// `merged` has the rebased layers, with our side of every conflict. `edits` has the files that the user
-    /// wants instead.
+    /// `merged` has the rebased layers, with our side of every conflict. `edits` has the files that
+    /// the user wants instead.
     pub fn family(&self, group: &Group, merged: &Sources, edits: &Edits) -> Result<Rewritten> {
         let Rewrite {
             rules,
@@ -107,10 +108,11 @@ impl Resolver<'_> {
         })
     }
 
-    /// Splits the family's `edits` into one step for each destination of a resolution, and the rest.
+    /// Splits the family's `edits` into one step for each destination of a resolution, and the
+    /// rest.
     ///
-    /// A conflicted file can be in several steps. The last of them has the user's file exactly. A file that
-    /// the user moved goes with the rest, even if it conflicted.
+    /// A conflicted file can be in several steps. The last of them has the user's file exactly. A
+    /// file that the user moved goes with the rest, even if it conflicted.
     fn split_into_steps(
         &self,
         group: &Group,
@@ -142,12 +144,13 @@ impl Resolver<'_> {
         Ok((steps, rest))
     }
 
-    /// Returns the versions of a file that lead from our side of `conflict` to `resolved`. Each has the changes
-    /// of one more destination than the version before it.
+    /// Returns the versions of a file that lead from our side of `conflict` to `resolved`. Each has
+    /// the changes of one more destination than the version before it.
     ///
-    /// If the user resolved one conflict of `wind` and one of `storms`, the first version has only the
-    /// resolution for `wind`, and the second has both. A conflict over the whole file, or a file that the user
-    /// deleted or that is not text, gives a single version for the lowest layer that conflicted.
+    /// If the user resolved one conflict of `wind` and one of `storms`, the first version has only
+    /// the resolution for `wind`, and the second has both. A conflict over the whole file, or a
+    /// file that the user deleted or that is not text, gives a single version for the lowest layer
+    /// that conflicted.
     fn versions(
         &self,
         conflict: &ConflictedFile,
@@ -191,12 +194,12 @@ impl Resolver<'_> {
     }
 }
 
-/// Chooses the destination of `change` by the conflicts nearest to it. `None` if there are no `spans`, or
-/// the nearest name no layer that exists.
+/// Chooses the destination of `change` by the conflicts nearest to it. `None` if there are no
+/// `spans`, or the nearest name no layer that exists.
 ///
-/// A change that overlaps or touches the conflicts of just one layer resolves them. With a conflict of
-/// `wind` on lines 5 to 7, a change to line 6 or 8 goes to `wind`. A change to line 20 is routed as
-/// usual, and only goes to `wind` if no layer owns it.
+/// A change that overlaps or touches the conflicts of just one layer resolves them. With a conflict
+/// of `wind` on lines 5 to 7, a change to line 6 or 8 goes to `wind`. A change to line 20 is routed
+/// as usual, and only goes to `wind` if no layer owns it.
 fn destination(spans: &[Span], change: &Change, stack: &Stack) -> Option<Destination> {
     // 0 if the change overlaps the span, 1 if it touches it, and 1 more for each line between them.
     let distance = |span: &Range<usize>| {

@@ -37,17 +37,19 @@ impl Claim {
 }
 
 impl Router<'_> {
-    /// Chooses the layer for an edit by all four rules. Reports an error and returns `None` if that fails.
+    /// Chooses the layer for an edit by all four rules. Reports an error and returns `None` if that
+    /// fails.
     pub(super) fn choose_layer(&mut self, claim: &Claim, site: &EditSite) -> Option<LayerId> {
         self.confirm_layer(self.preferred_layer(claim), claim, site)
     }
 
-    /// Returns the layer that the marker names, else `--layer` if it can take the edit, else an owner.
+    /// Returns the layer that the marker names, else `--layer` if it can take the edit, else an
+    /// owner.
     ///
     /// The owners are tried in order, and after them the highest layer that the edit builds on. One
-    /// that is frozen, or lies below that highest layer, is passed over. For example, with the layers
-    /// `wind` and `storms` above it, an unmarked change to a line of `storms` goes to `storms` even
-    /// with `--layer wind`, while a change to a line of the baseline goes to `wind`.
+    /// that is frozen, or lies below that highest layer, is passed over. For example, with the
+    /// layers `wind` and `storms` above it, an unmarked change to a line of `storms` goes to
+    /// `storms` even with `--layer wind`, while a change to a line of the baseline goes to `wind`.
     pub(super) fn preferred_layer(&self, claim: &Claim) -> Option<LayerId> {
         let from_flag = self
             .choices
@@ -61,15 +63,16 @@ impl Router<'_> {
             .or_else(|| owners.find(|&owner| self.is_writable(owner) && Some(&owner) >= highest))
     }
 
-    /// Returns `preferred`, or without one the default layer, after checking that it can take the edit.
-    /// Reports an error and returns `None` if there is no such layer, or if it cannot.
+    /// Returns `preferred`, or without one the default layer, after checking that it can take the
+    /// edit. Reports an error and returns `None` if there is no such layer, or if it cannot.
     pub(super) fn confirm_layer(
         &mut self,
         preferred: Option<LayerId>,
         claim: &Claim,
         site: &EditSite,
     ) -> Option<LayerId> {
-        // `--layer` only gets this far if it cannot take the edit. It is tried so that the error says why.
+        // `--layer` only gets this far if it cannot take the edit. It is tried so that the error
+        // says why.
         let error = match preferred.or(self.choices.fallback).or(self.choices.layer) {
             None => self.no_layer_error(claim),
             Some(layer) => match self.missing_from_base(layer, claim) {
@@ -86,13 +89,15 @@ impl Router<'_> {
         self.missing_from_base(layer, claim).is_none()
     }
 
-    /// Returns the last of the other layers that the edit builds on that is not in the base of `layer`.
+    /// Returns the last of the other layers that the edit builds on that is not in the base of
+    /// `layer`.
     fn missing_from_base(&self, layer: LayerId, claim: &Claim) -> Option<LayerId> {
         let mut needed = claim.builds_on.iter().copied();
         needed.rfind(|&other| !self.rules.stack.sees(layer, other))
     }
 
-    /// Whether `layer` is not frozen, or the user asked for it with `--layer` or as the default layer.
+    /// Whether `layer` is not frozen, or the user asked for it with `--layer` or as the default
+    /// layer.
     pub(super) fn is_writable(&self, layer: LayerId) -> bool {
         !self.rules.stack[layer].frozen
             || self.choices.layer == Some(layer)
@@ -112,7 +117,8 @@ impl Router<'_> {
         !is_for_another_mod && layers.iter().all(|&layer| self.is_writable(layer))
     }
 
-    /// Looks up the `name` in a marker. Reports an error and returns `None` unless it is a shown layer.
+    /// Looks up the `name` in a marker. Reports an error and returns `None` unless it is a shown
+    /// layer.
     pub(super) fn layer_in_marker(&mut self, name: &str, site: &EditSite) -> Option<LayerId> {
         let what = match self.rules.stack.find(name) {
             Some(layer) if self.choices.shown.contains(layer) => return Some(layer),
@@ -156,7 +162,8 @@ impl Router<'_> {
         }
     }
 
-    /// The error for an edit that was sent to `layer`, but builds on `writer`, which is not in its base.
+    /// The error for an edit that was sent to `layer`, but builds on `writer`, which is not in its
+    /// base.
     fn below_writer_error(&self, layer: LayerId, writer: LayerId) -> Diagnostic {
         let (ours, theirs) = (self.layer_name(layer), self.layer_name(writer));
         let are_mods = self.rules.stack[layer].is_mod && self.rules.stack[writer].is_mod;

@@ -1,4 +1,5 @@
-//! Routes what happened to a file as a whole: it was added, deleted, moved or replaced, or its mode changed.
+//! Routes what happened to a file as a whole: it was added, deleted, moved or replaced, or its mode
+//! changed.
 
 use std::mem::discriminant;
 
@@ -83,10 +84,11 @@ impl Router<'_> {
         paths
     }
 
-    /// Whether moving the weave `index` to `to` can be stored as a rename. If not, the move is routed as
-    /// a deletion and an addition.
+    /// Whether moving the weave `index` to `to` can be stored as a rename. If not, the move is
+    /// routed as a deletion and an addition.
     ///
-    /// It cannot if another file has that path in any layer, or if the settings decode the two paths differently.
+    /// It cannot if another file has that path in any layer, or if the settings decode the two
+    /// paths differently.
     fn can_rename(&self, family: &Family, index: usize, to: &TreePath) -> bool {
         let ever_has_the_path = |weave: &Weave| {
             let mut events = weave.events.iter();
@@ -100,9 +102,9 @@ impl Router<'_> {
 
     /// Routes the deletion of the weave `index`.
     ///
-    /// A file that a layer added is normally taken out of all layers, by listing it in `discarded`. But if
-    /// `--layer` names a layer that does not touch the file, or a frozen layer touches it, then one layer
-    /// gets a patch that deletes it, as for a file of the baseline.
+    /// A file that a layer added is normally taken out of all layers, by listing it in `discarded`.
+    /// But if `--layer` names a layer that does not touch the file, or a frozen layer touches it,
+    /// then one layer gets a patch that deletes it, as for a file of the baseline.
     fn delete(
         &mut self,
         family: &mut Family,
@@ -131,9 +133,10 @@ impl Router<'_> {
 
     /// Routes a new file. Returns the index of its weave, or `None` if no layer can take it.
     ///
-    /// If a shown layer deletes a file at this path, that deletion is normally taken back, and the new
-    /// file is routed as an edit of the old one. That is not done if the layer is frozen, if a marker or
-    /// `--layer` names a higher layer, or if no patch can turn the old file into the new one.
+    /// If a shown layer deletes a file at this path, that deletion is normally taken back, and the
+    /// new file is routed as an edit of the old one. That is not done if the layer is frozen, if a
+    /// marker or `--layer` names a higher layer, or if no patch can turn the old file into the new
+    /// one.
     fn add(&mut self, family: &mut Family, site: &EditSite, file: &File) -> Option<usize> {
         let path = site.path;
         let mut claim = Claim {
@@ -174,7 +177,8 @@ impl Router<'_> {
         Some(family.add_file(Some(layer), path, file, self.rules))
     }
 
-    /// Finds the highest shown layer that deletes a file at `path`. Returns that file's weave, and the layer.
+    /// Finds the highest shown layer that deletes a file at `path`. Returns that file's weave, and
+    /// the layer.
     fn last_deletion_at(&self, family: &Family, path: &TreePath) -> Option<(usize, LayerId)> {
         let shown = &self.choices.shown;
         let weaves = family.weaves.iter().enumerate();
@@ -198,7 +202,8 @@ impl Router<'_> {
         layers
     }
 
-    /// Returns the lowest layer that a marker in `file` names. Names that are not shown layers are reported.
+    /// Returns the lowest layer that a marker in `file` names. Names that are not shown layers are
+    /// reported.
     fn lowest_layer_named_in(&mut self, path: &TreePath, file: &File) -> Option<LayerId> {
         let body = file.text(self.rules.text.rule(path))?.body;
         let markers = self.rules.markers.as_ref()?.scan(path, &body);
@@ -211,9 +216,9 @@ impl Router<'_> {
         named.min()
     }
 
-    /// Routes new content that hunks cannot express, such as that of a binary file: one layer deletes
-    /// the weave `index` and adds `file`. Returns the index of the weave that is now at the path, or
-    /// `None` if no layer can take the edit.
+    /// Routes new content that hunks cannot express, such as that of a binary file: one layer
+    /// deletes the weave `index` and adds `file`. Returns the index of the weave that is now at the
+    /// path, or `None` if no layer can take the edit.
     fn replace(
         &mut self,
         family: &mut Family,
@@ -235,8 +240,9 @@ impl Router<'_> {
         Some(family.add_file(Some(layer), site.path, file, self.rules))
     }
 
-    /// If layers replaced the baseline's file at `path`, and `file` has the baseline's content again, takes
-    /// the replacements out of those layers. Returns the index of the baseline's weave if it did so.
+    /// If layers replaced the baseline's file at `path`, and `file` has the baseline's content
+    /// again, takes the replacements out of those layers. Returns the index of the baseline's weave
+    /// if it did so.
     ///
     /// `current` is the weave that is at the path so far.
     fn revert_replacements(
@@ -290,7 +296,8 @@ impl Router<'_> {
 
     /// Routes the changes to the lines, path and mode of an existing file.
     ///
-    /// `file_owner` gets the changes that have no other owner. If lines changed too, a new path or mode
+    /// `file_owner` is the layer whose deletion or replacement of the file was just taken back, if
+    /// any. It gets the changes that have no other owner. If lines changed too, a new path or mode
     /// without an owner goes to the lowest layer that got some of those lines.
     fn modify(
         &mut self,
@@ -317,9 +324,9 @@ impl Router<'_> {
 
     /// Routes a rename or a change of mode.
     ///
-    /// Going back to the original path or mode takes the earlier changes out of their layers. Any other
-    /// change builds on the layer that added the file and on those that changed its path or mode before.
-    /// If there are none, `owner` owns it.
+    /// Going back to the original path or mode takes the earlier changes out of their layers. Any
+    /// other change builds on the layer that added the file and on those that changed its path or
+    /// mode before. If there are none, `owner` owns it.
     fn route_event(
         &mut self,
         weave: &mut Weave,
@@ -379,8 +386,9 @@ impl Router<'_> {
         }
     }
 
-    /// Reports a hidden layer that deletes the file below a layer that just got an edit of it, since that
-    /// edit would have no file to apply to. The file's edits are those from `first_routed` on.
+    /// Reports a hidden layer that deletes the file below a layer that just got an edit of it,
+    /// since that edit would have no file to apply to. The file's edits are those from
+    /// `first_routed` on.
     fn report_hidden_deletion(&mut self, weave: &Weave, first_routed: usize, site: &EditSite) {
         let deleter = self.routing.routed[first_routed..]
             .iter()

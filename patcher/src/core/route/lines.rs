@@ -1,11 +1,11 @@
 //! Routes the changed lines of one text file.
 //!
 //! The diff gives *runs* of changed lines. Runs that belong together form a *group*, and a run that
-//! concerns several layers is split into *pieces*. Each piece then either reverts some layers' change,
-//! or goes to one layer.
+//! concerns several layers is split into *pieces*. Each piece then either reverts some layers'
+//! change, or goes to one layer.
 //!
-//! The `old` side of a run or piece counts lines of the file that the shown layers generate, and the
-//! `new` side lines of the edited file.
+//! The `old` side of a run or piece counts lines of the file that the shown layers generate, and
+//! the `new` side lines of the edited file.
 
 use std::cell::LazyCell;
 use std::ops::Range;
@@ -28,7 +28,8 @@ pub(super) struct EditedText<'r> {
     pub path: &'r TreePath,
     /// The layer that added the file; `None` for a file of the baseline.
     pub creator: Option<LayerId>,
-    /// The layer that gets the changes that have no other owner.
+    /// The layer that gets the changes that have no other owner. It is set if the same edit took
+    /// back that layer's deletion of the file.
     pub file_owner: Option<LayerId>,
     pub lines: &'r [&'r [u8]],
     pub markers: &'r Markers,
@@ -39,10 +40,11 @@ pub(super) struct LineRouter<'r, 'a> {
     router: &'r mut Router<'a>,
     splice: Splice<'r>,
     edited: EditedText<'r>,
-    /// The writer of each run's old lines, by their [`move_key`], where one layer wrote them all. If the
-    /// same lines are added elsewhere, they were moved, and stay in that layer.
+    /// The writer of each run's old lines, by their [`move_key`], where one layer wrote them all.
+    /// If the same lines are added elsewhere, they were moved, and stay in that layer.
     writers_by_move_key: HashMap<Vec<u8>, LayerId>,
-    /// The old lines of each conflict that `layer remove` left, with the layer that holds its markers.
+    /// The old lines of each conflict that `layer remove` left, with the layer that holds its
+    /// markers.
     removal_conflicts: Vec<(Range<usize>, LayerId)>,
 }
 
@@ -78,8 +80,8 @@ impl<'r, 'a> LineRouter<'r, 'a> {
 
     /// Groups the runs that a reader would see as one change.
     ///
-    /// Two runs are in one group if only blank lines and punctuation stand between them, or if a newly
-    /// marked block holds both. Here the diff keeps the `}`, but the two runs are one change:
+    /// Two runs are in one group if only blank lines and punctuation stand between them, or if a
+    /// newly marked block holds both. Here the diff keeps the `}`, but the two runs are one change:
     ///
     /// ```text
     /// -    walk();
@@ -104,7 +106,8 @@ impl<'r, 'a> LineRouter<'r, 'a> {
     }
 
     /// Splits `run` into pieces, and says what is to be done with each. A run that is a revert as a
-    /// whole is not split. If a marker names an unknown layer, that is reported and no pieces are returned.
+    /// whole is not split. If a marker names an unknown layer, that is reported and no pieces are
+    /// returned.
     fn plan_run(&mut self, run: &Change) -> Vec<(Change, Plan)> {
         if let Some(revert) = self.find_revert(run) {
             return vec![(run.clone(), Plan::Revert(revert))];
@@ -128,8 +131,8 @@ impl<'r, 'a> LineRouter<'r, 'a> {
         plans.collect()
     }
 
-    /// Returns, for each new line of `run`, the layer that a marker on it names. Reports an error and
-    /// returns `None` if one of the names is not a shown layer.
+    /// Returns, for each new line of `run`, the layer that a marker on it names. Reports an error
+    /// and returns `None` if one of the names is not a shown layer.
     fn named_layers(&mut self, run: &Change) -> Option<Vec<Option<LayerId>>> {
         let mut named = vec![None; run.new.len()];
         for marker in self.edited.markers.on(&run.new) {
@@ -141,8 +144,9 @@ impl<'r, 'a> LineRouter<'r, 'a> {
         Some(named)
     }
 
-    /// Returns the revert that `piece` amounts to, if there is one and it is allowed. There is none in a
-    /// file that a layer added, or where the piece resolves a conflict that `layer remove` left.
+    /// Returns the revert that `piece` amounts to, if there is one and it is allowed. There is none
+    /// in a file that a layer added, or where the piece resolves a conflict that `layer remove`
+    /// left.
     fn find_revert(&self, piece: &Change) -> Option<Revert> {
         let is_resolution = |at: usize| self.splice.writer(at) != self.owner_of(at);
         if self.edited.creator.is_some() || piece.old.clone().any(is_resolution) {
@@ -151,12 +155,13 @@ impl<'r, 'a> LineRouter<'r, 'a> {
         revert::find(self.router, &self.splice, &piece.old, self.new_lines(piece))
     }
 
-    /// Works out which layers `piece` builds on, and which own its place. [`Claim::named`] is left empty.
+    /// Works out which layers `piece` builds on, and which own its place. [`Claim::named`] is left
+    /// empty.
     ///
     /// The owners are, in this order:
     ///
-    /// 1. The highest layer that wrote a changed line, wrote the lines on both sides of an insertion, or
-    ///    removed a line that the piece puts back.
+    /// 1. The highest layer that wrote a changed line, wrote the lines on both sides of an
+    ///    insertion, or removed a line that the piece puts back.
     /// 2. The layer that wrote the start marker of the block around the piece.
     /// 3. The layer from which the same lines were removed elsewhere in the file.
     /// 4. [`EditedText::file_owner`].
@@ -198,8 +203,9 @@ impl<'r, 'a> LineRouter<'r, 'a> {
     }
 
     /// Returns the layer that a change to the old line `at` belongs to. That is the line's writer,
-    /// except inside a conflict that `layer remove` left: there, the lines of the baseline and of lower
-    /// layers belong to the layer that holds the conflict, so that it gets the whole resolution.
+    /// except inside a conflict that `layer remove` left: there, the lines of the baseline and of
+    /// lower layers belong to the layer that holds the conflict, so that it gets the whole
+    /// resolution.
     fn owner_of(&self, at: usize) -> Option<LayerId> {
         let mut conflicts = self.removal_conflicts.iter();
         let conflict = conflicts.find(|(lines, _)| lines.contains(&at));
@@ -208,7 +214,8 @@ impl<'r, 'a> LineRouter<'r, 'a> {
             .max(conflict.map(|&(_, layer)| layer))
     }
 
-    /// If `piece` only inserts lines, returns the layer that wrote both the line above and the line below.
+    /// If `piece` only inserts lines, returns the layer that wrote both the line above and the line
+    /// below.
     fn writer_around_insertion(&self, piece: &Change) -> Option<LayerId> {
         let above = self.splice.writer(line_above_insertion(piece)?)?;
         (self.splice.writer(piece.old.end) == Some(above)).then_some(above)
@@ -220,7 +227,8 @@ impl<'r, 'a> LineRouter<'r, 'a> {
         self.splice.writer(self.old_position(start.line)?)
     }
 
-    /// If the edit removes the new lines of `piece` from another place, returns the layer that wrote them.
+    /// If the edit removes the new lines of `piece` from another place, returns the layer that
+    /// wrote them.
     fn writer_before_move(&self, piece: &Change) -> Option<LayerId> {
         if self.writers_by_move_key.is_empty() {
             return None;
@@ -229,9 +237,11 @@ impl<'r, 'a> LineRouter<'r, 'a> {
         self.writers_by_move_key.get(&key).copied()
     }
 
-    /// Returns the first line that a shown layer removed at the place of `piece`, and that the piece adds again.
+    /// Returns the first line that a shown layer removed at the place of `piece`, and that the
+    /// piece adds again.
     ///
-    /// A blank line or punctuation such as `}` may match by chance, so it only counts if the piece adds nothing else.
+    /// A blank line or punctuation such as `}` may match by chance, so it only counts if the piece
+    /// adds nothing else.
     fn line_put_back(&self, piece: &Change) -> Option<RemovedLine> {
         let new = self.new_lines(piece);
         let is_all_punctuation = !new.iter().any(|line| is_significant(line));
@@ -267,8 +277,9 @@ impl<'r, 'a> LineRouter<'r, 'a> {
 
     /// Chooses a layer for each piece of one group, and records the pieces in the weave.
     ///
-    /// A piece with no [preferred layer](Router::preferred_layer) goes with the nearest piece above it
-    /// that has one, or else with the first below. Only if that fails does it go to the default layer.
+    /// A piece with no [preferred layer](Router::preferred_layer) goes with the nearest piece above
+    /// it that has one, or else with the first below. Only if that fails does it go to the default
+    /// layer.
     fn apply_group(&mut self, plans: Vec<(Change, Plan)>) {
         let Some(group_site) = plans.first().map(|(piece, _)| self.site(piece)) else {
             return;
@@ -286,8 +297,8 @@ impl<'r, 'a> LineRouter<'r, 'a> {
                     self.apply_revert(&piece, &revert);
                     continue;
                 }
-                // The baseline's lines would reappear above those of an earlier piece. So they are added
-                // as new lines, by the highest of the layers that were to be reverted.
+                // The baseline's lines would reappear above those of an earlier piece. So they are
+                // added as new lines, by the highest of the layers that were to be reverted.
                 Plan::Revert(revert) => Claim {
                     named: revert.layers.last().copied(),
                     ..self.claim(&piece)
@@ -296,7 +307,8 @@ impl<'r, 'a> LineRouter<'r, 'a> {
             let preferred = preferred
                 .or(claim.named)
                 .or(nearest.filter(|&layer| self.router.can_take(layer, &claim)));
-            // If no piece has a layer, their errors all point at the first piece, and so become one.
+            // If no piece has a layer, their errors all point at the first piece, and so become
+            // one.
             let own_site = self.site(&piece);
             let site = if nearest.is_some() {
                 &own_site
@@ -327,7 +339,8 @@ impl<'r, 'a> LineRouter<'r, 'a> {
             && removed.remover == layer
             && piece.old.is_empty()
         {
-            // Inserted just after the removed line, the two cancel out when the layer's patch is written.
+            // Inserted just after the removed line, the two cancel out when the layer's patch is
+            // written.
             self.splice.min_insert_index = self.splice.min_insert_index.max(removed.index + 1);
         }
         let undoes = put_back.is_some() || self.changes_a_layers_line(piece);
@@ -342,7 +355,8 @@ impl<'r, 'a> LineRouter<'r, 'a> {
             .report_routed(self.edited.path, layer, action, undoes);
     }
 
-    /// Reports each hidden layer that removes an old line of `piece`, or the lines on both sides of an insertion.
+    /// Reports each hidden layer that removes an old line of `piece`, or the lines on both sides of
+    /// an insertion.
     fn report_hidden_layers(&mut self, piece: &Change) {
         let removers = |at: usize| match self.splice.view.get(at) {
             Some(&index) => &self.splice.text.lines[index].removed_by[..],
@@ -360,7 +374,8 @@ impl<'r, 'a> LineRouter<'r, 'a> {
         }
     }
 
-    /// Returns the position that the edited file's `line` had before the edit, or `None` if it is new.
+    /// Returns the position that the edited file's `line` had before the edit, or `None` if it is
+    /// new.
     fn old_position(&self, line: usize) -> Option<usize> {
         let runs = self.edited.runs;
         match runs[..runs.partition_point(|run| run.new.start <= line)].last() {
@@ -400,7 +415,8 @@ impl Plan {
     }
 }
 
-/// Returns the position of the old line above `piece`, if the piece only inserts lines and is not at the top.
+/// Returns the position of the old line above `piece`, if the piece only inserts lines and is not
+/// at the top.
 fn line_above_insertion(piece: &Change) -> Option<usize> {
     if piece.old.is_empty() {
         piece.old.start.checked_sub(1)
@@ -412,8 +428,8 @@ fn line_above_insertion(piece: &Change) -> Option<usize> {
 /// Returns a key by which a block of lines is recognised after it was moved: its lines, trimmed and
 /// sorted, without those that are blank or only punctuation.
 ///
-/// A move may change the indentation, and a diff may cut the block at another line in each place. So
-/// `a();`, `}`, `b();` and `b();`, `a();`, `}` have the same key.
+/// A move may change the indentation, and a diff may cut the block at another line in each place.
+/// So `a();`, `}`, `b();` and `b();`, `a();`, `}` have the same key.
 fn move_key(lines: &[&[u8]]) -> Vec<u8> {
     let mut significant: Vec<_> = lines
         .iter()

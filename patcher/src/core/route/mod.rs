@@ -2,14 +2,14 @@
 //!
 //! - `files` handles files that were added, deleted, moved or replaced, and changes of mode.
 //! - `text` diffs an edited text file, and `slide` picks the best of several equivalent diffs.
-//! - `lines` routes each run of changed lines. `pieces` splits a run that concerns several layers, and
-//!   `revert` recognises one that only puts the baseline's text back.
+//! - `lines` routes each run of changed lines. `pieces` splits a run that concerns several layers,
+//!   and `revert` recognises one that only puts the baseline's text back.
 //! - `claim` has the rules that choose a layer, for files and lines alike.
 //! - `reformatted` notices, and `respacing` undoes, changes that only a formatter made.
 //!
-//! The layers that the tree was generated with are *shown*, and the others are *hidden*. The *writer* of
-//! a line is the layer that added it. A *marker* is a comment such as `// Tides(storms): why`, which
-//! flags a change to the game's code and may name a layer.
+//! The layers that the tree was generated with are *shown*, and the others are *hidden*. The
+//! *writer* of a line is the layer that added it. A *marker* is a comment such as
+//! `// Tides(storms): why`, which flags a change to the game's code and may name a layer.
 
 mod claim;
 mod files;
@@ -38,8 +38,8 @@ const HIDDEN_LAYER: Code = Code::problem("route-hidden-layer");
 pub struct Choices {
     /// The layers that the tree was generated with.
     pub shown: LayerSet,
-    /// `--layer`. It gets each edit whose marker names no layer, unless the edit changes the work of
-    /// a layer that is not in its base.
+    /// `--layer`. It gets each edit whose marker names no layer, unless the edit changes the work
+    /// of a layer that is not in its base.
     pub layer: Option<LayerId>,
     /// The default layer, which gets the edits that no other rule assigns.
     pub fallback: Option<LayerId>,
@@ -58,8 +58,8 @@ pub struct Edits {
     pub files: BTreeMap<TreePath, Option<File>>,
     /// The files that were moved: the old path, by the new one.
     pub moved_from: BTreeMap<TreePath, TreePath>,
-    /// For a file that a layer adds: the baseline file that it is to be stored as a copy of, or `None`
-    /// to store it whole. A path that is not listed keeps the source that it has.
+    /// For a file that a layer adds: the baseline file that it is to be stored as a copy of, or
+    /// `None` to store it whole. A path that is not listed keeps the source that it has.
     pub resembles: BTreeMap<TreePath, Option<TreePath>>,
 }
 
@@ -98,7 +98,8 @@ pub struct Routed {
     pub path: TreePath,
     pub layer: LayerId,
     pub action: Action,
-    /// Whether the edit changes or takes back something that a layer did, and not only the baseline.
+    /// Whether the edit changes or takes back something that a layer did, and not only the
+    /// baseline.
     pub undoes: bool,
 }
 
@@ -192,7 +193,8 @@ impl Router<'_> {
         self.report_error(error, site);
     }
 
-    /// Points `error` at the edit and adds it to the result, unless the same error is already there.
+    /// Points `error` at the edit and adds it to the result, unless the same error is already
+    /// there.
     fn report_error(&mut self, error: Diagnostic, site: &EditSite) {
         let file = self.rules.tree_file(site.path);
         let error = match site.line {

@@ -1,4 +1,5 @@
-//! Splits a run of changed lines that concerns several layers into pieces that can be routed separately.
+//! Splits a run of changed lines that concerns several layers into pieces that can be routed
+//! separately.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -8,9 +9,9 @@ use crate::core::stack::LayerId;
 
 /// Splits `run` into pieces, from top to bottom.
 ///
-/// `writers` has the layer that wrote each old line, and `named` the layer that the marker on each new
-/// line names. The run stays whole unless one of the two lists has two different layers. Otherwise
-/// the first of these rules that fits decides:
+/// `writers` has the layer that wrote each old line, and `named` the layer that the marker on each
+/// new line names. The run stays whole unless one of the two lists has two different layers.
+/// Otherwise the first of these rules that fits decides:
 ///
 /// 1. A deletion is cut wherever the writer changes.
 /// 2. If layers' lines are replaced by as many new lines, the lines are paired in order. The run is
@@ -51,11 +52,13 @@ pub fn split(run: &Change, writers: &[Option<LayerId>], named: &[Option<LayerId>
 }
 
 /// Makes a piece of each stretch of new lines whose markers name one layer, and shares out the old
-/// lines. Both lists have been through [`fill_gaps`], and the pieces count from the start of the run.
+/// lines. Both lists have been through [`fill_gaps`], and the pieces count from the start of the
+/// run.
 ///
 /// If the markers name the old lines' writers in the same order, each piece replaces the lines of
-/// its own layer. Otherwise one piece replaces all the old lines, and the others are insertions. That
-/// is the piece of the lowest layer that is not below any writer, or failing that of the lowest layer.
+/// its own layer. Otherwise one piece replaces all the old lines, and the others are insertions.
+/// That is the piece of the lowest layer that is not below any writer, or failing that of the
+/// lowest layer.
 ///
 /// ```text
 /// -speed = 2;                          written by `wind`, which lies between `calm` and `storms`
@@ -105,8 +108,8 @@ fn equal_ranges<T: PartialEq>(items: &[T]) -> impl Iterator<Item = Range<usize>>
     })
 }
 
-/// Gives each line without a layer the layer of the line above. Lines at the top get the first layer
-/// that follows, so `[-, a, -, b, -]` becomes `[a, a, a, b, b]`.
+/// Gives each line without a layer the layer of the line above. Lines at the top get the first
+/// layer that follows, so `[-, a, -, b, -]` becomes `[a, a, a, b, b]`.
 fn fill_gaps(layers: &[Option<LayerId>]) -> Vec<Option<LayerId>> {
     let mut current = layers.iter().flatten().next().copied();
     layers

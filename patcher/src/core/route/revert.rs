@@ -1,8 +1,8 @@
 //! Recognises an edit that puts the baseline's lines back where layers had changed them.
 //!
-//! Such a *revert* deletes the change from those layers. It does not become a second change that cancels
-//! the first. If `wind` changed `speed = 1;` to `speed = 2;`, `storms` changed that to `speed = 3;`,
-//! and the user writes `speed = 1;` again, then both layers lose their hunk.
+//! Such a *revert* deletes the change from those layers. It does not become a second change that
+//! cancels the first. If `wind` changed `speed = 1;` to `speed = 2;`, `storms` changed that to
+//! `speed = 3;`, and the user writes `speed = 1;` again, then both layers lose their hunk.
 
 use std::ops::Range;
 
@@ -27,7 +27,8 @@ pub(super) struct RemovedLine {
     pub remover: LayerId,
 }
 
-/// Returns the lines that `shown` layers removed among the view's lines `old`, or directly above or below them.
+/// Returns the lines that `shown` layers removed among the view's lines `old`, or directly above or
+/// below them.
 pub(super) fn removed_lines(
     splice: &Splice,
     old: &Range<usize>,
@@ -44,7 +45,8 @@ pub(super) fn removed_lines(
     })
 }
 
-/// Returns the revert that has the same effect as replacing the view's lines `old` with `new`, if any.
+/// Returns the revert that has the same effect as replacing the view's lines `old` with `new`, if
+/// any.
 ///
 /// Every old line must have been written by a layer. These sets of layers are tried in turn:
 ///
@@ -88,8 +90,8 @@ pub(super) fn find(
     })
 }
 
-/// Adds to `layers` every layer whose line one of them removed, repeatedly. Otherwise the revert would
-/// bring back that layer's line, and not the baseline's.
+/// Adds to `layers` every layer whose line one of them removed, repeatedly. Otherwise the revert
+/// would bring back that layer's line, and not the baseline's.
 fn with_overwritten_layers(mut layers: LayerSet, removed: &[RemovedLine]) -> LayerSet {
     while let Some(lower) = removed.iter().find_map(|line| {
         let writer = line.writer?;
@@ -100,8 +102,8 @@ fn with_overwritten_layers(mut layers: LayerSet, removed: &[RemovedLine]) -> Lay
     layers
 }
 
-/// Whether one of `layers` also wrote the line just above or below `old`. The edit then undoes only a
-/// part of that layer's change.
+/// Whether one of `layers` also wrote the line just above or below `old`. The edit then undoes only
+/// a part of that layer's change.
 fn continues_beyond(layers: &LayerSet, splice: &Splice, old: &Range<usize>) -> bool {
     let neighbours = old.start.checked_sub(1).into_iter().chain([old.end]);
     neighbours
@@ -117,13 +119,15 @@ fn is_built_on(layers: &LayerSet, removed: &[RemovedLine]) -> bool {
 }
 
 impl Revert {
-    /// Whether the restored lines would come after all the lines that `splice` has been given so far.
+    /// Whether the restored lines would come after all the lines that `splice` has been given so
+    /// far.
     pub fn keeps_line_order(&self, splice: &Splice) -> bool {
         let first = self.restored.first();
         first.is_none_or(|&index| index >= splice.min_insert_index)
     }
 
-    /// Erases the layers' lines at the view's lines `old`, and makes the baseline's lines visible again.
+    /// Erases the layers' lines at the view's lines `old`, and makes the baseline's lines visible
+    /// again.
     pub fn apply(&self, splice: &mut Splice, old: &Range<usize>) {
         for index in splice.weave_range(old) {
             let line = &mut splice.text.lines[index];

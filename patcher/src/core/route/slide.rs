@@ -1,4 +1,5 @@
-//! Chooses between diffs that give the same edited file, but would send the edit to different layers.
+//! Chooses between diffs that give the same edited file, but would send the edit to different
+//! layers.
 
 use std::ops::Range;
 
@@ -9,8 +10,8 @@ use crate::core::weave::Splice;
 /// The most lines by which a run is moved. It bounds the time spent on very repetitive text.
 const MAX_SLIDE: usize = 100;
 
-/// Moves each pure insertion or deletion up or down to the equivalent position with the best [`score`].
-/// Of equally good positions, the nearest wins.
+/// Moves each pure insertion or deletion up or down to the equivalent position with the best
+/// [`score`]. Of equally good positions, the nearest wins.
 ///
 /// A run can slide where the text repeats. Both of these diffs give the same file, but only the
 /// second adds a complete block, and leaves the existing block alone:
@@ -68,8 +69,8 @@ pub fn slide_runs(
 
 /// Rates one position of a pure insertion or deletion. Higher is better.
 ///
-/// A deletion scores 1 if one layer wrote all its lines. An insertion scores 2 if it puts back exactly
-/// the lines that layers removed there, and 1 more if it cuts no marked block in two.
+/// A deletion scores 1 if one layer wrote all its lines. An insertion scores 2 if it puts back
+/// exactly the lines that layers removed there, and 1 more if it cuts no marked block in two.
 fn score(run: &Change, new: &[&[u8]], splice: &Splice, markers: &Markers) -> u8 {
     if run.new.is_empty() {
         return u8::from(splice.sole_writer(&run.old).is_some());
@@ -92,11 +93,12 @@ fn score(run: &Change, new: &[&[u8]], splice: &Splice, markers: &Markers) -> u8 
     2 * u8::from(is_put_back) + u8::from(open_blocks == Some(0))
 }
 
-/// Where two neighbouring blocks of lines swapped places, makes the diff move the block of the higher layer.
+/// Where two neighbouring blocks of lines swapped places, makes the diff move the block of the
+/// higher layer.
 ///
-/// A diff moves whichever block is shorter. Below, `wind` wrote the two `gust` lines and the user moved
-/// them above the baseline's `draw();`. The diff on the left would have a layer delete and add a line
-/// of the baseline. The one on the right only moves lines of `wind`:
+/// A diff moves whichever block is shorter. Below, `wind` wrote the two `gust` lines and the user
+/// moved them above the baseline's `draw();`. The diff on the left would have a layer delete and
+/// add a line of the baseline. The one on the right only moves lines of `wind`:
 ///
 /// ```text
 /// -draw();        +gust(1);
@@ -106,7 +108,8 @@ fn score(run: &Change, new: &[&[u8]], splice: &Splice, markers: &Markers) -> u8 
 ///                 -gust(2);
 /// ```
 ///
-/// The diff is only changed if every line that it kept is from a higher layer than every line that it moved.
+/// The diff is only changed if every line that it kept is from a higher layer than every line that
+/// it moved.
 pub fn prefer_moving_higher_layers(
     runs: &mut [Change],
     old: &[&[u8]],

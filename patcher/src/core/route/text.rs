@@ -1,5 +1,5 @@
-//! Routes an edited text file: diffs it against what the layers generate, hands the changed lines to
-//! [`LineRouter`], and takes over its encoding and line ends.
+//! Routes an edited text file: diffs it against what the layers generate, hands the changed lines
+//! to [`LineRouter`], and takes over its encoding and line ends.
 
 use super::lines::{EditedText, LineRouter};
 use super::{Action, EditSite, NO_LAYER, Router, reformatted, respacing, slide};
@@ -15,7 +15,8 @@ use crate::core::weave::{Lines, Splice, Weave};
 const RESPACED: Code = Code::problem("whitespace-changes");
 
 impl Router<'_> {
-    /// Routes the differences between the text of `weave` and `file`. Does nothing unless both are text.
+    /// Routes the differences between the text of `weave` and `file`. Does nothing unless both are
+    /// text.
     ///
     /// `file_owner` gets the changed lines that have no other owner.
     pub(super) fn route_text(
@@ -70,8 +71,9 @@ impl Router<'_> {
         }
     }
 
-    /// If the edited lines `new` are exactly the baseline's file, takes every layer's changes out of the
-    /// text and returns true. That needs no diff, which could pair the lines up in some other way.
+    /// If the edited lines `new` are exactly the baseline's file, takes every layer's changes out
+    /// of the text and returns true. That needs no diff, which could pair the lines up in some
+    /// other way.
     ///
     /// It does nothing if a hidden layer changes the file, or if [`Router::may_revert`] forbids it.
     fn revert_whole_text(&mut self, weave: &mut Weave, path: &TreePath, new: &[&[u8]]) -> bool {
@@ -129,7 +131,8 @@ impl Router<'_> {
             self.report_routed(path, creator, Action::Style, true);
         }
         text.form = edited.form;
-        // If the whole file was converted to one line end, so are the lines that the tree does not show.
+        // If the whole file was converted to one line end, so are the lines that the tree does not
+        // show.
         if is_restyled
             && let Some(&first) = edited.crs.first()
             && edited.crs.iter().all(|&crs| crs == first)
@@ -143,8 +146,8 @@ impl Router<'_> {
         }
     }
 
-    /// Returns `edited` without the changes that only alter the spacing of the baseline's lines. If there
-    /// were any, the file that results is also put in [`super::Routing::tidied`].
+    /// Returns `edited` without the changes that only alter the spacing of the baseline's lines. If
+    /// there were any, the file that results is also put in [`super::Routing::tidied`].
     fn drop_whitespace_changes(
         &mut self,
         text: &Lines,

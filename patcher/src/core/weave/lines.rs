@@ -30,11 +30,11 @@ pub struct Line {
     pub added_by: Option<LayerId>,
     /// There can be several, since mods that do not depend on each other can remove the same line.
     pub removed_by: Vec<LayerId>,
-    /// Whether the line was added in place of removed lines above it, and not just inserted. Another
-    /// layer's insertion must not come between those lines and this one.
+    /// Whether the line was added in place of removed lines above it, and not just inserted.
+    /// Another layer's insertion must not come between those lines and this one.
     pub is_replacement: bool,
-    /// Whether the line is part of a conflict that was drawn for a failed hunk, other than the hunk's
-    /// own new lines. The patches of higher layers are matched as if it were not there.
+    /// Whether the line is part of a conflict that was drawn for a failed hunk, other than the
+    /// hunk's own new lines. The patches of higher layers are matched as if it were not there.
     pub only_shows_conflict: bool,
 }
 

@@ -1,4 +1,5 @@
-//! A weave is one file through all layers: every line that any layer had, with who added and removed it.
+//! A weave is one file through all layers: every line that any layer had, with who added and
+//! removed it.
 //!
 //! Suppose that the layer `wind` changes a line of the baseline, and `storms` adds a line below it:
 //!
@@ -75,7 +76,8 @@ impl Weave {
         }
     }
 
-    /// Returns the file's path once `layers` are applied, or `None` if the file does not exist then.
+    /// Returns the file's path once `layers` are applied, or `None` if the file does not exist
+    /// then.
     pub fn path_in(&self, layers: &LayerSet) -> Option<&TreePath> {
         let exists = self.creator.is_none_or(|layer| layers.contains(layer))
             && self.deleter(layers).is_none();

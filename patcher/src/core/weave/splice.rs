@@ -43,15 +43,16 @@ impl<'a> Splice<'a> {
         self.text.lines[*self.view.get(at)?].added_by
     }
 
-    /// Returns the layer that added all of the view's lines `old`, if there are any and one layer did.
+    /// Returns the layer that added all of the view's lines `old`, if there are any and one layer
+    /// did.
     pub fn sole_writer(&self, old: &Range<usize>) -> Option<LayerId> {
         let mut writers = old.clone().map(|at| self.writer(at));
         let first = writers.next()??;
         writers.all(|writer| writer == Some(first)).then_some(first)
     }
 
-    /// Returns the weave's indexes for the view's lines `old`, together with all the invisible lines
-    /// between the visible line above `old` and the visible line below it.
+    /// Returns the weave's indexes for the view's lines `old`, together with all the invisible
+    /// lines between the visible line above `old` and the visible line below it.
     pub fn weave_range(&self, old: &Range<usize>) -> Range<usize> {
         let start = old
             .start
@@ -67,7 +68,8 @@ impl<'a> Splice<'a> {
 
     /// Records that `layer` replaces the view's lines `old` with `new`.
     ///
-    /// An old line that `layer` itself added is erased from the weave. Any other is marked as removed by `layer`.
+    /// An old line that `layer` itself added is erased from the weave. Any other is marked as
+    /// removed by `layer`.
     pub fn replace(&mut self, layer: LayerId, old: Range<usize>, new: &[&[u8]]) {
         let mut is_replacement = false;
         for index in self.view[old.clone()].iter().copied() {
@@ -100,8 +102,8 @@ impl<'a> Splice<'a> {
 
     /// Like [`Splice::replace`], where the new lines are a conflict with its markers.
     ///
-    /// The `hunk_lines` lines before the closing marker are the failed hunk's new side. All the other
-    /// lines get [`Line::only_shows_conflict`].
+    /// The `hunk_lines` lines before the closing marker are the failed hunk's new side. All the
+    /// other lines get [`Line::only_shows_conflict`].
     pub fn replace_with_conflict(
         &mut self,
         layer: LayerId,
@@ -116,7 +118,8 @@ impl<'a> Splice<'a> {
         }
     }
 
-    /// Returns the weave's index at which `layer` inserts lines into the gap `old`, an empty range of the view.
+    /// Returns the weave's index at which `layer` inserts lines into the gap `old`, an empty range
+    /// of the view.
     ///
     /// Layers that the view leaves out may have lines in the same gap. The insertion goes before
     /// those, with two exceptions. It goes after lines that replace the line above, and mods that

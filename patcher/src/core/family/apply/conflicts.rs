@@ -1,4 +1,5 @@
-//! Turns a hunk that does not apply into a conflict, at the place where it comes closest to matching.
+//! Turns a hunk that does not apply into a conflict, at the place where it comes closest to
+//! matching.
 //!
 //! If a hunk changes `speed = 1;` to `speed = 2;`, but the file has `speed = 5;` there:
 //!
@@ -26,9 +27,11 @@ pub(super) struct HunkConflict {
     pub hunk_lines: usize,
 }
 
-/// Returns a conflict for each hunk of `patch` that failed to match `source`. `name` labels the patch's side.
+/// Returns a conflict for each hunk of `patch` that failed to match `source`. `name` labels the
+/// patch's side.
 ///
-/// A conflict that would overlap another hunk's change, or an earlier conflict, is inserted below that instead.
+/// A conflict that would overlap another hunk's change, or an earlier conflict, is inserted below
+/// that instead.
 pub(super) fn for_failed_hunks(
     patch: &Patch,
     placements: &[Placement],

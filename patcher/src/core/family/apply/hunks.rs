@@ -15,13 +15,16 @@ use crate::core::weave::Splice;
 const BINARY_TARGET: Code = Code::problem("target-binary");
 
 impl EntryApplier<'_> {
-    /// Matches the hunks of `patch` against the weave `index`, records those that match, and reports the others.
+    /// Matches the hunks of `patch` against the weave `index`, records those that match, and
+    /// reports the others.
     ///
-    /// The hunks of a patch that deletes its file are only checked: they must list all of its lines.
+    /// The hunks of a patch that deletes its file are only checked: they must list all of its
+    /// lines.
     pub(super) fn apply_hunks(&mut self, index: usize, patch: &Patch) {
         let through = self.rules.stack.through(self.layer);
         let weave = &self.family.weaves[index];
-        // The lines of a copy count as added by the layer that made it, so its base has none of them.
+        // The lines of a copy count as added by the layer that made it, so its base has none of
+        // them.
         let layers = if weave.creator == Some(self.layer) {
             &through
         } else {
@@ -34,7 +37,8 @@ impl EntryApplier<'_> {
             let help = "put the new file in the layer whole";
             return self.report(BINARY_TARGET.error(message).help(help));
         };
-        // The patch was written for a file in which every lower hunk applied, and that had no conflicts.
+        // The patch was written for a file in which every lower hunk applied, and that had no
+        // conflicts.
         let mut view = lines.view(layers);
         view.retain(|&index| !lines.lines[index].only_shows_conflict);
         let source = lines.read(&view);
@@ -76,7 +80,8 @@ impl EntryApplier<'_> {
         }
     }
 
-    /// Returns the errors and warnings for the hunks that did not match `source` at the line they state.
+    /// Returns the errors and warnings for the hunks that did not match `source` at the line they
+    /// state.
     fn explain_placements(
         &self,
         patch: &Patch,

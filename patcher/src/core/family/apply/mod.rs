@@ -1,7 +1,7 @@
 //! Builds a family's weaves by applying the layers' entries to the baseline's files.
 //!
-//! `operation` carries out what a patch's header says, `hunks` applies its hunks, and `conflicts` makes a
-//! conflict of each hunk that fails.
+//! `operation` carries out what a patch's header says, `hunks` applies its hunks, and `conflicts`
+//! makes a conflict of each hunk that fails.
 
 mod conflicts;
 mod hunks;
@@ -21,7 +21,8 @@ const DUPLICATE: Code = Code::problem("duplicate-entry");
 const REPLACES: Code = Code::problem("replaces-lower-file");
 const CONVERTED: Code = Code::problem("exact-patch-converted");
 
-/// The warnings that fail `verify`: the layer applies, but may not give the files that its author had.
+/// The warnings that fail `verify`: the layer applies, but may not give the files that its author
+/// had.
 pub const UNLIKE_THE_AUTHORS: [Code; 2] = [REPLACES, CONVERTED];
 
 /// Applies one entry of a layer to a family.
@@ -43,8 +44,8 @@ struct EntryApplier<'a> {
 impl Family {
     /// Applies the entries of `layers` and of their bases to the baseline's files.
     ///
-    /// This never fails. An entry or hunk that does not apply is listed in [`Family::problems`], and
-    /// `on_miss` says what becomes of such a hunk.
+    /// This never fails. An entry or hunk that does not apply is listed in [`Family::problems`],
+    /// and `on_miss` says what becomes of such a hunk.
     pub fn weave(sources: &Sources, layers: &LayerSet, rules: &Rules, on_miss: OnMiss) -> Self {
         let mut family = Self::default();
         for (path, file) in &sources.baseline {
@@ -57,7 +58,8 @@ impl Family {
             .filter(|((layer, _), _)| layers.contains(*layer))
             .collect();
         for entries in entries.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
-            // A file can be added where the same layer moves another away, so whole files come last.
+            // A file can be added where the same layer moves another away, so whole files come
+            // last.
             let (patches, whole): (Vec<_>, Vec<_>) = entries
                 .iter()
                 .partition(|((_, name), _)| name.patch_target().is_some());
@@ -83,8 +85,8 @@ impl Family {
         family
     }
 
-    /// Returns the file that a copy of `source` starts from: the file at that path once the layers `base`
-    /// are applied, or the baseline's if they delete or move it.
+    /// Returns the file that a copy of `source` starts from: the file at that path once the layers
+    /// `base` are applied, or the baseline's if they delete or move it.
     pub(super) fn copy_source(
         &self,
         source: &TreePath,
@@ -155,7 +157,8 @@ impl EntryApplier<'_> {
                 self.apply_hunks(index, &patch);
                 if let Some(leak) = self.excess_context_warning(index, &patch) {
                     self.report(leak);
-                    // Forgetting the hunks makes the next extract write them again, with the usual context.
+                    // Forgetting the hunks makes the next extract write them again, with the usual
+                    // context.
                     (patch.hunks, patch.saved) = (Vec::new(), None);
                 }
             }
@@ -168,7 +171,8 @@ impl EntryApplier<'_> {
             .insert((self.layer, self.target.clone()), patch);
     }
 
-    /// Sets the mode of the weave `index`. A mode cannot turn an existing file into a link, or back.
+    /// Sets the mode of the weave `index`. A mode cannot turn an existing file into a link, or
+    /// back.
     fn apply_mode(&mut self, index: usize, mode: Mode) {
         let weave = &mut self.family.weaves[index];
         if weave.creator == Some(self.layer) {
@@ -178,8 +182,9 @@ impl EntryApplier<'_> {
         }
     }
 
-    /// Returns a warning if the weave `index` is, or is a copy of, a file that may not be published, and
-    /// `patch` has context lines further from a change than [`Rules::widest_context`].
+    /// Returns a warning if the weave `index` is, or is a copy of, a file that may not be
+    /// published, and `patch` has context lines further from a change than
+    /// [`Rules::widest_context`].
     fn excess_context_warning(&self, index: usize, patch: &Patch) -> Option<Diagnostic> {
         let (weave, reach) = (&self.family.weaves[index], self.rules.widest_context);
         let origin = match weave.creator {
@@ -197,7 +202,8 @@ impl EntryApplier<'_> {
         (!self.rules.is_public(origin)).then_some(warning)
     }
 
-    /// Returns the weave that is at the target after the lower layers and this layer's entries so far.
+    /// Returns the weave that is at the target after the lower layers and this layer's entries so
+    /// far.
     fn weave_at_target(&self) -> Option<usize> {
         self.family
             .find(&self.target, &self.rules.stack.through(self.layer))

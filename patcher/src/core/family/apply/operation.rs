@@ -1,4 +1,5 @@
-//! Carries out what the header of a patch says: create, delete, rename or copy a file, or apply a binary delta.
+//! Carries out what the header of a patch says: create, delete, rename or copy a file, or apply a
+//! binary delta.
 //!
 //! A function here that returns `None` has reported why the patch cannot apply.
 
@@ -16,7 +17,8 @@ const TARGET_EXISTS: Code = Code::problem("target-exists");
 const BINARY_MISMATCH: Code = Code::problem("binary-mismatch");
 
 impl EntryApplier<'_> {
-    /// Carries out the patch's operation, and returns the index of the weave that its hunks are for.
+    /// Carries out the patch's operation, and returns the index of the weave that its hunks are
+    /// for.
     pub(super) fn apply_operation(&mut self, patch: &Patch) -> Option<usize> {
         if let Some(delta) = &patch.delta {
             return self.apply_delta(patch.operation.source(), delta);
@@ -47,7 +49,8 @@ impl EntryApplier<'_> {
     /// Adds the file that `patch` creates. The target has to be free, with one exception.
     ///
     /// A file with a reserved name, such as `.gitignore`, cannot be stored whole. If its old or new
-    /// content is not text, there can be no hunks either, so a patch that creates it may replace it.
+    /// content is not text, there can be no hunks either, so a patch that creates it may replace
+    /// it.
     fn create(&mut self, patch: &Patch) -> Option<usize> {
         let file = File {
             mode: patch.new_mode.unwrap_or(Mode::Regular),
@@ -72,8 +75,8 @@ impl EntryApplier<'_> {
         self.add_copy(source, &file)
     }
 
-    /// Applies a binary delta to the file at `source`, or without one to the file at the target. The
-    /// result becomes a new weave at the target.
+    /// Applies a binary delta to the file at `source`, or without one to the file at the target.
+    /// The result becomes a new weave at the target.
     fn apply_delta(&mut self, source: Option<&TreePath>, delta: &BinaryDelta) -> Option<usize> {
         let target = self.target.clone();
         if source.is_none() {
@@ -96,8 +99,8 @@ impl EntryApplier<'_> {
         None
     }
 
-    /// Adds `file` at the target as a copy of `source`. A binary file replaces any file that is there, as
-    /// it would if the layer held it whole. For text, the target has to be free.
+    /// Adds `file` at the target as a copy of `source`. A binary file replaces any file that is
+    /// there, as it would if the layer held it whole. For text, the target has to be free.
     fn add_copy(&mut self, source: &TreePath, file: &File) -> Option<usize> {
         match self.weave_at_target() {
             Some(index) if file.is_binary() && !self.is_target_free() => {
@@ -110,7 +113,8 @@ impl EntryApplier<'_> {
         Some(index)
     }
 
-    /// Returns the weave at `path` below this layer. It must exist, and no other entry of the layer may have changed it.
+    /// Returns the weave at `path` below this layer. It must exist, and no other entry of the layer
+    /// may have changed it.
     fn require_file(&mut self, path: &TreePath) -> Option<usize> {
         let Some(index) = self.family.find(path, self.base) else {
             self.report(
@@ -135,7 +139,8 @@ impl EntryApplier<'_> {
         Some(index)
     }
 
-    /// Whether no file is at the target, or a patch of this layer renames that file to another path.
+    /// Whether no file is at the target, or a patch of this layer renames that file to another
+    /// path.
     fn is_target_free(&self) -> bool {
         let moves_target_away = |((layer, name), entry): (&(LayerId, TreePath), &File)| {
             let parsed = || {

@@ -97,8 +97,8 @@ impl EntryBuilder<'_> {
         }
     }
 
-    /// Returns the patch for a file that is at `old_path` below the layer and at `path` with it, or `None`
-    /// if the layer does not change the file.
+    /// Returns the patch for a file that is at `old_path` below the layer and at `path` with it, or
+    /// `None` if the layer does not change the file.
     fn entry_for_kept_file(
         &self,
         old_path: &TreePath,
@@ -125,9 +125,9 @@ impl EntryBuilder<'_> {
         Ok(self.text_patch(path, operation, &before, &after, runs))
     }
 
-    /// Returns the entry for a file that the layer adds. It is the first of these that is possible: a patch
-    /// against the binary file that it was made from, a replacement of the file that was at `path`, a patch
-    /// against the text file that it is a copy of, or the whole file.
+    /// Returns the entry for a file that the layer adds. It is the first of these that is possible:
+    /// a patch against the binary file that it was made from, a replacement of the file that was at
+    /// `path`, a patch against the text file that it is a copy of, or the whole file.
     fn entry_for_added_file(&self, path: &TreePath, weave: &Weave) -> Result<Option<NamedEntry>> {
         let replaced = self.file_deleted_at(path);
         if let Some(entry) = self.binary_patch(path, weave, replaced.is_some()) {
@@ -152,9 +152,9 @@ impl EntryBuilder<'_> {
 
     /// Returns the entry for a layer that deletes the file `old` and adds `new` at the same path.
     ///
-    /// A whole text file hides everything below it, so a new one is only stored if `old` may be published
-    /// and no lower layer touches it. Otherwise the entry is a patch from `old` to `new`, if one is
-    /// possible. A whole file that the layer already holds unchanged is kept in any case.
+    /// A whole text file hides everything below it, so a new one is only stored if `old` may be
+    /// published and no lower layer touches it. Otherwise the entry is a patch from `old` to `new`,
+    /// if one is possible. A whole file that the layer already holds unchanged is kept in any case.
     fn entry_for_replacement(
         &self,
         path: &TreePath,
@@ -183,8 +183,8 @@ impl EntryBuilder<'_> {
 
     /// Returns an entry with all of the file's content. That is normally the file itself.
     ///
-    /// It is a patch that creates the file if the layer already stores it that way, if layers reserve its
-    /// name (such as `notes.patch`), or if the baseline has a folder of that name.
+    /// It is a patch that creates the file if the layer already stores it that way, if layers
+    /// reserve its name (such as `notes.patch`), or if the baseline has a folder of that name.
     fn whole_file(&self, path: &TreePath, weave: &Weave) -> Result<NamedEntry> {
         let file = encode(weave, &self.through, self.rules)?;
         let stored = self
@@ -228,7 +228,8 @@ impl EntryBuilder<'_> {
         old.path_in(&self.through).is_none().then_some(old)
     }
 
-    /// Fails if `weave`, which is about to be stored whole, is a copy of a text that may not be published.
+    /// Fails if `weave`, which is about to be stored whole, is a copy of a text that may not be
+    /// published.
     fn refuse_leak(&self, path: &TreePath, weave: &Weave) -> Result<()> {
         if let Some(source) = &weave.copied_from
             && weave.text().is_some()
@@ -243,7 +244,8 @@ impl EntryBuilder<'_> {
         Ok(())
     }
 
-    /// Fails if the entry `name` is new and too long for a file system, as it can be once `.patch` is appended.
+    /// Fails if the entry `name` is new and too long for a file system, as it can be once `.patch`
+    /// is appended.
     fn check_name_length(&self, name: &TreePath) -> Result<()> {
         let entries = &self.sources.entries;
         if name.file_name().len() <= LONGEST_NAME

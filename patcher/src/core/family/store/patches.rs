@@ -40,8 +40,9 @@ impl<'a> PatchSide<'a> {
 impl EntryBuilder<'_> {
     /// Returns the patch that turns `before` into `after`, or `None` if there is nothing to store.
     ///
-    /// `known_runs` gives the runs of changed lines that the layer is known to have. They are preferred to
-    /// a fresh diff, which might pair the lines up differently and so change hunks that nobody edited.
+    /// `known_runs` gives the runs of changed lines that the layer is known to have. They are
+    /// preferred to a fresh diff, which might pair the lines up differently and so change hunks
+    /// that nobody edited.
     pub(super) fn text_patch(
         &self,
         path: &TreePath,
@@ -85,8 +86,9 @@ impl EntryBuilder<'_> {
         Some(self.write_patch(path, patch))
     }
 
-    /// Like [`Self::text_patch`], for two files that share no weave, such as a copy and its source. The
-    /// known runs are found by looking for the hunks of the layer's previous patches in the two texts.
+    /// Like [`Self::text_patch`], for two files that share no weave, such as a copy and its source.
+    /// The known runs are found by looking for the hunks of the layer's previous patches in the two
+    /// texts.
     pub(super) fn patch_between(
         &self,
         path: &TreePath,
@@ -100,11 +102,12 @@ impl EntryBuilder<'_> {
         self.text_patch(path, operation, &before, &after, runs)
     }
 
-    /// Returns the patch for a binary file that was made from another binary file: a plain copy if the
-    /// two are equal, and otherwise a delta. `replaces` says that the layer deletes a file at `path`.
+    /// Returns the patch for a binary file that was made from another binary file: a plain copy if
+    /// the two are equal, and otherwise a delta. `replaces` says that the layer deletes a file at
+    /// `path`.
     ///
-    /// Returns `None` if `weave` is no such file, if it replaces its source with the same content, or if
-    /// less than half of it comes from its source.
+    /// Returns `None` if `weave` is no such file, if it replaces its source with the same content,
+    /// or if less than half of it comes from its source.
     pub(super) fn binary_patch(
         &self,
         path: &TreePath,
@@ -154,8 +157,9 @@ impl EntryBuilder<'_> {
         Some(self.write_patch(path, patch))
     }
 
-    /// Returns the patch that deletes the file. A new one has no hunks, so it quotes nothing of the file.
-    /// A stored one with hunks, as git writes them, is kept while they list exactly the file's lines.
+    /// Returns the patch that deletes the file. A new one has no hunks, so it quotes nothing of the
+    /// file. A stored one with hunks, as git writes them, is kept while they list exactly the
+    /// file's lines.
     pub(super) fn deletion_patch(&self, path: &TreePath, weave: &Weave) -> NamedEntry {
         let before = PatchSide::of(weave, self.base);
         let removes_every_line = |patch: &Patch| {
@@ -176,7 +180,8 @@ impl EntryBuilder<'_> {
         self.write_patch(path, patch)
     }
 
-    /// Returns the patch that the layer holds for `path` so far, both parsed and as the file on disk.
+    /// Returns the patch that the layer holds for `path` so far, both parsed and as the file on
+    /// disk.
     pub(super) fn stored_patch(&self, path: &TreePath) -> Option<(&Patch, &File)> {
         let patch = self.family.patches.get(&(self.layer, path.clone()))?;
         let entry = self.sources.entries.get(&(self.layer, path.patch_name()))?;
@@ -193,8 +198,8 @@ impl EntryBuilder<'_> {
             .collect()
     }
 
-    /// Formats `patch` as the layer's entry for `path`. It gets the descriptions of the patches that it
-    /// replaces, and a hunk that one of the layer's previous patches has keeps its bytes.
+    /// Formats `patch` as the layer's entry for `path`. It gets the descriptions of the patches
+    /// that it replaces, and a hunk that one of the layer's previous patches has keeps its bytes.
     pub(super) fn write_patch(&self, path: &TreePath, mut patch: Patch) -> NamedEntry {
         let own = self.stored_patch(path).map(|(own, _)| own);
         let former = self

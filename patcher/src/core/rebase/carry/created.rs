@@ -30,12 +30,13 @@ impl LayerRebase<'_> {
 
     /// Replays the addition of `ours`, which the layer stores as a copy of `source`.
     ///
-    /// A [close copy](Self::is_close_copy) of a text gets upstream's changes to its source. If the fork made
-    /// `Cow.java` from `Pig.java`, and upstream fixes a line that both have, `Cow.java` gets the fix too. Any
-    /// other copy keeps its content.
+    /// A [close copy](Self::is_close_copy) of a text gets upstream's changes to its source. If the
+    /// fork made `Cow.java` from `Pig.java`, and upstream fixes a line that both have, `Cow.java`
+    /// gets the fix too. Any other copy keeps its content.
     ///
-    /// If upstream deleted the source, the file has to be stored whole. That is a conflict unless both are
-    /// text and at most half of the copy comes from the source, since it could publish the game's content.
+    /// If upstream deleted the source, the file has to be stored whole. That is a conflict unless
+    /// both are text and at most half of the copy comes from the source, since it could publish the
+    /// game's content.
     fn rebase_copy(
         &mut self,
         old_index: usize,
@@ -76,8 +77,9 @@ impl LayerRebase<'_> {
         Ok(copy)
     }
 
-    /// Returns the path and content that a copy's `source` has after the rebase, or `None` if upstream deleted it.
-    /// If a lower layer deletes or moves the source, it is the baseline's file.
+    /// Returns the path and content that a copy's `source` has after the rebase, or `None` if
+    /// upstream deleted it. If a lower layer deletes or moves the source, it is the baseline's
+    /// file.
     fn new_copy_source(&self, source: &TreePath) -> Result<Option<(TreePath, File)>> {
         let Some(old_index) = self.inputs.old.find(source, self.base) else {
             let path = self.inputs.new_path(source);
@@ -91,8 +93,9 @@ impl LayerRebase<'_> {
         Ok(Some((path, self.their_file(new_index)?)))
     }
 
-    /// Whether more than half of the source's code is in the copy, and the other way round. `bodies` are the
-    /// two texts. It is also true if either is `None`, which stands for a file that is not text.
+    /// Whether more than half of the source's code is in the copy, and the other way round.
+    /// `bodies` are the two texts. It is also true if either is `None`, which stands for a file
+    /// that is not text.
     pub fn is_close_copy(&self, path: &TreePath, bodies: [Option<Vec<u8>>; 2]) -> bool {
         let [Some(source), Some(copy)] = bodies else {
             return true;
@@ -101,8 +104,8 @@ impl LayerRebase<'_> {
         overlap.is_most_of(0) && overlap.is_most_of(1)
     }
 
-    /// Replays the addition of `ours` in place of the old weave `replaced`. The result depends on what
-    /// upstream did to the replaced file:
+    /// Replays the addition of `ours` in place of the old weave `replaced`. The result depends on
+    /// what upstream did to the replaced file:
     ///
     /// | upstream | result |
     /// |---|---|
@@ -152,8 +155,8 @@ impl LayerRebase<'_> {
         Ok(added)
     }
 
-    /// Has the layer add the three-way merge of the files at `path`, and returns its new weave. Returns
-    /// `None` and does nothing unless all three are text.
+    /// Has the layer add the three-way merge of the files at `path`, and returns its new weave.
+    /// Returns `None` and does nothing unless all three are text.
     fn add_merged_file(
         &mut self,
         old_index: usize,
@@ -177,12 +180,12 @@ impl LayerRebase<'_> {
         Some(added)
     }
 
-    /// Handles the case that upstream now has a file of its own at the path where the layer adds or moves
-    /// the weave `new_index`. Does nothing if no other file is at that path.
+    /// Handles the case that upstream now has a file of its own at the path where the layer adds or
+    /// moves the weave `new_index`. Does nothing if no other file is at that path.
     ///
-    /// The layer then changes upstream's file into ours. With no merge base, every difference between two
-    /// texts is a conflict, and other files that differ conflict as a whole. If the two files are the same,
-    /// the layer's is obsolete.
+    /// The layer then changes upstream's file into ours. With no merge base, every difference
+    /// between two texts is a conflict, and other files that differ conflict as a whole. If the two
+    /// files are the same, the layer's is obsolete.
     pub fn handle_path_collision(&mut self, old_index: usize, new_index: usize) -> Result<()> {
         let (layer, weaves) = (self.layer, &self.result.family.weaves);
         let path = weaves[new_index].last_path(&self.through).clone();

@@ -18,8 +18,8 @@ pub(super) struct LayerRebase<'a> {
     pub inputs: &'a Crossing<'a>,
     /// The new family, to which the lower layers have already been applied.
     pub result: &'a mut Carried,
-    /// For each old weave, the new weaves that stand for the same file. There can be several, since a layer
-    /// may have had to replace upstream's file with its own.
+    /// For each old weave, the new weaves that stand for the same file. There can be several, since
+    /// a layer may have had to replace upstream's file with its own.
     pub new_indexes: &'a mut [Vec<usize>],
     pub layer: LayerId,
     pub base: &'a LayerSet,
@@ -61,9 +61,9 @@ impl<'a> LayerRebase<'a> {
 
     /// Replays the layer's deletion of the file at `path`.
     ///
-    /// It is a conflict if upstream changed the file, unless the layer also adds a copy of it, which then
-    /// gets upstream's changes. If the layer puts another file at `path`, that is left to
-    /// [`Self::rebase_creation`].
+    /// It is a conflict if upstream changed the file, unless the layer also adds a close copy of
+    /// it, which then gets upstream's changes. If the layer puts another file at `path`, that is
+    /// left to [`Self::rebase_creation`].
     fn rebase_deletion(&mut self, old_index: usize, path: &TreePath) -> Result<()> {
         let (old, layer) = (self.old_weave(old_index), self.layer);
         let old_weaves = self.inputs.old.weaves.iter();
@@ -94,8 +94,8 @@ impl<'a> LayerRebase<'a> {
         Ok(())
     }
 
-    /// Replays the layer's changes to the lines, path and mode of a file, which it leaves at `path`.
-    /// Returns the file's new weave, or `None` if the changes were dropped.
+    /// Replays the layer's changes to the lines, path and mode of a file, which it leaves at
+    /// `path`. Returns the file's new weave, or `None` if the changes were dropped.
     fn rebase_change(&mut self, old_index: usize, path: &TreePath) -> Result<Option<usize>> {
         let (old, base) = (self.old_weave(old_index), self.base);
         let Some(new_index) = self.find_new(old_index) else {
@@ -122,7 +122,8 @@ impl<'a> LayerRebase<'a> {
                     && self.is_rewritten(path, &before, &after)
                     && self.their_text(new_index) != *before
                 {
-                    // Upstream's changes mean nothing in the rewritten file, so it counts as a new one.
+                    // Upstream's changes mean nothing in the rewritten file, so it counts as a new
+                    // one.
                     self.rebase_deletion(old_index, old.last_path(base))?;
                     let ours = self.our_file(old_index)?;
                     return Ok(Some(self.add_file(old_index, &new_path, &ours)));
@@ -142,8 +143,8 @@ impl<'a> LayerRebase<'a> {
         Ok(Some(new_index))
     }
 
-    /// Handles a change to a file that upstream deleted. That is a conflict, unless a higher layer of the
-    /// fork deletes the file too. Then the change is dropped, and `None` is returned.
+    /// Handles a change to a file that upstream deleted. That is a conflict, unless a higher layer
+    /// of the fork deletes the file too. Then the change is dropped, and `None` is returned.
     fn rebase_change_to_deleted_file(
         &mut self,
         old_index: usize,
@@ -159,8 +160,9 @@ impl<'a> LayerRebase<'a> {
             .map(Some)
     }
 
-    /// Whether the two texts share less than half of the shorter one's code. For example, a layer may store
-    /// `Cow.java` as a rename of `Pig.java` only because both have the same licence header and imports.
+    /// Whether the two texts share less than half of the shorter one's code. For example, a layer
+    /// may store `Cow.java` as a rename of `Pig.java` only because both have the same licence
+    /// header and imports.
     fn is_rewritten(&self, path: &TreePath, before: &[u8], after: &[u8]) -> bool {
         let overlap = self.inputs.measure.overlap(path, [before, after]);
         !overlap.is_half_of_the_smaller()
@@ -169,7 +171,8 @@ impl<'a> LayerRebase<'a> {
     /// Records a conflict over a whole file, in which the layer keeps our version of it at `path`.
     /// Returns the new weave of that version.
     ///
-    /// `theirs` is the new weave of upstream's file, which the layer then replaces, or `None` if there is none.
+    /// `theirs` is the new weave of upstream's file, which the layer then replaces, or `None` if
+    /// there is none.
     pub fn keep_our_file(
         &mut self,
         old_index: usize,
@@ -188,7 +191,8 @@ impl<'a> LayerRebase<'a> {
         Ok(added)
     }
 
-    /// Has the layer add `file` as the new version of the old weave `old_index`. Returns the new weave.
+    /// Has the layer add `file` as the new version of the old weave `old_index`. Returns the new
+    /// weave.
     pub fn add_file(&mut self, old_index: usize, path: &TreePath, file: &File) -> usize {
         let family = &mut self.result.family;
         let new_index = family.add_file(Some(self.layer), path, file, self.inputs.rules);
@@ -196,8 +200,8 @@ impl<'a> LayerRebase<'a> {
         new_index
     }
 
-    /// Has the layer set the file's mode. Returns false and does nothing if the file already has that mode
-    /// below the layer, or if either mode is that of a link.
+    /// Has the layer set the file's mode. Returns false and does nothing if the file already has
+    /// that mode below the layer, or if either mode is that of a link.
     pub fn set_mode(&mut self, new_index: usize, mode: Mode) -> bool {
         let current = self.new_weave(new_index).mode_in(self.base);
         let is_change = current != mode && current != Mode::Link && mode != Mode::Link;
@@ -207,8 +211,9 @@ impl<'a> LayerRebase<'a> {
         is_change
     }
 
-    /// Makes sure that the layer's patch of `old_path` is written again, for `new_path`. Its hunks may still
-    /// apply, so it could otherwise be kept with a path or mode in its header that is out of date.
+    /// Makes sure that the layer's patch of `old_path` is written again, for `new_path`. Its hunks
+    /// may still apply, so it could otherwise be kept with a path or mode in its header that is out
+    /// of date.
     fn force_patch_rewrite(&mut self, old_path: &TreePath, new_path: TreePath) {
         let family = &mut self.result.family;
         if let Some(patch) = family.patches.remove(&(self.layer, old_path.clone())) {
@@ -216,8 +221,8 @@ impl<'a> LayerRebase<'a> {
         }
     }
 
-    /// Returns the new weave that stands for the old one and exists below this layer. `None` means that
-    /// upstream deleted the file.
+    /// Returns the new weave that stands for the old one and exists below this layer. `None` means
+    /// that upstream deleted the file.
     pub fn find_new(&self, old_index: usize) -> Option<usize> {
         let mut candidates = self.new_indexes[old_index].iter().copied();
         candidates.find(|&index| self.new_weave(index).path_in(self.base).is_some())
@@ -270,7 +275,8 @@ impl<'a> LayerRebase<'a> {
     }
 }
 
-/// Whether the two files differ at most in the executable bit, the encoding, the BOM and the line ends.
+/// Whether the two files differ at most in the executable bit, the encoding, the BOM and the line
+/// ends.
 pub(super) fn same_content(a: &File, b: &File, rule: TextRule) -> bool {
     let a_with_b_mode = File {
         mode: b.mode,

@@ -1,14 +1,15 @@
 //! Replays one family's layers on the new baseline, from the lowest layer up.
 //!
 //! Each layer's change is a three-way merge. The merge base is the file below the layer before the
-//! rebase, *ours* is that file with the layer, and *theirs* is the file below the layer after the rebase.
+//! rebase, *ours* is that file with the layer, and *theirs* is the file below the layer after the
+//! rebase.
 //!
-//! Where that conflicts, the layer keeps our side, and the conflict is recorded separately. So no layer
-//! ever holds conflict markers, higher layers still find the lines that they change, and the user's
-//! resolution is an ordinary edit of the result.
+//! Where that conflicts, the layer keeps our side, and the conflict is recorded separately. So no
+//! layer ever holds conflict markers, higher layers still find the lines that they change, and the
+//! user's resolution is an ordinary edit of the result.
 //!
-//! `layer` handles the files that a layer changes or deletes, `created` those that it adds, and `text`
-//! merges the lines.
+//! `layer` handles the files that a layer changes or deletes, `created` those that it adds, and
+//! `text` merges the lines.
 
 mod created;
 mod layer;
@@ -50,8 +51,8 @@ pub enum Extent {
     File { theirs: Option<File> },
 }
 
-/// The file that a weave starts from, before and after the rebase. That is the baseline's file, or for a
-/// copy its source.
+/// The file that a weave starts from, before and after the rebase. That is the baseline's file, or
+/// for a copy its source.
 pub struct UpstreamVersions {
     /// `None` if the file is new upstream.
     pub old: Option<File>,

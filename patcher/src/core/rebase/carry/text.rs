@@ -1,4 +1,5 @@
-//! Merges one layer's changes to a text file with upstream's, and records the result in the new weave.
+//! Merges one layer's changes to a text file with upstream's, and records the result in the new
+//! weave.
 
 use super::layer::LayerRebase;
 use super::{Extent, LayerConflict};
@@ -12,8 +13,8 @@ use crate::core::weave::Splice;
 impl LayerRebase<'_> {
     /// Merges the layer's change from `base` to `ours` into the new weave.
     ///
-    /// `our_runs` are the runs of changed lines in the layer's patch. They are kept where possible, so that
-    /// the patch changes little.
+    /// `our_runs` are the runs of changed lines in the layer's patch. They are kept where possible,
+    /// so that the patch changes little.
     pub fn merge_text(
         &mut self,
         new_index: usize,
@@ -37,8 +38,9 @@ impl LayerRebase<'_> {
         body.unwrap_or_default()
     }
 
-    /// Returns the layers whose view of the new weave is their side. That is the layer's base, except for a
-    /// copy that the layer makes: all its lines count as added by the layer, so the base has none of them.
+    /// Returns the layers whose view of the new weave is their side. That is the layer's base,
+    /// except for a copy that the layer makes: all its lines count as added by the layer, so the
+    /// base has none of them.
     fn their_layers(&self, new_index: usize) -> &LayerSet {
         if self.new_weave(new_index).creator == Some(self.layer) {
             &self.through
@@ -49,8 +51,8 @@ impl LayerRebase<'_> {
 
     /// Records the difference between their side and the result of `merge` as the layer's change.
     ///
-    /// A region that conflicts gets our side, and a [`LayerConflict`]. A region that one of the merge's
-    /// rules resolved, or where upstream has already made our change, gets a [`Remark`].
+    /// A region that conflicts gets our side, and a [`LayerConflict`]. A region that one of the
+    /// merge's rules resolved, or where upstream has already made our change, gets a [`Remark`].
     pub fn record_merge(&mut self, new_index: usize, merge: &Merge) {
         let (layer, their_layers) = (self.layer, self.their_layers(new_index).clone());
         let Some(text) = self.result.family.weaves[new_index].text_mut() else {
