@@ -10,7 +10,7 @@ use crate::core::stack::{Layer, Selection};
 use crate::snapshot::woven::Woven;
 use crate::snapshot::{Snapshot, mods};
 use crate::workspace::draft::Draft;
-use crate::workspace::glance::{Look, Need};
+use crate::workspace::working_copy::{Loaded, Purpose};
 use crate::workspace::{Intent, TreePlan, TreeReport, Workspace, patched_crates};
 
 pub struct Options {
@@ -65,14 +65,14 @@ pub fn bootstrap(workspace: &Workspace, options: &Options) -> Result<(Folder, Tr
 /// Returns the report for a tree that needs no work, because it was generated from the same inputs
 /// without diagnostics. Otherwise returns `None`.
 fn report_if_unchanged(draft: &mut Draft, options: &Options) -> Result<Option<TreeReport>> {
-    let working = match draft.look(Need::Everything)? {
-        Look::AtRest(files) => {
+    let working = match draft.load_unless_up_to_date(Purpose::Compare)? {
+        Loaded::UpToDate { files, .. } => {
             return Ok(Some(TreeReport {
                 files,
                 ..TreeReport::default()
             }));
         }
-        Look::Busy(working) => working,
+        Loaded::WorkingCopy(working) => working,
     };
     let Some(state) = &working.state else {
         return Ok(None);

@@ -19,10 +19,11 @@ use crate::sys::read;
 use crate::sys::scan::Entry;
 use crate::sys::state::Records;
 use crate::workspace::draft::{Draft, Taken};
-use crate::workspace::glance::{Look, Need};
 use crate::workspace::routing::{Extracted, RoutingOptions, find_origins};
 use crate::workspace::source_files::LeftOut;
-use crate::workspace::working_copy::{Reconciled, STATE_LOST, WorkingCopy, clashes};
+use crate::workspace::working_copy::{
+    Loaded, Purpose, Reconciled, STATE_LOST, WorkingCopy, clashes,
+};
 use crate::workspace::{Intent, TreePlan, Workspace};
 
 const MASS_DELETION: Code = Code::problem("mass-deletion");
@@ -46,7 +47,6 @@ pub fn extract(
     let outcome = workspace.transact(
         Intent {
             is_dry_run: check,
-            named,
             ..Intent::default()
         },
         |draft| {
@@ -56,10 +56,10 @@ pub fn extract(
                 || options.layer.is_some()
                 || options.default_layer.is_some()
                 || options.add_markers.is_some();
-            let working = match draft.look(Need::EditedFiles)? {
-                Look::AtRest(_) if has_options => draft.working()?,
-                Look::AtRest(_) => return Ok(Default::default()),
-                Look::Busy(working) => working,
+            let working = match draft.load_unless_up_to_date(Purpose::Extract { named: &named })? {
+                Loaded::UpToDate { .. } if has_options => draft.working()?,
+                Loaded::UpToDate { .. } => return Ok(Default::default()),
+                Loaded::WorkingCopy(working) => working,
             };
             left_out.clone_from(&working.left_out);
             let places = if texts.is_empty() {

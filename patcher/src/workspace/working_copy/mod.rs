@@ -81,8 +81,6 @@ pub enum Reconciled {
     Clash(Box<Diagnostic>, Option<File>),
 }
 
-pub type Outcome = Reconciled;
-
 /// Reads `.patcher/state`. Returns `None` if it is missing, damaged or describes another folder. It
 /// does not check that the tree still exists.
 pub fn stored_state(setup: &Setup) -> Option<State> {
