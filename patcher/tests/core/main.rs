@@ -15,6 +15,8 @@ mod markers;
 mod mishaps;
 mod patch_files;
 mod random_history;
+#[cfg(unix)]
+mod read_only;
 mod reference;
 mod restore;
 mod routing;
