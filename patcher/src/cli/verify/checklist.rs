@@ -71,7 +71,6 @@ pub fn plain_lines(report: &Report) -> Vec<String> {
 /// Some notes mean that the check covered less than usual, so a pass has to claim less.
 fn claim(item: &Item) -> &'static str {
     match (item.check, item.note) {
-        (_, Some(Note::Text(Some(claim), _))) => claim,
         (Check::Apply, _) => "The patches apply",
         (Check::Extract, _) => "The patches are as an extract writes them",
         (Check::Markers, Some(Note::ExcusedUnmarkedChanges(_))) => {
@@ -139,6 +138,5 @@ fn note(note: &Note) -> String {
         Note::WarningCounts { fork, baseline } => {
             format!("the fork's build gave {fork} in all, and the baseline's {baseline}")
         }
-        Note::Text(_, text) => text.clone(),
     }
 }

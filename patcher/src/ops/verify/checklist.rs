@@ -93,7 +93,6 @@ pub enum Note {
         fork: usize,
         baseline: usize,
     },
-    Text(Option<&'static str>, String),
 }
 
 /// One line of the checklist.
@@ -178,10 +177,6 @@ impl Report {
         for check in Check::OF_BUILDS {
             self.set_detail(check, reason.clone());
         }
-    }
-
-    pub(super) fn narrow(&mut self, check: Check, claim: &'static str, text: String) {
-        self.set_note(check, Note::Text(Some(claim), text));
     }
 
     /// Records the errors that ended the run early. A fault of the fork counts against the build
