@@ -88,9 +88,24 @@ fn a_hunk_does_not_move_to_its_only_match_when_its_own_place_has_changed() {
     let source = format!("{block}{}{block}", numbered(20));
     let fork = Fixture::bootstrapped(TWO_LAYERS, &[("a.rs", source)]);
     let hunk = |new: &str| format!("@@ -1,3 +1,3 @@\n open();\n-read();\n+{new}\n close();\n");
+    let committed = "@@ -9 +9 @@\n-n6();\n+six();\n";
+    fork.write(HIGH, committed);
     fork.write(LOW, hunk("low();"));
-    fork.write(HIGH, hunk("high();") + "@@ -9 +9 @@\n-n6();\nsix();\n");
-    refuses(&fork, &["repair-ambiguous patches/high/a.rs.patch:1"]);
+    fork.commit("a hunk that can be merged");
+    for other in ["", committed] {
+        fork.write(HIGH, hunk("high();") + other);
+        refuses(&fork, &["repair-ambiguous patches/high/a.rs.patch:1"]);
+    }
+}
+
+#[test]
+fn the_history_does_not_excuse_converted_line_ends_in_an_exact_file() {
+    let settings = format!("{TWO_LAYERS}\n[text]\nexact = [\"a.rs\"]");
+    let fork = Fixture::bootstrapped(&settings, &[("a.rs", numbered(9))]);
+    fork.write(HIGH, "@@ -5 +5 @@\n-n5();\n+high();\r\n");
+    fork.commit("exact");
+    fork.write(HIGH, "@@ -5 +5 @@\r\n-n5();\r\n+high();\r\n");
+    refuses(&fork, &["repair-ambiguous patches/high/a.rs.patch"]);
 }
 
 #[test]

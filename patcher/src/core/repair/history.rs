@@ -10,11 +10,12 @@
 //! ```
 
 use super::Mending;
+use super::hunk::stale_place;
 use crate::core::code::Syntax;
 use crate::core::diff;
 use crate::core::edit::{self, Edit};
 use crate::core::merge::{Merge, UNMERGED};
-use crate::core::patch::{Drawing, Hunk, Patch, Placement};
+use crate::core::patch::{Drawing, Hunk, LineIndex, LineRules, Patch, Placement};
 use crate::core::text;
 
 /// A patch as one commit has it.
@@ -48,7 +49,8 @@ impl CommittedPatch {
 }
 
 impl Mending<'_> {
-    /// Returns `patch` rewritten for the present text, or `None` if a hunk conflicts.
+    /// Returns `patch` rewritten for the present text, or `None` if a hunk conflicts or if no commit
+    /// has any of its hunks.
     ///
     /// `history` is newest first. Each hunk gets its own merge base, the newest commit that has
     /// it, because the merge driver joins two branches' hunks in one patch. A hunk that no commit
@@ -58,6 +60,10 @@ impl Mending<'_> {
         patch: Patch,
         history: impl Iterator<Item = CommittedPatch>,
     ) -> Option<Vec<u8>> {
+        // A merge base cannot tell which of the added lines ended in a CR before the conversion.
+        if patch.saved_with_crlf && LineRules::of(&patch, self.rule).is_exact {
+            return None;
+        }
         let syntax = Syntax::or_plain(self.target);
         let now = text::lines(self.source);
         let mut left: Vec<&Hunk> = patch.hunks.iter().collect();
@@ -80,15 +86,21 @@ impl Mending<'_> {
                 break;
             }
         }
+        if results.is_empty() {
+            return None;
+        }
         let rest = Patch {
             hunks: left.into_iter().cloned().collect(),
             ..Patch::default()
         };
         let placements = rest.place(&now);
-        if placements
-            .iter()
-            .any(|placement| placement.position().is_none())
-        {
+        let index = LineIndex::new(&now);
+        let is_sure = |(hunk, placement): (&Hunk, &Placement)| match *placement {
+            Placement::Stated(_) => true,
+            Placement::Shifted(at) => stale_place(&index, hunk, hunk.old_start, at).is_none(),
+            Placement::Missed(_) => false,
+        };
+        if !rest.hunks.iter().zip(&placements).all(is_sure) {
             return None;
         }
         results.push(edit::apply_checked(&now, rest.edits(&placements))?);

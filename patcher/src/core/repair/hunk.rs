@@ -5,7 +5,7 @@ use super::context_edit::{ContextEdit, near_matches};
 use super::interpret::{DamagedBody, Interpretation, Refusal};
 use crate::core::diagnostic::{Code, Diagnostic, Result, list_some};
 use crate::core::edit::Edit;
-use crate::core::patch::{Hunk, HunkFinder, Miss, Placement, RawHunk, Sign};
+use crate::core::patch::{Hunk, HunkFinder, LineIndex, Miss, Placement, RawHunk, Sign};
 use crate::core::path::TreePath;
 use crate::core::text::trim_boms;
 
@@ -80,7 +80,10 @@ impl DamagedHunk<'_> {
         expected: usize,
     ) -> Result<PlacedHunk> {
         match self.source.locate(&hunk, expected) {
-            Placement::Shifted(at) if let Some(stale) = self.stale_place(&hunk, expected, at) => {
+            Placement::Shifted(at)
+                if self.has_layer_below
+                    && let Some(stale) = stale_place(&self.source.index, &hunk, expected, at) =>
+            {
                 return Err(self.ambiguous(&[stale, at]).into());
             }
             Placement::Stated(at) | Placement::Shifted(at) => {
@@ -110,27 +113,6 @@ impl DamagedHunk<'_> {
         }
         self.place_stale(hunk)
             .ok_or_else(|| self.explain(&Refusal::NoFit).help(RESOLVE).into())
-    }
-
-    /// For a hunk whose only match is at `found`, returns a place nearer to `expected` where most
-    /// of its lines match. That may be its real place, which a lower layer changed.
-    ///
-    /// ```text
-    /// hunk, for line 10    line 10    line 80
-    ///  open()              open()     open()
-    /// -read()              peek()     read()      the only match, but perhaps of other code
-    ///  close()             close()    close()
-    /// ```
-    ///
-    /// An exact match in the declaration that the hunk's heading names is trusted.
-    fn stale_place(&self, hunk: &Hunk, expected: usize, found: usize) -> Option<usize> {
-        let old: Vec<&[u8]> = hunk.old_lines().map(|line| line.text).collect();
-        let is_trusted = !hunk.heading.is_empty() && self.source.lines[found..].starts_with(&old);
-        if is_trusted || !self.has_layer_below {
-            return None;
-        }
-        near_matches(&old, &self.source.index)
-            .find(|at| at.abs_diff(expected) < found.abs_diff(expected))
     }
 
     /// Places a hunk that has lost prefixes or has wrong counts.
@@ -265,4 +247,24 @@ impl DamagedHunk<'_> {
             .quoting(self.file, self.patch_lines, line, label)
             .help(RESTORE)
     }
+}
+
+/// For a hunk whose only match is at `found`, returns a place nearer to `expected` where most
+/// of its lines match. That may be its real place, which a lower layer changed.
+///
+/// ```text
+/// hunk, for line 10    line 10    line 80
+///  open()              open()     open()
+/// -read()              peek()     read()      the only match, but perhaps of other code
+///  close()             close()    close()
+/// ```
+///
+/// An exact match in the declaration that the hunk's heading names is trusted.
+pub fn stale_place(index: &LineIndex, hunk: &Hunk, expected: usize, found: usize) -> Option<usize> {
+    let old: Vec<&[u8]> = hunk.old_lines().map(|line| line.text).collect();
+    let is_trusted = !hunk.heading.is_empty() && index.lines[found..].starts_with(&old);
+    if is_trusted {
+        return None;
+    }
+    near_matches(&old, index).find(|at| at.abs_diff(expected) < found.abs_diff(expected))
 }
