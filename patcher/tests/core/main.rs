@@ -10,6 +10,7 @@ mod faults;
 mod files;
 mod history;
 mod inherited;
+mod light;
 mod limits;
 mod markers;
 mod mishaps;
