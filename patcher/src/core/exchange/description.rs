@@ -14,22 +14,6 @@ pub const LAYER_HEADER: &str = "X-Patcher-Layer";
 const NO_NAME: &str = "Unknown";
 const NO_ADDRESS: &str = "unknown@example.invalid";
 
-/// Text in `charset`; without one, UTF-8 or else what Windows calls "ANSI".
-pub fn decode(bytes: &[u8], charset: Option<&str>) -> String {
-    let stated = charset.and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
-    match (
-        stated.filter(|&encoding| encoding != encoding_rs::UTF_8),
-        str::from_utf8(bytes),
-    ) {
-        (None, Ok(text)) => text.to_owned(),
-        (stated, _) => stated
-            .unwrap_or(encoding_rs::WINDOWS_1252)
-            .decode_without_bom_handling(bytes)
-            .0
-            .into_owned(),
-    }
-}
-
 /// Decodes the prose of a mail or a commit. A BOM decides the encoding, then the declared `charset`,
 /// and otherwise it is UTF-8. For the error at a bad byte, `bytes` start on `first_line` of `source`.
 pub fn decode_text(
