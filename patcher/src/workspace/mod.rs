@@ -7,7 +7,6 @@ pub mod draft;
 pub mod exported_copies;
 pub mod generate;
 pub mod git_files;
-pub mod glance;
 pub mod history;
 pub mod ignore_rules;
 #[cfg(feature = "full")]
@@ -32,7 +31,6 @@ use self::draft::Draft;
 use crate::core::diagnostic::{Diagnostic, Result};
 use crate::core::names::MODS_FOLDER;
 use crate::core::names::SETTINGS_FILE;
-use crate::core::path::TreePath;
 use crate::core::rules::Rules;
 use crate::core::stack::Selection;
 use crate::snapshot::files::Files;
@@ -75,8 +73,6 @@ pub struct Intent {
     pub distrusts_parents: bool,
     /// Check everything, and write nothing.
     pub is_dry_run: bool,
-    /// The files and folders of the tree that count as source even if they look like leftovers.
-    pub named: Vec<TreePath>,
     /// Adapts the marker violations that the proof finds to the command: adds help, or makes warnings of them.
     pub explain_violations: Option<Explanation>,
 }

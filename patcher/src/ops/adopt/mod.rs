@@ -250,8 +250,8 @@ fn compare_with_old_tree(
     intake.fail_on_errors().map(|()| compared)
 }
 
-/// Empties the layers, which were read as if they were ours, and fills them again from the bottom.
-/// The first `folders` come from the old folders, and the rest from `features`.
+/// Empties the layers, whose folders still hold the old layout, and fills them again from the bottom.
+/// The first `folders` layers are converted from the old folders, and the rest come from `features`.
 fn fill_layers(
     converter: &mut Converter,
     folders: usize,
@@ -339,7 +339,7 @@ fn fill_layers(
     Ok(old_files)
 }
 
-/// A submodule that is checked out has the commit, so its address need not be asked.
+/// Fills the cache from checked-out submodules, which saves fetching the same commit from the network.
 fn fetch_from_submodules(draft: &mut Draft, old: &OldFork) -> Result<()> {
     let setup = draft.setup()?;
     for Submodule { folder, commit, .. } in old

@@ -14,11 +14,10 @@ use std::sync::Arc;
 
 use self::proof::ProofReport;
 pub use self::rewrite::Taken;
+use super::Intent;
 use super::commit::tree::TreePlan;
-use super::glance::{Look, Need};
 use super::history::Reversal;
 use super::working_copy::{self, Loaded, Purpose, WorkingCopy};
-use super::{Intent, glance};
 use crate::core::diagnostic::{Diagnostic, Result};
 use crate::core::path::TreePath;
 use crate::snapshot::Snapshot;
@@ -168,23 +167,6 @@ impl<'w> Draft<'w> {
         }
         let working = WorkingCopy::load(&self.setup_on_disk()?, self.intent.selection.clone())?;
         Ok(self.cache_working_copy(Arc::new(working)))
-    }
-
-    /// [`Draft::working`], for a command that has nothing to do in a fork at rest.
-    pub fn look(&mut self, need: Need) -> Result<Look<Arc<WorkingCopy>>> {
-        let setup = self.setup_on_disk()?;
-        match glance::look(
-            &setup,
-            self.intent.selection.clone(),
-            need,
-            &self.intent.named,
-        )? {
-            Look::AtRest(heading) => {
-                self.warn_of(setup.unlisted_layers());
-                Ok(Look::AtRest(heading))
-            }
-            Look::Busy(working) => Ok(Look::Busy(self.cache_working_copy(Arc::from(working)))),
-        }
     }
 
     /// Like [`Draft::working`], but skips the loading if the fork is up to date.
