@@ -48,7 +48,7 @@ pub enum Cause {
     /// The local that would mean something else than it did to the line that uses it.
     OtherMeaning(String),
     /// The `else`, annotation or comment that would lose what it belongs to.
-    Parted(String),
+    Detached(String),
     EmptiedBlock,
     LostComment,
     Malformed,
@@ -81,7 +81,7 @@ impl fmt::Display for Cause {
                 out,
                 "one side uses `{name}`, and the other side changed what that stands for"
             ),
-            Self::Parted(what) => write!(out, "`{what}` would be parted from what it belongs to"),
+            Self::Detached(what) => write!(out, "`{what}` would be parted from what it belongs to"),
             Self::EmptiedBlock => write!(out, "a block would be left empty"),
             Self::LostComment => write!(out, "upstream made the same change, without our comment"),
             Self::Malformed => write!(out, "the merged file would not be well formed"),

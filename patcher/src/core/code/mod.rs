@@ -146,7 +146,7 @@ impl<'a> Source<'a> {
     }
 
     /// The code of some lines, without the white space that has no meaning in this language.
-    pub fn meaning(&self, lines: Range<usize>) -> Vec<u8> {
+    pub fn normalised(&self, lines: Range<usize>) -> Vec<u8> {
         let breaks_count = self.syntax.nesting == Nesting::LineBreaks
             || self.syntax.nesting == Nesting::Indentation;
         let mut meaning = Vec::new();
@@ -164,7 +164,7 @@ impl<'a> Source<'a> {
     }
 
     /// Whether the line has code with a name, a number or text in it, and does more than close a block.
-    pub fn says_something(&self, line: usize) -> bool {
+    pub fn is_substantive(&self, line: usize) -> bool {
         match &self.code_on(line)[..] {
             [end] if end.is("end") => false,
             [open, slash, _, _] if open.is("<") && slash.is("/") => false,

@@ -1,8 +1,6 @@
 //! The facts that describe a language: how it writes comments and strings, how its code nests, and
 //! where a comment can be added. The `languages` module fills them in for each language.
 
-use std::fmt;
-
 use super::grammar::Grammar;
 
 /// Everything that the crate knows about one language. Code branches on these facts, never on which
@@ -33,14 +31,8 @@ pub struct Syntax {
 }
 
 /// The name by which the review page looks up the keywords to colour.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Language(pub &'static str);
-
-impl fmt::Debug for Language {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(self.0)
-    }
-}
 
 /// What kind of text a file holds. This selects the rules that a merge may use.
 #[derive(Clone, Copy, Debug)]

@@ -8,18 +8,25 @@ use crate::core::text::TextRule;
 
 pub enum FileMerge {
     Clean(File),
-    /// `line` is the index of the first conflict in our text, and `drawn` has markers around each.
+    /// `drawn` has markers around each conflict. `line` is the index in our text at which the first
+    /// conflict starts, and `cause` is that conflict's cause.
     Conflicted {
         drawn: File,
         line: usize,
         cause: Cause,
     },
-    /// No markers can show it. The text completes "they clash: …".
+    /// The versions conflict in a way that markers cannot show. The text completes "they clash: …".
     Impossible(&'static str),
 }
 
-/// `ancestor` is `None` where both added the file. Its text is `base`; if that is lost, the whole file is one conflict.
-/// With `keeps_our_style`, a BOM or line ends that we changed stay ours.
+/// Merges two versions of a file.
+///
+/// `ancestor` is the mode and digest of the merge base, or `None` if both sides added the file.
+/// `base` is its content. If that is no longer available, the merge base counts as empty, so that
+/// differing texts conflict as a whole.
+///
+/// Merged text gets their encoding, BOM and line ends, unless `keeps_our_style` is set and we
+/// changed those.
 pub fn merge_file(
     (ancestor, base): (Option<Identity>, Option<&File>),
     ours: &File,

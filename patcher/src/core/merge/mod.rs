@@ -1,8 +1,22 @@
-//! Three-way merges that know the code.
+//! Three-way merges of text that take the structure of the code into account.
 //!
-//! A merge first finds a result: `lines` merges by lines, and unlike git combines changes on neighbouring ones,
-//! and `rules` settles the kinds of conflict that have one right answer. Then `check` reads that result, and makes
-//! a conflict of whatever is wrong with it.
+//! The *base* is the merge base. In a rebase, *ours* is the fork's version and *theirs* is
+//! upstream's. A merge has three stages:
+//!
+//! 1. [`lines`] diffs each side against the base, and groups the changes into [`Region`]s. Changes
+//!    to different lines are combined, even on adjacent lines, where git would report a conflict.
+//! 2. [`rules`] resolves the kinds of conflict that have one right answer, such as two new imports.
+//! 3. [`check`] reads the result as code. If the combination is wrong although each side is right
+//!    by itself, for example because a name is now defined twice, a region becomes a conflict.
+//!
+//! Stages 2 and 3 use [`alignment`] to find which lines and blocks of the three versions
+//! correspond. Examples in this module show the versions side by side:
+//!
+//! ```text
+//! base  | ours  | theirs | merged
+//! a(1); | a(2); | a(1);  | a(2);
+//! b(1); | b(1); | b(3);  | b(3);
+//! ```
 
 mod alignment;
 mod check;
@@ -16,19 +30,20 @@ use std::ops::Range;
 
 use self::alignment::Versions;
 pub use self::file::{FileMerge, merge_file};
+use self::lines::Diffed;
 use super::code::Syntax;
 use super::conflict::{Cause, Conflict, Labels};
 use super::diff::{self, Change};
 use super::text::{self, push_lines};
 
-/// How the merge driver labels the conflicts that it leaves in a patch's added lines.
+/// The marker labels for the conflicts that the merge driver leaves in a patch's added lines.
 pub const UNMERGED: Labels = Labels {
     ours: "ours (patcher merge-driver)",
     base: "base",
     theirs: "theirs",
 };
 
-/// What settled two changes that git would have left in conflict.
+/// The reason why two changes were merged although git would have reported a conflict.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule {
     Neighbours,
@@ -41,7 +56,7 @@ pub enum Rule {
 }
 
 impl Rule {
-    /// As `--json` gives it.
+    /// The name in `--json` output.
     pub fn name(self) -> &'static str {
         match self {
             Self::Neighbours => "neighbours",
@@ -54,6 +69,7 @@ impl Rule {
         }
     }
 
+    /// The explanation that is shown to the user.
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Neighbours => "the two changed neighbouring lines",
@@ -67,16 +83,17 @@ impl Rule {
     }
 }
 
+/// What a region became in the merged text.
 #[derive(Clone, Debug, PartialEq)]
 pub enum RegionOutcome<'a> {
+    /// These lines, each of which was taken unchanged from one of the versions.
     Merged(Vec<&'a [u8]>),
-    Settled(Vec<u8>, Rule),
+    /// This text, with which a rule resolved a conflict.
+    ByRule(Vec<u8>, Rule),
     Conflict(Cause),
 }
 
-pub use RegionOutcome as Outcome;
-
-/// A stretch that either side changed, by the indexes of its lines in each text.
+/// A range of lines that one side or both changed, with its line indexes in each version.
 #[derive(Clone, Debug)]
 pub struct Region<'a> {
     pub base: Range<usize>,
@@ -85,9 +102,10 @@ pub struct Region<'a> {
     pub outcome: RegionOutcome<'a>,
 }
 
-/// The outcome of a three-way merge of texts. Its conflicts are values until they are drawn.
+/// The result of a three-way merge of texts. Conflicts are kept as regions; only [`Merge::draw`]
+/// writes markers.
 pub struct Merge<'a> {
-    /// From top to bottom. Between them, all three texts agree.
+    /// From top to bottom. Between the regions, all three versions have the same lines.
     pub regions: Vec<Region<'a>>,
     pub base: Vec<&'a [u8]>,
     pub ours: Vec<&'a [u8]>,
@@ -95,17 +113,17 @@ pub struct Merge<'a> {
 }
 
 impl Region<'_> {
-    /// `None` for a conflict.
+    /// The merged lines, or `None` for a conflict.
     pub fn merged(&self) -> Option<Vec<&[u8]>> {
         match &self.outcome {
             RegionOutcome::Merged(lines) => Some(lines.clone()),
-            RegionOutcome::Settled(text, _) => Some(text::lines(text)),
+            RegionOutcome::ByRule(text, _) => Some(text::lines(text)),
             RegionOutcome::Conflict(_) => None,
         }
     }
 
-    /// One region from the start of this one to the end of `last`.
-    fn down_to<'a>(&self, last: &Region, outcome: RegionOutcome<'a>) -> Region<'a> {
+    /// Returns one region that reaches from the start of this one to the end of `last`.
+    fn extended_to<'a>(&self, last: &Region, outcome: RegionOutcome<'a>) -> Region<'a> {
         Region {
             base: self.base.start..last.base.end,
             ours: self.ours.start..last.ours.end,
@@ -117,7 +135,7 @@ impl Region<'_> {
     /// The rule that resolved this region, if it did not merge by lines.
     pub fn rule(&self) -> Option<Rule> {
         match self.outcome {
-            RegionOutcome::Settled(_, rule) => Some(rule),
+            RegionOutcome::ByRule(_, rule) => Some(rule),
             _ => None,
         }
     }
@@ -128,13 +146,19 @@ impl Region<'_> {
 }
 
 impl<'a> Merge<'a> {
-    /// The texts are the base, ours and theirs.
+    /// Merges `texts`, which are the base, ours and theirs, in that order.
     pub fn new(texts: [&'a [u8]; 3], syntax: &'static Syntax) -> Self {
         Self::along(texts, None, syntax, &[])
     }
 
-    /// The same merge, cut along `our_runs` if that gives the same text. A patch then keeps the way that it is drawn.
-    /// A comment with one of the `tags` is a marker, which goes when upstream makes the change that it marks.
+    /// Like [`Merge::new`], with two options for a rebase.
+    ///
+    /// `our_runs` is the diff from the base to our text as our patch has it. In repetitive code it
+    /// may differ from a fresh diff. If both give the same merged text, the regions follow
+    /// `our_runs`, so that the patch keeps its hunks.
+    ///
+    /// A comment that contains one of `tags` is a marker. Unlike other comments of ours, it may be
+    /// dropped when upstream makes the change that it marks.
     pub fn along(
         texts: [&'a [u8]; 3],
         our_runs: Option<Vec<Change>>,
@@ -143,14 +167,26 @@ impl<'a> Merge<'a> {
     ) -> Self {
         let syntax = syntax.or_declared_by(texts[0]);
         let [base, ours, theirs] = texts.map(text::lines);
-        let (diffed, their_runs) = (diff::between(&base, &ours), diff::between(&base, &theirs));
-        let is_contested = !diffed.is_empty() && !their_runs.is_empty() && ours != theirs;
+        let diffed = diff::between(&base, &ours);
+        let their_runs = diff::between(&base, &theirs);
+        let both_changed = !diffed.is_empty() && !their_runs.is_empty() && ours != theirs;
         let versions =
-            is_contested.then(|| Versions::read(syntax, texts, [&diffed, &their_runs], tags));
+            both_changed.then(|| Versions::read(syntax, texts, [&diffed, &their_runs], tags));
         let merge_along = |runs: &[Change]| {
-            let mut regions = lines::regions(&base, (&ours, runs), (&theirs, &their_runs));
+            let mut regions = lines::regions(
+                &base,
+                Diffed {
+                    lines: &ours,
+                    changes: runs,
+                },
+                Diffed {
+                    lines: &theirs,
+                    changes: &their_runs,
+                },
+            );
             if let Some(versions) = &versions {
-                regions = check::checked(versions, rules::settled(versions, regions));
+                regions = rules::resolve_conflicts(versions, regions);
+                regions = check::turn_faults_into_conflicts(versions, regions);
             }
             Self {
                 regions,
@@ -181,49 +217,49 @@ impl<'a> Merge<'a> {
         self.conflicts().next().is_none()
     }
 
-    /// What merged our change in the region at `index`, if git would not have merged it.
+    /// Returns the rule to report for the region at `index`, or `None` if the region is a conflict
+    /// or git would have merged it too. A change of ours that merged by lines is reported as
+    /// [`Rule::Neighbours`] if a change of theirs overlaps or touches it.
     pub fn rule_of(&self, index: usize) -> Option<Rule> {
-        let changes = |region: &Region| {
-            let base = &self.base[region.base.clone()];
-            let sides = [
-                &self.ours[region.ours.clone()],
-                &self.theirs[region.theirs.clone()],
-            ];
-            (sides.map(|side| side != base), sides[0] == sides[1])
-        };
         let region = &self.regions[index];
-        let ([we_changed, they_changed], is_same_change) = changes(region);
-        let near = &self.regions[index.saturating_sub(1)..self.regions.len().min(index + 2)];
-        let touches_theirs = near.iter().any(|other| {
-            let ([_, they_changed], is_same_change) = changes(other);
+        let RegionOutcome::Merged(_) = region.outcome else {
+            return region.rule();
+        };
+        let [base, ours, theirs] = self.versions_of(region);
+        if ours == base || ours == theirs {
+            return None;
+        }
+        let is_touching_change_of_theirs = |other: &Region| {
+            let [base, ours, theirs] = self.versions_of(other);
             let touches =
                 other.base.end == region.base.start || other.base.start == region.base.end;
-            touches && they_changed && !is_same_change && !other.is_conflict()
-        });
-        match region.outcome {
-            RegionOutcome::Settled(_, rule) => Some(rule),
-            RegionOutcome::Merged(_)
-                if we_changed && !is_same_change && (they_changed || touches_theirs) =>
-            {
-                Some(Rule::Neighbours)
-            }
-            _ => None,
-        }
+            touches && theirs != base && theirs != ours && !other.is_conflict()
+        };
+        let near = &self.regions[index.saturating_sub(1)..self.regions.len().min(index + 2)];
+        (theirs != base || near.iter().any(is_touching_change_of_theirs))
+            .then_some(Rule::Neighbours)
     }
 
-    /// The merged text, with markers around each conflict.
+    /// The lines of a region in the base, in our text and in theirs.
+    fn versions_of(&self, region: &Region) -> [&[&'a [u8]]; 3] {
+        [
+            &self.base[region.base.clone()],
+            &self.ours[region.ours.clone()],
+            &self.theirs[region.theirs.clone()],
+        ]
+    }
+
+    /// Returns the merged text, with markers around each conflict.
     pub fn draw(&self, labels: &Labels) -> Vec<u8> {
-        let (mut body, mut at) = (Vec::new(), 0);
+        let mut body = Vec::new();
+        let mut at = 0;
         for region in &self.regions {
             push_lines(&mut body, &self.theirs[at..region.theirs.start]);
             match region.merged() {
                 Some(lines) => push_lines(&mut body, &lines),
                 None => {
-                    let conflict = Conflict {
-                        ours: &self.ours[region.ours.clone()],
-                        base: &self.base[region.base.clone()],
-                        theirs: &self.theirs[region.theirs.clone()],
-                    };
+                    let [base, ours, theirs] = self.versions_of(region);
+                    let conflict = Conflict { ours, base, theirs };
                     push_lines(&mut body, &[&conflict.draw(labels)]);
                 }
             }
@@ -234,7 +270,8 @@ impl<'a> Merge<'a> {
     }
 }
 
-/// Merges three values that have no parts; `None` when both sides changed it differently.
+/// Merges an indivisible value such as a file mode: returns the version that changed, or `None` if
+/// both sides changed it differently.
 pub fn pick<T: PartialEq>(base: T, ours: T, theirs: T) -> Option<T> {
     if ours == base {
         Some(theirs)

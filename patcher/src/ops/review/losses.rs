@@ -1,28 +1,33 @@
-//! What a layer's change lost on its way over an update: upstream's work, or its own.
+//! Finds what was lost where an update of the baseline overlaps a layer's change: upstream's work,
+//! or the layer's own.
 //!
-//! A resolution rewrites lines, so this goes by words. It points a reviewer at lines, and decides nothing.
+//! Resolving a conflict rewrites lines, so this compares words. The result only points a reviewer
+//! at lines; no command acts on it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::changes::Outcome;
+use super::changes::OverlapOutcome;
 use crate::core::code::{Syntax, without_comments, words};
 use crate::core::diff::Change;
 use crate::core::likeness::overlap::{is_half, is_most};
 use crate::core::path::TreePath;
 use crate::core::text::{self, is_significant};
 
+pub use {LayerRuns as Side, OverlapLines as Meeting};
+
 /// The result of [`code_lines`].
 pub type CodeLines = Vec<Vec<u8>>;
 
-/// A layer's runs at one place of one tree.
-pub struct Side<'a> {
-    /// The whole file, without the layer and with it.
+/// The changes that a layer makes in one overlap, either before the update or after it.
+pub struct LayerRuns<'a> {
+    /// The whole file without the layer.
     pub base: &'a [&'a [u8]],
+    /// The whole file with the layer applied.
     pub body: &'a [&'a [u8]],
     pub runs: Vec<&'a Change>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> LayerRuns<'a> {
     fn added(&self) -> impl Iterator<Item = &'a [u8]> {
         self.runs
             .iter()
@@ -37,9 +42,10 @@ impl<'a> Side<'a> {
             .copied()
     }
 
-    /// Whether it adds a line with most of the names that tell `line` from those that it removes.
+    /// Whether the layer adds a line with most of the distinctive words of `line`, which are those
+    /// that occur in no line that it removes. `code` is the [`code_lines`] of `body`.
     fn rewrites(&self, line: &[u8], code: &CodeLines) -> bool {
-        let common = tally(self.removed());
+        let common = word_counts(self.removed());
         let names: Vec<_> = words(line)
             .filter(|word| is_significant(word) && !common.contains_key(word))
             .collect();
@@ -56,133 +62,159 @@ impl<'a> Side<'a> {
     }
 }
 
-pub struct Meeting<'a> {
-    /// From the base of `before` to that of `after`.
+/// The lines of one place where upstream's changes and a layer's overlap.
+pub struct OverlapLines<'a> {
+    /// Upstream's changes, from the base of `before` to that of `after`.
     pub upstream: Vec<&'a Change>,
-    pub before: Side<'a>,
-    pub after: Side<'a>,
-    /// The new file with all layers, each line trimmed. A line may have gone to another layer.
+    pub before: LayerRuns<'a>,
+    pub after: LayerRuns<'a>,
+    /// The trimmed lines of the new file with all layers applied, since a line may have moved to
+    /// another layer.
     pub finished: &'a HashSet<&'a [u8]>,
 }
 
-/// Lines, by their indexes.
+/// The indexes of the lines whose effect was lost.
 #[derive(Default)]
 pub struct Losses {
-    /// Of the new base: upstream wrote them, and the layer takes them out.
+    /// In the new base: upstream added these lines, and the layer removes them.
     pub overridden: BTreeSet<usize>,
-    /// Of the old base: upstream took them out, and the layer writes them again.
+    /// In the old base: upstream removed these lines, and the layer adds them again.
     pub put_back: BTreeSet<usize>,
-    /// Of the old file with the layer: it wrote them, and nothing like them is left.
+    /// In the old file with the layer applied: the layer added these lines, and nothing like them
+    /// is left.
     pub dropped: BTreeSet<usize>,
 }
 
-/// Each word with the one before it, so that an order counts too.
-fn pairs(line: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+/// Returns each two consecutive words, so that comparisons notice a change of order.
+fn word_pairs(line: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     words(line).zip(words(line).skip(1))
 }
 
-fn tally<'a>(lines: impl Iterator<Item = &'a [u8]>) -> HashMap<&'a [u8], usize> {
-    let mut tally = HashMap::new();
-    lines
-        .flat_map(words)
-        .for_each(|word| *tally.entry(word).or_default() += 1);
-    tally
+fn word_counts<'a>(lines: impl Iterator<Item = &'a [u8]>) -> HashMap<&'a [u8], usize> {
+    let mut counts = HashMap::new();
+    for word in lines.flat_map(words) {
+        *counts.entry(word).or_default() += 1;
+    }
+    counts
 }
 
 pub fn trimmed<'a>(lines: impl Iterator<Item = &'a [u8]>) -> HashSet<&'a [u8]> {
     lines.map(<[u8]>::trim_ascii).collect()
 }
 
-impl Meeting<'_> {
+impl OverlapLines<'_> {
+    /// Whether the layer removes and adds the same lines after the update as before it.
     pub fn is_same(&self) -> bool {
         self.before.added().eq(self.after.added()) && self.before.removed().eq(self.after.removed())
     }
 
-    pub fn outcome(&self, losses: &Losses) -> Outcome {
+    pub fn outcome(&self, losses: &Losses) -> OverlapOutcome {
         match (&self.before.runs[..], &self.after.runs[..]) {
             _ if !(losses.overridden.is_empty() && losses.put_back.is_empty()) => {
-                Outcome::DiscardsUpstream
+                OverlapOutcome::DiscardsUpstream
             }
-            _ if !losses.dropped.is_empty() => Outcome::DropsOwn,
-            _ if self.is_same() => Outcome::Same,
-            ([], _) => Outcome::New,
-            (_, []) => Outcome::Obsolete,
-            _ => Outcome::Reworked,
+            _ if !losses.dropped.is_empty() => OverlapOutcome::DropsOwn,
+            _ if self.is_same() => OverlapOutcome::Same,
+            ([], _) => OverlapOutcome::New,
+            (_, []) => OverlapOutcome::Obsolete,
+            _ => OverlapOutcome::Reworked,
         }
-    }
-
-    pub fn losses(&self) -> Losses {
-        let path = TreePath::parse("a.c").expect("a plain name");
-        let code = [&self.before, &self.after].map(|side| code_lines(&path, &side.body.concat()));
-        self.find_losses(&code)
     }
 
     /// Takes the [`code_lines`] of the file with the layer applied, before the update and after it.
     pub fn find_losses(&self, [old_code, new_code]: &[CodeLines; 2]) -> Losses {
         let mut losses = Losses::default();
         if !self.is_same() {
-            for change in &self.upstream {
-                self.find_discarded(change, new_code, &mut losses);
+            for change in self
+                .upstream
+                .iter()
+                .filter(|change| !self.is_only_respaced(change))
+            {
+                losses.overridden.extend(self.overridden(change));
+                losses.put_back.extend(self.put_back(change, new_code));
             }
             losses.dropped = self.dropped(old_code);
         }
         losses
     }
 
-    fn find_discarded(&self, change: &Change, new_code: &CodeLines, losses: &mut Losses) {
-        let (old, new) = (
+    /// The lines that a change of upstream's removes, and those that it adds.
+    fn lines_of(&self, change: &Change) -> (&[&[u8]], &[&[u8]]) {
+        (
             &self.before.base[change.old.clone()],
             &self.after.base[change.new.clone()],
-        );
-        let (had, has) = (tally(old.iter().copied()), tally(new.iter().copied()));
-        let (wrote, writes) = (tally(self.before.added()), tally(self.after.added()));
-        let (old_lines, new_lines) = (trimmed(old.iter().copied()), trimmed(new.iter().copied()));
-        let (lines_then, lines_now) = (trimmed(self.before.added()), trimmed(self.after.added()));
-        let old_pairs: HashSet<_> = old.iter().flat_map(|line| pairs(line)).collect();
-        let our_pairs: HashSet<_> = self.after.added().flat_map(pairs).collect();
-        let all_old: Vec<_> = old.iter().flat_map(|line| words(line)).collect();
-        if all_old
-            .iter()
-            .copied()
-            .eq(new.iter().flat_map(|line| words(line)))
-        {
-            return;
-        }
-
-        for (at, line) in change.new.clone().zip(new) {
-            let text = line.trim_ascii();
-            if !self.after.removes(at)
-                || !is_significant(line)
-                || lines_now.contains(text)
-                || old_lines.contains(text)
-            {
-                continue;
-            }
-            let mut brought = words(line)
-                .filter(|word| !had.contains_key(word))
-                .peekable();
-            let is_missing = if brought.peek().is_some() {
-                brought.any(|word| !writes.contains_key(word))
-            } else {
-                // Upstream only took words out or reordered them, and the layer's lines did not follow.
-                wrote == writes && !pairs(line).all(|pair| our_pairs.contains(&pair))
-                    || pairs(line)
-                        .any(|pair| !old_pairs.contains(&pair) && !our_pairs.contains(&pair))
-            };
-            losses.overridden.extend(is_missing.then_some(at));
-        }
-        for (at, line) in change.old.clone().zip(old) {
-            let text = line.trim_ascii();
-            let is_gone_upstream = is_significant(line) && !new_lines.contains(text);
-            // The layer wrote the line again, or still has its own version of it where upstream has none.
-            let is_back = lines_now.contains(text) && !lines_then.contains(text)
-                || has.is_empty() && self.before.removes(at) && self.after.rewrites(line, new_code);
-            losses
-                .put_back
-                .extend((is_gone_upstream && is_back).then_some(at));
-        }
+        )
     }
 
+    fn is_only_respaced(&self, change: &Change) -> bool {
+        let (old, new) = self.lines_of(change);
+        old.iter()
+            .copied()
+            .flat_map(words)
+            .eq(new.iter().copied().flat_map(words))
+    }
+
+    /// Returns upstream's new lines that the layer now removes without taking over what was new in
+    /// them. For example, upstream makes `send(packet)` into `send(checked(packet))`, and the layer
+    /// still replaces that line with `queue(packet)`.
+    fn overridden(&self, change: &Change) -> Vec<usize> {
+        let (old, new) = self.lines_of(change);
+        let old_words = word_counts(old.iter().copied());
+        let old_lines = trimmed(old.iter().copied());
+        let old_pairs: HashSet<_> = old.iter().copied().flat_map(word_pairs).collect();
+        let our_words = word_counts(self.after.added());
+        let our_lines = trimmed(self.after.added());
+        let our_pairs: HashSet<_> = self.after.added().flat_map(word_pairs).collect();
+        let has_same_words_as_before = word_counts(self.before.added()) == our_words;
+
+        let lacks_what_is_new = |line: &[u8]| {
+            let mut new_words = words(line)
+                .filter(|word| !old_words.contains_key(word))
+                .peekable();
+            if new_words.peek().is_some() {
+                return new_words.any(|word| !our_words.contains_key(word));
+            }
+            // Upstream only removed or reordered words, so test whether the layer's lines followed.
+            word_pairs(line).any(|pair| {
+                !our_pairs.contains(&pair)
+                    && (has_same_words_as_before || !old_pairs.contains(&pair))
+            })
+        };
+        let overridden = change.new.clone().zip(new).filter(|&(at, line)| {
+            let text = line.trim_ascii();
+            self.after.removes(at)
+                && is_significant(line)
+                && !our_lines.contains(text)
+                && !old_lines.contains(text)
+                && lacks_what_is_new(line)
+        });
+        overridden.map(|(at, _)| at).collect()
+    }
+
+    /// Returns the old lines that upstream removed, but that the layer now adds again, or of which
+    /// it keeps an edited form. For example, upstream deletes `send(packet)`, and the layer still
+    /// has the `queue(packet)` with which it replaced that line.
+    fn put_back(&self, change: &Change, new_code: &CodeLines) -> Vec<usize> {
+        let (old, new) = self.lines_of(change);
+        let new_lines = trimmed(new.iter().copied());
+        let is_deletion = new_lines.iter().all(|line| line.is_empty());
+        let added_before = trimmed(self.before.added());
+        let added_now = trimmed(self.after.added());
+        let put_back = change.old.clone().zip(old).filter(|&(at, line)| {
+            let text = line.trim_ascii();
+            let is_added_again = added_now.contains(text) && !added_before.contains(text);
+            let is_kept_edited =
+                || is_deletion && self.before.removes(at) && self.after.rewrites(line, new_code);
+            is_significant(line)
+                && !new_lines.contains(text)
+                && (is_added_again || is_kept_edited())
+        });
+        put_back.map(|(at, _)| at).collect()
+    }
+
+    /// Returns the lines that the layer added before the update, and of which little is left. For
+    /// example, the layer had `queue(packet)` in place of `send(packet)`, and now nothing here
+    /// mentions `queue`.
     fn dropped(&self, old_code: &CodeLines) -> BTreeSet<usize> {
         let upstreams = || {
             self.upstream
@@ -190,16 +222,17 @@ impl Meeting<'_> {
                 .flat_map(|change| &self.after.base[change.new.clone()])
                 .copied()
         };
-        let theirs = tally(self.before.removed());
-        let here = tally(self.after.added().chain(upstreams()));
+        let replaced = word_counts(self.before.removed());
+        let here = word_counts(self.after.added().chain(upstreams()));
         let lines = self.before.runs.iter().flat_map(|run| run.new.clone());
         lines
             .filter(|&at| {
                 let line = self.before.body[at];
                 let code = &old_code[at];
-                // What the layer itself brought to the line. Where most of that is still here, it was reworked.
+                // The words that the layer contributed to the line. If half of them remain, the
+                // line was only reworked.
                 let own: Vec<_> = words(code)
-                    .filter(|word| is_significant(word) && !theirs.contains_key(word))
+                    .filter(|word| is_significant(word) && !replaced.contains_key(word))
                     .collect();
                 let kept = own.iter().filter(|word| here.contains_key(*word)).count();
                 !self.finished.contains(line.trim_ascii())
@@ -216,4 +249,44 @@ pub fn code_lines(path: &TreePath, body: &[u8]) -> CodeLines {
     let syntax = Syntax::of(path, body).unwrap_or_else(|| Syntax::or_plain(path));
     let code = without_comments(syntax, body);
     text::lines(&code).into_iter().map(<[u8]>::to_vec).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether it counts as a loss if the layer no longer replaces `old` with `ours`, because
+    /// upstream has replaced it with `theirs`.
+    fn is_dropped(name: &str, [old, ours, theirs]: [&str; 3]) -> bool {
+        let [old, ours, theirs] = [old, ours, theirs].map(|line| [line.as_bytes()]);
+        let change = Change::one_for_one((0, 0));
+        let overlap = OverlapLines {
+            upstream: vec![&change],
+            before: LayerRuns {
+                base: &old,
+                body: &ours,
+                runs: vec![&change],
+            },
+            after: LayerRuns {
+                base: &theirs,
+                body: &theirs,
+                runs: Vec::new(),
+            },
+            finished: &trimmed(theirs.into_iter()),
+        };
+        let code = [ours, theirs].map(|[line]| code_lines(&TreePath::known(name), line));
+        !overlap.find_losses(&code).dropped.is_empty()
+    }
+
+    #[test]
+    fn only_real_comments_are_ignored() {
+        let urls = [
+            r#"get("http://game/a");"#,
+            r#"get("http://fork/b");"#,
+            r#"get("http://game/c");"#,
+        ];
+        assert!(is_dropped("a.c", urls));
+        assert!(is_dropped("a.py", ["n = a", "n = a // parts", "n = b"]));
+        assert!(!is_dropped("a.c", ["f(1);", "f(2); // Tag: more", "f(2);"]));
+    }
 }

@@ -1,28 +1,34 @@
-//! Finds a result that is not well formed, though both sides are.
+//! Finds syntax errors in the merged text that neither side has.
 
 use super::Fault;
-use super::merged::Merged;
+use super::merged::MergedText;
 use crate::core::code::{DataFormat, Source};
 use crate::core::conflict::Cause;
 use crate::core::merge::Region;
-use crate::core::merge::alignment::Side;
+use crate::core::merge::alignment::MergeSide;
 
-/// Each gives a line at or near which a text goes wrong.
-const READERS: [fn(&Source) -> Option<usize>; 3] =
+/// Each returns a line at or near a syntax error, or `None` if it finds no error.
+const VALIDATORS: [fn(&Source) -> Option<usize>; 3] =
     [invalid_data, unpaired_bracket, unpaired_directive];
 
-/// What both sides can read, the result can be read too.
-/// We add `0,` above the last item of a list in JSON, and upstream removes that item.
-pub fn malformed(merged: &Merged) -> Vec<Fault> {
+/// Checks that the merged text passes every validator that both sides pass. It is skipped if there
+/// is a conflict already. Here the result would be `[0,]`, which is not JSON:
+///
+/// ```text
+/// base | ours | theirs
+/// [    | [    | [
+///   1  |   0, | ]
+/// ]    |   1  |
+///      | ]    |
+/// ```
+pub fn malformed(merged: &MergedText) -> Vec<Fault> {
     if merged.regions.iter().any(Region::is_conflict) {
         return Vec::new();
     }
-    let lines = READERS.iter().filter_map(|read| {
-        read(merged).filter(|_| {
-            Side::BOTH
-                .iter()
-                .all(|&side| read(merged.version(side)).is_none())
-        })
+    let lines = VALIDATORS.iter().filter_map(|find_error| {
+        let line = find_error(merged)?;
+        let is_valid = |&side: &MergeSide| find_error(merged.version(side)).is_none();
+        MergeSide::BOTH.iter().all(is_valid).then_some(line)
     });
     lines
         .map(|line| Fault {
@@ -45,36 +51,47 @@ fn invalid_data(source: &Source) -> Option<usize> {
                 .parse::<toml::Table>()
                 .err()?
                 .span()
-                .map_or(0, |span| span.start);
+                .map_or(0, |range| range.start);
             Some(memchr::memchr_iter(b'\n', &text.as_bytes()[..at]).count())
         }
         DataFormat::Xml | DataFormat::Yaml => None,
     }
 }
 
+/// Reports an unclosed bracket, string or comment. Its position is not known, so this gives line 0.
 fn unpaired_bracket(source: &Source) -> Option<usize> {
     (source.syntax.is_understood() && !source.is_well_formed()).then_some(0)
 }
 
-/// Each side puts an `#if` of its own above one line, and both put the same `#endif` below it.
+/// Finds an `#if`, `#else` or `#endif` without its partner. Here the merge would keep one `#endif`:
+///
+/// ```text
+/// base | ours     | theirs
+/// A(); | #if OURS | A();
+/// B(); | A();     | #if THEIRS
+///      | B();     | B();
+///      | #endif   | #endif
+/// ```
 fn unpaired_directive(source: &Source) -> Option<usize> {
-    source.syntax.has_directives().then_some(())?;
+    if !source.syntax.has_directives() {
+        return None;
+    }
     // The line of each `#if` that is open, and whether it has had its `#else`.
     let mut open = Vec::new();
     for (line, text) in source.lines.iter().enumerate() {
-        let Some(order) = text
+        let Some(directive) = text
             .trim_ascii_start()
             .strip_prefix(b"#")
             .map(<[u8]>::trim_ascii_start)
         else {
             continue;
         };
-        if order.starts_with(b"if") {
+        if directive.starts_with(b"if") {
             open.push((line, false));
-        } else if order.starts_with(b"endif") || order.starts_with(b"el") {
+        } else if directive.starts_with(b"endif") || directive.starts_with(b"el") {
             match open.pop() {
-                Some(_) if order.starts_with(b"endif") => {}
-                Some((start, false)) => open.push((start, order.starts_with(b"else"))),
+                Some(_) if directive.starts_with(b"endif") => {}
+                Some((start, false)) => open.push((start, directive.starts_with(b"else"))),
                 _ => return Some(line),
             }
         }

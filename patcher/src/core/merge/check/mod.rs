@@ -1,33 +1,37 @@
-//! The check that every merge must pass, whether its lines merged as in git or a rule settled them.
+//! The third stage of a merge: finds faults that the merged text has although neither side has
+//! them.
 //!
-//! Each check finds faults that neither side has alone. A fault makes a conflict of the change of ours that is
-//! nearest to it, so a conflict always shows something of ours.
+//! The checks run on every region, whether it merged by lines or by a rule. [`placement`] looks at
+//! one region at a time, and the others at the whole merged text. A fault turns the nearest region
+//! that we changed into a conflict, so every conflict shows the user a change of their own.
 
 mod attached;
+mod block;
 mod comments;
 mod form;
 mod merged;
 mod names;
 mod numbers;
-mod place;
+mod placement;
 mod stale;
 mod twice;
 
-use self::merged::Merged;
+use self::merged::MergedText;
 use super::alignment::Versions;
 use super::{Region, RegionOutcome};
 use crate::core::conflict::Cause;
 
-/// What is wrong, and the lines of the merged text that have a part in it.
+/// Something wrong with the merged text, and the lines of that text which are involved.
 struct Fault {
     cause: Cause,
     lines: Vec<usize>,
 }
 
-type Check = fn(&Merged) -> Vec<Fault>;
+type Check = fn(&MergedText) -> Vec<Fault>;
 
-/// The most telling come first, since a conflict keeps the first cause that it gets.
-const CHECKS_OF_SCOPES: &[Check] = &[
+/// The checks that need to know the blocks of the merged text. A conflict keeps the first cause
+/// that it is given, so those with the most helpful messages come first.
+const SCOPE_CHECKS: &[Check] = &[
     twice::definitions,
     twice::locals,
     twice::statements,
@@ -35,40 +39,46 @@ const CHECKS_OF_SCOPES: &[Check] = &[
     numbers::raised_by_both,
     names::uses,
     names::assignments,
-    attached::parted,
+    attached::detached,
     attached::emptied_blocks,
 ];
-const CHECKS_OF_TEXT: &[Check] = &[comments::lost, form::malformed];
+/// The checks that work without knowing the blocks.
+const TEXT_CHECKS: &[Check] = &[comments::lost, form::malformed];
 
-pub fn checked<'a>(versions: &Versions<'a>, mut regions: Vec<Region<'a>>) -> Vec<Region<'a>> {
+/// Runs all checks, and returns the regions with a conflict for each fault.
+pub fn turn_faults_into_conflicts<'a>(
+    versions: &Versions<'a>,
+    mut regions: Vec<Region<'a>>,
+) -> Vec<Region<'a>> {
     for region in regions.iter_mut().filter(|region| !region.is_conflict()) {
-        if let Some(cause) = place::astray(versions, region) {
+        if let Some(cause) = placement::misplaced(versions, region) {
             region.outcome = RegionOutcome::Conflict(cause);
         }
     }
-    let mut regions = with_something_of_ours(versions, regions);
+    let mut regions = extend_conflicts_to_our_changes(versions, regions);
     let text = merged::text(versions, &regions);
-    let merged = Merged::read(versions, &regions, &text);
-    // Beside a conflict, brackets may not pair. Then nothing can be said of scopes.
-    let has_scopes = merged.nesting == versions.base.nesting;
-    let checks = CHECKS_OF_SCOPES
-        .iter()
-        .filter(|_| has_scopes)
-        .chain(CHECKS_OF_TEXT);
+    let merged = MergedText::read(versions, &regions, &text);
+    // Taking our side of a conflict can leave brackets unpaired, and then the scopes are unknown.
+    let scope_checks = if merged.nesting == versions.base.nesting {
+        SCOPE_CHECKS
+    } else {
+        &[]
+    };
+    let checks = scope_checks.iter().chain(TEXT_CHECKS);
     let faults = checks.flat_map(|check| check(&merged));
     let blamed: Vec<_> = faults
-        .filter_map(|fault| Some((merged.ours_nearest(&fault.lines)?, fault.cause)))
+        .filter_map(|fault| Some((merged.nearest_change_of_ours(&fault.lines)?, fault.cause)))
         .collect();
     for (index, cause) in blamed {
         if !regions[index].is_conflict() {
             regions[index].outcome = RegionOutcome::Conflict(cause);
         }
     }
-    with_what_they_touch(regions)
+    absorb_adjacent_regions(regions)
 }
 
-/// Stretches a conflict in which we changed nothing to the nearest change of ours.
-fn with_something_of_ours<'a>(
+/// Extends each conflict in which we changed nothing up to the nearest region that we did change.
+fn extend_conflicts_to_our_changes<'a>(
     versions: &Versions,
     mut regions: Vec<Region<'a>>,
 ) -> Vec<Region<'a>> {
@@ -84,7 +94,7 @@ fn with_something_of_ours<'a>(
             };
             if let Some(nearest) = above.into_iter().chain(below).min_by_key(distance) {
                 let (first, last) = (index.min(nearest), index.max(nearest));
-                let whole = regions[first].down_to(&regions[last], region.outcome.clone());
+                let whole = regions[first].extended_to(&regions[last], region.outcome.clone());
                 regions.splice(first..=last, [whole]);
                 index = first;
             }
@@ -94,18 +104,20 @@ fn with_something_of_ours<'a>(
     regions
 }
 
-/// Has each conflict that a check found take in the changes that touch it, which are what the user needs to see.
-fn with_what_they_touch(mut regions: Vec<Region>) -> Vec<Region> {
+/// Joins each conflict that a check found with the regions that touch it, because the user needs to
+/// see those changes to resolve it.
+fn absorb_adjacent_regions(mut regions: Vec<Region>) -> Vec<Region> {
     regions.dedup_by(|below, above| {
-        let is_found = |outcome: &&RegionOutcome| matches!(outcome, RegionOutcome::Conflict(cause) if *cause != Cause::SameLines);
-        let conflict = [&above.outcome, &below.outcome].into_iter().find(is_found).cloned();
-        let conflict = conflict.filter(|_| above.base.end == below.base.start);
-        conflict.map(|conflict| *above = above.down_to(below, conflict)).is_some()
-    });
+if above.base.end != below.base.start { return false; }
+let is_from_a_check = |outcome: &&RegionOutcome| matches!(outcome, RegionOutcome::Conflict(cause) if *cause != Cause::SameLines);
+let Some(conflict) = [&above.outcome, &below.outcome].into_iter().find(is_from_a_check) else { return false; };
+*above = above.extended_to(below, conflict.clone());
+true
+});
     regions
 }
 
-/// Code as a message quotes it: on one line, and short.
+/// Formats code for a message: on one line, and shortened.
 fn quoted(code: &[u8]) -> String {
     const LONGEST: usize = 60;
     let text = String::from_utf8_lossy(code);

@@ -1,33 +1,37 @@
-//! Finds a line of one side that uses a name which the other side took away, or gave another meaning.
+//! Finds a new line of one side that uses a name which the other side removed or gave another
+//! meaning.
 
 use foldhash::{HashMap, HashSet};
 
-use super::merged::Merged;
-use super::stale::CLOSE_BY;
+use super::merged::MergedText;
+use super::stale::NEARBY_LINES;
 use super::{Fault, quoted};
 use crate::core::code::{BlockId, Local, Locals, Provided, Source, Use, is_import_line};
 use crate::core::conflict::Cause;
-use crate::core::merge::alignment::{Side, Versions};
+use crate::core::merge::alignment::{MergeSide, Versions};
 
-/// Looks up what names stand for in one version.
-struct Names<'s> {
+/// Looks up what names refer to in one version of the file.
+struct NameResolver<'s> {
     source: &'s Source<'s>,
+    /// The imports, members and constants of the file, by name.
     provided: HashMap<Vec<u8>, Vec<Provided>>,
+    /// The local variables of each function that has been searched so far.
     locals: HashMap<BlockId, Locals<'s>>,
-    /// Every name in its code, once that is needed.
+    /// Every name that occurs outside the imports. It is collected on first use.
     used: Option<HashSet<&'s [u8]>>,
 }
 
-enum Meaning<'s> {
+/// What a name refers to.
+enum Binding<'s> {
     Local(Local<'s>),
-    /// The line of an import, a member or a constant.
+    /// An import, member or constant, with its line.
     Provided(usize),
-    /// The file does not say. It may be inherited, or built in.
+    /// The file does not declare the name. It may be inherited or built in.
     Unknown,
 }
 
-impl<'s> Names<'s> {
-    /// It will be asked only for the `wanted` names.
+impl<'s> NameResolver<'s> {
+    /// Only the `wanted` names can be looked up afterwards.
     fn of(source: &'s Source<'s>, wanted: &HashSet<&[u8]>) -> Self {
         let mut provided = HashMap::<_, Vec<_>>::default();
         for one in source.provided(|name| wanted.contains(name)) {
@@ -41,24 +45,28 @@ impl<'s> Names<'s> {
         }
     }
 
-    fn meaning(&mut self, line: usize, routine: Option<BlockId>, used: &Use) -> Meaning<'s> {
+    /// Resolves a name on `line`, which is in the function or makefile rule `routine`.
+    fn look_up(&mut self, line: usize, routine: Option<BlockId>, used: &Use) -> Binding<'s> {
         let source = self.source;
-        if let Some(routine) = routine.filter(|_| !used.is_qualified) {
+        if !used.is_qualified
+            && let Some(routine) = routine
+        {
             let locals = self
                 .locals
                 .entry(routine)
                 .or_insert_with(|| Locals::of(source, routine));
             if let Some(local) = locals.seen_from(source, line, used.name) {
-                return Meaning::Local(local.clone());
+                return Binding::Local(local.clone());
             }
         }
         let mut all = self.provided.get(used.name).into_iter().flatten();
         all.find(|one| one.is_member || !used.is_qualified)
-            .map_or(Meaning::Unknown, |one| Meaning::Provided(one.line))
+            .map_or(Binding::Unknown, |one| Binding::Provided(one.line))
     }
 
-    /// Whether the code uses `name` without the file saying what it is. Then it comes from elsewhere, as from a superclass.
-    fn has_from_elsewhere(&mut self, name: &[u8]) -> bool {
+    /// Whether this version uses `name` without declaring it. The name must then come from
+    /// elsewhere, such as a superclass.
+    fn uses_undeclared(&mut self, name: &[u8]) -> bool {
         let source = self.source;
         let used = self.used.get_or_insert_with(|| {
             (0..source.lines.len())
@@ -71,9 +79,10 @@ impl<'s> Names<'s> {
     }
 }
 
-/// Whether a local has got another type, or a value that has nothing to do with its old one.
-/// Another literal, another argument or an added `const` is no other meaning, and nor is `key = key.lower()`.
-fn is_another(name: &[u8], old: &Local, new: &Local) -> bool {
+/// Whether a local's type, or the expression that initialises it, has no name in common with the
+/// old one: `int i = x()` became `long i = x()` or `int i = z()`. Another literal, another argument
+/// or an added `const` does not count, and nor does `key = key.lower()`.
+fn is_different_variable(name: &[u8], old: &Local, new: &Local) -> bool {
     let are_unrelated = |old: &[&[u8]], new: &[&[u8]]| {
         !old.is_empty() && !new.is_empty() && !old.iter().any(|name| new.contains(name))
     };
@@ -81,8 +90,16 @@ fn is_another(name: &[u8], old: &Local, new: &Local) -> bool {
         || are_unrelated(&old.value_names, &new.value_names) && !new.value_names.contains(&name)
 }
 
-/// Whether the other side has given the value of the local `old` to one of another name, as decompilers do.
-fn is_renumbered(locals: &Locals, name: &[u8], old: &Local, new: &Local) -> bool {
+/// Whether the old value of the local `name` now initialises a different local, as happens when a
+/// decompiler renumbers its variables.
+///
+/// ```text
+/// base           | ours           | theirs
+/// int i = p.x(); | int i = p.x(); | int i = p.z();
+/// a();           | a();           | int j = p.x();
+///                | hook(i);       | a();
+/// ```
+fn is_value_renamed(locals: &Locals, name: &[u8], old: &Local, new: &Local) -> bool {
     let has_old_value =
         |other: &Local| other.scope == new.scope && other.value_names == old.value_names;
     !old.value_names.is_empty()
@@ -91,70 +108,94 @@ fn is_renumbered(locals: &Locals, name: &[u8], old: &Local, new: &Local) -> bool
             .any(|(other, all)| *other != name && all.iter().any(has_old_value))
 }
 
-/// Each name on a new line stands for what it did on the side that wrote the line.
+/// Checks that each name on a new line refers to what it did in the side that wrote the line. Here
+/// `n` would be undefined:
 ///
-/// We add `screen.set(hosting);`, and upstream removes the field `hosting`.
-/// Or we add `Hook(i);` below `int i = X();`, and a decompiler makes that `int i = Z();`.
-pub fn uses(merged: &Merged) -> Vec<Fault> {
-    let mut after = Names::of(merged, &merged.new_words);
+/// ```text
+/// base       | ours       | theirs
+/// int n;     | int n;     | void f() {
+/// void f() { | void f() { | }
+/// }          |   set(n);  |
+///            | }          |
+/// ```
+///
+/// Here `i` would be a different variable:
+///
+/// ```text
+/// base         | ours         | theirs
+/// int i = x(); | int i = x(); | int i = z();
+/// a();         | a();         | a();
+///              | hook(i);     |
+/// ```
+pub fn uses(merged: &MergedText) -> Vec<Fault> {
+    let mut after = NameResolver::of(merged, &merged.new_words);
     let [mut ours, mut theirs] =
-        Side::BOTH.map(|side| Names::of(merged.version(side), &merged.new_words));
+        MergeSide::BOTH.map(|side| NameResolver::of(merged.version(side), &merged.new_words));
     let mut faults = Vec::new();
     for (line, side, origin) in merged.new_lines() {
         let (before, other) = match side {
-            Side::Ours => (&mut ours, &mut theirs),
-            Side::Theirs => (&mut theirs, &mut ours),
+            MergeSide::Ours => (&mut ours, &mut theirs),
+            MergeSide::Theirs => (&mut theirs, &mut ours),
         };
         if merged.is_import(line) {
             continue;
         }
-        let routines = [before.source.routine_of(origin), merged.routine_of(line)];
+        let old_routine = before.source.routine_of(origin);
+        let new_routine = merged.routine_of(line);
         for used in merged.uses(line) {
-            let name = || quoted(used.name);
-            let (cause, defined_on) = match (
-                before.meaning(origin, routines[0], &used),
-                after.meaning(line, routines[1], &used),
-            ) {
-                (Meaning::Local(old), Meaning::Unknown) => (Cause::Undefined(name()), old.line),
-                (Meaning::Provided(on), Meaning::Unknown)
-                    if !merged.still_has(side, on) && !other.has_from_elsewhere(used.name) =>
-                {
-                    (Cause::Undefined(name()), on)
+            let old = before.look_up(origin, old_routine, &used);
+            let new = after.look_up(line, new_routine, &used);
+            let (cause, defined_on) = match (old, new) {
+                (Binding::Local(old), Binding::Unknown) => {
+                    (Cause::Undefined(quoted(used.name)), old.line)
                 }
-                (Meaning::Local(old), Meaning::Local(new))
-                    if old.line != origin
-                        && !merged.replaces_a_use_of(line, used.name)
-                        && (is_another(used.name, &old, &new)
-                            || routines[1].is_some_and(|routine| {
-                                is_renumbered(&after.locals[&routine], used.name, &old, &new)
-                            })) =>
+                (Binding::Provided(on), Binding::Unknown)
+                    if !merged.keeps_line(side, on) && !other.uses_undeclared(used.name) =>
                 {
-                    (Cause::OtherMeaning(name()), old.line)
+                    (Cause::Undefined(quoted(used.name)), on)
+                }
+                (Binding::Local(old), Binding::Local(new)) => {
+                    let is_declared_here = old.line == origin;
+                    if is_declared_here || merged.replaces_a_use_of(line, used.name) {
+                        continue;
+                    }
+                    let is_renamed =
+                        |routine| is_value_renamed(&after.locals[&routine], used.name, &old, &new);
+                    if !is_different_variable(used.name, &old, &new)
+                        && !new_routine.is_some_and(is_renamed)
+                    {
+                        continue;
+                    }
+                    (Cause::OtherMeaning(quoted(used.name)), old.line)
                 }
                 _ => continue,
             };
             faults.push(Fault {
                 cause,
-                lines: vec![line, merged.place_of(side, defined_on)],
+                lines: vec![line, merged.position_of(side, defined_on)],
             });
         }
     }
     faults
 }
 
-/// A new line that reads what the line above it assigns still has that assignment above it.
-/// Upstream adds `check(err)` below `err = play()`, and we make that `play()`.
-pub fn assignments(merged: &Merged) -> Vec<Fault> {
+/// Checks that a new line which uses a variable assigned on the line above it still has an
+/// assignment to that variable nearby. Here `check` would see an older `err`:
+///
+/// ```text
+/// base          | ours    | theirs
+/// err = play(); | play(); | err = play();
+///               |         | check(err);
+/// ```
+pub fn assignments(merged: &MergedText) -> Vec<Fault> {
     let mut faults = Vec::new();
     for (line, side, origin) in merged.new_lines() {
         let version = merged.version(side);
-        let Some(above) = origin
-            .checked_sub(1)
-            .filter(|_| merged.function_of(line).is_some())
-        else {
+        if origin == 0 || merged.function_of(line).is_none() {
             continue;
-        };
-        let near = line.saturating_sub(CLOSE_BY)..=line;
+        }
+        let above = origin - 1;
+        let near = line.saturating_sub(NEARBY_LINES)..=line;
         for name in assigned_on(version, above) {
             let is_named_on = |line| merged.uses(line).iter().any(|used| used.name == name);
             if is_named_on(line)
@@ -164,7 +205,7 @@ pub fn assignments(merged: &Merged) -> Vec<Fault> {
             {
                 faults.push(Fault {
                     cause: Cause::OtherMeaning(quoted(name)),
-                    lines: vec![line, merged.place_of(side, above)],
+                    lines: vec![line, merged.position_of(side, above)],
                 });
             }
         }
@@ -172,7 +213,8 @@ pub fn assignments(merged: &Merged) -> Vec<Fault> {
     faults
 }
 
-/// `sacks` and `err` in `sacks, err = load()`, and `sacks` in `int sacks = 4;`.
+/// Returns the variables that a line assigns: `sacks` and `err` in `sacks, err = load()`, and
+/// `sacks` in `int sacks = 4;`.
 fn assigned_on<'s>(source: &Source<'s>, line: usize) -> Vec<&'s [u8]> {
     let code = source.code_on(line);
     let length = code
@@ -189,16 +231,17 @@ fn assigned_on<'s>(source: &Source<'s>, line: usize) -> Vec<&'s [u8]> {
     }
 }
 
-impl Merged<'_> {
-    /// Whether the code on a line of `side` is here too.
-    fn still_has(&self, side: Side, line: usize) -> bool {
-        let here = self.place_of(side, line);
+impl MergedText<'_> {
+    /// Whether a line of `side` is in the merged text, and has not been commented out.
+    fn keeps_line(&self, side: MergeSide, line: usize) -> bool {
+        let here = self.position_of(side, line);
         here < self.lines.len() && self.origin(here, side) == Some(line) && self.has_code(here)
     }
 
-    /// Whether `line` takes the place of lines that used `name` too. The other side saw that use, and let it be.
+    /// Whether `line` replaces a line of the base that used `name` too, and that the other side
+    /// kept. The other side then knew of this use when it changed the variable.
     fn replaces_a_use_of(&self, line: usize, name: &[u8]) -> bool {
-        let region = &self.regions[self.spans.partition_point(|span| span.end <= line)];
+        let region = &self.regions[self.region_lines.partition_point(|range| range.end <= line)];
         let Versions {
             base, ours, theirs, ..
         } = self.versions;

@@ -1,20 +1,26 @@
-//! Finds a number that the two sides have each taken for a purpose of their own.
+//! Finds a number that each side has taken for a different purpose.
 
 use std::ops::Range;
 
-use super::merged::Merged;
+use super::merged::MergedText;
 use super::{Fault, quoted};
 use crate::core::code::Source;
 use crate::core::conflict::Cause;
-use crate::core::merge::alignment::Side;
+use crate::core::merge::alignment::MergeSide;
+use crate::core::merge::pick;
 
-/// Two constants that the sides added to one run of constants do not share a number.
-/// We add `MOD_DATA = 2` below `HELLO = 1`, and upstream adds `EMOTE = 2`.
-pub fn shared(merged: &Merged) -> Vec<Fault> {
+/// Checks that constants which the two sides added to one run of constants have different numbers.
+///
+/// ```text
+/// base            | ours               | theirs
+/// #define HELLO 1 | #define MOD_DATA 2 | #define HELLO 1
+///                 | #define HELLO 1    | #define EMOTE 2
+/// ```
+pub fn shared(merged: &MergedText) -> Vec<Fault> {
     let mut faults = Vec::new();
     let mut run_end = 0;
     for (line, side, _) in merged.new_lines() {
-        if side != Side::Ours || line < run_end || merged.numbered(line).is_none() {
+        if side != MergeSide::Ours || line < run_end || merged.numbered(line).is_none() {
             continue;
         }
         // Comments, blank lines and annotations do not end a run.
@@ -36,8 +42,8 @@ pub fn shared(merged: &Merged) -> Vec<Fault> {
         new.sort_by_key(|(constant, side, _)| (constant.number, *side));
         for pair in new.windows(2) {
             if let [
-                (ours, Side::Ours, our_line),
-                (theirs, Side::Theirs, their_line),
+                (ours, MergeSide::Ours, our_line),
+                (theirs, MergeSide::Theirs, their_line),
             ] = pair
                 && ours.number == theirs.number
             {
@@ -51,13 +57,21 @@ pub fn shared(merged: &Merged) -> Vec<Fault> {
     faults
 }
 
-/// A constant that both sides raised by one counts their changes, and must then count both.
-/// Each side saves another field and sets `SAVE_VERSION = 6`, so that two formats would be version 6.
+/// Finds a constant that both sides raised by one. It probably counts changes, so two different
+/// formats would both be version 6 here:
 ///
-/// It is one change only if upstream has all of ours, and the two have not explained it differently.
-pub fn raised_by_both(merged: &Merged) -> Vec<Fault> {
+/// ```text
+/// base              | ours              | theirs
+/// #define VERSION 5 | #define VERSION 6 | #define VERSION 6
+/// put(a);           | put(a);           | put(a);
+///                   | put(ours);        |
+/// ```
+///
+/// It is accepted as one change if upstream's file has all of our code changes, and the two sides
+/// did not give the line different new comments.
+pub fn raised_by_both(merged: &MergedText) -> Vec<Fault> {
     let mut faults = Vec::new();
-    for (region, span) in merged.regions.iter().zip(&merged.spans) {
+    for (region, range) in merged.regions.iter().zip(&merged.region_lines) {
         let [ours, theirs] = merged.versions.views(region);
         for old_line in ours
             .removed()
@@ -79,29 +93,24 @@ pub fn raised_by_both(merged: &Merged) -> Vec<Fault> {
             ) else {
                 continue;
             };
-            let [old_words, our_words, their_words] = [
-                (ours.base, old_line),
-                (ours.side, our_line),
-                (theirs.side, their_line),
-            ]
-            .map(|(version, line)| {
-                Vec::from_iter(
-                    version
-                        .comments(line..line + 1)
-                        .iter()
-                        .map(|comment| comment.text),
-                )
-            });
+            let old_comments = comments_on(ours.base, old_line);
+            let our_comments = comments_on(ours.side, our_line);
+            let their_comments = comments_on(theirs.side, their_line);
             let are_explained_differently =
-                our_words != their_words && our_words != old_words && their_words != old_words;
-            let all_code = |source: &Source| source.meaning(0..source.lines.len());
+                pick(old_comments, our_comments, their_comments).is_none();
+            let all_code = |source: &Source| source.normalised(0..source.lines.len());
             if are_explained_differently || all_code(merged) != all_code(theirs.side) {
                 faults.push(Fault {
                     cause: Cause::BothRaised(quoted(old.name)),
-                    lines: vec![span.start],
+                    lines: vec![range.start],
                 });
             }
         }
     }
     faults
+}
+
+fn comments_on<'a>(source: &Source<'a>, line: usize) -> Vec<&'a [u8]> {
+    let comments = source.comments(line..line + 1).iter();
+    comments.map(|comment| comment.text).collect()
 }

@@ -1,22 +1,30 @@
-//! Finds what the merge would define twice, or run twice.
+//! Finds what the merged text would define twice, or run twice.
+
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::merged::Merged;
-use super::stale::CLOSE_BY;
+use super::merged::MergedText;
+use super::stale::NEARBY_LINES;
 use super::{Fault, quoted};
-use crate::core::code::{Content, DataFormat, Definition, Locals, Source, spelled};
+use crate::core::code::{BlockId, Content, DataFormat, Definition, Locals, Source, Token, spelled};
 use crate::core::conflict::Cause;
-use crate::core::merge::alignment::Side;
+use crate::core::merge::alignment::MergeSide;
 
-/// No member, import, constant or key stands twice in one scope, unless it did on one side.
-/// We add `void opened()` at the top of a class, and upstream adds it at the bottom.
-pub fn definitions(merged: &Merged) -> Vec<Fault> {
+/// Checks that no member, import, constant or key is defined twice in one scope, unless a side
+/// already repeats it as often.
+///
+/// ```text
+/// base   | ours           | theirs
+/// int a; | void open() {} | int a;
+///        | int a;         | void open() {}
+/// ```
+pub fn definitions(merged: &MergedText) -> Vec<Fault> {
     let repeated = repeats(merged, &merged.new_words);
     if repeated.is_empty() {
         return Vec::new();
     }
-    let before = Side::BOTH.map(|side| repeats(merged.version(side), &merged.new_words));
+    let before = MergeSide::BOTH.map(|side| repeats(merged.version(side), &merged.new_words));
     let mut faults = Vec::new();
     for (name, pairs) in repeated {
         if before
@@ -24,11 +32,12 @@ pub fn definitions(merged: &Merged) -> Vec<Fault> {
             .all(|side| side.get(&name).map_or(0, Vec::len) < pairs.len())
         {
             let is_old = |pair: &[usize; 2]| {
-                Side::BOTH
+                MergeSide::BOTH
                     .iter()
                     .any(|&side| pair.iter().all(|&line| merged.origin(line, side).is_some()))
             };
-            // What each side repeats for itself, as under `#if` and `#else`, adds up to no fault.
+            // A pair that one side already had, as under `#if` and `#else`, is not the merge's
+            // fault.
             let new = pairs.into_iter().filter(|pair| {
                 !is_old(pair) || before.iter().all(|side| !side.contains_key(&name))
             });
@@ -42,9 +51,11 @@ pub fn definitions(merged: &Merged) -> Vec<Fault> {
     faults
 }
 
-/// By name, the line of each definition that repeats another, after the line of that other.
+/// Finds the repeated definitions of the `wanted` names. For each name, it returns the line pairs
+/// of a definition and its next repetition.
 fn repeats(source: &Source, wanted: &HashSet<&[u8]>) -> HashMap<Vec<u8>, Vec<[usize; 2]>> {
-    let (mut repeats, mut seen) = (HashMap::<_, Vec<_>>::default(), HashMap::default());
+    let mut repeats = HashMap::<_, Vec<_>>::default();
+    let mut seen = HashMap::default();
     for Definition {
         name,
         scope,
@@ -60,8 +71,15 @@ fn repeats(source: &Source, wanted: &HashSet<&[u8]>) -> HashMap<Vec<u8>, Vec<[us
     repeats
 }
 
-/// No block declares a local twice: both sides add `int count = …` to one function.
-pub fn locals(merged: &Merged) -> Vec<Fault> {
+/// Checks that the two sides have not each declared the same local in one block, in a language that
+/// forbids that.
+///
+/// ```text
+/// base | ours       | theirs
+/// a(); | int n = 1; | a();
+///      | a();       | int n = 2;
+/// ```
+pub fn locals(merged: &MergedText) -> Vec<Fault> {
     if merged
         .syntax
         .grammar()
@@ -71,7 +89,7 @@ pub fn locals(merged: &Merged) -> Vec<Fault> {
     }
     let ours = merged
         .new_lines()
-        .filter(|&(_, side, _)| side == Side::Ours);
+        .filter(|&(_, side, _)| side == MergeSide::Ours);
     let mut functions = Vec::from_iter(ours.filter_map(|(line, ..)| merged.function_of(line)));
     functions.dedup();
     let mut faults = Vec::new();
@@ -95,14 +113,21 @@ pub fn locals(merged: &Merged) -> Vec<Fault> {
     faults
 }
 
-/// A statement that both sides added a few lines apart does not run twice.
-/// We add `users++;` above a blank line, and upstream adds it below.
-pub fn statements(merged: &Merged) -> Vec<Fault> {
-    /// With fewer tokens, a statement such as `break;` says too little.
+/// Checks that the two sides have not added the same statement a few lines apart, so that it would
+/// run twice.
+///
+/// ```text
+/// base | ours     | theirs
+/// a(); | users++; | a();
+///      | a();     | users++;
+/// ```
+pub fn statements(merged: &MergedText) -> Vec<Fault> {
+    /// A shorter statement, such as `break;`, is often repeated on purpose.
     const FEWEST_TOKENS: usize = 3;
-    /// Outside functions, a line that the base has this often belongs to every entry, as in a lock file.
+    /// Outside functions, a line that occurs this often in the base is part of every entry, as in a
+    /// lock file.
     const BOILERPLATE: usize = 5;
-    // There a statement says nothing of the table that it is in.
+    // TOML tables are not blocks, so the same line in two tables would look like a repetition.
     if merged.syntax.data_format() == Some(DataFormat::Toml) {
         return Vec::new();
     }
@@ -111,43 +136,24 @@ pub fn statements(merged: &Merged) -> Vec<Fault> {
     for (line, side, origin) in merged.new_lines() {
         let is_boilerplate = || {
             merged.function_of(line).is_none()
-                && merged.versions.base.places(&merged.code_on(line)).len() >= BOILERPLATE
+                && merged.versions.base.lines_with(&merged.code_on(line)).len() >= BOILERPLATE
         };
-        // A heading says nothing of the section that it is in.
+        // The same heading may occur in two sections. `definitions` checks headings.
         let is_heading = || {
             matches!(merged.syntax.content, Content::Prose)
                 && merged.version(side).has_key_on(origin)
         };
-        if !merged.says_something(line) || is_heading() {
+        if !merged.is_substantive(line) || is_heading() {
             continue;
         }
-        let parent = merged.block_of(line);
-        let own = (merged.statements(parent, line..line + 1)).map(|statement| {
-            (
-                parent,
-                merged.lines_of(statement),
-                merged.start_of(statement),
-            )
-        });
-        // The line may be a part of a short statement that starts above it.
-        let around = (parent.map(|block| &merged.blocks()[block]))
-            .filter(|block| block.lines.len() <= CLOSE_BY && block.declaration.is_none())
-            .map(|block| {
-                (
-                    block.parent,
-                    block.lines.clone(),
-                    merged.code(block.lines.clone()),
-                )
-            });
-        for (parent, lines, code) in own
-            .chain(around)
-            .filter(|(.., code)| code.len() >= FEWEST_TOKENS)
+        for (parent, lines, code) in
+            statements_on(merged, line).filter(|(.., code)| code.len() >= FEWEST_TOKENS)
         {
             if let Some((other_side, above)) =
                 last_seen.insert((parent, spelled(&code)), (side, lines.clone()))
                 && other_side != side
                 && above != lines
-                && lines.start.saturating_sub(above.end) < CLOSE_BY
+                && lines.start.saturating_sub(above.end) < NEARBY_LINES
                 && !is_boilerplate()
             {
                 faults.push(Fault {
@@ -158,4 +164,33 @@ pub fn statements(merged: &Merged) -> Vec<Fault> {
         }
     }
     faults
+}
+
+/// Returns the statements that start on `line`, and a short statement that has the line inside its
+/// brackets. Each comes as its parent block, its lines and its code.
+fn statements_on<'a>(
+    source: &Source<'a>,
+    line: usize,
+) -> impl Iterator<Item = (Option<BlockId>, Range<usize>, Vec<Token<'a>>)> {
+    let parent = source.block_of(line);
+    let starting = source
+        .statements(parent, line..line + 1)
+        .map(move |statement| {
+            (
+                parent,
+                source.lines_of(statement),
+                source.start_of(statement),
+            )
+        });
+    let enclosing = parent
+        .map(|block| &source.blocks()[block])
+        .filter(|block| block.lines.len() <= NEARBY_LINES && block.declaration.is_none())
+        .map(|block| {
+            (
+                block.parent,
+                block.lines.clone(),
+                source.code(block.lines.clone()),
+            )
+        });
+    starting.chain(enclosing)
 }

@@ -1,10 +1,18 @@
-//! Settles entries of a data file that one side adds between lines which the other side edited one by one.
+//! Resolves a conflict in a data file where one side inserts entries between lines that the other
+//! side edited.
 
 use crate::core::likeness::overlap::{EDITED, similarity};
-use crate::core::merge::alignment::View;
+use crate::core::merge::alignment::SideView;
 
-/// Upstream raises the versions of two packages, and we add a third between them.
-pub fn between_edits([ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
+/// Takes the edited lines from one side and the inserted lines from the other.
+///
+/// ```text
+/// base      | ours      | theirs    | merged
+/// hen.v = 1 | hen.v = 1 | hen.v = 2 | hen.v = 2
+/// cow.v = 3 | pig.v = 7 | cow.v = 4 | pig.v = 7
+///           | cow.v = 3 |           | cow.v = 4
+/// ```
+pub fn between_edits([ours, theirs]: &[SideView; 2]) -> Option<Vec<u8>> {
     let (adder, editor) = [(ours, theirs), (theirs, ours)]
         .into_iter()
         .find(|(adder, editor)| only_adds_entries(adder) && edits_each_line(editor))?;
@@ -18,7 +26,9 @@ pub fn between_edits([ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
     Some(Vec::from_iter(lines).concat())
 }
 
-fn only_adds_entries(view: &View) -> bool {
+/// Whether the side kept every line of the base in the region byte for byte, and its other lines
+/// are new.
+fn only_adds_entries(view: &SideView) -> bool {
     let is_kept = |old: usize| {
         let kept = view
             .side
@@ -30,16 +40,17 @@ fn only_adds_entries(view: &View) -> bool {
         && view.added().count() + view.in_base.len() == view.in_side.len()
 }
 
-/// Each new line is more like the one whose place it takes than like any other here.
-fn edits_each_line(view: &View) -> bool {
-    /// In lines. Each is compared with each.
-    const LONGEST: usize = 100;
+/// Whether the side edited each line in place: every new line is similar to the base's line at its
+/// position, and more so than to any other line of the region.
+fn edits_each_line(view: &SideView) -> bool {
+    /// A limit on the lines of the region, because every pair of them is compared.
+    const MOST_LINES: usize = 100;
     let is_edit = |(old, new): (usize, usize)| {
-        let like = |old| similarity(&view.base.code_on(old), &view.side.code_on(new));
+        let score = |old| similarity(&view.base.code_on(old), &view.side.code_on(new));
         let mut others = view.in_base.clone().filter(|&other| other != old);
-        like(old) >= EDITED && others.all(|other| like(other) < like(old))
+        score(old) >= EDITED && others.all(|other| score(other) < score(old))
     };
-    (2..=LONGEST).contains(&view.in_base.len())
+    (2..=MOST_LINES).contains(&view.in_base.len())
         && view.in_base.len() == view.in_side.len()
         && view.in_base.clone().zip(view.in_side.clone()).all(is_edit)
 }

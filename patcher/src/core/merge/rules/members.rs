@@ -1,29 +1,36 @@
-//! Settles members of a type, and elements of XML, that both sides add at one place, where their order does not matter.
+//! Resolves conflicts in which both sides added members of a type, or XML elements, at the same
+//! position, and their order does not matter.
 
 use foldhash::HashSet;
 
-use super::theirs_then;
+use super::theirs_then_ours;
 use crate::core::code::{Kind, Statement, Token, element_name, spelled};
-use crate::core::merge::alignment::View;
+use crate::core::merge::alignment::SideView;
 
-/// The statements that each side inserts, if that is all that they do.
-fn insertions<'v>(views: &[View<'v, '_>; 2]) -> Option<[Vec<&'v Statement>; 2]> {
+/// Returns the statements that we inserted and those that they did, or `None` if either side did
+/// anything else.
+fn inserted_statements<'v>(views: &[SideView<'v, '_>; 2]) -> Option<[Vec<&'v Statement>; 2]> {
     let [ours, theirs] = views.each_ref().map(|view| {
-        // Upstream's come first, so a comment of ours stays above what it is about.
-        let is_comment = view.is_ours && view.side.code(view.in_side.clone()).is_empty();
-        let statements = if is_comment {
-            Some(Vec::new())
-        } else {
-            view.side.whole_statements(view.in_side.clone())
-        };
-        statements.filter(|_| view.is_insertion())
+        if !view.is_insertion() {
+            return None;
+        }
+        // Our lines go last, so a lone comment of ours stays directly above the code that it
+        // describes.
+        if view.is_ours && view.side.code(view.in_side.clone()).is_empty() {
+            return Some(Vec::new());
+        }
+        view.side.whole_statements(view.in_side.clone())
     });
     Some([ours?, theirs?])
 }
 
-/// Our lines after theirs. What upstream has added too stands once, and so does the same comment above it.
-fn both([ours, theirs]: &[View; 2], [our_items, their_items]: [Vec<&Statement>; 2]) -> Vec<u8> {
-    let taken: HashSet<_> = their_items
+/// Returns their lines followed by ours. A statement that both sides added is kept once, and so is
+/// an identical comment above it.
+fn combine(
+    [ours, theirs]: &[SideView; 2],
+    [our_items, their_items]: [Vec<&Statement>; 2],
+) -> Vec<u8> {
+    let their_statements: HashSet<_> = their_items
         .iter()
         .map(|item| spelled(&theirs.side.tokens(&item.tokens)))
         .collect();
@@ -31,7 +38,7 @@ fn both([ours, theirs]: &[View; 2], [our_items, their_items]: [Vec<&Statement>; 
     for tokens in our_items
         .iter()
         .map(|item| ours.side.tokens(&item.tokens))
-        .filter(|tokens| taken.contains(&spelled(tokens)))
+        .filter(|tokens| their_statements.contains(&spelled(tokens)))
     {
         let lines = tokens[0].line()..tokens[tokens.len() - 1].line() + 1;
         if ours.side.code(lines.clone()).len() == tokens.len() {
@@ -41,15 +48,13 @@ fn both([ours, theirs]: &[View; 2], [our_items, their_items]: [Vec<&Statement>; 
                 Vec::from_iter((ours.in_side.start..lines.start).rev().take_while(|&line| {
                     !ours.side.has_code(line) && !ours.side.comments(line..line + 1).is_empty()
                 }));
-            dropped.extend(
-                comment
-                    .iter()
-                    .filter(|_| comment.iter().all(is_their_comment)),
-            );
+            if comment.iter().all(is_their_comment) {
+                dropped.extend(comment);
+            }
             dropped.extend(lines);
         }
     }
-    theirs_then(
+    theirs_then_ours(
         theirs,
         ours.in_side
             .clone()
@@ -58,11 +63,20 @@ fn both([ours, theirs]: &[View; 2], [our_items, their_items]: [Vec<&Statement>; 
     )
 }
 
-/// Both add a method at the end of a class. Two new fields of a struct of C stay a conflict, since a value
-/// such as `{ 5, 9 }` goes by their order.
-pub fn members(views: &[View; 2]) -> Option<Vec<u8>> {
-    let items = insertions(views)?;
-    let are_members = |(view, items): (&View, &Vec<&Statement>)| {
+/// Keeps the methods, fields or top-level declarations that both sides added.
+///
+/// ```text
+/// base   | ours        | theirs      | merged
+/// int a; | int a;      | int a;      | int a;
+///        | void o() {} | void t() {} | void t() {}
+///        |             |             | void o() {}
+/// ```
+///
+/// If both add fields to a type such as a C struct, the conflict stays, because an initialiser such
+/// as `{ 5, 9 }` depends on their order.
+pub fn members(views: &[SideView; 2]) -> Option<Vec<u8>> {
+    let items = inserted_statements(views)?;
+    let are_members = |(view, items): (&SideView, &Vec<&Statement>)| {
         items.iter().all(|item| view.side.member(item).is_some())
     };
     let depths: HashSet<_> = views
@@ -70,7 +84,7 @@ pub fn members(views: &[View; 2]) -> Option<Vec<u8>> {
         .zip(&items)
         .filter_map(|(view, items)| Some(view.side.depth(items.first()?.parent)))
         .collect();
-    let adds_ordered_field = |(view, items): (&View, &Vec<&Statement>)| {
+    let adds_ordered_field = |(view, items): (&SideView, &Vec<&Statement>)| {
         items.iter().any(|item| {
             item.parent
                 .is_some_and(|parent| view.side.has_ordered_fields(parent))
@@ -82,31 +96,52 @@ pub fn members(views: &[View; 2]) -> Option<Vec<u8>> {
     };
     let sides = || views.iter().zip(&items);
     (sides().all(are_members) && depths.len() == 1 && !sides().all(adds_ordered_field))
-        .then(|| both(views, items))
+        .then(|| combine(views, items))
 }
 
-/// One side added whole members right above lines that the other changed, and the two happen to share a line such as `@Test`.
-pub fn members_above([ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
+/// Keeps whole members that one side added directly above lines which the other side edited. These
+/// only conflict by lines because they happen to share a line, here `@Test`:
+///
+/// ```text
+/// base        | ours        | theirs      | merged
+/// @Old        | @Test       | @Test       | @Test
+/// void a() {} | void o() {} | void a() {} | void o() {}
+///             | @Old        |             | @Test
+///             | void a() {} |             | void a() {}
+/// ```
+pub fn members_above([ours, theirs]: &[SideView; 2]) -> Option<Vec<u8>> {
     [(ours, theirs), (theirs, ours)]
         .into_iter()
         .find_map(|(adder, changer)| {
-            let base = &adder.base.lines[adder.in_base.clone()];
-            let added = adder.side.lines[adder.in_side.clone()]
-                .strip_suffix(base)
-                .filter(|_| !base.is_empty())?;
+            let base = adder.base_lines();
+            if base.is_empty() {
+                return None;
+            }
+            let added = adder.side_lines().strip_suffix(base)?;
             let items = adder
                 .side
                 .whole_statements(adder.in_side.start..adder.in_side.start + added.len())?;
-            let changed = &changer.side.lines[changer.in_side.clone()];
+            let changed = changer.side_lines();
             (changed.len() == base.len()
                 && items.iter().all(|item| adder.side.member(item).is_some()))
             .then(|| [added, changed].concat().concat())
         })
 }
 
-/// Both add a `<dependency>` beside others, or each adds another new setting.
-pub fn elements(views @ [ours, _]: &[View; 2]) -> Option<Vec<u8>> {
-    let items = insertions(views)?;
+/// Keeps the XML elements that both sides added, in two cases. Either all are list items, which
+/// means that the parent already has an element of that name, or all are simple settings with new,
+/// distinct names.
+///
+/// ```text
+/// base     | ours     | theirs   | merged
+/// <l>      | <l>      | <l>      | <l>
+/// <i>a</i> | <i>a</i> | <i>a</i> | <i>a</i>
+/// </l>     | <i>o</i> | <i>t</i> | <i>t</i>
+///          | </l>     | </l>     | <i>o</i>
+///          |          |          | </l>
+/// ```
+pub fn elements(views @ [ours, _]: &[SideView; 2]) -> Option<Vec<u8>> {
+    let items = inserted_statements(views)?;
     let list = ours.base.block_at(ours.in_base.start, 0)?;
     let siblings = ours
         .base
@@ -122,10 +157,12 @@ pub fn elements(views @ [ours, _]: &[View; 2]) -> Option<Vec<u8>> {
     let is_new_setting = |element: &Vec<Token>| {
         is_setting(element) && !is_item(element) && new_names.insert(element_name(element))
     };
-    (all.iter().all(is_item) || all.iter().all(is_new_setting)).then(|| both(views, items.clone()))
+    (all.iter().all(is_item) || all.iter().all(is_new_setting))
+        .then(|| combine(views, items.clone()))
 }
 
-/// As in `<Name>value</Name>`. With attributes or children, an element may be a step, whose place matters.
+/// Whether the element has the form `<Name>value</Name>`. One with attributes or children may be a
+/// build step, whose order matters.
 fn is_setting(element: &[Token]) -> bool {
     let name = element_name(element);
     let text = spelled(element);

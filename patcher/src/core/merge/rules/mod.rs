@@ -1,6 +1,8 @@
-//! Settles the kinds of conflict that have one right answer. A rule only proposes: its result is checked like any other.
+//! The second stage of a merge: resolves the kinds of conflict that have one right answer.
 //!
-//! Where both sides add something at one place, upstream's comes first.
+//! A rule only proposes a text. The checks then examine it like any other merged text, so a rule
+//! need not guard against faults such as a duplicate name. Where both sides add something at the
+//! same position, upstream's addition comes first.
 
 mod between;
 mod imports;
@@ -11,21 +13,22 @@ mod same_change;
 mod spacing;
 mod words;
 
-use super::alignment::{Version, Versions, View};
+use super::alignment::{SideView, Version, Versions};
 use super::{Region, RegionOutcome, Rule, pick};
 use crate::core::code::{Content, DataFormat, Inside};
 use crate::core::text::push_lines;
 
-/// Gets our view of a conflict and theirs, and gives the merged text.
-type Attempt = fn(&[View; 2]) -> Option<Vec<u8>>;
+/// Takes our view of a conflict and theirs. Returns the merged text, or `None` if the rule does not
+/// apply.
+type Resolver = fn(&[SideView; 2]) -> Option<Vec<u8>>;
 
 /// The rules for a kind of file, in the order in which they are tried.
-fn rules_for(content: Content) -> &'static [(Rule, Attempt)] {
+fn rules_for(content: Content) -> &'static [(Rule, Resolver)] {
     match content {
         Content::Program(_) => &[
             (Rule::WhiteSpace, spacing::white_space),
             (Rule::SameChange, same_change::same_change),
-            (Rule::Imports, imports::names_in_one),
+            (Rule::Imports, imports::names_on_one_line),
             (Rule::Imports, imports::whole_lines),
             (Rule::Members, members::members),
             (Rule::Members, members::members_above),
@@ -47,34 +50,38 @@ fn rules_for(content: Content) -> &'static [(Rule, Attempt)] {
     }
 }
 
-pub fn settled<'a>(versions: &Versions<'a>, regions: Vec<Region<'a>>) -> Vec<Region<'a>> {
+/// Replaces each conflict that a rule can resolve. No rule is tried if any version has an unclosed
+/// bracket, string or comment, because its code may have been misread.
+pub fn resolve_conflicts<'a>(versions: &Versions<'a>, regions: Vec<Region<'a>>) -> Vec<Region<'a>> {
     if !versions.are_well_formed() {
         return regions;
     }
-    let mut settled = Vec::new();
+    let mut resolved = Vec::new();
     for region in regions {
         if !region.is_conflict() {
-            settled.push(region);
-        } else if let Some(parts) = spacing::apart_from_spacing(versions, &region) {
-            settled.extend(parts);
+            resolved.push(region);
+        } else if let Some(parts) = spacing::remerge_ignoring_spacing(versions, &region) {
+            resolved.extend(parts);
         } else {
-            let outcome = by_rule(versions, &region).unwrap_or_else(|| region.outcome.clone());
-            settled.push(Region { outcome, ..region });
+            let outcome = try_rules(versions, &region).unwrap_or_else(|| region.outcome.clone());
+            resolved.push(Region { outcome, ..region });
         }
     }
-    settled
+    resolved
 }
 
-fn by_rule<'a>(versions: &Versions<'a>, region: &Region) -> Option<RegionOutcome<'a>> {
+/// Returns the result of the first rule that applies to the region.
+fn try_rules<'a>(versions: &Versions<'a>, region: &Region) -> Option<RegionOutcome<'a>> {
     let views = versions.views(region);
     (rules_for(versions.base.syntax.content).iter())
-        .find_map(|&(rule, attempt)| Some(RegionOutcome::Settled(attempt(&views)?, rule)))
+        .find_map(|&(rule, resolver)| Some(RegionOutcome::ByRule(resolver(&views)?, rule)))
 }
 
-/// Merges line for line, if all three versions have as many. A line that both changed goes to `merge_line`,
-/// with its place in the base, in our text and in theirs.
-fn line_for_line<'a>(
-    [ours, theirs]: &[View<'_, 'a>; 2],
+/// Merges a region in which all three versions have the same number of lines, one line at a time.
+/// For a line that both sides changed differently, `merge_line` is called with the version and line
+/// index of the base, ours and theirs.
+fn merge_line_by_line<'a>(
+    [ours, theirs]: &[SideView<'_, 'a>; 2],
     merge_line: impl Fn([(&Version<'a>, usize); 3]) -> Option<Vec<u8>>,
 ) -> Option<Vec<u8>> {
     let count = ours.in_base.len();
@@ -87,29 +94,32 @@ fn line_for_line<'a>(
         (theirs.side, theirs.in_side.start),
     ];
     let merged = (0..count).map(|offset| {
-        let places = starts.map(|(version, start)| (version, start + offset));
-        let [base, ours, theirs] = places.map(|(version, line)| version.lines[line]);
+        let positions = starts.map(|(version, start)| (version, start + offset));
+        let [base, ours, theirs] = positions.map(|(version, line)| version.lines[line]);
         pick(base, ours, theirs)
             .map(<[u8]>::to_vec)
-            .or_else(|| merge_line(places))
+            .or_else(|| merge_line(positions))
     });
     Some(merged.collect::<Option<Vec<_>>>()?.concat())
 }
 
-fn theirs_then<'l>(theirs: &View, ours: impl IntoIterator<Item = &'l [u8]>) -> Vec<u8> {
+/// Returns their lines of the region, followed by `ours`.
+fn theirs_then_ours<'l>(theirs: &SideView, ours: impl IntoIterator<Item = &'l [u8]>) -> Vec<u8> {
     let mut text = theirs.side_lines().concat();
-    ours.into_iter()
-        .for_each(|line| push_lines(&mut text, &[line]));
+    for line in ours {
+        push_lines(&mut text, &[line]);
+    }
     text
 }
 
-impl View<'_, '_> {
-    /// Whether the side's lines start and end outside any comment or string.
+impl SideView<'_, '_> {
+    /// Whether this side's lines start and end outside any comment or string.
     fn is_plain_code(&self) -> bool {
         [self.in_side.start, self.in_side.end].map(|gap| self.side.inside(gap)) == [Inside::Code; 2]
     }
 
-    /// Whether the side replaced nothing but blank lines.
+    /// Whether this side only inserted lines, or replaced blank ones, outside any comment or
+    /// string.
     fn is_insertion(&self) -> bool {
         self.is_plain_code()
             && self

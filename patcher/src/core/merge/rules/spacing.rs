@@ -1,15 +1,17 @@
-//! Settles a conflict in which one side changed only white space.
+//! Resolves conflicts in which one side changed only white space.
 
 use std::ops::Range;
 
-use super::by_rule;
+use super::try_rules;
 use crate::core::code::{Inside, Kind, indentation};
 use crate::core::diff;
-use crate::core::merge::alignment::{Version, Versions, View, without_spaces};
-use crate::core::merge::{Region, RegionOutcome, Rule, lines, pick};
+use crate::core::merge::alignment::{SideView, Version, Versions, without_spaces};
+use crate::core::merge::lines::{self, Diffed};
+use crate::core::merge::{Region, RegionOutcome, Rule, pick};
 use crate::core::text::push_lines;
 
-/// How many blocks of code are around a line. Types do not count, so that a file may drop the braces of its namespace.
+/// Counts the blocks around a line. Types and namespaces do not count, so that removing the braces
+/// of a C# namespace is only a change of indentation.
 fn depth_in_code(version: &Version, line: usize) -> usize {
     let around = version.chain(version.block_of(line));
     around
@@ -17,35 +19,39 @@ fn depth_in_code(version: &Version, line: usize) -> usize {
         .count()
 }
 
-/// Lines without their indentation and their ends, and without the blank ones.
+/// Returns the lines that are not blank, without white space at either end.
 fn trimmed<'a>(lines: &[&'a [u8]]) -> Vec<&'a [u8]> {
     let trimmed = lines.iter().map(|line| line.trim_ascii());
     trimmed.filter(|line| !line.is_empty()).collect()
 }
 
-/// All that a line says, in code and in comments, and how deep it stands.
-fn content(version: &Version, line: usize) -> Vec<u8> {
-    let mut content = version.meaning(line..line + 1);
-    content.retain(|&byte| byte != b'\n');
-    if !content.is_empty() {
-        content.extend(format!("\0{}", depth_in_code(version, line)).bytes());
+/// Returns a key that is equal for lines with the same code, comments and nesting depth, whatever
+/// their spacing.
+fn comparison_key(version: &Version, line: usize) -> Vec<u8> {
+    let mut key = version.normalised(line..line + 1);
+    key.retain(|&byte| byte != b'\n');
+    if !key.is_empty() {
+        key.extend(format!("\0{}", depth_in_code(version, line)).bytes());
     }
     for comment in version.comments(line..line + 1) {
-        content.push(0);
-        content.extend(without_spaces(&[*comment]));
+        key.push(0);
+        key.extend(without_spaces(&[*comment]));
     }
-    content
+    key
 }
 
-/// Lines that a side put under a new `if` are not only respaced. Nor is a line of ours with a new space inside it,
-/// which may matter in a way that is not known here, as in `$"{life:0 %}"`.
-fn is_only_respaced(view: &View) -> bool {
+/// Whether the side changed nothing but white space in the region.
+///
+/// Lines that were put under a new `if` do not qualify, since their depth changed. For our side,
+/// only indentation, trailing space and blank lines qualify. Our version is about to be discarded,
+/// and a space inside a line may matter in a way that the lexer misses, as in `$"{life:0 %}"`.
+fn is_only_respaced(view: &SideView) -> bool {
     let ends = |version: &Version, lines: &Range<usize>| {
         [version.inside(lines.start), version.inside(lines.end)]
     };
-    let flat = |version: &Version, lines: &Range<usize>| {
+    let code_and_comments = |version: &Version, lines: &Range<usize>| {
         (
-            version.meaning(lines.clone()),
+            version.normalised(lines.clone()),
             without_spaces(version.comments(lines.clone())),
         )
     };
@@ -57,26 +63,34 @@ fn is_only_respaced(view: &View) -> bool {
     (!view.is_ours || trimmed(view.base_lines()) == trimmed(view.side_lines()))
         && depth(view.base, &view.in_base) == depth(view.side, &view.in_side)
         && ends(view.base, &view.in_base) == ends(view.side, &view.in_side)
-        && flat(view.base, &view.in_base) == flat(view.side, &view.in_side)
+        && code_and_comments(view.base, &view.in_base)
+            == code_and_comments(view.side, &view.in_side)
 }
 
-/// Upstream turns tabs into spaces, and we change one of those lines.
-pub fn white_space([ours, theirs]: &[View; 2]) -> Option<Vec<u8>> {
-    let real = [(ours, theirs), (theirs, ours)]
+/// If one side changed only white space, takes the other side's lines and gives them the new
+/// indentation.
+///
+/// ```text
+/// base     | ours     | theirs       | merged
+/// feed(3); | feed(5); |     feed(3); |     feed(5);
+/// ```
+pub fn white_space([ours, theirs]: &[SideView; 2]) -> Option<Vec<u8>> {
+    let (_, edited) = [(ours, theirs), (theirs, ours)]
         .into_iter()
-        .find(|(respaced, _)| is_only_respaced(respaced))?
-        .1;
+        .find(|(respaced, _)| is_only_respaced(respaced))?;
     let mut text = Vec::new();
-    // Their new blank lines need not go to make room for ours.
-    if real.in_base.is_empty() && std::ptr::eq(real, ours) {
-        push_lines(&mut text, &theirs.side.lines[theirs.in_side.clone()]);
+    // If we only inserted lines, the blank lines that they inserted can stay too.
+    if edited.in_base.is_empty() && edited.is_ours {
+        push_lines(&mut text, theirs.side_lines());
     }
-    push_lines(&mut text, &[&reindented(real)]);
+    push_lines(&mut text, &[&reindented(edited)]);
     Some(text)
 }
 
-/// The side's lines, indented as the other side has indented the code that they replace, or else that next to them.
-fn reindented(view: &View) -> Vec<u8> {
+/// Returns this side's lines, with their indentation changed as the other side changed that of the
+/// region's lines and the two lines next to it. Lines inside strings are left alone, and so are
+/// languages in which indentation has a meaning.
+fn reindented(view: &SideView) -> Vec<u8> {
     let around = view
         .in_base
         .clone()
@@ -84,22 +98,26 @@ fn reindented(view: &View) -> Vec<u8> {
         .chain((view.in_base.end..view.base.lines.len()).take(1));
     let shifts =
         around.filter(|&line| view.base.has_code(line) && view.base.inside(line) == Inside::Code);
+    // Pairs of the indentation in the base and that in the other side.
     let shifts = shifts.filter_map(|line| {
         Some((
             indentation(view.base.lines[line]),
             indentation(view.other.lines[view.other.kept(line)?]),
         ))
     });
-    let is_free = !view.base.syntax.nests_by_indentation;
     let lines = view.in_side.clone().map(|at| {
         let line = view.side.lines[at];
-        let fitting = shifts
+        if view.base.syntax.nests_by_indentation
+            || view.side.inside(at) == Inside::Literal
+            || line.trim_ascii().is_empty()
+        {
+            return line.to_vec();
+        }
+        let longest_match = shifts
             .clone()
             .filter(|(old, _)| line.starts_with(old))
             .min_by_key(|(old, _)| std::cmp::Reverse(old.len()));
-        match fitting.filter(|_| {
-            is_free && view.side.inside(at) != Inside::Literal && !line.trim_ascii().is_empty()
-        }) {
+        match longest_match {
             Some((old, new)) => [new, &line[old.len()..]].concat(),
             None => line.to_vec(),
         }
@@ -107,12 +125,55 @@ fn reindented(view: &View) -> Vec<u8> {
     lines.flatten().collect()
 }
 
-/// Merges a conflict again with lines that differ only in spacing taken for equal, which can part it into smaller ones.
-pub fn apart_from_spacing<'a>(versions: &Versions<'a>, region: &Region) -> Option<Vec<Region<'a>>> {
-    versions.base.syntax.is_understood().then_some(())?;
-    let (all, ranges) = (versions.all(), [&region.base, &region.ours, &region.theirs]);
+/// Merges a conflict again, treating lines that differ only in spacing as equal. That can split it
+/// into smaller regions, which the rules then resolve one by one. Returns those regions, or `None`
+/// unless all are resolved.
+///
+/// ```text
+/// base  | ours  | theirs  | merged
+/// a(1); | a(1); |   a(3); |   a(3);
+/// b(1); | b(2); |   b(1); |   b(2);
+/// ```
+pub fn remerge_ignoring_spacing<'a>(
+    versions: &Versions<'a>,
+    region: &Region<'a>,
+) -> Option<Vec<Region<'a>>> {
+    if !versions.base.syntax.is_understood() {
+        return None;
+    }
+    let mut parts = Vec::new();
+    let mut from = [region.base.start, region.ours.start, region.theirs.start];
+    for [base, ours, theirs] in changes_ignoring_spacing(versions, region) {
+        parts.extend(merge_respaced_lines(versions, from, base.start)?);
+        from = [base.end, ours.end, theirs.end];
+        let mut part = Region {
+            base,
+            ours,
+            theirs,
+            outcome: region.outcome.clone(),
+        };
+        let [ours, theirs] = versions.views(&part);
+        part.outcome = if ours.is_changed() {
+            try_rules(versions, &part)?
+        } else {
+            RegionOutcome::Merged(theirs.side_lines().to_vec())
+        };
+        parts.push(part);
+    }
+    parts.extend(merge_respaced_lines(versions, from, region.base.end)?);
+    // A resolved conflict is reported by its rule, so at least one part must have one.
+    parts
+        .iter()
+        .any(|part| part.rule().is_some())
+        .then_some(parts)
+}
+
+/// Returns the parts of `region` in which either side changed more than spacing, each as its lines
+/// in the base, in our text and in theirs.
+fn changes_ignoring_spacing(versions: &Versions, region: &Region) -> Vec<[Range<usize>; 3]> {
+    let ranges = [&region.base, &region.ours, &region.theirs];
     let keys = [0, 1, 2].map(|nth| {
-        let key = |line| [content(all[nth], line), vec![b'\n']].concat();
+        let key = |line| [comparison_key(versions.all()[nth], line), vec![b'\n']].concat();
         ranges[nth].clone().map(key).collect::<Vec<_>>()
     });
     let [base, ours, theirs] = keys
@@ -120,64 +181,51 @@ pub fn apart_from_spacing<'a>(versions: &Versions<'a>, region: &Region) -> Optio
         .map(|keys| keys.iter().map(Vec::as_slice).collect::<Vec<_>>());
     let changed = lines::regions(
         &base,
-        (&ours, &diff::between(&base, &ours)),
-        (&theirs, &diff::between(&base, &theirs)),
+        Diffed {
+            lines: &ours,
+            changes: &diff::between(&base, &ours),
+        },
+        Diffed {
+            lines: &theirs,
+            changes: &diff::between(&base, &theirs),
+        },
     );
-    let placed = |[base, ours, theirs]: [Range<usize>; 3], outcome| {
-        let shifted = |part: Range<usize>, whole: &Range<usize>| {
-            whole.start + part.start..whole.start + part.end
+    let in_file = |part: &Region| {
+        let parts = [&part.base, &part.ours, &part.theirs];
+        [0, 1, 2]
+            .map(|nth| ranges[nth].start + parts[nth].start..ranges[nth].start + parts[nth].end)
+    };
+    changed.iter().map(in_file).collect()
+}
+
+/// Merges lines that differ only in spacing, into one region each. They start at `from` in the
+/// three versions and end at `base_end` in the base. If both sides respaced a line, theirs wins,
+/// unless we changed spacing inside it in a way of our own: then the result is `None`.
+fn merge_respaced_lines<'a>(
+    versions: &Versions<'a>,
+    from: [usize; 3],
+    base_end: usize,
+) -> Option<Vec<Region<'a>>> {
+    let regions = (0..base_end - from[0]).map(|offset| {
+        let [base, ours, theirs] =
+            [0, 1, 2].map(|nth| versions.all()[nth].lines[from[nth] + offset]);
+        let outcome = match pick(base, ours, theirs) {
+            Some(line) => RegionOutcome::Merged(vec![line]),
+            None if [base, theirs]
+                .map(<[u8]>::trim_ascii)
+                .contains(&ours.trim_ascii()) =>
+            {
+                RegionOutcome::ByRule(theirs.to_vec(), Rule::WhiteSpace)
+            }
+            None => return None,
         };
-        Region {
-            base: shifted(base, ranges[0]),
-            ours: shifted(ours, ranges[1]),
-            theirs: shifted(theirs, ranges[2]),
+        let [base, ours, theirs] = from.map(|start| start + offset..start + offset + 1);
+        Some(Region {
+            base,
+            ours,
+            theirs,
             outcome,
-        }
-    };
-    let end = Region {
-        base: base.len()..base.len(),
-        ours: ours.len()..ours.len(),
-        theirs: theirs.len()..theirs.len(),
-        outcome: RegionOutcome::Merged(Vec::new()),
-    };
-    let (mut parts, mut from) = (Vec::new(), [0; 3]);
-    for part in changed.into_iter().chain([end]) {
-        for offset in 0..part.base.start - from[0] {
-            let [base, ours, theirs] =
-                [0, 1, 2].map(|nth| all[nth].lines[ranges[nth].start + from[nth] + offset]);
-            let outcome = match pick(base, ours, theirs) {
-                Some(line) => RegionOutcome::Merged(vec![line]),
-                None if [base, theirs]
-                    .map(<[u8]>::trim_ascii)
-                    .contains(&ours.trim_ascii()) =>
-                {
-                    RegionOutcome::Settled(theirs.to_vec(), Rule::WhiteSpace)
-                }
-                None => return None,
-            };
-            parts.push(placed(
-                from.map(|start| start + offset..start + offset + 1),
-                outcome,
-            ));
-        }
-        from = [part.base.end, part.ours.end, part.theirs.end];
-        if part.base.len() + part.ours.len() + part.theirs.len() > 0 {
-            let part = placed(
-                [part.base, part.ours, part.theirs],
-                RegionOutcome::Merged(Vec::new()),
-            );
-            let outcome = match versions.views(&part) {
-                [ours, _] if !ours.is_changed() => {
-                    RegionOutcome::Merged(all[2].lines[part.theirs.clone()].to_vec())
-                }
-                _ => by_rule(versions, &part)?,
-            };
-            parts.push(Region { outcome, ..part });
-        }
-    }
-    // Something must say that there was a conflict.
-    parts
-        .iter()
-        .any(|part| matches!(part.outcome, RegionOutcome::Settled(..)))
-        .then_some(parts)
+        })
+    });
+    regions.collect()
 }

@@ -1,27 +1,34 @@
-//! Settles changes to different values on one line of a data file.
+//! Resolves conflicts in which the two sides changed different values on one line of a data file.
 //!
-//! Code has no such rule, since its words depend on each other: in `pause(500, MILLISECONDS)`, our new number
-//! would be wrong with upstream's new unit.
+//! Code has no such rule, because its words depend on each other: in `pause(500, MILLISECONDS)`,
+//! our new number would be wrong with upstream's new unit.
 
-use super::line_for_line;
+use super::merge_line_by_line;
 use crate::core::code::{DataFormat, Inside, Source, Token, is_identifier};
 use crate::core::diff;
-use crate::core::merge::alignment::View;
-use crate::core::merge::lines;
+use crate::core::merge::alignment::SideView;
+use crate::core::merge::lines::{self, Diffed};
 
-/// In bytes. A minified line has no values that a reader could check.
+/// In bytes. A longer line is probably minified, and nobody could review the merged result.
 const LONGEST_LINE: usize = 1000;
 
-/// Upstream changes `version` in `barn = { version = "0.1", path = "barn" }`, and we change `path`.
-pub fn words(views: &[View; 2]) -> Option<Vec<u8>> {
-    line_for_line(views, |places| {
-        let [base, ours, theirs] = places.map(|(version, line)| values(version, line));
+/// Splits each line that both sides changed into its values, and merges those.
+///
+/// ```text
+/// base             | ours             | theirs           | merged
+/// <b w="1" h="1"/> | <b w="5" h="1"/> | <b w="1" h="7"/> | <b w="5" h="7"/>
+/// ```
+pub fn words(views: &[SideView; 2]) -> Option<Vec<u8>> {
+    merge_line_by_line(views, |positions| {
+        let [base, ours, theirs] = positions.map(|(version, line)| values(version, line));
         merged_values(&base?, [&ours?, &theirs?])
     })
 }
 
+/// Merges the [`values`] of one line as if each were a line, or returns `None` for a conflict.
 fn merged_values(base: &[&[u8]], sides: [&[&[u8]]; 2]) -> Option<Vec<u8>> {
-    // With another key or identifier the line is another entry, for which the other side's value was not meant.
+    // If a side changed the line's key, or an identifier such as `name = "hen"`, the line is now a
+    // different entry, and the other side's value was not meant for it.
     let names_the_entry = |value: &&[u8]| {
         let key = value
             .split(|byte| b"=:".contains(byte))
@@ -40,30 +47,30 @@ fn merged_values(base: &[&[u8]], sides: [&[&[u8]]; 2]) -> Option<Vec<u8>> {
     {
         return None;
     }
-    let [ours, theirs] = sides.map(|side| diff::anchored(base, side));
-    let (mut line, mut at) = (Vec::new(), 0);
-    for region in lines::regions(base, (sides[0], &ours), (sides[1], &theirs)) {
-        line.extend(
-            [
-                base[at..region.base.start].concat(),
-                region.merged()?.concat(),
-            ]
-            .concat(),
-        );
+    let changes = sides.map(|side| diff::anchored(base, side));
+    let [ours, theirs] = [0, 1].map(|nth| Diffed {
+        lines: sides[nth],
+        changes: &changes[nth],
+    });
+    let mut line = Vec::new();
+    let mut at = 0;
+    for region in lines::regions(base, ours, theirs) {
+        line.extend(base[at..region.base.start].concat());
+        line.extend(region.merged()?.concat());
         at = region.base.end;
     }
     Some([line, base[at..].concat()].concat())
 }
 
-/// The line, cut so that each piece holds one value and the comma or space before it.
+/// Splits a line between its tokens, so that each piece has one value and the comma or space before
+/// it. Returns `None` if the line cannot be split safely.
 fn values<'a>(source: &Source<'a>, line: usize) -> Option<Vec<&'a [u8]>> {
-    let (code, text, format) = (
-        source.code_on(line),
-        source.lines[line],
-        source.syntax.data_format()?,
-    );
+    let code = source.code_on(line);
+    let text = source.lines[line];
+    let format = source.syntax.data_format()?;
     let is_plain = [line, line + 1].map(|gap| source.inside(gap)) == [Inside::Code; 2];
-    // In `name: Rats, mice [old]`, YAML has one value.
+    // In YAML, commas only separate values if the value starts with a bracket.
+    // `name: Rats, mice [old]` has one value.
     let opens_value = |at: usize| at == 0 || code[at - 1].is_among(": -");
     let is_one_value = format == DataFormat::Yaml
         && !code

@@ -1,4 +1,6 @@
-//! Generated code, whose generator knows where each line belongs, under an upstream that reshapes it.
+//! A property test: we insert a line into generated code, and upstream restructures that code at
+//! random. The generator knows which block each line belongs in, so it can tell if ours goes
+//! astray.
 
 use fastrand::Rng;
 
@@ -67,7 +69,7 @@ impl Generator {
         self.node(|id| format!("method{id}()"), body)
     }
 
-    /// One change to the shape of the method at `at`, and perhaps one to a line beside it.
+    /// Restructures the method at `at` in one random way, and perhaps edits one of its lines.
     fn reshape(&mut self, methods: &mut Vec<Node>, at: usize) {
         let mut body = std::mem::take(&mut methods[at].children);
         let (cut, mut new, place) = (
@@ -125,15 +127,16 @@ impl Generator {
         methods
     }
 
-    /// Adds our line somewhere in `block`. Gives the block that it is in, and its neighbours.
-    fn sprinkle(&mut self, block: &mut Node) -> (usize, [Option<usize>; 2]) {
+    /// Inserts our line somewhere in `block`. Returns the ids of its parent and of its two
+    /// neighbours.
+    fn insert_our_line(&mut self, block: &mut Node) -> (usize, [Option<usize>; 2]) {
         let at = self.random.usize(..=block.children.len());
         if let Some(inner) = block
             .children
             .get_mut(at)
             .filter(|inner| !inner.children.is_empty() && self.random.bool())
         {
-            return self.sprinkle(inner);
+            return self.insert_our_line(inner);
         }
         let neighbours = [at.checked_sub(1), Some(at)].map(|at| Some(block.children.get(at?)?.id));
         block
@@ -181,7 +184,8 @@ fn text(methods: &[Node], style: Style) -> String {
     lines
 }
 
-/// Every text that has our line in a block where it may be: its own, or the one that has both its neighbours.
+/// Returns every acceptable result: our line is in its own block, or in the one that has both its
+/// neighbours.
 fn right_results(
     methods: &[Node],
     home: usize,
@@ -231,7 +235,8 @@ fn right_results(
         .collect()
 }
 
-/// Of the merges of so many seeds: how many are clean, and a description of each that is clean but wrong.
+/// Runs one merge for each seed. Returns how many were clean, and a description of each that was
+/// clean but wrong.
 fn merges(seeds: u64) -> (u64, Vec<String>) {
     let (mut clean, mut astray) = (0, Vec::new());
     for seed in 0..seeds {
@@ -252,7 +257,7 @@ fn merges(seeds: u64) -> (u64, Vec<String>) {
             .collect();
         let (theirs, mut ours) = (generator.release(base.clone()), base.clone());
         let chosen = generator.random.usize(..ours.len());
-        let (home, neighbours) = generator.sprinkle(&mut ours[chosen]);
+        let (home, neighbours) = generator.insert_our_line(&mut ours[chosen]);
         let texts = [&base, &ours, &theirs].map(|methods| text(methods, style));
         let merge = Merge::new(
             texts.each_ref().map(String::as_bytes),

@@ -1,8 +1,9 @@
-//! What the check of every merge finds, and the look-alikes that it must let pass.
+//! The faults that the checks find in a merged text, and similar texts that must pass.
 
 use super::*;
 
-/// Each case is a conflict of this cause, whichever side is ours.
+/// Asserts that each case conflicts with the given cause, and still conflicts with the sides
+/// swapped.
 fn assert_conflicts(cases: &[(&str, &str, Cause)]) {
     for (name, template, cause) in cases {
         assert_eq!(outcome(name, template).as_ref(), Err(cause), "{template}");
@@ -183,7 +184,7 @@ fn nothing_is_parted_from_what_it_belongs_to() {
         (
             "a.rs",
             "use a::A;\n«¦¦#[cfg(wind)]\n»use «sails¦wheel¦sails»;\n",
-            Cause::Parted("#[cfg(wind)]".into()),
+            Cause::Detached("#[cfg(wind)]".into()),
         ),
         (
             "a.py",
@@ -194,7 +195,7 @@ fn nothing_is_parted_from_what_it_belongs_to() {
     let ours_only = [
         (
             "void f() {\n  a();\n«  if (b) c();\n¦  if (b) c();\n  else rest();\n¦»  d();\n}\n",
-            Cause::Parted("else".into()),
+            Cause::Detached("else".into()),
         ),
         (
             "void f() {\n«  a();\n  b();\n¦  if (live) {\n  a();\n  b();\n  }\n¦»  c();\n}\n",
@@ -202,7 +203,7 @@ fn nothing_is_parted_from_what_it_belongs_to() {
         ),
         (
             "void f() {\n  a();\n«  stop();\n¦  // Stops.\n  stop();\n¦»  b();\n}\n",
-            Cause::Parted("// Stops.".into()),
+            Cause::Detached("// Stops.".into()),
         ),
         (
             "void f() {\n«  a(1);\n¦  a(2); // Ours.\n¦  a(2); // Theirs.\n»}\n",

@@ -1,4 +1,4 @@
-//! What merges by its lines, but would land on other code than it was written for.
+//! Changes that merge by lines, but would be applied to other code than they were written for.
 
 use super::*;
 

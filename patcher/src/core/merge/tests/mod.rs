@@ -1,3 +1,5 @@
+//! Tests of the merge by lines, and helpers for the tests of the rules and checks.
+
 mod astray;
 mod checks;
 mod guards;
@@ -7,8 +9,8 @@ use super::*;
 use crate::core::code::PLAIN;
 use crate::core::path::TreePath;
 
-/// The outcome for a text in which each `«base¦ours¦theirs»` is where the three differ.
-/// It is the merged text, or the cause of the first conflict.
+/// Merges the versions in `template`, where each `«base¦ours¦theirs»` marks a place at which they
+/// differ. Returns the merged text, or the cause of the first conflict.
 fn outcome(name: &str, template: &str) -> Result<String, Cause> {
     let texts = [0, 1, 2].map(|nth| version(template, nth));
     let merge = merge_of(name, &texts);
@@ -40,7 +42,7 @@ fn version(template: &str, nth: usize) -> String {
         .collect()
 }
 
-/// Merges texts written as one word a line; `None` on a conflict.
+/// Merges texts in which each word stands for a line. Returns `None` for a conflict.
 fn merged(base: &str, ours: &str, theirs: &str) -> Option<String> {
     let body = |words: &str| {
         words

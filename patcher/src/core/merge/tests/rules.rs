@@ -1,9 +1,9 @@
-//! What the rules settle, and the look-alikes that they must leave.
+//! The conflicts that the rules resolve, and similar ones that must stay conflicts.
 
 use super::*;
 
 #[test]
-fn each_rule_settles_its_kind_in_each_language() {
+fn each_rule_resolves_its_kind_in_each_language() {
     // The fourth version is the merged one.
     let cases = [
         (
@@ -189,7 +189,7 @@ fn each_rule_settles_its_kind_in_each_language() {
             "{template}"
         );
         let texts = [0, 1, 2].map(|nth| version(template, nth));
-        let is_listed = |region: &Region| matches!(region.outcome, RegionOutcome::Settled(_, used) if used == rule);
+        let is_listed = |region: &Region| matches!(region.outcome, RegionOutcome::ByRule(_, used) if used == rule);
         assert!(
             merge_of(name, &texts).regions.iter().any(is_listed),
             "{template}"
