@@ -1,4 +1,4 @@
-//! Conflicts: what one is, why it came about, and how it is written into a text and found there again.
+//! Conflicts and their causes. This is the only module that writes or parses conflict markers.
 //!
 //! Every conflict is written in git's diff3 style, which editors know:
 //!
@@ -22,7 +22,8 @@ const BASE: &str = "|||||||";
 const DIVIDER: &str = "=======";
 const THEIRS: &str = ">>>>>>>";
 
-/// Three versions of something that did not merge: usually a piece of text, or where that lies.
+/// The three versions of something that did not merge. `T` is usually their lines, or a range of
+/// lines.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Conflict<T> {
     pub ours: T,
@@ -33,11 +34,12 @@ pub struct Conflict<T> {
 /// What the markers call the three versions.
 pub type Labels<'a> = Conflict<&'a str>;
 
-/// Why two changes did not merge. It is displayed for a merge with upstream.
+/// Why two changes did not merge. The messages are worded for a merge with upstream. The checks in
+/// `merge` have examples.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {
     SameLines,
-    /// The name, key or statement that would stand twice.
+    /// The name, key or statement that would occur twice.
     Twice(String),
     /// The constants that would share a number.
     SameNumber(String, String),
@@ -47,7 +49,7 @@ pub enum Cause {
     Undefined(String),
     /// The local that would mean something else than it did to the line that uses it.
     OtherMeaning(String),
-    /// The `else`, annotation or comment that would lose what it belongs to.
+    /// The `else`, annotation or comment that would be separated from its code.
     Detached(String),
     EmptiedBlock,
     LostComment,
@@ -168,19 +170,20 @@ impl<'a> Marker<'a> {
     }
 }
 
-/// Whether the line can only be a marker. `=======` does not count, since it also underlines headings.
+/// Whether the line can only be a marker. `=======` does not count, since it also underlines
+/// headings.
 pub fn is_marker(line: &[u8]) -> bool {
     Marker::read(line).is_some_and(|marker| marker != Marker::Divider)
 }
 
-/// A quick test that is true of every text with a line that [`is_marker`].
+/// A quick test on a whole text. If it is false, no line of the text [`is_marker`].
 pub fn may_have_markers(text: &[u8]) -> bool {
     [OURS, BASE, THEIRS]
         .iter()
         .any(|signs| memchr::memmem::find(text, signs.as_bytes()).is_some())
 }
 
-/// A conflict that stands in a text.
+/// A conflict that was found in a text.
 #[derive(Debug, PartialEq)]
 pub struct Found {
     /// From its first marker to its last.

@@ -1,8 +1,9 @@
 //! Checks that a command which rewrites the user's text has left the code alone.
 //!
-//! Three things rewrite it: `--drop-whitespace`, `--add-markers` and the renaming of a layer in its markers.
-//! They rely on the lexer and on the diff, which both guess. This check uses neither, so that a fault in one
-//! of them ends in a refusal. Keep it that way: it only walks down the two texts, line by line.
+//! Three things rewrite it: `--drop-whitespace`, `--add-markers` and the renaming of a layer in its
+//! markers. They rely on the lexer and on the diff, which both guess. This check uses neither, so
+//! that a fault in one of them ends in a refusal. Keep it that way: it only walks down the two
+//! texts, line by line.
 
 use std::collections::BTreeSet;
 
@@ -36,7 +37,8 @@ impl Allowed<'_> {
             })
     }
 
-    /// Fails unless the two versions of the tree's file at `path` differ only in the ways that are allowed.
+    /// Fails unless the two versions of the tree's file at `path` differ only in the ways that are
+    /// allowed.
     pub fn check(&self, path: &TreePath, before: &File, after: &File, rules: &Rules) -> Result<()> {
         if before == after {
             return Ok(());
@@ -63,7 +65,8 @@ impl Allowed<'_> {
         }
     }
 
-    /// The index of the first line of `before` at which `after` differs in a way that is not allowed.
+    /// The index of the first line of `before` at which `after` differs in a way that is not
+    /// allowed.
     fn first_forbidden(&self, before: &[u8], after: &[u8], tags: &[String]) -> Option<usize> {
         let marker = (tags.first())
             .zip(self.markers_with_reason)
@@ -125,7 +128,8 @@ fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     lines.map(|line| line.strip_suffix(b"\n").unwrap_or(line))
 }
 
-/// `int a=1;` gives `int`, `a`, `=`, `1` and `;`.
+/// `int a=1;` gives `int`, `a`, `=`, `1` and `;`. This repeats `code::words` on purpose, so that
+/// the check shares no code with what it checks.
 fn words_and_signs(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
     line.chunk_by(move |left, right| is_in_word(left) && is_in_word(right))
@@ -145,7 +149,8 @@ fn is_comment(line: &[u8], text: &str) -> bool {
     (opener == "rem" || !opener.is_empty() && is_signs(opener)) && is_signs(closer.trim_ascii())
 }
 
-/// Whether the lines are the same, except that `new` has `name` in some of the brackets that follow a tag.
+/// Whether the lines are the same, except that `new` has `name` in some of the brackets that follow
+/// a tag.
 fn is_renamed(old: &[u8], new: &[u8], name: &str, tags: &[String]) -> bool {
     let [old, new] = [old, new].map(|line| {
         line.split_inclusive(|byte| b"()".contains(byte))

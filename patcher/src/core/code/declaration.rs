@@ -1,19 +1,20 @@
-//! Reads what a statement declares.
+//! Works out which type, function or field a statement declares.
 
 use super::grammar::{FunctionName, Grammar, TopLevel, TypePosition};
 use super::syntax::{Nesting, Syntax};
 use super::tokens::{Token, TokenKind};
 use super::{BlockId, Source, Statement, spelled};
 
+/// A statement that starts with one of these words declares nothing.
 const CONTROL: &str = "if else elif elseif for foreach while do switch try catch except finally using lock synchronized match loop when \
     return case default select go defer fixed throw with repeat assert import from print del raise goto break continue yield await";
 const TYPE: &str = "class struct interface enum trait impl record object namespace mod union";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
-    /// Also a namespace or an `impl`: what holds members.
+    /// Anything that contains members, including a namespace and an `impl`.
     Type,
-    /// The order of its constants is their value.
+    /// Kept apart from other types because the order of its constants gives their values.
     Enum,
     Function,
     Field,
@@ -28,7 +29,8 @@ pub struct Declaration {
     pub parameters: Option<Vec<Vec<u8>>>,
 }
 
-/// The tokens that no bracket holds, the outermost brackets included, with their indexes.
+/// Returns the tokens outside all brackets, with their indexes. The outermost brackets are
+/// included: `f(a[0]) + 1` gives `f ( ) + 1`.
 pub fn top_level<'t, 'a>(
     tokens: &'t [Token<'a>],
 ) -> impl Iterator<Item = (usize, &'t Token<'a>)> + Clone {
@@ -41,13 +43,14 @@ pub fn top_level<'t, 'a>(
         .map(|(_, index, token)| (index, token))
 }
 
-/// What follows the bracket that `tokens` start with, and all that it holds.
+/// Skips the opening bracket that `tokens` start with, and everything up to its partner.
 fn after_group<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
     top_level(tokens)
         .nth(1)
         .map_or(&[], |(closer, _)| &tokens[closer + 1..])
 }
 
+/// Skips leading directives, and annotations such as `@Override`, `#[test]` and `[Obsolete]`.
 pub fn without_annotations<'t, 'a>(
     mut tokens: &'t [Token<'a>],
     syntax: &Syntax,
@@ -76,7 +79,7 @@ pub fn without_annotations<'t, 'a>(
     }
 }
 
-/// Without what stands between `<` and `>`.
+/// Drops each `<` and `>` that pair, and the tokens between them.
 fn without_generics<'t, 'a>(
     tokens: impl Iterator<Item = (usize, &'t Token<'a>)>,
 ) -> Vec<(usize, &'t Token<'a>)> {
@@ -94,10 +97,11 @@ fn without_generics<'t, 'a>(
     kept
 }
 
-/// The start of a statement, ready to be read.
+/// The start of a statement, without its annotations.
 struct Head<'t, 'a> {
     tokens: &'t [Token<'a>],
-    /// Its top level up to its body, without generics.
+    /// The [`top_level`] tokens before the body, without generics. The methods' positions are
+    /// indexes into this list.
     outer: Vec<(usize, &'t Token<'a>)>,
     grammar: &'static Grammar,
 }
@@ -139,7 +143,8 @@ impl<'t, 'a> Head<'t, 'a> {
         spelled(&self.tokens[index(range.start).unwrap_or(0)..end.unwrap_or(self.tokens.len())])
     }
 
-    /// The first bracket that could hold parameters: not that of `pub(crate)`, of a tuple or of a receiver.
+    /// Finds the first `(` that could hold parameters, and is not part of `pub(crate)`, a tuple
+    /// type or a receiver.
     fn parenthesis(&self) -> Option<usize> {
         (1..self.outer.len()).find(|&at| {
             let before = self.outer[at - 1].1;
@@ -193,8 +198,8 @@ impl<'t, 'a> Head<'t, 'a> {
         })
     }
 
-    /// One that a keyword such as `fn` announces.
-    fn announced_function(&self) -> Option<Declaration> {
+    /// Reads a function that a keyword such as `fn` introduces.
+    fn keyword_function(&self) -> Option<Declaration> {
         let at = self.position(self.grammar.function_keyword)?;
         let open = self.parenthesis().filter(|&open| open > at + 1)?;
         self.outer[at..open]
@@ -215,7 +220,7 @@ impl<'t, 'a> Head<'t, 'a> {
         Some(self.function(name, open))
     }
 
-    /// One that is known by its name and brackets, as in `void run()`.
+    /// Reads a function that has only a name and parameters to show what it is, as in `void run()`.
     fn plain_function(&self) -> Option<Declaration> {
         let open = self.parenthesis()?;
         let operator = self.position("operator").filter(|&at| at < open);
@@ -277,7 +282,7 @@ impl<'t, 'a> Head<'t, 'a> {
         })
     }
 
-    /// As in `int a, b;`.
+    /// Whether the statement declares several names, as in `int a, b;`.
     fn declares_several(&self) -> bool {
         self.outer
             .split_last()
@@ -285,7 +290,8 @@ impl<'t, 'a> Head<'t, 'a> {
     }
 }
 
-/// The last name of each type, and its brackets: types that are spelled differently may be the same.
+/// Reduces each parameter to the last name in its type, plus `[]` for an array, because different
+/// spellings may mean one type: `final java.util.List<A> a` gives `List`.
 fn parameter_types(inside: &[Token], position: TypePosition) -> Vec<Vec<u8>> {
     let outer = without_generics(top_level(inside));
     let parameters = outer
@@ -318,15 +324,16 @@ fn parameter_types(inside: &[Token], position: TypePosition) -> Vec<Vec<u8>> {
 }
 
 impl Declaration {
-    /// What the block after `head` is the body of. `around` is `None` at the top level, and a function's in any other code.
+    /// Returns what is declared by the block that follows `head`. `around` is the kind of the
+    /// enclosing block: `None` at the top level, and `Function` in any block that declares nothing.
     pub(super) fn of_block(head: &[Token], syntax: &Syntax, around: Option<Kind>) -> Option<Self> {
         let head = Head::new(head, syntax)?;
-        let announced = head.announced_function().or_else(|| head.declared_type());
+        let by_keyword = head.keyword_function().or_else(|| head.declared_type());
         let new = head.position("new").filter(|_| {
             head.grammar.has_anonymous_classes && head.tokens[head.tokens.len() - 1].is(")")
         });
-        if announced.is_some() || !head.grammar.has_plain_bodies {
-            announced
+        if by_keyword.is_some() || !head.grammar.has_plain_bodies {
+            by_keyword
         } else if new.is_some() {
             Some(Self {
                 kind: Kind::Type,
@@ -360,7 +367,7 @@ impl Declaration {
 }
 
 impl Source<'_> {
-    /// Whether the order of the fields in `block` has a meaning, as in a struct of C.
+    /// Whether the order of the fields in `block` matters, as in a C struct.
     pub fn has_ordered_fields(&self, block: BlockId) -> bool {
         let words = self
             .syntax
@@ -370,7 +377,8 @@ impl Source<'_> {
         head.iter().any(|token| token.is_among(words))
     }
 
-    /// What `statement` declares, if it is one member of a type, or a function or a type at the top level.
+    /// What `statement` declares, if it is one member of a type, or a function or a type at the top
+    /// level.
     pub fn member(&self, statement: &Statement) -> Option<Declaration> {
         let around = statement.parent.map(|parent| self.kind(parent));
         if !matches!(around, None | Some(Some(Kind::Type | Kind::Enum))) {
@@ -378,10 +386,10 @@ impl Source<'_> {
         }
         let tokens = self.start_of(statement);
         let head = Head::new(&tokens, self.syntax)?;
-        let announced = head.announced_function().or_else(|| head.declared_type());
+        let by_keyword = head.keyword_function().or_else(|| head.declared_type());
         let has_types = || head.parenthesis().is_some_and(|open| open > 1);
         let member = match around {
-            _ if announced.is_some() && statement.parent.is_none() => announced,
+            _ if by_keyword.is_some() && statement.parent.is_none() => by_keyword,
             None if head.grammar.top_level == TopLevel::Statements => None,
             None if head.grammar.top_level == TopLevel::Prototypes => {
                 head.plain_function().filter(|_| has_types())
@@ -389,7 +397,7 @@ impl Source<'_> {
             None => head
                 .position("const static type var")
                 .and_then(|_| head.field()),
-            Some(Some(Kind::Type)) if announced.is_some() => announced,
+            Some(Some(Kind::Type)) if by_keyword.is_some() => by_keyword,
             Some(Some(Kind::Type)) => {
                 let function = head
                     .plain_function()
@@ -406,16 +414,17 @@ impl Source<'_> {
                     && head.outer.iter().take(2).all(|(_, token)| token.is_name())
                     && head.outer.len() > 1 =>
             {
-                announced
+                by_keyword
                     .or_else(|| head.plain_function())
                     .or_else(|| head.field().filter(|_| !head.declares_several()))
             }
             Some(_) => None,
         };
-        // Blocks that run when the type is set up have an order.
-        let is_set_up = |member: &Declaration| {
+        // Initialiser blocks such as `static { ... }` run in order, so they do not count as
+        // members.
+        let is_initialiser = |member: &Declaration| {
             member.kind == Kind::Field && matches!(&member.name[..], b"init" | b"static")
         };
-        member.filter(|member| !member.name.is_empty() && !is_set_up(member))
+        member.filter(|member| !member.name.is_empty() && !is_initialiser(member))
     }
 }

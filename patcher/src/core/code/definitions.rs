@@ -7,7 +7,8 @@ use super::syntax::Content;
 use super::tokens::{Token, TokenKind};
 use super::{BlockId, Source, Statement, is_word_byte, spelled};
 
-/// Something of which one scope holds only one: a member, an import, a constant, a `case` or a key.
+/// Something that may occur only once in its scope: a member, an import, a constant, a `case` or a
+/// key.
 pub struct Definition {
     pub name: Vec<u8>,
     /// A number that the definitions in one scope share.
@@ -17,7 +18,7 @@ pub struct Definition {
     pub parameters: Option<Vec<Vec<u8>>>,
 }
 
-/// A name that the code of a file can use because that file says what it is.
+/// A name that a file declares or imports, and that its functions can therefore use.
 pub struct Provided {
     pub name: Vec<u8>,
     pub line: usize,
@@ -25,10 +26,11 @@ pub struct Provided {
     pub is_member: bool,
 }
 
-/// A name on a line.
+/// An occurrence of a name.
 pub struct Use<'a> {
     pub name: &'a [u8],
-    /// As `sacks` is in `mill.sacks`, `mill->sacks` and `Mill::sacks`.
+    /// Whether it is reached through another name, as `sacks` is in `mill.sacks`, `mill->sacks` and
+    /// `Mill::sacks`.
     pub is_qualified: bool,
 }
 
@@ -39,7 +41,8 @@ pub struct Numbered<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// Those that mention a wanted name, and all keys.
+    /// Returns every key of a data file, and the definitions in code that mention a wanted name.
+    /// Some others may be included.
     pub fn definitions(&self, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Definition> {
         let plain = |name, scope, line| Definition {
             name,
@@ -83,6 +86,8 @@ impl<'a> Source<'a> {
         all
     }
 
+    /// Returns the wanted names that the file imports or declares, apart from the locals of its
+    /// functions.
     pub fn provided(&self, is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Provided> {
         let mut all = Vec::new();
         let mut add = |name: &[u8], line, is_member| {
@@ -130,7 +135,8 @@ impl<'a> Source<'a> {
         all
     }
 
-    /// Each statement of a program that may define a wanted name, with its tokens on the first line below its annotations.
+    /// Returns each statement that may define a wanted name, with the tokens of its first line
+    /// after any annotations.
     fn statement_starts(
         &self,
         is_wanted: impl Fn(&[u8]) -> bool,
@@ -152,7 +158,8 @@ impl<'a> Source<'a> {
             })
     }
 
-    /// A quick test, which spares parsing most statements. A name stands before any body, or in the list of an import.
+    /// A quick test that saves parsing most statements. It relies on a defined name coming before
+    /// the first `{`, except in a list such as `use farm::{Hen}`.
     fn may_define(&self, statement: &Statement, is_wanted: impl Fn(&[u8]) -> bool) -> bool {
         const IN_MOST_HEADS: &str = "public private protected static void int float bool string override final fn def self function let var";
         /// In tokens. A head that is longer is parsed anyway.
@@ -202,7 +209,7 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// `case 4` of `case 4:`.
+    /// Returns `case 4` for `case 4:`.
     fn case_label(&self, start: &[Token]) -> Option<Vec<u8>> {
         let colon = start.iter().rposition(|token| token.is(":"))?;
         (self.syntax.grammar()?.has_case_labels && start[0].is("case"))
@@ -216,7 +223,8 @@ impl<'a> Source<'a> {
         is_constant.then_some(start[0].text)
     }
 
-    /// The name of a constant of an enum, or of a field in a value: `size` in `{ size: 4, }` and in `{ size = 4, }`.
+    /// The name of a constant of an enum, or of a field in a value: `size` in `{ size: 4, }` and in
+    /// `{ size = 4, }`.
     fn entry_name(&self, statement: &Statement, start: &[Token<'a>]) -> Option<&'a [u8]> {
         self.enum_constant(statement, start).or_else(|| {
             let around = &self.blocks()[statement.parent?];
@@ -227,7 +235,7 @@ impl<'a> Source<'a> {
         })
     }
 
-    /// In a makefile, a name is all that stands between spaces.
+    /// Returns the names on a line. In a makefile, anything between spaces is a name.
     pub fn uses(&self, line: usize) -> Vec<Use<'a>> {
         if matches!(self.syntax.content, Content::Makefile) {
             let words = self.lines[line].split(u8::is_ascii_whitespace);
@@ -256,7 +264,8 @@ impl<'a> Source<'a> {
             .collect()
     }
 
-    /// The constant that `line` defines. It is one by a keyword, by its capitals, or by standing in an enum.
+    /// Returns the integer constant that `line` defines. A constant is recognised by a keyword such
+    /// as `const`, by a name in capitals, or by being in an enum.
     pub fn numbered(&self, line: usize) -> Option<Numbered<'a>> {
         let code = self.code_on(line);
         let (name, number) = match &code[..] {
@@ -301,7 +310,7 @@ impl<'a> Source<'a> {
     }
 }
 
-/// `LIMIT` of `#define LIMIT 64`.
+/// Returns `LIMIT` for `#define LIMIT 64`.
 fn macro_name<'a>(token: &Token<'a>) -> Option<&'a [u8]> {
     let order = token
         .text

@@ -5,15 +5,17 @@
 use super::imports::{self, Imported};
 use super::tokens::Token;
 
-/// A list of words is one string, with a space between any two.
+/// The facts needed to recognise declarations. Each list of words is one string, separated by
+/// spaces.
 #[derive(Debug)]
 pub struct Grammar {
-    /// The word that announces a function, such as `def`.
+    /// The keyword that introduces a function, such as `def`. It is empty if there is none.
     pub function_keyword: &'static str,
     pub function_name: FunctionName,
-    /// Whether a body can follow a head without that word, as in `void run() {`.
+    /// Whether a function with a body can be declared without that keyword, as in `void run() {`.
     pub has_plain_bodies: bool,
-    /// Whether a member can be a function without that word, as `Run()` is in an interface of Go.
+    /// Whether a member of a type can be a function without that keyword, as `Run()` is in a Go
+    /// interface.
     pub has_plain_methods: bool,
     /// Whether the types of their parameters tell two functions of one name apart.
     pub has_overloads: bool,
@@ -21,13 +23,13 @@ pub struct Grammar {
     pub top_level: TopLevel,
     /// Words that start a statement, but can also start a declaration, as `default` does in Java.
     pub modifiers: &'static str,
-    /// As in `new Runnable() {`.
+    /// Whether `new Runnable() {` opens a class.
     pub has_anonymous_classes: bool,
     /// Whether an enum has fields and methods below its constants.
     pub enums_have_members: bool,
     /// A class is an enum if the name of a class that it extends ends in one of these.
     pub enum_bases: &'static [&'static str],
-    /// With one of these words in the head of a type, the order of its fields has a meaning.
+    /// If one of these words is in the head of a type, the order of its fields matters.
     pub ordered_types: &'static str,
     pub locals: LocalStyle,
     /// Whether a block may declare one name again, as with `let` in Rust.
@@ -42,6 +44,7 @@ pub struct Grammar {
     pub imported: fn(&[Token]) -> Vec<Imported>,
 }
 
+/// The form of a function's name after its keyword.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FunctionName {
     /// `def grind(`
@@ -52,6 +55,7 @@ pub enum FunctionName {
     AfterReceiver,
 }
 
+/// Where a declaration has its type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TypePosition {
     /// `int sacks`
@@ -68,11 +72,12 @@ pub enum TopLevel {
     /// Statements, which run in their order.
     Statements,
     /// Declarations that start with a keyword, such as `const`.
-    Announced,
+    Keywords,
     /// Declarations that start with a type, which may be `struct part`.
     Prototypes,
 }
 
+/// How a local variable is declared.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LocalStyle {
     /// `int sacks = 0;`
@@ -81,7 +86,7 @@ pub enum LocalStyle {
     AfterKeyword,
     /// `sacks := 0`
     ShortDeclaration,
-    /// `sacks = 0`, which holds in all of the function.
+    /// `sacks = 0`, which is visible in the whole function.
     Assignment,
 }
 
@@ -136,7 +141,7 @@ pub const GO: Grammar = Grammar {
     has_plain_methods: true,
     has_overloads: false,
     type_position: TypePosition::AfterName,
-    top_level: TopLevel::Announced,
+    top_level: TopLevel::Keywords,
     modifiers: "",
     has_anonymous_classes: false,
     enums_have_members: false,
@@ -269,7 +274,7 @@ pub const RUST: Grammar = Grammar {
     has_plain_methods: false,
     has_overloads: false,
     type_position: TypePosition::AfterColon,
-    top_level: TopLevel::Announced,
+    top_level: TopLevel::Keywords,
     modifiers: "",
     has_anonymous_classes: false,
     enums_have_members: false,

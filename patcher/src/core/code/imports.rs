@@ -7,9 +7,10 @@ use super::{Source, spelled};
 /// A name that an import brings into a file.
 #[derive(Debug)]
 pub struct Imported {
-    /// As the code below uses it.
+    /// The name as the importing code uses it.
     pub name: Vec<u8>,
-    /// What no other import may share. It is the name, except that `import a.b` and `import a.c` both bring `a` to Python.
+    /// What makes two imports duplicates. This is usually the name, but Python's `import a.b` and
+    /// `import a.c` both bring in `a`.
     pub identity: Vec<u8>,
     pub line: usize,
 }
@@ -47,7 +48,8 @@ impl Source<'_> {
         })
     }
 
-    /// What an import, or a part of one, brings in. One without names, such as `#include`, goes by its own text.
+    /// Returns the names that an import, or a part of one, brings in. An import without names, such
+    /// as `#include`, is represented by its own text.
     pub fn imported(&self, code: &[Token]) -> Vec<Imported> {
         let names = (self.syntax.grammar()).map_or(Vec::new(), |grammar| (grammar.imported)(code));
         match code.first() {
@@ -61,7 +63,8 @@ impl Source<'_> {
     }
 }
 
-/// Whether the line starts an import or names the file's package, judged without the code around it.
+/// Whether the line starts an import or names the file's package, judged without the code around
+/// it.
 pub fn is_import_line(syntax: &Syntax, line: &[u8]) -> bool {
     let line = line.trim_ascii();
     let rest = line.strip_prefix(b"pub ").unwrap_or(line);
@@ -69,7 +72,7 @@ pub fn is_import_line(syntax: &Syntax, line: &[u8]) -> bool {
         .iter()
         .take_while(|byte| byte.is_ascii_lowercase())
         .count()];
-    // Few lines are worth cutting into tokens.
+    // Rule out most lines before tokenising, for speed.
     let may_be = match first_word {
         b"import" | b"from" | b"use" | b"using" | b"global" | b"package" => true,
         b"local" | b"const" | b"var" | b"let" => memchr::memmem::find(line, b"require").is_some(),
@@ -91,7 +94,7 @@ pub(super) fn is_include(code: &[Token]) -> bool {
         && code[0].text[1..].trim_ascii_start().starts_with(b"include")
 }
 
-/// As in `local json = require "json"`.
+/// Whether the code assigns the result of `require`, as in `local json = require "json"`.
 pub(super) fn is_required(code: &[Token]) -> bool {
     code.windows(2)
         .any(|pair| pair[0].is("=") && pair[1].is("require"))
@@ -141,7 +144,8 @@ pub(super) fn module_names(code: &[Token]) -> Vec<Imported> {
     }
 }
 
-/// `store` in `import "farm/store"` and in `import "farm/store/v2"`, or the alias before such a path.
+/// `store` in `import "farm/store"` and in `import "farm/store/v2"`, or the alias before such a
+/// path.
 pub(super) fn package_names(code: &[Token]) -> Vec<Imported> {
     let paths = (0..code.len()).filter(|&at| code[at].kind == TokenKind::Literal);
     let names = paths.filter_map(|at| match &code[..at] {

@@ -1,5 +1,5 @@
-//! Reads what tells the entries of a data file apart: the keys of JSON, TOML and YAML, the identifiers of XML,
-//! and the headings of prose.
+//! Reads what tells the entries of a data file apart: the keys of JSON, TOML and YAML, the
+//! identifiers of XML, and the headings of prose.
 
 use super::syntax::{Content, DataFormat};
 use super::tokens::{Inside, Token, TokenKind};
@@ -17,9 +17,9 @@ struct Reader {
     format: DataFormat,
     keys: Vec<Key>,
     tables: usize,
-    /// The brackets that are open. One around a list has no table.
+    /// For each open bracket, the number of its table, or `None` for a list.
     brackets: Vec<Option<usize>>,
-    /// The tables that no bracket holds, each with the column of its keys.
+    /// The open tables outside brackets, each as the column of its keys and its number.
     columns: Vec<(usize, usize)>,
 }
 
@@ -55,7 +55,8 @@ impl Source<'_> {
         reader.keys
     }
 
-    /// A heading such as `## 1.4.0` is a key of the greater one above it.
+    /// Treats each heading, such as `## 1.4.0`, as a key in the section of the higher heading above
+    /// it.
     fn headings(&self) -> Vec<Key> {
         // The level and the line of each heading whose section is open.
         let (mut keys, mut open, mut is_in_example) = (Vec::new(), Vec::new(), false);
@@ -147,7 +148,8 @@ impl Reader {
         &code[sign + 1..]
     }
 
-    /// Reads the dashes and the key that start a line, and returns the value after them if that is in brackets.
+    /// Reads the dashes and the key that start a line, and returns the value after them if that is
+    /// in brackets.
     fn yaml_entry<'t, 'a>(&mut self, mut code: &'t [Token<'a>]) -> &'t [Token<'a>] {
         let stands_alone = |rest: &[Token]| rest.first().is_none_or(|next| !next.is_glued);
         if spelled(code) == b"---" {
@@ -202,7 +204,8 @@ impl Reader {
     }
 }
 
-/// Whether a key or an attribute is called like an identifier, as `artifactId` and `Include` are.
+/// Whether the name of a key or attribute suggests that its value identifies the entry, as with
+/// `artifactId` and `Include`.
 pub fn is_identifier(name: &[u8]) -> bool {
     let name = name.to_ascii_lowercase();
     let name = name.strip_suffix(b"\"").unwrap_or(&name);
@@ -219,8 +222,8 @@ pub fn element_name(element: &[Token]) -> Vec<u8> {
     spelled(&element[1..=length])
 }
 
-/// What tells an element from others of its name: its attributes and children that are identifiers.
-/// `<part><id>sail</id><size>4</size></part>` is `part sail`.
+/// Returns the element's name with the values of its identifying attributes and children, or `None`
+/// if it has none. `<part><id>sail</id><size>4</size></part>` gives `part sail`.
 fn identity(element: &[Token]) -> Option<Vec<u8>> {
     let (mut depth, mut identity) = (0, element_name(element));
     let unnamed = identity.len();

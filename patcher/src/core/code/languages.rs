@@ -1,7 +1,7 @@
 //! The table of languages, and how a file's language is chosen.
 //!
-//! To add a language, write a [`Syntax`] constant that starts from the most similar one, and list its
-//! extensions in [`Syntax::of`]. With a [`Grammar`], merges also understand its declarations.
+//! To add a language, write a [`Syntax`] constant that starts from the most similar one, and list
+//! its extensions in [`Syntax::of`]. With a [`Grammar`], merges also understand its declarations.
 
 use super::grammar::{self, Grammar};
 use super::indentation;
@@ -498,10 +498,10 @@ impl Syntax {
         }
     }
 
-    /// `None` for a file that can hold no comment, as far as is known.
+    /// Returns the syntax of a file, or `None` if its type is unknown or has no comments.
     ///
-    /// It goes by the file's extension. A file without one goes by its whole name, or else its `#!` line:
-    /// a script that is called `go` is not written in Go.
+    /// The extension decides. For a file without one, its whole name or else its `#!` line does, so
+    /// a script called `go` is not taken for Go.
     pub fn of(path: &TreePath, body: &[u8]) -> Option<&'static Self> {
         let name = path.file_name().to_ascii_lowercase();
         let extension = match name.rsplit_once('.') {
@@ -564,8 +564,9 @@ impl Syntax {
         })
     }
 
-    /// Whether unrelated formats share the file's extension, so that it may not have this syntax at all.
-    /// A `.m` file can be Objective-C or MATLAB, and each game has its own idea of a `.cfg` file.
+    /// Whether unrelated formats share the file's extension, so that it may not have this syntax at
+    /// all. A `.m` file can be Objective-C or MATLAB, and each game has its own idea of a `.cfg`
+    /// file.
     pub fn is_ambiguous(path: &TreePath) -> bool {
         let name = path.file_name().to_ascii_lowercase();
         [".cfg", ".conf", ".m"]
@@ -573,7 +574,8 @@ impl Syntax {
             .any(|extension| name.ends_with(extension))
     }
 
-    /// For merges. It goes by the name alone, so that every version of a file is read alike.
+    /// Like [`Syntax::of`], but also knows types without comments, and falls back on [`PLAIN`]. It
+    /// uses only the name, so that a merge reads every version of a file in the same way.
     pub fn or_plain(path: &TreePath) -> &'static Self {
         let name = path.file_name().to_ascii_lowercase();
         Self::of(path, b"").unwrap_or(match name.rsplit('.').next().unwrap_or_default() {
@@ -587,13 +589,14 @@ impl Syntax {
         })
     }
 
-    /// Games give their XML names of their own, such as `Hens.definition`. Such a file says what it is.
+    /// Returns XML's syntax if little is known of the file's type and it starts with `<?xml`. Games
+    /// give their XML files extensions of their own, as in `Hens.definition`.
     pub fn or_declared_by(&'static self, body: &[u8]) -> &'static Self {
         let is_xml = matches!(self.content, Content::Unknown) && body.starts_with(b"<?xml ");
         if is_xml { &XML } else { self }
     }
 
-    /// By the program that the first line names, as `#!/usr/bin/env python3` does.
+    /// Chooses by the interpreter that the first line names, as in `#!/usr/bin/env python3`.
     fn of_script(body: &[u8]) -> Option<&'static Self> {
         let first_line = body.split(|&byte| byte == b'\n').next()?;
         let mut words = first_line.split(|byte| !byte.is_ascii_alphabetic());

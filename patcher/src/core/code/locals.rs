@@ -8,10 +8,10 @@ use super::tokens::Token;
 use super::{BlockId, Kind, Source};
 
 /// Words after which a name is used, not declared.
-const BEFORE_A_USE: &str = "return new else throw throws case in is as await yield goto typeof instanceof not and or do out ref break continue \
+const KEYWORDS_BEFORE_A_USE: &str = "return new else throw throws case in is as await yield goto typeof instanceof not and or do out ref break continue \
     extends implements assert delete sizeof when of using";
 
-/// In tokens. Only a minified line has more.
+/// In tokens. Only a minified line has a longer declaration.
 const LONGEST_DECLARATION: usize = 100;
 
 /// The declarations in one function.
@@ -27,12 +27,13 @@ pub struct Local<'a> {
     pub scope: Option<BlockId>,
     /// The names in its type, where that is written down.
     pub type_names: Vec<&'a [u8]>,
-    /// The names in what it is given on that line.
+    /// The names in its initial value, as far as that is on the same line.
     pub value_names: Vec<&'a [u8]>,
 }
 
 impl<'a> Source<'a> {
-    /// What holds the locals of `line`: its outermost function, or its rule in a makefile.
+    /// Returns the block whose locals `line` can see: its outermost function, or its rule in a
+    /// makefile.
     pub fn routine_of(&self, line: usize) -> Option<BlockId> {
         match self.syntax.content {
             Content::Makefile if self.lines[line].starts_with(b"\t") => self.block_of(line),
@@ -62,7 +63,8 @@ impl<'a> Source<'a> {
 }
 
 impl<'a> Locals<'a> {
-    /// The locals of a rule in a makefile are its prerequisites.
+    /// Collects the locals and parameters of a function. For a rule in a makefile, they are its
+    /// prerequisites.
     pub fn of(source: &Source<'a>, routine: BlockId) -> Self {
         let mut declared = HashMap::<_, Vec<Local>>::default();
         let lines = source.blocks()[routine].lines.clone();
@@ -109,7 +111,7 @@ impl<'a> Locals<'a> {
         Self { declared }
     }
 
-    /// The declaration that `name` stands for on `line`.
+    /// Returns the declaration that `name` refers to on `line`.
     pub fn seen_from(&self, source: &Source, line: usize, name: &[u8]) -> Option<&Local<'a>> {
         let all = self.declared.get(name)?;
         let above = &all[..all.partition_point(|local| local.line <= line)];
@@ -154,16 +156,19 @@ fn value_names<'a>(declaration: &[Token<'a>]) -> Vec<&'a [u8]> {
 }
 
 fn names_in<'t, 'a: 't>(code: impl Iterator<Item = &'t Token<'a>>) -> Vec<&'a [u8]> {
-    const SAY_NOTHING: &str =
+    const IGNORED: &str =
         "const final static mut var auto new true false True False null nil None NULL";
     let names = code
         .take(LONGEST_DECLARATION)
-        .filter(|token| token.is_name() && !token.is_among(SAY_NOTHING));
+        .filter(|token| token.is_name() && !token.is_among(IGNORED));
     names.map(|token| token.text).collect()
 }
 
+/// Whether the token at `index` is a name that the line declares. `is_signature` says that the line
+/// is part of a function's signature, where parameters are declared.
 fn is_declared(code: &[Token], index: usize, is_signature: bool, style: LocalStyle) -> bool {
-    /// No pattern is longer, and a minified line is.
+    /// How many tokens on either side are examined. Patterns are shorter than this, and the limit
+    /// keeps minified lines fast.
     const REACH: usize = 24;
     let (before, name, after) = (
         &code[index.saturating_sub(REACH)..index],
@@ -186,22 +191,20 @@ fn is_declared(code: &[Token], index: usize, is_signature: bool, style: LocalSty
     let after_list = &after[after.iter().take(REACH).take_while(is_listed).count()..];
     if style == LocalStyle::AfterType {
         let ends_type = match before {
-            [.., last] if last.is_name() => !last.is_among(BEFORE_A_USE),
+            [.., last] if last.is_name() => !last.is_among(KEYWORDS_BEFORE_A_USE),
             [.., open, close] if close.is("]") => open.is_among("[ ,"),
             // `List<A> a` and `char *a`, unlike `b > a` and `b * a`.
             [.., first, last] if last.is_among("> ? * &") => {
                 last.is_glued != name.is_glued
                     && (first.is_name() || first.is_among("> ] ? *"))
-                    && !first.is_among(BEFORE_A_USE)
+                    && !first.is_among(KEYWORDS_BEFORE_A_USE)
             }
             _ => false,
         };
-        return ends_type
-            && (assigns(after)
-                || is(after.first(), "; , ) : in")
-                || after.is_empty() && is_signature
-// As in `Sack sack(rye);` and `int counts[4];`.
-|| is(after.first(), "( [") && !is_signature);
+        // As in `Sack sack(rye);` and `int counts[4];`.
+        let has_brackets = is(after.first(), "( [") && !is_signature;
+        let ends_declaration = is(after.first(), "; , ) : in") || after.is_empty() && is_signature;
+        return ends_type && (assigns(after) || ends_declaration || has_brackets);
     }
     if is_signature {
         return (before.is_empty() || is(before.last(), "( , * mut val var"))

@@ -1,7 +1,12 @@
-//! One understanding of source text, for merges, likeness and markers.
+//! Reads source text, for merges, likeness, markers and hunk headings.
 //!
-//! It is a lexer and an outline, not a parser: it takes any text, and where it cannot tell, its
-//! users fall back on a conflict or a refusal.
+//! Reading has four steps: `spans` finds the comments and literals, `tokens` splits the text into
+//! tokens, `outline` finds the blocks and statements, and the remaining modules answer questions
+//! about declarations, imports, locals and keys. All that differs between languages is in a
+//! [`Syntax`].
+//!
+//! This is not a parser. It accepts any text, and reports when it may have misread it, so that the
+//! caller can fall back on a conflict or a refusal.
 
 mod declaration;
 mod definitions;
@@ -34,11 +39,14 @@ use self::tokens::Tokens;
 pub use self::tokens::{Inside, Token, TokenKind};
 use super::text;
 
-/// A text, read as code. A *gap* is the place above a line, and has that line's index.
+/// A text with its tokens and its outline.
+///
+/// Lines are counted from 0. A *gap* is a position between lines: gap `n` is above line `n`.
 pub struct Source<'a> {
     pub syntax: &'static Syntax,
     pub lines: Vec<&'a [u8]>,
-    /// The syntax's own, or indentation where the text does not bear that out.
+    /// How the outline was found: as the syntax says, or by indentation if the text's brackets or
+    /// elements do not pair.
     pub nesting: Nesting,
     tokens: Tokens<'a>,
     outline: Outline,
@@ -49,7 +57,8 @@ impl<'a> Source<'a> {
         Self::read_as(syntax, syntax.nesting, body)
     }
 
-    /// With another `nesting` than the syntax has, to compare with a version that did not bear that out.
+    /// Like [`Source::read`], but with a given `nesting`, so that the outline can be compared with
+    /// that of another version.
     pub fn read_as(syntax: &'static Syntax, nesting: Nesting, body: &'a [u8]) -> Self {
         let tokens = Tokens::of(syntax, body);
         let (nesting, outline) = match Outline::of(&tokens, syntax, nesting) {
@@ -68,7 +77,8 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Versions of one file, with outlines of one kind so that they can be compared.
+    /// Reads several versions of one file. If one has to be outlined by indentation, all are, so
+    /// that their outlines can be compared.
     pub fn read_alike<const N: usize>(syntax: &'static Syntax, bodies: [&'a [u8]; N]) -> [Self; N] {
         let mut sources = bodies.map(|body| Self::read(syntax, body));
         if sources
@@ -83,7 +93,7 @@ impl<'a> Source<'a> {
         sources
     }
 
-    /// Whether the language is known well, and the text reads as that language should.
+    /// Whether the language's statements are known, and the text is well formed.
     pub fn is_understood(&self) -> bool {
         self.syntax.is_understood() && self.is_well_formed()
     }
@@ -93,7 +103,7 @@ impl<'a> Source<'a> {
         self.tokens.is_sure && self.nesting == self.syntax.nesting
     }
 
-    /// Without comments.
+    /// The tokens on these lines, without the comments.
     pub fn code(&self, lines: Range<usize>) -> Vec<Token<'a>> {
         let mut code = Vec::with_capacity(self.tokens.code.on(lines.clone()).len());
         for line in lines {
@@ -115,7 +125,7 @@ impl<'a> Source<'a> {
         self.tokens.code.range(self.tokens.code.on(lines)).next()
     }
 
-    /// One token for each line of each.
+    /// The comments on these lines. A comment that spans lines has one token on each.
     pub fn comments(&self, lines: Range<usize>) -> &[Token<'a>] {
         let from = |line| {
             self.tokens
@@ -125,11 +135,13 @@ impl<'a> Source<'a> {
         &self.tokens.comments[from(lines.start)..from(lines.end)]
     }
 
+    /// The code tokens with these indexes, such as those of a [`Statement`].
     pub fn tokens(&self, range: &Range<usize>) -> Vec<Token<'a>> {
         self.tokens.code.range(range.clone()).collect()
     }
 
-    /// The first tokens of a statement, which say what it is. To read all of each would take depth times size.
+    /// The first tokens of a statement, which are enough to tell what it is. Unpacking every nested
+    /// statement in full would take time proportional to depth times size.
     pub fn start_of(&self, Statement { tokens, .. }: &Statement) -> Vec<Token<'a>> {
         const MOST_TOKENS: usize = 300;
         self.tokens(&(tokens.start..tokens.end.min(tokens.start + MOST_TOKENS)))
@@ -141,11 +153,13 @@ impl<'a> Source<'a> {
         line_of(tokens.start)..line_of(tokens.end - 1) + 1
     }
 
+    /// Whether a gap lies in code, in a comment or in a literal.
     pub fn inside(&self, gap: usize) -> Inside {
         self.tokens.inside[gap]
     }
 
-    /// The code of some lines, without the white space that has no meaning in this language.
+    /// The code of these lines without comments, and with only the white space that matters in this
+    /// language. `f( a ); // why` and `f(a);` give the same result.
     pub fn normalised(&self, lines: Range<usize>) -> Vec<u8> {
         let breaks_count = self.syntax.nesting == Nesting::LineBreaks
             || self.syntax.nesting == Nesting::Indentation;
@@ -163,7 +177,8 @@ impl<'a> Source<'a> {
         meaning
     }
 
-    /// Whether the line has code with a name, a number or text in it, and does more than close a block.
+    /// Whether the line's code has a name, a number or text, and does more than close a block.
+    /// Blank lines, comments, `});`, `end` and `</item>` are not substantive.
     pub fn is_substantive(&self, line: usize) -> bool {
         match &self.code_on(line)[..] {
             [end] if end.is("end") => false,
@@ -175,7 +190,8 @@ impl<'a> Source<'a> {
     }
 }
 
-/// Tokens as text, with a space only where leaving it out could make other tokens of them.
+/// Joins tokens into text. White space is kept, as one space, only where two tokens could otherwise
+/// run together: `int a = - -b;` gives `int a= - -b;`.
 pub fn spelled(tokens: &[Token]) -> Vec<u8> {
     let is_operator =
         |token: &Token| token.kind == TokenKind::Sign && !b"()[]{},;".contains(&token.text[0]);

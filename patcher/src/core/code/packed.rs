@@ -1,7 +1,8 @@
 //! Keeps the tokens of a text in about two bytes each.
 //!
-//! A [`Token`] has 32 bytes, so the tokens of ordinary code are seven times as large as the code, and a merge
-//! reads three versions of a file. They are therefore stored packed, and unpacked by the line when they are asked for.
+//! A [`Token`] has 32 bytes, so the tokens of ordinary code are seven times as large as the code,
+//! and a merge reads three versions of a file. They are therefore stored packed, and unpacked by
+//! the line when they are asked for.
 
 use std::ops::{Index, Range};
 
@@ -17,13 +18,14 @@ const KINDS: [TokenKind; 4] = [
 /// The tokens of code, without the comments. They are counted from the top of the text.
 pub struct PackedTokens<'a> {
     text: &'a [u8],
-    /// Two numbers for each token: the distance from the token before it on its line, with its kind and
-    /// whether it is glued in the three lowest bits, and then its length.
+    /// Two numbers for each token: the distance from the token before it on its line, with its kind
+    /// and whether it is glued in the three lowest bits, and then its length.
     numbers: Vec<u8>,
     /// One for each line, and one for the end of the text.
     starts: Vec<LineStart>,
-    /// For every so many tokens: where its numbers start, and the column at which the token before it ends.
-    /// A statement far into a minified line is then found without unpacking that line from its start.
+    /// For every so many tokens: where its numbers start, and the column at which the token before
+    /// it ends. A statement far into a minified line is then found without unpacking that line from
+    /// its start.
     shortcuts: Vec<(u32, u32)>,
 }
 
@@ -160,7 +162,8 @@ impl<'a> PackedTokens<'a> {
     }
 }
 
-/// The unpacked tokens around one line, for a reader that goes down the text. It takes indexes into all tokens.
+/// The unpacked tokens around one line, for a reader that goes down the text. It takes indexes into
+/// all tokens.
 pub struct Window<'t, 'a> {
     packed: &'t PackedTokens<'a>,
     tokens: Vec<Token<'a>>,
@@ -178,7 +181,8 @@ impl<'t, 'a> Window<'t, 'a> {
         }
     }
 
-    /// Moves down to `line`. It then has that line's tokens, the next token, and `reach` tokens above the line.
+    /// Moves down to `line`. It then has that line's tokens, the next token, and `reach` tokens
+    /// above the line.
     pub fn move_to(&mut self, line: usize, reach: usize) {
         let on_line = self.packed.on(line..line + 1);
         let passed = on_line.start.saturating_sub(reach) - self.first;

@@ -11,7 +11,8 @@ pub struct Syntax {
     pub content: Content,
     pub lexer: Lexer,
     pub nesting: Nesting,
-    /// Whether indenting a line differently can change what the text means. This is assumed of unknown text.
+    /// Whether indenting a line differently can change what the text means. This is assumed of
+    /// unknown text.
     pub nests_by_indentation: bool,
     /// The signs that open a line comment, the usual one first.
     pub line_comments: &'static [&'static str],
@@ -107,7 +108,8 @@ pub struct Quote {
     pub close: &'static str,
     pub escape: Option<u8>,
     pub extent: QuoteExtent,
-    /// What opens interpolated code, such as `${`. It ends in a bracket, whose partner closes that code.
+    /// What opens interpolated code, such as `${`. It ends in a bracket, whose partner closes that
+    /// code.
     pub interpolation: Option<&'static str>,
     pub quirk: Option<QuoteQuirk>,
 }
@@ -195,22 +197,28 @@ pub struct HereDocument {
 /// What has to be respected when a comment line is added to a file.
 #[derive(Debug)]
 pub struct NewComments {
-    /// Whether dialects accept different comment signs, so that the file's own comments should be imitated.
+    /// Whether dialects accept different comment signs, so that the file's own comments should be
+    /// imitated.
     pub sign_varies: bool,
-    /// Text that would end the comment early, continue it on the next line, or make it an instruction.
+    /// Text that would end the comment early, continue it on the next line, or make it an
+    /// instruction.
     pub forbidden: &'static [&'static str],
     pub may_be_indented: bool,
-    /// Whether comments such as `# escape=\` are instructions only if no other comment precedes them.
+    /// Whether comments such as `# escape=\` are instructions only if no other comment precedes
+    /// them.
     pub has_leading_directives: bool,
-    /// A line that ends in this is continued on the next one. A backslash is assumed to do that everywhere.
+    /// A line that ends in this is continued on the next one. A backslash is assumed to do that
+    /// everywhere.
     pub continuation: Option<&'static str>,
-    /// Any other reason why no comment may come between the lines above a position and those below it.
+    /// Any other reason why no comment may come between the lines above a position and those below
+    /// it.
     pub must_stay_together: LinesTest,
 }
 
 type LinesTest = fn(above: &[&[u8]], below: &[&[u8]]) -> bool;
 
-/// The line ends that a file needs in order to run. A file with such a need must not have a BOM either.
+/// The line ends that a file needs in order to run. A file with such a need must not have a BOM
+/// either.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LineEnds {
     /// Files of this language are not run as scripts.
@@ -258,8 +266,9 @@ impl Quote {
 }
 
 impl Syntax {
-    /// Whether the start of `body` shows that the file is not in the language that its name suggests.
-    /// Other formats use XML's extensions, and the other way round: Qt's translations are `.ts` files.
+    /// Whether the start of `body` shows that the file is not in the language that its name
+    /// suggests. Other formats use XML's extensions, and the other way round: Qt's translations are
+    /// `.ts` files.
     pub fn is_contradicted_by(&self, body: &[u8]) -> bool {
         let start = body.trim_ascii_start();
         match self.lexer {

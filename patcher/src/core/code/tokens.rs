@@ -1,4 +1,5 @@
-//! Cuts a text into words, signs, literals and comments, none of which spans lines.
+//! Splits a text into words, signs, literals and comments. No token spans lines: a longer literal
+//! or comment has one token on each.
 
 use std::ops::Range;
 
@@ -26,15 +27,15 @@ pub struct Token<'a> {
     pub(super) line: u32,
     /// In bytes.
     pub(super) column: u32,
-    /// No white space parts it from the token before.
+    /// Whether the token directly follows the previous code token, without white space.
     pub is_glued: bool,
 }
 
-/// What a gap between two lines lies in.
+/// What a gap between two lines lies in. Code that `#if 0` disables counts as a comment.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Inside {
     Code,
-    /// Also code that `#if 0` turns off.
+
     Comment,
     Literal,
 }
@@ -42,8 +43,9 @@ pub enum Inside {
 pub struct Tokens<'a> {
     pub code: PackedTokens<'a>,
     pub comments: Vec<Token<'a>>,
-    /// For each gap.
+    /// One entry for each gap.
     pub inside: Vec<Inside>,
+    /// See [`Spans::is_sure`].
     pub is_sure: bool,
 }
 
@@ -60,7 +62,7 @@ impl Token<'_> {
         self.text == text.as_bytes() && self.kind != TokenKind::Literal
     }
 
-    /// `words` has a space between any two.
+    /// Whether the token is one of `words`, which are separated by spaces. A literal never is.
     pub fn is_among(&self, words: &str) -> bool {
         self.kind != TokenKind::Literal
             && words
@@ -83,24 +85,24 @@ impl Token<'_> {
     }
 }
 
-struct Cutter<'a> {
+struct Tokeniser<'a> {
     tokens: Tokens<'a>,
     text: &'a [u8],
     has_directives: bool,
-    /// The code of the line in hand.
+    /// The code tokens of the current line.
     on_line: Vec<Token<'a>>,
-    /// The line above ends in a directive with a backslash.
+    /// Whether the previous line ends in a directive with a backslash.
     continues_directive: bool,
     line_start: usize,
     last_end: usize,
-    /// How many `#if` are open, from an `#if 0` on.
-    turned_off: usize,
+    /// How many `#if` are open, counting from an `#if 0`. It is 0 in enabled code.
+    disabled_depth: usize,
 }
 
 impl<'a> Tokens<'a> {
     pub fn of(syntax: &Syntax, text: &'a [u8]) -> Self {
         let spans = Spans::of(syntax, text);
-        let mut cutter = Cutter {
+        let mut tokeniser = Tokeniser {
             tokens: Self {
                 code: PackedTokens::new(text),
                 comments: Vec::new(),
@@ -113,27 +115,27 @@ impl<'a> Tokens<'a> {
             continues_directive: false,
             line_start: 0,
             last_end: usize::MAX,
-            turned_off: 0,
+            disabled_depth: 0,
         };
         let mut at = 0;
         for span in spans.all {
-            cutter.code(at..span.range.start);
+            tokeniser.code(at..span.range.start);
             at = span.range.end;
             match span.kind {
-                SpanKind::Comment(_) => cutter.by_lines(TokenKind::Comment, span.range),
-                SpanKind::Literal => cutter.by_lines(TokenKind::Literal, span.range),
-                SpanKind::Tag => cutter.tag(span.range),
+                SpanKind::Comment(_) => tokeniser.by_lines(TokenKind::Comment, span.range),
+                SpanKind::Literal => tokeniser.by_lines(TokenKind::Literal, span.range),
+                SpanKind::Tag => tokeniser.tag(span.range),
             }
         }
-        cutter.code(at..text.len());
-        if cutter.line_start < text.len() {
-            cutter.end_line(text.len(), Inside::Code);
+        tokeniser.code(at..text.len());
+        if tokeniser.line_start < text.len() {
+            tokeniser.end_line(text.len(), Inside::Code);
         }
-        cutter.tokens
+        tokeniser.tokens
     }
 }
 
-impl Cutter<'_> {
+impl Tokeniser<'_> {
     fn line(&self) -> u32 {
         self.tokens.code.line_count() as u32
     }
@@ -144,7 +146,7 @@ impl Cutter<'_> {
         self.continues_directive = (self.on_line.last())
             .is_some_and(|last| last.kind == TokenKind::Directive && last.text.ends_with(b"\\"));
         self.on_line.clear();
-        self.tokens.inside.push(if self.turned_off > 0 {
+        self.tokens.inside.push(if self.disabled_depth > 0 {
             Inside::Comment
         } else {
             inside
@@ -153,10 +155,10 @@ impl Cutter<'_> {
 
     fn push(&mut self, mut kind: TokenKind, range: Range<usize>) {
         let line = self.line();
-        if self.turned_off > 0 {
+        if self.disabled_depth > 0 {
             kind = TokenKind::Comment;
         }
-        // A string in a directive is part of it, as is what follows that.
+        // A string in a directive, and the code after it, extend the directive's token.
         let directive = self
             .on_line
             .last_mut()
@@ -180,6 +182,7 @@ impl Cutter<'_> {
         }
     }
 
+    /// Adds a comment or a literal, as one token for each line.
     fn by_lines(&mut self, kind: TokenKind, range: Range<usize>) {
         let mut at = range.start;
         for piece in self.text[range].split_inclusive(|&byte| byte == b'\n') {
@@ -206,6 +209,7 @@ impl Cutter<'_> {
         }
     }
 
+    /// Adds the tokens of an XML or HTML tag. Its quoted values are literals.
     fn tag(&mut self, Range { mut start, end }: Range<usize>) {
         while let Some(length) = memchr::memchr2(b'"', b'\'', &self.text[start..end]) {
             let open = start + length;
@@ -229,13 +233,13 @@ impl Cutter<'_> {
                 at = memchr::memchr(b'\n', &text[start..]).map_or(end, |length| start + length);
                 self.directive(start..start + text[start..at].trim_ascii_end().len());
             } else if is_word_byte(byte) || byte == b'$' {
-                let goes_on = |at: usize| {
+                let continues_word = |at: usize| {
                     let is_decimal = || {
                         byte.is_ascii_digit() && text.get(at + 1).is_some_and(u8::is_ascii_digit)
                     };
                     is_word_byte(text[at]) || text[at] == b'$' || text[at] == b'.' && is_decimal()
                 };
-                at = (at..end).find(|&at| !goes_on(at)).unwrap_or(end);
+                at = (at..end).find(|&at| !continues_word(at)).unwrap_or(end);
                 self.push(TokenKind::Word, start..at);
             } else {
                 self.push(TokenKind::Sign, start..at);
@@ -249,17 +253,17 @@ impl Cutter<'_> {
     }
 
     fn directive(&mut self, range: Range<usize>) {
-        let order = self.text[range.start + 1..range.end].trim_ascii();
-        if self.turned_off > 0 && order.starts_with(b"if") {
-            self.turned_off += 1;
-        } else if self.turned_off > 0 && order.starts_with(b"endif")
-            || self.turned_off == 1 && order.starts_with(b"el")
+        let directive = self.text[range.start + 1..range.end].trim_ascii();
+        if self.disabled_depth > 0 && directive.starts_with(b"if") {
+            self.disabled_depth += 1;
+        } else if self.disabled_depth > 0 && directive.starts_with(b"endif")
+            || self.disabled_depth == 1 && directive.starts_with(b"el")
         {
-            self.turned_off -= 1;
+            self.disabled_depth -= 1;
         }
         self.push(TokenKind::Directive, range);
-        if self.turned_off == 0 && matches!(order, b"if 0" | b"if false") {
-            self.turned_off = 1;
+        if self.disabled_depth == 0 && matches!(directive, b"if 0" | b"if false") {
+            self.disabled_depth = 1;
         }
     }
 }

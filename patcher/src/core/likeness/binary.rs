@@ -1,8 +1,9 @@
-//! Tells whether most of a binary file's bytes stand in another, without holding either in memory.
+//! Estimates whether half of a binary file's bytes also occur in another file, without holding
+//! either in memory.
 //!
-//! Each run of 32 bytes has a hash. The lowest few hundred are a fair sample of the file, so the share of them
-//! that another file has too is the share of the file that it holds. A run that repeats, as padding does,
-//! counts once.
+//! Every run of 32 bytes has a rolling hash. The lowest few hundred hashes are a fair sample of the
+//! file, so the share of them that another file has estimates how much of the file it contains. A
+//! run that repeats, as padding does, counts once.
 
 use std::collections::BTreeSet;
 
@@ -27,12 +28,13 @@ const NOISE: [u64; 256] = {
     table
 };
 
-/// The hash of the run that ends with `byte`, from that of the run before. The oldest byte is shifted out.
+/// The hash of the run that ends with `byte`, from that of the run before. The oldest byte is
+/// shifted out.
 fn roll(hash: u64, byte: u8) -> u64 {
     (hash << 2).wrapping_add(NOISE[byte as usize])
 }
 
-/// Of a file that is fed to it piece by piece.
+/// The lowest hashes of a file, which is fed in piece by piece.
 #[derive(Default)]
 pub struct Sample {
     lowest: BTreeSet<u64>,
@@ -54,7 +56,7 @@ impl Sample {
         }
     }
 
-    /// No higher hash can join the sample.
+    /// Returns the value that a hash must be below in order to join the sample.
     fn bound(&self) -> u64 {
         match self.lowest.last() {
             Some(&highest) if self.lowest.len() == SAMPLE_SIZE => highest,
@@ -62,6 +64,7 @@ impl Sample {
         }
     }
 
+    /// Whether the file has enough different runs for a match to mean anything.
     pub fn is_telling(&self) -> bool {
         self.lowest.len() >= FEWEST_RUNS
     }
@@ -107,7 +110,7 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Whether half of the bytes of `new` stand in `old`.
+/// Whether about half of the bytes of `new`, or more, occur in `old`.
 pub fn holds_half_of(old: &[u8], new: &[u8]) -> bool {
     let mut sample = Sample::default();
     sample.feed(new);

@@ -1,17 +1,19 @@
-//! Tells a file's own code from what any file of its project has: comments such as a licence, and imports.
+//! Separates a file's own code from what any file of its project may have: comments such as a
+//! licence, and imports.
 
 use crate::core::code::{PLAIN, Syntax, blank_out, is_import_line, without_comments};
 use crate::core::path::TreePath;
 use crate::core::text::{self, is_significant};
 
-/// A comment among this many lines with a word in them may be a licence.
+/// A comment within this many significant lines of the top may be a licence.
 const LICENCE_LINES: usize = 40;
-/// A header is looked for in this many lines.
+/// Only this many lines from the top are searched for a header.
 const TOP_LINES: usize = 200;
-/// What the lines of a licence start with, in a language that is not known.
+/// In a file of unknown type, a line that starts with one of these is taken for a comment.
 const COMMENT_SIGNS: [&str; 7] = ["#", ";", "//", "/*", "*", "%", "--"];
 
-/// `body` with spaces in the place of its comments and its imports. Each line keeps its place and its length.
+/// Returns `body` with spaces in place of its comments and imports. Every line keeps its position
+/// and length.
 pub fn bare_code(syntax: &Syntax, body: &[u8]) -> Vec<u8> {
     let mut code = without_comments(syntax, body);
     // The brackets that an import has left open, as `import (` does in Go.
@@ -31,7 +33,8 @@ pub fn bare_code(syntax: &Syntax, body: &[u8]) -> Vec<u8> {
     code
 }
 
-/// `body` without the imports and the comments at its top. Two files that share only those are unrelated.
+/// Returns `body` without the imports and comments at its top. Two files that share only those are
+/// unrelated.
 pub fn without_header(path: &TreePath, body: &[u8]) -> Vec<u8> {
     let syntax = Syntax::of(path, body);
     let top_end = memchr::memchr_iter(b'\n', body).nth(TOP_LINES - 1);

@@ -1,7 +1,9 @@
-//! The lines of some new files, ready to be compared with many old ones.
+//! An index of the lines of some new files, for finding those that share half their lines with an
+//! old file.
 //!
-//! Files that share a long header all match each other. So those that could match by widespread
-//! lines alone are compared as a class, and no old file meets each new one.
+//! If a thousand files have the same long header, each old file would match every new one. To avoid
+//! that quadratic work, files that could match by such *widespread* lines alone are grouped into
+//! classes, and each class is compared once.
 
 use foldhash::HashMap;
 
@@ -9,23 +11,24 @@ use super::overlap::is_half;
 use super::significant_lines;
 use crate::core::text;
 
-/// A shorter file resembles others by chance.
+/// A file with fewer significant lines resembles others by chance, and is never matched.
 const MIN_LINES: usize = 10;
-/// A line or a name that more files have is widespread.
-const FEW: usize = 16;
+/// A line or a file name is widespread if more new files than this have it.
+const WIDESPREAD_ABOVE: usize = 16;
 
-/// Numbers of lines, sorted, each with how often it stands.
+/// Pairs of an index (of a line, a file or a class) and a number of occurrences, sorted by index.
 type Tally = Vec<(usize, usize)>;
 
-/// More shared lines win, then the same file name.
-pub type Merit = (usize, bool);
+/// How good a match is: the number of shared lines, and then whether the file names are the same.
+pub type Score = (usize, bool);
 
 pub struct Likeness<'a> {
-    /// For each line, its number among the distinct lines.
+    /// An index for each distinct line.
     distinct: HashMap<&'a [u8], usize>,
     /// For each distinct line, the files that hold it and how often.
     holders: Vec<Tally>,
     files: Vec<NewFile<'a>>,
+    /// The files that have each file name.
     namesakes: HashMap<&'a str, Vec<usize>>,
     pub classes: Vec<Class<'a>>,
     /// For each widespread line, the classes that hold it and how often.
@@ -38,7 +41,7 @@ struct NewFile<'a> {
     widespread: Tally,
 }
 
-/// Files that are alike in their widespread lines, and in how many of those make half of them.
+/// Files that have the same widespread lines, and need the same number of them in order to match.
 pub struct Class<'a> {
     /// Their name, if it is widespread.
     name: Option<&'a str>,
@@ -46,12 +49,13 @@ pub struct Class<'a> {
     pub members: Vec<usize>,
 }
 
-/// The new files that share half their lines with an old one. A file can be listed alone and with its class.
+/// The new files that share half their lines with an old one. A file may be listed both by itself
+/// and through its class.
 #[derive(Debug, Default, PartialEq)]
 pub struct Matches {
-    pub files: Vec<(usize, Merit)>,
-    /// Each member has at least that merit.
-    pub classes: Vec<(usize, Merit)>,
+    pub files: Vec<(usize, Score)>,
+    /// Each member of such a class has at least this score.
+    pub classes: Vec<(usize, Score)>,
 }
 
 fn tally(mut numbers: Vec<usize>) -> Tally {
@@ -67,7 +71,7 @@ fn total(tally: &Tally) -> usize {
 }
 
 impl<'a> Likeness<'a> {
-    /// Of each file's name and text.
+    /// Indexes the new files, each given as its file name and its text.
     pub fn new(new: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Self {
         let (mut distinct, mut holders) = (HashMap::default(), Vec::<Tally>::new());
         let (mut files, mut namesakes) = (Vec::new(), HashMap::<_, Vec<_>>::default());
@@ -88,60 +92,59 @@ impl<'a> Likeness<'a> {
             });
             let numbers = tally(numbers.collect());
             holders.resize_with(distinct.len(), Vec::new);
-            numbers
-                .into_iter()
-                .for_each(|(line, times)| holders[line].push((file, times)));
+            for (line, times) in numbers {
+                holders[line].push((file, times));
+            }
         }
         for (line, holders) in holders
             .iter()
             .enumerate()
-            .filter(|(_, holders)| holders.len() > FEW)
+            .filter(|(_, holders)| holders.len() > WIDESPREAD_ABOVE)
         {
-            holders
-                .iter()
-                .for_each(|&(file, times)| files[file].widespread.push((line, times)));
+            for &(file, times) in holders {
+                files[file].widespread.push((line, times));
+            }
         }
 
-        let (mut known, mut classes, mut class_holders) = (
-            HashMap::default(),
-            Vec::new(),
-            HashMap::<_, Tally>::default(),
-        );
-        for (index, file) in files
-            .iter()
-            .enumerate()
-            .filter(|(_, file)| is_half(total(&file.widespread), file.size.max(1)))
-        {
-            let (name, needed) = (
-                Some(file.name).filter(|name| namesakes[name].len() > FEW),
-                file.size.div_ceil(2),
-            );
-            let class = *known
-                .entry((name, needed, &file.widespread))
-                .or_insert_with(|| {
-                    file.widespread.iter().for_each(|&(line, times)| {
-                        class_holders
-                            .entry(line)
-                            .or_default()
-                            .push((classes.len(), times))
-                    });
-                    classes.push(Class {
-                        name,
-                        needed,
-                        members: Vec::new(),
-                    });
-                    classes.len() - 1
-                });
-            classes[class].members.push(index);
-        }
-        drop(known);
-        Self {
+        let mut likeness = Self {
             distinct,
             holders,
             files,
             namesakes,
-            classes,
-            class_holders,
+            classes: Vec::new(),
+            class_holders: HashMap::default(),
+        };
+        likeness.group_into_classes();
+        likeness
+    }
+
+    /// Puts each file that could match by its widespread lines alone into a [`Class`].
+    fn group_into_classes(&mut self) {
+        let mut known = HashMap::default();
+        for (index, file) in self.files.iter().enumerate() {
+            if !is_half(total(&file.widespread), file.size.max(1)) {
+                continue;
+            }
+            let name = (self.namesakes[file.name].len() > WIDESPREAD_ABOVE).then_some(file.name);
+            let needed = file.size.div_ceil(2);
+            let class = *known
+                .entry((name, needed, &file.widespread))
+                .or_insert_with(|| {
+                    let class = self.classes.len();
+                    for &(line, times) in &file.widespread {
+                        self.class_holders
+                            .entry(line)
+                            .or_default()
+                            .push((class, times));
+                    }
+                    self.classes.push(Class {
+                        name,
+                        needed,
+                        members: Vec::new(),
+                    });
+                    class
+                });
+            self.classes[class].members.push(index);
         }
     }
 
@@ -150,6 +153,7 @@ impl<'a> Likeness<'a> {
         self.holders.is_empty()
     }
 
+    /// Finds the new files that match an old file with this file name and text.
     pub fn matches(&self, name: &str, old: &[u8]) -> Matches {
         let mut found = Vec::new();
         text::for_each_line(old, |line| {
@@ -165,18 +169,20 @@ impl<'a> Likeness<'a> {
         );
         for &(line, times) in &found {
             let (holders, shared) = match &self.holders[line] {
-                few if few.len() <= FEW => (Some(few), &mut by_file),
+                few if few.len() <= WIDESPREAD_ABOVE => (Some(few), &mut by_file),
                 _ => (self.class_holders.get(&line), &mut by_class),
             };
             for &(holder, held) in holders.into_iter().flatten() {
                 *shared.entry(holder).or_default() += times.min(held);
             }
         }
-        let namesakes = self.namesakes.get(name).filter(|files| files.len() <= FEW);
-        namesakes
-            .into_iter()
-            .flatten()
-            .for_each(|&file| _ = by_file.entry(file).or_default());
+        let namesakes = self
+            .namesakes
+            .get(name)
+            .filter(|files| files.len() <= WIDESPREAD_ABOVE);
+        for &file in namesakes.into_iter().flatten() {
+            by_file.entry(file).or_default();
+        }
 
         let times_in_old = |line| {
             found
@@ -256,11 +262,11 @@ mod tests {
                     .then_some((index, (shared, *other == name)))
             });
             let Matches { files, classes } = likeness.matches(&name, old.as_bytes());
-            let members = classes.iter().flat_map(|&(class, merit)| {
+            let members = classes.iter().flat_map(|&(class, score)| {
                 likeness.classes[class]
                     .members
                     .iter()
-                    .map(move |&file| (file, merit))
+                    .map(move |&file| (file, score))
             });
             assert_eq!(
                 members.chain(files).collect::<BTreeMap<_, _>>(),

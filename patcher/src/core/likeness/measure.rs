@@ -1,4 +1,5 @@
-//! What counts when two files are compared: their code, not what any two files of a project share.
+//! Chooses the lines that count when looking for moved files: a file's own code, without what any
+//! two files of a project share.
 
 use foldhash::{HashMap, HashSet};
 
@@ -12,39 +13,43 @@ use crate::core::rules::TextRules;
 /// How many lines from the top of a file can be its header.
 const HEADER_LINES: usize = 40;
 
-/// Leaves out comments, imports and the `header`.
+/// Compares files by their lines, leaving out comments, imports and the project's usual header.
 #[derive(Default)]
 pub struct Measure {
-    /// The lines that many files start with.
+    /// The lines that many files have near their top, such as `#pragma once`, without white space.
     header: HashSet<Vec<u8>>,
 }
 
 impl Measure {
-    /// Each of `samples` is some files of one kind.
+    /// Learns the header from `samples`, each of which is a list of files of one type. A line
+    /// belongs to it if half the files of a sample have it near their top.
     pub fn learnt_from(samples: &[FileList], rules: &TextRules) -> Self {
-        /// Fewer may just be twins.
-        const MANY: usize = 4;
+        /// Fewer files with a line in common may simply be copies of each other.
+        const FEWEST_FILES: usize = 4;
         let mut header = HashSet::default();
         for sample in samples {
             let mut holders = HashMap::<Vec<u8>, usize>::default();
             for ((path, _), body) in sample.iter().zip(bodies(sample, rules)) {
-                let substance = Self::default().substance(path, &body);
-                let top: HashSet<_> = significant_lines(&substance).take(HEADER_LINES).collect();
-                top.into_iter()
-                    .for_each(|line| *holders.entry(line.to_vec()).or_default() += 1);
+                let distinctive_code = Self::default().distinctive_code(path, &body);
+                let top: HashSet<_> = significant_lines(&distinctive_code)
+                    .take(HEADER_LINES)
+                    .collect();
+                for line in top {
+                    *holders.entry(line.to_vec()).or_default() += 1;
+                }
             }
             header.extend(
                 holders
                     .into_iter()
-                    .filter(|&(_, files)| files >= MANY.max(sample.len() / 2))
+                    .filter(|&(_, files)| files >= FEWEST_FILES.max(sample.len() / 2))
                     .map(|(line, _)| line),
             );
         }
         Self { header }
     }
 
-    /// The lines of `body` that count.
-    pub fn substance(&self, path: &TreePath, body: &[u8]) -> Vec<u8> {
+    /// Returns the lines of `body` that count, without their white space.
+    pub fn distinctive_code(&self, path: &TreePath, body: &[u8]) -> Vec<u8> {
         let code = bare_code(Syntax::of(path, b"").unwrap_or(&PLAIN), body);
         let (mut own, mut nth) = (Vec::with_capacity(body.len()), 0);
         for line in significant_lines(&code).filter(|line| !only_closes_a_block(line)) {
@@ -60,20 +65,21 @@ impl Measure {
         own
     }
 
-    /// Counts each line once. Files that are all header are compared whole.
+    /// Compares the distinct lines that count in two versions of a file. If neither has any, all
+    /// significant lines are compared.
     pub fn overlap(&self, path: &TreePath, bodies: [&[u8]; 2]) -> Overlap {
-        let substances = bodies.map(|body| self.substance(path, body));
-        let texts = if substances.iter().all(Vec::is_empty) {
+        let distinctive = bodies.map(|body| self.distinctive_code(path, body));
+        let texts = if distinctive.iter().all(Vec::is_empty) {
             bodies
         } else {
-            substances.each_ref().map(Vec::as_slice)
+            distinctive.each_ref().map(Vec::as_slice)
         };
         let [one, other] = texts.map(|text| significant_lines(text).collect::<HashSet<_>>());
         Overlap::of(&one, &other)
     }
 }
 
-/// As `end` and `</item>` do.
+/// Whether the line is `end` or a closing tag such as `</item>`.
 fn only_closes_a_block(line: &[u8]) -> bool {
     let name = line
         .strip_prefix(b"</")

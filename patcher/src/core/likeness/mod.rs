@@ -1,4 +1,14 @@
-//! Finds the file that a new file was moved or copied from.
+//! Measures how alike two pieces of code are, and finds the file that a new file was moved or
+//! copied from.
+//!
+//! - [`overlap`] has the measure and all its thresholds.
+//! - [`Measure`] and [`without_header`] choose the lines of a file that count.
+//! - [`Likeness`] is an index for comparing many text files at once, and [`binary`] samples files
+//!   that are not text.
+//!
+//! Whether two texts are the *same* apart from white space is a different question.
+//! `text::squeezed` answers it for any line, `Source::normalised` for a known language, and
+//! `same_code` as an independent safety check.
 
 pub mod binary;
 mod header;
@@ -20,9 +30,7 @@ use super::file::{Digest, File};
 use super::patch::blob_id::blob_id;
 use super::path::TreePath;
 use super::rules::TextRules;
-use super::text::{
-    Text, TextRule, is_significant, {self},
-};
+use super::text::{self, Text, TextRule, is_significant};
 
 fn significant_lines(body: &[u8]) -> impl Iterator<Item = &[u8]> {
     text::lines(body)
@@ -34,6 +42,7 @@ fn significant_lines(body: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Files with their paths in the tree.
 pub type FileList<'a> = Vec<(&'a TreePath, File)>;
 
+/// Returns the decoded text of each file, which is empty for a binary file.
 pub fn bodies(files: &FileList, rules: &TextRules) -> Vec<Vec<u8>> {
     files
         .par_iter()
@@ -45,7 +54,11 @@ pub fn bodies(files: &FileList, rules: &TextRules) -> Vec<Vec<u8>> {
         .collect()
 }
 
-/// For each of `added` that is one of `deleted` in a new place, that file's path.
+/// Pairs added files with the deleted files that they were moved from, and returns the old path by
+/// the new one.
+///
+/// Identical content is the best match. Otherwise half of the new file's distinctive lines must be
+/// in the old file; more shared lines win, and then the same file name. No file is in two pairs.
 pub fn find_moves(
     deleted: &FileList,
     added: &FileList,
@@ -63,7 +76,7 @@ pub fn find_moves(
             Digest::of(body)
         }
     };
-    // By content, and by content and name.
+    // The added files, each listed under its content alone and under its content and name.
     let mut unchanged: HashMap<_, VecDeque<usize>> = HashMap::new();
     for (new, (path, file)) in added
         .iter()
@@ -75,18 +88,18 @@ pub fn find_moves(
             unchanged.entry((content, name)).or_default().push_back(new);
         }
     }
-    let substances = |files: &FileList, bodies: &[Vec<u8>]| -> Vec<_> {
+    let distinctive = |files: &FileList, bodies: &[Vec<u8>]| -> Vec<_> {
         files
             .par_iter()
             .zip(bodies)
             .map(|((path, _), body)| {
-                crash::working_on(|| path.to_string(), || measure.substance(path, body))
+                crash::working_on(|| path.to_string(), || measure.distinctive_code(path, body))
             })
             .collect()
     };
     let (old_code, new_code) = (
-        substances(deleted, &old_bodies),
-        substances(added, &new_bodies),
+        distinctive(deleted, &old_bodies),
+        distinctive(added, &new_bodies),
     );
     let likeness = Likeness::new(
         added
@@ -112,24 +125,25 @@ pub fn find_moves(
                 Reverse(first_free(unchanged.get_mut(&(content, name))?)?),
             ))
         });
-        let (merit, new) = same.or_else(|| {
+        let (score, new) = same.or_else(|| {
             let Matches {
                 files,
                 classes: alike,
             } = likeness.matches(name, &old_code[old]);
             let alike = alike
                 .into_iter()
-                .filter_map(|(class, merit)| Some((first_free(&mut classes[class])?, merit)));
+                .filter_map(|(class, score)| Some((first_free(&mut classes[class])?, score)));
             files
                 .into_iter()
                 .filter(|&(new, _)| !is_taken[new])
                 .chain(alike)
-                .map(|(new, merit)| (merit, Reverse(new)))
+                .map(|(new, score)| (score, Reverse(new)))
                 .max()
         })?;
-        Some((merit, Reverse(old), new))
+        Some((score, Reverse(old), new))
     };
-    // The best pair first. An old file whose choice is taken chooses again.
+    // Take the best pair first. An old file whose best match is already taken looks for its next
+    // best.
     let (mut moves, mut is_taken) = (BTreeMap::new(), vec![false; added.len()]);
     let mut choices: BinaryHeap<_> = (0..deleted.len())
         .filter_map(|old| best_free(old, &is_taken))
@@ -144,15 +158,17 @@ pub fn find_moves(
     moves
 }
 
-/// Whether half of the lines of `new` stand in `old`.
+/// Whether at least half of the significant lines of `new` occur in `old`. A very short `new` never
+/// matches.
 pub fn holds_half_of(old: &[u8], new: &[u8]) -> bool {
     !Likeness::new([("", new)]).matches("", old).files.is_empty()
 }
 
-/// Whether all of `file` is to be found in `holders`, which are other versions of it or patches to it.
+/// Whether all of `file`'s content can be recovered from `holders`, which are other versions of it
+/// or patches to it.
 pub fn is_held_by(file: &File, holders: &[File], rule: TextRule) -> bool {
     match file.text(rule) {
-        Some(text) => hold_lines(holders, &text.lines(), rule),
+        Some(text) => contain_lines(holders, &text.lines(), rule),
         None => {
             // A binary patch names the content that it gives.
             let id = format!("..{}", blob_id(file.content.bytes().unwrap_or_default()));
@@ -164,8 +180,9 @@ pub fn is_held_by(file: &File, holders: &[File], rule: TextRule) -> bool {
     }
 }
 
-/// Whether each of `lines` is in one of `holders`, apart from its indentation and a patch's sign.
-fn hold_lines(holders: &[File], lines: &[&[u8]], rule: TextRule) -> bool {
+/// Whether each of `lines` occurs in one of `holders`, ignoring indentation and the `+`, `-` or
+/// space that starts a line of a patch. Blank lines and conflict markers need not occur.
+fn contain_lines(holders: &[File], lines: &[&[u8]], rule: TextRule) -> bool {
     // A patch is UTF-8 even where its file is not.
     let texts: Vec<_> = holders
         .iter()

@@ -7,9 +7,7 @@ use super::insert::{CommentSigns, comment, comment_lines, comment_signs, usual_s
 use super::{Level, MarkerKind, MarkerRules, Markers};
 use crate::core::code::Syntax;
 use crate::core::diagnostic::{Code, Diagnostic, Excerpt, Severity};
-use crate::core::diff::{
-    Change, {self},
-};
+use crate::core::diff::{self, Change};
 use crate::core::excuses::{Finding, Tally};
 use crate::core::family::Family;
 use crate::core::path::TreePath;
@@ -20,6 +18,7 @@ use crate::core::weave::{Lines, Splice, Weave};
 const MISSING: Code = Code::problem("marker-missing");
 const UNMATCHED: Code = Code::problem("marker-unmatched");
 
+/// A change without a marker, or a `start` or `end` marker without its partner.
 #[derive(Clone, Debug)]
 pub struct Violation {
     pub layer: LayerId,
@@ -30,8 +29,8 @@ pub struct Violation {
     gap: Option<usize>,
 }
 
-/// One layer's view of one file.
-struct Checking<'a> {
+/// The check of one layer's changes to one file.
+struct LayerCheck<'a> {
     markers: &'a MarkerRules,
     rules: &'a Rules,
     shown: &'a LayerSet,
@@ -40,7 +39,9 @@ struct Checking<'a> {
     path: &'a TreePath,
     syntax: &'static Syntax,
     text: &'a Lines,
+    /// The view of the file below the layer.
     below: Vec<usize>,
+    /// The view of the file with the layer applied.
     view: Vec<usize>,
     /// The view of `shown`, once a violation needs it.
     tree: OnceCell<Vec<usize>>,
@@ -59,7 +60,7 @@ impl Family {
             .enumerate()
             .filter(|(_, weave)| weave.creator.is_none())
         {
-            let is_unsettled = |layer| {
+            let has_errors = |layer| {
                 self.problems
                     .iter()
                     .any(|problem| problem.layer == layer && problem.diagnostic.is_error())
@@ -67,11 +68,11 @@ impl Family {
             for layer in weave
                 .layers()
                 .into_iter()
-                .filter(|&layer| shown.contains(layer) && !is_unsettled(layer))
+                .filter(|&layer| shown.contains(layer) && !has_errors(layer))
             {
                 violations.extend(
-                    Checking::new(markers, rules, shown, layer, index, weave)
-                        .map(Checking::violations)
+                    LayerCheck::new(markers, rules, shown, layer, index, weave)
+                        .map(LayerCheck::violations)
                         .unwrap_or_default(),
                 );
             }
@@ -87,14 +88,15 @@ impl Family {
         violations
     }
 
-    /// Puts a marker above each unmarked change where a comment can safely stand. Says whether it added any.
+    /// Puts a marker above each unmarked change where a comment is safe. Returns whether it added
+    /// any.
     pub fn add_markers(&mut self, reason: &str, shown: &LayerSet, rules: &Rules) -> bool {
         let Some(markers) = &rules.markers else {
             return false;
         };
         let violations = self.violations(shown, rules);
         let mut added = false;
-        // From the top layer down, so that the gaps of those below still hold.
+        // From the top layer down, so that the line numbers of the lower layers stay valid.
         for group in violations
             .chunk_by(|a, b| (a.weave, a.layer) == (b.weave, b.layer))
             .rev()
@@ -142,8 +144,8 @@ impl Family {
     }
 }
 
-/// Keeps those of the comment `lines`, which `layer` is about to splice in, whose place is also safe
-/// in the text that `layers` make.
+/// Keeps those of the comment `lines`, which `layer` is about to splice in, whose place is also
+/// safe in the text that `layers` make.
 fn keep_safe_with(
     layers: &LayerSet,
     splice: &Splice,
@@ -168,7 +170,7 @@ fn keep_safe_with(
     });
 }
 
-impl<'a> Checking<'a> {
+impl<'a> LayerCheck<'a> {
     fn new(
         markers: &'a MarkerRules,
         rules: &'a Rules,
@@ -215,7 +217,8 @@ impl<'a> Checking<'a> {
         violations
     }
 
-    /// Without `signs`, the patcher cannot write the marker itself.
+    /// Builds the violation for an unmarked change. `signs` is `None` if the patcher cannot write a
+    /// marker in this file.
     fn missing(&self, change: &[Change], signs: Option<CommentSigns>) -> Violation {
         let tag = &self.markers.tags[0];
         let example = (signs.or(usual_signs(self.syntax)))
@@ -264,7 +267,8 @@ impl<'a> Checking<'a> {
         )
     }
 
-    /// Starts and ends without a partner that had one, or were absent, below this layer.
+    /// Reports each `start` or `end` without a partner, unless it was already unmatched below this
+    /// layer.
     fn unmatched(&self, found: &Markers) -> Vec<Violation> {
         if found.unmatched.is_empty() {
             return Vec::new();
@@ -306,7 +310,8 @@ impl<'a> Checking<'a> {
         violations.collect()
     }
 
-    /// `index` is the weave's line to point at. People look for it in the tree, so it gets the tree's number.
+    /// `index` is the weave's line to point at. People look for it in the tree, so it gets the
+    /// tree's number.
     fn violation(
         &self,
         error: Diagnostic,

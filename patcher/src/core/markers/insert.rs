@@ -5,10 +5,11 @@ use crate::core::edit::{self, Edit};
 use crate::core::path::TreePath;
 use crate::core::text::{self, push_lines, starts_of};
 
-/// The sign that opens a marker in this file, and the one that closes it, if that is not the end of the line.
+/// The sign that opens a marker in this file, and the one that closes it, if that is not the end of
+/// the line.
 pub type CommentSigns = (&'static str, Option<&'static str>);
 
-/// The signs that the language usually has.
+/// Returns the language's first line comment, or else its first block comment.
 pub fn usual_signs(syntax: &Syntax) -> Option<CommentSigns> {
     match (syntax.line_comments.first(), syntax.block_comments.first()) {
         (Some(open), _) => Some((open, None)),
@@ -16,9 +17,11 @@ pub fn usual_signs(syntax: &Syntax) -> Option<CommentSigns> {
     }
 }
 
-/// The signs to write in the text `body` of the file at `path`. `None` if it is not certain that any make a comment there.
+/// Chooses the comment signs for the file at `path` with the text `body`. Returns `None` if no
+/// signs are certain to make a comment there.
 ///
-/// Where the name does not settle that, the file's own comments do: a `.cfg` file with `# Ores` in it gets a `#`.
+/// If the file's name leaves the choice open, its existing comments decide: a `.cfg` file that
+/// contains `# Ores` gets a `#`.
 pub fn comment_signs(syntax: &Syntax, path: &TreePath, body: &[u8]) -> Option<CommentSigns> {
     if syntax.is_contradicted_by(body) {
         return None;
@@ -47,7 +50,8 @@ pub fn comment_signs(syntax: &Syntax, path: &TreePath, body: &[u8]) -> Option<Co
     }
 }
 
-/// A comment of one line that holds `text`, if it can hold that.
+/// Returns `text` as a one-line comment, or `None` if the text would break out of the comment or
+/// turn it into an instruction.
 pub fn comment(syntax: &Syntax, (open, close): CommentSigns, text: &str) -> Option<String> {
     let forbidden = syntax.new_comments.forbidden;
     if forbidden.iter().any(|part| text.contains(part))
@@ -62,7 +66,9 @@ pub fn comment(syntax: &Syntax, (open, close): CommentSigns, text: &str) -> Opti
     }
 }
 
-/// For those of the ascending `gaps` where that is safe: the line that `comment` goes above, and the line to put there.
+/// Decides at which of the ascending `gaps` it is safe to insert `comment`. For each, it returns
+/// the index of the line to insert above, and the indented comment line. A gap above a line that
+/// must stay first, such as `#!`, is moved below it.
 pub fn comment_lines(
     syntax: &Syntax,
     body: &[u8],
@@ -91,7 +97,7 @@ pub fn comment_lines(
     let mut wanted: Vec<(usize, Vec<u8>)> = gaps
         .map(|gap| gap.max(first_free))
         .filter(|&gap| is_in_code(gap) && !may_be_in_a_string(gap))
-        .filter(|&gap| !parts_lines(syntax, &lines[..gap], &lines[gap..]))
+        .filter(|&gap| !must_stay_together(syntax, &lines[..gap], &lines[gap..]))
         .map(|gap| {
             (
                 gap,
@@ -101,7 +107,7 @@ pub fn comment_lines(
         .collect();
     wanted.dedup();
 
-    // The proof: with all of them in place, each is read as a comment of its own.
+    // Insert them all, read the text again, and keep only those that are read as a whole comment.
     let edits: Vec<_> = wanted
         .iter()
         .map(|(gap, line)| Edit {
@@ -129,7 +135,8 @@ fn has(line: &[u8], part: &str) -> bool {
     memchr::memmem::find(line, part.as_bytes()).is_some()
 }
 
-/// How many lines mean something only at the top of the file.
+/// Counts the lines that only work at the very top of the file, such as `#!/bin/sh` or a
+/// declaration of the encoding.
 fn lines_that_stay_first(syntax: &Syntax, lines: &[&[u8]]) -> usize {
     let is_comment = |line: &[u8]| line.starts_with(b"#");
     if syntax.new_comments.has_leading_directives {
@@ -160,13 +167,15 @@ fn lines_that_stay_first(syntax: &Syntax, lines: &[&[u8]]) -> usize {
     }
 }
 
-/// Whether the two must stay together, although no string or comment spans them.
-fn parts_lines(syntax: &Syntax, above: &[&[u8]], below: &[&[u8]]) -> bool {
+/// Whether a comment between these lines would change their meaning, although no string or comment
+/// spans them. That is so after a line that ends in a backslash, or after
+/// `// eslint-disable-next-line`.
+fn must_stay_together(syntax: &Syntax, above: &[&[u8]], below: &[&[u8]]) -> bool {
     let last = above.last().map_or(&[][..], |line| line.trim_ascii());
 
     let is_for_next_line = ["next-line", "NEXTLINE", "@ts-ignore", "@ts-expect-error"]
         .iter()
-        .any(|order| has(last, order));
+        .any(|instruction| has(last, instruction));
     // The LF that a comment needs above it would turn a CR at the end of the file into a line end.
     let ends_in_cr = above.last().is_some_and(|line| line.ends_with(b"\r"));
     let mut continuations = syntax.new_comments.continuation.into_iter().chain(["\\"]);

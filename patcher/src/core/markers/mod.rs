@@ -1,4 +1,15 @@
-//! Comments that say whose a change to a baseline file is, and why.
+//! Markers: the comments that say which fork changed a baseline file, and why. They are unrelated
+//! to conflict markers.
+//!
+//! With the tag `Tides`, a marker is either on a line of the change, or a pair around it. It may
+//! name its layer in brackets:
+//!
+//! ```text
+//! speed = 2; // Tides: boats were too slow
+//! // Tides(storms) start: waves
+//! wave();
+//! // Tides end
+//! ```
 
 mod check;
 mod insert;
@@ -10,13 +21,14 @@ use serde::Deserialize;
 use super::code::{Spans, Syntax};
 use super::path::{Patterns, TreePath};
 
+/// How a missing marker is reported.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     #[default]
     Error,
     Warn,
-    /// Violations that the lock records are let be.
+    /// As an error, except for the violations that the lock records.
     New,
 }
 
@@ -54,16 +66,17 @@ pub struct Marker {
 /// The markers of one text.
 #[derive(Debug, Default)]
 pub struct Markers {
-    /// In the text's order.
+    /// In the text's instruction.
     pub all: Vec<Marker>,
-    /// Matching starts and ends, as indexes into `all`; an inner block comes before the one around it.
+    /// Matching starts and ends, as indexes into `all`; an inner block comes before the one around
+    /// it.
     pub blocks: Vec<(usize, usize)>,
     /// Starts and ends without a partner, as indexes into `all`.
     pub unmatched: Vec<usize>,
 }
 
 impl MarkerRules {
-    /// Empty for a file whose type has no known comments.
+    /// Finds the markers in a file. There are none if the comments of its type are not known.
     pub fn scan(&self, path: &TreePath, body: &[u8]) -> Markers {
         Syntax::of(path, body)
             .map(|syntax| self.scan_with(syntax, body))
@@ -104,27 +117,19 @@ impl MarkerRules {
     }
 }
 
-fn is_word_byte(byte: u8) -> bool {
+fn is_ascii_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
+/// Reads the marker whose tag is at `word`, or returns `None` if the tag is part of a longer word.
 /// `text` ends where the tag's comment or line does.
 fn read_marker(text: &[u8], word: Range<usize>, line: usize, tag: usize) -> Option<Marker> {
     let after = text.get(word.end..)?;
-    let touches_letter = |text: &[u8], last: bool| {
-        let text = String::from_utf8_lossy(if last {
-            &text[text.len().saturating_sub(4)..]
-        } else {
-            &text[..text.len().min(4)]
-        });
-        if last {
-            text.chars().next_back()
-        } else {
-            text.chars().next()
-        }
-        .is_some_and(|c| c.is_alphanumeric() || c == '_')
-    };
-    if touches_letter(&text[..word.start], true) || touches_letter(after, false) {
+    // The tag must be a whole word. A character has at most four bytes.
+    let before = String::from_utf8_lossy(&text[word.start.saturating_sub(4)..word.start]);
+    let behind = String::from_utf8_lossy(&after[..after.len().min(4)]);
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+    if before.ends_with(is_in_word) || behind.starts_with(is_in_word) {
         return None;
     }
     let mut at = word.end;
@@ -143,7 +148,7 @@ fn read_marker(text: &[u8], word: Range<usize>, line: usize, tag: usize) -> Opti
     let keyword = |keyword: &[u8]| {
         next.strip_prefix(keyword).filter(|rest| match rest {
             [b'-', second, ..] => !second.is_ascii_alphabetic(),
-            [first, ..] => !is_word_byte(*first),
+            [first, ..] => !is_ascii_word_byte(*first),
             [] => true,
         })
     };
@@ -177,6 +182,7 @@ impl Markers {
         self.unmatched.extend(open.into_iter().flatten());
     }
 
+    /// The markers on these lines.
     pub fn on(&self, lines: &Range<usize>) -> &[Marker] {
         let from = |line| self.all.partition_point(|marker| marker.line < line);
         &self.all[from(lines.start)..from(lines.end)]

@@ -1,4 +1,5 @@
-//! Warnings for a file whose text is kept, but whose BOM and line ends will not be the ones that the user saved.
+//! Warnings for a file whose text is kept, but whose BOM and line ends will not be the ones that
+//! the user saved.
 
 use crate::core::code::{LineEnds, Syntax};
 use crate::core::diagnostic::{Code, Diagnostic};
@@ -11,8 +12,9 @@ use crate::core::text;
 
 const STYLE_LOST: Code = Code::problem("style-not-kept");
 
-/// The warning for a file that comes out with the right text, but in another style than was `wanted`.
-/// In the game's own files that is as it should be, unless they are scripts.
+/// Returns a warning if a file is generated with the right text, but with another BOM or other line
+/// ends than `wanted` has. The baseline's files are meant to keep their style, so among those only
+/// scripts get one.
 pub fn style_lost(
     proof: &Family,
     made: &Generated,
@@ -34,13 +36,15 @@ pub fn style_lost(
     (made.file != *wanted).then_some(warning)
 }
 
-/// Whether the file's name leaves that open. It spares reading every C# file that was saved in another style.
+/// Whether the file could be a script, judging by its name. This saves reading every C# file that
+/// was saved in another style.
 pub fn may_be_script(path: &TreePath) -> bool {
     Syntax::or_plain(path).line_ends != LineEnds::Any
 }
 
-/// Whether the user has `saved` a script as its interpreter needs it, while the layers generate it as `made`.
-/// A shell fails on `#!/bin/sh` with a CR after it or a BOM before it.
+/// Whether `saved`, the user's version of a script, has the line ends and lack of BOM that its
+/// interpreter needs, while `made`, the generated version, does not. A shell fails on `#!/bin/sh`
+/// with a CR after it or a BOM before it.
 pub fn is_mended_script(made: &File, saved: &File, path: &TreePath) -> bool {
     let Some((made, saved)) = made.content.bytes().zip(saved.content.bytes()) else {
         return false;
@@ -60,7 +64,7 @@ pub fn is_mended_script(made: &File, saved: &File, path: &TreePath) -> bool {
     is_fit(saved) && !is_fit(made)
 }
 
-/// The warning for such a script.
+/// Returns a warning if the user's mending of a script would be lost. See [`is_mended_script`].
 pub fn script_unmended(
     made: &File,
     saved: &File,

@@ -1,5 +1,5 @@
-//! Notices that a formatter has rewritten a file. It runs on every edited file, so it only looks at the
-//! lines that the diff has found, and does not read them as code.
+//! Detects that a formatter has rewritten a file. This runs on every edited file, so for speed it
+//! only looks at the lines that the diff found, and does not read them as code.
 
 use foldhash::HashSet;
 
@@ -7,10 +7,11 @@ use crate::core::code::indentation;
 use crate::core::diff::Change;
 use crate::core::text::is_significant;
 
-/// Fewer lines may well be meant.
-const MANY: usize = 20;
+/// If fewer lines were respaced, the user may well have done it on purpose.
+const FEWEST_LINES: usize = 20;
 
-/// How many of the baseline's lines changed only in white space, if they are so many that a formatter must have run.
+/// Counts the baseline's lines that changed only in white space. Returns `None` unless they are so
+/// many that a formatter must have run.
 pub fn respaced_lines(
     [old, new]: [&[&[u8]]; 2],
     runs: &[Change],
@@ -20,21 +21,21 @@ pub fn respaced_lines(
         runs.iter()
             .filter(|run| !run.old.is_empty() && !run.new.is_empty())
     };
-    if replacements().map(|run| run.old.len()).sum::<usize>() < MANY {
+    if replacements().map(|run| run.old.len()).sum::<usize>() < FEWEST_LINES {
         return None;
     }
     let removed = ChangedLines::new(old, runs.iter().flat_map(|run| run.old.clone()));
     let added = ChangedLines::new(new, runs.iter().flat_map(|run| run.new.clone()));
     let in_old = removed.respaced_in(&added, is_vanilla);
-    (in_old >= MANY)
+    (in_old >= FEWEST_LINES)
         .then(|| in_old.min(added.respaced_in(&removed, |_| true)))
-        .filter(|&lines| lines >= MANY)
+        .filter(|&lines| lines >= FEWEST_LINES)
 }
 
-/// One side of a diff.
+/// The removed lines of a diff, or its added lines.
 struct ChangedLines<'a> {
     text: &'a [&'a [u8]],
-    /// The index of each changed line, with a hash of what it says without any white space.
+    /// The index of each changed line, and a hash of the line without any white space.
     lines: Vec<(usize, u64)>,
     hashes: HashSet<u64>,
 }
@@ -55,10 +56,10 @@ impl<'a> ChangedLines<'a> {
         }
     }
 
-    /// Counts the lines that `other` has too, with other spacing.
+    /// Counts the lines that pass `counts` and that `other` has too, with different spacing.
     ///
-    /// Those under a line that only this side has are not counted, since wrapping code in a new
-    /// `if (ready) {` indents it for a reason.
+    /// Lines indented below a line that only this side has are not counted, since wrapping code in
+    /// a new `if (ready) {` indents it for a reason.
     fn respaced_in(&self, other: &Self, counts: impl Fn(usize) -> bool) -> usize {
         let shared = other
             .lines
@@ -69,7 +70,8 @@ impl<'a> ChangedLines<'a> {
         for &(index, hash) in &self.lines {
             let line = self.text[index];
             let indent = indentation(line).len();
-            // Braces and directives stand as far left as the wrapper, or further, and do not end its block.
+            // Braces and directives stand as far left as the wrapper, or further, and do not end
+            // its block.
             let is_statement = is_significant(line) && !line[indent..].starts_with(b"#");
             if is_statement && wrapper_indent.is_some_and(|wrapper| indent <= wrapper) {
                 wrapper_indent = None;

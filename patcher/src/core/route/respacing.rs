@@ -1,4 +1,5 @@
-//! Undoes what a formatter did to a file, and keeps what its editor meant. This is `--drop-whitespace`.
+//! Undoes what a formatter did to a file, and keeps the user's real edits. This is
+//! `--drop-whitespace`.
 
 use std::ops::Range;
 
@@ -7,17 +8,18 @@ use foldhash::HashMap;
 use crate::core::code::{Inside, Source, Syntax, indentation, spelled};
 use crate::core::diff::{self, Change};
 
-/// An edited text beside the one that it was.
+/// An edited text, the text before the edit, and the result so far.
 pub struct Respacing<'a> {
     old: &'a Source<'a>,
     new: &'a Source<'a>,
     /// Whether a line of `old` is the baseline's.
     is_vanilla: &'a dyn Fn(usize) -> bool,
-    /// The lines of `new`, as far as they have been given their old spacing.
+    /// The lines of `new`, some of which have been given their old spacing.
     lines: Vec<Vec<u8>>,
 }
 
-/// The text `new`, with the baseline's lines spaced as they are in `old`. It has as many lines as `new`.
+/// Returns `new` with the baseline's lines spaced as they are in `old`. The number of lines does
+/// not change.
 pub fn undo(
     syntax: &'static Syntax,
     [old, new]: [&[u8]; 2],
@@ -36,7 +38,7 @@ pub fn undo(
         let (was, is) = (first.old.start..last.old.end, first.new.start..last.new.end);
         let mut replaced = change.iter().flat_map(|run| run.old.clone());
         if replaced.all(is_vanilla) && respacing.is_only_reindented(&was, &is) {
-            respacing.put_back(was.zip(is));
+            respacing.restore_spacing(was.zip(is));
         } else {
             respacing.undo_around_edits(was, is);
         }
@@ -45,8 +47,8 @@ pub fn undo(
     respacing.lines.concat()
 }
 
-/// A diff that pairs lines whatever their indentation. An ordinary one would pair a `break;` that went from
-/// two spaces to four with another `break;` that had four before.
+/// A diff that pairs lines whatever their indentation. An ordinary one would pair a `break;` that
+/// went from two spaces to four with another `break;` that had four before.
 fn changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
     let [bare_old, bare_new] =
         [old, new].map(|lines| Vec::from_iter(lines.iter().copied().map(unindented)));
@@ -63,8 +65,8 @@ fn unindented(line: &[u8]) -> &[u8] {
 }
 
 impl Respacing<'_> {
-    /// Gives each line of the edited text the spacing of its partner in the old one.
-    fn put_back(&mut self, pairs: impl IntoIterator<Item = (usize, usize)>) {
+    /// For each pair of an old and a new line index, replaces the new line with the old one.
+    fn restore_spacing(&mut self, pairs: impl IntoIterator<Item = (usize, usize)>) {
         for (was, is) in pairs {
             self.lines[is] = self.old.lines[was].to_vec();
         }
@@ -72,8 +74,8 @@ impl Respacing<'_> {
 
     /// Whether the lines differ only in an indentation that means nothing.
     ///
-    /// A string of several lines counts only if it moved whole, with the line that opens it. If a line inside
-    /// it moved alone, the user changed the string.
+    /// A string of several lines counts only if it moved whole, with the line that opens it. If a
+    /// line inside it moved alone, the user changed the string.
     fn is_only_reindented(&self, was: &Range<usize>, is: &Range<usize>) -> bool {
         let (old, new) = (self.old, self.new);
         let cuts_a_string = [(old, was), (new, is)].iter().any(|(source, lines)| {
@@ -88,9 +90,11 @@ impl Respacing<'_> {
         was.len() == is.len() && !cuts_a_string && was.clone().zip(is.clone()).all(is_same)
     }
 
-    /// For lines among which the user also changed code. A line that was put into a block or taken out of
-    /// one keeps its new depth. Such lines and new ones are indented as the file is: if four spaces
-    /// go back to a tab, a new line with eight spaces gets two tabs.
+    /// Restores the spacing of lines among which the user also changed code.
+    ///
+    /// A line that was moved into a block or out of one keeps its new depth. Such lines, and new
+    /// ones, are indented in the file's old style: if four spaces go back to a tab, a new line with
+    /// eight spaces gets two tabs.
     fn undo_around_edits(&mut self, was: Range<usize>, is: Range<usize>) {
         let (old, new) = (self.old, self.new);
         let keys = [(old, was.clone()), (new, is.clone())]
@@ -115,7 +119,7 @@ impl Respacing<'_> {
             .map(|&(was, is)| (indentation(new.lines[is]), indentation(old.lines[was])))
             .filter(|(new, _)| !new.is_empty())
             .collect();
-        for line in is.filter(|&line| !is_continued(new, line)) {
+        for line in is.filter(|&line| !starts_in_a_string(new, line)) {
             let (mut rest, mut indent) = (new.lines[line], Vec::new());
             while let Some((new, old)) = indents
                 .iter()
@@ -127,11 +131,11 @@ impl Respacing<'_> {
             }
             self.lines[line] = [&indent, rest].concat();
         }
-        self.put_back(pairs);
+        self.restore_spacing(pairs);
     }
 
-    /// Gives the user's own spacing back to each top-level statement whose structure would change, as that
-    /// of a Python function does when only half of its body gets the old indentation.
+    /// Gives the user's own spacing back to each top-level statement whose structure would change,
+    /// as that of a Python function does when only half of its body gets the old indentation.
     fn keep_the_structure(&mut self) {
         let (edited, body) = (self.new, self.lines.concat());
         let tidied = Source::read(edited.syntax, &body);
@@ -151,7 +155,7 @@ impl Respacing<'_> {
             let is_changed = |&line: &usize| {
                 found
                     .get(line)
-                    .is_none_or(|found| found.departs_from(&wanted[line]))
+                    .is_none_or(|found| found.is_changed_from(&wanted[line]))
             };
             if statement.iter().any(is_changed) {
                 for &line in statement {
@@ -162,19 +166,20 @@ impl Respacing<'_> {
     }
 }
 
-/// What the white space around a line must not change about it.
+/// The properties of a line that restoring white space must not change.
 struct Position {
     inside: Inside,
-    /// How many blocks are around it, if it starts a statement in a language that nests by indentation.
+    /// How many blocks are around it, if it starts a statement in a language that nests by
+    /// indentation.
     depth: Option<usize>,
-    /// It is not in line with the statements of its block, which Python refuses.
-    is_out_of_line: bool,
+    /// Whether it is not aligned with the other statements of its block, which Python rejects.
+    is_misaligned: bool,
 }
 
 impl Position {
-    fn departs_from(&self, wanted: &Self) -> bool {
+    fn is_changed_from(&self, wanted: &Self) -> bool {
         (self.inside, self.depth) != (wanted.inside, wanted.depth)
-            || self.is_out_of_line && !wanted.is_out_of_line
+            || self.is_misaligned && !wanted.is_misaligned
     }
 }
 
@@ -184,9 +189,9 @@ fn structure(source: &Source) -> Vec<Position> {
         let mut position = Position {
             inside: source.inside(line),
             depth: None,
-            is_out_of_line: false,
+            is_misaligned: false,
         };
-        // A definition below a decorator is one statement with that, but must be in line with it too.
+        // A definition and its decorator are one statement, but they must still be aligned.
         let continues = source.is_in_statement(line);
         let starts_statement = (source.code_on(line).first())
             .is_some_and(|first| !continues || first.is_among("@ def class async"));
@@ -195,7 +200,7 @@ fn structure(source: &Source) -> Vec<Position> {
             let (indent, open) = (indentation(source.lines[line]), levels.len());
             levels.retain(|level| indent.starts_with(level));
             if levels.last() != Some(&indent) {
-                position.is_out_of_line = continues || levels.len() < open;
+                position.is_misaligned = continues || levels.len() < open;
                 levels.push(indent);
             }
             position.depth = Some(source.depth(source.block_of(line)));
@@ -211,16 +216,17 @@ fn depth(source: &Source, line: usize) -> (usize, bool) {
 }
 
 /// Whether the line starts inside a string, where its indentation is content.
-fn is_continued(source: &Source, line: usize) -> bool {
+fn starts_in_a_string(source: &Source, line: usize) -> bool {
     source.inside(line) == Inside::Literal
 }
 
-/// What a line says, without the white space that means nothing: `a=b; // c` and `a = b;  // c` have one key.
+/// Returns a key for comparing lines, without the white space that has no meaning: `a=b; // c` and
+/// `a = b;  // c` have the same key.
 fn key(source: &Source, line: usize) -> Vec<u8> {
     let text = source.lines[line];
-    let mut key = if is_continued(source, line) {
+    let mut key = if starts_in_a_string(source, line) {
         text.to_vec()
-    } else if is_continued(source, line + 1) {
+    } else if starts_in_a_string(source, line + 1) {
         unindented(text).to_vec()
     } else if source.is_understood() {
         let comments = source.comments(line..line + 1);

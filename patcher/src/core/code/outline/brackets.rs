@@ -10,13 +10,15 @@ use crate::core::code::tokens::{Token, TokenKind, Tokens};
 
 /// A bracket or a `case` that is open, or the file itself.
 struct Open {
-    /// Brackets other than braces are blocks only if they span lines.
+    /// The innermost block. A bracket other than a brace only makes a block of its own if it spans
+    /// lines.
     block: Option<BlockId>,
     closer: u8,
-    /// The first token of the statement that is under way in it.
+    /// The first token of the unfinished statement inside it.
     statement: Option<usize>,
 }
 
+/// The `closer` of a `case`, which ends at the next `case` or with its `switch`.
 const CASE: u8 = b':';
 
 struct Reader<'a> {
@@ -147,7 +149,8 @@ impl Reader<'_> {
             Some(*depth)
         });
         let mut block = parent;
-        // A minified line is not worth a block for each brace, nor the search.
+        // Brackets on a minified line get no blocks, since the search for their partners would be
+        // slow.
         if on_line.len() <= LONGEST_LINE && (closer == b'}' || depths.all(|depth| depth > 0)) {
             let start = statement
                 .unwrap_or(on_line.start)
@@ -190,7 +193,7 @@ impl Reader<'_> {
         if let Some(block) = closed.block.filter(|_| closed.block != self.top().block) {
             self.outline.blocks[block].lines.end = token.line() + 1;
         }
-        let goes_on = |next: &Token| {
+        let continues = |next: &Token| {
             next.is_among("else catch finally ; . ? = ,")
                 || next.line == token.line
                     && (next.kind == TokenKind::Sign
@@ -198,13 +201,14 @@ impl Reader<'_> {
                             .is_some_and(|grammar| grammar.top_level == TopLevel::Prototypes)
                         || next.is_among("from as while"))
         };
-        if closed.closer == b'}' && !next.as_ref().is_some_and(goes_on) {
+        if closed.closer == b'}' && !next.as_ref().is_some_and(continues) {
             self.end_statement(index + 1);
         }
         Some(())
     }
 
-    /// Whether the statement under way ends with the line above the token `next`.
+    /// Whether the unfinished statement ends with the line above the token `next`, although it has
+    /// no semicolon. `Red,` in an enum and `retry:` do. So does `a = 1` in Go, but not `a = 1 +`.
     fn ends_with_its_line(&mut self, next: usize) -> bool {
         let Some(start) = self.top().statement else {
             return false;
@@ -239,5 +243,5 @@ impl Reader<'_> {
     }
 }
 
-/// In tokens.
+/// In tokens. A longer line is minified. This also limits how far back the head of a block reaches.
 const LONGEST_LINE: usize = 400;

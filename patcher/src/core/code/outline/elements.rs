@@ -6,7 +6,7 @@ use crate::core::code::tokens::{Token, Tokens};
 impl Outline {
     pub(super) fn by_elements(tokens: &Tokens) -> Option<Self> {
         let (mut outline, mut block) = (Self::default(), None);
-        // The tokens of the tag in hand, and the names of the elements that are open.
+        // The tokens of the current tag, and the names of the elements that are open.
         let (mut tag, mut names) = (Vec::<Token>::new(), Vec::new());
         for (index, token) in tokens.code.range(0..tokens.code.len()).enumerate() {
             let is_in_statement = !tag.is_empty();

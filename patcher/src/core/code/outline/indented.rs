@@ -8,11 +8,11 @@ use crate::core::code::tokens::{Inside, Tokens};
 impl Outline {
     pub fn by_indentation(tokens: &Tokens, syntax: &Syntax) -> Self {
         let mut outline = Self::default();
-        // As in Python, where a statement goes on while a bracket is open.
+        // As in Python, where a statement continues while a bracket is open.
         let joins_lines = syntax.nests_by_indentation && syntax.grammar().is_some();
         // The blocks that are open, each with its column.
         let mut open: Vec<(BlockId, usize)> = Vec::new();
-        let (mut brackets, mut goes_on) = (0, false);
+        let (mut brackets, mut continues) = (0, false);
         for line in 0..tokens.code.line_count() {
             let (on_line, code) = (tokens.code.on(line..line + 1), tokens.code.of_line(line));
             let Some(first) = code
@@ -24,7 +24,7 @@ impl Outline {
             };
             let last = open.last().map(|&(block, _)| block);
             let is_in_statement = last.is_some()
-                && (goes_on || brackets > 0 || tokens.inside[line] == Inside::Literal);
+                && (continues || brackets > 0 || tokens.inside[line] == Inside::Literal);
             outline.fill_gaps(
                 line,
                 Gap {
@@ -32,12 +32,12 @@ impl Outline {
                     is_in_statement,
                 },
             );
-            // A line such as `{`, `}` or `end` belongs to the statement that is as deep.
-            let belongs = first.is_among("{ } ) ] end until");
+            // A line such as `{`, `}` or `end` belongs to the statement with the same indentation.
+            let is_delimiter = first.is_among("{ } ) ] end until");
             while !is_in_statement
                 && open
                     .pop_if(|&mut (_, column)| {
-                        column > first.column() || column == first.column() && !belongs
+                        column > first.column() || column == first.column() && !is_delimiter
                     })
                     .is_some()
             {}
@@ -64,7 +64,7 @@ impl Outline {
                 outline.statements[block].tokens.end = on_line.end;
             }
             if joins_lines {
-                let is_decorator = first.is("@") || goes_on && brackets > 0;
+                let is_decorator = first.is("@") || continues && brackets > 0;
                 brackets = 0.max(
                     brackets
                         + code
@@ -72,7 +72,7 @@ impl Outline {
                             .map(|token| token.depth_change())
                             .sum::<isize>(),
                 );
-                goes_on = is_decorator || code.last().is_some_and(|last| last.is("\\"));
+                continues = is_decorator || code.last().is_some_and(|last| last.is("\\"));
             }
         }
         if syntax.grammar().is_some() {

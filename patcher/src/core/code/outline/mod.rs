@@ -1,4 +1,4 @@
-//! The blocks and statements of a text.
+//! Finds the blocks and statements of a text, by its brackets, its elements or its indentation.
 
 mod brackets;
 mod elements;
@@ -12,20 +12,21 @@ use super::syntax::{Nesting, Syntax};
 use super::tokens::Tokens;
 use super::{Source, indentation};
 
-/// An index into the blocks. A block comes after those around it.
+/// An index into [`Source::blocks`]. A block has a higher index than those around it.
 pub type BlockId = usize;
 
-/// What a pair of brackets, an element, a `case` or an indented stretch holds.
+/// The content of a pair of brackets, of an element or of a `case`, or a line with those indented
+/// below it.
 #[derive(Clone, Debug)]
 pub struct Block {
     pub parent: Option<BlockId>,
     /// How many blocks are around it.
     pub depth: usize,
-    /// The tokens that lead to it, such as a signature.
+    /// The indexes of the tokens that introduce it, such as a signature or `if (ready)`.
     pub head: Range<usize>,
-    /// From its head's first line to its last.
+    /// From the first line of its head to the line on which it closes.
     pub lines: Range<usize>,
-    /// The line on which it opens.
+    /// The line of its opening bracket, or the last line of its head.
     pub opening: usize,
     pub declaration: Option<Declaration>,
 }
@@ -39,23 +40,25 @@ pub struct Statement {
 #[derive(Default)]
 pub struct Outline {
     blocks: Vec<Block>,
-    /// By their first tokens.
+    /// Sorted by their first tokens.
     statements: Vec<Statement>,
-    /// For each gap, the fields of its [`Gap`] in a third of the room.
+    /// The [`Gap`] above each line, packed into a third of its size.
     gaps: Vec<(Option<NonZeroU32>, bool)>,
     /// For each depth, the blocks that are so deep, in order.
     by_depth: Vec<Vec<BlockId>>,
 }
 
+/// What is open at a position between two lines.
 #[derive(Clone, Copy, Default)]
 struct Gap {
-    /// The innermost. Where indentation nests, a line that is less deep leaves it.
+    /// The innermost open block. Where indentation nests, the next line may leave it by being
+    /// indented less.
     block: Option<BlockId>,
     is_in_statement: bool,
 }
 
 impl Outline {
-    /// `None` if the text does not nest that way.
+    /// Returns `None` if the text's brackets or elements do not pair.
     pub fn of(tokens: &Tokens, syntax: &Syntax, nesting: Nesting) -> Option<Self> {
         match nesting {
             Nesting::Semicolons | Nesting::LineBreaks => Self::by_brackets(tokens, syntax),
@@ -64,7 +67,7 @@ impl Outline {
         }
     }
 
-    /// Gives `gap` to the gaps that have none, down to the one above `line`.
+    /// Records `gap` for every gap that has no entry yet, down to the one above `line`.
     fn fill_gaps(&mut self, line: usize, gap: Gap) {
         let block = gap
             .block
@@ -97,7 +100,8 @@ impl Outline {
         self.blocks.len() - 1
     }
 
-    /// What `block` is to the blocks in it. One that declares nothing holds code, as a function does.
+    /// The kind of `block`, for reading the blocks inside it. A block that declares nothing, such
+    /// as an `if`, contains code and so counts as a function.
     fn kind_as_parent(&self, block: BlockId) -> Kind {
         self.blocks[block]
             .declaration
@@ -126,7 +130,7 @@ impl Source<'_> {
         std::iter::successors(block, |&block| self.blocks()[block].parent)
     }
 
-    /// The block that is so many `levels` up the [`Source::chain`], without walking along it.
+    /// Returns the block that is `levels` steps up the [`Source::chain`], without walking along it.
     pub fn ancestor(&self, block: Option<BlockId>, levels: usize) -> Option<BlockId> {
         let depth = self.blocks()[block?].depth.checked_sub(levels)?;
         // Of the blocks at that depth, it is the last one that opened before `block`.
@@ -159,6 +163,7 @@ impl Source<'_> {
         indentation(self.lines[line]).len()
     }
 
+    /// Whether a statement that started above `gap` is still unfinished there.
     pub fn is_in_statement(&self, gap: usize) -> bool {
         self.outline.gaps[gap].1
     }
@@ -199,7 +204,8 @@ impl Source<'_> {
         &self.outline.statements
     }
 
-    /// The statements that these lines consist of, if they hold nothing else and all of each.
+    /// Returns the statements on these lines, or `None` unless the lines consist of complete
+    /// statements of one block.
     pub fn whole_statements(&self, lines: Range<usize>) -> Option<Vec<&Statement>> {
         let tokens = self.tokens.code.on(lines.clone());
         let parent = self.block_of(self.first_token(lines.clone())?.line());

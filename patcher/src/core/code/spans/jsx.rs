@@ -1,13 +1,15 @@
-//! Elements in JavaScript. Between their tags, `//` is text.
+//! Reads JSX elements in JavaScript. Between their tags, `//` is text and opens no comment.
 
 use super::Scanner;
 use crate::core::code::syntax::{QuoteExtent, raw};
 
-/// How often over the text may be read again, for what looked like elements and were none.
+/// How many times the text's length may be spent on what looks like an element but is not. Beyond
+/// that the text counts as not understood, which keeps the time linear.
 const REREADINGS: usize = 8;
 
 impl Scanner<'_> {
-    /// Reads the element that starts here, if one does: `<T>(value: T) => …` starts like one.
+    /// Reads the element that starts here, if there is one. `<T>(value: T) => …` only starts like
+    /// one, so a failed attempt is undone.
     pub(super) fn jsx(&mut self) -> bool {
         let opens_tag = self
             .text
@@ -32,7 +34,8 @@ impl Scanner<'_> {
         false
     }
 
-    /// Moves `at` as far as it reads.
+    /// Reads an element with its children, or returns `None` if it is malformed. `at` is left at
+    /// the furthest position that was read.
     fn element(&mut self, at: &mut usize) -> Option<()> {
         let mut open = 0_usize;
         loop {
@@ -58,7 +61,7 @@ impl Scanner<'_> {
         }
     }
 
-    /// Says whether the tag closes itself.
+    /// Reads one tag, and returns whether it closes itself.
     fn jsx_tag(&mut self) -> Option<bool> {
         self.at += 1;
         let mut type_arguments = 0;

@@ -1,11 +1,12 @@
-//! The literals and comments that a pair of quotes does not describe.
+//! Reads the literals and comments that a pair of quotes cannot describe. See [`SpecialForm`].
 
 use super::{Scanner, SpanKind, partner_of};
 use crate::core::code::is_word_byte;
 use crate::core::code::syntax::{HereDocument, QuoteExtent, QuoteQuirk, SpecialForm, escaped, raw};
 
 impl SpecialForm {
-    /// The bytes at which the scanner has to try this form. For a string with a prefix, that is its quote.
+    /// The bytes at which the scanner has to try this form. For a string with a prefix, that is its
+    /// quote.
     pub(super) fn first_bytes(&self) -> &[u8] {
         match self {
             Self::RustRawString | Self::HashedString | Self::CppRawString | Self::CSharpString => {
@@ -90,7 +91,8 @@ impl<'a> Scanner<'a> {
         last_word(&self.text[..self.at])
     }
 
-    /// Whether no value stands before this place, so that a `/` or `<` cannot be an operator.
+    /// Whether a value must come next, so that a `/` or `<` here cannot be an operator. That is so
+    /// after `x =` and `return`, but not after `x` or `x++`.
     pub(super) fn expects_value(&self) -> bool {
         let mut before = self.text[..self.at].trim_ascii_end();
         for span in self.spans.iter().rev() {
@@ -124,7 +126,8 @@ impl<'a> Scanner<'a> {
                 b'[' => is_in_class = !spans_lines,
                 b']' => is_in_class = false,
                 b'/' if !is_in_class => {
-                    // In `total! / 2 // half`, this slash opens a comment, so the first one was a division.
+                    // In `total! / 2 // half`, this slash opens a comment, so the first one was a
+                    // division.
                     let opens_comment = self.opens_comment(at) && !self.opens_comment(at + 1);
                     return (!opens_comment).then_some(at + 1);
                 }
@@ -143,7 +146,7 @@ impl<'a> Scanner<'a> {
             .count()
     }
 
-    /// For `#"raw"#`.
+    /// Returns the end of a string such as `#"raw"#`.
     fn hashed_end(&mut self) -> usize {
         let closer = format!("\"{}", "#".repeat(self.hashes_before()));
         self.closer(self.at + 1, closer.as_bytes()).end
@@ -225,7 +228,7 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    /// For `[==[text]==]` at `at`: where the text lies, and where all of it ends.
+    /// If `[==[text]==]` starts at `at`, returns the range of the text and the end of the whole.
     fn long_bracket(&mut self, at: usize) -> Option<(std::ops::Range<usize>, usize)> {
         let second = self.run_end(at + 1, |byte| byte == b'=');
         (self.starts(at, "[") && self.starts(second, "[")).then(|| {
@@ -240,7 +243,7 @@ impl<'a> Scanner<'a> {
             .is_some()
     }
 
-    /// Reads the page around PHP code, up to the next `<?`.
+    /// Reads the page outside PHP code, up to and including the next `<?`.
     pub(super) fn page_text(&mut self) -> bool {
         let end = memchr::memmem::find(&self.text[self.at..], b"<?")
             .map_or(self.text.len(), |length| self.at + length);
@@ -248,6 +251,7 @@ impl<'a> Scanner<'a> {
         self.skip(2)
     }
 
+    /// Reads `<<END`, and notes the body below it, which `code` takes when it gets there.
     fn here_document(&mut self, style: HereDocument) -> bool {
         let after = self.run_end(self.at, |byte| byte == b'<');
         let is_opener = after - self.at == style.arrows;
@@ -270,7 +274,8 @@ impl<'a> Scanner<'a> {
         if !is_opener || name.first().is_none_or(u8::is_ascii_digit) {
             return true;
         }
-        // From the line break on, so that nothing can be put above the first line.
+        // The body includes the line break before it, so that no marker is inserted above its first
+        // line.
         let body = self
             .here_documents
             .clone()
@@ -279,7 +284,7 @@ impl<'a> Scanner<'a> {
             Some([next, ..]) => style.allows_code_after_end && !is_word_byte(*next),
             rest => rest.is_some(),
         };
-        // Where no line ends it, the arrows were a shift.
+        // If no line closes it, the `<<` was a shift operator.
         if let Some(last) = self.line_where(body.end, is_last) {
             self.here_documents = Some(
                 body.start..self.run_end(last, |byte| byte.is_ascii_whitespace()) + name.len(),
@@ -289,7 +294,7 @@ impl<'a> Scanner<'a> {
         true
     }
 
-    /// The start of the first line below that of `from` that passes `test`.
+    /// Finds the first line below the position `from` that passes `test`, and returns its start.
     pub(super) fn line_where(&self, from: usize, test: impl Fn(&[u8]) -> bool) -> Option<usize> {
         let starts = std::iter::successors(Some(self.next_line(from)), |&start| {
             Some(self.next_line(start))
@@ -317,7 +322,8 @@ impl<'a> Scanner<'a> {
         true
     }
 
-    /// For text between any sign and its partner, as in `%w[a b]`.
+    /// Returns the end of text that is enclosed by the sign at `start` and its partner, as in
+    /// `%w[a b]`.
     fn delimited_end(&mut self, start: usize) -> Option<usize> {
         let open = *self
             .text
@@ -362,7 +368,8 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Make keeps the comments of a `define` in its value.
+    /// Returns the end of a makefile's `define`. It is a literal because make keeps comments in its
+    /// value.
     fn define_end(&self) -> Option<usize> {
         if !self.starts(self.at, "define ") {
             return None;
@@ -383,7 +390,8 @@ fn last_word(text: &[u8]) -> &[u8] {
             .count()..]
 }
 
-/// Whether `text` ends in one of `keywords`, which spaces divide. In `stock.in` or `$of`, that word is only a name.
+/// Whether `text` ends in one of `keywords`, which are separated by spaces. In `stock.in` or `$of`,
+/// the word is only a name.
 fn ends_in_keyword(text: &[u8], keywords: &str) -> bool {
     let word = last_word(text);
     let is_name = text[..text.len() - word.len()]

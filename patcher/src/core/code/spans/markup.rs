@@ -1,4 +1,5 @@
-//! XML, HTML and Markdown, where the text between the tags is the literal.
+//! Finds the spans of XML, HTML and Markdown. The text between XML tags is a literal, and so is
+//! code in Markdown.
 
 use memchr::memmem;
 
@@ -61,7 +62,8 @@ impl Scanner<'_> {
         at
     }
 
-    /// Reads what the tag at `start` holds, if that is not markup or its white space shows.
+    /// After the HTML tag at `start`, reads the element's content if it is not markup, as in
+    /// `<script>`, or if its white space is displayed, as in `<pre>`.
     fn verbatim_content(&mut self, start: usize) {
         let tag = &self.text[start..self.at];
         let name =
@@ -84,7 +86,8 @@ impl Scanner<'_> {
         }
     }
 
-    /// Code of another language up to `end`. Its comments are comments, and none of ours can stand in it.
+    /// Reads code of another language up to `end`. Its comments are recorded as comments, and the
+    /// rest as literals, so that no HTML comment is inserted into it.
     fn embedded(&mut self, syntax: &Syntax, end: usize) {
         let mut inner = Scanner::new(syntax, &self.text[..end], self.at);
         inner.code(None);
@@ -97,7 +100,7 @@ impl Scanner<'_> {
         self.take_literal(end);
     }
 
-    /// Text up to `end` that is passed on as it is, but may have comments of HTML.
+    /// Reads the text up to `end` as a literal, apart from any HTML comments in it.
     pub(super) fn page(&mut self, end: usize) {
         while let Some(open) = memmem::find(&self.text[self.at..end], COMMENT.as_bytes()) {
             let start = self.at + open + COMMENT.len();

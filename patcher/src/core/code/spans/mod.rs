@@ -1,4 +1,4 @@
-//! Finds the stretches of a text that are not code: its comments and its literals.
+//! Finds the parts of a text that are not code: its comments and its literals.
 
 mod jsx;
 mod literals;
@@ -13,14 +13,16 @@ use super::syntax::{
     CommentEnd, CommentStart, Lexer, Quote, QuoteExtent, QuoteQuirk, SpecialForm, Syntax,
 };
 
-/// Code in a string in code, and so on. Deeper than this, the text counts as not understood.
-const MAX_DEPTH: usize = 48;
+/// How deeply strings and interpolated code may nest before the text counts as not understood. This
+/// bounds the recursion.
+const MAX_INTERPOLATION_DEPTH: usize = 48;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum SpanKind {
-    /// With the range of its text, between its opener and its closer.
+    /// The range is that of the comment's text, without the signs that open and close it.
     Comment(Range<usize>),
-    /// Every byte of it may matter. A string with code in it is several.
+    /// A string or other text in which every byte may matter. Interpolated code splits a string
+    /// into several spans.
     Literal,
     /// A tag of XML or HTML.
     Tag,
@@ -33,12 +35,12 @@ pub struct Span {
 }
 
 pub struct Spans {
-    /// In order, and apart.
+    /// In order. They do not overlap.
     pub all: Vec<Span>,
-    /// All that was opened was closed. Otherwise the text was probably misread.
+    /// Whether every comment and literal was closed. If not, the text was probably misread.
     pub is_sure: bool,
-    /// Where a quote stands that its line does not close. It was read as an apostrophe, but it may open
-    /// a kind of string that is not known here, and that goes on in the next line.
+    /// The positions of quotes that are not closed on their line. They were read as apostrophes,
+    /// but may open an unknown kind of string that spans lines.
     pub stray_quotes: Vec<usize>,
 }
 
@@ -79,6 +81,8 @@ impl Spans {
     }
 }
 
+/// Walks through a text and collects its spans. A method that returns `bool` tries to read one
+/// construct at `at`, and returns whether it found one.
 struct Scanner<'a> {
     syntax: &'a Syntax,
     text: &'a [u8],
@@ -87,11 +91,11 @@ struct Scanner<'a> {
     is_sure: bool,
     stray_quotes: Vec<usize>,
     depth: usize,
-    /// How many bytes were read as JSX in vain.
+    /// How many bytes were read as JSX and then had to be read again as code.
     reread: usize,
     /// The bytes that can open a comment or a literal.
     openers: Vec<u8>,
-    /// The bodies of the here-documents that this line has opened.
+    /// The bodies of the here-documents that the current line has opened.
     here_documents: Option<Range<usize>>,
 }
 
@@ -141,7 +145,7 @@ impl<'a> Scanner<'a> {
         self.text.len().min(self.line_end(from) + 1)
     }
 
-    /// The end of the run of bytes from `from` on that pass `test`.
+    /// Returns the first position from `from` on whose byte fails `test`, or the end of the text.
     fn run_end(&self, from: usize, test: impl Fn(u8) -> bool) -> usize {
         from + self
             .text
@@ -151,7 +155,8 @@ impl<'a> Scanner<'a> {
             .count()
     }
 
-    /// Where the next `closer` stands. Without one, that is the end of the text.
+    /// Finds the next `closer`. If there is none, this clears `is_sure` and returns the end of the
+    /// text.
     fn closer(&mut self, from: usize, closer: &[u8]) -> Range<usize> {
         let found = memmem::find(&self.text[from..], closer);
         self.is_sure &= found.is_some();
@@ -160,7 +165,7 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    /// Takes all from here to `end` as one span.
+    /// Records the text from `at` to `end` as one span, and moves past it.
     fn take(&mut self, kind: SpanKind, end: usize) {
         if end > self.at {
             self.spans.push(Span {
@@ -175,7 +180,8 @@ impl<'a> Scanner<'a> {
         self.take(SpanKind::Literal, end);
     }
 
-    /// Reads code up to the partner of the `bracket` that was just passed, and stops at it. Says whether there is one.
+    /// Reads code to the end of the text. If an opening `bracket` was just passed, it stops at the
+    /// partner of that bracket instead, and returns whether it found one.
     fn code(&mut self, bracket: Option<u8>) -> bool {
         let partner = bracket.map(partner_of);
         let mut open = 1;
@@ -210,11 +216,13 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Ends a literal at `start`, right after an opening bracket, and reads the code in that bracket.
+    /// Ends the literal at `start`, which directly follows the bracket of a `${`, and reads the
+    /// code up to the closing bracket. Returns whether that bracket exists.
     fn interpolation(&mut self, start: usize) -> bool {
         self.take_literal(start);
         self.depth += 1;
-        let is_closed = self.depth < MAX_DEPTH && self.code(Some(self.text[start - 1]));
+        let is_closed =
+            self.depth < MAX_INTERPOLATION_DEPTH && self.code(Some(self.text[start - 1]));
         self.depth -= 1;
         if !is_closed {
             (self.is_sure, self.at) = (false, self.text.len());
@@ -292,7 +300,8 @@ impl<'a> Scanner<'a> {
             .is_some_and(|quote| self.quoted(quote))
     }
 
-    /// Reads the string that opens here. A quote that its line does not close is none: it is an apostrophe.
+    /// Reads the string that opens here. If a one-line string is not closed on its line, the quote
+    /// is taken for an apostrophe and the result is `false`.
     fn quoted(&mut self, quote: &Quote) -> bool {
         /// As in `'\u{10ffff}'`.
         const LONGEST_CHARACTER: usize = 12;

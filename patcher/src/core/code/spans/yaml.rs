@@ -1,4 +1,4 @@
-//! YAML, where a value can go on over lines with no quote to show it.
+//! Finds the spans of YAML, where a value can span lines without any quotes.
 
 use super::{Scanner, SpanKind};
 use crate::core::code::syntax::{QuoteExtent, escaped, raw};
@@ -56,6 +56,7 @@ impl Scanner<'_> {
         self.text.get(at).is_none_or(u8::is_ascii_whitespace)
     }
 
+    /// Reads the text after `|` or `>`. `parent` is the column of its key or dash.
     fn block_scalar(&mut self, parent: Option<usize>) {
         let header_end = self.line_end(self.at);
         if let Some(length) = memchr::memchr(b'#', &self.text[self.at..header_end]) {
@@ -79,7 +80,7 @@ impl Scanner<'_> {
         );
     }
 
-    /// Passes a key or a value without quotes. One that spans lines is a literal.
+    /// Moves past a key or a value without quotes. If it spans lines, it is recorded as a literal.
     fn plain_scalar(&mut self, parent: Option<usize>, is_in_flow: bool) {
         let (mut at, mut spans_lines) = (self.at + 1, false);
         while let Some(&byte) = self.text.get(at) {
