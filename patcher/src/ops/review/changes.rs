@@ -129,8 +129,6 @@ impl OverlapOutcome {
     }
 }
 
-pub type Outcome = OverlapOutcome;
-
 #[derive(Clone, Debug, Serialize)]
 pub struct DiffHunk {
     /// The reasons that the markers on its added lines give.

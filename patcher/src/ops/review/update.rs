@@ -18,7 +18,7 @@ use std::ops::Range;
 use super::changes::{DiffHunk, Overlap, OverlapOutcome};
 use super::full_diff::{self, CONTEXT, DiffRow, EXTRA_CONTEXT, FullDiff, QuotedText};
 use super::hunks::Reasons;
-use super::losses::{Losses, Meeting, Side, code_lines, trimmed};
+use super::losses::{LayerRuns, Losses, OverlapLines, code_lines, trimmed};
 use super::side::FileVersion;
 use crate::core::diff::{self, Change};
 use crate::core::patch::Sign;
@@ -133,31 +133,31 @@ fn find_overlaps(
             let first = upstream.partition_point(|change| change.new.end + CONTEXT <= range.start);
             (first..upstream.len()).take_while(|&at| are_near(&upstream[at].new, range))
         });
-        let meeting = Meeting {
+        let lines = OverlapLines {
             finished: &finished,
             upstream: BTreeSet::from_iter(near)
                 .into_iter()
                 .map(|at| &upstream[at])
                 .collect(),
-            before: Side {
+            before: LayerRuns {
                 base: &old_base.lines,
                 body: &old_body.lines,
                 runs: cluster.before,
             },
-            after: Side {
+            after: LayerRuns {
                 base: &new_base.lines,
                 body: &new_body.lines,
                 runs: cluster.after,
             },
         };
-        if meeting.upstream.is_empty() {
-            found.show_all_changes &= meeting.is_same();
+        if lines.upstream.is_empty() {
+            found.show_all_changes &= lines.is_same();
             continue;
         }
-        let losses = meeting.find_losses(&code);
+        let losses = lines.find_losses(&code);
         let [before, after] = [
-            (&diffs[1], &meeting.before, &reasons[0]),
-            (&diffs[2], &meeting.after, &reasons[1]),
+            (&diffs[1], &lines.before, &reasons[0]),
+            (&diffs[2], &lines.after, &reasons[1]),
         ]
         .map(|(diff, side, reasons)| {
             let mut hunks = diff.hunks(&side.runs, |_| true, extra_context);
@@ -165,12 +165,12 @@ fn find_overlaps(
             hunks
         });
         let upstream = diffs[0].hunks(
-            &meeting.upstream,
-            |row| is_worth_showing(row, &meeting),
+            &lines.upstream,
+            |row| is_worth_showing(row, &lines),
             extra_context,
         );
         let mut overlap = Overlap {
-            outcome: meeting.outcome(&losses),
+            outcome: lines.outcome(&losses),
             upstream,
             before,
             after,
@@ -187,20 +187,16 @@ fn find_overlaps(
 /// ```text
 /// upstream adds lines 100 to 399, the layer changes line 250: 100 to 119 and 230 to 270 are shown
 /// ```
-fn is_worth_showing(row: &DiffRow, meeting: &Meeting) -> bool {
+fn is_worth_showing(row: &DiffRow, lines: &OverlapLines) -> bool {
     let is_old = row.sign == Sign::Removed;
-    let side = if is_old {
-        &meeting.before
-    } else {
-        &meeting.after
-    };
+    let side = if is_old { &lines.before } else { &lines.after };
     let line = row.new.or(row.old).unwrap_or_default();
     let is_near_the_layer = side
         .runs
         .iter()
         .any(|run| line + EXTRA_CONTEXT >= run.old.start && line < run.old.end + EXTRA_CONTEXT);
     is_near_the_layer
-        || meeting.upstream.iter().any(|change| {
+        || lines.upstream.iter().any(|change| {
             let start = if is_old {
                 change.old.start
             } else {
