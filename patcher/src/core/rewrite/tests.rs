@@ -6,6 +6,7 @@ use super::*;
 use crate::core::model::{Model, edited, repetitive_line};
 use crate::core::path::Patterns;
 use crate::core::route::Action;
+use crate::core::stack::LayerSet;
 use crate::core::text::BOM;
 
 #[test]
