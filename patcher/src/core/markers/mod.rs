@@ -66,7 +66,7 @@ pub struct Marker {
 /// The markers of one text.
 #[derive(Debug, Default)]
 pub struct Markers {
-    /// In the text's instruction.
+    /// In the text's order.
     pub all: Vec<Marker>,
     /// Matching starts and ends, as indexes into `all`; an inner block comes before the one around
     /// it.
