@@ -13,8 +13,6 @@ use crate::core::likeness::overlap::{is_half, is_most};
 use crate::core::path::TreePath;
 use crate::core::text::{self, is_significant};
 
-pub use {LayerRuns as Side, OverlapLines as Meeting};
-
 /// The result of [`code_lines`].
 pub type CodeLines = Vec<Vec<u8>>;
 
