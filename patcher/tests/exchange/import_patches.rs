@@ -182,6 +182,16 @@ fn a_bad_byte_in_a_description_is_an_error_with_its_line() {
 }
 
 #[test]
+fn a_bad_byte_in_a_series_is_an_error_with_its_line() {
+    let fork = small_fork("");
+    fork.write("../q/series", b"one.patch\n# caf\xe9\n");
+    assert_eq!(
+        fork.diagnostics(1, &["import", "series", "../q/series"]),
+        ["import-unreadable ../q/series:2"]
+    );
+}
+
+#[test]
 fn a_binary_delta_from_git_applies_in_both_directions() {
     let old: Vec<u8> = (0..20_000u32)
         .flat_map(|n| n.wrapping_mul(2_654_435_761).to_le_bytes())

@@ -145,8 +145,8 @@ impl<'a> Drawing<'a> {
         }
     }
 
-    /// An alignment for [`Drawing::hunks`] where no weave gives one. It has the runs of each model's hunk
-    /// whose two sides stand once in the two texts, at the place where a diff has the same change.
+    /// Finds the runs of `models` in the two texts, for [`Drawing::hunks`] when there is no weave. A hunk
+    /// counts if its old and new lines each stand exactly once, at places that a diff pairs up too.
     pub fn locate(old: &[&[u8]], new: &[&[u8]], models: &[&Patch]) -> Vec<Change> {
         if models.is_empty() {
             return Vec::new();

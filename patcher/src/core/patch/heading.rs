@@ -20,7 +20,8 @@ pub fn after_ranges(rest: &[u8]) -> Vec<u8> {
     heading.trim_ascii().to_vec()
 }
 
-/// The lines above which a change is in a block: from the one below its head to the first one that is outside it.
+/// The places in a block, each given by the line below it: from the line after the block's head to
+/// the first line outside the block.
 type Extent = RangeInclusive<usize>;
 
 /// Finds the blocks of a text that headings name.
@@ -79,9 +80,10 @@ impl<'a> Declarations<'a> {
         blocks.get(ended).is_some_and(|block| block.contains(&line))
     }
 
-    /// The usual case, which spares reading the whole text: from the quoted line down, all words stand deeper.
+    /// A quick test for the usual case: every line of code from the quoted one down to `line` is
+    /// indented more deeply than the quoted one.
     fn is_indented_under(&self, quote: &[u8], line: usize) -> bool {
-        /// In lines. It keeps many hunks in one long block from taking quadratic time.
+        /// How many lines up to look, so that many hunks in one long block do not take quadratic time.
         const FURTHEST: usize = 2000;
         // The indentation of the least deep line so far.
         let mut least: Option<&[u8]> = None;
@@ -107,7 +109,7 @@ impl<'a> Declarations<'a> {
         false
     }
 
-    /// In order.
+    /// The indices of the lines that `quote` matches, in order.
     fn lines_quoted_by(&self, quote: &[u8]) -> Vec<usize> {
         let sorted = self.sorted.get_or_init(|| {
             let mut all = Vec::from_iter(self.lines.iter().map(|line| line.trim_ascii()).zip(0..));

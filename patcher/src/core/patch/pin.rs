@@ -1,4 +1,12 @@
-//! Gives a new hunk what it takes to tell its place from every other in the file: more context, and a heading.
+//! Makes each new hunk match only one place in its file, by giving it more context or a heading.
+//!
+//! A *twin* is another place where the hunk's old lines stand.
+//!
+//! ```text
+//! fn load() {      fn save() {      the context grows until it reaches `fn load() {`;
+//!     lock();          lock();      if that is too far, the heading names `fn load()`
+//!     run();           run();
+//! ```
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -14,6 +22,7 @@ const MOST_CONTEXT: usize = 10;
 const MOST_TWINS: usize = 512;
 
 impl<'a> Drawing<'a> {
+    /// Fills `frames` with lines, widening those that have twins. Hunks that then touch are joined.
     pub(super) fn pinned(
         &self,
         frames: Vec<Frame<'a>>,
@@ -34,7 +43,7 @@ impl<'a> Drawing<'a> {
             self.old,
             new.flat_map(|frame| &self.old[frame.old.clone()]).copied(),
         );
-        // Each frame with the usual context, and as it is drawn.
+        // Each finished frame, with the range of old lines that it was widened to, and its heading.
         let mut done: Vec<(Frame, Range<usize>, Vec<u8>)> = Vec::new();
         while let Some(frame) = pending.pop() {
             let twins = if frame.intact.is_some() {
@@ -50,7 +59,7 @@ impl<'a> Drawing<'a> {
                 done.push((frame.clone(), frame.old, Vec::new()));
                 continue;
             }
-            // It must leave alone the hunks that were not edited, and a fork that wants no context gets none.
+            // A hunk may not grow into one that was not edited, nor at all in a fork without context.
             let room_above = done
                 .last()
                 .filter(|(above, ..)| above.intact.is_some())
@@ -135,7 +144,8 @@ impl<'a> Drawing<'a> {
             .try_fold(0, |most, needed| Some(needed?.max(most)))
     }
 
-    /// The shortest heading that rules out the most twins, and the growth for those that are left.
+    /// Returns the extra context for the twins that are left, and the shortest heading that rules
+    /// out the most twins.
     fn with_heading(
         &self,
         naming: &Naming,

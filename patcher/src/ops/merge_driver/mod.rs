@@ -30,7 +30,7 @@ use crate::workspace::Workspace;
 const CONFLICT: Code = Code::problem("merge-conflict");
 const CHECK: Code = Code::problem("merge-needs-check");
 
-/// What git hands over.
+/// The files that git passes to the driver.
 pub struct Handover {
     /// The common ancestor's, ours and theirs. The result replaces ours.
     pub versions: [PathBuf; 3],

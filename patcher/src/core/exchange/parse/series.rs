@@ -1,7 +1,7 @@
 //! Quilt's `series` file.
 
 use super::UNREADABLE;
-use crate::core::diagnostic::{Result, collect_all};
+use crate::core::diagnostic::{Failure, Result, collect_all};
 use crate::core::document::Document;
 
 #[derive(Debug, PartialEq)]
@@ -16,11 +16,11 @@ pub struct Listed {
 
 /// `file` names the series in diagnostics.
 pub fn series(file: &str, bytes: &[u8]) -> Result<Vec<Listed>> {
-    let unreadable = |_| {
-        UNREADABLE
-            .error("this is not a text file")
-            .in_file(file)
-            .help("save it as UTF-8")
+    let unreadable = |mut failure: Failure| {
+        for problem in &mut failure.0 {
+            problem.code = UNREADABLE;
+        }
+        failure
     };
     let source = Document::decode(file, bytes).map_err(unreadable)?.source;
     let listed = source
