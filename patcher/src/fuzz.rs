@@ -271,7 +271,7 @@ fn seeded_inputs_find_no_fault() {
         "Subject: s\n\n",
         "\0",
     ];
-    for seed in 0..2000 {
+    for seed in crate::seeds::seeds(2000) {
         let mut random = fastrand::Rng::with_seed(seed);
         let words =
             (0..random.usize(..16)).flat_map(|_| WORDS[random.usize(..WORDS.len())].bytes());

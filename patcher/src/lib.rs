@@ -15,6 +15,8 @@ mod core;
 #[doc(hidden)]
 pub mod fuzz;
 mod ops;
+#[cfg(test)]
+mod seeds;
 mod snapshot;
 mod sources;
 mod sys;

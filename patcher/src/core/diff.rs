@@ -374,7 +374,7 @@ mod tests {
 
     #[test]
     fn the_runs_stand_apart_and_turn_one_text_into_the_other() {
-        for seed in 0..1500 {
+        for seed in crate::seeds::seeds(1500) {
             let mut random = fastrand::Rng::with_seed(seed);
             let [head, tail] = [(); 2].map(|()| b"same\n".repeat(random.usize(..2) * 140));
             let [old, new] =
@@ -398,7 +398,7 @@ mod tests {
         let items: [&[u8]; 9] = [
             b"a\n", b"a", b"a\na\n", b"a\rb\n", b"", b"\n", b"\n\n", b" \n", b"\x0b",
         ];
-        for seed in 0..500 {
+        for seed in crate::seeds::seeds(500) {
             let mut random = fastrand::Rng::with_seed(seed);
             let [old, new] = [(); 2].map(|()| {
                 let picks = (0..random.usize(..12)).map(|_| items[random.usize(..items.len())]);

@@ -440,7 +440,7 @@ mod tests {
 
     #[test]
     fn lines_end_at_each_lf_wherever_it_lies() {
-        for seed in 0..500 {
+        for seed in crate::seeds::seeds(500) {
             let mut random = fastrand::Rng::with_seed(seed);
             let text: Vec<u8> = (0..random.usize(..300))
                 .map(|_| b"\n\n\r\x8a\x0bab"[random.usize(..7)])
@@ -467,7 +467,7 @@ mod tests {
             b"\xc3\xa9",
         ];
         let mut answers = [0; 2];
-        for seed in 0..20_000 {
+        for seed in crate::seeds::seeds(20_000) {
             let mut random = fastrand::Rng::with_seed(seed);
             let mut parts: Vec<_> = (0..1 + random.usize(..5))
                 .map(|_| PARTS[random.usize(..8)])

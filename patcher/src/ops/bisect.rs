@@ -11,7 +11,7 @@ use crate::sys::process;
 use crate::sys::process::supervised::Kind;
 use crate::sys::process::supervised::{Process, ProcessEvent, Transcript};
 use crate::workspace::Workspace;
-use crate::workspace::build::scratch_fork::{Products, ScratchFork};
+use crate::workspace::build::scratch_fork::{Artefacts, ScratchFork};
 
 const INCONCLUSIVE: Code = Code::problem("bisect-inconclusive");
 
@@ -44,7 +44,7 @@ pub fn bisect(workspace: Workspace, words: &[String]) -> Result<Bisected> {
     drop(setup);
     drop(workspace);
 
-    let (place, beside) = fork.take_place(feedback)?;
+    let (place, beside) = fork.lock_build_folder(feedback)?;
     let layers: Vec<LayerId> = rules
         .stack
         .ids()
@@ -115,7 +115,7 @@ impl Trials<'_> {
             &self.beside,
             self.woven,
             &layers.iter().copied().collect(),
-            Products::Reuse,
+            Artefacts::Reuse,
         )?;
 
         let mut command =

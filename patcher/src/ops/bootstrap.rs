@@ -105,7 +105,7 @@ fn refuse_dependents(draft: &mut Draft) -> Result<()> {
                 .into_iter()
                 .map(|found| (found.upper, found.lower)),
         );
-        errors.extend(family.without_ground(shown, rules));
+        errors.extend(family.missing_layer_errors(shown, rules));
     }
     for upper in stack
         .ids()

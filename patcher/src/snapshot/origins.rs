@@ -19,10 +19,10 @@ pub type TreeEdits = BTreeMap<TreePath, Option<Entry>>;
 pub enum Was {
     Nothing,
     /// A file that is stored as a patch whatever the edit, such as one of the game's text files.
-    Settled,
+    Patched,
     /// A file that a layer may store whole, and that an edit could turn into a copy of one of the
     /// game's.
-    Ours,
+    StoredWhole,
 }
 
 impl Snapshot {
@@ -42,7 +42,7 @@ impl Snapshot {
             was(new) == Was::Nothing && is_deleted(old) && sources.insert(old.clone())
         });
 
-        let may_be_copies = edits.iter().filter(|(path, _)| was(path) != Was::Settled);
+        let may_be_copies = edits.iter().filter(|(path, _)| was(path) != Was::Patched);
         let ours: FileList =
             collect_all(may_be_copies.filter_map(|(path, entry)| {
                 Some(entry.as_ref()?.read().map(|file| (path, file)))

@@ -26,7 +26,7 @@ use crate::sources;
 use crate::sources::command::Consent;
 use crate::sources::spec::{Baseline, Source, Steps};
 use crate::sources::{Access, Fetcher};
-use crate::sys::git::filters::Filtered;
+use crate::sys::git::filters::Filters;
 use crate::sys::git::repository::{BAD_REVISION, Commit, Repository};
 use crate::sys::path::real_path;
 use crate::sys::scan::{Entry, Role};
@@ -44,7 +44,7 @@ pub enum Trust {
 }
 
 /// A revision's files in a temporary folder.
-pub struct Export {
+pub struct RevisionFolder {
     /// The fork's folder, at or below `top`.
     root: PathBuf,
     /// The folder that stands for the top of the repository. The revision may read nothing outside it.
@@ -67,7 +67,7 @@ pub(super) fn confine_parent(
     root: &Path,
     Confinement { top, is_local }: &Confinement,
 ) -> Result<()> {
-    let parent = Export {
+    let parent = RevisionFolder {
         root: real_path(root),
         top: top.clone(),
         names: Vec::new(),
@@ -115,7 +115,7 @@ fn with_reviewers_public_flags(revision: &Settings, reviewer: &Settings) -> Sett
 struct RevisionWriter<'a> {
     repository: &'a Repository,
     commit: Commit,
-    filters: Filtered<'a>,
+    filters: Filters<'a>,
     top: PathBuf,
     /// The symbolic links that are still to be created.
     links: Vec<(PathBuf, File)>,
@@ -172,7 +172,7 @@ impl RevisionWriter<'_> {
     }
 }
 
-impl Export {
+impl RevisionFolder {
     /// Writes the fork's folder, and those that its settings name elsewhere in the repository.
     pub fn of(repository: &Repository, commit: Commit, files: &Files) -> Result<Self> {
         let has_settings = match repository.folder(commit, &repository.subfolder)? {
@@ -196,7 +196,7 @@ impl Export {
         let mut writer = RevisionWriter {
             repository,
             commit,
-            filters: Filtered::new(repository),
+            filters: Filters::new(repository),
             top: export.top.clone(),
             links: Vec::new(),
             files,

@@ -112,7 +112,7 @@ impl BuildFolder {
         BuildCopy {
             root: self.folder.join(name),
             stamp: self.folder.join(format!("{name}.passed")),
-            note: self.folder.join(format!("{name}.note")),
+            warning_cache: self.folder.join(format!("{name}.note")),
         }
     }
 }
@@ -197,7 +197,7 @@ pub struct BuildCopy {
     stamp: PathBuf,
     /// A file in which the last run recorded facts about its artefacts. Filling the copy removes
     /// it.
-    note: PathBuf,
+    warning_cache: PathBuf,
 }
 
 /// Which artefacts of an earlier build are kept.
@@ -260,7 +260,7 @@ impl BuildCopy {
         let is_unchanged = read::optional(&self.stamp)?
             .is_some_and(|stamp| stamp == digest_of(contents).as_bytes());
         write::remove(&self.stamp)?;
-        write::remove(&self.note)?;
+        write::remove(&self.warning_cache)?;
         if self.root.is_symlink() {
             write::remove(&self.root)?;
         }
@@ -305,16 +305,16 @@ impl BuildCopy {
         write::replace(&self.stamp, digest_of(contents).into_bytes())
     }
 
-    pub fn note(&self) -> Result<Option<Vec<u8>>> {
-        read::optional(&self.note)
+    pub fn read_warning_cache(&self) -> Result<Option<Vec<u8>>> {
+        read::optional(&self.warning_cache)
     }
 
-    pub fn leave_note(&self, note: Vec<u8>) -> Result<()> {
-        write::replace(&self.note, note)
+    pub fn write_warning_cache(&self, bytes: Vec<u8>) -> Result<()> {
+        write::replace(&self.warning_cache, bytes)
     }
 
     /// Removes a file, so that the next [`BuildCopy::fill`] gives it a new time.
-    pub fn forget(&self, path: &TreePath) -> Result<()> {
+    pub fn remove_file(&self, path: &TreePath) -> Result<()> {
         let location = self.root.join(path.as_str());
         // A build may have left a link on the way to it.
         if real_path(&location) == location && location.is_file() {

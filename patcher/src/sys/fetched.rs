@@ -36,7 +36,7 @@ impl Fetched {
     }
 
     /// Whether `folder` is a cache hit.
-    pub fn can_serve(&self, folder: &Path) -> bool {
+    pub fn is_hit(&self, folder: &Path) -> bool {
         let ledger = self.ledger();
         (!ledger.is_refetching || ledger.folders.contains_key(folder)) && path::is_folder(folder)
     }
@@ -60,7 +60,7 @@ impl Fetched {
 
     /// Ends the command: refused output is deleted and what it replaced is put back. Otherwise the
     /// replaced folders are deleted.
-    pub(super) fn settle(&self) {
+    pub(super) fn finish(&self) {
         let Ledger {
             folders,
             is_refused,

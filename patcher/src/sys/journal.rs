@@ -563,7 +563,7 @@ impl<'a> Staging<'a> {
             write::remove(&self.folder.join("pack"))?;
             write::replace(&staged_state, state.seal())?;
         }
-        let rescue = self.store.new_rescue_folder();
+        let backup = self.store.new_backup_folder();
         let precious: Vec<_> = steps
             .iter()
             .filter(|step| step.is_precious && step.new.is_some())
@@ -572,7 +572,7 @@ impl<'a> Staging<'a> {
             let saved = self
                 .store
                 .root
-                .join(&rescue)
+                .join(&backup)
                 .join(step.folder.rsplit('/').next().unwrap_or_default())
                 .join(step.path.as_str());
             saved.parent().map_or(Ok(()), write::create_folders)?;
@@ -588,7 +588,7 @@ impl<'a> Staging<'a> {
             "a command was interrupted; what has changed since is left as it is: {names}"
         ));
         if !precious.is_empty() {
-            warning = warning.note(format!("what it was about to write there is in `{rescue}`"));
+            warning = warning.note(format!("what it was about to write there is in `{backup}`"));
         }
         feedback.report(warning.help("run that command again"));
         Ok(())

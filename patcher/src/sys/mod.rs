@@ -67,7 +67,7 @@ pub struct Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        self.fetched.settle();
+        self.fetched.finish();
     }
 }
 
@@ -208,7 +208,7 @@ impl Store {
     /// Returns the folder of the fetched baseline `name`, if a cache has it and may be trusted.
     pub fn cached_baseline(&self, name: &str) -> Option<PathBuf> {
         let mut folders = self.baseline_caches().map(|cache| cache.join(name));
-        folders.find(|folder| self.fetched.can_serve(folder))
+        folders.find(|folder| self.fetched.is_hit(folder))
     }
 
     /// Returns `address` without any password or token, so that it can be stored. The fetches of
@@ -255,8 +255,8 @@ impl Store {
         walk::Stamp::of("", &lock.metadata().ok()?)
     }
 
-    /// Copies files into `folder`, at or below a [`Store::new_rescue_folder`], and flushes them.
-    pub fn rescue<'a>(
+    /// Copies files into `folder`, at or below a [`Store::new_backup_folder`], and flushes them.
+    pub fn back_up<'a>(
         &self,
         folder: &str,
         files: impl IntoIterator<Item = (&'a TreePath, &'a scan::Entry)>,
@@ -270,7 +270,7 @@ impl Store {
 
     /// Returns an unused folder name for files that would otherwise be lost, such as
     /// `.patcher/saved/3`.
-    pub fn new_rescue_folder(&self) -> String {
+    pub fn new_backup_folder(&self) -> String {
         let names = (1..).map(|number| format!("{STORE_FOLDER}/saved/{number}"));
         names
             .into_iter()

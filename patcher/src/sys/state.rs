@@ -78,7 +78,7 @@ fn in_bulk<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Records, D::Err
 /// The first fields of a [`State`], which can be decoded without the records. Both must keep the
 /// same order of fields.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Heading {
+pub struct StateHeader {
     pub tree: String,
     pub selection: Selection,
     pub fingerprint: Option<Digest>,
@@ -88,7 +88,7 @@ pub struct Heading {
     pub files: usize,
 }
 
-impl Checksummed for Heading {
+impl Checksummed for StateHeader {
     const HEADER: &str = State::HEADER;
 }
 
@@ -138,7 +138,7 @@ mod tests {
                 .collect(),
             ..State::default()
         };
-        let heading = Heading::unseal(&state.seal());
+        let heading = StateHeader::unseal(&state.seal());
         assert_eq!(State::unseal(&state.seal()).as_ref(), Some(&state));
         let State {
             tree,
@@ -150,7 +150,7 @@ mod tests {
         } = state;
         assert_eq!(
             heading,
-            Some(Heading {
+            Some(StateHeader {
                 tree,
                 selection,
                 fingerprint,

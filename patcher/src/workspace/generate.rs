@@ -94,7 +94,7 @@ impl Generation {
     }
 
     /// Fails unless every patch applied.
-    pub fn require_whole(&self) -> Result<()> {
+    pub fn require_applied(&self) -> Result<()> {
         Failure::unless_empty(errors_among(&self.problems))
     }
 
@@ -113,7 +113,7 @@ impl Generation {
 
 /// A callback that gets each generated file while it is in memory, so that it can be written
 /// without being read again.
-pub type Take<'a> = &'a (dyn Fn(&TreePath, &File) + Sync);
+pub type OnFile<'a> = &'a (dyn Fn(&TreePath, &File) + Sync);
 
 /// Stores and retrieves the content of generated files. Content goes to the pack, unless it is a
 /// binary file that the baseline or a layer already holds.
@@ -236,7 +236,7 @@ impl BlobStore<'_> {
     }
 
     /// Makes the record of a baseline file that no layer touches.
-    fn unpatched(self, path: &TreePath, entry: &Entry, on_file: Take) -> Result<Record> {
+    fn unpatched(self, path: &TreePath, entry: &Entry, on_file: OnFile) -> Result<Record> {
         if entry.facts.is_binary {
             return Ok(Record {
                 mode: entry.mode,
@@ -254,7 +254,7 @@ impl BlobStore<'_> {
         self.record_as(&file, entry.facts.digest, inherits_style)
     }
 
-    fn family(self, group: &Group, on_miss: OnMiss, on_file: Take) -> Result<Generation> {
+    fn family(self, group: &Group, on_miss: OnMiss, on_file: OnFile) -> Result<Generation> {
         let Snapshot { rules, shown, .. } = self.snapshot;
         let sources = self.snapshot.sources(group)?;
         let (mut generation, files) = Generation::of_family(
@@ -286,7 +286,7 @@ impl BlobStore<'_> {
         self,
         done: &BTreeSet<TreePath>,
         on_miss: OnMiss,
-        on_file: Take,
+        on_file: OnFile,
         feedback: &Feedback,
     ) -> Result<Generation> {
         let snapshot = self.snapshot;

@@ -159,7 +159,7 @@ impl<'a> Workspace<'a> {
         let committed = commit::commit(&mut draft, self.command)?;
         #[cfg(feature = "full")]
         if !draft.intent.is_dry_run {
-            tree_git::follow(&mut draft, committed.has_new_state);
+            tree_git::update_repository(&mut draft, committed.has_new_state);
         }
         draft.drop_in_background();
         Ok((value, committed))

@@ -228,6 +228,6 @@ pub fn clear(draft: &mut Draft) -> Result<()> {
         let old = shelf.list(draft.files())?;
         draft.put_listing(&shelf.name(), Role::Tree, &old, &Listing::new());
     }
-    draft.vacate(FOLDER);
+    draft.remove_if_empty(FOLDER);
     draft.put_document(FOLDER, RECORD, None)
 }

@@ -126,9 +126,9 @@ pub fn find_origins(blobs: BlobStore, current: &Records, edits: &TreeEdits) -> R
     let was = |path: &TreePath| match current.get(path) {
         None => Was::Nothing,
         Some(record) if record.inherits_style && blobs.snapshot.baseline.contains_key(path) => {
-            Was::Settled
+            Was::Patched
         }
-        Some(_) => Was::Ours,
+        Some(_) => Was::StoredWhole,
     };
     blobs
         .snapshot

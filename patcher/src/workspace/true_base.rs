@@ -27,7 +27,7 @@ pub fn from_repository(
     stored: Option<&State>,
 ) -> Result<Option<State>> {
     use crate::core::path::TreePath;
-    use crate::sys::git::tree_repository::{Footing, TreeRepository};
+    use crate::sys::git::tree_repository::{HeadBase, TreeRepository};
     use crate::sys::read;
     use crate::sys::state::{Record, Records};
 
@@ -38,12 +38,12 @@ pub fn from_repository(
         read::digest_at(&State::path(setup.files.store))
             .is_ok_and(|state| state.is_some_and(|state| repository.follows(state)))
     };
-    let (commit, newer) = match repository.footing()? {
-        Footing::Current(_) if stored.is_some() && is_up_to_date() => return Ok(None),
-        Footing::Current(commit) => (commit, stored),
-        Footing::Older(commit) => (commit, None),
-        Footing::Unborn => return Ok(None),
-        Footing::Foreign => return Err(super::tree_git::foreign_history(setup).into()),
+    let (commit, newer) = match repository.head_base()? {
+        HeadBase::Current(_) if stored.is_some() && is_up_to_date() => return Ok(None),
+        HeadBase::Current(commit) => (commit, stored),
+        HeadBase::Older(commit) => (commit, None),
+        HeadBase::Unborn => return Ok(None),
+        HeadBase::Foreign => return Err(super::tree_git::foreign_history(setup).into()),
     };
     let mut files = Records::new();
     repository.each_file(commit, |name, file| {

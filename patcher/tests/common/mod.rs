@@ -11,6 +11,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+#[path = "../../src/seeds.rs"]
+mod seeds;
+#[allow(unused_imports)]
+pub use seeds::seeds;
+
 pub const BOM: &str = "\u{feff}";
 pub const MARKERS: &str = "[markers]\ntags = [\"Tag\"]\n";
 

@@ -247,10 +247,10 @@ fn play(seed: u64, with_git: bool) -> usize {
 
 #[test]
 fn any_sequence_of_commands_is_undone_and_redone() {
-    let seeds = std::env::var("SEEDS").map_or(10, |seeds| seeds.parse().unwrap());
-    let commands: usize = (0..seeds).map(|seed| play(seed, false)).sum();
+    let seeds = crate::common::seeds(10);
+    let commands: usize = seeds.clone().map(|seed| play(seed, false)).sum();
     assert!(
-        commands > 4 * seeds as usize,
+        commands > 4 * seeds.count(),
         "only {commands} commands changed something"
     );
 }
@@ -258,10 +258,10 @@ fn any_sequence_of_commands_is_undone_and_redone() {
 #[test]
 #[cfg(feature = "full")]
 fn so_it_is_with_a_repository_in_the_tree_and_with_kills() {
-    let seeds = std::env::var("SEEDS").map_or(5, |seeds| seeds.parse().unwrap());
-    let commands: usize = (0..seeds).map(|seed| play(seed, true)).sum();
+    let seeds = crate::common::seeds(5);
+    let commands: usize = seeds.clone().map(|seed| play(seed, true)).sum();
     assert!(
-        commands > 3 * seeds as usize,
+        commands > 3 * seeds.count(),
         "only {commands} commands changed something"
     );
 }

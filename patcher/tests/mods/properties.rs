@@ -71,7 +71,7 @@ fn random_subset(random: &mut fastrand::Rng) -> Vec<usize> {
 
 #[test]
 fn mods_made_alone_combine_in_any_subset_and_stay_independent_when_edited_together() {
-    for seed in 0..25 {
+    for seed in crate::common::seeds(25) {
         let random = &mut fastrand::Rng::with_seed(seed);
         let mut mods = random_mods(random);
         let fork = Fixture::new("", &[("a.rs", combined(&mods, &[]))]);

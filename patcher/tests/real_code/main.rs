@@ -46,11 +46,7 @@ fn run_session(seed: usize) -> Vec<String> {
 
 #[test]
 fn every_option_keeps_the_code_of_a_generated_program() {
-    let number = |name: &str, usual: usize| {
-        std::env::var(name).map_or(usual, |value| value.parse().unwrap())
-    };
-    let first = number("FIRST_SEED", 0);
-    let seeds = first..first + number("SEEDS", 2 * LANGUAGES.len());
+    let seeds = common::seeds(2 * LANGUAGES.len() as u64).map(|seed| seed as usize);
     let done: BTreeSet<String> = seeds.flat_map(run_session).collect();
     let options = "--layer --default-layer --drop-whitespace --add-markers=why --force --check restore --baseline take --from";
     for option in options.split(' ').chain(["a range"]) {

@@ -74,7 +74,8 @@ fn assert_holds(merged: &str, base: &str, side: &str) {
 
 #[test]
 fn no_change_is_lost_or_misplaced() {
-    for (seed, takes_ours) in [(1, true), (2, false), (3, true), (4, false)] {
+    for seed in crate::common::seeds(4) {
+        let takes_ours = seed % 2 == 1;
         let (mut random, base) = (fastrand::Rng::with_seed(seed), numbered(24));
         let names: Vec<String> = (0..FILES).map(|file| format!("{file}.rs")).collect();
         let fork = Fixture::bootstrapped(

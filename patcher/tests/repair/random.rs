@@ -38,10 +38,8 @@ pub fn edit(rng: &mut Rng, lines: &mut Vec<String>) {
     lines.splice(start..end, new);
 }
 
-/// `PATCHER_TEST_SEED` tries other cases.
-pub fn seeded(seed: u64) -> Rng {
-    Rng::with_seed(
-        std::env::var("PATCHER_TEST_SEED")
-            .map_or(seed, |other| seed + 100 * other.parse::<u64>().unwrap()),
-    )
+/// A generator for each seed. A seed makes many files, so one is enough unless `SEEDS` asks for more.
+/// `test` gives each test other numbers.
+pub fn generators(test: u64) -> impl Iterator<Item = Rng> {
+    crate::common::seeds(1).map(move |seed| Rng::with_seed(test + 100 * seed))
 }

@@ -7,9 +7,16 @@ use crate::random;
 
 const FILES: usize = 150;
 
+/// The lowest share that any seed gives.
+fn mended_share(test: u64, damage: impl Fn(&mut Rng, Vec<String>) -> Vec<u8>) -> usize {
+    random::generators(test)
+        .map(|rng| damage_and_repair(rng, &damage))
+        .min()
+        .unwrap()
+}
+
 /// Damages a patch in each of many files, and gives the share of them, in percent, that was mended.
-fn mended_share(seed: u64, damage: impl Fn(&mut Rng, Vec<String>) -> Vec<u8>) -> usize {
-    let mut rng = random::seeded(seed);
+fn damage_and_repair(mut rng: Rng, damage: impl Fn(&mut Rng, Vec<String>) -> Vec<u8>) -> usize {
     let fork = Fixture::new::<&str>(
         "layers = [\"patches/empty\", \"patches/top\"]\ndefault_layer = \"top\"",
         &[],

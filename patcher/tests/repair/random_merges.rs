@@ -98,9 +98,16 @@ fn drive(fork: &Fixture, sides: &[Fixture; 3], path: &str) -> (Output, Vec<u8>) 
     )
 }
 
+/// The lowest share that any seed gives.
+fn merged_share(test: u64, has_source: bool, changes_below: bool) -> usize {
+    random::generators(test)
+        .map(|rng| merge_branches(rng, has_source, changes_below))
+        .min()
+        .unwrap()
+}
+
 /// Gives the share, in percent, of the merges without a clash that went through.
-fn merged_share(seed: u64, has_source: bool, changes_below: bool) -> usize {
-    let mut rng = random::seeded(seed);
+fn merge_branches(mut rng: Rng, has_source: bool, changes_below: bool) -> usize {
     let mut cases: Vec<[Version; 3]> = Vec::new();
     for _ in 0..FILES {
         // Each line is one layer's to change, and the layers' lines are never neighbours.
@@ -200,7 +207,10 @@ fn on_changed_layers_and_then_repaired() {
 /// `bootstrap` merges the code itself, when it finds our edits in the tree and their patches in the layer.
 #[test]
 fn on_repetitive_text() {
-    let mut rng = random::seeded(3);
+    random::generators(3).for_each(merge_repetitive_text);
+}
+
+fn merge_repetitive_text(mut rng: Rng) {
     let base = Fixture::new::<&str>("", &[]);
     let mut texts: Vec<Vec<String>> = (0..FILES).map(|_| random::source(&mut rng)).collect();
     (0..FILES).for_each(|number| base.write(&format!("baseline/{number}"), texts[number].concat()));

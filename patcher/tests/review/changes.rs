@@ -184,7 +184,11 @@ fn a_broken_patch_is_an_error_on_the_new_side_and_a_warning_on_the_old() {
 /// Text this repetitive has many diffs, and none may lose a line between the layers.
 #[test]
 fn the_layers_shares_add_up_to_the_trees_difference() {
-    let mut random = fastrand::Rng::with_seed(5);
+    crate::common::seeds(1).for_each(review_random_edits);
+}
+
+fn review_random_edits(seed: u64) {
+    let mut random = fastrand::Rng::with_seed(seed);
     let word = |random: &mut fastrand::Rng| ["}\n", "\n", "a();\n", "b();\n"][random.usize(..4)];
     let mut lines: Vec<&str> = (0..40).map(|_| word(&mut random)).collect();
     let fork = crate::common::Fixture::bootstrapped(

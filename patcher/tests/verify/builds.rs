@@ -21,6 +21,12 @@ fn the_build_sees_the_forks_layout_and_nothing_of_the_users_tree() {
 }
 
 #[test]
+fn a_failed_build_with_only_old_warnings_does_not_pass_the_check_of_warnings() {
+    let fork = building("", "echo 'a.rs:1: warning: old'; ! grep -q five a.rs");
+    assert_eq!(status_of(&report(&fork, 1, &[]), "warnings"), "skipped");
+}
+
+#[test]
 fn a_failed_check_has_its_output_and_stops_those_after_it() {
     let fork =
         patched("[checks]\nbuild = [\"sh\", \"-c\", \"seq 1000 >&2; exit 1\"]\ntest = [\"true\"]");

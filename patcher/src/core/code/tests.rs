@@ -87,7 +87,7 @@ fn any_text_is_read_in_any_language() {
     const PIECES: &str = "{ } ( ) [ ] < > </ /> ${ $( \\( \" ' ` \"\"\" / /* */ // # \\ << <<< <? ?> <!-- --> [[ ]] @ $ | - : , = % q s R é a def class case import define <script> ``` --- \n \n \n \t";
     let pieces: Vec<&str> = PIECES.split(' ').chain([" "]).collect();
     let kinds = "rs cs java kt swift gradle dart php c zig go js ts css py toml rb pl cmake mk sh yml ps1 dockerfile ini bat xml html md lua sql vb txt json";
-    for seed in 0..400 {
+    for seed in crate::seeds::seeds(400) {
         let mut random = fastrand::Rng::with_seed(seed);
         let text: String = (0..random.usize(..24))
             .map(|_| pieces[random.usize(..pieces.len())])
@@ -129,7 +129,7 @@ fn keywords_are_read_in_any_order() {
     const WORDS: &str = "impl where class enum struct fn fun func function def operator new static default pub const var type local \
         import use using from do end a a ( ) (a) [a] { } {} < > = : :: . , ; @a \n \n";
     let words: Vec<&str> = WORDS.split(' ').collect();
-    for seed in 0..3000 {
+    for seed in crate::seeds::seeds(3000) {
         let mut random = fastrand::Rng::with_seed(seed);
         let text: Vec<_> = (0..random.usize(..10))
             .map(|_| words[random.usize(..words.len())])

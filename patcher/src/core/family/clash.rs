@@ -26,7 +26,7 @@ impl Family {
         let mut finder = ClashFinder {
             layers,
             rules,
-            found: self.without_ground(layers, rules),
+            found: self.missing_layer_errors(layers, rules),
         };
         for (index, weave) in self.weaves.iter().enumerate() {
             let mods = finder.mods_touching(weave);

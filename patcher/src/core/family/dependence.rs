@@ -133,7 +133,7 @@ impl Family {
     }
 
     /// Returns an error for each layer of `shown` that depends on a layer which `shown` leaves out.
-    pub fn without_ground(&self, shown: &LayerSet, rules: &Rules) -> Vec<Diagnostic> {
+    pub fn missing_layer_errors(&self, shown: &LayerSet, rules: &Rules) -> Vec<Diagnostic> {
         let with_bases = rules.stack.with_bases(shown);
         if with_bases == *shown {
             return Vec::new();

@@ -65,7 +65,7 @@ impl Sample {
     }
 
     /// Whether the file has enough different runs for a match to mean anything.
-    pub fn is_telling(&self) -> bool {
+    pub fn is_large_enough(&self) -> bool {
         self.lowest.len() >= FEWEST_RUNS
     }
 }
@@ -105,7 +105,7 @@ impl<'a> Search<'a> {
     pub fn matches(&self) -> impl Iterator<Item = Option<usize>> {
         self.samples.iter().map(|sample| {
             let found = sample.lowest.iter().filter(|hash| self.found[hash]).count();
-            (sample.is_telling() && is_half(found, sample.lowest.len())).then_some(found)
+            (sample.is_large_enough() && is_half(found, sample.lowest.len())).then_some(found)
         })
     }
 }

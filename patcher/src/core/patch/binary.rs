@@ -286,7 +286,7 @@ mod tests {
 
     #[test]
     fn any_edit_of_any_bytes_round_trips_and_holds_little_more_than_the_edit() {
-        for seed in 0..200 {
+        for seed in crate::seeds::seeds(200) {
             let mut random = fastrand::Rng::with_seed(seed);
             let alphabet = random.u8(1..);
             let old: Vec<u8> = (0..random.usize(..20_000))

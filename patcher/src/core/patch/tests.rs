@@ -28,7 +28,7 @@ fn random_text(random: &mut fastrand::Rng) -> Vec<u8> {
 #[test]
 fn written_patches_are_read_back_by_us_and_by_diffy() {
     let path = TreePath::parse("a b.txt").unwrap();
-    for seed in 0..3000 {
+    for seed in crate::seeds::seeds(3000) {
         let mut random = fastrand::Rng::with_seed(seed);
         let (old, new) = (random_text(&mut random), random_text(&mut random));
         if old == new {
@@ -71,7 +71,7 @@ fn written_patches_are_read_back_by_us_and_by_diffy() {
 fn a_damaged_patch_is_refused_or_placed_only_where_it_matches() {
     let mut placed = 0;
     let path = TreePath::parse("a").unwrap();
-    for seed in 0..5000 {
+    for seed in crate::seeds::seeds(5000) {
         let mut random = fastrand::Rng::with_seed(seed);
         let (old, new) = (random_text(&mut random), random_text(&mut random));
         let style = DiffStyle::default();

@@ -8,8 +8,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::carry::{Carried, Extent, LayerConflict, UpstreamVersions};
 use super::conflict::{ConflictedFile, NEW_BASELINE, OLD_BASELINE, Span, count_markers, whose};
+use super::replay::{Extent, LayerConflict, RebasedFamily, UpstreamVersions};
 use crate::core::conflict::{Conflict, Labels};
 use crate::core::diagnostic::Result;
 use crate::core::diff::{self, Change};
@@ -22,7 +22,7 @@ use crate::core::text::{self, Text, push_lines};
 
 /// The conflicts of all layers at one path, from the lowest layer up.
 struct FileConflicts<'a> {
-    carried: &'a Carried,
+    carried: &'a RebasedFamily,
     shown: &'a LayerSet,
     rules: &'a Rules,
     path: &'a TreePath,
@@ -39,7 +39,7 @@ struct Block {
     theirs: Vec<u8>,
 }
 
-impl Carried {
+impl RebasedFamily {
     /// Returns each file that has conflicts, as it is to be shown in a tree of the layers `shown`.
     /// `group` has the paths of this family.
     pub fn conflicted_files(

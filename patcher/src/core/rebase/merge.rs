@@ -1,9 +1,9 @@
 //! Rebases one family: merges each of its layers onto the new baseline, writes the layers' patches again,
 //! and proves them.
 
-use super::carry::{Carried, Crossing};
 use super::conflict::ConflictedFile;
 use super::moves::Moves;
+use super::replay::{FamilyRebase, RebasedFamily};
 use super::report::Report;
 use crate::core::diagnostic::{Code, Result};
 use crate::core::excuses::{Cause, Excuses, Version, fingerprints_of};
@@ -51,7 +51,7 @@ impl Merger<'_> {
             None => rules.stack[layer].folder.clone(),
         };
         let merge = |old: &mut Family| {
-            let carried = self.crossing(old, old_sources, new_sources).carry();
+            let carried = self.family_rebase(old, old_sources, new_sources).run();
             let conflicts = carried.iter().flat_map(|carried| &carried.conflicts);
             let lowest_unfit = conflicts
                 .map(|conflict| conflict.layer)
@@ -76,7 +76,7 @@ impl Merger<'_> {
             .map_err(|failure| failure.map(|error| error.note(note)))?;
         let carried = carried?;
 
-        let crossing = self.crossing(&old, old_sources, new_sources);
+        let crossing = self.family_rebase(&old, old_sources, new_sources);
         let stored = Sources {
             baseline: new_sources.baseline.clone(),
             entries: crossing.entries(&carried, &layers)?,
@@ -94,7 +94,7 @@ impl Merger<'_> {
             ..before
         };
         let excuses = self.changed_excuses(group, before, after);
-        let dropped = carried.moot.iter().map(|(layer, path)| {
+        let dropped = carried.dropped_changes.iter().map(|(layer, path)| {
             DROPPED
                 .warning(format!(
                     "upstream and a higher layer both delete `{path}`, so this change to it is dropped"
@@ -117,13 +117,13 @@ impl Merger<'_> {
         })
     }
 
-    fn crossing<'s>(
+    fn family_rebase<'s>(
         &'s self,
         old: &'s Family,
         old_sources: &'s Sources,
         new_sources: &'s Sources,
-    ) -> Crossing<'s> {
-        Crossing {
+    ) -> FamilyRebase<'s> {
+        FamilyRebase {
             old,
             old_sources,
             new_sources,
@@ -136,7 +136,7 @@ impl Merger<'_> {
     /// Proves that `stored` reproduces the merge after every layer, and not only after the top one.
     fn prove_each_layer(
         &self,
-        carried: &Carried,
+        carried: &RebasedFamily,
         stored: &Sources,
         layers: &LayerSet,
     ) -> Result<Family> {

@@ -2,19 +2,19 @@
 //! made the new baseline.
 //!
 //! 1. `moves` finds the files that upstream moved.
-//! 2. `carry` merges each layer's changes with upstream's, and `merge` turns the result into new
+//! 2. `replay` merges each layer's changes with upstream's, and `merge` turns the result into new
 //!    patches.
 //! 3. `draw` writes conflict markers for what did not merge. `conflict` describes such a file, and
 //!    `report` lists what was decided without the user.
 //! 4. `resolve` routes the user's resolutions to the layers, and `park` puts unresolved conflicts
 //!    aside.
 
-mod carry;
 pub mod conflict;
 mod draw;
 pub mod merge;
 pub mod moves;
 pub mod park;
+mod replay;
 pub mod report;
 pub mod resolve;
 #[cfg(test)]

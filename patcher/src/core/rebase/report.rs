@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::carry::Carried;
+use super::replay::RebasedFamily;
 use crate::core::merge::Rule;
 use crate::core::path::TreePath;
 use crate::core::rules::Rules;
@@ -11,7 +11,7 @@ use crate::core::stack::{LayerId, LayerSet};
 /// A decision about one layer's change to one file. It becomes an item of the [`Report`] once all
 /// layers are rebased, and the final paths and line numbers are known.
 pub struct Remark {
-    /// The file's index in [`Carried::family`].
+    /// The file's index in [`RebasedFamily::family`].
     pub weave: usize,
     pub layer: LayerId,
     /// Counts from 0, in the rebased file as the layer leaves it. `None` for the file as a whole.
@@ -75,7 +75,7 @@ impl Report {
     }
 }
 
-impl Carried {
+impl RebasedFamily {
     /// Builds the report, with the paths and line numbers of the tree that the layers `shown`
     /// generate.
     pub fn report(&self, shown: &LayerSet, rules: &Rules) -> Report {

@@ -12,7 +12,7 @@ use crate::core::text::BOM;
 #[test]
 fn layers_reproduce_the_tree_and_untouched_layers_keep_their_changes() {
     let (mut accepted, mut refused) = (0, 0);
-    for seed in 0..80 {
+    for seed in crate::seeds::seeds(80) {
         let mut random = Rng::with_seed(seed);
         let baseline: String = (0..30).map(|_| repetitive_line(&mut random)).collect();
         let mut model = Model::new(random.usize(3..6), baseline.into_bytes());
@@ -87,7 +87,7 @@ fn layers_reproduce_the_tree_and_untouched_layers_keep_their_changes() {
 
 #[test]
 fn editing_a_layers_own_line_changes_that_layer_alone() {
-    for seed in 0..150 {
+    for seed in crate::seeds::seeds(150) {
         let mut random = Rng::with_seed(seed);
         let baseline: String = (0..30).map(|_| repetitive_line(&mut random)).collect();
         let mut model = Model::new(4, baseline.into_bytes());
@@ -135,7 +135,7 @@ fn editing_a_layers_own_line_changes_that_layer_alone() {
 
 #[test]
 fn any_edit_round_trips_in_any_style() {
-    for seed in 0..600 {
+    for seed in crate::seeds::seeds(600) {
         let mut random = Rng::with_seed(seed);
         let odd_line = |random: &mut Rng| {
             format!(
@@ -236,7 +236,7 @@ fn oddly_drawn(random: &mut Rng, old: &[String], far_from: usize) -> String {
 
 #[test]
 fn a_new_line_far_from_any_hunk_leaves_them_all_as_they_are() {
-    for seed in 0..300 {
+    for seed in crate::seeds::seeds(300) {
         let mut random = Rng::with_seed(seed);
         let mut old: Vec<String> = (0..120).map(|_| repetitive_line(&mut random)).collect();
         let far = random.usize(20..100);

@@ -61,7 +61,7 @@ fn is_in_order(part: &[u8], whole: &[u8]) -> bool {
 #[test]
 fn takes_and_partial_extracts_keep_the_tree_and_spare_other_layers() {
     let (mut accepted, mut refused) = (0, 0);
-    for seed in 0..300 {
+    for seed in crate::seeds::seeds(300) {
         let (random, is_unique) = (&mut Rng::with_seed(seed), seed % 3 > 0);
         let mut model = stacked(random, is_unique);
         let (shown, baseline) = (
@@ -169,7 +169,7 @@ fn takes_and_partial_extracts_keep_the_tree_and_spare_other_layers() {
 #[test]
 fn a_removal_draws_conflicts_just_where_leaving_the_layer_out_is_refused() {
     let mut conflicts = 0;
-    for seed in 0..400 {
+    for seed in crate::seeds::seeds(400) {
         let random = &mut Rng::with_seed(seed);
         let model = stacked(random, true);
         let (rules, all, gone) = (
@@ -204,7 +204,7 @@ fn a_removal_draws_conflicts_just_where_leaving_the_layer_out_is_refused() {
             after.weaves[0].body_in(&shown).unwrap(),
             family.weaves[0].body_in(&rest).unwrap(),
         );
-        if family.without_ground(&rest, rules).is_empty() {
+        if family.missing_layer_errors(&rest, rules).is_empty() {
             assert_eq!(drawn, without, "seed {seed}");
             continue;
         }

@@ -71,7 +71,7 @@ pub fn compare(
     Failure::unless_empty(differences.collect::<Result<_>>()?)?;
     Ok(Compared {
         files: generated.len(),
-        restyled: working.unlike(generated).len(),
+        restyled: working.differing_paths(generated).len(),
     })
 }
 

@@ -204,7 +204,7 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
     old.folders
         .iter()
         .chain(old.mail.iter().map(|mail| &mail.folder))
-        .for_each(|folder| draft.vacate(folder.as_str()));
+        .for_each(|folder| draft.remove_if_empty(folder.as_str()));
     Ok(Adopted {
         layout: old.layout,
         layers,
@@ -239,7 +239,7 @@ fn compare_with_old_tree(
         pack: &pack,
     }
     .generate(OnMiss::Skip, setup.files.feedback)?;
-    generation.require_whole()?;
+    generation.require_applied()?;
     let compared = old_tree.and_then(|(tree, name)| {
         let copy = WorkingCopy::of_copy(&setup, tree, snapshot, pack, &generation.files);
         let compared = compare::compare(&copy, name, &generation.files, &intake.failed_paths);

@@ -36,7 +36,7 @@ fn generate(workspace: &Workspace) -> Result<(WorkingCopy, Records)> {
     let working = WorkingCopy::load(&setup, Some(all_layers(&setup)))?;
     working.snapshot.check_lock()?;
     let generation = working.blobs().generate(OnMiss::Skip, workspace.feedback)?;
-    generation.require_whole()?;
+    generation.require_applied()?;
     let generated = working
         .state
         .as_ref()

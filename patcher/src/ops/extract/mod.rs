@@ -122,7 +122,7 @@ fn route_edits(
         Some(state) if working.is_current => state.is_clean,
         _ => working
             .regenerate(feedback)
-            .and_then(|now| now.require_whole().map(|()| now.is_clean()))?,
+            .and_then(|now| now.require_applied().map(|()| now.is_clean()))?,
     };
     let current = working.current(feedback)?;
     let mut outcomes = working.reconcile(working.generated(feedback)?, current, working.blobs())?;
@@ -189,7 +189,7 @@ fn warn_of_restyled_scripts(
     places: &[Place],
 ) -> Result<()> {
     let current = working.current(draft.feedback())?;
-    for path in working.unlike(current) {
+    for path in working.differing_paths(current) {
         let is_named = places.is_empty() || places.iter().any(|place| place.holds(path));
         let is_unedited = matches!(outcomes.get(path), None | Some(Reconciled::Update));
         let is_as_generated = |entry: &&Entry| {

@@ -28,7 +28,7 @@ pub fn import_tree(
         let (setup, working) = (draft.setup()?, draft.working()?);
         let (snapshot, blobs) = (&working.snapshot, working.blobs());
         let generation = blobs.generate(OnMiss::Skip, workspace.feedback)?;
-        generation.require_whole()?;
+        generation.require_applied()?;
         let generated = &generation.files;
         let base = match options.force {
             true => Base::Known(generated.clone()),

@@ -229,7 +229,7 @@ pub fn remove(workspace: &Workspace, name: &str, removal: Removal) -> Result<Rem
                 .help(help)
                 .into());
         }
-        let saved = draft.rescue(None, setup.files.list_all(folder.as_str(), Role::Layer)?);
+        let saved = draft.back_up(None, setup.files.list_all(folder.as_str(), Role::Layer)?);
         draft.restack(&plan, (removal == Removal::DrawConflicts).then_some(name))?;
         Ok((plan, saved))
     })?;

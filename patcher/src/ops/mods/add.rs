@@ -57,7 +57,7 @@ pub(super) fn install(
         None => check_room(setup, catalog, name).map(|()| Listing::new())?,
     };
     // They may hold edits that exist nowhere else.
-    let saved = draft.rescue(Some(name), old_files.clone());
+    let saved = draft.back_up(Some(name), old_files.clone());
     own_work::remember_as_published(setup.files.store, files)?;
     put_mod(draft, name, &old_files, files);
     change_roster(draft, |roster| {

@@ -56,5 +56,5 @@ fn put_mod(draft: &mut Draft, name: &str, old: &Listing, new: &Listing) {
             new: new.get(path).cloned(),
         });
     }
-    draft.vacate(&layer_of(name));
+    draft.remove_if_empty(&layer_of(name));
 }

@@ -46,7 +46,7 @@ pub fn remove(workspace: &Workspace, names: &[String]) -> Result<Option<String>>
             let mut files = setup.files.list_all(&folder_of(name), Role::Layer)?;
             files.retain(|path, _| path.folders().next() != Some(BUILD_OUTPUT));
             put_mod(draft, name, &files, &Listing::new());
-            draft.vacate(&folder_of(name));
+            draft.remove_if_empty(&folder_of(name));
             change_roster(draft, |roster| roster.forget(name))?;
             let folder = TreePath::known(name);
             all.extend(
@@ -55,7 +55,7 @@ pub fn remove(workspace: &Workspace, names: &[String]) -> Result<Option<String>>
                     .map(|(path, entry)| (folder.join(&path), entry)),
             );
         }
-        Ok(draft.rescue(None, all))
+        Ok(draft.back_up(None, all))
     })?;
     for folder in names.iter().map(|name| setup.root().join(folder_of(name))) {
         // Only Cargo's tag shows that nobody's work lies there.

@@ -26,9 +26,9 @@ pub fn abort(workspace: &Workspace) -> Result<Option<String>> {
             );
             return Ok(None);
         };
-        let saved = draft.rescue(None, working.entries_at(working.edited(&during.files)?));
+        let saved = draft.back_up(None, working.entries_at(working.edited(&during.files)?));
         if shelved.is_empty() && record.created.len() == during.files.len() {
-            draft.vacate(setup.settings.tree.as_str());
+            draft.remove_if_empty(setup.settings.tree.as_str());
         }
         draft.plan_tree(restoring_plan(&working, record, during, &shelved)?);
         Ok(saved)
@@ -56,7 +56,7 @@ fn restoring_plan(
             .iter()
             .map(|(path, entry)| (path.clone(), TreeWrite::Edited(Some(entry.clone())))),
     );
-    for path in working.unlike(&during.files) {
+    for path in working.differing_paths(&during.files) {
         if !writes.contains_key(path) {
             let file = during
                 .files

@@ -160,7 +160,7 @@ pub fn generate(draft: &mut Draft) -> Result<Arc<ProofReport>> {
     };
     proof
         .generation
-        .require_whole()
+        .require_applied()
         .map_err(|failure| failure.map(explain))
         .map(|()| proof)
 }

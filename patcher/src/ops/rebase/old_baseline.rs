@@ -241,7 +241,7 @@ impl Search<'_> {
             .setup
             .compile(&locked.steps.replace)
             .unwrap_or_default();
-        let filtered = crate::sys::git::filters::Filtered::new(&repository);
+        let filtered = crate::sys::git::filters::Filters::new(&repository);
         let (mut seen, mut tried) = (HashSet::new(), HashSet::new());
         // A filter such as Git LFS may download the file, so filters run only for files that the merge needs.
         let files = layers.layer_files.values().flatten();
@@ -264,7 +264,9 @@ impl Search<'_> {
                     let is_worth_asking = patched.contains(path)
                         && tried.insert((path.clone(), stored.content.digest()));
                     let checked_out = is_worth_asking
-                        .then(|| filtered.one(&repository.subfolder.join(name.as_str()), &stored))
+                        .then(|| {
+                            filtered.smudge(&repository.subfolder.join(name.as_str()), &stored)
+                        })
                         .flatten();
                     for file in [stored].into_iter().chain(checked_out) {
                         let file = crate::core::replace::replaced(&rules, &name, &file, rule).ok();

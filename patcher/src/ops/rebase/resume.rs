@@ -83,7 +83,7 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
         let discarded = edited
             .iter()
             .filter(|path| reset.contains(path) || companions.contains(path));
-        let saved = draft.rescue(None, working.entries_at(discarded));
+        let saved = draft.back_up(None, working.entries_at(discarded));
         let kept = parked.into_values().flat_map(|parking| parking.kept);
         let kept: Listing = kept
             .map(|(path, file)| (path, Entry::of_tree(file)))

@@ -31,7 +31,7 @@ pub fn stop(
         &merged.snapshot.rules,
     );
     let files = merged.drawn(blobs)?;
-    let changed = working.unlike(&files);
+    let changed = working.differing_paths(&files);
     let write = |path: &TreePath| -> Result<TreeWrite> {
         match files.get(path).filter(|record| record.packed.is_none()) {
             // A binary file comes from the new baseline, which this draft does not have.

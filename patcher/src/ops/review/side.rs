@@ -12,7 +12,7 @@ use crate::core::stack::{LayerId, LayerSet, Selection};
 use crate::core::weave::{Event, Weave};
 use crate::snapshot::Snapshot;
 use crate::snapshot::mods::contents;
-use crate::snapshot::revision::{Export, Trust};
+use crate::snapshot::revision::{RevisionFolder, Trust};
 use crate::snapshot::setup::Setup;
 use crate::snapshot::woven::Woven;
 use crate::sys::git::repository::{Commit, Repository};
@@ -30,7 +30,7 @@ pub struct ReviewSide {
     /// Each mod's files other than its patches, by their paths from the fork's folder.
     mod_files: BTreeMap<LayerId, Listing>,
     /// The temporary folder with the revision's files, which is deleted when this is dropped.
-    _export: Option<Export>,
+    _export: Option<RevisionFolder>,
 }
 
 /// A file of one side, with the `shown` layers applied.
@@ -62,7 +62,7 @@ impl ReviewSide {
         name: &str,
         commit: Commit,
     ) -> Result<Self> {
-        let export = Export::of(repository, commit, &working.files)?;
+        let export = RevisionFolder::of(repository, commit, &working.files)?;
         let revision = Revision {
             name: name.to_owned(),
             commit: Some(commit.id()),

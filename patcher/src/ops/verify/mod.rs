@@ -100,7 +100,7 @@ fn load_revision<'a>(
     options: &Options,
     report: &mut Report,
 ) -> Result<(Setup<'a>, Snapshot, Tracked, Option<impl Sized + use<>>)> {
-    use crate::snapshot::revision::{Export, Trust};
+    use crate::snapshot::revision::{RevisionFolder, Trust};
 
     let repository = crate::sys::git::repository::Repository::of(checkout.root())?;
     let commit = repository.commit(name)?;
@@ -111,7 +111,7 @@ fn load_revision<'a>(
             commit.id()
         ));
     }
-    let export = Export::of(&repository, commit, &checkout.files)?;
+    let export = RevisionFolder::of(&repository, commit, &checkout.files)?;
     let (setup, snapshot) = export.load(
         checkout,
         if options.no_build {

@@ -36,7 +36,7 @@ impl NewFile<'_> {
             (self.size / 2..=2 * self.size).contains(&entry.size)
                 && extension(path) == extension(self.path)
         };
-        self.sample.is_telling() && (path == self.path || is_alike())
+        self.sample.is_large_enough() && (path == self.path || is_alike())
     }
 }
 
@@ -64,7 +64,9 @@ pub fn search(
     let compare = |&(path, entry): &(&TreePath, &Entry)| -> Result<Vec<(usize, usize)>> {
         let (same, others): (Vec<usize>, Vec<usize>) =
             (0..new.len()).partition(|&at| digests[at] == entry.facts.digest);
-        let same = same.into_iter().filter(|&at| new[at].sample.is_telling());
+        let same = same
+            .into_iter()
+            .filter(|&at| new[at].sample.is_large_enough());
         let mut found: Vec<_> = same.map(|at| (at, usize::MAX)).collect();
         let candidates: Vec<usize> = others
             .into_iter()

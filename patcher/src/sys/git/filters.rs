@@ -23,13 +23,13 @@ fn with_slashes(path: &Path) -> String {
 }
 
 /// The filters that are set up for a repository.
-pub struct Filtered<'a> {
+pub struct Filters<'a> {
     repository: &'a Repository,
     /// Each `NAME` that has a `filter.NAME.smudge` or `filter.NAME.process` in git's config.
     drivers: Vec<String>,
 }
 
-impl<'a> Filtered<'a> {
+impl<'a> Filters<'a> {
     pub fn new(repository: &'a Repository) -> Self {
         let query = ["--get-regexp", r"^filter\..*\.(smudge|process)$"];
         let settings = git::config(&mut git::command_in(repository.working_copy()), &query);
@@ -73,7 +73,7 @@ impl<'a> Filtered<'a> {
     }
 
     /// Filters one committed file. Returns `None` if no filter applies to `path`, or the filter fails.
-    pub fn one(&self, path: &Path, stored: &File) -> Option<File> {
+    pub fn smudge(&self, path: &Path, stored: &File) -> Option<File> {
         let name = self.select(&[path.to_owned()]).ok()?.pop()?;
         let id = Oid::hash_object(ObjectType::Blob, stored.content.bytes()?).ok()?;
         let mut command = self.git();

@@ -46,7 +46,7 @@ pub struct TreeRepository {
 }
 
 /// The newest generated commit in the history of `HEAD`. The user's edits are measured from it.
-pub enum Footing {
+pub enum HeadBase {
     /// The commit that the last command made.
     Current(Commit),
     /// The commit of a lower layer, or one from an earlier command.
@@ -146,16 +146,16 @@ impl TreeRepository {
 
     /// Finds the generated commit that `HEAD` builds on, following first parents. A branch that has
     /// merged the current generated commit counts as building on that one.
-    pub fn footing(&self) -> Result<Footing> {
+    pub fn head_base(&self) -> Result<HeadBase> {
         let Some(tip) = self.target(GENERATED) else {
-            return Ok(Footing::Unborn);
+            return Ok(HeadBase::Unborn);
         };
         let Some(head) = self.target("HEAD") else {
-            return Ok(Footing::Foreign);
+            return Ok(HeadBase::Foreign);
         };
         let is_current = |commit: Oid| commit == tip || Some(commit) == self.target(UNDER_WAY);
         if is_current(head) {
-            return Ok(Footing::Current(Commit(head)));
+            return Ok(HeadBase::Current(Commit(head)));
         }
         let ours = self.our_commits()?;
         // A repository may be older than its list of our commits. Those commits are recognised by
@@ -172,15 +172,15 @@ impl TreeRepository {
             .find(is_ours)
             .map(|commit| commit.id())
         else {
-            return Ok(Footing::Foreign);
+            return Ok(HeadBase::Foreign);
         };
         let has_merged_the_tip = self.descends(head, tip) && !self.descends(found, tip);
         Ok(if is_current(found) {
-            Footing::Current(Commit(found))
+            HeadBase::Current(Commit(found))
         } else if has_merged_the_tip {
-            Footing::Current(Commit(tip))
+            HeadBase::Current(Commit(tip))
         } else {
-            Footing::Older(Commit(found))
+            HeadBase::Older(Commit(found))
         })
     }
 

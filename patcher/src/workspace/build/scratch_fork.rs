@@ -16,7 +16,7 @@ use crate::sys::feedback::Feedback;
 
 /// What happens to the artefacts of an earlier build. Cargo's caches are always kept.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Products {
+pub enum Artefacts {
     /// Keeps those that `cache` lists, and, if no source has changed, those that `ignore` lists.
     Reuse,
     Discard,
@@ -82,7 +82,7 @@ impl ScratchFork {
 
     /// Locks the fork's build folder, and waits if another run has it. Also returns the files to
     /// copy beside the tree.
-    pub fn take_place(&self, feedback: &Feedback) -> Result<(BuildFolder, CopyContents)> {
+    pub fn lock_build_folder(&self, feedback: &Feedback) -> Result<(BuildFolder, CopyContents)> {
         let place = BuildFolder::take(&self.store, feedback)?;
         let mut beside = build_copy::read_layout(
             &self.root,
@@ -111,7 +111,7 @@ impl ScratchFork {
         beside: &CopyContents,
         woven: &Woven,
         shown: &LayerSet,
-        products: Products,
+        artefacts: Artefacts,
     ) -> Result<CopyContents> {
         let mut contents = beside.clone();
         for (path, entry) in woven.unpatched() {
@@ -124,9 +124,9 @@ impl ScratchFork {
                 .map(|(path, file)| (self.tree.join(&path), file)),
         );
         let none = Patterns::default();
-        let (always, if_unchanged) = match products {
-            Products::Reuse => (&self.settings.checks.cache, &self.settings.ignore),
-            Products::Discard => (&none, &none),
+        let (always, if_unchanged) = match artefacts {
+            Artefacts::Reuse => (&self.settings.checks.cache, &self.settings.ignore),
+            Artefacts::Discard => (&none, &none),
         };
         scratch.fill(
             &contents,

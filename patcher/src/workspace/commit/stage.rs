@@ -63,7 +63,7 @@ pub fn write(
     recorder.finish(store, command, files, tree, draft.effects.reverses)?;
 
     for (folder, files) in &draft.effects.backups {
-        store.rescue(folder, files)?;
+        store.back_up(folder, files)?;
     }
     transaction.commit(
         change

@@ -175,7 +175,7 @@ fn generate(draft: &mut Draft, conflicts: bool, new_tree: Option<&NewTree>) -> R
     })?;
     let generation = &mut proof.generation;
     let is_clean = generation.is_clean();
-    let is_whole = generation.require_whole().is_ok();
+    let is_whole = generation.require_applied().is_ok();
     let draws_conflicts = !generation.drawn.is_empty();
     if conflicts {
         let help =
@@ -229,10 +229,10 @@ fn update(
     let generated = working.state.as_ref().map_or(current, |state| &state.files);
     let outcomes: BTreeMap<TreePath, Reconciled> = if force || working.tree.is_empty() {
         if force {
-            report.saved = draft.rescue(None, working.entries_at(working.edited(generated)?));
+            report.saved = draft.back_up(None, working.entries_at(working.edited(generated)?));
         }
         working
-            .unlike(current)
+            .differing_paths(current)
             .into_iter()
             .map(|path| (path.clone(), Reconciled::Update))
             .collect()
@@ -415,7 +415,7 @@ fn replace(draft: &mut Draft) -> Result<TreeChange> {
     let working = draft.working()?;
     let state = generate(draft, false, None)?;
     let writes = working
-        .unlike(&state.files)
+        .differing_paths(&state.files)
         .into_iter()
         .map(|path| (path.clone(), TreeWrite::Generated))
         .collect();

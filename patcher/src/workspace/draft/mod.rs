@@ -243,15 +243,15 @@ impl<'w> Draft<'w> {
 
     /// Makes the commit copy `files` to a new folder under `.patcher/saved`, or to its subfolder `below`.
     /// Returns that folder, or `None` if there are no files.
-    pub fn rescue(&mut self, below: Option<&str>, files: Listing) -> Option<String> {
-        let top = (!files.is_empty()).then(|| self.files.store.new_rescue_folder())?;
+    pub fn back_up(&mut self, below: Option<&str>, files: Listing) -> Option<String> {
+        let top = (!files.is_empty()).then(|| self.files.store.new_backup_folder())?;
         let folder = below.map_or(top.clone(), |below| format!("{top}/{below}"));
         self.effects.backups.push((folder.clone(), files));
         Some(folder)
     }
 
     /// Makes the commit remove `folder` if it ends up empty.
-    pub fn vacate(&mut self, folder: &str) {
+    pub fn remove_if_empty(&mut self, folder: &str) {
         self.effects.vacated.insert(folder.to_owned());
     }
 

@@ -25,7 +25,7 @@ use crate::sys::path;
 use crate::sys::scan::{Entry, Role};
 use crate::sys::state::Record;
 use crate::workspace::Guard;
-use crate::workspace::generate::{BlobStore, Generation, Take};
+use crate::workspace::generate::{BlobStore, Generation, OnFile};
 
 /// What the proof found in the families that it covered.
 #[derive(Clone, Default)]
@@ -87,7 +87,7 @@ impl Draft<'_> {
     pub(in crate::workspace) fn take_generated(
         &mut self,
         on_miss: OnMiss,
-        take: Take,
+        take: OnFile,
     ) -> Result<ProofReport> {
         if let Some(generated) = self.derived.generated.take() {
             return Ok(Arc::unwrap_or_clone(generated));

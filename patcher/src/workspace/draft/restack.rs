@@ -121,7 +121,7 @@ impl Draft<'_> {
             .filter(|old| !plan.iter().any(|planned| planned.folder == **old))
         {
             self.put_document(old.as_str(), LAYER_FILE, None)?;
-            self.vacate(old.as_str());
+            self.remove_if_empty(old.as_str());
         }
         for (index, planned) in plan.iter().enumerate() {
             let infos = collect_all(

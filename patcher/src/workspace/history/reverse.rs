@@ -94,7 +94,7 @@ impl Draft<'_> {
         .flatten()
         {
             if change.new.is_none() && change.folder != "." {
-                self.vacate(&change.folder);
+                self.remove_if_empty(&change.folder);
             }
             self.put(change);
         }
@@ -106,7 +106,7 @@ impl Draft<'_> {
             .overwritten
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
-        Ok(self.rescue(None, working.entries_at(&overwritten)))
+        Ok(self.back_up(None, working.entries_at(&overwritten)))
     }
 }
 
@@ -234,7 +234,7 @@ impl Reverser<'_> {
             .into_iter()
             .flatten()
             .collect();
-        draft.vacate(&steps.folder);
+        draft.remove_if_empty(&steps.folder);
         draft.plan_tree(TreePlan::Set { writes, state });
         Ok(())
     }
@@ -409,7 +409,7 @@ impl Reverser<'_> {
         }
 
         if let Some((snapshot, generation)) = &sources.restored
-            && generation.require_whole().is_ok()
+            && generation.require_applied().is_ok()
             && same_files(&generation.files, &state.files)
             && snapshot.check_lock().is_ok()
         {

@@ -219,8 +219,8 @@ impl<'d, 'w> Intake<'d, 'w> {
             .collect();
         let was = |path: &TreePath| match before.get(path) {
             None => Was::Nothing,
-            Some(old) if old.is_binary() => Was::Ours,
-            Some(_) => Was::Settled,
+            Some(old) if old.is_binary() => Was::StoredWhole,
+            Some(_) => Was::Patched,
         };
         let mut origins =
             snapshot.find_origins(&edits, moved_from, was, |path| before.get(path).cloned())?;

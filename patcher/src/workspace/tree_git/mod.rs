@@ -15,7 +15,7 @@ const TREE_GIT: Code = Code::problem("tree-repository");
 
 /// Updates the tree's repository after `draft` has been committed. `has_new_state` says whether the
 /// transaction wrote a new state for the tree.
-pub fn follow(draft: &mut Draft, has_new_state: bool) {
+pub fn update_repository(draft: &mut Draft, has_new_state: bool) {
     if let Ok(setup) = draft.setup()
         && setup.settings.git_in_tree
         && let Err(failure) = update::update(draft, &setup, has_new_state)

@@ -9,8 +9,8 @@ use crate::snapshot::setup::Setup;
 use crate::sources::Access;
 use crate::sys::checksummed::Checksummed;
 use crate::sys::git::objects::ObjectId;
-use crate::sys::git::tree_repository::{Footing, TreeRepository};
-use crate::sys::state::{Heading, State};
+use crate::sys::git::tree_repository::{HeadBase, TreeRepository};
+use crate::sys::state::{State, StateHeader};
 use crate::sys::{path, read, write};
 use crate::workspace::draft::Draft;
 use crate::workspace::working_copy::{forget_missing_layer, stored_state};
@@ -18,10 +18,10 @@ use crate::workspace::working_copy::{forget_missing_layer, stored_state};
 pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
     let tree = setup.tree_folder();
     let state_file = State::path(setup.files.store);
-    let has_tree = |heading: &Heading| {
+    let has_tree = |heading: &StateHeader| {
         heading.tree == setup.settings.tree.as_str() && heading.files > 0 && path::is_folder(&tree)
     };
-    let Some(heading) = Heading::load(&state_file).filter(has_tree) else {
+    let Some(heading) = StateHeader::load(&state_file).filter(has_tree) else {
         return Ok(());
     };
     let repository = match TreeRepository::open(&tree) {
@@ -49,7 +49,12 @@ pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
     }
     // The user has checked out another commit, and this command did not regenerate the tree. `HEAD` is
     // then the only record of what the tree's files are based on, so it must stay.
-    if !has_new_state && matches!(repository.footing()?, Footing::Older(_) | Footing::Foreign) {
+    if !has_new_state
+        && matches!(
+            repository.head_base()?,
+            HeadBase::Older(_) | HeadBase::Foreign
+        )
+    {
         return Ok(());
     }
     let Some(state) = stored_state(setup) else {

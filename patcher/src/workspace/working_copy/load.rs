@@ -16,7 +16,7 @@ use crate::snapshot::setup::Setup;
 use crate::sys::Store;
 use crate::sys::pack::Pack;
 use crate::sys::scan::Listing;
-use crate::sys::state::{Heading, Records, State};
+use crate::sys::state::{Records, State, StateHeader};
 use crate::sys::walk::Walk;
 use crate::workspace::generate::BlobStore;
 use crate::workspace::restyled::Restyled;
@@ -27,7 +27,7 @@ use crate::workspace::true_base;
 pub(super) struct Walks {
     pub inputs: InputWalks,
     pub tree: Walk,
-    pub heading: Option<Heading>,
+    pub heading: Option<StateHeader>,
 }
 
 impl Walks {
@@ -77,7 +77,7 @@ enum TreeFiles {
 
 impl TreeFiles {
     /// Reads the tree unless it has more files than it was generated with.
-    fn read_early(walk: Walk, heading: Option<&Heading>, store: &Store) -> Self {
+    fn read_early(walk: Walk, heading: Option<&StateHeader>, store: &Store) -> Self {
         if heading.is_some_and(|heading| walk.paths().count() <= heading.files) {
             walk.read(store).map_or(Self::Discarded, Self::Listed)
         } else {
@@ -123,7 +123,7 @@ struct TreeSide {
 }
 
 impl TreeSide {
-    fn read(setup: &Setup, walk: Walk, heading: Option<&Heading>) -> Self {
+    fn read(setup: &Setup, walk: Walk, heading: Option<&StateHeader>) -> Self {
         let store = setup.files.store;
         let emptied = walk.emptied().cloned().collect();
         let (stored_state, files) = rayon::join(

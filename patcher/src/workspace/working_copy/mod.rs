@@ -207,16 +207,16 @@ impl WorkingCopy {
 
     /// Returns the paths at which the tree differs from `records` in bytes or mode, including files
     /// that only one of them has.
-    pub fn unlike<'a>(&'a self, records: &'a Records) -> Vec<&'a TreePath> {
+    pub fn differing_paths<'a>(&'a self, records: &'a Records) -> Vec<&'a TreePath> {
         differing_paths(&self.tree, records)
     }
 
     /// Returns the paths that the user has edited since the tree was `generated`. That leaves out
     /// files that only have another BOM or other line ends, and those that a power cut emptied.
     pub fn edited<'a>(&'a self, generated: &'a Records) -> Result<Vec<&'a TreePath>> {
-        let mut unlike = self.unlike(generated);
-        unlike.retain(|path| !self.emptied.contains(*path));
-        let suspects = unlike.into_par_iter().filter_map(|path| {
+        let mut differing = self.differing_paths(generated);
+        differing.retain(|path| !self.emptied.contains(*path));
+        let suspects = differing.into_par_iter().filter_map(|path| {
             self.matches_record(path, generated.get(path))
                 .map(|same| (!same).then_some(path))
                 .transpose()
@@ -272,7 +272,7 @@ impl WorkingCopy {
                 }
             })
         };
-        let paths: BTreeSet<&TreePath> = self.unlike(current).into_iter().collect();
+        let paths: BTreeSet<&TreePath> = self.differing_paths(current).into_iter().collect();
         paths
             .into_par_iter()
             .filter_map(|path| {
@@ -357,7 +357,7 @@ impl WorkingCopy {
     }
 }
 
-/// Compares two sorted maps in one pass; see [`WorkingCopy::unlike`].
+/// Compares two sorted maps in one pass; see [`WorkingCopy::differing_paths`].
 fn differing_paths<'a>(tree: &'a Listing, records: &'a Records) -> Vec<&'a TreePath> {
     let mut tree = tree.iter().peekable();
     let mut paths = Vec::new();

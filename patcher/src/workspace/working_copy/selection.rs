@@ -4,7 +4,7 @@ use crate::core::stack::Selection;
 use crate::snapshot::settings::Settings;
 use crate::snapshot::setup::Setup;
 use crate::sys::checksummed::Checksummed;
-use crate::sys::state::{Heading, State};
+use crate::sys::state::{State, StateHeader};
 
 /// Returns the selection of the last bootstrap, or the default one if there was none.
 pub fn last_selection(setup: &Setup) -> Selection {
@@ -29,12 +29,12 @@ pub fn forget_missing_layer(selection: &mut Selection, settings: &Settings) {
 }
 
 /// Like [`super::stored_state`], but does not decode the records of the files.
-pub(super) fn stored_heading(setup: &Setup) -> Option<Heading> {
-    Heading::load(&State::path(setup.files.store))
+pub(super) fn stored_heading(setup: &Setup) -> Option<StateHeader> {
+    StateHeader::load(&State::path(setup.files.store))
         .filter(|heading| heading.tree == setup.settings.tree.as_str())
 }
 
-pub(super) fn selection_in(heading: Option<&Heading>, settings: &Settings) -> Selection {
+pub(super) fn selection_in(heading: Option<&StateHeader>, settings: &Settings) -> Selection {
     let mut selection = heading
         .map(|heading| heading.selection.clone())
         .unwrap_or_default();

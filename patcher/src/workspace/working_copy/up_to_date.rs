@@ -156,7 +156,7 @@ impl WorkingCopy {
         self.state.as_ref().is_some_and(|state| {
             self.is_current
                 && self.left_out.files.is_empty()
-                && self.unlike(&state.files).is_empty()
+                && self.differing_paths(&state.files).is_empty()
                 && self.snapshot.unlike_a_clean_clone(setup).is_empty()
         })
     }

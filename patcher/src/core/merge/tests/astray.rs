@@ -237,9 +237,9 @@ fn right_results(
 
 /// Runs one merge for each seed. Returns how many were clean, and a description of each that was
 /// clean but wrong.
-fn merges(seeds: u64) -> (u64, Vec<String>) {
+fn merges(seeds: std::ops::Range<u64>) -> (u64, Vec<String>) {
     let (mut clean, mut astray) = (0, Vec::new());
-    for seed in 0..seeds {
+    for seed in seeds {
         let mut generator = Generator {
             random: Rng::with_seed(seed),
             last_id: 0,
@@ -291,13 +291,13 @@ fn merges(seeds: u64) -> (u64, Vec<String>) {
 
 #[test]
 fn no_line_lands_in_another_block_and_most_merge() {
-    let seeds = option_env!("SEEDS").map_or(1500, |seeds| seeds.parse().unwrap());
-    let (clean, astray) = merges(seeds);
+    let seeds = crate::seeds::seeds(1500);
+    let (clean, astray) = merges(seeds.clone());
     assert!(
         astray.is_empty(),
         "{} astray of {clean}, as in\n{}",
         astray.len(),
         astray[..astray.len().min(4)].concat()
     );
-    assert!(clean > seeds * 7 / 10, "only {clean} merged");
+    assert!(clean > seeds.count() as u64 * 7 / 10, "only {clean} merged");
 }

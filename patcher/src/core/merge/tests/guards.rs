@@ -156,7 +156,7 @@ fn no_text_makes_a_merge_panic_or_drop_a_side() {
         "#if 0\n",
         ",",
     ];
-    for seed in 0..4000 {
+    for seed in crate::seeds::seeds(4000) {
         let mut random = fastrand::Rng::with_seed(seed);
         let stretches = (0..random.usize(..12)).map(|_| {
             let mut stretch = || {

@@ -30,7 +30,7 @@ use crate::sys::Store;
 use crate::sys::build_copy::{BuildCopy, CopyContents};
 use crate::sys::feedback::Feedback;
 use crate::sys::process::Step;
-use crate::workspace::build::scratch_fork::{Products, ScratchFork};
+use crate::workspace::build::scratch_fork::{Artefacts, ScratchFork};
 use crate::workspace::build::{BUILD_FAILED, link};
 use crate::workspace::patched_crates;
 
@@ -76,12 +76,12 @@ impl<'a> Builds<'a> {
         if !self.has_anything_to_run(stages) {
             return Ok(());
         }
-        let (build_folder, outside_tree) = self.fork.take_place(self.feedback)?;
+        let (build_folder, outside_tree) = self.fork.lock_build_folder(self.feedback)?;
         let scratch = build_folder.copy("fork");
         // An incremental build can omit warnings, so old artefacts are used only if the cache says which.
         let (mut cache, artefacts) = match WarningCache::load(&scratch, &self.woven.snapshot)? {
-            Some(cache) => (cache, Products::Reuse),
-            None => (WarningCache::new(&self.woven.snapshot), Products::Discard),
+            Some(cache) => (cache, Artefacts::Reuse),
+            None => (WarningCache::new(&self.woven.snapshot), Artefacts::Discard),
         };
         cache.force_recompilation(&scratch)?;
         let before = report.clone();
@@ -90,7 +90,7 @@ impl<'a> Builds<'a> {
             self.feedback.notice("A new warning of the last run was not repeated; building afresh, to be sure that it is gone");
             *report = before;
             warnings =
-                self.check_stages(stages, Products::Discard, &scratch, &outside_tree, report)?;
+                self.check_stages(stages, Artefacts::Discard, &scratch, &outside_tree, report)?;
         }
         let hidden = cache.hidden_by_external_cache(&warnings);
         if !hidden.is_empty() {
@@ -118,7 +118,7 @@ impl<'a> Builds<'a> {
     fn check_stages(
         &self,
         stages: &'a [Stage],
-        mut artefacts: Products,
+        mut artefacts: Artefacts,
         scratch: &BuildCopy,
         outside_tree: &CopyContents,
         report: &mut Report,
@@ -138,7 +138,7 @@ impl<'a> Builds<'a> {
                     Some(Check::Build)
                 }
                 prepared => {
-                    artefacts = Products::Reuse;
+                    artefacts = Artefacts::Reuse;
                     let (contents, plan) = prepared?;
                     let result = self.run_commands(stage, scratch, &contents, &plan, report)?;
                     self.record_commands(stage, &result, layer_failure, report);
@@ -182,7 +182,7 @@ impl<'a> Builds<'a> {
         stage: &Stage,
         scratch: &BuildCopy,
         outside_tree: &CopyContents,
-        artefacts: Products,
+        artefacts: Artefacts,
     ) -> Result<(CopyContents, CheckPlan)> {
         let contents =
             self.fork
@@ -339,7 +339,8 @@ impl<'a> Builds<'a> {
             selection: Selection::default(),
             shown: LayerSet::default(),
         };
-        let (contents, plan) = self.prepare(&baseline, scratch, outside_tree, Products::Discard)?;
+        let (contents, plan) =
+            self.prepare(&baseline, scratch, outside_tree, Artefacts::Discard)?;
         let output = OutputParser::new(&scratch.root, &self.fork.tree, &contents);
         let mut runner = Runner::new(&plan, &baseline.label, output, self.feedback);
         let mut is_broken = false;

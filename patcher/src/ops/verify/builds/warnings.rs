@@ -179,7 +179,7 @@ impl WarningCache {
     /// Reads the cache that the last run left. Returns `None` if it is missing, damaged or out of date.
     pub fn load(scratch: &BuildCopy, snapshot: &Snapshot) -> Result<Option<Self>> {
         let cache = scratch
-            .note()?
+            .read_warning_cache()?
             .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
         Ok(cache.filter(|cache| cache.format == FORMAT && cache.key == Self::new(snapshot).key))
     }
@@ -190,7 +190,7 @@ impl WarningCache {
         self.outstanding
             .iter()
             .filter_map(|(_, file)| file.as_ref())
-            .try_for_each(|file| scratch.forget(file))
+            .try_for_each(|file| scratch.remove_file(file))
     }
 
     /// Returns the outstanding warnings that are not among the new warnings of `run`. Each of them
@@ -253,6 +253,8 @@ impl WarningCache {
                 self.outstanding.push((key.clone(), file));
             }
         }
-        scratch.leave_note(serde_json::to_vec(&self).expect("strings and lists are valid JSON"))
+        scratch.write_warning_cache(
+            serde_json::to_vec(&self).expect("strings and lists are valid JSON"),
+        )
     }
 }

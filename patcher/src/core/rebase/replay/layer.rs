@@ -3,7 +3,7 @@
 //! An `old_index` is the index of a weave in the family before the rebase, and a `new_index` in the
 //! family that is being built.
 
-use super::{Carried, Crossing, Extent, LayerConflict};
+use super::{Extent, FamilyRebase, LayerConflict, RebasedFamily};
 use crate::core::conflict::Cause;
 use crate::core::diagnostic::Result;
 use crate::core::family::encode;
@@ -15,9 +15,9 @@ use crate::core::text::TextRule;
 use crate::core::weave::{Event, Lines, Weave};
 
 pub(super) struct LayerRebase<'a> {
-    pub inputs: &'a Crossing<'a>,
+    pub inputs: &'a FamilyRebase<'a>,
     /// The new family, to which the lower layers have already been applied.
-    pub result: &'a mut Carried,
+    pub result: &'a mut RebasedFamily,
     /// For each old weave, the new weaves that stand for the same file. There can be several, since
     /// a layer may have had to replace upstream's file with its own.
     pub new_indexes: &'a mut [Vec<usize>],
@@ -153,7 +153,7 @@ impl<'a> LayerRebase<'a> {
         let stack = &self.inputs.rules.stack;
         let deleter = self.old_weave(old_index).deleter(&stack.all());
         if deleter.is_some_and(|deleter| !stack[deleter].is_mod) {
-            self.result.moot.push((self.layer, path.clone()));
+            self.result.dropped_changes.push((self.layer, path.clone()));
             return Ok(None);
         }
         self.keep_our_file(old_index, path, None, Cause::UpstreamDeleted)

@@ -32,7 +32,7 @@ use crate::core::stack::{LayerId, LayerSet};
 
 /// A change of one layer that did not merge with upstream's.
 pub struct LayerConflict {
-    /// The file's index in [`Carried::family`].
+    /// The file's index in [`RebasedFamily::family`].
     pub weave: usize,
     pub layer: LayerId,
     pub cause: Cause,
@@ -61,21 +61,21 @@ pub struct UpstreamVersions {
 
 /// A family after the rebase.
 #[derive(Default)]
-pub struct Carried {
+pub struct RebasedFamily {
     /// The layers on the new baseline, with our side of every conflict.
     pub family: Family,
     pub conflicts: Vec<LayerConflict>,
     /// By the index of a weave in `family`.
     pub upstream: BTreeMap<usize, UpstreamVersions>,
     /// The changes that were dropped because both upstream and a higher layer delete their file.
-    pub moot: Vec<(LayerId, TreePath)>,
+    pub dropped_changes: Vec<(LayerId, TreePath)>,
     /// The files that both upstream and the layer delete.
     pub deleted_by_both: Vec<(LayerId, TreePath)>,
     pub remarks: Vec<Remark>,
 }
 
 /// The inputs for rebasing one family.
-pub struct Crossing<'a> {
+pub struct FamilyRebase<'a> {
     /// The layers on the old baseline.
     pub old: &'a Family,
     pub old_sources: &'a Sources,
@@ -86,10 +86,10 @@ pub struct Crossing<'a> {
     pub rules: &'a Rules,
 }
 
-impl Crossing<'_> {
+impl FamilyRebase<'_> {
     /// Starts from the new baseline's files, and replays each layer that touches the family.
-    pub fn carry(&self) -> Result<Carried> {
-        let mut result = Carried::default();
+    pub fn run(&self) -> Result<RebasedFamily> {
+        let mut result = RebasedFamily::default();
         result.family.patches.clone_from(&self.old.patches);
         for (path, file) in &self.new_sources.baseline {
             let index = result.family.add_file(None, path, file, self.rules);
@@ -125,7 +125,7 @@ impl Crossing<'_> {
     }
 
     /// Returns the family's entries after the rebase. Only those of `layers` are rebuilt.
-    pub fn entries(&self, carried: &Carried, layers: &LayerSet) -> Result<Entries> {
+    pub fn entries(&self, carried: &RebasedFamily, layers: &LayerSet) -> Result<Entries> {
         carried.family.store(self.new_sources, layers, self.rules)
     }
 
