@@ -1,8 +1,12 @@
 //! Finds mods that cannot be applied together.
 //!
-//! Two layers are *independent* if neither is in the other's base, which can only be so for mods.
-//! Each was written without knowing of the other, so they clash if both change the same lines or
-//! the same file.
+//! A *mod* is a layer that is an add-on to the fork. Two mods are *independent* if neither has the
+//! other in its base, the layers that it was written against. They may change different lines of
+//! one file, but they clash in these cases:
+//!
+//! - Both remove or replace the same line, or one inserts between two lines that the other removes.
+//! - One deletes or replaces a file that the other changes, or both rename it.
+//! - Both put a file at the same path.
 
 use super::Family;
 use crate::core::diagnostic::{Code, Diagnostic};

@@ -8,7 +8,7 @@
 //! low     +start();
 //! high    +log();       depends on `low`, which added both neighbours
 //! low     +stop();
-//! high    +done();      does not, because the next line is vanilla
+//! high    +done();      does not, because the next line is the baseline's
 //!          return;
 //! ```
 

@@ -3,6 +3,11 @@
 //!
 //! Families are independent, so they are processed in parallel, and only when a command needs them.
 //!
+//! Each file of a family is held as a [weave](super::weave): every line that the baseline (the
+//! pristine source) or any layer had, with the layers that added and removed it. A layer's *base*
+//! is the layers that its patches are written against: all those below it, or for a *mod* (an
+//! add-on to the fork) the fork's own layers and the mod's dependencies.
+//!
 //! - `apply` builds a family's weaves from the files on disk, and `explain` words the errors of its
 //!   hunks.
 //! - `store` does the reverse, and gives the files that the layers must hold.

@@ -101,10 +101,11 @@ impl Family {
         errors
     }
 
-    /// Writes a conflict at each place where a layer of `shown` builds on `removed`.
+    /// Writes a conflict at each place where a layer builds on `removed`. Only the layers `shown`,
+    /// which the tree is generated with, count.
     ///
-    /// Afterwards none of them needs `removed` any more, except for a binary file or link that it
-    /// adds.
+    /// Afterwards none of them needs `removed` any more, except for a binary file or link that
+    /// `removed` adds.
     pub fn draw_removal(&mut self, removed: LayerId, shown: &LayerSet, stack: &Stack) {
         let mut dependences = self.dependences(stack);
         dependences.retain(|found| found.lower == removed && shown.contains(found.upper));

@@ -8,14 +8,15 @@ use crate::core::text::TextRule;
 
 pub enum FileMerge {
     Clean(File),
-    /// `drawn` has markers around each conflict. `line` is the index in our text at which the first
-    /// conflict starts, and `cause` is that conflict's cause.
+    /// `drawn` is the file with conflict markers. `line` is the index in our text at which the
+    /// first conflict starts, and `cause` is that conflict's cause.
     Conflicted {
         drawn: File,
         line: usize,
         cause: Cause,
     },
-    /// The versions conflict in a way that markers cannot show. The text completes "they clash: …".
+    /// The versions conflict in a way that conflict markers cannot show. The text completes "they
+    /// clash: …".
     Impossible(&'static str),
 }
 

@@ -3,14 +3,23 @@
 //! The *base* is the merge base. In a rebase, *ours* is the fork's version and *theirs* is
 //! upstream's. A merge has three stages:
 //!
-//! 1. [`lines`] diffs each side against the base, and groups the changes into [`Region`]s. Changes
-//!    to different lines are combined, even on adjacent lines, where git would report a conflict.
+//! 1. [`lines`] groups both sides' changes into [`Region`]s, which are ranges of changed lines.
+//!    Changes to different lines are combined, even on adjacent lines, where git would conflict.
 //! 2. [`rules`] resolves the kinds of conflict that have one right answer, such as two new imports.
 //! 3. [`check`] reads the result as code. If the combination is wrong although each side is right
 //!    by itself, for example because a name is now defined twice, a region becomes a conflict.
 //!
 //! Stages 2 and 3 use [`alignment`] to find which lines and blocks of the three versions
-//! correspond. Examples in this module show the versions side by side:
+//! correspond. They use these terms:
+//!
+//! - A block's *head* is the code that introduces it, such as a signature or `if (ready)`.
+//! - A *substantive* line has code that does more than close a block. Blank lines, comments and
+//!   `});` are not substantive.
+//! - A *gap* is a position between two lines, given as the index of the line below it.
+//! - A *marker*, unlike a conflict marker, is a comment such as `// Tag: why` with which the fork
+//!   flags a change of its own.
+//!
+//! Examples in this module show the versions side by side:
 //!
 //! ```text
 //! base  | ours  | theirs | merged
@@ -36,7 +45,7 @@ use super::conflict::{Cause, Conflict, Labels};
 use super::diff::{self, Change};
 use super::text::{self, push_lines};
 
-/// The marker labels for the conflicts that the merge driver leaves in a patch's added lines.
+/// The labels of the conflicts that the merge driver leaves in a patch's added lines.
 pub const UNMERGED: Labels = Labels {
     ours: "ours (patcher merge-driver)",
     base: "base",
@@ -103,7 +112,7 @@ pub struct Region<'a> {
 }
 
 /// The result of a three-way merge of texts. Conflicts are kept as regions; only [`Merge::draw`]
-/// writes markers.
+/// writes conflict markers.
 pub struct Merge<'a> {
     /// From top to bottom. Between the regions, all three versions have the same lines.
     pub regions: Vec<Region<'a>>,
@@ -249,7 +258,8 @@ impl<'a> Merge<'a> {
         ]
     }
 
-    /// Returns the merged text, with markers around each conflict.
+    /// Returns the merged text, with conflict markers around our lines, the base's and theirs
+    /// wherever they conflict.
     pub fn draw(&self, labels: &Labels) -> Vec<u8> {
         let mut body = Vec::new();
         let mut at = 0;

@@ -1,7 +1,8 @@
 //! Merges three versions of a patch for git's merge driver.
 //!
-//! Each version is applied to the text below it, the results are merged as code, and the merged
-//! text is diffed again. The operation, the mode and the description are merged on their own.
+//! Each version is applied to the text below it (the file as the lower layers leave it), the
+//! results are merged as code, and the merged text is diffed again. The operation (such as a
+//! rename), the mode and the description (the text above the first header) are merged on their own.
 
 use super::known_text::KnownText;
 use super::relocate::{Relocated, has_shifted, relocate};
@@ -31,7 +32,10 @@ pub struct Combined {
 }
 
 impl Versions {
-    /// `source` is the text below the patch in the working copy. It is used only if ours applies to it.
+    /// Merges the three versions into one valid patch, with any conflicts among its added lines.
+    ///
+    /// `source` is the text below the patch in the working copy. If it is missing or ours does not
+    /// apply to it, the text is pieced together from the old lines of the hunks.
     pub fn combine(
         &self,
         source: Option<&[u8]>,

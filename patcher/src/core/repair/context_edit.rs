@@ -191,7 +191,8 @@ pub fn significant<'a>(lines: &[&'a [u8]]) -> impl Iterator<Item = &'a [u8]> {
     lines.iter().copied().filter(|line| is_significant(line))
 }
 
-/// The lines at which `old` would start with more than half of its significant lines matching.
+/// Returns the lines of the indexed file at which a hunk's `old` lines could start, with more than
+/// half of the significant ones matching.
 pub fn near_matches(old: &[&[u8]], index: &LineIndex) -> impl Iterator<Item = usize> {
     let total = significant(old).count();
     let lines = old

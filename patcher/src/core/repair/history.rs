@@ -26,9 +26,12 @@ pub struct CommittedPatch {
 }
 
 impl CommittedPatch {
-    /// Splits `hunks` into those that were written for this commit's text, each with its line,
-    /// and the rest. A hunk is recognised by its old lines alone, since the merge driver may have
-    /// merged its added lines with another branch's.
+    /// Splits `hunks` into those that were written for this commit's text, each with the line of
+    /// that text at which it starts, and the rest.
+    ///
+    /// A hunk is recognised if exactly one hunk of the committed patch has the same old lines, and
+    /// that one applies where it says. Added lines are not compared, since the merge driver may
+    /// have merged them with another branch's.
     fn recognise<'h>(&self, hunks: Vec<&'h Hunk>) -> (Vec<(&'h Hunk, usize)>, Vec<&'h Hunk>) {
         fn old_text(hunk: &Hunk) -> impl Iterator<Item = &[u8]> {
             hunk.old_lines().map(|line| line.text)

@@ -56,7 +56,8 @@ impl PlacedHunk {
 }
 
 impl DamagedHunk<'_> {
-    /// `expected` is the header's line, moved as far as the previous hunk moved.
+    /// Finds the hunk's place in the file. `expected` is the header's line, moved as far as the
+    /// previous hunk moved.
     pub fn place(&self, expected: usize) -> Result<PlacedHunk> {
         let placed = match self.body.as_written() {
             Some((hunk, is_complete)) => self.place_well_formed(hunk, is_complete, expected)?,
@@ -71,8 +72,12 @@ impl DamagedHunk<'_> {
         Ok(placed)
     }
 
-    /// Places a hunk whose prefixes and counts look right. Unless `is_complete`, the counts are
-    /// right only if blank lines were trimmed from its end.
+    /// Places a hunk whose prefixes and counts look right. It goes at the line `expected` if it
+    /// matches there, or else at its only other match; several matches are an error. If it matches
+    /// nowhere, it is tried as a hunk whose context lost its prefixes, and then as a stale one.
+    ///
+    /// `is_complete` is false if the counts only add up with blank lines restored at its end. If
+    /// such a hunk matches nowhere, it is treated as malformed instead.
     fn place_well_formed(
         &self,
         hunk: Hunk,

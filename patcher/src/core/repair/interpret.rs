@@ -1,9 +1,10 @@
 //! Works out what a hunk means when its lines have lost prefixes or its header counts wrongly.
 //!
-//! An *interpretation* gives each line a sign, such that the context and the removed lines match
-//! the file. Any line may have lost its prefix, since an indented line still starts with a space
-//! without it. Each lost prefix is one *fault*, and wrong counts are one more. A hunk is repaired
-//! only if the interpretations with the fewest faults all give the same text.
+//! An *interpretation* gives each line a sign (context, removed or added), such that the context
+//! and the removed lines match the file. Any line may have lost its prefix (the space, `-` or `+`),
+//! since an indented line still starts with a space without it. Each lost prefix is one *fault*,
+//! and wrong counts are one more. A hunk is repaired only if the best interpretations all give the
+//! same text. They are ranked by their faults and their context: see [`DamagedBody::best_of`].
 //!
 //! ```text
 //! file    hunk               interpretations of `x()`
@@ -79,7 +80,12 @@ impl Interpretation {
 }
 
 impl<'a> DamagedBody<'a> {
-    /// `patch_lines` are all the lines of the patch file.
+    /// Reads the lines of the hunk `raw` from `patch_lines`, the whole patch file, without
+    /// interpreting them yet.
+    ///
+    /// `source` is the text that the patch applies to, and `context` is how many lines of context
+    /// the fork's patches have. `is_last` says that the hunk ends the patch, so that an editor may
+    /// have trimmed blank lines from it.
     pub fn new(
         raw: &'a RawHunk,
         patch_lines: &[&'a [u8]],
@@ -262,7 +268,9 @@ impl<'a> DamagedBody<'a> {
         next
     }
 
-    /// Returns one of the best interpretations, provided that they all give the same text.
+    /// Returns one of the [best](Self::best_of) interpretations, provided that they all give the
+    /// same text. It also refuses if there are none or too many, if each has an [unconfirmed
+    /// change](Self::unconfirmed_change), or if the hunk may have lost its end.
     fn choose(&self, found: Vec<Interpretation>) -> Result<Interpretation, Refusal> {
         let mut best = self.best_of(found);
         let Some(first) = best.first() else {

@@ -138,7 +138,8 @@ impl Mending<'_> {
         Ok((!fixes.is_empty()).then(|| (written, fixes.into_iter().collect())))
     }
 
-    /// Applies a patch that does not parse, or whose hunks do not match where they say.
+    /// Applies to the lines `old` a patch that does not parse, or whose hunks do not match where
+    /// they say. Fails if a hunk cannot be placed, or if two hunks overlap.
     fn apply_damaged(
         &self,
         patch_lines: &[&[u8]],

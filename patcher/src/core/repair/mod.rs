@@ -9,6 +9,10 @@
 //!
 //! If a hunk is still without a place, `history` merges the patch, with a merge base from git.
 //!
+//! A patch's *text below*, or `source`, is its file as the baseline and the lower layers leave it.
+//! A hunk is *stale* if that text has changed around it since it was written. A line's *prefix* is
+//! the space, `+` or `-` that starts it in a hunk.
+//!
 //! The merge driver enters at [`combine`] for a patch, and at [`settings`] for `patcher.toml`.
 
 pub mod combine;
@@ -51,12 +55,13 @@ pub fn operation_of(patch: &[u8]) -> Option<Operation> {
         .map(|(header, _)| header.operation)
 }
 
-/// Repairs the patches of one family from the lowest layer up, so that each is judged against
+/// Repairs the patches of one [`Family`] from the lowest layer up, so that each is judged against
 /// repaired layers. A patch that cannot be repaired is reported in the diagnostics, and the patches
 /// above it are left alone.
 ///
-/// `history` returns the family's entries in earlier commits, newest first. It is called only for
-/// a patch that nothing else repairs, and its error is the only one that this function returns.
+/// `history` returns the files that the layers held for the family in earlier commits, newest
+/// first. It is called only for a patch that nothing else repairs, and its error is the only one
+/// that this function returns.
 pub fn repair_family(
     original: &Sources,
     rules: &Rules,

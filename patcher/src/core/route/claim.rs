@@ -6,7 +6,8 @@
 //! 4. The default layer.
 //!
 //! It is an error if no rule gives a layer, or if the edit builds on a layer that is not in the
-//! chosen layer's base.
+//! chosen layer's base, the layers that its patches are written against. An edit *builds on* each
+//! layer whose work it changes or needs.
 
 use super::{EditSite, NO_LAYER, Router};
 use crate::core::diagnostic::{Code, Diagnostic};

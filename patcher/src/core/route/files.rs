@@ -100,7 +100,7 @@ impl Router<'_> {
             && family.weaves[index].rule == self.rules.text.rule(to)
     }
 
-    /// Routes the deletion of the weave `index`.
+    /// Routes the deletion of the file `family.weaves[index]`.
     ///
     /// A file that a layer added is normally taken out of all layers, by listing it in `discarded`.
     /// But if `--layer` names a layer that does not touch the file, or a frozen layer touches it,
@@ -133,10 +133,10 @@ impl Router<'_> {
 
     /// Routes a new file. Returns the index of its weave, or `None` if no layer can take it.
     ///
-    /// If a shown layer deletes a file at this path, that deletion is normally taken back, and the
-    /// new file is routed as an edit of the old one. That is not done if the layer is frozen, if a
-    /// marker or `--layer` names a higher layer, or if no patch can turn the old file into the new
-    /// one.
+    /// If a shown layer deletes a file at this path, that deletion is normally removed from the
+    /// layer, and the new file is routed as an edit of the old one. That is not done if the layer
+    /// is frozen, if a marker or `--layer` names a higher layer, or if no patch can turn the old
+    /// file into the new one.
     fn add(&mut self, family: &mut Family, site: &EditSite, file: &File) -> Option<usize> {
         let path = site.path;
         let mut claim = Claim {
@@ -296,9 +296,10 @@ impl Router<'_> {
 
     /// Routes the changes to the lines, path and mode of an existing file.
     ///
-    /// `file_owner` is the layer whose deletion or replacement of the file was just taken back, if
-    /// any. It gets the changes that have no other owner. If lines changed too, a new path or mode
-    /// without an owner goes to the lowest layer that got some of those lines.
+    /// `file_owner` is the layer whose deletion or replacement of the file this same edit has
+    /// undone, if any. It gets the changes that no other layer [owns](Claim::owners). If lines
+    /// changed too, a new path or mode without an owner goes to the lowest layer that got some of
+    /// those lines.
     fn modify(
         &mut self,
         weave: &mut Weave,

@@ -28,8 +28,8 @@ pub(super) struct EditedText<'r> {
     pub path: &'r TreePath,
     /// The layer that added the file; `None` for a file of the baseline.
     pub creator: Option<LayerId>,
-    /// The layer that gets the changes that have no other owner. It is set if the same edit took
-    /// back that layer's deletion of the file.
+    /// The layer that gets the changes that have no other owner. It is set if the same edit undid
+    /// that layer's deletion or replacement of the file.
     pub file_owner: Option<LayerId>,
     pub lines: &'r [&'r [u8]],
     pub markers: &'r Markers,
@@ -356,7 +356,8 @@ impl<'r, 'a> LineRouter<'r, 'a> {
     }
 
     /// Reports each hidden layer that removes an old line of `piece`, or the lines on both sides of
-    /// an insertion.
+    /// an insertion. That is an error unless the layer is a mod: see
+    /// [`Router::report_hidden_layer`].
     fn report_hidden_layers(&mut self, piece: &Change) {
         let removers = |at: usize| match self.splice.view.get(at) {
             Some(&index) => &self.splice.text.lines[index].removed_by[..],

@@ -52,8 +52,8 @@ pub fn split(run: &Change, writers: &[Option<LayerId>], named: &[Option<LayerId>
 }
 
 /// Makes a piece of each stretch of new lines whose markers name one layer, and shares out the old
-/// lines. Both lists have been through [`fill_gaps`], and the pieces count from the start of the
-/// run.
+/// lines. `writers` has a layer for each old line and `named` for each new line, with the gaps
+/// filled from neighbouring lines by [`fill_gaps`]. The pieces count from the start of the run.
 ///
 /// If the markers name the old lines' writers in the same order, each piece replaces the lines of
 /// its own layer. Otherwise one piece replaces all the old lines, and the others are insertions.

@@ -18,8 +18,9 @@ pub struct Respacing<'a> {
     lines: Vec<Vec<u8>>,
 }
 
-/// Returns `new` with the baseline's lines spaced as they are in `old`. The number of lines does
-/// not change.
+/// Returns `new` with the baseline's lines spaced as they are in `old`. Where such lines are mixed
+/// with real edits, the layers' lines among them get their old spacing too, and new lines get the
+/// old style of indentation. The number of lines does not change.
 pub fn undo(
     syntax: &'static Syntax,
     [old, new]: [&[u8]; 2],
@@ -220,8 +221,11 @@ fn starts_in_a_string(source: &Source, line: usize) -> bool {
     source.inside(line) == Inside::Literal
 }
 
-/// Returns a key for comparing lines, without the white space that has no meaning: `a=b; // c` and
-/// `a = b;  // c` have the same key.
+/// Returns a key for comparing lines whatever their spacing: `a=b; // c` and `a = b;  // c` have
+/// the same key.
+///
+/// White space inside a string or a comment is kept. Indentation is dropped even in Python, so the
+/// caller compares the depths. In text that cannot be read as code, the line is only trimmed.
 fn key(source: &Source, line: usize) -> Vec<u8> {
     let text = source.lines[line];
     let mut key = if starts_in_a_string(source, line) {

@@ -70,7 +70,8 @@ pub fn slide_runs(
 /// Rates one position of a pure insertion or deletion. Higher is better.
 ///
 /// A deletion scores 1 if one layer wrote all its lines. An insertion scores 2 if it puts back
-/// exactly the lines that layers removed there, and 1 more if it cuts no marked block in two.
+/// exactly the lines that layers removed there, and 1 more if it adds no start or end marker
+/// without its partner.
 fn score(run: &Change, new: &[&[u8]], splice: &Splice, markers: &Markers) -> u8 {
     if run.new.is_empty() {
         return u8::from(splice.sole_writer(&run.old).is_some());

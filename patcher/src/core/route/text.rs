@@ -1,5 +1,5 @@
 //! Routes an edited text file: diffs it against what the layers generate, hands the changed lines
-//! to [`LineRouter`], and takes over its encoding and line ends.
+//! to [`LineRouter`], and for a file that a layer added also records its encoding and line ends.
 
 use super::lines::{EditedText, LineRouter};
 use super::{Action, EditSite, NO_LAYER, Router, reformatted, respacing, slide};
@@ -75,7 +75,8 @@ impl Router<'_> {
     /// of the text and returns true. That needs no diff, which could pair the lines up in some
     /// other way.
     ///
-    /// It does nothing if a hidden layer changes the file, or if [`Router::may_revert`] forbids it.
+    /// It does nothing and returns false if the text was not edited, if a layer added the file, if
+    /// a hidden layer changes it, or if [`Router::may_revert`] forbids it.
     fn revert_whole_text(&mut self, weave: &mut Weave, path: &TreePath, new: &[&[u8]]) -> bool {
         if weave.creator.is_some() {
             return false;
@@ -146,8 +147,9 @@ impl Router<'_> {
         }
     }
 
-    /// Returns `edited` without the changes that only alter the spacing of the baseline's lines. If
-    /// there were any, the file that results is also put in [`super::Routing::tidied`].
+    /// Returns `edited` with the baseline's lines spaced as they are in the weave's `text`. Lines
+    /// near them may be respaced too: see [`respacing::undo`]. If anything changed, the resulting
+    /// file is also put in [`super::Routing::tidied`].
     fn drop_whitespace_changes(
         &mut self,
         text: &Lines,

@@ -27,8 +27,8 @@ pub(super) struct HunkConflict {
     pub hunk_lines: usize,
 }
 
-/// Returns a conflict for each hunk of `patch` that failed to match `source`. `name` labels the
-/// patch's side.
+/// Returns a conflict for each hunk of `patch` that failed to match `source`. `placements` says for
+/// each hunk where it matched or why it did not, and `name` labels the patch's side.
 ///
 /// A conflict that would overlap another hunk's change, or an earlier conflict, is inserted below
 /// that instead.

@@ -1,7 +1,8 @@
 //! Carries out what the header of a patch says: create, delete, rename or copy a file, or apply a
 //! binary delta.
 //!
-//! A function here that returns `None` has reported why the patch cannot apply.
+//! The *target* is the path in the tree that the patch is for; for a rename or a copy it is the new
+//! path. A function here that returns `None` has reported why the patch cannot apply.
 
 use super::{DUPLICATE, EntryApplier};
 use crate::core::diagnostic::Code;

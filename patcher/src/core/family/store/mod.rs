@@ -1,7 +1,8 @@
 //! Turns a family's weaves back into the entries that the layers hold.
 //!
-//! A layer's entry for a file is the difference between that file below the layer and with it. This
-//! module chooses the kind of entry, and `patches` builds those that are patches.
+//! An *entry* is one file of a layer: a patch, or a whole file. It holds the difference between a
+//! file of the tree below the layer and with it. This module chooses the kind of entry, and
+//! `patches` builds those that are patches.
 
 mod patches;
 
@@ -76,7 +77,9 @@ impl EntryBuilder<'_> {
         Ok(entries)
     }
 
-    /// Returns the layer's entry for the weave `index`, or `None` if it needs none.
+    /// Returns the layer's entry for the file `family.weaves[index]`. There is none if the layer
+    /// leaves the file alone, or deletes it and puts another at its path. Fails if the change
+    /// cannot be stored, as when the layer would have two files at one path.
     fn entry_for_weave(&self, index: usize) -> Result<Option<NamedEntry>> {
         let weave = &self.family.weaves[index];
         match (weave.path_in(self.base), weave.path_in(&self.through)) {
@@ -98,7 +101,8 @@ impl EntryBuilder<'_> {
     }
 
     /// Returns the patch for a file that is at `old_path` below the layer and at `path` with it, or
-    /// `None` if the layer does not change the file.
+    /// `None` if the layer does not change the file. The patch can change the path, the mode and
+    /// the lines. New binary content is a weave of its own, and so counts as an added file.
     fn entry_for_kept_file(
         &self,
         old_path: &TreePath,

@@ -1,7 +1,8 @@
 //! Builds a layer's patch files.
 //!
 //! A stored patch that is still right is returned byte for byte. One that has to change keeps its
-//! description and its unchanged hunks, so that a review shows only the real change.
+//! description (the text above the first header) and its unchanged hunks, so that a review shows
+//! only the real change.
 
 use super::{EntryBuilder, NamedEntry};
 use crate::core::code::Syntax;
@@ -199,7 +200,8 @@ impl EntryBuilder<'_> {
     }
 
     /// Formats `patch` as the layer's entry for `path`. It gets the descriptions of the patches
-    /// that it replaces, and a hunk that one of the layer's previous patches has keeps its bytes.
+    /// that it replaces: the stored one, and any [former patches](super::Family::former_patches)
+    /// for that path. A hunk that one of the layer's previous patches has keeps its bytes.
     pub(super) fn write_patch(&self, path: &TreePath, mut patch: Patch) -> NamedEntry {
         let own = self.stored_patch(path).map(|(own, _)| own);
         let former = self

@@ -21,7 +21,7 @@ pub struct Versions<'a> {
     pub base: Version<'a>,
     pub ours: Version<'a>,
     pub theirs: Version<'a>,
-    /// A comment that contains one of these is a marker.
+    /// A comment that contains one of these is a marker, which flags a change of the fork.
     tags: Vec<String>,
 }
 
@@ -99,7 +99,8 @@ impl<'a> Versions<'a> {
         [&self.base, &self.ours, &self.theirs]
     }
 
-    /// Returns our view of a region, and theirs.
+    /// Returns a region (a range of changed lines) twice: first with ours as [`SideView::side`],
+    /// and then with theirs.
     pub fn views(
         &self,
         Region {

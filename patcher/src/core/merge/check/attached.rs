@@ -116,8 +116,9 @@ fn is_edited_declaration((old, before): (&Source, usize), (new, after): (&Source
     }
 }
 
-/// Checks that the merge leaves no block empty that one side opened. Where indentation nests, no
-/// block at all may become empty, since that is a syntax error.
+/// Checks that the merge does not empty a block whose opening line one side added. In a language
+/// that nests by indentation, such as Python, no block at all may become empty, since that is a
+/// syntax error. Here our `if` would be left empty:
 ///
 /// ```text
 /// base | ours        | theirs
@@ -147,6 +148,7 @@ pub fn emptied_blocks(merged: &MergedText) -> Vec<Fault> {
 }
 
 /// Whether `line` opens a block that is empty in the merged text, but in no side that has the line.
+/// Unless the language nests by indentation, only a line that exactly one side has counts.
 fn opens_emptied_block(merged: &MergedText, line: usize) -> bool {
     // If each side removed a part of an existing block, the empty braces that remain do no harm.
     if merged.author(line).is_none() && !merged.syntax.nests_by_indentation {

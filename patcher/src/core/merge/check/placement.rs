@@ -144,8 +144,8 @@ impl SideView<'_, '_> {
                 != self.base.is_in_statement(self.in_base.end)
     }
 
-    /// Where indentation nests, whether the other side has indented the next line further than this
-    /// side's new lines. Here `read()` would end up indented under `check()`:
+    /// In a language that nests by indentation, whether the other side has indented the next line
+    /// further than this side's new lines. Here `read()` would end up indented under `check()`:
     ///
     /// ```text
     /// base   | ours    | theirs
@@ -173,7 +173,8 @@ impl SideView<'_, '_> {
 
     /// Whether this side inserts code into a function, and the other side removed or edited the
     /// code both above and below it. The position then rests on a blank line or a brace that the
-    /// diff matched by chance.
+    /// diff matched by chance. It is false if either neighbour is the head or the closing line of
+    /// the enclosing block.
     ///
     /// ```text
     /// base    | ours    | theirs

@@ -80,8 +80,12 @@ impl SideView<'_, '_> {
         })
     }
 
-    /// Whether the other side moved a line of the base that this side removed or edited, or copied
-    /// it within its function. Here upstream's change would miss our copy:
+    /// Whether the other side moved the base's `line`, which this side removed or edited, or copied
+    /// it within its function.
+    ///
+    /// A moved line must have been unique in the file, and a copied one in its function. A copy
+    /// that we made counts only within [`NEARBY_LINES`] of the original. Here upstream's change
+    /// would miss our copy:
     ///
     /// ```text
     /// base     | ours     | theirs

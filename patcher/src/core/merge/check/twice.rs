@@ -11,8 +11,8 @@ use crate::core::code::{BlockId, Content, DataFormat, Definition, Locals, Source
 use crate::core::conflict::Cause;
 use crate::core::merge::alignment::MergeSide;
 
-/// Checks that no member, import, constant or key is defined twice in one scope, unless a side
-/// already repeats it as often.
+/// Checks that no member, import, constant or key of a data file is defined twice in one scope,
+/// unless a side already repeats it as often.
 ///
 /// ```text
 /// base   | ours           | theirs
