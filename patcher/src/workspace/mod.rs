@@ -1,4 +1,18 @@
-//! Changes a fork. A command fills a [`Draft`] in memory, and [`Workspace::transact`] is the only way to write one.
+//! Changes a fork. A command fills a [`Draft`] in memory, and [`Workspace::transact`] is the only
+//! way to write one.
+//!
+//! These words recur in this module. The glossary in `ARCHITECTURE.md` has more.
+//!
+//! - *Vanilla* text is the baseline's, and the *game* is the program whose source the baseline is.
+//! - A *mod* is an optional layer in `mods/`, which may also have code of its own to link.
+//! - The *selection* is the layers and mods that were asked for, and the *shown* ones are those
+//!   that it applies.
+//! - A *setup* is the fork's folder with its settings. A *snapshot* also lists the baselines and
+//!   layers, and its *fingerprint* is a digest of all that the tree is generated from.
+//! - The *store* is the folder `.patcher`. In it, the *state* describes the tree as it was last
+//!   generated, with a *record* of each file's mode and digest. The *pack* holds their text.
+//! - The *lock* is `patcher.lock`, which says which baseline the patches were made for.
+//! - A *marker* is a comment that says why the fork changed a line. Conflict markers are unrelated.
 
 pub mod build;
 mod commit;

@@ -40,8 +40,9 @@ struct Block {
 }
 
 impl RebasedFamily {
-    /// Returns each file that has conflicts, as it is to be shown in a tree of the layers `shown`.
-    /// `group` has the paths of this family.
+    /// Returns each file that has conflicts, as it is to be written to a tree of the layers
+    /// `shown`: with conflict markers, or, if it cannot hold them, with upstream's version beside
+    /// it. `group` has the paths of this family.
     pub fn conflicted_files(
         &self,
         group: &Group,
@@ -175,7 +176,8 @@ impl FileConflicts<'_> {
             .collect()
     }
 
-    /// Returns the text `ours` with each of `blocks` written as a conflict.
+    /// Returns the text `ours` with each of `blocks` written as a conflict: our side, then the
+    /// merge base, then upstream's side. The blocks must be sorted and must not overlap.
     fn with_markers(&self, ours: &Text, blocks: &[Block]) -> Vec<u8> {
         let (lines, mut body, mut at) = (ours.lines(), Vec::new(), 0);
         for block in blocks {
@@ -197,8 +199,8 @@ impl FileConflicts<'_> {
         body
     }
 
-    /// Returns a block for each conflict, at its place in `final_text`, the text of the weave with
-    /// all shown layers.
+    /// Returns a [`Block`] for each conflict, at its place in `final_text`. That is the text of the
+    /// file at the index `weave`, with all shown layers applied. The blocks may overlap.
     ///
     /// If a higher layer's change reaches across the edge of a conflict, the block grows to cover
     /// that change. For example, `wind` conflicts on line 5, and `storms` replaces lines 5 and 6.
@@ -314,8 +316,9 @@ enum Adjacent {
     Exclude,
 }
 
-/// Widens `range`, on the old side of `changes`, until it cuts through no change. Returns the
-/// widened range as `old`, and the lines that correspond to it on the new side as `new`.
+/// Widens `range`, on the old side of `changes`, until it cuts through no change. With
+/// [`Adjacent::Include`], it also takes in a change that only touches it. Returns the widened range
+/// as `old`, and the lines that correspond to it on the new side as `new`.
 ///
 /// With one change that replaces `4..6` by `4..9`, the range `5..8` gives `4..8` and `4..11`.
 fn map_range(changes: &[Change], range: &Range<usize>, adjacent: Adjacent) -> Change {

@@ -1,5 +1,6 @@
-//! Rebases one family: merges each of its layers onto the new baseline, writes the layers' patches again,
-//! and proves them.
+//! Rebases one family: merges each of its layers onto the new baseline, and writes the layers'
+//! patches again. It then *proves* the patches: applies them afresh, and checks that they give the
+//! result of the merge.
 
 use super::conflict::ConflictedFile;
 use super::moves::Moves;
@@ -148,8 +149,11 @@ impl Merger<'_> {
         Ok(proof.family)
     }
 
-    /// Returns the lock's excuses for this family that have to change, so that an excused change stays
-    /// excused although the merge moved or reshaped it.
+    /// Returns the new list of excuses for each path of this family whose list has to change.
+    ///
+    /// An [excuse](crate::core::excuses) is an entry in `patcher.lock` that lets an inherited
+    /// change lack its marker comment, or a line end in white space. It has to follow its change
+    /// when the merge moves or reshapes that.
     fn changed_excuses(&self, group: &Group, before: Version, after: Version) -> Excuses {
         let mut changed = Excuses::carried(before, after, Cause::Restacking);
         let excused: Vec<_> = group

@@ -1,6 +1,11 @@
 //! The logic of moving the layers to a new baseline, one family at a time. *Upstream* is whoever
 //! made the new baseline.
 //!
+//! A [family](crate::core::family) is one file, or several that renames and copies connect, and its
+//! *group* is the set of their paths. Each file is held as a [weave](crate::core::weave), which
+//! lists its lines through all layers. The *shown* layers are those that the tree is generated
+//! with.
+//!
 //! 1. `moves` finds the files that upstream moved.
 //! 2. `replay` merges each layer's changes with upstream's, and `merge` turns the result into new
 //!    patches.

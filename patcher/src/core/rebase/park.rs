@@ -88,8 +88,9 @@ impl Parker<'_> {
         }
     }
 
-    /// Returns the file `LAYER/PATH.conflict`, which says how to finish the conflict. `state` is a
-    /// sentence on what the tree has now, and `details` follow it.
+    /// Returns the file `LAYER/PATH.conflict`, which says how to finish the conflict. `LAYER` is
+    /// the lowest layer that conflicted. `state` is a sentence on what the tree has now, and
+    /// `details` follow it.
     fn conflict_note(&self, state: &str, details: &[u8]) -> (TreePath, File) {
         let conflict = self.conflict;
         let file = self.rules.tree_file(&conflict.path);

@@ -39,7 +39,7 @@ pub struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    /// Routes `edits` into the layers of one family, and returns their new entries.
+    /// Routes `edits` into the layers of one family, and returns the layers' new files.
     ///
     /// `merged` has the rebased layers, with our side of every conflict. `edits` has the files that
     /// the user wants instead.

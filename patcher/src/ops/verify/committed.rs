@@ -46,8 +46,14 @@ const BOILERPLATE: [&str; 12] = [
 /// The paths that git tracks, relative to the fork's folder, or why git could not list them.
 pub type Tracked = std::result::Result<Vec<String>, String>;
 
-/// Each path of a closed baseline that is not committed on purpose. It is listed as it is in the tree,
-/// with `true`, and relative to the baseline's mount, with `false` if that differs.
+/// The paths of the closed baselines that are not committed on purpose, each with whether it is a
+/// path in the tree. A baseline that is mounted in a subfolder of the tree has each file listed
+/// twice:
+///
+/// ```text
+/// engine/src/a.rs   true    the baseline's `mount` is `engine`
+/// src/a.rs          false
+/// ```
 type ClosedPaths<'a> = BTreeMap<&'a str, bool>;
 
 /// Whether the path `name` is `place` or lies below it.
@@ -174,9 +180,11 @@ fn passwords(snapshot: &Snapshot) -> Vec<Diagnostic> {
 }
 
 /// The tracked folders that are copies of the baseline, each with the baseline's paths that it has.
+/// For example, `old/src/a.rs` counts towards `old` if the baseline has `src/a.rs`.
 ///
-/// The `tree` is a copy if it has any. Another folder must have half of the `total`: `old/src/a.rs`
-/// counts towards `old` if the baseline has `src/a.rs`.
+/// The `tree` is a copy if it has any such path. Another folder needs at least
+/// [`MIN_FILES_IN_A_COPY`], and at least half of `total`, the number of files in the `closed`
+/// baselines.
 fn copied_folders<'n>(
     tracked: &[&'n str],
     closed: &ClosedPaths,

@@ -1,5 +1,8 @@
 //! `verify`: checks a fork as a reviewer's clean clone would see it. It applies the layers to the
 //! baseline afresh, and never builds the user's tree.
+//!
+//! A *stage* is one selection of layers and mods that is checked. *Vanilla* text is the baseline's,
+//! and a *leak* is vanilla text that the fork would publish although the baseline is not public.
 
 mod builds;
 pub mod checklist;
@@ -91,8 +94,9 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
     Ok(())
 }
 
-/// Loads the git revision `name` from a scratch folder. Returns its setup, its snapshot, the names
-/// of its files, and a guard that removes the folder when it is dropped.
+/// Writes the git revision `name` to a scratch folder, loads the fork from there, and notes the
+/// commit in `report`. Returns its settings, its listing of the baselines and layers, the names of
+/// its files, and a guard, always `Some`, that removes the folder when it is dropped.
 #[cfg(feature = "full")]
 fn load_revision<'a>(
     checkout: &Setup<'a>,

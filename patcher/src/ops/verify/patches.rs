@@ -1,5 +1,6 @@
 //! The checks that only read the patches, and run none of the fork's code: whether they apply,
-//! whether they are in canonical form, and their markers, leaks and whitespace.
+//! whether an extract would leave them as they are, and their marker comments, leaks and
+//! whitespace.
 
 use rayon::prelude::*;
 
@@ -27,8 +28,10 @@ pub fn check(woven: &Woven, stages: &[Stage], report: &mut Report) -> Result<()>
     Ok(())
 }
 
-/// Records the problems that were found while the patches were applied. Returns the warnings about
-/// shifted hunks, which belong to [`check_extract`].
+/// Records the problems that were found while the patches were applied, and those that would keep
+/// the tree of any of the `stages` from being written. Leaks count against their own check. Returns
+/// the warnings about hunks that apply at another line than they state, which belong to
+/// [`check_extract`].
 fn check_apply(woven: &Woven, stages: &[Stage], report: &mut Report) -> Vec<Diagnostic> {
     let (mut shifted, mut leaks, mut problems) = (Vec::new(), Vec::new(), Vec::new());
     for problem in woven
@@ -74,7 +77,7 @@ fn check_extract(woven: &Woven, shifted: Vec<Diagnostic>, report: &mut Report) {
     report.record(Check::Extract, shifted.into_iter().chain(rewrites));
 }
 
-/// Notes how many inherited faults the lock excuses, since the checks pass over those.
+/// Notes how many inherited faults `patcher.lock` excuses, since the checks pass over those.
 fn note_excuses(woven: &Woven, report: &mut Report) {
     let rules = woven.rules();
     let count = |fingerprints: &Fingerprints| fingerprints.values().map(Vec::len).sum::<usize>();

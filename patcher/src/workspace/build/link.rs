@@ -43,8 +43,11 @@ pub struct BuildPlan {
     pub run: Option<Step>,
 }
 
-/// Writes the glue for the tree that `selection` generated. Returns `None` if there is no mod to
-/// link, so that the fork is built as usual.
+/// Writes the glue for the mods that `selection` applies, from the template that `link` under
+/// `[mods]` names.
+///
+/// Returns `None` if no mod is applied or there is no template, so that the fork is built as usual.
+/// Without a template, it fails if an applied mod has code.
 pub fn link(setup: &Setup, selection: &Selection) -> Result<Option<BuildPlan>> {
     let (catalog, settings) = (Catalog::read(setup)?, &setup.settings.mods);
     let applied = catalog.resolve(&catalog.selected(selection), &setup.settings)?;

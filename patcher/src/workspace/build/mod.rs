@@ -15,8 +15,11 @@ use crate::sys::process::{Run, Step};
 pub const BUILD_FAILED: Code = Code::problem("build-failed");
 
 impl Workspace<'_> {
-    /// Builds the tree that `selection` generated, and shows the output on stderr. It releases the
-    /// fork's lock first, so other commands can run meanwhile.
+    /// Builds the tree that `selection` generated, and shows the output on stderr. If there are
+    /// mods to link, it runs `check` and then `build` under `[mods]` instead.
+    ///
+    /// It closes the workspace before it runs a command, so other commands can use the fork
+    /// meanwhile.
     pub fn build(self, selection: &Selection) -> Result<()> {
         let setup = self.setup()?;
         let (check, build, environment) = match link::link(&setup, selection)? {

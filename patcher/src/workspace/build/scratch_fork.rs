@@ -17,7 +17,8 @@ use crate::sys::feedback::Feedback;
 /// What happens to the artefacts of an earlier build. Cargo's caches are always kept.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Artefacts {
-    /// Keeps those that `cache` lists, and, if no source has changed, those that `ignore` lists.
+    /// Keeps those that `cache` under `[checks]` lists, and, if no source has changed, those that
+    /// the setting `ignore` lists.
     Reuse,
     Discard,
 }
@@ -30,7 +31,7 @@ pub struct ScratchFork {
     pub root: PathBuf,
     /// The user's tree, which is not copied.
     real_tree: PathBuf,
-    /// The working copy's `.patcher`.
+    /// The `.patcher` folder of the user's checkout.
     store: PathBuf,
     /// The files of all mods. They are copied even where `ignore`, which is meant for the tree, matches them.
     mod_files: CopyContents,

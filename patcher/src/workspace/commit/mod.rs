@@ -34,7 +34,8 @@ pub struct Committed {
     pub has_new_state: bool,
 }
 
-/// Checks the lock, proves `draft` and writes it. `command` is the command line, for the history.
+/// Checks the baseline against `patcher.lock`, proves `draft` and writes it. `command` is the
+/// command line, for the history.
 pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
     if has_nothing_to_do(draft) {
         snapshot_for_lock_check(draft)?.map_or(Ok(()), |snapshot| snapshot.check_lock())?;

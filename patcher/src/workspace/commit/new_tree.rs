@@ -57,7 +57,8 @@ impl NewTree {
         }
     }
 
-    /// Writes those of `files` that are not written yet. Their paths must have been checked.
+    /// Writes those of `files` that are not written yet, or returns the error of an early write
+    /// that failed. The caller must have checked that the paths can exist together.
     pub fn complete(self, blobs: BlobStore, files: &Records, progress: &ProgressBar) -> Result<()> {
         self.failure.into_inner().map_or(Ok(()), Err)?;
         let written = self

@@ -1,4 +1,5 @@
-//! The methods that change a draft's files. Each goes through [`Draft::invalidate`].
+//! The methods that change a draft's files. Each clears or updates the cached settings and
+//! snapshot, if the change can affect them.
 
 use std::sync::Arc;
 

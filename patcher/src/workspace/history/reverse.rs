@@ -130,7 +130,9 @@ impl Reverser<'_> {
         )
     }
 
-    /// Returns the `wanted` version of a file, if the history has saved its content.
+    /// Returns a file with the `wanted` content and mode, if this operation's entry in the history
+    /// has saved that content. `name` and `role` say where the file belongs: at which path, and
+    /// whether in a baseline, a layer or the tree.
     fn saved_version(&self, wanted: Identity, name: &TreePath, role: Role) -> Option<Entry> {
         let entry = self
             .entry
@@ -419,8 +421,9 @@ impl Reverser<'_> {
         Ok(state)
     }
 
-    /// Puts the old record back into `records`, and its text into the pack. Returns false if the
-    /// text is no longer available.
+    /// Restores one path in `records`, which belong to the tree's state, to what it was before the
+    /// operation. The file's text goes back into the pack, and a path that had no record is
+    /// removed. Returns false if the text is no longer available.
     fn restore_record(
         &self,
         RecordStep { path, old, .. }: &RecordStep,

@@ -118,7 +118,9 @@ pub fn download_mailbox(url: &str, store: &Store, feedback: &Feedback) -> Result
     read_mails(&file, &shown)
 }
 
-/// Reads a file of mails. Its name is recorded only if it is numbered, like `0001-fix.patch` or `v2-0001-fix.patch`.
+/// Reads a file of mails, and returns a patch for each. If the file holds one mail and is numbered,
+/// like `0001-fix.patch` or `v2-0001-fix.patch`, its name is kept for the layer's description; see
+/// [`read_messages`].
 fn read_mails(path: &Path, name: &str) -> Result<Vec<Incoming>> {
     let numbered = name.rsplit('/').next().filter(|own| {
         own[reroll_prefix(own).len()..]

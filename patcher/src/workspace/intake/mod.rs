@@ -109,8 +109,8 @@ impl<'d, 'w> Intake<'d, 'w> {
         self.failed_paths.extend(self.failed_in_layer.drain(..));
     }
 
-    /// Records the errors of `outcome` and returns `None`. A failure that no patch is to blame for, such as
-    /// an I/O error, is passed on.
+    /// Returns the value of `outcome`, or records its errors and returns `None`. A failure that no
+    /// patch is to blame for, such as an I/O error, is passed on.
     pub fn record_failure<'p, T>(
         &mut self,
         outcome: Result<T>,

@@ -52,7 +52,8 @@ struct LayerChange {
 /// The files of the latest commit.
 type Committed<'a> = HashMap<&'a TreePath, Identity>;
 
-/// Writes all commits. Returns the last one, whose files are those of `state`, and the new cache.
+/// Writes a commit for the baseline, one for each shown layer, and one more if the files of `state`
+/// differ from the result. Returns the last commit, and the [`Memo`] that replaces `old`.
 ///
 /// The commits' ids depend on neither the user nor the time, so every clone gets the same ones.
 pub fn write_commits(

@@ -93,8 +93,9 @@ fn commit_inputs(fingerprint: Option<Digest>, setup: &Setup) -> Result<Option<Di
     Ok(Some(Digest::of(&inputs)))
 }
 
-/// Writes the commits for `state`. Returns the last commit, the new cache, and the fingerprint of the
-/// snapshot that the commits were made from.
+/// Writes the commits that lead to the tree which `state` describes; see [`write_commits`]. Returns
+/// the last commit, the [`Memo`] that replaces `memo`, and the fingerprint of the snapshot that the
+/// commits were made from.
 fn commit_state(
     repository: &TreeRepository,
     draft: &Draft,

@@ -52,7 +52,8 @@ impl Walks {
         })
     }
 
-    /// Whether any file was written so recently that another write might leave its stamp as it is.
+    /// Whether any file was written so recently that another write might leave its *stamp*, which
+    /// is its size, inode and times, as it is.
     pub fn is_racy(&self, store: &Store) -> bool {
         let inputs = self.inputs.of_baselines().chain(self.inputs.of_layers());
         let mut walks = inputs.chain([&self.tree]);

@@ -297,7 +297,9 @@ impl WorkingCopy {
         edits.collect()
     }
 
-    /// Merges one file that both the user and the layers have changed.
+    /// Merges one file that both the user and the layers have changed. The merge base is the
+    /// `generated` version, our side is the tree's file, and theirs is `current`, which the layers
+    /// generate now. `None` stands for no file. If either side deletes the file, that is a clash.
     fn merge(
         &self,
         path: &TreePath,

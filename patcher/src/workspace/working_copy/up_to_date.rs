@@ -56,8 +56,11 @@ impl Checksummed for Signature {
 }
 
 impl Signature {
-    /// Returns `None` if the fork cannot be up to date: it has no lock, or its tree was generated
-    /// with diagnostics or with another selection. Also on systems without change times.
+    /// Computes the signature of the folders that `walks` lists.
+    ///
+    /// Returns `None` if the fork cannot be up to date: it has no `patcher.lock` or no state, or
+    /// its tree was generated with diagnostics, with another selection or without a fingerprint. It
+    /// also returns `None` on a system that does not record a file's change time (`ctime`).
     fn of(walks: &Walks, setup: &Setup) -> Option<Self> {
         let LayerWalks {
             selection,
@@ -138,7 +141,8 @@ impl WorkingCopy {
                 files: heading.files,
             });
         }
-        // This is asked before any file is read, so that a write during the read alters a stamp.
+        // This is asked before any file is read, so that a write during the read alters the
+        // signature.
         let is_racy = walks.is_racy(store);
         let working = Self::read(setup, walks, named)?;
         if let Some(signature) = signature

@@ -1,4 +1,7 @@
 //! Replays the files that a layer adds: new files, copies, and files that replace another.
+//!
+//! An *old* weave or index belongs to the family before the rebase, and a *new* one to the family
+//! that is being built.
 
 use super::UpstreamVersions;
 use super::layer::{LayerRebase, same_content};
@@ -34,9 +37,9 @@ impl LayerRebase<'_> {
     /// fork made `Cow.java` from `Pig.java`, and upstream fixes a line that both have, `Cow.java`
     /// gets the fix too. Any other copy keeps its content.
     ///
-    /// If upstream deleted the source, the file has to be stored whole. That is a conflict unless
-    /// both are text and at most half of the copy comes from the source, since it could publish the
-    /// game's content.
+    /// If upstream deleted the source, the file has to be stored whole, which could publish the
+    /// baseline's content. So that is a conflict, unless both are text and at most half of the copy
+    /// comes from the source.
     fn rebase_copy(
         &mut self,
         old_index: usize,
@@ -104,8 +107,8 @@ impl LayerRebase<'_> {
         overlap.is_most_of(0) && overlap.is_most_of(1)
     }
 
-    /// Replays the addition of `ours` in place of the old weave `replaced`. The result depends on
-    /// what upstream did to the replaced file:
+    /// Replays the addition of `ours` in place of the old weave `replaced`, and returns the file's
+    /// new weave. The result depends on what upstream did to the replaced file:
     ///
     /// | upstream | result |
     /// |---|---|

@@ -79,7 +79,7 @@ pub struct FamilyRebase<'a> {
     /// The layers on the old baseline.
     pub old: &'a Family,
     pub old_sources: &'a Sources,
-    /// The new baseline's files, with the old entries.
+    /// The new baseline's files, with the layers' files from before the rebase.
     pub new_sources: &'a Sources,
     pub moves: &'a Moves,
     pub measure: &'a Measure,
@@ -124,7 +124,8 @@ impl FamilyRebase<'_> {
         Ok(result)
     }
 
-    /// Returns the family's entries after the rebase. Only those of `layers` are rebuilt.
+    /// Returns the patches and whole files that the layers hold for the family after the rebase.
+    /// Only those of `layers` are rebuilt.
     pub fn entries(&self, carried: &RebasedFamily, layers: &LayerSet) -> Result<Entries> {
         carried.family.store(self.new_sources, layers, self.rules)
     }

@@ -51,8 +51,9 @@ impl LayerRebase<'_> {
 
     /// Records the difference between their side and the result of `merge` as the layer's change.
     ///
-    /// A region that conflicts gets our side, and a [`LayerConflict`]. A region that one of the
-    /// merge's rules resolved, or where upstream has already made our change, gets a [`Remark`].
+    /// A region that conflicts gets our side, and a [`LayerConflict`]. A region gets a [`Remark`]
+    /// if upstream has already made our change, or if a [`Rule`] resolved what git would have left
+    /// as a conflict.
     pub fn record_merge(&mut self, new_index: usize, merge: &Merge) {
         let (layer, their_layers) = (self.layer, self.their_layers(new_index).clone());
         let Some(text) = self.result.family.weaves[new_index].text_mut() else {

@@ -88,8 +88,9 @@ impl BuildMessage {
     }
 
     /// Converts the message to a diagnostic that points at the patch line which wrote the code. If
-    /// the compiler points only at vanilla lines, the diagnostic points at the nearest change in
-    /// that file, or at the tree's line if no layer changes the file.
+    /// the compiler points only at the baseline's lines, the diagnostic points at the nearest
+    /// change in that file, or at the tree's line if no layer changes the file. A message about a
+    /// file outside the tree keeps its own location.
     pub fn diagnostic(&self, woven: &Woven, shown: &LayerSet) -> Diagnostic {
         let rules = woven.rules();
         let diagnostic = if self.is_error {

@@ -82,7 +82,9 @@ impl<'a> Runner<'a> {
         Ok(cause.map(|cause| self.failure(code, consequence, step, &cause, transcript)))
     }
 
-    /// Does the smoke run, and returns a diagnostic if it fails.
+    /// Does the smoke run: starts the built program with `step`, and waits for the phrases that
+    /// `smoke` expects. Returns a diagnostic if the program cannot start, ends too early, prints a
+    /// forbidden phrase or runs out of time.
     pub fn smoke(&self, step: &Step, smoke: &Smoke) -> Result<Option<Diagnostic>> {
         let mut transcript = Transcript::default();
         let cause = match self.start("Starting", step, Kind::Console) {
