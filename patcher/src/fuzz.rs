@@ -18,9 +18,7 @@ use crate::core::rewrite::Rewrite;
 use crate::core::route::{Choices, Edits};
 use crate::core::rules::{Rules, TextRules};
 use crate::core::stack::{Layer, LayerId};
-use crate::core::text::{
-    Text, TextRule, {self},
-};
+use crate::core::text::{self, Text, TextRule};
 use crate::sys::checksummed::Checksummed;
 use crate::sys::state::State;
 use crate::workspace::history::operation;

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
-use super::import::shown;
 use super::ui::Ui;
 use crate::core::diagnostic::{Result, count, list_some};
 use crate::core::folder::Folder;
 use crate::ops::adopt::{Compared, Layout, ORIGINALS, Options, adopt};
 use crate::sys::path;
+use crate::sys::path::with_slashes;
 
 /// Take over the fork in this folder from Stratum's, Paper's or tModLoader's scripts, or from folders of mail
 #[derive(clap::Args)]
@@ -65,7 +65,7 @@ impl Args {
             compare: self
                 .compare
                 .as_ref()
-                .map(|tree| (ui.path(tree), shown(tree))),
+                .map(|tree| (ui.path(tree), with_slashes(tree))),
         };
         let done = adopt(
             &path::enter(&ui.folder)?,

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
@@ -10,6 +10,7 @@ use crate::core::exchange::apply::Incoming;
 use crate::core::folder::Folder;
 use crate::core::path::TreePath;
 use crate::ops::import::{import_patches, import_tree, read_commits};
+use crate::sys::path::with_slashes;
 use crate::workspace::intake::files::{download_mailbox, read_mailbox, read_series};
 use crate::workspace::routing::RoutingOptions;
 
@@ -78,12 +79,6 @@ struct LayerArgs {
     force: bool,
 }
 
-/// A path from the command line, as diagnostics name it.
-pub fn shown(path: &Path) -> String {
-    path.to_string_lossy()
-        .replace(std::path::MAIN_SEPARATOR, "/")
-}
-
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let workspace = ui.workspace()?;
@@ -99,7 +94,7 @@ impl Args {
                 };
                 show(
                     ui,
-                    &import_tree(&workspace, &ui.path(copy), &shown(copy), &options)?,
+                    &import_tree(&workspace, &ui.path(copy), &with_slashes(copy), &options)?,
                     false,
                 );
                 return Ok(());
@@ -108,7 +103,10 @@ impl Args {
                 file,
                 strip,
                 layers,
-            } => (read_series(&ui.path(file), &shown(file), *strip)?, layers),
+            } => (
+                read_series(&ui.path(file), &with_slashes(file), *strip)?,
+                layers,
+            ),
             Source::Mailbox {
                 path,
                 strip,
@@ -118,7 +116,7 @@ impl Args {
                 let mails = if name.starts_with("https://") || name.starts_with("http://") {
                     download_mailbox(&name, &workspace.store, &ui.feedback)?
                 } else {
-                    read_mailbox(&ui.path(path), &shown(path), &ui.feedback)?
+                    read_mailbox(&ui.path(path), &with_slashes(path), &ui.feedback)?
                 };
                 (
                     mails

@@ -5,9 +5,7 @@ use super::ui::Ui;
 use crate::core::diagnostic::{Result, count};
 use crate::ops::mods::scaffold::{self, Created, Start};
 use crate::ops::mods::sync::{self, Aim};
-use crate::ops::mods::upkeep::{
-    Description, {self},
-};
+use crate::ops::mods::upkeep::{self, Description};
 use crate::ops::mods::{add, remove};
 use crate::snapshot::mods::contents::Holding;
 use crate::snapshot::setup::Setup;

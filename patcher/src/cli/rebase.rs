@@ -4,9 +4,7 @@ use serde_json::json;
 use super::tree::show_saved;
 use super::ui::Ui;
 use crate::core::diagnostic::{Result, count};
-use crate::ops::rebase::{
-    Rebased, {self},
-};
+use crate::ops::rebase::{self, Rebased};
 use crate::ops::status::rebase_progress;
 use crate::snapshot::setup::Setup;
 use crate::workspace::routing::RoutingOptions;

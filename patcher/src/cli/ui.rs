@@ -1,9 +1,7 @@
 //! Where a command's results go: text for people, or one JSON object.
 
 use std::cell::RefCell;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};

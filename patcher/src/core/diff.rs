@@ -306,17 +306,11 @@ fn runs(ops: &[DiffOp]) -> Vec<Change> {
             new_at..new_at + op.new_range().len(),
         );
         (old_at, new_at) = (old.end, new.end);
-        if op.tag() == DiffTag::Equal {
-            continue;
-        }
-        match changes.last_mut() {
-            Some(last) if last.old.end == old.start => {
-                (last.old.end, last.new.end) = (old.end, new.end)
-            }
-            _ => changes.push(Change { old, new }),
+        if op.tag() != DiffTag::Equal {
+            changes.push(Change { old, new });
         }
     }
-    changes
+    fused(changes)
 }
 
 /// Cuts two diffs of the same texts at the lines that both keep, and keep as the same new line.

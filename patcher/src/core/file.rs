@@ -9,9 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::path::TreePath;
-use super::text::{
-    Text, TextRule, {self},
-};
+use super::text::{self, Text, TextRule};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Digest([u8; 32]);

@@ -140,9 +140,7 @@ fn is_secret(parameter: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::Location::{
-        *, {self},
-    };
+    use super::Location::{self, *};
 
     #[test]
     fn each_form_of_address_is_told_apart() {

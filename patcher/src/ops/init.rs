@@ -7,15 +7,16 @@ use toml_edit::{Table, value};
 use crate::core::diagnostic::{Failure, Result, USAGE};
 use crate::core::document::{Document, FORMAT};
 use crate::core::folder::Folder;
-use crate::core::names::{SETTINGS_FILE, STORE_FOLDER};
+use crate::core::names::SETTINGS_FILE;
 use crate::snapshot::settings::Settings;
 use crate::sources::command::Consent;
 use crate::sources::{self, Access, Fetcher};
 use crate::sys::feedback::Feedback;
-use crate::sys::{path, write};
+use crate::sys::path;
 use crate::workspace::draft::Draft;
 use crate::workspace::ignore_rules::{self, Mirror};
 use crate::workspace::patched_crates::{self, MANIFEST};
+use crate::workspace::start_fork;
 use crate::workspace::{Intent, Workspace, git_files};
 
 /// Where the pristine source is.
@@ -75,15 +76,10 @@ pub fn init(root: &Path, options: &Options, command: &str, feedback: &Feedback) 
         ));
         return Err(error.help("put the pristine source there first").into());
     }
-    let store = root.join(STORE_FOLDER);
-    let had_store = path::exists(&store);
-    let outcome = Workspace::open(root, command, feedback)
-        .and_then(|workspace| workspace.transact(Intent::default(), |draft| start(draft, options)));
-    // Staged files that are still there belong to a journal, which the next command needs.
-    if outcome.is_err() && !had_store && !path::exists(&store.join("staging")) {
-        let _ = write::remove_all(&store);
-    }
-    outcome.map(|(started, _)| started)
+    start_fork(root, command, feedback, |workspace| {
+        let (started, _) = workspace.transact(Intent::default(), |draft| start(draft, options))?;
+        Ok(started)
+    })
 }
 
 fn start(draft: &mut Draft, options: &Options) -> Result<Started> {

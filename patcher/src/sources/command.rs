@@ -6,7 +6,7 @@ use super::{FETCH_FAILED, Fetcher, cache};
 use crate::core::diagnostic::{Code, IoContext, Result};
 use crate::core::folder::Folder;
 use crate::core::names::SETTINGS_FILE;
-use crate::sys::process::Run;
+use crate::sys::process::run_visibly;
 use crate::sys::scan::{Role, Scan};
 use crate::sys::scratch::Scratch;
 use crate::sys::{path, process, read, write};
@@ -113,7 +113,7 @@ impl Program<'_> {
             write::copy_all(&path::real_path(source), &input)?;
             command.env("PATCHER_IN", &input);
         }
-        let (what, help) = match command.aloud() {
+        let (what, help) = match run_visibly(&mut command) {
             Err(error) => (
                 format!("cannot be started: {error}"),
                 "install it, or correct its name in the settings",

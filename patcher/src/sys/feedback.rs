@@ -1,9 +1,9 @@
 //! How a running operation reaches its user: warnings, notices and progress.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::core::diagnostic::{Diagnostic, Failure, Result};
 use crate::core::printable::harmless;
@@ -53,16 +53,15 @@ impl Feedback {
 
     /// A bar that shows only on a terminal, and clears itself when dropped.
     pub fn progress(&self, label: &str, total: usize) -> ProgressBar {
-        if !self.talks || !std::io::stderr().is_terminal() {
+        if !self.talks {
             return ProgressBar::hidden();
         }
         let style = ProgressStyle::with_template("{msg:>12} [{bar:30}] {pos}/{len}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar())
+            .expect("the template is valid")
             .progress_chars("=> ");
         ProgressBar::new(total as u64)
             .with_style(style)
             .with_message(label.to_owned())
-            .with_finish(ProgressFinish::AndClear)
     }
 
     fn diagnostics(&self) -> MutexGuard<'_, Vec<Diagnostic>> {

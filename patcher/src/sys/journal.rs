@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checksummed::Checksummed;
 use super::pack::Pack;
+use super::path::is_taken;
 use super::scan::Entry;
 use super::state::State;
 use super::{Store, read, write};
@@ -349,9 +350,9 @@ impl<'a> Staging<'a> {
     /// Each step is one rename, so the staging folder itself shows how far things got.
     fn is_done(&self, step: &JournalStep) -> bool {
         if step.new.is_some() {
-            !exists(&self.staged(step))
+            !is_taken(&self.staged(step))
         } else {
-            exists(&self.backup(step))
+            is_taken(&self.backup(step))
         }
     }
 
@@ -364,10 +365,10 @@ impl<'a> Staging<'a> {
         if let Some(folder) = journal
             .new_folder
             .as_ref()
-            .filter(|_| exists(&self.whole_folder()))
+            .filter(|_| is_taken(&self.whole_folder()))
         {
             let target = self.store.root.join(folder);
-            if exists(&target) {
+            if is_taken(&target) {
                 blocked.push((None, changed(folder)));
             } else {
                 target.parent().map_or(Ok(()), write::create_folders)?;
@@ -435,8 +436,8 @@ impl<'a> Staging<'a> {
                 Ok(None)
             };
         }
-        let is_taken = exists(&target);
-        let found = if is_taken {
+        let is_occupied = is_taken(&target);
+        let found = if is_occupied {
             read::digest_at(&target)?
         } else {
             None
@@ -447,9 +448,9 @@ impl<'a> Staging<'a> {
         match (found, step.new) {
             (None, None) => return Ok(None),
             (Some(_), None) => return write::rename(&target, &self.backup(step)).map(|()| None),
-            (Some(_), Some(_)) if exists(&self.backup(step)) => {}
+            (Some(_), Some(_)) if is_taken(&self.backup(step)) => {}
             (Some(_), Some(_)) => write::duplicate(&target, &self.backup(step))?,
-            (None, Some(_)) if is_taken && !write::remove_if_empty(&target) => {
+            (None, Some(_)) if is_occupied && !write::remove_if_empty(&target) => {
                 return in_the_way(step.path.as_str(), "a folder");
             }
             (None, Some(_)) => target
@@ -478,7 +479,7 @@ impl<'a> Staging<'a> {
             .filter(|step| self.is_done(step))
             .partition(|step| step.new.is_none());
         for step in writes {
-            if exists(&self.backup(step)) {
+            if is_taken(&self.backup(step)) {
                 // Staged again first, so that the target is never missing.
                 write::duplicate(&self.target(step), &self.staged(step))?;
                 write::rename(&self.backup(step), &self.target(step))?;
@@ -500,7 +501,7 @@ impl<'a> Staging<'a> {
         match journal
             .new_folder
             .as_ref()
-            .filter(|_| !exists(&self.whole_folder()))
+            .filter(|_| !is_taken(&self.whole_folder()))
         {
             Some(folder) => write::rename(&self.store.root.join(folder), &self.whole_folder()),
             None => Ok(()),
@@ -530,7 +531,7 @@ impl<'a> Staging<'a> {
     fn install_state(&self) -> Result<()> {
         let staged = ["pack", "state"]
             .into_iter()
-            .filter(|name| exists(&self.folder.join(name)));
+            .filter(|name| is_taken(&self.folder.join(name)));
         staged.into_iter().try_for_each(|name| {
             write::rename(&self.folder.join(name), &self.store.folder.join(name))
         })
@@ -600,10 +601,6 @@ fn copy_record(from: &State, to: &mut State, path: &TreePath) {
         Some(record) => to.files.insert(path.clone(), record.clone()),
         None => to.files.remove(path),
     };
-}
-
-fn exists(path: &Path) -> bool {
-    fs::symlink_metadata(path).is_ok()
 }
 
 fn changed(name: &str) -> Failure {

@@ -93,17 +93,20 @@ pub fn tree_path(relative: &Path) -> Option<TreePath> {
     TreePath::parse(&relative.to_str()?.replace(std::path::MAIN_SEPARATOR, "/")).ok()
 }
 
-/// Gives `enters` each path below `folder`, and whether that is a folder. It says whether to look inside.
-pub fn visit_below(folder: &Path, mut enters: impl FnMut(&Path, bool) -> bool) {
-    let mut walk = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
-    while let Some(entry) = walk.next() {
-        if let Ok(entry) = entry
-            && !enters(entry.path(), entry.file_type().is_dir())
-            && entry.file_type().is_dir()
-        {
-            walk.skip_current_dir();
-        }
-    }
+/// `path` as text with `/` between its parts, as git and our diagnostics write it on every system.
+pub fn with_slashes(path: impl AsRef<Path>) -> String {
+    path.as_ref()
+        .to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// Calls `visit` with each path below `folder` and whether that is a folder. It returns whether to look inside.
+pub fn visit_below(folder: &Path, mut visit: impl FnMut(&Path, bool) -> bool) {
+    walkdir::WalkDir::new(folder)
+        .min_depth(1)
+        .into_iter()
+        .filter_entry(|entry| visit(entry.path(), entry.file_type().is_dir()))
+        .for_each(drop);
 }
 
 /// The only thing in `folder`, if that is a folder and no link.

@@ -1,9 +1,7 @@
 //! Reads files without following links, and without holding large binaries in memory.
 
 use std::fs;
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::path::Path;
 
 use crate::core::diagnostic::{IoContext, LIMIT, Result};

@@ -9,9 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checksummed::Checksummed;
 use super::origin::Origin;
-use super::read::{
-    MAX_TEXT_BYTES, SMALL_BYTES, {self},
-};
+use super::read::{self, MAX_TEXT_BYTES, SMALL_BYTES};
 use super::walk::{Found, Stamp, Walk, hash};
 use super::{Store, scratch};
 use crate::core::diagnostic::{Result, collect_all};

@@ -2,9 +2,7 @@
 
 use std::cell::Cell;
 use std::fs;
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::core::diagnostic::{Code, Failure, IoContext, LIMIT, Result};

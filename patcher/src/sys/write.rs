@@ -1,9 +1,7 @@
 //! Every change to the file system goes through here, so that tests can make each one fail in turn.
 
 use std::fs;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 

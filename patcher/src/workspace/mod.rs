@@ -45,12 +45,14 @@ use self::draft::Draft;
 use crate::core::diagnostic::{Diagnostic, Result};
 use crate::core::names::MODS_FOLDER;
 use crate::core::names::SETTINGS_FILE;
+use crate::core::names::STORE_FOLDER;
 use crate::core::rules::Rules;
 use crate::core::stack::Selection;
 use crate::snapshot::files::Files;
 use crate::snapshot::setup::{Setup, no_fork};
 use crate::sources::command::Consent;
 use crate::sys::feedback::Feedback;
+use crate::sys::write;
 use crate::sys::{Store, path};
 
 /// An open fork. No other command runs on it until this is dropped.
@@ -122,6 +124,23 @@ pub fn find_root(start: &Path) -> Result<PathBuf> {
     let start = path::enter(start)?;
     let root = start.ancestors().find(|folder| is_root(folder));
     root.map(Path::to_owned).ok_or_else(|| no_fork(&start))
+}
+
+/// Opens `root`, which holds no fork yet, and runs `start`. If that fails, no `.patcher/` is left behind.
+pub fn start_fork<T>(
+    root: &Path,
+    command: &str,
+    feedback: &Feedback,
+    start: impl FnOnce(&Workspace) -> Result<T>,
+) -> Result<T> {
+    let store = root.join(STORE_FOLDER);
+    let had_store = path::exists(&store);
+    let outcome = Workspace::open(root, command, feedback).and_then(|workspace| start(&workspace));
+    // Staged files that are still there belong to a journal, which the next command needs.
+    if outcome.is_err() && !had_store && !path::exists(&store.join("staging")) {
+        let _ = write::remove_all(&store);
+    }
+    outcome
 }
 
 impl<'a> Workspace<'a> {

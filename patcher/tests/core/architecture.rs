@@ -69,6 +69,10 @@ fn imports_only_go_down_and_no_command_uses_another() {
         assert!(rank(own[0]).is_some(), "{file} is in no tier");
         for path in named_paths(&file, &code) {
             let is_other_command = own[0] == "ops" && path[0] == "ops" && path.get(1) != own.get(1);
+            if path[0] == "seeds" {
+                // It is only compiled for tests.
+                continue;
+            }
             // A tier that cannot be told, as in `crate::{…}`, counts as above.
             if rank(path[0]) < rank(own[0]) || is_other_command {
                 faults.push(format!("{file} uses {}", path.join("::")));

@@ -65,7 +65,8 @@ fn running_out_of_memory_is_explained_and_loses_no_edit() {
 #[test]
 fn a_long_file_is_merged_in_twenty_times_its_size() {
     let line = |n| format!("    let value_number_{n} = compute({n}, {});\n", 7 * n);
-    let text: String = (0..50_000).map(line).collect();
+    // Twenty times this is 46 MiB. The program and its stacks need most of the rest.
+    let text: String = (0..46_000).map(line).collect();
     assert!(text.len() > 2 << 20);
     let fork = Fixture::bootstrapped("", &[("a.rs", &text)]);
     fork.edit("fork/a.rs", "compute(500,", "ours(500,");

@@ -219,11 +219,14 @@ fn an_unfinished_transaction_is_not_read_as_if_it_were_whole() {
         let fork = simple("");
         fork.edit("fork/a.rs", "n10();", "ten();");
         let mut extract = fork.command(&["extract-patches"]);
-        let killed = output_of(extract.env("PATCHER_FAULT", format!("stop:{write}")));
-        assert_eq!(killed.status, 137, "no kill left a journal");
+        output_of(extract.env("PATCHER_FAULT", format!("stop:{write}")));
         fork.has(".patcher/staging/journal").then_some(fork)
     };
-    let fork = (1..).find_map(kill_before).unwrap();
+    // How many caches are written first varies with the clock, so one pass can step over the journal.
+    let mut writes = (1..30).cycle().take(300);
+    let fork = writes
+        .find_map(kill_before)
+        .expect("no kill left a journal");
     let output = ReadOnly::new(&fork).exits(2, &["status"]);
     assert!(output.stderr.contains("was interrupted"), "{output:?}");
     fork.ok(&["status"]);

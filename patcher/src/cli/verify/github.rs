@@ -9,6 +9,7 @@ use crate::cli::render;
 use crate::core::diagnostic::Diagnostic;
 use crate::core::printable::{harmless, printable};
 use crate::ops::verify::checklist::Report;
+use crate::sys::path::with_slashes;
 
 /// The runner cuts an annotation after this many UTF-16 units.
 const LONGEST: usize = 4096;
@@ -66,10 +67,7 @@ fn annotation(diagnostic: &Diagnostic, report: &Report, subfolder: &Path) -> Str
     if let Some(file) = &diagnostic.file {
         let location = (file.clone(), diagnostic.line);
         let (file, line) = report.origins.get(&location).unwrap_or(&location);
-        let path = subfolder
-            .join(file)
-            .to_string_lossy()
-            .replace(std::path::MAIN_SEPARATOR, "/");
+        let path = with_slashes(subfolder.join(file));
         properties.push(format!("file={}", escape_property(&path)));
         properties.extend(line.map(|line| format!("line={line}")));
     }

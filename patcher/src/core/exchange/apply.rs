@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::binary::{
-    BinaryRefusal, {self},
-};
+use super::binary::{self, BinaryRefusal};
 use super::parse::INCOMPLETE;
 use super::parse::{DiffBody, FileDiff, Message, Relation, UNREADABLE};
 use super::whole_content;
@@ -18,9 +16,7 @@ use crate::core::rewrite::is_mended_script;
 use crate::core::route::Edits;
 use crate::core::rules::{Rules, TextRules};
 use crate::core::stack::{Layer, LayerSet};
-use crate::core::text::{
-    TextRule, {self},
-};
+use crate::core::text::{self, TextRule};
 
 pub const MISFIT: Code = Code::problem("import-misfit");
 

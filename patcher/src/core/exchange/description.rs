@@ -126,18 +126,10 @@ pub type GitTime = (i64, i32);
 pub fn date_of((seconds, minutes): GitTime) -> Option<String> {
     const YEAR_3000: i64 = 32_503_680_000;
 
-    let local =
-        Some(seconds).filter(|seconds| (0..YEAR_3000).contains(seconds))? + i64::from(minutes) * 60;
-    let (tz_hour, tz_minute) = ((minutes.abs() / 60) as u8, (minutes.abs() % 60) as u8);
-    Some(
-        DateTime {
-            tz_before_gmt: minutes < 0,
-            tz_hour,
-            tz_minute,
-            ..DateTime::from_timestamp(local)
-        }
-        .to_rfc3339(),
-    )
+    let date = || DateTime::from_timestamp(seconds).to_timezone(i64::from(minutes) * 60);
+    (0..YEAR_3000)
+        .contains(&seconds)
+        .then(|| date().to_rfc3339())
 }
 
 pub fn git_time(date: &DateTime) -> GitTime {

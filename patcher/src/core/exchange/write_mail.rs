@@ -3,9 +3,7 @@
 use base64::Engine;
 
 use super::file_change::{Dialect, FileChange, GitHunks, LargeFiles};
-use crate::core::exchange::description::{
-    LAYER_HEADER, {self},
-};
+use crate::core::exchange::description::{self, LAYER_HEADER};
 use crate::core::layer_info::{LayerInfo, MailForm};
 use crate::core::text;
 

@@ -6,9 +6,7 @@ use super::write::{HunkFormat, Numbers};
 use super::{DiffStyle, Hunk, LineRules, Operation, Patch, Sign, decode_file, hunk_ranges};
 use crate::core::file::Mode;
 use crate::core::path::TreePath;
-use crate::core::text::{
-    BOM, TextRule, {self},
-};
+use crate::core::text::{self, BOM, TextRule};
 
 /// An existing patch file, without a BOM and with LF line ends, cut into its parts.
 struct Saved<'a> {

@@ -11,13 +11,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::LineIndex;
 use super::{DiffStyle, Hunk, Patch, Sign};
-use crate::core::diff::{
-    Change, {self},
-};
+use crate::core::diff::{self, Change};
 use crate::core::edit::runs_made_by;
-use crate::core::text::{
-    is_significant, {self},
-};
+use crate::core::text::{self, is_significant};
 
 /// The lines that a run removes, and those that it adds.
 type RunText<'a> = (Vec<&'a [u8]>, Vec<&'a [u8]>);

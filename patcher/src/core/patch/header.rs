@@ -8,9 +8,7 @@ use super::{Operation, Patch};
 use crate::core::diagnostic::{Code, Result};
 use crate::core::file::Mode;
 use crate::core::path::TreePath;
-use crate::core::text::{
-    has_utf16_bom, {self},
-};
+use crate::core::text::{self, has_utf16_bom};
 
 pub const UNSAFE_PATH: Code = Code::problem("unsafe-path");
 

@@ -1,7 +1,5 @@
 use super::*;
-use crate::core::text::{
-    TextRule, {self},
-};
+use crate::core::text::{self, TextRule};
 
 fn random_text(random: &mut fastrand::Rng) -> Vec<u8> {
     const LINES: [&str; 10] = [

@@ -6,7 +6,6 @@ use super::layout::subfolders;
 use crate::core::diagnostic::Result;
 use crate::core::folder::Folder;
 use crate::core::path::TreePath;
-use crate::core::text;
 use crate::sys::git::repository::{Repository, Submodule};
 use crate::sys::read;
 use crate::workspace::intake::files::mail_files;
@@ -61,11 +60,7 @@ fn holds_mail(folder: &Path) -> bool {
         )
         .ok()?
     };
-    first().is_some_and(|bytes| {
-        text::trim_boms(text::from_utf16(&bytes).as_deref().unwrap_or(&bytes))
-            .0
-            .starts_with(b"From")
-    })
+    first().is_some_and(|bytes| crate::core::patch::decode_file(&bytes).starts_with(b"From"))
 }
 
 impl MailFolder {

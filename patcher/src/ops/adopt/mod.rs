@@ -20,7 +20,7 @@ use crate::core::diagnostic::{Code, Result, list_some};
 use crate::core::exchange::apply::Incoming;
 use crate::core::family::{OnMiss, target_of};
 use crate::core::folder::Folder;
-use crate::core::names::{LAYER_FILE, SETTINGS_FILE, STORE_FOLDER};
+use crate::core::names::{LAYER_FILE, SETTINGS_FILE};
 use crate::core::path::TreePath;
 use crate::core::stack::LayerId;
 use crate::snapshot::files::{Files, Pending};
@@ -30,16 +30,17 @@ use crate::sys::checksummed::Checksummed;
 use crate::sys::feedback::Feedback;
 use crate::sys::git::repository::Submodule;
 use crate::sys::pack::Pack;
+use crate::sys::path;
 use crate::sys::scan::{Listing, Role};
 use crate::sys::state::State;
-use crate::sys::{path, write};
 use crate::workspace::draft::Draft;
 use crate::workspace::generate::BlobStore;
 use crate::workspace::intake::files::{mail_files, read_mailbox};
 use crate::workspace::intake::{Intake, layer_names, without_empty};
 use crate::workspace::layer_plan::PATCHES;
+use crate::workspace::start_fork;
 use crate::workspace::working_copy::WorkingCopy;
-use crate::workspace::{Guard, Intent, Workspace, git_files};
+use crate::workspace::{Guard, Intent, git_files};
 
 const STRAY: Code = Code::problem("adopt-stray");
 
@@ -86,22 +87,15 @@ pub fn adopt(
     command: &str,
     feedback: &Feedback,
 ) -> Result<Adopted> {
-    let store = root.join(STORE_FOLDER);
-    let had_store = path::exists(&store);
     // Opening it first finishes an adoption that was killed.
-    let outcome = Workspace::open(root, command, feedback).and_then(|workspace| {
+    start_fork(root, command, feedback, |workspace| {
         // Lock: adoption writes a new lock, so one left from an earlier attempt must not be blamed for a failure.
         // Proof: what the old scripts accepted, such as unmarked changes, is adopted with a warning.
         let intent = Intent::on_layers(&[Guard::Lock, Guard::Proof]);
         workspace
             .transact(intent, |draft| convert_fork(draft, root, options))
             .map(|(adopted, _)| adopted)
-    });
-    // Staged files that are still there belong to a journal, which the next command needs.
-    if outcome.is_err() && !had_store && !path::exists(&store.join("staging")) {
-        let _ = write::remove_all(&store);
-    }
-    outcome
+    })
 }
 
 fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Adopted> {

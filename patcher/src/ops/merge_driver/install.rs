@@ -3,6 +3,7 @@
 use crate::core::diagnostic::Result;
 use crate::core::diagnostic::{IO, USAGE};
 use crate::core::names::SETTINGS_FILE;
+use crate::sys::path::with_slashes;
 use crate::sys::process;
 use crate::sys::process::git;
 use crate::workspace::{Guard, Intent, Workspace, git_files};
@@ -55,9 +56,7 @@ pub fn install(workspace: &Workspace) -> Result<String> {
 
 /// This program, quoted for git's shell.
 fn program() -> Result<String> {
-    let this = process::this_program()?
-        .to_string_lossy()
-        .replace(std::path::MAIN_SEPARATOR, "/");
+    let this = with_slashes(process::this_program()?);
     Ok(if this == "patcher" {
         this
     } else {

@@ -12,6 +12,7 @@ use crate::snapshot::mods::manifest::{self, Manifest};
 use crate::snapshot::mods::roster::Origin;
 use crate::snapshot::setup::Setup;
 use crate::sources::spec::Source;
+use crate::sys::path::with_slashes;
 use crate::sys::scan::Listing;
 use crate::sys::scratch::Scratch;
 use crate::sys::unpack::Unpacker;
@@ -168,9 +169,7 @@ fn from_the_fork(root: &Path, path: &Path) -> String {
     let relative = above.find_map(|(climb, folder)| {
         Some("../".repeat(climb) + &path.strip_prefix(folder).ok()?.to_string_lossy())
     });
-    relative
-        .unwrap_or_else(|| path.to_string_lossy().into_owned())
-        .replace(std::path::MAIN_SEPARATOR, "/")
+    relative.map_or_else(|| with_slashes(path), with_slashes)
 }
 
 /// The fetching code speaks of baselines and the settings that name them.

@@ -14,9 +14,7 @@ use crate::snapshot::mods::manifest::{self, Manifest};
 use crate::snapshot::setup::Setup;
 use crate::sys::scan::{Entry, Listing, Role};
 use crate::workspace::Workspace;
-use crate::workspace::build::template::{
-    Subject, {self},
-};
+use crate::workspace::build::template::{self, Subject};
 
 const FIRST_VERSION: &str = "0.1.0";
 

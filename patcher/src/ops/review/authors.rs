@@ -11,7 +11,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::full_diff::DiffRow;
+use super::full_diff::{self, DiffRow};
 use super::side::FileVersion;
 use crate::core::patch::Sign;
 use crate::core::weave::Lines;
@@ -126,45 +126,24 @@ pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<AuthoredRow
     };
     let (old_lines, new_lines) = (text::lines(&old_body), text::lines(&new_body));
     let [upstream_removed, upstream_added] = upstream_changes(old, new);
-    let same = |(old, new): (usize, usize)| AuthoredRow {
-        row: DiffRow {
-            sign: Sign::Context,
-            old: Some(old),
-            new: Some(new),
-        },
-        author: None,
-    };
-
-    let (mut rows, mut old_at, mut new_at) = (Vec::new(), 0, 0);
+    let mut rows: Vec<_> = full_diff::rows(&changes, old_lines.len())
+        .into_iter()
+        .map(|row| AuthoredRow { row, author: None })
+        .collect();
+    let mut changed_rows = rows.iter_mut().filter(|row| row.row.sign != Sign::Context);
     for change in changes {
-        rows.extend((old_at..change.old.start).zip(new_at..).map(same));
-        let (removed_now, removed_before) =
-            (after.removals(&change.new), before.removals(&change.old));
+        let removed_now = after.removals(&change.new);
+        let removed_before = before.removals(&change.old);
+        // Each changed line's author, and whether upstream made that change.
         let removed = change.old.clone().map(|at| {
-            let row = DiffRow {
-                sign: Sign::Removed,
-                old: Some(at),
-                new: None,
-            };
             (
-                AuthoredRow {
-                    row,
-                    author: before.author(at, &removed_now),
-                },
+                before.author(at, &removed_now),
                 upstream_removed.contains(old_lines[at]),
             )
         });
         let added = change.new.clone().map(|at| {
-            let row = DiffRow {
-                sign: Sign::Added,
-                old: None,
-                new: Some(at),
-            };
             (
-                AuthoredRow {
-                    row,
-                    author: after.author(at, &removed_before),
-                },
+                after.author(at, &removed_before),
                 upstream_added.contains(new_lines[at]),
             )
         });
@@ -178,7 +157,7 @@ pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<AuthoredRow
         //         +if a {        +if a {
         //         +}              }     the layer's
         // ```
-        let fallback = run.iter().find_map(|(line, _)| line.author).or_else(|| {
+        let fallback = run.iter().find_map(|(author, _)| *author).or_else(|| {
             let nearest = after
                 .nearest_layer(change.new.start)
                 .into_iter()
@@ -187,16 +166,13 @@ pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<AuthoredRow
                 .min_by_key(|(distance, _)| *distance)
                 .map(|(_, layer)| layer)
         });
-        rows.extend(run.into_iter().map(|(line, is_upstream)| AuthoredRow {
-            author: if is_upstream {
-                line.author
+        for ((author, is_upstream), row) in run.into_iter().zip(&mut changed_rows) {
+            row.author = if is_upstream {
+                author
             } else {
-                line.author.or(fallback)
-            },
-            ..line
-        }));
-        (old_at, new_at) = (change.old.end, change.new.end);
+                author.or(fallback)
+            };
+        }
     }
-    rows.extend((old_at..old_lines.len()).zip(new_at..).map(same));
     rows
 }

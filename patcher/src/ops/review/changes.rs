@@ -150,7 +150,7 @@ pub struct DiffHunk {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct DiffLine {
-    #[serde(serialize_with = "sign_name", rename = "kind")]
+    #[serde(rename = "kind")]
     pub sign: Sign,
     /// The line's number, from 1, in each version that has it.
     pub old: Option<usize>,
@@ -165,14 +165,6 @@ pub struct DiffLine {
     /// For the page: the byte ranges of comments, literals and tags in `text`.
     #[serde(skip)]
     pub spans: Vec<(Range<usize>, SpanKind)>,
-}
-
-fn sign_name<S: serde::Serializer>(sign: &Sign, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(match sign {
-        Sign::Context => "context",
-        Sign::Removed => "removed",
-        Sign::Added => "added",
-    })
 }
 
 impl Review {

@@ -73,6 +73,15 @@ pub enum Detail {
     MarkersNotSet,
 }
 
+impl Detail {
+    fn is_reason_to_skip(&self) -> bool {
+        !matches!(
+            self,
+            Self::Applied { .. } | Self::Built(_) | Self::Started { .. }
+        )
+    }
+}
+
 /// A fact that the reader needs in order to interpret a check's status, whether it passed or not.
 #[derive(Clone, Debug)]
 pub enum Note {
@@ -80,9 +89,9 @@ pub enum Note {
     UnextractedEdits(Vec<TreePath>),
     /// The user's tree could not be searched for such edits.
     UnreadableTree,
-    /// The lock excuses this many inherited changes that lack a marker.
+    /// `patcher.lock` excuses this many inherited changes that lack a marker.
     ExcusedUnmarkedChanges(usize),
-    /// The lock excuses this many inherited lines that end in whitespace.
+    /// `patcher.lock` excuses this many inherited lines that end in whitespace.
     ExcusedWhitespace(usize),
     /// Git tracks a closed baseline itself, in these places.
     BaselinesCommitted(Vec<Folder>),
@@ -106,7 +115,7 @@ pub struct Item<'a> {
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    /// The commit that was verified; `None` for the working copy.
+    /// The commit that was verified; `None` for the user's checkout.
     pub revision: Option<String>,
     /// The labels of the stages that were built, in order.
     pub built: Vec<String>,
@@ -137,6 +146,13 @@ impl Report {
         check: Check,
         diagnostics: impl IntoIterator<Item = Diagnostic>,
     ) {
+        if self
+            .details
+            .get(&check)
+            .is_some_and(Detail::is_reason_to_skip)
+        {
+            self.details.remove(&check);
+        }
         let found = self.findings.entry(check).or_default();
         let key = |one: &Diagnostic| (one.line, one.file.clone(), one.message.clone());
         let mut seen: HashSet<_> = found.iter().map(key).collect();
@@ -162,10 +178,6 @@ impl Report {
 
     pub(super) fn set_detail(&mut self, check: Check, detail: Detail) {
         self.details.insert(check, detail);
-    }
-
-    pub(super) fn clear_detail(&mut self, check: Check) {
-        self.details.remove(&check);
     }
 
     pub(super) fn set_note(&mut self, check: Check, note: Note) {

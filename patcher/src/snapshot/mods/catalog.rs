@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::contents::PATCHES;
-use super::manifest::{
-    Manifest, {self},
-};
+use super::manifest::{self, Manifest};
 use super::roster::Roster;
 use crate::core::diagnostic::{Result, USAGE, list_some};
 use crate::core::names::MODS_FOLDER;

@@ -11,16 +11,12 @@ use git2::{ObjectType, Oid};
 use super::repository::{GitTree, Repository};
 use crate::core::diagnostic::{Code, Diagnostic, Result, list_some};
 use crate::core::file::File;
+use crate::sys::path::with_slashes;
 use crate::sys::process::git::{self, GitError};
 use crate::sys::scratch::Scratch;
 use crate::sys::{Store, path, write};
 
 const FILTER_FAILED: Code = Code::problem("filter-failed");
-
-fn with_slashes(path: &Path) -> String {
-    path.to_string_lossy()
-        .replace(std::path::MAIN_SEPARATOR, "/")
-}
 
 /// The filters that are set up for a repository.
 pub struct Filters<'a> {

@@ -63,15 +63,9 @@ pub fn ask_for_plain_messages(command: &mut Command) {
     command.env("JDK_JAVAC_OPTIONS", options);
 }
 
-pub trait Run {
-    /// Runs the command and waits for it. Its stdout goes to our stderr, as our stdout may carry JSON.
-    fn aloud(&mut self) -> io::Result<ExitStatus>;
-}
-
-impl Run for Command {
-    fn aloud(&mut self) -> io::Result<ExitStatus> {
-        self.stdout(io::stderr()).status()
-    }
+/// Runs `command` and waits for it. Its stdout goes to our stderr, as our stdout may carry JSON.
+pub fn run_visibly(command: &mut Command) -> io::Result<ExitStatus> {
+    command.stdout(io::stderr()).status()
 }
 
 /// Runs `cargo metadata` in `folder`, where Cargo reads its settings.

@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 
 use cargo_metadata::Metadata;
 
-use super::template::{
-    Subject, {self},
-};
+use super::template::{self, Subject};
 use crate::core::diagnostic::{Code, IoContext, Result, collect_all, list_some};
 use crate::core::file::File;
 use crate::core::path::TreePath;

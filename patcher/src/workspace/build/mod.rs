@@ -10,7 +10,7 @@ use super::Workspace;
 use crate::core::diagnostic::{Code, IoContext, Result, USAGE};
 use crate::core::stack::Selection;
 use crate::snapshot::setup::Setup;
-use crate::sys::process::{Run, Step};
+use crate::sys::process::{Step, run_visibly};
 
 pub const BUILD_FAILED: Code = Code::problem("build-failed");
 
@@ -31,7 +31,7 @@ impl Workspace<'_> {
         let check = check.map(|check| (check, "the last program that was built stays in place"));
         for (step, state) in check.into_iter().chain([(build, "the tree is up to date")]) {
             let mut command = step.command();
-            let status = command.envs(environment.clone()).aloud();
+            let status = run_visibly(command.envs(environment.clone()));
             let status = status.cannot("run", Path::new(command.get_program()))?;
             if !status.success() {
                 return Err(BUILD_FAILED

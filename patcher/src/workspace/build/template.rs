@@ -20,9 +20,7 @@ use crate::core::document::{BAD_SETTING, Document};
 use crate::core::file::File;
 use crate::core::folder::Folder;
 use crate::core::path::TreePath;
-use crate::core::text::{
-    TextRule, {self},
-};
+use crate::core::text::{self, TextRule};
 use crate::snapshot::mods::catalog::folder_of;
 use crate::snapshot::mods::manifest::identity;
 use crate::snapshot::setup::Setup;

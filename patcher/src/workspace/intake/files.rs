@@ -6,9 +6,7 @@ use super::SKIPPED;
 use crate::core::diagnostic::{Result, collect_all};
 use crate::core::exchange::apply::Incoming;
 use crate::core::exchange::description::{reroll_prefix, title_of_file};
-use crate::core::exchange::parse::{
-    Message, UNREADABLE, {self},
-};
+use crate::core::exchange::parse::{self, Message, UNREADABLE};
 use crate::core::location::without_credentials;
 use crate::sources::FETCH_FAILED;
 use crate::sys::feedback::Feedback;

@@ -107,8 +107,6 @@ impl<'a> Builds<'a> {
         cache.save(&warnings, &self.fork.tree, &scratch)?;
         if report.built.len() > 1 {
             report.set_detail(Check::Build, Detail::Built(report.built.clone()));
-        } else if report.has_run(Check::Build) {
-            report.clear_detail(Check::Build);
         }
         Ok(())
     }
@@ -209,7 +207,8 @@ impl<'a> Builds<'a> {
     }
 
     /// Generates the program that links the stage's mods, and replaces the commands in `plan` with
-    /// those under `[mods]`. Does nothing if the fork has no template for such a program.
+    /// those under `[mods]`. If the fork has no template for such a program, this fails when a mod
+    /// has code, and otherwise does nothing.
     fn link_mods(&self, stage: &Stage, scratch: &BuildCopy, plan: &mut CheckPlan) -> Result<()> {
         let store = Store::open(&scratch.root, self.feedback)?;
         let copy = Setup {
@@ -240,8 +239,8 @@ impl<'a> Builds<'a> {
         Ok(())
     }
 
-    /// Runs the stage's build and, unless that fails, its tests and its smoke run. A layer below the
-    /// top one gets no smoke run.
+    /// Runs the stage's build and, unless that fails, its tests and its smoke run. A stage that ends
+    /// below the top layer gets no smoke run.
     fn run_commands(
         &self,
         stage: &Stage,
@@ -306,9 +305,6 @@ impl<'a> Builds<'a> {
         let errors = result.errors.iter();
         let mut causes = errors.map(|error| error.diagnostic(self.woven, &stage.shown));
         for (check, error) in result.commands.iter().cloned() {
-            if check != Check::Smoke {
-                report.clear_detail(check);
-            }
             let Some(mut error) = error else {
                 report.record(check, []);
                 continue;
@@ -393,6 +389,5 @@ fn record_coverage(plan: &CheckPlan, result: &StageResult, report: &mut Report) 
         }
     } else if plan.build.is_some() {
         report.record(Check::Warnings, []);
-        report.clear_detail(Check::Warnings);
     }
 }

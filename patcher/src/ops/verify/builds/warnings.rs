@@ -137,7 +137,10 @@ impl<'a> RunWarnings<'a> {
             }
             diagnostics.push(diagnostic);
         }
-        report.record(Check::Warnings, diagnostics);
+        // Only a build that succeeded passes this check. A failed one may not have reached every warning.
+        if !diagnostics.is_empty() {
+            report.record(Check::Warnings, diagnostics);
+        }
     }
 }
 
@@ -222,8 +225,8 @@ impl WarningCache {
         hidden.collect()
     }
 
-    /// Updates the outstanding warnings from `run`, and stores the cache. `tree` is the tree's path
-    /// in the scratch copy.
+    /// Adds the new warnings of `run` that an incremental build would not repeat, drops those that
+    /// `run` proves mended, and stores the cache. `tree` is the tree's path in the scratch copy.
     pub fn save(mut self, run: &RunWarnings, tree: &TreePath, scratch: &BuildCopy) -> Result<()> {
         if run.all_stages_passed {
             // This run printed every warning that is left, except those that an external cache hides.
