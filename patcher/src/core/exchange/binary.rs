@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 
+use diffy::binary::{BinaryBlock, BinaryBlockKind, BinaryPatch};
+use diffy::patch_set::{ParseOptions, PatchSet};
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 
-use crate::core::patch::BinaryBlock;
 use crate::core::patch::base85::{BYTES_ON_A_LINE, encode_line};
+use crate::core::patch::{apply_git_delta, inflate_block};
 use crate::core::text;
 
 #[derive(Debug, PartialEq)]
@@ -39,27 +41,42 @@ pub enum BinaryContent<'a> {
 
 /// Returns what the patch makes of `original`. `body` starts at the line `GIT binary patch`.
 pub fn apply(body: &[u8], original: &[u8], is_reversed: bool) -> Result<Vec<u8>, BinaryRefusal> {
-    let lines: Vec<_> = text::lines(body)
-        .into_iter()
-        .skip(1)
-        .map(<[u8]>::trim_ascii_end)
-        .collect();
-    let mut blocks = lines.split(|line| line.is_empty());
-    let mut next_block = || {
-        let block = blocks
-            .next()
-            .and_then(|lines| BinaryBlock::read(lines, usize::MAX));
-        block.ok_or(BinaryRefusal::Damaged)
+    let diff = [b"diff --git a/file b/file\nindex 1..2 100644\n", body].concat();
+    let file = PatchSet::parse_bytes(&diff, ParseOptions::gitdiff())
+        .next()
+        .and_then(Result::ok);
+    let Some(BinaryPatch::Full { forward, reverse }) =
+        file.as_ref().and_then(|file| file.patch().as_binary())
+    else {
+        return Err(BinaryRefusal::Damaged);
     };
-    let (mut forward, mut reverse) = (next_block()?, next_block()?);
-    if is_reversed {
-        std::mem::swap(&mut forward, &mut reverse);
-    }
+    let (forward, reverse) = if is_reversed {
+        (reverse, forward)
+    } else {
+        (forward, reverse)
+    };
+    let patched = apply_block(forward, original)?;
     // A literal block applies to anything, so only the reverse block shows what it was made for.
-    forward
-        .apply(original)
-        .filter(|patched| reverse.apply(patched).is_some_and(|back| back == original))
-        .ok_or(BinaryRefusal::Mismatch)
+    if apply_block(reverse, &patched)? != original {
+        return Err(BinaryRefusal::Mismatch);
+    }
+    Ok(patched)
+}
+
+/// diffy only parses the patch. Its own `apply` never returns from a block that was cut short, and
+/// inflates one past its stated size.
+fn apply_block(block: &BinaryBlock, old: &[u8]) -> Result<Vec<u8>, BinaryRefusal> {
+    let lines = text::lines(block.data.data)
+        .into_iter()
+        .map(<[u8]>::trim_ascii_end);
+    let data = usize::try_from(block.data.size)
+        .ok()
+        .and_then(|size| inflate_block(lines, size))
+        .ok_or(BinaryRefusal::Damaged)?;
+    match block.kind {
+        BinaryBlockKind::Literal => Ok(data),
+        BinaryBlockKind::Delta => apply_git_delta(&data, old).ok_or(BinaryRefusal::Mismatch),
+    }
 }
 
 /// Returns the lines from `GIT binary patch` on, with a literal block for each direction.

@@ -45,49 +45,28 @@ fn longest_result(old: usize, instructions: usize) -> usize {
     4 * old + instructions + (1 << 20)
 }
 
-/// One block of a binary patch, inflated.
-pub enum BinaryBlock {
-    /// The whole new file.
-    Literal(Vec<u8>),
-    /// Instructions that make the new file from the old one.
-    Delta(Vec<u8>),
+/// Decodes and inflates the data `lines` of a block, which are without their ends. `None` if they
+/// are damaged, or do not give exactly `size` bytes.
+pub fn inflate_block<'a>(
+    lines: impl IntoIterator<Item = &'a [u8]>,
+    size: usize,
+) -> Option<Vec<u8>> {
+    let mut compressed = Vec::new();
+    for line in lines {
+        compressed.extend(base85::decode_line(line)?);
+    }
+    let bytes = miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(&compressed, size).ok()?;
+    (bytes.len() == size).then_some(bytes)
 }
 
-impl BinaryBlock {
-    /// Reads `literal SIZE` or `delta SIZE` and the data below it. `lines` are without their ends.
-    /// `None` if the block is damaged, or inflates to more than `most_bytes`.
-    pub fn read(lines: &[&[u8]], most_bytes: usize) -> Option<Self> {
-        let (heading, data) = lines.split_first()?;
-        let (kind, size) = str::from_utf8(heading).ok()?.split_once(' ')?;
-        let size: usize = size.parse().ok()?;
-        let mut compressed = Vec::new();
-        for line in data {
-            compressed.extend(base85::decode_line(line)?);
-        }
-        let bytes = miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(
-            &compressed,
-            size.min(most_bytes),
-        )
-        .ok()?;
-        match kind {
-            _ if bytes.len() != size => None,
-            "literal" => Some(Self::Literal(bytes)),
-            "delta" => Some(Self::Delta(bytes)),
-            _ => None,
-        }
-    }
-
-    /// Returns the new file. `None` if a delta was not made for a file like `old`.
-    pub fn apply(self, old: &[u8]) -> Option<Vec<u8>> {
-        match self {
-            Self::Literal(new) => Some(new),
-            // Git does not keep to the bound on a layer's deltas, so its deltas get more room.
-            Self::Delta(instructions) => {
-                let longest = longest_result(old.len(), instructions.len()) + MOST_BYTES;
-                follow(&instructions, old, longest)
-            }
-        }
-    }
+/// Applies a delta that git made. Git does not keep to the bound on a layer's deltas, so the result
+/// may be larger. `None` if the delta was not made for a file like `old`.
+pub fn apply_git_delta(instructions: &[u8], old: &[u8]) -> Option<Vec<u8>> {
+    run_instructions(
+        instructions,
+        old,
+        longest_result(old.len(), instructions.len()) + MOST_BYTES,
+    )
 }
 
 impl BinaryDelta {
@@ -111,9 +90,15 @@ impl BinaryDelta {
             .split(' ')
             .next()?
             .split_once("..")?;
-        let BinaryBlock::Delta(instructions) = BinaryBlock::read(lines, MOST_BYTES)? else {
+        let (heading, data) = lines.split_first()?;
+        let size = str::from_utf8(heading.strip_prefix(b"delta ")?)
+            .ok()?
+            .parse()
+            .ok()?;
+        if size > MOST_BYTES {
             return None;
-        };
+        }
+        let instructions = inflate_block(data.iter().copied(), size)?;
         Some(Self {
             old_id: old_id.to_owned(),
             new_id: new_id.to_owned(),
@@ -149,14 +134,14 @@ impl BinaryDelta {
             return Err(DeltaFault::Mismatch);
         }
         let longest = longest_result(old.len(), self.instructions.len());
-        let new =
-            follow(&self.instructions, old, longest).filter(|new| blob_id(new) == self.new_id);
+        let new = run_instructions(&self.instructions, old, longest)
+            .filter(|new| blob_id(new) == self.new_id);
         new.ok_or(DeltaFault::Damaged)
     }
 }
 
 /// Runs a delta's instructions. `None` if they do not fit `old`, or give more than `longest` bytes.
-fn follow(instructions: &[u8], old: &[u8], longest: usize) -> Option<Vec<u8>> {
+fn run_instructions(instructions: &[u8], old: &[u8], longest: usize) -> Option<Vec<u8>> {
     let mut rest = instructions;
     let (old_size, new_size) = (take_size(&mut rest)?, take_size(&mut rest)?);
     if old_size != old.len() || new_size > longest {
@@ -326,7 +311,7 @@ mod tests {
         push_size(&mut claim, old.len());
         push_size(&mut claim, 1 << 50);
         assert_eq!(
-            follow(&claim, &old, longest_result(old.len(), claim.len())),
+            run_instructions(&claim, &old, longest_result(old.len(), claim.len())),
             None
         );
     }

@@ -19,7 +19,7 @@ mod quote;
 mod readable;
 mod write;
 
-pub use binary::{BinaryBlock, BinaryDelta, DeltaFault};
+pub use binary::{BinaryDelta, DeltaFault, apply_git_delta, inflate_block};
 pub use body::{
     BodyLine, HunkBuilder, HunkHeader, LineCounts, LineRules, MAX_TRIMMED_CONTEXT, decode_file,
     hunk_ranges,

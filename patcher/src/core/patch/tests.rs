@@ -24,6 +24,7 @@ fn random_text(random: &mut fastrand::Rng) -> Vec<u8> {
 }
 
 #[test]
+#[cfg(feature = "full")]
 fn written_patches_are_read_back_by_us_and_by_diffy() {
     let path = TreePath::parse("a b.txt").unwrap();
     for seed in crate::seeds::seeds(3000) {
