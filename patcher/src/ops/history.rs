@@ -27,7 +27,7 @@ pub struct Described {
     pub of: Option<u64>,
 }
 
-/// Like [`workspace::find_root`]; but after an undo of `init` or `adopt`, only the history tells where a fork was.
+/// Like `find_root`; but after an undo of `init` or `adopt`, only the history tells where a fork was.
 pub fn find_root(start: &Path) -> Result<PathBuf> {
     let start = path::enter(start)?;
     let is_root = |folder: &&Path| {

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use crate::common::{Fixture, Output, numbered, output_of};
+use crate::common::{Fixture, Output, output_of};
 use crate::{pull, simple, two_layers};
 
 /// Permissions do not bind root, so tests that run as root start the program as this user.
@@ -139,7 +139,7 @@ fn revisions_are_read_and_exports_go_elsewhere() {
 fn a_baseline_comes_from_the_cache_or_is_fetched_for_the_one_command() {
     let fork = Fixture::empty();
     let game = fork.beside("out");
-    game.write("a.rs", numbered(3));
+    game.write("a.rs", crate::common::numbered(3));
     let commit = game.commit("game");
     let settings = format!("format = 1\n[[baseline]]\ngit = \"../out\"\nrev = \"{commit}\"\n");
     fork.write("patcher.toml", settings);

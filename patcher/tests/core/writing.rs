@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::common::{Fixture, MARKERS, numbered};
-use crate::{simple, two_layers};
+use crate::simple;
 
 const TWO_LAYERS: &str = "layers = [\"patches/low\", \"patches/high\"]\n";
 
@@ -82,7 +82,7 @@ fn every_writer_is_refused_during_a_rebase() {
         "rebase --abort",
     ];
 
-    let fork = two_layers("");
+    let fork = crate::two_layers("");
     let classified = || {
         refused
             .iter()

@@ -97,7 +97,7 @@ struct Comparison<'a> {
     new: Vec<&'a [u8]>,
     /// In order, and no two touch.
     ranges: Vec<Range<usize>>,
-    /// The differences. One that a range covers only in part is split into its [`parts`].
+    /// The differences. One that a range covers only in part is split into its [`parts()`].
     runs: Vec<Change>,
 }
 
