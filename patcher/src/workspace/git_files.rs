@@ -12,8 +12,11 @@ use crate::sys::path;
 use crate::sys::process::git;
 use std::path::Path;
 
-/// Adds the lines that the fork needs to `.gitignore` and `.gitattributes`. Returns the rules that
-/// keep the closed game out of git.
+/// Adds the lines that the fork needs to `.gitignore` and `.gitattributes`. They make git ignore
+/// the tree, the store and the local copies of closed baselines, and leave the layers' line ends
+/// alone.
+///
+/// Returns only the `.gitignore` rules for the closed baselines, even if the file already had them.
 pub fn add_rules(draft: &mut Draft) -> Result<Vec<String>> {
     let settings = draft.setup()?.settings;
     ignore_the_tree(draft)?;

@@ -4,6 +4,7 @@
 //! These words recur in this module. The glossary in `ARCHITECTURE.md` has more.
 //!
 //! - *Vanilla* text is the baseline's, and the *game* is the program whose source the baseline is.
+//!   A baseline is *closed*, and may not be published, unless the settings call it `public`.
 //! - A *mod* is an optional layer in `mods/`, which may also have code of its own to link.
 //! - The *selection* is the layers and mods that were asked for, and the *shown* ones are those
 //!   that it applies.
@@ -169,8 +170,11 @@ impl<'a> Workspace<'a> {
         Setup::read(files)
     }
 
-    /// Calls `change` to fill a draft. Then checks the guards, proves the draft, and writes it together with
-    /// its entry in the history. Either all of it is written, or nothing.
+    /// Calls `change` to fill a draft, and writes the draft together with its entry in the history.
+    /// Either all of it is written, or nothing.
+    ///
+    /// The draft must pass each [`Guard`] that `intent` does not waive. One of them is the *proof*,
+    /// which applies the changed patches afresh and checks the result as `verify --no-build` would.
     pub fn transact<'w, T>(
         &'w self,
         intent: Intent,

@@ -120,8 +120,9 @@ fn is_line_for_line(cluster: &[SideEdit]) -> bool {
     cluster.iter().all(|edit| edit.old.len() == edit.new.len())
 }
 
-/// Splits the sorted edits into groups. The edits in a group overlap or depend on each other, and
-/// each group is independent of the others.
+/// Splits the sorted edits into groups that can be merged independently. The edits in a group
+/// overlap or [depend on each other](are_dependent), as the two sides' insertions at one position
+/// do. Edits that are merely on adjacent lines go into separate groups.
 fn clusters<'e, 'a>(edits: &'e [SideEdit<'a>], base: &[&'a [u8]]) -> Vec<&'e [SideEdit<'a>]> {
     let mut clusters = Vec::new();
     let (mut first, mut end) = (0, 0);

@@ -124,8 +124,8 @@ impl<F> ConflictedFile<F> {
         whose(&self.layers)
     }
 
-    /// Converts each of the files, as between its content and the form in which the record stores
-    /// it.
+    /// Applies `convert` to `ours`, `upstream` and each file in `drawn`. Saving a stopped rebase
+    /// uses this to replace each file with a reference to it, and loading does the reverse.
     pub fn map_files<G>(
         self,
         mut convert: impl FnMut(F) -> Result<G>,

@@ -76,8 +76,9 @@ impl Report {
 }
 
 impl RebasedFamily {
-    /// Builds the report, with the paths and line numbers of the tree that the layers `shown`
-    /// generate.
+    /// Lists the conflicts that a rule resolved, the changes that upstream has made too, and the
+    /// copies that got upstream's changes. Paths and line numbers are those of the tree that the
+    /// layers `shown` generate.
     pub fn report(&self, shown: &LayerSet, rules: &Rules) -> Report {
         let mut report = Report::default();
         for remarks in self

@@ -116,8 +116,9 @@ impl Versions {
         Some(combined)
     }
 
-    /// Returns our patch, or theirs if ours deletes the file, with a conflict at the top of the file
-    /// that says what each side does.
+    /// Returns our patch, or theirs if ours deletes the file, with a conflict at the top of the
+    /// file that says what each side does. The conflict also holds the lines that the other patch
+    /// adds.
     fn conflict_of_operations(&self) -> Combined {
         let keeps_ours = self.ours.operation != Operation::Delete;
         let [ours, theirs] =

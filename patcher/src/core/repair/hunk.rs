@@ -138,7 +138,9 @@ impl DamagedHunk<'_> {
         Ok(self.placed_at(hunk, start, fixes))
     }
 
-    /// Records that the whole hunk matches at `start`.
+    /// Returns the placement of a hunk that matches in full at `start`. It adds a fix to `fixes` if
+    /// the header names another line, and one if the old lines differ from the file's in trailing
+    /// whitespace.
     fn placed_at(&self, hunk: Hunk, start: usize, mut fixes: Vec<Fix>) -> PlacedHunk {
         if start != hunk.old_start {
             fixes.push(Fix::Shifted);
@@ -161,6 +163,10 @@ impl DamagedHunk<'_> {
     }
 
     /// Places each edit of a hunk on its own, for when a lower layer has changed the context.
+    ///
+    /// Returns `None` if there is no lower layer, or if the edits are not all found in their order.
+    /// It also refuses a hunk whose old lines differ in trailing whitespace from a file that is
+    /// compared byte for byte.
     fn place_stale(&self, hunk: Hunk) -> Option<PlacedHunk> {
         let index = &self.source.index;
         let differs_in_trailing_space = |line: &[u8]| {

@@ -67,7 +67,11 @@ pub fn decoded(bytes: &[u8]) -> Cow<'_, [u8]> {
 }
 
 impl Mending<'_> {
-    /// Returns the repaired patch and what was wrong with it, or `None` to leave it as it is.
+    /// Returns the repaired patch and what was wrong with it. It fails if the damage cannot be
+    /// repaired, as when a hunk has no place.
+    ///
+    /// Returns `None` if the patch needs no repair. It also leaves alone a patch that parses but
+    /// holds conflict markers, and a deletion that lists only part of its file.
     pub fn mend(&self, bytes: &[u8]) -> Result<Option<(Vec<u8>, Vec<Fix>)>> {
         let decoded = decoded(bytes);
         let patch_lines = text::lines(&decoded);

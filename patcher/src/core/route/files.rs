@@ -60,7 +60,8 @@ impl Router<'_> {
         }
     }
 
-    /// Pairs each edited path with its weave. A moved file is listed once, under its new path.
+    /// Pairs each edited path with its weave. A moved file is listed once, under its new path, if
+    /// the move [can be a rename](Self::can_rename). Otherwise both paths are listed.
     ///
     /// This is done before anything is routed, since one file may take the path of another.
     fn find_weaves<'e>(&self, family: &Family, edits: &'e Edits) -> Vec<EditedPath<'e>> {
@@ -325,9 +326,10 @@ impl Router<'_> {
 
     /// Routes a rename or a change of mode.
     ///
-    /// Going back to the original path or mode takes the earlier changes out of their layers. Any
-    /// other change builds on the layer that added the file and on those that changed its path or
-    /// mode before. If there are none, `owner` owns it.
+    /// Going back to the original path or mode takes the earlier changes out of their layers, if
+    /// that is [allowed](Self::may_revert). Any other change [builds on](Claim::builds_on) the
+    /// layer that added the file and on those that made the same kind of change before. If there
+    /// are none, `owner` [owns](Claim::owners) it.
     fn route_event(
         &mut self,
         weave: &mut Weave,

@@ -82,7 +82,8 @@ impl Edits {
         self.moved_from.iter().chain(copies).collect()
     }
 
-    /// Returns only the edits of `paths`. A move or a copy is selected by its new path.
+    /// Returns only the edits of `paths`. The source of a move or a copy is kept if the new path is
+    /// among them, but the deletion of a moved file's old path is only kept if that path is too.
     pub fn within(&self, paths: &BTreeSet<TreePath>) -> Self {
         fn part<T: Clone>(
             all: &BTreeMap<TreePath, T>,

@@ -54,7 +54,10 @@ pub(super) fn removed_lines(
 /// 2. Those writers, and every layer that removed lines here.
 /// 3. If `old` is empty, each layer that removed lines here, alone.
 ///
-/// A set fits if undoing all that its layers did here gives exactly `new`.
+/// Each set is first [extended](with_overwritten_layers) by the layers whose lines it removed. It
+/// fits if undoing all that its layers did here gives exactly `new`. It is refused if their change
+/// continues beyond `old`, if another layer removed one of their lines here, or if
+/// [`Router::may_revert`] forbids it.
 pub(super) fn find(
     router: &Router,
     splice: &Splice,

@@ -211,12 +211,13 @@ fn copied_folders<'n>(
     by_folder
 }
 
-/// An error for each of the `tracked` files that has half or more of a closed file's text. Only two
-/// kinds of file are read: those with the file name of a closed file, and exported patches.
+/// Returns an error for each of the `tracked` files that takes half or more of its own content from
+/// one closed file. Only two kinds of file are read: those with the file name of a closed file, and
+/// exported patches.
 ///
 /// ```text
 /// backup/Sea.cs       compared, since the baseline has `src/Sea.cs`
-/// tools/README.md     not compared, since it is boilerplate
+/// tools/README.md     not compared, since `md` is among the extensions in `BOILERPLATE`
 /// out/0001.patch      a leak if it deletes `src/Sea.cs`, or adds a file that resembles it
 /// ```
 fn copied_files(

@@ -142,7 +142,7 @@ fn load_revision<'a>(
     ))
 }
 
-/// Records an error for each file in which `rebase --park` has left a conflict for later.
+/// Records an error for each file in the folder where `rebase --park` saves unresolved conflicts.
 fn report_parked_files(setup: &Setup, report: &mut Report) -> Result<()> {
     let parked = setup.files.parked()?;
     let total = count(parked.len(), "file");

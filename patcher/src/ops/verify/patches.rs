@@ -160,6 +160,8 @@ fn check_markers(woven: &Woven, report: &mut Report) {
 /// baseline/a.c   layer/b.c, mostly the text of a.c             error: it is a copy
 /// baseline/a.c   layer/b.c, a short a.c that a layer deletes   warning: it was moved
 /// ```
+///
+/// A short file has too few lines to be recognised as a copy. Files of a public baseline are no leak.
 fn leaks(woven: &Woven) -> Result<Vec<Diagnostic>> {
     let rules = woven.rules();
     let leak = |layer, path: &TreePath, message| {

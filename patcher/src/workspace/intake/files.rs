@@ -14,8 +14,13 @@ use crate::sys::scratch::Scratch;
 use crate::sys::web::{self, Logins};
 use crate::sys::{Store, archive, path, read};
 
-/// Returns the names of the mail patches in `folder`, sorted by leading number and then by name, so that
-/// `2-b.patch` comes before `10-a.patch`.
+/// Returns the names of the `.patch`, `.diff`, `.eml` and `.mbox` files in `folder`, including
+/// compressed ones but not hidden ones. They are sorted by leading number and then by name, and
+/// those without a number come first:
+///
+/// ```text
+/// intro.eml   2-b.patch.gz   10-a.patch
+/// ```
 pub fn mail_files(folder: &Path) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for name in path::names_in(folder)? {
@@ -142,7 +147,9 @@ fn read_mails(path: &Path, name: &str) -> Result<Vec<Incoming>> {
     Ok(messages.collect())
 }
 
-/// Reads a quilt series and the patches that it lists. `strip` applies to those without a `-p` of their own.
+/// Reads a quilt series and the patches that it lists. `path` is the `series` file or its folder,
+/// and `name` is how messages spell that path. `strip` applies to the patches without a `-p` of
+/// their own.
 pub fn read_series(path: &Path, name: &str, strip: usize) -> Result<Vec<Incoming>> {
     if path::is_folder(path) {
         return read_series(

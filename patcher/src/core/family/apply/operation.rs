@@ -77,7 +77,8 @@ impl EntryApplier<'_> {
     }
 
     /// Applies a binary delta to the file at `source`, or without one to the file at the target.
-    /// The result becomes a new weave at the target.
+    /// The result becomes a new weave at the target, and its index is returned. A source at another
+    /// path stays as it is.
     fn apply_delta(&mut self, source: Option<&TreePath>, delta: &BinaryDelta) -> Option<usize> {
         let target = self.target.clone();
         if source.is_none() {

@@ -103,6 +103,8 @@ impl EntryBuilder<'_> {
     /// Returns the patch for a file that is at `old_path` below the layer and at `path` with it, or
     /// `None` if the layer does not change the file. The patch can change the path, the mode and
     /// the lines. New binary content is a weave of its own, and so counts as an added file.
+    ///
+    /// It fails if the layer also deletes another file at `path`.
     fn entry_for_kept_file(
         &self,
         old_path: &TreePath,
@@ -130,8 +132,12 @@ impl EntryBuilder<'_> {
     }
 
     /// Returns the entry for a file that the layer adds. It is the first of these that is possible:
-    /// a patch against the binary file that it was made from, a replacement of the file that was at
-    /// `path`, a patch against the text file that it is a copy of, or the whole file.
+    /// a patch against the binary file that it was made from, a
+    /// [replacement](Self::entry_for_replacement) of the file that was at `path`, a patch against
+    /// the text file that it is a copy of, or the whole file.
+    ///
+    /// Returns `None` if a replacement changes nothing. It fails rather than store whole a copy of
+    /// text that may not be published.
     fn entry_for_added_file(&self, path: &TreePath, weave: &Weave) -> Result<Option<NamedEntry>> {
         let replaced = self.file_deleted_at(path);
         if let Some(entry) = self.binary_patch(path, weave, replaced.is_some()) {

@@ -159,8 +159,9 @@ impl<'a> Version<'a> {
     }
 
     /// Searches between the kept lines above and below the block's head, for a block with the same
-    /// head or else the one with clearly the most similar head. This follows `if (ready) {` when it
-    /// becomes `if (ready && awake) {`.
+    /// head. Failing that, it takes the one whose head is more similar than any other, if the
+    /// similarity reaches [`EDITED`]. This follows `if (ready) {` when it becomes `if (ready &&
+    /// awake) {`.
     fn find_by_position(&self, base: &Self, block: BlockId) -> Option<BlockId> {
         let old = &base.blocks()[block];
         let start = (0..old.lines.start)

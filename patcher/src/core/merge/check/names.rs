@@ -45,7 +45,9 @@ impl<'s> NameResolver<'s> {
         }
     }
 
-    /// Resolves a name on `line`, which is in the function or makefile rule `routine`.
+    /// Resolves a name on `line`, which is in the function or makefile rule `routine`. A local
+    /// variable hides the file's imports, members and constants. A qualified name can only be a
+    /// member.
     fn look_up(&mut self, line: usize, routine: Option<BlockId>, used: &Use) -> Binding<'s> {
         let source = self.source;
         if !used.is_qualified

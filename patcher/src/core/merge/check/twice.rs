@@ -166,8 +166,9 @@ pub fn statements(merged: &MergedText) -> Vec<Fault> {
     faults
 }
 
-/// Returns the statements that start on `line`, and a short statement that has the line inside its
-/// brackets. Each comes as its parent block, its lines and its code.
+/// Returns the statements that start on `line`. The block around the line counts as a statement
+/// too, if it declares nothing and has at most [`NEARBY_LINES`] lines. Each comes as its parent
+/// block, its lines and its code.
 fn statements_on<'a>(
     source: &Source<'a>,
     line: usize,

@@ -95,7 +95,10 @@ impl<'a> LayerRebase<'a> {
     }
 
     /// Replays the layer's changes to the lines, path and mode of a file, which it leaves at
-    /// `path`. Returns the file's new weave, or `None` if the changes were dropped.
+    /// `path`. Returns the file's new weave.
+    ///
+    /// If upstream deleted the file, that is a conflict and the layer keeps our version. But if a
+    /// higher layer of the fork deletes it too, the changes are dropped and the result is `None`.
     fn rebase_change(&mut self, old_index: usize, path: &TreePath) -> Result<Option<usize>> {
         let (old, base) = (self.old_weave(old_index), self.base);
         let Some(new_index) = self.find_new(old_index) else {

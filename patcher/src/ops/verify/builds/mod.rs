@@ -111,8 +111,11 @@ impl<'a> Builds<'a> {
         Ok(())
     }
 
-    /// Checks the stages in order, and returns their warnings. `artefacts` applies to those of earlier
-    /// runs; a stage may always reuse those of the stage before it.
+    /// Checks the stages in order, and returns their warnings. `artefacts` says whether to reuse
+    /// the build output of earlier runs; a stage may always reuse that of the stage before it.
+    ///
+    /// Once a layer's stage fails, those of the higher layers are skipped, but the whole fork is
+    /// still checked. If the whole fork does not build, the mods are skipped.
     fn check_stages(
         &self,
         stages: &'a [Stage],
@@ -366,8 +369,9 @@ impl<'a> Builds<'a> {
     }
 }
 
-/// Records how far a stage's build let the other checks get: whether all warnings were seen, and
-/// which checks were skipped because the build failed.
+/// Adds a warning to `report` if the compiler cut its list of warnings short. If the build failed,
+/// it marks the checks of warnings, tests and the smoke run as skipped, unless an earlier stage ran
+/// them. If the build passed, it records that the warnings were checked.
 fn record_coverage(plan: &CheckPlan, result: &StageResult, report: &mut Report) {
     if result.are_warnings_cut_off {
         let warning = WARNINGS_CUT_OFF

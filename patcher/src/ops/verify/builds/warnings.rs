@@ -225,8 +225,10 @@ impl WarningCache {
         hidden.collect()
     }
 
-    /// Adds the new warnings of `run` that an incremental build would not repeat, drops those that
-    /// `run` proves mended, and stores the cache. `tree` is the tree's path in the scratch copy.
+    /// Adds the new warnings of `run`, drops those that `run` proves mended, and stores the cache.
+    /// `tree` is the tree's path in the scratch copy.
+    ///
+    /// Cargo's warnings are not added, since it prints them again even when it recompiles nothing.
     pub fn save(mut self, run: &RunWarnings, tree: &TreePath, scratch: &BuildCopy) -> Result<()> {
         if run.all_stages_passed {
             // This run printed every warning that is left, except those that an external cache hides.
