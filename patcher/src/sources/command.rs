@@ -137,22 +137,22 @@ impl Program<'_> {
     }
 }
 
-/// Returns the marker file that exists once this checkout has run the program with this `identity`.
-fn record_of_run(fetcher: &Fetcher, identity: &[String]) -> PathBuf {
-    let key = cache::key(identity.iter().map(String::as_str));
-    fetcher.store.baseline_cache.join(format!("ran-{key}"))
+/// Returns the name of the cache's note that exists once this checkout has run the program with this `identity`.
+fn record_of_run(identity: &[String]) -> String {
+    format!("ran-{}", cache::key(identity.iter().map(String::as_str)))
 }
 
 pub(super) fn has_run(fetcher: &Fetcher, identity: &[String]) -> bool {
-    path::exists(&record_of_run(fetcher, identity))
+    fetcher.store.cache_note(&record_of_run(identity)).is_some()
 }
 
 pub(super) fn remember_run(fetcher: &Fetcher, identity: &[String]) -> Result<()> {
     if has_run(fetcher, identity) {
         return Ok(());
     }
-    write::create_folders(&fetcher.store.baseline_cache)?;
-    write::replace(&record_of_run(fetcher, identity), Vec::new())
+    fetcher
+        .store
+        .write_cache_note(&record_of_run(identity), Vec::new())
 }
 
 /// Fails unless the fetcher's [`Consent`] allows the program. `shown` names it in the error.

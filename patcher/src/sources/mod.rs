@@ -22,7 +22,7 @@ use crate::core::location::{Location, is_commit_id};
 use crate::core::names::SETTINGS_FILE;
 use crate::sources::spec::{Baseline, Source, Steps};
 use crate::sys::feedback::Feedback;
-use crate::sys::{Store, path, read, write};
+use crate::sys::{Store, path};
 
 pub const FETCH_FAILED: Code = Code::fatal("fetch-failed");
 
@@ -90,7 +90,8 @@ impl Fetcher<'_> {
                 let pinned = commit.filter(|commit| is_commit_id(commit));
                 let (commit, folder) = git::fetch(self, location, rev, pinned)?;
                 if pinned.is_none() {
-                    write::replace(&self.resolved_rev_file(location, rev), commit.into_bytes())?;
+                    self.store
+                        .write_cache_note(&resolved_rev_note(location, rev), commit.into_bytes())?;
                 }
                 Ok(folder)
             }
@@ -151,9 +152,8 @@ impl Fetcher<'_> {
         locked: impl FnOnce() -> Option<String>,
     ) -> Option<String> {
         let (location, rev) = source.repository()?;
-        let remembered = || {
-            String::from_utf8(read::optional(&self.resolved_rev_file(location, rev)).ok()??).ok()
-        };
+        let remembered =
+            || String::from_utf8(self.store.cache_note(&resolved_rev_note(location, rev))?).ok();
         let commit = is_commit_id(rev)
             .then(|| rev.to_owned())
             .or_else(locked)
@@ -161,14 +161,6 @@ impl Fetcher<'_> {
         commit
             .filter(|commit| is_commit_id(commit))
             .map(|commit| commit.to_ascii_lowercase())
-    }
-
-    /// Returns the cache file that holds the commit which a tag or branch named when it was fetched.
-    fn resolved_rev_file(&self, location: &str, rev: &str) -> PathBuf {
-        self.store.baseline_cache.join(format!(
-            "rev-{}",
-            cache::key([&*without_credentials(location), rev])
-        ))
     }
 
     #[cfg(feature = "full")]
@@ -241,4 +233,9 @@ mod git {
             "reading a git repository",
         ))
     }
+}
+
+/// Returns the name of the cache's note that holds the commit which a tag or branch named when it was fetched.
+fn resolved_rev_note(location: &str, rev: &str) -> String {
+    format!("rev-{}", cache::key([&*without_credentials(location), rev]))
 }

@@ -211,6 +211,17 @@ impl Store {
         folders.find(|folder| self.fetched.is_hit(folder))
     }
 
+    /// Reads the small file `name` that lies beside the fetched baselines, if a cache has it.
+    pub fn cache_note(&self, name: &str) -> Option<Vec<u8>> {
+        self.baseline_caches()
+            .find_map(|cache| read::optional(&cache.join(name)).ok()?)
+    }
+
+    pub fn write_cache_note(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
+        write::create_folders(&self.baseline_cache)?;
+        write::replace(&self.baseline_cache.join(name), bytes)
+    }
+
     /// Returns `address` without any password or token, so that it can be stored. The fetches of
     /// this command still get the credentials.
     pub fn set_credentials_aside(&self, address: &str) -> String {

@@ -158,6 +158,29 @@ fn a_baseline_comes_from_the_cache_or_is_fetched_for_the_one_command() {
     ReadOnly::new(&fork).exits(0, &["verify", "--no-build"]);
 }
 
+#[cfg(feature = "full")]
+#[test]
+fn a_tag_that_the_lock_lacks_is_remembered_or_resolved_again() {
+    let fork = Fixture::empty();
+    let game = fork.beside("out");
+    game.write("a.rs", "a\n");
+    game.commit("game");
+    game.git(&["tag", "v1"]);
+    fork.write(
+        "patcher.toml",
+        "format = 1\n[[baseline]]\ngit = \"../out\"\nrev = \"main\"\n",
+    );
+    fork.ok(&["bootstrap"]);
+    fork.edit("patcher.toml", "main", "v1");
+    fork.ok(&["status"]);
+    game.git(&["tag", "--delete", "v1"]);
+    game.git(&["tag", "v2"]);
+    ReadOnly::new(&fork).exits(0, &["status"]);
+
+    fork.edit("patcher.toml", "v1", "v2");
+    ReadOnly::new(&fork).exits(0, &["status"]);
+}
+
 #[test]
 fn a_command_that_writes_is_refused_without_the_exclusive_lock() {
     let fork = simple("");

@@ -243,6 +243,19 @@ fn a_login_in_the_address_is_decoded_and_one_in_a_redirect_is_not_sent() {
 }
 
 #[test]
+fn a_backslash_in_a_login_does_not_make_its_start_the_host() {
+    let archive = tar(&[("a", Regular, "text")]);
+    let answer = [b"200 OK\r\n\r\n", &archive[..]].concat();
+    let other = serve(|_| b"400 Leaked\r\n\r\n".to_vec());
+    let own = serve(move |request| match request.login() {
+        Some(login) if login.ends_with(r"\me:pw") => answer.clone(),
+        _ => UNAUTHORIZED.to_vec(),
+    });
+    let fork = fork_of_url(&format!(r"http://{other}\me:pw@{own}/a"), &archive);
+    online(&fork, 0, &["bootstrap"]);
+}
+
+#[test]
 fn an_archive_that_unpacks_past_the_limit_is_refused() {
     let (text, names): (_, Vec<String>) = (
         "a".repeat(1 << 20),

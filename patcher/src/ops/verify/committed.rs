@@ -282,7 +282,7 @@ fn copied_files(
         leak(
             name,
             format!(
-                "git holds this file, which has half or more of the baseline's {}",
+                "git holds this file, which has much of the baseline's {}",
                 list_some::<String>(sources)
             ),
         )

@@ -72,7 +72,8 @@ pub fn download(
 /// ureq could follow redirects itself, but each step needs its own choice of proxy and login. A login
 /// is sent only to the scheme, host and port that it is for.
 fn get(address: &str, logins: &Logins) -> io::Result<Response<Body>> {
-    let mut url = Url::parse(address).map_err(unreadable_address)?;
+    // The parser takes a backslash for a slash, so `CORP\me:pw@host` would go to the host `corp`.
+    let mut url = Url::parse(&address.replace('\\', "%5C")).map_err(unreadable_address)?;
     let mut login = Login::in_url(&url).map(|login| (url.origin(), login));
     for _ in 0..=MOST_REDIRECTS {
         let known = match &login {
