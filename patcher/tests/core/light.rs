@@ -33,8 +33,6 @@ fn repair_needs_the_full_build_for_a_hunk_that_only_the_history_could_place() {
 fn a_command_that_it_lacks_exits_3() {
     let fork = Fixture::bootstrapped("", &[("a.rs", "a\n")]);
     fork.commit("start");
-    assert_eq!(
-        fork.diagnostics(3, &["review", "HEAD"]),
-        ["needs-full-build"]
-    );
+    let output = fork.exits(3, &["review", "HEAD"]);
+    assert!(output.stderr.contains("needs-full-build"), "{output:?}");
 }

@@ -249,8 +249,10 @@ fn play(seed: u64, with_git: bool) -> usize {
 fn any_sequence_of_commands_is_undone_and_redone() {
     let seeds = crate::common::seeds(10);
     let commands: usize = seeds.clone().map(|seed| play(seed, false)).sum();
+    // The light build has no `import`.
+    let for_each_seed = if cfg!(feature = "full") { 4 } else { 3 };
     assert!(
-        commands > 4 * seeds.count(),
+        commands > for_each_seed * seeds.count(),
         "only {commands} commands changed something"
     );
 }
