@@ -19,7 +19,7 @@ impl Snapshot {
             names.push(format!("{}/{LAYER_FILE}", layer.folder));
             if layer.is_mod {
                 let folder = folder_of(&layer.name);
-                let files = contents::files(setup, &setup.root().join(&folder), &folder)?;
+                let files = contents::installed_files(setup, &layer.name)?;
                 names.extend(files.keys().map(|path| format!("{folder}/{path}")));
             }
         }

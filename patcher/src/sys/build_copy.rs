@@ -11,6 +11,7 @@ use std::process::Command;
 
 use rayon::prelude::*;
 
+use super::open_lock;
 use super::path::{real_path, tree_path};
 use crate::core::diagnostic::{IoContext, Result};
 use crate::core::file::{Content, Digest, File, Mode};
@@ -69,14 +70,6 @@ fn user_cache() -> Option<PathBuf> {
     fs::create_dir_all(&folder)
         .ok()
         .map(|()| real_path(&folder))
-}
-
-fn open_lock(folder: &Path) -> std::io::Result<fs::File> {
-    fs::File::options()
-        .create(true)
-        .write(true)
-        .truncate(false)
-        .open(folder.join("lock"))
 }
 
 impl BuildFolder {

@@ -74,6 +74,11 @@ impl Drop for Store {
 /// Creates `.patcher` and its lock file if need be, and opens that for writing.
 fn create_lock(folder: &Path) -> io::Result<fs::File> {
     fs::create_dir_all(folder)?;
+    open_lock(folder)
+}
+
+/// Opens the lock file in `folder` for writing, and creates it if need be.
+fn open_lock(folder: &Path) -> io::Result<fs::File> {
     let mut options = fs::File::options();
     options.create(true).write(true).truncate(false);
     options.open(folder.join(LOCK))

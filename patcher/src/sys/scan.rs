@@ -317,7 +317,7 @@ impl Walk {
             .filter(|file| safe_stamp(file).is_some())
             .map(|file| file.size + 4096)
             .sum();
-        let is_lasting = || !scratch::holds(store, &self.folder);
+        let is_lasting = || store.is_writable() && !scratch::holds(store, &self.folder);
         if saving > 64 * found.len() as u64 && is_lasting() {
             let stamped = found.iter().zip(&entries);
             let mut fresh = Cache(

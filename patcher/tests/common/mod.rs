@@ -247,6 +247,20 @@ impl Fixture {
         self.git(&["rev-parse", "HEAD"])
     }
 
+    /// Checks the repository `other` out at `place`, as a submodule.
+    pub fn add_submodule(&self, other: &Fixture, place: &str) {
+        let url = other.root.to_str().unwrap();
+        self.git(&[
+            "-c",
+            "protocol.file.allow=always",
+            "submodule",
+            "add",
+            "-q",
+            url,
+            place,
+        ]);
+    }
+
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();

@@ -169,7 +169,7 @@ fn play(seed: u64, with_git: bool) -> usize {
             Some(command) => {
                 let status = fork.run(&command.split(' ').collect::<Vec<_>>()).status;
                 let needs_full_build = cfg!(not(feature = "full")) && command.starts_with("import");
-                assert!(status <= 2 || needs_full_build, "{story}");
+                assert!(status <= 2 || needs_full_build && status == 3, "{story}");
                 if with_git && status == 0 {
                     assert_eq!(changed_for_git(&fork), fork.edits(), "{story}");
                 }

@@ -12,7 +12,7 @@ This page is generated from the program's help; `patcher COMMAND --help` adds ex
 ";
 
 /// The entries under a heading of the help, each as its name and what it says.
-fn entries(help: &str, heading: &str) -> Vec<(String, String)> {
+pub fn entries(help: &str, heading: &str) -> Vec<(String, String)> {
     let lines = help
         .lines()
         .skip_while(|line| *line != heading)

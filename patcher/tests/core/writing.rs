@@ -11,14 +11,14 @@ const TWO_LAYERS: &str = "layers = [\"patches/low\", \"patches/high\"]\n";
 #[cfg(feature = "full")]
 fn commands_in_the_help(fork: &Fixture, command: &[&str]) -> Vec<String> {
     let help = fork.ok(&[command, &["-h"]].concat()).stdout;
-    let Some((_, list)) = help.split_once("\nCommands:\n") else {
+    let subcommands = crate::reference::entries(&help, "Commands:");
+    if subcommands.is_empty() {
         return vec![command.join(" ")];
-    };
-    let rows = list.lines().take_while(|line| !line.is_empty());
-    // A description that wraps goes on in a row that is indented further.
-    let names = rows.filter_map(|row| row.strip_prefix("  ")?.split(' ').next());
-    names
-        .filter(|name| !["", "help"].contains(name))
+    }
+    subcommands
+        .iter()
+        .map(|(name, _)| name.as_str())
+        .filter(|name| *name != "help")
         .flat_map(|name| commands_in_the_help(fork, &[command, &[name]].concat()))
         .collect()
 }

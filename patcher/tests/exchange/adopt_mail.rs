@@ -11,15 +11,7 @@ fn project(fork: &Fixture, project: &str, mail_folder: &str) {
     upstream.write("a.rs", numbered(9));
     upstream.commit("Release");
     let place = format!("work/{project}");
-    fork.git(&[
-        "-c",
-        "protocol.file.allow=always",
-        "submodule",
-        "add",
-        "-q",
-        upstream.root.to_str().unwrap(),
-        &place,
-    ]);
+    fork.add_submodule(&upstream, &place);
     upstream.edit("a.rs", "n5();", &format!("{project}();"));
     upstream.commit("Rebrand");
     upstream.git(&[

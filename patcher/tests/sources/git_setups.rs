@@ -134,16 +134,7 @@ fn adopt_finds_a_submodule_with_a_split_index() {
     let game = fork.beside("game");
     game.write("a.rs", numbered(9));
     let release = game.commit("Release");
-    let url = game.root.to_str().unwrap();
-    fork.git(&[
-        "-c",
-        "protocol.file.allow=always",
-        "submodule",
-        "add",
-        "-q",
-        url,
-        "work/Game",
-    ]);
+    fork.add_submodule(&game, "work/Game");
     game.edit("a.rs", "n5();", "five();");
     game.commit("Rebrand");
     game.git(&[

@@ -52,7 +52,15 @@ impl Merger<'_> {
             None => rules.stack[layer].folder.clone(),
         };
         let merge = |old: &mut Family| {
-            let carried = self.family_rebase(old, old_sources, new_sources).run();
+            let carried = FamilyRebase {
+                old,
+                old_sources,
+                new_sources,
+                moves: self.moves,
+                measure: self.measure,
+                rules,
+            }
+            .run();
             let conflicts = carried.iter().flat_map(|carried| &carried.conflicts);
             let lowest_unfit = conflicts
                 .map(|conflict| conflict.layer)
@@ -77,10 +85,9 @@ impl Merger<'_> {
             .map_err(|failure| failure.map(|error| error.note(note)))?;
         let carried = carried?;
 
-        let crossing = self.family_rebase(&old, old_sources, new_sources);
         let stored = Sources {
             baseline: new_sources.baseline.clone(),
-            entries: crossing.entries(&carried, &layers)?,
+            entries: carried.family.store(new_sources, &layers, rules)?,
         };
         let reapplied = self.prove_each_layer(&carried, &stored, &layers)?;
         let before = Version {
@@ -116,22 +123,6 @@ impl Merger<'_> {
             conflicts: carried.conflicted_files(group, shown, rules)?,
             report: carried.report(shown, rules),
         })
-    }
-
-    fn family_rebase<'s>(
-        &'s self,
-        old: &'s Family,
-        old_sources: &'s Sources,
-        new_sources: &'s Sources,
-    ) -> FamilyRebase<'s> {
-        FamilyRebase {
-            old,
-            old_sources,
-            new_sources,
-            moves: self.moves,
-            measure: self.measure,
-            rules: self.rules,
-        }
     }
 
     /// Proves that `stored` reproduces the merge after every layer, and not only after the top one.

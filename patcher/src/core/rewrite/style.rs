@@ -12,8 +12,8 @@ use crate::core::text;
 
 const STYLE_LOST: Code = Code::problem("style-not-kept");
 
-/// Returns a warning if a file is generated with the right text, but with another BOM or other line
-/// ends than `wanted` has. The baseline's files are meant to keep their style, so among those only
+/// Returns the warning for a file that is generated with the right text, but with another BOM or other
+/// line ends than `wanted` has. The baseline's files are meant to keep their style, so among those only
 /// scripts get one.
 pub fn style_lost(
     proof: &Family,
@@ -33,7 +33,7 @@ pub fn style_lost(
         .warning("the text is kept, but a patch makes this file, so its BOM and line ends will be those of the file that is patched")
         .in_file(rules.tree_file(path))
         .help("if they matter, list the file under `exact` in `[text]`");
-    (made.file != *wanted).then_some(warning)
+    Some(warning)
 }
 
 /// Whether the file could be a script, judging by its name. This saves reading every C# file that

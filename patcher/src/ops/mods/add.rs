@@ -53,7 +53,7 @@ pub(super) fn install(
 ) -> Result<Option<String>> {
     let (setup, name, old) = (&draft.setup()?, &new.name, catalog.mods.get(&new.name));
     let old_files = match old {
-        Some(_) => contents::files(setup, &setup.root().join(folder_of(name)), &folder_of(name))?,
+        Some(_) => contents::installed_files(setup, name)?,
         None => check_room(setup, catalog, name).map(|()| Listing::new())?,
     };
     // They may hold edits that exist nowhere else.

@@ -117,7 +117,7 @@ pub fn bring(
 }
 
 fn installed_files(setup: &Setup, catalog: &Catalog, name: &str) -> Result<Option<Listing>> {
-    let files = |_| contents::files(setup, &setup.root().join(folder_of(name)), &folder_of(name));
+    let files = |_| contents::installed_files(setup, name);
     catalog.mods.get(name).map(files).transpose()
 }
 

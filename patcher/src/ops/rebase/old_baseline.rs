@@ -241,7 +241,7 @@ impl Search<'_> {
             .setup
             .compile(&locked.steps.replace)
             .unwrap_or_default();
-        let filtered = crate::sys::git::filters::Filters::new(&repository);
+        let mut filtered = crate::sys::git::filters::Filters::new(&repository);
         let (mut seen, mut tried) = (HashSet::new(), HashSet::new());
         // A filter such as Git LFS may download the file, so filters run only for files that the merge needs.
         let files = layers.layer_files.values().flatten();

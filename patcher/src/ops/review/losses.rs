@@ -120,19 +120,18 @@ impl OverlapLines<'_> {
     }
 
     /// Takes the [`code_lines`] of the file with the layer applied, before the update and after it.
+    /// There is nothing to find if [`Self::is_same`].
     pub fn find_losses(&self, [old_code, new_code]: &[CodeLines; 2]) -> Losses {
         let mut losses = Losses::default();
-        if !self.is_same() {
-            for change in self
-                .upstream
-                .iter()
-                .filter(|change| !self.is_only_respaced(change))
-            {
-                losses.overridden.extend(self.overridden(change));
-                losses.put_back.extend(self.put_back(change, new_code));
-            }
-            losses.dropped = self.dropped(old_code);
+        for change in self
+            .upstream
+            .iter()
+            .filter(|change| !self.is_only_respaced(change))
+        {
+            losses.overridden.extend(self.overridden(change));
+            losses.put_back.extend(self.put_back(change, new_code));
         }
+        losses.dropped = self.dropped(old_code);
         losses
     }
 

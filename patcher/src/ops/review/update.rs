@@ -154,7 +154,12 @@ fn find_overlaps(
             found.show_all_changes &= lines.is_same();
             continue;
         }
-        let losses = lines.find_losses(&code);
+        // `code` is computed on first use, which an unchanged overlap does not need.
+        let losses = if lines.is_same() {
+            Losses::default()
+        } else {
+            lines.find_losses(&code)
+        };
         let [before, after] = [
             (&diffs[1], &lines.before, &reasons[0]),
             (&diffs[2], &lines.after, &reasons[1]),

@@ -11,6 +11,7 @@ use crate::core::names::SETTINGS_FILE;
 use crate::core::path::Patterns;
 use crate::core::path::TreePath;
 use crate::core::text::TextRule;
+use crate::snapshot::mods::catalog::folder_of;
 use crate::snapshot::setup::Setup;
 use crate::sys::scan::Scan;
 use crate::sys::scan::{Listing, Role};
@@ -170,4 +171,10 @@ fn stays_inside(link: &TreePath, target: &str) -> bool {
     let climb = parts.iter().take_while(|&&part| part == "..").count();
     let is_absolute = target.starts_with(['/', '\\']) || target.contains(':');
     !is_absolute && climb <= depth && !parts[climb..].contains(&"..")
+}
+
+/// [`files`] for the mod `name` in the fork's own `mods/`.
+pub fn installed_files(setup: &Setup, name: &str) -> Result<Listing> {
+    let folder = folder_of(name);
+    files(setup, &setup.root().join(&folder), &folder)
 }

@@ -4,6 +4,7 @@
 //! the revision being read, which may be a stranger's. The user's git reads both, so without git no
 //! filter applies.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, Oid};
@@ -23,6 +24,8 @@ pub struct Filters<'a> {
     repository: &'a Repository,
     /// Each `NAME` that has a `filter.NAME.smudge` or `filter.NAME.process` in git's config.
     drivers: Vec<String>,
+    /// The answers of [`Filters::select`] for single paths, since each one costs a git process.
+    selected: HashMap<PathBuf, Option<String>>,
 }
 
 impl<'a> Filters<'a> {
@@ -39,6 +42,7 @@ impl<'a> Filters<'a> {
         Self {
             repository,
             drivers,
+            selected: HashMap::new(),
         }
     }
 
@@ -69,8 +73,12 @@ impl<'a> Filters<'a> {
     }
 
     /// Filters one committed file. Returns `None` if no filter applies to `path`, or the filter fails.
-    pub fn smudge(&self, path: &Path, stored: &File) -> Option<File> {
-        let name = self.select(&[path.to_owned()]).ok()?.pop()?;
+    pub fn smudge(&mut self, path: &Path, stored: &File) -> Option<File> {
+        if !self.selected.contains_key(path) {
+            let name = self.select(&[path.to_owned()]).ok()?.pop();
+            self.selected.insert(path.to_owned(), name);
+        }
+        let name = self.selected[path].as_ref()?;
         let id = Oid::hash_object(ObjectType::Blob, stored.content.bytes()?).ok()?;
         let mut command = self.git();
         command.args([

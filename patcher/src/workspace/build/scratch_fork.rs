@@ -39,11 +39,11 @@ pub struct ScratchFork {
 
 fn mod_files(setup: &Setup) -> Result<CopyContents> {
     let mut files = CopyContents::new();
-    for folder in Catalog::read(setup)?.names().map(folder_of) {
-        let Ok(top) = TreePath::parse(&folder) else {
+    for name in Catalog::read(setup)?.names() {
+        let Ok(top) = TreePath::parse(&folder_of(name)) else {
             continue;
         };
-        for (path, entry) in contents::files(setup, &setup.root().join(&folder), &folder)? {
+        for (path, entry) in contents::installed_files(setup, name)? {
             files.insert(top.join(&path), entry.unread()?);
         }
     }

@@ -155,11 +155,6 @@ impl<'w> Draft<'w> {
         self.derived.snapshot.as_ref()
     }
 
-    /// Records that the draft undoes or redoes an operation of the history.
-    pub(super) fn set_reversal(&mut self, reversal: Reversal) {
-        self.effects.reverses = Some(reversal);
-    }
-
     /// Returns the tree and the fork as they are on disk, without the draft's changes.
     pub fn working(&mut self) -> Result<Arc<WorkingCopy>> {
         if let Some(working) = &self.working {

@@ -62,7 +62,7 @@ impl Draft<'_> {
         direction: Direction,
         force: bool,
     ) -> Result<Option<String>> {
-        self.set_reversal(Reversal {
+        self.effects.reverses = Some(Reversal {
             direction,
             target: entry.id,
         });

@@ -13,15 +13,13 @@ use crate::sys::git::tree_repository::{HeadBase, TreeRepository};
 use crate::sys::state::{State, StateHeader};
 use crate::sys::{path, read, write};
 use crate::workspace::draft::Draft;
-use crate::workspace::working_copy::{forget_missing_layer, stored_state};
+use crate::workspace::working_copy::{forget_missing_layer, stored_heading, stored_state};
 
 pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
     let tree = setup.tree_folder();
     let state_file = State::path(setup.files.store);
-    let has_tree = |heading: &StateHeader| {
-        heading.tree == setup.settings.tree.as_str() && heading.files > 0 && path::is_folder(&tree)
-    };
-    let Some(heading) = StateHeader::load(&state_file).filter(has_tree) else {
+    let has_tree = |heading: &StateHeader| heading.files > 0 && path::is_folder(&tree);
+    let Some(heading) = stored_heading(setup).filter(has_tree) else {
         return Ok(());
     };
     let repository = match TreeRepository::open(&tree) {
@@ -61,7 +59,7 @@ pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
         return Ok(());
     };
 
-    let (tip, mut memo, fingerprint) = commit_state(&repository, draft, setup, &state, &memo)?;
+    let (tip, mut memo, is_current) = commit_state(&repository, draft, setup, &state, &memo)?;
     repository.write_info_files(setup.settings.ignore.rules())?;
     for branch in repository.move_to(tip)? {
         let warning = TREE_GIT
@@ -73,7 +71,7 @@ pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
         setup.files.feedback.report(warning);
     }
     // While the tree is behind the layers, `inputs` does not cover the layers that were committed.
-    if state.fingerprint == Some(fingerprint) {
+    if is_current {
         memo.tip = inputs.map(|inputs| (inputs, tip));
     }
     write::replace(&repository.memo(), memo.seal())?;
@@ -94,22 +92,22 @@ fn commit_inputs(fingerprint: Option<Digest>, setup: &Setup) -> Result<Option<Di
 }
 
 /// Writes the commits that lead to the tree which `state` describes; see [`write_commits`]. Returns
-/// the last commit, the [`Memo`] that replaces `memo`, and the fingerprint of the snapshot that the
-/// commits were made from.
+/// the last commit, the [`Memo`] that replaces `memo`, and whether `state` was generated from the
+/// snapshot that the commits were made from.
 fn commit_state(
     repository: &TreeRepository,
     draft: &Draft,
     setup: &Setup,
     state: &State,
     memo: &Memo,
-) -> Result<(ObjectId, Memo, Digest)> {
+) -> Result<(ObjectId, Memo, bool)> {
     // Reusing the draft's snapshot saves a load. That fails if it lists files which the transaction
     // has since moved.
     if let Some(snapshot) = draft.loaded_snapshot()
         && state.fingerprint == Some(snapshot.fingerprint())
         && let Ok((tip, memo)) = write_commits(repository, setup, snapshot, state, memo)
     {
-        return Ok((tip, memo, snapshot.fingerprint()));
+        return Ok((tip, memo, true));
     }
     let mut files = Files::new(setup.files.store, setup.files.feedback);
     files.access = Access::CacheOnly;
@@ -118,5 +116,5 @@ fn commit_state(
     forget_missing_layer(&mut selection, &setup.settings);
     let snapshot = setup.snapshot(&selection)?;
     let (tip, memo) = write_commits(repository, &setup, &snapshot, state, memo)?;
-    Ok((tip, memo, snapshot.fingerprint()))
+    Ok((tip, memo, state.fingerprint == Some(snapshot.fingerprint())))
 }

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-pub use self::selection::{all_layers, forget_missing_layer, last_selection};
+pub use self::selection::{all_layers, forget_missing_layer, last_selection, stored_heading};
 pub use self::up_to_date::{Loaded, Purpose};
 use super::generate::{BlobStore, Generation};
 use super::restyled::Restyled;

@@ -29,7 +29,7 @@ pub fn forget_missing_layer(selection: &mut Selection, settings: &Settings) {
 }
 
 /// Like [`super::stored_state`], but does not decode the records of the files.
-pub(super) fn stored_heading(setup: &Setup) -> Option<StateHeader> {
+pub fn stored_heading(setup: &Setup) -> Option<StateHeader> {
     StateHeader::load(&State::path(setup.files.store))
         .filter(|heading| heading.tree == setup.settings.tree.as_str())
 }

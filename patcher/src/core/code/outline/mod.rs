@@ -125,6 +125,12 @@ impl Source<'_> {
         &self.outline.blocks
     }
 
+    /// The substantive lines of `block` below its head.
+    pub fn body(&self, block: BlockId) -> impl Iterator<Item = usize> {
+        let block = &self.blocks()[block];
+        (block.opening + 1..block.lines.end).filter(|&line| self.is_substantive(line))
+    }
+
     /// `block` and those around it, from the inside out.
     pub fn chain(&self, block: Option<BlockId>) -> impl Iterator<Item = BlockId> + Clone {
         std::iter::successors(block, |&block| self.blocks()[block].parent)

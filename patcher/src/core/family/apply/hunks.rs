@@ -6,7 +6,7 @@ use crate::core::diagnostic::{Code, Diagnostic};
 use crate::core::edit::Edit;
 use crate::core::family::explain::{self, PatchContext};
 use crate::core::family::{OnMiss, Problem};
-use crate::core::patch::{Operation, Patch, Placement};
+use crate::core::patch::{Operation, Patch, Placement, decode_file};
 use crate::core::path::TreePath;
 use crate::core::stack::LayerId;
 use crate::core::text::{self, TextRule};
@@ -94,11 +94,11 @@ impl EntryApplier<'_> {
             return Vec::new();
         }
         let saved = self.entry.content.bytes().unwrap_or_default();
-        let utf8 = text::from_utf16(saved);
+        let decoded = decode_file(saved);
         let mut errors = self.family.errors();
         let context = PatchContext {
             patch_file: &self.name,
-            patch_lines: &text::lines(text::trim_boms(utf8.as_deref().unwrap_or(saved)).0),
+            patch_lines: &text::lines(&decoded),
             source_path,
             source,
             has_failed_below: errors.any(|problem| self.base.contains(problem.layer)),

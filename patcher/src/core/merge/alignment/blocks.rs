@@ -215,12 +215,6 @@ impl<'a> Version<'a> {
         self.tokens(&self.blocks()[block].head)
     }
 
-    /// The substantive lines of `block` below its head.
-    fn body(&self, block: BlockId) -> impl Iterator<Item = usize> {
-        let block = &self.blocks()[block];
-        (block.opening + 1..block.lines.end).filter(|&line| self.is_substantive(line))
-    }
-
     /// What `block` declares, unless it is anonymous.
     fn declaration(&self, block: BlockId) -> Option<&Declaration> {
         self.blocks()[block]

@@ -171,8 +171,7 @@ fn opens_emptied_block(merged: &MergedText, line: usize) -> bool {
 }
 
 fn opens_filled_block(source: &Source, line: usize) -> bool {
-    source.block_opened_by(line).is_some_and(|block| {
-        let block = &source.blocks()[block];
-        (block.opening + 1..block.lines.end).any(|line| source.is_substantive(line))
-    })
+    source
+        .block_opened_by(line)
+        .is_some_and(|block| source.body(block).next().is_some())
 }

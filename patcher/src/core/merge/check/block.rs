@@ -183,12 +183,8 @@ impl<'p, 'v, 'a> Placement<'p, 'v, 'a> {
 
     fn has_whole_body_moved(&self) -> bool {
         let base = self.view.base;
-        self.left_block().is_some_and(|left| {
-            let block = &base.blocks()[left];
-            (block.opening + 1..block.lines.end)
-                .filter(|&line| base.is_substantive(line))
-                .all(|line| self.has_moved_too(line))
-        })
+        self.left_block()
+            .is_some_and(|left| base.body(left).all(|line| self.has_moved_too(line)))
     }
 
     /// Whether the change stays in the same functions and types, so that only blocks such as `if`

@@ -107,13 +107,21 @@ fn extend_conflicts_to_our_changes<'a>(
 /// Joins each conflict that a check found with the regions that touch it, because the user needs to
 /// see those changes to resolve it.
 fn absorb_adjacent_regions(mut regions: Vec<Region>) -> Vec<Region> {
+    let is_from_a_check = |outcome: &&RegionOutcome| match outcome {
+        RegionOutcome::Conflict(cause) => *cause != Cause::SameLines,
+        _ => false,
+    };
     regions.dedup_by(|below, above| {
-if above.base.end != below.base.start { return false; }
-let is_from_a_check = |outcome: &&RegionOutcome| matches!(outcome, RegionOutcome::Conflict(cause) if *cause != Cause::SameLines);
-let Some(conflict) = [&above.outcome, &below.outcome].into_iter().find(is_from_a_check) else { return false; };
-*above = above.extended_to(below, conflict.clone());
-true
-});
+        if above.base.end != below.base.start {
+            return false;
+        }
+        let outcomes = [&above.outcome, &below.outcome];
+        let Some(conflict) = outcomes.into_iter().find(is_from_a_check) else {
+            return false;
+        };
+        *above = above.extended_to(below, conflict.clone());
+        true
+    });
     regions
 }
 

@@ -23,7 +23,7 @@ use super::moves::Moves;
 use super::report::Remark;
 use crate::core::conflict::Cause;
 use crate::core::diagnostic::Result;
-use crate::core::family::{Entries, Family, Sources};
+use crate::core::family::{Family, Sources};
 use crate::core::file::File;
 use crate::core::likeness::Measure;
 use crate::core::path::TreePath;
@@ -122,12 +122,6 @@ impl FamilyRebase<'_> {
             rebase.run()?;
         }
         Ok(result)
-    }
-
-    /// Returns the patches and whole files that the layers hold for the family after the rebase.
-    /// Only those of `layers` are rebuilt.
-    pub fn entries(&self, carried: &RebasedFamily, layers: &LayerSet) -> Result<Entries> {
-        carried.family.store(self.new_sources, layers, self.rules)
     }
 
     /// Returns the path that the file at `old` has after upstream's moves.
