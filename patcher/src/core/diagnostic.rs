@@ -278,6 +278,7 @@ impl<T> IoContext<T> for io::Result<T> {
                 io::ErrorKind::PermissionDenied => {
                     "check its permissions and those of its folder, then try again"
                 }
+                io::ErrorKind::ResourceBusy => "close any program that has it or a file in it open, and check its permissions; then try again",
                 io::ErrorKind::StorageFull => "free some disk space, then try again",
                 io::ErrorKind::NotFound => "check the path, then try again",
                 _ => "remove the cause, then try again",

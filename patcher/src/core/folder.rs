@@ -10,17 +10,22 @@ use serde::Deserialize;
 pub struct Folder(String);
 
 impl Folder {
+    /// Takes either kind of slash. `\\nas\games` keeps the two that make it a network share, and
+    /// `D:\` the one that makes it the top of its drive.
     pub fn new(text: &str) -> Self {
-        let is_absolute = text.starts_with(['/', '\\']);
-        let parts: Vec<_> = text
-            .split(['/', '\\'])
-            .filter(|part| !matches!(*part, "" | "."))
-            .collect();
-        match (is_absolute, parts.join("/")) {
-            (true, joined) => Self(format!("/{joined}")),
-            (false, joined) if joined.is_empty() => Self(".".to_owned()),
-            (false, joined) => Self(joined),
-        }
+        const SLASHES: [char; 2] = ['/', '\\'];
+        let parts = text
+            .split(SLASHES)
+            .filter(|part| !matches!(*part, "" | "."));
+        let joined = parts.collect::<Vec<_>>().join("/");
+        let is_drive = matches!(joined.as_bytes(), [letter, b':'] if letter.is_ascii_alphabetic());
+        Self(match text.len() - text.trim_start_matches(SLASHES).len() {
+            0 if joined.is_empty() => ".".to_owned(),
+            0 if is_drive && text.ends_with(SLASHES) => joined + "/",
+            0 => joined,
+            2 => format!("//{joined}"),
+            _ => format!("/{joined}"),
+        })
     }
 
     pub fn as_str(&self) -> &str {
@@ -47,5 +52,25 @@ impl From<String> for Folder {
 impl fmt::Display for Folder {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Folder;
+
+    #[test]
+    fn a_folder_stays_the_one_that_was_named() {
+        let cases = [
+            (r".\game\src\", "game/src"),
+            ("./", "."),
+            ("/srv//game", "/srv/game"),
+            (r"\\nas\games\v1", "//nas/games/v1"),
+            (r"D:\", "D:/"),
+        ];
+        for (text, folder) in cases {
+            assert_eq!(Folder::new(text).as_str(), folder);
+            assert_eq!(Folder::new(folder).as_str(), folder);
+        }
     }
 }

@@ -23,15 +23,14 @@ impl TreePath {
             || pairs.fold(false, |found, (&before, &first)| {
                 found | (before == b'/') & is_suspect(first)
             });
-        if has_suspect_part {
-            bytes
-                .split(|&byte| byte == b'/')
-                .try_for_each(|part| match part {
-                    b"" => Err("is empty or absolute"),
-                    b"." | b".." => Err("has a `.` or `..` part"),
-                    _ if part.eq_ignore_ascii_case(b".git") => Err("lies in `.git`"),
-                    _ => Ok(()),
-                })?;
+        if has_suspect_part || !text.is_ascii() || memchr::memchr(b'~', bytes).is_some() {
+            text.split('/').try_for_each(|part| match part {
+                "" => Err("is empty or absolute"),
+                "." | ".." => Err("has a `.` or `..` part"),
+                _ if part.eq_ignore_ascii_case(".git") => Err("lies in `.git`"),
+                _ if is_alias_of_git(part) => Err("is another name of `.git` on Windows or macOS"),
+                _ => Ok(()),
+            })?;
         }
         if memchr::memchr(0, bytes).is_some() || cfg!(windows) && text.contains(['\\', ':']) {
             return Err("holds a character that no file name here can hold");
@@ -99,6 +98,26 @@ impl TreePath {
             || self.as_str() == "layer.toml"
             || matches!(self.file_name(), ".gitignore" | ".gitattributes")
     }
+}
+
+/// Whether some file system takes `name` for `.git`, where a file could make git run a program. Git
+/// refuses these names too.
+///
+/// ```text
+/// GIT~1           its short name on NTFS
+/// .git.           Windows drops dots and spaces at the end
+/// .g<U+200C>it    HFS+ skips some invisible characters
+/// ```
+fn is_alias_of_git(name: &str) -> bool {
+    let is_skipped = |c: &char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    let letters = name
+        .trim_end_matches(['.', ' '])
+        .chars()
+        .filter(|c| !is_skipped(c));
+    let letters = letters.map(|c| c.to_ascii_lowercase());
+    [".git", "git~1"]
+        .iter()
+        .any(|alias| letters.clone().eq(alias.chars()))
 }
 
 impl fmt::Display for TreePath {
@@ -209,10 +228,13 @@ mod tests {
             "./a",
             ".git/config",
             "x/.GIT/hooks",
+            "x/GIT~1/hooks",
+            ".git. /config",
+            "\u{feff}.g\u{200c}it/config",
         ] {
             assert!(TreePath::parse(bad).is_err(), "{bad}");
         }
-        assert!(TreePath::parse("..a/.gitignore").is_ok());
+        assert!(TreePath::parse("..a/git~10/.gitignore").is_ok());
     }
 
     #[test]

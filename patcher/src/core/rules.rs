@@ -44,6 +44,8 @@ pub struct Rules {
     pub mounts: Vec<(Option<TreePath>, bool)>,
     /// A layer that puts a file in the place of one of these needs the name for the folder's deletions.
     pub baseline_folders: std::collections::BTreeSet<String>,
+    /// Whether the disk stores run bits. If not, every file of the baseline is read as regular.
+    pub knows_run_bits: bool,
 }
 
 impl Default for Rules {
@@ -58,6 +60,7 @@ impl Default for Rules {
             excuses: Excuses::default(),
             mounts: Vec::new(),
             baseline_folders: Default::default(),
+            knows_run_bits: true,
         }
     }
 }

@@ -34,7 +34,7 @@ pub fn is_lfs_pointer(entry: &Entry) -> bool {
 }
 
 /// Places `error` in the first of `files`, and lists the others in a note. `None` if there are no files.
-fn for_all(files: &[String], error: Diagnostic) -> Option<Diagnostic> {
+pub(super) fn for_all(files: &[String], error: Diagnostic) -> Option<Diagnostic> {
     let (first, others) = files.split_first()?;
     let error = error.in_file(first);
     Some(if others.is_empty() {

@@ -239,6 +239,7 @@ impl Setup<'_> {
                 .map(|baseline| (baseline.mount.clone(), baseline.public))
                 .collect(),
             baseline_folders: super::folders_in(&baseline),
+            knows_run_bits: self.files.store.knows_run_bits,
         };
         Ok(Snapshot {
             settings,

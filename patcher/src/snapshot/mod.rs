@@ -2,6 +2,7 @@
 //! adds its settings, and a [`Snapshot`] lists its baselines and layers.
 
 pub mod clean_clone;
+mod exact_files;
 pub mod files;
 pub mod fingerprint;
 mod ignored_by_git;

@@ -1,58 +1,53 @@
 //! Checks that a tree's paths can exist together, on this system and on others.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Snapshot;
 use crate::core::diagnostic::{Code, Diagnostic, Severity};
 use crate::core::path::TreePath;
 use crate::core::portability;
+use crate::core::stack::LayerId;
 
 const FILE_AND_FOLDER: Code = Code::problem("file-and-folder");
-const UNPORTABLE: Code = Code::problem("unportable-name");
+pub(super) const UNPORTABLE: Code = Code::problem("unportable-name");
+
+const RENAME: &str = "rename it, or list it under `ignore`";
+
+fn unportable(message: String, fails_here: bool) -> Diagnostic {
+    let severity = if fails_here {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
+    UNPORTABLE.error(message).with_severity(severity)
+}
 
 impl Snapshot {
     /// Returns an error for each path that cannot be created on this system, and a warning for each
     /// path that a layer adds and that another system could not create.
     pub fn path_problems<T>(&self, files: &BTreeMap<TreePath, T>) -> Vec<Diagnostic> {
         let mut problems = self.files_in_the_way(files);
-        let mut objection = |path: &TreePath, fails_here: bool, is_ours: bool, message: String| {
-            let severity = if fails_here {
-                Severity::Error
-            } else {
-                Severity::Warning
-            };
-            let problem = UNPORTABLE
-                .error(message)
-                .with_severity(severity)
-                .in_file(self.rules.tree_file(path));
-            problems.extend(
-                (fails_here || is_ours)
-                    .then(|| problem.help("rename it, or list it under `ignore`")),
-            );
-        };
         let is_added = |path: &str| files.contains_key(path) && !self.baseline.contains_key(path);
-        for (first, path) in portability::case_collisions(files.keys()) {
-            let message = format!(
-                "`{path}` collides with `{first}` where case is ignored, as on Windows and macOS"
-            );
-            objection(
-                path,
-                self.ignores_case,
-                is_added(first) || is_added(path.as_str()),
-                message,
-            );
+        let collisions = portability::case_collisions(files.keys());
+        // A collision in the tree is usually one in its layer too, and is reported only once.
+        if collisions.is_empty() {
+            problems.extend(self.case_collisions_in_layers());
+        }
+        for (first, path) in collisions {
+            if self.ignores_case || is_added(first) || is_added(path.as_str()) {
+                problems.push(self.case_collision(first, path));
+            }
         }
         for path in files
             .keys()
             .filter(|path| cfg!(windows) || is_added(path.as_str()))
         {
             if let Some(why) = portability::windows_objection(path) {
-                objection(
-                    path,
-                    cfg!(windows),
-                    true,
+                let problem = unportable(
                     format!("Windows cannot create `{path}`: {why}"),
+                    cfg!(windows),
                 );
+                problems.push(problem.in_file(self.rules.tree_file(path)).help(RENAME));
             }
         }
         let names = self
@@ -72,6 +67,39 @@ impl Snapshot {
                         .warning(message)
                         .in_file(self.rules.layer_file(file.layer, &file.name))
                         .help("if one file is meant, give both the baseline's spelling"),
+                );
+            }
+        }
+        problems
+    }
+
+    /// Reports that the tree's file `path` and its file or folder `first` differ only in case.
+    pub fn case_collision(&self, first: &str, path: &TreePath) -> Diagnostic {
+        let message = format!(
+            "`{path}` collides with `{first}` where case is ignored, as on Windows and macOS"
+        );
+        unportable(message, self.ignores_case)
+            .in_file(self.rules.tree_file(path))
+            .help(RENAME)
+    }
+
+    /// Reports the files of one layer that differ only in case although the tree's do not. A layer that
+    /// deletes `Gui/a.rs` and adds `GUI/b.rs` needs both folders.
+    pub fn case_collisions_in_layers(&self) -> Vec<Diagnostic> {
+        let mut names: BTreeMap<LayerId, BTreeSet<&TreePath>> = BTreeMap::new();
+        for file in self.layer_files.values().flatten() {
+            names.entry(file.layer).or_default().insert(&file.name);
+        }
+        let mut problems = Vec::new();
+        for (layer, names) in names {
+            for (first, name) in portability::case_collisions(names) {
+                let message = format!(
+                    "one layer has both `{name}` and `{first}`, which collide where case is ignored, as on Windows and macOS"
+                );
+                problems.push(
+                    unportable(message, self.ignores_case)
+                        .in_file(self.rules.layer_file(layer, name))
+                        .help("choose another name, or make the changes to the two names in different layers"),
                 );
             }
         }

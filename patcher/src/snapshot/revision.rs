@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::Snapshot;
 use super::files::Files;
 use super::parent::{Confinement, Inherited, Provided};
+use super::paths::UNPORTABLE;
 use super::settings::Settings;
 use super::setup::Setup;
 use crate::core::diagnostic::{Code, Failure, Result};
@@ -31,6 +32,7 @@ use crate::sys::git::repository::{BAD_REVISION, Commit, Repository};
 use crate::sys::path::real_path;
 use crate::sys::scan::{Entry, Role};
 use crate::sys::scratch::Scratch;
+use crate::sys::spelling::NewNames;
 use crate::sys::{path, read, write};
 use std::sync::Arc;
 
@@ -133,14 +135,15 @@ impl RevisionWriter<'_> {
         };
         let mut names = Vec::new();
         let mut written = Vec::new();
+        let (top, mut claimed) = (self.top.join(path), NewNames::default());
         repository.each_file(folder, |name, mode, content| {
             let name = String::from_utf8_lossy(name);
             names.push(name.to_string());
-            if TreePath::parse(&name).is_err() {
+            let Ok(below) = TreePath::parse(&name) else {
                 return Err(refusal(format!(
                     "the revision holds a file name that could lead elsewhere: `{name}`"
                 )));
-            }
+            };
             // The patcher trusts what `.patcher/` holds, so a revision must not supply one.
             if name.split('/').any(|part| {
                 part.trim_end_matches(['.', ' '])
@@ -148,7 +151,12 @@ impl RevisionWriter<'_> {
             }) {
                 return Ok(());
             }
-            let place = self.top.join(path).join(&*name);
+            claimed.claim(&top, &below).map_err(|why| {
+                UNPORTABLE
+                    .error(format!("the revision's file `{name}` {why}"))
+                    .help("rename it in the revision, or use a system that can hold it")
+            })?;
+            let place = top.join(&*name);
             let file = File {
                 mode,
                 content: content.to_vec().into(),
@@ -282,7 +290,7 @@ impl RevisionFolder {
     fn require_inside(&self, paths: impl IntoIterator<Item = String>) -> Result<()> {
         match paths
             .into_iter()
-            .find(|path| !self.holds(&real_path(&self.root.join(path))))
+            .find(|path| !self.holds(&path::resolve(&self.root, path)))
         {
             Some(path) => Err(refusal(format!("`{path}` leads out of the revision"))),
             None => Ok(()),
@@ -382,7 +390,7 @@ impl RevisionFolder {
                     .ok()
             };
             let both = self
-                .holds(&real_path(&self.root.join(name)))
+                .holds(&path::resolve(&self.root, name))
                 .then(|| read(&self.root).zip(read(working.root())))
                 .flatten();
             both.is_some_and(|(theirs, ours)| {
@@ -478,7 +486,7 @@ impl RevisionFolder {
             }),
             (_, None) => Ok(revision.fetcher()),
             (_, Some(Location::Local(path))) => {
-                let real = real_path(&self.root.join(&path));
+                let real = path::resolve(&self.root, &path);
                 if self.holds(&real) && path::exists(&real) && source.repository().is_none() {
                     Ok(revision.fetcher())
                 } else if is_ours {

@@ -34,17 +34,25 @@ pub struct Program<'a> {
 
 impl Program<'_> {
     /// Returns the program's `inputs`, and any file of the fork at `root` that its command line names,
-    /// as `tool.sh` and `--config=tool.toml` do.
+    /// as `tool.sh` and `--config=tool.toml` do. On Windows, `./tool` names `tool.cmd`.
     pub fn files(&self, root: &Path) -> Vec<String> {
         let real_root = path::real_path(root);
+        let is_in_fork = |name: &&str| {
+            let file = path::resolve(&real_root, name);
+            file.starts_with(&real_root) && path::is_file(&file)
+        };
+        let program = Path::new(&self.words[0]);
+        let is_path_in_fork = program.components().count() > 1
+            && path::resolve(&real_root, program).starts_with(&real_root);
+        let located =
+            (cfg!(windows) && is_path_in_fork).then(|| process::locate(&real_root, program));
+        let script =
+            (located.as_ref()).and_then(|file| file.strip_prefix(&real_root).ok()?.to_str());
         let names = self.words.iter().flat_map(|word| {
             let value = word.split_once('=').map(|(_, value)| value);
             [word.as_str()].into_iter().chain(value)
         });
-        let named = names.filter(|name| {
-            let file = root.join(name);
-            path::is_file(&file) && path::real_path(&file).starts_with(&real_root)
-        });
+        let named = names.chain(script).filter(is_in_fork);
         let mut files = Vec::new();
         for name in self.inputs.iter().map(String::as_str).chain(named) {
             let name = Folder::new(name).to_string();

@@ -12,7 +12,7 @@ use std::process::Command;
 use rayon::prelude::*;
 
 use super::open_lock;
-use super::path::{real_path, tree_path};
+use super::path::{canonical, real_path, tree_path};
 use crate::core::diagnostic::{IoContext, Result};
 use crate::core::file::{Content, Digest, File, Mode};
 use crate::core::path::{Patterns, TreePath};
@@ -159,7 +159,7 @@ fn read_file(location: &Path, root: &Path) -> Result<File> {
     let metadata = fs::symlink_metadata(location).cannot("inspect", location)?;
     if metadata.is_symlink() {
         // From the copy, a relative link that leaves the fork would lead nowhere.
-        let target = match dunce::canonicalize(location) {
+        let target = match canonical(location) {
             Ok(real) if !real.starts_with(root) => real.into_os_string().into_encoded_bytes(),
             _ => read::bytes(location, Mode::Link, 0)?,
         };

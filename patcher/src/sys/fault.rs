@@ -32,6 +32,15 @@ pub fn checkpoint() -> io::Result<()> {
     }
 }
 
+/// Comes before each try to rename, remove or flush a file. With `in-use:once` every first try fails, as
+/// if another program had the file open.
+pub fn in_use(is_first_try: bool) -> io::Result<()> {
+    if is_first_try && wanted() == Some(("in-use", "once")) {
+        return Err(io::ErrorKind::ResourceBusy.into());
+    }
+    Ok(())
+}
+
 /// Comes before the work on a file of the tree. `panic-in:PATH` panics there.
 pub fn before_work_on(path: &str) {
     assert!(

@@ -17,6 +17,7 @@ use super::checksummed::Checksummed;
 use super::pack::Pack;
 use super::path::is_taken;
 use super::scan::Entry;
+use super::spelling::Spellings;
 use super::state::State;
 use super::{Store, read, write};
 use crate::core::diagnostic::{Code, Failure, IO, Result, collect_all, list_some};
@@ -395,6 +396,8 @@ impl<'a> Staging<'a> {
             .filter(|step| step.new.is_none())
             .for_each(|step| self.prune(step));
         blocked.extend(take(writes)?);
+        let added = journal.steps.iter().filter(|step| step.old.is_none());
+        self.correct_spelling(added.filter(|step| step.new.is_some() && self.is_done(step)))?;
         let precious = journal.steps.iter().filter(|step| step.is_precious);
         let mut folders: Vec<PathBuf> = precious
             .filter_map(|step| Some(self.target(step).parent()?.to_owned()))
@@ -463,6 +466,18 @@ impl<'a> Staging<'a> {
         Ok(None)
     }
 
+    /// Gives the paths of `steps` their exact spelling on a disk that ignores case. When `Gui/a.rs`
+    /// becomes `GUI/a.rs`, ignored files may keep the folder `Gui` from being removed and made anew.
+    fn correct_spelling<'j>(&self, steps: impl IntoIterator<Item = &'j JournalStep>) -> Result<()> {
+        if self.store.ignores_case() {
+            let mut spellings = Spellings::default();
+            for step in steps {
+                spellings.correct(&self.store.root.join(&step.folder), &step.path)?;
+            }
+        }
+        Ok(())
+    }
+
     fn prune(&self, step: &JournalStep) {
         let top = self.store.root.join(&step.folder);
         let _ = step
@@ -492,12 +507,13 @@ impl<'a> Staging<'a> {
             .iter()
             .filter(|step| step.old.is_none())
             .for_each(|step| self.prune(step));
-        for step in removals {
+        for step in &removals {
             self.target(step)
                 .parent()
                 .map_or(Ok(()), write::create_folders)?;
             write::rename(&self.backup(step), &self.target(step))?;
         }
+        self.correct_spelling(removals)?;
         match journal
             .new_folder
             .as_ref()

@@ -18,8 +18,11 @@ pub mod path;
 pub mod process;
 pub mod read;
 mod read_only;
+mod retry;
 pub mod scan;
 pub mod scratch;
+pub mod spelling;
+mod stamp;
 pub mod state;
 pub mod unpack;
 pub mod walk;
@@ -262,13 +265,13 @@ impl Store {
 
     /// Returns the current time by the file system's clock, which lags the system clock by up to
     /// one tick. It touches the lock file to find out, so a read-only store returns `None`.
-    pub fn now(&self) -> Option<walk::Stamp> {
+    pub fn now(&self) -> Option<stamp::Stamp> {
         if !self.is_writable() {
             return None;
         }
         let lock = self.lock.as_ref()?;
         lock.set_modified(std::time::SystemTime::now()).ok()?;
-        walk::Stamp::of("", &lock.metadata().ok()?)
+        stamp::Stamp::of_open(lock)
     }
 
     /// Copies files into `folder`, at or below a [`Store::new_backup_folder`], and flushes them.

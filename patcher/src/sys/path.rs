@@ -1,7 +1,8 @@
 //! What the file system says of a path.
 
-use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf, Prefix};
+use std::{fs, io};
 
 use super::read;
 use crate::core::diagnostic::{IoContext, Result};
@@ -11,13 +12,58 @@ use crate::core::path::TreePath;
 impl Folder {
     /// The real path, with links followed as far as it exists.
     pub fn resolve(&self, root: &Path) -> PathBuf {
-        real_path(&root.join(self.as_str()))
+        resolve(root, self.as_str())
     }
 }
 
-/// Like `canonicalize`, for a path whose end need not exist. On Windows it has no `\\?\`, which many tools refuse.
+/// Returns the [`real_path`] of `name`, which the settings of the fork at `root` give.
+///
+/// A path on another network share than the fork's is returned as it is. Windows sends the user's
+/// login to any server that is looked at, and the settings may be a stranger's.
+pub fn resolve(root: &Path, name: impl AsRef<Path>) -> PathBuf {
+    let path = root.join(name);
+    let share_of = |path: &Path| match path.components().next() {
+        Some(Component::Prefix(prefix)) if !matches!(prefix.kind(), Prefix::Disk(_)) => {
+            Some(with_slashes(prefix.as_os_str()).to_lowercase())
+        }
+        _ => None,
+    };
+    let share = share_of(&path);
+    if share.is_some() && share != share_of(root) {
+        return path;
+    }
+    real_path(&path)
+}
+
+/// Like `fs::canonicalize`, but in the form that people and other programs use, however long the
+/// path is. A file's path thus always starts with that of its folder. Rust adds `\\?\` again
+/// wherever a long path needs it.
+///
+/// ```text
+/// \\?\C:\games          becomes  C:\games
+/// \\?\UNC\nas\games     becomes  \\nas\games
+/// ```
+pub(super) fn canonical(path: &Path) -> io::Result<PathBuf> {
+    let real = fs::canonicalize(path)?;
+    let mut components = real.components();
+    let Some(Component::Prefix(prefix)) = components.next() else {
+        return Ok(real);
+    };
+    let start: OsString = match prefix.kind() {
+        Prefix::VerbatimDisk(letter) => format!("{}:", char::from(letter)).into(),
+        Prefix::VerbatimUNC(server, share) => [r"\\".as_ref(), server, r"\".as_ref(), share]
+            .into_iter()
+            .collect(),
+        _ => return Ok(real),
+    };
+    let mut plain = PathBuf::from(start);
+    plain.extend(components);
+    Ok(plain)
+}
+
+/// Like [`canonical`], for a path whose end need not exist.
 pub fn real_path(path: &Path) -> PathBuf {
-    if let Ok(real) = dunce::canonicalize(path) {
+    if let Ok(real) = canonical(path) {
         return real;
     }
     let mut components = path.components();
@@ -34,7 +80,7 @@ pub fn real_path(path: &Path) -> PathBuf {
 
 /// The real path of a folder that must exist.
 pub fn enter(folder: &Path) -> Result<PathBuf> {
-    dunce::canonicalize(folder).cannot("enter", folder)
+    canonical(folder).cannot("enter", folder)
 }
 
 pub fn absolute(path: &Path) -> Result<PathBuf> {
@@ -109,9 +155,11 @@ pub fn visit_below(folder: &Path, mut visit: impl FnMut(&Path, bool) -> bool) {
         .for_each(drop);
 }
 
-/// The only thing in `folder`, if that is a folder and no link.
+/// The only thing in `folder`, if that is a folder and no link. What macOS adds to the archives that
+/// it makes does not count.
 pub fn lone_folder_in(folder: &Path) -> Result<Option<PathBuf>> {
-    let names = names_in(folder)?;
+    let mut names = names_in(folder)?;
+    names.retain(|name| !(name == "__MACOSX" || name == ".DS_Store" || name.starts_with("._")));
     let only = names
         .first()
         .filter(|_| names.len() == 1)

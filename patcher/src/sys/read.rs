@@ -19,6 +19,20 @@ pub fn has_run_bit(metadata: &fs::Metadata) -> bool {
     }
 }
 
+/// Whether this is the file `._NAME` in which macOS keeps the attributes of `NAME`, in an archive or on
+/// a disk that has no place for them.
+pub fn is_apple_double(path: &Path) -> bool {
+    const MAGIC: [u8; 4] = [0, 5, 0x16, 7];
+    let mut start = [0; MAGIC.len()];
+    path.file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
+        && fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_file())
+        && fs::File::open(path)
+            .and_then(|mut file| file.read_exact(&mut start))
+            .is_ok()
+        && start == MAGIC
+}
+
 /// `None` when there is no such file.
 pub fn optional(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read(path) {

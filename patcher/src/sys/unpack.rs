@@ -1,6 +1,6 @@
 //! Writes out files that come from outside: inside one folder, and within a limit.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::core::diagnostic::{Code, Failure, IoContext, LIMIT, Result};
 use crate::core::file::{File, Mode};
 use crate::core::path::TreePath;
+use crate::sys::spelling::NewNames;
 use crate::sys::write;
 
 pub const BAD_CONTENT: Code = Code::problem("bad-source-content");
@@ -54,6 +55,7 @@ pub struct Unpacker<'a> {
     /// The source, for messages.
     source: &'a str,
     pub allowance: Allowance,
+    written: RefCell<NewNames>,
 }
 
 impl<'a> Unpacker<'a> {
@@ -62,6 +64,7 @@ impl<'a> Unpacker<'a> {
             folder,
             source,
             allowance: Allowance::new(),
+            written: RefCell::default(),
         }
     }
 
@@ -77,8 +80,8 @@ impl<'a> Unpacker<'a> {
             .into()
     }
 
-    /// Where an entry goes. `None` for the top folder, and for what lies in `.git`.
-    pub fn place(&self, name: &[u8]) -> Result<Option<PathBuf>> {
+    /// Checks an entry's name, and returns its path below the folder. `None` for the top folder, and for what lies in `.git`.
+    pub fn place(&self, name: &[u8]) -> Result<Option<TreePath>> {
         // Each folder on the way may have to be made, too.
         let depth = 1 + memchr::memchr_iter(b'/', name).count() as u64;
         self.allowance
@@ -112,13 +115,25 @@ impl<'a> Unpacker<'a> {
                 name,
                 &format!("leads through `{above}`, which is a link or a file"),
             )),
-            None => Ok(Some(self.folder.join(path.as_str()))),
+            None => Ok(Some(path.clone())),
         }
+    }
+
+    /// Like [`Unpacker::place`] for a file that is about to be written, and returns its full path.
+    fn claim(&self, name: &[u8]) -> Result<Option<PathBuf>> {
+        let Some(path) = self.place(name)? else {
+            return Ok(None);
+        };
+        self.written.borrow_mut().claim(self.folder, &path).map_err(|why| {
+            let error = BAD_CONTENT.error(format!("the entry `{path}` of {} {why}", self.source));
+            error.help("nothing was unpacked; keep the fork on a disk that can hold it, as one of Linux can, or unpack what you need yourself")
+        })?;
+        Ok(Some(self.folder.join(path.as_str())))
     }
 
     /// Of two entries with one name the later counts, as in tar.
     pub fn add(&self, name: &[u8], mode: Mode, mut content: impl Read) -> Result<()> {
-        let Some(path) = self.place(name)? else {
+        let Some(path) = self.claim(name)? else {
             return Ok(());
         };
         if fs::symlink_metadata(&path).is_ok_and(|found| found.is_dir()) {
@@ -162,10 +177,13 @@ impl<'a> Unpacker<'a> {
     pub fn repeat(&self, name: &[u8], original: &[u8]) -> Result<()> {
         let is_file =
             |path: &PathBuf| fs::symlink_metadata(path).is_ok_and(|found| found.is_file());
-        let Some(path) = self.place(name)? else {
+        let Some(path) = self.claim(name)? else {
             return Ok(());
         };
-        let original = self.place(original)?.filter(is_file);
+        let original = self
+            .place(original)?
+            .map(|path| self.folder.join(path.as_str()))
+            .filter(is_file);
         let original = original.ok_or_else(|| {
             self.refuse(&String::from_utf8_lossy(name), "links to no file before it")
         })?;

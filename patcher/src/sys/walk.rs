@@ -5,9 +5,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::scan::{Role, Scan};
+use super::stamp::Stamp;
 use super::write;
 use super::{Store, read};
 use crate::core::diagnostic::{Code, IoContext, Result, collect_all};
@@ -17,71 +17,6 @@ use crate::core::path::TreePath;
 use std::sync::{Mutex, PoisonError};
 
 const BAD_NAME: Code = Code::problem("bad-file-name");
-
-/// The metadata by which a file is known to be unchanged. It includes the change time, which
-/// programs cannot set, so a write shows even if it restores the size and the modification time.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Stamp {
-    path: u64,
-    inode: u64,
-    size: u64,
-    modified: (i64, i64),
-    changed: (i64, i64),
-}
-
-impl Stamp {
-    /// Returns `None` on systems without a change time, where every file has to be read.
-    pub fn of(path: &str, metadata: &fs::Metadata) -> Option<Self> {
-        cfg_select! {
-            unix => {
-                use std::os::unix::fs::MetadataExt;
-                Some(Self {
-                    path: hash(path),
-                    inode: metadata.ino(),
-                    size: metadata.len(),
-                    modified: (metadata.mtime(), metadata.mtime_nsec()),
-                    changed: (metadata.ctime(), metadata.ctime_nsec()),
-                })
-            }
-            _ => {
-                let _ = (path, metadata);
-                None
-            }
-        }
-    }
-
-    /// Whether the file was written so shortly before `now` that another write could leave this
-    /// stamp as it is, which git calls "racily clean". Nothing may be cached under such a stamp.
-    ///
-    /// A change time without a fraction of a millisecond suggests a file system with a coarse clock.
-    ///
-    /// ```text
-    /// changed 10.000123 s, now 10.000123 s    racy: the clock has not ticked yet
-    /// changed 10.000123 s, now 10.004123 s    safe
-    /// changed 10 s,        now 11 s           racy: the clock may tick only every 2 s, as on FAT
-    /// ```
-    pub fn is_racy(&self, now: &Self) -> bool {
-        const COARSEST_TICK_SECONDS: i64 = 2;
-        let (mut seconds, nanoseconds) = self.changed;
-        if nanoseconds % 1_000_000 == 0 {
-            seconds += COARSEST_TICK_SECONDS;
-        }
-        (seconds, nanoseconds) >= now.changed
-    }
-
-    fn numbers(&self) -> [u64; 7] {
-        let times = [
-            self.modified.0,
-            self.modified.1,
-            self.changed.0,
-            self.changed.1,
-        ]
-        .map(i64::cast_unsigned);
-        [
-            self.path, self.inode, self.size, times[0], times[1], times[2], times[3],
-        ]
-    }
-}
 
 pub fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -149,7 +84,7 @@ impl Walk {
         }
     }
 
-    /// Feeds the stamps of all files to `hasher`. Returns `None` on a system without stamps.
+    /// Feeds the stamps of all files to `hasher`. Returns `None` if a file has none.
     pub fn sign(&self, hasher: &mut blake3::Hasher) -> Option<()> {
         const BATCH: usize = 16 << 10;
         let mut bytes = self
@@ -263,8 +198,13 @@ impl Scan<'_> {
                 folders.push((format!("{path}/"), entry.path()));
                 continue;
             }
-            let metadata = entry
-                .metadata()
+            if self.role == Role::Layer
+                && path.ends_with(".patch")
+                && read::is_apple_double(&entry.path())
+            {
+                continue;
+            }
+            let (metadata, stamp) = Stamp::inspect(&path, &entry)
                 .or_else(|error| Err(error).cannot("inspect", &entry.path()))?;
             let mode = match (
                 kind.is_symlink(),
@@ -275,7 +215,7 @@ impl Scan<'_> {
                 (false, false) => Mode::Regular,
             };
             files.push(Found {
-                stamp: Stamp::of(&path, &metadata),
+                stamp,
                 size: metadata.len(),
                 was_emptied: metadata.len() == 0 && write::is_untouched(&metadata),
                 path: parsed,

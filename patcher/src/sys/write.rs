@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::fault::checkpoint;
-use super::read;
+use super::{read, retry};
 use crate::core::diagnostic::{IoContext, Result};
 use crate::core::file::Digest;
 use crate::core::file::{Content, File, Mode};
@@ -143,9 +143,43 @@ pub fn remove_empty_folders(folder: &Path, top: &Path) {
         .try_for_each(fs::remove_dir);
 }
 
+/// Runs `change`, which replaces or removes what is at `path`. Windows refuses that for a file that is
+/// in use, so this waits, and for one that is read-only, so it then clears that mark.
+fn displace(path: &Path, change: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    checkpoint()?;
+    retry::while_in_use(|| match change() {
+        Err(error) if cfg!(windows) && error.kind() == io::ErrorKind::PermissionDenied => {
+            make_writable(path);
+            change()
+        }
+        outcome => outcome,
+    })
+}
+
+/// Clears the read-only mark of the file `top`, or of the folder `top` and all in it.
+#[expect(
+    clippy::permissions_set_readonly_false,
+    reason = "on Windows this gives no user a right"
+)]
+fn make_writable(top: &Path) {
+    let entries = walkdir::WalkDir::new(top)
+        .follow_root_links(false)
+        .into_iter()
+        .flatten();
+    for entry in entries.filter(|entry| !entry.file_type().is_symlink()) {
+        let permissions = fs::metadata(entry.path()).map(|metadata| metadata.permissions());
+        if let Ok(mut permissions) = permissions
+            && permissions.readonly()
+        {
+            permissions.set_readonly(false);
+            let _ = fs::set_permissions(entry.path(), permissions);
+        }
+    }
+}
+
 /// Across file systems this is a copy, and `to` still changes in one step.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
-    match checkpoint().and_then(|()| fs::rename(from, to)) {
+    match displace(to, || fs::rename(from, to)) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
             let temporary = to.with_added_extension("patcher-new");
             remove_all(&temporary)?;
@@ -201,15 +235,14 @@ pub fn create_folders(path: &Path) -> Result<()> {
 
 /// Succeeds when nothing is there.
 pub fn remove(path: &Path) -> Result<()> {
-    allow_absence(checkpoint().and_then(|()| fs::remove_file(path))).cannot("remove", path)
+    allow_absence(displace(path, || fs::remove_file(path))).cannot("remove", path)
 }
 
 /// Removes a file, or a folder with all that it holds.
 pub fn remove_all(path: &Path) -> Result<()> {
     match fs::symlink_metadata(path) {
         Ok(metadata) if metadata.is_dir() => {
-            allow_absence(checkpoint().and_then(|()| fs::remove_dir_all(path)))
-                .cannot("remove", path)
+            allow_absence(displace(path, || fs::remove_dir_all(path))).cannot("remove", path)
         }
         Ok(_) => remove(path),
         Err(error) => allow_absence(Err(error)).cannot("inspect", path),
@@ -236,11 +269,13 @@ pub fn sync(path: &Path) -> Result<()> {
         return Ok(());
     }
     let synced = checkpoint().and_then(|()| {
-        fs::File::options()
-            .read(true)
-            .write(cfg!(windows))
-            .open(path)?
-            .sync_all()
+        let open = || {
+            fs::File::options()
+                .read(true)
+                .write(cfg!(windows))
+                .open(path)
+        };
+        flush(&retry::while_in_use(open)?)
     });
     match synced {
         Err(error)
@@ -252,6 +287,19 @@ pub fn sync(path: &Path) -> Result<()> {
             Ok(())
         }
         synced => allow_absence(synced).cannot("flush", path),
+    }
+}
+
+fn flush(file: &fs::File) -> io::Result<()> {
+    match file.sync_all() {
+        // On macOS, Rust also asks the drive to empty its cache, which an SMB share cannot do.
+        #[cfg(target_vendor = "apple")]
+        Err(error)
+            if rustix::io::Errno::from_io_error(&error) == Some(rustix::io::Errno::NOTSUP) =>
+        {
+            Ok(rustix::fs::fsync(file)?)
+        }
+        outcome => outcome,
     }
 }
 

@@ -13,8 +13,8 @@ use crate::sys::process::git;
 use std::path::Path;
 
 /// Adds the lines that the fork needs to `.gitignore` and `.gitattributes`. They make git ignore
-/// the tree, the store and the local copies of closed baselines, and leave the layers' line ends
-/// alone.
+/// the tree, the store and the local copies of closed baselines, and leave the line ends of
+/// the layers and of `exact` files alone.
 ///
 /// Returns only the `.gitignore` rules for the closed baselines, even if the file already had them.
 pub fn add_rules(draft: &mut Draft) -> Result<Vec<String>> {
@@ -31,14 +31,47 @@ pub fn add_rules(draft: &mut Draft) -> Result<Vec<String>> {
         .collect();
     tops.extend([MODS_FOLDER]);
     tops.dedup();
-    let pattern = |top: &str| format!("/{}/**", top.replace(' ', "[[:space:]]"));
     let attributes: Vec<_> = ["*.patch -text -whitespace".to_owned()]
         .into_iter()
-        .chain(tops.iter().map(|top| format!("{} -text", pattern(top))))
+        .chain(
+            tops.iter()
+                .map(|top| without_conversion(&format!("/{top}/**"))),
+        )
         .collect();
     add_lines(draft, ".gitignore", &ignored)?;
     add_lines(draft, ".gitattributes", &attributes)?;
+    keep_exact_files(draft)?;
     Ok(of_game)
+}
+
+/// Returns the line of `.gitattributes` that has git leave the line ends of `pattern` alone.
+fn without_conversion(pattern: &str) -> String {
+    pattern.replace(|c: char| c.is_ascii_whitespace(), "[[:space:]]") + " -text"
+}
+
+/// Makes git leave the line ends of the baseline's `exact` files alone.
+pub(super) fn keep_exact_files(draft: &mut Draft) -> Result<()> {
+    let settings = draft.setup()?.settings;
+    let has_folder = settings
+        .baselines
+        .iter()
+        .any(|baseline| baseline.folder().is_some());
+    if !has_folder || settings.text.exact.rules().is_empty() {
+        return Ok(());
+    }
+    // A command that needs the snapshot reports why it does not load.
+    let Ok(snapshot) = draft.snapshot() else {
+        return Ok(());
+    };
+    let patterns = snapshot.patterns_for_exact_files(&draft.files().root);
+    if patterns.is_empty() {
+        return Ok(());
+    }
+    let lines: Vec<_> = patterns
+        .iter()
+        .map(|pattern| without_conversion(pattern))
+        .collect();
+    add_lines(draft, ".gitattributes", &lines)
 }
 
 /// Returns `.gitignore` rules for the folders and archives inside the fork that hold a closed game.

@@ -38,6 +38,9 @@ pub fn for_new_fork(mirrors: &[Mirror], extra: Vec<String>) -> Array {
             if is_folder {
                 return !path::is_file(&file.join("CACHEDIR.TAG"));
             }
+            if read::is_apple_double(file) {
+                return false;
+            }
             let is_top = name.folders().next().is_none();
             let place = name
                 .patch_target()

@@ -11,10 +11,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+mod actor;
 #[path = "../../src/seeds.rs"]
 mod seeds;
 #[allow(unused_imports)]
-pub use seeds::seeds;
+pub use {
+    actor::{act, act_file, act_words},
+    seeds::seeds,
+};
 
 pub const BOM: &str = "\u{feff}";
 pub const MARKERS: &str = "[markers]\ntags = [\"Tag\"]\n";
@@ -155,6 +159,7 @@ impl Fixture {
         }
         command
             .env("XDG_CACHE_HOME", self.scratch.path().join("cache"))
+            .env("SCRATCH", self.scratch.path())
             .env_remove("CLICOLOR_FORCE");
         command
     }
@@ -286,6 +291,11 @@ impl Fixture {
 
     pub fn has(&self, name: &str) -> bool {
         fs::symlink_metadata(self.path(name)).is_ok()
+    }
+
+    /// Whether the disk takes names that differ only in case for one.
+    pub fn ignores_case(&self) -> bool {
+        self.root.with_file_name("A FORK").exists()
     }
 
     pub fn remove(&self, name: &str) {

@@ -1,10 +1,6 @@
 //! What the patcher remembers between commands never hides a change.
 
-// Other systems keep no change time, so nothing is remembered there.
-#![cfg(unix)]
-
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
@@ -58,14 +54,16 @@ fn a_fork_at_rest_gets_the_same_answers_without_a_file_being_read() {
 
 #[test]
 fn every_kind_of_edit_ends_the_rest() {
-    let edits: [(Change, &str, &str); 5] = [
+    let edits: &[(Change, &str, &str)] = &[
         (
             |fork| edit_unseen(fork, "fork/src/a.rs", "n5(", "m5("),
             "src/a.rs",
             "modified",
         ),
+        #[cfg(unix)]
         (
             |fork| {
+                use std::os::unix::fs::PermissionsExt;
                 fs::set_permissions(fork.path("fork/b.rs"), PermissionsExt::from_mode(0o755))
                     .unwrap()
             },

@@ -148,7 +148,7 @@ fn the_reference_lists_every_diagnostic_code_with_its_exit_status() {
     );
 }
 
-/// A stand-in for cargo plays both builds.
+/// Needs a Unix shell, as the script does. A stand-in for cargo plays both builds.
 #[cfg(unix)]
 #[test]
 fn the_script_builds_the_full_program_only_when_a_command_needs_it() {

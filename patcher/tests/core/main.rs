@@ -5,7 +5,9 @@ mod common;
 
 mod architecture;
 mod caches;
+mod case;
 mod command_line;
+mod exact_files;
 mod faults;
 mod files;
 mod history;
@@ -15,6 +17,7 @@ mod limits;
 mod markers;
 mod mishaps;
 mod patch_files;
+mod powershell;
 mod random_history;
 #[cfg(unix)]
 mod read_only;
@@ -23,6 +26,7 @@ mod restore;
 mod routing;
 mod safety;
 mod settings;
+mod systems;
 mod text;
 mod tutorial;
 mod twins;

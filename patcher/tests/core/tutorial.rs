@@ -1,4 +1,5 @@
-//! Runs the commands of `docs/tutorial.md`.
+//! Runs the commands of `docs/tutorial.md`, which need a Unix shell. `scripts/checks/wine.sh` runs
+//! them with the Windows build.
 
 #![cfg(unix)]
 

@@ -1,6 +1,7 @@
 //! `verify` passes only what a clean clone gives as its author meant, and claims no more than it checked.
 
 use crate::common::{Fixture, MARKERS, numbered};
+use crate::common::{act, act_file};
 use crate::{NOTHING, Step, TWO_LAYERS, VERIFY, change};
 
 const POINTER: &str = "version https://git-lfs.github.com/spec/v1\n\
@@ -171,18 +172,16 @@ fn the_checklist_tells_of_edits_and_excuses_in_every_format() {
 }
 
 /// The build prints `old`, and also `new` once the fork's change is there.
-#[cfg(unix)]
 fn built_with(old: &str, new: &str) -> Fixture {
-    let script = format!("echo '{old}'\nif grep -q ours A.cs; then echo '{new}'; fi\n");
+    let script = format!("say {old}\nhas A.cs ours; say {new}\n");
     let fork = Fixture::bootstrapped(
-        "[checks]\nbuild = [\"sh\", \"build.sh\"]",
-        &[("A.cs", numbered(9)), ("build.sh", script)],
+        &format!("[checks]\nbuild = {}", act_file("build.act")),
+        &[("A.cs", numbered(9)), ("build.act", script)],
     );
     change(&fork, "A.cs", "n5();", "ours();", &[]);
     fork
 }
 
-#[cfg(unix)]
 #[test]
 fn a_new_warning_is_not_ticked_and_both_totals_are_given() {
     let fork = built_with(
@@ -197,46 +196,35 @@ fn a_new_warning_is_not_ticked_and_both_totals_are_given() {
     );
 }
 
-#[cfg(unix)]
 #[test]
 fn a_compiler_that_keeps_warnings_back_gets_no_ok() {
-    let fork = built_with(
-        "only showing the first 100 warnings, of 120 total; use -Xmaxwarns",
-        "",
-    );
+    let fork = built_with("only showing the first 100 warnings, of 120 total", "");
     assert_eq!(
         fork.diagnostics(1, &["verify", "--strict"]),
         ["warnings-cut-off"]
     );
 }
 
+#[test]
+fn a_build_gets_its_own_folder_and_english() {
+    let build = act("say [$PWD] [$LC_MESSAGES] [$LC_CTYPE] [$LC_ALL]; exit 1");
+    let fork = Fixture::bootstrapped(&format!("[checks]\nbuild = {build}"), &[("a.rs", "a\n")]);
+    let mut verify = fork.command(&["verify"]);
+    verify
+        .env("PWD", fork.path("fork"))
+        .env("LC_ALL", "de_DE.UTF-8");
+    let said = crate::common::output_of(&mut verify).stderr;
+    assert!(said.contains("[fork] [C] [de_DE.UTF-8] []"), "{said}");
+}
+
+/// On Windows it gets a pipe.
 #[cfg(unix)]
 #[test]
-fn a_build_gets_its_own_folder_and_english_and_a_smoke_run_a_terminal() {
-    let checks = "[checks]\nbuild = [\"env\"]\ntest = [\"false\"]\n[checks.smoke]\nrun = [\"sh\", \"-c\", \"test -t 1 && echo Ready\"]\nready = \"Ready\"";
-    let fork = Fixture::bootstrapped(checks, &[("a.rs", "a\n")]);
-    // A shell would mend `PWD` by itself, so the variables are read by a program that is none.
-    fork.edit(
-        "patcher.toml",
-        "test = [\"false\"]",
-        "test = [\"printenv\", \"PWD\", \"LC_MESSAGES\", \"LC_CTYPE\", \"LC_ALL\"]",
+fn a_smoke_run_gets_a_terminal() {
+    let checks = format!(
+        "[checks.smoke]\nrun = {}\nready = \"Ready\"",
+        act("say-if-terminal Ready")
     );
-    let said = crate::common::output_of(
-        fork.command(&["verify"])
-            .env("PWD", fork.path("fork"))
-            .env("LC_ALL", "de_DE.UTF-8"),
-    );
-    assert!(
-        said.stderr.contains("it printed:\n") && said.stdout.contains("ok  It starts"),
-        "{said:?}"
-    );
-    let printed: Vec<&str> = said
-        .stderr
-        .split("it printed:")
-        .nth(1)
-        .unwrap()
-        .split_whitespace()
-        .take(3)
-        .collect();
-    assert_eq!(printed, ["fork", "C", "de_DE.UTF-8"]);
+    let fork = Fixture::bootstrapped(&checks, &[("a.rs", "a\n")]);
+    assert!(fork.ok(&["verify"]).stdout.contains("ok  It starts"));
 }

@@ -7,7 +7,6 @@ mod binaries;
 mod clean_clone;
 mod leaks;
 mod leftovers;
-#[cfg(unix)]
 mod programs;
 mod stale;
 mod whole_imports;

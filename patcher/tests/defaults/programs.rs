@@ -1,18 +1,20 @@
-//! A branch, a mod or a parent runs nothing unasked, and hides nothing from a review. The programs are shell scripts.
+//! A branch, a mod or a parent runs nothing unasked, and hides nothing from a review.
 
-use crate::common::{Fixture, numbered};
+use crate::common::{Fixture, act_file, numbered};
 use crate::{NOTHING, VERIFY, change, offer};
 
-/// Gives `fork` a baseline that `make.sh` makes. Each run leaves a file `ran` beside the fork.
+/// Gives `fork` a baseline that `make.act` makes. Each run leaves a file `ran` beside the fork.
 fn make_by_script(fork: &Fixture, text: &str) {
     fork.write(
         "patcher.toml",
-        "format = 1\n[[baseline]]\ncommand = [\"sh\", \"make.sh\"]\n",
+        format!(
+            "format = 1\n[[baseline]]\ncommand = {}\n",
+            act_file("make.act")
+        ),
     );
-    let ran = fork.root.with_file_name("ran");
     fork.write(
-        "make.sh",
-        format!("touch {ran:?}\necho {text} > \"$PATCHER_OUT/a.rs\"\n"),
+        "make.act",
+        format!("append $SCRATCH/ran; append $PATCHER_OUT/a.rs {text}"),
     );
 }
 
@@ -95,9 +97,7 @@ fn a_rebase_runs_a_parents_program_only_if_it_is_known_or_trusted() {
     let commit = parent.commit("another program");
     parent.remove("../ran");
     let refusal = child.exits(2, &["rebase", "--onto", &commit]).stderr;
-    assert!(
-        refusal.contains("`sh make.sh`") && refusal.contains("--trust") && !parent.has("../ran")
-    );
+    assert!(refusal.contains("make.act`") && refusal.contains("--trust") && !parent.has("../ran"));
     child.ok(&["rebase", "--onto", &commit, "--trust"]);
     assert_eq!(child.text("fork/a.rs"), "changed\n");
 }
@@ -107,6 +107,7 @@ fn a_parent_from_a_repository_reads_no_folder_of_the_users() {
     let parent = Fixture::empty();
     let private = parent.beside("private");
     private.write("key", "secret\n");
+    #[cfg(unix)]
     std::os::unix::fs::symlink(&private.root, parent.path("link")).unwrap();
     parent.write("game/a.rs", "a\n");
     parent.write(
@@ -151,13 +152,17 @@ fn a_step_works_on_a_copy_outside_the_repository_and_may_write_its_own_log() {
     let fork = Fixture::new("", &[("a.txt", "one\n")]);
     fork.write(
         "patcher.toml",
-        fork.text("patcher.toml") + "then = [\"sh\", \"step.sh\", \"step.log\"]\n",
+        fork.text("patcher.toml")
+            + &format!(
+                "then = {}\n",
+                act_file("step.act").replace(']', ", 'step.log']")
+            ),
     );
     fork.write(
         "first.patch",
         "diff --git a/a.txt b/a.txt\n--- a/a.txt\n+++ b/a.txt\n@@ -1 +1 @@\n-one\n+two\n",
     );
-    fork.write("step.sh", "echo ran >> \"$1\"; here=$PWD; cd \"$PATCHER_IN\" && git apply \"$here/first.patch\" && cp a.txt \"$PATCHER_OUT\"\n");
+    fork.write("step.act", "append step.log ran; enter $PATCHER_IN; run git apply $PWD/first.patch; copy a.txt $PATCHER_OUT/a.txt");
     fork.commit("start");
     fork.ok(&["bootstrap"]);
     assert_eq!(fork.edits(), NOTHING);

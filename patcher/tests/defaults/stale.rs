@@ -292,16 +292,19 @@ fn an_edit_of_a_file_that_a_left_out_layer_deletes_names_that_layer() {
     );
 }
 
-#[cfg(unix)]
 #[test]
 fn a_merge_driver_that_cannot_run_leaves_both_sides_in_the_patch() {
     let fork = stacked("");
     fork.commit("start");
     // A copy would be open for writing while other tests start programs, and could then not be started.
     let program = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    std::fs::hard_link(env!("CARGO_BIN_EXE_patcher"), program.path().join("gone")).unwrap();
+    let gone = program
+        .path()
+        .join("gone")
+        .with_extension(std::env::consts::EXE_EXTENSION);
+    std::fs::hard_link(env!("CARGO_BIN_EXE_patcher"), &gone).unwrap();
     let install = output_of(
-        fork.tool(program.path().join("gone").to_str().unwrap())
+        fork.tool(gone.to_str().unwrap())
             .args(["merge-driver", "--install"]),
     );
     assert_eq!(install.status, 0);

@@ -1,6 +1,7 @@
 //! An import or an installed mod has all that its source means, and nothing else.
 
 use crate::common::Fixture;
+use crate::common::act;
 use crate::{NOTHING, closed};
 
 const TEXT: &str = "one\ntwo\nthree\n";
@@ -104,13 +105,11 @@ fn a_mod_is_installed_and_reviewed_whatever_the_fork_ignores() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn verify_builds_with_all_files_of_a_mod_whatever_the_fork_ignores() {
-    let settings = r#"ignore = ["data/", "target/"]
-[checks]
-build = ["test", "-f", "../mods/m/data/target/dummy.toml", "-a", "!", "-e", "../mods/m/target"]"#;
-    let fork = Fixture::bootstrapped(settings, &[("a.txt", TEXT)]);
+    let build = act("lacks ../mods/m/data/target/dummy.toml; exit 1\nhas ../mods/m/target; exit 1");
+    let settings = format!("ignore = ['data/', 'target/']\n[checks]\nbuild = {build}");
+    let fork = Fixture::bootstrapped(&settings, &[("a.txt", TEXT)]);
     fork.write("mods/m/mod.toml", "name = \"m\"\nversion = \"1.0.0\"\n");
     fork.write("mods/m/data/target/dummy.toml", "health = 3\n");
     fork.write("mods/m/target/debug/m", "built\n");

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::common::act;
 use crate::common::{Fixture, output_of};
 use crate::{declare, messages};
 
@@ -108,7 +109,7 @@ fn the_trees_program_is_the_modded_one_and_then_the_plain_one_again() {
 
 #[test]
 fn the_glue_starts_from_the_trees_lock_and_follows_its_template() {
-    let fork = game(&format!("{LINK}\nbuild = [\"cargo\", \"--version\"]"));
+    let fork = game(&format!("{LINK}\nbuild = {}", act("")));
     declare(&fork, "fog", "");
     fork.write("mods/.link/old.txt", "");
     fork.ok(&["bootstrap", "--build"]);
@@ -130,11 +131,13 @@ fn the_glue_starts_from_the_trees_lock_and_follows_its_template() {
     );
 }
 
+/// Windows cannot create a name with a quote.
 #[cfg(unix)]
 #[test]
 fn values_stay_text() {
     let fork = game(&format!(
-        "tree = 'a\"{{{{mod.name}}}}'\n{LINK}\nbuild = [\"cargo\", \"--version\"]"
+        "tree = 'a\"{{{{mod.name}}}}'\n{LINK}\nbuild = {}",
+        act("")
     ));
     declare(&fork, "fog", "");
     fork.ok(&["bootstrap", "--build"]);
@@ -171,7 +174,7 @@ fn what_keeps_a_mod_from_being_linked_is_named() {
 
 #[test]
 fn code_that_the_fork_cannot_link_is_not_dropped_in_silence() {
-    let fork = game("[checks]\nbuild = [\"cargo\", \"--version\"]");
+    let fork = game(&format!("[checks]\nbuild = {}", act("")));
     with_crate(&fork, "zinc", "");
     assert_eq!(
         fork.diagnostics(1, &["bootstrap", "--build"]),
@@ -181,7 +184,7 @@ fn code_that_the_fork_cannot_link_is_not_dropped_in_silence() {
 
 #[test]
 fn verify_builds_each_mod_alone_and_then_as_many_as_go_together() {
-    let fork = game("[checks]\nbuild = [\"cargo\", \"--version\"]\ntest = []");
+    let fork = game(&format!("[checks]\nbuild = {}\ntest = []", act("")));
     declare(
         &fork,
         "brass",

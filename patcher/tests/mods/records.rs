@@ -1,5 +1,6 @@
 //! `mod sync`, `mod update` and `mod remove`, and what a manifest asks of the fork.
 
+use crate::common::act;
 use crate::common::{Fixture, crlf, numbered};
 use crate::{declare, fork, messages};
 
@@ -141,11 +142,14 @@ fn a_mod_is_held_against_its_optional_dependencies_the_layers_and_the_game() {
     );
 }
 
-#[cfg(unix)]
 #[test]
 fn a_failing_check_keeps_the_build_from_replacing_the_program() {
-    let settings = "[mods]\nlink = \"mods/.link\"\ncheck = [\"grep\", \"-q\", \"good\", \"../../mods/alloy/data\"]\nbuild = [\"cp\", \"list\", \"../../program\"]";
-    let fork = Fixture::new(settings, &[("a.rs", numbered(9))]);
+    let (check, build) = (
+        act("lacks ../../mods/alloy/data good; exit 1"),
+        act("copy list ../../program"),
+    );
+    let settings = format!("[mods]\nlink = \"mods/.link\"\ncheck = {check}\nbuild = {build}");
+    let fork = Fixture::new(&settings, &[("a.rs", numbered(9))]);
     fork.write("mods/.link/list", "{{mod.name}}\n");
     declare(&fork, "alloy", "[optional_dependencies]\ntin = \"1\"");
     declare(&fork, "tin", "");

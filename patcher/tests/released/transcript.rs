@@ -60,7 +60,6 @@ impl Story {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn every_command_says_what_it_did() {
     let mut story = Story {

@@ -160,3 +160,21 @@ fn init_has_a_flag_for_it() {
     fork.ok(&["bootstrap"]);
     assert_eq!(git(&fork, "log --format=%s"), "patches\nBaseline");
 }
+
+#[test]
+fn the_packs_of_many_extracts_are_merged() {
+    let fork = Fixture::bootstrapped("git_in_tree = true", &[("a.rs", "a\n")]);
+    git(&fork, "config gc.autoDetach false");
+    let packs = || {
+        fork.names("fork/.git/objects/pack")
+            .iter()
+            .filter(|name| name.ends_with(".pack"))
+            .count()
+    };
+    for edit in 0..50 {
+        assert_eq!(packs(), edit + 1);
+        fork.write("fork/a.rs", format!("edit {edit}\n"));
+        fork.ok(&["extract-patches"]);
+    }
+    assert!(packs() <= 2, "{} packs", packs());
+}

@@ -193,7 +193,6 @@ fn a_proxy_is_chosen_for_each_step_and_asked_for_a_tunnel() {
     ends_with(0, command.env("no_proxy", "localhost, 127.0.0.0/8"));
 }
 
-#[cfg(unix)]
 #[test]
 fn a_login_does_not_follow_a_redirect_to_another_server() {
     let archive = tar(&[("a", Regular, "text")]);
@@ -294,4 +293,45 @@ fn a_mailbox_is_imported_from_its_address() {
         ],
     );
     assert_eq!(fork.text("fork/a"), "A\n");
+}
+
+#[test]
+fn entries_that_the_disk_takes_for_one_are_refused() {
+    for twin in ["a/B.class", "A/c.class"] {
+        let fork = Fixture::empty();
+        fork.write(
+            "../game.tar",
+            tar(&[
+                ("a/b.class", Regular, "one"),
+                (twin, Regular, "two"),
+                ("top", Regular, ""),
+            ]),
+        );
+        let init = ["init", "--archive", "../game.tar"];
+        if fork.ignores_case() {
+            assert!(fork.exits(1, &init).stderr.contains("collides with `a"));
+        } else {
+            fork.ok(&init);
+            fork.ok(&["bootstrap"]);
+            assert_eq!(fork.names("fork").len(), 3);
+        }
+    }
+}
+
+#[test]
+fn what_macos_adds_to_an_archive_does_not_keep_its_top_folder() {
+    let fork = Fixture::empty();
+    let names = [
+        "game-1/a.rs",
+        "._game-1",
+        ".DS_Store",
+        "__MACOSX/game-1/._a.rs",
+    ];
+    fork.write(
+        "../game.tar",
+        tar(&names.map(|name| (name, Regular, "text"))),
+    );
+    fork.ok(&["init", "--archive", "../game.tar"]);
+    fork.ok(&["bootstrap"]);
+    assert_eq!(fork.names("fork"), ["a.rs"]);
 }

@@ -103,7 +103,6 @@ pub fn helper_for(address: &str) -> String {
     )
 }
 
-#[cfg(unix)]
 #[test]
 fn every_helper_is_asked_for_the_login_of_that_very_host() {
     let host = serve_git(vendor().0, true);
@@ -191,6 +190,7 @@ fn an_address_cannot_name_a_program() {
     assert!(!fork.has("ran"));
 }
 
+/// Needs a Unix shell, which stands in for ssh and the server.
 #[cfg(unix)]
 #[test]
 fn ssh_goes_through_the_users_program() {
@@ -234,6 +234,7 @@ fn only_a_remote_repository_needs_git() {
     assert!(said.contains("a remote repository needs git"), "{said}");
 }
 
+/// Needs a Unix shell, for a `git` that prints nothing.
 #[cfg(unix)]
 #[test]
 fn a_refused_request_is_followed_by_a_larger_one_whatever_git_prints() {

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::common::act;
 use crate::common::{Fixture, numbered};
 use crate::strangers::{VERIFY, offer};
 use crate::{fork_of, set_source};
@@ -94,14 +95,13 @@ fn a_cycle_is_refused_by_name() {
     );
 }
 
-#[cfg(unix)]
 #[test]
 fn a_parent_that_only_a_revision_names_runs_nothing_and_reads_nothing_outside() {
     let fork = Fixture::new("", &[("a.rs", "text\n")]);
     let private = fork.beside("private");
     private.write("secret", "text\n");
     let (folder, mark) = (private.root.display(), fork.path("../ran"));
-    let touch = format!("['touch', '{}']", mark.display());
+    let touch = act("append $SCRATCH/ran");
     for source in [
         format!("command = {touch}"),
         format!("path = 'game'\nthen = {touch}"),

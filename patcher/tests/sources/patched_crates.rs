@@ -1,4 +1,4 @@
-//! Runs the commands of `docs/patching-a-crate.md`.
+//! Runs the commands of `docs/patching-a-crate.md`, which need a Unix shell.
 
 #![cfg(unix)]
 

@@ -4,6 +4,7 @@ use tar::EntryType::Regular;
 
 use crate::archives::{sha256, tar};
 use crate::common::{BOM, Fixture, crlf, numbered, utf16};
+use crate::common::{act, act_file};
 use crate::strangers::{VERIFY, offer};
 use crate::{ends_with, fork_of, set_source};
 
@@ -99,19 +100,20 @@ fn a_rule_that_matches_nothing_is_a_warning_and_a_bad_one_an_error() {
     );
 }
 
-#[cfg(unix)]
 fn decompiled() -> Fixture {
     let archive = tar(&[("game-1/game.dll", Regular, "class game\n")]);
     let fork = fork_of(&format!(
-        "archive = 'game.tar'\nsha256 = '{}'\nstrip = 1\nthen = ['sh', 'decompile']\ninputs = ['decompile']",
-        sha256(&archive)
+        "archive = 'game.tar'\nsha256 = '{}'\nstrip = 1\nthen = {}\ninputs = ['decompile']",
+        sha256(&archive),
+        act_file("decompile")
     ));
     fork.write("game.tar", archive);
-    fork.write("decompile", "echo ran >> ../runs; (cat \"$PATCHER_IN/game.dll\"; echo $CULTURE) > \"$PATCHER_OUT/Game.cs\"; test -z \"$FAIL\"\n");
+    let script = "append ../runs ran; copy $PATCHER_IN/game.dll $PATCHER_OUT/Game.cs
+                  append $PATCHER_OUT/Game.cs $CULTURE; exit 0$FAIL";
+    fork.write("decompile", script);
     fork
 }
 
-#[cfg(unix)]
 #[test]
 fn a_step_runs_once_and_what_fails_or_is_refused_is_not_kept() {
     let fork = decompiled();
@@ -142,27 +144,29 @@ fn a_step_runs_once_and_what_fails_or_is_refused_is_not_kept() {
     );
 }
 
-#[cfg(unix)]
 #[test]
 fn a_revision_runs_no_step_of_its_own_and_lists_no_file_outside() {
     let fork = decompiled();
     fork.ok(&["bootstrap"]);
-    offer(&fork, || fork.write("decompile", "echo > ../theirs\n"));
+    offer(&fork, || fork.write("decompile", "append ../theirs"));
     assert_eq!(fork.diagnostics(1, &VERIFY), ["unsafe-revision"]);
     fork.ok(&["review", "HEAD", "offered"]);
     offer(&fork, || {
         fork.edit(
             "patcher.toml",
-            "['sh', 'decompile']",
-            "['touch', '../theirs']",
+            &act_file("decompile"),
+            &act("append ../theirs"),
         )
     });
     assert_eq!(fork.diagnostics(1, &VERIFY), ["unsafe-revision"]);
-    offer(&fork, || {
-        fork.edit("patcher.toml", "strip", "remove_list = 'list'\nstrip");
-        std::os::unix::fs::symlink(fork.path("../runs"), fork.path("list")).unwrap();
-    });
-    assert_eq!(fork.diagnostics(1, &VERIFY), ["unsafe-revision"]);
+    #[cfg(unix)]
+    {
+        offer(&fork, || {
+            fork.edit("patcher.toml", "strip", "remove_list = 'list'\nstrip");
+            std::os::unix::fs::symlink(fork.path("../runs"), fork.path("list")).unwrap();
+        });
+        assert_eq!(fork.diagnostics(1, &VERIFY), ["unsafe-revision"]);
+    }
     assert!(!fork.has("../theirs"));
 }
 

@@ -1,5 +1,6 @@
 //! Baselines that cargo or the user's command provides.
 
+use crate::common::act;
 use crate::common::numbered;
 use crate::fork_of;
 
@@ -37,13 +38,10 @@ fn cargo_fetches_a_crate_as_its_settings_say() {
     );
 }
 
-#[cfg(unix)]
 #[test]
 fn a_command_runs_again_only_when_its_inputs_change() {
-    let script = "echo ran | tee -a runs; cp game/a.dll \"$PATCHER_OUT/a.cs\"";
-    let fork = fork_of(&format!(
-        "command = ['sh', '-c', '{script}']\ninputs = ['game']"
-    ));
+    let script = "say ran; append runs ran; copy game/a.dll $PATCHER_OUT/a.cs";
+    let fork = fork_of(&format!("command = {}\ninputs = ['game']", act(script)));
     fork.write("game/a.dll", numbered(40));
     fork.json(0, &["bootstrap"]);
     fork.edit("fork/a.cs", "n20();", "ours");
@@ -65,11 +63,10 @@ fn a_command_runs_again_only_when_its_inputs_change() {
     );
 }
 
-#[cfg(unix)]
 #[test]
 fn a_command_that_fails_or_writes_nothing_leaves_no_cache() {
-    for script in ["touch \"$PATCHER_OUT/half\"; exit 3", "true"] {
-        let fork = fork_of(&format!("command = ['sh', '-c', '{script}']"));
+    for script in ["append $PATCHER_OUT/half; exit 3", ""] {
+        let fork = fork_of(&format!("command = {}", act(script)));
         assert_eq!(
             fork.diagnostics(2, &["bootstrap"]),
             ["fetch-failed patcher.toml"]

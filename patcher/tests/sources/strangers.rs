@@ -24,6 +24,7 @@ fn plain_fork() -> Fixture {
     Fixture::new("", &[("a.rs", "text\n")])
 }
 
+/// Needs a Unix shell, for the script that must not run.
 #[cfg(unix)]
 #[test]
 fn cargo_does_not_read_the_revisions_settings() {
@@ -52,6 +53,7 @@ fn cargo_does_not_read_the_revisions_settings() {
     assert!(!mark.exists());
 }
 
+/// Windows cannot create the decoy, whose name has a colon.
 #[cfg(unix)]
 #[test]
 fn no_spelling_of_a_path_leads_outside() {
@@ -79,7 +81,6 @@ fn no_spelling_of_a_path_leads_outside() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_source_that_only_the_revision_names_gets_no_login() {
     let host = serve_git(vendor().0, true);

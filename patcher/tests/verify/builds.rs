@@ -1,18 +1,23 @@
-use crate::common::{Fixture, numbered};
+use crate::common::{Fixture, act, act_file, numbered};
 use crate::{patched, places, report, status_of, verify};
 
 /// Settings whose build is `script`, which lies beside the tree.
 fn building(top: &str, script: &str) -> Fixture {
     let fork = patched(&format!(
-        "{top}\n[checks]\nbuild = [\"sh\", \"../build.sh\"]"
+        "{top}\n[checks]\nbuild = {}",
+        act_file("../build.act")
     ));
-    fork.write("build.sh", script);
+    fork.write("build.act", script);
     fork
 }
 
 #[test]
 fn the_build_sees_the_forks_layout_and_nothing_of_the_users_tree() {
-    let script = "grep -q five a.rs && ! grep -q edited a.rs && test ! -e ../.git -a ! -e ../out -a ! -e ../../../patcher.toml";
+    let script = "lacks a.rs five; exit 1
+                  has a.rs edited; exit 1
+                  has ../.git; exit 1
+                  has ../out; exit 1
+                  has ../../../patcher.toml; exit 1";
     let fork = building("ignore = [\"out/\"]", script);
     fork.commit("start");
     fork.edit("fork/a.rs", "n9();", "edited();");
@@ -22,20 +27,25 @@ fn the_build_sees_the_forks_layout_and_nothing_of_the_users_tree() {
 
 #[test]
 fn a_failed_build_with_only_old_warnings_does_not_pass_the_check_of_warnings() {
-    let fork = building("", "echo 'a.rs:1: warning: old'; ! grep -q five a.rs");
+    let fork = building("", "say a.rs:1: warning: old; has a.rs five; exit 1");
     assert_eq!(status_of(&report(&fork, 1, &[]), "warnings"), "skipped");
 }
 
 #[test]
 fn a_failed_check_has_its_output_and_stops_those_after_it() {
-    let fork =
-        patched("[checks]\nbuild = [\"sh\", \"-c\", \"seq 1000 >&2; exit 1\"]\ntest = [\"true\"]");
+    let checks = format!(
+        "[checks]\nbuild = {}\ntest = {}",
+        act("show ../output; exit 1"),
+        act("")
+    );
+    let fork = patched(&checks);
+    fork.write("output", numbered(1000));
     let found = report(&fork, 1, &[]);
     let output = found["diagnostics"][0]["notes"][0].as_str().unwrap();
     assert!(
-        output.contains(":\n1\n2\n")
+        output.contains(":\nn1();\nn2();\n")
             && output.contains("[900 lines left out]")
-            && output.ends_with("\n1000")
+            && output.ends_with("\nn1000();")
     );
     assert_eq!(
         [status_of(&found, "build"), status_of(&found, "tests")],
@@ -44,7 +54,11 @@ fn a_failed_check_has_its_output_and_stops_those_after_it() {
     verify(&fork, 0, &["--no-build"]);
 
     assert_eq!(
-        places(&report(&patched("[checks]\ntest = [\"false\"]"), 1, &[])),
+        places(&report(
+            &patched(&format!("[checks]\ntest = {}", act("exit 1"))),
+            1,
+            &[]
+        )),
         ["tests-failed"]
     );
     assert!(
@@ -56,31 +70,32 @@ fn a_failed_check_has_its_output_and_stops_those_after_it() {
 
 #[test]
 fn artefacts_are_reused_until_a_source_changes() {
-    let fork = building("ignore = [\"out/\"]", "");
-    let log = fork.beside("log");
-    let script = format!(
-        "echo $(ls out junk) >> {:?}; mkdir -p out; touch out/program junk",
-        log.path("seen")
-    );
-    fork.write("build.sh", script);
+    let script = "append $SCRATCH/seen run
+                  has out/program; append $SCRATCH/seen program
+                  has junk; append $SCRATCH/seen junk
+                  append out/program; append junk";
+    let fork = building("ignore = [\"out/\"]", script);
     verify(&fork, 0, &[]);
     verify(&fork, 0, &[]);
     fork.edit("patches/a.rs.patch", "five", "cinq");
     verify(&fork, 0, &[]);
     fork.edit("patcher.toml", "[checks]", "[checks]\ncache = [\"out/\"]");
     verify(&fork, 0, &[]);
-    assert_eq!(log.text("seen"), "\nout: program\n\nout: program\n");
+    assert_eq!(
+        fork.text("../seen"),
+        "run\nrun\nprogram\nrun\nrun\nprogram\n"
+    );
 }
 
 #[test]
 fn what_a_failed_run_left_cannot_make_the_next_pass() {
     let fork = building(
         "ignore = [\"done\"]",
-        "test -e done || { touch done; echo changed > a.rs; exit 1; }",
+        "lacks done; append done; copy done a.rs; exit 1",
     );
     verify(&fork, 1, &[]);
     verify(&fork, 1, &[]);
-    fork.write("build.sh", "grep -q five a.rs && test -e extra");
+    fork.write("build.act", "lacks a.rs five; exit 1\nlacks extra; exit 1");
     fork.write("patches/extra", "");
     verify(&fork, 0, &[]);
     fork.remove("patches/extra");
@@ -89,7 +104,7 @@ fn what_a_failed_run_left_cannot_make_the_next_pass() {
 
 #[test]
 fn the_scratch_copy_of_a_fork_that_is_gone_is_freed() {
-    let fork = building("", "true");
+    let fork = building("", "");
     verify(&fork, 0, &[]);
     let other = fork.beside("other");
     crate::common::copy_folder(&fork.root, &other.root);
@@ -107,8 +122,9 @@ fn the_scratch_copy_of_a_fork_that_is_gone_is_freed() {
 
 #[test]
 fn each_layer_must_build_on_those_below() {
-    let settings = "layers = [\"low\", \"high\"]\n[checks]\nbuild = [\"sh\", \"-c\", \"test ! -e call -o -e definition\"]";
-    let fork = Fixture::new(settings, &[("a.rs", numbered(3))]);
+    let build = act("has call; lacks definition; exit 1");
+    let settings = format!("layers = [\"low\", \"high\"]\n[checks]\nbuild = {build}");
+    let fork = Fixture::new(&settings, &[("a.rs", numbered(3))]);
     fork.write("low/call", "");
     fork.write("high/definition", "");
     verify(&fork, 0, &[]);
@@ -126,7 +142,7 @@ fn each_layer_must_build_on_those_below() {
 fn each_mod_is_built_alone_and_all_together() {
     let fork = building(
         "",
-        "test ! -e left -o ! -e right && test ! -e needy -o -e left",
+        "has left; has right; exit 1\nhas needy; lacks left; exit 1",
     );
     for name in ["left", "needy", "right"] {
         fork.write(
@@ -149,7 +165,8 @@ fn each_mod_is_built_alone_and_all_together() {
 
 #[test]
 fn another_compilers_new_warnings_are_traced() {
-    let script = r#"awk '/five/ { print "a.rs(" NR ",1): warning CS1: odd" } /n30/ { print "a.rs:" NR ":1: warning: old" }' a.rs"#;
+    let script = "find a.rs five; say a.rs($N,1): warning CS1: odd
+                  find a.rs n30; say a.rs:$N:1: warning: old";
     assert_eq!(
         places(&report(&building("", script), 1, &["--strict"])),
         ["new-warning patches/a.rs.patch:9"]
@@ -158,21 +175,22 @@ fn another_compilers_new_warnings_are_traced() {
 
 #[test]
 fn a_fork_with_mods_is_built_and_started_through_its_glue() {
-    let mods = "[mods]\nlink = \"glue\"\nbuild = [\"sh\", \"build.sh\"]\ntest = []\nrun = [\"cat\", \"built\"]";
+    let (build, run, plain) = (act_file("build.act"), act("show built"), act("say Ready"));
     let fork = patched(&format!(
-        "{mods}\n[checks]\nsmoke = {{ run = [\"echo\", \"Ready\"], ready = \"Ready\" }}"
+        "[mods]\nlink = \"glue\"\nbuild = {build}\ntest = []\nrun = {run}\n\
+         [checks]\nsmoke = {{ run = {plain}, ready = \"Ready\" }}"
     ));
     fork.write(
         "mods/extra/mod.toml",
         "name = \"extra\"\nversion = \"1.0.0\"\nenabled = false\n",
     );
-    fork.write("glue/build.sh", "echo Ready > built\n");
+    fork.write("glue/build.act", "append built Ready");
     verify(&fork, 0, &[]);
-    fork.write("glue/build.sh", "true\n");
+    fork.write("glue/build.act", "append built");
+    let said = verify(&fork, 1, &[]).stderr;
     assert!(
-        verify(&fork, 1, &[])
-            .stderr
-            .contains("mod `extra` fails its smoke run: `cat built`")
+        said.contains("mod `extra` fails its smoke run") && said.contains("show built`"),
+        "{said}"
     );
     assert!(!fork.has(".patcher/link"));
 }

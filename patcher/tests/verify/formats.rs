@@ -1,4 +1,4 @@
-use crate::common::{MARKERS, copy_folder};
+use crate::common::{MARKERS, act, copy_folder};
 use crate::{patched, verify};
 
 #[test]
@@ -17,14 +17,19 @@ fn annotations_point_at_committed_files_from_the_top_of_the_repository() {
     );
 }
 
-#[cfg(unix)]
+/// A fork whose tests print `output` and fail.
+fn failing_with(output: &str) -> crate::common::Fixture {
+    let fork = patched(&format!(
+        "[checks]\ntest = {}",
+        act("show ../output; exit 3")
+    ));
+    fork.write("output", output);
+    fork
+}
+
 #[test]
 fn a_checks_output_stays_text() {
-    let fork = patched("[checks]\ntest = [\"sh\", \"../noise.sh\"]");
-    fork.write(
-        "noise.sh",
-        "printf '::notice::planted\\n100%%\\n```\\n# planted\\n\\033[2Jx\\n'; exit 3",
-    );
+    let fork = failing_with("::notice::planted\n100%\n```\n# planted\n\x1b[2Jx\n");
     let github = verify(&fork, 1, &["--format", "github"]);
     let lines: Vec<_> = github
         .stdout
@@ -52,11 +57,10 @@ fn a_checks_output_stays_text() {
     assert!(!markdown.stdout.contains('\x1b') && !markdown.stderr.contains('\x1b'));
 }
 
-#[cfg(unix)]
 #[test]
 fn githubs_limits_lose_no_reason() {
-    let fork = patched("[checks]\ntest = [\"sh\", \"../long.sh\"]");
-    fork.write("long.sh", "for n in $(seq 100); do printf 'test %090d ok\\n' $n; done; echo '##[error]the reason'; exit 1");
+    let tests: String = (1..=100).map(|n| format!("test {n:090} ok\n")).collect();
+    let fork = failing_with(&(tests + "##[error]the reason\n"));
     let log = verify(&fork, 1, &["--format", "github"]).stdout;
     let (annotation, rest) = log.split_once('\n').unwrap();
     let message = annotation
@@ -71,6 +75,7 @@ fn githubs_limits_lose_no_reason() {
     );
 }
 
+/// Windows cannot create such a name.
 #[cfg(unix)]
 #[test]
 fn a_name_starts_no_line_and_reorders_none() {

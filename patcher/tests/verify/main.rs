@@ -3,18 +3,14 @@
 #[path = "../common/mod.rs"]
 mod common;
 
-#[cfg(unix)]
 mod builds;
 mod cargo;
 mod formats;
 mod leaks;
 mod patches;
-#[cfg(unix)]
 mod repositories;
 mod revisions;
-#[cfg(unix)]
 mod smoke;
-#[cfg(unix)]
 mod warnings;
 
 use std::process::Command;

@@ -1,3 +1,4 @@
+use crate::common::act_file;
 use crate::common::{Fixture, copy_folder};
 use crate::{patched, places, report, verify};
 
@@ -46,23 +47,22 @@ fn a_baseline_that_is_not_committed_comes_from_the_working_copy() {
     verify(&fork, 0, &["--rev", "HEAD"]);
 }
 
-#[cfg(unix)]
 #[test]
 fn a_revisions_baseline_command_runs_only_where_its_code_may() {
     let fork = Fixture::empty();
     let trace = fork.beside("trace");
     let settings =
-        |script: &str| format!("format = 1\n[[baseline]]\ncommand = [\"sh\", \"{script}\"]\n");
-    let honest = "echo text > \"$PATCHER_OUT/a.txt\"\n";
-    let telling = format!("touch {:?}\n{honest}", trace.path("ran"));
+        |script: &str| format!("format = 1\n[[baseline]]\ncommand = {}\n", act_file(script));
+    let honest = "append $PATCHER_OUT/a.txt text\n";
+    let telling = format!("append $SCRATCH/trace/ran\n{honest}");
     fork.write(".gitignore", "/.patcher/\n");
-    fork.write("patcher.toml", settings("make.sh"));
-    fork.write("make.sh", honest);
+    fork.write("patcher.toml", settings("make.act"));
+    fork.write("make.act", honest);
     let start = fork.commit("start");
-    fork.write("make.sh", &telling);
+    fork.write("make.act", &telling);
     let same_words = fork.commit("change the script");
-    fork.write("other.sh", &telling);
-    fork.write("patcher.toml", settings("other.sh"));
+    fork.write("other.act", &telling);
+    fork.write("patcher.toml", settings("other.act"));
     let other_words = fork.commit("change the command");
     fork.git(&["reset", "-q", "--hard", &start]);
 
@@ -77,7 +77,7 @@ fn a_revisions_baseline_command_runs_only_where_its_code_may() {
     assert!(
         fork.ok(&["review", "HEAD", &same_words])
             .stdout
-            .contains("+make.sh: hash = ")
+            .contains("+make.act: hash = ")
     );
     assert_eq!(
         fork.diagnostics(1, &["review", "HEAD", &other_words]),
@@ -91,6 +91,7 @@ fn a_revisions_baseline_command_runs_only_where_its_code_may() {
     }
 }
 
+/// It needs links.
 #[cfg(unix)]
 #[test]
 fn a_revision_reaches_nothing_outside_itself() {

@@ -1,56 +1,49 @@
-use std::io::Read;
-use std::process::Stdio;
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
 
-use rustix::process::{Pid, Signal, kill_process};
-
-use crate::common::Fixture;
-use crate::{command, patched, verify};
+use crate::common::{Fixture, act, act_file};
+use crate::{patched, verify};
 
 fn serving(script: &str, options: &str) -> Fixture {
+    let run = act_file("../server.act");
     let fork = patched(&format!(
-        "[checks]\nsmoke = {{ run = [\"sh\", \"../server.sh\"], ready = \"Ready\", {options} }}"
+        "[checks]\nsmoke = {{ run = {run}, ready = \"Ready\", {options} }}"
     ));
-    fork.write("server.sh", script);
+    fork.write("server.act", script);
     fork
 }
 
-/// A server whose child ignores a polite stop, and holds the returned named pipe open for as long as it lives.
-fn with_stubborn_child(options: &str) -> (Fixture, std::path::PathBuf) {
-    let fork = serving("", options);
-    let pipe = fork.beside("pipes").path("alive");
-    assert!(fork.tool("mkfifo").arg(&pipe).status().unwrap().success());
-    fork.write(
-        "server.sh",
-        format!("(trap '' TERM; exec > {pipe:?}; sleep 60; echo survived) &\necho Loading; wait"),
-    );
-    (fork, pipe)
+/// Returns a step that starts a child which ignores a polite stop, and the listener that it connects to.
+fn stubborn_child() -> (String, TcpListener) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    (
+        format!("leave-child {}", listener.local_addr().unwrap()),
+        listener,
+    )
+}
+
+/// A child that is alive answers, and the connection of a killed one is closed or reset.
+fn has_survived(mut child: TcpStream) -> bool {
+    child.write_all(b"?").is_ok() && child.read(&mut [0]).is_ok_and(|length| length > 0)
 }
 
 #[test]
 fn a_server_passes_once_it_is_ready_and_is_stopped() {
-    verify(
-        &serving("echo Ready; exec sleep 1000", "timeout = 60"),
-        0,
-        &[],
-    );
-    verify(
-        &serving("printf 'Ready> ' >&2; exec sleep 1000", "timeout = 60"),
-        0,
-        &[],
-    );
-    verify(&serving("printf Ready", "timeout = 60"), 0, &[]);
+    verify(&serving("say Ready; hang", "timeout = 60"), 0, &[]);
+    verify(&serving("prompt Ready>; hang", "timeout = 60"), 0, &[]);
+    verify(&serving("prompt Ready", "timeout = 60"), 0, &[]);
 }
 
 #[test]
 fn an_early_exit_or_a_forbidden_line_fails() {
     assert!(
-        verify(&serving("echo Loading", "timeout = 60"), 1, &[])
+        verify(&serving("say Loading", "timeout = 60"), 1, &[])
             .stderr
             .contains("before it printed `Ready`")
     );
     assert!(
         verify(
-            &serving("echo a panic; echo Ready", "fail = \"panic\""),
+            &serving("say a panic; say Ready", "fail = \"panic\""),
             1,
             &[]
         )
@@ -61,7 +54,7 @@ fn an_early_exit_or_a_forbidden_line_fails() {
 
 #[test]
 fn lines_are_sent_once_it_is_ready_and_the_answers_expected_in_order() {
-    let script = "echo got early; echo Ready; read a; echo got $a; read b; echo got $b";
+    let script = "say got early; say Ready; read; say got $LINE; read; say got $LINE";
     verify(
         &serving(
             script,
@@ -84,12 +77,12 @@ fn lines_are_sent_once_it_is_ready_and_the_answers_expected_in_order() {
         &[],
     );
     verify(
-        &serving("echo Ready; read status; exit $status", "send = \"0\""),
+        &serving("say Ready; read; exit $LINE", "send = \"0\""),
         0,
         &[],
     );
     verify(
-        &serving("echo Ready; read status; exit $status", "send = \"3\""),
+        &serving("say Ready; read; exit $LINE", "send = \"3\""),
         1,
         &[],
     );
@@ -97,29 +90,44 @@ fn lines_are_sent_once_it_is_ready_and_the_answers_expected_in_order() {
 
 #[test]
 fn a_hung_run_is_stopped_with_its_children() {
-    let (fork, pipe) = with_stubborn_child("timeout = 3");
-    let reader = std::thread::spawn(move || std::fs::read_to_string(pipe).unwrap());
+    let (step, listener) = stubborn_child();
+    let fork = serving(&format!("{step}; say Loading; hang"), "timeout = 3");
     let said = verify(&fork, 1, &[]).stderr;
     assert!(
         said.contains("did not print `Ready` within 3 s") && said.contains("Loading"),
         "{said}"
     );
-    assert_eq!(reader.join().unwrap(), "");
+    assert!(!has_survived(listener.accept().unwrap().0));
 }
 
 #[test]
+fn no_child_outlives_a_build_that_has_ended() {
+    let (step, listener) = stubborn_child();
+    verify(
+        &patched(&format!("[checks]\nbuild = {}", act(&step))),
+        0,
+        &[],
+    );
+    assert!(!has_survived(listener.accept().unwrap().0));
+}
+
+/// Windows sends Ctrl-C only to all programs of a console, the tests among them.
+#[cfg(unix)]
+#[test]
 fn ctrl_c_stops_the_run_with_its_children() {
-    let (fork, pipe) = with_stubborn_child("timeout = 600");
-    let patcher = command(&fork, &[])
+    use rustix::process::{Pid, Signal, kill_process};
+    use std::process::Stdio;
+    let (step, listener) = stubborn_child();
+    let fork = serving(&format!("{step}; hang"), "timeout = 600");
+    let patcher = crate::command(&fork, &[])
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    // Opening waits for the child to be there.
-    let mut alive = std::fs::File::open(pipe).unwrap();
+    let (child, _) = listener.accept().unwrap();
     kill_process(Pid::from_child(&patcher), Signal::INT).unwrap();
     let output = patcher.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("error[interrupted]"));
-    assert_eq!(alive.read(&mut [0]).unwrap(), 0);
+    assert!(!has_survived(child));
 }

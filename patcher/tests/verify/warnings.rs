@@ -1,30 +1,29 @@
 //! New warnings of tools that say nothing of a file that they need not compile.
 
-use crate::common::{Fixture, numbered};
+use crate::common::{Fixture, act_file, act_words, numbered};
 use crate::{places, report, verify};
 
-/// Compiles a file when `stale` holds. It warns of `n30`, and of `five` unless `quiet.h` exists.
-fn compiled(settings: &str, stale: &str) -> Fixture {
-    let checks = "[checks]\nbuild = [\"sh\", \"../build.sh\"]";
-    let files = [("a.c", numbered(40)), ("b.c", "b1();\n".to_owned())];
-    let fork = Fixture::bootstrapped(&settings.replace("CHECKS", checks), &files);
+/// Compiles each file `@` when `stale` holds. It warns of `n30`, and of `five` unless `quiet.h` exists.
+fn compiler(stale: &str) -> String {
     let script = format!(
-        r#"for f in a.c b.c; do
-             if {stale}; then
-               echo "$f" >> {:?}
-               awk -v f=$f '/n30/ {{ print f ":" NR ": warning: old, see line " NR }}' $f
-               test -e quiet.h || awk -v f=$f '/five/ {{ print f ":" NR ": warning: odd" }}' $f
-               cp $f $f.o
-             fi
-           done"#,
-        fork.beside("log").path("compiled")
+        "{stale}; append $SCRATCH/compiled @
+         {stale}; find @ n30; say @:$N: warning: old, see line $N
+         {stale}; lacks quiet.h; find @ five; say @:$N: warning: odd
+         {stale}; copy @ @.o\n"
     );
-    fork.write("build.sh", script);
+    script.replace('@', "a.c") + &script.replace('@', "b.c")
+}
+
+fn compiled(settings: &str, stale: &str) -> Fixture {
+    let checks = format!("[checks]\nbuild = {}", act_file("../build.act"));
+    let files = [("a.c", numbered(40)), ("b.c", "b1();\n".to_owned())];
+    let fork = Fixture::bootstrapped(&settings.replace("CHECKS", &checks), &files);
+    fork.write("build.act", compiler(stale));
     fork
 }
 
-const BY_TIME: &str = "test ! -e $f.o -o $f -nt $f.o";
-const BY_CONTENT: &str = "! cmp -s $f $f.o";
+const BY_TIME: &str = "newer @ @.o";
+const BY_CONTENT: &str = "differs @ @.o";
 
 fn change(fork: &Fixture, file: &str, old: &str, new: &str) {
     fork.edit(&format!("fork/{file}"), old, new);
@@ -56,8 +55,11 @@ fn a_new_warning_is_new_on_every_run_until_it_is_mended() {
 
 #[test]
 fn a_cache_outside_the_copy_does_not_mend_a_warning() {
-    let seen = r#"sum="$XDG_CACHE_HOME/$(cksum < $f)"; test ! -e "$sum" && touch "$sum""#;
-    let fork = compiled("CHECKS", seen);
+    let fork = compiled("CHECKS", "");
+    // The cache knows each version of `a.c` by the one word that sets it apart.
+    let script = "has a.c n30; lacks $SCRATCH/seen n30; append $SCRATCH/seen n30; say a.c:30: warning: old
+                  has a.c five; lacks $SCRATCH/seen five; append $SCRATCH/seen five; say a.c:30: warning: odd";
+    fork.write("build.act", script);
     change(&fork, "a.c", "n30();", "five();");
     verify(&fork, 1, &["--strict"]);
     for _ in 0..2 {
@@ -78,10 +80,7 @@ fn an_old_warning_stays_old_and_the_cache_stays_in_use() {
         verify(&fork, 0, &["--strict"]);
     }
     // The fork, the baseline, and then the changed file twice.
-    assert_eq!(
-        fork.beside("log").text("compiled"),
-        "a.c\nb.c\na.c\nb.c\na.c\na.c\n"
-    );
+    assert_eq!(fork.text("../compiled"), "a.c\nb.c\na.c\nb.c\na.c\na.c\n");
 }
 
 #[test]
@@ -89,7 +88,8 @@ fn what_a_bisect_compiled_hides_no_warning() {
     let fork = compiled("CHECKS\ncache = [\"*.o\"]", BY_CONTENT);
     verify(&fork, 0, &["--strict"]);
     change(&fork, "a.c", "n5();", "five();");
-    let mut bisect = fork.command(&["bisect", "--", "sh", "../build.sh"]);
+    let mut bisect = fork.command(&["bisect", "--"]);
+    bisect.args(act_words(&compiler(BY_CONTENT)));
     crate::common::output_of(bisect.env("XDG_CACHE_HOME", fork.beside("cache").root));
     verify(&fork, 1, &["--strict"]);
 }
@@ -97,32 +97,32 @@ fn what_a_bisect_compiled_hides_no_warning() {
 #[test]
 fn a_warning_is_placed_from_any_folder_and_counts_without_a_place() {
     let files = ["one/a.c", "two/a.c", "two/only.c"].map(|name| (name, numbered(40)));
-    let fork = Fixture::bootstrapped("[checks]\nbuild = [\"sh\", \"../build.sh\"]", &files);
+    let fork = Fixture::bootstrapped(
+        &format!("[checks]\nbuild = {}", act_file("../build.act")),
+        &files,
+    );
     change(&fork, "two/a.c", "n5();", "five();");
     change(&fork, "two/only.c", "n5();", "five();");
     let cases = [
         (
-            "make[1]: Entering directory '$PWD/two'\na.c:5:1: warning: odd",
+            "make[1]: Entering directory '$PWD/two'\nsay a.c:5:1: warning: odd",
             " patches/two/a.c.patch:9",
         ),
         ("../two/a.c:5:1: warning: odd", " patches/two/a.c.patch:9"),
         ("only.c:5:1: warning: odd", " patches/two/only.c.patch:9"),
         (
-            "[\x1b[1;33mWARNING\x1b[m] $PWD/two/a.c:[5,1] odd",
+            "[\x1b[33mWARNING\x1b[m] $PWD/two/a.c:[5,1] odd",
             " patches/two/a.c.patch:9",
         ),
-        (
-            "w: file://$(pwd | sed 's/ /%20/g')/two/a.c:5:1 odd",
-            " patches/two/a.c.patch:9",
-        ),
+        ("w: file://$PWD/two/a.c:5:1 odd", " patches/two/a.c.patch:9"),
         ("a.c:5:1: warning: one of two files", ""),
         ("/usr/include/x.h:5:1: warning: odd", ""),
         ("ld: warning: odd", ""),
     ];
     for (said, place) in cases {
         fork.write(
-            "build.sh",
-            format!("if grep -q five two/a.c; then echo \"{said}\"; fi"),
+            "build.act",
+            format!("lacks two/a.c five; exit 0\nsay {said}"),
         );
         assert_eq!(
             places(&report(&fork, 1, &["--strict"])),
@@ -130,4 +130,38 @@ fn a_warning_is_placed_from_any_folder_and_counts_without_a_place() {
             "{said}"
         );
     }
+}
+
+#[test]
+fn a_warning_stays_old_under_a_home_that_a_code_page_cannot_spell() {
+    let fork = compiled("CHECKS", "");
+    change(&fork, "a.c", "n5();", "five();");
+    let cache = fork.beside("J\u{fc}rgen");
+    let run = |status| {
+        let mut verify = fork.command(&["verify", "--strict"]);
+        let output = crate::common::output_of(verify.env("XDG_CACHE_HOME", &cache.root));
+        assert_eq!(output.status, status, "{}", output.stderr);
+        output.stderr
+    };
+    let old = "say-in-latin1 $PWD/a.c:30: warning: old in $PWD/a.c\n";
+    fork.write("build.act", old);
+    run(0);
+    fork.write(
+        "build.act",
+        format!("{old}has a.c five; say-in-latin1 $PWD/a.c:5: warning: odd"),
+    );
+    assert!(run(1).contains("patches/a.c.patch:9"));
+}
+
+#[test]
+fn javac_is_asked_for_all_warnings_in_a_form_that_it_accepts() {
+    let fork = compiled("CHECKS", "");
+    fork.write("build.act", "append $SCRATCH/options [$JDK_JAVAC_OPTIONS]");
+    for users in ["", "-g"] {
+        crate::common::output_of(fork.command(&["verify"]).env("JDK_JAVAC_OPTIONS", users));
+    }
+    assert_eq!(
+        fork.text("../options"),
+        "[-Xmaxwarns 1000000]\n[-g -Xmaxwarns 1000000]\n"
+    );
 }

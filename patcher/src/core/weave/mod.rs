@@ -107,6 +107,19 @@ impl Weave {
         set.unwrap_or(self.mode)
     }
 
+    /// For a disk without run bits, where a layer is known to clear this file's: concludes that the
+    /// baseline's file has one. The layer's change would otherwise look like none, and be dropped.
+    pub fn assume_run_bit(&mut self) {
+        let is_mode_known = self.creator.is_some()
+            || self
+                .events
+                .iter()
+                .any(|(_, event)| matches!(event, Event::SetMode(_)));
+        if !is_mode_known && self.mode == Mode::Regular {
+            self.mode = Mode::Executable;
+        }
+    }
+
     /// Returns the lowest of `layers` that deletes the file.
     pub fn deleter(&self, layers: &LayerSet) -> Option<LayerId> {
         self.events_in(layers)

@@ -62,7 +62,7 @@ impl Configuration {
                 .programs()
                 .flat_map(|program| program.files(setup.root()))
             {
-                let file = path::real_path(&setup.root().join(&name));
+                let file = path::resolve(setup.root(), &name);
                 if file.starts_with(path::real_path(setup.root()))
                     && let Some(digest) = read::digest_at(&file)?
                 {

@@ -74,6 +74,10 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
     report.record(Check::Apply, woven.snapshot.unlike_a_clean_clone(&setup));
     if options.revision.is_none() {
         report.record(Check::Apply, woven.snapshot.files_ignored_by_git(&setup)?);
+        report.record(
+            Check::Apply,
+            woven.snapshot.exact_files_converted_by_git(setup.root()),
+        );
         note_unextracted_edits(&setup, &woven.snapshot, report);
     }
     patches::check(&woven, &stages, report)?;

@@ -338,7 +338,6 @@ impl TreeRepository {
         }
         point_at_tip(GENERATED)?;
         under_way.delete().map_err(unwritable)?;
-        self.collect_garbage()?;
         Ok(kept)
     }
 
@@ -413,11 +412,13 @@ impl TreeRepository {
         Ok(entries)
     }
 
-    /// Has git merge the packs once there are many, as each update adds one.
-    fn collect_garbage(&self) -> Result<()> {
+    /// Has git merge the packs once there are many, as each update adds one. The repository is closed
+    /// first, because Windows cannot remove the packs that libgit2 has open.
+    pub fn close(self) -> Result<()> {
         let names = path::names_in(&self.repository.path().join("objects/pack"))?;
+        drop(self.repository);
         if names.iter().filter(|name| name.ends_with(".pack")).count() > MOST_PACKS {
-            // Git goes on in the background. If it fails, the repository is only larger.
+            // Except on Windows, git goes on in the background. If it fails, the repository is only larger.
             let _ = git::command_in(&self.tree)
                 .args(["gc", "--auto", "--quiet"])
                 .stdout(Stdio::null())

@@ -1,6 +1,6 @@
 //! Runs the user's `git` program. Unlike `sys::git`, this module is in the light build too.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -49,9 +49,11 @@ impl fmt::Display for GitError {
     }
 }
 
-/// Returns a command that runs `git` in `folder`, and starts no file system monitor.
+/// Returns a command that runs `git` in `folder`, and starts no file system monitor. Git for Windows
+/// skips paths of more than 260 characters unless it is told otherwise.
 pub fn command_in(folder: &Path) -> Command {
-    let mut command = super::command(folder, &["git", "-c", "core.fsmonitor=false"]);
+    let mut command = super::command(folder, &["git"]);
+    command.args(["-c", "core.fsmonitor=false", "-c", "core.longpaths=true"]);
     for name in REPOSITORY_VARIABLES {
         command.env_remove(name);
     }
@@ -166,6 +168,68 @@ pub fn is_ignored(folder: &Path, name: &str) -> Option<bool> {
         Err(error) if error.exit_code() == Some(1) => Some(false),
         Err(_) => None,
     }
+}
+
+/// Returns those of the files `names` below `folder` that have `-text` or `eol` among their attributes,
+/// so that every clone gets the same line ends.
+pub fn with_settled_line_ends<'a>(
+    folder: &Path,
+    names: impl Iterator<Item = &'a str>,
+) -> BTreeSet<String> {
+    let input: String = names.flat_map(|name| [name, "\0"]).collect();
+    if input.is_empty() || !is_in_repository(folder) {
+        return BTreeSet::new();
+    }
+    let arguments = ["check-attr", "-z", "--stdin", "text", "eol"];
+    let fields =
+        fields(&run(command_in(folder).args(arguments), input.as_bytes()).unwrap_or_default());
+    let (answers, _) = fields.as_chunks();
+    let settled = answers.iter().filter(|[_name, attribute, value]| {
+        matches!(
+            (attribute.as_str(), value.as_str()),
+            ("text", "unset") | ("eol", "lf" | "crlf")
+        )
+    });
+    settled.map(|[name, ..]| name.clone()).collect()
+}
+
+/// What a clone does to the line ends of a tracked file.
+pub enum LineEnds {
+    /// Every clone gets the same ones.
+    Settled,
+    /// They depend on the clone's system and its `core.autocrlf`.
+    UpToEachClone,
+    /// The index has other ones than the file, and no attribute brings those back.
+    Converted,
+}
+
+/// Returns the [`LineEnds`] of each tracked file at or below `places`, by its path from `folder`.
+pub fn line_ends_of_tracked_files(
+    folder: &Path,
+    places: BTreeSet<&str>,
+) -> BTreeMap<String, LineEnds> {
+    if places.is_empty() {
+        return BTreeMap::new();
+    }
+    let listing = ["--literal-pathspecs", "ls-files", "-z", "--eol", "--"];
+    let listed = list(folder, listing.into_iter().chain(places)).unwrap_or_default();
+    // An entry is `i/lf    w/crlf  attr/text eol=crlf`, a tab, and the path.
+    let parse = |entry: &String| {
+        let (facts, name) = entry.split_once('\t')?;
+        let (in_index, rest) = facts.strip_prefix("i/")?.split_once("w/")?;
+        let (on_disk, attributes) = rest.split_once("attr/")?;
+        let line_ends = if attributes.contains("eol=") {
+            LineEnds::Settled
+        } else if in_index.trim() != on_disk.trim() {
+            LineEnds::Converted
+        } else if attributes.trim() == "-text" {
+            LineEnds::Settled
+        } else {
+            LineEnds::UpToEachClone
+        };
+        Some((name.to_owned(), line_ends))
+    };
+    fields(&listed).iter().filter_map(parse).collect()
 }
 
 /// Reads files below `folder` from the last 20 commits in `HEAD`'s reflog and from the newest stash.

@@ -1,9 +1,10 @@
 //! Starts other programs. Every `Command` in the crate is built here.
 
 pub mod git;
+mod group;
 pub mod supervised;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
@@ -26,13 +27,7 @@ impl Step {
 
 /// The program `words[0]` with the other words as its arguments. No shell reads them.
 pub fn command(folder: &Path, words: &[impl AsRef<OsStr>]) -> Command {
-    let program = Path::new(&words[0]);
-    // A relative path such as `./gradlew` is resolved against `folder`, not our own directory.
-    let mut command = Command::new(if program.components().count() > 1 {
-        folder.join(program)
-    } else {
-        program.into()
-    });
+    let mut command = Command::new(locate(folder, Path::new(&words[0])));
     command
         .args(&words[1..])
         .current_dir(folder)
@@ -40,6 +35,27 @@ pub fn command(folder: &Path, words: &[impl AsRef<OsStr>]) -> Command {
         .env("PWD", std::path::absolute(folder).unwrap_or_default())
         .stdin(Stdio::null());
     command
+}
+
+/// Returns what to start for the name `program`, as a shell in `folder` would find it.
+///
+/// Windows has no run bit, and its shells try each extension in `PATHEXT`, where Rust tries only
+/// `.exe`. So one name serves every system:
+///
+/// ```text
+/// ./gradlew    is FOLDER/gradlew on Unix, and FOLDER\gradlew.bat on Windows
+/// mvn          is mvn on Unix, and the mvn.cmd that PATH leads to on Windows
+/// ```
+pub fn locate(folder: &Path, program: &Path) -> PathBuf {
+    #[cfg(windows)]
+    if let Ok(found) = which::which_in(program, std::env::var_os("PATH"), folder) {
+        return found;
+    }
+    if program.components().count() > 1 {
+        folder.join(program)
+    } else {
+        program.into()
+    }
 }
 
 /// Makes compilers print all their warnings, and in English, the only language that `verify` parses.
@@ -57,9 +73,11 @@ pub fn ask_for_plain_messages(command: &mut Command) {
         ("DOTNET_CLI_UI_LANGUAGE", "en"),
         ("VSLANG", "1033"),
     ]);
-    // By itself javac stops after a hundred.
-    let mut options = std::env::var_os("JDK_JAVAC_OPTIONS").unwrap_or_default();
-    options.push(" -Xmaxwarns 1000000");
+    // By itself javac stops after a hundred. It takes a leading space for an empty option, and fails.
+    let mut options = OsString::from("-Xmaxwarns 1000000");
+    if let Some(users) = std::env::var_os("JDK_JAVAC_OPTIONS").filter(|users| !users.is_empty()) {
+        options = [users, options].join(OsStr::new(" "));
+    }
     command.env("JDK_JAVAC_OPTIONS", options);
 }
 

@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
+use super::group::Group;
 use crate::core::diagnostic::{Code, Result};
 use std::fs::File;
 
@@ -22,8 +23,8 @@ const LONGEST_LINE: usize = 4 << 20;
 static IS_RUNNING: AtomicBool = AtomicBool::new(false);
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// Installs a Ctrl-C handler. The command runs in its own process group, which the terminal's signal
-/// does not reach, so we have to stop it ourselves.
+/// Installs a Ctrl-C handler. On Unix the command runs in its own process group, which the terminal's
+/// signal does not reach, so we have to stop it ourselves.
 fn catch_signals() {
     static CAUGHT: Once = Once::new();
     CAUGHT.call_once(|| {
@@ -76,7 +77,8 @@ fn open_terminal() -> io::Result<(File, File)> {
 
 pub struct Process {
     pub has_terminal: bool,
-    child: Child,
+    group: Group,
+    input: Option<ChildStdin>,
     /// Pieces of output, each with the index of its stream.
     pieces: Receiver<(usize, Vec<u8>)>,
     unfinished: [Vec<u8>; 2],
@@ -104,8 +106,6 @@ fn forward(
 impl Process {
     pub fn start(mut command: Command, kind: Kind) -> io::Result<Self> {
         catch_signals();
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
         IS_RUNNING.store(true, Ordering::SeqCst);
         let (mut terminal, mut input) = (None, Stdio::null());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -116,22 +116,24 @@ impl Process {
                 terminal = Some(ours);
             }
         }
-        let spawned = command.stdin(input).spawn();
-        let mut child = spawned.inspect_err(|_| IS_RUNNING.store(false, Ordering::SeqCst))?;
+        command.stdin(input);
+        let (group, (input, stdout, stderr)) =
+            Group::start(command).inspect_err(|_| IS_RUNNING.store(false, Ordering::SeqCst))?;
         let (sender, pieces) = mpsc::sync_channel(16);
         let has_terminal = terminal.is_some();
         if let Some(terminal) = terminal {
             forward(0, terminal, sender.clone());
         }
-        if let Some(stdout) = child.stdout.take() {
+        if let Some(stdout) = stdout {
             forward(0, stdout, sender.clone());
         }
-        if let Some(stderr) = child.stderr.take() {
+        if let Some(stderr) = stderr {
             forward(1, stderr, sender);
         }
         Ok(Self {
             has_terminal,
-            child,
+            group,
+            input,
             pieces,
             unfinished: Default::default(),
             lines: VecDeque::new(),
@@ -150,11 +152,11 @@ impl Process {
         if self.lines.is_empty() {
             let is_closed = self.receive();
             if self.ended.is_none()
-                && let Ok(Some(status)) = self.child.try_wait()
+                && let Some(status) = self.group.status()
             {
                 self.ended = Some((status, Instant::now()));
                 // Children that it left running would keep the pipes open.
-                self.signal(true);
+                self.group.kill();
             }
             match self.ended {
                 Some((status, when))
@@ -207,43 +209,25 @@ impl Process {
     /// Writes without waiting for the program to read. Its input ends when the returned value is dropped.
     pub fn send(&mut self, text: String) -> mpsc::Sender<()> {
         let (holder, held) = mpsc::channel();
-        if let Some(mut input) = self.child.stdin.take() {
+        if let Some(mut input) = self.input.take() {
             std::thread::spawn(move || input.write_all(text.as_bytes()).map(|()| held.recv()));
         }
         holder
-    }
-
-    fn signal(&self, is_final: bool) {
-        cfg_select! {
-            unix => {
-                use rustix::process::{Pid, Signal, kill_process_group};
-                let signal = if is_final { Signal::KILL } else { Signal::TERM };
-                let _ = kill_process_group(Pid::from_child(&self.child), signal);
-            }
-            _ => {
-                // `taskkill` finds the children through their parent, so it must run while that is alive.
-                if !is_final {
-                    let _ = super::command(std::path::Path::new("."), &["taskkill", "/T", "/F", "/PID", &self.child.id().to_string()]).output();
-                }
-            }
-        }
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         if self.ended.is_none() {
-            self.signal(false);
+            self.group.ask_to_stop();
             let asked = Instant::now();
-            while matches!(self.child.try_wait(), Ok(None)) && asked.elapsed() < GRACE {
+            while self.group.status().is_none() && asked.elapsed() < GRACE {
                 if self.receive() {
                     std::thread::sleep(TICK / 4);
                 }
                 self.lines.clear();
             }
-            self.signal(true);
-            let _ = self.child.kill();
-            let _ = self.child.wait();
+            self.group.kill();
         }
         IS_RUNNING.store(false, Ordering::SeqCst);
     }

@@ -3,6 +3,7 @@
 //! `tree` proves the draft and works out the changes to the tree, `verdict` decides which findings refuse the
 //! draft, and `stage` hands all files to the journal.
 
+mod case;
 mod lost;
 mod new_tree;
 mod stage;
@@ -50,6 +51,16 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
     if writes_a_tree && draft.effects.reverses.is_none() {
         git_files::ignore_the_tree(draft)?;
     }
+    let has_new_inputs = draft
+        .working
+        .as_ref()
+        .is_some_and(|working| !working.is_current);
+    if (writes_a_tree || has_new_inputs)
+        && draft.effects.reverses.is_none()
+        && !draft.intent.is_dry_run
+    {
+        git_files::keep_exact_files(draft)?;
+    }
     let store = draft.files.store;
     let transaction = (!draft.intent.is_dry_run)
         .then(|| Transaction::begin(store))
@@ -70,6 +81,8 @@ pub fn commit(draft: &mut Draft, command: &str) -> Result<Committed> {
         Some(transaction) => transaction.write_ahead(&layer_files, prove)?,
         None => prove()?,
     };
+
+    case::refuse_collisions(draft, &change)?;
 
     let mut committed = Committed::default();
     for Pending {

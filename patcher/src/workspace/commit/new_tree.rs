@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use crate::core::diagnostic::{Failure, Result};
 use crate::core::file::{File, Mode};
 use crate::core::path::TreePath;
+use crate::core::portability::windows_objection;
 use crate::snapshot::setup::Setup;
 use crate::sys::journal::Transaction;
 use crate::sys::state::Records;
@@ -40,9 +41,9 @@ impl NewTree {
     }
 
     /// Writes a file before the paths are checked. Links are left for [`NewTree::complete`], because a later
-    /// file could otherwise be written through one.
+    /// file could otherwise be written through one. So is a name such as `CON`, which on Windows is a device.
     pub fn write_early(&self, path: &TreePath, file: &File) {
-        if file.mode == Mode::Link {
+        if file.mode == Mode::Link || cfg!(windows) && windows_objection(path).is_some() {
             return;
         }
         match write::create_with_folders(&self.top.join(path.as_str()), file) {

@@ -19,6 +19,7 @@ use crate::core::rules::Rules;
 use crate::snapshot::Snapshot;
 use crate::snapshot::files::Pending;
 use crate::sys::scan::{Entry, Role};
+use crate::sys::spelling::Spellings;
 use crate::sys::state::{Record, Records, State, same_files};
 use crate::sys::{Store, read};
 use crate::workspace::commit::tree::{TreePlan, TreeWrite};
@@ -84,11 +85,12 @@ impl Draft<'_> {
             .as_ref()
             .map(|_| self.working())
             .transpose()?;
+        let mut spellings = Spellings::default();
         for change in collect_all(
             operation
                 .files
                 .iter()
-                .map(|file| reverser.restore_file(file)),
+                .map(|file| reverser.restore_file(file, &mut spellings)),
         )?
         .into_iter()
         .flatten()
@@ -155,8 +157,15 @@ impl Reverser<'_> {
     fn restore_file(
         &self,
         file @ FileStep { folder, role, step }: &FileStep,
+        spellings: &mut Spellings,
     ) -> Result<Option<Pending>> {
-        let now = read::identity_at(&self.store.root.join(file.name()))?;
+        let top = self.store.root.join(folder);
+        // After `Sea.rs` was renamed to `sea.rs`, a disk that ignores case still finds the old name.
+        let now = if self.store.ignores_case() && spellings.differs(&top, &step.path)? {
+            None
+        } else {
+            read::identity_at(&top.join(step.path.as_str()))?
+        };
         let digest = |identity: Option<Identity>| identity.map(|identity| identity.digest);
         if digest(now) != digest(step.new) {
             let help =

@@ -75,7 +75,8 @@ pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
         memo.tip = inputs.map(|inputs| (inputs, tip));
     }
     write::replace(&repository.memo(), memo.seal())?;
-    record_state()
+    record_state()?;
+    repository.close()
 }
 
 /// Returns a digest of all that the commits depend on: the state's `fingerprint`, which covers the

@@ -163,6 +163,9 @@ impl EntryApplier<'_> {
                 }
             }
             if let Some(mode) = patch.new_mode {
+                if !self.rules.knows_run_bits && patch.old_mode == Some(Mode::Executable) {
+                    self.family.weaves[index].assume_run_bit();
+                }
                 self.apply_mode(index, mode);
             }
         }

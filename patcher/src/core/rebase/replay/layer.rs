@@ -139,7 +139,11 @@ impl<'a> LayerRebase<'a> {
             self.record(new_index, Event::Rename(new_path.clone()));
         }
         let mode = old.mode_in(&self.through);
-        let is_mode_change_dropped = mode != old.mode_in(base) && !self.set_mode(new_index, mode);
+        let changes_mode = mode != old.mode_in(base);
+        if changes_mode && mode == Mode::Regular && !self.inputs.rules.knows_run_bits {
+            self.result.family.weaves[new_index].assume_run_bit();
+        }
+        let is_mode_change_dropped = changes_mode && !self.set_mode(new_index, mode);
         if is_mode_change_dropped || new_path != *path {
             self.force_patch_rewrite(path, new_path);
         }

@@ -7,6 +7,7 @@ mod cargo;
 mod formats;
 mod message;
 mod output;
+mod root_pattern;
 mod runner;
 mod smoke;
 mod warnings;

@@ -8,6 +8,7 @@ use cargo_metadata::{CompilerMessage, Message};
 
 use super::formats;
 use super::message::{BuildMessage, SourceLine};
+use super::root_pattern::RootPattern;
 use crate::core::location::Location;
 use crate::core::path::TreePath;
 use crate::sys::build_copy::CopyContents;
@@ -20,6 +21,7 @@ type Position = Option<(usize, usize)>;
 pub struct OutputParser<'a> {
     /// The top folder of the scratch copy.
     pub root: &'a Path,
+    root_pattern: RootPattern,
     tree: PathBuf,
     contents: &'a CopyContents,
     /// The folder where the command runs, followed by those that make has entered and not yet left.
@@ -40,6 +42,7 @@ impl<'a> OutputParser<'a> {
     pub fn new(root: &'a Path, tree: &TreePath, contents: &'a CopyContents) -> Self {
         Self {
             root,
+            root_pattern: RootPattern::new(root),
             tree: root.join(tree.as_str()),
             contents,
             folders: Vec::new(),
@@ -66,7 +69,8 @@ impl<'a> OutputParser<'a> {
         match message {
             Some(Message::CompilerMessage(message)) => self.parse_cargo_message(message),
             Some(Message::TextLine(_)) | None => {
-                self.parse_text(anstream::adapter::strip_str(line).to_string());
+                let plain = anstream::adapter::strip_str(line).to_string();
+                self.parse_text(self.root_pattern.respell(&plain).into_owned());
                 return true;
             }
             Some(_) => {}
@@ -249,10 +253,7 @@ impl<'a> OutputParser<'a> {
     /// Removes the scratch copy's folder from the paths in `text`, so that they fit the user's
     /// fork.
     pub fn relative(&self, text: &str) -> String {
-        text.replace(
-            &format!("{}{}", self.root.display(), std::path::MAIN_SEPARATOR),
-            "",
-        )
+        self.root_pattern.remove(text)
     }
 
     pub fn finish(mut self) -> Vec<BuildMessage> {
