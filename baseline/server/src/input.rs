@@ -13,7 +13,7 @@ use crate::output::Output;
 
 const STOP: &str = "/stop";
 
-/// The commands of `--run`, or else of the console. After SIGTERM or Ctrl-C, the last is `/stop`.
+/// The commands of `--run`, or else of the console. After a signal, the last is `/stop`.
 pub struct Input {
     lines: mpsc::Receiver<io::Result<Option<String>>>,
     is_stopping: Arc<AtomicBool>,
@@ -33,7 +33,7 @@ impl Input {
         let is_stopping = Arc::new(AtomicBool::new(false));
         let (waker, alarm, was_signalled) =
             (reader.clone(), watcher.clone(), Arc::clone(&is_stopping));
-        let handled = ctrlc::set_handler(move || {
+        let handled = crate::signals::on_stop(move || {
             if was_signalled.swap(true, Ordering::SeqCst) {
                 std::process::exit(1);
             }

@@ -9,6 +9,7 @@ mod pregen;
 mod saver;
 mod session;
 mod shutdown;
+mod signals;
 mod test_world;
 
 use std::error::Error;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use tempfile::{TempDir, tempdir};
 
@@ -312,31 +312,77 @@ fn generation_in_the_background_is_waited_for_unless_the_server_is_stopped() {
     );
 }
 
+/// Starts a server, changes its world, and requires that the world is saved once `stop` has ended it.
+fn assert_saved_after(stop: impl FnOnce(&mut Child)) {
+    let folder = tempdir().unwrap();
+    let mut child = Command::new(env!("CARGO_BIN_EXE_world-server"))
+        .current_dir(&folder)
+        .args(["--world", "world"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut console = child.stdin.take().unwrap();
+    console
+        .write_all(b"/pregen 1\n/mine 9 50 9 4\n/hash\n")
+        .unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
+    let hash = lines.find(|line| line.starts_with("hash")).unwrap();
+    stop(&mut child);
+    assert!(child.wait().unwrap().success());
+    assert_eq!(run(&folder, &["/hash"]).line("hash"), hash);
+}
+
 #[cfg(unix)]
 #[test]
 fn a_signal_saves_as_stop_does() {
     for signal in ["-TERM", "-INT"] {
-        let folder = tempdir().unwrap();
-        let mut child = Command::new(env!("CARGO_BIN_EXE_world-server"))
-            .current_dir(&folder)
-            .args(["--world", "world"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut console = child.stdin.take().unwrap();
-        console
-            .write_all(b"/pregen 1\n/mine 9 50 9 4\n/hash\n")
-            .unwrap();
-        let mut lines = BufReader::new(child.stdout.take().unwrap())
-            .lines()
-            .map(Result::unwrap);
-        let hash = lines.find(|line| line.starts_with("hash")).unwrap();
-        Command::new("sh")
-            .args(["-c", &format!("kill {signal} {}", child.id())])
-            .status()
-            .unwrap();
-        assert!(child.wait().unwrap().success());
-        assert_eq!(run(&folder, &["/hash"]).line("hash"), hash);
+        assert_saved_after(|child| {
+            Command::new("sh")
+                .args(["-c", &format!("kill {signal} {}", child.id())])
+                .status()
+                .unwrap();
+        });
     }
+}
+
+/// Does what Windows does: it calls the handlers on a new thread of the process, and ends the process
+/// when they return.
+#[cfg(windows)]
+#[test]
+fn closing_the_window_saves_as_stop_does() {
+    use std::ffi::c_void;
+    use std::os::windows::io::AsRawHandle;
+    use std::{mem, ptr};
+    use windows_sys::Win32::System::Console::CTRL_CLOSE_EVENT;
+    use windows_sys::Win32::System::LibraryLoader::{GetModuleHandleA, GetProcAddress};
+    use windows_sys::Win32::System::Threading::{
+        CreateRemoteThread, INFINITE, WaitForSingleObject,
+    };
+    use windows_sys::s;
+
+    type Start = unsafe extern "system" fn(*mut c_void) -> u32;
+    assert_saved_after(|child| {
+        // SAFETY: `CtrlRoutine` is a thread's start that takes the event, at one address in every process.
+        unsafe {
+            let routine =
+                GetProcAddress(GetModuleHandleA(s!("kernelbase.dll")), s!("CtrlRoutine")).unwrap();
+            let start = mem::transmute::<unsafe extern "system" fn() -> isize, Start>(routine);
+            let event = ptr::without_provenance(CTRL_CLOSE_EVENT as usize);
+            let thread = CreateRemoteThread(
+                child.as_raw_handle(),
+                ptr::null(),
+                0,
+                Some(start),
+                event,
+                0,
+                ptr::null_mut(),
+            );
+            assert!(!thread.is_null());
+            WaitForSingleObject(thread, INFINITE);
+        }
+        _ = child.kill();
+    });
 }
