@@ -1,4 +1,4 @@
-//! The limits on size, with 64 MiB of memory.
+//! The limits on size, with 64 MiB of memory. They need a Unix shell, for `ulimit`.
 
 // Only here does a cap on data cover all that a program maps.
 #![cfg(target_os = "linux")]

@@ -1,4 +1,4 @@
-//! The commands that only read, in a checkout that they cannot write to.
+//! The commands that only read, in a checkout that they cannot write to. They need Unix's users and its shell.
 
 use std::fs;
 use std::io::{BufRead, BufReader};

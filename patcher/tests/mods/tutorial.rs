@@ -1,4 +1,4 @@
-//! Follows `docs/mod-tutorial.md` in a copy of this repository's fork.
+//! Follows `docs/mod-tutorial.md` in a copy of this repository's fork. It needs a Unix shell.
 //!
 //! An `sh` block is run, and must print the lines of a `text` block that follows it. A block in
 //! any other language names a file in its first line, and is that file's content.

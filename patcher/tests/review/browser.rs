@@ -1,4 +1,5 @@
 //! Chromium through its debugging pipe and Firefox through Marionette, behind the actions of a reader.
+//! It needs a Unix shell, to hand Chromium that pipe.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;

@@ -53,8 +53,6 @@ fn cargo_does_not_read_the_revisions_settings() {
     assert!(!mark.exists());
 }
 
-/// Windows cannot create the decoy, whose name has a colon.
-#[cfg(unix)]
 #[test]
 fn no_spelling_of_a_path_leads_outside() {
     let (private, _) = vendor();
@@ -71,6 +69,8 @@ fn no_spelling_of_a_path_leads_outside() {
         let fork = fork_of(&format!("git = '{folder}'\nrev = 'main'"));
         offer(&fork, || {
             set_source(&fork, &source);
+            // Windows cannot create a name with a colon.
+            #[cfg(unix)]
             fork.write(&format!("file:{folder}/secret.tar"), "a decoy");
         });
         assert_eq!(
