@@ -13,6 +13,10 @@ source scripts/checks/wine/programs.sh
 readonly TARGET=x86_64-pc-windows-gnu MINGW=x86_64-w64-mingw32
 programs=$tools/wine/bin
 export CARGO_TARGET_DIR=$root/target/windows CARGO_PROFILE_DEV_DEBUG=false CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
+# A program takes far longer to start under Wine, so the property tests get few seeds. Wine maps a file
+# only if it is aligned to pages, and otherwise reads all of it. It need not load its login protocols.
+export SEEDS=${SEEDS:-3} WINEDLLOVERRIDES='kerberos=;msv1_0='
+export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUSTFLAGS='-C strip=symbols -C link-arg=-Wl,--file-alignment=4096'
 # Wine needs a UTF-8 locale for names that are not ASCII.
 export WINEPREFIX=$tools/wine/prefix WINEDEBUG=-all WINEPATH="Z:${programs//\//\\}" LC_ALL=C.UTF-8
 

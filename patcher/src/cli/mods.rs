@@ -115,13 +115,14 @@ impl Args {
             #[cfg(feature = "full")]
             Action::Pack { name, output } => {
                 let packed = crate::ops::mods::pack::pack(setup, name, &ui.path(output))?;
-                let archive: PathBuf = packed.archive.components().collect();
+                let archive = crate::sys::path::with_slashes(
+                    packed.archive.components().collect::<PathBuf>(),
+                );
                 ui.say(format!(
-                    "Packed {} into {}.",
-                    count(packed.files, "file"),
-                    archive.display()
+                    "Packed {} into {archive}.",
+                    count(packed.files, "file")
                 ));
-                ui.field("archive", archive.to_string_lossy());
+                ui.field("archive", archive);
                 Ok(())
             }
             Action::Add { source, replace } => install(ui, workspace, source, *replace),

@@ -123,6 +123,9 @@ fn remove_abandoned(cache: &Path) {
             && lock.try_lock().is_ok()
         {
             let _ = fs::remove_dir_all(&folder);
+            // Windows may keep the lock file, and so its folder, until it is closed.
+            drop(lock);
+            let _ = fs::remove_dir(&folder);
         }
     }
 }

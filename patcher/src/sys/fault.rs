@@ -24,7 +24,11 @@ pub fn checkpoint() -> io::Result<()> {
     };
     let write = WRITES.fetch_add(1, Ordering::SeqCst) + 1;
     match kind {
-        "stop" if write >= at => std::process::exit(137),
+        "stop" if write == at => std::process::exit(137),
+        // Another thread is ending the process. Under Wine, two that do so at once can block each other.
+        "stop" if write > at => loop {
+            std::thread::park();
+        },
         "panic" if write == at => panic!("a test asked for this"),
         "fail" if write == at => Err(io::ErrorKind::StorageFull.into()),
         "full" if write >= at => Err(io::ErrorKind::StorageFull.into()),

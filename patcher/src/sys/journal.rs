@@ -17,7 +17,7 @@ use super::checksummed::Checksummed;
 use super::pack::Pack;
 use super::path::is_taken;
 use super::scan::Entry;
-use super::spelling::Spellings;
+use super::spelling::{self, Spellings};
 use super::state::State;
 use super::{Store, read, write};
 use crate::core::diagnostic::{Code, Failure, IO, Result, collect_all, list_some};
@@ -279,6 +279,7 @@ pub fn recover(store: &Store, feedback: &Feedback) -> Result<()> {
     let staging = Staging::new(store);
     if let Some(journal) = Journal::load(&staging.journal()) {
         feedback.notice("Finishing an interrupted command");
+        staging.finish_corrections(&journal)?;
         let pending = journal.steps.iter().filter(|step| !staging.is_done(step));
         // What was not flushed may have come back from a power cut empty.
         let is_whole = |step: &&JournalStep| {
@@ -478,6 +479,15 @@ impl<'a> Staging<'a> {
         Ok(())
     }
 
+    fn finish_corrections(&self, journal: &Journal) -> Result<()> {
+        if self.store.ignores_case() {
+            for step in &journal.steps {
+                spelling::finish_correction(&self.store.root.join(&step.folder), &step.path)?;
+            }
+        }
+        Ok(())
+    }
+
     fn prune(&self, step: &JournalStep) {
         let top = self.store.root.join(&step.folder);
         let _ = step
@@ -488,6 +498,7 @@ impl<'a> Staging<'a> {
     }
 
     fn undo(&self, journal: &Journal) -> Result<()> {
+        self.finish_corrections(journal)?;
         let (removals, writes): (Vec<&JournalStep>, Vec<&JournalStep>) = journal
             .steps
             .iter()

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use super::path::{is_taken, names_in};
 use super::write;
 use crate::core::diagnostic::Result;
+use crate::core::file::Digest;
 use crate::core::path::TreePath;
 use crate::core::portability::windows_objection;
 
@@ -55,13 +56,36 @@ impl Spellings {
         let mut folder = top.to_owned();
         for name in path.as_str().split('/') {
             if let Some(other) = self.other_spelling(&folder, name)? {
-                write::rename(&folder.join(&other), &folder.join(name))?;
+                // Some disks take a rename of case alone for one that has nothing to do.
+                write::rename(&folder.join(&other), &folder.join(name_in_between(name)))?;
+                write::rename(&folder.join(name_in_between(name)), &folder.join(name))?;
                 self.0.remove(&folder);
             }
             folder.push(name);
         }
         Ok(())
     }
+}
+
+/// The name that a file or folder has while its case changes. It is the same for both spellings.
+fn name_in_between(name: &str) -> String {
+    format!(
+        "{}.patcher-new",
+        Digest::of(name.to_lowercase().as_bytes()).short()
+    )
+}
+
+/// Finishes a [`Spellings::correct`] of `path`, in whichever case, that was interrupted.
+pub fn finish_correction(top: &Path, path: &TreePath) -> Result<()> {
+    let mut folder = top.to_owned();
+    for name in path.as_str().split('/') {
+        let in_between = folder.join(name_in_between(name));
+        folder.push(name);
+        if is_taken(&in_between) {
+            write::rename(&in_between, &folder)?;
+        }
+    }
+    Ok(())
 }
 
 /// The files and folders that are being written into a folder that was empty.

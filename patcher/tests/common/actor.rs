@@ -27,6 +27,13 @@ pub fn act(script: &str) -> String {
     serde_json::to_string(&act_words(script)).unwrap()
 }
 
+/// The same as a filter for git's config, which git's own shell reads on every system.
+pub fn act_for_git(script: &str) -> String {
+    act_words(script)
+        .map(|word| format!("'{}'", word.replace('\\', "/")))
+        .join(" ")
+}
+
 /// A value for the settings: a command that plays the script in `file`.
 pub fn act_file(file: &str) -> String {
     act(file).replace("--act", "--act-file")

@@ -16,7 +16,7 @@ mod actor;
 mod seeds;
 #[allow(unused_imports)]
 pub use {
-    actor::{act, act_file, act_words},
+    actor::{act, act_file, act_for_git, act_words},
     seeds::seeds,
 };
 
@@ -299,6 +299,16 @@ impl Fixture {
     }
 
     pub fn remove(&self, name: &str) {
+        // Git's objects are read-only, and Rust removes such files only from NTFS.
+        if cfg!(windows) {
+            let files = walkdir::WalkDir::new(self.path(name)).into_iter().flatten();
+            for file in files.filter(|entry| entry.file_type().is_file()) {
+                let mut permissions = fs::metadata(file.path()).unwrap().permissions();
+                #[expect(clippy::permissions_set_readonly_false)]
+                permissions.set_readonly(false);
+                fs::set_permissions(file.path(), permissions).unwrap();
+            }
+        }
         match fs::symlink_metadata(self.path(name)) {
             Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(self.path(name)).unwrap(),
             Ok(_) => fs::remove_file(self.path(name)).unwrap(),

@@ -20,9 +20,8 @@ impl Story {
             self.fork.run(&words),
         );
         assert_eq!(json.status, text.status, "{line}");
-        let json = json
-            .stdout
-            .replace(&copy.root.display().to_string(), "ROOT");
+        let root = serde_json::to_string(&copy.root).unwrap();
+        let json = json.stdout.replace(root.trim_matches('"'), "ROOT");
         write!(
             self.told,
             "$ patcher {line}\n{}{}exit {}\n{json}\n",

@@ -1,26 +1,30 @@
 //! Repositories and settings that git reads and libgit2 does not.
 
-use crate::common::{Fixture, numbered};
+use crate::common::{Fixture, act_for_git, numbered};
 use crate::{fork_of, set_source};
 
 const VERIFY: [&str; 4] = ["verify", "--rev", "HEAD", "--no-build"];
-const FILTER: &str = "[filter \"turn\"]\nclean = tr a-z n-za-m\nsmudge = tr a-z n-za-m\n";
+
+fn filter() -> String {
+    let turn = act_for_git("reverse-input");
+    format!("[filter \"turn\"]\nclean = {turn}\nsmudge = {turn}\n")
+}
 
 /// A fork whose baseline git stores through a filter, which `set_up` defines.
 fn with_a_filter(set_up: impl FnOnce(&Fixture)) -> Fixture {
     let fork = Fixture::bootstrapped("", &[("sky.dat", "stars\n")]);
     fork.write(".gitattributes", "*.dat filter=turn\n");
     fork.write("other/file", "");
-    fork.write("../filter", FILTER);
+    fork.write("../filter", filter());
     fork.git(&["init", "-qb", "main"]);
     set_up(&fork);
     fork.commit("Start");
-    assert_eq!(fork.git(&["show", "HEAD:baseline/sky.dat"]), "fgnef");
+    assert_eq!(fork.git(&["show", "HEAD:baseline/sky.dat"]), "srats");
     fork
 }
 
 fn with_a_local_filter() -> Fixture {
-    with_a_filter(|fork| fork.write(".git/config", fork.text(".git/config") + FILTER))
+    with_a_filter(|fork| fork.write(".git/config", fork.text(".git/config") + &filter()))
 }
 
 #[test]

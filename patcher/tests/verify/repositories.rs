@@ -1,12 +1,7 @@
 //! Repositories with filters, and in formats that only git itself reads.
 
-use crate::common::{Fixture, act, act_words, numbered};
+use crate::common::{Fixture, act, act_for_git, numbered};
 use crate::{patched, places, report};
-
-/// A command line for git, whose own shell reads it on every system.
-fn filter(script: &str) -> String {
-    act_words(script).map(|word| format!("'{word}'")).join(" ")
-}
 
 /// Git stores its pictures encoded, and the first revision has another one in its layer than the working copy.
 fn filtered() -> Fixture {
@@ -16,8 +11,16 @@ fn filtered() -> Fixture {
         &[("a.rs", numbered(9).as_str()), ("a.png", "\0vanilla")],
     );
     fork.git(&["init", "-qb", "main"]);
-    fork.git(&["config", "filter.assets.clean", &filter("reverse-input")]);
-    fork.git(&["config", "filter.assets.smudge", &filter("reverse-input")]);
+    fork.git(&[
+        "config",
+        "filter.assets.clean",
+        &act_for_git("reverse-input"),
+    ]);
+    fork.git(&[
+        "config",
+        "filter.assets.smudge",
+        &act_for_git("reverse-input"),
+    ]);
     fork.write(".gitattributes", "*.png filter=assets -text\n");
     for picture in ["\0ours", "\0other"] {
         fork.write("patches/b.png", picture);
@@ -36,7 +39,7 @@ fn a_revision_has_its_filtered_files_as_a_checkout_would() {
         "{review}"
     );
 
-    fork.git(&["config", "filter.assets.smudge", &filter("exit 1")]);
+    fork.git(&["config", "filter.assets.smudge", &act_for_git("exit 1")]);
     fork.git(&["config", "filter.assets.required", "true"]);
     assert!(
         places(&report(&fork, 1, &["--rev", "HEAD", "--no-build"]))
@@ -78,7 +81,7 @@ fn a_revision_chooses_no_filter() {
     fork.git(&[
         "config",
         "filter.other.smudge",
-        &filter("append ran; reverse-input"),
+        &act_for_git("append ran; reverse-input"),
     ]);
     fork.run(&["review", "main", "stranger"]);
     assert!(!fork.has("ran"));

@@ -35,7 +35,7 @@ build_git() {
     make --silent --jobs "$(nproc)" --directory "$sources/git" uname_S=MINGW uname_R=3 MSYSTEM=MINGW64 \
         CC="$MINGW-gcc" AR="$MINGW-ar" RC="$MINGW-windres -O coff" CFLAGS='-O0 -w' LDFLAGS=-static \
         CURL_CFLAGS='-DCURL_STATICLIB -I../curl/include' CURL_LDFLAGS='../curl/lib/.libs/libcurl.a -lbcrypt' CURL_CONFIG=true \
-        USE_LIBPCRE= NEEDS_LIBICONV= NO_ICONV=1 NO_EXPAT=1 NO_OPENSSL=1 NO_GETTEXT=1 \
+        USE_LIBPCRE= USE_NED_ALLOCATOR= NEEDS_LIBICONV= NO_ICONV=1 NO_EXPAT=1 NO_OPENSSL=1 NO_GETTEXT=1 \
         git.exe git-http-backend.exe git-remote-http.exe
     cp "$sources"/git/git-*.exe "$programs"
     cp "$sources/git/git.exe" "$programs/git-upload-pack.exe"
