@@ -108,7 +108,7 @@ impl TreePath {
 /// .git.           Windows drops dots and spaces at the end
 /// .g<U+200C>it    HFS+ skips some invisible characters
 /// ```
-fn is_alias_of_git(name: &str) -> bool {
+pub fn is_alias_of_git(name: &str) -> bool {
     let is_skipped = |c: &char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
     let letters = name
         .trim_end_matches(['.', ' '])

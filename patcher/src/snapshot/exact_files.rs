@@ -13,7 +13,8 @@ use crate::core::diagnostic::{Code, Diagnostic, Severity};
 use crate::core::file::Mode;
 use crate::core::leftovers::anchored;
 use crate::core::path::TreePath;
-use crate::sys::process::git;
+use crate::sys::process::git::{self, CheckedOutAs};
+use crate::sys::scan::Entry;
 
 const CONVERTED: Code = Code::problem("converted-by-git");
 
@@ -24,6 +25,19 @@ struct LocalText<'a> {
     /// The length of the baseline's folder in `name`.
     top: usize,
     in_tree: &'a TreePath,
+}
+
+/// Whether a checkout with these line ends gives the file as it is here.
+fn keeps(line_ends: &CheckedOutAs, entry: &Entry) -> bool {
+    let count = |end: &str| {
+        let file = entry.read().ok()?;
+        Some(memchr::memmem::find_iter(file.content.bytes()?, end).count())
+    };
+    match line_ends {
+        CheckedOutAs::Committed => true,
+        CheckedOutAs::Lf => count("\r\n") == Some(0),
+        CheckedOutAs::Crlf => count("\r\n") == count("\n"),
+    }
 }
 
 impl Snapshot {
@@ -63,7 +77,7 @@ impl Snapshot {
     }
 
     /// Returns the patterns that need `-text` in `.gitattributes`, so that git converts no `exact` file.
-    /// A file whose line ends the attributes already settle needs none, and a folder in which all text files
+    /// A file whose line ends the attributes already keep needs none, and a folder in which all text files
     /// need one gets a single one.
     ///
     /// ```text
@@ -72,9 +86,12 @@ impl Snapshot {
     pub fn patterns_for_exact_files(&self, root: &Path) -> BTreeSet<String> {
         let (mut exact, mut others): (Vec<_>, Vec<_>) = (self.local_texts(root).into_iter())
             .partition(|text| self.rules.text.exact.covers(text.in_tree));
-        let settled =
-            git::with_settled_line_ends(root, exact.iter().map(|text| text.name.as_str()));
-        others.extend(exact.extract_if(.., |text| settled.contains(text.name.as_str())));
+        let attributes =
+            git::line_end_attributes(root, exact.iter().map(|text| text.name.as_str()));
+        others.extend(exact.extract_if(.., |text| {
+            let promised = attributes.get(text.name.as_str());
+            promised.is_some_and(|promised| keeps(promised, &self.baseline[text.in_tree]))
+        }));
         let mixed: BTreeSet<&str> = others.iter().flat_map(|text| text.name.folders()).collect();
         let pattern = |LocalText { name, top, .. }: &LocalText| match name
             .folders()
@@ -86,24 +103,25 @@ impl Snapshot {
         exact.iter().map(pattern).collect()
     }
 
-    /// Reports the patched `exact` files that a clone gets with other line ends, as an error, and those
-    /// that a clone on another system may get so, as a warning.
-    pub fn exact_files_converted_by_git(&self, root: &Path) -> Vec<Diagnostic> {
+    /// Reports the `exact` files that a clone gets with other line ends, as an error, and those that a clone
+    /// on another system may get so, as a warning. It looks only at those whose paths in the tree are `wanted`.
+    pub fn exact_files_converted_by_git(
+        &self,
+        root: &Path,
+        wanted: impl Fn(&TreePath) -> bool,
+    ) -> Vec<Diagnostic> {
         if self.rules.text.exact.rules().is_empty() {
             return Vec::new();
         }
-        let mut patched = self.local_texts(root);
-        patched.retain(|text| {
-            self.rules.text.exact.covers(text.in_tree)
-                && self.layer_files.contains_key(text.in_tree)
-        });
-        let folders: BTreeSet<&str> = patched
+        let mut exact = self.local_texts(root);
+        exact.retain(|text| self.rules.text.exact.covers(text.in_tree) && wanted(text.in_tree));
+        let folders: BTreeSet<&str> = exact
             .iter()
             .map(|text| &text.name.as_str()[..text.top])
             .collect();
         let tracked = git::line_ends_of_tracked_files(root, folders);
         let (mut converted, mut unprotected) = (Vec::new(), Vec::new());
-        for LocalText { name, .. } in &patched {
+        for LocalText { name, .. } in &exact {
             match tracked.get(name.as_str()) {
                 Some(git::LineEnds::Converted) => converted.push(name.to_string()),
                 Some(git::LineEnds::UpToEachClone) => unprotected.push(name.to_string()),
@@ -111,8 +129,9 @@ impl Snapshot {
             }
         }
         let error = CONVERTED
-            .error("git stores this `exact` file with other line ends than you have, so its patch would not apply in a clone")
-            .help("run `patcher init` to add its rule to `.gitattributes`, then `git add --renormalize` on the file");
+            .error("git has this `exact` file with other line ends than your copy, so a patch cannot fit both")
+            .note("if the file has a patch that applies here, your copy is the right one")
+            .help("run `patcher init` to add its rule to `.gitattributes`; then keep your copy with `git add --renormalize FILE`, or delete it and take git's with `git checkout FILE`");
         let warning = CONVERTED
             .error("git may change the line ends of this `exact` file in a clone, and its patch would not apply there")
             .with_severity(Severity::Warning)

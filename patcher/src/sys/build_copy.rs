@@ -122,7 +122,7 @@ fn remove_abandoned(cache: &Path) {
             && let Ok(lock) = open_lock(&folder)
             && lock.try_lock().is_ok()
         {
-            let _ = fs::remove_dir_all(&folder);
+            write::discard(&folder);
             // Windows may keep the lock file, and so its folder, until it is closed.
             drop(lock);
             let _ = fs::remove_dir(&folder);

@@ -1,6 +1,7 @@
 //! Faults that tests ask for through `PATCHER_FAULT`. A release build has none of this.
 
 use std::io;
+use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -36,13 +37,23 @@ pub fn checkpoint() -> io::Result<()> {
     }
 }
 
-/// Comes before each try to rename, remove or flush a file. With `in-use:once` every first try fails, as
+/// Comes before each try to rename, remove or flush a file. With `in-use:ANY` every first try fails, as
 /// if another program had the file open.
 pub fn in_use(is_first_try: bool) -> io::Result<()> {
-    if is_first_try && wanted() == Some(("in-use", "once")) {
+    if is_first_try && matches!(wanted(), Some(("in-use", _))) {
         return Err(io::ErrorKind::ResourceBusy.into());
     }
     Ok(())
+}
+
+/// Comes after the journal has checked a file that it is to replace. `in-use:PATH` also saves the file
+/// `PATH` there, as the editor that has it open might.
+pub fn before_replacing(file: &Path) {
+    if let Some(("in-use", path)) = wanted()
+        && file.ends_with(path)
+    {
+        let _ = std::fs::write(file, "saved late\n");
+    }
 }
 
 /// Comes before the work on a file of the tree. `panic-in:PATH` panics there.

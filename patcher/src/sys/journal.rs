@@ -19,7 +19,7 @@ use super::path::is_taken;
 use super::scan::Entry;
 use super::spelling::{self, Spellings};
 use super::state::State;
-use super::{Store, read, write};
+use super::{Store, fault, read, retry, write};
 use crate::core::diagnostic::{Code, Failure, IO, Result, collect_all, list_some};
 use crate::core::file::{Digest, File, Mode};
 use crate::core::names::STORE_FOLDER;
@@ -363,6 +363,7 @@ impl<'a> Staging<'a> {
         journal: &'j Journal,
         pending: Vec<&'j JournalStep>,
     ) -> Result<Vec<Blocked<'j>>> {
+        retry::start_afresh();
         let mut blocked = Vec::new();
         if let Some(folder) = journal
             .new_folder
@@ -449,9 +450,14 @@ impl<'a> Staging<'a> {
         if found != step.old && found != step.new {
             return Ok(Some(changed(&name(step.path.as_str()))));
         }
+        fault::before_replacing(&target);
+        let rename = |from: &Path, to: &Path| {
+            let is_done = write::rename_if(from, to, || Ok(read::digest_at(&target)? == found))?;
+            Ok((!is_done).then(|| changed(&name(step.path.as_str()))))
+        };
         match (found, step.new) {
             (None, None) => return Ok(None),
-            (Some(_), None) => return write::rename(&target, &self.backup(step)).map(|()| None),
+            (Some(_), None) => return rename(&target, &self.backup(step)),
             (Some(_), Some(_)) if is_taken(&self.backup(step)) => {}
             (Some(_), Some(_)) => write::duplicate(&target, &self.backup(step))?,
             (None, Some(_)) if is_occupied && !write::remove_if_empty(&target) => {
@@ -462,9 +468,8 @@ impl<'a> Staging<'a> {
                 .filter(|folder| !is_checked && !folder.is_dir())
                 .map_or(Ok(()), write::create_folders)?,
         }
-        write::rename(&self.staged(step), &target)?;
         *last_folder = target.parent().map(Path::to_owned);
-        Ok(None)
+        rename(&self.staged(step), &target)
     }
 
     /// Gives the paths of `steps` their exact spelling on a disk that ignores case. When `Gui/a.rs`

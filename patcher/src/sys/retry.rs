@@ -13,21 +13,28 @@ const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
-/// Runs `change`, and again for up to ten seconds while its file seems to be in use.
-pub fn while_in_use<T>(change: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
+/// Set once a wait was in vain. A thousand files that nobody may replace then cost one wait.
+static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
+
+/// Makes changes wait again, even if an earlier one that the command could do without has given up.
+pub fn start_afresh() {
+    HAS_GIVEN_UP.store(false, Ordering::Relaxed);
+}
+
+/// Runs `change`, and again for up to ten seconds while its file seems to be in use. It is told
+/// whether there has been a wait.
+pub fn while_in_use<T>(change: impl FnMut(bool) -> io::Result<T>) -> io::Result<T> {
     retry(change, std::thread::sleep, &HAS_GIVEN_UP)
 }
 
-/// Once one wait was in vain the command is going to fail, so it does not wait for each further file.
 fn retry<T>(
-    mut change: impl FnMut() -> io::Result<T>,
+    mut change: impl FnMut(bool) -> io::Result<T>,
     mut sleep: impl FnMut(Duration),
     has_given_up: &AtomicBool,
 ) -> io::Result<T> {
     let (mut pause, mut waited) = (FIRST_PAUSE, Duration::ZERO);
     loop {
-        let error = match fault::in_use(waited.is_zero()).and_then(|()| change()) {
+        let error = match fault::in_use(waited.is_zero()).and_then(|()| change(!waited.is_zero())) {
             Err(error) if may_be_in_use(&error) => error,
             outcome => return outcome,
         };
@@ -65,7 +72,7 @@ mod tests {
         let has_given_up = AtomicBool::new(false);
         let wait_for = |kind: ErrorKind| {
             let mut waited = Duration::ZERO;
-            let outcome = retry::<()>(|| Err(kind.into()), |pause| waited += pause, &has_given_up);
+            let outcome = retry::<()>(|_| Err(kind.into()), |pause| waited += pause, &has_given_up);
             assert_eq!(outcome.unwrap_err().kind(), kind);
             waited.as_secs()
         };
@@ -93,7 +100,7 @@ mod tests {
                 .unwrap(),
         );
         retry(
-            || std::fs::rename(&old, &new),
+            |_| std::fs::rename(&old, &new),
             |_| scanner = None,
             &AtomicBool::new(false),
         )

@@ -44,7 +44,7 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         self.in_use = None;
-        let _ = write::remove_all(&self.outer);
+        write::discard(&self.outer);
     }
 }
 
@@ -66,7 +66,7 @@ pub fn remove_abandoned(store: &Store) {
     {
         let folder = store.folder.join(name);
         if fs::File::open(folder.join(IN_USE)).map_or(true, |marker| marker.try_lock().is_ok()) {
-            let _ = write::remove_all(&folder);
+            write::discard(&folder);
         }
     }
 }

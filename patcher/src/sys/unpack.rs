@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::core::diagnostic::{Code, Failure, IoContext, LIMIT, Result};
 use crate::core::file::{File, Mode};
-use crate::core::path::TreePath;
+use crate::core::path::{TreePath, is_alias_of_git};
 use crate::sys::spelling::NewNames;
 use crate::sys::write;
 
@@ -102,7 +102,7 @@ impl<'a> Unpacker<'a> {
             .split('/')
             .filter(|part| !matches!(*part, "" | "."))
             .collect();
-        if parts.is_empty() || parts.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+        if parts.is_empty() || parts.iter().any(|part| is_alias_of_git(part)) {
             return Ok(None);
         }
         let path = TreePath::parse(&parts.join("/")).map_err(|why| self.refuse(name, why))?;

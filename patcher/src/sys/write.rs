@@ -144,16 +144,21 @@ pub fn remove_empty_folders(folder: &Path, top: &Path) {
 }
 
 /// Runs `change`, which replaces or removes what is at `path`. Windows refuses that for a file that is
-/// in use, so this waits, and for one that is read-only, so it then clears that mark.
+/// in use, so this waits.
 fn displace(path: &Path, change: impl Fn() -> io::Result<()>) -> io::Result<()> {
     checkpoint()?;
-    retry::while_in_use(|| match change() {
+    retry::while_in_use(|_| even_if_read_only(path, &change))
+}
+
+/// Runs `change`. If Windows denies it, clears the read-only marks at `path` and tries once more.
+fn even_if_read_only(path: &Path, change: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    match change() {
         Err(error) if cfg!(windows) && error.kind() == io::ErrorKind::PermissionDenied => {
             make_writable(path);
             change()
         }
         outcome => outcome,
-    })
+    }
 }
 
 /// Clears the read-only mark of the file `top`, or of the folder `top` and all in it.
@@ -179,13 +184,27 @@ fn make_writable(top: &Path) {
 
 /// Across file systems this is a copy, and `to` still changes in one step.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
-    match displace(to, || fs::rename(from, to)) {
+    rename_if(from, to, || Ok(true)).map(drop)
+}
+
+/// Like [`rename`], for a file that the user may save while this waits for an editor to close it. After
+/// each wait it asks `is_unchanged`, and if that says no, renames nothing and returns false.
+pub fn rename_if(from: &Path, to: &Path, is_unchanged: impl Fn() -> Result<bool>) -> Result<bool> {
+    let attempt = |has_waited| {
+        // A file that cannot be read is still in use.
+        let busy = |_| io::Error::from(io::ErrorKind::ResourceBusy);
+        if has_waited && !is_unchanged().map_err(busy)? {
+            return Ok(false);
+        }
+        even_if_read_only(to, || fs::rename(from, to)).map(|()| true)
+    };
+    match checkpoint().and_then(|()| retry::while_in_use(attempt)) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
             let temporary = to.with_added_extension("patcher-new");
             remove_all(&temporary)?;
             copy_all(from, &temporary)?;
             rename(&temporary, to)?;
-            remove_all(from)
+            remove_all(from).map(|()| true)
         }
         renamed => renamed.cannot("write", to),
     }
@@ -249,6 +268,11 @@ pub fn remove_all(path: &Path) -> Result<()> {
     }
 }
 
+/// Removes a folder of our own as far as it can without waiting. A later command removes the rest.
+pub fn discard(folder: &Path) {
+    let _ = checkpoint().and_then(|()| even_if_read_only(folder, || fs::remove_dir_all(folder)));
+}
+
 /// Removes a folder if it holds no file at any depth. Says whether it is gone.
 pub fn remove_if_empty(folder: &Path) -> bool {
     let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
@@ -269,7 +293,7 @@ pub fn sync(path: &Path) -> Result<()> {
         return Ok(());
     }
     let synced = checkpoint().and_then(|()| {
-        let open = || {
+        let open = |_| {
             fs::File::options()
                 .read(true)
                 .write(cfg!(windows))

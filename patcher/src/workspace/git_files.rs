@@ -1,7 +1,7 @@
 //! Maintains the fork's `.gitignore` and `.gitattributes`.
 
 use super::draft::Draft;
-use crate::core::diagnostic::{Result, USAGE};
+use crate::core::diagnostic::{Diagnostic, Result, USAGE};
 use crate::core::leftovers::{GITIGNORE, IgnoreRules, Leftovers, anchored};
 use crate::core::names::{MODS_FOLDER, STORE_FOLDER};
 use crate::core::path::TreePath;
@@ -71,6 +71,9 @@ pub(super) fn keep_exact_files(draft: &mut Draft) -> Result<()> {
         .iter()
         .map(|pattern| without_conversion(pattern))
         .collect();
+    // With its rule, git will show a file that it has converted as modified.
+    let faults = snapshot.exact_files_converted_by_git(&draft.files().root, |_| true);
+    draft.warn_of(faults.into_iter().filter(Diagnostic::is_error));
     add_lines(draft, ".gitattributes", &lines)
 }
 

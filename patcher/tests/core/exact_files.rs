@@ -89,3 +89,39 @@ fn verify_names_a_file_that_git_has_converted_or_may_convert() {
     fork.ok(&["init"]);
     assert_eq!(verify(0), [""; 0]);
 }
+
+#[test]
+fn a_rule_for_other_line_ends_is_overridden() {
+    let fork = fork_with_autocrlf();
+    fork.write(
+        ".gitattributes",
+        format!("* text=auto eol=lf\n{}", fork.text(".gitattributes")),
+    );
+    patch_as_exact(&fork);
+    assert_every_clone_agrees(&fork);
+
+    fork.edit(
+        ".gitattributes",
+        "/baseline/my[[:space:]]run.bat -text\n",
+        "",
+    );
+    assert_eq!(
+        fork.diagnostics(1, &["verify", "--no-build"]),
+        ["converted-by-git baseline/my run.bat"]
+    );
+}
+
+#[test]
+fn a_new_rule_for_a_converted_file_comes_with_a_warning() {
+    let fork = fork_with_autocrlf();
+    fork.commit("start");
+    fork.edit(
+        "patcher.toml",
+        "[[baseline]]",
+        "[text]\nexact = ['*.bat']\n[[baseline]]",
+    );
+    assert_eq!(
+        fork.diagnostics(0, &["bootstrap"]),
+        ["converted-by-git baseline/my run.bat"]
+    );
+}

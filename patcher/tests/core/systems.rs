@@ -9,7 +9,10 @@ use crate::simple;
 fn a_file_that_another_program_has_open_is_waited_for() {
     let fork = Fixture::new("", &[("a.rs", numbered(9)), ("b.rs", "b\n".to_owned())]);
     let run = |command| {
-        let output = output_of(fork.command(&[command]).env("PATCHER_FAULT", "in-use:once"));
+        let output = output_of(
+            fork.command(&[command])
+                .env("PATCHER_FAULT", "in-use:nothing"),
+        );
         assert_eq!(output.status, 0, "{}", output.stderr);
     };
     run("bootstrap");
@@ -19,6 +22,23 @@ fn a_file_that_another_program_has_open_is_waited_for() {
     assert_eq!(fork.names("patches"), ["a.rs.patch", "b.rs.patch"]);
     run("undo");
     assert_eq!(fork.names("patches"), [""; 0]);
+}
+
+#[test]
+fn a_file_that_is_saved_during_that_wait_is_not_replaced_or_removed() {
+    for patch in [
+        "--- a/a.rs\n+++ b/a.rs\n@@ -1 +1 @@\n-a\n+b\n",
+        "--- a/a.rs\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n",
+    ] {
+        let fork = Fixture::bootstrapped("", &[("a.rs", "a\n"), ("b.rs", "b\n")]);
+        fork.write("patches/a.rs.patch", patch);
+        let output = output_of(
+            fork.command(&["bootstrap"])
+                .env("PATCHER_FAULT", "in-use:fork/a.rs"),
+        );
+        assert!(output.stderr.contains("changed-meanwhile"), "{output:?}");
+        assert_eq!(fork.text("fork/a.rs"), "saved late\n");
+    }
 }
 
 #[test]

@@ -319,10 +319,11 @@ fn entries_that_the_disk_takes_for_one_are_refused() {
 }
 
 #[test]
-fn what_macos_adds_to_an_archive_does_not_keep_its_top_folder() {
+fn what_macos_adds_to_an_archive_does_not_keep_its_top_folder_and_git_stays_out() {
     let fork = Fixture::empty();
     let names = [
         "game-1/a.rs",
+        "game-1/GIT~1/config",
         "._game-1",
         ".DS_Store",
         "__MACOSX/game-1/._a.rs",

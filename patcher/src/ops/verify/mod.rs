@@ -76,7 +76,11 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
         report.record(Check::Apply, woven.snapshot.files_ignored_by_git(&setup)?);
         report.record(
             Check::Apply,
-            woven.snapshot.exact_files_converted_by_git(setup.root()),
+            woven
+                .snapshot
+                .exact_files_converted_by_git(setup.root(), |path| {
+                    woven.snapshot.layer_files.contains_key(path)
+                }),
         );
         note_unextracted_edits(&setup, &woven.snapshot, report);
     }

@@ -170,36 +170,47 @@ pub fn is_ignored(folder: &Path, name: &str) -> Option<bool> {
     }
 }
 
-/// Returns those of the files `names` below `folder` that have `-text` or `eol` among their attributes,
-/// so that every clone gets the same line ends.
-pub fn with_settled_line_ends<'a>(
+/// The line ends that a file's attributes give it in every clone.
+pub enum CheckedOutAs {
+    Committed,
+    Lf,
+    Crlf,
+}
+
+/// Looks up the attributes of the files `names` below `folder`. It leaves out those whose line ends depend
+/// on the clone.
+pub fn line_end_attributes<'a>(
     folder: &Path,
     names: impl Iterator<Item = &'a str>,
-) -> BTreeSet<String> {
+) -> BTreeMap<String, CheckedOutAs> {
     let input: String = names.flat_map(|name| [name, "\0"]).collect();
     if input.is_empty() || !is_in_repository(folder) {
-        return BTreeSet::new();
+        return BTreeMap::new();
     }
-    let arguments = ["check-attr", "-z", "--stdin", "text", "eol"];
+    // Of the two answers for a file the later one counts, and `-text` turns `eol` off.
+    let arguments = ["check-attr", "-z", "--stdin", "eol", "text"];
     let fields =
         fields(&run(command_in(folder).args(arguments), input.as_bytes()).unwrap_or_default());
     let (answers, _) = fields.as_chunks();
-    let settled = answers.iter().filter(|[_name, attribute, value]| {
-        matches!(
-            (attribute.as_str(), value.as_str()),
-            ("text", "unset") | ("eol", "lf" | "crlf")
-        )
+    let settled = answers.iter().filter_map(|[name, attribute, value]| {
+        let line_ends = match (attribute.as_str(), value.as_str()) {
+            ("text", "unset") => CheckedOutAs::Committed,
+            ("eol", "lf") => CheckedOutAs::Lf,
+            ("eol", "crlf") => CheckedOutAs::Crlf,
+            _ => return None,
+        };
+        Some((name.clone(), line_ends))
     });
-    settled.map(|[name, ..]| name.clone()).collect()
+    settled.collect()
 }
 
 /// What a clone does to the line ends of a tracked file.
 pub enum LineEnds {
-    /// Every clone gets the same ones.
+    /// Every clone gets those that the file has here.
     Settled,
     /// They depend on the clone's system and its `core.autocrlf`.
     UpToEachClone,
-    /// The index has other ones than the file, and no attribute brings those back.
+    /// The index or an `eol` attribute has other ones than the file.
     Converted,
 }
 
@@ -218,15 +229,15 @@ pub fn line_ends_of_tracked_files(
         let (facts, name) = entry.split_once('\t')?;
         let (in_index, rest) = facts.strip_prefix("i/")?.split_once("w/")?;
         let (on_disk, attributes) = rest.split_once("attr/")?;
-        let line_ends = if attributes.contains("eol=") {
-            LineEnds::Settled
-        } else if in_index.trim() != on_disk.trim() {
-            LineEnds::Converted
-        } else if attributes.trim() == "-text" {
-            LineEnds::Settled
-        } else {
-            LineEnds::UpToEachClone
-        };
+        let eol = attributes.trim().split_once("eol=").map(|(_, eol)| eol);
+        let line_ends =
+            if on_disk.trim() != "none" && eol.unwrap_or(in_index.trim()) != on_disk.trim() {
+                LineEnds::Converted
+            } else if eol.is_some() || attributes.trim() == "-text" {
+                LineEnds::Settled
+            } else {
+                LineEnds::UpToEachClone
+            };
         Some((name.to_owned(), line_ends))
     };
     fields(&listed).iter().filter_map(parse).collect()
