@@ -44,21 +44,24 @@ pub fn resolve(root: &Path, name: impl AsRef<Path>) -> PathBuf {
 /// \\?\UNC\nas\games     becomes  \\nas\games
 /// ```
 pub(super) fn canonical(path: &Path) -> io::Result<PathBuf> {
-    let real = fs::canonicalize(path)?;
+    fs::canonicalize(path).map(without_verbatim_prefix)
+}
+
+fn without_verbatim_prefix(real: PathBuf) -> PathBuf {
     let mut components = real.components();
     let Some(Component::Prefix(prefix)) = components.next() else {
-        return Ok(real);
+        return real;
     };
     let start: OsString = match prefix.kind() {
         Prefix::VerbatimDisk(letter) => format!("{}:", char::from(letter)).into(),
         Prefix::VerbatimUNC(server, share) => [r"\\".as_ref(), server, r"\".as_ref(), share]
             .into_iter()
             .collect(),
-        _ => return Ok(real),
+        _ => return real,
     };
     let mut plain = PathBuf::from(start);
     plain.extend(components);
-    Ok(plain)
+    plain
 }
 
 /// Like [`canonical`], for a path whose end need not exist.
@@ -173,4 +176,18 @@ pub fn size_of_files_in(folder: &Path) -> u64 {
     entries
         .filter_map(|entry| Some(entry.metadata().ok()?.len()))
         .sum()
+}
+
+#[cfg(all(test, windows))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_real_path_has_one_form_at_any_length() {
+        let long = r"\folder".repeat(50);
+        for (verbatim, plain) in [(r"\\?\C:", "C:"), (r"\\?\UNC\nas\games", r"\\nas\games")] {
+            let real = without_verbatim_prefix(format!("{verbatim}{long}").into());
+            assert_eq!(real.to_str().unwrap(), format!("{plain}{long}"));
+        }
+    }
 }
