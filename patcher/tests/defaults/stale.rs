@@ -296,19 +296,24 @@ fn an_edit_of_a_file_that_a_left_out_layer_deletes_names_that_layer() {
 fn a_merge_driver_that_cannot_run_leaves_both_sides_in_the_patch() {
     let fork = stacked("");
     fork.commit("start");
-    // A copy would be open for writing while other tests start programs, and could then not be started.
     let program = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let gone = program
         .path()
         .join("gone")
         .with_extension(std::env::consts::EXE_EXTENSION);
-    std::fs::hard_link(env!("CARGO_BIN_EXE_patcher"), &gone).unwrap();
+    // On Unix, a copy would be open for writing while other tests start programs, and could then not be
+    // started. On Windows, a link could not be removed while they run the patcher.
+    if cfg!(windows) {
+        std::fs::copy(env!("CARGO_BIN_EXE_patcher"), &gone).unwrap();
+    } else {
+        std::fs::hard_link(env!("CARGO_BIN_EXE_patcher"), &gone).unwrap();
+    }
     let install = output_of(
         fork.tool(gone.to_str().unwrap())
             .args(["merge-driver", "--install"]),
     );
     assert_eq!(install.status, 0);
-    drop(program);
+    program.close().unwrap();
     fork.commit("driver");
     for (branch, line) in [("theirs", "n24();"), ("ours", "n26();")] {
         fork.git(&["checkout", "-qb", branch, "main"]);
