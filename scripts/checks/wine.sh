@@ -12,7 +12,10 @@ source scripts/checks/wine/programs.sh
 
 readonly TARGET=x86_64-pc-windows-gnu MINGW=x86_64-w64-mingw32
 programs=$tools/wine/bin
-export CARGO_TARGET_DIR=$root/target/windows CARGO_PROFILE_DEV_DEBUG=false CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
+export CARGO_TARGET_DIR=$root/target/windows CARGO_PROFILE_DEV_DEBUG=false
+# Linux puts a program's heap at a random address, and now and then where Wine needs to put something else.
+readonly WINE='setarch --addr-no-randomize wine'
+export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=$WINE
 # A program takes far longer to start under Wine, so the property tests get few seeds. Wine maps a file
 # only if it is aligned to pages, and otherwise reads all of it. It need not load its login protocols.
 export SEEDS=${SEEDS:-3} WINEDLLOVERRIDES='kerberos=;msv1_0='
@@ -34,8 +37,8 @@ start_wine() {
 
 write_launcher() {
     mkdir -p "$CARGO_TARGET_DIR/bin"
-    printf '#!/usr/bin/env bash\nWINEPREFIX=%q WINEPATH=%q WINEDEBUG=-all LC_ALL=C.UTF-8 exec wine %q "$@"\n' \
-        "$WINEPREFIX" "$WINEPATH" "$CARGO_TARGET_DIR/$TARGET/debug/patcher.exe" >"$CARGO_TARGET_DIR/bin/patcher"
+    printf '#!/usr/bin/env bash\nWINEPREFIX=%q WINEPATH=%q WINEDEBUG=-all LC_ALL=C.UTF-8 exec %s %q "$@"\n' \
+        "$WINEPREFIX" "$WINEPATH" "$WINE" "$CARGO_TARGET_DIR/$TARGET/debug/patcher.exe" >"$CARGO_TARGET_DIR/bin/patcher"
     chmod +x "$CARGO_TARGET_DIR/bin/patcher"
 }
 
