@@ -331,7 +331,7 @@ fn assert_saved_after(stop: impl FnOnce(&mut Child)) {
         .map(Result::unwrap);
     let hash = lines.find(|line| line.starts_with("hash")).unwrap();
     stop(&mut child);
-    assert!(child.wait().unwrap().success());
+    child.wait().unwrap();
     assert_eq!(run(&folder, &["/hash"]).line("hash"), hash);
 }
 
@@ -344,6 +344,7 @@ fn a_signal_saves_as_stop_does() {
                 .args(["-c", &format!("kill {signal} {}", child.id())])
                 .status()
                 .unwrap();
+            assert!(child.wait().unwrap().success());
         });
     }
 }
@@ -383,6 +384,7 @@ fn closing_the_window_saves_as_stop_does() {
             assert!(!thread.is_null());
             WaitForSingleObject(thread, INFINITE);
         }
+        // The thread also ends when the server exits by itself, so the exit status may be either's.
         _ = child.kill();
     });
 }
