@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::common::{Fixture, numbered, output_of};
+use crate::common::{Fixture, numbered};
 use crate::pull;
 
 /// Renames by way of another name, as some disks ignore a rename of case alone.
@@ -41,6 +41,7 @@ fn a_folder_follows_upstreams_new_spelling_and_an_undo() {
     assert_spelled(&fork, "Gui");
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn a_respelling_that_fails_or_is_killed_is_taken_back_or_finished() {
     let original = with_lasting_folder();
@@ -48,7 +49,9 @@ fn a_respelling_that_fails_or_is_killed_is_taken_back_or_finished() {
         for fault in ["fail", "stop"] {
             let fork = original.copy();
             let mut rebase = fork.command(&["rebase", "--onto", "update"]);
-            let status = output_of(rebase.env("PATCHER_FAULT", format!("{fault}:{write}"))).status;
+            let status =
+                crate::common::output_of(rebase.env("PATCHER_FAULT", format!("{fault}:{write}")))
+                    .status;
             fork.ok(&["status"]);
             let is_done = fork.names("baseline") == ["GUI/a.rs"];
             assert_spelled(&fork, if is_done { "GUI" } else { "Gui" });

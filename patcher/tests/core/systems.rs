@@ -5,6 +5,7 @@ use std::fs;
 use crate::common::{Fixture, numbered, output_of};
 use crate::simple;
 
+#[cfg(debug_assertions)]
 #[test]
 fn a_file_that_another_program_has_open_is_waited_for() {
     let fork = Fixture::new("", &[("a.rs", numbered(9)), ("b.rs", "b\n".to_owned())]);
@@ -24,6 +25,7 @@ fn a_file_that_another_program_has_open_is_waited_for() {
     assert_eq!(fork.names("patches"), [""; 0]);
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn a_file_that_is_saved_during_that_wait_is_not_replaced_or_removed() {
     for patch in [
