@@ -7,7 +7,7 @@ use crate::ops::adopt::{Compared, Layout, ORIGINALS, Options, adopt};
 use crate::sys::path;
 use crate::sys::path::with_slashes;
 
-/// Take over the fork in this folder from Stratum's, Paper's or tModLoader's scripts, or from folders of mail
+/// Take over the fork in this folder from the scripts of Stratum, Paper, a Paper fork or tModLoader, or from folders of mail
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher adopt --compare src/tModLoader
@@ -98,7 +98,7 @@ impl Args {
                 list_some(&done.set_aside),
             );
             ui.say(format!(
-                "Moved {number} that no layer holds as they are to {ORIGINALS}/: {paths}."
+                "Converted {number}, whose originals are now in {ORIGINALS}/: {paths}."
             ));
         }
         super::lock::say_excuses(ui, &done.excuses);

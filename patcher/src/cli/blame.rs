@@ -1,18 +1,19 @@
-use std::path::PathBuf;
-
 use serde_json::json;
 
 use super::ui::Ui;
 use crate::core::crash;
-use crate::core::diagnostic::{Result, USAGE};
+use crate::core::diagnostic::{Result, USAGE, count};
+use crate::core::place::Place;
 use crate::ops::blame::{Author, blame};
 
 /// Show each line of a file with the layer that wrote it
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  patcher blame fork/src/world.rs")]
+#[command(after_help = "Examples:
+  patcher blame fork/src/world.rs
+  patcher blame fork/src/world.rs:40-60")]
 pub struct Args {
-    /// A file of the tree
-    file: PathBuf,
+    /// A file of the tree, or some of its lines as in `fork/a.rs:10-20`
+    file: String,
 }
 
 impl Args {
@@ -24,10 +25,23 @@ impl Args {
                 .error("this is the tree's folder")
                 .help("name a file in it")
         };
-        let path = setup
-            .path_in_tree(&ui.folder, &self.file)?
-            .ok_or_else(whole)?;
-        let lines = crash::working_on(|| self.file.display().to_string(), || blame(&setup, &path))?;
+        let Place { path, lines: named } = setup.place(&ui.folder, &self.file)?;
+        let path = path.ok_or_else(whole)?;
+        let all = crash::working_on(|| self.file.clone(), || blame(&setup, &path))?;
+        let first = named.as_ref().map_or(0, |named| named.start);
+        if named.is_some() && first >= all.len() {
+            let message = format!(
+                "`{}` lies past the end of the file, which has {}",
+                self.file,
+                count(all.len(), "line")
+            );
+            return Err(USAGE
+                .error(message)
+                .help("count the lines as the tree has them")
+                .into());
+        }
+        let lines = &all[first..named.map_or(all.len(), |named| named.end.min(all.len()))];
+
         fn label(author: &Author) -> &str {
             match author {
                 Author::Baseline => "",
@@ -40,9 +54,9 @@ impl Args {
             .map(|(author, _)| label(author).chars().count())
             .max()
             .unwrap_or(0);
-        let digits = lines.len().to_string().len();
+        let digits = (first + lines.len()).to_string().len();
         let mut objects = Vec::new();
-        for (number, (author, line)) in (1..).zip(&lines) {
+        for (number, (author, line)) in (first + 1..).zip(lines) {
             let text = String::from_utf8_lossy(line);
             let text = text.trim_end_matches(['\r', '\n']);
             ui.say(format!(
@@ -55,7 +69,7 @@ impl Args {
                 None
             };
             objects
-                .push(json!({ "layer": layer, "edited": *author == Author::Tree, "text": text }));
+                .push(json!({ "line": number, "layer": layer, "edited": *author == Author::Tree, "text": text }));
         }
         ui.field("lines", objects);
         Ok(())

@@ -2,6 +2,7 @@ use serde_json::json;
 
 use super::tree;
 use super::ui::Ui;
+use crate::cli::ui::MOST_LINES;
 use crate::core::diagnostic::{Result, count, list_some};
 use crate::core::route::{Action, Routed};
 use crate::ops::extract::extract;
@@ -88,10 +89,27 @@ impl Args {
 pub fn show_routed(ui: &Ui, done: &Extracted, heading: impl Fn(&str) -> String) {
     let mut routed: Vec<&Routed> = done.routed.iter().collect();
     routed.sort_by_key(|routed| (routed.layer, &routed.path));
-    for changes in routed.chunk_by(|a, b| a.layer == b.layer) {
+    // Each layer gets its heading and its count, however long the lists above it are.
+    let by_layer: Vec<_> = routed.chunk_by(|a, b| a.layer == b.layer).collect();
+    let share = if routed.len() > MOST_LINES {
+        MOST_LINES / by_layer.len()
+    } else {
+        MOST_LINES
+    };
+    for changes in by_layer {
         ui.say(heading(&done.stack[changes[0].layer].name));
-        for change in changes {
-            ui.say(describe(change));
+        changes
+            .iter()
+            .take(share)
+            .for_each(|change| ui.say(describe(change)));
+        if changes.len() > share {
+            let files = changes.chunk_by(|a, b| a.path == b.path).count();
+            let all = format!(
+                "{} in {}",
+                count(changes.len(), "change"),
+                count(files, "file")
+            );
+            ui.say(format!("  ... {all} altogether; `--json` lists them."));
         }
     }
     if ui.json {

@@ -9,7 +9,9 @@ use crate::core::diagnostic::{Result, count};
 use crate::core::exchange::apply::Incoming;
 use crate::core::folder::Folder;
 use crate::core::path::TreePath;
+use crate::ops::import::{ImportedPatches, Options, read_squashed, with_likely_cause};
 use crate::ops::import::{import_patches, import_tree, read_commits};
+use crate::sys::git::log::Branch;
 use crate::sys::path::with_slashes;
 use crate::workspace::intake::files::{download_mailbox, read_mailbox, read_series};
 use crate::workspace::routing::RoutingOptions;
@@ -20,7 +22,8 @@ use crate::workspace::routing::RoutingOptions;
   patcher import tree ../edited           route its differences, as an extract does
   patcher import series debian/patches/series
   patcher import mailbox ../outgoing      a layer for each mail in the folder
-  patcher import git ../game v1.2..mine   a layer for each commit")]
+  patcher import git ../game v1.2..mine   a layer for each commit
+  patcher import git ../game v1.2..mine --squash NAME")]
 pub struct Args {
     #[command(subcommand)]
     source: Source,
@@ -56,11 +59,14 @@ enum Source {
         #[command(flatten)]
         layers: LayerArgs,
     },
-    /// Add a layer for each commit of a range
+    /// Add a layer for each commit of a range, or one for all of them
     Git {
         repo: PathBuf,
         /// BASE..TIP, or BASE for all commits since it
         range: String,
+        /// Take the sum of the commits as one layer of this name, and excuse its unmarked changes
+        #[arg(long, value_name = "NAME")]
+        squash: Option<String>,
         #[command(flatten)]
         layers: LayerArgs,
     },
@@ -82,6 +88,7 @@ struct LayerArgs {
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let workspace = ui.workspace()?;
+        let (mut branch, mut is_a_fork) = (None, false);
         let (patches, layers) = match &self.source {
             Source::Tree {
                 copy,
@@ -132,23 +139,47 @@ impl Args {
             Source::Git {
                 repo,
                 range,
+                squash,
                 layers,
-            } => (read_commits(&ui.path(repo), range, &ui.feedback)?, layers),
+            } => {
+                let branch = branch.insert(Branch::open(&ui.path(repo), range)?);
+                is_a_fork = squash.is_some();
+                let patches = match squash {
+                    Some(name) => vec![read_squashed(branch, name, &ui.feedback)?],
+                    None => read_commits(branch, &ui.feedback)?,
+                };
+                (patches, layers)
+            }
         };
         let patches = patches.into_iter().map(|patch| Incoming {
             directory: layers.directory.clone(),
             ..patch
         });
-        let (imported, report) = import_patches(
-            &workspace,
-            patches.collect(),
-            layers.add_markers.as_deref(),
-            layers.force,
-        )?;
-        for layer in &imported {
-            ui.say(format!("{}  from {}", layer.folder, layer.source));
-        }
+        let options = Options {
+            add_markers: layers.add_markers.as_deref(),
+            force: layers.force,
+            is_a_fork,
+        };
+        let done =
+            import_patches(&workspace, patches.collect(), &options).map_err(
+                |failure| match &branch {
+                    Some(branch) => with_likely_cause(failure, &workspace, branch),
+                    None => failure,
+                },
+            );
+        let ImportedPatches {
+            layers: imported,
+            tree: report,
+            excuses,
+        } = done?;
+        ui.say_some(
+            imported
+                .iter()
+                .map(|layer| format!("{}  from {}", layer.folder, layer.source)),
+            "layer",
+        );
         ui.say(format!("Added {}.", count(imported.len(), "layer")));
+        super::lock::say_excuses(ui, &excuses);
         tree::show_changes(ui, &report, false);
         let layers = imported.iter().map(
             |layer| json!({ "name": layer.folder.name(), "folder": layer.folder.as_str(), "source": layer.source }),

@@ -1,6 +1,7 @@
 use super::ui::Ui;
 use crate::core::diagnostic::{Result, USAGE};
 use crate::core::names::SETTINGS_FILE;
+use crate::ops::init::another_crate::{self, Added};
 use crate::ops::init::{Options, Origin, add_git_rules, init};
 use crate::sys::path;
 
@@ -23,10 +24,10 @@ pub struct Args {
         requires = "rev"
     )]
     git: Option<String>,
-    /// The zip, tar or tar.gz file that holds it
+    /// The zip or tar file that holds it
     #[arg(long, value_name = "URL", group = "source")]
     archive: Option<String>,
-    /// The published crate that it is
+    /// The published crate that it is; in a fork, one more crate to patch
     #[arg(long = "crate", value_name = "NAME@VERSION", group = "source")]
     package: Option<String>,
     /// The folder or repository of the patcher fork whose tree it is
@@ -71,6 +72,13 @@ impl Args {
             });
             return Ok(());
         };
+        let has_only_a_crate = self.tag.is_none() && !self.git_in_tree;
+        if let Origin::Crate(package) = origin
+            && has_only_a_crate
+            && path::is_file(&root.join(SETTINGS_FILE))
+        {
+            return add_crate(ui, package, self.public);
+        }
         let options = Options {
             origin,
             rev: self.rev.as_deref(),
@@ -99,4 +107,21 @@ impl Args {
         ui.say("Wrote patcher.toml. Run `patcher bootstrap` to generate the tree in fork/.");
         Ok(())
     }
+}
+
+fn add_crate(ui: &Ui, package: &str, is_public: bool) -> Result<()> {
+    let Added {
+        name,
+        folder,
+        patches_the_project,
+    } = another_crate::add(&ui.workspace()?, package, is_public)?;
+    ui.say(if patches_the_project {
+        format!("Cargo.toml now takes `{name}` from {folder}/.")
+    } else {
+        format!("To build with it, give `{name}` the path to {folder}/ under `[patch.crates-io]` in your project's Cargo.toml.")
+    });
+    ui.say(format!(
+        "Added the baseline `{name}`. Run `patcher bootstrap` to generate it."
+    ));
+    Ok(())
 }

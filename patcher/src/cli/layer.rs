@@ -1,3 +1,4 @@
+use regex::bytes::Regex;
 use serde_json::json;
 
 use super::status::write_diff;
@@ -19,6 +20,7 @@ const MOST_NAMED: usize = 12;
   patcher layer new light --summary \"Lock-free light updates\"
   patcher layer show light --stat
   patcher layer take fork/src/cave.rs:40-52 --into caves
+  patcher layer take --grep '(?i)cave' --into caves
   patcher layer move light --before caves
   patcher layer squash fixes --into caves")]
 pub struct Args {
@@ -42,6 +44,9 @@ enum Action {
     /// Print a layer's description, and all its changes as one diff
     Show {
         name: String,
+        /// Show only the changes there: a file, a folder, or lines as in `fork/a.rs:10-20`
+        #[arg(value_name = "PLACE")]
+        places: Vec<String>,
         /// List the files, with their numbers of added and removed lines
         #[arg(long)]
         stat: bool,
@@ -49,8 +54,11 @@ enum Action {
     /// Move the changes at some places of the tree to another layer or mod
     Take {
         /// A file, a folder, or lines as in `fork/a.rs:10-20`
-        #[arg(required = true, value_name = "PLACE")]
+        #[arg(required_unless_present = "grep", value_name = "PLACE")]
         places: Vec<String>,
+        /// Move only the changes that add or remove a line which matches
+        #[arg(long, value_name = "REGEX", value_parser = Regex::new)]
+        grep: Option<Regex>,
         /// The layer that gets them
         #[arg(long, value_name = "LAYER")]
         into: String,
@@ -111,10 +119,24 @@ impl Args {
         let workspace = &ui.workspace()?;
         let plan = match &self.action {
             Action::List => return list(ui, &workspace.setup()?),
-            Action::Show { name, stat } => return show(ui, &workspace.setup()?, name, *stat),
-            Action::Take { places, into, from } => {
-                return layer::take(workspace, &ui.folder, places, into, from.as_deref())
-                    .map(|done| show_taken(ui, &done, into));
+            Action::Show { name, places, stat } => {
+                return show(ui, &workspace.setup()?, name, places, *stat);
+            }
+            Action::Take {
+                places,
+                grep,
+                into,
+                from,
+            } => {
+                return layer::take(
+                    workspace,
+                    &ui.folder,
+                    places,
+                    grep.as_ref(),
+                    into,
+                    from.as_deref(),
+                )
+                .map(|done| show_taken(ui, &done, into));
             }
             Action::New {
                 name,
@@ -224,8 +246,8 @@ fn show_taken(ui: &Ui, done: &Extracted, into: &str) {
     tree::show_changes(ui, &done.committed.tree, false);
 }
 
-fn show(ui: &Ui, setup: &Setup, name: &str, is_stat: bool) -> Result<()> {
-    let (info, diffs) = layer::show(setup, name)?;
+fn show(ui: &Ui, setup: &Setup, name: &str, places: &[String], is_stat: bool) -> Result<()> {
+    let (info, diffs) = layer::show(setup, name, &ui.folder, places)?;
     ui.say(format!("Layer:    {name}"));
     let requires = Some(info.requires.join(", ")).filter(|names| !names.is_empty());
     for (label, value) in [

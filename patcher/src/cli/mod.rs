@@ -28,6 +28,7 @@ mod mods;
 mod rebase;
 pub mod render;
 mod repair;
+mod resolve;
 mod restore;
 #[cfg(feature = "full")]
 mod review;
@@ -98,6 +99,7 @@ enum Command {
     Repair(repair::Args),
     MergeDriver(merge_driver::Args),
     Rebase(rebase::Args),
+    Resolve(resolve::Args),
     Import(import::Args),
     Export(export::Args),
     Layer(layer::Args),
@@ -127,6 +129,7 @@ impl Command {
             Self::Repair(args) => args.run(ui),
             Self::MergeDriver(args) => args.run(ui),
             Self::Rebase(args) => args.run(ui),
+            Self::Resolve(args) => args.run(ui),
             Self::Import(args) => args.run(ui),
             Self::Export(args) => args.run(ui),
             Self::Layer(args) => args.run(ui),

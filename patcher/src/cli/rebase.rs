@@ -13,10 +13,11 @@ use std::collections::BTreeMap;
 /// Move the fork to a new baseline, merging each layer three ways
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  patcher rebase --onto ../engine-2.0   move to the release in that folder
-  patcher rebase --onto v2.0            move a git baseline to another revision
-  patcher rebase                        move to whatever patcher.toml names now
-  patcher rebase --continue             finish, once the conflicts are resolved")]
+  patcher rebase --onto ../engine-2.0    move to the release in that folder
+  patcher rebase --onto v2.0             move a git baseline to another revision
+  patcher rebase                         move to whatever patcher.toml names now
+  patcher rebase --onto v2.0 --dry-run   see what would conflict, and change nothing
+  patcher rebase --continue              finish, once the conflicts are resolved")]
 #[command(group(clap::ArgGroup::new("finish").args(["resume", "park"]).conflicts_with_all(["onto", "name", "abort"])))]
 pub struct Args {
     /// The new baseline: a folder, a git revision or a crate's version
@@ -28,6 +29,9 @@ pub struct Args {
     /// Run the parent fork's programs, although they are new or have changed
     #[arg(long, conflicts_with_all = ["finish", "abort"])]
     trust: bool,
+    /// Report what the rebase would do, and change nothing
+    #[arg(long, conflicts_with_all = ["finish", "abort"])]
+    dry_run: bool,
     /// Take the resolutions into their layers, and finish
     #[arg(long = "continue")]
     resume: bool,
@@ -66,15 +70,18 @@ impl Args {
                 force: self.force,
                 ..RoutingOptions::default()
             };
-            show(ui, &rebase::resume(&workspace, &options, self.park)?);
+            show(ui, &rebase::resume(&workspace, &options, self.park)?, false);
         } else if let Some(done) = rebase::start(
             &workspace,
-            self.onto.as_deref(),
-            self.name.as_deref(),
-            &ui.folder,
-            self.trust,
+            &rebase::Options {
+                onto: self.onto.as_deref(),
+                from: &ui.folder,
+                name: self.name.as_deref(),
+                trust: self.trust,
+                is_dry_run: self.dry_run,
+            },
         )? {
-            show(ui, &done);
+            show(ui, &done, self.dry_run);
         } else {
             ui.say("The patches are made for this baseline already; `--onto` names another.");
             fields(
@@ -92,6 +99,7 @@ impl Args {
 fn fields(ui: &Ui, done: &Rebased) {
     ui.field("finished", done.is_finished);
     ui.field("conflicts", &done.conflicts);
+    ui.field("remembered", &done.remembered);
     ui.field("moved", &done.moved);
     let settled = done.report.settled.iter().map(
         |Settled {
@@ -118,23 +126,41 @@ fn fields(ui: &Ui, done: &Rebased) {
     ui.field("saved", &done.saved);
 }
 
-fn show(ui: &Ui, done: &Rebased) {
+fn show(ui: &Ui, done: &Rebased, is_dry_run: bool) {
     fields(ui, done);
-    for (from, to) in &done.moved {
-        ui.say(format!("    moved  {from} -> {to}"));
-    }
+    ui.say_some(
+        done.moved
+            .iter()
+            .map(|(from, to)| format!("    moved  {from} -> {to}")),
+        "move",
+    );
     show_report(ui, &done.report);
     if !done.is_finished {
         let left = match done.conflicts.len() {
             0 => "changes that need a marker".to_owned(),
             files => format!("{} in conflict", count(files, "file")),
         };
-        return ui.say(format!(
-            "The rebase stopped at {left}; `patcher status` shows how far you are."
-        ));
+        ui.say_some(
+            done.conflicts
+                .iter()
+                .map(|path| match done.remembered.contains(path) {
+                    true => format!(" conflict  {path} (with your earlier resolution)"),
+                    false => format!(" conflict  {path}"),
+                }),
+            "file",
+        );
+        return ui.say(match is_dry_run {
+            true => format!("The rebase would stop at {left}. Nothing was changed."),
+            false => {
+                format!("The rebase stopped at {left}; `patcher status` shows how far you are.")
+            }
+        });
     }
     let (written, removed) = (count(done.written.len(), "file"), done.removed.len());
-    ui.say(format!("Moved the baseline, the lock and the tree; wrote {written} in the layers, and removed {removed}."));
+    ui.say(match is_dry_run {
+        true => format!("The rebase would write {written} in the layers, and remove {removed}. Nothing was changed."),
+        false => format!("Moved the baseline, the lock and the tree; wrote {written} in the layers, and removed {removed}."),
+    });
     show_parked(ui, &done.parked);
     show_saved(ui, done.saved.as_deref());
 }
@@ -176,6 +202,20 @@ fn show_parked(ui: &Ui, parked: &[String]) {
     }
 }
 
+/// Says how far a stopped rebase is, of which `open` files still have a conflict.
+pub fn progress(open: usize) -> String {
+    match open {
+        0 => {
+            "A rebase is under way, with no conflict left; `patcher rebase --continue` finishes it."
+                .to_owned()
+        }
+        _ => format!(
+            "A rebase is under way, with {} left to resolve.",
+            count(open, "file")
+        ),
+    }
+}
+
 /// Adds a rebase's conflicts to `status`. Says whether that is all there is to say.
 pub fn show_status(ui: &Ui, setup: &Setup) -> Result<bool> {
     show_parked(ui, &setup.files.parked()?);
@@ -195,10 +235,13 @@ pub fn show_status(ui: &Ui, setup: &Setup) -> Result<bool> {
             json!({ "path": conflict.path, "layers": conflict.layers, "resolved": is_resolved }),
         );
     }
-    ui.say(match progress.conflicts.iter().filter(|(_, is_resolved)| !is_resolved).count() {
-        0 => "A rebase is under way, with no conflict left; `patcher rebase --continue` finishes it.".to_owned(),
-        left => format!("A rebase is under way, with {} left to resolve.", count(left, "file")),
-    });
+    ui.say(self::progress(
+        progress
+            .conflicts
+            .iter()
+            .filter(|(_, is_resolved)| !is_resolved)
+            .count(),
+    ));
     let edits: Vec<_> = progress
         .edits
         .iter()

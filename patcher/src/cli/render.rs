@@ -1,18 +1,59 @@
 //! A diagnostic for a terminal, and for a script.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde_json::{Value, json};
 
-use crate::core::diagnostic::Diagnostic;
+use crate::core::diagnostic::{Diagnostic, count, list_some};
+use crate::core::location::without_credentials;
 use crate::core::printable::{one_line, printable};
 
-/// In colour when stderr is a terminal and `NO_COLOR` is not set.
+/// How many errors are printed in full, and how many warnings.
+const MOST_SHOWN: usize = 10;
+
+/// Prints the first few errors and warnings, and counts the rest. The first of each code is always printed,
+/// since a late one may explain the others. It uses colour if stderr is a terminal and `NO_COLOR` is not set.
 pub fn to_stderr(diagnostics: &[Diagnostic]) {
     let mut stderr = anstream::stderr().lock();
+    let (mut warnings, mut errors) = (0, 0);
+    // The diagnostics that are only counted, by whether they are errors and by their code.
+    let mut counted: BTreeMap<(bool, &str), Vec<&Diagnostic>> = BTreeMap::new();
     for diagnostic in diagnostics {
-        let _ = writeln!(stderr, "{}\n", render(diagnostic, &Renderer::styled()));
+        let seen = if diagnostic.is_error() {
+            &mut errors
+        } else {
+            &mut warnings
+        };
+        *seen += 1;
+        let kind = (diagnostic.is_error(), diagnostic.code.name);
+        match counted.get_mut(&kind) {
+            Some(others) if *seen > MOST_SHOWN => others.push(diagnostic),
+            _ => {
+                counted.entry(kind).or_default();
+                let _ = writeln!(stderr, "{}\n", render(diagnostic, &Renderer::styled()));
+            }
+        }
+    }
+    for ((is_error, code), others) in counted.into_iter().filter(|(_, others)| !others.is_empty()) {
+        let number = count(
+            others.len(),
+            if is_error {
+                "more error"
+            } else {
+                "more warning"
+            },
+        );
+        let files: BTreeSet<&String> = others.iter().flat_map(|other| &other.file).collect();
+        let place = if files.is_empty() {
+            String::new()
+        } else {
+            format!(", in {}", list_some(files))
+        };
+        let total = if is_error { errors } else { warnings };
+        let line = format!("... and {number} `{code}`{place}. `--json` lists all {total}.");
+        let _ = writeln!(stderr, "{}\n", one_line(&without_credentials(&line)));
     }
 }
 

@@ -6,16 +6,17 @@ use crate::core::repair::Fix;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher repair                      after an editor or a script touched the patches
-  git merge topic && patcher repair   after a merge that changed a lower layer")]
+  git merge topic && patcher repair   after a merge that changed a lower layer or the baseline")]
 pub struct Args {}
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let repaired = crate::ops::repair::repair(&ui.workspace()?)?;
-        for patch in &repaired {
+        let lines = repaired.iter().map(|patch| {
             let done: Vec<&str> = patch.fixes.iter().copied().map(describe).collect();
-            ui.say(format!("{}: {}", patch.file, done.join(", ")));
-        }
+            format!("{}: {}", patch.file, done.join(", "))
+        });
+        ui.say_some(lines, "file");
         if !repaired.is_empty() {
             ui.say(format!("Repaired {}.", count(repaired.len(), "file")));
         } else if !ui.feedback.has_errors() {
@@ -36,6 +37,7 @@ fn describe(fix: Fix) -> &'static str {
         Fix::TrailingSpace => "took trailing spaces from the source (added lines stay as they are)",
         Fix::Shifted => "renumbered shifted hunks",
         Fix::Merged => "merged with a lower layer's change",
+        Fix::Updated => "merged with the update of the baseline",
         Fix::StaleContext => "refreshed stale context",
     }
 }

@@ -20,12 +20,9 @@ pub struct Args {
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let done = restore(&ui.workspace()?, &ui.folder, &self.places, self.baseline)?;
-        done.written
-            .iter()
-            .for_each(|path| ui.say(format!(" restored  {path}")));
-        done.removed
-            .iter()
-            .for_each(|path| ui.say(format!("  removed  {path}")));
+        let restored = done.written.iter().map(|path| format!(" restored  {path}"));
+        let removed = done.removed.iter().map(|path| format!("  removed  {path}"));
+        ui.say_some(restored.chain(removed), "file");
         ui.say(match (done.written.len() + done.removed.len(), self.baseline) {
             (0, _) => "Nothing to restore there.",
             (_, false) => "`patcher undo` brings your edits back.",

@@ -7,10 +7,13 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use super::render;
-use crate::core::diagnostic::{Code, Gravity, IO, NEEDS_FULL_BUILD, Result};
+use crate::core::diagnostic::{Code, Gravity, IO, NEEDS_FULL_BUILD, Result, count};
 use crate::core::printable::one_line;
 use crate::sys::feedback::Feedback;
 use crate::workspace::{Workspace, find_root};
+
+/// How many changes or files a list in the text output names.
+pub const MOST_LINES: usize = 40;
 
 pub struct Ui {
     /// What paths on the command line are relative to.
@@ -50,6 +53,22 @@ impl Ui {
     pub fn say(&self, line: impl AsRef<str>) {
         self.write(one_line(line.as_ref()).as_bytes());
         self.write(b"\n");
+    }
+
+    /// Says the first few dozen of `lines`, and counts the rest, each of which is one `noun`.
+    pub fn say_some(&self, lines: impl IntoIterator<Item = String>, noun: &str) {
+        let mut lines = lines.into_iter();
+        lines
+            .by_ref()
+            .take(MOST_LINES)
+            .for_each(|line| self.say(line));
+        match lines.count() {
+            0 => {}
+            rest => self.say(format!(
+                "  ... and {}; `--json` lists all.",
+                count(rest, &format!("more {noun}"))
+            )),
+        }
     }
 
     /// Bytes for stdout, as they are.

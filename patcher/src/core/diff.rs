@@ -348,6 +348,45 @@ pub fn joined<'c>(changes: &'c [Change], new_lines: &[&[u8]]) -> Vec<&'c [Change
         .collect()
 }
 
+/// Whether [`map_range`] also covers a change that only touches the range.
+#[derive(PartialEq)]
+pub enum Adjacent {
+    Include,
+    Exclude,
+}
+
+/// Widens `range`, on the old side of `changes`, until it cuts through no change. With
+/// [`Adjacent::Include`], it also takes in a change that only touches it. Returns the widened range
+/// as `old`, and the lines that correspond to it on the new side as `new`.
+///
+/// With one change that replaces `4..6` by `4..9`, the range `5..8` gives `4..8` and `4..11`.
+pub fn map_range(changes: &[Change], range: &Range<usize>, adjacent: Adjacent) -> Change {
+    let reach = usize::from(adjacent == Adjacent::Include);
+    let first = changes.partition_point(|change| change.old.end + reach <= range.start);
+    let count = changes[first..].partition_point(|change| change.old.start < range.end + reach);
+    let mut old = range.clone();
+    for change in &changes[first..first + count] {
+        old = old.start.min(change.old.start)..old.end.max(change.old.end);
+    }
+    let on_new_side = |at: usize, changes_above: &[Change]| match changes_above.last() {
+        Some(last) => at - last.old.end + last.new.end,
+        None => at,
+    };
+    let start = on_new_side(old.start, &changes[..first]);
+    let end = on_new_side(old.end, &changes[..first + count]);
+    Change {
+        old,
+        new: start..end,
+    }
+}
+
+/// Whether two ranges of lines overlap. An empty range is a gap between lines, and also collides with a
+/// range that it touches.
+pub fn collide(one: &Range<usize>, other: &Range<usize>) -> bool {
+    let reach = usize::from(one.is_empty() || other.is_empty());
+    one.start < other.end + reach && other.start < one.end + reach
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -241,7 +241,8 @@ impl<'a> Version<'a> {
 pub enum Cause {
     /// A change that has lost a line was edited, and needs a marker like any other.
     Edits,
-    /// Nobody edited anything, although the lines of two layers may have cancelled out.
+    /// A change may lose lines and keep its excuse: the lines of two layers may have cancelled out, or
+    /// the resolution of a conflict may keep only some.
     Restacking,
 }
 
@@ -265,6 +266,7 @@ impl Excuses {
                 unmarked,
                 || before.unmarked(),
                 after.unmarked(),
+                cause,
                 is_unedited,
             );
         }
@@ -273,8 +275,34 @@ impl Excuses {
                 whitespace,
                 || before.whitespace(),
                 after.whitespace(),
+                cause,
                 |_| true,
             );
+        }
+        changed
+    }
+
+    /// Like [`Excuses::carried`] for a command that only moves changes about, so that a change may be cut in
+    /// parts, land on other lines or be parted from its marker. If `before` has no unmarked change without an
+    /// excuse, every unmarked change of `after` is excused. Only the layers `shown` count.
+    pub fn carried_whole(before: Version, after: Version, shown: &LayerSet) -> Self {
+        let mut changed = Self::carried(before, after, Cause::Restacking);
+        let rules = before.rules;
+        if rules.excuses_markers() && before.family.violations(shown, rules).is_empty() {
+            let paths = before
+                .sources
+                .entries
+                .keys()
+                .map(|(_, name)| target_of(name));
+            let excused = paths.filter(|path| rules.excuses.unmarked.contains_key(path));
+            changed.unmarked = excused.map(|path| (path, Vec::new())).collect();
+            changed.unmarked.extend(fingerprints_of(
+                Version {
+                    layers: shown,
+                    ..after
+                }
+                .unmarked(),
+            ));
         }
         changed
     }
@@ -303,6 +331,7 @@ fn carry(
     excused: &Fingerprints,
     before: impl FnOnce() -> Vec<Finding>,
     after: Vec<Finding>,
+    cause: Cause,
     is_unedited: impl FnMut(&Finding) -> bool,
 ) -> Fingerprints {
     let mut tally = Tally::new(excused);
@@ -324,7 +353,18 @@ fn carry(
             .filter(is_unedited)
             .flat_map(|finding| finding.lines),
     );
-    new.retain(|finding| lines.take_all(finding.lines.iter().cloned()));
+    // Which blank lines and brackets a diff counts as changed depends on the lines around them.
+    new.retain(|finding| {
+        let has_code = finding
+            .lines
+            .iter()
+            .any(|(_, line)| text::is_significant(line));
+        let counted = finding
+            .lines
+            .iter()
+            .filter(|(_, line)| cause == Cause::Edits || !has_code || text::is_significant(line));
+        lines.take_all(counted.cloned())
+    });
     if new.is_empty() {
         return Fingerprints::new();
     }

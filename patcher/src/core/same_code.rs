@@ -1,7 +1,7 @@
 //! Checks that a command which rewrites the user's text has left the code alone.
 //!
-//! Three things rewrite it: `--drop-whitespace`, `--add-markers` and the renaming of a layer in its
-//! markers. They rely on the lexer and on the diff, which both guess. This check uses neither, so
+//! Four things rewrite it: `--drop-whitespace`, `--add-markers`, `--no-markers` and the renaming of a
+//! layer in its markers. They rely on the lexer and on the diff, which both guess. This check uses neither, so
 //! that a fault in one of them ends in a refusal. Keep it that way: it only walks down the two
 //! texts, line by line.
 
@@ -23,6 +23,8 @@ pub struct Allowed<'a> {
     pub markers_with_reason: Option<&'a str>,
     /// This name in place of any other between the brackets after a tag, as in `Tides(storms)`.
     pub layer_name: Option<&'a str>,
+    /// A line with a tag may lose one comment that holds it, or go if it is nothing else.
+    pub fewer_markers: bool,
 }
 
 impl Allowed<'_> {
@@ -72,7 +74,14 @@ impl Allowed<'_> {
             .zip(self.markers_with_reason)
             .map(|(tag, reason)| format!("{tag}: {reason}"));
         let (mut expected, mut matched) = (lines(before).peekable(), 0);
+        let may_go = |old: &&[u8]| self.fewer_markers && is_tagged_comment(old, tags);
         for line in lines(after) {
+            while expected
+                .next_if(|old| may_go(old) && !self.is_same_line(old, line, tags))
+                .is_some()
+            {
+                matched += 1;
+            }
             if expected
                 .next_if(|old| self.is_same_line(old, line, tags))
                 .is_some()
@@ -82,12 +91,13 @@ impl Allowed<'_> {
                 return Some(matched);
             }
         }
-        expected.next().map(|_| matched)
+        expected.find(|old| !may_go(old)).map(|_| matched)
     }
 
     fn is_same_line(&self, old: &[u8], new: &[u8], tags: &[String]) -> bool {
         old == new
             || self.white_space && words_and_signs(old).eq(words_and_signs(new))
+            || self.fewer_markers && lacks_only_a_marker(old, new, tags)
             || (self.layer_name).is_some_and(|name| is_renamed(old, new, name, tags))
     }
 
@@ -97,6 +107,8 @@ impl Allowed<'_> {
                 "renaming the markers",
                 "take the layer's name out of this file's markers",
             )
+        } else if self.fewer_markers {
+            ("removing the markers", "export without `--no-markers`")
         } else if self.markers_with_reason.is_none() {
             (
                 "dropping white space",
@@ -147,6 +159,29 @@ fn is_comment(line: &[u8], text: &str) -> bool {
     let is_signs = |part: &str| part.bytes().all(|byte| byte.is_ascii_punctuation());
     let opener = opener.trim_ascii();
     (opener == "rem" || !opener.is_empty() && is_signs(opener)) && is_signs(closer.trim_ascii())
+}
+
+/// Whether `text` holds a tag, with only signs such as `// [` before it, or the `rem` of a batch file.
+fn is_tagged_comment(text: &[u8], tags: &[String]) -> bool {
+    let text = String::from_utf8_lossy(text);
+    let mut openers = tags
+        .iter()
+        .filter_map(|tag| Some(text.split_once(tag)?.0.trim()));
+    openers.any(|opener| {
+        let word = opener.trim_matches(|sign: char| !sign.is_alphanumeric());
+        !opener.is_empty() && (word.is_empty() || word.eq_ignore_ascii_case("rem"))
+    })
+}
+
+/// Whether `new` is `old` without one piece, which is a comment with a tag.
+fn lacks_only_a_marker(old: &[u8], new: &[u8], tags: &[String]) -> bool {
+    (0..=new.len()).any(|cut| {
+        let (start, end) = (new[..cut].trim_ascii_end(), new[cut..].trim_ascii_start());
+        let piece = old
+            .strip_prefix(start)
+            .and_then(|rest| rest.strip_suffix(end));
+        piece.is_some_and(|piece| is_tagged_comment(piece, tags))
+    })
 }
 
 /// Whether the lines are the same, except that `new` has `name` in some of the brackets that follow

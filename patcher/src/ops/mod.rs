@@ -18,6 +18,7 @@ pub mod merge_driver;
 pub mod mods;
 pub mod rebase;
 pub mod repair;
+pub mod resolve;
 pub mod restore;
 #[cfg(feature = "full")]
 pub mod review;

@@ -15,12 +15,12 @@ use crate::core::diagnostic::{Code, Result, collect_all};
 use crate::core::diagnostic::{Failure, LIMIT};
 use crate::core::document::Document;
 use crate::core::family::target_of;
-use crate::core::folder::Folder;
 use crate::core::names::{LAYER_FILE, LOCK_FILE, SETTINGS_FILE};
 use crate::core::path::TreePath;
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, LayerSet, Selection, Stack};
 use crate::sources::spec::Baseline;
+use crate::sources::spec::Source;
 use crate::sys::scan::{Listing, Role, Scan};
 use crate::sys::walk::Walk;
 
@@ -118,10 +118,10 @@ impl Setup<'_> {
             let known = self.known_commit(&baseline.source);
             let Provided { folder, inherited } = fetch(baseline, known.as_deref())?;
             found.inherited.add(inherited, baseline.mount.as_ref())?;
-            let name = baseline
-                .folder()
-                .filter(|_| baseline.steps.keep_the_layout())
-                .map_or(baseline.name(), Folder::as_str);
+            let name = match &baseline.source {
+                Source::Path(folder) if baseline.steps.keep_the_layout() => folder.as_str(),
+                _ => baseline.name(),
+            };
             let walk = walk(Scan {
                 folder: &folder,
                 name,

@@ -79,9 +79,18 @@ pub(super) fn confine_parent(
         parent.refuse_escapes()?;
         let baselines = parent
             .settings()
-            .into_iter()
-            .flat_map(|settings| settings.baselines);
-        parent.require_inside(baselines.filter_map(|Baseline { source, .. }| {
+            .map(|settings| settings.baselines)
+            .unwrap_or_default();
+        if let Some(baseline) = baselines
+            .iter()
+            .find(|baseline| sources::depends_on_environment(&baseline.source))
+        {
+            return Err(refusal(format!(
+                "the path of baseline `{}` depends on your environment",
+                baseline.name()
+            )));
+        }
+        parent.require_inside(baselines.into_iter().filter_map(|Baseline { source, .. }| {
             let is_folder = matches!(source, Source::Path(_) | Source::Fork { rev: None, .. });
             match sources::location_of(&source)? {
                 Location::Local(path) if is_folder || !is_local => {
@@ -251,7 +260,9 @@ impl RevisionFolder {
                     location,
                     rev: None,
                 } => Some(Folder::new(location)),
-                source => source.folder().cloned(),
+                source => source
+                    .folder()
+                    .filter(|_| !sources::depends_on_environment(source)),
             });
         named
             .chain(settings.layers.iter().chain([&settings.tree]).cloned())
@@ -487,7 +498,10 @@ impl RevisionFolder {
             (_, None) => Ok(revision.fetcher()),
             (_, Some(Location::Local(path))) => {
                 let real = path::resolve(&self.root, &path);
-                if self.holds(&real) && path::exists(&real) && source.repository().is_none() {
+                let is_in_revision = self.holds(&real)
+                    && path::exists(&real)
+                    && !sources::depends_on_environment(source);
+                if is_in_revision && source.repository().is_none() {
                     Ok(revision.fetcher())
                 } else if is_ours {
                     // A submodule, a repository beside the fork, or source that may not be committed.

@@ -25,11 +25,12 @@ impl Setup<'_> {
             .baselines
             .iter()
             .filter_map(|baseline| baseline.folder());
+        let baselines = Vec::from_iter(baselines);
         let mods = Folder::new(MODS_FOLDER);
         let known: BTreeSet<_> = settings
             .layers
             .iter()
-            .chain(baselines)
+            .chain(&baselines)
             .chain([&settings.tree, &mods])
             .map(|folder| folder.resolve(self.root()))
             .collect();

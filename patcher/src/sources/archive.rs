@@ -1,17 +1,18 @@
-//! A zip, tar or tar.gz file, by path or URL, pinned by its checksum.
+//! A zip or tar file, by path or URL, pinned by its checksum.
 
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
 use super::{FETCH_FAILED, Fetcher, cache};
-use crate::core::diagnostic::{Code, IoContext, Result};
+use crate::core::diagnostic::{Code, IoContext, Result, list_some};
 use crate::core::location::{Location, without_credentials};
 use crate::core::names::SETTINGS_FILE;
 use crate::sys::scratch::Scratch;
 use crate::sys::unpack::Unpacker;
 use crate::sys::{read, web};
 
+const EMPTY_FOLDER: Code = Code::problem("empty-folder");
 const WRONG_CHECKSUM: Code = Code::problem("checksum-mismatch");
 
 pub fn fetch(fetcher: &Fetcher, location: &str, sha256: &str) -> Result<PathBuf> {
@@ -27,7 +28,18 @@ pub fn fetch(fetcher: &Fetcher, location: &str, sha256: &str) -> Result<PathBuf>
                 .help("get the archive again; or, if you trust this one, put its checksum in the settings");
             return Err(error.in_file(SETTINGS_FILE).into());
         }
-        crate::sys::archive::unpack(&path, &Unpacker::new(folder, &source))
+        let unpacker = Unpacker::new(folder, &source);
+        crate::sys::archive::unpack(&path, &unpacker)?;
+        let empty = unpacker.empty_folders();
+        if !empty.is_empty() {
+            let warning = EMPTY_FOLDER.warning(format!(
+                "the archive has empty folders, which the tree will lack: {}",
+                list_some(empty)
+            ));
+            let help = "if the game needs one, create a file such as `.keep` in it in the tree, and run `patcher extract-patches`";
+            fetcher.feedback.report(warning.help(help));
+        }
+        Ok(())
     })
 }
 
@@ -55,7 +67,7 @@ pub fn first_fetch(fetcher: &Fetcher, location: &str) -> Result<String> {
 
 /// Returns the archive's path, after downloading it into `scratch` if it is remote.
 fn on_disk(fetcher: &Fetcher, location: &str, scratch: &Path) -> Result<PathBuf> {
-    match Location::of_archive(location) {
+    match Location::of_archive(&fetcher.expand(location)?) {
         Location::Local(path) => Ok(fetcher.root.join(path)),
         _ => download(fetcher, location, &scratch.join("download")),
     }

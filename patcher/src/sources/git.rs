@@ -6,7 +6,7 @@ use super::{FETCH_FAILED, Fetcher, cache};
 use crate::core::diagnostic::Result;
 use crate::core::location::{is_commit_id, without_credentials};
 use crate::core::names::SETTINGS_FILE;
-use crate::sys::git::fetch::{FetchError, Remote};
+use crate::sys::git::fetch::{FetchError, FetchedCommit, Remote};
 
 /// Fetches the commit `pinned`, or else the one that `rev` names. Returns its id, and the cache folder
 /// with its files.
@@ -16,12 +16,7 @@ pub fn fetch(
     rev: &str,
     pinned: Option<&str>,
 ) -> Result<(String, PathBuf)> {
-    let Fetcher {
-        store,
-        root,
-        feedback,
-        ..
-    } = *fetcher;
+    let store = fetcher.store;
     let name = |commit: &str| format!("git-{commit}");
     let pinned = pinned
         .or(is_commit_id(rev).then_some(rev))
@@ -31,22 +26,45 @@ pub fn fetch(
     {
         return Ok((commit.clone(), folder));
     }
+    let fetched = find(fetcher, location, rev, pinned.as_deref(), false)?;
+    let folder = cache::folder(fetcher, &name(&fetched.id()), |folder, _| {
+        fetched.unpack(folder, &without_credentials(location))
+    })?;
+    Ok((fetched.id(), folder))
+}
+
+/// Brings the commit `pinned`, or else the one that `rev` names, to this machine. With `needs_history`, its
+/// ancestors come too.
+pub fn find(
+    fetcher: &Fetcher,
+    location: &str,
+    rev: &str,
+    pinned: Option<&str>,
+    needs_history: bool,
+) -> Result<FetchedCommit> {
+    let Fetcher {
+        store,
+        root,
+        feedback,
+        ..
+    } = *fetcher;
     fetcher.require_access()?;
     let source = without_credentials(location);
     let mirror = store
         .baseline_cache
         .join(format!("mirror-{}", cache::key([&*source])));
     let remote = Remote {
-        location: &store.with_credentials(location),
+        location: &store.with_credentials(&fetcher.expand(location)?),
         rev,
-        pinned: pinned.as_deref(),
+        pinned,
         root,
         logins: fetcher.logins(),
+        needs_history,
         mirror,
         store,
         feedback,
     };
-    let fetched = remote.fetch().map_err(|why| match why {
+    remote.fetch().map_err(|why| match why {
         FetchError::Local(failure) => failure,
         FetchError::Source { cause, help } => {
             let error = FETCH_FAILED
@@ -54,9 +72,5 @@ pub fn fetch(
                 .in_file(SETTINGS_FILE);
             fetcher.explain_access(error.help(help)).into()
         }
-    })?;
-    let folder = cache::folder(fetcher, &name(&fetched.id()), |folder, _| {
-        fetched.unpack(folder, &source)
-    })?;
-    Ok((fetched.id(), folder))
+    })
 }

@@ -6,7 +6,7 @@ mod archive;
 pub mod cache;
 pub mod command;
 #[cfg(feature = "full")]
-mod git;
+pub mod git;
 mod package;
 pub mod spec;
 
@@ -16,7 +16,8 @@ pub use self::archive::first_fetch as first_fetch_archive;
 pub use self::cache::cached_outputs;
 use self::command::{Consent, Program};
 use crate::core::diagnostic::{Code, Diagnostic, Result, list_some};
-use crate::core::document::{Document, Values};
+use crate::core::document::{BAD_SETTING, Document, Values};
+use crate::core::folder::Folder;
 use crate::core::location::without_credentials;
 use crate::core::location::{Location, is_commit_id};
 use crate::core::names::SETTINGS_FILE;
@@ -55,7 +56,9 @@ impl Fetcher<'_> {
     pub fn fetch(&self, source: &Source, commit: Option<&str>) -> Result<PathBuf> {
         match source {
             Source::Path(name) => {
-                let folder = self.root.join(name.as_str());
+                let folder = self
+                    .root
+                    .join(Folder::new(&self.expand(name.as_str())?).as_str());
                 if path::is_folder(&folder) {
                     return Ok(folder);
                 }
@@ -71,7 +74,7 @@ impl Fetcher<'_> {
                 location,
                 rev: None,
             } => {
-                let folder = path::real_path(&self.root.join(location));
+                let folder = path::real_path(&self.root.join(self.expand(location)?));
                 if path::is_file(&folder.join(SETTINGS_FILE)) {
                     return Ok(folder);
                 }
@@ -99,6 +102,28 @@ impl Fetcher<'_> {
             Source::Crate { name, version } => package::fetch(self, name, version),
             Source::Command { words, inputs } => Program { words, inputs }.output(self, None),
         }
+    }
+
+    /// Returns `location` with `~/` and each `${NAME}` replaced, if it is a path. An address stays as it is, so
+    /// that settings cannot send the environment to a server. No error quotes a variable's value.
+    pub fn expand(&self, location: &str) -> Result<String> {
+        if !is_from_environment(location) {
+            return Ok(location.to_owned());
+        }
+        let why = match path::expand(location) {
+            Ok(expanded) if !matches!(Location::of_repository(&expanded), Location::Local(_)) => {
+                "stands for an address, and a variable may only give a path".to_owned()
+            }
+            Ok(expanded) if path::exists(&self.root.join(&expanded)) => return Ok(expanded),
+            Ok(_) => "does not exist on this machine".to_owned(),
+            Err(why) => why,
+        };
+        let error = BAD_SETTING
+            .error(format!("the baseline `{location}` {why}"))
+            .in_file(SETTINGS_FILE);
+        Err(error
+            .help("put your copy of the game there, or set the variable to where you keep it")
+            .into())
     }
 
     /// The table of the settings that names `source`. There is none for a source that only the lock has.
@@ -191,6 +216,16 @@ impl Fetcher<'_> {
                 .help("if it needs one and you trust the revision, check that out and use the working copy"),
         }
     }
+}
+
+fn is_from_environment(location: &str) -> bool {
+    path::uses_environment(location)
+        && matches!(Location::of_repository(location), Location::Local(_))
+}
+
+/// Whether `source` is a path that depends on the user's home folder or environment.
+pub fn depends_on_environment(source: &Source) -> bool {
+    matches!(location_of(source), Some(Location::Local(path)) if path::uses_environment(&path.to_string_lossy()))
 }
 
 /// Where a source is read from; `None` for one that a program provides.

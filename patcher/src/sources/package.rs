@@ -12,6 +12,8 @@ use crate::core::names::SETTINGS_FILE;
 use crate::sys::path;
 use crate::sys::{process, write};
 
+/// What a `Cargo.lock` calls the default registry, even where a mirror replaces it.
+const DEFAULT_REGISTRY: &str = "registry+https://github.com/rust-lang/crates.io-index";
 /// What cargo adds when it unpacks or vendors a crate.
 const CARGO_NOTES: [&str; 2] = [".cargo-ok", ".cargo-checksum.json"];
 
@@ -29,6 +31,12 @@ pub fn fetch(fetcher: &Fetcher, name: &str, version: &Version) -> Result<PathBuf
              [dependencies]\n{name} = {{ version = \"={version}\", default-features = false }}\n"
             );
             write::create(&scratch.join("Cargo.toml"), &File::regular(manifest))?;
+            // Cargo fetches a version that was yanked only if a lock file has it.
+            let lock = format!(
+                "version = 3\n[[package]]\nname = \"{name}\"\nversion = \"{version}\"\nsource = \"{DEFAULT_REGISTRY}\"\n\
+                 [[package]]\nname = \"patcher-fetch\"\nversion = \"0.0.0\"\ndependencies = [\"{name}\"]\n"
+            );
+            write::create(&scratch.join("Cargo.lock"), &File::regular(lock))?;
             write::create(&scratch.join("lib.rs"), &File::regular(""))?;
             let failed = |cause: &str| {
                 let error = FETCH_FAILED

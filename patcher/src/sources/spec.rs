@@ -11,6 +11,7 @@ use crate::core::location::Location;
 use crate::core::location::without_credentials;
 use crate::core::path::{Patterns, TreePath};
 use crate::core::replace::Replacement;
+use crate::sys::path;
 
 const KINDS: &str = "`path`, `git`, `archive`, `crate`, `command` and `fork`";
 
@@ -272,9 +273,11 @@ impl Source {
     /// The folder or the archive on this machine that holds the game itself.
     pub fn local_copy(&self) -> Option<Folder> {
         match self {
-            Self::Path(folder) => Some(folder.clone()),
+            Self::Path(_) => self.folder(),
             Self::Archive { location, .. } => match Location::of_archive(location) {
-                Location::Local(path) => Some(Folder::new(&path.to_string_lossy())),
+                Location::Local(path) => {
+                    Some(Folder::new(&path::expand(&path.to_string_lossy()).ok()?))
+                }
                 _ => None,
             },
             _ => None,
@@ -314,12 +317,12 @@ impl Source {
         })
     }
 
-    /// The user's folder that holds it, if it is not fetched.
-    pub fn folder(&self) -> Option<&Folder> {
-        if let Self::Path(folder) = self {
-            Some(folder)
-        } else {
-            None
+    /// The user's folder that holds it, if it is not fetched. `~/` and `${NAME}` are replaced, so this is `None`
+    /// too if such a variable is not set.
+    pub fn folder(&self) -> Option<Folder> {
+        match self {
+            Self::Path(folder) => Some(Folder::new(&path::expand(folder.as_str()).ok()?)),
+            _ => None,
         }
     }
 }
@@ -361,7 +364,7 @@ impl Baseline {
     }
 
     /// The user's folder that holds it, if it is not fetched.
-    pub fn folder(&self) -> Option<&Folder> {
+    pub fn folder(&self) -> Option<Folder> {
         self.source.folder()
     }
 }

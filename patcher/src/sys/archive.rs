@@ -1,4 +1,4 @@
-//! Reads zip, tar and tar.gz files, and writes zip files.
+//! Reads zip files, tar files and their compressions, and writes zip files.
 
 use std::io::{BufReader, Cursor, Read, Seek, Write};
 use std::path::Path;
@@ -12,6 +12,7 @@ use super::scan::Listing;
 use super::unpack::Unpacker;
 use crate::core::diagnostic::{IoContext, Result};
 use crate::core::file::{Content, Mode};
+use std::io::BufRead;
 
 /// Goes by the content: a URL need not end in the file's name.
 pub fn unpack(path: &Path, unpacker: &Unpacker) -> Result<()> {
@@ -28,8 +29,31 @@ pub fn unpack(path: &Path, unpacker: &Unpacker) -> Result<()> {
     match &start[..] {
         _ if start.get(257..262) == Some(b"ustar") => untar(file, unpacker),
         [b'P', b'K', ..] => unzip(file, unpacker),
-        [0x1f, 0x8b, ..] => untar(flate2::bufread::MultiGzDecoder::new(file), unpacker),
-        _ => Err(unpacker.damaged("it is not a zip, tar or tar.gz file")),
+        _ => match decompressor(&start, file) {
+            Some(tar) => untar(tar, unpacker),
+            None => Err(unpacker.damaged(
+                "it is no zip file, and no tar file that is plain or packed with gzip, xz or bzip2",
+            )),
+        },
+    }
+}
+
+/// Returns a reader of what `packed` holds, if its first bytes, `start`, are those of gzip, xz or bzip2.
+/// Each may be several streams in a row, as parallel packers write them.
+fn decompressor<'r>(start: &[u8], packed: impl BufRead + 'r) -> Option<Box<dyn Read + 'r>> {
+    /// An xz file states how much memory it needs. `xz -9` asks for 65 MiB.
+    const MOST_KIB_FOR_XZ: u32 = 1 << 20;
+    match start {
+        [0x1f, 0x8b, ..] => Some(Box::new(flate2::bufread::MultiGzDecoder::new(packed))),
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => Some(Box::new(lzma_rust2::XzReader::new_mem_limit(
+            packed,
+            true,
+            MOST_KIB_FOR_XZ,
+        ))),
+        [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
+            Some(Box::new(bzip2::bufread::MultiBzDecoder::new(packed)))
+        }
+        _ => None,
     }
 }
 
@@ -53,7 +77,7 @@ fn unzip(file: impl Read + Seek, unpacker: &Unpacker) -> Result<()> {
             .map_err(|error| unpacker.damaged(error))?
             .replace('\\', "/");
         if entry.is_dir() {
-            unpacker.place(name.as_bytes())?;
+            unpacker.add_folder(name.as_bytes())?;
             continue;
         }
         let mode = if entry.is_symlink() {
@@ -81,7 +105,7 @@ fn untar(file: impl Read, unpacker: &Unpacker) -> Result<()> {
             }
             Symlink => unpacker.add(&name, Mode::Link, &target[..])?,
             Link => unpacker.repeat(&name, &target)?,
-            Directory => drop(unpacker.place(&name)?),
+            Directory => unpacker.add_folder(&name)?,
             // Devices, pipes and notes on the archive itself are no files of a tree.
             _ => {}
         }
@@ -128,16 +152,19 @@ pub fn zipped(name: &str, listing: &Listing) -> Result<Vec<u8>> {
         .into_inner())
 }
 
-/// The text in a gzip file, which may be as long as any other. `name` is the file's for diagnostics.
-pub fn gunzip(bytes: &[u8], name: &str) -> Result<Vec<u8>> {
-    let mut text = Vec::new();
-    let mut limited = flate2::read::MultiGzDecoder::new(bytes).take(read::MAX_TEXT_BYTES + 1);
+/// Returns the text in a compressed file, which may be as long as any other, or `None` if `bytes` are not
+/// compressed in a known way. `name` is the file's for diagnostics.
+pub fn decompressed(bytes: &[u8], name: &str) -> Result<Option<Vec<u8>>> {
+    let Some(reader) = decompressor(bytes, bytes) else {
+        return Ok(None);
+    };
+    let (mut text, mut limited) = (Vec::new(), reader.take(read::MAX_TEXT_BYTES + 1));
     limited
         .read_to_end(&mut text)
         .cannot("unpack", Path::new(name))?;
     if limited.limit() == 0 {
         Err(read::too_large(name, text.len() as u64))
     } else {
-        Ok(text)
+        Ok(Some(text))
     }
 }

@@ -17,6 +17,7 @@ use crate::core::diagnostic::{IoContext, Result};
 use crate::core::file::{Content, Digest, File, Mode};
 use crate::core::path::{Patterns, TreePath};
 use crate::sys::feedback::Feedback;
+use crate::sys::write::FileDate;
 use crate::sys::{STORE_FOLDER, read, write};
 
 /// A file in a build folder that holds the path of the fork's [`POINTER`] file.
@@ -251,8 +252,13 @@ fn remove_generated_code(caches: &[PathBuf], contents: &CopyContents) -> Result<
 
 impl BuildCopy {
     /// Makes the copy hold `contents` and the artefacts to `keep`, and nothing else. Files that are
-    /// already right keep their times.
-    pub fn fill(&self, contents: &CopyContents, keep: &Keep) -> Result<()> {
+    /// already right keep their times. `patched` has the paths that the layers change.
+    pub fn fill(
+        &self,
+        contents: &CopyContents,
+        patched: &BTreeSet<TreePath>,
+        keep: &Keep,
+    ) -> Result<()> {
         let is_unchanged = read::optional(&self.stamp)?
             .is_some_and(|stamp| stamp == digest_of(contents).as_bytes());
         write::remove(&self.stamp)?;
@@ -286,14 +292,15 @@ impl BuildCopy {
         folders
             .iter()
             .try_for_each(|folder| write::create_folders(&self.root.join(folder)))?;
+        let date = FileDate::now();
         // Links last: where case is ignored, one could stand in for a folder.
         let (links, files): (Vec<_>, Vec<_>) = contents
             .iter()
             .partition(|(_, file)| file.mode == Mode::Link);
         [files, links].into_iter().try_for_each(|batch| {
-            batch
-                .into_par_iter()
-                .try_for_each(|(path, file)| self.put(path, file))
+            batch.into_par_iter().try_for_each(|(path, file)| {
+                self.put(path, file, date.in_tree(patched.contains(path)))
+            })
         })
     }
 
@@ -364,7 +371,7 @@ impl BuildCopy {
         Ok(())
     }
 
-    fn put(&self, path: &TreePath, file: &File) -> Result<()> {
+    fn put(&self, path: &TreePath, file: &File, date: FileDate) -> Result<()> {
         let location = self.root.join(path.as_str());
         if let Ok(metadata) = fs::symlink_metadata(&location) {
             let has_mode = metadata.is_symlink() == (file.mode == Mode::Link)
@@ -376,6 +383,6 @@ impl BuildCopy {
             }
             write::remove(&location)?;
         }
-        write::create(&location, file)
+        write::create_dated(&location, file, date)
     }
 }

@@ -25,6 +25,7 @@ use crate::core::file::{Digest, File, Mode};
 use crate::core::names::STORE_FOLDER;
 use crate::core::path::TreePath;
 use crate::sys::feedback::Feedback;
+use crate::sys::write::FileDate;
 
 pub const IN_THE_WAY: Code = Code::problem("path-in-the-way");
 pub(super) const CHANGED: Code = Code::problem("changed-meanwhile");
@@ -41,6 +42,7 @@ pub struct Replacement<'a> {
     pub new: Option<&'a Entry>,
     /// It exists nowhere else, so it is flushed to disk before anything relies on it.
     pub is_precious: bool,
+    pub date: FileDate,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -179,7 +181,7 @@ impl<'a> Transaction<'a> {
             is_precious: change.is_precious,
         };
         if let (Some(entry), None) = (change.new, written) {
-            write::create(&self.staging.staged(&step), &entry.unread()?)?;
+            write::create_dated(&self.staging.staged(&step), &entry.unread()?, change.date)?;
         }
         let backup = step.backup_name();
         self.journal
@@ -452,7 +454,7 @@ impl<'a> Staging<'a> {
         }
         fault::before_replacing(&target);
         let rename = |from: &Path, to: &Path| {
-            let is_done = write::rename_if(from, to, || Ok(read::digest_at(&target)? == found))?;
+            let is_done = write::rename_if(from, to, &|| Ok(read::digest_at(&target)? == found))?;
             Ok((!is_done).then(|| changed(&name(step.path.as_str()))))
         };
         match (found, step.new) {

@@ -16,6 +16,33 @@ impl Folder {
     }
 }
 
+/// Whether `text` is a path that [`expand`] would change.
+pub fn uses_environment(text: &str) -> bool {
+    text.starts_with("~/") || text.starts_with("~\\") || text.contains("${")
+}
+
+/// Replaces a leading `~/` with the user's home folder, and each `${NAME}` with that environment variable.
+/// The error completes a sentence about the path, and quotes no value.
+pub fn expand(text: &str) -> std::result::Result<String, String> {
+    let (mut expanded, mut rest) = (String::new(), text);
+    if let Some(below) = text
+        .strip_prefix('~')
+        .filter(|below| below.starts_with(['/', '\\']))
+    {
+        let home = std::env::home_dir().ok_or("starts with `~`, and you have no home folder")?;
+        (expanded, rest) = (with_slashes(home), below);
+    }
+    while let Some((before, after)) = rest.split_once("${") {
+        let (name, after) = after.split_once('}').ok_or("has a `${` without its `}`")?;
+        let value = std::env::var(name).ok().filter(|value| !value.is_empty());
+        let value = value
+            .ok_or_else(|| format!("needs the environment variable `{name}`, which is not set"))?;
+        expanded.extend([before, &value]);
+        rest = after;
+    }
+    Ok(expanded + rest)
+}
+
 /// Returns the [`real_path`] of `name`, which the settings of the fork at `root` give.
 ///
 /// A path on another network share than the fork's is returned as it is. Windows sends the user's

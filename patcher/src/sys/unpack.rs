@@ -1,6 +1,7 @@
 //! Writes out files that come from outside: inside one folder, and within a limit.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -56,6 +57,7 @@ pub struct Unpacker<'a> {
     source: &'a str,
     pub allowance: Allowance,
     written: RefCell<NewNames>,
+    folders: RefCell<BTreeSet<TreePath>>,
 }
 
 impl<'a> Unpacker<'a> {
@@ -65,12 +67,15 @@ impl<'a> Unpacker<'a> {
             source,
             allowance: Allowance::new(),
             written: RefCell::default(),
+            folders: RefCell::default(),
         }
     }
 
     pub fn damaged(&self, cause: impl std::fmt::Display) -> Failure {
         let error = BAD_CONTENT.error(format!("cannot unpack {}: {cause}", self.source));
-        error.help("use an intact zip, tar or tar.gz; or unpack it yourself, and name the folder as `path`").into()
+        error
+            .help("get an intact copy; or unpack it yourself, and name the folder as `path`")
+            .into()
     }
 
     fn refuse(&self, name: &str, why: &str) -> Failure {
@@ -81,7 +86,7 @@ impl<'a> Unpacker<'a> {
     }
 
     /// Checks an entry's name, and returns its path below the folder. `None` for the top folder, and for what lies in `.git`.
-    pub fn place(&self, name: &[u8]) -> Result<Option<TreePath>> {
+    fn place(&self, name: &[u8]) -> Result<Option<TreePath>> {
         // Each folder on the way may have to be made, too.
         let depth = 1 + memchr::memchr_iter(b'/', name).count() as u64;
         self.allowance
@@ -129,6 +134,22 @@ impl<'a> Unpacker<'a> {
             error.help("nothing was unpacked; keep the fork on a disk that can hold it, as one of Linux can, or unpack what you need yourself")
         })?;
         Ok(Some(self.folder.join(path.as_str())))
+    }
+
+    /// Notes a folder, which [`Unpacker::empty_folders`] lists if nothing is put into it.
+    pub fn add_folder(&self, name: &[u8]) -> Result<()> {
+        self.folders.borrow_mut().extend(self.place(name)?);
+        Ok(())
+    }
+
+    /// Returns the archive's folders that hold nothing. They are not created.
+    pub fn empty_folders(&self) -> Vec<TreePath> {
+        let folders = self.folders.borrow();
+        let parents: BTreeSet<&str> = folders.iter().flat_map(TreePath::folders).collect();
+        let is_empty = |name: &&TreePath| {
+            !parents.contains(name.as_str()) && !self.folder.join(name.as_str()).exists()
+        };
+        folders.iter().filter(is_empty).cloned().collect()
     }
 
     /// Of two entries with one name the later counts, as in tar.

@@ -13,12 +13,16 @@ use crate::core::file::{Content, File, Mode};
 
 /// Creates a file or link where nothing is yet.
 pub fn create(path: &Path, file: &File) -> Result<()> {
+    create_dated(path, file, FileDate::now())
+}
+
+pub fn create_dated(path: &Path, file: &File, date: FileDate) -> Result<()> {
     checkpoint()
-        .and_then(|()| create_unchecked(path, file))
+        .and_then(|()| create_unchecked(path, file, date))
         .cannot("write", path)
 }
 
-fn create_unchecked(path: &Path, file: &File) -> io::Result<()> {
+fn create_unchecked(path: &Path, file: &File, date: FileDate) -> io::Result<()> {
     let mut options = fs::File::options();
     options.write(true).create_new(true);
     // Elsewhere a link becomes a file that holds its target, as in git.
@@ -52,7 +56,7 @@ fn create_unchecked(path: &Path, file: &File) -> io::Result<()> {
         ))),
     };
     // Not every file system lets the time be set, and nothing else depends on it.
-    let _ = created.set_modified(signed_time());
+    let _ = created.set_modified(date.0);
     filled
 }
 
@@ -64,11 +68,26 @@ fn below_the_millisecond(time: SystemTime) -> u32 {
     since_1970.unwrap_or_default().subsec_nanos() % 1_000_000
 }
 
-/// The last moment that had the signature.
-fn signed_time() -> SystemTime {
-    let now = SystemTime::now();
-    let late = (below_the_millisecond(now) + 1_000_000 - SIGNATURE_NANOSECONDS) % 1_000_000;
-    now - Duration::from_nanos(late.into())
+/// The time of its last change that a file is created with.
+#[derive(Clone, Copy)]
+pub struct FileDate(SystemTime);
+
+impl FileDate {
+    /// The last moment that had the signature.
+    pub fn now() -> Self {
+        let now = SystemTime::now();
+        let late = (below_the_millisecond(now) + 1_000_000 - SIGNATURE_NANOSECONDS) % 1_000_000;
+        Self(now - Duration::from_nanos(late.into()))
+    }
+
+    /// Returns the date for one file of a tree that is written at this time.
+    ///
+    /// A release often ships generated files, such as `Makefile.in` beside `Makefile.am`, and make
+    /// generates them again if they are older than their sources. So all of the game's files get one
+    /// date, in whatever order they are written, and those that the fork changes get a later one.
+    pub fn in_tree(self, is_patched: bool) -> Self {
+        Self(self.0 - Duration::from_millis((!is_patched).into()))
+    }
 }
 
 /// Whether no program has written to a file since [`create`] filled it: any write gives it a time without the signature.
@@ -83,12 +102,16 @@ pub fn is_untouched(metadata: &fs::Metadata) -> bool {
 
 /// Like [`create`], making the folders above it if need be.
 pub fn create_with_folders(path: &Path, file: &File) -> Result<()> {
-    match checkpoint().and_then(|()| create_unchecked(path, file)) {
+    create_dated_with_folders(path, file, FileDate::now())
+}
+
+pub fn create_dated_with_folders(path: &Path, file: &File, date: FileDate) -> Result<()> {
+    match checkpoint().and_then(|()| create_unchecked(path, file, date)) {
         Err(error)
             if error.kind() == io::ErrorKind::NotFound && path.symlink_metadata().is_err() =>
         {
             path.parent().map_or(Ok(()), create_folders)?;
-            create(path, file)
+            create_dated(path, file, date)
         }
         created => created.cannot("write", path),
     }
@@ -184,12 +207,12 @@ fn make_writable(top: &Path) {
 
 /// Across file systems this is a copy, and `to` still changes in one step.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
-    rename_if(from, to, || Ok(true)).map(drop)
+    rename_if(from, to, &|| Ok(true)).map(drop)
 }
 
 /// Like [`rename`], for a file that the user may save while this waits for an editor to close it. After
 /// each wait it asks `is_unchanged`, and if that says no, renames nothing and returns false.
-pub fn rename_if(from: &Path, to: &Path, is_unchanged: impl Fn() -> Result<bool>) -> Result<bool> {
+pub fn rename_if(from: &Path, to: &Path, is_unchanged: &dyn Fn() -> Result<bool>) -> Result<bool> {
     let attempt = |has_waited| {
         // A file that cannot be read is still in use.
         let busy = |_| io::Error::from(io::ErrorKind::ResourceBusy);
@@ -203,8 +226,8 @@ pub fn rename_if(from: &Path, to: &Path, is_unchanged: impl Fn() -> Result<bool>
             let temporary = to.with_added_extension("patcher-new");
             remove_all(&temporary)?;
             copy_all(from, &temporary)?;
-            rename(&temporary, to)?;
-            remove_all(from).map(|()| true)
+            let is_renamed = rename_if(&temporary, to, is_unchanged)?;
+            remove_all(if is_renamed { from } else { &temporary }).map(|()| is_renamed)
         }
         renamed => renamed.cannot("write", to),
     }

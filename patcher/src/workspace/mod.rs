@@ -27,9 +27,11 @@ pub mod ignore_rules;
 #[cfg(feature = "full")]
 pub mod intake;
 pub mod layer_plan;
+pub mod old_baseline;
 pub mod patched_crates;
 pub mod places;
 pub mod rebase_record;
+pub mod resolutions;
 mod restyled;
 pub mod routing;
 pub mod source_files;
@@ -86,8 +88,8 @@ pub struct Intent {
     pub waives: &'static [Guard],
     /// Use only cached baselines: fetch none, and run no program to make one.
     pub is_offline: bool,
-    /// Report a parent fork's new or changed program instead of running it.
-    pub distrusts_parents: bool,
+    /// Which programs may run to make a baseline. By default all may, and in a dry run none.
+    pub consent: Option<Consent>,
     /// Check everything, and write nothing.
     pub is_dry_run: bool,
     /// Adapts the marker violations that the proof finds to the command: adds help, or makes warnings of them.
@@ -185,6 +187,10 @@ impl<'a> Workspace<'a> {
         }
         if intent.enforces(Guard::NoRebase) {
             rebase_record::refuse_if_under_way(&self.store)?;
+        }
+        // Whatever the command is, it may end the rebase or take the user's resolutions out of the tree.
+        if !intent.is_dry_run {
+            resolutions::remember(self);
         }
         let mut draft = Draft::new(self.files(), intent);
         #[cfg(not(feature = "full"))]

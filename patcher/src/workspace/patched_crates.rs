@@ -17,9 +17,10 @@ use crate::sys::{path, process, read};
 pub const UNUSED: Code = Code::problem("crate-not-patched");
 pub const MANIFEST: &str = "Cargo.toml";
 
-/// Adds a `[patch.crates-io]` entry to the fork's `Cargo.toml` that takes the crate `name` from the
-/// tree.
-pub fn add_patch(draft: &mut Draft, manifest: &Document, name: &str) -> Result<()> {
+/// Adds a `[patch.crates-io]` entry to the fork's `Cargo.toml` that takes the crate `name` from
+/// `folder`.
+pub fn add_patch(draft: &mut Draft, manifest: &Document, name: &str, folder: &str) -> Result<()> {
+    refuse_workspace_member(&draft.files().root)?;
     if is_patched(&manifest.parse()?, name) {
         let error = USAGE
             .error(format!("the project already patches `{name}`"))
@@ -28,7 +29,7 @@ pub fn add_patch(draft: &mut Draft, manifest: &Document, name: &str) -> Result<(
             .help("take that line out of `[patch]`, and try again")
             .into());
     }
-    let tree = draft.setup()?.settings.tree.to_string();
+
     let edited = manifest.edited(|document: &mut DocumentMut| {
         let mut headerless = Table::new();
         headerless.set_implicit(true);
@@ -44,11 +45,31 @@ pub fn add_patch(draft: &mut Draft, manifest: &Document, name: &str) -> Result<(
         }) {
             crates.insert(
                 name,
-                toml_edit::value(InlineTable::from_iter([("path", tree)])),
+                toml_edit::value(InlineTable::from_iter([("path", folder)])),
             );
         }
     })?;
     draft.put_document(".", MANIFEST, Some(edited))
+}
+
+/// Fails if the project at `root` is a member of a workspace above it, as Cargo then ignores its `[patch]`.
+fn refuse_workspace_member(root: &Path) -> Result<()> {
+    // Cargo's other complaints are reported by the first `bootstrap`.
+    let Ok(metadata) = process::cargo_metadata(&root.join(MANIFEST), root, false) else {
+        return Ok(());
+    };
+    let top = path::real_path(metadata.workspace_root.as_std_path());
+    if top == path::real_path(root) {
+        return Ok(());
+    }
+    let error = USAGE.error(format!(
+        "this project is a member of the workspace in {}",
+        top.display()
+    ));
+    let error = error
+        .in_file(MANIFEST)
+        .note("Cargo reads `[patch]` only in the root of a workspace");
+    Err(error.help("run this command in that folder").into())
 }
 
 fn is_patched(manifest: &toml::Table, name: &str) -> bool {

@@ -46,7 +46,7 @@ impl Setup<'_> {
 
     /// Parses `PATH` or `PATH:FIRST-LAST`, relative to the folder `from`. If a file is really named
     /// `a:1-2`, the argument means that file.
-    fn place(&self, from: &Path, text: &str) -> Result<Place> {
+    pub fn place(&self, from: &Path, text: &str) -> Result<Place> {
         let numbered = Place::split_lines(text).filter(|_| !path::is_taken(&from.join(text)));
         let (name, lines) = match numbered {
             Some((name, lines)) => (name, Some(lines?)),

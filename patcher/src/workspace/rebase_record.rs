@@ -7,14 +7,15 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
-use crate::core::diagnostic::{Code, Diagnostic, Result};
-use crate::core::file::{Digest, Identity};
+use crate::core::diagnostic::{Code, Diagnostic, Result, USAGE};
+use crate::core::file::{Digest, File, Identity};
 use crate::core::path::TreePath;
 use crate::core::rebase::conflict::ConflictedFile;
 use crate::core::rebase::moves::Moves;
 use crate::core::rebase::report::Report;
 use crate::core::rules::Rules;
 use crate::snapshot::files::Files;
+use crate::snapshot::setup::Setup;
 use crate::sys::checksummed::Checksummed;
 use crate::sys::scan::{Entry, Listing, Role};
 use crate::sys::state::State;
@@ -22,6 +23,9 @@ use crate::sys::{Store, path};
 
 const UNDER_WAY: Code = Code::problem("rebase-under-way");
 pub const STALE: Code = Code::problem("rebase-stale");
+pub const START_AGAIN: &str =
+    "run `patcher rebase --abort`, which saves your resolutions, and start again";
+
 const FOLDER: &str = ".patcher/rebase";
 const RECORD: &str = "record";
 
@@ -144,6 +148,19 @@ impl RebaseRecord {
         })
     }
 
+    /// Returns the conflicts with their files. A record of format 1 or 2 has no files, and gives none.
+    pub fn conflicted_files(&self, files: &Files) -> Result<Vec<ConflictedFile>> {
+        let shelf = Shelf::Merged.list(files)?;
+        let conflicts = self
+            .conflicts
+            .iter()
+            .filter(|_| self.merge.is_some())
+            .cloned();
+        conflicts
+            .map(|conflict| conflict.map_files(|identity| unshelve(&shelf, identity)))
+            .collect()
+    }
+
     pub fn put(&self, draft: &mut Draft) -> Result<()> {
         draft.put_document(FOLDER, RECORD, Some(self.seal()))
     }
@@ -160,6 +177,54 @@ pub fn refuse_if_under_way(store: &Store) -> Result<()> {
     } else {
         Ok(())
     }
+}
+
+pub fn require_under_way(store: &Store) -> Result<()> {
+    let error = USAGE
+        .error("no rebase is under way")
+        .help("start one with `patcher rebase --onto SOURCE`");
+    if is_under_way(store) {
+        Ok(())
+    } else {
+        Err(error.into())
+    }
+}
+
+/// Returns the name of a file's content on [`Shelf::Merged`].
+pub fn name_on_shelf(identity: Identity) -> TreePath {
+    TreePath::known(&identity.digest.to_string())
+}
+
+/// Reads a file from `shelf`, which lists [`Shelf::Merged`].
+pub fn unshelve(shelf: &Listing, identity: Identity) -> Result<File> {
+    let entry = shelf.get(&name_on_shelf(identity));
+    let Some(entry) = entry.filter(|entry| entry.facts.digest == identity.digest) else {
+        let error = STALE.error("a file in `.patcher/rebase/merged` is missing or has changed");
+        return Err(error.help(START_AGAIN).into());
+    };
+    Ok(File {
+        mode: identity.mode,
+        ..entry.read()?
+    })
+}
+
+/// Reads the file of `conflict` from the tree, and says whether any of its conflicts is still open.
+pub fn in_tree(conflict: &ConflictedFile, setup: &Setup) -> Result<(Option<File>, bool)> {
+    let location = |path: &TreePath| setup.tree_folder().join(path.as_str());
+    let entry = Entry::at(&location(&conflict.path), &conflict.path, Role::Tree)?;
+    let file = entry.as_ref().map(Entry::read).transpose()?;
+    let has_companion = conflict
+        .companion
+        .as_ref()
+        .is_some_and(|companion| path::is_taken(&location(companion)));
+    let rules = Rules {
+        text: setup.settings.text.clone(),
+        ..Rules::default()
+    };
+    let is_open = conflict
+        .error(file.as_ref(), has_companion, &rules)
+        .is_some();
+    Ok((file, is_open))
 }
 
 /// Returns an error for each file of `tree` whose conflict is not resolved yet.

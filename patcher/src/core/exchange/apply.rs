@@ -22,7 +22,7 @@ pub const MISFIT: Code = Code::problem("import-misfit");
 
 pub const APPLIED: Code = Code::problem("import-already-applied");
 
-const CHECK_BASE: &str =
+pub const CHECK_BASE: &str =
     "import onto the baseline and the layers that the patch was made for, or correct the patch";
 const CHECK_PATHS: &str =
     "if the patch's paths start elsewhere than the tree's, pass `-p` or `--directory`";

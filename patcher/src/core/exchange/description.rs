@@ -167,10 +167,18 @@ pub fn slug(title: &str) -> String {
     }
 }
 
+/// `fix.patch` for `fix.patch.gz` and the like.
+pub fn without_compression(name: &str) -> &str {
+    let mut endings = [".gz", ".bz2", ".xz", ".zst"].into_iter();
+    endings
+        .find_map(|ending| name.strip_suffix(ending))
+        .unwrap_or(name)
+}
+
 /// A patch file's name without its folders, its number and its extension.
 pub fn title_of_file(name: &str) -> &str {
     let name = name.rsplit('/').next().unwrap_or(name);
-    let name = name.strip_suffix(".gz").unwrap_or(name);
+    let name = without_compression(name);
     let stem = [".patch", ".diff", ".eml"]
         .iter()
         .find_map(|extension| name.strip_suffix(extension))

@@ -50,6 +50,8 @@ pub fn placement(context: &PatchContext, hunk: &Hunk, placement: &Placement) -> 
     let stated = hunk.old_start + 1;
     let diagnostic = match placement {
         Placement::Stated(_) => return None,
+        // The hunk above it was shifted, and this one is where it says.
+        Placement::Shifted(at) if *at == hunk.old_start => return None,
         Placement::Shifted(_) if context.has_failed_below => return None,
         Placement::Shifted(at) => {
             let warning = SHIFTED
@@ -108,7 +110,9 @@ pub fn placement(context: &PatchContext, hunk: &Hunk, placement: &Placement) -> 
 fn mismatch(context: &PatchContext, hunk: &Hunk, closest: usize) -> Diagnostic {
     let error = MISMATCH
         .error(format!("the hunk does not match `{}`", context.source_path))
-        .help(RESOLVE_HELP);
+        .help(format!(
+            "after a git merge, run `patcher repair`; otherwise {RESOLVE_HELP}"
+        ));
     let differing = hunk
         .old_lines()
         .zip(closest..)

@@ -13,6 +13,8 @@
 
 mod check;
 mod insert;
+#[cfg(feature = "full")]
+mod strip;
 
 use std::ops::Range;
 
@@ -54,6 +56,8 @@ pub enum MarkerKind {
 pub struct Marker {
     /// The index of its line.
     pub line: usize,
+    /// Where its tag starts in the text.
+    pub start: usize,
     /// An index into the tags.
     pub tag: usize,
     pub kind: MarkerKind,
@@ -159,6 +163,7 @@ fn read_marker(text: &[u8], word: Range<usize>, line: usize, tag: usize) -> Opti
     };
     Some(Marker {
         line,
+        start: word.start,
         tag,
         kind,
         layer,

@@ -261,17 +261,24 @@ impl<'a> Merge<'a> {
     /// Returns the merged text, with conflict markers around our lines, the base's and theirs
     /// wherever they conflict.
     pub fn draw(&self, labels: &Labels) -> Vec<u8> {
+        self.text(|[base, ours, theirs]| Conflict { ours, base, theirs }.draw(labels))
+    }
+
+    /// Returns the merged text, with their lines wherever the two conflict.
+    #[cfg(feature = "full")]
+    pub fn or_theirs(&self) -> Vec<u8> {
+        self.text(|[_, _, theirs]| theirs.concat())
+    }
+
+    /// `settle` gives the text for a conflict between the base's lines, ours and theirs.
+    fn text(&self, settle: impl Fn([&[&[u8]]; 3]) -> Vec<u8>) -> Vec<u8> {
         let mut body = Vec::new();
         let mut at = 0;
         for region in &self.regions {
             push_lines(&mut body, &self.theirs[at..region.theirs.start]);
             match region.merged() {
                 Some(lines) => push_lines(&mut body, &lines),
-                None => {
-                    let [base, ours, theirs] = self.versions_of(region);
-                    let conflict = Conflict { ours, base, theirs };
-                    push_lines(&mut body, &[&conflict.draw(labels)]);
-                }
+                None => push_lines(&mut body, &text::lines(&settle(self.versions_of(region)))),
             }
             at = region.theirs.end;
         }

@@ -91,17 +91,12 @@ impl<F> ConflictedFile<F> {
         rules: &Rules,
     ) -> Option<Diagnostic> {
         let name = rules.tree_file(&self.path);
-        let error = CONFLICT.error(format!(
-            "`{}` conflicts in {}: {}",
-            self.path,
-            self.whose(),
-            self.reason
-        ));
+        let error = self.headline(rules);
         if let Some(companion) = self.companion.as_ref().map(TreePath::file_name) {
             let help = format!(
-                "leave the file as you want it and remove `{companion}`, which holds upstream's side; then run `patcher rebase --continue`"
+                "leave the file as you want it and remove `{companion}`, which holds upstream's side, or take one side with `patcher resolve`; then run `patcher rebase --continue`"
             );
-            return has_companion.then(|| error.in_file(name).help(help));
+            return has_companion.then(|| error.help(help));
         }
         let text = file?.text(rules.text.rule(&self.path))?;
         if count_markers(&text.body) <= self.marker_like_lines {
@@ -112,12 +107,23 @@ impl<F> ConflictedFile<F> {
         let first = markers()
             .position(|marker| marker.is_some_and(is_from_a_rebase))
             .or_else(|| markers().position(|marker| marker.is_some()))?;
-        let help = "resolve the markers or delete the file, then run `patcher rebase --continue`; or `--park` or `--abort`";
+        let help = "edit the file until the markers are gone, or take one side with `patcher resolve`; then run `patcher rebase --continue`";
         Some(
             error
                 .quoting(&name, &lines, first, "the first conflict")
                 .help(help),
         )
+    }
+
+    /// Returns the error that says why the file conflicts, without a line or a next step.
+    pub fn headline(&self, rules: &Rules) -> Diagnostic {
+        let message = format!(
+            "`{}` conflicts in {}: {}",
+            self.path,
+            self.whose(),
+            self.reason
+        );
+        CONFLICT.error(message).in_file(rules.tree_file(&self.path))
     }
 
     pub fn whose(&self) -> String {

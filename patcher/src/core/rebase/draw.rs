@@ -12,7 +12,7 @@ use super::conflict::{ConflictedFile, NEW_BASELINE, OLD_BASELINE, Span, count_ma
 use super::replay::{Extent, LayerConflict, RebasedFamily, UpstreamVersions};
 use crate::core::conflict::{Conflict, Labels};
 use crate::core::diagnostic::Result;
-use crate::core::diff::{self, Change};
+use crate::core::diff::{self, Adjacent, map_range};
 use crate::core::family::{Group, unencodable};
 use crate::core::file::File;
 use crate::core::path::TreePath;
@@ -257,7 +257,7 @@ impl FileConflicts<'_> {
             blocks.sort_by_key(|block| (block.ours.start, block.ours.end));
             let Some(at) = blocks
                 .windows(2)
-                .position(|pair| overlap(&pair[0].ours, &pair[1].ours))
+                .position(|pair| diff::collide(&pair[0].ours, &pair[1].ours))
             else {
                 return blocks;
             };
@@ -301,42 +301,4 @@ fn with_companion(mut file: ConflictedFile) -> ConflictedFile {
     file.drawn = ours.into_iter().chain([theirs]).collect();
     file.companion = Some(name);
     file
-}
-
-/// Whether two sorted ranges overlap. An empty range also overlaps one that it touches, since the
-/// order of the two would be unclear.
-fn overlap(above: &Range<usize>, below: &Range<usize>) -> bool {
-    above.end > below.start || above.end == below.start && (above.is_empty() || below.is_empty())
-}
-
-/// Whether [`map_range`] also covers a change that only touches the range.
-#[derive(PartialEq)]
-enum Adjacent {
-    Include,
-    Exclude,
-}
-
-/// Widens `range`, on the old side of `changes`, until it cuts through no change. With
-/// [`Adjacent::Include`], it also takes in a change that only touches it. Returns the widened range
-/// as `old`, and the lines that correspond to it on the new side as `new`.
-///
-/// With one change that replaces `4..6` by `4..9`, the range `5..8` gives `4..8` and `4..11`.
-fn map_range(changes: &[Change], range: &Range<usize>, adjacent: Adjacent) -> Change {
-    let reach = usize::from(adjacent == Adjacent::Include);
-    let first = changes.partition_point(|change| change.old.end + reach <= range.start);
-    let count = changes[first..].partition_point(|change| change.old.start < range.end + reach);
-    let mut old = range.clone();
-    for change in &changes[first..first + count] {
-        old = old.start.min(change.old.start)..old.end.max(change.old.end);
-    }
-    let on_new_side = |at: usize, changes_above: &[Change]| match changes_above.last() {
-        Some(last) => at - last.old.end + last.new.end,
-        None => at,
-    };
-    let start = on_new_side(old.start, &changes[..first]);
-    let end = on_new_side(old.end, &changes[..first + count]);
-    Change {
-        old,
-        new: start..end,
-    }
 }

@@ -7,7 +7,7 @@ use super::moves::Moves;
 use super::replay::{FamilyRebase, RebasedFamily};
 use super::report::Report;
 use crate::core::diagnostic::{Code, Result};
-use crate::core::excuses::{Cause, Excuses, Version, fingerprints_of};
+use crate::core::excuses::{Cause, Excuses, Version};
 use crate::core::family::{Family, Group, OnMiss, Sources};
 use crate::core::likeness::Measure;
 use crate::core::rewrite::Rewritten;
@@ -146,29 +146,15 @@ impl Merger<'_> {
     /// change lack its marker comment, or a line end in white space. It has to follow its change
     /// when the merge moves or reshapes that.
     fn changed_excuses(&self, group: &Group, before: Version, after: Version) -> Excuses {
-        let mut changed = Excuses::carried(before, after, Cause::Restacking);
-        let excused: Vec<_> = group
+        // An excuse recognises its change by the lines, which upstream may have rewritten. In a file without
+        // excuses, a change that has lost its marker should stop the rebase.
+        if group
             .iter()
-            .filter(|path| self.rules.excuses.unmarked.contains_key(*path))
-            .collect();
-        // An excuse recognises its change by the lines, which upstream may have rewritten. So if all unmarked
-        // changes were excused before the merge, all that remain after it are excused.
-        if self.rules.excuses_markers()
-            && !excused.is_empty()
-            && before.family.violations(self.shown, self.rules).is_empty()
+            .any(|path| self.rules.excuses.unmarked.contains_key(path))
         {
-            changed.unmarked = excused
-                .into_iter()
-                .map(|path| (path.clone(), Vec::new()))
-                .collect();
-            changed.unmarked.extend(fingerprints_of(
-                Version {
-                    layers: self.shown,
-                    ..after
-                }
-                .unmarked(),
-            ));
+            Excuses::carried_whole(before, after, self.shown)
+        } else {
+            Excuses::carried(before, after, Cause::Restacking)
         }
-        changed
     }
 }

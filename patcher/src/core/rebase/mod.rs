@@ -12,15 +12,17 @@
 //! 3. `draw` writes conflict markers for what did not merge. `conflict` describes such a file, and
 //!    `report` lists what was decided without the user.
 //! 4. `resolve` routes the user's resolutions to the layers, and `park` puts unresolved conflicts
-//!    aside.
+//!    aside. `sides` resolves a conflict by taking one side, and `remembered` as the user did before.
 
 pub mod conflict;
 mod draw;
 pub mod merge;
 pub mod moves;
 pub mod park;
+pub mod remembered;
 mod replay;
 pub mod report;
 pub mod resolve;
+pub mod sides;
 #[cfg(test)]
 mod tests;

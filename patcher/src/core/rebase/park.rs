@@ -3,8 +3,10 @@
 //! The tree gets upstream's side of a parked conflict. Our side is saved in [`PARKED_FOLDER`], with
 //! a note on how to finish it later.
 
-use super::conflict::{ConflictedFile, is_from_a_rebase};
+use super::conflict::ConflictedFile;
+use super::sides::{self, Side, Taken};
 use crate::core::conflict;
+use crate::core::diff::Change;
 use crate::core::family::Entries;
 use crate::core::file::File;
 use crate::core::names::PARKED_FOLDER;
@@ -39,23 +41,19 @@ impl Parker<'_> {
         let rule = self.rules.text.rule(&self.conflict.path);
         let text = current.text(rule)?;
         let lines = text.lines();
-        let (mut body, mut blocks, mut at) = (Vec::new(), Vec::new(), 0);
-        for found in conflict::find(lines.iter().copied(), is_from_a_rebase) {
-            push_lines(&mut body, &lines[at..found.lines.start]);
-            let line = 1 + memchr::memchr_iter(b'\n', &body).count();
-            blocks.extend_from_slice(format!("\nAt line {line}:\n").as_bytes());
-            at = found.lines.end;
-            push_lines(&mut blocks, &lines[found.lines]);
-            push_lines(&mut body, &lines[found.versions?.theirs]);
+        let Taken { body, conflicts } = sides::take(&text.body, Side::Theirs, |_| true).ok()?;
+        let mut blocks = Vec::new();
+        for Change { old, new } in &conflicts {
+            blocks.extend_from_slice(format!("\nAt line {}:\n", new.start + 1).as_bytes());
+            push_lines(&mut blocks, &lines[old.clone()]);
         }
-        let rest = &lines[at..];
-        push_lines(&mut body, rest);
+        let rest = &lines[conflicts.last()?.old.end..];
+
         let file = File {
             mode: current.mode,
             content: text.with_body(body).encode().ok()?.into(),
         };
-        if blocks.is_empty()
-            || rest.iter().any(|line| conflict::is_marker(line))
+        if rest.iter().any(|line| conflict::is_marker(line))
             || self
                 .conflict
                 .error(Some(&file), false, self.rules)

@@ -12,7 +12,8 @@ use super::conflict::{ConflictedFile, Span};
 use crate::core::diagnostic::Result;
 use crate::core::diff::{self, Change};
 use crate::core::edit;
-use crate::core::family::{Group, Sources};
+use crate::core::excuses::{Cause, Excuses, Version};
+use crate::core::family::{Family, Group, OnMiss, Sources};
 use crate::core::file::File;
 use crate::core::path::TreePath;
 use crate::core::rewrite::{Rewrite, Rewritten};
@@ -52,21 +53,7 @@ impl Resolver<'_> {
         } = self.rewrite;
         let (steps, rest) = self.split_into_steps(group, edits)?;
         let (mut sources, mut done) = (merged.clone(), Rewritten::default());
-        let mut extract =
-            |rules: &Rules, choices: &Choices, edits: &Edits, add_markers| -> Result<()> {
-                let rules = &rules.amended(&done.excuses);
-                let step = Rewrite {
-                    rules,
-                    choices,
-                    add_markers,
-                    ..self.rewrite
-                }
-                .family(&sources, edits)?;
-                sources.entries = step.entries;
-                done.excuses.extend(step.excuses);
-                done.unfit_mods.extend(step.unfit_mods);
-                Ok(())
-            };
+
         // Frozen layers are rebased like any other, so they have to take their resolutions too.
         let unfrozen = rules.with_frozen(|_, _| false);
         for (destination, edits) in &steps {
@@ -76,31 +63,44 @@ impl Resolver<'_> {
                     (choices.layer, self.chosen_fallback.or(Some(layer)))
                 }
             };
-            extract(
-                &unfrozen,
-                &Choices {
-                    layer,
-                    fallback,
-                    ..choices.clone()
-                },
-                edits,
-                None,
-            )?;
+            let choices = &Choices {
+                layer,
+                fallback,
+                ..choices.clone()
+            };
+            let step = Rewrite {
+                rules: &unfrozen,
+                choices,
+                add_markers: None,
+                ..self.rewrite
+            }
+            .family(&sources, edits)?;
+            sources.entries = step.entries;
+            done.unfit_mods.extend(step.unfit_mods);
         }
+        done.excuses = excuses_after_resolving(merged, &sources, rules);
+
         if !rest.files.is_empty() || add_markers.is_some() {
             let conflicted = group
                 .iter()
                 .find_map(|path| rules.stack.find(&self.conflicts.get(path)?.layers[0]));
             let fallback = self.chosen_fallback.or(conflicted).or(choices.fallback);
-            extract(
-                rules,
+            let (rules, choices) = (
+                &rules.amended(&done.excuses),
                 &Choices {
                     fallback,
                     ..choices.clone()
                 },
-                &rest,
-                add_markers,
-            )?;
+            );
+            let step = Rewrite {
+                rules,
+                choices,
+                ..self.rewrite
+            }
+            .family(&sources, &rest)?;
+            sources.entries = step.entries;
+            done.excuses.extend(step.excuses);
+            done.unfit_mods.extend(step.unfit_mods);
         }
         Ok(Rewritten {
             entries: sources.entries,
@@ -192,6 +192,34 @@ impl Resolver<'_> {
         }
         Ok(versions)
     }
+}
+
+/// Returns the excuses that have to change when the resolutions turn the layers `merged` into `resolved`.
+///
+/// Our side of a conflict removes upstream's lines, so nearly every resolution leaves the change with fewer
+/// lines. In an extract that would end its excuse. Here it does so only if a line is new.
+fn excuses_after_resolving(merged: &Sources, resolved: &Sources, rules: &Rules) -> Excuses {
+    if rules.excuses.is_empty() {
+        return Excuses::default();
+    }
+    let layers = &rules.stack.all();
+    let [old, new] =
+        [merged, resolved].map(|sources| Family::weave(sources, layers, rules, OnMiss::Skip));
+    let before = Version {
+        family: &old,
+        sources: merged,
+        layers,
+        rules,
+    };
+    Excuses::carried(
+        before,
+        Version {
+            family: &new,
+            sources: resolved,
+            ..before
+        },
+        Cause::Restacking,
+    )
 }
 
 /// Chooses the destination of `change` by the conflicts nearest to it. `None` if there are no

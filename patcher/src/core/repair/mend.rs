@@ -33,6 +33,8 @@ pub enum Fix {
     Shifted,
     StaleContext,
     Merged,
+    #[cfg_attr(not(feature = "full"), expect(dead_code))]
+    Updated,
 }
 
 /// All that is needed to repair one patch, apart from its bytes.

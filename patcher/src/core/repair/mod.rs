@@ -9,6 +9,8 @@
 //!
 //! If a hunk is still without a place, `history` merges the patch, with a merge base from git.
 //!
+//! Before all that, `remerge` mends the merge of a branch from before an update of the baseline.
+//!
 //! A patch's *text below*, or `source`, is its file as the baseline and the lower layers leave it.
 //! A hunk is *stale* if that text has changed around it since it was written. A line's *prefix* is
 //! the space, `+` or `-` that starts it in a hunk.
@@ -23,6 +25,8 @@ mod interpret;
 mod known_text;
 mod mend;
 mod relocate;
+#[cfg(feature = "full")]
+pub mod remerge;
 pub mod settings;
 #[cfg(test)]
 mod tests;
@@ -32,7 +36,7 @@ use serde::Serialize;
 use self::history::CommittedPatch;
 pub use self::mend::{Fix, Mending};
 use super::rewrite::Rewritten;
-use crate::core::diagnostic::{Diagnostic, Result};
+use crate::core::diagnostic::{Code, Diagnostic, Result};
 use crate::core::family::{Entries, Family, OnMiss, Sources, is_held_conflict};
 use crate::core::file::File;
 use crate::core::patch::{Operation, Patch};
@@ -40,6 +44,8 @@ use crate::core::path::TreePath;
 use crate::core::rules::Rules;
 use crate::core::stack::LayerId;
 use crate::core::text;
+
+pub const NEEDS_CHECK: Code = Code::problem("merge-needs-check");
 
 #[derive(Debug, Serialize)]
 pub struct Repaired {

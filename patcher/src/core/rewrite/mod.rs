@@ -65,7 +65,7 @@ impl Rewrite<'_> {
         Allowed {
             white_space: self.choices.drop_whitespace,
             markers_with_reason: self.add_markers,
-            layer_name: None,
+            ..Allowed::default()
         }
     }
 

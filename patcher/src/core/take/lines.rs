@@ -32,6 +32,11 @@ pub fn changes_of(text: &Lines, layer: LayerId, stack: &Stack) -> Vec<Part> {
 }
 
 impl Part {
+    /// All lines that it removes or adds.
+    pub fn indexes(&self) -> impl Iterator<Item = usize> {
+        self.removed.iter().chain(&self.added).copied()
+    }
+
     pub fn action(&self, text: &Lines, shown: &LayerSet) -> Action {
         let first = self
             .added

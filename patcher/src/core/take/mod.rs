@@ -1,6 +1,7 @@
 //! Moves changes from their layers to another, by relabelling them in the weave. The tree's code stays the same.
 
 mod lines;
+mod search;
 #[cfg(test)]
 mod tests;
 
@@ -8,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::diagnostic::{Result, USAGE};
-use super::excuses::{Cause, Excuses, Version};
+use super::excuses::{Excuses, Version};
 use super::family::dependence::{Dependence, Enclosed, enclosed, needs_of_writers};
 use super::family::{Family, OnMiss, Sources};
 use super::path::TreePath;
@@ -21,6 +22,7 @@ use super::rules::Rules;
 use super::same_code::Allowed;
 use super::stack::{LayerId, LayerSet};
 use super::weave::{Event, Weave};
+use regex::bytes::Regex;
 
 pub struct Take<'a> {
     pub rules: &'a Rules,
@@ -29,6 +31,8 @@ pub struct Take<'a> {
     pub places: &'a [Place],
     /// The text in the tree of each file whose lines are named. It may hold edits.
     pub texts: &'a BTreeMap<TreePath, Vec<u8>>,
+    /// If set, only the changes with a line that matches move.
+    pub pattern: Option<&'a Regex>,
     pub into: LayerId,
     /// Without one, the changes of all layers move.
     pub from: Option<LayerId>,
@@ -83,14 +87,14 @@ impl Take<'_> {
             layers: &layers,
             rules,
         };
-        let excuses = Excuses::carried(
+        let excuses = Excuses::carried_whole(
             old,
             Version {
                 family: &proof,
                 sources: &stored,
                 ..old
             },
-            Cause::Restacking,
+            &layers,
         );
         let file = rules.tree_file(&moved[0].path);
         Ok(Rewritten {
@@ -111,10 +115,13 @@ impl Take<'_> {
             (before.clone(), Vec::new(), Vec::new(), Vec::new());
         for (index, weave) in family.weaves.iter_mut().enumerate() {
             let (first, path) = (moved.len(), weave.last_path(self.shown).clone());
-            let old = match self.named_lines(weave) {
-                None => self.take_whole(weave, &mut moved),
-                Some(ranges) if ranges.is_empty() => continue,
-                Some(ranges) => self.take_lines(weave, &ranges, &mut moved)?,
+            let old = match (self.named_lines(weave), self.pattern) {
+                (Some(ranges), _) if ranges.is_empty() => continue,
+                (ranges, Some(pattern)) => {
+                    self.take_matching(weave, pattern, ranges.as_deref(), &mut moved)?
+                }
+                (None, None) => self.take_whole(weave, &mut moved),
+                (Some(ranges), None) => self.take_lines(weave, &ranges, &mut moved)?,
             };
             if moved.len() == first {
                 continue;

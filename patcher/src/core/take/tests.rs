@@ -97,6 +97,7 @@ fn takes_and_partial_extracts_keep_the_tree_and_spare_other_layers() {
                 .map(|layer| model.effect(layer))
                 .collect();
             let take = Take {
+                pattern: None,
                 rules: &model.rules,
                 shown: &shown,
                 places: &[Place {

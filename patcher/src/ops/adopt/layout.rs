@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use super::mail::{self, MailFolder};
-use crate::core::diagnostic::{Code, Result, list_some};
+use super::paper_fork;
+use crate::core::diagnostic::{Code, Diagnostic, Result, list_some};
 use crate::core::folder::Folder;
 use crate::core::text::{Text, TextRule};
+use crate::sys::process::git;
 use crate::sys::{path, read};
 
 pub const UNCLEAR: Code = Code::fatal("adopt-unclear");
@@ -21,15 +23,23 @@ pub const STRATUM_SOURCES: &str = "sources";
 pub enum Layout {
     Stratum,
     Paper,
+    #[serde(rename = "paper-fork")]
+    PaperFork,
     Tmodloader,
     Mail,
 }
 
 impl Layout {
+    /// Whether it has a folder of file patches, and beside it `features` with mail for the same files.
+    pub fn is_papers(self) -> bool {
+        matches!(self, Self::Paper | Self::PaperFork)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Stratum => "Stratum",
             Self::Paper => "Paper",
+            Self::PaperFork => "a Paper fork",
             Self::Tmodloader => "tModLoader",
             Self::Mail => "a mail fork",
         }
@@ -67,6 +77,11 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
 impl OldFork {
     /// `order` is that of a chain's layers, if the user gave it.
     pub fn detect(root: &Path, layout: Option<Layout>, order: &[String]) -> Result<Self> {
+        if layout.is_none_or(|layout| layout == Layout::PaperFork)
+            && let Some(fork) = paper_fork::detect(root)?
+        {
+            return Ok(fork);
+        }
         let patches = root.join("patches");
         let mail = mail::find(root)?;
         let has_features = mail
@@ -92,12 +107,8 @@ impl OldFork {
                 mail,
             });
         }
-        if !path::is_folder(&patches) {
-            let error = UNCLEAR
-                .error("there is no folder `patches` here, and no `PROJECT-Patches` with mail");
-            return Err(error
-                .help("run this in the folder that holds it, such as `paper-server`")
-                .into());
+        if !path::is_folder(&patches) || layout == Some(Layout::PaperFork) {
+            return Err(no_patches(root)?.into());
         }
         let all = subfolders(&patches)?;
         let steps: Vec<Option<(String, String)>> = all
@@ -161,7 +172,7 @@ impl OldFork {
                     .collect(),
                 None,
             ),
-            Layout::Mail => {
+            Layout::PaperFork | Layout::Mail => {
                 let error = UNCLEAR.error("no folder here holds numbered mail");
                 return Err(error
                     .help("it is looked for in `PROJECT-Patches`, `patches` and `patches/PROJECT`")
@@ -200,11 +211,37 @@ impl OldFork {
                         folder: Folder::new(PAPER_FEATURES),
                         project: String::new(),
                         mount: None,
+                        parent: None,
                     },
                 ),
             ),
         })
     }
+}
+
+/// The error for a folder without patches, with the next step for what it seems to be.
+fn no_patches(root: &Path) -> Result<Diagnostic> {
+    let error = UNCLEAR.error(
+        "there is no folder `patches` or `paper-patches` here, and no `PROJECT-Patches` with mail",
+    );
+    let mut projects = subfolders(root)?;
+    projects.retain(|name| {
+        ["patches", "paper-patches"]
+            .iter()
+            .any(|folder| path::is_folder(&root.join(name).join(folder)))
+    });
+    Ok(if !projects.is_empty() {
+        error.help(format!(
+            "run this in the folder that holds the patches: {}",
+            list_some(projects)
+        ))
+    } else if git::is_in_repository(root) {
+        error
+            .note("a fork that is a git branch has no patches to adopt, and its commits are imported instead")
+            .help("in a new folder, run `patcher init --git UPSTREAM --rev BASE` and `patcher import git THIS_FOLDER BASE..HEAD --squash NAME`; `git merge-base` gives BASE")
+    } else {
+        error.help("run this in the folder that holds the patches, such as `paper-server`")
+    })
 }
 
 /// The `FROM` and `TO` of a folder whose patches read `--- src/FROM/…` and `+++ src/TO/…`.

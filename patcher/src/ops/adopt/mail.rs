@@ -5,9 +5,10 @@ use std::path::Path;
 use super::layout::subfolders;
 use crate::core::diagnostic::Result;
 use crate::core::folder::Folder;
+use crate::core::names::SETTINGS_FILE;
 use crate::core::path::TreePath;
 use crate::sys::git::repository::{Repository, Submodule};
-use crate::sys::read;
+use crate::sys::{path, read};
 use crate::workspace::intake::files::mail_files;
 
 /// These hold what a fork has put away.
@@ -19,6 +20,8 @@ pub struct MailFolder {
     pub project: String,
     /// Where that lands in the tree, if the fork has several.
     pub mount: Option<TreePath>,
+    /// If the mail is that of a fork which this one has as a submodule, the folder of that fork.
+    pub parent: Option<Folder>,
 }
 
 /// `PROJECT-Patches`, `patches/PROJECT`, or `patches` itself.
@@ -44,11 +47,41 @@ pub fn find(root: &Path) -> Result<Vec<MailFolder>> {
         folder: Folder::new(&folder),
         mount: TreePath::parse(&project).ok().filter(|_| are_several),
         project,
+        parent: None,
     });
     Ok(folders.collect())
 }
 
-fn holds_mail(folder: &Path) -> bool {
+/// Puts before `mail` that of the forks which it builds on. Travertine, for one, has Waterfall as its
+/// submodule, whose mail applies to its own submodule, BungeeCord.
+pub fn add_those_of_parents(root: &Path, mail: &mut Vec<MailFolder>) -> Result<()> {
+    /// A submodule could be a link to a folder above it.
+    const DEEPEST: usize = 16;
+    if mail.len() > 1 {
+        return Ok(());
+    }
+    while let Some(Submodule { folder: parent, .. }) =
+        mail[0].submodule(root).filter(|_| mail.len() <= DEEPEST)
+    {
+        let place = root.join(parent.as_str());
+        let Ok([found]) = <[MailFolder; 1]>::try_from(find(&place)?) else {
+            break;
+        };
+        let found = MailFolder {
+            folder: Folder::new(&format!("{parent}/{}", found.folder)),
+            parent: Some(parent),
+            ..found
+        };
+        // A project may ship patches for its own dependencies. A fork also has what they apply to.
+        if path::is_file(&place.join(SETTINGS_FILE)) || found.submodule(root).is_none() {
+            break;
+        }
+        mail.insert(0, found);
+    }
+    Ok(())
+}
+
+pub fn holds_mail(folder: &Path) -> bool {
     let first = || {
         read::optional(
             &folder.join(
@@ -64,12 +97,19 @@ fn holds_mail(folder: &Path) -> bool {
 }
 
 impl MailFolder {
-    /// The submodule of its project's name; for a lone project, the only submodule.
+    /// The submodule of its project's name; for a lone project, the only submodule. Its folder is given
+    /// from `root`.
     pub fn submodule(&self, root: &Path) -> Option<Submodule> {
-        let mut all = Repository::of(root).ok()?.submodules();
+        let top = self.parent.clone().unwrap_or(Folder::new("."));
+        let mut all = Repository::of(&top.resolve(root)).ok()?.submodules();
         let named = all
             .iter()
             .position(|submodule| submodule.folder.name().eq_ignore_ascii_case(&self.project));
-        Some(all.swap_remove(named.or((all.len() == 1 && self.mount.is_none()).then_some(0))?))
+        let found =
+            all.swap_remove(named.or((all.len() == 1 && self.mount.is_none()).then_some(0))?);
+        Some(Submodule {
+            folder: Folder::new(&format!("{top}/{}", found.folder)),
+            ..found
+        })
     }
 }

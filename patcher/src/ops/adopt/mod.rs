@@ -1,9 +1,10 @@
-//! Takes over a fork that is kept in Stratum's, Paper's or tModLoader's layout.
+//! Takes over a fork that is kept in Stratum's, Paper's or tModLoader's layout, as a fork of Paper, or as mail.
 
 mod compare;
 mod convert;
 mod layout;
 mod mail;
+mod paper_fork;
 mod settings;
 
 use std::collections::BTreeMap;
@@ -25,7 +26,7 @@ use crate::core::path::TreePath;
 use crate::core::stack::LayerId;
 use crate::snapshot::files::{Files, Pending};
 use crate::snapshot::{LayerFile, Snapshot};
-use crate::sources::spec::Source;
+use crate::sources::spec::{Baseline, Source};
 use crate::sys::checksummed::Checksummed;
 use crate::sys::feedback::Feedback;
 use crate::sys::git::repository::Submodule;
@@ -103,9 +104,21 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
         draft.files().store.set_credentials_aside(address);
     }
     let present = settings::present(root)?;
-    let old = OldFork::detect(root, options.layout, &options.order)?;
+    let mut old = OldFork::detect(root, options.layout, &options.order)?;
+    let has_baseline = options.git.is_some()
+        || !options.baselines.is_empty()
+        || present.parse::<toml::Table>()?.contains_key("baseline");
+    if old.layout == Layout::Mail && !has_baseline {
+        mail::add_those_of_parents(root, &mut old.mail)?;
+    }
     let (mut features, mut homes, mut mails) = (Vec::new(), Vec::new(), Vec::new());
-    for MailFolder { folder, mount, .. } in &old.mail {
+    for MailFolder {
+        folder,
+        mount,
+        parent,
+        ..
+    } in &old.mail
+    {
         let read = read_mailbox(
             &root.join(folder.as_str()),
             folder.as_str(),
@@ -114,21 +127,34 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
         features.extend(
             without_empty(read, draft.feedback())
                 .into_iter()
-                .map(|mail| Incoming {
-                    directory: mount.clone(),
-                    ..mail
+                .map(|mut mail| {
+                    mail.message.info.frozen |= parent.is_some();
+                    Incoming {
+                        directory: mount.clone(),
+                        ..mail
+                    }
                 }),
         );
         let home = match (old.layout, mount) {
             (Layout::Mail, Some(mount)) => format!("{PATCHES}/{mount}"),
+            (Layout::Mail, None) if let Some(parent) = parent => {
+                format!("{PATCHES}/{}", parent.name())
+            }
             (Layout::Mail, None) => PATCHES.to_owned(),
             _ => folder.to_string(),
         };
         homes.resize(features.len(), home);
-        mails.extend(feature_files(draft.files(), folder.as_str())?);
+        if parent.is_none() {
+            mails.extend(feature_files(draft.files(), folder.as_str())?);
+        }
     }
     let names = layer_names(&features, |name| {
         old.folders.iter().any(|folder| folder.name() == name)
+            || old
+                .mail
+                .iter()
+                .flat_map(|mail| &mail.parent)
+                .any(|parent| parent.name().eq_ignore_ascii_case(name))
             || homes
                 .chunk_by(PartialEq::eq)
                 .any(|home| path::exists(&root.join(&home[0]).join(name)))
@@ -174,7 +200,7 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
         old_tree: old_tree.as_ref(),
         ends_bare: BTreeMap::new(),
     };
-    let mut old_files = fill_layers(&mut converter, old.folders.len(), &features)?;
+    let mut old_files = fill_layers(&mut converter, &old.folders, &features, &homes)?;
     let name = options.compare.as_ref().map(|(_, name)| name.as_str());
     let compared = compare_with_old_tree(&mut converter.intake, old_tree.clone().zip(name))?;
 
@@ -197,7 +223,12 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
     }
     old.folders
         .iter()
-        .chain(old.mail.iter().map(|mail| &mail.folder))
+        .chain(
+            old.mail
+                .iter()
+                .filter(|mail| mail.parent.is_none())
+                .map(|mail| &mail.folder),
+        )
         .for_each(|folder| draft.remove_if_empty(folder.as_str()));
     Ok(Adopted {
         layout: old.layout,
@@ -206,7 +237,7 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
             .settings
             .baselines
             .iter()
-            .filter_map(|baseline| baseline.folder().cloned())
+            .filter_map(Baseline::folder)
             .collect(),
         passed_over: old.passed_over,
         kept: old_files.len() - set_aside.len(),
@@ -245,11 +276,12 @@ fn compare_with_old_tree(
 }
 
 /// Empties the layers, whose folders still hold the old layout, and fills them again from the bottom.
-/// The first `folders` layers are converted from the old folders, and the rest come from `features`.
+/// The first layers are converted from the old `folders`. The rest come from `features`, and lie in `homes`.
 fn fill_layers(
     converter: &mut Converter,
-    folders: usize,
+    folders: &[Folder],
     features: &[Incoming],
+    homes: &[String],
 ) -> Result<Vec<OldFile>> {
     let snapshot = Arc::clone(&converter.snapshot);
     let stack = &snapshot.rules.stack;
@@ -270,14 +302,20 @@ fn fill_layers(
             .put_entry(*layer, name.clone(), None)?;
     }
 
-    let (mut old_files, mut source_root) = (Vec::new(), None);
-    for layer in stack.ids().take(folders) {
+    let (mut old_files, mut features) = (Vec::new(), features.to_vec());
+    for (layer, folder) in stack.ids().zip(folders) {
         let (files, mut root) = (listings.remove(&layer).unwrap_or_default(), None);
-        if converter.layout == Layout::Paper {
-            let (mut targets, name): (Vec<TreePath>, _) =
-                (files.keys().map(target_of).collect(), &*stack[layer].name);
-            // The features patch the same files as `sources`.
-            for feature in features.iter().filter(|_| name == "sources") {
+        if converter.layout.is_papers() {
+            // The features beside the folder of source files patch the same files as it does.
+            let is_source = folder.name() != "resources";
+            let beside = features
+                .iter_mut()
+                .zip(homes)
+                .filter(|(_, home)| is_source && Folder::new(home).parent() == folder.parent());
+            let beside: Vec<&mut Incoming> = beside.map(|(feature, _)| feature).collect();
+
+            let mut targets: Vec<TreePath> = files.keys().map(target_of).collect();
+            for feature in &beside {
                 targets.extend(
                     feature
                         .locate()?
@@ -285,15 +323,16 @@ fn fill_layers(
                         .filter_map(|located| located.old),
                 );
             }
-            let usual = if name == "sources" { "java" } else { name };
+            let usual = if folder.name() == "sources" {
+                "java"
+            } else {
+                folder.name()
+            };
             root = root_of(targets.into_iter(), &snapshot.baseline, usual);
-            for feature in features.iter().filter(|_| name == "sources") {
-                for located in (Incoming {
-                    directory: root.clone(),
-                    ..feature.clone()
-                })
-                .locate()?
-                {
+
+            for feature in beside {
+                feature.directory.clone_from(&root);
+                for located in feature.locate()? {
                     if let Some((is_bare, path)) = located.old_file_ends_bare().zip(located.old) {
                         converter.ends_bare.entry(path).or_insert(is_bare);
                     }
@@ -301,8 +340,8 @@ fn fill_layers(
             }
         }
         old_files.extend(converter.layer(layer, root.as_ref(), files)?);
-        source_root.get_or_insert(root);
     }
+
     let strays: Vec<_> = old_files
         .iter()
         .filter(|file| file.place.is_none())
@@ -321,14 +360,8 @@ fn fill_layers(
                 "in a layer they would join the tree, so they go to `{ORIGINALS}`"
             )));
     }
-    for (layer, feature) in stack.ids().skip(folders).zip(features) {
-        converter.intake.add_patch(
-            layer,
-            &Incoming {
-                directory: source_root.clone().flatten().or(feature.directory.clone()),
-                ..feature.clone()
-            },
-        )?;
+    for (layer, feature) in stack.ids().skip(folders.len()).zip(&features) {
+        converter.intake.add_patch(layer, feature)?;
     }
     Ok(old_files)
 }

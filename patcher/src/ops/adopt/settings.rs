@@ -6,12 +6,14 @@ use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
 use super::Options;
 use super::layout::{Layout, OldFork, STRATUM_SOURCES, UNCLEAR, names_in, subfolders};
+use super::paper_fork::BUILD_FILE;
 use crate::core::diagnostic::{Result, USAGE, collect_all, list_some};
 use crate::core::document::{Document, FORMAT};
 use crate::core::folder::Folder;
 use crate::core::location::without_credentials;
 use crate::core::names::SETTINGS_FILE;
 use crate::core::path::TreePath;
+use crate::sources::spec::Source;
 use crate::sys::git::repository::Submodule;
 use crate::sys::{path, read};
 use crate::workspace::draft::Draft;
@@ -112,8 +114,8 @@ pub fn adopted(
         let tags: &[&str] = match old.layout {
             Layout::Stratum => &["Stratum"],
             Layout::Paper => &["Paper", "CraftBukkit", "Spigot"],
-            Layout::Tmodloader => &["TML"],
-            Layout::Mail => &[],
+            // These have no rule for markers, or one with a tag of their own.
+            Layout::PaperFork | Layout::Tmodloader | Layout::Mail => &[],
         };
         if !tags.is_empty() {
             default_to(document, "markers", "tags", list(tags));
@@ -132,7 +134,7 @@ pub fn adopted(
         match old.layout {
             Layout::Mail => {}
             Layout::Stratum => default_to(document, "diff", "context", value(5)),
-            Layout::Paper | Layout::Tmodloader => {
+            Layout::Paper | Layout::PaperFork | Layout::Tmodloader => {
                 default_to(document, "diff", "new_offsets", value(false))
             }
         }
@@ -192,6 +194,19 @@ pub fn add_ignore_rules(draft: &mut Draft, old: &OldFork) -> Result<()> {
                 names.map(|name| format!("/{}/", TreePath::known(name).mounted_at(mount.as_ref()))),
             );
         }
+    }
+    if path::is_file(&setup.root().join(format!("{BUILD_FILE}.patch")))
+        && old.layout == Layout::PaperFork
+    {
+        let projects = mirrors
+            .iter()
+            .filter(|mirror| !mirror.is_layer && path::is_file(&mirror.folder.join(BUILD_FILE)));
+        extra.extend(projects.map(|project| {
+            format!(
+                "/{}",
+                TreePath::known(BUILD_FILE).mounted_at(project.mount.as_ref())
+            )
+        }));
     }
     let rules = ignore_rules::for_new_fork(&mirrors, extra);
     let edited = setup
@@ -261,10 +276,11 @@ fn baseline_tables(root: &Path, old: &OldFork, options: &Options) -> Result<Arra
     } else {
         given.collect()
     };
-    if let Some(missing) = baselines
-        .iter()
-        .find(|baseline| !path::is_folder(&baseline.path.resolve(root)))
-    {
+    if let Some(missing) = baselines.iter().find(|baseline| {
+        !Source::Path(baseline.path.clone())
+            .folder()
+            .is_some_and(|folder| path::is_folder(&folder.resolve(root)))
+    }) {
         let error = USAGE.error(format!("the baseline `{}` is not a folder", missing.path));
         return Err(error.help("put the pristine source there first").into());
     }
@@ -299,10 +315,10 @@ fn baseline_tables(root: &Path, old: &OldFork, options: &Options) -> Result<Arra
 
 /// The commit that `--git` names, or for each folder of mail that of its submodule.
 fn pinned_tables(root: &Path, old: &OldFork, options: &Options) -> Option<ArrayOfTables> {
-    let table = |(url, rev): (String, String), mount: Option<&TreePath>, name: &str| {
+    let table = |key: &str, (url, rev): (String, String), mount: Option<&TreePath>, name: &str| {
         let mut table = Table::from_iter([
             ("name", name),
-            ("git", &without_credentials(&url)),
+            (key, &without_credentials(&url)),
             ("rev", &rev),
         ]);
         table.extend(mount.map(|mount| ("mount", mount.as_str())));
@@ -317,25 +333,42 @@ fn pinned_tables(root: &Path, old: &OldFork, options: &Options) -> Option<ArrayO
     };
     if let Some(pin) = &options.git {
         return Some(ArrayOfTables::from_iter([table(
+            "git",
             pin.clone(),
             None,
             "baseline",
         )]));
     }
-    let tables = old.mail.iter().map(|mail| {
-        let Submodule {
-            folder,
-            url,
-            commit,
-        } = mail.submodule(root)?;
-        // Git reads such an address from that of the fork's own remote, which differs from clone to clone.
-        let url = if url.starts_with('.') {
-            folder.to_string()
-        } else {
-            url
-        };
-        Some(table((url, commit), mail.mount.as_ref(), &mail.project))
-    });
+    // Mail that builds on a parent fork's needs only what the lowest parent's applies to.
+    let has_parents = old.mail.iter().any(|mail| mail.parent.is_some());
+    let tables = old
+        .mail
+        .iter()
+        .take(if has_parents { 1 } else { usize::MAX })
+        .map(|mail| {
+            let Submodule {
+                folder,
+                url,
+                commit,
+            } = mail.submodule(root)?;
+            let key = if path::is_file(&root.join(folder.as_str()).join(SETTINGS_FILE)) {
+                "fork"
+            } else {
+                "git"
+            };
+            // Git reads such an address from that of the fork's own remote, which differs from clone to clone.
+            let url = if url.starts_with('.') {
+                folder.to_string()
+            } else {
+                url
+            };
+            Some(table(
+                key,
+                (url, commit),
+                mail.mount.as_ref(),
+                &mail.project,
+            ))
+        });
     (old.layout == Layout::Mail).then(|| tables.collect())?
 }
 

@@ -34,7 +34,7 @@ pub fn export_commits(
             .into());
     }
     let (working, files) = super::generate(workspace)?;
-    let mut layers = super::exported_layers(workspace, &working.snapshot)?;
+    let mut layers = super::exported_layers(workspace, &working.snapshot, None)?;
     super::load(&mut layers)?;
     let repository = if is_new {
         output.claim(".git")?;

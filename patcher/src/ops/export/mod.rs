@@ -2,30 +2,31 @@
 
 mod commits;
 mod large;
+mod layers;
 mod output;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use self::commits::export_commits;
 use self::output::Destination;
-use crate::core::diagnostic::{Code, Result, collect_all, list_some};
-use crate::core::exchange::file_change::{Dialect, FileChange};
+use crate::core::diagnostic::{Code, Result, list_some};
+use crate::core::exchange::file_change::Dialect;
 use crate::core::exchange::write_mail::{ExportedLayer, Git};
 use crate::core::exchange::{description, write_mail};
-use crate::core::family::{Family, Group, OnMiss};
+use crate::core::family::OnMiss;
 use crate::core::file::File;
-use crate::core::names::LAYER_FILE;
 use crate::core::path::TreePath;
-use crate::core::stack::{LayerId, LayerSet};
-use crate::snapshot::Snapshot;
 use crate::sys::git::diff;
 use crate::sys::read;
 use crate::sys::state::Records;
 use crate::sys::write;
+use crate::sys::write::FileDate;
 use crate::workspace::exported_copies;
 use crate::workspace::working_copy::{WorkingCopy, all_layers};
 use crate::workspace::{Workspace, rebase_record};
+
+pub use self::layers::Alone;
+use self::layers::exported_layers;
 
 const LEFT_OUT: Code = Code::problem("export-incomplete");
 
@@ -75,9 +76,10 @@ pub fn export_patches(
     workspace: &Workspace,
     folder: &Path,
     series: Option<&str>,
+    alone: Option<Alone>,
 ) -> Result<Vec<String>> {
     let mut output = Destination::new(&workspace.setup()?, folder)?;
-    let mut layers = exported_layers(workspace, &generate(workspace)?.0.snapshot)?;
+    let mut layers = exported_layers(workspace, &generate(workspace)?.0.snapshot, alone)?;
     let dialect = if series.is_some() {
         load(&mut layers)?;
         Dialect::Quilt
@@ -107,6 +109,7 @@ pub fn export_patches(
                     .flat_map(|name| [name, "\n"])
                     .collect::<String>(),
             ),
+            FileDate::now(),
         )?;
     }
     output.keep();
@@ -142,39 +145,6 @@ fn file_name(
     }
 }
 
-fn exported_layers(workspace: &Workspace, snapshot: &Snapshot) -> Result<Vec<ExportedLayer>> {
-    let families = snapshot.each_family(&snapshot.patched_groups(), |group| {
-        changes_by_layer(snapshot, group)
-    });
-    let mut changes: BTreeMap<LayerId, Vec<FileChange>> = BTreeMap::new();
-    for (layer, change) in collect_all(families)?.into_iter().flatten() {
-        changes.entry(layer).or_default().push(change);
-    }
-    let layers = changes.into_iter().map(|(layer, mut changes)| {
-        let layer = &snapshot.rules.stack[layer];
-        let info = workspace.files().layer_info(&layer.folder)?;
-        let date = info.date.as_deref().and_then(description::parse_date);
-        if let Some(text) = info.date.as_ref().filter(|_| date.is_none()) {
-            let warning =
-                LEFT_OUT.warning(format!("the date `{text}` cannot be read, and is left out"));
-            let file = format!("{}/{}", layer.folder, LAYER_FILE);
-            workspace.feedback.report(
-                warning
-                    .in_file(file)
-                    .help("write it as in 2026-01-31 or 2026-01-31T12:00:00+01:00"),
-            );
-        }
-        changes.sort_by_key(|change| change.new.is_some());
-        Ok(ExportedLayer {
-            name: layer.name.clone(),
-            info,
-            date,
-            changes,
-        })
-    });
-    collect_all(layers)
-}
-
 /// For the formats that cannot take a large file piece by piece.
 fn load(layers: &mut [ExportedLayer]) -> Result<()> {
     let changes = layers.iter_mut().flat_map(|layer| &mut layer.changes);
@@ -183,47 +153,9 @@ fn load(layers: &mut [ExportedLayer]) -> Result<()> {
 }
 
 fn write_tree(output: &mut Destination, working: &WorkingCopy, files: &Records) -> Result<()> {
+    let date = FileDate::now();
     files.iter().try_for_each(|(path, record)| {
-        output.create(path.as_str(), &working.blobs().stored(record, path)?)
+        let date = date.in_tree(working.snapshot.layer_files.contains_key(path));
+        output.create(path.as_str(), &working.blobs().stored(record, path)?, date)
     })
-}
-
-/// What each applied layer does to a family. A mod's changes are given against all before it, other mods too.
-fn changes_by_layer(snapshot: &Snapshot, group: &Group) -> Result<Vec<(LayerId, FileChange)>> {
-    let (rules, sources) = (&snapshot.rules, snapshot.sources(group)?);
-    let family = Family::weave(&sources, &snapshot.shown, rules, OnMiss::Skip);
-
-    let (mut view, mut before, mut changes) = (LayerSet::default(), sources.baseline, Vec::new());
-    for layer in family
-        .layers()
-        .into_iter()
-        .filter(|&layer| snapshot.shown.contains(layer))
-    {
-        let below = view.clone();
-        view.insert(layer);
-        let after = family.plain_files(&view, rules)?;
-        let moves = family
-            .weaves
-            .iter()
-            .filter_map(|weave| weave.path_in(&view).zip(weave.path_in(&below)));
-        let moved_from: BTreeMap<_, _> = moves
-            .filter(|(new, old)| !before.contains_key(*new) && !after.contains_key(*old))
-            .collect();
-        for (path, file) in &after {
-            let old = before.remove_entry(*moved_from.get(path).unwrap_or(&path));
-            let new = Some((path.clone(), file.clone()));
-            changes.extend((old != new).then_some((layer, FileChange { old, new })));
-        }
-        changes.extend(before.into_iter().map(|old| {
-            (
-                layer,
-                FileChange {
-                    old: Some(old),
-                    new: None,
-                },
-            )
-        }));
-        before = after;
-    }
-    Ok(changes)
 }

@@ -9,6 +9,7 @@ use crate::core::names::{MODS_FOLDER, STORE_FOLDER};
 use crate::snapshot::setup::Setup;
 use crate::sources::spec::Baseline;
 use crate::sys::path::real_path;
+use crate::sys::write::FileDate;
 use crate::sys::{path, write};
 
 pub const OCCUPIED: Code = Code::problem("export-occupied");
@@ -23,13 +24,13 @@ impl Destination {
     pub fn new(setup: &Setup, folder: &Path) -> Result<Self> {
         let (folder, settings) = (real_path(&path::absolute(folder)?), &setup.settings);
         let fixed = [STORE_FOLDER, MODS_FOLDER].map(Folder::new);
-        let baselines = settings.baselines.iter().filter_map(Baseline::folder);
+        let baselines = Vec::from_iter(settings.baselines.iter().filter_map(Baseline::folder));
         let mut own = settings
             .layers
             .iter()
             .chain([&settings.tree])
             .chain(&fixed)
-            .chain(baselines);
+            .chain(&baselines);
         if let Some(own) = own.find(|own| folder.starts_with(own.resolve(setup.root()))) {
             let error = OCCUPIED.error(format!(
                 "an export cannot go into `{own}`, where it would become part of the fork"
@@ -74,8 +75,8 @@ impl Destination {
         Ok(path)
     }
 
-    pub fn create(&mut self, name: &str, file: &File) -> Result<()> {
-        write::create_with_folders(&self.claim(name)?, file)
+    pub fn create(&mut self, name: &str, file: &File, date: FileDate) -> Result<()> {
+        write::create_dated_with_folders(&self.claim(name)?, file, date)
     }
 
     pub fn keep(mut self) {

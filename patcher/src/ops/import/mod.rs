@@ -3,15 +3,17 @@
 mod commits;
 mod tree;
 
-pub use self::commits::read_commits;
+pub use self::commits::{read_commits, read_squashed};
 pub use self::tree::import_tree;
-use crate::core::diagnostic::{Code, Diagnostic, Result, USAGE, count, list_some};
-use crate::core::exchange::apply::Incoming;
+use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, USAGE, count, list_some};
+use crate::core::exchange::apply::{CHECK_BASE, Incoming, MISFIT};
+use crate::core::excuses::Excuses;
 use crate::core::folder::Folder;
 use crate::core::markers::Level;
-use crate::core::names::{LAYER_FILE, MODS_FOLDER};
+use crate::core::names::{LAYER_FILE, MODS_FOLDER, SETTINGS_FILE};
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, Selection};
+use crate::sys::git::log::Branch;
 use crate::sys::path;
 use crate::workspace::draft::Draft;
 use crate::workspace::intake::{Intake, layer_names, without_empty};
@@ -55,13 +57,34 @@ fn import<T>(
     imported.map_err(|failure| failure.map(with_own_help))
 }
 
-/// Puts a layer for each patch on top of the fork's own. For `force`, see [`Intake::force`].
+pub struct Options<'a> {
+    /// Gives each unmarked change a marker with this reason.
+    pub add_markers: Option<&'a str>,
+    /// See [`Intake::force`].
+    pub force: bool,
+    /// The patch is a whole fork that moves in. Its layer must get the name that it has, and the lock excuses
+    /// its unmarked changes and trailing white space.
+    pub is_a_fork: bool,
+}
+
+pub struct ImportedPatches {
+    pub layers: Vec<Imported>,
+    pub tree: TreeReport,
+    pub excuses: Excuses,
+}
+
+/// Puts a layer for each patch on top of the fork's own.
 pub fn import_patches(
     workspace: &Workspace,
     patches: Vec<Incoming>,
-    add_markers: Option<&str>,
-    force: bool,
-) -> Result<(Vec<Imported>, TreeReport)> {
+    options: &Options,
+) -> Result<ImportedPatches> {
+    let Options {
+        add_markers,
+        force,
+        is_a_fork,
+    } = *options;
+    let mut excuses = Excuses::default();
     let selection = Selection {
         upto: None,
         ..working_copy::last_selection(&workspace.setup()?)
@@ -79,6 +102,9 @@ pub fn import_patches(
             ..RoutingOptions::default()
         }
         .choices(&*draft.snapshot()?)?;
+        if let Some(name) = patches[0].message.layer.as_deref().filter(|_| is_a_fork) {
+            draft.setup()?.plan_new_layers(&[name])?;
+        }
         let (present, folders) = add_layers(draft, &patches)?;
         let layers: Vec<LayerId> = draft.snapshot()?.rules.stack.ids().skip(present).collect();
 
@@ -93,6 +119,9 @@ pub fn import_patches(
         }
         intake.fail_on_errors()?;
         add_markers.map_or(Ok(()), |reason| intake.add_markers(layers[0], reason))?;
+        if is_a_fork {
+            excuses = excuse_inherited_faults(draft)?;
+        }
         Ok(folders
             .into_iter()
             .zip(patches)
@@ -102,7 +131,67 @@ pub fn import_patches(
             })
             .collect())
     })?;
-    Ok((imported, committed.tree))
+    Ok(ImportedPatches {
+        layers: imported,
+        tree: committed.tree,
+        excuses,
+    })
+}
+
+/// Records in the lock the unmarked changes and trailing white space that the layers now have, so that only
+/// new ones are reported. That takes the marker level `new`, which is set unless the settings name a level.
+fn excuse_inherited_faults(draft: &mut Draft) -> Result<Excuses> {
+    let settings = draft.setup()?.settings;
+    // A new lock would accept a changed baseline too.
+    draft.snapshot()?.check_lock()?;
+    if settings.markers.is_some() {
+        let edited = settings.document.edited(|document| {
+            if let Some(markers) = document["markers"].as_table_like_mut() {
+                markers.entry("level").or_insert(toml_edit::value("new"));
+            }
+        })?;
+        draft.put_document(".", SETTINGS_FILE, Some(edited))?;
+    }
+    let lock = draft.snapshot()?.proven_lock(draft.feedback())?;
+    draft.put_lock(&lock)?;
+    Ok(lock.excuses())
+}
+
+/// Adds to the `failure` of an import from `branch` its likely cause, if there is one: the baseline is
+/// another commit of upstream than the branch stands on.
+pub fn with_likely_cause(mut failure: Failure, workspace: &Workspace, branch: &Branch) -> Failure {
+    let cause = || {
+        let setup = workspace.setup().ok()?;
+        let [baseline] = &setup.settings.baselines[..] else {
+            return None;
+        };
+        let (ours, theirs) = (
+            setup.known_commit(&baseline.source)?,
+            branch.upstream_of(branch.tip())?.to_string(),
+        );
+        let error = MISFIT.error(format!(
+            "the branch stands on commit {theirs:.10}, and the baseline is commit {ours:.10}"
+        ));
+        let help = format!(
+            "if the branch is the fork, set `rev = \"{theirs}\"` in `patcher.toml`, run `patcher rebase`, and import again"
+        );
+        (ours != theirs
+            && setup
+                .settings
+                .layers
+                .iter()
+                .all(|layer| !setup.holds_files(layer)))
+        .then(|| error.help(help))
+    };
+    if failure.is_the_forks()
+        && failure
+            .0
+            .iter()
+            .any(|error| error.help.as_deref() == Some(CHECK_BASE))
+    {
+        failure.0.splice(..0, cause());
+    }
+    failure
 }
 
 /// Adds an empty layer for each patch. Gives the number of layers below them, and their folders.

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use regex::bytes::Regex;
+
 use crate::core::diagnostic::{Code, Diagnostic, Result, USAGE};
 use crate::core::path::TreePath;
 use crate::core::place::Place;
@@ -15,11 +17,13 @@ use crate::workspace::{Intent, TreePlan, Workspace};
 
 const NOTHING: Code = Code::problem("nothing-to-take");
 
-/// `texts` are places as the user wrote them in `folder`. Each change is given with the layer that it left.
+/// `texts` are places as the user wrote them in `folder`; without any, the place is the whole tree. With a
+/// `pattern`, only the changes with a matching line move. Each change is given with the layer that it left.
 pub fn take(
     workspace: &Workspace,
     folder: &Path,
     texts: &[String],
+    pattern: Option<&Regex>,
     into: &str,
     from: Option<&str>,
 ) -> Result<Extracted> {
@@ -35,12 +39,16 @@ pub fn take(
     };
     let ((stack, routed), committed) = workspace.transact(intent, |draft| {
         let (setup, working) = (draft.setup()?, draft.working()?);
-        let (snapshot, places) = (&working.snapshot, working.places(&setup, folder, texts, "take changes from")?);
+        let (snapshot, mut places) = (&working.snapshot, working.places(&setup, folder, texts, "take changes from")?);
+        if places.is_empty() {
+            places.push(Place { path: None, lines: None });
+        }
         let take = Take {
             rules: &snapshot.rules,
             shown: &snapshot.shown,
             places: &places,
             texts: &numbered_texts(&working, &places)?,
+            pattern,
             into: shown_layer(snapshot, into)?,
             from: from.map(|name| shown_layer(snapshot, name)).transpose()?,
         };
@@ -51,7 +59,9 @@ pub fn take(
         if routed.is_empty() {
             let whose = from.map_or(format!("no layer but `{into}` has a"), |name| format!("`{name}` has no"));
             let help = format!("`patcher blame` shows who wrote each line; an edit goes there with `patcher extract-patches PLACE --layer {into}`");
-            return Err(NOTHING.error(format!("{whose} change at {}", texts.join(", "))).help(help).into());
+            let place = if texts.is_empty() { String::new() } else { format!(" at {}", texts.join(", ")) };
+            let matching = pattern.map(|pattern| format!(" with a line that matches `{pattern}`")).unwrap_or_default();
+            return Err(NOTHING.error(format!("{whose} change{place}{matching}")).help(help).into());
         }
         if !amended.is_empty() {
             draft.plan_tree(TreePlan::Update { force: false, conflicts: false });

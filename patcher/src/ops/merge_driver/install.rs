@@ -2,7 +2,7 @@
 
 use crate::core::diagnostic::Result;
 use crate::core::diagnostic::{IO, USAGE};
-use crate::core::names::SETTINGS_FILE;
+use crate::core::names::{LOCK_FILE, SETTINGS_FILE};
 use crate::sys::path::with_slashes;
 use crate::sys::process;
 use crate::sys::process::git;
@@ -29,6 +29,7 @@ pub fn install(workspace: &Workspace) -> Result<String> {
                 &[
                     "*.patch merge=patcher".to_owned(),
                     format!("/{SETTINGS_FILE} merge=patcher"),
+                    format!("/{LOCK_FILE} merge=patcher"),
                 ],
             )?;
             let settings = [

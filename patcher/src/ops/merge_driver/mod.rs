@@ -1,11 +1,15 @@
 //! The git merge driver.
 
 mod install;
+mod lock;
 
 use crate::core::code::Syntax;
 use crate::core::patch::may_hold_delta;
+use crate::core::repair::NEEDS_CHECK;
 use crate::core::repair::settings::merge_settings;
+use crate::core::text;
 use crate::core::text::TextRule;
+use crate::workspace::layer_plan::PATCHES;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -15,7 +19,7 @@ use crate::core::diagnostic::{Code, IO, Result, collect_all};
 use crate::core::document::Document;
 use crate::core::family::{Family, OnMiss};
 use crate::core::folder::Folder;
-use crate::core::names::{MODS_FOLDER, SETTINGS_FILE};
+use crate::core::names::{LOCK_FILE, MODS_FOLDER, SETTINGS_FILE};
 use crate::core::patch::{Operation, Patch};
 use crate::core::path::TreePath;
 use crate::core::repair::combine::Versions;
@@ -28,7 +32,6 @@ use crate::sys::{path, read, write};
 use crate::workspace::Workspace;
 
 const CONFLICT: Code = Code::problem("merge-conflict");
-const CHECK: Code = Code::problem("merge-needs-check");
 
 /// The files that git passes to the driver.
 pub struct Handover {
@@ -67,17 +70,23 @@ pub fn run(files: &Handover, name: &str, feedback: &Feedback) -> Result<MergedAs
     {
         return write::replace(&files.versions[1], merged).map(|()| MergedAs::Settings);
     }
+    if files.path.ends_with(LOCK_FILE)
+        && let Some(merged) = lock::merge(&versions)
+    {
+        return write::replace(&files.versions[1], merged).map(|()| MergedAs::Settings);
+    }
     // Two binary patches always conflict as text, as each names its result.
     let is_binary = versions.iter().any(|version| {
         may_hold_delta(version)
             && Patch::parse(name, version, TextRule::Auto).is_ok_and(|patch| patch.delta.is_some())
     });
-    let in_layer = PatchSite::of(&real_path(&files.path), feedback).filter(|_| !is_binary);
+    let in_layer =
+        PatchSite::of(&real_path(&files.path), &versions[1], feedback).filter(|_| !is_binary);
     let parsed = in_layer.and_then(|location| match location.parse(&versions) {
         Ok(patches) => Some((location, patches)),
         Err(failure) => {
-            let warning =
-                CHECK.warning("a version of this patch cannot be read, so it was merged as text");
+            let warning = NEEDS_CHECK
+                .warning("a version of this patch cannot be read, so it was merged as text");
             let warning = warning.in_file(location.file()).note(&failure.0[0].message);
             feedback.report(warning.help("run `patcher repair` after the merge"));
             None
@@ -93,15 +102,37 @@ pub fn run(files: &Handover, name: &str, feedback: &Feedback) -> Result<MergedAs
     write::replace(&files.versions[1], merged).map(|()| merged_as)
 }
 
+/// Returns the layer of the patch at `path`, if the other branch has renamed that layer, so that the settings
+/// here do not list it yet. It lies beside the layers that they list, and the patch's header tells where its
+/// folder ends: `+++ b/src/a.c` in `patches/new/src/a.c.patch` gives `patches/new`.
+fn renamed_layer(path: &Path, patch: &[u8], settings: &Settings) -> Option<Folder> {
+    let header = text::lines(patch)
+        .into_iter()
+        .find_map(|line| line.strip_prefix(b"+++ b/"))?;
+    let ending = format!("/{}.patch", str::from_utf8(header.trim_ascii_end()).ok()?);
+    let folder = Folder::new(path::with_slashes(path).strip_suffix(&ending)?);
+    // The only layer, `patches`, moves to a folder inside itself.
+    let mut parents = settings.layers.iter().map(|layer| {
+        if layer.as_str() == PATCHES {
+            PATCHES
+        } else {
+            layer.parent()
+        }
+    });
+    parents
+        .any(|parent| parent == folder.parent())
+        .then_some(folder)
+}
+
 impl PatchSite {
-    /// `None` for a file outside any layer.
-    fn of(path: &Path, feedback: &Feedback) -> Option<Self> {
+    /// `None` for a file outside any layer. `patch` is one version of it.
+    fn of(path: &Path, patch: &[u8], feedback: &Feedback) -> Option<Self> {
         path.ancestors().skip(1).find_map(|root| {
             let bytes = read::optional(&root.join(SETTINGS_FILE)).ok()??;
             let settings = Document::decode(SETTINGS_FILE, &bytes)
                 .and_then(|document| Settings::read(document, root));
             let Ok(settings) = settings else {
-                let warning = CHECK.warning(
+                let warning = NEEDS_CHECK.warning(
                     "the settings cannot be read, so this fork's patches are merged as text",
                 );
                 feedback.report(
@@ -116,16 +147,14 @@ impl PatchSite {
                 .ok()
                 .and_then(|rest| rest.iter().next()?.to_str());
             let of_mod = in_mods.map(|name| Folder::new(&format!("{MODS_FOLDER}/{name}/patches")));
-            let (layer, target) =
-                settings
-                    .layers
-                    .iter()
-                    .cloned()
-                    .chain(of_mod)
-                    .find_map(|layer| {
-                        let name = path::tree_path(path.strip_prefix(layer.resolve(root)).ok()?)?;
-                        Some((layer, name.patch_target()?))
-                    })?;
+            let (layer, target) = renamed_layer(path.strip_prefix(root).ok()?, patch, &settings)
+                .into_iter()
+                .chain(settings.layers.iter().cloned())
+                .chain(of_mod)
+                .find_map(|layer| {
+                    let name = path::tree_path(path.strip_prefix(layer.resolve(root)).ok()?)?;
+                    Some((layer, name.patch_target()?))
+                })?;
             Some(Self {
                 root: root.to_owned(),
                 settings,
@@ -174,7 +203,7 @@ impl PatchSite {
             ),
             (
                 combined.is_approximate,
-                "one branch changed the baseline or a lower layer, so this patch may no longer apply",
+                "the other branch has another version of the game or of a lower layer, so this patch may no longer apply",
                 "run `patcher repair` after the merge",
             ),
             (
@@ -184,7 +213,7 @@ impl PatchSite {
             ),
         ];
         for (_, message, help) in checks.into_iter().filter(|(applies, ..)| *applies) {
-            feedback.report(CHECK.warning(message).in_file(self.file()).help(help));
+            feedback.report(NEEDS_CHECK.warning(message).in_file(self.file()).help(help));
         }
         if combined.has_conflicts {
             let error = CONFLICT.error(format!(
@@ -268,7 +297,7 @@ fn merge_as_settings(
     )
     .ok()?;
     if merged.ordered.len() > 1 {
-        let warning = CHECK.warning(format!(
+        let warning = NEEDS_CHECK.warning(format!(
             "both branches added layers at one place, and their order is now {}",
             merged.ordered.join(", ")
         ));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{intent, require_under_way};
+use super::intent;
 use crate::core::diagnostic::Result;
 use crate::sys::scan::{Entry, Listing};
 use crate::sys::state::State;
@@ -12,7 +12,7 @@ use crate::workspace::{TreePlan, TreeWrite, Workspace, rebase_record};
 
 /// Returns the folder with a backup of the edits that were made during the rebase, if there were any.
 pub fn abort(workspace: &Workspace) -> Result<Option<String>> {
-    require_under_way(workspace)?;
+    rebase_record::require_under_way(&workspace.store)?;
     let (saved, _) = workspace.transact(intent(workspace, true)?, |draft| {
         let (setup, working) = (draft.setup()?, draft.working()?);
         let shelved = Shelf::Tree.list(draft.files())?;

@@ -6,7 +6,6 @@
 use std::collections::BTreeSet;
 
 use super::merged::Merged;
-use super::old_baseline::OldBaseline;
 use super::old_lock;
 use super::stored::changed_meanwhile;
 use crate::core::diagnostic::Result;
@@ -18,6 +17,7 @@ use crate::sys::scan::Entry;
 use crate::sys::state::{Record, Records, State};
 use crate::workspace::draft::Draft;
 use crate::workspace::generate::BlobStore;
+use crate::workspace::old_baseline::OldBaseline;
 use crate::workspace::rebase_record::RebaseRecord;
 
 /// Merges the layers of `draft`, and returns the merge and the paths at which the tree's file wins.

@@ -1,29 +1,29 @@
 //! Moves the fork to a new baseline.
 //!
-//! 1. `old_baseline` and `target` find the old and the new baseline.
+//! 1. `workspace::old_baseline` and `target` find the old and the new baseline.
 //! 2. `merged` merges the layers onto the new one, in a clone of the draft.
 //! 3. If there are no conflicts, that clone is committed. Otherwise `stop` writes only the tree, with conflict
-//!    markers, and `stored` saves the merged layers under `.patcher/`.
+//!    markers that `upstream_commits` labels, and `stored` saves the merged layers under `.patcher/`.
 //! 4. `resume` reads the merged layers back and extracts the user's resolutions into them, or `abort` restores
 //!    the tree. For a rebase that an earlier release stopped, `migrate` takes the place of `stored`.
 
 mod abort;
 mod merged;
 mod migrate;
-mod old_baseline;
 mod resume;
 mod stop;
 mod stored;
 mod target;
+#[cfg(feature = "full")]
+mod upstream_commits;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use self::abort::abort;
 use self::merged::Merged;
-use self::old_baseline::OldBaseline;
 pub use self::resume::resume;
-use crate::core::diagnostic::{Code, Failure, Result, USAGE, count, errors_among, list_some};
+use crate::core::diagnostic::{Code, Failure, Result, count, errors_among, list_some};
 use crate::core::family::OnMiss;
 use crate::core::names::LOCK_FILE;
 use crate::core::path::TreePath;
@@ -31,9 +31,11 @@ use crate::core::rebase::report::Report;
 use crate::snapshot::Snapshot;
 use crate::snapshot::lock::{BASELINE_CHANGED, Lock};
 use crate::snapshot::setup::Setup;
+use crate::sources::command::Consent;
 use crate::sys::state::State;
 use crate::workspace::draft::Draft;
 use crate::workspace::generate::BlobStore;
+use crate::workspace::old_baseline::OldBaseline;
 use crate::workspace::working_copy::{WorkingCopy, all_layers, stored_state};
 use crate::workspace::{
     Committed, Guard, Intent, TreePlan, Workspace, patched_crates, rebase_record,
@@ -46,6 +48,8 @@ pub struct Rebased {
     /// `false` if the rebase stopped and waits for `--continue`.
     pub is_finished: bool,
     pub conflicts: Vec<TreePath>,
+    /// Those of `conflicts` to which an earlier resolution was applied.
+    pub remembered: Vec<TreePath>,
     /// The patched files that upstream moved, from the old path to the new.
     pub moved: BTreeMap<TreePath, TreePath>,
     pub report: Report,
@@ -76,36 +80,42 @@ fn intent(workspace: &Workspace, is_under_way: bool) -> Result<Intent> {
     })
 }
 
-fn require_under_way(workspace: &Workspace) -> Result<()> {
-    let error = USAGE
-        .error("no rebase is under way")
-        .help("start one with `patcher rebase --onto SOURCE`");
-    if rebase_record::is_under_way(&workspace.store) {
-        Ok(())
-    } else {
-        Err(error.into())
-    }
+pub struct Options<'a> {
+    /// The new baseline. A folder is relative to `from`.
+    pub onto: Option<&'a str>,
+    pub from: &'a Path,
+    /// Chooses among several baselines.
+    pub name: Option<&'a str>,
+    /// A parent fork's new programs may run.
+    pub trust: bool,
+    /// Only report what would happen.
+    pub is_dry_run: bool,
 }
 
-/// Starts a rebase. `onto` is the argument of `--onto`, relative to the folder `from`, and `name` chooses
-/// among several baselines. With `trust`, a parent fork's new programs may run.
-///
-/// Returns `None` if there is no `onto` and the baselines still match the lock.
-pub fn start(
-    workspace: &Workspace,
-    onto: Option<&str>,
-    name: Option<&str>,
-    from: &Path,
-    trust: bool,
-) -> Result<Option<Rebased>> {
+/// Starts a rebase. Returns `None` if there is no `onto` and the baselines still match the lock.
+pub fn start(workspace: &Workspace, options: &Options) -> Result<Option<Rebased>> {
+    let Options {
+        onto,
+        from,
+        name,
+        trust,
+        is_dry_run,
+    } = *options;
     let intent = Intent {
-        distrusts_parents: !trust,
+        // Even a dry run needs the new baseline, which a program may make.
+        consent: Some(if trust { Consent::All } else { Consent::Own }),
+        is_dry_run,
         ..intent(workspace, false)?
     };
     let (done, committed) = workspace.transact(intent, |draft| {
         let setup = draft.setup()?;
         let chosen = (onto.is_some() || name.is_some())
-            .then(|| target::choose(&setup.settings, name))
+            .then(|| {
+                target::choose(
+                    &setup.settings,
+                    name.or(onto.and_then(|onto| target::owner_of(&setup.settings, onto))),
+                )
+            })
             .transpose()?;
         refuse_if_parked(&setup)?;
         let working = draft.working()?;
@@ -132,10 +142,13 @@ pub fn start(
         for warning in moved.reports() {
             draft.report(warning.clone());
         }
-        stop::stop(draft, merged, target, before).map(Some)
+        stop::stop(draft, merged, &old_lock, target, before).map(Some)
     })?;
-    done.map(|done| done.completed(workspace, committed))
-        .transpose()
+    let done = done.map(|done| done.completed(committed));
+    if !is_dry_run && done.as_ref().is_some_and(|done| done.is_finished) {
+        warn_of_unused_crates(workspace)?;
+    }
+    Ok(done)
 }
 
 /// Ends the rebase: removes its record, and has the tree generated from the rebased layers.
@@ -151,26 +164,27 @@ fn finish(draft: &mut Draft, merged: Merged) -> Result<Rebased> {
 }
 
 impl Rebased {
-    /// Adds what is known only after the commit, and warns of patched crates that are no longer used.
+    /// Adds what is known only after the commit.
     fn completed(
         self,
-        workspace: &Workspace,
         Committed {
             written, removed, ..
         }: Committed,
-    ) -> Result<Self> {
-        if self.is_finished {
-            let setup = workspace.setup()?;
-            for fault in patched_crates::unused(setup.root(), &setup.settings) {
-                workspace.feedback.report(fault.tolerated());
-            }
-        }
-        Ok(Self {
+    ) -> Self {
+        Self {
             written,
             removed,
             ..self
-        })
+        }
     }
+}
+
+fn warn_of_unused_crates(workspace: &Workspace) -> Result<()> {
+    let setup = workspace.setup()?;
+    for fault in patched_crates::unused(setup.root(), &setup.settings) {
+        workspace.feedback.report(fault.tolerated());
+    }
+    Ok(())
 }
 
 fn old_lock(snapshot: &Snapshot) -> Result<Lock> {

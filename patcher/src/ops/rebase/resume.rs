@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::merged::Merged;
 use super::migrate::migrate;
-use super::stored::{self, START_AGAIN, changed_meanwhile};
-use super::{Rebased, finish, intent, merged, require_under_way};
-use crate::core::diagnostic::{Failure, Result, errors_among};
+use super::stored::{self, changed_meanwhile};
+use super::{Rebased, finish, intent, merged};
+use crate::core::diagnostic::{Diagnostic, Failure, Result, errors_among};
 use crate::core::family::OnMiss;
 use crate::core::names::PARKED_FOLDER;
 use crate::core::path::TreePath;
@@ -17,12 +17,12 @@ use crate::snapshot::Snapshot;
 use crate::snapshot::origins::TreeEdits;
 use crate::sys::scan::{Entry, Listing, Role};
 use crate::sys::state::{Record, Records, State};
-use crate::workspace::Workspace;
 use crate::workspace::draft::Draft;
 use crate::workspace::generate::BlobStore;
-use crate::workspace::rebase_record::{RebaseRecord, STALE, unresolved};
+use crate::workspace::rebase_record::{RebaseRecord, STALE, START_AGAIN, unresolved};
 use crate::workspace::routing::{RoutingOptions, find_origins};
 use crate::workspace::working_copy::{Reconciled, WorkingCopy};
+use crate::workspace::{Workspace, rebase_record};
 
 struct Resumption<'a> {
     merged: &'a Merged,
@@ -37,9 +37,9 @@ struct Resumption<'a> {
 
 /// Runs `--continue`, or with `parks`, `--park`, which saves the unresolved conflicts as tracked files.
 pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> Result<Rebased> {
-    require_under_way(workspace)?;
+    rebase_record::require_under_way(&workspace.store)?;
     let record = RebaseRecord::read(&workspace.store)?;
-    let (done, committed) = workspace.transact(intent(workspace, true)?, |draft| {
+    let outcome = workspace.transact(intent(workspace, true)?, |draft| {
         let working = draft.working()?;
         let (merged, kept) = match &record.merge {
             Some(merge) => (stored::restore(draft, &record, merge)?, BTreeSet::new()),
@@ -98,8 +98,18 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
             saved,
             ..finish(draft, merged)?
         })
-    })?;
-    done.completed(workspace, committed)
+    });
+    let (done, committed) = outcome.map_err(|failure| failure.map(with_help_for_a_rebase))?;
+    super::warn_of_unused_crates(workspace)?;
+    Ok(done.completed(committed))
+}
+
+/// The errors of routing and of markers advise an extract, which a rebase refuses. `--continue` does that
+/// work here, and takes the same options.
+fn with_help_for_a_rebase(mut error: Diagnostic) -> Diagnostic {
+    error.help = (error.help)
+        .map(|help| help.replace("patcher extract-patches", "patcher rebase --continue"));
+    error
 }
 
 /// Returns the user's edits of the tree that the rebase wrote. The files at the `kept` paths always count as edits.

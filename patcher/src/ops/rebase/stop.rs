@@ -1,27 +1,37 @@
 //! Stops a rebase at its conflicts. Only the tree changes, and the layers wait for `--continue`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Rebased;
 use super::merged::Merged;
 use super::stored;
-use crate::core::diagnostic::{Result, errors_among};
+use crate::core::diagnostic::{Diagnostic, Result, count, errors_among};
 use crate::core::path::TreePath;
+use crate::core::rebase::conflict::ConflictedFile;
+use crate::core::rebase::remembered::Replayed;
+use crate::core::rules::Rules;
+use crate::snapshot::lock::Lock;
 use crate::sys::scan::Entry;
 use crate::sys::state::State;
 use crate::workspace::draft::Draft;
 use crate::workspace::generate::BlobStore;
 use crate::workspace::rebase_record::{RebaseRecord, Shelf, Target};
-use crate::workspace::{TreePlan, TreeWrite};
+use crate::workspace::{TreePlan, TreeWrite, resolutions};
 
 /// Writes the merged tree with its conflicts, and the record of the rebase. `before` is the state that an
 /// abort restores.
 pub fn stop(
     draft: &mut Draft,
-    merged: Merged,
+    #[cfg_attr(not(feature = "full"), expect(unused_mut))] mut merged: Merged,
+    #[cfg_attr(not(feature = "full"), expect(unused_variables))] old_lock: &Lock,
     target: Option<Target>,
     before: State,
 ) -> Result<Rebased> {
+    #[cfg(feature = "full")]
+    let commits = super::upstream_commits::label_conflicts(draft, old_lock, &mut merged)?;
+    #[cfg(not(feature = "full"))]
+    let commits = BTreeMap::<TreePath, Vec<String>>::new();
+
     let working = draft.working()?;
     let (blobs, rules) = (
         BlobStore {
@@ -42,7 +52,7 @@ pub fn stop(
             None => Ok(TreeWrite::Generated),
         }
     };
-    let writes = changed
+    let mut writes: BTreeMap<_, _> = changed
         .iter()
         .map(|&path| Ok((path.clone(), write(path)?)))
         .collect::<Result<_>>()?;
@@ -53,6 +63,30 @@ pub fn stop(
         .collect();
     Shelf::Tree.put(draft, working.entries_at(changed))?;
 
+    // The state keeps the conflict markers, so an earlier resolution is an edit like one that the user makes now.
+    let (mut errors, mut remembered) = (Vec::new(), Vec::new());
+    for conflict in &merged.conflicts {
+        let replayed = resolutions::replay(
+            draft.files().store,
+            conflict,
+            rules.text.rule(&conflict.path),
+        );
+        if let Some(Replayed { file, .. }) = &replayed {
+            writes.insert(
+                conflict.path.clone(),
+                TreeWrite::Edited(file.clone().map(Entry::of_tree)),
+            );
+            writes.extend(
+                conflict
+                    .companion
+                    .clone()
+                    .map(|path| (path, TreeWrite::Edited(None))),
+            );
+            remembered.push(conflict.path.clone());
+        }
+        let notes = commits.get(&conflict.path).into_iter().flatten();
+        errors.push(notes.fold(error_of(conflict, replayed, rules), Diagnostic::note));
+    }
     let (selection, pristine) = (merged.snapshot.selection.clone(), before.pristine.clone());
     let state = State {
         tree: rules.tree.clone(),
@@ -75,32 +109,60 @@ pub fn stop(
     }
     .put(draft)?;
 
-    let mut conflicts = Vec::new();
-    for conflict in &merged.conflicts {
-        if let Some(error) =
-            conflict.error(conflict.drawn.first().map(|(_, file)| file), true, rules)
-        {
-            draft.report(error);
-        }
-        conflicts.push(conflict.path.clone());
-    }
+    let conflicts = Vec::from_iter(
+        merged
+            .conflicts
+            .iter()
+            .map(|conflict| conflict.path.clone()),
+    );
     let names: BTreeSet<String> = conflicts.iter().map(|path| rules.tree_file(path)).collect();
-    for violation in errors_among(&merged.proof.generation.violations) {
-        if violation
+    let unmarked = errors_among(&merged.proof.generation.violations).into_iter();
+    let unmarked = unmarked.filter(|violation| {
+        violation
             .file
             .as_ref()
             .is_none_or(|file| !names.contains(file))
-        {
-            draft
-                .report(violation.help(
-                    "put the marker right in the tree, then run `patcher rebase --continue`",
-                ));
-        }
+    });
+    errors.extend(unmarked.map(|violation| {
+        violation.help("put the marker right in the tree, then run `patcher rebase --continue`")
+    }));
+    for error in errors {
+        draft.report(match draft.is_dry_run() {
+            true => error.help("run the rebase without `--dry-run`, and resolve this in the tree"),
+            false => error,
+        });
     }
     Ok(Rebased {
         conflicts,
+        remembered,
         moved: merged.moves,
         report: merged.report,
         ..Rebased::default()
     })
+}
+
+/// Returns the error for a conflicted file. One that an earlier resolution settles is an error too, so
+/// that the user reads it.
+fn error_of(conflict: &ConflictedFile, replayed: Option<Replayed>, rules: &Rules) -> Diagnostic {
+    let Some(Replayed {
+        file,
+        resolved,
+        is_partial,
+    }) = replayed
+    else {
+        let error = conflict.error(conflict.drawn.first().map(|(_, file)| file), true, rules);
+        return error.unwrap_or_else(|| conflict.headline(rules));
+    };
+    let error = match conflict.error(file.as_ref(), false, rules) {
+        Some(open) => open.note(format!("the file has your earlier resolution of {}", count(resolved, "other conflict"))),
+        None => conflict.headline(rules).note("you have resolved this before, and the tree has that resolution").help(format!(
+            "read it, then run `patcher rebase --continue`; `patcher resolve {} --reopen` brings the conflict back",
+            rules.tree_file(&conflict.path)
+        )),
+    };
+    if is_partial {
+        error.note("some of your earlier edits of this file no longer fit, and were left out")
+    } else {
+        error
+    }
 }

@@ -18,10 +18,9 @@ use crate::snapshot::Snapshot;
 use crate::snapshot::lock::Lock;
 use crate::sys::scan::{Entry, Listing};
 use crate::workspace::draft::Draft;
-use crate::workspace::rebase_record::{LayerFiles, RebaseRecord, STALE, Shelf, StoredMerge};
-
-pub const START_AGAIN: &str =
-    "run `patcher rebase --abort`, which saves your resolutions, and start again";
+use crate::workspace::rebase_record::{
+    LayerFiles, RebaseRecord, STALE, START_AGAIN, Shelf, StoredMerge, name_on_shelf, unshelve,
+};
 
 /// The error for a fork whose `files` have changed since the rebase stopped.
 pub fn changed_meanwhile(files: impl IntoIterator<Item = impl Display>) -> Failure {
@@ -90,17 +89,7 @@ pub fn restore(draft: &mut Draft, record: &RebaseRecord, merge: &StoredMerge) ->
     }
 
     let shelf = Shelf::Merged.list(draft.files())?;
-    let unshelve = |identity: Identity| {
-        let entry = shelf.get(&name_on_shelf(identity));
-        let Some(entry) = entry.filter(|entry| entry.facts.digest == identity.digest) else {
-            let error = STALE.error("a file in `.patcher/rebase/merged` is missing or has changed");
-            return Err(error.help(START_AGAIN).into());
-        };
-        Ok(File {
-            mode: identity.mode,
-            ..entry.read()?
-        })
-    };
+
     // For each path of the tree, the layer files that the merge wrote or removed.
     let mut changes = BTreeMap::<TreePath, Vec<_>>::new();
     for key @ (layer, name) in differing(&merge.old_layers, &merge.new_layers) {
@@ -115,7 +104,7 @@ pub fn restore(draft: &mut Draft, record: &RebaseRecord, merge: &StoredMerge) ->
         let mut entries: Entries = sources.entries.clone();
         for (key, identity) in group.iter().flat_map(|path| &changes[path]) {
             match identity {
-                Some(identity) => entries.insert(key.clone(), unshelve(*identity)?),
+                Some(identity) => entries.insert(key.clone(), unshelve(&shelf, *identity)?),
                 None => entries.remove(key),
             };
         }
@@ -125,18 +114,12 @@ pub fn restore(draft: &mut Draft, record: &RebaseRecord, merge: &StoredMerge) ->
         })
     })?;
     Ok(Merged {
-        conflicts: (record.conflicts.iter().cloned())
-            .map(|conflict| conflict.map_files(unshelve))
-            .collect::<Result<_>>()?,
+        conflicts: record.conflicted_files(draft.files())?,
         moves: merge.moves.clone(),
         report: merge.report.clone(),
         proof: merged::generate(draft)?,
         snapshot: draft.snapshot()?,
     })
-}
-
-fn name_on_shelf(identity: Identity) -> TreePath {
-    TreePath::known(&identity.digest.to_string())
 }
 
 fn layer_files(snapshot: &Snapshot) -> LayerFiles {

@@ -38,13 +38,22 @@ pub fn choose(settings: &Settings, name: Option<&str>) -> Result<usize> {
     found.ok_or_else(|| USAGE.error(message).help(help).into())
 }
 
+/// Returns the name of the baseline that is the crate in `onto`, if that reads like `physics@2.0.0`.
+pub fn owner_of<'s>(settings: &'s Settings, onto: &str) -> Option<&'s str> {
+    let (package, _) = onto.split_once('@')?;
+    let is_it = |baseline: &&Baseline| matches!(&baseline.source, Source::Crate { name, .. } if name == package);
+    settings.baselines.iter().find(is_it).map(Baseline::name)
+}
+
 /// Resolves `onto` as a new version of the baseline `index`. A folder is relative to `from`, and its changed
 /// files are put on the shelf, so that `--continue` does not need the folder.
 pub fn open(draft: &mut Draft, index: usize, onto: &str, from: &Path) -> Result<Target> {
     let setup = draft.setup()?;
     let baseline = &setup.settings.baselines[index];
     let kind = match &baseline.source {
-        Source::Path(folder) if baseline.steps.keep_the_layout() => {
+        _ if let Some(folder) = &baseline.folder()
+            && baseline.steps.keep_the_layout() =>
+        {
             let mut new = scan_folder(&setup, baseline, onto, &real_path(&from.join(onto)))?;
             let mut removed = Vec::new();
             for (path, old) in &files_in(&setup, baseline, folder)? {
@@ -100,6 +109,7 @@ pub fn apply(draft: &mut Draft, target: &Target) -> Result<()> {
     let index = choose(&settings, Some(&target.name))?;
     let (key, text) = match (&target.kind, &settings.baselines[index].source) {
         (TargetKind::Folder { removed }, Source::Path(folder)) => {
+            let folder = &Folder::new(&draft.setup()?.fetcher().expand(folder.as_str())?);
             return replace_files(draft, index, folder, removed);
         }
         (TargetKind::Revision { rev, commit }, source) if source.repository().is_some() => {
@@ -176,7 +186,7 @@ fn scan_folder(setup: &Setup, baseline: &Baseline, name: &str, folder: &Path) ->
         .layers
         .iter()
         .chain([&setup.settings.tree])
-        .chain(own);
+        .chain(&own);
     let overlaps = |other: &Path| other.starts_with(folder) || folder.starts_with(other);
     if let Some(other) = written.find(|other| overlaps(&other.resolve(setup.root()))) {
         return refuse(&format!(

@@ -20,6 +20,7 @@ use crate::core::rules::TextRules;
 use crate::core::stack::MAX_LAYERS;
 use crate::sources::spec;
 use crate::sources::spec::Baseline;
+use crate::sources::spec::Source;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -171,15 +172,25 @@ impl Settings {
         let written = [("the tree", &self.tree)]
             .into_iter()
             .chain(self.layers.iter().map(|layer| ("the layer", layer)));
-        let read = self
+        let of_fork = |(role, folder): (&'static str, &Folder)| {
+            (role, folder.to_string(), folder.resolve(root))
+        };
+        // A baseline is named as it is written, since the value of a variable in its path may be a secret.
+        let baselines = self
             .baselines
             .iter()
-            .filter_map(Baseline::folder)
-            .map(|folder| ("the baseline", folder));
-        let read = read.chain(fixed.iter().map(|folder| ("the fork's", folder)));
+            .filter_map(|baseline| match &baseline.source {
+                Source::Path(written) => Some((
+                    "the baseline",
+                    written.to_string(),
+                    baseline.folder()?.resolve(root),
+                )),
+                _ => None,
+            });
         let places: Vec<_> = written
-            .chain(read)
-            .map(|(role, folder)| (role, folder, folder.resolve(root)))
+            .map(of_fork)
+            .chain(baselines)
+            .chain(fixed.iter().map(|folder| of_fork(("the fork's", folder))))
             .collect();
         // In sorted order a folder is followed by what lies in it, so pairs need comparing only to name them.
         let mut sorted: Vec<_> = places.iter().map(|(.., path)| path).collect();

@@ -12,6 +12,7 @@ pub mod branch;
 pub mod diff;
 pub mod fetch;
 pub mod filters;
+pub mod line_history;
 pub mod log;
 pub mod objects;
 pub mod repository;

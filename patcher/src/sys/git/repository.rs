@@ -1,6 +1,6 @@
 //! Reads the commits of the repository that holds a folder, usually the fork's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use git2::{ErrorClass, ObjectType, Oid, TreeEntry};
@@ -20,7 +20,7 @@ pub struct Repository {
     pub subfolder: PathBuf,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Commit(pub(super) Oid);
 
 impl Commit {
@@ -136,6 +136,54 @@ impl Repository {
                 .help("in a shallow clone, fetch more history; or compare them directly, as `A B`")
                 .into()
             })
+    }
+
+    /// Whether git is in the middle of a merge, a rebase or the like.
+    pub fn is_busy(&self) -> bool {
+        self.repository.state() != git2::RepositoryState::Clean
+    }
+
+    pub fn parents(&self, commit: Commit) -> Vec<Commit> {
+        let found = self.repository.find_commit(commit.0).into_iter();
+        found
+            .flat_map(|commit| Vec::from_iter(commit.parent_ids().map(Commit)))
+            .collect()
+    }
+
+    /// Finds the commits that `git rebase` or `git cherry-pick` copied, by the commit that is their copy.
+    /// A copy keeps its author, its date and its subject. The originals are looked for in `ORIG_HEAD`, and then
+    /// in the newest `most` commits of all branches that `HEAD` lacks.
+    pub fn originals(&self, most: usize) -> HashMap<Commit, Commit> {
+        let identity = |commit: Commit| {
+            let commit = self.repository.find_commit(commit.0).ok()?;
+            let author = commit.author();
+            Some((
+                author.email_bytes().to_vec(),
+                author.when().seconds(),
+                commit.summary_bytes()?.to_vec(),
+            ))
+        };
+        let mut elsewhere = HashMap::new();
+        for start in [&["refs/heads/*", "refs/remotes/*"][..], &[]] {
+            let Ok(mut walk) = self.repository.revwalk() else {
+                continue;
+            };
+            let pushed = match start {
+                [] => self
+                    .repository
+                    .refname_to_id("ORIG_HEAD")
+                    .and_then(|id| walk.push(id)),
+                globs => globs.iter().try_for_each(|glob| walk.push_glob(glob)),
+            };
+            if pushed.and_then(|()| walk.hide_head()).is_ok() {
+                let commits = walk.flatten().take(most).map(Commit);
+                elsewhere.extend(commits.filter_map(|commit| Some((identity(commit)?, commit))));
+            }
+        }
+        let copies = self.log().take(most);
+        copies
+            .filter_map(|copy| Some((copy, *elsewhere.get(&identity(copy)?)?)))
+            .collect()
     }
 
     /// `HEAD` and its ancestors, newest first.

@@ -2,7 +2,7 @@
 //!
 //! The user works in this repository too, so its index and config are left to the user's `git`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -13,6 +13,7 @@ use super::repository::Commit;
 use super::{REPOSITORY, each_file, refuse_unsupported, unreadable, unwritable};
 use crate::core::diagnostic::{Failure, IoContext, Result};
 use crate::core::file::{Digest, File, Mode};
+use crate::core::path::TreePath;
 use crate::sys::process::git::{self, GitError};
 use crate::sys::{fault, path, read, write};
 
@@ -25,6 +26,8 @@ const UNDER_WAY: &str = "refs/patcher/under-way";
 const OUR_COMMITS: &str = "patcher-commits";
 /// A file in `.git` with the digest of the `.patcher/state` that the generated commit was made for.
 const FOLLOWED_STATE: &str = "patcher-state";
+/// A file in `.git` with the paths that the patcher has made unmerged, each followed by a NUL.
+const UNMERGED_PATHS: &str = "patcher-unmerged";
 const PUSH_HOOK: &str = "#!/bin/sh
 # Written by patcher, which removes it when every baseline is `public`.
 echo 'error: this repository holds the whole game, which may not be published' >&2
@@ -39,6 +42,9 @@ const MEMO: &str = "patcher-memo";
 const ATTRIBUTES: &str = "* -text -filter -ident -working-tree-encoding\n";
 /// The default of `gc.autoPackLimit`, above which `git gc --auto` merges the packs.
 const MOST_PACKS: usize = 50;
+
+/// The merge base, our version and theirs of each conflicted file. `None` where a side has no file.
+pub type Unmerged = BTreeMap<TreePath, [Option<File>; 3]>;
 
 pub struct TreeRepository {
     repository: Repository,
@@ -410,6 +416,61 @@ impl TreeRepository {
             entries.push(0);
         }
         Ok(entries)
+    }
+
+    /// Makes the index list the files of `wanted` as unmerged. A file that an earlier call listed, and this
+    /// one does not, gets the entry that `HEAD` has.
+    pub fn set_unmerged(&self, wanted: &Unmerged) -> Result<()> {
+        let note = self.repository.path().join(UNMERGED_PATHS);
+        let mut paths =
+            BTreeSet::from_iter(git::fields(&read::optional(&note)?.unwrap_or_default()));
+        paths.extend(wanted.keys().map(TreePath::to_string));
+        if paths.is_empty() {
+            return Ok(());
+        }
+
+        let head = self
+            .repository
+            .head()
+            .and_then(|head| head.peel_to_tree())
+            .map_err(unreadable)?;
+        let (writer, mut entries) = (self.commit_writer()?, String::new());
+        for path in &paths {
+            // The mode 0 removes all of the path's entries. Stages 1 to 3 are the versions of a conflict.
+            entries += &format!("0 {}\t{path}\0", Oid::ZERO_SHA1);
+            if let Some(versions) = wanted.get(path.as_str()) {
+                for (file, stage) in versions.iter().zip(1..) {
+                    let Some(file) = file else { continue };
+                    entries += &format!(
+                        "{} {} {stage}\t{path}\0",
+                        file.mode.git_octal(),
+                        writer.blob(file)?
+                    );
+                }
+            } else if let Ok(entry) = head.get_path(Path::new(path)) {
+                entries += &format!("{:o} {}\t{path}\0", entry.filemode(), entry.id());
+            }
+        }
+        writer.finish()?;
+
+        // The note comes first, so that the next command finds the entries after a kill.
+        let write_note = |paths: Vec<&str>| {
+            write::replace(
+                &note,
+                paths
+                    .iter()
+                    .flat_map(|path| [path, "\0"])
+                    .collect::<String>()
+                    .into_bytes(),
+            )
+        };
+        write_note(paths.iter().map(String::as_str).collect())?;
+        git::run(
+            self.git().args(["update-index", "-z", "--index-info"]),
+            entries.as_bytes(),
+        )
+        .map_err(git_failed)?;
+        write_note(wanted.keys().map(TreePath::as_str).collect())
     }
 
     /// Has git merge the packs once there are many, as each update adds one. The repository is closed

@@ -106,6 +106,16 @@ pub fn config(git: &mut Command, query: &[&str]) -> Result<Vec<(String, String)>
     Ok(settings.collect())
 }
 
+/// Returns the user as `Name <address>`, if git's settings in `folder` or the environment name one. Git's
+/// guess from the login and the name of the machine does not count.
+#[cfg(feature = "full")]
+pub fn user(folder: &Path) -> Option<String> {
+    let arguments = ["-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"];
+    let ident = String::from_utf8(run(command_in(folder).args(arguments), b"").ok()?).ok()?;
+    // The time follows.
+    Some(ident[..=ident.rfind('>')?].to_owned())
+}
+
 /// Keeps any git that `command` starts below `folder` from finding a repository above `folder`.
 pub fn hide_repositories(command: &mut Command, folder: &Path) {
     for name in REPOSITORY_VARIABLES {

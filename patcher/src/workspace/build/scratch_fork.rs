@@ -129,8 +129,12 @@ impl ScratchFork {
             Artefacts::Reuse => (&self.settings.checks.cache, &self.settings.ignore),
             Artefacts::Discard => (&none, &none),
         };
+        let files = woven.snapshot.layer_files.iter();
+        let patched =
+            files.filter(|(_, files)| files.iter().any(|file| shown.contains(file.layer)));
         scratch.fill(
             &contents,
+            &patched.map(|(path, _)| self.tree.join(path)).collect(),
             &Keep {
                 tree: &self.tree,
                 always,

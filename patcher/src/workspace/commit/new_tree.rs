@@ -1,7 +1,7 @@
 //! Writes a tree where there is none yet. It is staged as one folder and renamed into place, and most files
 //! are written while they are generated, which saves reading them again.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -12,14 +12,19 @@ use crate::core::diagnostic::{Failure, Result};
 use crate::core::file::{File, Mode};
 use crate::core::path::TreePath;
 use crate::core::portability::windows_objection;
+use crate::snapshot::Snapshot;
 use crate::snapshot::setup::Setup;
 use crate::sys::journal::Transaction;
 use crate::sys::state::Records;
+use crate::sys::write::FileDate;
 use crate::sys::{path, write};
 use crate::workspace::generate::BlobStore;
 
 pub struct NewTree {
     top: PathBuf,
+    date: FileDate,
+    /// The paths that some layer has a file for.
+    patched: BTreeSet<TreePath>,
     written: Mutex<HashSet<TreePath>>,
     /// The first write that failed. It is held back until the paths have been checked, because a collision
     /// between paths is the better explanation.
@@ -28,13 +33,19 @@ pub struct NewTree {
 
 impl NewTree {
     /// Returns `None` if anything is in the tree's place, even an empty folder.
-    pub fn begin(setup: &Setup, transaction: &Transaction) -> Result<Option<Self>> {
+    pub fn begin(
+        setup: &Setup,
+        snapshot: &Snapshot,
+        transaction: &Transaction,
+    ) -> Result<Option<Self>> {
         if path::is_taken(&setup.tree_folder()) {
             return Ok(None);
         }
         let top = transaction.stage_folder(setup.settings.tree.as_str())?;
         Ok(Some(Self {
             top,
+            date: FileDate::now(),
+            patched: snapshot.layer_files.keys().cloned().collect(),
             written: Mutex::default(),
             failure: OnceLock::new(),
         }))
@@ -46,7 +57,7 @@ impl NewTree {
         if file.mode == Mode::Link || cfg!(windows) && windows_objection(path).is_some() {
             return;
         }
-        match write::create_with_folders(&self.top.join(path.as_str()), file) {
+        match self.create(path, file) {
             Ok(()) => {
                 _ = self
                     .written
@@ -61,11 +72,9 @@ impl NewTree {
     /// Writes those of `files` that are not written yet, or returns the error of an early write
     /// that failed. The caller must have checked that the paths can exist together.
     pub fn complete(self, blobs: BlobStore, files: &Records, progress: &ProgressBar) -> Result<()> {
-        self.failure.into_inner().map_or(Ok(()), Err)?;
-        let written = self
-            .written
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner);
+        self.failure.get().cloned().map_or(Ok(()), Err)?;
+        let written =
+            std::mem::take(&mut *self.written.lock().unwrap_or_else(PoisonError::into_inner));
         progress.inc(written.len() as u64);
         let rest: Vec<_> = files
             .iter()
@@ -73,11 +82,11 @@ impl NewTree {
             .collect();
         rest.into_par_iter()
             .inspect(|_| progress.inc(1))
-            .try_for_each(|(path, record)| {
-                write::create_with_folders(
-                    &self.top.join(path.as_str()),
-                    &blobs.stored(record, path)?,
-                )
-            })
+            .try_for_each(|(path, record)| self.create(path, &blobs.stored(record, path)?))
+    }
+
+    fn create(&self, path: &TreePath, file: &File) -> Result<()> {
+        let date = self.date.in_tree(self.patched.contains(path));
+        write::create_dated_with_folders(&self.top.join(path.as_str()), file, date)
     }
 }

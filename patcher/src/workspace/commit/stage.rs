@@ -11,6 +11,7 @@ use crate::sys::journal::{Replacement, Transaction};
 use crate::sys::scan::Entry;
 use crate::sys::state::Record;
 use crate::sys::write;
+use crate::sys::write::FileDate;
 use crate::workspace::draft::Draft;
 use crate::workspace::generate::BlobStore;
 use crate::workspace::history;
@@ -41,6 +42,7 @@ pub fn write(
                 old: old.map(|old| old.digest),
                 new: new.as_ref(),
                 is_precious: true,
+                date: FileDate::now(),
             };
             recorder.replaced(transaction.stage(&replacement)?, *old, true);
             let step = Transition {
@@ -110,6 +112,7 @@ fn stage_tree(
         new_tree.complete(blobs, files, &progress)?;
     }
 
+    let date = FileDate::now();
     let old_state = working.state.as_ref();
     let is_reproducible = is_reproducible(draft, &working)?;
     let steps = change.writes.par_iter().map(|(path, write)| {
@@ -141,6 +144,7 @@ fn stage_tree(
             old,
             new: new.as_ref(),
             is_precious,
+            date: date.in_tree(snapshot.layer_files.contains_key(path)),
         })?;
         let was_generated = old_state
             .and_then(|state| state.files.get(path))

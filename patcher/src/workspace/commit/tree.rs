@@ -215,7 +215,7 @@ fn update(
         draft.put_lock(&lock)?;
     }
     let new_tree = transaction
-        .map(|transaction| NewTree::begin(&setup, transaction))
+        .map(|transaction| NewTree::begin(&setup, &*draft.snapshot()?, transaction))
         .transpose()?
         .flatten();
     let state = generate(draft, conflicts, new_tree.as_ref())?;

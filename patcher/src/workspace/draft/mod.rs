@@ -97,10 +97,10 @@ impl<'w> Draft<'w> {
         if intent.is_offline {
             files.access = Access::CacheOnly;
         }
-        files.consent = match (intent.is_dry_run, intent.distrusts_parents) {
-            (true, _) => Consent::None,
-            (false, true) => Consent::Own,
-            (false, false) => Consent::All,
+        files.consent = match intent.consent {
+            Some(consent) => consent,
+            None if intent.is_dry_run => Consent::None,
+            None => Consent::All,
         };
         Self {
             intent,
@@ -115,6 +115,10 @@ impl<'w> Draft<'w> {
 
     pub fn files(&self) -> &Files<'w> {
         &self.files
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.intent.is_dry_run
     }
 
     pub fn feedback(&self) -> &'w Feedback {

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::SKIPPED;
 use crate::core::diagnostic::{Result, collect_all};
 use crate::core::exchange::apply::Incoming;
+use crate::core::exchange::description;
 use crate::core::exchange::description::{reroll_prefix, title_of_file};
 use crate::core::exchange::parse::{self, Message, UNREADABLE};
 use crate::core::location::without_credentials;
@@ -24,11 +25,7 @@ use crate::sys::{Store, archive, path, read};
 pub fn mail_files(folder: &Path) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for name in path::names_in(folder)? {
-        let bare = [".gz", ".bz2", ".xz", ".zst"]
-            .iter()
-            .find_map(|end| name.strip_suffix(end));
-        let extension = bare
-            .unwrap_or(&name)
+        let extension = description::without_compression(&name)
             .rsplit_once('.')
             .map(|(_, extension)| extension.to_lowercase());
         let is_mail = extension
@@ -81,18 +78,18 @@ pub fn read_mailbox(path: &Path, name: &str, feedback: &Feedback) -> Result<Vec<
     read_mails(path, name)
 }
 
-/// Reads the messages of one file, which may be gzipped. If there is only one and it is not an exported layer,
+/// Reads the messages of one file, which may be compressed. If there is only one and it is not an exported layer,
 /// `own_name` is recorded in its layer's description as the original file name.
 fn read_messages(path: &Path, name: &str, own_name: Option<&str>) -> Result<Vec<Message>> {
     let mut bytes = read::text_file(path, name)?;
-    if bytes.starts_with(b"\x1f\x8b") {
-        bytes = archive::gunzip(&bytes, name)?;
-    } else if [&b"BZh"[..], b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PK\x03\x04"]
+    if let Some(text) = archive::decompressed(&bytes, name)? {
+        bytes = text;
+    } else if [b"\x28\xb5\x2f\xfd", b"PK\x03\x04"]
         .iter()
-        .any(|magic| bytes.starts_with(magic))
+        .any(|magic| bytes.starts_with(*magic))
     {
         return Err(UNREADABLE
-            .error("this file is compressed, and not with gzip")
+            .error("this file is compressed, and not with gzip, xz or bzip2")
             .in_file(name)
             .help("unpack it first")
             .into());
@@ -101,7 +98,7 @@ fn read_messages(path: &Path, name: &str, own_name: Option<&str>) -> Result<Vec<
     if let [only] = &mut messages[..]
         && only.layer.is_none()
     {
-        only.info.file = own_name.map(|name| name.trim_end_matches(".gz").to_owned());
+        only.info.file = own_name.map(|name| description::without_compression(name).to_owned());
     }
     Ok(messages)
 }

@@ -2,6 +2,7 @@
 //!
 //! Blob ids are cached in a [`Memo`], so only the families that changed since the last update are woven.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
@@ -21,6 +22,7 @@ use crate::sys::checksummed::Checksummed;
 use crate::sys::git::objects::{CommitText, CommitWriter, ObjectId};
 use crate::sys::git::tree_repository::TreeRepository;
 use crate::sys::pack::Pack;
+use crate::sys::process::git;
 use crate::sys::read;
 use crate::sys::state::State;
 use crate::workspace::generate::BlobStore;
@@ -55,7 +57,8 @@ type Committed<'a> = HashMap<&'a TreePath, Identity>;
 /// Writes a commit for the baseline, one for each shown layer, and one more if the files of `state`
 /// differ from the result. Returns the last commit, and the [`Memo`] that replaces `old`.
 ///
-/// The commits' ids depend on neither the user nor the time, so every clone gets the same ones.
+/// A layer that names no author is committed as git's user. The ids do not depend on the time, so one
+/// user gets the same ones in every clone.
 pub fn write_commits(
     repository: &TreeRepository,
     setup: &Setup,
@@ -77,7 +80,10 @@ pub fn write_commits(
     for change in memo.families.values().flatten() {
         changes.entry(&change.layer).or_default().push(change);
     }
-    let stack = &snapshot.rules.stack;
+    let (stack, user) = (
+        &snapshot.rules.stack,
+        LazyCell::new(|| git::user(setup.root())),
+    );
     for layer in stack.ids().filter(|&layer| snapshot.shown.contains(layer)) {
         let layer = &stack[layer];
         for LayerChange { path, file, .. } in
@@ -89,7 +95,8 @@ pub fn write_commits(
                 None => committed.remove(path),
             };
         }
-        let info = setup.files.layer_info(&layer.folder)?;
+        let mut info = setup.files.layer_info(&layer.folder)?;
+        info.author = info.author.or_else(|| user.clone());
         let mut text = CommitText::of_layer(&layer.name, &info);
         if description::subject(&info, &layer.name) != layer.name {
             text.message += &format!("\nLayer: {}\n", layer.name);

@@ -5,6 +5,7 @@
 //! it. A failure is only a warning, and the next command that writes catches up.
 
 mod commits;
+mod unmerged;
 mod update;
 
 use super::draft::Draft;

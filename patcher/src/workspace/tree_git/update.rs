@@ -70,6 +70,7 @@ pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
             .note("`main` holds the layers; to patcher, a commit there is an edit like any other");
         setup.files.feedback.report(warning);
     }
+    super::unmerged::update(&repository, setup)?;
     // While the tree is behind the layers, `inputs` does not cover the layers that were committed.
     if is_current {
         memo.tip = inputs.map(|inputs| (inputs, tip));

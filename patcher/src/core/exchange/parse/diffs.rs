@@ -227,21 +227,29 @@ impl<'a> Splitter<'a> {
             line: self.line(),
             ..FileDiff::default()
         };
-        if let Some(names) = self
+        let git_line = self
             .peek(0)
-            .and_then(|line| line.strip_prefix(b"diff --git "))
-        {
+            .and_then(|line| line.strip_prefix(b"diff --git "));
+        if let Some(names) = git_line {
             (diff.old.name, diff.new.name) = git_names(names).unzip();
             self.at += 1;
-            while self.git_header_line(&mut diff)? {
-                self.at += 1;
+            self.git_header_lines(&mut diff)?;
+            self.skip_blank_lines_above_names_of(&diff);
+        }
+        let has_names = self.at_names();
+        if has_names {
+            let names = self.at;
+            self.at += 2;
+            if git_line.is_some() {
+                self.git_header_lines(&mut diff)?;
+            }
+            if diff.origin == Relation::Same {
+                diff.old.name = with_prefix_of(diff.old.name, self.name(names, b"@@ -0,0 ")?);
+                diff.new.name = with_prefix_of(diff.new.name, self.name(names + 1, b" +0,0 @@")?);
             }
         }
-        if self.at_names() {
-            if diff.origin == Relation::Same {
-                (diff.old.name, diff.new.name) =
-                    (self.name(0, b"@@ -0,0 ")?, self.name(1, b" +0,0 @@")?);
-            }
+        // After git's header, the lines with `---` and `+++` may be left out.
+        if has_names || self.starts(0, b"@@ -") {
             diff.body = self.hunks();
         } else if self.starts(0, b"GIT binary patch") {
             diff.body = self.binary();
@@ -266,6 +274,42 @@ impl<'a> Splitter<'a> {
             .at(self.file, diff.line)
             .help("the patch is damaged: make it again")
             .into())
+    }
+
+    fn git_header_lines(&mut self, diff: &mut FileDiff) -> Result<()> {
+        while self.git_header_line(diff)? {
+            self.at += 1;
+        }
+        Ok(())
+    }
+
+    /// Moves on to the `---` and `+++` lines if only blank lines stand before them, and they name the file
+    /// of `diff`. If they name another, they start a diff of their own.
+    fn skip_blank_lines_above_names_of(&mut self, diff: &FileDiff) {
+        let blank = (0..)
+            .take_while(|&ahead| {
+                self.peek(ahead)
+                    .is_some_and(|line| line.trim_ascii().is_empty())
+            })
+            .count();
+        let names_it = |ahead: usize, start: &[u8], side: &FileSide| {
+            let written = self
+                .peek(blank + ahead)
+                .and_then(|line| line.strip_prefix(start));
+            match (
+                written.and_then(|written| unquote(name_and_date(written).0)),
+                &side.name,
+            ) {
+                (None, _) => false,
+                (Some(written), None) => written == "/dev/null",
+                (Some(written), Some(name)) => [&written, without_prefix(&written)]
+                    .into_iter()
+                    .any(|written| written == name || written == without_prefix(name)),
+            }
+        };
+        if names_it(0, b"--- ", &diff.old) && names_it(1, b"+++ ", &diff.new) {
+            self.at += blank;
+        }
     }
 
     fn git_header_line(&self, diff: &mut FileDiff) -> Result<bool> {
@@ -318,10 +362,10 @@ impl<'a> Splitter<'a> {
         unquote(name).ok_or_else(error)
     }
 
-    /// The name on a `---` or `+++` line, or `None` for a missing file. Git calls that `/dev/null`.
-    /// `diff -N` dates it 1970 and svn marks it nonexistent, and both give it the range `no_lines`.
-    fn name(&self, ahead: usize, no_lines: &[u8]) -> Result<Option<String>> {
-        let (written, date) = name_and_date(&self.peek(ahead).unwrap_or_default()[4..]);
+    /// The name on the `---` or `+++` line at `index`, or `None` for a missing file. Git calls that `/dev/null`.
+    /// `diff -N` dates it 1970 and svn marks it nonexistent, and both give it the range `no_lines` in the current line.
+    fn name(&self, index: usize, no_lines: &[u8]) -> Result<Option<String>> {
+        let (written, date) = name_and_date(&text::without_end(self.lines[index])[4..]);
         let says = |word: &str| memchr::memmem::find(date, word.as_bytes()).is_some();
         let is_epoch = [
             "1970-01-01",
@@ -333,7 +377,7 @@ impl<'a> Splitter<'a> {
         .into_iter()
         .any(says);
         let is_empty = self
-            .peek(2)
+            .peek(0)
             .is_some_and(|header| memchr::memmem::find(header, no_lines).is_some());
         if written == b"/dev/null" || is_epoch && is_empty {
             return Ok(None);
@@ -349,15 +393,15 @@ impl<'a> Splitter<'a> {
     /// Takes one file's hunks, going by their counts, since a removed line can look like a header.
     /// Damaged and surplus lines are taken too, so that the parser reports them.
     fn hunks(&mut self) -> DiffBody {
-        let line = self.line();
-        let mut text = if self.lines[self.at].ends_with(b"\r\n") {
+        // The two lines above the first hunk are replaced with made-up names.
+        let line = self.line().saturating_sub(2).max(1);
+        let mut text = if self.lines[self.at - 1].ends_with(b"\r\n") {
             "--- a\r\n+++ b\r\n"
         } else {
             "--- a\n+++ b\n"
         }
         .as_bytes()
         .to_vec();
-        self.at += 2;
         let start = self.at;
         let mut stated = LineCounts::default();
         let mut seen = LineCounts::default();
@@ -380,7 +424,8 @@ impl<'a> Splitter<'a> {
             }
             self.at = line.next_index();
         }
-        text.extend(self.lines[start..self.at].concat());
+        let hunks = self.lines[start..self.at].chunk_by(|_, next| !next.starts_with(b"@"));
+        text.extend(hunks.flat_map(counting_surplus_context));
         DiffBody::Hunks { text, line }
     }
 
@@ -452,14 +497,50 @@ fn name_and_date(text: &[u8]) -> (&[u8], &[u8]) {
     (name.trim_ascii(), date)
 }
 
+/// Returns a hunk whose header also counts any context that follows its last line. Git and GNU patch pass
+/// over such lines. Here they have to match like other context, as they may be what is left of a longer hunk.
+fn counting_surplus_context(hunk: &[&[u8]]) -> Vec<u8> {
+    let recounted = || {
+        let ((old, new, rest), stated) =
+            hunk_ranges(hunk[0]).zip(LineCounts::in_header(hunk[0]))?;
+        let end = hunk
+            .iter()
+            .rposition(|line| !line.trim_ascii().is_empty())?
+            + 1;
+        let (mut seen, mut has_surplus) = (LineCounts::default(), false);
+        for line in LineRules::default().read_all(hunk, 1..end) {
+            let (sign, _) = line.split_prefix()?;
+            has_surplus |= seen == stated;
+            if has_surplus && sign != Sign::Context {
+                return None;
+            }
+            seen = seen.plus(sign);
+        }
+        // The start of an empty range is counted in another way.
+        let [old, new] = [old, new].map(|range| range.split(',').next().unwrap_or_default());
+        let header = format!("@@ -{old},{} +{new},{}", seen.old, seen.new);
+        (has_surplus && stated.old > 0 && stated.new > 0)
+            .then(|| [header.as_bytes(), rest, &hunk[1..].concat()].concat())
+    };
+    recounted().unwrap_or_else(|| hunk.concat())
+}
+
+/// `src/a.c` for `a/src/a.c`.
+fn without_prefix(name: &str) -> &str {
+    name.split_once('/').map_or(name, |(_, rest)| rest)
+}
+
+/// Returns the name of a `---` or `+++` line, `written`. If that lacks the prefix which the `diff --git` line
+/// gives it, as `a.c` does below `diff --git a/a.c b/a.c`, it returns the name on that line.
+fn with_prefix_of(in_header: Option<String>, written: Option<String>) -> Option<String> {
+    in_header
+        .filter(|name| written.as_deref() == Some(without_prefix(name)))
+        .or(written)
+}
+
 /// The names on a `diff --git` line, if they are those of one file. Either may hold spaces.
 fn git_names(names: &[u8]) -> Option<(String, String)> {
     const LONGEST_PATH: usize = 4096;
-    let without_prefix = |name: &str| {
-        name.split_once('/')
-            .map_or(name, |(_, rest)| rest)
-            .to_owned()
-    };
     // Each space is tried in turn, which takes quadratic time.
     if names.len() >= 8 * LONGEST_PATH {
         return None;

@@ -13,6 +13,7 @@ use crate::core::file::Digest;
 use crate::core::location::{Location, is_commit_id, without_credentials};
 use crate::sys::Store;
 use crate::sys::feedback::Feedback;
+use crate::sys::git::line_history::LineHistory;
 use crate::sys::process::git::GitError;
 use crate::sys::scratch::Scratch;
 use crate::sys::unpack::Unpacker;
@@ -31,6 +32,8 @@ pub struct Remote<'a> {
     /// The folder that a relative `location` starts from, and whose git config applies.
     pub root: &'a Path,
     pub logins: Logins,
+    /// Fetch the commit's ancestors too.
+    pub needs_history: bool,
     /// A bare repository that keeps any history that had to be fetched, so the next fetch is smaller.
     pub mirror: PathBuf,
     pub store: &'a Store,
@@ -97,6 +100,11 @@ impl FetchedCommit {
 
     pub fn id(&self) -> String {
         self.id.to_string()
+    }
+
+    /// Returns the commits that lead here from `old`. Both must have been fetched with their history.
+    pub fn since(&self, old: &Self) -> Result<LineHistory<'_>> {
+        LineHistory::between(&self.repository, old.id, self.id)
     }
 
     /// Writes the commit's files into `folder`. `source` names the repository in errors.
@@ -193,7 +201,12 @@ impl Remote<'_> {
     fn download(&self) -> FetchResult<Option<FetchedCommit>> {
         let git = GitProgram::new(self)?;
         self.feedback.notice(&format!(
-            "Fetching {} from {}",
+            "Fetching {}{} from {}",
+            if self.needs_history {
+                "the history of "
+            } else {
+                ""
+            },
             self.rev,
             without_credentials(self.location)
         ));
@@ -205,7 +218,10 @@ impl Remote<'_> {
         let mut advertised: Option<Advertised> = None;
         // If a reference that the server has cannot be fetched, "no such revision" would be untrue.
         let mut not_found = Ok(None);
-        for depth in [Depth::Shallow, Depth::Full] {
+        for depth in [Depth::Shallow, Depth::Full]
+            .into_iter()
+            .skip(self.needs_history.into())
+        {
             for &want in &wants {
                 if want == Want::Reference && advertised.is_some_and(|listed| !listed.has_rev) {
                     continue;

@@ -1,12 +1,23 @@
 //! Mends damaged patch files.
 
-use std::path::Path;
+#[cfg(feature = "full")]
+mod across_update;
+#[cfg(feature = "full")]
+mod committed;
+
 use std::sync::{Mutex, PoisonError};
 
+#[cfg(feature = "full")]
+use self::committed::committed;
 use crate::core::diagnostic::Result;
+use crate::core::document::Document;
 use crate::core::family::{Entries, Group};
+use crate::core::folder::Folder;
+use crate::core::names::SETTINGS_FILE;
 use crate::core::patch::{Operation, has_source_header};
 use crate::core::repair::{Repaired, operation_of, repair_family};
+use crate::core::stack::Stack;
+use crate::snapshot::settings::Settings;
 use crate::snapshot::{LayerFile, Snapshot};
 use crate::workspace::{Guard, Intent, Workspace};
 
@@ -15,6 +26,12 @@ pub fn repair(workspace: &Workspace) -> Result<Vec<Repaired>> {
     let repaired = Mutex::new(Vec::new());
     // The proof is waived so that the patches that can be repaired are written even if others cannot.
     workspace.transact(Intent::on_layers(&[Guard::Proof]), |draft| {
+        #[cfg(feature = "full")]
+        {
+            let groups = groups(&*draft.snapshot()?)?;
+            *repaired.lock().unwrap_or_else(PoisonError::into_inner) =
+                across_update::merge_again(draft, &groups)?;
+        }
         let (setup, snapshot) = (draft.setup()?, draft.snapshot()?);
         let root = setup.root();
         draft.rewrite("Repairing", &groups(&snapshot)?, |group, sources| {
@@ -35,48 +52,9 @@ pub fn repair(workspace: &Workspace) -> Result<Vec<Repaired>> {
     Ok(repaired)
 }
 
-/// The distinct versions of a family's entries in the commit that git is merging, if any, and then
-/// in the latest commits. Empty outside a repository.
-#[cfg(feature = "full")]
-fn committed(root: &Path, snapshot: &Snapshot, group: &Group) -> Result<Vec<Entries>> {
-    use crate::sys::git::repository::Repository;
-    const COMMITS: usize = 500;
-    let Ok(repository) = Repository::of(root) else {
-        return Ok(Vec::new());
-    };
-    let stack = &snapshot.rules.stack;
-    let incoming = ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "ORIG_HEAD"]
-        .into_iter()
-        .filter_map(|name| repository.commit(name).ok());
-    let mut states = Vec::new();
-    for commit in incoming.chain(repository.log().take(COMMITS)) {
-        let mut entries = Entries::new();
-        for layer in stack.ids() {
-            let Ok(Some(folder)) =
-                repository.folder(commit, &repository.subfolder.join(&stack[layer].folder))
-            else {
-                continue;
-            };
-            let names = group
-                .iter()
-                .flat_map(|path| [path.clone(), path.patch_name()]);
-            entries.extend(names.filter_map(|name| {
-                Some((
-                    (layer, name.clone()),
-                    repository.file(folder, name.as_str())?,
-                ))
-            }));
-        }
-        if !states.contains(&entries) {
-            states.push(entries);
-        }
-    }
-    Ok(states)
-}
-
 /// The light build cannot read commits, so it cannot tell whether they would repair the patch.
 #[cfg(not(feature = "full"))]
-fn committed(root: &Path, _: &Snapshot, _: &Group) -> Result<Vec<Entries>> {
+fn committed(root: &std::path::Path, _: &Snapshot, _: &Group) -> Result<Vec<crate::core::family::Entries>> {
     if !crate::sys::process::git::is_in_repository(root) {
         return Ok(Vec::new());
     }

@@ -1,5 +1,7 @@
 //! Starts a fork.
 
+pub mod another_crate;
+
 use std::path::{Path, PathBuf};
 
 use toml_edit::{Table, value};
@@ -63,11 +65,12 @@ pub fn init(root: &Path, options: &Options, command: &str, feedback: &Feedback) 
             .in_file(SETTINGS_FILE);
         return Err(error
             .help(
-                "edit the file to change its settings; `patcher init` alone adds the rules for git",
+                "edit the file to change its settings; `patcher init` alone adds the rules for git, and `patcher init --crate` another crate",
             )
             .into());
     }
     if let Origin::Folder(name) = options.origin
+        && !path::uses_environment(name)
         && !path::is_folder(&root.join(Folder::new(name).as_str()))
     {
         let error = USAGE.error(format!(
@@ -159,7 +162,8 @@ fn start(draft: &mut Draft, options: &Options) -> Result<Started> {
     }
     draft.put_document(".", SETTINGS_FILE, Some(source.into_bytes()))?;
     if let Some((name, manifest)) = project {
-        patched_crates::add_patch(draft, &manifest, name)?;
+        let tree = draft.setup()?.settings.tree.to_string();
+        patched_crates::add_patch(draft, &manifest, name, &tree)?;
     }
     started.ignored_game = git_files::add_rules(draft)?;
     Ok(started)

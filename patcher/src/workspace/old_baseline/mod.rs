@@ -1,7 +1,10 @@
 //! Reconstructs the baseline that the lock describes, which is the merge base of a rebase.
+//! `repair` needs it too, for a branch that was made before an update.
 //!
 //! The user may already have overwritten it. So its files are looked for in the new baseline, the tree, the
 //! cache, the old source and git's history. Any of these is safe, since each file is checked against the lock's hash.
+
+pub mod moves;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -40,7 +43,11 @@ struct Search<'a> {
 
 impl OldBaseline {
     pub fn find(draft: &mut Draft, lock: &Lock) -> Result<Self> {
-        let (setup, working) = (&draft.setup()?, &*draft.working()?);
+        Self::find_with(&draft.setup()?, &*draft.working()?, lock)
+    }
+
+    /// Like [`OldBaseline::find`], where `setup` says which programs may run.
+    pub fn find_with(setup: &Setup, working: &WorkingCopy, lock: &Lock) -> Result<Self> {
         let files = lock
             .baselines
             .iter()

@@ -1,0 +1,66 @@
+//! Reads the layers' files from git's history.
+
+use crate::sys::git::repository::{Commit, Repository};
+
+/// How far back the history is searched.
+pub const MOST_COMMITS: usize = 500;
+
+/// The distinct versions of a family's entries in the commit that git is merging, if any, and then
+/// in the latest commits. Empty outside a repository.
+pub fn committed(root: &Path, snapshot: &Snapshot, group: &Group) -> Result<Vec<Entries>> {
+    use crate::sys::git::repository::Repository;
+    let Ok(repository) = Repository::of(root) else {
+        return Ok(Vec::new());
+    };
+    let stack = &snapshot.rules.stack;
+    let incoming = ["MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "ORIG_HEAD"]
+        .into_iter()
+        .filter_map(|name| repository.commit(name).ok());
+    let mut states = Vec::new();
+    for commit in incoming.chain(repository.log().take(MOST_COMMITS)) {
+        let entries = entries_in(&repository, commit, stack, group);
+        if !states.contains(&entries) {
+            states.push(entries);
+        }
+    }
+    Ok(states)
+}
+
+/// Returns the files that the layers of `stack` have for `group` in `commit`.
+pub fn entries_in(repository: &Repository, commit: Commit, stack: &Stack, group: &Group) -> Entries {
+    let folder = |name: &str| {
+        repository
+            .folder(commit, &repository.subfolder.join(name))
+            .ok()?
+    };
+    let settings = folder("").and_then(|top| repository.file(top, SETTINGS_FILE));
+    let document =
+        settings.and_then(|file| Document::decode(SETTINGS_FILE, file.content.bytes()?).ok());
+    let then = document
+        .and_then(|document| document.parse::<Settings>().ok())
+        .map(|settings| settings.layers)
+        .unwrap_or_default();
+
+    let mut entries = Entries::new();
+    for (position, layer) in stack.ids().enumerate() {
+        // A layer that has been renamed since is known by its position.
+        let is_gone = |old: &&Folder| stack.ids().all(|other| stack[other].folder != old.as_str());
+        let is_new =
+            !stack[layer].is_mod && then.iter().all(|old| old.as_str() != stack[layer].folder);
+        let former = then.get(position).filter(|old| is_new && is_gone(old));
+        let Some(folder) = folder(former.map_or(&stack[layer].folder, Folder::as_str)) else {
+            continue;
+        };
+        let names = group
+            .iter()
+            .flat_map(|path| [path.clone(), path.patch_name()]);
+        entries.extend(names.filter_map(|name| {
+            Some((
+                (layer, name.clone()),
+                repository.file(folder, name.as_str())?,
+            ))
+        }));
+    }
+    entries
+}
+

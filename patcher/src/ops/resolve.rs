@@ -1,0 +1,160 @@
+//! `resolve`: settles conflicts of a stopped rebase by taking one side, or opens them again.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, USAGE, collect_all};
+use crate::core::diff;
+use crate::core::file::File;
+use crate::core::path::TreePath;
+use crate::core::place::{self, Place};
+use crate::core::rebase::conflict::ConflictedFile;
+use crate::core::rebase::sides::Side;
+use crate::core::rules::Rules;
+use crate::snapshot::setup::Setup;
+use crate::sys::scan::Entry;
+use crate::workspace::rebase_record::{self, RebaseRecord, STALE, START_AGAIN};
+use crate::workspace::{Guard, Intent, TreePlan, TreeWrite, Workspace};
+
+const NOTHING: Code = Code::problem("nothing-to-resolve");
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Action {
+    Take(Side),
+    /// Write the files again as the rebase drew them.
+    Reopen,
+}
+
+pub struct Resolved {
+    /// The files that were written or removed.
+    pub files: Vec<TreePath>,
+    /// The files that still have a conflict.
+    pub open: Vec<TreePath>,
+}
+
+/// `texts` are places as the user wrote them in `folder`.
+pub fn resolve(
+    workspace: &Workspace,
+    folder: &Path,
+    texts: &[String],
+    action: Action,
+) -> Result<Resolved> {
+    rebase_record::require_under_way(&workspace.store)?;
+    let record = RebaseRecord::read(&workspace.store)?;
+    if record.merge.is_none() {
+        let error = STALE.error(
+            "an earlier release stopped this rebase, and did not store the sides of its conflicts",
+        );
+        return Err(error
+            .help(format!("resolve them in your editor; or {START_AGAIN}"))
+            .into());
+    }
+
+    // This only edits the tree of a stopped rebase, whose baseline may already differ from the lock.
+    let intent = Intent {
+        waives: &[Guard::NoRebase, Guard::Lock],
+        ..Intent::default()
+    };
+    let (resolved, _) = workspace.transact(intent, |draft| {
+        let (setup, working) = (draft.setup()?, draft.working()?);
+        let places = collect_all(texts.iter().map(|text| setup.place(folder, text)))?;
+        if action == Action::Reopen && places.iter().any(|place| place.lines.is_some()) {
+            return Err(USAGE
+                .error("`--reopen` takes whole files")
+                .help("leave out the numbers")
+                .into());
+        }
+
+        let (mut writes, mut files, mut tree) = (BTreeMap::new(), Vec::new(), working.tree.clone());
+        let conflicts = record.conflicted_files(&setup.files)?;
+        for conflict in &conflicts {
+            let edits = edits(conflict, &places, action, &setup, &working.snapshot.rules)?;
+            files.extend((!edits.is_empty()).then(|| conflict.path.clone()));
+            for (path, file) in edits {
+                let entry = file.map(Entry::of_tree);
+                match &entry {
+                    Some(entry) => tree.insert(path.clone(), entry.clone()),
+                    None => tree.remove(&path),
+                };
+                writes.insert(path, TreeWrite::Edited(entry));
+            }
+        }
+        let idle = places
+            .iter()
+            .zip(texts)
+            .filter(|(place, _)| !files.iter().any(|path| place.holds(path)));
+        Failure::unless_empty(idle.map(|(_, text)| nothing_at(text, action)).collect())?;
+
+        draft.plan_tree(TreePlan::Set {
+            writes,
+            state: None,
+        });
+        let open = rebase_record::unresolved(&conflicts, &tree, &working.snapshot.rules)?;
+        Ok(Resolved {
+            files,
+            open: open.into_keys().collect(),
+        })
+    })?;
+    Ok(resolved)
+}
+
+/// Returns the files to write for one conflicted file, with `None` for one to remove. The list is empty if
+/// `places` name none of its open conflicts.
+fn edits(
+    conflict: &ConflictedFile,
+    places: &[Place],
+    action: Action,
+    setup: &Setup,
+    rules: &Rules,
+) -> Result<BTreeMap<TreePath, Option<File>>> {
+    let ranges = place::lines_named(places, &conflict.path);
+    if ranges.as_ref().is_some_and(Vec::is_empty) {
+        return Ok(BTreeMap::new());
+    }
+    let path = conflict.path.clone();
+    let Action::Take(side) = action else {
+        let drawn = conflict
+            .drawn
+            .iter()
+            .map(|(path, file)| (path.clone(), Some(file.clone())));
+        return Ok([(path, None)].into_iter().chain(drawn).collect());
+    };
+
+    let (current, is_open) = rebase_record::in_tree(conflict, setup)?;
+    match current {
+        _ if !is_open => Ok(BTreeMap::new()),
+        Some(current) if conflict.spans.is_some() => {
+            let is_named = |lines: &Range<usize>| {
+                (ranges.as_ref())
+                    .is_none_or(|ranges| ranges.iter().any(|range| diff::collide(range, lines)))
+            };
+            let (file, taken) = conflict.with_side(&current, side, is_named, rules)?;
+            Ok((taken > 0)
+                .then_some((path, Some(file)))
+                .into_iter()
+                .collect())
+        }
+        _ => {
+            let companion = conflict
+                .companion
+                .clone()
+                .map(|companion| (companion, None));
+            Ok([(path, conflict.whole(side).cloned())]
+                .into_iter()
+                .chain(companion)
+                .collect())
+        }
+    }
+}
+
+fn nothing_at(place: &str, action: Action) -> Diagnostic {
+    match action {
+        Action::Take(_) => NOTHING
+            .error(format!("there is no open conflict at `{place}`"))
+            .help("`patcher status` lists the conflicts, and `--reopen` brings back those of a file that is resolved"),
+        Action::Reopen => NOTHING
+            .error(format!("the rebase had no conflict at `{place}`"))
+            .help("`patcher status` lists the conflicts"),
+    }
+}
