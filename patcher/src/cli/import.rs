@@ -5,10 +5,11 @@ use serde_json::json;
 use super::extract::{RoutingArgs, show};
 use super::tree;
 use super::ui::Ui;
-use crate::core::diagnostic::{Result, count};
+use crate::core::diagnostic::{Result, count, list_some};
 use crate::core::exchange::apply::Incoming;
 use crate::core::folder::Folder;
 use crate::core::path::TreePath;
+use crate::ops::import::WholeFork;
 use crate::ops::import::{ImportedPatches, Options, read_squashed, with_likely_cause};
 use crate::ops::import::{import_patches, import_tree, read_commits};
 use crate::sys::git::log::Branch;
@@ -88,7 +89,7 @@ struct LayerArgs {
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let workspace = ui.workspace()?;
-        let (mut branch, mut is_a_fork) = (None, false);
+        let (mut branch, mut whole_fork) = (None, None);
         let (patches, layers) = match &self.source {
             Source::Tree {
                 copy,
@@ -143,9 +144,19 @@ impl Args {
                 layers,
             } => {
                 let branch = branch.insert(Branch::open(&ui.path(repo), range)?);
-                is_a_fork = squash.is_some();
+
                 let patches = match squash {
-                    Some(name) => vec![read_squashed(branch, name, &ui.feedback)?],
+                    Some(name) => {
+                        let (patch, restyled) = read_squashed(branch, name, &ui.feedback)?;
+                        let restyled = restyled
+                            .into_iter()
+                            .map(|path| path.mounted_at(layers.directory.as_ref()));
+                        whole_fork = Some(WholeFork {
+                            name: name.clone(),
+                            restyled: restyled.collect(),
+                        });
+                        vec![patch]
+                    }
                     None => read_commits(branch, &ui.feedback)?,
                 };
                 (patches, layers)
@@ -158,7 +169,7 @@ impl Args {
         let options = Options {
             add_markers: layers.add_markers.as_deref(),
             force: layers.force,
-            is_a_fork,
+            whole_fork,
         };
         let done =
             import_patches(&workspace, patches.collect(), &options).map_err(
@@ -171,6 +182,7 @@ impl Args {
             layers: imported,
             tree: report,
             excuses,
+            exact,
         } = done?;
         ui.say_some(
             imported
@@ -180,6 +192,9 @@ impl Args {
         );
         ui.say(format!("Added {}.", count(imported.len(), "layer")));
         super::lock::say_excuses(ui, &excuses);
+        if !exact.is_empty() {
+            ui.say(format!("The branch changed the line ends of {}, so `exact` in patcher.toml now lists them.", list_some(exact)));
+        }
         tree::show_changes(ui, &report, false);
         let layers = imported.iter().map(
             |layer| json!({ "name": layer.folder.name(), "folder": layer.folder.as_str(), "source": layer.source }),

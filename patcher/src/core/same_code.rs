@@ -173,15 +173,16 @@ fn is_tagged_comment(text: &[u8], tags: &[String]) -> bool {
     })
 }
 
-/// Whether `new` is `old` without one piece, which is a comment with a tag.
+/// Whether `new` is `old` without one piece, which is a comment with a tag, and is not blank.
 fn lacks_only_a_marker(old: &[u8], new: &[u8], tags: &[String]) -> bool {
-    (0..=new.len()).any(|cut| {
-        let (start, end) = (new[..cut].trim_ascii_end(), new[cut..].trim_ascii_start());
-        let piece = old
-            .strip_prefix(start)
-            .and_then(|rest| rest.strip_suffix(end));
-        piece.is_some_and(|piece| is_tagged_comment(piece, tags))
-    })
+    !new.trim_ascii().is_empty()
+        && (0..=new.len()).any(|cut| {
+            let (start, end) = (new[..cut].trim_ascii_end(), new[cut..].trim_ascii_start());
+            let piece = old
+                .strip_prefix(start)
+                .and_then(|rest| rest.strip_suffix(end));
+            piece.is_some_and(|piece| is_tagged_comment(piece, tags))
+        })
 }
 
 /// Whether the lines are the same, except that `new` has `name` in some of the brackets that follow

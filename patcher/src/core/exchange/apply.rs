@@ -336,10 +336,10 @@ impl ApplyingDiffs<'_> {
                     .into_iter()
                     .map(|found| self.relocated(found, *line))
                     .collect();
+                // A diff of line ends alone would also seem to be applied already.
+                let doubt = self.style_not_kept(diff, path, [original, &patched]);
                 self.of_hunks
-                    .extend(self.already_applied(diff, path, original));
-                self.of_hunks
-                    .extend(self.style_not_kept(diff, path, [original, &patched]));
+                    .extend(doubt.or_else(|| self.already_applied(diff, path, original)));
                 Ok(patched)
             }
             DiffBody::Binary(body) => {
@@ -375,18 +375,12 @@ impl ApplyingDiffs<'_> {
         path: &TreePath,
         [old, new]: [&File; 2],
     ) -> Option<Diagnostic> {
-        let new = File {
-            mode: old.mode,
-            ..new.clone()
-        };
-        let rule = self.text.rule(path);
-        let is_all_style = old.content != new.content && old.reads_like(&new, rule);
-        let mends_a_script =
-            diff.old.name.is_some() && rule != TextRule::Exact && is_mended_script(old, &new, path);
+        let is_lost =
+            diff.old.name.is_some() && is_about_style(path, [old, new], self.text.rule(path));
         let warning = INCOMPLETE
             .warning(format!("this diff changes the line ends or the BOM of `{path}`, which a layer would not keep"))
             .help("list the file under `exact` in `[text]` of `patcher.toml`, and import again");
-        (is_all_style || mends_a_script).then(|| self.incoming.placed(warning, diff.line))
+        is_lost.then(|| self.incoming.placed(warning, diff.line))
     }
 
     /// A warning if the file reads as the diff would leave it. That is asked only where the hunks fail, or add to its end.
@@ -452,6 +446,16 @@ impl ApplyingDiffs<'_> {
         let line = first_line + diagnostic.line.unwrap_or(1) - 1;
         self.incoming.placed(diagnostic.help(help), line)
     }
+}
+
+/// Whether the point of changing `old` to `new` is the file's line ends or BOM, and `rule` would not keep them.
+pub fn is_about_style(path: &TreePath, [old, new]: [&File; 2], rule: TextRule) -> bool {
+    let new = File {
+        mode: old.mode,
+        ..new.clone()
+    };
+    old.content != new.content && old.reads_like(&new, rule)
+        || rule != TextRule::Exact && is_mended_script(old, &new, path)
 }
 
 fn starts_from_nothing(diff: &FileDiff) -> bool {

@@ -11,6 +11,9 @@ use crate::core::conflict::Conflict;
 use crate::core::merge::{Merge, UNMERGED, pick};
 use crate::core::patch::{DiffStyle, Hunk, Operation, Patch, Sign};
 
+/// The start of a line that describes one side, in a conflict that markers in the code cannot show.
+pub(super) const THIS_SIDE: &str = "This side";
+
 pub struct Versions {
     /// `None` where both sides added the patch.
     pub base: Option<Patch>,
@@ -232,7 +235,7 @@ fn summary(patch: &Patch, is_kept: bool) -> String {
         .map(|mode| format!(", with mode {}", mode.git_octal()))
         .unwrap_or_default();
     format!(
-        "This side {does}{mode}{}.\n",
+        "{THIS_SIDE} {does}{mode}{}.\n",
         if is_kept {
             "; the rest of the file is its version"
         } else {

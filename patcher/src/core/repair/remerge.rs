@@ -12,6 +12,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::combine::THIS_SIDE;
 use super::known_text::KnownText;
 use super::{makes_text_unreliable, text_below};
 use crate::core::code::Syntax;
@@ -241,9 +242,9 @@ pub fn is_unedited(
         .map(|(_, line)| line)
         .collect();
     let present: HashSet<_> = hunk_lines(from_git).collect();
-    let has_own_change = present
-        .iter()
-        .any(|(sign, line)| *sign != b' ' && !known.contains(line));
+    let has_own_change = present.iter().any(|(sign, line)| {
+        *sign != b' ' && !known.contains(line) && !line.starts_with(THIS_SIDE.as_bytes())
+    });
 
     let kept: HashSet<_> = hunk_lines(merged)
         .filter(|(sign, _)| *sign != b' ')
@@ -254,7 +255,11 @@ pub fn is_unedited(
             .filter(|line| kept.contains(line) && !before.contains(line));
         brought.any(|(_, line)| b"+- ".iter().all(|&sign| !present.contains(&(sign, line))))
     });
-    !has_own_change && !lacks_a_change
+    // Such a conflict of the merge driver quotes only some of one side's lines.
+    let is_unmerged = present
+        .iter()
+        .any(|(_, line)| line.starts_with(THIS_SIDE.as_bytes()));
+    !has_own_change && (is_unmerged || !lacks_a_change)
 }
 
 /// Returns the sign and the text of the lines of all hunks, except for blank lines, lone brackets and conflict

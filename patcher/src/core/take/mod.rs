@@ -105,6 +105,7 @@ impl Take<'_> {
                 .map(|(layer, _)| (layer, file.clone()))
                 .collect(),
             amended,
+            diagnostics: self.broad_changes(&family, &moved),
             routed: moved,
             ..Rewritten::default()
         })

@@ -6,14 +6,17 @@ use regex::bytes::Regex;
 
 use super::Take;
 use super::lines::{Part, changes_of};
-use crate::core::diagnostic::Result;
+use crate::core::diagnostic::{Code, Diagnostic, Result};
 use crate::core::diff;
+use crate::core::family::Family;
 use crate::core::path::TreePath;
 use crate::core::place::Indivisible;
-use crate::core::route::Routed;
+use crate::core::route::{Action, Routed};
 use crate::core::stack::{LayerId, LayerSet};
 use crate::core::text::without_end;
 use crate::core::weave::{Lines, Weave};
+
+const BROAD: Code = Code::problem("take-broad");
 
 impl Take<'_> {
     /// Moves each change that adds or removes a line which matches `pattern`. With `ranges`, which count lines
@@ -96,6 +99,46 @@ impl Take<'_> {
             }
         }
         Ok(old)
+    }
+
+    /// Warns of each large change in `moved` that has only a few matching lines, such as a menu of all the fork's
+    /// options of which one matches. `family` is the one after the move.
+    pub(super) fn broad_changes(&self, family: &Family, moved: &[Routed]) -> Vec<Diagnostic> {
+        const LARGE: usize = 40;
+        const LINES_FOR_A_MATCH: usize = 20;
+        let check = |Routed {
+                         path,
+                         layer,
+                         action,
+                         ..
+                     }: &Routed| {
+            let (pattern, text) = self
+                .pattern
+                .zip(family.weaves[family.find(path, self.shown)?].text())?;
+            let view = text.view(self.shown);
+            let (lines, numbers) = match *action {
+                Action::Added if !pattern.is_match(path.file_name().as_bytes()) => {
+                    (&view[..], String::new())
+                }
+                Action::Lines { line, added, .. } => (
+                    view.get(line - 1..line - 1 + added)?,
+                    format!(":{line}-{}", line + added - 1),
+                ),
+                _ => return None,
+            };
+            let matching = text
+                .slices(lines)
+                .iter()
+                .filter(|line| pattern.is_match(without_end(line)))
+                .count();
+            let (file, from) = (self.rules.tree_file(path), &self.rules.stack[*layer].name);
+            let warning = BROAD
+                .warning(format!("these {} lines have moved as one change, and the search matches {matching} of them", lines.len()))
+                .at(&file, text.line_number(*lines.first()?, self.shown))
+                .help(format!("`patcher layer take {file}{numbers} --into {from}` moves it back; or undo, and name the places to search"));
+            (lines.len() >= LARGE && matching * LINES_FOR_A_MATCH < lines.len()).then_some(warning)
+        };
+        moved.iter().filter_map(check).collect()
     }
 
     /// Groups the runs of lines that `layer` changes as a reader would: those with only blank lines or

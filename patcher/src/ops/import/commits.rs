@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::core::code::Syntax;
 use crate::core::diagnostic::{LIMIT, Result, count};
-use crate::core::exchange::apply::Incoming;
+use crate::core::exchange::apply::{Incoming, is_about_style};
 use crate::core::exchange::description;
 use crate::core::exchange::file_change::{Dialect, FileChange};
 use crate::core::exchange::parse::{self, Message, UNREADABLE};
@@ -78,8 +78,13 @@ pub fn read_commits(branch: &Branch, feedback: &Feedback) -> Result<Vec<Incoming
     Ok(patches)
 }
 
-/// Returns one patch, for the layer `name`, with all that the branch has and its upstream does not.
-pub fn read_squashed(branch: &Branch, name: &str, feedback: &Feedback) -> Result<Incoming> {
+/// Returns one patch, for the layer `name`, with all that the branch has and its upstream does not. Also
+/// returns the files of which the branch only changed the line ends or the BOM.
+pub fn read_squashed(
+    branch: &Branch,
+    name: &str,
+    feedback: &Feedback,
+) -> Result<(Incoming, Vec<TreePath>)> {
     let (tip, commits) = (branch.tip(), branch.commits(false)?);
     let (upstream, source) = (branch.upstream_of(tip), count(commits.len(), "commit"));
     let changes = file_changes(branch.changes(upstream, tip)?, &source, feedback)?;
@@ -127,7 +132,11 @@ pub fn read_squashed(branch: &Branch, name: &str, feedback: &Feedback) -> Result
     };
     let mut patch = patch_of(format!("the sum of {source}"), info, &changes)?;
     patch.message.layer = Some(name.to_owned());
-    Ok(patch)
+    let restyled = changes.into_iter().filter_map(|FileChange { old, new }| {
+        let ((_, old), (path, new)) = old.zip(new)?;
+        is_about_style(&path, [&old, &new], TextRule::Auto).then_some(path)
+    });
+    Ok((patch, restyled.collect()))
 }
 
 fn patch_of(source: String, info: LayerInfo, changes: &[FileChange]) -> Result<Incoming> {

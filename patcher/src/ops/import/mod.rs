@@ -2,24 +2,27 @@
 
 mod commits;
 mod tree;
+mod whole_fork;
 
 pub use self::commits::{read_commits, read_squashed};
 pub use self::tree::import_tree;
-use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, USAGE, count, list_some};
-use crate::core::exchange::apply::{CHECK_BASE, Incoming, MISFIT};
+use crate::core::diagnostic::{Code, Diagnostic, Result, USAGE, count, list_some};
+use crate::core::exchange::apply::Incoming;
 use crate::core::excuses::Excuses;
 use crate::core::folder::Folder;
 use crate::core::markers::Level;
-use crate::core::names::{LAYER_FILE, MODS_FOLDER, SETTINGS_FILE};
+use crate::core::names::{LAYER_FILE, MODS_FOLDER};
+use crate::core::path::TreePath;
 use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, Selection};
-use crate::sys::git::log::Branch;
 use crate::sys::path;
 use crate::workspace::draft::Draft;
 use crate::workspace::intake::{Intake, layer_names, without_empty};
 use crate::workspace::layer_plan::PATCHES;
 use crate::workspace::routing::RoutingOptions;
 use crate::workspace::{Committed, Intent, TreePlan, TreeReport, Workspace, working_copy};
+
+pub use self::whole_fork::{WholeFork, with_likely_cause};
 
 const UNMARKED: Code = Code::problem("import-unmarked");
 
@@ -62,15 +65,16 @@ pub struct Options<'a> {
     pub add_markers: Option<&'a str>,
     /// See [`Intake::force`].
     pub force: bool,
-    /// The patch is a whole fork that moves in. Its layer must get the name that it has, and the lock excuses
-    /// its unmarked changes and trailing white space.
-    pub is_a_fork: bool,
+    /// Set if the patch is a whole fork that moves in.
+    pub whole_fork: Option<WholeFork>,
 }
 
 pub struct ImportedPatches {
     pub layers: Vec<Imported>,
     pub tree: TreeReport,
     pub excuses: Excuses,
+    /// The files that were added to the setting `exact`.
+    pub exact: Vec<TreePath>,
 }
 
 /// Puts a layer for each patch on top of the fork's own.
@@ -82,9 +86,9 @@ pub fn import_patches(
     let Options {
         add_markers,
         force,
-        is_a_fork,
+        ref whole_fork,
     } = *options;
-    let mut excuses = Excuses::default();
+    let (mut excuses, mut exact) = (Excuses::default(), Vec::new());
     let selection = Selection {
         upto: None,
         ..working_copy::last_selection(&workspace.setup()?)
@@ -102,8 +106,10 @@ pub fn import_patches(
             ..RoutingOptions::default()
         }
         .choices(&*draft.snapshot()?)?;
-        if let Some(name) = patches[0].message.layer.as_deref().filter(|_| is_a_fork) {
-            draft.setup()?.plan_new_layers(&[name])?;
+        if let Some(fork) = whole_fork {
+            // Other layers get a free name, but this one must get the name that the user gave.
+            draft.setup()?.plan_new_layers(&[&fork.name])?;
+            exact = whole_fork::keep_line_ends(draft, &fork.restyled)?;
         }
         let (present, folders) = add_layers(draft, &patches)?;
         let layers: Vec<LayerId> = draft.snapshot()?.rules.stack.ids().skip(present).collect();
@@ -119,8 +125,8 @@ pub fn import_patches(
         }
         intake.fail_on_errors()?;
         add_markers.map_or(Ok(()), |reason| intake.add_markers(layers[0], reason))?;
-        if is_a_fork {
-            excuses = excuse_inherited_faults(draft)?;
+        if whole_fork.is_some() {
+            excuses = whole_fork::excuse_inherited_faults(draft)?;
         }
         Ok(folders
             .into_iter()
@@ -135,63 +141,8 @@ pub fn import_patches(
         layers: imported,
         tree: committed.tree,
         excuses,
+        exact,
     })
-}
-
-/// Records in the lock the unmarked changes and trailing white space that the layers now have, so that only
-/// new ones are reported. That takes the marker level `new`, which is set unless the settings name a level.
-fn excuse_inherited_faults(draft: &mut Draft) -> Result<Excuses> {
-    let settings = draft.setup()?.settings;
-    // A new lock would accept a changed baseline too.
-    draft.snapshot()?.check_lock()?;
-    if settings.markers.is_some() {
-        let edited = settings.document.edited(|document| {
-            if let Some(markers) = document["markers"].as_table_like_mut() {
-                markers.entry("level").or_insert(toml_edit::value("new"));
-            }
-        })?;
-        draft.put_document(".", SETTINGS_FILE, Some(edited))?;
-    }
-    let lock = draft.snapshot()?.proven_lock(draft.feedback())?;
-    draft.put_lock(&lock)?;
-    Ok(lock.excuses())
-}
-
-/// Adds to the `failure` of an import from `branch` its likely cause, if there is one: the baseline is
-/// another commit of upstream than the branch stands on.
-pub fn with_likely_cause(mut failure: Failure, workspace: &Workspace, branch: &Branch) -> Failure {
-    let cause = || {
-        let setup = workspace.setup().ok()?;
-        let [baseline] = &setup.settings.baselines[..] else {
-            return None;
-        };
-        let (ours, theirs) = (
-            setup.known_commit(&baseline.source)?,
-            branch.upstream_of(branch.tip())?.to_string(),
-        );
-        let error = MISFIT.error(format!(
-            "the branch stands on commit {theirs:.10}, and the baseline is commit {ours:.10}"
-        ));
-        let help = format!(
-            "if the branch is the fork, set `rev = \"{theirs}\"` in `patcher.toml`, run `patcher rebase`, and import again"
-        );
-        (ours != theirs
-            && setup
-                .settings
-                .layers
-                .iter()
-                .all(|layer| !setup.holds_files(layer)))
-        .then(|| error.help(help))
-    };
-    if failure.is_the_forks()
-        && failure
-            .0
-            .iter()
-            .any(|error| error.help.as_deref() == Some(CHECK_BASE))
-    {
-        failure.0.splice(..0, cause());
-    }
-    failure
 }
 
 /// Adds an empty layer for each patch. Gives the number of layers below them, and their folders.

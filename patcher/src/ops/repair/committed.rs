@@ -1,5 +1,15 @@
 //! Reads the layers' files from git's history.
 
+use std::path::Path;
+
+use crate::core::diagnostic::Result;
+use crate::core::document::Document;
+use crate::core::family::{Entries, Group};
+use crate::core::folder::Folder;
+use crate::core::names::SETTINGS_FILE;
+use crate::core::stack::Stack;
+use crate::snapshot::Snapshot;
+use crate::snapshot::settings::Settings;
 use crate::sys::git::repository::{Commit, Repository};
 
 /// How far back the history is searched.
@@ -27,7 +37,12 @@ pub fn committed(root: &Path, snapshot: &Snapshot, group: &Group) -> Result<Vec<
 }
 
 /// Returns the files that the layers of `stack` have for `group` in `commit`.
-pub fn entries_in(repository: &Repository, commit: Commit, stack: &Stack, group: &Group) -> Entries {
+pub fn entries_in(
+    repository: &Repository,
+    commit: Commit,
+    stack: &Stack,
+    group: &Group,
+) -> Entries {
     let folder = |name: &str| {
         repository
             .folder(commit, &repository.subfolder.join(name))
@@ -63,4 +78,3 @@ pub fn entries_in(repository: &Repository, commit: Commit, stack: &Stack, group:
     }
     entries
 }
-

@@ -10,14 +10,9 @@ use std::sync::{Mutex, PoisonError};
 #[cfg(feature = "full")]
 use self::committed::committed;
 use crate::core::diagnostic::Result;
-use crate::core::document::Document;
-use crate::core::family::{Entries, Group};
-use crate::core::folder::Folder;
-use crate::core::names::SETTINGS_FILE;
+use crate::core::family::Group;
 use crate::core::patch::{Operation, has_source_header};
 use crate::core::repair::{Repaired, operation_of, repair_family};
-use crate::core::stack::Stack;
-use crate::snapshot::settings::Settings;
 use crate::snapshot::{LayerFile, Snapshot};
 use crate::workspace::{Guard, Intent, Workspace};
 
@@ -54,7 +49,11 @@ pub fn repair(workspace: &Workspace) -> Result<Vec<Repaired>> {
 
 /// The light build cannot read commits, so it cannot tell whether they would repair the patch.
 #[cfg(not(feature = "full"))]
-fn committed(root: &std::path::Path, _: &Snapshot, _: &Group) -> Result<Vec<crate::core::family::Entries>> {
+fn committed(
+    root: &std::path::Path,
+    _: &Snapshot,
+    _: &Group,
+) -> Result<Vec<crate::core::family::Entries>> {
     if !crate::sys::process::git::is_in_repository(root) {
         return Ok(Vec::new());
     }

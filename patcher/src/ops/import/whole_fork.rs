@@ -1,0 +1,99 @@
+//! What an import does besides filling a layer when a whole fork moves in, with `import git --squash`.
+
+use crate::core::diagnostic::{Failure, Result};
+use crate::core::exchange::apply::{CHECK_BASE, MISFIT};
+use crate::core::excuses::Excuses;
+use crate::core::leftovers::anchored;
+use crate::core::names::SETTINGS_FILE;
+use crate::core::path::TreePath;
+use crate::sys::git::log::Branch;
+use crate::workspace::Workspace;
+use crate::workspace::draft::Draft;
+
+pub struct WholeFork {
+    /// The name of its layer.
+    pub name: String,
+    /// The files of which it only changed the line ends or the BOM.
+    pub restyled: Vec<TreePath>,
+}
+
+/// Lists the files `restyled` under `exact`, so that the layer keeps the change, and returns those that it
+/// added. A file of a closed game is left out, because its patch would quote every line.
+pub fn keep_line_ends(draft: &mut Draft, restyled: &[TreePath]) -> Result<Vec<TreePath>> {
+    let fork = draft.snapshot()?;
+    let is_wanted = |path: &&TreePath| {
+        fork.rules.is_public(path)
+            && !fork.rules.text.exact.covers(path)
+            && !fork.settings.ignore.covers(path)
+    };
+    let added: Vec<TreePath> = restyled.iter().filter(is_wanted).cloned().collect();
+    if !added.is_empty() {
+        let edited = fork.settings.document.edited(|document| {
+            let text = document.entry("text").or_insert(toml_edit::table());
+            if let Some(exact) = text["exact"]
+                .or_insert(toml_edit::value(toml_edit::Array::new()))
+                .as_array_mut()
+            {
+                exact.extend(added.iter().map(|path| anchored(path.as_str())));
+            }
+        })?;
+        draft.put_document(".", SETTINGS_FILE, Some(edited))?;
+    }
+    Ok(added)
+}
+
+/// Records in the lock the unmarked changes and trailing white space that the layers now have, so that only
+/// new ones are reported. That takes the marker level `new`, which is set unless the settings name a level.
+pub fn excuse_inherited_faults(draft: &mut Draft) -> Result<Excuses> {
+    let settings = draft.setup()?.settings;
+    // A new lock would accept a changed baseline too.
+    draft.snapshot()?.check_lock()?;
+    if settings.markers.is_some() {
+        let edited = settings.document.edited(|document| {
+            if let Some(markers) = document["markers"].as_table_like_mut() {
+                markers.entry("level").or_insert(toml_edit::value("new"));
+            }
+        })?;
+        draft.put_document(".", SETTINGS_FILE, Some(edited))?;
+    }
+    let lock = draft.snapshot()?.proven_lock(draft.feedback())?;
+    draft.put_lock(&lock)?;
+    Ok(lock.excuses())
+}
+
+/// Adds to the `failure` of an import from `branch` its likely cause, if there is one: the baseline is
+/// another commit of upstream than the branch stands on.
+pub fn with_likely_cause(mut failure: Failure, workspace: &Workspace, branch: &Branch) -> Failure {
+    let cause = || {
+        let setup = workspace.setup().ok()?;
+        let [baseline] = &setup.settings.baselines[..] else {
+            return None;
+        };
+        let (ours, theirs) = (
+            setup.known_commit(&baseline.source)?,
+            branch.upstream_of(branch.tip())?.to_string(),
+        );
+        let error = MISFIT.error(format!(
+            "the branch stands on commit {theirs:.10}, and the baseline is commit {ours:.10}"
+        ));
+        let help = format!(
+            "if the branch is the fork, set `rev = \"{theirs}\"` in `patcher.toml`, run `patcher rebase`, and import again"
+        );
+        (ours != theirs
+            && setup
+                .settings
+                .layers
+                .iter()
+                .all(|layer| !setup.holds_files(layer)))
+        .then(|| error.help(help))
+    };
+    if failure.is_the_forks()
+        && failure
+            .0
+            .iter()
+            .any(|error| error.help.as_deref() == Some(CHECK_BASE))
+    {
+        failure.0.splice(..0, cause());
+    }
+    failure
+}
