@@ -257,6 +257,7 @@ mod tests {
     #[test]
     fn changed_code_is_found_whatever_is_allowed() {
         let everything = Allowed {
+            fewer_markers: false,
             white_space: true,
             markers_with_reason: Some("why"),
             layer_name: Some("high"),
@@ -279,5 +280,21 @@ mod tests {
             let after = BEFORE.replace(old, new);
             assert_eq!(first_forbidden(everything, &after), Some(line), "{after}");
         }
+    }
+
+    #[test]
+    fn removing_markers_may_take_only_a_comment_with_the_tag() {
+        let allowed = Allowed {
+            fewer_markers: true,
+            ..Allowed::default()
+        };
+        let check = |after: &str| {
+            let before = "// Tides: why\n\na(); // Tides\nb(Tides);\n";
+            allowed.first_forbidden(before.as_bytes(), after.as_bytes(), &["Tides".to_owned()])
+        };
+        assert_eq!(check("\na();\nb(Tides);\n"), None);
+        assert_eq!(check("\nb(Tides);\n"), Some(2));
+        assert_eq!(check("\n();\nb(Tides);\n"), Some(2));
+        assert_eq!(check("\na();\n"), Some(3));
     }
 }

@@ -1,10 +1,10 @@
-//! `resolve`: settles conflicts of a stopped rebase by taking one side, or opens them again.
+//! `resolve`: settles conflicts of a stopped rebase by taking one side.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
-use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, USAGE, collect_all};
+use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
 use crate::core::diff;
 use crate::core::file::File;
 use crate::core::path::TreePath;
@@ -19,13 +19,6 @@ use crate::workspace::{Guard, Intent, TreePlan, TreeWrite, Workspace};
 
 const NOTHING: Code = Code::problem("nothing-to-resolve");
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Action {
-    Take(Side),
-    /// Write the files again as the rebase drew them.
-    Reopen,
-}
-
 pub struct Resolved {
     /// The files that were written or removed.
     pub files: Vec<TreePath>,
@@ -38,7 +31,7 @@ pub fn resolve(
     workspace: &Workspace,
     folder: &Path,
     texts: &[String],
-    action: Action,
+    side: Side,
 ) -> Result<Resolved> {
     rebase_record::require_under_way(&workspace.store)?;
     let record = RebaseRecord::read(&workspace.store)?;
@@ -59,17 +52,11 @@ pub fn resolve(
     let (resolved, _) = workspace.transact(intent, |draft| {
         let (setup, working) = (draft.setup()?, draft.working()?);
         let places = collect_all(texts.iter().map(|text| setup.place(folder, text)))?;
-        if action == Action::Reopen && places.iter().any(|place| place.lines.is_some()) {
-            return Err(USAGE
-                .error("`--reopen` takes whole files")
-                .help("leave out the numbers")
-                .into());
-        }
 
         let (mut writes, mut files, mut tree) = (BTreeMap::new(), Vec::new(), working.tree.clone());
         let conflicts = record.conflicted_files(&setup.files)?;
         for conflict in &conflicts {
-            let edits = edits(conflict, &places, action, &setup, &working.snapshot.rules)?;
+            let edits = edits(conflict, &places, side, &setup, &working.snapshot.rules)?;
             files.extend((!edits.is_empty()).then(|| conflict.path.clone()));
             for (path, file) in edits {
                 let entry = file.map(Entry::of_tree);
@@ -84,7 +71,7 @@ pub fn resolve(
             .iter()
             .zip(texts)
             .filter(|(place, _)| !files.iter().any(|path| place.holds(path)));
-        Failure::unless_empty(idle.map(|(_, text)| nothing_at(text, action)).collect())?;
+        Failure::unless_empty(idle.map(|(_, text)| nothing_at(text)).collect())?;
 
         draft.plan_tree(TreePlan::Set {
             writes,
@@ -104,7 +91,7 @@ pub fn resolve(
 fn edits(
     conflict: &ConflictedFile,
     places: &[Place],
-    action: Action,
+    side: Side,
     setup: &Setup,
     rules: &Rules,
 ) -> Result<BTreeMap<TreePath, Option<File>>> {
@@ -113,14 +100,6 @@ fn edits(
         return Ok(BTreeMap::new());
     }
     let path = conflict.path.clone();
-    let Action::Take(side) = action else {
-        let drawn = conflict
-            .drawn
-            .iter()
-            .map(|(path, file)| (path.clone(), Some(file.clone())));
-        return Ok([(path, None)].into_iter().chain(drawn).collect());
-    };
-
     let (current, is_open) = rebase_record::in_tree(conflict, setup)?;
     match current {
         _ if !is_open => Ok(BTreeMap::new()),
@@ -148,13 +127,8 @@ fn edits(
     }
 }
 
-fn nothing_at(place: &str, action: Action) -> Diagnostic {
-    match action {
-        Action::Take(_) => NOTHING
-            .error(format!("there is no open conflict at `{place}`"))
-            .help("`patcher status` lists the conflicts, and `--reopen` brings back those of a file that is resolved"),
-        Action::Reopen => NOTHING
-            .error(format!("the rebase had no conflict at `{place}`"))
-            .help("`patcher status` lists the conflicts"),
-    }
+fn nothing_at(place: &str) -> Diagnostic {
+    NOTHING
+        .error(format!("there is no open conflict at `{place}`"))
+        .help("`patcher status` lists the conflicts, and `patcher restore FILE` brings back those that you have resolved")
 }

@@ -11,6 +11,7 @@ use super::read;
 use super::scan::Listing;
 use super::unpack::Unpacker;
 use crate::core::diagnostic::{IoContext, Result};
+use crate::core::exchange::parse::UNREADABLE;
 use crate::core::file::{Content, Mode};
 use std::io::BufRead;
 
@@ -152,16 +153,19 @@ pub fn zipped(name: &str, listing: &Listing) -> Result<Vec<u8>> {
         .into_inner())
 }
 
-/// Returns the text in a compressed file, which may be as long as any other, or `None` if `bytes` are not
+/// Returns the text in a compressed patch, which may be as long as any other, or `None` if `bytes` are not
 /// compressed in a known way. `name` is the file's for diagnostics.
 pub fn decompressed(bytes: &[u8], name: &str) -> Result<Option<Vec<u8>>> {
     let Some(reader) = decompressor(bytes, bytes) else {
         return Ok(None);
     };
     let (mut text, mut limited) = (Vec::new(), reader.take(read::MAX_TEXT_BYTES + 1));
-    limited
-        .read_to_end(&mut text)
-        .cannot("unpack", Path::new(name))?;
+    limited.read_to_end(&mut text).map_err(|error| {
+        UNREADABLE
+            .error(format!("this file cannot be unpacked: {error}"))
+            .in_file(name)
+            .help("get an intact copy")
+    })?;
     if limited.limit() == 0 {
         Err(read::too_large(name, text.len() as u64))
     } else {

@@ -284,3 +284,18 @@ fn damage_that_repair_mends_is_sent_there() {
         assert_eq!(fork.text("fork/a.rs"), numbered(5).replace("n3", "three"));
     }
 }
+
+#[test]
+fn a_hunk_at_its_stated_line_is_not_called_shifted() {
+    let fork = Fixture::new("", &[("a.rs", numbered(40))]);
+    let hunks =
+        "@@ -5,2 +5,2 @@\n n9();\n-n10();\n+ten\n@@ -30,2 +30,2 @@\n n30();\n-n31();\n+later\n";
+    fork.write(
+        "patches/a.rs.patch",
+        format!("--- a/a.rs\n+++ b/a.rs\n{hunks}"),
+    );
+    assert_eq!(
+        fork.diagnostics(0, &["bootstrap"]),
+        ["hunk-shifted patches/a.rs.patch:3"]
+    );
+}

@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use crate::common::{Files, Fixture, numbered, output_of};
 
-const COMMANDS: [&str; 31] = [
+const COMMANDS: [&str; 32] = [
     "extract-patches --default-layer low",
     "extract-patches --default-layer low",
     "extract-patches --layer high",
@@ -35,6 +35,7 @@ const COMMANDS: [&str; 31] = [
     "rebase --onto next",
     "rebase --onto next",
     "rebase --continue --force --default-layer low",
+    "resolve fork --ours",
     "rebase --park",
     "rebase --abort",
     "lock",

@@ -76,6 +76,7 @@ fn every_writer_is_refused_during_a_rebase() {
     // In the order in which they can run.
     let may_write = [
         "merge-driver --install",
+        "resolve fork --ours",
         "restore fork",
         "undo",
         "redo",

@@ -440,3 +440,15 @@ fn inherited_trailing_whitespace_passes_a_strict_verify() {
     fork.ok(&["adopt"]);
     fork.ok(&["verify", "--strict", "--no-build"]);
 }
+
+#[test]
+fn a_fork_without_a_rule_for_markers_gets_none() {
+    let (plain, tagged) = (tmodloader(), tmodloader());
+    plain.ok(&["adopt"]);
+    assert!(
+        !plain.text("patcher.toml").contains("[markers]")
+            && !plain.text("patcher.lock").contains("unmarked")
+    );
+    tagged.ok(&["adopt", "--tag", "TML"]);
+    assert!(tagged.text("patcher.lock").contains("unmarked"));
+}

@@ -169,3 +169,62 @@ fn a_series_keeps_its_names_and_folders() {
         (fork.names("../in"), fork.text("../in/series"))
     );
 }
+
+#[test]
+fn the_headers_that_git_reads_are_read() {
+    let (git, names) = ("diff --git a/a.txt b/a.txt\n", "--- a/a.txt\n+++ b/a.txt\n");
+    let index = "index 1111111..2222222 100644\n";
+    let headers = [
+        format!("{git}\n{names}"),
+        format!("{git}{index}\n\n{names}"),
+        format!("{git}{names}{index}"),
+        format!("{git}{index}"),
+        format!("{git}--- a.txt\n+++ a.txt\n"),
+    ];
+    for header in headers {
+        let fork = given(&format!(
+            "{header}@@ -1,3 +1,3 @@\n one\n-two\n+TWO\n three\n"
+        ));
+        assert_eq!(fork.diagnostics(0, &IMPORT), [""; 0], "{header}");
+        assert_eq!(fork.text("fork/a.txt"), "one\nTWO\nthree\n");
+
+        let misfit = given(&format!(
+            "{header}@@ -1,3 +1,3 @@\n one\n-2\n+TWO\n three\n"
+        ));
+        let line = header.lines().count() + 3;
+        assert_eq!(
+            misfit.diagnostics(1, &IMPORT),
+            [format!("hunk-mismatch ../in.patch:{line}")]
+        );
+    }
+}
+
+#[test]
+fn names_below_a_blank_line_may_start_another_diff() {
+    let fork = given(&format!(
+        "diff --git a/empty b/empty\nnew file mode 100644\n\n{}",
+        edit()
+    ));
+    fork.ok(&IMPORT);
+    assert_eq!(
+        [fork.text("fork/empty"), fork.text("fork/a.txt")],
+        ["", "one\nTWO\nthree\n"]
+    );
+}
+
+#[test]
+fn surplus_context_has_to_match_and_a_surplus_change_is_refused() {
+    let short = "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+TWO\n";
+    let cases = [
+        (" three\n\n", &[][..]),
+        (" four\n", &["hunk-mismatch ../in.patch:7"]),
+        (" three\n+four\n", &["patch-wrong-count ../in.patch:7"]),
+    ];
+    for (surplus, errors) in cases {
+        let status = i32::from(!errors.is_empty());
+        assert_eq!(
+            given(&format!("{short}{surplus}")).diagnostics(status, &IMPORT),
+            errors
+        );
+    }
+}

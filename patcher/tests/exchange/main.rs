@@ -4,9 +4,12 @@
 mod common;
 
 mod adopt;
+mod adopt_forks;
 mod adopt_mail;
 mod dialects;
 mod export;
+mod export_one_layer;
+mod git_fork;
 mod import_patches;
 mod import_tree;
 mod quilt;

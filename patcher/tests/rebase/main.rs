@@ -8,7 +8,10 @@ mod merging;
 mod own_fork;
 mod random;
 mod recovery;
+mod remembered;
 mod report;
+mod tools;
+mod upstream_commits;
 
 use common::{Fixture, numbered};
 

@@ -9,6 +9,10 @@ fn survives_every_fault(fork: &Fixture, arguments: &[&str], status: i32) {
     let (before, finished) = (fork.everything(), fork.copy());
     finished.exits(status, arguments);
     let after = finished.everything();
+    assert_eq!(
+        finished.has(".patcher/rebase/record"),
+        status == 1 || arguments[0] == "resolve"
+    );
     let run = |fault: String| {
         let copy = fork.copy();
         let ended = output_of(copy.command(arguments).env("PATCHER_FAULT", &fault)).status;
@@ -17,13 +21,14 @@ fn survives_every_fault(fork: &Fixture, arguments: &[&str], status: i32) {
             copy.exits(status, arguments);
         }
         assert_eq!(copy.everything(), after, "{fault}");
-        assert_eq!(copy.has(".patcher/rebase/record"), status == 1, "{fault}");
+        let record = ".patcher/rebase/record";
+        assert_eq!(copy.has(record), finished.has(record), "{fault}");
         ended
     };
     let writes = (1..)
         .take_while(|write| run(format!("stop:{write}")) == 137)
         .count();
-    assert!(writes > 10);
+    assert!(writes > 5);
     for write in 1..=writes {
         // The two differ only in whether the undoing fails too, so they take turns.
         run(format!(
@@ -56,6 +61,7 @@ fn stopping_at_a_conflict() {
 fn continuing_parking_and_aborting() {
     let (fork, _) = with_release(20);
     fork.exits(1, &ONTO);
+    survives_every_fault(&fork, &["resolve", "fork", "--ours"], 0);
     survives_every_fault(&fork, &["rebase", "--park"], 0);
     fork.write("fork/moved.rs", with(&[(20, "both")]));
     survives_every_fault(&fork, &CONTINUE, 0);

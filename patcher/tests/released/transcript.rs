@@ -144,10 +144,13 @@ fn every_command_says_what_it_did() {
     let upstream = [
         "bootstrap",
         "rebase",
+        "rebase --onto next --dry-run",
         "rebase --onto next",
         "status",
         "bootstrap",
         "rebase --continue",
+        "resolve fork/a.rs --theirs",
+        "restore fork/a.rs",
         "rebase --abort",
         "rebase --onto next",
         "rebase --park",

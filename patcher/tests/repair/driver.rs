@@ -391,7 +391,7 @@ fn installing_needs_a_repository_and_can_be_repeated() {
     assert_eq!(fork.text("../.git/config"), config);
     assert_eq!(
         fork.text(".gitattributes"),
-        "*.png binary\n*.patch merge=patcher\n/patcher.toml merge=patcher\n"
+        "*.png binary\n*.patch merge=patcher\n/patcher.toml merge=patcher\n/patcher.lock merge=patcher\n"
     );
 }
 

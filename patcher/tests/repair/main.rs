@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod across_update;
 mod branches;
 mod damage;
 mod driver;

@@ -6,6 +6,7 @@ mod common;
 mod bisect;
 mod leaving_out;
 mod partial;
+mod search;
 mod show;
 mod take;
 mod tree_git;

@@ -138,7 +138,7 @@ fn a_lost_or_packed_repository_is_made_good_and_anothers_is_let_be() {
 }
 
 #[test]
-fn a_rebase_that_stops_shows_only_the_resolution_as_an_edit() {
+fn a_rebase_that_stops_shows_only_its_conflicts() {
     let fork = stacked(ON);
     fork.write("../next/a.rs", numbered(40).replace("n15();", "theirs();"));
     fork.write("../next/icon.bin", "\0new");
@@ -146,7 +146,17 @@ fn a_rebase_that_stops_shows_only_the_resolution_as_an_edit() {
         fork.diagnostics(1, &["rebase", "--onto", "../next"]),
         ["rebase-conflict fork/a.rs:15"]
     );
-    assert_eq!(git(&fork, "status --porcelain"), "");
+    assert_eq!(git(&fork, "status --porcelain"), "UU a.rs");
+    // Each version has what merged, so a merge tool shows only the conflict.
+    for (stage, line) in [(1, "n15();"), (2, "fifteen(); // Tag"), (3, "theirs();")] {
+        let version = git(&fork, &format!("show :{stage}:a.rs"));
+        assert_eq!(version.lines().nth(14), Some(line));
+        assert!(version.contains("twenty_five") && version.lines().count() == 40);
+    }
+    fork.ok(&["resolve", "fork/a.rs", "--theirs"]);
+    assert_eq!(git(&fork, "status --porcelain"), "M a.rs");
+    fork.ok(&["undo"]);
+    assert_eq!(git(&fork, "status --porcelain"), "UU a.rs");
     fork.ok(&["rebase", "--abort"]);
     assert_eq!(git(&fork, "status --porcelain"), "");
     assert_eq!(git(&fork, "log -1 --format=%s"), "high");
@@ -177,4 +187,32 @@ fn the_packs_of_many_extracts_are_merged() {
         fork.ok(&["extract-patches"]);
     }
     assert!(packs() <= 2, "{} packs", packs());
+}
+
+#[test]
+fn no_unmerged_file_outlives_the_rebase() {
+    for end in [&["rebase", "--abort"][..], &["rebase", "--park"], &["undo"]] {
+        let fork = Fixture::bootstrapped(ON, &[("icon.bin", "\0old")]);
+        fork.write("fork/icon.bin", "\0ours");
+        fork.ok(&["extract-patches"]);
+        fork.write("../next/icon.bin", "\0theirs");
+        fork.exits(1, &["rebase", "--onto", "../next"]);
+        assert_eq!(git(&fork, "status --porcelain"), "AA icon.bin");
+        fork.ok(end);
+        assert_eq!(git(&fork, "status --porcelain"), "", "{end:?}");
+    }
+}
+
+#[test]
+fn a_layer_without_an_author_is_committed_as_the_user() {
+    let fork = stacked(ON);
+    fork.write(
+        "patches/mid/layer.toml",
+        "author = 'Mid <mid@example.invalid>'",
+    );
+    fork.ok(&["bootstrap"]);
+    assert_eq!(git(&fork, "log --format=%an"), "test\nMid\ntest\nUnknown");
+    let head = git(&fork, "rev-parse HEAD");
+    fork.fresh(&[]);
+    assert_eq!(git(&fork, "rev-parse HEAD"), head);
 }

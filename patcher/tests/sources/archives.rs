@@ -45,6 +45,19 @@ fn zip(name: &str, text: &str) -> Vec<u8> {
     writer.finish().unwrap().into_inner()
 }
 
+fn xz(bytes: &[u8]) -> Vec<u8> {
+    let mut writer =
+        lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(0)).unwrap();
+    writer.write_all(bytes).unwrap();
+    writer.finish().unwrap()
+}
+
+fn bzip2(bytes: &[u8]) -> Vec<u8> {
+    let mut writer = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    writer.write_all(bytes).unwrap();
+    writer.finish().unwrap()
+}
+
 fn fork_with(archive: &[u8]) -> Fixture {
     let fork = fork_of(&format!(
         "archive = 'release'\nsha256 = '{}'",
@@ -68,7 +81,18 @@ fn each_kind_is_unpacked_once() {
     let plain = tar(&[("./src/a.rs", Regular, &text), (".git/config", Regular, "")]);
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packed.write_all(&plain).unwrap();
-    for archive in [plain, packed.finish().unwrap(), zip("src\\a.rs", &text)] {
+    // Parallel packers write several streams in a row.
+    let in_two_streams =
+        |pack: fn(&[u8]) -> Vec<u8>| plain.chunks(plain.len() / 2 + 1).flat_map(pack).collect();
+    let compressed = [
+        packed.finish().unwrap(),
+        in_two_streams(xz),
+        in_two_streams(bzip2),
+    ];
+    for archive in compressed
+        .into_iter()
+        .chain([plain, zip("src\\a.rs", &text)])
+    {
         let fork = fork_with(&archive);
         fork.ok(&["bootstrap"]);
         fork.remove("release");
@@ -335,4 +359,27 @@ fn what_macos_adds_to_an_archive_does_not_keep_its_top_folder_and_git_stays_out(
     fork.ok(&["init", "--archive", "../game.tar"]);
     fork.ok(&["bootstrap"]);
     assert_eq!(fork.names("fork"), ["a.rs"]);
+}
+
+#[test]
+fn a_compressed_archive_that_is_cut_short_is_refused() {
+    let plain = tar(&[("a.rs", Regular, &crate::common::numbered(9000))]);
+    for packed in [xz(&plain), bzip2(&plain)] {
+        let fork = fork_with(&packed[..packed.len() / 2]);
+        assert_eq!(fork.diagnostics(1, &["bootstrap"]), ["bad-source-content"]);
+        assert_nothing_is_kept(&fork);
+    }
+}
+
+#[test]
+fn an_empty_folder_is_named() {
+    let folder = |name| (name, EntryType::Directory, "");
+    let fork = fork_with(&tar(&[
+        folder("src"),
+        ("src/a.rs", Regular, ""),
+        folder("data"),
+        folder("data/replays"),
+    ]));
+    let warning = fork.ok(&["bootstrap"]).stderr;
+    assert!(warning.contains("will lack: data/replays\n"), "{warning}");
 }

@@ -304,3 +304,20 @@ fn a_reference_that_fails_to_download_is_not_called_absent() {
         "{said}"
     );
 }
+
+#[test]
+fn a_conflict_fetches_the_history_that_names_its_commit() {
+    let (vendor, _) = vendor();
+    vendor.edit("a.rs", "n30();", "later");
+    vendor.commit("Three");
+    let GitHost { address, .. } = serve_git(vendor, false);
+    let fork = fork_of(&format!("git = 'http://{address}/.git'\nrev = 'v1'"));
+    online(&fork, 0, &["bootstrap"]);
+    fork.edit("fork/a.rs", "n2();", "ours");
+    fork.ok(&["extract-patches"]);
+    let errors = online(&fork, 1, &["rebase", "--onto", "main"]).stderr;
+    assert!(
+        errors.contains(" Two (test)") && !errors.contains("Three"),
+        "{errors}"
+    );
+}

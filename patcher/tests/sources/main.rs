@@ -4,6 +4,7 @@
 mod common;
 
 mod archives;
+mod crates;
 mod git;
 mod git_setups;
 mod parents;

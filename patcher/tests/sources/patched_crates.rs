@@ -9,17 +9,22 @@ fn the_page_does_what_it_says() {
     let page = manual_page("patching-a-crate.md");
     let game = Fixture::empty();
     let registry = game.beside("registry");
-    for version in ["1.0.0", "2.0.0"] {
+    for (name, version) in [
+        ("engine", "1.0.0"),
+        ("engine", "2.0.0"),
+        ("physics", "0.3.0"),
+        ("physics", "0.3.1"),
+    ] {
         registry.write(
-            &format!("{version}/Cargo.toml"),
-            format!("[package]\nname = 'engine'\nversion = '{version}'\nedition = '2021'\n"),
+            &format!("{name}-{version}/Cargo.toml"),
+            format!("[package]\nname = '{name}'\nversion = '{version}'\nedition = '2021'\n"),
         );
         registry.write(
-            &format!("{version}/.cargo-checksum.json"),
+            &format!("{name}-{version}/.cargo-checksum.json"),
             r#"{"files":{},"package":null}"#,
         );
         registry.write(
-            &format!("{version}/src/lib.rs"),
+            &format!("{name}-{version}/src/lib.rs"),
             format!("// Of {version}.\npub fn gravity() -> u8 {{\n    10\n}}\n"),
         );
     }
@@ -32,7 +37,7 @@ fn the_page_does_what_it_says() {
     );
     game.write(
         "Cargo.toml",
-        "[package]\nname = 'game'\nedition = '2021'\n\n[dependencies]\nengine = \"1\"\n",
+        "[package]\nname = 'game'\nedition = '2021'\n\n[dependencies]\nengine = \"1\"\nphysics = \"0.3\"\n",
     );
     game.write(
         "src/main.rs",
@@ -50,6 +55,22 @@ fn the_page_does_what_it_says() {
     for shown in blocks {
         assert!(seen.contains(shown), "{shown}\nis not in\n{seen}");
     }
+
+    game.ok(&["verify", "--strict", "--no-build"]);
+    assert_eq!(
+        game.diagnostics(2, &["init", "--crate", "physics@0.3.1"]),
+        ["usage patcher.toml"]
+    );
+    game.edit("fork/physics/src/lib.rs", "10", "3");
+    game.ok(&["extract-patches"]);
+    assert_eq!(
+        game.diagnostics(0, &["rebase", "--onto", "physics@0.3.1"]),
+        [""; 0]
+    );
+    assert!(
+        game.text("fork/physics/src/lib.rs")
+            .contains("0.3.1.\npub fn gravity() -> u8 {\n    3")
+    );
 
     game.edit("Cargo.toml", "engine = \"2\"", "engine = \"1\"");
     assert_eq!(

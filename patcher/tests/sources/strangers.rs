@@ -164,3 +164,27 @@ fn a_commit_that_repeats_its_folders_without_end_is_refused() {
         .unwrap();
     assert_eq!(fork.diagnostics(1, &VERIFY), ["limit"]);
 }
+
+#[test]
+fn a_variable_leads_a_revision_or_a_parent_to_no_folder_of_ours() {
+    let fork = plain_fork();
+    fork.write("../private/a.rs", "text\n");
+    offer(&fork, || {
+        fork.edit("patcher.toml", "path = \"baseline\"", "path = '${PRIVATE}'");
+        // A folder of that very name makes the path look as if it were in the revision.
+        fork.write("${PRIVATE}/a.rs", "text\n");
+    });
+    let child = fork.beside("child");
+    crate::set_source(&child, "fork = '../a fork'\nrev = 'offered'");
+    for (fork, arguments) in [(&fork, &VERIFY[..]), (&child, &["bootstrap"])] {
+        let output = crate::common::output_of(
+            fork.command(arguments)
+                .env("PRIVATE", fork.path("../private")),
+        );
+        assert!(
+            output.stderr.contains("unsafe-revision") && !output.stderr.contains("private"),
+            "{}",
+            output.stderr
+        );
+    }
+}

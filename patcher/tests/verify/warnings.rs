@@ -165,3 +165,17 @@ fn javac_is_asked_for_all_warnings_in_a_form_that_it_accepts() {
         "[-Xmaxwarns 1000000]\n[-g -Xmaxwarns 1000000]\n"
     );
 }
+
+#[test]
+fn the_baseline_is_built_again_when_the_build_script_changes() {
+    let fork = compiled("CHECKS", "");
+    change(&fork, "a.c", "n5();", "five();");
+    fork.write("build.act", "say a.c:5: warning: odd");
+    verify(&fork, 0, &["--strict"]);
+
+    fork.write("build.act", "has a.c five; say a.c:5: warning: odd");
+    assert_eq!(
+        places(&report(&fork, 1, &["--strict"])),
+        ["new-warning patches/a.c.patch:9"]
+    );
+}

@@ -126,6 +126,11 @@ impl<F> ConflictedFile<F> {
         CONFLICT.error(message).in_file(rules.tree_file(&self.path))
     }
 
+    /// Returns the file's path, and that of its companion if it has one.
+    pub fn paths(&self) -> impl Iterator<Item = &TreePath> {
+        [&self.path].into_iter().chain(&self.companion)
+    }
+
     pub fn whose(&self) -> String {
         whose(&self.layers)
     }

@@ -106,7 +106,6 @@ pub fn repair_family(
         };
         let mut outcome = mending.mend(bytes);
         if outcome.is_err()
-            && mending.has_layer_below
             && let Ok(patch) = Patch::parse(&file, bytes, mending.rule)
         {
             let committed = history()?.into_iter().filter_map(|entries| {

@@ -1,7 +1,7 @@
 //! What an import does besides filling a layer when a whole fork moves in, with `import git --squash`.
 
-use crate::core::diagnostic::{Failure, Result};
-use crate::core::exchange::apply::{CHECK_BASE, MISFIT};
+use crate::core::diagnostic::{Code, Failure, Result};
+use crate::core::exchange::apply::CHECK_BASE;
 use crate::core::excuses::Excuses;
 use crate::core::leftovers::anchored;
 use crate::core::names::SETTINGS_FILE;
@@ -9,6 +9,8 @@ use crate::core::path::TreePath;
 use crate::sys::git::log::Branch;
 use crate::workspace::Workspace;
 use crate::workspace::draft::Draft;
+
+const OTHER_BASE: Code = Code::problem("import-other-base");
 
 pub struct WholeFork {
     /// The name of its layer.
@@ -73,7 +75,7 @@ pub fn with_likely_cause(mut failure: Failure, workspace: &Workspace, branch: &B
             setup.known_commit(&baseline.source)?,
             branch.upstream_of(branch.tip())?.to_string(),
         );
-        let error = MISFIT.error(format!(
+        let error = OTHER_BASE.error(format!(
             "the branch stands on commit {theirs:.10}, and the baseline is commit {ours:.10}"
         ));
         let help = format!(
@@ -93,7 +95,7 @@ pub fn with_likely_cause(mut failure: Failure, workspace: &Workspace, branch: &B
             .iter()
             .any(|error| error.help.as_deref() == Some(CHECK_BASE))
     {
-        failure.0.splice(..0, cause());
+        failure.0.extend(cause());
     }
     failure
 }

@@ -156,8 +156,8 @@ fn error_of(conflict: &ConflictedFile, replayed: Option<Replayed>, rules: &Rules
     let error = match conflict.error(file.as_ref(), false, rules) {
         Some(open) => open.note(format!("the file has your earlier resolution of {}", count(resolved, "other conflict"))),
         None => conflict.headline(rules).note("you have resolved this before, and the tree has that resolution").help(format!(
-            "read it, then run `patcher rebase --continue`; `patcher resolve {} --reopen` brings the conflict back",
-            rules.tree_file(&conflict.path)
+            "read it, then run `patcher rebase --continue`; `patcher restore {}` brings the conflict back",
+            Vec::from_iter(conflict.paths().map(|path| rules.tree_file(path))).join(" ")
         )),
     };
     if is_partial {

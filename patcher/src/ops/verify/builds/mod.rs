@@ -80,10 +80,14 @@ impl<'a> Builds<'a> {
         let (build_folder, outside_tree) = self.fork.lock_build_folder(self.feedback)?;
         let scratch = build_folder.copy("fork");
         // An incremental build can omit warnings, so old artefacts are used only if the cache says which.
-        let (mut cache, artefacts) = match WarningCache::load(&scratch, &self.woven.snapshot)? {
-            Some(cache) => (cache, Artefacts::Reuse),
-            None => (WarningCache::new(&self.woven.snapshot), Artefacts::Discard),
-        };
+        let (mut cache, artefacts) =
+            match WarningCache::load(&scratch, &self.woven.snapshot, &outside_tree)? {
+                Some(cache) => (cache, Artefacts::Reuse),
+                None => (
+                    WarningCache::new(&self.woven.snapshot, &outside_tree),
+                    Artefacts::Discard,
+                ),
+            };
         cache.force_recompilation(&scratch)?;
         let before = report.clone();
         let mut warnings = self.check_stages(stages, artefacts, &scratch, &outside_tree, report)?;

@@ -13,6 +13,7 @@
 //! ```
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -151,7 +152,7 @@ type KnownWarning = (WarningKey, Option<TreePath>);
 #[derive(Deserialize, Serialize)]
 pub struct WarningCache {
     format: u32,
-    /// A digest of the baseline and the commands. The cache is ignored once either changes.
+    /// A digest of the baseline, the commands and their scripts. The cache is ignored once one changes.
     key: String,
     pub baseline: BaselineWarnings,
     /// The new warnings that an incremental build would not print again, and that are not known to be mended.
@@ -163,12 +164,37 @@ pub struct WarningCache {
 }
 
 impl WarningCache {
-    pub fn new(snapshot: &Snapshot) -> Self {
+    /// `outside_tree` has the fork's other files. One counts as a script if a word of a command ends in its
+    /// name, whatever the extension, as `../build` stands for `build.cmd` on Windows.
+    pub fn new(snapshot: &Snapshot, outside_tree: &CopyContents) -> Self {
         let checks = &snapshot.settings.checks;
         let mut hashed = format!("{:?}", (&checks.dir, &checks.build, &checks.test)).into_bytes();
         for (path, entry) in snapshot.baseline.iter() {
             hashed.extend(path.as_str().as_bytes());
             hashed.extend(entry.facts.digest.as_bytes());
+        }
+        let words = [&checks.build, &checks.test]
+            .into_iter()
+            .flatten()
+            .flatten();
+        let named: HashSet<_> = words
+            .filter_map(|word| Path::new(word).file_stem())
+            .collect();
+        let is_layers = |path: &TreePath| {
+            snapshot
+                .settings
+                .layers
+                .iter()
+                .any(|layer| Path::new(path.as_str()).starts_with(layer.as_str()))
+        };
+        for (path, file) in outside_tree {
+            if Path::new(path.as_str())
+                .file_stem()
+                .is_some_and(|stem| named.contains(stem))
+                && !is_layers(path)
+            {
+                hashed.extend(file.content.digest().as_bytes());
+            }
         }
         Self {
             format: FORMAT,
@@ -180,11 +206,17 @@ impl WarningCache {
     }
 
     /// Reads the cache that the last run left. Returns `None` if it is missing, damaged or out of date.
-    pub fn load(scratch: &BuildCopy, snapshot: &Snapshot) -> Result<Option<Self>> {
+    pub fn load(
+        scratch: &BuildCopy,
+        snapshot: &Snapshot,
+        outside_tree: &CopyContents,
+    ) -> Result<Option<Self>> {
         let cache = scratch
             .read_warning_cache()?
             .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
-        Ok(cache.filter(|cache| cache.format == FORMAT && cache.key == Self::new(snapshot).key))
+        Ok(cache.filter(|cache| {
+            cache.format == FORMAT && cache.key == Self::new(snapshot, outside_tree).key
+        }))
     }
 
     /// Deletes the files with outstanding warnings from the scratch copy. Filling the copy writes
