@@ -182,15 +182,13 @@ fn the_headers_that_git_reads_are_read() {
         format!("{git}--- a.txt\n+++ a.txt\n"),
     ];
     for header in headers {
-        let fork = given(&format!(
+        let fork = given(format!(
             "{header}@@ -1,3 +1,3 @@\n one\n-two\n+TWO\n three\n"
         ));
         assert_eq!(fork.diagnostics(0, &IMPORT), [""; 0], "{header}");
         assert_eq!(fork.text("fork/a.txt"), "one\nTWO\nthree\n");
 
-        let misfit = given(&format!(
-            "{header}@@ -1,3 +1,3 @@\n one\n-2\n+TWO\n three\n"
-        ));
+        let misfit = given(format!("{header}@@ -1,3 +1,3 @@\n one\n-2\n+TWO\n three\n"));
         let line = header.lines().count() + 3;
         assert_eq!(
             misfit.diagnostics(1, &IMPORT),
@@ -201,7 +199,7 @@ fn the_headers_that_git_reads_are_read() {
 
 #[test]
 fn names_below_a_blank_line_may_start_another_diff() {
-    let fork = given(&format!(
+    let fork = given(format!(
         "diff --git a/empty b/empty\nnew file mode 100644\n\n{}",
         edit()
     ));
@@ -223,7 +221,7 @@ fn surplus_context_has_to_match_and_a_surplus_change_is_refused() {
     for (surplus, errors) in cases {
         let status = i32::from(!errors.is_empty());
         assert_eq!(
-            given(&format!("{short}{surplus}")).diagnostics(status, &IMPORT),
+            given(format!("{short}{surplus}")).diagnostics(status, &IMPORT),
             errors
         );
     }
