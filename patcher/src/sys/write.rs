@@ -41,9 +41,12 @@ fn create_unchecked(path: &Path, file: &File, date: FileDate) -> io::Result<()> 
     }
     let mut created = options.open(path)?;
     checkpoint()?;
+    let is_empty = match &file.content {
+        Content::Streamed { digest, .. } => *digest == Digest::of(b""),
+        Content::Bytes(bytes) => bytes.is_empty(),
+    };
+    let date = if is_empty { date.of_empty_file() } else { date };
     let filled = match &file.content {
-        Content::Streamed { digest, .. } if *digest == Digest::of(b"") => return Ok(()),
-        Content::Bytes(bytes) if bytes.is_empty() => return Ok(()),
         Content::Bytes(bytes) => created.write_all(bytes),
         Content::Streamed { source, digest }
             if read::stream(source, |piece| created.write_all(piece))? == *digest =>
@@ -87,6 +90,12 @@ impl FileDate {
     /// date, in whatever order they are written, and those that the fork changes get a later one.
     pub fn in_tree(self, is_patched: bool) -> Self {
         Self(self.0 - Duration::from_millis((!is_patched).into()))
+    }
+
+    /// An empty file must not have the signature; see [`is_untouched`]. It gets the next time that
+    /// NTFS can store, since an empty file that make looks at is usually a stamp such as `stamp-h.in`.
+    fn of_empty_file(self) -> Self {
+        Self(self.0 + Duration::from_nanos(100))
     }
 }
 

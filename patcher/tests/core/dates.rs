@@ -1,7 +1,7 @@
 //! The dates of a tree's files, by which make decides whether to generate a file again.
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crate::common::{Fixture, numbered};
 
@@ -41,4 +41,19 @@ fn the_games_files_have_one_date_and_patched_ones_a_later() {
     fork.write("baseline/Makefile.am", numbered(4));
     fork.ok(&["rebase"]);
     assert_in_order();
+}
+
+#[test]
+fn an_empty_stamp_is_no_older_than_its_source_and_older_than_a_patched_one() {
+    let fork = Fixture::new("", &[("a.gob", numbered(3)), ("b.gob", numbered(3))]);
+    fork.write("baseline/a.gob.stamp", "");
+    fork.write(
+        "patches/b.gob.patch",
+        "--- a/b.gob\n+++ b/b.gob\n@@ -1 +1 @@\n-n1();\n+ours\n",
+    );
+    fork.ok(&["bootstrap"]);
+    let [source, stamp, patched] = ["a.gob", "a.gob.stamp", "b.gob"]
+        .map(|name| *dates(&fork, [name.to_owned()]).first().unwrap());
+    assert!(stamp.duration_since(source).unwrap() < Duration::from_micros(1));
+    assert!(stamp < patched);
 }
