@@ -3,7 +3,7 @@ use crate::core::diagnostic::{Result, list_some};
 use crate::core::rebase::sides::Side;
 use crate::ops::resolve::resolve;
 
-/// Resolve conflicts of a stopped rebase by taking the fork's side or upstream's
+/// Resolve conflicts of a stopped rebase or a git merge by taking one side
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher resolve fork/README.md --ours       keep the fork's side of each conflict in the file
@@ -13,27 +13,33 @@ pub struct Args {
     /// A file, a folder, or lines as in `fork/a.rs:10-20`
     #[arg(required = true, value_name = "PLACE")]
     places: Vec<String>,
-    /// Take the fork's side of each conflict there, and keep what merged
+    /// Take the first side of each conflict there, which in a rebase is the fork's
     #[arg(long, group = "side")]
     ours: bool,
-    /// Take upstream's side of each conflict there, and keep what merged
+    /// Take the last side of each conflict there, which in a rebase is upstream's
     #[arg(long, group = "side")]
     theirs: bool,
 }
 
 impl Args {
     pub fn run(&self, ui: &Ui) -> Result<()> {
-        let (side, whose) = if self.ours {
-            (Side::Ours, "the fork's")
-        } else {
-            (Side::Theirs, "upstream's")
-        };
+        let side = if self.ours { Side::Ours } else { Side::Theirs };
         let done = resolve(&ui.workspace()?, &ui.folder, &self.places, side)?;
+        let whose = match (done.is_in_rebase, self.ours) {
+            (true, true) => "the fork's",
+            (true, false) => "upstream's",
+            (false, true) => "our",
+            (false, false) => "their",
+        };
         ui.say(format!(
             "Took {whose} side in {}; `patcher undo` takes that back.",
             list_some(&done.files)
         ));
-        ui.say(super::rebase::progress(done.open.len()));
+        ui.say(if done.is_in_rebase {
+            super::rebase::progress(done.open.len())
+        } else {
+            super::status::conflicts_left(done.open.len())
+        });
         ui.field("files", done.files);
         ui.field("conflicts", done.open);
         Ok(())

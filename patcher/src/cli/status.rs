@@ -38,6 +38,17 @@ fn fields(ui: &Ui, status: &Status) {
     }
 }
 
+/// The next step outside a rebase, where `open` files of the tree have conflict markers.
+pub fn conflicts_left(open: usize) -> String {
+    match open {
+        0 => "No conflict is left; run `patcher extract-patches`.".to_owned(),
+        _ => format!(
+            "Resolve the conflicts in {}, then run `patcher extract-patches`.",
+            count(open, "file")
+        ),
+    }
+}
+
 impl StatusArgs {
     pub fn run(&self, ui: &Ui) -> Result<()> {
         let workspace = ui.workspace()?;
@@ -47,7 +58,16 @@ impl StatusArgs {
         }
         let status = crate::ops::status::status(&setup)?;
         fields(ui, &status);
-        for (path, kind) in &status.edits {
+        let conflicts = status.conflicts()?;
+        for path in &conflicts {
+            ui.say(format!(" conflict  {path}"));
+        }
+        ui.field("conflicts", &conflicts);
+        for (path, kind) in status
+            .edits
+            .iter()
+            .filter(|(path, _)| !conflicts.contains(path))
+        {
             let word = match kind {
                 EditKind::Modified => "modified",
                 EditKind::Added => "added",
@@ -56,6 +76,7 @@ impl StatusArgs {
             ui.say(format!("{word:>9}  {path}"));
         }
         ui.say(match status.edits.len() {
+            _ if !conflicts.is_empty() => conflicts_left(conflicts.len()),
             0 if !status.has_tree => {
                 "There is no tree yet; `patcher bootstrap` generates it.".to_owned()
             }

@@ -23,7 +23,7 @@ pub struct Allowed<'a> {
     pub markers_with_reason: Option<&'a str>,
     /// This name in place of any other between the brackets after a tag, as in `Tides(storms)`.
     pub layer_name: Option<&'a str>,
-    /// A line with a tag may lose one comment that holds it, or go if it is nothing else.
+    /// A line with a tag may lose one comment that holds it or the start of that comment, or go if it is nothing else.
     pub fewer_markers: bool,
 }
 
@@ -173,7 +173,7 @@ fn is_tagged_comment(text: &[u8], tags: &[String]) -> bool {
     })
 }
 
-/// Whether `new` is `old` without one piece, which is a comment with a tag, and is not blank.
+/// Whether `new` is `old` without one piece, which is a comment with a tag or the start of one, and is not blank.
 fn lacks_only_a_marker(old: &[u8], new: &[u8], tags: &[String]) -> bool {
     !new.trim_ascii().is_empty()
         && (0..=new.len()).any(|cut| {
@@ -181,7 +181,11 @@ fn lacks_only_a_marker(old: &[u8], new: &[u8], tags: &[String]) -> bool {
             let piece = old
                 .strip_prefix(start)
                 .and_then(|rest| rest.strip_suffix(end));
-            piece.is_some_and(|piece| is_tagged_comment(piece, tags))
+            let is_opener = |start: &[u8]| start.trim_ascii().iter().all(u8::is_ascii_punctuation);
+            piece.is_some_and(|piece| {
+                is_tagged_comment(piece, tags)
+                    || is_opener(start) && is_tagged_comment(&[start, piece].concat(), tags)
+            })
         })
 }
 

@@ -1,4 +1,4 @@
-//! `resolve`: settles conflicts of a stopped rebase by taking one side.
+//! `resolve`: settles conflicts of a stopped rebase or of a git merge by taking one side.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use crate::core::file::File;
 use crate::core::path::TreePath;
 use crate::core::place::{self, Place};
 use crate::core::rebase::conflict::ConflictedFile;
-use crate::core::rebase::sides::Side;
+use crate::core::rebase::sides::{self, Side};
 use crate::core::rules::Rules;
 use crate::snapshot::setup::Setup;
 use crate::sys::scan::Entry;
@@ -24,6 +24,7 @@ pub struct Resolved {
     pub files: Vec<TreePath>,
     /// The files that still have a conflict.
     pub open: Vec<TreePath>,
+    pub is_in_rebase: bool,
 }
 
 /// `texts` are places as the user wrote them in `folder`.
@@ -33,7 +34,66 @@ pub fn resolve(
     texts: &[String],
     side: Side,
 ) -> Result<Resolved> {
-    rebase_record::require_under_way(&workspace.store)?;
+    if rebase_record::is_under_way(&workspace.store) {
+        in_a_rebase(workspace, folder, texts, side)
+    } else {
+        after_a_merge(workspace, folder, texts, side)
+    }
+}
+
+/// Resolves the conflicts that `bootstrap --conflicts` drew for a git merge. The result is an edit to extract.
+fn after_a_merge(
+    workspace: &Workspace,
+    folder: &Path,
+    texts: &[String],
+    side: Side,
+) -> Result<Resolved> {
+    let (resolved, _) = workspace.transact(Intent::default(), |draft| {
+        let (setup, working) = (draft.setup()?, draft.working()?);
+        let places = collect_all(texts.iter().map(|text| setup.place(folder, text)))?;
+        let rules = &working.snapshot.rules;
+
+        let (mut writes, mut open) = (BTreeMap::new(), Vec::new());
+        for (path, mut file) in working.files_in_conflict()? {
+            let ranges = place::lines_named(&places, &path);
+            let (resolved, taken) = sides::with_side(
+                &path,
+                &file,
+                side,
+                None,
+                |lines| is_named(ranges.as_deref(), lines),
+                rules,
+            )?;
+            if taken > 0 {
+                file = resolved;
+                writes.insert(
+                    path.clone(),
+                    TreeWrite::Edited(Some(Entry::of_tree(file.clone()))),
+                );
+            }
+            open.extend(working.has_conflict(&path, &file).then_some(path));
+        }
+        let files = Vec::from_iter(writes.keys().cloned());
+        require_each_used(&places, texts, &files)?;
+        draft.plan_tree(TreePlan::Set {
+            writes,
+            state: None,
+        });
+        Ok(Resolved {
+            files,
+            open,
+            is_in_rebase: false,
+        })
+    })?;
+    Ok(resolved)
+}
+
+fn in_a_rebase(
+    workspace: &Workspace,
+    folder: &Path,
+    texts: &[String],
+    side: Side,
+) -> Result<Resolved> {
     let record = RebaseRecord::read(&workspace.store)?;
     if record.merge.is_none() {
         let error = STALE.error(
@@ -67,11 +127,7 @@ pub fn resolve(
                 writes.insert(path, TreeWrite::Edited(entry));
             }
         }
-        let idle = places
-            .iter()
-            .zip(texts)
-            .filter(|(place, _)| !files.iter().any(|path| place.holds(path)));
-        Failure::unless_empty(idle.map(|(_, text)| nothing_at(text)).collect())?;
+        require_each_used(&places, texts, &files)?;
 
         draft.plan_tree(TreePlan::Set {
             writes,
@@ -81,6 +137,7 @@ pub fn resolve(
         Ok(Resolved {
             files,
             open: open.into_keys().collect(),
+            is_in_rebase: true,
         })
     })?;
     Ok(resolved)
@@ -104,11 +161,15 @@ fn edits(
     match current {
         _ if !is_open => Ok(BTreeMap::new()),
         Some(current) if conflict.spans.is_some() => {
-            let is_named = |lines: &Range<usize>| {
-                (ranges.as_ref())
-                    .is_none_or(|ranges| ranges.iter().any(|range| diff::collide(range, lines)))
-            };
-            let (file, taken) = conflict.with_side(&current, side, is_named, rules)?;
+            let is_wanted = |lines: &Range<usize>| is_named(ranges.as_deref(), lines);
+            let (file, taken) = sides::with_side(
+                &path,
+                &current,
+                side,
+                conflict.whole(side),
+                is_wanted,
+                rules,
+            )?;
             Ok((taken > 0)
                 .then_some((path, Some(file)))
                 .into_iter()
@@ -127,8 +188,22 @@ fn edits(
     }
 }
 
+/// `ranges` is `None` where a place names the whole file.
+fn is_named(ranges: Option<&[Range<usize>]>, lines: &Range<usize>) -> bool {
+    ranges.is_none_or(|ranges| ranges.iter().any(|range| diff::collide(range, lines)))
+}
+
+/// Fails for each of `places` that holds none of the resolved `files`.
+fn require_each_used(places: &[Place], texts: &[String], files: &[TreePath]) -> Result<()> {
+    let idle = places
+        .iter()
+        .zip(texts)
+        .filter(|(place, _)| !files.iter().any(|path| place.holds(path)));
+    Failure::unless_empty(idle.map(|(_, text)| nothing_at(text)).collect())
+}
+
 fn nothing_at(place: &str) -> Diagnostic {
     NOTHING
-        .error(format!("there is no open conflict at `{place}`"))
+        .error(format!("there is no open conflict of a rebase or a git merge at `{place}`"))
         .help("`patcher status` lists the conflicts, and `patcher restore FILE` brings back those that you have resolved")
 }

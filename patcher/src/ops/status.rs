@@ -108,6 +108,16 @@ pub fn rebase_progress(setup: &Setup) -> Result<Option<RebaseProgress>> {
 }
 
 impl Status {
+    /// Returns the files in which a conflict that `bootstrap --conflicts` drew is still open.
+    pub fn conflicts(&self) -> Result<Vec<TreePath>> {
+        let files = self
+            .working
+            .as_ref()
+            .map(|working| working.files_in_conflict())
+            .transpose()?;
+        Ok(files.unwrap_or_default().into_keys().collect())
+    }
+
     /// Returns the tree's leftovers.
     pub fn left_out(&self) -> LeftOut {
         self.working

@@ -254,6 +254,28 @@ fn a_switch_of_branches_loses_no_text_and_a_checkout_of_uncommitted_patches_does
 }
 
 #[test]
+fn a_file_of_the_game_that_a_pulled_update_removes_or_replaces_is_not_lost_text() {
+    let fork = stacked("");
+    // As for a closed game, git does not hold the baseline.
+    fork.write(".gitignore", "/baseline/\n/fork/\n/.patcher/\n");
+    fork.write("baseline/gone.txt", "only\r\nthe game\r\nhad this\r\n");
+    fork.write("baseline/gone.png", "\0gone");
+    fork.write("baseline/changed.png", "\0old");
+    fork.ok(&["rebase"]);
+    fork.commit("start");
+    let teammate = fork.copy();
+    for checkout in [&fork, &teammate] {
+        checkout.remove("baseline/gone.txt");
+        checkout.remove("baseline/gone.png");
+        checkout.write("baseline/changed.png", "\0new");
+    }
+    fork.ok(&["rebase"]);
+    fork.commit("update");
+    teammate.git(&["pull", "-q", fork.path(".").to_str().unwrap(), "main"]);
+    assert_eq!(teammate.json(0, &["bootstrap"])["lost"], json!([]));
+}
+
+#[test]
 fn the_advice_of_a_blocked_undo_undoes_and_keeps_the_edit() {
     let fork = stacked("");
     fork.write("../next/a.rs", numbered(40).replace("n15();", "up();"));

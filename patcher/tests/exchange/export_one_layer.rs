@@ -50,9 +50,22 @@ fn markers_go_and_the_code_and_other_comments_stay() {
 }
 
 #[test]
+fn words_that_are_more_than_a_reason_lose_only_the_tag() {
+    let marked = "// [Tag] adapted from Waves\na(); /* [Tag] in feet */\n// Tag start - the moon is\n// near\nb();\n// Tag end\n// c\n";
+    let plain = "// adapted from Waves\na(); /* in feet */\n// the moon is\n// near\nb();\n// c\n";
+    let fork = fork_with("n7();\n", marked);
+    assert_eq!(fork.diagnostics(0, &EXPORT), [""; 0]);
+    assert_eq!(
+        upstream_after_the_mail(&fork)["a.c"],
+        crlf(&numbered(12).replace("n7();\n", plain))
+    );
+}
+
+#[test]
 fn a_comment_that_cannot_safely_go_stays_with_a_warning() {
     let comments = [
         "// as the Tag manual says\n",
+        "// Tag is a good name\n",
         "/* Tag: two\n   lines */\n",
         "#define A \\\n// Tag\n",
         "// Tag: goes on \\\nhere\n",

@@ -72,10 +72,10 @@ fn a_side_is_taken_for_a_file_or_for_one_conflict() {
 }
 
 #[test]
-fn taking_a_side_needs_a_rebase_and_can_be_undone() {
+fn taking_a_side_needs_a_conflict_and_can_be_undone() {
     assert_eq!(
-        patched().diagnostics(2, &["resolve", "fork", "--ours"]),
-        ["usage"]
+        patched().diagnostics(1, &["resolve", "fork", "--ours"]),
+        ["nothing-to-resolve"]
     );
     let fork = stopped();
     let before = fork.everything();

@@ -1,5 +1,7 @@
 //! Merging a branch from before an update of the baseline.
 
+use serde_json::json;
+
 use crate::common::{Fixture, MARKERS, numbered, output_of, seeds};
 use crate::{TWO_LAYERS, extract};
 
@@ -110,7 +112,17 @@ fn a_line_that_both_changed_is_a_conflict_in_the_tree() {
             "<<<<<<< ours (patcher merge-driver)\n{ours}();\n||||||| base\nn20();\n=======\n{theirs}();\n>>>>>>> theirs\n"
         );
         assert!(text.contains(&conflict), "{text}");
-        copy.edit("fork/a.rs", &conflict, "both();\n");
+        assert_eq!(copy.json(0, &["status"])["conflicts"], json!(["a.rs"]));
+        assert_eq!(
+            copy.json(0, &["resolve", "fork", "--theirs"])["conflicts"],
+            json!([])
+        );
+        assert_eq!(
+            copy.text("fork/a.rs"),
+            text.replace(&conflict, &format!("{theirs}();\n"))
+        );
+        assert_eq!(copy.json(0, &["status"])["conflicts"], json!([]));
+        copy.edit("fork/a.rs", &format!("{theirs}();"), "both();");
         copy.round_trip(&[]);
         assert!(copy.text("patches/low/a.rs.patch").contains("+both();"));
     }

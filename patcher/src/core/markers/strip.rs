@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::MarkerRules;
+use super::{MarkerKind, MarkerRules};
 use crate::core::code::{SpanKind, Spans, Syntax};
 use crate::core::family::Family;
 use crate::core::path::TreePath;
@@ -52,13 +52,18 @@ impl Family {
 
 /// Returns what remains of each line of `body` without its marker, or `None` if nothing does.
 ///
-/// Only a comment that starts with the tag and ends on its line is removed:
+/// Only a comment that starts with the tag and ends on its line is changed. It is removed with its reason,
+/// unless its words are a comment of their own or go on in the next line:
 ///
 /// ```text
 /// a = 1; // Tides: why             a = 1;
 /// a = 1; // in feet // Tides       a = 1; // in feet
 /// f(a /* [Tides] */, b);           f(a, b);
+/// // [Tides] adapted from Waves    // adapted from Waves
+/// // Tides: the moon is            // the moon is
+/// // nearer in spring              // nearer in spring
 /// // as the Tides manual says      stays
+/// // Tides never freeze            stays
 /// ```
 fn without_markers(
     path: &TreePath,
@@ -99,6 +104,32 @@ fn without_markers(
         if text::is_significant(body.get(start + opener.len()..marker.start)?) {
             return None;
         }
+        let rest = body[marker.rest.clone()].trim_ascii();
+        let (is_in_brackets, rest) = rest
+            .strip_prefix(b"]")
+            .map_or((false, rest), |rest| (true, rest.trim_ascii()));
+        let reason = rest
+            .strip_prefix(b":")
+            .or(rest.strip_prefix(b"-"))
+            .map(<[u8]>::trim_ascii);
+        let is_a_reason = reason.is_some() || marker.kind != MarkerKind::Line;
+        let own_words = reason.unwrap_or(rest);
+        let goes_on = || {
+            let next = lines
+                .get(marker.line + 1)
+                .map(|line| line.trim_ascii_start());
+            marker.kind != MarkerKind::End
+                && body[first..start].trim_ascii().is_empty()
+                && next.is_some_and(|next| next.starts_with(opener))
+                && markers.iter().all(|other| other.line != marker.line + 1)
+        };
+        if text::is_significant(own_words) && (!is_a_reason || goes_on()) {
+            let from = marker.rest.start + body[marker.rest.clone()].trim_ascii_end().len()
+                - own_words.len();
+            let kept = [&body[first..start], opener, b" ", &line[from - first..]].concat();
+            return (is_a_reason || is_in_brackets).then_some(Some(kept));
+        }
+
         let (before, after) = (
             &body[first..start],
             &body[span.range.end.min(end_of_line)..end_of_line],

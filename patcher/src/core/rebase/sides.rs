@@ -1,13 +1,15 @@
-//! Reads the conflicts that a rebase drew into a file, and replaces them with one of their sides.
+//! Reads the conflicts that a rebase or a git merge drew into a file, and replaces them with one of their sides.
 
 use std::ops::Range;
 
 use super::conflict::{ConflictedFile, is_from_a_rebase};
-use crate::core::conflict::{self, Found};
+use crate::core::conflict::{self, Found, Marker};
 use crate::core::diagnostic::{Code, Result};
 use crate::core::diff::Change;
 use crate::core::family::unencodable;
 use crate::core::file::File;
+use crate::core::merge::UNMERGED;
+use crate::core::path::TreePath;
 use crate::core::rules::Rules;
 use crate::core::text::{self, TextRule, push_lines};
 
@@ -30,9 +32,15 @@ pub struct Taken {
     pub conflicts: Vec<Change>,
 }
 
-/// Returns the conflicts that a rebase drew among `lines`.
+/// Returns the conflicts that a rebase or the merge driver drew among `lines`.
 pub fn conflicts_in(lines: &[&[u8]]) -> Vec<Found> {
-    conflict::find(lines.iter().copied(), is_from_a_rebase)
+    let of_a_merge = [
+        Marker::Ours(UNMERGED.ours.as_bytes()),
+        Marker::Theirs(UNMERGED.theirs.as_bytes()),
+    ];
+    conflict::find(lines.iter().copied(), |marker| {
+        is_from_a_rebase(marker) || of_a_merge.contains(&marker)
+    })
 }
 
 /// Replaces with its `side` each conflict of `body` whose lines pass `is_wanted`. The error is the index of
@@ -86,49 +94,50 @@ impl ConflictedFile {
             Side::Theirs => self.upstream.as_ref(),
         }
     }
+}
 
-    /// Returns `current` with `side` in place of each conflict whose lines pass `is_wanted`, and how many
-    /// those were. Everything else in the file stays as it is.
-    pub fn with_side(
-        &self,
-        current: &File,
-        side: Side,
-        is_wanted: impl Fn(&Range<usize>) -> bool,
-        rules: &Rules,
-    ) -> Result<(File, usize)> {
-        let (rule, name) = (rules.text.rule(&self.path), rules.tree_file(&self.path));
-        let Some(text) = current.text(rule) else {
-            return Ok((current.clone(), 0));
-        };
-        let Taken {
-            mut body,
-            conflicts,
-        } = take(&text.body, side, is_wanted).map_err(|line| {
-            UNCLEAR
-                .error("the markers of this conflict do not tell its sides apart")
-                .quoting(&name, &text.lines(), line, "it starts here")
-                .note("one of them is missing, or a line of the file itself reads `=======`")
-                .help("resolve this conflict in your editor")
-        })?;
-        // Between markers, a last line got a newline that its side's file may lack.
-        let ends_the_file = conflicts
-            .last()
-            .is_some_and(|last| last.old.end == text.lines().len());
-        if ends_the_file && lacks_last_newline(self.whole(side), rule) {
-            body.pop_if(|byte| *byte == b'\n');
-        }
-        let content = text
-            .with_body(body)
-            .encode()
-            .map_err(|error| unencodable(&name, &error))?;
-        Ok((
-            File {
-                mode: current.mode,
-                content: content.into(),
-            },
-            conflicts.len(),
-        ))
+/// Returns `current` with `side` in place of each conflict whose lines pass `is_wanted`, and how many
+/// those were. Everything else in the file stays as it is. `whole` is that side's own file, if it is known.
+pub fn with_side(
+    path: &TreePath,
+    current: &File,
+    side: Side,
+    whole: Option<&File>,
+    is_wanted: impl Fn(&Range<usize>) -> bool,
+    rules: &Rules,
+) -> Result<(File, usize)> {
+    let (rule, name) = (rules.text.rule(path), rules.tree_file(path));
+    let Some(text) = current.text(rule) else {
+        return Ok((current.clone(), 0));
+    };
+    let Taken {
+        mut body,
+        conflicts,
+    } = take(&text.body, side, is_wanted).map_err(|line| {
+        UNCLEAR
+            .error("the markers of this conflict do not tell its sides apart")
+            .quoting(&name, &text.lines(), line, "it starts here")
+            .note("one of them is missing, or a line of the file itself reads `=======`")
+            .help("resolve this conflict in your editor")
+    })?;
+    // Between markers, a last line got a newline that its side's file may lack.
+    let ends_the_file = conflicts
+        .last()
+        .is_some_and(|last| last.old.end == text.lines().len());
+    if ends_the_file && lacks_last_newline(whole, rule) {
+        body.pop_if(|byte| *byte == b'\n');
     }
+    let content = text
+        .with_body(body)
+        .encode()
+        .map_err(|error| unencodable(&name, &error))?;
+    Ok((
+        File {
+            mode: current.mode,
+            content: content.into(),
+        },
+        conflicts.len(),
+    ))
 }
 
 fn lacks_last_newline(file: Option<&File>, rule: TextRule) -> bool {

@@ -127,7 +127,7 @@ fn of_one_layer(
                 "line {line} of the exported `{path}` keeps a comment with the fork's tag"
             ));
             let warning = warning
-                .note("only a comment that starts with the tag and ends on its line is removed");
+                .note("a marker is removed only if it starts its comment, is set off from the words after it, and ends on its line");
             feedback.report(
                 warning
                     .in_file(rules.tree_file(&path))

@@ -10,9 +10,9 @@
 //! ```
 //!
 //! Text is not lost if the baseline, a layer, the history or a recently checked-out commit has it. The last
-//! covers a switch of branches.
+//! covers a switch of branches. Such a commit's lock also tells a file of the game that an update has removed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
@@ -21,11 +21,22 @@ use crate::core::diagnostic::{Result, collect_all};
 use crate::core::family::Group;
 use crate::core::file::File;
 use crate::core::likeness;
+use crate::core::names::LOCK_FILE;
 use crate::core::path::TreePath;
+use crate::snapshot::lock::{Lock, LockedBaseline};
 use crate::sys::process::git;
+use crate::sys::scan::{Entry, Role};
 use crate::sys::state::{Record, Records};
 use crate::workspace::draft::Draft;
 use crate::workspace::history;
+
+/// What a file of a commit is read for.
+#[derive(Clone)]
+enum Committed {
+    /// It may hold text of the family with this index.
+    InFamily(usize),
+    Lock,
+}
 
 /// Returns the paths among `writes` that lose text, each with its record in `current`, which is what the layers
 /// generated before the draft.
@@ -106,18 +117,42 @@ pub fn find(
     for (index, group) in groups.iter().enumerate() {
         index_of.extend(group.iter().map(|path| (path.as_str(), index)));
     }
-    let families_of = |name: &str| {
+    let kept_as = |name: &str| {
+        if name == LOCK_FILE {
+            return vec![Committed::Lock];
+        }
         let name = name.strip_suffix(".patch").unwrap_or(name);
         let ends = name.match_indices('/').map(|(slash, _)| &name[slash + 1..]);
-        ends.filter_map(|end| index_of.get(end).copied()).collect()
+        ends.filter_map(|end| index_of.get(end).copied().map(Committed::InFamily))
+            .collect()
     };
-    for (index, bytes) in git::recently_checked_out(&store.root, families_of) {
-        holders[index].push(File::regular(bytes));
+    let mut locked = BTreeSet::new();
+    for (kind, bytes) in git::recently_checked_out(&store.root, kept_as) {
+        match kind {
+            Committed::InFamily(index) => holders[index].push(File::regular(bytes)),
+            Committed::Lock => {
+                let baselines = Lock::parse(&bytes)
+                    .map(|lock| lock.baselines)
+                    .unwrap_or_default();
+                let files = baselines.iter().flat_map(LockedBaseline::mounted_files);
+                let suspects = files.filter(|(path, _)| outdated.contains_key(path));
+                locked.extend(suspects.map(|(path, hash)| (path, hash.to_owned())));
+            }
+        }
     }
+    let was_locked = |path: &TreePath| {
+        let old = outdated[path];
+        let file = working.blobs().file(old);
+        let digest = file.map_or(old.digest, |file| {
+            Entry::new(file, path, Role::Baseline).facts.normalised()
+        });
+        locked.contains(&(path.clone(), digest.short()))
+    };
     let lost = groups
         .par_iter()
         .zip(&holders)
         .flat_map_iter(|(group, holders)| lost_in(group, holders))
+        .filter(|path| !was_locked(path))
         .map(|path| (path.clone(), current.get(&path).cloned()));
     Ok(lost.collect())
 }

@@ -2,7 +2,7 @@
 //! `git mergetool` and editors look for them.
 
 use crate::core::diagnostic::Result;
-use crate::core::rebase::sides::Side;
+use crate::core::rebase::sides::{self, Side};
 use crate::core::rules::Rules;
 use crate::snapshot::setup::Setup;
 use crate::sys::git::tree_repository::{TreeRepository, Unmerged};
@@ -23,7 +23,16 @@ pub fn update(repository: &TreeRepository, setup: &Setup) -> Result<()> {
             };
             let versions = [Side::Base, Side::Ours, Side::Theirs].map(|side| {
                 let current = current.as_ref().filter(|_| conflict.spans.is_some());
-                match current.map(|current| conflict.with_side(current, side, |_| true, &rules)) {
+                match current.map(|current| {
+                    sides::with_side(
+                        &conflict.path,
+                        current,
+                        side,
+                        conflict.whole(side),
+                        |_| true,
+                        &rules,
+                    )
+                }) {
                     Some(Ok((file, _))) => Some(file),
                     // The conflict is about the whole file, or its markers cannot be read.
                     None | Some(Err(_)) => conflict.whole(side).cloned(),

@@ -121,6 +121,25 @@ impl WorkingCopy {
         Ok(self.regenerated.get_or_init(|| generation))
     }
 
+    /// Returns the files of the tree in which a conflict that `bootstrap --conflicts` drew is still open.
+    pub fn files_in_conflict(&self) -> Result<BTreeMap<TreePath, File>> {
+        let mut files = BTreeMap::new();
+        if self.on_miss() == OnMiss::DrawConflict {
+            for (path, entry) in self.entries_at(self.snapshot.layer_files.keys()) {
+                let file = entry.read()?;
+                if self.has_conflict(&path, &file) {
+                    files.insert(path, file);
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    pub fn has_conflict(&self, path: &TreePath, file: &File) -> bool {
+        let text = file.text(self.snapshot.rules.text.rule(path));
+        text.is_some_and(|text| !crate::core::conflict::find(text.lines(), |_| true).is_empty())
+    }
+
     /// Returns the files that the layers generate now. They come from the state if that is current.
     pub fn current(&self, feedback: &Feedback) -> Result<&Records> {
         match self.state.as_ref().filter(|_| self.is_current) {
