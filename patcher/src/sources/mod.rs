@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 pub use self::archive::first_fetch as first_fetch_archive;
 pub use self::cache::cached_outputs;
 use self::command::{Consent, Program};
-use crate::core::diagnostic::{Code, Diagnostic, Result, list_some};
+use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, list_some};
 use crate::core::document::{BAD_SETTING, Document, Values};
 use crate::core::folder::Folder;
 use crate::core::location::without_credentials;
@@ -91,14 +91,16 @@ impl Fetcher<'_> {
                 rev: Some(rev),
             } => {
                 let pinned = commit.filter(|commit| is_commit_id(commit));
-                let (commit, folder) = git::fetch(self, location, rev, pinned)?;
+                let (commit, folder) = git::fetch(self, location, rev, pinned)
+                    .map_err(|failure| as_written(failure, location))?;
                 if pinned.is_none() {
                     self.store
                         .write_cache_note(&resolved_rev_note(location, rev), commit.into_bytes())?;
                 }
                 Ok(folder)
             }
-            Source::Archive { location, sha256 } => archive::fetch(self, location, sha256),
+            Source::Archive { location, sha256 } => archive::fetch(self, location, sha256)
+                .map_err(|failure| as_written(failure, location)),
             Source::Crate { name, version } => package::fetch(self, name, version),
             Source::Command { words, inputs } => Program { words, inputs }.output(self, None),
         }
@@ -273,4 +275,24 @@ mod git {
 /// Returns the name of the cache's note that holds the commit which a tag or branch named when it was fetched.
 fn resolved_rev_note(location: &str, rev: &str) -> String {
     format!("rev-{}", cache::key([&*without_credentials(location), rev]))
+}
+
+/// Puts `location` as the settings have it wherever `failure` quotes what its variables stand for.
+fn as_written(failure: Failure, location: &str) -> Failure {
+    let Some(expanded) = is_from_environment(location)
+        .then(|| path::expand(location).ok())
+        .flatten()
+    else {
+        return failure;
+    };
+    failure.map(|mut error| {
+        for text in [&mut error.message]
+            .into_iter()
+            .chain(&mut error.notes)
+            .chain(&mut error.help)
+        {
+            *text = text.replace(&expanded, location);
+        }
+        error
+    })
 }

@@ -132,6 +132,17 @@ impl BlobStore<'_> {
         )
     }
 
+    /// Like [`BlobStore::record`], for a file that must be found again by a command with another baseline.
+    pub fn record_in_pack(self, generated: &Generated) -> Result<Record> {
+        let mut record = self.record(generated)?;
+        if record.packed.is_none()
+            && let Some(bytes) = crate::sys::read::loaded(&generated.file)?.content.bytes()
+        {
+            record.packed = Some(self.pack.put(bytes, record.digest)?);
+        }
+        Ok(record)
+    }
+
     /// Makes a record of `file`, which an earlier version of the layers generated at `path`.
     #[cfg(feature = "full")]
     pub fn record_at(self, path: &TreePath, file: &File) -> Result<Record> {

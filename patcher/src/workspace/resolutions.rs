@@ -18,6 +18,7 @@ use crate::core::rebase::remembered::{Replayed, Resolution};
 use crate::core::text::TextRule;
 use crate::sys::Store;
 use crate::sys::checksummed::Checksummed;
+use crate::sys::path;
 
 const FOLDER: &str = "resolutions";
 /// How many resolutions are kept for one file. A team may try several versions of the game in turn.
@@ -47,6 +48,11 @@ pub(super) fn remember(workspace: &Workspace) {
 
 fn try_to_remember(workspace: &Workspace) -> Result<()> {
     let (store, setup) = (&workspace.store, workspace.setup()?);
+    // Whoever clears the tree away has not chosen to delete each conflicted file.
+    let names = path::names_in(&setup.tree_folder()).unwrap_or_default();
+    if names.iter().all(|name| name.starts_with('.')) {
+        return Ok(());
+    }
     for conflict in RebaseRecord::read(store)?.conflicted_files(&setup.files)? {
         let (current, is_open) = rebase_record::in_tree(&conflict, &setup)?;
         let (rule, location) = (

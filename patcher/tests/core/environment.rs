@@ -74,3 +74,25 @@ fn the_tree_may_not_lie_in_the_folder_that_a_variable_gives() {
     let errors = run_with(&fork_with("${GAME_DIR}"), "a fork", 2, &["bootstrap"]).stderr;
     assert!(errors.contains("holds or lies inside"), "{errors}");
 }
+
+#[cfg(feature = "full")]
+#[test]
+fn an_error_of_a_repository_or_an_archive_does_not_quote_the_value_either() {
+    for source in [
+        "git = '${GAME_DIR}'\nrev = 'main'".to_owned(),
+        format!("archive = '${{GAME_DIR}}'\nsha256 = '{}'", "0".repeat(64)),
+    ] {
+        let fork = Fixture::empty();
+        fork.write(
+            "patcher.toml",
+            format!("format = 1\n[[baseline]]\n{source}\n"),
+        );
+        fork.write("../secret/a.rs", "");
+        let mut command = fork.command(&["bootstrap"]);
+        let errors = output_of(command.env("GAME_DIR", fork.root.with_file_name("secret"))).stderr;
+        assert!(
+            errors.contains("${GAME_DIR}") && !errors.contains("secret"),
+            "{errors}"
+        );
+    }
+}

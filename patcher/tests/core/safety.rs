@@ -17,7 +17,7 @@ fn status_and_diff_show_edits_and_bootstrap_keeps_them() {
     let edits = json!([{ "path": "a.rs", "kind": "modified" }, { "path": "b.rs", "kind": "deleted" }, { "path": "c.rs", "kind": "added" }]);
     assert_eq!(
         fork.json(0, &["status"]),
-        json!({ "ok": true, "diagnostics": [], "edits": edits, "behind": false, "left_out": [], "parked": [] })
+        json!({ "ok": true, "diagnostics": [], "edits": edits, "behind": false, "conflicts": [], "left_out": [], "parked": [] })
     );
     assert_eq!(
         fork.ok(&["diff", "fork/a.rs"]).stdout,

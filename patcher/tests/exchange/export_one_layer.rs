@@ -37,12 +37,17 @@ fn markers_go_and_the_code_and_other_comments_stay() {
                   int/* Tag */x;\nputs(\"// Tag\");\n// Tag end\nn7(); // Tag: only a remark\n";
     let plain = "\nfix(); // in feet\nf(a, b);\n  g();\nint x;\nputs(\"// Tag\");\nn7();\n";
     let fork = fork_with("n7();\n", marked);
-    fork.write("fork/new.py", "# Tag: ours\nprint(1)  # Tag\n");
+    fork.write(
+        "fork/new.py",
+        "# Tag: ours\nprint(1)  # Tag\nimport x  # Tag: why  # noqa\n",
+    );
+    fork.write("fork/new.html", "<b>x<!-- Tag -->y</b>\n");
     fork.ok(&["extract-patches", "--layer", "high"]);
     assert_eq!(fork.diagnostics(0, &EXPORT), [""; 0]);
     let files = upstream_after_the_mail(&fork);
     assert_eq!(files["a.c"], crlf(&numbered(12).replace("n7();\n", plain)));
-    assert_eq!(files["new.py"], "print(1)\n");
+    assert_eq!(files["new.py"], "print(1)\nimport x # noqa\n");
+    assert_eq!(files["new.html"], "<b>xy</b>\n");
     assert!(
         fork.text("../mail/0001-high.patch")
             .contains("From: test <test@example.invalid>")
@@ -65,6 +70,7 @@ fn words_that_are_more_than_a_reason_lose_only_the_tag() {
 fn a_comment_that_cannot_safely_go_stays_with_a_warning() {
     let comments = [
         "// as the Tag manual says\n",
+        "a \\ // Tag\n",
         "// Tag is a good name\n",
         "/* Tag: two\n   lines */\n",
         "#define A \\\n// Tag\n",

@@ -122,6 +122,24 @@ fn a_squashed_branch_is_one_layer_with_its_credits_and_excuses() {
 }
 
 #[test]
+fn a_squashed_branch_excuses_only_its_own_faults_and_keeps_other_excuses() {
+    let (fork, _) = git_fork();
+    fork.ok(&INIT);
+    fork.write("mods/fog/mod.toml", "name = 'fog'\nversion = '1.0.0'\n");
+    fork.write("mods/fog/patches/fog.rs", "excused(); \n");
+    fork.ok(&["lock"]);
+    fork.ok(&["mod", "disable", "fog"]);
+    fork.ok(&["layer", "new", "own"]);
+    fork.write("patches/own/own.rs", "not_excused(); \n");
+    fork.ok(&["bootstrap"]);
+    fork.ok(&SQUASH);
+    assert_eq!(
+        fork.diagnostics(0, &["verify", "--no-build"]),
+        ["trailing-whitespace patches/own/own.rs:1"]
+    );
+}
+
+#[test]
 fn changed_line_ends_are_kept_unless_that_would_quote_a_closed_file() {
     let (fork, repository) = git_fork();
     repository.write("font.h", crlf("a\nb\n"));

@@ -101,3 +101,34 @@ fn restoring_the_file_brings_the_conflict_back_for_good() {
     assert_eq!(fork.everything(), before);
     assert_eq!(fork.json(1, &ONTO)["remembered"], json!([]));
 }
+
+#[test]
+fn a_tree_that_was_cleared_away_resolves_nothing() {
+    let fork = resolved();
+    fork.ok(&ABORT);
+    fork.exits(1, &ONTO);
+    fork.remove("fork");
+    fork.ok(&ABORT);
+    fork.exits(1, &ONTO);
+    assert_eq!(fork.text("fork/a.rs"), with(&RESOLVED));
+}
+
+#[test]
+fn the_conflict_of_a_binary_file_can_be_brought_back() {
+    for settings in ["", "git_in_tree = true"] {
+        let fork = Fixture::bootstrapped(settings, &[("i.bin", "\0old")]);
+        fork.write("fork/i.bin", "\0ours");
+        fork.ok(&["extract-patches"]);
+        fork.write("../next/i.bin", "\0theirs");
+        fork.exits(1, &ONTO);
+        assert_eq!(fork.diagnostics(0, &["resolve", "fork", "--ours"]), [""; 0]);
+        fork.ok(&ABORT);
+        fork.exits(1, &ONTO);
+        fork.copy().ok(&CONTINUE);
+
+        fork.ok(&["restore", "fork/i.bin", "fork/i.bin.upstream-side"]);
+        fork.ok(&["resolve", "fork", "--theirs"]);
+        fork.ok(&CONTINUE);
+        assert_eq!(fork.text("fork/i.bin"), "\0theirs");
+    }
+}

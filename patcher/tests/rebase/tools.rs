@@ -138,6 +138,17 @@ fn a_side_of_a_whole_file_may_be_its_deletion() {
 }
 
 #[test]
+fn a_closed_file_that_upstream_deleted_cannot_be_kept_whole() {
+    let fork = layered(&with(&[(5, "low")]), &with(&[(5, "low"), (30, "high")]));
+    fork.write("../next/other.rs", "other\n");
+    fork.exits(1, &ONTO);
+    fork.ok(&["resolve", "fork", "--ours"]);
+    assert_eq!(fork.diagnostics(1, &CONTINUE), ["vanilla-leak fork/a.rs"]);
+    fork.write("fork/a.rs", "low\nhigh\n");
+    fork.ok(&CONTINUE);
+}
+
+#[test]
 fn damaged_markers_are_not_guessed_at() {
     let fork = stopped();
     fork.edit("fork/a.rs", "five\n", "five\n=======\n");

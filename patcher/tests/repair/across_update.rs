@@ -178,6 +178,8 @@ fn a_patch_that_was_edited_since_the_merge_is_not_replaced() {
     let edited = [
         hunk.replace("+low();", "+by_hand();"),
         hunk.replace("+feature();", "+n20();"),
+        hunk.replace("+low(); // Tag", "+n4();"),
+        format!("A description.\n\n{hunk}"),
     ];
     for patch in edited {
         fork.write("patches/low/a.rs.patch", &patch);
@@ -188,9 +190,107 @@ fn a_patch_that_was_edited_since_the_merge_is_not_replaced() {
             output.stderr
         );
         let now = fork.text("patches/low/a.rs.patch");
-        for line in ["+by_hand();", "+feature();"] {
+        for line in ["+by_hand();", "+feature();", "+n4();", "A description."] {
             assert_eq!(now.contains(line), patch.contains(line));
         }
+    }
+}
+
+/// The branch changes line 20 of `a.rs` in `layer`, and the update changes its context and then does `more`.
+fn diverge_in(fork: &Fixture, layer: &str, more: impl FnOnce()) {
+    let update = || {
+        fork.edit("baseline/a.rs", "n18();", "update();");
+        fork.ok(&["rebase"]);
+        more();
+    };
+    diverge(
+        fork,
+        || extract(fork, layer, &[("n20();", "feature();")]),
+        update,
+    );
+}
+
+#[test]
+fn an_edit_during_a_stopped_merge_is_not_replaced() {
+    let fork = team("");
+    diverge_in(&fork, "low", || ());
+    fork.git(&["merge", "--no-commit", "feature"]);
+    fork.remove("patches/high/a.rs.patch");
+    assert!(fork.run(&["repair"]).stderr.contains("merge-needs-check"));
+    assert!(!fork.has("patches/high/a.rs.patch"));
+}
+
+#[test]
+fn work_in_a_layer_that_the_update_squashed_is_not_left_out_in_silence() {
+    let fork = team("");
+    diverge_in(&fork, "high", || {
+        drop(fork.ok(&["layer", "squash", "high", "--into", "low"]))
+    });
+    fork.git(&["switch", "-q", "feature"]);
+    fork.ok(&["bootstrap"]);
+    extract(&fork, "low", &[("n16();", "more();")]);
+    fork.commit("More");
+    combine(&fork, &["switch -q main", "merge --no-edit feature"]);
+    let errors = fork.run(&["repair"]).stderr;
+    assert!(
+        errors.contains("`patches/high`, which is no longer a layer"),
+        "{errors}"
+    );
+}
+
+#[test]
+fn a_disabled_mod_that_the_update_left_unfit_is_left_as_it_is() {
+    let fork = team("");
+    fork.write(
+        "mods/fog/mod.toml",
+        "name = 'fog'\nversion = '1.0.0'\nenabled = false\n",
+    );
+    fork.ok(&["bootstrap", "--with", "fog"]);
+    extract(&fork, "fog", &[("n18();", "fog();")]);
+    fork.ok(&["bootstrap"]);
+    fork.commit("Add a mod");
+    diverge_in(&fork, "low", || ());
+    combine(&fork, WAYS[0]);
+    let unfit = fork.files("mods");
+    assert!(
+        fork.run(&["repair"])
+            .stdout
+            .contains("merged with the update")
+    );
+    assert_eq!(fork.files("mods"), unfit);
+    fork.fresh(&[]);
+    assert!(
+        fork.text("fork/a.rs")
+            .contains("update();\nn19();\nfeature();")
+    );
+}
+
+#[test]
+fn a_whole_file_of_the_branch_does_not_hide_upstreams_in_silence() {
+    let fork = team("");
+    let work = || {
+        fork.write("fork/new.rs", "ours\n");
+        fork.write("fork/only_ours.rs", "ours alone\n");
+        fork.remove("fork/b.rs");
+        extract(&fork, "low", &[]);
+    };
+    diverge(&fork, work, || {
+        fork.write("baseline/new.rs", "theirs\n");
+        fork.edit("baseline/b.rs", "b3();", "update();");
+        fork.ok(&["rebase"]);
+    });
+    for way in WAYS {
+        let copy = fork.copy();
+        combine(&copy, way);
+        let mut reported = copy.diagnostics(1, &["repair"]);
+        reported.retain(|line| line.starts_with("merge-hides-update"));
+        assert_eq!(
+            reported,
+            [
+                "merge-hides-update patches/low/b.rs.patch",
+                "merge-hides-update patches/low/new.rs"
+            ]
+        );
     }
 }
 

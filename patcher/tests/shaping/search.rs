@@ -28,6 +28,17 @@ fn each_change_with_an_added_or_removed_line_that_matches_moves() {
 }
 
 #[test]
+fn an_added_file_moves_without_a_higher_layers_change_that_does_not_match() {
+    let fork = stacked("");
+    fork.write("fork/new.rs", numbered(20).replace('n', "added"));
+    fork.ok(&["extract-patches", "--layer", "low"]);
+    fork.edit("fork/new.rs", "added15();", "higher();");
+    fork.ok(&["extract-patches", "--layer", "high"]);
+    fork.ok(&take("added3", &[]));
+    assert!(fork.has("patches/mid/new.rs") && fork.has("patches/high/new.rs.patch"));
+}
+
+#[test]
 fn places_narrow_the_search() {
     let fork = stacked("");
     refuses(&fork, 1, &take("Tag", &["fork/sub"]), &["nothing-to-take"]);

@@ -120,8 +120,11 @@ impl Incoming {
             } else {
                 diff.clone()
             };
-            let [old, new] = [&diff.old, &diff.new]
-                .map(|side| side.name.as_deref().map(|name| self.path(&diff, name)));
+            let [old, new] = [&diff.old, &diff.new].map(|side| {
+                side.name
+                    .as_deref()
+                    .map(|name| self.path(&diff, name, side.has_borrowed_prefix))
+            });
             let (old, new) = match (old, new) {
                 // As in `diff ../pristine/a.rs a.rs`: one good name is enough.
                 (Some(Ok(path)), Some(Err(_))) | (Some(Err(_)), Some(Ok(path)))
@@ -135,10 +138,11 @@ impl Incoming {
         }))
     }
 
-    fn path(&self, diff: &FileDiff, name: &str) -> Result<TreePath> {
+    fn path(&self, diff: &FileDiff, name: &str, has_borrowed_prefix: bool) -> Result<TreePath> {
         let strip = self
             .strip
-            .saturating_sub(usize::from(diff.origin != Relation::Same));
+            .saturating_sub(usize::from(diff.origin != Relation::Same))
+            .max(usize::from(has_borrowed_prefix));
         // As for GNU patch, several slashes are one.
         let parts: Vec<&str> = name
             .split('/')

@@ -164,6 +164,15 @@ pub fn holds_half_of(old: &[u8], new: &[u8]) -> bool {
     !Likeness::new([("", new)]).matches("", old).files.is_empty()
 }
 
+/// Whether at least half of the lines or bytes of `new` come from `old`.
+pub fn is_half_from(new: &File, old: &File, rule: TextRule) -> bool {
+    match (old.text(rule), new.text(rule)) {
+        (Some(old), Some(new)) => holds_half_of(&old.body, &new.body),
+        _ => (old.content.bytes().zip(new.content.bytes()))
+            .is_some_and(|(old, new)| binary::holds_half_of(old, new)),
+    }
+}
+
 /// Whether all of `file`'s content can be recovered from `holders`, which are other versions of it
 /// or patches to it.
 pub fn is_held_by(file: &File, holders: &[File], rule: TextRule) -> bool {

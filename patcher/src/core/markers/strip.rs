@@ -130,17 +130,30 @@ fn without_markers(
             return (is_a_reason || is_in_brackets).then_some(Some(kept));
         }
 
+        // A later comment on the line, such as `# noqa`, is not part of the reason.
+        let later = memchr::memmem::find(&body[marker.rest.clone()], &[b" ", opener].concat())
+            .map(|at| marker.rest.start + at)
+            .filter(|&at| {
+                !has_closer
+                    && markers
+                        .iter()
+                        .all(|other| !(at..end_of_line).contains(&other.start))
+            });
         let (before, after) = (
             &body[first..start],
-            &body[span.range.end.min(end_of_line)..end_of_line],
+            &body[later.unwrap_or(span.range.end.min(end_of_line))..end_of_line],
         );
+        if before.trim_ascii_end().ends_with(b"\\") {
+            return None;
+        }
         let rest = match (before.trim_ascii(), after.trim_ascii()) {
             ([], []) => return Some(None),
             ([], _) => [before, after.trim_ascii_start()].concat(),
             (_, []) => before.trim_ascii_end().to_vec(),
             _ if b" \t,;)".contains(&after[0]) => [before.trim_ascii_end(), after].concat(),
-            // Between two words, the comment stands for a space.
-            _ => [before.trim_ascii_end(), b" ", after].concat(),
+            // Between two words, a comment of code stands for a space, and one of markup for nothing.
+            _ if opener == b"/*" => [before.trim_ascii_end(), b" ", after].concat(),
+            _ => [before, after].concat(),
         };
         Some(Some([&rest, &line[end_of_line - first..]].concat()))
     };

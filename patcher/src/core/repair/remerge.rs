@@ -171,6 +171,10 @@ pub fn merge_branch(
             }
             _ => {
                 let [start, tip, new] = sides.each_ref().map(|side| side.entries.get(key));
+                // A deletion names its file, and so cannot follow it.
+                if start != tip && tip.is_some() && !branch.tip.entries.contains_key(key) {
+                    return None;
+                }
                 pick(start, tip, new).unwrap_or(from_git.get(key)).cloned()
             }
         };
@@ -225,7 +229,8 @@ fn merge_texts(
 /// Whether `from_git` is what a merge of `branches` into `updated` left, and nobody has edited it since, so
 /// that `merged` may replace it.
 ///
-/// It must change no line that the merge's inputs do not have, which would be lost. And it must still have each
+/// An entry that only one side changed must be that side's. Of the others, git's result is not known exactly.
+/// They must change no line that the merge's inputs do not have, which would be lost. And they must still have each
 /// line that a branch brought into `merged`, or else someone has taken that out on purpose.
 pub fn is_unedited(
     from_git: &Entries,
@@ -233,6 +238,21 @@ pub fn is_unedited(
     branches: &[OldBranch],
     merged: &Entries,
 ) -> bool {
+    let is_as_git_left_it = |key: &(LayerId, TreePath)| {
+        let expected = branches
+            .iter()
+            .try_fold(updated.get(key), |so_far, branch| {
+                let start = branch.start.entries.get(key);
+                // Git may take a new patch for a renamed one, and merge the other side's changes into it.
+                let may_be_renamed = start.is_none() && key.1.patch_target().is_some();
+                pick(start, branch.tip.entries.get(key), so_far).filter(|_| !may_be_renamed)
+            });
+        expected.is_none_or(|expected| is_same_content(expected, from_git.get(key)))
+    };
+    if !from_git.keys().chain(merged.keys()).all(is_as_git_left_it) {
+        return false;
+    }
+
     let of_branches = branches
         .iter()
         .flat_map(|branch| [&branch.start.entries, &branch.tip.entries]);
@@ -260,6 +280,12 @@ pub fn is_unedited(
         .iter()
         .any(|(_, line)| line.starts_with(THIS_SIDE.as_bytes()));
     !has_own_change && (is_unmerged || !lacks_a_change)
+}
+
+/// Modes are left out, since not every file system has them.
+pub fn is_same_content(one: Option<&File>, other: Option<&File>) -> bool {
+    let [one, other] = [one, other].map(|file| Some(file?.content.digest()));
+    one == other
 }
 
 /// Returns the sign and the text of the lines of all hunks, except for blank lines, lone brackets and conflict

@@ -41,18 +41,29 @@ impl Take<'_> {
         let deleted = old
             .deleter(self.shown)
             .map(|layer| (layer, stack[layer].base.clone()));
-        let has_match = |(layer, view): (LayerId, LayerSet)| {
-            self.is_source(layer) && was.view(&view).iter().any(matches)
+        let has_match = |(layer, view): &(LayerId, LayerSet)| {
+            ranges.is_none() && self.is_source(*layer) && was.view(view).iter().any(matches)
         };
-        if ranges.is_none() && added.into_iter().chain(deleted).any(has_match) {
-            return Ok(self.take_whole(weave, moved));
+        let whole = LayerSet::from_iter(
+            added
+                .into_iter()
+                .chain(deleted)
+                .filter(has_match)
+                .map(|(layer, _)| layer),
+        );
+        for layer in whole.iter() {
+            Take {
+                from: Some(layer),
+                ..*self
+            }
+            .take_whole(weave, moved);
         }
 
         let (path, view) = (old.last_path(self.shown), was.view(self.shown));
         for layer in old
             .layers()
             .into_iter()
-            .filter(|&layer| self.is_source(layer))
+            .filter(|&layer| self.is_source(layer) && !whole.contains(layer))
         {
             // In a file that the layer adds, named lines are all that there is to go by.
             if let Some(ranges) = ranges.filter(|_| old.creator == Some(layer)) {

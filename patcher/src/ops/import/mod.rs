@@ -126,7 +126,7 @@ pub fn import_patches(
         intake.fail_on_errors()?;
         add_markers.map_or(Ok(()), |reason| intake.add_markers(layers[0], reason))?;
         if whole_fork.is_some() {
-            excuses = whole_fork::excuse_inherited_faults(draft)?;
+            excuses = whole_fork::excuse_inherited_faults(draft, layers[0])?;
         }
         Ok(folders
             .into_iter()

@@ -1,11 +1,13 @@
 //! What an import does besides filling a layer when a whole fork moves in, with `import git --squash`.
 
-use crate::core::diagnostic::{Code, Failure, Result};
+use crate::core::diagnostic::{Code, Failure, Result, collect_all};
 use crate::core::exchange::apply::CHECK_BASE;
-use crate::core::excuses::Excuses;
+use crate::core::excuses::{Excuses, Version, fingerprints_of};
+use crate::core::family::{Family, OnMiss};
 use crate::core::leftovers::anchored;
 use crate::core::names::SETTINGS_FILE;
 use crate::core::path::TreePath;
+use crate::core::stack::{LayerId, LayerSet};
 use crate::sys::git::log::Branch;
 use crate::workspace::Workspace;
 use crate::workspace::draft::Draft;
@@ -44,9 +46,9 @@ pub fn keep_line_ends(draft: &mut Draft, restyled: &[TreePath]) -> Result<Vec<Tr
     Ok(added)
 }
 
-/// Records in the lock the unmarked changes and trailing white space that the layers now have, so that only
-/// new ones are reported. That takes the marker level `new`, which is set unless the settings name a level.
-pub fn excuse_inherited_faults(draft: &mut Draft) -> Result<Excuses> {
+/// Adds to the lock the unmarked changes and trailing white space that `layer` has, so that only new ones are
+/// reported, and returns them. That takes the marker level `new`, which is set unless the settings name a level.
+pub fn excuse_inherited_faults(draft: &mut Draft, layer: LayerId) -> Result<Excuses> {
     let settings = draft.setup()?.settings;
     // A new lock would accept a changed baseline too.
     draft.snapshot()?.check_lock()?;
@@ -58,9 +60,48 @@ pub fn excuse_inherited_faults(draft: &mut Draft) -> Result<Excuses> {
         })?;
         draft.put_document(".", SETTINGS_FILE, Some(edited))?;
     }
-    let lock = draft.snapshot()?.proven_lock(draft.feedback())?;
-    draft.put_lock(&lock)?;
-    Ok(lock.excuses())
+    let snapshot = draft.snapshot()?;
+    let rules = &snapshot.rules;
+    let (mut added, mut all) = (Excuses::default(), rules.excuses.clone());
+    // A fork that requires a marker on every change gets no new excuses.
+    if rules.markers.is_none() || rules.excuses_markers() {
+        let of_families = snapshot.each_family(&snapshot.patched_groups(), |group| {
+            let sources = snapshot.sources(group)?;
+            let family = Family::weave(&sources, &rules.stack.through(layer), rules, OnMiss::Skip);
+            let unmarked = family
+                .all_violations(&rules.stack.through(layer), rules)
+                .into_iter();
+            let version = Version {
+                family: &family,
+                sources: &sources,
+                layers: &LayerSet::from_iter([layer]),
+                rules,
+            };
+            Ok(Excuses {
+                unmarked: fingerprints_of(
+                    unmarked
+                        .filter(|found| found.layer == layer)
+                        .map(|found| found.finding),
+                ),
+                whitespace: fingerprints_of(version.whitespace()),
+            })
+        });
+        collect_all(of_families)?
+            .into_iter()
+            .for_each(|of_family| added.extend(of_family));
+    }
+    for (old, new) in [
+        (&mut all.unmarked, &added.unmarked),
+        (&mut all.whitespace, &added.whitespace),
+    ] {
+        for (path, fingerprints) in new {
+            old.entry(path.clone())
+                .or_default()
+                .extend_from_slice(fingerprints);
+        }
+    }
+    draft.put_lock(&snapshot.new_lock().with_excuses(all))?;
+    Ok(added)
 }
 
 /// Adds to the `failure` of an import from `branch` its likely cause, if there is one: the baseline is

@@ -89,7 +89,7 @@ impl Merged {
                 .is_some_and(|record| record.inherits_style);
             records.insert(
                 path.clone(),
-                blobs.record(&Generated {
+                blobs.record_in_pack(&Generated {
                     file: file.clone(),
                     inherits_style,
                 })?,

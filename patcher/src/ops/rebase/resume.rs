@@ -6,8 +6,10 @@ use super::merged::Merged;
 use super::migrate::migrate;
 use super::stored::{self, changed_meanwhile};
 use super::{Rebased, finish, intent, merged};
+use crate::core::audit::LEAK;
 use crate::core::diagnostic::{Diagnostic, Failure, Result, errors_among};
 use crate::core::family::OnMiss;
+use crate::core::likeness;
 use crate::core::names::PARKED_FOLDER;
 use crate::core::path::TreePath;
 use crate::core::rebase::park::{Parker, Parking};
@@ -77,6 +79,7 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
                 resumption.park(path, false)?;
             }
         }
+        resumption.refuse_leaks(&working, &record.before)?;
         *draft = resumption.resolve(draft)?;
 
         let Resumption { parked, reset, .. } = resumption;
@@ -211,6 +214,41 @@ impl Resumption<'_> {
             .insert(path.clone(), parking.file.clone().map(Entry::of_tree));
         self.parked.insert(path, parking);
         Ok(())
+    }
+
+    /// Fails if the user keeps a closed game's file that upstream has deleted. A layer could only hold it whole,
+    /// and no later check would know it for the game's. `before` has its old text.
+    fn refuse_leaks(&self, working: &WorkingCopy, before: &State) -> Result<()> {
+        let (snapshot, mut errors) = (&self.merged.snapshot, Vec::new());
+        let rules = &snapshot.rules;
+        for conflict in &self.merged.conflicts {
+            let Some(Some(kept)) = self
+                .wanted
+                .get(&conflict.path)
+                .filter(|_| conflict.upstream.is_none())
+            else {
+                continue;
+            };
+            let kept = kept.read()?;
+            let is_its_source = |path: &&TreePath| {
+                let old = before
+                    .pristine
+                    .get(*path)
+                    .and_then(|record| working.blobs().file(record));
+                !rules.is_public(path)
+                    && old.is_some_and(|old| {
+                        likeness::is_half_from(&kept, &old, rules.text.rule(path))
+                    })
+            };
+            if let Some(source) = conflict.family.iter().find(is_its_source) {
+                let file = rules.tree_file(&conflict.path);
+                let error = LEAK
+                    .error(format!("half or more of this file is the game's `{source}`, which upstream has deleted, so a layer would hold it whole"))
+                    .help("delete the file, or keep only your own lines in it; or run `patcher rebase --park` with the conflict open");
+                errors.push(error.in_file(file));
+            }
+        }
+        Failure::unless_empty(errors)
     }
 
     /// Returns a clone of `draft` whose layers generate the wanted files.

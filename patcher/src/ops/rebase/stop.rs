@@ -155,7 +155,10 @@ fn error_of(conflict: &ConflictedFile, replayed: Option<Replayed>, rules: &Rules
     };
     let error = match conflict.error(file.as_ref(), false, rules) {
         Some(open) => open.note(format!("the file has your earlier resolution of {}", count(resolved, "other conflict"))),
-        None => conflict.headline(rules).note("you have resolved this before, and the tree has that resolution").help(format!(
+        None => conflict.headline(rules).note(match file {
+            Some(_) => "you have resolved this before, and the tree has that resolution",
+            None => "you have resolved this before by deleting the file, so the tree lacks it",
+        }).help(format!(
             "read it, then run `patcher rebase --continue`; `patcher restore {}` brings the conflict back",
             Vec::from_iter(conflict.paths().map(|path| rules.tree_file(path))).join(" ")
         )),

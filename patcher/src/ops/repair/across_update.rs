@@ -1,40 +1,32 @@
-//! Finds in git's history the merge that brought a branch from before an update of the baseline, and makes
-//! that merge again as code.
-//!
-//! The search goes back from `HEAD` until a family's patches apply. On the way it collects the *crossings*:
-//! merges, and commits that `git rebase` or `git cherry-pick` copied, whose work was done on an older
-//! baseline. A merge or a copy that git has stopped in counts too.
+//! Makes again, as code, a git merge that brought a branch from before an update of the baseline.
 
-use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::committed::{MOST_COMMITS, entries_in};
-use crate::core::diagnostic::{Diagnostic, Failure, Result, collect_all};
+use super::committed::changed_layer_that_is_gone;
+use super::crossings::{Crossing, Search};
+use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
 use crate::core::excuses::Cause;
 use crate::core::excuses::{Excuses, Version};
 use crate::core::family::{Entries, Family, Group, OnMiss, Sources, changed_entries};
-use crate::core::names::LOCK_FILE;
+use crate::core::patch::Operation;
 use crate::core::rebase::moves::Moves;
 use crate::core::repair::remerge::{self, OldBranch};
-use crate::core::repair::{Fix, NEEDS_CHECK, Repaired};
+use crate::core::repair::{Fix, NEEDS_CHECK, Repaired, operation_of};
 use crate::core::rewrite::Rewritten;
 use crate::core::rules::Rules;
+use crate::core::stack::LayerSet;
+use crate::snapshot::Snapshot;
 use crate::snapshot::lock::Lock;
+use crate::snapshot::lock::LockedBaseline;
 use crate::snapshot::setup::Setup;
 use crate::sources::command::Consent;
 use crate::sys::feedback::Feedback;
-use crate::sys::git::repository::{Commit, Repository};
+use crate::sys::git::repository::Repository;
 use crate::workspace::draft::Draft;
 use crate::workspace::old_baseline::OldBaseline;
 use crate::workspace::old_baseline::moves::{all_moves, learn_headers};
 
-/// The work from `start` to `tip`, both of which have an older baseline than the fork has now.
-#[derive(Clone, Copy)]
-struct Crossing {
-    start: Commit,
-    tip: Commit,
-    is_ours: bool,
-}
+const HIDES_UPDATE: Code = Code::problem("merge-hides-update");
 
 /// An older baseline, and where its files have moved since.
 struct Older {
@@ -42,15 +34,8 @@ struct Older {
     moves: Moves,
 }
 
-struct Search<'a> {
-    repository: &'a Repository,
-    rules: &'a Rules,
-    /// The hashes of the baselines that the fork has now.
-    current: Vec<String>,
-    /// The hashes in the lock of each commit that was looked at.
-    hashes: HashMap<Commit, Option<Vec<String>>>,
-    originals: OnceCell<HashMap<Commit, Commit>>,
-}
+/// The older baselines that were looked for, by their hashes. `None` if one is lost.
+type OlderBaselines = HashMap<Option<Vec<String>>, Option<Older>>;
 
 /// Rewrites those of `groups` that do not apply because of such a merge.
 pub fn merge_again(draft: &mut Draft, groups: &[Group]) -> Result<Vec<Repaired>> {
@@ -64,13 +49,10 @@ pub fn merge_again(draft: &mut Draft, groups: &[Group]) -> Result<Vec<Repaired>>
     // An older lock may be a stranger's, and may name a program.
     setup.files.consent = Consent::None;
     let rules = &snapshot.rules;
-    let mut search = Search {
-        repository: &repository,
-        rules,
-        current: hashes_in(&lock),
-        hashes: HashMap::new(),
-        originals: OnceCell::new(),
-    };
+    let mut search = Search::new(&repository, rules, &lock);
+    for error in overridden_files(&mut search, &snapshot, &lock) {
+        draft.report(error);
+    }
     let is_broken = collect_all(snapshot.each_family(groups, |group| {
         Ok(!Family::weave(
             &snapshot.sources(group)?,
@@ -82,8 +64,13 @@ pub fn merge_again(draft: &mut Draft, groups: &[Group]) -> Result<Vec<Repaired>>
         .is_empty())
     }))?;
 
-    let mut older: HashMap<Option<Vec<String>>, Option<Older>> = HashMap::new();
-    let (mut repaired, mut done) = (Vec::new(), Group::new());
+    let mut enabled = rules.stack.own_layers();
+    snapshot
+        .shown
+        .iter()
+        .for_each(|layer| enabled.insert(layer));
+    let (mut older, mut repaired, mut done) = (OlderBaselines::new(), Vec::new(), Group::new());
+    let mut results = BTreeMap::new();
     for (group, _) in groups
         .iter()
         .zip(is_broken)
@@ -92,7 +79,16 @@ pub fn merge_again(draft: &mut Draft, groups: &[Group]) -> Result<Vec<Repaired>>
         if !group.is_disjoint(&done) {
             continue;
         }
-        let Some((_, crossings)) = search.crossings(group, &snapshot.sources(group)?) else {
+        // A disabled mod that the update left unfit must not hold up the layers.
+        let sources = snapshot.sources(group)?;
+        let Some((layers, (_, crossings))) = [rules.stack.all(), enabled.clone()]
+            .into_iter()
+            .find_map(|layers| {
+                search
+                    .crossings(group, &layers, &sources)
+                    .map(|found| (layers, found))
+            })
+        else {
             continue;
         };
 
@@ -110,62 +106,154 @@ pub fn merge_again(draft: &mut Draft, groups: &[Group]) -> Result<Vec<Repaired>>
             let moves = moves.filter(|(from, to)| group.contains(*from) || group.contains(*to));
             paths.extend(moves.flat_map(|(from, to)| [from.clone(), to.clone()]));
         }
-        let group: Group = snapshot.groups(&paths, &[]).into_iter().flatten().collect();
-
-        let sources = snapshot.sources(&group)?;
-        let Some((updated, crossings)) = search.crossings(&group, &sources) else {
+        if paths != *group {
+            paths = snapshot.groups(&paths, &[]).into_iter().flatten().collect();
+        }
+        if !paths.is_disjoint(&done) {
             continue;
-        };
-        let branches = crossings.iter().rev().map(
-            |&Crossing {
-                 start,
-                 tip,
-                 is_ours,
-             }| {
-                let Older { baseline, moves } = older.get(&search.hashes(tip))?.as_ref()?;
-                let files = baseline.snapshot.sources(&group).ok()?.baseline;
-                let [start, tip] = [start, tip].map(|commit| Sources {
-                    baseline: files.clone(),
-                    entries: search.entries(commit, &group),
-                });
-                Some(OldBranch {
-                    start,
-                    tip,
-                    moves,
-                    is_ours,
-                })
-            },
+        }
+
+        let mut sources = snapshot.sources(&paths)?;
+        let left_out = Entries::from_iter(
+            sources
+                .entries
+                .extract_if(.., |(layer, _), _| !layers.contains(*layer)),
         );
-        let Some(branches) = branches.collect::<Option<Vec<_>>>() else {
+        let Some(mut rewritten) = merge_family(
+            &mut search,
+            &older,
+            &paths,
+            &layers,
+            &sources,
+            rules,
+            draft.feedback(),
+        ) else {
             continue;
         };
-        let Some(rewritten) = merge_family(&sources, updated, &branches, rules, draft.feedback())
-        else {
-            continue;
-        };
-
         let files = changed_entries(&sources.entries, &rewritten.entries).into_iter();
         repaired.extend(files.map(|(layer, name)| Repaired {
             file: rules.layer_file(*layer, name),
             fixes: vec![Fix::Updated],
         }));
-        draft.rewrite("Merging", std::slice::from_ref(&group), |_, _| {
+        rewritten.entries.extend(left_out);
+        done.extend(paths.clone());
+        results.insert(paths, rewritten);
+    }
+    draft.rewrite(
+        "Merging",
+        &Vec::from_iter(results.keys().cloned()),
+        |group, _| {
             Ok(Rewritten {
-                entries: rewritten.entries.clone(),
-                excuses: rewritten.excuses.clone(),
+                entries: results[group].entries.clone(),
+                excuses: results[group].excuses.clone(),
                 ..Rewritten::default()
             })
-        })?;
-        done.extend(group);
-    }
+        },
+    )?;
     Ok(repaired)
 }
 
-/// Merges `branches` into the entries `updated` in turn. `sources` is the family as git left it.
+/// Returns an error for each file that a branch which has just been merged adds, replaces or deletes as a whole,
+/// where the update has added or changed the game's file. Such an entry still applies, and hides upstream's work.
+fn overridden_files(search: &mut Search, snapshot: &Snapshot, lock: &Lock) -> Vec<Diagnostic> {
+    let hashes = |lock: &Lock| -> HashMap<_, _> {
+        let files = lock
+            .baselines
+            .iter()
+            .flat_map(LockedBaseline::mounted_files);
+        files.map(|(path, hash)| (path, hash.to_owned())).collect()
+    };
+    let (rules, mut errors) = (&snapshot.rules, BTreeMap::new());
+    for Crossing { start, tip, .. } in search.latest() {
+        let (old, new) = (
+            search.lock(tip).as_ref().map(hashes).unwrap_or_default(),
+            hashes(lock),
+        );
+        for (path, files) in &snapshot.layer_files {
+            if new.get(path).is_none_or(|hash| old.get(path) == Some(hash)) {
+                continue;
+            }
+            let group = Group::from([path.clone()]);
+            let [start, tip] =
+                [start, tip].map(|commit| search.entries(commit, &group, &rules.stack.all()));
+            for file in files {
+                let key = (file.layer, file.name.clone());
+                let Some(brought) = tip.get(&key).filter(|entry| start.get(&key) != Some(entry))
+                else {
+                    continue;
+                };
+                let operation = || operation_of(brought.content.bytes()?);
+                let is_whole = file.name == *path
+                    || matches!(operation(), Some(Operation::Create | Operation::Delete));
+                if is_whole && brought.content.digest() == file.entry.facts.digest {
+                    let name = rules.layer_file(file.layer, &file.name);
+                    let error = HIDES_UPDATE
+                        .error(format!("the branch replaces or deletes `{path}` as a whole, and the update has added or changed that file"))
+                        .in_file(&name)
+                        .help("compare the two, and make in the tree what the fork should have; this is reported until your next commit");
+                    errors.insert(name, error);
+                }
+            }
+        }
+    }
+    errors.into_values().collect()
+}
+
+/// Merges the work of the crossings into the updated `layers`. `sources` is the family as git left it.
 fn merge_family(
+    search: &mut Search,
+    older: &OlderBaselines,
+    group: &Group,
+    layers: &LayerSet,
+    sources: &Sources,
+    rules: &Rules,
+    feedback: &Feedback,
+) -> Option<Rewritten> {
+    let (updated, crossings) = search.crossings(group, layers, sources)?;
+    let mut branches = Vec::new();
+    for &Crossing {
+        start,
+        tip,
+        is_ours,
+    } in crossings.iter().rev()
+    {
+        if let Some(folder) =
+            changed_layer_that_is_gone(search.repository, [start, tip], &rules.stack, group)
+        {
+            let warning = NEEDS_CHECK
+                .warning(format!("the branch changed this file in `{folder}`, which is no longer a layer, so its merge with the update is not made again"))
+                .help("undo the merge, move that work to a layer that stays with `patcher layer take` on the branch, and merge again");
+            feedback.report(warning.in_file(rules.tree_file(group.first()?)));
+            return None;
+        }
+        let Older { baseline, moves } = older.get(&search.hashes(tip))?.as_ref()?;
+        let files = baseline.snapshot.sources(group).ok()?.baseline;
+        let [start, tip] = [start, tip].map(|commit| Sources {
+            baseline: files.clone(),
+            entries: search.entries(commit, group, layers),
+        });
+        branches.push(OldBranch {
+            start,
+            tip,
+            moves,
+            is_ours,
+        });
+    }
+    // Once git has committed the merge, its result is known exactly.
+    let is_edited = search.stopped().is_none() && {
+        let committed = search.entries(search.repository.commit("HEAD").ok()?, group, layers);
+        let mut keys = committed.keys().chain(sources.entries.keys());
+        keys.any(|key| !remerge::is_same_content(committed.get(key), sources.entries.get(key)))
+    };
+    merge_branches(sources, updated, &branches, is_edited, rules, feedback)
+}
+
+/// Merges `branches` into the entries `updated` in turn.
+fn merge_branches(
     sources: &Sources,
     updated: Entries,
     branches: &[OldBranch],
+    is_edited: bool,
     rules: &Rules,
     feedback: &Feedback,
 ) -> Option<Rewritten> {
@@ -180,12 +268,14 @@ fn merge_family(
     if merged.entries == sources.entries {
         return None;
     }
-    if !remerge::is_unedited(
-        &sources.entries,
-        &updated.entries,
-        branches,
-        &merged.entries,
-    ) {
+    if is_edited
+        || !remerge::is_unedited(
+            &sources.entries,
+            &updated.entries,
+            branches,
+            &merged.entries,
+        )
+    {
         let (layer, name) = changed_entries(&sources.entries, &merged.entries).pop_first()?;
         let warning = NEEDS_CHECK.warning("this file's patches were edited after a merge with an update of the baseline, so that merge is not made again");
         let help = "to have it made again, put the patches back as git left them, run `patcher repair`, and then make your edit in the tree";
@@ -241,123 +331,5 @@ fn find_older(draft: &mut Draft, setup: &Setup, lock: Option<Lock>) -> Result<Op
             draft.feedback().report(warning.help("merge in a checkout whose tree was generated from that branch, and run `patcher repair` there"));
             Ok(None)
         }
-    }
-}
-
-fn hashes_in(lock: &Lock) -> Vec<String> {
-    lock.baselines
-        .iter()
-        .map(|baseline| baseline.hash.clone())
-        .collect()
-}
-
-impl Search<'_> {
-    fn lock(&self, commit: Commit) -> Option<Lock> {
-        let folder = self
-            .repository
-            .folder(commit, &self.repository.subfolder)
-            .ok()??;
-        Lock::parse(self.repository.file(folder, LOCK_FILE)?.content.bytes()?).ok()
-    }
-
-    fn hashes(&mut self, commit: Commit) -> Option<Vec<String>> {
-        if !self.hashes.contains_key(&commit) {
-            self.hashes
-                .insert(commit, self.lock(commit).as_ref().map(hashes_in));
-        }
-        self.hashes[&commit].clone()
-    }
-
-    fn is_current(&mut self, commit: Commit) -> bool {
-        self.hashes(commit).as_ref() == Some(&self.current)
-    }
-
-    fn entries(&self, commit: Commit, group: &Group) -> Entries {
-        entries_in(self.repository, commit, &self.rules.stack, group)
-    }
-
-    /// Returns the work from `start` to `tip`, if all of it was done on one older baseline.
-    fn crossing(&mut self, start: Commit, tip: Commit, is_ours: bool) -> Option<Crossing> {
-        let is_on_one = self.hashes(start)? == self.hashes(tip)?;
-        (is_on_one && !self.is_current(tip)).then_some(Crossing {
-            start,
-            tip,
-            is_ours,
-        })
-    }
-
-    /// Returns the crossing in the merge of two commits, and the one of them that has the update.
-    fn in_merge(&mut self, ours: Commit, theirs: Commit) -> Option<(Crossing, Commit)> {
-        let start = self.repository.merge_base(ours, theirs).ok()?;
-        let found = match self.crossing(start, ours, true) {
-            Some(crossing) => (crossing, theirs),
-            None => (self.crossing(start, theirs, false)?, ours),
-        };
-        Some(found)
-    }
-
-    /// Returns the crossing in a copy of `original` onto `parent`, and that parent.
-    fn in_copy(&mut self, original: Commit, parent: Commit) -> Option<(Crossing, Commit)> {
-        let start = *self.repository.parents(original).first()?;
-        Some((self.crossing(start, original, false)?, parent))
-    }
-
-    /// Returns the newest entries of `group` in the history that apply to the present baseline, and the
-    /// crossings since then, newest first. `None` if there is none, or if another commit changed the entries.
-    fn crossings(&mut self, group: &Group, now: &Sources) -> Option<(Entries, Vec<Crossing>)> {
-        let (repository, mut at) = (self.repository, self.repository.commit("HEAD").ok()?);
-        let named = |name: &str| repository.commit(name).ok();
-        let stopped = match (
-            named("MERGE_HEAD"),
-            named("CHERRY_PICK_HEAD").or_else(|| named("REBASE_HEAD")),
-        ) {
-            (Some(theirs), _) => self.in_merge(at, theirs),
-            (None, Some(original)) if repository.is_busy() => self.in_copy(original, at),
-            (None, _) => None,
-        };
-        let mut crossings = Vec::new();
-        if let Some((crossing, updated)) = stopped {
-            crossings.push(crossing);
-            at = updated;
-        }
-
-        for _ in 0..MOST_COMMITS {
-            if !self.is_current(at) {
-                return None;
-            }
-            let sources = Sources {
-                baseline: now.baseline.clone(),
-                entries: self.entries(at, group),
-            };
-            if Family::weave(&sources, &self.rules.stack.all(), self.rules, OnMiss::Skip)
-                .problems
-                .is_empty()
-            {
-                return (!crossings.is_empty()).then_some((sources.entries, crossings));
-            }
-            let parents = repository.parents(at);
-            let found = match parents[..] {
-                [ours, theirs] => self.in_merge(ours, theirs),
-                [parent] => {
-                    let original = self
-                        .originals
-                        .get_or_init(|| repository.originals(MOST_COMMITS))
-                        .get(&at)
-                        .copied();
-                    original.and_then(|original| self.in_copy(original, parent))
-                }
-                _ => None,
-            };
-            at = match found {
-                Some((crossing, updated)) => {
-                    crossings.push(crossing);
-                    updated
-                }
-                None => parents
-                    .into_iter()
-                    .find(|&parent| self.entries(parent, group) == sources.entries)?,
-            };
-        }
-        None
     }
 }

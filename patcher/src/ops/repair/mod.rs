@@ -4,6 +4,8 @@
 mod across_update;
 #[cfg(feature = "full")]
 mod committed;
+#[cfg(feature = "full")]
+mod crossings;
 
 use std::sync::{Mutex, PoisonError};
 

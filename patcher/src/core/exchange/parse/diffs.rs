@@ -25,6 +25,8 @@ pub struct FileDiff {
 pub struct FileSide {
     /// `None` where the file does not exist.
     pub name: Option<String>,
+    /// Whether only the `diff --git` line gave the name its prefix, which `-p0` then does not mean to keep.
+    pub has_borrowed_prefix: bool,
     pub mode: Option<Mode>,
     /// Git's hash of the content, or its start.
     pub id: Option<String>,
@@ -244,8 +246,8 @@ impl<'a> Splitter<'a> {
                 self.git_header_lines(&mut diff)?;
             }
             if diff.origin == Relation::Same {
-                diff.old.name = with_prefix_of(diff.old.name, self.name(names, b"@@ -0,0 ")?);
-                diff.new.name = with_prefix_of(diff.new.name, self.name(names + 1, b" +0,0 @@")?);
+                diff.old.set_name(self.name(names, b"@@ -0,0 ")?);
+                diff.new.set_name(self.name(names + 1, b" +0,0 @@")?);
             }
         }
         // After git's header, the lines with `---` and `+++` may be left out.
@@ -530,12 +532,17 @@ fn without_prefix(name: &str) -> &str {
     name.split_once('/').map_or(name, |(_, rest)| rest)
 }
 
-/// Returns the name of a `---` or `+++` line, `written`. If that lacks the prefix which the `diff --git` line
-/// gives it, as `a.c` does below `diff --git a/a.c b/a.c`, it returns the name on that line.
-fn with_prefix_of(in_header: Option<String>, written: Option<String>) -> Option<String> {
-    in_header
-        .filter(|name| written.as_deref() == Some(without_prefix(name)))
-        .or(written)
+impl FileSide {
+    /// Takes the name of a `---` or `+++` line. If that lacks the prefix which the `diff --git` line gives it, as
+    /// `a.c` does below `diff --git a/a.c b/a.c`, the name on that line stays.
+    fn set_name(&mut self, written: Option<String>) {
+        let in_header = self.name.as_deref().filter(|_| self.name != written);
+        self.has_borrowed_prefix =
+            in_header.is_some_and(|name| written.as_deref() == Some(without_prefix(name)));
+        if !self.has_borrowed_prefix {
+            self.name = written;
+        }
+    }
 }
 
 /// The names on a `diff --git` line, if they are those of one file. Either may hold spaces.
