@@ -229,8 +229,7 @@ fn surplus_context_has_to_match_and_a_surplus_change_is_refused() {
 
 #[test]
 fn a_name_without_the_prefix_of_its_git_line_holds_for_p0_too() {
-    let fork =
-        given("diff --git a/n.c b/n.c\n--- /dev/null\n+++ n.c\n@@ -0,0 +1 @@\n+new\n".to_owned());
+    let fork = given("diff --git a/n.c b/n.c\n--- /dev/null\n+++ n.c\n@@ -0,0 +1 @@\n+new\n");
     fork.ok(&[&IMPORT[..], &["-p0"]].concat());
     assert!(fork.has("fork/n.c"));
 }
