@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::family::{Family, Sources, target_of};
+use super::family::{Family, OnMiss, Sources, target_of};
 use super::file::Digest;
 use super::patch::{Hunk, Sign};
 use super::path::TreePath;
@@ -280,6 +280,27 @@ impl Excuses {
             );
         }
         changed
+    }
+
+    /// Like [`Excuses::carried`] for a merge that turned the entries `old` into `new`, which are not woven yet.
+    pub fn carried_over_merge(old: &Sources, new: &Sources, rules: &Rules) -> Self {
+        if rules.excuses.is_empty() {
+            return Self::default();
+        }
+        let layers = &rules.stack.all();
+        let families =
+            [old, new].map(|sources| Family::weave(sources, layers, rules, OnMiss::Skip));
+        let version = |family, sources| Version {
+            family,
+            sources,
+            layers,
+            rules,
+        };
+        Self::carried(
+            version(&families[0], old),
+            version(&families[1], new),
+            Cause::Restacking,
+        )
     }
 
     /// Like [`Excuses::carried`] for a command that only moves changes about, so that a change may be cut in

@@ -175,16 +175,9 @@ fn edits(
                 .into_iter()
                 .collect())
         }
-        _ => {
-            let companion = conflict
-                .companion
-                .clone()
-                .map(|companion| (companion, None));
-            Ok([(path, conflict.whole(side).cloned())]
-                .into_iter()
-                .chain(companion)
-                .collect())
-        }
+        _ => Ok(conflict
+            .replaced_with(conflict.whole(side).cloned())
+            .collect()),
     }
 }
 

@@ -165,14 +165,7 @@ fn the_branch_follows_a_resolution_a_renamed_layer_and_lines_that_moved_up() {
 #[test]
 fn a_patch_that_was_edited_since_the_merge_is_not_replaced() {
     let fork = team("");
-    diverge(
-        &fork,
-        || extract(&fork, "low", &[("n20();", "feature();")]),
-        || {
-            fork.edit("baseline/a.rs", "n18();", "update();");
-            fork.ok(&["rebase"]);
-        },
-    );
+    diverge_in(&fork, "low", || ());
     combine(&fork, WAYS[0]);
     let hunk = fork.text("patches/low/a.rs.patch");
     let edited = [

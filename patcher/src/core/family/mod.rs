@@ -36,7 +36,7 @@ use super::rules::Rules;
 use super::stack::{LayerId, LayerSet};
 use super::text::Unencodable;
 use super::weave::Weave;
-use crate::core::diagnostic::{Code, Diagnostic, Result, collect_all};
+use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
 use crate::core::patch::may_hold_delta;
 
 pub use apply::UNLIKE_THE_AUTHORS;
@@ -193,6 +193,15 @@ impl Family {
         self.problems
             .iter()
             .filter(|problem| problem.diagnostic.is_error())
+    }
+
+    /// Fails unless every patch applied.
+    pub fn require_applied(&self) -> Result<()> {
+        Failure::unless_empty(
+            self.errors()
+                .map(|problem| problem.diagnostic.clone())
+                .collect(),
+        )
     }
 
     /// Returns the problems of `layers`, followed by their [clashes](Family::clashes).

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::conflict::ConflictedFile;
 use super::sides::{Side, conflicts_in};
 use crate::core::conflict::Marker;
-use crate::core::diff::Change;
+use crate::core::diff::{Adjacent, Change};
 use crate::core::file::{Digest, File};
 use crate::core::text::{self, Text, TextRule};
 use crate::core::{diff, edit};
@@ -218,17 +218,9 @@ fn replay_lines(texts: [&[u8]; 3]) -> Option<(Vec<u8>, usize, bool)> {
         .filter(|group| fits(group) && (do_all_resolutions_fit || conflicts(group) > 0))
         .collect();
 
-    let moved = made.iter().copied().flatten().map(|edit| {
-        let above = since
-            .iter()
-            .rfind(|change| change.old.end <= edit.old.start);
-        let start = above.map_or(edit.old.start, |above| {
-            edit.old.start - above.old.end + above.new.end
-        });
-        Change {
-            old: start..start + edit.old.len(),
-            new: edit.new.clone(),
-        }
+    let moved = made.iter().copied().flatten().map(|edit| Change {
+        old: diff::map_range(&since, &edit.old, Adjacent::Exclude).new,
+        new: edit.new.clone(),
     });
     let moved: Vec<Change> = moved.collect();
     let [gone, kept] = [

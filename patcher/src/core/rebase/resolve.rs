@@ -12,13 +12,12 @@ use super::conflict::{ConflictedFile, Span};
 use crate::core::diagnostic::Result;
 use crate::core::diff::{self, Change};
 use crate::core::edit;
-use crate::core::excuses::{Cause, Excuses, Version};
-use crate::core::family::{Family, Group, OnMiss, Sources};
+use crate::core::excuses::Excuses;
+use crate::core::family::{Group, Sources};
 use crate::core::file::File;
 use crate::core::path::TreePath;
 use crate::core::rewrite::{Rewrite, Rewritten};
 use crate::core::route::{Choices, Edits};
-use crate::core::rules::Rules;
 use crate::core::stack::{LayerId, Stack};
 
 /// Where a change to a conflicted file goes. The steps are extracted in this type's order.
@@ -78,7 +77,9 @@ impl Resolver<'_> {
             sources.entries = step.entries;
             done.unfit_mods.extend(step.unfit_mods);
         }
-        done.excuses = excuses_after_resolving(merged, &sources, rules);
+        // Our side of a conflict removes upstream's lines, so nearly every resolution leaves the change with fewer
+        // lines. In an extract that would end its excuse. Here it does so only if a line is new.
+        done.excuses = Excuses::carried_over_merge(merged, &sources, rules);
 
         if !rest.files.is_empty() || add_markers.is_some() {
             let conflicted = group
@@ -192,34 +193,6 @@ impl Resolver<'_> {
         }
         Ok(versions)
     }
-}
-
-/// Returns the excuses that have to change when the resolutions turn the layers `merged` into `resolved`.
-///
-/// Our side of a conflict removes upstream's lines, so nearly every resolution leaves the change with fewer
-/// lines. In an extract that would end its excuse. Here it does so only if a line is new.
-fn excuses_after_resolving(merged: &Sources, resolved: &Sources, rules: &Rules) -> Excuses {
-    if rules.excuses.is_empty() {
-        return Excuses::default();
-    }
-    let layers = &rules.stack.all();
-    let [old, new] =
-        [merged, resolved].map(|sources| Family::weave(sources, layers, rules, OnMiss::Skip));
-    let before = Version {
-        family: &old,
-        sources: merged,
-        layers,
-        rules,
-    };
-    Excuses::carried(
-        before,
-        Version {
-            family: &new,
-            sources: resolved,
-            ..before
-        },
-        Cause::Restacking,
-    )
 }
 
 /// Chooses the destination of `change` by the conflicts nearest to it. `None` if there are no

@@ -86,6 +86,15 @@ impl ConflictedFile {
             .map(|(_, file)| file)
     }
 
+    /// Returns what to write so that the tree has `file` and no companion, with `None` for a file to remove.
+    pub fn replaced_with(
+        &self,
+        file: Option<File>,
+    ) -> impl Iterator<Item = (TreePath, Option<File>)> {
+        let companion = self.companion.clone().map(|path| (path, None));
+        [(self.path.clone(), file)].into_iter().chain(companion)
+    }
+
     /// Returns the whole file of one side, or `None` if that side has none. The base's is not kept.
     pub fn whole(&self, side: Side) -> Option<&File> {
         match side {

@@ -103,7 +103,7 @@ impl<'a> Side<'a> {
 }
 
 /// Returns the family if all its patches apply. They may hold conflict markers.
-pub fn weave_if_sound(sources: &Sources, rules: &Rules) -> Option<Family> {
+fn weave_if_sound(sources: &Sources, rules: &Rules) -> Option<Family> {
     let family = Family::weave(sources, &rules.stack.all(), rules, OnMiss::Skip);
     let is_sound = !family
         .problems

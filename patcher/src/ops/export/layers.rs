@@ -99,12 +99,7 @@ fn of_one_layer(
 ) -> Result<Family> {
     let (through, alone) = (rules.stack.through(layer), LayerSet::from_iter([layer]));
     let mut family = Family::weave(sources, &through, rules, OnMiss::Skip);
-    Failure::unless_empty(
-        family
-            .errors()
-            .map(|problem| problem.diagnostic.clone())
-            .collect(),
-    )?;
+    family.require_applied()?;
 
     let mut needs = family.dependences(&rules.stack);
     needs.retain(|need| need.upper == layer);

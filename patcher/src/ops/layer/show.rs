@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::core::diagnostic::{Failure, Result, USAGE, collect_all};
+use crate::core::diagnostic::{Result, USAGE, collect_all};
 use crate::core::diff::{Adjacent, map_range};
 use crate::core::family::{Family, Group, OnMiss};
 use crate::core::layer_info::LayerInfo;
@@ -84,12 +84,7 @@ fn diffs(
         through.clone()
     };
     let family = Family::weave(&snapshot.sources(group)?, &woven, rules, OnMiss::Skip);
-    Failure::unless_empty(
-        family
-            .errors()
-            .map(|problem| problem.diagnostic.clone())
-            .collect(),
-    )?;
+    family.require_applied()?;
     let (before, after) = (
         family.plain_files(&rules.stack[layer].base, rules)?,
         family.plain_files(&through, rules)?,

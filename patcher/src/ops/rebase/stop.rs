@@ -72,16 +72,9 @@ pub fn stop(
             rules.text.rule(&conflict.path),
         );
         if let Some(Replayed { file, .. }) = &replayed {
-            writes.insert(
-                conflict.path.clone(),
-                TreeWrite::Edited(file.clone().map(Entry::of_tree)),
-            );
-            writes.extend(
-                conflict
-                    .companion
-                    .clone()
-                    .map(|path| (path, TreeWrite::Edited(None))),
-            );
+            for (path, file) in conflict.replaced_with(file.clone()) {
+                writes.insert(path, TreeWrite::Edited(file.map(Entry::of_tree)));
+            }
             remembered.push(conflict.path.clone());
         }
         let notes = commits.get(&conflict.path).into_iter().flatten();

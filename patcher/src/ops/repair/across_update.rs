@@ -1,12 +1,12 @@
 //! Makes again, as code, a git merge that brought a branch from before an update of the baseline.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 
 use super::committed::changed_layer_that_is_gone;
 use super::crossings::{Crossing, Search};
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
-use crate::core::excuses::Cause;
-use crate::core::excuses::{Excuses, Version};
+use crate::core::excuses::Excuses;
 use crate::core::family::{Entries, Family, Group, OnMiss, Sources, changed_entries};
 use crate::core::patch::Operation;
 use crate::core::rebase::moves::Moves;
@@ -64,11 +64,7 @@ pub fn merge_again(draft: &mut Draft, groups: &[Group]) -> Result<Vec<Repaired>>
         .is_empty())
     }))?;
 
-    let mut enabled = rules.stack.own_layers();
-    snapshot
-        .shown
-        .iter()
-        .for_each(|layer| enabled.insert(layer));
+    let enabled = LayerSet::from_iter(rules.stack.own_layers().iter().chain(snapshot.shown.iter()));
     let (mut older, mut repaired, mut done) = (OlderBaselines::new(), Vec::new(), Group::new());
     let mut results = BTreeMap::new();
     for (group, _) in groups
@@ -164,11 +160,9 @@ fn overridden_files(search: &mut Search, snapshot: &Snapshot, lock: &Lock) -> Ve
         files.map(|(path, hash)| (path, hash.to_owned())).collect()
     };
     let (rules, mut errors) = (&snapshot.rules, BTreeMap::new());
+    let new = LazyCell::new(|| hashes(lock));
     for Crossing { start, tip, .. } in search.latest() {
-        let (old, new) = (
-            search.lock(tip).as_ref().map(hashes).unwrap_or_default(),
-            hashes(lock),
-        );
+        let old = search.lock(tip).as_ref().map(hashes).unwrap_or_default();
         for (path, files) in &snapshot.layer_files {
             if new.get(path).is_none_or(|hash| old.get(path) == Some(hash)) {
                 continue;
@@ -283,28 +277,9 @@ fn merge_branches(
         return None;
     }
 
-    let (old, new) = (
-        remerge::weave_if_sound(&updated, rules)?,
-        remerge::weave_if_sound(&merged, rules)?,
-    );
-    let before = Version {
-        family: &old,
-        sources: &updated,
-        layers: &rules.stack.all(),
-        rules,
-    };
-    let excuses = Excuses::carried(
-        before,
-        Version {
-            family: &new,
-            sources: &merged,
-            ..before
-        },
-        Cause::Restacking,
-    );
     Some(Rewritten {
+        excuses: Excuses::carried_over_merge(&updated, &merged, rules),
         entries: merged.entries,
-        excuses,
         ..Rewritten::default()
     })
 }

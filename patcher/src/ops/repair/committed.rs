@@ -19,7 +19,6 @@ pub const MOST_COMMITS: usize = 500;
 /// The distinct versions of a family's entries in the commit that git is merging, if any, and then
 /// in the latest commits. Empty outside a repository.
 pub fn committed(root: &Path, snapshot: &Snapshot, group: &Group) -> Result<Vec<Entries>> {
-    use crate::sys::git::repository::Repository;
     let Ok(repository) = Repository::of(root) else {
         return Ok(Vec::new());
     };
