@@ -5,12 +5,12 @@ use std::io;
 use crate::core::diagnostic::{Code, Result, USAGE};
 use crate::core::stack::{LayerId, Selection};
 use crate::snapshot::woven::Woven;
-use crate::sys::build_copy::{self, BuildCopy, CopyContents};
+use crate::sys::build_copy::{self, BuildCopy, CopyContents, CopyName};
 use crate::sys::feedback::Feedback;
 use crate::sys::process;
-use crate::sys::process::supervised::Kind;
-use crate::sys::process::supervised::{Process, ProcessEvent, Transcript};
+use crate::sys::process::supervised::{Kind, Process};
 use crate::workspace::Workspace;
+use crate::workspace::build::clean::CleanBuild;
 use crate::workspace::build::scratch_fork::{Artefacts, ScratchFork};
 
 const INCONCLUSIVE: Code = Code::problem("bisect-inconclusive");
@@ -36,15 +36,12 @@ struct Trials<'a> {
 /// Reports an error if no layer is to blame. Other commands may run meanwhile.
 pub fn bisect(workspace: Workspace, words: &[String]) -> Result<Bisected> {
     let (setup, feedback) = (workspace.trusted_setup()?, workspace.feedback);
-    let snapshot = setup.snapshot(&Selection::default())?;
-    snapshot.check_lock()?;
-    let (woven, fork) = (Woven::new(snapshot, feedback)?, ScratchFork::new(&setup)?);
+    let CleanBuild { woven, fork, .. } = CleanBuild::of(&setup, &Selection::default(), "the fork")?;
     let (rules, shown) = (woven.rules(), &woven.snapshot.shown);
-    woven.require_applied()?;
     drop(setup);
     drop(workspace);
 
-    let (place, beside) = fork.lock_build_folder(feedback)?;
+    let place = fork.lock_build_folder(feedback)?;
     let layers: Vec<LayerId> = rules
         .stack
         .ids()
@@ -54,8 +51,8 @@ pub fn bisect(workspace: Workspace, words: &[String]) -> Result<Bisected> {
         woven: &woven,
         layers: &layers,
         fork: &fork,
-        scratch: place.copy("fork"),
-        beside,
+        scratch: place.copy(CopyName::Fork),
+        beside: fork.files_beside_tree(&place)?,
         words,
         feedback,
         runs: 0,
@@ -122,7 +119,7 @@ impl Trials<'_> {
             process::command(&self.scratch.root.join(self.fork.tree.as_str()), self.words);
         build_copy::confine(&mut command, &self.scratch.root);
         self.runs += 1;
-        let mut process = match Process::start(command, Kind::Build) {
+        let process = match Process::start(command, Kind::Build) {
             // A script that a layer adds is no script below that layer.
             Err(error) if self.runs > 1 && error.kind() == io::ErrorKind::NotFound => return Ok(Some(format!("`{}` does not exist there", self.words[0]))),
             started => started.map_err(|error| {
@@ -130,15 +127,7 @@ impl Trials<'_> {
                 USAGE.error(format!("cannot start `{}`: {error}", self.words[0])).help(help)
             })?,
         };
-        let mut transcript = Transcript::default();
-        loop {
-            match process.next()? {
-                ProcessEvent::Line(line) => transcript.push(&line),
-                ProcessEvent::Quiet => {}
-                ProcessEvent::Exited(status) => {
-                    return Ok((!status.success()).then(|| transcript.into_note()));
-                }
-            }
-        }
+        let (status, transcript) = process.finish(|_| true)?;
+        Ok((!status.success()).then(|| transcript.into_note()))
     }
 }

@@ -10,18 +10,52 @@ pub struct Stage {
     /// The stage's name in a message such as "the fork does not build".
     pub label: String,
     pub kind: StageKind,
+    /// Says which mods to link.
     pub selection: Selection,
     pub shown: LayerSet,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum StageKind {
-    /// The unpatched baseline, which is built only to learn its warnings.
+    /// The unpatched baseline, which `verify` builds only to learn its warnings.
     Baseline,
     /// The layers up to one that is not the top layer.
     Layer,
     Fork,
     Mods,
+}
+
+impl Stage {
+    /// The stage that has exactly the `shown` layers and mods of `stack`.
+    pub fn of(stack: &Stack, shown: LayerSet, label: &str) -> Self {
+        let mods = |is_shown: bool| -> Vec<String> {
+            stack
+                .ids()
+                .filter(|&layer| stack[layer].is_mod && shown.contains(layer) == is_shown)
+                .map(|layer| stack[layer].name.clone())
+                .collect()
+        };
+        let selection = Selection {
+            upto: None,
+            with: mods(true),
+            without: mods(false),
+        };
+        let kind = if !selection.with.is_empty() {
+            StageKind::Mods
+        } else if shown == stack.own_layers() {
+            StageKind::Fork
+        } else if shown == LayerSet::default() {
+            StageKind::Baseline
+        } else {
+            StageKind::Layer
+        };
+        Self {
+            label: label.to_owned(),
+            kind,
+            selection,
+            shown,
+        }
+    }
 }
 
 /// Returns the stages: each layer if `each_layer` is set, then the whole fork, then each mod alone,

@@ -47,6 +47,14 @@ pub fn confine(command: &mut Command, root: &Path) {
 /// The files that a copy should hold, by their paths in it.
 pub type CopyContents = BTreeMap<TreePath, File>;
 
+/// One of a fork's two copies. Each has its own build cache.
+#[derive(Clone, Copy)]
+pub enum CopyName {
+    Fork,
+    /// Holds what the fork is compared with, which is usually the baseline.
+    Baseline,
+}
+
 /// One fork's scratch copies, held by one run at a time.
 pub struct BuildFolder {
     pub folder: PathBuf,
@@ -87,7 +95,9 @@ impl BuildFolder {
         write::create_folders(&folder)?;
         let lock = open_lock(&folder).cannot("lock", &folder)?;
         if lock.try_lock().is_err() {
-            feedback.notice("Waiting for another `patcher verify` or `bisect` to finish");
+            feedback.notice(
+                "Waiting for another command that builds this fork, such as `patcher verify`",
+            );
             lock.lock().cannot("lock", &folder)?;
         }
         let pointer = store.join(POINTER);
@@ -102,10 +112,15 @@ impl BuildFolder {
         })
     }
 
-    pub fn copy(&self, name: &str) -> BuildCopy {
+    pub fn copy(&self, name: CopyName) -> BuildCopy {
+        let name = match name {
+            CopyName::Fork => "fork",
+            CopyName::Baseline => "baseline",
+        };
         BuildCopy {
             root: self.folder.join(name),
             stamp: self.folder.join(format!("{name}.passed")),
+            recipe: self.folder.join(format!("{name}.recipe")),
             warning_cache: self.folder.join(format!("{name}.note")),
         }
     }
@@ -192,6 +207,8 @@ pub struct BuildCopy {
     pub root: PathBuf,
     /// A file with the digest of the copy's contents, written once they have passed their checks.
     stamp: PathBuf,
+    /// A file with the [`Keep::recipe`] of the copy's artefacts. Without it, none is trusted.
+    recipe: PathBuf,
     /// A file in which the last run recorded facts about its artefacts. Filling the copy removes
     /// it.
     warning_cache: PathBuf,
@@ -205,6 +222,8 @@ pub struct Keep<'a> {
     /// These are kept only if no source has changed, since tools other than Cargo may miss a
     /// change.
     pub if_unchanged: &'a Patterns,
+    /// Says how the next build is made. Neither list keeps artefacts that were made otherwise.
+    pub recipe: &'a str,
 }
 
 pub fn digest_of(contents: &CopyContents) -> String {
@@ -261,6 +280,8 @@ impl BuildCopy {
     ) -> Result<()> {
         let is_unchanged = read::optional(&self.stamp)?
             .is_some_and(|stamp| stamp == digest_of(contents).as_bytes());
+        let has_same_recipe =
+            read::optional(&self.recipe)?.is_some_and(|recipe| recipe == keep.recipe.as_bytes());
         write::remove(&self.stamp)?;
         write::remove(&self.warning_cache)?;
         if self.root.is_symlink() {
@@ -281,7 +302,9 @@ impl BuildCopy {
                     .join(".rustc_info.json")
                     .is_file()
             };
-            matches(keep.always) || is_unchanged && matches(keep.if_unchanged) && !is_cargos()
+            has_same_recipe
+                && (matches(keep.always)
+                    || is_unchanged && matches(keep.if_unchanged) && !is_cargos())
         };
         let folders: BTreeSet<&str> = contents.keys().flat_map(TreePath::folders).collect();
         let mut caches = Vec::new();
@@ -289,6 +312,7 @@ impl BuildCopy {
         if !is_unchanged {
             remove_generated_code(&caches, contents)?;
         }
+        write::replace(&self.recipe, keep.recipe.into())?;
         folders
             .iter()
             .try_for_each(|folder| write::create_folders(&self.root.join(folder)))?;

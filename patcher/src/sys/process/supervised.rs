@@ -181,6 +181,21 @@ impl Process {
             .map_or(ProcessEvent::Quiet, ProcessEvent::Line))
     }
 
+    /// Waits for the program to end. The transcript has the lines that `is_shown` accepts.
+    pub fn finish(
+        mut self,
+        mut is_shown: impl FnMut(&str) -> bool,
+    ) -> Result<(ExitStatus, Transcript)> {
+        let mut transcript = Transcript::default();
+        loop {
+            match self.next()? {
+                ProcessEvent::Line(line) if is_shown(&line) => transcript.push(&line),
+                ProcessEvent::Line(_) | ProcessEvent::Quiet => {}
+                ProcessEvent::Exited(status) => return Ok((status, transcript)),
+            }
+        }
+    }
+
     /// Waits for one piece of output and splits it into lines. Returns whether both streams are closed.
     fn receive(&mut self) -> bool {
         let (stream, piece) = match self.pieces.recv_timeout(TICK) {

@@ -1,6 +1,12 @@
-//! `bootstrap --build`: builds the tree, or the program that links it with its mods.
+//! Builds the tree, or the program that links it with its mods: in place for `bootstrap --build`,
+//! and in a scratch copy for the commands that need a [`clean`] build.
 
+pub mod clean;
+pub mod launcher;
 pub mod link;
+pub mod plan;
+pub mod recipe;
+pub mod root_pattern;
 pub mod scratch_fork;
 pub mod template;
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::recipe::recipe;
 use crate::core::diagnostic::Result;
 use crate::core::folder::Folder;
 use crate::core::path::{Patterns, TreePath};
@@ -14,12 +15,15 @@ use crate::snapshot::woven::Woven;
 use crate::sys::build_copy::{self, BuildCopy, BuildFolder, CopyContents, Keep};
 use crate::sys::feedback::Feedback;
 
-/// What happens to the artefacts of an earlier build. Cargo's caches are always kept.
+/// What happens to the artefacts of an earlier build. Cargo's caches are always kept, and
+/// nothing else is once the [`recipe`] has changed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Artefacts {
     /// Keeps those that `cache` under `[checks]` lists, and, if no source has changed, those that
     /// the setting `ignore` lists.
     Reuse,
+    /// Keeps only those that `cache` under `[checks]` lists.
+    OnlyCaches,
     Discard,
 }
 
@@ -81,10 +85,13 @@ impl ScratchFork {
         })
     }
 
-    /// Locks the fork's build folder, and waits if another run has it. Also returns the files to
-    /// copy beside the tree.
-    pub fn lock_build_folder(&self, feedback: &Feedback) -> Result<(BuildFolder, CopyContents)> {
-        let place = BuildFolder::take(&self.store, feedback)?;
+    /// Locks the fork's build folder, and waits if another run has it.
+    pub fn lock_build_folder(&self, feedback: &Feedback) -> Result<BuildFolder> {
+        BuildFolder::take(&self.store, feedback)
+    }
+
+    /// Returns the files to copy beside the tree.
+    pub fn files_beside_tree(&self, place: &BuildFolder) -> Result<CopyContents> {
         let mut beside = build_copy::read_layout(
             &self.root,
             &self.settings.ignore,
@@ -101,7 +108,7 @@ impl ScratchFork {
             !path.starts_with(tree) && !tree.starts_with(path)
         });
 
-        Ok((place, beside))
+        Ok(beside)
     }
 
     /// Fills `scratch` with the tree that the `shown` layers generate and the files `beside` it.
@@ -127,6 +134,7 @@ impl ScratchFork {
         let none = Patterns::default();
         let (always, if_unchanged) = match artefacts {
             Artefacts::Reuse => (&self.settings.checks.cache, &self.settings.ignore),
+            Artefacts::OnlyCaches => (&self.settings.checks.cache, &none),
             Artefacts::Discard => (&none, &none),
         };
         let files = woven.snapshot.layer_files.iter();
@@ -139,6 +147,7 @@ impl ScratchFork {
                 tree: &self.tree,
                 always,
                 if_unchanged,
+                recipe: &recipe(&woven.snapshot, beside),
             },
         )?;
 

@@ -7,32 +7,26 @@ mod cargo;
 mod formats;
 mod message;
 mod output;
-mod root_pattern;
 mod runner;
 mod smoke;
 mod warnings;
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
 use self::message::BuildMessage;
 use self::output::OutputParser;
-use self::runner::{CheckPlan, Runner};
+use self::runner::Runner;
 use self::warnings::{BaselineWarnings, RunWarnings, WarningCache};
 use super::checklist::{Check, Detail, Report};
 use crate::core::diagnostic::{Code, Diagnostic, Result};
 use crate::core::path::TreePath;
 use crate::core::stack::{LayerSet, Selection};
-use crate::snapshot::files::Files;
 use crate::snapshot::setup::Setup;
 use crate::snapshot::stages::{Stage, StageKind};
 use crate::snapshot::woven::Woven;
-use crate::sys::Store;
-use crate::sys::build_copy::{BuildCopy, CopyContents};
+use crate::sys::build_copy::{BuildCopy, CopyContents, CopyName};
 use crate::sys::feedback::Feedback;
-use crate::sys::process::Step;
+use crate::workspace::build::BUILD_FAILED;
+use crate::workspace::build::plan::CheckPlan;
 use crate::workspace::build::scratch_fork::{Artefacts, ScratchFork};
-use crate::workspace::build::{BUILD_FAILED, link};
 use crate::workspace::patched_crates;
 
 pub const NEW_WARNING: Code = Code::problem("new-warning");
@@ -77,8 +71,9 @@ impl<'a> Builds<'a> {
         if !self.has_anything_to_run(stages) {
             return Ok(());
         }
-        let (build_folder, outside_tree) = self.fork.lock_build_folder(self.feedback)?;
-        let scratch = build_folder.copy("fork");
+        let build_folder = self.fork.lock_build_folder(self.feedback)?;
+        let outside_tree = self.fork.files_beside_tree(&build_folder)?;
+        let scratch = build_folder.copy(CopyName::Fork);
         // An incremental build can omit warnings, so old artefacts are used only if the cache says which.
         let (mut cache, artefacts) =
             match WarningCache::load(&scratch, &self.woven.snapshot, &outside_tree)? {
@@ -104,7 +99,7 @@ impl<'a> Builds<'a> {
         // The cached warnings of the baseline may be incomplete, for example if its tests were not
         // compiled. So the baseline is built again before any warning is reported as new.
         if !warnings.new_against(&cache.baseline).is_empty() {
-            let copy = build_folder.copy("baseline");
+            let copy = build_folder.copy(CopyName::Baseline);
             cache.baseline =
                 self.baseline_warnings(warnings.any_from_tests(), &copy, &outside_tree)?;
         }
@@ -193,58 +188,8 @@ impl<'a> Builds<'a> {
         let contents =
             self.fork
                 .fill(scratch, outside_tree, self.woven, &stage.shown, artefacts)?;
-        let checks = &self.fork.settings.checks;
-        let folder = self.fork.settings.checks_folder(&scratch.root);
-        let step = |words| Step {
-            folder: folder.clone(),
-            words,
-        };
-        let mut plan = CheckPlan {
-            environment: Vec::new(),
-            build: checks.build(&folder).map(step),
-            tests: checks.test(&folder).map(step).into_iter().collect(),
-            smoke: checks
-                .smoke
-                .clone()
-                .map(|smoke| (step(smoke.run.clone()), smoke)),
-        };
-        if stage.kind == StageKind::Mods {
-            self.link_mods(stage, scratch, &mut plan)?;
-        }
+        let plan = CheckPlan::new(&self.fork, stage, scratch, self.feedback)?;
         Ok((contents, plan))
-    }
-
-    /// Generates the program that links the stage's mods, and replaces the commands in `plan` with
-    /// those under `[mods]`. If the fork has no template for such a program, this fails when a mod
-    /// has code, and otherwise does nothing.
-    fn link_mods(&self, stage: &Stage, scratch: &BuildCopy, plan: &mut CheckPlan) -> Result<()> {
-        let store = Store::open(&scratch.root, self.feedback)?;
-        let copy = Setup {
-            files: Files::new(&store, self.feedback),
-            settings: Arc::new(self.fork.settings.clone()),
-        };
-        let Some(linked) = link::build_plan(&copy, &stage.selection)? else {
-            return Ok(());
-        };
-        // If the user has set `CARGO_TARGET_DIR`, the plan names that folder. Stay in the copy instead.
-        let confine = |path: PathBuf| {
-            if path.starts_with(&scratch.root) {
-                path
-            } else {
-                copy.checks_folder().join("target")
-            }
-        };
-        plan.environment = linked
-            .environment
-            .into_iter()
-            .map(|(name, path)| (name, confine(path)))
-            .collect();
-        plan.build = Some(linked.build);
-        plan.tests = linked.tests;
-        if let Some(((step, _), run)) = plan.smoke.as_mut().zip(linked.run) {
-            *step = run;
-        }
-        Ok(())
     }
 
     /// Runs the stage's build and, unless that fails, its tests and its smoke run. A stage that ends

@@ -8,11 +8,11 @@ use cargo_metadata::{CompilerMessage, Message};
 
 use super::formats;
 use super::message::{BuildMessage, SourceLine};
-use super::root_pattern::RootPattern;
 use crate::core::location::Location;
 use crate::core::path::TreePath;
 use crate::sys::build_copy::CopyContents;
 use crate::sys::path::{self, real_path, tree_path};
+use crate::workspace::build::root_pattern::RootPattern;
 
 /// The line and the column.
 type Position = Option<(usize, usize)>;
@@ -252,7 +252,7 @@ impl<'a> OutputParser<'a> {
 
     /// Removes the scratch copy's folder from the paths in `text`, so that they fit the user's
     /// fork.
-    pub fn relative(&self, text: &str) -> String {
+    fn relative(&self, text: &str) -> String {
         self.root_pattern.remove(text)
     }
 

@@ -13,20 +13,19 @@
 //! ```
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::NEW_WARNING;
 use super::message::{BuildMessage, WarningKey};
 use crate::core::diagnostic::{Diagnostic, Result};
-use crate::core::file::Digest;
 use crate::core::path::TreePath;
 use crate::ops::verify::checklist::{Check, Note, Report};
 use crate::snapshot::Snapshot;
 use crate::snapshot::stages::{Stage, StageKind};
 use crate::snapshot::woven::Woven;
 use crate::sys::build_copy::{self, BuildCopy, CopyContents};
+use crate::workspace::build::recipe::recipe;
 
 /// The version of the stored [`WarningCache`].
 const FORMAT: u32 = 1;
@@ -164,41 +163,10 @@ pub struct WarningCache {
 }
 
 impl WarningCache {
-    /// `outside_tree` has the fork's other files. One counts as a script if a word of a command ends in its
-    /// name, whatever the extension, as `../build` stands for `build.cmd` on Windows.
     pub fn new(snapshot: &Snapshot, outside_tree: &CopyContents) -> Self {
-        let checks = &snapshot.settings.checks;
-        let mut hashed = format!("{:?}", (&checks.dir, &checks.build, &checks.test)).into_bytes();
-        for (path, entry) in snapshot.baseline.iter() {
-            hashed.extend(path.as_str().as_bytes());
-            hashed.extend(entry.facts.digest.as_bytes());
-        }
-        let words = [&checks.build, &checks.test]
-            .into_iter()
-            .flatten()
-            .flatten();
-        let named: HashSet<_> = words
-            .filter_map(|word| Path::new(word).file_stem())
-            .collect();
-        let is_layers = |path: &TreePath| {
-            snapshot
-                .settings
-                .layers
-                .iter()
-                .any(|layer| Path::new(path.as_str()).starts_with(layer.as_str()))
-        };
-        for (path, file) in outside_tree {
-            if Path::new(path.as_str())
-                .file_stem()
-                .is_some_and(|stem| named.contains(stem))
-                && !is_layers(path)
-            {
-                hashed.extend(file.content.digest().as_bytes());
-            }
-        }
         Self {
             format: FORMAT,
-            key: Digest::of(&hashed).to_string(),
+            key: recipe(snapshot, outside_tree),
             baseline: BaselineWarnings::default(),
             outstanding: Vec::new(),
             input_digests: Vec::new(),
