@@ -7,6 +7,7 @@
 
 #[cfg(feature = "full")]
 mod adopt;
+mod bench;
 mod bisect;
 mod blame;
 mod bootstrap;
@@ -95,6 +96,7 @@ enum Command {
     Lock(lock::Args),
     Verify(verify::Args),
     Bisect(bisect::Args),
+    Bench(bench::Args),
     Review(review::Args),
     Repair(repair::Args),
     MergeDriver(merge_driver::Args),
@@ -125,6 +127,7 @@ impl Command {
             Self::Lock(args) => args.run(ui),
             Self::Verify(args) => args.run(ui),
             Self::Bisect(args) => args.run(ui),
+            Self::Bench(args) => args.run(ui),
             Self::Review(args) => args.run(ui),
             Self::Repair(args) => args.run(ui),
             Self::MergeDriver(args) => args.run(ui),

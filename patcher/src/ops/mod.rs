@@ -2,6 +2,7 @@
 
 #[cfg(feature = "full")]
 pub mod adopt;
+pub mod bench;
 pub mod bisect;
 pub mod blame;
 pub mod bootstrap;

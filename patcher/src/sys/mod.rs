@@ -12,6 +12,7 @@ pub mod fetched;
 #[cfg(feature = "full")]
 pub mod git;
 pub mod journal;
+pub mod machine;
 mod origin;
 pub mod pack;
 pub mod path;

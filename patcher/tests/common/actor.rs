@@ -125,6 +125,13 @@ impl Actor {
                 let line = io::stdin().lines().next().unwrap().unwrap();
                 self.variables.insert("LINE", line);
             }
+            // Sets `$LINE` to the first line of the file, and takes that line out of it.
+            ["take-line", file] => {
+                let text = fs::read_to_string(file).unwrap();
+                let (line, rest) = text.split_once('\n').unwrap();
+                fs::write(file, rest).unwrap();
+                self.variables.insert("LINE", line.to_owned());
+            }
             ["reverse-input"] => {
                 let mut bytes = Vec::new();
                 io::stdin().read_to_end(&mut bytes).unwrap();
@@ -142,6 +149,9 @@ impl Actor {
             }
             // Unlike `fs::copy` on Windows, this gives the copy a new time.
             ["copy", from, to] => fs::write(to, fs::read(from).unwrap()).unwrap(),
+            ["remove", path] => fs::remove_file(path)
+                .or_else(|_| fs::remove_dir_all(path))
+                .unwrap(),
             ["enter", folder] => env::set_current_dir(folder).unwrap(),
             ["run", program, ref arguments @ ..] => assert!(
                 Command::new(program)

@@ -1,8 +1,12 @@
-//! `patcher verify`.
+//! `patcher verify`, and `patcher bench`, which builds in the same copies.
 
 #[path = "../common/mod.rs"]
 mod common;
 
+mod bench;
+mod bench_copies;
+mod bench_faults;
+mod bench_revisions;
 mod builds;
 mod cargo;
 mod formats;

@@ -14,7 +14,7 @@ fn serving(script: &str, options: &str) -> Fixture {
 }
 
 /// Returns a step that starts a child which ignores a polite stop, and the listener that it connects to.
-fn stubborn_child() -> (String, TcpListener) {
+pub fn stubborn_child() -> (String, TcpListener) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     (
         format!("leave-child {}", listener.local_addr().unwrap()),
@@ -23,7 +23,7 @@ fn stubborn_child() -> (String, TcpListener) {
 }
 
 /// A child that is alive answers, and the connection of a killed one is closed or reset.
-fn has_survived(mut child: TcpStream) -> bool {
+pub fn has_survived(mut child: TcpStream) -> bool {
     child.write_all(b"?").is_ok() && child.read(&mut [0]).is_ok_and(|length| length > 0)
 }
 

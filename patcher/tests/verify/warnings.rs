@@ -1,6 +1,6 @@
 //! New warnings of tools that say nothing of a file that they need not compile.
 
-use crate::common::{Fixture, act_file, act_words, numbered};
+use crate::common::{Fixture, act, act_file, act_words, numbered};
 use crate::{places, report, verify};
 
 /// Compiles each file `@` when `stale` holds. It warns of `n30`, and of `five` unless `quiet.h` exists.
@@ -55,14 +55,17 @@ fn a_new_warning_is_new_on_every_run_until_it_is_mended() {
 
 #[test]
 fn a_cache_outside_the_copy_does_not_mend_a_warning() {
-    let fork = compiled("CHECKS", "");
+    let fork = compiled(&format!("CHECKS\nbench.run = {}", act("")), "");
     // The cache knows each version of `a.c` by the one word that sets it apart.
     let script = "has a.c n30; lacks $SCRATCH/seen n30; append $SCRATCH/seen n30; say a.c:30: warning: old
                   has a.c five; lacks $SCRATCH/seen five; append $SCRATCH/seen five; say a.c:30: warning: odd";
     fork.write("build.act", script);
     change(&fork, "a.c", "n30();", "five();");
     verify(&fork, 1, &["--strict"]);
-    for _ in 0..2 {
+    for is_after_a_bench in [false, false, true] {
+        if is_after_a_bench {
+            fork.ok(&["bench", "--runs", "1"]);
+        }
         assert_eq!(
             places(&report(&fork, 1, &["--strict"])),
             ["new-warning fork/a.c"]
@@ -91,6 +94,18 @@ fn what_a_bisect_compiled_hides_no_warning() {
     let mut bisect = fork.command(&["bisect", "--"]);
     bisect.args(act_words(&compiler(BY_CONTENT)));
     crate::common::output_of(bisect.env("XDG_CACHE_HOME", fork.beside("cache").root));
+    verify(&fork, 1, &["--strict"]);
+}
+
+#[test]
+fn what_a_bench_compiled_hides_no_warning() {
+    let settings = format!("CHECKS\ncache = [\"*.o\"]\nbench.run = {}", act(""));
+    let fork = compiled(&settings, BY_CONTENT);
+    verify(&fork, 0, &["--strict"]);
+    change(&fork, "a.c", "n5();", "five();");
+    fork.ok(&["bench", "--runs", "1"]);
+    // `verify` compiled the fork and the baseline, and left the bench only the changed file.
+    assert_eq!(fork.text("../compiled"), "a.c\nb.c\na.c\nb.c\na.c\n");
     verify(&fork, 1, &["--strict"]);
 }
 

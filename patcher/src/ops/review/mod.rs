@@ -18,7 +18,8 @@ mod update;
 
 use self::changes::{BaselineChange, Review};
 use self::side::ReviewSide;
-use crate::core::diagnostic::{Result, Severity, USAGE};
+use crate::core::diagnostic::{Result, Severity};
+use crate::snapshot::revision::pair;
 use crate::snapshot::setup::Setup;
 use crate::sys::git::repository::Repository;
 
@@ -37,34 +38,10 @@ pub enum Extent {
 /// both. If no new revision is named, the working copy's layers are the new side.
 pub fn review(working: &Setup, old: &str, new: Option<&str>, extent: Extent) -> Result<Review> {
     let repository = Repository::of(working.root())?;
-
-    let (old_name, old_commit, new) = match old.split_once("..") {
-        // A revision such as `:/a..b` has two dots and is no range.
-        Some((from, to)) if repository.commit(old).is_err() => {
-            if new.is_some() {
-                let error = USAGE.error(format!(
-                    "`{old}` names both revisions, and another follows it"
-                ));
-                return Err(error.help("write `A...B` or `A B`").into());
-            }
-            let from = or_head(from);
-            let start = repository.commit(from)?;
-            match to.strip_prefix('.').map(or_head) {
-                Some(to) => {
-                    let base = repository.merge_base(start, repository.commit(to)?)?;
-                    (format!("merge base with {from}"), base, Some(to))
-                }
-                None => (from.to_owned(), start, Some(or_head(to))),
-            }
-        }
-        _ => (old.to_owned(), repository.commit(old)?, new),
-    };
-    let new = new
-        .map(|name| repository.commit(name).map(|commit| (name, commit)))
-        .transpose()?;
-    let old = ReviewSide::of_commit(working, &repository, &old_name, old_commit)?;
+    let (old, new) = pair::find(&repository, old, new)?;
+    let old = ReviewSide::of_commit(working, &repository, &old.name, old.commit)?;
     let new = match new {
-        Some((name, commit)) => ReviewSide::of_commit(working, &repository, name, commit)?,
+        Some(new) => ReviewSide::of_commit(working, &repository, &new.name, new.commit)?,
         None => ReviewSide::of_working_copy(working)?,
     };
     // A fault on the old side is only a warning, because the change under review may be what mends
@@ -106,9 +83,4 @@ fn baseline_change(old: &ReviewSide, new: &ReviewSide) -> Option<BaselineChange>
         deleted: old.len() + added - new.len(),
     };
     (change.modified + change.added + change.deleted > 0).then_some(change)
-}
-
-/// As in git, an empty end of a range is `HEAD`.
-fn or_head(name: &str) -> &str {
-    if name.is_empty() { "HEAD" } else { name }
 }

@@ -15,7 +15,6 @@ use self::builds::Builds;
 use self::checklist::{Check, Detail, Note, Report};
 use self::committed::Tracked;
 use crate::core::diagnostic::{Result, count};
-use crate::core::path::TreePath;
 use crate::core::stack::Selection;
 use crate::snapshot::Snapshot;
 use crate::snapshot::clean_clone::PARKED;
@@ -23,9 +22,8 @@ use crate::snapshot::setup::Setup;
 use crate::snapshot::stages::stages;
 use crate::snapshot::woven::Woven;
 use crate::sys::feedback::Feedback;
-use crate::sys::path;
 use crate::sys::process::git;
-use crate::workspace::working_copy::WorkingCopy;
+use crate::workspace::build::unextracted::edited_paths;
 use crate::workspace::{Workspace, find_root};
 
 #[derive(Clone, Debug, Default)]
@@ -171,18 +169,9 @@ fn report_parked_files(setup: &Setup, report: &mut Report) -> Result<()> {
 /// Notes in the report that the tree has unextracted edits. Only the layers are verified, but
 /// people may expect the verdict to cover what they see in their tree.
 fn note_unextracted_edits(setup: &Setup, snapshot: &Snapshot, report: &mut Report) {
-    if !path::is_folder(&setup.tree_folder()) {
-        return;
-    }
     match edited_paths(setup, snapshot) {
         Ok(paths) if paths.is_empty() => {}
         Ok(paths) => report.set_note(Check::Extract, Note::UnextractedEdits(paths)),
         Err(_) => report.set_note(Check::Extract, Note::UnreadableTree),
     }
-}
-
-fn edited_paths(setup: &Setup, snapshot: &Snapshot) -> Result<Vec<TreePath>> {
-    let working = WorkingCopy::load_with(setup, snapshot.clone())?;
-    let edited = working.edited(working.generated(&Feedback::default())?)?;
-    Ok(edited.into_iter().cloned().collect())
 }

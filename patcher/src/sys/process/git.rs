@@ -124,6 +124,29 @@ pub fn hide_repositories(command: &mut Command, folder: &Path) {
     command.env("GIT_CEILING_DIRECTORIES", folder);
 }
 
+/// Returns the commit that is checked out in the repository that holds `folder`, if git can tell.
+pub fn head(folder: &Path) -> Option<String> {
+    let id = run(
+        command_in(folder).args(["rev-parse", "--verify", "HEAD"]),
+        b"",
+    )
+    .ok()?;
+    Some(String::from_utf8_lossy(&id).trim().to_owned())
+}
+
+/// Whether a file in `folder` is changed or new since the last commit, or git cannot tell.
+pub fn has_changes(folder: &Path) -> bool {
+    let arguments = [
+        "--no-optional-locks",
+        "status",
+        "--porcelain",
+        "-unormal",
+        "--",
+        ".",
+    ];
+    !run(command_in(folder).args(arguments), b"").is_ok_and(|changes| changes.is_empty())
+}
+
 pub fn is_in_repository(folder: &Path) -> bool {
     folder
         .ancestors()

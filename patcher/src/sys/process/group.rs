@@ -24,6 +24,18 @@ impl Group {
         self.0.try_wait().ok()?
     }
 
+    /// Returns a function for another thread, which returns as soon as the first program has ended.
+    /// It leaves the status for [`Group::status`].
+    pub fn exit_waiter(&self) -> Option<impl FnOnce() + Send + use<>> {
+        use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+        let id = Pid::from_child(&self.0);
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        Some(move || {
+            // This fails if the status has been taken, and then the program has ended too.
+            let _ = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(id), options));
+        })
+    }
+
     pub fn ask_to_stop(&mut self) {
         self.signal(rustix::process::Signal::TERM);
     }
@@ -64,6 +76,21 @@ impl Group {
     /// Returns the status of the first program if it has ended, whatever its children do.
     pub fn status(&mut self) -> Option<ExitStatus> {
         self.0.inner_mut().try_wait().ok()?
+    }
+
+    /// Returns a function for another thread, which returns as soon as the first program has ended.
+    pub fn exit_waiter(&self) -> Option<impl FnOnce() + Send + use<>> {
+        use std::os::windows::io::{AsRawHandle, RawHandle};
+        #[link(name = "kernel32")]
+        unsafe extern "system" {
+            fn WaitForSingleObject(handle: RawHandle, milliseconds: u32) -> u32;
+        }
+        const WITHOUT_LIMIT: u32 = u32::MAX;
+        let process = self.0.process_handle()?.try_clone_to_owned().ok()?;
+        Some(move || {
+            // SAFETY: the closure owns the handle, so it stays open during the wait.
+            unsafe { WaitForSingleObject(process.as_raw_handle(), WITHOUT_LIMIT) };
+        })
     }
 
     /// Windows has no signal that asks this of one console program, so it is killed at once.

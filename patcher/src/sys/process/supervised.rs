@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::process::{ChildStdin, Command, ExitStatus, Stdio};
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::group::Group;
@@ -51,6 +51,8 @@ pub enum ProcessEvent {
 pub enum Kind {
     /// The program gets no input.
     Build,
+    /// The program gets no input, and the moment of its exit is noted exactly.
+    Timed,
     /// The program is sent lines. Where possible it prints to a pseudo-terminal, since C buffers output to a pipe.
     Console,
 }
@@ -83,7 +85,11 @@ pub struct Process {
     pieces: Receiver<(usize, Vec<u8>)>,
     unfinished: [Vec<u8>; 2],
     lines: VecDeque<String>,
+    started: Instant,
+    /// The status, and when [`Process::next`] found it, which can be one [`TICK`] late.
     ended: Option<(ExitStatus, Instant)>,
+    /// When a program of [`Kind::Timed`] exited, as a thread that waits for nothing else saw it.
+    exited: Arc<OnceLock<Instant>>,
 }
 
 fn forward(
@@ -117,8 +123,19 @@ impl Process {
             }
         }
         command.stdin(input);
+        let started = Instant::now();
         let (group, (input, stdout, stderr)) =
             Group::start(command).inspect_err(|_| IS_RUNNING.store(false, Ordering::SeqCst))?;
+        let exited = Arc::new(OnceLock::new());
+        if kind == Kind::Timed
+            && let Some(wait) = group.exit_waiter()
+        {
+            let exited = exited.clone();
+            std::thread::spawn(move || {
+                wait();
+                exited.get_or_init(Instant::now);
+            });
+        }
         let (sender, pieces) = mpsc::sync_channel(16);
         let has_terminal = terminal.is_some();
         if let Some(terminal) = terminal {
@@ -137,8 +154,17 @@ impl Process {
             pieces,
             unfinished: Default::default(),
             lines: VecDeque::new(),
+            started,
             ended: None,
+            exited,
         })
+    }
+
+    /// Returns how long the program has been running, or how long it ran if it has exited.
+    pub fn wall_time(&self) -> Duration {
+        let ends = [self.exited.get().copied(), self.ended.map(|(_, when)| when)];
+        let end = ends.into_iter().flatten().min();
+        end.unwrap_or_else(Instant::now) - self.started
     }
 
     /// Returns the next event, after waiting about one [`TICK`] at most. Fails only when the user interrupts.

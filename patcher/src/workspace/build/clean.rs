@@ -36,6 +36,7 @@ pub struct Built<'lock> {
     /// The copy's `root` stands for the fork's folder.
     pub copy: BuildCopy,
     /// The tree's path in the copy.
+    #[expect(dead_code, reason = "it is for commands that read the built files")]
     pub tree: TreePath,
     /// The folder in which the commands under `[checks]` start.
     pub checks_folder: PathBuf,

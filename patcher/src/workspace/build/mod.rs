@@ -9,6 +9,7 @@ pub mod recipe;
 pub mod root_pattern;
 pub mod scratch_fork;
 pub mod template;
+pub mod unextracted;
 
 use std::path::Path;
 

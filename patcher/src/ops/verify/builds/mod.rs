@@ -74,19 +74,15 @@ impl<'a> Builds<'a> {
         let build_folder = self.fork.lock_build_folder(self.feedback)?;
         let outside_tree = self.fork.files_beside_tree(&build_folder)?;
         let scratch = build_folder.copy(CopyName::Fork);
-        // An incremental build can omit warnings, so old artefacts are used only if the cache says which.
         let (mut cache, artefacts) =
-            match WarningCache::load(&scratch, &self.woven.snapshot, &outside_tree)? {
-                Some(cache) => (cache, Artefacts::Reuse),
-                None => (
-                    WarningCache::new(&self.woven.snapshot, &outside_tree),
-                    Artefacts::Discard,
-                ),
-            };
+            WarningCache::load(&scratch, &self.woven.snapshot, &outside_tree)?;
         cache.force_recompilation(&scratch)?;
         let before = report.clone();
         let mut warnings = self.check_stages(stages, artefacts, &scratch, &outside_tree, report)?;
-        if warnings.all_stages_passed && !cache.missing_from(&warnings).is_empty() {
+        if artefacts == Artefacts::Reuse
+            && warnings.all_stages_passed
+            && !cache.missing_from(&warnings).is_empty()
+        {
             self.feedback.notice("A new warning of the last run was not repeated; building afresh, to be sure that it is gone");
             *report = before;
             warnings =

@@ -26,6 +26,7 @@ use crate::snapshot::stages::{Stage, StageKind};
 use crate::snapshot::woven::Woven;
 use crate::sys::build_copy::{self, BuildCopy, CopyContents};
 use crate::workspace::build::recipe::recipe;
+use crate::workspace::build::scratch_fork::Artefacts;
 
 /// The version of the stored [`WarningCache`].
 const FORMAT: u32 = 1;
@@ -163,7 +164,7 @@ pub struct WarningCache {
 }
 
 impl WarningCache {
-    pub fn new(snapshot: &Snapshot, outside_tree: &CopyContents) -> Self {
+    fn new(snapshot: &Snapshot, outside_tree: &CopyContents) -> Self {
         Self {
             format: FORMAT,
             key: recipe(snapshot, outside_tree),
@@ -173,18 +174,29 @@ impl WarningCache {
         }
     }
 
-    /// Reads the cache that the last run left. Returns `None` if it is missing, damaged or out of date.
+    /// Reads the cache that the last run left, or starts one if that is missing, damaged or out of
+    /// date. Also returns what to do with the artefacts in `scratch`.
+    ///
+    /// An incremental build can omit warnings, so artefacts are reused only if the cache says which.
+    /// It does not once another command has built in the copy. Its warnings still count then, since
+    /// a cache outside the copy may hide them from any later build.
     pub fn load(
         scratch: &BuildCopy,
         snapshot: &Snapshot,
         outside_tree: &CopyContents,
-    ) -> Result<Option<Self>> {
-        let cache = scratch
+    ) -> Result<(Self, Artefacts)> {
+        let new = Self::new(snapshot, outside_tree);
+        let stored = scratch
             .read_warning_cache()?
-            .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
-        Ok(cache.filter(|cache| {
-            cache.format == FORMAT && cache.key == Self::new(snapshot, outside_tree).key
-        }))
+            .and_then(|(bytes, is_current)| {
+                let cache = serde_json::from_slice::<Self>(&bytes).ok()?;
+                (cache.format == FORMAT && cache.key == new.key).then_some((cache, is_current))
+            });
+        Ok(match stored {
+            Some((cache, true)) => (cache, Artefacts::Reuse),
+            Some((cache, false)) => (cache, Artefacts::Discard),
+            None => (new, Artefacts::Discard),
+        })
     }
 
     /// Deletes the files with outstanding warnings from the scratch copy. Filling the copy writes

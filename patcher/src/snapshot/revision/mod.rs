@@ -3,6 +3,8 @@
 //! The commit may come from a stranger. So its paths and links must stay inside it, an address that only
 //! it names gets no login, and its programs run only with [`Trust::RunsCode`].
 
+pub mod pair;
+
 use std::path::{Path, PathBuf};
 
 use super::Snapshot;

@@ -1,4 +1,6 @@
-//! The `[checks]` table: how the tree is built, tested and started.
+//! The `[checks]` table: how the tree is built, tested, started and measured.
+
+pub mod bench;
 
 use std::path::Path;
 use std::time::Duration;
@@ -6,6 +8,7 @@ use std::time::Duration;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use self::bench::Bench;
 use crate::core::folder::Folder;
 use crate::core::path::Patterns;
 use crate::sys::path;
@@ -18,6 +21,7 @@ pub struct Checks {
     pub build: Option<Vec<String>>,
     pub test: Option<Vec<String>>,
     pub smoke: Option<Smoke>,
+    pub bench: Option<Bench>,
     /// Build products that `verify` keeps although the sources changed.
     pub cache: Patterns,
 }

@@ -1,8 +1,10 @@
-//! The copies of a fork in which `verify` builds. They outlive the run, so that the next build is
-//! incremental.
+//! The copies of a fork in which `verify` and other commands build. They outlive the run, so that
+//! the next build is incremental.
 //!
 //! They lie in the user's cache folder. Inside the fork, build tools would find the checkout's
 //! workspace, configuration and repository in the folders above.
+
+pub mod saved;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -120,8 +122,10 @@ impl BuildFolder {
         BuildCopy {
             root: self.folder.join(name),
             stamp: self.folder.join(format!("{name}.passed")),
+            saved: self.folder.join(format!("{name}.saved")),
             recipe: self.folder.join(format!("{name}.recipe")),
             warning_cache: self.folder.join(format!("{name}.note")),
+            older_warning_cache: self.folder.join(format!("{name}.older-note")),
         }
     }
 }
@@ -203,15 +207,19 @@ fn read_file(location: &Path, root: &Path) -> Result<File> {
 }
 
 /// One copy of the fork.
+#[derive(Clone)]
 pub struct BuildCopy {
     pub root: PathBuf,
     /// A file with the digest of the copy's contents, written once they have passed their checks.
     stamp: PathBuf,
     /// A file with the [`Keep::recipe`] of the copy's artefacts. Without it, none is trusted.
     recipe: PathBuf,
-    /// A file in which the last run recorded facts about its artefacts. Filling the copy removes
-    /// it.
+    /// The folder in which a [`saved::SavedCopy`] keeps its duplicates.
+    saved: PathBuf,
+    /// A file in which the last `verify` recorded facts about its artefacts.
     warning_cache: PathBuf,
+    /// Filling the copy moves `warning_cache` here, since it no longer describes the artefacts.
+    older_warning_cache: PathBuf,
 }
 
 /// Which artefacts of an earlier build are kept.
@@ -235,6 +243,11 @@ pub fn digest_of(contents: &CopyContents) -> String {
             .update(file.content.digest().as_bytes());
     }
     hasher.finalize().to_string()
+}
+
+/// Whether Cargo builds in `folder`, as it does in `target/release`.
+fn is_cargo_profile(folder: &Path) -> bool {
+    folder.join(CARGO_CACHES[0]).is_dir()
 }
 
 /// Removes the output of the fork's build scripts. Cargo never empties `OUT_DIR`, so code that an
@@ -283,7 +296,11 @@ impl BuildCopy {
         let has_same_recipe =
             read::optional(&self.recipe)?.is_some_and(|recipe| recipe == keep.recipe.as_bytes());
         write::remove(&self.stamp)?;
-        write::remove(&self.warning_cache)?;
+        if self.warning_cache.is_file() {
+            write::rename(&self.warning_cache, &self.older_warning_cache)?;
+        }
+        // A command that was killed leaves this behind.
+        write::remove_all(&self.saved)?;
         if self.root.is_symlink() {
             write::remove(&self.root)?;
         }
@@ -332,8 +349,12 @@ impl BuildCopy {
         write::replace(&self.stamp, digest_of(contents).into_bytes())
     }
 
-    pub fn read_warning_cache(&self) -> Result<Option<Vec<u8>>> {
-        read::optional(&self.warning_cache)
+    /// Returns the last warning cache, and whether the copy is still as that run left it.
+    pub fn read_warning_cache(&self) -> Result<Option<(Vec<u8>, bool)>> {
+        Ok(match read::optional(&self.warning_cache)? {
+            Some(bytes) => Some((bytes, true)),
+            None => read::optional(&self.older_warning_cache)?.map(|bytes| (bytes, false)),
+        })
     }
 
     pub fn write_warning_cache(&self, bytes: Vec<u8>) -> Result<()> {
@@ -361,7 +382,7 @@ impl BuildCopy {
         is_kept: &impl Fn(&TreePath, bool) -> bool,
         caches: &mut Vec<PathBuf>,
     ) -> Result<()> {
-        let is_cargo_profile = folder.join(CARGO_CACHES[0]).is_dir();
+        let has_caches = is_cargo_profile(folder);
         for entry in fs::read_dir(folder).cannot("list", folder)? {
             let entry = entry.cannot("list", folder)?;
             let (location, is_folder) = (
@@ -372,8 +393,7 @@ impl BuildCopy {
                 write::remove_all(&location)?;
                 continue;
             };
-            let is_cache =
-                is_folder && is_cargo_profile && CARGO_CACHES.contains(&path.file_name());
+            let is_cache = is_folder && has_caches && CARGO_CACHES.contains(&path.file_name());
             match (
                 is_folder,
                 contents.contains_key(&path),
