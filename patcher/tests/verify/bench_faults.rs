@@ -41,6 +41,18 @@ fn a_bad_setting_is_shown_with_its_line() {
         let message = report["diagnostics"][0]["message"].as_str().unwrap();
         assert!(message.contains(cause), "{message}");
     }
+    for line in ["b = '('", "b = 'no group'", "wall = '(1)'"] {
+        let fork = benched(
+            "",
+            &format!("[checks.bench.measures]\na = '(1)'\n{line}"),
+            "",
+        );
+        assert_eq!(
+            fork.diagnostics(2, &["bench"]),
+            ["bad-setting patcher.toml:10"],
+            "{line}"
+        );
+    }
     let fork = Fixture::new("", &[("a.rs", "a\n")]);
     assert_eq!(fork.diagnostics(2, &["bench"]), ["usage patcher.toml"]);
 }

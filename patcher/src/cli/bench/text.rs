@@ -56,7 +56,11 @@ fn facts(report: &Report, quote: Quote) -> Vec<(&'static str, String)> {
         ("Command:", command(&report.command)),
         (
             "Settings:",
-            format!("those of {}, for both sides", quote(&report.settings_of)),
+            format!(
+                "{} of {}, for both sides",
+                quote("[checks.bench]"),
+                quote(&report.settings_of)
+            ),
         ),
         ("Before:", side(before, quote)),
         ("After:", side(after, quote)),
