@@ -2,6 +2,10 @@
 //!
 //! No release holds this module: it is built for fuzzing and for its own seeded test.
 
+use std::collections::BTreeMap;
+use std::io::Cursor;
+use std::path::Path;
+
 use crate::core::code::Syntax;
 use crate::core::diagnostic::Diagnostic;
 use crate::core::exchange::apply::Incoming;
@@ -17,6 +21,8 @@ use crate::core::repair::settings::merge_settings;
 use crate::core::rewrite::Rewrite;
 use crate::core::route::{Choices, Edits};
 use crate::core::rules::{Rules, TextRules};
+use crate::core::shipping::decode::decode;
+use crate::core::shipping::format::{self, GameFile, Manifest, Pack, PackedFile};
 use crate::core::stack::{Layer, LayerId};
 use crate::core::text::{self, Text, TextRule};
 use crate::sys::checksummed::Checksummed;
@@ -243,6 +249,69 @@ pub fn history(data: &[u8]) {
     }
 }
 
+/// Reads the input as a whole pack, as a manifest, as a body, and as the contents of a body's frames.
+/// The checksum is made right, so that it does not turn every input away.
+pub fn pack(data: &[u8]) {
+    let text = b"the game's own bytes, the game's own bytes".repeat(9);
+    let bytes = [miniz_oxide::deflate::compress_to_vec(&text, 6), text].concat();
+    let (name, size, digest) = (TreePath::known("a"), bytes.len() as u64, Digest::of(&bytes));
+    let game = BTreeMap::from([(name.clone(), bytes)]);
+    let install = |pack: Vec<u8>| {
+        let mut pack = Pack::open(Cursor::new(pack), Path::new("pack")).ok()?;
+        let mut budget = pack.budget().ok()?;
+        pack.manifest
+            .game
+            .keys()
+            .all(|path| *path == name)
+            .then_some(())?;
+        for (path, file) in &pack.manifest.files {
+            assert!(
+                path.as_str()
+                    .split('/')
+                    .all(|part| !matches!(part, "" | ".."))
+            );
+            let mut written = Vec::new();
+            let outcome = decode(
+                &mut pack.bodies,
+                (path, file),
+                &game,
+                &mut budget,
+                |piece| {
+                    written.extend(piece);
+                    Ok(())
+                },
+            );
+            assert!(written.len() as u64 <= file.size);
+            assert!(outcome.is_err() || Digest::of(&written) == file.digest);
+        }
+        Some(())
+    };
+    let with_body = |body: Vec<u8>| {
+        let file = PackedFile {
+            is_executable: false,
+            size: 4 * size,
+            digest,
+            sources: vec![name.clone()],
+            body_size: body.len() as u64,
+        };
+        let manifest = Manifest {
+            name: None,
+            game: [(name.clone(), GameFile { size, digest })].into(),
+            files: [(name.clone(), file)].into(),
+        };
+        format::assemble(&manifest, [body])
+    };
+    let mut frames = Vec::new();
+    for content in data.split(|&byte| byte == b'~').take(11) {
+        format::push_frame(&mut frames, content);
+    }
+    let (manifest, body) = halves(data);
+    install(data.to_vec());
+    install(format::assemble_encoded(manifest, [body.to_vec()]));
+    install(with_body(data.to_vec()));
+    install(with_body(frames));
+}
+
 #[test]
 fn seeded_inputs_find_no_fault() {
     const WORDS: [&str; 22] = [
@@ -274,7 +343,7 @@ fn seeded_inputs_find_no_fault() {
         let words =
             (0..random.usize(..16)).flat_map(|_| WORDS[random.usize(..WORDS.len())].bytes());
         let data: Vec<u8> = words.collect();
-        [patch, mail, repair, state, settings, history]
+        [patch, mail, repair, state, settings, history, pack]
             .iter()
             .for_each(|target| target(&data));
         let data = [&[random.u8(..)], &data[..]].concat();

@@ -18,6 +18,10 @@ mod history;
 #[cfg(feature = "full")]
 mod import;
 mod init;
+#[cfg(feature = "full")]
+mod install;
+#[cfg(feature = "full")]
+mod installer;
 mod layer;
 #[cfg(not(feature = "full"))]
 mod light;
@@ -33,6 +37,8 @@ mod resolve;
 mod restore;
 #[cfg(feature = "full")]
 mod review;
+#[cfg(feature = "full")]
+mod ship;
 mod status;
 mod tree;
 pub mod ui;
@@ -54,6 +60,10 @@ use self::light as import;
 use self::light as manuals;
 #[cfg(not(feature = "full"))]
 use self::light as review;
+#[cfg(not(feature = "full"))]
+use self::light as install;
+#[cfg(not(feature = "full"))]
+use self::light as ship;
 use self::ui::Ui;
 use crate::core::crash;
 use crate::core::diagnostic::{Result, USAGE};
@@ -104,6 +114,8 @@ enum Command {
     Resolve(resolve::Args),
     Import(import::Args),
     Export(export::Args),
+    Ship(ship::Args),
+    Install(install::Args),
     Layer(layer::Args),
     Mod(mods::Args),
     Completions(manuals::CompletionsArgs),
@@ -135,6 +147,8 @@ impl Command {
             Self::Resolve(args) => args.run(ui),
             Self::Import(args) => args.run(ui),
             Self::Export(args) => args.run(ui),
+            Self::Ship(args) => args.run(ui),
+            Self::Install(args) => args.run(ui),
             Self::Layer(args) => args.run(ui),
             Self::Mod(args) => args.run(ui),
             Self::Completions(args) => args.run(ui),
@@ -144,6 +158,11 @@ impl Command {
 }
 
 pub fn run(arguments: Vec<OsString>) -> u8 {
+    keep_caught_panics_quiet();
+    #[cfg(feature = "full")]
+    if let Some(program) = crate::ops::install::own_pack() {
+        return installer::run(&program, &arguments);
+    }
     match Cli::try_parse_from(&arguments) {
         Ok(cli) => {
             let ui = Ui::new(
@@ -151,33 +170,31 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
                 cli.json,
                 command_line(&arguments),
             );
-            keep_caught_panics_quiet();
             let outcome = crash::catch(|| cli.command.run(&ui));
             ui.finish(outcome)
         }
-        Err(error)
-            if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") =>
-        {
-            let text = error.to_string();
-            let message = text
-                .split("\n\n")
-                .next()
-                .unwrap_or_default()
-                .trim_start_matches("error: ");
-            Ui::new(".".into(), true, String::new()).finish(Err(USAGE
-                .error(message)
-                .help("see `patcher --help`")
-                .into()))
-        }
-        Err(error) => {
-            let _ = error.print();
-            if error.use_stderr() {
-                ui::exit_status(USAGE)
-            } else {
-                0
-            }
-        }
+        Err(error) => report_usage(&error, &arguments),
     }
+}
+
+/// Prints a mistake in the `arguments`, or the help that they ask for. Returns the exit status.
+fn report_usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
+    if !error.use_stderr() {
+        let _ = error.print();
+        return 0;
+    }
+    if !arguments.iter().any(|argument| argument == "--json") {
+        let _ = error.print();
+        return ui::exit_status(USAGE);
+    }
+    let text = error.to_string();
+    let message = text
+        .split("\n\n")
+        .next()
+        .unwrap_or_default()
+        .trim_start_matches("error: ");
+    let error = USAGE.error(message).help("see `patcher --help`");
+    Ui::new(".".into(), true, String::new()).finish(Err(error.into()))
 }
 
 /// A panic that becomes a diagnostic is not printed as well, unless `RUST_BACKTRACE` asks for that.

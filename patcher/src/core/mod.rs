@@ -36,6 +36,8 @@ pub mod rewrite;
 pub mod route;
 pub mod rules;
 pub mod same_code;
+#[cfg(feature = "full")]
+pub mod shipping;
 pub mod stack;
 pub mod take;
 pub mod text;

@@ -13,6 +13,8 @@ pub mod history;
 #[cfg(feature = "full")]
 pub mod import;
 pub mod init;
+#[cfg(feature = "full")]
+pub mod install;
 pub mod layer;
 pub mod lock;
 pub mod merge_driver;
@@ -23,5 +25,7 @@ pub mod resolve;
 pub mod restore;
 #[cfg(feature = "full")]
 pub mod review;
+#[cfg(feature = "full")]
+pub mod ship;
 pub mod status;
 pub mod verify;

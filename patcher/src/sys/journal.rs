@@ -22,7 +22,6 @@ use super::state::State;
 use super::{Store, fault, read, retry, write};
 use crate::core::diagnostic::{Code, Failure, IO, Result, collect_all, list_some};
 use crate::core::file::{Digest, File, Mode};
-use crate::core::names::STORE_FOLDER;
 use crate::core::path::TreePath;
 use crate::sys::feedback::Feedback;
 use crate::sys::write::FileDate;
@@ -43,6 +42,13 @@ pub struct Replacement<'a> {
     /// It exists nowhere else, so it is flushed to disk before anything relies on it.
     pub is_precious: bool,
     pub date: FileDate,
+}
+
+/// The place of a change whose file the caller creates. The fields are those of a [`Replacement`].
+pub struct Target<'a> {
+    pub folder: &'a str,
+    pub path: &'a TreePath,
+    pub old: Option<Digest>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -184,12 +190,36 @@ impl<'a> Transaction<'a> {
             write::create_dated(&self.staging.staged(&step), &entry.unread()?, change.date)?;
         }
         let backup = step.backup_name();
-        self.journal
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .steps
-            .push(step);
+        self.add(step);
         Ok(backup)
+    }
+
+    /// Stages a precious file with the digest `new`, which `make` creates at the path that it is given.
+    /// Without a digest, the file at `target` is removed.
+    pub fn stage_made(
+        &self,
+        target: &Target,
+        new: Option<Digest>,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<()> {
+        let step = JournalStep {
+            id: self.next_id.fetch_add(1, Ordering::Relaxed),
+            folder: target.folder.to_owned(),
+            path: target.path.clone(),
+            old: target.old,
+            new,
+            is_precious: true,
+        };
+        if new.is_some() {
+            make(&self.staging.staged(&step))?;
+        }
+        self.add(step);
+        Ok(())
+    }
+
+    fn add(&self, step: JournalStep) {
+        let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+        journal.steps.push(step);
     }
 
     /// Adds a file to what [`Transaction::keep_as`] keeps.
@@ -311,7 +341,7 @@ pub fn refuse_if_unfinished(store: &Store) -> Result<()> {
     }
     let error = IO
         .error("a command was interrupted, and finishing it needs write access to the fork")
-        .in_file(format!("{STORE_FOLDER}/staging/journal"))
+        .in_file(format!("{}/staging/journal", store.name))
         .help("run `patcher status` as a user who can write there");
     Err(error.into())
 }

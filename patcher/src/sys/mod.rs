@@ -10,6 +10,8 @@ pub mod fault;
 pub mod feedback;
 pub mod fetched;
 #[cfg(feature = "full")]
+pub mod game_files;
+#[cfg(feature = "full")]
 pub mod git;
 pub mod journal;
 pub mod machine;
@@ -45,6 +47,7 @@ use crate::core::names::{SETTINGS_FILE, STORE_FOLDER};
 use crate::core::path::TreePath;
 
 const LOCK: &str = "lock";
+const GITIGNORE: &str = ".gitignore";
 const BASELINES: &str = "baselines";
 
 /// The fork's `.patcher` folder, locked against other commands for as long as this lives.
@@ -55,6 +58,8 @@ pub struct Store {
     pub root: PathBuf,
     /// `.patcher`, which may not exist if the store is read-only.
     pub folder: PathBuf,
+    /// The name of `folder`.
+    name: &'static str,
     /// Where this command puts the baselines that it fetches. To look one up, use
     /// [`Store::cached_baseline`].
     pub baseline_cache: PathBuf,
@@ -114,7 +119,13 @@ impl Store {
     /// Waits for any other command to end, and then finishes the transaction of a killed one. A
     /// read-only store cannot finish it, and fails instead.
     pub fn open(root: &Path, feedback: &Feedback) -> Result<Self> {
-        let folder = root.join(STORE_FOLDER);
+        Self::open_named(root, STORE_FOLDER, feedback)
+    }
+
+    /// Like [`Store::open`], with the folder `name` in place of `.patcher`. An install keeps its
+    /// journal in such a store, whose `root` is the game's folder.
+    pub fn open_named(root: &Path, name: &'static str, feedback: &Feedback) -> Result<Self> {
+        let folder = root.join(name);
         let lock_path = folder.join(LOCK);
         let (lock, read_only) = match create_lock(&folder) {
             Err(error) if read_only::is_denial(&error) => {
@@ -144,6 +155,7 @@ impl Store {
             kept: Arc::default(),
             typed_addresses: Mutex::default(),
             folder,
+            name,
             knows_run_bits: cfg!(unix) && metadata.is_ok_and(|found| !read::has_run_bit(&found)),
             lock,
             read_only,
@@ -160,11 +172,24 @@ impl Store {
 
     /// `.patcher` holds the game's text, so it must stay out of git whatever the fork's rules say.
     fn hide_from_git(&self) -> Result<()> {
-        let gitignore = self.folder.join(".gitignore");
+        let gitignore = self.folder.join(GITIGNORE);
         if read::mode_and_size(&gitignore)?.is_none_or(|(_, size)| size == 0) {
             fs::write(&gitignore, "*\n").cannot("write", &gitignore)?;
         }
         Ok(())
+    }
+
+    /// Closes the store, and removes its folder if that holds only what opening it creates.
+    pub fn remove_if_unused(self) {
+        let (folder, own) = (self.folder.clone(), [GITIGNORE, LOCK]);
+        let is_unused = |names: Vec<String>| names.iter().all(|name| own.contains(&name.as_str()));
+        if path::names_in(&folder).is_ok_and(is_unused) {
+            own.iter()
+                .for_each(|name| drop(fs::remove_file(folder.join(name))));
+            // Windows may keep the lock file, and so its folder, until it is closed.
+            drop(self);
+            let _ = fs::remove_dir(folder);
+        }
     }
 
     pub fn is_writable(&self) -> bool {
@@ -291,7 +316,7 @@ impl Store {
     /// Returns an unused folder name for files that would otherwise be lost, such as
     /// `.patcher/saved/3`.
     pub fn new_backup_folder(&self) -> String {
-        let names = (1..).map(|number| format!("{STORE_FOLDER}/saved/{number}"));
+        let names = (1..).map(|number| format!("{}/saved/{number}", self.name));
         names
             .into_iter()
             .find(|name| !self.root.join(name).exists())

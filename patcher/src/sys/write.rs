@@ -22,24 +22,52 @@ pub fn create_dated(path: &Path, file: &File, date: FileDate) -> Result<()> {
         .cannot("write", path)
 }
 
-fn create_unchecked(path: &Path, file: &File, date: FileDate) -> io::Result<()> {
+fn open_new(path: &Path, mode: Mode) -> io::Result<fs::File> {
     let mut options = fs::File::options();
-    options.write(true).create_new(true);
-    // Elsewhere a link becomes a file that holds its target, as in git.
     #[cfg(unix)]
-    {
-        use std::os::unix::ffi::OsStrExt;
-        use std::os::unix::fs::OpenOptionsExt;
-        if let (Mode::Link, Some(target)) = (file.mode, file.content.bytes()) {
-            return std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(target), path);
-        }
-        options.mode(if file.mode == Mode::Executable {
+    std::os::unix::fs::OpenOptionsExt::mode(
+        &mut options,
+        if mode == Mode::Executable {
             0o777
         } else {
             0o666
-        });
+        },
+    );
+    #[cfg(not(unix))]
+    let _ = mode;
+    options.write(true).create_new(true).open(path)
+}
+
+/// A file that is created where nothing is yet, and filled piece by piece.
+pub struct NewFile<'a> {
+    file: fs::File,
+    path: &'a Path,
+}
+
+impl<'a> NewFile<'a> {
+    pub fn create(path: &'a Path, mode: Mode) -> Result<Self> {
+        let file = checkpoint().and_then(|()| open_new(path, mode));
+        Ok(Self {
+            file: file.cannot("write", path)?,
+            path,
+        })
     }
-    let mut created = options.open(path)?;
+
+    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        checkpoint()
+            .and_then(|()| self.file.write_all(bytes))
+            .cannot("write", self.path)
+    }
+}
+
+fn create_unchecked(path: &Path, file: &File, date: FileDate) -> io::Result<()> {
+    // Elsewhere a link becomes a file that holds its target, as in git.
+    #[cfg(unix)]
+    if let (Mode::Link, Some(target)) = (file.mode, file.content.bytes()) {
+        use std::os::unix::ffi::OsStrExt;
+        return std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(target), path);
+    }
+    let mut created = open_new(path, file.mode)?;
     checkpoint()?;
     let is_empty = match &file.content {
         Content::Streamed { digest, .. } => *digest == Digest::of(b""),
@@ -321,7 +349,8 @@ pub const FEW_FILES: usize = 16;
 /// Waits until a file's content or a folder's names would survive a loss of power.
 pub fn sync(path: &Path) -> Result<()> {
     // Windows cannot flush a folder, and flushes only files that are open for writing.
-    if path.is_symlink() || cfg!(windows) && path.is_dir() {
+    let cannot_flush = |found: fs::Metadata| found.is_dir() || found.permissions().readonly();
+    if path.is_symlink() || cfg!(windows) && path.metadata().is_ok_and(cannot_flush) {
         return Ok(());
     }
     let synced = checkpoint().and_then(|()| {

@@ -261,3 +261,79 @@ fn an_extract_of_many_files_lands_whole_or_not_at_all() {
         assert_eq!(fork.files("fork"), tree, "{fault}");
     });
 }
+
+/// A fork with two packs, and a player's game that has a file of the player's own in the way.
+#[cfg(feature = "full")]
+fn with_two_packs() -> Fixture {
+    let fork = Fixture::new("", &[("a.rs", "a")]);
+    for folder in ["game", "player"] {
+        fork.write(&format!("{folder}/game.dll"), numbered(30));
+        fork.write(&format!("{folder}/data/b"), "b");
+    }
+    fork.write("player/ours.cfg", "the player's");
+    for (pack, added) in [("one", "data/b"), ("two", "new/c")] {
+        for name in ["game.dll", "ours.cfg", added] {
+            fork.write(&format!("{pack}/{name}"), numbered(29) + pack);
+        }
+        fork.ok(&[
+            "ship",
+            &format!("{pack}.pack"),
+            "--game",
+            "game",
+            "--built",
+            pack,
+        ]);
+    }
+    fork
+}
+
+#[cfg(feature = "full")]
+#[test]
+fn an_install_an_upgrade_and_a_removal_happen_whole_and_lose_no_file() {
+    let fork = with_two_packs();
+    let played = |fork: &Fixture| {
+        let mut files = fork.files("player");
+        files.retain(|name, _| !name.starts_with(".patcher-install/"));
+        files
+    };
+    let (plain, remove) = (played(&fork), ["install", "--remove", "player"]);
+    for command in [
+        ["install", "one.pack", "player"],
+        ["install", "two.pack", "player"],
+        remove,
+    ] {
+        let (before, start) = (played(&fork), fork.copy());
+        fork.ok(&command);
+        let after = played(&fork);
+        at_every_write(&start, &command, |fork, fault, status| {
+            match status {
+                0 => assert_eq!(played(fork), after, "{fault}"),
+                2 if fault.starts_with("fail") => assert_eq!(played(fork), before, "{fault}"),
+                _ => {}
+            }
+            // Whatever comes next must cope: the same command again, or a removal.
+            if fault.ends_with(['1', '3', '5', '7', '9']) {
+                fork.run(&command);
+                assert_eq!(played(fork), after, "{fault}");
+            }
+            fork.run(&remove);
+            assert_eq!(fork.files("player"), plain, "{fault}");
+        });
+    }
+}
+
+#[cfg(feature = "full")]
+#[test]
+fn a_stopped_install_never_undoes_an_update_of_the_game() {
+    at_every_write(
+        &with_two_packs(),
+        &["install", "one.pack", "player"],
+        |fork, fault, _| {
+            fork.write("player/game.dll", "updated");
+            fork.run(&["install", "--remove", "player"]);
+            let texts =
+                ["game.dll", "data/b", "ours.cfg"].map(|name| fork.text(&format!("player/{name}")));
+            assert_eq!(texts, ["updated", "b", "the player's"], "{fault}");
+        },
+    );
+}

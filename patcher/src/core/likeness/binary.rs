@@ -34,6 +34,21 @@ fn roll(hash: u64, byte: u8) -> u64 {
     (hash << 2).wrapping_add(NOISE[byte as usize])
 }
 
+/// Returns the hashes of about one in `spacing` of the runs in `bytes`, sorted. A run is chosen by its
+/// hash alone, and a wider spacing chooses some of the runs that a narrower one does.
+pub fn sampled_runs(bytes: &[u8], spacing: u64) -> Vec<u64> {
+    let (bound, mut hash, mut chosen) = (u64::MAX / spacing, 0, Vec::new());
+    for &byte in bytes {
+        hash = roll(hash, byte);
+        if hash < bound && chosen.last() != Some(&hash) {
+            chosen.push(hash);
+        }
+    }
+    chosen.sort_unstable();
+    chosen.dedup();
+    chosen
+}
+
 /// The lowest hashes of a file, which is fed in piece by piece.
 #[derive(Default)]
 pub struct Sample {

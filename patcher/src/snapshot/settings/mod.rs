@@ -2,6 +2,7 @@
 
 pub mod checks;
 pub mod mods;
+pub mod ship;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -48,6 +49,8 @@ pub struct Settings {
     pub checks: Checks,
     #[serde(default)]
     pub mods: mods::ModSettings,
+    #[serde(default)]
+    pub ship: ship::ShipSettings,
     /// The file that the settings were read from.
     #[serde(skip)]
     pub document: Document,

@@ -104,7 +104,7 @@ pub fn cargo_metadata(
 /// Returns how a shell can start this program: `patcher` if `PATH` finds this executable, which keeps
 /// working when it is installed elsewhere, and otherwise its full path.
 pub fn this_program() -> Result<PathBuf> {
-    let this = std::env::current_exe().cannot("find", Path::new("this program"))?;
+    let this = this_executable()?;
     let name = format!("patcher{}", std::env::consts::EXE_SUFFIX);
     let path = std::env::var_os("PATH").unwrap_or_default();
     let found = std::env::split_paths(&path)
@@ -114,4 +114,22 @@ pub fn this_program() -> Result<PathBuf> {
         found.is_absolute() && found.canonicalize().ok() == this.canonicalize().ok()
     });
     Ok(if is_on_path { "patcher".into() } else { this })
+}
+
+pub fn this_executable() -> Result<PathBuf> {
+    std::env::current_exe().cannot("find", Path::new("this program"))
+}
+
+/// Whether Windows has opened a console for this program alone, as it does on a double click. Such a
+/// window closes as soon as the program ends.
+pub fn has_own_window() -> bool {
+    cfg_select! {
+        windows => {
+            let mut processes = [0; 2];
+            // SAFETY: the list has room for as many ids as the call is told.
+            let count = unsafe { windows_sys::Win32::System::Console::GetConsoleProcessList(processes.as_mut_ptr(), 2) };
+            count == 1 && io::IsTerminal::is_terminal(&io::stdin())
+        }
+        _ => { false }
+    }
 }

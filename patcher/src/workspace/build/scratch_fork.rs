@@ -63,26 +63,32 @@ impl ScratchFork {
             TreePath::parse(settings.tree.as_str()).or_else(|_| TreePath::parse("outside-tree"));
         let tree = tree.expect("the second name is a plain one");
         settings.tree = Folder::new(tree.as_str());
-        if let Some(dir) = &mut settings.checks.dir {
-            let real = dir.resolve(setup.root());
-            let in_tree = real
-                .strip_prefix(&real_tree)
-                .map(|rest| Path::new(tree.as_str()).join(rest));
-            let inside = in_tree.or_else(|_| real.strip_prefix(setup.root()).map(Path::to_owned)).map_err(|_| {
-                let message =
-                    format!("the checks run in `{dir}`, which is outside the fork and so not in its scratch copy");
-                setup.settings.document.key("checks").key("dir").error(message).help("name the tree, or a folder in the fork's own")
-            })?;
-            *dir = Folder::new(&inside.to_string_lossy());
-        }
-        Ok(Self {
+        let mut fork = Self {
             settings,
             tree,
             root: setup.root().to_owned(),
             real_tree,
             store: setup.files.store.folder.clone(),
             mod_files: mod_files(setup)?,
-        })
+        };
+        if let Some(dir) = &setup.settings.checks.dir {
+            let inside = fork.path_in_copy(dir).ok_or_else(|| {
+                let message =
+                    format!("the checks run in `{dir}`, which is outside the fork and so not in its scratch copy");
+                setup.settings.document.key("checks").key("dir").error(message).help("name the tree, or a folder in the fork's own")
+            })?;
+            fork.settings.checks.dir = Some(Folder::new(&inside.to_string_lossy()));
+        }
+        Ok(fork)
+    }
+
+    /// Returns where a `folder` of the settings lies in the copy, or `None` if it is not copied.
+    pub fn path_in_copy(&self, folder: &Folder) -> Option<PathBuf> {
+        let real = folder.resolve(&self.root);
+        match real.strip_prefix(&self.real_tree) {
+            Ok(rest) => Some(Path::new(self.tree.as_str()).join(rest)),
+            Err(_) => real.strip_prefix(&self.root).ok().map(Path::to_owned),
+        }
     }
 
     /// Locks the fork's build folder, and waits if another run has it.

@@ -1,0 +1,174 @@
+//! Makes the body of one built file.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::delta::Delta;
+use super::excerpt::{Excerpt, ExcerptReader, Game};
+use super::format::{PackedFile, push_frame, push_value};
+use super::game_index::GameIndex;
+use super::limit::{Budget, LARGEST_BUFFER, LONGEST_SEGMENT};
+use super::zips::{self, Expanded, Obstacle};
+use crate::core::diagnostic::{Code, Failure, Result};
+use crate::core::file::Digest;
+use crate::core::path::TreePath;
+
+pub const CANNOT_SHIP: Code = Code::problem("cannot-ship");
+
+pub struct Encoded {
+    pub file: PackedFile,
+    pub body: Vec<u8>,
+    /// Whether this is a zip file that players get with the same entries, but with other bytes.
+    pub is_recompressed: bool,
+}
+
+/// `bytes` are those of the built file `path`.
+pub fn encode(
+    path: &TreePath,
+    mut bytes: Vec<u8>,
+    is_executable: bool,
+    index: &GameIndex,
+    game: &dyn Game,
+) -> Result<Encoded> {
+    let is_in_game = |raw: &[u8]| index.has_entry(raw);
+    let mut expanded = zips::expand(&bytes, &is_in_game);
+    let is_recompressed = matches!(expanded, Err(Obstacle::OtherDeflater(_)));
+    if is_recompressed {
+        bytes = zips::recompress(&bytes, &is_in_game).map_err(|error| {
+            refusal(
+                path,
+                format!("this zip file cannot be written anew: {error}"),
+            )
+        })?;
+        expanded = zips::expand(&bytes, &is_in_game);
+    }
+    let expanded = expanded.map_err(|obstacle| obstacle.refusal(path))?;
+    let (size, digest) = (bytes.len(), Digest::of(&bytes));
+    drop(bytes);
+
+    let segments = segments(path, &expanded, size, index);
+    let excerpts = segments.iter().flat_map(|(_, excerpts)| excerpts);
+    let used = Vec::from_iter(
+        excerpts
+            .map(|excerpt| excerpt.file)
+            .collect::<BTreeSet<_>>(),
+    );
+    let sources: Vec<TreePath> = used.iter().map(|&file| index.paths[file].clone()).collect();
+    let encoded = segments.into_par_iter().map_init(
+        || ExcerptReader::new(game, &sources),
+        |reader, (range, mut excerpts)| {
+            for excerpt in &mut excerpts {
+                excerpt.file = used.partition_point(|&file| file < excerpt.file);
+            }
+            encode_segment(&expanded.bytes[range], &excerpts, reader)
+        },
+    );
+    let mut body = Vec::new();
+    push_frame(&mut body, &expanded.marks);
+    body.extend(encoded.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+    let file = PackedFile {
+        is_executable,
+        size: size as u64,
+        digest,
+        sources,
+        body_size: body.len() as u64,
+    };
+    Ok(Encoded {
+        file,
+        body,
+        is_recompressed,
+    })
+}
+
+impl Obstacle {
+    fn refusal(&self, path: &TreePath) -> Failure {
+        let (name, why) = match self {
+            Self::OtherDeflater(name) => (name, "cannot be compressed again to the same bytes"),
+            Self::TooLarge(name) => (name, "has more than 1 GiB, the limit for a changed entry"),
+        };
+        refusal(
+            path,
+            format!("the entry `{}` {why}", String::from_utf8_lossy(name)),
+        )
+    }
+}
+
+fn refusal(path: &TreePath, message: String) -> Failure {
+    let error = CANNOT_SHIP.error(message).in_file(path);
+    error
+        .note("as it is, the pack would hold the game's part of this file")
+        .help("have the build store this file's entries without compression")
+        .into()
+}
+
+/// Cuts `expanded` into segments, each with its excerpts. `file_size` is the size before expanding.
+fn segments(
+    path: &TreePath,
+    expanded: &Expanded,
+    file_size: usize,
+    index: &GameIndex,
+) -> Vec<(Range<usize>, Vec<Excerpt>)> {
+    let size = expanded.bytes.len();
+    // An install holds a segment's excerpts in memory, and inflated entries may be many times the file's size.
+    let longest = match expanded.marks[..] {
+        [] => LONGEST_SEGMENT,
+        _ => (file_size / 4).clamp(1 << 20, LONGEST_SEGMENT),
+    };
+    let starts = Vec::from_iter((0..size).step_by(longest));
+    starts
+        .into_par_iter()
+        .flat_map_iter(|start| fit(path, expanded, start..size.min(start + longest), index))
+        .collect()
+}
+
+/// Finds the excerpts for `range`. If they are too large together, its halves become segments of their own.
+fn fit(
+    path: &TreePath,
+    expanded: &Expanded,
+    range: Range<usize>,
+    index: &GameIndex,
+) -> Vec<(Range<usize>, Vec<Excerpt>)> {
+    let (start, end) = (range.start as u64, range.end as u64);
+    let entries = expanded.entries.iter().filter_map(|(name, span)| {
+        let shared = span.end().min(end).checked_sub(span.start.max(start))?;
+        (shared > 0).then_some((&name[..], shared))
+    });
+    let whole_file = expanded.marks.is_empty().then_some((&[][..], end - start));
+    let names = Vec::from_iter(whole_file.into_iter().chain(entries));
+    let excerpts = index.excerpts_for(path, &expanded.bytes[range.clone()], &names);
+    if excerpts
+        .iter()
+        .map(|excerpt| excerpt.span.length)
+        .sum::<u64>()
+        <= LARGEST_BUFFER as u64
+    {
+        return vec![(range, excerpts)];
+    }
+    let middle = range.start.midpoint(range.end);
+    let halves = [range.start..middle, middle..range.end].into_iter();
+    halves
+        .flat_map(|half| fit(path, expanded, half, index))
+        .collect()
+}
+
+fn encode_segment(new: &[u8], excerpts: &[Excerpt], reader: &mut ExcerptReader) -> Result<Vec<u8>> {
+    let (mut listed, mut old) = (Vec::new(), Vec::new());
+    for excerpt in excerpts {
+        reader.read(excerpt, &mut old, &mut Budget::unlimited())?;
+        push_value(&mut listed, excerpt);
+    }
+    let delta = Delta::between(&old, new);
+    let mut segment = Vec::new();
+    for content in [
+        listed,
+        delta.steps,
+        delta.gaps,
+        delta.changes,
+        delta.literals,
+    ] {
+        push_frame(&mut segment, &content);
+    }
+    Ok(segment)
+}

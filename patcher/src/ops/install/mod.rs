@@ -1,0 +1,162 @@
+//! `install`: puts a pack's fork into a player's copy of the game, or takes it out again. It needs no fork.
+
+mod plan;
+mod record;
+mod survey;
+
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+
+pub use self::plan::Changes;
+use self::plan::Plan;
+use self::record::{RECORD, Record};
+use self::survey::survey;
+use crate::core::diagnostic::{Code, Result, USAGE};
+use crate::core::names::INSTALL_FOLDER;
+use crate::core::shipping::decode::decode;
+use crate::core::shipping::format::{Manifest, Pack, find_pack};
+use crate::sys::feedback::Feedback;
+use crate::sys::game_files::{self, GameOnDisk};
+use crate::sys::write::NewFile;
+use crate::sys::{Store, path, process};
+
+const NOT_INSTALLED: Code = Code::problem("not-installed");
+
+pub struct Report {
+    /// The real path of the game's folder.
+    pub folder: PathBuf,
+    /// The name of the fork that was installed or removed.
+    pub name: Option<String>,
+    /// Whether a fork was installed there before.
+    pub had_fork: bool,
+    pub changes: Changes,
+}
+
+/// Returns the path of this program if it is an installer, that is, if it ends with a pack.
+pub fn own_pack() -> Option<PathBuf> {
+    let program = process::this_executable().ok()?;
+    find_pack(&mut game_files::open(&program).ok()?)
+        .ok()?
+        .map(|_| program)
+}
+
+/// Opens the pack or the installer at `location`, and checks it.
+pub fn open(location: &Path) -> Result<Pack<impl Read + Seek + use<>>> {
+    let named = |pack: Result<_>| {
+        pack.map_err(|failure| failure.map(|error| error.in_file(location.display())))
+    };
+    named(Pack::open(game_files::open(location)?, location))
+}
+
+pub fn has_fork(folder: &Path) -> bool {
+    path::exists(&folder.join(INSTALL_FOLDER).join(RECORD))
+}
+
+/// Whether `folder` has a file of each name that the pack needs from the game.
+pub fn looks_like_the_game(manifest: &Manifest, folder: &Path) -> bool {
+    manifest
+        .game
+        .keys()
+        .all(|name| path::is_file(&folder.join(name.as_str())))
+}
+
+pub fn install(pack: Pack<impl Read + Seek>, folder: &Path, feedback: &Feedback) -> Result<Report> {
+    let mut budget = pack.budget()?;
+    let Pack {
+        manifest,
+        mut bodies,
+        ..
+    } = pack;
+    in_game_folder(folder, feedback, |store| {
+        let (old, old_digest) = Record::read(store)?.unzip();
+        let old = old.unwrap_or_default();
+        let places = survey(store, &old, &manifest)?;
+        let originals = places.iter().filter(|place| place.needed.is_some());
+        let originals = originals
+            .filter_map(|place| Some((place.name_in_pack.clone()?, place.original().0.to_owned())));
+        let game = GameOnDisk::new(originals.collect());
+
+        let mut plan = Plan::new(store, &old, manifest.name.clone())?;
+        let progress = feedback.progress("Installing", places.len());
+        for place in progress.wrap_iter(places.iter()) {
+            let packed = place
+                .name_in_pack
+                .as_ref()
+                .and_then(|name| manifest.files.get_key_value(name));
+            match packed {
+                None => plan.release(place)?,
+                Some(packed) => plan.put(place, packed.1, |staged, mode| {
+                    let mut file = NewFile::create(staged, mode)?;
+                    decode(&mut bodies, packed, &game, &mut budget, |piece| {
+                        file.append(piece)
+                    })
+                })?,
+            }
+        }
+        // Windows may not replace a file that is open.
+        drop(game);
+        let (changes, warnings) = plan.commit(old_digest)?;
+        feedback.sift(warnings)?;
+        Ok(Report {
+            folder: store.root.clone(),
+            name: manifest.name.clone(),
+            had_fork: old_digest.is_some(),
+            changes,
+        })
+    })
+}
+
+pub fn remove(folder: &Path, feedback: &Feedback) -> Result<Report> {
+    // If the folder is there without a record, a removal was stopped at its very end.
+    if path::is_folder(folder) && !path::exists(&folder.join(INSTALL_FOLDER)) {
+        let error = NOT_INSTALLED.error(format!(
+            "no fork is installed in {}",
+            path::real_path(folder).display()
+        ));
+        return Err(error
+            .help("name the game's folder that the fork was installed into")
+            .into());
+    }
+    in_game_folder(folder, feedback, |store| {
+        let (old, old_digest) = Record::read(store)?.unzip();
+        let old = old.unwrap_or_default();
+        let mut plan = Plan::new(store, &old, None)?;
+        for place in survey(store, &old, &Manifest::default())? {
+            plan.release(&place)?;
+        }
+        let (changes, warnings) = plan.commit(old_digest)?;
+        feedback.sift(warnings)?;
+        Ok(Report {
+            folder: store.root.clone(),
+            name: old.name.clone(),
+            had_fork: old_digest.is_some(),
+            changes,
+        })
+    })
+}
+
+/// Runs `work` with the game's `folder` locked, after finishing an install that was stopped there.
+/// If no fork is installed afterwards, nothing of ours stays in the folder.
+fn in_game_folder(
+    folder: &Path,
+    feedback: &Feedback,
+    work: impl FnOnce(&Store) -> Result<Report>,
+) -> Result<Report> {
+    if !path::is_folder(folder) {
+        let error = USAGE.error(format!("there is no folder {}", folder.display()));
+        return Err(error
+            .help("name the folder that the game is installed in")
+            .into());
+    }
+    let store = Store::open_named(&path::enter(folder)?, INSTALL_FOLDER, feedback)?;
+    store.require_writable().map_err(|failure| {
+        failure.map(|error| {
+            error.help(
+                "run this as a user who may change the game's folder, such as an administrator",
+            )
+        })
+    })?;
+    let outcome = work(&store);
+    store.remove_if_unused();
+    outcome
+}

@@ -1,0 +1,217 @@
+//! Finds the two sides that a pack is made from: the game as players have it, and the fork's build.
+
+use std::path::{Path, PathBuf};
+
+use super::Files;
+use crate::core::diagnostic::{Diagnostic, Failure, Result, USAGE};
+use crate::core::names::INSTALL_FOLDER;
+use crate::core::path::{Patterns, TreePath};
+use crate::core::shipping::encode::CANNOT_SHIP;
+use crate::core::stack::Selection;
+use crate::snapshot::setup::Setup;
+use crate::sys::build_copy::{BuildFolder, CopyName};
+use crate::sys::feedback::Feedback;
+use crate::sys::game_files::{self, Listed};
+use crate::sys::scratch::Scratch;
+use crate::sys::unpack::Unpacker;
+use crate::sys::{archive, path, read};
+use crate::workspace::build::clean::CleanBuild;
+
+fn setting_error(setup: &Setup, key: &str, message: String) -> Diagnostic {
+    setup.settings.document.key("ship").key(key).error(message)
+}
+
+pub struct GameSource {
+    location: PathBuf,
+    /// Where to unpack it, if it is a file.
+    scratch: Option<Scratch>,
+}
+
+pub struct GameFiles {
+    pub files: Files,
+    _unpacked: Option<Scratch>,
+}
+
+impl GameSource {
+    /// `given` is the path from the command line.
+    pub fn find(setup: &Setup, given: Option<&Path>) -> Result<Self> {
+        let help = "name the game as players have it: with `--game`, or as `game` under `[ship]`";
+        let (location, missing) = match (given, &setup.settings.ship.game) {
+            (Some(given), _) => (
+                given.to_owned(),
+                USAGE.error(format!("there is no game at {}", given.display())),
+            ),
+            (None, Some(written)) => {
+                let error = |why: &str| {
+                    setting_error(setup, "game", format!("the game's path `{written}` {why}"))
+                };
+                let expanded = path::expand(written).map_err(|why| error(&why).help(help))?;
+                (
+                    path::resolve(setup.root(), expanded),
+                    error("does not exist"),
+                )
+            }
+            (None, None) => {
+                return Err(USAGE
+                    .error("the fork does not say where the game is")
+                    .help(help)
+                    .into());
+            }
+        };
+        if !path::exists(&location) {
+            return Err(missing.help(help).into());
+        }
+        if path::exists(&location.join(INSTALL_FOLDER)) {
+            let error = CANNOT_SHIP.error("a fork is installed in the game's folder, so it is not the game as players have it");
+            return Err(error.help("take the fork out with `patcher install --remove`, or name another copy of the game").into());
+        }
+        let scratch = path::is_file(&location).then(|| Scratch::new(setup.files.store));
+        Ok(Self {
+            location,
+            scratch: scratch.transpose()?,
+        })
+    }
+
+    /// Lists the game's files. If the game is one file, the names of the `built` files say what it is:
+    ///
+    /// ```text
+    /// game          built               the game's files are
+    /// server.jar    server.jar          server.jar itself
+    /// game.zip      game.dll            those in the archive, without a folder that holds them all
+    /// game.zip      Game/game.dll       those in the archive, with the folder Game
+    /// ```
+    pub fn list(self, built: &Files) -> Result<GameFiles> {
+        let name = self
+            .location
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let real = path::real_path(&self.location);
+        let files = match (
+            &self.scratch,
+            built.get_key_value(&*name),
+            read::mode_and_size(&real)?,
+        ) {
+            (Some(_), Some((path, _)), Some((mode, size))) => Files::from([(
+                path.clone(),
+                Listed {
+                    location: real,
+                    mode,
+                    size,
+                },
+            )]),
+            (Some(scratch), ..) => {
+                archive::unpack(&real, &Unpacker::new(&scratch.folder, &name)).map_err(
+                    |failure| {
+                        failure.map(|error| {
+                            error.help("unpack the game yourself, and name its folder")
+                        })
+                    },
+                )?;
+                let is_built_too = |folder: &PathBuf| {
+                    let mut tops = built.keys().filter_map(|path| path.folders().next());
+                    tops.any(|top| folder.ends_with(top))
+                };
+                let lone =
+                    path::lone_folder_in(&scratch.folder)?.filter(|folder| !is_built_too(folder));
+                game_files::list(lone.as_ref().unwrap_or(&scratch.folder))?.files
+            }
+            (None, ..) => game_files::list(&real)?.files,
+        };
+        Ok(GameFiles {
+            files,
+            _unpacked: self.scratch,
+        })
+    }
+}
+
+pub enum BuiltFolder {
+    Given(PathBuf),
+    ToBuild {
+        build: Box<CleanBuild>,
+        /// The folder's path in the clean copy.
+        folder: PathBuf,
+        /// The error if the build does not make that folder.
+        missing: Box<Diagnostic>,
+    },
+}
+
+impl BuiltFolder {
+    /// `given` is the path from the command line.
+    pub fn find(setup: &Setup, given: Option<&Path>) -> Result<Self> {
+        if let Some(given) = given {
+            return Ok(Self::Given(given.to_owned()));
+        }
+        let Some(written) = &setup.settings.ship.built else {
+            let error =
+                USAGE.error("the fork does not say where its build leaves the files for players");
+            return Err(error
+                .help("set `built` under `[ship]`, or name a finished build with `--built`")
+                .into());
+        };
+        let build = CleanBuild::of(setup, &Selection::default(), "the fork")?;
+        let error = |message| setting_error(setup, "built", message);
+        let folder = build.fork.path_in_copy(written).ok_or_else(|| {
+            error(format!(
+                "`{written}` is outside the fork, and so not in the clean copy that is built"
+            ))
+            .help("name a folder in the tree, or name a finished build with `--built`")
+        })?;
+        let missing = error(format!("the build has not made the folder `{written}`"))
+            .help("name the folder that `build` under `[checks]` fills");
+        Ok(Self::ToBuild {
+            build: Box::new(build),
+            folder,
+            missing: Box::new(missing),
+        })
+    }
+
+    /// Builds the fork if need be, and lists the files that `include` matches. They stay as they are
+    /// while the returned build folder lives.
+    pub fn list(
+        self,
+        include: Option<&Patterns>,
+        feedback: &Feedback,
+    ) -> Result<(Files, Option<BuildFolder>)> {
+        let (folder, lock) = match self {
+            Self::Given(folder) => (folder, None),
+            Self::ToBuild {
+                build,
+                folder,
+                missing,
+            } => {
+                let lock = build.fork.lock_build_folder(feedback)?;
+                let folder = build
+                    .run(&lock, CopyName::Fork, feedback)?
+                    .copy
+                    .root
+                    .join(folder);
+                if !path::is_folder(&folder) {
+                    return Err((*missing).into());
+                }
+                (folder, Some(lock))
+            }
+        };
+        let mut listing = game_files::list(&folder)?;
+        let is_included = |path: &TreePath| include.is_none_or(|patterns| patterns.covers(path));
+        listing.files.retain(|path, _| is_included(path));
+        let misnamed = listing.misnamed.iter().map(path::with_slashes);
+        let misnamed = misnamed.filter(|name| {
+            TreePath::parse(name)
+                .ok()
+                .is_none_or(|path| is_included(&path))
+        });
+        let errors = misnamed.map(|name| {
+            let error = CANNOT_SHIP.error("a pack cannot hold the name of this built file");
+            error.in_file(name).help("give it a plain name in UTF-8")
+        });
+        Failure::unless_empty(errors.collect())?;
+        if listing.files.is_empty() {
+            let error = CANNOT_SHIP.error("the build's folder has no file to ship");
+            return Err(error
+                .help("check `built` and `include` under `[ship]`")
+                .into());
+        }
+        Ok((listing.files, lock))
+    }
+}

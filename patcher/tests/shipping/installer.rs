@@ -1,0 +1,98 @@
+//! The program that `ship --installer` writes.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use crate::common::Fixture;
+use crate::{assert_installed, dll, played, shipping};
+
+/// Runs `program` with an empty `PATH`, types `answers`, and returns its status and all that it printed.
+fn run(fork: &Fixture, program: &str, arguments: &[&str], answers: &str) -> (i32, String) {
+    let mut command = Command::new(fork.path(program));
+    command
+        .args(arguments)
+        .current_dir(&fork.root)
+        .env("PATH", "");
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(answers.as_bytes())
+        .unwrap();
+    let output = child.wait_with_output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8([output.stderr, output.stdout].concat()).unwrap(),
+    )
+}
+
+fn ship_installer(fork: &Fixture, status: i32, name: &str, more: &[&str]) {
+    fork.exits(
+        status,
+        &[
+            &[
+                "ship",
+                name,
+                "--game",
+                "game",
+                "--built",
+                "built",
+                "--installer",
+            ],
+            more,
+        ]
+        .concat(),
+    );
+}
+
+#[test]
+fn an_installer_takes_the_games_folder_or_asks_for_it() {
+    let fork = shipping();
+    ship_installer(&fork, 0, "setup.exe", &[]);
+    let before = played(&fork);
+    let (status, said) = run(&fork, "setup.exe", &["player"], "");
+    assert!(
+        status == 0 && said.contains("Installed Tides.") && said.contains(" --remove "),
+        "{said}"
+    );
+    assert_installed(&fork);
+    assert_eq!(run(&fork, "setup.exe", &["--remove", "player"], "").0, 0);
+    assert!(fork.files("player") == before);
+
+    let (status, said) = run(&fork, "setup.exe", &[], "");
+    assert!(
+        status == 2 && said.contains("nothing was changed"),
+        "{said}"
+    );
+    let dragged = format!("\nnowhere\n\"{}\" \r\n", fork.path("player").display());
+    let (status, said) = run(&fork, "setup.exe", &[], &dragged);
+    assert!(
+        status == 0 && said.matches("That is no folder").count() == 2,
+        "{said}"
+    );
+    assert_installed(&fork);
+
+    // In the game's folder it suggests that folder, and offers to remove what is installed.
+    std::fs::rename(fork.path("setup.exe"), fork.path("player/setup.exe")).unwrap();
+    let (status, said) = run(&fork, "player/setup.exe", &[], "\nwhat\nR\n");
+    assert!(status == 0 && said.contains("Removed Tides."), "{said}");
+    assert_eq!(fork.read("player/game.dll"), dll(1, "game"));
+}
+
+#[test]
+fn for_takes_only_a_patcher_and_leaves_out_its_old_pack() {
+    let fork = shipping();
+    ship_installer(&fork, 2, "setup.exe", &["--for", "game/game.dll"]);
+    ship_installer(&fork, 0, "setup.exe", &[]);
+    ship_installer(&fork, 0, "again.exe", &["--for", "setup.exe"]);
+    assert!(fork.read("again.exe") == fork.read("setup.exe"));
+    // Someone who would rather not run a stranger's program can use it as a pack.
+    fork.ok(&["install", "again.exe", "player"]);
+    assert_installed(&fork);
+}
