@@ -7,7 +7,6 @@ use crate::core::diagnostic::{Diagnostic, Failure, Result, USAGE};
 use crate::core::names::INSTALL_FOLDER;
 use crate::core::path::{Patterns, TreePath};
 use crate::core::shipping::encode::CANNOT_SHIP;
-use crate::core::stack::Selection;
 use crate::snapshot::setup::Setup;
 use crate::sys::build_copy::{BuildFolder, CopyName};
 use crate::sys::feedback::Feedback;
@@ -149,7 +148,7 @@ impl BuiltFolder {
                 .help("set `built` under `[ship]`, or name a finished build with `--built`")
                 .into());
         };
-        let build = CleanBuild::of(setup, &Selection::default(), "the fork")?;
+        let build = CleanBuild::of(setup, &setup.own_layers(), "the fork")?;
         let error = |message| setting_error(setup, "built", message);
         let folder = build.fork.path_in_copy(written).ok_or_else(|| {
             error(format!(

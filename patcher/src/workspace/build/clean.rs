@@ -15,7 +15,6 @@ use super::launcher::Launcher;
 use super::plan::CheckPlan;
 use super::scratch_fork::{Artefacts, ScratchFork};
 use crate::core::diagnostic::Result;
-use crate::core::path::TreePath;
 use crate::core::stack::{LayerSet, Selection};
 use crate::snapshot::Snapshot;
 use crate::snapshot::setup::Setup;
@@ -35,9 +34,6 @@ pub struct CleanBuild {
 pub struct Built<'lock> {
     /// The copy's `root` stands for the fork's folder.
     pub copy: BuildCopy,
-    /// The tree's path in the copy.
-    #[expect(dead_code, reason = "it is for commands that read the built files")]
-    pub tree: TreePath,
     /// The folder in which the commands under `[checks]` start.
     pub checks_folder: PathBuf,
     /// Its `build` is the command that ran, or `None` if the fork has none.
@@ -101,7 +97,6 @@ impl CleanBuild {
             return Err(error.into());
         }
         Ok(Built {
-            tree: fork.tree.clone(),
             checks_folder: fork.settings.checks_folder(&copy.root),
             copy,
             plan,
