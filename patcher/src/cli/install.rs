@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::ui::Ui;
 use crate::core::diagnostic::{Result, count, list_some};
 use crate::core::names::INSTALL_FOLDER;
+use crate::core::printable::shell_word;
 use crate::core::shipping::format::Pack;
 use crate::ops::install::{self, Report};
 
@@ -81,7 +82,7 @@ pub fn run_install(
     });
     ui.say(format!(
         "To get the plain game back, run: {program} --remove {}",
-        quoted(&folder.to_string())
+        shell_word(&folder.to_string())
     ));
     Ok(())
 }
@@ -114,15 +115,4 @@ fn say_files(ui: &Ui, report: &Report) {
     ui.say_some(lines, "file");
     ui.field("name", &report.name);
     ui.field("files", changes);
-}
-
-/// Returns `word` as it must be typed for the system's usual shell to take it as one argument.
-pub fn quoted(word: &str) -> String {
-    let is_plain =
-        |c: char| c.is_alphanumeric() || "/._-:".contains(c) || cfg!(windows) && c == '\\';
-    match word {
-        _ if word.chars().all(is_plain) => word.to_owned(),
-        _ if cfg!(windows) => format!("\"{word}\""),
-        _ => format!("'{}'", word.replace('\'', r"'\''")),
-    }
 }

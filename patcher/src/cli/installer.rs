@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Parser;
 
-use super::install::{fork_name, quoted, run_install, run_remove};
+use super::install::{fork_name, run_install, run_remove};
 use super::ui::Ui;
 use crate::core::crash;
 use crate::core::diagnostic::{IoContext, Result, USAGE};
-use crate::core::printable::one_line;
+use crate::core::printable::{one_line, shell_word};
 use crate::ops::install;
 use crate::sys::{path, process};
 
@@ -35,7 +35,7 @@ pub fn run(program: &Path, arguments: &[OsString]) -> u8 {
             let ui = Ui::new(PathBuf::new(), installer.json, String::new());
             let typed = arguments
                 .first()
-                .map(|name| quoted(&name.to_string_lossy()));
+                .map(|name| shell_word(&name.to_string_lossy()));
             let outcome = crash::catch(|| installer.run(&ui, program, &typed.unwrap_or_default()));
             ui.finish(outcome)
         }

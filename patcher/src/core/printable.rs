@@ -55,3 +55,14 @@ pub fn one_line(text: &str) -> String {
 pub fn harmless(text: &str) -> String {
     one_line(text).replace("##[", "## [")
 }
+
+/// Returns `word` as it must be typed for this system's usual shell to take it as one argument.
+pub fn shell_word(word: &str) -> String {
+    let is_plain =
+        |c: char| c.is_alphanumeric() || "-_./:=,+@".contains(c) || cfg!(windows) && c == '\\';
+    match word {
+        _ if !word.is_empty() && word.chars().all(is_plain) => word.to_owned(),
+        _ if cfg!(windows) => format!("\"{}\"", word.replace('"', "\\\"")),
+        _ => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}

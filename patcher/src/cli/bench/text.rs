@@ -3,6 +3,7 @@
 use super::table;
 use crate::cli::verify::markdown::code;
 use crate::core::diagnostic::count;
+use crate::core::printable::shell_word;
 use crate::ops::bench::report::{Pair, Report, SideFacts};
 use crate::ops::bench::statistics::Summary;
 
@@ -38,7 +39,9 @@ pub fn markdown(report: &Report) -> String {
 /// Returns what a reader needs to repeat the measurement, each with its title.
 fn facts(report: &Report, quote: Quote) -> Vec<(&'static str, String)> {
     let Pair { before, after } = &report.sides;
-    let command = |words: &[String]| quote(&command_line(words));
+    let command = |words: &[String]| {
+        quote(&Vec::from_iter(words.iter().map(|word| shell_word(word))).join(" "))
+    };
     let build = |side: &SideFacts| side.build.as_deref().map_or("none".to_owned(), command);
     let builds = if before.build == after.build {
         build(after)
@@ -77,19 +80,6 @@ fn side(side: &SideFacts, quote: Quote) -> String {
         Some(id) if side.uncommitted => format!("{name}, at {id:.10} with uncommitted changes"),
         Some(id) => format!("{name}, at {id:.10}"),
     }
-}
-
-/// Joins the words of a command, with quotes around those that a shell would split or read.
-fn command_line(words: &[String]) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "-_./:=,+@%".contains(c);
-    let quoted = words.iter().map(|word| {
-        if !word.is_empty() && word.chars().all(is_plain) {
-            word.clone()
-        } else {
-            format!("'{}'", word.replace('\'', r"'\''"))
-        }
-    });
-    Vec::from_iter(quoted).join(" ")
 }
 
 /// Returns the sentences below the table.

@@ -74,7 +74,7 @@ pub fn check(
         }
         if manifest.game.contains_key(path)
             && packed.size >= SMALLEST_DELTA
-            && packed.body_size > packed.size / 4 * 3
+            && packed.body_size > packed.size / 2
         {
             let warning = SHIPPED_WHOLE.warning(
                 "the pack holds most of this file, since it shares few bytes with the game's",
