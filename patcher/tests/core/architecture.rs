@@ -87,7 +87,10 @@ fn each_kind_of_work_has_one_home() {
     let homes: [(&str, &[&str]); 7] = [
         ("git2::", &["sys/git/"]),
         ("walkdir::", &["sys/"]),
-        ("Transaction::begin", &["workspace/commit/mod.rs"]),
+        (
+            "Transaction::begin",
+            &["workspace/commit/mod.rs", "ops/install/plan.rs"],
+        ),
         ("Command::new", &["sys/process/mod.rs"]),
         ("exit_status(", &["cli/"]),
         ("std::env", &["sys/", "cli/"]),

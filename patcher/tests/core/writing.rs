@@ -59,6 +59,7 @@ fn every_writer_is_refused_during_a_rebase() {
         "restore --baseline fork",
     ];
     let leave_the_fork_alone = [
+        "bench",
         "bisect -- git --version",
         "blame fork/low.rs",
         "completions bash",
@@ -70,6 +71,8 @@ fn every_writer_is_refused_during_a_rebase() {
         "mod list",
         "mod pack extra --output OUTSIDE/extra.zip",
         "review",
+        "ship OUTSIDE/a.pack --game baseline --built next",
+        "install OUTSIDE/a.pack OUTSIDE",
         "status",
         "verify --no-build",
     ];
@@ -83,7 +86,7 @@ fn every_writer_is_refused_during_a_rebase() {
         "rebase --abort",
     ];
 
-    let fork = crate::two_layers("");
+    let fork = crate::two_layers("[checks.bench]\nrun = ['git', '--version']");
     let classified = || {
         refused
             .iter()

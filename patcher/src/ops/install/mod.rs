@@ -71,12 +71,13 @@ pub fn install(pack: Pack<impl Read + Seek>, folder: &Path, feedback: &Feedback)
         let (old, old_digest) = Record::read(store)?.unzip();
         let old = old.unwrap_or_default();
         let places = survey(store, &old, &manifest)?;
+        // The plan must outlive `game`, since Windows cannot replace or clear away a file that is open.
+        let mut plan = Plan::new(store, &old, manifest.name.clone())?;
         let originals = places.iter().filter(|place| place.needed.is_some());
         let originals = originals
             .filter_map(|place| Some((place.name_in_pack.clone()?, place.original().0.to_owned())));
         let game = GameOnDisk::new(originals.collect());
 
-        let mut plan = Plan::new(store, &old, manifest.name.clone())?;
         let progress = feedback.progress("Installing", places.len());
         for place in progress.wrap_iter(places.iter()) {
             let packed = place
@@ -93,7 +94,6 @@ pub fn install(pack: Pack<impl Read + Seek>, folder: &Path, feedback: &Feedback)
                 })?,
             }
         }
-        // Windows may not replace a file that is open.
         drop(game);
         let (changes, warnings) = plan.commit(old_digest)?;
         feedback.sift(warnings)?;
