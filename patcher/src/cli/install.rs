@@ -64,7 +64,9 @@ pub fn run_install(
         report.folder.display(),
         &report.changes,
     );
-    ui.say(format!("Found the right version of the game in {folder}."));
+    ui.say(format!(
+        "Found the game in {folder}. The files that {name} needs are the right version."
+    ));
     say_files(ui, &report);
     if !changes.kept_aside.is_empty() {
         ui.say(format!(
@@ -77,7 +79,14 @@ pub fn run_install(
         .all(|files| files.is_empty());
     ui.say(match (report.had_fork, is_unchanged) {
         (true, true) => format!("You already have this version of {name}."),
-        (true, false) => format!("Installed {name}, in place of what was installed before."),
+        (true, false) => match report
+            .old_name
+            .as_ref()
+            .filter(|_| report.old_name != report.name)
+        {
+            Some(other) => format!("Installed {name} in place of {other}."),
+            None => format!("Installed {name} in place of the version that you had."),
+        },
         (false, _) => format!("Installed {name}."),
     });
     ui.say(format!(

@@ -56,10 +56,12 @@ impl Installer {
             Some(folder) => folder.clone(),
             None => {
                 ui.feedback.notice(&one_line(&format!("This program installs {name} into your copy of the game, or takes it out again.")));
-                let beside = program
-                    .parent()
-                    .filter(|folder| install::looks_like_the_game(&pack.manifest, folder));
-                let folder = ask_for_folder(beside)?;
+                let is_game = |folder: &Path| {
+                    install::has_fork(folder)
+                        || install::looks_like_the_game(&pack.manifest, folder)
+                };
+                let folder =
+                    ask_for_folder(program.parent().filter(|folder| is_game(folder)), is_game)?;
                 is_removal = is_removal || install::has_fork(&folder) && wants_removal(name)?;
                 folder
             }
@@ -90,7 +92,7 @@ fn ask(question: &str) -> Result<String> {
 }
 
 /// `default` is the folder that this program lies in, if the game seems to be there too.
-fn ask_for_folder(default: Option<&Path>) -> Result<PathBuf> {
+fn ask_for_folder(default: Option<&Path>, is_game: impl Fn(&Path) -> bool) -> Result<PathBuf> {
     let mut question = match default {
         Some(folder) => format!(
             "Where is the game? Press Enter for {}, or type another folder:",
@@ -106,13 +108,12 @@ fn ask_for_folder(default: Option<&Path>) -> Result<PathBuf> {
             "" => default.map(Path::to_owned),
             _ => readings(&answer).find(|folder| path::is_folder(folder)),
         };
-        match found {
-            Some(folder) => return Ok(folder),
-            None => {
-                question =
-                    "That is no folder. Type the game's folder, or press Ctrl-C to stop:".to_owned()
-            }
-        }
+        let problem = match found {
+            Some(folder) if is_game(&folder) => return Ok(folder),
+            Some(_) => "The game is not in that folder.",
+            None => "That is no folder.",
+        };
+        question = format!("{problem} Type the game's folder, or press Ctrl-C to stop:");
     }
 }
 

@@ -114,6 +114,7 @@ impl Trials<'_> {
             &layers.iter().copied().collect(),
             Artefacts::Reuse,
         )?;
+        self.scratch.mark_played()?;
 
         let mut command =
             process::command(&self.scratch.root.join(self.fork.tree.as_str()), self.words);

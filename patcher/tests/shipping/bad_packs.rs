@@ -116,5 +116,5 @@ fn a_wrong_hash_or_a_huge_size_is_refused() {
         &encoded(("game.dll", 18_004_u64)),
         &encoded(("game.dll", 1_u64 << 40)),
     );
-    assert_refused(&fork, &larger, "other-game-version", "not from the version");
+    assert_refused(&fork, &larger, "other-game-version", "differs from the one");
 }

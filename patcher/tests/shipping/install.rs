@@ -86,6 +86,15 @@ fn another_version_or_folder_is_refused_with_each_file_named() {
         ["usage"]
     );
     assert!(!fork.has("nowhere"));
+    assert_eq!(
+        fork.diagnostics(2, &["install", "player", "a.pack"]),
+        ["usage"]
+    );
+    let said = fork.exits(1, &["install", "a.pack", "player/saves"]).stderr;
+    assert!(
+        said.matches("error[").count() == 1 && said.contains("the game is not in "),
+        "{said}"
+    );
 }
 
 #[test]
@@ -117,7 +126,7 @@ fn a_newer_pack_draws_on_the_kept_originals_and_takes_back_what_it_lacks() {
     assert!(
         fork.ok(INSTALL)
             .stdout
-            .contains("in place of what was installed before")
+            .contains("Installed Tides in place of the version that you had.")
     );
     assert_installed(&fork);
     assert_eq!(fork.read("player/game.dll"), dll(1, "game"));

@@ -32,6 +32,10 @@ fn run(fork: &Fixture, program: &str, arguments: &[&str], answers: &str) -> (i32
     )
 }
 
+fn program(name: &str) -> String {
+    format!("{name}{}", std::env::consts::EXE_SUFFIX)
+}
+
 fn ship_installer(fork: &Fixture, status: i32, name: &str, more: &[&str]) {
     fork.exits(
         status,
@@ -54,33 +58,45 @@ fn ship_installer(fork: &Fixture, status: i32, name: &str, more: &[&str]) {
 #[test]
 fn an_installer_takes_the_games_folder_or_asks_for_it() {
     let fork = shipping();
-    ship_installer(&fork, 0, "setup.exe", &[]);
+    ship_installer(&fork, 0, &program("setup"), &[]);
     let before = played(&fork);
-    let (status, said) = run(&fork, "setup.exe", &["player"], "");
+    let (status, said) = run(&fork, &program("setup"), &["player"], "");
     assert!(
         status == 0 && said.contains("Installed Tides.") && said.contains(" --remove "),
         "{said}"
     );
     assert_installed(&fork);
-    assert_eq!(run(&fork, "setup.exe", &["--remove", "player"], "").0, 0);
+    assert_eq!(
+        run(&fork, &program("setup"), &["--remove", "player"], "").0,
+        0
+    );
     assert!(fork.files("player") == before);
 
-    let (status, said) = run(&fork, "setup.exe", &[], "");
+    let (status, said) = run(&fork, &program("setup"), &[], "");
     assert!(
         status == 2 && said.contains("nothing was changed"),
         "{said}"
     );
-    let dragged = format!("\nnowhere\n\"{}\" \r\n", fork.path("player").display());
-    let (status, said) = run(&fork, "setup.exe", &[], &dragged);
+    let dragged = format!(
+        "\nnowhere\nplayer/saves\n\"{}\" \r\n",
+        fork.path("player").display()
+    );
+    let (status, said) = run(&fork, &program("setup"), &[], &dragged);
     assert!(
-        status == 0 && said.matches("That is no folder").count() == 2,
+        status == 0
+            && said.matches("That is no folder").count() == 2
+            && said.contains("not in that folder"),
         "{said}"
     );
     assert_installed(&fork);
 
     // In the game's folder it suggests that folder, and offers to remove what is installed.
-    std::fs::rename(fork.path("setup.exe"), fork.path("player/setup.exe")).unwrap();
-    let (status, said) = run(&fork, "player/setup.exe", &[], "\nwhat\nR\n");
+    std::fs::rename(
+        fork.path(&program("setup")),
+        fork.path(&program("player/setup")),
+    )
+    .unwrap();
+    let (status, said) = run(&fork, &program("player/setup"), &[], "\nwhat\nR\n");
     assert!(status == 0 && said.contains("Removed Tides."), "{said}");
     assert_eq!(fork.read("player/game.dll"), dll(1, "game"));
 }
@@ -88,11 +104,14 @@ fn an_installer_takes_the_games_folder_or_asks_for_it() {
 #[test]
 fn for_takes_only_a_patcher_and_leaves_out_its_old_pack() {
     let fork = shipping();
-    ship_installer(&fork, 2, "setup.exe", &["--for", "game/game.dll"]);
-    ship_installer(&fork, 0, "setup.exe", &[]);
-    ship_installer(&fork, 0, "again.exe", &["--for", "setup.exe"]);
-    assert!(fork.read("again.exe") == fork.read("setup.exe"));
+    if cfg!(unix) {
+        ship_installer(&fork, 2, "setup.exe", &[]);
+    }
+    ship_installer(&fork, 2, &program("setup"), &["--for", "game/game.dll"]);
+    ship_installer(&fork, 0, &program("setup"), &[]);
+    ship_installer(&fork, 0, &program("again"), &["--for", &program("setup")]);
+    assert!(fork.read(&program("again")) == fork.read(&program("setup")));
     // Someone who would rather not run a stranger's program can use it as a pack.
-    fork.ok(&["install", "again.exe", "player"]);
+    fork.ok(&["install", &program("again"), "player"]);
     assert_installed(&fork);
 }

@@ -71,7 +71,10 @@ fn without_built_it_ships_a_clean_build_of_the_layers() {
     fork.write("fork/a.txt", "extracted\n");
     fork.ok(&["extract-patches"]);
     fork.write("fork/a.txt", "not extracted\n");
-    fork.ok(&["ship", "a.pack"]);
+    assert_eq!(
+        fork.diagnostics(0, &["ship", "a.pack"]),
+        ["unextracted-edits"]
+    );
     assert_eq!(
         fork.json(0, &["install", "a.pack", "../game"])["name"],
         "Storms"
@@ -89,6 +92,26 @@ fn without_built_it_ships_a_clean_build_of_the_layers() {
     assert_eq!(
         fork.diagnostics(2, &["ship", "b.pack"]),
         ["bad-setting patcher.toml:6"]
+    );
+}
+
+#[test]
+fn nothing_that_an_earlier_build_left_in_the_cache_is_shipped() {
+    let build = act("append out/game.dll fork\nhas $SCRATCH/debug; append out/debug.txt x");
+    let settings = format!(
+        "[checks]\nbuild = {build}\ncache = ['out/']\n[ship]\ngame = 'game'\nbuilt = 'fork/out'"
+    );
+    let fork = Fixture::bootstrapped(&settings, &[("a.txt", "plain\n")]);
+    fork.write("game/game.dll", "game");
+    fork.write("../debug", "");
+    fork.ok(&["verify"]);
+    fork.remove("../debug");
+    assert_eq!(
+        fork.json(0, &["ship", "a.pack"])["files"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
     );
 }
 

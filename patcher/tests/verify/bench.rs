@@ -158,7 +158,7 @@ fn edits_that_are_not_extracted_are_named_and_not_measured() {
     let report = fork.json(0, &["bench"]);
     assert_eq!(runs(&report), json!([[60.0], [10.0]]));
     let warning = &report["diagnostics"][0];
-    assert_eq!(warning["code"], "bench-unextracted");
+    assert_eq!(warning["code"], "unextracted-edits");
     assert!(warning["message"].as_str().unwrap().contains("a.rs"));
 }
 

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::process::Stdio;
 
 use crate::bench::benched;
-use crate::common::act;
+use crate::common::{act, act_words};
 
 fn builds(script: &str) -> String {
     format!("build = {}\n", act(script))
@@ -88,9 +88,33 @@ fn what_a_killed_bench_left_in_the_cache_is_not_seen_again() {
 }
 
 #[test]
-fn no_run_sees_what_the_tests_of_verify_wrote() {
-    let checks = format!("test = {}", act("append out/world x"));
-    let fork = benched(&checks, "runs = 1", "has out/world; exit 1");
-    fork.ok(&["verify"]);
-    fork.ok(&["bench"]);
+fn no_run_sees_what_verify_or_bisect_saved_in_the_copy() {
+    let plays = "append out/world x; say ready";
+    let build = builds("lacks out/game; append out/game x; append $SCRATCH/builds x");
+    let bisect = [
+        &["bisect".to_owned(), "--".to_owned()],
+        &act_words(plays)[..],
+    ]
+    .concat();
+    let cases = [
+        (format!("test = {}", act(plays)), vec!["verify"]),
+        (
+            format!("smoke = {{ run = {}, ready = 'ready' }}", act(plays)),
+            vec!["verify"],
+        ),
+        (String::new(), bisect.iter().map(String::as_str).collect()),
+    ];
+    for (checks, command) in cases {
+        let fork = benched(
+            &format!("{build}cache = ['out/']\n{checks}"),
+            "runs = 1",
+            "has out/world; exit 1",
+        );
+        fork.run(&command);
+        fork.ok(&["bench"]);
+        // The next one can use the cache again.
+        fork.remove("../builds");
+        fork.ok(&["bench"]);
+        assert!(!fork.has("../builds"));
+    }
 }

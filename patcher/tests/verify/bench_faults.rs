@@ -186,3 +186,26 @@ fn ctrl_c_stops_the_run_with_its_children() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("error[interrupted]"));
     assert!(!has_survived(child));
 }
+
+#[test]
+fn a_number_is_read_to_its_end() {
+    let measure = |printed: &str| {
+        benched(
+            "",
+            "runs = 1\nmeasures = { caves = 'caves ([0-9.]+)' }",
+            &format!("say caves {printed}"),
+        )
+    };
+    for (printed, value) in [("1.5E-4 ms", 1.5e-4), ("60, 70", 60.0)] {
+        assert_eq!(
+            measure(printed).json(0, &["bench"])["measures"][0]["after"][0],
+            value
+        );
+    }
+    assert!(
+        measure("1,234.5")
+            .exits(1, &["bench"])
+            .stderr
+            .contains("`1,234.5`")
+    );
+}

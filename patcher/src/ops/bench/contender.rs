@@ -14,6 +14,7 @@ use crate::sys::process::Step;
 use crate::sys::process::supervised::{Kind, Process, ProcessEvent, Transcript};
 use crate::workspace::build::clean::Built;
 use crate::workspace::build::launcher::{Launcher, Mishap};
+use crate::workspace::build::scratch_fork::Artefacts;
 
 const RUN_FAILED: Code = Code::problem("bench-failed");
 const BAD_OUTPUT: Code = Code::problem("bench-output");
@@ -43,7 +44,9 @@ impl<'a> Contender<'a> {
         name: CopyName,
         feedback: &'a Feedback,
     ) -> Result<Self> {
-        let built = side.build.run(folder, name, feedback)?;
+        let built = side
+            .build
+            .run(folder, name, Artefacts::OnlyBuilt, feedback)?;
         Ok(Self {
             saved: Some(SavedCopy::of(&built.copy)?),
             side,

@@ -1,5 +1,7 @@
 //! Reads the measures and the `same` text from what one run prints.
 
+use std::ops::Range;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use regex::Regex;
@@ -45,12 +47,16 @@ impl<'a> Collector<'a> {
 
     pub fn read(&mut self, line: &str) {
         for (pattern, found) in self.bench.measures.values().zip(&mut self.measures) {
-            found.extend(matches(&pattern.0, line));
+            found.extend(
+                matches(&pattern.0, line).map(|(group, end)| whole_number(line, group, end)),
+            );
         }
         if let Some(pattern) = &self.bench.same {
             // Two runs that both print nothing here have not been shown to agree.
-            let texts = matches(&pattern.0, line).filter(|text| !text.is_empty());
-            self.same.extend(texts);
+            let texts = matches(&pattern.0, line)
+                .map(|(group, _)| group)
+                .filter(|group| !group.is_empty());
+            self.same.extend(texts.map(|group| line[group].to_owned()));
         }
     }
 
@@ -67,11 +73,28 @@ impl<'a> Collector<'a> {
 }
 
 /// Returns, for each match in `line`, the first group that took part in it, or else the whole match.
-fn matches(pattern: &Regex, line: &str) -> impl Iterator<Item = String> {
+/// With it comes the end of the whole match.
+fn matches(pattern: &Regex, line: &str) -> impl Iterator<Item = (Range<usize>, usize)> {
     pattern.captures_iter(line).map(|groups| {
         let first = groups.iter().skip(1).flatten().next();
-        first.map_or(&groups[0], |group| group.as_str()).to_owned()
+        (
+            first.unwrap_or(groups.get_match()).range(),
+            groups.get_match().end(),
+        )
     })
+}
+
+/// Returns `group` of `line`. If the match has its `end` there too, the number may go on: the pattern
+/// `([0-9.]+)` would otherwise read `1.5E-4` as 1.5, and `1,234.5` as 1.
+///
+/// ```text
+/// 1.5E-4 ms    1.5E-4        1,234.5 ms    1,234.5, which is refused        60, 70    60
+/// ```
+fn whole_number(line: &str, group: Range<usize>, end: usize) -> String {
+    static REST: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^([.,][0-9]+)*([eE][-+]?[0-9]+)?").expect("it is valid"));
+    let rest = REST.find(&line[end..]).filter(|_| end == group.end);
+    line[group.start..group.end + rest.map_or(0, |rest| rest.len())].to_owned()
 }
 
 const CORRECT_THE_PATTERN: &str = "make the program print it, or correct the pattern under `[checks.bench]`; it is matched against one line at a time";
@@ -87,7 +110,7 @@ fn number(name: &str, pattern: &Regex, found: &[String]) -> Result<f64, Fault> {
             let number = text.trim().parse::<f64>().ok();
             number.filter(|number| number.is_finite()).ok_or_else(|| Fault {
                 cause: format!("printed `{text:.80}` for the measure `{name}`, which is not a number"),
-                help: "let the pattern's group take only a number such as `12.5`, without a unit or a comma",
+                help: "have the program print a plain number such as `12.5`, and let the pattern's group take only that",
             })
         }
         _ => Err(Fault {

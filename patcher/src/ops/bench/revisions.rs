@@ -1,7 +1,7 @@
 //! Loads the sides of a comparison between git revisions.
 
 use super::report::Pair;
-use super::sides::{Side, Sides, WORKING_COPY, first_bench, warn_of_unextracted_edits};
+use super::sides::{Side, Sides, WORKING_COPY, first_bench};
 use crate::core::diagnostic::Result;
 use crate::core::stack::Selection;
 use crate::snapshot::revision::pair::{self, NamedCommit};
@@ -9,6 +9,7 @@ use crate::snapshot::revision::{RevisionFolder, Trust};
 use crate::snapshot::setup::Setup;
 use crate::sys::git::repository::Repository;
 use crate::workspace::build::clean::CleanBuild;
+use crate::workspace::build::unextracted::warn_of_unextracted_edits;
 
 /// Each side is the fork's own layers in one revision. If no new revision is named, the working
 /// copy's layers are the new side.
@@ -20,7 +21,7 @@ pub fn load(working: &Setup, old: &str, new: Option<&str>) -> Result<Sides> {
         Some(new) => of_commit(working, &repository, new)?,
         None => {
             let snapshot = working.snapshot(&Selection::default())?;
-            warn_of_unextracted_edits(working, &snapshot);
+            warn_of_unextracted_edits(working, &snapshot, "measured");
             let shown = snapshot.rules.stack.own_layers();
             Side::of_working_copy(working, snapshot, shown, WORKING_COPY)?
         }

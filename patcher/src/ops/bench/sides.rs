@@ -1,7 +1,7 @@
 //! Chooses the two sides, and the one `[checks.bench]` by which both are measured.
 
 use super::report::Pair;
-use crate::core::diagnostic::{Code, Result, USAGE, list_some};
+use crate::core::diagnostic::{Result, USAGE};
 use crate::core::names::SETTINGS_FILE;
 use crate::core::stack::{LayerSet, Selection};
 use crate::snapshot::Snapshot;
@@ -9,9 +9,7 @@ use crate::snapshot::settings::checks::bench::Bench;
 use crate::snapshot::setup::Setup;
 use crate::sys::process::git;
 use crate::workspace::build::clean::CleanBuild;
-use crate::workspace::build::unextracted::edited_paths;
-
-const NOT_MEASURED: Code = Code::problem("bench-unextracted");
+use crate::workspace::build::unextracted::warn_of_unextracted_edits;
 
 pub const WORKING_COPY: &str = "the working copy";
 
@@ -75,7 +73,7 @@ fn of_layers(working: &Setup, layer: Option<&str>) -> Result<Sides> {
             )
         }
     };
-    warn_of_unextracted_edits(working, &snapshot);
+    warn_of_unextracted_edits(working, &snapshot, "measured");
     let side = |(shown, label): (LayerSet, String)| {
         Side::of_working_copy(working, snapshot.clone(), shown, &label)
     };
@@ -120,24 +118,4 @@ pub fn first_bench<'a>(
             .help("set `run` under `[checks.bench]`, as in `run = [\"./server\", \"--benchmark\"]`")
             .into()
     })
-}
-
-/// People may expect the numbers to cover what they see in their tree.
-pub fn warn_of_unextracted_edits(working: &Setup, snapshot: &Snapshot) {
-    let message = match edited_paths(working, snapshot) {
-        Ok(paths) if paths.is_empty() => return,
-        Ok(paths) => format!(
-            "your edits of {} are not extracted, and so are not measured",
-            list_some(paths)
-        ),
-        Err(_) => "the tree cannot be read, so it may have edits that are not measured".to_owned(),
-    };
-    let feedback = working.files.feedback;
-    // The warning is printed at the end, which may be many minutes away.
-    feedback.notice("Measuring the layers as they are, without the edits in your tree");
-    feedback.report(
-        NOT_MEASURED
-            .warning(message)
-            .help("run `patcher extract-patches`, and measure again"),
-    );
 }

@@ -27,8 +27,9 @@ pub struct Report {
     pub folder: PathBuf,
     /// The name of the fork that was installed or removed.
     pub name: Option<String>,
-    /// Whether a fork was installed there before.
+    /// Whether a fork was installed there before, and its name.
     pub had_fork: bool,
+    pub old_name: Option<String>,
     pub changes: Changes,
 }
 
@@ -42,6 +43,12 @@ pub fn own_pack() -> Option<PathBuf> {
 
 /// Opens the pack or the installer at `location`, and checks it.
 pub fn open(location: &Path) -> Result<Pack<impl Read + Seek + use<>>> {
+    if path::is_folder(location) {
+        let error = USAGE.error(format!("{} is a folder, and no pack", location.display()));
+        return Err(error
+            .help("name the pack first, and then the game's folder")
+            .into());
+    }
     let named = |pack: Result<_>| {
         pack.map_err(|failure| failure.map(|error| error.in_file(location.display())))
     };
@@ -52,12 +59,12 @@ pub fn has_fork(folder: &Path) -> bool {
     path::exists(&folder.join(INSTALL_FOLDER).join(RECORD))
 }
 
-/// Whether `folder` has a file of each name that the pack needs from the game.
+/// Whether `folder` has any of the files that the pack needs from the game.
 pub fn looks_like_the_game(manifest: &Manifest, folder: &Path) -> bool {
     manifest
         .game
         .keys()
-        .all(|name| path::is_file(&folder.join(name.as_str())))
+        .any(|name| path::is_file(&folder.join(name.as_str())))
 }
 
 pub fn install(pack: Pack<impl Read + Seek>, folder: &Path, feedback: &Feedback) -> Result<Report> {
@@ -101,6 +108,7 @@ pub fn install(pack: Pack<impl Read + Seek>, folder: &Path, feedback: &Feedback)
             folder: store.root.clone(),
             name: manifest.name.clone(),
             had_fork: old_digest.is_some(),
+            old_name: old.name.clone(),
             changes,
         })
     })
@@ -130,6 +138,7 @@ pub fn remove(folder: &Path, feedback: &Feedback) -> Result<Report> {
             folder: store.root.clone(),
             name: old.name.clone(),
             had_fork: old_digest.is_some(),
+            old_name: old.name.clone(),
             changes,
         })
     })

@@ -122,7 +122,7 @@ impl<'a> Plan<'a> {
         if !place.is_ours() {
             // A shop that repairs the game puts the original back by itself.
             if place.needed.is_none() && found != place.kept {
-                self.leave(place, "after an update of the game this is as it should be; if it is the fork's file, delete it or have the game repaired");
+                self.leave(place, "that is right if the game has updated or saved it; if you edited it, it may still hold changes of the fork's");
             }
             return self.change_kept(place, None);
         }
@@ -188,13 +188,14 @@ impl<'a> Plan<'a> {
     }
 
     /// Keeps the file that lies at `place` now, which has the digest `new`, or none. What was kept
-    /// before cannot go back to its place. If it was the game's, it is outdated and goes. If it may be
-    /// the player's, it is put beside that place.
+    /// before cannot go back to its place, so it is put beside that place. Only the game's old file is
+    /// dropped, once the pack shows that its place holds the game's newer one.
     fn change_kept(&mut self, place: &Place, new: Option<Digest>) -> Result<()> {
         let was_the_games = place
             .installed
             .is_some_and(|old| old.replaced == Some(Owner::Game));
-        if place.kept.is_some() && !was_the_games && place.kept != place.found_digest() {
+        let is_outdated = was_the_games && place.needed.is_some();
+        if place.kept.is_some() && !is_outdated && place.kept != place.found_digest() {
             let endings = [String::new()]
                 .into_iter()
                 .chain((2..).map(|number| format!("-{number}")));
@@ -205,12 +206,12 @@ impl<'a> Plan<'a> {
                 write::duplicate(&place.kept_location, staged)
             })?;
             let warning = LEFT.warning(format!(
-                "the file that you had here before the fork cannot go back, and is now `{beside}`"
+                "the file that was here before the fork cannot go back to its place, and is now `{beside}`"
             ));
             self.warnings.push(
                 warning
                     .in_file(&place.path)
-                    .help("keep whichever of the two you want"),
+                    .help("keep whichever of the two you want; after an update of the game, that is the newer one"),
             );
             self.changes.restored.push(beside);
         }

@@ -64,8 +64,7 @@ impl Place {
             return Ok(None);
         };
         let size = read::mode_and_size(location)?.map(|(_, size)| size);
-        let reinstall =
-            "install the version of the game that the fork names, or get the fork for your version";
+        let reinstall = "get the fork for your version of the game; if you or a mod changed this file, put the original back";
         let (message, help) = match digest {
             Some(digest) if (digest, size) == (needed.digest, Some(needed.size)) => {
                 return Ok(None);
@@ -76,10 +75,10 @@ impl Place {
             ),
             Some(_) if self.installed.is_some() && !self.is_ours() => (
                 "this file has changed since the fork was installed",
-                "if the game was updated, get the fork for the new version; if you changed the file, move it away and try again",
+                "if the game was updated, get the fork for the new version; if you edited the file, remove the fork first, which gives you the original",
             ),
             Some(_) => (
-                "this file is not from the version of the game that the fork was made for",
+                "this file differs from the one in the version of the game that the fork was made for",
                 reinstall,
             ),
         };
@@ -135,6 +134,20 @@ pub fn survey(store: &Store, record: &Record, manifest: &Manifest) -> Result<Vec
         })
     };
     let places = collect_all(paths.into_par_iter().map(look).collect::<Vec<_>>())?;
+    let mut needed = places
+        .iter()
+        .filter(|place| place.needed.is_some())
+        .peekable();
+    if let Some(&first) = needed.peek()
+        && needed.all(|place| place.original().1.is_none())
+        && record.files.is_empty()
+    {
+        let error = OTHER_GAME.error(format!("the game is not in {}", store.root.display()));
+        return Err(error
+            .in_file(&first.path)
+            .help(format!("name the folder that has `{}` in it", first.path))
+            .into());
+    }
     let mismatches = collect_all(places.iter().map(Place::mismatch))?;
     Failure::unless_empty(mismatches.into_iter().flatten().collect()).map(|()| places)
 }

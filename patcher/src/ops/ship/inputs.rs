@@ -15,6 +15,8 @@ use crate::sys::scratch::Scratch;
 use crate::sys::unpack::Unpacker;
 use crate::sys::{archive, path, read};
 use crate::workspace::build::clean::CleanBuild;
+use crate::workspace::build::scratch_fork::Artefacts;
+use crate::workspace::build::unextracted::warn_of_unextracted_edits;
 
 fn setting_error(setup: &Setup, key: &str, message: String) -> Diagnostic {
     setup.settings.document.key("ship").key(key).error(message)
@@ -149,6 +151,7 @@ impl BuiltFolder {
                 .into());
         };
         let build = CleanBuild::of(setup, &setup.own_layers(), "the fork")?;
+        warn_of_unextracted_edits(setup, &build.woven.snapshot, "shipped");
         let error = |message| setting_error(setup, "built", message);
         let folder = build.fork.path_in_copy(written).ok_or_else(|| {
             error(format!(
@@ -157,7 +160,7 @@ impl BuiltFolder {
             .help("name a folder in the tree, or name a finished build with `--built`")
         })?;
         let missing = error(format!("the build has not made the folder `{written}`"))
-            .help("name the folder that `build` under `[checks]` fills");
+            .help(format!("name the folder that the build fills by its path from `patcher.toml`, as in `{}/bin`", setup.settings.tree));
         Ok(Self::ToBuild {
             build: Box::new(build),
             folder,
@@ -180,8 +183,9 @@ impl BuiltFolder {
                 missing,
             } => {
                 let lock = build.fork.lock_build_folder(feedback)?;
+                // A cache may still hold files that the build no longer makes.
                 let folder = build
-                    .run(&lock, CopyName::Fork, feedback)?
+                    .run(&lock, CopyName::Fork, Artefacts::Discard, feedback)?
                     .copy
                     .root
                     .join(folder);

@@ -47,6 +47,22 @@ impl Output {
             None if options.is_installer => Some(read_program(&process::this_executable()?)?),
             None => None,
         };
+        let is_named_for_windows = location
+            .extension()
+            .is_some_and(|ending| ending.eq_ignore_ascii_case("exe"));
+        if is_named_for_windows
+            && program
+                .as_ref()
+                .is_some_and(|bytes| !bytes.starts_with(b"MZ"))
+        {
+            let error = USAGE.error(format!(
+                "{} is named like a Windows program, but would not be one",
+                given.display()
+            ));
+            return Err(error
+                .help("name a patcher for Windows with `--for`, or leave out the ending `.exe`")
+                .into());
+        }
         Ok(Self { location, program })
     }
 

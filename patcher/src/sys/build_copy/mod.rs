@@ -125,6 +125,7 @@ impl BuildFolder {
             saved: self.folder.join(format!("{name}.saved")),
             recipe: self.folder.join(format!("{name}.recipe")),
             warning_cache: self.folder.join(format!("{name}.note")),
+            played: self.folder.join(format!("{name}.played")),
             older_warning_cache: self.folder.join(format!("{name}.older-note")),
         }
     }
@@ -214,6 +215,8 @@ pub struct BuildCopy {
     stamp: PathBuf,
     /// A file with the [`Keep::recipe`] of the copy's artefacts. Without it, none is trusted.
     recipe: PathBuf,
+    /// A file that exists if more than a build has run since the artefacts were last discarded.
+    played: PathBuf,
     /// The folder in which a [`saved::SavedCopy`] keeps its duplicates.
     saved: PathBuf,
     /// A file in which the last `verify` recorded facts about its artefacts.
@@ -343,6 +346,20 @@ impl BuildCopy {
                 self.put(path, file, date.in_tree(patched.contains(path)))
             })
         })
+    }
+
+    /// Call this before a test or the game runs in the copy. It may save a world among the artefacts.
+    pub fn mark_played(&self) -> Result<()> {
+        write::replace(&self.played, Vec::new())
+    }
+
+    pub fn was_played(&self) -> bool {
+        self.played.exists()
+    }
+
+    /// Call this once the copy was filled without keeping any artefacts.
+    pub fn mark_unplayed(&self) -> Result<()> {
+        write::remove(&self.played)
     }
 
     pub fn mark_passed(&self, contents: &CopyContents) -> Result<()> {

@@ -172,7 +172,7 @@ impl Process {
         if IS_INTERRUPTED.load(Ordering::SeqCst) {
             return Err(INTERRUPTED
                 .error("interrupted")
-                .help("run the command again for a verdict")
+                .help("the command did not finish; run it again")
                 .into());
         }
         if self.lines.is_empty() {

@@ -4,7 +4,7 @@
 //! let build = CleanBuild::of(&setup, &selection, "the fork")?;   needs the workspace
 //! drop(workspace);                                               other commands may run again
 //! let folder = build.fork.lock_build_folder(feedback)?;          waits for another build
-//! let built = build.run(&folder, CopyName::Fork, feedback)?;     valid while `folder` lives
+//! let built = build.run(&folder, name, artefacts, feedback)?;    valid while `folder` lives
 //! ```
 
 use std::marker::PhantomData;
@@ -71,18 +71,16 @@ impl CleanBuild {
 
     /// Fills the copy `name` and runs the build in it, with the mods linked if there are any. A
     /// build that fails is an error with its output.
-    ///
-    /// Of an earlier run, the copy keeps Cargo's caches and what `cache` under `[checks]` lists.
-    /// Other ignored files go, since a test or a smoke run may have written them.
     pub fn run<'lock>(
         &self,
         folder: &'lock BuildFolder,
         name: CopyName,
+        artefacts: Artefacts,
         feedback: &Feedback,
     ) -> Result<Built<'lock>> {
         let Self { woven, fork, stage } = self;
         let (copy, beside) = (folder.copy(name), fork.files_beside_tree(folder)?);
-        fork.fill(&copy, &beside, woven, &stage.shown, Artefacts::OnlyCaches)?;
+        fork.fill(&copy, &beside, woven, &stage.shown, artefacts)?;
         let plan = CheckPlan::new(fork, stage, &copy, feedback)?;
         let launcher = Launcher {
             root: &copy.root,

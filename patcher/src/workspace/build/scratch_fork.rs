@@ -22,8 +22,8 @@ pub enum Artefacts {
     /// Keeps those that `cache` under `[checks]` lists, and, if no source has changed, those that
     /// the setting `ignore` lists.
     Reuse,
-    /// Keeps only those that `cache` under `[checks]` lists.
-    OnlyCaches,
+    /// Keeps only those that `cache` under `[checks]` lists, and only if builds alone have written them.
+    OnlyBuilt,
     Discard,
 }
 
@@ -137,10 +137,14 @@ impl ScratchFork {
                 .into_iter()
                 .map(|(path, file)| (self.tree.join(&path), file)),
         );
+        let artefacts = match artefacts {
+            Artefacts::OnlyBuilt if scratch.was_played() => Artefacts::Discard,
+            other => other,
+        };
         let none = Patterns::default();
         let (always, if_unchanged) = match artefacts {
             Artefacts::Reuse => (&self.settings.checks.cache, &self.settings.ignore),
-            Artefacts::OnlyCaches => (&self.settings.checks.cache, &none),
+            Artefacts::OnlyBuilt => (&self.settings.checks.cache, &none),
             Artefacts::Discard => (&none, &none),
         };
         let files = woven.snapshot.layer_files.iter();
@@ -156,7 +160,9 @@ impl ScratchFork {
                 recipe: &recipe(&woven.snapshot, beside),
             },
         )?;
-
+        if artefacts == Artefacts::Discard {
+            scratch.mark_unplayed()?;
+        }
         Ok(contents)
     }
 }

@@ -213,6 +213,9 @@ impl<'a> Builds<'a> {
             commands.push((Check::Build, error));
         }
         if commands.iter().all(|(_, error)| error.is_none()) {
+            if !plan.tests.is_empty() || plan.smoke.is_some() {
+                scratch.mark_played()?;
+            }
             runner.output.is_testing = true;
             for step in &plan.tests {
                 let error = runner.command("Testing", step, TESTS_FAILED, "fails its tests")?;
@@ -295,6 +298,7 @@ impl<'a> Builds<'a> {
                 .is_some();
         }
         if with_tests {
+            scratch.mark_played()?;
             runner.output.is_testing = true;
             for step in plan.tests.iter().cloned().map(cargo::without_running_tests) {
                 let error = runner.command("Building the tests of", &step, BUILD_FAILED, "")?;
