@@ -21,7 +21,7 @@ use crate::core::repair::settings::merge_settings;
 use crate::core::rewrite::Rewrite;
 use crate::core::route::{Choices, Edits};
 use crate::core::rules::{Rules, TextRules};
-use crate::core::shipping::decode::decode;
+use crate::core::shipping::decode::Decoder;
 use crate::core::shipping::format::{self, GameFile, Manifest, Pack, PackedFile};
 use crate::core::stack::{Layer, LayerId};
 use crate::core::text::{self, Text, TextRule};
@@ -257,8 +257,9 @@ pub fn pack(data: &[u8]) {
     let (name, size, digest) = (TreePath::known("a"), bytes.len() as u64, Digest::of(&bytes));
     let game = BTreeMap::from([(name.clone(), bytes)]);
     let install = |pack: Vec<u8>| {
-        let mut pack = Pack::open(Cursor::new(pack), Path::new("pack")).ok()?;
-        let mut budget = pack.budget().ok()?;
+        let pack = Pack::open(Cursor::new(pack), Path::new("pack")).ok()?;
+        let budget = pack.budget().ok()?;
+        let mut decoder = Decoder::new(pack.bodies, &game, budget);
         pack.manifest
             .game
             .keys()
@@ -271,16 +272,10 @@ pub fn pack(data: &[u8]) {
                     .all(|part| !matches!(part, "" | ".."))
             );
             let mut written = Vec::new();
-            let outcome = decode(
-                &mut pack.bodies,
-                (path, file),
-                &game,
-                &mut budget,
-                |piece| {
-                    written.extend(piece);
-                    Ok(())
-                },
-            );
+            let outcome = decoder.decode(path, file, |piece| {
+                written.extend(piece);
+                Ok(())
+            });
             assert!(written.len() as u64 <= file.size);
             assert!(outcome.is_err() || Digest::of(&written) == file.digest);
         }

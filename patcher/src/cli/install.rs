@@ -78,6 +78,10 @@ pub fn run_install(
         .iter()
         .all(|files| files.is_empty());
     ui.say(match (report.had_fork, is_unchanged) {
+        _ if !changes.left.is_empty() => format!(
+            "Installed {name}, except for {} named above.",
+            count(changes.left.len(), "file")
+        ),
         (true, true) => format!("You already have this version of {name}."),
         (true, false) => match report
             .old_name
@@ -98,7 +102,7 @@ pub fn run_install(
 
 pub fn run_remove(ui: &Ui, folder: &Path) -> Result<()> {
     let report = install::remove(folder, &ui.feedback)?;
-    let (name, folder) = (fork_name(&report.name), report.folder.display());
+    let (name, folder) = (fork_name(&report.old_name), report.folder.display());
     say_files(ui, &report);
     ui.say(match report.changes.left.len() {
         _ if !report.had_fork => format!("No fork is installed in {folder} any more."),
@@ -122,6 +126,6 @@ fn say_files(ui: &Ui, report: &Report) {
         .into_iter()
         .flat_map(|(verb, paths)| paths.iter().map(move |path| format!("  {verb}  {path}")));
     ui.say_some(lines, "file");
-    ui.field("name", &report.name);
+    ui.field("name", report.name.as_ref().or(report.old_name.as_ref()));
     ui.field("files", changes);
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use super::path::{canonical, enter, tree_path};
 use super::read;
@@ -95,7 +94,7 @@ fn list_into(
 pub struct GameOnDisk {
     locations: BTreeMap<TreePath, PathBuf>,
     /// The file that was read last, since thousands of excerpts may lie in one jar.
-    last: Mutex<Option<(TreePath, fs::File)>>,
+    last: Option<(TreePath, fs::File)>,
 }
 
 impl GameOnDisk {
@@ -103,16 +102,15 @@ impl GameOnDisk {
     pub fn new(locations: BTreeMap<TreePath, PathBuf>) -> Self {
         Self {
             locations,
-            last: Mutex::default(),
+            last: None,
         }
     }
 }
 
 impl Game for GameOnDisk {
-    fn read(&self, path: &TreePath, span: Span, bytes: &mut Vec<u8>) -> Result<()> {
+    fn read(&mut self, path: &TreePath, span: Span, bytes: &mut Vec<u8>) -> Result<()> {
         let location = &self.locations[path];
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut file = match last.take() {
+        let mut file = match self.last.take() {
             Some((known, file)) if known == *path => file,
             _ => fs::File::open(location).cannot("read", location)?,
         };
@@ -123,7 +121,7 @@ impl Game for GameOnDisk {
                 .and_then(|_| file.by_ref().take(span.length).read_to_end(bytes))
                 .cannot("read", location)?;
         }
-        *last = Some((path.clone(), file));
+        self.last = Some((path.clone(), file));
         Ok(())
     }
 }

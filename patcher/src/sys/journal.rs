@@ -22,6 +22,7 @@ use super::state::State;
 use super::{Store, fault, read, retry, write};
 use crate::core::diagnostic::{Code, Failure, IO, Result, collect_all, list_some};
 use crate::core::file::{Digest, File, Mode};
+use crate::core::names::STORE_FOLDER;
 use crate::core::path::TreePath;
 use crate::sys::feedback::Feedback;
 use crate::sys::write::FileDate;
@@ -629,9 +630,11 @@ impl<'a> Staging<'a> {
             write::replace(&staged_state, state.seal())?;
         }
         let backup = self.store.new_backup_folder();
+        // What an install writes is still in its pack, or among the files that it keeps.
+        let is_in_a_fork = self.store.name == STORE_FOLDER;
         let precious: Vec<_> = steps
             .iter()
-            .filter(|step| step.is_precious && step.new.is_some())
+            .filter(|step| is_in_a_fork && step.is_precious && step.new.is_some())
             .collect();
         for step in &precious {
             let saved = self

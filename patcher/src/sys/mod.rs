@@ -316,7 +316,7 @@ impl Store {
     /// Returns an unused folder name for files that would otherwise be lost, such as
     /// `.patcher/saved/3`.
     pub fn new_backup_folder(&self) -> String {
-        let names = (1..).map(|number| format!("{}/saved/{number}", self.name));
+        let names = (1..).map(|number| format!("{STORE_FOLDER}/saved/{number}"));
         names
             .into_iter()
             .find(|name| !self.root.join(name).exists())

@@ -93,6 +93,12 @@ fn no_name_leads_outside_or_into_the_bookkeeping() {
         "bad-pack",
         "both a file and a folder",
     );
+    assert_refused(
+        &fork,
+        &named(&("o/".repeat(100_000) + "o")),
+        "limit",
+        "too long",
+    );
     fork.write("good.pack", named("renamed.cfg"));
     fork.ok(&["install", "good.pack", "player"]);
     assert_eq!(fork.text("player/renamed.cfg"), "ours");

@@ -152,7 +152,13 @@ fn an_update_of_the_game_is_never_undone() {
     assert!(fork.files("player") == updated);
 
     let removed = fork.copy();
-    assert_eq!(removed.diagnostics(0, REMOVE), ["left-as-it-is game.dll"]);
+    assert_eq!(
+        removed.diagnostics(0, REMOVE),
+        ["left-as-it-is game.dll"; 2]
+    );
+    // It may as well have been the player who changed the file, so the original is not thrown away.
+    assert_eq!(removed.read("player/game.dll.before-fork"), dll(1, "game"));
+    removed.remove("player/game.dll.before-fork");
     assert_eq!(
         removed.names("player"),
         ["assets/sky.png", "game.dll", "saves/world"]
@@ -180,21 +186,50 @@ fn a_file_that_the_game_takes_over_stays_after_a_removal() {
 }
 
 #[test]
-fn a_repaired_or_missing_file_is_installed_again_and_removed_quietly() {
+fn a_repaired_game_or_a_missing_file_of_ours_is_no_trouble() {
     let fork = installed_with(&[("built/ours.cfg", "ours")]);
-    for original in [Some(dll(1, "game")), None] {
-        fork.remove("player/ours.cfg");
-        fork.remove("player/game.dll");
-        original
-            .iter()
-            .for_each(|bytes| fork.write("player/game.dll", bytes));
-        let removed = fork.copy();
-        assert!(removed.diagnostics(0, REMOVE).is_empty());
-        assert_eq!(removed.read("player/game.dll"), dll(1, "game"));
-        assert!(!removed.has("player/.patcher-install"));
-        fork.ok(INSTALL);
-        assert_installed(&fork);
+    fork.remove("player/ours.cfg");
+    fork.write("player/game.dll", dll(1, "game"));
+    let removed = fork.copy();
+    assert!(removed.diagnostics(0, REMOVE).is_empty());
+    assert_eq!(
+        removed.names("player"),
+        ["assets/sky.png", "game.dll", "saves/world"]
+    );
+    fork.ok(INSTALL);
+    assert_installed(&fork);
+}
+
+#[test]
+fn a_file_that_an_update_removed_or_made_a_folder_does_not_come_back() {
+    let fork = installed_with(&[]);
+    fork.remove("player/game.dll");
+    for is_folder in [false, true] {
+        let updated = fork.copy();
+        if is_folder {
+            updated.write("player/game.dll/below", "new");
+        }
+        assert_eq!(
+            updated.diagnostics(1, INSTALL),
+            ["other-game-version game.dll"]
+        );
+        assert_eq!(
+            updated.diagnostics(0, REMOVE),
+            ["left-as-it-is game.dll"; 2]
+        );
+        assert!(
+            !updated.path("player/game.dll").is_file() && !updated.has("player/.patcher-install")
+        );
+        assert_eq!(updated.read("player/game.dll.before-fork"), dll(1, "game"));
     }
+}
+
+#[test]
+fn a_players_file_that_equals_ours_is_kept_apart_from_it() {
+    let fork = installed_with(&[("built/ours.cfg", "same"), ("player/ours.cfg", "same")]);
+    fork.write("player/ours.cfg", "edited");
+    fork.ok(REMOVE);
+    assert_eq!(fork.text("player/ours.cfg.before-fork"), "same");
 }
 
 #[test]
@@ -208,6 +243,11 @@ fn neither_the_players_old_file_nor_their_edit_of_ours_is_lost() {
     fork.write("built/ours.cfg", "newer");
     ship(&fork, "a.pack");
     assert_eq!(fork.diagnostics(0, INSTALL), ["left-as-it-is ours.cfg"]);
+    assert!(
+        fork.ok(INSTALL)
+            .stdout
+            .contains("Installed Tides, except for 1 file")
+    );
     assert_eq!(fork.diagnostics(0, REMOVE), ["left-as-it-is ours.cfg"; 2]);
     let texts = ["", ".before-fork", ".before-fork-2"]
         .map(|ending| fork.text(&format!("player/ours.cfg{ending}")));
@@ -222,6 +262,10 @@ fn damaged_bookkeeping_costs_no_file() {
     lost.remove("player/.patcher-install/kept");
     assert_eq!(lost.diagnostics(0, REMOVE), ["left-as-it-is game.dll"]);
     assert_eq!(lost.read("player/game.dll"), dll(1, "fork"));
+    let emptied = fork.copy();
+    emptied.write("player/.patcher-install/kept/game.dll.original", "");
+    assert!(emptied.ok(REMOVE).stderr.contains("damaged or gone"));
+    assert_eq!(emptied.read("player/game.dll"), dll(1, "fork"));
 
     fork.write("player/.patcher-install/record", "patcher install 2\n");
     let before = fork.files("player");

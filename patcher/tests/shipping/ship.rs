@@ -83,6 +83,7 @@ fn without_built_it_ships_a_clean_build_of_the_layers() {
     assert_eq!(fork.diagnostics(1, &["ship", "b.pack"]), ["cannot-ship"]);
 
     fork.ok(&["install", "--remove", "../game"]);
+    fork.write("fork/a.txt", "extracted\n");
     fork.edit("patcher.toml", "fork/out", "fork/other");
     assert_eq!(
         fork.diagnostics(2, &["ship", "b.pack"]),
@@ -178,11 +179,24 @@ fn a_wrong_folder_is_refused_since_the_pack_would_hold_the_game() {
 #[test]
 fn a_closed_games_source_is_not_shipped() {
     let fork = shipping();
-    let source = crate::common::numbered(90);
+    let licence =
+        String::from_iter((0..60).map(|line| format!("// Clause {line} of the licence\n")));
+    let source = licence.clone() + &crate::common::numbered(200);
     fork.write("baseline/Sea.cs", &source);
-    fork.ok(&["bootstrap"]);
-    fork.write("built/src/Sea.cs", crate::common::crlf(&source));
-    assert_eq!(fork.diagnostics(1, SHIP), ["cannot-ship src/Sea.cs"]);
+    for stub in ["A.cs", "B.cs"] {
+        fork.write(&format!("baseline/{stub}"), licence.clone() + stub);
+    }
+    fork.write("built/ours.lua", licence + "ours()");
+    fork.ok(SHIP);
+    fork.write(
+        "built/src/Sea.cs",
+        crate::common::crlf(&source.replace("n9()", "patched()")),
+    );
+    write_zip(&fork, "built/sources.jar", &[("Sea.cs", source.into())]);
+    assert_eq!(
+        fork.diagnostics(1, SHIP),
+        ["cannot-ship sources.jar", "cannot-ship src/Sea.cs"]
+    );
     fork.edit(
         "patcher.toml",
         "path = \"baseline\"",

@@ -11,6 +11,7 @@ use foldhash::HashMap;
 
 use super::overlap::is_half;
 
+const RUN: usize = 32;
 const SAMPLE_SIZE: usize = 256;
 /// A file with fewer different runs is little more than its format's header.
 const FEWEST_RUNS: usize = 64;
@@ -36,11 +37,11 @@ fn roll(hash: u64, byte: u8) -> u64 {
 
 /// Returns the hashes of about one in `spacing` of the runs in `bytes`, sorted. A run is chosen by its
 /// hash alone, and a wider spacing chooses some of the runs that a narrower one does.
-pub fn sampled_runs(bytes: &[u8], spacing: u64) -> Vec<u64> {
+pub fn sampled_runs(bytes: impl Iterator<Item = u8>, spacing: u64) -> Vec<u64> {
     let (bound, mut hash, mut chosen) = (u64::MAX / spacing, 0, Vec::new());
-    for &byte in bytes {
+    for (length, byte) in (1_usize..).zip(bytes) {
         hash = roll(hash, byte);
-        if hash < bound && chosen.last() != Some(&hash) {
+        if hash < bound && length >= RUN && chosen.last() != Some(&hash) {
             chosen.push(hash);
         }
     }

@@ -62,7 +62,7 @@ impl Delta {
     pub fn apply(&self, old: &[u8], mut emit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         const PIECE: usize = 128 << 10;
         let (mut steps, mut literals) = (&self.steps[..], &self.literals[..]);
-        let mut changes = Changes::new(self)?;
+        let mut changes = PendingChanges::new(self)?;
         let (mut old_at, mut room) = (0_usize, LONGEST_SEGMENT);
         let mut piece = Vec::new();
         while let Some(step) = take_value::<Step>(&mut steps)? {
@@ -98,14 +98,14 @@ fn misfit() -> Failure {
 }
 
 /// The changes that are still to be made.
-struct Changes<'a> {
+struct PendingChanges<'a> {
     gaps: &'a [u8],
     amounts: &'a [u8],
     /// How many matched bytes come before the next change.
     next: Option<usize>,
 }
 
-impl<'a> Changes<'a> {
+impl<'a> PendingChanges<'a> {
     fn new(delta: &'a Delta) -> Result<Self> {
         let mut gaps = &delta.gaps[..];
         Ok(Self {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -24,62 +25,87 @@ pub struct Encoded {
     pub is_recompressed: bool,
 }
 
-/// `bytes` are those of the built file `path`.
-pub fn encode(
-    path: &TreePath,
-    mut bytes: Vec<u8>,
-    is_executable: bool,
-    index: &GameIndex,
-    game: &dyn Game,
-) -> Result<Encoded> {
-    let is_in_game = |raw: &[u8]| index.has_entry(raw);
-    let mut expanded = zips::expand(&bytes, &is_in_game);
-    let is_recompressed = matches!(expanded, Err(Obstacle::OtherDeflater(_)));
-    if is_recompressed {
-        bytes = zips::recompress(&bytes, &is_in_game).map_err(|error| {
-            refusal(
-                path,
-                format!("this zip file cannot be written anew: {error}"),
-            )
-        })?;
-        expanded = zips::expand(&bytes, &is_in_game);
-    }
-    let expanded = expanded.map_err(|obstacle| obstacle.refusal(path))?;
-    let (size, digest) = (bytes.len(), Digest::of(&bytes));
-    drop(bytes);
+pub struct Encoder<G> {
+    index: GameIndex,
+    reader: Mutex<ExcerptReader<G>>,
+}
 
-    let segments = segments(path, &expanded, size, index);
-    let excerpts = segments.iter().flat_map(|(_, excerpts)| excerpts);
-    let used = Vec::from_iter(
-        excerpts
-            .map(|excerpt| excerpt.file)
-            .collect::<BTreeSet<_>>(),
-    );
-    let sources: Vec<TreePath> = used.iter().map(|&file| index.paths[file].clone()).collect();
-    let encoded = segments.into_par_iter().map_init(
-        || ExcerptReader::new(game, &sources),
-        |reader, (range, mut excerpts)| {
+impl<G: Game + Send> Encoder<G> {
+    pub fn new(index: GameIndex, game: G) -> Self {
+        Self {
+            index,
+            reader: Mutex::new(ExcerptReader::new(game)),
+        }
+    }
+
+    /// `bytes` are those of the built file `path`. `note` is shown those that the game could not supply.
+    pub fn encode(
+        &self,
+        path: &TreePath,
+        mut bytes: Vec<u8>,
+        is_executable: bool,
+        note: impl Fn(&[u8]) + Sync,
+    ) -> Result<Encoded> {
+        let index = &self.index;
+        let is_in_game = |raw: &[u8]| index.has_entry(raw);
+        let mut expanded = zips::expand(&bytes, &is_in_game);
+        let is_recompressed = matches!(expanded, Err(Obstacle::OtherDeflater(_)));
+        if is_recompressed {
+            bytes = zips::recompress(&bytes, &is_in_game).map_err(|error| {
+                refusal(
+                    path,
+                    format!("this zip file cannot be written anew: {error}"),
+                )
+            })?;
+            expanded = zips::expand(&bytes, &is_in_game);
+        }
+        let expanded = expanded.map_err(|obstacle| obstacle.refusal(path))?;
+        let (size, digest) = (bytes.len(), Digest::of(&bytes));
+        drop(bytes);
+
+        let segments = segments(path, &expanded, size, index);
+        let excerpts = segments.iter().flat_map(|(_, excerpts)| excerpts);
+        let used = Vec::from_iter(
+            excerpts
+                .map(|excerpt| excerpt.file)
+                .collect::<BTreeSet<_>>(),
+        );
+        let sources: Vec<TreePath> = used.iter().map(|&file| index.paths[file].clone()).collect();
+        let encoded = segments.into_par_iter().map(|(range, mut excerpts)| {
             for excerpt in &mut excerpts {
                 excerpt.file = used.partition_point(|&file| file < excerpt.file);
             }
-            encode_segment(&expanded.bytes[range], &excerpts, reader)
-        },
-    );
-    let mut body = Vec::new();
-    push_frame(&mut body, &expanded.marks);
-    body.extend(encoded.collect::<Result<Vec<_>>>()?.into_iter().flatten());
-    let file = PackedFile {
-        is_executable,
-        size: size as u64,
-        digest,
-        sources,
-        body_size: body.len() as u64,
-    };
-    Ok(Encoded {
-        file,
-        body,
-        is_recompressed,
-    })
+            let delta = Delta::between(&self.read(&sources, &excerpts)?, &expanded.bytes[range]);
+            note(&delta.literals);
+            Ok(frames_of(&excerpts, delta))
+        });
+        let mut body = Vec::new();
+        push_frame(&mut body, &expanded.marks);
+        body.extend(encoded.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        let file = PackedFile {
+            is_executable,
+            size: size as u64,
+            digest,
+            sources,
+            body_size: body.len() as u64,
+        };
+        Ok(Encoded {
+            file,
+            body,
+            is_recompressed,
+        })
+    }
+
+    fn read(&self, files: &[TreePath], excerpts: &[Excerpt]) -> Result<Vec<u8>> {
+        let (mut reader, mut bytes) = (
+            self.reader.lock().unwrap_or_else(PoisonError::into_inner),
+            Vec::new(),
+        );
+        for excerpt in excerpts {
+            reader.read(files, excerpt, &mut bytes, &mut Budget::unlimited())?;
+        }
+        Ok(bytes)
+    }
 }
 
 impl Obstacle {
@@ -153,13 +179,11 @@ fn fit(
         .collect()
 }
 
-fn encode_segment(new: &[u8], excerpts: &[Excerpt], reader: &mut ExcerptReader) -> Result<Vec<u8>> {
-    let (mut listed, mut old) = (Vec::new(), Vec::new());
-    for excerpt in excerpts {
-        reader.read(excerpt, &mut old, &mut Budget::unlimited())?;
-        push_value(&mut listed, excerpt);
-    }
-    let delta = Delta::between(&old, new);
+fn frames_of(excerpts: &[Excerpt], delta: Delta) -> Vec<u8> {
+    let mut listed = Vec::new();
+    excerpts
+        .iter()
+        .for_each(|excerpt| push_value(&mut listed, excerpt));
     let mut segment = Vec::new();
     for content in [
         listed,
@@ -170,5 +194,5 @@ fn encode_segment(new: &[u8], excerpts: &[Excerpt], reader: &mut ExcerptReader) 
     ] {
         push_frame(&mut segment, &content);
     }
-    Ok(segment)
+    segment
 }

@@ -1,5 +1,7 @@
 //! Ranges of the game's files, which may lie inside compressed entries.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::limit::{self, Budget, DEEPEST_ZIP, LARGEST_BUFFER};
@@ -8,14 +10,14 @@ use crate::core::diagnostic::{Failure, Result};
 use crate::core::path::TreePath;
 
 /// The game's files, wherever they are.
-pub trait Game: Sync {
+pub trait Game {
     /// Appends `span` of the file `path` to `bytes`, or as much of it as the file has.
-    fn read(&self, path: &TreePath, span: Span, bytes: &mut Vec<u8>) -> Result<()>;
+    fn read(&mut self, path: &TreePath, span: Span, bytes: &mut Vec<u8>) -> Result<()>;
 }
 
 #[cfg(any(test, feature = "fuzzing"))]
-impl Game for std::collections::BTreeMap<TreePath, Vec<u8>> {
-    fn read(&self, path: &TreePath, span: Span, bytes: &mut Vec<u8>) -> Result<()> {
+impl Game for &std::collections::BTreeMap<TreePath, Vec<u8>> {
+    fn read(&mut self, path: &TreePath, span: Span, bytes: &mut Vec<u8>) -> Result<()> {
         bytes.extend(span.of(&self[path]).unwrap_or_default());
         Ok(())
     }
@@ -48,30 +50,37 @@ pub struct Excerpt {
     pub span: Span,
 }
 
-pub(super) struct ExcerptReader<'a> {
-    game: &'a dyn Game,
-    files: &'a [TreePath],
-    /// The entries that the last excerpt lay in, outermost first, each with its file and span.
-    /// Excerpts are sorted, so the next one often lies in them too.
-    inflated: Vec<((usize, Span), Vec<u8>)>,
+pub(super) struct ExcerptReader<G> {
+    game: G,
+    /// The large entries that were used last, the latest at the end. Many excerpts may lie in one.
+    inflated: Vec<Inflated>,
+}
+
+struct Inflated {
+    file: TreePath,
+    deflated: Vec<Span>,
+    content: Arc<Vec<u8>>,
 }
 
 fn out_of_range() -> Failure {
     damaged("it reads bytes that the game does not have")
 }
 
-impl<'a> ExcerptReader<'a> {
-    pub fn new(game: &'a dyn Game, files: &'a [TreePath]) -> Self {
+impl<G: Game> ExcerptReader<G> {
+    const MOST_REMEMBERED: usize = 4;
+    const SMALLEST_REMEMBERED: usize = 256 << 10;
+
+    pub fn new(game: G) -> Self {
         Self {
             game,
-            files,
             inflated: Vec::new(),
         }
     }
 
-    /// Appends the excerpt to `bytes`.
+    /// Appends `excerpt`, which lies in one of `files`, to `bytes`.
     pub fn read(
         &mut self,
+        files: &[TreePath],
         excerpt: &Excerpt,
         bytes: &mut Vec<u8>,
         budget: &mut Budget,
@@ -80,38 +89,15 @@ impl<'a> ExcerptReader<'a> {
         if excerpt.span.length > room || excerpt.deflated.len() > DEEPEST_ZIP {
             return Err(limit::exceeded());
         }
-        for (depth, &span) in excerpt.deflated.iter().enumerate() {
-            let place = (excerpt.file, span);
-            if self
-                .inflated
-                .get(depth)
-                .is_none_or(|(known, _)| *known != place)
-            {
-                self.inflated.truncate(depth);
-                let (mut deflated, most) = (Vec::new(), budget.largest_entry());
-                if span.length > most {
-                    return Err(limit::exceeded());
-                }
-                self.copy(excerpt.file, depth, span, &mut deflated, budget)?;
-                let content = repack::inflate(&deflated, most).ok_or_else(out_of_range)?;
-                budget.spend(content.len() as u64)?;
-                self.inflated.push((place, content));
-            }
-        }
-        self.copy(
-            excerpt.file,
-            excerpt.deflated.len(),
-            excerpt.span,
-            bytes,
-            budget,
-        )
+        let file = files.get(excerpt.file).ok_or_else(out_of_range)?;
+        self.copy(file, &excerpt.deflated, excerpt.span, bytes, budget)
     }
 
-    /// Appends `span` of the entry at `depth` to `bytes`. At depth 0 that is the file itself.
+    /// Appends `span` of the entry that `deflated` leads to, or else of the file itself, to `bytes`.
     fn copy(
-        &self,
-        file: usize,
-        depth: usize,
+        &mut self,
+        file: &TreePath,
+        deflated: &[Span],
         span: Span,
         bytes: &mut Vec<u8>,
         budget: &mut Budget,
@@ -120,16 +106,51 @@ impl<'a> ExcerptReader<'a> {
         const COST_OF_A_READ: u64 = 1 << 10;
         budget.spend(span.length + COST_OF_A_READ)?;
         let start = bytes.len();
-        match self.inflated[..depth].last() {
-            Some((_, content)) => bytes.extend(span.of(content).unwrap_or_default()),
-            None => self
-                .game
-                .read(self.files.get(file).ok_or_else(out_of_range)?, span, bytes)?,
+        match deflated {
+            [] => self.game.read(file, span, bytes)?,
+            _ => bytes.extend(
+                span.of(&self.inflate(file, deflated, budget)?)
+                    .unwrap_or_default(),
+            ),
         }
         if (bytes.len() - start) as u64 == span.length {
             Ok(())
         } else {
             Err(out_of_range())
         }
+    }
+
+    fn inflate(
+        &mut self,
+        file: &TreePath,
+        deflated: &[Span],
+        budget: &mut Budget,
+    ) -> Result<Arc<Vec<u8>>> {
+        let is_wanted = |known: &Inflated| known.file == *file && known.deflated == deflated;
+        let content = match self.inflated.iter().position(is_wanted) {
+            Some(at) => self.inflated.remove(at).content,
+            None => {
+                let (&span, outer) = deflated.split_last().ok_or_else(out_of_range)?;
+                let (mut raw, most) = (Vec::new(), budget.largest_entry());
+                if span.length > most {
+                    return Err(limit::exceeded());
+                }
+                self.copy(file, outer, span, &mut raw, budget)?;
+                let content = repack::inflate(&raw, most).ok_or_else(out_of_range)?;
+                budget.spend(content.len() as u64)?;
+                Arc::new(content)
+            }
+        };
+        if content.len() >= Self::SMALLEST_REMEMBERED {
+            if self.inflated.len() == Self::MOST_REMEMBERED {
+                self.inflated.remove(0);
+            }
+            self.inflated.push(Inflated {
+                file: file.clone(),
+                deflated: deflated.to_vec(),
+                content: Arc::clone(&content),
+            });
+        }
+        Ok(content)
     }
 }

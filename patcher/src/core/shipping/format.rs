@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 use super::limit::{self, Budget, LARGEST_BUFFER};
 use super::{BAD_PACK, damaged};
-use crate::core::diagnostic::{Failure, IoContext, Result};
+use crate::core::diagnostic::{Failure, IoContext, LIMIT, Result};
 use crate::core::file::Digest;
 use crate::core::path::TreePath;
 use crate::core::portability::files_in_the_way;
@@ -187,6 +187,18 @@ fn read_trailer(file: &mut (impl Read + Seek), start: u64, size: u64) -> io::Res
 
 impl Manifest {
     fn check(&self) -> Result<()> {
+        // An install adds endings such as `.original` to a name, and looks at each folder above it.
+        let is_too_long = |path: &&TreePath| {
+            path.file_name().len() > 230
+                || path.as_str().len() > 1024
+                || path.folders().count() > 64
+        };
+        if let Some(path) = self.files.keys().chain(self.game.keys()).find(is_too_long) {
+            let error = LIMIT.error(format!("the path `{path:.300}` is too long for a pack"));
+            let error =
+                error.note("a name may have 230 bytes, and a path 1,024 bytes and 64 folders");
+            return Err(error.help("tell the fork's authors").into());
+        }
         let mut sources = self.files.values().flat_map(|file| &file.sources);
         if !sources.all(|source| self.game.contains_key(source)) {
             return Err(damaged("it reads a file that it does not list"));

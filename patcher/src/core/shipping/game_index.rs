@@ -15,6 +15,7 @@ use super::limit::{DEEPEST_ZIP, LARGEST_ENTRY};
 use super::{repack, zips};
 use crate::core::file::Digest;
 use crate::core::likeness::binary::sampled_runs;
+use crate::core::likeness::overlap::is_half;
 use crate::core::path::TreePath;
 
 const BLOCK: u64 = 64 << 10;
@@ -25,11 +26,27 @@ const DENSEST: u64 = 16;
 const MOST_RUNS: u64 = 8 << 20;
 /// A run that more blocks have is looked up in the first so many.
 const MOST_BLOCKS_OF_A_RUN: usize = 16;
+/// How many bytes a file must supply for a pack to need it.
+const WORTH_A_DEPENDENCY: u64 = 512;
 
 struct Block {
     excerpt: Excerpt,
     /// How many bytes each of its sampled runs stands for.
     spacing: u64,
+    run_count: usize,
+}
+
+impl Block {
+    /// About how many bytes `runs` of its runs stand for. Most of a file or entry is worth a dependency,
+    /// however small that is.
+    fn worth(&self, runs: usize) -> u64 {
+        let least = if runs >= 2 && is_half(runs, self.run_count) {
+            WORTH_A_DEPENDENCY
+        } else {
+            0
+        };
+        (runs as u64 * self.spacing).max(least)
+    }
 }
 
 /// What the index knows of one file of the game.
@@ -46,7 +63,7 @@ pub struct FileIndex {
 
 /// The place of what is being indexed: in a file, and there perhaps in nested entries.
 #[derive(Clone)]
-struct Place {
+struct Nesting {
     file: usize,
     deflated: Vec<Span>,
     /// Where it starts, if it is an entry that is stored without compression.
@@ -58,7 +75,7 @@ struct Place {
 impl FileIndex {
     /// `file` is the file's index in the game's list, and `game_size` the size of all files there.
     pub fn of(reader: &mut (impl Read + Seek), file: usize, game_size: u64) -> io::Result<Self> {
-        let place = Place {
+        let place = Nesting {
             file,
             deflated: Vec::new(),
             offset: 0,
@@ -74,7 +91,7 @@ impl FileIndex {
         &mut self,
         reader: &mut (impl Read + Seek),
         name: Vec<u8>,
-        place: &Place,
+        place: &Nesting,
     ) -> io::Result<()> {
         let (size, first, mut bytes) = (
             reader.seek(SeekFrom::End(0))?,
@@ -87,14 +104,19 @@ impl FileIndex {
         for start in (0..size).step_by(BLOCK as usize) {
             bytes.clear();
             let length = reader.by_ref().take(BLOCK).read_to_end(&mut bytes)? as u64;
-            let runs = sampled_runs(&bytes, spacing).into_iter();
+            let runs = sampled_runs(bytes.iter().copied(), spacing).into_iter();
+            let run_count = runs.len();
             self.runs.extend(runs.map(|hash| (hash, self.blocks.len())));
             let excerpt = Excerpt {
                 file: place.file,
                 deflated: place.deflated.clone(),
                 span: Span { start, length },
             };
-            self.blocks.push(Block { excerpt, spacing });
+            self.blocks.push(Block {
+                excerpt,
+                spacing,
+                run_count,
+            });
         }
         self.named
             .entry(name)
@@ -103,7 +125,7 @@ impl FileIndex {
         Ok(())
     }
 
-    fn add_entries(&mut self, reader: &mut (impl Read + Seek), place: &Place) -> io::Result<()> {
+    fn add_entries(&mut self, reader: &mut (impl Read + Seek), place: &Nesting) -> io::Result<()> {
         if place.depth == DEEPEST_ZIP {
             return Ok(());
         }
@@ -174,7 +196,7 @@ impl GameIndex {
     /// `names` has the name and the size of each entry in the segment, and the empty name for the file.
     ///
     /// The game's file at the same path always counts. Players must have every file that a pack draws
-    /// on, so another one counts only if it adds 512 bytes, or a quarter of the segment:
+    /// on, so another one counts only if it adds 512 bytes, a quarter of the segment, or most of itself:
     ///
     /// ```text
     /// for a new Fork.dll    Game.exe, which has most of its code: yes    a.dll, with the same header: no
@@ -185,7 +207,7 @@ impl GameIndex {
         segment: &[u8],
         names: &[(&[u8], u64)],
     ) -> Vec<Excerpt> {
-        let wanted = sampled_runs(segment, DENSEST);
+        let wanted = sampled_runs(segment.iter().copied(), DENSEST);
         let own = self.paths.binary_search(path).ok();
         let mut hits = self.hits(&wanted, own);
         let mut choice = Choice {
@@ -199,7 +221,7 @@ impl GameIndex {
                 names,
             );
         }
-        let least_gain = (segment.len() as u64 / 4).clamp(1, 512);
+        let least_gain = (segment.len() as u64 / 4).clamp(1, WORTH_A_DEPENDENCY);
         choice.take_best_first(
             hits.keys().copied(),
             least_gain,
@@ -256,7 +278,7 @@ impl Choice {
             let new = runs
                 .iter()
                 .filter(|&&run| !self.is_found[run] && counted.insert(run));
-            new.count() as u64 * file.blocks[block].spacing
+            file.blocks[block].worth(new.count())
         });
         gains.sum()
     }

@@ -23,12 +23,12 @@ pub fn deflate(content: &[u8], level: u8) -> Vec<u8> {
     deflated.expect("writing to memory cannot fail")
 }
 
-/// `None` if the bytes are damaged, or hold more than `most`.
+/// `None` unless the bytes are one intact stream that holds at most `most`.
 pub fn inflate(deflated: &[u8], most: u64) -> Option<Vec<u8>> {
     let mut content = Vec::new();
     let mut decoder = flate2::bufread::DeflateDecoder::new(deflated).take(most + 1);
     decoder.read_to_end(&mut content).ok()?;
-    (decoder.limit() > 0).then_some(content)
+    (decoder.limit() > 0 && decoder.get_ref().get_ref().is_empty()).then_some(content)
 }
 
 /// The start or the end of a range that is to be deflated. Ranges nest as brackets do.

@@ -6,13 +6,13 @@ use fastrand::Rng;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::decode::decode;
+use super::decode::Decoder;
 use super::delta::Step;
-use super::encode::{Encoded, encode};
-use super::excerpt::{Excerpt, Span};
+use super::encode::{Encoded, Encoder};
+use super::excerpt::{Excerpt, ExcerptReader, Span};
 use super::format::{GameFile, Manifest, Pack, PackedFile, assemble, push_frame, push_value};
 use super::game_index::{FileIndex, GameIndex};
-use super::limit::LONGEST_SEGMENT;
+use super::limit::{Budget, LONGEST_SEGMENT};
 use super::repack::Mark;
 use crate::core::diagnostic::Result;
 use crate::core::file::Digest;
@@ -34,14 +34,9 @@ impl InMemory {
         let files = files
             .map(|(number, bytes)| FileIndex::of(&mut Cursor::new(bytes), number, size).unwrap());
         let index = GameIndex::new(self.0.keys().cloned().collect(), files.collect());
-        encode(
-            &TreePath::known(name),
-            built.to_vec(),
-            false,
-            &index,
-            &self.0,
-        )
-        .unwrap()
+        Encoder::new(index, &self.0)
+            .encode(&TreePath::known(name), built.to_vec(), false, |_| ())
+            .unwrap()
     }
 
     /// Makes a pack of one file, and unpacks it.
@@ -59,13 +54,13 @@ impl InMemory {
                 .collect(),
             files: [(TreePath::known("out"), file.clone())].into(),
         };
-        let mut pack = Pack::open(
+        let pack = Pack::open(
             Cursor::new(assemble(&manifest, [body.to_vec()])),
             Path::new("pack"),
         )?;
-        let (mut budget, mut bytes) = (pack.budget()?, Vec::new());
-        let file = pack.manifest.files.first_key_value().unwrap();
-        decode(&mut pack.bodies, file, &self.0, &mut budget, |piece| {
+        let (budget, mut bytes) = (pack.budget()?, Vec::new());
+        let (path, file) = pack.manifest.files.first_key_value().unwrap();
+        Decoder::new(pack.bodies, &self.0, budget).decode(path, file, |piece| {
             bytes.extend(piece);
             Ok(())
         })?;
@@ -257,6 +252,87 @@ fn a_jar_from_another_deflater_keeps_its_entries_and_holds_none_of_the_games() {
     );
     let installed = game.decode(&encoded.file, &encoded.body).unwrap();
     assert!(installed.starts_with(b"#!/bin/sh\nPK") && entries_of(&installed) == entries_of(&new));
+}
+
+#[test]
+fn small_files_that_the_build_bundles_are_found() {
+    let files = Vec::from_iter((0..50).map(|number| (format!("{number}.dat"), noise(number, 200))));
+    let game = InMemory::new(&Vec::from_iter(
+        files
+            .iter()
+            .map(|(name, bytes)| (name.as_str(), &bytes[..])),
+    ));
+    let bundle = Vec::from_iter(files.iter().flat_map(|(_, bytes)| bytes.clone()));
+    assert_eq!(game.round_trip("all.pak", &bundle, 600).len(), 50);
+}
+
+#[test]
+fn a_gzip_file_and_a_jar_with_bytes_after_it_are_opened() {
+    let gzip = |content: &[u8], is_flushed| {
+        let mut encoder = flate2::GzBuilder::new()
+            .filename("level")
+            .write(Vec::new(), flate2::Compression::best());
+        encoder.write_all(content).unwrap();
+        if is_flushed {
+            encoder.flush().unwrap();
+        }
+        encoder.finish().unwrap()
+    };
+    let signed = |level: Vec<u8>| [jar(&[("level.nbt", level)], 6), b"signature".to_vec()].concat();
+    let (old, new) = (class(1), hooked(&class(1)));
+    let game = InMemory::new(&[("a.jar", &signed(gzip(&old, true)))]);
+    game.round_trip("renamed.gz", &gzip(&new, false), 200);
+    game.round_trip("a.jar", &signed(gzip(&new, false)), 400);
+    // A file that is cut off, two streams in a row, and a mere look-alike stay as they are.
+    let whole = gzip(b"some text that is long enough to be cut", true);
+    for length in 0..whole.len() {
+        game.round_trip("cut.gz", &whole[..length], 200);
+    }
+    game.round_trip(
+        "two.gz",
+        &[gzip(b"one", true), gzip(b"two", true)].concat(),
+        200,
+    );
+    game.round_trip("odd", &[b"\x1f\x8b\x08\0", &[0xff; 30][..]].concat(), 200);
+
+    let encoded = game.encode("a.jar", &signed(gzip(&new, true)));
+    assert!(encoded.is_recompressed && encoded.body.len() < 400);
+    let (installed, mut content) = (
+        game.decode(&encoded.file, &encoded.body).unwrap(),
+        Vec::new(),
+    );
+    flate2::read::GzDecoder::new(&entries_of(&installed)[0].1[..])
+        .read_to_end(&mut content)
+        .unwrap();
+    assert!(content == new && installed.ends_with(b"signature"));
+}
+
+#[test]
+fn large_entries_are_inflated_once_although_excerpts_take_turns_in_them() {
+    let size = 300_000;
+    let zip = jar(&[("a", vec![1; size]), ("b", vec![2; size])], 6);
+    let entries = super::zips::entries(Cursor::new(&zip)).unwrap();
+    let (game, names) = (
+        InMemory::new(&[("a.zip", &zip)]),
+        [TreePath::known("a.zip")],
+    );
+    let (mut reader, mut bytes) = (ExcerptReader::new(&game.0), Vec::new());
+    let mut budget = Budget::new(0, 0, 0).unwrap();
+    budget.spend((4 << 30) - 3 * size as u64).unwrap();
+    for entry in entries.iter().cycle().take(6) {
+        let excerpt = Excerpt {
+            file: 0,
+            deflated: vec![entry.span],
+            span: Span {
+                start: 9,
+                length: 1,
+            },
+        };
+        reader
+            .read(&names, &excerpt, &mut bytes, &mut budget)
+            .unwrap();
+    }
+    assert_eq!(bytes, [1, 2, 1, 2, 1, 2]);
 }
 
 /// The parts of a body with one segment.

@@ -1,4 +1,5 @@
 //! Opens the changed entries of a built zip file or jar, so that they can be compared with the game's.
+//! A gzip file counts as a zip file with one entry.
 
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 
@@ -9,6 +10,9 @@ use super::excerpt::Span;
 use super::format::push_value;
 use super::limit::{DEEPEST_ZIP, LARGEST_ENTRY};
 use super::repack::{LEVELS, Mark, deflate, inflate};
+
+/// Deflate can shrink nothing by more than this.
+const MOST_DEFLATED_RATIO: u64 = 1032;
 
 /// An entry that is stored or deflated, and not encrypted.
 pub struct Entry {
@@ -21,9 +25,11 @@ pub struct Entry {
     pub size: u64,
 }
 
-/// Whether `file` ends with the last record of a zip file. What comes before the entries does not
-/// matter: it may be a script or a program that starts them.
-fn ends_like_a_zip(file: &mut (impl Read + Seek)) -> io::Result<bool> {
+/// Returns how many bytes follow the last record of the zip file `file`, or `None` if it is no zip file.
+///
+/// A script or a program may stand before the entries, or a signature after them. With something at
+/// both ends, the zip file is only a part of some other format.
+fn bytes_after_zip(file: &mut (impl Read + Seek), start: &[u8]) -> io::Result<Option<usize>> {
     /// The record's last two bytes are the length of a comment that follows it.
     const RECORD_SIZE: usize = 22;
     let (size, mut end) = (file.seek(SeekFrom::End(0))?, Vec::new());
@@ -31,18 +37,46 @@ fn ends_like_a_zip(file: &mut (impl Read + Seek)) -> io::Result<bool> {
     file.seek(SeekFrom::Start(size.saturating_sub(longest)))?;
     file.read_to_end(&mut end)?;
     Ok(
-        memchr::memmem::rfind_iter(&end, b"PK\x05\x06").any(|start| {
-            let record = end[start..].split_first_chunk::<RECORD_SIZE>();
-            record.is_some_and(|([.., low, high], comment)| {
-                comment.len() == usize::from(u16::from_le_bytes([*low, *high]))
-            })
+        memchr::memmem::rfind_iter(&end, b"PK\x05\x06").find_map(|at| {
+            let ([.., low, high], rest) = end[at..].split_first_chunk::<RECORD_SIZE>()?;
+            let after = rest
+                .len()
+                .checked_sub(u16::from_le_bytes([*low, *high]).into())?;
+            (after == 0 || start.starts_with(b"PK\x03\x04")).then_some(after)
         }),
     )
 }
 
+const GZIP_START: &[u8] = b"\x1f\x8b\x08";
+
+/// A gzip file has a header, the deflated content, its checksum in 4 bytes, and its size in 4 more.
+fn gzip_entry(file: &mut (impl Read + Seek)) -> io::Result<Entry> {
+    let (end, mut size) = (file.seek(SeekFrom::End(-4))?, [0; 4]);
+    file.read_exact(&mut size).and_then(|()| file.rewind())?;
+    // The decoder has read the header once it is made.
+    let mut decoder = flate2::bufread::GzDecoder::new(io::BufReader::new(file));
+    let start = decoder.get_mut().stream_position()?;
+    Ok(Entry {
+        index: 0,
+        name: b"the content".to_vec(),
+        span: Span {
+            start,
+            length: end.saturating_sub(start + 4),
+        },
+        is_deflated: true,
+        size: u32::from_le_bytes(size).into(),
+    })
+}
+
 /// Returns the entries of `file` in the order of their bytes, or none if it is no zip file.
 pub fn entries(mut file: impl Read + Seek) -> io::Result<Vec<Entry>> {
-    let archive = ends_like_a_zip(&mut file)?.then(|| ZipArchive::new(file).ok());
+    let mut start = Vec::new();
+    file.rewind()?;
+    file.by_ref().take(4).read_to_end(&mut start)?;
+    if start.len() == 4 && start.starts_with(GZIP_START) {
+        return gzip_entry(&mut file).map(|entry| vec![entry]);
+    }
+    let archive = bytes_after_zip(&mut file, &start)?.map(|_| ZipArchive::new(file).ok());
     let Some(mut archive) = archive.flatten() else {
         return Ok(Vec::new());
     };
@@ -122,14 +156,18 @@ impl Expanded {
                 self.add(raw, depth + 1, is_in_game)?;
                 continue;
             }
-            if entry.size > LARGEST_ENTRY {
+            // The size is only a claim, and in a file that merely starts like gzip it is any number.
+            if entry.size > LARGEST_ENTRY && entry.size / MOST_DEFLATED_RATIO <= entry.span.length {
                 return Err(Obstacle::TooLarge(entry.name));
             }
-            let Some(content) = inflate(raw, entry.size) else {
+            let Some(content) = inflate(raw, entry.size.min(LARGEST_ENTRY)) else {
                 self.bytes.extend(raw);
                 continue;
             };
-            let mut levels = [usual_level].into_iter().chain(LEVELS);
+            let others = LEVELS
+                .into_iter()
+                .filter(move |&level| level != usual_level);
+            let mut levels = [usual_level].into_iter().chain(others);
             match levels.find(|&level| deflate(&content, level) == raw) {
                 Some(level) => usual_level = level,
                 None => return Err(Obstacle::OtherDeflater(entry.name)),
@@ -159,6 +197,25 @@ pub fn recompress(file: &[u8], is_in_game: IsInGame) -> ZipResult<Vec<u8>> {
 }
 
 fn recompress_at(file: &[u8], depth: usize, is_in_game: IsInGame) -> ZipResult<Vec<u8>> {
+    // An inner jar keeps its bytes if it can, since the outer one may list its hash.
+    let reproducible =
+        |content: Vec<u8>| match Expanded::default().add(&content, depth + 1, is_in_game) {
+            Err(Obstacle::OtherDeflater(_)) => recompress_at(&content, depth + 1, is_in_game),
+            _ => Ok(content),
+        };
+    if file.starts_with(GZIP_START) {
+        let (mut content, header) = (Vec::new(), gzip_entry(&mut Cursor::new(file))?.span.start);
+        flate2::bufread::GzDecoder::new(file).read_to_end(&mut content)?;
+        let (content, mut checksum) = (reproducible(content)?, flate2::Crc::new());
+        checksum.update(&content);
+        let trailer = [checksum.sum(), checksum.amount()].map(u32::to_le_bytes);
+        return Ok([
+            &file[..header as usize],
+            &deflate(&content, LEVELS[0]),
+            trailer.as_flattened(),
+        ]
+        .concat());
+    }
     let mut changed: Vec<usize> = changed_entries(file, depth, is_in_game)
         .map(|(entry, _)| entry.index)
         .collect();
@@ -185,13 +242,14 @@ fn recompress_at(file: &[u8], depth: usize, is_in_game: IsInGame) -> ZipResult<V
         }
         let (mut entry, mut content) = (archive.by_index(index)?, Vec::new());
         entry.read_to_end(&mut content)?;
-        // An inner jar keeps its bytes if it can, since the outer one may list its hash.
-        let inner = Expanded::default().add(&content, depth + 1, is_in_game);
-        if let Err(Obstacle::OtherDeflater(_)) = inner {
-            content = recompress_at(&content, depth + 1, is_in_game)?;
-        }
         writer.start_file_with_options(entry.options().name(entry.name_raw()))?;
-        writer.write_all(&content)?;
+        writer.write_all(&reproducible(content)?)?;
     }
-    Ok([uncounted, &writer.finish()?.into_inner()].concat())
+    let after = bytes_after_zip(&mut Cursor::new(file), file)?.unwrap_or(0);
+    Ok([
+        uncounted,
+        &writer.finish()?.into_inner(),
+        &file[file.len() - after..],
+    ]
+    .concat())
 }

@@ -1,5 +1,6 @@
 //! `install`: puts a pack's fork into a player's copy of the game, or takes it out again. It needs no fork.
 
+mod kept;
 mod plan;
 mod record;
 mod survey;
@@ -7,25 +8,41 @@ mod survey;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 
-pub use self::plan::Changes;
 use self::plan::Plan;
 use self::record::{RECORD, Record};
-use self::survey::survey;
+use self::survey::{Place, survey};
 use crate::core::diagnostic::{Code, Result, USAGE};
 use crate::core::names::INSTALL_FOLDER;
-use crate::core::shipping::decode::decode;
+use crate::core::path::TreePath;
+use crate::core::shipping::decode::Decoder;
 use crate::core::shipping::format::{Manifest, Pack, find_pack};
 use crate::sys::feedback::Feedback;
 use crate::sys::game_files::{self, GameOnDisk};
 use crate::sys::write::NewFile;
 use crate::sys::{Store, path, process};
 
+const LEFT: Code = Code::problem("left-as-it-is");
 const NOT_INSTALLED: Code = Code::problem("not-installed");
+
+/// What happened to the files of the game's folder.
+#[derive(Default, serde::Serialize)]
+pub struct Changes {
+    /// The fork's files that were written.
+    pub written: Vec<TreePath>,
+    /// The player's files that were in the way.
+    pub kept_aside: Vec<TreePath>,
+    /// The game's and the player's files that are back in their places.
+    pub restored: Vec<TreePath>,
+    /// The fork's files that were removed.
+    pub removed: Vec<TreePath>,
+    /// The files that should have changed, but were left as they are.
+    pub left: Vec<TreePath>,
+}
 
 pub struct Report {
     /// The real path of the game's folder.
     pub folder: PathBuf,
-    /// The name of the fork that was installed or removed.
+    /// The name of the fork that is installed now.
     pub name: Option<String>,
     /// Whether a fork was installed there before, and its name.
     pub had_fork: bool,
@@ -68,48 +85,26 @@ pub fn looks_like_the_game(manifest: &Manifest, folder: &Path) -> bool {
 }
 
 pub fn install(pack: Pack<impl Read + Seek>, folder: &Path, feedback: &Feedback) -> Result<Report> {
-    let mut budget = pack.budget()?;
-    let Pack {
-        manifest,
-        mut bodies,
-        ..
-    } = pack;
-    in_game_folder(folder, feedback, |store| {
-        let (old, old_digest) = Record::read(store)?.unzip();
-        let old = old.unwrap_or_default();
-        let places = survey(store, &old, &manifest)?;
-        // The plan must outlive `game`, since Windows cannot replace or clear away a file that is open.
-        let mut plan = Plan::new(store, &old, manifest.name.clone())?;
+    let (budget, manifest) = (pack.budget()?, &pack.manifest);
+    change(folder, manifest, feedback, |plan, places| {
         let originals = places.iter().filter(|place| place.needed.is_some());
         let originals = originals
             .filter_map(|place| Some((place.name_in_pack.clone()?, place.original().0.to_owned())));
-        let game = GameOnDisk::new(originals.collect());
-
+        // It closes the game's files when this returns. Windows cannot replace a file that is open.
+        let mut decoder = Decoder::new(pack.bodies, GameOnDisk::new(originals.collect()), budget);
         let progress = feedback.progress("Installing", places.len());
-        for place in progress.wrap_iter(places.iter()) {
-            let packed = place
+        progress.wrap_iter(places.iter()).try_for_each(|place| {
+            match place
                 .name_in_pack
                 .as_ref()
-                .and_then(|name| manifest.files.get_key_value(name));
-            match packed {
-                None => plan.release(place)?,
-                Some(packed) => plan.put(place, packed.1, |staged, mode| {
+                .and_then(|name| manifest.files.get_key_value(name))
+            {
+                None => plan.release(place),
+                Some((name, packed)) => plan.put(place, packed, |staged, mode| {
                     let mut file = NewFile::create(staged, mode)?;
-                    decode(&mut bodies, packed, &game, &mut budget, |piece| {
-                        file.append(piece)
-                    })
-                })?,
+                    decoder.decode(name, packed, |piece| file.append(piece))
+                }),
             }
-        }
-        drop(game);
-        let (changes, warnings) = plan.commit(old_digest)?;
-        feedback.sift(warnings)?;
-        Ok(Report {
-            folder: store.root.clone(),
-            name: manifest.name.clone(),
-            had_fork: old_digest.is_some(),
-            old_name: old.name.clone(),
-            changes,
         })
     })
 }
@@ -125,31 +120,19 @@ pub fn remove(folder: &Path, feedback: &Feedback) -> Result<Report> {
             .help("name the game's folder that the fork was installed into")
             .into());
     }
-    in_game_folder(folder, feedback, |store| {
-        let (old, old_digest) = Record::read(store)?.unzip();
-        let old = old.unwrap_or_default();
-        let mut plan = Plan::new(store, &old, None)?;
-        for place in survey(store, &old, &Manifest::default())? {
-            plan.release(&place)?;
-        }
-        let (changes, warnings) = plan.commit(old_digest)?;
-        feedback.sift(warnings)?;
-        Ok(Report {
-            folder: store.root.clone(),
-            name: old.name.clone(),
-            had_fork: old_digest.is_some(),
-            old_name: old.name.clone(),
-            changes,
-        })
+    change(folder, &Manifest::default(), feedback, |plan, places| {
+        places.iter().try_for_each(|place| plan.release(place))
     })
 }
 
-/// Runs `work` with the game's `folder` locked, after finishing an install that was stopped there.
-/// If no fork is installed afterwards, nothing of ours stays in the folder.
-fn in_game_folder(
+/// Takes the game's `folder` from what is installed there to `manifest`, by the plan that `fill` makes.
+/// It first finishes a command that was stopped there. If no fork is installed afterwards, nothing of
+/// ours stays in the folder.
+fn change(
     folder: &Path,
+    manifest: &Manifest,
     feedback: &Feedback,
-    work: impl FnOnce(&Store) -> Result<Report>,
+    fill: impl FnOnce(&mut Plan, &[Place]) -> Result<()>,
 ) -> Result<Report> {
     if !path::is_folder(folder) {
         let error = USAGE.error(format!("there is no folder {}", folder.display()));
@@ -165,7 +148,21 @@ fn in_game_folder(
             )
         })
     })?;
-    let outcome = work(&store);
+    let work = || {
+        let (old, old_digest) = Record::read(&store)?.unzip();
+        let old = old.unwrap_or_default();
+        let places = survey(&store, &old, manifest)?;
+        let mut plan = Plan::new(&store, &old, manifest.name.clone())?;
+        fill(&mut plan, &places)?;
+        Ok(Report {
+            changes: plan.commit(old_digest, feedback)?,
+            folder: store.root.clone(),
+            name: manifest.name.clone(),
+            had_fork: old_digest.is_some(),
+            old_name: old.name,
+        })
+    };
+    let outcome = work();
     store.remove_if_unused();
     outcome
 }

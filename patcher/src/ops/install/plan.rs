@@ -5,33 +5,19 @@
 
 use std::path::Path;
 
-use super::record::{Installed, Owner, RECORD, Record, kept_name};
+use super::kept::{self, kept_name};
+use super::record::{Installed, Owner, RECORD, Record};
 use super::survey::Place;
-use crate::core::diagnostic::{Code, Diagnostic, Result};
+use super::{Changes, LEFT};
+use crate::core::diagnostic::{Diagnostic, Result};
 use crate::core::file::{Digest, File, Mode};
 use crate::core::names::INSTALL_FOLDER;
 use crate::core::path::TreePath;
 use crate::core::shipping::format::PackedFile;
 use crate::sys::checksummed::Checksummed;
+use crate::sys::feedback::Feedback;
 use crate::sys::journal::{Target, Transaction};
 use crate::sys::{Store, path, write};
-
-const LEFT: Code = Code::problem("left-as-it-is");
-
-/// What happened to the files of the game's folder.
-#[derive(Default, serde::Serialize)]
-pub struct Changes {
-    /// The fork's files that were written.
-    pub written: Vec<TreePath>,
-    /// The player's files that were in the way.
-    pub kept_aside: Vec<TreePath>,
-    /// The game's and the player's files that are back in their places.
-    pub restored: Vec<TreePath>,
-    /// The fork's files that were removed.
-    pub removed: Vec<TreePath>,
-    /// The files that should have changed, but were left as they are.
-    pub left: Vec<TreePath>,
-}
 
 pub struct Plan<'a> {
     store: &'a Store,
@@ -66,13 +52,15 @@ impl<'a> Plan<'a> {
         make: impl FnOnce(&Path, Mode) -> Result<()>,
     ) -> Result<()> {
         let (path, found) = (&place.path, place.found_digest());
-        let owner = place.needed.map_or(Owner::Player, |_| Owner::Game);
+        let owner = place
+            .needed
+            .map_or(Owner::Player, |needed| Owner::Game(needed.digest));
+        // A file that is kept must not stay in its place too, since both names would be one file.
+        let mut is_displaced = false;
         let replaced = match place.installed {
-            Some(old) if place.is_ours() => {
-                place.needed.map_or(old.replaced, |_| Some(Owner::Game))
-            }
+            Some(old) if place.is_ours() => place.needed.map_or(old.replaced, |_| Some(owner)),
             Some(old) if owner == Owner::Player && found == Some(file.digest) => old.replaced,
-            Some(old) if owner == Owner::Player => {
+            Some(old) if owner == Owner::Player && place.is_taken => {
                 self.leave(
                     place,
                     "to get the fork's version, move it away and install again",
@@ -81,7 +69,8 @@ impl<'a> Plan<'a> {
                 return Ok(());
             }
             _ => {
-                self.change_kept(place, found)?;
+                self.keep(place)?;
+                is_displaced = true;
                 self.changes.kept_aside.extend(
                     found
                         .filter(|_| owner == Owner::Player)
@@ -102,7 +91,7 @@ impl<'a> Plan<'a> {
             .found
             .is_some_and(|found| found.mode == Mode::Executable);
         let is_executable = file.is_executable && self.store.knows_run_bits;
-        if found != Some(file.digest) || is_executable && !is_program {
+        if is_displaced || found != Some(file.digest) || is_executable && !is_program {
             let mode = if is_executable || is_program {
                 Mode::Executable
             } else {
@@ -121,22 +110,22 @@ impl<'a> Plan<'a> {
         };
         if !place.is_ours() {
             // A shop that repairs the game puts the original back by itself.
-            if place.needed.is_none() && found != place.kept {
+            if place.needed.is_none() && (found.is_none() || found != place.kept) {
                 self.leave(place, "that is right if the game has updated or saved it; if you edited it, it may still hold changes of the fork's");
             }
-            return self.change_kept(place, None);
-        }
-        if place.kept.is_some() {
-            self.stage(path, found, place.kept, |staged| {
-                write::duplicate(&place.kept_location, staged)
-            })?;
-            self.stage_kept(place, None)?;
-            self.changes.restored.push(path.clone());
-        } else if old.replaced == Some(Owner::Game) {
-            let warning = LEFT.warning(format!("the game's own version of this file is gone from `{INSTALL_FOLDER}`, so it cannot be put back"));
+            if is_outdated(place) {
+                self.stage_kept(place, None)?;
+            }
+        } else if matches!(old.replaced, Some(Owner::Game(digest)) if place.kept != Some(digest)) {
+            let warning = LEFT.warning(format!("the game's own version of this file in `{INSTALL_FOLDER}` is damaged or gone, so it cannot be put back"));
             self.warnings
                 .push(warning.in_file(path).help("repair or reinstall the game"));
             self.changes.left.push(path.clone());
+        } else if place.kept.is_some() {
+            self.stage(path, found, place.kept, |staged| {
+                write::duplicate(&place.kept_location, staged)
+            })?;
+            self.changes.restored.push(path.clone());
         } else if found.is_some() {
             self.stage(path, found, None, |_| Ok(()))?;
             self.changes.removed.push(path.clone());
@@ -145,7 +134,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Makes all changes as one step. `old_digest` is that of the old record's file.
-    pub fn commit(self, old_digest: Option<Digest>) -> Result<(Changes, Vec<Diagnostic>)> {
+    pub fn commit(mut self, old_digest: Option<Digest>, feedback: &Feedback) -> Result<Changes> {
         let record = (!self.new.files.is_empty()).then(|| File::regular(self.new.seal()));
         let new_digest = record.as_ref().map(|file| file.content.digest());
         if new_digest != old_digest {
@@ -162,7 +151,9 @@ impl<'a> Plan<'a> {
             self.transaction.stage_made(&target, new_digest, make)?;
         }
         self.transaction.commit(None)?;
-        Ok((self.changes, self.warnings))
+        feedback.sift(self.warnings)?;
+        kept::clear_away(self.store, &self.new.files, &mut self.changes, feedback);
+        Ok(self.changes)
     }
 
     fn leave(&mut self, place: &Place, help: &str) {
@@ -187,35 +178,17 @@ impl<'a> Plan<'a> {
         self.old.new_folders.contains(folder) || !path::is_folder(&self.store.root.join(folder))
     }
 
-    /// Keeps the file that lies at `place` now, which has the digest `new`, or none. What was kept
-    /// before cannot go back to its place, so it is put beside that place. Only the game's old file is
-    /// dropped, once the pack shows that its place holds the game's newer one.
-    fn change_kept(&mut self, place: &Place, new: Option<Digest>) -> Result<()> {
-        let was_the_games = place
-            .installed
-            .is_some_and(|old| old.replaced == Some(Owner::Game));
-        let is_outdated = was_the_games && place.needed.is_some();
-        if place.kept.is_some() && !is_outdated && place.kept != place.found_digest() {
-            let endings = [String::new()]
-                .into_iter()
-                .chain((2..).map(|number| format!("-{number}")));
-            let mut names = endings.map(|ending| format!("{}.before-fork{ending}", place.path));
-            let free = names.find(|name| !path::is_taken(&self.store.root.join(name)));
-            let beside = TreePath::known(&free.unwrap_or_default());
+    /// Keeps the file that lies at `place` now, if there is one. What was kept before makes way for it.
+    fn keep(&mut self, place: &Place) -> Result<()> {
+        if place.kept.is_some() && place.kept != place.found_digest() && !is_outdated(place) {
+            let (beside, warning) = kept::name_beside(self.store, &place.path);
             self.stage(&beside, None, place.kept, |staged| {
                 write::duplicate(&place.kept_location, staged)
             })?;
-            let warning = LEFT.warning(format!(
-                "the file that was here before the fork cannot go back to its place, and is now `{beside}`"
-            ));
-            self.warnings.push(
-                warning
-                    .in_file(&place.path)
-                    .help("keep whichever of the two you want; after an update of the game, that is the newer one"),
-            );
+            self.warnings.push(warning);
             self.changes.restored.push(beside);
         }
-        self.stage_kept(place, new)
+        self.stage_kept(place, place.found_digest())
     }
 
     fn stage_kept(&self, place: &Place, new: Option<Digest>) -> Result<()> {
@@ -254,4 +227,13 @@ impl<'a> Plan<'a> {
         };
         self.transaction.stage_made(&target, new, make)
     }
+}
+
+/// Whether the kept file is the game's, and the pack shows that its place holds the game's newer one.
+fn is_outdated(place: &Place) -> bool {
+    place.needed.is_some()
+        && matches!(
+            place.installed.and_then(|old| old.replaced),
+            Some(Owner::Game(_))
+        )
 }

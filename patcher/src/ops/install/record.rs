@@ -38,7 +38,8 @@ pub struct Installed {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Owner {
-    Game,
+    /// With the digest that its file had.
+    Game(Digest),
     Player,
 }
 
@@ -62,10 +63,4 @@ impl Record {
         })?;
         Ok(Some((record, Digest::of(&bytes))))
     }
-}
-
-/// Returns where in the install's folder the file that lay at `path` is kept. The ending hides it from
-/// a game that loads every `.dll` or `.jar` below its folder.
-pub fn kept_name(path: &TreePath) -> TreePath {
-    TreePath::known(&format!("kept/{path}.original"))
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::record::{Installed, Record, kept_name};
+use super::kept::kept_name;
+use super::record::{Installed, Owner, Record};
 use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
 use crate::core::file::{Digest, Identity};
 use crate::core::names::is_bookkeeping;
@@ -24,6 +25,8 @@ pub struct Place {
     pub location: PathBuf,
     /// The file that lies there now.
     pub found: Option<Identity>,
+    /// Whether anything lies there, if only a folder.
+    pub is_taken: bool,
     /// What the old install wrote there.
     pub installed: Option<Installed>,
     /// Where a file that was replaced here is kept, and the digest of what lies there.
@@ -40,14 +43,16 @@ impl Place {
         self.found.map(|found| found.digest)
     }
 
-    /// Whether the old install still has this place: its file is there as it wrote it, or is missing.
-    /// A file that the game has taken over unchanged is the game's.
+    /// Whether the old install still has this place, because its file is there as it wrote it. If that
+    /// is missing and was one of the game's, an update may have removed it. A file that the game has
+    /// taken over unchanged is the game's.
     pub fn is_ours(&self) -> bool {
         let is_the_games = |found| self.needed.is_some_and(|needed| needed.digest == found);
-        self.installed.is_some_and(|installed| {
-            self.found_digest()
-                .is_none_or(|found| found == installed.digest && !is_the_games(found))
-        })
+        self.installed
+            .is_some_and(|installed| match self.found_digest() {
+                Some(found) => found == installed.digest && !is_the_games(found),
+                None => !self.is_taken && !matches!(installed.replaced, Some(Owner::Game(_))),
+            })
     }
 
     /// Returns the location and the digest of the file that would lie here without the fork.
@@ -125,6 +130,7 @@ pub fn survey(store: &Store, record: &Record, manifest: &Manifest) -> Result<Vec
         Ok(Place {
             path: path.clone(),
             found: read::identity_at(&location)?,
+            is_taken: path::is_taken(&location),
             installed: record.files.get(path).copied(),
             kept: read::digest_at(&kept_location)?,
             needed: name.and_then(|name| manifest.game.get(name)).copied(),

@@ -11,13 +11,13 @@ use crate::core::shipping::encode::CANNOT_SHIP;
 use crate::sys::game_files::Listed;
 use crate::sys::{path, read};
 
-pub struct Changes {
+pub struct Comparison {
     /// None of these is a link.
     pub shipped: Files,
     pub unchanged: Vec<TreePath>,
 }
 
-impl Changes {
+impl Comparison {
     pub fn between(game: &Files, built: &Files) -> Result<Self> {
         let compared = built.par_iter().map(|(path, file)| {
             let is_same = match game.get(path) {

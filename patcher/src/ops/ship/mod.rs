@@ -11,15 +11,15 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use self::changes::Changes;
+use self::changes::Comparison;
 use self::inputs::{BuiltFolder, GameSource};
 use self::leaks::ClosedSource;
 use self::output::Output;
 use crate::core::diagnostic::{IoContext, Result, collect_all};
 use crate::core::file::Mode;
 use crate::core::path::TreePath;
-use crate::core::shipping::decode::decode;
-use crate::core::shipping::encode::{CANNOT_SHIP, Encoded, encode};
+use crate::core::shipping::decode::Decoder;
+use crate::core::shipping::encode::{CANNOT_SHIP, Encoded, Encoder};
 use crate::core::shipping::format::{self, GameFile, Manifest, Pack};
 use crate::core::shipping::game_index::{FileIndex, GameIndex};
 use crate::sys::feedback::Feedback;
@@ -49,10 +49,7 @@ pub struct Shipped {
 }
 
 pub fn ship(workspace: Workspace, options: &Options, feedback: &Feedback) -> Result<Shipped> {
-    let setup = match options.built {
-        Some(_) => workspace.setup()?,
-        None => workspace.trusted_setup()?,
-    };
+    let setup = workspace.trusted_setup()?;
     let output = Output::prepare(options)?;
     let game = GameSource::find(&setup, options.game.as_deref())?;
     let built = BuiltFolder::find(&setup, options.built.as_deref())?;
@@ -66,7 +63,7 @@ pub fn ship(workspace: Workspace, options: &Options, feedback: &Feedback) -> Res
     for files in [&mut built, &mut game.files] {
         files.retain(|_, file| !output.is_at(&file.location));
     }
-    let changes = Changes::between(&game.files, &built)?;
+    let changes = Comparison::between(&game.files, &built)?;
     let readable = game
         .files
         .iter()
@@ -76,9 +73,10 @@ pub fn ship(workspace: Workspace, options: &Options, feedback: &Feedback) -> Res
     let locations = readable
         .iter()
         .map(|&(path, file)| (path.clone(), file.location.clone()));
-    let reader = GameOnDisk::new(locations.collect());
-    let encoded = encode_files(&changes.shipped, &index, &reader, feedback)?;
-    drop(index);
+    let locations = BTreeMap::from_iter(locations);
+    let encoder = Encoder::new(index, GameOnDisk::new(locations.clone()));
+    let encoded = encode_files(&changes.shipped, encoder, &closed, feedback)?;
+    closed.check()?;
 
     let tag = settings.markers.as_ref().map(|markers| &markers.tags[0]);
     let mut manifest = Manifest {
@@ -92,9 +90,9 @@ pub fn ship(workspace: Workspace, options: &Options, feedback: &Feedback) -> Res
         manifest.files.insert(path.clone(), file.file);
         bodies.push(file.body);
     }
-    leaks::check(&manifest, &changes.shipped, &closed, feedback)?;
+    leaks::check_use_of_the_game(&manifest, feedback)?;
     let pack = format::assemble(&manifest, bodies);
-    prove(&pack, &reader, &options.output)?;
+    prove(&pack, GameOnDisk::new(locations), &options.output)?;
     Ok(Shipped {
         size: output.write(&pack)?,
         manifest,
@@ -118,14 +116,16 @@ fn index_game(files: &[(&TreePath, &Listed)], feedback: &Feedback) -> Result<Gam
 
 fn encode_files(
     files: &Files,
-    index: &GameIndex,
-    game: &GameOnDisk,
+    encoder: Encoder<GameOnDisk>,
+    closed: &ClosedSource,
     feedback: &Feedback,
 ) -> Result<Vec<Encoded>> {
     let progress = feedback.progress("Comparing", files.len());
     let encoded = files.par_iter().map(|(path, file)| {
         let bytes = read::bytes(&file.location, file.mode, file.size)?;
-        let encoded = encode(path, bytes, file.mode == Mode::Executable, index, game);
+        let encoded = encoder.encode(path, bytes, file.mode == Mode::Executable, |carried| {
+            closed.note(path, carried)
+        });
         progress.inc(1);
         encoded
     });
@@ -136,7 +136,7 @@ fn encode_files(
 /// file stands in, so that an install can still tell the game's folder from any other.
 fn needed_files(
     game: &Files,
-    changes: &Changes,
+    changes: &Comparison,
     encoded: &[Encoded],
 ) -> Result<BTreeMap<TreePath, GameFile>> {
     let replaced = changes
@@ -166,12 +166,13 @@ fn needed_files(
 }
 
 /// Unpacks `pack` as an install would, which checks each file against the hash of the built one.
-fn prove(pack: &[u8], game: &GameOnDisk, name: &Path) -> Result<()> {
+fn prove(pack: &[u8], game: GameOnDisk, name: &Path) -> Result<()> {
     let unpack = || {
-        let mut pack = Pack::open(Cursor::new(pack), name)?;
-        let mut budget = pack.budget()?;
+        let pack = Pack::open(Cursor::new(pack), name)?;
+        let budget = pack.budget()?;
+        let mut decoder = Decoder::new(pack.bodies, game, budget);
         let mut files = pack.manifest.files.iter();
-        files.try_for_each(|file| decode(&mut pack.bodies, file, game, &mut budget, |_| Ok(())))
+        files.try_for_each(|(path, file)| decoder.decode(path, file, |_| Ok(())))
     };
     unpack().map_err(|failure| {
         failure.map(|cause| {
@@ -179,7 +180,7 @@ fn prove(pack: &[u8], game: &GameOnDisk, name: &Path) -> Result<()> {
             let notes = cause.notes.into_iter();
             notes
                 .fold(error, |error, note| error.note(note))
-                .help("leave out very large files with `include` under `[ship]`, and let nothing write to the game meanwhile")
+                .help("leave out what is past a limit with `include` under `[ship]`; if the game's files changed meanwhile, try again")
         })
     })
 }
