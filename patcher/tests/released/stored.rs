@@ -157,3 +157,20 @@ fn parked_conflicts_are_still_asked_for() {
     fork.remove(note);
     fork.ok(&["verify", "--strict", "--no-build"]);
 }
+
+/// `game` is the game, `installed` the same with `tides.pack` installed over a player's own `tides.cfg`,
+/// and `built` what the pack was made from. The jar's changed entries are deflated at levels 6 and 9.
+#[test]
+fn a_pack_is_installed_and_an_install_is_removed() {
+    let fork = stored("shipped");
+    let plain = fork.files("game");
+    fork.ok(&["install", "tides.pack", "game"]);
+    let mut played = fork.files("game");
+    played.retain(|name, _| !name.starts_with(".patcher-install/"));
+    assert!(played == fork.files("built"));
+
+    fork.ok(&["install", "--remove", "installed"]);
+    let mut restored = fork.files("installed");
+    assert_eq!(restored.remove("tides.cfg").unwrap(), "the player's\n");
+    assert!(restored == plain);
+}

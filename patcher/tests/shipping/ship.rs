@@ -186,6 +186,8 @@ fn a_closed_games_source_is_not_shipped() {
     for stub in ["A.cs", "B.cs"] {
         fork.write(&format!("baseline/{stub}"), licence.clone() + stub);
     }
+    // Players have the first lines of `Sea.cs`, which all its other lines resemble.
+    fork.write("game/NOTES", &source[..licence.len() + 200]);
     fork.write("built/ours.lua", licence + "ours()");
     fork.ok(SHIP);
     fork.write(

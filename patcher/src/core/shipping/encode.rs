@@ -38,13 +38,14 @@ impl<G: Game + Send> Encoder<G> {
         }
     }
 
-    /// `bytes` are those of the built file `path`. `note` is shown those that the game could not supply.
+    /// `bytes` are those of the built file `path`. `note` is shown each segment, and the game's bytes
+    /// that it draws on.
     pub fn encode(
         &self,
         path: &TreePath,
         mut bytes: Vec<u8>,
         is_executable: bool,
-        note: impl Fn(&[u8]) + Sync,
+        note: impl Fn(&[u8], &[u8]) + Sync,
     ) -> Result<Encoded> {
         let index = &self.index;
         let is_in_game = |raw: &[u8]| index.has_entry(raw);
@@ -75,9 +76,9 @@ impl<G: Game + Send> Encoder<G> {
             for excerpt in &mut excerpts {
                 excerpt.file = used.partition_point(|&file| file < excerpt.file);
             }
-            let delta = Delta::between(&self.read(&sources, &excerpts)?, &expanded.bytes[range]);
-            note(&delta.literals);
-            Ok(frames_of(&excerpts, delta))
+            let (old, new) = (self.read(&sources, &excerpts)?, &expanded.bytes[range]);
+            note(new, &old);
+            Ok(frames_of(&excerpts, Delta::between(&old, new)))
         });
         let mut body = Vec::new();
         push_frame(&mut body, &expanded.marks);

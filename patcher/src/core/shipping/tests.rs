@@ -35,7 +35,7 @@ impl InMemory {
             .map(|(number, bytes)| FileIndex::of(&mut Cursor::new(bytes), number, size).unwrap());
         let index = GameIndex::new(self.0.keys().cloned().collect(), files.collect());
         Encoder::new(index, &self.0)
-            .encode(&TreePath::known(name), built.to_vec(), false, |_| ())
+            .encode(&TreePath::known(name), built.to_vec(), false, |_, _| ())
             .unwrap()
     }
 

@@ -80,12 +80,14 @@ impl ClosedSource {
         })
     }
 
-    /// Notes that the pack holds `bytes` for the built file `path`.
-    pub fn note(&self, path: &TreePath, bytes: &[u8]) {
+    /// Notes that the pack holds what `new`, a part of the built file `path`, adds to the game's bytes `old`.
+    pub fn note(&self, path: &TreePath, new: &[u8], old: &[u8]) {
         if self.runs.is_empty() {
             return;
         }
-        let found = Vec::from_iter(runs_of(bytes).into_iter().flat_map(|hash| {
+        let (mut added, old) = (runs_of(new), runs_of(old));
+        added.retain(|hash| old.binary_search(hash).is_err());
+        let found = Vec::from_iter(added.into_iter().flat_map(|hash| {
             let start = self.runs.partition_point(|run| run.0 < hash);
             (start..self.runs.len()).take_while(move |&at| self.runs[at].0 == hash)
         }));

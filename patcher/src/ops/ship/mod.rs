@@ -123,8 +123,8 @@ fn encode_files(
     let progress = feedback.progress("Comparing", files.len());
     let encoded = files.par_iter().map(|(path, file)| {
         let bytes = read::bytes(&file.location, file.mode, file.size)?;
-        let encoded = encoder.encode(path, bytes, file.mode == Mode::Executable, |carried| {
-            closed.note(path, carried)
+        let encoded = encoder.encode(path, bytes, file.mode == Mode::Executable, |new, old| {
+            closed.note(path, new, old)
         });
         progress.inc(1);
         encoded
