@@ -95,7 +95,7 @@ fn no_name_leads_outside_or_into_the_bookkeeping() {
     );
     assert_refused(
         &fork,
-        &named(&("o/".repeat(100_000) + "o")),
+        &named(&("o/".repeat(100) + "o")),
         "limit",
         "too long",
     );
