@@ -334,7 +334,10 @@ fn a_stopped_install_never_undoes_an_update_of_the_game() {
             let texts =
                 ["game.dll", "data/b", "ours.cfg"].map(|name| fork.text(&format!("player/{name}")));
             assert_eq!(texts, ["updated", "b", "the player's"], "{fault}");
-            assert!(!fork.has("player/.patcher-install"), "{fault}");
+            assert!(
+                !fork.names("player").concat().contains(".patcher"),
+                "{fault}"
+            );
         },
     );
 }
