@@ -138,11 +138,8 @@ fn segments(
     index: &GameIndex,
 ) -> Vec<(Range<usize>, Vec<Excerpt>)> {
     let size = expanded.bytes.len();
-    // An install holds a segment's excerpts in memory, and inflated entries may be many times the file's size.
-    let longest = match expanded.marks[..] {
-        [] => LONGEST_SEGMENT,
-        _ => (file_size / 4).clamp(1 << 20, LONGEST_SEGMENT),
-    };
+    // An install holds a segment's excerpts in memory, so a segment is only a part of the file.
+    let longest = (file_size / 4).clamp(2 << 20, LONGEST_SEGMENT);
     let starts = Vec::from_iter((0..size).step_by(longest));
     starts
         .into_par_iter()
@@ -159,10 +156,10 @@ fn fit(
 ) -> Vec<(Range<usize>, Vec<Excerpt>)> {
     let (start, end) = (range.start as u64, range.end as u64);
     let entries = expanded.entries.iter().filter_map(|(name, span)| {
-        let shared = span.end().min(end).checked_sub(span.start.max(start))?;
-        (shared > 0).then_some((&name[..], shared))
+        let (first, last) = (span.start.max(start), span.end().min(end));
+        (first < last).then(|| (&name[..], first - span.start..last - span.start))
     });
-    let whole_file = expanded.marks.is_empty().then_some((&[][..], end - start));
+    let whole_file = expanded.marks.is_empty().then_some((&[][..], start..end));
     let names = Vec::from_iter(whole_file.into_iter().chain(entries));
     let excerpts = index.excerpts_for(path, &expanded.bytes[range.clone()], &names);
     if excerpts

@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -56,7 +57,7 @@ pub struct FileIndex {
     /// Each sampled run's hash, with the index of its block.
     runs: Vec<(u64, usize)>,
     /// The blocks of each entry by its name, and those of the file itself under the empty name.
-    named: HashMap<Vec<u8>, Vec<std::ops::Range<usize>>>,
+    named: HashMap<Vec<u8>, Vec<Range<usize>>>,
     /// The digests of the entries' compressed bytes.
     entries: Vec<Digest>,
 }
@@ -166,6 +167,9 @@ pub struct GameIndex {
     entries: HashSet<Digest>,
 }
 
+/// What a segment has of an entry: the entry's name, or the empty one for the file itself, and a range of its bytes.
+pub(super) type Part<'a> = (&'a [u8], Range<u64>);
+
 /// For each block of one file, the indices of the segment's runs that it has.
 type Hits = BTreeMap<usize, Vec<usize>>;
 
@@ -193,7 +197,6 @@ impl GameIndex {
     }
 
     /// Returns sorted excerpts that hold what `segment` of the built file `path` shares with the game.
-    /// `names` has the name and the size of each entry in the segment, and the empty name for the file.
     ///
     /// The game's file at the same path always counts. Players must have every file that a pack draws
     /// on, so another one counts only if it adds 512 bytes, a quarter of the segment, or most of itself:
@@ -205,7 +208,7 @@ impl GameIndex {
         &self,
         path: &TreePath,
         segment: &[u8],
-        names: &[(&[u8], u64)],
+        parts: &[Part],
     ) -> Vec<Excerpt> {
         let wanted = sampled_runs(segment.iter().copied(), DENSEST);
         let own = self.paths.binary_search(path).ok();
@@ -218,7 +221,7 @@ impl GameIndex {
             choice.draw_on(
                 &self.files[own],
                 &hits.remove(&own).unwrap_or_default(),
-                names,
+                parts,
             );
         }
         let least_gain = (segment.len() as u64 / 4).clamp(1, WORTH_A_DEPENDENCY);
@@ -226,7 +229,7 @@ impl GameIndex {
             hits.keys().copied(),
             least_gain,
             |choice, file| choice.gain(&self.files[file], &hits[&file]),
-            |choice, file| choice.draw_on(&self.files[file], &hits[&file], names),
+            |choice, file| choice.draw_on(&self.files[file], &hits[&file], parts),
         );
         joined(choice.excerpts)
     }
@@ -284,21 +287,25 @@ impl Choice {
     }
 
     /// Chooses the blocks of `file` that help.
-    fn draw_on(&mut self, file: &FileIndex, hits: &Hits, names: &[(&[u8], u64)]) {
+    fn draw_on(&mut self, file: &FileIndex, hits: &Hits, parts: &[Part]) {
         let take = |choice: &mut Self, block: usize| {
             choice.excerpts.push(file.blocks[block].excerpt.clone());
             for &run in hits.get(&block).into_iter().flatten() {
                 choice.is_found[run] = true;
             }
         };
-        // The old version of a file or entry is taken whole, unless it is much larger. Code in which
-        // many addresses have changed has few runs left, and is still a good match.
-        for &(name, size) in names {
-            let versions = file.named.get(name).into_iter().flatten();
-            let fitting = versions.filter(|blocks| blocks.len() as u64 <= 2 * size / BLOCK + 1);
-            let best = fitting.max_by_key(|&blocks| self.gain(file, hits.range(blocks.clone())));
-            best.cloned()
-                .into_iter()
+        // The same range of the old version of a file or entry is always taken. Code in which many
+        // addresses have changed has few runs left, and is still a good match.
+        for (name, range) in parts {
+            let (first, end) = (
+                (range.start / BLOCK) as usize,
+                range.end.div_ceil(BLOCK) as usize,
+            );
+            let versions = file.named.get(*name).into_iter().flatten();
+            let fitting = versions
+                .map(|all| all.end.min(all.start + first)..all.end.min(all.start + end + 1));
+            let best = fitting.max_by_key(|blocks| self.gain(file, hits.range(blocks.clone())));
+            best.into_iter()
                 .flatten()
                 .for_each(|block| take(self, block));
         }
