@@ -195,6 +195,20 @@ impl Patterns {
     pub fn rules(&self) -> &[String] {
         &self.1
     }
+
+    /// The rules that cover none of `paths`, and so are probably mistyped. A rule that starts with
+    /// `!` is never among them.
+    pub fn rules_that_miss<'p>(
+        &self,
+        paths: impl Iterator<Item = &'p TreePath> + Clone,
+    ) -> impl Iterator<Item = &str> {
+        let misses = move |rule: &&str| {
+            !rule.starts_with('!')
+                && Self::try_from(vec![(*rule).to_owned()])
+                    .is_ok_and(|alone| !paths.clone().any(|path| alone.covers(path)))
+        };
+        self.1.iter().map(String::as_str).filter(misses)
+    }
 }
 
 impl TryFrom<Vec<String>> for Patterns {

@@ -68,7 +68,7 @@ impl Setup<'_> {
         let mut errors =
             Vec::from_iter(list.and_then(|list| remove_listed(list, mount, listing, removed)));
         for rule in remove_matching(&baseline.remove, mount, listing, removed) {
-            errors.push(idle(setting("remove").equal_to(rule), rule, "remove"));
+            errors.push(idle(setting("remove").equal_to(&rule), &rule, "remove"));
         }
         let rules = &baseline.steps.replace;
         let matches = self.replace(rules, mount, listing)?;
@@ -200,12 +200,12 @@ impl Setup<'_> {
 
 /// Applies the `remove` rules, and returns those that matched nothing. A rule that starts with `!`
 /// keeps files, and is never returned.
-fn remove_matching<'r>(
-    rules: &'r [String],
+fn remove_matching(
+    rules: &[String],
     mount: Option<&TreePath>,
     listing: &mut Listing,
     all_removed: &mut Listing,
-) -> Vec<&'r str> {
+) -> Vec<String> {
     let patterns = match Patterns::try_from(rules.to_vec()) {
         Ok(patterns) if !rules.is_empty() => patterns,
         _ => return Vec::new(),
@@ -220,12 +220,8 @@ fn remove_matching<'r>(
             name
         })
         .collect();
-    let is_idle = |rule: &&String| {
-        !rule.starts_with('!')
-            && Patterns::try_from(vec![(*rule).clone()])
-                .is_ok_and(|alone| !removed.iter().any(|name| alone.covers(name)))
-    };
-    rules.iter().filter(is_idle).map(String::as_str).collect()
+    let idle = patterns.rules_that_miss(removed.iter());
+    idle.map(str::to_owned).collect()
 }
 
 /// Applies a `remove_list`, in which each line names a file or a folder. Returns an error if some

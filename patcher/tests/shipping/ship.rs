@@ -97,6 +97,27 @@ fn without_built_it_ships_a_clean_build_of_the_layers() {
 }
 
 #[test]
+fn a_mistyped_include_pattern_is_refused() {
+    let fork = shipping();
+    fork.write("built/mods/tides.cfg", "high");
+    let include =
+        "[ship]\ninclude = [\n\"/{game.so,game.dll}\",\n\"/mod/\",\n\"!*.pdb\"]\n[markers]";
+    fork.edit("patcher.toml", "[markers]", include);
+    let settings = fork.text("patcher.toml");
+    let line = settings.lines().position(|line| line.contains("/mod/"));
+    assert_eq!(
+        fork.diagnostics(2, SHIP),
+        [format!("bad-setting patcher.toml:{}", line.unwrap() + 1)]
+    );
+    assert!(!fork.has("a.pack"));
+
+    fork.edit("patcher.toml", "/mod/", "/mods/");
+    fork.ok(SHIP);
+    fork.ok(&["install", "a.pack", "player"]);
+    assert_installed(&fork);
+}
+
+#[test]
 fn nothing_that_an_earlier_build_left_in_the_cache_is_shipped() {
     let build = act("append out/game.dll fork\nhas $SCRATCH/debug; append out/debug.txt x");
     let settings = format!(

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use super::Files;
 use crate::core::diagnostic::{Diagnostic, Failure, Result, USAGE};
 use crate::core::names::INSTALL_FOLDER;
-use crate::core::path::{Patterns, TreePath};
+use crate::core::path::TreePath;
 use crate::core::shipping::encode::CANNOT_SHIP;
+use crate::snapshot::settings::Settings;
 use crate::snapshot::setup::Setup;
 use crate::sys::build_copy::{BuildFolder, CopyName};
 use crate::sys::feedback::Feedback;
@@ -172,7 +173,7 @@ impl BuiltFolder {
     /// while the returned build folder lives.
     pub fn list(
         self,
-        include: Option<&Patterns>,
+        settings: &Settings,
         feedback: &Feedback,
     ) -> Result<(Files, Option<BuildFolder>)> {
         let (folder, lock) = match self {
@@ -196,6 +197,7 @@ impl BuiltFolder {
             }
         };
         let mut listing = game_files::list(&folder)?;
+        let include = settings.ship.include.as_ref();
         let is_included = |path: &TreePath| include.is_none_or(|patterns| patterns.covers(path));
         listing.files.retain(|path, _| is_included(path));
         let misnamed = listing.misnamed.iter().map(path::with_slashes);
@@ -207,6 +209,17 @@ impl BuiltFolder {
         let errors = misnamed.map(|name| {
             let error = CANNOT_SHIP.error("a pack cannot hold the name of this built file");
             error.in_file(name).help("give it a plain name in UTF-8")
+        });
+        Failure::unless_empty(errors.collect())?;
+        // A mistyped pattern would give players a part of the fork.
+        let missing = include
+            .into_iter()
+            .flat_map(|patterns| patterns.rules_that_miss(listing.files.keys()));
+        let errors = missing.map(|rule| {
+            let place = settings.document.key("ship").key("include").equal_to(rule);
+            place
+                .error(format!("`{rule}` of `include` matches none of the built files"))
+                .help("correct it, or take it out; write a name that differs between systems as `*.{so,dll}`")
         });
         Failure::unless_empty(errors.collect())?;
         if listing.files.is_empty() {

@@ -58,7 +58,7 @@ pub fn ship(workspace: Workspace, options: &Options, feedback: &Feedback) -> Res
     drop(setup);
     drop(workspace);
 
-    let (mut built, _lock) = built.list(settings.ship.include.as_ref(), feedback)?;
+    let (mut built, _lock) = built.list(&settings, feedback)?;
     let mut game = game.list(&built)?;
     for files in [&mut built, &mut game.files] {
         files.retain(|_, file| !output.is_at(&file.location));
