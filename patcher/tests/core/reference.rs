@@ -1,4 +1,4 @@
-//! `docs/commands.md` is made from the program's own help. `BLESS=1` writes it anew.
+//! `docs/reference/commands.md` is made from the program's own help. `BLESS=1` writes it anew.
 
 #![cfg(feature = "full")]
 
@@ -65,8 +65,8 @@ fn describe(fork: &Fixture, command: &[&str], page: &mut String) {
 
 #[test]
 fn the_command_reference_is_the_programs_help() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/commands.md");
-    let written = manual_page("commands.md");
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/reference/commands.md");
+    let written = manual_page("reference/commands.md");
     let mut page = INTRODUCTION.to_owned();
     describe(&Fixture::empty(), &[], &mut page);
     if std::env::var_os("BLESS").is_some() {

@@ -1,4 +1,4 @@
-//! Follows `docs/mod-tutorial.md` in a copy of this repository's fork. It needs a Unix shell.
+//! Follows `docs/engine/mod-tutorial.md` in a copy of this repository's fork. It needs a Unix shell.
 //!
 //! An `sh` block is run, and must print the lines of a `text` block that follows it. A block in
 //! any other language names a file in its first line, and is that file's content.
@@ -22,7 +22,7 @@ fn the_tutorial_does_what_it_says() {
         copy_folder(&repository.join(folder), &fork.path(folder));
     }
 
-    let page = std::fs::read_to_string(repository.join("docs/mod-tutorial.md")).unwrap();
+    let page = std::fs::read_to_string(repository.join("docs/engine/mod-tutorial.md")).unwrap();
     let mut printed = String::new();
     for (language, text) in fenced_blocks(&page) {
         match language {
