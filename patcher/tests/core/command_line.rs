@@ -108,7 +108,8 @@ fn every_command_has_an_example_a_man_page_and_completions() {
 #[test]
 fn the_reference_lists_every_diagnostic_code_with_its_exit_status() {
     let package = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let reference = std::fs::read_to_string(package.join("../docs/reference/diagnostics.md")).unwrap();
+    let reference =
+        std::fs::read_to_string(package.join("../docs/reference/diagnostics.md")).unwrap();
     let mut declared = BTreeSet::new();
     for entry in walkdir::WalkDir::new(package.join("src"))
         .into_iter()
