@@ -69,18 +69,27 @@ pub fn bisect(workspace: Workspace, words: &[String]) -> Result<Bisected> {
 impl Trials<'_> {
     fn halve(&mut self) -> Result<Option<(LayerId, String)>> {
         let Some(mut printed) = self.failure_with(self.layers.len())? else {
-            let error = INCONCLUSIVE.error("the command passes on the whole fork");
-            self.feedback.report(error.help("it must exit with another status than 0 where the fault is; unextracted edits are not in the copy"));
+            let error = INCONCLUSIVE.error(
+                "the command succeeds on the whole fork, so there is no failure to search for",
+            );
+            self.feedback.report(error.help(
+                "use a command that exits with a status other than 0 when the fault is present. \
+                 It runs in a copy without your unextracted edits, so run \
+                 `patcher extract-patches` first if the fault is in those edits",
+            ));
             return Ok(None);
         };
         if let Some(printed) = self.failure_with(0)? {
             let error = INCONCLUSIVE
-                .error("the command fails on the bare baseline too")
+                .error(
+                    "the command also fails on the baseline with no layer applied, so no layer \
+                     can be blamed",
+                )
                 .note(printed);
-            self.feedback
-                .report(error.help(
-                    "make it pass where the fault is absent; it starts in the tree's folder",
-                ));
+            self.feedback.report(error.help(
+                "use a command that succeeds when the fault is absent. It is run in the top \
+                 folder of a copy of the tree",
+            ));
             return Ok(None);
         }
         let (mut passing, mut failing) = (0, self.layers.len());
@@ -99,7 +108,7 @@ impl Trials<'_> {
         let (layers, stack) = (&self.layers[..count], &self.woven.rules().stack);
         let label = layers
             .last()
-            .map_or("the bare baseline".to_owned(), |&top| {
+            .map_or("the baseline without any layer".to_owned(), |&top| {
                 format!(
                     "layer `{}` ({count} of {})",
                     stack[top].name,
@@ -122,10 +131,19 @@ impl Trials<'_> {
         self.runs += 1;
         let process = match Process::start(command, Kind::Build) {
             // A script that a layer adds is no script below that layer.
-            Err(error) if self.runs > 1 && error.kind() == io::ErrorKind::NotFound => return Ok(Some(format!("`{}` does not exist there", self.words[0]))),
+            Err(error) if self.runs > 1 && error.kind() == io::ErrorKind::NotFound => {
+                return Ok(Some(format!(
+                    "`{}` does not exist in that version of the tree",
+                    self.words[0]
+                )));
+            }
             started => started.map_err(|error| {
-                let help = "name a program on `PATH`, or one by its path from the tree's folder; no shell reads the words";
-                USAGE.error(format!("cannot start `{}`: {error}", self.words[0])).help(help)
+                let help = "give a program that is on `PATH`, or its path relative to the tree's \
+                    folder. The command is not run by a shell, so use `sh -c '...'` if you need \
+                    one";
+                USAGE
+                    .error(format!("cannot start `{}`: {error}", self.words[0]))
+                    .help(help)
             })?,
         };
         let (status, transcript) = process.finish(|_| true)?;

@@ -58,8 +58,8 @@ pub fn blame(setup: &Setup, path: &TreePath) -> Result<Vec<(Author, Vec<u8>)>> {
         })
         .ok_or_else(|| {
             NOT_BLAMABLE
-                .error(format!("`{path}` is not a text file of the tree"))
-                .help("give its path from the current folder")
+                .error(format!("`{path}` is not a text file in the tree"))
+                .help("give the path of a text file in the tree, relative to the current folder")
         })?;
     let writer = |index: &usize| {
         woven

@@ -121,7 +121,7 @@ fn refuse_dependents(draft: &mut Draft) -> Result<()> {
         {
             needs.insert((upper, lower));
             let error = DEPENDS.error(format!(
-                "layer `{name}` requires `{}`, which is left out",
+                "layer `{name}` requires layer `{}`, which is left out",
                 stack[lower].name
             ));
             errors.extend(
@@ -141,7 +141,7 @@ fn refuse_dependents(draft: &mut Draft) -> Result<()> {
         .map(|layer| format!("--without {}", stack[layer].name))
         .collect();
     let help = format!(
-        "to leave out all that builds on it too, add `{}`",
+        "add `{}` to also leave out everything that depends on the layers that you left out",
         flags.join(" ")
     );
     Failure::unless_empty(errors.into_iter().map(|error| error.help(&help)).collect())

@@ -72,9 +72,16 @@ fn describe(log: &Log, entry: LogEntry, operation: &Operation) -> Described {
 
 fn damaged(entry: LogEntry) -> Diagnostic {
     DAMAGED
-        .error(format!("the record of operation {} is damaged, or a later release of patcher wrote it", entry.id))
+        .error(format!(
+            "operation {} in the history cannot be read, because it is damaged or was written by \
+             a newer release of patcher",
+            entry.id
+        ))
         .in_file(format!("{STORE_FOLDER}/{}", entry.folder()))
-        .help("the folder holds the files that it replaced; move it away to go on to the operation before")
+        .help(
+            "move this folder elsewhere to go on to the previous operation. It contains the files \
+             that the unreadable operation replaced",
+        )
 }
 
 /// Gives the command that was undone or redone, and the folder of the edits that `force` overwrote.
@@ -93,7 +100,7 @@ pub fn take_back(
         };
         NO_HISTORY
             .error(format!("there is nothing to {verb}"))
-            .help("`patcher history` lists what was done")
+            .help("run `patcher history` to see the commands that changed the fork")
     })?;
     let operation = entry.load(store).ok_or_else(|| damaged(entry))?;
     // NoRebase: the start of a rebase can be undone too.

@@ -97,10 +97,13 @@ fn in_a_rebase(
     let record = RebaseRecord::read(&workspace.store)?;
     if record.merge.is_none() {
         let error = STALE.error(
-            "an earlier release stopped this rebase, and did not store the sides of its conflicts",
+            "this rebase was started by an earlier release of patcher, which did not save the two \
+             sides of each conflict",
         );
         return Err(error
-            .help(format!("resolve them in your editor; or {START_AGAIN}"))
+            .help(format!(
+                "resolve the conflicts in your editor. Alternatively, {START_AGAIN}"
+            ))
             .into());
     }
 
@@ -197,6 +200,11 @@ fn require_each_used(places: &[Place], texts: &[String], files: &[TreePath]) -> 
 
 fn nothing_at(place: &str) -> Diagnostic {
     NOTHING
-        .error(format!("there is no open conflict of a rebase or a git merge at `{place}`"))
-        .help("`patcher status` lists the conflicts, and `patcher restore FILE` brings back those that you have resolved")
+        .error(format!(
+            "there is no unresolved conflict from a rebase or a git merge at `{place}`"
+        ))
+        .help(
+            "run `patcher status` to list the conflicts. To bring back a conflict that you have \
+             already resolved, run `patcher restore FILE`",
+        )
 }

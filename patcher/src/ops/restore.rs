@@ -69,8 +69,10 @@ fn as_generated(working: &WorkingCopy, generated: &Records, places: &[Place]) ->
         .filter(|path| is_named(path, places));
     let files = edited.map(|path| {
         let gone = || -> Failure {
-            let error =
-                STATE_LOST.error("the version that this file was generated as is no longer kept");
+            let error = STATE_LOST.error(
+                "this file cannot be restored, because patcher no longer has the version that it \
+                 generated",
+            );
             error
                 .in_file(working.snapshot.rules.tree_file(path))
                 .help("run `patcher bootstrap`, then try again")

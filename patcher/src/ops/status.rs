@@ -58,7 +58,8 @@ pub fn status(setup: &Setup) -> Result<Status> {
     let edits = working.edits(working.generated(feedback)?)?;
     if working.state.is_none() && !edits.is_empty() {
         feedback.report(STATE_LOST.warning(
-            "there is no record of how the tree was made, so it is compared with the patches as they are now",
+            "patcher does not know which patches this tree was generated from, so the tree is \
+             compared with the current patches",
         ));
     }
     Ok(Status {

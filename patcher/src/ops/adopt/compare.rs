@@ -83,50 +83,61 @@ fn difference(
 ) -> Result<Diagnostic> {
     let file = format!("{}/{path}", name.trim_end_matches('/'));
     let error = |message: &str, help: &str| DIFFERS.error(message).in_file(&file).help(help);
-    let regenerate = "generate the old tree afresh from these patches, and check that the baseline is the one it uses";
+    let regenerate = "generate the old tree again from these patches with your old scripts, and \
+        check that they use the same baseline";
     let (old, new) = match (working.tree.get(path), generated.get(path)) {
         (Some(old), Some(new)) => (old.read()?, working.blobs().stored(new, path)?),
         (None, _) => {
             return Ok(error(
-                "the layers make this file, and the old tree lacks it",
+                "the adopted layers generate this file, but it is missing from the old tree",
                 regenerate,
             ));
         }
         (_, None) => {
-            let help = "if a build or an editor wrote it, remove it or list it under `ignore` in a `patcher.toml`";
+            let help = "if a build or an editor wrote the file, delete it, or list it under \
+                `ignore` in a `patcher.toml` in this folder";
             return Ok(error(
-                "the old tree has this file, and the layers do not make it",
+                "the old tree has this file, but the adopted layers do not generate it",
                 help,
             ));
         }
     };
     if old.content == new.content {
         return Ok(error(
-            "the layers give this file another mode",
-            "set the run bit in the baseline or the layer as it is here",
+            "the adopted layers generate this file with a different file mode",
+            "set or clear the file's executable bit in the baseline or in the layer, so that it \
+             matches the old tree",
         ));
     }
     let rule = working.snapshot.rules.text.rule(path);
     let Some((old, new)) = old.text(rule).zip(new.text(rule)) else {
-        return Ok(error("the layers give this file other content", regenerate));
+        return Ok(error(
+            "the adopted layers generate this file with different content",
+            regenerate,
+        ));
     };
     Ok(match diff::changes(&old.body, &new.body).first() {
         None => error(
-            "the layers give this added file another BOM or other line ends",
-            "save its source as it is here",
+            "the adopted layers add this file with a different byte order mark (BOM) or different \
+             line endings",
+            "save the file in the layer with the same byte order mark and line endings as in the \
+             old tree",
         ),
         Some(change) => {
             let note = describe(
                 old.lines().get(change.old.start).copied(),
                 new.lines().get(change.new.start).copied(),
             );
-            let error = error("the layers give this file other text", regenerate);
+            let error = error(
+                "the adopted layers generate this file with different text",
+                regenerate,
+            );
             error
                 .quoting(
                     &file,
                     &old.lines(),
                     change.old.start,
-                    "the first difference",
+                    "this is the first difference",
                 )
                 .note(note)
         }
@@ -136,21 +147,25 @@ fn difference(
 /// What the layers have in place of the old tree's line. Where the two would look the same, it is put in words.
 fn describe(old: Option<&[u8]>, new: Option<&[u8]>) -> String {
     let Some(new) = new else {
-        return "there the layers' file ends".to_owned();
+        return "the generated file ends before this line".to_owned();
     };
     let shown = String::from_utf8_lossy(text::without_end(new));
     match old {
         Some(old) if text::without_end(old) == text::without_end(new) => {
             let (has, lacks) = if new.ends_with(b"\n") {
-                ("the layers' file", "the old one")
+                ("the generated file", "the old file")
             } else {
-                ("the old file", "the layers' one")
+                ("the old file", "the generated file")
             };
-            format!("only the last newline differs: {has} ends with one, and {lacks} does not")
+            format!(
+                "only the final newline differs: {has} ends with a newline, and {lacks} does not"
+            )
         }
         Some(old) if old.trim_ascii() == new.trim_ascii() => {
-            format!("only white space differs: there the layers have {shown:.200?}")
+            format!(
+                "only the whitespace differs. In the generated file, this line is {shown:.200?}"
+            )
         }
-        _ => format!("there the layers have: {shown:.200}"),
+        _ => format!("in the generated file, this line is: {shown:.200}"),
     }
 }

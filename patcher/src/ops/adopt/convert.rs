@@ -19,8 +19,9 @@ use crate::snapshot::Snapshot;
 use crate::sys::scan::{Entry, Listing};
 use crate::workspace::intake::Intake;
 
-const CHECK_BASELINE: &str = "check that the baseline is the one that the old scripts patch, and is mounted where they put it; \
-                              if they apply this patch with fuzz, rebuild it with them first";
+const CHECK_BASELINE: &str = "check that the baseline is the version that your old scripts patch, \
+    and that it is at the same path in the tree. If the scripts apply this patch with fuzz, use \
+    them to rebuild the patch first";
 
 /// A file of the old layout.
 pub struct OldFile {
@@ -214,16 +215,18 @@ impl Converter<'_, '_> {
                 let error = MISFIT
                     .error(format!("the path `{name}` {why}"))
                     .at(list, line);
-                error.help("name the file by its path from the top of the tree")
+                error.help("write the file's path relative to the top folder of the tree")
             })?;
             if !self.intake.files_below(layer, [&path])?.contains_key(&path) {
                 let warning = MISFIT
-                    .warning(format!("`{path}` is to be removed, but is not there"))
+                    .warning(format!(
+                        "this list removes `{path}`, but there is no such file"
+                    ))
                     .at(list, line);
-                self.intake
-                    .draft
-                    .feedback()
-                    .report(warning.help("if it should be, check the baseline and `ignore`"));
+                self.intake.draft.feedback().report(warning.help(
+                    "if the file should exist, check that the baseline has it and that `ignore` \
+                     in `patcher.toml` does not exclude it",
+                ));
             }
             paths.push(path);
         }

@@ -173,9 +173,14 @@ impl OldFork {
                 None,
             ),
             Layout::PaperFork | Layout::Mail => {
-                let error = UNCLEAR.error("no folder here holds numbered mail");
+                let error = UNCLEAR.error(
+                    "no folder here contains numbered patches in the format of `git format-patch`",
+                );
                 return Err(error
-                    .help("it is looked for in `PROJECT-Patches`, `patches` and `patches/PROJECT`")
+                    .help(
+                        "run this command in the folder that has those patches in \
+                         `PROJECT-Patches`, `patches` or `patches/PROJECT`",
+                    )
                     .into());
             }
             Layout::Tmodloader => {
@@ -222,7 +227,9 @@ impl OldFork {
 /// The error for a folder without patches, with the next step for what it seems to be.
 fn no_patches(root: &Path) -> Result<Diagnostic> {
     let error = UNCLEAR.error(
-        "there is no folder `patches` or `paper-patches` here, and no `PROJECT-Patches` with mail",
+        "this folder has no patches in the expected layout. `patcher adopt` looks for a folder \
+         `patches` or `paper-patches`, or for a folder `PROJECT-Patches` with files from \
+         `git format-patch`",
     );
     let mut projects = subfolders(root)?;
     projects.retain(|name| {
@@ -232,15 +239,24 @@ fn no_patches(root: &Path) -> Result<Diagnostic> {
     });
     Ok(if !projects.is_empty() {
         error.help(format!(
-            "run this in the folder that holds the patches: {}",
+            "run this command in the folder that contains the patches. These folders have some: {}",
             list_some(projects)
         ))
     } else if git::is_in_repository(root) {
         error
-            .note("a fork that is a git branch has no patches to adopt, and its commits are imported instead")
-            .help("in a new folder, run `patcher init --git UPSTREAM --rev BASE` and `patcher import git THIS_FOLDER BASE..HEAD --squash NAME`; `git merge-base` gives BASE")
+            .note(
+                "if your fork is a git branch, it has no patch files to adopt, and you import its \
+                 commits instead",
+            )
+            .help(
+                "in a new folder, run `patcher init --git UPSTREAM --rev BASE`, and then \
+                 `patcher import git THIS_FOLDER BASE..HEAD --squash NAME`. BASE is the upstream \
+                 commit that your branch is based on, which `git merge-base` prints",
+            )
     } else {
-        error.help("run this in the folder that holds the patches, such as `paper-server`")
+        error.help(
+            "run this command in the folder that contains the patches, such as `paper-server`",
+        )
     })
 }
 
@@ -273,7 +289,10 @@ fn chain(names: &[String], links: &[Option<String>], order: &[String]) -> Result
             .error(message)
             .note(format!("the folders in `patches` are {}", list_some(names)));
         error
-            .help("list the layers, lowest first, as in `--order Terraria,tModLoader`")
+            .help(
+                "list the layers with `--order` in the order in which they are applied, as in \
+                 `--order Terraria,tModLoader`",
+            )
             .into()
     };
     if !order.is_empty() {
@@ -281,7 +300,9 @@ fn chain(names: &[String], links: &[Option<String>], order: &[String]) -> Result
             .iter()
             .map(index_of)
             .collect::<Option<_>>()
-            .ok_or_else(|| unclear("`--order` names an unknown layer"));
+            .ok_or_else(|| {
+                unclear("`--order` lists a layer that is not one of the folders of patches")
+            });
     }
     let down_from = |top: usize| {
         let below = |layer: &usize| links[*layer].as_ref().and_then(index_of);
@@ -292,7 +313,8 @@ fn chain(names: &[String], links: &[Option<String>], order: &[String]) -> Result
     let whole = (0..names.len())
         .map(down_from)
         .find(|chain| chain.len() == names.len());
-    let whole =
-        whole.ok_or_else(|| unclear("the patches' headers do not put all layers in one chain"))?;
+    let whole = whole.ok_or_else(|| {
+        unclear("the order of the layers cannot be worked out from the headers of the patches")
+    })?;
     Ok(whole.into_iter().rev().collect())
 }

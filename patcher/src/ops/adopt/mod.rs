@@ -166,8 +166,8 @@ fn convert_fork(draft: &mut Draft, root: &Path, options: &Options) -> Result<Ado
     let layers: Vec<Folder> = old.folders.iter().cloned().chain(feature_folders).collect();
     if layers.is_empty() {
         return Err(UNCLEAR
-            .error("no mail here holds a diff")
-            .help("start a fork with `patcher init` instead")
+            .error("none of the patch files here contains a diff, so there is nothing to adopt")
+            .help("run `patcher init` to start a new fork instead")
             .into());
     }
     draft.put_document(
@@ -349,7 +349,7 @@ fn fill_layers(
         .collect();
     if !strays.is_empty() {
         let warning = STRAY.warning(format!(
-            "these lie among the patches, but are none: {}",
+            "these files are in the folders of patches, but are not patches: {}",
             list_some(strays)
         ));
         converter
@@ -357,7 +357,8 @@ fn fill_layers(
             .draft
             .feedback()
             .report(warning.help(format!(
-                "in a layer they would join the tree, so they go to `{ORIGINALS}`"
+                "look for them in `{ORIGINALS}/` after the fork is adopted. They are moved there \
+                 because a layer would copy them into the tree"
             )));
     }
     for (layer, feature) in stack.ids().skip(folders.len()).zip(&features) {

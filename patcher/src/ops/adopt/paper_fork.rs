@@ -46,8 +46,13 @@ pub fn detect(root: &Path) -> Result<Option<OldFork>> {
                     parent: None,
                 }),
                 "base" if holds_mail(&root.join(set).join(name)) => {
-                    let error = UNCLEAR.error("this mail applies below the file patches, and `adopt` reads no such layout");
-                    let help = "start a fork with `patcher init`, then use `patcher import mailbox` for the mail and `patcher import tree` for the rest";
+                    let error = UNCLEAR.error(
+                        "the patches in this folder are applied before the per-file patches, and \
+                         `patcher adopt` does not support that layout",
+                    );
+                    let help = "start a fork with `patcher init`. Then run \
+                        `patcher import mailbox` for the patches in this folder, and \
+                        `patcher import tree` for the remaining changes";
                     return Err(error.in_file(folder(name)).help(help).into());
                 }
                 _ => fork.passed_over.push(folder(name)),

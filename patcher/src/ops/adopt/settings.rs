@@ -26,11 +26,12 @@ pub fn present(root: &Path) -> Result<Document> {
     let document = Document::decode(SETTINGS_FILE, &bytes)?;
     if document.parse::<toml::Table>()?.contains_key("layers") {
         let error = USAGE
-            .error("the settings already list the layers, so there is nothing to adopt")
+            .error("`patcher.toml` already lists the fork's layers, so there is nothing to adopt")
             .in_file(SETTINGS_FILE);
         return Err(error
             .help(
-                "run `patcher bootstrap`; if the fork is still in its old layout, remove `layers`",
+                "run `patcher bootstrap` to generate the tree. If the fork is still in its old \
+                 layout, remove `layers` from `patcher.toml` and run `patcher adopt` again",
             )
             .into());
     }
@@ -50,10 +51,13 @@ pub fn adopted(
         && !(options.baselines.is_empty() && options.public.is_empty() && options.git.is_none())
     {
         let error = USAGE
-            .error("the settings already name the baselines")
+            .error("`patcher.toml` already specifies the baselines")
             .in_file(SETTINGS_FILE);
         return Err(error
-            .help("drop `--baseline`, `--git` and `--public`, and edit the `[[baseline]]` tables instead")
+            .help(
+                "leave out `--baseline`, `--git` and `--public`. To change the baselines, edit \
+                 the `[[baseline]]` tables in `patcher.toml`",
+            )
             .into());
     }
     let baselines = (!has_baselines)
@@ -77,7 +81,7 @@ pub fn adopted(
         }
         if !old.passed_over.is_empty() {
             folders.decor_mut().set_suffix(format!(
-                " # No layers: {}",
+                " # These folders are not layers: {}",
                 old.passed_over
                     .iter()
                     .map(|folder| folder.to_string().replace(char::is_control, " "))
@@ -282,7 +286,9 @@ fn baseline_tables(root: &Path, old: &OldFork, options: &Options) -> Result<Arra
             .is_some_and(|folder| path::is_folder(&folder.resolve(root)))
     }) {
         let error = USAGE.error(format!("the baseline `{}` is not a folder", missing.path));
-        return Err(error.help("put the pristine source there first").into());
+        return Err(error
+            .help("put the game's unchanged source in that folder, then try again")
+            .into());
     }
     if let Some(name) = options
         .public
@@ -290,11 +296,13 @@ fn baseline_tables(root: &Path, old: &OldFork, options: &Options) -> Result<Arra
         .find(|name| !baselines.iter().any(|baseline| baseline.name() == *name))
     {
         let help = format!(
-            "the baselines are {}",
+            "pass the name of a baseline to `--public`. The baselines are: {}",
             list_some(baselines.iter().map(Mounted::name))
         );
         return Err(USAGE
-            .error(format!("`--public` names `{name}`, which is no baseline"))
+            .error(format!(
+                "`--public` was given `{name}`, but there is no baseline with that name"
+            ))
             .help(help)
             .into());
     }
@@ -381,12 +389,22 @@ fn find_baselines(root: &Path, old: &OldFork) -> Result<Vec<Mounted>> {
         .into_iter()
         .chain([".baseline", "baseline", "vanilla"])
         .collect();
-    let found = usual.iter().find(|name| path::is_folder(&root.join(name))).ok_or_else(|| {
-        let error = UNCLEAR
-            .error("the pristine source is not to be found")
-            .note(format!("it is in none of {}", list_some(&usual)));
-        error.help("name it with `--baseline [MOUNT=]DIR` or `--git URL --rev REV`, or in the `[[baseline]]` tables of a `patcher.toml`")
-    })?;
+    let found = usual
+        .iter()
+        .find(|name| path::is_folder(&root.join(name)))
+        .ok_or_else(|| {
+            let error = UNCLEAR
+                .error("cannot find the baseline, which is the game's unchanged source")
+                .note(format!(
+                    "none of these folders exists: {}",
+                    list_some(&usual)
+                ));
+            error.help(
+                "pass `--baseline [MOUNT=]DIR` if the source is in a folder, or \
+                 `--git URL --rev REV` if it is in a git repository. You can also write \
+                 `[[baseline]]` tables in a `patcher.toml` in this folder",
+            )
+        })?;
     let folder = root.join(found);
     let projects = subfolders(&folder)?;
     let has_only_projects = path::names_in(&folder)?.len() == projects.len();

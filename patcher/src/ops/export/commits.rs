@@ -29,8 +29,8 @@ pub fn export_commits(
     let name = branch.unwrap_or(if is_new { "main" } else { "patcher-export" });
     if !branch::is_valid_name(name) {
         return Err(USAGE
-            .error(format!("`{name}` cannot name a branch"))
-            .help("choose another")
+            .error(format!("`{name}` is not a valid name for a git branch"))
+            .help("choose a different branch name")
             .into());
     }
     let (working, files) = super::generate(workspace)?;
@@ -45,12 +45,19 @@ pub fn export_commits(
                 "{} is neither empty nor a git repository",
                 output.folder.display()
             ));
-            error.help("name a new folder")
+            error.help("export to a new or empty folder, or to an existing git repository")
         })?
     };
     if repository.has_branch(name) {
-        let error = OCCUPIED.error(format!("the repository already has a branch `{name}`"));
-        return Err(error.help("name a new branch after the repository").into());
+        let error = OCCUPIED.error(format!(
+            "the repository already has a branch named `{name}`"
+        ));
+        return Err(error
+            .help(
+                "give the name of a new branch after the repository's folder, as in \
+                 `patcher export git REPO BRANCH`",
+            )
+            .into());
     }
     let mut writer = repository.commit_writer()?;
     for (path, entry) in working.snapshot.baseline.iter() {

@@ -56,9 +56,9 @@ pub fn exported_layers(
         changes.entry(layer).or_default().push(change);
     }
     if let Some(Alone { layer, .. }) = alone.filter(|_| changes.is_empty()) {
-        let error = USAGE.error(format!("layer `{layer}` has no change to export"));
+        let error = USAGE.error(format!("layer `{layer}` has no changes to export"));
         return Err(error
-            .help("`patcher layer list` shows which layers hold files")
+            .help("run `patcher layer list` to see which layers contain files")
             .into());
     }
     let user = LazyCell::new(|| git::user(&workspace.store.root));
@@ -68,13 +68,14 @@ pub fn exported_layers(
         info.author = info.author.or_else(|| user.clone());
         let date = info.date.as_deref().and_then(description::parse_date);
         if let Some(text) = info.date.as_ref().filter(|_| date.is_none()) {
-            let warning =
-                LEFT_OUT.warning(format!("the date `{text}` cannot be read, and is left out"));
+            let warning = LEFT_OUT.warning(format!(
+                "the date `{text}` cannot be read, so it is left out of the export"
+            ));
             let file = format!("{}/{}", layer.folder, LAYER_FILE);
             workspace.feedback.report(
                 warning
                     .in_file(file)
-                    .help("write it as in 2026-01-31 or 2026-01-31T12:00:00+01:00"),
+                    .help("write the date like `2026-01-31` or `2026-01-31T12:00:00+01:00`"),
             );
         }
         changes.sort_by_key(|change| change.new.is_some());
@@ -104,7 +105,8 @@ fn of_one_layer(
     let mut needs = family.dependences(&rules.stack);
     needs.retain(|need| need.upper == layer);
     let help = format!(
-        "move those lines into the layer with `patcher layer take PLACE --into {}`, or the lines that need them out of it",
+        "run `patcher layer take FILE:LINES --into {}` to move the lines that this layer depends \
+         on into it. Alternatively, move the dependent lines out of this layer",
         rules.stack[layer].name
     );
     let errors = family.dependence_errors(needs, "which upstream does not have", &through, rules);
@@ -119,14 +121,16 @@ fn of_one_layer(
         let marked = family.plain_files(&alone, rules)?;
         for (path, line) in family.remove_markers(layer, markers) {
             let warning = LEFT_OUT.warning(format!(
-                "line {line} of the exported `{path}` keeps a comment with the fork's tag"
+                "line {line} of the exported `{path}` still has a comment with the fork's tag"
             ));
-            let warning = warning
-                .note("a marker is removed only if it starts its comment, is set off from the words after it, and ends on its line");
+            let warning = warning.note(
+                "a marker is only removed if it is at the start of its comment, is set off from \
+                 the words after it, and ends on the same line",
+            );
             feedback.report(
-                warning
-                    .in_file(rules.tree_file(&path))
-                    .help("reword it in the tree, or in the patch"),
+                warning.in_file(rules.tree_file(&path)).help(
+                    "reword the comment in the tree and extract it, or edit the exported patch",
+                ),
             );
         }
         let allowed = Allowed {

@@ -49,7 +49,7 @@ fn generate(workspace: &Workspace) -> Result<(WorkingCopy, Records)> {
     };
     if !edited.is_empty() {
         let warning = LEFT_OUT.warning(format!(
-            "edits that are not extracted are left out: {}",
+            "the export leaves out your unextracted edits in {}",
             list_some(edited)
         ));
         workspace

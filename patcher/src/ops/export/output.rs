@@ -33,9 +33,10 @@ impl Destination {
             .chain(&baselines);
         if let Some(own) = own.find(|own| folder.starts_with(own.resolve(setup.root()))) {
             let error = OCCUPIED.error(format!(
-                "an export cannot go into `{own}`, where it would become part of the fork"
+                "cannot export into `{own}`, because the exported files would become part of the \
+                 fork"
             ));
-            return Err(error.help("name a folder elsewhere").into());
+            return Err(error.help("export to a different folder").into());
         }
         Ok(Self {
             folder,
@@ -54,7 +55,7 @@ impl Destination {
         }
         Err(OCCUPIED
             .error(format!("{} is not an empty folder", self.folder.display()))
-            .help("name a new folder")
+            .help("export to a new or empty folder")
             .into())
     }
 
@@ -64,11 +65,11 @@ impl Destination {
         let missing = path.ancestors().take_while(|above| !path::is_taken(above));
         let Some(outermost) = missing.last() else {
             let error = OCCUPIED.error(format!(
-                "{} exists, and an export replaces nothing",
+                "{} already exists, and an export never overwrites files",
                 path.display()
             ));
             return Err(error
-                .help("name a new folder, or remove the earlier export")
+                .help("export to a new folder, or delete the earlier export first")
                 .into());
         };
         self.created.push(outermost.to_owned());

@@ -89,7 +89,7 @@ pub fn extract(
         workspace.feedback.report(
             error
                 .note(list_some(changed))
-                .help("run `patcher extract-patches`"),
+                .help("run `patcher extract-patches` without `--check` to make these changes"),
         );
     }
     Ok(Extracted {
@@ -252,12 +252,19 @@ fn refuse_mass_deletion(
         return Ok(());
     }
     let mut error = MASS_DELETION
-        .error(format!("the tree lacks {} of its {}", deleted.len(), count(current.len(), "file")))
+        .error(format!(
+            "{} of the tree's {} are missing, which looks like an accident",
+            deleted.len(),
+            count(current.len(), "file")
+        ))
         .in_file(&snapshot.rules.tree)
-        .help("run `patcher bootstrap --force` to get them back, or pass `--force` here if you mean to delete them");
+        .help(
+            "run `patcher bootstrap --force` to get the files back. If you meant to delete them, \
+             run this command again with `--force`",
+        );
     if !patched.is_empty() {
         error = error.note(format!(
-            "extracting would drop the layers' work on {}",
+            "extracting would remove the layers' changes to {}",
             list_some(patched)
         ));
     }
@@ -295,16 +302,31 @@ fn check_without_state(
         .collect();
     let errors = undone.into_iter().chain(old).map(|(path, layer)| {
         let message = match layer {
-            Some(layer) => format!("extracting would undo work of layer `{}` in `{path}`", snapshot.rules.stack[layer].name),
-            None => format!("`{path}` differs from the patches, but nobody has edited it since it was generated"),
+            Some(layer) => format!(
+                "extracting would undo changes that layer `{}` makes to `{path}`",
+                snapshot.rules.stack[layer].name
+            ),
+            None => format!(
+                "`{path}` differs from what the patches generate, but nobody has edited it since \
+                 it was generated"
+            ),
         };
-        STATE_LOST.error(message)
+        STATE_LOST
+            .error(message)
             .in_file(snapshot.rules.tree_file(path))
-            .note("there is no record of how the tree was generated, so it may just be older than the patches")
-            .help("look at `patcher diff`; then pass `--force`, or run `patcher bootstrap --force` to set the tree's version aside")
+            .note(
+                "patcher does not know which patches this tree was generated from, so the tree \
+                 may just be older than the patches",
+            )
+            .help(
+                "run `patcher diff` to see the differences. If they are your edits, run this \
+                 command again with `--force`. If not, run `patcher bootstrap --force`, which \
+                 backs up the tree's version and replaces it",
+            )
     });
     let warning = STATE_LOST.warning(
-        "there is no record of how the tree was generated, so every difference from the patches counts as your edit",
+        "patcher does not know which patches this tree was generated from, so every difference \
+         from the current patches counts as your edit",
     );
     errors
         .chain((!routed.is_empty()).then_some(warning))

@@ -84,9 +84,12 @@ impl PartialExtract {
                     }
                 }
                 Reconciled::Merge(_) => {
-                    let error = CLASH.error("the patches have changed this file since it was generated, so its line numbers no longer hold");
-                    let help =
-                        "run `patcher bootstrap`, which keeps your edits, and name the lines again";
+                    let error = CLASH.error(
+                        "the patches have changed this file since it was generated, so the line \
+                         numbers that you gave may be out of date",
+                    );
+                    let help = "run `patcher bootstrap`, which updates the file and keeps your \
+                        edits. Then try again with the new line numbers";
                     let name = working.snapshot.rules.tree_file(path);
                     return Err(error.in_file(name).help(help).into());
                 }
@@ -145,9 +148,16 @@ impl PartialExtract {
                 &UNMERGED,
             ) else {
                 let error = CLASH.error(
-                    "what the extract would change in this file touches your other edits of it",
+                    "extracting these lines would also change the file in the tree, and that \
+                     change conflicts with your other edits to it",
                 );
-                return Err(error.in_file(name).help("name those lines too, or leave out `--add-markers` and `--drop-whitespace`").into());
+                return Err(error
+                    .in_file(name)
+                    .help(
+                        "extract the lines of those other edits too, or leave out `--add-markers` \
+                         and `--drop-whitespace`",
+                    )
+                    .into());
             };
             allowed.check(&path, &ours, &merged, &snapshot.rules)?;
             writes.insert(path, TreeWrite::Edited(Some(Entry::of_tree(merged))));

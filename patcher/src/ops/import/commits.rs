@@ -31,11 +31,12 @@ pub fn read_commits(branch: &Branch, feedback: &Feedback) -> Result<Vec<Incoming
     let commits = branch.commits(true)?;
     if commits.len() > MAX_LAYERS {
         let error = LIMIT.error(format!(
-            "the range has {} commits, and a fork may have 1,000 layers",
+            "the range has {} commits, which would each become a layer, but a fork can have at \
+             most 1,000 layers",
             commits.len()
         ));
         return Err(error
-            .help("pass `--squash NAME` to take them as one layer")
+            .help("pass `--squash NAME` to import all the commits as one layer")
             .into());
     }
 

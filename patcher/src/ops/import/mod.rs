@@ -52,9 +52,10 @@ fn import<T>(
         change(draft)
     });
     let with_own_help = |problem: Diagnostic| match problem.code {
-        working_copy::CLASH => {
-            problem.help("nothing was imported: extract or undo your edit, then import again")
-        }
+        working_copy::CLASH => problem.help(
+            "extract your edit with `patcher extract-patches`, or discard it with \
+             `patcher restore`, then import again. Nothing has been imported",
+        ),
         _ => problem,
     };
     imported.map_err(|failure| failure.map(with_own_help))
@@ -97,8 +98,8 @@ pub fn import_patches(
         let patches = without_empty(patches, workspace.feedback);
         if patches.is_empty() {
             return Err(USAGE
-                .error("there is no change to import")
-                .help("check the path or the range")
+                .error("there are no changes to import")
+                .help("check the path or the range of commits that you gave")
                 .into());
         }
         RoutingOptions {
@@ -181,15 +182,19 @@ fn add_layers(draft: &mut Draft, patches: &[Incoming]) -> Result<(usize, Vec<Fol
 
 /// Others' patches rarely bear our markers. At level `new` they come in, as `patcher lock` can only excuse them then.
 fn explain_unmarked(mut violations: Vec<Diagnostic>, rules: &Rules) -> Vec<Diagnostic> {
-    let number = count(violations.len(), "marker violation");
+    let number = count(violations.len(), "marker problem");
     match rules.markers.as_ref().map(|markers| markers.level).filter(|_| !violations.is_empty()) {
-        Some(Level::Error) => violations.push(UNMARKED.error(format!("nothing was imported, because of {number}")).help(
-            "pass `--add-markers REASON`; or set `level = \"new\"` under `[markers]`, import again, and run `patcher lock`",
+        Some(Level::Error) => violations.push(UNMARKED.error(format!("nothing was imported, because the layers would have {number}")).help(
+            "pass `--add-markers REASON` to give each unmarked change a marker. To accept the \
+             changes as they are, set `level = \"new\"` under `[markers]` in `patcher.toml`, \
+             import again, and run `patcher lock`",
         )),
         Some(Level::New) => {
             let places = violations.iter().filter_map(|found| Some(format!("{}:{}", found.file.as_ref()?, found.line?)));
-            let warning = UNMARKED.warning(format!("the layers now have {number}, which `bootstrap` and `verify` refuse"));
-            let help = "run `patcher lock` to let them be, or `patcher extract-patches --add-markers REASON`";
+            let warning = UNMARKED.warning(format!("the layers now have {number}, so \
+                `patcher bootstrap` and `patcher verify` will fail"));
+            let help = "run `patcher lock` to accept these changes as they are. To give them \
+                markers instead, run `patcher extract-patches --add-markers REASON`";
             violations = vec![warning.note(list_some(places)).help(help)];
         }
         Some(Level::Warn) | None => {}

@@ -38,8 +38,13 @@ pub fn import_tree(
             Base::Known(files) => files,
             Base::Unlabelled => generated,
             Base::Other => {
-                let error = UNDOES.error(format!("`{name}` was exported from other layers than these, and this checkout has no record of them"));
-                let help = "import it where it was exported, or in a checkout of that commit, and merge; `--force` takes every difference for an edit";
+                let error = UNDOES.error(format!(
+                    "`{name}` was exported from a different version of the layers, which this \
+                     checkout does not know, so your edits to it cannot be identified"
+                ));
+                let help = "import it in the checkout that exported it, or in a checkout of the \
+                    commit that it was exported from, and merge the result with git. To treat \
+                    every difference from the current layers as an edit, pass `--force`";
                 return Err(error.help(help).into());
             }
         };
@@ -55,9 +60,9 @@ pub fn import_tree(
             && !generated.is_empty()
             && !copy.tree.keys().any(|path| generated.contains_key(path))
         {
-            let error = UNDOES.error(format!("`{name}` has none of the tree's files"));
+            let error = UNDOES.error(format!("`{name}` contains none of the tree's files"));
             return Err(error
-                .help("name the folder that stands for the top of the tree")
+                .help("give the folder that corresponds to the top folder of the tree")
                 .into());
         }
 
@@ -102,10 +107,20 @@ fn in_copy(clash: Diagnostic, snapshot: &Snapshot, name: &str) -> Diagnostic {
         name.trim_end_matches('/'),
         path.unwrap_or_default()
     );
-    let error = UNDOES.error("the copy and the layers have both changed this since the export");
-    Diagnostic { line: clash.line, ..error }
-        .in_file(file)
-        .help("make the edit in a new copy from `patcher export tree`; or pass `--force` to undo all work that the copy lacks")
+    let error = UNDOES.error(
+        "the copy and the layers have both changed this file since the export, and the changes \
+         conflict",
+    );
+    Diagnostic {
+        line: clash.line,
+        ..error
+    }
+    .in_file(file)
+    .help(
+        "make a new copy with `patcher export tree`, and repeat your edit there. To import this \
+         copy anyway, pass `--force`, which undoes every change in the layers that the copy does \
+         not have",
+    )
 }
 
 /// In a copy of unknown age, another text in a layer's lines may be an edit or an earlier version.
@@ -125,10 +140,19 @@ fn refuse_changes_to_layers(snapshot: &Snapshot, name: &str, routed: &[Routed]) 
         };
         let rules = &snapshot.rules;
         let error = UNDOES
-            .error(format!("`{name}` differs from the work of layer `{}` in `{path}`", rules.stack[*layer].name))
+            .error(format!(
+                "importing `{name}` would overwrite changes that layer `{}` makes to `{path}`",
+                rules.stack[*layer].name
+            ))
             .in_file(rules.tree_file(path))
-            .note("nothing says when the copy was made, so it may just be older than that work")
-            .help("edit a copy from `patcher export tree`; or pass `--force` if the differences are edits");
+            .note(
+                "patcher cannot tell when the copy was made, so the copy may just be older than \
+                 those changes",
+            )
+            .help(
+                "make your edits in a copy from `patcher export tree`. If the differences really \
+                 are your edits, pass `--force` to import them",
+            );
         errors
             .entry((path, *layer))
             .or_insert(Diagnostic { line, ..error });

@@ -117,10 +117,11 @@ pub fn with_likely_cause(mut failure: Failure, workspace: &Workspace, branch: &B
             branch.upstream_of(branch.tip())?.to_string(),
         );
         let error = OTHER_BASE.error(format!(
-            "the branch stands on commit {theirs:.10}, and the baseline is commit {ours:.10}"
+            "the branch is based on commit {theirs:.10}, but the baseline is commit {ours:.10}"
         ));
         let help = format!(
-            "if the branch is the fork, set `rev = \"{theirs}\"` in `patcher.toml`, run `patcher rebase`, and import again"
+            "if this branch is the fork that you are moving in, set `rev = \"{theirs}\"` in \
+             `patcher.toml`, run `patcher rebase`, and import again"
         );
         (ours != theirs
             && setup

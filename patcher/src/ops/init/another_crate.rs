@@ -29,9 +29,9 @@ pub struct Added {
 /// `package` is written as `name@1.2.3`.
 pub fn add(workspace: &Workspace, package: &str, is_public: bool) -> Result<Added> {
     let source = Source::of_crate(package).map_err(|why| {
-        USAGE
-            .error(why)
-            .help("name the version that the project uses")
+        USAGE.error(why).help(
+            "give the crate with the version that your project uses, as in `--crate NAME@1.2.3`",
+        )
     })?;
     let name = package.split('@').next().unwrap_or_default();
 
@@ -112,11 +112,19 @@ fn refuse_if_taken(fork: &Snapshot, name: &str, place: &Path) -> Result<()> {
     let error = if fork.settings.baselines.iter().any(is_it) {
         USAGE
             .error(format!("the fork already has the baseline `{name}`"))
-            .help("`patcher rebase --onto NAME@VERSION` moves it to another version")
+            .help("run `patcher rebase --onto NAME@VERSION` to move it to another version")
     } else if path::is_taken(place)
         || paths.any(|path| path.as_str().split('/').next() == Some(name))
     {
-        USAGE.error(format!("the tree already has something named `{name}`")).help("add a `[[baseline]]` table with `name`, `crate` and another `mount`, then run `patcher lock`")
+        USAGE
+            .error(format!(
+                "the tree already has a file or folder named `{name}`, which is where the crate \
+                 would go"
+            ))
+            .help(
+                "add a `[[baseline]]` table to `patcher.toml` with `name`, `crate` and a \
+                 different folder as `mount`, then run `patcher lock`",
+            )
     } else {
         return Ok(());
     };

@@ -61,11 +61,13 @@ pub fn add_git_rules(workspace: &Workspace) -> Result<bool> {
 pub fn init(root: &Path, options: &Options, command: &str, feedback: &Feedback) -> Result<Started> {
     if path::exists(&root.join(SETTINGS_FILE)) {
         let error = USAGE
-            .error("this folder already holds a fork")
+            .error("this folder already contains a fork")
             .in_file(SETTINGS_FILE);
         return Err(error
             .help(
-                "edit the file to change its settings; `patcher init` alone adds the rules for git, and `patcher init --crate` another crate",
+                "edit `patcher.toml` to change the fork's settings. To add only the rules for \
+                 git, run `patcher init` without options. To patch another crate, run \
+                 `patcher init --crate NAME@VERSION`",
             )
             .into());
     }
@@ -77,7 +79,9 @@ pub fn init(root: &Path, options: &Options, command: &str, feedback: &Feedback) 
             "the baseline `{}` is not a folder",
             Folder::new(name)
         ));
-        return Err(error.help("put the pristine source there first").into());
+        return Err(error
+            .help("put the game's unchanged source in that folder, then try again")
+            .into());
     }
     start_fork(root, command, feedback, |workspace| {
         let (started, _) = workspace.transact(Intent::default(), |draft| start(draft, options))?;

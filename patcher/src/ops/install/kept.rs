@@ -29,9 +29,14 @@ pub fn name_beside(store: &Store, path: &TreePath) -> (TreePath, Diagnostic) {
         .find(|name| !path::is_taken(&store.root.join(name)))
         .unwrap_or_default();
     let warning = LEFT
-        .warning(format!("the file that was here before the fork is now `{free}`"))
+        .warning(format!(
+            "the file that was here before the fork was installed is now named `{free}`"
+        ))
         .in_file(path)
-        .help("after an update of the game you can delete it; otherwise keep whichever version you want");
+        .help(
+            "if the game has been updated since then, you can delete that older file. Otherwise, \
+             keep whichever version you want",
+        );
     (TreePath::known(&free), warning)
 }
 

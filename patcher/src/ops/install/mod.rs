@@ -61,9 +61,12 @@ pub fn own_pack() -> Option<PathBuf> {
 /// Opens the pack or the installer at `location`, and checks it.
 pub fn open(location: &Path) -> Result<Pack<impl Read + Seek + use<>>> {
     if path::is_folder(location) {
-        let error = USAGE.error(format!("{} is a folder, and no pack", location.display()));
+        let error = USAGE.error(format!("{} is a folder, not a pack", location.display()));
         return Err(error
-            .help("name the pack first, and then the game's folder")
+            .help(
+                "give the pack first and the game's folder second, as in \
+                 `patcher install PACK DIR`",
+            )
             .into());
     }
     let named = |pack: Result<_>| {
@@ -117,7 +120,7 @@ pub fn remove(folder: &Path, feedback: &Feedback) -> Result<Report> {
             path::real_path(folder).display()
         ));
         return Err(error
-            .help("name the game's folder that the fork was installed into")
+            .help("give the path of the game's folder that you installed the fork into")
             .into());
     }
     change(folder, &Manifest::default(), feedback, |plan, places| {
@@ -137,14 +140,15 @@ fn change(
     if !path::is_folder(folder) {
         let error = USAGE.error(format!("there is no folder {}", folder.display()));
         return Err(error
-            .help("name the folder that the game is installed in")
+            .help("give the path of the folder that the game is installed in")
             .into());
     }
     let store = Store::open_named(&path::enter(folder)?, INSTALL_FOLDER, feedback)?;
     store.require_writable().map_err(|failure| {
         failure.map(|error| {
             error.help(
-                "run this as a user who may change the game's folder, such as an administrator",
+                "run this command as a user who is allowed to change the game's folder, such as \
+                 an administrator",
             )
         })
     })?;

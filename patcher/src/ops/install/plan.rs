@@ -63,7 +63,7 @@ impl<'a> Plan<'a> {
             Some(old) if owner == Owner::Player && place.is_taken => {
                 self.leave(
                     place,
-                    "to get the fork's version, move it away and install again",
+                    "to get the fork's version, move this file elsewhere and install again",
                 );
                 self.note_installed(path, old);
                 return Ok(());
@@ -111,15 +111,26 @@ impl<'a> Plan<'a> {
         if !place.is_ours() {
             // A shop that repairs the game puts the original back by itself.
             if place.needed.is_none() && (found.is_none() || found != place.kept) {
-                self.leave(place, "that is right if the game has updated or saved it; if you edited it, it may still hold changes of the fork's");
+                self.leave(
+                    place,
+                    "you need not do anything if the game updated or saved this file. If you \
+                     edited it yourself, check it, because it may still contain changes from the \
+                     fork",
+                );
             }
             if is_outdated(place) {
                 self.stage_kept(place, None)?;
             }
         } else if matches!(old.replaced, Some(Owner::Game(digest)) if place.kept != Some(digest)) {
-            let warning = LEFT.warning(format!("the game's own version of this file in `{INSTALL_FOLDER}` is damaged or gone, so it cannot be put back"));
-            self.warnings
-                .push(warning.in_file(path).help("repair or reinstall the game"));
+            let warning = LEFT.warning(format!(
+                "the game's original version of this file cannot be put back, because its backup \
+                 in `{INSTALL_FOLDER}` is damaged or missing"
+            ));
+            self.warnings.push(
+                warning
+                    .in_file(path)
+                    .help("repair or reinstall the game to get the original file back"),
+            );
             self.changes.left.push(path.clone());
         } else if place.kept.is_some() {
             self.stage(path, found, place.kept, |staged| {

@@ -58,7 +58,9 @@ impl Record {
                 .error("the list of installed files is damaged, or was written by a newer patcher")
                 .in_file(format!("{INSTALL_FOLDER}/{RECORD}"))
                 .help(format!(
-                    "try the newest installer; or move the files in `{INSTALL_FOLDER}/kept` back by hand, without the ending `.original`, and delete `{INSTALL_FOLDER}`"
+                    "try again with the newest installer. To remove the fork by hand instead, \
+                     move the files in `{INSTALL_FOLDER}/kept` back into the game's folder, \
+                     remove `.original` from the end of their names, and delete `{INSTALL_FOLDER}`"
                 ))
         })?;
         Ok(Some((record, Digest::of(&bytes))))

@@ -69,18 +69,20 @@ impl Place {
             return Ok(None);
         };
         let size = read::mode_and_size(location)?.map(|(_, size)| size);
-        let reinstall = "get the fork for your version of the game; if you or a mod changed this file, put the original back";
+        let reinstall = "get the release of the fork that was made for your version of the game. \
+            If you or a mod changed this file, put the original back and try again";
         let (message, help) = match digest {
             Some(digest) if (digest, size) == (needed.digest, Some(needed.size)) => {
                 return Ok(None);
             }
             None => (
-                "the fork needs this file of the game, and it is missing",
+                "the fork needs this file from the game, but it is missing",
                 "check that this is the game's folder, and that the game is completely installed",
             ),
             Some(_) if self.installed.is_some() && !self.is_ours() => (
                 "this file has changed since the fork was installed",
-                "if the game was updated, get the fork for the new version; if you edited the file, remove the fork first, which gives you the original",
+                "if the game was updated, get the release of the fork for the new version. If you \
+                 edited the file, remove the fork first, which gives you the original file",
             ),
             Some(_) => (
                 "this file differs from the one in the version of the game that the fork was made for",
@@ -151,7 +153,10 @@ pub fn survey(store: &Store, record: &Record, manifest: &Manifest) -> Result<Vec
         let error = OTHER_GAME.error(format!("the game is not in {}", store.root.display()));
         return Err(error
             .in_file(&first.path)
-            .help(format!("name the folder that has `{}` in it", first.path))
+            .help(format!(
+                "give the path of the game's folder, which is the folder that contains `{}`",
+                first.path
+            ))
             .into());
     }
     let mismatches = collect_all(places.iter().map(Place::mismatch))?;
@@ -173,22 +178,31 @@ fn refuse_bad_names(store: &Store, names: &[&TreePath]) -> Result<()> {
     let mut objections: Vec<(&TreePath, String)> = Vec::new();
     for &name in names {
         match windows_objection(name).filter(|_| cfg!(windows)) {
-            Some(why) => objections.push((name, format!("Windows cannot hold it, since {why}"))),
-            None if is_reserved(name) => {
-                objections.push((name, "that name is reserved for the patcher".to_owned()))
-            }
+            Some(why) => objections.push((
+                name,
+                format!("Windows does not allow that name, since {why}"),
+            )),
+            None if is_reserved(name) => objections.push((
+                name,
+                "that name is reserved for patcher's own files".to_owned(),
+            )),
             None => {}
         }
     }
     if store.ignores_case() {
         let twins = case_collisions(names.iter().copied()).into_iter();
-        objections.extend(
-            twins.map(|(other, name)| (name, format!("this disk cannot tell it from `{other}`"))),
-        );
+        objections.extend(twins.map(|(other, name)| {
+            (
+                name,
+                format!("this disk treats that name as the same as `{other}`"),
+            )
+        }));
     }
     let errors = objections.into_iter().map(|(name, why)| {
-        let error = BAD_PACK.error(format!("the pack has a file `{name}`, and {why}"));
-        error.help("tell the fork's authors")
+        let error = BAD_PACK.error(format!(
+            "the pack contains a file named `{name}`, but {why}"
+        ));
+        error.help("report this to the fork's authors")
     });
     Failure::unless_empty(errors.collect())
 }
@@ -200,10 +214,10 @@ fn refuse_links<'a>(store: &Store, written: impl Iterator<Item = &'a TreePath>) 
         .filter(|folder| path::is_link(&store.root.join(folder)));
     let errors = links.map(|link| {
         let error = IN_THE_WAY
-            .error("the fork has files in this folder, but it is a link to another place");
+            .error("the fork has files in this folder, but the folder is a link to somewhere else");
         error
             .in_file(link)
-            .help("put the real folder there, then try again")
+            .help("replace the link with the real folder, then try again")
     });
     Failure::unless_empty(errors.collect())
 }

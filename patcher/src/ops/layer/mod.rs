@@ -65,7 +65,10 @@ fn index_in(setup: &Setup, plan: &[Planned], name: &str) -> Result<usize> {
     setup.stack(&Selection::default())?.0.named(name)?;
     Err(USAGE
         .error(format!("`{name}` cannot be used here"))
-        .help("name another of the fork's own layers")
+        .help(
+            "give the name of another of the fork's own layers, as `patcher layer list` shows \
+             them. It cannot be a mod, or the layer that you are moving or squashing",
+        )
         .into())
 }
 
@@ -157,8 +160,10 @@ pub fn squash(workspace: &Workspace, name: &str, into: Option<&str>) -> Result<V
         let squashed = plan.remove(index);
         let lowest = || {
             USAGE
-                .error(format!("no layer lies below `{name}`"))
-                .help("name one with `--into`")
+                .error(format!(
+                    "`{name}` is the first layer, so there is no layer below it to squash it into"
+                ))
+                .help("pass `--into LAYER` to choose the layer that gets its changes")
                 .into()
         };
         let target = into.map_or_else(
@@ -205,11 +210,19 @@ pub fn remove(workspace: &Workspace, name: &str, removal: Removal) -> Result<Rem
             .map(|(key, _)| key);
         if plan.is_empty() || key.is_some() {
             let (role, help) = match key.filter(|_| !plan.is_empty()) {
-                Some(key) => ("default", format!("change `{key}` in `patcher.toml` first")),
-                None => ("only", "add another first".to_owned()),
+                Some(key) => (
+                    "default",
+                    format!("set `{key}` in `patcher.toml` to a different layer, then try again"),
+                ),
+                None => (
+                    "only",
+                    "add another layer with `patcher layer new`, then try again".to_owned(),
+                ),
             };
             return Err(USAGE
-                .error(format!("`{name}` is the {role} layer"))
+                .error(format!(
+                    "cannot remove `{name}`, because it is the fork's {role} layer"
+                ))
                 .help(help)
                 .into());
         }
@@ -221,10 +234,10 @@ pub fn remove(workspace: &Workspace, name: &str, removal: Removal) -> Result<Rem
                 .flatten()
                 .any(|file| snapshot.rules.stack[file.layer].name == name)
         {
-            let help =
-                "pass `--force` to drop its changes, or keep them with `patcher layer squash`";
+            let help = "pass `--force` to remove the layer together with its changes. To keep the \
+                changes, run `patcher layer squash`, which moves them into another layer";
             return Err(NOT_EMPTY
-                .error(format!("layer `{name}` holds changes"))
+                .error(format!("layer `{name}` still contains changes"))
                 .in_file(&folder)
                 .help(help)
                 .into());

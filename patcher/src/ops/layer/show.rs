@@ -35,8 +35,12 @@ pub fn show(
             .chain(snapshot.layer_files.keys())
             .any(|path| place.holds(path))
         {
-            let error = USAGE.error(format!("`{text}` names no file of the tree"));
-            return Err(error.help("give its path from the current folder").into());
+            let error = USAGE.error(format!("`{text}` does not match any file in the tree"));
+            return Err(error
+                .help(
+                    "give the path of a file or folder in the tree, relative to the current folder",
+                )
+                .into());
         }
     }
     if places.is_empty() {

@@ -29,8 +29,11 @@ pub fn take(
 ) -> Result<Extracted> {
     if from == Some(into) {
         return Err(USAGE
-            .error("`--from` and `--into` name the same layer")
-            .help("name the layer that is to get the changes")
+            .error("`--from` and `--into` specify the same layer")
+            .help(
+                "pass `--from` the layer that has the changes now, and `--into` the layer that \
+                 should get them",
+            )
             .into());
     }
     let intent = Intent {
@@ -39,9 +42,15 @@ pub fn take(
     };
     let ((stack, routed), committed) = workspace.transact(intent, |draft| {
         let (setup, working) = (draft.setup()?, draft.working()?);
-        let (snapshot, mut places) = (&working.snapshot, working.places(&setup, folder, texts, "take changes from")?);
+        let (snapshot, mut places) = (
+            &working.snapshot,
+            working.places(&setup, folder, texts, "take changes from")?,
+        );
         if places.is_empty() {
-            places.push(Place { path: None, lines: None });
+            places.push(Place {
+                path: None,
+                lines: None,
+            });
         }
         let take = Take {
             rules: &snapshot.rules,
@@ -55,16 +64,35 @@ pub fn take(
         let is_named = |path: &TreePath| places.iter().any(|place| place.holds(path));
         let mut groups = snapshot.patched_groups();
         groups.retain(|group| group.iter().any(is_named));
-        let Taken { routed, amended } = draft.rewrite("Moving", &groups, |_, sources| take.family(sources))?;
+        let Taken { routed, amended } =
+            draft.rewrite("Moving", &groups, |_, sources| take.family(sources))?;
         if routed.is_empty() {
-            let whose = from.map_or(format!("no layer but `{into}` has a"), |name| format!("`{name}` has no"));
-            let help = format!("`patcher blame` shows who wrote each line; an edit goes there with `patcher extract-patches PLACE --layer {into}`");
-            let place = if texts.is_empty() { String::new() } else { format!(" at {}", texts.join(", ")) };
-            let matching = pattern.map(|pattern| format!(" with a line that matches `{pattern}`")).unwrap_or_default();
-            return Err(NOTHING.error(format!("{whose} change{place}{matching}")).help(help).into());
+            let whose = from.map_or(format!("no layer other than `{into}` has a"), |name| {
+                format!("layer `{name}` has no")
+            });
+            let help = format!(
+                "run `patcher blame FILE` to see which layer wrote each line. If the change is an \
+                 edit that you have not extracted yet, run \
+                 `patcher extract-patches FILE:LINES --layer {into}` instead"
+            );
+            let place = if texts.is_empty() {
+                String::new()
+            } else {
+                format!(" at {}", texts.join(", "))
+            };
+            let matching = pattern
+                .map(|pattern| format!(" with a line that matches `{pattern}`"))
+                .unwrap_or_default();
+            return Err(NOTHING
+                .error(format!("{whose} change{place}{matching}"))
+                .help(help)
+                .into());
         }
         if !amended.is_empty() {
-            draft.plan_tree(TreePlan::Update { force: false, conflicts: false });
+            draft.plan_tree(TreePlan::Update {
+                force: false,
+                conflicts: false,
+            });
         }
         Ok((snapshot.rules.stack.clone(), routed))
     })?;
@@ -90,9 +118,14 @@ fn numbered_texts(working: &WorkingCopy, places: &[Place]) -> Result<BTreeMap<Tr
 }
 
 fn parted_from_marker(violations: Vec<Diagnostic>, _: &Rules) -> Vec<Diagnostic> {
-    let help = "name a change together with its marker, and a block from `start` to `end`; or first give each part a marker of its own";
+    let help = "move a change together with its marker, and a marked block as a whole, from its \
+        `start` to its `end`. To split them up, first give each part a marker of its own";
     violations
         .into_iter()
-        .map(|violation| violation.note("it would be so after the move").help(help))
+        .map(|violation| {
+            violation
+                .note("this problem would appear after the move")
+                .help(help)
+        })
         .collect()
 }

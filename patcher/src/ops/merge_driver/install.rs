@@ -43,12 +43,16 @@ pub fn install(workspace: &Workspace) -> Result<String> {
             if !git::is_in_repository(root) {
                 return Err(USAGE
                     .error("the fork is not in a git repository")
-                    .help("run `git init` first")
+                    .help("run `git init` first, then try again")
                     .into());
             }
             git::set_locally(root, &settings).map_err(|why| {
-                let error = IO.error("cannot change the repository's config").note(why);
-                error.help("remove the cause, then try again").into()
+                let error = IO
+                    .error("cannot change the git repository's configuration")
+                    .note(why);
+                error
+                    .help("fix the problem that git reports, then try again")
+                    .into()
             })
         },
     )?;

@@ -85,8 +85,9 @@ pub fn run(files: &Handover, name: &str, feedback: &Feedback) -> Result<MergedAs
     let parsed = in_layer.and_then(|location| match location.parse(&versions) {
         Ok(patches) => Some((location, patches)),
         Err(failure) => {
-            let warning = NEEDS_CHECK
-                .warning("a version of this patch cannot be read, so it was merged as text");
+            let warning = NEEDS_CHECK.warning(
+                "one version of this patch cannot be read, so it was merged as plain text",
+            );
             let warning = warning.in_file(location.file()).note(&failure.0[0].message);
             feedback.report(warning.help("run `patcher repair` after the merge"));
             None
@@ -133,7 +134,8 @@ impl PatchSite {
                 .and_then(|document| Settings::read(document, root));
             let Ok(settings) = settings else {
                 let warning = NEEDS_CHECK.warning(
-                    "the settings cannot be read, so this fork's patches are merged as text",
+                    "`patcher.toml` cannot be read, so this fork's patches are merged as plain \
+                     text",
                 );
                 feedback.report(
                     warning
@@ -198,18 +200,21 @@ impl PatchSite {
         let checks = [
             (
                 combined.has_both_descriptions,
-                "both branches changed the same lines of the description, so it now holds both versions",
+                "both branches changed the same lines of this patch's description, so it now \
+                 contains both versions",
                 "edit the text at the top of the patch",
             ),
             (
                 combined.is_approximate,
-                "the other branch has another version of the game or of a lower layer, so this patch may no longer apply",
+                "the other branch has a different version of the game or of a lower layer, so \
+                 this patch may no longer apply",
                 "run `patcher repair` after the merge",
             ),
             (
                 combined.changes_nothing,
-                "between them the branches undid all that this patch did",
-                "remove it with `git rm` after the merge",
+                "together, the two branches undid all the changes in this patch, so it no longer \
+                 does anything",
+                "remove the patch with `git rm` after the merge",
             ),
         ];
         for (_, message, help) in checks.into_iter().filter(|(applies, ..)| *applies) {
@@ -221,8 +226,9 @@ impl PatchSite {
                 self.target
             ));
             let steps = format!(
-                "run `patcher repair` and `patcher bootstrap --conflicts`, resolve the markers in `{}/{}`, \
-                 run `patcher extract-patches`, then `git add` the patches",
+                "run `patcher repair`, then `patcher bootstrap --conflicts`, and resolve the \
+                 conflict markers in `{}/{}`. Then run `patcher extract-patches`, and `git add` \
+                 the patches",
                 self.settings.tree, self.target
             );
             feedback.report(error.in_file(self.file()).help(steps));
@@ -298,14 +304,12 @@ fn merge_as_settings(
     .ok()?;
     if merged.ordered.len() > 1 {
         let warning = NEEDS_CHECK.warning(format!(
-            "both branches added layers at one place, and their order is now {}",
+            "both branches added layers at the same position, and they are now in this order: {}",
             merged.ordered.join(", ")
         ));
-        feedback.report(
-            warning.in_file(name).help(
-                "run `patcher repair` after the merge; `patcher layer move` changes the order",
-            ),
-        );
+        feedback.report(warning.in_file(name).help(
+            "run `patcher repair` after the merge. To change the order, run `patcher layer move`",
+        ));
     }
     Some(bytes)
 }
@@ -318,23 +322,23 @@ fn merge_as_text(
     feedback: &Feedback,
 ) -> Result<Vec<u8>> {
     let conflict = CONFLICT
-        .error("the two branches' versions of this file conflict as text")
+        .error("this file was merged as plain text, and the two branches' changes to it conflict")
         .in_file(name);
     if versions.iter().any(|version| version.contains(&0)) {
-        feedback.report(
-            conflict.help(
-                "it cannot hold markers, so ours was kept: choose a version, then `git add` it",
-            ),
-        );
+        feedback.report(conflict.help(
+            "choose one version of the file, then `git add` it. A binary file cannot contain \
+             conflict markers, so the version that git calls \"ours\" was kept",
+        ));
         return Ok(versions[1].clone());
     }
     let (merged, is_clean) = git::merge_text(paths).map_err(|why| {
         IO.error(format!("cannot merge this file: {why}"))
             .in_file(name)
-            .help("merge it by hand")
+            .help("merge the file by hand, then `git add` it")
     })?;
     if !is_clean {
-        feedback.report(conflict.help("resolve the markers in the file, then `git add` it"));
+        feedback
+            .report(conflict.help("resolve the conflict markers in the file, then `git add` it"));
     }
     Ok(merged)
 }

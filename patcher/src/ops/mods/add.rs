@@ -74,7 +74,7 @@ fn already_installed(old: &Mod) -> Diagnostic {
     let version = old
         .manifest
         .as_ref()
-        .map(|manifest| format!(", in version {}", manifest.version));
+        .map(|manifest| format!(" (version {})", manifest.version));
     INSTALLED
         .error(format!(
             "the mod `{}` is already installed{}",
@@ -82,5 +82,8 @@ fn already_installed(old: &Mod) -> Diagnostic {
             version.unwrap_or_default()
         ))
         .in_file(folder_of(&old.name))
-        .help("pass `--replace`, which saves the installed one under `.patcher/` first")
+        .help(
+            "pass `--replace` to replace it. The installed version is first saved under \
+             `.patcher/`",
+        )
 }

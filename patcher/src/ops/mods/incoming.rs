@@ -53,7 +53,10 @@ impl IncomingMod {
             if !source.contains(':') || Path::new(source).is_absolute() {
                 let error = USAGE.error(format!("there is no file or folder `{source}`"));
                 return Err(error
-                    .help("name a mod's folder, its archive, or a git URL")
+                    .help(
+                        "give the path of a mod's folder or archive, or the URL of its git \
+                         repository",
+                    )
                     .into());
             }
             let (url, rev) = source.rsplit_once('#').unwrap_or((source, "HEAD"));
@@ -96,7 +99,8 @@ impl IncomingMod {
             .fetcher()
             .latest_commit(url, commit.unwrap_or(rev))
             .and_then(|commit| Ok((setup.fetcher().fetch(&source, Some(&commit))?, Some(commit))));
-        let help = "check the URL, which must be a git repository's; download an archive first";
+        let help = "check that the URL points to a git repository. If it points to an archive, \
+            download the archive and give its path instead";
         (self.folder, self.commit) = fetched.map_err(|failure| reworded(failure, help))?;
         Ok(())
     }
@@ -109,7 +113,7 @@ impl IncomingMod {
             |failure| {
                 reworded(
                     failure,
-                    "nothing was installed; ask the mod's author for a sound archive",
+                    "ask the mod's author for a working archive. Nothing has been installed",
                 )
             },
         )
@@ -144,12 +148,16 @@ impl IncomingMod {
             1 => return Ok(mods.remove(0)),
             0 => (
                 "no mod".to_owned(),
-                "a mod has a `mod.toml` at its top, or in one folder there",
+                "check that this is a mod. It must have a `mod.toml` in its top folder, or in one \
+                 folder directly below that",
             ),
-            many => (format!("{many} mods"), "add their folders one by one"),
+            many => (
+                format!("{many} mods"),
+                "run `patcher mod add` on the folder of each mod separately",
+            ),
         };
         Err(NOT_A_MOD
-            .error(format!("`{}` holds {what}", self.name))
+            .error(format!("`{}` contains {what}", self.name))
             .help(help)
             .into())
     }

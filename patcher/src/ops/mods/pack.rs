@@ -24,9 +24,13 @@ pub fn pack(setup: &Setup, name: &str, destination: &Path) -> Result<Packed> {
     };
     let folder = setup.root().join(folder_of(name));
     if real_path(&archive).starts_with(real_path(&folder)) {
-        let error =
-            USAGE.error("the archive would lie inside the mod, and so be part of the next one");
-        return Err(error.help("name another place with `--output`").into());
+        let error = USAGE.error(
+            "the archive would be written inside the mod's folder, so it would be included the \
+             next time that the mod is packed",
+        );
+        return Err(error
+            .help("pass `--output` with a path outside the mod's folder")
+            .into());
     }
     let listing = contents::list(setup, &folder, &folder_of(name))?;
     write::replace(&archive, archive::zipped(name, &listing)?)?;

@@ -33,13 +33,14 @@ pub fn remove(workspace: &Workspace, names: &[String]) -> Result<Option<String>>
                 .collect();
             if !dependents.is_empty() {
                 let error = NEEDED.error(format!(
-                    "the mod `{name}` is needed by {}",
+                    "cannot remove the mod `{name}`, because it is needed by {}",
                     list_some(dependents)
                 ));
                 return Err(error
                     .in_file(folder_of(name))
                     .help(format!(
-                        "name those too, or run `patcher mod disable {name}`"
+                        "remove the mods that need it in the same command. To switch it off \
+                         instead, run `patcher mod disable {name}`"
                     ))
                     .into());
             }

@@ -63,7 +63,7 @@ pub fn create(workspace: &Workspace, name: &str, start: Start) -> Result<Created
 fn first_files(setup: &Setup, name: &str, start: Start) -> Result<FileMap> {
     let is_portable = TreePath::parse(name).is_ok_and(|path| windows_objection(&path).is_none());
     if !manifest::is_name(name) || name.contains(char::is_uppercase) || !is_portable {
-        let error = USAGE.error(format!("`{name}` cannot be a new mod's name"));
+        let error = USAGE.error(format!("`{name}` is not a valid name for a new mod"));
         return Err(error
             .help("use lower-case letters, digits, `-` and `_`, as in `tall-trees`")
             .into());
@@ -79,8 +79,10 @@ fn first_files(setup: &Setup, name: &str, start: Start) -> Result<FileMap> {
     };
     if let Some((key, scaffold)) = setting {
         let scaffold = scaffold.as_ref().ok_or_else(|| {
-            let error = USAGE.error("this fork has no template for such a mod");
-            error.help(format!("set `{key}` under `[mods]` in `patcher.toml`"))
+            let error = USAGE.error("this fork has no template for this kind of mod");
+            error.help(format!(
+                "set `{key}` under `[mods]` in `patcher.toml` to the folder of a template"
+            ))
         })?;
         // The prefix keeps any name clear of Rust's keywords, and of the crates that the fork uses.
         let package = Some(format!("mod-{name}"));

@@ -65,12 +65,15 @@ pub fn bring(
             .collect();
         if !unrecorded.is_empty() {
             let error = USAGE.error(format!(
-                "`{}` records no source of {}",
+                "`{}` does not list a source for {}",
                 roster::name(),
                 list_some(unrecorded)
             ));
             return Err(error
-                .help("install it with `patcher mod add SOURCE --replace`, which records it")
+                .help(
+                    "install each mod with `patcher mod add SOURCE --replace`, which adds its \
+                     source to that file",
+                )
                 .into());
         }
         recorded.retain(|name, _| names.is_empty() || names.contains(name));
@@ -95,7 +98,8 @@ pub fn bring(
             .map_err(|failure| {
                 failure.map(|error| {
                     error.note(format!(
-                        "that is the source of `{name}` in `{}`",
+                        "this happened while fetching the mod `{name}` from the source that `{}` \
+                         lists for it",
                         roster::name()
                     ))
                 })
@@ -137,16 +141,21 @@ fn take(
     };
     if new.name != name || aim == Aim::Recorded && origin.hash != recorded.hash {
         let error = SOURCE_CHANGED.error(format!(
-            "`{}` now holds other files than the recorded `{name}` {}: it has `{}` {}",
+            "the files at `{}` have changed since `{name}` {} was added from there. That source \
+             now contains `{}` {}",
             incoming.name, recorded.version, new.name, new.version
         ));
         let help = format!(
-            "nothing was installed; if you trust the change, run `patcher mod update {name}`"
+            "if you trust the change, run `patcher mod update {name}` to install the new files. \
+             Nothing has been installed"
         );
         let help = if new.name == name {
             help
         } else {
-            format!("nothing was installed; run `patcher mod remove {name}`, and add it anew")
+            format!(
+                "run `patcher mod remove {name}`, then add the mod again with `patcher mod add`. \
+                 Nothing has been installed"
+            )
         };
         return Err(error.in_file(roster::name()).help(help).into());
     }
@@ -170,15 +179,19 @@ fn take(
             format!("update {name}")
         };
         let changed = CHANGED_HERE
-            .error(format!("the patches of `{name}` have changed since it was installed, as by an extract or a rebase"))
+            .error(format!(
+                "the patches of the mod `{name}` have changed since it was installed, for example \
+                 through `patcher extract-patches` or `patcher rebase`"
+            ))
             .in_file(folder_of(name))
-            .help(format!("`patcher mod {command} --force` saves them under `.patcher/saved/`, and installs the source's"));
+            .help(format!(
+                "run `patcher mod {command} --force` to replace them with the patches from the \
+                 mod's source. Your versions are first saved under `.patcher/saved/`"
+            ));
         if aim == Aim::Recorded && old.is_some_and(|old| old.version == new.version) {
-            draft.report(
-                changed
-                    .with_severity(Severity::Warning)
-                    .note("it has the recorded version, and is kept"),
-            );
+            draft.report(changed.with_severity(Severity::Warning).note(
+                "the installed mod already has the right version number, so it is left as it is",
+            ));
             return Ok(None);
         }
         return Err(changed.note("nothing was installed").into());

@@ -79,11 +79,13 @@ pub fn list(setup: &Setup) -> Result<Vec<Description>> {
         .keys()
         .filter(|name| !catalog.mods.contains_key(*name))
     {
-        let warning = NOT_A_MOD.warning(format!("the mod `{name}` is recorded, and not installed"));
+        let warning = NOT_A_MOD.warning(format!(
+            "the mod `{name}` is listed in this file, but it is not installed"
+        ));
         setup.files.feedback.report(
             warning
                 .in_file(roster::name())
-                .help("run `patcher mod sync`"),
+                .help("run `patcher mod sync` to install it"),
         );
     }
     for stray in &catalog.strays {
@@ -165,7 +167,8 @@ pub(super) fn read_and_warn(setup: &Setup) -> Result<Catalog> {
         .filter(|_| setup.settings.mods.game_version.is_none())
     {
         let warning = UNCHECKED.warning(format!(
-            "the mod `{}` names versions of the game, and the fork states none",
+            "the mod `{}` requires certain versions of the game, but that cannot be checked, \
+             because the fork does not specify its game version",
             each.name
         ));
         setup.files.feedback.report(

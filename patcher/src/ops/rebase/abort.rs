@@ -17,13 +17,17 @@ pub fn abort(workspace: &Workspace) -> Result<Option<String>> {
         let (setup, working) = (draft.setup()?, draft.working()?);
         let shelved = Shelf::Tree.list(draft.files())?;
         rebase_record::clear(draft)?;
-        let (Ok(record), Some(during)) = (RebaseRecord::read(&workspace.store), stored_state(&setup)) else {
+        let (Ok(record), Some(during)) =
+            (RebaseRecord::read(&workspace.store), stored_state(&setup))
+        else {
             let warning = STALE.warning(
-                "the rebase is ended, but its record is damaged or another release's, so the tree is as it was",
+                "the rebase was aborted, but the tree could not be put back, because the saved \
+                 information about the rebase is damaged or comes from another release of patcher",
             );
-            draft.report(
-                warning.help("run `patcher bootstrap --force` to set the tree's edits aside and generate it again"),
-            );
+            draft.report(warning.help(
+                "run `patcher bootstrap --force`, which backs up the edits in the tree and \
+                 generates it again",
+            ));
             return Ok(None);
         };
         let saved = draft.back_up(None, working.entries_at(working.edited(&during.files)?));

@@ -109,14 +109,15 @@ fn layers_in_use(snapshot: &Snapshot) -> BTreeSet<&str> {
 /// Generates the draft's tree, and fails unless all of its layers apply.
 pub fn generate(draft: &mut Draft) -> Result<Arc<ProofReport>> {
     let proof = draft.generate()?;
-    let explain = |problem: Diagnostic| {
-        match problem.note("it would be so on the new baseline") {
-        clash if clash.code == MOD_CLASH => {
-            clash.help("disable one of the two, bootstrap and rebase again; then mend it from `patcher bootstrap --conflicts --with MOD`")
-        }
-        problem => problem,
-    }
-    };
+    let explain =
+        |problem: Diagnostic| match problem.note("this problem would appear on the new baseline") {
+            clash if clash.code == MOD_CLASH => clash.help(
+                "disable one of the two mods with `patcher mod disable MOD`, run \
+                 `patcher bootstrap`, and rebase again. Afterwards, run \
+                 `patcher bootstrap --conflicts --with MOD` to fix that mod in the tree",
+            ),
+            problem => problem,
+        };
     proof
         .generation
         .require_applied()

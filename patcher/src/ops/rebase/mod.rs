@@ -200,10 +200,12 @@ fn refuse_if_parked(setup: &Setup) -> Result<()> {
         return Ok(());
     }
     let error = NOT_READY
-        .error("conflicts of the last rebase are still parked")
+        .error(
+            "the last rebase still has conflicts that `patcher rebase --park` set aside for later",
+        )
         .note(list_some(parked));
     Err(error
-        .help("finish each as its `.conflict` file says, and remove it")
+        .help("resolve each conflict as its `.conflict` file describes, then delete that file")
         .into())
 }
 
@@ -213,12 +215,19 @@ fn baselines_changed(old_lock: &Lock, snapshot: &Snapshot, chosen: Option<usize>
     let is_other = |&(index, baseline): &(usize, _)| {
         chosen.is_some_and(|chosen| chosen != index) && !locked.contains(baseline)
     };
-    let errors = named.iter().enumerate().filter(is_other).map(|(_, baseline)| {
-        BASELINE_CHANGED
-            .error(format!("baseline `{}` has changed too", baseline.name))
-            .in_file(LOCK_FILE)
-            .help("restore it, or run `patcher rebase` with no other argument to move every baseline that changed")
-    });
+    let errors = named
+        .iter()
+        .enumerate()
+        .filter(is_other)
+        .map(|(_, baseline)| {
+            BASELINE_CHANGED
+                .error(format!("baseline `{}` has changed too", baseline.name))
+                .in_file(LOCK_FILE)
+                .help(
+                    "undo the change to that baseline. To move to all the changed baselines at \
+                     once, run `patcher rebase` without arguments",
+                )
+        });
     Failure::unless_empty(errors.collect()).map(|()| *locked != named)
 }
 
@@ -244,8 +253,15 @@ fn unedited_state(setup: &Setup, working: &WorkingCopy, old: &OldBaseline) -> Re
         return Ok(state);
     }
     let error = NOT_READY
-        .error(format!("the tree has unextracted edits in {}", count(edited.len(), "file")))
+        .error(format!(
+            "the tree has unextracted edits in {}",
+            count(edited.len(), "file")
+        ))
         .note(list_some(edited))
-        .help("on the old baseline, run `patcher extract-patches`, or `patcher bootstrap --force` to set them aside");
+        .help(
+            "run `patcher extract-patches` to keep the edits, or `patcher bootstrap --force` to \
+             back them up and discard them. Both commands need the old baseline, so put it back \
+             first if you have already changed it",
+        );
     Err(error.into())
 }

@@ -124,10 +124,13 @@ fn edits(
     before: &State,
     kept: &BTreeSet<TreePath>,
 ) -> Result<TreeEdits> {
-    let help = format!("undo that change; or {START_AGAIN}");
+    let help = format!("put back what was deleted. If you cannot, {START_AGAIN}");
     let gone = || {
         STALE
-            .error("the tree that the rebase wrote, or the record of it, is gone")
+            .error(
+                "the tree that the rebase wrote is gone, or patcher's information about that tree \
+                 is missing",
+            )
             .help(&help)
     };
     let written = &working.state.as_ref().ok_or_else(gone)?.files;
@@ -167,8 +170,14 @@ fn edits(
         is_in_conflict(path) || matches!(outcomes.get(*path), Some(Reconciled::Clash(..)))
     });
     let errors = unmergeable.map(|path| {
-        let error = STALE.error("this file is from before the rebase, which was interrupted or has new changes for it, and the two do not merge");
-        error.in_file(merged.snapshot.rules.tree_file(path)).help(START_AGAIN)
+        let error = STALE.error(
+            "this file is still the version from before the rebase, and it cannot be merged with \
+             the rebased version. Either the rebase was interrupted, or it now has new changes \
+             for the file",
+        );
+        error
+            .in_file(merged.snapshot.rules.tree_file(path))
+            .help(START_AGAIN)
     });
     Failure::unless_empty(errors.collect())?;
     let mut wanted = working.wanted(&outcomes);
@@ -243,8 +252,15 @@ impl Resumption<'_> {
             if let Some(source) = conflict.family.iter().find(is_its_source) {
                 let file = rules.tree_file(&conflict.path);
                 let error = LEAK
-                    .error(format!("half or more of this file is the game's `{source}`, which upstream has deleted, so a layer would hold it whole"))
-                    .help("delete the file, or keep only your own lines in it; or run `patcher rebase --park` with the conflict open");
+                    .error(format!(
+                        "upstream has deleted the game's `{source}`, and half or more of this \
+                         file comes from it. Keeping the file would copy the game's closed source \
+                         into a layer"
+                    ))
+                    .help(
+                        "delete the file, or keep only your own lines in it. To set the conflict \
+                         aside for later, leave it unresolved and run `patcher rebase --park`",
+                    );
                 errors.push(error.in_file(file));
             }
         }

@@ -117,7 +117,7 @@ pub fn stop(
             .is_none_or(|file| !names.contains(file))
     });
     errors.extend(unmarked.map(|violation| {
-        violation.help("put the marker right in the tree, then run `patcher rebase --continue`")
+        violation.help("fix the marker in the tree, then run `patcher rebase --continue`")
     }));
     for error in errors {
         draft.report(match draft.is_dry_run() {
@@ -147,17 +147,20 @@ fn error_of(conflict: &ConflictedFile, replayed: Option<Replayed>, rules: &Rules
         return error.unwrap_or_else(|| conflict.headline(rules));
     };
     let error = match conflict.error(file.as_ref(), false, rules) {
-        Some(open) => open.note(format!("the file has your earlier resolution of {}", count(resolved, "other conflict"))),
+        Some(open) => open.note(format!("your earlier resolution of {} has been applied to this file", count(resolved, "other conflict"))),
         None => conflict.headline(rules).note(match file {
-            Some(_) => "you have resolved this before, and the tree has that resolution",
-            None => "you have resolved this before by deleting the file, so the tree lacks it",
+            Some(_) => "you have resolved this conflict before, and the same resolution has been \
+                applied in the tree",
+            None => "you have resolved this conflict before by deleting the file, so it has been \
+                deleted again",
         }).help(format!(
-            "read it, then run `patcher rebase --continue`; `patcher restore {}` brings the conflict back",
+            "check the result, then run `patcher rebase --continue`. To bring the conflict back, \
+             run `patcher restore {}`",
             Vec::from_iter(conflict.paths().map(|path| rules.tree_file(path))).join(" ")
         )),
     };
     if is_partial {
-        error.note("some of your earlier edits of this file no longer fit, and were left out")
+        error.note("some of your earlier edits to this file no longer apply, so they were left out")
     } else {
         error
     }

@@ -27,7 +27,9 @@ pub fn changed_meanwhile(files: impl IntoIterator<Item = impl Display>) -> Failu
     STALE
         .error("the baseline, the layers or the settings have changed since the rebase began")
         .note(format!("the difference is in {}", list_some(files)))
-        .help(format!("undo that change; or {START_AGAIN}"))
+        .help(format!(
+            "undo that change. If you want to keep it, {START_AGAIN}"
+        ))
         .into()
 }
 
@@ -76,7 +78,7 @@ pub fn restore(draft: &mut Draft, record: &RebaseRecord, merge: &StoredMerge) ->
     }
     let (unmerged, lock) = (draft.snapshot()?, Lock::parse(&merge.new_lock)?);
     let mut changed: Vec<String> = differing(&layer_files(&unmerged), &merge.old_layers)
-        .map(|(layer, name)| format!("{name} of layer {layer}"))
+        .map(|(layer, name)| format!("`{name}` in layer `{layer}`"))
         .collect();
     if unmerged.lock.as_deref().map(Digest::of) != merge.old_lock {
         changed.push(LOCK_FILE.to_owned());

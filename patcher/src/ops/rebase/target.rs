@@ -24,15 +24,16 @@ pub fn choose(settings: &Settings, name: Option<&str>) -> Result<usize> {
             baselines
                 .iter()
                 .position(|baseline| baseline.name() == name),
-            format!("there is no baseline `{name}`"),
+            format!("there is no baseline named `{name}`"),
         ),
         None => (
             (baselines.len() == 1).then_some(0),
-            "the fork has several baselines".to_owned(),
+            "the fork has several baselines, and the command does not say which one to rebase"
+                .to_owned(),
         ),
     };
     let help = format!(
-        "pass `--name` with one of {}",
+        "pass `--name` with one of these names: {}",
         list_some(baselines.iter().map(Baseline::name))
     );
     found.ok_or_else(|| USAGE.error(message).help(help).into())
@@ -89,11 +90,16 @@ pub fn open(draft: &mut Draft, index: usize, onto: &str, from: &Path) -> Result<
         }
         Source::Path(_) | Source::Archive { .. } | Source::Command { .. } | Source::Fork { .. } => {
             let error = USAGE.error(format!(
-                "`--onto` cannot name a new release of `{}`",
+                "`--onto` cannot be used with the baseline `{}`, because of how `patcher.toml` \
+                 defines it",
                 baseline.name()
             ));
             return Err(error
-                .help("put it in `patcher.toml`, or in the folder that is named there, and run `patcher rebase` without `--onto`")
+                .help(
+                    "point the baseline's settings in `patcher.toml` at the new release, or put \
+                     the new release in the folder that they specify. Then run `patcher rebase` \
+                     without `--onto`",
+                )
                 .into());
         }
     };
@@ -119,11 +125,15 @@ pub fn apply(draft: &mut Draft, target: &Target) -> Result<()> {
         (TargetKind::Crate(package), Source::Crate { .. }) => ("crate", package),
         _ => {
             let error = STALE.error(format!(
-                "`{}` has become another kind of baseline since the rebase began",
+                "the baseline `{}` has been changed to a different kind of source since the \
+                 rebase began",
                 target.name
             ));
             return Err(error
-                .help("undo that change, or run `patcher rebase --abort`")
+                .help(
+                    "undo that change in `patcher.toml`. To give up the rebase instead, run \
+                     `patcher rebase --abort`",
+                )
                 .into());
         }
     };
@@ -172,7 +182,7 @@ fn scan_folder(setup: &Setup, baseline: &Baseline, name: &str, folder: &Path) ->
     let refuse = |why: &str| {
         Err(USAGE
             .error(format!("`{name}` {why}"))
-            .help("give `--onto` a folder that holds the new release")
+            .help("give `--onto` a separate folder that contains the new release of the game")
             .into())
     };
     if !path::is_folder(folder) {
@@ -190,12 +200,12 @@ fn scan_folder(setup: &Setup, baseline: &Baseline, name: &str, folder: &Path) ->
     let overlaps = |other: &Path| other.starts_with(folder) || folder.starts_with(other);
     if let Some(other) = written.find(|other| overlaps(&other.resolve(setup.root()))) {
         return refuse(&format!(
-            "holds or lies inside `{other}`, which the rebase changes"
+            "contains or is inside `{other}`, which the rebase changes"
         ));
     }
     let listing = setup.list(folder, name, Role::Baseline, baseline.mount.as_ref())?;
     if listing.is_empty() {
-        refuse("holds no files")
+        refuse("contains no files")
     } else {
         Ok(listing)
     }

@@ -74,13 +74,17 @@ pub fn label_conflicts(
             Result::Ok(())
         };
         if let Err(Failure(causes)) = name_all() {
-            let warning = NO_HISTORY
-                .warning("upstream's history cannot be read, so the conflicts name no commits");
+            let warning = NO_HISTORY.warning(
+                "upstream's git history cannot be read, so the conflicts do not show which \
+                 commits caused them",
+            );
             let warning = causes
                 .into_iter()
                 .map(|cause| cause.message)
                 .fold(warning, Diagnostic::note);
-            draft.report(warning.help("the conflicts can be resolved all the same"));
+            draft.report(warning.help(
+                "resolve the conflicts as usual. Only the information about the commits is missing",
+            ));
         }
     }
     Ok(notes)
@@ -190,7 +194,11 @@ fn label(
     }
     if sentences.len() > MOST_NAMED {
         sentences.truncate(MOST_NAMED);
-        sentences.push("the last marker of each further conflict names its commit".to_owned());
+        sentences.push(
+            "for each further conflict, the closing conflict marker in the file shows the \
+             upstream commit"
+                .to_owned(),
+        );
     }
     // A conflict that a check found may be about lines that upstream left alone.
     if sentences.is_empty() {

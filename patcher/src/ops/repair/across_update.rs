@@ -182,9 +182,17 @@ fn overridden_files(search: &mut Search, snapshot: &Snapshot, lock: &Lock) -> Ve
                 if is_whole && brought.content.digest() == file.entry.facts.digest {
                     let name = rules.layer_file(file.layer, &file.name);
                     let error = HIDES_UPDATE
-                        .error(format!("the branch replaces or deletes `{path}` as a whole, and the update has added or changed that file"))
+                        .error(format!(
+                            "the merged branch adds, replaces or deletes the whole file `{path}`, \
+                             which hides what a game update has since added or changed in that \
+                             file"
+                        ))
                         .in_file(&name)
-                        .help("compare the two, and make in the tree what the fork should have; this is reported until your next commit");
+                        .help(
+                            "compare the branch's version with the game's new version, and edit \
+                             the tree to get what the fork should have. This error is reported \
+                             until your next commit",
+                        );
                     errors.insert(name, error);
                 }
             }
@@ -215,8 +223,14 @@ fn merge_family(
             changed_layer_that_is_gone(search.repository, [start, tip], &rules.stack, group)
         {
             let warning = NEEDS_CHECK
-                .warning(format!("the branch changed this file in `{folder}`, which is no longer a layer, so its merge with the update is not made again"))
-                .help("undo the merge, move that work to a layer that stays with `patcher layer take` on the branch, and merge again");
+                .warning(format!(
+                    "the merged branch changed this file in `{folder}`, which is no longer a \
+                     layer, so its changes cannot be merged with the game update"
+                ))
+                .help(
+                    "undo the git merge. On the branch, run `patcher layer take` to move those \
+                     changes to a layer that still exists, then merge again",
+                );
             feedback.report(warning.in_file(rules.tree_file(group.first()?)));
             return None;
         }
@@ -271,8 +285,12 @@ fn merge_branches(
         )
     {
         let (layer, name) = changed_entries(&sources.entries, &merged.entries).pop_first()?;
-        let warning = NEEDS_CHECK.warning("this file's patches were edited after a merge with an update of the baseline, so that merge is not made again");
-        let help = "to have it made again, put the patches back as git left them, run `patcher repair`, and then make your edit in the tree";
+        let warning = NEEDS_CHECK.warning(
+            "this file's patches were edited after git merged them across a game update, so \
+             `patcher repair` does not redo that merge",
+        );
+        let help = "put the patches back as git left them, and run `patcher repair` to redo the \
+            merge. Then make your edit in the tree";
         feedback.report(warning.in_file(rules.layer_file(*layer, name)).help(help));
         return None;
     }
@@ -298,12 +316,18 @@ fn find_older(draft: &mut Draft, setup: &Setup, lock: Option<Lock>) -> Result<Op
             Ok(Some(Older { baseline, moves }))
         }
         Err(Failure(causes)) => {
-            let warning = NEEDS_CHECK.warning("a branch from before an update was merged, and the baseline that it was made for is not to be had");
+            let warning = NEEDS_CHECK.warning(
+                "a branch from before a game update was merged, but the baseline that it was made \
+                 for is not available",
+            );
             let warning = causes
                 .into_iter()
                 .flat_map(|cause| cause.notes)
                 .fold(warning, Diagnostic::note);
-            draft.feedback().report(warning.help("merge in a checkout whose tree was generated from that branch, and run `patcher repair` there"));
+            draft.feedback().report(warning.help(
+                "do the merge in a checkout whose tree was generated from that branch, and run \
+                 `patcher repair` there",
+            ));
             Ok(None)
         }
     }

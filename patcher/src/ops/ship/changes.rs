@@ -41,7 +41,9 @@ impl Comparison {
         if shipped.is_empty() {
             let error = CANNOT_SHIP
                 .error("no built file differs from the game's, so there is nothing to ship");
-            let help = "`game` must be the game without the fork, and `built` the folder that the fork's build fills";
+            let help = "check that `game` under `[ship]` (or `--game`) is the game without the \
+                fork, and that `built` (or `--built`) is the folder that the fork's build writes \
+                to";
             return Err(error.help(help).into());
         }
         Failure::unless_empty(clashes(game, &shipped))?;
@@ -62,9 +64,15 @@ fn without_link(name: &TreePath, file: &Listed) -> Result<Listed> {
             size,
         }),
         _ => Err(CANNOT_SHIP
-            .error("this built link leads to no file, and a pack holds only files")
+            .error(
+                "this link in the build does not point to a file, and a pack can only contain \
+                 files",
+            )
             .in_file(name)
-            .help("have the build put a copy there, or leave it out with `include` under `[ship]`")
+            .help(
+                "make the build write a copy instead of the link, or leave the link out with \
+                 `include` under `[ship]`",
+            )
             .into()),
     }
 }
@@ -86,12 +94,20 @@ fn clashes(game: &Files, shipped: &Files) -> Vec<Diagnostic> {
         Some((path, message))
     });
     let twins = case_collisions(game.keys().chain(added())).into_iter();
-    let twins = twins.filter(|(_, path)| !game.contains_key(*path)).map(|(other, path)| {
-        (path, format!("this name differs only in case from `{other}`, which Windows and macOS take for the same"))
-    });
+    let twins = twins
+        .filter(|(_, path)| !game.contains_key(*path))
+        .map(|(other, path)| {
+            (
+                path,
+                format!(
+                    "this name differs only in case from `{other}`, so Windows and macOS would \
+                     treat the two as the same"
+                ),
+            )
+        });
     let errors = in_the_way.chain(twins).map(|(path, message)| {
         let error = CANNOT_SHIP.error(message).in_file(path);
-        error.help("have the build name its files as the game does")
+        error.help("change the build so that it names its files and folders as the game does")
     });
     errors.collect()
 }

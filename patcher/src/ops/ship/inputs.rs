@@ -37,7 +37,8 @@ pub struct GameFiles {
 impl GameSource {
     /// `given` is the path from the command line.
     pub fn find(setup: &Setup, given: Option<&Path>) -> Result<Self> {
-        let help = "name the game as players have it: with `--game`, or as `game` under `[ship]`";
+        let help = "pass `--game` with the path of the game as players have it, or set `game` \
+            under `[ship]` in `patcher.toml`";
         let (location, missing) = match (given, &setup.settings.ship.game) {
             (Some(given), _) => (
                 given.to_owned(),
@@ -55,7 +56,7 @@ impl GameSource {
             }
             (None, None) => {
                 return Err(USAGE
-                    .error("the fork does not say where the game is")
+                    .error("`patcher.toml` does not say where to find the game as players have it")
                     .help(help)
                     .into());
             }
@@ -64,8 +65,16 @@ impl GameSource {
             return Err(missing.help(help).into());
         }
         if path::exists(&location.join(INSTALL_FOLDER)) {
-            let error = CANNOT_SHIP.error("a fork is installed in the game's folder, so it is not the game as players have it");
-            return Err(error.help("take the fork out with `patcher install --remove`, or name another copy of the game").into());
+            let error = CANNOT_SHIP.error(
+                "a fork is installed in the game's folder, so that folder is not the game as \
+                 players have it",
+            );
+            return Err(error
+                .help(
+                    "remove the fork with `patcher install --remove DIR`, or pass `--game` with \
+                     an unchanged copy of the game",
+                )
+                .into());
         }
         let scratch = path::is_file(&location).then(|| Scratch::new(setup.files.store));
         Ok(Self {
@@ -106,7 +115,7 @@ impl GameSource {
                 archive::unpack(&real, &Unpacker::new(&scratch.folder, &name)).map_err(
                     |failure| {
                         failure.map(|error| {
-                            error.help("unpack the game yourself, and name its folder")
+                            error.help("unpack the game yourself, and pass its folder to `--game`")
                         })
                     },
                 )?;
@@ -145,23 +154,33 @@ impl BuiltFolder {
             return Ok(Self::Given(given.to_owned()));
         }
         let Some(written) = &setup.settings.ship.built else {
-            let error =
-                USAGE.error("the fork does not say where its build leaves the files for players");
+            let error = USAGE
+                .error("`patcher.toml` does not say where the build writes the files for players");
             return Err(error
-                .help("set `built` under `[ship]`, or name a finished build with `--built`")
+                .help(
+                    "set `built` under `[ship]` to the build's output folder. To ship a build \
+                     that is already finished, pass its folder to `--built`",
+                )
                 .into());
         };
         let build = CleanBuild::of(setup, &setup.own_layers(), "the fork")?;
         warn_of_unextracted_edits(setup, &build.woven.snapshot, "shipped");
         let error = |message| setting_error(setup, "built", message);
-        let folder = build.fork.path_in_copy(written).ok_or_else(|| {
-            error(format!(
-                "`{written}` is outside the fork, and so not in the clean copy that is built"
+        let folder =
+            build.fork.path_in_copy(written).ok_or_else(|| {
+                error(format!(
+                "`{written}` is outside the fork's folder, so it is not part of the clean copy in \
+                 which the fork is built"
             ))
-            .help("name a folder in the tree, or name a finished build with `--built`")
-        })?;
-        let missing = error(format!("the build has not made the folder `{written}`"))
-            .help(format!("name the folder that the build fills by its path from `patcher.toml`, as in `{}/bin`", setup.settings.tree));
+            .help("set `built` to a folder in the tree. To ship a build that is already finished, \
+                pass its folder to `--built`")
+            })?;
+        let missing =
+            error(format!("the build did not create the folder `{written}`")).help(format!(
+                "set `built` to the build's output folder, relative to `patcher.toml`, as in \
+                 `{}/bin`",
+                setup.settings.tree
+            ));
         Ok(Self::ToBuild {
             build: Box::new(build),
             folder,
@@ -207,8 +226,10 @@ impl BuiltFolder {
                 .is_none_or(|path| is_included(&path))
         });
         let errors = misnamed.map(|name| {
-            let error = CANNOT_SHIP.error("a pack cannot hold the name of this built file");
-            error.in_file(name).help("give it a plain name in UTF-8")
+            let error = CANNOT_SHIP.error("the name of this built file cannot be stored in a pack");
+            error
+                .in_file(name)
+                .help("give the file a plain name in UTF-8")
         });
         Failure::unless_empty(errors.collect())?;
         // A mistyped pattern would give players a part of the fork.
@@ -218,14 +239,19 @@ impl BuiltFolder {
         let errors = missing.map(|rule| {
             let place = settings.document.key("ship").key("include").equal_to(rule);
             place
-                .error(format!("`{rule}` of `include` matches none of the built files"))
-                .help("correct it, or take it out; write a name that differs between systems as `*.{so,dll}`")
+                .error(format!(
+                    "the pattern `{rule}` in `include` matches none of the built files"
+                ))
+                .help(
+                    "correct the pattern or remove it. If a file's name differs between systems, \
+                     match all its forms, as in `*.{so,dll}`",
+                )
         });
         Failure::unless_empty(errors.collect())?;
         if listing.files.is_empty() {
-            let error = CANNOT_SHIP.error("the build's folder has no file to ship");
+            let error = CANNOT_SHIP.error("the build's output folder has no files to ship");
             return Err(error
-                .help("check `built` and `include` under `[ship]`")
+                .help("check `built` and `include` under `[ship]` in `patcher.toml`")
                 .into());
         }
         Ok((listing.files, lock))

@@ -103,13 +103,21 @@ impl ClosedSource {
             .unwrap_or_else(PoisonError::into_inner);
         let errors = carried.into_iter().filter_map(|(path, runs)| {
             let mut counts = BTreeMap::<usize, usize>::new();
-            runs.into_iter().for_each(|run| *counts.entry(self.runs[run].1).or_default() += 1);
-            let leaked = counts.into_iter().filter(|&(file, count)| count >= Self::FEWEST_RUNS && is_half(count, self.files[file].1));
+            runs.into_iter()
+                .for_each(|run| *counts.entry(self.runs[run].1).or_default() += 1);
+            let leaked = counts.into_iter().filter(|&(file, count)| {
+                count >= Self::FEWEST_RUNS && is_half(count, self.files[file].1)
+            });
             let leaked = list_some(leaked.map(|(file, _)| &self.files[file].0));
             (!leaked.is_empty()).then(|| {
-                let error = CANNOT_SHIP.error(format!("this built file holds source of the game that players do not have: {leaked}"));
+                let error = CANNOT_SHIP.error(format!(
+                    "this built file contains some of the game's closed source, which players do \
+                     not have: {leaked}"
+                ));
                 error.in_file(path).help(
-                    "keep that out of the build, or leave this file out with `include` under `[ship]`; if the source may be passed on, set `public = true` for its baseline",
+                    "keep that source out of the build, or leave this file out with `include` \
+                     under `[ship]`. If you are allowed to distribute the source, set \
+                     `public = true` for its baseline in `patcher.toml`",
                 )
             })
         });
@@ -123,8 +131,14 @@ pub fn check_use_of_the_game(manifest: &Manifest, feedback: &Feedback) -> Result
     const SMALLEST_DELTA: u64 = 4 << 10;
     if manifest.game.is_empty() {
         return Err(CANNOT_SHIP
-            .error("the build and the game have nothing in common, so the pack would hold all of the build")
-            .help("check that `game` is the right folder; if the fork only adds files, copy one of the game's into the build")
+            .error(
+                "the build and the game have nothing in common, so the pack would contain the \
+                 whole build",
+            )
+            .help(
+                "check that `game` under `[ship]` (or `--game`) is the right folder. If the fork \
+                 only adds files, copy one of the game's files into the build",
+            )
             .into());
     }
     for (path, packed) in &manifest.files {
@@ -133,10 +147,12 @@ pub fn check_use_of_the_game(manifest: &Manifest, feedback: &Feedback) -> Result
             && packed.body_size > packed.size / 2
         {
             let warning = SHIPPED_WHOLE.warning(
-                "the pack holds most of this file, since it shares few bytes with the game's",
+                "the pack contains most of this file, because it has few bytes in common with the \
+                 game's version",
             );
             feedback.report(warning.in_file(path).help(
-                "if it is the game's data in a compressed format other than zip or gzip, check that you may pass it on",
+                "if this file is the game's data in a compressed format other than zip or gzip, \
+                 check that you are allowed to distribute it",
             ));
         }
     }

@@ -176,11 +176,15 @@ fn prove(pack: &[u8], game: GameOnDisk, name: &Path) -> Result<()> {
     };
     unpack().map_err(|failure| {
         failure.map(|cause| {
-            let error = CANNOT_SHIP.error(format!("players could not install this pack: {}", cause.message));
+            let error = CANNOT_SHIP.error(format!(
+                "players would not be able to install this pack: {}",
+                cause.message
+            ));
             let notes = cause.notes.into_iter();
-            notes
-                .fold(error, |error, note| error.note(note))
-                .help("leave out what is past a limit with `include` under `[ship]`; if the game's files changed meanwhile, try again")
+            notes.fold(error, |error, note| error.note(note)).help(
+                "if a file exceeds a limit, leave it out with `include` under `[ship]`. If the \
+                 game's files changed while this command ran, try again",
+            )
         })
     })
 }

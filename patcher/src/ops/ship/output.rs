@@ -35,11 +35,12 @@ impl Output {
         };
         if !is_replaceable {
             let error = USAGE.error(format!(
-                "{} exists, and is no pack or installer",
+                "{} already exists and is not a pack or an installer, so it will not be \
+                 overwritten",
                 given.display()
             ));
             return Err(error
-                .help("choose another name for the file to write, or move that one away")
+                .help("choose a different name for the output, or move the existing file elsewhere")
                 .into());
         }
         let program = match &options.program {
@@ -56,11 +57,15 @@ impl Output {
                 .is_some_and(|bytes| !bytes.starts_with(b"MZ"))
         {
             let error = USAGE.error(format!(
-                "{} is named like a Windows program, but would not be one",
+                "{} is named like a Windows program, but the installer would not be a Windows \
+                 program",
                 given.display()
             ));
             return Err(error
-                .help("name a patcher for Windows with `--for`, or leave out the ending `.exe`")
+                .help(
+                    "pass `--for` with the path of a Windows build of patcher, or remove `.exe` \
+                     from the name",
+                )
                 .into());
         }
         Ok(Self { location, program })
@@ -101,10 +106,11 @@ fn read_program(location: &Path) -> Result<Vec<u8>> {
     }
     if memchr::memmem::find(&program, std::hint::black_box(CAN_INSTALL)).is_none() {
         let error = USAGE.error(format!(
-            "{} is no patcher that can install this pack",
+            "{} is not a build of patcher that can install this pack",
             location.display()
         ));
-        let help = "name the program `patcher` or `patcher.exe` of this version, unpacked and built with the feature `full`";
+        let help = "pass `--for` with the path of `patcher` or `patcher.exe` itself, not of an \
+            archive. It must be this version, built with the feature `full`";
         return Err(error.help(help).into());
     }
     Ok(program)
