@@ -20,7 +20,7 @@ const POINTER: Code = Code::problem("lfs-pointer");
 const NOT_COMMITTED: Code = Code::problem("ignored-by-git");
 const HIDDEN: Code = Code::problem("ignore-hides-layer-file");
 pub const PARKED: Code = Code::problem("parked-changes");
-pub const FETCH_LFS: &str = "install Git LFS, and run `git lfs pull`";
+pub const FETCH_LFS: &str = "install Git LFS, then run `git lfs pull` to download the real files";
 
 /// Whether the file is a Git LFS pointer: the few lines that stand in for content that was not fetched.
 pub fn is_lfs_pointer(entry: &Entry) -> bool {
@@ -62,11 +62,13 @@ pub fn ignored_by_git(
         return None;
     }
     let names: Vec<_> = names.filter(|name| ignored.contains(name)).collect();
-    let help = "add it with `git add --force`; `git check-ignore -v` names the rule, which a `!` line for the layers overrides";
+    let help = "add the file with `git add --force`. To find the rule that ignores it, run `git \
+         check-ignore -v FILE`. To override that rule for the layers, add a line that starts \
+         with `!` to `.gitignore`";
     for_all(
         &names,
         NOT_COMMITTED
-            .error("git ignores this file, so a commit would lack it")
+            .error("git ignores this file, so it would be missing from your commits")
             .help(help),
     )
 }
@@ -77,11 +79,17 @@ impl Snapshot {
         let mut hidden = self.hidden_layer_files.clone();
         hidden.retain(|name| !is_of_an_editor(name));
         let hides = HIDDEN
-            .error("a rule of `ignore` hides this file of a layer, so it is not applied")
-            .help("remove the file, or narrow the rule in `patcher.toml`");
+            .error(
+                "this file is in a layer, but it is not applied because an `ignore` rule \
+                 matches it",
+            )
+            .help("remove the file, or make the `ignore` rule in `patcher.toml` narrower");
         let parked = PARKED
-            .error("the parent fork has not finished a rebase, so its tree lacks this change")
-            .help("stand on a revision of it that has nothing parked");
+            .error(
+                "the parent fork set this change aside as an unresolved conflict with \
+                 `patcher rebase --park`, so the change is missing from its tree",
+            )
+            .help("use a revision of the parent fork in which these conflicts are resolved");
         let mut faults = setup.unlisted_layers();
         faults.extend(for_all(&hidden, hides));
         faults.extend(self.lfs_pointers());
@@ -121,9 +129,15 @@ impl Snapshot {
                 fetched.push(name);
             }
         }
-        let error = POINTER.error("this is a Git LFS pointer, and not the file that it stands for");
+        let error = POINTER.error(
+            "this file is only a Git LFS pointer, so its real content is \
+             missing",
+        );
         let warning = error.clone().with_severity(Severity::Warning);
-        let warning = warning.help("if the build needs the file, check the baseline out with Git LFS, and name it by `path`");
+        let warning = warning.help(
+            "if the build needs the file, check the baseline out with Git LFS, and \
+                 set the baseline's `path` in `patcher.toml` to that folder",
+        );
         [
             for_all(&checked_out, error.help(FETCH_LFS)),
             for_all(&fetched, warning),

@@ -129,13 +129,30 @@ impl Snapshot {
             }
         }
         let error = CONVERTED
-            .error("git has this `exact` file with other line ends than your copy, so a patch cannot fit both")
-            .note("if the file has a patch that applies here, your copy is the right one")
-            .help("run `patcher init` to add its rule to `.gitattributes`; then keep your copy with `git add --renormalize FILE`, or delete it and take git's with `git checkout FILE`");
+            .error(
+                "this file is listed under `exact`, but git stores it with different line \
+                 endings than your copy has, so a patch cannot apply to both versions",
+            )
+            .note(
+                "if the file has a patch that applies in this checkout, your copy has the \
+                 right line endings",
+            )
+            .help(
+                "run `patcher init` to add a rule for the file to `.gitattributes`. Then run \
+                 `git add --renormalize FILE` to keep your copy. To use git's version instead, \
+                 delete the file and run `git checkout FILE`",
+            );
         let warning = CONVERTED
-            .error("git may change the line ends of this `exact` file in a clone, and its patch would not apply there")
+            .error(
+                "this file is listed under `exact`, but git may change its line endings in a \
+                 clone, and its patch would not apply there",
+            )
             .with_severity(Severity::Warning)
-            .help("run `patcher init` to add its rule to `.gitattributes`; if the baseline's own `.gitattributes` overrides that, add `eol=lf` or `eol=crlf` to the rule");
+            .help(
+                "run `patcher init` to add a rule for the file to `.gitattributes`. If the \
+                 baseline's own `.gitattributes` overrides that rule, add `eol=lf` or `eol=crlf` \
+                 to the rule",
+            );
         for_all(&converted, error)
             .into_iter()
             .chain(for_all(&unprotected, warning))

@@ -283,12 +283,15 @@ impl Setup<'_> {
         for (mut listing, baseline) in listings.into_iter().zip(&self.settings.baselines) {
             if let Some(path) = listing.keys().find(|path| joined.contains_key(*path)) {
                 let error = SHARED_PATH.error(format!(
-                    "baseline `{}` and an earlier one both have `{path}`",
+                    "baseline `{}` and a baseline listed before it both contain `{path}`",
                     baseline.name()
                 ));
                 return Err(error
                     .in_file(SETTINGS_FILE)
-                    .help("give them different values for `mount`")
+                    .help(
+                        "set `mount` to a different folder for each baseline, so that their \
+                         files do not overlap in the tree",
+                    )
                     .into());
             }
             joined.append(&mut listing);

@@ -70,7 +70,8 @@ impl Lock {
         let document = Document::decode(LOCK_FILE, bytes)?;
         let help = |problem: Diagnostic| match problem.code {
             BAD_SETTING => problem.help(
-                "restore the file from version control, or write it anew with `patcher lock`",
+                "restore the file from version control, or run `patcher lock` to \
+                     write it again",
             ),
             _ => problem,
         };
@@ -196,10 +197,10 @@ impl Snapshot {
                     .find(|locked| is_lone || locked.name == actual.name)
                 {
                     Some(locked) => self.difference(baseline, locked, actual),
-                    None => Some(
-                        BASELINE_CHANGED
-                            .error(format!("baseline `{}` is not in the lock", actual.name)),
-                    ),
+                    None => Some(BASELINE_CHANGED.error(format!(
+                        "baseline `{}` is in `patcher.toml`, but not in `patcher.lock`",
+                        actual.name
+                    ))),
                 },
             );
         }
@@ -208,11 +209,13 @@ impl Snapshot {
             .filter(|locked| !is_lone && !actual.iter().any(|actual| actual.name == locked.name))
         {
             problems.push(BASELINE_CHANGED.error(format!(
-                "the lock has a baseline `{}`, which the settings lack",
+                "baseline `{}` is in `patcher.lock`, but not in `patcher.toml`",
                 gone.name
             )));
         }
-        let help = "restore the baseline; or run `patcher rebase` to move the patches onto it; or `patcher lock` to accept it if every patch still applies";
+        let help = "if you changed the baseline on purpose, run `patcher rebase` to move the \
+             patches onto it. If every patch still applies, you can run `patcher lock` to accept \
+             it instead. Otherwise, restore the baseline";
         Failure::unless_empty(
             problems
                 .into_iter()
@@ -295,11 +298,16 @@ impl Snapshot {
             .iter()
             .find(|name| entry(name).is_some_and(is_lfs_pointer))
         {
-            let cause =
-                format!("`{name}` is a Git LFS pointer, and not the file that it stands for");
+            let cause = format!(
+                "`{name}` is only a Git LFS pointer, so its real content is \
+                 missing"
+            );
             let help = match baseline.folder() {
                 Some(_) => FETCH_LFS,
-                None => "check the baseline out with Git LFS, and name it by `path`",
+                None => {
+                    "check the baseline out with Git LFS, and set the baseline's `path` in \
+                     `patcher.toml` to that folder"
+                }
             };
             return Some((cause, help));
         }
@@ -307,18 +315,22 @@ impl Snapshot {
             unicode_twins(missing.iter().chain(added).map(|name| name.as_str())).first()
         {
             let cause = format!(
-                "`{name}` has its accents in the other Unicode normal form, as after a copy from macOS"
+                "the accents in the name `{name}` are encoded in a different \
+                 Unicode normal form, which can happen when files are copied from macOS"
             );
             return Some((
                 cause,
-                "rename it to the spelling that the lock has, or check the baseline out again",
+                "rename the file to the spelling in `patcher.lock`, or check the baseline out \
+                 again",
             ));
         }
         if baseline.source.is_made(&baseline.steps)
             && !matches!(baseline.source, Source::Fork { .. })
         {
-            let help = "if its inputs are new, run `patcher rebase`; if the program or its locale is at fault, mend that and run `patcher bootstrap --refetch`";
-            return Some(("a program makes this baseline".to_owned(), help));
+            let help = "if the program's inputs have changed, run `patcher rebase`. If the \
+                 program or its locale caused the difference, fix that and run `patcher \
+                 bootstrap --refetch`";
+            return Some(("this baseline is the output of a program".to_owned(), help));
         }
         let top = &self.baseline_tops[self
             .settings
@@ -335,7 +347,7 @@ impl Snapshot {
         let name = Path::new(baseline.folder()?.as_str()).join(empty);
         Some((
             format!(
-                "`{}` is empty, as a submodule is that is not checked out",
+                "`{}` is empty, so it may be a submodule that is not checked out",
                 name.display()
             ),
             FETCH_SUBMODULE,

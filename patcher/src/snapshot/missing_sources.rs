@@ -11,7 +11,8 @@ use crate::sys::{path, read};
 
 const HIDES: Code = Code::problem("ignore-hides-source");
 const SUBMODULE: Code = Code::problem("submodule-missing");
-pub const FETCH_SUBMODULE: &str = "run `git submodule update --init --recursive`";
+pub const FETCH_SUBMODULE: &str = "run `git submodule update --init --recursive` to check the \
+     submodule out";
 
 /// Whether the folder `place` is listed in a `.gitmodules` above it.
 pub fn is_submodule(place: &Path) -> bool {
@@ -82,9 +83,19 @@ impl Snapshot {
         }
         hidden.sort();
         let warnings = hidden.chunk_by(|a, b| a.0 == b.0).map(|of_rule| {
-            let (rule, names) = (of_rule[0].0, list_some(of_rule.iter().map(|(_, name)| name)));
-            let warning = HIDES.warning(format!("the rule `{rule}` of `ignore` keeps some of the baseline out of the tree: {names}"));
-            warning.in_file(SETTINGS_FILE).help(format!("write `/{rule}` for the top folder only, then run `patcher lock`; or `/**/{rule}` if this is meant"))
+            let (rule, names) = (
+                of_rule[0].0,
+                list_some(of_rule.iter().map(|(_, name)| name)),
+            );
+            let warning = HIDES.warning(format!(
+                "the `ignore` rule `{rule}` keeps these parts of the baseline out of the tree: \
+                 {names}"
+            ));
+            warning.in_file(SETTINGS_FILE).help(format!(
+                "to match only in the top folder, change the rule to `/{rule}`, then run \
+                 `patcher lock`. If it should match in every folder, write `/**/{rule}` to \
+                 silence this warning"
+            ))
         });
         warnings.collect()
     }

@@ -67,7 +67,8 @@ impl Inherited {
         self.forks += other.forks;
         if self.forks > MOST_PARENTS {
             return Err(too_many(format!(
-                "the fork stands on more than {MOST_PARENTS} others in all"
+                "the fork has more than {MOST_PARENTS} parent forks, counting the parents of its \
+                 parents"
             )));
         }
         Ok(())
@@ -90,7 +91,8 @@ impl Inherited {
 }
 
 fn too_many(message: String) -> Failure {
-    let help = "stand on fewer: `patcher export tree` makes a plain folder of a parent";
+    let help = "use fewer parent forks. Run `patcher export tree` in a parent to turn it into a \
+         plain folder, and use that folder as the baseline";
     LIMIT
         .error(message)
         .in_file(SETTINGS_FILE)
@@ -187,12 +189,12 @@ impl<'a> Setup<'a> {
             .map(|(_, parent)| format!("`{parent}`"))
             .collect();
         let error = CYCLE.error(format!(
-            "a fork stands on itself: this one stands on {}",
-            chain.join(", which stands on ")
+            "the parent forks form a cycle: this fork is based on {}",
+            chain.join(", which is based on ")
         ));
         Err(error
             .in_file(SETTINGS_FILE)
-            .help("give one of them another baseline")
+            .help("give one of these forks a different baseline")
             .into())
     }
 
@@ -273,6 +275,7 @@ fn in_parent(mut error: Diagnostic, location: &str) -> Diagnostic {
         .chain(error.excerpts.iter_mut().map(|excerpt| &mut excerpt.file));
     files.for_each(|file| *file = format!("{}/{file}", location.trim_end_matches('/')));
     error.note(format!(
-        "this is in the parent fork `{location}`: mend it there, or stand on another revision of it"
+        "this problem is in the parent fork `{location}`. Fix it there, or use another revision \
+         of that fork"
     ))
 }

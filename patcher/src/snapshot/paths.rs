@@ -11,7 +11,7 @@ use crate::core::stack::LayerId;
 const FILE_AND_FOLDER: Code = Code::problem("file-and-folder");
 pub(super) const UNPORTABLE: Code = Code::problem("unportable-name");
 
-const RENAME: &str = "rename it, or list it under `ignore`";
+const RENAME: &str = "rename the file, or list it under `ignore` in `patcher.toml`";
 
 fn unportable(message: String, fails_here: bool) -> Diagnostic {
     let severity = if fails_here {
@@ -60,13 +60,17 @@ impl Snapshot {
                 && let Some(file) = self.layer_files.get(name).and_then(|files| files.first())
             {
                 let message = format!(
-                    "`{name}` looks like the name of another file, but has its accents in the other Unicode normal form"
+                    "`{name}` looks the same as the name of another file, but its \
+                         accents are encoded in a different Unicode normal form"
                 );
                 problems.push(
                     UNPORTABLE
                         .warning(message)
                         .in_file(self.rules.layer_file(file.layer, &file.name))
-                        .help("if one file is meant, give both the baseline's spelling"),
+                        .help(
+                            "if both names mean the same file, rename this file to match the \
+                             baseline's spelling",
+                        ),
                 );
             }
         }
@@ -76,7 +80,8 @@ impl Snapshot {
     /// Reports that the tree's file `path` and its file or folder `first` differ only in case.
     pub fn case_collision(&self, first: &str, path: &TreePath) -> Diagnostic {
         let message = format!(
-            "`{path}` collides with `{first}` where case is ignored, as on Windows and macOS"
+            "`{path}` collides with `{first}` on systems that ignore case in \
+             file names, such as Windows and macOS"
         );
         unportable(message, self.ignores_case)
             .in_file(self.rules.tree_file(path))
@@ -94,7 +99,8 @@ impl Snapshot {
         for (layer, names) in names {
             for (first, name) in portability::case_collisions(names) {
                 let message = format!(
-                    "one layer has both `{name}` and `{first}`, which collide where case is ignored, as on Windows and macOS"
+                    "one layer contains both `{name}` and `{first}`, which collide on \
+                         systems that ignore case in file names, such as Windows and macOS"
                 );
                 problems.push(
                     unportable(message, self.ignores_case)
@@ -116,7 +122,7 @@ impl Snapshot {
                         "`{file}` is a file or link, but `{inside}` needs it to be a folder"
                     ))
                     .in_file(self.rules.tree_file(file))
-                    .help("rename or remove one of the two")
+                    .help("rename or remove one of the two files")
             });
         problems.collect()
     }

@@ -34,7 +34,7 @@ impl Setup<'_> {
                 .table(&self.settings.document)
                 .key("remove_list")
                 .error(format!("there is no file `{name}`"))
-                .help("give its path from the fork's folder")
+                .help("set `remove_list` to the file's path, relative to the fork's folder")
                 .into()
         };
         self.files
@@ -56,14 +56,17 @@ impl Setup<'_> {
         let setting = |key| baseline.table(&self.settings.document).key(key);
         let idle = |place: Values, text: &str, key: &str| {
             let message = format!(
-                "`{text}` of `{key}` matches nothing in `{}`",
+                "the `{key}` rule `{text}` matches nothing in `{}`",
                 baseline.name()
             );
             Diagnostic {
                 code: IDLE,
                 ..place.error(message)
             }
-            .help("correct it, or take it out; its paths start at the baseline's top")
+            .help(
+                "correct the rule, or remove it. Its paths are relative to the baseline's top \
+                 folder",
+            )
         };
         let mut errors =
             Vec::from_iter(list.and_then(|list| remove_listed(list, mount, listing, removed)));
@@ -78,12 +81,12 @@ impl Setup<'_> {
                 None if found == 0 => errors.push(idle(place(), &rule.find, "replace")),
                 Some(expected) if found != expected => {
                     let message = format!(
-                        "`{}` of `replace` matches {}, and its `count` is {expected}",
+                        "the `replace` rule `{}` matches {}, but its `count` is {expected}",
                         rule.find,
                         count(found, "time")
                     );
-                    let help =
-                        "see what the rule does to this baseline, then correct `find` or `count`";
+                    let help = "check what the rule matches in this baseline, then correct its \
+                         `find` or `count`";
                     errors.push(
                         Diagnostic {
                             code: MISCOUNTED,
@@ -111,9 +114,12 @@ impl Setup<'_> {
         rules
             .key(key)
             .equal_to(text)
-            .error(format!("`{text}` cannot serve in `replace`"))
+            .error(format!("`{text}` is not valid in a `replace` rule"))
             .note(why)
-            .help("`find` is a regular expression of Rust's `regex` crate; put it in single quotes")
+            .help(
+                "correct the rule. Write `find` in single quotes, as a regular expression in \
+                 the syntax of Rust's `regex` crate",
+            )
             .into()
     }
 
@@ -160,14 +166,21 @@ impl Setup<'_> {
             let compiled = self.compile(rules)?;
             let matched = subjects.par_iter().map(|(name, rule, entry)| {
                 let old = entry.read()?;
-                let (new, matched) = replace::replaced(&compiled, name, &old, *rule)
-                    .map_err(|refusal| match refusal {
-                    Refusal::Unencodable(error) => unencodable(name.as_str(), &error),
-                    Refusal::TooLong => LIMIT
-                        .error(format!("`replace` makes `{name}` longer than four times its size plus 64 KiB"))
-                        .in_file(SETTINGS_FILE)
-                        .help("correct the rules, or make so large a change in a layer"),
-                })?;
+                let (new, matched) = replace::replaced(&compiled, name, &old, *rule).map_err(
+                    |refusal| match refusal {
+                        Refusal::Unencodable(error) => unencodable(name.as_str(), &error),
+                        Refusal::TooLong => LIMIT
+                            .error(format!(
+                                "the `replace` rules make `{name}` too large. The limit is four \
+                                 times its original size plus 64 KiB"
+                            ))
+                            .in_file(SETTINGS_FILE)
+                            .help(
+                                "correct the rules. If you need such a large change, make it \
+                                 in a layer instead",
+                            ),
+                    },
+                )?;
                 if new != old {
                     write::create_with_folders(&folder.join("files").join(name.as_str()), &new)?;
                 }
@@ -254,12 +267,11 @@ fn remove_listed(
         .collect();
     unused.sort_unstable();
     let error = IDLE.error(format!(
-        "the baseline lacks {}",
+        "this list of files to remove has paths that are not in the baseline: {}",
         list_some(unused.iter().map(|(_, name)| name))
     ));
-    Some(
-        error
-            .at(&list.name, unused.first()?.0)
-            .help("correct those lines, or take them out; their paths start at the baseline's top"),
-    )
+    Some(error.at(&list.name, unused.first()?.0).help(
+        "correct those lines, or remove them. Their paths are relative to the \
+                 baseline's top folder",
+    ))
 }

@@ -146,14 +146,14 @@ impl<'a> Setup<'a> {
                 .filter(|name| stack.find(name).is_none())
             {
                 let error = REQUIRES.error(format!(
-                    "layer `{}` requires `{missing}`, which is not below it",
+                    "layer `{}` requires `{missing}`, but `{missing}` is not listed before it in \
+                     `layers`",
                     folder.name()
                 ));
-                problems.push(
-                    error
-                        .in_file(format!("{folder}/{LAYER_FILE}"))
-                        .help("put that layer earlier in `layers`, or drop it from `requires`"),
-                );
+                problems.push(error.in_file(format!("{folder}/{LAYER_FILE}")).help(
+                    "list the required layer earlier in `layers` in `patcher.toml`, or \
+                             remove it from `requires` in this file",
+                ));
             }
             stack.push(Layer {
                 name: folder.name().to_owned(),

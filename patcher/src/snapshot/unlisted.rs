@@ -79,6 +79,7 @@ fn unlisted_layer(folder: &Folder) -> Diagnostic {
         "`{folder}` looks like a layer, but `layers` does not list it, so none of it is applied"
     );
     UNLISTED.error(message).in_file(SETTINGS_FILE).help(
-        "add it to `layers`, or remove the folder; to leave it out, name it in a comment there",
+        "add the folder to `layers`, or remove it. To keep the folder without applying it, \
+             mention its path in a comment in `patcher.toml`",
     )
 }

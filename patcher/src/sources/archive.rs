@@ -22,10 +22,15 @@ pub fn fetch(fetcher: &Fetcher, location: &str, sha256: &str) -> Result<PathBuf>
         let actual = checksum(&path)?;
         if actual != sha256 {
             let error = WRONG_CHECKSUM
-                .error(format!("{source} is not the archive that `sha256` describes"))
+                .error(format!(
+                    "the checksum of {source} does not match `sha256` in `patcher.toml`"
+                ))
                 .note(format!("expected {sha256}"))
                 .note(format!("found    {actual}"))
-                .help("get the archive again; or, if you trust this one, put its checksum in the settings");
+                .help(
+                    "get the archive again. If you trust this copy, set `sha256` to the \
+                     checksum that was found",
+                );
             return Err(error.in_file(SETTINGS_FILE).into());
         }
         let unpacker = Unpacker::new(folder, &source);
@@ -33,10 +38,11 @@ pub fn fetch(fetcher: &Fetcher, location: &str, sha256: &str) -> Result<PathBuf>
         let empty = unpacker.empty_folders();
         if !empty.is_empty() {
             let warning = EMPTY_FOLDER.warning(format!(
-                "the archive has empty folders, which the tree will lack: {}",
+                "the archive has empty folders, which will not be created in the tree: {}",
                 list_some(empty)
             ));
-            let help = "if the game needs one, create a file such as `.keep` in it in the tree, and run `patcher extract-patches`";
+            let help = "if the game needs such a folder, create it in the tree with a file such \
+                 as `.keep` inside, then run `patcher extract-patches`";
             fetcher.feedback.report(warning.help(help));
         }
         Ok(())
@@ -78,8 +84,11 @@ fn download(fetcher: &Fetcher, url: &str, path: &Path) -> Result<PathBuf> {
     fetcher.feedback.notice(&format!("Downloading {shown}"));
     let url = fetcher.store.with_credentials(url);
     web::download(&url, fetcher.logins(), path, fetcher.feedback)?.map_err(|cause| {
-        let error = FETCH_FAILED.error(format!("cannot download {shown}: {cause}")).in_file(SETTINGS_FILE);
-        let help = "check `archive` and your connection, then try again; a path to a copy of the file works too";
+        let error = FETCH_FAILED
+            .error(format!("cannot download {shown}: {cause}"))
+            .in_file(SETTINGS_FILE);
+        let help = "check the address in `archive` and your connection, then try again. You can \
+             also set `archive` to the path of a local copy";
         fetcher.explain_access(error.help(help))
     })?;
     Ok(path.to_owned())

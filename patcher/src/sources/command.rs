@@ -124,15 +124,17 @@ impl Program<'_> {
         let (what, help) = match run_visibly(&mut command) {
             Err(error) => (
                 format!("cannot be started: {error}"),
-                "install it, or correct its name in the settings",
+                "install the program, or correct its name in `patcher.toml`",
             ),
-            Ok(status) if !status.success() => {
-                (format!("failed ({status})"), "see its output above")
-            }
+            Ok(status) if !status.success() => (
+                format!("failed ({status})"),
+                "look for the cause in the program's output above",
+            ),
             Ok(_) if !path::names_in(&output)?.is_empty() => return Ok(output),
             Ok(_) => (
-                "wrote no file".to_owned(),
-                "have it fill the folder that `$PATCHER_OUT` names",
+                "did not write any files".to_owned(),
+                "make the program write its files to the folder given in the environment \
+                 variable `PATCHER_OUT`",
             ),
         };
         let role = if source.is_some() {
@@ -169,11 +171,22 @@ pub(super) fn require_consent(fetcher: &Fetcher, identity: &[String], shown: &st
         Consent::All | Consent::Own => return Ok(()),
         Consent::Known if has_run(fetcher, identity) => return Ok(()),
         Consent::Known => NOT_RUN
-            .error(format!("the parent fork has a new or changed program: `{shown}`"))
-            .help("it would run with your rights: read it and its inputs, then pass `--trust`"),
+            .error(format!(
+                "the parent fork needs to run a program that is new or has changed: `{shown}`"
+            ))
+            .help(
+                "review the program and its inputs, because it would run with your \
+                 permissions. If you trust it, run this command again with `--trust`",
+            ),
         Consent::None => NOT_RUN
-            .error(format!("the baseline is made by `{shown}`, which this checkout has not run on these inputs"))
-            .help("a command that only reads starts no program; if you trust this one, run `patcher bootstrap`"),
+            .error(format!(
+                "the baseline is made by `{shown}`, which has not yet been run with these inputs \
+                 in this checkout"
+            ))
+            .help(
+                "if you trust the program, run `patcher bootstrap` to run it. This command \
+                 only reads the fork, so it does not start the program",
+            ),
     };
     Err(error.in_file(SETTINGS_FILE).into())
 }

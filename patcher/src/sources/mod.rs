@@ -67,7 +67,7 @@ impl Fetcher<'_> {
                     .key("path")
                     .error(format!("the baseline `{name}` is not a folder"));
                 Err(error
-                    .help("put the pristine source there, or correct `path`")
+                    .help("put the game's unchanged source in that folder, or correct `path`")
                     .into())
             }
             Source::Fork {
@@ -82,7 +82,10 @@ impl Fetcher<'_> {
                     "`{location}` is not a folder with a `{SETTINGS_FILE}`"
                 ));
                 Err(error
-                    .help("correct `fork`; if it is a bare repository, add `rev`")
+                    .help(
+                        "correct the path in `fork`. If it is a bare git repository, also set \
+                         `rev` to a commit, tag or branch",
+                    )
                     .into())
             }
             Source::Git { location, rev }
@@ -114,7 +117,9 @@ impl Fetcher<'_> {
         }
         let why = match path::expand(location) {
             Ok(expanded) if !matches!(Location::of_repository(&expanded), Location::Local(_)) => {
-                "stands for an address, and a variable may only give a path".to_owned()
+                "expands to a network address, but an environment variable may only supply a \
+                 local path"
+                    .to_owned()
             }
             Ok(expanded) if path::exists(&self.root.join(&expanded)) => return Ok(expanded),
             Ok(_) => "does not exist on this machine".to_owned(),
@@ -124,7 +129,10 @@ impl Fetcher<'_> {
             .error(format!("the baseline `{location}` {why}"))
             .in_file(SETTINGS_FILE);
         Err(error
-            .help("put your copy of the game there, or set the variable to where you keep it")
+            .help(
+                "put your copy of the game at that path. If the path uses an environment \
+                 variable, set it to where you keep the game",
+            )
             .into())
     }
 
@@ -139,16 +147,16 @@ impl Fetcher<'_> {
     pub fn refine(&self, source: &Source, mut folder: PathBuf, steps: &Steps) -> Result<PathBuf> {
         for _ in 0..steps.strip {
             folder = path::lone_folder_in(&folder)?.ok_or_else(|| {
-                let error = self
-                    .table_of(source)
-                    .key("strip")
-                    .error("`strip` finds no lone folder to drop");
+                let error = self.table_of(source).key("strip").error(
+                    "`strip` cannot remove a level of folders, because that level does \
+                         not consist of exactly one folder",
+                );
                 error
                     .note(format!(
-                        "there it has {}",
+                        "that level contains: {}",
                         list_some(path::names_in(&folder).unwrap_or_default())
                     ))
-                    .help("lower `strip`, or take it out")
+                    .help("set `strip` to a lower number, or remove it")
             })?;
         }
         if steps.then.is_empty() {
@@ -201,7 +209,7 @@ impl Fetcher<'_> {
     fn require_access(&self) -> Result<()> {
         let error = FETCH_FAILED
             .error("the baseline has not been fetched yet")
-            .help("run `patcher bootstrap`");
+            .help("run `patcher bootstrap` to fetch it");
         if self.access == Access::CacheOnly {
             Err(error.into())
         } else {
@@ -214,8 +222,14 @@ impl Fetcher<'_> {
         match self.access {
             Access::AsUser | Access::CacheOnly => error,
             Access::Anonymous => error
-                .note("only the revision names this source, so it gets none of your logins")
-                .help("if it needs one and you trust the revision, check that out and use the working copy"),
+                .note(
+                    "your logins were not used, because this source is only in the revision's \
+                     settings and not in yours",
+                )
+                .help(
+                    "if the source needs a login and you trust the revision, check the \
+                     revision out with git, and run patcher on that checkout instead",
+                ),
         }
     }
 }

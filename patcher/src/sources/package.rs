@@ -42,9 +42,10 @@ pub fn fetch(fetcher: &Fetcher, name: &str, version: &Version) -> Result<PathBuf
                 let error = FETCH_FAILED
                     .error(format!("cargo cannot fetch {name} {version}"))
                     .note(cause.trim());
-                error
-                    .in_file(SETTINGS_FILE)
-                    .help("check `crate`, and that cargo is installed and reaches its registry")
+                error.in_file(SETTINGS_FILE).help(
+                    "check the name and version in `crate`. Also check that cargo is \
+                         installed and can reach its registry",
+                )
             };
             let metadata = process::cargo_metadata(&scratch.join("Cargo.toml"), fetcher.root, true);
             let packages = metadata

@@ -122,7 +122,9 @@ impl TryFrom<Table> for Baseline {
 
     fn try_from(mut table: Table) -> Result<Self, String> {
         let inputs = match (&table.then, &table.command) {
-            (Some(words), _) if words.is_empty() => return Err("`then` is empty".into()),
+            (Some(words), _) if words.is_empty() => {
+                return Err("`then` is empty, but it must give a program to run".into());
+            }
             (Some(_), Some(_)) => table.inputs.clone(),
             (Some(_), None) => table.inputs.take(),
             (None, _) => None,
@@ -131,7 +133,8 @@ impl TryFrom<Table> for Baseline {
             TreePath::parse(Folder::new(&name).as_str())
                 .map_err(|why| format!("`remove_list` {why}"))
         });
-        Patterns::try_from(table.remove.clone()).map_err(|why| format!("in `remove`: {why}"))?;
+        Patterns::try_from(table.remove.clone())
+            .map_err(|why| format!("`remove` has an invalid pattern: {why}"))?;
         Ok(Self {
             steps: Steps {
                 strip: table.strip,
@@ -171,17 +174,20 @@ impl TryFrom<Table> for Source {
                 let rev = rev.take().filter(|rev| !rev.is_empty());
                 Self::Git {
                     location,
-                    rev: rev.ok_or("`git` needs `rev`: a commit, a tag or a branch")?,
+                    rev: rev.ok_or(
+                        "a baseline with `git` also needs `rev`, set to a commit, a tag \
+                             or a branch",
+                    )?,
                 }
             }
             (None, None, Some(location), None, None, None) => {
                 let is_checksum = |text: &String| {
                     text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
                 };
-                let sha256 = sha256
-                    .take()
-                    .filter(is_checksum)
-                    .ok_or("`archive` needs `sha256`: 64 hexadecimal digits")?;
+                let sha256 = sha256.take().filter(is_checksum).ok_or(
+                    "a baseline with `archive` also needs `sha256`, set to the archive's \
+                         checksum of 64 hexadecimal digits",
+                )?;
                 Self::Archive {
                     location,
                     sha256: sha256.to_ascii_lowercase(),
@@ -189,7 +195,7 @@ impl TryFrom<Table> for Source {
             }
             (None, None, None, Some(package), None, None) => Self::of_crate(&package)?,
             (None, None, None, None, Some(words), None) if words.is_empty() => {
-                return Err("`command` is empty".into());
+                return Err("`command` is empty, but it must give a program to run".into());
             }
             (None, None, None, None, Some(words), None) => Self::Command {
                 words,
@@ -201,7 +207,8 @@ impl TryFrom<Table> for Source {
                     && !matches!(Location::of_repository(&location), Location::Local(_))
                 {
                     return Err(
-                        "a `fork` that is a repository needs `rev`: a commit, a tag or a branch"
+                        "when `fork` is the address of a repository, the baseline also needs \
+                         `rev`, set to a commit, a tag or a branch"
                             .into(),
                     );
                 }
@@ -215,7 +222,7 @@ impl TryFrom<Table> for Source {
             (inputs.is_some(), "inputs", "`command` or `then`"),
         ];
         match strays.into_iter().find(|(is_left, ..)| *is_left) {
-            Some((_, key, owner)) => Err(format!("`{key}` belongs with {owner}")),
+            Some((_, key, owner)) => Err(format!("`{key}` can only be used together with {owner}")),
             None => Ok(source),
         }
     }
@@ -313,7 +320,10 @@ impl Source {
             })
         });
         source.ok_or_else(|| {
-            format!("`{text}` is not a crate with its full version, as in `name@1.2.3`")
+            format!(
+                "`{text}` is not a crate's name followed by its full version, as in \
+                 `name@1.2.3`"
+            )
         })
     }
 
@@ -371,8 +381,13 @@ impl Baseline {
 
 pub fn problems(baselines: &[Baseline], document: &Document) -> Vec<Diagnostic> {
     if baselines.is_empty() {
-        let error = document.key("baseline").error("there is no baseline");
-        return vec![error.help("add a `[[baseline]]` table with a `path`")];
+        let error = document
+            .key("baseline")
+            .error("`patcher.toml` does not list a baseline");
+        return vec![error.help(
+            "add a `[[baseline]]` table, and set its `path` to the folder \
+             with the game's unchanged source",
+        )];
     }
     let lacks_own_name = |&index: &usize| {
         let name = &baselines[index].name;
@@ -386,7 +401,7 @@ pub fn problems(baselines: &[Baseline], document: &Document) -> Vec<Diagnostic> 
             document
                 .key("baseline")
                 .nth(index)
-                .error("with several baselines, each needs a name of its own")
+                .error("the fork has several baselines, so each baseline needs a different name")
                 .help("add `name = \"…\"` to each `[[baseline]]` table"),
         ],
         _ => Vec::new(),

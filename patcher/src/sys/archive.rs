@@ -33,7 +33,8 @@ pub fn unpack(path: &Path, unpacker: &Unpacker) -> Result<()> {
         _ => match decompressor(&start, file) {
             Some(tar) => untar(tar, unpacker),
             None => Err(unpacker.damaged(
-                "it is no zip file, and no tar file that is plain or packed with gzip, xz or bzip2",
+                "it is not a zip file or a supported tar file. A tar file must be \
+                         uncompressed, or compressed with gzip, xz or bzip2",
             )),
         },
     }
@@ -164,7 +165,7 @@ pub fn decompressed(bytes: &[u8], name: &str) -> Result<Option<Vec<u8>>> {
         UNREADABLE
             .error(format!("this file cannot be unpacked: {error}"))
             .in_file(name)
-            .help("get an intact copy")
+            .help("get an undamaged copy of the file, then try again")
     })?;
     if limited.limit() == 0 {
         Err(read::too_large(name, text.len() as u64))

@@ -343,7 +343,10 @@ pub fn refuse_if_unfinished(store: &Store) -> Result<()> {
     let error = IO
         .error("a command was interrupted, and finishing it needs write access to the fork")
         .in_file(format!("{}/staging/journal", store.name))
-        .help("run `patcher status` as a user who can write there");
+        .help(
+            "run `patcher status` as a user who can write to the fork's folder. That finishes \
+             the interrupted command",
+        );
     Err(error.into())
 }
 
@@ -453,13 +456,13 @@ impl<'a> Staging<'a> {
         let name = |path: &str| step.name(path);
         let in_the_way = |path: &str, what: &str| {
             let error = IN_THE_WAY.error(format!(
-                "{what} stands where `{}` must go",
+                "{what} is in the way, so `{}` cannot be written",
                 name(step.path.as_str())
             ));
             Ok(Some(
                 error
                     .in_file(name(path))
-                    .help("move it away, then try again")
+                    .help("move it somewhere else, then try again")
                     .into(),
             ))
         };
@@ -653,12 +656,15 @@ impl<'a> Staging<'a> {
                 .filter_map(|why| why.file.as_ref()),
         );
         let mut warning = RECOVERED.warning(format!(
-            "a command was interrupted; what has changed since is left as it is: {names}"
+            "an earlier command was interrupted. These paths have changed since then, so they \
+             were left as they are: {names}"
         ));
         if !precious.is_empty() {
-            warning = warning.note(format!("what it was about to write there is in `{backup}`"));
+            warning = warning.note(format!(
+                "the files that the command was about to write there are saved in `{backup}`"
+            ));
         }
-        feedback.report(warning.help("run that command again"));
+        feedback.report(warning.help("run the interrupted command again"));
         Ok(())
     }
 }
@@ -672,9 +678,9 @@ fn copy_record(from: &State, to: &mut State, path: &TreePath) {
 
 fn changed(name: &str) -> Failure {
     CHANGED
-        .error("this changed while the command ran, so nothing was written")
+        .error("this path changed while the command was running, so nothing was written")
         .in_file(name)
-        .help("try again")
+        .help("run the command again")
         .into()
 }
 

@@ -217,7 +217,11 @@ impl Store {
         if self.lock.is_none() && path::exists(&self.folder.join(LOCK)) {
             let message =
                 "another patcher command may have changed the fork while this one read it";
-            feedback.report(journal::CHANGED.error(message).help("try again"));
+            feedback.report(
+                journal::CHANGED
+                    .error(message)
+                    .help("run the command again"),
+            );
         }
     }
 

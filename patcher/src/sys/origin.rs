@@ -79,7 +79,9 @@ impl Origin {
                 "{} has changed since the last command",
                 location.display()
             ));
-            return Err(error.help("run `patcher status` to see how").into());
+            return Err(error
+                .help("run `patcher status` to see what has changed")
+                .into());
         }
         self.keep(path, &content);
         Ok(content)

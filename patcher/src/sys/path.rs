@@ -29,11 +29,14 @@ pub fn expand(text: &str) -> std::result::Result<String, String> {
         .strip_prefix('~')
         .filter(|below| below.starts_with(['/', '\\']))
     {
-        let home = std::env::home_dir().ok_or("starts with `~`, and you have no home folder")?;
+        let home =
+            std::env::home_dir().ok_or("starts with `~`, but your home folder cannot be found")?;
         (expanded, rest) = (with_slashes(home), below);
     }
     while let Some((before, after)) = rest.split_once("${") {
-        let (name, after) = after.split_once('}').ok_or("has a `${` without its `}`")?;
+        let (name, after) = after
+            .split_once('}')
+            .ok_or("has a `${` without a closing `}`")?;
         let value = std::env::var(name).ok().filter(|value| !value.is_empty());
         let value = value
             .ok_or_else(|| format!("needs the environment variable `{name}`, which is not set"))?;

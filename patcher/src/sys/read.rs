@@ -126,12 +126,12 @@ pub fn digest_if_binary(path: &Path, name: &str, size: u64) -> Result<Option<Dig
 
 pub fn too_large(name: &str, size: u64) -> crate::core::diagnostic::Failure {
     let error = LIMIT.error(format!(
-        "this file has {} MiB, and the limit for a text file or patch is 256 MiB",
+        "this file is {} MiB in size, but the limit for a text file or patch is 256 MiB",
         size.div_ceil(1 << 20)
     ));
     error
         .in_file(name)
-        .help("split it, or list it under `ignore`")
+        .help("split the file, or list it under `ignore` in `patcher.toml`")
         .into()
 }
 

@@ -111,9 +111,11 @@ impl NewNames {
                     .0
                     .iter()
                     .find(|other| other.to_lowercase() == lowercase);
-                let twin = twin.map_or("an earlier one".to_owned(), |twin| format!("`{twin}`"));
+                let twin = twin.map_or("an earlier file or folder".to_owned(), |twin| {
+                    format!("`{twin}`")
+                });
                 return Err(format!(
-                    "collides with {twin}, as this disk does not tell their names apart"
+                    "collides with {twin}, because this disk treats their names as the same"
                 ));
             }
             self.0.insert(part.to_owned());

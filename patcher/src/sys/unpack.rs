@@ -41,9 +41,10 @@ impl Allowance {
         let left = self.0.get().checked_sub(unpacked).ok_or_else(|| {
             LIMIT
                 .error(format!(
-                    "{source} unpacks past the limit of 256 MiB plus 100 times its own size"
+                    "{source} is too large when unpacked. The limit is 256 MiB plus 100 times \
+                     its packed size"
                 ))
-                .help("if you trust it, unpack it yourself, and name the folder instead")
+                .help("if you trust it, unpack it yourself, and use the unpacked folder instead")
         })?;
         self.0.set(left);
         Ok(())
@@ -74,14 +75,17 @@ impl<'a> Unpacker<'a> {
     pub fn damaged(&self, cause: impl std::fmt::Display) -> Failure {
         let error = BAD_CONTENT.error(format!("cannot unpack {}: {cause}", self.source));
         error
-            .help("get an intact copy; or unpack it yourself, and name the folder as `path`")
+            .help(
+                "get an undamaged copy. You can also unpack it yourself, and set the \
+                 baseline's `path` to the unpacked folder",
+            )
             .into()
     }
 
     fn refuse(&self, name: &str, why: &str) -> Failure {
-        let error = BAD_CONTENT.error(format!("the entry `{name}` of {} {why}", self.source));
+        let error = BAD_CONTENT.error(format!("the path `{name}` in {} {why}", self.source));
         error
-            .help("nothing was unpacked; get the baseline from a source without such entries")
+            .help("get the baseline from a source that has no such paths. Nothing was unpacked")
             .into()
     }
 
@@ -92,7 +96,7 @@ impl<'a> Unpacker<'a> {
         self.allowance
             .spend(Allowance::ENTRY + depth * name.len() as u64, self.source)?;
         let name = str::from_utf8(name)
-            .map_err(|_| self.refuse(&String::from_utf8_lossy(name), "is not named in UTF-8"))?;
+            .map_err(|_| self.refuse(&String::from_utf8_lossy(name), "is not valid UTF-8"))?;
         let has_drive = name
             .as_bytes()
             .get(1..3)
@@ -101,7 +105,10 @@ impl<'a> Unpacker<'a> {
             || has_drive
             || name.split(['/', '\\']).any(|part| part == "..")
         {
-            return Err(self.refuse(name, "leads outside it"));
+            return Err(self.refuse(
+                name,
+                "points outside the folder that it would be unpacked into",
+            ));
         }
         let parts: Vec<&str> = name
             .split('/')
@@ -118,7 +125,7 @@ impl<'a> Unpacker<'a> {
         match path.folders().find(is_no_folder) {
             Some(above) => Err(self.refuse(
                 name,
-                &format!("leads through `{above}`, which is a link or a file"),
+                &format!("uses `{above}` as a folder, but that is a link or a file"),
             )),
             None => Ok(Some(path.clone())),
         }
@@ -129,10 +136,17 @@ impl<'a> Unpacker<'a> {
         let Some(path) = self.place(name)? else {
             return Ok(None);
         };
-        self.written.borrow_mut().claim(self.folder, &path).map_err(|why| {
-            let error = BAD_CONTENT.error(format!("the entry `{path}` of {} {why}", self.source));
-            error.help("nothing was unpacked; keep the fork on a disk that can hold it, as one of Linux can, or unpack what you need yourself")
-        })?;
+        self.written
+            .borrow_mut()
+            .claim(self.folder, &path)
+            .map_err(|why| {
+                let error =
+                    BAD_CONTENT.error(format!("the path `{path}` in {} {why}", self.source));
+                error.help(
+                    "keep the fork on a file system that allows this name, as those of \
+                     Linux do, or unpack the files that you need yourself. Nothing was unpacked",
+                )
+            })?;
         Ok(Some(self.folder.join(path.as_str())))
     }
 
@@ -206,7 +220,10 @@ impl<'a> Unpacker<'a> {
             .map(|path| self.folder.join(path.as_str()))
             .filter(is_file);
         let original = original.ok_or_else(|| {
-            self.refuse(&String::from_utf8_lossy(name), "links to no file before it")
+            self.refuse(
+                &String::from_utf8_lossy(name),
+                "is a hard link, but its target is not an earlier file in the archive",
+            )
         })?;
         if original == path {
             return Ok(());

@@ -192,7 +192,7 @@ impl Scan<'_> {
                     let error = BAD_NAME
                         .error(format!("this name {why}"))
                         .in_file(format!("{}/{below}", self.name));
-                    error.help("rename it, or list it under `ignore`")
+                    error.help("rename it, or list it under `ignore` in `patcher.toml`")
                 })?;
             if kind.is_dir() {
                 folders.push((format!("{path}/"), entry.path()));

@@ -195,7 +195,7 @@ impl BlobStore<'_> {
             IO.error(format!(
                 "the source of `{path}` changed while the command ran"
             ))
-            .help("try again")
+            .help("run the command again")
             .into()
         })
     }

@@ -144,9 +144,12 @@ pub fn add_lines(draft: &mut Draft, name: &str, wanted: &[String]) -> Result<()>
 fn add_lines_in(draft: &mut Draft, folder: &str, name: &str, wanted: &[String]) -> Result<()> {
     let unreadable = || {
         USAGE
-            .error("lines cannot be added to this file")
+            .error(
+                "patcher needs to add lines to this file, but cannot do so in the file's \
+                 encoding",
+            )
             .in_file(name)
-            .help("save it as UTF-8")
+            .help("save the file as UTF-8, then try again")
     };
     let text = Text::decode(
         &draft

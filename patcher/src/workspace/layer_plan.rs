@@ -23,8 +23,11 @@ pub fn check_name(name: &str) -> Result<()> {
         return Ok(());
     }
     Err(USAGE
-        .error(format!("`{name}` cannot be a name"))
-        .help("use letters, digits, `-`, `_` and `.`, as in `fast-caves`")
+        .error(format!("`{name}` is not a valid name"))
+        .help(
+            "use only letters, digits, `-`, `_` and `.`, as in `fast-caves`. Start with a \
+             letter or digit, and avoid names that Windows forbids, such as `con`",
+        )
         .into())
 }
 
@@ -92,9 +95,12 @@ impl Setup<'_> {
             .starts_with(self.settings.tree.resolve(self.root()))
             || folder.as_str() == MODS_FOLDER;
         if is_taken || must_be_empty && self.holds_files(folder) {
-            let help = "choose another name; to make a folder of patches a layer, add it to `layers` in `patcher.toml`";
+            let help = "choose another name. If the folder contains patches that should become a \
+                 layer, add it to `layers` in `patcher.toml`";
             return Err(USAGE
-                .error(format!("the folder `{folder}` is in use"))
+                .error(format!(
+                    "the folder `{folder}` is already used for something else"
+                ))
                 .help(help)
                 .into());
         }

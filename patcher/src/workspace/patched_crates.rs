@@ -26,7 +26,7 @@ pub fn add_patch(draft: &mut Draft, manifest: &Document, name: &str, folder: &st
             .error(format!("the project already patches `{name}`"))
             .in_file(MANIFEST);
         return Err(error
-            .help("take that line out of `[patch]`, and try again")
+            .help("remove the crate's line from the `[patch]` table, then try again")
             .into());
     }
 
@@ -69,7 +69,9 @@ fn refuse_workspace_member(root: &Path) -> Result<()> {
     let error = error
         .in_file(MANIFEST)
         .note("Cargo reads `[patch]` only in the root of a workspace");
-    Err(error.help("run this command in that folder").into())
+    Err(error
+        .help("run this command in the workspace's root folder")
+        .into())
 }
 
 fn is_patched(manifest: &toml::Table, name: &str) -> bool {
@@ -102,29 +104,65 @@ pub fn unused(root: &Path, settings: &Settings) -> Vec<Diagnostic> {
         Ok(metadata) => metadata.packages,
         Err(cause) => {
             let warning = UNUSED
-                .warning("Cargo cannot say whether the project uses the patched crate")
+                .warning(
+                    "Cargo failed, so patcher cannot check whether the project uses the \
+                     patched crate",
+                )
                 .in_file(MANIFEST);
             return vec![
                 warning
                     .note(cause.to_string().trim())
-                    .help("mend that; `cargo tree` shows it too"),
+                    .help("fix the error that Cargo reports. To see it again, run `cargo tree`"),
             ];
         }
     };
     let tree = settings.tree.resolve(root);
     let warnings = crates.into_iter().filter_map(|(name, version)| {
-        let all = packages.iter().filter(|package| package.name.as_str() == name);
-        let (ours, others): (Vec<_>, Vec<_>) = all.partition(|package| path::real_path(package.manifest_path.as_std_path()).starts_with(&tree));
+        let all = packages
+            .iter()
+            .filter(|package| package.name.as_str() == name);
+        let (ours, others): (Vec<_>, Vec<_>) = all.partition(|package| {
+            path::real_path(package.manifest_path.as_std_path()).starts_with(&tree)
+        });
         let others = list_some(others.iter().map(|package| &package.version));
         let message = match (ours.is_empty(), others.is_empty()) {
             (false, true) => return None,
-            (true, true) => format!("nothing in the project depends on `{name}`, so the patched {version} is not built"),
-            (true, false) => format!("Cargo builds the unpatched `{name}` {others}, and not the patched {version}"),
-            (false, false) => format!("Cargo builds the unpatched `{name}` {others} beside the patched {version}"),
+            (true, true) => {
+                format!(
+                    "nothing in the project depends on `{name}`, so the patched version \
+                     {version} is not built"
+                )
+            }
+            (true, false) => {
+                format!(
+                    "Cargo builds the unpatched `{name}` {others} instead of the patched \
+                     version {version}"
+                )
+            }
+            (false, false) => {
+                format!(
+                    "Cargo builds the unpatched `{name}` {others} as well as the patched \
+                     version {version}"
+                )
+            }
         };
-        let help = format!("have each dependency on it allow {version}, then run `cargo update {name}`; `cargo tree --invert {name}` lists them");
-        let severity = if ours.is_empty() { Severity::Error } else { Severity::Warning };
-Some(UNUSED.error(message).with_severity(severity).in_file(MANIFEST).help(help))
+        let help = format!(
+            "make every dependency on `{name}` allow version {version}, then run \
+             `cargo update {name}`. To see which packages depend on it, run `cargo tree --invert \
+             {name}`"
+        );
+        let severity = if ours.is_empty() {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        Some(
+            UNUSED
+                .error(message)
+                .with_severity(severity)
+                .in_file(MANIFEST)
+                .help(help),
+        )
     });
     warnings.collect()
 }

@@ -81,7 +81,7 @@ impl Setup<'_> {
                 USAGE
                     .error(format!("`{}` is not in the tree", name.display()))
                     .help(format!(
-                        "name a file in `{}/`, by its path from the current folder",
+                        "give the path of a file in `{}/`, relative to the current folder",
                         self.settings.tree
                     ))
                     .into()
@@ -112,12 +112,13 @@ fn require_existing(
         } else if place.path.as_ref().is_some_and(is_ignored) {
             refuse(
                 "is hidden by `ignore` in `patcher.toml`",
-                "narrow the rule there, or add one that starts with `!`",
+                "make that `ignore` rule narrower, or add a rule that starts with `!` to make an \
+                 exception",
             )
         } else {
             refuse(
-                "names no file of the tree",
-                "check the path; `patcher status` lists your edits",
+                "does not match any file in the tree",
+                "check the path. To list the files that you have edited, run `patcher status`",
             )
         };
     };
@@ -134,15 +135,15 @@ fn require_existing(
         .transpose()?;
     match text.flatten().map(|text| text.lines().len()) {
         None => refuse(
-            "names lines, but no text file of the tree",
-            "leave out the numbers",
+            "has line numbers, but its path is not a text file in the tree",
+            "check the path, or leave out the line numbers",
         ),
         Some(length) if lines.start >= length => refuse(
             &format!(
-                "lies past the end of the file, which has {}",
+                "starts after the end of the file, which has {}",
                 count(length, "line")
             ),
-            "count the lines as the tree has them",
+            "use the line numbers that the file has in the tree now",
         ),
         Some(_) => Ok(()),
     }

@@ -23,8 +23,8 @@ use crate::sys::{Store, path};
 
 const UNDER_WAY: Code = Code::problem("rebase-under-way");
 pub const STALE: Code = Code::problem("rebase-stale");
-pub const START_AGAIN: &str =
-    "run `patcher rebase --abort`, which saves your resolutions, and start again";
+pub const START_AGAIN: &str = "run `patcher rebase --abort`, which saves your resolutions, and \
+     then start the rebase again";
 
 const FOLDER: &str = ".patcher/rebase";
 const RECORD: &str = "record";
@@ -140,10 +140,14 @@ impl RebaseRecord {
             .or_else(|| EarlierRecord::<1>::load(&path).map(Self::from));
         record.ok_or_else(|| {
             let error = STALE.error(
-                "the record of the rebase is damaged, or another release of patcher wrote it",
+                "the saved progress of the rebase cannot be read. It is damaged, or \
+                     another release of patcher wrote it",
             );
             error
-                .help("go on with that release, or run `patcher rebase --abort`")
+                .help(
+                    "finish the rebase with the release of patcher that started it. To cancel \
+                     the rebase instead, run `patcher rebase --abort`",
+                )
                 .into()
         })
     }
@@ -171,7 +175,9 @@ pub fn is_under_way(store: &Store) -> bool {
 }
 
 pub fn refuse_if_under_way(store: &Store) -> Result<()> {
-    let help = "`patcher status` lists what is left; end it with `patcher rebase --continue`, `--park` or `--abort`";
+    let help = "run `patcher status` to see what is left to resolve, then finish with `patcher \
+         rebase --continue`. To finish now and set the unresolved conflicts aside for later, run \
+         `patcher rebase --park`. To cancel the rebase, run `patcher rebase --abort`";
     if is_under_way(store) {
         Err(UNDER_WAY.error("a rebase is under way").help(help).into())
     } else {
@@ -182,7 +188,7 @@ pub fn refuse_if_under_way(store: &Store) -> Result<()> {
 pub fn require_under_way(store: &Store) -> Result<()> {
     let error = USAGE
         .error("no rebase is under way")
-        .help("start one with `patcher rebase --onto SOURCE`");
+        .help("to start a rebase, run `patcher rebase --onto SOURCE`");
     if is_under_way(store) {
         Ok(())
     } else {

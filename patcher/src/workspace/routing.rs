@@ -45,14 +45,20 @@ impl RoutingOptions {
         if let Some(reason) = &self.add_markers {
             if snapshot.rules.markers.is_none() {
                 return Err(USAGE
-                    .error("`--add-markers` needs a tag")
+                    .error(
+                        "`--add-markers` needs a tag to put in the markers, but the fork has \
+                         not set a tag",
+                    )
                     .help("add a `[markers]` table with `tags` to `patcher.toml`")
                     .into());
             }
             if reason.trim().is_empty() || reason.contains(char::is_control) {
                 return Err(USAGE
                     .error("the reason for `--add-markers` must be one line of text")
-                    .help("say in a few words why the code changes")
+                    .help(
+                        "give a short reason for the change, as in `--add-markers \"raise the \
+                         sea level\"`",
+                    )
                     .into());
             }
         }
@@ -116,7 +122,10 @@ pub fn shown_layer(snapshot: &Snapshot, name: &str) -> Result<LayerId> {
     }
     Err(USAGE
         .error(format!("the tree was generated without `{name}`"))
-        .help("run `patcher bootstrap` with it first")
+        .help(format!(
+            "run `patcher bootstrap` to generate the tree with all its layers, then try again. \
+             If `{name}` is a disabled mod, add `--with {name}`"
+        ))
         .into())
 }
 

@@ -63,7 +63,7 @@ impl Mod {
                 return Ok(manifest);
             }
             let message = format!(
-                "the mod `{}` lies in a folder named `{name}`",
+                "the mod is named `{}`, but its folder is named `{name}`",
                 manifest.name
             );
             Err(document
@@ -123,9 +123,14 @@ impl Catalog {
     pub fn find(&self, name: &str) -> Result<&Mod> {
         self.mods.get(name).ok_or_else(|| {
             let help = if self.mods.is_empty() {
-                "the fork has none; `patcher mod new` and `patcher mod add` give it one".to_owned()
+                "create a mod with `patcher mod new`, or install a mod with `patcher mod add`. \
+                 The fork has no mods yet"
+                    .to_owned()
             } else {
-                format!("the mods are {}", list_some(self.mods.keys()))
+                format!(
+                    "use one of the fork's mods: {}",
+                    list_some(self.mods.keys())
+                )
             };
             USAGE
                 .error(format!("there is no mod `{name}`"))

@@ -114,11 +114,13 @@ pub fn list(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
             .eq_ignore_ascii_case(SETTINGS_FILE)
     };
     if let Some(path) = listing.keys().find(is_settings) {
-        let error = HOLDS_A_FORK
-            .error("a mod cannot hold a fork's settings, which could name programs to run");
+        let error = HOLDS_A_FORK.error(
+            "a mod may not contain a fork's settings file, because the \
+                 settings could make patcher run programs",
+        );
         return Err(error
             .in_file(format!("{name}/{path}"))
-            .help("take the file out of the mod")
+            .help("remove the file from the mod")
             .into());
     }
     let links = listing.iter().filter(|(_, entry)| entry.mode == Mode::Link);
@@ -129,11 +131,11 @@ pub fn list(setup: &Setup, folder: &Path, name: &str) -> Result<Listing> {
             return Ok(());
         }
         let error = LEADS_OUTSIDE.error(format!(
-            "the link `{path}` leads outside the mod, to `{target}`"
+            "the link `{path}` points to `{target}`, which is outside the mod"
         ));
         Err(error
             .in_file(format!("{name}/{path}"))
-            .help("put the file itself in the link's place")
+            .help("replace the link with a copy of the file that it points to")
             .into())
     }))?;
     Ok(listing)

@@ -67,7 +67,7 @@ impl Manifest {
         if !is_name(&manifest.name) {
             let error = document
                 .key("name")
-                .error(format!("`{}` cannot be a mod's name", manifest.name));
+                .error(format!("`{}` is not a valid name for a mod", manifest.name));
             return Err(error
                 .help("use letters, digits, `-` and `_`, and start with a letter or digit")
                 .into());

@@ -78,7 +78,10 @@ pub fn check_selection(setup: &Setup, selection: &Selection) -> Result<()> {
                         let layers =
                             list_some(setup.settings.layers.iter().map(|layer| layer.name()));
                         if selection.without.contains(name) {
-                            error.note(format!("nor is there such a layer: they are {layers}"))
+                            error.note(format!(
+                                "there is no layer with that name either. The layers are \
+                                 {layers}"
+                            ))
                         } else {
                             error
                         }
@@ -92,8 +95,10 @@ pub fn check_selection(setup: &Setup, selection: &Selection) -> Result<()> {
         .find(|name| selection.without.contains(name))
     {
         Some(name) => Err(USAGE
-            .error(format!("both `--with` and `--without` name `{name}`"))
-            .help("drop one of them")
+            .error(format!(
+                "`{name}` was passed to both `--with` and `--without`"
+            ))
+            .help("remove one of the two options")
             .into()),
         None => Ok(()),
     }

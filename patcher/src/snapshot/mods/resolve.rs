@@ -62,7 +62,7 @@ impl Catalog {
         let Some(other) = other else { return Ok(()) };
         let error = NAME_TAKEN.error(format!("the name `{name}` is taken by {other}"));
         Err(error
-            .help("choose another name, or move that away first")
+            .help("choose another name, or first rename or remove what is using this name")
             .into())
     }
 
@@ -80,33 +80,41 @@ impl Catalog {
                 let (state, remedy) = match self.mods.get(needed) {
                     None => (
                         "which is not installed".to_owned(),
-                        "install it with `patcher mod add`".to_owned(),
+                        format!("install `{needed}` with `patcher mod add`"),
                     ),
                     Some(Mod {
                         manifest: Ok(found),
                         ..
                     }) if !range.matches(&found.version) => (
                         format!("but version {} is installed", found.version),
-                        "install a version that fits with `patcher mod add --replace`".to_owned(),
+                        format!(
+                            "install a matching version of `{needed}` with `patcher mod add \
+                             --replace`"
+                        ),
                     ),
                     Some(_) if applied.contains(needed.as_str()) => return None,
                     Some(Mod { enabled: true, .. }) => (
                         "which `--without` leaves out".to_owned(),
-                        format!("bootstrap without `--without {needed}`"),
+                        format!(
+                            "run `patcher bootstrap` again, and leave out `--without \
+                             {needed}`"
+                        ),
                     ),
                     Some(_) => (
                         "which is disabled".to_owned(),
-                        format!("run `patcher mod enable {needed}`, bootstrap `--with {needed}`"),
+                        format!(
+                            "run `patcher mod enable {needed}`, or pass `--with {needed}` to \
+                             `patcher bootstrap`"
+                        ),
                     ),
                 };
                 let error = DEPENDENCY.error(format!(
                     "the mod `{name}` needs `{needed}` {range}, {state}"
                 ));
-                Some(
-                    error
-                        .in_file(manifest_of(name))
-                        .help(format!("{remedy}, or do without `{name}`")),
-                )
+                Some(error.in_file(manifest_of(name)).help(format!(
+                    "{remedy}. Otherwise, leave out the mod `{name}`, for example with `patcher \
+                     mod disable {name}`"
+                )))
             });
         unmet.collect()
     }
@@ -130,7 +138,10 @@ impl Catalog {
                 CONFLICT
                     .error(format!("the mod `{name}` conflicts with `{other}`"))
                     .in_file(manifest_of(name))
-                    .help(format!("disable one, as in `patcher mod disable {other}`"))
+                    .help(format!(
+                        "disable one of the two mods, for example with `patcher mod disable \
+                         {other}`"
+                    ))
             });
         errors.collect()
     }
@@ -162,7 +173,10 @@ impl Catalog {
                         cycle.join(" needs ")
                     ))
                     .in_file(manifest_of(next))
-                    .help("drop one of these dependencies, or make one mod of them"),
+                    .help(
+                        "remove one of these dependencies, or combine the mods into a single \
+                         mod",
+                    ),
             );
         }
         errors
@@ -175,14 +189,14 @@ fn unmet_by_the_fork(manifest: &Manifest, settings: &Settings) -> Vec<Diagnostic
         .layers
         .iter()
         .filter(|layer| !settings.has_layer(layer));
-    let layers = layers.map(|layer| format!("the layer `{layer}`, which this fork lacks"));
+    let layers = layers.map(|layer| format!("the layer `{layer}`, which this fork does not have"));
     let game = manifest
         .game
         .as_ref()
         .zip(settings.mods.game_version.as_ref())
         .filter(|(range, version)| !range.matches(version));
     let game = game.map(|(range, version)| {
-        format!("version {range} of the game, and this fork has {version}")
+        format!("version {range} of the game, but this fork has version {version}")
     });
     let name = &manifest.name;
     let error = |need| {
@@ -190,7 +204,8 @@ fn unmet_by_the_fork(manifest: &Manifest, settings: &Settings) -> Vec<Diagnostic
             .error(format!("the mod `{name}` needs {need}"))
             .in_file(manifest_of(name))
             .help(format!(
-                "install a version of it that fits, or run `patcher mod disable {name}`"
+                "install a version of the mod that was made for this fork, or run `patcher mod \
+                 disable {name}`"
             ))
     };
     layers.chain(game).map(error).collect()
@@ -212,7 +227,9 @@ fn name_problems(applied: &Names, settings: &Settings) -> Vec<Diagnostic> {
         let other = layer.or(seen
             .insert(identity(name), name)
             .map(|other| format!("the mod `{other}`")))?;
-        let error = NAME_TAKEN.error(format!("the mod `{name}` is named like {other}"));
+        let error = NAME_TAKEN.error(format!(
+            "the mod `{name}` has the same or nearly the same name as {other}"
+        ));
         Some(
             error
                 .in_file(manifest_of(name))

@@ -54,7 +54,7 @@ impl Roster {
                 return Err(document
                     .key(INSTALLED)
                     .key(name)
-                    .error(format!("`{name}` cannot be a mod's name"))
+                    .error(format!("`{name}` is not a valid name for a mod"))
                     .into());
             }
             if let Some(commit) = origin
@@ -66,7 +66,7 @@ impl Roster {
                     .key(INSTALLED)
                     .key(name)
                     .key("commit")
-                    .error(format!("`{commit}` is not a commit's full id"))
+                    .error(format!("`{commit}` is not a full commit id"))
                     .into());
             }
         }

@@ -62,7 +62,10 @@ pub struct RevisionFolder {
 fn refusal(message: String) -> Failure {
     UNSAFE
         .error(message)
-        .help("if you trust the revision, check it out and use the working copy")
+        .help(
+            "if you trust the revision, check it out with git, and run patcher on that \
+             checkout instead",
+        )
         .into()
 }
 
@@ -88,7 +91,8 @@ pub(super) fn confine_parent(
             .find(|baseline| sources::depends_on_environment(&baseline.source))
         {
             return Err(refusal(format!(
-                "the path of baseline `{}` depends on your environment",
+                "the path of baseline `{}` depends on your home folder or on an environment \
+                 variable",
                 baseline.name()
             )));
         }
@@ -102,7 +106,8 @@ pub(super) fn confine_parent(
             }
         }))
     };
-    let help = "a parent in a repository must hold its folders, and name its other sources by URL";
+    let help = "change the parent fork so that all its folders are inside its own repository, \
+         and its other sources are given by URL";
     check().map_err(|failure| failure.map(|error| error.help(help)))
 }
 
@@ -152,7 +157,8 @@ impl RevisionWriter<'_> {
             names.push(name.to_string());
             let Ok(below) = TreePath::parse(&name) else {
                 return Err(refusal(format!(
-                    "the revision holds a file name that could lead elsewhere: `{name}`"
+                    "the revision contains a file whose name could point outside its folder: \
+                     `{name}`"
                 )));
             };
             // The patcher trusts what `.patcher/` holds, so a revision must not supply one.
@@ -165,7 +171,10 @@ impl RevisionWriter<'_> {
             claimed.claim(&top, &below).map_err(|why| {
                 UNPORTABLE
                     .error(format!("the revision's file `{name}` {why}"))
-                    .help("rename it in the revision, or use a system that can hold it")
+                    .help(
+                        "rename the file in the revision, or use a system that allows this \
+                         name",
+                    )
             })?;
             let place = top.join(&*name);
             let file = File {
@@ -199,10 +208,12 @@ impl RevisionFolder {
             None => false,
         };
         if !has_settings {
-            let error =
-                BAD_REVISION.error(format!("{:.10} has no `{SETTINGS_FILE}` here", commit.id()));
+            let error = BAD_REVISION.error(format!(
+                "commit {:.10} has no `{SETTINGS_FILE}` in the fork's folder",
+                commit.id()
+            ));
             return Err(error
-                .help("name a revision from after the fork was started")
+                .help("choose a revision from after the fork was started")
                 .into());
         }
         let scratch = Scratch::new(files.store)?;
@@ -305,7 +316,9 @@ impl RevisionFolder {
             .into_iter()
             .find(|path| !self.holds(&path::resolve(&self.root, path)))
         {
-            Some(path) => Err(refusal(format!("`{path}` leads out of the revision"))),
+            Some(path) => Err(refusal(format!(
+                "the path `{path}` points outside the revision"
+            ))),
             None => Ok(()),
         }
     }
@@ -316,7 +329,9 @@ impl RevisionFolder {
 
     pub fn load<'a>(&self, working: &Setup<'a>, trust: Trust) -> Result<(Setup<'a>, Snapshot)> {
         if !path::is_file(&self.root.join(SETTINGS_FILE)) {
-            return Err(refusal("the revision's settings are not a file".to_owned()));
+            return Err(refusal(
+                "the revision's `patcher.toml` is not a regular file".to_owned(),
+            ));
         }
         let mut files = working.files.clone();
         files.root.clone_from(&self.root);
@@ -384,7 +399,8 @@ impl RevisionFolder {
         let words = program.words.join(" ");
         cached.map_err(|_| {
             refusal(format!(
-                "its baseline runs `{words}`, and the working copy's settings differ"
+                "the revision makes its baseline by running `{words}`. Patcher will not run that \
+                 program, because your checkout has different settings for the baseline"
             ))
         })
     }
@@ -424,7 +440,8 @@ impl RevisionFolder {
         let mut baselines = revision.settings.baselines.iter();
         match baselines.find_map(|baseline| self.changed_program_file(baseline, working)) {
             Some(name) => Err(refusal(format!(
-                "it changes `{name}`, with which its baseline is made, and `--no-build` runs no program"
+                "the revision changes `{name}`, which is used to make its baseline. That change \
+                 cannot be checked, because `--no-build` runs no programs"
             ))),
             None => Ok(()),
         }
@@ -511,7 +528,8 @@ impl RevisionFolder {
                 } else {
                     let path = path.display();
                     Err(refusal(format!(
-                        "the baseline `{path}` is neither in the revision nor in the working copy's settings"
+                        "the revision uses the baseline `{path}`, which is neither part of the \
+                         revision nor a baseline in your checkout's `patcher.toml`"
                     )))
                 }
             }

@@ -29,9 +29,12 @@ pub fn find(
     };
     if new.is_some() {
         let error = USAGE.error(format!(
-            "`{old}` names both revisions, and another follows it"
+            "`{old}` is a range that already gives both revisions, so no other revision can \
+             follow it"
         ));
-        return Err(error.help("write `A...B` or `A B`").into());
+        return Err(error
+            .help("give either one range, as in `A...B`, or two revisions, as in `A B`")
+            .into());
     }
     let start = named(or_head(from))?;
     let Some(to) = to.strip_prefix('.') else {

@@ -78,9 +78,19 @@ fn text_rules<'de, D: serde::Deserializer<'de>>(
     let mut declared: Vec<_> = encodings.into_iter().collect();
     declared.sort_by_key(|(pattern, _)| std::cmp::Reverse(pattern.len()));
     let encodings = declared.into_iter().map(|(pattern, label)| {
-        let encoding = encoding_rs::Encoding::for_label(label.as_bytes()).filter(|encoding| encoding.output_encoding() == *encoding);
-        let unknown = || D::Error::custom(format!("`{label}` is not an encoding that can be declared, as `windows-1252` or `shift_jis` are; UTF-16 is known by its BOM"));
-        Ok((Patterns::try_from(vec![pattern]).map_err(D::Error::custom)?, encoding.ok_or_else(unknown)?))
+        let encoding = encoding_rs::Encoding::for_label(label.as_bytes())
+            .filter(|encoding| encoding.output_encoding() == *encoding);
+        let unknown = || {
+            D::Error::custom(format!(
+                "`{label}` is not an encoding that you can declare. Use a name such as \
+                 `windows-1252` or `shift_jis`. UTF-16 needs no declaration, because it is \
+                 recognised by its byte order mark"
+            ))
+        };
+        Ok((
+            Patterns::try_from(vec![pattern]).map_err(D::Error::custom)?,
+            encoding.ok_or_else(unknown)?,
+        ))
     });
     Ok(TextRules {
         exact,
@@ -129,7 +139,7 @@ impl Settings {
             problems.push(
                 document
                     .key("layers")
-                    .error("there is no layer")
+                    .error("`layers` is empty, but a fork needs at least one layer")
                     .help("list at least one folder, as in `layers = [\"patches\"]`"),
             );
         }
@@ -139,31 +149,31 @@ impl Settings {
                 .any(|earlier| earlier.name().eq_ignore_ascii_case(layer.name()))
             {
                 let message = format!("two layers are named `{}`", layer.name());
-                problems.push(
-                    document
-                        .key("layers")
-                        .nth(index)
-                        .error(message)
-                        .help("a layer's name is its folder's: rename one of the folders"),
-                );
+                problems.push(document.key("layers").nth(index).error(message).help(
+                    "rename one of the two folders, because a layer is named after its \
+                             folder",
+                ));
             }
         }
         for (key, name) in self
             .named_layers()
             .filter(|(_, name)| !self.has_layer(name))
         {
-            let error = document
-                .key(key)
-                .error(format!("`{key}` names `{name}`, which is not in `layers`"));
-            problems.push(error.help("write the last part of a layer's folder"));
+            let error = document.key(key).error(format!(
+                "`{key}` refers to the layer `{name}`, which is not in `layers`"
+            ));
+            problems.push(error.help(
+                "use a layer's name, which is the last part of its folder's \
+                     path, such as `caves` for `patches/caves`",
+            ));
         }
         if self.markers.as_ref().is_some_and(|markers| {
             markers.tags.is_empty() || markers.tags.iter().any(|tag| !is_tag(tag))
         }) {
-            let error = document
-                .key("markers")
-                .key("tags")
-                .error("`tags` needs at least one tag, and none that is blank or spans lines");
+            let error = document.key("markers").key("tags").error(
+                "`tags` must list at least one tag, and each tag must be one line of text \
+                     with no spaces around it",
+            );
             problems.push(error.help("write your fork's name, as in `tags = [\"Stratum\"]`"));
         }
         problems
@@ -211,9 +221,9 @@ impl Settings {
                     _ => document.key("layers").nth(index - 1),
                 };
                 let error = setting.error(format!(
-                    "{role} `{folder}` holds or lies inside {other_role} `{other}`"
+                    "{role} `{folder}` overlaps with {other_role} `{other}`"
                 ));
-                Some(error.help("give each a folder of its own, side by side"))
+                Some(error.help("use separate folders, so that neither is inside the other"))
             },
         );
         overlapping.collect()
@@ -229,10 +239,10 @@ pub fn check_layer_count(layers: usize) -> Result<()> {
         return Ok(());
     }
     let error = LIMIT.error(format!(
-        "the fork has {layers} layers and mods, and the limit is 1,000"
+        "the fork has {layers} layers and mods, but the limit is 1,000"
     ));
     Err(error
         .in_file(SETTINGS_FILE)
-        .help("put the patches of several layers into one")
+        .help("combine several layers into a single layer")
         .into())
 }

@@ -107,9 +107,12 @@ impl<'a> Filters<'a> {
             Ok(names) => names,
             Err(error) => {
                 let warning = FILTER_FAILED
-                    .warning("git cannot tell which files have a filter, so all are read as git stores them")
+                    .warning(
+                        "git could not list the files that use a filter, such as Git LFS, \
+                         so all files are read unfiltered, as git stores them",
+                    )
                     .note(error.to_string())
-                    .help("see that `git status` works in the repository");
+                    .help("check that `git status` works in the repository");
                 return Ok(Some(warning));
             }
         };
@@ -148,10 +151,13 @@ impl<'a> Filters<'a> {
         }
         let warning = FILTER_FAILED
             .warning(format!(
-                "git's filter failed, so these are read as git stores them: {}",
+                "a git filter failed, so these files are read unfiltered, as git stores them: {}",
                 list_some(&unfiltered)
             ))
-            .help("for Git LFS, run `git lfs fetch REMOTE REVISION`");
+            .help(
+                "if the files use Git LFS, run `git lfs fetch REMOTE REVISION` to download \
+                 them",
+            );
         Ok(Some(match outcome {
             Ok(_) => warning,
             Err(error) => warning.note(error.to_string()),

@@ -60,7 +60,7 @@ impl Branch {
         super::refuse_unsupported(&opened)?;
         let repository = opened.map_err(git_error(
             &format!("open the repository {}", path.display()),
-            "name the folder that holds `.git`",
+            "give the path of the folder that contains `.git`",
         ))?;
         let find_ends = || {
             let mut ends = repository.revparse(range)?;
@@ -70,12 +70,13 @@ impl Branch {
             let (base, tip) = ends
                 .from()
                 .zip(ends.to())
-                .ok_or_else(|| git2::Error::from_str("it is no range"))?;
+                .ok_or_else(|| git2::Error::from_str("it is not a range of commits"))?;
             GitResult::Ok((base.peel_to_commit()?.id(), tip.peel_to_commit()?.id()))
         };
         let (base, tip) = find_ends().map_err(git_error(
             &format!("list the commits of `{range}`"),
-            "write `BASE..TIP`, where BASE is the commit that the fork's tree stands for",
+            "write the range as `BASE..TIP`, where BASE is the commit that matches the fork's \
+             tree and TIP is the last commit to include",
         ))?;
         Ok(Self {
             repository,

@@ -27,7 +27,9 @@ use crate::core::diagnostic::{Code, Failure, IO, Result};
 use crate::core::file::Mode;
 
 /// libgit2 does not fetch a missing object on demand, as git does in a partial clone.
-const MISSING_OBJECTS: &str = "in a partial clone, run `git fetch --refetch --no-filter`; in a shallow one, `git fetch --unshallow`; otherwise check it with `git fsck`";
+const MISSING_OBJECTS: &str = "if this is a partial clone, run `git fetch --refetch \
+     --no-filter`. If it is a shallow clone, run `git fetch --unshallow`. Otherwise, check the \
+     repository with `git fsck`";
 
 fn unreadable(error: git2::Error) -> Failure {
     let error = IO.error(format!("cannot read the repository: {}", error.message()));
@@ -83,19 +85,21 @@ fn unsupported(error: &git2::Error) -> Option<(String, &'static str)> {
         )
     } else if said.contains("sha256") {
         (
-            "has SHA-256 ids",
-            "copy it into a SHA-1 repository with `git fast-export --all` and `git fast-import`; `verify` works on a checkout as it is",
+            "uses SHA-256 object ids",
+            "copy it into a SHA-1 repository with `git fast-export --all` and `git fast-import`. \
+             To check only the files that are checked out, run `patcher verify` without a \
+             revision",
         )
     } else if said.contains("unsupported extension") {
         (
             "uses an extension of git's format",
-            "use a plain clone of it",
+            "make a plain clone of the repository with `git clone`, and use that clone",
         )
     } else {
         return None;
     };
     Some((
-        format!("the repository {what}, which the patcher cannot read"),
+        format!("the repository {what}, which patcher cannot read"),
         help,
     ))
 }
@@ -121,6 +125,6 @@ fn git_error(action: &str, help: &str) -> impl Fn(git2::Error) -> Failure + use<
 fn unwritable(error: git2::Error) -> Failure {
     git_error(
         "write to the repository",
-        "check its permissions and the disk's space, then try again",
+        "check the repository's permissions and the free disk space, then try again",
     )(error)
 }

@@ -105,10 +105,10 @@ impl Repository {
         });
         found.map_err(|why| {
             let error = BAD_REVISION.error(format!(
-                "the fork is in no git repository that can be read: {why}"
+                "the fork is not in a git repository that patcher can read: {why}"
             ));
             error
-                .help("revisions are git commits: commit the fork first")
+                .help("commit the fork first, because this command reads it from git commits")
                 .into()
         })
     }
@@ -120,8 +120,14 @@ impl Repository {
             .map(|commit| Commit(commit.id()))
             .map_err(|error| {
                 BAD_REVISION
-                    .error(format!("`{name}` names no commit: {}", error.message()))
-                    .help("give a branch, a tag or a commit's id; fetch it first if it is someone else's")
+                    .error(format!(
+                        "cannot find the commit `{name}`: {}",
+                        error.message()
+                    ))
+                    .help(
+                        "give a branch, a tag or a commit id. If the commit is in someone \
+                         else's repository, fetch it first",
+                    )
                     .into()
             })
     }
@@ -132,9 +138,12 @@ impl Repository {
             .map(Commit)
             .map_err(|_| {
                 BAD_REVISION
-                .error("the two revisions have no common ancestor")
-                .help("in a shallow clone, fetch more history; or compare them directly, as `A B`")
-                .into()
+                    .error("the two revisions have no common ancestor")
+                    .help(
+                        "if this is a shallow clone, fetch more history. To compare the two \
+                         revisions directly, write `A B` instead of `A...B`",
+                    )
+                    .into()
             })
     }
 

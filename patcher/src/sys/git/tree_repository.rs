@@ -65,9 +65,10 @@ pub enum HeadBase {
 
 fn git_failed(error: GitError) -> Failure {
     let help = match error {
-        GitError::NotStarted(_) => "install git, or drop `git_in_tree` from the settings",
+        GitError::NotStarted(_) => "install git, or remove `git_in_tree` from `patcher.toml`",
         GitError::Failed(_) => {
-            "see that `git status` works in the tree, then run `patcher bootstrap`"
+            "check that `git status` works in the tree, then run `patcher \
+             bootstrap`"
         }
     };
     REPOSITORY
@@ -96,7 +97,10 @@ impl TreeRepository {
         if !is_free && !path::exists(&folder.join(MEMO)) {
             let error = REPOSITORY.error("the tree has a git repository that patcher did not make");
             return Err(error
-                .help("move its `.git` away, or drop `git_in_tree` from the settings")
+                .help(
+                    "move the tree's `.git` somewhere else, or remove `git_in_tree` from \
+                     `patcher.toml`",
+                )
                 .into());
         }
         // The user may have converted our repository, as with `git refs migrate`.

@@ -171,8 +171,8 @@ impl Process {
     pub fn next(&mut self) -> Result<ProcessEvent> {
         if IS_INTERRUPTED.load(Ordering::SeqCst) {
             return Err(INTERRUPTED
-                .error("interrupted")
-                .help("the command did not finish; run it again")
+                .error("the command was interrupted before it finished")
+                .help("run the command again")
                 .into());
         }
         if self.lines.is_empty() {

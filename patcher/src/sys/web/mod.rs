@@ -56,7 +56,7 @@ pub fn download(
             Ok(length) => length,
             Err(cause) => {
                 return Ok(Err(io::Error::other(format!(
-                    "it broke off after {received} bytes ({cause})"
+                    "the download stopped after {received} bytes ({cause})"
                 ))));
             }
         };
@@ -64,7 +64,9 @@ pub fn download(
         received += length as u64;
         progress.set_position(received >> 10);
     }
-    Ok(Err(io::Error::other("it has more than 4 GiB")))
+    Ok(Err(io::Error::other(
+        "the file is larger than the limit of 4 GiB",
+    )))
 }
 
 /// Requests `address`, follows redirects, and returns the first successful response.
@@ -95,11 +97,11 @@ fn get(address: &str, logins: &Logins) -> io::Result<Response<Body>> {
             _ => return require_success(response, logins),
         }
     }
-    Err(io::Error::other("the server redirects too often"))
+    Err(io::Error::other("the server redirects too many times"))
 }
 
 fn unreadable_address(error: url::ParseError) -> io::Error {
-    io::Error::other(format!("the address cannot be read: {error}"))
+    io::Error::other(format!("the address is not valid: {error}"))
 }
 
 /// Resolves the `Location` header `target` against `url`, and refuses a step that is not safe.
@@ -111,7 +113,7 @@ fn redirected(url: &Url, target: &str) -> io::Result<Url> {
             "the server redirects from https to plain http",
         )),
         _ => Err(io::Error::other(
-            "this leads to no `http` or `https` address",
+            "the server redirects to an address that is not `http` or `https`",
         )),
     }
 }
@@ -152,7 +154,7 @@ fn require_success(response: Response<Body>, logins: &Logins) -> io::Result<Resp
         return Ok(response);
     }
     let advice = if status == StatusCode::UNAUTHORIZED && !logins.is_anonymous() {
-        "; put credentials in git's credential helper, or in the URL"
+        ". Put your login in git's credential helper, or in the URL"
     } else {
         ""
     };

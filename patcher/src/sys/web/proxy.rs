@@ -13,9 +13,11 @@ pub(super) fn for_url(url: &Url) -> io::Result<Option<Proxy>> {
     let Some((name, address)) = choose(url, |name| std::env::var(name).ok()) else {
         return Ok(None);
     };
-    Proxy::new(&address)
-        .map(Some)
-        .map_err(|_| io::Error::other(format!("`{name}` does not hold a proxy's address")))
+    Proxy::new(&address).map(Some).map_err(|_| {
+        io::Error::other(format!(
+            "the environment variable `{name}` does not contain a valid proxy address"
+        ))
+    })
 }
 
 /// Returns the name and value of the variable that sets the proxy for `url`.

@@ -84,7 +84,8 @@ impl Launcher<'_> {
         ))
         .note(root.remove(&transcript.into_note()))
         .help(format!(
-            "mend the cause, or the command under `[checks]`; it ran in {}",
+            "fix the cause of the failure, or correct the command under `[checks]` in \
+             `patcher.toml`. The command ran in {}",
             step.folder.display()
         ))
     }

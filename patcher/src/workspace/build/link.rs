@@ -58,10 +58,12 @@ pub fn link(setup: &Setup, selection: &Selection) -> Result<Option<BuildPlan>> {
             .collect();
         if !unlinked.is_empty() {
             let message = format!(
-                "the fork does not say how mods are linked, so it would lack the code of {}",
+                "`patcher.toml` does not say how to link mods into the game, so the build would \
+                 be missing the code of {}",
                 list_some(unlinked)
             );
-            let help = "set `link` under `[mods]` in `patcher.toml`, or do without those mods";
+            let help = "set `link` under `[mods]` in `patcher.toml`. To build without those \
+                 mods, disable each with `patcher mod disable NAME`";
             return Err(UNLINKED.error(message).help(help).into());
         }
         return Ok(None);
@@ -152,9 +154,10 @@ fn library_package(setup: &Setup, name: &str) -> Result<String> {
         let error = BAD_CRATE
             .error(format!("the crate of the mod `{name}` cannot be linked"))
             .in_file(&file);
-        error
-            .note(why.trim())
-            .help(format!("correct it, or run `patcher mod disable {name}`"))
+        error.note(why.trim()).help(format!(
+            "correct the mod's `Cargo.toml`. To go on without the mod, run `patcher mod disable \
+             {name}`"
+        ))
     };
     let manifest = setup.root().join(&file);
     // This reads manifests only: it fetches nothing, writes no lock file and runs no build script.
@@ -175,7 +178,9 @@ fn library_package(setup: &Setup, name: &str) -> Result<String> {
                 .any(|target| target.is_lib() || target.is_rlib())
     });
     Ok(library
-        .ok_or_else(|| unusable("it is not a package with a library".to_owned()))?
+        .ok_or_else(|| {
+            unusable("this file does not describe a package that has a library".to_owned())
+        })?
         .name
         .to_string())
 }

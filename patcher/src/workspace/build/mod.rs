@@ -35,15 +35,25 @@ impl Workspace<'_> {
         };
         drop(setup);
         drop(self);
-        let check = check.map(|check| (check, "the last program that was built stays in place"));
-        for (step, state) in check.into_iter().chain([(build, "the tree is up to date")]) {
+        let check = check.map(|check| {
+            (
+                check,
+                "The program from the last successful build has not been replaced",
+            )
+        });
+        for (step, state) in check
+            .into_iter()
+            .chain([(build, "The tree itself is up to date")])
+        {
             let mut command = step.command();
             let status = run_visibly(command.envs(environment.clone()));
             let status = status.cannot("run", Path::new(command.get_program()))?;
             if !status.success() {
                 return Err(BUILD_FAILED
                     .error(format!("`{}` failed with {status}", step.words.join(" ")))
-                    .help(format!("its output stands above; {state}"))
+                    .help(format!(
+                        "look for the cause in the command's output above. {state}"
+                    ))
                     .into());
             }
         }
@@ -56,7 +66,7 @@ fn plain_build(setup: &Setup) -> Result<Step> {
     let folder = setup.checks_folder();
     let words = setup.settings.checks.build(&folder).ok_or_else(|| {
         USAGE
-            .error("the fork does not say how it is built")
+            .error("`patcher.toml` does not say how to build the fork")
             .help("set `build` under `[checks]` in `patcher.toml`, as in `build = [\"make\"]`")
     })?;
     Ok(Step { folder, words })

@@ -73,9 +73,18 @@ impl ScratchFork {
         };
         if let Some(dir) = &setup.settings.checks.dir {
             let inside = fork.path_in_copy(dir).ok_or_else(|| {
-                let message =
-                    format!("the checks run in `{dir}`, which is outside the fork and so not in its scratch copy");
-                setup.settings.document.key("checks").key("dir").error(message).help("name the tree, or a folder in the fork's own")
+                let message = format!(
+                    "the checks are set to run in `{dir}`, which is outside the fork. \
+                         They run in a separate copy of the fork, which does not include that \
+                         folder"
+                );
+                setup
+                    .settings
+                    .document
+                    .key("checks")
+                    .key("dir")
+                    .error(message)
+                    .help("set `dir` to the tree, or to another folder inside the fork's folder")
             })?;
             fork.settings.checks.dir = Some(Folder::new(&inside.to_string_lossy()));
         }

@@ -83,7 +83,7 @@ pub fn render(
             .error(format!("there is no template in `{folder}`"));
         return Err(error
             .help(format!(
-                "correct `{key}` under `[mods]`, or restore the folder"
+                "correct `{key}` under `[mods]` in `patcher.toml`, or restore the folder"
             ))
             .into());
     }

@@ -25,7 +25,7 @@ pub fn warn_of_unextracted_edits(setup: &Setup, snapshot: &Snapshot, purpose: &s
     let message = match edited_paths(setup, snapshot) {
         Ok(paths) if paths.is_empty() => return,
         Ok(paths) => format!(
-            "your edits of {} are not extracted, and so are not {purpose}",
+            "your edits to {} have not been extracted, so they are not {purpose}",
             list_some(paths)
         ),
         Err(_) => format!("the tree cannot be read, so it may have edits that are not {purpose}"),
@@ -33,6 +33,7 @@ pub fn warn_of_unextracted_edits(setup: &Setup, snapshot: &Snapshot, purpose: &s
     let feedback = setup.files.feedback;
     // The warning is printed at the end, which may be many minutes away.
     feedback.notice("Building the layers as they are, without the edits in your tree");
-    let help = "run `patcher extract-patches`, and then this command again";
+    let help = "to include your edits, run `patcher extract-patches`, then run this command \
+         again";
     feedback.report(UNEXTRACTED.warning(message).help(help));
 }

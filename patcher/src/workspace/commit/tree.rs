@@ -117,12 +117,17 @@ pub(super) fn prove_and_plan(
         write.identity(path, files) != working.tree.get(path).map(Entry::identity)
     });
     let left_out = working.left_out.files.iter();
-    let in_the_way = left_out.filter(|path| change.writes.contains_key(*path)).map(|path| {
-        IN_THE_WAY
-            .error("the fork now has a file here, where the tree holds one that was left out as ignored or left by a tool")
-            .in_file(working.snapshot.rules.tree_file(path))
-            .help("move yours away, then try again")
-    });
+    let in_the_way = left_out
+        .filter(|path| change.writes.contains_key(*path))
+        .map(|path| {
+            IN_THE_WAY
+                .error(
+                    "the fork now generates a file at this path, but the tree already has a \
+                     file there that patcher treats as ignored or as a tool's output",
+                )
+                .in_file(working.snapshot.rules.tree_file(path))
+                .help("move the existing file somewhere else, then try again")
+        });
     Failure::unless_empty(in_the_way.collect())?;
     for (path, write) in &change.writes {
         match write.identity(path, files) {
@@ -178,8 +183,8 @@ fn generate(draft: &mut Draft, conflicts: bool, new_tree: Option<&NewTree>) -> R
     let is_whole = generation.require_applied().is_ok();
     let draws_conflicts = !generation.drawn.is_empty();
     if conflicts {
-        let help =
-            "the tree has conflict markers there: resolve them, then run `patcher extract-patches`";
+        let help = "resolve the conflict markers in the tree's copy of the file, then run \
+             `patcher extract-patches`";
         for drawn in &mut generation.drawn {
             drawn.help = Some(help.to_owned());
         }
@@ -259,7 +264,8 @@ fn update(
         });
     }
     if conflicts {
-        let help = "settle the file in the tree, then run `patcher extract-patches`";
+        let help = "resolve the conflict in the tree's copy of the file, then run `patcher \
+             extract-patches`";
         draft
             .reports
             .extend(clashes(&outcomes).into_iter().map(|clash| clash.help(help)));
@@ -321,9 +327,15 @@ fn paths_after(
 
 fn unknown_origin_warning(edited: &[TreePath]) -> Diagnostic {
     STATE_LOST
-        .warning("the tree differs from the patches, and there is no record of how it was made; it is left as it is")
-        .note(format!("it differs in {}", list_some(edited)))
-        .help("run `patcher extract-patches` if these are your edits, or `patcher bootstrap --force` to set them aside")
+        .warning(
+            "the tree differs from what the patches generate, and patcher does not know how \
+             it was made, so it was left unchanged",
+        )
+        .note(format!("these files differ: {}", list_some(edited)))
+        .help(
+            "if the differences are your edits, run `patcher extract-patches` to keep them. To \
+             set them aside and generate the tree again, run `patcher bootstrap --force`",
+        )
 }
 
 /// Carries out [`TreePlan::Absorb`]. Only the families that the draft rewrote are generated, and the records

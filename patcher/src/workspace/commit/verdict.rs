@@ -43,12 +43,19 @@ pub(super) fn enforce(draft: &mut Draft, report: &mut ProofReport) -> Result<()>
         if !hidden.is_mod {
             errors.push(
                 fault
-                    .note(format!("it would be so in layer `{name}`, which the tree was generated without"))
-                    .help("run `patcher bootstrap --conflicts` to get the whole tree with your edit in it, and extract from there"),
+                    .note(format!(
+                        "this problem would be in layer `{name}`, which was left out when the \
+                         tree was generated"
+                    ))
+                    .help(
+                        "run `patcher bootstrap --conflicts` to generate the tree with all its \
+                         layers and your edit, then extract again",
+                    ),
             );
         } else if !draft.claims.unfit_mods.contains(name) {
-            in_disabled_mods
-                .push(fault.note(format!("this is in the mod `{name}`, which is not applied")));
+            in_disabled_mods.push(fault.note(format!(
+                "this problem is in the mod `{name}`, which is not applied to the tree"
+            )));
         }
     }
     refuse_or_warn(draft, errors)?;

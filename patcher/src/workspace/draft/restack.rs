@@ -189,7 +189,9 @@ impl Draft<'_> {
                 let warning = DEPENDS
                     .warning(message)
                     .in_file(format!("{}/{LAYER_FILE}", planned.folder));
-                self.report(warning.help("check that it works without"));
+                self.report(
+                    warning.help("check that the layer still works without the removed layer"),
+                );
                 continue;
             }
             let name = new_name(plan, old)
@@ -200,12 +202,16 @@ impl Draft<'_> {
                 })
                 .ok_or_else(|| {
                     let error = DEPENDS.error(format!(
-                        "layer `{}` requires `{old}`, which would no longer be below it",
+                        "layer `{}` requires `{old}`, but `{old}` would no longer be applied \
+                         before it",
                         planned.folder.name()
                     ));
                     error
                         .in_file(format!("{}/{}", planned.folder, LAYER_FILE))
-                        .help("drop it from `requires` first, if it is not needed")
+                        .help(
+                            "if the layer no longer needs it, remove it from `requires` in \
+                             this file, then try again",
+                        )
                 })?;
             if name != planned.folder.name() && !requires.iter().any(|(_, known)| *known == name) {
                 requires.push((Some(old), name));

@@ -115,7 +115,10 @@ impl Draft<'_> {
 impl Reverser<'_> {
     fn blocked(&self, file: String, why: &str, help: &str) -> Failure {
         BLOCKED
-            .error(format!("cannot {} this file: {why}", self.verb))
+            .error(format!(
+                "cannot {} the change to this file: {why}",
+                self.verb
+            ))
             .in_file(file)
             .help(help)
             .into()
@@ -123,8 +126,8 @@ impl Reverser<'_> {
 
     /// Returns the error for a file whose old content cannot be found.
     fn unavailable(&self, file: String) -> Failure {
-        let help =
-            "if the layers or the baseline were changed since, as by a pull, take that back first";
+        let help = "if the layers or the baseline have changed since then, for example through \
+             `git pull`, revert that change first";
         self.blocked(
             file,
             "its earlier version can no longer be generated, and is not in the history",
@@ -168,13 +171,17 @@ impl Reverser<'_> {
         };
         let digest = |identity: Option<Identity>| identity.map(|identity| identity.digest);
         if digest(now) != digest(step.new) {
-            let help =
-                "put it back as the command left it, or make the change that you want by hand";
+            let help = "put the file back as the command left it, then try again. Otherwise, \
+                 make the change that you want by hand";
             let is_done = digest(now) == digest(step.old);
             return if is_done {
                 Ok(None)
             } else {
-                Err(self.blocked(file.name(), "something else has changed it since", help))
+                Err(self.blocked(
+                    file.name(),
+                    "something else has changed the file since the command ran",
+                    help,
+                ))
             };
         }
         let new = step
@@ -203,8 +210,11 @@ impl Reverser<'_> {
         if steps.folder != working.snapshot.rules.tree {
             return Err(self.blocked(
                 SETTINGS_FILE.to_owned(),
-                "`tree` names another folder now",
-                &format!("set `tree = \"{}\"`", steps.folder),
+                "the `tree` setting has been changed to another folder since the command ran",
+                &format!(
+                    "set `tree = \"{}\"` in `patcher.toml`, then try again",
+                    steps.folder
+                ),
             ));
         }
         let mut on_miss = working.on_miss();
@@ -346,10 +356,15 @@ impl Reverser<'_> {
             }
             Err((why, line)) => {
                 let help = format!(
-                    "run `patcher {} --force`, which first saves your version under `.patcher/saved/`",
+                    "run `patcher {} --force` to overwrite the file. Your version is saved under \
+                     `.patcher/saved/` first",
                     self.verb
                 );
-                let blocked = self.blocked(name, &format!("it was edited since, and {why}"), &help);
+                let blocked = self.blocked(
+                    name,
+                    &format!("you have changed the file since the command ran, and {why}"),
+                    &help,
+                );
                 return Err(blocked.map(|error| Diagnostic { line, ..error }));
             }
         };
@@ -395,14 +410,15 @@ impl Reverser<'_> {
             if now != step.new && working.state.is_none() {
                 return Err(self.blocked(
                     name,
-                    "the tree, or the record of how it was made, is gone",
+                    "the tree has been deleted, or patcher no longer knows how it was generated",
                     "make the change that you want by hand",
                 ));
             }
             if now != step.new && now != step.old.as_ref().map(Record::identity) {
                 return Err(self.blocked(
                     name,
-                    "it was generated from other layers since",
+                    "the file has been generated again from different layers since the command \
+                     ran",
                     "make the change that you want by hand",
                 ));
             }
@@ -470,14 +486,14 @@ fn merge_edit(
     rules: &Rules,
 ) -> std::result::Result<Option<File>, (&'static str, Option<usize>)> {
     let rule = rules.text.rule(path);
-    let ours = ours.ok_or(("is gone", None))?;
+    let ours = ours.ok_or(("it no longer exists", None))?;
     let Some(before) = before else {
         // A new BOM or other line ends are no reason to keep the file.
         let is_unedited = base.is_some_and(|base| base.reads_like(&ours, rule));
         return if is_unedited {
             Ok(None)
         } else {
-            Err(("would be removed", None))
+            Err(("it would have to be removed", None))
         };
     };
     let labels = Labels {
@@ -496,6 +512,9 @@ fn merge_edit(
     ) {
         FileMerge::Clean(file) => Ok(Some(file)),
         FileMerge::Impossible(why) => Err((why, None)),
-        FileMerge::Conflicted { line, .. } => Err(("the same lines would change", Some(line + 1))),
+        FileMerge::Conflicted { line, .. } => Err((
+            "the lines that you edited would have to change",
+            Some(line + 1),
+        )),
     }
 }

@@ -55,12 +55,13 @@ pub fn read_mailbox(path: &Path, name: &str, feedback: &Feedback) -> Result<Vec<
                 .and_then(|file| read::text_file(&file, other).ok());
             if bytes.is_some_and(|bytes| memchr::memmem::find(&bytes, b"\n@@ -").is_some()) {
                 let warning = SKIPPED.warning(
-                    "this file holds a diff, but is not named like a patch, and is left out",
+                    "this file contains a diff, but it was skipped because its name \
+                         does not look like a patch's name",
                 );
                 feedback.report(
                     warning
                         .in_file(format!("{}/{other}", name.trim_end_matches('/')))
-                        .help("to import it, have its name end in `.patch`"),
+                        .help("to import the file, rename it so that its name ends in `.patch`"),
                 );
             }
         }
@@ -89,9 +90,12 @@ fn read_messages(path: &Path, name: &str, own_name: Option<&str>) -> Result<Vec<
         .any(|magic| bytes.starts_with(*magic))
     {
         return Err(UNREADABLE
-            .error("this file is compressed, and not with gzip, xz or bzip2")
+            .error(
+                "this file is compressed in a format that patcher cannot read. Only gzip, xz \
+                 and bzip2 are supported",
+            )
             .in_file(name)
-            .help("unpack it first")
+            .help("unpack the file yourself, then try again with the result")
             .into());
     }
     let mut messages = parse::messages(name, &bytes)?;
@@ -112,7 +116,10 @@ pub fn download_mailbox(url: &str, store: &Store, feedback: &Feedback) -> Result
         |cause| {
             FETCH_FAILED
                 .error(format!("cannot download {shown}: {cause}"))
-                .help("check the address and your connection; a path to a copy works too")
+                .help(
+                    "check the address and your connection. You can also download the file \
+                     yourself and give its path instead",
+                )
         },
     )?;
     read_mails(&file, &shown)
@@ -165,12 +172,14 @@ pub fn read_series(path: &Path, name: &str, strip: usize) -> Result<Vec<Incoming
                 .find(|file| path::is_file(&path.with_file_name(file)))
                 .ok_or_else(|| {
                     let error = UNREADABLE.error(format!(
-                        "the series lists `{}`, which is not beside it",
+                        "the series file lists `{}`, but that patch is neither next to it nor in \
+                         a `patches` folder next to it",
                         listed.name
                     ));
-                    error
-                        .at(name, listed.line)
-                        .help("correct the name, or put a `#` before it")
+                    error.at(name, listed.line).help(
+                        "correct the name. To skip the patch, put a `#` at the start of \
+                             its line",
+                    )
                 })?;
             let source = format!("{above}{file}");
             let messages = read_messages(&path.with_file_name(&file), &source, Some(&listed.name))?;

@@ -100,7 +100,7 @@ impl<'d, 'w> Intake<'d, 'w> {
         self.errors.push(
             warning
                 .with_severity(Severity::Error)
-                .note("`patcher import --force` goes on all the same"),
+                .note("`patcher import --force` continues despite this problem"),
         );
     }
 
@@ -147,13 +147,13 @@ impl<'d, 'w> Intake<'d, 'w> {
         if !ignored.is_empty() {
             let paths = list_some(ignored.iter().filter_map(|diff| diff.paths().last()));
             let warning = SKIPPED.warning(format!(
-                "changes to files under `ignore` are left out: {paths}"
+                "the changes to these files were skipped, because `ignore` in `patcher.toml` \
+                 matches them: {paths}"
             ));
-            feedback.report(
-                warning
-                    .in_file(&incoming.source)
-                    .help("to keep them, change `ignore` before you import"),
-            );
+            feedback.report(warning.in_file(&incoming.source).help(
+                "to keep these changes, edit `ignore` so that it no longer matches the \
+                         files, then import the patch again",
+            ));
         }
         let paths = || diffs.iter().flat_map(|diff| diff.paths());
         let known: FileMap = paths()
@@ -348,14 +348,13 @@ pub fn without_empty(mut patches: Vec<Incoming>, feedback: &Feedback) -> Vec<Inc
         patch.message.diffs.is_empty() && patch.message.warnings.is_empty()
     }) {
         let warning = SKIPPED.warning(format!(
-            "`{}` is a cover letter or holds no diff, and gets no layer",
+            "`{}` was skipped, because it is a cover letter or contains no diff",
             empty.title
         ));
-        feedback.report(
-            warning
-                .at(empty.source, empty.message.line)
-                .help("a cover letter or an empty commit needs none"),
-        );
+        feedback.report(warning.at(empty.source, empty.message.line).help(
+            "ignore this warning if it is a cover letter or an empty commit. \
+                     Otherwise, check that the patch is complete",
+        ));
     }
     patches
 }
@@ -388,6 +387,9 @@ pub fn layer_names(patches: &[Incoming], is_taken: impl Fn(&str) -> bool) -> Vec
 
 pub fn submodule_left_out(path: &str) -> Diagnostic {
     SKIPPED
-        .warning(format!("the submodule `{path}` is left out"))
-        .help("make it a `[[baseline]]` of its own, with a `mount`")
+        .warning(format!("the submodule `{path}` was skipped"))
+        .help(
+            "to include the submodule, give it its own `[[baseline]]` table in `patcher.toml`, \
+             and set `mount` to its folder",
+        )
 }

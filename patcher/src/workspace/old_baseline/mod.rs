@@ -106,9 +106,15 @@ impl OldBaseline {
         }
         if !needed.is_empty() {
             let error = OLD_LOST
-                .error("the old baseline's version of some patched files is not to be had, and a merge needs it")
-                .note(format!("they are {}", list_some(needed)))
-                .help("put the old baseline back, run `patcher bootstrap`, and only then bring in the new one");
+                .error(
+                    "the merge needs some patched files as they were in the old baseline, but \
+                     those versions cannot be found",
+                )
+                .note(format!("these files are needed: {}", list_some(needed)))
+                .help(
+                    "put the old baseline back and run `patcher bootstrap`, which saves a copy \
+                     of these files. Then switch to the new baseline again",
+                );
             return Err(failures
                 .into_iter()
                 .fold(error, Diagnostic::note)

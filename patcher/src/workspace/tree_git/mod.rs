@@ -28,7 +28,7 @@ pub fn update_repository(draft: &mut Draft, has_new_state: bool) {
         }
         .with_severity(Severity::Warning);
         draft.feedback().report(warning.note(format!(
-            "so the git repository in `{}` is not up to date",
+            "because of this, the git repository in `{}` is not up to date",
             setup.settings.tree
         )));
     }
@@ -38,7 +38,13 @@ pub fn update_repository(draft: &mut Draft, has_new_state: bool) {
 /// measured from.
 pub fn foreign_history(setup: &Setup) -> Diagnostic {
     TREE_GIT
-        .error("git has checked out a branch in the tree that starts from no generated commit, so its edits cannot be told")
+        .error(
+            "the branch that is checked out in the tree does not start from a commit that \
+             patcher generated, so patcher cannot tell which changes are your edits",
+        )
         .in_file(&setup.settings.tree)
-        .help("run `git switch main` there, and bring the work over with `git cherry-pick`")
+        .help(
+            "run `git switch main` in the tree, then copy your commits over with `git \
+             cherry-pick`",
+        )
 }

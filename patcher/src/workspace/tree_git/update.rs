@@ -41,8 +41,8 @@ pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
     }
     if repository.is_busy() {
         return Err(TREE_GIT
-            .error("git is in the middle of a merge, a rebase or the like in the tree")
-            .help("finish or abort that, then run `patcher bootstrap`")
+            .error("git has an unfinished merge, rebase or similar operation in the tree")
+            .help("finish or abort that operation with git, then run `patcher bootstrap`")
             .into());
     }
     // The user has checked out another commit, and this command did not regenerate the tree. `HEAD` is
@@ -64,10 +64,14 @@ pub fn update(draft: &Draft, setup: &Setup, has_new_state: bool) -> Result<()> {
     for branch in repository.move_to(tip)? {
         let warning = TREE_GIT
             .warning(format!(
-                "what you committed in the tree is now on its branch `{branch}`"
+                "the commits that you made in the tree's repository are now on the branch \
+                 `{branch}`"
             ))
             .in_file(&setup.settings.tree)
-            .note("`main` holds the layers; to patcher, a commit there is an edit like any other");
+            .note(
+                "patcher rewrites `main` to match the layers. It treats changes that you \
+                 commit there like any other edit of the tree",
+            );
         setup.files.feedback.report(warning);
     }
     super::unmerged::update(&repository, setup)?;

@@ -101,7 +101,9 @@ impl WorkingCopy {
             self.snapshot.rules.tree
         ));
         if self.lacks_tree() {
-            Err(error.help("run `patcher bootstrap`").into())
+            Err(error
+                .help("run `patcher bootstrap` to generate the tree")
+                .into())
         } else {
             Ok(())
         }
@@ -328,16 +330,22 @@ impl WorkingCopy {
     ) -> Result<Reconciled> {
         let name = self.snapshot.rules.tree_file(path);
         let clash = |why: &str| {
-            CLASH.error(format!("your edit of `{path}` clashes with the patches: {why}")).in_file(&name).help(
-                "run `patcher bootstrap --conflicts` to resolve it in the tree, or `patcher bootstrap --force` to set all your edits aside",
-            )
+            CLASH
+                .error(format!(
+                    "your edit of `{path}` conflicts with a change in the patches: {why}"
+                ))
+                .in_file(&name)
+                .help(
+                    "run `patcher bootstrap --conflicts`, then resolve the conflict in the \
+                     tree. To set all your edits aside instead, run `patcher bootstrap --force`",
+                )
         };
         let unmergeable = |why: &str| Ok(Reconciled::Clash(Box::new(clash(why)), None));
         let (Some(entry), Some(current)) = (self.tree.get(path), current) else {
             return unmergeable(if current.is_some() {
-                "you deleted the file, and they changed it"
+                "you deleted the file, and the patches now change it"
             } else {
-                "they delete or move the file"
+                "the patches now delete or move the file"
             });
         };
         let (ours, theirs) = (entry.read()?, blobs.stored(current, path)?);
@@ -362,15 +370,15 @@ impl WorkingCopy {
             FileMerge::Impossible(why) => unmergeable(why),
             FileMerge::Conflicted { drawn, line, cause } => {
                 let why = match cause {
-                    _ if generated.is_none() => "both added the file".to_owned(),
-                    Cause::SameLines => "both changed the same lines".to_owned(),
+                    _ if generated.is_none() => "both sides added the file".to_owned(),
+                    Cause::SameLines => "both sides changed the same lines".to_owned(),
                     cause => cause.to_string(),
                 };
                 let error = clash(&why).quoting(
                     &name,
                     &ours.text(rule).unwrap_or_default().lines(),
                     line,
-                    "the first clash",
+                    "the first conflict",
                 );
                 Ok(Reconciled::Clash(Box::new(error), Some(drawn)))
             }

@@ -67,7 +67,7 @@ impl TryFrom<String> for MeasureName {
                 "`{WALL_TIME}` is the wall time, which is always measured, so this measure needs another name"
             ))
         } else if name.trim().is_empty() || name.contains(char::is_control) {
-            Err("a measure needs a name of one line".to_owned())
+            Err("the name of a measure must be one line of text, and cannot be blank".to_owned())
         } else {
             Ok(Self(name))
         }
@@ -84,14 +84,18 @@ impl TryFrom<String> for LinePattern {
 
     fn try_from(text: String) -> Result<Self, String> {
         if text.is_empty() || text.contains('\n') {
-            return Err("expected a regular expression for one line of output".to_owned());
+            return Err(
+                "this must be a regular expression that matches within one line of output, and \
+                 it cannot be empty"
+                    .to_owned(),
+            );
         }
         Regex::new(&text).map(Self).map_err(|error| {
             // The lines above the last one draw the pattern, which the diagnostic quotes anyway.
             let error = error.to_string();
             let cause = error.lines().last().unwrap_or_default();
             format!(
-                "this is not a regular expression: {}",
+                "this is not a valid regular expression: {}",
                 cause.trim_start_matches("error: ")
             )
         })
@@ -111,7 +115,10 @@ impl TryFrom<LinePattern> for NumberPattern {
         if pattern.captures_len() > 1 {
             Ok(Self(pattern))
         } else {
-            Err("a measure needs a group around its number, as in `'took ([0-9.]+) ms'`")
+            Err(
+                "the pattern of a measure needs parentheses around the number to capture, as in \
+                 `'took ([0-9.]+) ms'`",
+            )
         }
     }
 }

@@ -56,7 +56,7 @@ pub fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
     let words = Vec::<String>::deserialize(deserializer)?;
     if words.is_empty() {
         Err(D::Error::custom(
-            "a command needs a program, as in `[\"./server\"]`",
+            "a command must at least give the program to run, as in `[\"./server\"]`",
         ))
     } else {
         Ok(words)
@@ -67,13 +67,15 @@ fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Er
     let duration = Duration::try_from_secs_f64(f64::deserialize(deserializer)?).ok();
     duration
         .filter(|duration| !duration.is_zero())
-        .ok_or_else(|| D::Error::custom("expected seconds, more than 0"))
+        .ok_or_else(|| D::Error::custom("this must be a number of seconds greater than 0"))
 }
 
 /// Output is searched line by line, and an empty text would be found in any.
 fn one_line<E: Error>(text: String) -> Result<String, E> {
     if text.is_empty() || text.contains('\n') {
-        Err(E::custom("expected one line of text"))
+        Err(E::custom(
+            "this must be one line of text, and it cannot be empty",
+        ))
     } else {
         Ok(text)
     }
@@ -85,7 +87,7 @@ fn phrase<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error
 
 fn phrases<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a text, or a list of texts")]
+    #[serde(untagged, expecting = "this must be a string or a list of strings")]
     enum Phrases {
         One(String),
         Several(Vec<String>),

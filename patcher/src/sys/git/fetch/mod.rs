@@ -51,7 +51,8 @@ impl FetchError {
     fn unreachable(cause: impl Into<String>) -> Self {
         Self::Source {
             cause: cause.into(),
-            help: "check `git`, your connection and your access, then try again",
+            help: "check the repository's address, your connection and your access rights, then \
+                 try again",
         }
     }
 }
@@ -67,7 +68,8 @@ impl From<GitError> for FetchError {
         match error {
             GitError::NotStarted(_) => Self::Source {
                 cause: error.to_string(),
-                help: "a remote repository needs git: install it, or name a local clone by its path",
+                help: "install git, which is needed to fetch a remote repository. You can also \
+                     give the path of a local clone instead",
             },
             GitError::Failed(_) => Self::unreachable(error.to_string()),
         }
@@ -159,12 +161,16 @@ impl Remote<'_> {
             }
             Location::Unsupported => {
                 return Err(FetchError::Source {
-                    cause: "this kind of address would have git start another program".to_owned(),
+                    cause: "this kind of address is not allowed, because it would make git start \
+                         another program"
+                        .to_owned(),
                     help: "use an `https://`, `ssh://` or `git://` address, or a path",
                 });
             }
             Location::Ssh if self.logins.is_anonymous() => {
-                return Err(FetchError::unreachable("ssh would log in as you"));
+                return Err(FetchError::unreachable(
+                    "this source must be fetched anonymously, but ssh would log in as you",
+                ));
             }
             Location::Http | Location::Ssh | Location::GitDaemon => {
                 let mirror = self.mirror()?;
@@ -179,7 +185,7 @@ impl Remote<'_> {
         };
         found.ok_or_else(|| FetchError::Source {
             cause: format!("it has no revision `{}`", self.wanted()),
-            help: "name a commit, tag or branch that the repository has",
+            help: "choose a commit, tag or branch that exists in the repository",
         })
     }
 
