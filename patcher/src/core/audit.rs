@@ -42,12 +42,16 @@ pub fn rewrites(
         })
         .map(|(layer, file)| {
             let error = OUT_OF_DATE
-                .error("extracting would change this file")
+                .error(
+                    "this file is not what `patcher extract-patches` would write, so \
+                     extracting would change it",
+                )
                 .in_file(file);
             (
                 Some(layer),
                 error.help(
-                    "remove it, make its change in the tree, and run `patcher extract-patches`",
+                    "remove this file from its layer, make its change in the tree, and run \
+                     `patcher extract-patches`",
                 ),
             )
         })
@@ -78,7 +82,10 @@ pub fn shadows(
     let leaks = family.weaves.iter().filter_map(|weave| {
         let (old, layer) = shadowed_by(weave, family, rules).zip(weave.creator)?;
         let is_whole = sources.entries.contains_key(&(layer, weave.path.clone()));
-        let message = format!("this whole file shadows the baseline's `{}`", old.path);
+        let message = format!(
+            "the layer replaces the baseline's `{}` with a whole new file, instead of patching it",
+            old.path
+        );
         Some((
             Some(layer),
             leak(is_whole, layer, &weave.path, message, rules),
@@ -133,9 +140,10 @@ pub fn hidden_faults(
 /// The warning for a file that was to be stored whole.
 pub fn concealed(path: &TreePath, source: &TreePath) -> Diagnostic {
     LEAK.warning(format!(
-        "half or more of `{path}` is the baseline's `{source}`, so it is stored as a patch against that"
+        "half or more of `{path}` comes from the baseline's `{source}`, so it is stored as a \
+         patch against that file"
     ))
-    .help("commit the patch in the file's place")
+    .help("commit this patch instead of the whole file")
 }
 
 /// The error for a file that `layer` holds whole, although half of it is the game's `source`.
@@ -147,10 +155,16 @@ pub fn resemblance(
     is_removed: bool,
     rules: &Rules,
 ) -> Diagnostic {
-    let message = format!("half or more of this whole file is the baseline's `{source}`");
+    let message = format!(
+        "the layer adds this as a new file, but half or more of it comes from the \
+         baseline's `{source}`"
+    );
     let error = leak(is_whole, layer, path, message, rules);
     if is_removed {
-        error.help("take that file off `remove` or `remove_list` in `patcher.toml`, and run `patcher rebase`")
+        error.help(
+            "take the baseline's file off `remove` or `remove_list` in `patcher.toml`, so \
+             that a patch can refer to it. Then run `patcher rebase`",
+        )
     } else {
         error
     }
@@ -164,9 +178,19 @@ pub fn leak(
     message: String,
     rules: &Rules,
 ) -> Diagnostic {
-    LEAK.error(message).in_file(rules.layer_file(layer, &if is_whole { path.clone() } else { path.patch_name() })).help(
-        "move it out of the layer, run `patcher bootstrap`, put it in the tree, and run `patcher extract-patches`",
-    )
+    LEAK.error(message)
+        .in_file(rules.layer_file(
+            layer,
+            &if is_whole {
+                path.clone()
+            } else {
+                path.patch_name()
+            },
+        ))
+        .help(
+            "move the file out of the layer and run `patcher bootstrap`. Then put the file in \
+             the tree and run `patcher extract-patches`, which stores it as a patch",
+        )
 }
 
 /// One warning for each entry that adds lines with a space or tab at their end, unless the lock excuses them.
@@ -209,12 +233,18 @@ pub fn whitespace(sources: &Sources, family: &Family, rules: &Rules) -> Vec<Diag
                     first,
                     "at the end of this line",
                 )
-                .help("trim it in the tree, then run `patcher extract-patches`");
+                .help(
+                    "remove the whitespace from the file in the tree, then run \
+                     `patcher extract-patches`",
+                );
             let also = list_some(of_entry[1..].iter().map(|space| space.line + 1));
             if also.is_empty() {
                 warning
             } else {
-                warning.note(format!("also on lines {also}"))
+                warning.note(format!(
+                    "there is more trailing whitespace on {} {also}",
+                    if of_entry.len() == 2 { "line" } else { "lines" }
+                ))
             }
         });
     warnings.collect()

@@ -67,41 +67,53 @@ impl fmt::Display for Cause {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::SameLines => write!(out, "upstream changed the same lines"),
-            Self::Twice(what) => write!(out, "`{what}` would stand twice"),
+            Self::Twice(what) => write!(out, "`{what}` would appear twice"),
             Self::SameNumber(ours, theirs) => {
                 write!(out, "`{ours}` and `{theirs}` would have the same number")
             }
             Self::BothRaised(name) => write!(
                 out,
-                "both sides raised `{name}` by one, each for changes of its own"
+                "both sides increased `{name}` by one, each for its own changes"
             ),
             Self::Undefined(name) => write!(
                 out,
-                "one side uses `{name}` where the other side no longer has it"
+                "one side uses `{name}` in a place where the other side no longer defines it"
             ),
             Self::OtherMeaning(name) => write!(
                 out,
-                "one side uses `{name}`, and the other side changed what that stands for"
+                "one side uses `{name}`, and the other side changed what that name refers to"
             ),
-            Self::Detached(what) => write!(out, "`{what}` would be parted from what it belongs to"),
+            Self::Detached(what) => write!(
+                out,
+                "`{what}` would be separated from the code that it belongs to"
+            ),
             Self::EmptiedBlock => write!(out, "a block would be left empty"),
-            Self::LostComment => write!(out, "upstream made the same change, without our comment"),
-            Self::Malformed => write!(out, "the merged file would not be well formed"),
+            Self::LostComment => write!(
+                out,
+                "upstream made the same change, but without our comment"
+            ),
+            Self::Malformed => write!(out, "the merged file would not have valid syntax"),
             Self::OtherBlock => write!(
                 out,
-                "a change might land in another block than it was written in"
+                "a change might end up in a different block from the one it was written for"
             ),
             Self::MovedLines => write!(
                 out,
-                "one side changed lines that the other commented out, repeated or moved"
+                "one side changed lines that the other side commented out, repeated or moved"
             ),
             Self::BothAdded => write!(out, "upstream added a file of the same name"),
             Self::UpstreamDeleted => write!(out, "upstream deleted the file"),
             Self::SourceDeleted => {
-                write!(out, "upstream deleted the file that this one is a copy of")
+                write!(
+                    out,
+                    "upstream deleted the file from which this file was copied"
+                )
             }
             Self::WeDeleted => write!(out, "upstream changed a file that the fork deletes"),
-            Self::NotText => write!(out, "upstream changed the file too, and it is not text"),
+            Self::NotText => write!(
+                out,
+                "upstream also changed the file, which is not text and so cannot be merged"
+            ),
         }
     }
 }

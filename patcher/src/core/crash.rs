@@ -31,7 +31,7 @@ impl Crash {
         let message = (payload.downcast_ref::<String>().map(String::as_str))
             .or(payload.downcast_ref::<&str>().copied());
         Self {
-            message: message.unwrap_or("it gave no reason").to_owned(),
+            message: message.unwrap_or("no reason was given").to_owned(),
             location: LOCATION.take(),
             file: None,
         }
@@ -65,13 +65,24 @@ pub fn working_on<T>(file: impl FnOnce() -> String, work: impl FnOnce() -> T) ->
 /// Nothing is lost by that. Files change only through the journal, so to the fork a panic is the same as a kill.
 pub fn catch(command: impl FnOnce() -> Result<()>) -> Result<()> {
     watch(command).unwrap_or_else(|crash| {
-        let mut error = CRASH.error("patcher stopped because of a fault of its own; nothing was lost");
+        let mut error =
+            CRASH.error("patcher stopped because of a bug in patcher itself, but nothing was lost");
         error.file = crash.file;
         let location = crash.location.map(|place| format!(" at {place}"));
         let error = error
-            .note("your edits and patches are safe; if it had begun to write, the next command finishes that")
-            .note(format!("the fault{}: {}", location.unwrap_or_default(), crash.message))
-            .help("please report this message, with the file if you may share it");
+            .note(
+                "your edits and patches are safe. If this command had begun to write files, \
+                 the next command will finish writing them",
+            )
+            .note(format!(
+                "the internal error{} was: {}",
+                location.unwrap_or_default(),
+                crash.message
+            ))
+            .help(
+                "please report this message as a bug. If it mentions a file that you may \
+                 share, include that file",
+            );
         Err(error.into())
     })
 }

@@ -70,8 +70,13 @@ pub const NEEDS_FULL_BUILD: Code = Code {
 #[cfg(not(feature = "full"))]
 pub fn needs_full_build(what: &str) -> Failure {
     NEEDS_FULL_BUILD
-        .error(format!("{what} needs the feature `full`, which this patcher was built without"))
-        .help("use `scripts/patcher.sh`, which builds it, or install it with `cargo install --locked --path patcher`")
+        .error(format!(
+            "{what} needs the Cargo feature `full`, but this copy of patcher was built without it"
+        ))
+        .help(
+            "run the command through `scripts/patcher.sh`, which builds the full patcher. To \
+             install the full patcher instead, run `cargo install --locked --path patcher`",
+        )
         .into()
 }
 
@@ -186,7 +191,7 @@ impl Diagnostic {
             return self;
         }
         self.with_severity(Severity::Warning)
-            .note("`patcher verify` fails until this is mended")
+            .note("`patcher verify` will fail until this is fixed")
     }
 
     pub fn is_error(&self) -> bool {
@@ -276,12 +281,16 @@ impl<T> IoContext<T> for io::Result<T> {
         self.map_err(|error| {
             let help = match error.kind() {
                 io::ErrorKind::PermissionDenied => {
-                    "check its permissions and those of its folder, then try again"
+                    "check the permissions of this path and of the folder that contains it, then \
+                     try again"
                 }
-                io::ErrorKind::ResourceBusy => "close any program that has it or a file in it open, and check its permissions; then try again",
+                io::ErrorKind::ResourceBusy => {
+                    "close any program that is using this path or a file inside it, and check \
+                     its permissions. Then try again"
+                }
                 io::ErrorKind::StorageFull => "free some disk space, then try again",
                 io::ErrorKind::NotFound => "check the path, then try again",
-                _ => "remove the cause, then try again",
+                _ => "fix the problem that the system reported, then try again",
             };
             IO.error(format!("cannot {action} {}: {error}", path.display()))
                 .help(help)

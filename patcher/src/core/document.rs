@@ -35,7 +35,7 @@ impl Document {
             BAD_SETTING
                 .error("this is not a text file")
                 .in_file(name)
-                .help("save it as UTF-8")
+                .help("save the file as UTF-8 text")
         })?;
         let has_only_crs = text::has_only_crs(&style.body);
         if has_only_crs {
@@ -78,15 +78,16 @@ impl Document {
             FORMAT => return Ok(()),
             0 => self
                 .key("format")
-                .error("there is no format 0")
+                .error("`format` is 0, which is not a valid format number")
                 .help(format!("write `format = {FORMAT}`")),
             _ => Diagnostic {
                 code: NEWER_FORMAT,
                 ..self.key("format").error(format!(
-                    "the file has format {format}, and this patcher reads up to {FORMAT}"
+                    "this file uses format {format}, but this version of patcher only reads \
+                     formats up to {FORMAT}"
                 ))
             }
-            .help("install a newer patcher"),
+            .help("install a newer version of patcher"),
         };
         Err(error.into())
     }

@@ -46,7 +46,7 @@ fn date<'de, D: serde::Deserializer<'de>>(
         toml::Value::String(text) => Ok(Some(text)),
         toml::Value::Datetime(date) => Ok(Some(date.to_string())),
         _ => Err(serde::de::Error::custom(
-            "expected a date, as in 2026-01-31",
+            "expected a date such as 2026-01-31",
         )),
     }
 }

@@ -27,13 +27,15 @@ impl TreePath {
             text.split('/').try_for_each(|part| match part {
                 "" => Err("is empty or absolute"),
                 "." | ".." => Err("has a `.` or `..` part"),
-                _ if part.eq_ignore_ascii_case(".git") => Err("lies in `.git`"),
-                _ if is_alias_of_git(part) => Err("is another name of `.git` on Windows or macOS"),
+                _ if part.eq_ignore_ascii_case(".git") => Err("is inside `.git`"),
+                _ if is_alias_of_git(part) => {
+                    Err("has a part that means `.git` on Windows or macOS")
+                }
                 _ => Ok(()),
             })?;
         }
         if memchr::memchr(0, bytes).is_some() || cfg!(windows) && text.contains(['\\', ':']) {
-            return Err("holds a character that no file name here can hold");
+            return Err("contains a character that this system does not allow in file names");
         }
         Ok(Self(text.into()))
     }

@@ -69,11 +69,11 @@ pub fn windows_objection(path: &TreePath) -> Option<&'static str> {
                 | [b'L', b'P', b'T', b'1'..=b'9']
         );
         if is_device {
-            Some("it is the name of a device")
+            Some("it uses a name that is reserved for a device")
         } else if part.ends_with(['.', ' ']) {
-            Some("it ends in a dot or a space")
+            Some("a name in its path ends in a dot or a space")
         } else if part.contains(|c: char| c < ' ' || r#"<>:"\|?*"#.contains(c)) {
-            Some(r#"it holds a control character or one of <>:"\|?*"#)
+            Some(r#"it contains a control character or one of <>:"\|?*"#)
         } else {
             None
         }

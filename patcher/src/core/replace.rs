@@ -64,7 +64,8 @@ impl Replacement {
                 key: "with",
                 text: &self.with,
                 why: format!(
-                    "`find` has no group `{name}`; write `${{1}}x` for group 1 before an `x`, and `$$` for a dollar"
+                    "`find` has no capture group `{name}`. To follow group 1 with an `x`, write \
+                     `${{1}}x`. For a dollar sign, write `$$`"
                 ),
             }),
             None => Ok(Replacer {

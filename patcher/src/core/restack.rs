@@ -201,19 +201,25 @@ impl<'a> Restack<'a> {
             let broken = family.broken_dependences(stack, &self.new.stack, &self.mapping);
             let help = match self.removed_with_conflicts {
                 Some(_) => {
-                    "no conflict can be drawn there: undo that dependence in the tree, or squash the two"
+                    "edit the tree so that the layer no longer depends on that change, or \
+                     combine the two layers with `patcher layer squash`. `--conflicts` cannot \
+                     show this case with conflict markers"
                 }
                 None if broken
                     .iter()
                     .all(|found| self.mapping.contains_key(&found.lower)) =>
                 {
-                    "move the other layer too, or move those lines to it with `patcher layer take`"
+                    "move the other layer too, or use `patcher layer take` to move the dependent \
+                     lines into the layer that they depend on"
                 }
-                None => "pass `--conflicts` to resolve that in the tree, or squash the two",
+                None => {
+                    "pass `--conflicts` to get conflict markers that you can resolve in the \
+                     tree, or combine the two layers with `patcher layer squash`"
+                }
             };
             let errors = family.dependence_errors(
                 broken,
-                "and would no longer have it below",
+                "which would no longer be below it",
                 self.shown,
                 self.old,
             );

@@ -105,19 +105,19 @@ impl Allowed<'_> {
         let (doing, instead) = if self.layer_name.is_some() {
             (
                 "renaming the markers",
-                "take the layer's name out of this file's markers",
+                "remove the layer's name from this file's markers",
             )
         } else if self.fewer_markers {
             ("removing the markers", "export without `--no-markers`")
         } else if self.markers_with_reason.is_none() {
             (
-                "dropping white space",
+                "dropping whitespace changes",
                 "extract this file without `--drop-whitespace`",
             )
         } else if self.white_space {
             (
-                "tidying this file",
-                "extract it without `--add-markers` and `--drop-whitespace`",
+                "adding markers and dropping whitespace changes",
+                "extract this file without `--add-markers` and `--drop-whitespace`",
             )
         } else {
             ("adding markers", "write this file's markers yourself")
@@ -128,7 +128,7 @@ impl Allowed<'_> {
             ))
             .at(rules.tree_file(path), line + 1)
             .help(format!(
-                "{instead}, and please report this as a fault in patcher"
+                "{instead}. Please also report this as a bug in patcher"
             ))
             .into()
     }

@@ -100,7 +100,10 @@ impl Stack {
         self.find(name).ok_or_else(|| {
             USAGE
                 .error(format!("there is no layer `{name}`"))
-                .help(format!("the layers are {}", self.names(&self.all())))
+                .help(format!(
+                    "use one of the existing layers: {}",
+                    self.names(&self.all())
+                ))
                 .into()
         })
     }

@@ -6,7 +6,7 @@ use super::binary::{self, BinaryRefusal};
 use super::parse::INCOMPLETE;
 use super::parse::{DiffBody, FileDiff, Message, Relation, UNREADABLE};
 use super::whole_content;
-use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all};
+use crate::core::diagnostic::{Code, Diagnostic, Failure, Result, collect_all, count};
 use crate::core::family::{Family, OnMiss, Sources};
 use crate::core::file::{File, FileMap, Mode};
 use crate::core::patch::blob_id::blob_id;
@@ -23,9 +23,9 @@ pub const MISFIT: Code = Code::problem("import-misfit");
 pub const APPLIED: Code = Code::problem("import-already-applied");
 
 pub const CHECK_BASE: &str =
-    "import onto the baseline and the layers that the patch was made for, or correct the patch";
-const CHECK_PATHS: &str =
-    "if the patch's paths start elsewhere than the tree's, pass `-p` or `--directory`";
+    "import the patch onto the baseline and the layers that it was made for, or correct the patch";
+const CHECK_PATHS: &str = "if the paths in the patch do not start at the top of the tree, pass \
+    `-p` to remove leading folders from them, or `--directory` to add a folder";
 
 /// A patch that is to become a layer.
 #[derive(Clone, Debug)]
@@ -153,10 +153,15 @@ impl Incoming {
             .filter(|part| *part != ".")
             .collect();
         let path = TreePath::parse(&parts.join("/")).map_err(|why| {
-            let message = format!("the path `{name}`, without {strip} of its leading parts, {why}");
-            self.error(UNSAFE_PATH, diff, message).help(format!(
-                "a patch can only name files in the tree; {CHECK_PATHS}"
-            ))
+            let message = format!(
+                "with {} removed, the path `{name}` {why}",
+                count(strip, "leading part")
+            );
+            self.error(UNSAFE_PATH, diff, message).help(
+                "make sure that the patch only changes files inside the tree. If its paths do \
+                 not start at the top of the tree, pass `-p` to remove leading folders from \
+                 them, or `--directory` to add a folder",
+            )
         })?;
         Ok(self
             .directory
@@ -247,8 +252,8 @@ impl ApplyingDiffs<'_> {
             old = new.filter(|_| existing.is_some() || !starts_from_nothing(diff));
         } else if diff.origin == Relation::Copied && self.incoming.is_reversed {
             return Err(misfit(
-                "a copy cannot be applied in reverse".to_owned(),
-                "drop `-R`, and reverse the patch itself",
+                "this diff copies a file, so it cannot be applied in reverse".to_owned(),
+                "leave out `-R`, and make a patch that goes in the opposite direction instead",
             )
             .into());
         }
@@ -262,7 +267,7 @@ impl ApplyingDiffs<'_> {
                 };
                 found.cloned().ok_or_else(|| {
                     misfit(
-                        format!("the patch is for `{path}`, which the fork lacks"),
+                        format!("the patch is for `{path}`, but the fork has no such file"),
                         CHECK_PATHS,
                     )
                 })?
@@ -290,7 +295,10 @@ impl ApplyingDiffs<'_> {
             None if self.of_hunks.iter().any(Diagnostic::is_error) => {}
             None if matches!(diff.body, DiffBody::Hunks { .. }) && !is_empty(&patched) => {
                 return Err(misfit(
-                    format!("the patch deletes `{path}`, which has more lines than it lists"),
+                    format!(
+                        "the patch deletes `{path}`, but the file has more lines than the patch \
+                         lists"
+                    ),
                     CHECK_BASE,
                 )
                 .into());
@@ -304,8 +312,10 @@ impl ApplyingDiffs<'_> {
                         .is_none_or(|to| to.is_empty() || to.contains(&0))
                 {
                     return Err(misfit(
-                        format!("the link `{new}` would point to no path"),
-                        "correct the patch",
+                        format!(
+                            "the patch gives the symbolic link `{new}` an empty or invalid target"
+                        ),
+                        "correct the link's target in the patch",
                     )
                     .into());
                 }
@@ -328,8 +338,9 @@ impl ApplyingDiffs<'_> {
             DiffBody::Omitted if diff.new.name.is_none() => Ok(original.clone()),
             DiffBody::Omitted => Err(error(
                 UNREADABLE,
-                format!("the patch lacks the content of the binary file `{path}`"),
-                "make the patch with `git format-patch` or `git diff --binary`",
+                format!("the patch does not include the content of the binary file `{path}`"),
+                "make the patch again with `git format-patch` or `git diff --binary`, which \
+                 include binary files",
             )),
             DiffBody::Hunks { text, line } => {
                 let (patched, diagnostics) = match patch_bytes(text, whole_content(original)) {
@@ -360,11 +371,11 @@ impl ApplyingDiffs<'_> {
                     Err(BinaryRefusal::Damaged) => Err(error(
                         UNREADABLE,
                         format!("the binary patch of `{path}` is damaged"),
-                        "make it again",
+                        "make the patch again",
                     )),
                     _ => Err(error(
                         MISFIT,
-                        format!("the binary patch was made for another `{path}`"),
+                        format!("the binary patch was made for a different version of `{path}`"),
                         CHECK_BASE,
                     )),
                 }
@@ -382,8 +393,14 @@ impl ApplyingDiffs<'_> {
         let is_lost =
             diff.old.name.is_some() && is_about_style(path, [old, new], self.text.rule(path));
         let warning = INCOMPLETE
-            .warning(format!("this diff changes the line ends or the BOM of `{path}`, which a layer would not keep"))
-            .help("list the file under `exact` in `[text]` of `patcher.toml`, and import again");
+            .warning(format!(
+                "this diff changes the line endings or the byte order mark (BOM) of `{path}`, \
+                 but a layer would not keep that change"
+            ))
+            .help(
+                "to keep the change, list the file under `exact` in the `[text]` section of \
+                 `patcher.toml`, then import again",
+            );
         is_lost.then(|| self.incoming.placed(warning, diff.line))
     }
 
@@ -415,11 +432,12 @@ impl ApplyingDiffs<'_> {
                 .iter()
                 .any(Diagnostic::is_error);
         let warning = APPLIED.warning(format!(
-            "`{path}` already has what this diff adds, so it may have been applied before"
+            "`{path}` already contains the lines that this diff adds, so the diff may have been \
+             applied before"
         ));
         is_there.then(|| {
             self.incoming.placed(
-                warning.help("if so, take this diff out of the patch"),
+                warning.help("if the diff was applied before, remove it from the patch"),
                 diff.line,
             )
         })
@@ -441,9 +459,11 @@ impl ApplyingDiffs<'_> {
             excerpt.file.clone_from(&self.incoming.source);
         }
         let help = match diagnostic.code.name {
-            _ if !diagnostic.is_error() => "check that place in the tree",
+            _ if !diagnostic.is_error() => {
+                "check that this part of the file is correct in the tree"
+            }
             name if name.starts_with("patch-") => {
-                "the patch is damaged: correct it, or make it again"
+                "correct the damaged patch by hand, or make it again"
             }
             _ => CHECK_BASE,
         };

@@ -85,7 +85,9 @@ impl ClashFinder<'_> {
             .error(format!("the mods `{a}` and `{b}` {what} `{path}`"))
             .in_file(self.rules.tree_file(path))
             .help(format!(
-                "disable one, as in `patcher mod disable {b}`; an author can make one depend on the other, or list it under `conflicts`"
+                "disable one of the mods, for example with `patcher mod disable {b}`. If you are \
+                 a mod's author, make it depend on the other mod, or list the other mod under \
+                 `conflicts`"
             ))
     }
 
@@ -110,7 +112,7 @@ impl ClashFinder<'_> {
         if let Some(pair) = clash {
             self.found.push(self.error(
                 pair,
-                "cannot both apply, as the first deletes, replaces or moves",
+                "cannot be used together, because the first one deletes, replaces or moves",
                 weave.last_path(self.layers),
             ));
         }
@@ -133,7 +135,7 @@ impl ClashFinder<'_> {
                     &self.rules.tree_file(path),
                     &text.slices(&view),
                     at,
-                    "as it reads without the two",
+                    "this is the file without either mod",
                 ));
             }
             previous = pairs;

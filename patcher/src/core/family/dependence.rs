@@ -81,7 +81,8 @@ impl Family {
 
     /// Turns `broken` into one error for each pair of layers and file, and returns each with its upper layer.
     ///
-    /// The message is "`upper` builds on what `lower` does to `file`, " followed by `consequence`.
+    /// The message is "layer `upper` depends on changes to `file` from layer `lower`, "
+    /// followed by `consequence`.
     /// Line numbers are those of the view `shown`.
     pub fn dependence_errors(
         &self,
@@ -103,7 +104,7 @@ impl Family {
             let (weave, stack) = (&self.weaves[weave], &rules.stack);
             let path = weave.last_path(shown);
             let message = format!(
-                "`{}` builds on what `{}` does to `{path}`, {consequence}",
+                "layer `{}` depends on changes to `{path}` from layer `{}`, {consequence}",
                 stack[upper].name, stack[lower].name
             );
             let (error, file) = (DEPENDS.error(message), rules.tree_file(path));
@@ -123,7 +124,8 @@ impl Family {
             let mut error = error.quoting(&file, &text.slices(&view), places[0], "here");
             if places.len() > 1 {
                 error = error.note(format!(
-                    "also on lines {}",
+                    "this also applies to {} {}",
+                    if places.len() == 2 { "line" } else { "lines" },
                     list_some(places[1..].iter().map(|place| place + 1))
                 ));
             }
@@ -143,7 +145,7 @@ impl Family {
         let errors = self.dependence_errors(broken, "which is left out", &with_bases, rules);
         let help = |upper: LayerId| {
             format!(
-                "add `--without {}`, or bootstrap with all layers",
+                "add `--without {}` to leave out that layer too, or bootstrap with all layers",
                 rules.stack[upper].name
             )
         };

@@ -14,7 +14,8 @@ const AMBIGUOUS: Code = Code::problem("hunk-ambiguous");
 pub const UNMERGED_PATCH: Code = Code::problem("patch-unmerged");
 const OVERLAP: Code = Code::problem("hunk-overlap");
 
-pub const RESOLVE_HELP: &str = "run `patcher bootstrap --conflicts`, resolve the markers in the tree, then run `patcher extract-patches`";
+pub const RESOLVE_HELP: &str = "run `patcher bootstrap --conflicts` to get conflict markers in \
+    the tree, resolve the conflicts, then run `patcher extract-patches`";
 
 /// The patch and the file that a diagnostic quotes.
 pub struct PatchContext<'a> {
@@ -56,50 +57,63 @@ pub fn placement(context: &PatchContext, hunk: &Hunk, placement: &Placement) -> 
         Placement::Shifted(at) => {
             let warning = SHIFTED
                 .warning(format!(
-                    "the hunk states line {stated} of `{path}`, and was applied at line {}, its only match",
+                    "the hunk's header specifies line {stated} of `{path}`, but the hunk was \
+                     applied at line {}, the only place where it matches",
                     at + 1
                 ))
-                .help("run `patcher extract-patches` to renumber it");
+                .help("run `patcher extract-patches` to update the line numbers in the patch");
             return Some(warning.at(context.patch_file, hunk.header_line + 1));
         }
         Placement::Missed(Miss::Nowhere { closest }) => mismatch(context, hunk, *closest),
         Placement::Missed(Miss::Ambiguous(places)) => {
-            let error = AMBIGUOUS
-                .error(format!("the hunk does not match at line {stated} of `{path}`, and matches at several others"));
+            let error = AMBIGUOUS.error(format!(
+                "the hunk does not match at line {stated} of `{path}`. It matches at several \
+                 other lines, so it is not clear where it belongs"
+            ));
             context
                 .quote_patch(error, hunk.header_line, "this hunk")
                 .excerpt(context.source_excerpt(places[0], "the closest match starts here"))
                 .note(format!(
-                    "it matches at lines {}",
+                    "the hunk matches at lines {}",
                     list_some(places.iter().map(|at| at + 1))
                 ))
                 .help(format!(
-                    "put the right line in its header; or {RESOLVE_HELP}"
+                    "write the correct line number in the hunk's `@@` header. Alternatively, \
+                     {RESOLVE_HELP}"
                 ))
         }
         Placement::Missed(Miss::Elsewhere(at)) => {
             let error = MISMATCH.error(format!(
-                "the hunk does not match `{path}` in `{}`, which its header names",
+                "the hunk's header says that it belongs in `{}`, but the hunk does not match \
+                 that part of `{path}`",
                 String::from_utf8_lossy(&hunk.heading)
             ));
-            context.quote_patch(error, hunk.header_line, "this hunk")
-                .excerpt(context.source_excerpt(*at, "it matches here, in other code"))
+            context
+                .quote_patch(error, hunk.header_line, "this hunk")
+                .excerpt(context.source_excerpt(
+                    *at,
+                    "the hunk matches here, in a different part of the file",
+                ))
                 .help(format!(
-                    "if that declaration has changed, put its new line in the header; or {RESOLVE_HELP}"
+                    "if that declaration has changed, write its new text in the hunk's `@@` \
+                     header. Otherwise, {RESOLVE_HELP}"
                 ))
         }
         Placement::Missed(Miss::Overlap(at)) => {
             let error = OVERLAP.error(format!(
-                "the hunk changes lines of `{path}` that an earlier hunk changes"
+                "this hunk and an earlier hunk change the same lines of `{path}`"
             ));
             context
                 .quote_patch(error, hunk.header_line, "this hunk")
-                .excerpt(context.source_excerpt(*at, "it matches here"))
-                .help(format!("remove it if it stands twice; or {RESOLVE_HELP}"))
+                .excerpt(context.source_excerpt(*at, "the hunk matches here"))
+                .help(format!(
+                    "if the patch contains this hunk twice, remove one copy. Otherwise, \
+                     {RESOLVE_HELP}"
+                ))
         }
     };
     Some(if context.has_failed_below {
-        diagnostic.note("a patch of a lower layer failed on this file, and may be the cause")
+        diagnostic.note("a lower layer's patch also failed on this file, which may be the cause")
     } else {
         diagnostic
     })
@@ -109,9 +123,12 @@ pub fn placement(context: &PatchContext, hunk: &Hunk, placement: &Placement) -> 
 /// from its closest match, which starts at `closest`.
 fn mismatch(context: &PatchContext, hunk: &Hunk, closest: usize) -> Diagnostic {
     let error = MISMATCH
-        .error(format!("the hunk does not match `{}`", context.source_path))
+        .error(format!(
+            "the lines that this hunk expects do not match `{}`, so it cannot be applied",
+            context.source_path
+        ))
         .help(format!(
-            "after a git merge, run `patcher repair`; otherwise {RESOLVE_HELP}"
+            "if this happened after a git merge, run `patcher repair`. Otherwise, {RESOLVE_HELP}"
         ));
     let differing = hunk
         .old_lines()
@@ -121,16 +138,20 @@ fn mismatch(context: &PatchContext, hunk: &Hunk, closest: usize) -> Diagnostic {
         return context.quote_patch(
             error,
             hunk.header_line,
-            "it reaches past the end of the file, or would join two lines there",
+            "this hunk reaches past the end of the file, or would join two lines there",
         );
     };
     let (label, note) = match context.source.get(at) {
-        None => ("the closest match runs past this last line", None),
+        None => (
+            "the file ends here, before the closest match is complete",
+            None,
+        ),
         Some(found) => {
             let invisible = found.trim_ascii() == line.text.trim_ascii();
             (
-                "the closest match has this instead",
-                invisible.then_some("the two differ only in white space or in the line's end"),
+                "the closest match has this line instead",
+                invisible
+                    .then_some("the two lines differ only in whitespace or in their line endings"),
             )
         }
     };
@@ -139,7 +160,8 @@ fn mismatch(context: &PatchContext, hunk: &Hunk, closest: usize) -> Diagnostic {
         .excerpt(context.source_excerpt(at, label));
     match note {
         Some(note) => error.note(note).help(format!(
-            "run `patcher repair`, which mends white space at the ends of lines; or {RESOLVE_HELP}"
+            "run `patcher repair`, which fixes whitespace at the ends of lines. Alternatively, \
+             {RESOLVE_HELP}"
         )),
         None => error,
     }
@@ -158,17 +180,26 @@ pub fn held_conflict(patch_file: &str, patch: &Patch) -> Option<Diagnostic> {
     if !opens_conflict(marker.text) {
         return Some(removal::unresolved_in(patch_file, marker.patch_line + 1));
     }
-    let error = UNMERGED_PATCH.error("the patch holds a conflict that a git merge left unresolved");
+    let error =
+        UNMERGED_PATCH.error("the patch contains a conflict that a git merge left unresolved");
     Some(
         error
             .at(patch_file, marker.patch_line + 1)
             .help(RESOLVE_HELP)
-            .note("where higher layers patch this file too, `patcher repair` first fits them around the conflict"),
+            .note(
+                "if higher layers also patch this file, run `patcher repair` first, so that \
+                 their patches apply around the conflict",
+            ),
     )
 }
 
 pub fn incomplete_deletion(path: &TreePath) -> Diagnostic {
     MISMATCH
-        .error(format!("the patch deletes `{path}`, which has more lines than it lists"))
-        .help("remove the patch; if the file should still go, delete it in the tree and run `patcher extract-patches`")
+        .error(format!(
+            "the patch deletes `{path}`, but the file has more lines than the patch lists"
+        ))
+        .help(
+            "remove the patch. If you still want the file deleted, delete it in the tree and \
+             run `patcher extract-patches`",
+        )
 }

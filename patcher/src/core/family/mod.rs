@@ -227,7 +227,13 @@ pub fn encode(weave: &Weave, layers: &LayerSet, rules: &Rules) -> Result<File> {
 /// The error for a line of `file` that cannot be written in the file's encoding.
 pub fn unencodable(file: &str, error: &Unencodable) -> Diagnostic {
     UNENCODABLE
-        .error(format!("this line holds a character that the file's encoding, {}, lacks", error.encoding))
+        .error(format!(
+            "this line contains a character that cannot be written in the file's encoding, {}",
+            error.encoding
+        ))
         .at(file, error.line)
-        .help("write the character as an escape, or list the file under `exact` in `[text]` to change its encoding")
+        .help(
+            "write the character as an escape sequence. To change the file's encoding instead, \
+             list the file under `exact` in the `[text]` section of `patcher.toml`",
+        )
 }

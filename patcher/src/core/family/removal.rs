@@ -66,7 +66,10 @@ pub fn conflicts_in(text: &Lines, view: &[usize]) -> Vec<(Range<usize>, LayerId)
 /// The error for a layer's `file` that still holds such a conflict at `line`.
 pub fn unresolved_in(file: &str, line: usize) -> Diagnostic {
     REMOVAL_CONFLICT
-        .error("this built on a layer that was removed, and the conflict is not resolved")
+        .error(
+            "this change depended on a layer that was removed, and the resulting conflict is \
+             not resolved yet",
+        )
         .at(file, line)
         .help(RESOLVE_HELP)
 }
@@ -88,7 +91,8 @@ impl Family {
         {
             for (lines, layer) in conflicts_in(text, &text.view(shown)) {
                 let error = REMOVAL_CONFLICT.error(format!(
-                    "layer `{}` built on the removed layer here",
+                    "layer `{}` has a conflict here, because its change depended on the removed \
+                     layer",
                     rules.stack[layer].name
                 ));
                 errors.push(

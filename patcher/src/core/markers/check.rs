@@ -225,28 +225,32 @@ impl<'a> LayerCheck<'a> {
             .and_then(|signs| comment(self.syntax, signs, &format!("{tag}: why")))
             .unwrap_or_default();
         let otherwise = match signs {
-            Some(_) => "or run `patcher extract-patches --add-markers REASON`",
+            Some(_) => {
+                "To have markers added for you, run \
+                 `patcher extract-patches --add-markers REASON`"
+            }
             None => {
-                "if that is no comment in this file, use one that is, or list the file under `exempt` in `[markers]`"
+                "If that is not a valid comment in this file, use a form that is valid, or \
+                 list the file under `exempt` in the `[markers]` section of `patcher.toml`"
             }
         };
         let (label, advice) = if change.iter().all(|run| run.new.is_empty()) {
             (
                 "lines were removed above this one",
-                "leave a line in their place",
+                "where the lines were removed, leave a line with the comment",
             )
         } else {
             (
                 "the change starts here",
-                "end a changed line with, or put above it,",
+                "at the end of a changed line, or on the line above it, add the comment",
             )
         };
         let error = MISSING
             .error(format!(
-                "a change of layer `{}` has no `{tag}` marker",
+                "a change in layer `{}` has no `{tag}` marker",
                 self.rules.stack[self.layer].name
             ))
-            .help(format!("{advice} `{example}`; {otherwise}"));
+            .help(format!("{advice} `{example}`. {otherwise}"));
         let side = |view: &[usize], range: &Range<usize>| self.text.body(&view[range.clone()]);
         let content: Vec<_> = change
             .iter()
@@ -293,11 +297,12 @@ impl<'a> LayerCheck<'a> {
                 };
                 let error = UNMATCHED
                     .error(format!(
-                        "`{tag} {has}` has no `{tag} {lacks}` in layer `{}`",
+                        "this `{tag} {has}` marker has no matching `{tag} {lacks}` in layer `{}`",
                         self.rules.stack[self.layer].name
                     ))
                     .help(format!(
-                        "add the `{tag} {lacks}`, or remove this marker; both belong in one layer"
+                        "add the missing `{tag} {lacks}`, or remove this marker. Both markers \
+                         must be in the same layer"
                     ));
                 self.violation(
                     error,

@@ -54,7 +54,7 @@ pub fn merge_file(
         });
     }
     let Some((our_text, their_text)) = ours.text(rule).zip(theirs.text(rule)) else {
-        return FileMerge::Impossible("both changed a file that is not text");
+        return FileMerge::Impossible("both sides changed a file that is not text");
     };
     let base = base.and_then(|base| base.text(rule)).unwrap_or_default();
     let merge = Merge::new([&base.body, &our_text.body, &their_text.body], syntax);
@@ -64,7 +64,7 @@ pub fn merge_file(
         .with_body(merge.draw(labels))
         .encode()
     else {
-        return FileMerge::Impossible("the file's encoding cannot hold both");
+        return FileMerge::Impossible("the merged text cannot be written in the file's encoding");
     };
     let file = File {
         mode,

@@ -81,13 +81,13 @@ impl Rule {
     /// The explanation that is shown to the user.
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::Neighbours => "the two changed neighbouring lines",
-            Self::SameChange => "upstream made our change",
-            Self::Imports => "both changed the imports",
-            Self::Members => "both added members",
-            Self::ListItems => "both added items to a list",
-            Self::WhiteSpace => "one side changed only white space",
-            Self::Words => "the two changed different values on the line",
+            Self::Neighbours => "the two sides changed neighbouring lines",
+            Self::SameChange => "upstream made the same change",
+            Self::Imports => "both sides changed the imports",
+            Self::Members => "both sides added members",
+            Self::ListItems => "both sides added items to a list",
+            Self::WhiteSpace => "one side changed only whitespace",
+            Self::Words => "the two sides changed different values on the same line",
         }
     }
 }

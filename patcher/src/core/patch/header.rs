@@ -50,7 +50,7 @@ impl Reader<'_> {
             return Err(self
                 .error(
                     MALFORMED,
-                    "text stands above the first hunk, but no `---` and `+++` lines",
+                    "the patch has text above its first hunk, but no `---` and `+++` lines",
                     "the first hunk",
                 )
                 .help("put the `---` and `+++` lines back, or remove the text")
@@ -109,10 +109,13 @@ impl Reader<'_> {
                 return Err(self
                     .error(
                         MALFORMED,
-                        "this diff lacks the binary file's content",
-                        "it only says that they differ",
+                        "this diff does not include the content of the binary file",
+                        "this line only says that the files differ",
                     )
-                    .help("put the binary file in the layer whole, under its own name")
+                    .help(
+                        "replace the patch in the layer with the whole binary file, under the \
+                         file's own name",
+                    )
                     .into());
             }
             None => return Ok(false),
@@ -144,29 +147,37 @@ impl Reader<'_> {
                 Ok(delta)
             }
             _ => Err(self
-                .error(MALFORMED, "this binary patch is damaged, or is not one delta as an extract writes it", "it starts here")
-                .help("restore it from version control; or remove it, put the file in the tree, and run `patcher extract-patches`")
+                .error(
+                    MALFORMED,
+                    "this binary patch is damaged, or is not in the form that \
+                     `patcher extract-patches` writes (a single delta)",
+                    "the binary patch starts here",
+                )
+                .help(
+                    "restore the patch from version control. Otherwise, remove the patch, put \
+                     the binary file in the tree, and run `patcher extract-patches`",
+                )
                 .into()),
         }
     }
 
     fn mode(&self, octal: &[u8]) -> Result<Mode> {
         Mode::from_git_octal(octal).ok_or_else(|| {
-            self.error(MALFORMED, "this is not the mode of a file", "unknown mode")
-                .help("write 100644, or 100755 for a file that runs")
+            self.error(MALFORMED, "this is not a valid file mode", "unknown mode")
+                .help("write 100644 for an ordinary file, or 100755 for an executable file")
                 .into()
         })
     }
 
     fn source(&self, name: &[u8]) -> Result<TreePath> {
-        let name = unquote(text::trim_crs(name).0).ok_or("is badly quoted, or not UTF-8");
+        let name = unquote(text::trim_crs(name).0).ok_or("is badly quoted or is not valid UTF-8");
         name.and_then(|name| TreePath::parse(&name)).map_err(|why| {
             self.error(
                 UNSAFE_PATH,
                 format!("the path of the source file {why}"),
                 "not a path inside the tree",
             )
-            .help("name the file by its path from the top of the tree")
+            .help("write the file's path relative to the top of the tree")
             .into()
         })
     }

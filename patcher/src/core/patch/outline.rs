@@ -27,7 +27,7 @@ impl Patch {
                 reader
                     .error(
                         MALFORMED,
-                        "no hunk header can be read here",
+                        "a hunk should start here, but this line is not a valid hunk header",
                         "expected `@@ -LINE,COUNT +LINE,COUNT @@`",
                     )
                     .help("restore the patch from version control, or put back the header")

@@ -15,7 +15,8 @@ const WRONG_COUNT: Code = Code::problem("patch-wrong-count");
 const CONFLICTED: Code = Code::problem("patch-conflicted");
 const EMPTY: Code = Code::problem("patch-empty");
 
-const TRY_REPAIR: &str = "run `patcher repair`, which mends this where only one reading fits";
+const TRY_REPAIR: &str = "run `patcher repair`, which fixes the patch if there is only one way \
+    to do so";
 
 /// A cursor over the lines of a patch file.
 pub(super) struct Reader<'a> {
@@ -33,7 +34,7 @@ impl Patch {
         let mut reader = Reader { file, lines, at: 0 };
         if matches!(reader.lines[..], [only] if text::has_only_crs(only)) {
             return Err(MALFORMED
-                .error("this patch's lines end in CR alone")
+                .error("the lines of this patch end in a carriage return (CR) with no line feed")
                 .at(file, 1)
                 .help(TRY_REPAIR)
                 .into());
@@ -91,9 +92,17 @@ impl<'a> Reader<'a> {
     }
 
     pub fn not_a_patch(&self) -> Failure {
-        self.error_at(0, EMPTY, "this file holds no diff", "no `---`, `+++` or `@@` line follows")
-            .help("remove it; to add a file named `*.patch`, create it in the tree and run `patcher extract-patches`")
-            .into()
+        self.error_at(
+            0,
+            EMPTY,
+            "this file is named like a patch, but it contains no diff",
+            "no `---`, `+++` or `@@` line follows",
+        )
+        .help(
+            "remove the file. To add a file whose name ends in `.patch` to the game, create it \
+             in the tree and run `patcher extract-patches`",
+        )
+        .into()
     }
 
     pub fn refuse_conflict_marker(&self) -> Result<()> {
@@ -101,8 +110,15 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         Err(self
-            .error(CONFLICTED, "the patch holds merge conflict markers", "left by a merge")
-            .help("run `patcher merge-driver --install` and merge again, so that git merges the code and not the patch")
+            .error(
+                CONFLICTED,
+                "the patch contains conflict markers from a merge",
+                "a merge left this line",
+            )
+            .help(
+                "run `patcher merge-driver --install` and merge again, so that git merges the \
+                 patched code instead of the text of the patch",
+            )
             .into())
     }
 
@@ -132,12 +148,17 @@ impl<'a> Reader<'a> {
             return Ok(None);
         }
         let problem = if self.starts(0, b"diff ") || self.at_names() {
-            self.error(MALFORMED, "the patch goes on to a second file", "a second header")
-                .help("a layer holds one patch per file; `patcher import` splits patches of several files")
+            self.error(
+                MALFORMED,
+                "this patch changes more than one file, but a patch in a layer can only change \
+                 one",
+                "the second file starts here",
+            )
+            .help("split it into one patch for each file. `patcher import` can do that for you")
         } else if let (Some(hunk), b'+' | b'-' | b' ') = (previous, line[0]) {
             self.error(
                 WRONG_COUNT,
-                "the hunk has more lines than its header counts",
+                "the hunk has more lines than its header says",
                 "this line is past the end of the hunk",
             )
             .excerpt(Excerpt::around(
@@ -150,7 +171,7 @@ impl<'a> Reader<'a> {
         } else {
             self.error(
                 MALFORMED,
-                "this line belongs to no hunk",
+                "this line is not part of any hunk",
                 "expected a `@@` line",
             )
             .help("remove the line, or put back the `@@` header above it")
@@ -171,8 +192,15 @@ impl<'a> Reader<'a> {
 
     fn hunk(&mut self, rules: LineRules) -> Result<Hunk> {
         let header = HunkHeader::parse(self.lines[self.at], self.at).ok_or_else(|| {
-            self.error(MALFORMED, "this hunk header cannot be read", "expected `@@ -LINE,COUNT +LINE,COUNT @@`")
-                .help("lines are counted from 1; restore the patch from version control, or correct the numbers")
+            self.error(
+                MALFORMED,
+                "this hunk header cannot be read",
+                "expected `@@ -LINE,COUNT +LINE,COUNT @@`",
+            )
+            .help(
+                "restore the patch from version control, or correct the numbers in the header. \
+                 Line numbers start at 1",
+            )
         })?;
         let stated = header.counts;
         let mut builder = HunkBuilder::new(&header, header.old_start, rules);
@@ -214,16 +242,19 @@ impl<'a> Reader<'a> {
         let problem = self
             .error(
                 NO_PREFIX,
-                "a line of this hunk has no prefix",
+                "a line of this hunk does not start with a space, `+` or `-`",
                 "expected ` `, `+` or `-` before this",
             )
             .help(format!(
-                "if the line is unchanged, put a space before it; or {TRY_REPAIR}"
+                "if this is an unchanged line, put a space before it. Otherwise, {TRY_REPAIR}"
             ));
         if memchr::memmem::find(self.lines[self.at - 1], text::BOM).is_some()
             || self.starts(0, text::BOM)
         {
-            return problem.note("an invisible byte order mark stands here too; a tool that stumbled on it may have dropped the prefix");
+            return problem.note(
+                "there is also an invisible byte order mark (BOM) here, which may have \
+                 caused another tool to drop the line's first character",
+            );
         }
         problem
     }
@@ -238,7 +269,7 @@ impl<'a> Reader<'a> {
                 .count()
         };
         let label = format!(
-            "counts {} old and {} new lines, but {} and {} follow",
+            "the header says {} old and {} new lines, but the hunk has {} and {}",
             counts.old,
             counts.new,
             having(b'+'),
@@ -247,7 +278,7 @@ impl<'a> Reader<'a> {
         self.error_at(
             hunk.header_line,
             WRONG_COUNT,
-            "the hunk's header does not match its lines",
+            "the line counts in the hunk's header do not match its lines",
             &label,
         )
         .help(TRY_REPAIR)
@@ -275,11 +306,11 @@ impl<'a> Reader<'a> {
         let (only, message) = match patch.operation {
             Operation::Create => (
                 Sign::Added,
-                "a patch that adds a file cannot have old lines",
+                "this patch creates a file, so it cannot contain unchanged or removed lines",
             ),
             Operation::Delete => (
                 Sign::Removed,
-                "a patch that deletes a file cannot keep or add lines",
+                "this patch deletes a file, so it cannot contain unchanged or added lines",
             ),
             _ => return Ok(()),
         };
@@ -290,7 +321,8 @@ impl<'a> Reader<'a> {
             None => Ok(()),
             Some(line) => {
                 let message = if line.sign == only {
-                    "only the last line of a file can lack its newline"
+                    "this line is marked as having no newline, but it is not the last line of \
+                     the file"
                 } else {
                     message
                 };

@@ -31,7 +31,8 @@ impl ReadableDiff {
             Some((old, new)) if old.content == new.content => String::new(),
             _ if bodies.is_none() => format!("Binary files a/{path} and b/{path} differ\n"),
             Some(_) if hunks.is_empty() => {
-                "Only the BOM, the encoding or the line ends differ\n".to_owned()
+                "Only the byte order mark (BOM), the encoding or the line endings differ\n"
+                    .to_owned()
             }
             _ => String::new(),
         };

@@ -28,8 +28,13 @@ impl Place {
         let (first, last): (usize, usize) = first.parse().ok().zip(last.parse().ok())?;
         let wrong = || {
             USAGE
-                .error(format!("`{numbers}` names no lines"))
-                .help("count from 1, and put the first line first")
+                .error(format!(
+                    "`{numbers}` is not a valid line number or range of lines"
+                ))
+                .help(
+                    "count lines from 1, and write a range with the lower number first, as in \
+                     `10-20`",
+                )
                 .into()
         };
         Some((
@@ -67,10 +72,16 @@ impl Indivisible {
         let (first, last) = (self.0.start + 1, self.0.end);
         INDIVISIBLE
             .error(format!(
-                "lines {first} to {last} are one change, and only some of them are named"
+                "lines {first} to {last} form a single change, but you specified only some of \
+                 them"
             ))
             .at(file, first)
-            .note("they replace other lines, and it is not clear which line replaces which")
-            .help(format!("name all of them, as in `{file}:{first}-{last}`"))
+            .note(
+                "the change cannot be split, because these lines replace other lines and it is \
+                 not clear which line replaces which",
+            )
+            .help(format!(
+                "specify all of the lines, as in `{file}:{first}-{last}`"
+            ))
     }
 }

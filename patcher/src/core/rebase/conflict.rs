@@ -94,7 +94,9 @@ impl<F> ConflictedFile<F> {
         let error = self.headline(rules);
         if let Some(companion) = self.companion.as_ref().map(TreePath::file_name) {
             let help = format!(
-                "leave the file as you want it and remove `{companion}`, which holds upstream's side, or take one side with `patcher resolve`; then run `patcher rebase --continue`"
+                "compare the file with `{companion}`, which shows upstream's side. Make \
+                 the file what you want and delete `{companion}`, or choose one side \
+                 with `patcher resolve`. Then run `patcher rebase --continue`"
             );
             return has_companion.then(|| error.help(help));
         }
@@ -107,7 +109,8 @@ impl<F> ConflictedFile<F> {
         let first = markers()
             .position(|marker| marker.is_some_and(is_from_a_rebase))
             .or_else(|| markers().position(|marker| marker.is_some()))?;
-        let help = "edit the file until the markers are gone, or take one side with `patcher resolve`; then run `patcher rebase --continue`";
+        let help = "edit the file until the conflict markers are gone, or choose one side with \
+            `patcher resolve`. Then run `patcher rebase --continue`";
         Some(
             error
                 .quoting(&name, &lines, first, "the first conflict")

@@ -294,7 +294,10 @@ fn with_companion(mut file: ConflictedFile) -> ConflictedFile {
     let name = TreePath::parse(&format!("{}.upstream-side", file.path))
         .expect("a longer name is as valid");
     let note = || {
-        File::regular("Upstream has no such file. Keep ours or delete it, then remove this one.\n")
+        File::regular(
+            "Upstream has no version of the file in conflict. Keep or delete the \
+             fork's version, then delete this note.\n",
+        )
     };
     let ours = file.ours.clone().map(|ours| (file.path.clone(), ours));
     let theirs = (name.clone(), file.upstream.clone().unwrap_or_else(note));

@@ -75,7 +75,7 @@ impl Merger<'_> {
             // A failure of the merge is passed as the value, so that it does not get the note below.
             Ok((carried, Vec::from_iter(lowest_unfit)))
         };
-        let note = "a rebase starts from patches that apply to the old baseline";
+        let note = "the patches must apply to the old baseline before they can be rebased";
         let Fitted {
             family: old,
             layers,
@@ -105,7 +105,8 @@ impl Merger<'_> {
         let dropped = carried.dropped_changes.iter().map(|(layer, path)| {
             DROPPED
                 .warning(format!(
-                    "upstream and a higher layer both delete `{path}`, so this change to it is dropped"
+                    "this change to `{path}` is dropped, because both upstream and a higher \
+                     layer delete the file"
                 ))
                 .in_file(rules.layer_file(*layer, &path.patch_name()))
         });

@@ -78,7 +78,8 @@ impl Parker<'_> {
             list += &format!("    {PARKED_FOLDER}/{path}\n");
             kept.push((path, file));
         }
-        let state = "The tree is as the new baseline has it. What the layers held is in the files below; remove them too.";
+        let state = "The tree has the new baseline's version. What the layers contained is saved \
+            in the files below. Remove those files too when you have finished.";
         kept.push(self.conflict_note(state, list.as_bytes()));
         Parking {
             file: self.conflict.upstream.clone(),

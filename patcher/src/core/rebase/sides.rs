@@ -124,9 +124,15 @@ pub fn with_side(
         conflicts,
     } = take(&text.body, side, is_wanted).map_err(|line| {
         UNCLEAR
-            .error("the markers of this conflict do not tell its sides apart")
-            .quoting(&name, &text.lines(), line, "it starts here")
-            .note("one of them is missing, or a line of the file itself reads `=======`")
+            .error(
+                "the conflict markers here do not show where one side ends and the other \
+                 begins",
+            )
+            .quoting(&name, &text.lines(), line, "the conflict starts here")
+            .note(
+                "either a conflict marker is missing, or the file has a line of its own that \
+                 reads `=======`",
+            )
             .help("resolve this conflict in your editor")
     })?;
     // Between markers, a last line got a newline that its side's file may lack.

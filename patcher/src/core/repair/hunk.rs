@@ -14,7 +14,8 @@ pub const NO_FIT: Code = Code::problem("repair-no-fit");
 const TRUNCATED: Code = Code::problem("repair-truncated");
 
 pub const RESTORE: &str = "restore the patch from version control, or correct it by hand";
-pub const RESOLVE: &str = "run `patcher bootstrap --conflicts`, resolve the markers in the tree, then run `patcher extract-patches`";
+pub const RESOLVE: &str = "run `patcher bootstrap --conflicts` to get conflict markers in the \
+    tree, resolve the conflicts, then run `patcher extract-patches`";
 
 /// How many lines on either side of an edit are used to find it when its hunk is stale.
 const STALE_CONTEXT: usize = 10;
@@ -209,15 +210,21 @@ impl DamagedHunk<'_> {
                 "this hunk",
             )
             .note(format!(
-                "it could start at lines {}",
+                "the hunk could start at lines {}",
                 list_some(places.iter().map(|at| at + 1))
             ))
-            .help(format!("put the right line in its header; or {RESOLVE}"))
+            .help(format!(
+                "write the correct line number in the hunk's `@@` header. Alternatively, \
+                 {RESOLVE}"
+            ))
     }
 
     fn outside_its_declaration(&self) -> Diagnostic {
         self.explain(&Refusal::NoFit)
-            .note("it fits outside the declaration that its header names")
+            .note(
+                "the hunk does match elsewhere, but not inside the declaration that its `@@` \
+                 header mentions",
+            )
             .help(RESOLVE)
     }
 
@@ -231,25 +238,27 @@ impl DamagedHunk<'_> {
             Refusal::NoFit => (NO_FIT, no_fit.as_str(), header, "this hunk"),
             Refusal::Ambiguous(line) => (
                 AMBIGUOUS,
-                "the hunk can be read in more than one way",
+                "this damaged hunk could be repaired in several ways that give different results",
                 line,
-                "they differ here",
+                "the possible repairs first differ here",
             ),
             Refusal::UnconfirmedChange(line) => (
                 AMBIGUOUS,
-                "a line has no prefix, and the header's counts do not show that it is a change",
+                "a line does not start with a space, `+` or `-`. It seems to be an added or \
+                 removed line, but the line counts in the hunk's header do not confirm that",
                 line,
                 "expected ` `, `+` or `-` before this",
             ),
             Refusal::Truncated => (
                 TRUNCATED,
-                "the hunk may have lost its end",
+                "the end of this hunk may have been cut off",
                 self.raw.body.end - 1,
-                "it breaks off here",
+                "the hunk stops here",
             ),
             Refusal::TooDamaged => (
                 AMBIGUOUS,
-                "the hunk can be read in too many ways",
+                "this hunk is too damaged to repair, because there are too many ways to \
+                 interpret it",
                 header,
                 "this hunk",
             ),

@@ -96,7 +96,8 @@ impl Mending<'_> {
         };
         let has_converted_ends = patch.saved_with_crlf || has_only_crs(bytes);
         if rules.is_exact && has_converted_ends && result != self.source {
-            let message = "the patch has converted line ends, so nothing tells which of its file's lines end in a CR";
+            let message = "the line endings of this patch were converted, so there is no way to \
+                tell which lines of its file should end in a carriage return (CR)";
             return Err(AMBIGUOUS
                 .error(message)
                 .in_file(self.file)
@@ -123,9 +124,9 @@ impl Mending<'_> {
                 return Ok(None);
             }
             return Err(NO_FIT
-                .error("once mended, this patch would change nothing")
+                .error("this patch would change nothing after it was repaired")
                 .in_file(self.file)
-                .help("remove it, or restore it from version control")
+                .help("remove the patch, or restore it from version control")
                 .into());
         }
 
@@ -183,7 +184,8 @@ impl Mending<'_> {
         let mut edits: Vec<Edit> = placed.iter().flat_map(PlacedHunk::edits).collect();
         edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
         let Some(text) = edit::apply_checked(old, edits.clone()) else {
-            let message = "two hunks change the same lines, or one goes on after a last line that has no newline";
+            let message = "the hunks of this patch cannot be combined. Either two of them change \
+                the same lines, or a hunk continues after a last line that has no newline";
             return Err(NO_FIT
                 .error(message)
                 .in_file(self.file)

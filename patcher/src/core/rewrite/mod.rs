@@ -258,12 +258,16 @@ impl Rewrite<'_> {
             .flatten()
             .unwrap_or_default();
         let lines = text.lines();
-        let markers = (0..lines.len()).filter(|&index| conflict::is_marker(lines[index])).map(|index| {
-            UNRESOLVED
-                .error("the file holds conflict markers")
-                .quoting(&self.rules.tree_file(path), &lines, index, "the first")
-                .help("resolve the conflict and remove its markers; if they are meant to be there, pass `--force`")
-        });
+        let markers =
+            (0..lines.len())
+                .filter(|&index| conflict::is_marker(lines[index]))
+                .map(|index| {
+                    UNRESOLVED
+                .error("this file contains conflict markers")
+                .quoting(&self.rules.tree_file(path), &lines, index, "the first conflict marker")
+                .help("resolve the conflict and remove the conflict markers. If these lines are \
+                    meant to be in the file, pass `--force`")
+                });
         markers.collect()
     }
 }

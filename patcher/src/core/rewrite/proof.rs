@@ -101,7 +101,10 @@ impl<'a> Proof<'a> {
     fn not_reproduced(&self, path: &TreePath) -> Diagnostic {
         let stack = &self.rules.stack;
         let mut error = NOT_REPRODUCED
-            .error("no patches were found that give back this file, so none were written")
+            .error(
+                "patcher could not make patches that reproduce this file, so it did not write \
+                 any",
+            )
             .in_file(self.rules.tree_file(path));
         if let Some(problem) = self.family.errors().next() {
             error = error.note(format!(
@@ -115,9 +118,12 @@ impl<'a> Proof<'a> {
             .into_iter()
             .any(|layer| stack[layer].is_mod);
         let help = if has_mods {
-            "lines that mods insert at one place stand in the order of the mods' names: reorder yours, or extract in a tree without the other mods"
+            "put the lines that different mods insert at the same place in the order of the \
+             mods' names, which is the order in which they are applied. Alternatively, extract \
+             in a tree that was generated without the other mods"
         } else {
-            "extract the edit in smaller steps, or send all of it to the top layer with `--layer`"
+            "extract the edit in smaller steps, or use `--layer` to extract all of it to the top \
+             layer"
         };
         error.help(help)
     }

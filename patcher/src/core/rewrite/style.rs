@@ -30,9 +30,16 @@ pub fn style_lost(
         return script_unmended(&made.file, wanted, path, rules);
     }
     let warning = STYLE_LOST
-        .warning("the text is kept, but a patch makes this file, so its BOM and line ends will be those of the file that is patched")
+        .warning(
+            "this file's text is kept, but its line endings and byte order mark (BOM) are \
+             not. The file is made by a patch, so it gets those of the file that the patch \
+             applies to",
+        )
         .in_file(rules.tree_file(path))
-        .help("if they matter, list the file under `exact` in `[text]`");
+        .help(
+            "to keep them, list the file under `exact` in the `[text]` section of \
+             `patcher.toml`",
+        );
     Some(warning)
 }
 
@@ -72,10 +79,23 @@ pub fn script_unmended(
     rules: &Rules,
 ) -> Option<Diagnostic> {
     let warning = STYLE_LOST
-        .warning("you mended this script's line ends or BOM, but a clean checkout will have the game's again")
+        .warning(
+            "you fixed this script's line endings or byte order mark (BOM), but a clean \
+             checkout will have the game's original ones again",
+        )
         .in_file(rules.tree_file(path))
-        .note("line ends and the BOM only count as an edit in a file that is listed under `exact`")
-        .note("a patch of it would no longer apply then: if it has one, first copy the file aside, run `patcher restore --baseline` on it, extract, and put your copy back")
-        .help("list the file under `exact` in `[text]` of `patcher.toml`, and extract again");
+        .note(
+            "a change to line endings or to the BOM only counts as an edit if the file is \
+             listed under `exact`",
+        )
+        .note(
+            "an existing patch for this file would stop applying once the file is listed. If \
+             there is such a patch, first save a copy of the file, run \
+             `patcher restore --baseline` on the file, extract, and then put your copy back",
+        )
+        .help(
+            "list the file under `exact` in the `[text]` section of `patcher.toml`, then \
+             extract again",
+        );
     is_mended_script(made, saved, path).then_some(warning)
 }

@@ -79,9 +79,13 @@ pub fn without_unfit_mods<T>(
 /// The warning that the disabled mod `name` no longer fits `file`.
 pub fn mod_unfit(name: &str, file: &str) -> Diagnostic {
     MOD_UNFIT
-        .warning(format!("the disabled mod `{name}` does not fit this file, and is left as it is"))
+        .warning(format!(
+            "the disabled mod `{name}` does not apply to this version of the file, so the mod's \
+             changes to it were not updated"
+        ))
         .in_file(file)
         .help(format!(
-            "to mend it, run `patcher bootstrap --conflicts --with {name}`, resolve the markers, and extract"
+            "to update the mod, run `patcher bootstrap --conflicts --with {name}`, resolve the \
+             conflicts in the tree, then extract your edits"
         ))
 }

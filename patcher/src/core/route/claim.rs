@@ -123,14 +123,15 @@ impl Router<'_> {
     pub(super) fn layer_in_marker(&mut self, name: &str, site: &EditSite) -> Option<LayerId> {
         let what = match self.rules.stack.find(name) {
             Some(layer) if self.choices.shown.contains(layer) => return Some(layer),
-            Some(_) => "which the tree was generated without",
-            None => "which is no layer",
+            Some(_) => "but the tree was generated without that layer",
+            None => "but there is no such layer",
         };
         let help = format!(
-            "name one of {}; or add a layer with `patcher layer new`",
+            "change the marker to one of these layers: {}. To add a layer, run \
+             `patcher layer new`",
             self.rules.stack.names(&self.choices.shown)
         );
-        let error = UNKNOWN_LAYER.error(format!("the marker names `{name}`, {what}"));
+        let error = UNKNOWN_LAYER.error(format!("the marker specifies layer `{name}`, {what}"));
         self.report_error(error.help(help), site);
         None
     }
@@ -139,24 +140,27 @@ impl Router<'_> {
         let stack = &self.rules.stack;
         let marker_hint = self.rules.markers.as_ref().map(|markers| {
             format!(
-                ", name it in the marker, as in `{}(NAME): why`",
+                " You can also put the layer in the marker, as in `{}(NAME): why`.",
                 markers.tags[0]
             )
         });
         let error = NO_LAYER
-            .error("no layer owns this change")
+            .error("it is not clear which layer this change belongs to")
             .note(format!(
                 "the layers are {}",
                 stack.names(&self.choices.shown)
             ))
             .help(format!(
-                "pass `--default-layer NAME` or `--layer NAME`{}, or set `default_layer`",
+                "pass `--default-layer NAME` to choose a layer for changes like this one, or \
+                 `--layer NAME` to prefer that layer for your other changes too.{} To set a \
+                 permanent default, set `default_layer` in `patcher.toml`",
                 marker_hint.unwrap_or_default()
             ));
         let mut involved = claim.builds_on.iter().chain(&claim.owners);
         match involved.find(|&&layer| stack[layer].frozen) {
             Some(&frozen) => error.note(format!(
-                "`{}` wrote these lines, but is frozen",
+                "layer `{}` wrote these lines, but it is frozen, so it only gets changes that \
+                 you explicitly send to it",
                 self.layer_name(frozen)
             )),
             None => error,
@@ -170,22 +174,25 @@ impl Router<'_> {
         let are_mods = self.rules.stack[layer].is_mod && self.rules.stack[writer].is_mod;
         let (relation, help) = if are_mods {
             (
-                "on which it does not depend",
+                "and the first mod does not depend on the second",
                 format!(
-                    "extract each mod's part on its own, or make `{ours}` depend on `{theirs}`"
+                    "extract each mod's part of the change separately, or make `{ours}` \
+                     depend on `{theirs}`"
                 ),
             )
         } else {
             (
-                "which lies above it",
+                "which is applied later",
                 format!(
-                    "send it to `{theirs}`, or make it in a tree from `patcher bootstrap --upto {ours}`"
+                    "extract the change to `{theirs}` instead. To put it in `{ours}`, run \
+                     `patcher bootstrap --upto {ours}` and make the change in that tree"
                 ),
             )
         };
         BELOW_WRITER
             .error(format!(
-                "this change cannot go to `{ours}`: it changes the work of `{theirs}`, {relation}"
+                "this change cannot go to `{ours}`, because it changes the work of `{theirs}`, \
+                 {relation}"
             ))
             .help(help)
     }

@@ -198,8 +198,15 @@ impl Router<'_> {
             return self.routing.unfit_mods.push((hidden, site.path.clone()));
         }
         let error = HIDDEN_LAYER
-            .error(format!("layer `{}`, which the tree was generated without, changes this too", self.layer_name(hidden)))
-            .help("run `patcher bootstrap --conflicts` to get the whole tree with your edit in it, and extract from there");
+            .error(format!(
+                "your edit changes something that layer `{}` also changes, but the tree was \
+                 generated without that layer",
+                self.layer_name(hidden)
+            ))
+            .help(
+                "run `patcher bootstrap --conflicts` to generate the tree with all layers and \
+                 your edit, then extract from that tree",
+            );
         self.report_error(error, site);
     }
 

@@ -123,10 +123,14 @@ impl Router<'_> {
             if !self.is_writable(creator) {
                 let error = NO_LAYER
                     .error(format!(
-                        "only `{}`, which is frozen, can change this file's BOM or line ends",
+                        "a change to this file's line endings or byte order mark (BOM) can only \
+                         go to layer `{}`, which is frozen",
                         self.layer_name(creator)
                     ))
-                    .help("name the layer with `--layer`, or save the file as it was");
+                    .help(
+                        "pass that layer to `--layer` to change it anyway, or save the file with \
+                         its previous line endings and BOM",
+                    );
                 return self.report_error(error, &EditSite { path, line: None });
             }
             self.report_routed(path, creator, Action::Style, true);
@@ -175,12 +179,18 @@ impl Router<'_> {
 
     fn warn_of_respacing(&mut self, path: &TreePath, lines: usize) {
         let help = if self.choices.drop_whitespace {
-            "their old spacing could change what the code means, so they were left; if that is not meant, correct them in the tree"
+            "if you did not mean to change these lines, correct them in the tree. \
+             `--drop-whitespace` left them alone, because their old spacing could change what \
+             the code means"
         } else {
-            "if that is not meant, run `patcher undo`, then `patcher extract-patches --drop-whitespace`"
+            "if you did not mean to change these lines, run `patcher undo`, then run \
+             `patcher extract-patches --drop-whitespace` to extract without them"
         };
         let warning = RESPACED
-            .warning(format!("{lines} lines change only in white space, as when an editor formats a file on saving it"))
+            .warning(format!(
+                "{lines} lines differ only in whitespace, which can happen when an editor \
+                 formats a file on saving it"
+            ))
             .in_file(self.rules.tree_file(path))
             .help(help);
         self.routing.warnings.push(warning);

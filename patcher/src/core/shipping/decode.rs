@@ -37,7 +37,11 @@ impl<R: Read + Seek, G: Game> Decoder<R, G> {
     ) -> Result<()> {
         /// Setting zlib up for an entry takes about as long as copying this much. A mark has 2 bytes or more.
         const COST_PER_BYTE_OF_MARKS: u64 = 4 << 10;
-        let wrong_result = || damaged(&format!("`{path}` does not come out as the fork built it"));
+        let wrong_result = || {
+            damaged(&format!(
+                "`{path}` does not come out the same as the file that the fork built"
+            ))
+        };
         let (mut frames, budget) = (self.bodies.of(path, packed)?, &mut self.budget);
         let marks = frames.next(budget)?;
         budget.spend(marks.len() as u64 * COST_PER_BYTE_OF_MARKS)?;

@@ -94,7 +94,7 @@ impl Delta {
 }
 
 fn misfit() -> Failure {
-    damaged("a delta in it does not fit the game")
+    damaged("one of its binary changes does not fit the game's files")
 }
 
 /// The changes that are still to be made.

@@ -55,7 +55,7 @@ impl<G: Game + Send> Encoder<G> {
             bytes = zips::recompress(&bytes, &is_in_game).map_err(|error| {
                 refusal(
                     path,
-                    format!("this zip file cannot be written anew: {error}"),
+                    format!("this archive cannot be compressed again for the pack: {error}"),
                 )
             })?;
             expanded = zips::expand(&bytes, &is_in_game);
@@ -113,11 +113,14 @@ impl Obstacle {
     fn refusal(&self, path: &TreePath) -> Failure {
         let (name, why) = match self {
             Self::OtherDeflater(name) => (name, "cannot be compressed again to the same bytes"),
-            Self::TooLarge(name) => (name, "has more than 1 GiB, the limit for a changed entry"),
+            Self::TooLarge(name) => (
+                name,
+                "is larger than 1 GiB, which is the limit for a changed file inside an archive",
+            ),
         };
         refusal(
             path,
-            format!("the entry `{}` {why}", String::from_utf8_lossy(name)),
+            format!("`{}` in this archive {why}", String::from_utf8_lossy(name)),
         )
     }
 }
@@ -125,8 +128,11 @@ impl Obstacle {
 fn refusal(path: &TreePath, message: String) -> Failure {
     let error = CANNOT_SHIP.error(message).in_file(path);
     error
-        .note("as it is, the pack would hold the game's part of this file")
-        .help("have the build store this file's entries without compression")
+        .note(
+            "if the archive were shipped as it is, the pack would contain the parts of it that \
+             come from the game",
+        )
+        .help("change the build so that it stores the files in this archive without compression")
         .into()
 }
 

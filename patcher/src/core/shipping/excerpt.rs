@@ -63,7 +63,7 @@ struct Inflated {
 }
 
 fn out_of_range() -> Failure {
-    damaged("it reads bytes that the game does not have")
+    damaged("it refers to data that the game does not have")
 }
 
 impl<G: Game> ExcerptReader<G> {

@@ -148,7 +148,7 @@ impl<R: Read + Seek> Pack<R> {
             offset = offset.saturating_add(packed.body_size);
         }
         if offset != manifest_offset {
-            return Err(damaged("its files do not match their list"));
+            return Err(damaged("its contents do not match its list of files"));
         }
         let location = location.to_owned();
         Ok(Self {
@@ -195,13 +195,17 @@ impl Manifest {
         };
         if let Some(path) = self.files.keys().chain(self.game.keys()).find(is_too_long) {
             let error = LIMIT.error(format!("the path `{path:.300}` is too long for a pack"));
-            let error =
-                error.note("a name may have 230 bytes, and a path 1,024 bytes and 64 folders");
-            return Err(error.help("tell the fork's authors").into());
+            let error = error.note(
+                "a file name can have at most 230 bytes, and a path at most 1,024 bytes \
+                 and 64 folders",
+            );
+            return Err(error.help("report this to the fork's authors").into());
         }
         let mut sources = self.files.values().flat_map(|file| &file.sources);
         if !sources.all(|source| self.game.contains_key(source)) {
-            return Err(damaged("it reads a file that it does not list"));
+            return Err(damaged(
+                "it uses a game file that is missing from its list of files",
+            ));
         }
         match files_in_the_way(&self.files).first() {
             Some((file, _)) => Err(damaged(&format!("`{file}` is both a file and a folder"))),
@@ -211,22 +215,26 @@ impl Manifest {
 }
 
 fn no_pack() -> Failure {
-    let error = BAD_PACK.error("this file is no pack");
+    let error = BAD_PACK.error("this file is not a pack");
     error
         .help(
-            "name a file that `patcher ship` wrote; if you downloaded this one, download it again",
+            "specify a file that `patcher ship` wrote. If you downloaded this file, download \
+             it again",
         )
         .into()
 }
 
 fn newer_pack() -> Failure {
-    let error = BAD_PACK.error("this pack was made by a newer patcher");
-    error.help("install it with the newest patcher").into()
+    let error = BAD_PACK.error("this pack was made by a newer version of patcher");
+    error
+        .help("get the newest version of patcher, and install the pack with it")
+        .into()
 }
 
 fn outside() -> Failure {
     let error = BAD_PACK.error(
-        "the pack names a file outside the game's folder, or one that this system cannot hold",
+        "the pack refers to a file that is outside the game's folder, or whose \
+         name this system does not allow",
     );
     error
         .help("do not use this pack, and tell the fork's authors")

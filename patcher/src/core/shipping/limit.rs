@@ -58,7 +58,7 @@ impl Budget {
 
 pub(super) fn exceeded() -> Failure {
     LIMIT
-        .error("the pack unpacks past the limit")
+        .error("unpacking this pack would exceed the size limit")
         .note("the limit is 256 MiB, plus 100 times the pack's size, plus 4 times the size of the game's files that it needs")
         .help("ask the fork's authors for a pack without files of that size")
         .into()

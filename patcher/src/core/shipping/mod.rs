@@ -30,6 +30,6 @@ pub const BAD_PACK: Code = Code::problem("bad-pack");
 fn damaged(cause: &str) -> Failure {
     BAD_PACK
         .error(format!("the pack is damaged: {cause}"))
-        .help("download it again; if that does not help, tell the fork's authors")
+        .help("download the pack again. If that does not help, tell the fork's authors")
         .into()
 }

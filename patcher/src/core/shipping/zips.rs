@@ -222,7 +222,9 @@ fn recompress_at(file: &[u8], depth: usize, is_in_game: IsInGame) -> ZipResult<V
     changed.sort_unstable();
     let mut archive = ZipArchive::new(Cursor::new(file))?;
     if archive.has_duplicate_names() {
-        return Err(ZipError::UnsupportedArchive("two entries have one name"));
+        return Err(ZipError::UnsupportedArchive(
+            "two files in the archive have the same name",
+        ));
     }
     let mut first_entry = archive.central_directory_start();
     for index in 0..archive.len() {

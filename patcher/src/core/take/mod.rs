@@ -62,11 +62,13 @@ impl Take<'_> {
         {
             let name = &rules.stack[change.layer].name;
             let error = USAGE.error(format!(
-                "a change there belongs to `{name}`, which is frozen"
+                "one of these changes belongs to layer `{name}`, which is frozen"
             ));
             return Err(error
                 .in_file(rules.tree_file(&change.path))
-                .help(format!("name it with `--from {name}`"))
+                .help(format!(
+                    "pass `--from {name}` to move changes out of that layer anyway"
+                ))
                 .into());
         }
         let wanted = family.plain_files(shown, rules)?;
@@ -142,10 +144,11 @@ impl Take<'_> {
                 renamed.push(path);
             }
         }
-        let help = "take those lines along, or choose a layer between the two; `patcher blame` shows who wrote what";
+        let help = "move the related lines as well, or choose a layer between the two. Run \
+            `patcher blame` to see which layer wrote each line";
         let errors = family.dependence_errors(
             broken,
-            "which would then not be below it",
+            "which would no longer be below it",
             self.shown,
             self.rules,
         );

@@ -144,9 +144,17 @@ impl Take<'_> {
                 .count();
             let (file, from) = (self.rules.tree_file(path), &self.rules.stack[*layer].name);
             let warning = BROAD
-                .warning(format!("these {} lines have moved as one change, and the search matches {matching} of them", lines.len()))
+                .warning(format!(
+                    "these {} lines were moved together because they form one change, but the \
+                     search matches only {matching} of them",
+                    lines.len()
+                ))
                 .at(&file, text.line_number(*lines.first()?, self.shown))
-                .help(format!("`patcher layer take {file}{numbers} --into {from}` moves it back; or undo, and name the places to search"));
+                .help(format!(
+                    "to move the change back, run \
+                     `patcher layer take {file}{numbers} --into {from}`. You can also run \
+                     `patcher undo` and try again, specifying the files or lines to search"
+                ));
             (lines.len() >= LARGE && matching * LINES_FOR_A_MATCH < lines.len()).then_some(warning)
         };
         moved.iter().filter_map(check).collect()

@@ -190,33 +190,37 @@ impl<'a> Splitter<'a> {
         let (message, help) =
             if LineCounts::in_header(line).is_some() || line == b"GIT binary patch" {
                 (
-                    "this hunk belongs to no file",
-                    "put its `---` and `+++` lines back, or remove the text above it",
+                    "this hunk has no file header directly above it, so it is not clear which \
+                     file it changes",
+                    "put the file's `---` and `+++` lines back, or remove the stray text above \
+                     the hunk",
                 )
             } else if line == b"***************" && self.starts(1, b"*** ") {
                 (
-                    "this is a context diff",
-                    "make a unified diff, as `diff -u` and `quilt refresh -u` do",
+                    "this patch is a context diff, a format that patcher cannot import",
+                    "make the patch again as a unified diff, for example with `diff -u` or \
+                     `quilt refresh -u`",
                 )
             } else if memchr::memmem::find(line, b"\r+++ ").is_some() {
                 (
-                    "this patch's lines end in CR alone",
-                    "save it with LF or CRLF line ends",
+                    "the lines of this patch end in a carriage return (CR) with no line feed",
+                    "save the patch with LF or CRLF line endings",
                 )
             } else if line.starts_with(b"\x1b[") && memchr::memmem::find(line, b"m--- ").is_some() {
                 (
-                    "this patch holds a terminal's colour codes",
-                    "make it again with `--no-color`",
+                    "this patch contains a terminal's colour codes",
+                    "make the patch again with `--no-color`",
                 )
             } else if line.starts_with(b"diff --cc ") || line.starts_with(b"diff --combined ") {
                 (
-                    "this is the combined diff of a merge",
-                    "import the commits with `patcher import git`",
+                    "this patch is the combined diff of a merge commit, which patcher cannot \
+                     import",
+                    "import the commits themselves with `patcher import git`",
                 )
             } else if line.starts_with(b"Binary files ") && line.ends_with(b" differ") {
                 (
-                    "the patch lacks this binary file's content",
-                    "make the patch with `git diff --binary`",
+                    "the patch does not include the content of this binary file",
+                    "make the patch again with `git diff --binary`",
                 )
             } else {
                 return Ok(());
@@ -261,20 +265,20 @@ impl<'a> Splitter<'a> {
         }
         let has_both_names = diff.old.name.is_some() && diff.new.name.is_some();
         let problem = if diff.old.name.is_none() && diff.new.name.is_none() {
-            "this header names no file"
+            "this header does not say which file the diff is for"
         } else if diff.origin != Relation::Same && !has_both_names {
-            "this rename or copy lacks one of its two names"
+            "this rename or copy is missing its old name or its new name"
         } else if has_both_names
             && (diff.origin, &diff.body, diff.new.mode) == (Relation::Same, &DiffBody::None, None)
         {
-            "no change follows this header"
+            "this header is not followed by any change"
         } else {
             return Ok(diff);
         };
         Err(UNREADABLE
             .error(problem)
             .at(self.file, diff.line)
-            .help("the patch is damaged: make it again")
+            .help("make the patch again, since this copy is damaged")
             .into())
     }
 
@@ -348,15 +352,18 @@ impl<'a> Splitter<'a> {
     }
 
     fn mode(&self, octal: &[u8]) -> Result<Mode> {
-        let help = "a layer holds only files and links: correct the mode, or take this diff out of the patch";
-        Mode::from_git_octal(octal)
-            .ok_or_else(|| self.error("this is not the mode of a file", help).into())
+        let help = "correct the mode, or remove this diff from the patch. A layer can only \
+            contain files and symbolic links";
+        Mode::from_git_octal(octal).ok_or_else(|| {
+            self.error("this mode is not that of a file or a symbolic link", help)
+                .into()
+        })
     }
 
     fn unquoted(&self, name: &[u8]) -> Result<String> {
         let error = || {
             self.error(
-                "a file's name is badly quoted, or not UTF-8",
+                "a file name in the patch is badly quoted or is not valid UTF-8",
                 "save the patch as UTF-8",
             )
             .into()

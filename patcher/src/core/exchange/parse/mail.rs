@@ -168,9 +168,12 @@ fn message(file: &str, lines: &[&[u8]], offset: usize, has_bom: bool) -> Result<
     for (index, part) in parts.iter().enumerate() {
         let bytes = part.without_transfer_encoding().ok_or_else(|| {
             UNREADABLE
-                .error("this mail's body is not in the encoding that its header states")
+                .error(
+                    "the body of this mail cannot be decoded with the transfer encoding that \
+                     its header specifies",
+                )
                 .at(file, message.line)
-                .help("save the mail again, unchanged")
+                .help("save the original mail again, without changing it")
         })?;
         let is_encoded = matches!(bytes, Cow::Owned(_));
         message.is_encoded |= is_encoded;

@@ -14,29 +14,35 @@ pub fn notice(lines: &[String]) -> Option<Diagnostic> {
     if is_between("Binary file ", " has changed")
         || line == "Cannot display: file marked as a binary type."
     {
-        let error = UNREADABLE.error("the patch lacks this binary file's content");
-        return Some(error.help("make the patch with `hg diff --git` or `svn diff --git`; or take this notice out, and copy the file into the tree"));
+        let error = UNREADABLE.error("the patch does not include the content of this binary file");
+        return Some(error.help(
+            "make the patch again with `hg diff --git` or `svn diff --git`. You can \
+             also remove this notice from the patch and copy the file into the tree \
+             yourself",
+        ));
     }
     let (what, help) = if let Some((folder, name)) = line
         .strip_prefix("Only in ")
         .and_then(|rest| rest.rsplit_once(": "))
     {
         (
-            format!("`{folder}/{name}` is in only one of the two trees"),
-            "make the patch with `diff -N`, or add or delete the file in the tree",
+            format!("`{folder}/{name}` is in only one of the two folders that were compared"),
+            "make the patch again with `diff -N`, or add or delete the file in the tree yourself",
         )
     } else if is_between("Files ", " differ")
         || is_between("Symbolic links ", " differ")
         || line.starts_with("File ") && line.contains(" while file ")
     {
         (
-            format!("`diff` says: {line}"),
-            "make the patch with `git diff --no-index --binary`, or make that change in the tree",
+            format!("`diff` only reported \"{line}\""),
+            "make the patch again with `git diff --no-index --binary`, or make the change in the \
+             tree yourself",
         )
     } else if let Some(name) = line.strip_prefix("Property changes on: ") {
         (
-            format!("Subversion's properties of `{name}` change"),
-            "if that is the run bit, set it in the tree",
+            format!("the patch changes the Subversion properties of `{name}`"),
+            "if the property is `svn:executable`, change the file's executable bit in the tree \
+             yourself",
         )
     } else if starts(0, "Index: ")
         && starts(1, "=====")
@@ -46,17 +52,17 @@ pub fn notice(lines: &[String]) -> Option<Diagnostic> {
     {
         (
             format!(
-                "`{}` is added or deleted without a diff",
+                "the patch adds or deletes `{}` without a diff",
                 &line["Index: ".len()..]
             ),
-            "add or delete the file in the tree",
+            "add or delete the file in the tree yourself",
         )
     } else {
         return None;
     };
     Some(
         INCOMPLETE
-            .warning(format!("{what}, which is not imported"))
+            .warning(format!("{what}. This change is not imported"))
             .help(help),
     )
 }

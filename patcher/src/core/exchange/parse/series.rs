@@ -34,11 +34,11 @@ pub fn series(file: &str, bytes: &[u8]) -> Result<Vec<Listed>> {
             (!words.is_empty()).then(|| {
                 entry(&words, line).map_err(|option| {
                     let error = UNREADABLE.error(format!(
-                        "`{option}` is not an option that a series can give a patch"
+                        "`{option}` is not a valid option for a patch in a series file"
                     ));
                     error
                         .at(file, line)
-                        .help("after the patch's name, write `-pN`, `-R` or both")
+                        .help("write only `-pN`, `-R` or both after the patch's name")
                         .into()
                 })
             })

@@ -32,9 +32,11 @@ impl EntryApplier<'_> {
         };
         let (source_path, rule) = (weave.last_path(self.base).clone(), weave.rule);
         let Some(lines) = weave.text() else {
-            let message =
-                format!("the patch has hunks, but `{source_path}` is a binary file or a link");
-            let help = "put the new file in the layer whole";
+            let message = format!(
+                "the patch changes lines of text, but `{source_path}` is a binary file \
+                 or a symbolic link"
+            );
+            let help = "replace the patch in the layer with the whole new file";
             return self.report(BINARY_TARGET.error(message).help(help));
         };
         // The patch was written for a file in which every lower hunk applied, and that had no
@@ -74,8 +76,14 @@ impl EntryApplier<'_> {
         if rule == TextRule::Exact && patch.saved_with_crlf {
             self.report(
                 CONVERTED
-                    .warning("this patch of an `exact` file was saved with CRLF, which may have changed the CRs that it holds")
-                    .help("restore it from version control, and keep the layers' `-text` rule in `.gitattributes`"),
+                    .warning(
+                        "this patch was saved with CRLF line endings. Its file is listed under \
+                         `exact`, so that may have changed carriage returns that matter",
+                    )
+                    .help(
+                        "restore the patch from version control. Keep the `-text` rule for the \
+                         layers in `.gitattributes`, which stops git from converting line endings",
+                    ),
             );
         }
     }

@@ -106,10 +106,14 @@ impl EntryApplier<'_> {
         let key = (self.layer, self.target.clone());
         if self.family.patches.contains_key(&key) {
             let message = format!(
-                "the layer holds `{}` both whole and as a patch",
+                "the layer contains `{}` both as a whole file and as a patch",
                 self.target
             );
-            return self.report(DUPLICATE.error(message).help("remove one of the two"));
+            return self.report(
+                DUPLICATE
+                    .error(message)
+                    .help("remove either the whole file or the patch from the layer"),
+            );
         }
         let replaced = self.weave_at_target();
         let added = self.add_file(self.entry);
@@ -126,10 +130,11 @@ impl EntryApplier<'_> {
             && let Some(&writer) = old.layers().iter().rfind(|&&by| self.base.contains(by))
         {
             let message = format!(
-                "this whole file replaces what layer `{}` made of `{}`",
+                "this whole file replaces the version that layer `{}` made of `{}`",
                 self.rules.stack[writer].name, self.target
             );
-            let help = "if both are wanted, move the file out of the layer and make its changes in the tree";
+            let help = "to keep the work of both layers, move this file out of its layer and \
+                make its changes in the tree instead";
             self.report(REPLACES.warning(message).help(help));
         }
     }
@@ -199,9 +204,15 @@ impl EntryApplier<'_> {
             .iter()
             .find_map(|hunk| hunk.context_beyond(reach))?;
         let warning = audit::LEAK
-            .warning(format!("the patch quotes the game's `{origin}` more than {reach} lines from any change"))
+            .warning(format!(
+                "the patch's context reveals lines of the game's `{origin}` that are more than \
+                 {reach} lines away from any change"
+            ))
             .at(&self.name, line.patch_line + 1)
-            .help("run `patcher extract-patches` with the fork's usual `context`, which writes the patch anew");
+            .help(
+                "run `patcher extract-patches` with the fork's usual `context` setting to \
+                 write the patch again",
+            );
         (!self.rules.is_public(origin)).then_some(warning)
     }
 

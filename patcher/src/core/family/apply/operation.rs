@@ -89,13 +89,29 @@ impl EntryApplier<'_> {
             return self.require_file(source);
         };
         let error = match delta.apply(old.content.bytes().unwrap_or_default()) {
-            Ok(bytes) => return self.add_copy(source, &File { content: bytes.into(), ..old }),
+            Ok(bytes) => {
+                return self.add_copy(
+                    source,
+                    &File {
+                        content: bytes.into(),
+                        ..old
+                    },
+                );
+            }
             Err(DeltaFault::Mismatch) => BINARY_MISMATCH
-                .error(format!("the binary patch was made for another `{source}`"))
-                .help("put back the file that it was made for; or remove the patch, and make the change again in the tree"),
+                .error(format!(
+                    "the binary patch was made for a different version of `{source}`"
+                ))
+                .help(
+                    "put back the version of the file that the patch was made for. Otherwise, \
+                     remove the patch and make the change again in the tree",
+                ),
             Err(DeltaFault::Damaged) => BINARY_MISMATCH
-                .error("the binary patch does not give the file that its `index` line names")
-                .help("restore it from version control"),
+                .error(
+                    "the binary patch is damaged, and does not produce the file that its \
+                     `index` line specifies",
+                )
+                .help("restore the patch from version control"),
         };
         self.report(error);
         None
@@ -121,20 +137,25 @@ impl EntryApplier<'_> {
         let Some(index) = self.family.find(path, self.base) else {
             self.report(
                 NO_TARGET
-                    .error(format!("the patch is for `{path}`, which neither the baseline nor a layer below has"))
+                    .error(format!(
+                        "the patch is for `{path}`, but there is no such file in the baseline or \
+                         in a lower layer"
+                    ))
                     .help(
-                        "a patch's place in its layer names its file: move the patch or remove it, and check `ignore`",
+                        "move or remove the patch, since its path inside the layer decides which \
+                         file it changes. If the file should exist, check that the `ignore` \
+                         setting does not exclude it",
                     ),
             );
             return None;
         };
         let weave = &self.family.weaves[index];
         if weave.layers().contains(&self.layer) {
-            let message = format!("another patch of this layer also changes or moves `{path}`");
+            let message = format!("another patch in this layer also changes or moves `{path}`");
             self.report(
                 DUPLICATE
                     .error(message)
-                    .help("remove one of the two, or make the rename a copy"),
+                    .help("remove one of the two patches, or turn the rename into a copy"),
             );
             return None;
         }
@@ -167,10 +188,14 @@ impl EntryApplier<'_> {
         self.report(
             TARGET_EXISTS
                 .error(format!(
-                    "the patch creates `{}`, which the baseline or a layer below already has",
+                    "the patch creates `{}`, but that file already exists in the baseline or in \
+                     a lower layer",
                     self.target
                 ))
-                .help("remove the patch, and make its changes to that file in the tree"),
+                .help(
+                    "remove the patch, then make its changes by editing the existing file in \
+                     the tree",
+                ),
         );
         None
     }

@@ -92,7 +92,8 @@ impl EntryBuilder<'_> {
                 Err(self.unstorable(
                     path,
                     format!("layer `{name}` would have two files at `{path}`"),
-                    "send the new file to a layer above the one that deletes or moves the old file",
+                    "extract the new file to a layer above the one that deletes or moves the old \
+                     file",
                 ))
             }
             (Some(old_path), Some(path)) => self.entry_for_kept_file(old_path, path, weave),
@@ -117,7 +118,7 @@ impl EntryBuilder<'_> {
             return Err(self.unstorable(
                 path,
                 format!("layer `{name}` cannot both delete `{path}` and move `{old_path}` there"),
-                "send the move to a higher layer with `--layer`",
+                "use `--layer` to extract the move to a higher layer",
             ));
         }
         let operation = if old_path == path {
@@ -219,7 +220,9 @@ impl EntryBuilder<'_> {
         let Some(bytes) = file.content.bytes() else {
             return Err(self.unstorable(
                 path,
-                "a large binary file cannot be stored under a name that layers reserve".into(),
+                "this large binary file cannot be stored, because its name has a special meaning \
+                 inside a layer"
+                    .into(),
                 "give the file another name",
             ));
         };
@@ -246,9 +249,18 @@ impl EntryBuilder<'_> {
             && !self.rules.is_public(source)
         {
             let error = UNSTORABLE
-                .error(format!("this file holds much of the baseline's `{source}`, and cannot be stored as a copy of it"))
-                .note("it takes the place of a binary file, or a layer has put one in the place of its source")
-                .help("give it another name, or extract the binary file's change to a layer of its own");
+                .error(format!(
+                    "this file contains much of the baseline's `{source}`, but it cannot be \
+                     stored as a patch that copies that file"
+                ))
+                .note(
+                    "either this file replaces a binary file, or a layer has replaced the file \
+                     that it was copied from with a binary file",
+                )
+                .help(
+                    "give the file another name, or extract the change to the binary file into \
+                     a separate layer",
+                );
             return Err(error.in_file(self.rules.tree_file(path)).into());
         }
         Ok(())
@@ -266,7 +278,8 @@ impl EntryBuilder<'_> {
         Err(self.unstorable(
             &target_of(name),
             format!("the name of this file's patch would be longer than the {LONGEST_NAME} bytes that a file system allows"),
-            "give the file a shorter name in the tree; its patch is then stored under that",
+            "give the file a shorter name in the tree. Its patch is then stored under the new \
+             name",
         ))
     }
 
