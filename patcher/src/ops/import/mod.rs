@@ -184,7 +184,9 @@ fn add_layers(draft: &mut Draft, patches: &[Incoming]) -> Result<(usize, Vec<Fol
 fn explain_unmarked(mut violations: Vec<Diagnostic>, rules: &Rules) -> Vec<Diagnostic> {
     let number = count(violations.len(), "marker problem");
     match rules.markers.as_ref().map(|markers| markers.level).filter(|_| !violations.is_empty()) {
-        Some(Level::Error) => violations.push(UNMARKED.error(format!("nothing was imported, because the layers would have {number}")).help(
+        Some(Level::Error) => violations.push(UNMARKED.error(format!(
+            "nothing was imported, because the layers would have {number}"
+        )).help(
             "pass `--add-markers REASON` to give each unmarked change a marker. To accept the \
              changes as they are, set `level = \"new\"` under `[markers]` in `patcher.toml`, \
              import again, and run `patcher lock`",

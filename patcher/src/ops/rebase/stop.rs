@@ -147,7 +147,10 @@ fn error_of(conflict: &ConflictedFile, replayed: Option<Replayed>, rules: &Rules
         return error.unwrap_or_else(|| conflict.headline(rules));
     };
     let error = match conflict.error(file.as_ref(), false, rules) {
-        Some(open) => open.note(format!("your earlier resolution of {} has been applied to this file", count(resolved, "other conflict"))),
+        Some(open) => open.note(format!(
+            "your earlier resolution of {} has been applied to this file",
+            count(resolved, "other conflict")
+        )),
         None => conflict.headline(rules).note(match file {
             Some(_) => "you have resolved this conflict before, and the same resolution has been \
                 applied in the tree",
