@@ -26,7 +26,7 @@ build_server() {
     [[ $1 == fork ]] || output=$root/target/baseline
     [[ $2 == release ]] || options=(--profile test --tests) folder=debug
     cargo build "${options[@]}" --locked --quiet --manifest-path "$root/$1/Cargo.toml" --target-dir "$output" ||
-        fail "$1 does not build"
+        fail "the $1 does not build"
     echo "$output/$folder/world-server"
 }
 

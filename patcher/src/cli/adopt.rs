@@ -7,20 +7,25 @@ use crate::ops::adopt::{Compared, Layout, ORIGINALS, Options, adopt};
 use crate::sys::path;
 use crate::sys::path::with_slashes;
 
-/// Take over the fork in this folder from the scripts of Stratum, Paper, a Paper fork or tModLoader, or from folders of mail
+/// Convert the patches of an existing fork in this folder, so that the patcher can manage them
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher adopt --compare src/tModLoader
   patcher adopt --baseline vanilla --compare src/minecraft --tree src/minecraft
-  patcher adopt --baseline Api=../api --baseline Game=decompiled --public Api")]
+  patcher adopt --baseline Api=../api --baseline Game=decompiled --public Api
+
+The fork can be laid out like Stratum, Paper, a Paper fork or tModLoader, or it can consist of
+folders of mail patches, such as `git format-patch` writes.")]
 pub struct Args {
-    /// Write nothing unless the result is this tree, which the old scripts made; `.` finds each project where they left it
+    /// Write nothing unless the result matches this tree, which your old scripts generated (pass
+    /// `.` to look for each project where the scripts put it)
     #[arg(long, value_name = "TREE")]
     compare: Option<PathBuf>,
-    /// The pristine source, and where it lands in the tree; repeat it for several
+    /// Use DIR as the game's unchanged source, and put its files in the tree's folder MOUNT (can be
+    /// repeated)
     #[arg(long, value_name = "[MOUNT=]DIR")]
     baseline: Vec<String>,
-    /// The repository of the pristine source
+    /// Get the game's unchanged source from this git repository
     #[arg(
         long,
         value_name = "URL",
@@ -28,25 +33,27 @@ pub struct Args {
         conflicts_with = "baseline"
     )]
     git: Option<String>,
-    /// Its commit, tag or branch
+    /// The commit, tag or branch to use with --git
     #[arg(long, requires = "git")]
     rev: Option<String>,
-    /// A baseline whose text may be published, by the last part of its mount or folder
+    /// Declare that a baseline's source may be published, where NAME is the last part of its MOUNT
+    /// or DIR
     #[arg(long, value_name = "NAME")]
     public: Vec<String>,
-    /// The word in the fork's markers, if not the layout's own; repeat it for several
+    /// The word in the fork's marker comments, if it is not the usual word for the layout (can be
+    /// repeated)
     #[arg(long)]
     tag: Vec<String>,
-    /// Where the tree is to be generated [default: fork]
+    /// The folder to generate the tree in [default: fork]
     #[arg(long, value_name = "DIR")]
     tree: Option<String>,
-    /// The layout, if it is not detected rightly
+    /// The kind of fork that this is, in case it is not detected correctly
     #[arg(long)]
     layout: Option<Layout>,
-    /// tModLoader's layers, lowest first, if their headers do not tell
+    /// The order of tModLoader's layers, lowest first, in case the patches' headers do not show it
     #[arg(long, value_name = "LAYERS", value_delimiter = ',')]
     order: Vec<String>,
-    /// Keep the tree a git repository, with a commit for each layer
+    /// Make the tree a git repository, with one commit for each layer
     #[arg(long)]
     git_in_tree: bool,
 }
@@ -81,32 +88,36 @@ impl Args {
         ));
         if !done.baselines.is_empty() {
             ui.say(format!(
-                "The pristine source is in {}.",
+                "The game's unchanged source is in {}.",
                 list_some(&done.baselines)
             ));
         }
         if !done.passed_over.is_empty() {
             ui.say(format!(
-                "Passed over what is no layer: {}.",
+                "Skipped the folders that are not layers: {}.",
                 list_some(&done.passed_over)
             ));
         }
-        ui.say(format!("Kept {} byte for byte.", count(done.kept, "file")));
+        ui.say(format!("Kept {} unchanged.", count(done.kept, "file")));
         if !done.set_aside.is_empty() {
             let (number, paths) = (
                 count(done.set_aside.len(), "file"),
                 list_some(&done.set_aside),
             );
             ui.say(format!(
-                "Converted {number}, whose originals are now in {ORIGINALS}/: {paths}."
+                "Converted {number}: {paths}. The originals are in {ORIGINALS}/."
             ));
         }
         super::lock::say_excuses(ui, &done.excuses);
         ui.say(match done.compared {
             None => "The result was not compared with the old tree.".to_owned(),
-            Some(Compared { files, restyled: 0 }) => format!("The result is the old tree: {}.", count(files, "file")),
+            Some(Compared { files, restyled: 0 }) => format!(
+                "Compared {}, and the result matches the old tree.",
+                count(files, "file")
+            ),
             Some(Compared { files, restyled }) => format!(
-                "The result has the old tree's text: {}, {restyled} of them with the baseline's BOM or line ends instead.",
+                "Compared {}, and the result has the same text as the old tree. In {restyled} of them, the \
+                 byte order mark or line ends now follow the baseline instead.",
                 count(files, "file")
             ),
         });

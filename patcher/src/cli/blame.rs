@@ -12,7 +12,7 @@ use crate::ops::blame::{Author, blame};
   patcher blame fork/src/world.rs
   patcher blame fork/src/world.rs:40-60")]
 pub struct Args {
-    /// A file of the tree, or some of its lines as in `fork/a.rs:10-20`
+    /// A file in the tree, or a range of its lines such as `fork/a.rs:10-20`
     file: String,
 }
 
@@ -22,8 +22,11 @@ impl Args {
         let setup = workspace.setup()?;
         let whole = || {
             USAGE
-                .error("this is the tree's folder")
-                .help("name a file in it")
+                .error(format!(
+                    "`{}` is the whole tree, but `patcher blame` shows only one file",
+                    self.file
+                ))
+                .help("pass the path of a file inside the tree")
         };
         let Place { path, lines: named } = setup.place(&ui.folder, &self.file)?;
         let path = path.ok_or_else(whole)?;
@@ -31,13 +34,13 @@ impl Args {
         let first = named.as_ref().map_or(0, |named| named.start);
         if named.is_some() && first >= all.len() {
             let message = format!(
-                "`{}` lies past the end of the file, which has {}",
+                "`{}` is past the end of the file, which has {}",
                 self.file,
                 count(all.len(), "line")
             );
             return Err(USAGE
                 .error(message)
-                .help("count the lines as the tree has them")
+                .help("use the line numbers that the file has in the tree now")
                 .into());
         }
         let lines = &all[first..named.map_or(all.len(), |named| named.end.min(all.len()))];

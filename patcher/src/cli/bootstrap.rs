@@ -4,34 +4,34 @@ use crate::core::diagnostic::{Result, count};
 use crate::core::stack::Selection;
 use crate::ops::bootstrap::{Options, bootstrap};
 
-/// Make the tree match the baseline and the layers, keeping your edits
+/// Generate or update the tree from the baseline and the layers, keeping your edits
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  patcher bootstrap --build        from a clean checkout to a built fork
-  patcher bootstrap --upto caves   the tree as one layer leaves it
-  patcher bootstrap --without fog  all layers but one
+  patcher bootstrap --build        generate the tree and build it
+  patcher bootstrap --upto caves   apply only `caves` and the layers below it
+  patcher bootstrap --without fog  apply every layer except `fog`
   patcher bootstrap --with ores    try a mod that is disabled
-  patcher bootstrap --conflicts    after a pull that clashes with your edits")]
+  patcher bootstrap --conflicts    resolve a pull that conflicts with your edits")]
 pub struct Args {
-    /// Then build the tree, with the mods that are applied
+    /// Build the tree afterwards, together with the mods that are applied
     #[arg(long)]
     build: bool,
-    /// Apply the layers up to this one, and no mods
+    /// Apply only this layer and the layers below it, without any mods
     #[arg(long, value_name = "LAYER", conflicts_with = "with")]
     upto: Option<String>,
-    /// Apply this mod although it is disabled
+    /// Apply this mod even if it is disabled
     #[arg(long, value_name = "MOD")]
     with: Vec<String>,
-    /// Leave out this layer, or this mod although it is enabled
+    /// Leave out this layer or enabled mod
     #[arg(long, value_name = "NAME")]
     without: Vec<String>,
-    /// Discard unextracted edits, after saving them under .patcher/
+    /// Discard the edits that you have not extracted, after saving a copy under .patcher/
     #[arg(long)]
     force: bool,
-    /// Write what applies, and conflict markers for the rest
+    /// Write conflict markers into the tree where a patch or an edit conflicts, instead of stopping
     #[arg(long)]
     conflicts: bool,
-    /// Fetch the baselines, or run their programs, again
+    /// Download each baseline again, or rerun the program that generates it
     #[arg(long)]
     refetch: bool,
 }
@@ -54,21 +54,24 @@ impl Args {
         let (folder, done) = bootstrap(&workspace, &options)?;
         let files = count(done.files, "file");
         ui.say(match (done.written.len(), done.removed.len()) {
-            (0, 0) => format!("Nothing to write in {folder}/ ({files})."),
+            (0, 0) => format!("Nothing needed to be written in {folder}/, which has {files}."),
             (written, 0) => format!("Wrote {written} of {files} in {folder}/."),
             (written, removed) => {
-                format!("Wrote {written} of {files} in {folder}/, and removed {removed}.")
+                format!(
+                    "Wrote {written} of {files} in {folder}/, and removed {}.",
+                    count(removed, "file")
+                )
             }
         });
         if !done.kept.is_empty() {
             ui.say(format!(
-                "Kept your edits of {}; `patcher status` lists them.",
+                "Kept your edits in {}. Run `patcher status` to list them.",
                 count(done.kept.len(), "file")
             ));
         }
         if let Some(folder) = &done.saved {
             ui.say(format!(
-                "Saved your edited files in {folder}/; `patcher undo` brings your edits back."
+                "Saved your edited files in {folder}/. To get your edits back, run `patcher undo`."
             ));
         }
         tree::show_lost(ui, &done.lost);

@@ -6,14 +6,14 @@ use crate::ops::export;
 use crate::ops::export::Alone;
 use crate::sys::path;
 
-/// Write the fork out as a tree, a quilt series, mail patches or git commits
+/// Export the fork as a copy of the tree, a quilt series, mail patches or git commits
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher export tree ../copy
   patcher export series ../game/patches/series   then, in ../game: quilt push -a
   patcher export mailbox ../mail                 then, on the baseline: git am ../mail/*.patch
   patcher export mailbox ../fix --layer fix --no-markers
-  patcher export git ../history                  the baseline, and a commit for each layer")]
+  patcher export git ../history                  write the baseline and a commit for each layer")]
 pub struct Args {
     #[command(subcommand)]
     target: Target,
@@ -21,27 +21,33 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Target {
-    /// Write the files that the layers make into a new folder
+    /// Write the baseline, with the layers applied, into a new folder
     Tree {
+        /// The folder to create
         #[arg(value_name = "DIR")]
         copy: PathBuf,
     },
-    /// Write a quilt series, and beside it a patch for each layer
-    Series { file: PathBuf },
+    /// Write a quilt series file, with one patch for each layer in the same folder
+    Series {
+        /// The series file to write, or the folder to write it into
+        file: PathBuf,
+    },
     /// Write a mail patch for each layer, named NNNN-layer.patch
     Mailbox {
+        /// The folder to write the patches into
         dir: PathBuf,
-        /// Write only this layer, against the bare baseline, as for a pull request upstream
+        /// Export only this layer, as a patch against the unchanged game that you can send upstream
         #[arg(long)]
         layer: Option<String>,
-        /// Leave the fork's marker comments out of it
+        /// Leave the fork's marker comments out of the patch
         #[arg(long, requires = "layer")]
         no_markers: bool,
     },
-    /// Write a branch with a commit for each layer, into a new repository or one that exists
+    /// Write a git branch with one commit for each layer
     Git {
+        /// The repository to write into, which can be new or already exist
         repo: PathBuf,
-        /// The new branch [default: `main` in a new repository, else `patcher-export`]
+        /// The name of the new branch [default: `main` in a new repository, otherwise `patcher-export`]
         branch: Option<String>,
     },
 }
@@ -91,7 +97,7 @@ impl Args {
                 let branch = export::export_commits(&workspace, &ui.path(repo), branch.as_deref())?;
                 let commits = count(branch.commits.len(), "commit");
                 ui.say(format!(
-                    "Wrote branch `{}`: {commits} on the baseline, {:.10}.",
+                    "Wrote the branch `{}`, which has {commits} on top of the baseline's commit {:.10}.",
                     branch.name, branch.base
                 ));
                 ui.field("branch", branch.name);

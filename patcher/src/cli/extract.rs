@@ -9,39 +9,41 @@ use crate::ops::extract::extract;
 use crate::workspace::Committed;
 use crate::workspace::routing::{Extracted, RoutingOptions};
 
-/// Turn your edits of the tree into patches, each in its layer
+/// Turn your edits in the tree into patches, putting each edit into the layer that it belongs to
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  patcher extract-patches                          each change goes to the layer that owns it
-  patcher extract-patches --default-layer light    and what no layer owns goes to `light`
-  patcher extract-patches fork/src/a.rs:10-20      only the edits on these lines
-  patcher extract-patches --add-markers \"faster\"   mark the changes that lack a marker")]
+  patcher extract-patches                          put each edit into the layer it belongs to
+  patcher extract-patches --default-layer light    put edits that belong to no layer into `light`
+  patcher extract-patches fork/src/a.rs:10-20      extract only the edits on these lines
+  patcher extract-patches --add-markers \"faster\"   add any marker comments that are missing")]
 pub struct Args {
-    /// Take only the edits there: a file, a folder, or lines as in `fork/a.rs:10-20`
+    /// Extract only the edits in this file, folder or range of lines (such as `fork/a.rs:10-20`)
     #[arg(value_name = "PLACE")]
     places: Vec<String>,
     #[command(flatten)]
     routing: RoutingArgs,
-    /// Undo changes that only re-indent lines of the baseline
+    /// Discard changes that only alter the indentation of the baseline's lines
     #[arg(long)]
     drop_whitespace: bool,
-    /// Extract although that may undo others' work, most of the tree is gone, or the text looks like conflict markers
+    /// Extract even if doing so may undo other people's work, if most of the tree is missing, or if
+    /// some lines look like conflict markers
     #[arg(long)]
     force: bool,
-    /// Write nothing; exit 1 if there is anything to write
+    /// Change nothing, and exit with status 1 if an extract would write anything
     #[arg(long)]
     check: bool,
 }
 
 #[derive(clap::Args)]
 pub struct RoutingArgs {
-    /// Send changes to this layer, unless a marker or a higher layer claims them
+    /// Put the changes into this layer, unless a marker specifies another layer or a higher layer
+    /// wrote the lines
     #[arg(long, value_name = "NAME")]
     layer: Option<String>,
-    /// Send changes that nothing claims to this layer
+    /// Use this layer for any change that does not belong to a layer yet
     #[arg(long, value_name = "NAME")]
     default_layer: Option<String>,
-    /// Give each unmarked change a marker with this reason
+    /// Add a marker comment with this reason to each change that needs one
     #[arg(long, value_name = "REASON")]
     add_markers: Option<String>,
 }
@@ -74,7 +76,7 @@ impl Args {
         let kept = &done.committed.tree.kept;
         if !kept.is_empty() {
             ui.say(format!(
-                "Your other edits stay in the tree: {}.",
+                "Your other edits were not extracted, and are still in the tree: {}.",
                 list_some(kept)
             ));
         }
@@ -109,7 +111,9 @@ pub fn show_routed(ui: &Ui, done: &Extracted, heading: impl Fn(&str) -> String) 
                 count(changes.len(), "change"),
                 count(files, "file")
             );
-            ui.say(format!("  ... {all} altogether; `--json` lists them."));
+            ui.say(format!(
+                "  ... {all} altogether. Pass `--json` to see the whole list."
+            ));
         }
     }
     if ui.json {
@@ -139,13 +143,14 @@ pub fn show(ui: &Ui, done: &Extracted, is_dry_run: bool) {
     } = &done.committed;
     ui.say(match (written.len(), dropped.len()) {
         (0, 0) if !(tree.written.is_empty() && tree.removed.is_empty() && tree.kept.is_empty()) => {
-            "Nothing to write in the layers.".to_owned()
+            "There is nothing to write in the layers.".to_owned()
         }
         (0, 0) => "The layers already match the tree.".to_owned(),
         (written, 0) => format!("{wrote} {} in the layers.", count(written, "file")),
         (written, gone) => format!(
-            "{wrote} {} in the layers, and {removed} {gone}.",
-            count(written, "file")
+            "{wrote} {} and {removed} {} in the layers.",
+            count(written, "file"),
+            count(gone, "file")
         ),
     });
     tree::show_changes(ui, tree, is_dry_run);
@@ -174,8 +179,8 @@ fn describe(Routed { path, action, .. }: &Routed) -> String {
         } => format!("  {path}:{line}  +{added} -{removed}"),
         Action::Restored { line } => format!("  {path}:{line}  back to the baseline"),
         Action::Moved { from } => format!("  {path}  moved from {from}"),
-        Action::Mode => format!("  {path}  run bit"),
-        Action::Style => format!("  {path}  BOM or line ends"),
+        Action::Mode => format!("  {path}  executable bit"),
+        Action::Style => format!("  {path}  byte order mark or line ends"),
         Action::Added | Action::Deleted | Action::Replaced => {
             format!("  {path}  {}", kind_and_line(action).0)
         }

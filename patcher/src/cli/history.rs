@@ -6,27 +6,27 @@ use crate::ops::history::Described;
 use crate::workspace::Workspace;
 use crate::workspace::history::Direction;
 
-/// List the commands that changed something, newest first
+/// List the patcher commands that changed something, newest first
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  patcher history --json")]
 pub struct ListArgs {}
 
-/// Take back the newest command that is not yet undone, keeping your edits since
+/// Undo the latest command that is not undone yet, keeping the edits that you made after it
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  patcher undo && patcher extract-patches --layer light   extract into another layer"
 )]
 pub struct UndoArgs {
-    /// Overwrite your edits that are in the way, after saving them under .patcher/
+    /// Overwrite any edits that are in the way, after saving a copy under .patcher/
     #[arg(long)]
     force: bool,
 }
 
-/// Take back the last undo
+/// Redo the command that you last undid
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  patcher redo")]
 pub struct RedoArgs {
-    /// Overwrite your edits that are in the way, after saving them under .patcher/
+    /// Overwrite any edits that are in the way, after saving a copy under .patcher/
     #[arg(long)]
     force: bool,
 }
@@ -79,12 +79,12 @@ impl RedoArgs {
 fn take_back(ui: &Ui, direction: Direction, force: bool, did: &str, opposite: &str) -> Result<()> {
     let (done, saved) = history::take_back(&open(ui)?, direction, force)?;
     ui.say(format!(
-        "{did} `{}`; `patcher {opposite}` takes that back.",
+        "{did} `{}`. To reverse this, run `patcher {opposite}`.",
         done.command
     ));
     if !done.files.is_empty() {
         ui.say(format!(
-            "It had changed {}: {}.",
+            "That command had changed {}: {}.",
             count(done.files.len(), "file"),
             list_some(&done.files)
         ));

@@ -17,13 +17,13 @@ use crate::sys::path::with_slashes;
 use crate::workspace::intake::files::{download_mailbox, read_mailbox, read_series};
 use crate::workspace::routing::RoutingOptions;
 
-/// Take in an edited copy of the tree, a quilt series, mail patches or git commits
+/// Import changes from an edited copy of the tree, a quilt series, mail patches or git commits
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  patcher import tree ../edited           route its differences, as an extract does
+  patcher import tree ../edited           extract the edits that were made in that copy
   patcher import series debian/patches/series
-  patcher import mailbox ../outgoing      a layer for each mail in the folder
-  patcher import git ../game v1.2..mine   a layer for each commit
+  patcher import mailbox ../outgoing      add a layer for each mail in the folder
+  patcher import git ../game v1.2..mine   add a layer for each commit
   patcher import git ../game v1.2..mine --squash NAME")]
 pub struct Args {
     #[command(subcommand)]
@@ -32,40 +32,45 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Source {
-    /// Send the differences between a folder and the generated tree to the layers
+    /// Turn the edits in a copy of the tree into patches, as `extract-patches` does for the tree itself
     Tree {
+        /// The folder with the edited copy
         #[arg(value_name = "DIR")]
         copy: PathBuf,
         #[command(flatten)]
         routing: RoutingArgs,
-        /// Import although that undoes the layers' work, or the text looks like conflict markers
+        /// Import even if doing so undoes changes in the layers, or if some lines look like
+        /// conflict markers
         #[arg(long)]
         force: bool,
     },
     /// Add a layer for each patch of a quilt series
     Series {
+        /// The series file, which lists the patches
         file: PathBuf,
-        /// Drop this many leading parts of each path, where the series does not say
+        /// Remove this many leading parts from each path, unless the series file gives a number
         #[arg(short = 'p', value_name = "N", default_value_t = 1)]
         strip: usize,
         #[command(flatten)]
         layers: LayerArgs,
     },
-    /// Add a layer for each mail in an mbox, or in a folder of patch files
+    /// Add a layer for each mail patch in an mbox file or a folder
     Mailbox {
+        /// The mbox file, the folder of patch files, or a URL to download the mail from
         path: PathBuf,
-        /// Drop this many leading parts of each path
+        /// Remove this many leading parts from each path
         #[arg(short = 'p', value_name = "N", default_value_t = 1)]
         strip: usize,
         #[command(flatten)]
         layers: LayerArgs,
     },
-    /// Add a layer for each commit of a range, or one for all of them
+    /// Add a layer for each commit in a range, or a single layer for the whole range
     Git {
+        /// The git repository that contains the commits
         repo: PathBuf,
-        /// BASE..TIP, or BASE for all commits since it
+        /// The commits to import, written as BASE..TIP, or as BASE for every commit after BASE
         range: String,
-        /// Take the sum of the commits as one layer of this name, and excuse its unmarked changes
+        /// Combine the commits into one layer with this name, and accept its changes without markers
         #[arg(long, value_name = "NAME")]
         squash: Option<String>,
         #[command(flatten)]
@@ -75,13 +80,13 @@ enum Source {
 
 #[derive(clap::Args)]
 struct LayerArgs {
-    /// The folder of the tree that the patches' paths start from
+    /// Treat the paths in the patches as relative to this folder of the tree
     #[arg(long, value_name = "DIR", value_parser = |text: &str| TreePath::parse(Folder::new(text).as_str()).map_err(|why| format!("the path {why}")))]
     directory: Option<TreePath>,
-    /// Give each unmarked change a marker with this reason
+    /// Add a marker comment with this reason to each change that needs one
     #[arg(long, value_name = "REASON")]
     add_markers: Option<String>,
-    /// Import although a patch names a change that it lacks, or seems to be applied already
+    /// Import even if some of a patch's changes would be missing, or if it seems to be applied already
     #[arg(long)]
     force: bool,
 }
@@ -193,7 +198,11 @@ impl Args {
         ui.say(format!("Added {}.", count(imported.len(), "layer")));
         super::lock::say_excuses(ui, &excuses);
         if !exact.is_empty() {
-            ui.say(format!("The branch changed the line ends of {}, so `exact` in patcher.toml now lists them.", list_some(exact)));
+            ui.say(format!(
+                "The branch changed the line ends of {}, so the `exact` setting in patcher.toml \
+                now keeps those line ends.",
+                list_some(exact)
+            ));
         }
         tree::show_changes(ui, &report, false);
         let layers = imported.iter().map(

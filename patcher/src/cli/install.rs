@@ -10,14 +10,15 @@ use crate::core::printable::shell_word;
 use crate::core::shipping::format::Pack;
 use crate::ops::install::{self, Report};
 
-/// Install a pack into a copy of the game, or take it out again
-///
-/// This needs no fork and no compiler. It checks the game's files first, and changes all or nothing.
+/// Install a pack from `patcher ship` into a copy of the game, or remove it again
 #[derive(clap::Args)]
 #[command(override_usage = "patcher install <PACK> <DIR>\n       patcher install --remove <DIR>")]
 #[command(after_help = "Examples:
   patcher install tides.pack ~/games/sea
-  patcher install --remove ~/games/sea")]
+  patcher install --remove ~/games/sea
+
+You do not need the fork's source or a compiler. The command checks the game's files first, and
+then makes either all of its changes or none.")]
 pub struct Args {
     /// A pack or an installer that `patcher ship` wrote
     #[arg(required_unless_present = "remove")]
@@ -25,7 +26,7 @@ pub struct Args {
     /// The game's folder
     #[arg(required_unless_present = "remove")]
     dir: Option<PathBuf>,
-    /// Take the fork out of this folder, and put back the files that it replaced
+    /// Remove the fork from this folder, and put back the files that it replaced
     #[arg(long, value_name = "DIR", conflicts_with = "pack")]
     remove: Option<PathBuf>,
 }
@@ -79,7 +80,7 @@ pub fn run_install(
         .all(|files| files.is_empty());
     ui.say(match (report.had_fork, is_unchanged) {
         _ if !changes.left.is_empty() => format!(
-            "Installed {name}, except for {} named above.",
+            "Installed {name}, except for {} listed above.",
             count(changes.left.len(), "file")
         ),
         (true, true) => format!("You already have this version of {name}."),
@@ -108,7 +109,7 @@ pub fn run_remove(ui: &Ui, folder: &Path) -> Result<()> {
         _ if !report.had_fork => format!("No fork is installed in {folder} any more."),
         0 => format!("Removed {name}. The game in {folder} is as it was before."),
         left => format!(
-            "Removed {name} from {folder}, except for {} named above.",
+            "Removed {name} from {folder}, except for {} listed above.",
             count(left, "file")
         ),
     });

@@ -14,16 +14,16 @@ use crate::core::printable::{one_line, shell_word};
 use crate::ops::install;
 use crate::sys::{path, process};
 
-/// Install a fork into your copy of the game, or take it out again
+/// Install a fork into your copy of the game, or remove it again
 #[derive(Parser)]
 #[command(max_term_width = 100)]
 struct Installer {
-    /// The game's folder. If you leave it out, you are asked for it
+    /// The game's folder, which the program asks for if you leave it out
     folder: Option<PathBuf>,
-    /// Take the fork out, and put back the files that it replaced
+    /// Remove the fork, and put back the files that it replaced
     #[arg(long)]
     remove: bool,
-    /// Print one JSON object on stdout
+    /// Print the result as one JSON object on standard output
     #[arg(long)]
     json: bool,
 }
@@ -55,7 +55,9 @@ impl Installer {
         let folder = match &self.folder {
             Some(folder) => folder.clone(),
             None => {
-                ui.feedback.notice(&one_line(&format!("This program installs {name} into your copy of the game, or takes it out again.")));
+                ui.feedback.notice(&one_line(&format!(
+                    "This program installs {name} into your copy of the game, or removes it again."
+                )));
                 let is_game = |folder: &Path| {
                     install::has_fork(folder)
                         || install::looks_like_the_game(&pack.manifest, folder)
@@ -85,7 +87,7 @@ fn ask(question: &str) -> Result<String> {
         let _ = writeln!(io::stderr());
         let error = USAGE.error("the question was not answered, so nothing was changed");
         return Err(error
-            .help("give the game's folder after the name of this program")
+            .help("run this program again, and type the game's folder after the program's name")
             .into());
     }
     Ok(answer.trim().to_owned())
@@ -111,7 +113,7 @@ fn ask_for_folder(default: Option<&Path>, is_game: impl Fn(&Path) -> bool) -> Re
         let problem = match found {
             Some(folder) if is_game(&folder) => return Ok(folder),
             Some(_) => "The game is not in that folder.",
-            None => "That is no folder.",
+            None => "That is not a folder.",
         };
         question = format!("{problem} Type the game's folder, or press Ctrl-C to stop:");
     }
@@ -136,7 +138,7 @@ fn readings(answer: &str) -> impl Iterator<Item = PathBuf> {
 fn wants_removal(name: &str) -> Result<bool> {
     loop {
         let question = format!(
-            "A fork is already installed there. Type i to install {name} in its place, or r to remove it:"
+            "A fork is already installed there. Type i to replace it with {name}, or r to remove it:"
         );
         match ask(&question)?.to_lowercase().as_str() {
             "i" | "install" => return Ok(false),

@@ -14,7 +14,7 @@ use crate::workspace::routing::Extracted;
 /// Of layers, in one sentence.
 const MOST_NAMED: usize = 12;
 
-/// Add, read, rename, reorder, remove or join layers, and move changes between them
+/// Add, show, rename, reorder, remove or combine layers, and move changes between them
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher layer new light --summary \"Lock-free light updates\"
@@ -30,64 +30,75 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Add an empty layer, by default on top
+    /// Add an empty layer, which goes on top unless you choose a position
     New {
+        /// The name of the new layer
         name: String,
         #[command(flatten)]
         position: PositionArgs,
-        /// One line for its layer.toml
+        /// Describe the layer in one line, which is saved in its layer.toml
         #[arg(long, value_name = "TEXT")]
         summary: Option<String>,
     },
-    /// List the layers, lowest first
+    /// List the layers in the order in which they are applied, lowest first
     List,
-    /// Print a layer's description, and all its changes as one diff
+    /// Show a layer's description, followed by all of its changes as one diff
     Show {
+        /// The layer to show
         name: String,
-        /// Show only the changes there: a file, a folder, or lines as in `fork/a.rs:10-20`
+        /// Show only the changes in this file, folder or range of lines (such as `fork/a.rs:10-20`)
         #[arg(value_name = "PLACE")]
         places: Vec<String>,
-        /// List the files, with their numbers of added and removed lines
+        /// Show how many lines each file gains and loses, instead of the diff
         #[arg(long)]
         stat: bool,
     },
-    /// Move the changes at some places of the tree to another layer or mod
+    /// Move some changes out of their layer and into another layer or mod
     Take {
-        /// A file, a folder, or lines as in `fork/a.rs:10-20`
+        /// The file, folder or lines (such as `fork/a.rs:10-20`) whose changes you want to move
         #[arg(required_unless_present = "grep", value_name = "PLACE")]
         places: Vec<String>,
-        /// Move only the changes that add or remove a line which matches
+        /// Move only the changes that add or remove a line matching this regular expression
         #[arg(long, value_name = "REGEX", value_parser = Regex::new)]
         grep: Option<Regex>,
-        /// The layer that gets them
+        /// The layer or mod to move the changes into
         #[arg(long, value_name = "LAYER")]
         into: String,
-        /// Move only this layer's changes
+        /// Move only the changes that are now in this layer
         #[arg(long, value_name = "LAYER")]
         from: Option<String>,
     },
-    /// Rename a layer's folder, and the markers and settings that name it
-    Rename { name: String, new_name: String },
-    /// Move a layer, by default to the top, and refit the others
+    /// Rename a layer, and update its folder and the markers and settings that mention it
+    Rename {
+        /// The layer to rename
+        name: String,
+        /// The layer's new name
+        new_name: String,
+    },
+    /// Move a layer to the top or to a position that you choose, and adjust the other layers' patches
     Move {
+        /// The layer to move
         name: String,
         #[command(flatten)]
         position: PositionArgs,
     },
-    /// Remove a layer, and refit those above it
+    /// Remove a layer, and adjust the patches of the layers above it
     Remove {
+        /// The layer to remove
         name: String,
-        /// Drop the changes that it holds, after saving its files under .patcher/
+        /// Remove the layer even if it contains changes, after saving its files under .patcher/
         #[arg(long)]
         force: bool,
-        /// The same, and leave conflict markers in the tree where other layers built on it
+        /// Work like --force, and write conflict markers into the tree where other layers depend on
+        /// the removed changes
         #[arg(long)]
         conflicts: bool,
     },
-    /// Join a layer's changes to another's
+    /// Combine two layers by merging one into the other
     Squash {
+        /// The layer to merge into another layer
         name: String,
-        /// The layer that takes them [default: the one below]
+        /// The layer that receives the changes [default: the layer below]
         #[arg(long, value_name = "LAYER")]
         into: Option<String>,
     },
@@ -96,10 +107,10 @@ enum Action {
 #[derive(clap::Args)]
 #[group(multiple = false)]
 struct PositionArgs {
-    /// Put it directly below this layer
+    /// Put the layer directly below LAYER, so that it is applied earlier
     #[arg(long, value_name = "LAYER")]
     before: Option<String>,
-    /// Put it directly above this layer
+    /// Put the layer directly above LAYER, so that it is applied later
     #[arg(long, value_name = "LAYER")]
     after: Option<String>,
 }
@@ -164,7 +175,7 @@ impl Args {
                 }
                 saved.iter().for_each(|folder| {
                     ui.say(format!(
-                        "Saved the layer's files in {folder}/; `patcher undo` brings it back."
+                        "Saved the layer's files in {folder}/. To get the layer back, run `patcher undo`."
                     ))
                 });
                 ui.field("saved", saved);
@@ -176,7 +187,7 @@ impl Args {
             format!("The layers are now {}.", folders.join(", "))
         } else {
             format!(
-                "There are now {} layers; `patcher layer list` names them.",
+                "There are now {} layers. Run `patcher layer list` to see them.",
                 folders.len()
             )
         });
@@ -240,7 +251,7 @@ fn list(ui: &Ui, setup: &Setup) -> Result<()> {
 fn show_taken(ui: &Ui, done: &Extracted, into: &str) {
     extract::show_routed(ui, done, |from| format!("From {from} to {into}:"));
     ui.say(format!(
-        "Moved {}; the tree's code is the same.",
+        "Moved {}. The code in the tree is the same as before.",
         count(done.routed.len(), "change")
     ));
     tree::show_changes(ui, &done.committed.tree, false);

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use super::ui::Ui;
 use crate::core::diagnostic::{Result, needs_full_build};
 
-/// Not in this build, which lacks the feature `full`
+/// This command needs a patcher that was built with the Cargo feature `full`
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 pub struct Args {

@@ -2,7 +2,7 @@ use super::ui::Ui;
 use crate::core::diagnostic::{Result, count};
 use crate::core::excuses::Excuses;
 
-/// Accept the baseline as it is now, if every patch still applies
+/// Update patcher.lock to match the current baseline, if every patch still applies
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  patcher lock && patcher bootstrap")]
 pub struct Args {}
@@ -12,7 +12,7 @@ impl Args {
         let lock = crate::ops::lock::lock(&ui.workspace()?)?;
         for baseline in &lock.baselines {
             ui.say(format!(
-                "Locked `{}`: {}.",
+                "Locked the baseline `{}`, which has {}.",
                 baseline.name,
                 count(baseline.files.len(), "file")
             ));
@@ -27,13 +27,15 @@ pub fn say_excuses(ui: &Ui, excuses: &Excuses) {
         [&excuses.unmarked, &excuses.whitespace].map(|all| all.values().map(Vec::len).sum());
     if unmarked > 0 {
         ui.say(format!(
-            "Recorded {}; only new ones are errors.",
-            count(unmarked, "marker violation")
+            "The exceptions in patcher.lock cover {} with a missing or faulty marker. Only new marker \
+             problems are errors.",
+            count(unmarked, "change")
         ));
     }
     if spaces > 0 {
         ui.say(format!(
-            "Recorded {} with trailing whitespace; `verify` reports only new ones.",
+            "The exceptions in patcher.lock cover {} with trailing whitespace. `patcher verify` reports \
+             only new trailing whitespace.",
             count(spaces, "line")
         ));
     }

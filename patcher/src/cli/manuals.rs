@@ -12,14 +12,15 @@ use crate::core::diagnostic::{IoContext, Result};
     after_help = "Example:\n  patcher completions bash > ~/.local/share/bash-completion/completions/patcher"
 )]
 pub struct CompletionsArgs {
+    /// The shell that the script is for
     shell: clap_complete::Shell,
 }
 
-/// Write the man pages
+/// Write the man pages into a folder
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  patcher man ~/.local/share/man/man1")]
 pub struct ManArgs {
-    /// The folder to write them to
+    /// The folder to write the pages into
     #[arg(value_name = "DIR")]
     output: PathBuf,
 }

@@ -6,25 +6,25 @@ use crate::core::diagnostic::Result;
 use crate::ops::merge_driver;
 use crate::ops::merge_driver::Handover;
 
-/// Let git merge two branches' versions of a patch by merging the code that they produce
+/// Let git merge two versions of a patch by merging the code that they produce
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  patcher merge-driver --install     once in each clone
-  patcher merge-driver %O %A %B %P   what git then runs")]
+  patcher merge-driver --install     set it up, once in each clone
+  patcher merge-driver %O %A %B %P   git runs this for you during a merge")]
 pub struct Args {
-    /// Set up this repository's git config and the fork's .gitattributes
+    /// Register the merge driver in this repository's git config and the fork's .gitattributes
     #[arg(long, conflicts_with = "base")]
     install: bool,
-    /// The common ancestor's version (%O)
+    /// The common ancestor's version of the patch (git's %O)
     #[arg(required_unless_present = "install")]
     base: Option<PathBuf>,
-    /// Our version, which the result replaces (%A)
+    /// Our version of the patch, which is overwritten with the result (git's %A)
     #[arg(required_unless_present = "install")]
     ours: Option<PathBuf>,
-    /// Their version (%B)
+    /// Their version of the patch (git's %B)
     #[arg(required_unless_present = "install")]
     theirs: Option<PathBuf>,
-    /// The patch's own path (%P)
+    /// The path of the patch in the repository (git's %P)
     #[arg(required_unless_present = "install")]
     path: Option<PathBuf>,
 }
@@ -53,7 +53,7 @@ impl Args {
 fn install(ui: &Ui) -> Result<()> {
     let driver = merge_driver::install(&ui.workspace()?)?;
     ui.say("Git now merges this fork's patches as code.");
-    ui.say("Commit .gitattributes; each other clone runs `patcher merge-driver --install` once.");
+    ui.say("Commit .gitattributes, and run `patcher merge-driver --install` once in every other clone.");
     ui.field("driver", driver);
     Ok(())
 }

@@ -72,18 +72,25 @@ use crate::core::location::without_credentials;
 /// Keep a fork of a game as layers of patches
 #[derive(Parser)]
 #[command(name = "patcher", version, max_term_width = 100)]
-#[command(after_help = "Examples:
-  patcher init --baseline engine --tag MyFork   start a fork
+#[command(after_help = "\
+The baseline is the game's unchanged source. Your changes to it are kept as patches, in one folder
+for each feature, called a layer. The patcher applies the layers to the baseline to generate the
+tree (usually fork/), which is where you edit and build.
+
+Examples:
+  patcher init --baseline engine --tag MyFork   start a fork of the source in engine/
   patcher bootstrap --build                     generate the tree and build it
   patcher extract-patches                       turn your edits of the tree into patches
   patcher verify                                check the patches as a reviewer would
 
-Exit status: 0 when all is well, 1 when the fork has a problem, 2 when the command could not run.")]
+Run `patcher COMMAND --help` to see a command's options and examples.
+
+The exit status is 0 on success, 1 if the fork has a problem, and 2 if the command could not run.")]
 struct Cli {
     /// Run as if started in this folder
     #[arg(short = 'C', value_name = "DIR", global = true, display_order = 100)]
     folder: Option<PathBuf>,
-    /// Print one JSON object on stdout
+    /// Print the result as one JSON object on standard output
     #[arg(long, global = true, display_order = 100)]
     json: bool,
     #[command(subcommand)]
@@ -193,7 +200,9 @@ fn report_usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
         .next()
         .unwrap_or_default()
         .trim_start_matches("error: ");
-    let error = USAGE.error(message).help("see `patcher --help`");
+    let error = USAGE
+        .error(message)
+        .help("run `patcher --help` to see the commands and their options");
     Ui::new(".".into(), true, String::new()).finish(Err(error.into()))
 }
 

@@ -11,16 +11,16 @@ use crate::snapshot::mods::contents::Holding;
 use crate::snapshot::setup::Setup;
 use crate::workspace::Workspace;
 
-const TAKE_EFFECT: &str = "Run `patcher bootstrap --build` for it to take effect.";
+const TAKE_EFFECT: &str = "Run `patcher bootstrap --build` to apply this change.";
 
-/// Make, install and switch optional add-ons
+/// Create, install, enable and disable mods, which are optional add-ons to the fork
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  patcher mod new lamps             start a mod; `patcher bootstrap --build` builds it in
-  patcher mod enable ores           turn one on, with what it depends on
-  patcher mod pack lamps            write lamps-0.1.0.zip, to give away
-  patcher mod add lamps-0.1.0.zip   install it in another fork
-  patcher mod sync                  install what mods/mods.toml records")]
+  patcher mod new lamps             start a mod, which `patcher bootstrap --build` then builds
+  patcher mod enable ores           enable a mod and the mods that it depends on
+  patcher mod pack lamps            write lamps-0.1.0.zip, which you can share
+  patcher mod add lamps-0.1.0.zip   install that archive in another fork
+  patcher mod sync                  install the mods that mods/mods.toml lists")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
@@ -28,61 +28,66 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Start a mod from the fork's scaffold
+    /// Start a new mod from the template in the fork's `scaffold` setting
     New {
+        /// The name of the new mod
         name: String,
-        /// Start an empty mod to extract patches into, as in a fork without a scaffold
+        /// Start an empty mod to extract patches into, which is the default if the fork has no template
         #[arg(long)]
         patch: bool,
-        /// Start a mod that is a script, from the fork's `script_scaffold`
+        /// Start a script mod from the template in the fork's `script_scaffold` setting
         #[arg(long, conflicts_with = "patch")]
         script: bool,
     },
-    /// Show every mod, and what it holds
+    /// List every mod, with what it contains and whether it is enabled
     List,
-    /// Turn mods on, with those that they depend on
+    /// Enable mods, along with the mods that they depend on
     Enable {
+        /// The mods to enable
         #[arg(required = true, value_name = "MOD")]
         names: Vec<String>,
     },
-    /// Turn mods off, with those that depend on them
+    /// Disable mods, along with the mods that depend on them
     Disable {
+        /// The mods to disable
         #[arg(required = true, value_name = "MOD")]
         names: Vec<String>,
     },
-    /// Write a mod to one zip archive, the same bytes each time
+    /// Write a mod into a zip archive, which is identical every time for the same files
     Pack {
+        /// The mod to pack
         #[arg(value_name = "MOD")]
         name: String,
-        /// The archive, or a folder for NAME-VERSION.zip
+        /// The archive to write, or the folder to write NAME-VERSION.zip into
         #[arg(long, short, value_name = "PATH", default_value = ".")]
         output: PathBuf,
     },
-    /// Install a mod, without running any of it
+    /// Install a mod, without running any of its code
     Add {
-        /// A folder, a zip or tar archive, or a git URL
+        /// The folder, zip or tar archive, or git URL to install the mod from
         source: String,
-        /// Replace an installed mod of that name, after saving it under .patcher/
+        /// Replace an installed mod that has the same name, after saving a copy under .patcher/
         #[arg(long)]
         replace: bool,
     },
-    /// Install exactly the mods that mods/mods.toml records
+    /// Install the exact versions of the mods that mods/mods.toml lists
     Sync {
-        /// Also replace patches that you have changed, after saving them under .patcher/
+        /// Also replace patches that you have changed, after saving a copy under .patcher/
         #[arg(long)]
         force: bool,
     },
-    /// Install recorded mods as their sources are now
+    /// Update mods to the version that is now at the source listed in mods/mods.toml
     Update {
-        /// [default: all]
+        /// The mods to update [default: all]
         #[arg(value_name = "MOD")]
         names: Vec<String>,
-        /// Also replace patches that you have changed, after saving them under .patcher/
+        /// Also replace patches that you have changed, after saving a copy under .patcher/
         #[arg(long)]
         force: bool,
     },
-    /// Delete mods and their records, after saving them under .patcher/
+    /// Delete mods and remove them from mods/mods.toml, after saving a copy under .patcher/
     Remove {
+        /// The mods to delete
         #[arg(required = true, value_name = "MOD")]
         names: Vec<String>,
     },
@@ -131,9 +136,9 @@ impl Args {
             Action::Remove { names } => {
                 let saved = remove::remove(workspace, names)?;
                 ui.say(format!("Removed {}.", names.join(", ")));
-                saved
-                    .iter()
-                    .for_each(|folder| ui.say(format!("Saved the files in {folder}/.")));
+                saved.iter().for_each(|folder| {
+                    ui.say(format!("Saved a copy of the removed files in {folder}/."))
+                });
                 ui.say(TAKE_EFFECT);
                 ui.field("removed", names);
                 ui.field("saved", saved);
@@ -149,10 +154,12 @@ fn new(ui: &Ui, workspace: &Workspace, name: &str, start: Start) -> Result<()> {
         .iter()
         .for_each(|file| ui.say(format!("Wrote {file}")));
     for other in &enabled {
-        ui.say(format!("Enabled {other} too, as a dependency."));
+        ui.say(format!(
+            "Enabled {other} too, because the new mod depends on it."
+        ));
     }
     ui.say(if start != Start::Empty {
-        "Run `patcher bootstrap --build` to build the fork with it.".to_owned()
+        "Run `patcher bootstrap --build` to build the fork with the new mod.".to_owned()
     } else {
         format!("Run `patcher bootstrap`, edit the tree, then run `patcher extract-patches --layer {name}`.")
     });
@@ -185,7 +192,10 @@ fn list(ui: &Ui, setup: &Setup) -> Result<()> {
         ui.say(format!("{padded}{}", summary.join(" ")).trim_end());
     }
     if mods.is_empty() {
-        ui.say("The fork has no mods. `patcher mod new` and `patcher mod add` give it one.");
+        ui.say(
+            "The fork has no mods. Run `patcher mod new NAME` to start a mod, or `patcher mod add \
+            SOURCE` to install one.",
+        );
     }
     ui.field("mods", mods);
     Ok(())
@@ -194,9 +204,9 @@ fn list(ui: &Ui, setup: &Setup) -> Result<()> {
 fn switch(ui: &Ui, workspace: &Workspace, names: &[String], enabled: bool) -> Result<()> {
     let changed = upkeep::switch(workspace, names, enabled)?;
     let (verb, reason) = if enabled {
-        ("Enabled", "as a dependency")
+        ("Enabled", "because a mod that you enabled depends on it")
     } else {
-        ("Disabled", "as it needs one of them")
+        ("Disabled", "because it depends on a mod that you disabled")
     };
     for name in &changed {
         ui.say(if names.contains(name) {
@@ -206,7 +216,7 @@ fn switch(ui: &Ui, workspace: &Workspace, names: &[String], enabled: bool) -> Re
         });
     }
     ui.say(if changed.is_empty() {
-        "Nothing to change."
+        "Nothing needed to change."
     } else {
         TAKE_EFFECT
     });
@@ -220,22 +230,20 @@ fn install(ui: &Ui, workspace: &Workspace, source: &str, replace: bool) -> Resul
         saved,
     } = add::add(workspace, source, &ui.path(Path::new(source)), replace)?;
     if let Some(folder) = &saved {
-        ui.say(format!(
-            "Saved the version that was installed in {folder}/."
-        ));
+        ui.say(format!("Saved the previous version in {folder}/."));
     }
     ui.say(format!(
-        "Installed {} {}, which holds {}.",
+        "Installed {} {}, which contains {}.",
         added.name,
         version(&added),
         holdings(&added.holds)
     ));
     warn_of_trust(ui, &added.holds);
     ui.say(if added.enabled {
-        "It is enabled: run `patcher bootstrap --build` for it to take effect.".to_owned()
+        "The mod is enabled. Run `patcher bootstrap --build` to build the fork with it.".to_owned()
     } else {
         format!(
-            "It is disabled: run `patcher mod enable {}` to turn it on.",
+            "The mod is disabled. Run `patcher mod enable {}` to turn it on.",
             added.name
         )
     });
@@ -246,7 +254,8 @@ fn install(ui: &Ui, workspace: &Workspace, source: &str, replace: bool) -> Resul
 
 fn warn_of_trust(ui: &Ui, holds: &[Holding]) {
     if holds.contains(&Holding::Code) || holds.contains(&Holding::Patches) {
-        ui.say("Code and patches run with all your rights once you build them. Build only what you trust.");
+        ui.say("Once you build a mod, its code and patches can do anything that your user account can. \
+            Build only mods that you trust.");
     }
 }
 
@@ -261,19 +270,18 @@ fn bring(ui: &Ui, workspace: &Workspace, names: &[String], aim: Aim, force: bool
             Some(Ordering::Less) => format!("Downgraded {name} from {from} to {to}"),
             Some(Ordering::Equal) => format!("Replaced the files of {name} {to}"),
         };
-        ui.say(format!("{done}, which holds {holds}."));
-        change.saved.iter().for_each(|folder| {
-            ui.say(format!(
-                "Saved the version that was installed in {folder}/."
-            ))
-        });
+        ui.say(format!("{done}, which contains {holds}."));
+        change
+            .saved
+            .iter()
+            .for_each(|folder| ui.say(format!("Saved the previous version in {folder}/.")));
     }
     warn_of_trust(
         ui,
         &Vec::from_iter(changes.iter().flat_map(|change| change.holds.clone())),
     );
     ui.say(if changes.is_empty() {
-        "Nothing to change."
+        "Nothing needed to change."
     } else {
         TAKE_EFFECT
     });

@@ -10,47 +10,48 @@ use crate::snapshot::setup::Setup;
 use crate::workspace::routing::RoutingOptions;
 use std::collections::BTreeMap;
 
-/// Move the fork to a new baseline, merging each layer three ways
+/// Move the fork to a new version of the game, merging the update with each layer
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher rebase --onto ../engine-2.0    move to the release in that folder
   patcher rebase --onto v2.0             move a git baseline to another revision
-  patcher rebase                         move to whatever patcher.toml names now
+  patcher rebase                         move to the baseline that is now set in patcher.toml
   patcher rebase --onto v2.0 --dry-run   see what would conflict, and change nothing
   patcher rebase --continue              finish, once the conflicts are resolved")]
 #[command(group(clap::ArgGroup::new("finish").args(["resume", "park"]).conflicts_with_all(["onto", "name", "abort"])))]
 pub struct Args {
-    /// The new baseline: a folder, a git revision or a crate's version
+    /// The new version of the game, given as a folder, a git revision or a crate's version
     #[arg(long, value_name = "SOURCE")]
     onto: Option<String>,
-    /// The baseline to move, where there are several
+    /// The name of the baseline to update, if the fork has several
     #[arg(long, value_name = "BASELINE")]
     name: Option<String>,
-    /// Run the parent fork's programs, although they are new or have changed
+    /// Allow the parent fork's programs to run even though they are new or have changed
     #[arg(long, conflicts_with_all = ["finish", "abort"])]
     trust: bool,
     /// Report what the rebase would do, and change nothing
     #[arg(long, conflicts_with_all = ["finish", "abort"])]
     dry_run: bool,
-    /// Take the resolutions into their layers, and finish
+    /// Finish the rebase, saving each resolved conflict in its layer
     #[arg(long = "continue")]
     resume: bool,
-    /// Finish now, and keep the unresolved conflicts as tracked files
+    /// Finish now with upstream's side of each unresolved conflict, and save your side in
+    /// rebase-parked/ to resolve later
     #[arg(long)]
     park: bool,
-    /// Put the tree back as it was
+    /// Cancel the rebase, and put the tree back as it was
     #[arg(long, conflicts_with_all = ["onto", "name"])]
     abort: bool,
-    /// Send edits outside the conflicts to this layer
+    /// Put the edits that you made outside the conflicts into this layer
     #[arg(long, value_name = "NAME", requires = "finish")]
     layer: Option<String>,
-    /// Send edits outside the conflicts that no layer owns to this one
+    /// Use this layer for any edit outside the conflicts that does not belong to a layer yet
     #[arg(long, value_name = "NAME", requires = "finish")]
     default_layer: Option<String>,
-    /// Give each unmarked change a marker with this reason
+    /// Add a marker comment with this reason to each change that needs one
     #[arg(long, value_name = "REASON", requires = "finish")]
     add_markers: Option<String>,
-    /// Take lines that look like conflict markers for ordinary text
+    /// Treat lines that look like conflict markers as ordinary text
     #[arg(long, requires = "finish", conflicts_with = "park")]
     force: bool,
 }
@@ -60,7 +61,7 @@ impl Args {
         let workspace = ui.workspace()?;
         if self.abort {
             let saved = rebase::abort(&workspace)?;
-            ui.say("Ended the rebase.");
+            ui.say("Cancelled the rebase.");
             show_saved(ui, saved.as_deref());
         } else if self.resume || self.park {
             let options = RoutingOptions {
@@ -83,7 +84,7 @@ impl Args {
         )? {
             show(ui, &done, self.dry_run);
         } else {
-            ui.say("The patches are made for this baseline already; `--onto` names another.");
+            ui.say("The patches are already made for this baseline. To move to another version, pass `--onto SOURCE`.");
             fields(
                 ui,
                 &Rebased {
@@ -137,8 +138,8 @@ fn show(ui: &Ui, done: &Rebased, is_dry_run: bool) {
     show_report(ui, &done.report);
     if !done.is_finished {
         let left = match done.conflicts.len() {
-            0 => "changes that need a marker".to_owned(),
-            files => format!("{} in conflict", count(files, "file")),
+            0 => "some changes need a marker".to_owned(),
+            files => format!("of conflicts in {}", count(files, "file")),
         };
         ui.say_some(
             done.conflicts
@@ -150,16 +151,20 @@ fn show(ui: &Ui, done: &Rebased, is_dry_run: bool) {
             "file",
         );
         return ui.say(match is_dry_run {
-            true => format!("The rebase would stop at {left}. Nothing was changed."),
+            true => format!("The rebase would stop because {left}. Nothing was changed."),
             false => {
-                format!("The rebase stopped at {left}; `patcher status` shows how far you are.")
+                format!("The rebase stopped because {left}. Run `patcher status` to see what is left to do.")
             }
         });
     }
-    let (written, removed) = (count(done.written.len(), "file"), done.removed.len());
+    let (written, removed) = (
+        count(done.written.len(), "file"),
+        count(done.removed.len(), "file"),
+    );
     ui.say(match is_dry_run {
-        true => format!("The rebase would write {written} in the layers, and remove {removed}. Nothing was changed."),
-        false => format!("Moved the baseline, the lock and the tree; wrote {written} in the layers, and removed {removed}."),
+        true => format!("The rebase would write {written} and remove {removed} in the layers. Nothing was changed."),
+        false => format!("Updated the baseline, patcher.lock and the tree. Wrote {written} and removed \
+            {removed} in the layers."),
     });
     show_parked(ui, &done.parked);
     show_saved(ui, done.saved.as_deref());
@@ -180,14 +185,19 @@ fn show_report(ui: &Ui, report: &Report) {
     } in &report.settled
     {
         ui.say(format!(
-            "  settled  {path}:{line} (layer {layer}: {meaning})"
+            "   merged  {path}:{line} (layer {layer}: {meaning})"
         ));
     }
     for Obsolete { path, line, layer } in &report.obsolete {
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
         ui.say(match path {
-            Some(path) => format!(" obsolete  {path}{line} (layer {layer}: upstream has this change now)"),
-            None => format!(" obsolete  layer {layer} has nothing left; `patcher layer remove {layer}` removes it"),
+            Some(path) => {
+                format!(" obsolete  {path}{line} (layer {layer}: upstream has this change now)")
+            }
+            None => format!(
+                " obsolete  layer {layer} has no changes left (to remove it, run `patcher layer \
+                remove {layer}`)"
+            ),
         });
     }
 }
@@ -198,7 +208,8 @@ fn show_parked(ui: &Ui, parked: &[String]) {
         .iter()
         .for_each(|file| ui.say(format!("   parked  {file}")));
     if !parked.is_empty() {
-        ui.say("Each `.conflict` file says how to finish it; `patcher verify` fails until none is left.");
+        ui.say("These conflicts are parked, which means that they were saved to resolve later. Each \
+            `.conflict` file explains what to do. `patcher verify` fails until all of the parked files are gone.");
     }
 }
 
@@ -206,11 +217,11 @@ fn show_parked(ui: &Ui, parked: &[String]) {
 pub fn progress(open: usize) -> String {
     match open {
         0 => {
-            "A rebase is under way, with no conflict left; `patcher rebase --continue` finishes it."
+            "A rebase is in progress, and no conflicts are left. Run `patcher rebase --continue` to finish it."
                 .to_owned()
         }
         _ => format!(
-            "A rebase is under way, with {} left to resolve.",
+            "A rebase is in progress, with {} left to resolve.",
             count(open, "file")
         ),
     }

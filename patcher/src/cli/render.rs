@@ -52,7 +52,9 @@ pub fn to_stderr(diagnostics: &[Diagnostic]) {
             format!(", in {}", list_some(files))
         };
         let total = if is_error { errors } else { warnings };
-        let line = format!("... and {number} `{code}`{place}. `--json` lists all {total}.");
+        let line = format!(
+            "... and {number} with the code `{code}`{place}. Pass `--json` to see all {total}."
+        );
         let _ = writeln!(stderr, "{}\n", one_line(&without_credentials(&line)));
     }
 }

@@ -2,7 +2,7 @@ use super::ui::Ui;
 use crate::core::diagnostic::{Result, count};
 use crate::core::repair::Fix;
 
-/// Mend damaged, shifted or stale patch files where only one reading fits
+/// Fix patch files that are damaged or out of date, where the correct fix is certain
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher repair                      after an editor or a script touched the patches
@@ -20,7 +20,7 @@ impl Args {
         if !repaired.is_empty() {
             ui.say(format!("Repaired {}.", count(repaired.len(), "file")));
         } else if !ui.feedback.has_errors() {
-            ui.say("Nothing to repair.");
+            ui.say("There is nothing to repair.");
         }
         ui.field("repaired", &repaired);
         Ok(())
@@ -30,14 +30,14 @@ impl Args {
 fn describe(fix: Fix) -> &'static str {
     match fix {
         Fix::Encoding => "converted from UTF-16",
-        Fix::Bom => "removed a BOM",
+        Fix::Bom => "removed a byte order mark",
         Fix::LineEnds => "changed line ends to LF",
-        Fix::Prefixes => "put back missing prefixes",
+        Fix::Prefixes => "put back the missing prefixes of hunk lines",
         Fix::Counts => "corrected line counts",
-        Fix::TrailingSpace => "took trailing spaces from the source (added lines stay as they are)",
-        Fix::Shifted => "renumbered shifted hunks",
+        Fix::TrailingSpace => "matched trailing spaces to the source (added lines are unchanged)",
+        Fix::Shifted => "corrected the line numbers of hunks",
         Fix::Merged => "merged with a lower layer's change",
         Fix::Updated => "merged with the update of the baseline",
-        Fix::StaleContext => "refreshed stale context",
+        Fix::StaleContext => "updated context lines that were out of date",
     }
 }

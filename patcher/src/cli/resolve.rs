@@ -3,20 +3,20 @@ use crate::core::diagnostic::{Result, list_some};
 use crate::core::rebase::sides::Side;
 use crate::ops::resolve::resolve;
 
-/// Resolve conflicts of a stopped rebase or a git merge by taking one side
+/// Resolve conflicts from a rebase or a git merge by keeping one side
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher resolve fork/README.md --ours       keep the fork's side of each conflict in the file
-  patcher resolve fork/src/a.c:120 --theirs   take upstream's side of the conflict at that line")]
+  patcher resolve fork/src/a.c:120 --theirs   keep upstream's side of the conflict at that line")]
 #[command(group(clap::ArgGroup::new("side").required(true)))]
 pub struct Args {
-    /// A file, a folder, or lines as in `fork/a.rs:10-20`
+    /// The file, folder or lines (such as `fork/a.rs:10-20`) whose conflicts you want to resolve
     #[arg(required = true, value_name = "PLACE")]
     places: Vec<String>,
-    /// Take the first side of each conflict there, which in a rebase is the fork's
+    /// Keep the first side of each conflict, which in a rebase is the fork's version
     #[arg(long, group = "side")]
     ours: bool,
-    /// Take the last side of each conflict there, which in a rebase is upstream's
+    /// Keep the last side of each conflict, which in a rebase is upstream's version
     #[arg(long, group = "side")]
     theirs: bool,
 }
@@ -32,7 +32,7 @@ impl Args {
             (false, false) => "their",
         };
         ui.say(format!(
-            "Took {whose} side in {}; `patcher undo` takes that back.",
+            "Kept {whose} side in {}. To reverse this, run `patcher undo`.",
             list_some(&done.files)
         ));
         ui.say(if done.is_in_rebase {

@@ -7,28 +7,29 @@ use super::ui::Ui;
 use crate::core::diagnostic::{Result, count, list_some};
 use crate::ops::ship::{Options, Shipped, ship};
 
-/// Write a pack that turns a player's copy of the game into the fork
-///
-/// The pack holds only what differs from the game. Unless you pass `--built`, the fork is first built
-/// in a clean copy, as `verify` does, so edits that you have not extracted are not shipped.
+/// Write a pack, which is one file that turns a player's copy of the game into the fork
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher ship tides.pack
   patcher ship tides.pack --game ~/games/sea --built fork/bin/Release
-  patcher ship tides-setup.exe --installer --for patcher.exe")]
+  patcher ship tides-setup.exe --installer --for patcher.exe
+
+The pack contains only what differs from the game. Unless you pass --built, the fork is first
+built in a clean copy, so edits that you have not extracted are not shipped.")]
 pub struct Args {
-    /// The file to write
+    /// The pack or installer to write
     file: PathBuf,
-    /// The game as players have it: a folder or an archive. The default is `game` under `[ship]`
+    /// A folder or archive with the game as players have it [default: the `game` setting under
+    /// `[ship]`]
     #[arg(long, value_name = "DIR")]
     game: Option<PathBuf>,
-    /// Ship this finished build, which is laid out as the game is, and build nothing
+    /// Skip the build and ship the files in this folder, which must be laid out like the game's folder
     #[arg(long, value_name = "DIR")]
     built: Option<PathBuf>,
-    /// Write one program that installs the pack and needs nothing else
+    /// Write an installer, which is a program that players can run without having the patcher
     #[arg(long)]
     installer: bool,
-    /// Make the installer from this build of the patcher, which may be for another system
+    /// Make the installer from this patcher executable, which can be for another operating system
     #[arg(long = "for", value_name = "PROGRAM", requires = "installer")]
     program: Option<PathBuf>,
 }
@@ -94,7 +95,8 @@ impl Args {
         }
         if !shipped.recompressed.is_empty() {
             ui.say(format!(
-                "Players get the same entries as your build has, but compressed anew, in {}.",
+                "The install compresses {} again, so players get the same contents as your build has, but \
+                 not the same bytes.",
                 list_some(&shipped.recompressed)
             ));
         }

@@ -11,16 +11,16 @@ use crate::ops::status::Status;
 use crate::sys::path::real_path;
 use crate::workspace::working_copy::EditKind;
 
-/// List your unextracted edits, and say whether the tree is behind the patches
+/// List the edits that you have not extracted, and say whether the tree is out of date
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  patcher status --json")]
 pub struct StatusArgs {}
 
-/// Show your unextracted edits as a unified diff
+/// Show the edits that you have not extracted, as a unified diff
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  patcher diff fork/src")]
 pub struct DiffArgs {
-    /// Show only what lies in these files or folders of the tree
+    /// Show only the edits in these files or folders of the tree
     paths: Vec<PathBuf>,
 }
 
@@ -41,7 +41,9 @@ fn fields(ui: &Ui, status: &Status) {
 /// The next step outside a rebase, where `open` files of the tree have conflict markers.
 pub fn conflicts_left(open: usize) -> String {
     match open {
-        0 => "No conflict is left; run `patcher extract-patches`.".to_owned(),
+        0 => {
+            "No conflicts are left. Run `patcher extract-patches` to update the patches.".to_owned()
+        }
         _ => format!(
             "Resolve the conflicts in {}, then run `patcher extract-patches`.",
             count(open, "file")
@@ -78,22 +80,24 @@ impl StatusArgs {
         ui.say(match status.edits.len() {
             _ if !conflicts.is_empty() => conflicts_left(conflicts.len()),
             0 if !status.has_tree => {
-                "There is no tree yet; `patcher bootstrap` generates it.".to_owned()
+                "There is no tree yet. Run `patcher bootstrap` to generate it.".to_owned()
             }
-            0 => "No edits to extract.".to_owned(),
+            0 => "There are no edits to extract.".to_owned(),
             edits => {
                 format!(
-                    "{} edited; `patcher extract-patches` turns the edits into patches.",
+                    "You have edited {}. Run `patcher extract-patches` to turn the edits into patches.",
                     count(edits, "file")
                 )
             }
         });
         super::tree::show_left_out(ui, &status.left_out());
         if status.behind && status.has_tree {
-            ui.say("The tree is behind the patches; `patcher bootstrap` updates it and keeps your edits.");
+            ui.say("The tree is out of date. Run `patcher bootstrap` to update it, which keeps your edits.");
         }
         if let Some(layer) = &status.selection.upto {
-            ui.say(format!("The tree holds the layers up to `{layer}`."));
+            ui.say(format!(
+                "The tree was generated with only the layers up to `{layer}`."
+            ));
         }
         if !status.selection.without.is_empty() {
             ui.say(format!(

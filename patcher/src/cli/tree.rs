@@ -18,7 +18,7 @@ pub fn show_changes(ui: &Ui, report: &TreeReport, is_dry_run: bool) {
         ui.say(format!("Would change {number} in the tree: {names}."));
     } else if !changed.is_empty() {
         ui.say(format!(
-            "Changed {number} in the tree: {names}. `patcher undo` takes the command back."
+            "Changed {number} in the tree: {names}. To reverse the whole command, run `patcher undo`."
         ));
     }
     ui.field(
@@ -31,7 +31,8 @@ pub fn show_changes(ui: &Ui, report: &TreeReport, is_dry_run: bool) {
 pub fn show_lost(ui: &Ui, lost: &[TreePath]) {
     if !lost.is_empty() {
         ui.say(format!(
-            "The layers were changed from outside, and no longer hold some text that was in {}. If it is yours, `patcher undo` brings it back as an edit.",
+            "Some text was removed from {}, because the layers were changed outside the patcher and no \
+             longer contain it. If you still need that text, run `patcher undo` to get it back as an edit.",
             list_some(lost)
         ));
     }
@@ -41,7 +42,8 @@ pub fn show_lost(ui: &Ui, lost: &[TreePath]) {
 pub fn show_left_out(ui: &Ui, left_out: &LeftOut) {
     if !left_out.files.is_empty() {
         ui.say(format!(
-            "Left out, as ignored or left by a tool: {}. `patcher extract-patches FILE` takes such a file of the tree.",
+            "Left out the files that are ignored or that an editor or a build made: {}. To extract such a \
+             file from the tree anyway, run `patcher extract-patches FILE`.",
             list_some(&left_out.summary)
         ));
     }

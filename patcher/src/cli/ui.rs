@@ -65,7 +65,7 @@ impl Ui {
         match lines.count() {
             0 => {}
             rest => self.say(format!(
-                "  ... and {}; `--json` lists all.",
+                "  ... and {}. Pass `--json` to see the whole list.",
                 count(rest, &format!("more {noun}"))
             )),
         }
@@ -96,7 +96,7 @@ impl Ui {
             // A reader that has seen enough, as `head` has, is no failure.
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => self
                 .feedback
-                .report(IO.error(format!("cannot write to stdout: {error}"))),
+                .report(IO.error(format!("cannot write to standard output: {error}"))),
             _ => {}
         }
     }

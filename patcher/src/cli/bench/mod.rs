@@ -12,36 +12,38 @@ use crate::ops::bench::statistics::Summary;
 use crate::ops::bench::{Comparison, bench};
 use crate::snapshot::settings::checks::bench::MOST_RUNS;
 
-/// Measure the fork against its baseline, or a change against its base, in clean copies
+/// Run a benchmark in clean copies to compare the fork with the game, or two versions of the fork
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  patcher bench                                  the baseline against the fork
-  patcher bench --layer caves                    the layers below `caves` against those up to it
-  patcher bench main...topic --format markdown   a branch against its base, for a pull request
+  patcher bench                                  compare the fork with the unchanged game
+  patcher bench --layer caves                    measure the effect of the layer `caves`
+  patcher bench main...topic --format markdown   measure a branch for a pull request
 
-It runs the command under [checks.bench] in patcher.toml, and stops a run after that table's
-timeout, which is 600 s by default. Measuring a revision runs its code with your rights.")]
+The benchmark is the command under [checks.bench] in patcher.toml. A run is stopped after the
+timeout that is set there, which is 600 seconds by default. Measuring a revision runs its code
+with your user account's permissions.")]
 pub struct Args {
-    /// The old git revision; or A...B, for B against its merge base with A. This runs their code
+    /// The old git revision, or A...B to compare B with the commit where it branched from A (this
+    /// runs the code of both revisions)
     #[arg(value_name = "A")]
     old: Option<String>,
-    /// The new revision [default: the working copy's layers]
+    /// The new git revision [default: the layers as they are on disk]
     #[arg(value_name = "B")]
     new: Option<String>,
-    /// Compare the layers below this one with those up to it
+    /// Compare the fork just before this layer is applied with the fork just after
     #[arg(long, conflicts_with = "old")]
     layer: Option<String>,
-    /// Run each side this often, whatever the settings say
+    /// Run each version this many times, instead of the number in patcher.toml
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_RUNS)))]
     runs: Option<u32>,
-    /// Print the report in this form
+    /// Print the report in this format
     #[arg(long, value_enum)]
     format: Option<Format>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
-    /// For a pull request
+    /// Markdown to paste into a pull request
     Markdown,
 }
 

@@ -60,7 +60,7 @@ fn facts(report: &Report, quote: Quote) -> Vec<(&'static str, String)> {
         (
             "Settings:",
             format!(
-                "{} of {}, for both sides",
+                "{} from {}, used for both sides",
                 quote("[checks.bench]"),
                 quote(&report.settings_of)
             ),
@@ -100,10 +100,15 @@ fn verdicts(report: &Report) -> Vec<String> {
     let noise = report.measures.iter().map(Summary::of);
     let noise = Vec::from_iter(noise.map(|summary| summary.is_within_noise));
     if noise.contains(&None) {
-        sentences.push("One run of each side cannot tell a difference from noise.".to_owned());
+        sentences.push(
+            "One run of each side is not enough to tell a real difference from noise. Pass \
+            `--runs N` to do more."
+                .to_owned(),
+        );
     } else if noise.contains(&Some(true)) {
         sentences.push(
-            "A difference is within the noise if Welch's t-test does not find it at the 95% level."
+            "A difference is within the noise if it could be chance: Welch's t-test does not find it \
+             significant at the 95% level."
                 .to_owned(),
         );
     }

@@ -11,35 +11,36 @@ use crate::ops::verify::{self, Options};
 use crate::sys::path;
 use crate::workspace::find_root;
 
-/// Check the patches as a reviewer would, from the pristine baseline in a scratch copy
+/// Check that the patches apply, build and pass the tests, using a clean copy of the fork
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  patcher verify                                         apply, check, build, test and start
-  patcher verify --rev origin/topic --no-build           a stranger's change, running none of it
-  patcher verify --strict --each-layer --format github   in CI
+  patcher verify                                         run every check
+  patcher verify --rev origin/topic --no-build           check a branch without running its code
+  patcher verify --strict --each-layer --format github   check everything in CI
 
-Verifying a revision runs its code with your rights, unless you pass --no-build.")]
+Verifying a revision runs its code with your user account's permissions, unless you pass
+--no-build.")]
 pub struct Args {
-    /// Verify this git revision, without a checkout. This runs its code, unless --no-build
+    /// Verify this git revision without checking it out, which runs its code unless you pass --no-build
     #[arg(long, value_name = "REV")]
     rev: Option<String>,
-    /// Skip the build, the tests and the smoke run
+    /// Check only the patches, and do not build, test or start the fork
     #[arg(long)]
     no_build: bool,
-    /// Build and test after each layer, and name the one that fails
+    /// Build and test after each layer, to find the first layer that fails
     #[arg(long)]
     each_layer: bool,
-    /// Fail on shifted hunks, trailing whitespace and new compiler warnings
+    /// Also fail on hunks with wrong line numbers, trailing whitespace and new compiler warnings
     #[arg(long)]
     strict: bool,
-    /// Print the report in this form
+    /// Print the report in this format
     #[arg(long, value_enum)]
     format: Option<Format>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
-    /// For a pull request
+    /// Markdown to paste into a pull request
     Markdown,
     /// Annotations for GitHub Actions
     Github,
@@ -93,7 +94,7 @@ fn annotate(ui: &Ui, report: &Report) -> Result<()> {
     {
         Some(code) => Err(code
             .error("verification failed")
-            .help("see the annotations, or the diagnostics in the log")
+            .help("read the annotations to see what failed. The log has each error in full")
             .into()),
         None => Ok(()),
     }

@@ -69,8 +69,9 @@ impl<'a> Contender<'a> {
     /// Does run `number` of `total`, and undoes what it changed in the copy.
     pub fn run(&mut self, bench: &Bench, number: u32, total: u32) -> Result<Readings> {
         let Some(mut saved) = self.saved.take() else {
-            self.feedback
-                .notice("The last run changed what Cargo had compiled, so the build runs again");
+            self.feedback.notice(
+                "Building again, because the last run changed files that Cargo had compiled",
+            );
             *self = Self::build(self.side, self.folder, self.name, self.feedback)?;
             return self.run(bench, number, total);
         };
@@ -107,12 +108,14 @@ impl<'a> Contender<'a> {
             Ending::Failed(cause) => (
                 RUN_FAILED,
                 cause,
-                "mend the cause, or `run` under `[checks.bench]`; it starts in the same folder as the build, and no shell reads its words",
+                "fix the problem, or correct `run` under `[checks.bench]`. The command starts in the same \
+                 folder as the build, and is not run through a shell",
             ),
             Ending::TimedOut => (
                 RUN_FAILED,
                 format!("did not end within {} s", bench.timeout.as_secs_f64()),
-                "make it end by itself, or raise `timeout` under `[checks.bench]`",
+                "make the program exit when the benchmark is done. If it needs more time, raise `timeout` \
+                 under `[checks.bench]`",
             ),
         };
         let (consequence, mishap) = (

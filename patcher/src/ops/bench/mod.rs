@@ -39,7 +39,7 @@ pub fn bench(workspace: Workspace, comparison: &Comparison, runs: Option<u32>) -
     let mut after = Contender::build(&pair.after, &folder, CopyName::Fork, feedback)?;
     let runs = runs.unwrap_or(bench.runs);
     feedback.notice(&format!(
-        "Measuring {} of each side, with up to {} s for each",
+        "Measuring {} of each side, with a time limit of {} s for each run",
         count(runs as usize, "run"),
         bench.timeout.as_secs_f64()
     ));

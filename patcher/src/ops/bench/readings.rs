@@ -97,7 +97,8 @@ fn whole_number(line: &str, group: Range<usize>, end: usize) -> String {
     line[group.start..group.end + rest.map_or(0, |rest| rest.len())].to_owned()
 }
 
-const CORRECT_THE_PATTERN: &str = "make the program print it, or correct the pattern under `[checks.bench]`; it is matched against one line at a time";
+const CORRECT_THE_PATTERN: &str = "make the program print that value, or correct the pattern under \
+    `[checks.bench]`. The pattern is matched against one line at a time";
 
 /// A measure must be printed once. Of several, the first, the last and their sum could each be meant.
 fn number(name: &str, pattern: &Regex, found: &[String]) -> Result<f64, Fault> {
@@ -110,7 +111,8 @@ fn number(name: &str, pattern: &Regex, found: &[String]) -> Result<f64, Fault> {
             let number = text.trim().parse::<f64>().ok();
             number.filter(|number| number.is_finite()).ok_or_else(|| Fault {
                 cause: format!("printed `{text:.80}` for the measure `{name}`, which is not a number"),
-                help: "have the program print a plain number such as `12.5`, and let the pattern's group take only that",
+                help: "have the program print a plain number such as `12.5`, and make the pattern's group \
+                    capture only that number",
             })
         }
         _ => Err(Fault {
@@ -119,7 +121,7 @@ fn number(name: &str, pattern: &Regex, found: &[String]) -> Result<f64, Fault> {
                 count(found.len(), "time"),
                 list_some(found)
             ),
-            help: "narrow the pattern under `[checks.bench]`, so that it matches once in a run",
+            help: "make the pattern under `[checks.bench]` more specific, so that it matches only once in each run",
         }),
     }
 }
@@ -128,7 +130,9 @@ fn number(name: &str, pattern: &Regex, found: &[String]) -> Result<f64, Fault> {
 fn same_text(pattern: &Regex, found: &[String]) -> Result<String, Fault> {
     match found.join(", ") {
         text if text.is_empty() => Err(Fault {
-            cause: format!("did not print what `same` compares: no line matches `{pattern}`"),
+            cause: format!(
+                "did not print the result that the `same` setting looks for: no line matches `{pattern}`"
+            ),
             help: CORRECT_THE_PATTERN,
         }),
         text if text.len() > LONGEST_SAME => Ok(format!(

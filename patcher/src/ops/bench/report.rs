@@ -85,14 +85,17 @@ impl Report {
         let error = match sides.iter().find(|(_, texts)| varies(texts)) {
             Some((side, _)) => DIFFERS
                 .error(format!(
-                    "the runs of {} differ from each other in what `same` compares",
+                    "the runs of {} did not all print the same result for the `same` pattern",
                     side.name
                 ))
-                .help("make the result repeatable, as with a fixed seed; until then the sides cannot be compared"),
+                .help("make the result repeatable, for example by using a fixed seed. Until then, the two \
+                    versions cannot be compared"),
             None if before == after => return None,
             None => DIFFERS
-                .error("the two sides differ in what `same` compares")
-                .help("their times are for different results; mend that, or drop `same` if the change is meant to alter the result"),
+                .error("the two versions printed different results for the `same` pattern, so their timings \
+                    are not for the same work")
+                .help("fix the code so that both versions give the same result. If the change is meant to \
+                    alter the result, remove `same` from `[checks.bench]`"),
         };
         Some(sides.iter().fold(error, |error, (side, texts)| {
             let quoted = texts.iter().map(|text| format!("`{text}`"));

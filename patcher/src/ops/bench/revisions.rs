@@ -46,7 +46,7 @@ fn of_commit(
     NamedCommit { name, commit }: &NamedCommit,
 ) -> Result<Side> {
     working.files.feedback.notice(&format!(
-        "Measuring {:.10} runs its code with your rights",
+        "Measuring {:.10} runs its code with your user account's permissions",
         commit.id()
     ));
     let export = RevisionFolder::of(repository, *commit, &working.files)?;
@@ -56,7 +56,9 @@ fn of_commit(
             let shown = snapshot.rules.stack.own_layers();
             CleanBuild::of_layers(&setup, snapshot, shown, name)
         })
-        .map_err(|failure| failure.map(|error| error.note(format!("this is in {name}"))))?;
+        .map_err(|failure| {
+            failure.map(|error| error.note(format!("this problem was found in {name}")))
+        })?;
     Ok(Side {
         build,
         commit: Some(commit.id()),

@@ -113,9 +113,12 @@ pub fn first_bench<'a>(
     let found = candidates.find_map(|(bench, name)| Some((bench.clone()?, name.to_owned())));
     found.ok_or_else(|| {
         USAGE
-            .error("the fork does not say how it is measured")
+            .error("there is no benchmark to run, because `patcher.toml` has no `[checks.bench]`")
             .in_file(SETTINGS_FILE)
-            .help("set `run` under `[checks.bench]`, as in `run = [\"./server\", \"--benchmark\"]`")
+            .help(
+                "set `run` under `[checks.bench]` to the command that you want to measure, \
+                as in `run = [\"./server\", \"--benchmark\"]`",
+            )
             .into()
     })
 }

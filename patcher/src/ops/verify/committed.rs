@@ -72,13 +72,15 @@ pub fn check(
     let tracked = match tracked {
         Ok(names) => names,
         Err(why) => {
-            let warning = UNCHECKED
-                .warning("git cannot say which files it holds, so only the layers were checked");
+            let warning = UNCHECKED.warning(
+                "git could not list the files that it tracks, so only the layers were checked for \
+                    copies of the game's source",
+            );
             report.record(
                 Check::Leaks,
-                [warning
-                    .note(why)
-                    .help("make `git ls-files` work in the fork's folder")],
+                [warning.note(why).help(
+                    "run `git ls-files` in the fork's folder, and fix the problem that it reports",
+                )],
             );
             return Ok(());
         }
@@ -147,7 +149,7 @@ pub fn check(
         .into_iter()
         .map(|(folder, names)| {
             let message = format!(
-                "git holds {} of the baseline in this folder",
+                "git tracks {} from the closed baseline in this folder",
                 count(names.len(), "file")
             );
             leak(folder, message).note(list_some(names))
@@ -156,7 +158,7 @@ pub fn check(
     if tracked.iter().any(|name| lies_in(name, STORE_FOLDER)) {
         leaks.push(leak(
             STORE_FOLDER,
-            "git holds this folder, which has the baseline's text in it".to_owned(),
+            "git tracks this folder, which contains source from the closed baseline".to_owned(),
         ));
     }
     leaks.extend(copied_files(snapshot, root, &others, &closed)?);
@@ -172,8 +174,9 @@ fn passwords(snapshot: &Snapshot) -> Vec<Diagnostic> {
         ["git", "archive", "fork"].contains(&key) && without_credentials(line) != *line
     });
     let error = PASSWORD
-        .error("git holds this address with its password or token")
-        .help("take that out and have it replaced; give the new one to git's credential helper");
+        .error("this address includes a password or token, and git tracks the file that it is in")
+        .help("remove the password or token from the address, and revoke it. Give its replacement to git's \
+            credential helper");
     faulty
         .map(|(_, number)| error.clone().at(SETTINGS_FILE, number))
         .collect()
@@ -282,7 +285,7 @@ fn copied_files(
         leak(
             name,
             format!(
-                "git holds this file, which has much of the baseline's {}",
+                "git tracks this file, which contains much of {} from the closed baseline",
                 list_some::<String>(sources)
             ),
         )
@@ -326,7 +329,7 @@ fn files_in_export(bytes: &[u8]) -> Vec<WholeFile> {
 
 fn leak(place: &str, message: String) -> Diagnostic {
     LEAK.error(message).in_file(place).help(
-        "take it out with `git rm -r --cached`, ignore it, and rewrite the commits that hold it before you push; \
-         or declare the baseline `public`",
+        "run `git rm -r --cached` on this path, add it to `.gitignore`, and rewrite the commits that contain it \
+         before you push. If the game's source may be published, set `public = true` for the baseline instead",
     )
 }

@@ -51,7 +51,8 @@ fn run(start: &Path, options: &Options, feedback: &Feedback, report: &mut Report
     let checkout = if options.no_build {
         workspace.setup()?
     } else {
-        let help = "the builds keep a record there; pass `--no-build` to check only the patches";
+        let help = "make `.patcher/` writable, because the builds need to write there. To check only the \
+            patches, pass `--no-build`";
         let writable = workspace.store.require_writable();
         writable.map_err(|failure| failure.map(|error| error.help(help)))?;
         workspace.trusted_setup()?
@@ -117,7 +118,8 @@ fn load_revision<'a>(
     report.revision = Some(commit.id());
     if !options.no_build {
         checkout.files.feedback.notice(&format!(
-            "Verifying {:.10} runs its code with your rights; `--no-build` runs none of it",
+            "Verifying {:.10} runs its code with your user account's permissions. Pass `--no-build` to \
+             check it without running its code",
             commit.id()
         ));
     }
@@ -155,11 +157,12 @@ fn report_parked_files(setup: &Setup, report: &mut Report) -> Result<()> {
     let errors = parked.into_iter().map(|file| {
         PARKED
             .error(format!(
-                "a rebase is not finished: it parked changes in {total}"
+                "a rebase is not finished, because `patcher rebase --park` set changes aside in {total} to \
+                 resolve later"
             ))
             .in_file(file)
             .help(
-                "make the change in the tree, run `patcher extract-patches`, and delete this file",
+                "make the change from this file in the tree, run `patcher extract-patches`, and then delete this file",
             )
     });
     report.record(Check::Apply, errors);

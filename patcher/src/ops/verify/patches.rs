@@ -209,7 +209,9 @@ fn leaks(woven: &Woven) -> Result<Vec<Diagnostic>> {
             let moved = leak(
                 layer,
                 path,
-                format!("this whole file is the baseline's `{source}` in a new place"),
+                format!(
+                    "this file is the baseline's `{source}` moved to a new path, and the layer contains all of its text"
+                ),
             );
             leaks.push(moved.with_severity(Severity::Warning));
         }

@@ -99,7 +99,7 @@ impl BuildMessage {
             NEW_WARNING.warning(&self.text)
         };
         let mut diagnostic =
-            diagnostic.help("mend it in the tree, then run `patcher extract-patches`");
+            diagnostic.help("fix the code in the tree, then run `patcher extract-patches`");
         let origins = self.locations.iter().filter(|location| location.is_in_tree);
         let origins =
             origins.filter_map(|location| woven.trace(&location.path, location.line, shown));
@@ -110,7 +110,7 @@ impl BuildMessage {
             (Some(location), _) if !location.is_in_tree => {
                 diagnostic = diagnostic
                     .at(&location.path, location.line)
-                    .help("mend that file")
+                    .help("fix the code in this file directly, because it is not part of the tree")
             }
             (_, Some(origin)) => {
                 let layer = &rules.stack[origin.layer];
@@ -122,7 +122,8 @@ impl BuildMessage {
                 diagnostic = diagnostic.note(match origin.is_exact {
                     true => format!("{author} wrote this line"),
                     false => {
-                        format!("the compiler points at the baseline's text; the nearest change is this, of {author}")
+                        format!("the compiler points at a line of the baseline. The location shown is the \
+                            nearest change, which {author} made")
                     }
                 });
                 (diagnostic.file, diagnostic.line) = (Some(origin.location.0), origin.location.1);
@@ -131,12 +132,14 @@ impl BuildMessage {
                 diagnostic = diagnostic
                     .at(rules.tree_file(&location.path), location.line)
                     .note(
-                        "no layer changes this file; `--each-layer` shows with which one it starts",
+                        "no layer changes this file. Run `patcher verify --each-layer` to find the layer \
+                         that causes the problem",
                     );
             }
             (None, None) => {
                 diagnostic = diagnostic.note(
-                    "it names no file of the fork; `--each-layer` shows with which layer it starts",
+                    "the compiler's message does not mention a file of the fork. Run \
+                 `patcher verify --each-layer` to find the layer that causes the problem",
                 )
             }
         }

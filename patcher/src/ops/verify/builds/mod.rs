@@ -83,7 +83,10 @@ impl<'a> Builds<'a> {
             && warnings.all_stages_passed
             && !cache.missing_from(&warnings).is_empty()
         {
-            self.feedback.notice("A new warning of the last run was not repeated; building afresh, to be sure that it is gone");
+            self.feedback.notice(
+                "A new warning from the last run did not appear again. Building from \
+                scratch to make sure that it is gone",
+            );
             *report = before;
             warnings =
                 self.check_stages(stages, Artefacts::Discard, &scratch, &outside_tree, report)?;
@@ -262,7 +265,7 @@ impl<'a> Builds<'a> {
                 continue;
             };
             if stage.kind == StageKind::Layer {
-                error = error.note("the layers above it were not checked one by one");
+                error = error.note("the layers above this layer were not checked one by one");
             }
             let causes: Vec<_> = causes.by_ref().collect();
             if stage.kind == StageKind::Fork && layer_failure == Some(check) {
@@ -328,7 +331,7 @@ fn record_coverage(plan: &CheckPlan, result: &StageResult, report: &mut Report) 
             .warning(
                 "the compiler shows only its first warnings, so a new one may be among the others",
             )
-            .help("raise its limit in the build, as with javac's `-Xmaxwarns 100000`");
+            .help("raise the compiler's limit on warnings in your build, for example with javac's `-Xmaxwarns 100000`");
         report.record(Check::Warnings, [warning]);
     }
     if result.first_failure() == Some(Check::Build) {

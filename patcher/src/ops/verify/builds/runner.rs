@@ -67,7 +67,7 @@ impl<'a> Runner<'a> {
         };
         Ok(mishap.map(|mishap| {
             self.launcher
-                .failure(SMOKE_FAILED, "fails its smoke run", step, mishap)
+                .failure(SMOKE_FAILED, "fails its smoke test", step, mishap)
         }))
     }
 }

@@ -7,7 +7,8 @@ use crate::core::diagnostic::Result;
 use crate::snapshot::settings::checks::Smoke;
 use crate::sys::process::supervised::{GRACE, Process, ProcessEvent, Transcript};
 
-const BUFFERING_HINT: &str = "; it has no terminal here, so what it prints with C's `printf` stays in a buffer until `fflush`";
+const BUFFERING_HINT: &str = ". The program has no terminal here, so anything that it prints with C's \
+    `printf` stays in a buffer until it calls `fflush`";
 
 /// Waits for `process` to print `ready`, sends it the `send` lines, and waits for each `expect`
 /// phrase in turn. Returns `None` on success. Otherwise returns the reason, worded to follow the

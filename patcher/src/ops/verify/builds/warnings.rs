@@ -128,9 +128,10 @@ impl<'a> RunWarnings<'a> {
         for (stage, _, warning) in self.new_against(baseline) {
             let mut diagnostic = warning.diagnostic(self.woven, &stage.shown);
             if report.built.len() > 1 {
-                diagnostic
-                    .notes
-                    .push(format!("first seen with {}", stage.label));
+                diagnostic.notes.push(format!(
+                    "this warning first appeared when building {}",
+                    stage.label
+                ));
             }
             if baseline.is_broken {
                 let doubt = "the baseline fails its own checks, so it may have this warning too";
@@ -231,8 +232,9 @@ impl WarningCache {
         let hidden = self.missing_from(run).into_iter().filter_map(|(key, file)| {
             let warning = NEW_WARNING.warning(&key.text).in_file(file.as_ref()?);
             Some(warning
-                .note("an earlier build of the same files gave this; the build tool seems to keep a cache of its own")
-                .help("mend it, and turn that cache off in the command under `[checks]`"))
+                .note("an earlier build of the same files gave this warning. This build did not, so the \
+                    build tool seems to keep a cache of its own")
+                .help("fix the warning, and turn off the build tool's cache in the command under `[checks]`"))
         });
         hidden.collect()
     }
