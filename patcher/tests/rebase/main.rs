@@ -4,6 +4,7 @@
 mod common;
 
 mod conflicts;
+mod manual;
 mod merging;
 mod own_fork;
 mod random;
