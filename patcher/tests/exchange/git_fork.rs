@@ -184,3 +184,27 @@ fn adopt_says_how_to_move_a_branch_in() {
     );
     assert!(!repository.has(".patcher"));
 }
+
+/// Runs the commands of `docs/git-fork.md`, which need a Unix shell.
+#[cfg(unix)]
+#[test]
+fn the_manual_page_does_what_it_says() {
+    use crate::common::{manual_page, output_of, script_and_shown};
+    let page = manual_page("git-fork.md");
+    let (script, blocks) = script_and_shown(&page);
+    // The page says that this command stops at a conflict, with exit status 1.
+    let rebase = "patcher rebase --onto v2";
+    let script = script.replace(rebase, &format!("{rebase} && exit 1 || test $? = 1"));
+    let folder = Fixture::empty();
+    let output = output_of(folder.tool("sh").args(["-ec", &script]));
+    assert_eq!(output.status, 0, "{}{}", output.stdout, output.stderr);
+    for shown in blocks {
+        assert!(
+            output.stdout.contains(shown),
+            "{shown}\nis not in\n{}",
+            output.stdout
+        );
+    }
+    folder.ok(&["-C", "tides-patches", "verify", "--strict"]);
+    assert!(folder.has("for-upstream/0001-storms.patch"));
+}
