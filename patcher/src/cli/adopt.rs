@@ -11,7 +11,7 @@ use crate::sys::path::with_slashes;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher adopt --compare src/tModLoader
-  patcher adopt --baseline vanilla --compare src/minecraft --tree src/minecraft
+  patcher adopt --baseline decompiled --compare src/minecraft --tree src/minecraft
   patcher adopt --baseline Api=../api --baseline Game=decompiled --public Api
 
 The fork can be laid out like Stratum, Paper, a Paper fork or tModLoader, or it can consist of

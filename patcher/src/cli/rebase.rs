@@ -20,7 +20,8 @@ use std::collections::BTreeMap;
   patcher rebase --continue              finish, once the conflicts are resolved")]
 #[command(group(clap::ArgGroup::new("finish").args(["resume", "park"]).conflicts_with_all(["onto", "name", "abort"])))]
 pub struct Args {
-    /// The new version of the game, given as a folder, a git revision or a crate's version
+    /// The new version of the game, given as a git revision, a crate's version, or a folder
+    /// whose files will replace the files in the baseline's folder
     #[arg(long, value_name = "SOURCE")]
     onto: Option<String>,
     /// The name of the baseline to update, if the fork has several
@@ -157,13 +158,21 @@ fn show(ui: &Ui, done: &Rebased, is_dry_run: bool) {
             }
         });
     }
+    if let Some(folder) = &done.overwritten {
+        ui.say(match is_dry_run {
+            true => format!(
+                "The rebase would replace the files in {folder}/ with the new version of the game."
+            ),
+            false => format!("Replaced the files in {folder}/ with the new version of the game."),
+        });
+    }
     let (written, removed) = (
         count(done.written.len(), "file"),
         count(done.removed.len(), "file"),
     );
     ui.say(match is_dry_run {
         true => format!("The rebase would write {written} and remove {removed} in the layers. Nothing was changed."),
-        false => format!("Updated the baseline, patcher.lock and the tree. Wrote {written} and removed \
+        false => format!("Updated patcher.lock and the tree for the new baseline. Wrote {written} and removed \
             {removed} in the layers."),
     });
     show_parked(ui, &done.parked);

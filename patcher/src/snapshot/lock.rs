@@ -22,6 +22,10 @@ use crate::sys::path;
 
 pub const BASELINE_CHANGED: Code = Code::problem("baseline-changed");
 
+const ON_PURPOSE_HELP: &str = "if you changed the baseline on purpose, run `patcher rebase` to \
+    move the patches onto it, or `patcher lock` to accept it if every patch still applies. If you \
+    changed it by mistake, restore it";
+
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lock {
@@ -213,9 +217,6 @@ impl Snapshot {
                 gone.name
             )));
         }
-        let help = "if you changed the baseline on purpose, run `patcher rebase` to move the \
-             patches onto it. If every patch still applies, you can run `patcher lock` to accept \
-             it instead. Otherwise, restore the baseline";
         Failure::unless_empty(
             problems
                 .into_iter()
@@ -223,7 +224,7 @@ impl Snapshot {
                     if problem.help.is_some() {
                         problem
                     } else {
-                        problem.help(help)
+                        problem.help(ON_PURPOSE_HELP)
                     }
                     .in_file(LOCK_FILE)
                 })
@@ -274,7 +275,13 @@ impl Snapshot {
         }
         let error = match cause {
             Some((cause, help)) => error.note(cause).help(help),
-            None => error,
+            None => match baseline.folder() {
+                Some(folder) => error.help(format!(
+                    "if you have pulled a game update or switched branches, put the matching \
+                     version of the game in `{folder}`. Otherwise, {ON_PURPOSE_HELP}"
+                )),
+                None => error,
+            },
         };
         (!notes.is_empty() || ignored.is_empty())
             .then(|| notes.into_iter().fold(error, Diagnostic::note))
@@ -327,7 +334,9 @@ impl Snapshot {
         if baseline.source.is_made(&baseline.steps)
             && !matches!(baseline.source, Source::Fork { .. })
         {
-            let help = "if the program's inputs have changed, run `patcher rebase`. If the \
+            let help = "if you have pulled a game update or switched branches, give the program \
+                 the matching version of the game. If you changed the program's inputs on \
+                 purpose, run `patcher rebase`. If the \
                  program or its locale caused the difference, fix that and run `patcher \
                  bootstrap --refetch`";
             return Some(("this baseline is the output of a program".to_owned(), help));

@@ -44,7 +44,7 @@ impl<'a> Setup<'a> {
         self.root().join(self.settings.tree.as_str())
     }
 
-    /// Returns the folder in which the build, the tests and the smoke run start.
+    /// Returns the folder in which the build, the tests and the smoke test start.
     pub fn checks_folder(&self) -> PathBuf {
         self.settings.checks_folder(self.root())
     }

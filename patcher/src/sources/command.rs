@@ -11,7 +11,7 @@ use crate::sys::scan::{Role, Scan};
 use crate::sys::scratch::Scratch;
 use crate::sys::{path, process, read, write};
 
-const NOT_RUN: Code = Code::fatal("program-not-run");
+pub const NOT_RUN: Code = Code::fatal("program-not-run");
 
 /// Which programs a command may start. Using a program's cached output needs no consent.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-#[cfg(feature = "full")]
 use super::command::Program;
 use crate::core::diagnostic::Diagnostic;
 use crate::core::document::{Document, Values};
@@ -347,7 +346,6 @@ fn mount<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Tre
 
 impl Baseline {
     /// Its `command` and its `then`.
-    #[cfg(feature = "full")]
     pub fn programs(&self) -> impl Iterator<Item = Program<'_>> {
         let command = match &self.source {
             Source::Command { words, inputs } => Some(Program { words, inputs }),

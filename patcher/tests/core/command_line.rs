@@ -133,6 +133,7 @@ fn the_reference_lists_every_diagnostic_code_with_its_exit_status() {
     }
     let rows = reference
         .lines()
+        .skip_while(|line| *line != "## Codes")
         .filter(|line| line.starts_with("| `"))
         .map(|line| {
             line.split('|')

@@ -58,7 +58,7 @@ fn an_error_names_the_variable_and_never_its_value() {
         fork_with("${GAME_DIR/src")
             .exits(2, &["bootstrap"])
             .stderr
-            .contains("without its `}`")
+            .contains("without a closing `}`")
     );
     for path in ["${GAME_DIR}/src", "patches/${GAME_DIR}"] {
         let errors = run_with(&fork_with(path), "secret", 2, &["bootstrap"]).stderr;
@@ -72,7 +72,10 @@ fn an_error_names_the_variable_and_never_its_value() {
 #[test]
 fn the_tree_may_not_lie_in_the_folder_that_a_variable_gives() {
     let errors = run_with(&fork_with("${GAME_DIR}"), "a fork", 2, &["bootstrap"]).stderr;
-    assert!(errors.contains("holds or lies inside"), "{errors}");
+    assert!(
+        errors.contains("the tree `fork` overlaps with the baseline"),
+        "{errors}"
+    );
 }
 
 #[cfg(feature = "full")]

@@ -129,7 +129,8 @@ fn text_that_git_took_from_the_layers_comes_back_as_an_edit() {
         fork.remove("patches");
         let said = fork.ok(&[command]).stdout;
         assert!(
-            said.contains("a.rs, new.png, new.rs. If it is yours, `patcher undo`")
+            said.contains("Some text was removed from a.rs, new.png, new.rs,")
+                && said.contains("run `patcher undo` to get it back")
                 && !said.contains("already"),
             "{said}"
         );

@@ -18,7 +18,7 @@ fn many_errors_and_changes_are_counted() {
     let errors = fork.exits(1, &["extract-patches"]).stderr;
     assert_eq!(errors.matches("error[marker-missing]").count(), 10);
     assert!(
-        errors.contains("50 more errors `marker-missing`, in fork/f10.rs,")
+        errors.contains("50 more errors with the code `marker-missing`, in fork/f10.rs,")
             && errors.contains("all 60"),
         "{errors}"
     );

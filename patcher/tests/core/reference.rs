@@ -8,7 +8,9 @@ use crate::common::{Fixture, manual_page};
 
 const INTRODUCTION: &str = "# Commands
 
-This page is generated from the program's help; `patcher COMMAND --help` adds examples. Every command finds the fork from any folder inside it, and takes `-C DIR` to run as if from `DIR`, and [`--json`](diagnostics.md#json).
+This page is generated from the program's help. Run `patcher COMMAND --help` to see examples as well.
+
+You can run a command in any folder inside the fork. Every command accepts `-C DIR`, which runs it as if you had started it in `DIR`, and `--json`, which [prints the result as JSON](diagnostics.md#json).
 ";
 
 /// The entries under a heading of the help, each as its name and what it says.
@@ -20,10 +22,8 @@ pub fn entries(help: &str, heading: &str) -> Vec<(String, String)> {
         .take_while(|line| !line.is_empty());
     let mut entries: Vec<(String, String)> = Vec::new();
     for line in lines {
-        match entries
-            .last_mut()
-            .filter(|_| line.starts_with("          "))
-        {
+        // A name is indented by at most six spaces, and a wrapped line by more.
+        match entries.last_mut().filter(|_| line.starts_with("       ")) {
             Some((_, said)) => *said = format!("{said} {}", line.trim()).trim().to_owned(),
             None => {
                 let (name, said) = line.trim().split_once("  ").unwrap_or((line.trim(), ""));
@@ -49,6 +49,12 @@ fn describe(fork: &Fixture, command: &[&str], page: &mut String) {
             usage.replace(" [OPTIONS]", ""),
             about.join(" ")
         );
+        let from_examples = help
+            .split("\n\n")
+            .skip_while(|part| !part.starts_with("Example"));
+        for remark in from_examples.skip(1) {
+            *page += &format!("\n{}\n", remark.trim().replace('\n', " "));
+        }
         let mut options = [entries(&help, "Arguments:"), entries(&help, "Options:")].concat();
         options.retain(|(name, said)| {
             !said.is_empty() && !["-C <DIR>", "--json", "-h, --help"].contains(&name.as_str())

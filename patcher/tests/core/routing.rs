@@ -256,3 +256,21 @@ fn a_file_moved_to_a_vacated_path_goes_above_the_layer_that_vacated_it() {
     fork.round_trip(&[]);
     assert_eq!(fork.text("patches/high/a.rs"), "one();\ntwo();\n");
 }
+
+#[test]
+fn a_marker_is_suggested_for_changed_lines_and_not_for_an_added_file() {
+    let settings = format!("layers = [\"patches/low\", \"patches/high\"]\n{MARKERS}");
+    let fork = Fixture::bootstrapped(&settings, &[("a.rs", "old\n")]);
+    fork.write("fork/new.rs", "new\n");
+    let said = fork.exits(1, &["extract-patches"]).stderr;
+    assert!(
+        said.contains("route-no-layer") && !said.contains("marker"),
+        "{said}"
+    );
+    fork.write("fork/a.rs", "changed // Tag: why\n");
+    assert!(
+        fork.exits(1, &["extract-patches"])
+            .stderr
+            .contains("`Tag(NAME): why`")
+    );
+}

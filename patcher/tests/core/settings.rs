@@ -40,9 +40,9 @@ fn init_starts_a_fork_and_adds_to_existing_git_files() {
 fn bad_settings_are_named_with_their_line() {
     let cases = [
         ("layer = []", "`layer`"),
-        ("layers = []", "no layer"),
+        ("layers = []", "at least one layer"),
         ("layers = [\"a/x\", \"b/x\"]", "named `x`"),
-        ("layers = [\"p\", \"p/x\"]", "inside the layer"),
+        ("layers = [\"p\", \"p/x\"]", "overlaps with the layer"),
         ("default_layer = \"none\"", "`none`"),
         ("tree = \".\"", "the tree `.`"),
         ("tree = \"x/../baseline/sub\"", "the baseline"),
@@ -212,4 +212,20 @@ fn settings_whose_lines_end_in_cr_alone_are_read_and_stay_so() {
         fork.diagnostics(2, &["status"]),
         ["bad-setting patcher.toml:5"]
     );
+}
+
+#[test]
+fn a_teammate_with_the_old_game_is_told_to_get_the_new_one() {
+    let fork = Fixture::bootstrapped("", &[("a.rs", "old\n")]);
+    let teammate = fork.copy();
+    fork.write("../next/a.rs", "new\n");
+    fork.ok(&["rebase", "--onto", "../next"]);
+    teammate.write("patcher.lock", fork.read("patcher.lock"));
+    let said = teammate.exits(1, &["bootstrap"]).stderr;
+    assert!(
+        said.contains("put the matching version of the game in `baseline`"),
+        "{said}"
+    );
+    teammate.write("baseline/a.rs", "new\n");
+    teammate.ok(&["bootstrap"]);
 }

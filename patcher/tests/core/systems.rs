@@ -182,7 +182,7 @@ fn one_name_starts_a_script_on_every_system() {
             .env("PATH", std::env::join_paths(path).unwrap()),
     );
     assert!(
-        said.stdout.contains("ok  It builds") && said.stderr.contains("a test failed"),
+        said.stdout.contains("ok  The fork builds") && said.stderr.contains("a test failed"),
         "{said:?}"
     );
 }

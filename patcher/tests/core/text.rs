@@ -57,7 +57,7 @@ fn it_is_an_edit_of_an_added_or_exact_file() {
     assert!(
         fork.round_trip(&[])
             .stdout
-            .contains("ours  BOM or line ends")
+            .contains("ours  byte order mark or line ends")
     );
     assert!(
         fork.text("patches/run.bat.patch")

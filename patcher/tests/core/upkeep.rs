@@ -1,6 +1,6 @@
 //! The `layer` commands.
 
-use crate::common::{BOM, crlf};
+use crate::common::{BOM, Fixture, crlf};
 use crate::{changes, simple, two_layers};
 
 #[test]
@@ -163,4 +163,22 @@ fn a_squash_joins_changes_and_descriptions() {
         "summary = \"Low\"\nnotes = \"High\"\n"
     );
     assert_eq!(fork.text("patches/low/low.rs"), "one();\n");
+}
+
+#[test]
+fn a_new_layer_can_be_placed_beside_the_lone_layer_by_its_listed_name() {
+    for (has_patch, flag, layers) in [
+        (true, "--before", "patches/new, patches/main"),
+        (true, "--after", "patches/main, patches/new"),
+        (false, "--before", "patches/new"),
+    ] {
+        let fork = Fixture::bootstrapped("", &[("a.rs", "old\n")]);
+        if has_patch {
+            fork.write("fork/a.rs", "changed\n");
+            fork.ok(&["extract-patches"]);
+        }
+        let said = fork.ok(&["layer", "new", "new", flag, "patches"]).stdout;
+        assert_eq!(said, format!("The layers are now {layers}.\n"));
+        fork.round_trip(&[]);
+    }
 }

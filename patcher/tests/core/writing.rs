@@ -178,7 +178,8 @@ fn what_an_option_changes_in_the_tree_is_named_and_can_be_undone() {
     fork.write("fork/a.c", indented);
     let said = fork.ok(&["extract-patches", "--drop-whitespace"]).stdout;
     assert!(
-        said.contains("in the tree: a.c. `patcher undo`") && !said.contains("already"),
+        said.contains("in the tree: a.c. To reverse the whole command, run `patcher undo`")
+            && !said.contains("already"),
         "{said}"
     );
     fork.ok(&["undo"]);
@@ -202,7 +203,7 @@ fn an_extract_after_upto_leaves_the_layers_above_marked() {
     assert!(
         refusal["notes"]
             .to_string()
-            .contains("layer `high`, which the tree was generated without"),
+            .contains("layer `high`, which was left out when the tree was generated"),
         "{refusal}"
     );
     fork.ok(&["verify", "--no-build"]);

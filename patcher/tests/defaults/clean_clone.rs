@@ -162,9 +162,9 @@ fn the_checklist_tells_of_edits_and_excuses_in_every_format() {
     ] {
         let said = fork.ok(&[&VERIFY, format].concat()).stdout;
         for words in [
-            "your edits of a.rs are not extracted",
+            "your edits of a.rs were not verified",
             "Every new change",
-            "excuses 1 unmarked change",
+            "cover 1 unmarked change",
         ] {
             assert!(said.contains(words), "{said}");
         }
@@ -191,7 +191,7 @@ fn a_new_warning_is_not_ticked_and_both_totals_are_given() {
     let said = fork.ok(&["verify", "--format", "markdown"]).stdout;
     assert!(
         said.contains("- [ ] No warning is new")
-            && said.contains("gave 2 in all, and the baseline's 1"),
+            && said.contains("gave 2 warnings, and the baseline's gave 1"),
         "{said}"
     );
 }
@@ -226,5 +226,5 @@ fn a_smoke_run_gets_a_terminal() {
         act("say-if-terminal Ready")
     );
     let fork = Fixture::bootstrapped(&checks, &[("a.rs", "a\n")]);
-    assert!(fork.ok(&["verify"]).stdout.contains("ok  It starts"));
+    assert!(fork.ok(&["verify"]).stdout.contains("ok  The fork starts"));
 }

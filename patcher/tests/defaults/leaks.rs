@@ -121,7 +121,7 @@ fn a_file_that_remove_takes_out_is_still_the_games() {
     assert!(
         fork.exits(1, &["extract-patches"])
             .stderr
-            .contains("take that file off `remove`")
+            .contains("take the baseline's file off `remove`")
     );
     fork.write("patches/b.rs", other_lines());
     assert_eq!(fork.diagnostics(1, &VERIFY), ["vanilla-leak patches/b.rs"]);
@@ -205,7 +205,7 @@ fn verify_says_no_ok_where_git_cannot_be_asked() {
     fork.commit("start");
     let without_git =
         |options: &[&str]| output_of(fork.command(&[&VERIFY, options].concat()).env("PATH", ""));
-    assert!(without_git(&[]).stdout.contains("warn  No vanilla source"));
+    assert!(without_git(&[]).stdout.contains("warn  No closed source"));
     assert_eq!(without_git(&["--strict"]).status, 1);
 }
 
@@ -240,7 +240,7 @@ fn a_password_in_the_settings_is_neither_locked_nor_printed_and_may_not_be_commi
     assert!(
         fork.ok(&["rebase"])
             .stdout
-            .contains("made for this baseline already")
+            .contains("already made for this baseline")
     );
 
     let started = upstream.beside("started");

@@ -243,3 +243,19 @@ fn rules_and_parents_that_grow_without_end_are_refused() {
         assert_eq!(said, ["limit patcher.toml"][..status as usize]);
     }
 }
+
+#[test]
+fn a_path_that_leaves_a_parents_repository_is_put_down_to_the_parent() {
+    let parent = Fixture::empty();
+    parent.write(
+        "patcher.toml",
+        "format = 1\n[[baseline]]\npath = \"../game\"\n",
+    );
+    let said = child_of(&parent, "../a fork")
+        .exits(1, &["bootstrap"])
+        .stderr;
+    assert!(
+        said.contains("the parent fork uses the path `../game`"),
+        "{said}"
+    );
+}

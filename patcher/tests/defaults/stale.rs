@@ -310,7 +310,7 @@ fn an_edit_of_a_file_that_a_left_out_layer_deletes_names_that_layer() {
     assert!(
         fork.exits(1, &["extract-patches"])
             .stderr
-            .contains("layer `low`, which the tree was generated without")
+            .contains("layer `low` also changes, but the tree was generated without that layer")
     );
 }
 

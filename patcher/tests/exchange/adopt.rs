@@ -420,8 +420,8 @@ fn patches_that_lead_to_the_baseline_are_no_layer() {
 #[test]
 fn a_difference_that_cannot_be_seen_is_put_in_words() {
     for (old, words) in [
-        ("ours();", "only the last newline differs"),
-        ("ours(); \r\n", "only white space differs"),
+        ("ours();", "only the final newline differs"),
+        ("ours(); \r\n", "only the whitespace differs"),
     ] {
         let fork = stratum();
         fork.write("old/Lib/Ours.cs", old);

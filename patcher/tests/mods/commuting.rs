@@ -59,7 +59,7 @@ fn an_edit_that_would_tie_two_mods_is_refused() {
     fork.edit("fork/a.rs", "fog(); // Tag(fog)", "tin(); // Tag(tin)");
     let said = messages(&fork, 1, &["extract-patches"]);
     assert!(
-        said[0].contains("`tin`") && said[0].contains("`fog`, on which it does not depend"),
+        said[0].contains("`tin`") && said[0].contains("`fog`, and `tin` does not depend on it"),
         "{said:?}"
     );
     assert_eq!(fork.files("mods"), before);

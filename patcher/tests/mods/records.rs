@@ -40,7 +40,7 @@ fn sync_installs_what_was_recorded_and_update_moves_on_in_either_direction() {
     assert!(
         fork.ok(&["mod", "sync"])
             .stdout
-            .starts_with("Installed tin 1.0.0, which holds scripts.")
+            .starts_with("Installed tin 1.0.0, which contains scripts.")
     );
     assert_eq!(fork.files("mods"), first.files("mods"));
 
@@ -51,7 +51,7 @@ fn sync_installs_what_was_recorded_and_update_moves_on_in_either_direction() {
     );
     assert_eq!(
         fork.ok(&["mod", "update", "tin"]).stdout,
-        "Nothing to change.\n"
+        "Nothing needed to change.\n"
     );
     release(&source, "0.9.0");
     assert!(
@@ -67,7 +67,10 @@ fn sync_installs_what_was_recorded_and_update_moves_on_in_either_direction() {
 fn sync_ignores_line_ends_and_saves_an_edit_that_it_replaces() {
     let (_source, fork) = behind();
     fork.write("mods/tin/scripts/main.lua", crlf("-- 1.0.0\n"));
-    assert_eq!(fork.ok(&["mod", "sync"]).stdout, "Nothing to change.\n");
+    assert_eq!(
+        fork.ok(&["mod", "sync"]).stdout,
+        "Nothing needed to change.\n"
+    );
     fork.write("mods/tin/scripts/main.lua", "mine\n");
     let report = fork.json(0, &["mod", "sync"]);
     assert_eq!(fork.text("mods/tin/scripts/main.lua"), "-- 1.0.0\n");
@@ -136,8 +139,8 @@ fn a_mod_is_held_against_its_optional_dependencies_the_layers_and_the_game() {
         messages(&fork, 1, &["bootstrap"]),
         [
             "mod-dependency: the mod `alloy` needs `tin` ^2, but version 1.2.0 is installed",
-            "mod-dependency: the mod `tin` needs the layer `caves`, which this fork lacks",
-            "mod-dependency: the mod `tin` needs version ^3 of the game, and this fork has 2.1.0",
+            "mod-dependency: the mod `tin` needs the layer `caves`, which this fork does not have",
+            "mod-dependency: the mod `tin` needs version ^3 of the game, but this fork has version 2.1.0",
         ]
     );
 }

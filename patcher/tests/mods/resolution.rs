@@ -186,8 +186,8 @@ fn names_are_unique_among_layers_and_mods() {
         declare(&fork, name, "");
     }
     let expected = [
-        "mod-name-taken: the mod `Patches` is named like the layer `patches`",
-        "mod-name-taken: the mod `tin_ore` is named like the mod `tin-ore`",
+        "mod-name-taken: the mod `Patches` has the same or nearly the same name as the layer `patches`",
+        "mod-name-taken: the mod `tin_ore` has the same or nearly the same name as the mod `tin-ore`",
     ];
     assert_eq!(messages(&fork, 2, &["bootstrap"]), expected);
 }

@@ -79,7 +79,8 @@ fn a_mod_arrives_whole_from_an_archive_a_folder_or_git() {
         let player = fork();
         let said = player.ok(&["mod", "add", &source]).stdout;
         assert!(
-            said.contains("tin 1.2.0, which holds code, patches, data") && said.contains("trust"),
+            said.contains("tin 1.2.0, which contains code, patches, data")
+                && said.contains("trust"),
             "{said}"
         );
         assert_eq!(
@@ -131,7 +132,7 @@ fn data_alone_needs_no_trust_and_a_missing_dependency_is_pointed_out() {
     );
     let said = player.ok(&["mod", "add", "flat.zip"]);
     assert!(
-        said.stdout.contains("holds data.") && !said.stdout.contains("trust"),
+        said.stdout.contains("contains data.") && !said.stdout.contains("trust"),
         "{}",
         said.stdout
     );
@@ -209,7 +210,7 @@ fn links_may_not_lead_outside() {
         symlink("..", author.path("mods/tin/data/top")).unwrap();
         symlink(target, author.path(&format!("mods/tin/{link}"))).unwrap();
         let expected = [format!(
-            "mod-leads-outside: the link `{link}` leads outside the mod, to `{target}`"
+            "mod-leads-outside: the link `{link}` points to `{target}`, which is outside the mod"
         )];
         assert_eq!(
             crate::messages(&author, 1, &["mod", "pack", "tin"]),

@@ -131,7 +131,7 @@ fn a_file_whose_comments_are_unknown_is_left_for_the_user_to_mark() {
         .exits(1, &["extract-patches", "--add-markers", "why"])
         .stderr;
     assert!(
-        said.contains("if that is no comment in this file"),
+        said.contains("If that is not a valid comment in this file"),
         "{said}"
     );
     fork.write("fork/world.cfg", "// Tag: why\ntin=8\n");

@@ -48,7 +48,7 @@ fn what_a_rule_settled_is_listed_with_its_line_in_the_tree() {
         mill(&[OUR_IMPORT], &[THEIR_IMPORT])
             .ok(&ONTO)
             .stdout
-            .contains("settled  Mill.java:2 (layer high: both changed the imports)")
+            .contains("merged  Mill.java:2 (layer high: both sides changed the imports)")
     );
     assert_eq!(
         fork.json(0, &ONTO)["settled"],
@@ -234,4 +234,26 @@ fn a_shared_licence_does_not_make_a_new_file_the_move_of_a_deleted_one() {
         [&report["moved"], &report["conflicts"]],
         [&json!({}), &json!(["Old.cs"])]
     );
+}
+
+#[test]
+fn the_folder_that_gets_the_new_version_is_named() {
+    let fork = crate::patched();
+    let replaced = "Replaced the files in baseline/ with the new version";
+    fork.write("../next/a.rs", crate::with(&[(1, "theirs")]));
+    let said = fork.ok(&[&ONTO[..], &["--dry-run"]].concat()).stdout;
+    assert!(
+        said.contains("would replace the files in baseline/"),
+        "{said}"
+    );
+    assert!(fork.ok(&ONTO).stdout.contains(replaced));
+
+    // A rebase that stops leaves the folder alone until it is finished.
+    fork.write("../next/a.rs", crate::with(&[(20, "theirs")]));
+    assert!(!fork.exits(1, &ONTO).stdout.contains(replaced));
+    fork.ok(&["resolve", "--ours", "fork"]);
+    assert!(fork.ok(&CONTINUE).stdout.contains(replaced));
+
+    fork.write("baseline/b.rs", "by hand\n");
+    assert!(!fork.ok(&["rebase"]).stdout.contains(replaced));
 }

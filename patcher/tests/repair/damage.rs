@@ -144,7 +144,7 @@ fn a_sound_patch_in_another_dialect_is_left_alone() {
     let fork = five();
     let patch = "--- old/a.rs\t2026-01-01\n+++ new/a.rs\n@@ -4,3 +_,3 @@ fn\n n4();\n-n5();\n+5\n n6();\n-- \n2.47\n";
     fork.write(PATCH, patch);
-    assert_eq!(fork.ok(&["repair"]).stdout, "Nothing to repair.\n");
+    assert_eq!(fork.ok(&["repair"]).stdout, "There is nothing to repair.\n");
     assert_eq!(fork.text(PATCH), patch);
 }
 
@@ -243,7 +243,7 @@ fn whole_files_and_exact_files_keep_their_bytes() {
     fork.write("fork/kept.patch", format!("{BOM}text \r\n"));
     extract(&fork, "patches", &[("two\r\n", "2 \r\n3\n")]);
     let written = fork.files("patches");
-    assert_eq!(fork.ok(&["repair"]).stdout, "Nothing to repair.\n");
+    assert_eq!(fork.ok(&["repair"]).stdout, "There is nothing to repair.\n");
     mends(&fork, |patch| patch.replace("-two", "two"), &["prefixes"]);
     assert_eq!(fork.files("patches"), written);
 

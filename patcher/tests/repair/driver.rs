@@ -105,6 +105,8 @@ fn a_conflict_is_resolved_in_the_tree() {
             .stderr
             .contains("patcher bootstrap --conflicts")
     );
+    let advice = "`patcher repair` first";
+    assert!(fork.exits(1, &["bootstrap"]).stderr.contains(advice));
     for command in ["bootstrap", "verify", "repair"] {
         assert!(
             fork.diagnostics(1, &[command])
@@ -112,7 +114,8 @@ fn a_conflict_is_resolved_in_the_tree() {
         );
     }
 
-    fork.exits(1, &["bootstrap", "--conflicts"]);
+    let said = fork.exits(1, &["bootstrap", "--conflicts"]).stderr;
+    assert!(!said.contains(advice), "{said}");
     fork.exits(1, &["extract-patches"]);
     let conflict = "<<<<<<< ours (patcher merge-driver)\nours();\n||||||| base\nn9();\n=======\ntheirs();\n>>>>>>> theirs\n";
     fork.edit("fork/a.rs", conflict, "both();\n");

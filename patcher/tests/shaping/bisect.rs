@@ -39,7 +39,10 @@ fn the_first_failing_layer_is_found_in_a_copy() {
 #[test]
 fn a_command_that_tells_no_layer_apart_is_an_error() {
     let fork = stacked("");
-    for (word, why) in [("n1", "bare baseline"), ("nowhere", "whole fork")] {
+    for (word, why) in [
+        ("n1", "baseline with no layer applied"),
+        ("nowhere", "whole fork"),
+    ] {
         assert!(bisect(&fork, 1, &[], word).stderr.contains(why));
     }
     fork.exits(2, &["bisect", "--", "no-such-program"]);

@@ -61,9 +61,19 @@ fn a_cut_changed_newer_or_other_file_is_called_what_it_is() {
         "bad-pack",
         "its checksum is wrong",
     );
-    assert_refused(&fork, &with(13, b'2'), "bad-pack", "a newer patcher");
-    assert_refused(&fork, b"<html>Not found</html>", "bad-pack", "is no pack");
-    assert_refused(&fork, b"", "bad-pack", "is no pack");
+    assert_refused(
+        &fork,
+        &with(13, b'2'),
+        "bad-pack",
+        "a newer version of patcher",
+    );
+    assert_refused(
+        &fork,
+        b"<html>Not found</html>",
+        "bad-pack",
+        "is not a pack",
+    );
+    assert_refused(&fork, b"", "bad-pack", "is not a pack");
 }
 
 #[test]
@@ -79,13 +89,18 @@ fn no_name_leads_outside_or_into_the_bookkeeping() {
         "mods/.patcher/staging/journal",
         "mods/.PATCHER-install/record",
     ] {
-        assert_refused(&fork, &named(name), "bad-pack", "reserved for the patcher");
+        assert_refused(
+            &fork,
+            &named(name),
+            "bad-pack",
+            "reserved for patcher's own files",
+        );
     }
     assert_refused(
         &fork,
         &named(".patcher-install/staging/journal"),
         "bad-pack",
-        "reserved for the patcher",
+        "reserved for patcher's own files",
     );
     assert_refused(
         &fork,
@@ -115,7 +130,7 @@ fn a_wrong_hash_or_a_huge_size_is_refused() {
         &encoded(("ours.cfg", false, 4_u64)),
         &encoded(("ours.cfg", false, 1_u64 << 40)),
     );
-    assert_refused(&fork, &huge, "limit", "past the limit");
+    assert_refused(&fork, &huge, "limit", "exceed the size limit");
     // A larger game would raise the limit.
     let larger = forged(
         &huge,

@@ -264,7 +264,7 @@ fn damaged_bookkeeping_costs_no_file() {
     assert_eq!(lost.read("player/game.dll"), dll(1, "fork"));
     let emptied = fork.copy();
     emptied.write("player/.patcher-install/kept/game.dll.original", "");
-    assert!(emptied.ok(REMOVE).stderr.contains("damaged or gone"));
+    assert!(emptied.ok(REMOVE).stderr.contains("damaged or missing"));
     assert_eq!(emptied.read("player/game.dll"), dll(1, "fork"));
 
     fork.write("player/.patcher-install/record", "patcher install 2\n");

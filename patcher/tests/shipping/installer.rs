@@ -84,7 +84,7 @@ fn an_installer_takes_the_games_folder_or_asks_for_it() {
     let (status, said) = run(&fork, &program("setup"), &[], &dragged);
     assert!(
         status == 0
-            && said.matches("That is no folder").count() == 2
+            && said.matches("That is not a folder").count() == 2
             && said.contains("not in that folder"),
         "{said}"
     );

@@ -156,7 +156,7 @@ fn a_download_is_whole_or_an_error() {
     ));
     let said = online(&fork, 2, &["bootstrap"]).stderr;
     assert!(
-        said.contains("broke off") && !said.contains("secret"),
+        said.contains("the download stopped after") && !said.contains("secret"),
         "{said}"
     );
     assert_nothing_is_kept(&fork);
@@ -381,5 +381,8 @@ fn an_empty_folder_is_named() {
         folder("data/replays"),
     ]));
     let warning = fork.ok(&["bootstrap"]).stderr;
-    assert!(warning.contains("will lack: data/replays\n"), "{warning}");
+    assert!(
+        warning.contains("will not be created in the tree: data/replays\n"),
+        "{warning}"
+    );
 }

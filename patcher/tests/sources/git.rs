@@ -231,7 +231,10 @@ fn only_a_remote_repository_needs_git() {
     let address = serve_git(vendor, false).address;
     let remote = fork_of(&format!("git = 'http://{address}/.git'\nrev = 'v1'"));
     let said = ends_with(2, connected(&remote, &["bootstrap"]).env("PATH", "")).stderr;
-    assert!(said.contains("a remote repository needs git"), "{said}");
+    assert!(
+        said.contains("git, which is needed to fetch a remote repository"),
+        "{said}"
+    );
 }
 
 /// Needs a Unix shell, for a `git` that prints nothing.

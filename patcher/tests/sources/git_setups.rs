@@ -165,7 +165,7 @@ fn a_pointer_in_a_git_baseline_gets_advice_that_can_help() {
     let from_git = "git = '../game'\nrev = 'main'";
     let assert_helpful = |said: String| {
         assert!(
-            said.contains("name it by `path`") && !said.contains("git lfs pull"),
+            said.contains("set the baseline's `path`") && !said.contains("git lfs pull"),
             "{said}"
         );
     };

@@ -91,7 +91,7 @@ fn a_cycle_is_refused_by_name() {
     assert!(
         fork.exits(2, &["bootstrap"])
             .stderr
-            .contains("stands on `../other`, which stands on `../a fork`")
+            .contains("is based on `../other`, which is based on `../a fork`")
     );
 }
 

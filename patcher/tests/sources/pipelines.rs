@@ -201,3 +201,40 @@ fn init_alone_adds_the_rules_for_git() {
     fork.ok(&["init"]);
     assert_eq!(fork.text(".gitignore"), "/fork/\n/.patcher/\n");
 }
+
+#[test]
+fn a_refused_step_does_not_hide_why_its_source_is_unusable() {
+    let fork = decompiled();
+    fork.ok(&["bootstrap"]);
+    offer(&fork, || {
+        fork.edit("patcher.toml", "strip = 1", "strip = 2");
+        fork.write("game.tar", "damaged");
+        fork.edit(
+            "patcher.toml",
+            "sha256 = '",
+            &format!("sha256 = '{}' # '", sha256(b"damaged")),
+        );
+    });
+    let error = &fork.json(1, &VERIFY)["diagnostics"][0];
+    assert_eq!(error["code"], "unsafe-revision");
+    assert!(
+        error["notes"].to_string().contains("earlier run failed: "),
+        "{error}"
+    );
+}
+
+#[test]
+fn verify_mentions_a_committed_binary_input_of_a_closed_baseline() {
+    let fork = decompiled();
+    fork.edit("patcher.toml", "['decompile']", "['decompile', 'game']");
+    fork.write("game/Game.dll", "MZ\0closed");
+    fork.write(".gitignore", "/game.tar\n/fork/\n/.patcher/\n");
+    fork.ok(&["bootstrap"]);
+    fork.commit("start");
+    let verified = || fork.ok(&["verify", "--no-build", "--strict"]).stdout;
+    let said = verified();
+    assert!(said.contains("`game/Game.dll`, which git tracks"), "{said}");
+    assert!(!said.contains("No closed source is committed"), "{said}");
+    fork.git(&["rm", "-rq", "--cached", "game"]);
+    assert!(verified().contains("ok  No closed source is committed\n"));
+}

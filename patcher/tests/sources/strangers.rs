@@ -103,7 +103,7 @@ fn a_source_that_only_the_revision_names_gets_no_login() {
         assert!(
             online(&fork, 2, &VERIFY)
                 .stderr
-                .contains("none of your logins")
+                .contains("your logins were not used")
         );
         assert_eq!(host.logins(), [""; 0], "{source}");
     }

@@ -133,7 +133,7 @@ fn the_text_has_the_runs_and_says_what_they_cannot_show() {
 
     let said = printing(CAVES, "5 0").ok(&["bench", "--runs", "1"]).stdout;
     assert!(
-        said.contains("cannot tell a difference from noise"),
+        said.contains("not enough to tell a real difference from noise"),
         "{said}"
     );
     assert!(!said.contains("inf") && !said.contains("NaN"), "{said}");

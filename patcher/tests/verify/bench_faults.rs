@@ -23,14 +23,14 @@ fn a_bad_setting_is_shown_with_its_line() {
             "measures = { caves = 'caves ([0-9' }",
             "unclosed character class",
         ),
-        ("measures = { caves = 'caves' }", "needs a group"),
+        ("measures = { caves = 'caves' }", "needs parentheses"),
         ("measures = { wall = '(1)' }", "needs another name"),
-        ("measures = { '' = '(1)' }", "needs a name"),
-        ("same = '('", "not a regular expression"),
+        ("measures = { '' = '(1)' }", "cannot be blank"),
+        ("same = '('", "not a valid regular expression"),
         ("same = ''", "one line of output"),
         ("runs = 0", "from 1 to 1000"),
         ("runs = 2.5", "from 1 to 1000"),
-        ("timeout = 0", "more than 0"),
+        ("timeout = 0", "greater than 0"),
     ] {
         let report = benched("", keys, "").json(2, &["bench"]);
         assert_eq!(
@@ -118,7 +118,7 @@ fn every_run_must_print_the_same() {
         fails(
             &benched("", same, script),
             "bench-output",
-            &["what `same` compares"],
+            &["the result that the `same` setting looks for"],
         );
     }
 
@@ -138,7 +138,7 @@ fn every_run_must_print_the_same() {
     fails(
         &fork,
         "bench-differs",
-        &["the runs of the baseline differ from each other"],
+        &["the runs of the baseline did not all print the same"],
     );
 }
 

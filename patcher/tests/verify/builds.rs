@@ -189,7 +189,7 @@ fn a_fork_with_mods_is_built_and_started_through_its_glue() {
     fork.write("glue/build.act", "append built");
     let said = verify(&fork, 1, &[]).stderr;
     assert!(
-        said.contains("mod `extra` fails its smoke run") && said.contains("show built`"),
+        said.contains("mod `extra` fails its smoke test") && said.contains("show built`"),
         "{said}"
     );
     assert!(!fork.has(".patcher/link"));

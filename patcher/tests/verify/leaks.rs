@@ -51,11 +51,9 @@ fn a_baseline_that_is_public_or_committed_itself_has_no_such_leak() {
     fork.git(&["add", "--force", "fork", "baseline"]);
     fork.commit("all");
     assert_eq!(leaks(&fork, 0), [""; 0]);
-    assert!(
-        crate::verify(&fork, 0, &["--no-build"]).stdout.contains(
-            "The layers hold no vanilla source: git holds the whole baseline in `baseline`"
-        )
-    );
+    assert!(crate::verify(&fork, 0, &["--no-build"]).stdout.contains(
+        "The layers contain no closed source: git tracks the whole baseline in `baseline`"
+    ));
 
     fork.git(&["rm", "-rq", "--cached", "baseline"]);
     fork.edit(

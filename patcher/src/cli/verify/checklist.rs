@@ -72,22 +72,23 @@ pub fn plain_lines(report: &Report) -> Vec<String> {
 fn claim(item: &Item) -> &'static str {
     match (item.check, item.note) {
         (Check::Apply, _) => "The patches apply",
-        (Check::Extract, _) => "The patches are as an extract writes them",
+        (Check::Extract, _) => "The patches are in the form that extract-patches writes",
         (Check::Markers, Some(Note::ExcusedUnmarkedChanges(_))) => {
             "Every new change that needs a marker has one"
         }
         (Check::Markers, _) => "Every change that needs a marker has one",
-        (Check::Leaks, Some(Note::BaselinesCommitted(_))) => "The layers hold no vanilla source",
-        (Check::Leaks, Some(Note::AllBaselinesPublic)) => "No closed source is committed",
-        (Check::Leaks, _) => "No vanilla source is committed",
+        (Check::Leaks, Some(Note::BaselinesCommitted(_) | Note::InputsCommitted(_))) => {
+            "The layers contain no closed source"
+        }
+        (Check::Leaks, _) => "No closed source is committed",
         (Check::Whitespace, Some(Note::ExcusedWhitespace(_))) => {
             "No newly added line ends in whitespace"
         }
         (Check::Whitespace, _) => "No added line ends in whitespace",
-        (Check::Build, _) => "It builds",
-        (Check::Warnings, _) => "No warning is new against the baseline",
+        (Check::Build, _) => "The fork builds",
+        (Check::Warnings, _) => "No warning is new compared with the baseline",
         (Check::Tests, _) => "The tests pass",
-        (Check::Smoke, _) => "It starts",
+        (Check::Smoke, _) => "The fork starts",
     }
 }
 
@@ -111,17 +112,19 @@ fn detail(detail: &Detail) -> String {
         Detail::Started { ready } => format!("it printed `{ready}`"),
         Detail::NoBuildFlag => "not run, because of --no-build".to_owned(),
         Detail::PatchesDoNotApply => "not run, because the patches do not apply".to_owned(),
-        Detail::BuildFailed => "not run, because it does not build".to_owned(),
-        Detail::CommandNotSet => "not set under [checks]".to_owned(),
-        Detail::MarkersNotSet => "the settings have no [markers]".to_owned(),
+        Detail::BuildFailed => "not run, because the fork does not build".to_owned(),
+        Detail::CommandNotSet => "patcher.toml has no command for this under [checks]".to_owned(),
+        Detail::MarkersNotSet => "patcher.toml has no [markers] section".to_owned(),
     }
 }
 
 fn note(note: &Note) -> String {
-    let excuses = |faults: String| format!("the lock excuses {faults} that the fork inherited");
+    let excuses = |faults: String| {
+        format!("the exceptions in patcher.lock cover {faults} that the fork inherited")
+    };
     match note {
         Note::UnextractedEdits(paths) => format!(
-            "your edits of {} are not extracted, and were not verified",
+            "your edits of {} were not verified, because you have not extracted them",
             list_some(paths)
         ),
         Note::UnreadableTree => {
@@ -130,13 +133,20 @@ fn note(note: &Note) -> String {
         Note::ExcusedUnmarkedChanges(changes) => excuses(count(*changes, "unmarked change")),
         Note::ExcusedWhitespace(lines) => excuses(count(*lines, "line")),
         Note::BaselinesCommitted(places) => format!(
-            "git holds the whole baseline in {}",
+            "git tracks the whole baseline in {}",
             list_some(places.iter().map(|place| format!("`{place}`")))
         ),
+        Note::InputsCommitted(names) => format!(
+            "the closed baseline is made from {}, which git tracks and which may not be yours to publish",
+            list_some(names.iter().map(|name| format!("`{name}`")))
+        ),
         Note::AllBaselinesPublic => "every baseline is public".to_owned(),
-        Note::NoWarnings => "the build gave none".to_owned(),
+        Note::NoWarnings => "the build gave no warnings".to_owned(),
         Note::WarningCounts { fork, baseline } => {
-            format!("the fork's build gave {fork} in all, and the baseline's {baseline}")
+            format!(
+                "the fork's build gave {}, and the baseline's gave {baseline}",
+                count(*fork, "warning")
+            )
         }
     }
 }

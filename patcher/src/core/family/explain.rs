@@ -1,7 +1,7 @@
 //! Builds the diagnostics for hunks that do not apply at the line they state, and for patches that
 //! hold conflicts.
 
-use super::removal;
+use super::{Problem, is_held_conflict, removal};
 use crate::core::conflict::Marker;
 use crate::core::diagnostic::{Code, Diagnostic, Excerpt, list_some};
 use crate::core::merge::UNMERGED;
@@ -185,12 +185,25 @@ pub fn held_conflict(patch_file: &str, patch: &Patch) -> Option<Diagnostic> {
     Some(
         error
             .at(patch_file, marker.patch_line + 1)
-            .help(RESOLVE_HELP)
-            .note(
-                "if higher layers also patch this file, run `patcher repair` first, so that \
-                 their patches apply around the conflict",
-            ),
+            .help(RESOLVE_HELP),
     )
+}
+
+/// Advises `repair` on each conflict of a git merge above which another patch fails.
+pub fn advise_repair(problems: &mut [Problem]) {
+    let failures = problems
+        .iter()
+        .filter(|problem| problem.diagnostic.is_error() && !is_held_conflict(&problem.diagnostic));
+    let highest_failure = failures.map(|problem| problem.layer).max();
+    for problem in problems {
+        if problem.diagnostic.code == UNMERGED_PATCH && Some(problem.layer) < highest_failure {
+            problem.diagnostic.notes.push(
+                "a higher layer's patch for this file does not apply. Run `patcher repair` first, \
+                 so that it applies around the conflict"
+                    .to_owned(),
+            );
+        }
+    }
 }
 
 pub fn incomplete_deletion(path: &TreePath) -> Diagnostic {

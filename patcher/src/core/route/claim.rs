@@ -75,7 +75,7 @@ impl Router<'_> {
         // `--layer` only gets this far if it cannot take the edit. It is tried so that the error
         // says why.
         let error = match preferred.or(self.choices.fallback).or(self.choices.layer) {
-            None => self.no_layer_error(claim),
+            None => self.no_layer_error(claim, site),
             Some(layer) => match self.missing_from_base(layer, claim) {
                 Some(writer) => self.below_writer_error(layer, writer),
                 None => return Some(layer),
@@ -136,9 +136,11 @@ impl Router<'_> {
         None
     }
 
-    fn no_layer_error(&self, claim: &Claim) -> Diagnostic {
+    fn no_layer_error(&self, claim: &Claim, site: &EditSite) -> Diagnostic {
         let stack = &self.rules.stack;
-        let marker_hint = self.rules.markers.as_ref().map(|markers| {
+        // Adding, deleting or replacing a whole file needs no marker.
+        let markers = self.rules.markers.as_ref().filter(|_| site.line.is_some());
+        let marker_hint = markers.map(|markers| {
             format!(
                 " You can also put the layer in the marker, as in `{}(NAME): why`.",
                 markers.tags[0]
@@ -174,7 +176,7 @@ impl Router<'_> {
         let are_mods = self.rules.stack[layer].is_mod && self.rules.stack[writer].is_mod;
         let (relation, help) = if are_mods {
             (
-                "and the first mod does not depend on the second",
+                format!("and `{ours}` does not depend on it"),
                 format!(
                     "extract each mod's part of the change separately, or make `{ours}` \
                      depend on `{theirs}`"
@@ -182,7 +184,7 @@ impl Router<'_> {
             )
         } else {
             (
-                "which is applied later",
+                "which is applied later".to_owned(),
                 format!(
                     "extract the change to `{theirs}` instead. To put it in `{ours}`, run \
                      `patcher bootstrap --upto {ours}` and make the change in that tree"

@@ -99,7 +99,13 @@ pub fn new(
         let mut plan = setup.plan_new_layers(&[name])?;
         let new = plan.remove(plan.len() - 1);
         let folder = new.folder.clone();
-        place(&setup, &mut plan, new, position)?;
+        // The plan has already renamed a lone layer `patches`, or dropped it if it is empty.
+        let is_lone = matches!(&setup.settings.layers[..], [only] if only.as_str() == PATCHES);
+        match position {
+            Position::Before(PATCHES) if is_lone => plan.insert(0, new),
+            Position::After(PATCHES) if is_lone => plan.push(new),
+            _ => place(&setup, &mut plan, new, position)?,
+        }
         draft.add_layers(&plan)?;
         // Even with nothing to say, it makes the folder exist in version control.
         let info = LayerInfo {

@@ -25,6 +25,7 @@ use self::merged::Merged;
 pub use self::resume::resume;
 use crate::core::diagnostic::{Code, Failure, Result, count, errors_among, list_some};
 use crate::core::family::OnMiss;
+use crate::core::folder::Folder;
 use crate::core::names::LOCK_FILE;
 use crate::core::path::TreePath;
 use crate::core::rebase::report::Report;
@@ -36,6 +37,7 @@ use crate::sys::state::State;
 use crate::workspace::draft::Draft;
 use crate::workspace::generate::BlobStore;
 use crate::workspace::old_baseline::OldBaseline;
+use crate::workspace::rebase_record::Target;
 use crate::workspace::working_copy::{WorkingCopy, all_layers, stored_state};
 use crate::workspace::{
     Committed, Guard, Intent, TreePlan, Workspace, patched_crates, rebase_record,
@@ -53,6 +55,8 @@ pub struct Rebased {
     /// The patched files that upstream moved, from the old path to the new.
     pub moved: BTreeMap<TreePath, TreePath>,
     pub report: Report,
+    /// The baseline's folder, if `--onto` put the new version's files into it.
+    pub overwritten: Option<Folder>,
     /// The layer files that were written, by their paths from the fork's folder.
     pub written: Vec<String>,
     pub removed: Vec<String>,
@@ -137,7 +141,7 @@ pub fn start(workspace: &Workspace, options: &Options) -> Result<Option<Rebased>
             && errors_among(&merged.proof.generation.violations).is_empty()
         {
             *draft = moved;
-            return finish(draft, merged).map(Some);
+            return finish(draft, merged, target.as_ref()).map(Some);
         }
         for warning in moved.reports() {
             draft.report(warning.clone());
@@ -152,11 +156,12 @@ pub fn start(workspace: &Workspace, options: &Options) -> Result<Option<Rebased>
 }
 
 /// Ends the rebase: removes its record, and has the tree generated from the rebased layers.
-fn finish(draft: &mut Draft, merged: Merged) -> Result<Rebased> {
+fn finish(draft: &mut Draft, merged: Merged, target: Option<&Target>) -> Result<Rebased> {
     rebase_record::clear(draft)?;
     draft.plan_tree(TreePlan::Replace);
     Ok(Rebased {
         is_finished: true,
+        overwritten: target.and_then(|target| target::folder_of(target, &merged.snapshot.settings)),
         moved: merged.moves,
         report: merged.report,
         ..Rebased::default()

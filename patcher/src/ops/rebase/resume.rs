@@ -99,7 +99,7 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
         Ok(Rebased {
             parked,
             saved,
-            ..finish(draft, merged)?
+            ..finish(draft, merged, record.target.as_ref())?
         })
     });
     let (done, committed) = outcome.map_err(|failure| failure.map(with_help_for_a_rebase))?;

@@ -147,6 +147,17 @@ pub fn apply(draft: &mut Draft, target: &Target) -> Result<()> {
     draft.put_document(".", SETTINGS_FILE, Some(edited))
 }
 
+/// Returns the folder whose files [`apply`] replaces, or `None` if it changes a setting instead.
+pub fn folder_of(target: &Target, settings: &Settings) -> Option<Folder> {
+    let mut baselines = settings.baselines.iter();
+    match target.kind {
+        TargetKind::Folder { .. } => baselines
+            .find(|baseline| baseline.name() == target.name)?
+            .folder(),
+        TargetKind::Revision { .. } | TargetKind::Crate(_) => None,
+    }
+}
+
 fn replace_files(
     draft: &mut Draft,
     index: usize,

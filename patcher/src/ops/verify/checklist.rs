@@ -62,7 +62,7 @@ pub enum Detail {
     },
     /// The labels of the stages that were built, if there are several.
     Built(Vec<String>),
-    /// The text that the smoke run waited for.
+    /// The text that the smoke test waited for.
     Started {
         ready: String,
     },
@@ -95,6 +95,8 @@ pub enum Note {
     ExcusedWhitespace(usize),
     /// Git tracks a closed baseline itself, in these places.
     BaselinesCommitted(Vec<Folder>),
+    /// Git tracks these binary files, which a closed baseline's programs read.
+    InputsCommitted(Vec<String>),
     AllBaselinesPublic,
     NoWarnings,
     /// The number of compiler warnings in each build, new or not.

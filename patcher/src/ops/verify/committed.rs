@@ -125,8 +125,11 @@ pub fn check(
             }
         }
     }
+    let inputs = binary_inputs(snapshot, root, &tracked)?;
     if !committed_baselines.is_empty() {
         report.set_note(Check::Leaks, Note::BaselinesCommitted(committed_baselines));
+    } else if !inputs.is_empty() {
+        report.set_note(Check::Leaks, Note::InputsCommitted(inputs));
     } else if snapshot
         .settings
         .baselines
@@ -164,6 +167,28 @@ pub fn check(
     leaks.extend(copied_files(snapshot, root, &others, &closed)?);
     report.record(Check::Leaks, leaks);
     Ok(())
+}
+
+/// The `tracked` binary files among the `inputs` of the closed baselines' programs. Such a file may be
+/// the game itself or only a decompiler, so it is mentioned and does not count as a leak.
+fn binary_inputs(snapshot: &Snapshot, root: &Path, tracked: &[String]) -> Result<Vec<String>> {
+    let baselines = snapshot.settings.baselines.iter();
+    let inputs: Vec<Folder> = baselines
+        .filter(|baseline| !baseline.public)
+        .flat_map(|baseline| baseline.programs())
+        .flat_map(|program| program.inputs.iter().map(|input| Folder::new(input)))
+        .collect();
+    let mut found = Vec::new();
+    for name in tracked {
+        if inputs.iter().any(|input| lies_in(name, input.as_str()))
+            && let Ok(path) = TreePath::parse(name.trim_start_matches("../"))
+            && let Some(entry) = Entry::at(&root.join(name), &path, Role::Tree)?
+            && entry.facts.is_binary
+        {
+            found.push(name.clone());
+        }
+    }
+    Ok(found)
 }
 
 /// An error for each address in the settings that includes a password or token.

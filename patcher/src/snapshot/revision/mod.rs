@@ -13,7 +13,7 @@ use super::parent::{Confinement, Inherited, Provided};
 use super::paths::UNPORTABLE;
 use super::settings::Settings;
 use super::setup::Setup;
-use crate::core::diagnostic::{Code, Failure, Result};
+use crate::core::diagnostic::{Code, Diagnostic, Failure, Result};
 use crate::core::document::Document;
 use crate::core::file::{File, Mode};
 use crate::core::folder::Folder;
@@ -26,7 +26,7 @@ use crate::core::path::TreePath;
 use crate::core::stack::Selection;
 use crate::core::text::TextRule;
 use crate::sources;
-use crate::sources::command::Consent;
+use crate::sources::command::{Consent, NOT_RUN};
 use crate::sources::spec::{Baseline, Source, Steps};
 use crate::sources::{Access, Fetcher};
 use crate::sys::git::filters::Filters;
@@ -56,7 +56,7 @@ pub struct RevisionFolder {
     /// The revision's files, relative to `root`.
     pub names: Vec<String>,
     /// Deletes the files when dropped. `None` for a parent fork, whose folder this value does not own.
-    _scratch: Option<Scratch>,
+    scratch: Option<Scratch>,
 }
 
 fn refusal(message: String) -> Failure {
@@ -78,7 +78,7 @@ pub(super) fn confine_parent(
         root: real_path(root),
         top: top.clone(),
         names: Vec::new(),
-        _scratch: None,
+        scratch: None,
     };
     let check = || {
         parent.refuse_escapes()?;
@@ -221,7 +221,7 @@ impl RevisionFolder {
             root: real_path(&scratch.folder.join(&repository.subfolder)),
             top: scratch.folder.clone(),
             names: Vec::new(),
-            _scratch: Some(scratch),
+            scratch: Some(scratch),
         };
         let mut writer = RevisionWriter {
             repository,
@@ -316,9 +316,12 @@ impl RevisionFolder {
             .into_iter()
             .find(|path| !self.holds(&path::resolve(&self.root, path)))
         {
-            Some(path) => Err(refusal(format!(
-                "the path `{path}` points outside the revision"
-            ))),
+            Some(path) => Err(refusal(match self.scratch {
+                Some(_) => format!("the path `{path}` points outside the revision"),
+                None => format!(
+                    "the parent fork uses the path `{path}`, which is outside its repository"
+                ),
+            })),
             None => Ok(()),
         }
     }
@@ -397,11 +400,19 @@ impl RevisionFolder {
         )?;
         let cached = self.fetch_and_refine(baseline, commit, (revision, working), trust, is_ours);
         let words = program.words.join(" ");
-        cached.map_err(|_| {
+        cached.map_err(|Failure(errors)| {
+            let causes = errors.iter().filter(|error| error.code != NOT_RUN);
+            let notes = causes.map(|cause| {
+                format!(
+                    "looking for the output of an earlier run failed: {}",
+                    cause.message
+                )
+            });
             refusal(format!(
-                "the revision makes its baseline by running `{words}`. Patcher will not run that \
-                 program, because your checkout has different settings for the baseline"
+                "the revision makes its baseline by running `{words}`. The patcher will not run \
+                 that program, because your checkout has different settings for the baseline"
             ))
+            .map(|error| notes.clone().fold(error, Diagnostic::note))
         })
     }
 
@@ -476,7 +487,7 @@ impl RevisionFolder {
                 root: real_path(&folder),
                 top,
                 names: Vec::new(),
-                _scratch: None,
+                scratch: None,
             };
             parent.refuse_escapes()?;
             let mut files = revision.parent_files(location, &folder)?;

@@ -315,7 +315,7 @@ impl BuildCopy {
                 .and_then(|rest| rest.strip_prefix('/'));
             let matches =
                 |patterns: &Patterns| patterns.matches(in_tree.unwrap_or(path.as_str()), is_folder);
-            // In Cargo's folder only its caches stay, and not what a smoke run saved there.
+            // In Cargo's folder only its caches stay, and not what a smoke test saved there.
             let is_cargos = || {
                 self.root
                     .join(path.as_str())

@@ -82,6 +82,7 @@ impl Family {
                 }
             }
         }
+        explain::advise_repair(&mut family.problems);
         family
     }
 

@@ -1,4 +1,4 @@
-//! The checks that run the fork's code: the build, its warnings, the tests and the smoke run.
+//! The checks that run the fork's code: the build, its warnings, the tests and the smoke test.
 //!
 //! They run once for each *stage*, which is one selection of layers and mods. All stages take turns
 //! in one scratch copy of the fork, so each build recompiles only what differs from the previous one.
@@ -191,8 +191,8 @@ impl<'a> Builds<'a> {
         Ok((contents, plan))
     }
 
-    /// Runs the stage's build and, unless that fails, its tests and its smoke run. A stage that ends
-    /// below the top layer gets no smoke run.
+    /// Runs the stage's build and, unless that fails, its tests and its smoke test. A stage that ends
+    /// below the top layer gets no smoke test.
     fn run_commands(
         &self,
         stage: &Stage,
@@ -323,7 +323,7 @@ impl<'a> Builds<'a> {
 }
 
 /// Adds a warning to `report` if the compiler cut its list of warnings short. If the build failed,
-/// it marks the checks of warnings, tests and the smoke run as skipped, unless an earlier stage ran
+/// it marks the checks of warnings, tests and the smoke test as skipped, unless an earlier stage ran
 /// them. If the build passed, it records that the warnings were checked.
 fn record_coverage(plan: &CheckPlan, result: &StageResult, report: &mut Report) {
     if result.are_warnings_cut_off {

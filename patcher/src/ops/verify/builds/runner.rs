@@ -55,7 +55,7 @@ impl<'a> Runner<'a> {
         Ok(mishap.map(|mishap| launcher.failure(code, consequence, step, mishap)))
     }
 
-    /// Does the smoke run: starts the built program with `step`, and waits for the phrases that
+    /// Does the smoke test: starts the built program with `step`, and waits for the phrases that
     /// `smoke` expects. Returns a diagnostic if the program cannot start, ends too early, prints a
     /// forbidden phrase or runs out of time.
     pub fn smoke(&self, step: &Step, smoke: &Smoke) -> Result<Option<Diagnostic>> {

@@ -1,4 +1,4 @@
-//! The smoke run: watches the built program until it has printed that it is ready.
+//! The smoke test: watches the built program until it has printed that it is ready.
 
 use std::collections::VecDeque;
 use std::time::Instant;
