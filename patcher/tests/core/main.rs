@@ -16,6 +16,7 @@ mod history;
 mod inherited;
 mod light;
 mod limits;
+mod links;
 mod long_output;
 mod markers;
 mod mishaps;
