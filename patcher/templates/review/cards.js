@@ -1,4 +1,4 @@
-// The files of the review: building each, marking it as read, folding it, and filtering them.
+// The files of the review: building each, marking it as read, and folding it.
 
 const PANE_TITLES = [
   ["upstream", "Upstream’s change", ""],
@@ -6,23 +6,23 @@ const PANE_TITLES = [
   ["after", "The layer’s change after", "It changes nothing here."],
 ];
 
-const listLinks = every(".index a");
-
 /** @type {Card[]} */
 const cards = every(".file").map((element, index) => ({
   key: element.dataset.key ?? "",
   digest: element.dataset.digest ?? "",
+  layer: one(".layer", element).textContent ?? "",
+  path: one(".now", element).textContent ?? "",
+  oldPath: element.querySelector(".from")?.textContent ?? undefined,
   words: (one(".title", element).textContent ?? "").toLowerCase(),
   data: fileData[index],
   element,
   body: one(".body", element),
   checkbox: /** @type {HTMLInputElement} */ (one("input", element)),
-  link: listLinks[index],
+  link: make("a", ""),
   panes: [],
 }));
 const cardByKey = new Map(cards.map((card) => [card.key, card]));
-/** Those that the filter lets through. */
-let listedCards = cards;
+const allPanes = () => cards.flatMap((card) => card.panes);
 
 /** @param {Element | null} element */
 const cardAround = (element) => cardByKey.get(element?.closest(".file")?.getAttribute("data-key") ?? "");
@@ -61,38 +61,32 @@ function drawPlace(card, { title, loss, panes }) {
  * @param {Card[]} others The same file in other layers.
  */
 function build(card, others) {
-  card.link.setAttribute("href", hashOf(card));
   if (others.length) {
     const also = make("p", "also", "Also in");
-    for (const other of others) {
-      const link = make("a", "", one(".layer", other.element).textContent ?? "");
-      link.setAttribute("href", hashOf(other));
-      also.append(" ", link);
-    }
-    card.body.append(also);
+    for (const other of others) also.append(" ", linkTo(hashOf(other), other.layer));
+    card.body.prepend(also);
   }
   for (const place of card.data.places) card.body.append(drawPlace(card, place));
   if (card.data.own.lines.length) card.body.append(addPane(card, "", card.data.own));
-  showMarks(card);
 }
 
 function buildCards() {
-  /** @type {Map<string | null, Card[]>} */
+  /** @type {Map<string, Card[]>} */
   const byPath = new Map();
-  for (const card of cards) {
-    const path = one(".now", card.element).textContent;
-    byPath.set(path, [...(byPath.get(path) ?? []), card]);
-  }
+  for (const card of cards) byPath.set(card.path, [...(byPath.get(card.path) ?? []), card]);
   for (const alike of byPath.values()) {
     for (const card of alike) build(card, alike.filter((other) => other !== card));
   }
+  cards.forEach(showMarks);
   showProgress();
 }
 
+/** A mark belongs to the change that was read, in whichever layer that is now. */
+const markedDigests = { read: new Set(Object.values(memory.read)), folded: new Set(Object.values(memory.folded)) };
 /** @param {Card} card */
-const isRead = (card) => memory.read[card.key] === card.digest;
+const isRead = (card) => markedDigests.read.has(card.digest);
 /** @param {Card} card */
-const isFolded = (card) => memory.folded[card.key] === card.digest;
+const isFolded = (card) => markedDigests.folded.has(card.digest);
 
 /** @param {Card} card */
 function showMarks(card) {
@@ -119,24 +113,18 @@ function showProgress() {
 function setMarks(card, marks, isSet) {
   memorise((memory) => {
     for (const mark of marks) {
+      for (const [key, digest] of Object.entries(memory[mark])) {
+        if (digest === card.digest) delete memory[mark][key];
+      }
       if (isSet) memory[mark][card.key] = card.digest;
-      else delete memory[mark][card.key];
     }
   });
+  for (const mark of marks) markedDigests[mark][isSet ? "add" : "delete"](card.digest);
   showMarks(card);
   showProgress();
 }
 
-/** @param {string} query Each of its words must be in a file's layer, paths or description. */
-function filterCards(query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  for (const card of cards) card.element.hidden = card.link.hidden = !words.every((word) => card.words.includes(word));
-  listedCards = cards.filter((card) => !card.element.hidden);
-  for (const group of every(".index details, main section")) {
-    const listed = group.querySelectorAll(":scope > :is(a, .file):not([hidden])").length;
-    group.hidden = !listed;
-    if (group.matches("details")) one(".count", group).textContent = String(listed);
-  }
-  one("#matches").textContent = words.length ? `${listedCards.length} of ${cards.length}` : "";
-  one("#no-match").hidden = !words.length || listedCards.length > 0;
+/** @param {Card} card */
+function unfold(card) {
+  if (isFolded(card)) setMarks(card, ["folded"], false);
 }

@@ -1,23 +1,26 @@
 // Keys, clicks and the start of the page.
 
-const filterBox = /** @type {HTMLInputElement} */ (one("#filter"));
-
-function applyFilter() {
-  const card = currentCard();
-  filterCards(filterBox.value);
-  if (card && !card.element.hidden && scrollY > 0) show(card);
+/** After a filter has changed, it stays at the file on the screen if that is still listed. */
+function applyFilters() {
+  const [card, spot] = [topCard(), currentSpot()];
+  linkedCard = undefined;
+  updateList();
+  if (card && !card.element.hidden && scrollY > 0) returnTo(spot);
   else scrollTo(0, 0);
-  if (sought) search();
+  trackPosition();
 }
 
-function clearFilter() {
+function clearFilters() {
   filterBox.value = "";
-  applyFilter();
+  changeTaste({ hidesRead: false });
+  applyFilters();
 }
 
 function applyTaste() {
   if (taste.theme) document.documentElement.dataset.theme = taste.theme;
   one("#columns").textContent = taste.isUnified ? "Two columns" : "One column";
+  Object.assign(one("#hide-read"), { checked: Boolean(taste.hidesRead) });
+  Object.assign(one("#white-space"), { checked: Boolean(taste.ignoresWhiteSpace) });
 }
 
 /** @param {Taste} change */
@@ -31,11 +34,23 @@ function switchTheme() {
   changeTaste({ theme: isDark ? "light" : "dark" });
 }
 
-const layOutAll = () => cards.flatMap((card) => card.panes).forEach(layOut);
+const layOutAll = () => allPanes().forEach(layOut);
 
 function switchColumns() {
   changeTaste({ isUnified: !taste.isUnified });
   keepingSpot(layOutAll);
+}
+
+function switchWhiteSpace() {
+  changeTaste({ ignoresWhiteSpace: !taste.ignoresWhiteSpace });
+  const noted = new Set([...noteRanges.values()].map((range) => range.pane));
+  for (const pane of allPanes()) pane.showsRespacedHunks = noted.has(pane);
+  keepingSpot(layOutAll);
+}
+
+function switchHideRead() {
+  changeTaste({ hidesRead: !taste.hidesRead });
+  applyFilters();
 }
 
 /** @param {boolean} isOpen On a narrow screen, where the list covers the code. */
@@ -46,7 +61,7 @@ function setListOpen(isOpen) {
 }
 
 /**
- * Afterwards the file's header is where it was, and Space scrolls.
+ * Afterwards the file's header is where it was. If "Hide read" hides the file, the next one is there.
  * @param {Card} card
  * @param {("read" | "folded")[]} marks
  * @param {boolean} isSet
@@ -54,7 +69,12 @@ function setListOpen(isOpen) {
 function markInPlace(card, marks, isSet) {
   const top = Math.max(topOf(card.element), FILE_TOP);
   setMarks(card, marks, isSet);
-  scrollElementTo(card.element, () => top);
+  if (marks.includes("read")) {
+    linkedCard = undefined;
+    updateList();
+  }
+  touchedCard = cards.slice(cards.indexOf(card)).find((next) => !next.element.hidden);
+  if (touchedCard) scrollElementTo(touchedCard.element, () => top);
   trackPosition();
 }
 
@@ -67,7 +87,7 @@ function readCurrent() {
   const card = currentCard();
   if (!card) return;
   markInPlace(card, ["read", "folded"], !isRead(card));
-  if (isRead(card)) stepTo(listedCards.slice(listedCards.indexOf(card)).find((next) => !isRead(next)));
+  if (isRead(card)) stepTo(cards.slice(cards.indexOf(card)).find((next) => !next.element.hidden && !isRead(next)));
 }
 
 /** @param {HTMLInputElement} box */
@@ -75,6 +95,12 @@ function enter(box) {
   setListOpen(box === filterBox);
   box.focus();
   box.select();
+}
+
+/** @param {HTMLTextAreaElement} editor */
+function leaveNote(editor) {
+  cardAround(editor)?.element.focus({ preventScroll: true });
+  if (!editor.value.trim()) deleteNote(editor.parentElement?.dataset.note ?? "");
 }
 
 /** @type {Record<string, (() => void) | undefined>} */
@@ -85,15 +111,27 @@ const KEYS = {
   p: () => stepChange(-1),
   v: readCurrent,
   x: foldCurrent,
+  c: addNote,
+  h: switchHideRead,
+  w: switchWhiteSpace,
   u: switchColumns,
   t: switchTheme,
   s: () => enter(searchBox),
   "/": () => enter(filterBox),
-  Escape: () => setListOpen(false),
+  Escape: () => {
+    setListOpen(false);
+    setTarget(undefined);
+    notify();
+  },
 };
 
 /** @param {KeyboardEvent} event */
 function actionOf({ key, target: focused, ctrlKey, metaKey, altKey, shiftKey }) {
+  if (notesDialog.open) return undefined;
+  if (focused instanceof HTMLTextAreaElement) {
+    const isDone = key === "Escape" || (key === "Enter" && (ctrlKey || metaKey));
+    return isDone ? () => leaveNote(focused) : undefined;
+  }
   // Pressed again, it gives the browser's own search.
   if (ctrlKey || metaKey) return key === "f" && !isSmall && focused !== searchBox ? KEYS.s : undefined;
   if (focused !== searchBox && focused !== filterBox) return altKey ? undefined : KEYS[key];
@@ -117,31 +155,53 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("click", (event) => {
-  if (!(event.target instanceof Element) || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (!(event.target instanceof Element) || event.ctrlKey || event.metaKey) return;
   const [link, card] = [event.target.closest("a"), cardAround(event.target)];
-  if (link) {
+  const line = lineOfNumber(link);
+  if (line) {
+    event.preventDefault();
+    selectLine(line, event.shiftKey || isExtending);
+  } else if (link && !event.shiftKey) {
     event.preventDefault();
     setListOpen(false);
-    const line = card && link.dataset.key ? card.panes.find((pane) => pane.element.contains(link)) : undefined;
-    if (!line) return jump(() => follow(link.hash));
-    setTarget({ pane: line, index: line.lines.findIndex((_, index) => lineKey(line, index) === link.dataset.key) });
-    trackPosition();
+    notesDialog.close();
+    return jump(() => follow(link.hash));
   } else if (card && event.target === card.checkbox) markInPlace(card, ["read", "folded"], card.checkbox.checked);
   else if (card && event.target.matches(".fold")) markInPlace(card, ["folded"], !isFolded(card));
-  else if (!event.target.matches("label")) return;
+  else if (!event.target.matches(".head label")) return;
   // After a click with the mouse, Space must scroll and not press the control again.
-  if (event.detail) setTimeout(() => card?.element.focus({ preventScroll: true }));
+  if (event.detail) currentCard()?.element.focus({ preventScroll: true });
 });
 
-// A selection stays on the side where it starts.
+/** @type {LineAt | undefined} The line whose number the mouse went down on. */
+let pressedLine;
+
 document.addEventListener("pointerdown", ({ target: pressed, shiftKey, button }) => {
+  pressedLine = button === 0 ? lineOfNumber(pressed) : undefined;
+  const card = pressed instanceof Element ? cardAround(pressed) : undefined;
+  if (card) touch(card);
+  // A selection of text stays on the side where it starts.
   const cell = pressed instanceof Element && !shiftKey && button === 0 ? pressed.closest(".left, .right") : null;
   if (cell) document.body.dataset.side = cell.matches(".left") ? "left" : "right";
 });
 
+// Dragging over the numbers selects their lines.
+document.addEventListener("pointerup", ({ target: released }) => {
+  const line = lineOfNumber(released);
+  if (!line || line.pane !== pressedLine?.pane || line.index === pressedLine.index) return;
+  selectLine(pressedLine, false);
+  selectLine(line, true);
+});
+
+document.addEventListener("focusin", ({ target: focused }) => {
+  const card = focused instanceof Element ? cardAround(focused) : undefined;
+  if (card) touch(card);
+});
+
 document.addEventListener("copy", (event) => {
   const selection = getSelection();
-  const code = selection && !selection.isCollapsed ? selectedCode(selection) : undefined;
+  const isInNote = document.activeElement instanceof HTMLTextAreaElement;
+  const code = selection && !selection.isCollapsed && !isInNote ? selectedCode(selection) : undefined;
   if (code === undefined) return;
   event.clipboardData?.setData("text/plain", code);
   event.preventDefault();
@@ -169,13 +229,28 @@ narrowScreen.addEventListener("change", () => {
   returnTo(spot);
 });
 
-filterBox.addEventListener("input", applyFilter);
+filterBox.addEventListener("input", applyFilters);
 searchBox.addEventListener("input", search);
 for (const [id, action] of Object.entries({
   theme: switchTheme,
   columns: switchColumns,
   menu: () => setListOpen(!document.body.matches(".listing")),
   skip: () => one("main").focus(),
+  "hide-read": switchHideRead,
+  "white-space": switchWhiteSpace,
+  "filtered-hits": clearFilters,
+  "add-note": addNote,
+  "copy-link": copyLink,
+  extend: () => {
+    isExtending = true;
+    one("#selection span").textContent = "Tap another line number";
+  },
+  deselect: () => setTarget(undefined),
+  dismiss: () => notify(),
+  "open-notes": openNotes,
+  "copy-notes": copyNotes,
+  "delete-notes": deleteAllNotes,
+  "close-notes": () => notesDialog.close(),
   "next-hit": () => stepHit(1),
   "previous-hit": () => stepHit(-1),
   unread: () => jump(() => follow(hashOf(cards.find((card) => !isRead(card)) ?? cards[0]))),
@@ -187,4 +262,8 @@ history.scrollRestoration = "manual";
 document.body.dataset.side = "right";
 applyTaste();
 buildCards();
+buildList();
+updateList();
+linkLosses();
+placeNotes();
 resume();

@@ -6,16 +6,30 @@
  */
 
 /**
+ * @typedef {object} Note
+ * @property {string} card The key of its file.
+ * @property {string} path
+ * @property {string} layer
+ * @property {string} role That of its pane.
+ * @property {string} range The key of its lines.
+ * @property {string} where The same in words.
+ * @property {string[]} lines Their text, each after its sign.
+ * @property {string} text
+ */
+
+/**
  * @typedef {object} Memory
  * @property {Record<string, string>} read For each file that is marked, its digest then.
  * @property {Record<string, string>} folded
+ * @property {Record<string, Note>} notes
  * @property {Spot & { digest: string, hash: string }} [spot]
  */
 
-/** @typedef {{ theme?: string, isUnified?: boolean }} Taste */
+/** @typedef {{ theme?: string, isUnified?: boolean, ignoresWhiteSpace?: boolean, hidesRead?: boolean }} Taste */
 
 const MEMORY_KEY = `patcher-review-1:${location.pathname}`;
 const TASTE_KEY = "patcher-review-1";
+let hasStorageFailed = false;
 
 /**
  * A browser may refuse its storage, and the page then only forgets.
@@ -37,12 +51,15 @@ function keep(key, value) {
   try {
     localStorage.setItem(key, JSON.stringify(value));
   } catch {
-    one("#progress").title = "This browser does not keep the marks";
+    if (!hasStorageFailed) notify("This browser does not save your marks and notes. Copy your notes before you close the page.");
+    hasStorageFailed = true;
   }
 }
 
-/** @type {Memory} */
-const memory = { read: {}, folded: {}, ...recall(MEMORY_KEY) };
+/** @returns {Memory} */
+const recallMemory = () => ({ read: {}, folded: {}, notes: {}, ...recall(MEMORY_KEY) });
+
+const memory = recallMemory();
 /** @type {Taste} */
 const taste = recall(TASTE_KEY);
 
@@ -51,7 +68,7 @@ const taste = recall(TASTE_KEY);
  * @param {(memory: Memory) => void} change
  */
 function memorise(change) {
-  const stored = { read: {}, folded: {}, ...recall(MEMORY_KEY) };
+  const stored = recallMemory();
   [memory, stored].forEach(change);
   keep(MEMORY_KEY, stored);
 }

@@ -23,8 +23,8 @@ const KEYWORDS = {
 };
 const keywordsOf = new Map(Object.entries(KEYWORDS).map(([language, words]) => [language, new Set(words?.split(" "))]));
 
-/** The class of each kind of mark: comment, literal, tag, changed word. */
-const MARKS = ["c", "s", "f", "w"];
+/** The class of each kind of mark: comment, literal, tag, changed word, lost word. */
+const MARKS = ["c", "s", "f", "w", "gone"];
 /** A longer line is minified or data. */
 const LONGEST_LINE = 1000;
 /** Characters that have no width or that reorder text can make code read as what it is not. */
@@ -44,7 +44,7 @@ function coloursOf([, , , text, marks = []], language) {
   for (let at = 0; at < marks.length; at += 3) stretches.push([marks[at], marks[at + 1], MARKS[marks[at + 2]]]);
   const keywords = keywordsOf.get(language ?? "");
   if (!keywords || text.length > LONGEST_LINE) return stretches;
-  const notCode = stretches.filter(([, , className]) => className !== "w");
+  const notCode = stretches.filter(([, , className]) => className !== "w" && className !== "gone");
   for (const { 0: word, index } of text.matchAll(/\d[\w.]*\w|[\p{L}\p{N}_$]+/gu)) {
     const end = index + word.length;
     if (notCode.some((other) => other[0] <= index && index < other[1])) continue;
@@ -71,6 +71,13 @@ function revealed(text) {
   });
 }
 
+/** @param {string} text */
+function indentOf(text) {
+  const indent = /^[ \t]*/.exec(text)?.[0] ?? "";
+  const columns = [...indent].reduce((at, space) => (space === " " ? at + 1 : at + TAB_WIDTH - (at % TAB_WIDTH)), 0);
+  return { indent, columns };
+}
+
 /**
  * @param {HTMLElement} cell
  * @param {Line} line
@@ -78,8 +85,7 @@ function revealed(text) {
  */
 function paint(cell, line, language) {
   const text = line[3];
-  const indent = /^[ \t]*/.exec(text)?.[0] ?? "";
-  const columns = [...indent].reduce((at, space) => (space === " " ? at + 1 : at + TAB_WIDTH - (at % TAB_WIDTH)), 0);
+  const { indent, columns } = indentOf(text);
   // The indent is drawn as padding, so that a wrapped line keeps it.
   if (indent) {
     cell.style.setProperty("--indent", String(columns));

@@ -1,4 +1,4 @@
-// Lays a diff out in rows, and draws those near the screen.
+// Draws the rows of a diff that are near the screen.
 
 const CHUNK_ROWS = 100;
 const ROW_HEIGHT = 20;
@@ -13,70 +13,19 @@ const narrowScreen = matchMedia("(max-width: 60rem)");
 const chunkOf = new WeakMap();
 /** @type {Set<Chunk>} */
 const drawnChunks = new Set();
+/** How many heights of the window are drawn above it and below it. */
+const DRAWN_SCREENS = 2;
 
 const nearScreen = new IntersectionObserver(
   (entries) => {
-    for (const { target, isIntersecting, boundingClientRect } of entries) {
+    for (const { target, isIntersecting } of entries) {
       const chunk = chunkOf.get(target);
       if (chunk && isIntersecting) draw(chunk);
-      else if (chunk?.isDrawn && boundingClientRect.height) erase(chunk, boundingClientRect.height);
     }
+    eraseDistantChunks();
   },
-  { rootMargin: "200% 0px" },
+  { rootMargin: `${DRAWN_SCREENS * 100}% 0px` },
 );
-
-/**
- * Whether the page lacks lines between line `index` and the one above it.
- * @param {Pane} pane
- * @param {number} index
- */
-const isCut = ({ lines }, index) => index < 1 || index >= lines.length || Boolean(lines[index][0] & CUT);
-
-/**
- * @param {Pane} pane
- * @param {number} index
- */
-const isShown = ({ lines }, index) => index in lines && !(lines[index][0] & HIDDEN);
-
-/**
- * Sets a run's removed lines beside its added ones: those that resemble each other, and the rest in order.
- * @param {Line[]} lines
- * @param {number[]} run
- * @returns {Row[]}
- */
-function sideBySide(lines, run) {
-  const sides = [REMOVED, ADDED].map((sign) => run.filter((index) => lines[index][0] & sign).reverse());
-  const isWaiting = (/** @type {number[]} */ side) => side.length > 0 && Boolean(lines[side[side.length - 1]][0] & PAIRED);
-  const rows = [];
-  while (sides.some((side) => side.length)) {
-    const isPair = sides.every((side) => isWaiting(side) || !side.length);
-    const [left, right] = sides.map((side) => (isPair || !isWaiting(side) ? (side.pop() ?? -1) : -1));
-    rows.push({ left, right });
-  }
-  return rows;
-}
-
-/** @param {Pane} pane */
-function rowsOf(pane) {
-  const { lines } = pane;
-  /** @type {Row[]} */
-  const rows = [];
-  const goesOn = (/** @type {number} */ index) => isShown(pane, index) && isShown(pane, index - 1) && !isCut(pane, index);
-  let last = -1;
-  for (let index = 0; index < lines.length; index++) {
-    if (!isShown(pane, index)) continue;
-    if (!goesOn(index)) rows.push({ left: last, right: index, isBar: true });
-    const run = [index];
-    while (lines[index][0] & CHANGED && goesOn(index + 1) && lines[index + 1][0] & CHANGED) run.push(++index);
-    const isChange = Boolean(lines[index][0] & CHANGED);
-    const first = rows.length;
-    for (const row of isChange && pane.isSplit ? sideBySide(lines, run) : run.map((at) => ({ left: at, right: at }))) rows.push(row);
-    rows[first].startsChange = isChange;
-    last = index;
-  }
-  if (last >= 0 && last + 1 < lines.length) rows.push({ left: last, right: -1, isBar: true });
-  return rows;
-}
 
 /** @param {Pane} pane */
 function layOut(pane) {
@@ -110,17 +59,24 @@ function draw(chunk) {
   drawnChunks.add(chunk);
 }
 
-/**
- * Keeps the page light however far one has read.
- * @param {Chunk} chunk
- * @param {number} height
- */
-function erase(chunk, height) {
-  if (chunk.element.contains(document.activeElement) || getSelection()?.isCollapsed === false) return;
-  chunk.element.style.height = `${height}px`;
-  chunk.element.replaceChildren();
-  chunk.isDrawn = false;
-  drawnChunks.delete(chunk);
+/** Keeps the page light however far one has read, by erasing what is far away, folded or filtered out. */
+function eraseDistantChunks() {
+  if (isSmall) return;
+  const margin = (DRAWN_SCREENS + 1) * innerHeight;
+  const selection = getSelection();
+  const measured = [...drawnChunks].map((chunk) => ({ chunk, box: chunk.element.getBoundingClientRect() }));
+  for (const { chunk, box } of measured) {
+    const isNear = box.bottom > -margin && box.top < innerHeight + margin;
+    const isInUse = chunk.element.contains(document.activeElement) || (!selection?.isCollapsed && selection?.containsNode(chunk.element, true));
+    if (box.height && (isNear || isInUse)) continue;
+    chunk.element.style.height = `${box.height || chunk.rows.length * ROW_HEIGHT}px`;
+    chunk.element.replaceChildren();
+    chunk.isDrawn = false;
+    drawnChunks.delete(chunk);
+    // Observing it anew reports it as soon as it is near again, even if it was unfolded within this frame.
+    nearScreen.unobserve(chunk.element);
+    nearScreen.observe(chunk.element);
+  }
 }
 
 function drawAgain() {
@@ -131,50 +87,64 @@ function drawAgain() {
 }
 
 /**
- * What a link calls a line: `12`, `old12`, and at a place of an update `after12` or `upstreamold12`.
+ * The least and the deepest indent in a hunk, from which the style sheet makes room for deep code.
  * @param {Pane} pane
- * @param {number} index
+ * @param {Hunk} hunk
+ * @returns {[number, number]}
  */
-function lineKey({ role, lines }, index) {
-  const [, old, now] = lines[index];
-  return role + (now || `old${old}`);
+function indentsOf({ lines }, { first, last }) {
+  let [least, deepest] = [Infinity, 0];
+  for (const [, , , text] of lines.slice(first, last + 1)) {
+    const { indent, columns } = indentOf(text);
+    if (indent !== text) [least, deepest] = [Math.min(least, columns), Math.max(deepest, columns)];
+  }
+  return [Math.min(least, deepest), deepest];
 }
 
 /**
  * @param {Pane} pane
  * @param {Row} row
  */
-function drawRow(pane, { left, right, startsChange }) {
+function drawRow(pane, row) {
+  const { left, right, hunk, startsChange } = row;
   const element = make("div", startsChange ? "row stop" : "row");
   if (startsChange) element.tabIndex = -1;
   element.dataset.line = lineKey(pane, right < 0 ? left : right);
-  if (pane.isSplit) element.append(...drawCells(pane, left, "left"), ...drawCells(pane, right, "right"));
-  else element.append(...drawCells(pane, right, "both"));
+  if (hunk) {
+    const [least, deepest] = (hunk.indents ??= indentsOf(pane, hunk));
+    element.style.cssText = `--least: ${least}; --deepest: ${deepest}`;
+  }
+  if (pane.isSplit) element.append(...drawCells(pane, row, left, "left"), ...drawCells(pane, row, right, "right"));
+  else element.append(...drawCells(pane, row, right, "both"));
+  element.append(...notesBelow(pane, row));
   return element;
 }
 
 /**
  * @param {Pane} pane
+ * @param {Row} row
  * @param {number} index
  * @param {string} side
  */
-function drawCells(pane, index, side) {
+function drawCells(pane, row, index, side) {
   if (index < 0) return [make("div", `gap ${side}`)];
   const line = pane.lines[index];
   const [flags, old, now] = line;
   const key = lineKey(pane, index);
+  const isTarget = (/** @type {number} */ at) => target?.pane === pane && target.first <= at && at <= target.last;
   const classes = [
     side,
-    flags & ADDED && "add",
-    flags & REMOVED && "del",
+    row.isChange && (flags & ADDED ? "add" : "del"),
     flags & LOST && "lost",
+    flags & WITHHELD && "withheld",
     flags & NO_NEWLINE && flags & CHANGED && "unended",
-    target?.pane === pane && target.index === index && "target",
+    (isTarget(index) || (side === "both" && isTarget(row.left))) && "target",
   ].filter(Boolean).join(" ");
   const number = make("a", `number ${classes}`, String((side === "left" ? old : now || old) || ""));
   number.setAttribute("href", hashOf(pane.card, key));
   number.tabIndex = -1;
-  number.dataset.key = key;
+  number.draggable = false;
+  Object.assign(number.dataset, { key, index });
   const code = make("div", `code ${classes}`);
   paint(code, line, pane.card.data.language);
   return [number, code];
@@ -199,25 +169,29 @@ function hiddenFrom(pane, from, step) {
  * @param {Pane} pane
  * @param {Row} row
  */
-function drawBar(pane, { left, right }) {
-  let end = right;
-  while (right >= 0 && isShown(pane, end + 1) && !isCut(pane, end + 1)) end++;
+function drawBar(pane, { left, right, hunk, isSkipped }) {
   const above = [...hiddenFrom(pane, left, 1), ...hiddenFrom(pane, right, -1)];
-  const more = above.length ? above : hiddenFrom(pane, end, 1);
-  const bar = make(more.length ? "button" : "div", "bar");
-  const heads = pane.heads.filter(([start]) => right >= 0 && right <= start && start <= end);
-  if (right < 0) bar.append("more below");
-  else bar.append(`line ${pane.lines[right][2] || pane.lines[right][1]}`);
+  const more = above.length ? above : hiddenFrom(pane, hunk?.last ?? -1, 1);
+  const bar = make(more.length || isSkipped ? "button" : "div", "bar");
+  const number = hunk ? pane.lines[right][2] || pane.lines[right][1] : 0;
+  bar.append(hunk ? `line ${number}` : "more below");
+  const heads = pane.heads.filter(([start]) => hunk && hunk.first <= start && start <= hunk.last);
   if (heads[0]?.[1].length) bar.append(make("code", "", ...revealed(heads[0][1].slice(-2).join(" › "))));
   for (const reason of new Set(heads.flatMap((head) => head[2]))) bar.append(make("q", "", ...revealed(reason)));
-  if (more.length) {
-    bar.title = "Show more context";
+  if (isSkipped) {
+    bar.append(make("small", "", "only white space changed"));
     bar.addEventListener("click", () => {
-      keepingSpot(() => unhide(pane, more));
+      keepingSpot(() => rowElement(pane, right));
       pane.card.element.focus({ preventScroll: true });
     });
-  } else if (!pane.card.data.open && pane.lines[right][2] > 1) {
-    bar.append(make("small", "", "more context needs --whole-files"));
+  } else if (more.length) {
+    bar.title = "Show more context";
+    bar.addEventListener("click", () => {
+      keepingInPlace(pane, hunk ? right : left, () => unhide(pane, more));
+      pane.card.element.focus({ preventScroll: true });
+    });
+  } else if (!pane.card.data.open && number > 1) {
+    bar.append(make("small", "", "for more context, write the page with --whole-files"));
   }
   return bar;
 }
@@ -229,12 +203,14 @@ function drawBar(pane, { left, right }) {
 function unhide(pane, indexes) {
   for (const index of indexes) pane.lines[index][0] &= ~HIDDEN;
   layOut(pane);
+  countHits();
 }
 
 /**
  * The row of a line, which is unhidden and drawn for that.
  * @param {Pane} pane
  * @param {number} index
+ * @returns {Element}
  */
 function rowElement(pane, index) {
   if (!isShown(pane, index)) unhide(pane, [index, ...hiddenFrom(pane, index, 1), ...hiddenFrom(pane, index, -1)]);
@@ -244,7 +220,10 @@ function rowElement(pane, index) {
     draw(chunk);
     return chunk.element.children[at];
   }
-  return pane.element;
+  // The line is in a hunk that changes only white space.
+  pane.showsRespacedHunks = true;
+  layOut(pane);
+  return rowElement(pane, index);
 }
 
 /**

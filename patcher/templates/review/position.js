@@ -5,8 +5,8 @@ const FILE_TOP = 52;
 /** Where a jump puts a line, with some of the code above it in sight. */
 const LINE_TOP = 200;
 
-/** @type {LineAt | undefined} The line that a link or the search leads to. */
-let target;
+/** @type {Card | undefined} The file that the reader last clicked in or moved to, while it is in sight. */
+let touchedCard;
 /** @type {Card | undefined} */
 let cardInList;
 /** Steps by key share one entry of the history. */
@@ -15,28 +15,8 @@ let isStepping = false;
 /** @param {Element} element */
 const topOf = (element) => element.getBoundingClientRect().top;
 
-/**
- * @param {Card} card
- * @param {string} [line]
- */
-function hashOf(card, line) {
-  const path = encodeURI(card.key).replace(/[#?]/g, encodeURIComponent);
-  return line ? `#${path}:${line}` : `#${path}`;
-}
-
-/**
- * @param {Card} card
- * @param {string | undefined} key
- */
-function findLine(card, key) {
-  const found = card.panes.flatMap((pane) =>
-    pane.lines.flatMap((_, index) => (lineKey(pane, index) === key ? [{ pane, index }] : [])),
-  );
-  return found.find(({ pane, index }) => isShown(pane, index)) ?? found.at(0);
-}
-
 /** The first file that reaches into the window. */
-function currentCard() {
+function topCard() {
   let [low, high] = [0, listedCards.length - 1];
   while (low < high) {
     const middle = (low + high) >> 1;
@@ -46,9 +26,23 @@ function currentCard() {
   return listedCards.at(low);
 }
 
+/** The file that keys act on. The page outlines it. */
+function currentCard() {
+  const box = touchedCard?.element.getBoundingClientRect();
+  if (!box || box.bottom <= FILE_TOP + 24 || box.top >= innerHeight) touchedCard = undefined;
+  return touchedCard ?? topCard();
+}
+
+/** @param {Card} card */
+function touch(card) {
+  if (card === touchedCard) return;
+  touchedCard = card;
+  trackPosition();
+}
+
 /** @returns {Spot | undefined} */
 function currentSpot() {
-  const card = currentCard();
+  const card = topCard();
   if (!card) return undefined;
   const isInside = topOf(card.element) < FILE_TOP - 1 && !isFolded(card);
   const row = isInside ? every(".row", card.body).find((row) => topOf(row) > FILE_TOP) : undefined;
@@ -63,7 +57,7 @@ function currentSpot() {
 function scrollElementTo(element, top) {
   for (let isSettled = false; !isSettled; ) {
     scrollBy(0, topOf(element) - top());
-    const inSight = listedCards.slice(Math.max(listedCards.indexOf(currentCard() ?? cards[0]) - 1, 0));
+    const inSight = listedCards.slice(Math.max(listedCards.indexOf(topCard() ?? cards[0]) - 1, 0));
     const end = inSight.findIndex((card) => topOf(card.element) > innerHeight);
     const chunks = inSight.slice(0, end < 0 ? undefined : end).flatMap((card) => card.panes.flatMap((pane) => pane.chunks));
     const blank = chunks.filter((chunk) => {
@@ -79,9 +73,21 @@ function scrollElementTo(element, top) {
 function returnTo(spot) {
   const card = cardByKey.get(spot?.card ?? "");
   if (!spot || !card) return;
-  if (card.element.hidden) clearFilter();
-  const line = isFolded(card) ? undefined : findLine(card, spot.line);
-  scrollElementTo(line ? rowElement(line.pane, line.index) : card.element, () => (spot.line && !line ? FILE_TOP : spot.top));
+  if (card.element.hidden) reveal(card);
+  const line = isFolded(card) ? undefined : findRange(card, spot.line);
+  scrollElementTo(line ? rowElement(line.pane, line.first) : card.element, () => (spot.line && !line ? FILE_TOP : spot.top));
+}
+
+/**
+ * Keeps a line where it is in the window.
+ * @param {Pane} pane
+ * @param {number} index
+ * @param {() => void} change
+ */
+function keepingInPlace(pane, index, change) {
+  const top = topOf(rowElement(pane, index));
+  change();
+  scrollElementTo(rowElement(pane, index), () => top);
 }
 
 /** @param {() => void} change Something that changes heights. */
@@ -97,48 +103,10 @@ function keepingSpot(change) {
  */
 function show(card, inner) {
   const element = inner ?? card.element;
-  // The file above must not come into the window, or it would be the current one.
+  touchedCard = card;
   const lowest = inner?.matches(".place") ? FILE_TOP + one(".head", card.element).offsetHeight : LINE_TOP;
   scrollElementTo(element, () => Math.min(lowest, FILE_TOP + topOf(element) - topOf(card.element)));
   trackPosition();
-}
-
-/** @param {LineAt | undefined} line */
-function setTarget(line) {
-  if (!target && !line) return;
-  target = line;
-  drawAgain();
-}
-
-/**
- * @param {Pane} pane
- * @param {number} index
- */
-function showLine(pane, index) {
-  if (isFolded(pane.card)) setMarks(pane.card, ["folded"], false);
-  setTarget({ pane, index });
-  show(pane.card, rowElement(pane, index));
-}
-
-/** @param {string} hash */
-function follow(hash) {
-  let key = hash.slice(1);
-  try {
-    key = decodeURIComponent(key);
-  } catch {
-    return;
-  }
-  const colon = cardByKey.has(key) ? key.length : key.lastIndexOf(":");
-  const card = cardByKey.get(key.slice(0, colon));
-  if (!card) return;
-  if (card.element.hidden) clearFilter();
-  const line = findLine(card, key.slice(colon + 1));
-  if (line) showLine(line.pane, line.index);
-  else {
-    setTarget(undefined);
-    show(card);
-  }
-  card.element.focus({ preventScroll: true });
 }
 
 /**
@@ -147,6 +115,7 @@ function follow(hash) {
  * @param {boolean} [isStep]
  */
 function jump(move, isStep = false) {
+  notify();
   if (!(isStep && isStepping)) {
     history.replaceState(currentSpot(), "");
     history.pushState(null, "");
@@ -162,17 +131,19 @@ function trackPosition() {
   if (!card || !spot) return;
   if (card !== cardInList) {
     cardInList?.link.removeAttribute("aria-current");
+    cardInList?.element.classList.remove("current");
+    card.element.classList.add("current");
     card.link.setAttribute("aria-current", "true");
     const [list, box] = [one(".index"), card.link.getBoundingClientRect()];
     const { top, bottom } = list.getBoundingClientRect();
     if (box.height && (box.top < top || box.bottom > bottom)) list.scrollTop += box.top - (top + bottom) / 2;
     cardInList = card;
   }
-  const box = document.querySelector(".code.target")?.getBoundingClientRect();
-  const linked = box && box.bottom > FILE_TOP && box.top < innerHeight ? target : undefined;
-  const hash = linked ? hashOf(linked.pane.card, lineKey(linked.pane, linked.index)) : hashOf(card);
+  const boxes = every(".code.target").map((cell) => cell.getBoundingClientRect());
+  const linked = boxes.some((box) => box.bottom > FILE_TOP && box.top < innerHeight) ? target : undefined;
+  const hash = linked ? hashOf(linked.pane.card, rangeKey(linked)) : hashOf(card);
   if (hash !== location.hash && (scrollY > 0 || linked || location.hash)) history.replaceState(history.state, "", hash);
-  memorise((memory) => (memory.spot = { ...spot, digest: card.digest, hash: location.hash }));
+  memorise((memory) => (memory.spot = { ...spot, digest: cardByKey.get(spot.card)?.digest ?? "", hash: location.hash }));
 }
 
 /** Opens where the reading stopped, unless the address asks for another place. */
@@ -180,7 +151,8 @@ function resume() {
   const { spot } = memory;
   const { hash } = location;
   follow(hash);
-  if (spot && (!hash || hash === spot.hash) && cardByKey.get(spot.card)?.digest === spot.digest) returnTo(spot);
+  const card = cardByKey.get(spot?.card ?? "");
+  if (spot && (!hash || hash === spot.hash) && card?.digest === spot.digest && !card.element.hidden) returnTo(spot);
   trackPosition();
 }
 
@@ -195,7 +167,7 @@ function stepTo(card) {
 function stepFile(direction) {
   const card = currentCard();
   if (!card) return;
-  const isItsTopAhead = (topOf(card.element) - FILE_TOP) * direction > 2;
+  const isItsTopAhead = card === topCard() && (topOf(card.element) - FILE_TOP) * direction > 2;
   stepTo(isItsTopAhead ? card : listedCards[listedCards.indexOf(card) + direction]);
 }
 

@@ -6,9 +6,12 @@ const MOST_HITS_ON_A_LINE = 50;
 
 /** @type {RegExp | undefined} */
 let sought;
-/** @type {LineAt[]} */
+/** @type {LineAt[]} In the whole page, also in folded context and in files that a filter hides. */
+let allHits = [];
+/** @type {LineAt[]} In the files that are listed. */
 let hits = [];
-let currentHit = -1;
+/** @type {LineAt | undefined} */
+let currentHit;
 
 /**
  * @param {string} text
@@ -19,35 +22,45 @@ function hitsIn(text) {
   return found.map(({ 0: hit, index }) => [index, index + hit.length, "hit"]);
 }
 
-function showHits() {
-  const count = currentHit < 0 ? `${hits.length} ${hits.length === 1 ? "line" : "lines"}` : `${currentHit + 1} of ${hits.length}`;
+/** Says how many lines match, and how many of them the reader cannot see. */
+function countHits() {
+  hits = allHits.filter(({ pane }) => !pane.card.element.hidden);
+  const at = currentHit ? hits.indexOf(currentHit) : -1;
+  const count = at < 0 ? `${hits.length} ${hits.length === 1 ? "line" : "lines"}` : `${at + 1} of ${hits.length}`;
   one("#hits").textContent = sought ? count : "";
   one("#previous-hit").hidden = one("#next-hit").hidden = !hits.length;
+
+  const folded = hits.filter(({ pane, index }) => !isShown(pane, index)).length;
+  const filtered = allHits.length - hits.length;
+  one("#folded-hits").textContent = folded ? `${folded} of them ${folded === 1 ? "is" : "are"} in folded context.` : "";
+  one("#filtered-hits").textContent = filtered ? `Show ${filtered} more in hidden files` : "";
+  one("#unseen-hits").hidden = !folded && !filtered;
 }
 
-/** Looks in the lines that are shown, or would be with every file unfolded. Case counts once a capital is typed. */
+/** Case counts once a capital is typed. */
 function search() {
   const query = searchBox.value;
-  sought = query ? new RegExp(query.replace(/[^\w\s]/g, "\\$&"), query === query.toLowerCase() ? "gi" : "g") : undefined;
-  [hits, currentHit] = [[], -1];
-  for (const pane of listedCards.flatMap((card) => card.panes)) {
-    pane.lines.forEach(([flags, , , text], index) => {
-      if (sought && !(flags & HIDDEN) && text.search(sought) >= 0) hits.push({ pane, index });
+  const pattern = new RegExp(query.replace(/[^\w\s]/g, "\\$&"), query === query.toLowerCase() ? "gi" : "g");
+  [sought, allHits, currentHit] = [query ? pattern : undefined, [], undefined];
+  for (const pane of query ? allPanes() : []) {
+    pane.lines.forEach((line, index) => {
+      if (line[3].search(pattern) >= 0) allHits.push({ pane, index });
     });
   }
   drawAgain();
-  showHits();
+  countHits();
 }
 
 /** @param {number} direction 1 or -1. */
 function stepHit(direction) {
   if (!hits.length) return;
-  if (currentHit < 0) {
+  let at = currentHit ? hits.indexOf(currentHit) : -1;
+  if (at < 0) {
     const passed = new Set(listedCards.slice(0, listedCards.indexOf(currentCard() ?? cards[0])));
     const first = hits.filter((hit) => passed.has(hit.pane.card)).length;
-    currentHit = direction > 0 ? first - 1 : first;
+    at = direction > 0 ? first - 1 : first;
   }
-  currentHit = (currentHit + direction + hits.length) % hits.length;
-  jump(() => showLine(hits[currentHit].pane, hits[currentHit].index), true);
-  showHits();
+  const { pane, index } = (currentHit = hits[(at + direction + hits.length) % hits.length]);
+  jump(() => showLines({ pane, first: index, last: index }, false), true);
+  countHits();
 }

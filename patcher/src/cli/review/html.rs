@@ -12,13 +12,18 @@ use crate::ops::review::changes::{LayerChange, Review, ReviewedFile};
 
 const STYLE: &str = include_str!("../../../templates/review/page.css");
 /// These are concatenated, in this order, into one script.
-const SCRIPTS: [&str; 8] = [
+const SCRIPTS: [&str; 13] = [
     include_str!("../../../templates/review/data.js"),
     include_str!("../../../templates/review/memory.js"),
     include_str!("../../../templates/review/paint.js"),
+    include_str!("../../../templates/review/rows.js"),
     include_str!("../../../templates/review/panes.js"),
     include_str!("../../../templates/review/cards.js"),
+    include_str!("../../../templates/review/list.js"),
     include_str!("../../../templates/review/position.js"),
+    include_str!("../../../templates/review/links.js"),
+    include_str!("../../../templates/review/notes.js"),
+    include_str!("../../../templates/review/notes-markdown.js"),
     include_str!("../../../templates/review/search.js"),
     include_str!("../../../templates/review/controls.js"),
 ];
@@ -41,7 +46,7 @@ impl Page<'_> {
         one_line(text.as_ref())
     }
 
-    /// Returns the id by which links and "Read" marks refer to a file. It stays the same when other
+    /// Returns the id by which links and notes refer to a file. It stays the same when other
     /// files are added to the review.
     fn key(&self, layer: &LayerChange, file: &ReviewedFile) -> String {
         one_line(&format!(
@@ -50,6 +55,13 @@ impl Page<'_> {
             layer.name,
             file.path
         ))
+    }
+
+    /// Returns what the mark "Read" is kept under, so that the mark follows a change from one layer to
+    /// another. Two mods can make the same change, and each is read by itself.
+    fn digest(&self, layer: &LayerChange, file: &ReviewedFile) -> String {
+        let owner = if layer.is_mod { &layer.name } else { "" };
+        one_line(&format!("{}{owner}", file.digest().short()))
     }
 
     fn settings(&self) -> String {

@@ -2,6 +2,7 @@
 
 mod html;
 mod page_data;
+mod pairing;
 mod text;
 mod word_diff;
 mod wording;
@@ -17,38 +18,38 @@ use crate::ops::review::changes::Review;
 use crate::ops::review::{self, Extent};
 use crate::sys::write;
 
-/// Show how the generated code changed between two revisions, by layer
+/// Show how the code differs between two git revisions of the fork, layer by layer
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  patcher review                                      what your extracted work changes
-  patcher review main...topic --html review.html      a pull request, side by side
-  patcher review v1 v2 --stat --format markdown       the files, and none of their source
+  patcher review                                    Compare your patches with the last commit
+  patcher review main...topic --html review.html    Write a page for reviewing the branch `topic`
+  patcher review v1 v2 --stat --format markdown     List the changed files, without any source
 
-It runs none of a revision's code.")]
+A review never runs code from the revisions that it compares.")]
 pub struct Args {
-    /// The old git revision; or A...B, for B against its merge base with A
+    /// The old git revision. Write A...B to see what B has changed since it branched from A
     #[arg(value_name = "A", default_value = "HEAD")]
     old: String,
-    /// The new revision [default: the working copy's layers]
+    /// The new git revision. Without it, the patches that are on disk now are the new side
     #[arg(value_name = "B")]
     new: Option<String>,
-    /// List the files with their numbers of lines, and show no source
+    /// List the changed files and count their changed lines, without showing any source
     #[arg(long)]
     stat: bool,
-    /// Print the review in this form
+    /// Print the review in this format
     #[arg(long, value_enum)]
     format: Option<Format>,
-    /// Write the review to this file, as one page that needs no other
+    /// Write the review to this file, as a web page that works without a network
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Let the page show all of each file as context, also of a baseline that is not public
+    /// Put the whole of each changed file in the page, even if the game's source may not be published
     #[arg(long, requires = "html", conflicts_with = "stat")]
     whole_files: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
-    /// For a pull request
+    /// Markdown, for a comment on a pull request
     Markdown,
 }
 
@@ -77,17 +78,29 @@ impl Args {
         ui.field("baseline", &review.baseline);
         ui.field("settings_changed", review.settings_changed);
         ui.field("settings", &review.settings);
+        if let Some(quoted) = &review.quoted {
+            ui.field("quoted", quoted);
+        }
         if ui.json {
             ui.field("layers", layers(&review));
             ui.field("update", update(&review));
         }
         match (self.format, &self.html) {
             (Some(Format::Markdown), _) => ui.write(text::markdown(&review).as_bytes()),
-            (None, Some(file)) => ui.say(format!(
-                "Wrote {}: {}",
-                file.display(),
-                wording::summary(&review)
-            )),
+            (None, Some(file)) => {
+                ui.say(format!(
+                    "Wrote {}: {}",
+                    file.display(),
+                    wording::summary(&review)
+                ));
+                for sentence in wording::losses(&review)
+                    .into_iter()
+                    .map(|(_, sentence)| sentence)
+                    .chain(wording::quoted(&review))
+                {
+                    ui.say(sentence);
+                }
+            }
             (None, None) => write_diff(ui, text::plain(&review).as_bytes()),
         }
         Ok(())

@@ -6,34 +6,37 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::word_diff::{LONGEST_LINE, changed_words};
-use super::wording;
+use super::{pairing, wording};
 use crate::core::code::SpanKind;
 use crate::core::patch::Sign;
 use crate::ops::review::changes::{DiffHunk, DiffLine, ReviewedFile};
 
-/// How many added lines are tried as the new version of a removed line.
-const PAIRING_LOOKAHEAD: usize = 8;
-
-const ADDED: u8 = 1;
-const REMOVED: u8 = 2;
+const ADDED: u16 = 1;
+const REMOVED: u16 = 2;
 /// Extra context, which is shown on a click.
-const HIDDEN: u8 = 4;
-const LOST: u8 = 8;
-const NO_NEWLINE: u8 = 16;
+const HIDDEN: u16 = 4;
+const LOST: u16 = 8;
+const NO_NEWLINE: u16 = 16;
 /// The line has a counterpart. In a run of changed lines, the nth paired removed line is shown
 /// beside the nth paired added line.
-const PAIRED: u8 = 32;
+const PAIRED: u16 = 32;
 /// Lines are left out above this one.
-const CUT: u8 = 64;
+const CUT: u16 = 64;
+/// The line differs from its counterpart only in white space.
+const RESPACED: u16 = 128;
+/// A changed line of a closed game, whose text the page does not have.
+const WITHHELD: u16 = 256;
 
-/// The kind of mark for a word that differs. Kinds 0 to 2 are comments, literals and tags.
+/// The kinds of mark for a word that differs and for one that was lost. Kinds 0 to 2 are comments,
+/// literals and tags.
 const CHANGED_WORD: usize = 3;
+const LOST_WORD: usize = 4;
 
 /// A line: its flags, its old and its new number (0 if it has none), its text, and its marks. Each
 /// mark is three numbers: a start and an end in UTF-16 units, and a kind.
 #[derive(Serialize)]
 struct Line<'a>(
-    u8,
+    u16,
     usize,
     usize,
     &'a str,
@@ -59,6 +62,9 @@ struct OverlapData<'a> {
 #[derive(Serialize)]
 struct FileData<'a> {
     language: Option<&'static str>,
+    /// The file comes from a closed game, so the Markdown of a note quotes only the fork's own lines.
+    closed: bool,
+    /// The page has, or may have, the whole file.
     open: bool,
     #[serde(rename = "places")]
     overlaps: Vec<OverlapData<'a>>,
@@ -75,6 +81,7 @@ pub fn json(file: &ReviewedFile) -> String {
     });
     let file = FileData {
         language: file.language.map(|language| language.0),
+        closed: !file.closed_sources.is_empty(),
         open: file.may_show_whole,
         overlaps: overlaps.collect(),
         own: pane(file.hunks_to_show()),
@@ -86,30 +93,40 @@ pub fn json(file: &ReviewedFile) -> String {
 
 fn pane(hunks: &[DiffHunk]) -> PaneData<'_> {
     let (mut lines, mut heads) = (Vec::new(), Vec::new());
+    let mut is_cut = false;
     for hunk in hunks {
-        lines.extend(hunk.above.iter().map(|above| line(above, HIDDEN)));
-        let start = lines.len();
-        heads.push((start, &hunk.declarations[..], &hunk.reasons[..]));
-        lines.extend(hunk.lines.iter().map(|shown| line(shown, 0)));
-        if !hunk.is_joined {
-            lines[start - hunk.above.len()].0 |= CUT;
+        is_cut |= !hunk.is_joined;
+        let mut head = Some((&hunk.declarations[..], &hunk.reasons[..]));
+        let folded = |source| (source, line(source, HIDDEN));
+        let all = (hunk.above.iter().map(folded))
+            .chain(hunk.lines.iter().zip(paired_lines(&hunk.lines)))
+            .chain(hunk.below.iter().map(folded));
+        for (source, mut line) in all {
+            if source.is_left_out && source.sign == Sign::Context {
+                is_cut = true;
+                continue;
+            }
+            if line.0 & HIDDEN == 0
+                && let Some((declarations, reasons)) = head.take()
+            {
+                heads.push((lines.len(), declarations, reasons));
+            }
+            if std::mem::take(&mut is_cut) {
+                line.0 |= CUT;
+            }
+            lines.push(line);
         }
-        for run in lines[start..].split_mut(|line| line.0 & (ADDED | REMOVED) == 0) {
-            let (removed, added) =
-                run.split_at_mut(run.iter().take_while(|line| line.0 & REMOVED != 0).count());
-            pair_lines(removed, added);
-        }
-        lines.extend(hunk.below.iter().map(|below| line(below, HIDDEN)));
     }
     PaneData { lines, heads }
 }
 
-fn line(line: &DiffLine, hidden: u8) -> Line<'_> {
+fn line(line: &DiffLine, hidden: u16) -> Line<'_> {
     let flags = [
         (line.sign == Sign::Added, ADDED),
         (line.sign == Sign::Removed, REMOVED),
         (line.lost, LOST),
         (line.no_newline, NO_NEWLINE),
+        (line.is_left_out, WITHHELD),
     ];
     let flags = flags
         .iter()
@@ -119,10 +136,10 @@ fn line(line: &DiffLine, hidden: u8) -> Line<'_> {
         flags,
         line.old.unwrap_or(0),
         line.new.unwrap_or(0),
-        &line.text,
+        if line.is_left_out { "" } else { &line.text },
         Vec::new(),
     );
-    if line.text.len() > LONGEST_LINE {
+    if line.is_left_out || line.text.len() > LONGEST_LINE {
         return shown;
     }
     for (range, kind) in &line.spans {
@@ -134,6 +151,9 @@ fn line(line: &DiffLine, hidden: u8) -> Line<'_> {
                 SpanKind::Tag => 2,
             },
         );
+    }
+    for range in &line.lost_words {
+        shown.mark(range, LOST_WORD);
     }
     shown
 }
@@ -150,29 +170,34 @@ impl Line<'_> {
     }
 }
 
-/// Pairs each removed line with the next added line that resembles it, and marks the words that
-/// differ.
-///
-/// ```text
-/// -dig(1);
-/// +// Deeper.
-/// +dig(2);      paired with `dig(1);`, and `1` and `2` are marked
-/// ```
-fn pair_lines<'a>(removed: &mut [Line<'a>], added: &mut [Line<'a>]) {
-    let mut next = 0;
-    for old in removed {
-        let mut candidates = (next..added.len()).take(PAIRING_LOOKAHEAD);
-        let Some((at, words)) =
-            candidates.find_map(|at| Some((at, changed_words(old.3, added[at].3)?)))
-        else {
-            continue;
-        };
-        for (line, words) in [old, &mut added[at]].into_iter().zip(words) {
-            line.0 |= PAIRED;
-            for word in &words {
-                line.mark(word, CHANGED_WORD);
+/// Returns a hunk's lines, with each removed line that has a new version paired with it, and the
+/// words that differ between the two marked.
+fn paired_lines(hunk: &[DiffLine]) -> Vec<Line<'_>> {
+    let mut lines: Vec<_> = hunk.iter().map(|source| line(source, 0)).collect();
+    let mut start = 0;
+    for run in hunk.split(|line| line.sign == Sign::Context) {
+        let removed = run
+            .iter()
+            .take_while(|line| line.sign == Sign::Removed)
+            .count();
+        for pair in pairing::pairs(&run[..removed], &run[removed..]) {
+            let indexes = [start + pair.removed, start + removed + pair.added];
+            if indexes.iter().any(|&at| hunk[at].is_left_out) {
+                continue;
+            }
+            let words = changed_words(&hunk[indexes[0]].text, &hunk[indexes[1]].text);
+            for (at, words) in indexes.into_iter().zip(words) {
+                lines[at].0 |= if pair.is_respaced {
+                    PAIRED | RESPACED
+                } else {
+                    PAIRED
+                };
+                for word in &words {
+                    lines[at].mark(word, CHANGED_WORD);
+                }
             }
         }
-        next = at + 1;
+        start += run.len() + 1;
     }
+    lines
 }

@@ -61,13 +61,14 @@ fn unified(label: &str, hunk: &DiffHunk) -> String {
         if line.no_newline {
             text += "\\ No newline at end of file\n";
         }
-        if line.lost && hunk.lines.get(at + 1).is_none_or(|next| !next.lost) {
-            let lost = hunk.lines[..=at]
-                .iter()
-                .rev()
-                .take_while(|line| line.lost)
-                .count();
-            text += &format!("\\ LOST: the {} above\n", count(lost, "line"));
+        let is_lost_too = |other: &DiffLine| other.lost && other.sign == line.sign;
+        if line.lost && !hunk.lines.get(at + 1).is_some_and(is_lost_too) {
+            let above = hunk.lines[..=at].iter().rev();
+            let lines = count(above.take_while(|other| is_lost_too(other)).count(), "line");
+            text += &match line.sign {
+                Sign::Removed => format!("\\ LOST: the removal of the {lines} above\n"),
+                _ => format!("\\ LOST: the {lines} above\n"),
+            };
         }
     }
     text
@@ -95,7 +96,7 @@ fn body(file: &ReviewedFile) -> String {
         }
     }
     if !text.is_empty() && !file.hunks_to_show().is_empty() {
-        text += "# all of its changed lines\n";
+        text += "# all of the layer's changed lines in this file\n";
     }
     text.extend(file.hunks_to_show().iter().map(|hunk| unified("", hunk)));
     text
@@ -117,17 +118,20 @@ pub fn settings(review: &Review) -> String {
     text
 }
 
+fn remarks(review: &Review) -> impl Iterator<Item = String> {
+    let losses = wording::losses(review)
+        .into_iter()
+        .map(|(_, sentence)| sentence);
+    wording::remarks(review).into_iter().chain(losses)
+}
+
 pub fn plain(review: &Review) -> String {
     let mut text = format!(
         "Review of {} → {}\n",
         one_line(&wording::revision(&review.old)),
         one_line(&wording::revision(&review.new))
     );
-    text.extend(
-        wording::remarks(review)
-            .into_iter()
-            .map(|remark| remark + "\n"),
-    );
+    text.extend(remarks(review).map(|remark| remark + "\n"));
     if !review.settings.is_empty() {
         text += &format!("\n=== outside the layers\n{}", settings(review));
     }
@@ -172,11 +176,7 @@ pub fn markdown(review: &Review) -> String {
         "## Review of {old} → {new}\n\n{}\n",
         wording::summary(review)
     );
-    page.extend(
-        wording::remarks(review)
-            .iter()
-            .map(|remark| format!("\n> {remark}\n")),
-    );
+    page.extend(remarks(review).map(|remark| format!("\n> {remark}\n")));
     if !review.settings.is_empty() {
         page += &format!(
             "\n### Outside the layers\n\n{}",

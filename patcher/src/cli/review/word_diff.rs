@@ -22,19 +22,14 @@ fn tokens(text: &str) -> Vec<&str> {
     tokens
 }
 
-/// Returns the byte ranges that differ in each line. Returns `None` if the lines share less than
-/// two fifths of the shorter one, or if one is too long.
-///
-/// ```text
-/// dig(1, deep);   dig(2, deep);   `1` and `2`
-/// dig(1, deep);   return;         None
-/// ```
-pub fn changed_words(old: &str, new: &str) -> Option<[Vec<Range<usize>>; 2]> {
+/// Returns the byte ranges that differ in each line: `1` and `2` for `dig(1, deep);` and
+/// `dig(2, deep);`.
+pub fn changed_words(old: &str, new: &str) -> [Vec<Range<usize>>; 2] {
     if old.len().max(new.len()) > LONGEST_LINE {
-        return None;
+        return Default::default();
     }
     let words = [tokens(old), tokens(new)];
-    let (mut changed, mut at, mut same) = ([Vec::new(), Vec::new()], [0, 0], 0);
+    let (mut changed, mut at) = ([Vec::new(), Vec::new()], [0, 0]);
     for operation in similar::capture_diff_slices(Algorithm::Myers, &words[0], &words[1]) {
         for (side, range) in [operation.old_range(), operation.new_range()]
             .into_iter()
@@ -45,8 +40,6 @@ pub fn changed_words(old: &str, new: &str) -> Option<[Vec<Range<usize>>; 2]> {
             at[side] = bytes.end;
             if operation.tag() != DiffTag::Equal {
                 changed[side].extend((!bytes.is_empty()).then_some(bytes));
-            } else if side == 0 {
-                same += part.iter().map(|word| word.trim().len()).sum::<usize>();
             }
         }
     }
@@ -58,5 +51,5 @@ pub fn changed_words(old: &str, new: &str) -> Option<[Vec<Range<usize>>; 2]> {
             joins
         });
     }
-    (same > 0 && same * 5 >= old.trim().len().min(new.trim().len()) * 2).then_some(changed)
+    changed
 }

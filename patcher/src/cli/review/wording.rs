@@ -14,9 +14,10 @@ pub fn remarks(review: &Review) -> Vec<String> {
     let mut remarks = Vec::new();
     if let Some(baseline) = &review.baseline {
         let shown = match overlaps().count() {
-            0 => "That meets no layer's change, and is not shown".to_owned(),
+            0 => "Upstream's changes are not shown, because none of them is near a layer's change"
+                .to_owned(),
             places => format!(
-                "That is shown where it meets a layer's change, in {}",
+                "The review shows the {} where the update affects a layer",
                 count(places, "place")
             ),
         };
@@ -27,33 +28,99 @@ pub fn remarks(review: &Review) -> Vec<String> {
             baseline.deleted
         ));
     }
-    for loss in [OverlapOutcome::DiscardsUpstream, OverlapOutcome::DropsOwn] {
-        let places = overlaps().filter(|overlap| overlap.outcome == loss).count();
-        if places > 0 {
-            remarks.push(format!(
-                "In {}, a layer {}.",
-                count(places, "place"),
-                outcome(loss)
-            ));
-        }
-    }
     if review.settings_changed {
-        let remark =
-            "The settings in patcher.toml changed; they can name commands that verify runs.";
+        let remark = "The settings in patcher.toml changed. Read them with care, because `patcher verify` runs the commands in them.";
         remarks.push(remark.to_owned());
     }
     if !review.is_complete {
-        let remark =
-            "A revision does not apply cleanly, so this may lack something or show too much.";
+        let remark = "The patches of one revision do not apply cleanly, so this review may miss changes, or show changes that were not made.";
         remarks.push(remark.to_owned());
     }
     remarks
 }
 
+/// Returns a sentence for each kind of loss that an update has, with the outcome that it counts.
+pub fn losses(review: &Review) -> Vec<(OverlapOutcome, String)> {
+    let kinds = [OverlapOutcome::DiscardsUpstream, OverlapOutcome::DropsOwn];
+    let sentences = kinds.into_iter().filter_map(|loss| {
+        let overlaps = review.files().flat_map(|file| &file.overlaps);
+        let places = overlaps.filter(|overlap| overlap.outcome == loss).count();
+        (places > 0).then(|| {
+            (
+                loss,
+                format!("In {}, a layer {}.", count(places, "place"), outcome(loss)),
+            )
+        })
+    });
+    sentences.collect()
+}
+
+/// Says how much of a closed game the page contains.
+pub fn quoted(review: &Review) -> Option<String> {
+    let quoted = review.quoted.as_ref().filter(|quoted| quoted.lines > 0)?;
+    let mut text = format!(
+        "The page contains {} of the game's code, from {}. That is {}% of the code in {}.",
+        count(quoted.lines, "line"),
+        count(quoted.files, "file"),
+        (quoted.lines * 100).div_ceil(quoted.lines_in_files),
+        if quoted.files == 1 {
+            "that file"
+        } else {
+            "those files"
+        },
+    );
+    if quoted.files_over_half > 0 {
+        text += &format!(
+            " It contains more than half of {}.",
+            count(quoted.files_over_half, "file")
+        );
+    }
+    Some(text)
+}
+
+/// Says why the page shows no lines for a file. Returns `None` if it shows some.
+pub fn why_no_lines(file: &ReviewedFile) -> Option<String> {
+    let diffs = file
+        .overlaps
+        .iter()
+        .flat_map(|overlap| [&overlap.upstream, &overlap.before, &overlap.after]);
+    if diffs.chain([&file.hunks]).any(|hunks| !hunks.is_empty()) {
+        return None;
+    }
+    let has_changed_lines = file.added + file.removed > 0;
+    let sentence = match file.kind {
+        ChangeKind::Deleted if !file.is_changed => {
+            "Upstream changed this file, but the layer deletes or replaces it."
+        }
+        ChangeKind::Deleted if has_changed_lines => {
+            return Some(format!(
+                "This file, which had {}, is deleted. The review does not show its text.",
+                count(file.removed, "line")
+            ));
+        }
+        ChangeKind::Deleted => "This file is deleted.",
+        _ if has_changed_lines || !file.overlaps.is_empty() => {
+            "This page was written with --stat, so it shows no source."
+        }
+        ChangeKind::Added if file.binary => {
+            "This binary file is new. The review cannot show its content."
+        }
+        _ if file.binary => "This is a binary file, so the review cannot show its content.",
+        ChangeKind::Added if file.from.is_some() => "This new file is an unchanged copy.",
+        ChangeKind::Added => "This new file is empty.",
+        ChangeKind::Moved => "The layer moves this file, and changes none of its lines.",
+        ChangeKind::Modified if file.mode.is_some() => {
+            "The file's mode changed, and none of its lines did."
+        }
+        ChangeKind::Modified => "Only the file's line ends or its encoding changed.",
+    };
+    Some(sentence.to_owned())
+}
+
 /// Returns the totals, such as `4 files in 2 layers, +10 -2`.
 pub fn summary(review: &Review) -> String {
     if review.layers.is_empty() {
-        return "No layer's effect on the code changed.".to_owned();
+        return "The layers change the code in the same way in both revisions.".to_owned();
     }
     let entries = review.files().count();
     let added: usize = review.files().map(|file| file.added).sum();
@@ -97,12 +164,12 @@ pub fn kind(file: &ReviewedFile) -> &'static str {
 
 pub fn outcome(outcome: OverlapOutcome) -> &'static str {
     match outcome {
-        OverlapOutcome::DiscardsUpstream => "discards a change of upstream's",
-        OverlapOutcome::DropsOwn => "drops lines of its own",
+        OverlapOutcome::DiscardsUpstream => "discards a change that upstream made",
+        OverlapOutcome::DropsOwn => "loses a change of its own",
         OverlapOutcome::Reworked => "reworked",
         OverlapOutcome::New => "new with the update",
         OverlapOutcome::Obsolete => "no longer needed",
-        OverlapOutcome::Same => "the same change, in changed code",
+        OverlapOutcome::Same => "kept, next to a change by upstream",
     }
 }
 

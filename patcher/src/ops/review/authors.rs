@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use super::full_diff::{self, DiffRow};
 use super::side::FileVersion;
+use crate::core::file::Digest;
 use crate::core::patch::Sign;
 use crate::core::weave::Lines;
 use crate::core::{diff, text};
@@ -111,6 +112,28 @@ fn upstream_changes(old: &FileVersion, new: &FileVersion) -> [HashSet<Vec<u8>>; 
         }
     }
     texts
+}
+
+/// Returns a digest of the `rows` that `layer` causes. Another layer's edits elsewhere in the file
+/// do not affect it, so it has no line numbers. Lines that replace nothing are located by the old
+/// lines around them.
+pub fn digest(rows: &[AuthoredRow], layer: &str, [old, new]: [&[&[u8]]; 2]) -> Digest {
+    let mut bytes = Vec::new();
+    let mut old_lines_passed: usize = 0;
+    let is_context = |row: &AuthoredRow| row.row.sign == Sign::Context;
+    for run in rows.chunk_by(|above, below| is_context(above) == is_context(below)) {
+        old_lines_passed += run.iter().filter(|row| row.row.old.is_some()).count();
+        let own = Vec::from_iter(run.iter().filter(|row| row.author == Some(layer)));
+        if !own.is_empty() && own.iter().all(|row| row.row.sign == Sign::Added) {
+            let around = old.iter().skip(old_lines_passed.saturating_sub(1)).take(2);
+            bytes.extend(around.flat_map(|line| [b" ", *line].concat()));
+        }
+        for AuthoredRow { row, .. } in own {
+            bytes.extend(row.old.into_iter().flat_map(|at| [b"-", old[at]].concat()));
+            bytes.extend(row.new.into_iter().flat_map(|at| [b"+", new[at]].concat()));
+        }
+    }
+    Digest::of(&bytes)
 }
 
 /// Returns a row for every line of both versions, or none if they have the same text or one is

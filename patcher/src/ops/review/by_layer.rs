@@ -4,10 +4,10 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::changes::{ChangeKind, ReviewedFile};
-use super::full_diff::{QuotedText, extra_context_within_half};
+use super::changes::{ChangeKind, OverlapOutcome, ReviewedFile};
+use super::full_diff::{EXTRA_CONTEXT, QuotedText};
 use super::side::{FileVersion, ReviewSide};
-use super::{Extent, authors, hunks, update};
+use super::{Extent, Options, authors, hunks, update};
 use crate::core::code::Syntax;
 use crate::core::file::{Digest, Mode};
 use crate::core::patch::Sign;
@@ -18,7 +18,7 @@ use crate::core::weave::Event;
 pub struct Comparison<'a> {
     /// The old side and the new, each with the layers that are applied.
     pub trees: [(&'a ReviewSide, LayerSet); 2],
-    pub extent: Extent,
+    pub options: Options,
 }
 
 impl<'a> Comparison<'a> {
@@ -34,7 +34,9 @@ impl<'a> Comparison<'a> {
         match (&old, &new) {
             (Some(old), Some(new)) => {
                 changes.compare(old, new);
-                changes.add_overlaps(old, new);
+                if self.options.is_update {
+                    changes.add_overlaps(old, new);
+                }
             }
             (None, Some(new)) => match old_side.deleter_of(new, old_shown).or(new.creator()) {
                 Some(layer) => changes.add_new_file(layer, new),
@@ -91,7 +93,8 @@ impl<'a> Comparison<'a> {
                 return None;
             }
             let mut changes = ChangesByLayer::new(self, &[old, new]);
-            let overlap = update::discarded_with_file(old, new, self.extent != Extent::Hunks);
+            let overlap =
+                update::discarded_with_file(old, new, self.options.extent != Extent::Hunks);
             let file = changes.entry(layer);
             file.kind = ChangeKind::Deleted;
             file.overlaps = vec![overlap];
@@ -123,17 +126,24 @@ impl<'a> ChangesByLayer<'a> {
         let newest = versions[versions.len() - 1];
         // Both sides must allow publishing, because the change under review could be what sets
         // `public`.
-        let is_publishable = |version: &&FileVersion| {
-            let origin = version
-                .weave
-                .copied_from
-                .as_ref()
-                .unwrap_or(&version.weave.path);
-            comparison.trees.iter().all(|(side, _)| {
-                let is_ours = version.weave.creator.is_some()
-                    && !side.woven.snapshot.baseline.contains_key(origin);
-                is_ours || side.woven.rules().is_public(origin)
+        let sides = comparison.trees.each_ref().map(|(side, _)| side);
+        let closed_sources: BTreeSet<_> = versions
+            .iter()
+            .filter_map(|version| {
+                let weave = &version.weave;
+                let origin = weave.copied_from.as_ref().unwrap_or(&weave.path);
+                let is_publishable = sides.iter().all(|side| {
+                    let is_ours = weave.creator.is_some()
+                        && !side.woven.snapshot.baseline.contains_key(origin);
+                    is_ours || side.woven.rules().is_public(origin)
+                });
+                (!is_publishable).then(|| origin.clone())
             })
+            .collect();
+        let is_committed = |path| {
+            sides
+                .iter()
+                .all(|side| side.committed_baseline.contains(path))
         };
         let contents = versions
             .iter()
@@ -155,14 +165,15 @@ impl<'a> ChangesByLayer<'a> {
             is_changed: false,
             overlaps: Vec::new(),
             overlaps_show_all: false,
-            digest: Digest::of(&digests),
+            change_digest: Digest::of(&digests),
             language: Syntax::of(newest.path(), b"").map(|syntax| syntax.language),
-            may_show_whole: comparison.extent == Extent::WholeFiles
-                || versions.iter().all(is_publishable),
+            may_show_whole: comparison.options.extent == Extent::WholeFiles
+                || closed_sources.iter().all(is_committed),
+            closed_sources,
         };
         Self {
             template,
-            extent: comparison.extent,
+            extent: comparison.options.extent,
             by_layer: BTreeMap::new(),
         }
     }
@@ -180,13 +191,12 @@ impl<'a> ChangesByLayer<'a> {
         file
     }
 
-    /// Returns how much extra context to collect around the `changed` lines of a file with `total`
-    /// lines.
-    fn extra_context(&self, changed: &[usize], total: usize) -> usize {
+    /// Returns how many more lines to collect on each side of a hunk.
+    fn extra_context(&self) -> usize {
         match self.extent {
             Extent::Hunks => 0,
             _ if self.template.may_show_whole => usize::MAX,
-            _ => extra_context_within_half(changed, total),
+            _ => EXTRA_CONTEXT,
         }
     }
 
@@ -235,16 +245,11 @@ impl<'a> ChangesByLayer<'a> {
         old: &FileVersion,
         new: &FileVersion,
     ) {
-        let changed: Vec<_> = (0..rows.len())
-            .filter(|&at| rows[at].author.is_some())
-            .collect();
-        if changed.is_empty() {
+        if rows.iter().all(|row| row.author.is_none()) {
             return;
         }
-        let (reasons, extra_context) = (
-            hunks::Reasons::of(new),
-            self.extra_context(&changed, rows.len()),
-        );
+        let reasons = hunks::Reasons::of(new);
+        let extra_context = self.extra_context();
         let bodies = [old.body(), new.body()];
         let texts = bodies
             .each_ref()
@@ -262,32 +267,36 @@ impl<'a> ChangesByLayer<'a> {
             let file = self.changed(layer);
             (file.added, file.removed) = (count(Sign::Added), count(Sign::Removed));
             file.hunks = hunks::of_layer(rows, layer, &texts, &reasons, extra_context);
+            file.change_digest = authors::digest(rows, layer, [&texts[0].lines, &texts[1].lines]);
         }
     }
 
-    /// If upstream changed this baseline file, adds the places where that overlaps each layer's
-    /// changes.
+    /// For a baseline's file in an update, adds the places where upstream's changes overlap a
+    /// layer's, and those where a layer's change was lost.
     fn add_overlaps(&mut self, old: &FileVersion<'a>, new: &FileVersion<'a>) {
-        let is_vanilla = old.creator().or(new.creator()).is_none();
-        if !is_vanilla || self.template.binary || old.pristine().body() == new.pristine().body() {
+        if old.creator().or(new.creator()).is_some() || self.template.binary {
             return;
         }
-        let Some(text) = new.weave.text() else {
+        let is_changed_upstream = old.pristine().body() != new.pristine().body();
+        if !is_changed_upstream && self.by_layer.is_empty() {
             return;
-        };
-        let is_changed_by_a_layer = |&at: &usize| {
-            text.lines[at].added_by.is_some() || !text.lines[at].removed_by.is_empty()
-        };
-        let touched: Vec<_> = (0..text.lines.len())
-            .filter(is_changed_by_a_layer)
-            .collect();
-        let extra_context = self.extra_context(&touched, text.lines.len());
-        for (layer, found) in
-            update::by_layer(old, new, self.extent != Extent::Hunks, extra_context)
+        }
+        for (layer, mut found) in
+            update::by_layer(old, new, self.extent != Extent::Hunks, self.extra_context())
         {
-            let file = self.entry(layer);
-            file.overlaps = found.overlaps;
-            file.overlaps_show_all = found.show_all_changes;
+            if !is_changed_upstream {
+                // Any other overlap is with a lower layer's edit, which the review shows under that layer.
+                let count = found.overlaps.len();
+                found
+                    .overlaps
+                    .retain(|overlap| overlap.outcome == OverlapOutcome::DropsOwn);
+                found.show_all_changes &= found.overlaps.len() == count;
+            }
+            if !found.overlaps.is_empty() {
+                let file = self.entry(layer);
+                file.overlaps = found.overlaps;
+                file.overlaps_show_all = found.show_all_changes;
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The result of a review. `cli/review` puts it into words, and `--json` prints the serialised
 //! fields.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::Serialize;
@@ -9,6 +10,7 @@ use super::settings::SettingChange;
 use crate::core::code::{Language, SpanKind};
 use crate::core::file::Digest;
 use crate::core::patch::Sign;
+use crate::core::path::TreePath;
 
 #[derive(Debug)]
 pub struct Review {
@@ -22,6 +24,19 @@ pub struct Review {
     pub is_complete: bool,
     /// The layers that have a change or an [`Overlap`], lowest first.
     pub layers: Vec<LayerChange>,
+    /// Only for a page that is about files of a closed game.
+    pub quoted: Option<Quoted>,
+}
+
+/// How much of a closed game a page contains. A line that is only punctuation is not counted, and
+/// one that a file repeats is counted once.
+#[derive(Debug, Default, Serialize)]
+pub struct Quoted {
+    pub lines: usize,
+    /// The game's files that those lines come from, and how many lines these have in all.
+    pub files: usize,
+    pub lines_in_files: usize,
+    pub files_over_half: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -82,17 +97,22 @@ pub struct ReviewedFile {
     /// The overlaps show every change that `hunks` has.
     #[serde(skip)]
     pub overlaps_show_all: bool,
-    /// A digest of both versions. The page clears the mark "Read" when it changes.
+    /// A digest of the lines that this layer changes, or of both versions if no line changes.
     #[serde(skip)]
-    pub digest: Digest,
+    pub change_digest: Digest,
     #[serde(skip)]
     pub language: Option<Language>,
-    /// The page may include the whole file, because it may be published or the user asked for it.
+    /// The files of a closed game that the versions of this file come from.
+    #[serde(skip)]
+    pub closed_sources: BTreeSet<TreePath>,
+    /// The page may include the whole file, because it may be published, git tracks it already, or
+    /// the user asked for it.
     #[serde(skip)]
     pub may_show_whole: bool,
 }
 
-/// A place where upstream's update of the baseline touches or comes near a layer's change.
+/// A place where upstream's update of the baseline touches or comes near a layer's change, or where
+/// a layer's change was lost in the update.
 #[derive(Clone, Debug, Serialize)]
 pub struct Overlap {
     pub outcome: OverlapOutcome,
@@ -111,7 +131,7 @@ pub struct Overlap {
 pub enum OverlapOutcome {
     /// The layer undoes something that upstream changed.
     DiscardsUpstream,
-    /// Lines that the layer used to add are gone.
+    /// Lines that the layer used to add are gone, or lines that it used to remove are back.
     DropsOwn,
     /// The layer's change differs, and no loss was found.
     Reworked,
@@ -162,6 +182,12 @@ pub struct DiffLine {
     /// In an [`Overlap`]: the new tree lacks the change that this line made.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lost: bool,
+    /// For the page: the byte ranges of the words in a `lost` line that the new tree lacks.
+    #[serde(skip)]
+    pub lost_words: Vec<Range<usize>>,
+    /// For the page: it must not contain this line's text, which is a closed game's.
+    #[serde(skip)]
+    pub is_left_out: bool,
     /// For the page: the byte ranges of comments, literals and tags in `text`.
     #[serde(skip)]
     pub spans: Vec<(Range<usize>, SpanKind)>,
@@ -191,6 +217,25 @@ impl ReviewedFile {
         } else {
             &self.hunks
         }
+    }
+
+    /// Returns a digest of the change that a reviewer reads here. It depends neither on the layer's
+    /// name nor on context or line numbers, which other layers' edits can change.
+    pub fn digest(&self) -> Digest {
+        let overlaps = self.overlaps.iter().map(|overlap| {
+            let diffs = [&overlap.upstream, &overlap.before, &overlap.after].map(|hunks| {
+                let lines = hunks.iter().flat_map(|hunk| &hunk.lines);
+                let changed = lines.filter(|line| line.sign != Sign::Context);
+                Vec::from_iter(changed.map(|line| (line.sign, &line.text)))
+            });
+            (overlap.outcome, diffs)
+        });
+        let change = (
+            (&self.path, self.kind, &self.from, self.mode),
+            self.is_changed.then(|| self.change_digest.as_bytes()),
+            Vec::from_iter(overlaps),
+        );
+        Digest::of(&serde_json::to_vec(&change).expect("strings and numbers are valid JSON"))
     }
 
     /// Returns the outcome among the overlaps that a reviewer most needs to read.

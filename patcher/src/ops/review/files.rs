@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::Extent;
+use super::Options;
 use super::by_layer::Comparison;
 use super::changes::{LayerChange, ReviewedFile};
 use super::side::{FileVersion, FileVersions, ReviewSide};
@@ -19,7 +19,7 @@ use crate::core::path::TreePath;
 type Pair<'a> = (Option<FileVersion<'a>>, Option<FileVersion<'a>>);
 
 /// Returns the layers with changes: the fork's own first, then the mods.
-pub fn compare(old: &ReviewSide, new: &ReviewSide, extent: Extent) -> Result<Vec<LayerChange>> {
+pub fn compare(old: &ReviewSide, new: &ReviewSide, options: Options) -> Result<Vec<LayerChange>> {
     let mut layers: Vec<LayerChange> = Vec::new();
     for stack in [new, old].map(|side| &side.woven.rules().stack) {
         for layer in stack.ids().map(|id| &stack[id]) {
@@ -43,10 +43,10 @@ pub fn compare(old: &ReviewSide, new: &ReviewSide, extent: Extent) -> Result<Vec
         old.versions(&paths, &trees[0].1)?,
         new.versions(&paths, &trees[1].1)?,
     );
-    let mut by_layer = changes_by_layer(&Comparison { trees, extent }, before, after);
+    let mut by_layer = changes_by_layer(&Comparison { trees, options }, before, after);
     for layer in &mut layers {
         layer.files = if layer.is_mod {
-            mod_changes(old, new, &layer.name, extent)?
+            mod_changes(old, new, &layer.name, options)?
         } else {
             by_layer.remove(&*layer.name).unwrap_or_default()
         };
@@ -61,7 +61,7 @@ fn mod_changes(
     old: &ReviewSide,
     new: &ReviewSide,
     name: &str,
-    extent: Extent,
+    options: Options,
 ) -> Result<Vec<ReviewedFile>> {
     let touched = [old, new]
         .into_iter()
@@ -88,7 +88,7 @@ fn mod_changes(
         Result::Ok(versions)
     });
     Ok(
-        changes_by_layer(&Comparison { trees, extent }, before?, after?)
+        changes_by_layer(&Comparison { trees, options }, before?, after?)
             .remove(name)
             .unwrap_or_default(),
     )

@@ -107,32 +107,6 @@ pub fn rows(changes: &[Change], old_length: usize) -> Vec<DiffRow> {
     rows
 }
 
-/// Returns the largest extra context, up to [`EXTRA_CONTEXT`], with which the hunks around the
-/// sorted `changed` lines cover at most half of a file's `total` lines. This keeps a page from
-/// publishing most of a closed file.
-///
-/// ```text
-/// one change in the middle of 1000 lines   20
-/// one change in the middle of 60 lines     11: (3 + 11) * 2 + 1 = 29 lines
-/// one change in the middle of 10 lines     0
-/// ```
-pub fn extra_context_within_half(changed: &[usize], total: usize) -> usize {
-    let included = |extra_context: usize| -> usize {
-        let context = CONTEXT + extra_context;
-        let stretches = changed.chunk_by(|above, below| below - above <= 2 * context);
-        stretches
-            .map(|lines| {
-                total
-                    .min(lines[lines.len() - 1] + context + 1)
-                    .saturating_sub(lines[0].saturating_sub(context))
-            })
-            .sum()
-    };
-    (1..=EXTRA_CONTEXT)
-        .rfind(|&extra_context| included(extra_context) * 2 <= total)
-        .unwrap_or(0)
-}
-
 pub struct FullDiff<'s, 'a> {
     pub old: &'s QuotedText<'a>,
     pub new: &'s QuotedText<'a>,
@@ -166,6 +140,8 @@ impl FullDiff<'_, '_> {
             text: text.into_owned(),
             no_newline: content.is_none(),
             lost: false,
+            lost_words: Vec::new(),
+            is_left_out: false,
         }
     }
 

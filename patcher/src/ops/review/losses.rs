@@ -4,7 +4,8 @@
 //! Resolving a conflict rewrites lines, so this compares words. The result only points a reviewer
 //! at lines; no command acts on it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 
 use super::changes::OverlapOutcome;
 use crate::core::code::{Syntax, without_comments, words};
@@ -66,21 +67,39 @@ pub struct OverlapLines<'a> {
     pub upstream: Vec<&'a Change>,
     pub before: LayerRuns<'a>,
     pub after: LayerRuns<'a>,
-    /// The trimmed lines of the new file with all layers applied, since a line may have moved to
+    /// The trimmed lines of the new file with all layers applied, since a change may have moved to
     /// another layer.
     pub finished: &'a HashSet<&'a [u8]>,
+    /// Those of `finished`, and those of the new file before higher layers change it.
+    pub surviving: &'a HashSet<&'a [u8]>,
 }
+
+/// The indexes of lines, each with the byte ranges of its words that were lost.
+pub type LostWords = BTreeMap<usize, Vec<Range<usize>>>;
 
 /// The indexes of the lines whose effect was lost.
 #[derive(Default)]
 pub struct Losses {
     /// In the new base: upstream added these lines, and the layer removes them.
-    pub overridden: BTreeSet<usize>,
+    pub overridden: LostWords,
     /// In the old base: upstream removed these lines, and the layer adds them again.
     pub put_back: BTreeSet<usize>,
     /// In the old file with the layer applied: the layer added these lines, and nothing like them
     /// is left.
-    pub dropped: BTreeSet<usize>,
+    pub dropped: LostWords,
+    /// In the old base: the layer removed these lines, and they are back.
+    pub no_longer_removed: BTreeSet<usize>,
+}
+
+/// Returns the byte ranges of the words in `line` for which `is_wanted` holds.
+fn find_words(line: &[u8], is_wanted: impl Fn(&[u8]) -> bool) -> Vec<Range<usize>> {
+    let ranges = words(line)
+        .filter(|word| is_wanted(word))
+        .filter_map(|word| {
+            let start = line.element_offset(&word[0])?;
+            Some(start..start + word.len())
+        });
+    ranges.collect()
 }
 
 /// Returns each two consecutive words, so that comparisons notice a change of order.
@@ -111,7 +130,9 @@ impl OverlapLines<'_> {
             _ if !(losses.overridden.is_empty() && losses.put_back.is_empty()) => {
                 OverlapOutcome::DiscardsUpstream
             }
-            _ if !losses.dropped.is_empty() => OverlapOutcome::DropsOwn,
+            _ if !(losses.dropped.is_empty() && losses.no_longer_removed.is_empty()) => {
+                OverlapOutcome::DropsOwn
+            }
             _ if self.is_same() => OverlapOutcome::Same,
             ([], _) => OverlapOutcome::New,
             (_, []) => OverlapOutcome::Obsolete,
@@ -120,8 +141,13 @@ impl OverlapLines<'_> {
     }
 
     /// Takes the [`code_lines`] of the file with the layer applied, before the update and after it.
-    /// There is nothing to find if [`Self::is_same`].
-    pub fn find_losses(&self, [old_code, new_code]: &[CodeLines; 2]) -> Losses {
+    /// `in_new_base` maps a line of the old base to the new one, if upstream left it alone. There is
+    /// nothing to find if [`Self::is_same`].
+    pub fn find_losses(
+        &self,
+        [old_code, new_code]: &[CodeLines; 2],
+        in_new_base: impl Fn(usize) -> Option<usize>,
+    ) -> Losses {
         let mut losses = Losses::default();
         for change in self
             .upstream
@@ -132,6 +158,15 @@ impl OverlapLines<'_> {
             losses.put_back.extend(self.put_back(change, new_code));
         }
         losses.dropped = self.dropped(old_code);
+        for run in &self.before.runs {
+            if losses.dropped.range(run.new.clone()).next().is_none() {
+                losses.no_longer_removed.extend(self.no_longer_removed(
+                    run,
+                    old_code,
+                    &in_new_base,
+                ));
+            }
+        }
         losses
     }
 
@@ -154,7 +189,7 @@ impl OverlapLines<'_> {
     /// Returns upstream's new lines that the layer now removes without taking over what was new in
     /// them. For example, upstream makes `send(packet)` into `send(checked(packet))`, and the layer
     /// still replaces that line with `queue(packet)`.
-    fn overridden(&self, change: &Change) -> Vec<usize> {
+    fn overridden(&self, change: &Change) -> LostWords {
         let (old, new) = self.lines_of(change);
         let old_words = word_counts(old.iter().copied());
         let old_lines = trimmed(old.iter().copied());
@@ -185,7 +220,10 @@ impl OverlapLines<'_> {
                 && !old_lines.contains(text)
                 && lacks_what_is_new(line)
         });
-        overridden.map(|(at, _)| at).collect()
+        let is_lost = |word: &[u8]| !old_words.contains_key(word) && !our_words.contains_key(word);
+        overridden
+            .map(|(at, line)| (at, find_words(line, is_lost)))
+            .collect()
     }
 
     /// Returns the old lines that upstream removed, but that the layer now adds again, or of which
@@ -212,7 +250,7 @@ impl OverlapLines<'_> {
     /// Returns the lines that the layer added before the update, and of which little is left. For
     /// example, the layer had `queue(packet)` in place of `send(packet)`, and now nothing here
     /// mentions `queue`.
-    fn dropped(&self, old_code: &CodeLines) -> BTreeSet<usize> {
+    fn dropped(&self, old_code: &CodeLines) -> LostWords {
         let upstreams = || {
             self.upstream
                 .iter()
@@ -221,6 +259,7 @@ impl OverlapLines<'_> {
         };
         let replaced = word_counts(self.before.removed());
         let here = word_counts(self.after.added().chain(upstreams()));
+        let is_own = |word: &[u8]| is_significant(word) && !replaced.contains_key(word);
         let lines = self.before.runs.iter().flat_map(|run| run.new.clone());
         lines
             .filter(|&at| {
@@ -228,15 +267,46 @@ impl OverlapLines<'_> {
                 let code = &old_code[at];
                 // The words that the layer contributed to the line. If half of them remain, the
                 // line was only reworked.
-                let own: Vec<_> = words(code)
-                    .filter(|word| is_significant(word) && !replaced.contains_key(word))
-                    .collect();
+                let own: Vec<_> = words(code).filter(|word| is_own(word)).collect();
                 let kept = own.iter().filter(|word| here.contains_key(*word)).count();
-                !self.finished.contains(line.trim_ascii())
-                    && !self.finished.contains(code.trim_ascii())
+                !self.surviving.contains(line.trim_ascii())
+                    && !self.surviving.contains(code.trim_ascii())
                     && !is_half(kept, own.len())
             })
+            .map(|at| {
+                (
+                    at,
+                    find_words(&old_code[at], |word| {
+                        is_own(word) && !here.contains_key(word)
+                    }),
+                )
+            })
             .collect()
+    }
+
+    /// Returns the lines that one of the layer's runs removed before the update, and that are back.
+    /// For example, the layer deleted `phone_home();`, and now the tree has that line again. A run
+    /// that put code in their place may have been reworked, so it counts only if the layer no longer
+    /// changes anything here.
+    fn no_longer_removed(
+        &self,
+        run: &Change,
+        old_code: &CodeLines,
+        in_new_base: impl Fn(usize) -> Option<usize>,
+    ) -> Vec<usize> {
+        let added_code = old_code[run.new.clone()]
+            .iter()
+            .any(|line| is_significant(line));
+        if added_code && !self.after.runs.is_empty() {
+            return Vec::new();
+        }
+        let is_back = |&at: &usize| {
+            let line = self.before.base[at];
+            is_significant(line)
+                && in_new_base(at).is_some_and(|at| !self.after.removes(at))
+                && self.finished.contains(line.trim_ascii())
+        };
+        run.old.clone().filter(is_back).collect()
     }
 }
 
@@ -270,9 +340,10 @@ mod tests {
                 runs: Vec::new(),
             },
             finished: &trimmed(theirs.into_iter()),
+            surviving: &trimmed(theirs.into_iter()),
         };
         let code = [ours, theirs].map(|[line]| code_lines(&TreePath::known(name), line));
-        !overlap.find_losses(&code).dropped.is_empty()
+        !overlap.find_losses(&code, |_| None).dropped.is_empty()
     }
 
     #[test]

@@ -12,6 +12,7 @@ mod files;
 mod full_diff;
 mod hunks;
 mod losses;
+mod quoting;
 pub mod settings;
 mod side;
 mod update;
@@ -28,10 +29,18 @@ use crate::sys::git::repository::Repository;
 pub enum Extent {
     /// Only the hunks, with three lines of context.
     Hunks,
-    /// Also what the HTML page needs: syntax highlighting, and as much context as may be published.
+    /// Also what the HTML page needs: syntax highlighting, and as much context as `quoting` allows.
     Page,
     /// Like `Page`, but with whole files as context even if the baseline is closed.
     WholeFiles,
+}
+
+/// What the comparison of each file needs to know about the whole review.
+#[derive(Clone, Copy)]
+struct Options {
+    extent: Extent,
+    /// The two sides have different baselines.
+    is_update: bool,
 }
 
 /// Compares the revisions `old` and `new`. `old` may also be a range, `A...B` or `A..B`, that names
@@ -49,7 +58,7 @@ pub fn review(working: &Setup, old: &str, new: Option<&str>, extent: Extent) -> 
     for (side, severity) in [(&old, Severity::Warning), (&new, Severity::Error)] {
         for problem in &side.problems {
             let note = format!(
-                "this is in {}, so the review may lack something or show too much",
+                "this problem is in {}, so the review may miss changes, or show changes that were not made",
                 side.revision.name
             );
             working
@@ -58,9 +67,20 @@ pub fn review(working: &Setup, old: &str, new: Option<&str>, extent: Extent) -> 
                 .report(problem.clone().with_severity(severity).note(note));
         }
     }
+    let baseline = baseline_change(&old, &new);
+    let options = Options {
+        extent,
+        is_update: baseline.is_some(),
+    };
+    let mut layers = files::compare(&old, &new, options)?;
+    let quoted = match extent {
+        Extent::Hunks => None,
+        Extent::Page | Extent::WholeFiles => quoting::limit(&mut layers, [&old, &new])?,
+    };
     Ok(Review {
-        layers: files::compare(&old, &new, extent)?,
-        baseline: baseline_change(&old, &new),
+        layers,
+        quoted,
+        baseline,
         settings_changed: old.configuration.settings != new.configuration.settings,
         settings: old.configuration.changes_to(&new.configuration),
         is_complete: old.problems.is_empty() && new.problems.is_empty(),

@@ -27,6 +27,8 @@ pub struct ReviewSide {
     /// Errors that make the tree differ from what its author had: patches that do not apply, and a
     /// baseline that does not match the lock.
     pub problems: Vec<Diagnostic>,
+    /// The baseline's files that git tracks as they are, by their paths in the tree.
+    pub committed_baseline: BTreeSet<TreePath>,
     /// Each mod's files other than its patches, by their paths from the fork's folder.
     mod_files: BTreeMap<LayerId, Listing>,
     /// The temporary folder with the revision's files, which is deleted when this is dropped.
@@ -81,8 +83,9 @@ impl ReviewSide {
                 }
                 Self::new(&setup, snapshot, revision, &export.names)
             });
-        let side =
-            side.map_err(|failure| failure.map(|error| error.note(format!("this is in {name}"))))?;
+        let side = side.map_err(|failure| {
+            failure.map(|error| error.note(format!("this problem is in {name}")))
+        })?;
         Ok(Self {
             _export: Some(export),
             ..side
@@ -112,6 +115,7 @@ impl ReviewSide {
                 .filter(Diagnostic::is_error),
         );
 
+        let committed_baseline = committed_baseline(&woven.snapshot, committed);
         let stack = &woven.rules().stack;
         let in_mods = committed
             .iter()
@@ -142,6 +146,7 @@ impl ReviewSide {
             configuration: Configuration::of(setup, &woven.snapshot)?,
             woven,
             problems,
+            committed_baseline,
             mod_files,
             _export: None,
         })
@@ -251,6 +256,23 @@ impl ReviewSide {
         same.find_map(|weave| weave.deleter(shown))
             .map(|layer| self.name_of(layer))
     }
+}
+
+/// Returns the paths in the tree of the `committed` files that lie in a baseline's folder.
+fn committed_baseline(snapshot: &Snapshot, committed: &[String]) -> BTreeSet<TreePath> {
+    let mut paths = BTreeSet::new();
+    for baseline in &snapshot.settings.baselines {
+        if let Some(folder) = baseline.source.folder()
+            && baseline.steps.keep_the_layout()
+        {
+            let prefix = format!("{}/", folder.as_str());
+            let inside = committed
+                .iter()
+                .filter_map(|name| TreePath::parse(name.strip_prefix(&prefix)?).ok());
+            paths.extend(inside.map(|path| path.mounted_at(baseline.mount.as_ref())));
+        }
+    }
+    paths
 }
 
 impl<'a> FileVersion<'a> {

@@ -9,7 +9,8 @@
 //! after      new base -> with the layer    -dig(1, deep);   +dig(2, deep);
 //! ```
 //!
-//! To compare positions, all runs are mapped to lines of the new base.
+//! A change of the layer's that was lost counts as an overlap too, however far it is from upstream's
+//! changes. To compare positions, all runs are mapped to lines of the new base.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -115,11 +116,8 @@ fn find_overlaps(
     let extra_context = extra_context.min(5 * EXTRA_CONTEXT);
     let reasons = [before, after].map(|effect| Reasons::of(&effect.version));
 
-    let finished = trimmed(
-        text::lines(finished)
-            .into_iter()
-            .chain(new_body.lines.iter().copied()),
-    );
+    let finished = trimmed(text::lines(finished).into_iter());
+    let surviving = &finished | &trimmed(new_body.lines.iter().copied());
     let mut found = LayerOverlaps {
         overlaps: Vec::new(),
         show_all_changes: true,
@@ -135,6 +133,7 @@ fn find_overlaps(
         });
         let lines = OverlapLines {
             finished: &finished,
+            surviving: &surviving,
             upstream: BTreeSet::from_iter(near)
                 .into_iter()
                 .map(|at| &upstream[at])
@@ -150,16 +149,17 @@ fn find_overlaps(
                 runs: cluster.after,
             },
         };
-        if lines.upstream.is_empty() {
-            found.show_all_changes &= lines.is_same();
-            continue;
-        }
         // `code` is computed on first use, which an unchanged overlap does not need.
         let losses = if lines.is_same() {
             Losses::default()
         } else {
-            lines.find_losses(&code)
+            lines.find_losses(&code, |line| unchanged_in_new_base(&upstream, line))
         };
+        let outcome = lines.outcome(&losses);
+        if lines.upstream.is_empty() && !outcome.is_loss() {
+            found.show_all_changes &= lines.is_same();
+            continue;
+        }
         let [before, after] = [
             (&diffs[1], &lines.before, &reasons[0]),
             (&diffs[2], &lines.after, &reasons[1]),
@@ -175,7 +175,7 @@ fn find_overlaps(
             extra_context,
         );
         let mut overlap = Overlap {
-            outcome: lines.outcome(&losses),
+            outcome,
             upstream,
             before,
             after,
@@ -254,14 +254,25 @@ impl<'s, 'a> IndexedDiff<'s, 'a> {
 }
 
 fn mark_lost_lines(overlap: &mut Overlap, losses: &Losses) {
-    let is_among = |lines: &BTreeSet<usize>, number: Option<usize>| {
-        number.is_some_and(|number| lines.contains(&(number - 1)))
-    };
-    for line in overlap.upstream.iter_mut().flat_map(|hunk| &mut hunk.lines) {
-        line.lost = is_among(&losses.overridden, line.new) || is_among(&losses.put_back, line.old);
-    }
-    for line in overlap.before.iter_mut().flat_map(|hunk| &mut hunk.lines) {
-        line.lost = is_among(&losses.dropped, line.new);
+    let diffs = [
+        (&mut overlap.upstream, &losses.overridden, &losses.put_back),
+        (
+            &mut overlap.before,
+            &losses.dropped,
+            &losses.no_longer_removed,
+        ),
+    ];
+    for (hunks, lost_additions, lost_removals) in diffs {
+        for line in hunks.iter_mut().flat_map(|hunk| &mut hunk.lines) {
+            let words = line
+                .new
+                .and_then(|number| lost_additions.get(&(number - 1)));
+            line.lost = words.is_some()
+                || line
+                    .old
+                    .is_some_and(|number| lost_removals.contains(&(number - 1)));
+            line.lost_words = words.cloned().unwrap_or_default();
+        }
     }
 }
 
@@ -305,6 +316,21 @@ fn map_to_new_base(upstream: &[Change], lines: &Range<usize>) -> Range<usize> {
         }
     };
     edge(lines.start, false)..edge(lines.end, true)
+}
+
+/// Returns where a `line` of the old base is in the new base, unless upstream changed it.
+fn unchanged_in_new_base(upstream: &[Change], line: usize) -> Option<usize> {
+    let next = upstream.partition_point(|change| change.old.end <= line);
+    if upstream
+        .get(next)
+        .is_some_and(|change| change.old.contains(&line))
+    {
+        return None;
+    }
+    Some(match next.checked_sub(1) {
+        Some(above) => line - upstream[above].old.end + upstream[above].new.end,
+        None => line,
+    })
 }
 
 /// Groups the layer's runs from `before` and `after` the update by where they lie in the new base.
