@@ -105,6 +105,8 @@ function selectLine({ pane, index }, extend) {
  */
 function showLines(range, isSelected) {
   unfold(range.pane.card);
+  const indexes = Array.from({ length: range.last - range.first + 1 }, (_, nth) => range.first + nth);
+  if (indexes.length > 1 && !indexes.every((index) => isShown(range.pane, index))) unhide(range.pane, indexes);
   setTarget(range, isSelected);
   show(range.pane.card, rowElement(range.pane, range.first));
 }

@@ -76,8 +76,9 @@ function updateList() {
   listedCards = cards.filter((card) => !card.element.hidden);
   for (const group of groups) {
     const read = group.cards.filter(isRead).length;
-    group.element.hidden = group.cards.every((card) => card.element.hidden);
-    const count = read ? `${read}/${group.cards.length}` : String(group.cards.length);
+    const listed = group.cards.filter((card) => !card.element.hidden).length;
+    group.element.hidden = !listed;
+    const count = read && !words.length ? `${read}/${group.cards.length}` : String(listed);
     if (group.count.textContent !== count) group.count.textContent = count;
   }
   for (const section of every("main section")) section.hidden = !section.querySelector(":scope > .file:not([hidden])");

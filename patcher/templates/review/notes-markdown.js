@@ -24,7 +24,7 @@ function quoteOf({ pane, first, last }) {
   const isOurs = (/** @type {Line} */ [flags]) => flags & ADDED && pane.role !== "upstream";
   const code = pane.lines.slice(first, last + 1).filter((line) => !pane.card.data.closed || isOurs(line)).map(signed).join("\n");
   const fence = fenceFor(code, 3);
-  return code ? [`${fence}diff\n${code}\n${fence}`] : [];
+  return /\w/.test(code) ? [`${fence}diff\n${code}\n${fence}`] : [];
 }
 
 /** The notes in the order of the page. Those whose lines have changed come last. */

@@ -32,8 +32,8 @@ function countHits() {
 
   const folded = hits.filter(({ pane, index }) => !isShown(pane, index)).length;
   const filtered = allHits.length - hits.length;
-  one("#folded-hits").textContent = folded ? `${folded} of them ${folded === 1 ? "is" : "are"} in folded context.` : "";
-  one("#filtered-hits").textContent = filtered ? `Show ${filtered} more in hidden files` : "";
+  one("#folded-hits").textContent = folded ? `${folded} ${folded === 1 ? "match is" : "matches are"} in folded context.` : "";
+  one("#filtered-hits").textContent = filtered ? `Show ${filtered} more in filtered-out files` : "";
   one("#unseen-hits").hidden = !folded && !filtered;
 }
 

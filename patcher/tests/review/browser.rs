@@ -302,8 +302,24 @@ impl Browser {
         self.drag(element, element, [0.5, 0.5]);
     }
 
+    pub fn shift_click(&mut self, element: &str) {
+        const SHIFT: &str = "\u{e008}";
+        let key = |kind| json!({ "type": "key", "id": "keys", "actions": [{ "type": kind, "value": SHIFT }] });
+        if self.is_firefox() {
+            self.act(key("keyDown"));
+        }
+        self.use_mouse(element, element, [0.5, 0.5], true);
+        if self.is_firefox() {
+            self.act(key("keyUp"));
+        }
+    }
+
     /// From the element that one expression gives to another's, each at a fraction of its width.
     pub fn drag(&mut self, from: &str, to: &str, fractions: [f64; 2]) {
+        self.use_mouse(from, to, fractions, false);
+    }
+
+    fn use_mouse(&mut self, from: &str, to: &str, fractions: [f64; 2], has_shift: bool) {
         let [from, to] = [(from, fractions[0]), (to, fractions[1])].map(|(element, fraction)| {
             let point = format!("(box => [box.left + box.width * {fraction}, box.top + box.height / 2].map(Math.round))");
             self.read(&format!("{point}({element}.getBoundingClientRect())"))
@@ -323,7 +339,7 @@ impl Browser {
             let button = if nth == 0 { "none" } else { "left" };
             self.call(
                 "Input.dispatchMouseEvent",
-                json!({ "type": kind, "x": at[0], "y": at[1], "button": button, "clickCount": 1 }),
+                json!({ "type": kind, "x": at[0], "y": at[1], "button": button, "clickCount": 1, "modifiers": if has_shift { 8 } else { 0 } }),
             );
         }
     }

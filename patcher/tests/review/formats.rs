@@ -62,31 +62,6 @@ fn hidden_characters_are_spelled_out_and_no_markup_comes_from_the_source() {
 }
 
 #[test]
-fn a_closed_games_file_is_whole_in_the_page_only_if_asked() {
-    let fork = two_layers();
-    let lines_held = |flags: &[&str]| {
-        fork.ok(&[&["review", "--html", "page.html"], flags].concat());
-        let page = fork.text("page.html");
-        (1..=40)
-            .filter(|line| page.contains(&format!("\"n{line}();")))
-            .count()
-    };
-    change(&fork, "low", "n30();", "thirty();");
-    assert!((10..=20).contains(&lines_held(&[])));
-    assert_eq!(lines_held(&["--whole-files"]), 38);
-    // The change under review cannot open the game by itself.
-    fork.edit(
-        "patcher.toml",
-        "[[baseline]]",
-        "[[baseline]]\npublic = true",
-    );
-    assert!(lines_held(&[]) <= 20);
-    fork.commit("public");
-    change(&fork, "low", "n31();", "more();");
-    assert_eq!(lines_held(&[]), 37);
-}
-
-#[test]
 fn the_summary_counts_files_as_they_are_listed() {
     let fork = two_layers();
     change(&fork, "low", "n1();", "one();");

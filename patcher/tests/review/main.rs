@@ -9,6 +9,7 @@ mod changes;
 mod formats;
 #[cfg(unix)]
 mod page;
+mod page_data;
 mod update;
 
 use common::{Fixture, MARKERS, numbered};

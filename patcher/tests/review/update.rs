@@ -116,7 +116,7 @@ fn the_text_shows_upstreams_change_and_the_layers_before_and_after() {
     let parts = [
         "In 1 place, a layer discards",
         "@@ upstream ",
-        "+fixed();\n\\ LOST: the 1 line above\n",
+        "+fixed();\n\\ LOST: the line above\n",
         "@@ before ",
         "@@ after ",
         "-fixed();\n+ours();\n",
@@ -188,5 +188,108 @@ fn what_is_lost_with_a_whole_file_is_said() {
     assert!(
         shown.contains("+fixed();") && shown.contains("-ours();"),
         "{shown}"
+    );
+}
+
+/// A committed fork whose layer turns `game` into `ours` in `a.rs`. The update changes the first line of
+/// `upstream_file`, and leaves `resolved` in place of `ours`.
+fn updated_elsewhere(upstream_file: &str, [game, ours, resolved]: [&str; 3]) -> Fixture {
+    let with = |text: &str| numbered(40).replace("n20();\n", text);
+    let fork = Fixture::bootstrapped("", &[("a.rs", with(game)), ("b.rs", numbered(9))]);
+    fork.write("fork/a.rs", with(ours));
+    fork.ok(&["extract-patches"]);
+    fork.commit("start");
+    fork.write("../next/a.rs", with(game));
+    fork.write("../next/b.rs", numbered(9));
+    fork.edit(&format!("../next/{upstream_file}"), "n1();", "first();");
+    fork.ok(&["rebase", "--onto", "../next"]);
+    fork.edit(
+        "fork/a.rs",
+        &format!("n19();\n{ours}"),
+        &format!("n19();\n{resolved}"),
+    );
+    fork.ok(&["extract-patches"]);
+    fork
+}
+
+#[test]
+fn a_change_that_is_lost_far_from_upstreams_changes_is_a_loss() {
+    let cases: [([&str; 3], &[&str]); 7] = [
+        (
+            ["", "// Tag start\nrest(player);\n// Tag end\n", ""],
+            &["drops-own", "rest(player);"],
+        ),
+        // The game has this line too, further down.
+        (["", "n35();\n", ""], &["drops-own", "n35();"]),
+        (
+            ["phone_home();\n", "// Tag: no\n", "phone_home();\n"],
+            &["drops-own", "phone_home();"],
+        ),
+        (
+            ["dig(1, deep);\n", "dig(1);\n", "dig(1, deep);\n"],
+            &["drops-own", "dig(1, deep);"],
+        ),
+        (["", "rest(player, 1);\n", "rest(player, 2);\n"], &[]),
+        (
+            ["", "rest(player); // why\n", "rest(player); // because\n"],
+            &[],
+        ),
+        (["dig();\n", "dig(); log();\n", "dig();\nlog();\n"], &[]),
+    ];
+    for (texts, expected) in cases {
+        for upstream_file in ["a.rs", "b.rs"] {
+            assert_eq!(
+                outcomes(&updated_elsewhere(upstream_file, texts)),
+                expected,
+                "{texts:?} {upstream_file}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_change_is_not_lost_by_moving_to_another_layer_or_without_an_update() {
+    let fork = crate::two_layers();
+    fork.edit("fork/a.rs", "n30();\n", "");
+    fork.ok(&["extract-patches", "--layer", "high"]);
+    fork.commit("a deletion");
+    let (updated, taken_back) = (fork.copy(), fork);
+    updated.ok(&["layer", "squash", "high", "--into", "low"]);
+    updated.edit("baseline/b.rs", "other1();", "first();");
+    updated.ok(&["lock"]);
+    assert_eq!(outcomes(&updated), [""; 0]);
+
+    crate::change(&taken_back, "high", "twenty(); // Tag: high", "n20();");
+    assert_eq!(outcomes(&taken_back), [""; 0]);
+}
+
+#[test]
+fn the_old_version_of_a_game_that_git_ignores_is_found_in_the_history() {
+    let fork = Fixture::bootstrapped("", &[("a.rs", numbered(40)), ("gone.rs", numbered(3))]);
+    fork.write(".gitignore", "/fork/\n/.patcher/\n/baseline/\n");
+    fork.edit("fork/a.rs", "n20();", "ours();");
+    fork.ok(&["extract-patches"]);
+    fork.commit("start");
+    fork.write("../next/a.rs", numbered(40).replace("n20();", "fixed();"));
+    fork.write("../next/new.rs", "new();\n");
+    fork.exits(1, &["rebase", "--onto", "../next"]);
+    fork.ok(&["resolve", "fork/a.rs", "--ours"]);
+    fork.ok(&["rebase", "--continue"]);
+    assert_eq!(outcomes(&fork), ["discards-upstream", "fixed();"]);
+    let review = fork.json(0, &["review"]);
+    assert_eq!(
+        review["baseline"],
+        serde_json::json!({ "modified": 1, "added": 1, "deleted": 1 })
+    );
+    assert_eq!(review["diagnostics"], serde_json::json!([]));
+
+    // A new side that was made for another version of the game is still an error.
+    fork.commit("update");
+    fork.exits(1, &["review", "HEAD", "HEAD~"]);
+    fork.remove(".patcher/history");
+    assert!(
+        fork.ok(&["review", "HEAD~"])
+            .stdout
+            .contains("do not apply cleanly")
     );
 }

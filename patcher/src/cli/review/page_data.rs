@@ -102,7 +102,7 @@ fn pane(hunks: &[DiffHunk]) -> PaneData<'_> {
             .chain(hunk.lines.iter().zip(paired_lines(&hunk.lines)))
             .chain(hunk.below.iter().map(folded));
         for (source, mut line) in all {
-            if source.is_left_out && source.sign == Sign::Context {
+            if source.is_left_out && (source.sign == Sign::Context || line.0 & HIDDEN != 0) {
                 is_cut = true;
                 continue;
             }

@@ -142,11 +142,13 @@ impl<'a> Words<'a> {
         found
     }
 
-    /// Returns the share of both lines' bytes that is in words of both. It is 0 if they share only
+    /// Returns the share of both lines' bytes that is in words of both, plus the same share of the
+    /// shorter line alone, since an edit often only adds to a line. It is 0 if they share only
     /// punctuation or less than two fifths of the shorter line, and between a comment and code.
     ///
     /// ```text
-    /// dig(1, deep);   dig(2, deep); // Tag: why   0.92
+    /// dig(1, deep);   dig(2, deep); // Tag: why   0.92 + 0.92
+    /// dig(1, deep);   dig(1, deep, fast);         0.83 + 1
     /// dig(1, deep);   // dig(1, deep);            0
     /// ```
     fn likeness(&self, other: &Self) -> f32 {
@@ -157,12 +159,10 @@ impl<'a> Words<'a> {
                 shares_a_word |= is_significant(word);
             }
         }
-        if !shares_a_word
-            || self.is_comment != other.is_comment
-            || shared * 5 < self.bytes.min(other.bytes) * 2
-        {
+        let shorter = self.bytes.min(other.bytes);
+        if !shares_a_word || self.is_comment != other.is_comment || shared * 5 < shorter * 2 {
             return 0.0;
         }
-        (2 * shared) as f32 / (self.bytes + other.bytes) as f32
+        (2 * shared) as f32 / (self.bytes + other.bytes) as f32 + shared as f32 / shorter as f32
     }
 }

@@ -64,7 +64,10 @@ fn unified(label: &str, hunk: &DiffHunk) -> String {
         let is_lost_too = |other: &DiffLine| other.lost && other.sign == line.sign;
         if line.lost && !hunk.lines.get(at + 1).is_some_and(is_lost_too) {
             let above = hunk.lines[..=at].iter().rev();
-            let lines = count(above.take_while(|other| is_lost_too(other)).count(), "line");
+            let lines = match above.take_while(|other| is_lost_too(other)).count() {
+                1 => "line".to_owned(),
+                several => count(several, "line"),
+            };
             text += &match line.sign {
                 Sign::Removed => format!("\\ LOST: the removal of the {lines} above\n"),
                 _ => format!("\\ LOST: the {lines} above\n"),

@@ -15,7 +15,43 @@ use crate::core::path::TreePath;
 use crate::core::text::{self, is_significant};
 
 /// The result of [`code_lines`].
-pub type CodeLines = Vec<Vec<u8>>;
+type CodeLines = Vec<Vec<u8>>;
+
+/// One file's code without its comments. Each pair is from before the update and from after it.
+pub struct Code {
+    /// The lines of the file with the layer applied.
+    with_layer: [CodeLines; 2],
+    /// How often each trimmed line occurs without the layer, with it, and with all layers.
+    counts: HashMap<Vec<u8>, [[usize; 2]; 3]>,
+}
+
+impl Code {
+    /// Takes the file without the layer, with it, and with all layers.
+    pub fn of(path: &TreePath, texts: [[&[u8]; 2]; 3]) -> Self {
+        let lines = texts.map(|pair| pair.map(|text| code_lines(path, text)));
+        let mut counts = HashMap::<_, [[usize; 2]; 3]>::new();
+        for (kind, pair) in lines.iter().enumerate() {
+            for (age, lines) in pair.iter().enumerate() {
+                for line in lines {
+                    counts.entry(line.trim_ascii().to_vec()).or_default()[kind][age] += 1;
+                }
+            }
+        }
+        let [_, with_layer, _] = lines;
+        Self { with_layer, counts }
+    }
+
+    /// Whether a line that the layer added is still in the file, be it elsewhere, in another layer
+    /// or as upstream's. If the game has `save();` twice and the layer added a third, the file must
+    /// still have three, less any that upstream removed.
+    fn still_has(&self, line: &[u8]) -> bool {
+        let [base, with_layer, finished] = self.counts[line.trim_ascii()];
+        let removed_upstream = base[0].saturating_sub(base[1]);
+        [with_layer, finished]
+            .iter()
+            .any(|&[old, new]| new > 0 && new + removed_upstream >= old)
+    }
+}
 
 /// The changes that a layer makes in one overlap, either before the update or after it.
 pub struct LayerRuns<'a> {
@@ -70,8 +106,6 @@ pub struct OverlapLines<'a> {
     /// The trimmed lines of the new file with all layers applied, since a change may have moved to
     /// another layer.
     pub finished: &'a HashSet<&'a [u8]>,
-    /// Those of `finished`, and those of the new file before higher layers change it.
-    pub surviving: &'a HashSet<&'a [u8]>,
 }
 
 /// The indexes of lines, each with the byte ranges of its words that were lost.
@@ -140,14 +174,10 @@ impl OverlapLines<'_> {
         }
     }
 
-    /// Takes the [`code_lines`] of the file with the layer applied, before the update and after it.
     /// `in_new_base` maps a line of the old base to the new one, if upstream left it alone. There is
     /// nothing to find if [`Self::is_same`].
-    pub fn find_losses(
-        &self,
-        [old_code, new_code]: &[CodeLines; 2],
-        in_new_base: impl Fn(usize) -> Option<usize>,
-    ) -> Losses {
+    pub fn find_losses(&self, code: &Code, in_new_base: impl Fn(usize) -> Option<usize>) -> Losses {
+        let [old_code, new_code] = &code.with_layer;
         let mut losses = Losses::default();
         for change in self
             .upstream
@@ -157,7 +187,7 @@ impl OverlapLines<'_> {
             losses.overridden.extend(self.overridden(change));
             losses.put_back.extend(self.put_back(change, new_code));
         }
-        losses.dropped = self.dropped(old_code);
+        losses.dropped = self.dropped(code);
         for run in &self.before.runs {
             if losses.dropped.range(run.new.clone()).next().is_none() {
                 losses.no_longer_removed.extend(self.no_longer_removed(
@@ -250,7 +280,8 @@ impl OverlapLines<'_> {
     /// Returns the lines that the layer added before the update, and of which little is left. For
     /// example, the layer had `queue(packet)` in place of `send(packet)`, and now nothing here
     /// mentions `queue`.
-    fn dropped(&self, old_code: &CodeLines) -> LostWords {
+    fn dropped(&self, code: &Code) -> LostWords {
+        let old_code = &code.with_layer[0];
         let upstreams = || {
             self.upstream
                 .iter()
@@ -263,15 +294,12 @@ impl OverlapLines<'_> {
         let lines = self.before.runs.iter().flat_map(|run| run.new.clone());
         lines
             .filter(|&at| {
-                let line = self.before.body[at];
-                let code = &old_code[at];
+                let line = &old_code[at];
                 // The words that the layer contributed to the line. If half of them remain, the
                 // line was only reworked.
-                let own: Vec<_> = words(code).filter(|word| is_own(word)).collect();
+                let own: Vec<_> = words(line).filter(|word| is_own(word)).collect();
                 let kept = own.iter().filter(|word| here.contains_key(*word)).count();
-                !self.surviving.contains(line.trim_ascii())
-                    && !self.surviving.contains(code.trim_ascii())
-                    && !is_half(kept, own.len())
+                !code.still_has(line) && !is_half(kept, own.len())
             })
             .map(|at| {
                 (
@@ -312,7 +340,7 @@ impl OverlapLines<'_> {
 
 /// Returns the lines of a file with its comments blanked out. A marker is removed when upstream
 /// adopts the change that it marks, and that must not count as a loss.
-pub fn code_lines(path: &TreePath, body: &[u8]) -> CodeLines {
+fn code_lines(path: &TreePath, body: &[u8]) -> CodeLines {
     let syntax = Syntax::of(path, body).unwrap_or_else(|| Syntax::or_plain(path));
     let code = without_comments(syntax, body);
     text::lines(&code).into_iter().map(<[u8]>::to_vec).collect()
@@ -340,9 +368,13 @@ mod tests {
                 runs: Vec::new(),
             },
             finished: &trimmed(theirs.into_iter()),
-            surviving: &trimmed(theirs.into_iter()),
         };
-        let code = [ours, theirs].map(|[line]| code_lines(&TreePath::known(name), line));
+        let texts = [
+            [old[0], theirs[0]],
+            [ours[0], theirs[0]],
+            [ours[0], theirs[0]],
+        ];
+        let code = Code::of(&TreePath::known(name), texts);
         !overlap.find_losses(&code, |_| None).dropped.is_empty()
     }
 

@@ -13,12 +13,13 @@ mod full_diff;
 mod hunks;
 mod losses;
 mod quoting;
+mod replaced_baseline;
 pub mod settings;
 mod side;
 mod update;
 
 use self::changes::{BaselineChange, Review};
-use self::side::ReviewSide;
+use self::side::{Age, ReviewSide};
 use crate::core::diagnostic::{Result, Severity};
 use crate::snapshot::revision::pair;
 use crate::snapshot::setup::Setup;
@@ -48,9 +49,9 @@ struct Options {
 pub fn review(working: &Setup, old: &str, new: Option<&str>, extent: Extent) -> Result<Review> {
     let repository = Repository::of(working.root())?;
     let (old, new) = pair::find(&repository, old, new)?;
-    let old = ReviewSide::of_commit(working, &repository, &old.name, old.commit)?;
+    let old = ReviewSide::of_commit(working, &repository, &old.name, old.commit, Age::Old)?;
     let new = match new {
-        Some(new) => ReviewSide::of_commit(working, &repository, &new.name, new.commit)?,
+        Some(new) => ReviewSide::of_commit(working, &repository, &new.name, new.commit, Age::New)?,
         None => ReviewSide::of_working_copy(working)?,
     };
     // A fault on the old side is only a warning, because the change under review may be what mends

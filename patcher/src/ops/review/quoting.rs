@@ -154,36 +154,36 @@ fn lines_of(file: &mut ReviewedFile) -> Vec<(Need, &mut DiffLine)> {
 }
 
 fn lines_of_diff(hunks: &mut [DiffHunk], is_upstream: bool) -> Vec<(Need, &mut DiffLine)> {
-    // Each line, with its index in its hunk and its position in the diff. Two hunks that are not
-    // joined are far apart.
+    /// Stands for the unknown number of lines between two hunks that are not joined.
+    const GAP: usize = 1000;
+    // Each line, with its position in the diff and, if it is one of the hunk's changes, its index in
+    // the hunk. The extra context of an overlap can have other changes, which count as context.
     let mut lines = Vec::new();
     let mut position = 0;
     for hunk in hunks {
-        position += if hunk.is_joined { 0 } else { 1000 };
-        let above = hunk.above.len();
-        let all = hunk
-            .above
-            .iter_mut()
-            .chain(&mut hunk.lines)
-            .chain(&mut hunk.below);
-        for (index, line) in all.enumerate() {
-            lines.push((line, index.saturating_sub(above), position));
+        position += if hunk.is_joined { 0 } else { GAP };
+        let shown = hunk.lines.iter_mut().enumerate();
+        let all = (hunk.above.iter_mut().map(|line| (None, line)))
+            .chain(shown.map(|(index, line)| ((line.sign != Sign::Context).then_some(index), line)))
+            .chain(hunk.below.iter_mut().map(|line| (None, line)));
+        for (index, line) in all {
+            lines.push((line, position, index));
             position += 1;
         }
     }
-    let changed = lines.iter().filter(|(line, ..)| line.sign != Sign::Context);
-    let changed: Vec<usize> = changed.map(|&(.., position)| position).collect();
+    let changes = lines.iter().filter(|(.., index)| index.is_some());
+    let changes: Vec<usize> = changes.map(|&(_, position, _)| position).collect();
     let distance = |position: usize| {
-        let next = changed.partition_point(|&other| other < position);
-        let neighbours = changed[next.saturating_sub(1)..].iter().take(2);
+        let next = changes.partition_point(|&other| other < position);
+        let neighbours = changes[next.saturating_sub(1)..].iter().take(2);
         neighbours.map(|other| other.abs_diff(position)).min()
     };
-    let with_needs = lines.into_iter().map(|(line, index, position)| {
-        let need = match line.sign {
-            Sign::Context => Need::Context(distance(position).unwrap_or(usize::MAX)),
-            _ if !is_upstream => Need::ChangedByLayer,
-            _ if line.lost => Need::Lost(index),
-            _ => Need::ChangedByUpstream(index),
+    let with_needs = lines.into_iter().map(|(line, position, index)| {
+        let need = match index {
+            None => Need::Context(distance(position).unwrap_or(GAP)),
+            Some(_) if !is_upstream => Need::ChangedByLayer,
+            Some(index) if line.lost => Need::Lost(index),
+            Some(index) => Need::ChangedByUpstream(index),
         };
         (need, line)
     });

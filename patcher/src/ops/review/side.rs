@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::changes::Revision;
+use super::replaced_baseline;
 use super::settings::Configuration;
 use crate::core::diagnostic::{Diagnostic, Result};
 use crate::core::names::MODS_FOLDER;
@@ -35,6 +36,14 @@ pub struct ReviewSide {
     _export: Option<RevisionFolder>,
 }
 
+/// Only the old side may be on an earlier baseline than the one on disk. On the new side that is a
+/// fault, which the reviewer must hear of.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Age {
+    Old,
+    New,
+}
+
 /// A file of one side, with the `shown` layers applied.
 #[derive(Clone)]
 pub struct FileVersion<'a> {
@@ -63,6 +72,7 @@ impl ReviewSide {
         repository: &Repository,
         name: &str,
         commit: Commit,
+        age: Age,
     ) -> Result<Self> {
         let export = RevisionFolder::of(repository, commit, &working.files)?;
         let revision = Revision {
@@ -80,6 +90,13 @@ impl ReviewSide {
                     .flat_map(|settings| settings.baselines);
                 for ((_, is_public), baseline) in snapshot.rules.mounts.iter_mut().zip(declared) {
                     *is_public &= baseline.public;
+                }
+                if age == Age::Old
+                    && snapshot.check_lock().is_err()
+                    && let Some(restored) =
+                        replaced_baseline::restore(&snapshot, working.files.store)
+                {
+                    snapshot = restored;
                 }
                 Self::new(&setup, snapshot, revision, &export.names)
             });

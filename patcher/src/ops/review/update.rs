@@ -19,7 +19,7 @@ use std::ops::Range;
 use super::changes::{DiffHunk, Overlap, OverlapOutcome};
 use super::full_diff::{self, CONTEXT, DiffRow, EXTRA_CONTEXT, FullDiff, QuotedText};
 use super::hunks::Reasons;
-use super::losses::{LayerRuns, Losses, OverlapLines, code_lines, trimmed};
+use super::losses::{Code, LayerRuns, Losses, OverlapLines, trimmed};
 use super::side::FileVersion;
 use crate::core::diff::{self, Change};
 use crate::core::patch::Sign;
@@ -72,7 +72,7 @@ pub fn by_layer<'a>(
     is_for_page: bool,
     extra_context: usize,
 ) -> Vec<(&'a str, LayerOverlaps)> {
-    let finished = new.body();
+    let finished = [old.body(), new.body()];
     let names = [old, new].into_iter().flat_map(|version| {
         let layers = version
             .weave
@@ -96,10 +96,10 @@ pub fn by_layer<'a>(
         .collect()
 }
 
-/// Finds one layer's overlaps. `finished` is the new file with all layers applied.
+/// Finds one layer's overlaps. `finished` is the old and the new file with all layers applied.
 fn find_overlaps(
     [before, after]: &[LayerEffect; 2],
-    finished: &[u8],
+    finished: &[Vec<u8>; 2],
     is_for_page: bool,
     extra_context: usize,
 ) -> LayerOverlaps {
@@ -116,14 +116,21 @@ fn find_overlaps(
     let extra_context = extra_context.min(5 * EXTRA_CONTEXT);
     let reasons = [before, after].map(|effect| Reasons::of(&effect.version));
 
-    let finished = trimmed(text::lines(finished).into_iter());
-    let surviving = &finished | &trimmed(new_body.lines.iter().copied());
+    let finished_lines = trimmed(text::lines(&finished[1]).into_iter());
     let mut found = LayerOverlaps {
         overlaps: Vec::new(),
         show_all_changes: true,
     };
     let code = LazyCell::new(|| {
-        [before, after].map(|effect| code_lines(effect.version.path(), &effect.body))
+        let texts = [
+            [&before.base, &after.base],
+            [&before.body, &after.body],
+            finished.each_ref(),
+        ];
+        Code::of(
+            after.version.path(),
+            texts.map(|pair| pair.map(|text| &text[..])),
+        )
     });
     let clusters = clusters(&upstream, &before.runs, &after.runs);
     for cluster in join_moved(clusters, &old_body, &new_body) {
@@ -132,8 +139,7 @@ fn find_overlaps(
             (first..upstream.len()).take_while(|&at| are_near(&upstream[at].new, range))
         });
         let lines = OverlapLines {
-            finished: &finished,
-            surviving: &surviving,
+            finished: &finished_lines,
             upstream: BTreeSet::from_iter(near)
                 .into_iter()
                 .map(|at| &upstream[at])
