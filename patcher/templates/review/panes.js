@@ -173,8 +173,9 @@ function drawBar(pane, { left, right, hunk, isSkipped }) {
   const above = [...hiddenFrom(pane, left, 1), ...hiddenFrom(pane, right, -1)];
   const more = above.length ? above : hiddenFrom(pane, hunk?.last ?? -1, 1);
   const bar = make(more.length || isSkipped ? "button" : "div", "bar");
-  const number = hunk ? pane.lines[right][2] || pane.lines[right][1] : 0;
-  bar.append(hunk ? `line ${number}` : "more below");
+  const lines = hunk ? pane.lines.slice(hunk.first, hunk.last + 1) : [];
+  const number = lines.find(([, , now]) => now)?.[2];
+  bar.append(!hunk ? "more below" : number ? `line ${number}` : `old line ${lines[0][1]}`);
   const heads = pane.heads.filter(([start]) => hunk && hunk.first <= start && start <= hunk.last);
   if (heads[0]?.[1].length) bar.append(make("code", "", ...revealed(heads[0][1].slice(-2).join(" › "))));
   for (const reason of new Set(heads.flatMap((head) => head[2]))) bar.append(make("q", "", ...revealed(reason)));
@@ -190,7 +191,8 @@ function drawBar(pane, { left, right, hunk, isSkipped }) {
       keepingInPlace(pane, hunk ? right : left, () => unhide(pane, more));
       pane.card.element.focus({ preventScroll: true });
     });
-  } else if (!pane.card.data.open && number > 1) {
+  } else if (!pane.card.data.open && number !== 1 && (left < 0 || !(lines[0][0] & CHANGED))) {
+    // A file that has no context at all has a bar for each change, and says this only in the first.
     bar.append(make("small", "", "for more context, write the page with --whole-files"));
   }
   return bar;

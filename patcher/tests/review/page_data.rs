@@ -89,7 +89,7 @@ fn no_more_than_half_of_a_closed_file_is_in_the_page_however_it_is_shown() {
     // The old version of `a.rs` has 60 lines. The new one has 159, since `n30();` is gone.
     let [old, added] = ["n", "u"].map(|prefix| lines_in(&page, prefix));
     assert!(
-        (7..=30).contains(&old) && old - 1 + added <= 79,
+        (3..=30).contains(&old) && old - 1 + added <= 79,
         "{old} {added}"
     );
 }

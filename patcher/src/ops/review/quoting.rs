@@ -67,9 +67,11 @@ pub fn limit(layers: &mut [LayerChange], sides: [&ReviewSide; 2]) -> Result<Opti
     }
     for (file, limit) in files.iter_mut().zip(limits) {
         if !file.may_show_whole {
-            for (need, line) in lines_of(file) {
-                line.is_left_out = need >= limit && need != Need::ChangedByLayer;
+            let mut lines = lines_of(file);
+            for (need, line) in &mut lines {
+                line.is_left_out = *need >= limit && *need != Need::ChangedByLayer;
             }
+            close_gaps_without_code(&mut lines);
         }
     }
 
@@ -88,6 +90,20 @@ pub fn limit(layers: &mut [LayerChange], sides: [&ReviewSide; 2]) -> Result<Opti
         }
     }
     Ok((!sources.is_empty()).then_some(quoted))
+}
+
+/// Keeps a gap's lines if none of them is code, so that a lone `{` does not split a hunk in two.
+fn close_gaps_without_code(lines: &mut [(Need, &mut DiffLine)]) {
+    for gap in lines.split_mut(|(_, line)| !line.is_left_out) {
+        if !gap
+            .iter()
+            .any(|(_, line)| is_significant(line.text.as_bytes()))
+        {
+            for (_, line) in gap {
+                line.is_left_out = false;
+            }
+        }
+    }
 }
 
 /// Reads the baseline's file at `path` from each side that has it.
