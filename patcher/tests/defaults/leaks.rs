@@ -98,7 +98,7 @@ fn the_trees_repository_is_pushed_only_for_a_public_game() {
                 .args(["-C", "fork", "push", "../../out.git", "main"]),
         )
     };
-    assert!(push().stderr.contains("holds the whole game"));
+    assert!(push().stderr.contains("contains the whole game"));
     assert_eq!(fork.git(&["-C", "../out.git", "for-each-ref"]), "");
     fork.edit(
         "patcher.toml",

@@ -14,6 +14,7 @@ use super::{REPOSITORY, each_file, refuse_unsupported, unreadable, unwritable};
 use crate::core::diagnostic::{Failure, IoContext, Result};
 use crate::core::file::{Digest, File, Mode};
 use crate::core::path::TreePath;
+use crate::core::text;
 use crate::sys::process::git::{self, GitError};
 use crate::sys::{fault, path, read, write};
 
@@ -30,10 +31,21 @@ const FOLLOWED_STATE: &str = "patcher-state";
 const UNMERGED_PATHS: &str = "patcher-unmerged";
 const PUSH_HOOK: &str = "#!/bin/sh
 # Written by patcher, which removes it when every baseline is `public`.
-echo 'error: this repository holds the whole game, which may not be published' >&2
-echo 'help: push the fork that holds the patches; or set `public = true` on each baseline in patcher.toml' >&2
+echo 'error: this repository contains the whole game, which may not be published' >&2
+echo 'help: run `git push` in the folder that has patcher.toml, to publish only the patches' >&2
+echo 'help: if the game may be published, set `public = true` for each baseline in patcher.toml' >&2
 exit 1
 ";
+
+/// Whether `script` is [`PUSH_HOOK`], apart from the wording of its messages.
+fn is_our_hook(script: &[u8]) -> bool {
+    let without_messages = |script| {
+        let lines = text::lines(script).into_iter();
+        lines.filter(|line| !line.starts_with(b"echo '"))
+    };
+    without_messages(script).eq(without_messages(PUSH_HOOK.as_bytes()))
+}
+
 /// A file in `.git` that caches blob ids between updates. It also marks the repository as the patcher's:
 /// one without it is never changed.
 const MEMO: &str = "patcher-memo";
@@ -294,7 +306,7 @@ impl TreeRepository {
                 write::create_with_folders(&staged, &script)?;
                 write::rename(&staged, &hook)
             }
-            Some(present) if !is_closed && present == PUSH_HOOK.as_bytes() => write::remove(&hook),
+            Some(present) if !is_closed && is_our_hook(&present) => write::remove(&hook),
             _ => Ok(()),
         }
     }
