@@ -100,6 +100,8 @@ fn the_trees_repository_is_pushed_only_for_a_public_game() {
     };
     assert!(push().stderr.contains("contains the whole game"));
     assert_eq!(fork.git(&["-C", "../out.git", "for-each-ref"]), "");
+    // Another release of the patcher may have worded the hook's message differently.
+    fork.edit("fork/.git/hooks/pre-push", "the whole game", "all of it");
     fork.edit(
         "patcher.toml",
         "[[baseline]]",
