@@ -27,14 +27,14 @@ pub fn say_excuses(ui: &Ui, excuses: &Excuses) {
         [&excuses.unmarked, &excuses.whitespace].map(|all| all.values().map(Vec::len).sum());
     if unmarked > 0 {
         ui.say(format!(
-            "The exceptions in patcher.lock cover {} with a missing or faulty marker. Only new marker \
-             problems are errors.",
+            "patcher.lock now excuses {} with a missing or faulty marker, so only new marker problems \
+             are errors.",
             count(unmarked, "change")
         ));
     }
     if spaces > 0 {
         ui.say(format!(
-            "The exceptions in patcher.lock cover {} with trailing whitespace. `patcher verify` reports \
+            "patcher.lock now excuses {} with trailing whitespace, so `patcher verify` reports \
              only new trailing whitespace.",
             count(spaces, "line")
         ));

@@ -4,6 +4,7 @@ use serde_json::json;
 use super::tree::show_saved;
 use super::ui::Ui;
 use crate::core::diagnostic::{Result, count};
+use crate::core::rebase::conflict::whose;
 use crate::ops::rebase::{self, Rebased};
 use crate::ops::status::rebase_progress;
 use crate::snapshot::setup::Setup;
@@ -158,6 +159,11 @@ fn show(ui: &Ui, done: &Rebased, is_dry_run: bool) {
             }
         });
     }
+    let resolved = done.resolved.iter();
+    ui.say_some(
+        resolved.map(|(path, layers)| format!(" resolved  {path} (in {})", whose(layers))),
+        "file",
+    );
     if let Some(folder) = &done.overwritten {
         ui.say(match is_dry_run {
             true => format!(

@@ -3,7 +3,8 @@ use crate::core::diagnostic::{Result, list_some};
 use crate::core::rebase::sides::Side;
 use crate::ops::resolve::resolve;
 
-/// Resolve conflicts from a rebase or a git merge by keeping one side
+/// Resolve conflicts from a rebase or a git merge by keeping one side, which deletes the file if
+/// that side has no such file
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   patcher resolve fork/README.md --ours       keep the fork's side of each conflict in the file
@@ -35,6 +36,12 @@ impl Args {
             "Kept {whose} side in {}. To reverse this, run `patcher undo`.",
             list_some(&done.files)
         ));
+        if !done.deleted.is_empty() {
+            ui.say(format!(
+                "Deleted {} from the tree, because that side has no such file.",
+                list_some(&done.deleted)
+            ));
+        }
         ui.say(if done.is_in_rebase {
             super::rebase::progress(done.open.len())
         } else {

@@ -45,7 +45,7 @@ pub fn conflicts_left(open: usize) -> String {
             "No conflicts are left. Run `patcher extract-patches` to update the patches.".to_owned()
         }
         _ => format!(
-            "Resolve the conflicts in {}, then run `patcher extract-patches`.",
+            "There are conflict markers in {}. Resolve the conflicts, then run `patcher extract-patches`.",
             count(open, "file")
         ),
     }

@@ -22,6 +22,8 @@ const NOTHING: Code = Code::problem("nothing-to-resolve");
 pub struct Resolved {
     /// The files that were written or removed.
     pub files: Vec<TreePath>,
+    /// Those of `files` that were removed, because the chosen side has no such file.
+    pub deleted: Vec<TreePath>,
     /// The files that still have a conflict.
     pub open: Vec<TreePath>,
     pub is_in_rebase: bool,
@@ -81,6 +83,7 @@ fn after_a_merge(
         });
         Ok(Resolved {
             files,
+            deleted: Vec::new(),
             open,
             is_in_rebase: false,
         })
@@ -137,7 +140,9 @@ fn in_a_rebase(
             state: None,
         });
         let open = rebase_record::unresolved(&conflicts, &tree, &working.snapshot.rules)?;
+        let deleted = files.iter().filter(|path| !tree.contains_key(*path));
         Ok(Resolved {
+            deleted: deleted.cloned().collect(),
             files,
             open: open.into_keys().collect(),
             is_in_rebase: true,

@@ -1,5 +1,6 @@
 //! `status` and `diff`: compare the tree with what was generated.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::core::diagnostic::{Result, Severity, errors_among};
@@ -111,12 +112,16 @@ pub fn rebase_progress(setup: &Setup) -> Result<Option<RebaseProgress>> {
 impl Status {
     /// Returns the files in which a conflict that `bootstrap --conflicts` drew is still open.
     pub fn conflicts(&self) -> Result<Vec<TreePath>> {
-        let files = self
-            .working
-            .as_ref()
-            .map(|working| working.files_in_conflict())
-            .transpose()?;
-        Ok(files.unwrap_or_default().into_keys().collect())
+        let Some(working) = &self.working else {
+            return Ok(Vec::new());
+        };
+        let mut paths = BTreeSet::from_iter(working.files_in_conflict()?.into_keys());
+        for (path, _) in &self.edits {
+            if working.has_clash(path)? {
+                paths.insert(path.clone());
+            }
+        }
+        Ok(paths.into_iter().collect())
     }
 
     /// Returns the tree's leftovers.

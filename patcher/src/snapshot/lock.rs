@@ -260,15 +260,23 @@ impl Snapshot {
         let (changed, added): (Vec<_>, Vec<_>) =
             differing.partition(|name| locked.files.contains_key(*name));
         let cause = self.cause_of_difference(baseline, [&changed, &added, &missing]);
-        let lists = [("changed", changed), ("added", added), ("missing", missing)];
+        let lists = [
+            ("changed", changed),
+            ("extra files, which do not belong to that version", added),
+            ("missing", missing),
+        ];
         let notes: Vec<_> = lists
             .iter()
             .filter(|(_, names)| !names.is_empty())
             .map(|(how, names)| format!("{how}: {}", list_some(names)))
             .collect();
+        let subject = match baseline.folder() {
+            Some(folder) => format!("the folder `{folder}` does not contain"),
+            None if self.settings.baselines.len() == 1 => "the baseline is not".to_owned(),
+            None => format!("the baseline `{}` is not", actual.name),
+        };
         let error = BASELINE_CHANGED.error(format!(
-            "`{}` is not the baseline that the patches were made for",
-            actual.name
+            "{subject} the version of the game that the patches were made for"
         ));
         if baseline.source.is_made(&baseline.steps) && !notes.is_empty() {
             self.fetched.refuse_programs_output();
@@ -277,8 +285,9 @@ impl Snapshot {
             Some((cause, help)) => error.note(cause).help(help),
             None => match baseline.folder() {
                 Some(folder) => error.help(format!(
-                    "if you have pulled a game update or switched branches, put the matching \
-                     version of the game in `{folder}`. Otherwise, {ON_PURPOSE_HELP}"
+                    "if you have pulled a game update or switched branches, replace the whole \
+                     folder `{folder}` with the matching version of the game, so that no old \
+                     files remain. Otherwise, {ON_PURPOSE_HELP}"
                 )),
                 None => error,
             },

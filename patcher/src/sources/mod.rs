@@ -62,13 +62,23 @@ impl Fetcher<'_> {
                 if path::is_folder(&folder) {
                     return Ok(folder);
                 }
-                let error = self
-                    .table_of(source)
-                    .key("path")
-                    .error(format!("the baseline `{name}` is not a folder"));
-                Err(error
-                    .help("put the game's unchanged source in that folder, or correct `path`")
-                    .into())
+                let key = self.table_of(source).key("path");
+                let error = if path::exists(&folder) {
+                    key.error(format!("the baseline `{name}` is not a folder"))
+                        .help("set `path` to the folder with the game's unchanged source")
+                } else {
+                    key.error(format!("the baseline's folder `{name}` is missing"))
+                        .note(
+                            "a closed game is not stored in git, so a new clone of its fork does \
+                             not include it",
+                        )
+                        .help(format!(
+                            "put your own copy of the game's unchanged source in `{name}`, in the \
+                             version that the fork was made for. If the game is somewhere else, \
+                             correct `path`"
+                        ))
+                };
+                Err(error.into())
             }
             Source::Fork {
                 location,

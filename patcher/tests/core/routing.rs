@@ -274,3 +274,27 @@ fn a_marker_is_suggested_for_changed_lines_and_not_for_an_added_file() {
             .contains("`Tag(NAME): why`")
     );
 }
+
+#[test]
+fn status_lists_an_edit_that_conflicts_with_the_patches_until_it_is_resolved() {
+    let fork = Fixture::bootstrapped("", &[("a.rs", "old();\n")]);
+    fork.write("fork/a.rs", "mine();\n");
+    fork.write("patches/a.rs.patch", "@@ -1 +1 @@\n-old();\n+pulled();\n");
+    fork.exits(1, &["bootstrap", "--conflicts"]);
+    assert_eq!(fork.json(0, &["status"])["conflicts"][0], "a.rs");
+    fork.write("fork/a.rs", "both();\n");
+    assert!(fork.json(0, &["status"])["conflicts"][0].is_null());
+}
+
+#[test]
+fn a_file_without_a_layer_is_called_added_or_deleted() {
+    let layers = "layers = [\"patches/low\", \"patches/high\"]";
+    let fork = Fixture::bootstrapped(layers, &[("a.rs", "a();\n"), ("b.rs", "b();\n")]);
+    fork.remove("fork/a.rs");
+    fork.write("fork/c.rs", "something else\n");
+    let said = fork.exits(1, &["extract-patches"]).stderr;
+    for (verb, file) in [("delete", "a.rs"), ("add", "c.rs")] {
+        let expected = format!("should {verb} this file\n--> fork/{file}");
+        assert!(said.contains(&expected), "{said}");
+    }
+}

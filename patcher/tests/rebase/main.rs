@@ -4,6 +4,7 @@
 mod common;
 
 mod conflicts;
+mod guidance;
 mod manual;
 mod merging;
 mod own_fork;

@@ -119,9 +119,7 @@ fn detail(detail: &Detail) -> String {
 }
 
 fn note(note: &Note) -> String {
-    let excuses = |faults: String| {
-        format!("the exceptions in patcher.lock cover {faults} that the fork inherited")
-    };
+    let excuses = |faults: String| format!("patcher.lock excuses {faults} that the fork inherited");
     match note {
         Note::UnextractedEdits(paths) => format!(
             "your edits of {} were not verified, because you have not extracted them",

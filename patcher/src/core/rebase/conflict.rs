@@ -109,13 +109,36 @@ impl<F> ConflictedFile<F> {
         let first = markers()
             .position(|marker| marker.is_some_and(is_from_a_rebase))
             .or_else(|| markers().position(|marker| marker.is_some()))?;
-        let help = "edit the file until the conflict markers are gone, or choose one side with \
-            `patcher resolve`. Then run `patcher rebase --continue`";
-        Some(
-            error
-                .quoting(&name, &lines, first, "the first conflict")
-                .help(help),
-        )
+        let error = error.quoting(&name, &lines, first, "the first conflict");
+        Some(match (&self.ours, &self.upstream) {
+            (_, None) => self.with_help_for_a_deleted_file(error, rules),
+            (None, _) => error.help(format!(
+                "delete the file if the fork should still be without it. To keep upstream's \
+                 version, run `patcher resolve {name} --theirs`. Then run \
+                 `patcher rebase --continue`"
+            )),
+            _ => error.help(
+                "edit the file until the conflict markers are gone, or choose one side with \
+                 `patcher resolve`. Then run `patcher rebase --continue`",
+            ),
+        })
+    }
+
+    /// Adds the next steps for a file that upstream no longer has.
+    fn with_help_for_a_deleted_file(&self, error: Diagnostic, rules: &Rules) -> Diagnostic {
+        let (name, layer) = (rules.tree_file(&self.path), &self.layers[0]);
+        let keeping = if self.family.iter().all(|path| rules.is_public(path)) {
+            format!("to keep the file as part of the fork, run `patcher resolve {name} --ours`")
+        } else {
+            "the game is closed, so you cannot keep this file while half or more of it is the \
+             game's code"
+                .to_owned()
+        };
+        error.note(keeping).help(format!(
+            "run `patcher layer show {layer} {name}` to see your change. If upstream moved the \
+             code, make the change again in its new place. Then delete this file, and run \
+             `patcher rebase --continue --default-layer {layer}`"
+        ))
     }
 
     /// Returns the error that says why the file conflicts, without a line or a next step.

@@ -166,7 +166,41 @@ impl FileConflicts<'_> {
                 reasons.push(reason);
             }
         }
-        reasons.join("; ")
+        let (reasons, higher) = (reasons.join("; "), self.higher_layers());
+        if higher.is_empty() {
+            return reasons;
+        }
+        format!(
+            "{reasons}. Your side also includes changes that {} made to the conflicting lines",
+            whose(&self.names(&higher))
+        )
+    }
+
+    /// Returns the shown layers that replace or remove lines of a lower layer's conflict.
+    fn higher_layers(&self) -> Vec<LayerId> {
+        let mut removers = Vec::new();
+        for conflicts in self
+            .conflicts
+            .chunk_by(|a, b| (a.layer, a.weave) == (b.layer, b.weave))
+        {
+            let LayerConflict { layer, weave, .. } = *conflicts[0];
+            let Some(text) = self.carried.family.weaves[weave].text() else {
+                continue;
+            };
+            let view = text.view(&self.rules.stack.through(layer));
+            for conflict in conflicts {
+                if let Extent::Lines { ours, .. } = &conflict.extent
+                    && !ours.is_empty()
+                {
+                    // This range also has the higher layers' own lines, which others may replace in turn.
+                    let end = view.get(ours.end).copied().unwrap_or(text.lines.len());
+                    let lines = &text.lines[view[ours.start]..end];
+                    let all = lines.iter().flat_map(|line| &line.removed_by).copied();
+                    removers.extend(all.filter(|&by| by > layer && self.shown.contains(by)));
+                }
+            }
+        }
+        LayerSet::from_iter(removers).iter().collect()
     }
 
     fn names(&self, layers: &[LayerId]) -> Vec<String> {

@@ -13,11 +13,13 @@
 //!    `report` lists what was decided without the user.
 //! 4. `resolve` routes the user's resolutions to the layers, and `park` puts unresolved conflicts
 //!    aside. `sides` resolves a conflict by taking one side, and `remembered` as the user did before.
+//!    `old_text` warns of a layer that a resolution could not reach.
 
 pub mod conflict;
 mod draw;
 pub mod merge;
 pub mod moves;
+mod old_text;
 pub mod park;
 pub mod remembered;
 mod replay;

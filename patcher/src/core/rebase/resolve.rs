@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::conflict::{ConflictedFile, Span};
+use super::old_text;
 use crate::core::diagnostic::Result;
 use crate::core::diff::{self, Change};
 use crate::core::edit;
@@ -75,6 +76,7 @@ impl Resolver<'_> {
             }
             .family(&sources, edits)?;
             sources.entries = step.entries;
+            done.routed.extend(step.routed);
             done.unfit_mods.extend(step.unfit_mods);
         }
         // Our side of a conflict removes upstream's lines, so nearly every resolution leaves the change with fewer
@@ -100,8 +102,13 @@ impl Resolver<'_> {
             }
             .family(&sources, &rest)?;
             sources.entries = step.entries;
+            done.routed.extend(step.routed);
             done.excuses.extend(step.excuses);
             done.unfit_mods.extend(step.unfit_mods);
+        }
+        for conflict in group.iter().filter_map(|path| self.conflicts.get(path)) {
+            let warnings = old_text::warnings(conflict, [merged, &sources], &choices.shown, rules);
+            done.diagnostics.extend(warnings);
         }
         Ok(Rewritten {
             entries: sources.entries,

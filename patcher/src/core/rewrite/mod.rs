@@ -9,7 +9,7 @@ mod style;
 pub mod unfit_mods;
 
 use self::proof::{Proof, prove};
-pub use self::style::{may_be_script, script_unmended};
+pub use self::style::{STYLE_LOST, may_be_script, script_unmended};
 use self::unfit_mods::{Broken, Fitted, mod_unfit, without_unfit_mods};
 use super::file::FileMap;
 use crate::core::conflict;

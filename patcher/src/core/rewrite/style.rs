@@ -10,7 +10,7 @@ use crate::core::rules::Rules;
 use crate::core::stack::LayerSet;
 use crate::core::text;
 
-const STYLE_LOST: Code = Code::problem("style-not-kept");
+pub const STYLE_LOST: Code = Code::problem("style-not-kept");
 
 /// Returns the warning for a file that is generated with the right text, but with another BOM or other
 /// line ends than `wanted` has. The baseline's files are meant to keep their style, so among those only

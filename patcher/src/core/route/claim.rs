@@ -26,6 +26,8 @@ pub(super) struct Claim {
     pub builds_on: Vec<LayerId>,
     /// The layers that own the place of the edit, the strongest claim first.
     pub owners: Vec<LayerId>,
+    /// For an edit that adds or deletes a file, the verb that an error uses for it.
+    pub verb: Option<&'static str>,
 }
 
 impl Claim {
@@ -146,16 +148,21 @@ impl Router<'_> {
                 markers.tags[0]
             )
         });
+        let message = match claim.verb {
+            Some(verb) => format!("it is not clear which layer should {verb} this file"),
+            None => "it is not clear which layer this change belongs to".to_owned(),
+        };
         let error = NO_LAYER
-            .error("it is not clear which layer this change belongs to")
+            .error(message)
             .note(format!(
                 "the layers are {}",
                 stack.names(&self.choices.shown)
             ))
             .help(format!(
-                "pass `--default-layer NAME` to choose a layer for changes like this one, or \
-                 `--layer NAME` to prefer that layer for your other changes too.{} To set a \
-                 permanent default, set `default_layer` in `patcher.toml`",
+                "pass `--layer NAME` to put every edit in that layer, unless a higher layer wrote \
+                 the line. Or pass `--default-layer NAME`, which gets only the edits that no layer \
+                 owns, like this one.{} To set a permanent default, set `default_layer` in \
+                 `patcher.toml`",
                 marker_hint.unwrap_or_default()
             ));
         let mut involved = claim.builds_on.iter().chain(&claim.owners);

@@ -125,8 +125,13 @@ impl Router<'_> {
             for layer in writers {
                 self.report_routed(site.path, layer, Action::Deleted, undoes);
             }
-            discarded.push(index);
-        } else if let Some(layer) = self.choose_layer(&Claim::building_on(writers), site) {
+            return discarded.push(index);
+        }
+        let claim = Claim {
+            verb: Some("delete"),
+            ..Claim::building_on(writers)
+        };
+        if let Some(layer) = self.choose_layer(&claim, site) {
             weave.record(layer, Event::Delete);
             self.report_routed(site.path, layer, Action::Deleted, undoes);
         }
@@ -142,6 +147,7 @@ impl Router<'_> {
         let path = site.path;
         let mut claim = Claim {
             named: self.lowest_layer_named_in(path, file),
+            verb: Some("add"),
             ..Claim::default()
         };
         if let Some((index, deleter)) = self.last_deletion_at(family, path) {

@@ -196,9 +196,9 @@ impl<'r, 'a> LineRouter<'r, 'a> {
         builds_on.sort_unstable();
         builds_on.dedup();
         Claim {
-            named: None,
             builds_on,
             owners: owners.into_iter().flatten().collect(),
+            ..Claim::default()
         }
     }
 

@@ -203,10 +203,13 @@ impl Router<'_> {
                  generated without that layer",
                 self.layer_name(hidden)
             ))
-            .help(
+            .help(format!(
                 "run `patcher bootstrap --conflicts` to generate the tree with all layers and \
-                 your edit, then extract from that tree",
-            );
+                 your edit, then extract from that tree. The edit will not go to a layer below \
+                 `{}`, but you can then move the whole change to such a layer with \
+                 `patcher layer take FILE:LINES --into LAYER`",
+                self.layer_name(hidden)
+            ));
         self.report_error(error, site);
     }
 

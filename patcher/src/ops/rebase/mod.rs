@@ -29,6 +29,7 @@ use crate::core::folder::Folder;
 use crate::core::names::LOCK_FILE;
 use crate::core::path::TreePath;
 use crate::core::rebase::report::Report;
+use crate::core::rewrite::STYLE_LOST;
 use crate::snapshot::Snapshot;
 use crate::snapshot::lock::{BASELINE_CHANGED, Lock};
 use crate::snapshot::setup::Setup;
@@ -52,6 +53,8 @@ pub struct Rebased {
     pub conflicts: Vec<TreePath>,
     /// Those of `conflicts` to which an earlier resolution was applied.
     pub remembered: Vec<TreePath>,
+    /// The files whose conflicts `--continue` found resolved, each with the layers that have the result.
+    pub resolved: BTreeMap<TreePath, Vec<String>>,
     /// The patched files that upstream moved, from the old path to the new.
     pub moved: BTreeMap<TreePath, TreePath>,
     pub report: Report,
@@ -143,8 +146,16 @@ pub fn start(workspace: &Workspace, options: &Options) -> Result<Option<Rebased>
             *draft = moved;
             return finish(draft, merged, target.as_ref()).map(Some);
         }
+        // The merged layers keep our side of a conflict only for now, so how they store it is of no interest.
+        let rules = &merged.snapshot.rules;
+        let is_in_conflict = |file: &String| {
+            let mut conflicts = merged.conflicts.iter();
+            conflicts.any(|conflict| rules.tree_file(&conflict.path) == *file)
+        };
         for warning in moved.reports() {
-            draft.report(warning.clone());
+            if warning.code != STYLE_LOST || !warning.file.as_ref().is_some_and(is_in_conflict) {
+                draft.report(warning.clone());
+            }
         }
         stop::stop(draft, merged, &old_lock, target, before).map(Some)
     })?;

@@ -15,6 +15,7 @@ use crate::core::path::TreePath;
 use crate::core::rebase::park::{Parker, Parking};
 use crate::core::rebase::resolve::Resolver;
 use crate::core::rewrite::Rewrite;
+use crate::core::route::Routed;
 use crate::snapshot::Snapshot;
 use crate::snapshot::origins::TreeEdits;
 use crate::sys::scan::{Entry, Listing, Role};
@@ -80,7 +81,9 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
             }
         }
         resumption.refuse_leaks(&working, &record.before)?;
-        *draft = resumption.resolve(draft)?;
+        let (resolved, routed) = resumption.resolve(draft)?;
+        *draft = resolved;
+        let resolved = resumption.layers_by_file(&routed);
 
         let Resumption { parked, reset, .. } = resumption;
         let discarded = edited
@@ -97,6 +100,7 @@ pub fn resume(workspace: &Workspace, options: &RoutingOptions, parks: bool) -> R
             .map(|path| format!("{PARKED_FOLDER}/{path}"))
             .collect();
         Ok(Rebased {
+            resolved,
             parked,
             saved,
             ..finish(draft, merged, record.target.as_ref())?
@@ -257,21 +261,45 @@ impl Resumption<'_> {
                          file comes from it. Keeping the file would copy the game's closed source \
                          into a layer"
                     ))
-                    .help(
-                        "delete the file, or keep only your own lines in it. To set the conflict \
-                         aside for later, leave it unresolved and run `patcher rebase --park`",
-                    );
+                    .help(format!(
+                        "delete the file, or keep only your own lines in it, and run \
+                         `patcher rebase --continue` again. To set the conflict aside for later, \
+                         bring it back with `patcher restore {}`, then run `patcher rebase --park`",
+                        Vec::from_iter(conflict.paths().map(|path| rules.tree_file(path)))
+                            .join(" ")
+                    ));
                 errors.push(error.in_file(file));
             }
         }
         Failure::unless_empty(errors)
     }
 
-    /// Returns a clone of `draft` whose layers generate the wanted files.
-    fn resolve<'w>(&mut self, draft: &Draft<'w>) -> Result<Draft<'w>> {
+    /// Returns the layers that got the edits of each resolved file. A file without edits keeps our side,
+    /// which is in the layers that conflicted.
+    fn layers_by_file(&self, routed: &[Routed]) -> BTreeMap<TreePath, Vec<String>> {
+        let stack = &self.merged.snapshot.rules.stack;
+        let mut edited = BTreeMap::<&TreePath, BTreeSet<_>>::new();
+        for edit in routed {
+            edited.entry(&edit.path).or_default().insert(edit.layer);
+        }
+        let conflicts = self.merged.conflicts.iter();
+        conflicts
+            .filter(|conflict| !self.parked.contains_key(&conflict.path))
+            .map(|conflict| {
+                let layers = match edited.get(&conflict.path) {
+                    Some(layers) => layers.iter().map(|&id| stack[id].name.clone()).collect(),
+                    None => conflict.layers.clone(),
+                };
+                (conflict.path.clone(), layers)
+            })
+            .collect()
+    }
+
+    /// Returns a clone of `draft` whose layers generate the wanted files, and where each edit went.
+    fn resolve<'w>(&mut self, draft: &Draft<'w>) -> Result<(Draft<'w>, Vec<Routed>)> {
         loop {
             let mut attempt = draft.clone();
-            self.extract_wanted(&mut attempt)?;
+            let routed = self.extract_wanted(&mut attempt)?;
             let violations = errors_among(&merged::generate(&mut attempt)?.generation.violations);
             // Parking some lines can break the rest, as when a block loses its start marker. Then the whole file is parked.
             let is_broken = |path: &&TreePath| {
@@ -281,7 +309,7 @@ impl Resumption<'_> {
             };
             let broken: Vec<&TreePath> = self.parked.keys().copied().filter(is_broken).collect();
             if broken.is_empty() {
-                return Ok(attempt);
+                return Ok((attempt, routed));
             }
             for path in broken {
                 self.park(path, true)?;
@@ -289,7 +317,7 @@ impl Resumption<'_> {
         }
     }
 
-    fn extract_wanted(&self, draft: &mut Draft) -> Result<()> {
+    fn extract_wanted(&self, draft: &mut Draft) -> Result<Vec<Routed>> {
         let Merged {
             snapshot,
             proof,
@@ -329,6 +357,6 @@ impl Resumption<'_> {
                 marks_all,
                 |group, sources, edits| resolver.family(group, sources, edits),
             )
-            .map(drop)
+            .map(|taken| taken.routed)
     }
 }

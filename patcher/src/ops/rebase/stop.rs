@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Rebased;
 use super::merged::Merged;
 use super::stored;
-use crate::core::diagnostic::{Diagnostic, Result, count, errors_among};
+use crate::core::diagnostic::{Diagnostic, Result, count, errors_among, list_some};
 use crate::core::path::TreePath;
 use crate::core::rebase::conflict::ConflictedFile;
 use crate::core::rebase::remembered::Replayed;
 use crate::core::rules::Rules;
+use crate::snapshot::Snapshot;
 use crate::snapshot::lock::Lock;
 use crate::sys::scan::Entry;
 use crate::sys::state::State;
@@ -77,7 +78,8 @@ pub fn stop(
             }
             remembered.push(conflict.path.clone());
         }
-        let notes = commits.get(&conflict.path).into_iter().flatten();
+        let notes = commits.get(&conflict.path).into_iter().flatten().cloned();
+        let notes = notes.chain(namesakes(conflict, &merged, &before));
         errors.push(notes.fold(error_of(conflict, replayed, rules), Diagnostic::note));
     }
     let (selection, pristine) = (merged.snapshot.selection.clone(), before.pristine.clone());
@@ -131,6 +133,30 @@ pub fn stop(
         moved: merged.moves,
         report: merged.report,
         ..Rebased::default()
+    })
+}
+
+/// For a file that upstream deleted, returns a note with upstream's new files of the same name. The file
+/// may have moved there, and changed too much to be recognised.
+fn namesakes(conflict: &ConflictedFile, merged: &Merged, before: &State) -> Option<String> {
+    if conflict.upstream.is_some() {
+        return None;
+    }
+    let Snapshot {
+        baseline, rules, ..
+    } = &*merged.snapshot;
+    let found: Vec<_> = baseline
+        .keys()
+        .filter(|path| path.file_name() == conflict.path.file_name())
+        .filter(|path| !before.files.contains_key(*path))
+        .map(|path| rules.tree_file(path))
+        .collect();
+    (!found.is_empty()).then(|| {
+        format!(
+            "upstream added {} of the same name, so the code may have moved: {}",
+            count(found.len(), "file"),
+            list_some(found)
+        )
     })
 }
 

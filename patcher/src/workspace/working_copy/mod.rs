@@ -15,7 +15,7 @@ use super::generate::{BlobStore, Generation};
 use super::restyled::Restyled;
 use super::source_files::LeftOut;
 use crate::core::code::Syntax;
-use crate::core::conflict::{Cause, Labels};
+use crate::core::conflict::{self, Cause, Labels, Marker};
 use crate::core::diagnostic::{Code, Diagnostic, Result};
 use crate::core::family::OnMiss;
 use crate::core::file::{Content, File};
@@ -66,6 +66,13 @@ pub enum EditKind {
     Added,
     Deleted,
 }
+
+/// The labels of a conflict between an edit and the layers.
+const CLASH_LABELS: Labels = Labels {
+    ours: "your edit",
+    base: "as generated",
+    theirs: "the patches",
+};
 
 /// What happens to one file when the tree's edits are merged with what the layers generate now.
 #[derive(Debug)]
@@ -137,9 +144,23 @@ impl WorkingCopy {
         Ok(files)
     }
 
+    /// Whether the tree's file at `path` has an open conflict between an edit and the layers.
+    pub fn has_clash(&self, path: &TreePath) -> Result<bool> {
+        let markers = [
+            Marker::Ours(CLASH_LABELS.ours.as_bytes()),
+            Marker::Theirs(CLASH_LABELS.theirs.as_bytes()),
+        ];
+        let file = self.tree.get(path).map(Entry::read).transpose()?;
+        let text = file.and_then(|file| file.text(self.snapshot.rules.text.rule(path)));
+        Ok(text.is_some_and(|text| {
+            conflict::may_have_markers(&text.body)
+                && !conflict::find(text.lines(), |marker| markers.contains(&marker)).is_empty()
+        }))
+    }
+
     pub fn has_conflict(&self, path: &TreePath, file: &File) -> bool {
         let text = file.text(self.snapshot.rules.text.rule(path));
-        text.is_some_and(|text| !crate::core::conflict::find(text.lines(), |_| true).is_empty())
+        text.is_some_and(|text| !conflict::find(text.lines(), |_| true).is_empty())
     }
 
     /// Returns the files that the layers generate now. They come from the state if that is current.
@@ -353,18 +374,13 @@ impl WorkingCopy {
             self.snapshot.rules.text.rule(path),
             generated.and_then(|old| self.blobs().file(old)),
         );
-        let labels = Labels {
-            ours: "your edit",
-            base: "as generated",
-            theirs: "the patches",
-        };
         match merge_file(
             (generated.map(Record::identity), base.as_ref()),
             &ours,
             &theirs,
             (rule, Syntax::or_plain(path)),
             !current.inherits_style,
-            &labels,
+            &CLASH_LABELS,
         ) {
             FileMerge::Clean(file) => Ok(Reconciled::Merge(file)),
             FileMerge::Impossible(why) => unmergeable(why),
