@@ -223,7 +223,7 @@ fn a_teammate_with_the_old_game_is_told_to_get_the_new_one() {
     teammate.write("patcher.lock", fork.read("patcher.lock"));
     let said = teammate.exits(1, &["bootstrap"]).stderr;
     assert!(
-        said.contains("put the matching version of the game in `baseline`"),
+        said.contains("replace the whole folder `baseline` with the matching version"),
         "{said}"
     );
     teammate.write("baseline/a.rs", "new\n");

@@ -164,7 +164,7 @@ fn the_checklist_tells_of_edits_and_excuses_in_every_format() {
         for words in [
             "your edits of a.rs were not verified",
             "Every new change",
-            "cover 1 unmarked change",
+            "excuses 1 unmarked change",
         ] {
             assert!(said.contains(words), "{said}");
         }

@@ -48,14 +48,8 @@ fn each_conflict_names_the_commits_that_changed_or_deleted_its_lines() {
             .as_array()
             .unwrap()
             .iter();
-        Vec::from_iter(notes.map(|note| {
-            note.as_str()
-                .unwrap()
-                .split_once('\n')
-                .unwrap()
-                .1
-                .replace(" (test)", "")
-        }))
+        let lists = notes.filter_map(|note| note.as_str().unwrap().split_once('\n'));
+        Vec::from_iter(lists.map(|(_, commits)| commits.replace(" (test)", "")))
     };
     assert_eq!(named(0), [format!("{second}\n{first}"), deleted.clone()]);
     assert_eq!(named(1), [removed]);
