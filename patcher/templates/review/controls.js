@@ -100,7 +100,7 @@ function enter(box) {
 /** @param {HTMLTextAreaElement} editor */
 function leaveNote(editor) {
   cardAround(editor)?.element.focus({ preventScroll: true });
-  if (!editor.value.trim()) deleteNote(editor.parentElement?.dataset.note ?? "");
+  if (!editor.value.trim()) deleteNotes([editor.parentElement?.dataset.note ?? ""]);
 }
 
 /** @type {Record<string, (() => void) | undefined>} */
@@ -160,13 +160,17 @@ document.addEventListener("click", (event) => {
   const line = lineOfNumber(link);
   if (line) {
     event.preventDefault();
-    selectLine(line, event.shiftKey || isExtending);
-  } else if (link && !event.shiftKey) {
+    return selectLine(line, event.shiftKey || isExtending);
+  }
+  if (link && !event.shiftKey) {
     event.preventDefault();
     setListOpen(false);
     notesDialog.close();
     return jump(() => follow(link.hash));
-  } else if (card && event.target === card.checkbox) markInPlace(card, ["read", "folded"], card.checkbox.checked);
+  }
+  // With "Hide read", the second click of a double click would land on the next file.
+  if (taste.hidesRead && event.detail > 1 && event.target.closest(".head label")) return event.preventDefault();
+  if (card && event.target === card.checkbox) markInPlace(card, ["read", "folded"], card.checkbox.checked);
   else if (card && event.target.matches(".fold")) markInPlace(card, ["folded"], !isFolded(card));
   else if (!event.target.matches(".head label")) return;
   // After a click with the mouse, Space must scroll and not press the control again.
@@ -215,9 +219,12 @@ addEventListener("scroll", () => {
     trackPosition();
   }, 120);
 });
+addEventListener("storage", syncNotes);
+addEventListener("focus", syncNotes);
 addEventListener("pagehide", trackPosition);
 addEventListener("popstate", ({ state }) => {
   isStepping = false;
+  notify();
   if (state) returnTo(state);
   else follow(location.hash);
   trackPosition();
@@ -225,8 +232,11 @@ addEventListener("popstate", ({ state }) => {
 addEventListener("beforeprint", () => listedCards.flatMap((card) => card.panes).forEach((pane) => pane.chunks.forEach(draw)));
 narrowScreen.addEventListener("change", () => {
   const { spot } = memory;
+  const note = document.activeElement?.closest(".note")?.getAttribute("data-note");
   layOutAll();
   returnTo(spot);
+  // Otherwise the rest of the note would be typed as commands.
+  if (note) focusNote(note);
 });
 
 filterBox.addEventListener("input", applyFilters);

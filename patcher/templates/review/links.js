@@ -19,7 +19,7 @@ function lineKey({ role, lines }, index) {
 const rangeKey = ({ pane, first, last }) => (first === last ? lineKey(pane, first) : `${lineKey(pane, first)}-${lineKey(pane, last)}`);
 
 /**
- * @param {{ key: string }} card
+ * @param {Card} card
  * @param {string} [inner] The key of a line, a range or a place.
  */
 function hashOf(card, inner) {
@@ -53,16 +53,19 @@ function findRange(card, key) {
 }
 
 /**
- * Such as `lines 12–15`, or `old line 12` for lines that were only removed.
+ * Such as `lines 12–15`. Removed lines have only an old number, so a range that starts or ends with
+ * one is `line 12 and old lines 13–14`.
  * @param {LineRange} range
  */
 function describeLines({ pane, first, last }) {
   const lines = pane.lines.slice(first, last + 1);
-  const isOld = lines.every(([, , now]) => !now);
-  const numbers = lines.map(([, old, now]) => (isOld ? old : now)).filter(Boolean);
-  const words = numbers.length > 1 ? `lines ${numbers[0]}–${numbers.at(-1)}` : `line ${numbers[0]}`;
+  const span = (/** @type {number[]} */ numbers) => (numbers.length > 1 ? `lines ${numbers[0]}–${numbers.at(-1)}` : `line ${numbers[0]}`);
+  const now = lines.map(([, , now]) => now).filter(Boolean);
+  const removed = lines.filter(([, , now]) => !now).map(([, old]) => old);
+  const endsRemoved = !lines[0][2] || !lines[lines.length - 1][2];
+  const words = [now.length && span(now), endsRemoved && `old ${span(removed)}`].filter(Boolean).join(" and ");
   const diff = PANE_TITLES.find(([role]) => role === pane.role)?.[1].toLowerCase();
-  return (isOld ? `old ${words}` : words) + (diff ? ` of ${diff}` : "");
+  return words + (diff ? ` of ${diff}` : "");
 }
 
 /**
@@ -96,6 +99,7 @@ function lineOfNumber(element) {
 function selectLine({ pane, index }, extend) {
   const from = extend && target?.pane === pane ? (index < target.first ? target.last : target.first) : index;
   setTarget({ pane, first: Math.min(from, index), last: Math.max(from, index) });
+  /** @type {HTMLElement} */ (rowElement(pane, index)).focus({ preventScroll: true });
   trackPosition();
 }
 

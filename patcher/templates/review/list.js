@@ -78,6 +78,7 @@ function updateList() {
     const read = group.cards.filter(isRead).length;
     const listed = group.cards.filter((card) => !card.element.hidden).length;
     group.element.hidden = !listed;
+    if (words.length && listed) group.element.toggleAttribute("open", true);
     const count = read && !words.length ? `${read}/${group.cards.length}` : String(listed);
     if (group.count.textContent !== count) group.count.textContent = count;
   }

@@ -14,6 +14,9 @@
  * @property {string} range The key of its lines.
  * @property {string} where The same in words.
  * @property {string[]} lines Their text, each after its sign.
+ * @property {string[]} around The three lines above them and the three below.
+ * @property {boolean} wasUnique No other lines of the file had that text.
+ * @property {string} quote What a comment may quote of them.
  * @property {string} text
  */
 

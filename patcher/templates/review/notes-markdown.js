@@ -20,11 +20,22 @@ function inlineCode(text) {
  * A comment is published, so of a closed game's file it quotes only the lines that a layer adds.
  * @param {LineRange} range
  */
-function quoteOf({ pane, first, last }) {
+function quotableCode({ pane, first, last }) {
   const isOurs = (/** @type {Line} */ [flags]) => flags & ADDED && pane.role !== "upstream";
-  const code = pane.lines.slice(first, last + 1).filter((line) => !pane.card.data.closed || isOurs(line)).map(signed).join("\n");
-  const fence = fenceFor(code, 3);
-  return /\w/.test(code) ? [`${fence}diff\n${code}\n${fence}`] : [];
+  return pane.lines.slice(first, last + 1).filter((line) => !pane.card.data.closed || isOurs(line)).map(signed).join("\n");
+}
+
+/**
+ * Ends a code block that a note left open, which would otherwise take in the notes after it.
+ * @param {string} markdown
+ */
+function withFenceClosed(markdown) {
+  let open = "";
+  for (const [, fence, rest] of markdown.matchAll(/^ {0,3}(`{3,}(?=[^`\n]*$)|~{3,})(.*)$/gm)) {
+    if (!open) open = fence;
+    else if (fence.startsWith(open) && !rest.trim()) open = "";
+  }
+  return open ? `${markdown}\n${open}` : markdown;
 }
 
 /** The notes in the order of the page. Those whose lines have changed come last. */
@@ -38,21 +49,24 @@ function notesInOrder() {
 function notesAsMarkdown() {
   const parts = notesInOrder().flatMap(({ note, range }) => {
     const where = range ? describeLines(range) : `${note.where} in an earlier version`;
-    const heading = `#### ${inlineCode(note.path)}, ${where} (${inlineCode(range?.pane.card.layer ?? note.layer)})`;
-    return [heading, ...(range ? quoteOf(range) : []), note.text.trim()];
+    const heading = `#### ${inlineCode(range?.pane.card.path ?? note.path)}, ${where} (${inlineCode(range?.pane.card.layer ?? note.layer)})`;
+    const fence = fenceFor(note.quote, 3);
+    const quote = /\w/.test(note.quote) ? [`${fence}diff\n${note.quote}\n${fence}`] : [];
+    return [heading, ...quote, withFenceClosed(note.text.trim())];
   });
   return [`### Notes on ${inlineCode(one("h1").textContent ?? "")}`, ...parts].join("\n\n") + "\n";
 }
 
 function openNotes() {
+  syncNotes();
   const items = notesInOrder().map(({ note, range }) => {
-    const label = `${note.path}, ${range ? describeLines(range) : `${note.where} in an earlier version`}`;
-    return make("li", "", linkTo(range ? hashOf(range.pane.card, rangeKey(range)) : hashOf({ key: note.card }), label));
+    if (!range) return make("li", "", `${note.path}, ${note.where} in an earlier version`);
+    const { card } = range.pane;
+    return make("li", "", linkTo(hashOf(card, rangeKey(range)), `${card.path}, ${describeLines(range)}`));
   });
   one("ul", notesDialog).replaceChildren(...items);
   one("#no-notes").hidden = items.length > 0;
   one("#some-notes").hidden = !items.length;
-  one("#delete-notes").textContent = "Delete all";
   one("#copied").textContent = "";
   markdownBox.value = notesAsMarkdown();
   notesDialog.showModal();
@@ -64,12 +78,7 @@ async function copyNotes() {
   one("#copied").textContent = isCopied ? "Copied." : "The browser refused, so copy the selected text yourself.";
 }
 
-/** The first click only asks. */
 function deleteAllNotes() {
-  const [button, question] = [one("#delete-notes"), "Really delete all notes?"];
-  if (button.textContent === question) {
-    Object.keys(memory.notes).forEach(deleteNote);
-    notesDialog.close();
-  }
-  button.textContent = question;
+  notesDialog.close();
+  deleteNotes(Object.keys(memory.notes));
 }

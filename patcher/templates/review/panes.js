@@ -108,7 +108,7 @@ function indentsOf({ lines }, { first, last }) {
 function drawRow(pane, row) {
   const { left, right, hunk, startsChange } = row;
   const element = make("div", startsChange ? "row stop" : "row");
-  if (startsChange) element.tabIndex = -1;
+  element.tabIndex = -1;
   element.dataset.line = lineKey(pane, right < 0 ? left : right);
   if (hunk) {
     const [least, deepest] = (hunk.indents ??= indentsOf(pane, hunk));

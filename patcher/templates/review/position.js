@@ -159,6 +159,7 @@ function resume() {
 /** @param {Card | undefined} card */
 function stepTo(card) {
   if (!card) return;
+  setTarget(undefined);
   jump(() => show(card), true);
   card.element.focus({ preventScroll: true });
 }
@@ -171,10 +172,17 @@ function stepFile(direction) {
   stepTo(isItsTopAhead ? card : listedCards[listedCards.indexOf(card) + direction]);
 }
 
+/** The row or the place of an update that has the focus, if it is in sight. */
+function focusedRow() {
+  const row = document.activeElement?.closest(".row, .place");
+  return row && topOf(row) > 0 && topOf(row) < innerHeight ? row : undefined;
+}
+
 /** @param {number} direction 1 or -1. */
 function stepChange(direction) {
-  const focused = document.activeElement?.closest(".stop");
-  const from = focused && topOf(focused) > 0 && topOf(focused) < innerHeight ? topOf(focused) : FILE_TOP;
+  const focused = focusedRow();
+  const from = focused ? topOf(focused) : FILE_TOP;
+  setTarget(undefined);
   const inOrder = (/** @type {HTMLElement[]} */ elements) => (direction > 0 ? elements : elements.reverse());
   const start = listedCards.indexOf(currentCard() ?? cards[0]);
   for (let at = start; at in listedCards; at += direction) {

@@ -85,7 +85,7 @@ fn no_more_than_half_of_a_closed_file_is_in_the_page_however_it_is_shown() {
 
     let page = page(&fork, &[]);
     let found = ["s", "c", "g", "d", "e", "ours"].map(|prefix| lines_in(&page, prefix));
-    assert_eq!(found, [3, 21, 19, 20, 0, 200]);
+    assert_eq!(found, [3, 21, 19, 20, 20, 200]);
     // The old version of `a.rs` has 60 lines. The new one has 159, since `n30();` is gone.
     let [old, added] = ["n", "u"].map(|prefix| lines_in(&page, prefix));
     assert!(
@@ -192,4 +192,25 @@ fn a_removed_line_is_paired_with_its_most_similar_replacement() {
         ),
         ["a(1,2);", "\ta(1, 2);"]
     );
+}
+
+#[test]
+fn upstreams_changes_to_a_copied_file_are_not_the_layers() {
+    let fork = closed(&[("a.rs", numbered(60))]);
+    fork.write("fork/copy.rs", numbered(60));
+    fork.ok(&["extract-patches", "--layer", "low"]);
+    fork.commit("a copy");
+    let kept = numbered(60).split_off(numbered(40).len());
+    fork.write("../next/a.rs", numbered(40).replace('n', "u") + &kept);
+    fork.ok(&["rebase", "--onto", "../next"]);
+    assert_eq!(crate::outline(&fork, &[]), [""; 0]);
+    // The layer's own edits are shown, even if upstream wrote the same text elsewhere.
+    fork.edit("fork/copy.rs", "n55();", "u3();");
+    fork.ok(&["extract-patches"]);
+    let outline = crate::outline(&fork, &[]);
+    assert!(
+        outline.ends_with(&["-n55();".to_owned(), "+u3();".to_owned()]),
+        "{outline:?}"
+    );
+    assert!(lines_in(&page(&fork, &[]), "u") < 30);
 }

@@ -59,7 +59,13 @@ fn each_resolution_gets_its_outcome_and_its_lost_lines() {
         "send(player, checked(packet));",
     );
     let logged = format!("{CALL}\nlog(sent, bytes);");
-    let cases: [(&str, &str, &str, &[&str]); 9] = [
+    let cases: [(&str, &str, &str, &[&str]); 10] = [
+        (
+            "send(0, 1.5f);",
+            "send(0, 0.5f);",
+            "send(0, 1.5f);",
+            &["discards-upstream", "send(0, 0.5f);"],
+        ),
         (ours, checked, ours, &["discards-upstream", checked]),
         (
             ours,
@@ -186,7 +192,9 @@ fn what_is_lost_with_a_whole_file_is_said() {
     );
     let shown = fork.ok(&["review"]).stdout;
     assert!(
-        shown.contains("+fixed();") && shown.contains("-ours();"),
+        shown.contains("+fixed();")
+            && shown.contains("-ours();")
+            && shown.contains("# Upstream deleted"),
         "{shown}"
     );
 }
@@ -214,7 +222,23 @@ fn updated_elsewhere(upstream_file: &str, [game, ours, resolved]: [&str; 3]) -> 
 
 #[test]
 fn a_change_that_is_lost_far_from_upstreams_changes_is_a_loss() {
-    let cases: [([&str; 3], &[&str]); 7] = [
+    let cases: [([&str; 3], &[&str]); 11] = [
+        (
+            ["", "lock(world);\nunlock(world);\n", "lock(world);\n"],
+            &["drops-own", "unlock(world);"],
+        ),
+        (
+            ["", "ban(player);\n", "// ban(player);\n"],
+            &["drops-own", "ban(player);"],
+        ),
+        (
+            ["if a {}\n", "if a && b && !c {}\n", "if a && b {}\n"],
+            &["drops-own", "if a && b && !c {}"],
+        ),
+        (
+            ["if a > b {}\n", "if a >= b {}\n", "if a > b {} // why\n"],
+            &["drops-own", "if a >= b {}"],
+        ),
         (
             ["", "// Tag start\nrest(player);\n// Tag end\n", ""],
             &["drops-own", "rest(player);"],
@@ -264,7 +288,7 @@ fn a_change_is_not_lost_by_moving_to_another_layer_or_without_an_update() {
 }
 
 #[test]
-fn the_old_version_of_a_game_that_git_ignores_is_found_in_the_history() {
+fn the_old_version_of_a_game_that_git_ignores_is_found_in_the_history_or_in_a_folder() {
     let fork = Fixture::bootstrapped("", &[("a.rs", numbered(40)), ("gone.rs", numbered(3))]);
     fork.write(".gitignore", "/fork/\n/.patcher/\n/baseline/\n");
     fork.edit("fork/a.rs", "n20();", "ours();");
@@ -287,9 +311,36 @@ fn the_old_version_of_a_game_that_git_ignores_is_found_in_the_history() {
     fork.commit("update");
     fork.exits(1, &["review", "HEAD", "HEAD~"]);
     fork.remove(".patcher/history");
+    let warnings = fork.ok(&["review", "HEAD~"]).stderr;
     assert!(
-        fork.ok(&["review", "HEAD~"])
-            .stdout
-            .contains("do not apply cleanly")
+        warnings.contains("--old-baseline") && warnings.matches("warning[").count() == 1,
+        "{warnings}"
     );
+
+    fork.write("../old/a.rs", numbered(40));
+    fork.exits(2, &["review", "HEAD~", "--old-baseline", "../nowhere"]);
+    let review = || fork.ok(&["review", "HEAD~", "--old-baseline", "../old"]);
+    assert!(review().stderr.contains("baseline-changed"));
+    fork.write("../old/gone.rs", numbered(3));
+    assert!(review().stderr.is_empty() && review().stdout.contains("a layer discards"));
+}
+
+#[test]
+fn a_deleted_file_that_upstream_moves_and_changes_is_a_loss() {
+    let fork = Fixture::bootstrapped(
+        "",
+        &[("old/a.rs", numbered(30)), ("b.rs", "b();\n".to_owned())],
+    );
+    fork.remove("fork/old/a.rs");
+    fork.ok(&["extract-patches"]);
+    fork.commit("start");
+    fork.write("../next/b.rs", "b();\n");
+    fork.write(
+        "../next/new/a.rs",
+        numbered(30).replace("n5();", "fixed();"),
+    );
+    fork.exits(1, &["rebase", "--onto", "../next"]);
+    fork.ok(&["resolve", "fork/new/a.rs", "--ours"]);
+    fork.ok(&["rebase", "--continue"]);
+    assert_eq!(outcomes(&fork), ["discards-upstream"]);
 }

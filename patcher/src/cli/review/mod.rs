@@ -45,6 +45,9 @@ pub struct Args {
     /// Put the whole of each changed file in the page, even if the game's source may not be published
     #[arg(long, requires = "html", conflicts_with = "stat")]
     whole_files: bool,
+    /// The folder with the old version of the game, for reviewing an update of a game that git ignores
+    #[arg(long, value_name = "DIR")]
+    old_baseline: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -64,6 +67,10 @@ impl Args {
             &ui.workspace()?.setup()?,
             &self.old,
             self.new.as_deref(),
+            self.old_baseline
+                .as_ref()
+                .map(|folder| ui.path(folder))
+                .as_deref(),
             extent,
         )?;
         if self.stat {

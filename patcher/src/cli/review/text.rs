@@ -101,6 +101,9 @@ fn body(file: &ReviewedFile) -> String {
     if !text.is_empty() && !file.hunks_to_show().is_empty() {
         text += "# all of the layer's changed lines in this file\n";
     }
+    if !file.hunks.is_empty() {
+        text.extend(wording::deleted_upstream(file).map(|sentence| format!("# {sentence}\n")));
+    }
     text.extend(file.hunks_to_show().iter().map(|hunk| unified("", hunk)));
     text
 }

@@ -33,7 +33,7 @@ pub fn remarks(review: &Review) -> Vec<String> {
         remarks.push(remark.to_owned());
     }
     if !review.is_complete {
-        let remark = "The patches of one revision do not apply cleanly, so this review may miss changes, or show changes that were not made.";
+        let remark = "The patches of one revision do not apply cleanly, or were made for another version of the game. So this review may miss changes, or show changes that were not made.";
         remarks.push(remark.to_owned());
     }
     remarks
@@ -76,6 +76,12 @@ pub fn quoted(review: &Review) -> Option<String> {
         );
     }
     Some(text)
+}
+
+/// Explains the diff of a patched file that upstream deleted.
+pub fn deleted_upstream(file: &ReviewedFile) -> Option<&'static str> {
+    file.is_deleted_upstream
+        .then_some("Upstream deleted or moved this file. The diff shows the layer's change to it being taken back.")
 }
 
 /// Says why the page shows no lines for a file. Returns `None` if it shows some.
@@ -177,6 +183,7 @@ pub fn outcome(outcome: OverlapOutcome) -> &'static str {
 pub fn description(file: &ReviewedFile) -> String {
     let words = [
         (file.kind != ChangeKind::Modified || file.overlaps.is_empty()).then_some(kind(file)),
+        file.is_deleted_upstream.then_some("deleted by upstream"),
         file.binary.then_some("binary"),
         file.mode,
         file.is_restyled().then_some("line ends or encoding"),

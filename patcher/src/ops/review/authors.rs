@@ -99,17 +99,41 @@ impl<'v, 'a> VisibleLines<'v, 'a> {
     }
 }
 
-/// Returns the texts of the lines that upstream removed from the baseline's file, and of those that
-/// it added.
-fn upstream_changes(old: &FileVersion, new: &FileVersion) -> [HashSet<Vec<u8>>; 2] {
-    let mut texts = [HashSet::new(), HashSet::new()];
-    if old.creator().or(new.creator()).is_none() {
-        let (before, after) = (old.pristine().body(), new.pristine().body());
-        let lines = [text::lines(&before), text::lines(&after)];
-        for change in diff::changes(&before, &after) {
-            texts[0].extend(lines[0][change.old].iter().map(|line| line.to_vec()));
-            texts[1].extend(lines[1][change.new].iter().map(|line| line.to_vec()));
-        }
+/// The texts of the lines that a diff removes, and of those that it adds.
+type ChangedTexts = [HashSet<Vec<u8>>; 2];
+
+fn changed_texts(old: &FileVersion, new: &FileVersion) -> ChangedTexts {
+    let mut texts = ChangedTexts::default();
+    let (before, after) = (old.body(), new.body());
+    let lines = [text::lines(&before), text::lines(&after)];
+    for change in diff::changes(&before, &after) {
+        texts[0].extend(lines[0][change.old].iter().map(|line| line.to_vec()));
+        texts[1].extend(lines[1][change.new].iter().map(|line| line.to_vec()));
+    }
+    texts
+}
+
+/// Returns what upstream changed in a baseline's file.
+fn upstream_changes(old: &FileVersion, new: &FileVersion) -> ChangedTexts {
+    match old.creator().or(new.creator()) {
+        None => changed_texts(&old.pristine(), &new.pristine()),
+        Some(_) => ChangedTexts::default(),
+    }
+}
+
+/// Returns what changed in a layer's copy of a baseline's file only because upstream changed the
+/// original. A line that the copy's own patch adds or removes, before or after, is not among them.
+fn inherited_changes(old: &FileVersion, new: &FileVersion) -> ChangedTexts {
+    let Some((old_source, new_source)) = old.copy_source().zip(new.copy_source()) else {
+        return ChangedTexts::default();
+    };
+    let mut texts = upstream_changes(&old_source, &new_source);
+    let own = [
+        changed_texts(&old_source, old),
+        changed_texts(&new_source, new),
+    ];
+    for side in &mut texts {
+        side.retain(|line| !own.iter().flatten().any(|own| own.contains(line)));
     }
     texts
 }
@@ -149,6 +173,7 @@ pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<AuthoredRow
     };
     let (old_lines, new_lines) = (text::lines(&old_body), text::lines(&new_body));
     let [upstream_removed, upstream_added] = upstream_changes(old, new);
+    let [inherited_removed, inherited_added] = inherited_changes(old, new);
     let mut rows: Vec<_> = full_diff::rows(&changes, old_lines.len())
         .into_iter()
         .map(|row| AuthoredRow { row, author: None })
@@ -159,12 +184,18 @@ pub fn rows<'a>(old: &FileVersion<'a>, new: &FileVersion<'a>) -> Vec<AuthoredRow
         let removed_before = before.removals(&change.old);
         // Each changed line's author, and whether upstream made that change.
         let removed = change.old.clone().map(|at| {
+            if inherited_removed.contains(old_lines[at]) {
+                return (None, true);
+            }
             (
                 before.author(at, &removed_now),
                 upstream_removed.contains(old_lines[at]),
             )
         });
         let added = change.new.clone().map(|at| {
+            if inherited_added.contains(new_lines[at]) {
+                return (None, true);
+            }
             (
                 after.author(at, &removed_before),
                 upstream_added.contains(new_lines[at]),

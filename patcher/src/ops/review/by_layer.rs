@@ -10,6 +10,7 @@ use super::side::{FileVersion, ReviewSide};
 use super::{Extent, Options, authors, hunks, update};
 use crate::core::code::Syntax;
 use crate::core::file::{Digest, Mode};
+use crate::core::likeness::{self, FileList, Measure};
 use crate::core::patch::Sign;
 use crate::core::stack::LayerSet;
 use crate::core::text;
@@ -87,9 +88,28 @@ impl<'a> Comparison<'a> {
                 .get(path)
                 .map(|entry| entry.facts.normalised())
         };
+        // Upstream may have moved such a file, and the deletion has then followed it.
+        let [gone, arrived] = [(&before, 1), (&after, 0)].map(|(deleted, other)| -> FileList {
+            let baseline = &self.trees[other].0.woven.snapshot.baseline;
+            let only_here = deleted
+                .iter()
+                .filter(|(path, _)| !baseline.contains_key(**path));
+            only_here
+                .filter_map(|(&path, (_, version))| {
+                    Some((path, version.weave.file_in(&version.shown).ok()?))
+                })
+                .collect()
+        });
+        let moved_from = likeness::find_moves(
+            &gone,
+            &arrived,
+            &self.trees[1].0.woven.rules().text,
+            &Measure::default(),
+        );
         let changed = after.iter().filter_map(|(&path, (layer, new))| {
-            let (_, old) = before.get(path)?;
-            if normalised(old.side, path) == normalised(new.side, path) {
+            let old_path = moved_from.get(path).unwrap_or(path);
+            let (_, old) = before.get(old_path)?;
+            if normalised(old.side, old_path) == normalised(new.side, path) {
                 return None;
             }
             let mut changes = ChangesByLayer::new(self, &[old, new]);
@@ -164,6 +184,7 @@ impl<'a> ChangesByLayer<'a> {
             hunks: Vec::new(),
             is_changed: false,
             overlaps: Vec::new(),
+            is_deleted_upstream: false,
             overlaps_show_all: false,
             change_digest: Digest::of(&digests),
             language: Syntax::of(newest.path(), b"").map(|syntax| syntax.language),
@@ -303,6 +324,7 @@ impl<'a> ChangesByLayer<'a> {
     /// For a file that upstream deleted, marks each layer that had lines in it as having lost them.
     fn mark_lost_with_file(&mut self) {
         for file in self.by_layer.values_mut().filter(|file| file.removed > 0) {
+            file.is_deleted_upstream = true;
             file.overlaps.push(update::lost_with_file());
         }
     }

@@ -94,6 +94,9 @@ pub struct ReviewedFile {
     pub is_changed: bool,
     #[serde(skip)]
     pub overlaps: Vec<Overlap>,
+    /// The layer had lines in this file, and the new baseline lacks it.
+    #[serde(skip)]
+    pub is_deleted_upstream: bool,
     /// The overlaps show every change that `hunks` has.
     #[serde(skip)]
     pub overlaps_show_all: bool,

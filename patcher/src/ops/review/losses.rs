@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use super::changes::OverlapOutcome;
-use crate::core::code::{Syntax, without_comments, words};
+use crate::core::code::{self, Syntax, without_comments};
 use crate::core::diff::Change;
 use crate::core::likeness::overlap::{is_half, is_most};
 use crate::core::path::TreePath;
@@ -123,6 +123,22 @@ pub struct Losses {
     pub dropped: LostWords,
     /// In the old base: the layer removed these lines, and they are back.
     pub no_longer_removed: BTreeSet<usize>,
+}
+
+/// Splits a line into words and punctuation marks. A number such as `0.5f` is one word, since `1.5f`
+/// has nothing of it.
+fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut end_of_last = 0;
+    code::words(line).filter_map(move |word| {
+        let start = line
+            .element_offset(&word[0])
+            .filter(|&start| start >= end_of_last)?;
+        end_of_last = start + word.len();
+        if word[0].is_ascii_digit() && matches!(line[end_of_last..], [b'.', b'0'..=b'9', ..]) {
+            end_of_last += 1 + code::words(&line[end_of_last + 1..]).next()?.len();
+        }
+        Some(&line[start..end_of_last])
+    })
 }
 
 /// Returns the byte ranges of the words in `line` for which `is_wanted` holds.
@@ -277,39 +293,74 @@ impl OverlapLines<'_> {
         put_back.map(|(at, _)| at).collect()
     }
 
-    /// Returns the lines that the layer added before the update, and of which little is left. For
-    /// example, the layer had `queue(packet)` in place of `send(packet)`, and now nothing here
-    /// mentions `queue`.
+    /// Returns the lines that the layer added before the update, and whose work was lost. Only the
+    /// words that the layer contributed count, and they are looked for in the lines that are new here:
+    ///
+    /// ```text
+    /// game            before                  after
+    /// send(packet)    queue(packet)           send(packet)           lost: no `queue`
+    /// send(packet)    queue(packet, now)      queue(packet, soon)    reworked: half is left
+    /// if a {          if a && b && !c {       if a && b {            lost: `c` went, and nothing came
+    /// if a > b {      if a >= b {             if a > max {           lost: no `=`
+    /// ```
     fn dropped(&self, code: &Code) -> LostWords {
-        let old_code = &code.with_layer[0];
-        let upstreams = || {
-            self.upstream
-                .iter()
-                .flat_map(|change| &self.after.base[change.new.clone()])
-                .copied()
+        let [old_code, new_code] = &code.with_layer;
+        let own_code = |side: &LayerRuns, code: &CodeLines| -> Vec<Vec<u8>> {
+            let lines = side.runs.iter().flat_map(|run| &code[run.new.clone()]);
+            lines.map(|line| line.trim_ascii().to_vec()).collect()
         };
-        let replaced = word_counts(self.before.removed());
-        let here = word_counts(self.after.added().chain(upstreams()));
-        let is_own = |word: &[u8]| is_significant(word) && !replaced.contains_key(word);
-        let lines = self.before.runs.iter().flat_map(|run| run.new.clone());
-        lines
-            .filter(|&at| {
-                let line = &old_code[at];
-                // The words that the layer contributed to the line. If half of them remain, the
-                // line was only reworked.
-                let own: Vec<_> = words(line).filter(|word| is_own(word)).collect();
-                let kept = own.iter().filter(|word| here.contains_key(*word)).count();
-                !code.still_has(line) && !is_half(kept, own.len())
-            })
-            .map(|at| {
-                (
-                    at,
-                    find_words(&old_code[at], |word| {
-                        is_own(word) && !here.contains_key(word)
-                    }),
-                )
-            })
-            .collect()
+        let (before, after) = (
+            own_code(&self.before, old_code),
+            own_code(&self.after, new_code),
+        );
+        let unchanged: HashSet<_> = before.iter().collect();
+        let rewritten = || {
+            after
+                .iter()
+                .filter(|line| !unchanged.contains(line))
+                .map(Vec::as_slice)
+        };
+        let upstreams = self
+            .upstream
+            .iter()
+            .flat_map(|change| self.lines_of(change).1)
+            .copied();
+        let here = word_counts(rewritten().chain(upstreams));
+        let upstreams_old = self
+            .upstream
+            .iter()
+            .flat_map(|change| self.lines_of(change).0)
+            .copied();
+        let the_games = word_counts(self.before.removed().chain(upstreams_old));
+        let old_words = word_counts(before.iter().map(Vec::as_slice));
+        let has_new_words = rewritten()
+            .flat_map(words)
+            .any(|word| !old_words.contains_key(word));
+
+        let mut dropped = LostWords::new();
+        for at in self.before.runs.iter().flat_map(|run| run.new.clone()) {
+            let line = &old_code[at];
+            if !is_significant(line) || code.still_has(line) {
+                continue;
+            }
+            let is_own = |word: &[u8]| !the_games.contains_key(word);
+            // Operators count only if the layer changed nothing else in the line.
+            let has_own_name = words(line).any(|word| is_own(word) && is_significant(word));
+            let counts = |word: &[u8]| {
+                is_own(word)
+                    && if has_own_name {
+                        is_significant(word)
+                    } else {
+                        !b"(){}[];,".contains(&word[0])
+                    }
+            };
+            let own = words(line).filter(|word| counts(word)).count();
+            let lost = find_words(line, |word| counts(word) && !here.contains_key(word));
+            if !lost.is_empty() && !(has_new_words && is_half(own - lost.len(), own)) {
+                dropped.insert(at, lost);
+            }
+        }
+        dropped
     }
 
     /// Returns the lines that one of the layer's runs removed before the update, and that are back.

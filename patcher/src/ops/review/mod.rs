@@ -18,12 +18,15 @@ pub mod settings;
 mod side;
 mod update;
 
+use std::path::Path;
+
 use self::changes::{BaselineChange, Review};
 use self::side::{Age, ReviewSide};
-use crate::core::diagnostic::{Result, Severity};
+use crate::core::diagnostic::{Result, Severity, USAGE};
 use crate::snapshot::revision::pair;
 use crate::snapshot::setup::Setup;
 use crate::sys::git::repository::Repository;
+use crate::sys::path;
 
 /// How much of each file a review collects.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,18 +49,51 @@ struct Options {
 
 /// Compares the revisions `old` and `new`. `old` may also be a range, `A...B` or `A..B`, that names
 /// both. If no new revision is named, the working copy's layers are the new side.
-pub fn review(working: &Setup, old: &str, new: Option<&str>, extent: Extent) -> Result<Review> {
+/// `old_baseline` is a folder with the old side's version of the game, in case git does not have it.
+pub fn review(
+    working: &Setup,
+    old: &str,
+    new: Option<&str>,
+    old_baseline: Option<&Path>,
+    extent: Extent,
+) -> Result<Review> {
+    if let Some(folder) = old_baseline.filter(|folder| !path::is_folder(folder)) {
+        let error = USAGE.error(format!("there is no folder `{}`", folder.display()));
+        return Err(error
+            .help("give `--old-baseline` the folder that has the old version of the game's source")
+            .into());
+    }
     let repository = Repository::of(working.root())?;
     let (old, new) = pair::find(&repository, old, new)?;
-    let old = ReviewSide::of_commit(working, &repository, &old.name, old.commit, Age::Old)?;
+    let old = ReviewSide::of_commit(
+        working,
+        &repository,
+        &old.name,
+        old.commit,
+        Age::Old {
+            folder: old_baseline,
+        },
+    )?;
     let new = match new {
         Some(new) => ReviewSide::of_commit(working, &repository, &new.name, new.commit, Age::New)?,
         None => ReviewSide::of_working_copy(working)?,
     };
     // A fault on the old side is only a warning, because the change under review may be what mends
-    // it.
-    for (side, severity) in [(&old, Severity::Warning), (&new, Severity::Error)] {
-        for problem in &side.problems {
+    // it. Patches that fail there on the wrong baseline are not at fault.
+    let old_problems = match &old.wrong_baselines[..] {
+        [] => old.failed_patches.clone(),
+        wrong => wrong
+            .iter()
+            .cloned()
+            .map(replaced_baseline::explain_missing)
+            .collect(),
+    };
+    let new_problems = [&new.wrong_baselines[..], &new.failed_patches].concat();
+    for (side, problems, severity) in [
+        (&old, &old_problems, Severity::Warning),
+        (&new, &new_problems, Severity::Error),
+    ] {
+        for problem in problems {
             let note = format!(
                 "this problem is in {}, so the review may miss changes, or show changes that were not made",
                 side.revision.name
@@ -84,7 +120,7 @@ pub fn review(working: &Setup, old: &str, new: Option<&str>, extent: Extent) -> 
         baseline,
         settings_changed: old.configuration.settings != new.configuration.settings,
         settings: old.configuration.changes_to(&new.configuration),
-        is_complete: old.problems.is_empty() && new.problems.is_empty(),
+        is_complete: old_problems.is_empty() && new_problems.is_empty(),
         old: old.revision,
         new: new.revision,
     })

@@ -22,9 +22,9 @@ use crate::core::text::{self, is_significant};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
     ChangedByLayer,
-    /// A change of upstream's that the fork lacks, with the line's index in its hunk.
+    /// A change of upstream's that the fork lacks, with the line's index among its hunk's lines of that sign.
     Lost(usize),
-    /// Any other change of upstream's, with the line's index in its hunk.
+    /// Any other change of upstream's, with the line's index among its hunk's lines of that sign.
     ChangedByUpstream(usize),
     /// An unchanged line, with its distance from the nearest changed one.
     Context(usize),
@@ -172,15 +172,20 @@ fn lines_of(file: &mut ReviewedFile) -> Vec<(Need, &mut DiffLine)> {
 fn lines_of_diff(hunks: &mut [DiffHunk], is_upstream: bool) -> Vec<(Need, &mut DiffLine)> {
     /// Stands for the unknown number of lines between two hunks that are not joined.
     const GAP: usize = 1000;
-    // Each line, with its position in the diff and, if it is one of the hunk's changes, its index in
-    // the hunk. The extra context of an overlap can have other changes, which count as context.
+    // Each line, with its position in the diff and, if it is one of the hunk's changes, its index
+    // among those of its sign. The extra context of an overlap can have other changes, which count as context.
     let mut lines = Vec::new();
     let mut position = 0;
     for hunk in hunks {
         position += if hunk.is_joined { 0 } else { GAP };
-        let shown = hunk.lines.iter_mut().enumerate();
+        let (mut removed, mut added) = (0.., 0..);
+        let shown = hunk.lines.iter_mut().map(|line| match line.sign {
+            Sign::Context => (None, line),
+            Sign::Removed => (removed.next(), line),
+            Sign::Added => (added.next(), line),
+        });
         let all = (hunk.above.iter_mut().map(|line| (None, line)))
-            .chain(shown.map(|(index, line)| ((line.sign != Sign::Context).then_some(index), line)))
+            .chain(shown)
             .chain(hunk.below.iter_mut().map(|line| (None, line)));
         for (index, line) in all {
             lines.push((line, position, index));

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use super::changes::Revision;
 use super::replaced_baseline;
@@ -25,9 +26,10 @@ pub struct ReviewSide {
     pub revision: Revision,
     pub woven: Woven,
     pub configuration: Configuration,
-    /// Errors that make the tree differ from what its author had: patches that do not apply, and a
-    /// baseline that does not match the lock.
-    pub problems: Vec<Diagnostic>,
+    /// Errors that make the tree differ from what its author had: a baseline that does not match
+    /// the lock, and patches that do not apply.
+    pub wrong_baselines: Vec<Diagnostic>,
+    pub failed_patches: Vec<Diagnostic>,
     /// The baseline's files that git tracks as they are, by their paths in the tree.
     pub committed_baseline: BTreeSet<TreePath>,
     /// Each mod's files other than its patches, by their paths from the fork's folder.
@@ -38,9 +40,12 @@ pub struct ReviewSide {
 
 /// Only the old side may be on an earlier baseline than the one on disk. On the new side that is a
 /// fault, which the reviewer must hear of.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Age {
-    Old,
+#[derive(Clone, Copy)]
+pub enum Age<'a> {
+    /// `folder` is where the user says that the earlier baseline is.
+    Old {
+        folder: Option<&'a Path>,
+    },
     New,
 }
 
@@ -91,10 +96,9 @@ impl ReviewSide {
                 for ((_, is_public), baseline) in snapshot.rules.mounts.iter_mut().zip(declared) {
                     *is_public &= baseline.public;
                 }
-                if age == Age::Old
+                if let Age::Old { folder } = age
                     && snapshot.check_lock().is_err()
-                    && let Some(restored) =
-                        replaced_baseline::restore(&snapshot, working.files.store)
+                    && let Some(restored) = replaced_baseline::restore(&snapshot, working, folder)?
                 {
                     snapshot = restored;
                 }
@@ -117,7 +121,7 @@ impl ReviewSide {
         committed: &[String],
     ) -> Result<Self> {
         let woven = Woven::new(snapshot, setup.files.feedback)?;
-        let mut problems = woven
+        let wrong_baselines = woven
             .snapshot
             .check_lock()
             .err()
@@ -126,11 +130,10 @@ impl ReviewSide {
             .families
             .iter()
             .flat_map(|(_, family)| &family.problems);
-        problems.extend(
-            of_patches
-                .map(|problem| problem.diagnostic.clone())
-                .filter(Diagnostic::is_error),
-        );
+        let failed_patches = of_patches
+            .map(|problem| problem.diagnostic.clone())
+            .filter(Diagnostic::is_error)
+            .collect();
 
         let committed_baseline = committed_baseline(&woven.snapshot, committed);
         let stack = &woven.rules().stack;
@@ -162,7 +165,8 @@ impl ReviewSide {
             revision,
             configuration: Configuration::of(setup, &woven.snapshot)?,
             woven,
-            problems,
+            wrong_baselines,
+            failed_patches,
             committed_baseline,
             mod_files,
             _export: None,

@@ -132,6 +132,8 @@ fn read_in(launch: fn(&std::path::Path) -> Browser) {
         Reading::the_list_has_folders_and_can_hide_what_is_read,
         Reading::notes_become_one_comment,
         Reading::a_note_follows_its_lines_and_outlasts_them,
+        Reading::a_note_on_repeated_text_goes_by_the_code_around_it,
+        Reading::notes_of_another_tab_are_taken_over,
         Reading::a_phone_selects_a_range_and_writes_a_note,
     ];
     for step in steps {

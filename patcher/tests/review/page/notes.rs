@@ -38,7 +38,11 @@ impl Reading {
             expected,
         );
         page.click("$('#delete-notes')");
+        page.expect("$$('.note').length", 0);
+        page.click("$('#notice span button')");
+        page.reload();
         page.expect("$$('.note').length", 2);
+        page.click("$('#open-notes')");
         page.click("$('#delete-notes')");
         page.reload();
         page.expect(
@@ -68,8 +72,57 @@ impl Reading {
         self.fork.remove("low/a.rs.patch");
         self.fork.remove("high/a.rs.patch");
         self.reopen();
+        self.browser.expect(
+            notes,
+            json!([["Note on a.rs, which is no longer in this review", "a"]]),
+        );
         self.browser.click("$('#open-notes')");
-        self.browser.expect("$('#markdown').value.endsWith('`a.rs`, line 50 in an earlier version (`low`)\\n\\na\\n')", true);
+        self.browser.expect("$('#markdown').value.includes('`a.rs`, line 50 in an earlier version (`low`)\\n\\n```diff\\n+n50(7)')", true);
+    }
+
+    pub fn a_note_on_repeated_text_goes_by_the_code_around_it(&mut self) {
+        let edit = |reading: &mut Self, old: &str, new: &str| {
+            reading.fork.edit("fork/a.rs", old, new);
+            reading.fork.ok(&["extract-patches", "--layer", "low"]);
+            reading.reopen();
+        };
+        edit(self, "n10();\n", "n10();\nsave();\n");
+        edit(self, "n30();\n", "n30();\nsave();\n");
+        let heading = "$('.note span').textContent";
+        // The selection counts, and not the line that was clicked after it.
+        self.browser.click(&number("11"));
+        self.browser.click("$('[data-line=\"32\"] .code.right')");
+        self.browser.press("c a Escape");
+        self.browser.expect(heading, "Note on line 11");
+        self.browser.click(&number("13"));
+        self.browser.press("n");
+        self.browser
+            .expect("document.activeElement.dataset.line", "32");
+        edit(self, "n1();", "first();\nn1();");
+        self.browser.expect(heading, "Note on line 12");
+        edit(self, "n10();\nsave();", "n10();\nsave_later();");
+        self.browser
+            .expect(heading, "Note on line 11, before the code changed");
+    }
+
+    pub fn notes_of_another_tab_are_taken_over(&mut self) {
+        let page = &mut self.browser;
+        page.press("n c a Escape");
+        // This does to the storage what another tab would.
+        page.read(
+            "(key => { const memory = JSON.parse(localStorage[key]), [note] = Object.values(memory.notes); \
+             note.text = '```\\nb'; memory.notes.other = { ...note, text: 'c' }; localStorage[key] = JSON.stringify(memory); \
+             dispatchEvent(new Event('storage')) })('patcher-review-1:' + location.pathname)",
+        );
+        page.expect(
+            "$$('.note textarea').map(note => note.value)",
+            json!(["```\nb", "c"]),
+        );
+        page.click("$('#open-notes')");
+        page.expect(
+            "$('#markdown').value.includes('```\\nb\\n```\\n\\n####')",
+            true,
+        );
     }
 
     pub fn a_phone_selects_a_range_and_writes_a_note(&mut self) {
@@ -93,6 +146,12 @@ impl Reading {
             &format!("[{}, {}]", fits(".note"), fits("#notes")),
             json!([true, true]),
         );
+        page.click("$('#close-notes')");
+        // Turning the phone lays the page out anew, and must not take the keys away from the note.
+        page.click("$('.note textarea')");
         page.resize(1400);
+        page.expect("$$('.split').length > 0", true);
+        page.press("v");
+        page.expect("$('.note textarea').value", "okv");
     }
 }
