@@ -356,7 +356,8 @@ impl OverlapLines<'_> {
             };
             let own = words(line).filter(|word| counts(word)).count();
             let lost = find_words(line, |word| counts(word) && !here.contains_key(word));
-            if !lost.is_empty() && !(has_new_words && is_half(own - lost.len(), own)) {
+            let is_reworked = has_new_words && is_half(own - lost.len(), own);
+            if !lost.is_empty() && !is_reworked {
                 dropped.insert(at, lost);
             }
         }
