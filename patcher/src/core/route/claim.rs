@@ -193,8 +193,8 @@ impl Router<'_> {
             (
                 "which is applied later".to_owned(),
                 format!(
-                    "extract the change to `{theirs}` instead. To put it in `{ours}`, run \
-                     `patcher bootstrap --upto {ours}` and make the change in that tree"
+                    "extract the change to `{theirs}` instead. If those lines belong in `{ours}`, \
+                     you can then move them there with `patcher layer take FILE:LINES --into {ours}`"
                 ),
             )
         };
