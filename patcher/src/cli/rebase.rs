@@ -181,6 +181,11 @@ fn show(ui: &Ui, done: &Rebased, is_dry_run: bool) {
         false => format!("Updated patcher.lock and the tree for the new baseline. Wrote {written} and removed \
             {removed} in the layers."),
     });
+    if !done.resolved.is_empty() {
+        ui.say(
+            "Before you commit, run `patcher review` to see whether a resolution lost a change.",
+        );
+    }
     show_parked(ui, &done.parked);
     show_saved(ui, done.saved.as_deref());
 }

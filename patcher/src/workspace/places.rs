@@ -78,12 +78,26 @@ impl Setup<'_> {
             .and_then(path::tree_path)
             .map(Some)
             .ok_or_else(|| {
+                let folder = &self.settings.tree;
+                // Commands print paths from the tree's top, and people paste them back.
+                let is_from_the_top = name.is_relative()
+                    && path::exists(&tree.join(name))
+                    && real_path(from) == real_path(self.root());
+                let help = match is_from_the_top {
+                    true => format!(
+                        "paths start at the current folder, so write `{folder}/{}`",
+                        name.display()
+                    ),
+                    false => format!(
+                        "give the path of a file in `{folder}/`, relative to the current folder"
+                    ),
+                };
                 USAGE
-                    .error(format!("`{}` is not in the tree", name.display()))
-                    .help(format!(
-                        "give the path of a file in `{}/`, relative to the current folder",
-                        self.settings.tree
+                    .error(format!(
+                        "`{}` is not inside the tree's folder, `{folder}/`",
+                        name.display()
                     ))
+                    .help(help)
                     .into()
             })
     }

@@ -104,3 +104,12 @@ fn a_wrong_place_restores_nothing() {
     }
     assert_eq!(fork.edits(), ["a.rs"]);
 }
+
+#[test]
+fn a_path_as_status_prints_it_gets_the_path_to_write() {
+    let fork = Fixture::bootstrapped("", &[("src/a.rs", "a();\n")]);
+    let error = fork.exits(2, &["restore", "src/a.rs"]).stderr;
+    assert!(error.contains("write `fork/src/a.rs`"), "{error}");
+    let error = fork.exits(2, &["restore", "src/b.rs"]).stderr;
+    assert!(error.contains("a file in `fork/`"), "{error}");
+}

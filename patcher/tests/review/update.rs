@@ -309,7 +309,11 @@ fn the_old_version_of_a_game_that_git_ignores_is_found_in_the_history_or_in_a_fo
 
     // A new side that was made for another version of the game is still an error.
     fork.commit("update");
-    fork.exits(1, &["review", "HEAD", "HEAD~"]);
+    let errors = fork.exits(1, &["review", "HEAD", "HEAD~"]).stderr;
+    assert!(
+        errors.contains("folder aside") && errors.matches("error[").count() == 1,
+        "{errors}"
+    );
     fork.remove(".patcher/history");
     let warnings = fork.ok(&["review", "HEAD~"]).stderr;
     assert!(

@@ -35,7 +35,7 @@ pub fn name_beside(store: &Store, path: &TreePath) -> (TreePath, Diagnostic) {
         .in_file(path)
         .help(
             "if the game has been updated since then, you can delete that older file. Otherwise, \
-             keep whichever version you want",
+             rename it back if you want the game's own file, which you need to install the fork again",
         );
     (TreePath::known(&free), warning)
 }

@@ -82,7 +82,9 @@ impl Place {
             Some(_) if self.installed.is_some() && !self.is_ours() => (
                 "this file has changed since the fork was installed",
                 "if the game was updated, get the release of the fork for the new version. If you \
-                 edited the file, remove the fork first, which gives you the original file",
+                 edited the file, remove the fork with `--remove`. That keeps your file, and puts the game's \
+                 original beside it with `.before-fork` added to its name. Give the original its name back, \
+                 then install again",
             ),
             Some(_) => (
                 "this file differs from the one in the version of the game that the fork was made for",

@@ -22,7 +22,7 @@ use std::path::Path;
 
 use self::changes::{BaselineChange, Review};
 use self::side::{Age, ReviewSide};
-use crate::core::diagnostic::{Result, Severity, USAGE};
+use crate::core::diagnostic::{Diagnostic, Result, Severity, USAGE};
 use crate::snapshot::revision::pair;
 use crate::snapshot::setup::Setup;
 use crate::sys::git::repository::Repository;
@@ -79,16 +79,17 @@ pub fn review(
         None => ReviewSide::of_working_copy(working)?,
     };
     // A fault on the old side is only a warning, because the change under review may be what mends
-    // it. Patches that fail there on the wrong baseline are not at fault.
-    let old_problems = match &old.wrong_baselines[..] {
-        [] => old.failed_patches.clone(),
-        wrong => wrong
-            .iter()
-            .cloned()
-            .map(replaced_baseline::explain_missing)
-            .collect(),
-    };
-    let new_problems = [&new.wrong_baselines[..], &new.failed_patches].concat();
+    // it.
+    let old_problems = problems_of(
+        &old,
+        "if this change updates the game, the review needs the old version too, and cannot find any losses \
+         without it. Pass the folder that has the old version with `--old-baseline DIR`",
+    );
+    let new_problems = problems_of(
+        &new,
+        "if this change updates the game, move the game's folder aside and put the new version in its place. \
+         Then pass the old folder with `--old-baseline DIR`",
+    );
     for (side, problems, severity) in [
         (&old, &old_problems, Severity::Warning),
         (&new, &new_problems, Severity::Error),
@@ -124,6 +125,16 @@ pub fn review(
         old: old.revision,
         new: new.revision,
     })
+}
+
+/// Returns what is wrong with one side. If a commit was made for another version of the game, its
+/// patches are not at fault, and the reviewer gets `advice` in place of the help for an author.
+fn problems_of(side: &ReviewSide, advice: &str) -> Vec<Diagnostic> {
+    if side.wrong_baselines.is_empty() || side.revision.commit.is_none() {
+        return [&side.wrong_baselines[..], &side.failed_patches].concat();
+    }
+    let mismatches = side.wrong_baselines.iter().cloned();
+    mismatches.map(|mismatch| mismatch.help(advice)).collect()
 }
 
 /// Counts the files in which the two baselines differ. Returns `None` if there is none.

@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::core::diagnostic::{Diagnostic, Result};
+use crate::core::diagnostic::Result;
 use crate::snapshot::Snapshot;
 use crate::snapshot::lock::Lock;
 use crate::snapshot::setup::Setup;
@@ -79,12 +79,4 @@ fn in_history(store: &Store) -> Result<HashMap<String, Entry>> {
 
 fn hash(entry: &Entry) -> String {
     entry.facts.normalised().short()
-}
-
-/// Turns the finding that the old side's baseline is not the lock's into advice for a reviewer.
-pub fn explain_missing(mismatch: Diagnostic) -> Diagnostic {
-    mismatch.help(
-        "if this change updates the game, the review needs the old version too, and cannot find any losses \
-         without it. Pass the folder that has the old version with `--old-baseline DIR`",
-    )
 }
