@@ -214,3 +214,27 @@ fn upstreams_changes_to_a_copied_file_are_not_the_layers() {
     );
     assert!(lines_in(&page(&fork, &[]), "u") < 30);
 }
+
+#[test]
+fn many_overlaps_do_not_each_carry_a_long_stretch_of_the_file() {
+    // The layer changes every `step`th line from line 500 on, and upstream the line two below each of those.
+    let copies_of_a_line = |step: usize, line: &str| {
+        let changed = |offset: usize| {
+            let lines = (500 + offset..1000).step_by(step);
+            lines.fold(numbered(1000), |text, at| {
+                text.replace(&format!("n{at}();"), &format!("changed{at}();"))
+            })
+        };
+        let fork = Fixture::bootstrapped("", &[("a.rs", numbered(1000))]);
+        fork.write("fork/a.rs", changed(0));
+        fork.ok(&["extract-patches"]);
+        fork.commit("start");
+        fork.write("../next/a.rs", changed(2));
+        fork.ok(&["rebase", "--onto", "../next"]);
+        page(&fork, &["--whole-files"]).matches(line).count()
+    };
+    // A single overlap has a far line in each of its three diffs.
+    assert_eq!(copies_of_a_line(1000, "n590();"), 3);
+    let copies = copies_of_a_line(10, "n755();");
+    assert!((3..=18).contains(&copies), "{copies}");
+}

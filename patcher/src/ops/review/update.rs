@@ -112,8 +112,6 @@ fn find_overlaps(
         IndexedDiff::new(&old_base, &old_body, &before.runs),
         IndexedDiff::new(&new_base, &new_body, &after.runs),
     ];
-    // Without a limit, each overlap in a public file would carry the whole file as its context.
-    let extra_context = extra_context.min(5 * EXTRA_CONTEXT);
     let reasons = [before, after].map(|effect| Reasons::of(&effect.version));
 
     let finished_lines = trimmed(text::lines(&finished[1]).into_iter());
@@ -133,6 +131,10 @@ fn find_overlaps(
         )
     });
     let clusters = clusters(&upstream, &before.runs, &after.runs);
+    // Each overlap carries its own copy of its context, so it gets less of it where there are many:
+    // 100 lines on each side for 3 overlaps in 1,000 lines, and 20 lines for 300 overlaps.
+    let lines_each = new_base.lines.len() / clusters.len().max(1);
+    let extra_context = extra_context.min(lines_each.clamp(EXTRA_CONTEXT, 5 * EXTRA_CONTEXT));
     for cluster in join_moved(clusters, &old_body, &new_body) {
         let near = cluster.ranges.iter().flat_map(|range| {
             let first = upstream.partition_point(|change| change.new.end + CONTEXT <= range.start);
